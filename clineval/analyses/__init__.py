@@ -1,0 +1,1 @@
+"""Step 4: one module for each question, each returning estimates, curves and findings as data."""

@@ -1,0 +1,1 @@
+"""Step 5: results become neutral blocks of headings, paragraphs, tables and figures."""

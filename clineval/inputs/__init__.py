@@ -1,0 +1,1 @@
+"""Step 1: files, tables and arrays become one checked `Study`."""

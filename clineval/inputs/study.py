@@ -1,0 +1,64 @@
+"""What reading the input hands on: the cases, and an account of how they came about."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clineval.inputs.cases import Cases, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was matched, merged, converted or doubted, with its count. Safe to publish."""
+
+    text: str
+    warning: bool = False  # it may change how the results should be read
+
+
+@dataclass(frozen=True)
+class FlowStep:
+    """One step from the rows that were read to the cases. `remaining` is the count after it."""
+
+    reason: str  # "Rows read", "Not matching site=Ankara", "Slides combined into patients"
+    remaining: int
+    unit: str  # what `remaining` counts: "rows", "cases" or "patients"
+    excluded: int = 0  # 0 for the first step and for a change of unit
+
+
+@dataclass(frozen=True)
+class Source:
+    role: str  # safe to publish: "table", "joined table 1", "costs", "study file"
+    sha256: str
+    path: Path | None = None  # private; None for a DataFrame or arrays
+
+
+@dataclass(frozen=True)
+class Identities:
+    """Everything that must stay inside the private folder. `Cases.origin` indexes the sequences."""
+
+    rows: tuple[int, ...] = ()  # as the user's spreadsheet numbers them
+    cases: tuple[str, ...] | None = None
+    patients: tuple[str, ...] | None = None
+    readers: Mapping[str, str] = field(default_factory=dict)  # "Reader 1" to the name in the input
+
+
+@dataclass(frozen=True, eq=False)
+class Families:
+    names: tuple[str, ...]  # a class in no family is a family of its own
+    of_class: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    cases: Cases  # with those that have no reference diagnosis; in an agreement study none has one
+    flow: tuple[FlowStep, ...] = ()  # ends at len(cases)
+    notes: tuple[Note, ...] = ()
+    columns_used: Mapping[str, str] = field(default_factory=dict)  # option to column(s); no reader's name
+    sources: tuple[Source, ...] = ()
+    identities: Identities = Identities()
+    cohort: str | None = None  # a key of cases.factors
+    by: tuple[str, ...] = ()  # keys of cases.factors
+    families: Families | None = None
+    target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort
+    training_mix: Floats | None = None  # shares in class order that sum to 1
+    costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)

@@ -1,0 +1,1 @@
+"""Step 3: the resampler, and estimates with their intervals."""

@@ -1,0 +1,1 @@
+"""Step 6: blocks become PDF, Word, Excel, HTML and text. No statistics here."""
