@@ -1,0 +1,116 @@
+"""Neutral blocks. All text is plain: a writer prints it as typed and never reads markup in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+# Figures are drawn at their printed size, which fits A4 and Letter with room for a heading and a caption.
+FIGURE_WIDTH_INCHES = 6.7
+FIGURE_MAX_HEIGHT_INCHES = 7.9
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: Literal[1, 2] = 1
+    anchor: str | None = None
+    new_page: bool = False
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: str = ""  # a few bold words that open the paragraph
+    kind: Literal["body", "small"] = "body"
+
+
+@dataclass(frozen=True)
+class Listing:
+    items: Sequence[str]
+    numbered: bool = False
+    kind: Literal["body", "small"] = "body"
+
+
+@dataclass(frozen=True)
+class PageLink:
+    """A table cell that ends in the pages on which these headings, tables or figures stand."""
+
+    anchors: Sequence[str]
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Subhead:
+    """A row that spans the table and names the rows under it."""
+
+    text: str
+
+
+Cell = str | int | PageLink
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    align: Literal["left", "right"] = "right"  # text wraps in a left column; numbers never wrap
+    spanner: str = ""  # neighbours with the same spanner share a heading above their own
+
+
+@dataclass(frozen=True)
+class Table:
+    anchor: str  # ours and unique, never user text: it also names a sheet
+    title: str  # short, for the contents
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell] | Subhead]
+    caption: str = ""  # follows the title, so that the table stands alone
+    footnote: str = ""
+    numbered: bool = True
+
+
+@dataclass(frozen=True)
+class Figure:
+    anchor: str  # ours and unique, never user text: it also names a file
+    title: str
+    drawing: "matplotlib.figure.Figure"
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Where the list of sections, tables and figures goes."""
+
+
+Block = Heading | Paragraph | Listing | Table | Figure | Contents
+
+
+@dataclass(frozen=True)
+class Layout:
+    paper: Literal["a4", "letter"] = "a4"
+    first_page: int = 1
+    prefix: str = "S"
+    first_table: int = 1
+    first_figure: int = 1
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    blocks: Sequence[Block]
+    layout: Layout = Layout()
+
+    def labels(self) -> dict[str, str]:
+        """Each numbered table's and figure's anchor to its label, such as "Table S1"."""
+        tables = [block for block in self.blocks if isinstance(block, Table) and block.numbered]
+        figures = [block for block in self.blocks if isinstance(block, Figure)]
+        prefix = self.layout.prefix
+        return {
+            table.anchor: f"Table {prefix}{number}"
+            for number, table in enumerate(tables, self.layout.first_table)
+        } | {
+            figure.anchor: f"Figure {prefix}{number}"
+            for number, figure in enumerate(figures, self.layout.first_figure)
+        }
