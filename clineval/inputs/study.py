@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from clineval.inputs.cases import Cases, Floats, Ints
 
@@ -62,3 +63,4 @@ class Study:
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort
     training_mix: Floats | None = None  # shares in class order that sum to 1
     costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)
+    model_kind: Literal["given", "rebalancing"] = "given"  # rebalancing: one model under several corrections
