@@ -1,0 +1,104 @@
+"""The title, headings, paragraphs, lists, contents and figures as strips."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from clineval.document.blocks import Document, Figure, Heading, Listing, Paragraph
+from clineval.document.fonts import ACCENT
+from clineval.writers import outline
+from clineval.writers.page import TEXT_WIDTH
+from clineval.writers.pdf.strips import (
+    GREY,
+    LEADING,
+    Picture,
+    Rule,
+    Strip,
+    Text,
+    kept,
+    opened,
+    right_aligned,
+    text_strips,
+    unbroken,
+)
+from clineval.writers.typography import (
+    CAPTION_SIZE,
+    HEADING_SIZES,
+    SUBTITLE_SIZE,
+    TEXT_SIZES,
+    TITLE_SIZE,
+    Run,
+    ems,
+    line_ems,
+    wrap,
+)
+
+_CONTENTS_SIZE = 9.0
+_PAGE_NUMBER_WIDTH = 30.0
+
+
+def title_strips(document: Document) -> list[Strip]:
+    strips = text_strips([Run(document.title, "bold")], TITLE_SIZE, colour=ACCENT)
+    if document.subtitle:
+        strips += opened(text_strips([Run(document.subtitle)], SUBTITLE_SIZE, colour=GREY), 3)
+    return [*strips, Strip(1, [Rule(1, ACCENT)], space=7)]
+
+
+def heading_strips(heading: Heading) -> list[Strip]:
+    strips = text_strips([Run(heading.text, "bold")], HEADING_SIZES[heading.level], colour=ACCENT)
+    return opened(kept(strips), 16 if heading.level == 1 else 10, heading.anchor)
+
+
+def paragraph_strips(paragraph: Paragraph) -> list[Strip]:
+    runs = [Run(paragraph.lead, "bold"), Run(paragraph.text)]
+    strips = opened(text_strips(runs, TEXT_SIZES[paragraph.kind]), 5)
+    introduces_what_follows = not paragraph.text or paragraph.text.endswith(":")
+    return kept(strips) if introduces_what_follows else strips
+
+
+def listing_strips(listing: Listing) -> list[Strip]:
+    size = TEXT_SIZES[listing.kind]
+    indent = size * (ems(f"{len(listing.items)}." if listing.numbered else "•") + 0.6)
+    strips: list[Strip] = []
+    for number, item in enumerate(listing.items, 1):
+        marker = f"{number}." if listing.numbered else "•"
+        first, *rest = text_strips([Run(item)], size, x=indent)
+        bullet = Text([Run(marker)], size, indent - size * (ems(marker) + 0.6))
+        strips += [replace(first, marks=[bullet, *first.marks], space=2.5 if strips else 5), *rest]
+    return strips
+
+
+def caption_strips(lead: str, caption: str) -> list[Strip]:
+    return text_strips([Run(lead, "bold"), Run(caption)], CAPTION_SIZE) if lead or caption else []
+
+
+def figure_strips(figure: Figure, form: str, labels: Mapping[str, str]) -> list[Strip]:
+    width, tall = (float(inches) * 72 for inches in figure.drawing.get_size_inches())
+    picture = Strip(tall, [Picture(form, width, tall)], space=10, anchor=figure.anchor)
+    caption = caption_strips(outline.caption_lead(figure, labels), figure.caption)
+    return unbroken([picture, *opened(caption, 4), Strip(4)])
+
+
+def contents_strips(document: Document, pages: Mapping[str, int]) -> list[Strip]:
+    lists = outline.contents(document)
+    label_width = max((ems(entry.label) for entries in lists.values() for entry in entries), default=0)
+    indent = min((label_width + 1) * _CONTENTS_SIZE, TEXT_WIDTH / 2)
+    strips: list[Strip] = []
+    for kind, entries in lists.items():
+        strips += opened(kept(text_strips([Run(kind, "bold")], _CONTENTS_SIZE)), 6)
+        for entry in entries:
+            strips += _entry_strips(entry, indent if entry.label else 0, pages[entry.anchor])
+    return strips
+
+
+def _entry_strips(entry: outline.Entry, indent: float, page: int) -> list[Strip]:
+    size = _CONTENTS_SIZE
+    end = TEXT_WIDTH - _PAGE_NUMBER_WIDTH
+    lines = wrap([Run(entry.title)], (end - indent) / size)
+    marks: list[list[Text | Rule]] = [[Text(line, size, indent, link=entry.anchor)] for line in lines]
+    if entry.label:
+        marks[0].insert(0, Text(wrap([Run(entry.label)], indent / size)[0], size, link=entry.anchor))
+    number = right_aligned([Run(str(page))], size, link=entry.anchor)
+    # Leaders start on a grid, so that their dots stand in columns.
+    start = 3 * ((indent + line_ems(lines[-1]) * size) // 3 + 2)
+    marks[-1] += [Rule(0.5, GREY, start, number.x - 4 - start, drop=0.88 * size, dotted=True), number]
+    return unbroken([Strip(size * LEADING + 0.5, line) for line in marks])

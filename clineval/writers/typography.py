@@ -1,0 +1,112 @@
+"""Measure text in the fonts of the PDF, and break it into lines."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
+
+from clineval.document.fonts import TEXT_FONTS, Weight, characters, font_path, printable
+
+# Sizes in points, shared by the PDF and Word. A Times looks about a point smaller than a sans serif.
+TITLE_SIZE = 19.0
+SUBTITLE_SIZE = 11.0
+HEADING_SIZES = {1: 13.0, 2: 10.5}
+TEXT_SIZES = {"body": 9.5, "small": 8.0}
+CAPTION_SIZE = 8.5
+NOTE_SIZE = 7.5
+
+_ITALIC_P = re.compile(r"(\bP(?=\s?[=<>]\s?\.\d|\s[Vv]alues?\b))")
+# A line does not end inside "P = .03" or "Table S1".
+_BREAKING_SPACE = re.compile(r"(?<![=<>≤≥])(?<!Table)(?<!Figure)(?<!\bp\.)(?<!\bpp\.) (?![=<>≤≥] )")
+_AFTER_JOINER = re.compile(r"(?<=[ /_;-])")
+
+
+class Run(NamedTuple):
+    text: str
+    weight: Weight = "regular"
+
+
+Line = list[Run]
+
+
+def styled(text: str, weight: Weight = "regular") -> Line:
+    """The text in one weight, but for the italic P of the AMA's "P = .03"."""
+    parts = _ITALIC_P.split(text)
+    return [Run(part, "italic" if index % 2 else weight) for index, part in enumerate(parts) if part]
+
+
+@cache
+def registered(font: str) -> str:
+    """The name under which ReportLab knows one of our fonts."""
+    name = f"clineval-{font}"
+    pdfmetrics.registerFont(TTFont(name, str(font_path(font))))
+    return name
+
+
+def by_font(run: Run) -> list[tuple[str, str]]:
+    """A printable run as stretches of (ReportLab font, text)."""
+    first, second = TEXT_FONTS[run.weight]
+    if run.text.isascii():
+        return [(registered(first), run.text)]
+    stretches = groupby(run.text, characters(first).__contains__)
+    return [(registered(first if known else second), "".join(chars)) for known, chars in stretches]
+
+
+@lru_cache(maxsize=1 << 16)
+def ems(text: str, weight: Weight = "regular") -> float:
+    """The printed width of a text's longest line, in multiples of the font size."""
+    return max(
+        sum(pdfmetrics.stringWidth(stretch, font, 1) for font, stretch in by_font(Run(line, weight)))
+        for line in printable(text).split("\n")
+    )
+
+
+def line_ems(line: Line) -> float:
+    return sum(ems(*run) for run in line)
+
+
+def longest_word(text: str, weight: Weight = "regular") -> float:
+    words = (word for line in text.splitlines() for word in _BREAKING_SPACE.split(line))
+    return max((ems(word, weight) for word in words), default=0.0)
+
+
+def wrap(runs: Line, limit: float) -> list[Line]:
+    """Printable lines of at most `limit` ems. There is always one."""
+    limit += 1e-6  # a column that is exactly as wide as its text holds it
+    lines: list[Line] = [[]]
+    used = 0.0
+    for gap, piece in _pieces(runs, limit):
+        needed = ems(gap + piece.text, piece.weight)
+        if gap == "\n" or (lines[-1] and used + needed > limit):
+            lines.append([])
+            used = 0.0
+        text = gap + piece.text if lines[-1] else piece.text
+        used += ems(text, piece.weight)
+        if lines[-1] and lines[-1][-1].weight == piece.weight:
+            text = lines[-1].pop().text + text
+        lines[-1].append(Run(text, piece.weight))
+    return [[part for run in line for part in styled(*run)] for line in lines]
+
+
+def _pieces(runs: Line, limit: float) -> Iterator[tuple[str, Run]]:
+    """Each unbreakable piece, after the space or line end that comes before it. A space parts the runs."""
+    for text, weight in runs:
+        for number, line in enumerate(printable(text).split("\n") if text else ()):
+            gap = "\n" if number else " "
+            for word in _BREAKING_SPACE.split(line):
+                for piece in _broken(word, weight, limit):
+                    yield gap, Run(piece, weight)
+                    gap = ""
+                gap = " "
+
+
+def _broken(word: str, weight: Weight, limit: float) -> list[str]:
+    """A word that is too long for any line breaks after its hyphens and slashes, or else anywhere."""
+    if ems(word, weight) <= limit:
+        return [word]
+    parts = _AFTER_JOINER.split(word)
+    return [piece for part in parts for piece in ([part] if ems(part, weight) <= limit else part)]

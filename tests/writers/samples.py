@@ -1,0 +1,95 @@
+"""Documents with made-up numbers and awkward text, for the tests of every writer."""
+
+import matplotlib
+import matplotlib.figure
+import numpy as np
+
+from clineval.document.blocks import (
+    FIGURE_WIDTH_INCHES,
+    Column,
+    Contents,
+    Document,
+    Figure,
+    Heading,
+    Layout,
+    Listing,
+    PageLink,
+    Paragraph,
+    Subhead,
+    Table,
+)
+from clineval.document.fonts import FIGURE_RC
+
+UNBROKEN = "Adenocarcinoma_of_the_extrahepatic_bile_ducts_NOS_grade_three"
+MARKUP = ["<b>bold</b>", "R&D &amp;", "$x^2$", "=1+1", "../x", "https://example.org", "{=A1}"]
+SCRIPTS = ["İğne biyopsisi ışık", "Ήπαρ αδένωμα", "Печень қ", "Việt"]
+SENTENCE = (
+    "Each class is set against all the others, with limits from 2000 replicates of patients (P = .03). "
+)
+
+
+def figure(anchor, inches=2.5):
+    with matplotlib.rc_context(FIGURE_RC):
+        drawing = matplotlib.figure.Figure(figsize=(FIGURE_WIDTH_INCHES, inches), layout="constrained")
+        axes = drawing.subplots()
+        x = np.linspace(0, 1, 50)
+        axes.fill_between(x, x**2, x**0.5, alpha=0.2)
+        axes.plot(x, x)
+        axes.set_title(f"Drawn {anchor} $x^2$", fontsize=8)
+        axes.tick_params(labelsize=7)
+    return Figure(anchor, f"Curves of {anchor}", drawing, "The band holds the 95% limits.")
+
+
+def class_table(anchor, labels, measures=("Sensitivity", "PPV")):
+    columns = [Column("Class", "left"), Column("n")]
+    for measure in measures:
+        columns += [Column("Estimate (95% CI)", spanner=measure), Column("n/N", spanner=measure)]
+    rows = [
+        [
+            label,
+            3 ** (i % 6),
+            *[f"0.{92 - i % 80} (0.10, 0.99)", f"{2 ** (i % 6)}/{3 ** (i % 6)}"] * len(measures),
+        ]
+        for i, label in enumerate(labels)
+    ]
+    return Table(anchor, f"Results of {anchor}", columns, rows, SENTENCE, "PPV, positive predictive value.")
+
+
+def numbered_classes(count):
+    return [f"Class {number:03}" for number in range(count)]
+
+
+def checklist(long_text=SENTENCE):
+    columns = [Column("Item", "left"), Column("Asks for", "left"), Column("Where", "left")]
+    rows = [
+        Subhead("Methods"),
+        ["12e", "Which measures and graphs, and why", PageLink(["methods"])],
+        ["13", "Any rebalancing", long_text],
+        Subhead("Results"),
+        ["23a", "Results with intervals", PageLink(["long", "roc", "absent"], "Reported here:")],
+    ]
+    return Table("checklist", "Checklist", columns, rows)
+
+
+def report(**layout):
+    awkward = [*MARKUP, *SCRIPTS, UNBROKEN, "肺癌", "bell\x07"]
+    blocks = [
+        Heading("Summary", anchor="summary"),
+        Paragraph(SENTENCE * 3, lead="Design."),
+        Listing([SENTENCE * 2, "Second finding"], numbered=True),
+        class_table("awkward", awkward),
+        Heading("Contents", new_page=True),
+        Contents(),
+        Heading("Methods", anchor="methods"),
+        Heading("Intervals", level=2),
+        Paragraph(SENTENCE * 4),
+        Listing(["A reference", "Another"], kind="small"),
+        figure("roc", 6),
+        class_table("long", numbered_classes(100)),
+        Heading("Wide results"),
+        class_table("wide", ["Lung", "Ovary", "Kidney"], [f"Measure {number}" for number in range(8)]),
+        figure("calibration"),
+        Heading("Reporting"),
+        checklist(),
+    ]
+    return Document("Tumour origin in liver biopsies", "Simulated data", blocks, Layout(**layout))
