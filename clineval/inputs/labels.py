@@ -1,0 +1,102 @@
+"""When two pieces of text are the same label, and how labels are quoted in messages."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+_MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+# Turkish has four letters i, which upper and lower case pair differently from English.
+_ALIKE = str.maketrans("ıİ‘’“”‐‑–—−", "ii''\"\"-----")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+# Punctuation that carries meaning: ER+, ER-, ER-/PR+, -1, <5, and the point of 1.1.
+_SIGN = re.compile(r"[+<>≤≥]|-(?!\w)(?<!\s-)|-$|^-|(?<=\d)[\W_](?=\d)")
+
+
+def tidy(text: str) -> str:
+    """The text as it is shown: composed accents, single spaces, and 2 for 2.0."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    text = " ".join(text.split())
+    whole = text.endswith("0") and _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def fold(text: str) -> str:
+    """The text without letter case, stray spaces or differences of Unicode form."""
+    if text.isascii():
+        return tidy(text).lower()
+    return tidy(unicodedata.normalize("NFKC", text).translate(_ALIKE).casefold().replace("i\u0307", "i"))
+
+
+@lru_cache(maxsize=4096)
+def label_key(text: str) -> str:
+    """Labels with the same key are one label."""
+    return fold(text).replace(" ", "")
+
+
+def is_missing(text: str) -> bool:
+    return label_key(text) in _MISSING
+
+
+@lru_cache(maxsize=4096)
+def _without_punctuation(text: str) -> tuple[str, str]:
+    plain = unicodedata.normalize("NFD", fold(text))
+    signs = "".join(
+        sign if sign in "+-<>≤≥" else "." for sign in _SIGN.findall(re.sub(r"(?<=\d)-(?=\d)", ".", plain))
+    )
+    letters = "".join(filter(str.isalnum, plain))
+    return (letters, signs) if letters else (plain, "")
+
+
+@lru_cache(maxsize=4096)
+def _as_r_header(text: str) -> str:
+    name = re.sub(r"[^\w.]", ".", fold(text))
+    return name if re.match(r"[^\W\d_]|\.(?!\d)", fold(text)) else "x" + name
+
+
+def fitting_labels(text: str, labels: Sequence[str]) -> list[int]:
+    """The labels that the text could stand for, under the strictest comparison that finds any."""
+    for form in (str, label_key, _without_punctuation):
+        wanted = form(text)
+        if found := [index for index, label in enumerate(labels) if form(label) == wanted]:
+            return found
+    folded = fold(text)
+    return [
+        index
+        for index, label in enumerate(labels)
+        if folded in (_as_r_header(label), _as_r_header("x" + label)[1:])
+    ]
+
+
+def find_label(text: str, labels: Sequence[str]) -> int | None:
+    """The index of the one label that the text names, allowing for case, spaces and punctuation.
+
+    >>> find_label("colon.rectum", ["Lung", "Colon/Rectum"])
+    1
+    >>> find_label("ER+", ["ER-"]) is None
+    True
+    """
+    found = fitting_labels(text, labels)
+    return found[0] if len(found) == 1 else None
+
+
+def natural_order(text: str) -> tuple[list[tuple[float, str]], str]:
+    """A sort key that puts "site 2" before "site 10"."""
+    parts = re.findall(r"(^-?\d+(?:\.\d+)?|\d+)|(\D+)", fold(text))
+    return [(float(number or "inf"), words) for number, words in parts], text
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def quoted(labels: Iterable[str], most: int = 8) -> str:
+    return listed((f'"{label if len(label) <= 80 else label[:77] + "..."}"' for label in labels), most)
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
