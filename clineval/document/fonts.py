@@ -6,9 +6,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-import matplotlib
-from matplotlib.ft2font import FT2Font
-
 Weight = Literal["regular", "bold", "italic"]
 
 # Text is set in STIX, a Times with Turkish, Greek and Cyrillic. DejaVu Sans, which has more letters,
@@ -19,6 +16,7 @@ TEXT_FONTS: dict[Weight, tuple[str, str]] = {
     "italic": ("STIXGeneralItalic", "DejaVuSans"),
 }
 ACCENT = "#1F4E79"
+GREY = "#555555"
 
 # For `matplotlib.rc_context`, around drawing as well as saving: a text takes its settings when it is made.
 FIGURE_RC: dict[Any, Any] = {
@@ -43,12 +41,16 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 
 
 def font_path(name: str) -> Path:
+    import matplotlib  # here, so that text on the console does not wait for it
+
     return Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")
 
 
 @cache
 def characters(name: str) -> frozenset[str]:
     """The characters for which a font has a glyph."""
+    from matplotlib.ft2font import FT2Font
+
     return frozenset(map(chr, FT2Font(str(font_path(name))).get_charmap()))
 
 

@@ -1,11 +1,11 @@
 """Fit a table's columns to a page, for the PDF and Word alike. Widths are in ems until a size is chosen."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from clineval.document.blocks import Column, Subhead, Table
+from clineval.writers.cells import TextRow, split_number
 from clineval.writers.typography import ems, longest_word
 
 SIZES = (8.0, 7.5, 7.0, 6.5)
@@ -15,11 +15,7 @@ _NARROWEST_TEXT = 13.0
 _WIDEST_TEXT = 45.0
 _LONGEST_HEADER_WORD = 9.0
 _MOST_AIR = 4.0
-
-# Numbers line up where their first whole part ends: on the decimal point, or the slash of 23/25.
-_WHOLE_PART = re.compile(r"(?:[Pp] ?)?[<>=≤≥]? ?[+−-]?(?:\d+(?:,\d{3})*|(?=[.·]\d))(?=.{0,48}\Z)")
-
-TextRow = Sequence[str] | Subhead
+_FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -33,8 +29,8 @@ class Fitted:
 
     def number_offset(self, text: str) -> float | None:
         """Where a number starts, with all the column's numbers centred as one block. None for words."""
-        match = _WHOLE_PART.match(text) if self.column.align == "right" else None
-        return (self.width + self.whole - self.rest) / 2 - ems(match[0]) if match else None
+        number = split_number(text, self.column)
+        return (self.width + self.whole - self.rest) / 2 - ems(number[0]) if number else None
 
 
 @dataclass(frozen=True)
@@ -59,11 +55,16 @@ def fit(table: Table, rows: Sequence[TextRow], points: float) -> list[Panel]:
     return [Panel(size, _widened(part, points / size)) for part in _balanced(columns, points / size)]
 
 
+def held_to_next(row: int, rows: int) -> bool:
+    """Whether a page should not end after this row, which would leave too few rows on one side."""
+    return row < _FEWEST_ROWS - 1 or row >= rows - _FEWEST_ROWS
+
+
 def _narrowest(index: int, column: Column, cells: Sequence[str]) -> Fitted:
     whole = rest = words = 0.0
     for cell in set(cells):
-        if column.align == "right" and (match := _WHOLE_PART.match(cell)):
-            whole, rest = max(whole, ems(match[0])), max(rest, ems(cell[match.end() :]))
+        if number := split_number(cell, column):
+            whole, rest = max(whole, ems(number[0])), max(rest, ems(number[1]))
         else:
             words = max(words, ems(cell))
     header = min(longest_word(column.title, "bold"), _LONGEST_HEADER_WORD)

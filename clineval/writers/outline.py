@@ -1,9 +1,13 @@
-"""What a document's blocks are called and where its links lead, alike in every format."""
+"""What a document's blocks are called, alike in every format."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from clineval.document.blocks import Block, Cell, Contents, Document, Figure, Heading, PageLink, Table
+from clineval.document.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
+
+# Office files must carry a date. The true one would make two runs differ.
+FIXED_DATE = datetime(2000, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,6 @@ def caption_lead(block: Table | Figure, labels: Mapping[str, str]) -> str:
     return lead + "." if lead and not lead.endswith((".", "?", "!", ":")) else lead
 
 
-def cell_text(cell: Cell, targets: Mapping[str, str]) -> str:
-    """A cell where there are no pages: a link names its targets."""
-    if not isinstance(cell, PageLink):
-        return str(cell)
-    named = "; ".join(targets[anchor] for anchor in cell.anchors if anchor in targets)
-    return f"{cell.text} {named}".strip()
+def introduces(paragraph: Paragraph) -> bool:
+    """Whether a paragraph belongs on the page of what follows it."""
+    return not paragraph.text or paragraph.text.endswith(":")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reportlab.lib.pagesizes import A4, LETTER
 
 from clineval.document.blocks import FIGURE_WIDTH_INCHES, Document, Layout
-from clineval.writers.typography import NOTE_SIZE, Line, Run, wrap
+from clineval.writers.typography import CONTENTS_SIZE, NOTE_SIZE, Line, Run, ems, wrap
 
 TEXT_WIDTH = FIGURE_WIDTH_INCHES * 72
 TOP_MARGIN = 60.0
@@ -34,3 +34,8 @@ def running_title(document: Document) -> Line:
     """The title, cut to one line."""
     first, *rest = wrap([Run(document.title)], TEXT_WIDTH / NOTE_SIZE - 2)
     return [*first, Run(" …")] if rest else first
+
+
+def contents_indent(document: Document) -> float:
+    """Where titles start in the contents, after the widest label."""
+    return min((max(map(ems, document.labels().values()), default=0) + 1) * CONTENTS_SIZE, TEXT_WIDTH / 2)

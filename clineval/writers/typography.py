@@ -17,6 +17,7 @@ SUBTITLE_SIZE = 11.0
 HEADING_SIZES = {1: 13.0, 2: 10.5}
 TEXT_SIZES = {"body": 9.5, "small": 8.0}
 CAPTION_SIZE = 8.5
+CONTENTS_SIZE = 9.0
 NOTE_SIZE = 7.5
 
 _ITALIC_P = re.compile(r"(\bP(?=\s?[=<>]\s?\.\d|\s[Vv]alues?\b))")

@@ -11,14 +11,14 @@ from pypdf.generic import NameObject
 from reportlab.pdfgen.canvas import Canvas
 
 from clineval.document.blocks import Block, Contents, Document, Figure, Heading, Listing, Paragraph, Table
-from clineval.document.fonts import TEXT_FONTS, without_controls
+from clineval.document.fonts import GREY, TEXT_FONTS, without_controls
 from clineval.version import __version__
 from clineval.writers import outline
 from clineval.writers.figures import rendered
 from clineval.writers.page import BOTTOM_MARGIN, TOP_MARGIN, Paper, running_title
 from clineval.writers.pdf import prose
 from clineval.writers.pdf.pagination import Page, paginate
-from clineval.writers.pdf.strips import GREY, Rule, Strip, Text, right_aligned
+from clineval.writers.pdf.strips import Rule, Strip, Text, right_aligned
 from clineval.writers.pdf.tables import table_strips
 from clineval.writers.typography import NOTE_SIZE, Run, registered
 
@@ -31,6 +31,7 @@ def write_pdf(document: Document, path: Path) -> dict[str, int]:
     pages = _typeset(document, _page_numbers(draft, document))
     writer = PdfWriter(clone_from=io.BytesIO(_drawn(document, pages)))
     _fill_forms(writer, _figures(document))
+    writer.pdf_header = "%PDF-1.4"  # the first version with transparency
     writer.metadata = None
     writer.add_metadata({"/Title": without_controls(document.title), "/Creator": f"clineval {__version__}"})
     writer.write(path)

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from clineval.document.blocks import Document, Figure, Heading, Listing, Paragraph
-from clineval.document.fonts import ACCENT
+from clineval.document.fonts import ACCENT, GREY
 from clineval.writers import outline
-from clineval.writers.page import TEXT_WIDTH
+from clineval.writers.page import TEXT_WIDTH, contents_indent
 from clineval.writers.pdf.strips import (
-    GREY,
     LEADING,
     Picture,
     Rule,
@@ -22,6 +21,7 @@ from clineval.writers.pdf.strips import (
 )
 from clineval.writers.typography import (
     CAPTION_SIZE,
+    CONTENTS_SIZE,
     HEADING_SIZES,
     SUBTITLE_SIZE,
     TEXT_SIZES,
@@ -32,7 +32,6 @@ from clineval.writers.typography import (
     wrap,
 )
 
-_CONTENTS_SIZE = 9.0
 _PAGE_NUMBER_WIDTH = 30.0
 
 
@@ -51,8 +50,7 @@ def heading_strips(heading: Heading) -> list[Strip]:
 def paragraph_strips(paragraph: Paragraph) -> list[Strip]:
     runs = [Run(paragraph.lead, "bold"), Run(paragraph.text)]
     strips = opened(text_strips(runs, TEXT_SIZES[paragraph.kind]), 5)
-    introduces_what_follows = not paragraph.text or paragraph.text.endswith(":")
-    return kept(strips) if introduces_what_follows else strips
+    return kept(strips) if outline.introduces(paragraph) else strips
 
 
 def listing_strips(listing: Listing) -> list[Strip]:
@@ -79,19 +77,17 @@ def figure_strips(figure: Figure, form: str, labels: Mapping[str, str]) -> list[
 
 
 def contents_strips(document: Document, pages: Mapping[str, int]) -> list[Strip]:
-    lists = outline.contents(document)
-    label_width = max((ems(entry.label) for entries in lists.values() for entry in entries), default=0)
-    indent = min((label_width + 1) * _CONTENTS_SIZE, TEXT_WIDTH / 2)
+    indent = contents_indent(document)
     strips: list[Strip] = []
-    for kind, entries in lists.items():
-        strips += opened(kept(text_strips([Run(kind, "bold")], _CONTENTS_SIZE)), 6)
+    for kind, entries in outline.contents(document).items():
+        strips += opened(kept(text_strips([Run(kind, "bold")], CONTENTS_SIZE)), 6)
         for entry in entries:
             strips += _entry_strips(entry, indent if entry.label else 0, pages[entry.anchor])
     return strips
 
 
 def _entry_strips(entry: outline.Entry, indent: float, page: int) -> list[Strip]:
-    size = _CONTENTS_SIZE
+    size = CONTENTS_SIZE
     end = TEXT_WIDTH - _PAGE_NUMBER_WIDTH
     lines = wrap([Run(entry.title)], (end - indent) / size)
     marks: list[list[Text | Rule]] = [[Text(line, size, indent, link=entry.anchor)] for line in lines]

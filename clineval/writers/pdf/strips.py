@@ -10,7 +10,6 @@ from clineval.writers.typography import Line, by_font, line_ems, wrap
 
 LEADING = 1.25
 BLACK = "#000000"
-GREY = "#555555"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from clineval.document.blocks import Cell, PageLink, Subhead, Table
 from clineval.document.fonts import ACCENT, Weight, printable
-from clineval.writers.grid import GAP, INDENT, Fitted, Panel, fit, total_width
+from clineval.writers.grid import GAP, INDENT, Fitted, Panel, fit, held_to_next, total_width
 from clineval.writers.outline import caption_lead
 from clineval.writers.page import TEXT_WIDTH
 from clineval.writers.pdf.prose import caption_strips
@@ -17,7 +17,6 @@ _LEADING = 1.17
 _ROW_SPACE = 0.27  # ems
 _UNBROKEN_ROW_LINES = 10
 _UNBROKEN_TABLE_POINTS = 230
-_ROWS_KEPT_AT_ENDS = 3
 _OUTER_RULE = Rule(0.8, ACCENT)
 _INNER_RULE = Rule(0.4, ACCENT)
 
@@ -112,12 +111,11 @@ def _body(table: Table, panel: Panel, pages: Mapping[str, int]) -> list[Strip]:
             for c in panel.columns
         ]
         lines = opened(_strips(stacks, size), _ROW_SPACE * size)
-        near_an_end = number < _ROWS_KEPT_AT_ENDS - 1 or number >= len(table.rows) - _ROWS_KEPT_AT_ENDS
         if len(lines) > _UNBROKEN_ROW_LINES:
             lines = [*kept(lines[:2]), *lines[2:-3], *unbroken(lines[-3:])]
         else:
             lines = unbroken(lines)
-        strips += [*lines[:-1], replace(lines[-1], keep=near_an_end)]
+        strips += [*lines[:-1], replace(lines[-1], keep=held_to_next(number, len(table.rows)))]
     return strips
 
 

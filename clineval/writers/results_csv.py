@@ -1,0 +1,64 @@
+"""results.csv: every number at full precision, the same bytes on every platform."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clineval.errors import InputError
+
+COLUMNS = (
+    *("group", "view", "rater", "versus", "metric", "label", "threshold"),
+    *("estimate", "conf_low", "conf_high", "p_value", "method", "numerator", "denominator", "note"),
+)
+_COUNTS = ("numerator", "denominator")
+_NUMBERS = ("threshold", "estimate", "conf_low", "conf_high", "p_value", *_COUNTS)
+_ENCODING = "utf-8-sig"  # without the byte-order mark, Excel assumes the local code page
+
+# Leading apostrophes count too, so that removing one always restores the text.
+_FORMULA = re.compile(r"['\s]*[=+\-@\t\r]")
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+")
+
+
+def write_results(results: pd.DataFrame, path: Path) -> None:
+    columns = [[_field(name, value) for value in results[name].tolist()] for name in results.columns]
+    with path.open("w", encoding=_ENCODING, newline="") as file:
+        csv.writer(file).writerows([results.columns, *zip(*columns, strict=True)])
+
+
+def read_results(path: Path) -> pd.DataFrame:
+    """The table that was written. An empty field is "" in a column of text and NaN in one of numbers."""
+    try:
+        results = pd.read_csv(path, encoding=_ENCODING, dtype=str, na_filter=False)
+        for name in COLUMNS:
+            fields = results[name]
+            results[name] = fields.map(_number).astype(float) if name in _NUMBERS else fields.map(_unguarded)
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"{path} is missing, or is no longer as clineval wrote it (saving it from Excel can change it). "
+            "Make that report again."
+        ) from error
+    return results
+
+
+def _field(column: str, value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if column not in _NUMBERS:
+        return "'" * _looks_like_formula(str(value)) + str(value)
+    number = float(value)
+    return str(int(number)) if column in _COUNTS and number.is_integer() else repr(number)
+
+
+def _looks_like_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _PLAIN_NUMBER.fullmatch(text)
+
+
+def _unguarded(field: str) -> str:
+    return field[1:] if field.startswith("'") and _looks_like_formula(field[1:]) else field
+
+
+def _number(field: str) -> float:
+    return float(field or "nan")

@@ -1,0 +1,5 @@
+"""The Word file, with real styles, tables and fields, so that authors and journals can edit it."""
+
+from clineval.writers.word.file import write_word
+
+__all__ = ["write_word"]
