@@ -48,8 +48,8 @@ def output_folder(folder: Path, record: Record, inputs: Iterable[Path] = ()) -> 
 def _refusal(folder: Path, error: OSError) -> InputError:
     which = f" ({Path(error.filename).name})" if error.filename else ""
     return InputError(
-        f"The report could not be written to {folder}: {error.strerror or error}{which}. Close any of its files "
-        "that are open in another program, and check that the disk has room and that you may write there."
+        f"The report could not be written to {folder}: {error.strerror or error}{which}. Close any of its "
+        "files that are open in another program, and check that the disk has room and you may write there."
     )
 
 
@@ -89,7 +89,8 @@ def _check_place(folder: Path) -> None:
     if (folder / _SWAP).exists():
         raise InputError(
             f"Another run is writing to {folder}, or one was cut off while it replaced the files. If none is "
-            f"running, delete {folder / _SWAP} (its folder old holds files of the earlier report) and run again."
+            f"running, delete {folder / _SWAP} (its folder old holds files of the earlier report) "
+            "and run again."
         )
 
 
@@ -112,7 +113,8 @@ def _blocker(folder: Path, name: str) -> Path | None:
     path = folder
     for part in Path(name).parts:
         path /= part
-        if path.is_symlink() or (path.is_file() and path != folder / name):
+        leaves = not path.resolve().is_relative_to(folder.resolve())  # as a junction on Windows may
+        if path.is_symlink() or leaves or (path.is_file() and path != folder / name):
             return path
     return None
 

@@ -10,6 +10,7 @@ from clineval.writers.cells import spanners, text_rows
 from clineval.writers.outline import caption_lead, titles
 
 _RULE = "border-bottom:1px solid"
+_TABLE_STYLE = f"border-collapse:collapse;border-top:1px solid;{_RULE};margin-left:0"
 
 
 def to_html(blocks: Sequence[Block]) -> str:
@@ -72,10 +73,9 @@ def _table(table: Table, names: Mapping[str, str]) -> str:
         for row in text_rows(table, names)
     ]
     caption = _led(caption_lead(table, {}), table.caption)
-    style = f"border-collapse:collapse;border-top:1px solid;{_RULE};margin-left:0;font-variant-numeric:tabular-nums"
     return (
         (f"<p>{caption}</p>" if caption else "")
-        + f'<div style="overflow-x:auto"><table style="{style}">'
+        + f'<div style="overflow-x:auto"><table style="{_TABLE_STYLE}">'
         + f"<thead>{_rows(head)}</thead><tbody>{_rows(body)}</tbody></table></div>"
         + (f"<p{_size('small')}>{_escaped(table.footnote)}</p>" if table.footnote else "")
     )

@@ -62,9 +62,7 @@ def read_record(folder: Path) -> Record:
         if content["format"] <= FORMAT:
             return Record.model_validate(content)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is damaged, or was not written by clineval. Use another folder, or make that report again."
-        ) from error
+        raise InputError(f"{path} is damaged, or was not written by clineval. Use another folder.") from error
     raise InputError(
         f"{path} has format {content['format']}, from a newer clineval; version {__version__} reads format "
         f"{FORMAT}. Upgrade clineval."

@@ -83,7 +83,7 @@ def _measured(column: Column, cells: Sequence[str]) -> _Column:
     ]
     unbroken = [cell for cell, number in zip(cells, numbers, strict=True) if number]
     widest = max([1, *(_width(line) for cell in cells for line in cell.split("\n"))])
-    words = without_controls(f"{column.title} {column.spanner}").split()
+    words = without_controls(column.title).split()
     least = max([min(max([widest, *map(_width, words)]), _NARROWEST_TEXT), *map(_width, unbroken)])
     return _Column(column, cells, max(least, widest, _width(without_controls(column.title))), least)
 
@@ -98,11 +98,18 @@ def _panels(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
     panels = [[first]]
     for spanner, run in groupby(columns[1:], lambda column: column.column.spanner):
         span = list(run)
+        _make_room(span, spanner)
         for unit in [span] if spanner and fits([first, *span]) else [[column] for column in span]:
             if len(panels[-1]) > 1 and not fits(panels[-1] + unit):
                 panels.append([first])
             panels[-1] += unit
     return panels
+
+
+def _make_room(span: Sequence[_Column], spanner: str) -> None:
+    word = min(max(map(_width, without_controls(spanner).split()), default=0), _NARROWEST_TEXT)
+    span[0].least += max(0, word - _across([column.least for column in span]))
+    span[0].width = max(span[0].width, span[0].least)
 
 
 def _narrow(panel: Sequence[_Column], width: int) -> None:

@@ -46,6 +46,7 @@ def write_word(document: Document, path: Path) -> None:
         _add(word, block, document, targets)
     last = word.paragraphs[-1]._p
     last.append(element(f'<w:bookmarkStart w:id="0" w:name="{_LAST_PAGE}"/>'))
+    last.append(element(runs("\u00a0")))  # LibreOffice drops an empty paragraph, and its bookmark
     last.append(element('<w:bookmarkEnd w:id="0"/>'))
     _set_settings(word)
     _set_metadata(word, document.title)
@@ -86,6 +87,7 @@ def _add_figure(word: WordDocument, figure: Figure, targets: Targets) -> None:
     lead = outline.caption_lead(figure, targets.labels)
     run = word.add_paragraph(style="Picture").add_run()
     picture = run.add_picture(io.BytesIO(rendered(figure, "png")), Inches(figure.drawing.get_figwidth()))
+    picture._inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
     picture._inline.docPr.set("descr", without_controls(f"{lead} {figure.caption}".strip()))
     caption = targets.marked(figure.anchor, led(lead, figure.caption))
     _append(word, paragraph("Caption", caption, '<w:spacing w:before="60" w:after="120"/>'))

@@ -92,8 +92,8 @@ class _Grid:
     def _cell(self, span: Sequence[Fitted], content: str, properties: str, cell_properties: str = "") -> str:
         spanning = f'<w:gridSpan w:val="{len(span)}"/>' if len(span) > 1 else ""
         return (
-            f'<w:tc><w:tcPr><w:tcW w:w="{self._width(span)}" w:type="dxa"/>{spanning}{cell_properties}</w:tcPr>'
-            f"{paragraph(table_style(self.panel.size), content, properties)}</w:tc>"
+            f'<w:tc><w:tcPr><w:tcW w:w="{self._width(span)}" w:type="dxa"/>{spanning}'
+            f"{cell_properties}</w:tcPr>{paragraph(table_style(self.panel.size), content, properties)}</w:tc>"
         )
 
     def _header(self) -> str:

@@ -1,0 +1,117 @@
+import re
+import zipfile
+
+import docx
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from PIL import Image
+
+from clineval.document.blocks import Document, Layout
+from clineval.writers.excel import write_sheet, write_tables
+from clineval.writers.figures import write_figures
+from clineval.writers.pdf import write_pdf
+from clineval.writers.word import write_word
+from tests.writers import samples
+
+AWKWARD = [*samples.MARKUP, *samples.SCRIPTS, samples.UNBROKEN, "肺癌", "bell[U+0007]"]
+
+
+@pytest.fixture(scope="module")
+def document():
+    return samples.report(first_page=7)
+
+
+@pytest.fixture(scope="module")
+def word(document, tmp_path_factory):
+    path = tmp_path_factory.mktemp("word") / "appendix.docx"
+    write_word(document, path)
+    return docx.Document(path)
+
+
+def test_word_tables_are_real_and_hold_text_as_typed(word):
+    table = word.tables[0]
+    assert [row.cells[0].text for row in table.rows[2:]] == AWKWARD
+    assert [cell.text for cell in table.rows[3].cells[1:4]] == ["3", "0.91 (0.10, 0.99)", "2/3"]
+    assert len(table._tbl.xpath(".//w:tblHeader")) == 2
+    assert len(table._tbl.xpath(".//w:cantSplit")) == len(table.rows)
+
+
+def test_word_uses_its_own_styles_and_page_numbers(word):
+    styles = {paragraph.text[:10]: paragraph.style.name for paragraph in word.paragraphs}
+    assert (styles["Summary"], styles["Intervals"]) == ("Heading 1", "Heading 2")
+    assert styles["Table S1. "] == styles["Figure S1."] == "Caption"
+    assert word.element.xpath("//w:pgNumType/@w:start") == ["7"]
+    assert word.element.xpath("//wp:docPr/@descr")[0].startswith("Figure S1. Curves of roc.")
+    assert word.core_properties.author == word.core_properties.comments == ""
+
+
+def test_word_page_fields_lead_to_their_targets(word):
+    def targets(node):
+        marks = [code.split()[1] for code in node.xpath(".//w:instrText/text()")]
+        return [word.element.xpath(f"//w:p[w:bookmarkStart/@w:name='{mark}']")[0].text for mark in marks]
+
+    table, figure = targets(word.tables[-1].rows[-1]._tr)
+    assert table.startswith("Table S2.")
+    assert figure.startswith("Figure S1.")
+    entries = [p for p in word.paragraphs if p.style.name == "Contents Entry" and "\t" in p.text]
+    assert len(entries) == 10
+    assert all(targets(entry._p)[0].startswith(entry.text.split("\t")[0]) for entry in entries)
+
+
+@pytest.mark.parametrize("write", [write_word, write_tables])
+def test_office_files_carry_no_time_of_writing(document, tmp_path, write):
+    write(document, tmp_path / "file")
+    with zipfile.ZipFile(tmp_path / "file") as package:
+        assert {entry.date_time[0] for entry in package.infolist()} == {1980}
+        assert set(re.findall(r">(\d{4})-\d\d-", package.read("docProps/core.xml").decode())) == {"2000"}
+
+
+def test_workbook_has_an_index_and_no_formula_or_link(document, tmp_path):
+    write_tables(document, tmp_path / "tables.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "tables.xlsx")
+    assert book.sheetnames == ["Index", "awkward", "long", "wide", "checklist"]
+    assert [cell.value for cell in book["Index"][5]] == ["Table S1", "Results of awkward", "awkward"]
+    rows = list(book["awkward"].iter_rows(min_row=5, max_row=4 + len(AWKWARD)))
+    assert [row[0].value for row in rows] == AWKWARD
+    assert {(row[0].data_type, row[0].hyperlink) for row in rows} == {("s", None)}
+    assert [cell.value for cell in rows[1][1:4]] == [3, "0.91 (0.10, 0.99)", "2/3"]
+    assert book["checklist"]["C8"].value == "Reported here: Table S2; Figure S1"
+
+
+def test_long_anchors_get_distinct_sheets(tmp_path):
+    tables = [samples.class_table("a" * 40 + end, ["Lung"]) for end in "xy"]
+    write_tables(Document("Title", "", tables), tmp_path / "tables.xlsx")
+    assert len(openpyxl.load_workbook(tmp_path / "tables.xlsx").sheetnames) == 3
+
+
+def test_private_sheet_keeps_identifiers_and_full_precision(tmp_path):
+    frame = pd.DataFrame(
+        {"case": ["007", "=1+1", None], "row": [2, 3, 4], "p": [0.123456789, np.nan, np.inf]}
+    )
+    write_sheet(frame, tmp_path / "errors.xlsx", "Errors: model/v2")
+    sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
+    assert list(sheet.values)[1:] == [("007", 2, 0.123456789), ("=1+1", 3, None), (None, 4, "inf")]
+    assert (sheet["A3"].data_type, sheet.freeze_panes, sheet.auto_filter.ref) == ("s", "A2", "A1:C4")
+
+
+def test_figure_files_repeat_and_a_prefix_steers_no_path(tmp_path):
+    for folder in ("one", "two"):
+        write_figures(Document("", "", [samples.figure("roc", 1)], Layout(prefix="../x/")), tmp_path / folder)
+    names = [f"Figure_x_1_roc.{suffix}" for suffix in ("pdf", "png", "svg")]
+    assert sorted(path.name for path in (tmp_path / "one").iterdir()) == names
+    assert all(
+        (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes() for name in names
+    )
+    with Image.open(tmp_path / "one" / names[1]) as image:
+        assert image.size == (2010, 300)
+
+
+def test_writers_share_one_rendering_of_each_type(tmp_path, monkeypatch):
+    figure = samples.figure("roc", 1)
+    saved, save = [], figure.drawing.savefig
+    monkeypatch.setattr(figure.drawing, "savefig", lambda *a, **k: (saved.append(k["format"]), save(*a, **k)))
+    for write in (write_pdf, write_word, write_figures):
+        write(Document("Title", "", [figure]), tmp_path / write.__name__)
+    assert saved == ["pdf", "png", "svg"]

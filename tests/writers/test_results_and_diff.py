@@ -1,0 +1,148 @@
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from clineval.document.blocks import Table
+from clineval.errors import InputError
+from clineval.inputs.study import Source
+from clineval.writers.diff import compare_folders
+from clineval.writers.folder import output_folder
+from clineval.writers.record import new_record
+from clineval.writers.results_csv import read_results, write_results
+from clineval.writers.text import to_text
+
+EMPTY_ROW = {
+    **{"group": "", "view": "", "rater": "model", "versus": "", "metric": "accuracy", "label": ""},
+    **dict.fromkeys(["threshold", "estimate", "conf_low", "conf_high", "p_value"], np.nan),
+    **{"method": "", "numerator": np.nan, "denominator": np.nan, "note": ""},
+}
+
+
+def results(*rows):
+    return pd.DataFrame([EMPTY_ROW | row for row in rows])
+
+
+def folder(path, *rows, options=(), sha256="a" * 64):
+    with output_folder(path, new_record(dict(options), 1, [Source("table", sha256)])) as staging:
+        write_results(results(*rows), staging / "results.csv")
+    return path
+
+
+def tables(blocks):
+    return {block.anchor: block for block in blocks if isinstance(block, Table)}
+
+
+def test_csv_bytes(tmp_path):
+    row = {"label": "Şişli, x", "estimate": 2 / 3, "conf_low": -1e-20, "numerator": 2, "denominator": 3.0}
+    write_results(results(row), tmp_path / "results.csv")
+    header, line, end = (tmp_path / "results.csv").read_bytes().split(b"\r\n")
+    assert header.startswith(b"\xef\xbb\xbfgroup,view,")
+    assert (line.decode(), end) == (',,model,,accuracy,"Şişli, x",,0.6666666666666666,-1e-20,,,,2,3,', b"")
+
+
+def test_csv_guards_formulas_but_not_numbers(tmp_path):
+    guarded, plain = ["=1+1", "+x", "@x", "-x", "-1+1", " =1", "\tx"], ["-1", "-0.5", "a=1", "'a"]
+    write_results(results(*({"label": label} for label in guarded + plain)), tmp_path / "results.csv")
+    with (tmp_path / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["label"] for row in csv.DictReader(file)] == [f"'{label}" for label in guarded] + plain
+
+
+def test_csv_reads_back_exactly(tmp_path):
+    labels = [
+        "None",
+        "NA",
+        "nan",
+        "01",
+        "1.0",
+        "=1+1",
+        "'=1",
+        "''-x",
+        "'-1",
+        "'",
+        "-1",
+        'a"\r\nb',
+        " a ",
+        "肺",
+        "",
+    ]
+    values = [np.inf, -np.inf, np.nan, *np.random.default_rng(1).normal(size=len(labels) - 3)]
+    frame = results(*({"label": a, "note": a, "estimate": b} for a, b in zip(labels, values, strict=True)))
+    write_results(frame, tmp_path / "results.csv")
+    pd.testing.assert_frame_equal(read_results(tmp_path / "results.csv"), frame, check_exact=True)
+
+
+def test_csv_saved_again_by_excel_is_named(tmp_path):
+    (tmp_path / "results.csv").write_text("group;view\n;\n")
+    with pytest.raises(InputError, match="no longer as clineval wrote it"):
+        read_results(tmp_path / "results.csv")
+
+
+def test_nothing_changed_despite_row_order_and_rounding_noise(tmp_path):
+    old = folder(tmp_path / "old", {"estimate": 0.3}, {"metric": "kappa"})
+    new = folder(tmp_path / "new", {"metric": "kappa"}, {"estimate": 0.1 + 0.2})
+    assert to_text(compare_folders(old, new)).startswith("Nothing changed")
+
+
+def test_changed_settings_are_listed(tmp_path):
+    old = folder(tmp_path / "old", {}, options={"level": 0.95, "style": "r"})
+    new = folder(tmp_path / "new", {}, options={"level": 0.9, "style": "r", "by": ["sex"]}, sha256="b" * 64)
+    record = json.loads((old / "record.json").read_text())
+    record["versions"]["numpy"] = "1.0"
+    (old / "record.json").write_text(json.dumps(record))
+    found = tables(compare_folders(old, new))
+    assert found["versions"].rows == [["numpy", "1.0", np.__version__]]
+    assert found["inputs"].rows == [["table", "a" * 16, "b" * 16]]
+    assert found["options"].rows == [["level", "0.95", "0.9"], ["by", "not given", '["sex"]']]
+
+
+def test_headline_changes_are_not_buried(tmp_path):
+    def rows(right, shift):
+        accuracy = {"estimate": right / 100, "conf_low": 0.6, "conf_high": 0.9}
+        return [
+            accuracy | {"numerator": right, "denominator": 100},
+            {"metric": "kappa", "estimate": 0.5 - shift / 10},
+            {"metric": "mcc", "estimate": 0.5, "conf_low": shift / 10, "conf_high": 0.9},
+            {"metric": "lr_positive", "label": "Lung", "estimate": 10 + 500 * shift},
+            {"metric": "ppv", "label": "Lung", "estimate": np.nan if shift else 1.0},
+            *({"metric": "net_benefit", "threshold": t / 500, "estimate": shift / 2} for t in range(500)),
+        ]
+
+    old, new = folder(tmp_path / "old", *rows(75, 0)), folder(tmp_path / "new", *rows(76, 1))
+    found = tables(compare_folders(old, new))
+    assert list(found) == ["overall", "class", "unbounded", "threshold"]
+    assert found["overall"].rows == [
+        ["kappa", "0.500", "0.400", "-0.100"],
+        ["accuracy", "0.750 (0.600, 0.900) 75/100", "0.760 (0.600, 0.900) 76/100", "+0.010"],
+        ["mcc", "0.500 (0.000, 0.900)", "0.500 (0.100, 0.900)", "interval"],
+    ]
+    assert found["class"].rows == [["ppv, Lung", "1.000", "NA", "NA"]]
+    assert found["threshold"].footnote.startswith("488 more not shown")
+    assert len(tables(compare_folders(old, new, show_all=True))["threshold"].rows) == 500
+
+
+def test_rows_that_come_and_go_are_summarised(tmp_path):
+    def rows(raters, labels, groups):
+        return [{"rater": r, "label": label, "group": g} for r in raters for label in labels for g in groups]
+
+    old = folder(tmp_path / "old", *rows(["model"], ["Lung", "Ovary"], ["", "site=A"]))
+    new = folder(tmp_path / "new", *rows(["model", "Reader 1"], ["Lung", "Other"], [""]))
+    found = tables(compare_folders(old, new))
+    assert found["gone"].rows == [["Group", "site=A", 2], ["Class", "Ovary", 1]]
+    assert found["added"].rows == [["Rater", "Reader 1", 2], ["Class", "Other", 1]]
+
+
+def test_folders_with_no_result_in_common(tmp_path):
+    old, new = folder(tmp_path / "old", {"rater": "a"}), folder(tmp_path / "new", {"rater": "b"})
+    assert list(tables(compare_folders(old, new))) == ["gone", "added"]
+
+
+def test_diff_names_a_missing_or_newer_record(tmp_path):
+    old = folder(tmp_path / "old", {})
+    with pytest.raises(InputError, match=r"has no record\.json"):
+        compare_folders(old, tmp_path)
+    (tmp_path / "record.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="format 2, from a newer clineval"):
+        compare_folders(old, tmp_path)

@@ -1,0 +1,52 @@
+import re
+
+import lxml.html
+
+from clineval.document.blocks import Column, Heading, Listing, Paragraph, Table
+from clineval.writers.html import to_html
+from clineval.writers.text import to_text
+from tests.writers import samples
+
+
+def test_text_table_lines_up_as_r_would():
+    columns = [
+        Column("", "left"),
+        Column("n"),
+        Column("Value", spanner="Sens"),
+        Column("n/N", spanner="Sens"),
+    ]
+    rows = [["Lung", 25, "0.92", "23/25"], ["肺癌x", 5, "NA", "4/5"]]
+    assert to_text([Heading("By class"), Table("t", "", columns, rows, footnote="Note")]).splitlines() == [
+        "By class",
+        "           --- Sens ---",
+        "        n  Value    n/N",
+        "Lung   25   0.92  23/25",
+        "肺癌x   5     NA   4/5",
+        "Note",
+    ]
+
+
+def test_text_keeps_to_100_columns_and_loses_no_column():
+    text = to_text(samples.report().blocks)
+    assert max(map(len, text.splitlines())) <= 100
+    assert re.findall(r"Measure \d", text) == [f"Measure {number}" for number in range(8)]
+    assert "\x07" not in text
+    assert "Drawn" not in text
+    assert all(label in text for label in samples.MARKUP)
+
+
+def test_list_items_hang_under_their_text():
+    blocks = [Paragraph("text", lead="Lead."), Listing(["one two three"], numbered=True)]
+    assert to_text(blocks, width=11) == "Lead. text\n\n1. one two\n   three"
+
+
+def test_html_shows_markup_as_text_and_hides_dollars_from_mathjax():
+    html = to_html(
+        [samples.class_table("t", samples.MARKUP), Paragraph("<i>", lead="<u>"), samples.figure("f")]
+    )
+    page = lxml.html.fromstring(html)
+    assert [row[0].text_content() for row in page.xpath("//tbody/tr")] == samples.MARKUP
+    assert not page.xpath("//b | //i | //u")
+    assert len(page.xpath("//img")) == 1
+    assert "$x^2$" not in html
+    assert "tex2jax_ignore" in page.get("class")
