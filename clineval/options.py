@@ -1,9 +1,16 @@
 """Every option, declared once: a keyword of `evaluate`, a key of the study file and a flag."""
 
+import codecs
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from types import UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from clineval.errors import InputError, did_you_mean
 
 Format = Literal["pdf", "docx", "xlsx", "figures", "text"]
 
@@ -20,6 +27,19 @@ class ModelColumns(BaseModel):
     predicted: str | None = None
     probabilities: str | dict[str, str] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _column_alone(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"probabilities" if "{}" in value else "predicted": value}
+        return value
+
+    @model_validator(mode="after")
+    def _has_a_column(self) -> Self:
+        if self.predicted is None and not self.probabilities:
+            raise ValueError("must have predicted or probabilities")
+        return self
+
 
 class ChecklistAnswer(BaseModel):
     """The authors' answer to one checklist row."""
@@ -30,9 +50,14 @@ class ChecklistAnswer(BaseModel):
     manuscript: str | None = None
     not_applicable: str | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _text_alone(cls, value: Any) -> Any:
+        return {"text": value} if isinstance(value, str) else value
+
 
 class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # Columns
     truth: str | None = _option("Column of the reference standard.")
@@ -116,3 +141,173 @@ class Options(BaseModel):
     pass_marks: dict[str, float] = _option("METRIC=VALUE or METRIC:CLASS=VALUE, judged on the interval.", {})
     require_pass: bool = _option("Exit with a failure unless every pass mark is met.", False)
     checklist: dict[str, ChecklistAnswer] = _option("ROW=TEXT: the authors' answer to a checklist row.", {})
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(codecs.lookup(name or "utf-8").name)
+        except LookupError:
+            raise ValueError(
+                "must be the name of a text encoding, such as cp1252, cp1254 or utf-16"
+            ) from None
+        return name
+
+    @field_validator("where")
+    @classmethod
+    def _have_a_sign(cls, where: tuple[str, ...]) -> tuple[str, ...]:
+        if not all("=" in condition[1:] for condition in where):
+            raise ValueError("must be COLUMN=VALUE or COLUMN!=VALUE")
+        return where
+
+    @field_validator("thresholds")
+    @classmethod
+    def _between_0_and_1(cls, thresholds: tuple[float, ...]) -> tuple[float, ...]:
+        if not all(0 < threshold < 1 for threshold in thresholds):
+            raise ValueError("must be above 0 and under 1")
+        return tuple(sorted(set(thresholds)))
+
+    @field_validator("target_mix", "training_mix")
+    @classmethod
+    def _no_negative_share(cls, mix: Any) -> Any:
+        if isinstance(mix, dict) and any(share < 0 for share in mix.values()):
+            raise ValueError("must be shares of 0 or more")
+        return mix
+
+    @field_validator("classes")
+    @classmethod
+    def _each_once(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(classes)) < len(classes) or not all(name.strip() for name in classes):
+            raise ValueError("must be different labels, none of them blank")
+        return classes
+
+    @field_validator("ranked")
+    @classmethod
+    def _some_separator(cls, ranked: Any) -> Any:
+        if isinstance(ranked, str) and (not ranked or ranked.isalnum()):
+            raise ValueError("must be a separator such as ; or RATER=COLUMN")
+        return ranked
+
+
+_NOT_TOGETHER = {
+    "models": ("predicted", "probabilities", "rater"),
+    "rater": ("count",),
+    "matrix": (
+        *("truth", "predicted", "probabilities", "case", "patient", "count", "join", "where"),
+        *("rater", "models", "readers", "aided", "cohort", "by", "characteristics"),
+    ),
+}
+_KINDS = {
+    "string": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "bool": "true or false",
+    "path": "the path of a file",
+    "tuple": "a list",
+    "dict": "a mapping (KEY=VALUE)",
+    "model": "text or a mapping",
+}
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "under", "le": "at most"}
+
+
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    """The types that an option may have, other than None."""
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    return tuple(member for member in members if member is not type(None))
+
+
+def _coerced(value: Any, annotation: Any) -> Any:
+    """Allow what is plainly meant: a number as a label, one item as a list, an array as a list."""
+    kinds = {get_origin(member) or member: member for member in alternatives(annotation)}
+    if dict in kinds and hasattr(value, "items"):
+        return {_coerced(key, str): _coerced(item, get_args(kinds[dict])[1]) for key, item in value.items()}
+    if tuple in kinds and not isinstance(value, Mapping):
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        return [_coerced(item, get_args(kinds[tuple])[0]) for item in (value if several else [value])]
+    if ModelColumns in kinds and isinstance(value, Mapping):
+        return {key: _coerced(item, str | dict[str, str]) for key, item in value.items()}
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if str in kinds and isinstance(value, PathLike):
+        return str(value)
+    if str in kinds and isinstance(value, Real):
+        return str(value).removesuffix(".0")
+    if float in kinds and isinstance(value, str) and value.strip().endswith("%"):
+        return value.strip().removesuffix("%").strip() + "e-2"
+    return value
+
+
+def _conditions(where: Mapping[Any, Any]) -> list[str]:
+    return [
+        f"{column}={'' if value is None else value}"
+        for column, values in where.items()
+        for value in _coerced(values, tuple[str, ...])
+    ]
+
+
+def _sentence(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors in plain words."""
+    # A union adds the name of each type that it tried.
+    path = [
+        part for part in error["loc"] if isinstance(part, str) and part != "str" and not part.endswith("]")
+    ]
+    name, context, kind = ".".join(path), error.get("ctx", {}), error["type"]
+    if kind == "extra_forbidden":
+        return _unknown(path)
+    if kind == "value_error":
+        wanted = str(context["error"])
+    elif kind == "literal_error":
+        wanted = "must be " + context["expected"].replace("'", '"')
+    elif bounds := [f"{words} {context[bound]:g}" for bound, words in _BOUNDS.items() if bound in context]:
+        wanted = f"must be {bounds[0]}"
+    else:
+        wanted = f"must be {_KINDS.get(kind.split('_')[0], 'of another kind')}"
+    got = f'"{error["input"]}"' if isinstance(error["input"], str) else repr(error["input"])
+    return f"{name} {wanted}, got {got if len(got) <= 80 else got[:77] + '...'}."
+
+
+def _unknown(path: list[str]) -> str:
+    if len(path) == 1:
+        return f'There is no option "{path[0]}".{did_you_mean(path[0], Options.model_fields)}'
+    known = list((ModelColumns if path[0] == "models" else ChecklistAnswer).model_fields)
+    return f'{".".join(path[:-1])} has no key "{path[-1]}".{did_you_mean(path[-1], known)} Its keys are {", ".join(known)}.'
+
+
+def validated(raw: Mapping[str, Any]) -> Options:
+    """Check options from any source, and report all that is wrong with them at once. None means not given."""
+    fields = Options.model_fields
+    given = {name: value for name, value in raw.items() if value is not None or name not in fields}
+    if isinstance(given.get("where"), Mapping):
+        given["where"] = _conditions(given["where"])
+    try:
+        options = Options.model_validate(
+            {
+                name: _coerced(value, fields[name].annotation) if name in fields else value
+                for name, value in given.items()
+            }
+        )
+    except ValidationError as failure:
+        errors = failure.errors()
+        # Of the alternatives of a union, the one that got furthest is the one that was meant.
+        depth = {
+            error["loc"][0]: len(error["loc"])
+            for error in sorted(errors, key=lambda error: len(error["loc"]))
+        }
+        in_union = {
+            name for name in depth if name in fields and len(alternatives(fields[str(name)].annotation)) > 1
+        }
+        meant = [
+            error
+            for error in errors
+            if error["loc"][0] not in in_union or len(error["loc"]) == depth[error["loc"][0]]
+        ]
+        raise InputError(*dict.fromkeys(map(_sentence, meant))) from None
+    if clashes := [
+        f"{name} cannot be used together with {other}. Leave one of them out."
+        for name, others in _NOT_TOGETHER.items()
+        for other in others
+        if getattr(options, name) and getattr(options, other)
+    ]:
+        raise InputError(*clashes)
+    return options

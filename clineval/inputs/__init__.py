@@ -1,1 +1,7 @@
-"""Step 1: files, tables and arrays become one checked `Study`."""
+"""Input: files, DataFrames and arrays are checked once and become integer-coded cases."""
+
+from clineval.inputs.files import read_table
+from clineval.inputs.loading import load
+from clineval.inputs.public import public_options
+
+__all__ = ["load", "public_options", "read_table"]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-_MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
+MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 # Turkish has four letters i, which upper and lower case pair differently from English.
 _ALIKE = str.maketrans("ıİ‘’“”‐‑–—−", "ii''\"\"-----")
@@ -34,10 +34,6 @@ def fold(text: str) -> str:
 def label_key(text: str) -> str:
     """Labels with the same key are one label."""
     return fold(text).replace(" ", "")
-
-
-def is_missing(text: str) -> bool:
-    return label_key(text) in _MISSING
 
 
 @lru_cache(maxsize=4096)

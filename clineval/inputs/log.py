@@ -4,25 +4,44 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from clineval.errors import InputError
+from clineval.inputs.cases import Flags
+from clineval.inputs.labels import counted, listed
 from clineval.inputs.study import FlowStep, Note, Source
+
+LONE_MODEL = "model"
 
 
 @dataclass
 class Log:
     """Problems go to the console and may name anything. All else is published, and names nobody."""
 
-    notes: list[Note] = field(default_factory=list)
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def note(self, text: str) -> None:
-        self.notes.append(Note(text))
+        self._counts_by_note.setdefault(Note(text), [])
 
     def warn(self, text: str) -> None:
-        self.notes.append(Note(text, warning=True))
+        self._counts_by_note.setdefault(Note(text, warning=True), [])
+
+    def tally(self, what: str, rater: str, affected: Flags, warning: bool = False) -> None:
+        """Count the cases of one rater. All raters share the note, so that twenty make one line."""
+        if number := int(np.count_nonzero(affected)):
+            whose = "" if rater == LONE_MODEL else f" ({rater})"
+            self._counts_by_note.setdefault(Note(what, warning), []).append(counted(number, "case") + whose)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(
+            Note(f"{note.text}: {listed(counts, 20)}.", note.warning) if counts else note
+            for note, counts in self._counts_by_note.items()
+        )
 
     def exclude(self, reason: str, remaining: int) -> None:
         before = self.flow[-1]

@@ -1,0 +1,174 @@
+"""The set of classes: one spelling for each, their order, and doubts about labels that look alike."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs.cases import Cases, Ints
+from clineval.inputs.column import Labels
+from clineval.inputs.labels import counted, find_label, label_key, listed, natural_order, quoted, tidy
+from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.log import Log
+
+_PLACEHOLDERS = frozenset(
+    {"-", "--", ".", "?", "null", "n.a.", "#value!", "#ref!", "#div/0!", "#name?", "#num!"}
+)
+
+
+def _usual_spelling(counts: Mapping[str, int]) -> str:
+    return min(counts, key=lambda text: (-counts[text], text.isupper(), text))
+
+
+def spellings(
+    declared: Iterable[str], truth: Labels, headers: Iterable[str], calls: Iterable[Labels], log: Log
+) -> dict[str, str]:
+    """The name of each class by its key: as declared, else as the truth, a header or the calls mostly have it."""
+    cells: Counter[str] = Counter()
+    for found in (truth, *calls):
+        cells.update(dict(zip(found.texts, found.counts().tolist(), strict=True)))
+    in_truth = dict(zip(truth.texts, truth.counts().tolist(), strict=True))
+    names: dict[str, str] = {}
+    for source in (Counter(declared), in_truth, Counter(headers), cells):
+        by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for text, count in source.items():
+            if label_key(text) not in names:
+                by_key[label_key(text)][tidy(text)] += count
+        names |= {key: _usual_spelling(counts) for key, counts in by_key.items()}
+    if len(names) > MAX_CLASSES:
+        raise InputError(
+            f"There are {len(names):,} different labels, and the limit is {MAX_CLASSES} classes."
+        )
+    if respelled := sum(count for text, count in cells.items() if text != names[label_key(text)]):
+        log.note(
+            f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, "
+            "spaces or the "
+            "form of a character or number, and was merged with it."
+        )
+    return names
+
+
+def display_order(
+    names: Mapping[str, str], stated: Sequence[str], sizes: Mapping[str, int], ordered: bool, log: Log
+) -> tuple[str, ...]:
+    """The stated classes, then the rest from the commonest down. `sizes` are by key."""
+    if ordered and not stated:
+        raise InputError(
+            "ordered needs the order of the grades. "
+            "List them from lowest to highest with the classes option: "
+            f"they are {quoted(sorted(names.values(), key=natural_order), 12)}."
+        )
+    first = dict.fromkeys(map(label_key, stated))
+    keys = sorted(
+        names.keys() - first.keys(), key=lambda key: (-sizes.get(key, 0), natural_order(names[key]))
+    )
+    rest = [names[key] for key in keys]
+    if ordered and rest:
+        raise InputError(
+            f"classes gives no place among the grades to {quoted(rest)}. Add, rename or list it in abstain."
+        )
+    if stated and rest:
+        log.warn(
+            f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order."
+        )
+    return (*(names[key] for key in first), *rest)
+
+
+def coded(found: Labels, classes: Sequence[str]) -> Ints:
+    places = {label_key(name): place for place, name in enumerate(classes)}
+    return found.recode([places[label_key(text)] for text in found.texts])
+
+
+def check_common_labels(
+    truth: Sequence[str], calls: Sequence[str], headers: Sequence[str], stated: Sequence[str], rater: str
+) -> None:
+    """Numbers on one side and names on the other would pass for a model that is always wrong."""
+    truth_keys, call_keys, header_keys, stated_keys = (
+        {label_key(text) for text in texts} for texts in (truth, calls, headers, stated)
+    )
+    known = truth_keys | (stated_keys if truth_keys & stated_keys else set())
+    if truth and headers and not header_keys & known:
+        remedy = (
+            "Say which class the score is for, as CLASS=COLUMN."
+            if len(headers) == 1
+            else "Match them with rename, as in 0=Lung."
+        )
+        raise InputError(
+            f'The probability columns of "{rater}" are for {quoted(headers, 5)}, and the truth holds '
+            f"{quoted(sorted(truth), 5)}: they have no label in common. {remedy}"
+        )
+    if truth and calls and not call_keys & (known | header_keys):
+        raise InputError(
+            f'The calls of "{rater}" hold {quoted(sorted(calls), 5)}, '
+            f"and the truth holds {quoted(sorted(truth), 5)}: "
+            "they have no label in common. Check the columns, or match the labels with rename, as in 0=Lung."
+        )
+
+
+def _resembled(label: str, others: Iterable[str]) -> str | None:
+    """The nearest class, unless they differ as Grade 1 and Grade 2 or ER+ and ER- do."""
+
+    def stem(text: str) -> str:
+        return re.sub(r"[\d+-]|\b[ivx]+[abc]?$", "", text.casefold())
+
+    by_key = {
+        label_key(other): other
+        for other in others
+        if stem(other) != stem(label) or find_label(label, [other]) == 0
+    }
+    nearest = get_close_matches(label_key(label), by_key, n=1, cutoff=0.75)
+    return by_key[nearest[0]] if nearest else None
+
+
+def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
+    """A label that only resembles a class may be a real one, so it is kept, and pointed out."""
+    size = len(cases.classes)
+
+    def uses(codes: Iterable[Ints]) -> Ints:
+        return sum(
+            (np.bincount(each[each >= 0], minlength=size) for each in codes), np.zeros(size, dtype=np.int64)
+        )
+
+    models = cases.with_role("model")
+    in_truth, by_models = cases.class_sizes, uses(model.calls for model in models)
+    by_readers = uses(
+        rater.calls if rater.ranked is None else rater.ranked
+        for rater in cases.raters
+        if rater.role != "model"
+    )
+    outputs = [model.probabilities.outputs for model in models if model.probabilities is not None]
+    sides = (in_truth > 0) * 1 + (by_models > 0) + (by_readers > 0)
+    sure = np.logical_or.reduce(outputs) if outputs else sides > 1
+    sure = sure | np.isin(cases.classes, stated)
+    total = in_truth + by_models + by_readers
+    alike, strays = [], []
+    for place in np.flatnonzero(~sure).tolist():
+        label = cases.classes[place]
+        likelier = [
+            name
+            for other, name in enumerate(cases.classes)
+            if other != place and (sure[other] or (total[other], name) > (total[place], label))
+        ]
+        near = _resembled(label, likelier)
+        if not (in_truth[place] or by_models[place]) and in_truth.any():
+            strays.append(near)
+        elif near is not None:
+            alike.append(f'"{label}" ({total[place]:,}) resembles "{near}"')
+    if alike:
+        log.warn(
+            f"Kept as classes of their own: {listed(alike)}. If they are the same, merge them with rename."
+        )
+    if strays:
+        # What a reader typed may be a remark about a patient, so it is not quoted.
+        near_ones = sorted({near for near in strays if near is not None})
+        hint = f", some of them close to {quoted(near_ones)}" if near_ones else ""
+        log.warn(
+            f"The readers used {counted(len(strays), 'label')} that neither the reference nor a model "
+            f"has{hint}. "
+            "Each is kept as a class, and is printed as typed: rename or abstain can say what it means."
+        )
+    if odd := [name for name in cases.classes if label_key(name) in _PLACEHOLDERS and name not in stated]:
+        log.warn(f"{quoted(odd)} was read as a class. If it marks a blank, list it in unknown or abstain.")

@@ -1,0 +1,167 @@
+"""From the columns of a study to its integer-coded cases."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs import classes as class_set
+from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor
+from clineval.inputs.column import Labels
+from clineval.inputs.factors import to_factor
+from clineval.inputs.labels import label_key
+from clineval.inputs.layout import Layout, RaterColumns
+from clineval.inputs.limits import MAX_PROBABILITIES
+from clineval.inputs.log import Log
+from clineval.inputs.meanings import Meanings
+from clineval.inputs.patients import by_patient, patient_codes
+from clineval.inputs.raters import RaterBuilder, Reads, class_labels
+from clineval.inputs.scores import read_scores
+from clineval.inputs.study import FlowStep, Identities
+from clineval.options import Options
+
+
+def coded_cases(
+    layout: Layout, private: Collection[str], options: Options, log: Log
+) -> tuple[Cases, Identities, Meanings]:
+    size = len(layout.rows)
+    truth = Labels([], np.full(size, NO_TRUTH))
+    if layout.truth is not None:
+        with log.collecting():
+            truth = class_labels(layout.truth)[0]
+    meanings = Meanings(
+        options, truth.texts, ([label for label, _ in rater.scores] for rater in layout.raters), log
+    )
+    truth = meanings.of_truth(truth)
+    stated = meanings.in_setting(
+        options.classes or (layout.truth.categories if options.ordered and layout.truth else ())
+    )
+    reads = _all_reads(layout, truth, stated, meanings, options, log)
+    patients = None if layout.patient is None else layout.patient.distinct()
+    patient = np.arange(size) if patients is None else patient_codes(patients, log)
+    factors = _factors(layout, private, int(patient.max()) + 1, log)
+    _check_needs(layout, truth, reads, options, log)
+    log.stop_on_problems()
+    meanings.report(_labels_in_file(layout, options))
+
+    headers = [meanings.renamed(label) for each in reads if each.scores for label in each.scores.labels]
+    names = class_set.spellings(
+        stated, truth, headers, [found for each in reads for found in each.choices], log
+    )
+    if size * len(names) * sum(each.scores is not None for each in reads) > MAX_PROBABILITIES:
+        raise InputError(f"Cases times classes times models must be at most {MAX_PROBABILITIES:,}.")
+    # Coded by key, so that two spellings of one diagnosis are not two diagnoses of a patient.
+    truth = truth.relabel([label_key(text) for text in truth.texts])
+    scored, origin, groups = truth, np.arange(size), None
+    if options.unit == "patient":
+        cohort = next(
+            (factors[name] for name, (option, _) in layout.factors.items() if option == "cohort"), None
+        )
+        groups, diagnoses = by_patient(patient, truth.codes, cohort, log)
+        scored, origin = Labels(truth.texts, diagnoses), groups.first
+        factors = {name: groups.factor(name, factor, log) for name, factor in factors.items()}
+        unit = "patients" if len(origin) == len(np.unique(patient)) else "cases"
+        log.flow.append(FlowStep("Cases combined into one for each patient", len(origin), unit))
+    sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
+    classes = class_set.display_order(names, stated, sizes, options.ordered, log)
+    diagnoses = scored.recode([classes.index(names[key]) for key in scored.texts])
+    builder = RaterBuilder(classes, diagnoses, meanings, groups, options.min_confidence, log)
+    cases = Cases(
+        classes,
+        diagnoses,
+        patient[origin],
+        tuple(map(builder.build, reads)),
+        origin,
+        factors,
+        options.ordered,
+    )
+    class_set.point_out_doubts(cases, stated, log)
+    identities = Identities(
+        rows=tuple(layout.rows.tolist()),
+        cases=None if layout.case is None else layout.case.distinct().spelled_out(),
+        patients=None if patients is None else patients.spelled_out(),
+        readers={rater.name: rater.private_name for rater in layout.raters if rater.role != "model"},
+    )
+    return cases, identities, meanings
+
+
+def _separator(options: Options) -> str | None:
+    return options.ranked if isinstance(options.ranked, str) else None
+
+
+def _all_reads(
+    layout: Layout, truth: Labels, stated: list[str], meanings: Meanings, options: Options, log: Log
+) -> list[Reads]:
+    found = []
+    for rater in layout.raters:
+        with log.collecting():
+            reads = _reads(rater, meanings, options, log)
+            found.append(reads)
+            calls = reads.choices[0] if reads.choices else Labels([], truth.codes[:0])
+            # A reader of a handful of cases may well have used none of the reference's labels.
+            telling = rater.role == "model" or calls.counts().sum() >= min(10, len(layout.rows))
+            headers = [meanings.renamed(label) for label, _ in rater.scores]
+            class_set.check_common_labels(
+                truth.texts, calls.texts if telling else [], headers, stated, rater.private_name
+            )
+    return found
+
+
+def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) -> Reads:
+    typed = [found for column in rater.choices for found in class_labels(column, _separator(options))]
+    choices = [meanings.of_calls(found, rater, first=rank == 0) for rank, found in enumerate(typed)]
+    scores = None
+    with log.collecting():
+        scores = read_scores(rater, options.scale == "logit", log)
+    if typed and not typed[0].texts and scores is not None:
+        log.tally("The calls are all blank, so each is the most probable class", rater.name, rater.given)
+        return Reads(rater, [], scores)
+    if rater.role == "model" and typed:
+        blank = rater.given & (choices[0].codes < 0) & (typed[0].codes < 0)
+        log.tally("A blank call is no call, and counts as not correct", rater.name, blank, warning=True)
+    if choices and (choices[0].codes == NOT_GIVEN).all():
+        raise InputError(
+            f'The reader "{rater.private_name}" has no call among these cases. Leave them out of readers.'
+        )
+    return Reads(rater, choices, scores)
+
+
+def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) -> dict[str, Factor]:
+    factors = {}
+    for name, (option, column) in layout.factors.items():
+        with log.collecting():
+            factors[name] = to_factor(column, option, private, n_people, log)
+    return factors
+
+
+def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Options, log: Log) -> None:
+    """Options that need something which the table lacks. After other problems, they would only mislead."""
+    if log.problems:
+        return
+    if layout.truth is not None and not truth.texts:
+        log.problems.append(f'No case has a reference diagnosis in column "{layout.truth.name}".')
+    if layout.truth is None and len(reads) < 2:
+        log.problems.append(
+            "Without a truth column only agreement can be measured, and that needs two raters or more."
+        )
+    if options.unit == "patient" and layout.patient is None:
+        log.problems.append(
+            'With unit "patient", name the column that identifies the person, with the patient option.'
+        )
+    if not any(each.scores for each in reads):
+        asked = {"min_confidence": options.min_confidence is not None, "scale": options.scale == "logit"}
+        if needy := [option for option, yes in asked.items() if yes]:
+            log.problems.append(
+                f"{' and '.join(needy)} needs a model's probabilities. "
+                "Name them with the probabilities option."
+            )
+
+
+def _labels_in_file(layout: Layout, options: Options) -> Iterator[str]:
+    columns = [layout.truth, *(column for rater in layout.raters for column in rater.choices)]
+    separator = _separator(options)
+    for column in {column.name: column for column in columns if column is not None}.values():
+        for text in column.unfiltered().labels().texts:
+            yield from text.split(separator) if separator else [text]
+    yield from (label for rater in layout.raters for label, _ in rater.scores)

@@ -1,0 +1,176 @@
+"""One column as it was read, which can be had as labels, identifiers or numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clineval.errors import InputError
+from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.inputs.labels import MISSING, fold, listed, quoted, tidy
+
+BLANK = -1
+_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, '.]\d{3})+")
+
+
+class Labels(NamedTuple):
+    """Text coded as indices into `texts`. A negative code has no text."""
+
+    texts: list[str]
+    codes: Ints
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
+
+    def recode(self, new: Sequence[int] | Ints) -> Ints:
+        """Each cell's entry in `new`, which has one for each text. Negative codes stay."""
+        lookup = np.array([*new, 0], dtype=np.int64)
+        return np.where(self.codes < 0, self.codes, lookup[np.maximum(self.codes, 0)])
+
+    def relabel(self, new: Sequence[str | int]) -> "Labels":
+        """Replace each text by another text, or by a negative code."""
+        places: dict[str, int] = {}
+        codes = [item if isinstance(item, int) else places.setdefault(item, len(places)) for item in new]
+        return Labels(list(places), self.recode(codes))
+
+    def spelled_out(self) -> tuple[str, ...]:
+        return tuple(np.array([*self.texts, ""], dtype=object)[self.codes].tolist())
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _number(text: str) -> float | None:
+    """What a cell says, NaN if it is missing, and None if it is not a number."""
+    plain = fold(text)
+    if plain in MISSING:
+        return np.nan
+    digits = plain.strip("% ")
+    if not (found := _NUMBER.fullmatch(digits)):
+        return None
+    # Moving the exponent, unlike dividing, makes 7% the very same number as 0.07.
+    return float(f"{found[1].replace(',', '.')}e{int(found[2] or 0) - 2 * (digits != plain)}")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    values: Any  # a NumPy or pandas array; never written to
+    rows: Ints  # of each value, as the user's spreadsheet numbers them
+    file: str = ""  # named in messages, where several files were joined
+    picks: Ints | None = None  # the values in use, by place; negative where the file has no such row
+
+    def __len__(self) -> int:
+        return len(self.values if self.picks is None else self.picks)
+
+    def take(self, places: Ints) -> Self:
+        """Select, repeat or align rows without copying a value. A negative place is an absent row."""
+        picks = places if self.picks is None else np.where(places < 0, BLANK, self.picks[places])
+        return replace(self, picks=picks)
+
+    def unfiltered(self) -> Self:
+        return replace(self, picks=None)
+
+    @property
+    def present(self) -> Flags:
+        return np.ones(len(self), dtype=bool) if self.picks is None else self.picks >= 0
+
+    @property
+    def categories(self) -> list[str]:
+        """The levels of an ordered pandas Categorical; otherwise none."""
+        ordered = isinstance(self.values, pd.Categorical) and self.values.ordered
+        return [cell_text(level) for level in self.values.categories] if ordered else []
+
+    def locate(self, flagged: Flags) -> str:
+        """Where the flagged cells are, for a message: 'column "p_a" (rows 3, 7)'."""
+        places = np.flatnonzero(flagged) if self.picks is None else self.picks[flagged & self.present]
+        rows = np.unique(self.rows[places]).tolist()
+        of_file = f" of {self.file}" if self.file else ""
+        return f'"{self.name}"{of_file} ({"row" if len(rows) == 1 else "rows"} {listed(rows)})'
+
+    def labels(self) -> Labels:
+        """The cells as typed. Only empty ones are BLANK: whether NA is a label depends on the study."""
+        try:
+            codes, distinct = pd.factorize(self._held())
+        except (TypeError, pa.ArrowException):
+            raise InputError(f'Column "{self.name}" must hold one plain value in each cell.') from None
+        texts = [cell_text(value) for value in (distinct if distinct.dtype == "f4" else distinct.tolist())]
+        found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
+        return found.relabel([text if text.strip() else BLANK for text in texts])
+
+    def distinct(self) -> Labels:
+        """Identifiers or levels: missing values are BLANK, and each has one spelling, whatever the row order."""
+        found = self.labels()
+        keys = [fold(text) for text in found.texts]
+        spelling = {
+            key: text for text, key in sorted(zip(map(tidy, found.texts), keys, strict=True), reverse=True)
+        }
+        texts = [spelling[key] for key in sorted(spelling) if key not in MISSING]
+        places = {text: place for place, text in enumerate(texts)}
+        return Labels(texts, found.recode([places.get(spelling[key], BLANK) for key in keys]))
+
+    def numbers(self) -> Floats:
+        """The cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
+        held = self._held()
+        if isinstance(held, np.ndarray) and held.dtype.kind in "fiub":
+            return self._spread(held.astype(np.float64), np.nan)
+        if held.dtype.kind in "fiub":
+            return self._spread(held.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), np.nan)
+        try:
+            plain = pc.cast(pc.replace_substring(pa.array(held), ",", "."), pa.float64())
+        except pa.ArrowException:
+            return self._parsed(self.labels())
+        return self._spread(np.array(plain.to_numpy(zero_copy_only=False)), np.nan)
+
+    def amounts(self, whole: bool = False) -> Floats:
+        """Numbers that may run into thousands, so that 1,250 can mean two things unless they are whole."""
+        if self.values.dtype.kind in "fiub":
+            return self.numbers()
+        found = self.labels()
+        texts = [text.strip().replace("\u00a0", " ").replace("\u202f", " ") for text in found.texts]
+        grouped = [bool(_THOUSANDS.fullmatch(text)) for text in texts]
+        marked = [text for text in texts if "," in text]
+        if whole:
+            unsure = [text for text in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text)]
+            texts = [
+                re.sub(r"\D", "", text) if yes else text for text, yes in zip(texts, grouped, strict=True)
+            ]
+        else:
+            unsure = marked if all(_THOUSANDS.fullmatch(text) for text in marked) else []
+        if unsure:
+            raise InputError(
+                f'Column "{self.name}" holds {quoted(unsure, 3)}, '
+                "where the mark could stand for thousands or "
+                "for decimals. Write the numbers without a thousands separator, and with a decimal point."
+            )
+        return self._parsed(Labels(texts, found.codes))
+
+    def _parsed(self, found: Labels) -> Floats:
+        values = [_number(text) for text in found.texts]
+        if None in values:
+            strays = [text for text, value in zip(found.texts, values, strict=True) if value is None]
+            flagged = found.recode([value is None for value in values]) == 1
+            raise InputError(
+                f"Column {self.locate(flagged)} must hold numbers, got {quoted(strays, 3)}. "
+                "Write a number there, or leave the cell blank."
+            )
+        return np.array([*values, np.nan])[found.codes]
+
+    def _held(self) -> Any:
+        return self.values if self.picks is None else self.values.take(self.picks[self.picks >= 0])
+
+    def _spread(self, held: Any, absent: float) -> Any:
+        if len(held) == len(self):
+            return held
+        spread = np.full(len(self), absent, dtype=held.dtype)
+        spread[self.present] = held
+        return spread

@@ -1,0 +1,55 @@
+"""The columns of a study by their use, whatever the layout of its table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from clineval.inputs.cases import Flags, Ints
+from clineval.inputs.column import Column
+from clineval.inputs.score_columns import ScoreColumns
+
+Role = Literal["model", "reader", "aided"]
+
+
+@dataclass(frozen=True, eq=False)
+class RaterColumns:
+    name: str  # safe to publish
+    role: Role
+    private_name: str
+    choices: tuple[Column, ...] = ()  # the call, then the rest of a differential
+    scores: ScoreColumns = field(default_factory=list)
+    unaided: str | None = None
+
+    @property
+    def given(self) -> Flags:
+        return (self.choices[0] if self.choices else self.scores[0][1]).present
+
+    def mapped(self, change: Callable[[Column], Column]) -> Self:
+        scores = [(label, change(column)) for label, column in self.scores]
+        return replace(self, choices=tuple(map(change, self.choices)), scores=scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    rows: Ints
+    truth: Column | None
+    case: Column | None
+    patient: Column | None
+    count: Column | None
+    raters: tuple[RaterColumns, ...]
+    factors: Mapping[str, tuple[str, Column]]  # the column's name to the option that asked for it, and itself
+
+    def take(self, places: Ints) -> Self:
+        def taken(column: Column | None) -> Column | None:
+            return None if column is None else column.take(places)
+
+        return replace(
+            self,
+            rows=self.rows[places],
+            truth=taken(self.truth),
+            case=taken(self.case),
+            patient=taken(self.patient),
+            count=taken(self.count),
+            raters=tuple(rater.mapped(lambda column: column.take(places)) for rater in self.raters),
+            factors={name: (option, column.take(places)) for name, (option, column) in self.factors.items()},
+        )

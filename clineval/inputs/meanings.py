@@ -1,0 +1,168 @@
+"""What each label of the input means: a class, perhaps renamed, or one of the ways of having none."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
+from clineval.inputs.column import BLANK, Labels
+from clineval.inputs.labels import MISSING, counted, fitting_labels, label_key, listed, quoted, tidy
+from clineval.inputs.layout import RaterColumns
+from clineval.inputs.log import Log
+from clineval.options import Options
+
+_DONT_KNOW = frozenset(
+    {
+        "don'tknow",
+        "dontknow",
+        "donotknow",
+        "idon'tknow",
+        "idontknow",
+        "idonotknow",
+        "dk",
+        "notsure",
+        "unsure",
+        "?",
+    }
+)
+NO_CALL_KEYS = frozenset({"nocall", "(nocall)", "no_call"})
+
+
+class Meanings:
+    """Applies `rename`, `unknown` and `abstain`, and counts what they did."""
+
+    def __init__(
+        self, options: Options, truth: Sequence[str], headers: Iterable[Sequence[str]], log: Log
+    ) -> None:
+        self._log = log
+        self._options = options
+        self._rename = {label_key(old): tidy(new) for old, new in options.rename.items()}
+        self._unknown = {label_key(label) for label in options.unknown}
+        self._abstain = {label_key(label) for label in options.abstain}
+        self._aliases: dict[str, str] = {}
+        self._renamed: Counter[tuple[str, str]] = Counter()
+        self._missing: Counter[str] = Counter()
+        declared = [*options.classes, *options.rename, *options.rename.values()]
+        self._named = {label_key(label) for label in (*declared, *options.unknown, *options.abstain)}
+        self._truth_keys = {label_key(label) for label in truth}
+        known = list(
+            {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}.values()
+        )
+        for labels in headers:
+            self._named.update(map(label_key, labels))
+            self._match_headers(labels, known)
+
+    def _match_headers(self, headers: Sequence[str], known: list[str]) -> None:
+        """R writes the header Colon/Rectum as Colon.Rectum."""
+        own, known_keys = {label_key(header) for header in headers}, {label_key(label) for label in known}
+        free = [label for label in known if label_key(label) not in own]
+        for header in headers:
+            fitting = (
+                []
+                if label_key(header) in known_keys
+                else [free[place] for place in fitting_labels(header, free)]
+            )
+            if len(fitting) > 1:
+                self._log.problems.append(
+                    f'The probability column for "{header}" could be {quoted(fitting)}. '
+                    "Say which with probabilities, as CLASS=COLUMN for each class."
+                )
+            elif fitting:
+                self._aliases[label_key(header)] = fitting[0]
+        keys = [label_key(self._aliases.get(label_key(header), header)) for header in headers]
+        if len(set(keys)) < len(keys):
+            twins = [header for header, key in zip(headers, keys, strict=True) if keys.count(key) > 1]
+            self._log.problems.append(
+                f"The probability columns for {quoted(twins)} name the same class. Keep one."
+            )
+
+    def renamed(self, label: str) -> str:
+        label = self._aliases.get(label_key(label), label)
+        return self._rename.get(label_key(label), label)
+
+    def in_setting(self, labels: Sequence[str]) -> list[str]:
+        """The labels of `classes`, a mix or the like, which may be written as before or as after `rename`."""
+        targets = {label_key(label) for label in self._rename.values()}
+        before = any(label_key(label) in self._rename.keys() - targets for label in labels)
+        return [self.renamed(label) if before else tidy(label) for label in labels]
+
+    def is_abstention(self, label: str) -> bool:
+        return bool({label_key(label), label_key(self.renamed(label))} & self._abstain)
+
+    def _is_missing(self, label: str) -> bool:
+        key = label_key(label)
+        return (key in MISSING and key not in self._named) or not self.renamed(label)
+
+    def _resolved(self, found: Labels, special: Sequence[int | None], blank: int) -> Labels:
+        meanings: list[str | int] = []
+        for label, code, count in zip(found.texts, special, found.counts().tolist(), strict=True):
+            if code is not None:
+                meanings.append(code)
+            elif self._is_missing(label):
+                self._missing[tidy(label)] += count
+                meanings.append(blank)
+            else:
+                meanings.append(new := self.renamed(label))
+                if (key := label_key(self._aliases.get(label_key(label), label))) in self._rename:
+                    self._renamed[key, new] += count
+        resolved = found.relabel(meanings)
+        return Labels(resolved.texts, np.where(found.codes == BLANK, blank, resolved.codes))
+
+    def of_truth(self, found: Labels) -> Labels:
+        unknown = [
+            bool({label_key(label), label_key(self.renamed(label))} & self._unknown) for label in found.texts
+        ]
+        return self._resolved(found, [UNKNOWN_TRUTH if yes else None for yes in unknown], NO_TRUTH)
+
+    def of_calls(self, found: Labels, rater: RaterColumns, first: bool) -> Labels:
+        """`first` is whether these are the calls, and not later choices of a differential."""
+        listed_ones = [self.is_abstention(label) for label in found.texts]
+        implied = [
+            not yes and self._implies_no_call(label, rater)
+            for label, yes in zip(found.texts, listed_ones, strict=True)
+        ]
+        if first and any(listed_ones):
+            self._log.tally("Calls listed in abstain are no call", rater.name, found.recode(listed_ones) == 1)
+        if first and any(implied):
+            self._log.tally('"Don\'t know" and the like are no call', rater.name, found.recode(implied) == 1)
+        special = [NO_CALL if one or other else None for one, other in zip(listed_ones, implied, strict=True)]
+        return self._resolved(found, special, NO_CALL if rater.role == "model" else NOT_GIVEN)
+
+    def _implies_no_call(self, label: str, rater: RaterColumns) -> bool:
+        key = label_key(label)
+        if key in self._named or key in self._truth_keys:
+            return False
+        return key in NO_CALL_KEYS or (
+            rater.role != "model" and key.replace("_", "").rstrip(".!") in _DONT_KNOW
+        )
+
+    def report(self, in_file: Iterable[str]) -> None:
+        """`in_file` yields every label of the unfiltered table, and is read only if an option needs it."""
+        log, options = self._log, self._options
+        if self._aliases:
+            pairs = [f'"{label}"' for label in sorted(self._aliases.values())]
+            log.note(
+                f"{counted(len(pairs), 'probability column')} matched a class only across punctuation: "
+                f"{listed(pairs)}."
+            )
+        if self._missing:
+            cells = counted(sum(self._missing.values()), "cell")
+            log.note(
+                f"Read as blank: {quoted(sorted(self._missing))} ({cells}). "
+                "A class of that name can be listed in classes."
+            )
+        spelled = {label_key(old): old for old in options.rename}
+        if changes := [
+            f'"{spelled[old]}" to "{new}" ({count:,})' for (old, new), count in sorted(self._renamed.items())
+        ]:
+            log.note(f"Renamed, with the number of diagnoses and calls: {listed(changes, 50)}.")
+        if options.rename or options.unknown or options.abstain:
+            seen = {
+                label_key(form)
+                for label in in_file
+                for form in (label, self._aliases.get(label_key(label), label), self.renamed(label))
+            }
+            for option in ("rename", "unknown", "abstain"):
+                if absent := [label for label in getattr(options, option) if label_key(label) not in seen]:
+                    log.warn(f"The {option} option names {quoted(absent)}, which is nowhere in the table.")

@@ -1,0 +1,105 @@
+"""Who the patients are, and how their cases are combined into one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, Factor, Flags, Floats, Ints
+from clineval.inputs.column import Labels
+from clineval.inputs.factors import MISSING_LEVEL, with_missing
+from clineval.inputs.labels import counted
+from clineval.inputs.log import Log
+
+MIXED_LEVEL = "(mixed)"
+
+
+def patient_codes(found: Labels, log: Log) -> Ints:
+    blank = found.codes < 0
+    if blank.any():
+        log.warn(
+            f"No patient identifier: {counted(int(blank.sum()), 'case')}, "
+            "each taken to be a patient of its own."
+        )
+    return np.where(blank, len(found.texts) + np.cumsum(blank) - 1, found.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The cases that are scored as one."""
+
+    of_case: Ints
+    first: Ints  # the first case of each group
+
+    def _sums(self, values: Floats | Flags) -> Floats:
+        return np.bincount(self.of_case, values, len(self.first)).astype(np.float64)
+
+    def any(self, flagged: Flags) -> Flags:
+        return self._sums(flagged) > 0
+
+    def means(self, values: Floats) -> Floats:
+        """Over the cases that have a value; NaN where none has."""
+        present = ~np.isnan(values)
+        counts = self._sums(present)
+        return self._sums(np.where(present, values, 0)) / np.where(counts, counts, np.nan)
+
+    def highest(self, codes: Ints) -> Ints:
+        highest = codes[self.first]
+        np.maximum.at(highest, self.of_case, codes)
+        return highest
+
+    def commonest(self, calls: Ints) -> tuple[Ints, Flags]:
+        """The commonest call, and where there was a tie, which is no call."""
+        made = calls >= 0
+        pairs, votes = np.unique(
+            np.column_stack([self.of_case[made], calls[made]]), axis=0, return_counts=True
+        )
+        most = np.zeros(len(self.first), dtype=np.int64)
+        np.maximum.at(most, pairs[:, 0], votes)
+        winners = pairs[votes == most[pairs[:, 0]]]
+        tied = np.bincount(winners[:, 0], minlength=len(most)) > 1
+        result = np.where(self.any(calls != NOT_GIVEN), NO_CALL, NOT_GIVEN)
+        result[winners[:, 0]] = winners[:, 1]
+        return np.where(tied, NO_CALL, result), tied
+
+    def factor(self, name: str, factor: Factor, log: Log) -> Factor:
+        levels = [level for level in factor.levels if level != MISSING_LEVEL]
+        codes = np.where(factor.codes < len(levels), factor.codes, -1)
+        highest = self.highest(codes)
+        mixed = self.any((codes >= 0) & (codes != highest[self.of_case]))
+        if mixed.any():
+            log.note(
+                f'"{name}" differs between the cases of {counted(int(mixed.sum()), "patient")}, '
+                f"shown as {MIXED_LEVEL}."
+            )
+            highest[mixed] = len(levels)
+            levels.append(MIXED_LEVEL)
+        return with_missing(levels, highest, None if factor.numbers is None else self.means(factor.numbers))
+
+
+def _grouped(*keys: Ints) -> Groups:
+    _, first, of_case = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
+    return Groups(np.argsort(np.argsort(first))[of_case.ravel()], np.sort(first))
+
+
+def by_patient(patient: Ints, truth: Ints, cohort: Factor | None, log: Log) -> tuple[Groups, Ints]:
+    """One group for each patient and diagnosis, within a cohort; and the diagnosis of each group."""
+    people = _grouped(patient) if cohort is None else _grouped(patient, cohort.codes)
+    if twice := len(people.first) - len(np.unique(patient)):
+        log.warn(f"A patient in several cohorts is scored once in each, which adds {counted(twice, 'case')}.")
+    diagnosis = people.highest(truth)[people.of_case]
+    several = people.any((truth >= 0) & (truth != diagnosis))
+    inherits = (truth < 0) & (diagnosis >= 0) & ~several[people.of_case]
+    if inherits.any():
+        log.note(
+            f"Given the one diagnosis of their patient: {counted(int(inherits.sum()), 'case')} without one."
+        )
+    if several.any():
+        log.warn(
+            f"More than one reference diagnosis: {counted(int(several.sum()), 'patient')}. "
+            "Each is scored once for "
+            "each diagnosis, from the cases that have it, and is still resampled as one person."
+        )
+    lowest = -people.highest(-truth)[people.of_case]  # "unknown" says more than a blank
+    truth = np.where(inherits, diagnosis, np.where(truth == NO_TRUTH, np.minimum(lowest, NO_TRUTH), truth))
+    groups = _grouped(people.of_case, truth)
+    return groups, truth[groups.first]

@@ -1,0 +1,54 @@
+"""The options as they may be published: without identifiers, readers' names, file names or paths."""
+
+from pathlib import PurePath
+from typing import Any
+
+from clineval.inputs.labels import find_label
+from clineval.inputs.study import Study
+from clineval.inputs.where import WITHHELD, conditions
+from clineval.options import Options
+
+_ALWAYS = ("design", "interval", "level", "replicates", "seed")
+
+
+def public_options(options: Options, study: Study) -> dict[str, Any]:
+    """The options that differ from their defaults, and the statistical ones, ready for JSON."""
+    changed = options.model_dump(mode="json", exclude_defaults=True)
+    public = {
+        name: changed.get(name, getattr(options, name))
+        for name in Options.model_fields
+        if name in changed or name in _ALWAYS
+    }
+    roles = [source.role for source in study.sources]
+    raters = study.cases.raters
+    reasons = {step.reason for step in study.flow}
+    # The flow of cases shows a condition only if that is safe.
+    where = [
+        text
+        for each in conditions(options.where)
+        for text in (each.texts if each.reason in reasons else [f"({WITHHELD})"])
+    ]
+    safe: dict[str, Any] = {
+        "join": [role for role in roles if role.startswith("joined")],
+        "costs": "costs" if "costs" in roles else None,
+        "sheet": options.sheet and "(withheld)",
+        "where": where,
+        "readers": [rater.name for rater in raters if rater.role == "reader"],
+        "aided": {rater.unaided: rater.name for rater in raters if rater.role == "aided"},
+    }
+    if isinstance(options.ranked, dict):
+        safe["ranked"] = {
+            _public_name(name, study): [f"choice {rank}" for rank in range(2, len(later) + 2)]
+            for name, later in options.ranked.items()
+        }
+    for option in ("template", "style"):
+        value = getattr(options, option)
+        if value.lower().endswith(".toml") or len(PurePath(value).parts) > 1:
+            safe[option] = "(a file)"
+    return public | {option: value for option, value in safe.items() if value}
+
+
+def _public_name(name: str, study: Study) -> str:
+    readers = study.identities.readers
+    place = find_label(name, list(readers.values()))
+    return name if place is None else list(readers)[place]

@@ -1,0 +1,185 @@
+"""Find the column for each option, and give the raters their public names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clineval.errors import InputError, did_you_mean
+from clineval.inputs.column import Column
+from clineval.inputs.labels import counted, find_label, label_key, listed, quoted
+from clineval.inputs.layout import Layout, RaterColumns
+from clineval.inputs.limits import MAX_RATERS
+from clineval.inputs.log import LONE_MODEL, Log
+from clineval.inputs.score_columns import conventional_pattern, matching, score_columns
+from clineval.inputs.table import Table
+from clineval.options import ModelColumns, Options
+
+_RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
+
+
+def private_columns(table: Table, options: Options) -> set[str]:
+    """The columns that identify a case, a patient or a reader."""
+    later = (
+        [name for names in options.ranked.values() for name in names]
+        if isinstance(options.ranked, dict)
+        else []
+    )
+    named = (
+        options.case,
+        options.patient,
+        options.rater,
+        *options.readers,
+        *options.aided,
+        *options.aided.values(),
+    )
+    places = [find_label(name, table.names) for name in (*named, *later) if name]
+    return {table.names[place] for place in places if place is not None} | set(table.conventional("patient"))
+
+
+def people(options: Options) -> list[RaterColumns]:
+    """The readers and their aided reads, as yet without columns."""
+    names = list(options.readers)
+    names += [name for name in options.aided if find_label(name, names) is None]
+    with_aid = list(options.aided.values())
+    names = [name for name in names if label_key(name) not in map(label_key, with_aid)]
+    if len({label_key(name) for name in names + with_aid}) < len(names + with_aid):
+        raise InputError(f"readers and aided must name each reader once, got {quoted(names + with_aid)}.")
+    readers = [RaterColumns(f"Reader {number}", "reader", name) for number, name in enumerate(names, 1)]
+    aided = {}
+    for unaided, name in options.aided.items():
+        if (place := find_label(unaided, names)) is None:
+            raise InputError(f'aided must pair an unaided read with an aided one, got "{unaided}" as both.')
+        aided[place] = RaterColumns(
+            f"{readers[place].name} aided", "aided", name, unaided=readers[place].name
+        )
+    return readers + [aided[place] for place in sorted(aided)]
+
+
+def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
+    if len(raters) > MAX_RATERS:
+        raise InputError(f"There are {len(raters):,} raters, and the limit is {MAX_RATERS}.")
+    if reserved := [
+        each.name for each in raters if each.role == "model" and _RESERVED.fullmatch(label_key(each.name))
+    ]:
+        raise InputError(
+            f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
+            "Rename the model or, if it is a person, list it in readers."
+        )
+    names = [rater.private_name for rater in raters]
+    for name in options.ranked if isinstance(options.ranked, dict) else ():
+        if find_label(name, names) is None:
+            raise InputError(
+                f'ranked names "{name}", but the raters are {quoted(names)}.{did_you_mean(name, names)}'
+            )
+
+
+def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> RaterColumns:
+    ranked = options.ranked if isinstance(options.ranked, dict) else {}
+    place = find_label(rater.private_name, list(ranked))
+    if place is None:
+        return rater
+    if not rater.choices:
+        raise InputError(
+            f'ranked gives later choices for "{rater.private_name}", which needs predicted as its first.'
+        )
+    later = [table.column(name, "ranked") for name in list(ranked.values())[place]]
+    return replace(rater, choices=(*rater.choices, *later))
+
+
+def case_columns(table: Table, options: Options, log: Log) -> Layout:
+    """The columns that describe the case, without raters."""
+    found: dict[str, Column | None] = dict.fromkeys(("truth", "case", "patient", "count"))
+    for option in found:
+        with log.collecting():
+            column = found[option] = table.for_option(option, getattr(options, option))
+            if column is not None:
+                log.columns_used[option] = column.name
+            elif option == "truth" and not (options.readers or options.aided):
+                raise InputError(
+                    "Name the column of the reference standard with the truth option. "
+                    f"The columns are {quoted(table.names, 12)}."
+                )
+    factors: dict[str, tuple[str, Column]] = {}
+    cohort = () if options.cohort is None else (options.cohort,)
+    for option, names in (
+        ("cohort", cohort),
+        ("by", options.by),
+        ("characteristics", options.characteristics),
+    ):
+        used = []
+        for name in names:
+            with log.collecting():
+                column = table.column(name, option)
+                factors.setdefault(column.name, (option, column))
+                used.append(column.name)
+        if used:
+            log.columns_used[option] = ", ".join(used)
+    return Layout(table.rows, found["truth"], found["case"], found["patient"], found["count"], (), factors)
+
+
+def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> list[RaterColumns]:
+    """The models of a wide table; in a long one, the columns that all raters share."""
+    private = private_columns(table, options)
+    described = [column.name for column in (layout.truth, layout.count) if column is not None]
+    taken = {*private, *described, *layout.factors}
+    before = len(log.problems)
+    models = options.models or {LONE_MODEL: _lone_model(table, taken, options, log)}
+    taken |= {
+        table.column(each.predicted).name
+        for each in models.values()
+        if each.predicted and table.has(each.predicted)
+    }
+    found = []
+    for name, model in models.items():
+        rater = RaterColumns(name, "model", name)
+        prefix = f"models.{name}." if options.models else ""
+        if model.predicted is not None:
+            with log.collecting():
+                rater = replace(rater, choices=(table.column(model.predicted, prefix + "predicted"),))
+                log.columns_used[prefix + "predicted"] = rater.choices[0].name
+                if layout.truth is not None and rater.choices[0].name == layout.truth.name:
+                    raise InputError(
+                        f"truth and {prefix}predicted must be two columns, "
+                        f'got "{layout.truth.name}" for both.'
+                    )
+        if model.probabilities:
+            with log.collecting():
+                others = _fit_better_elsewhere(model, list(models.values()), table)
+                rater = replace(rater, scores=score_columns(model.probabilities, table, taken | others))
+                names = [column.name for _, column in rater.scores]
+                log.columns_used[prefix + "probabilities"] = (
+                    listed(names)
+                    if len(names) < 4
+                    else f"{names[0]} to {names[-1]} ({counted(len(names), 'column')})"
+                )
+        found += [rater] if rater.choices or rater.scores else []
+    if not found and len(log.problems) == before and (options.rater or not people(options)):
+        log.problems.append(
+            "Name the column of calls with the predicted option, or the columns of probabilities with the "
+            f"probabilities option. The columns are {quoted(table.names, 12)}."
+        )
+    return found
+
+
+def _lone_model(table: Table, taken: set[str], options: Options, log: Log) -> ModelColumns:
+    predicted, probabilities = options.predicted, options.probabilities
+    if predicted is None:
+        with log.collecting():
+            column = table.for_option("predicted", None)
+            predicted = None if column is None or column.name in taken else column.name
+    if probabilities is None:
+        with log.collecting():
+            probabilities = conventional_pattern(table, taken | {predicted or ""})
+    return ModelColumns.model_construct(predicted=predicted, probabilities=probabilities)
+
+
+def _fit_better_elsewhere(model: ModelColumns, models: list[ModelColumns], table: Table) -> set[str]:
+    """With the patterns p_{} and p_v2_{}, the column p_v2_Lung belongs to the second alone."""
+    own = model.probabilities
+    patterns = [each.probabilities for each in models if isinstance(each.probabilities, str)]
+    longer = [
+        pattern
+        for pattern in patterns
+        if "{}" in pattern and isinstance(own, str) and len(pattern) > len(own)
+    ]
+    return {name for pattern in longer for name in matching(pattern, table.names)}

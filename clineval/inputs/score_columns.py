@@ -1,0 +1,91 @@
+"""Which columns hold a model's probabilities, and which class each of them names."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from clineval.errors import InputError, did_you_mean
+from clineval.inputs.column import Column
+from clineval.inputs.labels import find_label, label_key, quoted, tidy
+from clineval.inputs.table import Table
+
+CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
+ScoreColumns = list[tuple[str, Column]]
+
+
+def matching(pattern: str, names: Sequence[str]) -> dict[str, str]:
+    """The names that fit a pattern, each with the class that stands in place of {}."""
+    before, after = (re.escape(tidy(part)).replace(r"\ ", r"\s*") for part in pattern.split("{}", 1))
+    fits = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
+    return {name: found[1] for name in names if (found := fits.fullmatch(name))}
+
+
+def without_conventional_prefix(names: list[str]) -> list[str]:
+    for pattern in CONVENTIONAL_PATTERNS:
+        if len(found := matching(pattern, names)) == len(set(names)):
+            return [found[name] for name in names]
+    return names
+
+
+def _candidates(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
+    calls = table.conventional("predicted")
+    return matching(pattern, [name for name in table.names if name not in taken and name not in calls])
+
+
+def conventional_pattern(table: Table, taken: Collection[str]) -> str | None:
+    found = [
+        pattern
+        for pattern in CONVENTIONAL_PATTERNS
+        if {label_key(label) for label in _candidates(pattern, table, taken).values()} - {"value", "val"}
+    ]
+    if len(found) > 1:
+        raise InputError(f"Columns fit each of {quoted(found)}. Choose one with the probabilities option.")
+    return found[0] if found else None
+
+
+def score_columns(wanted: str | Mapping[str, str], table: Table, taken: Collection[str]) -> ScoreColumns:
+    """Each class with its column. A pattern passes over the `taken` columns, which have another use."""
+    if not isinstance(wanted, str):
+        pairs = list(wanted.items())
+    elif "{}" in wanted:
+        pairs = [(label, name) for name, label in _candidates(wanted, table, taken).items()]
+        if not pairs:
+            raise InputError(
+                f'No column fits the probabilities pattern "{wanted}". '
+                f"The columns are {quoted(table.names, 12)}."
+            )
+    elif not table.has(wanted) and ":" not in wanted and "=" in wanted:
+        label, _, name = wanted.rpartition("=")
+        pairs = [(label, name)]
+    else:
+        names = (
+            [table.column(wanted, "probabilities").name] if _is_one(wanted, table) else _range(wanted, table)
+        )
+        pairs = list(zip(without_conventional_prefix(names), names, strict=True))
+    columns = [(tidy(label), table.column(name, "probabilities")) for label, name in pairs]
+    if len({column.name for _, column in columns}) < len(columns):
+        raise InputError(
+            "probabilities gives one column to two classes. Each class needs a column of its own."
+        )
+    return columns
+
+
+def _is_one(wanted: str, table: Table) -> bool:
+    return ":" not in wanted or tidy(wanted) in table.names
+
+
+def _range(wanted: str, table: Table) -> list[str]:
+    # A name may hold a colon itself, so try each.
+    splits = [(wanted[: colon.start()], wanted[colon.end() :]) for colon in re.finditer(":", wanted)]
+    for ends in splits:
+        first, last = (find_label(tidy(end), table.names) for end in ends)
+        if first is not None and last is not None:
+            names = table.names[min(first, last) : max(first, last) + 1]
+            return [name for name in names if not name.startswith("(column ")]
+    raise InputError(
+        *(
+            f'There is no column "{end}" for the range of probabilities '
+            f'"{wanted}".{did_you_mean(end, table.names)}'
+            for end in splits[0]
+            if find_label(tidy(end), table.names) is None
+        )
+    )

@@ -1,0 +1,146 @@
+"""A model's scores as probabilities: checked, and converted only where that is said."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs.cases import Flags, Floats
+from clineval.inputs.column import Column
+from clineval.inputs.labels import label_key
+from clineval.inputs.layout import RaterColumns
+from clineval.inputs.log import Log
+
+_FLOAT_ERROR = 1e-6
+
+
+class Scores(NamedTuple):
+    labels: list[str]  # as the columns name them, before any renaming
+    values: Floats  # cases by columns; a row of NaN where a case has none
+    exclusive: bool
+
+
+def read_scores(rater: RaterColumns, logit: bool, log: Log) -> Scores | None:
+    """None for a rater without any. A column that is blank throughout is a class that it does not output."""
+    if not rater.scores:
+        return None
+    # In a fixed order, so that the order of the columns cannot change a sum in its last digit.
+    ordered = sorted(rater.scores, key=lambda pair: label_key(pair[0]))
+    values = np.empty((len(rater.given), len(ordered)), order="F")
+    before = len(log.problems)
+    for place, (_, column) in enumerate(ordered):
+        with log.collecting():
+            values[:, place] = column.numbers()
+    if len(log.problems) > before:
+        return None
+    used = ~np.isnan(values).all(axis=0)
+    if not used.any():
+        if not rater.choices:
+            raise InputError(
+                f'The probability columns of "{rater.private_name}" are blank, and it has no calls.'
+            )
+        log.tally("No probabilities, so only the calls are scored", rater.name, rater.given)
+        return None
+    if not used.all():
+        log.warn(
+            f"{(~used).sum()} of the probability columns of {rater.name} are blank throughout and were not "
+            "read."
+        )
+        values = values[:, used]
+    labels = [label for (label, _), keep in zip(ordered, used, strict=True) if keep]
+    columns = [column for (_, column), keep in zip(ordered, used, strict=True) if keep]
+    present = _complete_rows(values, columns)
+    log.tally(
+        "No probabilities, so left out of the measures that need them",
+        rater.name,
+        rater.given & ~present,
+        True,
+    )
+    if logit:
+        log.tally(
+            "Logits turned into probabilities by "
+            f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
+            rater.name,
+            present,
+        )
+        return Scores(labels, _from_logits(values), len(labels) > 1)
+    tolerance = _rounding(values.max(axis=1)[present], len(labels))
+    if _are_percentages(values, present, columns):
+        log.tally(
+            "Scores read as percentages, and divided by 100", rater.name, present, warning=len(labels) == 1
+        )
+        values /= 100
+        tolerance /= 100
+    _check_range(values, columns)
+    np.clip(values, 0, 1, out=values)
+    off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, 1e-4, 0.1) + _FLOAT_ERROR
+    if len(labels) > 1:
+        what = "Probabilities do not sum to 1, so all are read as one-vs-rest scores and none is rescaled"
+        log.tally(what, rater.name, off, warning=True)
+    return Scores(labels, values, len(labels) > 1 and not off.any())
+
+
+def _refuse(flagged: Flags, columns: list[Column], complaint: str) -> None:
+    places = np.flatnonzero(flagged.any(axis=0))
+    if len(places):
+        where = ", ".join(columns[place].locate(flagged[:, place]) for place in places[:3])
+        more = f" and {len(places) - 3} more" if len(places) > 3 else ""
+        raise InputError(f"{'Column' if len(places) == 1 else 'Columns'} {where}{more}: {complaint}")
+
+
+def _complete_rows(values: Floats, columns: list[Column]) -> Flags:
+    blank = np.isnan(values)
+    present = ~blank.all(axis=1)
+    _refuse(np.isinf(values), columns, "a score must be a finite number.")
+    _refuse(
+        blank & present[:, None],
+        columns,
+        "blank, though the case has other probabilities. Write the number (0 if that is meant), "
+        "or clear them all.",
+    )
+    return present
+
+
+def _from_logits(values: Floats) -> Floats:
+    if values.shape[1] == 1:
+        return np.exp(-np.logaddexp(0, -np.nan_to_num(values))) + values * 0
+    odds = np.exp(values - values.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _rounding(tops: Floats, n_classes: int) -> float:
+    """How far rounding can move the sum of a row: half the last printed decimal for each class."""
+    # The largest of a row has the fewest decimals, where a file keeps significant digits.
+    decimals = next(
+        (d for d in range(7) if np.abs(tops - tops.round(d)).max() <= 1e-7 * max(1, tops.max())), 7
+    )
+    return n_classes * 0.5 * 10.0**-decimals
+
+
+def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> bool:
+    """Most rows must be past 1, or a slip of the keys would rescale a file; and far past, or a rating would."""
+    tops = values.max(axis=1)
+    past_one = tops > 1 + _FLOAT_ERROR
+    if 2 * past_one.sum() <= present.sum() and not all("%" in column.name for column in columns):
+        return False
+    if not past_one.any() or np.nanmin(values) < 0 or np.nanmax(tops) <= 10:
+        return False
+    sums = values.sum(axis=1)
+    if len(columns) > 1 and np.abs(np.nanmedian(sums) - 100) <= 10:
+        fractions = np.abs(sums - 1) <= 0.1
+        _refuse(
+            fractions[:, None],
+            columns,
+            "these rows sum to 1, and most others to 100. Use one scale throughout.",
+        )
+    return True
+
+
+def _check_range(values: Floats, columns: list[Column]) -> None:
+    outside = (values < -_FLOAT_ERROR) | (values > 1 + _FLOAT_ERROR)
+    _refuse(
+        outside,
+        columns,
+        "a probability must be from 0 to 1, or from 0 to 100 throughout. If the scores are logits, "
+        "set scale to logit.",
+    )

@@ -1,0 +1,174 @@
+"""Options that speak of classes, held against the classes of the study: families, mixes and costs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clineval.errors import InputError, did_you_mean
+from clineval.inputs.cases import Cases, Flags, Floats
+from clineval.inputs.labels import find_label, label_key, quoted
+from clineval.inputs.log import Log
+from clineval.inputs.matrix import labelled_matrix
+from clineval.inputs.meanings import NO_CALL_KEYS, Meanings
+from clineval.inputs.study import Families
+from clineval.inputs.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    cases: Cases
+    meanings: Meanings
+    log: Log
+
+    def _places(self, labels: Sequence[str]) -> list[int | None]:
+        return [find_label(label, self.cases.classes) for label in self.meanings.in_setting(labels)]
+
+    def _names(self, flagged: Flags) -> str:
+        return quoted(self.cases.classes[place] for place in np.flatnonzero(flagged))
+
+    def families(self, members: Mapping[str, Sequence[str]]) -> Families:
+        classes = self.cases.classes
+        pairs = [(family, member) for family, names in members.items() for member in names]
+        family_of: dict[int, str] = {}
+        absent = []
+        for (family, member), place in zip(pairs, self._places([member for _, member in pairs]), strict=True):
+            if place is None:
+                absent.append(member)
+            elif family_of.setdefault(place, family) != family:
+                raise InputError(
+                    f'families puts "{classes[place]}" in both "{family_of[place]}" and "{family}". '
+                    "Choose one."
+                )
+        if not family_of:
+            raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
+        if absent:
+            self.log.warn(
+                f"families names {quoted(absent)}, which is no class here.{did_you_mean(absent[0], classes)}"
+            )
+        used = {label_key(family) for family in family_of.values()}
+        if clash := [
+            name for place, name in enumerate(classes) if place not in family_of and label_key(name) in used
+        ]:
+            raise InputError(
+                f"{quoted(clash)} is a family, and a class outside it. Add it as a member, "
+                "or rename the family."
+            )
+        each = [family_of.get(place, name) for place, name in enumerate(classes)]
+        names = tuple(dict.fromkeys(each))
+        return Families(names, np.array([names.index(name) for name in each], dtype=np.int64))
+
+    def _shares(self, option: str, mix: Mapping[str, float]) -> tuple[Floats, Flags]:
+        """Shares that sum to 1, and which classes were named."""
+        classes = self.cases.classes
+        shares, named = np.zeros(len(classes)), np.zeros(len(classes), dtype=bool)
+        unknown = []
+        for (label, share), place in zip(mix.items(), self._places(list(mix)), strict=True):
+            if place is None:
+                unknown.append(
+                    f'{option} names "{label}", which is no class of this '
+                    f"study.{did_you_mean(label, classes)}"
+                )
+            else:
+                shares[place] += share
+                named[place] = True
+        if unknown:
+            raise InputError(*unknown)
+        total = shares.sum()
+        if total <= 0:
+            raise InputError(f"{option} must give some class a share above 0.")
+        if abs(total - 1) > 1e-9:
+            # Shares that miss 1 by much suggest a forgotten class; percentages and counts do not.
+            slip = total < 0.98 or (total > 1.02 and shares.max() < 1)
+            (self.log.warn if slip else self.log.note)(
+                f"The values of {option} sum to {total:g}, and were divided by that to give shares."
+            )
+        return shares / total, named
+
+    def target_mix(self, mix: str | Mapping[str, float], cohort: str | None) -> Floats | str:
+        if isinstance(mix, str):
+            levels = self.cases.factors[cohort].levels if cohort else ()
+            if (place := find_label(mix, levels)) is None:
+                known = f"The cohorts are {quoted(levels)}." if levels else "No cohort column is named."
+                raise InputError(
+                    f'target_mix must be CLASS=SHARE or the name of a cohort, got "{mix}". {known}'
+                )
+            return levels[place]
+        shares, named = self._shares("target_mix", mix)
+        has_cases = self.cases.class_sizes > 0
+        if (empty := (shares > 0) & ~has_cases).any():
+            raise InputError(
+                f"target_mix gives a share to {self._names(empty)}, but the study has no such case, "
+                "so nothing is "
+                "known of how they would be called. Leave it out, or merge it with rename."
+            )
+        if (left_out := has_cases & ~named).any():
+            self.log.warn(f"target_mix leaves out {self._names(left_out)}, whose share is taken to be 0.")
+        return shares
+
+    def training_mix(self, mix: str | Mapping[str, float], headers: Sequence[str]) -> Floats:
+        """`headers` are the labels of the probability columns, before any merge."""
+        held = [rater.probabilities.outputs for rater in self.cases.raters if rater.probabilities is not None]
+        if not held:
+            raise InputError(
+                "training_mix needs a model's probabilities. Name them with the probabilities option."
+            )
+        outputs = np.logical_or.reduce(held)
+        if isinstance(mix, str):
+            # Three balanced classes that are merged into one had three shares in training.
+            merged = [
+                label_key(self.meanings.renamed(label))
+                for label in {label_key(each): each for each in headers}.values()
+            ]
+            parts = outputs * np.array([max(1, merged.count(label_key(name))) for name in self.cases.classes])
+            return np.asarray(parts / parts.sum())
+        shares, _ = self._shares("training_mix", mix)
+        if (uncovered := outputs & (shares == 0)).any():
+            raise InputError(
+                "training_mix must give a share above 0 to each class that a model outputs. "
+                f"It lacks {self._names(uncovered)}."
+            )
+        return shares
+
+    def costs(self, table: Table) -> Floats:
+        matrix = labelled_matrix(table, "The matrix of costs", False, self.log)
+        size = len(self.cases.classes)
+        across = [
+            size
+            if place is None and (label_key(label) in NO_CALL_KEYS or self.meanings.is_abstention(label))
+            else place
+            for label, place in zip(matrix.across, self._places(matrix.across), strict=True)
+        ]
+        down = self._places(matrix.down)
+        costs = np.full((size, size + 1), np.nan)
+        for (row, column), cost in np.ndenumerate(matrix.cells):
+            truth, call = down[row], across[column]
+            if truth is None or call is None:
+                continue
+            cell = f'calling "{matrix.down[row]}" "{matrix.across[column]}"'
+            if not np.isfinite(cost):
+                raise InputError(
+                    f"The matrix of costs has no number for {cell} (row {table.rows[row]}). "
+                    "Write 0 if it is free."
+                )
+            if not np.isnan(costs[truth, call]) and costs[truth, call] != cost:
+                raise InputError(
+                    f"The cost of {cell} is {cost:g}, but {costs[truth, call]:g} for a class that rename "
+                    "merges with it. "
+                    "Give the merged class one row and one column."
+                )
+            costs[truth, call] = cost
+        for side, places in (("row", down), ("column", across)):
+            if (lacking := ~np.isin(np.arange(size), [place for place in places if place is not None])).any():
+                self.log.problems.append(
+                    f"The matrix of costs has no {side} for {self._names(lacking)}. Every class needs one."
+                )
+        if unused := [
+            label
+            for label, place in zip(matrix.down + matrix.across, down + across, strict=True)
+            if place is None
+        ]:
+            self.log.note(
+                f"The costs of {quoted(dict.fromkeys(unused))} are not used: the study has no such class."
+            )
+        return costs

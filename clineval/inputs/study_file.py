@@ -1,0 +1,58 @@
+"""Read study.toml: the options, with paths relative to the file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from clineval.errors import InputError
+from clineval.inputs.files import file_source
+from clineval.inputs.log import Log
+
+FORMAT = 1
+
+
+def is_study_file(table: object) -> bool:
+    return isinstance(table, str | Path) and Path(table).suffix.lower() == ".toml"
+
+
+def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
+    """The path of the table, and the options as written."""
+    log.sources.append(file_source(path, "study file"))
+    try:
+        raw = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path.name} is not valid TOML: {error}. Text needs straight quotes, as does a key with spaces, "
+            "and a path needs / in place of \\."
+        ) from None
+    version = raw.pop("format", FORMAT)
+    if type(version) is not int or version < 1:
+        raise InputError(
+            f"format must be {FORMAT}, got {version!r}. For what is written, the option is formats."
+        )
+    if version > FORMAT:
+        raise InputError(
+            f"{path.name} has format {version}, and this clineval reads format {FORMAT}. Upgrade clineval."
+        )
+    table = raw.pop("table", None)
+    if not isinstance(table, str):
+        raise InputError(f'{path.name} must name its table above any [section], as in table = "cases.csv".')
+
+    def beside(value: Any) -> Any:
+        # An address stays as it is, so that it can be refused as one.
+        return (
+            path.parent / Path(value).expanduser() if isinstance(value, str) and "://" not in value else value
+        )
+
+    if "join" in raw:
+        raw["join"] = [
+            beside(each) for each in (raw["join"] if isinstance(raw["join"], list) else [raw["join"]])
+        ]
+    if "costs" in raw:
+        raw["costs"] = beside(raw["costs"])
+    for option in ("template", "style"):
+        if is_study_file(raw.get(option)):
+            raw[option] = str(beside(raw[option]))
+    return Path(beside(table)), raw

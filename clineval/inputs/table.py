@@ -1,0 +1,126 @@
+"""A table of named columns, and the names that need no option."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from clineval.errors import InputError, did_you_mean
+from clineval.inputs.cases import Ints
+from clineval.inputs.column import Column, cell_text
+from clineval.inputs.labels import fitting_labels, label_key, quoted, tidy
+
+CONVENTIONAL = {
+    "truth": ("truth", "reference", "obs", "y_true"),
+    "predicted": ("predicted", "prediction", "pred", "y_pred", ".pred_class"),
+    "patient": ("patient", "patient_id", "participant_id", "subject_id"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    rows: Ints  # as the user's spreadsheet numbers them
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(column.name for column in self.columns))
+
+    def take(self, places: Ints) -> Self:
+        return replace(
+            self, columns=tuple(column.take(places) for column in self.columns), rows=self.rows[places]
+        )
+
+    def has(self, name: str) -> bool:
+        return bool(fitting_labels(tidy(name), self.names))
+
+    def column(self, name: str, option: str = "the table") -> Column:
+        """The column of that name, allowing for case, spaces and punctuation. `option` is who asked."""
+        fitting = [self.names[place] for place in fitting_labels(tidy(name), self.names)]
+        if not fitting:
+            raise InputError(
+                f'There is no column "{name}" for {option}.{did_you_mean(name, self.names)} '
+                f"The columns are {quoted(self.names, 12)}."
+            )
+        return _as_one([column for column in self.columns if column.name in fitting])
+
+    def conventional(self, option: str) -> list[str]:
+        """The names of the columns that would serve for the option without being asked for."""
+        usual = CONVENTIONAL.get(option, ())
+        return [name for name in self.names if label_key(name).replace("_", "") in _squeezed(usual)]
+
+    def for_option(self, option: str, name: str | None) -> Column | None:
+        """The column that the user named, else the one with a conventional name, else None."""
+        if name is not None:
+            return self.column(name, option)
+        found = self.conventional(option)
+        if len(found) > 1:
+            raise InputError(
+                f"The columns {quoted(found)} could each be {option}. Name one with the {option} option."
+            )
+        return self.column(found[0]) if found else None
+
+
+def _squeezed(names: tuple[str, ...]) -> list[str]:
+    return [name.replace("_", "") for name in names]
+
+
+def _as_one(namesakes: list[Column]) -> Column:
+    """Columns of one name, as joined files have them, are one column if they never disagree."""
+    first = namesakes[0]
+    if len(namesakes) == 1:
+        return first
+    stacked = np.concatenate([np.array(column.labels().spelled_out(), dtype=object) for column in namesakes])
+    whole = Column(first.name, stacked, np.concatenate([_row_of_each(column) for column in namesakes]))
+    codes = whole.distinct().codes.reshape(len(namesakes), -1)
+    differing = ((codes >= 0) & (codes != codes.max(axis=0))).any(axis=0)
+    if differing.any():
+        raise InputError(
+            "Columns of the same name disagree: "
+            f"{' and '.join(each.locate(differing) for each in namesakes)}. "
+            "Rename all but one. If each file is one reader's, give the files' names, without the ending, "
+            "as readers."
+        )
+    present = np.array([column.present for column in namesakes])
+    best = np.argmax(present * 1 + (codes >= 0), axis=0)
+    return whole.take(np.where(present.any(axis=0), best * len(first) + np.arange(len(first)), -1))
+
+
+def _row_of_each(column: Column) -> Ints:
+    return column.rows if column.picks is None else column.rows[column.picks]
+
+
+def plain_values(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    """A view of a DataFrame, with rows numbered from 1. An index that has names or labels gives columns too."""
+    rows = np.arange(1, len(frame) + 1)
+    index = frame.index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    in_index = [
+        Column(tidy(cell_text(level.name or "(row names)")), plain_values(level), rows)
+        for level in levels
+        if (level.name is not None or level.dtype.kind not in "iu") and level.name not in frame.columns
+    ]
+    columns = [Column(tidy(cell_text(name)), plain_values(series), rows) for name, series in frame.items()]
+    return Table((*in_index, *columns), rows)
+
+
+def content_hash(table: Table) -> str:
+    """SHA-256 of names and values, for a table that has no file."""
+    digest = hashlib.sha256()
+    for column in table.columns:
+        digest.update(f"\x1e{column.name}\x1e".encode(errors="replace"))
+        if isinstance(column.values, np.ndarray) and column.values.dtype.kind in "fiub":
+            digest.update(column.values.astype("<f8" if column.values.dtype.kind == "f" else "<i8").tobytes())
+        else:
+            digest.update("\x1f".join(map(str, column.values.tolist())).encode(errors="replace"))
+    return digest.hexdigest()
