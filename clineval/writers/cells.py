@@ -9,7 +9,7 @@ from clineval.document.blocks import Cell, Column, PageLink, Subhead, Table
 TextRow = Sequence[str] | Subhead
 
 # A long cell that opens with a number is a sentence, and may wrap.
-_NUMBER = re.compile(r"((?:[Pp] ?)?[<>=≤≥]? ?[+−-]?(?:\d+(?:,\d{3})*|(?=[.·]\d)))(.{0,48})")
+_NUMBER = re.compile(r"((?:[Pp] ?)?[<>=≤≥]? ?[+−-]?(?:\d+(?:,\d{3})*|∞|Inf\b|(?=[.·]\d)))(.{0,48})")
 
 
 def split_number(text: str, column: Column) -> tuple[str, str] | None:

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -13,7 +14,7 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-from clineval.document.blocks import Document, Subhead, Table
+from clineval.document.blocks import Column, Document, Subhead, Table
 from clineval.document.fonts import without_controls
 from clineval.errors import InputError
 from clineval.writers import outline
@@ -24,6 +25,7 @@ _WIDEST_HEADER = 18
 _LONGEST_SHEET_NAME = 31
 _MOST_ROWS = 1_048_575
 _LINE_POINTS = 15
+_TALLEST_ROW_POINTS = 409
 
 
 class _Sheet:
@@ -31,6 +33,8 @@ class _Sheet:
         self._book = book
         self._formats: dict[tuple[tuple[str, Any], ...], Any] = {}
         self.cells: Worksheet = book.add_worksheet(self._free_name(name))
+        self.cells.set_landscape()
+        self.cells.fit_to_pages(1, 0)
 
     def _free_name(self, wanted: str) -> str:
         stem = re.sub(r"[^\w .-]", "_", wanted)[:_LONGEST_SHEET_NAME] or "Sheet"
@@ -61,9 +65,15 @@ class _Sheet:
         self.put(row, first, text, **style)
 
     def paragraph(self, row: int, widths: Sequence[float], text: str, **style: Any) -> None:
-        """Text across the table. Excel does not fit the height of a merged row by itself."""
+        """Text across the table."""
         self.span(row, 0, len(widths), text, text_wrap=True, **style)
-        self.cells.set_row(row, _LINE_POINTS * max(1, math.ceil(len(text) / sum(widths))))
+        self.fit_height(row, [text], [sum(widths)])
+
+    def fit_height(self, row: int, texts: Sequence[str], widths: Sequence[float]) -> None:
+        """Excel does not fit a merged row to its text, and other programs fit no row."""
+        lines = max(len(textwrap.wrap(text, int(width))) for text, width in zip(texts, widths, strict=True))
+        if lines > 1:
+            self.cells.set_row(row, min(_LINE_POINTS * lines, _TALLEST_ROW_POINTS))
 
     def set_widths(self, widths: Sequence[float]) -> None:
         for column, width in enumerate(widths):
@@ -135,6 +145,7 @@ def _write_table(sheet: _Sheet, table: Table, lead: str, names: Mapping[str, str
     sheet.put(0, 0, lead, bold=True)
     sheet.paragraph(1, widths, table.caption)
     first = _write_header(sheet, table, 2)
+    sheet.fit_height(first - 1, [column.title for column in table.columns], widths)
     for number, row in enumerate(table.rows, first):
         rule = {"bottom": 1} if number == first + len(table.rows) - 1 else {}
         if isinstance(row, Subhead):
@@ -142,13 +153,19 @@ def _write_table(sheet: _Sheet, table: Table, lead: str, names: Mapping[str, str
             continue
         for i, (cell, column) in enumerate(zip(row, table.columns, strict=True)):
             value = cell if isinstance(cell, Real) else cell_text(cell, names)
-            sheet.put(number, i, value, align=column.align, text_wrap=column.align == "left", **rule)
+            sheet.put(number, i, value, **_alignment(i, column), **rule)
+        sheet.fit_height(number, [cell_text(cell, names) for cell in row], widths)
     sheet.paragraph(first + len(table.rows), widths, table.footnote)
     sheet.cells.freeze_panes(first, 1)
     sheet.cells.hide_gridlines(2)
     sheet.cells.ignore_errors(
         {"number_stored_as_text": "A1:XFD1048576", "two_digit_text_year": "A1:XFD1048576"}
     )
+
+
+def _alignment(index: int, column: Column) -> dict[str, Any]:
+    """The indent parts text from the number on its left."""
+    return {"align": column.align, "text_wrap": True, "indent": int(index > 0 and column.align == "left")}
 
 
 def _write_header(sheet: _Sheet, table: Table, row: int) -> int:
@@ -159,7 +176,7 @@ def _write_header(sheet: _Sheet, table: Table, row: int) -> int:
         sheet.span(row, first, count, text, bold=True, align="center", top=1, bottom=int(bool(text)))
         first += count
     row += bool(spans)
-    style = {"bold": True, "text_wrap": True, "valign": "bottom", "top": int(not spans), "bottom": 1}
+    style = {"bold": True, "valign": "bottom", "top": int(not spans), "bottom": 1}
     for i, column in enumerate(table.columns):
-        sheet.put(row, i, column.title, align=column.align, **style)
+        sheet.put(row, i, column.title, **_alignment(i, column), **style)
     return row + 1

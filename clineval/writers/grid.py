@@ -103,11 +103,9 @@ def _split(columns: list[Fitted], limit: float) -> list[list[Fitted]]:
 def _balanced(columns: list[Fitted], limit: float) -> list[list[Fitted]]:
     """As few panels as fit, of like widths, so that the last is not left with one column."""
     count = len(_split(columns, limit))
-    floor = max(
-        (total_width([columns[0], *span]) for span in _spans(columns[1:]) if span[0].column.spanner),
-        default=0,
-    )
-    trials = (_split(columns, max(limit * share / 20, min(floor, limit))) for share in range(10, 21))
+    spans = (total_width([columns[0], *span]) for span in _spans(columns[1:]))
+    floor = max((width for width in spans if width <= limit), default=0)
+    trials = (_split(columns, max(limit * share / 20, floor)) for share in range(10, 21))
     return next(parts for parts in trials if len(parts) <= count)
 
 

@@ -66,5 +66,5 @@ def caption_lead(block: Table | Figure, labels: Mapping[str, str]) -> str:
 
 
 def introduces(paragraph: Paragraph) -> bool:
-    """Whether a paragraph belongs on the page of what follows it."""
-    return not paragraph.text or paragraph.text.endswith(":")
+    """Whether a paragraph is a line or two that belongs on the page of what follows it."""
+    return not paragraph.text or (paragraph.text.endswith(":") and len(paragraph.text) < 250)

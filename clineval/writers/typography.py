@@ -12,7 +12,7 @@ from reportlab.pdfbase.ttfonts import TTFont
 from clineval.document.fonts import TEXT_FONTS, Weight, characters, font_path, printable
 
 # Sizes in points, shared by the PDF and Word. A Times looks about a point smaller than a sans serif.
-TITLE_SIZE = 19.0
+TITLE_SIZE = 18.0
 SUBTITLE_SIZE = 11.0
 HEADING_SIZES = {1: 13.0, 2: 10.5}
 TEXT_SIZES = {"body": 9.5, "small": 8.0}
@@ -21,9 +21,9 @@ CONTENTS_SIZE = 9.0
 NOTE_SIZE = 7.5
 
 _ITALIC_P = re.compile(r"(\bP(?=\s?[=<>]\s?\.\d|\s[Vv]alues?\b))")
-# A line does not end inside "P = .03" or "Table S1".
-_BREAKING_SPACE = re.compile(r"(?<![=<>≤≥])(?<!Table)(?<!Figure)(?<!\bp\.)(?<!\bpp\.) (?![=<>≤≥] )")
-_AFTER_JOINER = re.compile(r"(?<=[ /_;-])")
+# A line does not end inside "P = .03", "95% CI" or "Table S1".
+_BREAKING_SPACE = re.compile(r"(?<![=<>≤≥])(?<!Table)(?<!Figure)(?<!\bp\.)(?<!\bpp\.) (?![=<>≤≥] |CI\b)")
+_AFTER_JOINER = re.compile(r"(?<=[ /_;\]-])")
 
 
 class Run(NamedTuple):

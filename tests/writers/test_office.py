@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
+from pypdf import PdfReader
 
 from clineval.document.blocks import Document, Layout
 from clineval.writers.excel import write_sheet, write_tables
@@ -106,6 +107,13 @@ def test_figure_files_repeat_and_a_prefix_steers_no_path(tmp_path):
     )
     with Image.open(tmp_path / "one" / names[1]) as image:
         assert image.size == (2010, 300)
+
+
+def test_a_figure_file_holds_its_own_images_and_no_others(tmp_path):
+    figures = [samples.figure("lines", 1), samples.figure("matrix", 1)]
+    figures[1].drawing.axes[0].imshow(np.eye(3))
+    write_figures(Document("", "", figures), tmp_path)
+    assert [len(PdfReader(path).pages[0].images) for path in sorted(tmp_path.glob("*.pdf"))] == [0, 1]
 
 
 def test_writers_share_one_rendering_of_each_type(tmp_path, monkeypatch):

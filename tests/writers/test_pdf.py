@@ -118,6 +118,12 @@ def test_a_figure_that_does_not_fit_lets_the_next_table_pass(tmp_path, heading):
     assert "Figure S1." in texts[1]
 
 
+def test_a_figure_does_not_drift_behind_a_run_of_long_tables(tmp_path):
+    tables = [samples.class_table(f"t{number}", samples.numbered_classes(55)) for number in range(4)]
+    pages, _ = printed(tmp_path, filler(15), samples.figure("f", 7.9), *tables)
+    assert pages["f"] <= pages["t1"]
+
+
 def test_one_cell_can_run_across_pages(tmp_path):
     words = [f"word{number}" for number in range(1500)]
     _, texts = printed(tmp_path, samples.checklist(" ".join(words)))

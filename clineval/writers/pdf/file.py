@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, assert_never
 
-from pypdf import PdfReader, PdfWriter
+from pypdf import PdfWriter
 from pypdf.generic import NameObject
 from reportlab.pdfgen.canvas import Canvas
 
@@ -14,7 +14,7 @@ from clineval.document.blocks import Block, Contents, Document, Figure, Heading,
 from clineval.document.fonts import GREY, TEXT_FONTS, without_controls
 from clineval.version import __version__
 from clineval.writers import outline
-from clineval.writers.figures import rendered
+from clineval.writers.figures import PDF_HEADER, pdf_pages
 from clineval.writers.page import BOTTOM_MARGIN, TOP_MARGIN, Paper, running_title
 from clineval.writers.pdf import prose
 from clineval.writers.pdf.pagination import Page, paginate
@@ -31,7 +31,7 @@ def write_pdf(document: Document, path: Path) -> dict[str, int]:
     pages = _typeset(document, _page_numbers(draft, document))
     writer = PdfWriter(clone_from=io.BytesIO(_drawn(document, pages)))
     _fill_forms(writer, _figures(document))
-    writer.pdf_header = "%PDF-1.4"  # the first version with transparency
+    writer.pdf_header = PDF_HEADER
     writer.metadata = None
     writer.add_metadata({"/Title": without_controls(document.title), "/Creator": f"clineval {__version__}"})
     writer.write(path)
@@ -122,11 +122,11 @@ def _reserve_forms(canvas: Canvas, figures: Mapping[str, Figure]) -> None:
 
 def _fill_forms(writer: PdfWriter, figures: Mapping[str, Figure]) -> None:
     """Copy each figure's page into its form. Unlike merging pages, this need not parse the drawing."""
-    sources = {name: PdfReader(io.BytesIO(rendered(figure, "pdf"))) for name, figure in figures.items()}
+    sources = dict(zip(figures, pdf_pages(list(figures.values())), strict=True))
     for page in writer.pages:
         resources: Any = page["/Resources"]
         for name, reference in resources.get("/XObject", {}).items():
-            source: Any = sources[name.rpartition(".")[2]].pages[0]
+            source: Any = sources[name.rpartition(".")[2]]
             form = reference.get_object()
             form.set_data(zlib.compress(source["/Contents"].get_data()))
             form[NameObject("/Filter")] = NameObject("/FlateDecode")

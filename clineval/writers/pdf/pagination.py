@@ -20,10 +20,17 @@ class _Passage:
     heading_strips: list[Strip]
     strips: Sequence[Strip]
     is_figure: bool = False
+    inherited_headings: bool = False  # from a figure, which now waits for this passage
 
     @property
     def whole(self) -> list[Strip]:
         return [*self.heading_strips, *self.strips]
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    strips: Sequence[Strip]
+    since_page: int
 
 
 class _Pages:
@@ -31,6 +38,7 @@ class _Pages:
         self.text_height = text_height
         self.pages: list[Page] = [[]]
         self.used = 0.0
+        self.waiting: list[_Waiting] = []
 
     def turn(self) -> None:
         if self.pages[-1]:
@@ -47,6 +55,14 @@ class _Pages:
             for strip in chain:
                 self._add_strip(strip)
 
+    def add_figure(self, strips: Sequence[Strip]) -> None:
+        self.waiting.append(_Waiting(strips, len(self.pages)))
+        self.settle()
+
+    def settle(self) -> None:
+        while self.waiting and self.can_start(self.waiting[0].strips):
+            self.add(self.waiting.pop(0).strips)
+
     def _add_strip(self, strip: Strip) -> None:
         if self.used + strip.space + strip.height > self.text_height:
             self.turn()
@@ -62,50 +78,48 @@ def paginate(
 ) -> list[Page]:
     pages = _Pages(text_height)
     pages.add(title)
-    waiting: list[Sequence[Strip]] = []
     passages = _passages(blocks)
     for passage, following in zip(passages, [*passages[1:], None], strict=False):
-        _settle(waiting, pages)
         if passage.is_figure and not passage.heading_strips:
-            waiting.append(passage.strips)
+            pages.add_figure(passage.strips)
             continue
-        while waiting and not _may_overtake(passage, pages):
+        while pages.waiting and not _may_overtake(passage, pages):
             pages.turn()
-            _settle(waiting, pages)
+            pages.settle()
         if passage is not passages[0] and any(heading.new_page for heading in passage.headings):
             pages.turn()
-        if (
-            passage.is_figure
-            and not pages.can_start(passage.whole)
-            and _takes_headings(following, passage, pages)
-        ):
-            waiting.append(passage.strips)
+        blocked = passage.is_figure and not pages.can_start(passage.whole)
+        if blocked and _takes_headings(following, passage, pages):
+            pages.waiting.append(_Waiting(passage.strips, len(pages.pages)))
         else:
             pages.add(passage.whole)
-    for figure in waiting:
-        pages.add(figure)
+            pages.settle()
+    for figure in pages.waiting:
+        pages.add(figure.strips)
     return pages.pages
 
 
-def _settle(waiting: list[Sequence[Strip]], pages: _Pages) -> None:
-    while waiting and pages.can_start(waiting[0]):
-        pages.add(waiting.pop(0))
-
-
 def _may_overtake(passage: _Passage, pages: _Pages) -> bool:
+    """What fits on this page may pass a waiting figure. More, or a heading, only to avoid a large gap."""
     if passage.is_figure or any(heading.new_page for heading in passage.headings):
         return False
-    small_gap = pages.used > (1 - _LARGEST_GAP) * pages.text_height
-    return pages.can_start(passage.whole) and not (passage.headings and small_gap)
+    if not passage.headings and (
+        passage.inherited_headings or pages.used + height(passage.whole) <= pages.text_height
+    ):
+        return True
+    large_gap = pages.used < (1 - _LARGEST_GAP) * pages.text_height
+    overdue = pages.waiting[0].since_page < len(pages.pages)
+    return large_gap and not overdue and pages.can_start(passage.whole)
 
 
 def _takes_headings(following: _Passage | None, figure: _Passage, pages: _Pages) -> bool:
     """Hand a figure's headings to the text that follows it, if they can start on this page."""
     if following is None or following.is_figure or following.headings:
         return False
-    if not pages.can_start([*figure.heading_strips, *following.strips]):
+    if not pages.can_start([*figure.heading_strips, *following.whole]):
         return False
-    following.heading_strips = figure.heading_strips
+    following.heading_strips = [*figure.heading_strips, *following.heading_strips]
+    following.inherited_headings = True
     return True
 
 

@@ -77,17 +77,20 @@ class _Grid:
     def _before(self, fitted: Fitted) -> float:
         return 0 if fitted is self.panel.columns[0] else GAP / 2
 
+    def _after(self, fitted: Fitted) -> float:
+        return 0 if fitted is self.panel.columns[-1] else GAP / 2
+
     def _width(self, span: Sequence[Fitted]) -> int:
-        last = self.panel.columns[-1]
-        return sum(
-            self._twips(self._before(each) + each.width + GAP / 2 * (each is not last)) for each in span
-        )
+        return sum(self._twips(self._before(each) + each.width + self._after(each)) for each in span)
 
     def _indent(self, left: float, right: float = 0) -> str:
         return f'<w:ind w:left="{self._twips(left)}" w:right="{self._twips(right)}"/>'
 
     def _aligned(self, fitted: Fitted, indent: float = 0) -> str:
-        return _CENTRED if fitted.column.align == "right" else self._indent(self._before(fitted) + indent)
+        """Text may use a little of the gap, in case the reader's font is wider than ours."""
+        if fitted.column.align == "right":
+            return self._indent(self._before(fitted) / 2, self._after(fitted) / 2) + _CENTRED
+        return self._indent(self._before(fitted) + indent, self._after(fitted) / 2)
 
     def _cell(self, span: Sequence[Fitted], content: str, properties: str, cell_properties: str = "") -> str:
         spanning = f'<w:gridSpan w:val="{len(span)}"/>' if len(span) > 1 else ""
