@@ -20,7 +20,7 @@ from clineval.errors import InputError
 from clineval.writers import outline
 from clineval.writers.cells import cell_text, spanners, text_rows
 
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN = 70
 _WIDEST_HEADER = 18
 _LONGEST_SHEET_NAME = 31
 _MOST_ROWS = 1_048_575
