@@ -1,0 +1,139 @@
+"""Published claims and pass marks, held against the results."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from clineval.analyses.estimates import Estimate
+from clineval.analyses.metrics import check_names, describe
+from clineval.analyses.other_definitions import other_definitions
+from clineval.analyses.results import Claim, PassMark, Population, Results
+from clineval.errors import InputError, did_you_mean
+from clineval.inputs.labels import find_label
+
+_KEY = re.compile(
+    r"(?:(?P<rater>[^:]*)/)?(?P<metric>[^:@]*)(?::(?P<label>.*?))?(?:@(?P<cohort>[^@]*))?", re.DOTALL
+)
+_SYNONYMS = {
+    "recall": "sensitivity",
+    "precision": "ppv",
+    "auc": "auroc",
+    "macro_recall": "balanced_accuracy",
+    "macro_precision": "macro_ppv",
+}
+_AVERAGES = {
+    "sensitivity": "balanced_accuracy",
+    **{name: f"macro_{name}" for name in ("ppv", "specificity", "f1", "auroc", "average_precision")},
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a key such as `v2/sensitivity:Lung@external` points at."""
+
+    rater: str | None
+    metric: str
+    label: str
+    cohort: str | None
+
+
+def parse_key(option: str, key: str, n_classes: int) -> Target:
+    parts = _KEY.fullmatch(key.strip())
+    if parts is None:
+        raise InputError(f'{option}: a key must be METRIC or METRIC:CLASS, got "{key}".')
+    metric, label = parts["metric"].strip().lower(), (parts["label"] or "").strip()
+    metric = _SYNONYMS.get(metric, metric)
+    if not label and n_classes > 2:
+        metric = _AVERAGES.get(metric, metric)
+    check_names(option, [metric])
+    if ("class" in describe(metric, bool(label)).scope) != bool(label):
+        remedy = f"is not given by class: write {metric}" if label else f"needs a class: write {metric}:CLASS"
+        raise InputError(f'{option}: in "{key}", {metric} {remedy}.')
+    return Target(parts["rater"], metric, label, parts["cohort"])
+
+
+def _pick(option: str, kind: str, name: str, known: list[str]) -> int:
+    index = find_label(name, known)
+    if index is None:
+        raise InputError(f'{option}: there is no {kind} "{name}".{did_you_mean(name, known)}')
+    return index
+
+
+def _rows(results: Results, option: str, key: str) -> Iterator[tuple[Population, Estimate]]:
+    """The leading model's row in each cohort, unless the key names another rater or one cohort."""
+    classes = results.study.cases.classes
+    target, populations = parse_key(option, key, len(classes)), list(results.populations)
+    if target.cohort is not None:
+        populations = [
+            populations[_pick(option, "cohort", target.cohort, [each.name for each in populations])]
+        ]
+    for population in populations:
+        raters = list(dict.fromkeys([*population.featured, *(row.rater for row in results.estimates)]))
+        rater = raters[0 if target.rater is None else _pick(option, "rater", target.rater, raters)]
+        if target.label == "*":
+            labels = [
+                name for name, size in zip(classes, population.main.cases.class_sizes, strict=True) if size
+            ]
+        else:
+            labels = [target.label and classes[_pick(option, "class", target.label, list(classes))]]
+        for label in labels:
+            row = results.estimates.get(target.metric, rater, label, group=population.group)
+            if row is None:
+                raise InputError(
+                    f'{option}: "{key}" cannot be judged, since this input gives no {target.metric} for {rater}.'
+                )
+            yield population, row
+
+
+def _stated_range(key: str, stated: str, most: float) -> tuple[float, float]:
+    """A printed figure stands for everything that rounds to it."""
+    try:
+        number = Decimal(
+            stated.replace("·", ".").replace(",", ".").replace("−", "-").strip().removesuffix("%")
+        )
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if not number.is_finite():
+        raise InputError(f'claims: "{key}" must be a number such as 0.84 or 84%, got "{stated}".')
+    scale = 100 if "%" in stated or (most == 1 and number > 1) else 1
+    slack = 10.0 ** int(number.as_tuple().exponent) / 2 + 1e-12
+    return (float(number) - slack) / scale, (float(number) + slack) / scale
+
+
+def check_claims(results: Results) -> Iterator[Claim]:
+    for key, stated in results.options.claims.items():
+        rows = list(_rows(results, "claims", key))
+        if len({population for population, _ in rows}) > 1:
+            raise InputError(f'claims: say which cohort "{key}" is about, as in {key}@{rows[0][0].name}.')
+        for population, row in rows:
+            low, high = _stated_range(key, stated, describe(row.metric, bool(row.label)).bounds[1])
+            holds = low <= row.estimate <= high
+            others = {} if holds else other_definitions(results.estimates, population.main, row)
+            yield Claim(
+                key, stated, row, holds, tuple(name for name, value in others.items() if low <= value <= high)
+            )
+
+
+def judge_pass_marks(results: Results) -> Iterator[PassMark]:
+    for key, mark in results.options.pass_marks.items():
+        for _, row in _rows(results, "pass_marks", key):
+            metric = describe(row.metric, bool(row.label))
+            if metric.better is None:
+                raise InputError(
+                    f"pass_marks: neither a higher nor a lower {row.metric} is always better, so it takes no pass mark."
+                )
+            if not metric.bounds[0] <= mark <= metric.bounds[1]:
+                raise InputError(
+                    f'pass_marks: "{key}" must be from {metric.bounds[0]:g} to {metric.bounds[1]:g}, got {mark:g}.'
+                )
+            at_least = metric.better == "higher"
+            margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
+            if (margins >= 0).all():
+                yield PassMark(mark, at_least, row, "met")
+            else:
+                yield PassMark(
+                    mark, at_least, row, "not met" if (margins < 0).all() else "too few cases to say"
+                )

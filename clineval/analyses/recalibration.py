@@ -1,0 +1,95 @@
+"""Recalibrated probabilities, as views beside the originals."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from clineval.analyses.setting import Setting
+from clineval.errors import InputError
+from clineval.inputs.cases import NO_CALL, Floats, Ints, Probabilities, Rater, most_probable
+from clineval.measures.scores import CLIP
+
+FOLDS = 10
+# A weak normal prior keeps the intercept finite for a class with no case in the training folds.
+INTERCEPT_PRIOR_SD = 3.0
+
+
+def _view(
+    setting: Setting, view: str, adjust: Callable[[Probabilities], Floats], min_confidence: float | None
+) -> Setting:
+    """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
+    least = min_confidence or 0
+
+    def adjusted(rater: Rater, held: Probabilities) -> Rater:
+        values = adjust(held)
+        calls = np.where(values.max(axis=1) < least, NO_CALL, most_probable(values, setting.cases.classes))
+        stands = ~held.present | ((rater.calls < 0) & (held.values.max(axis=1) >= least)) | ~rater.given
+        return Rater(
+            rater.name, rater.role, np.where(stands, rater.calls, calls), replace(held, values=values)
+        )
+
+    models = setting.cases.with_role("model")
+    raters = tuple(
+        adjusted(rater, rater.probabilities) for rater in models if rater.probabilities is not None
+    )
+    if not raters:
+        raise InputError(
+            "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate."
+        )
+    return replace(setting, cases=replace(setting.cases, raters=raters), view=view)
+
+
+def prior_corrected(setting: Setting, training_mix: Floats, min_confidence: float | None) -> Setting:
+    """Bayes' rule from the training mix to the setting's own, which is the target's if it has one."""
+    weight = setting.cases.class_sizes * (1 if setting.class_weights is None else setting.class_weights)
+    mix = weight / weight.sum()
+
+    def adjust(held: Probabilities) -> Floats:
+        raised = held.values * np.where(held.outputs, mix / training_mix, 0)
+        if held.exclusive:
+            total = raised.sum(axis=1, keepdims=True)
+        else:
+            total = raised + (1 - held.values) * (1 - mix) / (1 - training_mix)
+        return np.where(total > 0, raised / total, held.values)
+
+    return _view(setting, "recalibrated", adjust, min_confidence)
+
+
+def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
+    """The intercepts, then the inverse temperature, that maximise the multinomial likelihood."""
+    every = np.arange(len(truth))
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        intercepts = parameters[:-1]
+        fitted = log_softmax(parameters[-1] * logs + intercepts, axis=1)
+        residual = np.exp(fitted)
+        residual[every, truth] -= 1
+        residual *= weights[:, None]
+        pull = intercepts / INTERCEPT_PRIOR_SD**2
+        value = intercepts @ pull / 2 - weights @ fitted[every, truth]
+        return value, np.append(residual.sum(axis=0) + pull, (residual * logs).sum())
+
+    bounds = [(None, None)] * logs.shape[1] + [(0.02, 50)]
+    return minimize(loss, np.append(np.zeros(logs.shape[1]), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
+
+
+def refitted(setting: Setting, view: str, min_confidence: float | None) -> Setting:
+    """Intercepts and a temperature. Each patient's probabilities come from a fit to other patients."""
+    truth, fold = setting.cases.truth, setting.resampler.folds(FOLDS)
+    weights = np.ones(len(truth)) if setting.class_weights is None else setting.class_weights[truth]
+
+    def adjust(held: Probabilities) -> Floats:
+        if not held.exclusive:
+            raise InputError("recalibrate needs probabilities that sum to 1 for each case, and these do not.")
+        logs = np.log(np.maximum(held.values[:, held.outputs], CLIP))
+        column, values = np.cumsum(held.outputs) - 1, held.values.copy()
+        for index in np.unique(fold):
+            train, test = (fold != index) & held.present & held.outputs[truth], (fold == index) & held.present
+            fitted = _fit(logs[train], column[truth[train]], weights[train])
+            values[np.ix_(test, held.outputs)] = softmax(fitted[-1] * logs[test] + fitted[:-1], axis=1)
+        return values
+
+    return _view(setting, view, adjust, min_confidence)

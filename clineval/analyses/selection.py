@@ -1,0 +1,110 @@
+"""The winner among many candidates, and how much of its lead is luck (Tsamardinos et al. 2018)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clineval.analyses.estimates import Estimate
+from clineval.analyses.rows import alone
+from clineval.analyses.setting import Setting, usable
+from clineval.errors import InputError, did_you_mean
+from clineval.inputs.cases import Floats
+from clineval.measures.catalogue import CATALOGUE
+from clineval.measures.measure import Measure
+from clineval.measures.sample import Sample, Tally, observed
+from clineval.measures.unseen import Unseen
+
+METHOD = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
+
+
+@dataclass(frozen=True)
+class Selection:
+    ranking: list[Estimate]  # best first, on the cases that all candidates share
+    corrected: Estimate
+    share_won: dict[str, float]  # of the resamples
+
+    @property
+    def apparent(self) -> Estimate:
+        return self.ranking[0]
+
+
+def _measure_to_choose_by(name: str) -> Measure:
+    known = {
+        each.name: each
+        for each in CATALOGUE
+        if each.scope == "overall" and each.better and each.needs != "agreement"
+    }
+    if name not in known:
+        raise InputError(
+            f'select_by must be an overall metric such as balanced_accuracy, got "{name}".{did_you_mean(name, known)}'
+        )
+    return known[name]
+
+
+def _merit(measure: Measure, tallies: list[Tally]) -> Floats:
+    """Candidates by replicates, higher for better."""
+    assert measure.compute is not None
+    values = np.vstack([measure.compute(tally, Unseen(tally.sample)) for tally in tallies])
+    return values if measure.better == "higher" else -values
+
+
+def _choose_and_score(
+    setting: Setting, measure: Measure, samples: list[Sample]
+) -> tuple[Floats, Floats, Floats]:
+    """For each resample: the winner, and its merit and all candidates' mean merit on the patients left out."""
+    resampler = replace(setting.resampler, scheme=replace(setting.scheme, repaired=False))
+    pieces = []
+    for drawn, _ in resampler.bootstrap():
+        chosen_on, scored_on = (
+            np.vstack([_merit(measure, [Tally(sample, weights)]) for sample in samples])
+            for weights in (drawn, (drawn == 0).astype(float))
+        )
+        # Candidates that tie share the win, so that their order in the file changes nothing.
+        wins = chosen_on >= np.fmax.reduce(chosen_on, axis=0) - 1e-12
+        wins = wins / wins.sum(axis=0)
+        pieces.append((wins, (wins * scored_on).sum(axis=0), scored_on.mean(axis=0)))
+    wins, winner, field = (np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True))
+    scored = np.isfinite(winner) & np.isfinite(field)
+    if not scored.any():
+        raise InputError(
+            f"select_by: {measure.name} is undefined on the left-out patients. Choose another metric."
+        )
+    return wins[:, scored].mean(axis=1), winner[scored], field[scored]
+
+
+def select(setting: Setting, metric: str) -> Selection:
+    measure, models = _measure_to_choose_by(metric), setting.cases.with_role("model")
+    shared = np.all([usable(model, measure.needs) for model in models], axis=0)
+    samples = [sample for model in models for _, sample in setting.samples_for([measure], model, shared)]
+    if len(samples) < 2:
+        raise InputError(f"select_by needs two or more models that have {metric} on the same cases.")
+    sign = 1 if measure.better == "higher" else -1
+    rows = replace(setting, metrics=frozenset()).answer(
+        alone(measure, each, view="candidates") for each in samples
+    )
+    ranking = sorted(rows, key=lambda row: (-sign * row.estimate, row.rater))
+    share_won, winner, field = _choose_and_score(setting, measure, samples)
+
+    # Left-out patients are few and often lack a rare class, which shifts every candidate's score alike.
+    # The whole field's mean, which no selection inflates, measures that shift and takes it out.
+    shift = _merit(measure, [observed(sample) for sample in samples]).mean() - field.mean()
+    values = sign * (winner + shift)
+    value, apparent = float(np.clip(values.mean(), *measure.bounds)), ranking[0]
+    low, high = np.quantile(values, [0.5 - setting.scheme.level / 2, 0.5 + setting.scheme.level / 2])
+    moved = value - apparent.estimate
+    low, high = np.clip(
+        [min(low, apparent.conf_low + moved), max(high, apparent.conf_high + moved)], *measure.bounds
+    )
+    corrected = apparent._replace(
+        view="bias_corrected",
+        estimate=value,
+        conf_low=float(low),
+        conf_high=float(high),
+        method=METHOD,
+        numerator=np.nan,
+    ).noting(f"best of {len(samples)} candidates")
+    return Selection(
+        ranking,
+        corrected,
+        {each.rater.name: float(won) for each, won in zip(samples, share_won, strict=True)},
+    )

@@ -1,0 +1,87 @@
+"""One set of cases in one view, and the questions put to it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from clineval.analyses.estimates import Estimate
+from clineval.analyses.rows import Request, rows_of
+from clineval.inputs.cases import Cases, Flags, Floats, Ints, Rater
+from clineval.intervals.estimate import estimate
+from clineval.intervals.resampler import Resampler, Scheme
+from clineval.measures.measure import Measure, Needs
+from clineval.measures.sample import Sample
+
+
+def usable(rater: Rater, needs: Needs) -> Flags:
+    """The cases that count for a kind of measure. A case with no probabilities leaves those measures."""
+    if needs == "calls" or (needs == "ranking" and rater.ranked is not None):
+        return rater.given
+    if rater.probabilities is not None:
+        return rater.given & rater.probabilities.present
+    return rater.given & (needs == "decisions")
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A subgroup, a view or a cohort is a setting made from another by `dataclasses.replace`."""
+
+    cases: Cases
+    scheme: Scheme
+    thresholds: tuple[float, ...]
+    metrics: frozenset[str] = frozenset()  # empty for all
+    group: str = ""
+    view: str = ""
+    costs: Floats | None = None
+    families: Ints | None = None
+    class_weights: Floats | None = None
+    strata: Ints | None = None  # beyond the true class
+    _samples: dict[tuple[object, ...], Sample] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def resampler(self) -> Resampler:
+        return Resampler(self.cases, self.scheme, self.class_weights, self.strata)
+
+    def rater(self, name: str) -> Rater:
+        return next(rater for rater in self.cases.raters if rater.name == name)
+
+    def wants(self, metric: str) -> bool:
+        return not self.metrics or metric in self.metrics
+
+    def sample(
+        self,
+        rater: Rater,
+        needs: Needs = "calls",
+        among: Flags | bool = True,
+        thresholds: tuple[float, ...] | None = None,
+    ) -> Sample | None:
+        """None if the rater has no such case. Equal requests share one sample, and so its sums."""
+        rows = usable(rater, needs) & among
+        if not rows.any():
+            return None
+        key = (rater, np.packbits(rows).tobytes(), thresholds or self.thresholds)
+        if key not in self._samples:
+            self._samples[key] = Sample(
+                self.cases, rater, np.flatnonzero(rows), key[2], self.costs, self.families, self.class_weights
+            )
+        return self._samples[key]
+
+    def samples_for(
+        self, measures: Iterable[Measure], rater: Rater, among: Flags | bool = True
+    ) -> Iterator[tuple[Measure, Sample]]:
+        """Those of the measures that this rater has, each with its sample."""
+        for measure in measures:
+            sample = self.sample(rater, measure.needs, among)
+            if sample is not None and measure.applies(sample):
+                yield measure, sample
+
+    def answer(self, requests: Iterable[Request]) -> list[Estimate]:
+        wanted: Sequence[Request] = [request for request in requests if self.wants(request.name)]
+        intervals = estimate([request.contrast for request in wanted], self.resampler)
+        return [
+            row
+            for request, interval in zip(wanted, intervals, strict=True)
+            for row in rows_of(request, interval, self.group, self.view)
+        ]

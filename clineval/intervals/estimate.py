@@ -1,0 +1,66 @@
+"""Give each contrast the interval that suits it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clineval.intervals.bootstrap import bootstrap
+from clineval.intervals.contrast import Contrast, Interval
+from clineval.intervals.exact import exact_interval, patient_leads, sign_flip_p
+from clineval.intervals.panel import has_few_cases, panel_intervals, widened
+from clineval.intervals.resampler import Resampler
+
+MIX_IS_FIXED = "no interval: the class mix is fixed"
+
+
+def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
+    measure, sample, scheme = contrast.measure, contrast.lone_sample, resampler.scheme
+    if sample is None:
+        return None
+    if measure.fit is not None:
+        estimates, lows, highs, methods, notes = zip(*measure.fit(sample, scheme.level), strict=True)
+        return Interval(
+            np.array(estimates), np.array(lows), np.array(highs), list(methods), notes=list(notes)
+        )
+    if measure.describes_mix and (scheme.fixed_mix or sample.class_weights is not None):
+        nothing = np.full_like(contrast.estimate, np.nan)
+        return Interval(contrast.estimate, nothing, nothing, [MIX_IS_FIXED] * len(nothing))
+    # Textbook strata freeze the class mix, and would give a prevalence no width at all.
+    if measure.binomial and sample.simple and (scheme.repaired or measure.describes_mix):
+        return exact_interval(contrast, scheme.level)
+    return None
+
+
+def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
+    if not contrast.paired or contrast.panel or contrast.measure.outcomes is None:
+        return interval
+    leads = patient_leads(contrast).T
+    test = "exact McNemar" if contrast.terms[0][0].simple else "exact sign-flip test of patients"
+    return replace(
+        interval,
+        p_value=np.array([sign_flip_p(row) for row in leads]),
+        method=[f"{method}; p by {test}" for method in interval.method],
+    )
+
+
+def _in_range(contrast: Contrast, interval: Interval) -> Interval:
+    """Limits stay within the measure's range and hold the estimate; with no estimate there are none."""
+    estimate = np.clip(interval.estimate, *contrast.bounds)
+    return replace(
+        interval,
+        estimate=estimate,
+        low=np.minimum(np.clip(interval.low, *contrast.bounds), estimate),
+        high=np.maximum(np.clip(interval.high, *contrast.bounds), estimate),
+    )
+
+
+def estimate(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Interval]:
+    found = {each: interval for each in contrasts if (interval := _without_resampling(each, resampler))}
+    panels = [each for each in contrasts if each.panel]
+    found |= zip(panels, panel_intervals(panels, resampler), strict=True)
+    few = {each: has_few_cases(each) for each in panels if resampler.scheme.repaired}
+    pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]
+    for each, interval in zip(pending, bootstrap(pending, resampler), strict=True):
+        found[each] = widened(found[each], interval, few[each]) if each.panel else interval
+    return [_in_range(each, _with_exact_test(each, found[each])) for each in contrasts]

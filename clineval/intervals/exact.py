@@ -1,0 +1,53 @@
+"""Exact limits and tests."""
+
+import numpy as np
+from scipy.special import betainc
+from scipy.stats import binom
+from statsmodels.stats.proportion import proportion_confint
+
+from clineval.inputs.cases import Floats, Ints
+from clineval.intervals.contrast import Contrast, Interval
+from clineval.measures.sample import Sample, observed
+
+CLOPPER_PEARSON = "exact (Clopper-Pearson)"
+
+
+def exact_limits(successes: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
+    return proportion_confint(successes, trials, alpha=1 - level, method="beta")
+
+
+def exact_interval(contrast: Contrast, level: float) -> Interval:
+    assert contrast.measure.counts is not None
+    successes, trials = np.broadcast_arrays(*contrast.measure.counts(observed(contrast.terms[0][0])))
+    low, high = exact_limits(successes[:, 0].copy(), trials[:, 0].copy(), level)
+    return Interval(contrast.estimate, low, high, [CLOPPER_PEARSON] * len(low))
+
+
+def p_above_rate(sample: Sample, accuracy: float, rate: float) -> float:
+    """One-sided binomial test. A patient's cases count as fully correlated (Kish's effective size)."""
+    weights = np.bincount(sample.patient, sample.case_weights)
+    size = weights.sum() ** 2 / (weights**2).sum()
+    return float(betainc(accuracy * size, size - accuracy * size + 1, rate)) if accuracy > 0 else 1.0
+
+
+def patient_leads(contrast: Contrast) -> Ints:
+    """Patients by rows: how many more of a patient's cases the first rater got right than the second."""
+    (first, second), outcomes = contrast.terms[0], contrast.measure.outcomes
+    assert second is not None and outcomes is not None
+    lead = outcomes(first) - outcomes(second)
+    cases, rows = np.nonzero(lead)
+    leads = np.zeros((first.n_patients, lead.shape[1]), dtype=np.int64)
+    np.add.at(leads, (first.patient[cases], rows), lead[cases, rows])
+    return leads
+
+
+def sign_flip_p(leads: Ints) -> float:
+    """Two-sided exact test that swaps the raters within each patient; McNemar's with one case each."""
+    sizes, patients = np.unique(np.abs(leads[leads != 0]), return_counts=True)
+    distribution = np.ones(1)
+    for size, count in zip(sizes, patients, strict=True):
+        spaced = np.zeros(size * count + 1)
+        spaced[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
+        distribution = np.convolve(distribution, spaced)
+    smaller = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
+    return float(min(1.0, 2 * distribution[: smaller + 1].sum()))

@@ -1,0 +1,127 @@
+"""Obuchowski-Rockette-Hillis limits for a mean over readers (Hillis, Stat Med 2007;26:596)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.intervals.bootstrap import tallies_under
+from clineval.intervals.contrast import Contrast, Interval
+from clineval.intervals.resampler import Resampler
+from clineval.measures.overall_calls import right_calls
+from clineval.measures.sample import Sample, Tally
+
+MIN_RANDOM_READERS = 5
+RANDOM_READERS = "Obuchowski-Rockette-Hillis"
+FIXED_READERS = "jackknife, these readers only"
+WIDENED = ", widened for few cases"
+# Under these counts the jackknife cannot be trusted alone: it does not know what was not seen.
+FEW_IN_CLASS = 30
+FEW_INFORMATIVE = 15
+
+
+class _Jackknife:
+    """Running sums of the leave-one-out deviations, from which the covariances follow."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        self.contrast = contrast
+        self.count = 0
+        self.sums = np.zeros_like(contrast.term_estimates)
+        self.squares = np.zeros_like(self.sums)
+        self.squared_totals = np.zeros(self.sums.shape[1])
+
+    def add(self, tally: Callable[[Sample], Tally]) -> None:
+        terms = self.contrast.replicates(tally)
+        deviations = np.nan_to_num(
+            np.array(terms) - self.contrast.term_estimates[:, :, None], posinf=0, neginf=0
+        )
+        self.count += deviations.shape[2]
+        self.sums += deviations.sum(axis=2)
+        self.squares += np.einsum("jrb,jrb->jr", deviations, deviations)
+        self.squared_totals += (deviations.sum(axis=0) ** 2).sum(axis=1)
+
+    def variances(self) -> tuple[Floats, Floats]:
+        """The sum of the terms' variances, and the variance of their sum."""
+        scale = (self.count - 1) / self.count
+        each = (self.squares - self.sums**2 / self.count).sum(axis=0)
+        return scale * each, scale * (self.squared_totals - self.sums.sum(axis=0) ** 2 / self.count)
+
+
+def _interval(jackknife: _Jackknife, level: float) -> Interval:
+    contrast = jackknife.contrast
+    mean, readers = contrast.estimate, contrast.defined.sum(axis=0)
+    each, of_sum = jackknife.variances()
+    between = np.nansum((contrast.term_estimates - mean) ** 2, axis=0) / (readers - 1)
+    covariance = (of_sum - each) / (readers * (readers - 1))
+    pooled = between + readers * np.maximum(covariance, 0)
+    random = readers >= MIN_RANDOM_READERS
+    error = np.sqrt(np.maximum(np.where(random, pooled / readers, of_sum / readers**2), 0))
+    freedom = np.where(random & (between > 0), np.minimum((readers - 1) * (pooled / between) ** 2, 1e9), 1e9)
+    reach = stdtrit(freedom, 0.5 + level / 2) * error
+    p_value = np.where(error > 0, 2 * stdtr(freedom, -np.abs(mean) / error), np.nan)
+    return Interval(
+        mean,
+        mean - reach,
+        mean + reach,
+        [RANDOM_READERS if is_random else FIXED_READERS for is_random in random],
+        p_value if contrast.is_difference else None,
+        [f"mean of {count} readers" if count != 1 else "one reader" for count in readers],
+    )
+
+
+def panel_intervals(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Interval]:
+    jackknives = [_Jackknife(contrast) for contrast in contrasts]
+    for weights in resampler.jackknife() if contrasts else ():
+        tally = tallies_under(weights)
+        for jackknife in jackknives:
+            jackknife.add(tally)
+    return [_interval(jackknife, resampler.scheme.level) for jackknife in jackknives]
+
+
+def _patients_with(contrast: Contrast, flags: list[Flags]) -> Ints:
+    """For each row, the patients with a flagged case in any term."""
+    patient = contrast.terms[0][0].cases.patient
+    flagged = np.zeros((patient.max() + 1, flags[0].shape[1]), dtype=bool)
+    for (sample, _), of_term in zip(contrast.terms, flags, strict=True):
+        at, rows = np.nonzero(of_term)
+        flagged[patient[sample.rows[at]], rows] = True
+    return flagged.sum(axis=0)
+
+
+def _informative_patients(contrast: Contrast) -> Ints:
+    """Those on whom the two sides differ; for one side, those with its rarer result."""
+    measure = contrast.measure
+    outcomes = measure.outcomes or right_calls
+    if contrast.is_difference:
+        return _patients_with(
+            contrast, [outcomes(first) != outcomes(second) for first, second in contrast.terms if second]
+        )
+    results = [outcomes(first) for first, _ in contrast.terms]
+    return np.minimum(*(_patients_with(contrast, [each == kind for each in results]) for kind in (1, 0)))
+
+
+def has_few_cases(contrast: Contrast) -> Flags:
+    """For each row, whether it rests on a small class or on few informative patients."""
+    first = contrast.terms[0][0]
+    read = np.unique(np.concatenate([sample.rows for sample, _ in contrast.terms]))
+    patients = Sample(first.cases, first.rater, read).class_patients
+    if contrast.measure.scope == "overall":
+        patients = patients[patients > 0].min(keepdims=True)
+    small_class = contrast.measure.rests_on_class & (patients < FEW_IN_CLASS)
+    return small_class | (_informative_patients(contrast) < FEW_INFORMATIVE)
+
+
+def widened(panel: Interval, repaired: Interval, few: Flags) -> Interval:
+    """Where cases are few, the limits reach at least as far as the bootstrap's with its unseen patients."""
+    p_value = panel.p_value
+    if p_value is not None and repaired.p_value is not None:
+        p_value = np.where(few, np.fmax(p_value, repaired.p_value), p_value)
+    return replace(
+        panel,
+        low=np.where(few, np.fmin(panel.low, repaired.low), panel.low),
+        high=np.where(few, np.fmax(panel.high, repaired.high), panel.high),
+        method=[method + WIDENED * bool(is_few) for method, is_few in zip(panel.method, few, strict=True)],
+        p_value=p_value,
+    )

@@ -1,0 +1,129 @@
+"""The one source of weights. Every rater gets the same draws, so differences are paired."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from clineval.inputs.cases import Cases, Floats, Ints, alphabetical_rank
+from clineval.measures.unseen import GammaSource
+
+# A chunk of weights stays near the size of a processor's cache, whatever the number of replicates.
+CHUNK_CELLS = 600_000
+MIN_CHUNK, MAX_CHUNK = 16, 500
+MAX_JACKKNIFE_GROUPS = 2000
+# Not quite zero, so that a class with one patient keeps its value when that patient is left out.
+LEFT_OUT = 1e-10
+
+
+@dataclass(frozen=True)
+class Scheme:
+    repaired: bool = True
+    fixed_mix: bool = False
+    level: float = 0.95
+    replicates: int = 2000
+    seed: int = 1
+
+
+def _content_order(cases: Cases) -> Ints:
+    """An order set by what the cases hold, so that shuffling rows or classes leaves the draws alone."""
+    rank = np.append(alphabetical_rank(cases.classes), [-2, -1])
+    keys: list[np.ndarray] = [rank[cases.truth]]
+    for rater in cases.raters:
+        keys.append(rank[rater.calls])
+        if rater.probabilities is not None:
+            values = rater.probabilities.values
+            keys += [values[np.arange(len(cases)), cases.truth], values.max(axis=1)]
+    keys.append(np.bincount(cases.patient)[cases.patient])
+    return np.lexsort(keys[::-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    cases: Cases
+    scheme: Scheme
+    class_weights: Floats | None = None  # under a target mix, whose shares then hold in every replicate
+    groups: Ints | None = None  # cases in different groups are in different strata
+
+    @cached_property
+    def _patients(self) -> tuple[Ints, Ints]:
+        """Each case's patient, numbered stratum by stratum, and the sizes of the strata.
+
+        A patient with two diagnoses is drawn as one unit, in the stratum of the rarer.
+        """
+        cases, order = self.cases, _content_order(self.cases)
+        order = order[np.argsort(np.bincount(cases.truth + 2)[cases.truth[order] + 2], kind="stable")]
+        _, first, patient = np.unique(cases.patient[order], return_index=True, return_inverse=True)
+        leading = order[first]
+        stratum = np.append(alphabetical_rank(cases.classes), [-2, -1])[cases.truth[leading]]
+        if self.groups is not None:
+            stratum = stratum + self.groups[leading] * (len(cases.classes) + 2)
+        number = np.argsort(np.lexsort((first, stratum)))
+        return number[patient][np.argsort(order)], np.unique(stratum, return_counts=True)[1]
+
+    @property
+    def n_patients(self) -> int:
+        return int(self._patients[1].sum())
+
+    def _chunks(self, columns: int) -> list[range]:
+        width = int(np.clip(CHUNK_CELLS // len(self.cases), MIN_CHUNK, MAX_CHUNK))
+        return [range(start, min(start + width, columns)) for start in range(0, columns, width)]
+
+    def _generator(self, *key: int) -> np.random.Generator:
+        return np.random.Generator(np.random.SFC64([self.scheme.seed, *key]))
+
+    def _patient_weights(self, generator: np.random.Generator, width: int) -> Floats:
+        sizes = self._patients[1]
+        starts = np.cumsum(sizes) - sizes
+        if not self.scheme.repaired:
+            low, high = np.repeat(starts, sizes)[:, None], np.repeat(starts + sizes, sizes)[:, None]
+            drawn = generator.integers(low, high, (self.n_patients, width)) * width + np.arange(width)
+            return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+        # Dirichlet weights within a stratum, times Gamma(n)/n for its size, are independent exponentials.
+        weights = generator.standard_exponential((self.n_patients, width))
+        if self.scheme.fixed_mix:
+            weights *= np.repeat(sizes[:, None] / np.add.reduceat(weights, starts), sizes, axis=0)
+        return weights
+
+    def _to_target(self, weights: Floats) -> Floats:
+        if self.class_weights is not None:
+            for index, size in enumerate(self.cases.class_sizes):
+                in_class = self.cases.truth == index
+                drawn = np.maximum(weights[in_class].sum(axis=0), LEFT_OUT)
+                weights[in_class] *= self.class_weights[index] * size / drawn
+        return weights
+
+    def _gamma_source(self, chunk: range) -> GammaSource:
+        @cache
+        def gamma(shapes: tuple[float, ...], stream: int) -> Floats:
+            if not self.scheme.repaired:
+                return np.zeros((len(shapes), 1))
+            # Draws go to the classes by name, so that the order of display changes nothing.
+            rank = alphabetical_rank(self.cases.classes) if len(shapes) > 1 else np.zeros(1, dtype=int)
+            by_name = np.array(shapes)[np.argsort(rank), None]
+            return self._generator(chunk.start, stream + 1).standard_gamma(
+                by_name, (len(shapes), len(chunk))
+            )[rank]
+
+        return gamma
+
+    def bootstrap(self) -> Iterator[tuple[Floats, GammaSource]]:
+        """Chunks of weights, cases by replicates, each with the draws for its unseen patients."""
+        for chunk in self._chunks(self.scheme.replicates):
+            weights = self._patient_weights(self._generator(chunk.start, 0), len(chunk))
+            yield self._to_target(weights[self._patients[0]]), self._gamma_source(chunk)
+
+    def jackknife(self) -> Iterator[Floats]:
+        """Chunks of weights that leave out one patient each; in a large study, one small group each."""
+        n_groups = min(self.n_patients, MAX_JACKKNIFE_GROUPS)
+        group = self._generator(0, 99).permutation(self.n_patients)[self._patients[0]] % n_groups
+        for chunk in self._chunks(n_groups):
+            yield self._to_target(np.where(group[:, None] == np.array(chunk), LEFT_OUT, 1.0))
+
+    def folds(self, count: int) -> Ints:
+        """Each case's fold for cross-fitting: whole patients, each stratum spread evenly."""
+        patient, sizes = self._patients
+        stratum = np.repeat(np.arange(len(sizes)), sizes)
+        shuffled = np.lexsort((self._generator(0, 98).random(self.n_patients), stratum))
+        return (np.argsort(shuffled) % count)[patient]

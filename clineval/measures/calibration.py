@@ -1,0 +1,234 @@
+"""Calibration of one probability against its outcome: intercept, slope, smooth curve and ICI."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaincinv, expit, logit, ndtri
+
+from clineval.inputs.cases import Floats, Ints
+from clineval.measures.discrimination import unrankable
+from clineval.measures.logistic import Fit, Logistic
+from clineval.measures.measure import Fitted, fitted
+from clineval.measures.sample import FEW_CASES, Sample, kept
+from clineval.measures.scores import CLIP, confidence, top_call
+from clineval.measures.unseen import TUNE
+
+PROFILE = "profile likelihood, widened by any robust variance in excess"
+NO_INTERVAL = "no interval: biased upward in small samples"
+SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    return logit(np.clip(probabilities, CLIP, 1 - CLIP))
+
+
+def spline_terms(log_odds: Floats, knots: Floats) -> Floats:
+    """The basis of a restricted cubic spline, which is linear beyond its outer knots."""
+    terms = [np.ones_like(log_odds), log_odds]
+    if len(knots) > 2:
+        beyond = np.maximum(log_odds - knots[:, None], 0)
+        cubes = beyond * beyond * beyond
+        last, before = knots[-1], knots[-2]
+        for knot, cube in zip(knots[:-2], cubes, strict=False):
+            tails = (cubes[-2] * (last - knot) - cubes[-1] * (before - knot)) / (last - before)
+            terms.append((cube - tails) / (last - knots[0]) ** 2)
+    return np.array(terms)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    probability: Floats
+    outcome: Floats
+    weights: Floats
+    patient: Ints
+    impossible: str = ""  # why nothing can be fitted
+
+    @cached_property
+    def log_odds(self) -> Floats:
+        return _log_odds(self.probability)
+
+    @cached_property
+    def too_thin(self) -> str:
+        """Why there is no slope, curve or ICI; empty if there is."""
+        if self.impossible:
+            return self.impossible
+        events, others = self.log_odds[self.outcome == 1], self.log_odds[self.outcome == 0]
+        if min(len(events), len(others)) < FEW_CASES:
+            return f"fewer than {FEW_CASES} cases with or without the outcome"
+        if np.ptp(self.log_odds) == 0:
+            return "every case has the same probability"
+        return SEPARATED if events.min() >= others.max() or events.max() <= others.min() else ""
+
+    @cached_property
+    def _rarer(self) -> tuple[float, float]:
+        """The rarer outcome, and the weight of a typical patient who has it."""
+        outcome = float(self.outcome.mean() <= 0.5)
+        rarer = self.outcome == outcome
+        return outcome, float(self.weights[rarer].sum() / len(np.unique(self.patient[rarer])))
+
+    def _inflation(self, model: Logistic, fit: Fit) -> float:
+        """Robust over model-based variance of the last coefficient, at least 1."""
+        robust = model.robust_covariance(fit, self.patient)[-1, -1]
+        return max(
+            1.0, TUNE.get("floor", 0) * self._rarer[1], robust / np.linalg.pinv(fit.information)[-1, -1]
+        )
+
+    def _limits(self, model: Logistic, fit: Fit, level: float) -> tuple[float, float]:
+        deviance = ndtri(0.5 + level / 2) ** 2 * self._inflation(model, fit)
+        return model.profile_limit(fit, -1, deviance), model.profile_limit(fit, 1, deviance)
+
+    def intercept(self, level: float) -> Fitted:
+        if self.impossible:
+            return Fitted(note=self.impossible)
+        model = Logistic(np.ones((1, len(self.outcome))), self.outcome, self.weights, self.log_odds)
+        fit = model.fit(np.zeros(1))
+        if fit is None:
+            return Fitted(note=SEPARATED)
+        return Fitted(fit.coefficients[0], *self._limits(model, fit, level), PROFILE)
+
+    @cached_property
+    def _line(self) -> tuple[Logistic, Fit | None]:
+        model = Logistic(spline_terms(self.log_odds, np.empty(0)), self.outcome, self.weights)
+        return model, None if self.too_thin else model.fit(np.array([0.0, 1.0]))
+
+    def slope(self, level: float) -> Fitted:
+        model, fit = self._line
+        if fit is None:
+            return Fitted(note=self.too_thin or SEPARATED)
+        low, high = self._limits(model, fit, level)
+        # An unseen patient with the rarer outcome, who looks like a typical patient without it.
+        outcome, weight = self._rarer
+        lookalike = np.array([1, np.median(self.log_odds[self.outcome != outcome])])
+        spoiled = model.with_case(lookalike, outcome, weight * TUNE.get("slope", 1))
+        if (refit := spoiled.fit(fit.coefficients, tolerance=1e-8)) is not None:
+            deviance = ndtri(0.5 + level / 2) ** 2 * self._inflation(model, fit)
+            low = min(low, spoiled.profile_limit(refit, -1, deviance))
+        return Fitted(fit.coefficients[1], low, high, PROFILE)
+
+    @cached_property
+    def knots(self) -> Floats:
+        """Three to five, as the rarer outcome allows, at quantiles that weigh both outcomes equally."""
+        events = self.outcome.sum()
+        rarer = min(events, len(self.outcome) - events)
+        count = 3 if rarer < TUNE.get("k4", 50) else 4 if rarer < TUNE.get("k5", 150) else 5
+        balance = np.where(self.outcome == 1, 1 / events, 1 / (len(self.outcome) - events))
+        places = np.linspace(0.1, 0.9, count)
+        return np.unique(np.quantile(self.log_odds, places, weights=balance, method="inverted_cdf"))
+
+    @cached_property
+    def _smooth(self) -> tuple[Logistic, Fit, Floats] | None:
+        """The spline; the straight line where the spline's own terms separate the outcomes."""
+        line, straight = self._line
+        if straight is None:
+            return None
+        model = Logistic(spline_terms(self.log_odds, self.knots), self.outcome, self.weights)
+        start = np.append(straight.coefficients, np.zeros(len(model.terms) - 2))
+        fit = model.fit(start, tolerance=1e-12)
+        if fit is None or np.linalg.cond(fit.information) > 1e9:
+            return line, straight, np.empty(0)
+        return model, fit, self.knots
+
+    def ici(self) -> Fitted:
+        if self._smooth is None:
+            return Fitted(note=self.too_thin or SEPARATED)
+        gap = np.abs(self._smooth[1].risk - self.probability)
+        return Fitted(float(np.average(gap, weights=self.weights)), method=NO_INTERVAL)
+
+    def ici_if_calibrated(self) -> Fitted:
+        """With true probabilities the smooth misses by a near-normal error, of mean size SE × √(2/π)."""
+        if self._smooth is None:
+            return self.ici()
+        terms, risk = self._smooth[0].terms, expit(self.log_odds)
+        spread = risk * (1 - risk)
+        bread = np.linalg.pinv((terms * (self.weights * spread)) @ terms.T)
+        covariance = bread @ (terms * (self.weights**2 * spread)) @ terms.T @ bread
+        error = spread * np.sqrt(np.maximum((covariance @ terms * terms).sum(axis=0), 0))
+        expected = np.sqrt(2 / np.pi) * np.average(error, weights=self.weights)
+        return Fitted(float(expected), method="reference value, not an estimate")
+
+    def curve(self, grid: Floats, level: float) -> tuple[Floats, Floats, Floats] | None:
+        """The smooth and its pointwise limits at these probabilities."""
+        if self._smooth is None:
+            return None
+        model, fit, knots = self._smooth
+        terms = spline_terms(_log_odds(grid), knots)
+        covariances = np.linalg.pinv(fit.information), model.robust_covariance(fit, self.patient)
+        variance = np.maximum(*((covariance @ terms * terms).sum(axis=0) for covariance in covariances))
+        centre = np.clip(fit.coefficients @ terms, -30, 30)
+        risk, reach = expit(centre), ndtri(0.5 + level / 2) * np.sqrt(variance)
+        # Exact limits for as many cases as would give this variance add the unseen patient at each point.
+        events, others = 1 / (variance * (1 - risk)), 1 / (variance * risk)
+        low = np.fmin(expit(centre - reach), betaincinv(events, others + 1, (1 - level) / 2))
+        high = np.fmax(expit(centre + reach), betaincinv(events + 1, others, (1 + level) / 2))
+        return risk, low, high
+
+
+@kept
+def class_calibrations(sample: Sample) -> list[Calibration]:
+    values = sample.probabilities.values
+    return [
+        Calibration(
+            values[:, index],
+            (sample.truth == index).astype(float),
+            sample.case_weights,
+            sample.patient,
+            unrankable(sample, index),
+        )
+        for index in range(sample.n_classes)
+    ]
+
+
+@kept
+def top_call_calibration(sample: Sample) -> Calibration:
+    right = (top_call(sample) == sample.truth).astype(float)
+    return Calibration(confidence(sample), right, sample.case_weights, sample.patient)
+
+
+_OF_CLASS = {"scope": "class", "needs": "probabilities", "rests_on_class": True}
+_UNBOUNDED = (-np.inf, np.inf)
+
+
+@fitted(
+    "calibration_intercept",
+    "Calibration intercept",
+    "intercept of a logistic fit with logit(p) as offset; 0 is ideal, under 0 is over-predicted",
+    bounds=_UNBOUNDED,
+    **_OF_CLASS,
+)
+def calibration_intercept(sample: Sample, level: float) -> list[Fitted]:
+    return [each.intercept(level) for each in class_calibrations(sample)]
+
+
+@fitted(
+    "calibration_slope",
+    "Calibration slope",
+    "slope of a logistic fit on logit(p); 1 is ideal, under 1 is too extreme",
+    bounds=_UNBOUNDED,
+    **_OF_CLASS,
+)
+def calibration_slope(sample: Sample, level: float) -> list[Fitted]:
+    return [each.slope(level) for each in class_calibrations(sample)]
+
+
+@fitted("ici", "ICI", "mean distance between the smooth calibration curve and the probability", **_OF_CLASS)
+def ici(sample: Sample, level: float) -> list[Fitted]:
+    return [each.ici() for each in class_calibrations(sample)]
+
+
+_IF_CALIBRATED = "the ICI that chance alone would give if these probabilities were true"
+
+
+@fitted("ici_if_calibrated", "ICI if calibrated", _IF_CALIBRATED, **_OF_CLASS)
+def ici_if_calibrated(sample: Sample, level: float) -> list[Fitted]:
+    return [each.ici_if_calibrated() for each in class_calibrations(sample)]
+
+
+@fitted("top_call_ici", "Top-call ICI", "ICI of the top call's probability", needs="probabilities")
+def top_call_ici(sample: Sample, level: float) -> list[Fitted]:
+    return [top_call_calibration(sample).ici()]
+
+
+@fitted("top_call_ici_if_calibrated", "Top-call ICI if calibrated", _IF_CALIBRATED, needs="probabilities")
+def top_call_ici_if_calibrated(sample: Sample, level: float) -> list[Fitted]:
+    return [top_call_calibration(sample).ici_if_calibrated()]

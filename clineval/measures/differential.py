@@ -1,0 +1,52 @@
+"""Whether the truth is among a rater's first few choices."""
+
+import numpy as np
+
+from clineval.inputs.cases import Floats, Ints
+from clineval.measures.counts import call_counts
+from clineval.measures.measure import Outcomes, proportion
+from clineval.measures.sample import Sample, Tally, kept
+
+NOT_LISTED = np.iinfo(np.int64).max
+
+
+@kept
+def _place_of_truth(sample: Sample) -> Ints:
+    """1 if the call is right. Among equal probabilities the true class comes last."""
+    if sample.rater.ranked is not None:
+        listed = sample.rater.ranked[sample.rows] == sample.truth[:, None]
+        return np.where(listed.any(axis=1), listed.argmax(axis=1) + 1, NOT_LISTED)
+    values, outputs = sample.probabilities.values, sample.probabilities.outputs
+    every = np.arange(len(sample))
+    ahead = (values >= values[every, sample.truth][:, None]) & outputs
+    answered = sample.calls >= 0
+    ahead[every[answered], sample.calls[answered]] = True
+    place = np.where(outputs[sample.truth], ahead.sum(axis=1), NOT_LISTED)
+    return np.where(sample.calls == sample.truth, 1, place)
+
+
+def _ranks_to(sample: Sample, depth: int) -> bool:
+    if sample.rater.ranked is not None:
+        return depth <= sample.rater.ranked.shape[1] and depth < sample.n_classes
+    return depth < sample.n_classes
+
+
+def _declare(depth: int) -> None:
+    def listed(sample: Sample) -> Outcomes:
+        return (_place_of_truth(sample) <= depth)[:, None].astype(np.int8)
+
+    @proportion(
+        f"top{depth}_accuracy",
+        f"Top-{depth} accuracy",
+        f"cases whose true class is among the first {depth} choices / all cases",
+        needs="ranking",
+        outcomes=listed,
+        applies=lambda sample: _ranks_to(sample, depth),
+    )
+    def counts(tally: Tally) -> tuple[Floats, Floats]:
+        found = tally.sample.spread(listed(tally.sample).astype(float)) @ tally.weights
+        return found, call_counts(tally).total
+
+
+for _depth in (2, 3, 5):
+    _declare(_depth)

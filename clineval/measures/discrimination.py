@@ -1,0 +1,226 @@
+"""How well each class's probability ranks its cases above the rest.
+
+A class's distinct scores among its own cases are its levels, highest first. The other cases between two
+levels collapse into one sum, so all rankings under all replicates are one sparse product.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.measures.class_calls import missing_side
+from clineval.measures.counts import call_counts
+from clineval.measures.measure import mean_of, measure, over_classes
+from clineval.measures.sample import Sample, Tally, kept, running_sum
+from clineval.measures.unseen import TUNE, Unseen
+
+NOT_OUTPUT = "the model gives no probability for this class"
+
+
+def unrankable(sample: Sample, index: int) -> str:
+    return missing_side(sample, index) if sample.probabilities.outputs[index] else NOT_OUTPUT
+
+
+@kept
+def ranked_classes(sample: Sample) -> Flags:
+    return sample.present & sample.probabilities.outputs & (sample.class_sizes < len(sample))
+
+
+class _Levels(NamedTuple):
+    of_class: dict[int, slice]
+    own: csc_array  # the class's cases at each level
+    reaching: csc_array  # other cases at the level, or between it and the one above
+    tied: csc_array  # other cases exactly at the level
+
+
+@kept
+def _levels(sample: Sample) -> _Levels:
+    values = sample.probabilities.values
+    own = np.full(len(sample), -1)
+    reaching = np.full(values.shape, -1, dtype=np.int32, order="F")
+    is_tied = np.zeros(values.shape, dtype=bool, order="F")
+    of_class, start = {}, 0
+    for index in np.flatnonzero(ranked_classes(sample)):
+        in_class, descending = sample.truth == index, -values[:, index]
+        levels = np.unique(descending[in_class])
+        level = np.searchsorted(levels, descending)
+        own[in_class] = start + level[in_class]
+        reaching[:, index] = np.where(in_class | (level == len(levels)), -1, start + level)
+        is_tied[:, index] = descending == levels.take(level, mode="clip")
+        of_class[int(index)] = slice(start, start + len(levels))
+        start += len(levels)
+    bins: list[Ints] = [own, reaching, np.where(is_tied, reaching, -1)]
+    return _Levels(of_class, *(sample.summing(each, start) for each in bins))
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One class's levels by replicates."""
+
+    own: Floats
+    own_so_far: Floats
+    others_so_far: Floats
+    tied: Floats | None
+
+
+@kept
+def rankings(tally: Tally) -> dict[int, Ranking]:
+    levels = _levels(tally.sample)
+    own, reaching = levels.own @ tally.weights, levels.reaching @ tally.weights
+    tied = levels.tied @ tally.weights if levels.tied.nnz else None
+    return {
+        index: Ranking(
+            own[span],
+            running_sum(own[span].copy()),
+            running_sum(reaching[span]),
+            None if tied is None else tied[span],
+        )
+        for index, span in levels.of_class.items()
+    }
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    return np.einsum("lb,lb->b", first, second)
+
+
+def _by_class(tally: Tally) -> Floats:
+    return np.full((tally.sample.n_classes, tally.weights.shape[1]), np.nan)
+
+
+@kept
+def _plain_auroc(tally: Tally) -> Floats:
+    misordered, counts = _by_class(tally), call_counts(tally)
+    for index, ranking in rankings(tally).items():
+        misordered[index] = _dot(ranking.own, ranking.others_so_far)
+        if ranking.tied is not None:
+            misordered[index] -= _dot(ranking.own, ranking.tied) / 2
+    return 1 - misordered / (counts.true * counts.others)
+
+
+def _with_unseen_rank(area: Floats, weight: Floats, extra: Floats, unseen: Unseen) -> Floats:
+    """The favourable patient outranks everyone; the unfavourable one stands at a random rank."""
+    if not (unseen.raises or unseen.lowers):
+        return area
+    if unseen.raises:
+        return (area * weight + extra) / (weight + extra)
+    uniform = np.exp(-unseen.gamma((1.0,) * len(area), 3))
+    return (area * weight + extra * uniform ** TUNE.get("aucpow", 1)) / (weight + extra)
+
+
+def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
+    counts = call_counts(tally)
+    return _with_unseen_rank(_plain_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
+
+
+@measure(
+    "auroc",
+    "AUROC",
+    "chance that a case of the class has a higher probability than another case; ties count half",
+    scope="class",
+    needs="probabilities",
+    undefined=unrankable,
+    rests_on_class=True,
+)
+def auroc(tally: Tally, unseen: Unseen) -> Floats:
+    return _auroc_with(tally, unseen, unseen.in_class * TUNE.get("auc", 1))
+
+
+def _of_ranked(sample: Sample) -> str:
+    return f"{mean_of(ranked_classes(sample))} out of {sample.present.sum()}"
+
+
+_MACRO = {
+    "needs": "probabilities",
+    "undefined": "no class has both a probability and cases on either side",
+    "remark": _of_ranked,
+    "rests_on_class": True,
+}
+
+
+def _over_ranked(tally: Tally, values: Floats) -> Floats:
+    return over_classes(values, ranked_classes(tally.sample), call_counts(tally).true)
+
+
+def _shared_among_ranked(sample: Sample, unseen: Unseen, strength: float) -> Floats:
+    return unseen.shared(sample.class_patients * ranked_classes(sample), strength)
+
+
+@measure("macro_auroc", "Macro AUROC", "mean of the one-vs-rest AUROCs", **_MACRO)
+def macro_auroc(tally: Tally, unseen: Unseen) -> Floats:
+    extra = _shared_among_ranked(tally.sample, unseen, TUNE.get("mauc", 1))
+    if tally.sample.present.sum() == 2:  # both areas rest on the same rare patients
+        extra = unseen.patient
+    return _over_ranked(tally, _auroc_with(tally, unseen, extra))
+
+
+@kept
+def _pairwise_auroc(tally: Tally) -> Floats:
+    """Each class's AUROC when every other class weighs the same: its mean AUROC against each of them."""
+    sample, levels, ranked = tally.sample, _levels(tally.sample), ranked_classes(tally.sample)
+    true = call_counts(tally).true
+    held = ranked[:, None] & (true > 0)
+    scale = np.where(held, 1 / true, 0)
+    weights = scale[sample.cases.truth]
+    weights *= tally.weights
+    reaching = levels.reaching @ weights
+    tied = levels.tied @ weights if levels.tied.nnz else None
+    misordered = _by_class(tally)
+    for index, ranking in rankings(tally).items():
+        span = levels.of_class[index]
+        passed = _dot(reaching[span], ranking.own) - _dot(reaching[span], ranking.own_so_far)
+        misordered[index] = passed + reaching[span].sum(axis=0) * ranking.own_so_far[-1]
+        if tied is not None:
+            misordered[index] -= _dot(ranking.own, tied[span]) / 2
+    return 1 - misordered * scale / (held.sum(axis=0) - 1)
+
+
+@measure(
+    "hand_till_auroc",
+    "Hand–Till AUROC",
+    "mean AUROC over all pairs of classes, which does not depend on the class mix",
+    **_MACRO | {"undefined": "fewer than two classes have both a probability and a case"},
+)
+def hand_till_auroc(tally: Tally, unseen: Unseen) -> Floats:
+    sample, counts = tally.sample, call_counts(tally)
+    # An unseen patient stands on both sides of the pairs: as a case of one class, and against the others.
+    extra = (
+        unseen.patient
+        if sample.present.sum() == 2
+        else _shared_among_ranked(sample, unseen, TUNE.get("ht", 1))
+    )
+    areas = _with_unseen_rank(_pairwise_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
+    return _over_ranked(tally, areas)
+
+
+def _average_precision_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
+    """Favourable: a case ranked first. Unfavourable: a case ranked last, and another class's case first."""
+    counts, total = call_counts(tally), _by_class(tally)
+    for index, ranking in rankings(tally).items():
+        found = ranking.own_so_far + extra[index] if unseen.raises else ranking.own_so_far
+        flagged = found + ranking.others_so_far
+        if unseen.lowers:
+            flagged += unseen.other_patient * TUNE.get("apfp", 1)
+        total[index] = np.nansum(ranking.own * found / flagged, axis=0)
+    return (total + extra * (1 if unseen.raises else counts.true / counts.total)) / (counts.true + extra)
+
+
+@measure(
+    "average_precision",
+    "Average precision",
+    "mean, over the cases of the class, of the PPV at that case's probability; no interpolation",
+    scope="class",
+    needs="probabilities",
+    undefined=unrankable,
+    rests_on_class=True,
+)
+def average_precision(tally: Tally, unseen: Unseen) -> Floats:
+    return _average_precision_with(tally, unseen, unseen.in_class)
+
+
+@measure("macro_average_precision", "Macro average precision", "mean of the average precisions", **_MACRO)
+def macro_average_precision(tally: Tally, unseen: Unseen) -> Floats:
+    extra = _shared_among_ranked(tally.sample, unseen, TUNE.get("map", 1))
+    return _over_ranked(tally, _average_precision_with(tally, unseen, extra))

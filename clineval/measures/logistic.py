@@ -1,0 +1,87 @@
+"""Small unpenalised logistic fits. Profile limits need many of them, so they are lean."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.inputs.cases import Floats, Ints
+
+MAX_STEPS = 60
+
+
+class Fit(NamedTuple):
+    coefficients: Floats
+    log_likelihood: float
+    score: Floats
+    information: Floats
+    risk: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    terms: Floats  # terms by cases
+    outcome: Floats
+    weights: Floats
+    offset: Floats | float = 0.0
+
+    def at(self, coefficients: Floats) -> Fit:
+        log_odds = np.clip(np.dot(coefficients, self.terms) + self.offset, -500, 500)
+        odds = np.exp(log_odds)
+        scale = 1 + odds
+        risk = odds / scale
+        log_likelihood = self.weights @ (self.outcome * log_odds - np.log(scale))
+        score = self.terms @ (self.weights * (self.outcome - risk))
+        information = (self.terms * (self.weights * risk / scale)) @ self.terms.T
+        return Fit(coefficients, float(log_likelihood), score, information, risk)
+
+    def fit(self, start: Floats, tolerance: float = 1e-14) -> Fit | None:
+        """Newton's method with step halving; None if the likelihood has no maximum."""
+        current = self.at(start)
+        for _ in range(MAX_STEPS if len(start) else 0):
+            step = np.linalg.lstsq(current.information, current.score)[0]
+            if step @ current.score < tolerance:
+                return current
+            step /= max(1.0, np.abs(step).max() / 5)
+            while (
+                moved := self.at(current.coefficients + step)
+            ).log_likelihood < current.log_likelihood - 1e-9:
+                step /= 2
+            current = moved
+        return None if len(start) else current
+
+    def with_case(self, terms: Floats, outcome: float, weight: float) -> "Logistic":
+        return Logistic(
+            np.column_stack([self.terms, terms]),
+            np.append(self.outcome, outcome),
+            np.append(self.weights, weight),
+        )
+
+    def robust_covariance(self, fit: Fit, patient: Ints) -> Floats:
+        """The sandwich over patients, each residual enlarged for its leverage as a jackknife would."""
+        bread = np.linalg.pinv(fit.information)
+        influence = bread @ self.terms
+        leverage = (influence * self.terms).sum(axis=0) * self.weights * fit.risk * (1 - fit.risk)
+        influence *= self.weights * (self.outcome - fit.risk)
+        by_patient = np.array([np.bincount(patient, row) for row in influence])
+        by_patient /= 1 - np.minimum(np.bincount(patient, leverage), 0.75)
+        return by_patient @ by_patient.T
+
+    def profile_limit(self, best: Fit, side: int, deviance: float) -> float:
+        """Where the last coefficient's profile deviance reaches `deviance`, below (-1) or above (1)."""
+        covariance = np.linalg.pinv(best.information)
+        along = covariance[-1] / covariance[-1, -1]
+        point = best.coefficients + side * np.sqrt(deviance * covariance[-1, -1]) * along
+        for _ in range(MAX_STEPS):
+            others = replace(self, terms=self.terms[:-1], offset=self.offset + point[-1] * self.terms[-1])
+            held = others.fit(point[:-1], tolerance=1e-8)
+            if held is None:
+                break
+            reached = 2 * (best.log_likelihood - held.log_likelihood)
+            slope = -2 * self.terms[-1] @ (self.weights * (self.outcome - held.risk))
+            # The profile deviance is convex, so Newton's method closes in on the limit from outside.
+            step = (deviance - reached) / slope
+            if abs(deviance - reached) < 1e-2:
+                return float(point[-1] + step)
+            point = np.append(held.coefficients, point[-1]) + step * along
+        return side * np.inf

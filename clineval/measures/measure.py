@@ -1,0 +1,101 @@
+"""A measure is declared once. Tables, methods text and docs read the declaration."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clineval.inputs.cases import Flags, Floats
+from clineval.measures.sample import Sample, Tally
+from clineval.measures.unseen import Unseen
+
+Scope = Literal["overall", "class", "class and threshold", "threshold"]
+Needs = Literal["calls", "probabilities", "ranking", "decisions", "confidence", "agreement"]
+Compute = Callable[[Tally, Unseen], Floats]
+Outcomes = NDArray[np.int8]  # cases by rows: 1 a success, 0 a failure, -1 not a trial
+Counts = Callable[[Tally], tuple[Floats, Floats]]
+
+
+class Fitted(NamedTuple):
+    """One value of a measure that brings its own interval."""
+
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    method: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    name: str
+    title: str
+    definition: str
+    scope: Scope = "overall"
+    needs: Needs = "calls"
+    bounds: tuple[float, float] = (0.0, 1.0)
+    better: Literal["higher", "lower"] | None = "higher"  # None: no order of merit, so no differences
+    # Either rows by replicates, with the unseen patients placed, or values with their own limits at a level.
+    compute: Compute | None = None
+    fit: Callable[[Sample, float], list[Fitted]] | None = None
+    counts: Counts | None = None  # numerator and denominator
+    binomial: bool = False  # the counts are successes and trials
+    outcomes: Callable[[Sample], Outcomes] | None = None  # for paired tests
+    applies: Callable[[Sample], bool] = lambda sample: True
+    undefined: str | Callable[[Sample, int], str] = ""  # why a row has no value
+    remark: Callable[[Sample], str] | None = None
+    rests_on_class: bool = False  # the class's own cases limit its precision
+    describes_mix: bool = False  # it has no sampling error when the class mix is fixed
+
+
+MEASURES: list[Measure] = []
+
+
+def measure(name: str, title: str, definition: str, **traits: Any) -> Callable[[Compute], Compute]:
+    """Declare a measure whose interval comes from the resampler."""
+
+    def declare(compute: Compute) -> Compute:
+        MEASURES.append(Measure(name, title, definition, compute=compute, **traits))
+        return compute
+
+    return declare
+
+
+def proportion(name: str, title: str, definition: str, **traits: Any) -> Callable[[Counts], Counts]:
+    """Declare a proportion by its counts. Its unseen patients are one failure and one success."""
+
+    def declare(counts: Counts) -> Counts:
+        def compute(tally: Tally, unseen: Unseen) -> Floats:
+            return unseen.mean(*counts(tally))
+
+        traits.setdefault("compute", compute)
+        MEASURES.append(Measure(name, title, definition, counts=counts, binomial=True, **traits))
+        return counts
+
+    return declare
+
+
+def fitted(name: str, title: str, definition: str, **traits: Any) -> Callable[[Any], Any]:
+    """Declare a measure with an analytic interval."""
+
+    def declare(fit: Callable[[Sample, float], list[Fitted]]) -> Any:
+        MEASURES.append(Measure(name, title, definition, fit=fit, better=None, **traits))
+        return fit
+
+    return declare
+
+
+def over_classes(values: Floats, classes: Flags, weight: Floats) -> Floats:
+    """The plain mean over the chosen classes, as one row.
+
+    Strata keep every class in every replicate. Only among left-out patients can a class have no weight.
+    """
+    held = weight[classes] > 0
+    return np.sum(values[classes], axis=0, where=held, keepdims=True) / held.sum(axis=0)
+
+
+def mean_of(classes: Flags) -> str:
+    count = int(classes.sum())
+    return f"mean of {count} {'class' if count == 1 else 'classes'}"

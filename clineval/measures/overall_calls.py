@@ -1,0 +1,231 @@
+"""Measures of calls over all classes."""
+
+import numpy as np
+
+from clineval.inputs.cases import Floats, Ints
+from clineval.measures.class_calls import f1_with, share
+from clineval.measures.counts import CallCounts, call_counts, rarest_and_commonest, with_rare_patient
+from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, proportion
+from clineval.measures.sample import Sample, Tally, kept
+from clineval.measures.unseen import TUNE, Unseen
+
+ONE_CLASS = "both sides use one and the same class, so chance agreement is 1"
+
+
+def right_calls(sample: Sample) -> Outcomes:
+    return (sample.calls == sample.truth)[:, None].astype(np.int8)
+
+
+@proportion(
+    "accuracy",
+    "Accuracy",
+    "correct calls / all cases; no call counts as wrong",
+    outcomes=right_calls,
+)
+def accuracy(tally: Tally) -> tuple[Floats, Floats]:
+    counts = call_counts(tally)
+    return counts.correct, counts.total
+
+
+def _always_commonest(sample: Sample) -> str:
+    weight = np.bincount(sample.truth, sample.case_weights)
+    commonest = rarest_and_commonest(sample)[1] if sample.class_weights is None else weight.argmax()
+    return f'always "{sample.cases.classes[commonest]}"'
+
+
+@proportion(
+    "no_information_rate",
+    "No-information rate",
+    "the accuracy of always calling the commonest class",
+    better=None,
+    remark=_always_commonest,
+    describes_mix=True,
+)
+def no_information_rate(tally: Tally) -> tuple[Floats, Floats]:
+    counts = call_counts(tally)
+    return counts.true.max(axis=0, keepdims=True), counts.total
+
+
+def _of_present(sample: Sample) -> str:
+    return mean_of(sample.present)
+
+
+@measure(
+    "balanced_accuracy",
+    "Balanced accuracy",
+    "mean sensitivity of the classes with at least one case",
+    remark=_of_present,
+    rests_on_class=True,
+)
+def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
+    counts, sample = call_counts(tally), tally.sample
+    extra = unseen.shared(sample.class_patients)
+    return over_classes(share(counts.tp, counts.true, extra, unseen.raises), sample.present, counts.true)
+
+
+@measure(
+    "macro_f1",
+    "Macro F1",
+    "mean F1 of the classes with at least one case",
+    remark=_of_present,
+    rests_on_class=True,
+)
+def macro_f1(tally: Tally, unseen: Unseen) -> Floats:
+    counts, sample = call_counts(tally), tally.sample
+    extra = unseen.shared(
+        sample.class_patients, TUNE.get("f1hi", 1) if unseen.raises else TUNE.get("f1lo", 1)
+    )
+    return over_classes(
+        f1_with(counts.tp, counts.fn + counts.fp, extra, unseen.raises), sample.present, counts.true
+    )
+
+
+@kept
+def _patients_called(sample: Sample) -> Ints:
+    """For each class with a case, the patients given that call."""
+    answered = sample.calls >= 0
+    pairs = np.unique(sample.patient[answered] * sample.n_classes + sample.calls[answered])
+    return np.bincount(pairs % sample.n_classes, minlength=sample.n_classes) * sample.present
+
+
+@measure(
+    "macro_ppv",
+    "Macro PPV",
+    "mean PPV of the classes with at least one case and one call",
+    undefined="no class with a case was ever predicted",
+    remark=lambda sample: f"{mean_of(_patients_called(sample) > 0)} out of {sample.present.sum()}",
+    rests_on_class=True,
+)
+def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
+    counts, called = call_counts(tally), _patients_called(tally.sample)
+    ppv = share(counts.tp, counts.called, unseen.shared(called), unseen.raises)
+    return over_classes(ppv, called > 0, counts.called)
+
+
+@measure(
+    "macro_specificity",
+    "Macro specificity",
+    "mean specificity of the classes with at least one case",
+    undefined="all cases are of one class",
+    remark=_of_present,
+)
+def macro_specificity(tally: Tally, unseen: Unseen) -> Floats:
+    counts = with_rare_patient(tally, unseen)
+    return over_classes(counts.tn / counts.others, tally.sample.present, counts.true)
+
+
+@measure("weighted_f1", "Weighted F1", "mean F1, each class weighted by its cases")
+def weighted_f1(tally: Tally, unseen: Unseen) -> Floats:
+    counts = with_rare_patient(tally, unseen)
+    weighted = counts.true * 2 * counts.tp / (counts.true + counts.called)
+    return np.nansum(weighted, axis=0, keepdims=True) / counts.total
+
+
+def _products(first: Floats, second: Floats) -> Floats:
+    return np.einsum("kb,kb->b", first, second)[None]
+
+
+def _beyond_chance(counts: CallCounts) -> tuple[Floats, Floats]:
+    chance = _products(counts.true, counts.called)
+    return counts.correct * counts.total - chance, chance
+
+
+@measure(
+    "kappa",
+    "Kappa",
+    "Cohen's kappa: (accuracy − chance agreement) / (1 − chance agreement)",
+    bounds=(-1, 1),
+    undefined=ONE_CLASS,
+)
+def kappa(tally: Tally, unseen: Unseen) -> Floats:
+    counts = with_rare_patient(tally, unseen)
+    excess, chance = _beyond_chance(counts)
+    return excess / (counts.total**2 - chance)
+
+
+@kept
+def _both_vary(sample: Sample) -> bool:
+    return np.ptp(sample.truth) > 0 and np.ptp(sample.calls) > 0
+
+
+@measure(
+    "mcc",
+    "MCC",
+    "Matthews correlation between truth and calls, in Gorodkin's form for many classes",
+    bounds=(-1, 1),
+    undefined="the truth or the call is the same for every case",
+)
+def mcc(tally: Tally, unseen: Unseen) -> Floats:
+    counts = with_rare_patient(tally, unseen)
+    no_call = counts.total - counts.called.sum(axis=0)
+    truth_spread = counts.total**2 - _products(counts.true, counts.true)
+    call_spread = counts.total**2 - _products(counts.called, counts.called) - no_call**2
+    correlation = _beyond_chance(counts)[0] / np.sqrt(truth_spread * call_spread)
+    return correlation if _both_vary(tally.sample) else correlation * np.nan
+
+
+@proportion("answer_rate", "Answer rate", "cases with a call / all cases", better=None)
+def answer_rate(tally: Tally) -> tuple[Floats, Floats]:
+    counts = call_counts(tally)
+    return counts.called.sum(axis=0, keepdims=True), counts.total
+
+
+@kept
+def _wrong_and_within_family(sample: Sample) -> Floats:
+    assert sample.families is not None
+    wrong = (sample.calls >= 0) & (sample.calls != sample.truth)
+    within = wrong & (sample.families[sample.calls] == sample.families[sample.truth])
+    return sample.spread(np.column_stack([within, wrong]).astype(float))
+
+
+@proportion(
+    "errors_within_family",
+    "Errors within a family",
+    "wrong calls in the true class's family / wrong calls",
+    better=None,
+    applies=lambda sample: sample.families is not None,
+    undefined="no wrong call",
+)
+def errors_within_family(tally: Tally) -> tuple[Floats, Floats]:
+    sums = _wrong_and_within_family(tally.sample) @ tally.weights
+    return sums[:1], sums[1:]
+
+
+def _graded_kappa(tally: Tally, unseen: Unseen, power: int) -> Floats:
+    """1 − observed / chance disagreement. No call is as far from the truth as a call can be."""
+    sample, counts = tally.sample, with_rare_patient(tally, unseen)
+    grades = np.arange(sample.n_classes)
+    distance = (np.abs(grades[:, None] - grades) / max(sample.n_classes - 1, 1)) ** power
+    of_case = np.where(sample.calls < 0, 1.0, distance[sample.truth, sample.calls])
+    disagreement = sample.spread(of_case) @ tally.weights + unseen.patient * unseen.lowers
+    no_call = counts.total - counts.called.sum(axis=0)
+    chance = _products(counts.true, distance @ counts.called) / counts.total + no_call
+    return 1 - disagreement / chance
+
+
+def _is_ordered(sample: Sample) -> bool:
+    return sample.cases.ordered
+
+
+@measure(
+    "weighted_kappa",
+    "Weighted kappa (quadratic)",
+    "kappa in which a disagreement weighs the square of its distance in grades",
+    bounds=(-1, 1),
+    applies=_is_ordered,
+    undefined=ONE_CLASS,
+)
+def weighted_kappa(tally: Tally, unseen: Unseen) -> Floats:
+    return _graded_kappa(tally, unseen, 2)
+
+
+@measure(
+    "linear_weighted_kappa",
+    "Weighted kappa (linear)",
+    "kappa in which a disagreement weighs its distance in grades",
+    bounds=(-1, 1),
+    applies=_is_ordered,
+    undefined=ONE_CLASS,
+)
+def linear_weighted_kappa(tally: Tally, unseen: Unseen) -> Floats:
+    return _graded_kappa(tally, unseen, 1)

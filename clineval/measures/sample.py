@@ -1,0 +1,144 @@
+"""What a measure is computed on: one rater's cases, and a matrix of weights over them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from clineval.inputs.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
+
+FEW_CASES = 10
+
+Owner = TypeVar("Owner")
+Value = TypeVar("Value")
+
+
+def kept(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """Compute once for each sample or tally, and keep the value as long as its owner lives."""
+    key = f"{compute.__module__}.{compute.__name__}"
+
+    @wraps(compute)
+    def lookup(owner: Owner) -> Value:
+        store = vars(owner)
+        if key not in store:
+            store[key] = compute(owner)
+        return store[key]
+
+    return lookup
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One rater on some rows of the cases. Whatever does not depend on the weights is kept here."""
+
+    cases: Cases
+    rater: Rater
+    rows: Ints
+    thresholds: tuple[float, ...] = ()
+    costs: Floats | None = None
+    families: Ints | None = None  # of each class
+    class_weights: Floats | None = None  # of a case of each true class, under a target mix
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.cases.classes)
+
+    @cached_property
+    def truth(self) -> Ints:
+        return self.cases.truth[self.rows]
+
+    @cached_property
+    def calls(self) -> Ints:
+        return self.rater.calls[self.rows]
+
+    @cached_property
+    def probabilities(self) -> Probabilities:
+        whole = self.rater.probabilities
+        assert whole is not None
+        if len(self) == len(self.cases):
+            return whole
+        return Probabilities(whole.values[self.rows], whole.outputs, whole.exclusive)
+
+    @cached_property
+    def patient(self) -> Ints:
+        """Codes 0, 1, ... without gaps."""
+        return np.unique(self.cases.patient[self.rows], return_inverse=True)[1]
+
+    @cached_property
+    def n_patients(self) -> int:
+        return int(self.patient.max(initial=-1)) + 1
+
+    @cached_property
+    def class_sizes(self) -> Ints:
+        return np.bincount(self.truth, minlength=self.n_classes)
+
+    @cached_property
+    def class_patients(self) -> Ints:
+        pairs = np.unique(self.patient * self.n_classes + self.truth)
+        return np.bincount(pairs % self.n_classes, minlength=self.n_classes)
+
+    @cached_property
+    def present(self) -> Flags:
+        """The classes of a macro average. The set is the same in every replicate."""
+        return self.class_sizes > 0
+
+    @cached_property
+    def case_weights(self) -> Floats:
+        return np.ones(len(self)) if self.class_weights is None else self.class_weights[self.truth]
+
+    @property
+    def simple(self) -> bool:
+        """Independent, unweighted cases: a proportion of them is binomial."""
+        return self.class_weights is None and self.n_patients == len(self)
+
+    def summing(self, bins: Ints, n_bins: int) -> csc_array:
+        """The matrix that adds each case's weight into its bins: one row of `bins` a case, -1 for none."""
+        bins = bins.reshape(len(self), -1)
+        used = bins >= 0
+        starts = np.zeros(len(self.cases) + 1, dtype=np.int32)
+        starts[self.rows + 1] = used.sum(axis=1)
+        indices = bins[used].astype(np.int32)
+        entries = (np.ones(len(indices)), indices, np.cumsum(starts, dtype=np.int32))
+        return csc_array(entries, shape=(n_bins, len(self.cases)))
+
+    def spread(self, values: Floats) -> Floats:
+        """The matrix that sums these values, one row of them a case, under the weights."""
+        values = values.reshape(len(self), -1)
+        if len(self) == len(self.cases):
+            return values.T
+        matrix = np.zeros((len(self.cases), values.shape[1]))
+        matrix[self.rows] = values
+        return matrix.T
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A sample under weights: one row for each of the cases, one column for each replicate."""
+
+    sample: Sample
+    weights: Floats
+
+
+@kept
+def observed(sample: Sample) -> Tally:
+    """The tally of the estimate: one column, of ones unless there is a target mix."""
+    return Tally(sample, sample.spread(sample.case_weights).T)
+
+
+def running_sum(values: Floats) -> Floats:
+    """Cumulative sums down the rows, in place. Whole rows at a time: several times faster than `cumsum`."""
+    if values[0].size < 8:
+        return np.cumsum(values, axis=0, out=values)
+    block = max(1, int(len(values) ** 0.5))
+    for offset in range(1, block):
+        later = values[offset::block]
+        later += values[offset - 1 :: block][: len(later)]
+    for start in range(block, len(values), block):
+        values[start : start + block] += values[start - 1]
+    return values

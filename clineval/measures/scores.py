@@ -1,0 +1,211 @@
+"""Proper scores, and observed against expected counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.inputs.cases import Floats, Ints, most_probable
+from clineval.measures.counts import call_counts, with_rare_patient
+from clineval.measures.discrimination import NOT_OUTPUT
+from clineval.measures.measure import measure
+from clineval.measures.sample import Sample, Tally, kept
+from clineval.measures.unseen import Unseen
+
+CLIP = 1e-6  # inside logarithms only
+NOT_EXCLUSIVE = "the probabilities of a case do not sum to 1"
+
+
+@kept
+def top_call(sample: Sample) -> Ints:
+    """The stated call; the most probable class where there is no call, or no probability for it."""
+    held = sample.probabilities
+    stated = (sample.calls >= 0) & held.outputs[sample.calls]
+    return (
+        sample.calls
+        if stated.all()
+        else np.where(stated, sample.calls, most_probable(held.values, sample.cases.classes))
+    )
+
+
+@kept
+def confidence(sample: Sample) -> Floats:
+    return sample.probabilities.values[np.arange(len(sample)), top_call(sample)]
+
+
+@kept
+def _probability_of_truth(sample: Sample) -> Floats:
+    return sample.probabilities.values[np.arange(len(sample)), sample.truth]
+
+
+def _loss(probabilities: Floats) -> Floats:
+    return -np.log(np.maximum(probabilities, CLIP))
+
+
+class _Sums(NamedTuple):
+    expected: Floats
+    squared_error: Floats
+    loss: Floats
+    confidence: Floats
+    top_call_right: Floats
+
+
+@kept
+def _terms(sample: Sample) -> Floats:
+    values, size = sample.probabilities.values, sample.n_classes
+    terms = np.empty((len(sample), 2 * size + 3))
+    terms[:, :size] = values
+    np.square(values, out=terms[:, size : 2 * size])
+    terms[np.arange(len(sample)), size + sample.truth] = (1 - _probability_of_truth(sample)) ** 2
+    terms[:, -3] = _loss(_probability_of_truth(sample))
+    terms[:, -2] = confidence(sample)
+    terms[:, -1] = top_call(sample) == sample.truth
+    return sample.spread(terms)
+
+
+@kept
+def _sums(tally: Tally) -> _Sums:
+    size = tally.sample.n_classes
+    return _Sums(*np.split(_terms(tally.sample) @ tally.weights, [size, 2 * size, -2, -1]))
+
+
+def for_outputs(sample: Sample, values: Floats) -> Floats:
+    return np.where(sample.probabilities.outputs[:, None], values, np.nan)
+
+
+def _squared_error(tally: Tally) -> Floats:
+    total = _sums(tally).squared_error.sum(axis=0, keepdims=True)
+    return total if tally.sample.probabilities.exclusive else total * np.nan
+
+
+@measure(
+    "brier",
+    "Brier score",
+    "mean over cases of the squared errors of the probabilities, summed over classes (0 to 2)",
+    needs="probabilities",
+    bounds=(0, 2),
+    better="lower",
+    undefined=NOT_EXCLUSIVE,
+)
+def brier(tally: Tally, unseen: Unseen) -> Floats:
+    return unseen.mean(_squared_error(tally), call_counts(tally).total, most=2)
+
+
+@measure(
+    "scaled_brier",
+    "Scaled Brier score",
+    "1 − Brier score / the Brier score of always giving the class mix",
+    needs="probabilities",
+    bounds=(-np.inf, 1),
+    undefined=lambda sample, _: (
+        "all cases are of one class" if sample.probabilities.exclusive else NOT_EXCLUSIVE
+    ),
+)
+def scaled_brier(tally: Tally, unseen: Unseen) -> Floats:
+    counts = with_rare_patient(tally, unseen) if unseen.raises else call_counts(tally)
+    reference = (counts.true * counts.others).sum(axis=0) / counts.total
+    return 1 - (_squared_error(tally) + 2 * unseen.patient * unseen.lowers) / reference
+
+
+def _why_no_log_loss(sample: Sample, _: int = 0) -> str:
+    if not sample.probabilities.exclusive:
+        return NOT_EXCLUSIVE
+    impossible = sample.present & ~sample.probabilities.outputs
+    return "the model gives no probability for some true classes" if impossible.any() else ""
+
+
+@kept
+def _worst_loss(sample: Sample) -> float:
+    """The largest loss seen or, if more, that of a case whose class the model typically rates lowest."""
+    lowest = sample.probabilities.values.min(axis=1, where=sample.probabilities.outputs, initial=1)
+    return float(max(_loss(_probability_of_truth(sample)).max(), _loss(lowest).mean()))
+
+
+def _clipped(sample: Sample) -> str:
+    count = (_probability_of_truth(sample) < CLIP).sum()
+    return (
+        f"probability of the true class raised to {CLIP:f} in {count} of {len(sample)} cases" if count else ""
+    )
+
+
+@measure(
+    "log_loss",
+    "Log loss",
+    "mean of −ln(probability of the true class)",
+    needs="probabilities",
+    bounds=(0, np.inf),
+    better="lower",
+    undefined=_why_no_log_loss,
+    remark=_clipped,
+)
+def log_loss(tally: Tally, unseen: Unseen) -> Floats:
+    loss = unseen.mean(_sums(tally).loss, call_counts(tally).total, most=_worst_loss(tally.sample))
+    return loss * np.nan if _why_no_log_loss(tally.sample) else loss
+
+
+@measure(
+    "brier",
+    "Brier score",
+    "mean squared error of the class's probability",
+    scope="class",
+    needs="probabilities",
+    better="lower",
+    undefined=NOT_OUTPUT,
+)
+def class_brier(tally: Tally, unseen: Unseen) -> Floats:
+    return for_outputs(tally.sample, unseen.mean(_sums(tally).squared_error, call_counts(tally).total))
+
+
+def _ratio(observed: Floats, expected: Floats, extra: Floats, unseen: Unseen) -> Floats:
+    """The unseen patient is an event that was not expected, or an expected one that did not happen."""
+    return (observed + extra) / expected if unseen.raises else observed / (expected + extra)
+
+
+def _class_counts(tally: Tally) -> tuple[Floats, Floats]:
+    return call_counts(tally).true, for_outputs(tally.sample, _sums(tally).expected)
+
+
+@measure(
+    "oe_ratio",
+    "O:E",
+    "cases of the class / sum of its probabilities; under 1 means over-predicted",
+    scope="class",
+    needs="probabilities",
+    bounds=(0, np.inf),
+    better=None,
+    counts=_class_counts,
+    undefined=lambda sample, index: (
+        "every probability is 0" if sample.probabilities.outputs[index] else NOT_OUTPUT
+    ),
+    rests_on_class=True,
+)
+def oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
+    return _ratio(*_class_counts(tally), unseen.in_class, unseen)
+
+
+def _top_call_counts(tally: Tally) -> tuple[Floats, Floats]:
+    return _sums(tally).top_call_right, _sums(tally).confidence
+
+
+@measure(
+    "top_call_oe_ratio",
+    "Top-call O:E",
+    "correct top calls / sum of their probabilities; under 1 means over-confident",
+    needs="probabilities",
+    bounds=(0, np.inf),
+    better=None,
+    counts=_top_call_counts,
+    undefined="every probability is 0",
+)
+def top_call_oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
+    return _ratio(*_top_call_counts(tally), unseen.patient, unseen)
+
+
+@measure(
+    "mean_confidence",
+    "Mean confidence",
+    "mean probability of the top call",
+    needs="probabilities",
+    better=None,
+)
+def mean_confidence(tally: Tally, unseen: Unseen) -> Floats:
+    return unseen.mean(_sums(tally).confidence, call_counts(tally).total)

@@ -1,0 +1,85 @@
+"""The patient whom a resample cannot hold, because the study did not happen to see one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clineval.inputs.cases import Floats, Ints
+from clineval.measures.sample import Sample, kept
+
+LOWER, NEITHER, RAISE = -1, 0, 1
+
+# Shapes, and a stream number, to one row of Gamma draws for each shape.
+GammaSource = Callable[[tuple[float, ...], int], Floats]
+
+
+def no_gamma(shapes: tuple[float, ...], stream: int) -> Floats:
+    return np.zeros((len(shapes), 1))
+
+
+@kept
+def _patient_sizes(sample: Sample) -> Floats:
+    """The weight of a typical patient of each class: the mean number of slides, times any class weight."""
+    in_class = sample.class_sizes / np.maximum(sample.class_patients, 1)
+    slides = np.maximum(in_class, len(sample) / sample.n_patients)
+    return slides if sample.class_weights is None else slides * sample.class_weights
+
+
+@kept
+def _any_patient_size(sample: Sample) -> float:
+    heaviest = 1.0 if sample.class_weights is None else sample.class_weights.max()
+    return heaviest * len(sample) / sample.n_patients
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """Weights for unseen patients. Each measure places them so as to move its value towards `side`."""
+
+    sample: Sample
+    side: int = NEITHER
+    gamma: GammaSource = no_gamma
+    paired: bool = False  # one side of a difference on the same patients
+
+    @property
+    def raises(self) -> bool:
+        return self.side == RAISE
+
+    @property
+    def lowers(self) -> bool:
+        return self.side == LOWER
+
+    @cached_property
+    def patient(self) -> Floats:
+        """One patient of any class."""
+        return self.gamma((1.0,), 0) * _any_patient_size(self.sample)
+
+    @cached_property
+    def other_patient(self) -> Floats:
+        return self.gamma((1.0,), 1) * _any_patient_size(self.sample)
+
+    @cached_property
+    def in_class(self) -> Floats:
+        """One patient of each class, for that class's own measures."""
+        return self.gamma((1.0,), 0) * _patient_sizes(self.sample)[:, None]
+
+    def shared(self, patients: Ints, strength: float = 1.0) -> Floats:
+        """For a macro average: a few patients in all, shared among the classes in proportion to 1/n."""
+        rarity = np.where(patients > 0, 1 / np.maximum(patients, 1), 0)
+        if not rarity.any():
+            return np.zeros((len(patients), 1))
+        total = strength * (
+            TUNE["pa"] + TUNE["pb"] * np.sqrt(rarity.sum())
+            if self.paired
+            else TUNE["a"] + TUNE["b"] * np.sqrt(rarity.sum())
+        )
+        shapes = tuple(np.minimum(total * rarity / rarity.sum(), 1.0))
+        return self.gamma(shapes, 2) * _patient_sizes(self.sample)[:, None]
+
+    def mean(self, total: Floats, weight: Floats, least: float = 0.0, most: float = 1.0) -> Floats:
+        """The weighted mean of a bounded score, with one unseen patient at its bound."""
+        return (total + self.patient * (most if self.raises else least)) / (weight + self.patient)
+
+
+TUNE = {"a": 1.0, "b": 1.0, "pa": 0.7, "pb": 0.3}

@@ -1,0 +1,215 @@
+"""What acting on a rater would bring: net benefit, workload, costs, and the price of abstaining."""
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from clineval.inputs.cases import Floats
+from clineval.measures.class_calls import share
+from clineval.measures.counts import call_counts
+from clineval.measures.discrimination import NOT_OUTPUT
+from clineval.measures.measure import measure, proportion
+from clineval.measures.sample import Sample, Tally, kept, running_sum
+from clineval.measures.scores import top_call
+from clineval.measures.unseen import Unseen
+
+# So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
+ROUNDING = 1e-12
+
+
+def thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndarray:
+    return np.searchsorted(np.array(thresholds) - ROUNDING, values, side="right").astype(np.int32)
+
+
+@kept
+def _highest_threshold(sample: Sample) -> csc_array:
+    """Bins by threshold from the top down, then true or false alert, then class."""
+    size, depth = sample.n_classes, len(sample.thresholds)
+    reached = thresholds_reached(sample.thresholds, sample.probabilities.values)
+    bins = (depth - reached) * (2 * size) + np.arange(size, 2 * size, dtype=np.int32)
+    bins[np.arange(len(sample)), sample.truth] -= size
+    bins[reached == 0] = -1
+    return sample.summing(bins, depth * 2 * size)
+
+
+@kept
+def _alerts(tally: Tally) -> tuple[Floats, Floats]:
+    """True and false alerts, as thresholds by classes by replicates. A call is a fixed test."""
+    sample = tally.sample
+    shape = (len(sample.thresholds), sample.n_classes, tally.weights.shape[1])
+    if sample.rater.probabilities is None:
+        counts = call_counts(tally)
+        return np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape)
+    alerts = running_sum((_highest_threshold(sample) @ tally.weights).reshape(shape[0], 2, *shape[1:]))[::-1]
+    alerts[:, :, ~sample.probabilities.outputs] = np.nan
+    return alerts[:, 0], alerts[:, 1]
+
+
+def _rows(values: Floats) -> Floats:
+    return values.reshape(-1, values.shape[-1])
+
+
+def _odds(sample: Sample) -> Floats:
+    thresholds = np.array(sample.thresholds)[:, None, None]
+    return thresholds / (1 - thresholds)
+
+
+@kept
+def _net_true_alerts(tally: Tally) -> Floats:
+    true, false = _alerts(tally)
+    net = false * -_odds(tally.sample)
+    net += true
+    return net
+
+
+_AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefined": NOT_OUTPUT}
+
+
+@measure(
+    "net_benefit",
+    "Net benefit",
+    "TP/n − FP/n × t/(1 − t), where a probability of t or more is an alert",
+    bounds=(-np.inf, 1),
+    **_AT_THRESHOLD,
+)
+def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
+    worth = 1 if unseen.raises else -_odds(tally.sample)
+    net = _net_true_alerts(tally) + worth * unseen.patient
+    net *= 1 / (call_counts(tally).total + unseen.patient)
+    return _rows(net)
+
+
+@proportion("alert_rate", "Alert rate", "alerts at the threshold / all cases", better=None, **_AT_THRESHOLD)
+def alert_rate(tally: Tally) -> tuple[Floats, Floats]:
+    true, false = _alerts(tally)
+    return _rows(true + false), call_counts(tally).total
+
+
+@proportion(
+    "found_rate", "Found", "cases of the class with an alert / all cases", better=None, **_AT_THRESHOLD
+)
+def found_rate(tally: Tally) -> tuple[Floats, Floats]:
+    return _rows(_alerts(tally)[0]), call_counts(tally).total
+
+
+@proportion(
+    "missed_rate", "Missed", "cases of the class with no alert / all cases", better=None, **_AT_THRESHOLD
+)
+def missed_rate(tally: Tally) -> tuple[Floats, Floats]:
+    counts = call_counts(tally)
+    return _rows(np.maximum(counts.true - _alerts(tally)[0], 0)), counts.total
+
+
+@proportion(
+    "false_alarm_rate",
+    "False alarms",
+    "alerts in cases of other classes / all cases",
+    better=None,
+    **_AT_THRESHOLD,
+)
+def false_alarm_rate(tally: Tally) -> tuple[Floats, Floats]:
+    return _rows(_alerts(tally)[1]), call_counts(tally).total
+
+
+@measure(
+    "alerts_per_case_found",
+    "Alerts for each case found",
+    "alerts at the threshold / cases of the class with an alert",
+    bounds=(1, np.inf),
+    better=None,
+    counts=lambda tally: (alert_rate(tally)[0], found_rate(tally)[0]),
+    **_AT_THRESHOLD | {"undefined": "no case found"},
+)
+def alerts_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
+    return 1 / share(found_rate(tally)[0], alert_rate(tally)[0], unseen.patient, unseen.lowers)
+
+
+def _costs(sample: Sample) -> Floats:
+    assert sample.costs is not None
+    return sample.costs
+
+
+def _mean_cost(tally: Tally, unseen: Unseen, total: Floats) -> Floats:
+    possible = _costs(tally.sample)[tally.sample.present]
+    return unseen.mean(total, call_counts(tally).total, np.nanmin(possible), np.nanmax(possible))
+
+
+@kept
+def _cost_of_cases(sample: Sample) -> Floats:
+    """With no stated cost, no call costs as much as the worst call for that true class."""
+    costs = _costs(sample)
+    stated = costs[sample.truth, sample.calls]  # no call, -1, is the last column
+    return sample.spread(np.where(np.isnan(stated), np.nanmax(costs, axis=1)[sample.truth], stated))
+
+
+def _unpriced(sample: Sample) -> str:
+    count = np.isnan(_costs(sample)[sample.truth, sample.calls]).sum()
+    return (
+        f"no call ({count} of {len(sample)} cases) is priced as the worst call for its class" if count else ""
+    )
+
+
+_COST = {"bounds": (-np.inf, np.inf), "applies": lambda sample: sample.costs is not None}
+
+
+@measure(
+    "expected_cost", "Expected cost", "mean cost of the calls", better="lower", remark=_unpriced, **_COST
+)
+def expected_cost(tally: Tally, unseen: Unseen) -> Floats:
+    return _mean_cost(tally, unseen, _cost_of_cases(tally.sample) @ tally.weights)
+
+
+@kept
+def _best_constant_call(sample: Sample) -> int:
+    return int(np.argmin(sample.case_weights @ _costs(sample)[sample.truth, :-1]))
+
+
+@measure(
+    "constant_call_cost",
+    "Cost of the best constant call",
+    "mean cost of giving every case the one call that costs least",
+    better=None,
+    remark=lambda sample: f'always "{sample.cases.classes[_best_constant_call(sample)]}"',
+    **_COST,
+)
+def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
+    of_each_call = _costs(tally.sample)[:, :-1].T @ call_counts(tally).true
+    return _mean_cost(tally, unseen, of_each_call.min(axis=0, keepdims=True))
+
+
+@kept
+def _by_confidence(sample: Sample) -> csc_array:
+    reached = thresholds_reached(sample.thresholds, sample.probabilities.values.max(axis=1))
+    bins = (len(sample.thresholds) - reached) * 2 + (top_call(sample) == sample.truth)
+    return sample.summing(np.where(reached > 0, bins, -1), 2 * len(sample.thresholds))
+
+
+@kept
+def _confident(tally: Tally) -> tuple[Floats, Floats]:
+    """Right calls, and all calls, among the cases whose top probability reaches each threshold."""
+    bins = (_by_confidence(tally.sample) @ tally.weights).reshape(len(tally.sample.thresholds), 2, -1)
+    sums = running_sum(bins)[::-1]
+    return sums[:, 1], sums.sum(axis=1)
+
+
+_AT_CONFIDENCE = {"scope": "threshold", "needs": "confidence", "better": None}
+
+
+@proportion(
+    "confident_accuracy",
+    "Accuracy among the confident",
+    "accuracy of the top call among cases whose top probability reaches the threshold",
+    undefined="no case is so confident",
+    **_AT_CONFIDENCE,
+)
+def confident_accuracy(tally: Tally) -> tuple[Floats, Floats]:
+    return _confident(tally)
+
+
+@proportion(
+    "confident_share",
+    "Share confident",
+    "cases whose top probability reaches the threshold / all cases",
+    **_AT_CONFIDENCE,
+)
+def confident_share(tally: Tally) -> tuple[Floats, Floats]:
+    return _confident(tally)[1], call_counts(tally).total
