@@ -50,7 +50,7 @@ class _Pages:
 
     def add(self, strips: Sequence[Strip]) -> None:
         for chain in _chains(strips):
-            if not self.can_start(chain) and height(chain) <= self.text_height:
+            if not self.can_start(chain):
                 self.turn()
             for strip in chain:
                 self._add_strip(strip)
