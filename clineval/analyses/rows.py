@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import product
-from math import nan
+from math import isnan, nan
 
 import numpy as np
-from statsmodels.stats.multitest import multipletests
 
 from clineval.analyses.estimates import Estimate
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
+from clineval.intervals.exact import holm
 from clineval.measures.measure import Measure
 from clineval.measures.sample import FEW_CASES, Sample, observed
 
@@ -68,16 +68,6 @@ def _remarks(contrast: Contrast, n_classes: int) -> list[str]:
     return [""] * n_classes
 
 
-def _holm(p_values: Floats, n_classes: int) -> Floats:
-    """Holm's adjustment across the classes, at each threshold."""
-    adjusted = p_values.reshape(-1, n_classes).copy()
-    for family in adjusted:
-        tested = ~np.isnan(family)
-        if tested.any():
-            family[tested] = multipletests(family[tested], method="holm")[1]
-    return adjusted.ravel()
-
-
 def rows_of(request: Request, interval: Interval, group: str, view: str) -> list[Estimate]:
     contrast, sample = request.contrast, request.contrast.terms[0][0]
     by_class = "class" in contrast.measure.scope
@@ -86,7 +76,7 @@ def rows_of(request: Request, interval: Interval, group: str, view: str) -> list
     n_rows = len(interval.estimate)
     raw_p = np.where(np.isnan(interval.estimate), nan, nan if interval.p_value is None else interval.p_value)
     adjusted = by_class and interval.p_value is not None
-    p_values = _holm(raw_p, len(labels)) if adjusted else raw_p
+    p_values = holm(raw_p.reshape(-1, len(labels))).ravel() if adjusted else raw_p
     numbers = np.column_stack(
         [interval.estimate, interval.low, interval.high, p_values, *_counts(contrast, n_rows)]
     ).tolist()
@@ -97,7 +87,7 @@ def rows_of(request: Request, interval: Interval, group: str, view: str) -> list
     for (index, label), (step, threshold) in product(enumerate(labels), enumerate(thresholds)):
         at = step * len(labels) + index
         value, low, high, p_value, numerator, denominator = numbers[at]
-        if np.isnan(value):
+        if isnan(value):
             method, said = "", [notes[at] if contrast.measure.fit else _why_undefined(contrast, index)]
         else:
             method, said = interval.method[at], [notes[at], remarks[index], request.note]

@@ -8,10 +8,10 @@ from tqdm import tqdm
 
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
-from clineval.intervals.resampler import Resampler
-from clineval.intervals.tails import LowerTail
+from clineval.intervals.resampler import Resampler, Scheme
+from clineval.intervals.tails import Tail
 from clineval.measures.sample import Sample, Tally
-from clineval.measures.unseen import LOWER, NEITHER, RAISE
+from clineval.measures.unseen import LOWER, RAISE, GammaSource
 
 REPAIRED = "stratified bootstrap with unseen patients"
 PERCENTILE = "stratified percentile bootstrap"
@@ -23,30 +23,43 @@ def tallies_under(weights: Floats) -> Callable[[Sample], Tally]:
     return lru_cache(maxsize=TALLIES_HELD)(partial(Tally, weights=weights))
 
 
+class _Replicates:
+    """One contrast's two tails and, for a difference, how often each limit's replicates reach zero."""
+
+    def __init__(self, contrast: Contrast, scheme: Scheme) -> None:
+        self.contrast, self.repaired = contrast, scheme.repaired
+        self.lower, self.upper = (Tail((1 - scheme.level) / 2, scheme.replicates) for _ in range(2))
+        self.reach_zero = np.zeros((2, len(contrast.estimate)))
+
+    def add(self, tally: Callable[[Sample], Tally], gamma: GammaSource) -> None:
+        contrast = self.contrast
+        if self.repaired:
+            low, high = (contrast.mean(contrast.replicates(tally, side, gamma)) for side in (LOWER, RAISE))
+        else:
+            low = high = contrast.mean(contrast.replicates(tally))
+        self.lower.add(low)
+        self.upper.add(high, sign=-1)
+        if contrast.is_difference:
+            self.reach_zero += [(low <= 0).sum(axis=1), (high >= 0).sum(axis=1)]
+
+    def interval(self) -> Interval:
+        estimate, p_value = self.contrast.estimate, None
+        if self.contrast.is_difference:
+            sides = zip(self.reach_zero, (self.lower, self.upper), strict=True)
+            p_value = np.minimum(2 * np.min([(count + 1) / (tail.defined + 1) for count, tail in sides], axis=0), 1)
+        method = [REPAIRED if self.repaired else PERCENTILE] * len(estimate)
+        return Interval(estimate, self.lower.quantile(), 0 - self.upper.quantile(), method, p_value)
+
+
 def bootstrap(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Interval]:
     if not contrasts:
         return []
-    scheme = resampler.scheme
-    new_tail = partial(LowerTail, (1 - scheme.level) / 2, scheme.replicates)
-    tails = [(new_tail(), new_tail()) for _ in contrasts]
-    with tqdm(
-        total=scheme.replicates, desc="Resampling", unit=" replicates", delay=1, leave=False, disable=None
-    ) as bar:
+    everything = [_Replicates(contrast, resampler.scheme) for contrast in contrasts]
+    # disable=None shows the bar on a terminal only.
+    with tqdm(total=resampler.scheme.replicates, desc="Resampling", delay=0.5, leave=False, disable=None) as bar:
         for weights, gamma in resampler.bootstrap():
             tally = tallies_under(weights)
-            for contrast, (lower, upper) in zip(contrasts, tails, strict=True):
-                low = contrast.mean(contrast.replicates(tally, LOWER if scheme.repaired else NEITHER, gamma))
-                lower.add(low)
-                high = contrast.mean(contrast.replicates(tally, RAISE, gamma)) if scheme.repaired else low
-                upper.add(-high)
+            for replicates in everything:
+                replicates.add(tally, gamma)
             bar.update(weights.shape[1])
-    method = REPAIRED if scheme.repaired else PERCENTILE
-    return [_interval(contrast, *pair, method) for contrast, pair in zip(contrasts, tails, strict=True)]
-
-
-def _interval(contrast: Contrast, lower: LowerTail, upper: LowerTail, method: str) -> Interval:
-    beyond_zero = np.minimum(*((tail.not_above_zero + 1) / (tail.defined + 1) for tail in (lower, upper)))
-    p_value = np.minimum(2 * beyond_zero, 1) if contrast.is_difference else None
-    return Interval(
-        contrast.estimate, lower.quantile(), -upper.quantile(), [method] * len(contrast.estimate), p_value
-    )
+    return [replicates.interval() for replicates in everything]

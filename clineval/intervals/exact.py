@@ -51,3 +51,11 @@ def sign_flip_p(leads: Ints) -> float:
         distribution = np.convolve(distribution, spaced)
     smaller = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
     return float(min(1.0, 2 * distribution[: smaller + 1].sum()))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's adjustment within each row, ignoring NaN. (statsmodels collects garbage at every call.)"""
+    order = np.argsort(p_values, axis=1)
+    remaining = (~np.isnan(p_values)).sum(axis=1, keepdims=True) - np.arange(p_values.shape[1])
+    stepped = np.maximum.accumulate(np.take_along_axis(p_values, order, axis=1) * remaining, axis=1)
+    return np.minimum(np.take_along_axis(stepped, np.argsort(order, axis=1), axis=1), 1)

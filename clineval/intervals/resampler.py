@@ -11,7 +11,7 @@ from clineval.measures.unseen import GammaSource
 
 # A chunk of weights stays near the size of a processor's cache, whatever the number of replicates.
 CHUNK_CELLS = 600_000
-MIN_CHUNK, MAX_CHUNK = 16, 500
+MIN_CHUNK, MAX_CHUNK = 16, 1000
 MAX_JACKKNIFE_GROUPS = 2000
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 LEFT_OUT = 1e-10

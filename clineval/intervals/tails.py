@@ -2,22 +2,28 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Floats
+from clineval.inputs.cases import Floats, Ints
+
+# Room for this many tails lets most studies of 2000 replicates be pruned only a few times.
+ROOM = 10
 
 
-class LowerTail:
+class Tail:
+    """The lowest values of each row. Single precision is far finer than the resampling error of a limit."""
+
     def __init__(self, probability: float, replicates: int) -> None:
         self._probability = probability
         self._needed = int(probability * replicates) + 2
-        self._pieces: list[Floats] = []
-        self.defined: Floats | int = 0  # replicates in which the value exists, for each row
-        self.not_above_zero: Floats | int = 0
+        self._pieces: list[np.ndarray] = []
+        self.defined: Ints | int = 0  # replicates in which the value exists, for each row
 
-    def add(self, values: Floats) -> None:
-        self.defined += values.shape[1] - np.count_nonzero(np.isnan(values), axis=1)
-        self.not_above_zero += np.count_nonzero(values <= 0, axis=1)
-        self._pieces.append(values)
-        if sum(piece.shape[1] for piece in self._pieces) > 8 * self._needed:
+    def add(self, values: Floats, sign: int = 1) -> None:
+        piece = values.astype(np.float32)
+        if sign < 0:
+            np.negative(piece, out=piece)
+        self.defined += piece.shape[1] - (np.isnan(piece).sum(axis=1) if np.isnan(piece.min()) else 0)
+        self._pieces.append(piece)
+        if sum(piece.shape[1] for piece in self._pieces) > ROOM * self._needed:
             self._prune()
 
     def _prune(self) -> None:
@@ -29,10 +35,8 @@ class LowerTail:
     def quantile(self) -> Floats:
         """Linear interpolation, as R's and NumPy's default; undefined replicates are left out."""
         self._prune()
-        values = np.sort(self._pieces[0], axis=1)
+        values = np.sort(self._pieces[0], axis=1).astype(float)
         position = self._probability * np.maximum(np.asarray(self.defined) - 1, 0)
         rows, below = np.arange(len(values)), position.astype(int)
         lower, upper = values[rows, below], values[rows, np.ceil(position).astype(int)]
-        return np.where(
-            np.isinf(lower) | np.isinf(upper), lower, lower + (position - below) * (upper - lower)
-        )
+        return np.where(np.isinf(lower) | np.isinf(upper), lower, lower + (position - below) * (upper - lower))
