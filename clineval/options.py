@@ -189,7 +189,16 @@ class Options(BaseModel):
         return ranked
 
 
-_NOT_TOGETHER = {
+_HEADINGS = {  # by the first option under each
+    "truth": "Columns",
+    "join": "Files",
+    "classes": "Classes",
+    "rater": "Raters",
+    "cohort": "Groups and settings of use",
+    "design": "Statistics",
+    "template": "Report",
+}
+NOT_TOGETHER = {
     "models": ("predicted", "probabilities", "rater"),
     "rater": ("count",),
     "matrix": (
@@ -211,15 +220,23 @@ _KINDS = {
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "under", "le": "at most"}
 
 
-def alternatives(annotation: Any) -> tuple[Any, ...]:
-    """The types that an option may have, other than None."""
+def sections() -> dict[str, list[str]]:
+    """The names of the options under their headings, for --help and the study file."""
+    grouped: dict[str, list[str]] = {}
+    for name in Options.model_fields:
+        grouped.setdefault(_HEADINGS.get(name) or list(grouped)[-1], []).append(name)
+    return grouped
+
+
+def kinds_of(annotation: Any) -> dict[Any, Any]:
+    """The types that an option may have, other than None, by their bare kind: dict for dict[str, str]."""
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    return tuple(member for member in members if member is not type(None))
+    return {get_origin(member) or member: member for member in members if member is not type(None)}
 
 
 def _coerced(value: Any, annotation: Any) -> Any:
     """Allow what is plainly meant: a number as a label, one item as a list, an array as a list."""
-    kinds = {get_origin(member) or member: member for member in alternatives(annotation)}
+    kinds = kinds_of(annotation)
     if dict in kinds and hasattr(value, "items"):
         return {_coerced(key, str): _coerced(item, get_args(kinds[dict])[1]) for key, item in value.items()}
     if tuple in kinds and not isinstance(value, Mapping):
@@ -271,7 +288,10 @@ def _unknown(path: list[str]) -> str:
     if len(path) == 1:
         return f'There is no option "{path[0]}".{did_you_mean(path[0], Options.model_fields)}'
     known = list((ModelColumns if path[0] == "models" else ChecklistAnswer).model_fields)
-    return f'{".".join(path[:-1])} has no key "{path[-1]}".{did_you_mean(path[-1], known)} Its keys are {", ".join(known)}.'
+    hint = did_you_mean(path[-1], known) or f" Its keys are {', '.join(known)}."
+    if path[-1] in Options.model_fields:
+        hint += f" The option {path[-1]} must stand above any [section] of a study file."
+    return f'{".".join(path[:-1])} has no key "{path[-1]}".{hint}'
 
 
 def validated(raw: Mapping[str, Any]) -> Options:
@@ -295,7 +315,7 @@ def validated(raw: Mapping[str, Any]) -> Options:
             for error in sorted(errors, key=lambda error: len(error["loc"]))
         }
         in_union = {
-            name for name in depth if name in fields and len(alternatives(fields[str(name)].annotation)) > 1
+            name for name in depth if name in fields and len(kinds_of(fields[str(name)].annotation)) > 1
         }
         meant = [
             error
@@ -305,7 +325,7 @@ def validated(raw: Mapping[str, Any]) -> Options:
         raise InputError(*dict.fromkeys(map(_sentence, meant))) from None
     if clashes := [
         f"{name} cannot be used together with {other}. Leave one of them out."
-        for name, others in _NOT_TOGETHER.items()
+        for name, others in NOT_TOGETHER.items()
         for other in others
         if getattr(options, name) and getattr(options, other)
     ]:

@@ -1,6 +1,5 @@
 """From the rows of a wide or a long table to one entry for each case."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +14,17 @@ from clineval.inputs.layout import Layout, RaterColumns
 from clineval.inputs.limits import MAX_RATERS, MAX_ROWS
 from clineval.inputs.log import Log
 from clineval.inputs.matrix import whole_counts
-from clineval.inputs.roles import case_columns, check_raters, model_columns, people, with_later_choices
+from clineval.inputs.roles import (
+    RATER_COLUMN,
+    case_columns,
+    check_raters,
+    model_columns,
+    people,
+    with_later_choices,
+)
 from clineval.inputs.study import FlowStep
 from clineval.inputs.table import Table
 from clineval.options import Options
-
-_RATER_COLUMN = re.compile(r"(rater|reader|observer|model|classifier|algorithm)_?(id|name|version)?")
 
 
 def without_total_row(table: Table, log: Log) -> Table:
@@ -77,7 +81,7 @@ def _wide(table: Table, layout: Layout, models: list[RaterColumns], options: Opt
 
 
 def _warn_if_stacked(table: Table, layout: Layout, log: Log) -> None:
-    for name in filter(lambda name: _RATER_COLUMN.fullmatch(label_key(name)), table.names):
+    for name in filter(lambda name: RATER_COLUMN.fullmatch(label_key(name)), table.names):
         who = table.column(name).distinct()
         if layout.patient is None:
             stacked = len(who.texts) > 1 and len(set(who.counts())) == 1 and who.counts()[0] > 1
@@ -135,9 +139,7 @@ def _long(table: Table, layout: Layout, shared: list[RaterColumns], options: Opt
             rater = replace(
                 rater, choices=shared[0].choices, scores=shared[0].scores if rater.role == "model" else []
             )
-            raters.append(
-                with_later_choices(rater, table, options).mapped(lambda each, rows=rows: each.take(rows))
-            )  # type: ignore[misc]
+            raters.append(with_later_choices(rater, table, options).take(rows))
     log.flow.append(FlowStep("Rows of different raters matched into cases", len(first_rows), "cases"))
     truth, case, patient = (
         None if each is None else of_case(each) for each in (layout.truth, layout.case, layout.patient)

@@ -26,7 +26,7 @@ def _usual_spelling(counts: Mapping[str, int]) -> str:
 def spellings(
     declared: Iterable[str], truth: Labels, headers: Iterable[str], calls: Iterable[Labels], log: Log
 ) -> dict[str, str]:
-    """The name of each class by its key: as declared, else as the truth, a header or the calls mostly have it."""
+    """Each class's name by its key: as declared, else as the truth, a header or the calls mostly have it."""
     cells: Counter[str] = Counter()
     for found in (truth, *calls):
         cells.update(dict(zip(found.texts, found.counts().tolist(), strict=True)))
@@ -119,7 +119,7 @@ def _resembled(label: str, others: Iterable[str]) -> str | None:
         for other in others
         if stem(other) != stem(label) or find_label(label, [other]) == 0
     }
-    nearest = get_close_matches(label_key(label), by_key, n=1, cutoff=0.75)
+    nearest = get_close_matches(label_key(label), by_key, n=1, cutoff=0.8)
     return by_key[nearest[0]] if nearest else None
 
 

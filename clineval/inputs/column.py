@@ -28,7 +28,7 @@ class Labels(NamedTuple):
     def counts(self) -> Ints:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
 
-    def recode(self, new: Sequence[int] | Ints) -> Ints:
+    def recode(self, new: Sequence[int] | Ints | Flags) -> Ints:
         """Each cell's entry in `new`, which has one for each text. Negative codes stay."""
         lookup = np.array([*new, 0], dtype=np.int64)
         return np.where(self.codes < 0, self.codes, lookup[np.maximum(self.codes, 0)])
@@ -108,7 +108,7 @@ class Column:
         return found.relabel([text if text.strip() else BLANK for text in texts])
 
     def distinct(self) -> Labels:
-        """Identifiers or levels: missing values are BLANK, and each has one spelling, whatever the row order."""
+        """Identifiers or levels: NA is BLANK, and each has one spelling, whatever the order of rows."""
         found = self.labels()
         keys = [fold(text) for text in found.texts]
         spelling = {

@@ -138,7 +138,7 @@ def _checked_rows(reader: Iterator[list[str]], path: Path) -> Iterator[list[str]
 @contextmanager
 def _opened_workbook(path: Path) -> Iterator[CalamineWorkbook]:
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=path.suffix.lower() != ".ods") as workbook:
+        with CalamineWorkbook.from_path(path) as workbook:
             yield workbook
     except (CalamineError, OSError) as error:
         raise InputError(
@@ -157,9 +157,10 @@ def _read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role:
         place = _likeliest_sheet(workbook, wanted, role, log) if sheet is None else find_label(sheet, names)
         if place is None:
             raise InputError(f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.')
-        chosen = workbook.get_sheet_by_index(place)
+        knows_merges = path.suffix.lower() != ".ods"
+        chosen = workbook.get_sheet_by_index(place, load_merged_cells=knows_merges)
         rows = _sheet_rows(chosen)
-        if path.suffix.lower() != ".ods":
+        if knows_merges:
             for (top, left), (bottom, _) in chosen.merged_cell_ranges or ():
                 # A cell merged down over a patient's slides speaks for each of them.
                 for row in rows[top + 1 : bottom + 1]:
@@ -177,7 +178,7 @@ def _likeliest_sheet(workbook: CalamineWorkbook, wanted: Collection[str], role: 
     merits = {}
     for place, about in enumerate(workbook.sheets_metadata):
         rows = (
-            _sheet_rows(workbook.get_sheet_by_index(place), HEAD)
+            _sheet_rows(workbook.get_sheet_by_index(place, load_merged_cells=False), HEAD)
             if about.visible == SheetVisibleEnum.Visible
             else []
         )

@@ -55,7 +55,7 @@ def _is_filled(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def to_grid(rows: Iterable[Sequence[str]], name: str) -> Grid:
-    """Pack rows into Arrow columns a batch at a time: as Python strings they would take four times the room."""
+    """Pack rows into Arrow columns batch by batch: Python strings would take several times the room."""
     packed: list[list[pa.Array]] = []
     widths: list[int] = []
     filled: list[int] = []

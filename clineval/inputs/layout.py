@@ -24,6 +24,9 @@ class RaterColumns:
     def given(self) -> Flags:
         return (self.choices[0] if self.choices else self.scores[0][1]).present
 
+    def take(self, places: Ints) -> Self:
+        return self.mapped(lambda column: column.take(places))
+
     def mapped(self, change: Callable[[Column], Column]) -> Self:
         scores = [(label, change(column)) for label, column in self.scores]
         return replace(self, choices=tuple(map(change, self.choices)), scores=scores)
@@ -50,6 +53,6 @@ class Layout:
             case=taken(self.case),
             patient=taken(self.patient),
             count=taken(self.count),
-            raters=tuple(rater.mapped(lambda column: column.take(places)) for rater in self.raters),
+            raters=tuple(rater.take(places) for rater in self.raters),
             factors={name: (option, column.take(places)) for name, (option, column) in self.factors.items()},
         )

@@ -179,7 +179,7 @@ class RaterBuilder:
         if has_column.sum() < len(outputs.classes):
             merged = [self.classes[place] for place in np.flatnonzero(np.bincount(outputs.classes) > 1)]
             self.log.note(f"The probabilities of merged classes were added, for {quoted(merged)}.")
-            past_one = (values > 1 + 1e-9).any(axis=1)
+            past_one = values.max(axis=1) > 1 + 1e-9
             self.log.tally(
                 "The sum for a merged class passed 1, and is read as 1", name, past_one, not outputs.exclusive
             )

@@ -14,6 +14,7 @@ from clineval.inputs.score_columns import conventional_pattern, matching, score_
 from clineval.inputs.table import Table
 from clineval.options import ModelColumns, Options
 
+RATER_COLUMN = re.compile(r"(rater|reader|observer|model|classifier|algorithm)_?(id|name|version)?")
 _RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
 
 

@@ -33,7 +33,7 @@ def read_scores(rater: RaterColumns, logit: bool, log: Log) -> Scores | None:
             values[:, place] = column.numbers()
     if len(log.problems) > before:
         return None
-    used = ~np.isnan(values).all(axis=0)
+    used = np.asarray(~np.isnan(values).all(axis=0))
     if not used.any():
         if not rater.choices:
             raise InputError(
@@ -90,7 +90,7 @@ def _refuse(flagged: Flags, columns: list[Column], complaint: str) -> None:
 
 def _complete_rows(values: Floats, columns: list[Column]) -> Flags:
     blank = np.isnan(values)
-    present = ~blank.all(axis=1)
+    present = np.asarray(~blank.all(axis=1))
     _refuse(np.isinf(values), columns, "a score must be a finite number.")
     _refuse(
         blank & present[:, None],
@@ -118,7 +118,7 @@ def _rounding(tops: Floats, n_classes: int) -> float:
 
 
 def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> bool:
-    """Most rows must be past 1, or a slip of the keys would rescale a file; and far past, or a rating would."""
+    """Most rows must be past 1, or one slip would rescale a file; and some far past, or a rating would."""
     tops = values.max(axis=1)
     past_one = tops > 1 + _FLOAT_ERROR
     if 2 * past_one.sum() <= present.sum() and not all("%" in column.name for column in columns):

@@ -52,8 +52,8 @@ class Table:
 
     def conventional(self, option: str) -> list[str]:
         """The names of the columns that would serve for the option without being asked for."""
-        usual = CONVENTIONAL.get(option, ())
-        return [name for name in self.names if label_key(name).replace("_", "") in _squeezed(usual)]
+        usual = {name.replace("_", "") for name in CONVENTIONAL.get(option, ())}
+        return [name for name in self.names if label_key(name).replace("_", "") in usual]
 
     def for_option(self, option: str, name: str | None) -> Column | None:
         """The column that the user named, else the one with a conventional name, else None."""
@@ -65,10 +65,6 @@ class Table:
                 f"The columns {quoted(found)} could each be {option}. Name one with the {option} option."
             )
         return self.column(found[0]) if found else None
-
-
-def _squeezed(names: tuple[str, ...]) -> list[str]:
-    return [name.replace("_", "") for name in names]
 
 
 def _as_one(namesakes: list[Column]) -> Column:
@@ -101,7 +97,7 @@ def plain_values(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
-    """A view of a DataFrame, with rows numbered from 1. An index that has names or labels gives columns too."""
+    """A view of a DataFrame, with rows numbered from 1. An index with a name or labels is a column too."""
     rows = np.arange(1, len(frame) + 1)
     index = frame.index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]

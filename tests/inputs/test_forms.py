@@ -1,0 +1,214 @@
+"""Each way of saving a file gives the cases of the clean one."""
+
+import gzip
+import hashlib
+import io
+import unicodedata
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import xlwt
+
+from clineval.inputs import load, read_table
+
+HEADER = ["slide", "patient", "truth", "predicted", "p_Akciğer", "p_Colon, rectum", "p_İnce bağırsak"]
+ROWS = [
+    ["001", "P1", "Akciğer", "Akciğer", 0.8, 0.13, 0.07],
+    ["002", "P1", "Akciğer", "İnce bağırsak", 0.3, 0.1, 0.6],
+    ["003", "P2", "Colon, rectum", "Colon, rectum", 0.125, 0.75, 0.125],
+    ["004", "P3", "İnce bağırsak", "İnce bağırsak", 0.1, 0.2, 0.7],
+    ["005", "P4", "Colon, rectum", "Akciğer", 0.5, 0.4, 0.1],
+    ["006", "P5", "Akciğer", "Akciğer", 0.9, 0.05, 0.05],
+]
+FRAME = pd.DataFrame(ROWS, columns=HEADER)
+CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
+LINES = CLEAN.splitlines()
+
+
+def saved(frame=FRAME, **options):
+    return frame.to_csv(**{"index": False, "lineterminator": "\n", **options})
+
+
+def as_r_writes(separator):
+    header, *rows = saved(sep=separator, quoting=2).splitlines()
+    return "\n".join([header, *(f'"{number}"{separator}{row}' for number, row in enumerate(rows, 1))])
+
+
+def percentages(suffix):
+    return saved(FRAME.assign(**{name: [f"{100 * p:g}{suffix}" for p in FRAME[name]] for name in HEADER[4:]}))
+
+
+TEXT_FORMS = {
+    "tabs": saved(sep="\t"),
+    "spaces": saved(sep=" "),
+    "semicolons with decimal commas": saved(sep=";", decimal=","),
+    "pandas index": saved(index=True),
+    "R row names": as_r_writes(","),
+    "R write.table": as_r_writes(" "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title": "Truth and predicted labels, 2024\n\n" + CLEAN,
+    "padded title": "Study;;;;;;\nExported;today;;;;;\n" + saved(sep=";", decimal=","),
+    "sep line": "sep=;\n" + saved(sep=";"),
+    "empty rows": "\n".join(["", *LINES[:3], ",,,,,,", "  ", *LINES[3:], "", ""]),
+    "empty columns": "\n".join(f",{line},," for line in LINES),
+    "separator after data rows": "\n".join([LINES[0], *(line + "," for line in LINES[1:])]),
+    "notes": CLEAN + "\nRead by two pathologists\n* simulated\n",
+    "padded note": CLEAN + "Source: the archive,,,,,,\n",
+    "total row": CLEAN + "Total,,,,2.725,1.63,1.645\n",
+    "header again": "\n".join([*LINES[:3], LINES[0], *LINES[3:]]),
+    "header case and spaces": CLEAN.replace("truth,predicted", " TRUTH , Predicted").replace("p_Ak", "P_AK"),
+    "label case and spaces": CLEAN.replace("P5,Akciğer,Akciğer", "P5, AKCİĞER ,akciğer\u00a0"),
+    "dotless i": CLEAN.replace("P3,İnce bağırsak,İnce bağırsak", "P3,İnce bağırsak,INCE BAĞIRSAK"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "R header": CLEAN.replace("p_Colon, rectum", "p_Colon..rectum"),
+    "percent signs": percentages("%"),
+}
+
+
+@pytest.fixture
+def clean(content):
+    return content(load(FRAME)[0])
+
+
+def test_the_clean_file_is_read_as_written(write):
+    path = write(CLEAN)
+    study, _ = load(path, case="slide")
+    model = study.cases.raters[0]
+    assert study.cases.classes == ("Akciğer", "Colon, rectum", "İnce bağırsak")
+    assert study.cases.truth.tolist() == [0, 0, 1, 2, 1, 0]
+    assert (model.name, model.calls.tolist()) == ("model", [0, 2, 1, 2, 0, 0])
+    assert model.probabilities.values.tolist() == [row[4:] for row in ROWS]
+    assert study.identities.cases == ("001", "002", "003", "004", "005", "006")
+    assert study.identities.rows == (2, 3, 4, 5, 6, 7)
+    assert study.sources[0].sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert study.notes == ()
+
+
+@pytest.mark.parametrize("form", TEXT_FORMS)
+def test_text_forms(form, write, content, clean):
+    assert content(load(write(TEXT_FORMS[form]), case="slide")[0]) == clean
+
+
+@pytest.mark.parametrize("form", ["title", "notes", "total row", "label case and spaces", "R header"])
+def test_what_was_left_out_or_merged_is_noted(form, write):
+    assert len(load(write(TEXT_FORMS[form]))[0].notes) == 1
+
+
+def test_bare_percentages(write, notes):
+    study, _ = load(write(percentages("")))
+    np.testing.assert_allclose(study.cases.raters[0].probabilities.values, FRAME.iloc[:, 4:], rtol=1e-15)
+    assert "percentages" in notes(study)
+
+
+def test_gzip_and_parquet(write, content, clean):
+    assert content(load(write(gzip.compress(CLEAN.encode()), "cases.csv.gz"))[0]) == clean
+    assert content(load(write(FRAME.to_parquet(), "cases.parquet"))[0]) == clean
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "ods"])
+def test_workbook_with_an_empty_first_sheet_and_a_title(ending, tmp_path, content, clean):
+    path = tmp_path / f"cases.{ending}"
+    with pd.ExcelWriter(path) as writer:
+        pd.DataFrame().to_excel(writer, sheet_name="Empty")
+        pd.DataFrame([["A title"]]).to_excel(writer, sheet_name="Data", header=False, index=False)
+        FRAME.to_excel(writer, sheet_name="Data", index=False, startrow=2, startcol=1)
+    study, _ = load(path)
+    assert content(study) == clean
+    assert study.identities.rows[0] == 4
+
+
+def test_xls_and_the_choice_of_sheet(tmp_path, content, clean, refusal, notes):
+    book = xlwt.Workbook()
+    for name, rows in (("Pilot", ROWS[:3]), ("Main", ROWS)):
+        sheet = book.add_sheet(name)
+        for (row, column), value in np.ndenumerate(np.array([HEADER, *rows], dtype=object)):
+            sheet.write(row, column, value)
+    book.save(path := tmp_path / "cases.xls")
+    assert content(load(path, sheet="main")[0]) == clean
+    assert "sheet 1 was read" in notes(load(path)[0])
+    assert '"Pilot", "Main"' in refusal(path, sheet="Final")
+
+
+def test_a_cell_merged_over_a_patients_slides(tmp_path, content, clean):
+    book = openpyxl.Workbook()
+    for row in [HEADER, *ROWS]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.active.merge_cells("C2:C3")
+    book.save(path := tmp_path / "cases.xlsx")
+    assert content(load(path)[0]) == clean
+
+
+@pytest.mark.parametrize("encoding", ["cp1254", "utf-16"])
+def test_encodings_are_named_and_never_guessed(encoding, write, content, clean, refusal):
+    path = write(CLEAN.encode(encoding))
+    assert content(load(path, encoding=encoding)[0]) == clean
+    assert all(words in refusal(path) for words in ("not UTF-8", "encoding", "cp1254", "CSV UTF-8"))
+
+
+def test_floats_round_trip_exactly(write):
+    values = np.random.default_rng(0).dirichlet([0.05] * 3, 300)
+    frame = pd.DataFrame(values, columns=["p_a", "p_b", "p_c"]).assign(truth=list("abc") * 100)
+    for text in (saved(frame), saved(frame, sep=";", decimal=","), saved(frame).replace(",", " ,")):
+        assert (load(write(text))[0].cases.raters[0].probabilities.values == values).all()
+
+
+@pytest.mark.parametrize("last", ["b,", "Cancer of unknown primary,"])
+def test_a_last_case_with_a_blank_call_is_no_note(last, write):
+    assert load(write(f"truth,predicted\na,a\na,\nb,b\n{last}\n"))[0].cases.raters[0].calls.tolist()[
+        1::2
+    ] == [-1, -1]
+
+
+def test_all_problems_come_in_one_list_with_spreadsheet_rows(write, refusal):
+    text = "Title\n\n" + CLEAN.replace("002,", "001,").replace("0.75", "high")
+    message = refusal(write(text), case="slide", by="pateint")
+    assert message.startswith("3 problems")
+    assert '"slide" (rows 4, 5) repeats "001"' in message
+    assert '"p_Colon, rectum" (row 6) must hold numbers, got "high"' in message
+    assert 'Did you mean "patient"?' in message
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("", "a.csv", "is empty"),
+        (LINES[0], "a.csv", "no rows"),
+        (
+            "truth,predicted\na,a\nColon, rectum,a\nb,b\n",
+            "a.csv",
+            "more cells than its header has names, in rows 3",
+        ),
+        ('truth,predicted\na,"a\nb,b\n', "a.csv", "Row 2"),
+        ("truth,truth,predicted\na,b,a\n", "a.csv", "same name disagree"),
+        (CLEAN, "a.xlsx", "as a workbook"),
+        (CLEAN, "a.parquet", "as Parquet"),
+        (CLEAN, "a.csv.gz", "cannot be read"),
+    ],
+)
+def test_broken_files_name_the_cause(text, name, cause, write, refusal):
+    assert cause in refusal(write(text, name))
+
+
+def test_what_is_no_file(write, refusal, tmp_path):
+    write(CLEAN)
+    assert 'Did you mean "cases.csv"?' in refusal(tmp_path / "case.csv")
+    assert "is a folder" in refusal(tmp_path)
+    assert "Download it first" in refusal("https://example.invalid/cases.csv")
+    assert "must be a pandas DataFrame" in refusal(io.StringIO(CLEAN))
+
+
+def test_too_many_rows(write, refusal, monkeypatch):
+    monkeypatch.setattr("clineval.inputs.grid.MAX_ROWS", 10)
+    assert "past the limit of 10 rows" in refusal(write("truth,predicted\n" + "a,a\n" * 100))
+
+
+def test_read_table_gives_labels_and_numbers(write):
+    table = read_table(write(TEXT_FORMS["padded title"]))
+    assert table.names == HEADER
+    assert table.column("Truth").distinct().spelled_out() == tuple(FRAME.truth)
+    assert table.column(HEADER[4]).numbers().tolist() == FRAME[HEADER[4]].tolist()

@@ -1,0 +1,155 @@
+"""The same options as keywords, in a study file and as flags."""
+
+import re
+import subprocess
+import sys
+import tomllib
+
+import click
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from clineval.cli.flags import SectionedCommand, given_options, option_flags
+from clineval.errors import InputError
+from clineval.inputs import load
+from clineval.inputs.starter import write_study_file
+from clineval.options import Options, validated
+
+TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.4\n3,b,b,0.2,0.8\n"
+
+
+@click.command(cls=SectionedCommand)
+@option_flags
+def command(**params):
+    return given_options(params)
+
+
+def typed(*words):
+    return command.main(list(words), standalone_mode=False)
+
+
+def test_what_is_plainly_meant_is_accepted():
+    options = validated(
+        {
+            "classes": np.array([0.0, 1.0]),
+            "by": "sex",
+            "rename": {2: 1},
+            "thresholds": 0.1,
+            "level": "90%",
+            "truth": None,
+        }
+    )
+    assert (options.classes, options.by, options.rename) == (("0", "1"), ("sex",), {"2": "1"})
+    assert (options.thresholds, options.level) == ((0.1,), 0.9)
+
+
+@pytest.mark.parametrize(
+    ("raw", "message"),
+    [
+        ({"truht": "x"}, 'There is no option "truht". Did you mean "truth"?'),
+        ({"models": {"A": {"predictd": "x"}}}, 'models.A has no key "predictd". Did you mean "predicted"?'),
+        ({"models": {"A": {}}}, "models.A must have predicted or probabilities, got {}."),
+        ({"level": 95}, "level must be under 1, got 95."),
+        ({"replicates": "many"}, 'replicates must be a whole number, got "many".'),
+        ({"unit": "slide"}, 'unit must be "case" or "patient", got "slide".'),
+        ({"target_mix": {"a": "x"}}, 'target_mix.a must be a number, got "x".'),
+        ({"training_mix": "equal"}, 'training_mix must be "balanced" or a mapping (KEY=VALUE), got "equal".'),
+        ({"thresholds": [10]}, "thresholds must be above 0 and under 1, got [10]."),
+        ({"where": "site"}, "where must be COLUMN=VALUE or COLUMN!=VALUE, got ['site']."),
+        ({"rater": "r", "count": "n"}, "rater cannot be used together with count. Leave one of them out."),
+    ],
+)
+def test_plain_sentences(raw, message):
+    with pytest.raises(InputError) as caught:
+        validated(raw)
+    assert str(caught.value) == message
+
+
+def test_study_file(write, tmp_path, refusal):
+    write(TABLE, "study/data/cases.csv")
+    text = (
+        'table = "data/cases.csv"\ntruth = "Diagnosis"\npredicted = "AI call"\nseed = 3\nstyle = "own.toml"\n'
+    )
+    path = write(text + '[checklist]\n"3a" = "Why"\n17 = {manuscript = "p. 4"}\n', "study/study.toml")
+    study, options = load(path, seed=4)
+    assert (len(study.cases), options.seed, options.style) == (3, 4, str(tmp_path / "study" / "own.toml"))
+    assert (options.checklist["3a"].text, options.checklist["17"].manuscript) == ("Why", "p. 4")
+    assert [source.role for source in study.sources] == ["study file", "table"]
+    for broken, cause in [
+        (text + "format = 2", "Upgrade"),
+        (text + "sed = 2", 'Did you mean "seed"?'),
+        (text + "title = x", "line 6"),
+        ("seed = 1", "must name its table"),
+    ]:
+        assert cause in refusal(write(broken, "study/study.toml"))
+
+
+def test_init_runs_as_written_and_never_overwrites(write, tmp_path):
+    table, path = write(TABLE), tmp_path / "analysis" / "study.toml"
+    assert write_study_file(table, path, rename={"a": 'A "1"'}) == ()
+    study, options = load(path)
+    assert (options.truth, options.predicted, options.case) == ("Diagnosis", "AI call", "slide_id")
+    assert study.cases.raters[0].probabilities.values[0].tolist() == [0.1, 0.9]
+    text = path.read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="exists already"):
+        write_study_file(table, path)
+    assert path.read_text(encoding="utf-8") == text
+
+
+def test_every_commented_line_of_the_starter_is_a_valid_option(write, tmp_path):
+    write_study_file(write(TABLE), path := tmp_path / "study.toml")
+    raw = tomllib.loads(re.sub(r'(?m)^# ([\w"]+ = )', r"\1", path.read_text(encoding="utf-8")))
+    assert raw.keys() == {"format", "table", *Options.model_fields}
+    for name in Options.model_fields:
+        assert name in validated({name: raw[name]}).model_fields_set
+
+
+def test_init_says_what_it_could_not_guess(write, tmp_path):
+    (problem,) = write_study_file(
+        write(pd.DataFrame({"truth": list("ab")}).to_csv()), tmp_path / "study.toml"
+    )
+    assert "predicted option" in problem
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("", {}),
+        ("--no-ordered --seed 0 --by a --by b", {"ordered": False, "seed": "0", "by": ("a", "b")}),
+        (
+            "--rename =1+1=x --rename y==1+1 --rename >=5=a\\=b",
+            {"rename": {"=1+1": "x", "y": "=1+1", ">=5": "a=b"}},
+        ),
+        ("--probabilities p_{}", {"probabilities": "p_{}"}),
+        ("--probabilities stroke=score", {"probabilities": {"stroke": "score"}}),
+        ("--target-mix a:b=c=1", {"target_mix": {"a:b=c": "1"}}),
+        ("--training-mix balanced --ranked ;", {"training_mix": "balanced", "ranked": ";"}),
+        ("--families F=a --families F=b", {"families": {"F": ["a", "b"]}}),
+        ("--claims sensitivity:stroke=0.80", {"claims": {"sensitivity:stroke": "0.80"}}),
+        (
+            "--models v1.2=c --models B.predicted=d --models B.probabilities=x=s",
+            {"models": {"v1.2": {"predicted": "c"}, "B": {"predicted": "d", "probabilities": {"x": "s"}}}},
+        ),
+        ("--checklist 17.manuscript=p4", {"checklist": {"17": {"manuscript": "p4"}}}),
+    ],
+)
+def test_flags(words, expected):
+    assert typed(*words.split()) == expected
+    assert validated(expected).model_fields_set == expected.keys()
+
+
+def test_flags_that_make_no_sense():
+    with pytest.raises(InputError, match="must be OLD=NEW"):
+        typed("--rename", "a")
+    with pytest.raises(InputError, match="both"):
+        typed("--rename", "a=b", "--rename", "a=c")
+
+
+def test_help_has_every_option_under_headings_and_needs_no_pandas():
+    text = CliRunner().invoke(command, ["--help"]).output
+    assert all(f"--{name.replace('_', '-')}" in text for name in Options.model_fields)
+    assert text.index("Columns:") < text.index("--truth") < text.index("Statistics:")
+    check = "import sys, clineval.cli.flags; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
