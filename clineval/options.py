@@ -1,10 +1,12 @@
 """Every option, declared once: a keyword of `evaluate`, a key of the study file and a flag."""
 
 import codecs
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from os import PathLike
 from pathlib import Path
+from textwrap import shorten
 from types import UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
 
@@ -37,7 +39,7 @@ class ModelColumns(BaseModel):
     @model_validator(mode="after")
     def _has_a_column(self) -> Self:
         if self.predicted is None and not self.probabilities:
-            raise ValueError("must have predicted or probabilities")
+            raise ValueError("have predicted or probabilities")
         return self
 
 
@@ -157,35 +159,35 @@ class Options(BaseModel):
     @classmethod
     def _have_a_sign(cls, where: tuple[str, ...]) -> tuple[str, ...]:
         if not all("=" in condition[1:] for condition in where):
-            raise ValueError("must be COLUMN=VALUE or COLUMN!=VALUE")
+            raise ValueError("be COLUMN=VALUE or COLUMN!=VALUE")
         return where
 
     @field_validator("thresholds")
     @classmethod
     def _between_0_and_1(cls, thresholds: tuple[float, ...]) -> tuple[float, ...]:
         if not all(0 < threshold < 1 for threshold in thresholds):
-            raise ValueError("must be above 0 and under 1")
+            raise ValueError("be above 0 and under 1")
         return tuple(sorted(set(thresholds)))
 
     @field_validator("target_mix", "training_mix")
     @classmethod
     def _no_negative_share(cls, mix: Any) -> Any:
         if isinstance(mix, dict) and any(share < 0 for share in mix.values()):
-            raise ValueError("must be shares of 0 or more")
+            raise ValueError("be shares of 0 or more")
         return mix
 
     @field_validator("classes")
     @classmethod
     def _each_once(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
         if len(set(classes)) < len(classes) or not all(name.strip() for name in classes):
-            raise ValueError("must be different labels, none of them blank")
+            raise ValueError("be different labels, none of them blank")
         return classes
 
     @field_validator("ranked")
     @classmethod
     def _some_separator(cls, ranked: Any) -> Any:
         if isinstance(ranked, str) and (not ranked or ranked.isalnum()):
-            raise ValueError("must be a separator such as ; or RATER=COLUMN")
+            raise ValueError("be a separator such as ; or RATER=COLUMN")
         return ranked
 
 
@@ -246,10 +248,8 @@ def _coerced(value: Any, annotation: Any) -> Any:
         return {key: _coerced(item, str | dict[str, str]) for key, item in value.items()}
     if getattr(value, "ndim", None) == 0:
         value = value.item()
-    if str in kinds and isinstance(value, PathLike):
+    if str in kinds and isinstance(value, PathLike | Real):
         return str(value)
-    if str in kinds and isinstance(value, Real):
-        return str(value).removesuffix(".0")
     if float in kinds and isinstance(value, str) and value.strip().endswith("%"):
         return value.strip().removesuffix("%").strip() + "e-2"
     return value
@@ -263,25 +263,42 @@ def _conditions(where: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _sentence(error: Mapping[str, Any]) -> str:
-    """One of pydantic's errors in plain words."""
+def _problems(failure: ValidationError) -> list[str]:
+    """Pydantic's errors in plain words."""
     # A union adds the name of each type that it tried.
-    path = [
-        part for part in error["loc"] if isinstance(part, str) and part != "str" and not part.endswith("]")
+    errors = [
+        (
+            [
+                part
+                for part in error["loc"]
+                if isinstance(part, str) and not re.fullmatch(r"str|\w+\[.*\]", part)
+            ],
+            error,
+        )
+        for error in failure.errors()
     ]
-    name, context, kind = ".".join(path), error.get("ctx", {}), error["type"]
-    if kind == "extra_forbidden":
-        return _unknown(path)
+    problems = [_unknown(path) for path, error in errors if error["type"] == "extra_forbidden"]
+    wanted: dict[tuple[str, str], list[str]] = {}
+    for path, error in errors:
+        # Of the types of a union, the one that got furthest is the one that was meant.
+        outdone = any(len(other) > len(path) and other[: len(path)] == path for other, _ in errors)
+        if error["type"] != "extra_forbidden" and not outdone:
+            got = f'"{error["input"]}"' if isinstance(error["input"], str) else repr(error["input"])
+            wanted.setdefault((".".join(path), shorten(got, 80)), []).append(_wanted(error))
+    return problems + [
+        f"{name} must {' or '.join(dict.fromkeys(ways))}, got {got}." for (name, got), ways in wanted.items()
+    ]
+
+
+def _wanted(error: Mapping[str, Any]) -> str:
+    context, kind = error.get("ctx", {}), error["type"]
     if kind == "value_error":
-        wanted = str(context["error"])
-    elif kind == "literal_error":
-        wanted = "must be " + context["expected"].replace("'", '"')
-    elif bounds := [f"{words} {context[bound]:g}" for bound, words in _BOUNDS.items() if bound in context]:
-        wanted = f"must be {bounds[0]}"
-    else:
-        wanted = f"must be {_KINDS.get(kind.split('_')[0], 'of another kind')}"
-    got = f'"{error["input"]}"' if isinstance(error["input"], str) else repr(error["input"])
-    return f"{name} {wanted}, got {got if len(got) <= 80 else got[:77] + '...'}."
+        return str(context["error"])
+    if kind == "literal_error":
+        return "be " + str(context["expected"]).replace("'", '"')
+    if bounds := [f"{words} {context[bound]:,}" for bound, words in _BOUNDS.items() if bound in context]:
+        return f"be {bounds[0].removesuffix('.0')}"
+    return f"be {_KINDS.get(kind.split('_')[0], 'of another kind')}"
 
 
 def _unknown(path: list[str]) -> str:
@@ -308,21 +325,7 @@ def validated(raw: Mapping[str, Any]) -> Options:
             }
         )
     except ValidationError as failure:
-        errors = failure.errors()
-        # Of the alternatives of a union, the one that got furthest is the one that was meant.
-        depth = {
-            error["loc"][0]: len(error["loc"])
-            for error in sorted(errors, key=lambda error: len(error["loc"]))
-        }
-        in_union = {
-            name for name in depth if name in fields and len(kinds_of(fields[str(name)].annotation)) > 1
-        }
-        meant = [
-            error
-            for error in errors
-            if error["loc"][0] not in in_union or len(error["loc"]) == depth[error["loc"][0]]
-        ]
-        raise InputError(*dict.fromkeys(map(_sentence, meant))) from None
+        raise InputError(*_problems(failure)) from None
     if clashes := [
         f"{name} cannot be used together with {other}. Leave one of them out."
         for name, others in NOT_TOGETHER.items()

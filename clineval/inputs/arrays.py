@@ -96,6 +96,7 @@ class ArrayColumns:
         elif not isinstance(values, pd.api.extensions.ExtensionArray):
             values = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
             values = values[:, 0] if values.shape[1:] == (1,) else values
+            values = values.astype(str) if values.dtype.kind in "MS" else values
         if values.ndim != 1:
             raise InputError(
                 f"{name} must have one value for each case, got an array of shape {values.shape}."

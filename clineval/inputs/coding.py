@@ -38,7 +38,7 @@ def coded_cases(
         options.classes or (layout.truth.categories if options.ordered and layout.truth else ())
     )
     reads = _all_reads(layout, truth, stated, meanings, options, log)
-    patients = None if layout.patient is None else layout.patient.distinct()
+    patients = None if layout.patient is None else layout.patient.distinct(log)
     patient = np.arange(size) if patients is None else patient_codes(patients, log)
     factors = _factors(layout, private, int(patient.max()) + 1, log)
     _check_needs(layout, truth, reads, options, log)

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.inputs.labels import MISSING, fold, listed, quoted, tidy
+from clineval.inputs.labels import MISSING, counted, fold, listed, quoted, tidy
+from clineval.inputs.log import Log
 
 BLANK = -1
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")
@@ -44,6 +45,8 @@ class Labels(NamedTuple):
 
 
 def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
@@ -105,18 +108,27 @@ class Column:
             raise InputError(f'Column "{self.name}" must hold one plain value in each cell.') from None
         texts = [cell_text(value) for value in (distinct if distinct.dtype == "f4" else distinct.tolist())]
         found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
+        if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
+            return found
         return found.relabel([text if text.strip() else BLANK for text in texts])
 
-    def distinct(self) -> Labels:
+    def distinct(self, log: Log | None = None) -> Labels:
         """Identifiers or levels: NA is BLANK, and each has one spelling, whatever the order of rows."""
         found = self.labels()
-        keys = [fold(text) for text in found.texts]
-        spelling = {
-            key: text for text, key in sorted(zip(map(tidy, found.texts), keys, strict=True), reverse=True)
+        shown = [tidy(text) for text in found.texts]
+        keys = [text.lower() if text.isascii() else fold(text) for text in shown]
+        spelling = dict(sorted(zip(keys, shown, strict=True), reverse=True))
+        places = {
+            key: place for place, key in enumerate(key for key in reversed(spelling) if key not in MISSING)
         }
-        texts = [spelling[key] for key in sorted(spelling) if key not in MISSING]
-        places = {text: place for place, text in enumerate(texts)}
-        return Labels(texts, found.recode([places.get(spelling[key], BLANK) for key in keys]))
+        if log is not None and (merged := sum(key in places for key in keys) - len(places)):
+            log.note(
+                f'In column "{self.name}", {counted(merged, "spelling")} differed from another only in '
+                "letter case or spaces, and merged with it."
+            )
+        return Labels(
+            [spelling[key] for key in places], found.recode([places.get(key, BLANK) for key in keys])
+        )
 
     def numbers(self) -> Floats:
         """The cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
@@ -127,7 +139,7 @@ class Column:
             return self._spread(held.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), np.nan)
         try:
             plain = pc.cast(pc.replace_substring(pa.array(held), ",", "."), pa.float64())
-        except pa.ArrowException:
+        except (pa.ArrowException, OverflowError):
             return self._parsed(self.labels())
         return self._spread(np.array(plain.to_numpy(zero_copy_only=False)), np.nan)
 

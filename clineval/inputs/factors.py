@@ -82,12 +82,7 @@ def to_factor(column: Column, option: str, private: Collection[str], n_people: i
             "A measurement such as age can go in "
             "characteristics, if every cell is a number or blank."
         )
-    spelled = column.labels().texts
-    if merged := len(spelled) - len({fold(text) for text in spelled}):
-        log.note(
-            f'In column "{column.name}", {counted(merged, "spelling")} differed only in case or spaces and '
-            "merged."
-        )
+    found = column.distinct(log)
     stated = {fold(level): place for place, level in enumerate(column.categories)}
     levels = sorted(found.texts, key=lambda text: (stated.get(fold(text), 0), natural_order(text)))
     return with_missing(levels, found.recode([levels.index(text) for text in found.texts]))

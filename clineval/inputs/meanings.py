@@ -12,7 +12,7 @@ from clineval.inputs.layout import RaterColumns
 from clineval.inputs.log import Log
 from clineval.options import Options
 
-_DONT_KNOW = frozenset(
+DONT_KNOW = frozenset(
     {
         "don'tknow",
         "dontknow",
@@ -43,14 +43,17 @@ class Meanings:
         self._aliases: dict[str, str] = {}
         self._renamed: Counter[tuple[str, str]] = Counter()
         self._missing: Counter[str] = Counter()
+        self._quotable: set[str] = set()  # what only a reader typed may be a remark about a patient
         declared = [*options.classes, *options.rename, *options.rename.values()]
         self._named = {label_key(label) for label in (*declared, *options.unknown, *options.abstain)}
         self._truth_keys = {label_key(label) for label in truth}
+        self._quotable |= self._truth_keys
         known = list(
             {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}.values()
         )
         for labels in headers:
             self._named.update(map(label_key, labels))
+            self._quotable.update(map(label_key, labels))
             self._match_headers(labels, known)
 
     def _match_headers(self, headers: Sequence[str], known: list[str]) -> None:
@@ -117,6 +120,8 @@ class Meanings:
 
     def of_calls(self, found: Labels, rater: RaterColumns, first: bool) -> Labels:
         """`first` is whether these are the calls, and not later choices of a differential."""
+        if rater.role == "model":
+            self._quotable.update(map(label_key, found.texts))
         listed_ones = [self.is_abstention(label) for label in found.texts]
         implied = [
             not yes and self._implies_no_call(label, rater)
@@ -134,7 +139,7 @@ class Meanings:
         if key in self._named or key in self._truth_keys:
             return False
         return key in NO_CALL_KEYS or (
-            rater.role != "model" and key.replace("_", "").rstrip(".!") in _DONT_KNOW
+            rater.role != "model" and key.replace("_", "").rstrip(".!") in DONT_KNOW
         )
 
     def report(self, in_file: Iterable[str]) -> None:
@@ -152,11 +157,7 @@ class Meanings:
                 f"Read as blank: {quoted(sorted(self._missing))} ({cells}). "
                 "A class of that name can be listed in classes."
             )
-        spelled = {label_key(old): old for old in options.rename}
-        if changes := [
-            f'"{spelled[old]}" to "{new}" ({count:,})' for (old, new), count in sorted(self._renamed.items())
-        ]:
-            log.note(f"Renamed, with the number of diagnoses and calls: {listed(changes, 50)}.")
+        self._report_renamed()
         if options.rename or options.unknown or options.abstain:
             seen = {
                 label_key(form)
@@ -166,3 +167,15 @@ class Meanings:
             for option in ("rename", "unknown", "abstain"):
                 if absent := [label for label in getattr(options, option) if label_key(label) not in seen]:
                     log.warn(f"The {option} option names {quoted(absent)}, which is nowhere in the table.")
+
+    def _report_renamed(self) -> None:
+        spelled = {label_key(old): old for old in self._options.rename}
+        changes = [
+            f'"{spelled[old]}" to "{new}" ({count:,})'
+            for (old, new), count in sorted(self._renamed.items())
+            if old in self._quotable
+        ]
+        if by_readers := sum(count for (old, _), count in self._renamed.items() if old not in self._quotable):
+            changes.append(f"labels that only readers used ({by_readers:,})")
+        if changes:
+            self._log.note(f"Renamed, with the number of diagnoses and calls: {', '.join(changes)}.")

@@ -3,7 +3,8 @@
 from pathlib import PurePath
 from typing import Any
 
-from clineval.inputs.labels import find_label
+from clineval.inputs.labels import find_label, label_key
+from clineval.inputs.meanings import DONT_KNOW, NO_CALL_KEYS
 from clineval.inputs.study import Study
 from clineval.inputs.where import WITHHELD, conditions
 from clineval.options import Options
@@ -41,11 +42,27 @@ def public_options(options: Options, study: Study) -> dict[str, Any]:
             _public_name(name, study): [f"choice {rank}" for rank in range(2, len(later) + 2)]
             for name, later in options.ranked.items()
         }
+    if study.identities.readers:
+        safe |= _without_readers_words(options, study)
     for option in ("template", "style"):
         value = getattr(options, option)
         if value.lower().endswith(".toml") or len(PurePath(value).parts) > 1:
             safe[option] = "(a file)"
     return public | {option: value for option, value in safe.items() if value}
+
+
+def _without_readers_words(options: Options, study: Study) -> dict[str, Any]:
+    """A label that the notes do not quote may be a reader's remark about a patient."""
+    notes = " ".join(note.text for note in study.notes)
+
+    def shown(label: str, number: int) -> str:
+        harmless = label_key(label) in DONT_KNOW | NO_CALL_KEYS or f'"{label}"' in notes
+        return label if harmless else f"(label {number}, withheld)"
+
+    return {
+        "rename": {shown(old, number): new for number, (old, new) in enumerate(options.rename.items(), 1)},
+        "abstain": [shown(label, number) for number, label in enumerate(options.abstain, 1)],
+    }
 
 
 def _public_name(name: str, study: Study) -> str:

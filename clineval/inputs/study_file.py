@@ -11,6 +11,16 @@ from clineval.inputs.log import Log
 FORMAT = 1
 
 
+class _AsWritten(float):
+    """A number that remembers its digits: a claim of 0.80 is more exact than one of 0.8."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
 def is_study_file(table: object) -> bool:
     return isinstance(table, str | Path) and Path(table).suffix.lower() == ".toml"
 
@@ -19,7 +29,7 @@ def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
     """The path of the table, and the options as written."""
     log.sources.append(file_source(path, "study file"))
     try:
-        raw = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        raw = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=_AsWritten)
     except UnicodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:

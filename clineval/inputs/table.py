@@ -93,7 +93,9 @@ def _row_of_each(column: Column) -> Ints:
 
 
 def plain_values(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    """A NumPy array; or a pandas one for text, categories, and dates, which NumPy would turn into numbers."""
+    plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+    return series.values if plain else series.array
 
 
 def from_frame(frame: pd.DataFrame) -> Table:

@@ -112,10 +112,10 @@ def test_gzip_and_parquet(write, content, clean):
 @pytest.mark.parametrize("ending", ["xlsx", "ods"])
 def test_workbook_with_an_empty_first_sheet_and_a_title(ending, tmp_path, content, clean):
     path = tmp_path / f"cases.{ending}"
-    with pd.ExcelWriter(path) as writer:
+    with pd.ExcelWriter(path, engine={"xlsx": "openpyxl", "ods": "odf"}[ending]) as writer:
         pd.DataFrame().to_excel(writer, sheet_name="Empty")
-        pd.DataFrame([["A title"]]).to_excel(writer, sheet_name="Data", header=False, index=False)
-        FRAME.to_excel(writer, sheet_name="Data", index=False, startrow=2, startcol=1)
+        cells = pd.DataFrame([["A title"], HEADER, *ROWS])
+        cells.to_excel(writer, sheet_name="Data", header=False, index=False, startrow=1, startcol=1)
     study, _ = load(path)
     assert content(study) == clean
     assert study.identities.rows[0] == 4

@@ -7,7 +7,6 @@ import tomllib
 
 import click
 import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -33,7 +32,7 @@ def typed(*words):
 def test_what_is_plainly_meant_is_accepted():
     options = validated(
         {
-            "classes": np.array([0.0, 1.0]),
+            "classes": np.array([0, 1]),
             "by": "sex",
             "rename": {2: 1},
             "thresholds": 0.1,
@@ -55,7 +54,10 @@ def test_what_is_plainly_meant_is_accepted():
         ({"replicates": "many"}, 'replicates must be a whole number, got "many".'),
         ({"unit": "slide"}, 'unit must be "case" or "patient", got "slide".'),
         ({"target_mix": {"a": "x"}}, 'target_mix.a must be a number, got "x".'),
-        ({"training_mix": "equal"}, 'training_mix must be "balanced" or a mapping (KEY=VALUE), got "equal".'),
+        (
+            {"training_mix": "equal"},
+            'training_mix must be "balanced" or be a mapping (KEY=VALUE), got "equal".',
+        ),
         ({"thresholds": [10]}, "thresholds must be above 0 and under 1, got [10]."),
         ({"where": "site"}, "where must be COLUMN=VALUE or COLUMN!=VALUE, got ['site']."),
         ({"rater": "r", "count": "n"}, "rater cannot be used together with count. Leave one of them out."),
@@ -76,6 +78,9 @@ def test_study_file(write, tmp_path, refusal):
     study, options = load(path, seed=4)
     assert (len(study.cases), options.seed, options.style) == (3, 4, str(tmp_path / "study" / "own.toml"))
     assert (options.checklist["3a"].text, options.checklist["17"].manuscript) == ("Why", "p. 4")
+    assert load(write(text + "claims = {accuracy = 0.80}", "study/claims.toml"))[1].claims == {
+        "accuracy": "0.80"
+    }
     assert [source.role for source in study.sources] == ["study file", "table"]
     for broken, cause in [
         (text + "format = 2", "Upgrade"),
@@ -107,9 +112,7 @@ def test_every_commented_line_of_the_starter_is_a_valid_option(write, tmp_path):
 
 
 def test_init_says_what_it_could_not_guess(write, tmp_path):
-    (problem,) = write_study_file(
-        write(pd.DataFrame({"truth": list("ab")}).to_csv()), tmp_path / "study.toml"
-    )
+    (problem,) = write_study_file(write("truth,site\na,x\nb,y\n"), tmp_path / "study.toml")
     assert "predicted option" in problem
 
 

@@ -42,6 +42,7 @@ def test_factors():
         ({"characteristics": "code"}, "24 different values"),
         ({"by": "age"}, "can go in characteristics"),
         ({"characteristics": "seen"}, "dates"),
+        ({"by": {"day": pd.to_datetime(FRAME.seen).astype("datetime64[ns]")}}, "dates"),
         ({"target_mix": {"a": 1, "x": 1}}, "no class of this study"),
         ({"target_mix": {"a": 1, "z": 1}, "classes": list("abcz")}, "no such case"),
         ({"target_mix": "external"}, "No cohort column"),
@@ -90,6 +91,7 @@ def test_nothing_published_names_a_case_a_reader_or_a_file(write, tmp_path):
         case="slide",
         readers="Dr SECRET",
         ranked=";",
+        rename={"SECRET remark": "c"},
         where=["slide!=SECRET-1", "slide!=SECRET-99", "code!=SECRET-X2", "Dr SECRET!=c", "site!=site 10"],
         template=tmp_path / "SECRET.toml",
     )
