@@ -1,0 +1,124 @@
+"""Numbers as a journal prints them."""
+
+import re
+from collections.abc import Iterable
+from math import isinf, isnan
+from pathlib import Path
+
+from pydantic import Field
+
+from clineval.analyses.estimates import Estimate
+from clineval.bundled import TEMPLATES
+from clineval.document.data_files import DataFile, locate, read
+
+NA = "NA"
+_MOST_DIGITS = 6
+_USUAL_ALPHA = 0.05
+
+
+class NumberStyle(DataFile):
+    decimal_mark: str = "."
+    minus: str = "−"
+    infinity: str = "∞"
+    thousands: str = ","
+    between_limits: str = ", "
+    between_signed_limits: str = " to "
+    p_symbol: str = "p"
+    p_space: str = " "  # around = and <
+    p_leading_zero: bool = True
+    p_significant_figures: int = Field(2, ge=1, le=6)
+    p_fewest_decimals: int = Field(3, ge=1, le=10)
+    p_most_decimals: int = Field(3, ge=1, le=10)
+    p_largest: float = Field(1, gt=0, le=1)
+
+    def number(self, value: float, digits: int = 2) -> str:
+        if isnan(value):
+            return NA
+        sign = self.minus if round(float(value), digits) < 0 else ""
+        if isinf(value):
+            return sign + self.infinity
+        whole, _, decimals = f"{abs(value):,.{digits}f}".partition(".")
+        # Four digits stand together, as in 1812.
+        grouped = whole.replace(",", self.thousands if len(whole) > len("9,999") else "")
+        return sign + grouped + (self.decimal_mark + decimals if decimals else "")
+
+    def exact(self, value: float) -> str:
+        """A tick, a threshold or a margin, with the decimals that it needs."""
+        return self.number(value, len(f"{value:.10f}".rstrip("0").partition(".")[2]))
+
+    def count(self, count: float) -> str:
+        return self.number(count, 0)
+
+    def percent(self, share: float, digits: int = 0) -> str:
+        return NA if isnan(share) else self.number(100 * share, _honest_digits(digits + 2, share) - 2) + "%"
+
+    def fraction(self, row: Estimate) -> str:
+        """The counts behind a row, as in 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
+        if isnan(row.numerator) or isnan(row.denominator):
+            return ""
+        return "/".join(
+            self.number(part, 0 if abs(part - round(part)) < 1e-9 else 1)
+            for part in (row.numerator, row.denominator)
+        )
+
+    def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
+        """`signed` asks for "to" although no limit is negative, so that a column of differences reads alike."""
+        negative = min(round(float(low), digits), round(float(high), digits)) < 0
+        between = self.between_signed_limits if signed or negative else self.between_limits
+        return self.number(low, digits) + between + self.number(high, digits)
+
+    def interval(self, row: Estimate, digits: int = 2, *, signed: bool = False) -> str:
+        """An estimate with its limits. A proportion takes more digits rather than pass for 0 or 1."""
+        if not row.defined:
+            return NA
+        if not (row.conf_low < 0 or row.conf_high > 1):
+            digits = _honest_digits(digits, row.estimate, row.conf_low, row.conf_high)
+        if isnan(row.conf_low) and isnan(row.conf_high):
+            return self.number(row.estimate, digits)
+        limits = self.limits(row.conf_low, row.conf_high, digits, signed=signed)
+        return f"{self.number(row.estimate, digits)} ({limits})"
+
+    def p_value(self, p: float) -> str:
+        """For a table's cell: 0.034, or < 0.001."""
+        if isnan(p):
+            return NA
+        relation, text = self._p_parts(p)
+        return text if relation == "=" else relation + self.p_space + text
+
+    def p_statement(self, p: float) -> str:
+        """For a sentence: p = 0.034, or p < 0.001."""
+        return self.p_space.join([self.p_symbol, *(("=", NA) if isnan(p) else self._p_parts(p))])
+
+    def _p_parts(self, p: float) -> tuple[str, str]:
+        smallest = 10.0**-self.p_most_decimals
+        relation, shown = ("<", smallest) if p < smallest else ("=", p)
+        if p > self.p_largest:
+            relation, shown = ">", self.p_largest
+        later_figures = self.p_significant_figures - 1
+        exponent = int(f"{shown:.{later_figures}e}".partition("e")[2])
+        digits = min(max(later_figures - exponent, self.p_fewest_decimals), self.p_most_decimals)
+        while shown < _USUAL_ALPHA <= round(shown, digits) and digits < _MOST_DIGITS:
+            digits += 1
+        text = self.number(shown, digits)
+        return relation, text if self.p_leading_zero else text.removeprefix("0")
+
+    def restyled(self, note: str, labels: Iterable[str] = ()) -> str:
+        """A note with this style's decimal mark, except in quotation marks and in the user's labels."""
+        kept = [re.escape(label) for label in sorted(labels, key=len, reverse=True) if "." in label]
+        pattern = "|".join([*kept, r'"[^"]*"', r"\S*=\S*", r"(?<![\w.])(\d+)\.(\d+)(?!\.\d)"])
+        return re.sub(pattern, lambda hit: hit[1] + self.decimal_mark + hit[2] if hit[1] else hit[0], note)
+
+
+def _honest_digits(digits: int, value: float, low: float = 0.0, high: float = 1.0) -> int:
+    """Enough digits that neither the value nor its far limit is rounded to a 0 or 1 that it is not."""
+
+    def misleads(number: float, bound: int) -> bool:
+        return abs(number - bound) > 10.0**-_MOST_DIGITS and round(float(number), digits) == bound
+
+    while value <= 1 and (misleads(value, 0) or misleads(value, 1) or misleads(low, 1) or misleads(high, 0)):
+        digits += 1
+    return digits
+
+
+def load_style(name_or_path: str | Path) -> NumberStyle:
+    return read(NumberStyle, "number style", locate("number style", name_or_path, TEMPLATES / "styles"))
