@@ -256,6 +256,8 @@ def _coerced(value: Any, annotation: Any) -> Any:
 
 
 def _conditions(where: Mapping[Any, Any]) -> list[str]:
+    if empty := [column for column, values in where.items() if not _coerced(values, tuple[str, ...])]:
+        raise InputError(f'where must give "{empty[0]}" a value to keep, got none.')
     return [
         f"{column}={'' if value is None else value}"
         for column, values in where.items()

@@ -21,6 +21,7 @@ from clineval.inputs.table import Table
 HEAD = 50  # the header, and likewise the notes, are looked for within so many rows
 _CELLS_AT_ONCE = 100_000
 _PROSE = re.compile(r"^\s*([*†‡]|#\s|```|notes?\b|source\b)|: |\w = \w|(\S+\s+){4}\S|\s\S+\.$", re.IGNORECASE)
+_SUMMARY = re.compile(r"(n|total|mean|average|accuracy|kappa|date|exported)\W*", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{3,}")
 TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "toplam", "geneltoplam", "gesamt", "summe"})
 
@@ -91,7 +92,8 @@ def _header_place(grid: Grid, wanted: Collection[str]) -> int:
         # A matrix, and a table with row names, leave the corner empty.
         full = grid.filled[place] + (not cells[0] or grid.widths[place] < usual) >= usual
         heads_rows = place + 1 < len(grid.filled) and grid.filled[place + 1] > 0
-        named = names_found(cells, wanted) if 2 * grid.filled[place] > usual else 0
+        named = names_found(cells, wanted)
+        named *= bool(named > 1 or 2 * grid.filled[place] > usual)  # one name may be a caption
         return named, bool(full and (heads_rows or grid.filled[place] >= usual)), bool(full)
 
     return max(places[filled >= least].tolist(), key=merit)
@@ -103,20 +105,34 @@ def _occurs_once(grid: Grid, place: int) -> bool:
     return bool(pc.sum(pc.equal(column, column[place])).as_py() == 1)
 
 
+def _first_cell(grid: Grid, place: int) -> str:
+    return next(cell for cell in grid.row(place) if cell)
+
+
+def _is_note(grid: Grid, place: int, header: int, apart: bool) -> bool:
+    """A last case with blank cells must not be taken for a note, so an odd shape alone is rarely enough."""
+    first, lone = _first_cell(grid, place), grid.filled[place] == 1
+    misshapen = grid.widths[place] < grid.widths[header]
+    if _PROSE.search(first):
+        fits = (
+            lone
+            or apart
+            or misshapen
+            or bool(_PROSE.match(first) and grid.widths[place] > grid.widths[header])
+        )
+    else:
+        fits = (apart or misshapen) and (lone or bool(_SUMMARY.fullmatch(first)))
+    return bool(fits and grid.filled[header] > 1 and _occurs_once(grid, place))
+
+
 def _note_places(grid: Grid, header: int, body: Ints) -> list[int]:
-    """The rows at the foot that are no cases. A last case with blank cells must not be taken for one."""
-    width = grid.filled[header]
-    gaps = np.flatnonzero(np.diff(body) > 1)
-    apart_from = body[gaps[0] + 1] if len(gaps) else len(grid.filled)
+    """The rows at the foot that are no cases."""
+    after_gaps = body[1:][np.diff(body) > 1]
     notes = []
     for place in body[:0:-1][:HEAD].tolist():
-        first = next(cell for cell in grid.row(place) if cell)
-        apart = place >= apart_from
-        short = grid.widths[place] < grid.widths[header]
-        lone = grid.filled[place] == 1 and (apart or short or _PROSE.search(first))
-        sparse = (apart or short) and (2 * grid.filled[place] <= width or _PROSE.search(first))
-        spilled = _PROSE.match(first) and grid.widths[place] != grid.widths[header]
-        if not (width > 1 and (lone or sparse or spilled) and _occurs_once(grid, place)):
+        starts = after_gaps[after_gaps <= place]
+        apart = len(starts) > 0 and _is_note(grid, starts[-1], header, apart=True)
+        if not _is_note(grid, place, header, apart):
             break
         notes.append(place)
     return notes[::-1]
@@ -168,12 +184,13 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
     body = np.flatnonzero(grid.filled)
     above, body = body[body < header], body[body > header]
     if len(above):
-        log.note(f"In the {role}, {_rows_text(above)} above the header were not read.")
+        log.note(f"Not read, as standing above the header of the {role}: {_rows_text(above)}.")
     if notes := _note_places(grid, header, body):
-        log.note(f"In the {role}, {_rows_text(notes)} at the foot were taken for notes and not read.")
+        doubtful = any(" " not in _first_cell(grid, place) for place in notes)
+        (log.warn if doubtful else log.note)(f"Not read, as notes under the {role}: {_rows_text(notes)}.")
     body = body[: len(body) - len(notes)]
     if others := _interruptions(grid, header, body):
-        log.note(f"In the {role}, {_rows_text(others)} held the header again, a line or a comment.")
+        log.note(f"Not read, as a repeated header, a line or a comment in the {role}: {_rows_text(others)}.")
         body = np.setdiff1d(body, others)
     if not len(body):
         raise InputError(f"{name} has a header but no rows.")

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_INVISIBLE |= dict.fromkeys([*range(9), *range(14, 28), 127])  # control characters other than white space
 # Turkish has four letters i, which upper and lower case pair differently from English.
 _ALIKE = str.maketrans("ıİ‘’“”‐‑–—−", "ii''\"\"-----")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
@@ -16,7 +17,9 @@ _SIGN = re.compile(r"[+<>≤≥]|-(?!\w)(?<!\s-)|-$|^-|(?<=\d)[\W_](?=\d)")
 
 def tidy(text: str) -> str:
     """The text as it is shown: composed accents, single spaces, and 2 for 2.0."""
-    if not text.isascii():
+    if text.isalnum() and text.isascii():
+        return text
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     text = " ".join(text.split())
     whole = text.endswith("0") and _WHOLE_NUMBER.fullmatch(text)
@@ -54,7 +57,9 @@ def _as_r_header(text: str) -> str:
 
 def fitting_labels(text: str, labels: Sequence[str]) -> list[int]:
     """The labels that the text could stand for, under the strictest comparison that finds any."""
-    for form in (str, label_key, _without_punctuation):
+    if text in labels:
+        return [labels.index(text)]
+    for form in (label_key, _without_punctuation):
         wanted = form(text)
         if found := [index for index, label in enumerate(labels) if form(label) == wanted]:
             return found

@@ -90,6 +90,8 @@ def as_counted_rows(table: Table, truth_in_rows: bool, log: Log) -> Table:
     if not truth_in_rows:
         matrix = _transposed(matrix)
     truth, call = np.nonzero(matrix.cells > 0)
+    if not len(truth):
+        raise InputError("The confusion matrix holds no case: every cell is 0 or blank.")
     rows: Ints = table.rows[truth if truth_in_rows else call]
     columns = (
         Column("truth", np.array(matrix.down, dtype=object)[truth], rows),

@@ -5,16 +5,17 @@ from collections.abc import Collection, Mapping, Sequence
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.column import Column
-from clineval.inputs.labels import find_label, label_key, quoted, tidy
+from clineval.inputs.labels import find_label, quoted, tidy
 from clineval.inputs.table import Table
 
 CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
+_P_VALUE = re.compile(r"p[_ ]val(ue)?", re.IGNORECASE)
 ScoreColumns = list[tuple[str, Column]]
 
 
 def matching(pattern: str, names: Sequence[str]) -> dict[str, str]:
     """The names that fit a pattern, each with the class that stands in place of {}."""
-    before, after = (re.escape(tidy(part)).replace(r"\ ", r"\s*") for part in pattern.split("{}", 1))
+    before, after = map(re.escape, tidy(pattern).split("{}", 1))
     fits = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
     return {name: found[1] for name in names if (found := fits.fullmatch(name))}
 
@@ -28,15 +29,20 @@ def without_conventional_prefix(names: list[str]) -> list[str]:
 
 def _candidates(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
     calls = table.conventional("predicted")
-    return matching(pattern, [name for name in table.names if name not in taken and name not in calls])
+    names = [
+        name
+        for name in table.names
+        if name not in taken and name not in calls and not _P_VALUE.fullmatch(name)
+    ]
+    if found := matching(pattern, names):
+        return found
+    # A header retyped as "P Lung". One alone is more likely "p stage".
+    spaced = matching(pattern.replace("_", " "), names) if "_" in pattern else {}
+    return spaced if len(spaced) > 1 else {}
 
 
 def conventional_pattern(table: Table, taken: Collection[str]) -> str | None:
-    found = [
-        pattern
-        for pattern in CONVENTIONAL_PATTERNS
-        if {label_key(label) for label in _candidates(pattern, table, taken).values()} - {"value", "val"}
-    ]
+    found = [pattern for pattern in CONVENTIONAL_PATTERNS if _candidates(pattern, table, taken)]
     if len(found) > 1:
         raise InputError(f"Columns fit each of {quoted(found)}. Choose one with the probabilities option.")
     return found[0] if found else None

@@ -18,6 +18,7 @@ CONVENTIONAL = {
     "predicted": ("predicted", "prediction", "pred", "y_pred", ".pred_class"),
     "patient": ("patient", "patient_id", "participant_id", "subject_id"),
 }
+_OPTION_BY_NAME = {name.replace("_", ""): option for option, names in CONVENTIONAL.items() for name in names}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,15 @@ class Table:
         return len(self.rows)
 
     @cached_property
+    def _by_name(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            found.setdefault(column.name, []).append(column)
+        return found
+
+    @cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(column.name for column in self.columns))
+        return list(self._by_name)
 
     def take(self, places: Ints) -> Self:
         return replace(
@@ -48,12 +56,19 @@ class Table:
                 f'There is no column "{name}" for {option}.{did_you_mean(name, self.names)} '
                 f"The columns are {quoted(self.names, 12)}."
             )
-        return _as_one([column for column in self.columns if column.name in fitting])
+        return _as_one([column for name in fitting for column in self._by_name[name]])
 
     def conventional(self, option: str) -> list[str]:
         """The names of the columns that would serve for the option without being asked for."""
-        usual = {name.replace("_", "") for name in CONVENTIONAL.get(option, ())}
-        return [name for name in self.names if label_key(name).replace("_", "") in usual]
+        return self._conventional.get(option, [])
+
+    @cached_property
+    def _conventional(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.names:
+            if option := _OPTION_BY_NAME.get(label_key(name).replace("_", "")):
+                found.setdefault(option, []).append(name)
+        return found
 
     def for_option(self, option: str, name: str | None) -> Column | None:
         """The column that the user named, else the one with a conventional name, else None."""
@@ -101,14 +116,23 @@ def plain_values(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
 def from_frame(frame: pd.DataFrame) -> Table:
     """A view of a DataFrame, with rows numbered from 1. An index with a name or labels is a column too."""
     rows = np.arange(1, len(frame) + 1)
-    index = frame.index
-    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     in_index = [
         Column(tidy(cell_text(level.name or "(row names)")), plain_values(level), rows)
         for level in levels
-        if (level.name is not None or level.dtype.kind not in "iu") and level.name not in frame.columns
+        if (level.dtype.kind not in "iu" if level.name is None else level.name not in frame.columns)
     ]
-    columns = [Column(tidy(cell_text(name)), plain_values(series), rows) for name, series in frame.items()]
+    # One block for all floats: a Series for each would take a fifth of the time of a whole load.
+    floats = [place for place, dtype in enumerate(frame.dtypes.tolist()) if dtype == np.float64]
+    block = dict(zip(floats, frame.take(floats, axis=1).to_numpy().T, strict=True))
+    columns = [
+        Column(
+            tidy(cell_text(name)),
+            block[place] if place in block else plain_values(frame.iloc[:, place]),
+            rows,
+        )
+        for place, name in enumerate(frame.columns.tolist())
+    ]
     return Table((*in_index, *columns), rows)
 
 

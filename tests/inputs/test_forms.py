@@ -57,6 +57,7 @@ TEXT_FORMS = {
     "empty columns": "\n".join(f",{line},," for line in LINES),
     "separator after data rows": "\n".join([LINES[0], *(line + "," for line in LINES[1:])]),
     "notes": CLEAN + "\nRead by two pathologists\n* simulated\n",
+    "summary": CLEAN + "\nAccuracy,0.67,,,,,\n",
     "padded note": CLEAN + "Source: the archive,,,,,,\n",
     "total row": CLEAN + "Total,,,,2.725,1.63,1.645\n",
     "header again": "\n".join([*LINES[:3], LINES[0], *LINES[3:]]),
@@ -64,6 +65,7 @@ TEXT_FORMS = {
     "label case and spaces": CLEAN.replace("P5,Akciğer,Akciğer", "P5, AKCİĞER ,akciğer\u00a0"),
     "dotless i": CLEAN.replace("P3,İnce bağırsak,İnce bağırsak", "P3,İnce bağırsak,INCE BAĞIRSAK"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "header as words": CLEAN.replace("p_", "P "),
     "R header": CLEAN.replace("p_Colon, rectum", "p_Colon..rectum"),
     "percent signs": percentages("%"),
 }
@@ -114,7 +116,7 @@ def test_workbook_with_an_empty_first_sheet_and_a_title(ending, tmp_path, conten
     path = tmp_path / f"cases.{ending}"
     with pd.ExcelWriter(path, engine={"xlsx": "openpyxl", "ods": "odf"}[ending]) as writer:
         pd.DataFrame().to_excel(writer, sheet_name="Empty")
-        cells = pd.DataFrame([["A title"], HEADER, *ROWS])
+        cells = pd.DataFrame([["A title", *[None] * 6], HEADER, *ROWS])
         cells.to_excel(writer, sheet_name="Data", header=False, index=False, startrow=1, startcol=1)
     study, _ = load(path)
     assert content(study) == clean
@@ -162,6 +164,16 @@ def test_a_last_case_with_a_blank_call_is_no_note(last, write):
     assert load(write(f"truth,predicted\na,a\na,\nb,b\n{last}\n"))[0].cases.raters[0].calls.tolist()[
         1::2
     ] == [-1, -1]
+
+
+def test_a_sparse_case_after_an_empty_row_is_no_note(write):
+    path = write("id,truth,r1,r2,r3,r4\n1,a,a,a,a,a\n\n2,b,b,b,b,b\n3,b,a,,,\n4,,,,,\n")
+    assert load(path, readers=["r1", "r2"])[0].identities.rows == (2, 4, 5, 6)
+
+
+def test_sums_beside_the_table_do_not_hide_its_header(write):
+    path = write("dx,ai,,,\na,a,,right,2\nb,b,,of,2\n")
+    assert len(load(path, truth="dx", predicted="ai")[0].cases) == 2
 
 
 def test_all_problems_come_in_one_list_with_spreadsheet_rows(write, refusal):

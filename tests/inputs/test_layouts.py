@@ -197,6 +197,11 @@ def test_matrix_from_python_and_its_margins(write, refusal):
     )
 
 
+@pytest.mark.parametrize(("cells", "cause"), [("0,0", "holds no case"), ("0.9,0.1", "counts of cases")])
+def test_a_matrix_needs_counts(cells, cause, write, refusal):
+    assert cause in refusal(write(f",a,b\na,{cells}\nb,{cells}\n"), matrix="truth-in-rows")
+
+
 def test_unit_patient_uses_mean_probabilities_and_readers_votes(notes):
     study, _ = load(
         truth=["a", "a", None, "b", "b"],
