@@ -153,8 +153,10 @@ class RaterBuilder:
         return calls, outputs
 
     def _most_probable(self, outputs: _Outputs, name: str) -> Ints:
+        # In blocks, since it copies what it is given.
+        blocks = np.array_split(outputs.values, 1 + outputs.values.size // 500_000)
+        best = np.concatenate([most_probable(block, outputs.labels) for block in blocks])
         at_top = outputs.values == outputs.values.max(axis=1, keepdims=True)
-        best = most_probable(outputs.values, outputs.labels)
         calls = np.where(best < 0, NO_CALL, outputs.calls[best])
         tied = (at_top & (outputs.calls != calls[:, None])).any(axis=1)
         self.log.tally("Classes tied as the most probable, and the first by name is the call", name, tied)

@@ -2,11 +2,13 @@
 
 import os
 import textwrap
+import tomllib
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
+from clineval.bundled import TEMPLATES
 from clineval.errors import InputError
 from clineval.inputs.guess import Guess
 from clineval.inputs.labels import quoted
@@ -17,11 +19,9 @@ from clineval.options import NOT_TOGETHER, Options, kinds_of, sections
 
 _CHECKLIST = """
 # The authors' answers to the reporting checklist, by row. The appendix lists the rows that still need one.
+# An answer is "your text", or { manuscript = "Methods, p. 4" }, or { not_applicable = "the reason" }.
 # Keep this section last: every line under it is read as part of it.
 [checklist]
-# "5a" = "Consecutive biopsies at two hospitals, 2019 to 2023."
-# "17" = { manuscript = "Methods, p. 4" }
-# "19" = { not_applicable = "No patients were involved in the design." }
 """
 
 
@@ -57,13 +57,22 @@ def write_study_file(table: str | Path, destination: str | Path, **given: Any) -
                 _comment(f"{Options.model_fields[name].description}{advice}"),
                 _line(name, guessed | chosen, examples),
             ]
-    answers = [f"{_toml(row)} = {_toml(answer)}\n" for row, answer in chosen.get("checklist", {}).items()]
-    _create(destination, "\n".join(lines) + "\n" + _CHECKLIST + "".join(answers))
+    _create(destination, "\n".join(lines) + "\n" + _checklist(chosen.get("checklist", {})))
     try:
         load(destination)
     except InputError as error:
         return error.problems
     return ()
+
+
+def _checklist(answers: dict[str, Any]) -> str:
+    """The answers given, then the rows of TRIPOD+AI that the appendix cannot answer by itself."""
+    lines = [f"{_toml(item)} = {_toml(answer)}" for item, answer in answers.items()]
+    rows = tomllib.loads((TEMPLATES / "checklists" / "tripod-ai.toml").read_text(encoding="utf-8"))["rows"]
+    for row in rows:
+        if row["item"] not in answers and not row.get("answered_in"):
+            lines += ["", _comment(f"{row['topic']}: {row['asks']}"), f'# {_toml(row["item"])} = ""']
+    return _CHECKLIST + "\n".join(lines) + "\n"
 
 
 def _create(path: Path, text: str) -> None:

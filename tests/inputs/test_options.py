@@ -107,6 +107,7 @@ def test_every_commented_line_of_the_starter_is_a_valid_option(write, tmp_path):
     write_study_file(write(TABLE), path := tmp_path / "study.toml")
     raw = tomllib.loads(re.sub(r'(?m)^# ([\w"]+ = )', r"\1", path.read_text(encoding="utf-8")))
     assert raw.keys() == {"format", "table", *Options.model_fields}
+    assert {"3a", "17"} <= raw["checklist"].keys()
     for name in Options.model_fields:
         assert name in validated({name: raw[name]}).model_fields_set
 
