@@ -62,7 +62,7 @@ class NumberStyle(DataFile):
         )
 
     def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
-        """`signed` asks for "to" although no limit is negative, so that a column of differences reads alike."""
+        """`signed` asks for "to" even with no negative limit, so that a column reads alike."""
         negative = min(round(float(low), digits), round(float(high), digits)) < 0
         between = self.between_signed_limits if signed or negative else self.between_limits
         return self.number(low, digits) + between + self.number(high, digits)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from clineval.analyses.metrics import METRICS
 from clineval.bundled import TEMPLATES
 from clineval.document.data_files import DataFile, Strict, bundled_names, locate, read
@@ -45,7 +47,7 @@ class Template(DataFile):
     sections: tuple[str, ...]
     checklists: tuple[str, ...] = ()  # as loaded, the paths of their files
     primary_metric: str = "balanced_accuracy"
-    pass_marks: dict[str, float] = {}
+    pass_marks: dict[str, float] = Field(default_factory=dict)
 
 
 def _check_sections(owner: str, sections: tuple[str, ...]) -> None:

@@ -1,0 +1,114 @@
+"""Findings about probabilities: rebalanced, over- or under-confident, absent or clipped."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from clineval.analyses.findings.cohort import Cohort, in_each
+from clineval.analyses.findings.phrases import Finding, Phrase, counted, finding, phrase, some, who
+from clineval.analyses.imbalance import tilt_towards_rare
+from clineval.measures.sample import Sample
+from clineval.measures.scores import CLIP
+
+
+def _samples(cohort: Cohort) -> list[Sample]:
+    return [sample for name in cohort.models if (sample := cohort.sample(name, "probabilities"))]
+
+
+def _clauses(clauses: Sequence[Phrase]) -> Phrase | None:
+    return phrase("{clauses:clauses}", clauses=clauses) if clauses else None
+
+
+def _rebalanced(cohort: Cohort) -> Phrase | None:
+    tilts = {sample.rater.name: tilt_towards_rare(sample) for sample in _samples(cohort)}
+    tilts = {name: tilt for name, tilt in tilts.items() if tilt.looks_rebalanced}
+    if not tilts:
+        return None
+    first = next(iter(tilts.values()))
+    expected = [round(tilt.rare_expected) for tilt in tilts.values()]
+    return phrase(
+        "the probabilities of {who} look rebalanced: they expect "
+        + ("{least}" if min(expected) == max(expected) else "{least} to {most}")
+        + " cases of the {rare}, and {observed} occurred",
+        who=[who(name) for name in tilts],
+        least=min(expected),
+        most=max(expected),
+        rare=counted(first.n_rare, "rarer class", "rarer classes")
+        if first.n_rare > 1
+        else Phrase("rarer class"),
+        observed=round(first.rare_observed),
+    )
+
+
+def _remedy(cohorts: Sequence[Cohort]) -> list[Phrase]:
+    corrected = any("recalibrated" in cohort.population.views for cohort in cohorts)
+    return [
+        phrase(
+            "class weights or resampling in training do this, but so do under-confidence and a changed class mix"
+        ),
+        phrase(
+            "read the recalibrated probabilities as risks, if their calibration allows, and not these"
+            if corrected
+            else "before reading them as risks, correct them for the training mix (training_mix) or "
+            "recalibrate them (recalibrate)"
+        ),
+    ]
+
+
+def _confidence(cohort: Cohort) -> Phrase | None:
+    rows = [row for name in cohort.models if (row := cohort.defined("top_call_oe_ratio", name))]
+    sides = {
+        "over": [row for row in rows if row.conf_high < 1],
+        "under": [row for row in rows if row.conf_low > 1],
+    }
+    clauses = []
+    for side, found in sides.items():
+        if len(found) > 1:
+            names = [phrase("{who} ({row:value})", who=who(row.rater), row=row) for row in found]
+            clauses.append(phrase(f"top-call O:E shows {side}-confidence in {{names}}", names=some(names)))
+        elif found:
+            pattern = f"{{who}} is {side}-confident: its top calls' O:E is {{row}}"
+            clauses.append(phrase(pattern, who=who(found[0].rater), row=found[0]))
+    return _clauses(clauses)
+
+
+def _absent(cohort: Cohort) -> Phrase | None:
+    models = (model for model in cohort.cases.with_role("model") if model.name in cohort.models)
+    return _clauses(
+        [
+            phrase(
+                "{who} gave no probabilities for {count} of {total} cases, which the measures of probabilities "
+                "leave out",
+                who=who(model.name),
+                count=count,
+                total=int(model.given.sum()),
+            )
+            for model in models
+            if model.probabilities and (count := int((model.given & ~model.probabilities.present).sum()))
+        ]
+    )
+
+
+def _clipped(cohort: Cohort) -> Phrase | None:
+    clauses = []
+    for sample in _samples(cohort):
+        held = sample.probabilities
+        of_truth = held.values[np.arange(len(sample)), sample.truth]
+        if count := int(((of_truth < CLIP) & held.outputs[sample.truth]).sum()):
+            pattern = "{who} gave the true class a probability of 0, or nearly 0, in {cases}"
+            clauses.append(phrase(pattern, who=who(sample.rater.name), cases=counted(count, "case")))
+    return _clauses(clauses)
+
+
+def about_probabilities(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
+    if rebalanced := in_each(cohorts, _rebalanced):
+        yield from finding("Rare classes over-predicted", 80, [*rebalanced, *_remedy(cohorts)])
+    yield from finding("Confidence", 60, in_each(cohorts, _confidence))
+    yield from finding("Cases without probabilities", 58, in_each(cohorts, _absent))
+    if clipped := in_each(cohorts, _clipped):
+        consequence = phrase(
+            "these are clipped at {clip:exact} inside logarithms, and log loss and the calibration fits "
+            "depend on that choice",
+            clip=CLIP,
+        )
+        yield from finding("Clipped probabilities", 40, [*clipped, consequence])
