@@ -1,1 +1,13 @@
 __version__ = "0.1.0"
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "statsmodels", "matplotlib", "reportlab")
+
+
+def software_versions() -> dict[str, str]:
+    # Imported here, so that --help does not wait for them.
+    from importlib.metadata import version
+    from platform import python_version
+
+    return {"clineval": __version__, "Python": python_version()} | {
+        name: version(name) for name in _LIBRARIES
+    }

@@ -57,11 +57,9 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
 
 
 def _estimate(row: Estimate, form: str, style: NumberStyle) -> str:
-    if form == "fraction":
-        return style.fraction(row)
     if form == "value":
         row = row._replace(conf_low=float("nan"), conf_high=float("nan"))
-    return style.interval(row, digits_of(row))
+    return style.interval(row, digits_of(row), signed=form == "signed")
 
 
 def _number(value: float, form: str, style: NumberStyle) -> str:

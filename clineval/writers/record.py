@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import platform
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,11 +10,10 @@ from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
 from clineval.inputs.study import Source
-from clineval.version import __version__
+from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
 FORMAT = 1
-_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "statsmodels", "matplotlib", "reportlab")
 
 
 class Input(BaseModel):
@@ -33,12 +30,6 @@ class Record(BaseModel):
     seed: int
     inputs: list[Input]
     outputs: dict[str, str]  # path within the folder, with forward slashes, to SHA-256
-
-
-def software_versions() -> dict[str, str]:
-    return {"clineval": __version__, "Python": platform.python_version()} | {
-        name: version(name) for name in _LIBRARIES
-    }
 
 
 def new_record(options: Mapping[str, Any], seed: int, sources: Iterable[Source]) -> Record:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from clineval.analyses.findings.cohort import Cohort, in_each, level_pairs
 from clineval.analyses.findings.phrases import (
+    NOT_COMPARABLE,
     Finding,
     Phrase,
     counted,
@@ -34,8 +35,8 @@ def _cohort_differences(cohorts: Sequence[Cohort], column: str) -> Iterator[Phra
             else "did not clearly differ between {first} and"
         )
         yield phrase(
-            f"the {{what}} of {{who}} {verb} {{second}}: difference {{row}}"
-            + (", although they hold different classes" if "not comparable" in row.note else ""),
+            f"the {{what}} of {{who}} {verb} {{second}}: difference {{row:signed}}"
+            + (", although they hold different classes" if NOT_COMPARABLE in row.note else ""),
             what=what(row),
             who=who(row.rater),
             first=which_cohort(first),
@@ -68,10 +69,11 @@ def _subgroup_differences(cohort: Cohort) -> Phrase | None:
     for column in cohort.population.subgroups:
         for (first, second), group in level_pairs(cohort.cases, column, cohort.population.group).items():
             row = cohort.headline(group=group)
-            if row and "not comparable" in row.note:
+            if row and NOT_COMPARABLE in row.note:
                 row = cohort.defined("accuracy", group=group)
             if row and direction(row):
-                pattern = f"{{what}} was {direction(row)} for {{column}} {{first}} than {{second}}: difference {{row}}"
+                pattern = "{what} was " + direction(row) + " for {column} {first} than {second}"
+                pattern += ": difference {row:signed}"
                 clear.append(
                     phrase(pattern, what=what(row), column=column, first=first, second=second, row=row)
                 )

@@ -10,6 +10,7 @@ from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.inputs.log import LONE_MODEL
 
 MOST_NAMED = 6
+NOT_COMPARABLE = "not comparable"  # in the note of a difference between averages over different classes
 _PROPER_NAMES = ("Brier", "Cohen", "Fleiss", "Gwet", "Hand", "Krippendorff")
 _IN_WORDS = {
     LONE_MODEL: "model",
@@ -31,7 +32,7 @@ class Phrase:
     """The pattern is ours, starts in lower case, and has fields as in `str.format`.
 
     A str value is the user's text, and an int is a count. An Estimate gives its interval, or with a format
-    `:value` or `:fraction`. A float needs `:exact` or `:points`.
+    `:value` or `:signed`. A float needs `:exact` or `:points`.
     A list reads "a, b and c", or with a format `:clauses` or `:sentences`.
     """
 

@@ -44,7 +44,8 @@ def _remedy(cohorts: Sequence[Cohort]) -> list[Phrase]:
     corrected = any("recalibrated" in cohort.population.views for cohort in cohorts)
     return [
         phrase(
-            "class weights or resampling in training do this, but so do under-confidence and a changed class mix"
+            "class weights or resampling in training do this, but so do under-confidence and a changed "
+            "class mix"
         ),
         phrase(
             "read the recalibrated probabilities as risks, if their calibration allows, and not these"
@@ -77,8 +78,8 @@ def _absent(cohort: Cohort) -> Phrase | None:
     return _clauses(
         [
             phrase(
-                "{who} gave no probabilities for {count} of {total} cases, which the measures of probabilities "
-                "leave out",
+                "{who} gave no probabilities for {count} of {total} cases, which the measures of "
+                "probabilities leave out",
                 who=who(model.name),
                 count=count,
                 total=int(model.given.sum()),

@@ -14,9 +14,9 @@ _MOST_RIVALS_TOLD = 2
 
 def compared(row: Estimate) -> Phrase:
     """A difference between two raters, with its direction in words."""
-    pattern = "the {what} of {first} was not clearly different from that of {second}: difference {row}"
+    pattern = "the {what} of {first} was not clearly different from that of {second}: difference {row:signed}"
     if side := direction(row):
-        pattern = f"the {{what}} of {{first}} was {side} than that of {{second}}: difference {{row}}"
+        pattern = f"the {{what}} of {{first}} was {side} than that of {{second}}: difference {{row:signed}}"
     return phrase(pattern, what=what(row), first=who(row.rater), second=who(row.versus), row=row)
 
 
@@ -49,7 +49,9 @@ def _aid(cohort: Cohort) -> Phrase | None:
     if row is None:
         return None
     verb = {"higher": "was higher", "lower": "was lower", "": "did not clearly change"}[direction(row)]
-    effect = phrase(f"the readers' {{what}} {verb} with aid: difference {{row}}", what=what(row), row=row)
+    effect = phrase(
+        f"the readers' {{what}} {verb} with aid: difference {{row:signed}}", what=what(row), row=row
+    )
     gained, lost = (cohort.defined(name, AVERAGE_AIDED, versus=AVERAGE_READER) for name in CHANGES)
     if not (gained and lost):
         return effect
@@ -91,8 +93,8 @@ def _against_models(cohort: Cohort) -> Phrase | None:
 def _winner(cohort: Cohort) -> Phrase | None:
     selection = cohort.population.selection
     return selection and phrase(
-        "{who} was the best of {count} candidates on these same cases, which flatters it: its {what} of "
-        "{apparent:value} is {corrected} after correction for the choice",
+        "{who} was the best of {count} candidates on these same cases, which flatters it: its "
+        "{what} of {apparent:value} is {corrected} after correction for the choice",
         who=who(selection.apparent.rater),
         count=len(selection.ranking),
         what=what(selection.apparent),
@@ -106,8 +108,8 @@ def _uncorrected_choice(cohort: Cohort) -> Phrase | None:
     if cohort.population.selection or count == len(cohort.models):
         return None
     return phrase(
-        "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these cases, "
-        "its results are flattered (select_by corrects for that)",
+        "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these "
+        "cases, its results are flattered (select_by corrects for that)",
         count=count,
         who=who(cohort.lead),
     )

@@ -1,0 +1,232 @@
+"""Shaded grids: confusion matrices, and maps of sensitivity and agreement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
+from clineval.document.figures.sheet import FAINT, INK, MUTED, WIDTH, Box, Drawing, Frame, Sheet, corners
+from clineval.document.fonts import ACCENT
+from clineval.inputs.cases import Floats
+
+_SHADES = LinearSegmentedColormap.from_list("clineval", ["#EEF3F9", "#86ADD3", ACCENT])
+_DARK = 0.62  # from here on the text is white
+_WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.65, 1.45
+_WIDEST_CELL = 0.7
+_AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.24, 0.15
+_SLANT = 0.71  # the sine of 45 degrees
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: Sequence[str]
+    columns: Sequence[str]
+    shades: Floats  # from 0 to 1; NaN for an empty cell
+    texts: Sequence[Sequence[str]]
+    row_title: str
+    column_title: str
+    shade_title: str
+    row_totals: Sequence[str] = ()  # with their title last
+    column_totals: Sequence[str] = ()
+    column_groups: Sequence[str] = ()  # for each column, a heading that its neighbours may share
+    diagonal: Sequence[tuple[int, int]] = ()  # outlined cells
+
+
+@dataclass(frozen=True)
+class _Plan:
+    row_labels: list[list[str]]
+    column_labels: list[list[str]]
+    cell: Box  # the first
+    slanted: bool
+    label_height: float
+    has_texts: bool
+
+
+def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
+    """Where the columns cannot be named, the classes get numbers, which the rows explain."""
+    number = {name: str(place) for place, name in enumerate(dict.fromkeys([*grid.rows, *grid.columns]), 1)}
+    columns = [number[name] if name in grid.rows else name for name in grid.columns]
+    return [f"{name} [{number[name]}]" for name in grid.rows], columns
+
+
+def _plan(grid: Grid, numbered: bool = False) -> _Plan:
+    rows, columns = _numbered(grid) if numbered else (grid.rows, grid.columns)
+    size = NORMAL if len(columns) <= 30 else SMALL
+    row_labels = [wrap(name, _WIDEST_ROW_LABEL, size, most=2) for name in rows]
+    widest_column = min(max(width(name, SMALL) for name in columns), _WIDEST_COLUMN_LABEL)
+    left = _AXIS_TITLE + 0.07 + max(width(line, size) for lines in row_labels for line in lines)
+    left = max(left, widest_column * _SLANT)
+    right = 0.1 + max((width(text, SMALL) for text in grid.row_totals), default=0)
+    wide = min((WIDTH - left - right) / len(columns), _WIDEST_CELL)
+    if not numbered and grid.diagonal and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL):
+        return _plan(grid, numbered=True)
+    label_height = max(map(len, row_labels)) * size * LEADING
+    high = max(
+        label_height + 0.012, min(wide * 0.7, 0.4 if len(rows) < 6 else 0.2 if len(rows) < 13 else 0.17)
+    )
+    slanted = not numbered and any(
+        width(word, SMALL) > wide - 0.04 for name in columns for word in name.split()
+    )
+    column_labels = [
+        [name]
+        if numbered
+        else wrap(name, _WIDEST_COLUMN_LABEL if slanted else wide - 0.04, SMALL, most=1 if slanted else 4)
+        for name in columns
+    ]
+    below = max(map(len, column_labels)) * SMALL * LEADING
+    if slanted or numbered:
+        below = widest_column * (_SLANT if slanted else 1) + 0.04
+    left += (WIDTH - left - right - wide * len(columns)) / 2
+    top = _SHADE_KEY + _LINE * any(grid.column_groups)
+    return _Plan(
+        row_labels, column_labels, Box(left, top, wide, high), slanted, below, wide >= SMALL * LEADING * 0.9
+    )
+
+
+def prints_texts(grid: Grid) -> bool:
+    """Whether the cells are large enough for their numbers."""
+    return _plan(grid).has_texts
+
+
+def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
+    plan = _plan(grid)
+    cell, totals = plan.cell, _totals_height(grid, plan)
+    foot = totals + 0.06 + plan.label_height + _AXIS_TITLE * bool(grid.column_title)
+    drawings = []
+    for rows in frame.parts(range(len(grid.rows)), cell.height, cell.top + foot):
+        box = cell._replace(width=cell.width * len(grid.columns), height=cell.height * len(rows))
+        sheet = Sheet(frame, box.bottom + foot)
+        _cells(sheet, grid, plan, rows)
+        _rules(sheet, grid, box, cell, len(rows))
+        _row_margins(sheet, grid, plan, box, rows)
+        _column_labels(sheet, plan, box.bottom + totals + 0.06)
+        if totals and rows[-1] == len(grid.rows) - 1:
+            sheet.text(
+                box.left - 0.05,
+                box.bottom + totals / 2,
+                grid.column_totals[-1],
+                SMALL,
+                align="right",
+                colour=MUTED,
+            )
+            for column, text in enumerate(grid.column_totals[:-1]):
+                _fitted(
+                    sheet, Box(box.left + column * cell.width, box.bottom, cell.width, totals), text, MUTED
+                )
+        sheet.text(box.left + box.width / 2, box.bottom + foot - 0.08, grid.column_title, LARGE)
+        _shade_key(sheet, grid.shade_title, box.left + box.width / 2)
+        drawings.append(sheet.done())
+    return drawings
+
+
+def _totals_height(grid: Grid, plan: _Plan) -> float:
+    if not grid.column_totals or not plan.has_texts:
+        return 0
+    widest = max(width(text, SMALL) for text in grid.column_totals[:-1])
+    return _LINE if widest < plan.cell.width - 0.01 else widest + 0.05
+
+
+def _fitted(sheet: Sheet, box: Box, text: str, colour: str) -> None:
+    """A number in the largest type that fits, on its side if it is too long for the cell."""
+    size = next(
+        (
+            size
+            for size in (LARGE, NORMAL)
+            if width(text, size) < box.width - 0.1 and box.height > size * 0.026
+        ),
+        SMALL,
+    )
+    angle = 90 if width(text, size) > max(box.width - 0.005, 0) and box.height > box.width else 0
+    sheet.text(box.left + box.width / 2, box.top + box.height / 2, text, size, colour=colour, angle=angle)
+
+
+def _cells(sheet: Sheet, grid: Grid, plan: _Plan, rows: Sequence[int]) -> None:
+    def place(row: int, column: int) -> Box:
+        cell = plan.cell
+        return cell._replace(
+            left=cell.left + column * cell.width, top=cell.top + (row - rows[0]) * cell.height
+        )
+
+    filled = [(row, column) for row, column in np.argwhere(~np.isnan(grid.shades)).tolist() if row in rows]
+    shades = np.clip([grid.shades[at] for at in filled], 0, 1)
+    # Without its number, a single case must still stand out from an empty cell.
+    sheet.fill(
+        [corners(place(*at)) for at in filled], _SHADES(shades if plan.has_texts else 0.2 + 0.8 * shades)
+    )
+    for (row, column), shade in zip(filled, shades, strict=True):
+        if plan.has_texts:
+            _fitted(sheet, place(row, column), grid.texts[row][column], "white" if shade > _DARK else INK)
+    for row, column in grid.diagonal:
+        if row in rows:
+            sheet.outline(place(row, column), INK)
+
+
+def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
+    for x in box.left + cell.width * np.arange(1, len(grid.columns)):
+        sheet.rule((x, box.top), (x, box.bottom), colour=FAINT, thickness=0.25)
+    for y in box.top + cell.height * np.arange(1, n_rows):
+        sheet.rule((box.left, y), (box.right, y), colour=FAINT, thickness=0.25)
+    left = box.left
+    for name, run in groupby(grid.column_groups or [""] * len(grid.columns)):
+        group = box._replace(left=left, width=len(list(run)) * cell.width)
+        sheet.outline(group, INK if name else MUTED)
+        if name:
+            sheet.lines(
+                left + group.width / 2,
+                box.top - _LINE / 2,
+                wrap(name, group.width, most=1, bold=True),
+                bold=True,
+            )
+        left = group.right
+
+
+def _row_margins(sheet: Sheet, grid: Grid, plan: _Plan, box: Box, rows: Sequence[int]) -> None:
+    size = NORMAL if len(grid.columns) <= 30 else SMALL
+    total_width = max((width(text, SMALL) for text in grid.row_totals), default=0)
+    for line, row in enumerate(rows):
+        y = box.top + (line + 0.5) * plan.cell.height
+        sheet.lines(box.left - 0.05, y, plan.row_labels[row], size, align="right")
+        if grid.row_totals:
+            sheet.text(
+                box.right + 0.05 + total_width, y, grid.row_totals[row], SMALL, align="right", colour=MUTED
+            )
+    if grid.row_totals:
+        sheet.text(
+            box.right + 0.05 + total_width,
+            box.top - 0.06,
+            grid.row_totals[-1],
+            SMALL,
+            align="right",
+            colour=MUTED,
+        )
+    widest = max(width(line, size) for lines in plan.row_labels for line in lines)
+    sheet.text(box.left - widest - _AXIS_TITLE, box.top + box.height / 2, grid.row_title, LARGE, angle=90)
+
+
+def _column_labels(sheet: Sheet, plan: _Plan, top: float) -> None:
+    cell, last = plan.cell, len(plan.column_labels) - 1
+    for column, lines in enumerate(plan.column_labels):
+        x = cell.left + (column + 0.5) * cell.width
+        if not plan.has_texts and column != last and ((column + 1) % 5 or column > last - 3):
+            continue
+        if not plan.has_texts:
+            sheet.rule((x, top - 0.06), (x, top - 0.025))
+        if plan.slanted:
+            sheet.text(x + 0.01, top, lines[0], SMALL, align="right", angle=45)
+        elif max(width(line, SMALL) for line in lines) > cell.width - 0.02:
+            sheet.text(x, top - 0.01, lines[0], SMALL, align="right", angle=90)
+        else:
+            sheet.lines(x, top + len(lines) * SMALL * LEADING / 2 - 0.02, lines, SMALL)
+
+
+def _shade_key(sheet: Sheet, title: str, centre: float) -> None:
+    steps, step = np.linspace(0, 1, 11), 0.07
+    left = centre + (width(title, SMALL) + 0.1 - len(steps) * step) / 2
+    sheet.fill(
+        [corners(Box(left + place * step, 0.06, step, 0.08)) for place in range(len(steps))], _SHADES(steps)
+    )
+    sheet.text(left - 0.04, 0.1, f"{title}:  0", SMALL, align="right", colour=MUTED)
+    sheet.text(left + len(steps) * step + 0.04, 0.1, "1", SMALL, align="left", colour=MUTED)

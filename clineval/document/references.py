@@ -1,0 +1,41 @@
+"""The works that the methods cite, numbered in the order of their first citation."""
+
+_WORKS = {
+    "austin": "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for "
+    "quantifying the calibration of logistic regression models. Stat Med 2019;38:4051–65.",
+    "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case of "
+    "the binomial. Biometrika 1934;26:404–13.",
+    "fleiss": "Fleiss JL. Measuring nominal scale agreement among many raters. Psychol Bull 1971;76:378–82.",
+    "goorbergh": "van den Goorbergh R, van Smeden M, Timmerman D, Van Calster B. The harm of class imbalance "
+    "corrections for risk prediction models: illustration and simulation using logistic regression. "
+    "J Am Med Inform Assoc 2022;29:1525–34.",
+    "gwet": "Gwet KL. Computing inter-rater reliability and its variance in the presence of high agreement. "
+    "Br J Math Stat Psychol 2008;61:29–48.",
+    "hand": "Hand DJ, Till RJ. A simple generalisation of the area under the ROC curve for multiple class "
+    "classification problems. Mach Learn 2001;45:171–86.",
+    "hillis": "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer ROC "
+    "analysis. Stat Med 2007;26:596–619.",
+    "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
+    "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. 2nd ed. Sage; 2004.",
+    "rubin": "Rubin DB. The Bayesian bootstrap. Ann Stat 1981;9:130–4.",
+    "saerens": "Saerens M, Latinne P, Decaestecker C. Adjusting the outputs of a classifier to new a priori "
+    "probabilities: a simple procedure. Neural Comput 2002;14:21–41.",
+    "tsamardinos": "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions for "
+    "efficient and accurate cross-validation. Mach Learn 2018;107:1895–922.",
+    "van calster": "Van Calster B, Nieboer D, Vergouwe Y, De Cock B, Pencina MJ, Steyerberg EW. A calibration "
+    "hierarchy for risk models was defined: from utopia to empirical data. J Clin Epidemiol 2016;74:167–76.",
+    "vickers": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction "
+    "models. Med Decis Making 2006;26:565–74.",
+}
+
+
+class Citations:
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def __call__(self, work: str) -> str:
+        return f"[{self._numbers.setdefault(work, len(self._numbers) + 1)}]"
+
+    @property
+    def works(self) -> list[str]:
+        return [_WORKS[work] for work in self._numbers]

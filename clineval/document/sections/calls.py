@@ -1,0 +1,236 @@
+"""How good the calls are: overall, as a confusion matrix, and class by class."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from clineval.analyses.estimates import Estimate
+from clineval.analyses.findings.phrases import phrase
+from clineval.analyses.metrics import METRICS, describe
+from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
+from clineval.document.charts import drawn_classes, figures, frame, key_of, overlays, titled
+from clineval.document.figures.forest import Strip, Tree, draw_forest
+from clineval.document.figures.heat_map import Grid, draw_heat_map, prints_texts
+from clineval.document.report import Report, Subject, headed
+from clineval.document.tables import COUNTED, Field, Heads, Line, Row, Shown, across, count_cell, down, table
+from clineval.inputs.cases import Ints
+from clineval.measures.counts import confusion_counts
+
+_ELSEWHERE = ("errors_within_family", "expected_cost", "constant_call_cost")
+_OVERALL = [
+    each.name
+    for each in METRICS
+    if each.scope == "overall"
+    and each.needs == "calls"
+    and each.name not in _ELSEWHERE
+    and each.name != "no_reference_rate"
+]
+_COMMONEST_CONFUSIONS = 10
+
+
+def _counts(subject: Subject) -> Ints:
+    sample = subject.sample()
+    assert sample is not None
+    return confusion_counts(sample)
+
+
+def _overall(report: Report) -> Iterator[Table]:
+    tests = [
+        phrase("{p}" + " ({name})" * bool(each.name), p=report.style.p_statement(row.p_value), name=each.name)
+        for each in report.subjects
+        if (row := each.get("accuracy"))
+    ]
+    sizes = [len(sample) for each in report.subjects if (sample := each.sample())]
+    heads = Heads(
+        "overall-calls",
+        "Calls over all classes",
+        report.say("results of {whose}, on {sizes} cases.", whose=report.whose(report.subjects), sizes=sizes),
+        report.say("accuracy above the no-information rate, one-sided: {tests:clauses}.", tests=tests)
+        if tests
+        else "",
+    )
+    abstains = any(_counts(each)[:, -1].any() for each in report.subjects)
+    metrics = [name for name in _OVERALL if abstains or name != "answer_rate"]
+    return down(report, heads, metrics, [(each.name, each.get) for each in report.subjects])
+
+
+def _grid(report: Report, subject: Subject) -> Grid | None:
+    counts, classes = _counts(subject), subject.cohort.cases.classes
+    rows = [classes.index(name) for name in drawn_classes(report, [subject])]
+    if not rows:
+        return None
+    strays = [int(index) for index in np.flatnonzero(counts[rows].any(axis=0)) if index not in rows]
+    columns, names = rows + strays, [*classes, "No call"]
+    cells = counts[np.ix_(rows, columns)]
+    totals, count = cells.sum(axis=1), report.style.count
+    return Grid(
+        [names[index] for index in rows],
+        [names[index] for index in columns],
+        np.where(cells > 0, cells / totals[:, None], np.nan),
+        [[count(cell) if cell else "" for cell in row] for row in cells.tolist()],
+        "Reference diagnosis",
+        report.say("call by {whose}", whose=subject.described) if len(subject.name) < 40 else "Call",
+        "Share of the row",
+        [*map(count, totals), "Total"],
+        [*map(count, cells.sum(axis=0)), "Total"],
+        diagonal=[(place, place) for place in range(len(rows))],
+    )
+
+
+def _matrix_figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
+    caption = report.say(
+        "calls of {whose} (columns) against the reference diagnosis (rows). "
+        + ("Cells give counts of cases, and are" if prints_texts(grid) else "Cells are")
+        + " shaded by their share of the row; outlined cells are right calls, and empty cells have no case.",
+        whose=subject.described,
+    )
+    drawings = draw_heat_map(frame(report), grid)
+    return figures("confusion", titled("Confusion matrix", subject.name), drawings, caption)
+
+
+def confusion_figures(report: Report) -> Iterator[Figure]:
+    for subject in report.subjects:
+        if grid := _grid(report, subject):
+            yield from _matrix_figures(report, subject, grid)
+
+
+def _wrong_calls(report: Report, subject: Subject, grid: Grid) -> Table:
+    """The counts of a matrix that is too large to print them."""
+    numbers = [*map(str, range(1, len(grid.rows) + 1)), *grid.columns[len(grid.rows) :]]
+    rows: list[list[Cell]] = [
+        [
+            f"{name} [{row + 1}]",
+            grid.texts[row][row] or "0",
+            ", ".join(
+                f"{text}\N{NO-BREAK SPACE}as\N{NO-BREAK SPACE}[{numbers[column]}]"
+                for column, text in enumerate(grid.texts[row])
+                if text and column != row
+            ),
+        ]
+        for row, name in enumerate(grid.rows)
+    ]
+    columns = [Column("Reference diagnosis", "left"), Column("Right"), Column("Wrong calls", "left")]
+    caption = report.say(
+        "every call of {whose}. Numbers in brackets stand for the classes.", whose=subject.described
+    )
+    return Table(
+        "confusion-counts", titled("Counts of the confusion matrix", subject.name), columns, rows, caption
+    )
+
+
+def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
+    for subject in subjects:
+        if grid := _grid(report, subject):
+            yield from _matrix_figures(report, subject, grid)
+            if not prints_texts(grid):
+                yield _wrong_calls(report, subject, grid)
+
+
+def class_lines(subjects: Sequence[Subject], *, with_cases: bool = False) -> list[tuple[str, list[Line]]]:
+    """Each subject's classes: those that it had or called or, `with_cases`, only those that it had."""
+    return [
+        (
+            each.name,
+            [
+                ([name], partial(each.get, label=name))
+                for name, size in each.sizes.items()
+                if size or not with_cases
+            ],
+        )
+        for each in subjects
+    ]
+
+
+def _by_class(report: Report) -> Iterator[Table]:
+    caption = report.say(
+        "each class against all the others, for {whose}.", whose=report.whose(report.subjects)
+    )
+    fields = [Field(name, COUNTED) for name in ("sensitivity", "specificity", "ppv", "npv")]
+    heads = Heads("class-calls", "Sensitivity, specificity and predictive values", caption)
+    return across(report, heads, ["Class"], class_lines(report.subjects), fields)
+
+
+def _two_by_two(report: Report) -> Iterator[Table]:
+    metrics = [name for name in ("f1", "lr_positive", "lr_negative") if name in report.computed]
+    rows: list[Row] = []
+    for subject in report.subjects:
+        counts, classes = _counts(subject), subject.cohort.cases.classes
+        rows.append(Subhead(subject.name))
+        for name, size in subject.sizes.items():
+            index = classes.index(name)
+            found, called = counts[index, index], counts[:, index].sum()
+            cells = (size, found, size - found, called - found, counts.sum() - size - called + found)
+            shown = [Shown(subject.get(metric, label=name)) for metric in metrics]
+            rows.append([name, *(count_cell(report, cell) for cell in cells), *shown])
+    titles = ["Cases", "TP", "FN", "FP", "TN", *(describe(metric).title for metric in metrics)]
+    caption = report.say(
+        "each class against all the others, for {whose}.", whose=report.whose(report.subjects)
+    )
+    abstains = any(_counts(each)[:, -1].any() for each in report.subjects)
+    footnote = "A case with no call is a false negative of its own class." * abstains
+    heads = Heads("class-counts", "Two-by-two counts by class", caption, footnote)
+    return table(report, heads, [Column("Class", "left"), *map(Column, titles)], rows)
+
+
+def forest_figures(report: Report) -> Iterator[Figure]:
+    metrics = ("sensitivity", "ppv")
+    for subjects in overlays(report.subjects):
+        names = sorted(
+            drawn_classes(report, subjects),
+            key=lambda name: -sum(each.sizes.get(name, 0) for each in subjects),
+        )
+        trees = [
+            Tree(name, [[each.get(metric, label=name) for each in subjects] for metric in metrics])
+            for name in names
+        ]
+        strips = [Strip(describe(metric).title, span=(0, 1)) for metric in metrics]
+        key = key_of([each.name for each in subjects])
+        caption = report.say(
+            "results of {whose}, largest class first, with {level} confidence intervals and the counts behind "
+            "them. PPV, positive predictive value; a class that was never predicted has none.",
+            whose=report.whose(subjects),
+            level=report.level,
+        )
+        drawings = draw_forest(frame(report, key=key), trees, strips, report.style.fraction)
+        yield from figures("class-forest", "Sensitivity and PPV by size of class", drawings, caption)
+
+
+def _confusions(report: Report) -> Iterator[Table]:
+    rows: list[Row] = []
+    for subject in report.subjects:
+        counts, classes = _counts(subject), subject.cohort.cases.classes
+        wrong = counts[:, :-1] * ~np.eye(len(classes), dtype=bool)
+        order = np.argsort(-wrong, axis=None, kind="stable")[
+            : max(3, _COMMONEST_CONFUSIONS // len(report.subjects))
+        ]
+        rows.append(Subhead(subject.name))
+        for truth, call in zip(*np.unravel_index(order, wrong.shape), strict=True):
+            if (count := wrong[truth, call]) > 1:
+                of_class = report.style.fraction(Estimate(numerator=count, denominator=counts[truth].sum()))
+                of_errors = report.style.fraction(Estimate(numerator=count, denominator=wrong.sum()))
+                rows.append([classes[truth], classes[call], of_class, of_errors])
+    columns = [
+        Column("Reference diagnosis", "left"),
+        Column("Called as", "left"),
+        Column("Of the class's cases"),
+        Column("Of all wrong calls"),
+    ]
+    caption = report.say(
+        "wrong calls that {whose} made more than once, commonest first.", whose=report.whose(report.subjects)
+    )
+    return table(report, Heads("confusions", "Commonest confusions", caption), columns, rows)
+
+
+def _body(report: Report) -> Iterator[Block]:
+    yield from _overall(report)
+    yield from matrices(report, report.subjects)
+    yield from _by_class(report)
+    yield from forest_figures(report)
+    yield from _two_by_two(report)
+    if len(report.classes) > 2:
+        yield from _confusions(report)
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    return headed("Calls", _body(report) if report.subjects else ())

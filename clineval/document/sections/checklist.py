@@ -1,0 +1,92 @@
+"""The reporting checklists: for each row, the page here, the authors' answer, or that it is still missing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from clineval.document.blocks import Block, Cell, Column, PageLink, Table
+from clineval.document.report import Report, headed
+from clineval.document.sections import anchor_of, blocks_of
+from clineval.document.templates import Checklist, ChecklistRow, load_checklist
+from clineval.options import ChecklistAnswer
+
+
+@dataclass(frozen=True)
+class _Status:
+    key: str
+    row: ChecklistRow
+    sections: list[str]
+    answer: str
+
+    @property
+    def in_full(self) -> bool:
+        return any(section in self.row.answered_in for section in self.sections)
+
+    @property
+    def missing(self) -> bool:
+        return not (self.in_full or self.answer)
+
+
+def _worded(answer: ChecklistAnswer) -> str:
+    parts = {"": answer.text, "Manuscript: ": answer.manuscript, "Not applicable: ": answer.not_applicable}
+    return "\n".join(opening + text.strip() for opening, text in parts.items() if text and text.strip())
+
+
+def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
+    cited = {section for row in checklist.rows for section in row.answered_in + row.partly_in} - {"checklist"}
+    present = [
+        section
+        for section in report.template.sections
+        if section in cited and any(blocks_of(section, report))
+    ]
+    answers = report.results.options.checklist
+    return [
+        _Status(
+            checklist.key(row),
+            row,
+            [section for section in present if section in row.answered_in + row.partly_in],
+            _worded(answers.get(checklist.key(row), ChecklistAnswer())),
+        )
+        for row in checklist.rows
+    ]
+
+
+def missing_rows(report: Report) -> list[tuple[str, str]]:
+    checklists = map(load_checklist, report.template.checklists)
+    return [
+        (each.key, each.row.topic)
+        for checklist in checklists
+        for each in _statuses(report, checklist)
+        if each.missing
+    ]
+
+
+def _cells(status: _Status) -> list[Cell]:
+    row, anchors = status.row, [anchor_of(section) for section in status.sections]
+    here = PageLink(anchors, "" if status.in_full else "In part,") if anchors else ""
+    answer = status.answer or ("" if status.in_full else "To complete" if anchors else "Still missing")
+    return [row.item, row.applies, f"{row.topic}: {row.asks[0].lower()}{row.asks[1:]}", here, answer]
+
+
+def _table(report: Report, checklist: Checklist) -> Table:
+    statuses = _statuses(report, checklist)
+    titles = ("Item", "Applies", "What it asks for", "In this appendix", "From the authors")
+    rows = [_cells(status) for status in statuses]
+    used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
+    missing = sum(status.missing for status in statuses)
+    caption = f"The authors have still to answer {missing} of the {len(statuses)} rows. " * bool(missing)
+    caption += "The checklist shows where an item is reported, not how well."
+    columns = [Column(titles[index], "left") for index in used]
+    return Table(
+        "checklist",
+        checklist.title,
+        columns,
+        [[row[index] for index in used] for row in rows],
+        caption,
+        checklist.source,
+    )
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    return headed(
+        "Reporting checklist", (_table(report, load_checklist(path)) for path in report.template.checklists)
+    )

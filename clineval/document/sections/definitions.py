@@ -1,0 +1,37 @@
+"""What each measure means."""
+
+from collections.abc import Iterator
+
+from clineval.analyses.metrics import METRICS
+from clineval.document.blocks import Block, Cell, Column, Subhead, Table
+from clineval.document.report import Report, headed
+from clineval.document.tables import abbreviations
+
+_SCOPES = {
+    "overall": "Over all classes",
+    "class": "For one class against the rest",
+    "class and threshold": "For one class at a threshold",
+    "threshold": "At a cut-off of confidence",
+}
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    computed = {(row.metric, bool(row.label), row.threshold >= 0) for row in report.results.estimates}
+    rows: list[list[Cell] | Subhead] = []
+    for scope, subhead in _SCOPES.items():
+        defined: list[list[Cell]] = [
+            [
+                each.title,
+                each.definition[0].upper()
+                + each.definition[1:].replace("`rater`", "the first").replace("`versus`", "the second"),
+            ]
+            for each in METRICS
+            if each.scope == scope and (each.name, "class" in scope, "threshold" in scope) in computed
+        ]
+        rows += [Subhead(subhead), *defined] if defined else []
+    columns = [Column("Measure", "left"), Column("Definition", "left")]
+    caption = "The measures of this appendix and of results.csv."
+    table = Table(
+        "definitions", "Definitions of the measures", columns, rows, caption, abbreviations(str(rows))
+    )
+    return headed("Definitions", [table] if rows else [])

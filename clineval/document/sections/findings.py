@@ -1,0 +1,14 @@
+"""The findings for which the summary has no room; all of them, in a report without a summary."""
+
+from collections.abc import Iterator
+
+from clineval.analyses.findings import findings
+from clineval.document.blocks import Block
+from clineval.document.report import Report, headed
+from clineval.document.sections import summary
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    if "summary" in report.template.sections:
+        return headed("Further findings", summary.page(report)[1])
+    return headed("Findings", (summary.as_paragraph(report, each) for each in findings(report.results)))

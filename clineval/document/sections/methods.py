@@ -1,0 +1,225 @@
+"""The statistical methods, written from what was run."""
+
+from collections.abc import Callable, Iterator
+
+from clineval.analyses.estimates import Estimate
+from clineval.analyses.readers import AVERAGE_READER
+from clineval.document.blocks import Block, Heading, Listing, Paragraph
+from clineval.document.references import Citations
+from clineval.document.report import Report
+from clineval.document.sections import interval_methods
+from clineval.document.sentences import joined
+from clineval.inputs.cases import NO_CALL
+from clineval.intervals.panel import FIXED_READERS, MIN_RANDOM_READERS, RANDOM_READERS, WIDENED
+from clineval.measures.sample import FEW_CASES
+from clineval.measures.scores import CLIP
+from clineval.version import __version__
+
+
+def _used(report: Report, method: str) -> bool:
+    return any(method in each for each in report.methods)
+
+
+def _has(report: Report, *metrics: str) -> bool:
+    return not report.computed.isdisjoint(metrics)
+
+
+def _cases(report: Report, cite: Citations) -> Iterator[str]:
+    options, cases = report.results.options, report.results.study.cases
+    yield f"Results were computed with clineval {__version__}."
+    if options.unit == "patient":
+        yield "Each patient was scored once, from the mean of their cases' probabilities or their commonest call."
+    elif cases.n_patients < len(cases):
+        yield "Each case was scored, and the cases of one patient were kept together in all resampling."
+    else:
+        yield "Each case was taken to come from a different patient."
+    if not report.results.has_reference:
+        yield "There was no reference standard, so only agreement was measured."
+        return
+    if (cases.truth < 0).any():
+        yield "Cases with no reference diagnosis were counted and left out; none was imputed."
+    if _has(report, "no_reference_rate"):
+        yield "Bounds on accuracy count every call on these cases as wrong, and then as right."
+    if any(model.probabilities for model in cases.with_role("model")):
+        yield "A model's call is the one stated in the input or, where none is stated, its most probable class."
+    if options.min_confidence:
+        yield f"A model made no call when its highest probability was under {report.style.exact(options.min_confidence)}."
+    if any((rater.calls == NO_CALL).any() for rater in cases.raters):
+        yield "No call counts as a wrong call and stays in the denominator, except in results among the answered."
+    if not all(rater.given.all() for rater in cases.raters):
+        yield "A case that a rater was not given has no part in that rater's results."
+
+
+def _calls(report: Report, cite: Citations) -> Iterator[str]:
+    if not report.results.has_reference:
+        return
+    yield "Each class was assessed against all the others."
+    if any(name.startswith(("macro_", "balanced_")) for name in report.computed):
+        yield "Macro averages weigh equally the classes that have at least one true case."
+    if _has(report, "balanced_accuracy"):
+        yield "Balanced accuracy is their mean sensitivity."
+    if _has(report, "accuracy"):
+        yield (
+            "Accuracy was tested against the no-information rate, the share of the commonest class, by a "
+            "one-sided binomial test"
+            + (" on the effective number of patients." if _has_clusters(report) else ".")
+        )
+    yield "An undefined value is reported as NA with its reason, never as 0."
+
+
+def _has_clusters(report: Report) -> bool:
+    return any(cohort.cases.n_patients < len(cohort.cases) for cohort in report.cohorts)
+
+
+def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
+    if not report.with_probabilities:
+        return
+    yield "Discrimination was shown by ROC and precision–recall curves, without interpolation."
+    if _has(report, "hand_till_auroc"):
+        yield f"The AUROC was averaged over classes, and over pairs of classes {cite('hand')}."
+    yield (
+        "Calibration was assessed for each class, and for the top call, by a logistic fit on a restricted cubic "
+        f"spline of the log odds, beside grouped points {cite('van calster')}."
+    )
+    if _has(report, "calibration_intercept", "calibration_slope"):
+        yield (
+            "The calibration intercept and slope come from separate, unpenalised logistic fits, with "
+            "profile-likelihood limits that were widened where the variance between patients required it."
+        )
+    if _has(report, "ici", "top_call_ici"):
+        yield (
+            f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so it "
+            "stands beside the value that true probabilities would give, and has no interval."
+        )
+    yield f"With fewer than {FEW_CASES} cases in or outside a class, no slope or curve was fitted."
+    yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
+    models = report.results.study.cases.with_role("model")
+    if any(model.probabilities and not model.probabilities.exclusive for model in models):
+        yield "Scores that do not sum to 1 were not rescaled, so they have no overall Brier score or log loss."
+    yield (
+        "Over-prediction of rare classes, as follows from corrections for class imbalance "
+        f"{cite('goorbergh')}, was sought by a one-sided score test of residuals against the rarity of the class."
+    )
+
+
+def _utility(report: Report, cite: Citations) -> Iterator[str]:
+    if _has(report, "net_benefit") and report.with_probabilities:
+        yield (
+            f"Net benefit {cite('vickers')} counts a probability at or above the threshold as an alert for the "
+            "class, and is set against acting on all cases and on none."
+        )
+    if _has(report, "expected_cost"):
+        yield "Expected cost applies the authors' cost of each call for each true class."
+
+
+def _has_bootstrap_p(row: Estimate) -> bool:
+    is_difference = bool(row.versus) or " - " in row.group
+    return is_difference and row.p_value >= 0 and "bootstrap" in row.method and "p by" not in row.method
+
+
+def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
+    if any(row.versus and not row.metric.startswith("pairwise") for row in report.results.estimates):
+        yield "Differences between raters use the cases that both had, and the same resamples for both."
+    tests = {
+        "McNemar": "the exact McNemar test",
+        "sign-flip": "an exact test that exchanges the two raters within each patient",
+    }
+    if used := [words for method, words in tests.items() if _used(report, method)]:
+        yield f"Paired proportions were compared by {' or '.join(used)}."
+    if any(map(_has_bootstrap_p, report.results.estimates)):
+        least = report.style.number(2 / (report.results.options.replicates + 1), 4)
+        yield f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot fall under {least}."
+    if _used(report, "Holm"):
+        yield f"Those for single classes have Holm's adjustment across classes {cite('holm')}; no others are adjusted."
+    if selection := report.results.populations[0].selection:
+        yield (
+            f"The best of {len(selection.ranking)} models was chosen again in each of the bootstrap samples and "
+            f"scored on the patients left out {cite('tsamardinos')}; the mean of all candidates removed the shift "
+            "that comes from scoring on few patients."
+        )
+
+
+def _readers(report: Report, cite: Citations) -> Iterator[str]:
+    margin = report.results.options.margin
+    if _used(report, RANDOM_READERS):
+        yield (
+            "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method with "
+            f"Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats both patients "
+            "and readers as samples."
+        )
+    if _used(report, FIXED_READERS):
+        yield (
+            f"An average of fewer than {MIN_RANDOM_READERS} readers treats them as fixed, with the variance from "
+            "a jackknife over patients, and is about those readers only."
+        )
+    if _used(report, WIDENED):
+        yield "Where such a result rests on few cases, its limits were widened to those of the bootstrap."
+    if margin and any(row.versus == AVERAGE_READER for row in report.results.estimates):
+        yield (
+            "Non-inferiority to the average reader means that the lower limit of the difference is above "
+            f"{report.style.exact(-margin)}."
+        )
+    if report.results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
+        yield "The majority vote is the class that most readers called; a tie is no call."
+
+
+def _agreement(report: Report, cite: Citations) -> Iterator[str]:
+    named = {
+        "fleiss_kappa": ("Fleiss' kappa", "fleiss"),
+        "krippendorff_alpha": ("Krippendorff's alpha", "krippendorff"),
+        "gwet_ac1": ("Gwet's AC1", "gwet"),
+    }
+    if _has(report, "pairwise_kappa"):
+        weights = ", with quadratic weights" if report.results.study.cases.ordered else ""
+        yield f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a class."
+    if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
+        yield f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more calls."
+
+
+def _groups(report: Report, cite: Citations) -> Iterator[str]:
+    study, options = report.results.study, report.results.options
+    views = {view for population in report.results.populations for view in population.views}
+    if study.cohort:
+        yield "Cohorts were analysed apart and never pooled."
+    if study.by:
+        yield f"Subgroups were formed by {joined(study.by)}{', within each cohort' * bool(study.cohort)}."
+    if "target" in views:
+        yield "For the target mix, the cases of each true class were reweighted to its share, which was held fixed."
+    if "families" in views:
+        yield "For families of classes, each call became its family and the members' probabilities were added."
+    if views & {"recalibrated", "refitted"} and study.training_mix is not None:
+        yield (
+            "The prior correction moved the probabilities from the training mix to the mix of use by Bayes' "
+            f"rule {cite('saerens')}, and fitted nothing."
+        )
+    if views & {"recalibrated", "refitted"} and options.recalibrate:
+        yield (
+            "Recalibration fitted an intercept for each class and one temperature, cross-fitted so that each "
+            "patient's probabilities come from a fit to other patients; its intervals treat those fits as given."
+        )
+    if report.results.pass_marks:
+        yield "A pass mark is met when the whole interval reaches it, and not met when none of it does."
+
+
+_PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
+    "Cases.": _cases,
+    "Calls.": _calls,
+    "Probabilities.": _probabilities,
+    "Utility.": _utility,
+    "Confidence intervals.": interval_methods.sentences,
+    "Comparisons.": _comparisons,
+    "Readers.": _readers,
+    "Agreement.": _agreement,
+    "Further analyses.": _groups,
+}
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    cite = Citations()
+    yield Heading("Methods")
+    for lead, sentences in _PARAGRAPHS.items():
+        if text := " ".join(sentences(report, cite)):
+            yield Paragraph(text, lead)
+    if cite.works:
+        yield Heading("References", level=2)
+        yield Listing(cite.works, numbered=True, kind="small")

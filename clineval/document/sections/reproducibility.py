@@ -1,0 +1,54 @@
+"""What is needed to make these numbers again: versions, options and the input's hashes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from clineval.document.blocks import Block, Cell, Column, Heading, Paragraph, Subhead, Table
+from clineval.document.report import Report
+from clineval.inputs import public_options
+from clineval.version import software_versions
+
+_MOST_ITEMS = 40
+
+
+def _plain(value: Any) -> str:
+    """An option as it would be typed, so no number style applies."""
+    if isinstance(value, Mapping):
+        items = [f"{key} = {_plain(item)}" for key, item in value.items() if item is not None]
+    elif isinstance(value, list | tuple):
+        items = [_plain(item) for item in value]
+    else:
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    rest = [f"{len(items) - _MOST_ITEMS} more in record.json"] * (len(items) > _MOST_ITEMS)
+    return ("; " if isinstance(value, Mapping) else ", ").join(items[:_MOST_ITEMS] + rest)
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    study = report.results.study
+    options = public_options(report.results.options, study)
+    found = {
+        name: columns for name, columns in study.columns_used.items() if name.split(".")[0] not in options
+    }
+    parts = {
+        "SHA-256 of the input": {source.role: source.sha256 for source in study.sources},
+        "Columns found by their names": found,
+        "Options": {
+            name: value
+            for name, value in options.items()
+            if name not in ("checklist", "title") and value != {}
+        },
+    }
+    rows: list[list[Cell] | Subhead] = []
+    for subhead, entries in parts.items():
+        rows += [Subhead(subhead)] * bool(entries)
+        rows += ([name, _plain(value)] for name, value in entries.items())
+    versions = ", ".join(f"{name} {version}" for name, version in software_versions().items())
+    yield Heading("Reproducibility")
+    yield Paragraph(
+        f"Made with {versions}. The same input, options and versions give the same numbers. Every result, with "
+        "the method of its interval, is in results.csv at full precision."
+    )
+    columns = [Column("", "left"), Column("", "left")]
+    yield Table(
+        "options", "Input and options", columns, rows, "Options that are not listed have their defaults."
+    )

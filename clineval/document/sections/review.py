@@ -1,0 +1,71 @@
+"""One page for an internal review: the weakest classes, further findings, and where the numbers came from."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from clineval.document.blocks import Block, Heading, Paragraph, Table
+from clineval.document.report import Report, Subject
+from clineval.document.sections import summary
+from clineval.document.sections.judgements import pass_mark_table
+from clineval.document.tables import COUNTED, Field, Heads, across
+from clineval.version import __version__
+
+_FIELDS = (Field("sensitivity", COUNTED), Field("ppv", COUNTED), Field("auroc"), Field("oe_ratio"))
+_MOST_MARKS = 8
+_LINES_FOR_FINDINGS = 14
+_LINES_WITHOUT_TITLE = 5
+
+
+def _weakest(subject: Subject, count: int) -> list[str]:
+    def sensitivity(name: str) -> float:
+        row = subject.get("sensitivity", label=name)
+        return row.estimate if row else 0
+
+    return sorted((name for name, size in subject.sizes.items() if size), key=sensitivity)[:count]
+
+
+def _class_table(report: Report, count: int) -> Iterator[Table]:
+    subjects = [subject for subject in report.subjects if subject.rater == subject.cohort.lead]
+    cut = any(len(_weakest(subject, count + 1)) > count for subject in subjects)
+    caption = report.say(
+        "results of {whose}, lowest sensitivity first."
+        + " Only the weakest {count} are shown; results.csv has every class." * cut,
+        whose=report.whose(subjects),
+        count=count,
+    )
+    groups = [
+        (each.name, [([name], partial(each.get, label=name)) for name in _weakest(each, count)])
+        for each in subjects
+    ]
+    return across(report, Heads("classes", "Results by class", caption), ["Class"], groups, _FIELDS)
+
+
+def _provenance(report: Report, untold: int) -> Paragraph:
+    options = report.results.options
+    hashes = "; ".join(f"{source.role} {source.sha256[:12]}" for source in report.results.study.sources)
+    return Paragraph(
+        f"The tripod template gives the methods and {'the other findings' if untold else 'the full results'}. "
+        f"Made by clineval {__version__} with {report.style.count(options.replicates)} bootstrap replicates "
+        f"({options.interval}, seed {options.seed})."
+        + f" SHA-256 of the input begins: {hashes}."
+        * bool(hashes),
+        kind="small",
+    )
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    rest = summary.page(report)[1] if "findings" not in report.template.sections else []
+    told = [
+        each for place, each in enumerate(rest, 1) if summary.lines_taken(rest[:place]) <= _LINES_FOR_FINDINGS
+    ]
+    opening: list[Block] = [
+        Heading("Details", new_page=bool(report.subjects)),
+        *told,
+        *pass_mark_table(report, _MOST_MARKS),
+    ]
+    closing = _provenance(report, len(rest) - len(told))
+    room = summary.lines_on_page(report) + _LINES_WITHOUT_TITLE - summary.lines_taken([*opening, closing])
+    trials = (
+        list(_class_table(report, count)) for count in range(min(len(report.classes), int(room)), 0, -1)
+    )
+    yield from [*opening, *next((each for each in trials if summary.lines_taken(each) <= room), []), closing]
