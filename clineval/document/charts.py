@@ -8,8 +8,8 @@ import numpy as np
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings.cohort import Cohort
 from clineval.analyses.findings.phrases import rater_title
-from clineval.document.figures.heat_map import Grid, draw_heat_map
 from clineval.document.blocks import Figure
+from clineval.document.figures.heat_map import Grid, draw_heat_map
 from clineval.document.figures.sheet import LOOKS, Drawing, Frame, Key
 from clineval.document.report import Report, Subject, cohort_title
 from clineval.document.sentences import digits_of
@@ -31,7 +31,7 @@ def figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) 
 
 def titled(title: str, name: str) -> str:
     """A title that tells one of several like figures or tables from the others."""
-    return f"{title} ({name.replace('Cohort: ', 'cohort ', 1)})" if name else title
+    return f"{title}: {name}" if name else title
 
 
 def overlays(series: Sequence[Item]) -> list[Sequence[Item]]:

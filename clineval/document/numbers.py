@@ -37,17 +37,15 @@ class NumberStyle(DataFile):
         sign = self.minus if round(float(value), digits) < 0 else ""
         if isinf(value):
             return sign + self.infinity
-        whole, _, decimals = f"{abs(value):,.{digits}f}".partition(".")
-        # Four digits stand together, as in 1812.
-        grouped = whole.replace(",", self.thousands if len(whole) > len("9,999") else "")
-        return sign + grouped + (self.decimal_mark + decimals if decimals else "")
+        return sign + f"{abs(value):.{digits}f}".replace(".", self.decimal_mark)
 
     def exact(self, value: float) -> str:
         """A tick, a threshold or a margin, with the decimals that it needs."""
         return self.number(value, len(f"{value:.10f}".rstrip("0").partition(".")[2]))
 
     def count(self, count: float) -> str:
-        return self.number(count, 0)
+        """Up to four digits stand together, as in 1812."""
+        return f"{count:,.0f}".replace(",", self.thousands if count >= 10_000 else "")
 
     def percent(self, share: float, digits: int = 0) -> str:
         return NA if isnan(share) else self.number(100 * share, _honest_digits(digits + 2, share) - 2) + "%"
@@ -57,7 +55,7 @@ class NumberStyle(DataFile):
         if isnan(row.numerator) or isnan(row.denominator):
             return ""
         return "/".join(
-            self.number(part, 0 if abs(part - round(part)) < 1e-9 else 1)
+            self.count(part) if abs(part - round(part)) < 1e-9 else self.number(part, 1)
             for part in (row.numerator, row.denominator)
         )
 

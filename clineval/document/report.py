@@ -57,7 +57,12 @@ class Subject:
 
 
 def cohort_title(cohort: Cohort) -> str:
-    return cohort.name if not cohort.name or "cohort" in cohort.name.lower() else f"Cohort: {cohort.name}"
+    name = cohort.name
+    if not name or "cohort" in name.lower():
+        return name
+    if len(name) == 1 or name.isdigit():
+        return f"Cohort {name}"
+    return f"{name.capitalize() if name.isascii() and name.isalpha() and name.islower() else name} cohort"
 
 
 def subjects_of(pairs: Iterable[tuple[Cohort, str]]) -> list[Subject]:

@@ -1,5 +1,6 @@
 """Phrases and findings as text, in a number style."""
 
+import re
 from collections.abc import Sequence
 from string import Formatter
 
@@ -33,7 +34,7 @@ def joined(items: Sequence[str]) -> str:
     """As in "a, b and c"; with semicolons where an item has a comma of its own."""
     if len(items) < 2:
         return "".join(items)
-    if len(items) > 2 and any(", " in item for item in items):
+    if len(items) > 2 and any(", " in re.sub(r"\(.*?\)", "", item) for item in items):
         return "; ".join(items[:-1]) + "; and " + items[-1]
     return ", ".join(items[:-1]) + " and " + items[-1]
 

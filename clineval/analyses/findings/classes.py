@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from clineval.analyses.findings.cohort import Cohort, in_each
-from clineval.analyses.findings.phrases import Finding, Phrase, counted, finding, phrase, some, who
+from clineval.analyses.findings.phrases import Finding, Phrase, clauses, counted, finding, phrase, some, who
 from clineval.inputs.cases import Flags
 from clineval.measures.counts import confusion_counts
 from clineval.measures.sample import FEW_CASES, Sample
 
 MOST_IMPOSSIBLE_NAMED = 20
+MOST_MODELS_TOLD = 3
 
 
 def _named(sample: Sample, chosen: Flags) -> list[str]:
@@ -24,11 +25,11 @@ def _impossible(sample: Sample) -> Flags:
 
 
 def _guessing(cohort: Cohort) -> Phrase | None:
-    clauses = []
+    told = []
     for rater in cohort.leaders:
         accuracy, rate = cohort.defined("accuracy", rater), cohort.defined("no_information_rate", rater)
         if accuracy and rate and accuracy.p_value >= (1 - cohort.results.options.level) / 2:
-            clauses.append(
+            told.append(
                 phrase(
                     "the accuracy of {who}, {accuracy}, is not "
                     + ("clearly " if accuracy.estimate > rate.estimate else "")
@@ -39,27 +40,33 @@ def _guessing(cohort: Cohort) -> Phrase | None:
                     rate=rate,
                 )
             )
-    if len(clauses) > 2:
+    if len(told) > 2:
         return phrase(
             "the accuracy of {who} is not clearly above the no-information rate",
-            who=[clause.values["who"] for clause in clauses],
+            who=[clause.values["who"] for clause in told],
         )
-    return phrase("{clauses:clauses}", clauses=clauses) if clauses else None
+    return clauses(told)
+
+
+def _missed_by(sample: Sample) -> Phrase | None:
+    missed = sample.present & (np.diag(confusion_counts(sample)) == 0) & ~_impossible(sample)
+    names, cases = _named(sample, missed), counted(sample.class_sizes[missed].sum(), "case")
+    if not names:
+        return None
+    pattern = "{who} missed all {cases} of {count} classes: {names}"
+    if len(names) == 1:
+        pattern = "no {names} was found by {who} (0 of {cases})"
+    return phrase(pattern, who=who(sample.rater.name), count=len(names), cases=cases, names=some(names))
 
 
 def _never_found(cohort: Cohort) -> Phrase | None:
-    if not (sample := cohort.sample(cohort.lead)):
-        return None
-    missed = sample.present & (np.diag(confusion_counts(sample)) == 0) & ~_impossible(sample)
-    names, cases = _named(sample, missed), counted(sample.class_sizes[missed].sum(), "case")
-    if len(names) == 1:
-        return phrase("no {name} was found by {who} (0 of {n})", name=names[0], who=who(cohort.lead), n=cases)
-    pattern = "{who} found no case of {count} classes ({cases} in all): {names}"
-    return (
-        phrase(pattern, who=who(cohort.lead), count=len(names), cases=cases, names=some(names))
-        if names
-        else None
+    samples = filter(None, map(cohort.sample, cohort.leaders))
+    missed = list(filter(None, map(_missed_by, samples)))
+    rest = len(missed) - MOST_MODELS_TOLD
+    others = (
+        [phrase("{models} missed whole classes too", models=counted(rest, "other model"))] if rest > 0 else []
     )
+    return clauses(missed[:MOST_MODELS_TOLD] + others)
 
 
 def _cannot_output(cohort: Cohort) -> Phrase | None:
@@ -67,7 +74,7 @@ def _cannot_output(cohort: Cohort) -> Phrase | None:
     for sample in filter(None, map(cohort.sample, cohort.models)):
         if names := _named(sample, _impossible(sample)):
             models.setdefault(tuple(names), []).append(sample)
-    clauses = [
+    told = [
         phrase(
             "{who} cannot output {names} ({cases})",
             who=[who(sample.rater.name) for sample in samples],
@@ -76,7 +83,7 @@ def _cannot_output(cohort: Cohort) -> Phrase | None:
         )
         for names, samples in models.items()
     ]
-    return phrase("{clauses:clauses}", clauses=clauses) if clauses else None
+    return clauses(told)
 
 
 def _only_predicted(cohort: Cohort) -> Phrase | None:

@@ -54,13 +54,12 @@ def _share_of_mix(cohort: Cohort, target: Cohort) -> Phrase | None:
     amount = "none" if closed / gap <= 0 else "all" if closed / gap >= 1 else "{closed:points}"
     return phrase(
         "accuracy was {own:value}, and would be {reweighted:value} with the class mix of {target}, where it "
-        f"was {{other:value}}: the mix alone accounts for {amount} of the gap of {{gap:points}}",
+        f"was {{other:value}}: the mix alone accounts for {amount} of the gap",
         own=own,
         reweighted=reweighted,
         other=other,
         target=which_cohort(target.name),
         closed=abs(closed),
-        gap=abs(gap),
     )
 
 

@@ -59,6 +59,10 @@ def finding(topic: str, weight: int, sentences: Sequence[Phrase | None]) -> list
     return [Finding("{said:sentences}", {"said": said}, topic, weight)] if said else []
 
 
+def clauses(parts: Sequence[Phrase]) -> Phrase | None:
+    return phrase("{parts:clauses}", parts=parts) if parts else None
+
+
 def some(items: Sequence[Value], most: int = MOST_NAMED) -> list[Value]:
     if len(items) <= most + 1:
         return list(items)
@@ -80,6 +84,8 @@ def rater_title(rater: str) -> str:
 
 
 def which_cohort(name: str) -> Phrase:
+    if len(name) == 1 or name.isdigit():
+        return phrase("cohort {name}", name=name)
     return phrase("{name}" if "cohort" in name.lower() else "the {name} cohort", name=name)
 
 

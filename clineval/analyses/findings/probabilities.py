@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from clineval.analyses.findings.cohort import Cohort, in_each
-from clineval.analyses.findings.phrases import Finding, Phrase, counted, finding, phrase, some, who
+from clineval.analyses.findings.phrases import Finding, Phrase, clauses, counted, finding, phrase, who
 from clineval.analyses.imbalance import tilt_towards_rare
 from clineval.measures.sample import Sample
 from clineval.measures.scores import CLIP
@@ -13,10 +13,6 @@ from clineval.measures.scores import CLIP
 
 def _samples(cohort: Cohort) -> list[Sample]:
     return [sample for name in cohort.models if (sample := cohort.sample(name, "probabilities"))]
-
-
-def _clauses(clauses: Sequence[Phrase]) -> Phrase | None:
-    return phrase("{clauses:clauses}", clauses=clauses) if clauses else None
 
 
 def _rebalanced(cohort: Cohort) -> Phrase | None:
@@ -62,20 +58,28 @@ def _confidence(cohort: Cohort) -> Phrase | None:
         "over": [row for row in rows if row.conf_high < 1],
         "under": [row for row in rows if row.conf_low > 1],
     }
-    clauses = []
+    told = []
     for side, found in sides.items():
         if len(found) > 1:
-            names = [phrase("{who} ({row:value})", who=who(row.rater), row=row) for row in found]
-            clauses.append(phrase(f"top-call O:E shows {side}-confidence in {{names}}", names=some(names)))
+            pattern = "{names} were " + side + "-confident, with top-call O:E of {rows}"
+            told.append(phrase(pattern, names=[who(row.rater) for row in found], rows=found))
         elif found:
-            pattern = f"{{who}} is {side}-confident: its top calls' O:E is {{row}}"
-            clauses.append(phrase(pattern, who=who(found[0].rater), row=found[0]))
-    return _clauses(clauses)
+            told.append(
+                phrase(
+                    "{who} was " + side + "-confident: {right} top calls were right where its probabilities "
+                    "promised {promised}, an O:E of {row}",
+                    who=who(found[0].rater),
+                    right=round(found[0].numerator),
+                    promised=round(found[0].denominator),
+                    row=found[0],
+                )
+            )
+    return clauses(told)
 
 
 def _absent(cohort: Cohort) -> Phrase | None:
     models = (model for model in cohort.cases.with_role("model") if model.name in cohort.models)
-    return _clauses(
+    return clauses(
         [
             phrase(
                 "{who} gave no probabilities for {count} of {total} cases, which the measures of "
@@ -91,14 +95,14 @@ def _absent(cohort: Cohort) -> Phrase | None:
 
 
 def _clipped(cohort: Cohort) -> Phrase | None:
-    clauses = []
+    told = []
     for sample in _samples(cohort):
         held = sample.probabilities
         of_truth = held.values[np.arange(len(sample)), sample.truth]
         if count := int(((of_truth < CLIP) & held.outputs[sample.truth]).sum()):
             pattern = "{who} gave the true class a probability of 0, or nearly 0, in {cases}"
-            clauses.append(phrase(pattern, who=who(sample.rater.name), cases=counted(count, "case")))
-    return _clauses(clauses)
+            told.append(phrase(pattern, who=who(sample.rater.name), cases=counted(count, "case")))
+    return clauses(told)
 
 
 def about_probabilities(cohorts: Sequence[Cohort]) -> Iterator[Finding]:

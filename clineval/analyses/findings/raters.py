@@ -14,10 +14,30 @@ _MOST_RIVALS_TOLD = 2
 
 def compared(row: Estimate) -> Phrase:
     """A difference between two raters, with its direction in words."""
-    pattern = "the {what} of {first} was not clearly different from that of {second}: difference {row:signed}"
+    pattern = "{first} did not clearly differ from {second} in {what}"
     if side := direction(row):
-        pattern = f"the {{what}} of {{first}} was {side} than that of {{second}}: difference {{row:signed}}"
-    return phrase(pattern, what=what(row), first=who(row.rater), second=who(row.versus), row=row)
+        pattern = "{first} had " + side + " {what} than {second}"
+    return phrase(
+        pattern + ": difference {row:signed}",
+        what=what(row),
+        first=who(row.rater),
+        second=who(row.versus),
+        row=row,
+    )
+
+
+def _with_accuracy(cohort: Cohort, row: Estimate, sentence: Phrase) -> Phrase:
+    """Accuracy too, where it shows a clear difference that the headline measure does not."""
+    other = cohort.defined("accuracy", row.rater, versus=row.versus)
+    if (
+        other is None
+        or not direction(other)
+        or describe(row.metric).better != "higher"
+        or direction(other) == direction(row)
+    ):
+        return sentence
+    pattern = "{sentence}; its accuracy was " + direction(other) + ": difference {other:signed}"
+    return phrase(pattern, sentence=sentence, other=other)
 
 
 def _against_readers(cohort: Cohort) -> Phrase | None:
@@ -26,11 +46,10 @@ def _against_readers(cohort: Cohort) -> Phrase | None:
         return None
     margin = cohort.results.options.margin
     if margin is None or describe(row.metric).better != "higher":
-        return compared(row)
+        return _with_accuracy(cohort, row, compared(row))
     verdict = "non-inferior" if is_non_inferior(row, margin) else "non-inferiority not shown"
-    return phrase(
-        f"{{compared}}, {verdict} at a margin of {{margin:exact}}", compared=compared(row), margin=margin
-    )
+    pattern = "{compared}, " + verdict + " at a margin of {margin:exact}"
+    return _with_accuracy(cohort, row, phrase(pattern, compared=compared(row), margin=margin))
 
 
 def _few_readers(cohort: Cohort) -> Phrase | None:
@@ -72,7 +91,11 @@ def _against_models(cohort: Cohort) -> Phrase | None:
         if (row := cohort.headline(versus=name) or cohort.headline(name, versus=cohort.lead))
     ]
     if len(rows) <= _MOST_RIVALS_TOLD:
-        return phrase("{clauses:clauses}", clauses=[compared(row) for row in rows]) if rows else None
+        return (
+            phrase("{clauses:clauses}", clauses=[_with_accuracy(cohort, row, compared(row)) for row in rows])
+            if rows
+            else None
+        )
     rows = [row for row in rows if row.metric == rows[0].metric]
     sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for row in rows:

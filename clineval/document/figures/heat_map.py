@@ -13,7 +13,7 @@ from clineval.document.fonts import ACCENT
 from clineval.inputs.cases import Floats
 
 _SHADES = LinearSegmentedColormap.from_list("clineval", ["#EEF3F9", "#86ADD3", ACCENT])
-_DARK = 0.62  # from here on the text is white
+_DARK = 0.68  # from here on the text is white
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.65, 1.45
 _WIDEST_CELL = 0.7
 _AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.24, 0.15
@@ -172,7 +172,7 @@ def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
     left = box.left
     for name, run in groupby(grid.column_groups or [""] * len(grid.columns)):
         group = box._replace(left=left, width=len(list(run)) * cell.width)
-        sheet.outline(group, INK if name else MUTED)
+        sheet.outline(group, INK, 1.1 if name else 0.5)
         if name:
             sheet.lines(
                 left + group.width / 2,

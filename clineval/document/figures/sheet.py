@@ -1,7 +1,7 @@
 """A figure laid out by arithmetic, in inches from its top left corner.
 
 matplotlib's own ticks and layout engines cost more than all the rest of a report, so the axes are bare, and
-their frames and ticks are one collection of lines.
+their frames and ticks are a few broken lines.
 """
 
 import io
@@ -12,16 +12,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, FIGURE_WIDTH_INCHES
-from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, font, width, wrap
-from clineval.document.fonts import ACCENT, printable
+from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, Label, width, wrap
+from clineval.document.fonts import ACCENT
 from clineval.document.numbers import NumberStyle
 
 WIDTH = FIGURE_WIDTH_INCHES
@@ -193,22 +192,9 @@ class Sheet:
     ) -> None:
         """One line, whose digits and capitals are centred on `y`."""
         drop = 0.36 * size / 72
-        self.figure.add_artist(
-            Text(
-                x + drop * np.sin(np.radians(angle)),
-                y + drop * np.cos(np.radians(angle)),
-                printable(text).replace("\n", " "),
-                color=colour,
-                fontproperties=font(size, bold),
-                horizontalalignment=align,
-                verticalalignment="baseline",
-                rotation=angle,
-                rotation_mode="anchor",
-                usetex=False,
-                parse_math=False,
-                transform=self._inches,
-            )
-        )
+        at = (x + drop * np.sin(np.radians(angle)), y + drop * np.cos(np.radians(angle)))
+        label = Label(text, size, bold, *at, color=colour, ha=align, rotation=angle, transform=self._inches)
+        self.figure.add_artist(label)
 
     def lines(self, x: float, y: float, lines: Sequence[str], size: float = NORMAL, **settings: Any) -> None:
         """Several lines, centred together on `y`."""
@@ -216,10 +202,10 @@ class Sheet:
             self.text(x, y + (place - (len(lines) - 1) / 2) * size * LEADING, line, size, **settings)
 
     def rule(self, *points: tuple[float, float], colour: str = MUTED, thickness: float = 0.5) -> None:
-        self._rules.setdefault((colour, thickness), []).append(points)
+        self._rules.setdefault((colour, thickness), []).extend([*points, (np.nan, np.nan)])
 
-    def outline(self, box: Box, colour: str = MUTED) -> None:
-        self.rule(*corners(box), (box.left, box.top), colour=colour)
+    def outline(self, box: Box, colour: str = MUTED, thickness: float = 0.5) -> None:
+        self.rule(*corners(box), (box.left, box.top), colour=colour, thickness=thickness)
 
     def fill(self, shapes: Sequence[Any], colours: Any) -> None:
         shaded = PolyCollection(
@@ -254,9 +240,10 @@ class Sheet:
                 self.text(box.left - _TICK - 0.015, y, self.style.exact(tick), SMALL, align="right")
 
     def done(self) -> Drawing:
-        for (colour, thickness), lines in self._rules.items():
+        for (colour, thickness), points in sorted(self._rules.items(), key=lambda item: item[0][1]):
+            x, y = np.transpose(points)
             self.figure.add_artist(
-                LineCollection(lines, colors=colour, linewidths=thickness, transform=self._inches, zorder=-1)
+                Look(colour, thickness=thickness).line(x, y, transform=self._inches, zorder=-1)
             )
         return self.figure
 

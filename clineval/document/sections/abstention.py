@@ -40,7 +40,7 @@ def _overall(report: Report) -> Iterator[Table]:
         Field("accuracy", COUNTED, "Accuracy, answered", _ANSWERED),
         Field("balanced_accuracy", title="Balanced accuracy, answered", keys=_ANSWERED),
     ]
-    caption = "Over all cases, no call counts as wrong. Results among the answered leave out the cases that a rater declined."
+    caption = "Over all cases, an abstention counts as wrong. Results among the answered leave out the cases that a rater declined."
     return across(
         report,
         Heads("abstention", "Results over all cases and among the answered", caption),
@@ -59,7 +59,7 @@ def _by_class(report: Report) -> Iterator[Table]:
     ]
     fields = [Field("answer_rate", COUNTED, each.name, each.keys) for each in subjects]
     caption = report.say(
-        "the share of each class's cases on which {whose} made a call. Classes that were always answered are left out.",
+        "the share of each class's cases with a call, for {whose}. Classes that were always answered are left out.",
         whose=report.whose(subjects),
     )
     return across(

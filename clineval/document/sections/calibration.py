@@ -59,7 +59,7 @@ def _panel(
 
 def _how_to_read(above: str, below: str) -> str:
     return (
-        " Bands and bars are {level} confidence intervals; with fewer than {few} cases on either side there is "
+        " Bands and bars are {level} confidence intervals; with fewer than {few} patients on either side there is "
         f"no smooth curve. The strips show the probabilities of {above} (upward) and of {below} (downward), each "
         "on its own square-root scale. O:E, observed over expected cases."
     )

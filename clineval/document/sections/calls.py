@@ -217,7 +217,8 @@ def _confusions(report: Report) -> Iterator[Table]:
         Column("Of all wrong calls"),
     ]
     caption = report.say(
-        "wrong calls that {whose} made more than once, commonest first.", whose=report.whose(report.subjects)
+        "wrong calls of {whose}, commonest first. Those made only once are left out.",
+        whose=report.whose(report.subjects),
     )
     return table(report, Heads("confusions", "Commonest confusions", caption), columns, rows)
 

@@ -62,14 +62,18 @@ def missing_rows(report: Report) -> list[tuple[str, str]]:
 
 def _cells(status: _Status) -> list[Cell]:
     row, anchors = status.row, [anchor_of(section) for section in status.sections]
-    here = PageLink(anchors, "" if status.in_full else "In part,") if anchors else ""
-    answer = status.answer or ("" if status.in_full else "To complete" if anchors else "Still missing")
-    return [row.item, row.applies, f"{row.topic}: {row.asks[0].lower()}{row.asks[1:]}", here, answer]
+    if not anchors:
+        place: Cell = status.answer or "Still missing"
+    elif status.answer:
+        place = PageLink(anchors, status.answer + "\nSee also")
+    else:
+        place = PageLink(anchors, "Here," if status.in_full else "To complete; in part on")
+    return [row.item, row.applies, f"{row.topic}: {row.asks[0].lower()}{row.asks[1:]}", place]
 
 
 def _table(report: Report, checklist: Checklist) -> Table:
     statuses = _statuses(report, checklist)
-    titles = ("Item", "Applies", "What it asks for", "In this appendix", "From the authors")
+    titles = ("Item", "Applies", "What it asks for", "Where it is, or the authors' answer")
     rows = [_cells(status) for status in statuses]
     used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
     missing = sum(status.missing for status in statuses)

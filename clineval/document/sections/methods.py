@@ -45,7 +45,7 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     if options.min_confidence:
         yield f"A model made no call when its highest probability was under {report.style.exact(options.min_confidence)}."
     if any((rater.calls == NO_CALL).any() for rater in cases.raters):
-        yield "No call counts as a wrong call and stays in the denominator, except in results among the answered."
+        yield "A case with no call counts as wrong and stays in the denominator, except among the answered."
     if not all(rater.given.all() for rater in cases.raters):
         yield "A case that a rater was not given has no part in that rater's results."
 
@@ -91,7 +91,7 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
             f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so it "
             "stands beside the value that true probabilities would give, and has no interval."
         )
-    yield f"With fewer than {FEW_CASES} cases in or outside a class, no slope or curve was fitted."
+    yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
     yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
     models = report.results.study.cases.with_role("model")
     if any(model.probabilities and not model.probabilities.exclusive for model in models):
@@ -127,8 +127,8 @@ def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
     if used := [words for method, words in tests.items() if _used(report, method)]:
         yield f"Paired proportions were compared by {' or '.join(used)}."
     if any(map(_has_bootstrap_p, report.results.estimates)):
-        least = report.style.number(2 / (report.results.options.replicates + 1), 4)
-        yield f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot fall under {least}."
+        least = report.style.exact(float(f"{2 / (report.results.options.replicates + 1):.1g}"))
+        yield f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot fall under about {least}."
     if _used(report, "Holm"):
         yield f"Those for single classes have Holm's adjustment across classes {cite('holm')}; no others are adjusted."
     if selection := report.results.populations[0].selection:

@@ -42,7 +42,7 @@ def _against_scored(report: Report, subjects: Sequence[Subject]) -> Iterator[Tab
         Field("mean_confidence", TESTED, "Confidence, minus that of scored cases", {"difference": True}),
     ]
     caption = report.say(
-        "how {whose} answered them. Confidence is the probability of the top call.",
+        "results of {whose}. Confidence is the probability of the top call.",
         whose=report.whose(subjects),
     )
     return across(
@@ -70,7 +70,7 @@ def _calls(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
         )
     ]
     caption = report.say(
-        "the classes that {whose} called in the cases with no reference diagnosis.",
+        "how often each class was called, by {whose}.",
         whose=report.whose(subjects),
     )
     return across(

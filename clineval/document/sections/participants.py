@@ -9,6 +9,7 @@ from clineval.analyses.findings.phrases import counted, rater_title
 from clineval.document.blocks import Block, Cell, Column, Figure, Heading, Listing, Paragraph, Subhead, Table
 from clineval.document.charts import frame
 from clineval.document.figures.flow import Stage, draw_flow
+from clineval.document.numbers import NA
 from clineval.document.report import MOST_SUBJECTS, Report, cohort_title
 from clineval.document.tables import count_cell
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Cases, Factor
@@ -44,7 +45,7 @@ def _outcomes(report: Report, cohort: Cohort) -> list[str]:
             "not given": calls == NOT_GIVEN,
         }
         parts = (
-            f"{report.style.count(flags.sum())}\N{NO-BREAK SPACE}{what}"
+            f"{report.style.count(flags.sum())} {what}".replace(" ", "\N{NO-BREAK SPACE}")
             for what, flags in counts.items()
             if flags.any()
         )
@@ -104,19 +105,19 @@ def flow_figures(report: Report) -> Iterator[Figure]:
     yield Figure("flow", "Flow of cases", draw_flow(frame(report), trunk, branches), caption)
 
 
-def _with_share(report: Report, count: int, total: int) -> list[Cell]:
-    return [count_cell(report, count), report.style.percent(count / total, 1).removesuffix("%")]
+def _with_share(report: Report, count: int, total: int) -> str:
+    return f"{report.style.count(count)} ({report.style.percent(count / total, 1)})"
 
 
-def _quartiles(report: Report, factor: Factor) -> list[Cell]:
+def _quartiles(report: Report, factor: Factor) -> str:
     assert factor.numbers is not None
     known = factor.numbers[~np.isnan(factor.numbers)]
     if not len(known):
-        return ["NA", ""]
+        return NA
     low, median, high = np.percentile(known, [25, 50, 75])
     largest = max(abs(low), abs(high))
     digits = 1 if largest >= 10 or not largest else 2 - int(np.floor(np.log10(largest)))
-    return [f"{report.style.number(median, digits)} ({report.style.limits(low, high, digits)})", ""]
+    return f"{report.style.number(median, digits)} ({report.style.limits(low, high, digits)})"
 
 
 def _factor_rows(report: Report, name: str) -> Iterator[list[Cell] | Subhead]:
@@ -124,17 +125,17 @@ def _factor_rows(report: Report, name: str) -> Iterator[list[Cell] | Subhead]:
     measured = factors[0].numbers is not None
     yield Subhead(name)
     if measured:
-        yield ["Median (quartiles)", *(cell for factor in factors for cell in _quartiles(report, factor))]
+        yield ["Median (quartiles)", *(_quartiles(report, factor) for factor in factors)]
     for code, level in list(enumerate(factors[0].levels))[measured:]:
         counts = [(int((factor.codes == code).sum()), len(factor.codes)) for factor in factors]
-        yield [level, *(cell for pair in counts for cell in _with_share(report, *pair))]
+        yield [level, *(_with_share(report, *pair) for pair in counts)]
 
 
 def _characteristics(report: Report) -> Table:
     study, everyone = report.results.study, [cohort.cases for cohort in report.cohorts]
     rows: list[list[Cell] | Subhead] = [
-        ["Patients", *(cell for cases in everyone for cell in (count_cell(report, cases.n_patients), ""))],
-        ["Cases", *(cell for cases in everyone for cell in _with_share(report, len(cases), len(cases)))],
+        ["Patients", *(count_cell(report, cases.n_patients) for cases in everyone)],
+        ["Cases", *(count_cell(report, len(cases)) for cases in everyone)],
     ]
     for name in study.cases.factors:
         if name != study.cohort:
@@ -144,8 +145,8 @@ def _characteristics(report: Report) -> Table:
         sizes = [cases.class_sizes for cases in everyone]
         for index in np.flatnonzero(study.cases.class_sizes):
             shares = (_with_share(report, each[index], each.sum()) for each in sizes)
-            rows.append([study.cases.classes[index], *(cell for pair in shares for cell in pair)])
-    columns = [Column(title, spanner=cohort_title(each)) for each in report.cohorts for title in ("n", "%")]
+            rows.append([study.cases.classes[index], *shares])
+    columns = [Column(cohort_title(each) or "All cases") for each in report.cohorts]
     scored = " with a reference diagnosis" * report.results.has_reference
     caption = f"Counts and percentages are of the cases{scored}."
     return Table(
@@ -159,5 +160,5 @@ def blocks(report: Report) -> Iterator[Block]:
     if report.results.has_reference or report.results.study.cases.factors:
         yield _characteristics(report)
     if notes := [report.restyled(note.text) for note in report.results.study.notes]:
-        yield Paragraph("In reading the input:")
+        yield Paragraph("Notes from reading the input:")
         yield Listing(notes, kind="small")

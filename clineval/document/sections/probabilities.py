@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from clineval.analyses.curves import Line, precision_recall_curves, roc_curves
 from clineval.analyses.metrics import METRICS
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import drawn_classes, figures, frame, key_of, overlays, with_sizes
+from clineval.document.charts import drawn_classes, figures, frame, key_of, overlays, printed, with_sizes
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GLYPHS, GUIDE, LOOKS, MUTED, Key, Look
 from clineval.document.report import Report, Subject, headed
@@ -62,7 +63,7 @@ def _panels(
             if index in found:
                 traces += [*extras(subject, name, look), Trace(look, *found[index])]
             if row := subject.get(metric, label=name):
-                notes.append((f"{glyph} " * (len(subjects) > 1) + report.style.interval(row), look.colour))
+                notes.append((f"{glyph} " * (len(subjects) > 1) + printed(report, row), look.colour))
         if traces:
             panels.append(Panel(with_sizes(report, name, subjects), traces, notes))
     return panels
@@ -133,8 +134,11 @@ def _body(report: Report) -> Iterator[Block]:
     yield from roc_figures(report)
     yield from _by_class(report)
     yield from precision_recall_figures(report)
+    # A table between tall figures fills the rest of their pages.
+    curves = calibration.class_figures(report)
+    yield from islice(curves, 1)
     yield from calibration.class_table(report)
-    yield from calibration.class_figures(report)
+    yield from curves
     yield from calibration.top_call_figures(report)
 
 

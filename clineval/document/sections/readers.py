@@ -56,7 +56,7 @@ def _each_rater(report: Report) -> Iterator[Table]:
         )
         for cohort in _cohorts(report)
     ]
-    caption = f"Each rater on the cases that they had. No call counts as wrong, as does a tied vote. {_scope(report)}"
+    caption = f"Each rater on the cases that they had. An abstention counts as wrong, as does a tied vote. {_scope(report)}"
     fields = [Field(name, COUNTED if name == "accuracy" else ["value"]) for name in metrics]
     return across(report, Heads("readers", "Results of each rater", caption), ["Rater"], groups, fields)
 
@@ -103,7 +103,8 @@ def sensitivity_maps(report: Report) -> Iterator[Figure]:
 
 
 def _against_average(report: Report) -> Iterator[Block]:
-    everyone = subjects_of((cohort, name) for cohort in _cohorts(report) for name in cohort.models)
+    pairs = [(cohort, name) for cohort in _cohorts(report) for name in cohort.models]
+    everyone = subjects_of(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
     margin = report.results.options.margin
     caption = "Each reader is compared with the model on the cases that both had, and the differences are averaged. "
     caption += (
@@ -154,8 +155,8 @@ def _against_each(report: Report) -> Iterator[Table]:
         Field("only_versus_right", ["fraction"], "Only the reader right"),
     ]
     caption = report.say(
-        "who was right when {whose} and a reader differed, on the cases that both had. Differences are the model "
-        "minus the reader.",
+        "results of {whose}, on the cases shared with a reader. The counts say who was right when only one of "
+        "them was. Differences are the model minus the reader.",
         whose=report.whose(subjects),
     )
     heads = Heads("model-each-reader", "The model against each reader", caption)

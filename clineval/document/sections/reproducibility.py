@@ -14,7 +14,11 @@ _MOST_ITEMS = 40
 def _plain(value: Any) -> str:
     """An option as it would be typed, so no number style applies."""
     if isinstance(value, Mapping):
-        items = [f"{key} = {_plain(item)}" for key, item in value.items() if item is not None]
+        items = [
+            f"{key} ({_plain(item)})" if isinstance(item, Mapping) else f"{key} = {_plain(item)}"
+            for key, item in value.items()
+            if item is not None
+        ]
     elif isinstance(value, list | tuple):
         items = [_plain(item) for item in value]
     else:

@@ -15,13 +15,14 @@ from clineval.document.report import Report, cohort_title
 from clineval.document.sections.agreement import overall_table
 from clineval.document.sentences import say
 from clineval.document.tables import COUNTED, Field, Heads, Line, across
+from clineval.inputs.cases import NO_CALL, Cases
 
 _HEADLINES = ("accuracy", "balanced_accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
 _MOST_ROWS = 14
 _MOST_COHORTS = 5
 
 # A cautious reckoning of the page, in lines of body text.
-_LINES_ON_PAGE = {"a4": 54, "letter": 50}
+_LINES_ON_PAGE = {"a4": 58, "letter": 54}
 _CHARACTERS_IN_LINE = 118
 _CHARACTERS_IN_TITLE = 55
 _CHARACTERS_IN_CELL = 26
@@ -49,22 +50,21 @@ def lines_on_page(report: Report) -> int:
     return _LINES_ON_PAGE[report.results.options.paper]
 
 
-def _size(cohort: Cohort) -> Phrase:
-    cases = cohort.cases
+def _size(cases: Cases) -> Phrase:
     pattern = "{cases} from {patients}" if cases.n_patients < len(cases) else "{cases}"
     return phrase(pattern, cases=counted(len(cases), "case"), patients=counted(cases.n_patients, "patient"))
 
 
 def _scored(cohort: Cohort) -> Phrase:
     if not cohort.results.has_reference:
-        return phrase("{size} were read", size=_size(cohort))
+        return phrase("{size} were read", size=_size(cohort.cases))
     sizes = cohort.cases.class_sizes[cohort.cases.class_sizes > 0]
     return phrase(
         "{size} "
         + ("was" if len(cohort.cases) == 1 else "were")
         + " scored, in {classes} of "
         + ("{least} to {most}" if sizes.min() < sizes.max() else "{most}"),
-        size=_size(cohort),
+        size=_size(cohort.cases),
         classes=counted(len(sizes), "class", "classes"),
         least=int(sizes.min()),
         most=counted(sizes.max(), "case"),
@@ -118,7 +118,9 @@ def _headline_table(report: Report) -> Iterator[Table]:
     usual = [name for name in _HEADLINES if name in report.computed]
     metrics = list(dict.fromkeys([*report.headlines(1), *usual, *report.headlines(4)]))[:4]
     lines = [(cohort_title(each), _lines(report, each, _MOST_ROWS // len(cohorts))) for each in cohorts]
-    heads = Heads("headline", "Headline measures", footnote="No call counts as a wrong call.", numbered=False)
+    abstains = any((rater.calls == NO_CALL).any() for cohort in cohorts for rater in cohort.cases.raters)
+    footnote = "A case with no call counts as wrong." * abstains
+    heads = Heads("headline", "Headline measures", footnote=footnote, numbered=False)
     return across(report, heads, [""], lines, [Field(name, COUNTED) for name in metrics])
 
 
@@ -164,8 +166,10 @@ def _result(report: Report, cohort: Cohort) -> Phrase | None:
         corrected = "corrected for its choice among {count} models, {what} was {row}"
         row = selection.corrected
         asides.append(phrase(corrected, count=len(selection.ranking), what=what(row), row=row))
-    classes = counted((cohort.cases.class_sizes > 0).sum(), "class", "classes")
-    main = phrase(pattern, size=_size(cohort), classes=classes, who=who(rater), values=values)
+    own = cohort.sample(rater)
+    cases = cohort.cases.take(own.rows) if own else cohort.cases
+    classes = counted((cases.class_sizes > 0).sum(), "class", "classes")
+    main = phrase(pattern, size=_size(cases), classes=classes, who=who(rater), values=values)
     return phrase("{clauses:clauses}", clauses=[main, *asides])
 
 

@@ -22,8 +22,8 @@ _TREAT_ALL = replace(GUIDE, colour=INK)
 _TREAT_NONE = Look(INK, thickness=0.5)
 _READER = Look("#A0A0A0", thickness=0.45)
 _FINE_THRESHOLDS = np.r_[0, np.geomspace(0.001, 0.1, 20), np.linspace(0.12, 0.99, 30)]
-_WORKLOAD_ROWS = 56
-_WORKLOAD_ROWS_IF_ASKED = 300
+_WORKLOAD_ROWS = 80
+_WORKLOAD_ROWS_IF_ASKED = 400
 
 
 def _reader_lines(cohort: Cohort) -> dict[str, list[Trace]]:
@@ -110,22 +110,19 @@ def _workload(report: Report) -> Iterator[Table]:
         return
     room = _WORKLOAD_ROWS_IF_ASKED if "thresholds" in options.model_fields_set else _WORKLOAD_ROWS
     classes = drawn_classes(report, subjects)
-    most = max(2, room // (len(subjects) * len(options.thresholds)))
+    most = max(2, room // (len(subjects) ** 2 * len(options.thresholds)))
     largest = sorted(classes, key=lambda name: -sum(each.sizes.get(name, 0) for each in subjects))[:most]
     groups = [
         (
-            each.name,
+            ", ".join(filter(None, [name, each.cohort.name])),
             [
-                (
-                    [name * (not place), report.style.exact(threshold)],
-                    partial(each.get, label=name, threshold=threshold),
-                )
-                for name in classes
-                if name in largest
-                for place, threshold in enumerate(options.thresholds)
+                ([report.style.exact(at)], partial(each.get, label=name, threshold=at))
+                for at in options.thresholds
             ],
         )
+        for name in classes
         for each in subjects
+        if name in largest
     ]
     caption = report.say(
         "for {whose}, a probability at or above the threshold is an alert. Alerts, cases found, cases missed and "
@@ -139,7 +136,7 @@ def _workload(report: Report) -> Iterator[Table]:
     fields = [Field(metric, ["per thousand"], title) for metric, title in rates.items()]
     fields += [Field("alerts_per_case_found", COUNTED), Field("net_benefit")]
     heads = Heads("workload", "Workload at decision thresholds", caption)
-    yield from across(report, heads, ["Class", "Threshold"], groups, fields)
+    yield from across(report, heads, ["Threshold"], groups, fields)
 
 
 def _cost_lines(cohort: Cohort) -> Iterator[Line]:
@@ -148,6 +145,8 @@ def _cost_lines(cohort: Cohort) -> Iterator[Line]:
         yield [f"{rater_title(name)}, least-cost calls"], partial(cohort.get, rater=name, view="least_cost")
     for name in (AVERAGE_READER, AVERAGE_AIDED):
         yield [rater_title(name)], partial(cohort.get, rater=name)
+    if constant := cohort.get("constant_call_cost"):
+        yield [f"Best constant call ({constant.note})"], {"expected_cost": constant}.get
 
 
 def _costs(report: Report) -> Iterator[Table]:
@@ -155,12 +154,12 @@ def _costs(report: Report) -> Iterator[Table]:
         "Mean cost for each case, in the units of the authors' matrix. Least-cost calls choose, from the same "
         "probabilities, the call with the lowest expected cost in place of the most probable class."
     )
-    fields = [Field("expected_cost"), Field("constant_call_cost"), Field("accuracy", COUNTED)]
+    fields = [Field("expected_cost"), Field("accuracy", COUNTED)]
     groups = [(cohort_title(cohort), _cost_lines(cohort)) for cohort in report.cohorts]
     unpriced = {
         row.note for row in report.results.estimates if row.metric == "expected_cost" and "priced" in row.note
     }
-    footnote = "No call is priced as the worst call for its class." * bool(unpriced)
+    footnote = "An abstention is priced as the worst call for its class." * bool(unpriced)
     return across(report, Heads("costs", "Expected cost", caption, footnote), [""], groups, fields)
 
 
