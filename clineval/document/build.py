@@ -17,7 +17,7 @@ def build_document(results: Results) -> Document:
     with np.errstate(all="ignore"):
         blocks = [block for section in report.template.sections for block in blocks_of(section, report)]
     return Document(
-        options.title or report.template.title,
+        report.title,
         report.template.subtitle,
         list(_with_unique_anchors(blocks)),
         Layout(options.paper, options.first_page, options.prefix, options.first_table, options.first_figure),

@@ -13,6 +13,7 @@ from clineval.document.data_files import DataFile, locate, read
 
 NA = "NA"
 _MOST_DIGITS = 6
+_NEGLIGIBLE = 10.0**-_MOST_DIGITS
 _USUAL_ALPHA = 0.05
 
 
@@ -61,20 +62,23 @@ class NumberStyle(DataFile):
 
     def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
         """`signed` asks for "to" even with no negative limit, so that a column reads alike."""
-        negative = min(round(float(low), digits), round(float(high), digits)) < 0
-        between = self.between_signed_limits if signed or negative else self.between_limits
-        return self.number(low, digits) + between + self.number(high, digits)
+        return self._between(self.number(low, digits), self.number(high, digits), signed)
+
+    def _between(self, low: str, high: str, signed: bool) -> str:
+        negative = low.startswith(self.minus) or high.startswith(self.minus)
+        return low + (self.between_signed_limits if signed or negative else self.between_limits) + high
 
     def interval(self, row: Estimate, digits: int = 2, *, signed: bool = False) -> str:
         """An estimate with its limits. A proportion takes more digits rather than pass for 0 or 1."""
         if not row.defined:
             return NA
-        if not (row.conf_low < 0 or row.conf_high > 1):
-            digits = _honest_digits(digits, row.estimate, row.conf_low, row.conf_high)
-        if isnan(row.conf_low) and isnan(row.conf_high):
-            return self.number(row.estimate, digits)
-        limits = self.limits(row.conf_low, row.conf_high, digits, signed=signed)
-        return f"{self.number(row.estimate, digits)} ({limits})"
+        is_share = not (row.conf_low < 0 or row.conf_high > 1)
+        # A limit that is rounded outward, to 0 or 1, misleads nobody.
+        value, low, high = (
+            self.number(number, _honest_digits(digits, number, bounds) if is_share else digits)
+            for number, bounds in ((row.estimate, (0, 1)), (row.conf_low, (1,)), (row.conf_high, (0,)))
+        )
+        return value if low == high == NA else f"{value} ({self._between(low, high, signed)})"
 
     def p_value(self, p: float) -> str:
         """For a table's cell: 0.034, or < 0.001."""
@@ -107,13 +111,9 @@ class NumberStyle(DataFile):
         return re.sub(pattern, lambda hit: hit[1] + self.decimal_mark + hit[2] if hit[1] else hit[0], note)
 
 
-def _honest_digits(digits: int, value: float, low: float = 0.0, high: float = 1.0) -> int:
-    """Enough digits that neither the value nor its far limit is rounded to a 0 or 1 that it is not."""
-
-    def misleads(number: float, bound: int) -> bool:
-        return abs(number - bound) > 10.0**-_MOST_DIGITS and round(float(number), digits) == bound
-
-    while value <= 1 and (misleads(value, 0) or misleads(value, 1) or misleads(low, 1) or misleads(high, 0)):
+def _honest_digits(digits: int, share: float, bounds: tuple[int, ...] = (0, 1)) -> int:
+    """Enough digits that a share is not rounded to a bound that it does not reach."""
+    while _NEGLIGIBLE < share < 1 - _NEGLIGIBLE and round(float(share), digits) in bounds:
         digits += 1
     return digits
 

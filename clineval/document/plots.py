@@ -15,6 +15,7 @@ from clineval.document.sections import (
     agreement,
     calibration,
     calls,
+    class_forest,
     participants,
     probabilities,
     readers,
@@ -29,7 +30,7 @@ _CALLS = "a reference standard"
 _PROBABILITIES = "a reference standard and a rater with probabilities"
 _KINDS: dict[str, tuple[Callable[[Report], Iterator[Figure]], str]] = {
     "confusion": (calls.confusion_figures, _CALLS),
-    "forest": (calls.forest_figures, _CALLS),
+    "forest": (class_forest.forest_figures, _CALLS),
     "roc": (probabilities.roc_figures, _PROBABILITIES),
     "precision_recall": (probabilities.precision_recall_figures, _PROBABILITIES),
     "calibration": (calibration.class_figures, _PROBABILITIES),

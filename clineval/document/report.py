@@ -127,6 +127,11 @@ class Report:
         return [name for name in headlines(self.results) if name in allowed][:count]
 
     @property
+    def title(self) -> str:
+        usual = self.template.title if self.results.has_reference else "Agreement between raters"
+        return self.results.options.title or usual
+
+    @property
     def level(self) -> str:
         return self.style.exact(100 * self.results.options.level) + "%"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isnan
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from clineval.document.blocks import Cell, Column, Subhead, Table
 from clineval.document.numbers import NA
 from clineval.document.report import Report
 from clineval.document.sentences import digits_of
+from clineval.measures.measure import Measure
 
 Form = Literal["value", "per thousand", "fraction", "cases", "p", "non-inferior"]
 Getter = Callable[..., Estimate | None]  # takes a metric, and any further keys
@@ -71,6 +72,11 @@ class Heads:
 def abbreviations(text: str) -> str:
     used = [f"{short}, {long}" for short, long in _ABBREVIATIONS.items() if re.search(rf"\b{short}\b", text)]
     return "; ".join(used) + "." if used else ""
+
+
+def definition(measure: Measure) -> str:
+    text = measure.definition.replace("`rater`", "the first").replace("`versus`", "the second")
+    return text[0].upper() + text[1:]
 
 
 def count_cell(report: Report, count: float) -> Cell:
@@ -225,12 +231,15 @@ def down(
         Column("Measure", "left"),
         *(each for name, _ in sources for each in _columns(report, name, forms, value)),
     ]
-    rows = [
+    rows: list[list[Cell | Shown]] = [
         [describe(metric).title, *(Shown(row, form) for row in rows for form in forms)]
         for metric, rows in found.items()
     ]
+    if len(sources) == 1 and "p" not in forms:
+        columns.append(Column("Definition", "left"))
+        rows = [[*row, definition(describe(metric))] for row, metric in zip(rows, found, strict=True)]
     remarks = "" if "p" in forms else _remarks(report, found, [name for name, _ in sources])
-    heads = Heads(heads.anchor, heads.title, heads.caption, f"{heads.footnote} {remarks}".strip())
+    heads = replace(heads, footnote=f"{heads.footnote} {remarks}".strip())
     return table(report, heads, columns, rows, " ".join(describe(metric).title for metric in found))
 
 

@@ -53,7 +53,7 @@ def _missed_by(sample: Sample) -> Phrase | None:
     names, cases = _named(sample, missed), counted(sample.class_sizes[missed].sum(), "case")
     if not names:
         return None
-    pattern = "{who} missed all {cases} of {count} classes: {names}"
+    pattern = "{who} found no case of {count} classes ({cases} in all): {names}"
     if len(names) == 1:
         pattern = "no {names} was found by {who} (0 of {cases})"
     return phrase(pattern, who=who(sample.rater.name), count=len(names), cases=cases, names=some(names))
@@ -159,7 +159,7 @@ def _no_reference(cohort: Cohort) -> Phrase | None:
 
 
 def about_calls(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
-    yield from finding("No better than guessing", 95, in_each(cohorts, _guessing))
+    yield from finding("Accuracy not above the baseline", 95, in_each(cohorts, _guessing))
     if impossible := in_each(cohorts, _cannot_output):
         consequence = phrase("such cases count as errors, and their classes have no AUROC or calibration")
         yield from finding("Classes that cannot be called", 89, [*impossible, consequence])

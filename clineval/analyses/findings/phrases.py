@@ -12,6 +12,7 @@ from clineval.inputs.log import LONE_MODEL
 MOST_NAMED = 6
 NOT_COMPARABLE = "not comparable"  # in the note of a difference between averages over different classes
 _PROPER_NAMES = ("Brier", "Cohen", "Fleiss", "Gwet", "Hand", "Krippendorff")
+_UNCORRECTED = "none"  # among corrections for imbalance; "the results of none" would mislead
 _IN_WORDS = {
     LONE_MODEL: "model",
     AVERAGE_READER: "average reader",
@@ -75,6 +76,8 @@ def counted(count: float, noun: str, plural: str = "") -> Phrase:
 
 def who(rater: str) -> Phrase:
     """A rater within a sentence."""
+    if rater == _UNCORRECTED:
+        return Phrase("the uncorrected model")
     return Phrase(f"the {_IN_WORDS[rater]}") if rater in _IN_WORDS else phrase("{name}", name=rater)
 
 

@@ -16,23 +16,28 @@ def _samples(cohort: Cohort) -> list[Sample]:
 
 
 def _rebalanced(cohort: Cohort) -> Phrase | None:
-    tilts = {sample.rater.name: tilt_towards_rare(sample) for sample in _samples(cohort)}
-    tilts = {name: tilt for name, tilt in tilts.items() if tilt.looks_rebalanced}
-    if not tilts:
-        return None
-    first = next(iter(tilts.values()))
-    expected = [round(tilt.rare_expected) for tilt in tilts.values()]
-    return phrase(
-        "the probabilities of {who} look rebalanced: they expect "
-        + ("{least}" if min(expected) == max(expected) else "{least} to {most}")
-        + " cases of the {rare}, and {observed} occurred",
-        who=[who(name) for name in tilts],
-        least=min(expected),
-        most=max(expected),
-        rare=counted(first.n_rare, "rarer class", "rarer classes")
-        if first.n_rare > 1
-        else Phrase("rarer class"),
-        observed=round(first.rare_observed),
+    """Models that had the same cases share a clause."""
+    alike: dict[tuple[int, int], dict[str, int]] = {}
+    for sample in _samples(cohort):
+        if (tilt := tilt_towards_rare(sample)).looks_rebalanced:
+            expected = alike.setdefault((tilt.n_rare, round(tilt.rare_observed)), {})
+            expected[sample.rater.name] = round(tilt.rare_expected)
+    return clauses(
+        [
+            phrase(
+                "the probabilities of {who} look rebalanced: they expect "
+                + "{least} to " * (len(set(expected.values())) > 1)
+                + "{most} cases of the "
+                + ("{rare} rarer classes" if rare > 1 else "rarer class")
+                + ", and {observed} occurred",
+                who=[who(name) for name in expected],
+                least=min(expected.values()),
+                most=max(expected.values()),
+                rare=rare,
+                observed=observed,
+            )
+            for (rare, observed), expected in alike.items()
+        ]
     )
 
 

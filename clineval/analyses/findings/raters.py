@@ -115,7 +115,9 @@ def _against_models(cohort: Cohort) -> Phrase | None:
 
 def _winner(cohort: Cohort) -> Phrase | None:
     selection = cohort.population.selection
-    return selection and phrase(
+    if selection is None:
+        return None
+    return phrase(
         "{who} was the best of {count} candidates on these same cases, which flatters it: its "
         "{what} of {apparent:value} is {corrected} after correction for the choice",
         who=who(selection.apparent.rater),

@@ -8,7 +8,7 @@ from clineval.document.figures.sheet import MUTED, WIDTH, Box, Drawing, Frame, S
 
 _PADDING, _ARROW, _GAP = 0.06, 0.16, 0.14
 _MAIN_SHARE = 0.56
-_WIDEST_CHAIN = 4.9
+_WIDEST_CHAIN = 5.6
 _FILL = "#EEF3F9"
 
 
@@ -48,6 +48,8 @@ def _chain(stages: Sequence[Stage], left: float, top: float, room: float) -> lis
 def draw_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> Drawing:
     room = (WIDTH - 0.04 + _GAP) / max(len(branches), 1) - _GAP
     centre = WIDTH / 2 - (1 - _MAIN_SHARE) / 2 * min(room, _WIDEST_CHAIN)
+    if not branches and not any(stage.left_out for stage in trunk):
+        centre = WIDTH / 2
     span = min(_WIDEST_CHAIN, (WIDTH - 0.02 - centre) / (1 - _MAIN_SHARE / 2))
     stem = _chain(trunk, centre - span * _MAIN_SHARE / 2, 0, span)
     fork = stem[-1].box.bottom + 0.1

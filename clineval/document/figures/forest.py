@@ -117,7 +117,8 @@ def _labels(sheet: Sheet, trees: Sequence[Tree], labels: Sequence[list[str]], fi
 def _scale(strip: Strip, rows: Sequence[Estimate], room: float) -> Scale:
     values = np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows]).ravel()
     values = np.append(values[np.isfinite(values)], [] if strip.guide is None else strip.guide)
-    return Scale.over(*(strip.span or (values.min(), values.max())), steps=5 if room > 1.3 else 3)
+    low, high = strip.span or (values.min(), values.max())
+    return Scale.over(low, high, steps=5 if room > 1.3 else 3)
 
 
 def _strip(

@@ -14,9 +14,9 @@ from clineval.inputs.cases import Floats
 
 _SHADES = LinearSegmentedColormap.from_list("clineval", ["#EEF3F9", "#86ADD3", ACCENT])
 _DARK = 0.68  # from here on the text is white
-_WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.65, 1.45
-_WIDEST_CELL = 0.7
-_AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.24, 0.15
+_WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
+_WIDEST_CELL = 0.8
+_AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.3, 0.15
 _SLANT = 0.71  # the sine of 45 degrees
 
 
@@ -36,13 +36,14 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     row_labels: list[list[str]]
     column_labels: list[list[str]]
     cell: Box  # the first
     slanted: bool
     label_height: float
-    has_texts: bool
+    has_texts: bool  # the cells are large enough for their numbers
+    numbered: bool
 
 
 def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
@@ -52,28 +53,31 @@ def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
     return [f"{name} [{number[name]}]" for name in grid.rows], columns
 
 
-def _plan(grid: Grid, numbered: bool = False) -> _Plan:
+def plan_of(grid: Grid, numbered: bool = False) -> Plan:
     rows, columns = _numbered(grid) if numbered else (grid.rows, grid.columns)
     size = NORMAL if len(columns) <= 30 else SMALL
     row_labels = [wrap(name, _WIDEST_ROW_LABEL, size, most=2) for name in rows]
     widest_column = min(max(width(name, SMALL) for name in columns), _WIDEST_COLUMN_LABEL)
     left = _AXIS_TITLE + 0.07 + max(width(line, size) for lines in row_labels for line in lines)
-    left = max(left, widest_column * _SLANT)
+    left = max(left, widest_column * _SLANT + 0.05)
     right = 0.1 + max((width(text, SMALL) for text in grid.row_totals), default=0)
     wide = min((WIDTH - left - right) / len(columns), _WIDEST_CELL)
     if not numbered and grid.diagonal and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL):
-        return _plan(grid, numbered=True)
+        return plan_of(grid, numbered=True)
     label_height = max(map(len, row_labels)) * size * LEADING
     high = max(
-        label_height + 0.012, min(wide * 0.7, 0.4 if len(rows) < 6 else 0.2 if len(rows) < 13 else 0.17)
+        label_height + 0.012,
+        min(
+            wide * 0.7, 0.55 if len(rows) < 4 else 0.35 if len(rows) < 7 else 0.2 if len(rows) < 13 else 0.17
+        ),
     )
     slanted = not numbered and any(
         width(word, SMALL) > wide - 0.04 for name in columns for word in name.split()
     )
     column_labels = [
-        [name]
-        if numbered
-        else wrap(name, _WIDEST_COLUMN_LABEL if slanted else wide - 0.04, SMALL, most=1 if slanted else 4)
+        wrap(name, _WIDEST_COLUMN_LABEL, SMALL, most=1)
+        if slanted or numbered
+        else wrap(name, wide - 0.04, SMALL, most=4)
         for name in columns
     ]
     below = max(map(len, column_labels)) * SMALL * LEADING
@@ -81,29 +85,33 @@ def _plan(grid: Grid, numbered: bool = False) -> _Plan:
         below = widest_column * (_SLANT if slanted else 1) + 0.04
     left += (WIDTH - left - right - wide * len(columns)) / 2
     top = _SHADE_KEY + _LINE * any(grid.column_groups)
-    return _Plan(
-        row_labels, column_labels, Box(left, top, wide, high), slanted, below, wide >= SMALL * LEADING * 0.9
+    return Plan(
+        row_labels,
+        column_labels,
+        Box(left, top, wide, high),
+        slanted,
+        below,
+        wide >= SMALL * LEADING * 0.9,
+        numbered,
     )
 
 
-def prints_texts(grid: Grid) -> bool:
-    """Whether the cells are large enough for their numbers."""
-    return _plan(grid).has_texts
-
-
 def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
-    plan = _plan(grid)
-    cell, totals = plan.cell, _totals_height(grid, plan)
-    foot = totals + 0.06 + plan.label_height + _AXIS_TITLE * bool(grid.column_title)
+    plan = plan_of(grid)
+    cell, labels = plan.cell, 0.06 + plan.label_height + _AXIS_TITLE * bool(grid.column_title)
     drawings = []
-    for rows in frame.parts(range(len(grid.rows)), cell.height, cell.top + foot):
+    for rows in frame.parts(
+        range(len(grid.rows)), cell.height, cell.top + _totals_height(grid, plan) + labels
+    ):
+        totals = _totals_height(grid, plan) if rows[-1] == len(grid.rows) - 1 else 0
+        foot = totals + labels
         box = cell._replace(width=cell.width * len(grid.columns), height=cell.height * len(rows))
         sheet = Sheet(frame, box.bottom + foot)
         _cells(sheet, grid, plan, rows)
         _rules(sheet, grid, box, cell, len(rows))
         _row_margins(sheet, grid, plan, box, rows)
         _column_labels(sheet, plan, box.bottom + totals + 0.06)
-        if totals and rows[-1] == len(grid.rows) - 1:
+        if totals:
             sheet.text(
                 box.left - 0.05,
                 box.bottom + totals / 2,
@@ -122,7 +130,7 @@ def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
     return drawings
 
 
-def _totals_height(grid: Grid, plan: _Plan) -> float:
+def _totals_height(grid: Grid, plan: Plan) -> float:
     if not grid.column_totals or not plan.has_texts:
         return 0
     widest = max(width(text, SMALL) for text in grid.column_totals[:-1])
@@ -143,7 +151,7 @@ def _fitted(sheet: Sheet, box: Box, text: str, colour: str) -> None:
     sheet.text(box.left + box.width / 2, box.top + box.height / 2, text, size, colour=colour, angle=angle)
 
 
-def _cells(sheet: Sheet, grid: Grid, plan: _Plan, rows: Sequence[int]) -> None:
+def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
     def place(row: int, column: int) -> Box:
         cell = plan.cell
         return cell._replace(
@@ -183,7 +191,7 @@ def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
         left = group.right
 
 
-def _row_margins(sheet: Sheet, grid: Grid, plan: _Plan, box: Box, rows: Sequence[int]) -> None:
+def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[int]) -> None:
     size = NORMAL if len(grid.columns) <= 30 else SMALL
     total_width = max((width(text, SMALL) for text in grid.row_totals), default=0)
     for line, row in enumerate(rows):
@@ -206,7 +214,7 @@ def _row_margins(sheet: Sheet, grid: Grid, plan: _Plan, box: Box, rows: Sequence
     sheet.text(box.left - widest - _AXIS_TITLE, box.top + box.height / 2, grid.row_title, LARGE, angle=90)
 
 
-def _column_labels(sheet: Sheet, plan: _Plan, top: float) -> None:
+def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:
     cell, last = plan.cell, len(plan.column_labels) - 1
     for column, lines in enumerate(plan.column_labels):
         x = cell.left + (column + 0.5) * cell.width

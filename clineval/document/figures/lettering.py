@@ -2,7 +2,7 @@
 
 from functools import cache
 from math import cos, radians, sin
-from typing import Any
+from typing import Any, cast
 
 from matplotlib.backend_bases import RendererBase
 from matplotlib.font_manager import FontProperties
@@ -57,7 +57,7 @@ class Label(Text):
         if not (text and self.get_visible()):
             return
         points = 72 * width(text, face.get_size_in_points(), face.get_weight() == "bold")
-        back = renderer.points_to_pixels(points) * _BEFORE_ANCHOR[self.get_horizontalalignment()]
+        back = cast(float, renderer.points_to_pixels(points)) * _BEFORE_ANCHOR[self.get_horizontalalignment()]
         x, y = self.get_transform().transform(self.get_position())
         x, y = x - back * cos(radians(angle)), y - back * sin(radians(angle))
         context = renderer.new_gc()

@@ -27,6 +27,7 @@ from clineval.document.figures.sheet import (
 from clineval.inputs.cases import Floats
 
 _LARGEST_SIDE = 2.3
+_MANY_PANELS = 20
 _TICK_LABELS = 0.14
 _STRIP = 0.22  # of a panel's side
 _BINS = 40
@@ -60,6 +61,8 @@ def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: st
     columns = (
         len(panels) if len(panels) <= 4 else 3 if len(panels) in (5, 6) else 4 if len(panels) <= 12 else 5
     )
+    if columns < 3:
+        panels = [replace(each, x=_finer(each.x), y=_finer(each.y)) for each in panels]
     own_x, own_y = (any(getattr(each, axis) != getattr(panels[0], axis) for each in panels) for axis in "xy")
     tick_width = 0.06 + max(width(frame.style.exact(tick), SMALL) for each in panels for tick in each.y.ticks)
     gap, margin = (tick_width + 0.05 if own_y else 0.13), 0.18 + tick_width
@@ -68,7 +71,9 @@ def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: st
     titles = [wrap(each.title, side + 0.05, most=4) for each in panels]
     notes_height = max(len(each.notes) for each in panels) * SMALL * LEADING
     head = 0.11 + max(map(len, titles)) * NORMAL * LEADING + notes_height
-    tall = side * 0.85 + (side * _STRIP if any(each.spread for each in panels) else 0)
+    tall = side * (0.85 if len(panels) <= _MANY_PANELS else 0.7) + (
+        side * _STRIP if any(each.spread for each in panels) else 0
+    )
     pitch, foot = head + tall + own_x * _TICK_LABELS, 0.18 + (not own_x) * _TICK_LABELS
 
     drawings = []
@@ -85,6 +90,10 @@ def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: st
         sheet.text(left - margin + 0.07, (len(rows) * pitch + head) / 2, y_title, LARGE, angle=90)
         drawings.append(sheet.done())
     return drawings
+
+
+def _finer(scale: Scale) -> Scale:
+    return Scale.over(0, 1, steps=5) if scale == UNIT else scale
 
 
 def _head(

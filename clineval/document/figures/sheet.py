@@ -158,7 +158,8 @@ class Sheet:
         """`height` is what the data need under the frame's heading and key; 0 is their top."""
         self.style = frame.style
         total = frame.top + height
-        self.figure = Drawing((WIDTH, total), layout="none", facecolor="white")
+        self.figure = Drawing((WIDTH, total), facecolor="white")
+        self.figure.set_layout_engine("none")
         self._to_figure = Affine2D().translate(0, frame.top).scale(1 / WIDTH, -1 / total).translate(0, 1)
         self._inches = self._to_figure + self.figure.transFigure
         self._rules: dict[tuple[str, float], list[Any]] = {}

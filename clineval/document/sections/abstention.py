@@ -72,7 +72,11 @@ def _by_class(report: Report) -> Iterator[Table]:
 
 
 def _traces(subject: Subject) -> list[Trace]:
-    along = partial(subject.cohort.results.estimates.along_thresholds, **subject.keys)
+    along = partial(
+        subject.cohort.results.estimates.along_thresholds,
+        rater=subject.rater,
+        group=subject.cohort.population.group,
+    )
     pairs = zip(along("confident_share"), along("confident_accuracy"), strict=False)
     points = [
         (share.estimate, row.estimate, row.conf_low, row.conf_high) for share, row in pairs if row.defined

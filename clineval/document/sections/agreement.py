@@ -39,7 +39,7 @@ def _by_class(report: Report) -> Iterator[Table]:
     ]
     get = partial(report.cohorts[0].get, rater=AVERAGE_READER)
     lines: list[Line] = [([name], partial(get, label=name)) for name in report.classes]
-    caption = "Among the unaided readers. Specific agreement is the chance that a second reader names the class when one has."
+    caption = "Among the readers, without aid. Specific agreement is the chance that a second reader names the class when one has."
     return across(
         report, Heads("class-agreement", "Agreement by class", caption), ["Class"], [("", lines)], fields
     )
@@ -102,4 +102,5 @@ def _body(report: Report) -> Iterator[Block]:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    return headed("Agreement", _body(report))
+    one_model = report.results.study.model_kind == "rebalancing"
+    return headed("Agreement", () if one_model else _body(report))

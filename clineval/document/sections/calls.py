@@ -9,10 +9,11 @@ from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings.phrases import phrase
 from clineval.analyses.metrics import METRICS, describe
 from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
-from clineval.document.charts import drawn_classes, figures, frame, key_of, overlays, titled
-from clineval.document.figures.forest import Strip, Tree, draw_forest
-from clineval.document.figures.heat_map import Grid, draw_heat_map, prints_texts
+from clineval.document.charts import drawn_classes, figures, frame, titled
+from clineval.document.figures.heat_map import Grid, draw_heat_map, plan_of
 from clineval.document.report import Report, Subject, headed
+from clineval.document.sections import summary
+from clineval.document.sections.class_forest import forest_figures
 from clineval.document.tables import COUNTED, Field, Heads, Line, Row, Shown, across, count_cell, down, table
 from clineval.inputs.cases import Ints
 from clineval.measures.counts import confusion_counts
@@ -79,10 +80,12 @@ def _grid(report: Report, subject: Subject) -> Grid | None:
 
 
 def _matrix_figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
+    plan = plan_of(grid)
     caption = report.say(
         "calls of {whose} (columns) against the reference diagnosis (rows). "
-        + ("Cells give counts of cases, and are" if prints_texts(grid) else "Cells are")
-        + " shaded by their share of the row; outlined cells are right calls, and empty cells have no case.",
+        + ("Cells give counts of cases, and are" if plan.has_texts else "Cells are")
+        + " shaded by their share of the row; outlined cells are right calls, and empty cells have no case."
+        + " A column's number is that of the class in brackets." * plan.numbered,
         whose=subject.described,
     )
     drawings = draw_heat_map(frame(report), grid)
@@ -123,7 +126,7 @@ def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
     for subject in subjects:
         if grid := _grid(report, subject):
             yield from _matrix_figures(report, subject, grid)
-            if not prints_texts(grid):
+            if not plan_of(grid).has_texts:
                 yield _wrong_calls(report, subject, grid)
 
 
@@ -173,29 +176,6 @@ def _two_by_two(report: Report) -> Iterator[Table]:
     return table(report, heads, [Column("Class", "left"), *map(Column, titles)], rows)
 
 
-def forest_figures(report: Report) -> Iterator[Figure]:
-    metrics = ("sensitivity", "ppv")
-    for subjects in overlays(report.subjects):
-        names = sorted(
-            drawn_classes(report, subjects),
-            key=lambda name: -sum(each.sizes.get(name, 0) for each in subjects),
-        )
-        trees = [
-            Tree(name, [[each.get(metric, label=name) for each in subjects] for metric in metrics])
-            for name in names
-        ]
-        strips = [Strip(describe(metric).title, span=(0, 1)) for metric in metrics]
-        key = key_of([each.name for each in subjects])
-        caption = report.say(
-            "results of {whose}, largest class first, with {level} confidence intervals and the counts behind "
-            "them. PPV, positive predictive value; a class that was never predicted has none.",
-            whose=report.whose(subjects),
-            level=report.level,
-        )
-        drawings = draw_forest(frame(report, key=key), trees, strips, report.style.fraction)
-        yield from figures("class-forest", "Sensitivity and PPV by size of class", drawings, caption)
-
-
 def _confusions(report: Report) -> Iterator[Table]:
     rows: list[Row] = []
     for subject in report.subjects:
@@ -227,7 +207,8 @@ def _body(report: Report) -> Iterator[Block]:
     yield from _overall(report)
     yield from matrices(report, report.subjects)
     yield from _by_class(report)
-    yield from forest_figures(report)
+    if "summary" not in report.template.sections or not summary.page(report).has_forest:
+        yield from forest_figures(report)
     yield from _two_by_two(report)
     if len(report.classes) > 2:
         yield from _confusions(report)

@@ -50,8 +50,13 @@ def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
     ]
 
 
+def _checklists(report: Report) -> list[Checklist]:
+    """They are about accuracy, so a study of agreement alone has none."""
+    return [load_checklist(path) for path in report.template.checklists if report.results.has_reference]
+
+
 def missing_rows(report: Report) -> list[tuple[str, str]]:
-    checklists = map(load_checklist, report.template.checklists)
+    checklists = _checklists(report)
     return [
         (each.key, each.row.topic)
         for checklist in checklists
@@ -91,6 +96,4 @@ def _table(report: Report, checklist: Checklist) -> Table:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    return headed(
-        "Reporting checklist", (_table(report, load_checklist(path)) for path in report.template.checklists)
-    )
+    return headed("Reporting checklist", (_table(report, each) for each in _checklists(report)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clineval.analyses.metrics import METRICS
 from clineval.document.blocks import Block, Cell, Column, Subhead, Table
 from clineval.document.report import Report, headed
-from clineval.document.tables import abbreviations
+from clineval.document.tables import abbreviations, definition
 
 _SCOPES = {
     "overall": "Over all classes",
@@ -20,11 +20,7 @@ def blocks(report: Report) -> Iterator[Block]:
     rows: list[list[Cell] | Subhead] = []
     for scope, subhead in _SCOPES.items():
         defined: list[list[Cell]] = [
-            [
-                each.title,
-                each.definition[0].upper()
-                + each.definition[1:].replace("`rater`", "the first").replace("`versus`", "the second"),
-            ]
+            [each.title, definition(each)]
             for each in METRICS
             if each.scope == scope and (each.name, "class" in scope, "threshold" in scope) in computed
         ]

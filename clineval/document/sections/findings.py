@@ -10,5 +10,5 @@ from clineval.document.sections import summary
 
 def blocks(report: Report) -> Iterator[Block]:
     if "summary" in report.template.sections:
-        return headed("Further findings", summary.page(report)[1])
+        return headed("Further findings", summary.page(report).untold)
     return headed("Findings", (summary.as_paragraph(report, each) for each in findings(report.results)))

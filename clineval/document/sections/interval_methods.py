@@ -37,8 +37,11 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
             else "The total weight of each class varied too, since the class mix was itself sampled."
         )
     yield (
-        "A resample cannot hold an error that was never seen, so each replicate also held an unseen patient of "
-        "random weight, unfavourable for the lower limit and favourable for the upper; in an average over "
-        "classes, a few such patients were shared among the smallest classes. For a single proportion this "
-        "gives the exact limits."
+        "A resample cannot hold what was never seen, so each replicate also held an unseen patient of random "
+        "weight, unfavourable for the lower limit and favourable for the upper."
     )
+    if report.results.has_reference:
+        yield (
+            "For a single proportion this gives the exact limits. In an average over classes, a few such "
+            "patients were shared among the classes, most of all the smallest."
+        )

@@ -113,7 +113,7 @@ def _utility(report: Report, cite: Citations) -> Iterator[str]:
 
 
 def _has_bootstrap_p(row: Estimate) -> bool:
-    is_difference = bool(row.versus) or " - " in row.group
+    is_difference = bool(row.versus) or " - " in row.group or " - " in row.view
     return is_difference and row.p_value >= 0 and "bootstrap" in row.method and "p by" not in row.method
 
 
@@ -130,7 +130,7 @@ def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
         least = report.style.exact(float(f"{2 / (report.results.options.replicates + 1):.1g}"))
         yield f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot fall under about {least}."
     if _used(report, "Holm"):
-        yield f"Those for single classes have Holm's adjustment across classes {cite('holm')}; no others are adjusted."
+        yield f"Tests of single classes have Holm's adjustment {cite('holm')}; no others are adjusted."
     if selection := report.results.populations[0].selection:
         yield (
             f"The best of {len(selection.ranking)} models was chosen again in each of the bootstrap samples and "

@@ -35,7 +35,7 @@ def _without_reference(report: Report, cases: Cases) -> list[str]:
 
 def _outcomes(report: Report, cohort: Cohort) -> list[str]:
     lines = []
-    for name in cohort.leaders[:MOST_SUBJECTS]:
+    for name in cohort.leaders if len(cohort.leaders) <= MOST_SUBJECTS else [cohort.lead]:
         calls = cohort.population.main.rater(name).calls
         right = calls == cohort.cases.truth
         counts = {
@@ -76,7 +76,7 @@ def _reading(report: Report) -> list[Stage]:
             report.restyled(step.reason),
         )
         if step.excluded:
-            stages.append(Stage([remaining], [f"{reason}: {report.style.count(step.excluded)}"]))
+            stages.append(Stage([remaining], [f"Left out: {report.style.count(step.excluded)}", reason]))
         else:
             stages.append(Stage([f"{reason}: {report.style.count(step.remaining)}"]))
     return stages or [Stage([_size(report, report.results.study.cases)])]
@@ -85,7 +85,10 @@ def _reading(report: Report) -> list[Stage]:
 def flow_figures(report: Report) -> Iterator[Figure]:
     trunk, cohorts, branches = _reading(report), report.cohorts, []
     if not cohorts[0].name:
-        trunk += _scoring(report, cohorts[0])
+        scoring = _scoring(report, cohorts[0])
+        if trunk[-1].left_out and not scoring[0].left_out:
+            scoring[0] = Stage(scoring[0].lines, trunk.pop().left_out)
+        trunk += scoring
     elif len(cohorts) <= _MOST_BRANCHES:
         branches = [
             [Stage([cohort_title(each), _size(report, each.population.all_cases)]), *_scoring(report, each)]

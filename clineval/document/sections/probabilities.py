@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -135,10 +134,11 @@ def _body(report: Report) -> Iterator[Block]:
     yield from _by_class(report)
     yield from precision_recall_figures(report)
     # A table between tall figures fills the rest of their pages.
-    curves = calibration.class_figures(report)
-    yield from islice(curves, 1)
+    curves = list(calibration.class_figures(report))
+    of_first = len(curves) // len(report.with_probabilities)
+    yield from curves[:of_first]
     yield from calibration.class_table(report)
-    yield from curves
+    yield from curves[of_first:]
     yield from calibration.top_call_figures(report)
 
 

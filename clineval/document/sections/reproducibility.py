@@ -30,17 +30,14 @@ def _plain(value: Any) -> str:
 def blocks(report: Report) -> Iterator[Block]:
     study = report.results.study
     options = public_options(report.results.options, study)
+    unlisted = ["checklist", "title", *["primary_metric"] * (not report.results.has_reference)]
     found = {
         name: columns for name, columns in study.columns_used.items() if name.split(".")[0] not in options
     }
     parts = {
         "SHA-256 of the input": {source.role: source.sha256 for source in study.sources},
         "Columns found by their names": found,
-        "Options": {
-            name: value
-            for name, value in options.items()
-            if name not in ("checklist", "title") and value != {}
-        },
+        "Options": {name: value for name, value in options.items() if name not in unlisted and value != {}},
     }
     rows: list[list[Cell] | Subhead] = []
     for subhead, entries in parts.items():

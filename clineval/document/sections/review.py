@@ -54,7 +54,7 @@ def _provenance(report: Report, untold: int) -> Paragraph:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    rest = summary.page(report)[1] if "findings" not in report.template.sections else []
+    rest = summary.page(report).untold if "findings" not in report.template.sections else []
     told = [
         each for place, each in enumerate(rest, 1) if summary.lines_taken(rest[:place]) <= _LINES_FOR_FINDINGS
     ]

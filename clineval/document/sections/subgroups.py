@@ -20,8 +20,11 @@ def _subhead(subject: Subject, column: str) -> str:
 
 def _lines(subject: Subject, column: str) -> Iterator[Line]:
     for level, setting in subject.cohort.population.subgroups[column].items():
-        classes = [int((setting.cases.class_sizes > 0).sum())] * subject.cohort.results.has_reference
-        yield [level, setting.cases.n_patients, *classes], partial(subject.get, group=setting.group)
+        get = partial(subject.get, group=setting.group)
+        if not subject.cohort.results.has_reference:
+            yield [level, setting.cases.n_patients], get
+        elif sample := setting.sample(setting.rater(subject.rater)):
+            yield [level, sample.n_patients, int(sample.present.sum())], get
 
 
 def _results(report: Report) -> Iterator[Table]:
@@ -88,7 +91,7 @@ def forest_figures(report: Report) -> Iterator[Figure]:
                 for label, setting in settings.items()
             ]
         caption = report.say(
-            "results of {whose}, with {level} confidence intervals; n is the number of cases in the group.",
+            "results of {whose}, with {level} confidence intervals; n counts all the cases of a group.",
             whose=report.whose(report.subjects),
             level=report.level,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import ceil
+from typing import NamedTuple
 
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings import Finding, findings
@@ -10,12 +11,14 @@ from clineval.analyses.findings.cohort import Cohort, in_each
 from clineval.analyses.findings.phrases import Phrase, counted, phrase, rater_title, what, who
 from clineval.analyses.findings.raters import agreement_sentence, compared
 from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER
-from clineval.document.blocks import Block, Heading, Paragraph, Subhead, Table
+from clineval.document.blocks import Block, Figure, Heading, Paragraph, Subhead, Table
 from clineval.document.report import Report, cohort_title
 from clineval.document.sections.agreement import overall_table
+from clineval.document.sections.class_forest import forest_figures
 from clineval.document.sentences import say
 from clineval.document.tables import COUNTED, Field, Heads, Line, across
 from clineval.inputs.cases import NO_CALL, Cases
+from clineval.measures.sample import kept
 
 _HEADLINES = ("accuracy", "balanced_accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
 _MOST_ROWS = 14
@@ -23,6 +26,7 @@ _MOST_COHORTS = 5
 
 # A cautious reckoning of the page, in lines of body text.
 _LINES_ON_PAGE = {"a4": 58, "letter": 54}
+_LINES_IN_INCH = 6.1
 _CHARACTERS_IN_LINE = 118
 _CHARACTERS_IN_TITLE = 55
 _CHARACTERS_IN_CELL = 26
@@ -41,6 +45,8 @@ def lines_taken(blocks: Sequence[Block]) -> float:
                     if isinstance(row, Subhead)
                     else 0.2 + 0.8 * ceil(len(str(row[0])) / _CHARACTERS_IN_CELL)
                 )
+        elif isinstance(block, Figure):
+            total += 5 + _LINES_IN_INCH * float(block.drawing.get_figheight())
         else:
             total += 2.2
     return total
@@ -57,13 +63,12 @@ def _size(cases: Cases) -> Phrase:
 
 def _scored(cohort: Cohort) -> Phrase:
     if not cohort.results.has_reference:
-        return phrase("{size} were read", size=_size(cohort.cases))
+        return phrase("the input holds {size}", size=_size(cohort.cases))
     sizes = cohort.cases.class_sizes[cohort.cases.class_sizes > 0]
     return phrase(
-        "{size} "
-        + ("was" if len(cohort.cases) == 1 else "were")
-        + " scored, in {classes} of "
-        + ("{least} to {most}" if sizes.min() < sizes.max() else "{most}"),
+        "the analysis covers {size}, in {classes} of "
+        + "{least} to " * bool(sizes.min() < sizes.max())
+        + "{most}",
         size=_size(cohort.cases),
         classes=counted(len(sizes), "class", "classes"),
         least=int(sizes.min()),
@@ -128,11 +133,16 @@ def as_paragraph(report: Report, finding: Finding) -> Paragraph:
     return Paragraph(say(finding, report.style), lead=finding.topic + ".")
 
 
-def page(report: Report) -> tuple[list[Block], list[Paragraph]]:
-    """The summary's blocks, and the findings for which it has no room."""
+class Page(NamedTuple):
+    blocks: list[Block]
+    untold: list[Paragraph]  # the findings for which there is no room
+    has_forest: bool
+
+
+@kept
+def page(report: Report) -> Page:
     shown: list[Block] = [Heading("Summary"), _introduction(report), *_headline_table(report)]
-    title = report.results.options.title or report.template.title
-    room = lines_on_page(report) - 2 * (ceil(len(title) / _CHARACTERS_IN_TITLE) - 1)
+    room = lines_on_page(report) - 2 * (ceil(len(report.title) / _CHARACTERS_IN_TITLE) - 1)
     told: list[Block] = [Heading("What to keep in mind", level=2)]
     rest: list[Paragraph] = []
     for paragraph in (as_paragraph(report, finding) for finding in findings(report.results)):
@@ -140,11 +150,14 @@ def page(report: Report) -> tuple[list[Block], list[Paragraph]]:
             told.append(paragraph)
         else:
             rest.append(paragraph)
-    return shown + told * (len(told) > 1), rest
+    shown += told * (len(told) > 1)
+    forest = list(forest_figures(report)) if len(report.classes) + lines_taken(shown) < room else []
+    fits = len(forest) == 1 and lines_taken([*shown, *forest]) <= room
+    return Page([*shown, *forest * fits], rest, fits)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    yield from page(report)[0]
+    yield from page(report).blocks
 
 
 def _result(report: Report, cohort: Cohort) -> Phrase | None:

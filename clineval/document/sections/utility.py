@@ -91,6 +91,7 @@ def decision_figures(report: Report) -> Iterator[Figure]:
             "net benefit of acting on a class when its probability reaches the threshold: true alerts per case, "
             "less false alerts weighted by the odds of the threshold. The band is the {level} confidence interval "
             "of {whose}. Each panel has its own vertical scale."
+            + " The other models are in results.csv." * (len(names) > len(subjects))
             + " A reader's call is the same at every threshold, on the cases that they read."
             * bool(cohort.readers),
             level=report.level,
@@ -164,8 +165,8 @@ def _costs(report: Report) -> Iterator[Table]:
 
 
 def _body(report: Report) -> Iterator[Block]:
-    yield from _workload(report)
     yield from decision_figures(report)
+    yield from _workload(report)
     if "expected_cost" in report.computed:
         yield from _costs(report)
 

@@ -40,7 +40,10 @@ def table_strips(table: Table, labels: Mapping[str, str], pages: Mapping[str, in
             note = text_strips([Run(table.footnote)], NOTE_SIZE)
             body = [*body[:-1], *kept(body[-1:]), *opened(note, 2)]
         reopening = [*continued, *header]
-        part = [*kept([*caption, *header]), *(replace(strip, reopening=reopening) for strip in body)]
+        part = [
+            *kept([*caption, *header]),
+            *(replace(strip, reopening=[*reopening, *strip.reopening]) for strip in body),
+        ]
         part = unbroken(part) if height(part) <= _UNBROKEN_TABLE_POINTS else part
         strips += opened(part, 10 if caption else 6, None if strips else table.anchor)
     return [*strips[:-1], replace(strips[-1], height=strips[-1].height + 4)]
@@ -101,16 +104,22 @@ def _body(table: Table, panel: Panel, pages: Mapping[str, int]) -> list[Strip]:
     size, starts = panel.size, _starts(panel.columns)
     strips: list[Strip] = []
     indent = 0.0
+    subhead: list[Strip] = []  # repeated where a page starts among its rows
     for number, row in enumerate(table.rows):
         if isinstance(row, Subhead):
             strips += opened(kept(text_strips([Run(row.text, "bold")], size)), 2 * _ROW_SPACE * size)
+            subhead = opened(
+                text_strips([Run(row.text, "bold"), Run("(continued)")], size), _ROW_SPACE * size
+            )
             indent = INDENT
             continue
         stacks = [
             _cell(row[c.index], c, starts[c.index], 0 if c.index else indent, size, pages)
             for c in panel.columns
         ]
-        lines = opened(_strips(stacks, size), _ROW_SPACE * size)
+        lines = opened(
+            [replace(line, reopening=subhead) for line in _strips(stacks, size)], _ROW_SPACE * size
+        )
         if len(lines) > _UNBROKEN_ROW_LINES:
             lines = [*kept(lines[:2]), *lines[2:-3], *unbroken(lines[-3:])]
         else:
