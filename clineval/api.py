@@ -3,6 +3,7 @@
 from typing import Any
 
 from clineval.analyses.run import analyse
+from clineval.document.templates import with_template_defaults
 from clineval.inputs import load
 from clineval.inputs.study import Study
 from clineval.options import Options
@@ -23,4 +24,4 @@ def evaluate(table: Any = None, **options: Any) -> Result:
 
 
 def evaluate_study(study: Study, options: Options) -> Result:
-    return Result(analyse(study, options))
+    return Result(analyse(study, with_template_defaults(options)))

@@ -11,8 +11,8 @@ from clineval.analyses.estimates import Estimate
 from clineval.analyses.metrics import check_names, describe
 from clineval.analyses.other_definitions import other_definitions
 from clineval.analyses.results import Claim, PassMark, Population, Results
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.labels import find_label
+from clineval.errors import InputError
+from clineval.inputs.labels import chosen_label
 
 _KEY = re.compile(
     r"(?:(?P<rater>[^:]*)/)?(?P<metric>[^:@]*)(?::(?P<label>.*?))?(?:@(?P<cohort>[^@]*))?", re.DOTALL
@@ -55,30 +55,22 @@ def parse_key(option: str, key: str, n_classes: int) -> Target:
     return Target(parts["rater"], metric, label, parts["cohort"])
 
 
-def _pick(option: str, kind: str, name: str, known: list[str]) -> int:
-    index = find_label(name, known)
-    if index is None:
-        raise InputError(f'{option}: there is no {kind} "{name}".{did_you_mean(name, known)}')
-    return index
-
-
 def _rows(results: Results, option: str, key: str) -> Iterator[tuple[Population, Estimate]]:
     """The leading model's row in each cohort, unless the key names another rater or one cohort."""
     classes = results.study.cases.classes
     target, populations = parse_key(option, key, len(classes)), list(results.populations)
     if target.cohort is not None:
-        populations = [
-            populations[_pick(option, "cohort", target.cohort, [each.name for each in populations])]
-        ]
+        name = chosen_label("cohort", target.cohort, [each.name for each in populations])
+        populations = [each for each in populations if each.name == name]
     for population in populations:
         raters = list(dict.fromkeys([*population.featured, *(row.rater for row in results.estimates)]))
-        rater = raters[0 if target.rater is None else _pick(option, "rater", target.rater, raters)]
+        rater = raters[0] if target.rater is None else chosen_label("rater", target.rater, raters)
         if target.label == "*":
             labels = [
                 name for name, size in zip(classes, population.main.cases.class_sizes, strict=True) if size
             ]
         else:
-            labels = [target.label and classes[_pick(option, "class", target.label, list(classes))]]
+            labels = [target.label and chosen_label("class", target.label, classes)]
         for label in labels:
             row = results.estimates.get(target.metric, rater, label, group=population.group)
             if row is None:

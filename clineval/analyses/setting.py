@@ -63,9 +63,9 @@ class Setting:
             return None
         key = (rater, np.packbits(rows).tobytes(), thresholds or self.thresholds)
         if key not in self._samples:
-            self._samples[key] = Sample(
-                self.cases, rater, np.flatnonzero(rows), key[2], self.costs, self.families, self.class_weights
-            )
+            fixed_mix = self.resampler.fixes_mix
+            context = (key[2], self.costs, self.families, fixed_mix, self.class_weights)
+            self._samples[key] = Sample(self.cases, rater, np.flatnonzero(rows), *context)
         return self._samples[key]
 
     def samples_for(

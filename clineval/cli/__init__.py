@@ -1,1 +1,50 @@
-"""The clineval command."""
+"""The clineval command. Each subcommand imports the heavy libraries only when it runs."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from clineval.cli.evaluating import demo, report, summary
+from clineval.cli.files import diff, init
+from clineval.cli.plan import plan
+from clineval.cli.rebalancing import rebalancing
+from clineval.errors import InputError
+from clineval.version import __version__
+
+BAD_INPUT = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a label that the terminal lacks must not stop the run
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(BAD_INPUT)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, summary, report, init, diff, plan, rebalancing],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="clineval")
+def main() -> None:
+    """Evaluate many-class clinical classifiers with rare classes.
+
+    \b
+    Examples:
+      clineval demo
+      clineval summary cases.csv --truth diagnosis --predicted ai_call
+      clineval report cases.xlsx --truth diagnosis --probabilities "p_{}" -o appendix
+
+    Exit status: 0 done; 1 a claim or a required pass mark failed; 2 the input needs mending.
+    """

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from clineval.errors import InputError, did_you_mean
+
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _INVISIBLE |= dict.fromkeys([*range(9), *range(14, 28), 127])  # control characters other than white space
@@ -101,3 +103,12 @@ def quoted(labels: Iterable[str], most: int = 8) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def chosen_label(noun: str, name: object, known: Sequence[str]) -> str:
+    """The known label that the user means by `name`."""
+    index = find_label(str(name), known)
+    if index is None:
+        hint = did_you_mean(str(name), known) or (f" Choose from {listed(known, 20)}." if known else "")
+        raise InputError(f'There is no {noun} "{name}".{hint}')
+    return known[index]

@@ -46,7 +46,9 @@ class _Replicates:
         estimate, p_value = self.contrast.estimate, None
         if self.contrast.is_difference:
             sides = zip(self.reach_zero, (self.lower, self.upper), strict=True)
-            p_value = np.minimum(2 * np.min([(count + 1) / (tail.defined + 1) for count, tail in sides], axis=0), 1)
+            p_value = np.minimum(
+                2 * np.min([(count + 1) / (tail.defined + 1) for count, tail in sides], axis=0), 1
+            )
         method = [REPAIRED if self.repaired else PERCENTILE] * len(estimate)
         return Interval(estimate, self.lower.quantile(), 0 - self.upper.quantile(), method, p_value)
 
@@ -56,7 +58,9 @@ def bootstrap(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Inter
         return []
     everything = [_Replicates(contrast, resampler.scheme) for contrast in contrasts]
     # disable=None shows the bar on a terminal only.
-    with tqdm(total=resampler.scheme.replicates, desc="Resampling", delay=0.5, leave=False, disable=None) as bar:
+    with tqdm(
+        total=resampler.scheme.replicates, desc="Resampling", delay=0.5, leave=False, disable=None
+    ) as bar:
         for weights, gamma in resampler.bootstrap():
             tally = tallies_under(weights)
             for replicates in everything:

@@ -12,6 +12,7 @@ from clineval.measures.unseen import GammaSource
 # A chunk of weights stays near the size of a processor's cache, whatever the number of replicates.
 CHUNK_CELLS = 600_000
 MIN_CHUNK, MAX_CHUNK = 16, 1000
+SMALL_STRATUM, LEAST_SHAPE = 100, 0.25
 MAX_JACKKNIFE_GROUPS = 2000
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 LEFT_OUT = 1e-10
@@ -66,6 +67,10 @@ class Resampler:
     def n_patients(self) -> int:
         return int(self._patients[1].sum())
 
+    @property
+    def fixes_mix(self) -> bool:
+        return self.scheme.fixed_mix or self.class_weights is not None
+
     def _chunks(self, columns: int) -> list[range]:
         width = int(np.clip(CHUNK_CELLS // len(self.cases), MIN_CHUNK, MAX_CHUNK))
         return [range(start, min(start + width, columns)) for start in range(0, columns, width)]
@@ -82,8 +87,13 @@ class Resampler:
             return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
         # Dirichlet weights within a stratum, times Gamma(n)/n for its size, are independent exponentials.
         weights = generator.standard_exponential((self.n_patients, width))
-        if self.scheme.fixed_mix:
-            weights *= np.repeat(sizes[:, None] / np.add.reduceat(weights, starts), sizes, axis=0)
+        if self.fixes_mix:
+            # Holding a small stratum's total fixed hides some of its variance; shape (n-2)/n restores it.
+            size = np.repeat(sizes, sizes)[:, None]
+            small = size[:, 0] < SMALL_STRATUM
+            shapes = np.maximum(1 - 2 / size[small], LEAST_SHAPE)
+            weights[small] = generator.standard_gamma(shapes, (len(shapes), width)) + LEFT_OUT
+            weights *= size / np.repeat(np.add.reduceat(weights, starts), sizes, axis=0)
         return weights
 
     def _to_target(self, weights: Floats) -> Floats:

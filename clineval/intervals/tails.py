@@ -39,4 +39,6 @@ class Tail:
         position = self._probability * np.maximum(np.asarray(self.defined) - 1, 0)
         rows, below = np.arange(len(values)), position.astype(int)
         lower, upper = values[rows, below], values[rows, np.ceil(position).astype(int)]
-        return np.where(np.isinf(lower) | np.isinf(upper), lower, lower + (position - below) * (upper - lower))
+        return np.where(
+            np.isinf(lower) | np.isinf(upper), lower, lower + (position - below) * (upper - lower)
+        )

@@ -8,13 +8,12 @@ from scipy.special import betaincinv, expit, logit, ndtri
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.measures.discrimination import unrankable
-from clineval.measures.logistic import Fit, Logistic
+from clineval.measures.logistic import Fit, Logistic, inverse
 from clineval.measures.measure import Fitted, fitted
 from clineval.measures.sample import FEW_CASES, Sample, kept
 from clineval.measures.scores import CLIP, confidence, top_call
-from clineval.measures.unseen import TUNE
 
-PROFILE = "profile likelihood, widened by any robust variance in excess"
+PROFILE = "robust profile likelihood with an unseen patient"
 NO_INTERVAL = "no interval: biased upward in small samples"
 SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
 
@@ -49,13 +48,19 @@ class Calibration:
         return _log_odds(self.probability)
 
     @cached_property
+    def _patients_by_outcome(self) -> Ints:
+        return np.array(
+            [np.count_nonzero(np.bincount(self.patient[self.outcome == kind])) for kind in (0, 1)]
+        )
+
+    @cached_property
     def too_thin(self) -> str:
         """Why there is no slope, curve or ICI; empty if there is."""
         if self.impossible:
             return self.impossible
         events, others = self.log_odds[self.outcome == 1], self.log_odds[self.outcome == 0]
-        if min(len(events), len(others)) < FEW_CASES:
-            return f"fewer than {FEW_CASES} cases with or without the outcome"
+        if self._patients_by_outcome.min() < FEW_CASES:
+            return f"fewer than {FEW_CASES} patients with or without the outcome"
         if np.ptp(self.log_odds) == 0:
             return "every case has the same probability"
         return SEPARATED if events.min() >= others.max() or events.max() <= others.min() else ""
@@ -63,20 +68,15 @@ class Calibration:
     @cached_property
     def _rarer(self) -> tuple[float, float]:
         """The rarer outcome, and the weight of a typical patient who has it."""
-        outcome = float(self.outcome.mean() <= 0.5)
-        rarer = self.outcome == outcome
-        return outcome, float(self.weights[rarer].sum() / len(np.unique(self.patient[rarer])))
-
-    def _inflation(self, model: Logistic, fit: Fit) -> float:
-        """Robust over model-based variance of the last coefficient, at least 1."""
-        robust = model.robust_covariance(fit, self.patient)[-1, -1]
-        return max(
-            1.0, TUNE.get("floor", 0) * self._rarer[1], robust / np.linalg.pinv(fit.information)[-1, -1]
+        outcome = int(self.outcome.mean() <= 0.5)
+        return outcome, float(
+            self.weights[self.outcome == outcome].sum() / self._patients_by_outcome[outcome]
         )
 
-    def _limits(self, model: Logistic, fit: Fit, level: float) -> tuple[float, float]:
-        deviance = ndtri(0.5 + level / 2) ** 2 * self._inflation(model, fit)
-        return model.profile_limit(fit, -1, deviance), model.profile_limit(fit, 1, deviance)
+    def _deviance(self, model: Logistic, fit: Fit, level: float) -> float:
+        """The profile deviance at a limit, enlarged where the robust variance exceeds the model's."""
+        inflation = model.robust_covariance(fit, self.patient)[-1, -1] / inverse(fit.information)[-1, -1]
+        return ndtri(0.5 + level / 2) ** 2 * max(1.0, inflation)
 
     def intercept(self, level: float) -> Fitted:
         if self.impossible:
@@ -85,7 +85,13 @@ class Calibration:
         fit = model.fit(np.zeros(1))
         if fit is None:
             return Fitted(note=SEPARATED)
-        return Fitted(fit.coefficients[0], *self._limits(model, fit, level), PROFILE)
+        # The unseen patient has the outcome against all odds, or lacks it against all odds.
+        deviance, weight = self._deviance(model, fit, level), self._rarer[1] / 2
+        low, high = (
+            model.with_case(np.ones(1), side > 0, weight, side * logit(CLIP)).limit_from(fit, side, deviance)
+            for side in (-1, 1)
+        )
+        return Fitted(fit.coefficients[0], low, high, PROFILE)
 
     @cached_property
     def _line(self) -> tuple[Logistic, Fit | None]:
@@ -96,22 +102,19 @@ class Calibration:
         model, fit = self._line
         if fit is None:
             return Fitted(note=self.too_thin or SEPARATED)
-        low, high = self._limits(model, fit, level)
-        # An unseen patient with the rarer outcome, who looks like a typical patient without it.
-        outcome, weight = self._rarer
+        # The unseen patient has the rarer outcome and looks typical of those without it: a flatter slope.
+        (outcome, weight), flatter = self._rarer, -1 if fit.coefficients[1] > 0 else 1
         lookalike = np.array([1, np.median(self.log_odds[self.outcome != outcome])])
-        spoiled = model.with_case(lookalike, outcome, weight * TUNE.get("slope", 1))
-        if (refit := spoiled.fit(fit.coefficients, tolerance=1e-8)) is not None:
-            deviance = ndtri(0.5 + level / 2) ** 2 * self._inflation(model, fit)
-            low = min(low, spoiled.profile_limit(refit, -1, deviance))
+        deviance = self._deviance(model, fit, level)
+        near = model.with_case(lookalike, outcome, weight).limit_from(fit, flatter, deviance)
+        low, high = sorted([near, model.profile_limit(fit, -flatter, deviance)])
         return Fitted(fit.coefficients[1], low, high, PROFILE)
 
     @cached_property
     def knots(self) -> Floats:
         """Three to five, as the rarer outcome allows, at quantiles that weigh both outcomes equally."""
-        events = self.outcome.sum()
-        rarer = min(events, len(self.outcome) - events)
-        count = 3 if rarer < TUNE.get("k4", 50) else 4 if rarer < TUNE.get("k5", 150) else 5
+        events, rarer = self.outcome.sum(), self._patients_by_outcome.min()
+        count = 3 if rarer < 50 else 4 if rarer < 150 else 5
         balance = np.where(self.outcome == 1, 1 / events, 1 / (len(self.outcome) - events))
         places = np.linspace(0.1, 0.9, count)
         return np.unique(np.quantile(self.log_odds, places, weights=balance, method="inverted_cdf"))
@@ -141,7 +144,7 @@ class Calibration:
             return self.ici()
         terms, risk = self._smooth[0].terms, expit(self.log_odds)
         spread = risk * (1 - risk)
-        bread = np.linalg.pinv((terms * (self.weights * spread)) @ terms.T)
+        bread = inverse((terms * (self.weights * spread)) @ terms.T)
         covariance = bread @ (terms * (self.weights**2 * spread)) @ terms.T @ bread
         error = spread * np.sqrt(np.maximum((covariance @ terms * terms).sum(axis=0), 0))
         expected = np.sqrt(2 / np.pi) * np.average(error, weights=self.weights)
@@ -153,15 +156,31 @@ class Calibration:
             return None
         model, fit, knots = self._smooth
         terms = spline_terms(_log_odds(grid), knots)
-        covariances = np.linalg.pinv(fit.information), model.robust_covariance(fit, self.patient)
+        covariances = inverse(fit.information), model.robust_covariance(fit, self.patient)
         variance = np.maximum(*((covariance @ terms * terms).sum(axis=0) for covariance in covariances))
         centre = np.clip(fit.coefficients @ terms, -30, 30)
         risk, reach = expit(centre), ndtri(0.5 + level / 2) * np.sqrt(variance)
-        # Exact limits for as many cases as would give this variance add the unseen patient at each point.
-        events, others = 1 / (variance * (1 - risk)), 1 / (variance * risk)
-        low = np.fmin(expit(centre - reach), betaincinv(events, others + 1, (1 - level) / 2))
-        high = np.fmax(expit(centre + reach), betaincinv(events + 1, others, (1 + level) / 2))
-        return risk, low, high
+        low, high = self._local_limits(grid, centre, fit.risk, level)
+        return risk, np.fmin(expit(centre - reach), low), np.fmax(expit(centre + reach), high)
+
+    def _local_limits(
+        self, grid: Floats, centre: Floats, fitted: Floats, level: float
+    ) -> tuple[Floats, Floats]:
+        """What the cases near each point allow. A spline is surer than that where it bridges a gap."""
+        places, place = np.unique(np.round(self.log_odds, 1), return_inverse=True)
+        nearness = np.exp(-0.5 * (_log_odds(grid)[:, None] - places) ** 2)
+        weight, events, expected, squares = (
+            nearness @ np.bincount(place, self.weights * values)
+            for values in (1, self.outcome, fitted, self.weights)
+        )
+        # The effective number under a normal kernel, with a patient's cases counted as one.
+        size = weight**2 / squares * np.sqrt(2) * (self.patient.max() + 1) / len(place)
+        hits, tail = size * np.minimum(events / weight, 1), 1 - level
+        limits = betaincinv(hits, size - hits + 1, tail), betaincinv(hits + 1, size - hits, 1 - tail)
+        shift = centre - logit(expected / weight)
+        return np.nan_to_num(expit(logit(limits[0]) + shift)), np.nan_to_num(
+            expit(logit(limits[1]) + shift), nan=1
+        )
 
 
 @kept

@@ -6,7 +6,7 @@ from scipy.sparse import csc_array
 from clineval.inputs.cases import Floats
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import Outcomes, measure, proportion
-from clineval.measures.sample import Sample, Tally, kept
+from clineval.measures.sample import Sample, Tally, kept, observed
 from clineval.measures.unseen import Unseen
 
 NO_CASE = "no case of this class"
@@ -87,7 +87,13 @@ def ppv(tally: Tally) -> tuple[Floats, Floats]:
     return counts.tp, counts.called
 
 
-@proportion("npv", "NPV", "TN / (TN + FN)", scope="class", undefined="always predicted")
+def _npv(tally: Tally, unseen: Unseen) -> Floats:
+    counts = call_counts(tally)
+    missed = counts.fn * (1 - unseen.displaced(counts.true)) if unseen.raises else counts.fn
+    return unseen.mean(counts.tn, counts.tn + missed)
+
+
+@proportion("npv", "NPV", "TN / (TN + FN)", scope="class", compute=_npv, undefined="always predicted")
 def npv(tally: Tally) -> tuple[Floats, Floats]:
     counts = call_counts(tally)
     return counts.tn, counts.tn + counts.fn
@@ -123,7 +129,8 @@ def f1(tally: Tally, unseen: Unseen) -> Floats:
 )
 def lr_positive(tally: Tally, unseen: Unseen) -> Floats:
     counts = call_counts(tally)
-    return _sensitivity(tally, unseen) / share(counts.fp, counts.others, unseen.other_patient, unseen.lowers)
+    false = unseen.thinned(counts.fp, call_counts(observed(tally.sample)).fp) if unseen.raises else counts.fp
+    return _sensitivity(tally, unseen) / share(false, counts.others, unseen.other_patient, unseen.lowers)
 
 
 @measure(
@@ -142,7 +149,29 @@ def lr_negative(tally: Tally, unseen: Unseen) -> Floats:
     return missed / share(counts.tn, counts.others, unseen.other_patient, unseen.lowers)
 
 
-@proportion("alert_rate", "Alert rate", "(TP + FP) / all cases", scope="class", better=None)
+def rate_in_all(tally: Tally, unseen: Unseen, in_class: Floats, outside: Floats | float = 0.0) -> Floats:
+    """Cases of the class, and others, as a share of all cases. Any first axis runs over thresholds."""
+    counts = call_counts(tally)
+    if unseen.lowers:
+        in_class = in_class * (1 - unseen.displaced(counts.true))
+    rates = unseen.mean(in_class + outside, counts.total)
+    return rates.reshape(-1, rates.shape[-1])
+
+
+def alerts_for_each_found(found: Floats, false: Floats, seen: Floats, unseen: Unseen) -> Floats:
+    if unseen.raises:
+        return 1 + (false + unseen.patient) / unseen.thinned(found, seen)
+    return 1 + false / (found + unseen.patient)
+
+
+@proportion(
+    "alert_rate",
+    "Alert rate",
+    "(TP + FP) / all cases",
+    scope="class",
+    better=None,
+    compute=lambda tally, unseen: rate_in_all(tally, unseen, call_counts(tally).tp, call_counts(tally).fp),
+)
 def call_rate(tally: Tally) -> tuple[Floats, Floats]:
     counts = call_counts(tally)
     return counts.called, counts.total
@@ -178,4 +207,5 @@ def class_answer_rate(tally: Tally) -> tuple[Floats, Floats]:
     undefined="no case found",
 )
 def calls_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
-    return 1 / share(*ppv(tally), unseen.patient, unseen.lowers)
+    counts = call_counts(tally)
+    return alerts_for_each_found(counts.tp, counts.fp, call_counts(observed(tally.sample)).tp, unseen)

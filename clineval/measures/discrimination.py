@@ -15,9 +15,14 @@ from clineval.measures.class_calls import missing_side
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import mean_of, measure, over_classes
 from clineval.measures.sample import Sample, Tally, kept, running_sum
-from clineval.measures.unseen import TUNE, Unseen
+from clineval.measures.unseen import LOWER, NEITHER, RAISE, Unseen, any_patient_size
 
 NOT_OUTPUT = "the model gives no probability for this class"
+# Of a whole unseen patient, and of the usual share in a macro average: what coverage allowed in simulation.
+AT_RANDOM_RANK = 0.85
+MACRO_STRENGTH = {LOWER: 0.7, NEITHER: 0.0, RAISE: 1.3}
+# Makes the PPV of nobody one half, and adds nothing otherwise.
+TRACE = 1e-13
 
 
 def unrankable(sample: Sample, index: int) -> str:
@@ -31,6 +36,7 @@ def ranked_classes(sample: Sample) -> Flags:
 
 class _Levels(NamedTuple):
     of_class: dict[int, slice]
+    one_case: Floats  # its share of the class's cases at each level
     own: csc_array  # the class's cases at each level
     reaching: csc_array  # other cases at the level, or between it and the one above
     tied: csc_array  # other cases exactly at the level
@@ -53,7 +59,9 @@ def _levels(sample: Sample) -> _Levels:
         of_class[int(index)] = slice(start, start + len(levels))
         start += len(levels)
     bins: list[Ints] = [own, reaching, np.where(is_tied, reaching, -1)]
-    return _Levels(of_class, *(sample.summing(each, start) for each in bins))
+    return _Levels(
+        of_class, 1 / np.bincount(own[own >= 0])[:, None], *(sample.summing(each, start) for each in bins)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +115,7 @@ def _with_unseen_rank(area: Floats, weight: Floats, extra: Floats, unseen: Unsee
     if unseen.raises:
         return (area * weight + extra) / (weight + extra)
     uniform = np.exp(-unseen.gamma((1.0,) * len(area), 3))
-    return (area * weight + extra * uniform ** TUNE.get("aucpow", 1)) / (weight + extra)
+    return (area * weight + extra * uniform) / (weight + extra)
 
 
 def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
@@ -125,7 +133,7 @@ def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
     rests_on_class=True,
 )
 def auroc(tally: Tally, unseen: Unseen) -> Floats:
-    return _auroc_with(tally, unseen, unseen.in_class * TUNE.get("auc", 1))
+    return _auroc_with(tally, unseen, unseen.in_class * (AT_RANDOM_RANK if unseen.lowers else 1))
 
 
 def _of_ranked(sample: Sample) -> str:
@@ -150,7 +158,7 @@ def _shared_among_ranked(sample: Sample, unseen: Unseen, strength: float) -> Flo
 
 @measure("macro_auroc", "Macro AUROC", "mean of the one-vs-rest AUROCs", **_MACRO)
 def macro_auroc(tally: Tally, unseen: Unseen) -> Floats:
-    extra = _shared_among_ranked(tally.sample, unseen, TUNE.get("mauc", 1))
+    extra = _shared_among_ranked(tally.sample, unseen, MACRO_STRENGTH[unseen.side])
     if tally.sample.present.sum() == 2:  # both areas rest on the same rare patients
         extra = unseen.patient
     return _over_ranked(tally, _auroc_with(tally, unseen, extra))
@@ -189,22 +197,44 @@ def hand_till_auroc(tally: Tally, unseen: Unseen) -> Floats:
     extra = (
         unseen.patient
         if sample.present.sum() == 2
-        else _shared_among_ranked(sample, unseen, TUNE.get("ht", 1))
+        else _shared_among_ranked(sample, unseen, MACRO_STRENGTH[unseen.side])
     )
     areas = _with_unseen_rank(_pairwise_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
     return _over_ranked(tally, areas)
 
 
-def _average_precision_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
-    """Favourable: a case ranked first. Unfavourable: a case ranked last, and another class's case first."""
-    counts, total = call_counts(tally), _by_class(tally)
+class _PrecisionSums(NamedTuple):
+    """For each class, the sum of the PPVs at its cases."""
+
+    plain: Floats
+    spoiled: Floats  # with a patient of another class ranked first
+    left_out: Floats  # with each case left out of its own PPV, which it lifts
+
+
+@kept
+def _precision_sums(tally: Tally) -> _PrecisionSums:
+    levels, sums = _levels(tally.sample), _PrecisionSums(*(_by_class(tally) for _ in range(3)))
     for index, ranking in rankings(tally).items():
-        found = ranking.own_so_far + extra[index] if unseen.raises else ranking.own_so_far
-        flagged = found + ranking.others_so_far
-        if unseen.lowers:
-            flagged += unseen.other_patient * TUNE.get("apfp", 1)
-        total[index] = np.nansum(ranking.own * found / flagged, axis=0)
-    return (total + extra * (1 if unseen.raises else counts.true / counts.total)) / (counts.true + extra)
+        flagged = ranking.own_so_far + ranking.others_so_far
+        flagged += 2 * TRACE
+        found = ranking.own * ranking.own_so_far
+        sums.plain[index] = (found / flagged).sum(axis=0)
+        sums.spoiled[index] = (found / (flagged + any_patient_size(tally.sample))).sum(axis=0)
+        itself = ranking.own * levels.one_case[levels.of_class[index]]
+        flagged -= itself
+        sums.left_out[index] = _dot(ranking.own, (ranking.own_so_far - itself + TRACE) / flagged)
+    return sums
+
+
+def _with_unseen_case(tally: Tally, unseen: Unseen, extra: Floats, lowered: Floats) -> Floats:
+    """The unseen case ranks first, with a PPV of 1, or last, with the prevalence."""
+    counts = call_counts(tally)
+    total = (
+        lowered + extra * counts.true / counts.total
+        if unseen.lowers
+        else _precision_sums(tally).plain + extra
+    )
+    return total / (counts.true + extra)
 
 
 @measure(
@@ -217,10 +247,11 @@ def _average_precision_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floa
     rests_on_class=True,
 )
 def average_precision(tally: Tally, unseen: Unseen) -> Floats:
-    return _average_precision_with(tally, unseen, unseen.in_class)
+    return _with_unseen_case(tally, unseen, unseen.in_class, _precision_sums(tally).spoiled)
 
 
 @measure("macro_average_precision", "Macro average precision", "mean of the average precisions", **_MACRO)
 def macro_average_precision(tally: Tally, unseen: Unseen) -> Floats:
-    extra = _shared_among_ranked(tally.sample, unseen, TUNE.get("map", 1))
-    return _over_ranked(tally, _average_precision_with(tally, unseen, extra))
+    """Each rare class's step sum runs high and the mean keeps that bias, so the lower limit takes it out."""
+    extra = _shared_among_ranked(tally.sample, unseen, 1)
+    return _over_ranked(tally, _with_unseen_case(tally, unseen, extra, _precision_sums(tally).left_out))

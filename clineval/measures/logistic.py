@@ -1,6 +1,7 @@
 """Small unpenalised logistic fits. Profile limits need many of them, so they are lean."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,11 @@ import numpy as np
 from clineval.inputs.cases import Floats, Ints
 
 MAX_STEPS = 60
+
+
+def inverse(information: Floats) -> Floats:
+    """A trace of ridge keeps a direction that carries no information from stopping the fit."""
+    return np.linalg.inv(information + 1e-12 * np.eye(len(information)))
 
 
 class Fit(NamedTuple):
@@ -25,21 +31,26 @@ class Logistic:
     weights: Floats
     offset: Floats | float = 0.0
 
+    @cached_property
+    def _events(self) -> Floats:
+        return self.weights * self.outcome
+
     def at(self, coefficients: Floats) -> Fit:
-        log_odds = np.clip(np.dot(coefficients, self.terms) + self.offset, -500, 500)
-        odds = np.exp(log_odds)
+        log_odds = np.dot(coefficients, self.terms) + self.offset
+        odds = np.exp(np.minimum(log_odds, 300, out=log_odds))
         scale = 1 + odds
         risk = odds / scale
-        log_likelihood = self.weights @ (self.outcome * log_odds - np.log(scale))
-        score = self.terms @ (self.weights * (self.outcome - risk))
-        information = (self.terms * (self.weights * risk / scale)) @ self.terms.T
+        log_likelihood = self._events @ log_odds - self.weights @ np.log(scale)
+        expected = self.weights * risk
+        score = self.terms @ (self._events - expected)
+        information = np.dot(self.terms * (expected / scale), self.terms.T)
         return Fit(coefficients, float(log_likelihood), score, information, risk)
 
     def fit(self, start: Floats, tolerance: float = 1e-14) -> Fit | None:
         """Newton's method with step halving; None if the likelihood has no maximum."""
         current = self.at(start)
         for _ in range(MAX_STEPS if len(start) else 0):
-            step = np.linalg.lstsq(current.information, current.score)[0]
+            step = inverse(current.information) @ current.score
             if step @ current.score < tolerance:
                 return current
             step /= max(1.0, np.abs(step).max() / 5)
@@ -50,16 +61,17 @@ class Logistic:
             current = moved
         return None if len(start) else current
 
-    def with_case(self, terms: Floats, outcome: float, weight: float) -> "Logistic":
+    def with_case(self, terms: Floats, outcome: float, weight: float, offset: float = 0.0) -> "Logistic":
         return Logistic(
             np.column_stack([self.terms, terms]),
             np.append(self.outcome, outcome),
             np.append(self.weights, weight),
+            np.append(np.broadcast_to(self.offset, self.outcome.shape), offset),
         )
 
     def robust_covariance(self, fit: Fit, patient: Ints) -> Floats:
         """The sandwich over patients, each residual enlarged for its leverage as a jackknife would."""
-        bread = np.linalg.pinv(fit.information)
+        bread = inverse(fit.information)
         influence = bread @ self.terms
         leverage = (influence * self.terms).sum(axis=0) * self.weights * fit.risk * (1 - fit.risk)
         influence *= self.weights * (self.outcome - fit.risk)
@@ -69,7 +81,7 @@ class Logistic:
 
     def profile_limit(self, best: Fit, side: int, deviance: float) -> float:
         """Where the last coefficient's profile deviance reaches `deviance`, below (-1) or above (1)."""
-        covariance = np.linalg.pinv(best.information)
+        covariance = inverse(best.information)
         along = covariance[-1] / covariance[-1, -1]
         point = best.coefficients + side * np.sqrt(deviance * covariance[-1, -1]) * along
         for _ in range(MAX_STEPS):
@@ -85,3 +97,8 @@ class Logistic:
                 return float(point[-1] + step)
             point = np.append(held.coefficients, point[-1]) + step * along
         return side * np.inf
+
+    def limit_from(self, start: Fit, side: int, deviance: float) -> float:
+        """The profile limit after refitting from the fit of a model that differs by a case or so."""
+        best = self.fit(start.coefficients, tolerance=1e-6)
+        return side * np.inf if best is None else self.profile_limit(best, side, deviance)

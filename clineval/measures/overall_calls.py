@@ -7,9 +7,11 @@ from clineval.measures.class_calls import f1_with, share
 from clineval.measures.counts import CallCounts, call_counts, rarest_and_commonest, with_rare_patient
 from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, proportion
 from clineval.measures.sample import Sample, Tally, kept
-from clineval.measures.unseen import TUNE, Unseen
+from clineval.measures.unseen import Unseen
 
 ONE_CLASS = "both sides use one and the same class, so chance agreement is 1"
+# A rare class's F1 runs low, so the upper limit of their mean gets more of the unseen patients.
+F1_RAISING, F1_LOWERING = 1.6, 0.8
 
 
 def right_calls(sample: Sample) -> Outcomes:
@@ -72,9 +74,7 @@ def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
 )
 def macro_f1(tally: Tally, unseen: Unseen) -> Floats:
     counts, sample = call_counts(tally), tally.sample
-    extra = unseen.shared(
-        sample.class_patients, TUNE.get("f1hi", 1) if unseen.raises else TUNE.get("f1lo", 1)
-    )
+    extra = unseen.shared(sample.class_patients, F1_RAISING if unseen.raises else F1_LOWERING)
     return over_classes(
         f1_with(counts.tp, counts.fn + counts.fp, extra, unseen.raises), sample.present, counts.true
     )

@@ -40,6 +40,7 @@ class Sample:
     thresholds: tuple[float, ...] = ()
     costs: Floats | None = None
     families: Ints | None = None  # of each class
+    fixed_mix: bool = False  # by design, or by a target mix
     class_weights: Floats | None = None  # of a case of each true class, under a target mix
 
     def __len__(self) -> int:

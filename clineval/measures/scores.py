@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.inputs.cases import Floats, Ints, most_probable
+from clineval.measures.class_calls import rate_in_all
 from clineval.measures.counts import call_counts, with_rare_patient
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure
@@ -152,7 +153,7 @@ def log_loss(tally: Tally, unseen: Unseen) -> Floats:
     undefined=NOT_OUTPUT,
 )
 def class_brier(tally: Tally, unseen: Unseen) -> Floats:
-    return for_outputs(tally.sample, unseen.mean(_sums(tally).squared_error, call_counts(tally).total))
+    return for_outputs(tally.sample, rate_in_all(tally, unseen, _sums(tally).squared_error))
 
 
 def _ratio(observed: Floats, expected: Floats, extra: Floats, unseen: Unseen) -> Floats:

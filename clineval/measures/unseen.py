@@ -28,7 +28,7 @@ def _patient_sizes(sample: Sample) -> Floats:
 
 
 @kept
-def _any_patient_size(sample: Sample) -> float:
+def any_patient_size(sample: Sample) -> float:
     heaviest = 1.0 if sample.class_weights is None else sample.class_weights.max()
     return heaviest * len(sample) / sample.n_patients
 
@@ -53,11 +53,11 @@ class Unseen:
     @cached_property
     def patient(self) -> Floats:
         """One patient of any class."""
-        return self.gamma((1.0,), 0) * _any_patient_size(self.sample)
+        return self.gamma((1.0,), 0) * any_patient_size(self.sample)
 
     @cached_property
     def other_patient(self) -> Floats:
-        return self.gamma((1.0,), 1) * _any_patient_size(self.sample)
+        return self.gamma((1.0,), 1) * any_patient_size(self.sample)
 
     @cached_property
     def in_class(self) -> Floats:
@@ -74,12 +74,23 @@ class Unseen:
             if self.paired
             else TUNE["a"] + TUNE["b"] * np.sqrt(rarity.sum())
         )
-        shapes = tuple(np.minimum(total * rarity / rarity.sum(), 1.0))
+        shapes = tuple(np.minimum(total * rarity / rarity.sum(), TUNE.get("cap", 1.0)))
         return self.gamma(shapes, 2) * _patient_sizes(self.sample)[:, None]
+
+    def displaced(self, class_totals: Floats) -> Floats | float:
+        """The share of each class that its unseen patient takes over, where the class cannot grow."""
+        if not self.sample.fixed_mix or self.side == NEITHER:
+            return 0.0
+        return self.in_class / (class_totals + self.in_class)
+
+    def thinned(self, values: Floats, seen: Floats) -> Floats:
+        """Sums less half a patient, or less their only one: for a ratio that exists because one was seen."""
+        patients = np.round(seen / any_patient_size(self.sample))
+        return values * np.where(patients > 1, np.exp(-self.gamma((1.0,), 4) / (2 * patients - 1)), 0)
 
     def mean(self, total: Floats, weight: Floats, least: float = 0.0, most: float = 1.0) -> Floats:
         """The weighted mean of a bounded score, with one unseen patient at its bound."""
         return (total + self.patient * (most if self.raises else least)) / (weight + self.patient)
 
 
-TUNE = {"a": 1.0, "b": 1.0, "pa": 0.7, "pb": 0.3}
+TUNE = {"a": 0.5, "b": 1.4, "cap": 0.7, "pa": 0.7, "pb": 0.3}

@@ -1,19 +1,23 @@
 """What acting on a rater would bring: net benefit, workload, costs, and the price of abstaining."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Floats
-from clineval.measures.class_calls import share
+from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
-from clineval.measures.sample import Sample, Tally, kept, running_sum
+from clineval.measures.sample import FEW_CASES, Sample, Tally, kept, observed, running_sum
 from clineval.measures.scores import top_call
-from clineval.measures.unseen import Unseen
+from clineval.measures.unseen import NEITHER, Unseen
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
 ROUNDING = 1e-12
+# Of a whole unseen patient: the least that kept coverage in simulation.
+IN_LARGE_FIXED_CLASS = 0.8
 
 
 def thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndarray:
@@ -72,42 +76,54 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
     **_AT_THRESHOLD,
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
-    worth = 1 if unseen.raises else -_odds(tally.sample)
-    net = _net_true_alerts(tally) + worth * unseen.patient
-    net *= 1 / (call_counts(tally).total + unseen.patient)
-    return _rows(net)
+    """The unseen patient is a case found; or a false alarm, or a missed case where that costs more."""
+    sample, counts, (true, false) = tally.sample, call_counts(tally), _alerts(tally)
+    odds = _odds(sample)
+    # A fixed number of patients still leaves the number of their slides open.
+    can_grow = not sample.fixed_mix or (unseen.raises and sample.n_patients < len(sample))
+    if can_grow or unseen.side == NEITHER:
+        net = _net_true_alerts(tally) + (1 if unseen.raises else -odds) * unseen.patient
+        net *= 1 / (counts.total + unseen.patient)
+        return _rows(net)
+    # With fixed class sizes the patient takes the place of others: in the class, or outside it.
+    strength = np.where(sample.class_patients < FEW_CASES, 1, IN_LARGE_FIXED_CLASS)[:, None]
+    own, other = (
+        1 - size / (size + strength * extra)
+        for size, extra in ((counts.true, unseen.in_class), (counts.others, unseen.patient))
+    )
+    if unseen.raises:
+        change = np.fmax((counts.true - true) * own, odds * false * other)
+    else:
+        change = -np.fmax(true * own, odds * (counts.others - false) * other)
+    return _rows((_net_true_alerts(tally) + change) / counts.total)
 
 
-@proportion("alert_rate", "Alert rate", "alerts at the threshold / all cases", better=None, **_AT_THRESHOLD)
-def alert_rate(tally: Tally) -> tuple[Floats, Floats]:
-    true, false = _alerts(tally)
-    return _rows(true + false), call_counts(tally).total
+def _missed(tally: Tally) -> Floats:
+    return np.maximum(call_counts(tally).true - _alerts(tally)[0], 0)
 
 
-@proportion(
-    "found_rate", "Found", "cases of the class with an alert / all cases", better=None, **_AT_THRESHOLD
-)
-def found_rate(tally: Tally) -> tuple[Floats, Floats]:
-    return _rows(_alerts(tally)[0]), call_counts(tally).total
+def _rate(
+    name: str, title: str, counted: str, parts: Callable[[Tally], tuple[Floats, Floats | float]]
+) -> None:
+    """`parts` gives the cases counted within the class, and outside it."""
+
+    def compute(tally: Tally, unseen: Unseen) -> Floats:
+        return rate_in_all(tally, unseen, *parts(tally))
+
+    @proportion(name, title, f"{counted} / all cases", better=None, compute=compute, **_AT_THRESHOLD)
+    def counts(tally: Tally) -> tuple[Floats, Floats]:
+        return _rows(np.add(*parts(tally))), call_counts(tally).total
 
 
-@proportion(
-    "missed_rate", "Missed", "cases of the class with no alert / all cases", better=None, **_AT_THRESHOLD
-)
-def missed_rate(tally: Tally) -> tuple[Floats, Floats]:
-    counts = call_counts(tally)
-    return _rows(np.maximum(counts.true - _alerts(tally)[0], 0)), counts.total
-
-
-@proportion(
+_rate("alert_rate", "Alert rate", "alerts at the threshold", _alerts)
+_rate("found_rate", "Found", "cases of the class with an alert", lambda tally: (_alerts(tally)[0], 0.0))
+_rate("missed_rate", "Missed", "cases of the class with no alert", lambda tally: (_missed(tally), 0.0))
+_rate(
     "false_alarm_rate",
     "False alarms",
-    "alerts in cases of other classes / all cases",
-    better=None,
-    **_AT_THRESHOLD,
+    "alerts in cases of other classes",
+    lambda tally: (np.zeros_like(call_counts(tally).true), _alerts(tally)[1]),
 )
-def false_alarm_rate(tally: Tally) -> tuple[Floats, Floats]:
-    return _rows(_alerts(tally)[1]), call_counts(tally).total
 
 
 @measure(
@@ -116,11 +132,11 @@ def false_alarm_rate(tally: Tally) -> tuple[Floats, Floats]:
     "alerts at the threshold / cases of the class with an alert",
     bounds=(1, np.inf),
     better=None,
-    counts=lambda tally: (alert_rate(tally)[0], found_rate(tally)[0]),
+    counts=lambda tally: (_rows(np.add(*_alerts(tally))), _rows(_alerts(tally)[0])),
     **_AT_THRESHOLD | {"undefined": "no case found"},
 )
 def alerts_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
-    return 1 / share(found_rate(tally)[0], alert_rate(tally)[0], unseen.patient, unseen.lowers)
+    return _rows(alerts_for_each_found(*_alerts(tally), _alerts(observed(tally.sample))[0], unseen))
 
 
 def _costs(sample: Sample) -> Floats:
@@ -172,8 +188,14 @@ def _best_constant_call(sample: Sample) -> int:
     **_COST,
 )
 def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
-    of_each_call = _costs(tally.sample)[:, :-1].T @ call_counts(tally).true
-    return _mean_cost(tally, unseen, of_each_call.min(axis=0, keepdims=True))
+    costs = _costs(tally.sample)[:, :-1].T
+    totals = costs @ call_counts(tally).true
+    if not unseen.raises:
+        return _mean_cost(tally, unseen, totals.min(axis=0, keepdims=True))
+    # The least of several noisy costs is too low, so the upper limit allows for the noise in any of them.
+    seen = call_counts(observed(tally.sample))
+    expected = costs @ seen.true * (call_counts(tally).total / seen.total)
+    return _mean_cost(tally, unseen, expected.min(axis=0) + (totals - expected).max(axis=0, keepdims=True))
 
 
 @kept

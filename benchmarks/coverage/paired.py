@@ -1,0 +1,178 @@
+"""A model against another model, and against a panel of simulated readers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+from sklearn.metrics import cohen_kappa_score
+from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
+
+import clineval
+from benchmarks.coverage.simulate import Scenario
+from benchmarks.coverage.truths import of_calls, watched
+
+DIFFERENCES = ["accuracy", "balanced_accuracy", "macro_f1", "sensitivity"]
+AGREEMENT = [
+    "pairwise_kappa",
+    "fleiss_kappa",
+    "krippendorff_alpha",
+    "gwet_ac1",
+    "percent_agreement",
+    "specific_agreement",
+]
+RIVAL_SKILL = 0.9  # of the model's signal
+CASE_DIFFICULTY = 0.5  # share of the noise that all raters of a slide have in common
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scenario: Scenario
+    n_readers: int = 0  # with none, the rival is a second model
+    skill_sd: float = 0.0
+    share_read: float = 1.0
+
+    def __str__(self):
+        if not self.n_readers:
+            return f"second model; {self.scenario}"
+        kind = "varied" if self.skill_sd > 0.05 else "similar"
+        return f"{self.n_readers} {kind} readers{f' of {self.share_read:.0%} each' * (self.share_read < 1)}; {self.scenario}"
+
+    @property
+    def random_readers(self):
+        return self.n_readers >= 5
+
+    def typical_skills(self, count):
+        return RIVAL_SKILL + self.skill_sd * norm.ppf((np.arange(count) + 0.5) / count)
+
+    def skills(self, rng):
+        """Five or more readers are a new sample in each run; fewer are the same people every time."""
+        if self.random_readers:
+            return rng.normal(RIVAL_SKILL, self.skill_sd, self.n_readers)
+        return self.typical_skills(self.n_readers or 1)
+
+    def calls(self, rng, diagnoses, patient, skills):
+        """The model's calls, then each rival's."""
+        pattern, common = self.scenario.evidence(rng, diagnoses, patient)
+        for skill in [1.0, *skills]:
+            own = self.scenario.evidence(rng, diagnoses, patient)[1]
+            noise = np.sqrt(CASE_DIFFICULTY) * common + np.sqrt(1 - CASE_DIFFICULTY) * own
+            yield self.scenario.probabilities(pattern, noise, skill).argmax(axis=1)
+
+
+COMPARISONS = [
+    Comparison(Scenario(5, 150, "good")),
+    Comparison(Scenario(15, 300, "poor", several_slides=True)),
+    Comparison(Scenario(15, 300, "excellent", atypical=0.05)),
+    Comparison(Scenario(40, 300, "good", design="fixed")),
+    Comparison(Scenario(15, 300, "good"), 2, 0.15),
+    Comparison(Scenario(5, 150, "good", several_slides=True), 2, 0.03, 0.7),
+    Comparison(Scenario(15, 300, "good"), 5, 0.03),
+    Comparison(Scenario(15, 300, "good", atypical=0.05), 5, 0.15, 0.4),
+    Comparison(Scenario(5, 300, "good", several_slides=True), 5, 0.15),
+    Comparison(Scenario(15, 150, "good"), 12, 0.15),
+    Comparison(Scenario(5, 300, "poor"), 12, 0.03, 0.4),
+]
+
+
+def _agreement(calls, scenario):
+    """Of two readers, on an unweighted sample. With two calls a case, alpha tends to Fleiss' kappa."""
+    first, second = calls
+    shares = np.bincount(np.concatenate(calls), minlength=scenario.n_classes) / (2 * len(first))
+    agreeing, chance = (first == second).mean(), shares @ (1 - shares) / (scenario.n_classes - 1)
+    pooled = fleiss_kappa(aggregate_raters(np.column_stack(calls))[0])
+    found = {
+        ("pairwise_kappa", ""): cohen_kappa_score(first, second),
+        ("fleiss_kappa", ""): pooled,
+        ("krippendorff_alpha", ""): pooled,
+        ("gwet_ac1", ""): (agreeing - chance) / (1 - chance),
+        ("percent_agreement", ""): agreeing,
+    }
+    for which, index in watched(scenario).items():
+        specific = ((first == index) & (second == index)).mean() / shares[index]
+        found["specific_agreement", which] = specific
+        found["fleiss_kappa", which] = (specific - shares[index]) / (1 - shares[index])
+    return found
+
+
+class PairedTruth:
+    def __init__(self, comparison):
+        rng, scenario = np.random.default_rng(0), comparison.scenario
+        truth, weights = scenario.population(rng, 300_000, 10_000)
+        skills = comparison.typical_skills(25) if comparison.random_readers else comparison.skills(rng)
+        scored = [
+            of_calls(truth, calls, weights, scenario.n_classes)
+            for calls in comparison.calls(rng, truth, np.arange(len(truth)), skills)
+        ]
+        # For each rater: accuracy (in every column), sensitivity and F1, by class.
+        values = np.array(
+            [
+                [np.full(scenario.n_classes, overall["accuracy"]), each["sensitivity"], each["f1"]]
+                for each, overall in scored
+            ]
+        )
+        self.model, self.rivals = values[0], values[1:]
+        if comparison.random_readers:
+            self.rivals = np.repeat(self.rivals.mean(axis=0, keepdims=True), comparison.n_readers, axis=0)
+        self.agreement = {}
+        if comparison.n_readers == 2:
+            sample = rng.choice(scenario.n_classes, 500_000, p=scenario.mix)
+            self.agreement = _agreement(
+                list(comparison.calls(rng, sample, np.arange(len(sample)), skills))[1:], scenario
+            )
+
+
+def _means(values, seen, scenario):
+    """`seen` is rivals by classes: each rival's macro average is over the classes that it had."""
+    macro = (values * seen[:, None]).sum(axis=2) / seen.sum(axis=1)[:, None]
+    found = {(name, ""): value for name, value in zip(DIFFERENCES, macro.mean(axis=0), strict=False)}
+    for which, index in watched(scenario).items():
+        if seen[:, index].any():
+            found["sensitivity", which] = values[seen[:, index], 1, index].mean()
+    return found
+
+
+def run(comparison, truth, seed, **options):
+    """Rows of key, true value, estimate and limits."""
+    scenario, rng = comparison.scenario, np.random.default_rng([seed, comparison.n_readers, 1])
+    diagnoses, names = scenario.diagnoses(rng), np.array(scenario.classes, dtype=object)
+    patient = scenario.patients_of_slides(rng, len(diagnoses))
+    model, *rivals = comparison.calls(rng, diagnoses, patient, comparison.skills(rng))
+    read = rng.random((len(rivals), len(diagnoses))) < comparison.share_read
+    columns = {
+        f"r{index}": np.where(read[index, patient], names[calls], None) for index, calls in enumerate(rivals)
+    }
+    table = pd.DataFrame(
+        {"truth": names[diagnoses[patient]], "patient": patient, "first": names[model], **columns}
+    )
+    models = {name: {"predicted": name} for name in ["first", *(() if comparison.n_readers else columns)]}
+    tidy = clineval.evaluate(
+        table,
+        models=models,
+        readers=list(columns) if comparison.n_readers else [],
+        metrics=DIFFERENCES + AGREEMENT * bool(truth.agreement),
+        design=scenario.design,
+        seed=seed,
+        **options,
+    ).tidy()
+    which = {"": ""} | {scenario.classes[index]: name for name, index in watched(scenario).items()}
+    rows = tidy[(tidy["view"] == "") & tidy["label"].isin(which)]
+    found = {(row.rater, row.versus, row.metric, which[row.label]): row for row in rows.itertuples()}
+    seen = np.array([np.isin(range(scenario.n_classes), diagnoses[each]) for each in read])
+    wanted = [
+        (
+            "difference",
+            "first",
+            "readers" if comparison.n_readers else "r0",
+            _means(truth.model - truth.rivals, seen, scenario),
+        )
+    ]
+    if comparison.n_readers:
+        wanted.append(("average reader", "readers", "", _means(truth.rivals, seen, scenario)))
+        wanted += [("agreement", "readers", "", truth.agreement), ("agreement", "r0", "r1", truth.agreement)]
+    return [
+        (view, *key, None, value, row.estimate, row.conf_low, row.conf_high)
+        for view, rater, versus, values in wanted
+        for key, value in values.items()
+        if (row := found.get((rater, versus, *key)))
+    ]

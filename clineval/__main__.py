@@ -1,0 +1,3 @@
+from clineval.cli import main
+
+main(prog_name="clineval")

@@ -1,0 +1,123 @@
+"""clineval demo, summary and report."""
+
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from clineval.bundled import DEMO_STUDY
+from clineval.cli.flags import SectionedCommand, given_options, option_flags
+
+if TYPE_CHECKING:
+    from clineval.analyses.results import Results
+
+FAILED = 1
+_input = click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
+
+
+def _exit_on_verdicts(results: "Results") -> None:
+    unmet = results.options.require_pass and any(mark.verdict != "met" for mark in results.pass_marks)
+    if unmet or not all(claim.holds for claim in results.claims):
+        raise SystemExit(FAILED)
+
+
+def _write_report(source: Path, folder: Path, given: dict[str, Any]) -> None:
+    from clineval.analyses.run import analyse
+    from clineval.document.build import missing_checklist_rows
+    from clineval.document.console import brief_blocks
+    from clineval.document.templates import with_template_defaults
+    from clineval.inputs import load
+    from clineval.publish import check_destination, publish
+    from clineval.writers.text import to_text
+
+    study, options = load(source, **given)
+    options = with_template_defaults(options)
+    check_destination(folder, study, options)
+    results = analyse(study, options)
+    publish(results, folder)
+    click.echo(to_text(brief_blocks(results)))
+    if missing := missing_checklist_rows(results):
+        rows = ", ".join(f"{row} {topic}" for row, topic in missing)
+        click.echo(
+            "\n"
+            + fill(
+                f"Checklist rows that still need your text, under [checklist] in a study file: {rows}.", 100
+            )
+        )
+    click.echo(
+        f"\nWrote {folder / 'appendix.pdf' if 'pdf' in options.formats else folder / 'results.csv'} and the files beside it."
+    )
+    _exit_on_verdicts(results)
+
+
+@click.command(cls=SectionedCommand)
+@_input
+@option_flags
+def summary(source: Path, **params: Any) -> None:
+    """Print R-style statistics.
+
+    INPUT is a table (CSV, TSV, Excel, ODS, Parquet) or a study.toml. Flags override the study file.
+
+    \b
+    Examples:
+      clineval summary cases.csv --truth diagnosis --predicted ai_call
+      clineval summary scores.tsv --truth cancer_type --probabilities Breast:Kidney --where split=test
+      clineval summary table2.csv --matrix truth-in-rows --claims sensitivity:stroke=0.84
+    """
+    from clineval.analyses.run import analyse
+    from clineval.document.templates import with_template_defaults
+    from clineval.inputs import load
+    from clineval.result import Result
+
+    study, options = load(source, **given_options(params))
+    results = analyse(study, with_template_defaults(options))
+    click.echo(Result(results))
+    _exit_on_verdicts(results)
+
+
+@click.command(cls=SectionedCommand)
+@_input
+@click.option(
+    "-o", "--output", metavar="DIR", required=True, type=click.Path(path_type=Path), help="Folder to write."
+)
+@option_flags
+def report(source: Path, output: Path, **params: Any) -> None:
+    """Write the appendix, its tables and figures, and results.csv.
+
+    INPUT is a table (CSV, TSV, Excel, ODS, Parquet) or a study.toml. Flags override the study file.
+
+    \b
+    Examples:
+      clineval report study.toml -o appendix
+      clineval report cases.csv --truth diagnosis --probabilities "p_{}" --patient mrn -o appendix
+      clineval report reads.xlsx --readers dr_a --readers dr_b --template reader-study -o appendix
+    """
+    _write_report(source, output, given_options(params))
+
+
+@click.command(cls=SectionedCommand)
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    default="clineval-demo",
+    show_default=True,
+    type=click.Path(path_type=Path),
+    help="Folder to write.",
+)
+@option_flags
+def demo(output: Path, **params: Any) -> None:
+    """Run the bundled simulated study, start to finish.
+
+    \b
+    Examples:
+      clineval demo
+      clineval demo -o lancet-demo --style lancet --template reader-study
+    """
+    click.echo(f"A simulated study of tumour origin in liver biopsies: {DEMO_STUDY}\n")
+    _write_report(DEMO_STUDY, output, given_options(params))
+
+
+_DEMO_OPTIONS = {"output", "template", "style", "formats", "paper", "replicates", "seed"}
+demo.params = [flag for flag in demo.params if flag.name in _DEMO_OPTIONS]
