@@ -23,6 +23,18 @@ def frame(report: Report, heading: str = "", key: Key = ()) -> Frame:
     return Frame(report.style, heading, key, report.tallest_figure)
 
 
+def whose_frame(report: Report, subjects: Sequence[Subject], key: Key = ()) -> Frame:
+    """A frame that says whose results these are, wherever the study leaves any doubt."""
+    raters = {subject.rater for subject in subjects}
+    needs_rater = len(raters) == 1 and (
+        report.rater or len(report.results.study.cases.with_role("model")) > 1
+    )
+    names = [rater_title(subjects[0].rater)] if needs_rater else []
+    if len(subjects) == 1:
+        return frame(report, ", ".join(filter(None, [*names, cohort_title(subjects[0].cohort)])), key)
+    return frame(report, "".join(names), [*key_of([subject.name for subject in subjects]), *key])
+
+
 def figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) -> Iterator[Figure]:
     for number, drawing in enumerate(drawings, 1):
         part = f" (part {number} of {len(drawings)})" if len(drawings) > 1 else ""

@@ -62,7 +62,7 @@ def plot(
     cohort: str | None = None,
     classes: str | Sequence[str] | None = None,
 ) -> matplotlib.figure.Figure:
-    """Where the report has a figure for each model or cohort, this is the first, and its heading says whose."""
+    """Where the report has a figure for each model or cohort, this is the first, and it says whose it is."""
     kind = _chosen("plot", kind, KINDS)
     report, cases = replace(Report.of(results), tallest_figure=inf), results.study.cases
     if cohort is not None:

@@ -16,14 +16,16 @@ _WORKS = {
     "hillis": "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer ROC "
     "analysis. Stat Med 2007;26:596–619.",
     "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
-    "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. 2nd ed. Sage; 2004.",
+    "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. "
+    "2nd ed. Sage; 2004.",
     "rubin": "Rubin DB. The Bayesian bootstrap. Ann Stat 1981;9:130–4.",
     "saerens": "Saerens M, Latinne P, Decaestecker C. Adjusting the outputs of a classifier to new a priori "
     "probabilities: a simple procedure. Neural Comput 2002;14:21–41.",
-    "tsamardinos": "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions for "
-    "efficient and accurate cross-validation. Mach Learn 2018;107:1895–922.",
-    "van calster": "Van Calster B, Nieboer D, Vergouwe Y, De Cock B, Pencina MJ, Steyerberg EW. A calibration "
-    "hierarchy for risk models was defined: from utopia to empirical data. J Clin Epidemiol 2016;74:167–76.",
+    "tsamardinos": "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions "
+    "for efficient and accurate cross-validation. Mach Learn 2018;107:1895–922.",
+    "van calster": "Van Calster B, Nieboer D, Vergouwe Y, De Cock B, Pencina MJ, Steyerberg EW. "
+    "A calibration hierarchy for risk models was defined: from utopia to empirical data. "
+    "J Clin Epidemiol 2016;74:167–76.",
     "vickers": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction "
     "models. Med Decis Making 2006;26:565–74.",
 }

@@ -140,11 +140,15 @@ class Report:
 
     def whose(self, subjects: Sequence[Subject]) -> Phrase:
         """For a caption, which must stand alone."""
-        if len(subjects) == 1:
-            return subjects[0].described
         raters = [who(rater) for rater in dict.fromkeys(subject.rater for subject in subjects)]
-        by_cohort = len({subject.cohort for subject in subjects}) > 1
-        return phrase("{raters}" + " in each cohort" * by_cohort, raters=raters)
+        cohorts = list(dict.fromkeys(subject.cohort.name for subject in subjects))
+        if cohorts == [""]:
+            return phrase("{raters}", raters=raters)
+        if 1 < len(cohorts) == len(self.cohorts):
+            return phrase("{raters} in each cohort", raters=raters)
+        return phrase(
+            "{raters} in {cohorts}", raters=raters, cohorts=[which_cohort(name) for name in cohorts]
+        )
 
     def restyled(self, note: str) -> str:
         return self.style.restyled(note, self._labels)

@@ -244,7 +244,7 @@ def down(
 
 
 def _remarks(report: Report, found: Mapping[str, Sequence[Estimate | None]], names: Sequence[str]) -> str:
-    """What the rows' own notes add, such as the classes in an average. Measures with the same note share it."""
+    """What the rows' own notes add, such as the classes in an average. Like notes are given once."""
     titles: dict[str, list[str]] = {}
     for metric, rows in found.items():
         notes = {name: row.note for name, row in zip(names, rows, strict=True) if row and row.defined}

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from clineval.analyses.estimates import Estimate
-from clineval.analyses.findings.phrases import Phrase, phrase, which_cohort
+from clineval.analyses.findings.phrases import Phrase, phrase, some, which_cohort
 from clineval.analyses.groups import compared_levels, group_name
 from clineval.analyses.metrics import METRICS
 from clineval.analyses.results import Population, Results
@@ -100,10 +100,16 @@ def in_cohort(name: str, sentence: Phrase) -> Phrase:
     )
 
 
-def in_each(cohorts: Sequence[Cohort], tell: Callable[[Cohort], Phrase | None]) -> list[Phrase]:
+def in_each(
+    cohorts: Sequence[Cohort], tell: Callable[[Cohort], Phrase | None], most: int = 3
+) -> list[Phrase]:
     """A sentence for each cohort of which there is something to tell; one for all if they agree."""
     told = {cohort.name: sentence for cohort in cohorts if (sentence := tell(cohort))}
     sentences = list(told.values())
     if len(told) == len(cohorts) > 1 and all(sentence == sentences[0] for sentence in sentences):
         return [phrase("in every cohort, {sentence}", sentence=sentences[0])]
-    return [in_cohort(name, sentence) for name, sentence in told.items()]
+    sentences = [in_cohort(name, sentence) for name, sentence in told.items()]
+    if len(sentences) <= most:
+        return sentences
+    rest = some(list(told)[most - 1 :], 3)
+    return [*sentences[: most - 1], phrase("the tables show the like for the cohorts {rest}", rest=rest)]

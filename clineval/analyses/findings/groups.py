@@ -28,7 +28,14 @@ def _cohort_differences(cohorts: Sequence[Cohort], column: str) -> Iterator[Phra
     pairs = level_pairs(lead.results.study.cases, column)
     rows = [(pair, row) for pair, group in pairs.items() if (row := lead.headline(group=group))]
     rows.sort(key=lambda item: -abs(item[1].estimate))
-    for (first, second), row in rows[:_MOST_DIFFERENCES_TOLD]:
+    clear = [item for item in rows if direction(item[1])]
+    if len(rows) > 1:
+        yield phrase(
+            "of {all} comparisons between cohorts, {clear} showed a clear difference",
+            all=len(rows),
+            clear=len(clear),
+        )
+    for (first, second), row in clear[:_MOST_DIFFERENCES_TOLD] or rows[:1]:
         verb = (
             f"was {direction(row)} in {{first}} than in"
             if direction(row)
@@ -71,7 +78,7 @@ def _subgroup_differences(cohort: Cohort) -> Phrase | None:
             if row and NOT_COMPARABLE in row.note:
                 row = cohort.defined("accuracy", group=group)
             if row and direction(row):
-                pattern = "{what} was " + direction(row) + " for {column} {first} than {second}"
+                pattern = "{what} was " + direction(row) + " for {column} = {first} than for {second}"
                 pattern += ": difference {row:signed}"
                 clear.append(
                     phrase(pattern, what=what(row), column=column, first=first, second=second, row=row)
@@ -95,7 +102,7 @@ def _unlike_subgroups(cohort: Cohort) -> Phrase | None:
 
 def _small_subgroups(cohort: Cohort) -> Phrase | None:
     small = [
-        phrase("{column} {level} ({size})", column=column, level=level, size=counted(size, "patient"))
+        phrase("{column} = {level} ({size})", column=column, level=level, size=counted(size, "patient"))
         for column, levels in cohort.population.subgroups.items()
         for level, setting in levels.items()
         if (size := setting.cases.n_patients) < FEWEST_PATIENTS_IN_SUBGROUP

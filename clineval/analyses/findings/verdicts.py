@@ -77,9 +77,15 @@ def _pass_marks(results: Results) -> list[Finding]:
             if mark.verdict == verdict
         ]
         if marks:
-            pattern = verdict + " ({count} of {total}): {marks:clauses}"
+            most = _MOST_TOLD - 1 if verdict == "not met" else 1
+            pattern = (
+                verdict
+                + " ({count} of {total})"
+                + (": " if len(marks) <= most else ", such as: ")
+                + "{marks:clauses}"
+            )
             sentences.append(
-                phrase(pattern, count=len(marks), total=len(results.pass_marks), marks=some(marks, 1))
+                phrase(pattern, count=len(marks), total=len(results.pass_marks), marks=marks[:most])
             )
     return finding("Pass marks", 98, sentences)
 

@@ -25,6 +25,7 @@ from clineval.document.figures.sheet import (
 
 _WIDEST_LABEL = 1.9
 _SERIES_PITCH = 0.092
+_FEW_MARKS = 16
 _GAP, _INDENT, _FOOT = 0.2, 0.08, 0.2
 _STRIPE = "#F4F4F4"
 
@@ -70,7 +71,8 @@ def draw_forest(
         )
     )
     series = max(len(tree.estimates[0]) for tree in trees if tree.estimates)
-    pitch = 0.05 + max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
+    air = 0.09 if len(trees) * series <= _FEW_MARKS else 0.05
+    pitch = air + max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
     step = (WIDTH - left + _GAP - 0.08) / len(found)
     text_width = (
         max(width(annotate(row), SMALL) + 0.06 for rows in found.values() for row in rows) if annotate else 0

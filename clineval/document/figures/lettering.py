@@ -37,7 +37,7 @@ def width(text: str, size: float = NORMAL, bold: bool = False) -> float:
 
 
 class Label(Text):
-    """One line of plain text, never read as mathematics. It skips matplotlib's layout, which is half its cost."""
+    """One line of plain text, never read as mathematics. It skips matplotlib's costly layout."""
 
     def __init__(self, text: str, size: float, bold: bool, x: float, y: float, **settings: Any) -> None:
         plain = printable(text).replace("\n", " ")

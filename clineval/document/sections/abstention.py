@@ -40,7 +40,10 @@ def _overall(report: Report) -> Iterator[Table]:
         Field("accuracy", COUNTED, "Accuracy, answered", _ANSWERED),
         Field("balanced_accuracy", title="Balanced accuracy, answered", keys=_ANSWERED),
     ]
-    caption = "Over all cases, an abstention counts as wrong. Results among the answered leave out the cases that a rater declined."
+    caption = (
+        "Over all cases, an abstention counts as wrong. Results among the answered leave out the cases "
+        "that a rater declined."
+    )
     return across(
         report,
         Heads("abstention", "Results over all cases and among the answered", caption),
@@ -59,7 +62,8 @@ def _by_class(report: Report) -> Iterator[Table]:
     ]
     fields = [Field("answer_rate", COUNTED, each.name, each.keys) for each in subjects]
     caption = report.say(
-        "the share of each class's cases with a call, for {whose}. Classes that were always answered are left out.",
+        "the share of each class's cases with a call, for {whose}. Classes that were always answered are "
+        "left out.",
         whose=report.whose(subjects),
     )
     return across(
@@ -103,9 +107,9 @@ def curve_figures(report: Report) -> Iterator[Figure]:
     panels = [Panel(name, traces, y=accuracy) for name, traces in drawn.items()]
     key = [("At each cut-off of confidence", _CURVE), ("As run in this study", _AS_RUN)]
     caption = (
-        "Accuracy of the top call among the cases whose highest probability reaches a cut-off, against the share "
-        f"of cases that do. The band is a pointwise {report.level} confidence interval. A cut-off chosen from this "
-        "figure needs testing on new cases."
+        "Accuracy of the top call among the cases whose highest probability reaches a cut-off, against the "
+        f"share of cases that do. The band is a pointwise {report.level} confidence interval. A cut-off "
+        "chosen from this figure needs testing on new cases."
     )
     drawings = draw_panels(frame(report, key=key), panels, "Share of cases answered", "Accuracy if answered")
     return figures("abstention-curve", "Accuracy against the share answered", drawings, caption)

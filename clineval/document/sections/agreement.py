@@ -39,7 +39,10 @@ def _by_class(report: Report) -> Iterator[Table]:
     ]
     get = partial(report.cohorts[0].get, rater=AVERAGE_READER)
     lines: list[Line] = [([name], partial(get, label=name)) for name in report.classes]
-    caption = "Among the readers, without aid. Specific agreement is the chance that a second reader names the class when one has."
+    caption = (
+        "Among the readers, without aid. Specific agreement is the chance that a second reader names the "
+        "class when one has."
+    )
     return across(
         report, Heads("class-agreement", "Agreement by class", caption), ["Class"], [("", lines)], fields
     )

@@ -7,7 +7,7 @@ from clineval.analyses.curves import CalibrationCurve, calibration_curves, top_c
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings.phrases import rater_title
 from clineval.document.blocks import Figure, Table
-from clineval.document.charts import drawn_classes, figures, frame, printed, titled, with_sizes
+from clineval.document.charts import drawn_classes, figures, frame, printed, titled, whose_frame, with_sizes
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GUIDE, INK, LOOKS, MUTED, UNIT, Scale
 from clineval.document.report import Report, subjects_of
@@ -24,9 +24,9 @@ _MOST_ZOOMED_PANELS = 4
 def class_table(report: Report) -> Iterator[Table]:
     subjects = report.with_probabilities
     caption = report.say(
-        "results of {whose}. The ideal is 1 for O:E and the slope, and 0 for the intercept. An O:E under 1 or an "
-        "intercept under 0 means that the class is over-predicted; a slope under 1, that its probabilities are "
-        "too extreme.",
+        "results of {whose}. The ideal is 1 for O:E and the slope, and 0 for the intercept. An O:E under 1 "
+        "or an intercept under 0 means that the class is over-predicted; a slope under 1, that its "
+        "probabilities are too extreme.",
         whose=report.whose(subjects),
     )
     fields = [
@@ -59,9 +59,10 @@ def _panel(
 
 def _how_to_read(above: str, below: str) -> str:
     return (
-        " Bands and bars are {level} confidence intervals; with fewer than {few} patients on either side there is "
-        f"no smooth curve. The strips show the probabilities of {above} (upward) and of {below} (downward), each "
-        "on its own square-root scale. O:E, observed over expected cases."
+        " Bands and bars are {level} confidence intervals; with fewer than {few} patients on either side "
+        "there is "
+        f"no smooth curve. The strips show the probabilities of {above} (upward) and of {below} (downward), "
+        "each on its own square-root scale. O:E, observed over expected cases."
     )
 
 
@@ -94,7 +95,7 @@ def class_figures(report: Report, view: str = "", view_name: str = "") -> Iterat
             few=FEW_CASES,
         )
         drawings = draw_panels(
-            frame(report, subject.name, _KEY), panels, "Predicted probability", "Observed share"
+            whose_frame(report, [subject], _KEY), panels, "Predicted probability", "Observed share"
         )
         title = titled(f"Calibration curves {view_name}".strip(), subject.name)
         yield from figures("calibration", title, drawings, caption)
@@ -106,7 +107,8 @@ def top_call_figures(report: Report) -> Iterator[Figure]:
     panels = [
         _panel(
             report,
-            f"{each.name or rater_title(each.rater)} (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{report.style.count(len(sample))})",
+            f"{each.name or rater_title(each.rater)} "
+            f"(n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{report.style.count(len(sample))})",
             top_call_curve(sample, report.results.options.level),
             each.get("top_call_oe_ratio"),
         )
@@ -114,7 +116,8 @@ def top_call_figures(report: Report) -> Iterator[Figure]:
         if (sample := each.sample("probabilities"))
     ]
     caption = report.say(
-        "how often the top call was right, against the probability given to it. A curve under the diagonal shows "
+        "how often the top call was right, against the probability given to it. A curve under the diagonal "
+        "shows "
         "over-confidence." + _how_to_read("right calls", "wrong calls"),
         level=report.level,
         few=FEW_CASES,

@@ -11,6 +11,7 @@ from clineval.analyses.metrics import METRICS, describe
 from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
 from clineval.document.charts import drawn_classes, figures, frame, titled
 from clineval.document.figures.heat_map import Grid, draw_heat_map, plan_of
+from clineval.document.figures.lettering import LARGE, wrap
 from clineval.document.report import Report, Subject, headed
 from clineval.document.sections import summary
 from clineval.document.sections.class_forest import forest_figures
@@ -28,6 +29,7 @@ _OVERALL = [
     and each.name != "no_reference_rate"
 ]
 _COMMONEST_CONFUSIONS = 10
+_AXIS_TITLE_INCHES = 4.4
 
 
 def _counts(subject: Subject) -> Ints:
@@ -71,7 +73,7 @@ def _grid(report: Report, subject: Subject) -> Grid | None:
         np.where(cells > 0, cells / totals[:, None], np.nan),
         [[count(cell) if cell else "" for cell in row] for row in cells.tolist()],
         "Reference diagnosis",
-        report.say("call by {whose}", whose=subject.described) if len(subject.name) < 40 else "Call",
+        wrap(report.say("call by {whose}", whose=subject.described), _AXIS_TITLE_INCHES, LARGE, most=1)[0],
         "Share of the row",
         [*map(count, totals), "Total"],
         [*map(count, cells.sum(axis=0)), "Total"],

@@ -1,10 +1,10 @@
-"""Each class's sensitivity and PPV at a glance: on the summary page if it has room, or else with the calls."""
+"""Each class's sensitivity and PPV at a glance: on the summary page if it has room, else with the calls."""
 
 from collections.abc import Iterator
 
 from clineval.analyses.metrics import describe
 from clineval.document.blocks import Figure
-from clineval.document.charts import drawn_classes, figures, frame, key_of, overlays
+from clineval.document.charts import drawn_classes, figures, overlays, whose_frame
 from clineval.document.figures.forest import Strip, Tree, draw_forest
 from clineval.document.report import Report
 
@@ -21,12 +21,11 @@ def forest_figures(report: Report) -> Iterator[Figure]:
             for name in names
         ]
         strips = [Strip(describe(metric).title, span=(0, 1)) for metric in metrics]
-        key = key_of([each.name for each in subjects])
         caption = report.say(
-            "results of {whose}, largest class first, with {level} confidence intervals and the counts behind "
-            "them. PPV, positive predictive value; a class that was never predicted has none.",
+            "results of {whose}, largest class first, with {level} confidence intervals and the counts "
+            "behind them. PPV, positive predictive value; a class that was never predicted has none.",
             whose=report.whose(subjects),
             level=report.level,
         )
-        drawings = draw_forest(frame(report, key=key), trees, strips, report.style.fraction)
+        drawings = draw_forest(whose_frame(report, subjects), trees, strips, report.style.fraction)
         yield from figures("class-forest", "Sensitivity and PPV by size of class", drawings, caption)

@@ -31,7 +31,10 @@ def _body(report: Report, column: str) -> Iterator[Block]:
         [(each.name, level_lines(each, levels)) for each in subjects],
         level_fields(report),
     )
-    caption = "A difference in accuracy can come from the class mix alone; averages over classes weigh each class equally."
+    caption = (
+        "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
+        "class equally."
+    )
     groups = [(each.name, difference_lines(each, cases, column)) for each in subjects]
     heads = Heads("cohort-differences", "Differences between cohorts", caption)
     yield from across(report, heads, ["Cohorts"], groups, difference_fields(report))

@@ -39,7 +39,10 @@ def _body(report: Report, families: Families) -> Iterator[Block]:
         Field("balanced_accuracy", title="Balanced accuracy by family", keys=_COARSE),
         Field("errors_within_family", COUNTED),
     ]
-    caption = "A call is right if it is in the true class's family. The last columns give the share of wrong calls that stayed within the family."
+    caption = (
+        "A call is right if it is in the true class's family. The last columns give the share of wrong "
+        "calls that stayed within the family."
+    )
     yield from across(
         report, Heads("families", "Results over all families", caption), ["Rater"], groups, fields
     )

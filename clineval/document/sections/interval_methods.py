@@ -22,13 +22,14 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
     subject = "Other limits" if CLOPPER_PEARSON in methods else "Limits"
     if options.interval == "percentile":
         yield (
-            f"{subject} are percentiles of {replicates} bootstrap replicates, in which patients were drawn with "
-            f"replacement{strata}, each with all of their cases. Such intervals are too narrow for small classes."
+            f"{subject} are percentiles of {replicates} bootstrap replicates, in which patients were drawn "
+            f"with replacement{strata}, each with all of their cases. Such intervals are too narrow for "
+            "small classes."
         )
         return
     yield (
-        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite('rubin')}, in which "
-        f"each patient drew one weight for all of their cases{strata}."
+        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite('rubin')}, in "
+        f"which each patient drew one weight for all of their cases{strata}."
     )
     if report.results.has_reference:
         yield (

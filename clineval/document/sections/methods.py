@@ -28,7 +28,10 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     options, cases = report.results.options, report.results.study.cases
     yield f"Results were computed with clineval {__version__}."
     if options.unit == "patient":
-        yield "Each patient was scored once, from the mean of their cases' probabilities or their commonest call."
+        yield (
+            "Each patient was scored once, from the mean of their cases' probabilities or their commonest "
+            "call."
+        )
     elif cases.n_patients < len(cases):
         yield "Each case was scored, and the cases of one patient were kept together in all resampling."
     else:
@@ -41,9 +44,14 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     if _has(report, "no_reference_rate"):
         yield "Bounds on accuracy count every call on these cases as wrong, and then as right."
     if any(model.probabilities for model in cases.with_role("model")):
-        yield "A model's call is the one stated in the input or, where none is stated, its most probable class."
+        yield (
+            "A model's call is the one stated in the input or, where none is stated, its most probable class."
+        )
     if options.min_confidence:
-        yield f"A model made no call when its highest probability was under {report.style.exact(options.min_confidence)}."
+        yield (
+            "A model made no call when its highest probability was under "
+            f"{report.style.exact(options.min_confidence)}."
+        )
     if any((rater.calls == NO_CALL).any() for rater in cases.raters):
         yield "A case with no call counts as wrong and stays in the denominator, except among the answered."
     if not all(rater.given.all() for rater in cases.raters):
@@ -78,8 +86,8 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
     if _has(report, "hand_till_auroc"):
         yield f"The AUROC was averaged over classes, and over pairs of classes {cite('hand')}."
     yield (
-        "Calibration was assessed for each class, and for the top call, by a logistic fit on a restricted cubic "
-        f"spline of the log odds, beside grouped points {cite('van calster')}."
+        "Calibration was assessed for each class, and for the top call, by a logistic fit on a restricted "
+        f"cubic spline of the log odds, beside grouped points {cite('van calster')}."
     )
     if _has(report, "calibration_intercept", "calibration_slope"):
         yield (
@@ -88,25 +96,28 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
         )
     if _has(report, "ici", "top_call_ici"):
         yield (
-            f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so it "
-            "stands beside the value that true probabilities would give, and has no interval."
+            f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so "
+            "it stands beside the value that true probabilities would give, and has no interval."
         )
     yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
     yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
     models = report.results.study.cases.with_role("model")
     if any(model.probabilities and not model.probabilities.exclusive for model in models):
-        yield "Scores that do not sum to 1 were not rescaled, so they have no overall Brier score or log loss."
+        yield (
+            "Scores that do not sum to 1 were not rescaled, so they have no overall Brier score or log loss."
+        )
     yield (
         "Over-prediction of rare classes, as follows from corrections for class imbalance "
-        f"{cite('goorbergh')}, was sought by a one-sided score test of residuals against the rarity of the class."
+        f"{cite('goorbergh')}, was sought by a one-sided score test of residuals against the rarity of the "
+        "class."
     )
 
 
 def _utility(report: Report, cite: Citations) -> Iterator[str]:
     if _has(report, "net_benefit") and report.with_probabilities:
         yield (
-            f"Net benefit {cite('vickers')} counts a probability at or above the threshold as an alert for the "
-            "class, and is set against acting on all cases and on none."
+            f"Net benefit {cite('vickers')} counts a probability at or above the threshold as an alert for "
+            "the class, and is set against acting on all cases and on none."
         )
     if _has(report, "expected_cost"):
         yield "Expected cost applies the authors' cost of each call for each true class."
@@ -128,14 +139,17 @@ def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
         yield f"Paired proportions were compared by {' or '.join(used)}."
     if any(map(_has_bootstrap_p, report.results.estimates)):
         least = report.style.exact(float(f"{2 / (report.results.options.replicates + 1):.1g}"))
-        yield f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot fall under about {least}."
+        yield (
+            f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot "
+            f"fall under about {least}."
+        )
     if _used(report, "Holm"):
         yield f"Tests of single classes have Holm's adjustment {cite('holm')}; no others are adjusted."
     if selection := report.results.populations[0].selection:
         yield (
-            f"The best of {len(selection.ranking)} models was chosen again in each of the bootstrap samples and "
-            f"scored on the patients left out {cite('tsamardinos')}; the mean of all candidates removed the shift "
-            "that comes from scoring on few patients."
+            f"The best of {len(selection.ranking)} models was chosen again in each of the bootstrap samples "
+            f"and scored on the patients left out {cite('tsamardinos')}; the mean of all candidates removed "
+            "the shift that comes from scoring on few patients."
         )
 
 
@@ -143,14 +157,14 @@ def _readers(report: Report, cite: Citations) -> Iterator[str]:
     margin = report.results.options.margin
     if _used(report, RANDOM_READERS):
         yield (
-            "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method with "
-            f"Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats both patients "
-            "and readers as samples."
+            "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method "
+            f"with Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats "
+            "both patients and readers as samples."
         )
     if _used(report, FIXED_READERS):
         yield (
-            f"An average of fewer than {MIN_RANDOM_READERS} readers treats them as fixed, with the variance from "
-            "a jackknife over patients, and is about those readers only."
+            f"An average of fewer than {MIN_RANDOM_READERS} readers treats them as fixed, with the variance "
+            "from a jackknife over patients, and is about those readers only."
         )
     if _used(report, WIDENED):
         yield "Where such a result rests on few cases, its limits were widened to those of the bootstrap."
@@ -171,9 +185,15 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
     }
     if _has(report, "pairwise_kappa"):
         weights = ", with quadratic weights" if report.results.study.cases.ordered else ""
-        yield f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a class."
+        yield (
+            f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a "
+            "class."
+        )
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
-        yield f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more calls."
+        yield (
+            f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
+            "calls."
+        )
 
 
 def _groups(report: Report, cite: Citations) -> Iterator[str]:
@@ -184,9 +204,14 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
     if study.by:
         yield f"Subgroups were formed by {joined(study.by)}{', within each cohort' * bool(study.cohort)}."
     if "target" in views:
-        yield "For the target mix, the cases of each true class were reweighted to its share, which was held fixed."
+        yield (
+            "For the target mix, the cases of each true class were reweighted to its share, which was held "
+            "fixed."
+        )
     if "families" in views:
-        yield "For families of classes, each call became its family and the members' probabilities were added."
+        yield (
+            "For families of classes, each call became its family and the members' probabilities were added."
+        )
     if views & {"recalibrated", "refitted"} and study.training_mix is not None:
         yield (
             "The prior correction moved the probabilities from the training mix to the mix of use by Bayes' "
@@ -195,7 +220,8 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
     if views & {"recalibrated", "refitted"} and options.recalibrate:
         yield (
             "Recalibration fitted an intercept for each class and one temperature, cross-fitted so that each "
-            "patient's probabilities come from a fit to other patients; its intervals treat those fits as given."
+            "patient's probabilities come from a fit to other patients; its intervals treat those fits as "
+            "given."
         )
     if report.results.pass_marks:
         yield "A pass mark is met when the whole interval reaches it, and not met when none of it does."

@@ -85,7 +85,8 @@ def difference_forest(
     ]
     caption = (
         f"On shared cases, with {report.level} confidence intervals that are not adjusted for the number of "
-        "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the first named."
+        "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the "
+        "first named."
     )
     return figures(
         anchor,

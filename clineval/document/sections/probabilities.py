@@ -8,9 +8,16 @@ import numpy as np
 from clineval.analyses.curves import Line, precision_recall_curves, roc_curves
 from clineval.analyses.metrics import METRICS
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import drawn_classes, figures, frame, key_of, overlays, printed, with_sizes
+from clineval.document.charts import (
+    drawn_classes,
+    figures,
+    overlays,
+    printed,
+    whose_frame,
+    with_sizes,
+)
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import GLYPHS, GUIDE, LOOKS, MUTED, Key, Look
+from clineval.document.figures.sheet import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.document.report import Report, Subject, headed
 from clineval.document.sections import calibration
 from clineval.document.sections.calls import class_lines
@@ -82,24 +89,20 @@ def _reader_points(subject: Subject, name: str, look: Look) -> list[Trace]:
     return [chance, Trace(replace(look, hollow=True), x, y, points=True)]
 
 
-def _key(subjects: Sequence[Subject]) -> Key:
-    return key_of([each.name for each in subjects])
-
-
 def roc_figures(report: Report) -> Iterator[Figure]:
     for subjects in overlays(report.with_probabilities):
         has_readers = any(each.cohort.readers for each in subjects)
-        key = [*_key(subjects), *[("Each reader", Look(MUTED, "none", "o", hollow=True))] * has_readers]
+        key = [("Each reader", Look(MUTED, "none", "o", hollow=True))] * has_readers
         panels = _panels(report, subjects, roc_curves, "auroc", _reader_points)
         caption = report.say(
-            "each class against all the others, for {whose}. Above each panel are the cases of the class and the "
-            "area under the curve, with its {level} confidence interval. The diagonal is chance."
+            "each class against all the others, for {whose}. Above each panel are the cases of the class "
+            "and the area under the curve, with its {level} confidence interval. The diagonal is chance."
             + " Open symbols are the readers, each on the cases that they read."
             * has_readers,
             whose=report.whose(subjects),
             level=report.level,
         )
-        drawings = draw_panels(frame(report, key=key), panels, "1 − specificity", "Sensitivity")
+        drawings = draw_panels(whose_frame(report, subjects, key), panels, "1 − specificity", "Sensitivity")
         yield from figures("roc", "Receiver operating characteristic curves", drawings, caption)
 
 
@@ -114,13 +117,14 @@ def precision_recall_figures(report: Report) -> Iterator[Figure]:
     for subjects in overlays(report.with_probabilities):
         panels = _panels(report, subjects, precision_recall_curves, "average_precision", _prevalence_line)
         caption = report.say(
-            "each class against all the others, for {whose}. Above each panel are the cases of the class and the "
-            "average precision, with its {level} confidence interval. A thin level line marks the prevalence.",
+            "each class against all the others, for {whose}. Above each panel are the cases of the class "
+            "and the average precision, with its {level} confidence interval. A thin level line marks the "
+            "prevalence.",
             whose=report.whose(subjects),
             level=report.level,
         )
         drawings = draw_panels(
-            frame(report, key=_key(subjects)),
+            whose_frame(report, subjects),
             panels,
             "Sensitivity (recall)",
             "Positive predictive value (precision)",

@@ -56,7 +56,10 @@ def _each_rater(report: Report) -> Iterator[Table]:
         )
         for cohort in _cohorts(report)
     ]
-    caption = f"Each rater on the cases that they had. An abstention counts as wrong, as does a tied vote. {_scope(report)}"
+    caption = (
+        "Each rater on the cases that they had. An abstention counts as wrong, as does a tied vote. "
+        f"{_scope(report)}"
+    )
     fields = [Field(name, COUNTED if name == "accuracy" else ["value"]) for name in metrics]
     return across(report, Heads("readers", "Results of each rater", caption), ["Rater"], groups, fields)
 
@@ -75,7 +78,10 @@ def forest_figures(report: Report) -> Iterator[Figure]:
         ]
         strips = [Strip(describe(metric).title) for metric in metrics]
         key = key_of([cohort_title(cohort) for cohort in cohorts])
-        caption = f"Each rater on the cases that they had, with {report.level} confidence intervals. {_scope(report)}"
+        caption = (
+            f"Each rater on the cases that they had, with {report.level} confidence intervals. "
+            f"{_scope(report)}"
+        )
         drawings = draw_forest(frame(report, key=key), trees, strips, partial(printed, report))
         yield from figures("reader-forest", "The raters side by side", drawings, caption)
 
@@ -96,8 +102,9 @@ def sensitivity_maps(report: Report) -> Iterator[Figure]:
         ("Reference diagnosis", "Sensitivity"),
     )
     caption = (
-        "The share of each class's cases that a rater called rightly, among those that they had. An empty cell "
-        "means that they had none. Small classes give unsteady values; results.csv has the counts and intervals."
+        "The share of each class's cases that a rater called rightly, among those that they had. An empty "
+        "cell means that they had none. Small classes give unsteady values; results.csv has the counts and "
+        "intervals."
     )
     return figures("sensitivity-map", "Sensitivity by class and rater", drawings, caption)
 
@@ -106,7 +113,10 @@ def _against_average(report: Report) -> Iterator[Block]:
     pairs = [(cohort, name) for cohort in _cohorts(report) for name in cohort.models]
     everyone = subjects_of(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
     margin = report.results.options.margin
-    caption = "Each reader is compared with the model on the cases that both had, and the differences are averaged. "
+    caption = (
+        "Each reader is compared with the model on the cases that both had, and the differences are "
+        "averaged. "
+    )
     caption += (
         "A positive difference favours the model"
         + ", except for cost" * ("expected_cost" in report.computed)
@@ -155,8 +165,8 @@ def _against_each(report: Report) -> Iterator[Table]:
         Field("only_versus_right", ["fraction"], "Only the reader right"),
     ]
     caption = report.say(
-        "results of {whose}, on the cases shared with a reader. The counts say who was right when only one of "
-        "them was. Differences are the model minus the reader.",
+        "results of {whose}, on the cases shared with a reader. The counts say who was right when only one "
+        "of them was. Differences are the model minus the reader.",
         whose=report.whose(subjects),
     )
     heads = Heads("model-each-reader", "The model against each reader", caption)
@@ -170,7 +180,10 @@ def _aid_lines(cohort: Cohort) -> Iterator[Line]:
 
 
 def _aid(report: Report) -> Iterator[Table]:
-    caption = "Differences are aided minus unaided, on the cases read both ways. Counts for the average reader are over all readers' paired reads."
+    caption = (
+        "Differences are aided minus unaided, on the cases read both ways. Counts for the average reader "
+        "are over all readers' paired reads."
+    )
     groups = [(cohort_title(cohort), _aid_lines(cohort)) for cohort in _cohorts(report)]
     fields = _paired_fields(report, [Field(name, ["fraction"]) for name in CHANGES])
     return across(report, Heads("aid", "The effect of aid", caption), ["Reader"], groups, fields)

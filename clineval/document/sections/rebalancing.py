@@ -52,10 +52,10 @@ def method_figures(report: Report) -> Iterator[Figure]:
         strips = [Strip(each.title, guide=0 if each.keys else None) for each in fields]
         key = key_of(list(views.values())) if len(views) > 1 else ()
         caption = (
-            f"Out-of-fold results under each correction, with {report.level} confidence intervals. The macro AUROC "
-            "(area under the receiver operating characteristic curve) measures discrimination. An intercept under "
-            "0 means that this rare class is over-predicted. Balanced accuracy can rise while the probabilities "
-            "get worse."
+            f"Out-of-fold results under each correction, with {report.level} confidence intervals. The "
+            "macro AUROC (area under the receiver operating characteristic curve) measures discrimination. "
+            "An intercept under 0 means that this rare class is over-predicted. Balanced accuracy can rise "
+            "while the probabilities get worse."
         )
         drawings = draw_forest(frame(report, cohort_title(cohort), key), trees, strips)
         title = titled("Discrimination, calibration and balanced accuracy by method", cohort_title(cohort))

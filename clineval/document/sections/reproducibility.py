@@ -46,8 +46,8 @@ def blocks(report: Report) -> Iterator[Block]:
     versions = ", ".join(f"{name} {version}" for name, version in software_versions().items())
     yield Heading("Reproducibility")
     yield Paragraph(
-        f"Made with {versions}. The same input, options and versions give the same numbers. Every result, with "
-        "the method of its interval, is in results.csv at full precision."
+        f"Made with {versions}. The same input, options and versions give the same numbers. Every result, "
+        "with the method of its interval, is in results.csv at full precision."
     )
     columns = [Column("", "left"), Column("", "left")]
     yield Table(

@@ -12,6 +12,7 @@ from clineval.version import __version__
 
 _FIELDS = (Field("sensitivity", COUNTED), Field("ppv", COUNTED), Field("auroc"), Field("oe_ratio"))
 _MOST_MARKS = 8
+_MOST_COHORTS = 5
 _LINES_FOR_FINDINGS = 14
 _LINES_WITHOUT_TITLE = 5
 
@@ -25,7 +26,9 @@ def _weakest(subject: Subject, count: int) -> list[str]:
 
 
 def _class_table(report: Report, count: int) -> Iterator[Table]:
-    subjects = [subject for subject in report.subjects if subject.rater == subject.cohort.lead]
+    subjects = [subject for subject in report.subjects if subject.rater == subject.cohort.lead][
+        :_MOST_COHORTS
+    ]
     cut = any(len(_weakest(subject, count + 1)) > count for subject in subjects)
     caption = report.say(
         "results of {whose}, lowest sensitivity first."
@@ -44,11 +47,10 @@ def _provenance(report: Report, untold: int) -> Paragraph:
     options = report.results.options
     hashes = "; ".join(f"{source.role} {source.sha256[:12]}" for source in report.results.study.sources)
     return Paragraph(
-        f"The tripod template gives the methods and {'the other findings' if untold else 'the full results'}. "
-        f"Made by clineval {__version__} with {report.style.count(options.replicates)} bootstrap replicates "
-        f"({options.interval}, seed {options.seed})."
-        + f" SHA-256 of the input begins: {hashes}."
-        * bool(hashes),
+        "The tripod template gives the methods and "
+        f"{'the other findings' if untold else 'the full results'}. Made by clineval {__version__} with "
+        f"{report.style.count(options.replicates)} bootstrap replicates ({options.interval}, seed "
+        f"{options.seed})." + f" SHA-256 of the input begins: {hashes}." * bool(hashes),
         kind="small",
     )
 

@@ -34,7 +34,8 @@ def _results(report: Report) -> Iterator[Table]:
         for column in report.results.study.by
     ]
     caption = report.say(
-        "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every rater and class.",
+        "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
+        "rater and class.",
         whose=report.whose(report.subjects),
     )
     heads = Heads("subgroups", "Results by subgroup", caption)

@@ -25,11 +25,12 @@ _MOST_ROWS = 14
 _MOST_COHORTS = 5
 
 # A cautious reckoning of the page, in lines of body text.
-_LINES_ON_PAGE = {"a4": 58, "letter": 54}
+_LINES_ON_PAGE = {"a4": 57, "letter": 53}
 _LINES_IN_INCH = 6.1
 _CHARACTERS_IN_LINE = 118
 _CHARACTERS_IN_TITLE = 55
-_CHARACTERS_IN_CELL = 26
+_CHARACTERS_IN_CELL = 26  # at least
+_CHARACTERS_IN_TABLE, _CHARACTERS_IN_COLUMN = 135, 19
 
 
 def lines_taken(blocks: Sequence[Block]) -> float:
@@ -39,12 +40,11 @@ def lines_taken(blocks: Sequence[Block]) -> float:
             total += ceil(len(block.lead + block.text) / _CHARACTERS_IN_LINE) + 0.45
         elif isinstance(block, Table):
             total += 5 + ceil(len(block.title + block.caption) / 130) + ceil(len(block.footnote) / 150) * 0.8
+            first = max(
+                _CHARACTERS_IN_CELL, _CHARACTERS_IN_TABLE - _CHARACTERS_IN_COLUMN * (len(block.columns) - 1)
+            )
             for row in block.rows:
-                total += (
-                    1.2
-                    if isinstance(row, Subhead)
-                    else 0.2 + 0.8 * ceil(len(str(row[0])) / _CHARACTERS_IN_CELL)
-                )
+                total += 1.2 if isinstance(row, Subhead) else 0.2 + 0.8 * ceil(len(str(row[0])) / first)
         elif isinstance(block, Figure):
             total += 5 + _LINES_IN_INCH * float(block.drawing.get_figheight())
         else:
@@ -86,7 +86,10 @@ def _introduction(report: Report) -> Paragraph:
     opening = "this report sets {raters} against a reference standard"
     if not report.results.has_reference:
         opening = "this report measures the agreement among {raters}"
-    sentences = [phrase(opening, raters=raters), *in_each(report.cohorts[:_MOST_COHORTS], _scored)]
+    sentences = [
+        phrase(opening, raters=raters),
+        *in_each(report.cohorts[:_MOST_COHORTS], _scored, _MOST_COHORTS),
+    ]
     if len(report.cohorts) > _MOST_COHORTS:
         pattern = "this page shows the first {shown} of {all} cohorts"
         sentences.append(phrase(pattern, shown=_MOST_COHORTS, all=len(report.cohorts)))
@@ -187,4 +190,7 @@ def _result(report: Report, cohort: Cohort) -> Phrase | None:
 
 
 def for_abstract(report: Report) -> str:
-    return report.say("{sentences:sentences}", sentences=in_each(report.cohorts, partial(_result, report)))
+    return report.say(
+        "{sentences:sentences}",
+        sentences=in_each(report.cohorts, partial(_result, report), len(report.cohorts)),
+    )

@@ -88,9 +88,9 @@ def decision_figures(report: Report) -> Iterator[Figure]:
             *[("Each reader", _READER)] * bool(cohort.readers),
         ]
         caption = report.say(
-            "net benefit of acting on a class when its probability reaches the threshold: true alerts per case, "
-            "less false alerts weighted by the odds of the threshold. The band is the {level} confidence interval "
-            "of {whose}. Each panel has its own vertical scale."
+            "net benefit of acting on a class when its probability reaches the threshold: true alerts per "
+            "case, less false alerts weighted by the odds of the threshold. The band is the {level} "
+            "confidence interval of {whose}. Each panel has its own vertical scale."
             + " The other models are in results.csv." * (len(names) > len(subjects))
             + " A reader's call is the same at every threshold, on the cases that they read."
             * bool(cohort.readers),
@@ -126,8 +126,8 @@ def _workload(report: Report) -> Iterator[Table]:
         if name in largest
     ]
     caption = report.say(
-        "for {whose}, a probability at or above the threshold is an alert. Alerts, cases found, cases missed and "
-        "false alarms are per 1000 cases."
+        "for {whose}, a probability at or above the threshold is an alert. Alerts, cases found, cases "
+        "missed and false alarms are per 1000 cases."
         + " The {most} largest classes are shown; results.csv has them all."
         * (most < len(classes)),
         whose=report.whose(subjects),
@@ -152,8 +152,8 @@ def _cost_lines(cohort: Cohort) -> Iterator[Line]:
 
 def _costs(report: Report) -> Iterator[Table]:
     caption = (
-        "Mean cost for each case, in the units of the authors' matrix. Least-cost calls choose, from the same "
-        "probabilities, the call with the lowest expected cost in place of the most probable class."
+        "Mean cost for each case, in the units of the authors' matrix. Least-cost calls choose, from the "
+        "same probabilities, the call with the lowest expected cost in place of the most probable class."
     )
     fields = [Field("expected_cost"), Field("accuracy", COUNTED)]
     groups = [(cohort_title(cohort), _cost_lines(cohort)) for cohort in report.cohorts]

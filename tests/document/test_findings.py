@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from clineval.analyses.findings import findings
+from clineval.document.numbers import load_style
+from clineval.document.sentences import say
+
+
+@pytest.fixture
+def told(run):
+    def by_topic(table, style="r", **options):
+        return {each.topic: say(each, load_style(style)) for each in findings(run(table, **options))}
+
+    return by_topic
+
+
+def calls(truth, predicted, **columns):
+    return pd.DataFrame({"truth": list(truth), "predicted": list(predicted), **columns})
+
+
+def test_always_no_stroke(told):
+    found = told(calls(["none", "stroke"], ["none", "none"], n=[4861, 249]), count="n")
+    assert list(found) == ["Accuracy not above the baseline", "Never found"]
+    assert "is not above the no-information rate of 0.951" in found["Accuracy not above the baseline"]
+    assert found["Never found"] == "No stroke was found by the model (0 of 249 cases)."
+
+
+def test_small_classes_share_one_sentence_in_the_style_asked_for(told):
+    truth = "a" * 20 + "b" * 5 + "cd"
+    assert told(calls(truth, truth), "lancet")["Small classes"] == (
+        "3 of 4 classes have fewer than 10 cases; c and d have 1 case each, so one case moves balanced "
+        "accuracy by 25·0 percentage points."
+    )
+
+
+def test_a_label_keeps_its_case_braces_and_point(told):
+    truth = ["x"] * 20 + ["pT1.{a}"]
+    assert told(calls(truth, truth), "lancet")["Small classes"].startswith("pT1.{a} has 1 case")
+
+
+def test_classes_only_predicted_and_never_output(told):
+    table = pd.DataFrame(
+        {"truth": list("aabd"), "p_a": [1, 0, 0, 1], "p_b": [0, 0, 1, 0], "p_c": [0, 1, 0, 0]}
+    )
+    found = told(table)
+    assert "made 1 call of c," in found["Classes only predicted"]
+    assert "cannot output d (1 case)" in found["Classes that cannot be called"]
+    assert "in 1 case." in found["Clipped probabilities"]
+    assert "Never found" not in found
+
+
+def test_abstention_and_missing_reference(told):
+    found = told(calls([*"aabb", ""], ["a", "", "b", "b", "a"]))
+    assert (
+        "no call on 1 of 4 cases: accuracy is 0.750 with these counted as wrong, and 1.000"
+        in found["Abstention"]
+    )
+    assert "1 of 5 cases had no reference" in found["No reference diagnosis"]
+    assert "from 0.600 to 0.800" in found["No reference diagnosis"]
+
+
+def test_cases_without_probabilities(told, simulation):
+    table = simulation().probabilities().calls("predicted").table()
+    table.loc[:2, table.columns.str.startswith("p_")] = np.nan
+    assert "no probabilities for 3 of 120 cases" in told(table)["Cases without probabilities"]
+
+
+def test_only_the_rebalanced_model_is_named(told, simulation):
+    table = simulation(500).probabilities("a_").probabilities("b_", balanced=True).table()
+    text = told(table, models={"Plain": "a_{}", "Weighted": "b_{}"}, metrics="accuracy")[
+        "Rare classes over-predicted"
+    ]
+    assert text.count("look rebalanced") == 1
+    assert "Weighted" in text and "Plain" not in text
+    assert all(words in text for words in ("under-confidence", "class mix", "recalibrate"))
+
+
+@pytest.mark.parametrize(("power", "side"), [(4, "over-confident"), (0.3, "under-confident")])
+def test_confidence(told, simulation, power, side):
+    table = simulation(500).probabilities(power=power).table()
+    assert side in told(table, metrics="top_call_oe_ratio")["Confidence"]
+
+
+@pytest.mark.parametrize(
+    ("skill", "words"),
+    [
+        (0.95, ["had higher accuracy than the average reader", "non-inferior at"]),
+        (0.1, ["had lower", "not shown"]),
+    ],
+)
+def test_model_against_few_readers(told, simulation, skill, words):
+    table = simulation(300).calls("predicted", skill=skill).calls("x", "y", skill=0.6).table()
+    text = told(table, readers=["x", "y"], margin=0.05, metrics="accuracy")["Model against readers"]
+    assert all(each in text for each in [*words, "these readers only"])
+
+
+def test_aid_counts_the_calls_that_turned(told):
+    table = pd.DataFrame({"truth": list("aaabbb"), "x": list("bbabbb"), "xa": list("aaabba")})
+    text = told(table, readers=["x"], aided={"x": "xa"})["Reading with aid"]
+    assert "of 6 calls, 2 turned from wrong to right and 1 from right to wrong" in text
+
+
+def test_a_gap_between_cohorts_that_is_all_mix(told):
+    """Sensitivity is 1 for a and 0.5 for b in both cohorts."""
+    table = calls("abbabb", "abaaba", n=[80, 10, 10, 20, 40, 40], site=["in"] * 3 + ["out"] * 3)
+    text = told(table, count="n", cohort="site", target_mix="in")["Cohorts"]
+    assert "accuracy was 0.600, and would be 0.900" in text
+    assert "accounts for all of the gap" in text
+
+
+def test_shared_patients_and_unlike_subgroups(told):
+    table = calls("aabbab", "aabbab", patient=[1, 2, 3, 4, 1, 5], site=list("xxxxyy"), sex=list("FFMMFF"))
+    found = told(table, cohort="site", by="sex")
+    assert found["Patients in several cohorts"].startswith("1 patient had cases in more than one cohort")
+    assert "hold different classes" in found["Subgroups"] and "too small to tell" in found["Subgroups"]
+
+
+def test_failed_claims_come_first_then_pass_marks(told):
+    table = calls("aabb", "abab", n=[14, 37, 54, 917])
+    found = told(
+        table, count="n", claims={"ppv:a": "0.78"}, pass_marks={"sensitivity:a": 0.8, "accuracy": 0.5}
+    )
+    assert list(found)[:2] == ["Claims", "Pass marks"]
+    assert "PPV for a is 0.21, not 0.78" in found["Claims"]
+    assert found["Pass marks"].startswith("Not met (1 of 2): sensitivity for a is 0.27")
+
+
+def test_the_winner_is_told_with_its_correction(told, simulation):
+    table = simulation().calls(*"uvwxyz").table()
+    found = told(table, models={name: name for name in "uvwxyz"}, select_by="accuracy", metrics="accuracy")
+    assert "best of 6 candidates" in found["Picking the winner"]
+
+
+def test_without_a_reference_only_agreement_is_told(told, simulation):
+    table = simulation().calls("x", "y", "z").table().drop(columns="truth")
+    assert list(told(table, readers=list("xyz"))) == ["Agreement"]

@@ -1,0 +1,287 @@
+"""Each kind of study builds, with the sections that its data allow."""
+
+import io
+import re
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from pypdf import PdfReader
+
+from clineval.bundled import DEMO_STUDY
+from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
+from clineval.document.build import abstract_sentence, build_document, methods_text, missing_checklist_rows
+from clineval.document.figures.lettering import width
+from clineval.document.plots import plot
+from clineval.errors import InputError
+from clineval.writers.pdf import write_pdf
+
+ALWAYS = {"Summary", "Contents", "Methods", "Participants", "Definitions", "Reproducibility"}
+LONG = [f"Poorly differentiated adenocarcinoma of the primary site {number:03}" for number in range(100)]
+
+
+def with_options(results, **options):
+    return replace(results, options=results.options.model_copy(update=options))
+
+
+def sections(document):
+    found = {block.text for block in document.blocks if isinstance(block, Heading) and block.level == 1}
+    return found - {"Further findings", "Reporting checklist"}
+
+
+def texts(drawing):
+    return [artist for artist in drawing.artists if isinstance(artist, Text)]
+
+
+def all_text(document):
+    drawn = [
+        each.get_text()
+        for block in document.blocks
+        if isinstance(block, Figure)
+        for each in texts(block.drawing)
+    ]
+    written = [
+        f"{each.title} {each.caption}" if isinstance(each, Figure) else repr(each) for each in document.blocks
+    ]
+    return "\n".join([*written, *drawn])
+
+
+def table_of(document, anchor):
+    return next(block for block in document.blocks if isinstance(block, Table) and block.anchor == anchor)
+
+
+def assert_printable(document):
+    """Figures fit the page, and their level text is at least 6 pt and inside them."""
+    for figure in (block for block in document.blocks if isinstance(block, Figure)):
+        wide, tall = figure.drawing.get_size_inches()
+        assert tall <= FIGURE_MAX_HEIGHT_INCHES
+        for text in texts(figure.drawing):
+            assert text.get_fontsize() >= 6
+            if not text.get_rotation():
+                length = width(text.get_text(), text.get_fontsize(), text.get_fontweight() == "bold")
+                start = (
+                    text.get_position()[0] - length * {"left": 0, "center": 0.5, "right": 1}[text.get_ha()]
+                )
+                assert -0.01 <= start <= wide + 0.01 - length, (figure.anchor, text.get_text())
+
+
+@pytest.fixture(scope="module")
+def demo(run):
+    return run(DEMO_STUDY, replicates=20)
+
+
+@pytest.fixture(scope="module")
+def demo_document(demo):
+    return build_document(demo)
+
+
+def test_the_demo_shows_everything_within_30_pages(demo_document, tmp_path):
+    pages = write_pdf(demo_document, tmp_path / "demo.pdf")
+    assert pages["section-contents"] == 2
+    assert pages["options"] < 30
+    assert sections(demo_document) - ALWAYS == {
+        *(
+            "Calls",
+            "Probabilities",
+            "Clinical utility",
+            "Model against model",
+            "Readers and models",
+            "Agreement",
+        ),
+        *(
+            "Cohorts",
+            "Subgroups",
+            "Target mix",
+            "Families of classes",
+            "Abstention",
+            "Cases with no reference diagnosis",
+        ),
+    }
+    assert_printable(demo_document)
+
+
+def test_the_demo_names_nobody_and_claims_too_little_rather_than_too_much(demo_document):
+    text = all_text(demo_document)
+    assert not re.search(r"pathologist_|P\d{3}-\d|cases\.csv|liver_biopsy", text)
+    assert not re.search(r"compliant|well[ -]calibrated|equivalent|\bnan\b", text)
+
+
+@pytest.mark.parametrize("paper", ["a4", "letter"])
+def test_an_internal_review_is_two_pages(demo, tmp_path, paper):
+    write_pdf(
+        build_document(with_options(demo, template="internal-review", paper=paper)), tmp_path / "review.pdf"
+    )
+    first, second = (page.extract_text() for page in PdfReader(tmp_path / "review.pdf").pages)
+    assert "Summary" in first and "Results by class" in second
+
+
+def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):
+    missing = dict(missing_checklist_rows(demo))
+    assert missing["18a"] == "Funding"
+    assert not {"5a", "17", "12e", "23a", "23b"} & set(missing)
+    assert "stard-18" in dict(missing_checklist_rows(with_options(demo, template="reader-study")))
+
+
+def test_tables_hold_the_counts_that_hand_arithmetic_gives(run):
+    document = build_document(run(pd.DataFrame({"truth": list("aabbc"), "predicted": list("aabba")})))
+    assert sections(document) == ALWAYS | {"Calls"}
+    by_class = table_of(document, "class-calls")
+    assert by_class.rows[0][:3] == ["a", "2/2", "1.00 (0.16, 1.00)"]
+    assert by_class.rows[2][5:7] == ["", "NA*"] and "* Never predicted." in by_class.footnote
+    assert [row[:6] for row in table_of(document, "class-counts").rows] == [
+        ["a", 2, 2, 0, 1, 2],
+        ["b", 2, 2, 0, 0, 3],
+        ["c", 1, 0, 1, 0, 4],
+    ]
+    assert table_of(document, "headline").rows[1][1:3] == ["0.333", "2/5"]
+
+
+def test_a_style_reaches_text_tables_and_ticks_but_no_label(run, simulation):
+    results = run(simulation(classes=("C50.9", "other")).probabilities().table(), style="lancet")
+    document = build_document(results)
+    kept = [block for block in document.blocks if getattr(block, "anchor", "") != "options"]
+    text = all_text(replace(document, blocks=kept))
+    assert "0·5" in text and "C50·9" not in text
+    assert set(re.findall(r"(?<![\d.])\d+\.\d+(?![\d.])", text)) == {"50.9"}
+    assert "95% CI 0·" in abstract_sentence(results)
+
+
+def test_methods_tell_only_what_was_run(run, simulation, demo):
+    plain = repr(methods_text(run(simulation().calls("predicted").table(), interval="percentile")))
+    assert "with replacement" in plain and not re.search("unseen|spline|Obuchowski|Vickers", plain)
+    assert all(words in repr(methods_text(demo)) for words in ("unseen patient", "Hillis SL", "above −0.05"))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "sensitivity", "log_loss", "net_benefit", "fleiss_kappa"])
+def test_a_single_metric_still_builds(run, simulation, metric):
+    table = simulation(60, ("a", "b")).probabilities().calls("x", "y").table(site=["p", "q"])
+    document = build_document(run(table, readers=["x", "y"], by="site", metrics=metric))
+    assert "Macro F1" not in all_text(document)
+    assert all(
+        len(row) == len(each.columns)
+        for each in document.blocks
+        if isinstance(each, Table)
+        for row in each.rows
+        if not isinstance(row, Subhead)
+    )
+
+
+def test_one_vs_rest_scores_have_no_overall_brier_score(run, simulation):
+    table = simulation().probabilities().table()
+    table["p_Lung"] /= 2
+    overall = table_of(build_document(run(table)), "overall-probabilities")
+    assert ["Brier score", "", "NA*"] in [row[:3] for row in overall.rows]
+    assert "do not sum to 1" in overall.footnote
+
+
+def test_an_agreement_study_speaks_only_of_agreement(run, simulation):
+    results = run(simulation().calls(*"wxyz").table().drop(columns="truth"), readers=list("wxyz"))
+    document = build_document(results)
+    assert sections(document) == ALWAYS | {"Agreement"}
+    assert not re.search("accuracy|sensitivity", all_text(document), re.IGNORECASE)
+    assert abstract_sentence(results).startswith("Fleiss' kappa among the 4 readers")
+
+
+def test_twenty_readers_of_whom_some_miss_a_cohort(run, simulation):
+    names = [f"r{number}" for number in range(20)]
+    table = simulation(80).calls(*names).table(site=["p", "q"])
+    table.loc[table.site == "p", names[2:]] = ""
+    document = build_document(
+        run(table, readers=names, cohort="site", metrics=["accuracy", "sensitivity", "pairwise_kappa"])
+    )
+    rows = table_of(document, "readers").rows
+    assert sum(row[0].startswith("Reader") for row in rows if not isinstance(row, Subhead)) == 22
+    assert_printable(document)
+
+
+def test_many_candidates_get_a_ranking(run, simulation):
+    names = [f"m{number}" for number in range(30)]
+    results = run(
+        simulation().calls(*names).table(),
+        models={name: name for name in names},
+        select_by="accuracy",
+        metrics="accuracy",
+    )
+    document = build_document(results)
+    assert "Model against model" not in sections(document)
+    assert table_of(document, "ranking").rows[0][:2] == [results.populations[0].selection.apparent.rater, 1]
+
+
+def test_corrections_for_imbalance_get_their_figure(run, simulation):
+    table = simulation(classes=("a", "b")).probabilities("n_").probabilities("w_", balanced=True).table()
+    results = run(table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced")
+    results = replace(results, study=replace(results.study, model_kind="rebalancing"))
+    assert {"Corrections for class imbalance", "Recalibration"} <= sections(build_document(results))
+    assert "Calibration intercept, b" in [axes.get_label() for axes in plot(results, "rebalancing").axes]
+
+
+@pytest.mark.parametrize("count", [40, 100])
+def test_many_long_names_are_all_drawn_and_every_count_is_given(run, simulation, count):
+    document = build_document(run(simulation(400, LONG[:count]).calls("predicted").table()))
+    assert_printable(document)
+    parts = [
+        block
+        for block in document.blocks
+        if isinstance(block, Figure) and block.anchor.startswith("confusion")
+    ]
+    drawn = " ".join(text.get_text() for part in parts for text in texts(part.drawing))
+    assert len(parts) > 1 and all(name in drawn for name in LONG[:count])
+    assert ("confusion-counts" in document.labels()) == (count == 100)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "confusion",
+        "forest",
+        "roc",
+        "precision_recall",
+        "calibration",
+        "top_call",
+        "decision",
+        "flow",
+        "readers",
+        "sensitivity_map",
+        "agreement",
+        "subgroups",
+        "abstention",
+    ],
+)
+def test_each_kind_of_plot(demo, kind):
+    assert texts(plot(demo, kind, cohort="external", classes=["Lung", "Breast"]))
+
+
+def test_a_plot_draws_the_rater_and_classes_asked_for(demo):
+    figure = plot(demo, "roc", rater="Version 1", cohort="internal", classes="lung")
+    (axes,) = figure.axes
+    area = np.trapezoid(*axes.lines[-1].get_data()[::-1])
+    assert area == pytest.approx(
+        demo.estimates.get("auroc", "Version 1", "Lung", group="cohort=internal").estimate
+    )
+    assert "Version 1, Internal cohort" in [text.get_text() for text in texts(figure)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"kind": "calibraton"}, 'Did you mean "calibration"'),
+        ({"kind": "rebalancing"}, "needs a result of compare_rebalancing"),
+        ({"kind": "roc", "rater": "Reader 1"}, "with probabilities"),
+        ({"kind": "roc", "cohort": "externl"}, 'Did you mean "external"'),
+        ({"kind": "roc", "classes": ["Spleen"]}, 'no class "Spleen"'),
+    ],
+)
+def test_a_plot_that_cannot_be_made_says_why(demo, arguments, message):
+    with pytest.raises(InputError, match=message):
+        plot(demo, **arguments)
+
+
+def test_labels_stay_text_when_the_user_saves_a_plot(run):
+    settings, labels = dict(matplotlib.rcParams), [r"$\frac{$", "肺"]
+    figure = plot(run(pd.DataFrame({"truth": labels, "predicted": labels})), "confusion")
+    figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+    assert {labels[0], "[U+80BA]"} <= {text.get_text() for text in texts(figure)}
+    assert dict(matplotlib.rcParams) == settings
