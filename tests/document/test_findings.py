@@ -46,7 +46,7 @@ def test_classes_only_predicted_and_never_output(told):
     found = told(table)
     assert "made 1 call of c," in found["Classes only predicted"]
     assert "cannot output d (1 case)" in found["Classes that cannot be called"]
-    assert "in 1 case." in found["Clipped probabilities"]
+    assert "in 1 case for the model." in found["Clipped probabilities"]
     assert "Never found" not in found
 
 

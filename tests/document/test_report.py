@@ -215,7 +215,9 @@ def test_corrections_for_imbalance_get_their_figure(run, simulation):
     results = run(table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced")
     results = replace(results, study=replace(results.study, model_kind="rebalancing"))
     assert {"Corrections for class imbalance", "Recalibration"} <= sections(build_document(results))
-    assert "Calibration intercept, b" in [axes.get_label() for axes in plot(results, "rebalancing").axes]
+    assert "Calibration intercept, class b" in [
+        axes.get_label() for axes in plot(results, "rebalancing").axes
+    ]
 
 
 @pytest.mark.parametrize("count", [40, 100])

@@ -40,7 +40,7 @@ def _guessing(cohort: Cohort) -> Phrase | None:
                     rate=rate,
                 )
             )
-    if len(told) > 2:
+    if len(told) > 1:
         return phrase(
             "the accuracy of {who} is not clearly above the no-information rate",
             who=[clause.values["who"] for clause in told],

@@ -49,7 +49,7 @@ def _remedy(cohorts: Sequence[Cohort]) -> list[Phrase]:
             "class mix"
         ),
         phrase(
-            "read the recalibrated probabilities as risks, if their calibration allows, and not these"
+            "do not read them as risks: the recalibrated results show what correcting them does"
             if corrected
             else "before reading them as risks, correct them for the training mix (training_mix) or "
             "recalibrate them (recalibrate)"
@@ -100,14 +100,16 @@ def _absent(cohort: Cohort) -> Phrase | None:
 
 
 def _clipped(cohort: Cohort) -> Phrase | None:
-    told = []
+    counts = []
     for sample in _samples(cohort):
         held = sample.probabilities
         of_truth = held.values[np.arange(len(sample)), sample.truth]
         if count := int(((of_truth < CLIP) & held.outputs[sample.truth]).sum()):
-            pattern = "{who} gave the true class a probability of 0, or nearly 0, in {cases}"
-            told.append(phrase(pattern, who=who(sample.rater.name), cases=counted(count, "case")))
-    return clauses(told)
+            counts.append(
+                phrase("{cases} for {who}", cases=counted(count, "case"), who=who(sample.rater.name))
+            )
+    pattern = "the true class had a probability of 0, or nearly 0, in {counts}"
+    return phrase(pattern, counts=counts) if counts else None
 
 
 def about_probabilities(cohorts: Sequence[Cohort]) -> Iterator[Finding]:

@@ -95,8 +95,7 @@ def about_verdicts(results: Results) -> Iterator[Finding]:
     yield from _pass_marks(results)
 
 
-def about_input(results: Results) -> Iterator[Finding]:
+def about_input(results: Results) -> list[Finding]:
     labels = user_labels(results)
-    for note in results.study.notes:
-        if note.warning:
-            yield Finding("{note}", {"note": Remark(note.text, labels)}, "Input", 74)
+    warnings = [Remark(note.text.removesuffix("."), labels) for note in results.study.notes if note.warning]
+    return finding("Input", 74, [phrase("{warning}", warning=warning) for warning in warnings])

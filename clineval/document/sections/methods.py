@@ -58,6 +58,12 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
         yield "A case that a rater was not given has no part in that rater's results."
 
 
+def _cross_validation(report: Report, cite: Citations) -> Iterator[str]:
+    """The comparison of corrections gives its own account, as notes."""
+    if report.results.study.model_kind == "rebalancing":
+        yield from (report.restyled(note.text) for note in report.results.study.notes if not note.warning)
+
+
 def _calls(report: Report, cite: Citations) -> Iterator[str]:
     if not report.results.has_reference:
         return
@@ -229,6 +235,7 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
 
 _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
     "Cases.": _cases,
+    "Cross-validation.": _cross_validation,
     "Calls.": _calls,
     "Probabilities.": _probabilities,
     "Utility.": _utility,

@@ -162,6 +162,8 @@ def blocks(report: Report) -> Iterator[Block]:
     yield from flow_figures(report)
     if report.results.has_reference or report.results.study.cases.factors:
         yield _characteristics(report)
-    if notes := [report.restyled(note.text) for note in report.results.study.notes]:
+    study = report.results.study
+    in_methods = study.model_kind == "rebalancing"
+    if notes := [report.restyled(note.text) for note in study.notes if note.warning or not in_methods]:
         yield Paragraph("Notes from reading the input:")
         yield Listing(notes, kind="small")

@@ -26,7 +26,7 @@ def _fields(cohort: Cohort) -> list[Field]:
     rare = _rare_class(cohort)
     return [
         Field("macro_auroc", title="Macro AUROC"),
-        Field("calibration_intercept", title=f"Calibration intercept, {rare}", keys={"label": rare}),
+        Field("calibration_intercept", title=f"Calibration intercept, class {rare}", keys={"label": rare}),
         Field("scaled_brier", title="Scaled Brier score"),
         Field("balanced_accuracy", title="Balanced accuracy"),
     ]
