@@ -164,7 +164,7 @@ class Result:
         return plot(self._results, kind, self._public_name(rater), cohort, classes)
 
     def report(self, folder: str | PathLike[str], **layout: Any) -> Path:
-        """Write the appendix and the rest. Options of layout, such as `style` or `formats`, may change here."""
+        """Write the appendix and the rest. Options of layout, such as `style`, may change here."""
         from clineval.publish import publish
 
         changes = validated(layout)

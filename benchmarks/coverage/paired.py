@@ -36,7 +36,8 @@ class Comparison:
         if not self.n_readers:
             return f"second model; {self.scenario}"
         kind = "varied" if self.skill_sd > 0.05 else "similar"
-        return f"{self.n_readers} {kind} readers{f' of {self.share_read:.0%} each' * (self.share_read < 1)}; {self.scenario}"
+        share = f" of {self.share_read:.0%} each" * (self.share_read < 1)
+        return f"{self.n_readers} {kind} readers{share}; {self.scenario}"
 
     @property
     def random_readers(self):
@@ -65,7 +66,7 @@ COMPARISONS = [
     Comparison(Scenario(15, 300, "poor", several_slides=True)),
     Comparison(Scenario(15, 300, "excellent", atypical=0.05)),
     Comparison(Scenario(40, 300, "good", design="fixed")),
-    Comparison(Scenario(15, 300, "good"), 2, 0.15),
+    Comparison(Scenario(15, 600, "good"), 2, 0.15),
     Comparison(Scenario(5, 150, "good", several_slides=True), 2, 0.03, 0.7),
     Comparison(Scenario(15, 300, "good"), 5, 0.03),
     Comparison(Scenario(15, 300, "good", atypical=0.05), 5, 0.15, 0.4),

@@ -11,6 +11,7 @@ from clineval.analyses.rows import Request, alone
 from clineval.analyses.setting import Setting
 from clineval.inputs.cases import Rater
 from clineval.measures.catalogue import CATALOGUE, find
+from clineval.measures.large_sample_kappa import LARGE_SAMPLE_KAPPA, has_plenty
 from clineval.measures.sample import Sample
 
 
@@ -25,7 +26,14 @@ def _pairwise(setting: Setting, raters: list[Rater]) -> Iterator[Request]:
         sample = Sample(replace(cases, truth=second.calls), first, rows)
         for metric, name in kinds.items() if len(rows) else ():
             note = "quadratic weights" if name == "weighted_kappa" else ""
-            yield alone(find(name), sample, versus=second.name, metric=metric, note=note)
+            is_large = name == "kappa" and setting.scheme.repaired and has_plenty(sample)
+            yield alone(
+                LARGE_SAMPLE_KAPPA if is_large else find(name),
+                sample,
+                versus=second.name,
+                metric=metric,
+                note=note,
+            )
 
 
 def _of_panel(setting: Setting, readers: tuple[Rater, ...], name: str) -> Iterator[Request]:

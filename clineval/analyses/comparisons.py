@@ -13,7 +13,8 @@ from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import find
 from clineval.measures.measure import Measure
 
-COMPARABLE = tuple(measure for measure in AGAINST_TRUTH if measure.better)
+# Macro PPV covers the classes that a rater happens to call, so two raters' values are not of the same thing.
+COMPARABLE = tuple(measure for measure in AGAINST_TRUTH if measure.better and measure.name != "macro_ppv")
 
 
 def on_shared_cases(setting: Setting, measure: Measure, first: Rater, second: Rater) -> Term | None:

@@ -41,7 +41,7 @@ def roc_curves(sample: Sample) -> dict[int, Line]:
 
 
 def precision_recall_curves(sample: Sample) -> dict[int, Line]:
-    """For each class that has one, sensitivity against PPV, as the steps whose area is the average precision."""
+    """For each class, sensitivity against PPV, as the steps whose area is the average precision."""
     curves = {}
     for index, ranking in rankings(observed(sample)).items():
         found = ranking.own_so_far[:, 0]
@@ -104,5 +104,5 @@ def top_call_curve(sample: Sample, level: float) -> CalibrationCurve:
 
 
 def fixed_test_benefit(true_rate: float, false_rate: float, thresholds: Floats) -> Line:
-    """Net benefit of a test that ignores the threshold: a reader's call, or treat-all. Rates are of all cases."""
+    """Net benefit of a reader's call, or of treat-all, from its true and false alerts for each case."""
     return Line(thresholds, true_rate - false_rate * thresholds / (1 - thresholds))

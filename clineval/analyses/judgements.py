@@ -75,7 +75,7 @@ def _rows(results: Results, option: str, key: str) -> Iterator[tuple[Population,
             row = results.estimates.get(target.metric, rater, label, group=population.group)
             if row is None:
                 raise InputError(
-                    f'{option}: "{key}" cannot be judged, since this input gives no {target.metric} for {rater}.'
+                    f'{option}: "{key}" cannot be judged: the input gives no {target.metric} for {rater}.'
                 )
             yield population, row
 
@@ -115,12 +115,11 @@ def judge_pass_marks(results: Results) -> Iterator[PassMark]:
             metric = describe(row.metric, bool(row.label))
             if metric.better is None:
                 raise InputError(
-                    f"pass_marks: neither a higher nor a lower {row.metric} is always better, so it takes no pass mark."
+                    f"pass_marks: {row.metric} takes none, since neither higher nor lower is always better."
                 )
-            if not metric.bounds[0] <= mark <= metric.bounds[1]:
-                raise InputError(
-                    f'pass_marks: "{key}" must be from {metric.bounds[0]:g} to {metric.bounds[1]:g}, got {mark:g}.'
-                )
+            least, most = metric.bounds
+            if not least <= mark <= most:
+                raise InputError(f'pass_marks: "{key}" must be from {least:g} to {most:g}, got {mark:g}.')
             at_least = metric.better == "higher"
             margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
             if (margins >= 0).all():

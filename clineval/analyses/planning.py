@@ -12,6 +12,8 @@ from scipy.special import betaincinv, expn, ndtri
 
 from clineval.analyses.assumptions import Assumptions, Expectation, ExpectedClass, Named, as_number
 from clineval.errors import InputError, did_you_mean
+from clineval.measures.discrimination import AT_RANDOM_RANK
+from clineval.measures.unseen import shared_shapes
 
 USUAL_WIDTHS = {"balanced_accuracy": 0.1, "sensitivity": 0.2, "auroc": 0.1, "oe_ratio": 0.4}
 NARROWEST_WIDTH = 0.001
@@ -59,7 +61,7 @@ def auroc_width(expected: ExpectedClass, level: float, patients: int) -> float:
     area, share = expected.auroc, expected.share
     spread = 1 + (patients / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
     variance = area * (1 - area) * spread / (patients**2 * share * (1 - share))
-    if_perfect = 1 - np.exp(-_unseen_reach(level) / (patients * min(share, 1 - share)))
+    if_perfect = 1 - np.exp(-AT_RANDOM_RANK * _unseen_reach(level) / (patients * min(share, 1 - share)))
     return float(np.clip(2 * _normal_quantile(level) * np.sqrt(variance), if_perfect, 1))
 
 
@@ -77,8 +79,7 @@ def balanced_accuracy_width(classes: Sequence[ExpectedClass], level: float, pati
     """
     sizes = patients * np.array([expected.share for expected in classes])
     found = sizes * np.array([expected.sensitivity for expected in classes])
-    rarity = 1 / sizes
-    unseen = np.minimum((1 + np.sqrt(rarity.sum())) * rarity / rarity.sum(), 1)
+    unseen = shared_shapes(sizes)
     low, high = found / (sizes + unseen), (found + unseen) / (sizes + unseen)
     spreads = sum(np.sqrt(np.sum(mean * (1 - mean) / (sizes + unseen + 1))) for mean in (low, high))
     return min(float(np.sum(high - low) + _normal_quantile(level) * spreads) / len(classes), 1.0)

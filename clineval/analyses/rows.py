@@ -39,8 +39,7 @@ def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
     if measure.counts is not None and sample is not None and sample.class_weights is None:
         numerators, denominators = np.broadcast_arrays(*measure.counts(observed(sample)))
         return numerators[:, 0], denominators[:, 0]
-    rows = np.unique(np.concatenate([each.rows for term in contrast.terms for each in term if each]))
-    cases = contrast.terms[0][0].cases
+    rows, cases = contrast.rows, contrast.terms[0][0].cases
     if measure.scope == "class" and measure.rests_on_class and measure.binomial:
         return np.full(n_rows, nan), np.bincount(cases.truth[rows], minlength=n_rows).astype(float)
     return np.full(n_rows, nan), np.full(n_rows, float(len(rows)))

@@ -127,7 +127,7 @@ def _comparisons(setting: Setting, featured: tuple[str, ...], study: Study) -> I
 
 
 def _estimates_in(setting: Setting, population: Population, study: Study) -> list[Estimate]:
-    """Every setting gets each rater's measures; the main analysis and the families get the comparisons too."""
+    """Every setting gets each rater's measures; the main view and the families get comparisons too."""
     if not (study.cases.truth >= 0).any():
         return setting.answer(agreement(setting, [setting.rater(name) for name in population.featured]))
     whole, raters = setting.group == population.group, setting.cases.raters

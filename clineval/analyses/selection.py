@@ -36,7 +36,8 @@ def _measure_to_choose_by(name: str) -> Measure:
     }
     if name not in known:
         raise InputError(
-            f'select_by must be an overall metric such as balanced_accuracy, got "{name}".{did_you_mean(name, known)}'
+            f'select_by must be an overall metric such as balanced_accuracy, got "{name}".'
+            + did_you_mean(name, known)
         )
     return known[name]
 
@@ -51,7 +52,7 @@ def _merit(measure: Measure, tallies: list[Tally]) -> Floats:
 def _choose_and_score(
     setting: Setting, measure: Measure, samples: list[Sample]
 ) -> tuple[Floats, Floats, Floats]:
-    """For each resample: the winner, and its merit and all candidates' mean merit on the patients left out."""
+    """For each resample: the winner, and its merit and the field's mean merit on those left out."""
     resampler = replace(setting.resampler, scheme=replace(setting.scheme, repaired=False))
     pieces = []
     for drawn, _ in resampler.bootstrap():

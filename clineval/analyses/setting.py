@@ -59,7 +59,7 @@ class Setting:
     ) -> Sample | None:
         """None if the rater has no such case. Equal requests share one sample, and so its sums."""
         rows = usable(rater, needs) & among
-        if not rows.any():
+        if not rows.any() or (needs == "decisions" and not (thresholds or self.thresholds)):
             return None
         key = (rater, np.packbits(rows).tobytes(), thresholds or self.thresholds)
         if key not in self._samples:

@@ -20,8 +20,9 @@ def under_target_mix(setting: Setting, shares: Floats) -> Setting:
     ]
     if missing:
         raise InputError(
-            f"target_mix gives a share to {', '.join(missing)}, but {setting.group or 'the study'} has no such case, "
-            "so nothing shows how it would be called. Leave it out of target_mix, or merge it with rename."
+            f"target_mix gives a share to {', '.join(missing)}, but {setting.group or 'the study'} "
+            "has no such case, so nothing shows how it would be called. "
+            "Leave it out of target_mix, or merge it with rename."
         )
     cases = setting.cases.take(shares[setting.cases.truth] > 0)
     return replace(

@@ -45,9 +45,8 @@ def _write_report(source: Path, folder: Path, given: dict[str, Any]) -> None:
                 f"Checklist rows that still need your text, under [checklist] in a study file: {rows}.", 100
             )
         )
-    click.echo(
-        f"\nWrote {folder / 'appendix.pdf' if 'pdf' in options.formats else folder / 'results.csv'} and the files beside it."
-    )
+    written = folder / ("appendix.pdf" if "pdf" in options.formats else "results.csv")
+    click.echo(f"\nWrote {written} and the files beside it.")
     _exit_on_verdicts(results)
 
 

@@ -14,6 +14,7 @@ from clineval.inputs.log import Log
 
 MISSING_LEVEL = "(missing)"
 _FEW = 10  # a numeric characteristic with no more values than this is a grade or a stage
+_USUAL_COHORTS = {"development": -2, "train": -2, "training": -2, "internal": -1}  # these stand first
 _IDENTIFIER = re.compile(
     r"(patient|participant|subject|case|slide|sample|specimen|accession|record|study)(id|no|nr|number)s?"
     r"|(patient|first|last|sur|full)?name|id|mrn|patient|case|slide|accession|dob"
@@ -84,7 +85,8 @@ def to_factor(column: Column, option: str, private: Collection[str], n_people: i
         )
     found = column.distinct(log)
     stated = {fold(level): place for place, level in enumerate(column.categories)}
-    levels = sorted(found.texts, key=lambda text: (stated.get(fold(text), 0), natural_order(text)))
+    usual = _USUAL_COHORTS if option == "cohort" and not stated else {}
+    levels = sorted(found.texts, key=lambda text: ((stated or usual).get(fold(text), 0), natural_order(text)))
     return with_missing(levels, found.recode([levels.index(text) for text in found.texts]))
 
 

@@ -19,8 +19,8 @@ PERCENTILE = "stratified percentile bootstrap"
 TALLIES_HELD = 128
 
 
-def tallies_under(weights: Floats) -> Callable[[Sample], Tally]:
-    return lru_cache(maxsize=TALLIES_HELD)(partial(Tally, weights=weights))
+def tallies_under(weights: Floats, coarse: Floats | None = None) -> Callable[[Sample], Tally]:
+    return lru_cache(maxsize=TALLIES_HELD)(partial(Tally, weights=weights, coarse=coarse))
 
 
 class _Replicates:
@@ -62,7 +62,7 @@ def bootstrap(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Inter
         total=resampler.scheme.replicates, desc="Resampling", delay=0.5, leave=False, disable=None
     ) as bar:
         for weights, gamma in resampler.bootstrap():
-            tally = tallies_under(weights)
+            tally = tallies_under(weights, weights.astype(np.float32))
             for replicates in everything:
                 replicates.add(tally, gamma)
             bar.update(weights.shape[1])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats
+from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed
 from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
@@ -40,6 +40,15 @@ class Contrast:
         return (least - most, most - least) if self.is_difference else (least, most)
 
     @cached_property
+    def rows(self) -> Ints:
+        """The cases that any of its samples holds."""
+        held = np.zeros(len(self.terms[0][0].cases), dtype=bool)
+        for term in self.terms:
+            for sample in filter(None, term):
+                held[sample.rows] = True
+        return np.flatnonzero(held)
+
+    @cached_property
     def term_estimates(self) -> Floats:
         """Terms by rows."""
         values = np.array(self.replicates(observed))[:, :, 0]
@@ -58,7 +67,11 @@ class Contrast:
         assert compute is not None
 
         def value(sample: Sample, towards: int) -> Floats:
-            return compute(tally(sample), Unseen(sample, towards, gamma, self.paired))
+            presence = len(sample) / len(self.rows) if self.panel and self.paired else 1.0
+            weighed, key = tally(sample), (self.measure, towards, self.paired, presence)
+            if key not in weighed.values:
+                weighed.values[key] = compute(weighed, Unseen(sample, towards, gamma, self.paired, presence))
+            return weighed.values[key]
 
         return [
             value(first, side) if second is None else value(first, side) - value(second, -side)
@@ -69,9 +82,11 @@ class Contrast:
         """The mean over terms of arrays of rows by replicates."""
         if len(terms) == 1:
             return terms[0]
-        total = sum(
-            np.where(counted[:, None], term, 0) for counted, term in zip(self.defined, terms, strict=True)
-        )
+        if not self.defined.all():
+            terms = [
+                np.where(counted[:, None], term, 0) for counted, term in zip(self.defined, terms, strict=True)
+            ]
+        total = sum(terms)
         return total / self.defined.sum(axis=0)[:, None]
 
     @cached_property

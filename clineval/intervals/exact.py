@@ -1,8 +1,7 @@
 """Exact limits and tests."""
 
 import numpy as np
-from scipy.special import betainc
-from scipy.stats import binom
+from scipy.special import betainc, gammaln
 from statsmodels.stats.proportion import proportion_confint
 
 from clineval.inputs.cases import Floats, Ints
@@ -41,13 +40,18 @@ def patient_leads(contrast: Contrast) -> Ints:
     return leads
 
 
+def _fair_coin(tosses: int) -> Floats:
+    log_factorials = gammaln(np.arange(1, tosses + 2))
+    return np.exp(log_factorials[-1] - log_factorials - log_factorials[::-1] - tosses * np.log(2))
+
+
 def sign_flip_p(leads: Ints) -> float:
     """Two-sided exact test that swaps the raters within each patient; McNemar's with one case each."""
     sizes, patients = np.unique(np.abs(leads[leads != 0]), return_counts=True)
     distribution = np.ones(1)
     for size, count in zip(sizes, patients, strict=True):
         spaced = np.zeros(size * count + 1)
-        spaced[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
+        spaced[::size] = _fair_coin(count)
         distribution = np.convolve(distribution, spaced)
     smaller = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
     return float(min(1.0, 2 * distribution[: smaller + 1].sum()))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import expit, logit, stdtr, stdtrit
 
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.intervals.bootstrap import tallies_under
@@ -61,10 +61,14 @@ def _interval(jackknife: _Jackknife, level: float) -> Interval:
     freedom = np.where(random & (between > 0), np.minimum((readers - 1) * (pooled / between) ** 2, 1e9), 1e9)
     reach = stdtrit(freedom, 0.5 + level / 2) * error
     p_value = np.where(error > 0, 2 * stdtr(freedom, -np.abs(mean) / error), np.nan)
+    low, high = mean - reach, mean + reach
+    if contrast.bounds == (0, 1):  # near 1, readers' values trail off towards the middle, and near 0 likewise
+        low = np.fmin(low, expit(logit(mean) - reach / (mean * (1 - mean))))
+        high = np.fmax(high, expit(logit(mean) + reach / (mean * (1 - mean))))
     return Interval(
         mean,
-        mean - reach,
-        mean + reach,
+        low,
+        high,
         [RANDOM_READERS if is_random else FIXED_READERS for is_random in random],
         p_value if contrast.is_difference else None,
         [f"mean of {count} readers" if count != 1 else "one reader" for count in readers],
@@ -105,8 +109,7 @@ def _informative_patients(contrast: Contrast) -> Ints:
 def has_few_cases(contrast: Contrast) -> Flags:
     """For each row, whether it rests on a small class or on few informative patients."""
     first = contrast.terms[0][0]
-    read = np.unique(np.concatenate([sample.rows for sample, _ in contrast.terms]))
-    patients = Sample(first.cases, first.rater, read).class_patients
+    patients = Sample(first.cases, first.rater, contrast.rows).class_patients
     if contrast.measure.scope == "overall":
         patients = patients[patients > 0].min(keepdims=True)
     small_class = contrast.measure.rests_on_class & (patients < FEW_IN_CLASS)

@@ -10,7 +10,7 @@ from clineval.inputs.cases import Cases, Floats, Ints, alphabetical_rank
 from clineval.measures.unseen import GammaSource
 
 # A chunk of weights stays near the size of a processor's cache, whatever the number of replicates.
-CHUNK_CELLS = 600_000
+CHUNK_CELLS = 1_000_000
 MIN_CHUNK, MAX_CHUNK = 16, 1000
 SMALL_STRATUM, LEAST_SHAPE = 100, 0.25
 MAX_JACKKNIFE_GROUPS = 2000

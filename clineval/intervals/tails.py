@@ -4,8 +4,8 @@ import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
 
-# Room for this many tails lets most studies of 2000 replicates be pruned only a few times.
-ROOM = 10
+# Pruning waits until this many values have piled up.
+ROOM = 50_000
 
 
 class Tail:
@@ -18,12 +18,11 @@ class Tail:
         self.defined: Ints | int = 0  # replicates in which the value exists, for each row
 
     def add(self, values: Floats, sign: int = 1) -> None:
-        piece = values.astype(np.float32)
-        if sign < 0:
-            np.negative(piece, out=piece)
+        piece = np.negative(values, dtype=np.float32) if sign < 0 else values.astype(np.float32, copy=False)
         self.defined += piece.shape[1] - (np.isnan(piece).sum(axis=1) if np.isnan(piece.min()) else 0)
         self._pieces.append(piece)
-        if sum(piece.shape[1] for piece in self._pieces) > ROOM * self._needed:
+        width = sum(piece.shape[1] for piece in self._pieces)
+        if width > 8 * self._needed and width * len(piece) > ROOM:
             self._prune()
 
     def _prune(self) -> None:

@@ -22,6 +22,12 @@ def _log_odds(probabilities: Floats) -> Floats:
     return logit(np.clip(probabilities, CLIP, 1 - CLIP))
 
 
+def _exact_log_odds(hits: Floats, size: Floats, tail: float) -> tuple[Floats, Floats]:
+    """Clopper-Pearson limits for counts that need not be whole."""
+    low, high = betaincinv(hits, size - hits + 1, tail), betaincinv(hits + 1, size - hits, 1 - tail)
+    return logit(np.nan_to_num(low)), logit(np.nan_to_num(high, nan=1))
+
+
 def spline_terms(log_odds: Floats, knots: Floats) -> Floats:
     """The basis of a restricted cubic spline, which is linear beyond its outer knots."""
     terms = [np.ones_like(log_odds), log_odds]
@@ -75,8 +81,9 @@ class Calibration:
 
     def _deviance(self, model: Logistic, fit: Fit, level: float) -> float:
         """The profile deviance at a limit, enlarged where the robust variance exceeds the model's."""
-        inflation = model.robust_covariance(fit, self.patient)[-1, -1] / inverse(fit.information)[-1, -1]
-        return ndtri(0.5 + level / 2) ** 2 * max(1.0, inflation)
+        last = np.eye(len(fit.coefficients))[:, -1:]
+        inflation = model.variances(fit, self.patient, last)[0] / inverse(fit.information)[-1, -1]
+        return float(ndtri(0.5 + level / 2) ** 2 * inflation)
 
     def intercept(self, level: float) -> Fitted:
         if self.impossible:
@@ -156,17 +163,20 @@ class Calibration:
             return None
         model, fit, knots = self._smooth
         terms = spline_terms(_log_odds(grid), knots)
-        covariances = inverse(fit.information), model.robust_covariance(fit, self.patient)
-        variance = np.maximum(*((covariance @ terms * terms).sum(axis=0) for covariance in covariances))
         centre = np.clip(fit.coefficients @ terms, -30, 30)
-        risk, reach = expit(centre), ndtri(0.5 + level / 2) * np.sqrt(variance)
-        low, high = self._local_limits(grid, centre, fit.risk, level)
-        return risk, np.fmin(expit(centre - reach), low), np.fmax(expit(centre + reach), high)
+        reach = ndtri(0.5 + level / 2) * np.sqrt(model.variances(fit, self.patient, terms))
+        # The cases near a point can speak for themselves. The band is never narrower than their own
+        # limits, as it would be where the spline bridges a gap; nor wider than their much stricter ones,
+        # as it would be where the spline runs off towards 0 or 1.
+        hits, size, expected = self._near(grid, fit.risk)
+        shift = np.nan_to_num(centre - logit(expected), posinf=0, neginf=0)
+        usual, strict = _exact_log_odds(hits, size, 1 - level), _exact_log_odds(hits, size, (1 - level) / 20)
+        low = np.fmax(np.fmin(centre - reach, usual[0] + shift), strict[0] + np.minimum(shift, 0))
+        high = np.fmin(np.fmax(centre + reach, usual[1] + shift), strict[1] + np.maximum(shift, 0))
+        return expit(centre), expit(np.fmin(low, centre)), expit(np.fmax(high, centre))
 
-    def _local_limits(
-        self, grid: Floats, centre: Floats, fitted: Floats, level: float
-    ) -> tuple[Floats, Floats]:
-        """What the cases near each point allow. A spline is surer than that where it bridges a gap."""
+    def _near(self, grid: Floats, fitted: Floats) -> tuple[Floats, Floats, Floats]:
+        """Within about one logit of each point: the events, the patients, and the mean fitted risk."""
         places, place = np.unique(np.round(self.log_odds, 1), return_inverse=True)
         nearness = np.exp(-0.5 * (_log_odds(grid)[:, None] - places) ** 2)
         weight, events, expected, squares = (
@@ -175,12 +185,7 @@ class Calibration:
         )
         # The effective number under a normal kernel, with a patient's cases counted as one.
         size = weight**2 / squares * np.sqrt(2) * (self.patient.max() + 1) / len(place)
-        hits, tail = size * np.minimum(events / weight, 1), 1 - level
-        limits = betaincinv(hits, size - hits + 1, tail), betaincinv(hits + 1, size - hits, 1 - tail)
-        shift = centre - logit(expected / weight)
-        return np.nan_to_num(expit(logit(limits[0]) + shift)), np.nan_to_num(
-            expit(logit(limits[1]) + shift), nan=1
-        )
+        return size * np.minimum(events / weight, 1), size, expected / weight
 
 
 @kept

@@ -25,11 +25,13 @@ def share(successes: Floats, trials: Floats, extra: Floats, succeeds: bool) -> F
     return (successes + extra if succeeds else successes) / (trials + extra)
 
 
+@kept
 def _found(sample: Sample) -> Outcomes:
     every = np.arange(sample.n_classes)
     return np.where(sample.truth[:, None] == every, sample.calls[:, None] == every, np.int8(-1))
 
 
+@kept
 def _spared(sample: Sample) -> Outcomes:
     every = np.arange(sample.n_classes)
     return np.where(sample.truth[:, None] != every, sample.calls[:, None] != every, np.int8(-1))

@@ -55,7 +55,8 @@ def _cells(sample: Sample) -> csc_array:
 
 @kept
 def call_counts(tally: Tally) -> CallCounts:
-    return CallCounts(*(_cells(tally.sample) @ tally.weights).reshape(3, tally.sample.n_classes, -1))
+    cells = (_cells(tally.sample) @ tally.bulk_weights).astype(float)
+    return CallCounts(*cells.reshape(3, tally.sample.n_classes, -1))
 
 
 @kept

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Flags, Floats, Ints
@@ -22,7 +23,7 @@ NOT_OUTPUT = "the model gives no probability for this class"
 AT_RANDOM_RANK = 0.85
 MACRO_STRENGTH = {LOWER: 0.7, NEITHER: 0.0, RAISE: 1.3}
 # Makes the PPV of nobody one half, and adds nothing otherwise.
-TRACE = 1e-13
+TRACE = 1e-20
 
 
 def unrankable(sample: Sample, index: int) -> str:
@@ -36,7 +37,7 @@ def ranked_classes(sample: Sample) -> Flags:
 
 class _Levels(NamedTuple):
     of_class: dict[int, slice]
-    one_case: Floats  # its share of the class's cases at each level
+    one_patient: NDArray[np.float32]  # as a share of the class's patients at each level
     own: csc_array  # the class's cases at each level
     reaching: csc_array  # other cases at the level, or between it and the one above
     tied: csc_array  # other cases exactly at the level
@@ -59,9 +60,9 @@ def _levels(sample: Sample) -> _Levels:
         of_class[int(index)] = slice(start, start + len(levels))
         start += len(levels)
     bins: list[Ints] = [own, reaching, np.where(is_tied, reaching, -1)]
-    return _Levels(
-        of_class, 1 / np.bincount(own[own >= 0])[:, None], *(sample.summing(each, start) for each in bins)
-    )
+    pairs = np.unique((own * sample.n_patients + sample.patient)[own >= 0])
+    one_patient = 1 / np.bincount(pairs // sample.n_patients)[:, None].astype(np.float32)
+    return _Levels(of_class, one_patient, *(sample.summing(each, start) for each in bins))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +78,8 @@ class Ranking:
 @kept
 def rankings(tally: Tally) -> dict[int, Ranking]:
     levels = _levels(tally.sample)
-    own, reaching = levels.own @ tally.weights, levels.reaching @ tally.weights
-    tied = levels.tied @ tally.weights if levels.tied.nnz else None
+    own, reaching = levels.own @ tally.bulk_weights, levels.reaching @ tally.bulk_weights
+    tied = levels.tied @ tally.bulk_weights if levels.tied.nnz else None
     return {
         index: Ranking(
             own[span],
@@ -171,15 +172,14 @@ def _pairwise_auroc(tally: Tally) -> Floats:
     true = call_counts(tally).true
     held = ranked[:, None] & (true > 0)
     scale = np.where(held, 1 / true, 0)
-    weights = scale[sample.cases.truth]
-    weights *= tally.weights
+    weights = scale.astype(tally.bulk_weights.dtype)[sample.cases.truth]
+    weights *= tally.bulk_weights
     reaching = levels.reaching @ weights
     tied = levels.tied @ weights if levels.tied.nnz else None
     misordered = _by_class(tally)
     for index, ranking in rankings(tally).items():
         span = levels.of_class[index]
-        passed = _dot(reaching[span], ranking.own) - _dot(reaching[span], ranking.own_so_far)
-        misordered[index] = passed + reaching[span].sum(axis=0) * ranking.own_so_far[-1]
+        misordered[index] = _dot(running_sum(reaching[span]), ranking.own)
         if tied is not None:
             misordered[index] -= _dot(ranking.own, tied[span]) / 2
     return 1 - misordered * scale / (held.sum(axis=0) - 1)
@@ -215,14 +215,17 @@ class _PrecisionSums(NamedTuple):
 def _precision_sums(tally: Tally) -> _PrecisionSums:
     levels, sums = _levels(tally.sample), _PrecisionSums(*(_by_class(tally) for _ in range(3)))
     for index, ranking in rankings(tally).items():
-        flagged = ranking.own_so_far + ranking.others_so_far
-        flagged += 2 * TRACE
-        found = ranking.own * ranking.own_so_far
-        sums.plain[index] = (found / flagged).sum(axis=0)
-        sums.spoiled[index] = (found / (flagged + any_patient_size(tally.sample))).sum(axis=0)
-        itself = ranking.own * levels.one_case[levels.of_class[index]]
-        flagged -= itself
-        sums.left_out[index] = _dot(ranking.own, (ranking.own_so_far - itself + TRACE) / flagged)
+        own, found, others = ranking.own, ranking.own_so_far, ranking.others_so_far
+        flagged = found + others
+        ppv = flagged + TRACE
+        sums.plain[index] = _dot(own, np.divide(found, ppv, out=ppv))
+        flagged += float(any_patient_size(tally.sample))
+        sums.spoiled[index] = _dot(own, np.divide(found, flagged, out=ppv))
+        rest = found - own * levels.one_patient[levels.of_class[index]]
+        rest += TRACE
+        np.add(rest, others, out=flagged)
+        flagged += TRACE
+        sums.left_out[index] = _dot(own, np.divide(rest, flagged, out=ppv))
     return sums
 
 

@@ -9,11 +9,14 @@ import numpy as np
 from clineval.inputs.cases import Floats, Ints
 
 MAX_STEPS = 60
+RIDGE = 1e-12
 
 
 def inverse(information: Floats) -> Floats:
     """A trace of ridge keeps a direction that carries no information from stopping the fit."""
-    return np.linalg.inv(information + 1e-12 * np.eye(len(information)))
+    if len(information) == 1:
+        return 1 / (information + RIDGE)
+    return np.asarray(np.linalg.inv(information + RIDGE * np.eye(len(information))), dtype=float)
 
 
 class Fit(NamedTuple):
@@ -69,15 +72,29 @@ class Logistic:
             np.append(np.broadcast_to(self.offset, self.outcome.shape), offset),
         )
 
-    def robust_covariance(self, fit: Fit, patient: Ints) -> Floats:
-        """The sandwich over patients, each residual enlarged for its leverage as a jackknife would."""
+    def variances(self, fit: Fit, patient: Ints, contrasts: Floats) -> Floats:
+        """For each column of `contrasts`, the larger of the robust and the model's variance.
+
+        The sandwich enlarges each residual for its leverage, as a jackknife would. The model's variance is
+        multiplied by the design effect of patients with several cases.
+        """
         bread = inverse(fit.information)
         influence = bread @ self.terms
         leverage = (influence * self.terms).sum(axis=0) * self.weights * fit.risk * (1 - fit.risk)
         influence *= self.weights * (self.outcome - fit.risk)
-        by_patient = np.array([np.bincount(patient, row) for row in influence])
-        by_patient /= 1 - np.minimum(np.bincount(patient, leverage), 0.75)
-        return by_patient @ by_patient.T
+
+        def along(covariance: Floats) -> Floats:
+            return (covariance @ contrasts * contrasts).sum(axis=0)
+
+        def sandwich(scores: Floats, leverages: Floats) -> Floats:
+            enlarged = scores / (1 - np.minimum(leverages, 0.75))
+            return along(enlarged @ enlarged.T)
+
+        by_case = by_patient = sandwich(influence, leverage)
+        if patient.max() + 1 < len(patient):
+            *scores, leverages = (np.bincount(patient, row) for row in (*influence, leverage))
+            by_patient = sandwich(np.array(scores, dtype=float), leverages.astype(float))
+        return np.fmax(by_patient, along(bread) * np.fmax(1, by_patient / by_case))
 
     def profile_limit(self, best: Fit, side: int, deviance: float) -> float:
         """Where the last coefficient's profile deviance reaches `deviance`, below (-1) or above (1)."""

@@ -92,6 +92,8 @@ def over_classes(values: Floats, classes: Flags, weight: Floats) -> Floats:
 
     Strata keep every class in every replicate. Only among left-out patients can a class have no weight.
     """
+    if classes.all() and weight.all():
+        return values.mean(axis=0, keepdims=True)
     held = weight[classes] > 0
     return np.sum(values[classes], axis=0, where=held, keepdims=True) / held.sum(axis=0)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.measures.class_calls import f1_with, share
-from clineval.measures.counts import CallCounts, call_counts, rarest_and_commonest, with_rare_patient
+from clineval.measures.counts import call_counts, rarest_and_commonest, with_rare_patient
 from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, proportion
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
@@ -21,7 +21,7 @@ def right_calls(sample: Sample) -> Outcomes:
 @proportion(
     "accuracy",
     "Accuracy",
-    "correct calls / all cases; no call counts as wrong",
+    "correct calls / all cases; a case with no call counts as wrong",
     outcomes=right_calls,
 )
 def accuracy(tally: Tally) -> tuple[Floats, Floats]:
@@ -29,10 +29,11 @@ def accuracy(tally: Tally) -> tuple[Floats, Floats]:
     return counts.correct, counts.total
 
 
-def _always_commonest(sample: Sample) -> str:
-    weight = np.bincount(sample.truth, sample.case_weights)
-    commonest = rarest_and_commonest(sample)[1] if sample.class_weights is None else weight.argmax()
-    return f'always "{sample.cases.classes[commonest]}"'
+@kept
+def _commonest(sample: Sample) -> int:
+    if sample.class_weights is None:
+        return rarest_and_commonest(sample)[1]
+    return int(np.argmax(sample.class_sizes * sample.class_weights))
 
 
 @proportion(
@@ -40,12 +41,12 @@ def _always_commonest(sample: Sample) -> str:
     "No-information rate",
     "the accuracy of always calling the commonest class",
     better=None,
-    remark=_always_commonest,
+    remark=lambda sample: f'always "{sample.cases.classes[_commonest(sample)]}"',
     describes_mix=True,
 )
 def no_information_rate(tally: Tally) -> tuple[Floats, Floats]:
     counts = call_counts(tally)
-    return counts.true.max(axis=0, keepdims=True), counts.total
+    return counts.true[[_commonest(tally.sample)]], counts.total
 
 
 def _of_present(sample: Sample) -> str:
@@ -125,9 +126,22 @@ def _products(first: Floats, second: Floats) -> Floats:
     return np.einsum("kb,kb->b", first, second)[None]
 
 
-def _beyond_chance(counts: CallCounts) -> tuple[Floats, Floats]:
-    chance = _products(counts.true, counts.called)
-    return counts.correct * counts.total - chance, chance
+@kept
+def _chance(tally: Tally) -> Floats:
+    return _products(call_counts(tally).true, call_counts(tally).called)
+
+
+def _beyond_chance(tally: Tally, unseen: Unseen) -> tuple[Floats, Floats, Floats]:
+    """Agreement beyond chance, chance agreement and full agreement, each times the squared total.
+
+    The same as from `with_rare_patient`, without copying the counts: a panel has hundreds of pairs.
+    """
+    counts, extra = call_counts(tally), unseen.patient
+    rarest, commonest = rarest_and_commonest(tally.sample)
+    call = rarest if unseen.raises else commonest
+    chance = _chance(tally) + extra * (counts.called[rarest] + counts.true[call] + extra * (call == rarest))
+    total = counts.total + extra
+    return (counts.correct + extra * unseen.raises) * total - chance, chance, total**2
 
 
 @measure(
@@ -138,14 +152,13 @@ def _beyond_chance(counts: CallCounts) -> tuple[Floats, Floats]:
     undefined=ONE_CLASS,
 )
 def kappa(tally: Tally, unseen: Unseen) -> Floats:
-    counts = with_rare_patient(tally, unseen)
-    excess, chance = _beyond_chance(counts)
-    return excess / (counts.total**2 - chance)
+    excess, chance, full = _beyond_chance(tally, unseen)
+    return excess / (full - chance)
 
 
 @kept
 def _both_vary(sample: Sample) -> bool:
-    return np.ptp(sample.truth) > 0 and np.ptp(sample.calls) > 0
+    return bool(np.ptp(sample.truth) and np.ptp(sample.calls))
 
 
 @measure(
@@ -160,7 +173,7 @@ def mcc(tally: Tally, unseen: Unseen) -> Floats:
     no_call = counts.total - counts.called.sum(axis=0)
     truth_spread = counts.total**2 - _products(counts.true, counts.true)
     call_spread = counts.total**2 - _products(counts.called, counts.called) - no_call**2
-    correlation = _beyond_chance(counts)[0] / np.sqrt(truth_spread * call_spread)
+    correlation = _beyond_chance(tally, unseen)[0] / np.sqrt(truth_spread * call_spread)
     return correlation if _both_vary(tally.sample) else correlation * np.nan
 
 

@@ -1,7 +1,7 @@
 """What a measure is computed on: one rater's cases, and a matrix of weights over them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import TypeVar
 
@@ -105,7 +105,7 @@ class Sample:
         starts = np.zeros(len(self.cases) + 1, dtype=np.int32)
         starts[self.rows + 1] = used.sum(axis=1)
         indices = bins[used].astype(np.int32)
-        entries = (np.ones(len(indices)), indices, np.cumsum(starts, dtype=np.int32))
+        entries = (np.ones(len(indices), dtype=np.float32), indices, np.cumsum(starts, dtype=np.int32))
         return csc_array(entries, shape=(n_bins, len(self.cases)))
 
     def spread(self, values: Floats) -> Floats:
@@ -124,6 +124,13 @@ class Tally:
 
     sample: Sample
     weights: Floats
+    # A single-precision copy, where the columns only place an interval's limits: it halves the largest sums.
+    coarse: Floats | None = None
+    values: dict[Hashable, Floats] = field(default_factory=dict)  # of measures, for the next contrast
+
+    @property
+    def bulk_weights(self) -> Floats:
+        return self.weights if self.coarse is None else self.coarse
 
 
 @kept

@@ -1,6 +1,8 @@
 """What acting on a rater would bring: net benefit, workload, costs, and the price of abstaining."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -35,34 +37,42 @@ def _highest_threshold(sample: Sample) -> csc_array:
     return sample.summing(bins, depth * 2 * size)
 
 
-@kept
-def _alerts(tally: Tally) -> tuple[Floats, Floats]:
+def _alerts_under(tally: Tally, weights: Floats) -> tuple[Floats, Floats]:
     """True and false alerts, as thresholds by classes by replicates. A call is a fixed test."""
     sample = tally.sample
-    shape = (len(sample.thresholds), sample.n_classes, tally.weights.shape[1])
+    shape = (len(sample.thresholds), sample.n_classes, weights.shape[1])
     if sample.rater.probabilities is None:
         counts = call_counts(tally)
         return np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape)
-    alerts = running_sum((_highest_threshold(sample) @ tally.weights).reshape(shape[0], 2, *shape[1:]))[::-1]
+    alerts = running_sum((_highest_threshold(sample) @ weights).reshape(shape[0], 2, *shape[1:]))[::-1]
     alerts[:, :, ~sample.probabilities.outputs] = np.nan
     return alerts[:, 0], alerts[:, 1]
+
+
+@kept
+def _alerts(tally: Tally) -> tuple[Floats, Floats]:
+    return _alerts_under(tally, tally.weights)
 
 
 def _rows(values: Floats) -> Floats:
     return values.reshape(-1, values.shape[-1])
 
 
-def _odds(sample: Sample) -> Floats:
-    thresholds = np.array(sample.thresholds)[:, None, None]
-    return thresholds / (1 - thresholds)
+class _Benefit(NamedTuple):
+    true: Floats
+    false: Floats
+    odds: Floats
+    net: Floats
 
 
 @kept
-def _net_true_alerts(tally: Tally) -> Floats:
-    true, false = _alerts(tally)
-    net = false * -_odds(tally.sample)
+def _benefit(tally: Tally) -> _Benefit:
+    true, false = _alerts_under(tally, tally.bulk_weights)
+    thresholds = np.array(tally.sample.thresholds)[:, None, None]
+    odds = (thresholds / (1 - thresholds)).astype(true.dtype)
+    net = false * -odds
     net += true
-    return net
+    return _Benefit(true, false, odds, net)
 
 
 _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefined": NOT_OUTPUT}
@@ -77,25 +87,27 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
     """The unseen patient is a case found; or a false alarm, or a missed case where that costs more."""
-    sample, counts, (true, false) = tally.sample, call_counts(tally), _alerts(tally)
-    odds = _odds(sample)
+    sample, counts, (true, false, odds, net) = tally.sample, call_counts(tally), _benefit(tally)
+    cast = partial(np.asarray, dtype=net.dtype)
     # A fixed number of patients still leaves the number of their slides open.
     can_grow = not sample.fixed_mix or (unseen.raises and sample.n_patients < len(sample))
     if can_grow or unseen.side == NEITHER:
-        net = _net_true_alerts(tally) + (1 if unseen.raises else -odds) * unseen.patient
-        net *= 1 / (counts.total + unseen.patient)
-        return _rows(net)
-    # With fixed class sizes the patient takes the place of others: in the class, or outside it.
-    strength = np.where(sample.class_patients < FEW_CASES, 1, IN_LARGE_FIXED_CLASS)[:, None]
-    own, other = (
-        1 - size / (size + strength * extra)
-        for size, extra in ((counts.true, unseen.in_class), (counts.others, unseen.patient))
-    )
-    if unseen.raises:
-        change = np.fmax((counts.true - true) * own, odds * false * other)
+        change, total = (1 if unseen.raises else -odds) * cast(unseen.patient), counts.total + unseen.patient
     else:
-        change = -np.fmax(true * own, odds * (counts.others - false) * other)
-    return _rows((_net_true_alerts(tally) + change) / counts.total)
+        # With fixed class sizes the patient takes the place of others: in the class, or outside it.
+        strength = np.where(sample.class_patients < FEW_CASES, 1, IN_LARGE_FIXED_CLASS)[:, None]
+        own, other = (
+            cast(1 - size / (size + strength * extra))
+            for size, extra in ((counts.true, unseen.in_class), (counts.others, unseen.patient))
+        )
+        total = counts.total
+        if unseen.raises:
+            change = np.fmax((cast(counts.true) - true) * own, odds * false * other)
+        else:
+            change = np.fmin(true * -own, odds * (false - cast(counts.others)) * other)
+    moved = net + change
+    moved /= cast(total)
+    return _rows(moved)
 
 
 def _missed(tally: Tally) -> Floats:

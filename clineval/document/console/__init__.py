@@ -6,9 +6,10 @@ from clineval.analyses.findings import findings
 from clineval.analyses.results import Population, Results
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.console import across, one_rater, raters
-from clineval.document.console.printer import HEADLINE, Printer, counted
+from clineval.document.console.printer import HEADLINE, Printer
 from clineval.document.sentences import say
 from clineval.inputs.cases import Cases
+from clineval.inputs.labels import counted
 
 
 def _data_line(cases: Cases) -> str:
@@ -16,7 +17,9 @@ def _data_line(cases: Cases) -> str:
     sizes = cases.class_sizes[cases.class_sizes > 0]
     if not len(sizes):
         return f"{line}, with no reference standard"
-    return f"{line}, {counted(len(sizes), 'class')} (largest {sizes.max()}, smallest {sizes.min()})"
+    return (
+        f"{line}, {counted(len(sizes), 'class', 'classes')} (largest {sizes.max()}, smallest {sizes.min()})"
+    )
 
 
 def _input(results: Results) -> Iterator[Block]:

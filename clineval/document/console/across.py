@@ -51,7 +51,7 @@ def views(printer: Printer, population: Population) -> Iterator[Block]:
                 )
                 footnote = f"Answer rate: {printer.with_counts(rate)}" if rate else ""
                 yield from printer.grid(f"{heading}: {model}", "", rows, footnote=footnote)
-        for view, (heading, metrics) in _BY_CLASS.items():
+        for view, (heading, of_class) in _BY_CLASS.items():
             if view in population.views:
                 cases = population.views[view].cases
                 sizes = {
@@ -60,7 +60,7 @@ def views(printer: Printer, population: Population) -> Iterator[Block]:
                     if size
                 }
                 rows = {
-                    name: [get(metric, model, name, group=group, view=view) for metric in metrics]
+                    name: [get(metric, model, name, group=group, view=view) for metric in of_class]
                     for name in sizes
                 }
                 yield from printer.grid(f"{heading}: {model}", "", rows, sizes)

@@ -47,13 +47,13 @@ def _commonest_confusions(classes: tuple[str, ...], counts: Ints) -> Iterator[Bl
     shown = sorted(wrong, key=lambda each: -each[0])[:MOST_CONFUSIONS]
     rows = [[classes[truth], calls[call], f"{count}/{counts[truth].sum()}"] for count, truth, call in shown]
     columns = [Column("Reference", "left"), Column("Prediction", "left"), Column("Cases")]
-    footnote = f"{len(shown)} of {len(wrong)} kinds of error. The matrix is too wide to print; the report has it whole."
+    footnote = f"{len(shown)} of {len(wrong)} kinds of error. The report has the whole matrix."
     yield from titled_table("Commonest Confusions", columns, rows, footnote)
 
 
 def _matrix(classes: tuple[str, ...], counts: Ints) -> Iterator[Block]:
     """With names across the top if they fit, else numbers, else the commonest confusions."""
-    used = np.flatnonzero(counts.sum(axis=1) + counts[:, :-1].sum(axis=0))
+    used: list[int] = np.flatnonzero(counts.sum(axis=1) + counts[:, :-1].sum(axis=0)).tolist()
     called = [*used, *([len(classes)] if counts[:, -1].any() else [])]
     numbers = {index: str(place) for place, index in enumerate(used, 1)}
     named = ([classes[index] for index in used], [[*classes, NO_CALL][index] for index in called])

@@ -22,10 +22,6 @@ _CARET_NAMES = {
 }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
 def title_of(metric: str, per_class: bool = False) -> str:
     return _CARET_NAMES.get(metric) or describe(metric, per_class).title
 
@@ -75,7 +71,7 @@ class Printer:
         sizes: Mapping[str, int] | None = None,
         footnote: str = "",
     ) -> Iterator[Block]:
-        """One metric in each column. Columns and rows that hold nothing are left out; each NA is explained."""
+        """One metric in each column. Empty columns and rows are left out; each NA is explained."""
         rows = {name: cells for name, cells in rows.items() if any(cells)}
         named = [next(filter(None, column), None) for column in zip(*rows.values(), strict=True)]
         columns = [Column(first, "left"), Column("n")]

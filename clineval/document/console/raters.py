@@ -21,7 +21,7 @@ def side_by_side(printer: Printer, population: Population) -> Iterator[Block]:
     if selection is not None:
         ranked = {row.rater: [row] for row in selection.ranking[:MOST_RANKED]}
         ranked[f"{selection.apparent.rater}, corrected for the choice"] = [selection.corrected]
-        shown = f"The best {min(MOST_RANKED, len(selection.ranking))} of {len(selection.ranking)}, on the cases that all share."
+        shown = f"The best {len(ranked) - 1} of {len(selection.ranking)}, on the cases that all share."
         yield from printer.grid("Candidates", "", ranked, footnote=shown)
     names = [
         rater.name

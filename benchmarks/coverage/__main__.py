@@ -1,0 +1,80 @@
+"""How often do the intervals hold the truth?
+
+    python -m benchmarks.coverage [--runs 1000] [--workers 2] [--keep DIR]
+
+Writes docs/coverage.csv and docs/coverage.png, and prints the tables of docs/intervals.md.
+"""
+
+import argparse
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from benchmarks.coverage import paired, single, summary
+from benchmarks.coverage.simulate import SCENARIOS
+from benchmarks.coverage.truths import Truth
+
+BATCH = 100
+TEXTBOOK_METRICS = ["accuracy", "balanced_accuracy", "macro_f1", "sensitivity", "auroc", "net_benefit"]
+# Each study's scenarios, its truth, one run, and its share of --runs.
+STUDIES = {
+    "default": (SCENARIOS, Truth, single.run, 1),
+    "paired": (paired.COMPARISONS, paired.PairedTruth, paired.run, 1),
+    "textbook": (SCENARIOS, Truth, partial(single.run, interval="percentile", metrics=TEXTBOOK_METRICS), 0.3),
+}
+
+
+def _kept(path, compute):
+    """An interrupted study goes on where it stopped."""
+    if not path.exists():
+        path.write_bytes(pickle.dumps(compute()))
+    return pickle.loads(path.read_bytes())
+
+
+@cache
+def _truth(folder, kind, index, scenario):
+    return _kept(folder / f"{kind.__name__}-{index}.pickle", lambda: kind(scenario))
+
+
+def _batches(folder, runs, job):
+    name, index = job
+    scenarios, kind, run, share = STUDIES[name]
+    scenario = scenarios[index]
+
+    def batch(start):
+        truth = _truth(folder, kind, index, scenario)
+        rows = [row for seed in range(start, start + BATCH) for row in run(scenario, truth, seed)]
+        return pd.DataFrame(rows, columns=summary.COLUMNS)
+
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        starts = range(0, round(runs * share), BATCH)
+        rows = pd.concat(
+            [_kept(folder / f"{name}-{index}-{start}.pickle", partial(batch, start)) for start in starts]
+        )
+    return summary.cells(rows).assign(study=name, scenario=str(scenario))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--workers", type=int)
+    parser.add_argument(
+        "--keep", type=Path, default=Path("build/coverage"), help="finished runs; empty it to redo them"
+    )
+    arguments = parser.parse_args()
+    arguments.keep.mkdir(parents=True, exist_ok=True)
+    jobs = [(name, index) for name, (scenarios, *_) in STUDIES.items() for index in range(len(scenarios))]
+    with ProcessPoolExecutor(arguments.workers) as pool:
+        done = pool.map(partial(_batches, arguments.keep, arguments.runs), jobs)
+        cells = pd.concat(tqdm(done, total=len(jobs), disable=None), ignore_index=True)
+    raise SystemExit(0 if summary.report(cells, Path(__file__).parents[2] / "docs") else 1)
+
+
+if __name__ == "__main__":
+    main()

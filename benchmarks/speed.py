@@ -1,0 +1,144 @@
+"""Time and memory on simulated studies, against a scikit-learn loop in the same run.
+
+    python -m benchmarks.speed
+
+`confidenceinterval` (pip) and R's pROC are timed too, where they are installed.
+"""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.util import find_spec
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from sklearn import metrics
+
+import clineval
+from benchmarks.coverage.simulate import Scenario
+
+REPLICATES = 2000
+PROC = """
+library(pROC); cases <- read.csv(commandArgs(TRUE)[1]); options(pROCProgress = list(name = "none"))
+cat(system.time(for (name in unique(cases$truth)) {
+  curve <- roc(cases$truth == name, cases[[paste0("p_", name)]], direction = "<", quiet = TRUE)
+  ci.auc(curve, method = "bootstrap", boot.n = 100)
+})[["elapsed"]])
+"""
+
+
+def study(n_cases, n_classes):
+    """Class sizes fall as 1/rank."""
+    scenario, rng = Scenario(n_classes, n_cases, "good"), np.random.default_rng(0)
+    vars(scenario)["mix"] = 1 / np.arange(1, n_classes + 1) / (1 / np.arange(1, n_classes + 1)).sum()
+    return scenario.study(rng).drop(columns="patient")
+
+
+def seconds(work, repeats=5):
+    """The median of a few runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def coded(table):
+    return table["truth"].str[1:].astype(int).to_numpy(), table.filter(like="p_").to_numpy()
+
+
+def scikit_learn_loop(table, replicates=10):
+    (truth, probabilities), rng = coded(table), np.random.default_rng(1)
+    strata = [np.flatnonzero(truth == index) for index in range(probabilities.shape[1])]
+    for _ in range(replicates):
+        rows = np.concatenate([rng.choice(stratum, len(stratum)) for stratum in strata])
+        y, p = truth[rows], probabilities[rows]
+        calls = p.argmax(axis=1)
+        metrics.precision_recall_fscore_support(y, calls, zero_division=0)
+        for index in range(len(strata)):
+            for score in (metrics.roc_auc_score, metrics.average_precision_score, metrics.brier_score_loss):
+                score(y == index, p[:, index])
+        for score in (metrics.balanced_accuracy_score, metrics.cohen_kappa_score, metrics.matthews_corrcoef):
+            score(y, calls)
+        metrics.log_loss(y, p)
+
+
+def everything(table, **options):
+    result = clineval.evaluate(table, **options)
+    return result.tidy(), result.curve("calibration")
+
+
+def with_readers(table, count):
+    rng = np.random.default_rng(2)
+    return table.assign(
+        **{
+            f"r{index}": table["truth"].where(rng.random(len(table)) < 0.7, rng.permutation(table["truth"]))
+            for index in range(count)
+        }
+    )
+
+
+def peak(n_cases, n_classes, replicates):
+    """Seconds, and the gigabytes of the whole process, table included."""
+    table = study(n_cases, n_classes)
+    elapsed = seconds(lambda: everything(table, replicates=replicates), 1)
+    return elapsed, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e6
+    )
+
+
+def other_tools(table, path):
+    if find_spec("confidenceinterval"):
+        import confidenceinterval
+
+        truth, probabilities = coded(table)
+        options = {"average": "macro", "method": "bootstrap_percentile", "n_resamples": 200}
+        elapsed = seconds(
+            lambda: confidenceinterval.f1_score(truth, probabilities.argmax(axis=1), **options), 1
+        )
+        print(f"confidenceinterval, macro F1 alone: {elapsed * REPLICATES / 200:.1f} s (scaled from 200)")
+    if shutil.which("Rscript"):
+        done = subprocess.run(["Rscript", "-e", PROC, path], capture_output=True, text=True, check=False)
+        if done.returncode == 0:
+            print(f"pROC, the AUROCs alone: {float(done.stdout) * REPLICATES / 100:.1f} s (scaled from 100)")
+
+
+def main():
+    table = study(5000, 20)
+    loop = seconds(lambda: scikit_learn_loop(table)) * REPLICATES / 10
+    ours = seconds(lambda: everything(table))
+    print(f"{os.cpu_count()} cores. scikit-learn loop: {loop:.0f} s (scaled from 10 replicates)")
+    print(f"evaluate: {ours:.2f} s, {loop / ours:.0f} times as fast", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "cases.csv"
+        table.to_csv(path, index=False)
+        command = [sys.executable, "-m", "clineval", "report", path, "-o", Path(folder) / "out"]
+        report = seconds(lambda: subprocess.run(command, check=True, capture_output=True), 3)
+        print(f"clineval report, every format: {report:.1f} s, {loop / report:.1f} times as fast", flush=True)
+        other_tools(table, path)
+    larger = study(50_000, 20)
+    print(
+        f"Ten times the cases: {seconds(lambda: everything(larger), 3) / ours:.1f} times the time", flush=True
+    )
+    small = study(2000, 20)
+    read, readers = with_readers(small, 20), [f"r{index}" for index in range(20)]
+    alone, panel = seconds(lambda: everything(small)), seconds(lambda: everything(read, readers=readers), 3)
+    print(f"20 readers on 2,000 cases: {panel:.2f} s, {panel / alone:.1f} times the model alone", flush=True)
+    for size in ((5000, 20, 2000), (5000, 20, 20_000), (200_000, 50, 2000)):
+        with get_context("spawn").Pool(1) as pool:
+            print(
+                "{:,} cases, {} classes, {:,} replicates: {:.1f} s, {:.2f} GB".format(
+                    *size, *pool.apply(peak, size)
+                ),
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Small simulated studies, and a short way to a row of the results."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+import clineval
+
+CLASSES = ["colon", "lung", "breast", "ovary", "kidney"]
+COLUMNS = [f"p_{name}" for name in CLASSES]
+
+
+def simulated(n=240, seed=0, signal=2.0, slides=False, decimals=None):
+    rng = np.random.default_rng(seed)
+    mix = np.array([0.4, 0.27, 0.18, 0.1, 0.05])
+    truth = np.concatenate([np.arange(5), rng.choice(5, n - 5, p=mix)])
+    patient = np.repeat(np.arange(n), rng.integers(1, 4, n) if slides else 1)
+    truth = truth[patient]
+    evidence = signal * np.eye(5)[truth] + rng.standard_normal((len(truth), 5))
+    probabilities = softmax(signal * evidence + np.log(mix), axis=1)
+    table = pd.DataFrame(
+        probabilities if decimals is None else probabilities.round(decimals), columns=COLUMNS
+    )
+    names = np.array(CLASSES, dtype=object)
+    return table.assign(truth=names[truth], predicted=names[probabilities.argmax(axis=1)], patient=patient)
+
+
+def with_readers(table, accuracies, seed=1):
+    rng = np.random.default_rng(seed)
+    return table.assign(
+        **{
+            f"dr{index}": table["truth"].where(
+                rng.random(len(table)) < accuracy, rng.choice(CLASSES, len(table))
+            )
+            for index, accuracy in enumerate(accuracies)
+        }
+    )
+
+
+def tidy(table=None, **options):
+    return clineval.evaluate(table, **{"replicates": 200} | options).tidy()
+
+
+def row(frame, metric, label="", threshold=None, **keys):
+    wanted = {"group": "", "view": "", "versus": "", "metric": metric, "label": label} | keys
+    found = frame[(frame[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    found = found[found["threshold"].isna() if threshold is None else found["threshold"] == threshold]
+    assert len(found) == 1, f"{len(found)} rows for {wanted}"
+    return found.iloc[0]
+
+
+def value(frame, metric, label="", threshold=None, **keys):
+    return row(frame, metric, label, threshold, **keys)["estimate"]
+
+
+def limits(found):
+    return found["conf_low"], found["conf_high"]

@@ -1,0 +1,97 @@
+"""Rebalanced probabilities, the winner's bias, claims and pass marks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import clineval
+from benchmarks.flattery import candidates, warns_of_rebalancing
+from tests.helpers import row, tidy, value
+
+# Truth in rows. Sensitivities 0.9, 0.5 and 0.4; accuracy 95/120.
+MATRIX = pd.DataFrame([[81, 7, 2], [6, 10, 4], [3, 3, 4]], index=list("abc"), columns=list("abc"))
+
+
+def judged(**options):
+    return clineval.evaluate(MATRIX, matrix="truth-in-rows", replicates=200, **options)
+
+
+def test_the_finding_fires_for_rebalanced_models_and_spares_calibrated_ones():
+    fired = {
+        kind: np.mean([warns_of_rebalancing(seed, kind) for seed in range(20)]) for kind in (True, False)
+    }
+    assert fired[True] >= 0.8
+    assert fired[False] <= 0.05
+
+
+def test_the_winner_among_equals_is_corrected_to_their_true_value():
+    table, models, _ = candidates(np.random.default_rng(0), count=60)
+    found = tidy(table, models=models, select_by="accuracy", metrics="accuracy")
+    apparent = found.query("view == 'candidates'")["estimate"]
+    corrected = row(found, "accuracy", view="bias_corrected")
+    assert apparent.is_monotonic_decreasing
+    assert value(found, "accuracy", rater=corrected["rater"]) == apparent.iloc[0] > apparent.mean() + 0.03
+    assert corrected["estimate"] < apparent.iloc[0] - 0.015
+    assert (found["versus"] == "").all()
+
+
+def test_a_clear_winner_keeps_its_value():
+    table, models, _ = candidates(np.random.default_rng(0), count=12, lead=0.2)
+    found = tidy(
+        table, models=models, select_by="balanced_accuracy", metrics="balanced_accuracy", replicates=1000
+    )
+    corrected = value(found, "balanced_accuracy", rater="m0", view="bias_corrected")
+    assert corrected == approx(value(found, "balanced_accuracy", rater="m0"), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("key", "stated", "holds"),
+    [
+        ("accuracy", "0.79", True),
+        ("accuracy", "79.2%", True),
+        ("accuracy", "0.8", True),
+        ("accuracy", "0.80", False),
+        ("recall:c", "40", True),
+        ("sensitivity", "0.60", True),
+        ("specificity:a", "0.70", True),
+    ],
+)
+def test_a_claim_is_allowed_its_rounding(key, stated, holds):
+    assert judged(claims={key: stated}).passed is holds
+
+
+def test_another_definition_explains_a_failed_claim():
+    lopsided = pd.DataFrame([[80, 20], [2, 18]], index=list("ab"), columns=list("ab"))
+    for key, stated, reason in [
+        ("sensitivity:b", "0.47", "transposed"),
+        ("macro_f1", "0.82", "micro"),
+        ("ppv:b", "0.98", "positive class"),
+    ]:
+        result = clineval.evaluate(lopsided, matrix="truth-in-rows", claims={key: stated}, replicates=50)
+        assert reason in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(("mark", "verdict"), [(0.7, "met"), (0.8, "too few cases to say"), (0.9, "not met")])
+def test_a_pass_mark_is_judged_on_the_interval(mark, verdict):
+    result = judged(pass_marks={"accuracy": mark})  # 95/120 has exact limits 0.708 and 0.860
+    assert result.passed is (verdict == "met")
+    assert any(line.endswith(f"  {verdict}") for line in str(result).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"claims": {"acuracy": "0.8"}}, 'Did you mean "accuracy"'),
+        ({"claims": {"npv": "0.8"}}, "needs a class"),
+        ({"claims": {"ppv:z": "0.8"}}, 'no class "z"'),
+        ({"claims": {"auroc:a": "0.8"}}, "cannot be judged"),
+        ({"pass_marks": {"accuracy": 80}}, "from 0 to 1"),
+        ({"select_by": "accuracy"}, "two or more models"),
+        ({"metrics": ["kapa"]}, 'Did you mean "kappa"'),
+        ({"recalibrate": True}, "needs probabilities"),
+    ],
+)
+def test_slips_are_named(options, message):
+    with pytest.raises(clineval.InputError, match=message):
+        judged(**options)
