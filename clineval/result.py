@@ -85,8 +85,7 @@ class Result:
         return all(claim.holds for claim in claims) and all(mark.verdict == "met" for mark in marks)
 
     def _public_name(self, rater: str | None) -> str | None:
-        public = {name: pseudonym for pseudonym, name in self._results.study.identities.readers.items()}
-        return None if rater is None else public.get(str(rater), rater)
+        return None if rater is None else self._results.study.identities.public_name(str(rater))
 
     def _population(self, cohort: str | None) -> Population:
         by_name = {each.name: each for each in self._results.populations}
@@ -113,6 +112,10 @@ class Result:
     def confusion(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
         """Counts, with the reference down the rows and the call across. By default, the leading model's."""
         setting, sample = self._sample("calls", rater, cohort, view)
+        if setting.target is not None:
+            raise InputError(
+                f"The {view} view reweights the cases, so it has no counts. Its results are in tidy()."
+            )
         classes, counts = list(setting.cases.classes), confusion_counts(sample)
         frame = pd.DataFrame(
             counts, pd.Index(classes, name="Reference"), pd.Index([*classes, "(no call)"], name="Prediction")

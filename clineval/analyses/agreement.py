@@ -43,7 +43,12 @@ def _of_panel(setting: Setting, readers: tuple[Rater, ...], name: str) -> Iterat
     sample = Sample(replace(setting.cases, raters=readers), readers[0], rows)
     for measure in CATALOGUE if len(rows) else ():
         if measure.needs == "agreement":
-            yield alone(measure, sample, rater=name, note="cases with two or more calls")
+            yield alone(
+                measure,
+                sample,
+                rater=name,
+                note=f"{'scored ' * bool((setting.cases.truth >= 0).any())}cases with two or more calls",
+            )
 
 
 def agreement(setting: Setting, models: list[Rater]) -> Iterator[Request]:

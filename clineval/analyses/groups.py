@@ -29,13 +29,22 @@ def levels_of(cases: Cases, column: str) -> dict[str, Flags]:
     return {level: rows for index, level in enumerate(factor.levels) if (rows := factor.codes == index).any()}
 
 
-def subgroups(setting: Setting, column: str) -> dict[str, Setting]:
+def _with_sampled_mix(setting: Setting) -> Setting:
+    """A study that fixes its class counts does not fix how they fall into subgroups."""
+    return replace(setting, scheme=replace(setting.scheme, fixed_mix=False))
+
+
+def cohorts(setting: Setting, column: str) -> dict[str, Setting]:
     return {
         level: replace(
             setting, cases=setting.cases.take(rows), group=group_name(setting.group, column, level)
         )
         for level, rows in levels_of(setting.cases, column).items()
     }
+
+
+def subgroups(setting: Setting, column: str) -> dict[str, Setting]:
+    return cohorts(_with_sampled_mix(setting), column)
 
 
 def compared_levels(cases: Cases, column: str) -> list[tuple[str, str]]:
@@ -62,7 +71,7 @@ def _differences(setting: Setting, column: str, rater: Rater) -> Iterator[Reques
 
 def between_levels(setting: Setting, column: str, raters: Sequence[str]) -> list[Estimate]:
     """One set of draws serves all levels, so a patient with cases in two of them stays one unit."""
-    joint = replace(setting, strata=setting.cases.factors[column].codes)
+    joint = replace(_with_sampled_mix(setting), strata=setting.cases.factors[column].codes)
     return joint.answer(
         request for name in raters for request in _differences(joint, column, joint.rater(name))
     )

@@ -1,6 +1,5 @@
 """Published claims and pass marks, held against the results."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -12,11 +11,9 @@ from clineval.analyses.metrics import check_names, describe
 from clineval.analyses.other_definitions import other_definitions
 from clineval.analyses.results import Claim, PassMark, Population, Results
 from clineval.errors import InputError
-from clineval.inputs.labels import chosen_label
+from clineval.inputs.labels import chosen_label, find_label
+from clineval.inputs.study import Study
 
-_KEY = re.compile(
-    r"(?:(?P<rater>[^:]*)/)?(?P<metric>[^:@]*)(?::(?P<label>.*?))?(?:@(?P<cohort>[^@]*))?", re.DOTALL
-)
 _SYNONYMS = {
     "recall": "sensitivity",
     "precision": "ppv",
@@ -34,37 +31,43 @@ _AVERAGES = {
 class Target:
     """What a key such as `v2/sensitivity:Lung@external` points at."""
 
-    rater: str | None
+    rater: str
     metric: str
     label: str
-    cohort: str | None
+    cohort: str
 
 
-def parse_key(option: str, key: str, n_classes: int) -> Target:
-    parts = _KEY.fullmatch(key.strip())
-    if parts is None:
-        raise InputError(f'{option}: a key must be METRIC or METRIC:CLASS, got "{key}".')
-    metric, label = parts["metric"].strip().lower(), (parts["label"] or "").strip()
+def parse_key(option: str, key: str, study: Study) -> Target:
+    """A cohort is recognised by its name, since a class may hold an @ too."""
+    rest, _, cohort = key.rpartition("@")
+    if not rest or study.cohort is None or find_label(key.partition(":")[2], study.cases.classes) is not None:
+        rest, cohort = key, ""
+    subject, _, label = (part.strip() for part in rest.partition(":"))
+    rater, _, metric = subject.rpartition("/")
+    metric = metric.strip().lower()
     metric = _SYNONYMS.get(metric, metric)
-    if not label and n_classes > 2:
+    if not label and len(study.cases.classes) > 2:
         metric = _AVERAGES.get(metric, metric)
     check_names(option, [metric])
+    if "threshold" in describe(metric, bool(label)).scope:
+        raise InputError(f"{option}: {metric} depends on a threshold, so it cannot be judged here.")
     if ("class" in describe(metric, bool(label)).scope) != bool(label):
         remedy = f"is not given by class: write {metric}" if label else f"needs a class: write {metric}:CLASS"
         raise InputError(f'{option}: in "{key}", {metric} {remedy}.')
-    return Target(parts["rater"], metric, label, parts["cohort"])
+    return Target(study.identities.public_name(rater), metric, label, cohort)
 
 
 def _rows(results: Results, option: str, key: str) -> Iterator[tuple[Population, Estimate]]:
     """The leading model's row in each cohort, unless the key names another rater or one cohort."""
     classes = results.study.cases.classes
-    target, populations = parse_key(option, key, len(classes)), list(results.populations)
-    if target.cohort is not None:
+    target, populations = parse_key(option, key, results.study), list(results.populations)
+    if target.cohort:
         name = chosen_label("cohort", target.cohort, [each.name for each in populations])
         populations = [each for each in populations if each.name == name]
+    featured = [name for population in results.populations for name in population.featured]
+    raters = list(dict.fromkeys([*featured, *(row.rater for row in results.estimates)]))
+    rater = chosen_label("rater", target.rater or raters[0], raters)
     for population in populations:
-        raters = list(dict.fromkeys([*population.featured, *(row.rater for row in results.estimates)]))
-        rater = raters[0] if target.rater is None else chosen_label("rater", target.rater, raters)
         if target.label == "*":
             labels = [
                 name for name, size in zip(classes, population.main.cases.class_sizes, strict=True) if size
@@ -75,7 +78,12 @@ def _rows(results: Results, option: str, key: str) -> Iterator[tuple[Population,
             row = results.estimates.get(target.metric, rater, label, group=population.group)
             if row is None:
                 raise InputError(
-                    f'{option}: "{key}" cannot be judged: the input gives no {target.metric} for {rater}.'
+                    f'{option}: "{key}" cannot be judged: the input gives no {target.metric} for {rater}'
+                    + (
+                        f" in {population.group}. Name a cohort, as in {key}@COHORT."
+                        if population.group
+                        else "."
+                    )
                 )
             yield population, row
 
@@ -91,7 +99,9 @@ def _stated_range(key: str, stated: str, most: float) -> tuple[float, float]:
     if not number.is_finite():
         raise InputError(f'claims: "{key}" must be a number such as 0.84 or 84%, got "{stated}".')
     scale = 100 if "%" in stated or (most == 1 and number > 1) else 1
-    slack = 10.0 ** int(number.as_tuple().exponent) / 2 + 1e-12
+    # A proportion printed as 0 or 1 is not one that was rounded to a whole number.
+    exponent = int(number.as_tuple().exponent) or (-2 if most == 1 and scale == 1 else 0)
+    slack = 10.0**exponent / 2 + 1e-12
     return (float(number) - slack) / scale, (float(number) + slack) / scale
 
 
@@ -105,7 +115,7 @@ def check_claims(results: Results) -> Iterator[Claim]:
             holds = low <= row.estimate <= high
             others = {} if holds else other_definitions(results.estimates, population.main, row)
             yield Claim(
-                key, stated, row, holds, tuple(name for name, value in others.items() if low <= value <= high)
+                stated, row, holds, tuple(name for name, value in others.items() if low <= value <= high)
             )
 
 

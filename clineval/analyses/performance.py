@@ -6,8 +6,9 @@ import numpy as np
 
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.rows import Request, alone
-from clineval.analyses.setting import Setting
+from clineval.analyses.setting import Setting, usable
 from clineval.inputs.cases import Rater
+from clineval.inputs.labels import listed
 from clineval.intervals.exact import p_above_rate
 from clineval.measures.catalogue import CATALOGUE, find
 from clineval.measures.measure import Measure
@@ -21,8 +22,7 @@ CONFIDENCE_STEPS = tuple(step / 50 for step in range(50))
 
 def decision_grid(setting: Setting) -> tuple[float, ...]:
     """Every hundredth, the user's own thresholds, and lower ones down to a tenth of the rarest prevalence."""
-    weight = setting.cases.class_sizes * (1 if setting.class_weights is None else setting.class_weights)
-    rarest = weight[weight > 0].min() / weight.sum()
+    rarest = setting.mix[setting.mix > 0].min()
     return tuple(
         sorted({*HUNDREDTHS, *setting.thresholds, *(low for low in LOW_THRESHOLDS if low >= rarest / 10)})
     )
@@ -55,10 +55,23 @@ def abstention(setting: Setting, raters: Iterable[Rater]) -> Iterator[Request]:
         for measure, sample in setting.samples_for(OF_CALLS, rater, answered):
             if measure.name != "answer_rate":
                 yield alone(measure, sample, view="answered")
-        for measure, sample in setting.samples_for([find("answer_rate", "overall")], rater):
-            yield alone(measure, sample, view="answered")
+        if any(setting.wants(measure.name) for measure in OF_CALLS):
+            for measure, sample in setting.samples_for([find("answer_rate", "overall")], rater):
+                yield alone(measure, sample, view="answered", always=True)
         if graded := setting.sample(rater, "confidence", thresholds=CONFIDENCE_STEPS):
             yield from (alone(measure, graded) for measure in CATALOGUE if measure.needs == "confidence")
+
+
+def beyond_target(setting: Setting) -> Iterator[Estimate]:
+    """A rater whose own cases lack a class of the target mix has no result under it, and a row says why."""
+    for rater in setting.cases.raters:
+        for metric in ("accuracy", "brier"):
+            rows = usable(rater, find(metric).needs)
+            if rows.any() and (lacking := setting.lacking(rows)):
+                note = f"no such case of {listed(lacking)}, which the target mix needs"
+                yield Estimate(
+                    setting.group, setting.view, rater.name, metric=metric, denominator=rows.sum(), note=note
+                )
 
 
 def with_test_against_guessing(setting: Setting, rows: list[Estimate]) -> list[Estimate]:
@@ -66,7 +79,13 @@ def with_test_against_guessing(setting: Setting, rows: list[Estimate]) -> list[E
     raters = {rater.name: rater for rater in setting.cases.raters}
 
     def tested(row: Estimate) -> Estimate:
-        if row.metric != "accuracy" or row.versus or row.view != setting.view or row.rater not in raters:
+        if (
+            row.metric != "accuracy"
+            or row.versus
+            or row.view != setting.view
+            or row.rater not in raters
+            or not row.defined
+        ):
             return row
         sample = setting.sample(raters[row.rater])
         assert sample is not None

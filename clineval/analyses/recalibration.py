@@ -39,20 +39,27 @@ def _view(
         raise InputError(
             "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate."
         )
-    return replace(setting, cases=replace(setting.cases, raters=raters), view=view)
+    mix = "to this study's own class mix" if setting.target is None else "to, and weighted to, the target mix"
+    note = f"corrected {mix}; calls follow the new probabilities"
+    return replace(setting, cases=replace(setting.cases, raters=raters), view=view, note=note)
 
 
-def prior_corrected(setting: Setting, training_mix: Floats, min_confidence: float | None) -> Setting:
-    """Bayes' rule from the training mix to the setting's own, which is the target's if it has one."""
-    weight = setting.cases.class_sizes * (1 if setting.class_weights is None else setting.class_weights)
-    mix = weight / weight.sum()
+def prior_corrected(
+    setting: Setting, training_mix: Floats, balanced: bool, min_confidence: float | None
+) -> Setting:
+    """Bayes' rule from the training mix to the target's, or to the study's own."""
+    mix = setting.mix
+    if setting.target is None:  # a class that the study happens to lack is rare, not impossible
+        mix = np.maximum(mix, 0.5 / len(setting.cases))
 
     def adjust(held: Probabilities) -> Floats:
-        raised = held.values * np.where(held.outputs, mix / training_mix, 0)
+        # A one-vs-rest score that was trained on balanced classes saw its class in half the cases.
+        trained = 0.5 if balanced and not held.exclusive else training_mix
+        raised = held.values * np.where(held.outputs, mix / trained, 0)
         if held.exclusive:
             total = raised.sum(axis=1, keepdims=True)
         else:
-            total = raised + (1 - held.values) * (1 - mix) / (1 - training_mix)
+            total = raised + (1 - held.values) * (1 - mix) / (1 - trained)
         return np.where(total > 0, raised / total, held.values)
 
     return _view(setting, "recalibrated", adjust, min_confidence)
@@ -79,7 +86,7 @@ def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
 def refitted(setting: Setting, view: str, min_confidence: float | None) -> Setting:
     """Intercepts and a temperature. Each patient's probabilities come from a fit to other patients."""
     truth, fold = setting.cases.truth, setting.resampler.folds(FOLDS)
-    weights = np.ones(len(truth)) if setting.class_weights is None else setting.class_weights[truth]
+    weights = (setting.mix * len(truth) / np.maximum(setting.cases.class_sizes, 1))[truth]
 
     def adjust(held: Probabilities) -> Floats:
         if not held.exclusive:

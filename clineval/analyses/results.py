@@ -33,7 +33,6 @@ class Population:
 
 @dataclass(frozen=True)
 class Claim:
-    key: str
     stated: str
     actual: Estimate
     holds: bool

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 from math import isnan, nan
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.exact import holm
 from clineval.measures.measure import Measure
-from clineval.measures.sample import FEW_CASES, Sample, observed
+from clineval.measures.sample import FEW_CASES, Sample, Tally, observed
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,31 @@ class Request:
     group: str = ""  # where it is not the setting's
     view: str = ""
     note: str = ""
+    always: bool = False  # whatever `metrics` says
 
     @property
     def name(self) -> str:
         return self.metric or self.contrast.measure.name
 
 
-def alone(measure: Measure, sample: Sample, **names: str) -> Request:
-    return Request(Contrast(measure, ((sample, None),)), **{"rater": sample.rater.name} | names)
+def alone(measure: Measure, sample: Sample, **names: Any) -> Request:
+    return Request(Contrast(measure, ((sample, None),)), names.pop("rater", sample.rater.name), **names)
 
 
 def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
     """The counts behind a ratio; otherwise only the number of cases on which the row rests."""
-    measure, sample = contrast.measure, contrast.lone_sample
-    if measure.counts is not None and sample is not None and sample.class_weights is None:
-        numerators, denominators = np.broadcast_arrays(*measure.counts(observed(sample)))
+    measure, lone, first = contrast.measure, contrast.lone_sample, contrast.terms[0][0]
+    if measure.counts is not None and lone is not None and lone.target is None:
+        numerators, denominators = np.broadcast_arrays(*measure.counts(observed(lone)))
         return numerators[:, 0], denominators[:, 0]
-    rows, cases = contrast.rows, contrast.terms[0][0].cases
-    if measure.scope == "class" and measure.rests_on_class and measure.binomial:
-        return np.full(n_rows, nan), np.bincount(cases.truth[rows], minlength=n_rows).astype(float)
-    return np.full(n_rows, nan), np.full(n_rows, float(len(rows)))
+    trials = np.full(n_rows, float(len(contrast.rows)))
+    if measure.counts is not None and measure.binomial and lone is not None:
+        trials = np.broadcast_to(measure.counts(Tally(lone, np.ones((len(lone.cases), 1))))[1][:, 0], n_rows)
+    elif measure.outcomes is not None and measure.scope == "class":
+        trials = (measure.outcomes(Sample(first.cases, first.rater, contrast.rows)) >= 0).sum(
+            axis=0, dtype=float
+        )
+    return np.full(n_rows, nan), trials
 
 
 def _why_undefined(contrast: Contrast, index: int) -> str:
@@ -56,7 +62,9 @@ def _why_undefined(contrast: Contrast, index: int) -> str:
 def _remarks(contrast: Contrast, n_classes: int) -> list[str]:
     measure = contrast.measure
     if contrast.panel:
-        return [""] * n_classes
+        unlike = len({first.present.tobytes() for first, _ in contrast.terms}) > 1
+        is_macro = measure.scope == "overall" and measure.rests_on_class
+        return ["each over the classes that the reader had" * (is_macro and unlike)] * n_classes
     if measure.remark is not None:
         return [" against ".join(dict.fromkeys(measure.remark(each) for each in contrast.terms[0] if each))]
     if measure.scope == "class" and measure.rests_on_class:
@@ -90,6 +98,8 @@ def rows_of(request: Request, interval: Interval, group: str, view: str) -> list
             method, said = "", [notes[at] if contrast.measure.fit else _why_undefined(contrast, index)]
         else:
             method, said = interval.method[at], [notes[at], remarks[index], request.note]
+            if low == high:
+                said.append("every resample was alike, so this interval understates the uncertainty")
             if adjusted:
                 method += "; Holm-adjusted across classes"
                 said.append(f"unadjusted p = {raw_p[at]:.3g}")

@@ -14,7 +14,7 @@ from clineval.analyses.estimates import Estimate, Estimates
 from clineval.analyses.judgements import check_claims, judge_pass_marks, parse_key
 from clineval.analyses.metrics import check_names
 from clineval.analyses.missing_reference import without_reference
-from clineval.analyses.performance import abstention, performance, with_test_against_guessing
+from clineval.analyses.performance import abstention, beyond_target, performance, with_test_against_guessing
 from clineval.analyses.results import Population, Results
 from clineval.analyses.rows import Request
 from clineval.analyses.selection import select
@@ -34,7 +34,7 @@ _THREADS = ThreadpoolController()
 def _whole_study(study: Study, options: Options) -> Setting:
     check_names("metrics", options.metrics)
     judged = [
-        parse_key(option, key, len(study.cases.classes)).metric
+        parse_key(option, key, study).metric
         for option in ("claims", "pass_marks")
         for key in getattr(options, option)
     ]
@@ -73,7 +73,11 @@ def _views(main: Setting, study: Study, options: Options, shares: Floats | None)
         found.append(views.under_target_mix(main, shares))
     where_used = found[-1]
     if study.training_mix is not None:
-        found.append(recalibration.prior_corrected(where_used, study.training_mix, options.min_confidence))
+        found.append(
+            recalibration.prior_corrected(
+                where_used, study.training_mix, options.training_mix == "balanced", options.min_confidence
+            )
+        )
     if options.recalibrate:
         name = "recalibrated" if study.training_mix is None else "refitted"
         found.append(recalibration.refitted(where_used, name, options.min_confidence))
@@ -85,7 +89,10 @@ def _views(main: Setting, study: Study, options: Options, shares: Floats | None)
     return {setting.view: setting for setting in found}
 
 
-def _population(name: str, whole: Setting, study: Study, options: Options) -> Population:
+def _population(
+    name: str, whole: Setting, study: Study, options: Options, first: Population | None
+) -> Population:
+    """A winner is chosen in the first cohort alone, so that the others stay independent tests of it."""
     models = tuple(model.name for model in whole.cases.with_role("model") if model.given.any())
     if not (study.cases.truth >= 0).any():
         return Population(
@@ -96,9 +103,10 @@ def _population(name: str, whole: Setting, study: Study, options: Options) -> Po
         raise InputError(
             f"No case of {whole.group} has a reference diagnosis. Leave that cohort out with where."
         )
-    selection = select(main, options.select_by) if options.select_by else None
-    if selection is not None:
-        models = tuple(dict.fromkeys([selection.apparent.rater, *models]))
+    selection = select(main, options.select_by) if options.select_by and first is None else None
+    chosen = selection or (first and first.selection)
+    if chosen and chosen.apparent.rater in models:
+        models = tuple(dict.fromkeys([chosen.apparent.rater, *models]))
     return Population(
         name,
         whole.cases,
@@ -138,8 +146,12 @@ def _estimates_in(setting: Setting, population: Population, study: Study) -> lis
     if not setting.view:
         requests += abstention(setting, raters)
     if whole and setting.view in ("", "families"):
-        requests += _comparisons(setting, population.featured, study)
-    return with_test_against_guessing(setting, setting.answer(requests))
+        # A model ranks every family, but a reader's few classes may all fall into one: no fair top-k there.
+        compared = _comparisons(setting, population.featured, study)
+        requests += (
+            each for each in compared if not setting.view or each.contrast.measure.needs != "ranking"
+        )
+    return [*with_test_against_guessing(setting, setting.answer(requests)), *beyond_target(setting)]
 
 
 def _estimates_of(population: Population, study: Study) -> Iterator[Estimate]:
@@ -161,12 +173,17 @@ def analyse(study: Study, options: Options) -> Results:
     # One thread keeps sums in one order, so the seed alone fixes the results. 0/0 is an undefined value.
     with _THREADS.limit(limits=1), np.errstate(all="ignore"):
         whole = _whole_study(study, options)
-        cohorts = {"": whole} if study.cohort is None else groups.subgroups(whole, study.cohort)
-        populations = tuple(_population(name, setting, study, options) for name, setting in cohorts.items())
+        cohorts = {"": whole} if study.cohort is None else groups.cohorts(whole, study.cohort)
+        populations: tuple[Population, ...] = ()
+        for name, setting in cohorts.items():
+            populations += (_population(name, setting, study, options, next(iter(populations), None)),)
         rows = [row for population in populations for row in _estimates_of(population, study)]
         if study.cohort is not None and (study.cases.truth >= 0).any():
             scored = replace(whole, cases=_scored(whole.cases))
-            rows += groups.between_levels(scored, study.cohort, populations[0].featured)
+            featured = dict.fromkeys(name for population in populations for name in population.featured)
+            rows += groups.between_levels(scored, study.cohort, list(featured))
+        if options.metrics and not rows:
+            raise InputError(f"This input gives none of the metrics asked for: {', '.join(options.metrics)}.")
         results = Results(study, options, populations, Estimates(readers.with_margin(rows, options.margin)))
         return replace(
             results, claims=tuple(check_claims(results)), pass_marks=tuple(judge_pass_marks(results))

@@ -9,6 +9,7 @@ from clineval.analyses.rows import alone
 from clineval.analyses.setting import Setting, usable
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Floats
+from clineval.inputs.labels import listed
 from clineval.measures.catalogue import CATALOGUE
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed
@@ -63,9 +64,9 @@ def _choose_and_score(
         # Candidates that tie share the win, so that their order in the file changes nothing.
         wins = chosen_on >= np.fmax.reduce(chosen_on, axis=0) - 1e-12
         wins = wins / wins.sum(axis=0)
-        pieces.append((wins, (wins * scored_on).sum(axis=0), scored_on.mean(axis=0)))
+        pieces.append((wins, np.where(wins > 0, wins * scored_on, 0).sum(axis=0), scored_on.mean(axis=0)))
     wins, winner, field = (np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True))
-    scored = np.isfinite(winner) & np.isfinite(field)
+    scored = np.isfinite(winner + field + wins.sum(axis=0))
     if not scored.any():
         raise InputError(
             f"select_by: {measure.name} is undefined on the left-out patients. Choose another metric."
@@ -75,10 +76,13 @@ def _choose_and_score(
 
 def select(setting: Setting, metric: str) -> Selection:
     measure, models = _measure_to_choose_by(metric), setting.cases.with_role("model")
-    shared = np.all([usable(model, measure.needs) for model in models], axis=0)
-    samples = [sample for model in models for _, sample in setting.samples_for([measure], model, shared)]
+    able = [model for model in models if usable(model, measure.needs).any()]
+    shared = np.all([usable(model, measure.needs) for model in able], axis=0)
+    samples = [sample for model in able for _, sample in setting.samples_for([measure], model, shared)]
+    samples = [sample for sample in samples if np.isfinite(_merit(measure, [observed(sample)])).all()]
     if len(samples) < 2:
         raise InputError(f"select_by needs two or more models that have {metric} on the same cases.")
+    unranked = [model.name for model in models if model not in [sample.rater for sample in samples]]
     sign = 1 if measure.better == "higher" else -1
     rows = replace(setting, metrics=frozenset()).answer(
         alone(measure, each, view="candidates") for each in samples
@@ -103,7 +107,7 @@ def select(setting: Setting, metric: str) -> Selection:
         conf_high=float(high),
         method=METHOD,
         numerator=np.nan,
-    ).noting(f"best of {len(samples)} candidates")
+    ).noting(f"best of {len(samples)} candidates" + f"; no {metric} for {listed(unranked)}" * bool(unranked))
     return Selection(
         ranking,
         corrected,

@@ -36,13 +36,26 @@ class Setting:
     view: str = ""
     costs: Floats | None = None
     families: Ints | None = None
-    class_weights: Floats | None = None
+    target: Floats | None = None
+    note: str = ""  # on each of its overall rows
     strata: Ints | None = None  # beyond the true class
     _samples: dict[tuple[object, ...], Sample] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def resampler(self) -> Resampler:
-        return Resampler(self.cases, self.scheme, self.class_weights, self.strata)
+        return Resampler(self.cases, self.scheme, self.strata)
+
+    @property
+    def mix(self) -> Floats:
+        """The class shares of this view."""
+        return self.cases.class_sizes / len(self.cases) if self.target is None else self.target
+
+    def lacking(self, rows: Flags) -> list[str]:
+        """Classes of the target mix that these cases do not hold, so that they cannot be reweighted to it."""
+        if self.target is None:
+            return []
+        sizes = np.bincount(self.cases.truth[rows], minlength=len(self.target))
+        return [self.cases.classes[index] for index in np.flatnonzero((self.target > 0) & (sizes == 0))]
 
     def rater(self, name: str) -> Rater:
         return next(rater for rater in self.cases.raters if rater.name == name)
@@ -59,12 +72,15 @@ class Setting:
     ) -> Sample | None:
         """None if the rater has no such case. Equal requests share one sample, and so its sums."""
         rows = usable(rater, needs) & among
-        if not rows.any() or (needs == "decisions" and not (thresholds or self.thresholds)):
+        if (
+            not rows.any()
+            or self.lacking(rows)
+            or (needs == "decisions" and not (thresholds or self.thresholds))
+        ):
             return None
         key = (rater, np.packbits(rows).tobytes(), thresholds or self.thresholds)
         if key not in self._samples:
-            fixed_mix = self.resampler.fixes_mix
-            context = (key[2], self.costs, self.families, fixed_mix, self.class_weights)
+            context = (key[2], self.costs, self.families, self.scheme.fixed_mix, self.target)
             self._samples[key] = Sample(self.cases, rater, np.flatnonzero(rows), *context)
         return self._samples[key]
 
@@ -78,10 +94,12 @@ class Setting:
                 yield measure, sample
 
     def answer(self, requests: Iterable[Request]) -> list[Estimate]:
-        wanted: Sequence[Request] = [request for request in requests if self.wants(request.name)]
+        wanted: Sequence[Request] = [
+            request for request in requests if self.wants(request.name) or request.always
+        ]
         intervals = estimate([request.contrast for request in wanted], self.resampler)
         return [
-            row
+            row.noting(self.note) if self.note and not row.label else row
             for request, interval in zip(wanted, intervals, strict=True)
             for row in rows_of(request, interval, self.group, self.view)
         ]

@@ -12,12 +12,7 @@ from clineval.inputs.study import Families
 
 def under_target_mix(setting: Setting, shares: Floats) -> Setting:
     """Reweight the true classes. Cases of a class with no share in the target have no part in the view."""
-    sizes = setting.cases.class_sizes
-    missing = [
-        name
-        for name, share, size in zip(setting.cases.classes, shares, sizes, strict=True)
-        if share and not size
-    ]
+    missing = replace(setting, target=shares).lacking(setting.cases.truth >= 0)
     if missing:
         raise InputError(
             f"target_mix gives a share to {', '.join(missing)}, but {setting.group or 'the study'} "
@@ -26,7 +21,7 @@ def under_target_mix(setting: Setting, shares: Floats) -> Setting:
         )
     cases = setting.cases.take(shares[setting.cases.truth] > 0)
     return replace(
-        setting, cases=cases, view="target", class_weights=shares * len(cases) / np.maximum(sizes, 1)
+        setting, cases=cases, view="target", target=shares, scheme=replace(setting.scheme, fixed_mix=True)
     )
 
 
@@ -40,9 +35,9 @@ def in_families(setting: Setting, families: Families) -> Setting:
     def merged(rater: Rater) -> Rater:
         held = rater.probabilities
         if held is not None:
-            held = Probabilities(
-                np.minimum(held.values @ membership, 1), held.outputs @ membership, held.exclusive
-            )
+            # One-vs-rest scores do not add, so with those only a family of one keeps a probability.
+            outputs = (held.outputs @ membership) & (held.exclusive | (membership.sum(axis=0) == 1))
+            held = Probabilities(np.minimum(held.values @ membership, 1) * outputs, outputs, held.exclusive)
         ranked = None if rater.ranked is None else _without_repeats(coarse(rater.ranked))
         return replace(rater, calls=coarse(rater.calls), probabilities=held, ranked=ranked)
 

@@ -23,8 +23,8 @@ from clineval.document.sections import (
     subgroups,
     utility,
 )
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.labels import find_label, listed
+from clineval.errors import InputError
+from clineval.inputs.labels import chosen_label
 
 _CALLS = "a reference standard"
 _PROBABILITIES = "a reference standard and a rater with probabilities"
@@ -47,14 +47,6 @@ _KINDS: dict[str, tuple[Callable[[Report], Iterator[Figure]], str]] = {
 KINDS = tuple(_KINDS)
 
 
-def _chosen(noun: str, name: object, known: Sequence[str]) -> str:
-    index = find_label(str(name), known)
-    if index is None:
-        hint = did_you_mean(str(name), known) or (f" Choose from {listed(known, 20)}." if known else "")
-        raise InputError(f'There is no {noun} "{name}".{hint}')
-    return known[index]
-
-
 def plot(
     results: Results,
     kind: str,
@@ -63,18 +55,18 @@ def plot(
     classes: str | Sequence[str] | None = None,
 ) -> matplotlib.figure.Figure:
     """Where the report has a figure for each model or cohort, this is the first, and it says whose it is."""
-    kind = _chosen("plot", kind, KINDS)
+    kind = chosen_label("plot", kind, KINDS)
     report, cases = replace(Report.of(results), tallest_figure=inf), results.study.cases
     if cohort is not None:
-        name = _chosen("cohort", cohort, [each.name for each in report.cohorts if each.name])
+        name = chosen_label("cohort", cohort, [each.name for each in report.cohorts if each.name])
         report = replace(report, cohorts=[each for each in report.cohorts if each.name == name])
     if rater is not None:
         names = [each.name for each in results.populations[0].all_cases.raters]
-        report = replace(report, rater=_chosen("rater", rater, names))
+        report = replace(report, rater=chosen_label("rater", rater, names))
     if classes is not None:
         wanted = [classes] if isinstance(classes, str | int) else classes
         report = replace(
-            report, classes=list(dict.fromkeys(_chosen("class", each, cases.classes) for each in wanted))
+            report, classes=list(dict.fromkeys(chosen_label("class", each, cases.classes) for each in wanted))
         )
     draw, needs = _KINDS[kind]
     with np.errstate(all="ignore"):

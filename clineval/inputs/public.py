@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Any
 
-from clineval.inputs.labels import find_label, label_key
+from clineval.inputs.labels import label_key
 from clineval.inputs.meanings import DONT_KNOW, NO_CALL_KEYS
 from clineval.inputs.study import Study
 from clineval.inputs.where import WITHHELD, conditions
@@ -37,9 +37,11 @@ def public_options(options: Options, study: Study) -> dict[str, Any]:
         "readers": [rater.name for rater in raters if rater.role == "reader"],
         "aided": {rater.unaided: rater.name for rater in raters if rater.role == "aided"},
     }
+    for option in ("claims", "pass_marks"):
+        safe[option] = {_public_key(key, study): value for key, value in getattr(options, option).items()}
     if isinstance(options.ranked, dict):
         safe["ranked"] = {
-            _public_name(name, study): [f"choice {rank}" for rank in range(2, len(later) + 2)]
+            study.identities.public_name(name): [f"choice {rank}" for rank in range(2, len(later) + 2)]
             for name, later in options.ranked.items()
         }
     if study.identities.readers:
@@ -65,7 +67,7 @@ def _without_readers_words(options: Options, study: Study) -> dict[str, Any]:
     }
 
 
-def _public_name(name: str, study: Study) -> str:
-    readers = study.identities.readers
-    place = find_label(name, list(readers.values()))
-    return name if place is None else list(readers)[place]
+def _public_key(key: str, study: Study) -> str:
+    """A claim or a pass mark may open with a reader's name: RATER/METRIC:CLASS."""
+    rater = key.partition(":")[0].partition("@")[0].rpartition("/")[0]
+    return study.identities.public_name(rater) + key[len(rater) :]

@@ -66,6 +66,13 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
             f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
             "Rename the model or, if it is a person, list it in readers."
         )
+    taken = {"readers", "majority", "aided", *(each.name for each in raters if each.role == "model")}
+    if clashing := [
+        each.private_name for each in raters if each.role != "model" and each.private_name in taken
+    ]:
+        raise InputError(
+            f"A reader cannot be called {quoted(clashing)}: the results use that name. Rename it."
+        )
     names = [rater.private_name for rater in raters]
     for name in options.ranked if isinstance(options.ranked, dict) else ():
         if find_label(name, names) is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from clineval.inputs.cases import Cases, Floats, Ints
+from clineval.inputs.labels import find_label
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Identities:
     cases: tuple[str, ...] | None = None
     patients: tuple[str, ...] | None = None
     readers: Mapping[str, str] = field(default_factory=dict)  # "Reader 1" to the name in the input
+
+    def public_name(self, name: str) -> str:
+        """What the results call a rater whom the user calls by this name."""
+        place = find_label(name, list(self.readers.values()))
+        return name if place is None else list(self.readers)[place]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.intervals.tails import Tail
-from clineval.measures.sample import Sample, Tally
+from clineval.measures.sample import Sample, Tally, tally_of
 from clineval.measures.unseen import LOWER, RAISE, GammaSource
 
 REPAIRED = "stratified bootstrap with unseen patients"
@@ -20,7 +20,7 @@ TALLIES_HELD = 128
 
 
 def tallies_under(weights: Floats, coarse: Floats | None = None) -> Callable[[Sample], Tally]:
-    return lru_cache(maxsize=TALLIES_HELD)(partial(Tally, weights=weights, coarse=coarse))
+    return lru_cache(maxsize=TALLIES_HELD)(partial(tally_of, weights=weights, coarse=coarse))
 
 
 class _Replicates:
@@ -50,7 +50,11 @@ class _Replicates:
                 2 * np.min([(count + 1) / (tail.defined + 1) for count, tail in sides], axis=0), 1
             )
         method = [REPAIRED if self.repaired else PERCENTILE] * len(estimate)
-        return Interval(estimate, self.lower.quantile(), 0 - self.upper.quantile(), method, p_value)
+        low, high = self.lower.quantile(), 0 - self.upper.quantile()
+        # Textbook resamples of a tiny class may all be alike, which is no evidence of a difference.
+        return Interval(
+            estimate, low, high, method, None if p_value is None else np.where(low < high, p_value, np.nan)
+        )
 
 
 def bootstrap(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Interval]:

@@ -23,7 +23,7 @@ def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | 
         return Interval(
             np.array(estimates), np.array(lows), np.array(highs), list(methods), notes=list(notes)
         )
-    if measure.describes_mix and resampler.fixes_mix:
+    if measure.describes_mix and scheme.fixed_mix:
         nothing = np.full_like(contrast.estimate, np.nan)
         return Interval(contrast.estimate, nothing, nothing, [MIX_IS_FIXED] * len(nothing))
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.

@@ -44,7 +44,6 @@ def _content_order(cases: Cases) -> Ints:
 class Resampler:
     cases: Cases
     scheme: Scheme
-    class_weights: Floats | None = None  # under a target mix, whose shares then hold in every replicate
     groups: Ints | None = None  # cases in different groups are in different strata
 
     @cached_property
@@ -67,10 +66,6 @@ class Resampler:
     def n_patients(self) -> int:
         return int(self._patients[1].sum())
 
-    @property
-    def fixes_mix(self) -> bool:
-        return self.scheme.fixed_mix or self.class_weights is not None
-
     def _chunks(self, columns: int) -> list[range]:
         width = int(np.clip(CHUNK_CELLS // len(self.cases), MIN_CHUNK, MAX_CHUNK))
         return [range(start, min(start + width, columns)) for start in range(0, columns, width)]
@@ -87,21 +82,13 @@ class Resampler:
             return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
         # Dirichlet weights within a stratum, times Gamma(n)/n for its size, are independent exponentials.
         weights = generator.standard_exponential((self.n_patients, width))
-        if self.fixes_mix:
+        if self.scheme.fixed_mix:
             # Holding a small stratum's total fixed hides some of its variance; shape (n-2)/n restores it.
             size = np.repeat(sizes, sizes)[:, None]
             small = size[:, 0] < SMALL_STRATUM
             shapes = np.maximum(1 - 2 / size[small], LEAST_SHAPE)
             weights[small] = generator.standard_gamma(shapes, (len(shapes), width)) + LEFT_OUT
             weights *= size / np.repeat(np.add.reduceat(weights, starts), sizes, axis=0)
-        return weights
-
-    def _to_target(self, weights: Floats) -> Floats:
-        if self.class_weights is not None:
-            for index, size in enumerate(self.cases.class_sizes):
-                in_class = self.cases.truth == index
-                drawn = np.maximum(weights[in_class].sum(axis=0), LEFT_OUT)
-                weights[in_class] *= self.class_weights[index] * size / drawn
         return weights
 
     def _gamma_source(self, chunk: range) -> GammaSource:
@@ -122,14 +109,14 @@ class Resampler:
         """Chunks of weights, cases by replicates, each with the draws for its unseen patients."""
         for chunk in self._chunks(self.scheme.replicates):
             weights = self._patient_weights(self._generator(chunk.start, 0), len(chunk))
-            yield self._to_target(weights[self._patients[0]]), self._gamma_source(chunk)
+            yield weights[self._patients[0]], self._gamma_source(chunk)
 
     def jackknife(self) -> Iterator[Floats]:
         """Chunks of weights that leave out one patient each; in a large study, one small group each."""
         n_groups = min(self.n_patients, MAX_JACKKNIFE_GROUPS)
         group = self._generator(0, 99).permutation(self.n_patients)[self._patients[0]] % n_groups
         for chunk in self._chunks(n_groups):
-            yield self._to_target(np.where(group[:, None] == np.array(chunk), LEFT_OUT, 1.0))
+            yield np.where(group[:, None] == np.array(chunk), LEFT_OUT, 1.0)
 
     def folds(self, count: int) -> Ints:
         """Each case's fold for cross-fitting: whole patients, each stratum spread evenly."""

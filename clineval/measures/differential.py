@@ -28,7 +28,7 @@ def _place_of_truth(sample: Sample) -> Ints:
 def _ranks_to(sample: Sample, depth: int) -> bool:
     if sample.rater.ranked is not None:
         return depth <= sample.rater.ranked.shape[1] and depth < sample.n_classes
-    return depth < sample.n_classes
+    return bool(depth < sample.probabilities.outputs.sum())
 
 
 def _declare(depth: int) -> None:
@@ -38,7 +38,8 @@ def _declare(depth: int) -> None:
     @proportion(
         f"top{depth}_accuracy",
         f"Top-{depth} accuracy",
-        f"cases whose true class is among the first {depth} choices / all cases",
+        f"cases whose true class is among the first {depth} choices / all cases; "
+        "a model's ranking counts even where it makes no call",
         needs="ranking",
         outcomes=listed,
         applies=lambda sample: _ranks_to(sample, depth),

@@ -61,7 +61,7 @@ def _levels(sample: Sample) -> _Levels:
         start += len(levels)
     bins: list[Ints] = [own, reaching, np.where(is_tied, reaching, -1)]
     pairs = np.unique((own * sample.n_patients + sample.patient)[own >= 0])
-    one_patient = 1 / np.bincount(pairs // sample.n_patients)[:, None].astype(np.float32)
+    one_patient = (1 / np.bincount(pairs // sample.n_patients))[:, None].astype(np.float32)
     return _Levels(of_class, one_patient, *(sample.summing(each, start) for each in bins))
 
 

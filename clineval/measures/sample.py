@@ -41,7 +41,7 @@ class Sample:
     costs: Floats | None = None
     families: Ints | None = None  # of each class
     fixed_mix: bool = False  # by design, or by a target mix
-    class_weights: Floats | None = None  # of a case of each true class, under a target mix
+    target: Floats | None = None  # class shares to which the cases are reweighted
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -90,13 +90,18 @@ class Sample:
         return self.class_sizes > 0
 
     @cached_property
+    def class_weights(self) -> Floats | None:
+        """Of a case of each true class, under a target mix."""
+        return None if self.target is None else self.target * len(self) / np.maximum(self.class_sizes, 1)
+
+    @cached_property
     def case_weights(self) -> Floats:
         return np.ones(len(self)) if self.class_weights is None else self.class_weights[self.truth]
 
     @property
     def simple(self) -> bool:
         """Independent, unweighted cases: a proportion of them is binomial."""
-        return self.class_weights is None and self.n_patients == len(self)
+        return self.target is None and self.n_patients == len(self)
 
     def summing(self, bins: Ints, n_bins: int) -> csc_array:
         """The matrix that adds each case's weight into its bins: one row of `bins` a case, -1 for none."""
@@ -134,9 +139,23 @@ class Tally:
 
 
 @kept
+def _class_sums(sample: Sample) -> csc_array:
+    return sample.summing(sample.truth, sample.n_classes)
+
+
+def tally_of(sample: Sample, weights: Floats, coarse: Floats | None = None) -> Tally:
+    """Under a target mix, the sample's classes are scaled to their shares in every replicate."""
+    if sample.target is None:
+        return Tally(sample, weights, coarse)
+    drawn = _class_sums(sample) @ weights
+    scale = np.divide(sample.target[:, None] * len(sample), drawn, out=np.zeros_like(drawn), where=drawn > 0)
+    return Tally(sample, weights * scale[sample.cases.truth])
+
+
+@kept
 def observed(sample: Sample) -> Tally:
     """The tally of the estimate: one column, of ones unless there is a target mix."""
-    return Tally(sample, sample.spread(sample.case_weights).T)
+    return tally_of(sample, np.ones((len(sample.cases), 1)))
 
 
 def running_sum(values: Floats) -> Floats:

@@ -95,3 +95,46 @@ def test_a_pass_mark_is_judged_on_the_interval(mark, verdict):
 def test_slips_are_named(options, message):
     with pytest.raises(clineval.InputError, match=message):
         judged(**options)
+
+
+def test_the_winner_of_the_first_cohort_is_the_one_tested_in_the_others():
+    truth, poor = list("ab" * 20), list("ab" * 14 + "ba" * 6)
+    table = pd.DataFrame(
+        {
+            "truth": truth * 2,
+            "one": truth + poor,
+            "two": poor + truth,
+            "same": "a",
+            "at": ["internal"] * 40 + ["external"] * 40,
+        }
+    )
+    models = {name: {"predicted": name} for name in ("two", "same", "one")}
+    result = clineval.evaluate(
+        table, models=models, cohort="at", select_by="mcc", pass_marks={"accuracy": 0.8}, replicates=50
+    )
+    corrected = result.tidy().query("view == 'bias_corrected'")
+    assert corrected[["group", "rater"]].to_numpy().tolist() == [["at=internal", "one"]]
+    assert "no mcc for same" in corrected["note"].item()
+    assert not result.passed
+
+
+def test_a_key_names_readers_classes_and_cohorts_as_the_user_does():
+    truth = ["a@1", "b/2"] * 4
+    table = pd.DataFrame({"truth": truth, "Reader 2": truth, "Reader 1": truth[::-1], "year": "2020/21"})
+    claims = {
+        "Reader 2/sensitivity:a@1": "1.00",
+        "Reader 1/accuracy@2020/21": "0",
+        "Reader 2/ppv:b/2@2020/21": "1",
+    }
+    options = {"readers": ["Reader 2", "Reader 1"], "cohort": "year", "replicates": 50}
+    assert clineval.evaluate(table, claims=claims, **options).passed
+    assert not judged(claims={"accuracy": "1"}).passed
+
+
+def test_a_reader_never_stands_in_for_the_model():
+    table = pd.DataFrame(
+        {"case": [1, 2, 3, 4, 3, 4], "truth": list("ababab"), "who": ["dr"] * 4 + ["ai"] * 2}
+    )
+    table = table.assign(predicted=table["truth"], site=list("xxyyyy"))
+    with pytest.raises(clineval.InputError, match="no accuracy for ai in site=x"):
+        tidy(table, case="case", rater="who", readers="dr", cohort="site", pass_marks={"accuracy": 0.1})

@@ -142,7 +142,8 @@ def test_a_class_that_the_model_cannot_output():
         {"truth": list("aabbz"), "p_a": [0.9, 0.8, 0.2, 0.1, 0.5], "p_b": [0.1, 0.2, 0.8, 0.9, 0.5]}
     )
     found = tidy(table)
-    assert value(found, "accuracy") == value(found, "top2_accuracy") == 0.8
+    assert value(found, "accuracy") == 0.8
+    assert "top2_accuracy" not in set(found["metric"])  # of two outputs, it could not be wrong
     assert np.isnan(
         [value(found, "auroc", "z"), value(found, "oe_ratio", "z"), value(found, "log_loss")]
     ).all()

@@ -196,3 +196,16 @@ def test_ac1_by_hand():
     found = tidy(table, readers=names(2))
     assert value(found, "gwet_ac1") == approx((0.8 - chance) / (1 - chance))
     assert value(found, "specific_agreement", "b") == approx(2 * 1 / (2 + 2))
+
+
+def test_a_difference_in_specificity_counts_the_other_classes_cases():
+    found = tidy(truth=["a"] * 90 + ["b"] * 10, predicted=["a"] * 100, readers={"dr": ["b"] * 100})
+    assert [row(found, name, "a", versus="dr")["denominator"] for name in ("sensitivity", "specificity")] == [
+        90,
+        10,
+    ]
+
+
+def test_a_reader_cannot_take_a_name_that_the_results_use():
+    with pytest.raises(clineval.InputError, match="cannot be called"):
+        tidy(truth=list("ab"), predicted=list("ab"), readers={"model": list("ab")})

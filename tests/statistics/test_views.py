@@ -153,3 +153,41 @@ def test_refitting_never_sees_the_patient_that_it_scores():
     noise = pd.concat([simulated(30, signal=0.0).drop(columns="predicted")] * 10)
     found = tidy(noise, recalibrate=True, metrics="scaled_brier")
     assert value(found, "scaled_brier", view="recalibrated") < -0.005
+
+
+def test_a_rater_of_some_cases_is_reweighted_to_the_target_by_itself():
+    table = pd.DataFrame(
+        {"truth": list("aaaabbbb"), "predicted": list("aaaaaaab"), "some": [*"aaaaa", *[None] * 3]}
+    )
+    table["only_a"] = table["predicted"].where(table["truth"] == "a")
+    result = clineval.evaluate(
+        table, readers=["some", "only_a"], target_mix={"a": 0.5, "b": 0.5}, replicates=100
+    )
+    found = result.tidy().query("view == 'target'")
+    assert value(found, "accuracy", rater="some", view="target") == approx(0.5)
+    assert tuple(row(found, "ppv", "a", rater="some", view="target")[["estimate", "denominator"]]) == approx(
+        (0.5, 5)
+    )
+    assert "no such case of b" in row(found, "accuracy", rater="only_a", view="target")["note"]
+    with pytest.raises(clineval.InputError, match="no counts"):
+        result.confusion(view="target")
+
+
+def test_one_vs_rest_scores_are_not_added_into_a_family():
+    scores = {"p_a": [0.9, 0.8, 0.6, 0.5], "p_b": [0.8, 0.9, 0.5, 0.6], "p_c": [0.1, 0.1, 0.9, 0.9]}
+    found = tidy(pd.DataFrame({"truth": list("abcc"), **scores}), families={"F": ["a", "b"]})
+    assert np.isnan(value(found, "auroc", "F", view="families"))
+    assert value(found, "auroc", "c", view="families") == 1
+
+
+def test_balanced_one_vs_rest_scores_were_trained_at_one_half():
+    found = tidy(
+        truth=list("abcd"), probabilities=np.full((4, 4), 0.5), classes=list("abcd"), training_mix="balanced"
+    )
+    assert value(found, "oe_ratio", "a", view="recalibrated") == approx(1)
+
+
+def test_a_fixed_design_does_not_fix_the_mix_of_a_subgroup(table):
+    found = tidy(table, design="fixed", by="sex", metrics="prevalence")
+    assert np.isnan(row(found, "prevalence", "lung")["conf_low"])
+    assert row(found, "prevalence", "lung", group="sex=F")["conf_low"] > 0

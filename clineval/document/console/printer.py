@@ -11,6 +11,7 @@ from clineval.analyses.results import Results
 from clineval.document.blocks import Block, Cell, Column, Heading, Table
 from clineval.document.numbers import NumberStyle, load_style
 from clineval.document.sentences import digits_of
+from clineval.inputs.labels import listed
 
 SMALLEST_P = 2.2e-16
 HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1")
@@ -89,9 +90,5 @@ class Printer:
             for row in cells:
                 if row and not row.defined:
                     reasons.setdefault(row.note, {})[name] = None
-        notes = [f"NA, {reason}: {_some(list(names))}" for reason, names in reasons.items()]
+        notes = [f"NA, {reason}: {listed(names)}" for reason, names in reasons.items()]
         yield from titled_table(heading, columns, body, "\n".join(filter(None, [*notes, footnote])))
-
-
-def _some(names: Sequence[str], most: int = 8) -> str:
-    return "; ".join(names[:most]) + (f"; and {len(names) - most} more" if len(names) > most else "")

@@ -33,7 +33,8 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
     )
     if report.results.has_reference:
         yield (
-            "The class counts were held fixed, as the study chose them."
+            "The class counts were held fixed, as the study chose them, and the weights within a small class "
+            "were made more variable to keep its full variance."
             if options.design == "fixed"
             else "The total weight of each class varied too, since the class mix was itself sampled."
         )

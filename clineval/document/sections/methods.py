@@ -98,8 +98,9 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
     if _has(report, "calibration_intercept", "calibration_slope"):
         yield (
             "The calibration intercept and slope come from separate, unpenalised logistic fits, with "
-            "profile-likelihood limits that were widened where the variance between patients required it."
+            "profile-likelihood limits that allow for the variance between patients and an unseen patient."
         )
+    yield "The curve's band joins its robust Wald limits with exact limits from the cases near each point."
     if _has(report, "ici", "top_call_ici"):
         yield (
             f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so "
@@ -195,10 +196,12 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
             f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a "
             "class."
         )
+    if _used(report, "delta"):
+        yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
         yield (
             f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
-            "calls."
+            f"calls{' and a reference diagnosis' * report.results.has_reference}."
         )
 
 
@@ -220,15 +223,17 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
         )
     if views & {"recalibrated", "refitted"} and study.training_mix is not None:
         yield (
-            "The prior correction moved the probabilities from the training mix to the mix of use by Bayes' "
-            f"rule {cite('saerens')}, and fitted nothing."
+            "The prior correction moved the probabilities by Bayes' rule "
+            f"{cite('saerens')} from the training mix to the target mix or, without one, the study's own."
         )
     if views & {"recalibrated", "refitted"} and options.recalibrate:
         yield (
             "Recalibration fitted an intercept for each class and one temperature, cross-fitted so that each "
-            "patient's probabilities come from a fit to other patients; its intervals treat those fits as "
-            "given."
+            "patient's probabilities come from a fit to other patients; the intercepts had a weak normal "
+            "prior, and the intervals treat the fits as given."
         )
+    if views & {"recalibrated", "refitted"}:
+        yield "After recalibration, each call is the most probable class."
     if report.results.pass_marks:
         yield "A pass mark is met when the whole interval reaches it, and not met when none of it does."
 

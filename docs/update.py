@@ -1,0 +1,89 @@
+"""Rewrite the tables of options.md and metrics.md from the declarations: python docs/update.py"""
+
+import re
+from pathlib import Path
+
+from clineval.analyses.metrics import METRICS
+from clineval.options import Options, sections
+
+# Reference, then the name in caret, yardstick and scikit-learn.
+ELSEWHERE = {
+    "accuracy": "|Accuracy|accuracy|accuracy_score",
+    "no_information_rate": "Kuhn 2008|AccuracyNull||",
+    "balanced_accuracy": "Brodersen 2010|Mean_Sensitivity|sens (macro)|balanced_accuracy_score",
+    "macro_f1": "Sokolova 2009|Mean_F1|f_meas (macro)|f1_score (macro)",
+    "macro_ppv": "Sokolova 2009|Mean_Pos_Pred_Value|ppv (macro)|precision_score (macro)",
+    "macro_specificity": "|Mean_Specificity|spec (macro)|",
+    "weighted_f1": "||f_meas (macro_weighted)|f1_score (weighted)",
+    "kappa": "Cohen 1960|Kappa|kap|cohen_kappa_score",
+    "pairwise_kappa": "Cohen 1960|Kappa|kap|cohen_kappa_score",
+    "weighted_kappa": "Cohen 1968||kap (quadratic)|cohen_kappa_score (quadratic)",
+    "linear_weighted_kappa": "Cohen 1968||kap (linear)|cohen_kappa_score (linear)",
+    "mcc": "Gorodkin 2004||mcc|matthews_corrcoef",
+    **{f"top{depth}_accuracy": "|||top_k_accuracy_score" for depth in (2, 3, 5)},
+    "macro_auroc": "||roc_aunu|roc_auc_score (ovr)",
+    "hand_till_auroc": "Hand 2001||roc_auc (hand_till)|roc_auc_score (ovo)",
+    "macro_average_precision": "|prAUC|average_precision (macro)|average_precision_score (macro)",
+    "brier": "Brier 1950||brier_class|brier_score_loss",
+    "scaled_brier": "Steyerberg 2010|||d2_brier_score",
+    "log_loss": "Good 1952|logLoss|mn_log_loss|log_loss",
+    "prevalence": "|Prevalence||",
+    "sensitivity": "Altman 1994|Sensitivity|sens|recall_score",
+    "specificity": "Altman 1994|Specificity|spec|",
+    "ppv": "Altman 1994|Pos Pred Value|ppv|precision_score",
+    "npv": "Altman 1994|Neg Pred Value|npv|",
+    "f1": "van Rijsbergen 1979|F1|f_meas|f1_score",
+    "lr_positive": "Deeks 2004|||class_likelihood_ratios",
+    "lr_negative": "Deeks 2004|||class_likelihood_ratios",
+    "alert_rate": "|Detection Prevalence|detection_prevalence|",
+    "auroc": "Hanley 1982|ROC|roc_auc|roc_auc_score",
+    "average_precision": "||average_precision|average_precision_score",
+    **dict.fromkeys(("oe_ratio", "calibration_intercept", "calibration_slope"), "Van Calster 2016|||"),
+    **dict.fromkeys(("ici", "top_call_ici"), "Austin 2019|||"),
+    "net_benefit": "Vickers 2006|||",
+    "fleiss_kappa": "Fleiss 1971|||",
+    "krippendorff_alpha": "Krippendorff 2004|||",
+    "gwet_ac1": "Gwet 2008|||",
+}
+SCOPES = {
+    "overall": "Over all classes",
+    "class": "For each class against the rest",
+    "class and threshold": "For each class at a threshold",
+    "threshold": "At a cut-off of confidence",
+}
+
+
+def metrics_tables():
+    for scope, heading in SCOPES.items():
+        yield f"\n## {heading}\n"
+        yield "| `metric` | Definition | Reference | caret | yardstick | scikit-learn |\n" + "|---" * 6 + "|"
+        for metric in (each for each in METRICS if each.scope == scope):
+            names = ELSEWHERE.get(metric.name, "|||").split("|")
+            names[1:] = [""] * 3 if "threshold" in scope else names[1:]
+            yield f"| `{metric.name}` | {metric.definition} | {' | '.join(names)} |"
+
+
+def options_tables():
+    for heading, names in sections().items():
+        yield f"\n## {heading}\n\n| Option | Meaning | Default |\n|---|---|---|"
+        for name in names:
+            field = Options.model_fields[name]
+            default = (
+                ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+            )
+            yield f"| `{name}` | {field.description} | {default or ''} |"
+
+
+def updated():
+    """Each page's path and the text that it should have."""
+    for name, tables in (("metrics.md", metrics_tables), ("options.md", options_tables)):
+        path, body = Path(__file__).with_name(name), "\n".join(tables())
+        before, _, after = re.split(
+            r"(?<=<!-- generated -->\n)(.*)(?=<!-- end -->)", path.read_text("utf-8"), flags=re.S
+        )
+        yield path, f"{before}{body}\n\n{after}"
+
+
+if __name__ == "__main__":
+    for page, text in updated():
+        page.write_text(text, "utf-8", newline="\n")
