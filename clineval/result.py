@@ -143,8 +143,7 @@ class Result:
         lines: dict[int, Any]
         with np.errstate(all="ignore"):
             if name == "calibration":
-                fits = curves.calibration_curves(sample, setting.scheme.level)
-                lines = {index: fit.smooth for index, fit in fits.items() if fit.smooth}
+                lines = curves.smooth_calibration(sample, setting.scheme.level)
             else:
                 lines = (curves.roc_curves if name == "roc" else curves.precision_recall_curves)(sample)
         points = [

@@ -25,8 +25,9 @@ TEXTBOOK_METRICS = ["accuracy", "balanced_accuracy", "macro_f1", "sensitivity", 
 # Each study's scenarios, its truth, one run, and its share of --runs.
 STUDIES = {
     "default": (SCENARIOS, Truth, single.run, 1),
+    "options": (SCENARIOS, Truth, single.run_with_options, 0.3),
     "paired": (paired.COMPARISONS, paired.PairedTruth, paired.run, 1),
-    "textbook": (SCENARIOS, Truth, partial(single.run, interval="percentile", metrics=TEXTBOOK_METRICS), 0.3),
+    "textbook": (SCENARIOS, Truth, partial(single.run, interval="percentile", metrics=TEXTBOOK_METRICS), 0.2),
 }
 
 

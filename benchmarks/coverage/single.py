@@ -26,8 +26,39 @@ def _rows(tidy, view, key, which):
         yield (key, metric, which[label], None if np.isnan(threshold) else threshold), numbers
 
 
-def _with_options(table, scenario, which, options):
-    classes = scenario.classes
+def _study(scenario, seed, options):
+    table = scenario.study(np.random.default_rng([seed, scenario.n_classes, scenario.n_patients]))
+    which = {"": ""} | {scenario.classes[index]: name for name, index in truths.watched(scenario).items()}
+    return table, which, options | {"design": scenario.design, "seed": seed}
+
+
+def _against_truth(found, table, scenario, truth, computed=()):
+    """Rows of key, true value, estimate and limits. A value that was withheld has no estimate."""
+    present = np.isin(scenario.classes, table["truth"].unique())
+    calls = table.iloc[:, : scenario.n_classes].to_numpy().argmax(axis=1)
+    computed = {key[:2] for key in found} | set(computed)
+    return [
+        (*key, value, *found.get(key, [np.nan] * 3))
+        for key, value in truth.for_study(present, np.isin(range(scenario.n_classes), calls)).items()
+        if key[:2] in computed
+    ]
+
+
+def run(scenario, truth, seed, **options):
+    table, which, options = _study(scenario, seed, options)
+    result = clineval.evaluate(table, **options)
+    found = dict(_rows(result.tidy(), "", "", which))
+    if "metrics" in options:
+        return _against_truth(found, table, scenario, truth)
+    curve = result.curve("calibration")
+    for label, point, *numbers in curve[curve["label"].isin(which)].itertuples(index=False):
+        found["", "calibration_curve", which[label], point] = numbers
+    return _against_truth(found, table, scenario, truth, [("", "calibration_curve")])
+
+
+def run_with_options(scenario, truth, seed):
+    """The metrics that need abstention, costs, families, grades or a target mix."""
+    (table, which, options), classes = _study(scenario, seed, {}), scenario.classes
     result = clineval.evaluate(
         table,
         **options,
@@ -38,31 +69,9 @@ def _with_options(table, scenario, which, options):
         families={f"f{start}": classes[start : start + 2] for start in range(0, len(classes) - 1, 2)},
         metrics=WITH_OPTIONS,
     )
-    yield from _rows(result.tidy(), "", "options", which)
+    found = dict(_rows(result.tidy(), "", "options", which))
     if scenario.design == "fixed":  # where every class of the target is sure to be present
         shares = dict(zip(classes, truths.target_mix(scenario), strict=True))
         result = clineval.evaluate(table, **options, target_mix=shares, metrics=IN_TARGET)
-        yield from _rows(result.tidy(), "target", "target", which)
-
-
-def run(scenario, truth, seed, **options):
-    """Rows of key, true value, estimate and limits. With `metrics`, only those are computed."""
-    table = scenario.study(np.random.default_rng([seed, scenario.n_classes, scenario.n_patients]))
-    options |= {"design": scenario.design, "seed": seed}
-    which = {"": ""} | {scenario.classes[index]: name for name, index in truths.watched(scenario).items()}
-    result = clineval.evaluate(table, **options)
-    found = dict(_rows(result.tidy(), "", "", which))
-    if "metrics" not in options:
-        found |= _with_options(table, scenario, which, options)
-    if "calibration_slope" in options.get("metrics", ["calibration_slope"]):
-        curve = result.curve("calibration")
-        for label, point, *numbers in curve[curve["label"].isin(which)].itertuples(index=False):
-            found["", "calibration_curve", which[label], point] = numbers
-    present = np.isin(scenario.classes, table["truth"].unique())
-    called = np.isin(range(scenario.n_classes), table.iloc[:, : scenario.n_classes].to_numpy().argmax(axis=1))
-    computed = {key[:2] for key in found} | {("", "calibration_curve")}
-    return [
-        (*key, value, *found.get(key, [np.nan] * 3))
-        for key, value in truth.for_study(present, called).items()
-        if key[:2] in computed
-    ]
+        found |= _rows(result.tidy(), "target", "target", which)
+    return _against_truth(found, table, scenario, truth)

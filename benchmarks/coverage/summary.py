@@ -101,14 +101,13 @@ def report(all_cells, folder):
     ours = all_cells[all_cells["study"] != "textbook"]
     _figure(default, textbook, folder / "coverage.png")
     for title, key in HEADLINE.items():
-        print(
-            f"| {title} | {_coverage_and_width(_pick(default, key))} | {_coverage_and_width(_pick(textbook, key))} |"
-        )
+        print(f"| {title} |", *(f"{_coverage_and_width(_pick(each, key))} |" for each in (default, textbook)))
     print()
     for (view, metric), frame in ours[ours["intervals"] > 0].groupby(["view", "metric"]):
         runs = ours[(ours["view"] == view) & (ours["metric"] == metric)]["runs"].sum()
         print(
-            f"| {view} | `{metric}` | {_coverage_and_width(frame)} | {1 - frame['intervals'].sum() / runs:.0%} |"
+            f"| {view} | `{metric}` | {_coverage_and_width(frame)} |",
+            f"{1 - frame['intervals'].sum() / runs:.0%} |",
         )
     misses = _misses(ours)
     print(f"\n{len(misses)} of {(ours['intervals'] >= FEWEST_INTERVALS).sum()} cells miss a target")

@@ -76,19 +76,27 @@ def _grouped(calibration: Calibration, level: float) -> Band:
     return Band(x, y, *exact_limits(y * size, size, level))
 
 
-def _curve(calibration: Calibration, level: float) -> CalibrationCurve:
+def _smooth(calibration: Calibration, level: float) -> Band | None:
     probability = calibration.probability
     grid = CALIBRATION_GRID[(probability.min() <= CALIBRATION_GRID) & (probability.max() >= CALIBRATION_GRID)]
-    with np.errstate(all="ignore"):
-        smooth = calibration.curve(grid, level)
-        reason = calibration.ici().note
+    smooth = calibration.curve(grid, level)
+    return None if smooth is None else Band(grid, *smooth)
+
+
+def _curve(calibration: Calibration, level: float) -> CalibrationCurve:
     return CalibrationCurve(
-        None if smooth is None else Band(grid, *smooth),
-        reason,
+        _smooth(calibration, level),
+        calibration.ici().note,
         _grouped(calibration, level),
-        probability[calibration.outcome == 1],
-        probability[calibration.outcome == 0],
+        calibration.probability[calibration.outcome == 1],
+        calibration.probability[calibration.outcome == 0],
     )
+
+
+def smooth_calibration(sample: Sample, level: float) -> dict[int, Band]:
+    return {
+        index: band for index, each in enumerate(class_calibrations(sample)) if (band := _smooth(each, level))
+    }
 
 
 def calibration_curves(sample: Sample, level: float) -> dict[int, CalibrationCurve]:

@@ -66,5 +66,8 @@ class Estimates:
         return [row for row in rows if not isnan(row.threshold)]
 
     def frame(self) -> pd.DataFrame:
-        numbers = {name: float for name, kind in Estimate.__annotations__.items() if kind is float}
-        return pd.DataFrame(self._rows, columns=list(Estimate._fields)).astype(numbers)
+        columns = zip(*self._rows, strict=True) if self._rows else [()] * len(Estimate._fields)
+        kinds = Estimate.__annotations__.items()
+        return pd.DataFrame(
+            {name: pd.Series(values, dtype=kind) for (name, kind), values in zip(kinds, columns, strict=True)}
+        )

@@ -113,6 +113,7 @@ def with_template_defaults(options: Options) -> Options:
     load_style(options.style)
     primary_metric = options.primary_metric or template.primary_metric
     _check_primary_metric(primary_metric)
-    _check_answers(options, template)
+    if options.checklist:
+        _check_answers(options, template)
     pass_marks = template.pass_marks | options.pass_marks
     return options.model_copy(update={"primary_metric": primary_metric, "pass_marks": pass_marks})
