@@ -77,7 +77,7 @@ def test_no_identifier_name_or_path_leaves_the_private_folder(study):
         "readers.xlsx",
     }
     assert all(
-        path.parent.name == "private" for path in files if path.name in ("errors.xlsx", "readers.xlsx", engine="openpyxl")
+        path.parent.name == "private" for path in files if path.name in ("errors.xlsx", "readers.xlsx")
     )
 
 
