@@ -1,7 +1,10 @@
-"""Input: files, DataFrames and arrays are checked once and become integer-coded cases."""
+"""Input: files, DataFrames and arrays are checked once and become integer-coded cases.
 
-from clineval.inputs.files import read_table
+`loading` runs the three stages in turn: `tables`, `layout`, `coding`.
+"""
+
 from clineval.inputs.loading import load
 from clineval.inputs.public import public_options
+from clineval.inputs.tables.files import read_table
 
 __all__ = ["load", "public_options", "read_table"]

@@ -10,21 +10,22 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError
-from clineval.inputs.arrange import arranged, without_total_row
-from clineval.inputs.arrays import ArrayColumns
-from clineval.inputs.coding import coded_cases
-from clineval.inputs.files import is_workbook, read_file, sheet_names
-from clineval.inputs.join import Named, joined
+from clineval.inputs.coding.build import coded_cases
+from clineval.inputs.coding.settings import Settings
 from clineval.inputs.labels import find_label, label_key
+from clineval.inputs.layout.arrange import arranged
+from clineval.inputs.layout.roles import case_columns, model_columns, private_columns
+from clineval.inputs.layout.where import filtered
 from clineval.inputs.limits import MAX_ROWS
 from clineval.inputs.log import Log
-from clineval.inputs.matrix import as_counted_rows
-from clineval.inputs.roles import case_columns, model_columns, private_columns
-from clineval.inputs.settings import Settings
 from clineval.inputs.study import FlowStep, Source, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
-from clineval.inputs.table import CONVENTIONAL, Table, content_hash, from_frame
-from clineval.inputs.where import filtered
+from clineval.inputs.tables.arrays import ArrayColumns
+from clineval.inputs.tables.files import is_workbook, read_file, sheet_names
+from clineval.inputs.tables.grid import without_total_row
+from clineval.inputs.tables.join import Named, joined
+from clineval.inputs.tables.matrix import as_counted_rows
+from clineval.inputs.tables.table import CONVENTIONAL, Table, content_hash, from_frame
 from clineval.options import Options, validated
 
 

@@ -3,10 +3,10 @@
 from pathlib import PurePath
 from typing import Any
 
+from clineval.inputs.coding.meanings import DONT_KNOW, NO_CALL_KEYS
 from clineval.inputs.labels import label_key
-from clineval.inputs.meanings import DONT_KNOW, NO_CALL_KEYS
+from clineval.inputs.layout.where import WITHHELD, conditions
 from clineval.inputs.study import Study
-from clineval.inputs.where import WITHHELD, conditions
 from clineval.options import Options
 
 _ALWAYS = ("design", "interval", "level", "replicates", "seed")

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from clineval.errors import InputError
-from clineval.inputs.files import file_source
 from clineval.inputs.log import Log
+from clineval.inputs.tables.files import file_source
 
 FORMAT = 1
 

@@ -15,7 +15,7 @@ from clineval.inputs.cases import Cases, Ints
 from clineval.inputs.loading import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.study import Note
-from clineval.inputs.table import Table
+from clineval.inputs.tables.table import Table
 from clineval.rebalancing.folds import CrossValidation, Predictions, Protocol, cross_validate
 from clineval.rebalancing.learner import Learner, as_learner
 from clineval.rebalancing.methods import THRESHOLD_SHIFT, UNCORRECTED

@@ -1,30 +1,15 @@
 """Which columns hold a model's probabilities, and which class each of them names."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.column import Column
 from clineval.inputs.labels import find_label, quoted, tidy
-from clineval.inputs.table import Table
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.table import CONVENTIONAL_PATTERNS, Table, matching, without_conventional_prefix
 
-CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 _P_VALUE = re.compile(r"p[_ ]val(ue)?", re.IGNORECASE)
 ScoreColumns = list[tuple[str, Column]]
-
-
-def matching(pattern: str, names: Sequence[str]) -> dict[str, str]:
-    """The names that fit a pattern, each with the class that stands in place of {}."""
-    before, after = map(re.escape, tidy(pattern).split("{}", 1))
-    fits = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
-    return {name: found[1] for name in names if (found := fits.fullmatch(name))}
-
-
-def without_conventional_prefix(names: list[str]) -> list[str]:
-    for pattern in CONVENTIONAL_PATTERNS:
-        if len(found := matching(pattern, names)) == len(set(names)):
-            return [found[name] for name in names]
-    return names
 
 
 def _candidates(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:

@@ -6,19 +6,19 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs import classes as class_set
 from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor
-from clineval.inputs.column import Labels
-from clineval.inputs.factors import to_factor
+from clineval.inputs.coding import classes as class_set
+from clineval.inputs.coding.factors import to_factor
+from clineval.inputs.coding.meanings import Meanings
+from clineval.inputs.coding.patients import by_patient, patient_codes
+from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
+from clineval.inputs.coding.scores import read_scores
 from clineval.inputs.labels import label_key
-from clineval.inputs.layout import Layout, RaterColumns
+from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import MAX_PROBABILITIES
 from clineval.inputs.log import Log
-from clineval.inputs.meanings import Meanings
-from clineval.inputs.patients import by_patient, patient_codes
-from clineval.inputs.raters import RaterBuilder, Reads, class_labels
-from clineval.inputs.scores import read_scores
 from clineval.inputs.study import FlowStep, Identities
+from clineval.inputs.tables.column import Labels
 from clineval.options import Options
 
 

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Ints
-from clineval.inputs.column import Column
 from clineval.inputs.labels import counted, label_key, listed, tidy
 from clineval.inputs.limits import MAX_COLUMNS, MAX_ROWS
 from clineval.inputs.log import Log
-from clineval.inputs.table import Table
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.table import Table
 
 HEAD = 50  # the header, and likewise the notes, are looked for within so many rows
 _CELLS_AT_ONCE = 100_000
@@ -210,3 +210,15 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
                 Column(title or f"(column {place + 1})", pd.arrays.ArrowExtensionArray(cells), rows)
             )
     return Table(tuple(columns), rows)
+
+
+def without_total_row(table: Table, log: Log) -> Table:
+    """A spreadsheet's last row is often its sum."""
+    if len(table) < 2:
+        return table
+    last = [str(column.values[-1]) for column in table.columns[:2] if column.picks is None]
+    for column, text in zip(table.columns, last, strict=False):
+        if label_key(text).rstrip(":") in TOTALS and np.count_nonzero(column.values == text) == 1:
+            log.note(f"The row of totals (row {table.rows[-1]}) was not read.")
+            return table.take(np.arange(len(table) - 1))
+    return table

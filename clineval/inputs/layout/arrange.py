@@ -6,15 +6,9 @@ import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.column import BLANK, Column, Labels
-from clineval.inputs.grid import TOTALS
-from clineval.inputs.join import repeated
 from clineval.inputs.labels import counted, find_label, label_key, natural_order, quoted
-from clineval.inputs.layout import Layout, RaterColumns
-from clineval.inputs.limits import MAX_RATERS, MAX_ROWS
-from clineval.inputs.log import Log
-from clineval.inputs.matrix import whole_counts
-from clineval.inputs.roles import (
+from clineval.inputs.layout.columns import Layout, RaterColumns
+from clineval.inputs.layout.roles import (
     RATER_COLUMN,
     case_columns,
     check_raters,
@@ -22,21 +16,14 @@ from clineval.inputs.roles import (
     people,
     with_later_choices,
 )
+from clineval.inputs.limits import MAX_RATERS, MAX_ROWS
+from clineval.inputs.log import Log
 from clineval.inputs.study import FlowStep
-from clineval.inputs.table import Table
+from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.inputs.tables.join import repeated
+from clineval.inputs.tables.matrix import whole_counts
+from clineval.inputs.tables.table import Table
 from clineval.options import Options
-
-
-def without_total_row(table: Table, log: Log) -> Table:
-    """A spreadsheet's last row is often its sum."""
-    if len(table) < 2:
-        return table
-    last = [str(column.values[-1]) for column in table.columns[:2] if column.picks is None]
-    for column, text in zip(table.columns, last, strict=False):
-        if label_key(text).rstrip(":") in TOTALS and np.count_nonzero(column.values == text) == 1:
-            log.note(f"The row of totals (row {table.rows[-1]}) was not read.")
-            return table.take(np.arange(len(table) - 1))
-    return table
 
 
 def arranged(table: Table, options: Options, log: Log) -> Layout:

@@ -6,11 +6,11 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats, Ints
-from clineval.inputs.column import Column
-from clineval.inputs.grid import TOTALS
 from clineval.inputs.labels import counted, label_key, quoted
 from clineval.inputs.log import Log
-from clineval.inputs.table import Table
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.grid import TOTALS
+from clineval.inputs.tables.table import Table
 
 _MARGINS = TOTALS | {"all", "n"}  # pandas calls its margins "All"
 

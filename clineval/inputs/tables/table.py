@@ -1,6 +1,8 @@
 """A table of named columns, and the names that need no option."""
 
 import hashlib
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,14 +12,15 @@ import pandas as pd
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Ints
-from clineval.inputs.column import Column, cell_text
 from clineval.inputs.labels import fitting_labels, label_key, quoted, tidy
+from clineval.inputs.tables.column import Column, cell_text
 
 CONVENTIONAL = {
     "truth": ("truth", "reference", "obs", "y_true"),
     "predicted": ("predicted", "prediction", "pred", "y_pred", ".pred_class"),
     "patient": ("patient", "patient_id", "participant_id", "subject_id"),
 }
+CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 _OPTION_BY_NAME = {name.replace("_", ""): option for option, names in CONVENTIONAL.items() for name in names}
 
 
@@ -146,3 +149,17 @@ def content_hash(table: Table) -> str:
         else:
             digest.update("\x1f".join(map(str, column.values.tolist())).encode(errors="replace"))
     return digest.hexdigest()
+
+
+def matching(pattern: str, names: Sequence[str]) -> dict[str, str]:
+    """The names that fit a pattern, each with the class that stands in place of {}."""
+    before, after = map(re.escape, tidy(pattern).split("{}", 1))
+    fits = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
+    return {name: found[1] for name in names if (found := fits.fullmatch(name))}
+
+
+def without_conventional_prefix(names: list[str]) -> list[str]:
+    for pattern in CONVENTIONAL_PATTERNS:
+        if len(found := matching(pattern, names)) == len(set(names)):
+            return [found[name] for name in names]
+    return names

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.column import Column
 from clineval.inputs.labels import counted, find_label, label_key, listed, quoted
-from clineval.inputs.layout import Layout, RaterColumns
+from clineval.inputs.layout.columns import Layout, RaterColumns
+from clineval.inputs.layout.score_columns import conventional_pattern, score_columns
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import LONE_MODEL, Log
-from clineval.inputs.score_columns import conventional_pattern, matching, score_columns
-from clineval.inputs.table import Table
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.table import Table, matching
 from clineval.options import ModelColumns, Options
 
 RATER_COLUMN = re.compile(r"(rater|reader|observer|model|classifier|algorithm)_?(id|name|version)?")

@@ -9,10 +9,10 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases, Ints
-from clineval.inputs.column import Labels
 from clineval.inputs.labels import counted, find_label, label_key, listed, natural_order, quoted, tidy
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
+from clineval.inputs.tables.column import Labels
 
 _PLACEHOLDERS = frozenset(
     {"-", "--", ".", "?", "null", "n.a.", "#value!", "#ref!", "#div/0!", "#name?", "#num!"}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.column import Column
-from clineval.inputs.score_columns import ScoreColumns
+from clineval.inputs.layout.score_columns import ScoreColumns
+from clineval.inputs.tables.column import Column
 
 Role = Literal["model", "reader", "aided"]
 

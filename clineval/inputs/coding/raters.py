@@ -7,15 +7,15 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Flags, Floats, Ints, Probabilities, Rater, most_probable
-from clineval.inputs.classes import coded
-from clineval.inputs.column import BLANK, Column, Labels
+from clineval.inputs.coding.classes import coded
+from clineval.inputs.coding.meanings import Meanings
+from clineval.inputs.coding.patients import Groups
+from clineval.inputs.coding.scores import Scores
 from clineval.inputs.labels import quoted
-from clineval.inputs.layout import RaterColumns
+from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
-from clineval.inputs.meanings import Meanings
-from clineval.inputs.patients import Groups
-from clineval.inputs.scores import Scores
+from clineval.inputs.tables.column import BLANK, Column, Labels
 
 
 def class_labels(column: Column, separator: str | None = None) -> list[Labels]:

@@ -1,0 +1,1 @@
+"""Third, labels and scores become integer-coded cases."""

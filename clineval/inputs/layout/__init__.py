@@ -1,0 +1,1 @@
+"""Second, rows are chosen and each column gets its use, with one entry for each case."""

@@ -1,0 +1,1 @@
+"""First, files, DataFrames and arrays become one table of named columns."""
