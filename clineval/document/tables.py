@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import isnan
 from typing import Any, Literal
 
 from clineval.analyses.estimates import Estimate
-from clineval.analyses.findings.phrases import NOT_COMPARABLE
+from clineval.analyses.findings.cohort import Cohort
+from clineval.analyses.findings.phrases import NOT_COMPARABLE, rater_title
 from clineval.analyses.metrics import describe
 from clineval.analyses.readers import is_non_inferior
 from clineval.document.blocks import Cell, Column, Subhead, Table
 from clineval.document.numbers import NA
-from clineval.document.report import Report
+from clineval.document.report import Report, Subject
 from clineval.document.sentences import digits_of
 from clineval.measures.measure import Measure
 
@@ -67,6 +69,25 @@ class Heads:
     caption: str = ""
     footnote: str = ""
     numbered: bool = True
+
+
+def rater_lines(cohort: Cohort, raters: Iterable[str]) -> list[Line]:
+    return [([rater_title(name)], partial(cohort.get, rater=name)) for name in raters]
+
+
+def class_lines(subjects: Sequence[Subject], *, with_cases: bool = False) -> list[tuple[str, list[Line]]]:
+    """Each subject's classes: those that it had or called or, `with_cases`, only those that it had."""
+    return [
+        (
+            each.name,
+            [
+                ([name], partial(each.get, label=name))
+                for name, size in each.sizes.items()
+                if size or not with_cases
+            ],
+        )
+        for each in subjects
+    ]
 
 
 def abbreviations(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from clineval.analyses.metrics import METRICS
+from clineval.analyses.findings.cohort import HEADLINE_CANDIDATES
 from clineval.bundled import TEMPLATES
 from clineval.document.data_files import DataFile, Strict, bundled_names, locate, read
 from clineval.document.numbers import load_style
@@ -80,13 +80,10 @@ def load_template(name_or_path: str | Path) -> Template:
 
 
 def _check_primary_metric(name: str) -> None:
-    known = [
-        each.name for each in METRICS if each.scope == "overall" and each.better and each.needs != "agreement"
-    ]
-    if name not in known:
+    if name not in HEADLINE_CANDIDATES:
         raise InputError(
             f'primary_metric must be an overall metric such as balanced_accuracy, got "{name}".'
-            + did_you_mean(name, known)
+            + did_you_mean(name, HEADLINE_CANDIDATES)
         )
 
 

@@ -17,6 +17,10 @@ NOT_GIVEN = -2  # the rater never had the case
 NO_TRUTH = -1  # the reference diagnosis is blank
 UNKNOWN_TRUTH = -2  # the reference says that no diagnosis was reached
 
+# Names that we give to models.
+LONE_MODEL = "model"
+UNCORRECTED = "none"  # among the corrections for imbalance
+
 
 def _freeze(record: object) -> None:
     for value in vars(record).values():

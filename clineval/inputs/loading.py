@@ -25,7 +25,7 @@ from clineval.inputs.tables.files import is_workbook, read_file, sheet_names
 from clineval.inputs.tables.grid import without_total_row
 from clineval.inputs.tables.join import Named, joined
 from clineval.inputs.tables.matrix import as_counted_rows
-from clineval.inputs.tables.table import CONVENTIONAL, Table, content_hash, from_frame
+from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, content_hash, from_frame
 from clineval.options import Options, validated
 
 
@@ -113,9 +113,8 @@ class _Reader:
             options.rater,
             options.count,
         )
-        usual = [name for names in CONVENTIONAL.values() for name in names]
-        wanted = [*filter(None, named), *usual, *(() if options.rater else options.readers)]
-        self._wanted = set() if options.matrix else {label_key(name) for name in wanted}
+        wanted = [*filter(None, named), *(() if options.rater else options.readers)]
+        self._wanted = set() if options.matrix else {label_key(name) for name in wanted} | CONVENTIONAL_KEYS
         self._with_sheet: list[Path] = []
         if options.sheet is not None:
             books = [

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Flags
+from clineval.inputs.cases import LONE_MODEL, Flags
 from clineval.inputs.labels import counted, listed
 from clineval.inputs.study import FlowStep, Note, Source
-
-LONE_MODEL = "model"
 
 
 @dataclass

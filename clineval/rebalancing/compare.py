@@ -11,14 +11,14 @@ from sklearn.utils import _safe_indexing, indexable
 from clineval.api import evaluate_study
 from clineval.errors import InputError
 from clineval.inputs import load
-from clineval.inputs.cases import Cases, Ints
+from clineval.inputs.cases import UNCORRECTED, Cases, Ints
 from clineval.inputs.loading import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.study import Note
 from clineval.inputs.tables.table import Table
 from clineval.rebalancing.folds import CrossValidation, Predictions, Protocol, cross_validate
 from clineval.rebalancing.learner import Learner, as_learner
-from clineval.rebalancing.methods import THRESHOLD_SHIFT, UNCORRECTED
+from clineval.rebalancing.methods import THRESHOLD_SHIFT
 from clineval.result import Result
 
 # These describe predictions that already exist, or would change the cases after the models had seen them.

@@ -14,6 +14,9 @@ from clineval.inputs.cases import Cases
 from clineval.measures.measure import Needs
 from clineval.measures.sample import Sample
 
+HEADLINE_CANDIDATES = [
+    each.name for each in METRICS if each.scope == "overall" and each.better and each.needs != "agreement"
+]
 _USUAL_HEADLINES = ("balanced_accuracy", "accuracy", "macro_auroc", "macro_f1", "kappa")
 
 
@@ -80,10 +83,9 @@ def cohorts_of(results: Results) -> list[Cohort]:
 
 def headlines(results: Results) -> list[str]:
     """Overall metrics with an order of merit, the primary one first."""
-    rest = (
-        each.name for each in METRICS if each.scope == "overall" and each.better and each.needs != "agreement"
+    return list(
+        dict.fromkeys(filter(None, [results.options.primary_metric, *_USUAL_HEADLINES, *HEADLINE_CANDIDATES]))
     )
-    return list(dict.fromkeys(filter(None, [results.options.primary_metric, *_USUAL_HEADLINES, *rest])))
 
 
 def level_pairs(cases: Cases, column: str, within: str = "") -> dict[tuple[str, str], str]:

@@ -7,6 +7,7 @@ from clineval.analyses.findings.phrases import (
     NOT_COMPARABLE,
     Finding,
     Phrase,
+    clauses,
     counted,
     direction,
     finding,
@@ -83,11 +84,9 @@ def _subgroup_differences(cohort: Cohort) -> Phrase | None:
                 clear.append(
                     phrase(pattern, what=what(row), column=column, first=first, second=second, row=row)
                 )
-    if not clear:
-        return None
     rest = len(clear) - _MOST_DIFFERENCES_TOLD
     told = clear[:_MOST_DIFFERENCES_TOLD] + [phrase("{rest} more", rest=rest)] * (rest > 0)
-    return phrase("{told:clauses}", told=told)
+    return clauses(told)
 
 
 def _unlike_subgroups(cohort: Cohort) -> Phrase | None:

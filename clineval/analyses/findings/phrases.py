@@ -7,12 +7,11 @@ from typing import NamedTuple
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.metrics import describe
 from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
-from clineval.inputs.log import LONE_MODEL
+from clineval.inputs.cases import LONE_MODEL, UNCORRECTED, Cases
 
 MOST_NAMED = 6
 NOT_COMPARABLE = "not comparable"  # in the note of a difference between averages over different classes
 _PROPER_NAMES = ("Brier", "Cohen", "Fleiss", "Gwet", "Hand", "Krippendorff")
-_UNCORRECTED = "none"  # among corrections for imbalance; "the results of none" would mislead
 _IN_WORDS = {
     LONE_MODEL: "model",
     AVERAGE_READER: "average reader",
@@ -74,9 +73,14 @@ def counted(count: float, noun: str, plural: str = "") -> Phrase:
     return phrase("{count} " + (noun if count == 1 else plural or noun + "s"), count=round(count))
 
 
+def size_of(cases: Cases) -> Phrase:
+    pattern = "{cases} from {patients}" if cases.n_patients < len(cases) else "{cases}"
+    return phrase(pattern, cases=counted(len(cases), "case"), patients=counted(cases.n_patients, "patient"))
+
+
 def who(rater: str) -> Phrase:
     """A rater within a sentence."""
-    if rater == _UNCORRECTED:
+    if rater == UNCORRECTED:  # "the results of none" would mislead
         return Phrase("the uncorrected model")
     return Phrase(f"the {_IN_WORDS[rater]}") if rater in _IN_WORDS else phrase("{name}", name=rater)
 

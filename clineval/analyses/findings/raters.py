@@ -4,7 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings.cohort import Cohort, in_each
-from clineval.analyses.findings.phrases import Finding, Phrase, counted, direction, finding, phrase, what, who
+from clineval.analyses.findings.phrases import (
+    Finding,
+    Phrase,
+    clauses,
+    counted,
+    direction,
+    finding,
+    phrase,
+    what,
+    who,
+)
 from clineval.analyses.metrics import describe
 from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, CHANGES, is_non_inferior
 from clineval.intervals.panel import MIN_RANDOM_READERS
@@ -91,11 +101,7 @@ def _against_models(cohort: Cohort) -> Phrase | None:
         if (row := cohort.headline(versus=name) or cohort.headline(name, versus=cohort.lead))
     ]
     if len(rows) <= _MOST_RIVALS_TOLD:
-        return (
-            phrase("{clauses:clauses}", clauses=[_with_accuracy(cohort, row, compared(row)) for row in rows])
-            if rows
-            else None
-        )
+        return clauses([_with_accuracy(cohort, row, compared(row)) for row in rows])
     rows = [row for row in rows if row.metric == rows[0].metric]
     sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for row in rows:

@@ -15,8 +15,10 @@ from clineval.analyses.findings.phrases import (
     who,
 )
 from clineval.analyses.results import Claim, Results
-from clineval.inputs.log import LONE_MODEL
+from clineval.inputs.cases import LONE_MODEL
 
+INPUT_TOPIC = "Input"
+WORST_FIRST = ("not met", "too few cases to say", "met")
 _MOST_TOLD = 4
 
 
@@ -65,7 +67,7 @@ def _claims(results: Results) -> list[Finding]:
 
 def _pass_marks(results: Results) -> list[Finding]:
     sentences = []
-    for verdict in ("not met", "too few cases to say", "met"):
+    for verdict in WORST_FIRST:
         marks = [
             phrase(
                 "{subject} is {actual} against a mark of {mark:exact}",
@@ -98,4 +100,4 @@ def about_verdicts(results: Results) -> Iterator[Finding]:
 def about_input(results: Results) -> list[Finding]:
     labels = user_labels(results)
     warnings = [Remark(note.text.removesuffix("."), labels) for note in results.study.notes if note.warning]
-    return finding("Input", 74, [phrase("{warning}", warning=warning) for warning in warnings])
+    return finding(INPUT_TOPIC, 74, [phrase("{warning}", warning=warning) for warning in warnings])

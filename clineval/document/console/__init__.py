@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clineval.analyses.findings import findings
+from clineval.analyses.findings.verdicts import INPUT_TOPIC
 from clineval.analyses.results import Population, Results
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.console import across, one_rater, raters
@@ -77,7 +78,7 @@ def _conclusions(printer: Printer, most: int | None = None) -> Iterator[Block]:
     yield from across.pass_marks(printer)
     # The input's own warnings already stand at the top.
     if found := [
-        say(finding, printer.style) for finding in findings(printer.results) if finding.topic != "Input"
+        say(finding, printer.style) for finding in findings(printer.results) if finding.topic != INPUT_TOPIC
     ]:
         yield Heading(
             "Findings" if len(found[:most]) == len(found) else f"Findings: the first {most} of {len(found)}",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from clineval.analyses.estimates import Estimate
+from clineval.analyses.findings.phrases import rater_title
 from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, CHANGES
 from clineval.analyses.results import Population
 from clineval.document.blocks import Block, Column
@@ -12,7 +13,7 @@ from clineval.measures.catalogue import CATALOGUE
 
 MOST_RANKED = 20
 MOST_PAIRS = 28
-_NAMES = {AVERAGE_READER: "average reader", AVERAGE_AIDED: "average aided reader"}
+_NAMES = {name: rater_title(name).lower() for name in (AVERAGE_READER, AVERAGE_AIDED)}
 _COMPARED = (*HEADLINE, "kappa", "top3_accuracy", "macro_auroc", "brier", "expected_cost")
 
 

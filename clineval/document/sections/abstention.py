@@ -13,7 +13,7 @@ from clineval.document.charts import figures, frame
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import LOOKS, Scale
 from clineval.document.report import Report, Subject, cohort_title, headed, subjects_of
-from clineval.document.tables import COUNTED, Field, Heads, Line, across
+from clineval.document.tables import COUNTED, Field, Heads, Line, across, rater_lines
 from clineval.inputs.cases import NO_CALL
 
 _ANSWERED = {"view": "answered"}
@@ -27,13 +27,7 @@ def _abstainers(cohort: Cohort) -> list[str]:
 
 
 def _overall(report: Report) -> Iterator[Table]:
-    groups = [
-        (
-            cohort_title(cohort),
-            [([rater_title(name)], partial(cohort.get, rater=name)) for name in _abstainers(cohort)],
-        )
-        for cohort in report.cohorts
-    ]
+    groups = [(cohort_title(cohort), rater_lines(cohort, _abstainers(cohort))) for cohort in report.cohorts]
     fields = [
         Field("answer_rate", COUNTED),
         Field("accuracy", title="Accuracy, all cases"),

@@ -11,8 +11,7 @@ from clineval.document.charts import drawn_classes, figures, frame, printed, tit
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GUIDE, INK, LOOKS, MUTED, UNIT, Scale
 from clineval.document.report import Report, subjects_of
-from clineval.document.sections.calls import class_lines
-from clineval.document.tables import COUNTED, Field, Heads, across
+from clineval.document.tables import COUNTED, Field, Heads, across, class_lines
 from clineval.measures.sample import FEW_CASES
 
 _SMOOTH = replace(LOOKS[0], marker="")

@@ -1,7 +1,6 @@
 """How good the calls are: overall, as a confusion matrix, and class by class."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,18 @@ from clineval.document.figures.lettering import LARGE, wrap
 from clineval.document.report import Report, Subject, headed
 from clineval.document.sections import summary
 from clineval.document.sections.class_forest import forest_figures
-from clineval.document.tables import COUNTED, Field, Heads, Line, Row, Shown, across, count_cell, down, table
+from clineval.document.tables import (
+    COUNTED,
+    Field,
+    Heads,
+    Row,
+    Shown,
+    across,
+    class_lines,
+    count_cell,
+    down,
+    table,
+)
 from clineval.inputs.cases import Ints
 from clineval.measures.counts import confusion_counts
 
@@ -130,21 +140,6 @@ def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
             yield from _matrix_figures(report, subject, grid)
             if not plan_of(grid).has_texts:
                 yield _wrong_calls(report, subject, grid)
-
-
-def class_lines(subjects: Sequence[Subject], *, with_cases: bool = False) -> list[tuple[str, list[Line]]]:
-    """Each subject's classes: those that it had or called or, `with_cases`, only those that it had."""
-    return [
-        (
-            each.name,
-            [
-                ([name], partial(each.get, label=name))
-                for name, size in each.sizes.items()
-                if size or not with_cases
-            ],
-        )
-        for each in subjects
-    ]
 
 
 def _by_class(report: Report) -> Iterator[Table]:

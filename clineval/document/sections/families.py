@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from clineval.analyses.findings.phrases import rater_title
 from clineval.analyses.readers import AVERAGE_READER
 from clineval.document.blocks import Block, Paragraph
 from clineval.document.report import Report, cohort_title, headed
 from clineval.document.sentences import joined
-from clineval.document.tables import COUNTED, Field, Heads, across
+from clineval.document.tables import COUNTED, Field, Heads, across, rater_lines
 from clineval.inputs.study import Families
 
 _COARSE = {"view": "families"}
@@ -25,13 +24,7 @@ def _body(report: Report, families: Families) -> Iterator[Block]:
     yield Paragraph(listed + " Every other class is a family of its own." * (len(merged) < len(members)))
 
     groups = [
-        (
-            cohort_title(cohort),
-            [
-                ([rater_title(name)], partial(cohort.get, rater=name))
-                for name in [*cohort.leaders, AVERAGE_READER]
-            ],
-        )
+        (cohort_title(cohort), rater_lines(cohort, [*cohort.leaders, AVERAGE_READER]))
         for cohort in report.cohorts
     ]
     fields = [

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from clineval.analyses.findings.verdicts import subject
+from clineval.analyses.findings.verdicts import WORST_FIRST, subject
 from clineval.document.blocks import Block, Column, Table
 from clineval.document.report import Report, headed
 from clineval.document.sentences import say
 from clineval.document.tables import Heads, Row, Shown, table
-
-_WORST_FIRST = ("not met", "too few cases to say", "met")
 
 
 def _claims(report: Report) -> Iterator[Table]:
@@ -30,7 +28,7 @@ def _claims(report: Report) -> Iterator[Table]:
 
 
 def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
-    marks = sorted(report.results.pass_marks, key=lambda mark: _WORST_FIRST.index(mark.verdict))
+    marks = sorted(report.results.pass_marks, key=lambda mark: WORST_FIRST.index(mark.verdict))
     rows: list[Row] = [
         [
             say(subject(report.results, mark.actual), report.style),

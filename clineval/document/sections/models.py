@@ -5,14 +5,13 @@ from functools import partial
 from itertools import permutations
 
 from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.findings.phrases import rater_title
 from clineval.analyses.metrics import METRICS, describe
 from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import figures, frame, key_of
 from clineval.document.figures.forest import Strip, Tree, draw_forest
 from clineval.document.figures.sheet import LOOKS
 from clineval.document.report import MOST_SUBJECTS, Report, cohort_title, headed
-from clineval.document.tables import COUNTED, TESTED, Field, Getter, Heads, across, down
+from clineval.document.tables import COUNTED, TESTED, Field, Getter, Heads, across, down, rater_lines
 
 _COMPARED = [each.name for each in METRICS if each.scope == "overall" and each.better]
 _DISCORDANT = (Field("only_rater_right", COUNTED), Field("only_versus_right", COUNTED))
@@ -31,13 +30,7 @@ def _pairs(cohort: Cohort) -> list[tuple[str, Getter]]:
 def _side_by_side(report: Report) -> Iterator[Table]:
     others = [name for name in ("scaled_brier", "top_call_oe_ratio") if name in report.computed]
     metrics = list(dict.fromkeys([*report.headlines(3), *others, *report.headlines(5)]))[:5]
-    groups = [
-        (
-            cohort_title(cohort),
-            [([rater_title(name)], partial(cohort.get, rater=name)) for name in cohort.models],
-        )
-        for cohort in report.cohorts
-    ]
+    groups = [(cohort_title(cohort), rater_lines(cohort, cohort.models)) for cohort in report.cohorts]
     caption = (
         "Each model on all of its own cases. Every measure of every model, by class too, is in results.csv."
     )

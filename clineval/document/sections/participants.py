@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.findings.phrases import counted, rater_title
+from clineval.analyses.findings.phrases import counted, rater_title, size_of
 from clineval.document.blocks import Block, Cell, Column, Figure, Heading, Listing, Paragraph, Subhead, Table
 from clineval.document.charts import frame
 from clineval.document.figures.flow import Stage, draw_flow
@@ -23,8 +23,7 @@ def _count(report: Report, count: int, noun: str) -> str:
 
 
 def _size(report: Report, cases: Cases) -> str:
-    patients = f" from {_count(report, cases.n_patients, 'patient')}" * (cases.n_patients < len(cases))
-    return _count(report, len(cases), "case") + patients
+    return report.say("{size}", size=size_of(cases))
 
 
 def _without_reference(report: Report, cases: Cases) -> list[str]:

@@ -20,8 +20,7 @@ from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.document.report import Report, Subject, headed
 from clineval.document.sections import calibration
-from clineval.document.sections.calls import class_lines
-from clineval.document.tables import COUNTED, Field, Heads, across, down
+from clineval.document.tables import COUNTED, Field, Heads, across, class_lines, down
 from clineval.measures.sample import Sample
 
 _OVERALL = [

@@ -12,7 +12,7 @@ from clineval.document.charts import figures, frame, key_of, overlays, printed, 
 from clineval.document.figures.forest import Strip, Tree, draw_forest
 from clineval.document.report import Report, cohort_title, headed, subjects_of
 from clineval.document.sections.models import difference_forest
-from clineval.document.tables import COUNTED, TESTED, Field, Heads, Line, across, down
+from clineval.document.tables import COUNTED, TESTED, Field, Heads, Line, across, down, rater_lines
 from clineval.intervals.panel import MIN_RANDOM_READERS
 
 _OVERALL = [name for name in PANEL_METRICS if describe(name).scope == "overall"]
@@ -49,13 +49,7 @@ def _each_rater(report: Report) -> Iterator[Table]:
     kappa = "weighted_kappa" if report.results.study.cases.ordered else "kappa"
     ranks = any(rater.ranked is not None for rater in report.results.study.cases.raters)
     metrics = ["accuracy", "balanced_accuracy", "macro_f1", kappa, *["top3_accuracy"] * ranks]
-    groups = [
-        (
-            cohort_title(cohort),
-            [([rater_title(name)], partial(cohort.get, rater=name)) for name in _raters(cohort)],
-        )
-        for cohort in _cohorts(report)
-    ]
+    groups = [(cohort_title(cohort), rater_lines(cohort, _raters(cohort))) for cohort in _cohorts(report)]
     caption = (
         "Each rater on the cases that they had. An abstention counts as wrong, as does a tied vote. "
         f"{_scope(report)}"

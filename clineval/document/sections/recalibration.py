@@ -8,8 +8,7 @@ from clineval.document.blocks import Block, Table
 from clineval.document.charts import titled
 from clineval.document.report import Report, headed, subjects_of
 from clineval.document.sections import calibration
-from clineval.document.sections.calls import class_lines
-from clineval.document.tables import Field, Heads, across
+from clineval.document.tables import Field, Heads, across, class_lines
 
 _OVERALL = ("macro_auroc", "scaled_brier", "log_loss", "top_call_oe_ratio", "balanced_accuracy")
 

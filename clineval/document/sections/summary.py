@@ -8,7 +8,15 @@ from typing import NamedTuple
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings import Finding, findings
 from clineval.analyses.findings.cohort import Cohort, in_each
-from clineval.analyses.findings.phrases import Phrase, counted, phrase, rater_title, what, who
+from clineval.analyses.findings.phrases import (
+    Phrase,
+    clauses,
+    counted,
+    phrase,
+    size_of,
+    what,
+    who,
+)
 from clineval.analyses.findings.raters import agreement_sentence, compared
 from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Subhead, Table
@@ -16,8 +24,8 @@ from clineval.document.report import Report, cohort_title
 from clineval.document.sections.agreement import overall_table
 from clineval.document.sections.class_forest import forest_figures
 from clineval.document.sentences import say
-from clineval.document.tables import COUNTED, Field, Heads, Line, across
-from clineval.inputs.cases import NO_CALL, Cases
+from clineval.document.tables import COUNTED, Field, Heads, Line, across, rater_lines
+from clineval.inputs.cases import NO_CALL
 from clineval.measures.sample import kept
 
 _HEADLINES = ("accuracy", "balanced_accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
@@ -56,20 +64,15 @@ def lines_on_page(report: Report) -> int:
     return _LINES_ON_PAGE[report.results.options.paper]
 
 
-def _size(cases: Cases) -> Phrase:
-    pattern = "{cases} from {patients}" if cases.n_patients < len(cases) else "{cases}"
-    return phrase(pattern, cases=counted(len(cases), "case"), patients=counted(cases.n_patients, "patient"))
-
-
 def _scored(cohort: Cohort) -> Phrase:
     if not cohort.results.has_reference:
-        return phrase("the input holds {size}", size=_size(cohort.cases))
+        return phrase("the input holds {size}", size=size_of(cohort.cases))
     sizes = cohort.cases.class_sizes[cohort.cases.class_sizes > 0]
     return phrase(
         "the analysis covers {size}, in {classes} of "
         + "{least} to " * bool(sizes.min() < sizes.max())
         + "{most}",
-        size=_size(cohort.cases),
+        size=size_of(cohort.cases),
         classes=counted(len(sizes), "class", "classes"),
         least=int(sizes.min()),
         most=counted(sizes.max(), "case"),
@@ -111,9 +114,7 @@ def _lines(report: Report, cohort: Cohort, room: int) -> list[Line]:
     panel = [AVERAGE_READER if len(cohort.readers) > 1 else name for name in cohort.readers[:1]]
     panel += [AVERAGE_AIDED] * bool(cohort.with_role("aided"))
     raters = [*cohort.leaders[: max(1, room - len(panel) - 1)], *panel][: max(1, room - 1)]
-    lines: list[Line] = [
-        ([rater_title(name)], partial(cohort.get, rater=name)) for name in dict.fromkeys(raters)
-    ]
+    lines = rater_lines(cohort, dict.fromkeys(raters))
     return [*lines, (["Always the commonest class"], partial(_guessing, cohort))]
 
 
@@ -185,8 +186,8 @@ def _result(report: Report, cohort: Cohort) -> Phrase | None:
     own = cohort.sample(rater)
     cases = cohort.cases.take(own.rows) if own else cohort.cases
     classes = counted((cases.class_sizes > 0).sum(), "class", "classes")
-    main = phrase(pattern, size=_size(cases), classes=classes, who=who(rater), values=values)
-    return phrase("{clauses:clauses}", clauses=[main, *asides])
+    main = phrase(pattern, size=size_of(cases), classes=classes, who=who(rater), values=values)
+    return clauses([main, *asides])
 
 
 def for_abstract(report: Report) -> str:

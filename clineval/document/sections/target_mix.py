@@ -6,8 +6,7 @@ from functools import partial
 from clineval.analyses.findings.phrases import phrase, which_cohort
 from clineval.document.blocks import Block
 from clineval.document.report import Report, Subject, headed
-from clineval.document.sections.calls import class_lines
-from clineval.document.tables import Field, Heads, across
+from clineval.document.tables import Field, Heads, across, class_lines
 
 _VIEWS = {"": "Study mix", "target": "Target mix"}
 _OVERALL = ("accuracy", "macro_ppv", "kappa", "scaled_brier", "top_call_oe_ratio")

@@ -15,7 +15,7 @@ from clineval.document.charts import drawn_classes, figures, frame, key_of, titl
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GUIDE, INK, LOOKS, Look, Scale
 from clineval.document.report import Report, Subject, cohort_title, headed
-from clineval.document.tables import COUNTED, Field, Heads, Line, across
+from clineval.document.tables import COUNTED, Field, Heads, Line, across, rater_lines
 from clineval.measures.counts import confusion_counts
 
 _TREAT_ALL = replace(GUIDE, colour=INK)
@@ -144,8 +144,7 @@ def _cost_lines(cohort: Cohort) -> Iterator[Line]:
     for name in cohort.models:
         yield [rater_title(name)], partial(cohort.get, rater=name)
         yield [f"{rater_title(name)}, least-cost calls"], partial(cohort.get, rater=name, view="least_cost")
-    for name in (AVERAGE_READER, AVERAGE_AIDED):
-        yield [rater_title(name)], partial(cohort.get, rater=name)
+    yield from rater_lines(cohort, (AVERAGE_READER, AVERAGE_AIDED))
     if constant := cohort.get("constant_call_cost"):
         yield [f"Best constant call ({constant.note})"], {"expected_cost": constant}.get
 

@@ -16,13 +16,13 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.labels import find_label, label_key, quoted
+from clineval.inputs.labels import find_label, quoted
 from clineval.inputs.limits import MAX_ROWS
 from clineval.inputs.log import Log
 from clineval.inputs.study import Source
 from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import HEAD, Grid, names_found, to_grid, to_table
-from clineval.inputs.tables.table import CONVENTIONAL, Table, from_frame
+from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, from_frame
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = "\t;,| "
@@ -30,8 +30,7 @@ _SEPARATORS = "\t;,| "
 
 def read_table(path: str | Path, sheet: str | None = None, encoding: str | None = None) -> Table:
     """Read any table as users save it. Ask its columns for `labels()`, `distinct()` or `numbers()`."""
-    usual = [label_key(name) for names in CONVENTIONAL.values() for name in names]
-    return read_file(Path(path), sheet, encoding, usual, "table", Log())
+    return read_file(Path(path), sheet, encoding, CONVENTIONAL_KEYS, "table", Log())
 
 
 def read_file(

@@ -20,6 +20,7 @@ CONVENTIONAL = {
     "predicted": ("predicted", "prediction", "pred", "y_pred", ".pred_class"),
     "patient": ("patient", "patient_id", "participant_id", "subject_id"),
 }
+CONVENTIONAL_KEYS = frozenset(label_key(name) for names in CONVENTIONAL.values() for name in names)
 CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 _OPTION_BY_NAME = {name.replace("_", ""): option for option, names in CONVENTIONAL.items() for name in names}
 
