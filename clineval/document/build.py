@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from clineval.analyses.results import Results
+from clineval.document.abstract import for_abstract
 from clineval.document.blocks import Block, Document, Figure, Layout, Table
 from clineval.document.report import Report
-from clineval.document.sections import blocks_of, checklist, methods, summary
+from clineval.document.sections import blocks_of, checklist, methods
 
 
 def build_document(results: Results) -> Document:
@@ -40,7 +41,7 @@ def methods_text(results: Results) -> Sequence[Block]:
 
 
 def abstract_sentence(results: Results) -> str:
-    return summary.for_abstract(Report.of(results))
+    return for_abstract(Report.of(results))
 
 
 def missing_checklist_rows(results: Results) -> list[tuple[str, str]]:
