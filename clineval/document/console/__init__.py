@@ -109,4 +109,4 @@ def brief_blocks(results: Results) -> list[Block]:
         for each in results.populations
         for name in each.featured
     }
-    return [*_input(results), *printer.grid("", "", rows), *_conclusions(printer, most=5)]
+    return [*_input(results), *printer.grid("", rows), *_conclusions(printer, most=5)]

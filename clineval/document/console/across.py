@@ -50,7 +50,7 @@ def views(printer: Printer, population: Population) -> Iterator[Block]:
                     get("answer_rate", model, group=group, view="answered") if "answered" in names else None
                 )
                 footnote = f"Answer rate: {printer.with_counts(rate)}" if rate else ""
-                yield from printer.grid(f"{heading}: {model}", "", rows, footnote=footnote)
+                yield from printer.grid(f"{heading}: {model}", rows, footnote=footnote)
         for view, (heading, of_class) in _BY_CLASS.items():
             if view in population.views:
                 cases = population.views[view].cases
@@ -63,13 +63,13 @@ def views(printer: Printer, population: Population) -> Iterator[Block]:
                     name: [get(metric, model, name, group=group, view=view) for metric in of_class]
                     for name in sizes
                 }
-                yield from printer.grid(f"{heading}: {model}", "", rows, sizes)
+                yield from printer.grid(f"{heading}: {model}", rows, sizes)
         calls = {
             name: [get("alert_rate", model, name, group=group, view="unknown")]
             for name in population.main.cases.classes
         }
         made = {name: row for name, row in calls.items() if row[0] and row[0].numerator}
-        yield from printer.grid(f"Calls for Cases of Unknown Primary: {model}", "", made)
+        yield from printer.grid(f"Calls for Cases of Unknown Primary: {model}", made)
 
 
 def _group_differences(printer: Printer, model: str, prefix: str, within: set[str]) -> Iterator[Block]:
@@ -92,7 +92,7 @@ def subgroups(printer: Printer, population: Population) -> Iterator[Block]:
                 level: [get(metric, model, group=each.group) for metric in HEADLINE]
                 for level, each in levels.items()
             }
-            yield from printer.grid(f"By {column}: {model}", "", rows)
+            yield from printer.grid(f"By {column}: {model}", rows)
             yield from _group_differences(
                 printer, model, population.group, {each.group for each in levels.values()}
             )

@@ -122,7 +122,7 @@ def blocks(printer: Printer, setting: Setting, rater: str, titled: bool) -> Iter
             name: [estimates.get(metric, rater, name, group=setting.group) for metric in metrics]
             for name in sizes
         }
-        yield from printer.grid(heading, "", rows, sizes)
+        yield from printer.grid(heading, rows, sizes)
     thresholds = setting.thresholds if setting.rater(rater).probabilities else ()
     chosen = (
         thresholds
@@ -138,5 +138,5 @@ def blocks(printer: Printer, setting: Setting, rater: str, titled: bool) -> Iter
             for name in sizes
         }
         yield from printer.grid(
-            f"Acting on a Probability of {printer.style.exact(threshold)} or More", "", rows, sizes
+            f"Acting on a Probability of {printer.style.exact(threshold)} or More", rows, sizes
         )

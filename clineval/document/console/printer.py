@@ -67,7 +67,6 @@ class Printer:
     def grid(
         self,
         heading: str,
-        first: str,
         rows: Mapping[str, Sequence[Estimate | None]],
         sizes: Mapping[str, int] | None = None,
         footnote: str = "",
@@ -75,7 +74,7 @@ class Printer:
         """One metric in each column. Empty columns and rows are left out; each NA is explained."""
         rows = {name: cells for name, cells in rows.items() if any(cells)}
         named = [next(filter(None, column), None) for column in zip(*rows.values(), strict=True)]
-        columns = [Column(first, "left"), Column("n")]
+        columns = [Column("", "left"), Column("n")]
         columns += [Column(title_of(row.metric, bool(row.label)), "left") for row in named if row]
         body: list[list[Cell]] = [
             [

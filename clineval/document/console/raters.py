@@ -23,7 +23,7 @@ def side_by_side(printer: Printer, population: Population) -> Iterator[Block]:
         ranked = {row.rater: [row] for row in selection.ranking[:MOST_RANKED]}
         ranked[f"{selection.apparent.rater}, corrected for the choice"] = [selection.corrected]
         shown = f"The best {len(ranked) - 1} of {len(selection.ranking)}, on the cases that all share."
-        yield from printer.grid("Candidates", "", ranked, footnote=shown)
+        yield from printer.grid("Candidates", ranked, footnote=shown)
     names = [
         rater.name
         for rater in population.main.cases.raters
@@ -36,7 +36,7 @@ def side_by_side(printer: Printer, population: Population) -> Iterator[Block]:
             ]
             for name in [*names, *_NAMES]
         }
-        yield from printer.grid("Models and Readers", "", rows)
+        yield from printer.grid("Models and Readers", rows)
 
 
 def difference_table(
@@ -91,7 +91,7 @@ def comparisons(printer: Printer, population: Population) -> Iterator[Block]:
             ]
             for name in people
         }
-        yield from printer.grid(f"{model} minus each reader, on the cases that the reader read", "", rows)
+        yield from printer.grid(f"{model} minus each reader, on the cases that the reader read", rows)
 
 
 def agreement(printer: Printer, population: Population) -> Iterator[Block]:
@@ -113,7 +113,7 @@ def agreement(printer: Printer, population: Population) -> Iterator[Block]:
         ]
         for name in cases.classes
     }
-    yield from printer.grid("Agreement by Class", "", by_class)
+    yield from printer.grid("Agreement by Class", by_class)
     names = [*population.featured, *(rater.name for rater in cases.with_role("reader"))]
     pairs = [
         row
@@ -126,5 +126,5 @@ def agreement(printer: Printer, population: Population) -> Iterator[Block]:
         footnote += f"The five lowest and five highest of {len(pairs)} pairs."
         pairs = pairs[:5] + pairs[-5:]
     yield from printer.grid(
-        "Agreement in Pairs", "", {f"{row.rater} and {row.versus}": [row] for row in pairs}, footnote=footnote
+        "Agreement in Pairs", {f"{row.rater} and {row.versus}": [row] for row in pairs}, footnote=footnote
     )
