@@ -44,9 +44,8 @@ def spellings(
         )
     if respelled := sum(count for text, count in cells.items() if text != names[label_key(text)]):
         log.note(
-            f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, "
-            "spaces or the "
-            "form of a character or number, and was merged with it."
+            f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, spaces "
+            "or the form of a character or number, and was merged with it."
         )
     return names
 
@@ -57,9 +56,8 @@ def display_order(
     """The stated classes, then the rest from the commonest down. `sizes` are by key."""
     if ordered and not stated:
         raise InputError(
-            "ordered needs the order of the grades. "
-            "List them from lowest to highest with the classes option: "
-            f"they are {quoted(sorted(names.values(), key=natural_order), 12)}."
+            "ordered needs the order of the grades. List them from lowest to highest with the classes "
+            f"option: they are {quoted(sorted(names.values(), key=natural_order), 12)}."
         )
     first = dict.fromkeys(map(label_key, stated))
     keys = sorted(

@@ -43,11 +43,9 @@ def to_factor(column: Column, option: str, private: Collection[str], n_people: i
         return with_missing(["recorded"], np.where(np.isnan(numbers), -1, 0), numbers)
     if too_fine(found, n_people):
         raise InputError(
-            f"{opening} it has {len(found.texts):,} different values for {counted(n_people, 'patient')}, "
-            "so they could "
-            f"identify someone. Group them into a few (at most {MAX_LEVELS}). "
-            "A measurement such as age can go in "
-            "characteristics, if every cell is a number or blank."
+            f"{opening} it has {len(found.texts):,} different values for {counted(n_people, 'patient')}, so "
+            f"they could identify someone. Group them into a few (at most {MAX_LEVELS}). A measurement such "
+            "as age can go in characteristics, if every cell is a number or blank."
         )
     found = column.distinct(log)
     stated = {fold(level): place for place, level in enumerate(column.categories)}

@@ -95,9 +95,8 @@ def by_patient(patient: Ints, truth: Ints, cohort: Factor | None, log: Log) -> t
         )
     if several.any():
         log.warn(
-            f"More than one reference diagnosis: {counted(int(several.sum()), 'patient')}. "
-            "Each is scored once for "
-            "each diagnosis, from the cases that have it, and is still resampled as one person."
+            f"More than one reference diagnosis: {counted(int(several.sum()), 'patient')}. Each is scored "
+            "once for each diagnosis, from the cases that have it, and is still resampled as one person."
         )
     lowest = -people.highest(-truth)[people.of_case]  # "unknown" says more than a blank
     truth = np.where(inherits, diagnosis, np.where(truth == NO_TRUTH, np.minimum(lowest, NO_TRUTH), truth))

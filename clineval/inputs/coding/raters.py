@@ -33,9 +33,8 @@ def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
     # Spellings merge later, so leave them room.
     if len(most) > 4 * MAX_CLASSES:
         raise InputError(
-            f'Column "{column.name}" has {len(most):,} different labels, such as {quoted(most[:3])}, '
-            "and the limit is "
-            f"{MAX_CLASSES} classes. Is it an identifier or a score?"
+            f'Column "{column.name}" has {len(most):,} different labels, such as {quoted(most[:3])}, and '
+            f"the limit is {MAX_CLASSES} classes. Is it an identifier or a score?"
         )
     return choices
 
@@ -111,11 +110,9 @@ class RaterBuilder:
             return _Outputs(labels, values, np.append(classes, other), np.append(calls, other), True)
         if stated is None:
             raise InputError(
-                "One probability column is enough only for two classes, "
-                f'and "{who.private_name}" has one for '
-                f"{quoted(self.classes)}. Give a column for each class, or the calls as predicted, "
-                "or list the "
-                "two classes in classes and merge the rest with rename."
+                f'One probability column is enough only for two classes, and "{who.private_name}" has one '
+                f"for {quoted(self.classes)}. Give a column for each class, or the calls as predicted, or "
+                "list the two classes in classes and merge the rest with rename."
             )
         self.log.warn(
             f'Only "{self.classes[classes[0]]}" has a probability, which is read as a one-vs-rest score.'

@@ -98,9 +98,8 @@ class Settings:
         has_cases = self.cases.class_sizes > 0
         if (empty := (shares > 0) & ~has_cases).any():
             raise InputError(
-                f"target_mix gives a share to {self._names(empty)}, but the study has no such case, "
-                "so nothing is "
-                "known of how they would be called. Leave it out, or merge it with rename."
+                f"target_mix gives a share to {self._names(empty)}, but the study has no such case, so "
+                "nothing is known of how they would be called. Leave it out, or merge it with rename."
             )
         if (left_out := has_cases & ~named).any():
             self.log.warn(f"target_mix leaves out {self._names(left_out)}, whose share is taken to be 0.")
@@ -154,8 +153,7 @@ class Settings:
             if not np.isnan(costs[truth, call]) and costs[truth, call] != cost:
                 raise InputError(
                     f"The cost of {cell} is {cost:g}, but {costs[truth, call]:g} for a class that rename "
-                    "merges with it. "
-                    "Give the merged class one row and one column."
+                    "merges with it. Give the merged class one row and one column."
                 )
             costs[truth, call] = cost
         for side, places in (("row", down), ("column", across)):

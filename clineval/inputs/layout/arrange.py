@@ -58,11 +58,9 @@ def _wide(table: Table, layout: Layout, models: list[RaterColumns], options: Opt
         _warn_if_stacked(table, layout, log)
     elif repeats := repeated(layout.case, layout.case.distinct()):
         log.problems.append(
-            f"{repeats}, but each case must have one row. Remove the duplicates; or, "
-            "if the rows are slides of one "
-            "person, give the column as patient; or, if they are calls by different raters, "
-            "name their column "
-            "with the rater option."
+            f"{repeats}, but each case must have one row. Remove the duplicates; or, if the rows are slides "
+            "of one person, give the column as patient; or, if they are calls by different raters, name "
+            "their column with the rater option."
         )
     return replace(layout, raters=tuple(raters))
 
@@ -78,9 +76,8 @@ def _warn_if_stacked(table: Table, layout: Layout, log: Log) -> None:
             stacked = len(pairs) >= 1.5 * len(np.unique(patients))
         if stacked and name not in layout.factors:
             log.warn(
-                f"The rows seem to be calls on the same cases by {len(who.texts)} raters, "
-                f'named in column "{name}", '
-                "and were pooled as if one model had made them all. Give that column as rater, "
+                f"The rows seem to be calls on the same cases by {len(who.texts)} raters, named in column "
+                f'"{name}", and were pooled as if one model had made them all. Give that column as rater, '
                 "or keep one with where."
             )
 
@@ -166,9 +163,8 @@ def _long_raters(
 def _rows_by_case(own: Flags, case_of: Ints, key: Column, cases: Labels, rater: str) -> Ints:
     if repeats := repeated(key, Labels(cases.texts, np.where(own, cases.codes, BLANK))):
         raise InputError(
-            f'{repeats} for the rater "{rater}", who must have one row for each case. Remove the duplicates, '
-            "or "
-            "name a column that tells the cases apart with the case option."
+            f'{repeats} for the rater "{rater}", who must have one row for each case. Remove the '
+            "duplicates, or name a column that tells the cases apart with the case option."
         )
     rows = np.full(case_of.max() + 1, BLANK)
     rows[case_of[own]] = np.flatnonzero(own)

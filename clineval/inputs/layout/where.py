@@ -54,9 +54,8 @@ def filtered(table: Table, where: Iterable[str], private: Collection[str], log: 
             remaining = keep & _holds(condition, column, public, log)
             if not remaining.any():
                 raise InputError(
-                    f"No row is left after where {quoted(condition.texts)}. "
-                    "Conditions on different columns must all "
-                    f"hold. That column has {quoted(column.distinct().texts)}."
+                    f"No row is left after where {quoted(condition.texts)}. Conditions on different columns "
+                    f"must all hold. That column has {quoted(column.distinct().texts)}."
                 )
             keep = remaining
             log.exclude(condition.reason if public else f"Left out by {WITHHELD}", int(keep.sum()))

@@ -143,8 +143,7 @@ def _join_one(table: Table, other: Named, role: str, options: Options, log: Log)
     if not (match >= 0).any():
         raise InputError(
             f'No identifier in "{their_key.name}" of {other.file} ({quoted(theirs.texts, 3)}) is in the '
-            "table "
-            f"({quoted(ours.texts, 3)}). Spell them alike in both files."
+            f"table ({quoted(ours.texts, 3)}). Spell them alike in both files."
         )
     row_of = np.full(len(theirs.texts) + 1, BLANK)
     row_of[theirs.codes[theirs.codes >= 0]] = np.flatnonzero(theirs.codes >= 0)

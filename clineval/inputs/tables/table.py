@@ -98,9 +98,8 @@ def _as_one(namesakes: list[Column]) -> Column:
     if differing.any():
         raise InputError(
             "Columns of the same name disagree: "
-            f"{' and '.join(each.locate(differing) for each in namesakes)}. "
-            "Rename all but one. If each file is one reader's, give the files' names, without the ending, "
-            "as readers."
+            f"{' and '.join(each.locate(differing) for each in namesakes)}. Rename all but one. If each "
+            "file is one reader's, give the files' names, without the ending, as readers."
         )
     present = np.array([column.present for column in namesakes])
     best = np.argmax(present * 1 + (codes >= 0), axis=0)
