@@ -89,6 +89,7 @@ class Options(BaseModel):
     # Raters
     rater: str | None = _option("Long layout: the column that says who made the call.")
     models: dict[str, ModelColumns] = _option("Wide layout: each model's call and probability columns.", {})
+    lead: str | None = _option("The model that leads the report. Without it, the first.")
     readers: tuple[str, ...] = _option("Columns, or rater values, that are people.", ())
     aided: dict[str, str] = _option("UNAIDED=AIDED: a reader's calls without and with the model.", {})
     ranked: str | dict[str, tuple[str, ...]] | None = _option(

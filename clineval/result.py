@@ -12,14 +12,13 @@ import pandas as pd
 from clineval.analyses import curves
 from clineval.analyses.findings import findings
 from clineval.analyses.results import Population, Results
-from clineval.analyses.setting import Setting
 from clineval.document.console import summary_blocks
 from clineval.document.numbers import load_style
 from clineval.document.sentences import say
 from clineval.document.templates import with_template_defaults
 from clineval.errors import InputError
 from clineval.inputs.labels import chosen_label
-from clineval.measures.counts import confusion_counts
+from clineval.measures.counts import confusion_counts, two_by_two
 from clineval.measures.measure import Needs
 from clineval.measures.sample import Sample
 from clineval.options import validated
@@ -95,9 +94,7 @@ class Result:
             next(iter(by_name)) if cohort is None else chosen_label("cohort", cohort, list(by_name))
         ]
 
-    def _sample(
-        self, needs: Needs, rater: str | None, cohort: str | None, view: str
-    ) -> tuple[Setting, Sample]:
+    def _sample(self, needs: Needs, rater: str | None, cohort: str | None, view: str) -> Sample:
         if not self._results.has_reference:
             raise InputError("This needs a reference standard. Name its column with truth.")
         population = self._population(cohort)
@@ -107,16 +104,18 @@ class Result:
         sample = setting.sample(setting.rater(name), needs)
         if sample is None:
             raise InputError(f"{name} has no {needs} here.")
-        return setting, sample
+        return sample
+
+    def _counted(self, rater: str | None, cohort: str | None, view: str) -> Sample:
+        sample = self._sample("calls", rater, cohort, view)
+        if sample.target is not None:
+            raise InputError(f"The {view} view reweights the cases, so it has no counts. See tidy().")
+        return sample
 
     def confusion(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
         """Counts, with the reference down the rows and the call across. By default, the leading model's."""
-        setting, sample = self._sample("calls", rater, cohort, view)
-        if setting.target is not None:
-            raise InputError(
-                f"The {view} view reweights the cases, so it has no counts. Its results are in tidy()."
-            )
-        classes, counts = list(setting.cases.classes), confusion_counts(sample)
+        sample = self._counted(rater, cohort, view)
+        classes, counts = list(sample.cases.classes), confusion_counts(sample)
         frame = pd.DataFrame(
             counts, pd.Index(classes, name="Reference"), pd.Index([*classes, "(no call)"], name="Prediction")
         )
@@ -124,11 +123,8 @@ class Result:
 
     def two_by_two(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
         """Each class against the rest: TP, FP, FN and TN."""
-        matrix = self.confusion(rater, cohort, view)
-        counts = matrix.to_numpy()
-        tp, true, called = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)[: len(counts)]
-        cells = {"TP": tp, "FP": called - tp, "FN": true - tp, "TN": counts.sum() - true - called + tp}
-        return pd.DataFrame(cells, matrix.index.rename("Class"))
+        sample = self._counted(rater, cohort, view)
+        return pd.DataFrame(two_by_two(sample), pd.Index(sample.cases.classes, name="Class"))
 
     def curve(
         self,
@@ -139,15 +135,15 @@ class Result:
     ) -> pd.DataFrame:
         """The points of each class's curve. Decision curves are the `net_benefit` rows of `tidy()`."""
         name = chosen_label("curve", kind, list(_CURVE_COLUMNS))
-        setting, sample = self._sample("probabilities", rater, cohort, view)
+        sample = self._sample("probabilities", rater, cohort, view)
         lines: dict[int, Any]
         with np.errstate(all="ignore"):
             if name == "calibration":
-                lines = curves.smooth_calibration(sample, setting.scheme.level)
+                lines = curves.smooth_calibration(sample, self._results.options.level)
             else:
                 lines = (curves.roc_curves if name == "roc" else curves.precision_recall_curves)(sample)
         points = [
-            (setting.cases.classes[index], *point)
+            (sample.cases.classes[index], *point)
             for index, line in lines.items()
             for point in zip(*line, strict=True)
         ]

@@ -73,3 +73,10 @@ def test_only_the_layout_may_change_when_writing(result, tmp_path):
 
 def test_the_docstrings_example():
     assert doctest.testmod(clineval.api) == (0, 2)
+
+
+def test_the_user_chooses_the_leading_model():
+    models = {"first": {"predicted": list("abb")}, "second": {"predicted": list("aab")}}
+    result = clineval.evaluate(truth=list("aab"), models=models, lead="Second", replicates=50)
+    assert list(result.glance()["rater"]) == ["second", "first"]
+    assert result.confusion().loc["a", "a"] == 2

@@ -52,8 +52,7 @@ def precision_recall_curves(sample: Sample) -> dict[int, Line]:
 
 @dataclass(frozen=True)
 class CalibrationCurve:
-    smooth: Band | None  # None where cases are too few; `why_no_smooth` says so
-    why_no_smooth: str
+    smooth: Band | None  # None where cases are too few
     grouped: Band  # mean probability against observed share, with exact limits
     with_outcome: Floats  # the probabilities of the cases that have the outcome
     without_outcome: Floats
@@ -86,7 +85,6 @@ def _smooth(calibration: Calibration, level: float) -> Band | None:
 def _curve(calibration: Calibration, level: float) -> CalibrationCurve:
     return CalibrationCurve(
         _smooth(calibration, level),
-        calibration.ici().note,
         _grouped(calibration, level),
         calibration.probability[calibration.outcome == 1],
         calibration.probability[calibration.outcome == 0],

@@ -15,6 +15,7 @@ from clineval.intervals.contrast import Contrast
 
 # With more levels than this, each is set against the largest alone.
 MAX_LEVELS_IN_PAIRS = 6
+NOT_COMPARABLE = "the groups hold different classes, so these averages are not comparable"
 BETWEEN_GROUPS = tuple(
     measure for measure in COMPARABLE if measure.scope == "overall" or measure.name in ("sensitivity", "ppv")
 )
@@ -63,7 +64,7 @@ def _differences(setting: Setting, column: str, rater: Rater) -> Iterator[Reques
         for measure in (each for each in first if each in second):
             is_macro = measure.scope == "overall" and measure.rests_on_class
             unlike = is_macro and (first[measure].present != second[measure].present).any()
-            note = "the groups hold different classes, so these averages are not comparable" if unlike else ""
+            note = NOT_COMPARABLE if unlike else ""
             yield Request(
                 Contrast(measure, ((first[measure], second[measure]),)), rater.name, group=name, note=note
             )

@@ -20,8 +20,6 @@ class Tilt:
     n_rare: int
     rare_observed: float
     rare_expected: float
-    common_observed: float
-    common_expected: float
 
     @property
     def looks_rebalanced(self) -> bool:
@@ -52,5 +50,6 @@ def tilt_towards_rare(sample: Sample) -> Tilt:
     return Tilt(
         float(ndtr(scores.sum() / np.sqrt(variance))) if variance > 0 else 1.0,
         int(rare.sum()),
-        *(float(counts[side].sum()) for side in (rare, ~rare) for counts in (observed, expected)),
+        float(observed[rare].sum()),
+        float(expected[rare].sum()),
     )

@@ -13,6 +13,7 @@ from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import find
 
+MINUS_SCORED = " - scored"
 KINDS = {"no_reference": NO_TRUTH, "unknown": UNKNOWN_TRUTH}
 NEED_NO_TRUTH = (find("answer_rate", "overall"), find("mean_confidence"), find("alert_rate", "class"))
 
@@ -22,7 +23,7 @@ def _against_scored(blind: Setting, rater: Rater, view: str, rows: Flags, scored
     for measure, sample in blind.samples_for(NEED_NO_TRUTH, rater, rows):
         yield alone(measure, sample, view=view)
         if measure in rest:
-            yield Request(Contrast(measure, ((sample, rest[measure]),)), rater.name, view=f"{view} - scored")
+            yield Request(Contrast(measure, ((sample, rest[measure]),)), rater.name, view=view + MINUS_SCORED)
 
 
 def _requests(blind: Setting, cases: Cases, rater: Rater) -> Iterator[Request]:

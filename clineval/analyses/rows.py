@@ -14,6 +14,8 @@ from clineval.intervals.exact import holm
 from clineval.measures.measure import Measure
 from clineval.measures.sample import FEW_CASES, Sample, Tally, observed
 
+HOLM = "; Holm-adjusted across classes"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -101,7 +103,7 @@ def rows_of(request: Request, interval: Interval, group: str, view: str) -> list
             if low == high:
                 said.append("every resample was alike, so this interval understates the uncertainty")
             if adjusted:
-                method += "; Holm-adjusted across classes"
+                method += HOLM
                 said.append(f"unadjusted p = {raw_p[at]:.3g}")
         note = "; ".join(filter(None, said))
         rows.append(

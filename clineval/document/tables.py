@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.findings.phrases import NOT_COMPARABLE, rater_title
+from clineval.analyses.findings.phrases import rater_title
+from clineval.analyses.groups import NOT_COMPARABLE
 from clineval.analyses.metrics import describe
 from clineval.analyses.readers import is_non_inferior
 from clineval.document.blocks import Cell, Column, Subhead, Table
@@ -142,9 +143,8 @@ class _Printer:
         if shown.form == "per thousand":
             value, low, high = (1000 * each for each in (row.estimate, row.conf_low, row.conf_high))
             return f"{self.style.number(value, 0)} ({self.style.limits(low, high, 0)})"
-        doubt = "the groups hold different classes, so these averages are not comparable"
         return self.style.interval(row, digits_of(row), signed=signed) + self._mark(
-            doubt * (NOT_COMPARABLE in row.note)
+            NOT_COMPARABLE * (NOT_COMPARABLE in row.note)
         )
 
     def notes(self) -> list[str]:

@@ -5,6 +5,5 @@
 
 from clineval.inputs.loading import load
 from clineval.inputs.public import public_options
-from clineval.inputs.tables.files import read_table
 
-__all__ = ["load", "public_options", "read_table"]
+__all__ = ["load", "public_options"]

@@ -12,7 +12,7 @@ import pandas as pd
 from clineval.errors import InputError
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.settings import Settings
-from clineval.inputs.labels import find_label, label_key
+from clineval.inputs.labels import chosen_label, find_label, label_key
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import case_columns, model_columns, private_columns
 from clineval.inputs.layout.where import filtered
@@ -165,6 +165,9 @@ def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:
         log.stop_on_problems()
     layout = arranged(table, options, log)
     cases, identities, meanings = coded_cases(layout, private, options, log)
+    if options.lead is not None:
+        lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
+        cases = replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
     cohort = None if options.cohort is None else table.column(options.cohort).name
     settings = Settings(cases, meanings, log)
     found: dict[str, Any] = {}

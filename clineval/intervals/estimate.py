@@ -12,6 +12,7 @@ from clineval.intervals.panel import has_few_cases, panel_intervals, widened
 from clineval.intervals.resampler import Resampler
 
 MIX_IS_FIXED = "no interval: the class mix is fixed"
+MCNEMAR, SIGN_FLIP = "p by exact McNemar", "p by exact sign-flip test of patients"
 
 
 def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
@@ -36,11 +37,11 @@ def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
     if not contrast.paired or contrast.panel or contrast.measure.outcomes is None:
         return interval
     leads = patient_leads(contrast).T
-    test = "exact McNemar" if contrast.terms[0][0].simple else "exact sign-flip test of patients"
+    test = MCNEMAR if contrast.terms[0][0].simple else SIGN_FLIP
     return replace(
         interval,
         p_value=np.array([sign_flip_p(row) for row in leads]),
-        method=[f"{method}; p by {test}" for method in interval.method],
+        method=[f"{method}; {test}" for method in interval.method],
     )
 
 

@@ -87,3 +87,9 @@ def confusion_counts(sample: Sample) -> Ints:
     size = sample.n_classes
     cells = sample.truth * (size + 1) + np.where(sample.calls < 0, size, sample.calls)
     return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+
+
+def two_by_two(sample: Sample) -> dict[str, Ints]:
+    """Each class's own table, as whole numbers."""
+    counts = call_counts(Tally(sample, np.ones((len(sample.cases), 1))))
+    return {name: getattr(counts, name.lower())[:, 0].astype(np.int64) for name in ("TP", "FP", "FN", "TN")}

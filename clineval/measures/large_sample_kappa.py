@@ -10,6 +10,7 @@ from clineval.measures.measure import Fitted
 from clineval.measures.sample import Sample
 
 PLENTY = 100
+DELTA_METHOD = "delta method, by patient"
 
 
 def has_plenty(sample: Sample) -> bool:
@@ -29,7 +30,7 @@ def _fit(sample: Sample, level: float) -> list[Fitted]:
     influence = (agree - (1 - kappa) * (second[sample.truth] + first[sample.calls])) / (1 - chance)
     by_patient = np.bincount(sample.patient, influence - influence.mean()) / len(sample)
     reach = ndtri(0.5 + level / 2) * np.sqrt(by_patient @ by_patient)
-    return [Fitted(kappa, kappa - reach, kappa + reach, "delta method, by patient")]
+    return [Fitted(kappa, kappa - reach, kappa + reach, DELTA_METHOD)]
 
 
 LARGE_SAMPLE_KAPPA = replace(find("kappa"), fit=_fit)

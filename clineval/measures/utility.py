@@ -18,6 +18,7 @@ from clineval.measures.unseen import NEITHER, Unseen
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
 ROUNDING = 1e-12
+UNPRICED = "is priced as the worst call for its class"
 # Of a whole unseen patient: the least that kept coverage in simulation.
 IN_LARGE_FIXED_CLASS = 0.8
 
@@ -171,9 +172,7 @@ def _cost_of_cases(sample: Sample) -> Floats:
 
 def _unpriced(sample: Sample) -> str:
     count = np.isnan(_costs(sample)[sample.truth, sample.calls]).sum()
-    return (
-        f"no call ({count} of {len(sample)} cases) is priced as the worst call for its class" if count else ""
-    )
+    return f"no call ({count} of {len(sample)} cases) {UNPRICED}" if count else ""
 
 
 _COST = {"bounds": (-np.inf, np.inf), "applies": lambda sample: sample.costs is not None}

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import xlwt
 
-from clineval.inputs import load, read_table
+from clineval.inputs import load
 
 HEADER = ["slide", "patient", "truth", "predicted", "p_Akciğer", "p_Colon, rectum", "p_İnce bağırsak"]
 ROWS = [
@@ -217,10 +217,3 @@ def test_what_is_no_file(write, refusal, tmp_path):
 def test_too_many_rows(write, refusal, monkeypatch):
     monkeypatch.setattr("clineval.inputs.tables.grid.MAX_ROWS", 10)
     assert "past the limit of 10 rows" in refusal(write("truth,predicted\n" + "a,a\n" * 100))
-
-
-def test_read_table_gives_labels_and_numbers(write):
-    table = read_table(write(TEXT_FORMS["padded title"]))
-    assert table.names == HEADER
-    assert table.column("Truth").distinct().spelled_out() == tuple(FRAME.truth)
-    assert table.column(HEADER[4]).numbers().tolist() == FRAME[HEADER[4]].tolist()

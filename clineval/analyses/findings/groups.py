@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from clineval.analyses.findings.cohort import Cohort, in_each, level_pairs
 from clineval.analyses.findings.phrases import (
-    NOT_COMPARABLE,
     Finding,
     Phrase,
     clauses,
@@ -17,7 +16,7 @@ from clineval.analyses.findings.phrases import (
     which_cohort,
     who,
 )
-from clineval.analyses.groups import patients_in_several
+from clineval.analyses.groups import NOT_COMPARABLE, patients_in_several
 from clineval.analyses.results import Results
 
 FEWEST_PATIENTS_IN_SUBGROUP = 30

@@ -10,7 +10,7 @@ from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.inputs.cases import LONE_MODEL, UNCORRECTED, Cases
 
 MOST_NAMED = 6
-NOT_COMPARABLE = "not comparable"  # in the note of a difference between averages over different classes
+
 _PROPER_NAMES = ("Brier", "Cohen", "Fleiss", "Gwet", "Hand", "Krippendorff")
 _IN_WORDS = {
     LONE_MODEL: "model",

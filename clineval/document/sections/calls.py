@@ -27,7 +27,8 @@ from clineval.document.tables import (
     table,
 )
 from clineval.inputs.cases import Ints
-from clineval.measures.counts import confusion_counts
+from clineval.measures.counts import confusion_counts, two_by_two
+from clineval.measures.sample import Sample
 
 _ELSEWHERE = ("errors_within_family", "expected_cost", "constant_call_cost")
 _OVERALL = [
@@ -42,10 +43,17 @@ _COMMONEST_CONFUSIONS = 10
 _AXIS_TITLE_INCHES = 4.4
 
 
-def _counts(subject: Subject) -> Ints:
+_CELLS = ("TP", "FN", "FP", "TN")
+
+
+def _sample(subject: Subject) -> Sample:
     sample = subject.sample()
     assert sample is not None
-    return confusion_counts(sample)
+    return sample
+
+
+def _counts(subject: Subject) -> Ints:
+    return confusion_counts(_sample(subject))
 
 
 def _overall(report: Report) -> Iterator[Table]:
@@ -155,15 +163,13 @@ def _two_by_two(report: Report) -> Iterator[Table]:
     metrics = [name for name in ("f1", "lr_positive", "lr_negative") if name in report.computed]
     rows: list[Row] = []
     for subject in report.subjects:
-        counts, classes = _counts(subject), subject.cohort.cases.classes
+        counts, classes = two_by_two(_sample(subject)), subject.cohort.cases.classes
         rows.append(Subhead(subject.name))
         for name, size in subject.sizes.items():
-            index = classes.index(name)
-            found, called = counts[index, index], counts[:, index].sum()
-            cells = (size, found, size - found, called - found, counts.sum() - size - called + found)
+            cells = (size, *(counts[cell][classes.index(name)] for cell in _CELLS))
             shown = [Shown(subject.get(metric, label=name)) for metric in metrics]
             rows.append([name, *(count_cell(report, cell) for cell in cells), *shown])
-    titles = ["Cases", "TP", "FN", "FP", "TN", *(describe(metric).title for metric in metrics)]
+    titles = ["Cases", *_CELLS, *(describe(metric).title for metric in metrics)]
     caption = report.say(
         "each class against all the others, for {whose}.", whose=report.whose(report.subjects)
     )

@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterator
 
 from clineval.analyses.estimates import Estimate
 from clineval.analyses.readers import AVERAGE_READER
+from clineval.analyses.rows import HOLM
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.references import Citations
 from clineval.document.report import Report
 from clineval.document.sections import interval_methods
 from clineval.document.sentences import joined
 from clineval.inputs.cases import NO_CALL
+from clineval.intervals.bootstrap import PERCENTILE, REPAIRED
+from clineval.intervals.estimate import MCNEMAR, SIGN_FLIP
 from clineval.intervals.panel import FIXED_READERS, MIN_RANDOM_READERS, RANDOM_READERS, WIDENED
+from clineval.measures.large_sample_kappa import DELTA_METHOD
 from clineval.measures.sample import FEW_CASES
 from clineval.measures.scores import CLIP
 from clineval.version import __version__
@@ -132,15 +136,15 @@ def _utility(report: Report, cite: Citations) -> Iterator[str]:
 
 def _has_bootstrap_p(row: Estimate) -> bool:
     is_difference = bool(row.versus) or " - " in row.group or " - " in row.view
-    return is_difference and row.p_value >= 0 and "bootstrap" in row.method and "p by" not in row.method
+    return is_difference and row.p_value >= 0 and row.method.removesuffix(HOLM) in (REPAIRED, PERCENTILE)
 
 
 def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
     if any(row.versus and not row.metric.startswith("pairwise") for row in report.results.estimates):
         yield "Differences between raters use the cases that both had, and the same resamples for both."
     tests = {
-        "McNemar": "the exact McNemar test",
-        "sign-flip": "an exact test that exchanges the two raters within each patient",
+        MCNEMAR: "the exact McNemar test",
+        SIGN_FLIP: "an exact test that exchanges the two raters within each patient",
     }
     if used := [words for method, words in tests.items() if _used(report, method)]:
         yield f"Paired proportions were compared by {' or '.join(used)}."
@@ -150,7 +154,7 @@ def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
             f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot "
             f"fall under about {least}."
         )
-    if _used(report, "Holm"):
+    if _used(report, HOLM):
         yield f"Tests of single classes have Holm's adjustment {cite('holm')}; no others are adjusted."
     if selection := report.results.populations[0].selection:
         yield (
@@ -196,7 +200,7 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
             f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a "
             "class."
         )
-    if _used(report, "delta"):
+    if _used(report, DELTA_METHOD):
         yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
         yield (

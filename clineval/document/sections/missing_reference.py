@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from clineval.analyses.estimates import Estimate
+from clineval.analyses.missing_reference import MINUS_SCORED
 from clineval.document.blocks import Block, Table
 from clineval.document.report import Report, Subject, headed
 from clineval.document.tables import COUNTED, TESTED, Field, Heads, Line, across
@@ -30,7 +31,7 @@ def _bounds(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
 
 def _against_scored(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
     def get(subject: Subject, kind: str, metric: str, difference: bool = False) -> Estimate | None:
-        return subject.get(metric, view=f"{kind} - scored" if difference else kind)
+        return subject.get(metric, view=kind + MINUS_SCORED if difference else kind)
 
     groups = [
         (each.name, [([title], partial(get, each, kind)) for kind, title in _KINDS.items()])

@@ -17,6 +17,7 @@ from clineval.document.figures.sheet import GUIDE, INK, LOOKS, Look, Scale
 from clineval.document.report import Report, Subject, cohort_title, headed
 from clineval.document.tables import COUNTED, Field, Heads, Line, across, rater_lines
 from clineval.measures.counts import confusion_counts
+from clineval.measures.utility import UNPRICED
 
 _TREAT_ALL = replace(GUIDE, colour=INK)
 _TREAT_NONE = Look(INK, thickness=0.5)
@@ -157,7 +158,7 @@ def _costs(report: Report) -> Iterator[Table]:
     fields = [Field("expected_cost"), Field("accuracy", COUNTED)]
     groups = [(cohort_title(cohort), _cost_lines(cohort)) for cohort in report.cohorts]
     unpriced = {
-        row.note for row in report.results.estimates if row.metric == "expected_cost" and "priced" in row.note
+        row.note for row in report.results.estimates if row.metric == "expected_cost" and UNPRICED in row.note
     }
     footnote = "An abstention is priced as the worst call for its class." * bool(unpriced)
     return across(report, Heads("costs", "Expected cost", caption, footnote), [""], groups, fields)

@@ -22,15 +22,10 @@ from clineval.inputs.log import Log
 from clineval.inputs.study import Source
 from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import HEAD, Grid, names_found, to_grid, to_table
-from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, from_frame
+from clineval.inputs.tables.table import Table, from_frame
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = "\t;,| "
-
-
-def read_table(path: str | Path, sheet: str | None = None, encoding: str | None = None) -> Table:
-    """Read any table as users save it. Ask its columns for `labels()`, `distinct()` or `numbers()`."""
-    return read_file(Path(path), sheet, encoding, CONVENTIONAL_KEYS, "table", Log())
 
 
 def read_file(
