@@ -209,6 +209,12 @@ NOT_TOGETHER = {
         *("rater", "models", "readers", "aided", "cohort", "by", "characteristics"),
     ),
 }
+_INSTEAD = {
+    (
+        "models",
+        "rater",
+    ): "The rater column names the models: leave out models, and choose the leading one with lead."
+}
 _KINDS = {
     "string": "text",
     "int": "a whole number",
@@ -237,6 +243,14 @@ def kinds_of(annotation: Any) -> dict[Any, Any]:
     return {get_origin(member) or member: member for member in members if member is not type(None)}
 
 
+def plain_number(text: str) -> str:
+    """0,8 and 80% and %80 as Python reads them. 1,250 could mean two things, and is left to be refused."""
+    digits = text.strip().strip("%").strip()
+    if not re.fullmatch(r"[+-]?\d*[.,]?\d+", digits) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+        return text
+    return digits.replace(",", ".") + "e-2" * ("%" in text)
+
+
 def _coerced(value: Any, annotation: Any) -> Any:
     """Allow what is plainly meant: a number as a label, one item as a list, an array as a list."""
     kinds = kinds_of(annotation)
@@ -251,9 +265,14 @@ def _coerced(value: Any, annotation: Any) -> Any:
         value = value.item()
     if str in kinds and isinstance(value, PathLike | Real):
         return str(value)
-    if float in kinds and isinstance(value, str) and value.strip().endswith("%"):
-        return value.strip().removesuffix("%").strip() + "e-2"
+    if float in kinds and isinstance(value, str):
+        return plain_number(value)
     return value
+
+
+def _claimed(value: Any) -> Any:
+    """Python drops the last zero of 0.80, and a claim of 0.8 would hold from 0.75 to 0.85."""
+    return f"{value}0" if isinstance(value, Real) and re.fullmatch(r"-?[01]\.\d", str(value)) else value
 
 
 def _conditions(where: Mapping[Any, Any]) -> list[str]:
@@ -320,6 +339,8 @@ def validated(raw: Mapping[str, Any]) -> Options:
     given = {name: value for name, value in raw.items() if value is not None or name not in fields}
     if isinstance(given.get("where"), Mapping):
         given["where"] = _conditions(given["where"])
+    if isinstance(given.get("claims"), Mapping):
+        given["claims"] = {key: _claimed(value) for key, value in given["claims"].items()}
     try:
         options = Options.model_validate(
             {
@@ -330,7 +351,8 @@ def validated(raw: Mapping[str, Any]) -> Options:
     except ValidationError as failure:
         raise InputError(*_problems(failure)) from None
     if clashes := [
-        f"{name} cannot be used together with {other}. Leave one of them out."
+        f"{name} cannot be used together with {other}. "
+        + _INSTEAD.get((name, other), "Leave one of them out.")
         for name, others in NOT_TOGETHER.items()
         for other in others
         if getattr(options, name) and getattr(options, other)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import pandas as pd
 from tqdm import tqdm
 
 from clineval.analyses.results import Results
@@ -17,6 +16,7 @@ from clineval.writers.excel import write_sheet, write_tables
 from clineval.writers.figures import write_figures
 from clineval.writers.folder import PRIVATE, check_folder, output_folder
 from clineval.writers.pdf import write_pdf
+from clineval.writers.reader_key import write_key
 from clineval.writers.record import new_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
@@ -49,10 +49,9 @@ def check_destination(folder: Path, study: Study, options: Options) -> None:
 
 def _write_private(results: Results, folder: Path) -> None:
     if results.has_reference:
-        write_sheet(wrong_calls(results), folder / "errors.xlsx", "Wrong calls")
+        write_sheet(wrong_calls(results), folder / PRIVATE / "errors.xlsx", "Wrong calls")
     if readers := results.study.identities.readers:
-        key = pd.DataFrame(list(readers.items()), columns=["In the report", "In the input"])
-        write_sheet(key, folder / "readers.xlsx", "Readers")
+        write_key(readers, folder)
 
 
 def publish(results: Results, folder: Path) -> None:
@@ -61,7 +60,7 @@ def publish(results: Results, folder: Path) -> None:
     record = new_record(public_options(options, study), options.seed, study.sources)
     with output_folder(folder, record, _inputs(study)) as staging:
         write_results(results.estimates.frame(), staging / RESULTS)
-        _write_private(results, staging / PRIVATE)
+        _write_private(results, staging)
         for name, text in _TEXTS.items() if "text" in options.formats else ():
             (staging / name).write_text(text(results) + "\n", encoding="utf-8", newline="\n")
         if wanted := [writer for kind, writer in _DOCUMENTS.items() if kind in options.formats]:

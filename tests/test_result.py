@@ -46,7 +46,7 @@ def result():
 
 def test_glance_has_a_row_for_each_rater_in_each_cohort(result):
     found, table = result[0].glance(), result[1].query("site == 'south'")
-    assert list(found["rater"]) == ["model", "dr0", "dr1", "majority", "readers"] * 2
+    assert list(found["rater"]) == ["model", "dr0", "dr1", "readers"] * 2
     row = found.set_index(["group", "rater"]).loc["site=south", "dr1"]
     assert (row["n"], row["accuracy"]) == (60, pytest.approx((table["dr1"] == table["truth"]).mean()))
 

@@ -12,6 +12,7 @@ from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.inputs.labels import listed
 from clineval.inputs.study import Study
+from clineval.options import plain_number
 
 Named = Mapping[Any, float | str]
 Expectation = float | str | Named | None  # for all, for those named, or not stated
@@ -67,9 +68,8 @@ class Assumptions:
 
 def as_number(option: str, value: float | str) -> float:
     """A number, or the text of one. 5% is 0.05."""
-    text = str(value).strip()
     try:
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        return float(plain_number(str(value)))
     except ValueError:
         raise InputError(f'{option} must be a number such as 0.25, got "{value}".') from None
 
@@ -123,7 +123,7 @@ def _by_class(metric: str, stated: Expectation, labels: list[str]) -> dict[str, 
 
 def from_pilot(study: Study) -> Assumptions:
     """The class mix and the first rater's performance, in the first cohort."""
-    cases, notes = study.cases, [note.text for note in study.notes]
+    cases, notes = study.cases, [note.with_advice for note in study.notes]
     if study.cohort and len(levels := cases.factors[study.cohort].levels) > 1:
         cases = cases.take(cases.factors[study.cohort].codes == 0)
         notes.append(f'Cohorts are never pooled, so the pilot is "{levels[0]}". Choose another with where.')

@@ -11,6 +11,7 @@ from clineval.analyses.estimates import Estimate
 from clineval.analyses.rows import Request
 from clineval.analyses.setting import Setting
 from clineval.inputs.cases import Cases, Flags, Rater
+from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.intervals.contrast import Contrast
 
 # With more levels than this, each is set against the largest alone.
@@ -49,7 +50,7 @@ def subgroups(setting: Setting, column: str) -> dict[str, Setting]:
 
 
 def compared_levels(cases: Cases, column: str) -> list[tuple[str, str]]:
-    levels = levels_of(cases, column)
+    levels = {level: rows for level, rows in levels_of(cases, column).items() if level != MISSING_LEVEL}
     if len(levels) <= MAX_LEVELS_IN_PAIRS:
         return list(combinations(levels, 2))
     largest = max(levels, key=lambda level: levels[level].sum())

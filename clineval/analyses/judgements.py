@@ -91,9 +91,7 @@ def _rows(results: Results, option: str, key: str) -> Iterator[tuple[Population,
 def _stated_range(key: str, stated: str, most: float) -> tuple[float, float]:
     """A printed figure stands for everything that rounds to it."""
     try:
-        number = Decimal(
-            stated.replace("·", ".").replace(",", ".").replace("−", "-").strip().removesuffix("%")
-        )
+        number = Decimal(stated.replace("·", ".").replace(",", ".").replace("−", "-").strip().strip("%"))
     except InvalidOperation:
         number = Decimal("NaN")
     if not number.is_finite():
@@ -103,6 +101,17 @@ def _stated_range(key: str, stated: str, most: float) -> tuple[float, float]:
     exponent = int(number.as_tuple().exponent) or (-2 if most == 1 and scale == 1 else 0)
     slack = 10.0**exponent / 2 + 1e-12
     return (float(number) - slack) / scale, (float(number) + slack) / scale
+
+
+def _telling_digits(value: float, low: float, high: float) -> int:
+    """Printed as 0.725, a result of 0.7249 would seem to bear out a claim of 0.73."""
+
+    def sides(number: float) -> list[float]:
+        return [np.sign(round(number - edge, 10)) for edge in (low, high)]
+
+    if not np.isfinite(value):
+        return 3
+    return next((digits for digits in range(3, 10) if sides(round(value, digits)) == sides(value)), 10)
 
 
 def check_claims(results: Results) -> Iterator[Claim]:
@@ -115,7 +124,11 @@ def check_claims(results: Results) -> Iterator[Claim]:
             holds = low <= row.estimate <= high
             others = {} if holds else other_definitions(results.estimates, population.main, row)
             yield Claim(
-                stated, row, holds, tuple(name for name, value in others.items() if low <= value <= high)
+                stated,
+                row,
+                holds,
+                _telling_digits(row.estimate, low, high),
+                tuple(name for name, value in others.items() if low <= value <= high),
             )
 
 

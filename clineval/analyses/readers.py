@@ -13,6 +13,7 @@ from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Cases, Rater
 from clineval.intervals.contrast import Contrast
 
 AVERAGE_READER, MAJORITY, AVERAGE_AIDED = "readers", "majority", "aided"
+MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
 PANEL_METRICS = (
     "accuracy",
     "balanced_accuracy",
@@ -33,7 +34,7 @@ CHANGES = ("wrong_to_right", "right_to_wrong")
 def with_majority(cases: Cases) -> Cases:
     """Add the call that most readers made. Abstentions cast no vote, and a tie is no call."""
     readers = cases.with_role("reader")
-    if len(readers) < 2:
+    if len(readers) < MIN_VOTERS:
         return cases
     votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int16)
     for reader in readers:

@@ -36,6 +36,7 @@ class Claim:
     stated: str
     actual: Estimate
     holds: bool
+    digits: int  # the decimals that show on which side of the rounding the result lies
     explanations: tuple[str, ...] = ()  # other definitions that would give the stated figure
 
 

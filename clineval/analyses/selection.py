@@ -15,6 +15,7 @@ from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed
 from clineval.measures.unseen import Unseen
 
+CORRECTED = "bias_corrected"
 METHOD = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
 
 
@@ -101,7 +102,7 @@ def select(setting: Setting, metric: str) -> Selection:
         [min(low, apparent.conf_low + moved), max(high, apparent.conf_high + moved)], *measure.bounds
     )
     corrected = apparent._replace(
-        view="bias_corrected",
+        view=CORRECTED,
         estimate=value,
         conf_low=float(low),
         conf_high=float(high),

@@ -54,7 +54,7 @@ def rebalancing(
         click.echo(result)
     else:
         result.report(output)
-        click.echo("\n".join([*(note.text for note in notes), f"The report is in {output}"]))
+        click.echo("\n".join([*(note.with_advice for note in notes), f"The report is in {output}"]))
 
 
 rebalancing.params = [

@@ -58,9 +58,11 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
 
 
 def _estimate(row: Estimate, form: str, style: NumberStyle) -> str:
-    if form == "value":
+    digits = digits_of(row)
+    if form.startswith("value"):
+        digits = max(digits, int(form.removeprefix("value") or 0))
         row = row._replace(conf_low=float("nan"), conf_high=float("nan"))
-    return style.interval(row, digits_of(row), signed=form == "signed")
+    return style.interval(row, digits, signed=form == "signed")
 
 
 def _number(value: float, form: str, style: NumberStyle) -> str:

@@ -42,6 +42,7 @@ _ABBREVIATIONS = {
 class Shown:
     row: Estimate | None
     form: Form = "value"
+    digits: int | None = None  # in place of the measure's usual decimals
 
 
 Row = Sequence[Cell | Shown] | Subhead
@@ -143,7 +144,7 @@ class _Printer:
         if shown.form == "per thousand":
             value, low, high = (1000 * each for each in (row.estimate, row.conf_low, row.conf_high))
             return f"{self.style.number(value, 0)} ({self.style.limits(low, high, 0)})"
-        return self.style.interval(row, digits_of(row), signed=signed) + self._mark(
+        return self.style.interval(row, shown.digits or digits_of(row), signed=signed) + self._mark(
             NOT_COMPARABLE * (NOT_COMPARABLE in row.note)
         )
 

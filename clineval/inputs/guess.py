@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.labels import find_label, fold, label_key
-from clineval.inputs.layout.identifying import named_as_identifier
+from clineval.inputs.layout.identifying import has_dates, named_as_identifier
 from clineval.inputs.layout.roles import RATER_COLUMN
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.tables.column import Column
@@ -18,6 +19,7 @@ from clineval.options import Options
 _TRUTH = re.compile(r"truth|true|actual|gold|reference|expected|observed|final")
 _LIKE_TRUTH = re.compile(r"diagnos|label|class|type|target|outcome")
 _CALL = re.compile(r"pred|call|model|output|top|1st|(?<![a-z])ai(?![a-z])")
+_NUMBERING = re.compile(r"(?<![^\W_])(id|no|nr|num\w*|patient|mrn)(?![^\W_])")
 
 
 def _is_score(column: Column) -> bool:
@@ -103,6 +105,20 @@ class Guess:
         )
         found |= self._case_and_rater(found["patient"])
         return {option: value for option, value in found.items() if value}
+
+    def like_a_patient(self, taken: Collection[str | None]) -> str | None:
+        """A column of identifiers, by its name or its codes, of which some repeat."""
+        for column in self._table.columns:
+            if find_label(column.name, list(filter(None, taken))) is not None:
+                continue
+            found = column.take(np.arange(min(len(column), 5000))).distinct()
+            filled = found.counts().sum()
+            if not max(2, filled / 20) < len(found.texts) < filled or has_dates(found):
+                continue
+            codes = all(re.fullmatch(r"(?=.*\d)\w[\w/-]{4,}", text) for text in found.texts)
+            if codes or named_as_identifier(column) or _NUMBERING.search(fold(column.name)):
+                return column.name
+        return None
 
     def _calls(self, needed: bool) -> str | None:
         alike = self._sharing_labels(self._truth or "")

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 
 from clineval.errors import InputError, did_you_mean
@@ -83,6 +84,30 @@ def find_label(text: str, labels: Sequence[str]) -> int | None:
     """
     found = fitting_labels(text, labels)
     return found[0] if len(found) == 1 else None
+
+
+def usual_spelling(counts: Mapping[str, int]) -> str:
+    """The commonest; in a tie, Lung before lung before LUNG."""
+    return min(counts, key=lambda text: (-counts[text], text.isupper(), text.islower(), text))
+
+
+def probably_meant(text: str, labels: Iterable[str]) -> str | None:
+    """The label of which the text is a misspelling. Site C and Site D, or male and female, are not such.
+
+    >>> probably_meant("Igdir", ["Ankara", "Iğdır"])
+    'Iğdır'
+    """
+
+    def telling(label: str) -> tuple[str, ...]:
+        letters, signs = _without_punctuation(label)
+        return letters[:1], signs, *re.findall(r"\d+|\b(?:[ivx]+[abc]?|\w)\b", fold(label))
+
+    letters, marks = _without_punctuation(text)[0], telling(text)
+    by_letters = {
+        _without_punctuation(label)[0]: label for label in sorted(labels) if telling(label) == marks
+    }
+    nearest = get_close_matches(letters, by_letters, n=1, cutoff=0.8)
+    return by_letters[nearest[0]] if nearest else None
 
 
 def natural_order(text: str) -> tuple[list[tuple[float, str]], str]:

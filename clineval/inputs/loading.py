@@ -24,9 +24,14 @@ from clineval.inputs.tables.arrays import ArrayColumns
 from clineval.inputs.tables.files import is_workbook, read_file, sheet_names
 from clineval.inputs.tables.grid import without_total_row
 from clineval.inputs.tables.join import Named, joined
-from clineval.inputs.tables.matrix import as_counted_rows
+from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, content_hash, from_frame
 from clineval.options import Options, validated
+
+_MATRIX_HINT = (
+    "The table looks like a confusion matrix. If it is one, say which way it runs with the matrix option: "
+    "--matrix truth-in-rows or --matrix truth-in-columns."
+)
 
 
 def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
@@ -38,7 +43,12 @@ def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
     rows, options = gathered(table, given, log)
     if options.matrix is None:
         log.flow.append(FlowStep("Rows read", len(rows), "rows"))
-        study = _study(rows, options, given.get("costs"), log)
+        try:
+            study = _study(rows, options, given.get("costs"), log)
+        except InputError as error:
+            if not looks_like_a_matrix(rows):
+                raise
+            raise InputError(_MATRIX_HINT, *error.problems) from None
     else:
         rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
         log.flow.append(FlowStep("Cells", len(rows), "rows"))
@@ -195,5 +205,6 @@ def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:
         identities,
         cohort,
         by,
+        public_where=frozenset(log.public_where),
         **found,
     )

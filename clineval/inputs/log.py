@@ -19,14 +19,15 @@ class Log:
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
+    public_where: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
-    def note(self, text: str) -> None:
-        self._counts_by_note.setdefault(Note(text), [])
+    def note(self, text: str, advice: str = "") -> None:
+        self._counts_by_note.setdefault(Note(text, advice=advice), [])
 
-    def warn(self, text: str) -> None:
-        self._counts_by_note.setdefault(Note(text, warning=True), [])
+    def warn(self, text: str, advice: str = "") -> None:
+        self._counts_by_note.setdefault(Note(text, warning=True, advice=advice), [])
 
     def tally(self, what: str, rater: str, affected: Flags, warning: bool = False) -> None:
         """Count the cases of one rater. All raters share the note, so that twenty make one line."""
@@ -43,7 +44,8 @@ class Log:
 
     def exclude(self, reason: str, remaining: int) -> None:
         before = self.flow[-1]
-        self.flow.append(FlowStep(reason, remaining, before.unit, before.remaining - remaining))
+        if remaining < before.remaining:
+            self.flow.append(FlowStep(reason, remaining, before.unit, before.remaining - remaining))
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -22,12 +22,10 @@ def public_options(options: Options, study: Study) -> dict[str, Any]:
     }
     roles = [source.role for source in study.sources]
     raters = study.cases.raters
-    reasons = {step.reason for step in study.flow}
-    # The flow of cases shows a condition only if that is safe.
     where = [
         text
         for each in conditions(options.where)
-        for text in (each.texts if each.reason in reasons else [f"({WITHHELD})"])
+        for text in (each.texts if study.public_where.issuperset(each.texts) else [f"({WITHHELD})"])
     ]
     safe: dict[str, Any] = {
         "join": [role for role in roles if role.startswith("joined")],

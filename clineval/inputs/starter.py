@@ -48,14 +48,21 @@ def write_study_file(table: str | Path, destination: str | Path, **given: Any) -
         f"table = {_toml(_relative(table, destination.parent))}",
     ]
     examples = _examples(guess.classes)
+    hints = dict.fromkeys(guessed, " Guessed from the table: check it.")
+    values = guessed | chosen
+    taken = [values.get(option) for option in ("case", "truth", "predicted", "count", "rater")]
+    if "patient" not in values and (column := guess.like_a_patient(taken)):
+        examples["patient"] = column
+        hints["patient"] = (
+            f' "{column}" looks like an identifier and repeats: if it is the person, remove the #.'
+        )
     for heading, names in sections().items():
         lines += ["", f"# ---- {heading} ----"]
         for name in filter("checklist".__ne__, names):
-            advice = " Guessed from the table: check it." if name in guessed else ""
             lines += [
                 "",
-                _comment(f"{Options.model_fields[name].description}{advice}"),
-                _line(name, guessed | chosen, examples),
+                _comment(f"{Options.model_fields[name].description}{hints.get(name, '')}"),
+                _line(name, values, examples),
             ]
     _create(destination, "\n".join(lines) + "\n" + _checklist(chosen.get("checklist", {})))
     try:

@@ -1,6 +1,7 @@
-"""What changed between two output folders: versions, inputs, options, then numbers by size of change."""
+"""What changed between two output folders: the headline, the settings, then numbers by size of change."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
+from clineval.analyses.selection import CORRECTED
 from clineval.document.blocks import Block, Column, Heading, Paragraph, Table
+from clineval.writers.reader_key import READER, same_readers
 from clineval.writers.record import Record, read_record
 from clineval.writers.results_csv import read_results
 
@@ -17,6 +21,8 @@ _NUMBERS = ["estimate", "conf_low", "conf_high", "p_value", "numerator", "denomi
 _WORDS = ["method", "note"]
 _NOISE = {"rtol": 1e-9, "atol": 1e-12}  # two machines differ in the last digits
 _NAMES_LISTED = 8
+_HEADLINES = ("accuracy", "balanced_accuracy", "macro_auroc")
+_TINY = 10  # with fewer cases than this, a result jumps with each one
 
 # Each kind of row is ranked on its own, so that the numerous and the jumpy do not bury the headline.
 _KINDS = {
@@ -26,21 +32,27 @@ _KINDS = {
     "unbounded": "Ratios and other unbounded measures, by relative change",
     "threshold": "Results at thresholds",
 }
+_CHANGE_COLUMNS = [Column("", "left"), Column("Old"), Column("New"), Column("Change")]
 _NOUNS = {"rater": "Rater", "versus": "Comparison with", "group": "Group", "view": "View", "label": "Class"}
 _NOUNS |= {"metric": "Metric", "threshold": "Threshold"}
 
 
 def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int = 12) -> Sequence[Block]:
     """The differences, with the `limit` largest changes of each kind unless `show_all`."""
-    settings = _setting_tables(read_record(old), read_record(new))
-    before, after = _results(old), _results(new)
+    records = read_record(old), read_record(new)
+    settings = _setting_tables(*records)
+    people = same_readers(old, new)
+    renumbered = {was: now or f"former {was}" for was, now in (people or {}).items() if was != now}
+    before, after = _results(old, renumbered), _results(new, {})
     pairs = before.merge(after, on=[*_KEYS, "repeat"], suffixes=("_old", "_new"))
+    pairs["tiny"] = _rests_on_few(pairs)
     changed = pairs[_differs(pairs, _NUMBERS) | _differs(pairs, _WORDS)]
     membership = [
         *_unmatched("gone", "Results only in the old folder", before, after, show_all),
         *_unmatched("added", "Results only in the new folder", after, before, show_all),
     ]
-    if not settings and not membership and changed.empty:
+    readers = _unsure_readers(before, after, changed) if people is None else _moved_readers(people, after)
+    if not settings and not readers and not membership and changed.empty:
         return [Paragraph(f"Nothing changed: the same versions, inputs, options and {len(pairs)} results.")]
     count = Paragraph(f"{len(changed) or 'None'} of the {len(pairs)} results in both folders changed.")
     kinds = _kinds(pairs).loc[changed.index]
@@ -50,11 +62,80 @@ def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int 
         for kind in _KINDS
         if (kinds == kind).any()
     ]
-    return [*settings, Heading("Numbers"), count, *tables, *membership]
+    headline = [] if changed.empty else _headline(pairs, _lead(after), records[1])
+    return [*headline, *settings, *readers, Heading("Numbers"), count, *tables, *membership]
 
 
-def _results(folder: Path) -> pd.DataFrame:
+def _readers(results: pd.DataFrame) -> list[str]:
+    return [
+        name for name in pd.unique(results[["rater", "versus"]].to_numpy().ravel()) if READER.fullmatch(name)
+    ]
+
+
+def _moved_readers(people: Mapping[str, str | None], after: pd.DataFrame) -> list[Paragraph]:
+    moves = [
+        f"old {was} is now {now}" if now else f"old {was} has left"
+        for was, now in people.items()
+        if was != now
+    ]
+    moves += [f"{name} is new" for name in _readers(after) if name not in people.values()]
+    text = f"The readers changed: {'; '.join(moves)}. Each is compared with themselves, under the new number."
+    return [Paragraph(text)] if moves else []
+
+
+def _unsure_readers(before: pd.DataFrame, after: pd.DataFrame, changed: pd.DataFrame) -> list[Paragraph]:
+    """Without the key, a new order of readers shows only as a change in their results."""
+    old, new = set(_readers(before)), set(_readers(after))
+    text = (
+        "The readers or their results changed, and private/readers.xlsx is not in both folders, so readers "
+        "with the same number may not be the same people."
+    )
+    return [Paragraph(text)] if old and new and (old != new or _readers(changed)) else []
+
+
+def _lead(results: pd.DataFrame) -> str:
+    """The winner of a selection, else the first model, else the average reader."""
+    names = [*results.loc[results["view"] == CORRECTED, "rater"], *results["rater"].unique()]
+    panel = (AVERAGE_READER, AVERAGE_AIDED, MAJORITY)
+    return next((name for name in names if name not in panel and not READER.fullmatch(name)), AVERAGE_READER)
+
+
+def _headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[Table]:
+    metrics = dict.fromkeys(
+        [record.options.get("primary_metric"), *_HEADLINES, "fleiss_kappa" * (lead == AVERAGE_READER)]
+    )
+    depth = pairs["group"].str.count("=")
+    main = pairs[(depth == depth.min()) & (pairs["rater"] == lead) & (pairs["view"] + pairs["label"] == "")]
+    rows = [
+        _row(row | {"p_value_old": np.nan, "p_value_new": np.nan}, several_raters=True)  # to fit the screen
+        for versus in ("", AVERAGE_READER)
+        for metric in metrics
+        for row in main[(main["metric"] == metric) & (main["versus"] == versus)].to_dict("records")
+    ]
+    return [Table("headline", "Headline results", _CHANGE_COLUMNS, rows, numbered=False)] if rows else []
+
+
+def _rests_on_few(pairs: pd.DataFrame) -> pd.Series:
+    """Results of a tiny class or group, and differences from such a group."""
+    sizes = pairs[["denominator_old", "denominator_new"]].min(axis=1)
+    of_groups = sizes[pairs["metric"] == "accuracy"].groupby(pairs["group"]).max()
+    tiny = [group for group, size in of_groups.items() if size < _TINY]
+    sides = {
+        group: any(f" - {each} - " in f" - {group} - " for each in tiny) for group in pairs["group"].unique()
+    }
+    few_of_class = (pairs["note_old"] + pairs["note_new"]).str.contains(r"only \d case")
+    return (sizes < _TINY) | pairs["group"].map(sides).astype(bool) | few_of_class
+
+
+def _results(folder: Path, renumbered: Mapping[str, str]) -> pd.DataFrame:
     results = read_results(folder / "results.csv")
+    raters = results[["rater", "versus"]].map(lambda name: renumbered.get(name, name)).to_numpy(copy=True)
+    # Agreement between two readers has no direction, so their order must not keep it from its match.
+    mutual = np.array(
+        [all(re.fullmatch(r"Reader \d+", name) for name in pair) for pair in raters], dtype=bool
+    )
+    raters[mutual] = np.sort(raters[mutual], axis=1)
+    results[["rater", "versus"]] = raters
     results["threshold"] = ["" if np.isnan(value) else f"{value:.10g}" for value in results["threshold"]]
     return results.assign(repeat=results.groupby(_KEYS).cumcount())
 
@@ -111,15 +192,16 @@ def _size(changed: pd.DataFrame, column: str, *, relative: bool) -> pd.Series:
 
 def _changes(kind: str, changed: pd.DataFrame, limit: int | None, several_raters: bool) -> Table:
     estimate, low, high = (_size(changed, name, relative=kind == "unbounded") for name in _NUMBERS[:3])
-    shown = changed.iloc[np.lexsort((-(low + high), -estimate))[:limit]]
-    rows = [
-        [_describe(row, several_raters), _value(row, "old"), _value(row, "new"), _change(row)]
-        for row in shown.to_dict("records")
-    ]
-    columns = [Column("", "left"), Column("Old"), Column("New"), Column("Change")]
+    shown = changed.iloc[np.lexsort((-(low + high), -estimate, changed["tiny"]))[:limit]]
+    rows = [_row(row, several_raters) for row in shown.to_dict("records")]
     hidden = len(changed) - len(shown)
-    footnote = f"{hidden} more not shown; none changed by more." if hidden else ""
-    return Table(kind, _KINDS[kind], columns, rows, footnote=footnote, numbered=False)
+    order = f"results of under {_TINY} cases come last" if changed["tiny"].any() else "none changed by more"
+    footnote = f"{hidden} more not shown; {order}." if hidden else ""
+    return Table(kind, _KINDS[kind], _CHANGE_COLUMNS, rows, footnote=footnote, numbered=False)
+
+
+def _row(row: Mapping[str, Any], several_raters: bool) -> list[str]:
+    return [_describe(row, several_raters), _value(row, "old"), _value(row, "new"), _change(row)]
 
 
 def _describe(row: Mapping[str, Any], several_raters: bool) -> str:
@@ -159,8 +241,9 @@ def _change(row: Mapping[str, Any]) -> str:
         "interval": moved("conf_low", "conf_high"),
         "p value": moved("p_value"),
         "method": row["method_old"] != row["method_new"],
+        "note": row["note_old"] != row["note_new"],
     }
-    return next((name for name, differs in others.items() if differs), "note")
+    return next((name for name, differs in others.items() if differs), "none")
 
 
 def _unmatched(

@@ -122,7 +122,7 @@ def test_failed_claims_come_first_then_pass_marks(told):
         table, count="n", claims={"ppv:a": "0.78"}, pass_marks={"sensitivity:a": 0.8, "accuracy": 0.5}
     )
     assert list(found)[:2] == ["Claims", "Pass marks"]
-    assert "PPV for a is 0.21, not 0.78" in found["Claims"]
+    assert "PPV for a is 0.206, not 0.78" in found["Claims"]
     assert found["Pass marks"].startswith("Not met (1 of 2): sensitivity for a is 0.27")
 
 

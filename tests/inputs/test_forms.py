@@ -168,7 +168,8 @@ def test_a_last_case_with_a_blank_call_is_no_note(last, write):
 
 def test_a_sparse_case_after_an_empty_row_is_no_note(write):
     path = write("id,truth,r1,r2,r3,r4\n1,a,a,a,a,a\n\n2,b,b,b,b,b\n3,b,a,,,\n4,,,,,\n")
-    assert load(path, readers=["r1", "r2"])[0].identities.rows == (2, 4, 5, 6)
+    study, _ = load(path, readers=["r1", "r2"])
+    assert (study.flow[0].remaining, study.identities.rows) == (4, (2, 4, 5))  # nobody read the last
 
 
 def test_sums_beside_the_table_do_not_hide_its_header(write):
@@ -217,3 +218,33 @@ def test_what_is_no_file(write, refusal, tmp_path):
 def test_too_many_rows(write, refusal, monkeypatch):
     monkeypatch.setattr("clineval.inputs.tables.grid.MAX_ROWS", 10)
     assert "past the limit of 10 rows" in refusal(write("truth,predicted\n" + "a,a\n" * 100))
+
+
+ABOVE = "id,truth,predicted\n1,a,a\n2,b,b\n3,a,b\n,,\n"
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Not: boş tanılar İHK bekliyor,,\nHazırlayan:,Dr. Ayşe Yılmaz,\n",
+        "Not: boş tanılar İHK bekliyor,,\nSon güncelleme,12.03.2025,\n",
+        "Notlar,,\n,,\nHazırlayan,Dr. Ayşe Yılmaz,\n",
+        "Son güncelleme,12.03.2025,\nHazırlayan:,Dr. Ayşe Yılmaz,\n",
+    ],
+)
+def test_a_block_that_starts_with_a_note_is_notes(foot, write, notes):
+    study, _ = load(write(ABOVE + foot))
+    assert (study.cases.classes, len(study.cases)) == (("a", "b"), 3)
+    assert "notes under the table: 2 rows" in notes(study)
+
+
+def test_cases_under_a_subheading_are_kept(write):
+    study, _ = load(
+        write(ABOVE + "Not: ikinci parti,,\n4,c,\n5,b,b\nHazırlayan:,Dr. Ayşe Yılmaz,\n"), case="id"
+    )
+    assert study.identities.cases == ("1", "2", "3", "4", "5")
+
+
+def test_a_matrix_given_as_a_table_is_recognised(write, refusal):
+    assert "--matrix truth-in-rows" in refusal(write(",a,b\na,5,1\nb,2,7\n"))
+    assert "--matrix" not in refusal(write("dx,ai\na,a\nb,b\n"))

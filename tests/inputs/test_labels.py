@@ -126,3 +126,22 @@ def test_unknown_and_abstain():
 @pytest.mark.parametrize("size", [600, 5000])
 def test_an_identifier_as_truth_is_refused(size, refusal):
     assert "limit is 500 classes" in refusal(truth=np.arange(size), predicted=np.zeros(size))
+
+
+def test_a_readers_name_is_no_class(refusal):
+    frame = pd.DataFrame({"truth": ["a", "b", "dr. ayşe"], "Dr. Ayşe": list("abb"), "A": list("aba")})
+    assert "is a reader's name" in refusal(frame, readers="Dr. Ayşe")
+    assert len(load(frame, readers="A")[0].cases) == 3
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_commonest_spelling_is_shown(step):
+    frame = pd.DataFrame(
+        {
+            "truth": ["KOLON", *["Meme"] * 6],
+            "predicted": ["Kolon", "Kolon", *["Meme"] * 5],
+            "site": ["ANKARA", "Ankara", "Ankara ", "izmir", "İzmir", "van", "van"],
+        }
+    )
+    cases = load(frame[::step], by="site")[0].cases
+    assert (cases.classes, cases.factors["site"].levels) == (("Meme", "Kolon"), ("Ankara", "İzmir", "van"))

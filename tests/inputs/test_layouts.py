@@ -90,7 +90,7 @@ def test_ranked_differentials():
     frame = pd.DataFrame({"truth": list("abc"), "r": ["b; a;c", "b;B;a", None], "r1": ["b", "b", None]})
     frame = frame.assign(r2=["a", "B", None], r3=["c", "a", None])
     for options in ({"readers": "r", "ranked": ";"}, {"readers": "r1", "ranked": {"r1": ["r2", "r3"]}}):
-        reader = load(frame, **options)[0].cases.raters[0]
+        reader = load(frame.assign(pred="a"), **options)[0].cases.raters[1]
         assert reader.calls.tolist() == [1, 1, NOT_GIVEN]
         assert reader.ranked.tolist() == [[1, 0, 2], [1, 0, NO_CALL], [NO_CALL] * 3]
 
@@ -235,3 +235,23 @@ def test_a_patient_with_two_diagnoses(notes, refusal):
 
 def test_blank_patients_are_not_one_person():
     assert load(truth=list("aaa"), predicted=list("aaa"), patient=[None, None, "x"])[0].cases.n_patients == 3
+
+
+def test_a_case_that_no_rater_had_is_left_out():
+    joined = load(CALLS, join=DIAGNOSES.assign(dr=["b", "a", None]), case="id", readers="dr")[0]
+    alone = load(pd.DataFrame({"truth": list("abzb"), "dr": ["a", "b", "NA", "?"]}), readers="dr")[0]
+    for study in (joined, alone):
+        assert (len(study.cases), study.flow[-1].excluded) == (3, 1)
+        assert "z" not in study.cases.classes
+
+
+def test_where_offers_a_near_value_and_shows_no_empty_exclusion(refusal, notes):
+    frame = pd.DataFrame(
+        {"truth": list("abab"), "pred": list("abba"), "site": ["Iğdır", "Site C", "Q1", "female"]}
+    )
+    assert 'Did you mean "Iğdır"?' in refusal(frame, where="site!=Igdir")
+    assert 'Did you mean "Iğdır"?' in refusal(frame, where=["site=Q1", "site=Igdr"])
+    for absent in ("Site D", "Q2", "male"):
+        study, _ = load(frame, where=f"site!={absent}")
+        assert len(study.flow) == 1 and "No row has" in notes(study)
+    assert load(frame, where="site!=Iğdır")[0].flow[-1].title == "Left out, site is Iğdır"

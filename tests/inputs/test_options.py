@@ -157,3 +157,26 @@ def test_help_has_every_option_under_headings_and_needs_no_pandas():
     assert text.index("Columns:") < text.index("--truth") < text.index("Statistics:")
     check = "import sys, clineval.cli.flags; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("margin = 0,05", "margin = 0,05\nA number needs a decimal point"),
+        ("[checklist]\nmargin = 0.05", "move it above [checklist]"),
+        ('rater = "who"\nmodels = { a = "x" }', "with lead"),
+    ],
+)
+def test_slips_in_a_study_file_get_their_remedy(lines, words, write, refusal):
+    assert words in refusal(write(f'table = "cases.csv"\n{lines}\n', "study.toml"))
+
+
+def test_a_float_claim_keeps_two_decimals():
+    options = load(truth=list("ab"), predicted=list("ab"), claims={"accuracy": 0.80, "kappa": "0.8"})[1]
+    assert options.claims == {"accuracy": "0.80", "kappa": "0.8"}
+
+
+def test_init_suggests_a_repeating_identifier(write, tmp_path):
+    rows = "".join(f"{row},{40 + row % 7},{row // 2},{'ab'[row % 2]},a\n" for row in range(20))
+    write_study_file(write("Lam No,Yaş,Hasta No,truth,pred\n" + rows), tmp_path / "study.toml")
+    assert '\n# patient = "Hasta No"\n' in (tmp_path / "study.toml").read_text(encoding="utf-8")

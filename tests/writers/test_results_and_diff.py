@@ -10,6 +10,7 @@ from clineval.errors import InputError
 from clineval.inputs.study import Source
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import output_folder
+from clineval.writers.reader_key import write_key
 from clineval.writers.record import new_record
 from clineval.writers.results_csv import read_results, write_results
 from clineval.writers.text import to_text
@@ -25,9 +26,11 @@ def results(*rows):
     return pd.DataFrame([EMPTY_ROW | row for row in rows])
 
 
-def folder(path, *rows, options=(), sha256="a" * 64):
+def folder(path, *rows, options=(), sha256="a" * 64, readers=()):
     with output_folder(path, new_record(dict(options), 1, [Source("table", sha256)])) as staging:
         write_results(results(*rows), staging / "results.csv")
+        if readers:
+            write_key({f"Reader {number}": name for number, name in enumerate(readers, 1)}, staging)
     return path
 
 
@@ -112,7 +115,7 @@ def test_headline_changes_are_not_buried(tmp_path):
 
     old, new = folder(tmp_path / "old", *rows(75, 0)), folder(tmp_path / "new", *rows(76, 1))
     found = tables(compare_folders(old, new))
-    assert list(found) == ["overall", "class", "unbounded", "threshold"]
+    assert list(found) == ["headline", "overall", "class", "unbounded", "threshold"]
     assert found["overall"].rows == [
         ["kappa", "0.500", "0.400", "-0.100"],
         ["accuracy", "0.750 (0.600, 0.900) 75/100", "0.760 (0.600, 0.900) 76/100", "+0.010"],
@@ -146,3 +149,47 @@ def test_diff_names_a_missing_or_newer_record(tmp_path):
     (tmp_path / "record.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="format 2, from a newer clineval"):
         compare_folders(old, tmp_path)
+
+
+def panel(path, names, key=True):
+    skill = {"Ayşe": 0.9, "Mehmet": 0.6, "Zeynep": 0.7}
+    number = {name: f"Reader {place}" for place, name in enumerate(names, 1)}
+    rows = [{"rater": number[name], "estimate": skill[name]} for name in names]
+    first, second = sorted([number["Ayşe"], number["Mehmet"]])
+    pair = {"rater": first, "versus": second, "metric": "pairwise_kappa", "estimate": 0.5}
+    return folder(path, *rows, pair, readers=names if key else ())
+
+
+def test_readers_are_matched_as_people_and_not_named(tmp_path):
+    old, new = (
+        panel(tmp_path / "old", ["Ayşe", "Mehmet"]),
+        panel(tmp_path / "new", ["Mehmet", "Zeynep", "Ayşe"]),
+    )
+    text = " ".join(to_text(compare_folders(old, new)).split())
+    assert "old Reader 1 is now Reader 3; old Reader 2 is now Reader 1; Reader 2 is new" in text
+    assert "None of the 3 results" in text
+    assert not any(name in text.lower() for name in ("ayşe", "mehmet", "zeynep"))
+    assert tables(compare_folders(new, old))["gone"].rows == [["Rater", "former Reader 2", 1]]
+
+
+def test_without_the_key_changed_readers_are_doubted(tmp_path):
+    old, new = (
+        panel(tmp_path / "old", ["Ayşe", "Mehmet"]),
+        panel(tmp_path / "new", ["Mehmet", "Ayşe"], key=False),
+    )
+    assert "may not be the same people" in " ".join(to_text(compare_folders(old, new)).split())
+    assert to_text(compare_folders(new, new)).startswith("Nothing changed")
+
+
+def test_the_model_opens_the_diff_and_tiny_groups_come_last(tmp_path):
+    def rows(shift):
+        return [
+            {"estimate": 0.7 + shift / 100, "denominator": 200},
+            {"versus": "readers", "estimate": shift / 50, "denominator": 200},
+            {"group": "site=A", "estimate": shift, "denominator": 2},
+            {"group": "site=A - site=B", "estimate": shift / 2, "denominator": 200},
+        ]
+
+    blocks = compare_folders(folder(tmp_path / "old", *rows(0)), folder(tmp_path / "new", *rows(1)))
+    assert [row[0] for row in blocks[0].rows] == ["accuracy, model", "accuracy, model v readers"]
+    assert [row[3] for row in tables(blocks)["further"].rows] == ["+0.020", "+1.000", "+0.500"]

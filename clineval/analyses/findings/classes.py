@@ -144,12 +144,18 @@ def _no_reference(cohort: Cohort) -> Phrase | None:
     everyone = cohort.population.all_cases
     if len(everyone) == len(cohort.cases):
         return None
-    opening = phrase(
-        "{count} of {total} cases had no reference diagnosis",
-        count=len(everyone) - len(cohort.cases),
-        total=len(everyone),
-    )
     worst, best = (cohort.defined("accuracy", view=view) for view in ("worst_case", "best_case"))
+    counted_in = np.ones(len(everyone), dtype=bool)
+    if worst and best:
+        counted_in = next(rater.given for rater in everyone.raters if rater.name == cohort.lead)
+    opening = phrase(
+        "{count} of {total} cases"
+        + " given to {who}" * (not counted_in.all())
+        + " had no reference diagnosis",
+        count=int((everyone.truth[counted_in] < 0).sum()),
+        total=int(counted_in.sum()),
+        who=who(cohort.lead),
+    )
     if not (worst and best):
         return opening
     pattern = (

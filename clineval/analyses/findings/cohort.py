@@ -9,6 +9,7 @@ from clineval.analyses.estimates import Estimate
 from clineval.analyses.findings.phrases import Phrase, phrase, some, which_cohort
 from clineval.analyses.groups import compared_levels, group_name
 from clineval.analyses.metrics import METRICS
+from clineval.analyses.readers import MIN_VOTERS
 from clineval.analyses.results import Population, Results
 from clineval.inputs.cases import Cases
 from clineval.measures.measure import Needs
@@ -50,8 +51,8 @@ class Cohort:
 
     @cached_property
     def leaders(self) -> list[str]:
-        """Whose calls the report is about: the models or, with none, the readers' vote or the one reader."""
-        return self.models or (self.readers if len(self.readers) < 2 else self.with_role("vote"))
+        """Whose calls the report is about: the models or, with none, the readers' vote or each reader."""
+        return self.models or (self.with_role("vote") if len(self.readers) >= MIN_VOTERS else self.readers)
 
     @property
     def lead(self) -> str:

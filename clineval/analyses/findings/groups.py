@@ -18,6 +18,7 @@ from clineval.analyses.findings.phrases import (
 )
 from clineval.analyses.groups import NOT_COMPARABLE, patients_in_several
 from clineval.analyses.results import Results
+from clineval.inputs.coding.factors import MISSING_LEVEL
 
 FEWEST_PATIENTS_IN_SUBGROUP = 30
 _MOST_DIFFERENCES_TOLD = 3
@@ -92,7 +93,14 @@ def _unlike_subgroups(cohort: Cohort) -> Phrase | None:
     columns = [
         column
         for column, levels in cohort.population.subgroups.items()
-        if len({(level.cases.class_sizes > 0).tobytes() for level in levels.values()}) > 1
+        if len(
+            {
+                (each.cases.class_sizes > 0).tobytes()
+                for level, each in levels.items()
+                if level != MISSING_LEVEL
+            }
+        )
+        > 1
     ]
     pattern = "the subgroups by {columns} hold different classes, so their macro averages are not comparable"
     return phrase(pattern, columns=columns) if columns else None

@@ -32,7 +32,8 @@ class Phrase:
     """The pattern is ours, starts in lower case, and has fields as in `str.format`.
 
     A str value is the user's text, and an int is a count. An Estimate gives its interval, or with a format
-    `:value` or `:signed`. A float needs `:exact` or `:points`.
+    `:value` (`:value4` for 4 decimals or more) or `:signed`.
+    A float needs `:exact` or `:points`.
     A list reads "a, b and c", or with a format `:clauses` or `:sentences`.
     """
 
@@ -47,16 +48,17 @@ Value = str | int | float | Estimate | Remark | Phrase | Sequence["Value"]
 class Finding(Phrase):
     topic: str = ""  # a few words that can lead the sentence
     weight: int = 0  # how much it changes the reading of the results, up to 100
+    advice: str = ""  # on our options: for the console alone
 
 
 def phrase(pattern: str, **values: Value) -> Phrase:
     return Phrase(pattern, values)
 
 
-def finding(topic: str, weight: int, sentences: Sequence[Phrase | None]) -> list[Finding]:
+def finding(topic: str, weight: int, sentences: Sequence[Phrase | None], advice: str = "") -> list[Finding]:
     """One finding of all these sentences, or none if there is nothing to say."""
     said = [sentence for sentence in sentences if sentence]
-    return [Finding("{said:sentences}", {"said": said}, topic, weight)] if said else []
+    return [Finding("{said:sentences}", {"said": said}, topic, weight, advice)] if said else []
 
 
 def clauses(parts: Sequence[Phrase]) -> Phrase | None:

@@ -140,7 +140,7 @@ def _uncorrected_choice(cohort: Cohort) -> Phrase | None:
         return None
     return phrase(
         "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these "
-        "cases, its results are flattered (select_by corrects for that)",
+        "cases, its results are flattered",
         count=count,
         who=who(cohort.lead),
     )
@@ -163,9 +163,9 @@ def agreement_sentence(cohort: Cohort) -> Phrase | None:
 
 
 def about_raters(cohorts: Sequence[Cohort]) -> Iterator[Finding]:
-    yield from finding(
-        "Picking the winner", 93, in_each(cohorts, _winner) + in_each(cohorts, _uncorrected_choice)
-    )
+    uncorrected = in_each(cohorts, _uncorrected_choice)
+    advice = "The option select_by corrects for that." * bool(uncorrected)
+    yield from finding("Picking the winner", 93, in_each(cohorts, _winner) + uncorrected, advice)
     against, few = in_each(cohorts, _against_readers), in_each(cohorts, _few_readers)
     yield from finding("Model against readers" if against else "Few readers", 86, against + few)
     yield from finding("Reading with aid", 72, in_each(cohorts, _aid))

@@ -42,7 +42,7 @@ def subject(results: Results, row: Estimate) -> Phrase:
 
 def _failed(results: Results, claim: Claim) -> Phrase:
     return phrase(
-        "{subject} is {actual:value}, not {stated}"
+        f"{{subject}} is {{actual:value{claim.digits}}}, not {{stated}}"
         + (" (which {explanation} would give)" if claim.explanations else ""),
         subject=subject(results, claim.actual),
         actual=claim.actual,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from clineval.analyses.findings import findings
 from clineval.analyses.findings.verdicts import INPUT_TOPIC
+from clineval.analyses.readers import AVERAGE_READER
 from clineval.analyses.results import Population, Results
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.console import across, one_rater, raters
@@ -28,14 +29,14 @@ def _input(results: Results) -> Iterator[Block]:
     lines = [] if study.cohort else [_data_line(results.populations[0].main.cases)]
     lines.append("Columns: " + "; ".join(f"{role} = {name}" for role, name in study.columns_used.items()))
     if len(study.flow) > 1:
-        steps = [f"{step.reason}: {step.excluded or step.remaining}" for step in study.flow]
+        steps = [f"{step.title}: {step.excluded or step.remaining}" for step in study.flow]
         lines.append(
             f"Flow: {'; '.join(steps)}. That leaves {study.flow[-1].remaining} {study.flow[-1].unit}"
         )
     if people := [rater.name for rater in study.cases.with_role("reader")]:
         lines.append("Readers: " + "; ".join(f"{name} = {study.identities.readers[name]}" for name in people))
     yield Paragraph("\n".join(lines))
-    if notes := [note.text for note in study.notes]:
+    if notes := [note.with_advice for note in study.all_notes]:
         yield Listing(notes)
 
 
@@ -78,7 +79,9 @@ def _conclusions(printer: Printer, most: int | None = None) -> Iterator[Block]:
     yield from across.pass_marks(printer)
     # The input's own warnings already stand at the top.
     if found := [
-        say(finding, printer.style) for finding in findings(printer.results) if finding.topic != INPUT_TOPIC
+        f"{say(finding, printer.style)} {finding.advice}".rstrip()
+        for finding in findings(printer.results)
+        if finding.topic != INPUT_TOPIC
     ]:
         yield Heading(
             "Findings" if len(found[:most]) == len(found) else f"Findings: the first {most} of {len(found)}",
@@ -107,6 +110,6 @@ def brief_blocks(results: Results) -> list[Block]:
             results.estimates.get(metric, name, group=each.group) for metric in HEADLINE[:2]
         ]
         for each in results.populations
-        for name in each.featured
+        for name in each.featured or [AVERAGE_READER] * results.has_reference
     }
     return [*_input(results), *printer.grid("", rows), *_conclusions(printer, most=5)]

@@ -114,7 +114,7 @@ def claims(printer: Printer) -> Iterator[Block]:
         [
             _subject(printer, claim.actual),
             claim.stated,
-            f"{printer.style.interval(claim.actual, 3)} {printer.style.fraction(claim.actual)}",
+            f"{printer.style.interval(claim.actual, claim.digits)} {printer.style.fraction(claim.actual)}",
             "holds"
             if claim.holds
             else "; ".join(["does not hold", *(f"would fit {each}" for each in claim.explanations)]),

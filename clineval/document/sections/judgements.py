@@ -15,7 +15,7 @@ def _claims(report: Report) -> Iterator[Table]:
             say(subject(report.results, claim.actual), report.style),
             claim.stated,
             Shown(claim.actual, "fraction"),
-            Shown(claim.actual),
+            Shown(claim.actual, digits=claim.digits),
             "Holds" if claim.holds else "Does not hold",
             "; ".join(claim.explanations),
         ]

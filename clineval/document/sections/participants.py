@@ -27,9 +27,9 @@ def _size(report: Report, cases: Cases) -> str:
 
 
 def _without_reference(report: Report, cases: Cases) -> list[str]:
-    reasons = {"No reference diagnosis": NO_TRUTH, "Diagnosis not reached": UNKNOWN_TRUTH}
+    reasons = {"no reference diagnosis": NO_TRUTH, "diagnosis not reached": UNKNOWN_TRUTH}
     counts = {reason: int((cases.truth == code).sum()) for reason, code in reasons.items()}
-    return [f"{reason}: {report.style.count(count)}" for reason, count in counts.items() if count]
+    return [f"Left out, {reason}: {report.style.count(count)}" for reason, count in counts.items() if count]
 
 
 def _outcomes(report: Report, cohort: Cohort) -> list[str]:
@@ -58,7 +58,7 @@ def _scoring(report: Report, cohort: Cohort) -> list[Stage]:
             [rater.calls >= 0 for rater in cohort.cases.raters if rater.role in ("model", "reader")], axis=0
         )
         lone = int((readers < 2).sum())
-        left_out = [f"Fewer than two calls: {report.style.count(lone)}"] * bool(lone)
+        left_out = [f"Left out, fewer than two calls: {report.style.count(lone)}"] * bool(lone)
         return [Stage([f"Compared: {_size(report, cohort.cases.take(readers >= 2))}"], left_out)]
     scored = Stage(
         [f"Scored: {_size(report, cohort.cases)}"], _without_reference(report, cohort.population.all_cases)
@@ -70,14 +70,9 @@ def _scoring(report: Report, cohort: Cohort) -> list[Stage]:
 def _reading(report: Report) -> list[Stage]:
     stages = []
     for step in report.results.study.flow:
-        remaining, reason = (
-            _count(report, step.remaining, step.unit.removesuffix("s")),
-            report.restyled(step.reason),
-        )
-        if step.excluded:
-            stages.append(Stage([remaining], [f"Left out: {report.style.count(step.excluded)}", reason]))
-        else:
-            stages.append(Stage([f"{reason}: {report.style.count(step.remaining)}"]))
+        line = f"{step.title}: {report.style.count(step.excluded or step.remaining)}"
+        remaining = _count(report, step.remaining, step.unit.removesuffix("s"))
+        stages.append(Stage([remaining], [line]) if step.excluded else Stage([line]))
     return stages or [Stage([_size(report, report.results.study.cases)])]
 
 
@@ -163,6 +158,6 @@ def blocks(report: Report) -> Iterator[Block]:
         yield _characteristics(report)
     study = report.results.study
     in_methods = study.model_kind == "rebalancing"
-    if notes := [report.restyled(note.text) for note in study.notes if note.warning or not in_methods]:
+    if notes := [report.restyled(note.text) for note in study.all_notes if note.warning or not in_methods]:
         yield Paragraph("Notes from reading the input:")
         yield Listing(notes, kind="small")

@@ -50,10 +50,8 @@ def _each_rater(report: Report) -> Iterator[Table]:
     ranks = any(rater.ranked is not None for rater in report.results.study.cases.raters)
     metrics = ["accuracy", "balanced_accuracy", "macro_f1", kappa, *["top3_accuracy"] * ranks]
     groups = [(cohort_title(cohort), rater_lines(cohort, _raters(cohort))) for cohort in _cohorts(report)]
-    caption = (
-        "Each rater on the cases that they had. An abstention counts as wrong, as does a tied vote. "
-        f"{_scope(report)}"
-    )
+    tie = ", as does a tied vote" * any(cohort.with_role("vote") for cohort in _cohorts(report))
+    caption = f"Each rater on the cases that they had. An abstention counts as wrong{tie}. {_scope(report)}"
     fields = [Field(name, COUNTED if name == "accuracy" else ["value"]) for name in metrics]
     return across(report, Heads("readers", "Results of each rater", caption), ["Rater"], groups, fields)
 

@@ -25,6 +25,7 @@ from clineval.options import Options
 def coded_cases(
     layout: Layout, private: Collection[str], options: Options, log: Log
 ) -> tuple[Cases, Identities, Meanings]:
+    layout = _with_a_rater(layout, options, log)
     size = len(layout.rows)
     truth = Labels([], np.full(size, NO_TRUTH))
     if layout.truth is not None:
@@ -49,6 +50,8 @@ def coded_cases(
     names = class_set.spellings(
         stated, truth, headers, [found for each in reads for found in each.choices], log
     )
+    readers = {rater.name: rater.private_name for rater in layout.raters if rater.role != "model"}
+    class_set.refuse_readers_names(names, stated, readers.values())
     if size * len(names) * sum(each.scores is not None for each in reads) > MAX_PROBABILITIES:
         raise InputError(f"Cases times classes times models must be at most {MAX_PROBABILITIES:,}.")
     # Coded by key, so that two spellings of one diagnosis are not two diagnoses of a patient.
@@ -81,9 +84,27 @@ def coded_cases(
         rows=tuple(layout.rows.tolist()),
         cases=None if layout.case is None else layout.case.distinct().spelled_out(),
         patients=None if patients is None else patients.spelled_out(),
-        readers={rater.name: rater.private_name for rater in layout.raters if rater.role != "model"},
+        readers=readers,
     )
     return cases, identities, meanings
+
+
+def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
+    """Leave out the cases that no model was given and that every reader left blank."""
+    had = np.zeros(len(layout.rows), dtype=bool)
+    headers = ([label for label, _ in rater.scores] for rater in layout.raters)
+    meanings = Meanings(options, (), headers, Log())  # its notes are made later, of the cases that stay
+    for rater in layout.raters:
+        if rater.role == "model":
+            had |= rater.given
+        elif not had.all():
+            with log.collecting():
+                calls = class_labels(rater.choices[0], _separator(options))[0]
+                had |= meanings.of_calls(calls, rater, first=True).codes != NOT_GIVEN
+    if log.problems or had.all() or not had.any():
+        return layout
+    log.exclude("no model or reader had the case", int(had.sum()))
+    return layout.take(np.flatnonzero(had))
 
 
 def _separator(options: Options) -> str | None:

@@ -9,7 +9,16 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases, Ints
-from clineval.inputs.labels import counted, find_label, label_key, listed, natural_order, quoted, tidy
+from clineval.inputs.labels import (
+    counted,
+    find_label,
+    label_key,
+    listed,
+    natural_order,
+    quoted,
+    tidy,
+    usual_spelling,
+)
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Labels
@@ -19,25 +28,22 @@ _PLACEHOLDERS = frozenset(
 )
 
 
-def _usual_spelling(counts: Mapping[str, int]) -> str:
-    return min(counts, key=lambda text: (-counts[text], text.isupper(), text))
-
-
 def spellings(
     declared: Iterable[str], truth: Labels, headers: Iterable[str], calls: Iterable[Labels], log: Log
 ) -> dict[str, str]:
-    """Each class's name by its key: as declared, else as the truth, a header or the calls mostly have it."""
+    """Each class's name by its key: as declared, else as most cells have it."""
     cells: Counter[str] = Counter()
     for found in (truth, *calls):
         cells.update(dict(zip(found.texts, found.counts().tolist(), strict=True)))
-    in_truth = dict(zip(truth.texts, truth.counts().tolist(), strict=True))
+    with_headers = cells.copy()
+    with_headers.update(headers)
     names: dict[str, str] = {}
-    for source in (Counter(declared), in_truth, Counter(headers), cells):
+    for source in (Counter(declared), with_headers):
         by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for text, count in source.items():
             if label_key(text) not in names:
                 by_key[label_key(text)][tidy(text)] += count
-        names |= {key: _usual_spelling(counts) for key, counts in by_key.items()}
+        names |= {key: usual_spelling(counts) for key, counts in by_key.items()}
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"There are {len(names):,} different labels, and the limit is {MAX_CLASSES} classes."
@@ -48,6 +54,16 @@ def spellings(
             "or the form of a character or number, and was merged with it."
         )
     return names
+
+
+def refuse_readers_names(names: Mapping[str, str], stated: Sequence[str], readers: Iterable[str]) -> None:
+    """Classes are published. A number or a single letter names nobody, and may well be a grade too."""
+    keys = set(map(label_key, readers)) - set(map(label_key, stated))
+    if found := [name for key, name in names.items() if key in keys and len(key) > 1 and not key.isdigit()]:
+        raise InputError(
+            f"{quoted(found)} is a reader's name, but also stands among the diagnoses or calls, so it would "
+            "be published as a class. Remove that cell or row; or, if it is a class, list it in classes."
+        )
 
 
 def display_order(
@@ -157,7 +173,7 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
             alike.append(f'"{label}" ({total[place]:,}) resembles "{near}"')
     if alike:
         log.warn(
-            f"Kept as classes of their own: {listed(alike)}. If they are the same, merge them with rename."
+            f"Kept as classes of their own: {listed(alike)}.", "If they are the same, merge them with rename."
         )
     if strays:
         # What a reader typed may be a remark about a patient, so it is not quoted.
@@ -166,7 +182,8 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
         log.warn(
             f"The readers used {counted(len(strays), 'label')} that neither the reference nor a model "
             f"has{hint}. "
-            "Each is kept as a class, and is printed as typed: rename or abstain can say what it means."
+            "Each is kept as a class, and is printed as typed.",
+            "The options rename and abstain can say what it means.",
         )
     if odd := [name for name in cases.classes if label_key(name) in _PLACEHOLDERS and name not in stated]:
-        log.warn(f"{quoted(odd)} was read as a class. If it marks a blank, list it in unknown or abstain.")
+        log.warn(f"{quoted(odd)} was read as a class.", "If it marks a blank, list it in unknown or abstain.")

@@ -44,7 +44,8 @@ class Settings:
             raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
         if absent:
             self.log.warn(
-                f"families names {quoted(absent)}, which is no class here.{did_you_mean(absent[0], classes)}"
+                f"families names {quoted(absent)}, which is no class here.",
+                did_you_mean(absent[0], classes).strip(),
             )
         used = {label_key(family) for family in family_of.values()}
         if clash := [

@@ -39,7 +39,7 @@ def arranged(table: Table, options: Options, log: Log) -> Layout:
         )
     if layout.raters and not (given := np.logical_or.reduce([rater.given for rater in layout.raters])).all():
         layout = layout.take(np.flatnonzero(given))
-        log.exclude("No prediction in the joined tables", len(layout.rows))
+        log.exclude("no prediction in the joined tables", len(layout.rows))
     return layout if layout.count is None else _expanded(layout, layout.count, log)
 
 
@@ -77,8 +77,8 @@ def _warn_if_stacked(table: Table, layout: Layout, log: Log) -> None:
         if stacked and name not in layout.factors:
             log.warn(
                 f"The rows seem to be calls on the same cases by {len(who.texts)} raters, named in column "
-                f'"{name}", and were pooled as if one model had made them all. Give that column as rater, '
-                "or keep one with where."
+                f'"{name}", and were pooled as if one model had made them all.',
+                "Give that column as rater, or keep one with where.",
             )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags
-from clineval.inputs.labels import MISSING, counted, label_key, quoted
+from clineval.inputs.labels import MISSING, counted, label_key, probably_meant, quoted
 from clineval.inputs.layout.identifying import reveals_identity
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
@@ -29,7 +29,8 @@ class Condition:
     @property
     def reason(self) -> str:
         """Why the rows that fail it are left out."""
-        return f"{'Matching' if self.negated else 'Not matching'} {self.column}={' or '.join(self.values)}"
+        values = " or ".join(value or "blank" for value in self.values)
+        return f"{self.column} {'is' if self.negated else 'is not'} {values}"
 
 
 def conditions(where: Iterable[str]) -> list[Condition]:
@@ -58,7 +59,8 @@ def filtered(table: Table, where: Iterable[str], private: Collection[str], log: 
                     f"must all hold. That column has {quoted(column.distinct().texts)}."
                 )
             keep = remaining
-            log.exclude(condition.reason if public else f"Left out by {WITHHELD}", int(keep.sum()))
+            log.public_where.update(condition.texts if public else ())
+            log.exclude(condition.reason if public else f"by {WITHHELD}", int(keep.sum()))
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 
@@ -84,6 +86,11 @@ def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flag
     keys = [label_key(text) for text in found.texts]
     matches = {value: _matching(value, found, keys) for value in condition.values}
     absent = [value for value, rows in matches.items() if not rows.any()]
+    named = set(map(label_key, condition.values))
+    others = [text for text in column.distinct().texts if label_key(text) not in named] if absent else []
+    for value in filter(None, absent):
+        if meant := probably_meant(value, others):
+            raise InputError(f'where: column "{column.name}" has no "{value}". Did you mean "{meant}"?')
     if len(absent) == len(matches) and not condition.negated:
         raise InputError(
             f'where keeps no row: column "{column.name}" has no {quoted(absent)}.'

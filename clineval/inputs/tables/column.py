@@ -1,6 +1,7 @@
 """One column as it was read, which can be had as labels, identifiers or numbers."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.inputs.labels import MISSING, counted, fold, listed, quoted, tidy
+from clineval.inputs.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
 from clineval.inputs.log import Log
 
 BLANK = -1
@@ -113,11 +114,16 @@ class Column:
         return found.relabel([text if text.strip() else BLANK for text in texts])
 
     def distinct(self, log: Log | None = None) -> Labels:
-        """Identifiers or levels: NA is BLANK, and each has one spelling, whatever the order of rows."""
+        """Identifiers or levels: NA is BLANK, and each has its commonest spelling, in any order of rows."""
         found = self.labels()
         shown = [tidy(text) for text in found.texts]
         keys = [text.lower() if text.isascii() else fold(text) for text in shown]
         spelling = dict(sorted(zip(keys, shown, strict=True), reverse=True))
+        if len(spelling) < len(keys):
+            cells: defaultdict[str, Counter[str]] = defaultdict(Counter)
+            for key, text, count in zip(keys, shown, found.counts().tolist(), strict=True):
+                cells[key][text] += count
+            spelling |= {key: usual_spelling(counts) for key, counts in cells.items()}
         places = {
             key: place for place, key in enumerate(key for key in reversed(spelling) if key not in MISSING)
         }

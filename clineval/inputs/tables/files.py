@@ -182,7 +182,7 @@ def _likeliest_sheet(workbook: CalamineWorkbook, wanted: Collection[str], role: 
     if len(merits) > 1:
         rivals = list(merits.values()).count(merits[best]) > 1
         (log.warn if rivals else log.note)(
-            f"The {role} is a workbook with {len(merits)} sheets in use, and sheet {best + 1} was read. "
-            "The sheet option chooses another."
+            f"The {role} is a workbook with {len(merits)} sheets in use, and sheet {best + 1} was read.",
+            "The sheet option chooses another.",
         )
     return best

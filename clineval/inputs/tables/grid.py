@@ -20,8 +20,11 @@ from clineval.inputs.tables.table import Table
 
 HEAD = 50  # the header, and likewise the notes, are looked for within so many rows
 _CELLS_AT_ONCE = 100_000
-_PROSE = re.compile(r"^\s*([*†‡]|#\s|```|notes?\b|source\b)|: |\w = \w|(\S+\s+){4}\S|\s\S+\.$", re.IGNORECASE)
+_PROSE = re.compile(
+    r"^\s*([*†‡]|#\s|```|notes?\b|source\b)|:( |$)|\w = \w|(\S+\s+){4}\S|\s\S+\.$", re.IGNORECASE
+)
 _SUMMARY = re.compile(r"(n|total|mean|average|accuracy|kappa|date|exported)\W*", re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{2,4}\b")
 _RULE = re.compile(r"[-=_]{3,}")
 TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "toplam", "geneltoplam", "gesamt", "summe"})
 
@@ -109,6 +112,15 @@ def _first_cell(grid: Grid, place: int) -> str:
     return next(cell for cell in grid.row(place) if cell)
 
 
+def _is_dated(grid: Grid, place: int, header: int) -> bool:
+    """Words, and a date under a column that holds no dates: Last updated | 12.03.2025."""
+    filled = [(column, cell) for column, cell in enumerate(grid.row(place)) if cell]
+    if len(filled) != 2 or re.search(r"\d", filled[0][1]) or not _DATE.match(filled[1][1]):
+        return False
+    above = grid.columns[filled[1][0]][header + 1 : place][:HEAD].to_pylist()
+    return not any(map(_DATE.match, above))
+
+
 def _is_note(grid: Grid, place: int, header: int, apart: bool) -> bool:
     """A last case with blank cells must not be taken for a note, so an odd shape alone is rarely enough."""
     first, lone = _first_cell(grid, place), grid.filled[place] == 1
@@ -118,16 +130,45 @@ def _is_note(grid: Grid, place: int, header: int, apart: bool) -> bool:
             lone
             or apart
             or misshapen
+            or (first.endswith(":") and grid.filled[place] == 2)
             or bool(_PROSE.match(first) and grid.widths[place] > grid.widths[header])
         )
     else:
-        fits = (apart or misshapen) and (lone or bool(_SUMMARY.fullmatch(first)))
+        fits = (apart or misshapen) and (
+            lone or bool(_SUMMARY.fullmatch(first)) or _is_dated(grid, place, header)
+        )
     return bool(fits and grid.filled[header] > 1 and _occurs_once(grid, place))
+
+
+def _is_like_a_case(grid: Grid, place: int, header: int, cases: Ints) -> bool:
+    """Whether a row fills the table's width, starts as these cases do, or shares a value with one."""
+    if _is_note(grid, place, header, apart=True):
+        return False
+    cells = grid.row(place)
+    known = [{label_key(cell) for cell in column.take(cases).to_pylist()} for column in grid.columns]
+    lead = next(column for column, cell in enumerate(cells) if cell)
+    shape, *shapes = (re.sub(r"\d+", "0", key) for key in (label_key(cells[lead]), *known[lead]))
+    shares = any(cell and label_key(cell) in keys for cell, keys in zip(cells, known, strict=True))
+    return shares or shape in shapes or bool(grid.filled[place] >= max(3, grid.filled[header]))
+
+
+def _footer(grid: Grid, header: int, body: Ints, after_gaps: Ints) -> list[int]:
+    """Everything from a note that follows a gap, unless cases go on below it."""
+    for start in np.intersect1d(after_gaps, body[-HEAD:]).tolist():
+        first = _first_cell(grid, start)
+        in_words = _PROSE.search(first) or not re.search(r"\d", first)  # and so no identifier
+        if in_words and _is_note(grid, start, header, apart=True):
+            rest, cases = body[body >= start].tolist(), body[body < start][-4 * HEAD :]
+            if not any(_is_like_a_case(grid, place, header, cases) for place in rest):
+                return list(rest)
+    return []
 
 
 def _note_places(grid: Grid, header: int, body: Ints) -> list[int]:
     """The rows at the foot that are no cases."""
     after_gaps = body[1:][np.diff(body) > 1]
+    footer = _footer(grid, header, body, after_gaps)
+    body = body[: len(body) - len(footer)]
     notes = []
     for place in body[:0:-1][:HEAD].tolist():
         starts = after_gaps[after_gaps <= place]
@@ -135,7 +176,7 @@ def _note_places(grid: Grid, header: int, body: Ints) -> list[int]:
         if not _is_note(grid, place, header, apart):
             break
         notes.append(place)
-    return notes[::-1]
+    return notes[::-1] + footer
 
 
 def _interruptions(grid: Grid, header: int, body: Ints) -> list[int]:
@@ -145,12 +186,16 @@ def _interruptions(grid: Grid, header: int, body: Ints) -> list[int]:
     suspect = pc.or_(
         pc.equal(grid.columns[lead], grid.columns[lead][header]),
         pc.match_substring_regex(grid.columns[0], r"^(# |[-=_]{3,}$)"),
-    )
+    ).to_numpy(zero_copy_only=False)
+    lone_after_gap = (grid.filled == 1) & (np.roll(grid.filled, 1) == 0)
     found = []
-    for place in body[suspect.to_numpy(zero_copy_only=False)[body]].tolist():
+    for place in body[(suspect | lone_after_gap)[body]].tolist():
         cells = grid.row(place)
         comment = cells[0].startswith("# ") and 2 * grid.filled[place] <= grid.filled[header]
-        if comment or cells == names or all(_RULE.fullmatch(cell) for cell in cells if cell):
+        subheading = (
+            lone_after_gap[place] and ":" in cells[lead] and _is_note(grid, place, header, apart=True)
+        )
+        if comment or subheading or cells == names or all(_RULE.fullmatch(cell) for cell in cells if cell):
             found.append(place)
     return found
 

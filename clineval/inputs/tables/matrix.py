@@ -7,6 +7,7 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.labels import counted, label_key, quoted
+from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.grid import TOTALS
@@ -99,3 +100,12 @@ def as_counted_rows(table: Table, truth_in_rows: bool, log: Log) -> Table:
         Column("count", matrix.cells[truth, call], rows),
     )
     return Table(columns, rows)
+
+
+def looks_like_a_matrix(table: Table) -> bool:
+    """Whether the first column has each label once, and most of them head a column too."""
+    if not table.columns or len(table) > MAX_CLASSES:
+        return False
+    down = {label_key(text) for text in table.columns[0].labels().texts}
+    shared = down.intersection(map(label_key, table.names[1:]))
+    return len(down) == len(table) and len(shared) >= max(2, len(down) / 2)

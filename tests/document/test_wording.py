@@ -1,0 +1,70 @@
+"""What the console and the appendix say of the same small studies."""
+
+import pandas as pd
+import pytest
+
+import clineval
+from clineval.analyses.assumptions import as_number
+from clineval.document.blocks import Listing, Paragraph, Table
+from clineval.document.build import build_document
+
+PAIRS = pd.DataFrame({"truth": list("ab") * 10, "predicted": list("abaa") * 5})
+
+
+def on_console(table, **options):
+    return " ".join(str(clineval.evaluate(table, replicates=50, **options)).split())
+
+
+def in_appendix(results):
+    blocks = build_document(results).blocks
+    return " ".join(repr(block) for block in blocks if isinstance(block, Listing | Paragraph | Table))
+
+
+def test_a_missing_patient_column_is_said(run):
+    said = "No patient column was given"
+    assert said in on_console(PAIRS) and said in in_appendix(run(PAIRS))
+    assert said not in on_console(PAIRS.assign(patient=range(20)))
+    assert said not in on_console(PAIRS.assign(n=2), count="n")
+
+
+def test_advice_on_options_stays_on_the_console(run):
+    table = PAIRS.assign(dr=["unclear", *PAIRS["truth"][1:]])
+    assert "rename and abstain" in on_console(table, readers="dr")
+    appendix = in_appendix(run(table, readers="dr"))
+    assert "printed as typed" in appendix and "rename" not in appendix
+
+
+def test_the_bounds_and_their_finding_share_a_denominator():
+    reference = pd.DataFrame({"id": range(22), "truth": [None, *"ab" * 10, None], "dr": list("ba") * 11})
+    text = on_console(PAIRS[["predicted"]].assign(id=range(20)), join=reference, case="id", readers="dr")
+    assert "1 of 20 cases given to the model had no reference" in text
+
+
+def test_a_failed_claim_shows_enough_digits(run):
+    table = pd.DataFrame({"truth": list("ab"), "predicted": list("aa"), "n": [7249, 2751]})
+    options = {"count": "n", "claims": {"accuracy": "%73"}, "metrics": "accuracy"}
+    text = on_console(table, **options)
+    assert "is 0.7249, not %73" in text and "%73 0.7249 (" in text
+    assert "'0.7249 (" in in_appendix(run(table, **options))
+
+
+def test_numbers_are_read_as_they_are_written_in_turkish():
+    assert [as_number("sensitivity", text) for text in ("0,8", "%80", "80%")] == [0.8] * 3
+    with pytest.raises(clineval.InputError, match="1,250"):
+        as_number("mix", "1,250")
+
+
+@pytest.mark.parametrize("readers", [["x"], ["x", "y"]])
+def test_few_readers_have_no_vote_and_lead_themselves(readers, simulation, run):
+    results = run(simulation(40).calls(*readers).table(), readers=readers)
+    assert "vote" not in in_appendix(results)
+    headline = next(each for each in build_document(results).blocks if isinstance(each, Table))
+    assert [row[0] for row in headline.rows[:-1]] == (
+        ["Reader 1"] if len(readers) == 1 else ["Reader 1", "Reader 2", "Average reader"]
+    )
+
+
+def test_missing_is_a_subgroup_but_is_not_compared(run):
+    results = run(PAIRS.assign(site=["x", "x", "y", "y", None] * 4), by="site")
+    groups = {row.group for row in results.estimates}
+    assert groups == {"", "site=x", "site=y", "site=(missing)", "site=x - site=y"}
