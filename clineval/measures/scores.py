@@ -180,7 +180,8 @@ def _class_counts(tally: Tally) -> tuple[Floats, Floats]:
     rests_on_class=True,
 )
 def oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
-    return _ratio(*_class_counts(tally), unseen.in_class, unseen)
+    # Under a target mix, a patient of another class may weigh more than one of this class.
+    return _ratio(*_class_counts(tally), np.maximum(unseen.in_class, unseen.patient), unseen)
 
 
 def _top_call_counts(tally: Tally) -> tuple[Floats, Floats]:
