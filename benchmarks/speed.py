@@ -109,7 +109,19 @@ def other_tools(table, path):
             print(f"pROC, the AUROCs alone: {float(done.stdout) * REPLICATES / 100:.1f} s (scaled from 100)")
 
 
-def main():
+def memory():
+    """Before the timings, since a new process starts from its parent's peak."""
+    for size in ((5000, 20, 2000), (5000, 20, 20_000), (200_000, 50, 2000)):
+        with get_context("spawn").Pool(1) as pool:
+            print(
+                "{:,} cases, {} classes, {:,} replicates: {:.1f} s, {:.2f} GB".format(
+                    *size, *pool.apply(peak, size)
+                ),
+                flush=True,
+            )
+
+
+def timings():
     table = study(5000, 20)
     loop = seconds(lambda: scikit_learn_loop(table)) * REPLICATES / 10
     ours = seconds(lambda: everything(table))
@@ -130,15 +142,8 @@ def main():
     read, readers = with_readers(small, 20), [f"r{index}" for index in range(20)]
     alone, panel = seconds(lambda: everything(small)), seconds(lambda: everything(read, readers=readers), 3)
     print(f"20 readers on 2,000 cases: {panel:.2f} s, {panel / alone:.1f} times the model alone", flush=True)
-    for size in ((5000, 20, 2000), (5000, 20, 20_000), (200_000, 50, 2000)):
-        with get_context("spawn").Pool(1) as pool:
-            print(
-                "{:,} cases, {} classes, {:,} replicates: {:.1f} s, {:.2f} GB".format(
-                    *size, *pool.apply(peak, size)
-                ),
-                flush=True,
-            )
 
 
 if __name__ == "__main__":
-    main()
+    memory()
+    timings()

@@ -45,7 +45,7 @@ def _pick(frame, key):
 
 
 def _coverage_and_width(frame):
-    judged = frame[frame["intervals"] >= FEWEST_INTERVALS]
+    judged = frame[frame["intervals"] >= np.minimum(FEWEST_INTERVALS, 0.75 * frame["runs"])]
     pooled = (frame["coverage"] * frame["intervals"]).sum() / frame["intervals"].sum()
     differences = (frame["view"] == "difference") & ~frame["scenario"].str.contains("excellent")
     widths = frame["width"][(frame["true"].between(0.1, 0.9) | differences) & np.isfinite(frame["width"])]

@@ -57,10 +57,13 @@ def _choose_and_score(
     """For each resample: the winner, and its merit and the field's mean merit on those left out."""
     resampler = replace(setting.resampler, scheme=replace(setting.scheme, repaired=False))
     pieces = []
-    for drawn, _ in resampler.bootstrap():
+    for counts, _ in resampler.bootstrap():
+        # A choice on one bootstrap sample is so much noisier than the real one that it often misses a truly
+        # better model, and over-corrects. Two samples together hold 86% of the patients.
+        drawn = counts + np.roll(counts, 1, axis=1) > 0
         chosen_on, scored_on = (
             np.vstack([_merit(measure, [Tally(sample, weights)]) for sample in samples])
-            for weights in (drawn, (drawn == 0).astype(float))
+            for weights in (drawn.astype(float), (~drawn).astype(float))
         )
         # Candidates that tie share the win, so that their order in the file changes nothing.
         wins = chosen_on >= np.fmax.reduce(chosen_on, axis=0) - 1e-12
@@ -94,12 +97,11 @@ def select(setting: Setting, metric: str) -> Selection:
     # Left-out patients are few and often lack a rare class, which shifts every candidate's score alike.
     # The whole field's mean, which no selection inflates, measures that shift and takes it out.
     shift = _merit(measure, [observed(sample) for sample in samples]).mean() - field.mean()
-    values = sign * (winner + shift)
-    value, apparent = float(np.clip(values.mean(), *measure.bounds)), ranking[0]
-    low, high = np.quantile(values, [0.5 - setting.scheme.level / 2, 0.5 + setting.scheme.level / 2])
+    value, apparent = float(np.clip(sign * (winner.mean() + shift), *measure.bounds)), ranking[0]
+    # The limits span the apparent interval both where it is and moved by the correction.
     moved = value - apparent.estimate
     low, high = np.clip(
-        [min(low, apparent.conf_low + moved), max(high, apparent.conf_high + moved)], *measure.bounds
+        [apparent.conf_low + min(moved, 0), apparent.conf_high + max(moved, 0)], *measure.bounds
     )
     corrected = apparent._replace(
         view=CORRECTED,

@@ -15,6 +15,7 @@ from clineval.measures.scores import CLIP, confidence, top_call
 
 PROFILE = "robust profile likelihood with an unseen patient"
 NO_INTERVAL = "no interval: biased upward in small samples"
+NO_KNOTS = np.empty(0)
 SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
 
 
@@ -100,13 +101,16 @@ class Calibration:
         )
         return Fitted(fit.coefficients[0], low, high, PROFILE)
 
+    def _model(self, knots: Floats) -> Logistic:
+        """Built anew when needed: kept for every class of a large study, the terms would fill the memory."""
+        return Logistic(spline_terms(self.log_odds, knots), self.outcome, self.weights)
+
     @cached_property
-    def _line(self) -> tuple[Logistic, Fit | None]:
-        model = Logistic(spline_terms(self.log_odds, np.empty(0)), self.outcome, self.weights)
-        return model, None if self.too_thin else model.fit(np.array([0.0, 1.0]))
+    def _line(self) -> Fit | None:
+        return None if self.too_thin else self._model(NO_KNOTS).fit(np.array([0.0, 1.0]))
 
     def slope(self, level: float) -> Fitted:
-        model, fit = self._line
+        model, fit = self._model(NO_KNOTS), self._line
         if fit is None:
             return Fitted(note=self.too_thin or SEPARATED)
         # The unseen patient has the rarer outcome and looks typical of those without it: a flatter slope.
@@ -127,17 +131,15 @@ class Calibration:
         return np.unique(np.quantile(self.log_odds, places, weights=balance, method="inverted_cdf"))
 
     @cached_property
-    def _smooth(self) -> tuple[Logistic, Fit, Floats] | None:
-        """The spline; the straight line where the spline's own terms separate the outcomes."""
-        line, straight = self._line
-        if straight is None:
+    def _smooth(self) -> tuple[Floats, Fit] | None:
+        """The spline's knots and fit; a straight line's where the spline separates the outcomes."""
+        if self._line is None:
             return None
-        model = Logistic(spline_terms(self.log_odds, self.knots), self.outcome, self.weights)
-        start = np.append(straight.coefficients, np.zeros(len(model.terms) - 2))
-        fit = model.fit(start, tolerance=1e-12)
+        model = self._model(self.knots)
+        fit = model.fit(np.append(self._line.coefficients, np.zeros(len(model.terms) - 2)), tolerance=1e-12)
         if fit is None or np.linalg.cond(fit.information) > 1e9:
-            return line, straight, np.empty(0)
-        return model, fit, self.knots
+            return NO_KNOTS, self._line
+        return self.knots, fit
 
     def ici(self) -> Fitted:
         if self._smooth is None:
@@ -149,7 +151,7 @@ class Calibration:
         """With true probabilities the smooth misses by a near-normal error, of mean size SE × √(2/π)."""
         if self._smooth is None:
             return self.ici()
-        terms, risk = self._smooth[0].terms, expit(self.log_odds)
+        terms, risk = spline_terms(self.log_odds, self._smooth[0]), expit(self.log_odds)
         spread = risk * (1 - risk)
         bread = inverse((terms * (self.weights * spread)) @ terms.T)
         covariance = bread @ (terms * (self.weights**2 * spread)) @ terms.T @ bread
@@ -161,8 +163,8 @@ class Calibration:
         """The smooth and its pointwise limits at these probabilities."""
         if self._smooth is None:
             return None
-        model, fit, knots = self._smooth
-        terms = spline_terms(_log_odds(grid), knots)
+        knots, fit = self._smooth
+        model, terms = self._model(knots), spline_terms(_log_odds(grid), knots)
         centre = np.clip(fit.coefficients @ terms, -30, 30)
         reach = ndtri(0.5 + level / 2) * np.sqrt(model.variances(fit, self.patient, terms))
         # The cases near a point can speak for themselves. The band is never narrower than their own

@@ -38,8 +38,7 @@ def _declare(depth: int) -> None:
     @proportion(
         f"top{depth}_accuracy",
         f"Top-{depth} accuracy",
-        f"cases whose true class is among the first {depth} choices / all cases; "
-        "a model's ranking counts even where it makes no call",
+        f"truth among the first {depth} choices / all cases; a model's ranking counts without a call too",
         needs="ranking",
         outcomes=listed,
         applies=lambda sample: _ranks_to(sample, depth),

@@ -47,10 +47,9 @@ class Plan:
 
 
 def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
-    """Where the columns cannot be named, the classes get numbers, which the rows explain."""
+    """Where columns cannot be named, they get numbers, which the rows and the caption explain."""
     number = {name: str(place) for place, name in enumerate(dict.fromkeys([*grid.rows, *grid.columns]), 1)}
-    columns = [number[name] if name in grid.rows else name for name in grid.columns]
-    return [f"{name} [{number[name]}]" for name in grid.rows], columns
+    return [f"{name} [{number[name]}]" for name in grid.rows], [number[name] for name in grid.columns]
 
 
 def plan_of(grid: Grid, numbered: bool = False) -> Plan:

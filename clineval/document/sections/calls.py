@@ -99,6 +99,11 @@ def _grid(report: Report, subject: Subject) -> Grid | None:
     )
 
 
+def _columns_without_row(grid: Grid) -> str:
+    strays = [f"{name} [{number}]" for number, name in enumerate(grid.columns, 1) if number > len(grid.rows)]
+    return f" Calls with no row of their own: {'; '.join(strays)}." if strays else ""
+
+
 def _matrix_figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
     plan = plan_of(grid)
     caption = report.say(
@@ -108,6 +113,7 @@ def _matrix_figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Fi
         + " A column's number is that of the class in brackets." * plan.numbered,
         whose=subject.described,
     )
+    caption += _columns_without_row(grid) * plan.numbered
     drawings = draw_heat_map(frame(report), grid)
     return figures("confusion", titled("Confusion matrix", subject.name), drawings, caption)
 
@@ -120,13 +126,12 @@ def confusion_figures(report: Report) -> Iterator[Figure]:
 
 def _wrong_calls(report: Report, subject: Subject, grid: Grid) -> Table:
     """The counts of a matrix that is too large to print them."""
-    numbers = [*map(str, range(1, len(grid.rows) + 1)), *grid.columns[len(grid.rows) :]]
     rows: list[list[Cell]] = [
         [
             f"{name} [{row + 1}]",
             grid.texts[row][row] or "0",
             ", ".join(
-                f"{text}\N{NO-BREAK SPACE}as\N{NO-BREAK SPACE}[{numbers[column]}]"
+                f"{text}\N{NO-BREAK SPACE}as\N{NO-BREAK SPACE}[{column + 1}]"
                 for column, text in enumerate(grid.texts[row])
                 if text and column != row
             ),
@@ -136,7 +141,7 @@ def _wrong_calls(report: Report, subject: Subject, grid: Grid) -> Table:
     columns = [Column("Reference diagnosis", "left"), Column("Right"), Column("Wrong calls", "left")]
     caption = report.say(
         "every call of {whose}. Numbers in brackets stand for the classes.", whose=subject.described
-    )
+    ) + _columns_without_row(grid)
     return Table(
         "confusion-counts", titled("Counts of the confusion matrix", subject.name), columns, rows, caption
     )

@@ -158,9 +158,9 @@ def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
         yield f"Tests of single classes have Holm's adjustment {cite('holm')}; no others are adjusted."
     if selection := report.results.populations[0].selection:
         yield (
-            f"The best of {len(selection.ranking)} models was chosen again in each of the bootstrap samples "
-            f"and scored on the patients left out {cite('tsamardinos')}; the mean of all candidates removed "
-            "the shift that comes from scoring on few patients."
+            f"The best of {len(selection.ranking)} models was chosen again on the patients of pairs of "
+            f"bootstrap samples, and scored on those left out {cite('tsamardinos')}; the mean of all "
+            "candidates removed the shift that comes from scoring on few patients."
         )
 
 

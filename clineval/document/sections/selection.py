@@ -36,7 +36,7 @@ def _winner(report: Report) -> Iterator[Table]:
     columns = [Column("", "left"), Column("Cases"), Column("Apparent"), Column("Corrected for the choice")]
     caption = (
         "The apparent value comes from the cases on which the model was chosen. The corrected value "
-        "repeats the choice in each bootstrap sample and scores the winner on the patients left out. Every "
+        "repeats the choice on resampled patients and scores the winner on the patients left out. Every "
         "other result of the chosen model in this report is uncorrected."
     )
     return table(report, Heads("winner", "The chosen model", caption), columns, rows)
