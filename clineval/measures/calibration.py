@@ -16,6 +16,7 @@ from clineval.measures.scores import CLIP, confidence, top_call
 PROFILE = "robust profile likelihood with an unseen patient"
 NO_INTERVAL = "no interval: biased upward in small samples"
 NO_KNOTS = np.empty(0)
+TRUSTED_REACH = 3.0  # logits
 SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
 
 
@@ -168,14 +169,16 @@ class Calibration:
         centre = np.clip(fit.coefficients @ terms, -30, 30)
         reach = ndtri(0.5 + level / 2) * np.sqrt(model.variances(fit, self.patient, terms))
         # The cases near a point can speak for themselves. The band is never narrower than their own
-        # limits, as it would be where the spline bridges a gap; nor wider than their much stricter ones,
-        # as it would be where the spline runs off towards 0 or 1.
+        # limits, as it would be where the spline bridges a gap. Where the spline runs off towards 0 or 1,
+        # Wald limits mean nothing beyond a few logits, and much stricter local ones take over.
         hits, size, expected = self._near(grid, fit.risk)
         shift = np.nan_to_num(centre - logit(expected), posinf=0, neginf=0)
         usual, strict = _exact_log_odds(hits, size, 1 - level), _exact_log_odds(hits, size, (1 - level) / 20)
-        low = np.fmax(np.fmin(centre - reach, usual[0] + shift), strict[0] + np.minimum(shift, 0))
-        high = np.fmin(np.fmax(centre + reach, usual[1] + shift), strict[1] + np.maximum(shift, 0))
-        return expit(centre), expit(np.fmin(low, centre)), expit(np.fmax(high, centre))
+        floor = np.fmin(strict[0] + np.minimum(shift, 0), centre - TRUSTED_REACH)
+        ceiling = np.fmax(strict[1] + np.maximum(shift, 0), centre + TRUSTED_REACH)
+        low = np.fmax(np.fmin(centre - reach, usual[0] + shift), floor)
+        high = np.fmin(np.fmax(centre + reach, usual[1] + shift), ceiling)
+        return expit(centre), expit(low), expit(high)
 
     def _near(self, grid: Floats, fitted: Floats) -> tuple[Floats, Floats, Floats]:
         """Within about one logit of each point: the events, the patients, and the mean fitted risk."""
