@@ -169,7 +169,8 @@ class Result:
         if late := [name for name in layout if name not in _LAYOUT_OPTIONS]:
             raise InputError(f"{late[0]} changes the results, so give it to evaluate, not to report.")
         options = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
-        if with_template_defaults(options).pass_marks != options.pass_marks:
+        completed = with_template_defaults(options)
+        if completed.pass_marks != options.pass_marks:
             raise InputError("This template has pass marks, so give it to evaluate, not to report.")
-        publish(replace(self._results, options=with_template_defaults(options)), Path(folder))
+        publish(replace(self._results, options=completed), Path(folder))
         return Path(folder)

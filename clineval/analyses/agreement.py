@@ -47,7 +47,7 @@ def _of_panel(setting: Setting, readers: tuple[Rater, ...], name: str) -> Iterat
                 measure,
                 sample,
                 rater=name,
-                note=f"{'scored ' * bool((setting.cases.truth >= 0).any())}cases with two or more calls",
+                note=f"{'scored ' * setting.cases.has_reference}cases with two or more calls",
             )
 
 

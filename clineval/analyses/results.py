@@ -60,4 +60,4 @@ class Results:
     @property
     def has_reference(self) -> bool:
         """Without a reference standard the results are about agreement alone."""
-        return bool((self.study.cases.truth >= 0).any())
+        return self.study.cases.has_reference

@@ -94,7 +94,7 @@ def _population(
 ) -> Population:
     """A winner is chosen in the first cohort alone, so that the others stay independent tests of it."""
     models = tuple(model.name for model in whole.cases.with_role("model") if model.given.any())
-    if not (study.cases.truth >= 0).any():
+    if not study.cases.has_reference:
         return Population(
             name, whole.cases, {"": whole}, models, {by: groups.subgroups(whole, by) for by in study.by}
         )
@@ -136,7 +136,7 @@ def _comparisons(setting: Setting, featured: tuple[str, ...], study: Study) -> I
 
 def _estimates_in(setting: Setting, population: Population, study: Study) -> list[Estimate]:
     """Every setting gets each rater's measures; the main view and the families get comparisons too."""
-    if not (study.cases.truth >= 0).any():
+    if not study.cases.has_reference:
         return setting.answer(agreement(setting, [setting.rater(name) for name in population.featured]))
     whole, raters = setting.group == population.group, setting.cases.raters
     requests = [
@@ -160,7 +160,7 @@ def _estimates_of(population: Population, study: Study) -> Iterator[Estimate]:
         population.views.values(), *(levels.values() for levels in population.subgroups.values())
     ):
         yield from _estimates_in(setting, population, study)
-    if (main.cases.truth >= 0).any():
+    if main.cases.has_reference:
         yield from readers.changed_calls(main)
         yield from without_reference(main, population.all_cases, population.featured)
         for column in population.subgroups:
@@ -178,7 +178,7 @@ def analyse(study: Study, options: Options) -> Results:
         for name, setting in cohorts.items():
             populations += (_population(name, setting, study, options, next(iter(populations), None)),)
         rows = [row for population in populations for row in _estimates_of(population, study)]
-        if study.cohort is not None and (study.cases.truth >= 0).any():
+        if study.cohort is not None and study.cases.has_reference:
             scored = replace(whole, cases=_scored(whole.cases))
             featured = dict.fromkeys(name for population in populations for name in population.featured)
             rows += groups.between_levels(scored, study.cohort, list(featured))

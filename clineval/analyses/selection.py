@@ -44,10 +44,10 @@ def _measure_to_choose_by(name: str) -> Measure:
     return known[name]
 
 
-def _merit(measure: Measure, tallies: list[Tally]) -> Floats:
-    """Candidates by replicates, higher for better."""
+def _merit(measure: Measure, tally: Tally) -> Floats:
+    """One row of replicates, higher for better."""
     assert measure.compute is not None
-    values = np.vstack([measure.compute(tally, Unseen(tally.sample)) for tally in tallies])
+    values = measure.compute(tally, Unseen(tally.sample))
     return values if measure.better == "higher" else -values
 
 
@@ -62,7 +62,7 @@ def _choose_and_score(
         # better model, and over-corrects. Two samples together hold 86% of the patients.
         drawn = counts + np.roll(counts, 1, axis=1) > 0
         chosen_on, scored_on = (
-            np.vstack([_merit(measure, [Tally(sample, weights)]) for sample in samples])
+            np.vstack([_merit(measure, Tally(sample, weights)) for sample in samples])
             for weights in (drawn.astype(float), (~drawn).astype(float))
         )
         # Candidates that tie share the win, so that their order in the file changes nothing.
@@ -83,7 +83,7 @@ def select(setting: Setting, metric: str) -> Selection:
     able = [model for model in models if usable(model, measure.needs).any()]
     shared = np.all([usable(model, measure.needs) for model in able], axis=0)
     samples = [sample for model in able for _, sample in setting.samples_for([measure], model, shared)]
-    samples = [sample for sample in samples if np.isfinite(_merit(measure, [observed(sample)])).all()]
+    samples = [sample for sample in samples if np.isfinite(_merit(measure, observed(sample))).all()]
     if len(samples) < 2:
         raise InputError(f"select_by needs two or more models that have {metric} on the same cases.")
     unranked = [model.name for model in models if model not in [sample.rater for sample in samples]]
@@ -96,7 +96,7 @@ def select(setting: Setting, metric: str) -> Selection:
 
     # Left-out patients are few and often lack a rare class, which shifts every candidate's score alike.
     # The whole field's mean, which no selection inflates, measures that shift and takes it out.
-    shift = _merit(measure, [observed(sample) for sample in samples]).mean() - field.mean()
+    shift = np.vstack([_merit(measure, observed(sample)) for sample in samples]).mean() - field.mean()
     value, apparent = float(np.clip(sign * (winner.mean() + shift), *measure.bounds)), ranking[0]
     # The limits span the apparent interval both where it is and moved by the correction.
     moved = value - apparent.estimate

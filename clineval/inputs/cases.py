@@ -107,6 +107,10 @@ class Cases:
         return len(np.unique(self.patient))
 
     @property
+    def has_reference(self) -> bool:
+        return bool((self.truth >= 0).any())
+
+    @property
     def class_sizes(self) -> Ints:
         return np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
 

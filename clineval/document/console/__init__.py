@@ -52,7 +52,7 @@ def _population(printer: Printer, population: Population) -> Iterator[Block]:
                 f"Left out with no reference diagnosis: {unscored} of {len(population.all_cases)} cases"
             )
         yield from raters.side_by_side(printer, population)
-        for name in one_rater.in_detail(results, population):
+        for name in one_rater.in_detail(population):
             yield from one_rater.blocks(printer, main, name, titled=len(main.cases.raters) > 1)
         yield from raters.comparisons(printer, population)
     yield from raters.agreement(printer, population)

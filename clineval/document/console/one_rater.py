@@ -8,7 +8,7 @@ from textwrap import fill
 import numpy as np
 
 from clineval.analyses.metrics import METRICS
-from clineval.analyses.results import Population, Results
+from clineval.analyses.results import Population
 from clineval.analyses.setting import Setting
 from clineval.document.blocks import Block, Cell, Column, Heading
 from clineval.document.console.printer import Printer, title_of, titled_table
@@ -33,7 +33,7 @@ _BY_CLASS = {
 _ALERTS = ("alert_rate", "alerts_per_case_found")
 
 
-def in_detail(results: Results, population: Population) -> list[str]:
+def in_detail(population: Population) -> list[str]:
     """A few models are all printed in full; of many, the leading one. With no model, a lone reader is."""
     names = population.featured or [rater.name for rater in population.main.cases.with_role("reader")]
     return list(
