@@ -1,20 +1,49 @@
-"""The one exception that users are meant to see."""
+"""What users are meant to see when their input needs mending, or raises a doubt."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 
-class InputError(ValueError):
-    """Something in the user's files or options needs mending. Each problem names its cause and remedy."""
+@dataclass(frozen=True)
+class Problem:
+    """One thing to mend. The message names its cause and remedy; the rest says where it is, if known."""
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
+    message: str
+    option: str | None = None  # the option at fault, or the one that would mend it
+    column: str | None = None
+    rows: tuple[int, ...] = ()  # as the user's spreadsheet numbers them
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InputError(ValueError):
+    """Something in the user's files or options needs mending. `problems` lists each thing.
+
+    >>> InputError("seed must be a whole number.", option="seed").problems
+    (Problem(message='seed must be a whole number.', option='seed', column=None, rows=()),)
+    """
+
+    def __init__(
+        self,
+        *problems: Problem | str,
+        option: str | None = None,
+        column: str | None = None,
+        rows: Iterable[int] = (),
+    ) -> None:
+        place = (option, column, tuple(map(int, rows)))
+        self.problems = tuple(Problem(each, *place) if isinstance(each, str) else each for each in problems)
+        super().__init__(*self.problems)
 
     def __str__(self) -> str:
         if len(self.problems) == 1:
-            return self.problems[0]
+            return self.problems[0].message
         return f"{len(self.problems)} problems:\n" + "\n".join(f"  - {problem}" for problem in self.problems)
+
+
+class InputWarning(UserWarning):
+    """The input was read, but in a way that may change how the results should be read."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ from clineval.document.numbers import load_style
 from clineval.document.sentences import say
 from clineval.document.templates import with_template_defaults
 from clineval.errors import InputError
-from clineval.inputs.labels import chosen_label
+from clineval.labels import chosen_label
 from clineval.measures.counts import confusion_counts, two_by_two
 from clineval.measures.measure import Needs
 from clineval.measures.sample import Sample

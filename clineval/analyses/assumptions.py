@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
-from clineval.inputs.labels import listed
 from clineval.inputs.study import Study
+from clineval.labels import listed
 from clineval.options import plain_number
 
 Named = Mapping[Any, float | str]

@@ -11,8 +11,8 @@ from clineval.analyses.metrics import check_names, describe
 from clineval.analyses.other_definitions import other_definitions
 from clineval.analyses.results import Claim, PassMark, Population, Results
 from clineval.errors import InputError
-from clineval.inputs.labels import chosen_label, find_label
 from clineval.inputs.study import Study
+from clineval.labels import chosen_label, find_label
 
 _SYNONYMS = {
     "recall": "sensitivity",

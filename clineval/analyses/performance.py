@@ -8,8 +8,8 @@ from clineval.analyses.estimates import Estimate
 from clineval.analyses.rows import Request, alone
 from clineval.analyses.setting import Setting, usable
 from clineval.inputs.cases import Rater
-from clineval.inputs.labels import listed
 from clineval.intervals.exact import p_above_rate
+from clineval.labels import listed
 from clineval.measures.catalogue import CATALOGUE, find
 from clineval.measures.measure import Measure
 

@@ -9,7 +9,7 @@ from clineval.analyses.rows import alone
 from clineval.analyses.setting import Setting, usable
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Floats
-from clineval.inputs.labels import listed
+from clineval.labels import listed
 from clineval.measures.catalogue import CATALOGUE
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed

@@ -24,7 +24,7 @@ from clineval.document.sections import (
     utility,
 )
 from clineval.errors import InputError
-from clineval.inputs.labels import chosen_label
+from clineval.labels import chosen_label
 
 _CALLS = "a reference standard"
 _PROBABILITIES = "a reference standard and a rater with probabilities"

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.labels import find_label, fold, label_key
 from clineval.inputs.layout.identifying import has_dates, named_as_identifier
 from clineval.inputs.layout.roles import RATER_COLUMN
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching
+from clineval.labels import find_label, fold, label_key
 from clineval.options import Options
 
 _TRUTH = re.compile(r"truth|true|actual|gold|reference|expected|observed|final")

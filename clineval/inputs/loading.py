@@ -12,7 +12,6 @@ import pandas as pd
 from clineval.errors import InputError
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.settings import Settings
-from clineval.inputs.labels import chosen_label, find_label, label_key
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import case_columns, model_columns, private_columns
 from clineval.inputs.layout.where import filtered
@@ -26,6 +25,7 @@ from clineval.inputs.tables.grid import without_total_row
 from clineval.inputs.tables.join import Named, joined
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, content_hash, from_frame
+from clineval.labels import chosen_label, find_label, label_key
 from clineval.options import Options, validated
 
 _MATRIX_HINT = (

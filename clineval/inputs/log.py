@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.cases import LONE_MODEL, Flags
-from clineval.inputs.labels import counted, listed
 from clineval.inputs.study import FlowStep, Note, Source
+from clineval.labels import counted, listed
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Log:
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
     public_where: set[str] = field(default_factory=set)
-    problems: list[str] = field(default_factory=list)
+    problems: list[Problem | str] = field(default_factory=list)
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def note(self, text: str, advice: str = "") -> None:

@@ -4,9 +4,9 @@ from pathlib import PurePath
 from typing import Any
 
 from clineval.inputs.coding.meanings import DONT_KNOW, NO_CALL_KEYS
-from clineval.inputs.labels import label_key
 from clineval.inputs.layout.where import WITHHELD, conditions
 from clineval.inputs.study import Study
+from clineval.labels import label_key
 from clineval.options import Options
 
 _ALWAYS = ("design", "interval", "level", "replicates", "seed")

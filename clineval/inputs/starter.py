@@ -11,10 +11,10 @@ import tomlkit
 from clineval.bundled import TEMPLATES
 from clineval.errors import InputError
 from clineval.inputs.guess import Guess
-from clineval.inputs.labels import quoted
 from clineval.inputs.loading import gathered, load
 from clineval.inputs.log import Log
 from clineval.inputs.study_file import FORMAT, is_study_file
+from clineval.labels import quoted
 from clineval.options import NOT_TOGETHER, Options, kinds_of, sections
 
 _CHECKLIST = """
@@ -68,7 +68,7 @@ def write_study_file(table: str | Path, destination: str | Path, **given: Any) -
     try:
         load(destination)
     except InputError as error:
-        return error.problems
+        return tuple(map(str, error.problems))
     return ()
 
 

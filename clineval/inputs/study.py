@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from clineval.inputs.cases import Cases, Floats, Ints
-from clineval.inputs.labels import find_label
+from clineval.labels import find_label
 
 
 @dataclass(frozen=True)

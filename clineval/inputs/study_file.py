@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from clineval.errors import InputError
-from clineval.inputs.labels import listed
 from clineval.inputs.log import Log
 from clineval.inputs.tables.files import file_source
+from clineval.labels import listed
 from clineval.options import Options
 
 FORMAT = 1

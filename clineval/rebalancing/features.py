@@ -15,12 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from clineval.errors import InputError
-from clineval.inputs.labels import listed
 from clineval.inputs.loading import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.study import Note
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
+from clineval.labels import listed
 from clineval.options import Options
 
 _IDENTIFIER_NAME = re.compile(

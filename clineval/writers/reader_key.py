@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from clineval.inputs.labels import label_key
+from clineval.labels import label_key
 from clineval.writers.excel import write_sheet
 from clineval.writers.folder import PRIVATE
 

@@ -4,7 +4,7 @@ import pytest
 
 from clineval.inputs import load
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, UNKNOWN_TRUTH
-from clineval.inputs.labels import find_label
+from clineval.labels import find_label
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from clineval.document.console import across, one_rater, raters
 from clineval.document.console.printer import HEADLINE, Printer
 from clineval.document.sentences import say
 from clineval.inputs.cases import Cases
-from clineval.inputs.labels import counted
+from clineval.labels import counted
 
 
 def _data_line(cases: Cases) -> str:

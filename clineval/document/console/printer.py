@@ -11,7 +11,7 @@ from clineval.analyses.results import Results
 from clineval.document.blocks import Block, Cell, Column, Heading, Table
 from clineval.document.numbers import NumberStyle, load_style
 from clineval.document.sentences import digits_of
-from clineval.inputs.labels import listed
+from clineval.labels import listed
 
 SMALLEST_P = 2.2e-16
 HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1")

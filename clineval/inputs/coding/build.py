@@ -13,12 +13,12 @@ from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.patients import by_patient, patient_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
 from clineval.inputs.coding.scores import read_scores
-from clineval.inputs.labels import label_key
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import MAX_PROBABILITIES
 from clineval.inputs.log import Log
 from clineval.inputs.study import FlowStep, Identities
 from clineval.inputs.tables.column import Labels
+from clineval.labels import label_key
 from clineval.options import Options
 
 

@@ -9,7 +9,10 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases, Ints
-from clineval.inputs.labels import (
+from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.log import Log
+from clineval.inputs.tables.column import Labels
+from clineval.labels import (
     counted,
     find_label,
     label_key,
@@ -19,9 +22,6 @@ from clineval.inputs.labels import (
     tidy,
     usual_spelling,
 )
-from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Labels
 
 _PLACEHOLDERS = frozenset(
     {"-", "--", ".", "?", "null", "n.a.", "#value!", "#ref!", "#div/0!", "#name?", "#num!"}

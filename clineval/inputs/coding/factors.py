@@ -6,11 +6,11 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Factor, Floats, Ints
-from clineval.inputs.labels import counted, fold, natural_order
 from clineval.inputs.layout.identifying import has_dates, named_as_identifier, too_fine
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
+from clineval.labels import counted, fold, natural_order
 
 MISSING_LEVEL = "(missing)"
 _FEW = 10  # a numeric characteristic with no more values than this is a grade or a stage

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
-from clineval.inputs.labels import MISSING, counted, fitting_labels, label_key, listed, quoted, tidy
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Labels
+from clineval.labels import MISSING, counted, fitting_labels, label_key, listed, quoted, tidy
 from clineval.options import Options
 
 DONT_KNOW = frozenset(

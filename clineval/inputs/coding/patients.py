@@ -6,9 +6,9 @@ import numpy as np
 
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, Factor, Flags, Floats, Ints
 from clineval.inputs.coding.factors import MISSING_LEVEL, with_missing
-from clineval.inputs.labels import counted
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Labels
+from clineval.labels import counted
 
 MIXED_LEVEL = "(mixed)"
 

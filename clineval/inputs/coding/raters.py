@@ -11,11 +11,11 @@ from clineval.inputs.coding.classes import coded
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.patients import Groups
 from clineval.inputs.coding.scores import Scores
-from clineval.inputs.labels import quoted
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.labels import quoted
 
 
 def class_labels(column: Column, separator: str | None = None) -> list[Labels]:

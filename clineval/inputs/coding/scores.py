@@ -6,10 +6,10 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats
-from clineval.inputs.labels import label_key
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
+from clineval.labels import label_key
 
 _FLOAT_ERROR = 1e-6
 

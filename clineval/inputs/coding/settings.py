@@ -8,11 +8,11 @@ import numpy as np
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats
 from clineval.inputs.coding.meanings import NO_CALL_KEYS, Meanings
-from clineval.inputs.labels import find_label, label_key, quoted
 from clineval.inputs.log import Log
 from clineval.inputs.study import Families
 from clineval.inputs.tables.matrix import labelled_matrix
 from clineval.inputs.tables.table import Table
+from clineval.labels import find_label, label_key, quoted
 
 
 @dataclass(frozen=True, eq=False)

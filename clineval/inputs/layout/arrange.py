@@ -6,7 +6,6 @@ import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.labels import counted, find_label, label_key, natural_order, quoted
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.roles import (
     RATER_COLUMN,
@@ -23,6 +22,7 @@ from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.inputs.tables.join import repeated
 from clineval.inputs.tables.matrix import whole_counts
 from clineval.inputs.tables.table import Table
+from clineval.labels import counted, find_label, label_key, natural_order, quoted
 from clineval.options import Options
 
 

@@ -2,9 +2,9 @@
 
 import re
 
-from clineval.inputs.labels import fold
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.tables.column import Column, Labels
+from clineval.labels import fold
 
 _IDENTIFIER = re.compile(
     r"(patient|participant|subject|case|slide|sample|specimen|accession|record|study)(id|no|nr|number)s?"

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import LONE_MODEL
-from clineval.inputs.labels import counted, find_label, label_key, listed, quoted
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.score_columns import conventional_pattern, score_columns
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching
+from clineval.labels import counted, find_label, label_key, listed, quoted
 from clineval.options import ModelColumns, Options
 
 RATER_COLUMN = re.compile(r"(rater|reader|observer|model|classifier|algorithm)_?(id|name|version)?")

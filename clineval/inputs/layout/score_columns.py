@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.labels import find_label, quoted, tidy
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import CONVENTIONAL_PATTERNS, Table, matching, without_conventional_prefix
+from clineval.labels import find_label, quoted, tidy
 
 _P_VALUE = re.compile(r"p[_ ]val(ue)?", re.IGNORECASE)
 ScoreColumns = list[tuple[str, Column]]

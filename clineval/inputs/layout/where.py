@@ -7,11 +7,11 @@ import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags
-from clineval.inputs.labels import MISSING, counted, label_key, probably_meant, quoted
 from clineval.inputs.layout.identifying import reveals_identity
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.table import Table
+from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
 
 WITHHELD = "a condition on identifiers or raters"
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError
-from clineval.inputs.labels import listed, tidy
 from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.table import Table, plain_values, without_conventional_prefix
+from clineval.labels import listed, tidy
 
 _ONE_COLUMN = ("truth", "predicted", "case", "patient", "count", "cohort", "rater")
 _SEVERAL_COLUMNS = ("readers", "by", "characteristics")

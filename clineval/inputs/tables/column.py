@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.inputs.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
 from clineval.inputs.log import Log
+from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
 
 BLANK = -1
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")

@@ -16,13 +16,13 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.labels import find_label, quoted
 from clineval.inputs.limits import MAX_ROWS
 from clineval.inputs.log import Log
 from clineval.inputs.study import Source
 from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import HEAD, Grid, names_found, to_grid, to_table
 from clineval.inputs.tables.table import Table, from_frame
+from clineval.labels import find_label, quoted
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = "\t;,| "

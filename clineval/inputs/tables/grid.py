@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Ints
-from clineval.inputs.labels import counted, label_key, listed, tidy
 from clineval.inputs.limits import MAX_COLUMNS, MAX_ROWS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
+from clineval.labels import counted, label_key, listed, tidy
 
 HEAD = 50  # the header, and likewise the notes, are looked for within so many rows
 _CELLS_AT_ONCE = 100_000

@@ -9,10 +9,10 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Ints
-from clineval.inputs.labels import counted, find_label, fold, label_key, quoted, tidy
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.inputs.tables.table import CONVENTIONAL, Table
+from clineval.labels import counted, find_label, fold, label_key, quoted, tidy
 from clineval.options import Options
 
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats, Ints
-from clineval.inputs.labels import counted, label_key, quoted
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.grid import TOTALS
 from clineval.inputs.tables.table import Table
+from clineval.labels import counted, label_key, quoted
 
 _MARGINS = TOTALS | {"all", "n"}  # pandas calls its margins "All"
 

@@ -12,8 +12,8 @@ import pandas as pd
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Ints
-from clineval.inputs.labels import fitting_labels, label_key, quoted, tidy
 from clineval.inputs.tables.column import Column, cell_text
+from clineval.labels import fitting_labels, label_key, quoted, tidy
 
 CONVENTIONAL = {
     "truth": ("truth", "reference", "obs", "y_true"),
