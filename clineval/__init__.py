@@ -3,19 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from clineval.errors import InputError
+from clineval.errors import InputError, InputWarning
 from clineval.version import __version__
 
 if TYPE_CHECKING:
-    from clineval.api import evaluate
+    from clineval.api.evaluate import evaluate
+    from clineval.api.result import Result
     from clineval.planning import plan
     from clineval.rebalancing import compare_rebalancing
-    from clineval.result import Result
 
-__all__ = ["InputError", "Result", "__version__", "compare_rebalancing", "evaluate", "plan"]
+__all__ = ["InputError", "InputWarning", "Result", "__version__", "compare_rebalancing", "evaluate", "plan"]
 
 # Imported on first use, so that `clineval --help` need not wait for pandas.
-_MODULE_OF = {"evaluate": "api", "Result": "result", "plan": "planning", "compare_rebalancing": "rebalancing"}
+_MODULE_OF = {
+    "evaluate": "api.evaluate",
+    "Result": "api.result",
+    "plan": "planning",
+    "compare_rebalancing": "rebalancing",
+}
 
 
 def __getattr__(name: str) -> Any:

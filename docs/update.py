@@ -1,17 +1,18 @@
-"""Rewrite the tables of options.md and metrics.md from the declarations: python docs/update.py"""
+"""Write the declarations into options.md, metrics.md and the signature of evaluate: python docs/update.py"""
 
-import re
 from pathlib import Path
+from textwrap import fill
+from typing import Literal
 
-from clineval.analyses.metrics import METRICS
-from clineval.options import Options, sections
+from clineval.measures.catalogue import catalogue
+from clineval.options import Options, kinds_of, sections
 
 # Reference, then the name in caret, yardstick and scikit-learn.
 ELSEWHERE = {
     "accuracy": "|Accuracy|accuracy|accuracy_score",
     "no_information_rate": "Kuhn 2008|AccuracyNull||",
     "balanced_accuracy": "Brodersen 2010|Mean_Sensitivity|sens (macro)|balanced_accuracy_score",
-    "macro_f1": "Sokolova 2009|Mean_F1|f_meas (macro)|f1_score (macro)",
+    "macro_f1": "Opitz 2019|Mean_F1|f_meas (macro)|f1_score (macro)",
     "macro_ppv": "Sokolova 2009|Mean_Pos_Pred_Value|ppv (macro)|precision_score (macro)",
     "macro_specificity": "|Mean_Specificity|spec (macro)|",
     "weighted_f1": "||f_meas (macro_weighted)|f1_score (weighted)",
@@ -21,7 +22,7 @@ ELSEWHERE = {
     "linear_weighted_kappa": "Cohen 1968||kap (linear)|cohen_kappa_score (linear)",
     "mcc": "Gorodkin 2004||mcc|matthews_corrcoef",
     **{f"top{depth}_accuracy": "|||top_k_accuracy_score" for depth in (2, 3, 5)},
-    "macro_auroc": "||roc_aunu|roc_auc_score (ovr)",
+    "macro_auroc": "|AUC|roc_aunu|roc_auc_score (ovr)",
     "hand_till_auroc": "Hand 2001||roc_auc (hand_till)|roc_auc_score (ovo)",
     "macro_average_precision": "|prAUC|average_precision (macro)|average_precision_score (macro)",
     "brier": "Brier 1950||brier_class|brier_score_loss",
@@ -41,7 +42,7 @@ ELSEWHERE = {
     **dict.fromkeys(("oe_ratio", "calibration_intercept", "calibration_slope"), "Van Calster 2016|||"),
     **dict.fromkeys(("ici", "top_call_ici"), "Austin 2019|||"),
     "net_benefit": "Vickers 2006|||",
-    "fleiss_kappa": "Fleiss 1971|||",
+    "fleiss_kappa": "Fleiss 1971; with missing calls, Gwet 2014|||",
     "krippendorff_alpha": "Krippendorff 2004|||",
     "gwet_ac1": "Gwet 2008|||",
 }
@@ -57,10 +58,14 @@ def metrics_tables():
     for scope, heading in SCOPES.items():
         yield f"\n## {heading}\n"
         yield "| `metric` | Definition | Reference | caret | yardstick | scikit-learn |\n" + "|---" * 6 + "|"
-        for metric in (each for each in METRICS if each.scope == scope):
+        for metric in (each for each in catalogue() if each.scope == scope):
             names = ELSEWHERE.get(metric.name, "|||").split("|")
             names[1:] = [""] * 3 if "threshold" in scope else names[1:]
             yield f"| `{metric.name}` | {metric.definition} | {' | '.join(names)} |"
+
+
+def default_of(field):
+    return (", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default) or ""
 
 
 def options_tables():
@@ -68,20 +73,47 @@ def options_tables():
         yield f"\n## {heading}\n\n| Option | Meaning | Default |\n|---|---|---|"
         for name in names:
             field = Options.model_fields[name]
-            default = (
-                ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
-            )
-            yield f"| `{name}` | {field.description} | {default or ''} |"
+            yield f"| `{name}` | {field.description} | {default_of(field)} |"
+
+
+def keywords():
+    """Most options also take an array, a path or one item for a list, so only plain ones have a type."""
+    for name, field in Options.model_fields.items():
+        (kind, annotation), *others = kinds_of(field.annotation).items()
+        hint = "Any"
+        if kind in (bool, int, float) and not others:
+            hint = f"{kind.__name__} | None"
+        elif kind is Literal and not others:
+            hint = str(annotation).removeprefix("typing.").replace("'", '"') + " | None"
+        yield f"    {name}: {hint} = None,"
+
+
+def arguments():
+    for name, field in Options.model_fields.items():
+        default = f" Default: {default_of(field)}." if default_of(field) else ""
+        yield fill(
+            f"{name}: {field.description}{default}", 110, initial_indent=" " * 8, subsequent_indent=" " * 12
+        )
+
+
+def with_lines(text, after, before, lines):
+    start = text.index(after) + len(after)
+    return text[:start] + "\n".join(lines) + "\n" + text[text.index(before, start) :]
 
 
 def updated():
-    """Each page's path and the text that it should have."""
+    """Each file's path and the text that it should have."""
     for name, tables in (("metrics.md", metrics_tables), ("options.md", options_tables)):
-        path, body = Path(__file__).with_name(name), "\n".join(tables())
-        before, _, after = re.split(
-            r"(?<=<!-- generated -->\n)(.*)(?=<!-- end -->)", path.read_text("utf-8"), flags=re.S
+        path = Path(__file__).with_name(name)
+        yield (
+            path,
+            with_lines(path.read_text("utf-8"), "<!-- generated -->\n", "<!-- end -->", [*tables(), ""]),
         )
-        yield path, f"{before}{body}\n\n{after}"
+    path = Path(__file__).parents[1] / "clineval" / "api" / "evaluate.py"
+    text = with_lines(
+        path.read_text("utf-8"), "    progress: Progress | None = None,\n", "    **misspelt", keywords()
+    )
+    yield path, with_lines(text, "the share of it that is done.\n", '    """', arguments())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import clineval
-import clineval.api
 from tests.helpers import simulated, with_readers
 
 

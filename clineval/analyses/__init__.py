@@ -1,1 +1,1 @@
-"""Step 4: one module for each question, each returning estimates, curves and findings as data."""
+"""Step 4: the cases become finished results. `run` lists the analyses, and `context` gives their shape."""

@@ -1,58 +1,55 @@
 """Do the raters agree with each other? An abstention names no class, so it is left out here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
-from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER
-from clineval.analyses.rows import Request, alone
-from clineval.analyses.setting import Setting
+from clineval.analyses.case_set import CaseSet, Request
+from clineval.analyses.context import Context
 from clineval.inputs.cases import Rater
-from clineval.measures.catalogue import CATALOGUE, find
-from clineval.measures.large_sample_kappa import LARGE_SAMPLE_KAPPA, has_plenty
-from clineval.measures.sample import Sample
+from clineval.measures.catalogue import catalogue, find
+from clineval.measures.large_sample_kappa import has_plenty, large_sample_kappa
+from clineval.measures.sample import AgreementSample, Sample
+from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 
-def _pairwise(setting: Setting, raters: list[Rater]) -> Iterator[Request]:
-    """Cohen's kappa of one rater, with the other's calls in place of the truth."""
-    cases = setting.cases
-    kinds = {"pairwise_kappa": "kappa"}
-    if cases.ordered:
-        kinds = {"pairwise_kappa": "weighted_kappa", "pairwise_linear_kappa": "linear_weighted_kappa"}
+def _in_pairs(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
+    kappa = find("pairwise_kappa")
     for first, second in combinations(raters, 2):
         rows = np.flatnonzero((first.calls >= 0) & (second.calls >= 0))
-        sample = Sample(replace(cases, truth=second.calls), first, rows)
-        for metric, name in kinds.items() if len(rows) else ():
-            note = "quadratic weights" if name == "weighted_kappa" else ""
-            is_large = name == "kappa" and setting.scheme.repaired and has_plenty(sample)
-            yield alone(
-                LARGE_SAMPLE_KAPPA if is_large else find(name),
-                sample,
-                versus=second.name,
-                metric=metric,
-                note=note,
-            )
+        if not len(rows):
+            continue
+        sample = AgreementSample(case_set.cases, first, rows, others=(second,))
+        if case_set.cases.ordered:
+            weights = caveat(CaveatKind.QUADRATIC_WEIGHTS)
+            yield case_set.request_one(kappa, sample, versus=second.name, caveat=weights)
+            yield case_set.request_one(find("pairwise_linear_kappa"), sample, versus=second.name)
+        elif case_set.scheme.repaired and has_plenty(sample):
+            yield case_set.request_one(replace(kappa, fit=large_sample_kappa), sample, versus=second.name)
+        else:
+            yield case_set.request_one(kappa, sample, versus=second.name)
 
 
-def _of_panel(setting: Setting, readers: tuple[Rater, ...], name: str) -> Iterator[Request]:
-    if len(readers) < 2:
-        return
+def _of_panel(case_set: CaseSet, readers: tuple[Rater, ...], name: str) -> Iterator[Request]:
     rows = np.flatnonzero(np.sum([reader.calls >= 0 for reader in readers], axis=0) >= 2)
-    sample = Sample(replace(setting.cases, raters=readers), readers[0], rows)
-    for measure in CATALOGUE if len(rows) else ():
-        if measure.needs == "agreement":
-            yield alone(
-                measure,
-                sample,
-                rater=name,
-                note=f"{'scored ' * setting.cases.has_reference}cases with two or more calls",
-            )
+    if not len(rows):
+        return
+    sample = Sample(case_set.cases, readers[0], rows, others=readers[1:])
+    which = CaveatKind.SCORED_WITH_TWO_CALLS if case_set.cases.has_reference else CaveatKind.TWO_CALLS
+    for measure in catalogue("agreement"):
+        yield case_set.request_one(measure, sample, rater=name, caveat=caveat(which))
 
 
-def agreement(setting: Setting, models: list[Rater]) -> Iterator[Request]:
-    readers = setting.cases.with_role("reader")
-    yield from _pairwise(setting, [*models, *readers])
-    yield from _of_panel(setting, readers, AVERAGE_READER)
-    yield from _of_panel(setting, setting.cases.with_role("aided"), AVERAGE_AIDED)
+def agreement(context: Context) -> Iterator[Request]:
+    """Without a reference standard this is the whole study, and so covers the subgroups too."""
+    if context.study.uncorrected:  # one model's corrections are no second opinions
+        return
+    for cohort in context.cohorts:
+        for case_set in cohort.for_comparisons if context.scored else cohort.case_sets:
+            readers = case_set.cases.with_role("reader")
+            yield from _in_pairs(case_set, [*cohort.models_in(case_set), *readers])
+            yield from _of_panel(case_set, readers, AVERAGE_READER)
+            yield from _of_panel(case_set, case_set.cases.with_role("aided"), AVERAGE_AIDED)

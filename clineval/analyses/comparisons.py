@@ -1,49 +1,69 @@
 """Is one rater better than another, on the cases that both had?"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations, product
 
-import numpy as np
-
-from clineval.analyses.performance import AGAINST_TRUTH
-from clineval.analyses.rows import Request, alone
-from clineval.analyses.setting import Setting, usable
-from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Cases, Flags, Rater
+from clineval.analyses.case_set import CaseSet, Request, usable
+from clineval.analyses.context import Context, Output
+from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast, Term
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import against_truth, find
 from clineval.measures.measure import Measure
 
-# Macro PPV covers the classes that a rater happens to call, so two raters' values are not of the same thing.
-COMPARABLE = tuple(measure for measure in AGAINST_TRUTH if measure.better and measure.name != "macro_ppv")
+
+def comparable(case_set: CaseSet) -> list[Measure]:
+    """The measures of which a difference means something."""
+    return [
+        measure
+        for measure in against_truth()
+        if measure.better
+        # Macro PPV covers the classes that a rater happens to call, so two values are not of the same thing.
+        and measure.name != "macro_ppv"
+        # A model ranks every family, but a reader's few classes may all fall into one.
+        and not (case_set.view == "families" and measure.needs == "ranking")
+    ]
 
 
-def on_shared_cases(setting: Setting, measure: Measure, first: Rater, second: Rater) -> Term | None:
+def on_shared_cases(case_set: CaseSet, measure: Measure, first: Rater, second: Rater) -> Term | None:
     shared = usable(first, measure.needs) & usable(second, measure.needs)
-    one, other = (setting.sample(rater, measure.needs, shared) for rater in (first, second))
+    one, other = (case_set.sample(rater, measure.needs, shared) for rater in (first, second))
     return (one, other) if one and other and measure.applies(one) and measure.applies(other) else None
 
 
-def differences(setting: Setting, pairs: Iterable[tuple[Rater, Rater]]) -> Iterator[Request]:
+def differences(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
+    for (first, second), measure in product(pairs, comparable(case_set)):
+        if term := on_shared_cases(case_set, measure, first, second):
+            yield case_set.request(Contrast(measure, (term,), paired=True), first.name, versus=second.name)
+
+
+def who_was_right(
+    case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]], metrics: Sequence[str]
+) -> Iterator[Request]:
+    """The shared cases that only one of a pair got right."""
     for first, second in pairs:
-        for measure in COMPARABLE:
-            if term := on_shared_cases(setting, measure, first, second):
-                yield Request(Contrast(measure, (term,), paired=True), first.name, second.name)
+        if shared := case_set.sample(first, among=second.given):
+            both = replace(shared, others=(second,))
+            yield from (case_set.request_one(find(name), both, versus=second.name) for name in metrics)
 
 
-def right_where(cases: Cases, event: Flags, given: Flags) -> Rater:
-    """A stand-in whose accuracy is the share of the given cases with the event."""
-    return Rater("", "vote", np.where(given, np.where(event, cases.truth, NO_CALL), NOT_GIVEN))
+def rater_against_rater(context: Context) -> Iterator[Request]:
+    """Models against each other, and against each reader. Corrections stand against the uncorrected model."""
+    uncorrected = context.study.uncorrected
+    for cohort in context.scored:
+        for case_set in cohort.for_comparisons:
+            models, cases = cohort.models_in(case_set), case_set.cases
+            pairs = list(combinations(models, 2))
+            if uncorrected:
+                pairs = [(each, case_set.rater(uncorrected)) for each in models if each.name != uncorrected]
+            pairs += product(models, [*cases.with_role("reader"), *cases.with_role("vote")])
+            yield from differences(case_set, pairs)
+            yield from who_was_right(case_set, pairs, ("only_rater_right", "only_versus_right"))
 
 
-def who_was_right(setting: Setting, first: Rater, second: Rater, names: tuple[str, str]) -> Iterator[Request]:
-    """The shared cases that only the first got right, and those that only the second did."""
-    cases = setting.cases
-    first_right, second_right = first.calls == cases.truth, second.calls == cases.truth
-    for name, event in zip(names, (first_right & ~second_right, second_right & ~first_right), strict=True):
-        if sample := setting.sample(right_where(cases, event, first.given & second.given)):
-            yield replace(alone(find("accuracy"), sample, metric=name), rater=first.name, versus=second.name)
-
-
-def discordance(setting: Setting, pairs: Iterable[tuple[Rater, Rater]]) -> Iterator[Request]:
-    for first, second in pairs:
-        yield from who_was_right(setting, first, second, ("only_rater_right", "only_versus_right"))
+def winner(context: Context) -> Iterator[Output]:
+    """The ranking behind the choice of the leading model, and its value once the choice is allowed for."""
+    for cohort in context.scored:
+        if selection := cohort.selection:
+            yield selection
+            yield from (*selection.ranking, selection.corrected)

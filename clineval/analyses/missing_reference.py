@@ -1,53 +1,52 @@
 """The cases that nobody scored: how they differ from the rest, and what accuracy they allow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from clineval.analyses.comparisons import right_where
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.rows import Request, alone
-from clineval.analyses.setting import Setting
-from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater
+from clineval.analyses.case_set import CaseSet, Request
+from clineval.analyses.cohorts import UNSCORED, with_sampled_mix
+from clineval.analyses.context import Context, Output
+from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import find
-
-MINUS_SCORED = " - scored"
-KINDS = {"no_reference": NO_TRUTH, "unknown": UNKNOWN_TRUTH}
-NEED_NO_TRUTH = (find("answer_rate", "overall"), find("mean_confidence"), find("alert_rate", "class"))
-
-
-def _against_scored(blind: Setting, rater: Rater, view: str, rows: Flags, scored: Flags) -> Iterator[Request]:
-    rest = dict(blind.samples_for(NEED_NO_TRUTH, rater, scored))
-    for measure, sample in blind.samples_for(NEED_NO_TRUTH, rater, rows):
-        yield alone(measure, sample, view=view)
-        if measure in rest:
-            yield Request(Contrast(measure, ((sample, rest[measure]),)), rater.name, view=view + MINUS_SCORED)
+from clineval.measures.catalogue import catalogue, find
+from clineval.measures.measure import as_proportion
+from clineval.measures.unscored import accuracy_at_best
+from clineval.results.findings import Finding, FindingKind
 
 
-def _requests(blind: Setting, cases: Cases, rater: Rater) -> Iterator[Request]:
-    unscored, right = cases.truth < 0, (rater.calls == cases.truth) & (cases.truth >= 0)
-    if not (unscored & rater.given).any():
-        return
-    for view, code in KINDS.items():
-        yield from _against_scored(blind, rater, view, cases.truth == code, ~unscored)
-    for view, metric, event in (
-        ("", "no_reference_rate", unscored),
-        ("worst_case", "accuracy", right),
-        ("best_case", "accuracy", right | (unscored & (rater.calls >= 0))),
-    ):
-        if sample := blind.sample(right_where(blind.cases, event, rater.given)):
-            yield alone(find("accuracy"), sample, rater=rater.name, view=view, metric=metric)
+def _against_scored(entered: CaseSet, model: Rater) -> Iterator[Request]:
+    need_no_truth = (find("answer_rate", "overall"), find("mean_confidence"), find("alert_rate", "class"))
+    scored = dict(entered.samples_for(need_no_truth, model, entered.cases.truth >= 0))
+    for view, code in UNSCORED.items():
+        for measure, sample in entered.samples_for(need_no_truth, model, entered.cases.truth == code):
+            yield entered.request_one(measure, sample, view=view)
+            if measure in scored:
+                contrast = Contrast(measure, ((sample, scored[measure]),))
+                yield entered.request(contrast, model.name, view=view, minus_view="scored")
 
 
-def without_reference(setting: Setting, cases: Cases, raters: Sequence[str]) -> list[Estimate]:
-    """`cases` holds the setting's cases and those with no reference diagnosis."""
-    if (cases.truth >= 0).all():
-        return []
-    blind = replace(
-        setting,
-        cases=replace(cases, truth=np.zeros_like(cases.truth)),
-        scheme=replace(setting.scheme, fixed_mix=False),
-    )
-    return blind.answer(request for name in raters for request in _requests(blind, cases, blind.rater(name)))
+def _bounds(entered: CaseSet, model: Rater) -> Iterator[Request]:
+    accuracy = find("accuracy")
+    for sample in entered.samples_of([model.name]):
+        yield from (entered.request_one(measure, sample) for measure in catalogue("unscored"))
+        yield entered.request_one(accuracy, sample, view="worst_case")
+        yield entered.request_one(
+            replace(accuracy, **as_proportion(accuracy_at_best)), sample, view="best_case"
+        )
+
+
+def unscored_cases(context: Context) -> Iterator[Output]:
+    for cohort in context.scored:
+        unscored = cohort.entered.truth < 0
+        if not unscored.any():
+            continue
+        entered = replace(with_sampled_mix(cohort.main), cases=cohort.entered, by_class=False)
+        models = [model for model in cohort.models_in(entered) if (unscored & model.given).any()]
+        for model in models:
+            yield from _against_scored(entered, model)
+            yield from _bounds(entered, model)
+        # Counted among the leading model's cases, as its bounds are.
+        lead = cohort.finished.lead
+        counted = next((unscored[model.given] for model in models if model.name == lead), unscored)
+        numbers = {"count": int(counted.sum()), "total": len(counted)}
+        yield Finding(FindingKind.NO_REFERENCE, cohort.group, lead, numbers=numbers)

@@ -1,126 +1,118 @@
-"""The panel: the average reader, their vote, a model against them, and the effect of aid."""
+"""The panel: the average reader, a model against them, and the effect of aid."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from clineval.analyses.comparisons import COMPARABLE, differences, on_shared_cases, who_was_right
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.rows import Request
-from clineval.analyses.setting import Setting
-from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Cases, Rater
+from clineval.analyses.case_set import CaseSet, Request
+from clineval.analyses.comparisons import comparable, differences, on_shared_cases, who_was_right
+from clineval.analyses.context import Context, Output
+from clineval.analyses.counts import matrix_of
+from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
+from clineval.measures.catalogue import against_truth, find
+from clineval.measures.measure import Measure
+from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Finding, FindingKind
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Place
+from clineval.results.methods import MIN_RANDOM_READERS
 
-AVERAGE_READER, MAJORITY, AVERAGE_AIDED = "readers", "majority", "aided"
-MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
-PANEL_METRICS = (
-    "accuracy",
-    "balanced_accuracy",
-    "macro_f1",
-    "kappa",
-    "weighted_kappa",
-    "top2_accuracy",
-    "top3_accuracy",
-    "top5_accuracy",
-    "expected_cost",
-    "sensitivity",
-    "specificity",
-)
-PANEL_MEASURES = tuple(measure for measure in COMPARABLE if measure.name in PANEL_METRICS)
-CHANGES = ("wrong_to_right", "right_to_wrong")
+_OF_A_PANEL = {
+    *("accuracy", "balanced_accuracy", "macro_f1", "kappa", "weighted_kappa", "expected_cost"),
+    *("top2_accuracy", "top3_accuracy", "top5_accuracy", "sensitivity", "specificity"),
+}
+_CHANGES = ("wrong_to_right", "right_to_wrong")
 
 
-def with_majority(cases: Cases) -> Cases:
-    """Add the call that most readers made. Abstentions cast no vote, and a tie is no call."""
-    readers = cases.with_role("reader")
-    if len(readers) < MIN_VOTERS:
-        return cases
-    votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int16)
-    for reader in readers:
-        votes[reader.calls >= 0, reader.calls[reader.calls >= 0]] += 1
-    leading = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
-    calls = np.where(leading.sum(axis=1) == 1, leading.argmax(axis=1), NO_CALL)
-    read = np.any([reader.given for reader in readers], axis=0)
-    return replace(cases, raters=(*cases.raters, Rater(MAJORITY, "vote", np.where(read, calls, NOT_GIVEN))))
+def _of_a_panel(measures: Iterable[Measure]) -> list[Measure]:
+    return [measure for measure in measures if measure.name in _OF_A_PANEL]
 
 
-def average(setting: Setting, readers: Sequence[Rater], name: str) -> Iterator[Request]:
-    for measure in PANEL_MEASURES:
+def _average(case_set: CaseSet, readers: Sequence[Rater], name: str) -> Iterator[Request]:
+    for measure in _of_a_panel(against_truth()):
         terms = tuple(
-            (sample, None) for reader in readers for _, sample in setting.samples_for([measure], reader)
+            (sample, None) for reader in readers for _, sample in case_set.samples_for([measure], reader)
         )
         if terms:
-            yield Request(Contrast(measure, terms, panel=True), name)
+            yield case_set.request(Contrast(measure, terms, panel=True), name)
 
 
-def mean_difference(setting: Setting, pairs: Sequence[tuple[Rater, Rater]], rater: str) -> Iterator[Request]:
+def averages(context: Context) -> Iterator[Output]:
+    for cohort in context.scored:
+        for case_set in cohort.case_sets:
+            yield from _average(case_set, case_set.cases.with_role("reader"), AVERAGE_READER)
+            yield from _average(case_set, case_set.cases.with_role("aided"), AVERAGE_AIDED)
+        if 0 < (count := len(cohort.finished.readers)) < MIN_RANDOM_READERS:
+            yield Finding(FindingKind.FEW_READERS, cohort.group, numbers={"readers": count})
+
+
+def models_on_the_cases_read(context: Context) -> Iterator[Output]:
+    """Where the readers read only some of a model's cases, its results on those can stand beside theirs."""
+    for cohort in context.scored:
+        main = cohort.main
+        if not (readers := main.cases.with_role("reader")):
+            continue
+        read = np.any([reader.given for reader in readers], axis=0)
+        measures = [each for each in comparable(main) if each.scope == "overall" or each.name in _OF_A_PANEL]
+        for model in cohort.models_in(main):
+            if (model.given & ~read).any() and (calls := main.sample(model, among=read)):
+                yield matrix_of(calls, Place(model.name, main.group, "read"))
+                for measure, sample in main.samples_for(
+                    [*measures, find("no_information_rate")], model, read
+                ):
+                    yield main.request_one(measure, sample, view="read")
+
+
+def _judged(margin: float, difference: Estimate) -> Estimate:
+    """Non-inferiority is read from the lower limit alone."""
+    shown = difference.conf_low > -margin
+    kind = CaveatKind.NON_INFERIOR if shown else CaveatKind.NON_INFERIORITY_NOT_SHOWN
+    return difference.with_caveat(caveat(kind, margin))
+
+
+def _mean_difference(
+    case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]], rater: str, margin: float | None
+) -> Iterator[Request]:
     """The mean over readers of a difference, each on the cases that the reader read."""
-    for measure in PANEL_MEASURES:
-        terms = tuple(term for pair in pairs if (term := on_shared_cases(setting, measure, *pair)))
-        if terms:
-            yield Request(Contrast(measure, terms, paired=True, panel=True), rater, AVERAGE_READER)
+    for measure in _of_a_panel(comparable(case_set)):
+        if terms := tuple(term for pair in pairs if (term := on_shared_cases(case_set, measure, *pair))):
+            contrast = Contrast(measure, terms, paired=True, panel=True)
+            judge = partial(_judged, margin) if margin and measure.better == "higher" else None
+            yield case_set.request(contrast, rater, versus=AVERAGE_READER, amend=judge)
 
 
-def _aided_pairs(setting: Setting) -> list[tuple[Rater, Rater]]:
-    return [
-        (aided, setting.rater(aided.unaided)) for aided in setting.cases.with_role("aided") if aided.unaided
-    ]
+def models_against_panel(context: Context) -> Iterator[Request]:
+    for cohort in context.scored:
+        for case_set in cohort.for_comparisons:
+            for model in cohort.models_in(case_set):
+                pairs = [(model, reader) for reader in case_set.cases.with_role("reader")]
+                yield from _mean_difference(case_set, pairs, model.name, context.options.margin)
 
 
-def averages(setting: Setting) -> Iterator[Request]:
-    yield from average(setting, setting.cases.with_role("reader"), AVERAGE_READER)
-    yield from average(setting, setting.cases.with_role("aided"), AVERAGE_AIDED)
-
-
-def against_panel(setting: Setting, models: Iterable[Rater]) -> Iterator[Request]:
-    readers, pairs = setting.cases.with_role("reader"), _aided_pairs(setting)
-    for model in models:
-        yield from mean_difference(setting, [(model, reader) for reader in readers], model.name)
-    yield from mean_difference(setting, pairs, AVERAGE_AIDED)
-    yield from differences(setting, pairs)
-    for aided, unaided in pairs:
-        yield from who_was_right(setting, aided, unaided, CHANGES)
-
-
-def changed_calls(setting: Setting) -> list[Estimate]:
-    """All readers' calls that aid turned, as shares of their paired reads. Patients stay the unit."""
-    pairs = _aided_pairs(setting)
+def _all_paired_reads(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
+    """Each case stands once for each reader who read it both ways. Patients stay the unit."""
     reads = [np.flatnonzero(aided.given & unaided.given) for aided, unaided in pairs]
     if not sum(map(len, reads)):
-        return []
+        return
     aided, unaided = (
-        Rater(
-            name,
-            "vote",
-            np.concatenate([pair[side].calls[rows] for pair, rows in zip(pairs, reads, strict=True)]),
-        )
-        for side, name in enumerate((AVERAGE_AIDED, AVERAGE_READER))
+        np.concatenate([rater.calls[rows] for rater, rows in zip(side, reads, strict=True)])
+        for side in zip(*pairs, strict=True)
     )
-    cases = replace(replace(setting.cases, raters=()).take(np.concatenate(reads)), raters=(aided, unaided))
-    pooled = replace(setting, cases=cases)
-    return [
-        row.noting("all readers' paired reads")
-        for row in pooled.answer(who_was_right(pooled, aided, unaided, CHANGES))
-    ]
+    both = (Rater(AVERAGE_AIDED, "aided", aided), Rater(AVERAGE_READER, "reader", unaided))
+    cases = replace(replace(case_set.cases, raters=()).take(np.concatenate(reads)), raters=both)
+    pooled = replace(case_set, cases=cases, caveat=caveat(CaveatKind.POOLED_READS))
+    yield from who_was_right(pooled, [both], _CHANGES)
 
 
-def with_margin(rows: list[Estimate], margin: float | None) -> list[Estimate]:
-    """Non-inferiority to the average reader is read from the lower limit alone."""
-
-    def judged(row: Estimate) -> Estimate:
-        if (
-            margin is None
-            or row.versus != AVERAGE_READER
-            or row.metric in (*CHANGES, "expected_cost")
-            or not row.defined
-        ):
-            return row
-        verdict = "non-inferior" if is_non_inferior(row, margin) else "non-inferiority not shown"
-        return row.noting(f"{verdict} at a margin of {margin:g}")
-
-    return [judged(row) for row in rows]
-
-
-def is_non_inferior(difference: Estimate, margin: float) -> bool:
-    return difference.conf_low > -margin
+def effect_of_aid(context: Context) -> Iterator[Request]:
+    for case_set in (each for cohort in context.scored for each in cohort.for_comparisons):
+        aided = case_set.cases.with_role("aided")
+        pairs = [(each, case_set.rater(each.unaided)) for each in aided if each.unaided]
+        yield from _mean_difference(case_set, pairs, AVERAGE_AIDED, context.options.margin)
+        yield from differences(case_set, pairs)
+        yield from who_was_right(case_set, pairs, _CHANGES)
+        if not case_set.view:
+            yield from _all_paired_reads(case_set, pairs)

@@ -7,10 +7,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from clineval.analyses.setting import Setting
+from clineval.analyses.case_set import CaseSet
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_CALL, Floats, Ints, Probabilities, Rater, most_probable
-from clineval.measures.scores import CLIP
+from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.keys import View
+from clineval.results.methods import CLIP
 
 FOLDS = 10
 # A weak normal prior keeps the intercept finite for a class with no case in the training folds.
@@ -18,39 +20,39 @@ INTERCEPT_PRIOR_SD = 3.0
 
 
 def _view(
-    setting: Setting, view: str, adjust: Callable[[Probabilities], Floats], min_confidence: float | None
-) -> Setting:
+    case_set: CaseSet, view: View, adjust: Callable[[Probabilities], Floats], min_confidence: float | None
+) -> CaseSet:
     """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
     least = min_confidence or 0
 
     def adjusted(rater: Rater, held: Probabilities) -> Rater:
         values = adjust(held)
-        calls = np.where(values.max(axis=1) < least, NO_CALL, most_probable(values, setting.cases.classes))
+        calls = np.where(values.max(axis=1) < least, NO_CALL, most_probable(values, case_set.cases.classes))
         stands = ~held.present | ((rater.calls < 0) & (held.values.max(axis=1) >= least)) | ~rater.given
         return Rater(
             rater.name, rater.role, np.where(stands, rater.calls, calls), replace(held, values=values)
         )
 
-    models = setting.cases.with_role("model")
+    models = case_set.cases.with_role("model")
     raters = tuple(
         adjusted(rater, rater.probabilities) for rater in models if rater.probabilities is not None
     )
     if not raters:
         raise InputError(
-            "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate."
+            "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate.",
+            option="probabilities",
         )
-    mix = "to this study's own class mix" if setting.target is None else "to, and weighted to, the target mix"
-    note = f"corrected {mix}; calls follow the new probabilities"
-    return replace(setting, cases=replace(setting.cases, raters=raters), view=view, note=note)
+    kind = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
+    return replace(case_set, cases=replace(case_set.cases, raters=raters), view=view, caveat=caveat(kind))
 
 
 def prior_corrected(
-    setting: Setting, training_mix: Floats, balanced: bool, min_confidence: float | None
-) -> Setting:
+    case_set: CaseSet, training_mix: Floats, balanced: bool, min_confidence: float | None
+) -> CaseSet:
     """Bayes' rule from the training mix to the target's, or to the study's own."""
-    mix = setting.mix
-    if setting.target is None:  # a class that the study happens to lack is rare, not impossible
-        mix = np.maximum(mix, 0.5 / len(setting.cases))
+    mix = case_set.mix
+    if case_set.target is None:  # a class that the study happens to lack is rare, not impossible
+        mix = np.maximum(mix, 0.5 / len(case_set.cases))
 
     def adjust(held: Probabilities) -> Floats:
         # A one-vs-rest score that was trained on balanced classes saw its class in half the cases.
@@ -62,7 +64,7 @@ def prior_corrected(
             total = raised + (1 - held.values) * (1 - mix) / (1 - trained)
         return np.where(total > 0, raised / total, held.values)
 
-    return _view(setting, "recalibrated", adjust, min_confidence)
+    return _view(case_set, "recalibrated", adjust, min_confidence)
 
 
 def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
@@ -83,14 +85,17 @@ def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
     return minimize(loss, np.append(np.zeros(logs.shape[1]), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
-def refitted(setting: Setting, view: str, min_confidence: float | None) -> Setting:
+def refitted(case_set: CaseSet, view: View, min_confidence: float | None) -> CaseSet:
     """Intercepts and a temperature. Each patient's probabilities come from a fit to other patients."""
-    truth, fold = setting.cases.truth, setting.resampler.folds(FOLDS)
-    weights = (setting.mix * len(truth) / np.maximum(setting.cases.class_sizes, 1))[truth]
+    truth, fold = case_set.cases.truth, case_set.resampler.folds(FOLDS)
+    weights = (case_set.mix * len(truth) / np.maximum(case_set.cases.class_sizes, 1))[truth]
 
     def adjust(held: Probabilities) -> Floats:
         if not held.exclusive:
-            raise InputError("recalibrate needs probabilities that sum to 1 for each case, and these do not.")
+            raise InputError(
+                "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
+                option="recalibrate",
+            )
         logs = np.log(np.maximum(held.values[:, held.outputs], CLIP))
         column, values = np.cumsum(held.outputs) - 1, held.values.copy()
         for index in np.unique(fold):
@@ -99,4 +104,4 @@ def refitted(setting: Setting, view: str, min_confidence: float | None) -> Setti
             values[np.ix_(test, held.outputs)] = softmax(fitted[-1] * logs[test] + fitted[:-1], axis=1)
         return values
 
-    return _view(setting, view, adjust, min_confidence)
+    return _view(case_set, view, adjust, min_confidence)

@@ -4,28 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from clineval.analyses.setting import Setting
-from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, Floats, Ints, Probabilities, Rater, most_probable
+from clineval.analyses.case_set import CaseSet
+from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Cases, Floats, Ints, Probabilities, Rater, most_probable
 from clineval.inputs.study import Families
+from clineval.results.keys import MAJORITY
+from clineval.results.methods import MIN_VOTERS
 
 
-def under_target_mix(setting: Setting, shares: Floats) -> Setting:
+def with_majority(cases: Cases) -> Cases:
+    """Add the call that most readers made. Abstentions cast no vote, and a tie is no call."""
+    readers = cases.with_role("reader")
+    if len(readers) < MIN_VOTERS:
+        return cases
+    votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int16)
+    for reader in readers:
+        votes[reader.calls >= 0, reader.calls[reader.calls >= 0]] += 1
+    leading = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
+    calls = np.where(leading.sum(axis=1) == 1, leading.argmax(axis=1), NO_CALL)
+    read = np.any([reader.given for reader in readers], axis=0)
+    return replace(cases, raters=(*cases.raters, Rater(MAJORITY, "vote", np.where(read, calls, NOT_GIVEN))))
+
+
+def under_target_mix(case_set: CaseSet, shares: Floats) -> CaseSet:
     """Reweight the true classes. Cases of a class with no share in the target have no part in the view."""
-    missing = replace(setting, target=shares).lacking(setting.cases.truth >= 0)
-    if missing:
-        raise InputError(
-            f"target_mix gives a share to {', '.join(missing)}, but {setting.group or 'the study'} "
-            "has no such case, so nothing shows how it would be called. "
-            "Leave it out of target_mix, or merge it with rename."
-        )
-    cases = setting.cases.take(shares[setting.cases.truth] > 0)
-    return replace(
-        setting, cases=cases, view="target", target=shares, scheme=replace(setting.scheme, fixed_mix=True)
-    )
+    in_target = shares[case_set.cases.truth] > 0
+    cases = case_set.cases.take(in_target) if in_target.any() else case_set.cases
+    scheme = replace(case_set.scheme, fixed_mix=True)
+    return replace(case_set, cases=cases, view="target", target=shares, scheme=scheme)
 
 
-def in_families(setting: Setting, families: Families) -> Setting:
+def in_families(case_set: CaseSet, families: Families) -> CaseSet:
     """Each call becomes its family, and the members' probabilities add up."""
     membership = families.of_class[:, None] == np.arange(len(families.names))
 
@@ -41,10 +49,10 @@ def in_families(setting: Setting, families: Families) -> Setting:
         ranked = None if rater.ranked is None else _without_repeats(coarse(rater.ranked))
         return replace(rater, calls=coarse(rater.calls), probabilities=held, ranked=ranked)
 
-    cases = setting.cases
+    cases = case_set.cases
     raters = tuple(merged(rater) for rater in cases.raters if rater.role != "vote")
     cases = replace(cases, classes=families.names, truth=coarse(cases.truth), raters=raters, ordered=False)
-    return replace(setting, cases=cases, view="families", costs=None, families=None)
+    return replace(case_set, cases=with_majority(cases), view="families", costs=None, families=None)
 
 
 def _without_repeats(ranked: Ints) -> Ints:
@@ -53,20 +61,20 @@ def _without_repeats(ranked: Ints) -> Ints:
     return np.take_along_axis(np.where(repeated, NO_CALL, ranked), order, axis=1)
 
 
-def with_cheapest_calls(setting: Setting, costs: Floats) -> Setting | None:
+def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:
     """Each model makes the call of least expected cost; that may be no call, if no call has a price."""
 
     def cheapest(rater: Rater, held: Probabilities) -> Rater:
         expected = held.values @ costs[:, :-1]
-        calls = most_probable(-expected, setting.cases.classes)
+        calls = most_probable(-expected, case_set.cases.classes)
         calls = np.where(held.values @ costs[:, -1] < expected.min(axis=1), NO_CALL, calls)
         return Rater(rater.name, rater.role, np.where(held.present, calls, rater.calls))
 
     raters = tuple(
         cheapest(rater, rater.probabilities)
-        for rater in setting.cases.with_role("model")
+        for rater in case_set.cases.with_role("model")
         if rater.probabilities is not None and rater.probabilities.exclusive
     )
     return (
-        replace(setting, cases=replace(setting.cases, raters=raters), view="least_cost") if raters else None
+        replace(case_set, cases=replace(case_set.cases, raters=raters), view="least_cost") if raters else None
     )

@@ -10,42 +10,32 @@ from clineval.bundled import DEMO_STUDY
 from clineval.cli.flags import SectionedCommand, given_options, option_flags
 
 if TYPE_CHECKING:
-    from clineval.analyses.results import Results
+    from clineval.results.finished import FinishedResults
 
 FAILED = 1
 _input = click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
 
 
-def _exit_on_verdicts(results: "Results") -> None:
+def _exit_on_verdicts(results: "FinishedResults") -> None:
     unmet = results.options.require_pass and any(mark.verdict != "met" for mark in results.pass_marks)
     if unmet or not all(claim.holds for claim in results.claims):
         raise SystemExit(FAILED)
 
 
 def _write_report(source: Path, folder: Path, given: dict[str, Any]) -> None:
-    from clineval.analyses.run import analyse
-    from clineval.document.build import missing_checklist_rows
+    from clineval.api.pipeline import run
     from clineval.document.console import brief_blocks
-    from clineval.document.templates import with_template_defaults
-    from clineval.inputs import load
-    from clineval.publish import check_destination, publish
+    from clineval.document.report import Report
+    from clineval.document.sections.checklist import missing_rows
     from clineval.writers.text import to_text
 
-    study, options = load(source, **given)
-    options = with_template_defaults(options)
-    check_destination(folder, study, options)
-    results = analyse(study, options)
-    publish(results, folder)
-    click.echo(to_text(brief_blocks(results)))
-    if missing := missing_checklist_rows(results):
+    results, study = run(source, given, folder=folder)
+    click.echo(to_text(brief_blocks(results, study.identities.readers)))
+    if missing := missing_rows(Report.of(results)):
         rows = ", ".join(f"{row} {topic}" for row, topic in missing)
-        click.echo(
-            "\n"
-            + fill(
-                f"Checklist rows that still need your text, under [checklist] in a study file: {rows}.", 100
-            )
-        )
-    written = folder / ("appendix.pdf" if "pdf" in options.formats else "results.csv")
+        to_do = f"Checklist rows that still need your text, under [checklist] in a study file: {rows}."
+        click.echo("\n" + fill(to_do, 100))
+    written = folder / ("appendix.pdf" if "pdf" in results.options.formats else "results.csv")
     click.echo(f"\nWrote {written} and the files beside it.")
     _exit_on_verdicts(results)
 
@@ -64,14 +54,11 @@ def summary(source: Path, **params: Any) -> None:
       clineval summary scores.tsv --truth cancer_type --probabilities Breast:Kidney --where split=test
       clineval summary table2.csv --matrix truth-in-rows --claims sensitivity:stroke=0.84
     """
-    from clineval.analyses.run import analyse
-    from clineval.document.templates import with_template_defaults
-    from clineval.inputs import load
-    from clineval.result import Result
+    from clineval.api.pipeline import run
+    from clineval.api.result import Result
 
-    study, options = load(source, **given_options(params))
-    results = analyse(study, with_template_defaults(options))
-    click.echo(Result(results))
+    results, study = run(source, given_options(params))
+    click.echo(Result(results, study))
     _exit_on_verdicts(results)
 
 

@@ -44,12 +44,13 @@ def rebalancing(
       clineval rebalancing stains.xlsx --truth diagnosis --patient mrn \\
           --ignore site --estimator forest -o rebalancing
     """
+    from clineval.api.result import Result
     from clineval.rebalancing.compare import compare
     from clineval.rebalancing.features import read_features, ready_made
 
     options = given_options(params)
     features, notes = read_features(table, options, params["feature"], params["ignore"])
-    result = compare(ready_made(estimator), features, table, options, folds, beta, notes)
+    result = Result(*compare(ready_made(estimator), features, table, options, folds, beta, notes))
     if output is None:
         click.echo(result)
     else:

@@ -1,1 +1,1 @@
-"""Step 5: results become neutral blocks of headings, paragraphs, tables and figures."""
+"""Step 6: finished results become neutral blocks of headings, paragraphs, tables and figures."""

@@ -2,49 +2,58 @@
 
 from functools import partial
 
-from clineval.analyses.findings.cohort import Cohort, in_each
-from clineval.analyses.findings.phrases import (
-    Phrase,
-    clauses,
-    counted,
-    phrase,
-    size_of,
-    what,
-    who,
-)
-from clineval.analyses.findings.raters import agreement_sentence, compared
-from clineval.analyses.readers import AVERAGE_READER
-from clineval.document.report import Report
+from clineval.document.findings.raters import agreement_sentence, compared, on_the_cases_read
+from clineval.document.findings.statement import in_each
+from clineval.document.phrases import Phrase, clauses, counted, phrase, size_in_words, what, who
+from clineval.document.report import Report, Subject, sentences
+from clineval.results.estimates import Estimate
+from clineval.results.keys import AVERAGE_READER
 
 
-def _result(report: Report, cohort: Cohort) -> Phrase | None:
+def _value(report: Report, row: Estimate, *, cases: int, is_first: bool) -> Phrase:
+    text = report.style.interval(row, level=report.level if is_first else "")
+    pattern = "{what} {text}" if row.cases == cases else "{what} {text} on {own}"
+    return phrase(pattern, what=what(row), text=text, own=counted(row.cases, "case"))
+
+
+def _against_readers(model: Subject, difference: Estimate) -> Phrase:
+    """Where the readers read a subset, both sides' values on it, which the main result is not about."""
+    own = model.get(difference.metric.name, view=model.beside_readers)
+    readers = model.get(difference.metric.name, rater=AVERAGE_READER)
+    sentence = compared(difference)
+    if model.beside_readers and own and readers:
+        pattern = "{compared}, with {own} for {who} and {readers} for the average reader"
+        sentence = phrase(pattern, compared=sentence, own=own, who=who(model.rater), readers=readers)
+    return on_the_cases_read(model, sentence)
+
+
+def _result(report: Report, lead: Subject) -> Phrase | None:
+    cohort, selection = lead.cohort, report.results.selection
     if not report.results.has_reference:
-        return agreement_sentence(cohort)
-    rater = cohort.lead if cohort.models or len(cohort.readers) < 2 else AVERAGE_READER
+        return agreement_sentence(lead)
+    rater = lead.rater if cohort.models or len(cohort.readers) < 2 else AVERAGE_READER
     metrics = dict.fromkeys([*report.headlines(1), "accuracy", "macro_auroc"])
-    rows = [row for name in metrics if (row := cohort.defined(name, rater))]
+    rows = [row for name in metrics if (row := lead.defined(name, rater=rater))]
     if not rows:
         return None
-    style, selection = report.style, cohort.population.selection
-    values = [phrase("{what} {row}", what=what(row), row=row) for row in rows]
-    first = style.interval(rows[0], 3).replace("(", f"({report.level} CI ", 1)
-    values[0] = phrase("{what} {first}", what=what(rows[0]), first=first)
-    pattern = "on {size} in {classes}, {who} had {values}"
-    against = cohort.headline(versus=AVERAGE_READER) if cohort.models else None
-    asides = [compared(against)] if against else []
-    if selection:
-        corrected = "corrected for its choice among {count} models, {what} was {row}"
-        row = selection.corrected
-        asides.append(phrase(corrected, count=len(selection.ranking), what=what(row), row=row))
-    own = cohort.sample(rater)
-    cases = cohort.cases.take(own.rows) if own else cohort.cases
-    classes = counted((cases.class_sizes > 0).sum(), "class", "classes")
-    main = phrase(pattern, size=size_of(cases), classes=classes, who=who(rater), values=values)
-    return clauses([main, *asides])
+    size = facts.size if (facts := cohort.rater(rater)) else cohort.size
+    told = [
+        phrase(
+            "on {size} in {classes}, {who} had {values}",
+            size=size_in_words(size),
+            classes=counted(len(size.classes), "class", "classes"),
+            who=who(rater),
+            values=[_value(report, row, cases=size.cases, is_first=row is rows[0]) for row in rows],
+        )
+    ]
+    if against := lead.headline(versus=AVERAGE_READER):
+        told.append(_against_readers(lead, against))
+    if selection and selection.corrected.key.group == cohort.group:
+        pattern, row = "corrected for its choice among {count} models, {what} was {row}", selection.corrected
+        told.append(phrase(pattern, count=len(selection.ranking), what=what(row), row=row))
+    return clauses(told)
 
 
 def for_abstract(report: Report) -> str:
-    return report.say(
-        "{sentences:sentences}",
-        sentences=in_each(report.cohorts, partial(_result, report), len(report.cohorts)),
-    )
+    told = in_each(report, partial(_result, report), len(report.cohorts))
+    return sentences(report.say("{told:sentences}", told=told), report.notice)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import matplotlib.figure
 
+    from clineval.results.estimates import Estimate
+
 # Figures are drawn at their printed size, which fits A4 and Letter with room for a heading and a caption.
 FIGURE_WIDTH_INCHES = 6.7
 FIGURE_MAX_HEIGHT_INCHES = 7.9
@@ -49,7 +51,19 @@ class Subhead:
     text: str
 
 
-Cell = str | int | PageLink
+@dataclass(frozen=True)
+class Quantity:
+    """A cell of numbers: its text in the report's style, and the values behind it, unrounded."""
+
+    text: str
+    values: tuple[float, ...]  # in the order in which they are printed
+    source: "Estimate | None" = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | int | Quantity | PageLink
 
 
 @dataclass(frozen=True)
@@ -101,6 +115,7 @@ class Document:
     subtitle: str
     blocks: Sequence[Block]
     layout: Layout = Layout()
+    notice: str = ""  # for the foot of every page and sheet
 
     def labels(self) -> dict[str, str]:
         """Each numbered table's and figure's anchor to its label, such as "Table S1"."""

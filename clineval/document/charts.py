@@ -1,41 +1,60 @@
 """What the sections' figures have in common: parts, keys and series."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from functools import wraps
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.findings.phrases import rater_title
 from clineval.document.blocks import Figure
 from clineval.document.figures.heat_map import Grid, draw_heat_map
-from clineval.document.figures.sheet import LOOKS, Drawing, Frame, Key
-from clineval.document.report import Report, Subject, cohort_title
-from clineval.document.sentences import digits_of
+from clineval.document.figures.sheet import LOOKS, Frame, Legend
+from clineval.document.phrases import cohort_title, rater_title
+from clineval.document.report import Report, Subject
+from clineval.results.estimates import Estimate
+from clineval.results.finished import Cohort
+
+if TYPE_CHECKING:
+    from clineval.document.figures.artists import Drawing
 
 _MOST_MAP_COLUMNS = 22
 
 Item = TypeVar("Item")
+Draw = Callable[..., Iterator[Figure]]  # takes the report first
+
+PLOT_KINDS: dict[str, tuple[Draw, str]] = {}
 
 
-def frame(report: Report, heading: str = "", key: Key = ()) -> Frame:
-    return Frame(report.style, heading, key, report.tallest_figure)
+def draws(kind: str = "", needs: str = "") -> Callable[[Draw], Draw]:
+    """Declare a function that makes figures. The console skips it, and `plot` offers it as this kind."""
+
+    def declare(draw: Draw) -> Draw:
+        @wraps(draw)
+        def unless_on_console(report: Report, *details: object) -> Iterator[Figure]:
+            return iter(()) if report.on_console else draw(report, *details)
+
+        if kind:
+            PLOT_KINDS[kind] = (draw, needs)
+        return unless_on_console
+
+    return declare
 
 
-def whose_frame(report: Report, subjects: Sequence[Subject], key: Key = ()) -> Frame:
+def frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
+    return Frame(report.style, heading, legend, report.tallest_figure)
+
+
+def whose_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:
     """A frame that says whose results these are, wherever the study leaves any doubt."""
     raters = {subject.rater for subject in subjects}
-    needs_rater = len(raters) == 1 and (
-        report.rater or len(report.results.study.cases.with_role("model")) > 1
-    )
+    needs_rater = len(raters) == 1 and (report.rater or len(report.results.with_role("model")) > 1)
     names = [rater_title(subjects[0].rater)] if needs_rater else []
     if len(subjects) == 1:
-        return frame(report, ", ".join(filter(None, [*names, cohort_title(subjects[0].cohort)])), key)
-    return frame(report, "".join(names), [*key_of([subject.name for subject in subjects]), *key])
+        return frame(report, ", ".join(filter(None, [*names, cohort_title(subjects[0].cohort.name)])), legend)
+    return frame(report, "".join(names), [*legend_of([subject.name for subject in subjects]), *legend])
 
 
-def figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) -> Iterator[Figure]:
+def figures(anchor: str, title: str, drawings: Sequence["Drawing"], caption: str) -> Iterator[Figure]:
     for number, drawing in enumerate(drawings, 1):
         part = f" (part {number} of {len(drawings)})" if len(drawings) > 1 else ""
         yield Figure(anchor, title + part, drawing, caption)
@@ -51,47 +70,53 @@ def overlays(series: Sequence[Item]) -> list[Sequence[Item]]:
     return [series[start : start + len(LOOKS)] for start in range(0, len(series), len(LOOKS))]
 
 
-def key_of(names: Sequence[str]) -> Key:
+def legend_of(names: Sequence[str]) -> Legend:
     return [(name, look) for name, look in zip(names, LOOKS, strict=False) if name]
 
 
 def drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
     """Those with a true case, in the order of display."""
-    return [name for name in report.classes if any(subject.sizes.get(name) for subject in subjects)]
+    return [name for name in report.classes if any(name in each.matrix.size.classes for each in subjects)]
+
+
+def with_cases(report: Report, name: str, *counts: int) -> str:
+    """As in "Lung (n = 25, 12)", with one count for each series."""
+    return f"{name} " + f"(n = {', '.join(map(report.style.count, counts))})".replace(
+        " ", "\N{NO-BREAK SPACE}"
+    )
 
 
 def with_sizes(report: Report, name: str, subjects: Sequence[Subject]) -> str:
-    sizes = (report.style.count(subject.sizes.get(name, 0)) for subject in subjects)
-    return f"{name} (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}" + ",\N{NO-BREAK SPACE}".join(sizes) + ")"
-
-
-def printed(report: Report, row: Estimate) -> str:
-    return report.style.interval(row, digits_of(row))
+    """A class with its cases that have probabilities."""
+    return with_cases(report, name, *(each.curves().size.classes.get(name, 0) for each in subjects))
 
 
 def rater_maps(
     report: Report,
     rows: Sequence[str],
-    raters: Mapping[Cohort, Sequence[str]],
-    find: Callable[[Cohort, str, str], Estimate | None],
+    raters: Mapping[Cohort, Mapping[str, str]],
+    find: Callable[[Subject, str], Estimate | None],
     titles: tuple[str, str],
-) -> list[Drawing]:
-    """Rows against raters, with the cohorts side by side if they fit. The titles are of rows and shades."""
-    columns = [(cohort, rater) for cohort, names in raters.items() for rater in names]
-    apart = [[pair for pair in columns if pair[0] is cohort] for cohort in raters]
+) -> list["Drawing"]:
+    """Rows against raters, each with its title, and the cohorts side by side if they fit.
+
+    `titles` are those of the rows and of the shades.
+    """
+    columns = [report.subject(cohort, *rater) for cohort, named in raters.items() for rater in named.items()]
+    apart = [[each for each in columns if each.cohort is cohort] for cohort in raters]
     drawings = []
     for part in [columns] if len(columns) <= _MOST_MAP_COLUMNS else apart:
-        found = [[find(cohort, row, rater) for cohort, rater in part] for row in rows]
+        found = [[find(each, row) for each in part] for row in rows]
         if any(map(any, found)):
             grid = Grid(
                 rows,
-                [rater_title(rater) for _, rater in part],
+                [each.name for each in part],
                 np.array([[cell.estimate if cell else np.nan for cell in row] for row in found]),
                 [[report.style.number(cell.estimate) if cell else "" for cell in row] for row in found],
                 titles[0],
                 "",
                 titles[1],
-                column_groups=[cohort_title(cohort) for cohort, _ in part],
+                column_groups=[cohort_title(each.cohort.name) for each in part],
             )
             drawings += draw_heat_map(frame(report), grid)
     return drawings

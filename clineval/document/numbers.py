@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from clineval.analyses.estimates import Estimate
 from clineval.bundled import TEMPLATES
-from clineval.document.data_files import DataFile, locate, read
+from clineval.data_files import DataFile, locate, read
+from clineval.results.estimates import Estimate
 
 NA = "NA"
 _MOST_DIGITS = 6
@@ -24,6 +24,7 @@ class NumberStyle(DataFile):
     thousands: str = ","
     between_limits: str = ", "
     between_signed_limits: str = " to "
+    after_ci: str = " "  # between "95% CI" and the limits
     p_symbol: str = "p"
     p_space: str = " "  # around = and <
     p_leading_zero: bool = True
@@ -68,17 +69,20 @@ class NumberStyle(DataFile):
         negative = low.startswith(self.minus) or high.startswith(self.minus)
         return low + (self.between_signed_limits if signed or negative else self.between_limits) + high
 
-    def interval(self, row: Estimate, digits: int = 2, *, signed: bool = False) -> str:
+    def interval(
+        self, row: Estimate, digits: int | None = None, *, signed: bool = False, level: str = ""
+    ) -> str:
         """An estimate with its limits. A proportion takes more digits rather than pass for 0 or 1."""
         if not row.defined:
             return NA
+        digits, opening = digits or row.metric.digits, f"{level} CI{self.after_ci}" if level else ""
         is_share = not (row.conf_low < 0 or row.conf_high > 1)
         # A limit that is rounded outward, to 0 or 1, misleads nobody.
         value, low, high = (
             self.number(number, _honest_digits(digits, number, bounds) if is_share else digits)
             for number, bounds in ((row.estimate, (0, 1)), (row.conf_low, (1,)), (row.conf_high, (0,)))
         )
-        return value if low == high == NA else f"{value} ({self._between(low, high, signed)})"
+        return value if low == high == NA else f"{value} ({opening}{self._between(low, high, signed)})"
 
     def p_value(self, p: float) -> str:
         """For a table's cell: 0.034, or < 0.001."""

@@ -11,6 +11,7 @@ _WORKS = {
     "J Am Med Inform Assoc 2022;29:1525–34.",
     "gwet": "Gwet KL. Computing inter-rater reliability and its variance in the presence of high agreement. "
     "Br J Math Stat Psychol 2008;61:29–48.",
+    "gwet handbook": "Gwet KL. Handbook of inter-rater reliability. 4th ed. Advanced Analytics; 2014.",
     "hand": "Hand DJ, Till RJ. A simple generalisation of the area under the ROC curve for multiple class "
     "classification problems. Mach Learn 2001;45:171–86.",
     "hillis": "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer ROC "
@@ -18,6 +19,7 @@ _WORKS = {
     "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
     "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. "
     "2nd ed. Sage; 2004.",
+    "opitz": "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019.",
     "rubin": "Rubin DB. The Bayesian bootstrap. Ann Stat 1981;9:130–4.",
     "saerens": "Saerens M, Latinne P, Decaestecker C. Adjusting the outputs of a classifier to new a priori "
     "probabilities: a simple procedure. Neural Comput 2002;14:21–41.",

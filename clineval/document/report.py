@@ -5,94 +5,107 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.findings.cohort import Cohort, cohorts_of, headlines
-from clineval.analyses.findings.phrases import Phrase, Value, phrase, rater_title, which_cohort, who
-from clineval.analyses.findings.verdicts import user_labels
-from clineval.analyses.results import Results
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
 from clineval.document.numbers import NumberStyle, load_style
-from clineval.document.sentences import say
-from clineval.document.templates import Template, load_template
-from clineval.measures.measure import Needs
-from clineval.measures.sample import Sample
+from clineval.document.phrases import Phrase, Value, cohort_title, phrase, rater_title, say, which_cohort, who
+from clineval.results.counts import Matrix
+from clineval.results.curves import Curves
+from clineval.results.estimates import Estimate
+from clineval.results.finished import Cohort, FinishedResults
+from clineval.results.keys import Place, View
+from clineval.results.metrics import Metric
+from clineval.templates import Template, load_template
 
 # Every model gets its matrix and its tables by class while there are no more than this of each.
 MOST_SUBJECTS = 3
 MOST_CLASS_ROWS = 75
+_CARET_NAMES = {
+    "no_information_rate": "No Information Rate",
+    "balanced_accuracy": "Balanced Accuracy",
+    "ppv": "Pos Pred Value",
+    "npv": "Neg Pred Value",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One rater in one cohort."""
+    """One rater in one cohort, and the way to their results."""
 
+    results: FinishedResults
     cohort: Cohort
     rater: str
     name: str = ""  # tells it from the others; empty if it is alone
 
-    def get(self, metric: str, **keys: Any) -> Estimate | None:
-        return self.cohort.get(metric, **{"rater": self.rater} | keys)
+    @property
+    def keys(self) -> dict[str, Any]:
+        return {"rater": self.rater, "group": self.cohort.group}
 
-    def sample(self, needs: Needs = "calls", view: str = "") -> Sample | None:
-        return self.cohort.sample(self.rater, needs, view)
+    def get(self, metric: str, **keys: Any) -> Estimate | None:
+        return self.results.estimates.get(metric, **self.keys | keys)
+
+    def defined(self, metric: str, **keys: Any) -> Estimate | None:
+        row = self.get(metric, **keys)
+        return row if row and row.defined else None
+
+    def headline(self, **keys: Any) -> Estimate | None:
+        """The primary metric's row or, where this input does not give it, the nearest to a headline."""
+        return next(filter(None, (self.defined(name, **keys) for name in self.results.headlines)), None)
+
+    def place(self, view: View = "") -> Place:
+        return Place(self.rater, self.cohort.group, view)
 
     @property
-    def keys(self) -> dict[str, str]:
-        return {"rater": self.rater, "group": self.cohort.population.group}
+    def matrix(self) -> Matrix:
+        return self.results.matrices[self.place()]
+
+    def curves(self, view: View = "") -> Curves:
+        return self.results.curves[self.place(view)]
+
+    @property
+    def has_probabilities(self) -> bool:
+        facts = self.cohort.rater(self.rater)
+        return facts is not None and facts.has_probabilities
+
+    @property
+    def beside_readers(self) -> View:
+        """The view that holds this rater's results on the cases that the readers read."""
+        return "read" if self.place("read") in self.results.matrices else ""
 
     @property
     def described(self) -> Phrase:
         pattern = "{who} in {cohort}" if self.cohort.name else "{who}"
         return phrase(pattern, who=who(self.rater), cohort=which_cohort(self.cohort.name))
 
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        """The cases of each class that this rater had or called."""
-        sample = self.sample()
-        assert sample is not None
-        used = sample.present | np.isin(np.arange(sample.n_classes), sample.calls)
-        return {sample.cases.classes[index]: int(sample.class_sizes[index]) for index in np.flatnonzero(used)}
-
-
-def cohort_title(cohort: Cohort) -> str:
-    name = cohort.name
-    if not name or "cohort" in name.lower():
-        return name
-    if len(name) == 1 or name.isdigit():
-        return f"Cohort {name}"
-    return f"{name.capitalize() if name.isascii() and name.isalpha() and name.islower() else name} cohort"
-
-
-def subjects_of(pairs: Iterable[tuple[Cohort, str]]) -> list[Subject]:
-    """Each is named by what tells it from the others."""
-    pairs = list(pairs)
-    several_raters = len({rater for _, rater in pairs}) > 1
-
-    def name(cohort: Cohort, rater: str) -> str:
-        if several_raters:
-            return ", ".join(filter(None, [rater_title(rater), cohort.name]))
-        return cohort_title(cohort)
-
-    return [Subject(cohort, rater, name(cohort, rater)) for cohort, rater in pairs]
-
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    results: Results
+    results: FinishedResults
     style: NumberStyle
     template: Template
     cohorts: Sequence[Cohort]
     classes: Sequence[str]  # those to draw
     rater: str | None = None  # in place of the leading models
     tallest_figure: float = FIGURE_MAX_HEIGHT_INCHES
+    on_console: bool = False  # no figures, no limit of pages, and caret's names
 
     @classmethod
-    def of(cls, results: Results) -> "Report":
-        options = results.options
-        style, template = load_style(options.style), load_template(options.template)
-        return cls(results, style, template, cohorts_of(results), results.study.cases.classes)
+    def of(cls, results: FinishedResults) -> "Report":
+        style, template = load_style(results.options.style), load_template(results.options.template)
+        return cls(results, style, template, results.cohorts, results.classes)
+
+    def subject(self, cohort: Cohort, rater: str = "", name: str = "") -> Subject:
+        """By default, the cohort's leading rater."""
+        return Subject(self.results, cohort, rater or cohort.lead, name)
+
+    def named(self, pairs: Iterable[tuple[Cohort, str]]) -> list[Subject]:
+        """Subjects, each named by what tells it from the others."""
+        pairs = list(pairs)
+        if len({rater for _, rater in pairs}) == 1:
+            return [self.subject(cohort, rater, cohort_title(cohort.name)) for cohort, rater in pairs]
+        return [
+            self.subject(cohort, rater, ", ".join(filter(None, [rater_title(rater), cohort.name])))
+            for cohort, rater in pairs
+        ]
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -100,31 +113,36 @@ class Report:
         if not self.results.has_reference:
             return []
         if self.rater:
-            return subjects_of((cohort, self.rater) for cohort in self.cohorts if cohort.sample(self.rater))
+            return self.named((cohort, self.rater) for cohort in self.cohorts if cohort.rater(self.rater))
         every = [(cohort, rater) for cohort in self.cohorts for rater in cohort.leaders]
-        n_classes = len(self.results.study.cases.classes)
-        if len(every) <= MOST_SUBJECTS and len(every) * n_classes <= MOST_CLASS_ROWS:
-            return subjects_of(every)
-        return subjects_of((cohort, rater) for cohort, rater in every if rater == cohort.lead)
+        if self.on_console:
+            fits = all(len(cohort.leaders) <= MOST_SUBJECTS for cohort in self.cohorts)
+        else:
+            fits = len(every) <= MOST_SUBJECTS and len(every) * len(self.results.classes) <= MOST_CLASS_ROWS
+        return self.named((cohort, rater) for cohort, rater in every if fits or rater == cohort.lead)
 
     @cached_property
     def with_probabilities(self) -> list[Subject]:
-        return [subject for subject in self.subjects if subject.sample("probabilities")]
+        return [subject for subject in self.subjects if subject.has_probabilities]
 
     @cached_property
-    def computed(self) -> frozenset[str]:
-        """The metrics that have a value somewhere."""
-        return frozenset(row.metric for row in self.results.estimates if row.defined)
-
-    @cached_property
-    def methods(self) -> frozenset[str]:
-        """How the intervals were made."""
-        return frozenset(row.method for row in self.results.estimates)
+    def every_model(self) -> list[Subject]:
+        return self.named((cohort, name) for cohort in self.cohorts for name in cohort.models)
 
     def headlines(self, count: int, among: Iterable[str] | None = None) -> list[str]:
         """The primary metric, and the usual ones after it, as far as they were computed."""
-        allowed = self.computed if among is None else self.computed.intersection(among)
-        return [name for name in headlines(self.results) if name in allowed][:count]
+        allowed = set(self.results.headlines if among is None else among)
+        return [name for name in self.results.headlines if name in allowed][:count]
+
+    def metrics(self, scope: str, *needs: str, but: Iterable[str] = ()) -> list[str]:
+        """The declared metrics of a kind. A table that asks for them here shows any that is added."""
+        chosen = (each for each in self.results.metrics if each.scope == scope and each.needs in needs)
+        return [each.name for each in chosen if each.name not in but]
+
+    def title_of(self, metric: Metric | str) -> str:
+        metric = self.results.metric(metric) if isinstance(metric, str) else metric
+        title = _CARET_NAMES.get(metric.name, metric.title) if self.on_console else metric.title
+        return title.replace("\N{MINUS SIGN}", self.style.minus)
 
     @property
     def title(self) -> str:
@@ -134,6 +152,13 @@ class Report:
     @property
     def level(self) -> str:
         return self.style.exact(100 * self.results.options.level) + "%"
+
+    @property
+    def notice(self) -> str:
+        """What must be known wherever results are shown."""
+        if not (least := self.results.options.min_confidence):
+            return ""
+        return f"A model made no call where its highest probability was under {self.style.exact(least)}."
 
     def say(self, pattern: str, **values: Value) -> str:
         return say(Phrase(pattern, values), self.style)
@@ -150,12 +175,18 @@ class Report:
             "{raters} in {cohorts}", raters=raters, cohorts=[which_cohort(name) for name in cohorts]
         )
 
-    def restyled(self, note: str) -> str:
-        return self.style.restyled(note, self._labels)
+    def restyled(self, note: object) -> str:
+        return self.style.restyled(str(note), self._labels_with_a_point)
 
     @cached_property
-    def _labels(self) -> tuple[str, ...]:
-        return tuple(label for label in user_labels(self.results) if "." in label)
+    def _labels_with_a_point(self) -> list[str]:
+        results = self.results
+        labels = [*results.classes, *results.options.rename]
+        for cohort in results.cohorts:
+            labels += (*(cohort.group.cohort or ()), *(rater.name for rater in cohort.raters))
+        for characteristic in results.characteristics:
+            labels += (characteristic.name, *characteristic.levels)
+        return [label for label in labels if "." in label]
 
 
 def headed(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> Iterator[Block]:
@@ -164,3 +195,8 @@ def headed(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> It
         if not place:
             yield Heading(title, new_page=new_page)
         yield block
+
+
+def sentences(*parts: str | None) -> str:
+    """Those that apply, as one text."""
+    return " ".join(filter(None, parts))

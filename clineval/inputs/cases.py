@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from clineval.results.keys import Role
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -16,10 +18,6 @@ NO_CALL = -1  # the rater had the case and abstained
 NOT_GIVEN = -2  # the rater never had the case
 NO_TRUTH = -1  # the reference diagnosis is blank
 UNKNOWN_TRUTH = -2  # the reference says that no diagnosis was reached
-
-# Names that we give to models.
-LONE_MODEL = "model"
-UNCORRECTED = "none"  # among the corrections for imbalance
 
 
 def _freeze(record: object) -> None:
@@ -45,7 +43,7 @@ class Probabilities:
 @dataclass(frozen=True, eq=False)
 class Rater:
     name: str  # safe to publish: a model's name, "Reader 1" or "Reader 1 aided"
-    role: Literal["model", "reader", "aided", "vote"]
+    role: Role
     calls: Ints
     probabilities: Probabilities | None = None
     ranked: Ints | None = None  # cases by depth: the differential, call first, padded with NO_CALL
@@ -113,6 +111,9 @@ class Cases:
     @property
     def class_sizes(self) -> Ints:
         return np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
+
+    def classes_where(self, flagged: Flags) -> list[str]:
+        return [self.classes[index] for index in np.flatnonzero(flagged)]
 
     def with_role(self, role: str) -> tuple[Rater, ...]:
         return tuple(rater for rater in self.raters if rater.role == role)

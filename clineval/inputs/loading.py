@@ -17,7 +17,7 @@ from clineval.inputs.layout.roles import case_columns, model_columns, private_co
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.limits import MAX_ROWS
 from clineval.inputs.log import Log
-from clineval.inputs.study import FlowStep, Source, Study
+from clineval.inputs.study import Source, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.arrays import ArrayColumns
 from clineval.inputs.tables.files import is_workbook, read_file, sheet_names
@@ -27,6 +27,7 @@ from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, content_hash, from_frame
 from clineval.labels import chosen_label, find_label, label_key
 from clineval.options import Options, validated
+from clineval.results.reading import FlowStep
 
 _MATRIX_HINT = (
     "The table looks like a confusion matrix. If it is one, say which way it runs with the matrix option: "

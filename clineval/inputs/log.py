@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clineval.errors import InputError, Problem
-from clineval.inputs.cases import LONE_MODEL, Flags
-from clineval.inputs.study import FlowStep, Note, Source
+from clineval.inputs.cases import Flags
+from clineval.inputs.study import Source
 from clineval.labels import counted, listed
+from clineval.results.keys import LONE_MODEL
+from clineval.results.reading import FlowStep, Note
 
 
 @dataclass

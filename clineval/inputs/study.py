@@ -3,43 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from clineval.inputs.cases import Cases, Floats, Ints
 from clineval.labels import find_label
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something that was matched, merged, converted or doubted, with its count. Safe to publish."""
-
-    text: str
-    warning: bool = False  # it may change how the results should be read
-    advice: str = ""  # on our options: for the author's console, and not for the readers of the report
-
-    @property
-    def with_advice(self) -> str:
-        return f"{self.text} {self.advice}".rstrip()
-
+from clineval.results.reading import FlowStep, Note
 
 _NO_PATIENTS = Note(
     "No patient column was given, so each case is taken as a separate patient.",
     advice="If a patient can have several cases, name the column with the patient option.",
 )
-
-
-@dataclass(frozen=True)
-class FlowStep:
-    """One step from the rows that were read to the cases. `remaining` is the count after it."""
-
-    reason: str  # "Rows read", "Counts expanded into cases"; of an exclusion, "site is not Ankara"
-    remaining: int
-    unit: str  # what `remaining` counts: "rows", "cases" or "patients"
-    excluded: int = 0  # 0 for the first step and for a change of unit
-
-    @property
-    def title(self) -> str:
-        return f"Left out, {self.reason}" if self.excluded else self.reason
 
 
 @dataclass(frozen=True)
@@ -84,7 +56,7 @@ class Study:
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort
     training_mix: Floats | None = None  # shares in class order that sum to 1
     costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)
-    model_kind: Literal["given", "rebalancing"] = "given"  # rebalancing: one model under several corrections
+    uncorrected: str | None = None  # the model of which all the others are corrections for imbalance
     public_where: frozenset[str] = frozenset()  # the conditions that name nobody
 
     @property

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
-from tqdm import tqdm
 
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
@@ -12,9 +11,8 @@ from clineval.intervals.resampler import Resampler, Scheme
 from clineval.intervals.tails import Tail
 from clineval.measures.sample import Sample, Tally, tally_of
 from clineval.measures.unseen import LOWER, RAISE, GammaSource
+from clineval.results.methods import Method
 
-REPAIRED = "stratified bootstrap with unseen patients"
-PERCENTILE = "stratified percentile bootstrap"
 # Enough for a model and an aided panel of thirty; beyond that tallies are redone rather than held.
 TALLIES_HELD = 128
 
@@ -49,25 +47,26 @@ class _Replicates:
             p_value = np.minimum(
                 2 * np.min([(count + 1) / (tail.defined + 1) for count, tail in sides], axis=0), 1
             )
-        method = [REPAIRED if self.repaired else PERCENTILE] * len(estimate)
+        methods = [(Method.REPAIRED if self.repaired else Method.PERCENTILE,)] * len(estimate)
         low, high = self.lower.quantile(), 0 - self.upper.quantile()
         # Textbook resamples of a tiny class may all be alike, which is no evidence of a difference.
         return Interval(
-            estimate, low, high, method, None if p_value is None else np.where(low < high, p_value, np.nan)
+            estimate, low, high, methods, None if p_value is None else np.where(low < high, p_value, np.nan)
         )
 
 
-def bootstrap(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Interval]:
+def bootstrap(
+    contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
+) -> list[Interval]:
+    """`progress` is told the share of the replicates that is done."""
     if not contrasts:
         return []
     everything = [_Replicates(contrast, resampler.scheme) for contrast in contrasts]
-    # disable=None shows the bar on a terminal only.
-    with tqdm(
-        total=resampler.scheme.replicates, desc="Resampling", delay=0.5, leave=False, disable=None
-    ) as bar:
-        for weights, gamma in resampler.bootstrap():
-            tally = tallies_under(weights, weights.astype(np.float32))
-            for replicates in everything:
-                replicates.add(tally, gamma)
-            bar.update(weights.shape[1])
+    done = 0
+    for weights, gamma in resampler.bootstrap():
+        tally = tallies_under(weights, weights.astype(np.float32))
+        for replicates in everything:
+            replicates.add(tally, gamma)
+        done += weights.shape[1]
+        progress(done / resampler.scheme.replicates)
     return [replicates.interval() for replicates in everything]

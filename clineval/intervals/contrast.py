@@ -1,6 +1,6 @@
 """What is to be estimated, and the estimate that comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed
 from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
+from clineval.results.methods import Method
 
 Term = tuple[Sample, Sample | None]
 
@@ -36,7 +37,7 @@ class Contrast:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        least, most = self.measure.bounds
+        least, most = self.measure.range_in(self.terms[0][0])
         return (least - most, most - least) if self.is_difference else (least, most)
 
     @cached_property
@@ -101,6 +102,6 @@ class Interval:
     estimate: Floats
     low: Floats
     high: Floats
-    method: list[str]
+    methods: Sequence[tuple[Method, ...]]
     p_value: Floats | None = None
-    notes: list[str] | None = None
+    why_undefined: Sequence[str] = ()  # from a measure that brings its own interval

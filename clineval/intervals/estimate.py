@@ -1,6 +1,6 @@
 """Give each contrast the interval that suits it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +10,7 @@ from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.exact import exact_interval, patient_leads, sign_flip_p
 from clineval.intervals.panel import has_few_cases, panel_intervals, widened
 from clineval.intervals.resampler import Resampler
-
-MIX_IS_FIXED = "no interval: the class mix is fixed"
-MCNEMAR, SIGN_FLIP = "p by exact McNemar", "p by exact sign-flip test of patients"
+from clineval.results.methods import Method
 
 
 def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
@@ -20,13 +18,13 @@ def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | 
     if sample is None:
         return None
     if measure.fit is not None:
-        estimates, lows, highs, methods, notes = zip(*measure.fit(sample, scheme.level), strict=True)
+        estimates, lows, highs, methods, reasons = zip(*measure.fit(sample, scheme.level), strict=True)
         return Interval(
-            np.array(estimates), np.array(lows), np.array(highs), list(methods), notes=list(notes)
+            np.array(estimates), np.array(lows), np.array(highs), [(each,) for each in methods], None, reasons
         )
     if measure.describes_mix and scheme.fixed_mix:
         nothing = np.full_like(contrast.estimate, np.nan)
-        return Interval(contrast.estimate, nothing, nothing, [MIX_IS_FIXED] * len(nothing))
+        return Interval(contrast.estimate, nothing, nothing, [(Method.FIXED_MIX,)] * len(nothing))
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.
     if measure.binomial and sample.simple and (scheme.repaired or measure.describes_mix):
         return exact_interval(contrast, scheme.level)
@@ -37,11 +35,11 @@ def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
     if not contrast.paired or contrast.panel or contrast.measure.outcomes is None:
         return interval
     leads = patient_leads(contrast).T
-    test = MCNEMAR if contrast.terms[0][0].simple else SIGN_FLIP
+    test = Method.MCNEMAR if contrast.terms[0][0].simple else Method.SIGN_FLIP
     return replace(
         interval,
         p_value=np.array([sign_flip_p(row) for row in leads]),
-        method=[f"{method}; {test}" for method in interval.method],
+        methods=[(*methods, test) for methods in interval.methods],
     )
 
 
@@ -56,12 +54,14 @@ def _in_range(contrast: Contrast, interval: Interval) -> Interval:
     )
 
 
-def estimate(contrasts: Sequence[Contrast], resampler: Resampler) -> list[Interval]:
+def estimate(
+    contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
+) -> list[Interval]:
     found = {each: interval for each in contrasts if (interval := _without_resampling(each, resampler))}
     panels = [each for each in contrasts if each.panel]
     found |= zip(panels, panel_intervals(panels, resampler), strict=True)
     few = {each: has_few_cases(each) for each in panels if resampler.scheme.repaired}
     pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]
-    for each, interval in zip(pending, bootstrap(pending, resampler), strict=True):
+    for each, interval in zip(pending, bootstrap(pending, resampler, progress), strict=True):
         found[each] = widened(found[each], interval, few[each]) if each.panel else interval
     return [_in_range(each, _with_exact_test(each, found[each])) for each in contrasts]

@@ -2,16 +2,16 @@
 
 import numpy as np
 from scipy.special import betainc, gammaln
-from statsmodels.stats.proportion import proportion_confint
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.measures.sample import Sample, observed
-
-CLOPPER_PEARSON = "exact (Clopper-Pearson)"
+from clineval.results.methods import Method
 
 
 def exact_limits(successes: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
+    from statsmodels.stats.proportion import proportion_confint  # here: it takes as long as all other imports
+
     return proportion_confint(successes, trials, alpha=1 - level, method="beta")
 
 
@@ -19,7 +19,7 @@ def exact_interval(contrast: Contrast, level: float) -> Interval:
     assert contrast.measure.counts is not None
     successes, trials = np.broadcast_arrays(*contrast.measure.counts(observed(contrast.terms[0][0])))
     low, high = exact_limits(successes[:, 0].copy(), trials[:, 0].copy(), level)
-    return Interval(contrast.estimate, low, high, [CLOPPER_PEARSON] * len(low))
+    return Interval(contrast.estimate, low, high, [(Method.CLOPPER_PEARSON,)] * len(low))
 
 
 def p_above_rate(sample: Sample, accuracy: float, rate: float) -> float:

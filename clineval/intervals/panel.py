@@ -12,11 +12,8 @@ from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler
 from clineval.measures.overall_calls import right_calls
 from clineval.measures.sample import Sample, Tally
+from clineval.results.methods import MIN_RANDOM_READERS, Method
 
-MIN_RANDOM_READERS = 5
-RANDOM_READERS = "Obuchowski-Rockette-Hillis"
-FIXED_READERS = "jackknife, these readers only"
-WIDENED = ", widened for few cases"
 # Under these counts the jackknife cannot be trusted alone: it does not know what was not seen.
 FEW_IN_CLASS = 30
 FEW_INFORMATIVE = 15
@@ -62,16 +59,16 @@ def _interval(jackknife: _Jackknife, level: float) -> Interval:
     reach = stdtrit(freedom, 0.5 + level / 2) * error
     p_value = np.where(error > 0, 2 * stdtr(freedom, -np.abs(mean) / error), np.nan)
     low, high = mean - reach, mean + reach
-    if contrast.bounds == (0, 1):  # near 1, readers' values trail off towards the middle, and near 0 likewise
+    if contrast.measure.bounds == (0, 1) and not contrast.is_difference:
+        # Near 1, readers' values trail off towards the middle, and near 0 likewise.
         low = np.fmin(low, expit(logit(mean) - reach / (mean * (1 - mean))))
         high = np.fmax(high, expit(logit(mean) + reach / (mean * (1 - mean))))
     return Interval(
         mean,
         low,
         high,
-        [RANDOM_READERS if is_random else FIXED_READERS for is_random in random],
+        [(Method.RANDOM_READERS if is_random else Method.FIXED_READERS,) for is_random in random],
         p_value if contrast.is_difference else None,
-        [f"mean of {count} readers" if count != 1 else "one reader" for count in readers],
     )
 
 
@@ -125,6 +122,9 @@ def widened(panel: Interval, repaired: Interval, few: Flags) -> Interval:
         panel,
         low=np.where(few, np.fmin(panel.low, repaired.low), panel.low),
         high=np.where(few, np.fmax(panel.high, repaired.high), panel.high),
-        method=[method + WIDENED * bool(is_few) for method, is_few in zip(panel.method, few, strict=True)],
+        methods=[
+            (*methods, Method.WIDENED) if is_few else methods
+            for methods, is_few in zip(panel.methods, few, strict=True)
+        ],
         p_value=p_value,
     )

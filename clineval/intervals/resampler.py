@@ -27,15 +27,15 @@ class Scheme:
     seed: int = 1
 
 
-def _content_order(cases: Cases) -> Ints:
+def _content_order(cases: Cases, kinds: Ints) -> Ints:
     """An order set by what the cases hold, so that shuffling rows or classes leaves the draws alone."""
     rank = np.append(alphabetical_rank(cases.classes), [-2, -1])
-    keys: list[np.ndarray] = [rank[cases.truth]]
+    keys: list[np.ndarray] = [rank[kinds]]
     for rater in cases.raters:
         keys.append(rank[rater.calls])
         if rater.probabilities is not None:
             values = rater.probabilities.values
-            keys += [values[np.arange(len(cases)), cases.truth], values.max(axis=1)]
+            keys += [values[np.arange(len(cases)), kinds], values.max(axis=1)]
     keys.append(np.bincount(cases.patient)[cases.patient])
     return np.lexsort(keys[::-1])
 
@@ -45,6 +45,7 @@ class Resampler:
     cases: Cases
     scheme: Scheme
     groups: Ints | None = None  # cases in different groups are in different strata
+    by_class: bool = True  # otherwise the true class makes no strata, as where some cases have none
 
     @cached_property
     def _patients(self) -> tuple[Ints, Ints]:
@@ -52,11 +53,13 @@ class Resampler:
 
         A patient with two diagnoses is drawn as one unit, in the stratum of the rarer.
         """
-        cases, order = self.cases, _content_order(self.cases)
-        order = order[np.argsort(np.bincount(cases.truth + 2)[cases.truth[order] + 2], kind="stable")]
+        cases = self.cases
+        kinds = cases.truth if self.by_class else np.zeros(len(cases), dtype=np.int64)
+        order = _content_order(cases, kinds)
+        order = order[np.argsort(np.bincount(kinds + 2)[kinds[order] + 2], kind="stable")]
         _, first, patient = np.unique(cases.patient[order], return_index=True, return_inverse=True)
         leading = order[first]
-        stratum = np.append(alphabetical_rank(cases.classes), [-2, -1])[cases.truth[leading]]
+        stratum = np.append(alphabetical_rank(cases.classes), [-2, -1])[kinds[leading]]
         if self.groups is not None:
             stratum = stratum + self.groups[leading] * (len(cases.classes) + 2)
         number = np.argsort(np.lexsort((first, stratum)))

@@ -1,4 +1,4 @@
-"""Agreement among all the raters of a sample's cases, with no reference standard.
+"""Agreement among a sample's rater and its others, with no reference standard.
 
 A case counts once it has two calls. Missing calls are handled as in Gwet, Handbook of Inter-Rater
 Reliability (2014): each case contributes the share of its pairs of calls that agree.
@@ -28,7 +28,7 @@ class _Sums(NamedTuple):
 @kept
 def _votes(sample: Sample) -> Floats:
     votes = np.zeros((len(sample), sample.n_classes))
-    for rater in sample.cases.raters:
+    for rater in (sample.rater, *sample.others):
         calls = rater.calls[sample.rows]
         votes[calls >= 0, calls[calls >= 0]] += 1
     return votes

@@ -10,11 +10,10 @@ from clineval.inputs.cases import Floats, Ints
 from clineval.measures.discrimination import unrankable
 from clineval.measures.logistic import Fit, Logistic, inverse
 from clineval.measures.measure import Fitted, fitted
-from clineval.measures.sample import FEW_CASES, Sample, kept
-from clineval.measures.scores import CLIP, confidence, top_call
+from clineval.measures.sample import Sample, kept
+from clineval.measures.scores import confidence, top_call
+from clineval.results.methods import CLIP, FEW_CASES, Method
 
-PROFILE = "robust profile likelihood with an unseen patient"
-NO_INTERVAL = "no interval: biased upward in small samples"
 NO_KNOTS = np.empty(0)
 TRUSTED_REACH = 3.0  # logits
 SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
@@ -89,18 +88,18 @@ class Calibration:
 
     def intercept(self, level: float) -> Fitted:
         if self.impossible:
-            return Fitted(note=self.impossible)
+            return Fitted(why_undefined=self.impossible)
         model = Logistic(np.ones((1, len(self.outcome))), self.outcome, self.weights, self.log_odds)
         fit = model.fit(np.zeros(1))
         if fit is None:
-            return Fitted(note=SEPARATED)
+            return Fitted(why_undefined=SEPARATED)
         # The unseen patient has the outcome against all odds, or lacks it against all odds.
         deviance, weight = self._deviance(model, fit, level), self._rarer[1] / 2
         low, high = (
             model.with_case(np.ones(1), side > 0, weight, side * logit(CLIP)).limit_from(fit, side, deviance)
             for side in (-1, 1)
         )
-        return Fitted(fit.coefficients[0], low, high, PROFILE)
+        return Fitted(fit.coefficients[0], low, high, Method.PROFILE)
 
     def _model(self, knots: Floats) -> Logistic:
         """Built anew when needed: kept for every class of a large study, the terms would fill the memory."""
@@ -113,14 +112,14 @@ class Calibration:
     def slope(self, level: float) -> Fitted:
         model, fit = self._model(NO_KNOTS), self._line
         if fit is None:
-            return Fitted(note=self.too_thin or SEPARATED)
+            return Fitted(why_undefined=self.too_thin or SEPARATED)
         # The unseen patient has the rarer outcome and looks typical of those without it: a flatter slope.
         (outcome, weight), flatter = self._rarer, -1 if fit.coefficients[1] > 0 else 1
         lookalike = np.array([1, np.median(self.log_odds[self.outcome != outcome])])
         deviance = self._deviance(model, fit, level)
         near = model.with_case(lookalike, outcome, weight).limit_from(fit, flatter, deviance)
         low, high = sorted([near, model.profile_limit(fit, -flatter, deviance)])
-        return Fitted(fit.coefficients[1], low, high, PROFILE)
+        return Fitted(fit.coefficients[1], low, high, Method.PROFILE)
 
     @cached_property
     def knots(self) -> Floats:
@@ -144,9 +143,9 @@ class Calibration:
 
     def ici(self) -> Fitted:
         if self._smooth is None:
-            return Fitted(note=self.too_thin or SEPARATED)
+            return Fitted(why_undefined=self.too_thin or SEPARATED)
         gap = np.abs(self._smooth[1].risk - self.probability)
-        return Fitted(float(np.average(gap, weights=self.weights)), method=NO_INTERVAL)
+        return Fitted(float(np.average(gap, weights=self.weights)), method=Method.BIASED_UPWARD)
 
     def ici_if_calibrated(self) -> Fitted:
         """With true probabilities the smooth misses by a near-normal error, of mean size SE × √(2/π)."""
@@ -158,7 +157,7 @@ class Calibration:
         covariance = bread @ (terms * (self.weights**2 * spread)) @ terms.T @ bread
         error = spread * np.sqrt(np.maximum((covariance @ terms * terms).sum(axis=0), 0))
         expected = np.sqrt(2 / np.pi) * np.average(error, weights=self.weights)
-        return Fitted(float(expected), method="reference value, not an estimate")
+        return Fitted(float(expected), method=Method.REFERENCE_VALUE)
 
     def curve(self, grid: Floats, level: float) -> tuple[Floats, Floats, Floats] | None:
         """The smooth and its pointwise limits at these probabilities."""
@@ -240,7 +239,13 @@ def calibration_slope(sample: Sample, level: float) -> list[Fitted]:
     return [each.slope(level) for each in class_calibrations(sample)]
 
 
-@fitted("ici", "ICI", "mean distance between the smooth calibration curve and the probability", **_OF_CLASS)
+@fitted(
+    "ici",
+    "ICI",
+    "mean distance between the smooth calibration curve and the probability",
+    decimals=3,
+    **_OF_CLASS,
+)
 def ici(sample: Sample, level: float) -> list[Fitted]:
     return [each.ici() for each in class_calibrations(sample)]
 
@@ -248,7 +253,7 @@ def ici(sample: Sample, level: float) -> list[Fitted]:
 _IF_CALIBRATED = "the ICI that chance alone would give if these probabilities were true"
 
 
-@fitted("ici_if_calibrated", "ICI if calibrated", _IF_CALIBRATED, **_OF_CLASS)
+@fitted("ici_if_calibrated", "ICI if calibrated", _IF_CALIBRATED, decimals=3, **_OF_CLASS)
 def ici_if_calibrated(sample: Sample, level: float) -> list[Fitted]:
     return [each.ici_if_calibrated() for each in class_calibrations(sample)]
 

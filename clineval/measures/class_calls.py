@@ -75,6 +75,7 @@ def sensitivity(tally: Tally) -> tuple[Floats, Floats]:
     "Specificity",
     "TN / (TN + FP)",
     scope="class",
+    decimals=3,
     outcomes=_spared,
     undefined=NO_OTHER_CASE,
 )
@@ -95,7 +96,9 @@ def _npv(tally: Tally, unseen: Unseen) -> Floats:
     return unseen.mean(counts.tn, counts.tn + missed)
 
 
-@proportion("npv", "NPV", "TN / (TN + FN)", scope="class", compute=_npv, undefined="always predicted")
+@proportion(
+    "npv", "NPV", "TN / (TN + FN)", scope="class", decimals=3, compute=_npv, undefined="always predicted"
+)
 def npv(tally: Tally) -> tuple[Floats, Floats]:
     counts = call_counts(tally)
     return counts.tn, counts.tn + counts.fn
@@ -124,6 +127,7 @@ def f1(tally: Tally, unseen: Unseen) -> Floats:
     "LR+",
     "sensitivity / (1 − specificity)",
     scope="class",
+    decimals=1,
     bounds=(0, np.inf),
     better=None,
     undefined=lambda sample, index: missing_side(sample, index) or "no false positive",
@@ -203,6 +207,7 @@ def class_answer_rate(tally: Tally) -> tuple[Floats, Floats]:
     "Alerts for each case found",
     "(TP + FP) / TP",
     scope="class",
+    decimals=1,
     bounds=(1, np.inf),
     better=None,
     counts=lambda tally: ppv(tally)[::-1],

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Floats, Ints, alphabetical_rank
+from clineval.inputs.cases import Flags, Floats, Ints, alphabetical_rank
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
 
@@ -18,6 +18,7 @@ class CallCounts:
     tp: Floats
     fn: Floats
     fp: Floats
+    unscored: Floats | float = 0.0  # cases with no reference diagnosis, whose calls cannot be right
 
     @cached_property
     def true(self) -> Floats:
@@ -29,7 +30,7 @@ class CallCounts:
 
     @cached_property
     def total(self) -> Floats:
-        return self.true.sum(axis=0, keepdims=True)
+        return self.true.sum(axis=0, keepdims=True) + self.unscored
 
     @cached_property
     def correct(self) -> Floats:
@@ -47,16 +48,22 @@ class CallCounts:
 @kept
 def _cells(sample: Sample) -> csc_array:
     size = sample.n_classes
-    right = sample.calls == sample.truth
-    own_class = np.where(right, sample.truth, size + sample.truth)
+    right = (sample.calls == sample.truth) & (sample.truth >= 0)
+    own_class = np.where(sample.truth < 0, 3 * size, np.where(right, sample.truth, size + sample.truth))
     called_class = np.where(right | (sample.calls < 0), -1, 2 * size + sample.calls)
-    return sample.summing(np.column_stack([own_class, called_class]), 3 * size)
+    return sample.summing(np.column_stack([own_class, called_class]), 3 * size + 1)
 
 
 @kept
 def call_counts(tally: Tally) -> CallCounts:
     cells = (_cells(tally.sample) @ tally.bulk_weights).astype(float)
-    return CallCounts(*cells.reshape(3, tally.sample.n_classes, -1))
+    tp, fn, fp = cells[:-1].reshape(3, tally.sample.n_classes, -1)
+    return CallCounts(tp, fn, fp, cells[-1:])
+
+
+def cases_where(tally: Tally, flagged: Flags) -> tuple[Floats, Floats]:
+    """The flagged cases of the sample, and all its cases."""
+    return tally.sample.spread(flagged.astype(float)) @ tally.weights, call_counts(tally).total
 
 
 @kept
@@ -87,9 +94,3 @@ def confusion_counts(sample: Sample) -> Ints:
     size = sample.n_classes
     cells = sample.truth * (size + 1) + np.where(sample.calls < 0, size, sample.calls)
     return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
-
-
-def two_by_two(sample: Sample) -> dict[str, Ints]:
-    """Each class's own table, as whole numbers."""
-    counts = call_counts(Tally(sample, np.ones((len(sample.cases), 1))))
-    return {name: getattr(counts, name.lower())[:, 0].astype(np.int64) for name in ("TP", "FP", "FN", "TN")}

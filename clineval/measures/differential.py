@@ -3,7 +3,7 @@
 import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
-from clineval.measures.counts import call_counts
+from clineval.measures.counts import cases_where
 from clineval.measures.measure import Outcomes, proportion
 from clineval.measures.sample import Sample, Tally, kept
 
@@ -44,8 +44,7 @@ def _declare(depth: int) -> None:
         applies=lambda sample: _ranks_to(sample, depth),
     )
     def counts(tally: Tally) -> tuple[Floats, Floats]:
-        found = tally.sample.spread(listed(tally.sample).astype(float)) @ tally.weights
-        return found, call_counts(tally).total
+        return cases_where(tally, _place_of_truth(tally.sample) <= depth)
 
 
 for _depth in (2, 3, 5):

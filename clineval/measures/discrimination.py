@@ -128,6 +128,7 @@ def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
     "auroc",
     "AUROC",
     "chance that a case of the class has a higher probability than another case; ties count half",
+    decimals=3,
     scope="class",
     needs="probabilities",
     undefined=unrankable,
@@ -157,7 +158,9 @@ def _shared_among_ranked(sample: Sample, unseen: Unseen, strength: float) -> Flo
     return unseen.shared(sample.class_patients * ranked_classes(sample), strength)
 
 
-@measure("macro_auroc", "Macro AUROC", "mean of the one-vs-rest AUROCs", **_MACRO)
+@measure(
+    "macro_auroc", "Macro AUROC", "mean of the one-vs-rest AUROCs", by_guessing=lambda sample: 0.5, **_MACRO
+)
 def macro_auroc(tally: Tally, unseen: Unseen) -> Floats:
     extra = _shared_among_ranked(tally.sample, unseen, MACRO_STRENGTH[unseen.side])
     if tally.sample.present.sum() == 2:  # both areas rest on the same rare patients

@@ -1,16 +1,13 @@
 """Cohen's kappa with delta-method limits. A large panel has hundreds of pairs, too many to resample."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import ndtri
 
-from clineval.measures.catalogue import find
 from clineval.measures.measure import Fitted
 from clineval.measures.sample import Sample
+from clineval.results.methods import Method
 
 PLENTY = 100
-DELTA_METHOD = "delta method, by patient"
 
 
 def has_plenty(sample: Sample) -> bool:
@@ -20,7 +17,7 @@ def has_plenty(sample: Sample) -> bool:
     return all(np.count_nonzero(np.bincount(sample.patient[kind])) >= PLENTY for kind in kinds)
 
 
-def _fit(sample: Sample, level: float) -> list[Fitted]:
+def large_sample_kappa(sample: Sample, level: float) -> list[Fitted]:
     """The variance of Fleiss, Cohen and Everitt (1969), with each patient's cases summed first."""
     first, second = (
         np.bincount(codes, minlength=sample.n_classes) / len(sample) for codes in (sample.truth, sample.calls)
@@ -30,7 +27,4 @@ def _fit(sample: Sample, level: float) -> list[Fitted]:
     influence = (agree - (1 - kappa) * (second[sample.truth] + first[sample.calls])) / (1 - chance)
     by_patient = np.bincount(sample.patient, influence - influence.mean()) / len(sample)
     reach = ndtri(0.5 + level / 2) * np.sqrt(by_patient @ by_patient)
-    return [Fitted(kappa, kappa - reach, kappa + reach, DELTA_METHOD)]
-
-
-LARGE_SAMPLE_KAPPA = replace(find("kappa"), fit=_fit)
+    return [Fitted(kappa, kappa - reach, kappa + reach, Method.DELTA)]

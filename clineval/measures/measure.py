@@ -1,8 +1,9 @@
 """A measure is declared once. Tables, methods text and docs read the declaration."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 from clineval.inputs.cases import Flags, Floats
 from clineval.measures.sample import Sample, Tally
 from clineval.measures.unseen import Unseen
+from clineval.results.methods import Method
+from clineval.results.metrics import Metric
 
-Scope = Literal["overall", "class", "class and threshold", "threshold"]
-Needs = Literal["calls", "probabilities", "ranking", "decisions", "confidence", "agreement"]
 Compute = Callable[[Tally, Unseen], Floats]
 Outcomes = NDArray[np.int8]  # cases by rows: 1 a success, 0 a failure, -1 not a trial
 Counts = Callable[[Tally], tuple[Floats, Floats]]
@@ -24,19 +25,14 @@ class Fitted(NamedTuple):
     estimate: float = np.nan
     low: float = np.nan
     high: float = np.nan
-    method: str = ""
-    note: str = ""
+    method: Method | None = None
+    why_undefined: str = ""
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
-    name: str
-    title: str
-    definition: str
-    scope: Scope = "overall"
-    needs: Needs = "calls"
-    bounds: tuple[float, float] = (0.0, 1.0)
-    better: Literal["higher", "lower"] | None = "higher"  # None: no order of merit, so no differences
+class Measure(Metric):
+    """A metric, and how to compute it."""
+
     # Either rows by replicates, with the unseen patients placed, or values with their own limits at a level.
     compute: Compute | None = None
     fit: Callable[[Sample, float], list[Fitted]] | None = None
@@ -48,6 +44,16 @@ class Measure:
     remark: Callable[[Sample], str] | None = None
     rests_on_class: bool = False  # the class's own cases limit its precision
     describes_mix: bool = False  # it has no sampling error when the class mix is fixed
+    by_guessing: Callable[[Sample], float] | None = None  # what one constant answer scores
+    bounds_in: Callable[[Sample], tuple[float, float]] | None = None  # where the study narrows the bounds
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The description alone, which is all that the results keep."""
+        return Metric(*(getattr(self, field.name) for field in fields(Metric)))
+
+    def range_in(self, sample: Sample) -> tuple[float, float]:
+        return self.bounds if self.bounds_in is None else self.bounds_in(sample)
 
 
 MEASURES: list[Measure] = []
@@ -63,15 +69,16 @@ def measure(name: str, title: str, definition: str, **traits: Any) -> Callable[[
     return declare
 
 
+def as_proportion(counts: Counts) -> dict[str, Any]:
+    """The traits of a proportion. Its unseen patients are one failure and one success."""
+    return {"counts": counts, "binomial": True, "compute": lambda tally, unseen: unseen.mean(*counts(tally))}
+
+
 def proportion(name: str, title: str, definition: str, **traits: Any) -> Callable[[Counts], Counts]:
-    """Declare a proportion by its counts. Its unseen patients are one failure and one success."""
+    """Declare a proportion by its counts."""
 
     def declare(counts: Counts) -> Counts:
-        def compute(tally: Tally, unseen: Unseen) -> Floats:
-            return unseen.mean(*counts(tally))
-
-        traits.setdefault("compute", compute)
-        MEASURES.append(Measure(name, title, definition, counts=counts, binomial=True, **traits))
+        MEASURES.append(Measure(name, title, definition, **as_proportion(counts) | traits))
         return counts
 
     return declare

@@ -59,6 +59,7 @@ def _of_present(sample: Sample) -> str:
     "mean sensitivity of the classes with at least one case",
     remark=_of_present,
     rests_on_class=True,
+    by_guessing=lambda sample: 1 / sample.present.sum(),
 )
 def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
     counts, sample = call_counts(tally), tally.sample
@@ -150,6 +151,7 @@ def _beyond_chance(tally: Tally, unseen: Unseen) -> tuple[Floats, Floats, Floats
     "Cohen's kappa: (accuracy − chance agreement) / (1 − chance agreement)",
     bounds=(-1, 1),
     undefined=ONE_CLASS,
+    by_guessing=lambda sample: 0,
 )
 def kappa(tally: Tally, unseen: Unseen) -> Floats:
     excess, chance, full = _beyond_chance(tally, unseen)

@@ -10,8 +10,6 @@ from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
 
-FEW_CASES = 10
-
 Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
@@ -42,6 +40,7 @@ class Sample:
     families: Ints | None = None  # of each class
     fixed_mix: bool = False  # by design, or by a target mix
     target: Floats | None = None  # class shares to which the cases are reweighted
+    others: tuple[Rater, ...] = ()  # for measures of two raters, or of agreement among several
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,6 +120,14 @@ class Sample:
         matrix = np.zeros((len(self.cases), values.shape[1]))
         matrix[self.rows] = values
         return matrix.T
+
+
+class AgreementSample(Sample):
+    """One rater against another's calls, which stand where the reference standard would."""
+
+    @cached_property
+    def truth(self) -> Ints:
+        return self.others[0].calls[self.rows]
 
 
 @dataclass(frozen=True, eq=False)

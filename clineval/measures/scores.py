@@ -11,8 +11,8 @@ from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
+from clineval.results.methods import CLIP
 
-CLIP = 1e-6  # inside logarithms only
 NOT_EXCLUSIVE = "the probabilities of a case do not sum to 1"
 
 
@@ -97,6 +97,7 @@ def brier(tally: Tally, unseen: Unseen) -> Floats:
     "1 − Brier score / the Brier score of always giving the class mix",
     needs="probabilities",
     bounds=(-np.inf, 1),
+    by_guessing=lambda sample: 0,
     undefined=lambda sample, _: (
         "all cases are of one class" if sample.probabilities.exclusive else NOT_EXCLUSIVE
     ),
@@ -149,6 +150,7 @@ def log_loss(tally: Tally, unseen: Unseen) -> Floats:
     "mean squared error of the class's probability",
     scope="class",
     needs="probabilities",
+    decimals=3,
     better="lower",
     undefined=NOT_OUTPUT,
 )
@@ -195,6 +197,7 @@ def _top_call_counts(tally: Tally) -> tuple[Floats, Floats]:
     needs="probabilities",
     bounds=(0, np.inf),
     better=None,
+    decimals=2,
     counts=_top_call_counts,
     undefined="every probability is 0",
 )
@@ -210,4 +213,6 @@ def top_call_oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
     better=None,
 )
 def mean_confidence(tally: Tally, unseen: Unseen) -> Floats:
-    return unseen.mean(_sums(tally).confidence, call_counts(tally).total)
+    # Apart from the other sums, since it also serves cases with no reference diagnosis.
+    total = tally.sample.spread(confidence(tally.sample)) @ tally.weights
+    return unseen.mean(total, call_counts(tally).total)

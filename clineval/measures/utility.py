@@ -12,13 +12,13 @@ from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
-from clineval.measures.sample import FEW_CASES, Sample, Tally, kept, observed, running_sum
+from clineval.measures.sample import Sample, Tally, kept, observed, running_sum
 from clineval.measures.scores import top_call
 from clineval.measures.unseen import NEITHER, Unseen
+from clineval.results.methods import FEW_CASES
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
 ROUNDING = 1e-12
-UNPRICED = "is priced as the worst call for its class"
 # Of a whole unseen patient: the least that kept coverage in simulation.
 IN_LARGE_FIXED_CLASS = 0.8
 
@@ -84,6 +84,7 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
     "Net benefit",
     "TP/n − FP/n × t/(1 − t), where a probability of t or more is an alert",
     bounds=(-np.inf, 1),
+    decimals=3,
     **_AT_THRESHOLD,
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
@@ -143,6 +144,7 @@ _rate(
     "alerts_per_case_found",
     "Alerts for each case found",
     "alerts at the threshold / cases of the class with an alert",
+    decimals=1,
     bounds=(1, np.inf),
     better=None,
     counts=lambda tally: (_rows(np.add(*_alerts(tally))), _rows(_alerts(tally)[0])),
@@ -172,10 +174,17 @@ def _cost_of_cases(sample: Sample) -> Floats:
 
 def _unpriced(sample: Sample) -> str:
     count = np.isnan(_costs(sample)[sample.truth, sample.calls]).sum()
-    return f"no call ({count} of {len(sample)} cases) {UNPRICED}" if count else ""
+    if not count:
+        return ""
+    return f"no call ({count} of {len(sample)} cases) is priced as the worst call for its class"
 
 
-_COST = {"bounds": (-np.inf, np.inf), "applies": lambda sample: sample.costs is not None}
+_COST = {
+    "bounds": (-np.inf, np.inf),
+    "bounds_in": lambda sample: (np.nanmin(_costs(sample)), np.nanmax(_costs(sample))),
+    "applies": lambda sample: sample.costs is not None,
+    "decimals": 2,
+}
 
 
 @measure(

@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, indexable
 
-from clineval.api import evaluate_study
+from clineval.api.pipeline import run, warn_of_doubts
+from clineval.api.result import Result
 from clineval.errors import InputError
 from clineval.inputs import load
-from clineval.inputs.cases import UNCORRECTED, Cases, Ints
+from clineval.inputs.cases import Cases, Ints
 from clineval.inputs.loading import gathered
 from clineval.inputs.log import Log
-from clineval.inputs.study import Note
+from clineval.inputs.study import Study
 from clineval.inputs.tables.table import Table
+from clineval.options import Options
 from clineval.rebalancing.folds import CrossValidation, Predictions, Protocol, cross_validate
 from clineval.rebalancing.learner import Learner, as_learner
 from clineval.rebalancing.methods import THRESHOLD_SHIFT
-from clineval.result import Result
+from clineval.results.finished import FinishedResults
+from clineval.results.keys import UNCORRECTED
+from clineval.results.reading import Note
 
 # These describe predictions that already exist, or would change the cases after the models had seen them.
 _UNSUITED_OPTIONS = {
@@ -53,7 +57,9 @@ def compare_rebalancing(
         raise InputError(
             f"Give the diagnoses as y and the patients as patients, not as {' and '.join(twice)}."
         )
-    return compare(estimator, X, None, options | {"truth": y, "patient": patients}, folds, beta)
+    results, study = compare(estimator, X, None, options | {"truth": y, "patient": patients}, folds, beta)
+    warn_of_doubts(results)
+    return Result(results, study)
 
 
 def compare(
@@ -64,7 +70,7 @@ def compare(
     folds: int,
     beta: float,
     notes: Sequence[Note] = (),
-) -> Result:
+) -> tuple[FinishedResults, Study]:
     """`features` has one row for each row of the file, or of the arrays among the options."""
     if unsuited := sorted(options.keys() & _UNSUITED_OPTIONS):
         raise InputError(
@@ -85,7 +91,6 @@ def compare(
         method: _as_columns(predictions, cases, places, len(table))
         for method, predictions in outcome.predictions.items()
     }
-    study, checked = load(source, models=models, **options)
     told = [*notes, *_account(learner, protocol, cases, outcome)]
     if checked.training_mix:
         told.append(
@@ -95,13 +100,16 @@ def compare(
                 warning=True,
             )
         )
-    study = replace(
-        study,
-        notes=(*told, *study.notes),
-        columns_used={option: name for option, name in study.columns_used.items() if "models." not in option},
-        model_kind="rebalancing",
-    )
-    return evaluate_study(study, checked.model_copy(update={"models": {}}))
+    account = [replace(note, is_method=not note.warning) for note in told]
+
+    def read(source: Path | None, **given: Any) -> tuple[Study, Options]:
+        """The predictions are ours, so the account does not list them among the user's columns."""
+        study, options = load(source, models=models, **given)
+        columns = {option: name for option, name in study.columns_used.items() if "models." not in option}
+        study = replace(study, notes=(*account, *study.notes), columns_used=columns, uncorrected=UNCORRECTED)
+        return study, options.model_copy(update={"models": {}})
+
+    return run(source, options, read=read)
 
 
 def _reference(

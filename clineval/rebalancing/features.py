@@ -17,11 +17,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from clineval.errors import InputError
 from clineval.inputs.loading import gathered
 from clineval.inputs.log import Log
-from clineval.inputs.study import Note
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import listed
 from clineval.options import Options
+from clineval.results.reading import Note
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|mrn|accession)([\W_]?(no|number))?|(case|patient|slide|sample)([\W_]?(id|no|number))?)"

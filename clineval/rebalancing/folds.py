@@ -14,9 +14,10 @@ from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
 from clineval.errors import InputError
-from clineval.inputs.cases import UNCORRECTED, Cases, Floats, Ints, most_probable
+from clineval.inputs.cases import Cases, Floats, Ints, most_probable
 from clineval.rebalancing.learner import Learner
 from clineval.rebalancing.methods import FITTED_METHODS, THRESHOLD_SHIFT, CannotRunError, Training
+from clineval.results.keys import UNCORRECTED
 
 
 @dataclass(frozen=True)

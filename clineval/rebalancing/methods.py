@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import has_fit_parameter
 
-from clineval.inputs.cases import UNCORRECTED, Floats, Ints
+from clineval.inputs.cases import Floats, Ints
 from clineval.rebalancing.learner import parameters_called
+from clineval.results.keys import UNCORRECTED
 
 THRESHOLD_SHIFT = "threshold_shift"
 NEIGHBOURS = 5

@@ -1,7 +1,6 @@
 """What changed between two output folders: the headline, the settings, then numbers by size of change."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
-from clineval.analyses.selection import CORRECTED
 from clineval.document.blocks import Block, Column, Heading, Paragraph, Table
-from clineval.writers.reader_key import READER, same_readers
-from clineval.writers.record import Record, read_record
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
+from clineval.results.methods import FEW_CASES
+from clineval.results.metrics import HEADLINES
+from clineval.writers.reader_key import same_readers
+from clineval.writers.record import GroupKey, Record, groups_from_names, read_record
 from clineval.writers.results_csv import read_results
 
 _KEYS = ["group", "view", "rater", "versus", "metric", "label", "threshold"]
 _NUMBERS = ["estimate", "conf_low", "conf_high", "p_value", "numerator", "denominator"]
 _WORDS = ["method", "note"]
-_NOISE = {"rtol": 1e-9, "atol": 1e-12}  # two machines differ in the last digits
+_LIMITS = ("conf_low", "conf_high")
 _NAMES_LISTED = 8
-_HEADLINES = ("accuracy", "balanced_accuracy", "macro_auroc")
-_TINY = 10  # with fewer cases than this, a result jumps with each one
 
 # Each kind of row is ranked on its own, so that the numerous and the jumpy do not bury the headline.
 _KINDS = {
@@ -43,15 +41,20 @@ def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int 
     settings = _setting_tables(*records)
     people = same_readers(old, new)
     renumbered = {was: now or f"former {was}" for was, now in (people or {}).items() if was != now}
-    before, after = _results(old, renumbered), _results(new, {})
+    before, after = _results(old, records[0], renumbered), _results(new, records[1], {})
+    groups = _groups(records[1], after)
     pairs = before.merge(after, on=[*_KEYS, "repeat"], suffixes=("_old", "_new"))
-    pairs["tiny"] = _rests_on_few(pairs)
+    pairs["tiny"] = _rests_on_few(pairs, groups)
+    pairs["main"] = pairs["group"].isin(
+        [name for name, key in groups.items() if not (key.is_subgroup or key.between)]
+    )
     changed = pairs[_differs(pairs, _NUMBERS) | _differs(pairs, _WORDS)]
     membership = [
         *_unmatched("gone", "Results only in the old folder", before, after, show_all),
         *_unmatched("added", "Results only in the new folder", after, before, show_all),
     ]
-    readers = _unsure_readers(before, after, changed) if people is None else _moved_readers(people, after)
+    was, now = map(_readers, records)
+    readers = _unsure_readers(was, now, changed) if people is None else _moved_readers(people, now)
     if not settings and not readers and not membership and changed.empty:
         return [Paragraph(f"Nothing changed: the same versions, inputs, options and {len(pairs)} results.")]
     count = Paragraph(f"{len(changed) or 'None'} of the {len(pairs)} results in both folders changed.")
@@ -62,50 +65,50 @@ def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int 
         for kind in _KINDS
         if (kinds == kind).any()
     ]
-    headline = [] if changed.empty else _headline(pairs, _lead(after), records[1])
+    headline = [] if changed.empty else _headline(pairs, _lead(after, now), records[1])
     return [*headline, *settings, *readers, Heading("Numbers"), count, *tables, *membership]
 
 
-def _readers(results: pd.DataFrame) -> list[str]:
-    return [
-        name for name in pd.unique(results[["rater", "versus"]].to_numpy().ravel()) if READER.fullmatch(name)
-    ]
+def _readers(record: Record) -> list[str]:
+    return [*record.options.get("readers", ()), *record.options.get("aided", {}).values()]
 
 
-def _moved_readers(people: Mapping[str, str | None], after: pd.DataFrame) -> list[Paragraph]:
+def _groups(record: Record, results: pd.DataFrame) -> Mapping[str, GroupKey]:
+    return record.groups or groups_from_names(results["group"], has_cohorts="cohort" in record.options)
+
+
+def _moved_readers(people: Mapping[str, str | None], readers: Sequence[str]) -> list[Paragraph]:
     moves = [
         f"old {was} is now {now}" if now else f"old {was} has left"
         for was, now in people.items()
         if was != now
     ]
-    moves += [f"{name} is new" for name in _readers(after) if name not in people.values()]
+    moves += [f"{name} is new" for name in readers if name not in people.values()]
     text = f"The readers changed: {'; '.join(moves)}. Each is compared with themselves, under the new number."
     return [Paragraph(text)] if moves else []
 
 
-def _unsure_readers(before: pd.DataFrame, after: pd.DataFrame, changed: pd.DataFrame) -> list[Paragraph]:
+def _unsure_readers(old: Sequence[str], new: Sequence[str], changed: pd.DataFrame) -> list[Paragraph]:
     """Without the key, a new order of readers shows only as a change in their results."""
-    old, new = set(_readers(before)), set(_readers(after))
+    moved = changed[["rater", "versus"]].isin(new).any(axis=None)
     text = (
         "The readers or their results changed, and private/readers.xlsx is not in both folders, so readers "
         "with the same number may not be the same people."
     )
-    return [Paragraph(text)] if old and new and (old != new or _readers(changed)) else []
+    return [Paragraph(text)] if old and new and (old != new or moved) else []
 
 
-def _lead(results: pd.DataFrame) -> str:
+def _lead(results: pd.DataFrame, readers: Sequence[str]) -> str:
     """The winner of a selection, else the first model, else the average reader."""
-    names = [*results.loc[results["view"] == CORRECTED, "rater"], *results["rater"].unique()]
-    panel = (AVERAGE_READER, AVERAGE_AIDED, MAJORITY)
-    return next((name for name in names if name not in panel and not READER.fullmatch(name)), AVERAGE_READER)
+    names = [*results.loc[results["view"] == "bias_corrected", "rater"], *results["rater"].unique()]
+    people = (*readers, AVERAGE_READER, AVERAGE_AIDED, MAJORITY)
+    return next((name for name in names if name not in people), AVERAGE_READER)
 
 
 def _headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[Table]:
-    metrics = dict.fromkeys(
-        [record.options.get("primary_metric"), *_HEADLINES, "fleiss_kappa" * (lead == AVERAGE_READER)]
-    )
-    depth = pairs["group"].str.count("=")
-    main = pairs[(depth == depth.min()) & (pairs["rater"] == lead) & (pairs["view"] + pairs["label"] == "")]
+    # A model has no Fleiss' kappa; readers with no reference standard have little else.
+    metrics = dict.fromkeys([record.options.get("primary_metric"), *HEADLINES[:3], "fleiss_kappa"])
+    main = pairs[pairs["main"] & (pairs["rater"] == lead) & (pairs["view"] + pairs["label"] == "")]
     rows = [
         _row(row | {"p_value_old": np.nan, "p_value_new": np.nan}, several_raters=True)  # to fit the screen
         for versus in ("", AVERAGE_READER)
@@ -115,25 +118,24 @@ def _headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[Table]:
     return [Table("headline", "Headline results", _CHANGE_COLUMNS, rows, numbered=False)] if rows else []
 
 
-def _rests_on_few(pairs: pd.DataFrame) -> pd.Series:
+def _rests_on_few(pairs: pd.DataFrame, groups: Mapping[str, GroupKey]) -> pd.Series:
     """Results of a tiny class or group, and differences from such a group."""
     sizes = pairs[["denominator_old", "denominator_new"]].min(axis=1)
     of_groups = sizes[pairs["metric"] == "accuracy"].groupby(pairs["group"]).max()
-    tiny = [group for group, size in of_groups.items() if size < _TINY]
-    sides = {
-        group: any(f" - {each} - " in f" - {group} - " for each in tiny) for group in pairs["group"].unique()
-    }
-    few_of_class = (pairs["note_old"] + pairs["note_new"]).str.contains(r"only \d case")
-    return (sizes < _TINY) | pairs["group"].map(sides).astype(bool) | few_of_class
-
-
-def _results(folder: Path, renumbered: Mapping[str, str]) -> pd.DataFrame:
-    results = read_results(folder / "results.csv")
-    raters = results[["rater", "versus"]].map(lambda name: renumbered.get(name, name)).to_numpy(copy=True)
-    # Agreement between two readers has no direction, so their order must not keep it from its match.
-    mutual = np.array(
-        [all(re.fullmatch(r"Reader \d+", name) for name in pair) for pair in raters], dtype=bool
+    tiny = {name for name, size in of_groups.items() if size < FEW_CASES}
+    in_tiny_group = pairs["group"].isin(
+        [name for name, key in groups.items() if tiny & {name, *(key.between or ())}]
     )
+    class_keys = [pairs[name] for name in ("group", "view", "rater", "versus", "label")]
+    of_class = sizes.where(pairs["metric"] == "sensitivity").groupby(class_keys).transform("max")
+    return (sizes < FEW_CASES) | in_tiny_group | (of_class < FEW_CASES)
+
+
+def _results(folder: Path, record: Record, renumbered: Mapping[str, str]) -> pd.DataFrame:
+    results = read_results(folder / "results.csv")
+    # Agreement between two readers has no direction, so their order must not keep it from its match.
+    mutual = results[["rater", "versus"]].isin(record.options.get("readers", ())).all(axis=1).to_numpy()
+    raters = results[["rater", "versus"]].map(lambda name: renumbered.get(name, name)).to_numpy(copy=True)
     raters[mutual] = np.sort(raters[mutual], axis=1)
     results[["rater", "versus"]] = raters
     results["threshold"] = ["" if np.isnan(value) else f"{value:.10g}" for value in results["threshold"]]
@@ -166,18 +168,22 @@ def _setting_table(anchor: str, title: str, old: Mapping[str, str], new: Mapping
     return Table(anchor, title, [Column(name, "left") for name in ("", "Old", "New")], rows, numbered=False)
 
 
-def _differs(pairs: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
-    old, new = (pairs[[f"{name}_{side}" for name in columns]].to_numpy() for side in ("old", "new"))
-    same = old == new if columns[0] in _WORDS else np.isclose(old, new, equal_nan=True, **_NOISE)
-    return ~same.all(axis=1)
+def _moved(column: str, old: Any, new: Any) -> Any:
+    """Two machines differ in the last digits, and limits are resampled in single precision."""
+    if column in _WORDS:
+        return old != new
+    noise = (1e-5, 1e-6) if column in _LIMITS else (1e-9, 1e-12)
+    return ~np.isclose(old, new, *noise, equal_nan=True)
+
+
+def _differs(pairs: pd.DataFrame | Mapping[str, Any], columns: Sequence[str]) -> np.ndarray:
+    return np.any([_moved(name, pairs[f"{name}_old"], pairs[f"{name}_new"]) for name in columns], axis=0)
 
 
 def _kinds(pairs: pd.DataFrame) -> pd.Series:
     values = pairs[[f"{name}_{side}" for name in _NUMBERS[:3] for side in ("old", "new")]]
     unbounded = (values.abs() > 1 + 1e-9).any(axis=1).groupby(pairs["metric"]).transform("any")
-    # With cohorts no row is for all cases, and the main rows are those with the fewest conditions.
-    depth = pairs["group"].map(lambda group: group.count("="))
-    further = (depth > depth.min()) | (pairs["view"] != "") | (pairs["versus"] != "")
+    further = ~pairs["main"] | (pairs["view"] != "") | (pairs["versus"] != "")
     conditions = [pairs["threshold"] != "", unbounded, further, pairs["label"] != ""]
     kinds = ["threshold", "unbounded", "further", "class"]
     return pd.Series(np.select([each.to_numpy(bool) for each in conditions], kinds, "overall"), pairs.index)
@@ -195,7 +201,9 @@ def _changes(kind: str, changed: pd.DataFrame, limit: int | None, several_raters
     shown = changed.iloc[np.lexsort((-(low + high), -estimate, changed["tiny"]))[:limit]]
     rows = [_row(row, several_raters) for row in shown.to_dict("records")]
     hidden = len(changed) - len(shown)
-    order = f"results of under {_TINY} cases come last" if changed["tiny"].any() else "none changed by more"
+    order = (
+        f"results of under {FEW_CASES} cases come last" if changed["tiny"].any() else "none changed by more"
+    )
     footnote = f"{hidden} more not shown; {order}." if hidden else ""
     return Table(kind, _KINDS[kind], _CHANGE_COLUMNS, rows, footnote=footnote, numbered=False)
 
@@ -228,22 +236,17 @@ def _number(value: float) -> str:
 
 def _change(row: Mapping[str, Any]) -> str:
     """The change in the estimate or, where that stayed, the name of what did change."""
-
-    def moved(*names: str) -> bool:
-        old, new = ([row[f"{name}_{side}"] for name in names] for side in ("old", "new"))
-        return not np.allclose(old, new, equal_nan=True, **_NOISE)
-
-    if moved("estimate"):
+    if _differs(row, ["estimate"]):
         change = row["estimate_new"] - row["estimate_old"]
         return "NA" if np.isnan(change) else f"{change:+.3f}" if abs(change) >= 0.001 else f"{change:+.1e}"
     others = {
-        "counts": moved("numerator", "denominator"),
-        "interval": moved("conf_low", "conf_high"),
-        "p value": moved("p_value"),
-        "method": row["method_old"] != row["method_new"],
-        "note": row["note_old"] != row["note_new"],
+        "counts": ["numerator", "denominator"],
+        "interval": _LIMITS,
+        "p value": ["p_value"],
+        "method": ["method"],
+        "note": ["note"],
     }
-    return next((name for name, differs in others.items() if differs), "none")
+    return next((name for name, columns in others.items() if _differs(row, columns)), "none")
 
 
 def _unmatched(

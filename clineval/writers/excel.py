@@ -93,7 +93,9 @@ def write_tables(document: Document, path: Path) -> None:
             index.put(3, column, title, bold=True, bottom=1)
         for row, table in enumerate(tables, 4):
             sheet = _Sheet(book, table.anchor)
-            _write_table(sheet, table, outline.caption_lead(table, labels), outline.names(document))
+            _write_table(
+                sheet, table, outline.caption_lead(table, labels), outline.names(document), document.notice
+            )
             index.put(row, 0, labels.get(table.anchor, ""))
             index.put(row, 1, table.title, text_wrap=True)
             index.cells.write_url(row, 2, f"internal:'{sheet.cells.name}'!A1", string=sheet.cells.name)
@@ -135,7 +137,7 @@ def _width(texts: Sequence[str]) -> float:
     return min(max([5, *map(len, texts)]) + 2, _WIDEST_COLUMN)
 
 
-def _write_table(sheet: _Sheet, table: Table, lead: str, names: Mapping[str, str]) -> None:
+def _write_table(sheet: _Sheet, table: Table, lead: str, names: Mapping[str, str], notice: str) -> None:
     texts = [row for row in text_rows(table, names) if not isinstance(row, Subhead)]
     widths = [
         _width([column.title[:_WIDEST_HEADER], *(row[i] for row in texts)])
@@ -155,7 +157,7 @@ def _write_table(sheet: _Sheet, table: Table, lead: str, names: Mapping[str, str
             value = cell if isinstance(cell, Real) else cell_text(cell, names)
             sheet.put(number, i, value, **_alignment(i, column), **rule)
         sheet.fit_height(number, [cell_text(cell, names) for cell in row], widths)
-    sheet.paragraph(first + len(table.rows), widths, table.footnote)
+    sheet.paragraph(first + len(table.rows), widths, f"{table.footnote} {notice}".strip())
     sheet.cells.freeze_panes(first, 1)
     sheet.cells.hide_gridlines(2)
     sheet.cells.ignore_errors(

@@ -1,6 +1,5 @@
 """private/readers.xlsx: who Reader 1 is, and so which readers of two folders are the same people."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from clineval.labels import label_key
 from clineval.writers.excel import write_sheet
 from clineval.writers.folder import PRIVATE
 
-READER = re.compile(r"Reader \d+( aided)?")
 _FILE = "readers.xlsx"
 _COLUMNS = ["In the report", "In the input"]
 
@@ -29,7 +27,7 @@ def _read_key(folder: Path) -> dict[str, str]:
         return {}
     if not rows or rows[0][:2] != _COLUMNS:
         return {}
-    return {str(row[0]): label_key(str(row[1])) for row in rows[1:] if READER.fullmatch(str(row[0]))}
+    return {str(row[0]): label_key(str(row[1])) for row in rows[1:] if row[0]}
 
 
 def same_readers(old: Path, new: Path) -> dict[str, str | None] | None:

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from itertools import permutations
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
-from clineval.inputs.study import Source
+from clineval.results.finished import FinishedResults
+from clineval.results.keys import Group, difference_name
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
@@ -21,6 +23,13 @@ class Input(BaseModel):
     sha256: str
 
 
+class GroupKey(BaseModel):
+    """What a name in the `group` column of results.csv stands for."""
+
+    is_subgroup: bool
+    between: tuple[str, str] | None = None  # for a difference, the names of its two groups
+
+
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -29,15 +38,50 @@ class Record(BaseModel):
     options: dict[str, Any]
     seed: int
     inputs: list[Input]
+    groups: dict[str, GroupKey] | None = None
     outputs: dict[str, str]  # path within the folder, with forward slashes, to SHA-256
 
 
-def new_record(options: Mapping[str, Any], seed: int, sources: Iterable[Source]) -> Record:
-    """A record without outputs. The options must be safe to publish; the sources' paths are left out."""
-    inputs = [Input(role=source.role, sha256=source.sha256) for source in sources]
+def _groups(results: FinishedResults) -> dict[str, GroupKey]:
+    def described(group: Group) -> GroupKey:
+        return GroupKey(is_subgroup=group.subgroup is not None)
+
+    groups = {
+        str(group): described(group) for group in dict.fromkeys(row.key.group for row in results.estimates)
+    }
+    return groups | {
+        difference_name(first, second): described(first).model_copy(
+            update={"between": (str(first), str(second))}
+        )
+        for first, second in results.compared_groups
+    }
+
+
+def new_record(results: FinishedResults) -> Record:
+    """A record without outputs."""
     return Record(
-        format=1, versions=software_versions(), options=dict(options), seed=seed, inputs=inputs, outputs={}
+        format=1,
+        versions=software_versions(),
+        options=dict(results.reading.public_options),
+        seed=results.options.seed,
+        inputs=[Input(role=role, sha256=sha256) for role, sha256 in results.reading.hashes.items()],
+        groups=_groups(results),
+        outputs={},
     )
+
+
+def groups_from_names(names: Iterable[str], has_cohorts: bool) -> dict[str, GroupKey]:
+    """For a record of version 0.1.0, which has none. It finds the names that are built from other names."""
+    known = set(names)
+    between = {name: pair for pair in permutations(known, 2) if (name := difference_name(*pair)) in known}
+    plain = known - between.keys()
+    return {
+        name: GroupKey(
+            is_subgroup=any(name.startswith(f"{other}; ") for other in plain) if has_cohorts else bool(name),
+            between=between.get(name),
+        )
+        for name in known
+    }
 
 
 def write_record(record: Record, folder: Path) -> None:

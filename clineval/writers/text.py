@@ -1,5 +1,6 @@
 """Blocks as plain text, with tables in the manner of R's print."""
 
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -36,6 +37,12 @@ def to_text(blocks: Sequence[Block], width: int = 100) -> str:
             lines += new if not lines or (under_heading and not isinstance(block, Heading)) else ["", *new]
             under_heading = isinstance(block, Heading)
     return "\n".join(line.rstrip() for line in lines)
+
+
+def to_console(blocks: Sequence[Block]) -> str:
+    """Text that `print` can write: a letter of a label that the console's code page lacks becomes \\u011f."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return to_text(blocks).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _lines(block: Block, names: Mapping[str, str], width: int) -> list[str]:

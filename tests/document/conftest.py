@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.analyses.run import analyse
-from clineval.document.templates import with_template_defaults
-from clineval.inputs import load
+from clineval.analyses.run import with_curves
+from clineval.api import pipeline
 
 
 class Simulation:
@@ -52,7 +51,6 @@ def simulation():
 @pytest.fixture(scope="session")
 def run():
     def results(table, **options):
-        study, checked = load(table, **{"replicates": 40} | options)
-        return analyse(study, with_template_defaults(checked))
+        return with_curves(*pipeline.run(table, {"replicates": 40} | options))
 
     return results

@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.analyses.findings import findings
-from clineval.document.numbers import load_style
-from clineval.document.sentences import say
+from clineval.document.findings import statements
+from clineval.document.report import Report
 
 
 @pytest.fixture
 def told(run):
     def by_topic(table, style="r", **options):
-        return {each.topic: say(each, load_style(style)) for each in findings(run(table, **options))}
+        report = Report.of(run(table, style=style, **options))
+        return {each.topic: each.text(report) for each in statements(report)}
 
     return by_topic
 

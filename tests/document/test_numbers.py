@@ -2,15 +2,16 @@ from math import inf, nan
 
 import pytest
 
-from clineval.analyses.estimates import Estimate
+from clineval.results.estimates import Estimate, Key
+from clineval.results.metrics import Metric
 from clineval.document.numbers import load_style
 from clineval.errors import InputError
 
 R, LANCET, AMA = map(load_style, ("r", "lancet", "ama"))
 
 
-def row(estimate, low=nan, high=nan):
-    return Estimate(estimate=estimate, conf_low=low, conf_high=high)
+def row(estimate=nan, low=nan, high=nan, **counts):
+    return Estimate(Key("share", "model"), Metric("share", "Share", "", decimals=2), estimate, low, high, **counts)
 
 
 @pytest.mark.parametrize(
@@ -71,9 +72,9 @@ def test_awkward_values(estimate, text):
 
 def test_counts_and_shares():
     assert [R.count(1812), R.count(38455), LANCET.count(38455)] == ["1812", "38,455", "38\u202f455"]
-    assert R.fraction(Estimate(numerator=23.0, denominator=25.0)) == "23/25"
-    assert LANCET.fraction(Estimate(numerator=25.0, denominator=27.67)) == "25/27·7"
-    assert R.fraction(Estimate(denominator=25.0)) == ""
+    assert R.fraction(row(numerator=23.0, denominator=25.0)) == "23/25"
+    assert LANCET.fraction(row(numerator=25.0, denominator=27.67)) == "25/27·7"
+    assert R.fraction(row(denominator=25.0)) == ""
     assert [R.percent(share) for share in (0.181, 0.998, 0.0003, 1)] == ["18%", "99.8%", "0.03%", "100%"]
 
 

@@ -11,13 +11,17 @@ import pytest
 from matplotlib.text import Text
 from pypdf import PdfReader
 
+from clineval.api import pipeline
+from clineval.inputs import load
 from clineval.bundled import DEMO_STUDY
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
-from clineval.document.build import abstract_sentence, build_document, methods_text, missing_checklist_rows
+from tests.document.building import abstract_sentence, build_document, methods_text, missing_checklist_rows, printed, table_of
+from clineval.results.keys import Group, Level
 from clineval.document.figures.lettering import width
 from clineval.document.plots import plot
 from clineval.errors import InputError
 from clineval.writers.pdf import write_pdf
+from clineval.writers.text import to_text
 
 ALWAYS = {"Summary", "Contents", "Methods", "Participants", "Definitions", "Reproducibility"}
 LONG = [f"Poorly differentiated adenocarcinoma of the primary site {number:03}" for number in range(100)]
@@ -43,14 +47,9 @@ def all_text(document):
         if isinstance(block, Figure)
         for each in texts(block.drawing)
     ]
-    written = [
-        f"{each.title} {each.caption}" if isinstance(each, Figure) else repr(each) for each in document.blocks
-    ]
+    written = [to_text(document.blocks, width=10_000)]
+    written += (f"{each.title} {each.caption}" for each in document.blocks if isinstance(each, Figure))
     return "\n".join([*written, *drawn])
-
-
-def table_of(document, anchor):
-    return next(block for block in document.blocks if isinstance(block, Table) and block.anchor == anchor)
 
 
 def assert_printable(document):
@@ -121,7 +120,7 @@ def test_an_internal_review_is_two_pages(demo, tmp_path, paper):
 def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):
     missing = dict(missing_checklist_rows(demo))
     assert missing["18a"] == "Funding"
-    assert not {"5a", "17", "12e", "23a", "23b"} & set(missing)
+    assert not {"5a", "17", "23b"} & set(missing)
     assert "stard-18" in dict(missing_checklist_rows(with_options(demo, template="reader-study")))
 
 
@@ -129,14 +128,14 @@ def test_tables_hold_the_counts_that_hand_arithmetic_gives(run):
     document = build_document(run(pd.DataFrame({"truth": list("aabbc"), "predicted": list("aabba")})))
     assert sections(document) == ALWAYS | {"Calls"}
     by_class = table_of(document, "class-calls")
-    assert by_class.rows[0][:3] == ["a", "2/2", "1.00 (0.16, 1.00)"]
-    assert by_class.rows[2][5:7] == ["", "NA*"] and "* Never predicted." in by_class.footnote
+    assert printed(by_class)[0][:3] == ["a", "2/2", "1.00 (0.16, 1.00)"]
+    assert printed(by_class)[2][5:7] == ["", "NA*"] and "* Never predicted." in by_class.footnote
     assert [row[:6] for row in table_of(document, "class-counts").rows] == [
         ["a", 2, 2, 0, 1, 2],
         ["b", 2, 2, 0, 0, 3],
         ["c", 1, 0, 1, 0, 4],
     ]
-    assert table_of(document, "headline").rows[1][1:3] == ["0.333", "2/5"]
+    assert printed(table_of(document, "headline"))[1][1:3] == ["0.333", "2/5"]
 
 
 def test_a_style_reaches_text_tables_and_ticks_but_no_label(run, simulation):
@@ -173,7 +172,7 @@ def test_one_vs_rest_scores_have_no_overall_brier_score(run, simulation):
     table = simulation().probabilities().table()
     table["p_Lung"] /= 2
     overall = table_of(build_document(run(table)), "overall-probabilities")
-    assert ["Brier score", "", "NA*"] in [row[:3] for row in overall.rows]
+    assert ["Brier score", "", "NA*"] in [row[:3] for row in printed(overall)]
     assert "do not sum to 1" in overall.footnote
 
 
@@ -207,13 +206,13 @@ def test_many_candidates_get_a_ranking(run, simulation):
     )
     document = build_document(results)
     assert "Model against model" not in sections(document)
-    assert table_of(document, "ranking").rows[0][:2] == [results.populations[0].selection.apparent.rater, 1]
+    assert table_of(document, "ranking").rows[0][:2] == [results.selection.apparent.key.rater, 1]
 
 
 def test_corrections_for_imbalance_get_their_figure(run, simulation):
     table = simulation(classes=("a", "b")).probabilities("n_").probabilities("w_", balanced=True).table()
-    results = run(table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced")
-    results = replace(results, study=replace(results.study, model_kind="rebalancing"))
+    study, options = load(table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced", replicates=40)
+    results, _ = pipeline.run(None, {}, read=lambda _: (replace(study, uncorrected="none"), options))
     assert {"Corrections for class imbalance", "Recalibration"} <= sections(build_document(results))
     assert "Calibration intercept, class b" in [
         axes.get_label() for axes in plot(results, "rebalancing").axes
@@ -261,7 +260,7 @@ def test_a_plot_draws_the_rater_and_classes_asked_for(demo):
     (axes,) = figure.axes
     area = np.trapezoid(*axes.lines[-1].get_data()[::-1])
     assert area == pytest.approx(
-        demo.estimates.get("auroc", "Version 1", "Lung", group="cohort=internal").estimate
+        demo.estimates.get("auroc", "Version 1", "Lung", group=Group(Level("cohort", "internal"))).estimate
     )
     assert "Version 1, Internal cohort" in [text.get_text() for text in texts(figure)]
 

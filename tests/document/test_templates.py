@@ -2,9 +2,17 @@ from importlib import import_module
 
 import pytest
 
-from clineval.document.templates import SECTIONS, load_checklist, load_template, with_template_defaults
+from clineval.document.build import check_layout
+from clineval.document.sections import SECTIONS
+from clineval.measures.catalogue import declared_metrics
+from clineval.templates import load_checklist, load_template
 from clineval.errors import InputError
 from clineval.options import validated
+
+
+def with_template_defaults(options):
+    check_layout(options, declared_metrics())
+    return load_template(options.template).completed(options)
 
 
 def saved(tmp_path, text):
@@ -56,7 +64,7 @@ def test_the_users_choices_stand_over_the_templates(tmp_path):
 )
 def test_a_faulty_template_names_its_fault(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        load_template(saved(tmp_path, text))
+        with_template_defaults(validated({"template": saved(tmp_path, text)}))
 
 
 @pytest.mark.parametrize(

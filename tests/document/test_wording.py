@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.analyses.assumptions import as_number
+from clineval.planning.assumptions import as_number
 from clineval.document.blocks import Listing, Paragraph, Table
-from clineval.document.build import build_document
+from clineval.writers.text import to_text
+from tests.document.building import build_document
 
 PAIRS = pd.DataFrame({"truth": list("ab") * 10, "predicted": list("abaa") * 5})
 
@@ -17,7 +18,7 @@ def on_console(table, **options):
 
 def in_appendix(results):
     blocks = build_document(results).blocks
-    return " ".join(repr(block) for block in blocks if isinstance(block, Listing | Paragraph | Table))
+    return to_text([each for each in blocks if isinstance(each, Listing | Paragraph | Table)], 10_000)
 
 
 def test_a_missing_patient_column_is_said(run):
@@ -45,7 +46,7 @@ def test_a_failed_claim_shows_enough_digits(run):
     options = {"count": "n", "claims": {"accuracy": "%73"}, "metrics": "accuracy"}
     text = on_console(table, **options)
     assert "is 0.7249, not %73" in text and "%73 0.7249 (" in text
-    assert "'0.7249 (" in in_appendix(run(table, **options))
+    assert " 0.7249 (" in in_appendix(run(table, **options))
 
 
 def test_numbers_are_read_as_they_are_written_in_turkish():
@@ -66,5 +67,5 @@ def test_few_readers_have_no_vote_and_lead_themselves(readers, simulation, run):
 
 def test_missing_is_a_subgroup_but_is_not_compared(run):
     results = run(PAIRS.assign(site=["x", "x", "y", "y", None] * 4), by="site")
-    groups = {row.group for row in results.estimates}
+    groups = set(results.estimates.frame()["group"])
     assert groups == {"", "site=x", "site=y", "site=(missing)", "site=x - site=y"}

@@ -9,7 +9,8 @@ from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage.simulate import Scenario
-from clineval.analyses.metrics import describe
+from clineval.measures.catalogue import catalogue
+from clineval.results.metrics import metric_named
 from clineval.inputs import load
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.unseen import Unseen

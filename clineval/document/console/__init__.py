@@ -1,115 +1,130 @@
-"""The R-style summary: caret's layout, with the intervals and counts that it lacks."""
+"""The R-style summary: caret's opening block for each model, and then the report's own tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import isnan
 
-from clineval.analyses.findings import findings
-from clineval.analyses.findings.verdicts import INPUT_TOPIC
-from clineval.analyses.readers import AVERAGE_READER
-from clineval.analyses.results import Population, Results
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
-from clineval.document.console import across, one_rater, raters
-from clineval.document.console.printer import HEADLINE, Printer
-from clineval.document.sentences import say
-from clineval.inputs.cases import Cases
+from clineval.document.console.opening import opening_block
+from clineval.document.findings import statements
+from clineval.document.numbers import NumberStyle
+from clineval.document.report import Report, sentences
+from clineval.document.sections import blocks_of
+from clineval.document.sections.summary import headline_table
 from clineval.labels import counted
+from clineval.results.counts import Size
+from clineval.results.finished import Cohort, FinishedResults
+from clineval.results.methods import Method
+from clineval.templates import load_template
+
+SMALLEST_P = 2.2e-16
+_PROSE = {
+    "summary",
+    "contents",
+    "findings",
+    "methods",
+    "participants",
+    "checklist",
+    "definitions",
+    "reproducibility",
+}
 
 
-def _data_line(cases: Cases) -> str:
-    line = f"Data: {counted(len(cases), 'case')} from {counted(cases.n_patients, 'patient')}"
-    sizes = cases.class_sizes[cases.class_sizes > 0]
-    if not len(sizes):
+class _AsR(NumberStyle):
+    def p_value(self, p: float) -> str:
+        if isnan(p):
+            return super().p_value(p)
+        return f"< {SMALLEST_P}" if p < SMALLEST_P else f"{p:.3g}"
+
+
+def _on_console(results: FinishedResults) -> Report:
+    """Our own signs are those that every code page of Windows has."""
+    report = Report.of(results)
+    thousands = " " if report.style.thousands.isspace() else report.style.thousands
+    keys = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
+    style = (_AsR if results.options.style == "r" else NumberStyle).model_validate(keys)
+    return replace(report, style=style, template=load_template("tripod"), on_console=True)
+
+
+def _data_line(size: Size) -> str:
+    line = f"Data: {counted(size.cases, 'case')} from {counted(size.patients, 'patient')}"
+    if not (sizes := size.classes.values()):
         return f"{line}, with no reference standard"
-    return (
-        f"{line}, {counted(len(sizes), 'class', 'classes')} (largest {sizes.max()}, smallest {sizes.min()})"
-    )
+    return f"{line}, {counted(len(sizes), 'class', 'classes')} (largest {max(sizes)}, smallest {min(sizes)})"
 
 
-def _input(results: Results) -> Iterator[Block]:
-    study = results.study
-    lines = [] if study.cohort else [_data_line(results.populations[0].main.cases)]
-    lines.append("Columns: " + "; ".join(f"{role} = {name}" for role, name in study.columns_used.items()))
-    if len(study.flow) > 1:
-        steps = [f"{step.title}: {step.excluded or step.remaining}" for step in study.flow]
-        lines.append(
-            f"Flow: {'; '.join(steps)}. That leaves {study.flow[-1].remaining} {study.flow[-1].unit}"
+def _input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
+    reading, first = report.results.reading, report.cohorts[0]
+    lines = [] if first.name else [_data_line(first.size)]
+    lines.append("Columns: " + "; ".join(f"{role} = {name}" for role, name in reading.columns_used.items()))
+    if len(reading.flow) > 1:
+        steps, last = (
+            [f"{each.title}: {each.excluded or each.remaining}" for each in reading.flow],
+            reading.flow[-1],
         )
-    if people := [rater.name for rater in study.cases.with_role("reader")]:
-        lines.append("Readers: " + "; ".join(f"{name} = {study.identities.readers[name]}" for name in people))
-    yield Paragraph("\n".join(lines))
-    if notes := [note.with_advice for note in study.all_notes]:
+        lines.append(f"Flow: {'; '.join(steps)}. That leaves {last.remaining} {last.unit}")
+    readers = report.results.with_role("reader")
+    if people := [f"{name} = {own}" for name, own in reader_names.items() if name in readers]:
+        lines.append("Readers: " + "; ".join(people))
+    yield Paragraph("\n".join(filter(None, [*lines, report.notice])))
+    if notes := [note.with_advice for note in reading.notes]:
         yield Listing(notes)
 
 
-def _population(printer: Printer, population: Population) -> Iterator[Block]:
-    results, main = printer.results, population.main
-    if population.name:
-        yield Heading(f"=== {population.group} ===")
-        yield Paragraph(_data_line(main.cases))
-    if results.has_reference:
-        if len(main.cases) < len(population.all_cases):
-            unscored = len(population.all_cases) - len(main.cases)
-            yield Paragraph(
-                f"Left out with no reference diagnosis: {unscored} of {len(population.all_cases)} cases"
-            )
-        yield from raters.side_by_side(printer, population)
-        for name in one_rater.in_detail(population):
-            yield from one_rater.blocks(printer, main, name, titled=len(main.cases.raters) > 1)
-        yield from raters.comparisons(printer, population)
-    yield from raters.agreement(printer, population)
-    yield from across.views(printer, population)
-    yield from across.subgroups(printer, population)
+def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
+    if cohort.name:
+        yield Heading(f"=== {cohort.group} ===")
+        yield Paragraph(_data_line(cohort.size))
+    if unscored := sum(cohort.unscored.values()):
+        yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
+    for subject in (each for each in report.subjects if each.cohort is cohort):
+        if len(cohort.raters) > 1:
+            yield Heading(f"--- {subject.rater}: {subject.matrix.size.cases} cases ---")
+        yield from opening_block(report, subject)
 
 
-def _interval_line(results: Results) -> str:
+def _interval_line(results: FinishedResults) -> str:
     options = results.options
     drawn = f"{options.replicates} stratified bootstrap replicates of patients"
     if options.interval == "percentile":
         method = f"percentiles of {drawn}"
     else:
         method = f"exact for proportions of independent cases; otherwise {drawn}, with unseen patients"
-    if any(rater.probabilities for rater in results.study.cases.raters):
+    if Method.PROFILE in results.methods:
         method += "; profile likelihood for calibration fits"
-    if results.has_reference and results.study.cases.with_role("reader"):
+    if results.methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
         method += "; jackknife for the average reader"
     return f"{100 * options.level:g}% CI: {method}. Seed {options.seed}."
 
 
-def _conclusions(printer: Printer, most: int | None = None) -> Iterator[Block]:
-    yield from across.claims(printer)
-    yield from across.pass_marks(printer)
-    # The input's own warnings already stand at the top.
-    if found := [
-        f"{say(finding, printer.style)} {finding.advice}".rstrip()
-        for finding in findings(printer.results)
-        if finding.topic != INPUT_TOPIC
-    ]:
-        yield Heading(
-            "Findings" if len(found[:most]) == len(found) else f"Findings: the first {most} of {len(found)}",
-            2,
-        )
-        yield Listing(found[:most])
+def _findings(report: Report, most: int | None = None) -> Iterator[Block]:
+    if told := [sentences(each.text(report), each.advice) for each in statements(report)]:
+        shown = told[:most]
+        yield Heading("Findings" if shown == told else f"Findings: the first {most} of {len(told)}", 2)
+        yield Listing(shown)
 
 
-def summary_blocks(results: Results) -> list[Block]:
-    printer = Printer.of(results)
+def summary_blocks(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
+    report = _on_console(results)
+    several_raters = results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts)
+    sections = (name for name in report.template.sections if name not in _PROSE)
     return [
         Heading("Confusion Matrix and Statistics" if results.has_reference else "Agreement"),
-        *_input(results),
-        *(block for population in results.populations for block in _population(printer, population)),
-        *across.cohort_differences(printer),
-        *_conclusions(printer),
+        *_input(report, reader_names),
+        *(headline_table(report) if several_raters else ()),
+        *(block for cohort in results.cohorts for block in _cohort(report, cohort)),
+        *(block for section in sections for block in blocks_of(section, report)),
+        *_findings(report),
         Paragraph(_interval_line(results), kind="small"),
     ]
 
 
-def brief_blocks(results: Results) -> list[Block]:
-    """What to say after writing a report: what was read, the headline and the first findings."""
-    printer = Printer.of(results)
-    rows = {
-        ", ".join(filter(None, [name, each.name])): [
-            results.estimates.get(metric, name, group=each.group) for metric in HEADLINE[:2]
-        ]
-        for each in results.populations
-        for name in each.featured or [AVERAGE_READER] * results.has_reference
-    }
-    return [*_input(results), *printer.grid("", rows), *_conclusions(printer, most=5)]
+def brief_blocks(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
+    """What to say after writing a report: what was read, the headline, verdicts and the first findings."""
+    report = _on_console(results)
+    return [
+        *_input(report, reader_names),
+        *headline_table(report),
+        *blocks_of("judgements", report),
+        *_findings(report, most=5),
+    ]

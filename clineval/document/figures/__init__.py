@@ -1,1 +1,4 @@
-"""Figures at their printed size. They draw what they are given, and fit nothing."""
+"""Figures, drawn from the numbers that they are given.
+
+The console reads the same sections as the report, so matplotlib is imported only where something is drawn.
+"""

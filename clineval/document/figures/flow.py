@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from clineval.document.figures.lettering import LEADING, NORMAL, wrap
-from clineval.document.figures.sheet import MUTED, WIDTH, Box, Drawing, Frame, Sheet, corners
+from clineval.document.figures.sheet import MUTED, WIDTH, Box, Frame, Sheet, corners
+
+if TYPE_CHECKING:
+    from clineval.document.figures.artists import Drawing
 
 _PADDING, _ARROW, _GAP = 0.06, 0.16, 0.14
 _MAIN_SHARE = 0.56
@@ -45,7 +49,7 @@ def _chain(stages: Sequence[Stage], left: float, top: float, room: float) -> lis
     return placed
 
 
-def draw_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> Drawing:
+def draw_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> "Drawing":
     room = (WIDTH - 0.04 + _GAP) / max(len(branches), 1) - _GAP
     centre = WIDTH / 2 - (1 - _MAIN_SHARE) / 2 * min(room, _WIDEST_CHAIN)
     if not branches and not any(stage.left_out for stage in trunk):

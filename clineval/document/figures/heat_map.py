@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap
 
 from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
-from clineval.document.figures.sheet import FAINT, INK, MUTED, WIDTH, Box, Drawing, Frame, Sheet, corners
+from clineval.document.figures.sheet import FAINT, INK, MUTED, WIDTH, Box, Frame, Sheet, corners
 from clineval.document.fonts import ACCENT
-from clineval.inputs.cases import Floats
+from clineval.results.curves import Points
 
-_SHADES = LinearSegmentedColormap.from_list("clineval", ["#EEF3F9", "#86ADD3", ACCENT])
+if TYPE_CHECKING:
+    from clineval.document.figures.artists import Drawing
+
+_SHADES = ["#EEF3F9", "#86ADD3", ACCENT]
 _DARK = 0.68  # from here on the text is white
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
 _WIDEST_CELL = 0.8
@@ -24,7 +27,7 @@ _SLANT = 0.71  # the sine of 45 degrees
 class Grid:
     rows: Sequence[str]
     columns: Sequence[str]
-    shades: Floats  # from 0 to 1; NaN for an empty cell
+    shades: Points  # from 0 to 1; NaN for an empty cell
     texts: Sequence[Sequence[str]]
     row_title: str
     column_title: str
@@ -44,6 +47,12 @@ class Plan:
     label_height: float
     has_texts: bool  # the cells are large enough for their numbers
     numbered: bool
+
+
+def _colours(shades: Points) -> Points:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return np.asarray(LinearSegmentedColormap.from_list("clineval", _SHADES)(shades))
 
 
 def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
@@ -95,7 +104,7 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
     )
 
 
-def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
+def draw_heat_map(frame: Frame, grid: Grid) -> list["Drawing"]:
     plan = plan_of(grid)
     cell, labels = plan.cell, 0.06 + plan.label_height + _AXIS_TITLE * bool(grid.column_title)
     drawings = []
@@ -161,7 +170,7 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
     shades = np.clip([grid.shades[at] for at in filled], 0, 1)
     # Without its number, a single case must still stand out from an empty cell.
     sheet.fill(
-        [corners(place(*at)) for at in filled], _SHADES(shades if plan.has_texts else 0.2 + 0.8 * shades)
+        [corners(place(*at)) for at in filled], _colours(shades if plan.has_texts else 0.2 + 0.8 * shades)
     )
     for (row, column), shade in zip(filled, shades, strict=True):
         if plan.has_texts:
@@ -233,7 +242,7 @@ def _shade_key(sheet: Sheet, title: str, centre: float) -> None:
     steps, step = np.linspace(0, 1, 11), 0.07
     left = centre + (width(title, SMALL) + 0.1 - len(steps) * step) / 2
     sheet.fill(
-        [corners(Box(left + place * step, 0.06, step, 0.08)) for place in range(len(steps))], _SHADES(steps)
+        [corners(Box(left + place * step, 0.06, step, 0.08)) for place in range(len(steps))], _colours(steps)
     )
     sheet.text(left - 0.04, 0.1, f"{title}:  0", SMALL, align="right", colour=MUTED)
     sheet.text(left + len(steps) * step + 0.04, 0.1, "1", SMALL, align="left", colour=MUTED)

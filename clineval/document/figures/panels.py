@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
 from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
@@ -17,20 +16,23 @@ from clineval.document.figures.sheet import (
     UNIT,
     WIDTH,
     Box,
-    Drawing,
     Frame,
     Look,
     Scale,
     Sheet,
     strokes,
 )
-from clineval.inputs.cases import Floats
+from clineval.results.curves import Histograms
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from clineval.document.figures.artists import Drawing
 
 _LARGEST_SIDE = 2.3
 _MANY_PANELS = 20
 _TICK_LABELS = 0.14
 _STRIP = 0.22  # of a panel's side
-_BINS = 40
 _RESOLUTION = 400  # steps along a panel's side, beyond which points of a curve cannot be told apart
 
 
@@ -52,10 +54,10 @@ class Panel:
     notes: Sequence[tuple[str, str]] = ()  # lines under the title, each with its colour
     x: Scale = UNIT
     y: Scale = UNIT
-    spread: tuple[Floats, Floats] | None = None  # values of x for the histograms above and below a strip
+    histograms: Histograms | None = None  # along x, in a strip under the panel
 
 
-def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str) -> list[Drawing]:
+def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str) -> list["Drawing"]:
     if not panels:
         return []
     columns = (
@@ -72,9 +74,9 @@ def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: st
     notes_height = max(len(each.notes) for each in panels) * SMALL * LEADING
     head = 0.11 + max(map(len, titles)) * NORMAL * LEADING + notes_height
     tall = side * (0.85 if len(panels) <= _MANY_PANELS else 0.7) + (
-        side * _STRIP if any(each.spread for each in panels) else 0
+        side * _STRIP if any(each.histograms for each in panels) else 0
     )
-    pitch, foot = head + tall + own_x * _TICK_LABELS, 0.18 + (not own_x) * _TICK_LABELS
+    pitch, foot = (head + tall + _TICK_LABELS, 0.18) if own_x else (head + tall, 0.18 + _TICK_LABELS)
 
     drawings = []
     for rows in frame.parts(range(ceil(len(panels) / columns)), pitch, foot):
@@ -106,9 +108,9 @@ def _head(
 
 
 def _plot(sheet: Sheet, box: Box, panel: Panel, *, labelled: bool) -> None:
-    if panel.spread:
+    if panel.histograms:
         strip = box.width * _STRIP
-        _histograms(sheet, Box(box.left, box.bottom - strip, box.width, strip), panel.x, *panel.spread)
+        _histograms(sheet, Box(box.left, box.bottom - strip, box.width, strip), panel.x, panel.histograms)
         box = box._replace(height=box.height - strip)
     sheet.rule((box.left, box.top), (box.right, box.top), (box.right, box.bottom), colour=FAINT)
     sheet.y_axis(box, panel.y, labelled=labelled)
@@ -117,21 +119,23 @@ def _plot(sheet: Sheet, box: Box, panel: Panel, *, labelled: bool) -> None:
         (_points if trace.points else _curve)(axes, trace, panel)
 
 
-def _histograms(sheet: Sheet, box: Box, scale: Scale, above: Floats, below: Floats) -> None:
+def _histograms(sheet: Sheet, box: Box, scale: Scale, histograms: Histograms) -> None:
     """Back to back, each scaled to its tallest bar. A square root keeps single cases in sight."""
-    middle, last = box.top + box.height / 2, scale.ticks[-1]
+    middle, (last, above, below) = box.top + box.height / 2, histograms
     sheet.rule((box.left, box.top), (box.right, box.top), colour=FAINT)
     sheet.rule((box.left, middle), (box.right, middle), colour=FAINT)
-    step = (scale.share(last) - scale.share(0)) * box.width / _BINS
-    for values, sign, colour in ((above, -1, "#000000"), (below, 1, MUTED + "B0")):
-        heights = np.sqrt(np.histogram(values, _BINS, (0, last))[0])
+    step = (scale.share(last) - scale.share(0)) * box.width / len(above)
+    for counts, sign, colour in ((above, -1, "#000000"), (below, 1, MUTED + "B0")):
+        heights = np.sqrt(counts)
         for index in np.flatnonzero(heights):
             x = box.left + scale.share(0) * box.width + (index + 0.5) * step
             reach = max(0.015, 0.42 * box.height * heights[index] / heights.max())
             sheet.rule((x, middle), (x, middle + sign * reach), colour=colour, thickness=round(step * 54, 2))
 
 
-def _curve(axes: Axes, trace: Trace, panel: Panel) -> None:
+def _curve(axes: "Axes", trace: Trace, panel: Panel) -> None:
+    from matplotlib.patches import Polygon
+
     x, y = np.asarray(trace.x, dtype=float), np.asarray(trace.y, dtype=float)
     if trace.limits and len(x):
         low, high = (np.clip(limit, panel.y.low, panel.y.high) for limit in trace.limits)
@@ -144,7 +148,7 @@ def _curve(axes: Axes, trace: Trace, panel: Panel) -> None:
     axes.add_artist(replace(trace.look, marker="").line(x[kept], y[kept]))
 
 
-def _points(axes: Axes, trace: Trace, panel: Panel) -> None:
+def _points(axes: "Axes", trace: Trace, panel: Panel) -> None:
     if trace.limits:
         bars = Look(trace.look.colour, thickness=0.5)
         axes.add_artist(bars.line(strokes(trace.x, trace.x), strokes(*trace.limits)))

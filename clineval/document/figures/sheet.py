@@ -4,40 +4,31 @@ matplotlib's own ticks and layout engines cost more than all the rest of a repor
 their frames and ticks are a few broken lines.
 """
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D
 
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, FIGURE_WIDTH_INCHES
-from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, Label, width, wrap
+from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
 from clineval.document.fonts import ACCENT
 from clineval.document.numbers import NumberStyle
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+    from clineval.document.figures.artists import Drawing
 
 WIDTH = FIGURE_WIDTH_INCHES
 INK, MUTED, FAINT = "#1A1A1A", "#666666", "#E2E2E2"
 BAND_OPACITY = 0.17
 _TICK = 0.03
-_KEY_LINE, _KEY_SAMPLE, _HEADING_LINE = 0.14, 0.27, 0.16
+_LEGEND_LINE, _LEGEND_SAMPLE, _HEADING_LINE = 0.14, 0.27, 0.16
 
 Item = TypeVar("Item")
-
-
-class Drawing(Figure):
-    def _repr_png_(self) -> bytes:
-        """A notebook shows a figure by itself only once pyplot has been used."""
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=150)
-        return buffer.getvalue()
 
 
 @dataclass(frozen=True)
@@ -49,7 +40,9 @@ class Look:
     size: float = 3.0
     hollow: bool = False
 
-    def line(self, x: Any, y: Any, **settings: Any) -> Line2D:
+    def line(self, x: Any, y: Any, **settings: Any) -> "Line2D":
+        from matplotlib.lines import Line2D
+
         return Line2D(
             x,
             y,
@@ -76,7 +69,7 @@ LOOKS = (
 GLYPHS = "●■▲◆"  # the same markers, as text
 GUIDE = Look("#8C8C8C", (0, (2, 2)), thickness=0.55)
 
-Key = Sequence[tuple[str, Look]]
+Legend = Sequence[tuple[str, Look]]
 
 
 class Box(NamedTuple):
@@ -103,6 +96,8 @@ class Scale:
     @classmethod
     def over(cls, low: float, high: float, steps: int = 4) -> "Scale":
         """Round ticks within a range, and a little room beyond it."""
+        from matplotlib.ticker import MaxNLocator
+
         low, high = (low, high) if high > low else (low - 0.5, high + 0.5)
         room = 0.03 * (high - low)
         ticks = MaxNLocator(steps, steps=[1, 2, 5, 10]).tick_values(low, high)
@@ -121,7 +116,7 @@ class Frame:
 
     style: NumberStyle
     heading: str = ""
-    key: Key = ()
+    legend: Legend = ()
     tallest: float = FIGURE_MAX_HEIGHT_INCHES
 
     @property
@@ -129,18 +124,18 @@ class Frame:
         return wrap(self.heading, WIDTH - 0.1, LARGE, most=2, bold=True) if self.heading else []
 
     @property
-    def key_lines(self) -> list[list[tuple[str, Look]]]:
+    def legend_lines(self) -> list[list[tuple[str, Look]]]:
         lines: list[list[tuple[str, Look]]] = []
-        for name, look in self.key:
+        for name, look in self.legend:
             entry = (wrap(name, WIDTH - 0.6, most=1)[0], look)
-            if not lines or _key_width([*lines[-1], entry]) > WIDTH:
+            if not lines or _legend_width([*lines[-1], entry]) > WIDTH:
                 lines.append([])
             lines[-1].append(entry)
         return lines
 
     @property
     def top(self) -> float:
-        return 0.04 + len(self.heading_lines) * _HEADING_LINE + len(self.key_lines) * _KEY_LINE
+        return 0.04 + len(self.heading_lines) * _HEADING_LINE + len(self.legend_lines) * _LEGEND_LINE
 
     def parts(self, rows: Sequence[Item], pitch: float, margins: float) -> list[Sequence[Item]]:
         """The rows in as few figures as fit, of like lengths."""
@@ -149,13 +144,17 @@ class Frame:
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def _key_width(entries: Key) -> float:
-    return sum(_KEY_SAMPLE + width(name) + 0.2 for name, _ in entries) - 0.15
+def _legend_width(entries: Legend) -> float:
+    return sum(_LEGEND_SAMPLE + width(name) + 0.2 for name, _ in entries) - 0.15
 
 
 class Sheet:
     def __init__(self, frame: Frame, height: float) -> None:
-        """`height` is what the data need under the frame's heading and key; 0 is their top."""
+        """`height` is what the data need under the frame's heading and legend; 0 is their top."""
+        from matplotlib.transforms import Affine2D
+
+        from clineval.document.figures.artists import Drawing
+
         self.style = frame.style
         total = frame.top + height
         self.figure = Drawing((WIDTH, total), facecolor="white")
@@ -170,14 +169,14 @@ class Sheet:
         for line in frame.heading_lines:
             self.text(WIDTH / 2, y + _HEADING_LINE / 2, line, LARGE, bold=True)
             y += _HEADING_LINE
-        for entries in frame.key_lines:
-            x, middle = (WIDTH - _key_width(entries)) / 2, y + _KEY_LINE / 2
+        for entries in frame.legend_lines:
+            x, middle = (WIDTH - _legend_width(entries)) / 2, y + _LEGEND_LINE / 2
             for name, look in entries:
-                along = np.linspace(x, x + _KEY_SAMPLE, 3)
+                along = np.linspace(x, x + _LEGEND_SAMPLE, 3)
                 self.figure.add_artist(look.line(along, [middle] * 3, markevery=[1], transform=self._inches))
-                self.text(x + _KEY_SAMPLE + 0.05, middle, name, align="left")
-                x += _KEY_SAMPLE + width(name) + 0.2
-            y += _KEY_LINE
+                self.text(x + _LEGEND_SAMPLE + 0.05, middle, name, align="left")
+                x += _LEGEND_SAMPLE + width(name) + 0.2
+            y += _LEGEND_LINE
 
     def text(
         self,
@@ -192,6 +191,8 @@ class Sheet:
         angle: float = 0,
     ) -> None:
         """One line, whose digits and capitals are centred on `y`."""
+        from clineval.document.figures.artists import Label
+
         drop = 0.36 * size / 72
         at = (x + drop * np.sin(np.radians(angle)), y + drop * np.cos(np.radians(angle)))
         label = Label(text, size, bold, *at, color=colour, ha=align, rotation=angle, transform=self._inches)
@@ -209,12 +210,14 @@ class Sheet:
         self.rule(*corners(box), (box.left, box.top), colour=colour, thickness=thickness)
 
     def fill(self, shapes: Sequence[Any], colours: Any) -> None:
+        from matplotlib.collections import PolyCollection
+
         shaded = PolyCollection(
             shapes, facecolors=colours, edgecolors="none", transform=self._inches, zorder=-2
         )
         self.figure.add_artist(shaded)
 
-    def axes(self, box: Box, name: str, x: Scale, y: Scale) -> Axes:
+    def axes(self, box: Box, name: str, x: Scale, y: Scale) -> "Axes":
         (left, bottom), (right, top) = self._to_figure.transform(
             [(box.left, box.bottom), (box.right, box.top)]
         )
@@ -240,7 +243,7 @@ class Sheet:
             if labelled:
                 self.text(box.left - _TICK - 0.015, y, self.style.exact(tick), SMALL, align="right")
 
-    def done(self) -> Drawing:
+    def done(self) -> "Drawing":
         for (colour, thickness), points in sorted(self._rules.items(), key=lambda item: item[0][1]):
             x, y = np.transpose(points)
             self.figure.add_artist(

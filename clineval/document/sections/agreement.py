@@ -4,47 +4,47 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.findings.phrases import rater_title
-from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import figures, rater_maps
-from clineval.document.report import Report, cohort_title, headed
-from clineval.document.tables import Field, Heads, Line, across
+from clineval.document.charts import draws, figures, rater_maps
+from clineval.document.phrases import cohort_title, rater_title
+from clineval.document.report import Report, Subject, headed, sentences
+from clineval.document.tables import Caption, MeasureColumns, RowSource, across
+from clineval.results.estimates import Estimate
+from clineval.results.finished import Cohort
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 _PANELS = {AVERAGE_READER: "Readers", AVERAGE_AIDED: "Aided readers"}
-_OVERALL = ("percent_agreement", "fleiss_kappa", "krippendorff_alpha", "gwet_ac1")
 _MOST_PAIRS = 15
+_EXTREME_PAIRS = 3
 
 
-def overall_table(report: Report, cohorts: Sequence[Cohort], heads: Heads) -> Iterator[Table]:
+def overall_table(report: Report, cohorts: Sequence[Cohort], caption: Caption) -> Iterator[Table]:
     groups = [
         (
-            cohort_title(cohort),
-            [([title], partial(cohort.get, rater=name)) for name, title in _PANELS.items()],
+            cohort_title(cohort.name),
+            [RowSource([title], report.subject(cohort, name).get) for name, title in _PANELS.items()],
         )
         for cohort in cohorts
     ]
-    fields = [Field(name) for name in _OVERALL if name in report.computed]
-    counts = [Field(each.metric, ["cases"], "Cases") for each in fields[:1]]
-    return across(report, heads, [""], groups, counts + fields) if fields else iter(())
+    return across(
+        report, caption, [""], groups, list(map(MeasureColumns, report.metrics("overall", "agreement")))
+    )
 
 
 def _by_class(report: Report) -> Iterator[Table]:
-    fields = [
-        Field(metric, keys={"group": cohort.population.group}, spanner=cohort_title(cohort))
+    measures = [
+        MeasureColumns(metric, keys={"group": cohort.group}, spanner=cohort_title(cohort.name))
         for cohort in report.cohorts
-        for metric in ("specific_agreement", "fleiss_kappa")
+        for metric in report.metrics("class", "agreement")
     ]
-    get = partial(report.cohorts[0].get, rater=AVERAGE_READER)
-    lines: list[Line] = [([name], partial(get, label=name)) for name in report.classes]
-    caption = (
+    panel = report.subject(report.cohorts[0], AVERAGE_READER)
+    rows = [RowSource([name], partial(panel.get, label=name)) for name in report.classes]
+    text = (
         "Among the readers, without aid. Specific agreement is the chance that a second reader names the "
         "class when one has."
     )
     return across(
-        report, Heads("class-agreement", "Agreement by class", caption), ["Class"], [("", lines)], fields
+        report, Caption("class-agreement", "Agreement by class", text), ["Class"], [("", rows)], measures
     )
 
 
@@ -52,58 +52,75 @@ def _raters(cohort: Cohort) -> list[str]:
     return [*cohort.models, *cohort.readers]
 
 
+def _kappas(report: Report, cohort: Cohort) -> list[Estimate]:
+    pairs = combinations(_raters(cohort), 2)
+    return [
+        row
+        for one, other in pairs
+        if (row := report.subject(cohort, one).get("pairwise_kappa", versus=other))
+    ]
+
+
 def _pairs(report: Report) -> Iterator[Table]:
+    kappas, cut = {cohort: _kappas(report, cohort) for cohort in report.cohorts}, ""
+    if (count := sum(map(len, kappas.values()))) > _MOST_PAIRS:
+        for cohort, rows in kappas.items():
+            ranked = sorted((row for row in rows if row.defined), key=lambda row: row.estimate)
+            kappas[cohort] = ranked[:_EXTREME_PAIRS] + ranked[_EXTREME_PAIRS:][-_EXTREME_PAIRS:]
+        cut = f"Of {count} pairs, the lowest and highest are shown; results.csv has them all."
     groups = [
         (
-            cohort_title(cohort),
+            cohort_title(cohort.name),
             [
-                (
-                    [f"{rater_title(first)} and {rater_title(second)}"],
-                    partial(cohort.get, rater=first, versus=second),
+                RowSource(
+                    [f"{rater_title(row.key.rater)} and {rater_title(row.key.versus)}"],
+                    partial(report.subject(cohort, row.key.rater).get, versus=row.key.versus),
                 )
-                for first, second in combinations(_raters(cohort), 2)
+                for row in rows
             ],
         )
-        for cohort in report.cohorts
+        for cohort, rows in kappas.items()
     ]
-    if sum(len(lines) for _, lines in groups) <= _MOST_PAIRS:
-        fields = [
-            Field("pairwise_kappa", ["cases"], "Cases"),
-            Field("pairwise_kappa"),
-            Field("pairwise_linear_kappa"),
-        ]
-        heads = Heads("pairwise-agreement", "Agreement between pairs of raters", _about_kappa(report))
-        yield from across(report, heads, ["Raters"], groups, fields)
+    caption = Caption(
+        "pairwise-agreement",
+        "Agreement between pairs of raters",
+        sentences(_about_kappa(report), cut),
+        expects=("cohorts",) if cut else ("models", "cohorts"),
+    )
+    measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
+    return across(report, caption, ["Raters"], groups, measures)
 
 
 def _about_kappa(report: Report) -> str:
-    weights = ", with quadratic weights," if report.results.study.cases.ordered else ""
+    weights = ", with quadratic weights," if report.results.options.ordered else ""
     return f"Cohen's kappa{weights} on the cases for which both raters named a class."
 
 
-def kappa_maps(report: Report) -> Iterator[Figure]:
+@draws("agreement", "two or more raters who share cases")
+def _kappa_maps(report: Report) -> Iterator[Figure]:
     names = {rater_title(name): name for cohort in report.cohorts for name in _raters(cohort)[1:]}
 
-    def find(cohort: Cohort, row: str, column: str) -> Estimate | None:
-        return cohort.defined("pairwise_kappa", column, versus=names[row])
+    def find(column: Subject, row: str) -> Estimate | None:
+        return column.defined("pairwise_kappa", versus=names[row])
 
-    columns = {cohort: _raters(cohort)[:-1] for cohort in report.cohorts}
+    columns = {
+        cohort: {name: rater_title(name) for name in _raters(cohort)[:-1]} for cohort in report.cohorts
+    }
     caption = _about_kappa(report) + " The counts and confidence intervals are in results.csv."
     drawings = rater_maps(report, list(names), columns, find, ("", "Kappa"))
     return figures("agreement-map", "Map of agreement between raters", drawings, caption)
 
 
 def _body(report: Report) -> Iterator[Block]:
-    caption = "On the cases for which two or more readers named a class."
+    text = "On the cases for which two or more readers named a class."
     yield from overall_table(
-        report, report.cohorts, Heads("agreement", "Agreement among the readers", caption)
+        report, report.cohorts, Caption("agreement", "Agreement among the readers", text)
     )
     yield from _pairs(report)
     if any(len(_raters(cohort)) > 3 for cohort in report.cohorts):
-        yield from kappa_maps(report)
+        yield from _kappa_maps(report)
     yield from _by_class(report)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    one_model = report.results.study.model_kind == "rebalancing"
-    return headed("Agreement", () if one_model else _body(report))
+    return headed("Agreement", _body(report))

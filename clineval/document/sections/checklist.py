@@ -5,9 +5,17 @@ from dataclasses import dataclass
 
 from clineval.document.blocks import Block, Cell, Column, PageLink, Table
 from clineval.document.report import Report, headed
-from clineval.document.sections import anchor_of, blocks_of
-from clineval.document.templates import Checklist, ChecklistRow, load_checklist
-from clineval.options import ChecklistAnswer
+from clineval.document.sections import anchor_of, blocks_of, check_sections
+from clineval.errors import InputError, did_you_mean
+from clineval.options import ChecklistAnswer, Options
+from clineval.templates import (
+    Checklist,
+    ChecklistRow,
+    Condition,
+    Template,
+    bundled_checklists,
+    load_checklist,
+)
 
 
 @dataclass(frozen=True)
@@ -15,15 +23,46 @@ class _Status:
     key: str
     row: ChecklistRow
     sections: list[str]
+    in_full: bool
     answer: str
-
-    @property
-    def in_full(self) -> bool:
-        return any(section in self.row.answered_in for section in self.sections)
 
     @property
     def missing(self) -> bool:
         return not (self.in_full or self.answer)
+
+
+def check_checklists(options: Options, template: Template) -> None:
+    """An answer may be to a row of any bundled checklist, so that one study file serves every template."""
+    names = [*template.checklists, *(bundled_checklists() if options.checklist else ())]
+    rows = [(checklist, row) for checklist in map(load_checklist, names) for row in checklist.rows]
+    for checklist, row in rows:
+        check_sections(
+            f'Row {row.item} of the checklist "{checklist.title}"', row.answered_in + row.partly_in
+        )
+    known = [checklist.key(row) for checklist, row in rows]
+    problems = [
+        f'checklist: there is no row "{key}".{did_you_mean(key, known)} '
+        "Rows are named as in 5a for TRIPOD+AI, and stard-14 for STARD."
+        for key in options.checklist
+        if key not in known
+    ]
+    if problems:
+        raise InputError(*problems, option="checklist")
+
+
+def _holds(report: Report, condition: Condition) -> bool:
+    if condition == "all_metrics":
+        return not report.results.options.metrics
+    if condition == "several_classes":
+        return len(report.results.size.classes) > 2
+    sections = report.template.sections
+    drawn = [(each.cohort, each.rater) for each in report.subjects if "calls" in sections]
+    return all(
+        (cohort, rater.name) in drawn or (rater.role == "reader" and "reader_matrices" in sections)
+        for cohort in report.cohorts
+        for rater in cohort.raters
+        if rater.role in ("model", "reader")
+    )
 
 
 def _worded(answer: ChecklistAnswer) -> str:
@@ -44,6 +83,8 @@ def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
             checklist.key(row),
             row,
             [section for section in present if section in row.answered_in + row.partly_in],
+            any(section in present for section in row.answered_in)
+            and all(_holds(report, condition) for condition in row.only_if),
             _worded(answers.get(checklist.key(row), ChecklistAnswer())),
         )
         for row in checklist.rows
@@ -82,7 +123,7 @@ def _table(report: Report, checklist: Checklist) -> Table:
     rows = [_cells(status) for status in statuses]
     used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
     missing = sum(status.missing for status in statuses)
-    caption = f"The authors have still to answer {missing} of the {len(statuses)} rows. " * bool(missing)
+    caption = f"The authors have still to answer {missing} of the {len(statuses)} rows. " if missing else ""
     caption += "The checklist shows where an item is reported, not how well."
     columns = [Column(titles[index], "left") for index in used]
     return Table(

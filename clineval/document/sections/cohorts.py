@@ -2,45 +2,41 @@
 
 from collections.abc import Iterator
 
-from clineval.analyses.findings.phrases import rater_title
-from clineval.analyses.groups import patients_in_several
-from clineval.analyses.readers import AVERAGE_READER
 from clineval.document.blocks import Block, Paragraph
-from clineval.document.report import Report, Subject, headed
-from clineval.document.sections.levels import difference_fields, difference_lines, level_fields, level_lines
-from clineval.document.tables import Heads, across
+from clineval.document.phrases import rater_title
+from clineval.document.report import Report, headed
+from clineval.document.sections.parts.levels import difference_measures, difference_rows, level_measures
+from clineval.document.tables import Caption, RowSource, across
+from clineval.results.findings import FindingKind
+from clineval.results.keys import AVERAGE_READER
 
 
-def _body(report: Report, column: str) -> Iterator[Block]:
-    cases, first = report.results.study.cases, report.cohorts[0]
-    names = dict.fromkeys(name for cohort in report.cohorts for name in cohort.models)
-    has_readers = any(cohort.readers for cohort in report.cohorts)
-    subjects = [Subject(first, name, rater_title(name)) for name in [*names, *[AVERAGE_READER] * has_readers]]
-    levels = {cohort.name: cohort.population.group for cohort in report.cohorts}
-    if cases.n_patients < len(cases):
-        shared = patients_in_several(cases, column)
-        count = report.style.count(shared) if shared else "none"
-        yield Paragraph(
-            f"The cohorts are never pooled. Patients with cases in more than one cohort: {count}."
+def _body(report: Report) -> Iterator[Block]:
+    results = report.results
+    names = dict.fromkeys([*(each.rater for each in report.every_model), AVERAGE_READER])
+    if results.size.patients < results.size.cases:
+        shared = [each.numbers["patients"] for each in results.found(FindingKind.SHARED_PATIENTS)]
+        pattern = "the cohorts are never pooled. Patients with cases in more than one cohort: {count}."
+        yield Paragraph(report.say(pattern, count=shared or "none"))
+    groups = [
+        (
+            rater_title(name),
+            [RowSource([each.name], report.subject(each, name).get) for each in report.cohorts],
         )
-    heads = Heads("cohorts", "Results by cohort", "Each rater on the cases that they had in the cohort.")
-    yield from across(
-        report,
-        heads,
-        ["Cohort"],
-        [(each.name, level_lines(each, levels)) for each in subjects],
-        level_fields(report),
-    )
-    caption = (
+        for name in names
+    ]
+    caption = Caption("cohorts", "Results by cohort", "Each rater on the cases that they had in the cohort.")
+    yield from across(report, caption, ["Cohort"], groups, level_measures(report))
+    text = (
         "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
-        "class equally."
+        "class equally. Cases are those of both cohorts."
     )
-    groups = [(each.name, difference_lines(each, cases, column)) for each in subjects]
-    heads = Heads("cohort-differences", "Differences between cohorts", caption)
-    yield from across(report, heads, ["Cohorts"], groups, difference_fields(report))
+    groups = [(rater_title(name), difference_rows(report.subject(report.cohorts[0], name))) for name in names]
+    caption = Caption("cohort-differences", "Differences between cohorts", text)
+    yield from across(report, caption, ["Cohorts"], groups, difference_measures(report))
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    column = report.results.study.cohort
-    several = report.results.has_reference and len(report.cohorts) > 1
-    return headed("Cohorts", _body(report, column) if column and several else ())
+    return headed(
+        "Cohorts", _body(report) if report.results.has_reference and len(report.cohorts) > 1 else ()
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from clineval.analyses.metrics import METRICS
 from clineval.document.blocks import Block, Cell, Column, Subhead, Table
 from clineval.document.report import Report, headed
 from clineval.document.tables import abbreviations, definition
@@ -16,13 +15,13 @@ _SCOPES = {
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    computed = {(row.metric, bool(row.label), row.threshold >= 0) for row in report.results.estimates}
+    computed = {(row.metric.name, row.metric.scope) for row in report.results.estimates}
     rows: list[list[Cell] | Subhead] = []
     for scope, subhead in _SCOPES.items():
         defined: list[list[Cell]] = [
             [each.title, definition(each)]
-            for each in METRICS
-            if each.scope == scope and (each.name, "class" in scope, "threshold" in scope) in computed
+            for each in report.results.metrics
+            if each.scope == scope and (each.name, scope) in computed
         ]
         rows += [Subhead(subhead), *defined] if defined else []
     columns = [Column("Measure", "left"), Column("Definition", "left")]

@@ -3,54 +3,52 @@
 from collections.abc import Iterator
 from functools import partial
 
-from clineval.analyses.readers import AVERAGE_READER
 from clineval.document.blocks import Block, Paragraph
-from clineval.document.report import Report, cohort_title, headed
-from clineval.document.sentences import joined
-from clineval.document.tables import COUNTED, Field, Heads, across, rater_lines
-from clineval.inputs.study import Families
+from clineval.document.phrases import cohort_title, joined
+from clineval.document.report import Report, headed, sentences
+from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
+from clineval.results.keys import AVERAGE_READER
 
 _COARSE = {"view": "families"}
 
 
-def _body(report: Report, families: Families) -> Iterator[Block]:
-    classes = report.results.study.cases.classes
-    members = {
-        family: [name for name, of_class in zip(classes, families.of_class, strict=True) if of_class == index]
-        for index, family in enumerate(families.names)
-    }
-    merged = {family: names for family, names in members.items() if names != [family]}
-    listed = " ".join(f"{family}: {joined(names)}." for family, names in merged.items())
-    yield Paragraph(listed + " Every other class is a family of its own." * (len(merged) < len(members)))
+def _body(report: Report) -> Iterator[Block]:
+    families = report.results.families
+    merged = {family: members for family, members in families.items() if members != (family,)}
+    others = "Every other class is a family of its own." if len(merged) < len(families) else ""
+    yield Paragraph(
+        sentences(*(f"{family}: {joined(members)}." for family, members in merged.items()), others)
+    )
 
     groups = [
-        (cohort_title(cohort), rater_lines(cohort, [*cohort.leaders, AVERAGE_READER]))
+        (cohort_title(cohort.name), rater_rows(report, cohort, [*cohort.leaders, AVERAGE_READER]))
         for cohort in report.cohorts
     ]
-    fields = [
-        Field("accuracy", COUNTED, "Accuracy by family", _COARSE),
-        Field("balanced_accuracy", title="Balanced accuracy by family", keys=_COARSE),
-        Field("errors_within_family", COUNTED),
+    measures = [
+        MeasureColumns("accuracy", COUNTED, "Accuracy by family", _COARSE),
+        MeasureColumns("balanced_accuracy", title="Balanced accuracy by family", keys=_COARSE),
+        MeasureColumns("errors_within_family", COUNTED),
     ]
-    caption = (
+    text = (
         "A call is right if it is in the true class's family. The last columns give the share of wrong "
         "calls that stayed within the family."
     )
     yield from across(
-        report, Heads("families", "Results over all families", caption), ["Rater"], groups, fields
+        report, Caption("families", "Results over all families", text), ["Rater"], groups, measures
     )
 
     groups = [
-        (each.name, [([name], partial(each.get, label=name, **_COARSE)) for name in merged])
+        (each.name, [RowSource([name], partial(each.get, label=name, **_COARSE)) for name in merged])
         for each in report.subjects
     ]
-    fields = [Field("sensitivity", COUNTED), Field("ppv", COUNTED), Field("auroc"), Field("oe_ratio")]
-    caption = report.say(
-        "each family against all other cases, for {whose}.", whose=report.whose(report.subjects)
+    measures = [MeasureColumns(name, COUNTED) for name in ("sensitivity", "ppv")]
+    measures += map(MeasureColumns, ("auroc", "oe_ratio"))
+    text = report.say(
+        "each family of several classes against all other cases, for {whose}.",
+        whose=report.whose(report.subjects),
     )
-    yield from across(report, Heads("each-family", "Results by family", caption), ["Family"], groups, fields)
+    yield from across(report, Caption("each-family", "Results by family", text), ["Family"], groups, measures)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    families = report.results.study.families
-    return headed("Families of classes", _body(report, families) if families and report.subjects else ())
+    return headed("Families of classes", _body(report) if report.results.families and report.subjects else ())

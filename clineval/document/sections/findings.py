@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from clineval.analyses.findings import findings
 from clineval.document.blocks import Block
 from clineval.document.report import Report, headed
 from clineval.document.sections import summary
@@ -11,4 +10,4 @@ from clineval.document.sections import summary
 def blocks(report: Report) -> Iterator[Block]:
     if "summary" in report.template.sections:
         return headed("Further findings", summary.page(report).untold)
-    return headed("Findings", (summary.as_paragraph(report, each) for each in findings(report.results)))
+    return headed("Findings", summary.finding_paragraphs(report))

@@ -2,80 +2,77 @@
 
 from collections.abc import Callable, Iterator
 
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.readers import AVERAGE_READER
-from clineval.analyses.rows import HOLM
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
+from clineval.document.phrases import joined
 from clineval.document.references import Citations
 from clineval.document.report import Report
-from clineval.document.sections import interval_methods
-from clineval.document.sentences import joined
-from clineval.inputs.cases import NO_CALL
-from clineval.intervals.bootstrap import PERCENTILE, REPAIRED
-from clineval.intervals.estimate import MCNEMAR, SIGN_FLIP
-from clineval.intervals.panel import FIXED_READERS, MIN_RANDOM_READERS, RANDOM_READERS, WIDENED
-from clineval.measures.large_sample_kappa import DELTA_METHOD
-from clineval.measures.sample import FEW_CASES
-from clineval.measures.scores import CLIP
+from clineval.document.sections.parts import interval_methods
+from clineval.results.estimates import Estimate
+from clineval.results.finished import RaterFacts
+from clineval.results.keys import AVERAGE_READER
+from clineval.results.methods import CLIP, FEW_CASES, MIN_RANDOM_READERS, Method
 from clineval.version import __version__
 
 
-def _used(report: Report, method: str) -> bool:
-    return any(method in each for each in report.methods)
+def _used(report: Report, method: Method) -> bool:
+    return method in report.results.methods
 
 
 def _has(report: Report, *metrics: str) -> bool:
-    return not report.computed.isdisjoint(metrics)
+    return not report.results.computed.isdisjoint(metrics)
+
+
+def _raters(report: Report) -> list[RaterFacts]:
+    return [rater for cohort in report.cohorts for rater in cohort.raters if rater.role != "vote"]
 
 
 def _cases(report: Report, cite: Citations) -> Iterator[str]:
-    options, cases = report.results.options, report.results.study.cases
+    options, size = report.results.options, report.results.size
     yield f"Results were computed with clineval {__version__}."
     if options.unit == "patient":
         yield (
             "Each patient was scored once, from the mean of their cases' probabilities or their commonest "
             "call."
         )
-    elif cases.n_patients < len(cases):
+    elif size.patients < size.cases:
         yield "Each case was scored, and the cases of one patient were kept together in all resampling."
     else:
         yield "Each case was taken to come from a different patient."
     if not report.results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
         return
-    if (cases.truth < 0).any():
+    if any(any(cohort.unscored.values()) for cohort in report.cohorts):
         yield "Cases with no reference diagnosis were counted and left out; none was imputed."
     if _has(report, "no_reference_rate"):
         yield "Bounds on accuracy count every call on these cases as wrong, and then as right."
-    if any(model.probabilities for model in cases.with_role("model")):
+    if any(rater.has_probabilities for rater in _raters(report)):
         yield (
             "A model's call is the one stated in the input or, where none is stated, its most probable class."
         )
-    if options.min_confidence:
-        yield (
-            "A model made no call when its highest probability was under "
-            f"{report.style.exact(options.min_confidence)}."
-        )
-    if any((rater.calls == NO_CALL).any() for rater in cases.raters):
+    if report.notice:
+        yield report.notice
+    if any(rater.abstains for rater in _raters(report)):
         yield "A case with no call counts as wrong and stays in the denominator, except among the answered."
-    if not all(rater.given.all() for rater in cases.raters):
+    if any(rater.size.cases < cohort.size.cases for cohort in report.cohorts for rater in cohort.raters):
         yield "A case that a rater was not given has no part in that rater's results."
 
 
 def _cross_validation(report: Report, cite: Citations) -> Iterator[str]:
     """The comparison of corrections gives its own account, as notes."""
-    if report.results.study.model_kind == "rebalancing":
-        yield from (report.restyled(note.text) for note in report.results.study.notes if not note.warning)
+    return (report.restyled(note.text) for note in report.results.reading.notes if note.is_method)
 
 
 def _calls(report: Report, cite: Citations) -> Iterator[str]:
     if not report.results.has_reference:
         return
     yield "Each class was assessed against all the others."
-    if any(name.startswith(("macro_", "balanced_")) for name in report.computed):
+    macro = ("macro_f1", "macro_ppv", "macro_specificity", "macro_auroc", "macro_average_precision")
+    if _has(report, "balanced_accuracy", *macro):
         yield "Macro averages weigh equally the classes that have at least one true case."
     if _has(report, "balanced_accuracy"):
         yield "Balanced accuracy is their mean sensitivity."
+    if _has(report, "macro_f1"):
+        yield f"Macro F1 is the mean of their F1 scores {cite('opitz')}."
     if _has(report, "accuracy"):
         yield (
             "Accuracy was tested against the no-information rate, the share of the commonest class, by a "
@@ -86,7 +83,7 @@ def _calls(report: Report, cite: Citations) -> Iterator[str]:
 
 
 def _has_clusters(report: Report) -> bool:
-    return any(cohort.cases.n_patients < len(cohort.cases) for cohort in report.cohorts)
+    return any(cohort.size.patients < cohort.size.cases for cohort in report.cohorts)
 
 
 def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
@@ -112,8 +109,7 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
         )
     yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
     yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
-    models = report.results.study.cases.with_role("model")
-    if any(model.probabilities and not model.probabilities.exclusive for model in models):
+    if any(rater.has_one_vs_rest_scores for rater in _raters(report)):
         yield (
             "Scores that do not sum to 1 were not rescaled, so they have no overall Brier score or log loss."
         )
@@ -135,51 +131,56 @@ def _utility(report: Report, cite: Citations) -> Iterator[str]:
 
 
 def _has_bootstrap_p(row: Estimate) -> bool:
-    is_difference = bool(row.versus) or " - " in row.group or " - " in row.view
-    return is_difference and row.p_value >= 0 and row.method.removesuffix(HOLM) in (REPAIRED, PERCENTILE)
+    by_bootstrap = set(row.methods) - {Method.HOLM} in ({Method.REPAIRED}, {Method.PERCENTILE})
+    return row.is_difference and row.p_value >= 0 and by_bootstrap
 
 
 def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
-    if any(row.versus and not row.metric.startswith("pairwise") for row in report.results.estimates):
+    if any(row.is_difference and row.key.versus for row in report.results.estimates):
         yield "Differences between raters use the cases that both had, and the same resamples for both."
     tests = {
-        MCNEMAR: "the exact McNemar test",
-        SIGN_FLIP: "an exact test that exchanges the two raters within each patient",
+        Method.MCNEMAR: "the exact McNemar test",
+        Method.SIGN_FLIP: "an exact test that exchanges the two raters within each patient",
     }
     if used := [words for method, words in tests.items() if _used(report, method)]:
         yield f"Paired proportions were compared by {' or '.join(used)}."
     if any(map(_has_bootstrap_p, report.results.estimates)):
         least = report.style.exact(float(f"{2 / (report.results.options.replicates + 1):.1g}"))
         yield (
-            f"The p values of {'other ' * bool(used)}differences invert the bootstrap interval, and cannot "
-            f"fall under about {least}."
+            f"The p values of {'other ' if used else ''}differences invert the bootstrap interval, and "
+            f"cannot fall under about {least}."
         )
-    if _used(report, HOLM):
+    if _used(report, Method.HOLM):
         yield f"Tests of single classes have Holm's adjustment {cite('holm')}; no others are adjusted."
-    if selection := report.results.populations[0].selection:
+    if selection := report.results.selection:
         yield (
-            f"The best of {len(selection.ranking)} models was chosen again on the patients of pairs of "
-            f"bootstrap samples, and scored on those left out {cite('tsamardinos')}; the mean of all "
-            "candidates removed the shift that comes from scoring on few patients."
+            f"The correction for choosing the best of {len(selection.ranking)} models is adapted from "
+            f"Tsamardinos et al. {cite('tsamardinos')}: the choice was made again on resampled patients, and "
+            "scored on those left out. Unlike theirs, each choice used a pair of bootstrap samples, and the "
+            "mean of all candidates removed the shift that comes from scoring on few patients."
         )
 
 
 def _readers(report: Report, cite: Citations) -> Iterator[str]:
     margin = report.results.options.margin
-    if _used(report, RANDOM_READERS):
+    if _used(report, Method.RANDOM_READERS):
         yield (
             "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method "
             f"with Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats "
             "both patients and readers as samples."
         )
-    if _used(report, FIXED_READERS):
+    if _used(report, Method.FIXED_READERS):
         yield (
             f"An average of fewer than {MIN_RANDOM_READERS} readers treats them as fixed, with the variance "
             "from a jackknife over patients, and is about those readers only."
         )
-    if _used(report, WIDENED):
+    if _used(report, Method.RANDOM_READERS) or _used(report, Method.FIXED_READERS):
+        yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
+    if any(each.beside_readers for each in report.every_model):
+        yield "Beside the readers, a model is also given on the cases that at least one of them read."
+    if _used(report, Method.WIDENED):
         yield "Where such a result rests on few cases, its limits were widened to those of the bootstrap."
-    if margin and any(row.versus == AVERAGE_READER for row in report.results.estimates):
+    if margin and any(row.key.versus == AVERAGE_READER for row in report.results.estimates):
         yield (
             "Non-inferiority to the average reader means that the lower limit of the difference is above "
             f"{report.style.exact(-margin)}."
@@ -195,27 +196,31 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
         "gwet_ac1": ("Gwet's AC1", "gwet"),
     }
     if _has(report, "pairwise_kappa"):
-        weights = ", with quadratic weights" if report.results.study.cases.ordered else ""
+        weights = ", with quadratic weights" if report.results.options.ordered else ""
         yield (
             f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a "
             "class."
         )
-    if _used(report, DELTA_METHOD):
+    if _used(report, Method.DELTA):
         yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
+        scored = " and a reference diagnosis" if report.results.has_reference else ""
         yield (
             f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
-            f"calls{' and a reference diagnosis' * report.results.has_reference}."
+            f"calls{scored}."
         )
+    if _has(report, "fleiss_kappa"):
+        yield f"With missing calls, Fleiss' kappa is Gwet's generalisation of it {cite('gwet handbook')}."
 
 
 def _groups(report: Report, cite: Citations) -> Iterator[str]:
-    study, options = report.results.study, report.results.options
-    views = {view for population in report.results.populations for view in population.views}
-    if study.cohort:
+    first, options = report.cohorts[0], report.results.options
+    views = {view for cohort in report.cohorts for view in cohort.views}
+    if first.name:
         yield "Cohorts were analysed apart and never pooled."
-    if study.by:
-        yield f"Subgroups were formed by {joined(study.by)}{', within each cohort' * bool(study.cohort)}."
+    if first.subgroups:
+        within = ", within each cohort" if first.name else ""
+        yield f"Subgroups were formed by {joined(list(first.subgroups))}{within}."
     if "target" in views:
         yield (
             "For the target mix, the cases of each true class were reweighted to its share, which was held "
@@ -225,7 +230,7 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
         yield (
             "For families of classes, each call became its family and the members' probabilities were added."
         )
-    if views & {"recalibrated", "refitted"} and study.training_mix is not None:
+    if views & {"recalibrated", "refitted"} and options.training_mix:
         yield (
             "The prior correction moved the probabilities by Bayes' rule "
             f"{cite('saerens')} from the training mix to the target mix or, without one, the study's own."

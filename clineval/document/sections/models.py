@@ -4,76 +4,80 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import permutations
 
-from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.metrics import METRICS, describe
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import figures, frame, key_of
-from clineval.document.figures.forest import Strip, Tree, draw_forest
+from clineval.document.charts import draws, figures, frame, legend_of
+from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.figures.sheet import LOOKS
-from clineval.document.report import MOST_SUBJECTS, Report, cohort_title, headed
-from clineval.document.tables import COUNTED, TESTED, Field, Getter, Heads, across, down, rater_lines
+from clineval.document.phrases import cohort_title, in_sentence
+from clineval.document.report import MOST_SUBJECTS, Report, headed
+from clineval.document.tables import (
+    COUNTED,
+    TESTED,
+    Caption,
+    Getter,
+    MeasureColumns,
+    RowSource,
+    across,
+    down,
+    rater_rows,
+)
+from clineval.results.finished import Cohort
 
-_COMPARED = [each.name for each in METRICS if each.scope == "overall" and each.better]
-_DISCORDANT = (Field("only_rater_right", COUNTED), Field("only_versus_right", COUNTED))
-_BY_CLASS = ("sensitivity", "ppv", "auroc")
+
+def _compared(report: Report) -> list[str]:
+    return [each.name for each in report.results.metrics if each.can_lead]
 
 
-def _pairs(cohort: Cohort) -> list[tuple[str, Getter]]:
+def _pairs(report: Report, cohort: Cohort) -> list[tuple[str, Getter]]:
     """Those that were compared, each with the name of its difference."""
-    return [
-        (f"{first} minus {second}", partial(cohort.get, rater=first, versus=second))
+    every = (
+        (f"{first} minus {second}", partial(report.subject(cohort, first).get, versus=second))
         for first, second in permutations(cohort.models, 2)
-        if any(cohort.get(metric, first, versus=second) for metric in _COMPARED)
-    ]
+    )
+    return [(name, get) for name, get in every if any(map(get, _compared(report)))]
 
 
 def _side_by_side(report: Report) -> Iterator[Table]:
-    others = [name for name in ("scaled_brier", "top_call_oe_ratio") if name in report.computed]
-    metrics = list(dict.fromkeys([*report.headlines(3), *others, *report.headlines(5)]))[:5]
-    groups = [(cohort_title(cohort), rater_lines(cohort, cohort.models)) for cohort in report.cohorts]
-    caption = (
+    groups = [(cohort_title(each.name), rater_rows(report, each, each.models)) for each in report.cohorts]
+    text = (
         "Each model on all of its own cases. Every measure of every model, by class too, is in results.csv."
     )
-    return across(
-        report,
-        Heads("models", "The models side by side", caption),
-        ["Model"],
-        groups,
-        [Field(name, COUNTED) for name in metrics],
-    )
+    measures = [MeasureColumns(name, COUNTED) for name in [*report.headlines(4), "top_call_oe_ratio"]]
+    return across(report, Caption("models", "The models side by side", text), ["Model"], groups, measures)
 
 
 def _differences(report: Report, named: Sequence[tuple[str, Getter]]) -> Iterator[Table]:
-    caption = "On the cases that both models had. For the Brier score, log loss and cost, lower is better."
-    heads = Heads("model-differences", "Differences between models", caption)
+    text = "On the cases that both models had. For the Brier score, log loss and cost, lower is better."
+    caption = Caption("model-differences", "Differences between models", text)
     groups = [
-        (cohort_title(cohort), [([name], get) for name, get in _pairs(cohort)]) for cohort in report.cohorts
+        (cohort_title(cohort.name), [RowSource([name], get) for name, get in _pairs(report, cohort)])
+        for cohort in report.cohorts
     ]
     if len(named) <= MOST_SUBJECTS:
-        yield from down(report, heads, _COMPARED, named, TESTED)
+        yield from down(report, caption, _compared(report), named, TESTED)
     else:
-        yield from across(
-            report, heads, ["Models"], groups, [Field(name, TESTED) for name in report.headlines(3)]
-        )
-    caption = "The shared cases that one model of a pair got right and the other did not."
-    heads = Heads("model-discordance", "Cases on which the models differed", caption)
-    yield from across(report, heads, ["Models"], groups, [*_DISCORDANT, Field("accuracy", TESTED)])
+        measures = [MeasureColumns(name, TESTED) for name in report.headlines(3)]
+        yield from across(report, caption, ["Models"], groups, measures)
+    text = "The shared cases that one model of a pair got right and the other did not."
+    caption = Caption("model-discordance", "Cases on which the models differed", text)
+    measures = [MeasureColumns(name, COUNTED) for name in ("only_rater_right", "only_versus_right")]
+    yield from across(report, caption, ["Models"], groups, [*measures, MeasureColumns("accuracy", TESTED)])
 
 
+@draws()
 def difference_forest(
     report: Report, named: Sequence[tuple[str, Getter]], metrics: Sequence[str], anchor: str, title: str
 ) -> Iterator[Figure]:
     """Differences class by class, if they are few enough to share a figure."""
     if len(named) > len(LOOKS):
         return iter(())
-    sizes = dict(zip(report.classes, report.results.study.cases.class_sizes, strict=True))
-    trees = [
-        Tree(name, [[get(metric, label=name) for _, get in named] for metric in metrics])
+    rows = [
+        ForestRow(name, [[get(metric, label=name) for _, get in named] for metric in metrics])
         for name in report.classes
-        if sizes[name]
+        if name in report.results.size.classes
     ]
-    strips = [
-        Strip(f"Difference in {describe(metric).title.replace('Se', 'se').replace('Sp', 'sp')}", guide=0)
+    columns = [
+        ForestColumn(f"Difference in {in_sentence(report.results.metric(metric))}", guide=0)
         for metric in metrics
     ]
     caption = (
@@ -81,26 +85,20 @@ def difference_forest(
         "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the "
         "first named."
     )
-    return figures(
-        anchor,
-        title,
-        draw_forest(frame(report, key=key_of([name for name, _ in named])), trees, strips),
-        caption,
-    )
+    legend = legend_of([name for name, _ in named])
+    return figures(anchor, title, draw_forest(frame(report, legend=legend), rows, columns), caption)
 
 
 def _body(report: Report) -> Iterator[Block]:
     named = [
         (", ".join(filter(None, [name, cohort.name])), get)
         for cohort in report.cohorts
-        for name, get in _pairs(cohort)
+        for name, get in _pairs(report, cohort)
     ]
-    if report.results.study.model_kind != "rebalancing":
-        yield from _side_by_side(report)
+    yield from _side_by_side(report)
     yield from _differences(report, named)
-    yield from difference_forest(
-        report, named, _BY_CLASS, "model-forest", "Differences between models, by class"
-    )
+    title = "Differences between models, by class"
+    yield from difference_forest(report, named, ("sensitivity", "ppv", "auroc"), "model-forest", title)
 
 
 def blocks(report: Report) -> Iterator[Block]:

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from clineval.document.blocks import Block
-from clineval.document.report import Report, headed, subjects_of
-from clineval.document.sections.calls import matrices
+from clineval.document.report import Report, headed
+from clineval.document.sections.parts.matrices import matrices
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    shown = [(each.cohort, each.rater) for each in report.subjects]
     pairs = [
-        (cohort, reader)
-        for cohort in report.cohorts
-        for reader in cohort.readers
-        if not any(each.cohort is cohort and each.rater == reader for each in report.subjects)
+        (cohort, name) for cohort in report.cohorts for name in cohort.readers if (cohort, name) not in shown
     ]
-    subjects = subjects_of(pairs) if report.results.has_reference else []
-    return headed("Each reader's calls", matrices(report, subjects))
+    return headed("Each reader's calls", matrices(report, report.named(pairs) if shown else []))

@@ -3,35 +3,47 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from clineval.analyses.findings.cohort import Cohort
-from clineval.analyses.findings.phrases import rater_title
-from clineval.analyses.metrics import describe
-from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER, CHANGES, PANEL_METRICS
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import figures, frame, key_of, overlays, printed, rater_maps
-from clineval.document.figures.forest import Strip, Tree, draw_forest
-from clineval.document.report import Report, cohort_title, headed, subjects_of
+from clineval.document.charts import draws, figures, frame, legend_of, overlays, rater_maps
+from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.document.phrases import cohort_title, ranging, rater_title
+from clineval.document.report import Report, Subject, headed, sentences
 from clineval.document.sections.models import difference_forest
-from clineval.document.tables import COUNTED, TESTED, Field, Heads, Line, across, down, rater_lines
-from clineval.intervals.panel import MIN_RANDOM_READERS
-
-_OVERALL = [name for name in PANEL_METRICS if describe(name).scope == "overall"]
+from clineval.document.sections.parts.raters import on_cases_read
+from clineval.document.tables import (
+    COUNTED,
+    TESTED,
+    Caption,
+    MeasureColumns,
+    RowSource,
+    across,
+    down,
+    rater_rows,
+)
+from clineval.results.estimates import Estimate
+from clineval.results.findings import FindingKind
+from clineval.results.finished import Cohort
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
+from clineval.results.methods import MIN_RANDOM_READERS
 
 
 def _averages(cohort: Cohort) -> list[str]:
-    return [AVERAGE_READER] * (len(cohort.readers) > 1) + [AVERAGE_AIDED] * (
-        len(cohort.with_role("aided")) > 1
-    )
+    panels = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
+    return [name for name, members in panels.items() if len(members) > 1]
 
 
-def _raters(cohort: Cohort) -> list[str]:
+def _rows(report: Report, cohort: Cohort) -> list[RowSource]:
     aided = cohort.with_role("aided")
-    return [
-        *cohort.models,
+    people = [
         *_averages(cohort),
         *cohort.with_role("vote"),
         *cohort.readers,
-        *aided * (len(aided) == 1),
+        *(aided if len(aided) == 1 else ()),
+    ]
+    return [
+        *rater_rows(report, cohort, cohort.models),
+        *on_cases_read(report, cohort, cohort.models),
+        *rater_rows(report, cohort, people),
     ]
 
 
@@ -39,105 +51,125 @@ def _cohorts(report: Report) -> list[Cohort]:
     return [cohort for cohort in report.cohorts if cohort.readers and report.results.has_reference]
 
 
+def _of_a_panel(report: Report) -> list[str]:
+    """The overall measures that the average reader has."""
+    panels = [report.subject(cohort, AVERAGE_READER) for cohort in _cohorts(report)]
+    leading = (each.name for each in report.results.metrics if each.can_lead)
+    return [name for name in leading if any(each.get(name) for each in panels)]
+
+
 def _scope(report: Report) -> str:
-    if all(len(cohort.readers) >= MIN_RANDOM_READERS for cohort in _cohorts(report)):
-        return "Intervals for the average reader allow for the sampling of both patients and readers."
-    return f"With fewer than {MIN_RANDOM_READERS} readers, an average is about these readers only."
+    if report.results.found(FindingKind.FEW_READERS):
+        return f"With fewer than {MIN_RANDOM_READERS} readers, an average is about these readers only."
+    return "Intervals for the average reader allow for the sampling of both patients and readers."
 
 
 def _each_rater(report: Report) -> Iterator[Table]:
-    kappa = "weighted_kappa" if report.results.study.cases.ordered else "kappa"
-    ranks = any(rater.ranked is not None for rater in report.results.study.cases.raters)
-    metrics = ["accuracy", "balanced_accuracy", "macro_f1", kappa, *["top3_accuracy"] * ranks]
-    groups = [(cohort_title(cohort), rater_lines(cohort, _raters(cohort))) for cohort in _cohorts(report)]
-    tie = ", as does a tied vote" * any(cohort.with_role("vote") for cohort in _cohorts(report))
-    caption = f"Each rater on the cases that they had. An abstention counts as wrong{tie}. {_scope(report)}"
-    fields = [Field(name, COUNTED if name == "accuracy" else ["value"]) for name in metrics]
-    return across(report, Heads("readers", "Results of each rater", caption), ["Rater"], groups, fields)
+    cohorts = _cohorts(report)
+    metrics = [
+        "balanced_accuracy",
+        "macro_f1",
+        "weighted_kappa" if report.results.options.ordered else "kappa",
+    ]
+    if any(rater.has_differential for cohort in cohorts for rater in cohort.raters):
+        metrics.append("top3_accuracy")
+    groups = [(cohort_title(cohort.name), _rows(report, cohort)) for cohort in cohorts]
+    tie = ", as does a tied vote" if any(cohort.with_role("vote") for cohort in cohorts) else ""
+    text = f"Each rater on the cases that they had. An abstention counts as wrong{tie}. {_scope(report)}"
+    measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
+    return across(report, Caption("readers", "Results of each rater", text), ["Rater"], groups, measures)
 
 
-def forest_figures(report: Report) -> Iterator[Figure]:
-    metrics = report.headlines(2, _OVERALL)
+def _with_counts(report: Report, row: Estimate) -> str:
+    counts = report.style.fraction(row) or f"n = {report.style.count(row.cases)}"
+    return f"{report.style.interval(row)}  {counts}"
+
+
+@draws("readers", "a reference standard and readers")
+def _forest(report: Report) -> Iterator[Figure]:
+    metrics = report.headlines(2, _of_a_panel(report))
     for cohorts in overlays(_cohorts(report)):
-        names = dict.fromkeys(name for cohort in cohorts for name in _raters(cohort))
-        trees = [
-            Tree(
-                rater_title(name),
-                [[each.get(metric, name) for each in cohorts] for metric in metrics],
-                name == AVERAGE_READER,
+        by_cohort = [{str(names[0]): get for names, get in _rows(report, cohort)} for cohort in cohorts]
+        rows = [
+            ForestRow(
+                title,
+                [
+                    [each[title](metric) if title in each else None for each in by_cohort]
+                    for metric in metrics
+                ],
+                bold=title == rater_title(AVERAGE_READER),
             )
-            for name in names
+            for title in dict.fromkeys(title for each in by_cohort for title in each)
         ]
-        strips = [Strip(describe(metric).title) for metric in metrics]
-        key = key_of([cohort_title(cohort) for cohort in cohorts])
+        columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
+        legend = legend_of([cohort_title(cohort.name) for cohort in cohorts])
         caption = (
-            f"Each rater on the cases that they had, with {report.level} confidence intervals. "
-            f"{_scope(report)}"
+            f"Each rater on the cases that they had, with {report.level} confidence intervals and the number "
+            f"of cases. {_scope(report)}"
         )
-        drawings = draw_forest(frame(report, key=key), trees, strips, partial(printed, report))
+        drawings = draw_forest(frame(report, legend=legend), rows, columns, partial(_with_counts, report))
         yield from figures("reader-forest", "The raters side by side", drawings, caption)
 
 
-def sensitivity_maps(report: Report) -> Iterator[Figure]:
-    sizes = dict(zip(report.results.study.cases.classes, report.results.study.cases.class_sizes, strict=True))
-    classes = [name for name in report.classes if sizes[name]]
+def _sensitivity(column: Subject, name: str) -> Estimate | None:
+    return column.defined("sensitivity", label=name, view=column.beside_readers)
+
+
+@draws("sensitivity_map", "a reference standard and two or more raters")
+def _sensitivity_maps(report: Report) -> Iterator[Figure]:
+    classes = [name for name in report.classes if name in report.results.size.classes]
     columns = {
-        cohort: names
+        cohort: {name: rater_title(name) for name in names}
         for cohort in report.cohorts
         if len(names := [*cohort.models, *_averages(cohort), *cohort.readers]) > 1 and classes
     }
-    drawings = rater_maps(
-        report,
-        classes,
-        columns,
-        lambda cohort, name, rater: cohort.defined("sensitivity", rater, name),
-        ("Reference diagnosis", "Sensitivity"),
+    read = [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]
+    caption = sentences(
+        "The share of each class's cases that a rater called rightly, among those that they had.",
+        report.say("each reader had {read} cases.", read=ranging(read)) if read else "",
+        "A model is on the cases that any reader had."
+        if any(each.beside_readers for each in report.every_model)
+        else "",
+        "An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
+        "counts and intervals.",
     )
-    caption = (
-        "The share of each class's cases that a rater called rightly, among those that they had. An empty "
-        "cell means that they had none. Small classes give unsteady values; results.csv has the counts and "
-        "intervals."
-    )
+    drawings = rater_maps(report, classes, columns, _sensitivity, ("Reference diagnosis", "Sensitivity"))
     return figures("sensitivity-map", "Sensitivity by class and rater", drawings, caption)
 
 
 def _against_average(report: Report) -> Iterator[Block]:
     pairs = [(cohort, name) for cohort in _cohorts(report) for name in cohort.models]
-    everyone = subjects_of(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
-    margin = report.results.options.margin
-    caption = (
+    models = report.named(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
+    margin, but = (
+        report.results.options.margin,
+        ", except for cost" if "expected_cost" in report.results.computed else "",
+    )
+    text = sentences(
         "Each reader is compared with the model on the cases that both had, and the differences are "
-        "averaged. "
+        "averaged.",
+        f"A positive difference favours the model{but}.",
+        f"The model is non-inferior where the lower limit is above {report.style.exact(-margin)}."
+        if margin
+        else "",
+        _scope(report),
     )
-    caption += (
-        "A positive difference favours the model"
-        + ", except for cost" * ("expected_cost" in report.computed)
-        + ". "
-    )
-    if margin:
-        caption += f"The model is non-inferior where the lower limit is above {report.style.exact(-margin)}. "
-    heads = Heads("model-readers", "Model minus the average reader", caption + _scope(report))
-    sources = [(each.name, partial(each.get, versus=AVERAGE_READER)) for each in everyone]
-    yield from down(report, heads, _OVERALL, sources, [*TESTED, "non-inferior"])
+    caption = Caption("model-readers", "Model minus the average reader", text)
+    sources = [(each.name, partial(each.get, versus=AVERAGE_READER)) for each in models]
+    yield from down(report, caption, _of_a_panel(report), sources, [*TESTED, "non-inferior"])
     named = [
         (
-            ", ".join(filter(None, [f"{rater_title(each.lead)} minus the average reader", each.name])),
-            partial(each.get, versus=AVERAGE_READER),
+            ", ".join(filter(None, [f"{rater_title(cohort.lead)} minus the average reader", cohort.name])),
+            partial(report.subject(cohort).get, versus=AVERAGE_READER),
         )
-        for each in _cohorts(report)
-        if each.models
+        for cohort in _cohorts(report)
+        if cohort.models
     ]
-    yield from difference_forest(
-        report,
-        named,
-        ("sensitivity", "specificity"),
-        "model-readers-forest",
-        "Model minus the average reader, by class",
-    )
+    title = "Model minus the average reader, by class"
+    yield from difference_forest(report, named, ("sensitivity", "specificity"), "model-readers-forest", title)
 
 
-def _paired_fields(report: Report, counts: Sequence[Field]) -> list[Field]:
-    return [*counts, *(Field(name, TESTED) for name in report.headlines(2, _OVERALL))]
+def _paired(report: Report, counts: Sequence[MeasureColumns]) -> list[MeasureColumns]:
+    return [*counts, *(MeasureColumns(name, TESTED) for name in report.headlines(2, _of_a_panel(report)))]
 
 
 def _against_each(report: Report) -> Iterator[Table]:
@@ -146,50 +178,48 @@ def _against_each(report: Report) -> Iterator[Table]:
         (
             each.name,
             [
-                ([rater_title(name)], partial(each.get, versus=name))
+                RowSource([rater_title(name)], partial(each.get, versus=name))
                 for name in [*each.cohort.readers, *each.cohort.with_role("vote")]
             ],
         )
         for each in subjects
     ]
     counts = [
-        Field("only_rater_right", ["fraction"], "Only the model right"),
-        Field("only_versus_right", ["fraction"], "Only the reader right"),
+        MeasureColumns("only_rater_right", ["fraction"], "Only the model right"),
+        MeasureColumns("only_versus_right", ["fraction"], "Only the reader right"),
     ]
-    caption = report.say(
+    text = report.say(
         "results of {whose}, on the cases shared with a reader. The counts say who was right when only one "
         "of them was. Differences are the model minus the reader.",
         whose=report.whose(subjects),
     )
-    heads = Heads("model-each-reader", "The model against each reader", caption)
-    return across(report, heads, ["Reader"], groups, _paired_fields(report, counts))
+    caption = Caption("model-each-reader", "The model against each reader", text)
+    return across(report, caption, ["Reader"], groups, _paired(report, counts))
 
 
-def _aid_lines(cohort: Cohort) -> Iterator[Line]:
-    pairs = [(each.name, each.unaided) for each in cohort.cases.with_role("aided") if each.unaided]
-    for aided, unaided in [(AVERAGE_AIDED, AVERAGE_READER)] * (len(pairs) > 1) + pairs:
-        yield [rater_title(unaided)], partial(cohort.get, rater=aided, versus=unaided)
+def _aid_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
+    pairs = [(each.name, each.unaided) for each in cohort.raters if each.unaided]
+    for aided, unaided in [(AVERAGE_AIDED, AVERAGE_READER), *pairs] if len(pairs) > 1 else pairs:
+        yield RowSource([rater_title(unaided)], partial(report.subject(cohort, aided).get, versus=unaided))
 
 
 def _aid(report: Report) -> Iterator[Table]:
-    caption = (
+    text = (
         "Differences are aided minus unaided, on the cases read both ways. Counts for the average reader "
         "are over all readers' paired reads."
     )
-    groups = [(cohort_title(cohort), _aid_lines(cohort)) for cohort in _cohorts(report)]
-    fields = _paired_fields(report, [Field(name, ["fraction"]) for name in CHANGES])
-    return across(report, Heads("aid", "The effect of aid", caption), ["Reader"], groups, fields)
+    groups = [(cohort_title(cohort.name), _aid_rows(report, cohort)) for cohort in _cohorts(report)]
+    counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
+    return across(
+        report, Caption("aid", "The effect of aid", text), ["Reader"], groups, _paired(report, counts)
+    )
 
 
 def _body(report: Report) -> Iterator[Block]:
-    yield from _each_rater(report)
-    yield from forest_figures(report)
-    yield from _against_average(report)
-    yield from _against_each(report)
-    yield from sensitivity_maps(report)
-    yield from _aid(report)
+    for make in (_each_rater, _forest, _against_average, _against_each, _sensitivity_maps, _aid):
+        yield from make(report)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    has_model = any(cohort.models for cohort in report.cohorts)
-    return headed("Readers and models" if has_model else "Readers", _body(report) if _cohorts(report) else ())
+    title = "Readers and models" if report.every_model else "Readers"
+    return headed(title, _body(report) if _cohorts(report) else ())

@@ -3,78 +3,71 @@
 from collections.abc import Iterator
 from functools import partial
 
-from clineval.analyses.findings.cohort import Cohort
 from clineval.document.blocks import Block, Table
 from clineval.document.charts import titled
-from clineval.document.report import Report, headed, subjects_of
-from clineval.document.sections import calibration
-from clineval.document.tables import Field, Heads, across, class_lines
+from clineval.document.report import Report, headed, sentences
+from clineval.document.sections.parts import calibration
+from clineval.document.tables import Caption, MeasureColumns, RowSource, across, class_rows
+from clineval.results.finished import Cohort
+from clineval.results.keys import View
 
 _OVERALL = ("macro_auroc", "scaled_brier", "log_loss", "top_call_oe_ratio", "balanced_accuracy")
+_AFTER = {"Prior-corrected": "after the prior correction", "Refitted": "after refitting"}
 
 
-def view_names(cohort: Cohort) -> dict[str, str]:
+def view_names(report: Report, cohort: Cohort) -> dict[View, str]:
     """The original probabilities and each recalibration of them, all under the same class mix."""
-    views = cohort.population.views
-    kinds = ["Prior-corrected"] * (cohort.results.study.training_mix is not None) + ["Refitted"]
-    adjusted = dict(
-        zip((view for view in ("recalibrated", "refitted") if view in views), kinds, strict=False)
-    )
-    return {"target" if "target" in views and adjusted else "": "Original"} | adjusted
+    first = "Prior-corrected" if report.results.options.training_mix else "Refitted"
+    names: dict[View, str] = {"recalibrated": first, "refitted": "Refitted"}
+    adjusted = {view: name for view, name in names.items() if view in cohort.views}
+    return {cohort.before_recalibration if adjusted else "": "Original", **adjusted}
 
 
 def _mix_note(report: Report) -> str:
-    targeted = any("target" in cohort.population.views for cohort in report.cohorts)
-    return " Where there is a target mix, all results here are under it." * targeted
+    targeted = any(cohort.before_recalibration == "target" for cohort in report.cohorts)
+    return "Where there are results under a target mix, all results here are under it." if targeted else ""
 
 
 def _overall(report: Report) -> Iterator[Table]:
-    pairs = [
-        (cohort, name)
-        for cohort in report.cohorts
-        for name in cohort.models
-        if cohort.sample(name, "probabilities")
-    ]
+    models = report.named((each.cohort, each.rater) for each in report.every_model if each.has_probabilities)
     groups = [
         (
             each.name,
-            [([name], partial(each.get, view=view)) for view, name in view_names(each.cohort).items()],
+            [
+                RowSource([name], partial(each.get, view=view))
+                for view, name in view_names(report, each.cohort).items()
+            ],
         )
-        for each in subjects_of(pairs)
+        for each in models
     ]
-    heads = Heads(
-        "recalibration",
-        "Results before and after recalibration",
-        "The calls follow the new probabilities." + _mix_note(report),
-    )
-    return across(report, heads, ["Probabilities"], groups, [Field(name) for name in _OVERALL])
+    text = sentences("The calls follow the new probabilities.", _mix_note(report))
+    caption = Caption("recalibration", "Results before and after recalibration", text)
+    return across(report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL)))
 
 
 def _by_class(report: Report) -> Iterator[Table]:
     for subject in report.with_probabilities:
-        fields = [
-            Field(metric, title=name, keys={"view": view}, spanner=title)
+        measures = [
+            MeasureColumns(metric, title=name, keys={"view": view}, spanner=title)
             for metric, title in (("oe_ratio", "O:E"), ("calibration_intercept", "Calibration intercept"))
-            for view, name in view_names(subject.cohort).items()
+            for view, name in view_names(report, subject.cohort).items()
         ]
-        caption = report.say("results of {whose}." + _mix_note(report), whose=subject.described)
-        heads = Heads(
-            "class-recalibration", titled("Calibration by class, before and after", subject.name), caption
-        )
-        yield from across(
-            report, heads, ["Class"], [("", class_lines([subject], with_cases=True)[0][1])], fields
-        )
+        title = titled("Calibration by class, before and after", subject.name)
+        text = sentences(report.say("results of {whose}.", whose=subject.described), _mix_note(report))
+        ((_, rows),) = class_rows([subject], with_cases=True)
+        caption = Caption("class-recalibration", title, text, expects=("models", "classes"))
+        yield from across(report, caption, ["Class"], [("", rows)], measures)
 
 
-def _body(report: Report, views: dict[str, str]) -> Iterator[Block]:
+def _body(report: Report, views: dict[View, str]) -> Iterator[Block]:
     yield from _overall(report)
     yield from _by_class(report)
     for view, name in list(views.items())[1:]:
-        yield from calibration.class_figures(
-            report, view, "after refitting" if name == "Refitted" else "after the prior correction"
-        )
+        for subject in report.with_probabilities:
+            if subject.place(view) in report.results.curves:
+                yield from calibration.figures_of(report, subject, view, _AFTER[name])
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    views = view_names(report.cohorts[0])
+    views = view_names(report, report.cohorts[0])
     return headed("Recalibration", _body(report, views) if len(views) > 1 else ())

@@ -5,7 +5,6 @@ from typing import Any
 
 from clineval.document.blocks import Block, Cell, Column, Heading, Paragraph, Subhead, Table
 from clineval.document.report import Report
-from clineval.inputs import public_options
 from clineval.version import software_versions
 
 _MOST_ITEMS = 40
@@ -23,26 +22,28 @@ def _plain(value: Any) -> str:
         items = [_plain(item) for item in value]
     else:
         return str(value).lower() if isinstance(value, bool) else str(value)
-    rest = [f"{len(items) - _MOST_ITEMS} more in record.json"] * (len(items) > _MOST_ITEMS)
+    rest = [f"{len(items) - _MOST_ITEMS} more in record.json"] if len(items) > _MOST_ITEMS else []
     return ("; " if isinstance(value, Mapping) else ", ").join(items[:_MOST_ITEMS] + rest)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    study = report.results.study
-    options = public_options(report.results.options, study)
-    unlisted = ["checklist", "title", *["primary_metric"] * (not report.results.has_reference)]
+    reading, options = report.results.reading, report.results.reading.public_options
+    unlisted = (
+        ["checklist", "title"] if report.results.has_reference else ["checklist", "title", "primary_metric"]
+    )
     found = {
-        name: columns for name, columns in study.columns_used.items() if name.split(".")[0] not in options
+        name: columns for name, columns in reading.columns_used.items() if name.split(".")[0] not in options
     }
-    parts = {
-        "SHA-256 of the input": {source.role: source.sha256 for source in study.sources},
+    parts: dict[str, Mapping[str, Any]] = {
+        "SHA-256 of the input": reading.hashes,
         "Columns found by their names": found,
         "Options": {name: value for name, value in options.items() if name not in unlisted and value != {}},
     }
     rows: list[list[Cell] | Subhead] = []
     for subhead, entries in parts.items():
-        rows += [Subhead(subhead)] * bool(entries)
-        rows += ([name, _plain(value)] for name, value in entries.items())
+        if entries:
+            rows.append(Subhead(subhead))
+            rows += ([name, _plain(value)] for name, value in entries.items())
     versions = ", ".join(f"{name} {version}" for name, version in software_versions().items())
     yield Heading("Reproducibility")
     yield Paragraph(

@@ -4,13 +4,19 @@ from collections.abc import Iterator
 from functools import partial
 
 from clineval.document.blocks import Block, Heading, Paragraph, Table
-from clineval.document.report import Report, Subject
+from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary
 from clineval.document.sections.judgements import pass_mark_table
-from clineval.document.tables import COUNTED, Field, Heads, across
+from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across
+from clineval.document.tables.omissions import Dimension
 from clineval.version import __version__
 
-_FIELDS = (Field("sensitivity", COUNTED), Field("ppv", COUNTED), Field("auroc"), Field("oe_ratio"))
+_MEASURES = (
+    MeasureColumns("sensitivity", COUNTED),
+    MeasureColumns("ppv", COUNTED),
+    MeasureColumns("auroc"),
+    MeasureColumns("oe_ratio"),
+)
 _MOST_MARKS = 8
 _MOST_COHORTS = 5
 _LINES_FOR_FINDINGS = 14
@@ -22,7 +28,7 @@ def _weakest(subject: Subject, count: int) -> list[str]:
         row = subject.get("sensitivity", label=name)
         return row.estimate if row else 0
 
-    return sorted((name for name, size in subject.sizes.items() if size), key=sensitivity)[:count]
+    return sorted(subject.matrix.size.classes, key=sensitivity)[:count]
 
 
 def _class_table(report: Report, count: int) -> Iterator[Table]:
@@ -30,27 +36,28 @@ def _class_table(report: Report, count: int) -> Iterator[Table]:
         :_MOST_COHORTS
     ]
     cut = any(len(_weakest(subject, count + 1)) > count for subject in subjects)
-    caption = report.say(
-        "results of {whose}, lowest sensitivity first."
-        + " Only the weakest {count} are shown; results.csv has every class." * cut,
-        whose=report.whose(subjects),
-        count=count,
+    text = sentences(
+        report.say("results of {whose}, lowest sensitivity first.", whose=report.whose(subjects)),
+        f"Only the weakest {count} are shown; results.csv has every class." if cut else "",
     )
+    expected: list[Dimension] = ["models", "cohorts"] if cut else ["models", "cohorts", "classes"]
     groups = [
-        (each.name, [([name], partial(each.get, label=name)) for name in _weakest(each, count)])
+        (each.name, [RowSource([name], partial(each.get, label=name)) for name in _weakest(each, count)])
         for each in subjects
     ]
-    return across(report, Heads("classes", "Results by class", caption), ["Class"], groups, _FIELDS)
+    return across(
+        report, Caption("classes", "Results by class", text, expects=expected), ["Class"], groups, _MEASURES
+    )
 
 
 def _provenance(report: Report, untold: int) -> Paragraph:
     options = report.results.options
-    hashes = "; ".join(f"{source.role} {source.sha256[:12]}" for source in report.results.study.sources)
+    hashes = "; ".join(f"{role} {sha256[:12]}" for role, sha256 in report.results.reading.hashes.items())
     return Paragraph(
         "The tripod template gives the methods and "
         f"{'the other findings' if untold else 'the full results'}. Made by clineval {__version__} with "
         f"{report.style.count(options.replicates)} bootstrap replicates ({options.interval}, seed "
-        f"{options.seed})." + f" SHA-256 of the input begins: {hashes}." * bool(hashes),
+        f"{options.seed}). SHA-256 of the input begins: {hashes}.",
         kind="small",
     )
 

@@ -1,116 +1,102 @@
 """Results within subgroups, and the differences between them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from clineval.analyses.findings.phrases import rater_title
-from clineval.analyses.metrics import describe
-from clineval.analyses.readers import AVERAGE_READER
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import figures, frame, key_of, overlays
-from clineval.document.figures.forest import Strip, Tree, draw_forest
-from clineval.document.report import Report, Subject, cohort_title, headed
-from clineval.document.sections.levels import difference_fields, difference_lines, level_fields, level_metrics
-from clineval.document.tables import Field, Heads, Line, across
+from clineval.document.charts import draws, figures, frame, legend_of, overlays
+from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.document.phrases import cohort_title, rater_title
+from clineval.document.report import Report, Subject, headed
+from clineval.document.sections.parts.levels import (
+    difference_measures,
+    difference_rows,
+    level_measures,
+    level_metrics,
+)
+from clineval.document.tables import Caption, MeasureColumns, RowSource, across
+from clineval.results.keys import AVERAGE_READER, Place
 
 
-def _subhead(subject: Subject, column: str) -> str:
-    return "; ".join(filter(None, [subject.name, f"by {column}"])) if subject.name else f"By {column}"
+def _by_column(
+    subjects: Sequence[Subject], rows: Callable[[Subject, str], Iterable[RowSource]]
+) -> list[tuple[str, Iterable[RowSource]]]:
+    return [
+        (f"{each.name}; by {column}" if each.name else f"By {column}", rows(each, column))
+        for each in subjects
+        for column in each.cohort.subgroups
+    ]
 
 
-def _lines(subject: Subject, column: str) -> Iterator[Line]:
-    for level, setting in subject.cohort.population.subgroups[column].items():
-        get = partial(subject.get, group=setting.group)
-        if not subject.cohort.results.has_reference:
-            yield [level, setting.cases.n_patients], get
-        elif sample := setting.sample(setting.rater(subject.rater)):
-            yield [level, sample.n_patients, int(sample.present.sum())], get
+def _rows(subject: Subject, column: str) -> Iterator[RowSource]:
+    for group, size in subject.cohort.subgroups[column].items():
+        get = partial(subject.get, group=group)
+        if not subject.results.has_reference:
+            yield RowSource([group.name, size.patients], get)
+        elif matrix := subject.results.matrices.get(Place(subject.rater, group)):
+            yield RowSource([group.name, matrix.size.patients, len(matrix.size.classes)], get)
 
 
 def _results(report: Report) -> Iterator[Table]:
-    groups = [
-        (_subhead(each, column), _lines(each, column))
-        for each in report.subjects
-        for column in report.results.study.by
-    ]
-    caption = report.say(
+    text = report.say(
         "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
         "rater and class.",
         whose=report.whose(report.subjects),
     )
-    heads = Heads("subgroups", "Results by subgroup", caption)
-    return across(report, heads, ["Subgroup", "Patients", "Classes"], groups, level_fields(report))
+    caption, groups = Caption("subgroups", "Results by subgroup", text), _by_column(report.subjects, _rows)
+    return across(report, caption, ["Subgroup", "Patients", "Classes"], groups, level_measures(report))
 
 
 def _differences(report: Report) -> Iterator[Table]:
-    groups = [
-        (
-            _subhead(each, column),
-            difference_lines(each, each.cohort.cases, column, each.cohort.population.group),
-        )
-        for each in report.subjects
-        for column in report.results.study.by
-    ]
-    caption = report.say(
-        "results of {whose}, not adjusted for the number of comparisons.", whose=report.whose(report.subjects)
+    text = report.say(
+        "results of {whose}, not adjusted for the number of comparisons. Cases are those of both subgroups.",
+        whose=report.whose(report.subjects),
     )
-    heads = Heads("subgroup-differences", "Differences between subgroups", caption)
-    return across(report, heads, ["Subgroups"], groups, difference_fields(report))
+    caption = Caption("subgroup-differences", "Differences between subgroups", text)
+    groups = _by_column(report.subjects, difference_rows)
+    return across(report, caption, ["Subgroups"], groups, difference_measures(report))
 
 
 def _agreement(report: Report) -> Iterator[Table]:
-    subjects = [Subject(cohort, AVERAGE_READER, cohort_title(cohort)) for cohort in report.cohorts]
-    groups = [
-        (_subhead(each, column), _lines(each, column))
-        for each in subjects
-        for column in report.results.study.by
-    ]
-    fields = [Field(name) for name in ("percent_agreement", "fleiss_kappa", "gwet_ac1")]
-    heads = Heads(
-        "subgroups", "Agreement by subgroup", "On the cases for which two or more readers named a class."
-    )
-    return across(report, heads, ["Subgroup", "Patients"], groups, fields)
+    panels = report.named((cohort, AVERAGE_READER) for cohort in report.cohorts)
+    measures = [MeasureColumns(name) for name in ("percent_agreement", "fleiss_kappa", "gwet_ac1")]
+    text = "On the cases for which two or more readers named a class."
+    caption = Caption("subgroups", "Agreement by subgroup", text)
+    return across(report, caption, ["Subgroup", "Patients"], _by_column(panels, _rows), measures)
 
 
-def forest_figures(report: Report) -> Iterator[Figure]:
-    study, metrics = report.results.study, level_metrics(report)
-    raters = list(dict.fromkeys(subject.rater for subject in report.subjects))
-    for names in overlays(raters) if study.by or study.cohort else ():
-        trees = []
+@draws("subgroups", "a reference standard and the option by or cohort")
+def _forest(report: Report) -> Iterator[Figure]:
+    metrics, raters = level_metrics(report), list(dict.fromkeys(subject.rater for subject in report.subjects))
+    for names in overlays(raters) if report.cohorts[0].subgroups or report.cohorts[0].name else ():
+        rows = []
         for cohort in report.cohorts:
-            settings = {cohort_title(cohort) or "All cases": cohort.population.main} | {
-                f"{column}: {level}": setting
-                for column, levels in cohort.population.subgroups.items()
-                for level, setting in levels.items()
+            subjects = [report.subject(cohort, name) for name in names]
+            titles = {cohort.group: cohort_title(cohort.name) or "All cases"} | {
+                group: f"{column}: {group.name}"
+                for column, groups in cohort.subgroups.items()
+                for group in groups
             }
-            trees += [
-                Tree(
-                    f"{label} (n = {report.style.count(len(setting.cases))})",
-                    [[cohort.get(metric, name, group=setting.group) for name in names] for metric in metrics],
-                    bold=setting is cohort.population.main,
-                )
-                for label, setting in settings.items()
-            ]
+            for group, title in titles.items():
+                estimates = [[each.get(metric, group=group) for each in subjects] for metric in metrics]
+                rows.append(ForestRow(title, estimates, bold=group == cohort.group))
         caption = report.say(
-            "results of {whose}, with {level} confidence intervals; n counts all the cases of a group.",
+            "results of {whose}, with {level} confidence intervals and the number of cases.",
             whose=report.whose(report.subjects),
             level=report.level,
         )
-        key = key_of([rater_title(name) for name in names]) if len(raters) > 1 else ()
+        legend = legend_of([rater_title(name) for name in names]) if len(raters) > 1 else ()
+        columns = [ForestColumn(report.title_of(name)) for name in metrics]
         drawings = draw_forest(
-            frame(report, key=key), trees, [Strip(describe(name).title) for name in metrics]
+            frame(report, legend=legend), rows, columns, lambda row: f"n = {report.style.count(row.cases)}"
         )
         yield from figures("subgroup-forest", "Subgroups side by side", drawings, caption)
 
 
 def _body(report: Report) -> Iterator[Block]:
-    if not report.results.has_reference:
-        yield from _agreement(report)
-        return
-    yield from _results(report)
-    yield from forest_figures(report)
-    yield from _differences(report)
+    for make in (_results, _forest, _differences) if report.results.has_reference else (_agreement,):
+        yield from make(report)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    return headed("Subgroups", _body(report) if report.results.study.by else ())
+    return headed("Subgroups", _body(report) if report.cohorts[0].subgroups else ())

@@ -1,31 +1,26 @@
 """One page: who was studied, the headline measures beside guessing, and the findings that matter most."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from math import ceil
+from dataclasses import replace
+from functools import lru_cache
+from math import ceil, isnan
 from typing import NamedTuple
 
-from clineval.analyses.estimates import Estimate
-from clineval.analyses.findings import Finding, findings
-from clineval.analyses.findings.cohort import Cohort, in_each
-from clineval.analyses.findings.phrases import (
-    Phrase,
-    counted,
-    phrase,
-    size_of,
-)
-from clineval.analyses.readers import AVERAGE_AIDED, AVERAGE_READER
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Subhead, Table
-from clineval.document.report import Report, cohort_title
+from clineval.document.findings import statements
+from clineval.document.findings.statement import in_each
+from clineval.document.phrases import Phrase, cohort_title, counted, phrase, ranging, size_in_words
+from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.agreement import overall_table
-from clineval.document.sections.class_forest import forest_figures
-from clineval.document.sentences import say
-from clineval.document.tables import COUNTED, Field, Heads, Line, across, rater_lines
-from clineval.inputs.cases import NO_CALL
-from clineval.measures.sample import kept
+from clineval.document.sections.parts.class_forest import forest_figures
+from clineval.document.sections.parts.raters import on_cases_read
+from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
+from clineval.results.estimates import Estimate
+from clineval.results.findings import FindingKind
+from clineval.results.finished import Cohort
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
-_HEADLINES = ("accuracy", "balanced_accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
-_MOST_ROWS = 14
+_MOST_ROWS = 30
 _MOST_COHORTS = 5
 
 # A cautious reckoning of the page, in lines of body text.
@@ -60,100 +55,121 @@ def lines_on_page(report: Report) -> int:
     return _LINES_ON_PAGE[report.results.options.paper]
 
 
-def _scored(cohort: Cohort) -> Phrase:
-    if not cohort.results.has_reference:
-        return phrase("the input holds {size}", size=size_of(cohort.cases))
-    sizes = cohort.cases.class_sizes[cohort.cases.class_sizes > 0]
+def _scored(lead: Subject) -> Phrase:
+    size = lead.cohort.size
+    if not lead.results.has_reference:
+        return phrase("the input holds {size}", size=size_in_words(size))
+    sizes = list(size.classes.values())
     return phrase(
-        "the analysis covers {size}, in {classes} of "
-        + "{least} to " * bool(sizes.min() < sizes.max())
-        + "{most}",
-        size=size_of(cohort.cases),
+        "the analysis covers {size}, in {classes} of {sizes} {cases}",
+        size=size_in_words(size),
         classes=counted(len(sizes), "class", "classes"),
-        least=int(sizes.min()),
-        most=counted(sizes.max(), "case"),
+        sizes=ranging(sizes),
+        cases="case" if max(sizes) == 1 else "cases",
     )
 
 
 def _introduction(report: Report) -> Paragraph:
-    cases = report.results.study.cases
-    models, readers = cases.with_role("model"), cases.with_role("reader")
-    noun = "way" if report.results.study.model_kind == "rebalancing" else "model"
-    raters = [counted(len(each), name) for each, name in ((models, noun), (readers, "reader")) if each]
-    if noun == "way":
-        raters[0] = phrase("{ways} of handling class imbalance in one model", ways=raters[0])
+    results = report.results
+    counts = {"model": len(results.with_role("model")), "reader": len(results.with_role("reader"))}
     opening = "this report sets {raters} against a reference standard"
-    if not report.results.has_reference:
+    if not results.has_reference:
         opening = "this report measures the agreement among {raters}"
-    sentences = [
-        phrase(opening, raters=raters),
-        *in_each(report.cohorts[:_MOST_COHORTS], _scored, _MOST_COHORTS),
-    ]
+    told = [phrase(opening, raters=[counted(count, noun) for noun, count in counts.items() if count])]
+    if results.found(FindingKind.CORRECTIONS):
+        told.append(Phrase("they are one model, under different ways of handling class imbalance"))
+    told += in_each(replace(report, cohorts=report.cohorts[:_MOST_COHORTS]), _scored, _MOST_COHORTS)
     if len(report.cohorts) > _MOST_COHORTS:
         pattern = "this page shows the first {shown} of {all} cohorts"
-        sentences.append(phrase(pattern, shown=_MOST_COHORTS, all=len(report.cohorts)))
-    return Paragraph(report.say("{sentences:sentences}", sentences=sentences))
+        told.append(phrase(pattern, shown=_MOST_COHORTS, all=len(report.cohorts)))
+    return Paragraph(sentences(report.say("{told:sentences}", told=told), report.notice))
 
 
-def _guessing(cohort: Cohort, metric: str) -> Estimate | None:
-    """What a constant answer scores, by each measure's definition."""
-    rate, sample = cohort.get("no_information_rate"), cohort.sample(cohort.lead)
-    if rate is None or sample is None:
-        return None
-    if metric == "accuracy":
-        return rate
-    known = {"balanced_accuracy": 1 / sample.present.sum(), "macro_auroc": 0.5, "scaled_brier": 0, "kappa": 0}
-    return Estimate(metric=metric, estimate=known[metric]) if metric in known else None
+def _guessing(lead: Subject) -> RowSource:
+    def get(metric: str) -> Estimate | None:
+        row = lead.get("no_information_rate" if metric == "accuracy" else metric)
+        if row is None or metric == "accuracy":
+            return row
+        return (
+            None
+            if isnan(row.by_guessing)
+            else Estimate(row.key, row.metric, row.by_guessing, cases=row.cases)
+        )
+
+    return RowSource(["Always the commonest class"], get)
 
 
-def _lines(report: Report, cohort: Cohort, room: int) -> list[Line]:
-    panel = [AVERAGE_READER if len(cohort.readers) > 1 else name for name in cohort.readers[:1]]
-    panel += [AVERAGE_AIDED] * bool(cohort.with_role("aided"))
-    raters = [*cohort.leaders[: max(1, room - len(panel) - 1)], *panel][: max(1, room - 1)]
-    lines = rater_lines(cohort, dict.fromkeys(raters))
-    return [*lines, (["Always the commonest class"], partial(_guessing, cohort))]
+def _headline_rows(report: Report, cohort: Cohort, room: int) -> list[RowSource]:
+    """Guessing follows the raters whose cases it is about."""
+    panel = [AVERAGE_READER] if len(cohort.readers) > 1 else cohort.readers
+    if cohort.with_role("aided"):
+        panel = [*panel, AVERAGE_AIDED]
+    guessing = _guessing(report.subject(cohort))
+    for count in range(len(cohort.leaders), 0, -1):
+        leaders = cohort.leaders[:count]
+        first, read = rater_rows(report, cohort, leaders), on_cases_read(report, cohort, leaders)
+        people = rater_rows(report, cohort, (name for name in panel if name not in leaders))
+        rows = [*first, guessing, *read, *people] if read else [*first, *people, guessing]
+        if len(rows) <= room or count == 1:
+            return rows
+    return []
 
 
-def _headline_table(report: Report) -> Iterator[Table]:
-    cohorts = report.cohorts[:_MOST_COHORTS]
+def _unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
+    read = [[each.size.cases for each in cohort.raters if each.role == "reader"] for cohort in cohorts]
+    averages = [report.subject(cohort, AVERAGE_READER).headline() for cohort in cohorts]
+    if not any(row and min(own) < row.cases for row, own in zip(averages, read, strict=True)):
+        return ""
+    pattern = "an average is over the readers, each on the {read} cases that they read."
+    return report.say(pattern, read=ranging([count for own in read for count in own]))
+
+
+def headline_table(report: Report) -> Iterator[Table]:
+    cohorts = report.cohorts if report.on_console else report.cohorts[:_MOST_COHORTS]
     if not report.results.has_reference:
         return overall_table(
-            report, cohorts, Heads("headline", "Agreement among the readers", numbered=False)
+            report, cohorts, Caption("headline", "Agreement among the readers", numbered=False)
         )
-    usual = [name for name in _HEADLINES if name in report.computed]
-    metrics = list(dict.fromkeys([*report.headlines(1), *usual, *report.headlines(4)]))[:4]
-    lines = [(cohort_title(each), _lines(report, each, _MOST_ROWS // len(cohorts))) for each in cohorts]
-    abstains = any((rater.calls == NO_CALL).any() for cohort in cohorts for rater in cohort.cases.raters)
-    footnote = "A case with no call counts as wrong." * abstains
-    heads = Heads("headline", "Headline measures", footnote=footnote, numbered=False)
-    return across(report, heads, [""], lines, [Field(name, COUNTED) for name in metrics])
+    room = _MOST_ROWS if report.on_console else _MOST_ROWS // len(cohorts)
+    groups = [(cohort_title(each.name), _headline_rows(report, each, room)) for each in cohorts]
+    abstains = any(rater.abstains for cohort in cohorts for rater in cohort.raters)
+    footnote = sentences(
+        "A case with no call counts as wrong." if abstains else "", _unequal_reading(report, cohorts)
+    )
+    caption = Caption("headline", "Headline measures", footnote=footnote, numbered=False)
+    measures = [MeasureColumns(name, COUNTED) for name in report.headlines(2 if report.on_console else 4)]
+    return across(report, caption, [""], groups, measures)
 
 
-def as_paragraph(report: Report, finding: Finding) -> Paragraph:
-    return Paragraph(say(finding, report.style), lead=finding.topic + ".")
+def finding_paragraphs(report: Report) -> list[Paragraph]:
+    return [Paragraph(each.text(report), lead=each.topic + ".") for each in statements(report)]
 
 
 class Page(NamedTuple):
     blocks: list[Block]
     untold: list[Paragraph]  # the findings for which there is no room
-    has_forest: bool
 
 
-@kept
+@lru_cache(maxsize=1)  # other sections ask what it had room for
 def page(report: Report) -> Page:
-    shown: list[Block] = [Heading("Summary"), _introduction(report), *_headline_table(report)]
+    shown: list[Block] = [Heading("Summary"), _introduction(report), *headline_table(report)]
     room = lines_on_page(report) - 2 * (ceil(len(report.title) / _CHARACTERS_IN_TITLE) - 1)
     told: list[Block] = [Heading("What to keep in mind", level=2)]
     rest: list[Paragraph] = []
-    for paragraph in (as_paragraph(report, finding) for finding in findings(report.results)):
+    for paragraph in finding_paragraphs(report):
         if lines_taken([*shown, *told, paragraph]) <= room:
             told.append(paragraph)
         else:
             rest.append(paragraph)
-    shown += told * (len(told) > 1)
+    if len(told) > 1:
+        shown += told
     forest = list(forest_figures(report)) if len(report.classes) + lines_taken(shown) < room else []
     fits = len(forest) == 1 and lines_taken([*shown, *forest]) <= room
-    return Page([*shown, *forest * fits], rest, fits)
+    return Page([*shown, *forest] if fits else shown, rest)
+
+
+def has_forest(report: Report) -> bool:
+    return "summary" in report.template.sections and isinstance(page(report).blocks[-1], Figure)
 
 
 def blocks(report: Report) -> Iterator[Block]:

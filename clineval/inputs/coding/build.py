@@ -16,10 +16,11 @@ from clineval.inputs.coding.scores import read_scores
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import MAX_PROBABILITIES
 from clineval.inputs.log import Log
-from clineval.inputs.study import FlowStep, Identities
+from clineval.inputs.study import Identities
 from clineval.inputs.tables.column import Labels
 from clineval.labels import label_key
 from clineval.options import Options
+from clineval.results.reading import FlowStep
 
 
 def coded_cases(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import LONE_MODEL
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.score_columns import conventional_pattern, score_columns
 from clineval.inputs.limits import MAX_RATERS
@@ -14,6 +13,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching
 from clineval.labels import counted, find_label, label_key, listed, quoted
 from clineval.options import ModelColumns, Options
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY
 
 RATER_COLUMN = re.compile(r"(rater|reader|observer|model|classifier|algorithm)_?(id|name|version)?")
 _RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
@@ -67,7 +67,7 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
             f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
             "Rename the model or, if it is a person, list it in readers."
         )
-    taken = {"readers", "majority", "aided", *(each.name for each in raters if each.role == "model")}
+    taken = {AVERAGE_READER, MAJORITY, AVERAGE_AIDED, *(each.name for each in raters if each.role == "model")}
     if clashing := [
         each.private_name for each in raters if each.role != "model" and each.private_name in taken
     ]:

@@ -91,6 +91,8 @@ def _drawn(document: Document, pages: Sequence[Page]) -> bytes:
                 canvas.bookmarkPage(strip.anchor, fit="XYZ", left=0, top=top - distance + 8)
             for mark in strip.marks:
                 mark.draw(canvas, top - distance)
+        if document.notice:
+            Text([Run(document.notice)], NOTE_SIZE, 0, GREY).draw(canvas, BOTTOM_MARGIN - 16)
         footer.draw(canvas, BOTTOM_MARGIN - 16)
         canvas.showPage()
     _add_bookmarks(canvas, document)

@@ -62,13 +62,14 @@ def _append(word: WordDocument, *parts: str) -> None:
 def _add(word: WordDocument, block: Block, document: Document, targets: Targets) -> None:
     match block:
         case Heading(anchor=str(anchor)):
-            page_break = "<w:pageBreakBefore/>" * (block.new_page and block is not document.blocks[0])
+            breaks = block.new_page and block is not document.blocks[0]
+            page_break = "<w:pageBreakBefore/>" if breaks else ""
             _append(
                 word,
                 paragraph(f"Heading {block.level}", targets.marked(anchor, runs(block.text)), page_break),
             )
         case Paragraph():
-            keep = KEEP_WITH_NEXT * outline.introduces(block)
+            keep = KEEP_WITH_NEXT if outline.introduces(block) else ""
             _append(word, paragraph(TEXT_STYLES[block.kind], led(block.lead, block.text), keep))
         case Listing():
             numbering = new_list(word, numbered=block.numbered)
@@ -120,7 +121,8 @@ def _set_pages(word: WordDocument, document: Document) -> None:
     word.element.body.sectPr.xpath("w:pgMar")[0].addnext(start)
     # NUMPAGES counts pages, which is the last page's number only where the first is 1.
     last = "NUMPAGES" if document.layout.first_page == 1 else f"PAGEREF {_LAST_PAGE}"
-    footer = paragraph("Footer", runs("Page ") + field("PAGE") + runs(" of ") + field(last))
+    notice = runs(f"{document.notice}\N{EM SPACE}") if document.notice else ""
+    footer = paragraph("Footer", notice + runs("Page ") + field("PAGE") + runs(" of ") + field(last))
     header = paragraph("Header", "".join(runs(*run) for run in running_title(document)))
     for margin, xml in (
         (section.header, header),

@@ -1,0 +1,59 @@
+"""Is accuracy above guessing, and which classes are small, never found or impossible to call?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from clineval.analyses.cohorts import CohortCases
+from clineval.analyses.context import Context
+from clineval.measures.counts import confusion_counts
+from clineval.measures.sample import Sample
+from clineval.results.findings import Finding, FindingKind
+from clineval.results.methods import FEW_CASES
+
+
+def against_guessing(context: Context) -> Iterator[Finding]:
+    for cohort in context.scored:
+        for name in cohort.finished.leaders:
+            accuracy = context.estimates.get("accuracy", name, group=cohort.group)
+            rate = context.estimates.get("no_information_rate", name, group=cohort.group)
+            if accuracy and rate and accuracy.p_value >= (1 - context.options.level) / 2:
+                above = accuracy.estimate > rate.estimate
+                kind = FindingKind.NOT_CLEARLY_ABOVE_GUESSING if above else FindingKind.NOT_ABOVE_GUESSING
+                yield Finding(kind, cohort.group, name)
+
+
+def _missed(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
+    counts, held = confusion_counts(sample)[:, :-1], sample.rater.probabilities
+    calls = counts.sum(axis=0)
+    impossible = sample.present & (calls == 0) & (held is not None and ~held.outputs)
+    missed = sample.present & (np.diag(counts) == 0) & ~impossible
+    for kind, classes, noun, amounts in (
+        (FindingKind.CANNOT_OUTPUT, impossible, "cases", sample.class_sizes),
+        (FindingKind.NEVER_FOUND, missed, "cases", sample.class_sizes),
+        (FindingKind.ONLY_PREDICTED, ~sample.present & (calls > 0), "calls", calls),
+    ):
+        if names := tuple(sample.cases.classes_where(classes)):
+            yield Finding(kind, cohort.group, sample.rater.name, names, {noun: int(amounts[classes].sum())})
+
+
+def _small(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
+    sizes = sample.class_sizes[sample.present]
+    if (least := int(sizes.min())) < FEW_CASES:
+        numbers = {
+            "size": least,
+            "small": int((sizes < FEW_CASES).sum()),
+            "classes": len(sizes),
+            "step": 1 / (len(sizes) * least),  # of balanced accuracy, for one case
+        }
+        smallest = tuple(sample.cases.classes_where(sample.class_sizes == least))
+        yield Finding(FindingKind.SMALL_CLASSES, cohort.group, sample.rater.name, smallest, numbers)
+
+
+def small_and_missed_classes(context: Context) -> Iterator[Finding]:
+    for cohort in context.scored:
+        samples = cohort.main.samples_of(cohort.finished.leaders)
+        for sample in samples:
+            yield from _missed(cohort, sample)
+        if samples:
+            yield from _small(cohort, samples[0])

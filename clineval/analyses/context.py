@@ -1,0 +1,57 @@
+"""The shape that every analysis has: it is given the context, and yields requests or finished results."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from clineval.analyses.case_set import CaseSet, Request
+from clineval.analyses.cohorts import CohortCases
+from clineval.analyses.rows import answer
+from clineval.inputs.study import Study
+from clineval.measures.catalogue import declared_metrics
+from clineval.options import Options
+from clineval.results.counts import Characteristic, Matrix
+from clineval.results.curves import Curves
+from clineval.results.estimates import Estimate, Estimates
+from clineval.results.findings import Claim, Finding, PassMark, Selection
+
+Output = Request | Estimate | Matrix | Curves | Characteristic | Finding | Claim | PassMark | Selection
+Analysis = Callable[["Context"], Iterable[Output]]
+Kind = TypeVar("Kind")
+
+
+@dataclass(eq=False)
+class Context:
+    study: Study
+    options: Options
+    whole: CaseSet  # all cohorts together, with the cases that have no reference diagnosis
+    cohorts: Sequence[CohortCases]
+    progress: Callable[[float], None]
+    _outputs: list[Output] = field(default_factory=list)
+    _unanswered: list[Request | Estimate] = field(default_factory=list)
+    _estimates: Estimates = field(default_factory=lambda: Estimates((), declared_metrics()))
+
+    @property
+    def scored(self) -> Sequence[CohortCases]:
+        """The cohorts, if there is a reference standard. An agreement study has none."""
+        return self.cohorts if self.study.cases.has_reference else ()
+
+    @property
+    def estimates(self) -> Estimates:
+        """Those of the analyses so far. Requests wait until now, so that they can share their resamples."""
+        if waiting := self._unanswered:
+            answered = answer((each for each in waiting if isinstance(each, Request)), self.progress)
+            given = (each for each in waiting if isinstance(each, Estimate))
+            self._estimates = Estimates([*self._estimates, *answered, *given], declared_metrics())
+            self._unanswered = []
+        return self._estimates
+
+    def run(self, analysis: Analysis) -> None:
+        for output in analysis(self):
+            if isinstance(output, Request | Estimate):
+                self._unanswered.append(output)
+            else:
+                self._outputs.append(output)
+
+    def outputs(self, kind: type[Kind]) -> Iterator[Kind]:
+        return (each for each in self._outputs if isinstance(each, kind))

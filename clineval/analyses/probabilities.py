@@ -1,0 +1,101 @@
+"""What is amiss with a model's probabilities: are they rebalanced, too sure, absent or clipped?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from clineval.analyses.context import Context
+from clineval.measures.sample import Sample
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Finding, FindingKind
+from clineval.results.methods import CLIP, FEW_CASES
+
+SIGNIFICANCE = 0.01
+# In a very large study any trifle is beyond chance; the rare classes must also be this far over-predicted.
+MOST_OE_OF_RARE = 0.9
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """Rare classes are those with less than an equal share of the cases."""
+
+    p_value: float
+    n_rare: int
+    rare_observed: float
+    rare_expected: float
+
+    @property
+    def looks_rebalanced(self) -> bool:
+        return self.p_value < SIGNIFICANCE and self.rare_observed < MOST_OE_OF_RARE * self.rare_expected
+
+
+def tilt_towards_rare(sample: Sample) -> Tilt:
+    """A one-sided score test of residuals along rarity, −ln(cases of the class).
+
+    Each patient's rarity scale is counted from the other patients, so that a class which came up
+    short by chance does not testify against itself.
+    """
+    held = sample.probabilities
+    values = held.values[:, held.outputs]
+    outcome = sample.truth[:, None] == np.flatnonzero(held.outputs)
+    own = np.zeros((sample.n_patients, values.shape[1]))
+    cases, columns = np.nonzero(outcome)
+    np.add.at(own, (sample.patient[cases], columns), 1)
+    observed, expected = own.sum(axis=0), values.sum(axis=0)
+    rarity = -np.log(observed - own[sample.patient] + 0.5)
+    rarity -= rarity.mean(axis=1, keepdims=True)
+    scores = np.bincount(sample.patient, ((outcome - values) * rarity).sum(axis=1))
+    if held.exclusive:
+        variance = ((values * rarity**2).sum(axis=1) - (values * rarity).sum(axis=1) ** 2).sum()
+    else:
+        variance = (values * (1 - values) * rarity**2).sum()
+    variance = max(variance, ((scores - scores.mean()) ** 2).sum())
+    rare = observed < observed.mean()
+    return Tilt(
+        float(ndtr(scores.sum() / np.sqrt(variance))) if variance > 0 else 1.0,
+        int(rare.sum()),
+        float(observed[rare].sum()),
+        float(expected[rare].sum()),
+    )
+
+
+def _faults(sample: Sample, top_call: Estimate | None) -> Iterator[tuple[FindingKind, dict[str, float]]]:
+    if (tilt := tilt_towards_rare(sample)).looks_rebalanced:
+        numbers = {
+            "rare_classes": tilt.n_rare,
+            "observed": tilt.rare_observed,
+            "expected": tilt.rare_expected,
+        }
+        yield FindingKind.REBALANCED, numbers
+    if top_call and top_call.conf_high < 1:
+        yield FindingKind.OVER_CONFIDENT, {}
+    if top_call and top_call.conf_low > 1:
+        yield FindingKind.UNDER_CONFIDENT, {}
+    held = sample.probabilities
+    of_truth = held.values[np.arange(len(sample)), sample.truth]
+    if clipped := int(((of_truth < CLIP) & held.outputs[sample.truth]).sum()):
+        yield FindingKind.CLIPPED, {"cases": clipped}
+
+
+def faults_of_probabilities(context: Context) -> Iterator[Finding]:
+    for cohort in context.scored:
+        for sample in cohort.main.samples_of(cohort.featured, "probabilities"):
+            name = sample.rater.name
+            top_call = context.estimates.get("top_call_oe_ratio", name, group=cohort.group)
+            for kind, numbers in _faults(sample, top_call):
+                yield Finding(kind, cohort.group, name, numbers=numbers)
+        for model in cohort.models_in(cohort.main):
+            if model.probabilities and (count := int((model.given & ~model.probabilities.present).sum())):
+                numbers = {"count": count, "total": int(model.given.sum())}
+                yield Finding(FindingKind.NO_PROBABILITIES, cohort.group, model.name, numbers=numbers)
+
+
+def class_to_watch(context: Context) -> Iterator[Finding]:
+    """Corrections for imbalance show in the rarest class that has enough cases to show its calibration."""
+    for cohort in context.scored if context.study.uncorrected else ():
+        sizes = cohort.finished.size.classes
+        enough = [name for name, size in sizes.items() if size >= FEW_CASES]
+        rarest = min(enough if len(enough) > 1 else sizes, key=sizes.__getitem__)
+        yield Finding(FindingKind.CORRECTIONS, cohort.group, names=(rarest,))

@@ -1,0 +1,151 @@
+"""`evaluate`: from a table of predictions to a result.
+
+Editors read signatures without running code, so `python docs/update.py` writes the options into this one
+and its docstring, from their declarations in options.py.
+"""
+
+from typing import Any, Literal
+
+from clineval.api.pipeline import run, warn_of_doubts
+from clineval.api.progress import Progress
+from clineval.api.result import Result
+from clineval.options import Options
+
+
+def evaluate(
+    table: Any = None,
+    *,
+    progress: Progress | None = None,
+    truth: Any = None,
+    predicted: Any = None,
+    probabilities: Any = None,
+    scale: Literal["probability", "logit"] | None = None,
+    case: Any = None,
+    patient: Any = None,
+    count: Any = None,
+    matrix: Literal["truth-in-rows", "truth-in-columns"] | None = None,
+    join: Any = None,
+    sheet: Any = None,
+    encoding: Any = None,
+    where: Any = None,
+    classes: Any = None,
+    ordered: bool | None = None,
+    rename: Any = None,
+    unknown: Any = None,
+    families: Any = None,
+    rater: Any = None,
+    models: Any = None,
+    lead: Any = None,
+    readers: Any = None,
+    aided: Any = None,
+    ranked: Any = None,
+    margin: float | None = None,
+    unit: Literal["case", "patient"] | None = None,
+    abstain: Any = None,
+    min_confidence: float | None = None,
+    cohort: Any = None,
+    by: Any = None,
+    characteristics: Any = None,
+    target_mix: Any = None,
+    training_mix: Any = None,
+    recalibrate: bool | None = None,
+    costs: Any = None,
+    thresholds: Any = None,
+    select_by: Any = None,
+    claims: Any = None,
+    design: Literal["consecutive", "fixed"] | None = None,
+    interval: Literal["repaired", "percentile"] | None = None,
+    level: float | None = None,
+    replicates: int | None = None,
+    seed: int | None = None,
+    metrics: Any = None,
+    template: Any = None,
+    style: Any = None,
+    formats: Any = None,
+    title: Any = None,
+    paper: Literal["a4", "letter"] | None = None,
+    first_page: int | None = None,
+    prefix: Any = None,
+    first_table: int | None = None,
+    first_figure: int | None = None,
+    primary_metric: Any = None,
+    pass_marks: Any = None,
+    require_pass: bool | None = None,
+    checklist: Any = None,
+    **misspelt: Any,
+) -> Result:
+    """Evaluate one or more classifiers, and any readers, against a reference standard.
+
+    >>> result = evaluate(truth=list("aabb"), predicted=list("aaba"))
+    >>> float(result.glance().loc[0, "balanced_accuracy"])
+    0.75
+
+    Bad input raises `InputError`, and each doubt about the input gives an `InputWarning`. An option that is
+    None is not given. Each has the same name in the study file and on the command line.
+
+    Args:
+        table: A DataFrame, or the path of a table or a study file. Leave it out to give plain arrays.
+        progress: Called with the name of a step and the share of it that is done.
+        truth: Column of the reference standard.
+        predicted: Column of the model's call. Without it, the most probable class.
+        probabilities: Probability columns: a pattern (p_{}), a range (Breast:Kidney) or CLASS=COLUMN.
+        scale: Say logit where the scores are logits. Default: probability.
+        case: Column that identifies the row.
+        patient: Column that identifies the person, who is the unit of resampling.
+        count: Column that says how many cases a row stands for.
+        matrix: The table is a confusion matrix.
+        join: Further files, joined on the case column.
+        sheet: Sheet of the workbook.
+        encoding: Text encoding, where it is not UTF-8: cp1252, cp1254, utf-16.
+        where: Keep rows by COLUMN=VALUE or COLUMN!=VALUE.
+        classes: The classes, in the order of display.
+        ordered: The classes are grades, in the order given by classes.
+        rename: OLD=NEW label. Merged classes add their probabilities.
+        unknown: Reference labels that mean no diagnosis was reached.
+        families: FAMILY=MEMBER: coarser classes, as a second view.
+        rater: Long layout: the column that says who made the call.
+        models: Wide layout: each model's call and probability columns.
+        lead: The model that leads the report. Without it, the first.
+        readers: Columns, or rater values, that are people.
+        aided: UNAIDED=AIDED: a reader's calls without and with the model.
+        ranked: Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice.
+        margin: Non-inferiority margin, such as 0.05.
+        unit: Score each case, or one call for each patient. Default: case.
+        abstain: Labels that mean "no call".
+        min_confidence: Top probability under which the model makes no call.
+        cohort: Column of separate cohorts, which are never pooled.
+        by: Columns of subgroups.
+        characteristics: Further columns for the table of characteristics.
+        target_mix: CLASS=SHARE where the model will be used, or the name of a cohort.
+        training_mix: CLASS=SHARE where the model was trained, or balanced. Adds the prior correction.
+        recalibrate: Fit intercepts and a temperature, cross-fitted by patient.
+        costs: Matrix file of the cost of each call (columns) for each truth (rows).
+        thresholds: Decision thresholds to tabulate. Default: 0.05, 0.1, 0.2, 0.5.
+        select_by: Metric by which the best of the models was chosen.
+        claims: Published figures to check: sensitivity:stroke=0.84.
+        design: Whether the class mix was sampled too, or the study chose its class counts. Default:
+            consecutive.
+        interval: Say percentile for the textbook stratified bootstrap. Default: repaired.
+        level: Confidence level. Default: 0.95.
+        replicates: Bootstrap replicates. Default: 2000.
+        seed: Seed of the resampling. Default: 1.
+        metrics: Compute these metrics alone.
+        template: tripod, reader-study, internal-review, or the path of a template. Default: tripod.
+        style: Number style: r, lancet or ama. Default: r.
+        formats: What to write beside results.csv. Default: pdf, docx, xlsx, figures, text.
+        title: Title of the appendix.
+        paper: Paper size. Default: a4.
+        first_page: Number of the first page. Default: 1.
+        prefix: Prefix of table and figure numbers. Default: S.
+        first_table: Number of the first table. Default: 1.
+        first_figure: Number of the first figure. Default: 1.
+        primary_metric: Metric that leads the summary, in place of the template's.
+        pass_marks: METRIC=VALUE or METRIC:CLASS=VALUE, judged on the interval.
+        require_pass: Exit with a failure unless every pass mark is met.
+        checklist: ROW=TEXT: the authors' answer to a checklist row.
+    """
+    arguments = dict(locals())
+    given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}
+    results, study = run(table, given | misspelt, progress=progress)
+    warn_of_doubts(results)
+    return Result(results, study)

@@ -1,0 +1,50 @@
+"""The one way through: read, analyse and, if asked, write. Every command and function runs this."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from clineval.analyses.run import analyse
+from clineval.api.progress import Progress, shown
+from clineval.api.publish import check_destination, publish
+from clineval.document.build import check_layout
+from clineval.errors import InputWarning
+from clineval.inputs import load
+from clineval.inputs.study import Study
+from clineval.measures.catalogue import declared_metrics
+from clineval.options import Options
+from clineval.results.finished import FinishedResults
+from clineval.templates import load_template
+
+Reader = Callable[..., tuple[Study, Options]]
+
+
+def run(
+    table: Any,
+    given: Mapping[str, Any],
+    *,
+    folder: Path | None = None,
+    progress: Progress | None = None,
+    read: Reader = load,
+) -> tuple[FinishedResults, Study]:
+    """All that can be checked is checked before the long computation. An exception in `progress` cancels."""
+    with shown(progress) as tell:
+        tell("Reading", 0)
+        study, options = read(table, **given)
+        options = load_template(options.template).completed(options)
+        check_layout(options, declared_metrics())
+        if folder is not None:
+            check_destination(folder, study, options)
+        tell("Reading", 1)
+        results = analyse(study, options, tell)
+        if folder is not None:
+            publish(results, study, folder, tell)
+    return results, study
+
+
+def warn_of_doubts(results: FinishedResults) -> None:
+    """For a function that users call, whose caller may never print the notes."""
+    for note in results.reading.notes:
+        if note.warning:
+            warnings.warn(note.with_advice, InputWarning, stacklevel=3)

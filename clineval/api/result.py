@@ -1,0 +1,184 @@
+"""What `evaluate` returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from clineval.analyses.run import reading_of, with_curves
+from clineval.api.progress import Progress, shown
+from clineval.api.publish import publish
+from clineval.document.build import check_layout
+from clineval.document.console import summary_blocks
+from clineval.document.findings import statements
+from clineval.document.plots import plot
+from clineval.document.report import Report
+from clineval.errors import InputError
+from clineval.inputs.study import Study
+from clineval.labels import chosen_label
+from clineval.options import validated
+from clineval.results.counts import Matrix
+from clineval.results.curves import Band, Curve
+from clineval.results.finished import FinishedResults
+from clineval.results.keys import Place
+from clineval.templates import load_template
+from clineval.writers.html import to_html
+from clineval.writers.text import to_console
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+_LAYOUT_OPTIONS = (
+    *("template", "style", "formats", "title", "paper", "first_page"),
+    *("prefix", "first_table", "first_figure", "primary_metric", "checklist"),
+)
+_CURVE_COLUMNS = {
+    "roc": ["false_positive_rate", "sensitivity"],
+    "precision_recall": ["sensitivity", "ppv"],
+    "calibration": ["probability", "estimate", "conf_low", "conf_high"],
+}
+
+
+class Result:
+    """Print it for R-style text. Readers keep their own names here; files call them Reader 1, 2, ..."""
+
+    def __init__(self, results: FinishedResults, study: Study) -> None:
+        self._results = results
+        self._study = study  # for what is private: readers' names, and the cases called wrongly
+
+    def __str__(self) -> str:
+        return to_console(summary_blocks(self._results, self._study.identities.readers))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return to_html(summary_blocks(self._results, self._study.identities.readers))
+
+    def _with_own_names(self, raters: pd.Series) -> pd.Series:
+        names = self._study.identities.readers
+        return raters.map(lambda name: names.get(name, name)) if names else raters
+
+    def tidy(self) -> pd.DataFrame:
+        """Every number, one row each, at full precision."""
+        frame = self._results.estimates.frame()
+        return frame.assign(**{column: self._with_own_names(frame[column]) for column in ("rater", "versus")})
+
+    def glance(self) -> pd.DataFrame:
+        """One row for each model or reader (in each cohort), with the overall estimates."""
+        rows: dict[Place, dict[str, Any]] = {}
+        for row in self._results.estimates:
+            key = row.key
+            is_main = not (key.view or key.versus or key.minus_group or key.group.subgroup)
+            if is_main and row.metric.scope == "overall":
+                opening = {"group": str(key.group), "rater": key.rater, "n": row.cases}
+                rows.setdefault(Place(key.rater, key.group), opening)[key.metric] = row.estimate
+        frame = pd.DataFrame(list(rows.values()) or {"group": [], "rater": [], "n": []})
+        frame = frame.assign(rater=self._with_own_names(frame["rater"]), n=frame["n"].astype("Int64"))
+        return frame if self._results.cohorts[0].name else frame.drop(columns="group")
+
+    def findings(self) -> list[str]:
+        """What most changes the reading of the results, the weightiest first."""
+        report = Report.of(self._results)
+        return [statement.text(report) for statement in statements(report)]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every claim holds and every pass mark is met."""
+        claims, marks = self._results.claims, self._results.pass_marks
+        return all(claim.holds for claim in claims) and all(mark.verdict == "met" for mark in marks)
+
+    def _with_curves(self) -> FinishedResults:
+        self._results = with_curves(self._results, self._study)
+        return self._results
+
+    def _public_name(self, rater: str | None) -> str | None:
+        return None if rater is None else self._study.identities.public_name(str(rater))
+
+    def _place(self, rater: str | None, cohort: str | None, view: str) -> Place:
+        if not self._results.has_reference:
+            raise InputError("This needs a reference standard. Name its column with truth.", option="truth")
+        cohorts = {each.name: each for each in self._results.cohorts}
+        if cohort is None and len(cohorts) > 1:
+            raise InputError(f"Cohorts are never pooled. Give cohort as one of: {', '.join(cohorts)}.")
+        chosen = cohorts[
+            next(iter(cohorts)) if cohort is None else chosen_label("cohort", cohort, list(cohorts))
+        ]
+        counted = (place.view for place in self._results.matrices if place.group == chosen.group)
+        views = {str(each): each for each in (*chosen.views, *counted) if each}
+        names = [each.name for each in chosen.raters]
+        return Place(
+            chosen_label("rater", self._public_name(rater) or (*chosen.models, *names)[0], names),
+            chosen.group,
+            views[chosen_label("view", view, list(views))] if view else "",
+        )
+
+    def _matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
+        place = self._place(rater, cohort, view)
+        if place not in self._results.matrices:
+            raise InputError(
+                f"{place.rater} has no counts in the {place.view} view. A target mix reweights the cases, "
+                "and some views are not of every rater. See tidy()."
+            )
+        return self._results.matrices[place]
+
+    def confusion(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
+        """Counts, with the reference down the rows and the call across. By default, the leading model's."""
+        matrix = self._matrix(rater, cohort, view)
+        down, across = pd.Index(matrix.classes, name="Reference"), [*matrix.classes, "(no call)"]
+        frame = pd.DataFrame(matrix.counts, down, pd.Index(across, name="Prediction"), copy=True)
+        return frame if matrix.no_call else frame.iloc[:, :-1]
+
+    def two_by_two(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
+        """Each class against the rest: TP, FP, FN and TN."""
+        matrix = self._matrix(rater, cohort, view)
+        return pd.DataFrame(matrix.two_by_two, pd.Index(matrix.classes, name="Class"))
+
+    def curve(
+        self,
+        kind: Literal["roc", "precision_recall", "calibration"],
+        rater: str | None = None,
+        cohort: str | None = None,
+        view: str = "",
+    ) -> pd.DataFrame:
+        """The points of each class's curve. Decision curves are the `net_benefit` rows of `tidy()`."""
+        name, place = chosen_label("curve", kind, list(_CURVE_COLUMNS)), self._place(rater, cohort, view)
+        curves = self._with_curves().curves.get(place)
+        if curves is None or curves.top_call is None:
+            raise InputError(f"{place.rater} has no probabilities here.")
+        lines: Mapping[str, Curve | Band] = curves.roc if name == "roc" else curves.precision_recall
+        if name == "calibration":
+            lines = {label: each.smooth for label, each in curves.calibration.items() if each.smooth}
+        points = [(label, *point) for label, line in lines.items() for point in zip(*line, strict=True)]
+        return pd.DataFrame(points, columns=["label", *_CURVE_COLUMNS[name]])
+
+    def plot(
+        self,
+        kind: str = "confusion",
+        rater: str | None = None,
+        cohort: str | None = None,
+        classes: str | Sequence[str] | None = None,
+    ) -> "matplotlib.figure.Figure":
+        """A figure of the report: confusion, forest, roc, precision_recall, calibration, decision, ..."""
+        return plot(self._with_curves(), kind, self._public_name(rater), cohort, classes)
+
+    def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
+        """Write the appendix and the rest. Options of layout, such as `style`, may change here."""
+        changes = validated(layout)
+        if late := [name for name in layout if name not in _LAYOUT_OPTIONS]:
+            raise InputError(
+                f"{late[0]} changes the results, so give it to evaluate, not to report.", option=late[0]
+            )
+        asked = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
+        options = load_template(asked.template).completed(asked)
+        check_layout(options, self._results.metrics)
+        if options.pass_marks != asked.pass_marks:
+            raise InputError(
+                "This template has pass marks, so give it to evaluate, not to report.", option="template"
+            )
+        results = replace(self._results, options=options, reading=reading_of(self._study, options))
+        with shown(progress) as tell:
+            publish(results, self._study, Path(folder), tell)
+        return Path(folder)

@@ -1,0 +1,145 @@
+"""Findings about calls: guessing, classes that are small, missed or impossible, and cases left aside."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.statement import Statement, followed_by, found, in_each
+from clineval.document.phrases import Phrase, clauses, counted, phrase, some, who
+from clineval.document.report import Report, Subject
+from clineval.results.findings import Finding, FindingKind
+from clineval.results.methods import FEW_CASES
+
+MOST_IMPOSSIBLE_NAMED = 20
+MOST_MODELS_TOLD = 3
+
+
+def _guessing(lead: Subject) -> Phrase | None:
+    kinds = {FindingKind.NOT_ABOVE_GUESSING: "not", FindingKind.NOT_CLEARLY_ABOVE_GUESSING: "not clearly"}
+    verdicts = {each.rater: words for kind, words in kinds.items() for each in found(lead, kind)}
+    raters = [name for name in lead.cohort.leaders if name in verdicts]
+    if len(raters) != 1:
+        pattern = "the accuracy of {who} is not clearly above the no-information rate"
+        return phrase(pattern, who=list(map(who, raters))) if raters else None
+    accuracy, rate = (lead.get(metric, rater=raters[0]) for metric in ("accuracy", "no_information_rate"))
+    assert accuracy and rate
+    return phrase(
+        "the accuracy of {who}, {accuracy}, is {verdict} above the no-information rate of {rate:value}, "
+        "which always calling the commonest class would give",
+        who=who(raters[0]),
+        accuracy=accuracy,
+        verdict=verdicts[raters[0]],
+        rate=rate,
+    )
+
+
+def _missed(finding: Finding) -> Phrase:
+    pattern = "{who} found no case of {count} classes ({cases} in all): {names}"
+    if len(finding.names) == 1:
+        pattern = "no {names} was found by {who} (0 of {cases})"
+    cases = counted(finding.numbers["cases"], "case")
+    return phrase(
+        pattern, who=who(finding.rater), count=len(finding.names), cases=cases, names=some(finding.names)
+    )
+
+
+def _never_found(lead: Subject) -> Phrase | None:
+    missed = found(lead, FindingKind.NEVER_FOUND)
+    told = list(map(_missed, missed[:MOST_MODELS_TOLD]))
+    if rest := missed[MOST_MODELS_TOLD:]:
+        told.append(phrase("{models} missed whole classes too", models=counted(len(rest), "other model")))
+    return clauses(told)
+
+
+def _cannot_output(lead: Subject) -> Phrase | None:
+    models: dict[tuple[tuple[str, ...], float], list[Phrase]] = {}
+    for each in found(lead, FindingKind.CANNOT_OUTPUT):
+        models.setdefault((each.names, each.numbers["cases"]), []).append(who(each.rater))
+    return clauses(
+        [
+            phrase(
+                "{who} cannot output {names} ({cases})",
+                who=raters,
+                names=some(names, MOST_IMPOSSIBLE_NAMED),
+                cases=counted(cases, "case"),
+            )
+            for (names, cases), raters in models.items()
+        ]
+    )
+
+
+def _only_predicted(lead: Subject) -> Phrase | None:
+    return clauses(
+        [
+            phrase(
+                "{who} made {calls} of {names}, of which there is no true case",
+                who=who(each.rater),
+                calls=counted(each.numbers["calls"], "call"),
+                names=some(each.names, MOST_IMPOSSIBLE_NAMED),
+            )
+            for each in found(lead, FindingKind.ONLY_PREDICTED)
+            if each.rater == lead.rater
+        ]
+    )
+
+
+def _small(lead: Subject) -> Phrase | None:
+    for each in found(lead, FindingKind.SMALL_CLASSES):
+        pattern = "{names} has {cases}" if len(each.names) == 1 else "{names} have {cases} each"
+        if each.numbers["small"] > len(each.names):
+            pattern = "{small} of {classes} classes have fewer than {limit} cases; " + pattern
+        return phrase(
+            pattern + ", so one case moves balanced accuracy by {step:points}",
+            limit=FEW_CASES,
+            names=some(each.names, 3),
+            cases=counted(each.numbers["size"], "case"),
+            **each.numbers,
+        )
+    return None
+
+
+def _abstention(lead: Subject) -> Phrase | None:
+    matrix = lead.results.matrices.get(lead.place())
+    if matrix is None or not matrix.no_call:
+        return None
+    opening = phrase(
+        "{who} made no call on {count} of {total} cases",
+        who=who(lead.rater),
+        count=matrix.no_call,
+        total=matrix.size.cases,
+    )
+    overall, answered = lead.defined("accuracy"), lead.defined("accuracy", view="answered")
+    if not (overall and answered):
+        return opening
+    pattern = (
+        "{opening}: accuracy is {overall:value} with these counted as wrong, and {answered} without them"
+    )
+    return phrase(pattern, opening=opening, overall=overall, answered=answered)
+
+
+def _no_reference(lead: Subject) -> Phrase | None:
+    for each in found(lead, FindingKind.NO_REFERENCE):
+        cases = "cases given to {who}" if each.numbers["total"] < lead.cohort.entered.cases else "cases"
+        opening = phrase(
+            f"{{count}} of {{total}} {cases} had no reference diagnosis", who=who(lead.rater), **each.numbers
+        )
+        worst, best = (lead.defined("accuracy", view=view) for view in ("worst_case", "best_case"))
+        if not (worst and best):
+            return opening
+        pattern = (
+            "{opening}; with them, the accuracy of {who} could be anything from {worst:value} to {best:value}"
+        )
+        return phrase(pattern, opening=opening, who=who(lead.rater), worst=worst, best=best)
+    return None
+
+
+def about_calls(report: Report) -> Iterator[Statement]:
+    yield Statement("Accuracy not above the baseline", 95, in_each(report, _guessing))
+    consequence = "such cases count as errors, and their classes have no AUROC or calibration"
+    yield Statement(
+        "Classes that cannot be called", 89, followed_by(in_each(report, _cannot_output), consequence)
+    )
+    yield Statement("Never found", 84, in_each(report, _never_found))
+    yield Statement("Small classes", 76, in_each(report, _small))
+    yield Statement("No reference diagnosis", 66, in_each(report, _no_reference))
+    yield Statement("Abstention", 64, in_each(report, _abstention))
+    consequence = "such calls are errors, and their classes are left out of the macro averages"
+    yield Statement("Classes only predicted", 50, followed_by(in_each(report, _only_predicted), consequence))

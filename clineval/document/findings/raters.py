@@ -1,0 +1,176 @@
+"""Findings that set raters against each other."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.statement import Statement, found, in_each
+from clineval.document.phrases import Phrase, clauses, counted, phrase, what, who
+from clineval.document.report import Report, Subject
+from clineval.results.caveats import CaveatKind
+from clineval.results.estimates import Estimate
+from clineval.results.findings import FindingKind
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
+
+_MOST_RIVALS_TOLD = 2
+_VERDICTS = {
+    CaveatKind.NON_INFERIOR: "non-inferior",
+    CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
+}
+
+
+def compared(row: Estimate) -> Phrase:
+    """A difference between two raters, with its direction in words."""
+    pattern = "{first} did not clearly differ from {second} in {what}: difference {row}"
+    if row.direction:
+        pattern = "{first} had {direction} {what} than {second}: difference {row}"
+    first, second = who(row.key.rater), who(row.key.versus)
+    return phrase(pattern, first=first, direction=row.direction, what=what(row), second=second, row=row)
+
+
+def on_the_cases_read(model: Subject, sentence: Phrase) -> Phrase:
+    """A comparison with the readers, after the model's counts on their cases if those are not all."""
+    if not model.beside_readers:
+        return sentence
+    matrix = model.results.matrices[model.place(model.beside_readers)]
+    return phrase(
+        "{who} was right in {right} of the {cases} that the readers read, and on these {sentence}",
+        who=who(model.rater),
+        right=matrix.right,
+        cases=counted(matrix.size.cases, "case"),
+        sentence=sentence,
+    )
+
+
+def _with_accuracy(lead: Subject, row: Estimate, sentence: Phrase) -> Phrase:
+    """Accuracy too, where it shows a clear difference that the headline measure does not."""
+    other = lead.results.estimates.like(row, metric="accuracy")
+    if other is None or other.direction in ("", row.direction) or row.metric.better != "higher":
+        return sentence
+    pattern = "{sentence}; its accuracy was {direction}: difference {other}"
+    return phrase(pattern, sentence=sentence, direction=other.direction, other=other)
+
+
+def _against_readers(lead: Subject) -> Phrase | None:
+    if not (row := lead.headline(versus=AVERAGE_READER)):
+        return None
+    sentence = compared(row)
+    for kind, verdict in _VERDICTS.items():
+        if caveat := row.caveat(kind):
+            pattern = "{compared}, {verdict} at a margin of {margin:exact}"
+            sentence = phrase(pattern, compared=sentence, verdict=verdict, margin=caveat.details[0])
+    return on_the_cases_read(lead, _with_accuracy(lead, row, sentence))
+
+
+def _few_readers(lead: Subject) -> Phrase | None:
+    return clauses(
+        [
+            phrase(
+                "with {readers}, the results are about {whom} only, not about readers in general",
+                readers=counted(each.numbers["readers"], "reader"),
+                whom="this reader" if each.numbers["readers"] == 1 else "these readers",
+            )
+            for each in found(lead, FindingKind.FEW_READERS)
+        ]
+    )
+
+
+def _aid(lead: Subject) -> Phrase | None:
+    keys = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
+    if not (row := lead.headline(**keys)):
+        return None
+    verb = f"was {row.direction}" if row.direction else "did not clearly change"
+    effect = phrase(
+        "the readers' {what} {verb} with aid: difference {row}", what=what(row), verb=verb, row=row
+    )
+    gained, lost = (lead.defined(name, **keys) for name in ("wrong_to_right", "right_to_wrong"))
+    if not (gained and lost):
+        return effect
+    return phrase(
+        "{effect}; of {reads} calls, {gained} turned from wrong to right and {lost} from right to wrong",
+        effect=effect,
+        reads=gained.denominator,
+        gained=gained.numerator,
+        lost=lost.numerator,
+    )
+
+
+def _against_models(lead: Subject) -> Phrase | None:
+    rows = {
+        name: row
+        for name in lead.cohort.models[1:]
+        if (row := lead.headline(versus=name) or lead.headline(rater=name, versus=lead.rater))
+    }
+    if len(rows) <= _MOST_RIVALS_TOLD:
+        return clauses([_with_accuracy(lead, row, compared(row)) for row in rows.values()])
+    first = next(iter(rows.values()))
+    sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
+    for name, row in rows.items():
+        if row.metric is first.metric:
+            reversed_side = {"higher": "lower", "lower": "higher", "": ""}[row.direction]
+            side = row.direction if row.key.rater == name else reversed_side
+            sides[side or "not clearly different"].append(who(name))
+    return phrase(
+        "against {lead}, {what} was {clauses:clauses}",
+        lead=who(lead.rater),
+        what=what(first),
+        clauses=[phrase(side + " for {names}", names=names) for side, names in sides.items() if names],
+    )
+
+
+def _winner(lead: Subject) -> Phrase | None:
+    selection = lead.results.selection
+    if selection is None or selection.apparent.key.group != lead.cohort.group:
+        return None
+    return phrase(
+        "{who} was the best of {count} candidates on these same cases, which flatters it: its "
+        "{what} of {apparent:value} is {corrected} after correction for the choice",
+        who=who(selection.apparent.key.rater),
+        count=len(selection.ranking),
+        what=what(selection.apparent),
+        apparent=selection.apparent,
+        corrected=selection.corrected,
+    )
+
+
+def _uncorrected_choice(lead: Subject) -> Phrase | None:
+    count = len(lead.cohort.with_role("model"))
+    if lead.results.selection or count == len(lead.cohort.models):
+        return None
+    return phrase(
+        "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these "
+        "cases, its results are flattered",
+        count=count,
+        who=who(lead.rater),
+    )
+
+
+def agreement_sentence(lead: Subject) -> Phrase | None:
+    cohort = lead.cohort
+    if kappa := lead.defined("fleiss_kappa", rater=AVERAGE_READER):
+        pattern = "Fleiss' kappa among the {count} readers was {kappa} on {cases}"
+        return phrase(pattern, count=len(cohort.readers), kappa=kappa, cases=counted(kappa.cases, "case"))
+    first, second, *_ = *cohort.models, *cohort.readers, "", ""
+    pair = None if lead.results.has_reference else lead.defined("pairwise_kappa", rater=first, versus=second)
+    return pair and phrase(
+        "Cohen's kappa between {first} and {second} was {pair}",
+        first=who(first),
+        second=who(second),
+        pair=pair,
+    )
+
+
+def about_raters(report: Report) -> Iterator[Statement]:
+    agreement = in_each(report, agreement_sentence)
+    if not report.results.has_reference:
+        caution = (
+            "there is no reference standard, so these results show whether raters agree, not who is right"
+        )
+        yield Statement("Agreement", 90, [*agreement, Phrase(caution)])
+        return
+    uncorrected = in_each(report, _uncorrected_choice)
+    advice = "The option select_by corrects for that." if uncorrected else ""
+    yield Statement("Picking the winner", 93, in_each(report, _winner) + uncorrected, advice)
+    against, few = in_each(report, _against_readers), in_each(report, _few_readers)
+    yield Statement("Model against readers" if against else "Few readers", 86, against + few)
+    yield Statement("Reading with aid", 72, in_each(report, _aid))
+    yield Statement("Model against model", 68, in_each(report, _against_models))
+    yield Statement("Agreement", 38, agreement)

@@ -1,0 +1,81 @@
+"""Findings about published claims, pass marks and the input."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.statement import Statement
+from clineval.document.phrases import Phrase, phrase, some, value_alone, what, which_cohort, who
+from clineval.document.report import Report
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Claim
+from clineval.results.keys import LONE_MODEL
+
+WORST_FIRST = ("not met", "too few cases to say", "met")
+_MOST_TOLD = 4
+
+
+def judged(row: Estimate) -> Phrase:
+    """What a claim or a pass mark is about. A lone model goes without saying."""
+    rater, cohort = row.key.rater, row.key.group.name
+    pattern = "{what}" if rater == LONE_MODEL else "{what} of {who}"
+    if cohort:
+        pattern += " in {cohort}"
+    return phrase(pattern, what=what(row), who=who(rater), cohort=which_cohort(cohort))
+
+
+def _failed(report: Report, claim: Claim) -> Phrase:
+    return phrase(
+        "{subject} is {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
+        subject=judged(claim.actual),
+        actual=value_alone(claim.actual, report.style, claim.digits),
+        stated=claim.stated,
+        other=[each.value for each in claim.explanations[:1]],
+    )
+
+
+def _claims(report: Report) -> Statement:
+    claims = report.results.claims
+    failed = [_failed(report, claim) for claim in claims if not claim.holds]
+    if not failed:
+        return Statement(
+            "Claims", 48, [Phrase("every claim holds, allowing for its rounding")] if claims else []
+        )
+    pattern = "{count} of {total} claims {verb} not hold: {told:clauses}"
+    if len(claims) == 1:
+        pattern = "the claim does not hold: {told:clauses}"
+    verb = "does" if len(failed) == 1 else "do"
+    told = some(failed, _MOST_TOLD)
+    return Statement(
+        "Claims", 100, [phrase(pattern, count=len(failed), total=len(claims), verb=verb, told=told)]
+    )
+
+
+def _pass_marks(report: Report) -> Iterator[Phrase]:
+    every = report.results.pass_marks
+    for verdict in WORST_FIRST:
+        marks = [
+            phrase(
+                "{subject} is {actual} against a mark of {mark:exact}",
+                subject=judged(mark.actual),
+                actual=mark.actual,
+                mark=mark.mark,
+            )
+            for mark in every
+            if mark.verdict == verdict
+        ]
+        if marks:
+            most = _MOST_TOLD - 1 if verdict == "not met" else 1
+            joint = ": " if len(marks) <= most else ", such as: "
+            pattern = verdict + " ({count} of {total})" + joint + "{marks:clauses}"
+            yield phrase(pattern, count=len(marks), total=len(every), marks=marks[:most])
+
+
+def about_verdicts(report: Report) -> Iterator[Statement]:
+    yield _claims(report)
+    yield Statement("Pass marks", 98, list(_pass_marks(report)))
+
+
+def about_input(report: Report) -> Iterator[Statement]:
+    """The console has the input's own warnings at its top."""
+    notes = () if report.on_console else report.results.reading.notes
+    warnings = [report.restyled(note.text.removesuffix(".")) for note in notes if note.warning]
+    yield Statement("Input", 74, [phrase("{warning}", warning=warning) for warning in warnings])

@@ -1,0 +1,1 @@
+"""Tables, figures and sentences that are no section by themselves."""

@@ -1,0 +1,31 @@
+"""Each class's sensitivity and PPV at a glance: on the summary page if it has room, else with the calls."""
+
+from collections.abc import Iterator
+
+from clineval.document.blocks import Figure
+from clineval.document.charts import drawn_classes, draws, figures, overlays, whose_frame
+from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.document.report import Report
+
+
+@draws("forest", "a reference standard")
+def forest_figures(report: Report) -> Iterator[Figure]:
+    metrics = ("sensitivity", "ppv")
+    for subjects in overlays(report.subjects):
+        names = sorted(
+            drawn_classes(report, subjects),
+            key=lambda name: -sum(each.matrix.size.classes.get(name, 0) for each in subjects),
+        )
+        rows = [
+            ForestRow(name, [[each.get(metric, label=name) for each in subjects] for metric in metrics])
+            for name in names
+        ]
+        columns = [ForestColumn(report.title_of(metric), span=(0, 1)) for metric in metrics]
+        caption = report.say(
+            "results of {whose}, largest class first, with {level} confidence intervals and the counts "
+            "behind them. PPV, positive predictive value; a class that was never predicted has none.",
+            whose=report.whose(subjects),
+            level=report.level,
+        )
+        drawings = draw_forest(whose_frame(report, subjects), rows, columns, report.style.fraction)
+        yield from figures("class-forest", "Sensitivity and PPV by size of class", drawings, caption)

@@ -1,0 +1,125 @@
+"""Confusion matrices, for the sections on calls and on each reader."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
+from clineval.document.charts import drawn_classes, draws, figures, frame, titled
+from clineval.document.figures.heat_map import Grid, draw_heat_map, plan_of
+from clineval.document.figures.lettering import LARGE, wrap
+from clineval.document.report import Report, Subject, sentences
+from clineval.document.tables import Caption, Row, share_cell, table
+from clineval.results.estimates import Key
+
+_COMMONEST_CONFUSIONS = 10
+_AXIS_TITLE_INCHES = 4.4
+
+
+def _grid(report: Report, subject: Subject) -> Grid | None:
+    matrix = subject.matrix
+    rows = [matrix.classes.index(name) for name in drawn_classes(report, [subject])]
+    if not rows:
+        return None
+    strays = [int(index) for index in np.flatnonzero(matrix.counts[rows].any(axis=0)) if index not in rows]
+    columns, names = rows + strays, [*matrix.classes, "No call"]
+    cells, count = matrix.counts[np.ix_(rows, columns)], report.style.count
+    return Grid(
+        [names[index] for index in rows],
+        [names[index] for index in columns],
+        np.where(cells > 0, matrix.row_shares[np.ix_(rows, columns)], np.nan),
+        [[count(cell) if cell else "" for cell in row] for row in cells.tolist()],
+        "Reference diagnosis",
+        wrap(report.say("call by {whose}", whose=subject.described), _AXIS_TITLE_INCHES, LARGE, most=1)[0],
+        "Share of the row",
+        [*map(count, cells.sum(axis=1)), "Total"],
+        [*map(count, cells.sum(axis=0)), "Total"],
+        diagonal=[(place, place) for place in range(len(rows))],
+    )
+
+
+def _columns_without_row(grid: Grid) -> str:
+    strays = [f"{name} [{number}]" for number, name in enumerate(grid.columns, 1) if number > len(grid.rows)]
+    return f"Calls with no row of their own: {'; '.join(strays)}." if strays else ""
+
+
+def _figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
+    plan = plan_of(grid)
+    caption = report.say(
+        "calls of {whose} (columns) against the reference diagnosis (rows). {cells} shaded by their share of "
+        "the row; outlined cells are right calls, and empty cells have no case.",
+        whose=subject.described,
+        cells="Cells give counts of cases, and are" if plan.has_texts else "Cells are",
+    )
+    if plan.numbered:
+        caption = sentences(
+            caption, "A column's number is that of the class in brackets.", _columns_without_row(grid)
+        )
+    return figures(
+        "confusion", titled("Confusion matrix", subject.name), draw_heat_map(frame(report), grid), caption
+    )
+
+
+@draws("confusion", "a reference standard")
+def _confusion_figures(report: Report) -> Iterator[Figure]:
+    for subject in report.subjects:
+        if grid := _grid(report, subject):
+            yield from _figures(report, subject, grid)
+
+
+def _counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
+    """The counts of a matrix that is too large to print them."""
+    rows: list[list[Cell]] = [
+        [
+            f"{name} [{row + 1}]",
+            grid.texts[row][row] or "0",
+            ", ".join(
+                f"{text}\N{NO-BREAK SPACE}as\N{NO-BREAK SPACE}[{column + 1}]"
+                for column, text in enumerate(grid.texts[row])
+                if text and column != row
+            ),
+        ]
+        for row, name in enumerate(grid.rows)
+    ]
+    columns = [Column("Reference diagnosis", "left"), Column("Right"), Column("Wrong calls", "left")]
+    text = report.say(
+        "every call of {whose}. Numbers in brackets stand for the classes.", whose=subject.described
+    )
+    title = titled("Counts of the confusion matrix", subject.name)
+    return Table("confusion-counts", title, columns, rows, sentences(text, _columns_without_row(grid)))
+
+
+def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
+    """The console has them in its opening block."""
+    for subject in () if report.on_console else subjects:
+        if grid := _grid(report, subject):
+            yield from _figures(report, subject, grid)
+            if not plan_of(grid).has_texts:
+                yield _counts_table(report, subject, grid)
+
+
+def confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 2) -> Iterator[Table]:
+    """The commonest wrong calls, of those that were made at least so many times."""
+    rows: list[Row] = []
+    most = max(3, _COMMONEST_CONFUSIONS // len(subjects))
+    for subject in subjects:
+        rows.append(Subhead(subject.name))
+        for truth, call, of_class, of_wrong_calls in subject.matrix.confusions[:most]:
+            if of_class.part >= fewest:
+                rows.append([truth, call, share_cell(report, of_class), share_cell(report, of_wrong_calls)])
+    columns = [
+        Column("Reference diagnosis", "left"),
+        Column("Called as", "left"),
+        Column("Of the class's cases"),
+        Column("Of all wrong calls"),
+    ]
+    text = sentences(
+        report.say(
+            "wrong calls of {whose}, commonest first and at most {most}.",
+            whose=report.whose(subjects),
+            most=most,
+        ),
+        "Those made only once are left out." if fewest > 1 else "",
+    )
+    caption = Caption("confusions", "Commonest confusions", text, expects=("models",) if fewest > 1 else ())
+    return table(report, caption, columns, rows, about=[Key("accuracy", **each.keys) for each in subjects])

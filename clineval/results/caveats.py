@@ -1,0 +1,47 @@
+"""What must be known beside a number. Code asks for a caveat's kind, and never searches its words."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class CaveatKind(Enum):
+    """Each value is the wording of the `note` column, with fields for the caveat's details."""
+
+    UNDEFINED = "{0}"  # why, as the measure declares it
+    REMARK = "{0!s}"  # the measure's own, such as the classes in an average; !s keeps the two kinds apart
+    FEW_CASES = "only {0} case{s}"
+    NO_SPREAD = "every resample was alike, so this interval understates the uncertainty"
+    UNADJUSTED_P = "unadjusted p = {0:.3g}"
+    P_AGAINST_GUESSING = "p is one-sided, against the no-information rate"
+    ONE_READER = "one reader"
+    MEAN_OF_READERS = "mean of {0} readers"
+    READERS_HAD_UNLIKE_CLASSES = "each over the classes that the reader had"
+    POOLED_READS = "all readers' paired reads"
+    NON_INFERIOR = "non-inferior at a margin of {0:g}"
+    NON_INFERIORITY_NOT_SHOWN = "non-inferiority not shown at a margin of {0:g}"
+    UNLIKE_CLASSES = "the groups hold different classes, so these averages are not comparable"
+    QUADRATIC_WEIGHTS = "quadratic weights"
+    TWO_CALLS = "cases with two or more calls"
+    SCORED_WITH_TWO_CALLS = "scored cases with two or more calls"
+    LACKS_TARGET_CLASSES = "no such case of {0}, which the target mix needs"
+    CORRECTED_TO_OWN_MIX = "corrected to this study's own class mix; calls follow the new probabilities"
+    CORRECTED_TO_TARGET = "corrected to, and weighted to, the target mix; calls follow the new probabilities"
+    BEST_OF = "best of {0} candidates"
+    UNRANKED = "no {0} for {1}"
+
+
+class Caveat(NamedTuple):
+    """
+    >>> print(Caveat(CaveatKind.FEW_CASES, (3,)))
+    only 3 cases
+    """
+
+    kind: CaveatKind
+    details: tuple[str | float, ...] = ()
+
+    def __str__(self) -> str:
+        return self.kind.value.format(*self.details, s="" if self.details == (1,) else "s")
+
+
+def caveat(kind: CaveatKind, *details: str | float) -> Caveat:
+    return Caveat(kind, details)

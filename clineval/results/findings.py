@@ -1,0 +1,93 @@
+"""What the analyses concluded, as facts. The document finds the words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal
+
+from clineval.results.estimates import Estimate
+from clineval.results.keys import Group
+
+
+class FindingKind(Enum):
+    """Each comment lists a finding's names, then its numbers."""
+
+    NOT_ABOVE_GUESSING = auto()
+    NOT_CLEARLY_ABOVE_GUESSING = auto()
+    NEVER_FOUND = auto()  # classes; cases
+    CANNOT_OUTPUT = auto()  # classes; cases
+    ONLY_PREDICTED = auto()  # classes; calls
+    SMALL_CLASSES = auto()  # the smallest classes; size, small, classes, step
+    NO_REFERENCE = auto()  # count, total
+    REBALANCED = auto()  # rare_classes, observed, expected
+    OVER_CONFIDENT = auto()
+    UNDER_CONFIDENT = auto()
+    NO_PROBABILITIES = auto()  # count, total
+    CLIPPED = auto()  # cases
+    FEW_READERS = auto()  # readers
+    SHARED_PATIENTS = auto()  # patients
+    UNLIKE_SUBGROUPS = auto()  # columns
+    SMALL_SUBGROUP = auto()  # patients
+    LACKS_TARGET_CLASSES = auto()  # classes
+    MIX_EXPLAINS_NONE = auto()
+    MIX_EXPLAINS_PART = auto()  # part
+    MIX_EXPLAINS_ALL = auto()
+    CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: FindingKind
+    group: Group
+    rater: str = ""
+    names: tuple[str, ...] = ()
+    numbers: Mapping[str, float] = field(default_factory=dict)
+
+
+class OtherDefinition(Enum):
+    """What else the authors of a claim may have computed under the same name."""
+
+    MICRO = "the micro average"
+    MACRO = "the macro average"
+    WEIGHTED = "the average weighted by class size"
+    UNDEFINED_AS_ZERO = "a macro average that counts undefined values as 0, as scikit-learn does"
+    TRANSPOSED_MACRO = "the macro average of the transposed table"
+    TRANSPOSED = "the transposed table"
+    OTHER_POSITIVE = "taking the other class as the positive class"
+    F1_OF_MACROS = "the F1 of macro PPV and macro sensitivity"
+    CARET_BALANCED = "the mean of caret's (sensitivity + specificity)/2"
+    ONE_VS_REST = "the mean one-vs-rest accuracy"
+    ANSWERED = "leaving out the cases with no call"
+    FAMILIES = "scoring families in place of classes"
+    HAND_TILL = "the Hand–Till average over pairs of classes"
+    TOP_2 = "top-2 accuracy"
+    TOP_3 = "top-3 accuracy"
+    TOP_5 = "top-5 accuracy"
+
+
+@dataclass(frozen=True)
+class Claim:
+    stated: str
+    actual: Estimate
+    holds: bool
+    digits: int  # the decimals that show on which side of the rounding the result lies
+    explanations: tuple[OtherDefinition, ...] = ()  # those that would give the stated figure
+
+
+@dataclass(frozen=True)
+class PassMark:
+    mark: float
+    at_least: bool  # otherwise at most
+    actual: Estimate
+    verdict: Literal["met", "not met", "too few cases to say"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    ranking: tuple[Estimate, ...]  # best first, on the cases that all candidates share
+    corrected: Estimate
+    share_won: Mapping[str, float]  # of the resamples
+
+    @property
+    def apparent(self) -> Estimate:
+        return self.ranking[0]

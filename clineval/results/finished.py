@@ -1,0 +1,131 @@
+"""Everything that a run found, in one object."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from clineval.options import Options
+from clineval.results.counts import Characteristic, Matrix, Size
+from clineval.results.curves import Curves
+from clineval.results.estimates import Estimates
+from clineval.results.findings import Claim, Finding, FindingKind, PassMark, Selection
+from clineval.results.keys import Group, Place, Role, View
+from clineval.results.methods import MIN_VOTERS, Method
+from clineval.results.metrics import HEADLINES, Metric, metric_named
+from clineval.results.reading import Reading
+
+
+class RaterFacts(NamedTuple):
+    name: str
+    role: Role
+    unaided: str | None  # for aided reads, the same reader without aid
+    size: Size  # of the cases that the rater had
+    abstains: bool
+    has_probabilities: bool
+    has_one_vs_rest_scores: bool
+    has_differential: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Who and what was studied in one cohort. A study without cohorts is one cohort with no name."""
+
+    group: Group
+    entered: Size  # all its cases
+    size: Size  # those with a reference diagnosis; in an agreement study, all
+    unscored: Mapping[View, int]  # the others, by their kind
+    with_two_calls: Size
+    raters: tuple[RaterFacts, ...]  # those who have a case here
+    models: tuple[str, ...]  # those that are compared and drawn, the leading one first
+    views: tuple[View, ...]
+    before_recalibration: View
+    subgroups: Mapping[str, Mapping[Group, Size]]  # by column
+
+    @property
+    def name(self) -> str:
+        return self.group.name
+
+    def with_role(self, role: Role) -> list[str]:
+        return [rater.name for rater in self.raters if rater.role == role]
+
+    def rater(self, name: str) -> RaterFacts | None:
+        return next((rater for rater in self.raters if rater.name == name), None)
+
+    @property
+    def readers(self) -> list[str]:
+        return self.with_role("reader")
+
+    @property
+    def leaders(self) -> list[str]:
+        """Whose calls the report is about: the models or, with none, the readers' vote or each reader."""
+        return list(self.models) or (
+            self.with_role("vote") if len(self.readers) >= MIN_VOTERS else self.readers
+        )
+
+    @property
+    def lead(self) -> str:
+        return self.leaders[0] if self.leaders else ""
+
+
+@dataclass(frozen=True, eq=False)
+class FinishedResults:
+    options: Options
+    reading: Reading
+    size: Size  # of the whole study, with the cases that have no reference diagnosis
+    classes: tuple[str, ...]  # in the order of display
+    families: Mapping[str, tuple[str, ...]]  # each one's classes
+    target_cohort: str | None  # where the target mix is a cohort's
+    cohorts: tuple[Cohort, ...]
+    metrics: tuple[Metric, ...]  # all that are declared, computed or not
+    estimates: Estimates
+    matrices: Mapping[Place, Matrix]
+    curves: Mapping[Place, Curves]
+    characteristics: tuple[Characteristic, ...]
+    findings: tuple[Finding, ...]
+    claims: tuple[Claim, ...]
+    pass_marks: tuple[PassMark, ...]
+    selection: Selection | None
+
+    @property
+    def has_reference(self) -> bool:
+        """Without a reference standard the results are about agreement alone."""
+        return bool(self.size.classes)
+
+    def metric(self, name: str, per_class: bool = False) -> Metric:
+        return metric_named(name, self.metrics, per_class)
+
+    def found(self, kind: FindingKind, cohort: Cohort | None = None) -> list[Finding]:
+        return [
+            each
+            for each in self.findings
+            if each.kind is kind and (cohort is None or each.group.whole_cohort == cohort.group)
+        ]
+
+    def with_role(self, role: Role) -> list[str]:
+        return list(dict.fromkeys(name for cohort in self.cohorts for name in cohort.with_role(role)))
+
+    def cohort_of(self, group: Group) -> Cohort:
+        return next(cohort for cohort in self.cohorts if cohort.group == group.whole_cohort)
+
+    @cached_property
+    def computed(self) -> frozenset[str]:
+        """The metrics that have a value somewhere."""
+        return frozenset(row.key.metric for row in self.estimates if row.defined)
+
+    @cached_property
+    def methods(self) -> frozenset[Method]:
+        """All that made an interval or a p value."""
+        return frozenset(method for row in self.estimates for method in row.methods)
+
+    @cached_property
+    def headlines(self) -> list[str]:
+        """The computed metrics that can lead a table or a sentence, the primary one first."""
+        others = (metric.name for metric in self.metrics if metric.can_lead)
+        names = dict.fromkeys([self.options.primary_metric, *HEADLINES, *others])
+        return [name for name in names if name and name in self.computed]
+
+    @cached_property
+    def compared_groups(self) -> list[tuple[Group, Group]]:
+        keys = (row.key for row in self.estimates)
+        return list(dict.fromkeys((key.group, key.minus_group) for key in keys if key.minus_group))

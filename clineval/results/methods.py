@@ -1,0 +1,29 @@
+"""The ways in which an interval or a p value can be made, and the fixed rules that the methods cite."""
+
+from enum import Enum
+
+FEW_CASES = 10  # a class with fewer is called small, and has no calibration slope or curve
+MIN_RANDOM_READERS = 5  # with fewer, an average is about these readers only
+MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
+CLIP = 1e-6  # the least probability, inside logarithms only
+
+
+class Method(Enum):
+    """A row has one way to its limits, and then any additions. Their values, joined, are its `method`."""
+
+    CLOPPER_PEARSON = "exact (Clopper-Pearson)"
+    REPAIRED = "stratified bootstrap with unseen patients"
+    PERCENTILE = "stratified percentile bootstrap"
+    RANDOM_READERS = "Obuchowski-Rockette-Hillis"
+    FIXED_READERS = "jackknife, these readers only"
+    PROFILE = "robust profile likelihood with an unseen patient"
+    DELTA = "delta method, by patient"
+    BIAS_CORRECTED = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
+    FIXED_MIX = "no interval: the class mix is fixed"
+    BIASED_UPWARD = "no interval: biased upward in small samples"
+    REFERENCE_VALUE = "reference value, not an estimate"
+
+    WIDENED = ", widened for few cases"
+    MCNEMAR = "; p by exact McNemar"
+    SIGN_FLIP = "; p by exact sign-flip test of patients"
+    HOLM = "; Holm-adjusted across classes"
