@@ -248,7 +248,7 @@ def plain_number(text: str) -> str:
     digits = text.strip().strip("%").strip()
     if not re.fullmatch(r"[+-]?\d*[.,]?\d+", digits) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
         return text
-    return digits.replace(",", ".") + "e-2" * ("%" in text)
+    return digits.replace(",", ".") + ("e-2" if "%" in text else "")
 
 
 def _coerced(value: Any, annotation: Any) -> Any:

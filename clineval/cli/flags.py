@@ -54,7 +54,9 @@ def _flag(name: str) -> Callable[[Command], Command]:
     else:
         metavar = {dict: "KEY=VALUE", Path: "FILE", int: "N", float: "NUMBER"}.get(one, "TEXT")
     default = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
-    remarks = ["repeatable"] * repeated + [f"default: {default}"] * bool(default)
+    remarks = ["repeatable"] if repeated else []
+    if default:
+        remarks.append(f"default: {default}")
     text += f"  [{'; '.join(remarks)}]" if remarks else ""
     # Values stay text: `validated` judges them, in the same words as for Python and the study file.
     return click.option(flag, name, multiple=repeated, metavar=_METAVARS.get(name, metavar), help=text)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs.coding.build import coded_cases
-from clineval.inputs.coding.settings import Settings
+from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import case_columns, model_columns, private_columns
 from clineval.inputs.layout.where import filtered
@@ -179,21 +179,21 @@ def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:
         lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
         cases = replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
     cohort = None if options.cohort is None else table.column(options.cohort).name
-    settings = Settings(cases, meanings, log)
+    class_options = ClassOptions(cases, meanings, log)
     found: dict[str, Any] = {}
     with log.collecting():
         if options.families:
-            found["families"] = settings.families(options.families)
+            found["families"] = class_options.families(options.families)
     with log.collecting():
         if options.target_mix:
-            found["target_mix"] = settings.target_mix(options.target_mix, cohort)
+            found["target_mix"] = class_options.target_mix(options.target_mix, cohort)
     with log.collecting():
         if options.training_mix:
             headers = [label for rater in layout.raters for label, _ in rater.scores]
-            found["training_mix"] = settings.training_mix(options.training_mix, headers)
+            found["training_mix"] = class_options.training_mix(options.training_mix, headers)
     log.stop_on_problems()
     if (costs := _costs_table(costs_frame, options, log)) is not None:
-        found["costs"] = settings.costs(costs)
+        found["costs"] = class_options.costs(costs)
     log.stop_on_problems()
     by = tuple(dict.fromkeys(table.column(name).name for name in options.by))
     return Study(

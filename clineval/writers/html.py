@@ -52,7 +52,10 @@ def _block(block: Block, names: Mapping[str, str]) -> str:
 
 def _cell(tag: str, text: str, align: str, *, span: int = 1, ruled: bool = False) -> str:
     styles = [f"text-align:{align}", "padding:0.15em 0.6em"]
-    styles += ["white-space:nowrap"] * (tag == "td" and align == "right") + [_RULE] * ruled
+    if tag == "td" and align == "right":
+        styles.append("white-space:nowrap")
+    if ruled:
+        styles.append(_RULE)
     colspan = f' colspan="{span}"' if span > 1 else ""
     return f'<{tag}{colspan} style="{";".join(styles)}">{_escaped(text)}</{tag}>'
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reportlab.lib.pagesizes import A4, LETTER
 
 from clineval.document.blocks import FIGURE_WIDTH_INCHES, Document, Layout
-from clineval.writers.typography import CONTENTS_SIZE, NOTE_SIZE, Line, Run, ems, wrap
+from clineval.writers.typography import CONTENTS_SIZE, NOTE_SIZE, Run, TextLine, ems, wrap
 
 TEXT_WIDTH = FIGURE_WIDTH_INCHES * 72
 TOP_MARGIN = 60.0
@@ -30,7 +30,7 @@ class Paper:
         return self.height - TOP_MARGIN - BOTTOM_MARGIN
 
 
-def running_title(document: Document) -> Line:
+def running_title(document: Document) -> TextLine:
     """The title, cut to one line."""
     first, *rest = wrap([Run(document.title)], TEXT_WIDTH / NOTE_SIZE - 2)
     return [*first, Run(" …")] if rest else first

@@ -47,7 +47,7 @@ def _field(column: str, value: Any) -> str:
     if pd.isna(value):
         return ""
     if column not in _NUMBERS:
-        return "'" * _looks_like_formula(str(value)) + str(value)
+        return f"'{value}" if _looks_like_formula(str(value)) else str(value)
     number = float(value)
     return str(int(number)) if column in _COUNTS and number.is_integer() else repr(number)
 

@@ -69,7 +69,9 @@ def _table(table: Table, names: Mapping[str, str], width: int) -> list[str]:
     lines = [line for text in (table.title, table.caption) if text for line in _wrap(text, width)]
     for number, panel in enumerate(_panels(columns, width)):
         _narrow(panel, width)
-        lines += [""] * bool(number) + _header(panel) + _body(panel, rows, width)
+        if number:
+            lines.append("")
+        lines += _header(panel) + _body(panel, rows, width)
     return lines + (_wrap(table.footnote, width) if table.footnote else [])
 
 

@@ -31,10 +31,10 @@ class Run(NamedTuple):
     weight: Weight = "regular"
 
 
-Line = list[Run]
+TextLine = list[Run]
 
 
-def styled(text: str, weight: Weight = "regular") -> Line:
+def styled(text: str, weight: Weight = "regular") -> TextLine:
     """The text in one weight, but for the italic P of the AMA's "P = .03"."""
     parts = _ITALIC_P.split(text)
     return [Run(part, "italic" if index % 2 else weight) for index, part in enumerate(parts) if part]
@@ -66,7 +66,7 @@ def ems(text: str, weight: Weight = "regular") -> float:
     )
 
 
-def line_ems(line: Line) -> float:
+def line_ems(line: TextLine) -> float:
     return sum(ems(*run) for run in line)
 
 
@@ -75,10 +75,10 @@ def longest_word(text: str, weight: Weight = "regular") -> float:
     return max((ems(word, weight) for word in words), default=0.0)
 
 
-def wrap(runs: Line, limit: float) -> list[Line]:
+def wrap(runs: TextLine, limit: float) -> list[TextLine]:
     """Printable lines of at most `limit` ems. There is always one."""
     limit += 1e-6  # a column that is exactly as wide as its text holds it
-    lines: list[Line] = [[]]
+    lines: list[TextLine] = [[]]
     used = 0.0
     for gap, piece in _pieces(runs, limit):
         needed = ems(gap + piece.text, piece.weight)
@@ -93,7 +93,7 @@ def wrap(runs: Line, limit: float) -> list[Line]:
     return [[part for run in line for part in styled(*run)] for line in lines]
 
 
-def _pieces(runs: Line, limit: float) -> Iterator[tuple[str, Run]]:
+def _pieces(runs: TextLine, limit: float) -> Iterator[tuple[str, Run]]:
     """Each unbreakable piece, after the space or line end that comes before it. A space parts the runs."""
     for text, weight in runs:
         for number, line in enumerate(printable(text).split("\n") if text else ()):

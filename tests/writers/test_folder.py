@@ -100,7 +100,7 @@ def test_a_failure_at_any_move_is_undone(out, tmp_path, monkeypatch, target, mov
 )
 def test_a_file_of_the_users_stops_the_run(out, name, text, is_input, message):
     (out / name).write_text(text)
-    before, inputs = state(out), [out / name] * is_input
+    before, inputs = state(out), [out / name] if is_input else []
     with pytest.raises(InputError, match=message):
         check_folder(out, SECOND, inputs)
     with pytest.raises(InputError, match=message):

@@ -35,7 +35,7 @@ def coded_cases(
         options, truth.texts, ([label for label, _ in rater.scores] for rater in layout.raters), log
     )
     truth = meanings.of_truth(truth)
-    stated = meanings.in_setting(
+    stated = meanings.in_option(
         options.classes or (layout.truth.categories if options.ordered and layout.truth else ())
     )
     reads = _all_reads(layout, truth, stated, meanings, options, log)

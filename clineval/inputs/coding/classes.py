@@ -154,7 +154,7 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
         if rater.role != "model"
     )
     outputs = [model.probabilities.outputs for model in models if model.probabilities is not None]
-    sides = (in_truth > 0) * 1 + (by_models > 0) + (by_readers > 0)
+    sides = np.count_nonzero([in_truth, by_models, by_readers], axis=0)
     sure = np.logical_or.reduce(outputs) if outputs else sides > 1
     sure = sure | np.isin(cases.classes, stated)
     total = in_truth + by_models + by_readers

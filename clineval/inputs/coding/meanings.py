@@ -84,7 +84,7 @@ class Meanings:
         label = self._aliases.get(label_key(label), label)
         return self._rename.get(label_key(label), label)
 
-    def in_setting(self, labels: Sequence[str]) -> list[str]:
+    def in_option(self, labels: Sequence[str]) -> list[str]:
         """The labels of `classes`, a mix or the like, which may be written as before or as after `rename`."""
         targets = {label_key(label) for label in self._rename.values()}
         before = any(label_key(label) in self._rename.keys() - targets for label in labels)

@@ -62,7 +62,8 @@ def _number(text: str) -> float | None:
     if not (found := _NUMBER.fullmatch(digits)):
         return None
     # Moving the exponent, unlike dividing, makes 7% the very same number as 0.07.
-    return float(f"{found[1].replace(',', '.')}e{int(found[2] or 0) - 2 * (digits != plain)}")
+    exponent = int(found[2] or 0) - (2 if "%" in plain else 0)
+    return float(f"{found[1].replace(',', '.')}e{exponent}")
 
 
 @dataclass(frozen=True, eq=False)

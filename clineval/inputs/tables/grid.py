@@ -96,7 +96,8 @@ def _header_place(grid: Grid, wanted: Collection[str]) -> int:
         full = grid.filled[place] + (not cells[0] or grid.widths[place] < usual) >= usual
         heads_rows = place + 1 < len(grid.filled) and grid.filled[place + 1] > 0
         named = names_found(cells, wanted)
-        named *= bool(named > 1 or 2 * grid.filled[place] > usual)  # one name may be a caption
+        if named == 1 and 2 * grid.filled[place] <= usual:
+            named = 0  # one name may be a caption
         return named, bool(full and (heads_rows or grid.filled[place] >= usual)), bool(full)
 
     return max(places[filled >= least].tolist(), key=merit)

@@ -102,7 +102,7 @@ def _as_one(namesakes: list[Column]) -> Column:
             "file is one reader's, give the files' names, without the ending, as readers."
         )
     present = np.array([column.present for column in namesakes])
-    best = np.argmax(present * 1 + (codes >= 0), axis=0)
+    best = np.argmax(np.where(codes >= 0, 2, present), axis=0)
     return whole.take(np.where(present.any(axis=0), best * len(first) + np.arange(len(first)), -1))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from reportlab.pdfgen.canvas import Canvas
 
 from clineval.writers.page import TEXT_WIDTH
-from clineval.writers.typography import Line, by_font, line_ems, wrap
+from clineval.writers.typography import TextLine, by_font, line_ems, wrap
 
 LEADING = 1.25
 BLACK = "#000000"
@@ -14,7 +14,7 @@ BLACK = "#000000"
 
 @dataclass(frozen=True)
 class Text:
-    line: Line
+    line: TextLine
     size: float
     x: float = 0.0
     colour: str = BLACK
@@ -81,7 +81,7 @@ class Strip:
     reopening: Sequence["Strip"] = ()  # comes first where a page starts with this strip
 
 
-def text_strips(runs: Line, size: float, *, x: float = 0.0, colour: str = BLACK) -> list[Strip]:
+def text_strips(runs: TextLine, size: float, *, x: float = 0.0, colour: str = BLACK) -> list[Strip]:
     """Wrapped text, which leaves no single line at the foot or the head of a page."""
     lines = wrap(runs, (TEXT_WIDTH - x) / size)
     return [
@@ -90,7 +90,7 @@ def text_strips(runs: Line, size: float, *, x: float = 0.0, colour: str = BLACK)
     ]
 
 
-def right_aligned(line: Line, size: float, colour: str = BLACK, link: str | None = None) -> Text:
+def right_aligned(line: TextLine, size: float, colour: str = BLACK, link: str | None = None) -> Text:
     return Text(line, size, TEXT_WIDTH - line_ems(line) * size, colour, link)
 
 

@@ -67,7 +67,7 @@ def _starts(columns: Sequence[Fitted]) -> dict[int, float]:
 
 def _words(text: str, weight: Weight, x: float, width: float, size: float, *, centred: bool) -> list[Text]:
     lines = wrap([Run(text, weight)], width)
-    return [Text(line, size, size * (x + centred * (width - line_ems(line)) / 2)) for line in lines]
+    return [Text(line, size, size * (x + (width - line_ems(line)) / 2 if centred else x)) for line in lines]
 
 
 def _strips(stacks: Sequence[Stack], size: float) -> list[Strip]:

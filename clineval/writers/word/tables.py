@@ -41,7 +41,7 @@ def _caption(content: str) -> str:
 def _spacer(content: str, *, keep: bool = True) -> str:
     """A low paragraph, without which Word would join neighbouring tables."""
     spacing = '<w:spacing w:line="80" w:lineRule="exact"/>'
-    return paragraph("Normal", content, KEEP_WITH_NEXT * keep + spacing)
+    return paragraph("Normal", content, KEEP_WITH_NEXT + spacing if keep else spacing)
 
 
 def _rule(side: str, eighths: int) -> str:
@@ -49,7 +49,7 @@ def _rule(side: str, eighths: int) -> str:
 
 
 def _row(cells: Sequence[str], *, header: bool = False, may_split: bool = False) -> str:
-    properties = "<w:cantSplit/>" * (not may_split) + "<w:tblHeader/>" * header
+    properties = ("" if may_split else "<w:cantSplit/>") + ("<w:tblHeader/>" if header else "")
     return f"<w:tr><w:trPr>{properties}</w:trPr>{''.join(cells)}</w:tr>"
 
 
@@ -108,7 +108,7 @@ class _Grid:
             spans = [(span, span[0].column.spanner) for span in self.panel.spans()]
             rows.append(
                 [
-                    self._cell(span, runs(text, "bold"), KEEP_WITH_NEXT + ruled * bool(text), at_foot)
+                    self._cell(span, runs(text, "bold"), KEEP_WITH_NEXT + (ruled if text else ""), at_foot)
                     for span, text in spans
                 ]
             )
@@ -133,7 +133,8 @@ class _Grid:
                 continue
             long = any(len(str(cell)) > _UNBROKEN_ROW_CHARACTERS for cell in row)
             held = count <= _UNBROKEN_TABLE_ROWS or held_to_next(number, count)
-            keep = KEEP_WITH_NEXT * (held and not long and (number < count - 1 or bool(table.footnote)))
+            followed = number < count - 1 or bool(table.footnote)
+            keep = KEEP_WITH_NEXT if held and followed and not long else ""
             cells = [self._value(row[c.index], c, 0 if c.index else indent, keep) for c in self.panel.columns]
             rows.append(_row(cells, may_split=long))
         return "".join(rows) or _row([self._cell(self.panel.columns, "", "")])

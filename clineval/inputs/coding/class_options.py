@@ -16,13 +16,13 @@ from clineval.labels import find_label, label_key, quoted
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class ClassOptions:
     cases: Cases
     meanings: Meanings
     log: Log
 
     def _places(self, labels: Sequence[str]) -> list[int | None]:
-        return [find_label(label, self.cases.classes) for label in self.meanings.in_setting(labels)]
+        return [find_label(label, self.cases.classes) for label in self.meanings.in_option(labels)]
 
     def _names(self, flagged: Flags) -> str:
         return quoted(self.cases.classes[place] for place in np.flatnonzero(flagged))
