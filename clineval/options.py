@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from clineval.errors import InputError, did_you_mean
+from clineval.errors import InputError, Problem, did_you_mean
 
 Format = Literal["pdf", "docx", "xlsx", "figures", "text"]
 
@@ -277,7 +277,7 @@ def _claimed(value: Any) -> Any:
 
 def _conditions(where: Mapping[Any, Any]) -> list[str]:
     if empty := [column for column, values in where.items() if not _coerced(values, tuple[str, ...])]:
-        raise InputError(f'where must give "{empty[0]}" a value to keep, got none.')
+        raise InputError(f'where must give "{empty[0]}" a value to keep, got none.', option="where")
     return [
         f"{column}={'' if value is None else value}"
         for column, values in where.items()
@@ -285,7 +285,7 @@ def _conditions(where: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _problems(failure: ValidationError) -> list[str]:
+def _problems(failure: ValidationError) -> list[Problem]:
     """Pydantic's errors in plain words."""
     # A union adds the name of each type that it tried.
     errors = [
@@ -299,7 +299,9 @@ def _problems(failure: ValidationError) -> list[str]:
         )
         for error in failure.errors()
     ]
-    problems = [_unknown(path) for path, error in errors if error["type"] == "extra_forbidden"]
+    problems = [
+        Problem(_unknown(path), path[0]) for path, error in errors if error["type"] == "extra_forbidden"
+    ]
     wanted: dict[tuple[str, str], list[str]] = {}
     for path, error in errors:
         # Of the types of a union, the one that got furthest is the one that was meant.
@@ -308,7 +310,8 @@ def _problems(failure: ValidationError) -> list[str]:
             got = f'"{error["input"]}"' if isinstance(error["input"], str) else repr(error["input"])
             wanted.setdefault((".".join(path), shorten(got, 80)), []).append(_wanted(error))
     return problems + [
-        f"{name} must {' or '.join(dict.fromkeys(ways))}, got {got}." for (name, got), ways in wanted.items()
+        Problem(f"{name} must {' or '.join(dict.fromkeys(ways))}, got {got}.", name.partition(".")[0])
+        for (name, got), ways in wanted.items()
     ]
 
 
@@ -351,8 +354,11 @@ def validated(raw: Mapping[str, Any]) -> Options:
     except ValidationError as failure:
         raise InputError(*_problems(failure)) from None
     if clashes := [
-        f"{name} cannot be used together with {other}. "
-        + _INSTEAD.get((name, other), "Leave one of them out.")
+        Problem(
+            f"{name} cannot be used together with {other}. "
+            + _INSTEAD.get((name, other), "Leave one of them out."),
+            name,
+        )
         for name, others in NOT_TOGETHER.items()
         for other in others
         if getattr(options, name) and getattr(options, other)

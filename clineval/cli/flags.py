@@ -102,7 +102,8 @@ def _pair(name: str, text: str, numeric: bool = False) -> tuple[str, str]:
     signs = list(re.finditer(r"(?<=.)=", text) if numeric else _FIRST_SIGN.finditer(text))
     if not signs:
         raise InputError(
-            f'--{name.replace("_", "-")} must be {_METAVARS.get(name, "KEY=VALUE")}, got "{text}".'
+            f'--{name.replace("_", "-")} must be {_METAVARS.get(name, "KEY=VALUE")}, got "{text}".',
+            option=name,
         )
     sign = signs[-1 if numeric else 0]
     return text[: sign.start()].replace("\\=", "=").strip(), text[sign.end() :].replace("\\=", "=").strip()
@@ -127,7 +128,8 @@ def _from_pairs(name: str, texts: Sequence[str], kinds: Mapping[Any, Any]) -> An
 def _only(name: str, key: str, values: Sequence[str]) -> str:
     if len(set(values)) > 1:
         raise InputError(
-            f'--{name.replace("_", "-")} gives "{key}" both "{values[0]}" and "{values[-1]}". Keep one.'
+            f'--{name.replace("_", "-")} gives "{key}" both "{values[0]}" and "{values[-1]}". Keep one.',
+            option=name,
         )
     return values[0]
 

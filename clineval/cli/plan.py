@@ -22,9 +22,9 @@ def _by_name(flag: str, key: str, texts: Sequence[str]) -> dict[str, str]:
         name, _, number = (part.strip() for part in text.rpartition("="))
         if not name:
             alone = "" if flag == "mix" else ", or be given once with one value for all"
-            raise InputError(f'--{flag} must be {key}=NUMBER each time{alone}; got "{text}".')
+            raise InputError(f'--{flag} must be {key}=NUMBER each time{alone}; got "{text}".', option=flag)
         if name in values:
-            raise InputError(f'--{flag} names "{name}" twice. Keep one.')
+            raise InputError(f'--{flag} names "{name}" twice. Keep one.', option=flag)
         values[name] = number
     return values
 

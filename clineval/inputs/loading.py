@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import case_columns, model_columns, private_columns
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.limits import MAX_ROWS
-from clineval.inputs.log import Log
+from clineval.inputs.log import Log, about
 from clineval.inputs.study import FlowStep, Source, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.arrays import ArrayColumns
@@ -48,9 +48,10 @@ def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
         except InputError as error:
             if not looks_like_a_matrix(rows):
                 raise
-            raise InputError(_MATRIX_HINT, *error.problems) from None
+            raise InputError(Problem(_MATRIX_HINT, "matrix"), *error.problems) from None
     else:
-        rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
+        with about("matrix"):
+            rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
         log.flow.append(FlowStep("Cells", len(rows), "rows"))
         study = _study(rows, options.model_copy(update={"count": "count"}), given.get("costs"), log)
         flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
@@ -69,17 +70,21 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
     if options.matrix is not None and not isinstance(source, str | PathLike):
         source = _matrix_frame(source, options)
     reader = _Reader(options, [source, *(each for _, each in others)], log)
-    first = None if source is None else reader.read(source, "table")
+    with about("table"):
+        first = None if source is None else reader.read(source, "table")
     table = arrays.added_to(None if first is None else first.table)
     if first is None or table is not first.table:
         log.sources.append(Source("arrays", content_hash(table)))
     if not 0 < len(table) <= MAX_ROWS:
-        raise InputError(f"The table must have from 1 to {MAX_ROWS:,} rows, got {len(table):,}.")
+        raise InputError(
+            f"The table must have from 1 to {MAX_ROWS:,} rows, got {len(table):,}.", option="table"
+        )
     if not others:
         return table, options
-    named = [
-        reader.read(each, f"joined table {number}", name) for number, (name, each) in enumerate(others, 1)
-    ]
+    with about("join"):
+        named = [
+            reader.read(each, f"joined table {number}", name) for number, (name, each) in enumerate(others, 1)
+        ]
     return joined(
         Named(table, "", "the arrays") if first is None else first._replace(table=table), named, options, log
     )
@@ -98,7 +103,8 @@ def _matrix_frame(source: Any, options: Options) -> pd.DataFrame:
     size = len(options.classes)
     if np.asarray(source, dtype=object).shape != (size, size):
         raise InputError(
-            "A confusion matrix given as an array must be square, with classes naming its rows in order."
+            "A confusion matrix given as an array must be square, with classes naming its rows in order.",
+            option="classes",
         )
     return pd.DataFrame(source, index=list(options.classes), columns=list(options.classes))
 
@@ -131,7 +137,9 @@ class _Reader:
                 Path(each) for each in sources if isinstance(each, str | PathLike) and is_workbook(Path(each))
             ]
             if not books:
-                raise InputError(f'sheet is "{options.sheet}", but none of the tables is a workbook.')
+                raise InputError(
+                    f'sheet is "{options.sheet}", but none of the tables is a workbook.', option="sheet"
+                )
             fitting = [
                 book
                 for book in books
@@ -176,25 +184,27 @@ def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:
     layout = arranged(table, options, log)
     cases, identities, meanings = coded_cases(layout, private, options, log)
     if options.lead is not None:
-        lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
+        with about("lead"):
+            lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
         cases = replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
     cohort = None if options.cohort is None else table.column(options.cohort).name
     class_options = ClassOptions(cases, meanings, log)
     found: dict[str, Any] = {}
-    with log.collecting():
+    with log.collecting("families"):
         if options.families:
             found["families"] = class_options.families(options.families)
-    with log.collecting():
+    with log.collecting("target_mix"):
         if options.target_mix:
             found["target_mix"] = class_options.target_mix(options.target_mix, cohort)
-    with log.collecting():
+    with log.collecting("training_mix"):
         if options.training_mix:
             headers = [label for rater in layout.raters for label, _ in rater.scores]
             found["training_mix"] = class_options.training_mix(options.training_mix, headers)
     log.stop_on_problems()
-    if (costs := _costs_table(costs_frame, options, log)) is not None:
-        found["costs"] = class_options.costs(costs)
-    log.stop_on_problems()
+    with about("costs"):
+        if (costs := _costs_table(costs_frame, options, log)) is not None:
+            found["costs"] = class_options.costs(costs)
+        log.stop_on_problems()
     by = tuple(dict.fromkeys(table.column(name).name for name in options.by))
     return Study(
         cases,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from clineval.errors import InputError, Problem
 from clineval.inputs.cases import LONE_MODEL, Flags
 from clineval.inputs.study import FlowStep, Note, Source
 from clineval.labels import counted, listed
+
+
+@contextmanager
+def about(option: str | None) -> Iterator[None]:
+    """A problem raised within belongs to this option, unless it names another."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(replace(each, option=each.option or option) for each in error.problems)) from None
 
 
 @dataclass
@@ -20,7 +29,7 @@ class Log:
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
     public_where: set[str] = field(default_factory=set)
-    problems: list[Problem | str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def note(self, text: str, advice: str = "") -> None:
@@ -48,13 +57,14 @@ class Log:
             self.flow.append(FlowStep(reason, remaining, before.unit, before.remaining - remaining))
 
     @contextmanager
-    def collecting(self) -> Iterator[None]:
+    def collecting(self, option: str | None = None) -> Iterator[None]:
         """Go on after a problem, so that the user gets all of them in one list."""
         try:
-            yield
+            with about(option):
+                yield
         except InputError as error:
             self.problems.extend(error.problems)
 
     def stop_on_problems(self) -> None:
         if self.problems:
-            raise InputError(*dict.fromkeys(self.problems))
+            raise InputError(*{problem.message: problem for problem in self.problems}.values())

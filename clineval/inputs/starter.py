@@ -30,7 +30,8 @@ def write_study_file(table: str | Path, destination: str | Path, **given: Any) -
     table, destination = Path(table), Path(destination)
     if is_study_file(table) or not is_study_file(destination):
         raise InputError(
-            f"A study file is made from a table, and its name ends in .toml, got {table} and {destination}."
+            f"A study file is made from a table, and its name ends in .toml, got {table} and {destination}.",
+            option="table" if is_study_file(table) else "output",
         )
     rows, options = gathered(table, given, Log())
     guess = Guess(rows, options)
@@ -88,9 +89,11 @@ def _create(path: Path, text: str) -> None:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise InputError(f"{path} exists already, and was left as it is. Choose another name.") from None
+        raise InputError(
+            f"{path} exists already, and was left as it is. Choose another name.", option="output"
+        ) from None
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+        raise InputError(f"{path} cannot be written: {error.strerror}.", option="output") from None
 
 
 def _settled(option: str, chosen: dict[str, Any]) -> bool:

@@ -53,22 +53,27 @@ def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
     if isinstance(answers, dict) and (strays := [key for key in answers if key in Options.model_fields]):
         raise InputError(
             f"In {path.name}, {listed(strays)} stands under [checklist], where every line is read as an "
-            "answer. It is an option: move it above [checklist]."
+            "answer. It is an option: move it above [checklist].",
+            option=strays[0],
         )
     if isinstance(claims := raw.get("claims"), dict):
         raw["claims"] = {key: str(each) if isinstance(each, float) else each for key, each in claims.items()}
     version = raw.pop("format", FORMAT)
     if type(version) is not int or version < 1:
         raise InputError(
-            f"format must be {FORMAT}, got {version!r}. For what is written, the option is formats."
+            f"format must be {FORMAT}, got {version!r}. For what is written, the option is formats.",
+            option="format",
         )
     if version > FORMAT:
         raise InputError(
-            f"{path.name} has format {version}, and this clineval reads format {FORMAT}. Upgrade clineval."
+            f"{path.name} has format {version}, and this clineval reads format {FORMAT}. Upgrade clineval.",
+            option="format",
         )
     table = raw.pop("table", None)
     if not isinstance(table, str):
-        raise InputError(f'{path.name} must name its table above any [section], as in table = "cases.csv".')
+        raise InputError(
+            f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
+        )
 
     def beside(value: Any) -> Any:
         # An address stays as it is, so that it can be refused as one.

@@ -52,13 +52,19 @@ def read_features(
     barred = _with_a_job(table, checked)
     names = [table.column(name, "feature").name for name in chosen]
     if clash := [name for name in names if name in barred]:
-        raise InputError(f"The diagnosis and the identifiers cannot be features: {listed(clash)}.")
+        raise InputError(
+            f"The diagnosis and the identifiers cannot be features: {listed(clash)}.",
+            option="feature",
+            column=clash[0],
+        )
     left_out = barred | {table.column(name, "ignore").name for name in ignored}
     columns = [table.column(name) for name in names or table.names if name not in left_out]
     identifiers = [] if chosen else [column.name for column in columns if _looks_like_identifier(column)]
     features = pd.DataFrame({each.name: _values(each) for each in columns if each.name not in identifiers})
     if features.empty:
-        raise InputError("No column is left to serve as a feature. Name the features with --feature.")
+        raise InputError(
+            "No column is left to serve as a feature. Name the features with --feature.", option="feature"
+        )
     return features, list(_account(features, identifiers))
 
 

@@ -27,9 +27,11 @@ class Protocol:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.folds, Integral) and self.folds >= 2):
-            raise InputError(f"folds must be a whole number of at least 2, got {self.folds}.")
+            raise InputError(f"folds must be a whole number of at least 2, got {self.folds}.", option="folds")
         if not 0 < self.beta < 1:
-            raise InputError(f"beta must be above 0 and under 1, such as 0.999, got {self.beta}.")
+            raise InputError(
+                f"beta must be above 0 and under 1, such as 0.999, got {self.beta}.", option="beta"
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,10 @@ def _split(cases: Cases, protocol: Protocol) -> list[tuple[Ints, Ints]]:
     truth, folds = cases.truth, protocol.folds
     most = max(len(np.unique(cases.patient[truth == code])) for code in np.flatnonzero(cases.class_sizes))
     if folds > most:
-        raise InputError(f"folds must be no more than the {most} patients of the largest class, got {folds}.")
+        raise InputError(
+            f"folds must be no more than the {most} patients of the largest class, got {folds}.",
+            option="folds",
+        )
     with warnings.catch_warnings():
         # Rare classes are expected here, and a class that a training fold lacks is reported.
         warnings.filterwarnings("ignore", "The least populated class")
@@ -74,7 +79,8 @@ def cross_validate(learner: Learner, features: Any, cases: Cases, protocol: Prot
         if len(learned) < 2:
             raise InputError(
                 f'A training fold holds only "{names[0]}". Cross-validation needs two classes with at least '
-                "two patients each."
+                "two patients each.",
+                option="truth",
             )
         outcome.unlearned |= set(np.setdiff1d(np.flatnonzero(cases.class_sizes), learned).tolist())
         with _fitting(learner, outcome.warned):
@@ -106,7 +112,9 @@ def _fitting(learner: Learner, warned: set[str]) -> Iterator[None]:
         try:
             yield
         except ValueError as error:
-            raise InputError(f"{learner.name} cannot be fitted to these data: {error}") from error
+            raise InputError(
+                f"{learner.name} cannot be fitted to these data: {error}", option="estimator"
+            ) from error
     warned.update(each.category.__name__ for each in caught)
 
 

@@ -47,7 +47,8 @@ def _steps(estimator: Any) -> list[Any]:
 def as_learner(estimator: Any, seed: int) -> Learner:
     if isinstance(estimator, type) or not hasattr(estimator, "get_params") or not is_classifier(estimator):
         raise InputError(
-            f"estimator must be a scikit-learn classifier, such as LogisticRegression(), got {estimator!r}."
+            f"estimator must be a scikit-learn classifier, such as LogisticRegression(), got {estimator!r}.",
+            option="estimator",
         )
     estimator = clone(estimator)
     unseeded = [key for key, value in parameters_called("random_state", estimator).items() if value is None]
@@ -57,6 +58,7 @@ def as_learner(estimator: Any, seed: int) -> Learner:
     if samplers := [type(step).__name__ for step in preprocessing if hasattr(step, "fit_resample")]:
         raise InputError(
             f"The pipeline already resamples, with {samplers[0]}, so it has no uncorrected form. "
-            "Take that step out: each method adds its own."
+            "Take that step out: each method adds its own.",
+            option="estimator",
         )
     return Learner(tuple(preprocessing), classifier, had_class_weight=bool(weighted))

@@ -1,11 +1,12 @@
 """From the columns of a study to its integer-coded cases."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor
 from clineval.inputs.coding import classes as class_set
 from clineval.inputs.coding.factors import to_factor
@@ -17,7 +18,7 @@ from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import MAX_PROBABILITIES
 from clineval.inputs.log import Log
 from clineval.inputs.study import FlowStep, Identities
-from clineval.inputs.tables.column import Labels
+from clineval.inputs.tables.column import Labels, problem_in
 from clineval.labels import label_key
 from clineval.options import Options
 
@@ -31,9 +32,7 @@ def coded_cases(
     if layout.truth is not None:
         with log.collecting():
             truth = class_labels(layout.truth)[0]
-    meanings = Meanings(
-        options, truth.texts, ([label for label, _ in rater.scores] for rater in layout.raters), log
-    )
+    meanings = Meanings(options, truth.texts, layout.raters, log)
     truth = meanings.of_truth(truth)
     stated = meanings.in_option(
         options.classes or (layout.truth.categories if options.ordered and layout.truth else ())
@@ -51,7 +50,8 @@ def coded_cases(
         stated, truth, headers, [found for each in reads for found in each.choices], log
     )
     readers = {rater.name: rater.private_name for rater in layout.raters if rater.role != "model"}
-    class_set.refuse_readers_names(names, stated, readers.values())
+    locate = partial(_problem_with_labels, layout, meanings, options)
+    class_set.refuse_readers_names(names, stated, readers.values(), locate)
     if size * len(names) * sum(each.scores is not None for each in reads) > MAX_PROBABILITIES:
         raise InputError(f"Cases times classes times models must be at most {MAX_PROBABILITIES:,}.")
     # Coded by key, so that two spellings of one diagnosis are not two diagnoses of a patient.
@@ -67,7 +67,7 @@ def coded_cases(
         unit = "patients" if len(origin) == len(np.unique(patient)) else "cases"
         log.flow.append(FlowStep("Cases combined into one for each patient", len(origin), unit))
     sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
-    classes = class_set.display_order(names, stated, sizes, options.ordered, log)
+    classes = class_set.display_order(names, stated, sizes, options.ordered, locate, log)
     diagnoses = scored.recode([classes.index(names[key]) for key in scored.texts])
     builder = RaterBuilder(classes, diagnoses, meanings, groups, options.min_confidence, log)
     cases = Cases(
@@ -92,8 +92,7 @@ def coded_cases(
 def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
     """Leave out the cases that no model was given and that every reader left blank."""
     had = np.zeros(len(layout.rows), dtype=bool)
-    headers = ([label for label, _ in rater.scores] for rater in layout.raters)
-    meanings = Meanings(options, (), headers, Log())  # its notes are made later, of the cases that stay
+    meanings = Meanings(options, (), layout.raters, Log())  # its notes are made later, of the cases that stay
     for rater in layout.raters:
         if rater.role == "model":
             had |= rater.given
@@ -123,9 +122,7 @@ def _all_reads(
             # A reader of a handful of cases may well have used none of the reference's labels.
             telling = rater.role == "model" or calls.counts().sum() >= min(10, len(layout.rows))
             headers = [meanings.renamed(label) for label, _ in rater.scores]
-            class_set.check_common_labels(
-                truth.texts, calls.texts if telling else [], headers, stated, rater.private_name
-            )
+            class_set.check_common_labels(truth.texts, calls.texts if telling else [], headers, stated, rater)
     return found
 
 
@@ -142,9 +139,10 @@ def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) 
         blank = rater.given & (choices[0].codes < 0) & (typed[0].codes < 0)
         log.tally("A blank call is no call, and counts as not correct", rater.name, blank, warning=True)
     if choices and (choices[0].codes == NOT_GIVEN).all():
-        raise InputError(
+        message = (
             f'The reader "{rater.private_name}" has no call among these cases. Leave them out of readers.'
         )
+        raise InputError(message, option=rater.option, column=rater.choices[0].name)
     return Reads(rater, choices, scores)
 
 
@@ -161,28 +159,40 @@ def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Opt
     if log.problems:
         return
     if layout.truth is not None and not truth.texts:
-        log.problems.append(f'No case has a reference diagnosis in column "{layout.truth.name}".')
+        log.problems.append(
+            layout.truth.problem(f'No case has a reference diagnosis in column "{layout.truth.name}".')
+        )
     if layout.truth is None and len(reads) < 2:
-        log.problems.append(
-            "Without a truth column only agreement can be measured, and that needs two raters or more."
-        )
+        message = "Without a truth column only agreement can be measured, and that needs two raters or more."
+        log.problems.append(Problem(message, "truth"))
     if options.unit == "patient" and layout.patient is None:
-        log.problems.append(
-            'With unit "patient", name the column that identifies the person, with the patient option.'
-        )
+        message = 'With unit "patient", name the column that identifies the person, with the patient option.'
+        log.problems.append(Problem(message, "patient"))
     if not any(each.scores for each in reads):
         asked = {"min_confidence": options.min_confidence is not None, "scale": options.scale == "logit"}
         if needy := [option for option, yes in asked.items() if yes]:
-            log.problems.append(
+            message = (
                 f"{' and '.join(needy)} needs a model's probabilities. "
                 "Name them with the probabilities option."
             )
+            log.problems.append(Problem(message, needy[0]))
+
+
+def _problem_with_labels(
+    layout: Layout, meanings: Meanings, options: Options, message: str, labels: Sequence[str]
+) -> Problem:
+    keys = set(map(label_key, labels))
+    cells = (
+        (column, found.among([label_key(meanings.renamed(text)) in keys for text in found.texts]))
+        for column in layout.label_columns
+        for found in class_labels(column, None if column is layout.truth else _separator(options))
+    )
+    return problem_in(message, cells)
 
 
 def _labels_in_file(layout: Layout, options: Options) -> Iterator[str]:
-    columns = [layout.truth, *(column for rater in layout.raters for column in rater.choices)]
     separator = _separator(options)
-    for column in {column.name: column for column in columns if column is not None}.values():
+    for column in {column.name: column for column in layout.label_columns}.values():
         for text in column.unfiltered().labels().texts:
             yield from text.split(separator) if separator else [text]
     yield from (label for rater in layout.raters for label, _ in rater.scores)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from clineval.errors import InputError, did_you_mean
+from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats
 from clineval.inputs.coding.meanings import NO_CALL_KEYS, Meanings
 from clineval.inputs.log import Log
@@ -146,22 +147,26 @@ class ClassOptions:
             if truth is None or call is None:
                 continue
             cell = f'calling "{matrix.down[row]}" "{matrix.across[column]}"'
+            where: dict[str, Any] = {"column": matrix.across[column], "rows": [table.rows[row]]}
             if not np.isfinite(cost):
                 raise InputError(
                     f"The matrix of costs has no number for {cell} (row {table.rows[row]}). "
-                    "Write 0 if it is free."
+                    "Write 0 if it is free.",
+                    **where,
                 )
             if not np.isnan(costs[truth, call]) and costs[truth, call] != cost:
                 raise InputError(
                     f"The cost of {cell} is {cost:g}, but {costs[truth, call]:g} for a class that rename "
-                    "merges with it. Give the merged class one row and one column."
+                    "merges with it. Give the merged class one row and one column.",
+                    **where,
                 )
             costs[truth, call] = cost
         for side, places in (("row", down), ("column", across)):
             if (lacking := ~np.isin(np.arange(size), [place for place in places if place is not None])).any():
-                self.log.problems.append(
+                message = (
                     f"The matrix of costs has no {side} for {self._names(lacking)}. Every class needs one."
                 )
+                self.log.problems.append(Problem(message))
         if unused := [
             label
             for label, place in zip(matrix.down + matrix.across, down + across, strict=True)

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Cases, Ints
+from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Labels
@@ -22,6 +24,9 @@ from clineval.labels import (
     tidy,
     usual_spelling,
 )
+
+# From a message and some labels to a problem with the cells that hold them.
+Locator = Callable[[str, Sequence[str]], Problem]
 
 _PLACEHOLDERS = frozenset(
     {"-", "--", ".", "?", "null", "n.a.", "#value!", "#ref!", "#div/0!", "#name?", "#num!"}
@@ -56,24 +61,33 @@ def spellings(
     return names
 
 
-def refuse_readers_names(names: Mapping[str, str], stated: Sequence[str], readers: Iterable[str]) -> None:
+def refuse_readers_names(
+    names: Mapping[str, str], stated: Sequence[str], readers: Iterable[str], locate: Locator
+) -> None:
     """Classes are published. A number or a single letter names nobody, and may well be a grade too."""
     keys = set(map(label_key, readers)) - set(map(label_key, stated))
     if found := [name for key, name in names.items() if key in keys and len(key) > 1 and not key.isdigit()]:
-        raise InputError(
+        message = (
             f"{quoted(found)} is a reader's name, but also stands among the diagnoses or calls, so it would "
             "be published as a class. Remove that cell or row; or, if it is a class, list it in classes."
         )
+        raise InputError(locate(message, found))
 
 
 def display_order(
-    names: Mapping[str, str], stated: Sequence[str], sizes: Mapping[str, int], ordered: bool, log: Log
+    names: Mapping[str, str],
+    stated: Sequence[str],
+    sizes: Mapping[str, int],
+    ordered: bool,
+    locate: Locator,
+    log: Log,
 ) -> tuple[str, ...]:
     """The stated classes, then the rest from the commonest down. `sizes` are by key."""
     if ordered and not stated:
         raise InputError(
             "ordered needs the order of the grades. List them from lowest to highest with the classes "
-            f"option: they are {quoted(sorted(names.values(), key=natural_order), 12)}."
+            f"option: they are {quoted(sorted(names.values(), key=natural_order), 12)}.",
+            option="classes",
         )
     first = dict.fromkeys(map(label_key, stated))
     keys = sorted(
@@ -81,9 +95,10 @@ def display_order(
     )
     rest = [names[key] for key in keys]
     if ordered and rest:
-        raise InputError(
+        message = (
             f"classes gives no place among the grades to {quoted(rest)}. Add, rename or list it in abstain."
         )
+        raise InputError(replace(locate(message, rest), option="classes"))
     if stated and rest:
         log.warn(
             f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order."
@@ -97,7 +112,11 @@ def coded(found: Labels, classes: Sequence[str]) -> Ints:
 
 
 def check_common_labels(
-    truth: Sequence[str], calls: Sequence[str], headers: Sequence[str], stated: Sequence[str], rater: str
+    truth: Sequence[str],
+    calls: Sequence[str],
+    headers: Sequence[str],
+    stated: Sequence[str],
+    rater: RaterColumns,
 ) -> None:
     """Numbers on one side and names on the other would pass for a model that is always wrong."""
     truth_keys, call_keys, header_keys, stated_keys = (
@@ -111,15 +130,17 @@ def check_common_labels(
             else "Match them with rename, as in 0=Lung."
         )
         raise InputError(
-            f'The probability columns of "{rater}" are for {quoted(headers, 5)}, and the truth holds '
-            f"{quoted(sorted(truth), 5)}: they have no label in common. {remedy}"
+            f'The probability columns of "{rater.private_name}" are for {quoted(headers, 5)}, and the truth '
+            f"holds {quoted(sorted(truth), 5)}: they have no label in common. {remedy}",
+            option=rater.scores[0][1].option,
         )
     if truth and calls and not call_keys & (known | header_keys):
-        raise InputError(
-            f'The calls of "{rater}" hold {quoted(sorted(calls), 5)}, '
+        message = (
+            f'The calls of "{rater.private_name}" hold {quoted(sorted(calls), 5)}, '
             f"and the truth holds {quoted(sorted(truth), 5)}: "
             "they have no label in common. Check the columns, or match the labels with rename, as in 0=Lung."
         )
+        raise InputError(rater.choices[0].problem(message))
 
 
 def _resembled(label: str, others: Iterable[str]) -> str | None:

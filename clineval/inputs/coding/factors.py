@@ -27,23 +27,24 @@ def _is_measurement(column: Column, found: Labels, n_people: int) -> bool:
 
 def to_factor(column: Column, option: str, private: Collection[str], n_people: int, log: Log) -> Factor:
     found = column.distinct()
-    opening = f'Column "{column.name}" cannot be used for {option}:'
+
+    def refusal(reason: str) -> InputError:
+        return InputError(column.problem(f'Column "{column.name}" cannot be used for {option}: {reason}'))
+
     if column.name in private or named_as_identifier(column):
-        raise InputError(
-            f"{opening} it identifies cases, patients or readers, and its values would be published."
-        )
+        raise refusal("it identifies cases, patients or readers, and its values would be published.")
     if has_dates(found):
-        raise InputError(
-            f"{opening} it holds dates, which would be published. Add a column of years or periods."
-        )
+        raise refusal("it holds dates, which would be published. Add a column of years or periods.")
     if option == "characteristics" and _is_measurement(column, found, n_people):
         numbers = column.amounts()
-        if np.isinf(numbers).any():
-            raise InputError(f"Column {column.locate(np.isinf(numbers))} must hold finite numbers.")
+        if (infinite := np.isinf(numbers)).any():
+            raise InputError(
+                column.problem(f"Column {column.locate(infinite)} must hold finite numbers.", infinite)
+            )
         return with_missing(["recorded"], np.where(np.isnan(numbers), -1, 0), numbers)
     if too_fine(found, n_people):
-        raise InputError(
-            f"{opening} it has {len(found.texts):,} different values for {counted(n_people, 'patient')}, so "
+        raise refusal(
+            f"it has {len(found.texts):,} different values for {counted(n_people, 'patient')}, so "
             f"they could identify someone. Group them into a few (at most {MAX_LEVELS}). A measurement such "
             "as age can go in characteristics, if every cell is a number or blank."
         )

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from clineval.errors import Problem
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
 from clineval.inputs.layout.columns import RaterColumns
+from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Labels
 from clineval.labels import MISSING, counted, fitting_labels, label_key, listed, quoted, tidy
@@ -33,7 +35,7 @@ class Meanings:
     """Applies `rename`, `unknown` and `abstain`, and counts what they did."""
 
     def __init__(
-        self, options: Options, truth: Sequence[str], headers: Iterable[Sequence[str]], log: Log
+        self, options: Options, truth: Sequence[str], raters: Iterable[RaterColumns], log: Log
     ) -> None:
         self._log = log
         self._options = options
@@ -51,34 +53,36 @@ class Meanings:
         known = list(
             {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}.values()
         )
-        for labels in headers:
+        for rater in raters:
+            labels = [label for label, _ in rater.scores]
             self._named.update(map(label_key, labels))
             self._quotable.update(map(label_key, labels))
-            self._match_headers(labels, known)
+            self._match_headers(rater.scores, known)
 
-    def _match_headers(self, headers: Sequence[str], known: list[str]) -> None:
+    def _match_headers(self, scores: ScoreColumns, known: list[str]) -> None:
         """R writes the header Colon/Rectum as Colon.Rectum."""
+        headers = [header for header, _ in scores]
         own, known_keys = {label_key(header) for header in headers}, {label_key(label) for label in known}
         free = [label for label in known if label_key(label) not in own]
-        for header in headers:
+        for header, column in scores:
             fitting = (
                 []
                 if label_key(header) in known_keys
                 else [free[place] for place in fitting_labels(header, free)]
             )
             if len(fitting) > 1:
-                self._log.problems.append(
+                message = (
                     f'The probability column for "{header}" could be {quoted(fitting)}. '
                     "Say which with probabilities, as CLASS=COLUMN for each class."
                 )
+                self._log.problems.append(column.problem(message))
             elif fitting:
                 self._aliases[label_key(header)] = fitting[0]
         keys = [label_key(self._aliases.get(label_key(header), header)) for header in headers]
         if len(set(keys)) < len(keys):
             twins = [header for header, key in zip(headers, keys, strict=True) if keys.count(key) > 1]
-            self._log.problems.append(
-                f"The probability columns for {quoted(twins)} name the same class. Keep one."
-            )
+            message = f"The probability columns for {quoted(twins)} name the same class. Keep one."
+            self._log.problems.append(Problem(message, scores[0][1].option))
 
     def renamed(self, label: str) -> str:
         label = self._aliases.get(label_key(label), label)

@@ -32,10 +32,11 @@ def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
     most = max(choices, key=lambda each: len(each.texts)).texts
     # Spellings merge later, so leave them room.
     if len(most) > 4 * MAX_CLASSES:
-        raise InputError(
+        message = (
             f'Column "{column.name}" has {len(most):,} different labels, such as {quoted(most[:3])}, and '
             f"the limit is {MAX_CLASSES} classes. Is it an identifier or a score?"
         )
+        raise InputError(column.problem(message))
     return choices
 
 
@@ -109,11 +110,12 @@ class RaterBuilder:
             labels = (self.classes[classes[0]], self.classes[other])
             return _Outputs(labels, values, np.append(classes, other), np.append(calls, other), True)
         if stated is None:
-            raise InputError(
+            message = (
                 f'One probability column is enough only for two classes, and "{who.private_name}" has one '
                 f"for {quoted(self.classes)}. Give a column for each class, or the calls as predicted, or "
                 "list the two classes in classes and merge the rest with rename."
             )
+            raise InputError(who.scores[0][1].problem(message))
         self.log.warn(
             f'Only "{self.classes[classes[0]]}" has a probability, which is read as a one-vs-rest score.'
         )

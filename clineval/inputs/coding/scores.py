@@ -8,7 +8,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.column import Column, problem_in
 from clineval.labels import label_key
 
 _FLOAT_ERROR = 1e-6
@@ -37,7 +37,8 @@ def read_scores(rater: RaterColumns, logit: bool, log: Log) -> Scores | None:
     if not used.any():
         if not rater.choices:
             raise InputError(
-                f'The probability columns of "{rater.private_name}" are blank, and it has no calls.'
+                f'The probability columns of "{rater.private_name}" are blank, and it has no calls.',
+                option=ordered[0][1].option,
             )
         log.tally("No probabilities, so only the calls are scored", rater.name, rater.given)
         return None
@@ -85,7 +86,8 @@ def _refuse(flagged: Flags, columns: list[Column], complaint: str) -> None:
     if len(places):
         where = ", ".join(columns[place].locate(flagged[:, place]) for place in places[:3])
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""
-        raise InputError(f"{'Column' if len(places) == 1 else 'Columns'} {where}{more}: {complaint}")
+        message = f"{'Column' if len(places) == 1 else 'Columns'} {where}{more}: {complaint}"
+        raise InputError(problem_in(message, ((columns[place], flagged[:, place]) for place in places)))
 
 
 def _complete_rows(values: Floats, columns: list[Column]) -> Flags:

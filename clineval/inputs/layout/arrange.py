@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clineval.errors import InputError, did_you_mean
+from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.roles import (
@@ -49,19 +49,21 @@ def _wide(table: Table, layout: Layout, models: list[RaterColumns], options: Opt
     for rater in named:
         with log.collecting():
             if rater.role != "model":
-                rater = replace(rater, choices=(table.column(rater.private_name, "readers"),))
+                rater = replace(rater, choices=(table.column(rater.private_name, rater.option, "readers"),))
             raters.append(with_later_choices(rater, table, options))
     if not log.problems:
         with log.collecting():
             check_raters(raters, options)
     if layout.case is None:
         _warn_if_stacked(table, layout, log)
-    elif repeats := repeated(layout.case, layout.case.distinct()):
-        log.problems.append(
-            f"{repeats}, but each case must have one row. Remove the duplicates; or, if the rows are slides "
-            "of one person, give the column as patient; or, if they are calls by different raters, name "
-            "their column with the rater option."
-        )
+    elif repeats := repeated(
+        layout.case,
+        layout.case.distinct(),
+        ", but each case must have one row. Remove the duplicates; or, if the rows are slides "
+        "of one person, give the column as patient; or, if they are calls by different raters, name "
+        "their column with the rater option.",
+    ):
+        log.problems.append(repeats)
     return replace(layout, raters=tuple(raters))
 
 
@@ -87,9 +89,8 @@ def _long(table: Table, layout: Layout, shared: list[RaterColumns], options: Opt
         column = table.column(str(options.rater), "rater")
     key = layout.case if layout.case is not None else layout.patient
     if key is None and options.case is None:
-        log.problems.append(
-            "With rater, name the column that says which rows are the same case, with the case option."
-        )
+        message = "With rater, name the column that says which rows are the same case, with the case option."
+        log.problems.append(Problem(message, "case"))
     log.stop_on_problems()
     assert key is not None
     log.columns_used["rater"] = column.name
@@ -97,13 +98,15 @@ def _long(table: Table, layout: Layout, shared: list[RaterColumns], options: Opt
     who, cases = column.distinct(), key.distinct()
     for each, found in ((column, who), (key, cases)):
         if (blank := (found.codes < 0) & column.present).any():
-            log.problems.append(
+            message = (
                 f"Column {each.locate(blank)} is blank. With rater, each row needs its rater and its case."
             )
+            log.problems.append(each.problem(message, blank))
     if len(who.texts) > MAX_RATERS:
-        raise InputError(
+        message = (
             f'Column "{column.name}" has {len(who.texts):,} different raters, and the limit is {MAX_RATERS}.'
         )
+        raise InputError(column.problem(message))
     log.stop_on_problems()
     case_of = _numbered_by_first_row(cases.codes)
     first_rows = np.unique(case_of, return_index=True)[1]
@@ -114,12 +117,14 @@ def _long(table: Table, layout: Layout, shared: list[RaterColumns], options: Opt
     raters = []
     for rater, place in _long_raters(who, table, options, log):
         if place is None:
-            raters.append(replace(rater, choices=(table.column(rater.private_name),)).mapped(of_case))
+            raters.append(replace(rater, choices=(of_case(table.column(rater.private_name, rater.option)),)))
             continue
         with log.collecting():
             rows = _rows_by_case(who.codes == place, case_of, key, cases, rater.private_name)
             if rater.role != "model" and not shared[0].choices:
-                raise InputError("Readers give calls: name their column with the predicted option.")
+                raise InputError(
+                    "Readers give calls: name their column with the predicted option.", option="predicted"
+                )
             rater = replace(
                 rater, choices=shared[0].choices, scores=shared[0].scores if rater.role == "model" else []
             )
@@ -145,10 +150,11 @@ def _long_raters(
     readers = [(reader, find_label(reader.private_name, who.texts)) for reader in people(options)]
     for reader, place in readers:
         if place is None and not table.has(name := reader.private_name):
-            log.problems.append(
+            message = (
                 f'No row has the rater "{name}".{did_you_mean(name, who.texts)} The raters are '
                 f"{quoted(who.texts)}."
             )
+            log.problems.append(Problem(message, reader.option))
     log.stop_on_problems()
     rest = set(range(len(who.texts))) - {place for _, place in readers}
     places = sorted(rest, key=lambda place: natural_order(who.texts[place]))
@@ -161,11 +167,13 @@ def _long_raters(
 
 
 def _rows_by_case(own: Flags, case_of: Ints, key: Column, cases: Labels, rater: str) -> Ints:
-    if repeats := repeated(key, Labels(cases.texts, np.where(own, cases.codes, BLANK))):
-        raise InputError(
-            f'{repeats} for the rater "{rater}", who must have one row for each case. Remove the '
-            "duplicates, or name a column that tells the cases apart with the case option."
-        )
+    if repeats := repeated(
+        key,
+        Labels(cases.texts, np.where(own, cases.codes, BLANK)),
+        f' for the rater "{rater}", who must have one row for each case. Remove the '
+        "duplicates, or name a column that tells the cases apart with the case option.",
+    ):
+        raise InputError(repeats)
     rows = np.full(case_of.max() + 1, BLANK)
     rows[case_of[own]] = np.flatnonzero(own)
     return rows
@@ -180,10 +188,11 @@ def _one_value_each(column: Column, case_of: Ints, first_rows: Ints, cases: Labe
     torn = np.isin(case_of, case_of[filled][codes[filled] != codes[rows][case_of[filled]]])
     if torn.any():
         names = [cases.texts[code] for code in np.unique(cases.codes[torn])]
-        log.problems.append(
+        message = (
             f"Column {column.locate(torn)} differs between the rows of one case: {quoted(names, 3)}. "
             "It describes the case, so all raters' rows must agree."
         )
+        log.problems.append(column.problem(message, torn))
     return column.take(rows)
 
 
@@ -191,12 +200,13 @@ def _expanded(layout: Layout, column: Column, log: Log) -> Layout:
     """A row with a count of N is N cases."""
     with log.collecting():
         counts = whole_counts(column)
-        if np.isnan(counts).any():
-            raise InputError(f"Column {column.locate(np.isnan(counts))} is blank. Write the count, or 0.")
-        if not 0 < counts.sum() <= MAX_ROWS:
+        if (blank := np.isnan(counts)).any():
             raise InputError(
-                f"The counts must add up to between 1 and {MAX_ROWS:,} cases, got {counts.sum():,.0f}."
+                column.problem(f"Column {column.locate(blank)} is blank. Write the count, or 0.", blank)
             )
+        if not 0 < counts.sum() <= MAX_ROWS:
+            message = f"The counts must add up to between 1 and {MAX_ROWS:,} cases, got {counts.sum():,.0f}."
+            raise InputError(column.problem(message))
         log.flow.append(FlowStep("Counts expanded into cases", int(counts.sum()), "cases"))
         return layout.take(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
     return layout

@@ -22,7 +22,16 @@ class RaterColumns:
 
     @property
     def given(self) -> Flags:
-        return (self.choices[0] if self.choices else self.scores[0][1]).present
+        return self.columns[0].present
+
+    @property
+    def option(self) -> str:
+        """The option that names such a rater."""
+        return {"model": "models", "reader": "readers", "aided": "aided"}[self.role]
+
+    @property
+    def columns(self) -> list[Column]:
+        return [*self.choices, *(column for _, column in self.scores)]
 
     def take(self, places: Ints) -> Self:
         return self.mapped(lambda column: column.take(places))
@@ -41,6 +50,12 @@ class Layout:
     count: Column | None
     raters: tuple[RaterColumns, ...]
     factors: Mapping[str, tuple[str, Column]]  # the column's name to the option that asked for it, and itself
+
+    @property
+    def label_columns(self) -> list[Column]:
+        """The truth, and every rater's calls and later choices."""
+        choices = [column for rater in self.raters for column in rater.choices]
+        return choices if self.truth is None else [self.truth, *choices]
 
     def take(self, places: Ints) -> Self:
         def taken(column: Column | None) -> Column | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clineval.errors import InputError, did_you_mean
+from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.cases import LONE_MODEL
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.score_columns import conventional_pattern, score_columns
@@ -45,12 +45,16 @@ def people(options: Options) -> list[RaterColumns]:
     with_aid = list(options.aided.values())
     names = [name for name in names if label_key(name) not in map(label_key, with_aid)]
     if len({label_key(name) for name in names + with_aid}) < len(names + with_aid):
-        raise InputError(f"readers and aided must name each reader once, got {quoted(names + with_aid)}.")
+        raise InputError(
+            f"readers and aided must name each reader once, got {quoted(names + with_aid)}.", option="readers"
+        )
     readers = [RaterColumns(f"Reader {number}", "reader", name) for number, name in enumerate(names, 1)]
     aided = {}
     for unaided, name in options.aided.items():
         if (place := find_label(unaided, names)) is None:
-            raise InputError(f'aided must pair an unaided read with an aided one, got "{unaided}" as both.')
+            raise InputError(
+                f'aided must pair an unaided read with an aided one, got "{unaided}" as both.', option="aided"
+            )
         aided[place] = RaterColumns(
             f"{readers[place].name} aided", "aided", name, unaided=readers[place].name
         )
@@ -59,26 +63,30 @@ def people(options: Options) -> list[RaterColumns]:
 
 def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
     if len(raters) > MAX_RATERS:
-        raise InputError(f"There are {len(raters):,} raters, and the limit is {MAX_RATERS}.")
+        option = "models" if len(options.models) > len(options.readers) else "readers"
+        raise InputError(f"There are {len(raters):,} raters, and the limit is {MAX_RATERS}.", option=option)
     if reserved := [
         each.name for each in raters if each.role == "model" and _RESERVED.fullmatch(label_key(each.name))
     ]:
         raise InputError(
             f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
-            "Rename the model or, if it is a person, list it in readers."
+            "Rename the model or, if it is a person, list it in readers.",
+            option="rater" if options.rater else "models",
         )
     taken = {"readers", "majority", "aided", *(each.name for each in raters if each.role == "model")}
     if clashing := [
         each.private_name for each in raters if each.role != "model" and each.private_name in taken
     ]:
         raise InputError(
-            f"A reader cannot be called {quoted(clashing)}: the results use that name. Rename it."
+            f"A reader cannot be called {quoted(clashing)}: the results use that name. Rename it.",
+            option="readers",
         )
     names = [rater.private_name for rater in raters]
     for name in options.ranked if isinstance(options.ranked, dict) else ():
         if find_label(name, names) is None:
             raise InputError(
-                f'ranked names "{name}", but the raters are {quoted(names)}.{did_you_mean(name, names)}'
+                f'ranked names "{name}", but the raters are {quoted(names)}.{did_you_mean(name, names)}',
+                option="ranked",
             )
 
 
@@ -89,7 +97,8 @@ def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> R
         return rater
     if not rater.choices:
         raise InputError(
-            f'ranked gives later choices for "{rater.private_name}", which needs predicted as its first.'
+            f'ranked gives later choices for "{rater.private_name}", which needs predicted as its first.',
+            option="ranked",
         )
     later = [table.column(name, "ranked") for name in list(ranked.values())[place]]
     return replace(rater, choices=(*rater.choices, *later))
@@ -99,7 +108,7 @@ def case_columns(table: Table, options: Options, log: Log) -> Layout:
     """The columns that describe the case, without raters."""
     found: dict[str, Column | None] = dict.fromkeys(("truth", "case", "patient", "count"))
     for option in found:
-        with log.collecting():
+        with log.collecting(option):
             column = found[option] = table.for_option(option, getattr(options, option))
             if column is not None:
                 log.columns_used[option] = column.name
@@ -144,17 +153,21 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
         prefix = f"models.{name}." if options.models else ""
         if model.predicted is not None:
             with log.collecting():
-                rater = replace(rater, choices=(table.column(model.predicted, prefix + "predicted"),))
-                log.columns_used[prefix + "predicted"] = rater.choices[0].name
-                if layout.truth is not None and rater.choices[0].name == layout.truth.name:
-                    raise InputError(
-                        f"truth and {prefix}predicted must be two columns, "
-                        f'got "{layout.truth.name}" for both.'
-                    )
+                calls = table.column(
+                    model.predicted, "models" if prefix else "predicted", prefix + "predicted"
+                )
+                rater = replace(rater, choices=(calls,))
+                log.columns_used[prefix + "predicted"] = calls.name
+                if layout.truth is not None and calls.name == layout.truth.name:
+                    message = f'truth and {prefix}predicted must be two columns, got "{calls.name}" for both.'
+                    raise InputError(calls.problem(message))
         if model.probabilities:
-            with log.collecting():
+            option = "models" if prefix else "probabilities"
+            with log.collecting(option):
                 others = _fit_better_elsewhere(model, list(models.values()), table)
-                rater = replace(rater, scores=score_columns(model.probabilities, table, taken | others))
+                rater = replace(
+                    rater, scores=score_columns(model.probabilities, table, taken | others, option)
+                )
                 names = [column.name for _, column in rater.scores]
                 log.columns_used[prefix + "probabilities"] = (
                     listed(names)
@@ -163,10 +176,11 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
                 )
         found += [rater] if rater.choices or rater.scores else []
     if not found and len(log.problems) == before and (options.rater or not people(options)):
-        log.problems.append(
+        message = (
             "Name the column of calls with the predicted option, or the columns of probabilities with the "
             f"probabilities option. The columns are {quoted(table.names, 12)}."
         )
+        log.problems.append(Problem(message, "predicted"))
     return found
 
 
@@ -177,7 +191,7 @@ def _lone_model(table: Table, taken: set[str], options: Options, log: Log) -> Mo
             column = table.for_option("predicted", None)
             predicted = None if column is None or column.name in taken else column.name
     if probabilities is None:
-        with log.collecting():
+        with log.collecting("probabilities"):
             probabilities = conventional_pattern(table, taken | {predicted or ""})
     return ModelColumns.model_construct(predicted=predicted, probabilities=probabilities)
 

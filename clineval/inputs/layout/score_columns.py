@@ -33,7 +33,9 @@ def conventional_pattern(table: Table, taken: Collection[str]) -> str | None:
     return found[0] if found else None
 
 
-def score_columns(wanted: str | Mapping[str, str], table: Table, taken: Collection[str]) -> ScoreColumns:
+def score_columns(
+    wanted: str | Mapping[str, str], table: Table, taken: Collection[str], option: str
+) -> ScoreColumns:
     """Each class with its column. A pattern passes over the `taken` columns, which have another use."""
     if not isinstance(wanted, str):
         pairs = list(wanted.items())
@@ -49,10 +51,12 @@ def score_columns(wanted: str | Mapping[str, str], table: Table, taken: Collecti
         pairs = [(label, name)]
     else:
         names = (
-            [table.column(wanted, "probabilities").name] if _is_one(wanted, table) else _range(wanted, table)
+            [table.column(wanted, option, "probabilities").name]
+            if _is_one(wanted, table)
+            else _range(wanted, table)
         )
         pairs = list(zip(without_conventional_prefix(names), names, strict=True))
-    columns = [(tidy(label), table.column(name, "probabilities")) for label, name in pairs]
+    columns = [(tidy(label), table.column(name, option, "probabilities")) for label, name in pairs]
     if len({column.name for _, column in columns}) < len(columns):
         raise InputError(
             "probabilities gives one column to two classes. Each class needs a column of its own."

@@ -49,14 +49,15 @@ def filtered(table: Table, where: Iterable[str], private: Collection[str], log: 
     """`private` names the columns whose values, and for readers whose very names, must not be published."""
     keep = np.ones(len(table), dtype=bool)
     for condition in conditions(where):
-        with log.collecting():
+        with log.collecting("where"):
             column = _column(condition, table)
             public = column.name not in private and not reveals_identity(column)
             remaining = keep & _holds(condition, column, public, log)
             if not remaining.any():
                 raise InputError(
                     f"No row is left after where {quoted(condition.texts)}. Conditions on different columns "
-                    f"must all hold. That column has {quoted(column.distinct().texts)}."
+                    f"must all hold. That column has {quoted(column.distinct().texts)}.",
+                    column=column.name,
                 )
             keep = remaining
             log.public_where.update(condition.texts if public else ())
@@ -78,7 +79,7 @@ def _matching(value: str, found: Labels, keys: list[str]) -> Flags:
         return found.recode([key in MISSING for key in keys]) != 0
     # R and Python users write ==, but a label may begin with = too.
     wanted = label_key(value) if label_key(value) in keys else label_key(value.removeprefix("="))
-    return found.recode([key == wanted for key in keys]) == 1
+    return found.among([key == wanted for key in keys])
 
 
 def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flags:
@@ -90,11 +91,14 @@ def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flag
     others = [text for text in column.distinct().texts if label_key(text) not in named] if absent else []
     for value in filter(None, absent):
         if meant := probably_meant(value, others):
-            raise InputError(f'where: column "{column.name}" has no "{value}". Did you mean "{meant}"?')
+            raise InputError(
+                f'where: column "{column.name}" has no "{value}". Did you mean "{meant}"?', column=column.name
+            )
     if len(absent) == len(matches) and not condition.negated:
         raise InputError(
             f'where keeps no row: column "{column.name}" has no {quoted(absent)}.'
-            f"{did_you_mean(absent[0], found.texts[:1000])} It has {quoted(column.distinct().texts)}."
+            f"{did_you_mean(absent[0], found.texts[:1000])} It has {quoted(column.distinct().texts)}.",
+            column=column.name,
         )
     if absent:
         what = (

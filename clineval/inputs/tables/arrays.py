@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError
+from clineval.inputs.log import about
 from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.table import Table, plain_values, without_conventional_prefix
 from clineval.labels import listed, tidy
@@ -29,28 +30,29 @@ class ArrayColumns:
     def named(self, raw: Mapping[str, Any]) -> dict[str, Any]:
         """The options, with the name of a column in place of each array."""
         options = dict(raw)
-        for option in _ONE_COLUMN:
-            if _is_array(options.get(option)):
-                options[option] = self._add(option, options[option])
-        for option in _SEVERAL_COLUMNS:
-            value = options.get(option)
+        # In a fixed order, since the order of the columns enters the table's hash.
+        for option in (*_ONE_COLUMN, *_SEVERAL_COLUMNS, "aided", "probabilities", "models"):
+            if raw.get(option) is not None:
+                with about(option):
+                    options[option] = self._as_names(option, raw[option], raw.get("classes"))
+        return options
+
+    def _as_names(self, option: str, value: Any, classes: Any) -> Any:
+        if option in _ONE_COLUMN and _is_array(value):
+            return self._add(option, value)
+        if option in _SEVERAL_COLUMNS:
             if isinstance(value, pd.Series):
                 value = {option if value.name is None else value.name: value}
             if isinstance(value, Mapping | pd.DataFrame):
-                options[option] = [self._add(cell_text(name), values) for name, values in value.items()]
-        if isinstance(aided := options.get("aided"), Mapping):
-            options["aided"] = {
+                return [self._add(cell_text(name), values) for name, values in value.items()]
+        if option == "aided" and isinstance(value, Mapping):
+            return {
                 name: self._add(f"{name} (aided)", reads) if _is_array(reads) else reads
-                for name, reads in aided.items()
+                for name, reads in value.items()
             }
-        if options.get("probabilities") is not None:
-            options["probabilities"] = self._probabilities(options["probabilities"], raw.get("classes"), "")
-        if isinstance(models := options.get("models"), Mapping):
-            options["models"] = {
-                name: self._model(cell_text(name), model, raw.get("classes"))
-                for name, model in models.items()
-            }
-        return options
+        if option == "models" and isinstance(value, Mapping):
+            return {name: self._model(cell_text(name), model, classes) for name, model in value.items()}
+        return self._probabilities(value, classes, "") if option == "probabilities" else value
 
     def added_to(self, table: Table | None) -> Table:
         """The arrays as columns. They take the place of the table's columns of the same name."""
@@ -60,7 +62,7 @@ class ArrayColumns:
         if table is not None:
             lengths = {"the table": len(table), **lengths}
         if not lengths:
-            raise InputError("Give a table, or arrays such as truth=y and predicted=calls.")
+            raise InputError("Give a table, or arrays such as truth=y and predicted=calls.", option="table")
         if len(set(lengths.values())) > 1:
             first_of_length = {length: name for name, length in reversed(lengths.items())}
             sizes = listed(f"{length:,} for {name}" for length, name in first_of_length.items())
@@ -162,6 +164,7 @@ def _matrix_columns(value: Any, classes: Any) -> tuple[list[str], list[Any]]:
     if len(names) != matrix.shape[1]:
         raise InputError(
             f"classes must name the {matrix.shape[1]} columns of probabilities in their order, as "
-            f"classes=model.classes_ does, got {len(names)} names."
+            f"classes=model.classes_ does, got {len(names)} names.",
+            option="classes",
         )
     return names, list(matrix.T)

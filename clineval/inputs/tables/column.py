@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.log import Log
 from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
@@ -34,6 +34,10 @@ class Labels(NamedTuple):
         """Each cell's entry in `new`, which has one for each text. Negative codes stay."""
         lookup = np.array([*new, 0], dtype=np.int64)
         return np.where(self.codes < 0, self.codes, lookup[np.maximum(self.codes, 0)])
+
+    def among(self, chosen: Sequence[bool] | Flags) -> Flags:
+        """The cells whose text is chosen. `chosen` has one entry for each text."""
+        return self.recode(chosen) == 1
 
     def relabel(self, new: Sequence[str | int]) -> "Labels":
         """Replace each text by another text, or by a negative code."""
@@ -73,6 +77,7 @@ class Column:
     rows: Ints  # of each value, as the user's spreadsheet numbers them
     file: str = ""  # named in messages, where several files were joined
     picks: Ints | None = None  # the values in use, by place; negative where the file has no such row
+    option: str | None = None  # that asked for it
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
@@ -95,10 +100,17 @@ class Column:
         ordered = isinstance(self.values, pd.Categorical) and self.values.ordered
         return [cell_text(level) for level in self.values.categories] if ordered else []
 
+    def rows_of(self, flagged: Flags) -> tuple[int, ...]:
+        places = np.flatnonzero(flagged) if self.picks is None else self.picks[flagged & self.present]
+        return tuple(np.unique(self.rows[places]).tolist())
+
+    def problem(self, message: str, flagged: Flags | None = None) -> Problem:
+        """A problem with the flagged cells, or with the column as a whole."""
+        return Problem(message, self.option, self.name, () if flagged is None else self.rows_of(flagged))
+
     def locate(self, flagged: Flags) -> str:
         """Where the flagged cells are, for a message: 'column "p_a" (rows 3, 7)'."""
-        places = np.flatnonzero(flagged) if self.picks is None else self.picks[flagged & self.present]
-        rows = np.unique(self.rows[places]).tolist()
+        rows = self.rows_of(flagged)
         of_file = f" of {self.file}" if self.file else ""
         return f'"{self.name}"{of_file} ({"row" if len(rows) == 1 else "rows"} {listed(rows)})'
 
@@ -107,7 +119,8 @@ class Column:
         try:
             codes, distinct = pd.factorize(self._held())
         except (TypeError, pa.ArrowException):
-            raise InputError(f'Column "{self.name}" must hold one plain value in each cell.') from None
+            message = f'Column "{self.name}" must hold one plain value in each cell.'
+            raise InputError(self.problem(message)) from None
         texts = [cell_text(value) for value in (distinct if distinct.dtype == "f4" else distinct.tolist())]
         found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
         if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
@@ -156,32 +169,32 @@ class Column:
             return self.numbers()
         found = self.labels()
         texts = [text.strip().replace("\u00a0", " ").replace("\u202f", " ") for text in found.texts]
-        grouped = [bool(_THOUSANDS.fullmatch(text)) for text in texts]
         marked = [text for text in texts if "," in text]
         if whole:
             unsure = [text for text in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text)]
-            texts = [
-                re.sub(r"\D", "", text) if yes else text for text, yes in zip(texts, grouped, strict=True)
-            ]
         else:
             unsure = marked if all(_THOUSANDS.fullmatch(text) for text in marked) else []
         if unsure:
-            raise InputError(
+            message = (
                 f'Column "{self.name}" holds {quoted(unsure, 3)}, '
                 "where the mark could stand for thousands or "
                 "for decimals. Write the numbers without a thousands separator, and with a decimal point."
             )
+            raise InputError(self.problem(message, found.among(pd.Index(texts).isin(unsure))))
+        if whole:
+            texts = [re.sub(r"\D", "", text) if _THOUSANDS.fullmatch(text) else text for text in texts]
         return self._parsed(Labels(texts, found.codes))
 
     def _parsed(self, found: Labels) -> Floats:
         values = [_number(text) for text in found.texts]
         if None in values:
             strays = [text for text, value in zip(found.texts, values, strict=True) if value is None]
-            flagged = found.recode([value is None for value in values]) == 1
-            raise InputError(
+            flagged = found.among([value is None for value in values])
+            message = (
                 f"Column {self.locate(flagged)} must hold numbers, got {quoted(strays, 3)}. "
                 "Write a number there, or leave the cell blank."
             )
+            raise InputError(self.problem(message, flagged))
         return np.array([*values, np.nan])[found.codes]
 
     def _held(self) -> Any:
@@ -193,3 +206,15 @@ class Column:
         spread = np.full(len(self), absent, dtype=held.dtype)
         spread[self.present] = held
         return spread
+
+
+def problem_in(message: str, cells: Iterable[tuple[Column, Flags]]) -> Problem:
+    """A problem with the flagged cells of some columns. It names the column only if there is but one."""
+    parts = [column.problem(message, flagged) for column, flagged in cells if flagged.any()]
+    options, names = {part.option for part in parts}, {part.column for part in parts}
+    return Problem(
+        message,
+        options.pop() if len(options) == 1 else None,
+        names.pop() if len(names) == 1 else None,
+        tuple(sorted({row for part in parts for row in part.rows})),
+    )

@@ -99,7 +99,8 @@ def _read_text(path: Path, encoding: str | None, wanted: Collection[str]) -> Gri
         f"{path.name} is not {encoding or 'UTF-8'} text. "
         "Give its encoding with the encoding option (usually cp1252 "
         'for Western European, cp1254 for Turkish, or utf-16), or save it from Excel as "CSV UTF-8". '
-        "A workbook's name must end in .xlsx, .xls or .ods."
+        "A workbook's name must end in .xlsx, .xls or .ods.",
+        option="encoding",
     )
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
@@ -125,7 +126,8 @@ def _checked_rows(reader: Iterator[list[str]], path: Path) -> Iterator[list[str]
     except csv.Error as error:
         raise InputError(
             f"Row {number} of {path.name} cannot be read ({error}). Look there for a quotation mark that is "
-            "not closed, or for text after the closing one."
+            "not closed, or for text after the closing one.",
+            rows=[number],
         ) from None
 
 
@@ -150,7 +152,9 @@ def _read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role:
         names = workbook.sheet_names
         place = _likeliest_sheet(workbook, wanted, role, log) if sheet is None else find_label(sheet, names)
         if place is None:
-            raise InputError(f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.')
+            raise InputError(
+                f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
+            )
         knows_merges = path.suffix.lower() != ".ods"
         chosen = workbook.get_sheet_by_index(place, load_merged_cells=knows_merges)
         rows = _sheet_rows(chosen)

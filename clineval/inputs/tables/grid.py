@@ -211,9 +211,11 @@ def _names(grid: Grid, header: int, body: Ints, name: str) -> list[str]:
         return names
     if (grid.widths[body] == width + 1).all() and len(grid.columns[0].take(body).unique()) == len(body):
         return ["", *names[:-1]]  # R writes no header for its row names
+    rows = body[overflow[body]] + 1
     raise InputError(
-        f"{name} has more cells than its header has names, in rows {listed(body[overflow[body]] + 1)}. "
-        "Put quotes around text that holds the separator, or give each column a name."
+        f"{name} has more cells than its header has names, in rows {listed(rows)}. "
+        "Put quotes around text that holds the separator, or give each column a name.",
+        rows=rows,
     )
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Ints
-from clineval.inputs.log import Log
+from clineval.inputs.log import Log, about
 from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.inputs.tables.table import CONVENTIONAL, Table
 from clineval.labels import counted, find_label, fold, label_key, quoted, tidy
@@ -22,21 +22,23 @@ class Named(NamedTuple):
     file: str
 
 
-def repeated(column: Column, found: Labels) -> str | None:
-    """The identifiers that occur more than once, and where, for a message."""
+def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
+    """The identifiers that occur more than once, if any, in a message that ends with `sequel`."""
     several = found.counts() > 1
     if not several.any():
         return None
     texts = [found.texts[place] for place in np.flatnonzero(several)]
-    return f"Column {column.locate(found.recode(several) == 1)} repeats {quoted(texts, 3)}"
+    flagged = found.among(several)
+    return column.problem(f"Column {column.locate(flagged)} repeats {quoted(texts, 3)}{sequel}", flagged)
 
 
 def joined(first: Named, others: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
     """Every row of every table. The options come back with each reader's file as a reader."""
-    files, options = _name_readers([_marked(each) for each in (first, *others)], options)
+    with about("readers"):
+        files, options = _name_readers([_marked(each) for each in (first, *others)], options)
     table = files[0].table
     for number, other in enumerate(files[1:], 1):
-        with log.collecting():
+        with log.collecting("join"):
             table = _join_one(table, other, f"joined table {number}", options, log)
     log.stop_on_problems()
     return table, options
@@ -106,11 +108,12 @@ def _key_columns(table: Table, other: Named, options: Options) -> tuple[Column, 
             return table.column(name), other.table.column(name)
     if options.case:
         table.column(options.case, "case")
-        other.table.column(options.case, f"case in {other.file}")
+        other.table.column(options.case, "case", f"case in {other.file}")
     shared = [name for name in table.names if other.table.has(name)]
     raise InputError(
         f"To join {other.file}, name the column that identifies a case in both files, with the case option. "
-        + (f"Both have {quoted(shared)}." if shared else "They share no column name yet.")
+        + (f"Both have {quoted(shared)}." if shared else "They share no column name yet."),
+        option="case",
     )
 
 
@@ -134,16 +137,19 @@ def _match(ours: Labels, theirs: Labels) -> tuple[Ints, int]:
 def _join_one(table: Table, other: Named, role: str, options: Options, log: Log) -> Table:
     our_key, their_key = _key_columns(table, other, options)
     ours, theirs = our_key.distinct(), their_key.distinct()
-    if repeats := repeated(their_key, theirs):
-        raise InputError(
-            f"{repeats}, so joining would multiply rows. Keep one row for each, or, if the file is meant to "
-            "have several, give it as the table and join the other to it."
-        )
+    if repeats := repeated(
+        their_key,
+        theirs,
+        ", so joining would multiply rows. Keep one row for each, or, if the file is meant to "
+        "have several, give it as the table and join the other to it.",
+    ):
+        raise InputError(repeats)
     match, without_zeros = _match(ours, theirs)
     if not (match >= 0).any():
         raise InputError(
             f'No identifier in "{their_key.name}" of {other.file} ({quoted(theirs.texts, 3)}) is in the '
-            f"table ({quoted(ours.texts, 3)}). Spell them alike in both files."
+            f"table ({quoted(ours.texts, 3)}). Spell them alike in both files.",
+            column=their_key.name,
         )
     row_of = np.full(len(theirs.texts) + 1, BLANK)
     row_of[theirs.codes[theirs.codes >= 0]] = np.flatnonzero(theirs.codes >= 0)

@@ -1,10 +1,11 @@
 """Tables that are labelled on both sides: a confusion matrix from a paper, and a matrix of costs."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
@@ -26,10 +27,11 @@ def whole_counts(column: Column) -> Floats:
     counts = column.amounts(whole=True)
     wrong = ~np.isnan(counts) & ((counts < 0) | (counts != np.floor(counts)) | np.isinf(counts))
     if wrong.any():
-        raise InputError(
+        message = (
             f"Column {column.locate(wrong)} must hold counts of cases, got {counts[wrong][0]:g}. "
             "Shares, percentages and weights do not say how many cases there were."
         )
+        raise InputError(column.problem(message, wrong))
     return counts
 
 
@@ -40,9 +42,8 @@ def labelled_matrix(table: Table, what: str, whole: bool, log: Log) -> Matrix:
         del columns[0]
     down = list(columns[0].labels().spelled_out())
     if len(columns) < 2 or "" in down:
-        raise InputError(
-            f"{what} must have a label in the first column of each row, and one above each column."
-        )
+        message = f"{what} must have a label in the first column of each row, and one above each column."
+        raise InputError(columns[0].problem(message, np.equal(down, "")))
     cells = np.zeros((len(table), len(columns) - 1))
     for place, column in enumerate(columns[1:]):
         with log.collecting():
@@ -51,14 +52,21 @@ def labelled_matrix(table: Table, what: str, whole: bool, log: Log) -> Matrix:
     for labels in (down, across):
         keys = [label_key(label) for label in labels]
         if twice := [label for label, key in zip(labels, keys, strict=True) if keys.count(key) > 1]:
-            log.problems.append(f"{what} must have each label once on a side, got {quoted(twice)}.")
-    if any(name.startswith("(column ") for name in across):
-        log.problems.append(f"{what} has a column without a label. Write its class above it.")
+            message = f"{what} must have each label once on a side, got {quoted(twice)}."
+            log.problems.append(
+                columns[0].problem(message, np.isin(down, twice))
+                if labels is down
+                else Problem(message, column=twice[-1])
+            )
+    if unlabelled := [name for name in across if name.startswith("(column ")]:
+        message = f"{what} has a column without a label. Write its class above it."
+        log.problems.append(Problem(message, column=unlabelled[0]))
     log.stop_on_problems()
     return Matrix(down, across, cells)
 
 
-def _without_total_row(matrix: Matrix, log: Log) -> Matrix:
+def _without_total_row(matrix: Matrix, totals: Sequence[tuple[str, int]], log: Log) -> Matrix:
+    """`totals` gives the column and the row in the file of each cell of the last row."""
     key = label_key(matrix.down[-1])
     if key not in _MARGINS or len(matrix.down) < 2:
         return matrix
@@ -69,9 +77,13 @@ def _without_total_row(matrix: Matrix, log: Log) -> Matrix:
     if len(wrong):
         raise InputError(
             *(
-                f'The total for "{matrix.across[place]}" is {stated[place]:g}, but its cells add up to '
-                f"{summed[place]:g}. Check them against the source."
-                for place in wrong
+                Problem(
+                    f'The total for "{matrix.across[place]}" is {stated[place]:g}, but its cells add up to '
+                    f"{summed[place]:g}. Check them against the source.",
+                    column=totals[place][0],
+                    rows=(totals[place][1],),
+                )
+                for place in wrong.tolist()
             )
         )
     log.note("The totals of the confusion matrix agree with its cells, and are not counted as a class.")
@@ -85,7 +97,9 @@ def _transposed(matrix: Matrix) -> Matrix:
 def as_counted_rows(table: Table, truth_in_rows: bool, log: Log) -> Table:
     """A confusion matrix as the columns truth, predicted and count."""
     matrix = labelled_matrix(table, "A confusion matrix", True, log)
-    matrix = _transposed(_without_total_row(_transposed(_without_total_row(matrix, log)), log))
+    matrix = _without_total_row(matrix, [(name, int(table.rows[-1])) for name in matrix.across], log)
+    last_column = [(matrix.across[-1], row) for row in table.rows.tolist()]
+    matrix = _transposed(_without_total_row(_transposed(matrix), last_column, log))
     if blank := int(np.isnan(matrix.cells).sum()):
         log.note(f"In the confusion matrix, {counted(blank, 'blank cell')} counted as 0.")
     if not truth_in_rows:

@@ -52,15 +52,19 @@ class Table:
     def has(self, name: str) -> bool:
         return bool(fitting_labels(tidy(name), self.names))
 
-    def column(self, name: str, option: str = "the table") -> Column:
-        """The column of that name, allowing for case, spaces and punctuation. `option` is who asked."""
+    def column(self, name: str, option: str | None = None, purpose: str | None = None) -> Column:
+        """The column of that name, allowing for case, spaces and punctuation.
+
+        `option` is who asked, and `purpose` is what a message calls it, if that differs.
+        """
         fitting = [self.names[place] for place in fitting_labels(tidy(name), self.names)]
         if not fitting:
             raise InputError(
-                f'There is no column "{name}" for {option}.{did_you_mean(name, self.names)} '
-                f"The columns are {quoted(self.names, 12)}."
+                f'There is no column "{name}" for {purpose or option or "the table"}.'
+                f"{did_you_mean(name, self.names)} The columns are {quoted(self.names, 12)}.",
+                option=option,
             )
-        return _as_one([column for name in fitting for column in self._by_name[name]])
+        return _as_one([replace(column, option=option) for name in fitting for column in self._by_name[name]])
 
     def conventional(self, option: str) -> list[str]:
         """The names of the columns that would serve for the option without being asked for."""
@@ -81,9 +85,10 @@ class Table:
         found = self.conventional(option)
         if len(found) > 1:
             raise InputError(
-                f"The columns {quoted(found)} could each be {option}. Name one with the {option} option."
+                f"The columns {quoted(found)} could each be {option}. Name one with the {option} option.",
+                option=option,
             )
-        return self.column(found[0]) if found else None
+        return self.column(found[0], option) if found else None
 
 
 def _as_one(namesakes: list[Column]) -> Column:
@@ -92,15 +97,17 @@ def _as_one(namesakes: list[Column]) -> Column:
     if len(namesakes) == 1:
         return first
     stacked = np.concatenate([np.array(column.labels().spelled_out(), dtype=object) for column in namesakes])
-    whole = Column(first.name, stacked, np.concatenate([_row_of_each(column) for column in namesakes]))
+    rows = np.concatenate([_row_of_each(column) for column in namesakes])
+    whole = Column(first.name, stacked, rows, option=first.option)
     codes = whole.distinct().codes.reshape(len(namesakes), -1)
     differing = ((codes >= 0) & (codes != codes.max(axis=0))).any(axis=0)
     if differing.any():
-        raise InputError(
+        message = (
             "Columns of the same name disagree: "
             f"{' and '.join(each.locate(differing) for each in namesakes)}. Rename all but one. If each "
             "file is one reader's, give the files' names, without the ending, as readers."
         )
+        raise InputError(first.problem(message, differing))
     present = np.array([column.present for column in namesakes])
     best = np.argmax(np.where(codes >= 0, 2, present), axis=0)
     return whole.take(np.where(present.any(axis=0), best * len(first) + np.arange(len(first)), -1))
