@@ -30,6 +30,7 @@ class Log:
     columns_used: dict[str, str] = field(default_factory=dict)
     public_where: set[str] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
+    entry: str = "case"  # what notes call one entry as it was read: "row", if rows are then combined
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def note(self, text: str, advice: str = "") -> None:
@@ -38,11 +39,17 @@ class Log:
     def warn(self, text: str, advice: str = "") -> None:
         self._counts_by_note.setdefault(Note(text, warning=True, advice=advice), [])
 
-    def tally(self, what: str, rater: str, affected: Flags, warning: bool = False) -> None:
-        """Count the cases of one rater. All raters share the note, so that twenty make one line."""
+    def tally(
+        self, what: str, rater: str, affected: Flags, warning: bool = False, *, combined: bool = False
+    ) -> None:
+        """Count the entries of one rater, or its cases once they are `combined`.
+
+        All raters share the note, so that twenty make one line.
+        """
         if number := int(np.count_nonzero(affected)):
             whose = "" if rater == LONE_MODEL else f" ({rater})"
-            self._counts_by_note.setdefault(Note(what, warning), []).append(counted(number, "case") + whose)
+            count = counted(number, "case" if combined else self.entry)
+            self._counts_by_note.setdefault(Note(what, warning), []).append(count + whose)
 
     @property
     def notes(self) -> tuple[Note, ...]:

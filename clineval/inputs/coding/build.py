@@ -26,6 +26,8 @@ from clineval.options import Options
 def coded_cases(
     layout: Layout, private: Collection[str], options: Options, log: Log
 ) -> tuple[Cases, Identities, Meanings]:
+    if options.unit == "patient":
+        log.entry = "row"
     layout = _with_a_rater(layout, options, log)
     size = len(layout.rows)
     truth = Labels([], np.full(size, NO_TRUTH))
@@ -99,7 +101,7 @@ def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
         elif not had.all():
             with log.collecting():
                 calls = class_labels(rater.choices[0], _separator(options))[0]
-                had |= meanings.of_calls(calls, rater, first=True).codes != NOT_GIVEN
+                had |= meanings.of_calls(calls, rater).codes != NOT_GIVEN
     if log.problems or had.all() or not had.any():
         return layout
     log.exclude("no model or reader had the case", int(had.sum()))
@@ -128,22 +130,19 @@ def _all_reads(
 
 def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) -> Reads:
     typed = [found for column in rater.choices for found in class_labels(column, _separator(options))]
-    choices = [meanings.of_calls(found, rater, first=rank == 0) for rank, found in enumerate(typed)]
+    choices = [meanings.of_calls(found, rater) for found in typed]
     scores = None
     with log.collecting():
         scores = read_scores(rater, options.scale == "logit", log)
     if typed and not typed[0].texts and scores is not None:
         log.tally("The calls are all blank, so each is the most probable class", rater.name, rater.given)
-        return Reads(rater, [], scores)
-    if rater.role == "model" and typed:
-        blank = rater.given & (choices[0].codes < 0) & (typed[0].codes < 0)
-        log.tally("A blank call is no call, and counts as not correct", rater.name, blank, warning=True)
+        return Reads(rater, [], scores, {})
     if choices and (choices[0].codes == NOT_GIVEN).all():
         message = (
             f'The reader "{rater.private_name}" has no call among these cases. Leave them out of readers.'
         )
         raise InputError(message, option=rater.option, column=rater.choices[0].name)
-    return Reads(rater, choices, scores)
+    return Reads(rater, choices, scores, meanings.no_calls(typed[0], choices[0], rater) if typed else {})
 
 
 def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) -> dict[str, Factor]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from clineval.errors import Problem
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
+from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags
+from clineval.inputs.coding.no_calls import BLANK_CALL, IMPLIED, LISTED, Reason
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
@@ -122,21 +123,21 @@ class Meanings:
         ]
         return self._resolved(found, [UNKNOWN_TRUTH if yes else None for yes in unknown], NO_TRUTH)
 
-    def of_calls(self, found: Labels, rater: RaterColumns, first: bool) -> Labels:
-        """`first` is whether these are the calls, and not later choices of a differential."""
+    def of_calls(self, found: Labels, rater: RaterColumns) -> Labels:
         if rater.role == "model":
             self._quotable.update(map(label_key, found.texts))
-        listed_ones = [self.is_abstention(label) for label in found.texts]
-        implied = [
-            not yes and self._implies_no_call(label, rater)
-            for label, yes in zip(found.texts, listed_ones, strict=True)
+        special = [
+            NO_CALL if self.is_abstention(label) or self._implies_no_call(label, rater) else None
+            for label in found.texts
         ]
-        if first and any(listed_ones):
-            self._log.tally("Calls listed in abstain are no call", rater.name, found.recode(listed_ones) == 1)
-        if first and any(implied):
-            self._log.tally('"Don\'t know" and the like are no call', rater.name, found.recode(implied) == 1)
-        special = [NO_CALL if one or other else None for one, other in zip(listed_ones, implied, strict=True)]
         return self._resolved(found, special, NO_CALL if rater.role == "model" else NOT_GIVEN)
+
+    def no_calls(self, typed: Labels, calls: Labels, rater: RaterColumns) -> dict[Reason, Flags]:
+        """The rows without a call, by reason. `calls` is what `of_calls` made of `typed`."""
+        in_abstain = typed.among([self.is_abstention(label) for label in typed.texts])
+        implied = typed.among([self._implies_no_call(label, rater) for label in typed.texts]) & ~in_abstain
+        blank = rater.given & (calls.codes == NO_CALL) & ~in_abstain & ~implied
+        return {LISTED: in_abstain, IMPLIED: implied, BLANK_CALL: blank}
 
     def _implies_no_call(self, label: str, rater: RaterColumns) -> bool:
         key = label_key(label)

@@ -17,7 +17,7 @@ def patient_codes(found: Labels, log: Log) -> Ints:
     blank = found.codes < 0
     if blank.any():
         log.warn(
-            f"No patient identifier: {counted(int(blank.sum()), 'case')}, "
+            f"No patient identifier: {counted(int(blank.sum()), log.entry)}, "
             "each taken to be a patient of its own."
         )
     return np.where(blank, len(found.texts) + np.cumsum(blank) - 1, found.codes)
@@ -68,7 +68,7 @@ class Groups:
         mixed = self.any((codes >= 0) & (codes != highest[self.of_case]))
         if mixed.any():
             log.note(
-                f'"{name}" differs between the cases of {counted(int(mixed.sum()), "patient")}, '
+                f'"{name}" differs between the rows of {counted(int(mixed.sum()), "patient")}, '
                 f"shown as {MIXED_LEVEL}."
             )
             highest[mixed] = len(levels)
@@ -91,7 +91,7 @@ def by_patient(patient: Ints, truth: Ints, cohort: Factor | None, log: Log) -> t
     inherits = (truth < 0) & (diagnosis >= 0) & ~several[people.of_case]
     if inherits.any():
         log.note(
-            f"Given the one diagnosis of their patient: {counted(int(inherits.sum()), 'case')} without one."
+            f"Given the one diagnosis of their patient: {counted(int(inherits.sum()), 'row')} without one."
         )
     if several.any():
         log.warn(

@@ -1,6 +1,6 @@
 """From one rater's labels and scores to its calls, its differential and its probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Flags, Floats, Ints, Probabilities, Rater, most_probable
 from clineval.inputs.coding.classes import coded
 from clineval.inputs.coding.meanings import Meanings
+from clineval.inputs.coding.no_calls import BLANK_SCORES, LISTED, TIED, Reason, count_no_calls, unsure
 from clineval.inputs.coding.patients import Groups
 from clineval.inputs.coding.scores import Scores
 from clineval.inputs.layout.columns import RaterColumns
@@ -47,6 +48,7 @@ class Reads:
     columns: RaterColumns
     choices: list[Labels]  # none, where the calls are to come from the scores
     scores: Scores | None
+    no_calls: Mapping[Reason, Flags]  # the rows in which no call was stated
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,27 +65,31 @@ class _Outputs:
 @dataclass(frozen=True, eq=False)
 class RaterBuilder:
     classes: tuple[str, ...]
-    truth: Ints  # of the cases before they are grouped
+    truth: Ints  # of the cases, after any combining
     meanings: Meanings
     groups: Groups | None
     min_confidence: float | None
     log: Log
 
     def build(self, reads: Reads) -> Rater:
-        who, given = reads.columns, reads.columns.given
+        who = reads.columns
         choices = [coded(found, self.classes) for found in reads.choices]
-        stated = np.where(given, choices[0], NOT_GIVEN) if choices else None
+        stated = np.where(who.given, choices[0], NOT_GIVEN) if choices else None
         outputs = None if reads.scores is None else self._outputs(reads.scores, stated, who)
-        if outputs is not None and stated is not None:
-            self._count_disagreements(outputs, stated, who.name)
-        if self.groups is not None:
-            stated, outputs = self._combined(self.groups, stated, outputs, who.name)
-            given = self.groups.any(given)
-        if outputs is None:
-            assert stated is not None
-            calls = stated
-        else:
-            calls = np.where(given, self._calls(outputs, stated, who.name), NOT_GIVEN)
+        in_rows = reads.no_calls
+        if outputs is not None:
+            without = who.given & np.isnan(outputs.values[:, 0])
+            if stated is None:
+                in_rows = {BLANK_SCORES: without}
+            else:
+                what = "No probabilities, so left out of the measures that need them"
+                self.log.tally(what, who.name, without, warning=True)
+                self._count_disagreements(outputs, stated, who.name)
+            if self.groups is not None:
+                means = [self.groups.means(column) for column in outputs.values.T]
+                outputs = replace(outputs, values=np.column_stack(means))
+        calls, derived = self._calls(stated, outputs, who)
+        count_no_calls(who.name, self._reasons(calls, derived, in_rows, who.name), self.truth, self.log)
         ranked = _differential(calls, choices[1:]) if len(choices) > 1 and self.groups is None else None
         if len(choices) > 1 and self.groups is not None:
             self.log.warn(
@@ -130,46 +136,58 @@ class RaterBuilder:
             f"The stated call is not the most probable class, and {fate}", name, differs, warning=True
         )
 
-    def _combined(
-        self, groups: Groups, stated: Ints | None, outputs: _Outputs | None, name: str
-    ) -> tuple[Ints | None, _Outputs | None]:
-        """One call for each patient: from the mean probabilities, and without them the commonest call."""
-        tied = np.zeros(len(groups.first), dtype=bool)
-        calls = None
-        if stated is not None:
-            calls, tied = groups.commonest(stated)
-        if outputs is not None:
-            means = np.column_stack([groups.means(column) for column in outputs.values.T])
-            outputs = replace(outputs, values=means)
-            if stated is not None and calls is not None and len(outputs.classes) > 1:
-                by_mean = ~np.isnan(means[:, 0]) & groups.any(stated >= 0)
-                calls, tied = np.where(by_mean, self._most_probable(outputs, name), calls), tied & ~by_mean
-        if stated is not None and (
-            outputs is None or np.isnan(outputs.values).any() or len(outputs.classes) == 1
-        ):
-            self.log.note("Without probabilities, a patient's call is the commonest among their cases.")
-        self.log.tally("A tie among a patient's calls is no call", name, tied, warning=True)
-        return calls, outputs
+    def _calls(
+        self, stated: Ints | None, outputs: _Outputs | None, who: RaterColumns
+    ) -> tuple[Ints, dict[Reason, Flags]]:
+        """The call for each case, and the cases in which votes or probabilities led to none.
 
-    def _most_probable(self, outputs: _Outputs, name: str) -> Ints:
+        A patient's call comes from the mean probabilities, and without them is the commonest.
+        """
+        calls = np.where(who.given, NO_CALL, NOT_GIVEN) if stated is None else stated
+        answered = self._in_cases(who.given if stated is None else stated >= 0)
+        tied = by_scores = np.zeros(len(answered), dtype=bool)
+        if self.groups is not None:
+            calls, tied = self.groups.commonest(calls)
+        if outputs is not None and (stated is None or (self.groups is not None and len(outputs.classes) > 1)):
+            by_scores = answered & ~np.isnan(outputs.values[:, 0])
+            calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.name), calls)
+        if self.groups is not None and stated is not None and (answered & ~by_scores).any():
+            self.log.note("Without probabilities, a patient's call is the commonest among their cases.")
+        reasons = {TIED: tied & ~by_scores, LISTED: by_scores & (calls == NO_CALL)}
+        if outputs is not None and self.min_confidence is not None:
+            # 1 - 0.07 falls a hair short of 0.93.
+            under = (outputs.values.max(axis=1) < self.min_confidence - 1e-12) & (calls >= 0)
+            calls, reasons[unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
+        return calls, reasons
+
+    def _most_probable(self, outputs: _Outputs, used: Flags, name: str) -> Ints:
         # In blocks, since it copies what it is given.
         blocks = np.array_split(outputs.values, 1 + outputs.values.size // 500_000)
         best = np.concatenate([most_probable(block, outputs.labels) for block in blocks])
         at_top = outputs.values == outputs.values.max(axis=1, keepdims=True)
         calls = np.where(best < 0, NO_CALL, outputs.calls[best])
-        tied = (at_top & (outputs.calls != calls[:, None])).any(axis=1)
-        self.log.tally("Classes tied as the most probable, and the first by name is the call", name, tied)
-        self.log.tally("Calls listed in abstain are no call", name, (best >= 0) & (calls == NO_CALL))
+        tied = used & (at_top & (outputs.calls != calls[:, None])).any(axis=1)
+        what = "Classes tied as the most probable, and the first by name is the call"
+        self.log.tally(what, name, tied, combined=True)
         return calls
 
-    def _calls(self, outputs: _Outputs, stated: Ints | None, name: str) -> Ints:
-        calls = self._most_probable(outputs, name) if stated is None else stated
-        if self.min_confidence is None:
-            return calls
-        # 1 - 0.07 falls a hair short of 0.93.
-        unsure: Flags = (outputs.values.max(axis=1) < self.min_confidence - 1e-12) & (calls >= 0)
-        self.log.tally(f"No call, as the top probability is under {self.min_confidence:g}", name, unsure)
-        return np.where(unsure, NO_CALL, calls)
+    def _in_cases(self, rows: Flags) -> Flags:
+        return rows if self.groups is None else self.groups.any(rows)
+
+    def _reasons(
+        self, calls: Ints, derived: Mapping[Reason, Flags], in_rows: Mapping[Reason, Flags], name: str
+    ) -> dict[Reason, Flags]:
+        """One reason for each case without a call: a derived one, else the first that its rows give."""
+        reasons = dict(derived)
+        unexplained = (calls == NO_CALL) & ~np.logical_or.reduce(list(derived.values()))
+        for reason, rows in in_rows.items():
+            own = unexplained & self._in_cases(rows)
+            unexplained &= ~own
+            reasons[reason] = own | reasons.get(reason, False)
+            if self.groups is not None:
+                what = f"In combining a patient's rows, {reason.things} gave way to the other rows"
+                self.log.tally(what, name, rows & ~own[self.groups.of_case])
+        return reasons
 
     def _merged(self, outputs: _Outputs, name: str) -> Probabilities:
         values = np.zeros((len(outputs.values), len(self.classes)))
@@ -182,7 +200,11 @@ class RaterBuilder:
             self.log.note(f"The probabilities of merged classes were added, for {quoted(merged)}.")
             past_one = values.max(axis=1) > 1 + 1e-9
             self.log.tally(
-                "The sum for a merged class passed 1, and is read as 1", name, past_one, not outputs.exclusive
+                "The sum for a merged class passed 1, and is read as 1",
+                name,
+                past_one,
+                not outputs.exclusive,
+                combined=True,
             )
             np.minimum(values, 1, out=values)
         return Probabilities(values, has_column, outputs.exclusive)

@@ -51,12 +51,6 @@ def read_scores(rater: RaterColumns, logit: bool, log: Log) -> Scores | None:
     labels = [label for (label, _), keep in zip(ordered, used, strict=True) if keep]
     columns = [column for (_, column), keep in zip(ordered, used, strict=True) if keep]
     present = _complete_rows(values, columns)
-    log.tally(
-        "No probabilities, so left out of the measures that need them",
-        rater.name,
-        rater.given & ~present,
-        True,
-    )
     if logit:
         log.tally(
             "Logits turned into probabilities by "

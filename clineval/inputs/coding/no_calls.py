@@ -1,0 +1,39 @@
+"""Why a rater made no call, counted in the very cases that the results count."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.inputs.cases import Flags, Ints
+from clineval.inputs.log import Log
+
+
+class Reason(NamedTuple):
+    note: str  # stands before the number of cases
+    things: str  # what to call those that are no abstention in the results
+    warning: bool = False
+
+
+TIED = Reason("A tie among a patient's calls is no call", "ties among a patient's calls", True)
+LISTED = Reason("Calls listed in abstain are no call", "calls listed in abstain")
+IMPLIED = Reason('"Don\'t know" and the like are no call', 'answers such as "Don\'t know"')
+BLANK_CALL = Reason("A blank call is no call, and counts as not correct", "blank calls", True)
+BLANK_SCORES = Reason(
+    "No probabilities, so no call, and left out of the measures that need them", "blank probabilities", True
+)
+
+
+def unsure(least: float) -> Reason:
+    return Reason(f"No call, as the top probability is under {least:g}", f"top probabilities under {least:g}")
+
+
+def count_no_calls(rater: str, reasons: Mapping[Reason, Flags], truth: Ints, log: Log) -> None:
+    """Each case has one reason at most, so the notes add up to the rater's abstentions in the results."""
+    scored = truth >= 0 if (truth >= 0).any() else np.ones(len(truth), dtype=bool)
+    for reason, cases in reasons.items():
+        log.tally(reason.note, rater, cases & scored, reason.warning, combined=True)
+    for reason, cases in reasons.items():
+        if (cases & ~scored).any():
+            # Without a number, which would be taken for a second count of abstentions.
+            log.note(f"The cases left unscored, for want of a reference diagnosis, include {reason.things}.")
