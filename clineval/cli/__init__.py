@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,6 +21,16 @@ BAD_INPUT = 2
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def main(self, args: Sequence[str] | None = None, *more: Any, **named: Any) -> Any:
+        # On Windows click would match sensitivity:*=0.5 against file names. Of its expansions only ~ is
+        # wanted, since the shells there leave that to the program.
+        if args is None:
+            sys.argv[1:] = [
+                f"{Path.home()}{each[1:]}" if each.startswith(("~/", "~\\")) else each
+                for each in sys.argv[1:]
+            ]
+        return super().main(args, *more, **named, windows_expand_args=False)
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

@@ -1,17 +1,23 @@
 """Read study.toml: the options, with paths relative to the file."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from clineval.errors import InputError
+from clineval.errors import InputError, Problem
 from clineval.inputs.log import Log
 from clineval.inputs.tables.files import file_source
 from clineval.labels import listed
 from clineval.options import Options
 
 FORMAT = 1
+_PATHS = ("table", "join", "costs", "template", "style")
+_BACKSLASH = (
+    "Between double quotes, a backslash (\\) stands for a special character. Write a path with forward "
+    "slashes, as in \"data/cases.csv\", or between single quotes, as in 'data\\cases.csv'."
+)
 
 
 class _AsWritten(float):
@@ -28,15 +34,38 @@ def is_study_file(table: object) -> bool:
     return isinstance(table, str | Path) and Path(table).suffix.lower() == ".toml"
 
 
-def _remedy(text: str, error: tomllib.TOMLDecodeError) -> str:
+def _not_toml(name: str, text: str, error: tomllib.TOMLDecodeError) -> Problem:
     place = re.search(r"at line (\d+)", str(error))
-    line = (text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]).strip()
+    lines = text.split("\n")[: int(place[1])] if place else text.rstrip().split("\n")
+    line = lines[-1].strip()
     if re.search(r"=\s*-?\d+,\d", line):
-        return f"The line is: {line}\nA number needs a decimal point, as in 0.05, and not a comma."
-    return (
-        f"The line is: {line}\nText needs straight quotes, as does a key with spaces, "
-        "and a path needs / in place of \\."
-    )
+        remedy = "A number needs a decimal point, as in 0.05, and not a comma."
+    elif re.search(r'"[^"]*\\', line):
+        remedy = _BACKSLASH
+    else:
+        remedy = "Text needs straight quotes, as does a key with spaces, and a path needs / in place of \\."
+    # A list may run over several lines, so its key can stand above the error.
+    keys = re.findall(r"^\s*([^=#\n]+?)\s*=", "\n".join(lines), re.MULTILINE)
+    option = keys[-1] if keys and keys[-1] in (*_PATHS, *Options.model_fields) else None
+    return Problem(f"{name} is not valid TOML: {error}. The line is: {line}\n{remedy}", option)
+
+
+def _check_backslashes(name: str, raw: dict[str, Any]) -> None:
+    r"""TOML reads "data\new.csv" without complaint, as a name with a line break in it."""
+    if problems := [
+        Problem(
+            f"In {name}, {option} has the path {json.dumps(path, ensure_ascii=False)}. {_BACKSLASH}",
+            option,
+        )
+        for option in _PATHS
+        for path in _each(raw.get(option))
+        if isinstance(path, str) and re.search(r"[\x00-\x1f]", path)
+    ]:
+        raise InputError(*problems)
+
+
+def _each(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
@@ -48,7 +77,7 @@ def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
     except UnicodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path.name} is not valid TOML: {error}. {_remedy(text, error)}") from None
+        raise InputError(_not_toml(path.name, text, error)) from None
     answers = raw.get("checklist")
     if isinstance(answers, dict) and (strays := [key for key in answers if key in Options.model_fields]):
         raise InputError(
@@ -69,6 +98,7 @@ def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
             f"{path.name} has format {version}, and this clineval reads format {FORMAT}. Upgrade clineval.",
             option="format",
         )
+    _check_backslashes(path.name, raw)
     table = raw.pop("table", None)
     if not isinstance(table, str):
         raise InputError(
@@ -82,9 +112,7 @@ def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
         )
 
     if "join" in raw:
-        raw["join"] = [
-            beside(each) for each in (raw["join"] if isinstance(raw["join"], list) else [raw["join"]])
-        ]
+        raw["join"] = [beside(each) for each in _each(raw["join"])]
     if "costs" in raw:
         raw["costs"] = beside(raw["costs"])
     for option in ("template", "style"):
