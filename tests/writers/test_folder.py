@@ -1,9 +1,11 @@
 import hashlib
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from clineval.errors import InputError
 from clineval.inputs.study import Source
@@ -13,6 +15,7 @@ from clineval.writers.record import new_record
 RECORD = new_record({"level": 0.95}, 7, [Source("table", "a" * 64, Path("secret-name.csv"))])
 FIRST = {"appendix.pdf": "old", "figures/one.svg": "old", "private/errors.xlsx": "patient-17"}
 SECOND = {"appendix.pdf": "new", "results.csv": "new", "tables/two.csv": "new"}
+THIRD = {"appendix.pdf": "newest", "methods.txt": "newest"}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and file modes")
 
 
@@ -115,10 +118,118 @@ def test_the_check_makes_nothing_and_refuses_a_file(out, tmp_path):
         check_folder(out / "appendix.pdf" / "inner")
 
 
-def test_a_swap_that_was_cut_off_is_pointed_out(out):
-    (out / ".clineval-swap").mkdir()
-    with pytest.raises(InputError, match="cut off"):
-        check_folder(out)
+def killed(folder, moves):
+    """Leave what a run leaves that dies after so many moves, on its way from any report to SECOND."""
+    new, old = folder / ".clineval-swap/new", folder / ".clineval-swap/old"
+    earlier = [*FIRST, "record.json"] if (folder / "record.json").exists() else []
+    write(new, SECOND)
+    steps = [(folder / name, old / name) for name in earlier]
+    steps += [(new / name, folder / name) for name in (*SECOND, "record.json")]
+    for source, target in steps[:moves]:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.rename(target)
+
+
+def files(folder):
+    return {name: text for name, text in state(folder).items() if text is not False and name != "record.json"}
+
+
+@pytest.mark.parametrize(("target", "moves"), [("out", n) for n in range(9)] + [("new", n) for n in range(5)])
+def test_a_killed_run_does_not_block_the_next(out, tmp_path, target, moves):
+    folder = tmp_path / target
+    killed(folder, moves)
+    (folder / "notes.txt").write_text("mine")
+    (folder / ".clineval-lock").touch()
+    before = state(folder)
+    check_folder(folder, [*SECOND, *THIRD])
+    assert state(folder) == before
+    write(folder, THIRD)
+    assert files(folder) == THIRD | {"notes.txt": "mine"}
+    assert not list(folder.glob(".*"))
+
+
+@pytest.mark.parametrize("moves", range(9))
+def test_the_report_is_whole_again_even_if_the_next_run_is_refused(out, moves):
+    killed(out, moves)
+    (out / "methods.txt").write_text("mine")
+    with pytest.raises(InputError, match="not written by clineval") as caught:
+        write(out, THIRD)
+    assert caught.value.problems[0].option == "output"
+    whole = SECOND if moves == 8 else FIRST
+    assert {name: text for name, text in files(out).items() if name[0] != "."} == whole | {
+        "methods.txt": "mine"
+    }
+    assert set(json.loads((out / "record.json").read_text())["outputs"]) == set(whole)
+
+
+@pytest.mark.parametrize("moves", [1, 4, 6, 8])
+def test_the_users_files_in_a_leftover_stay(out, moves):
+    killed(out, moves)
+    mine = {".clineval-swap/old/appendix.pdf": "annotated", ".clineval-swap/old/notes.txt": "mine"}
+    for name, text in mine.items():
+        (out / name).write_text(text)
+    for _ in range(2):
+        write(out, THIRD)
+        assert {name: text for name, text in files(out).items() if "record" not in name} == THIRD | mine
+
+
+def test_a_file_edited_after_the_kill_stops_the_run(out):
+    killed(out, 5)
+    (out / "appendix.pdf").write_text("annotated")
+    with pytest.raises(InputError, match="was edited"):
+        write(out, THIRD)
+    (out / "appendix.pdf").rename(out / "mine.pdf")
+    write(out, THIRD)
+    assert files(out) == THIRD | {"mine.pdf": "annotated"}
+
+
+def test_a_run_killed_while_copying_does_not_block(tmp_path):
+    killed(tmp_path, 0)
+    (tmp_path / ".clineval-swap/new/record.json").write_text('{"form')
+    write(tmp_path, THIRD)
+    assert files(tmp_path) == THIRD
+
+
+def test_a_leftover_that_cannot_be_deleted_does_not_block(out, monkeypatch):
+    unlink = Path.unlink
+
+    def held_open(path):
+        if path.name == "errors.xlsx":
+            raise PermissionError(13, "The file is in use", str(path))
+        unlink(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", held_open)
+        write(out, SECOND)
+        write(out, THIRD)
+    assert (out / ".clineval-swap/old/private/errors.xlsx").exists()
+    write(out, THIRD)
+    assert files(out) == THIRD
+
+
+def test_a_leftover_without_its_record_is_kept_and_does_not_block(out):
+    (out / ".clineval-swap/old").mkdir(parents=True)
+    (out / ".clineval-swap/old/appendix.pdf").write_text("older")
+    write(out, THIRD)
+    assert files(out) == THIRD | {".clineval-swap/old/appendix.pdf": "older"}
+
+
+def test_the_swap_of_a_living_run_is_left_alone(out, monkeypatch):
+    killed(out, 5)
+    monkeypatch.setattr("clineval.writers.folder._WAIT_SECONDS", 0)
+    with FileLock(out / ".clineval-lock"):
+        before = state(out)
+        with pytest.raises(InputError, match="Another run"):
+            write(out, THIRD)
+        assert state(out) == before
+
+
+def test_runs_at_the_same_time_take_turns(out):
+    reports = [{"appendix.pdf": str(run), f"figures/{run}.svg": str(run)} for run in range(24)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda report: write(out, report), reports))
+    assert files(out) in reports
+    check_folder(out, files(out))
 
 
 def test_paths_in_a_record_do_not_lead_outside(out, tmp_path):
@@ -139,6 +250,14 @@ def test_links_are_not_followed(out, tmp_path):
         write(out, FIRST)
     write(out, SECOND)
     assert state(tmp_path / "elsewhere") == {"one.svg": "old"}
+
+
+@posix
+def test_a_link_is_no_leftover(out, tmp_path):
+    write(tmp_path / "elsewhere/old", FIRST)
+    (out / ".clineval-swap").symlink_to(tmp_path / "elsewhere")
+    write(out, SECOND)
+    assert files(tmp_path / "elsewhere/old") == FIRST
 
 
 @posix
