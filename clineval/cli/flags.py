@@ -54,7 +54,9 @@ def _flag(name: str) -> Callable[[Command], Command]:
     else:
         metavar = {dict: "KEY=VALUE", Path: "FILE", int: "N", float: "NUMBER"}.get(one, "TEXT")
     default = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
-    remarks = ["repeatable"] * repeated + [f"default: {default}"] * bool(default)
+    remarks = ["repeatable"] if repeated else []
+    if default:
+        remarks.append(f"default: {default}")
     text += f"  [{'; '.join(remarks)}]" if remarks else ""
     # Values stay text: `validated` judges them, in the same words as for Python and the study file.
     return click.option(flag, name, multiple=repeated, metavar=_METAVARS.get(name, metavar), help=text)
@@ -100,7 +102,8 @@ def _pair(name: str, text: str, numeric: bool = False) -> tuple[str, str]:
     signs = list(re.finditer(r"(?<=.)=", text) if numeric else _FIRST_SIGN.finditer(text))
     if not signs:
         raise InputError(
-            f'--{name.replace("_", "-")} must be {_METAVARS.get(name, "KEY=VALUE")}, got "{text}".'
+            f'--{name.replace("_", "-")} must be {_METAVARS.get(name, "KEY=VALUE")}, got "{text}".',
+            option=name,
         )
     sign = signs[-1 if numeric else 0]
     return text[: sign.start()].replace("\\=", "=").strip(), text[sign.end() :].replace("\\=", "=").strip()
@@ -125,7 +128,8 @@ def _from_pairs(name: str, texts: Sequence[str], kinds: Mapping[Any, Any]) -> An
 def _only(name: str, key: str, values: Sequence[str]) -> str:
     if len(set(values)) > 1:
         raise InputError(
-            f'--{name.replace("_", "-")} gives "{key}" both "{values[0]}" and "{values[-1]}". Keep one.'
+            f'--{name.replace("_", "-")} gives "{key}" both "{values[0]}" and "{values[-1]}". Keep one.',
+            option=name,
         )
     return values[0]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,15 @@ from clineval.results.keys import LONE_MODEL
 from clineval.results.reading import FlowStep, Note
 
 
+@contextmanager
+def about(option: str | None) -> Iterator[None]:
+    """A problem raised within belongs to this option, unless it names another."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(replace(each, option=each.option or option) for each in error.problems)) from None
+
+
 @dataclass
 class Log:
     """Problems go to the console and may name anything. All else is published, and names nobody."""
@@ -22,7 +31,8 @@ class Log:
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
     public_where: set[str] = field(default_factory=set)
-    problems: list[Problem | str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    entry: str = "case"  # what notes call one entry as it was read: "row", if rows are then combined
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def note(self, text: str, advice: str = "") -> None:
@@ -31,11 +41,17 @@ class Log:
     def warn(self, text: str, advice: str = "") -> None:
         self._counts_by_note.setdefault(Note(text, warning=True, advice=advice), [])
 
-    def tally(self, what: str, rater: str, affected: Flags, warning: bool = False) -> None:
-        """Count the cases of one rater. All raters share the note, so that twenty make one line."""
+    def tally(
+        self, what: str, rater: str, affected: Flags, warning: bool = False, *, combined: bool = False
+    ) -> None:
+        """Count the entries of one rater, or its cases once they are `combined`.
+
+        All raters share the note, so that twenty make one line.
+        """
         if number := int(np.count_nonzero(affected)):
             whose = "" if rater == LONE_MODEL else f" ({rater})"
-            self._counts_by_note.setdefault(Note(what, warning), []).append(counted(number, "case") + whose)
+            count = counted(number, "case" if combined else self.entry)
+            self._counts_by_note.setdefault(Note(what, warning), []).append(count + whose)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -50,13 +66,14 @@ class Log:
             self.flow.append(FlowStep(reason, remaining, before.unit, before.remaining - remaining))
 
     @contextmanager
-    def collecting(self) -> Iterator[None]:
+    def collecting(self, option: str | None = None) -> Iterator[None]:
         """Go on after a problem, so that the user gets all of them in one list."""
         try:
-            yield
+            with about(option):
+                yield
         except InputError as error:
             self.problems.extend(error.problems)
 
     def stop_on_problems(self) -> None:
         if self.problems:
-            raise InputError(*dict.fromkeys(self.problems))
+            raise InputError(*{problem.message: problem for problem in self.problems}.values())

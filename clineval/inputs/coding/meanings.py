@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
+from clineval.errors import Problem
+from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags
+from clineval.inputs.coding.no_calls import BLANK_CALL, IMPLIED, LISTED, Reason
 from clineval.inputs.layout.columns import RaterColumns
+from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Labels
 from clineval.labels import MISSING, counted, fitting_labels, label_key, listed, quoted, tidy
@@ -33,7 +36,7 @@ class Meanings:
     """Applies `rename`, `unknown` and `abstain`, and counts what they did."""
 
     def __init__(
-        self, options: Options, truth: Sequence[str], headers: Iterable[Sequence[str]], log: Log
+        self, options: Options, truth: Sequence[str], raters: Iterable[RaterColumns], log: Log
     ) -> None:
         self._log = log
         self._options = options
@@ -51,40 +54,42 @@ class Meanings:
         known = list(
             {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}.values()
         )
-        for labels in headers:
+        for rater in raters:
+            labels = [label for label, _ in rater.scores]
             self._named.update(map(label_key, labels))
             self._quotable.update(map(label_key, labels))
-            self._match_headers(labels, known)
+            self._match_headers(rater.scores, known)
 
-    def _match_headers(self, headers: Sequence[str], known: list[str]) -> None:
+    def _match_headers(self, scores: ScoreColumns, known: list[str]) -> None:
         """R writes the header Colon/Rectum as Colon.Rectum."""
+        headers = [header for header, _ in scores]
         own, known_keys = {label_key(header) for header in headers}, {label_key(label) for label in known}
         free = [label for label in known if label_key(label) not in own]
-        for header in headers:
+        for header, column in scores:
             fitting = (
                 []
                 if label_key(header) in known_keys
                 else [free[place] for place in fitting_labels(header, free)]
             )
             if len(fitting) > 1:
-                self._log.problems.append(
+                message = (
                     f'The probability column for "{header}" could be {quoted(fitting)}. '
                     "Say which with probabilities, as CLASS=COLUMN for each class."
                 )
+                self._log.problems.append(column.problem(message))
             elif fitting:
                 self._aliases[label_key(header)] = fitting[0]
         keys = [label_key(self._aliases.get(label_key(header), header)) for header in headers]
         if len(set(keys)) < len(keys):
             twins = [header for header, key in zip(headers, keys, strict=True) if keys.count(key) > 1]
-            self._log.problems.append(
-                f"The probability columns for {quoted(twins)} name the same class. Keep one."
-            )
+            message = f"The probability columns for {quoted(twins)} name the same class. Keep one."
+            self._log.problems.append(Problem(message, scores[0][1].option))
 
     def renamed(self, label: str) -> str:
         label = self._aliases.get(label_key(label), label)
         return self._rename.get(label_key(label), label)
 
-    def in_setting(self, labels: Sequence[str]) -> list[str]:
+    def in_option(self, labels: Sequence[str]) -> list[str]:
         """The labels of `classes`, a mix or the like, which may be written as before or as after `rename`."""
         targets = {label_key(label) for label in self._rename.values()}
         before = any(label_key(label) in self._rename.keys() - targets for label in labels)
@@ -118,21 +123,21 @@ class Meanings:
         ]
         return self._resolved(found, [UNKNOWN_TRUTH if yes else None for yes in unknown], NO_TRUTH)
 
-    def of_calls(self, found: Labels, rater: RaterColumns, first: bool) -> Labels:
-        """`first` is whether these are the calls, and not later choices of a differential."""
+    def of_calls(self, found: Labels, rater: RaterColumns) -> Labels:
         if rater.role == "model":
             self._quotable.update(map(label_key, found.texts))
-        listed_ones = [self.is_abstention(label) for label in found.texts]
-        implied = [
-            not yes and self._implies_no_call(label, rater)
-            for label, yes in zip(found.texts, listed_ones, strict=True)
+        special = [
+            NO_CALL if self.is_abstention(label) or self._implies_no_call(label, rater) else None
+            for label in found.texts
         ]
-        if first and any(listed_ones):
-            self._log.tally("Calls listed in abstain are no call", rater.name, found.recode(listed_ones) == 1)
-        if first and any(implied):
-            self._log.tally('"Don\'t know" and the like are no call', rater.name, found.recode(implied) == 1)
-        special = [NO_CALL if one or other else None for one, other in zip(listed_ones, implied, strict=True)]
         return self._resolved(found, special, NO_CALL if rater.role == "model" else NOT_GIVEN)
+
+    def no_calls(self, typed: Labels, calls: Labels, rater: RaterColumns) -> dict[Reason, Flags]:
+        """The rows without a call, by reason. `calls` is what `of_calls` made of `typed`."""
+        in_abstain = typed.among([self.is_abstention(label) for label in typed.texts])
+        implied = typed.among([self._implies_no_call(label, rater) for label in typed.texts]) & ~in_abstain
+        blank = rater.given & (calls.codes == NO_CALL) & ~in_abstain & ~implied
+        return {LISTED: in_abstain, IMPLIED: implied, BLANK_CALL: blank}
 
     def _implies_no_call(self, label: str, rater: RaterColumns) -> bool:
         key = label_key(label)

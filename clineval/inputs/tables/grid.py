@@ -96,7 +96,8 @@ def _header_place(grid: Grid, wanted: Collection[str]) -> int:
         full = grid.filled[place] + (not cells[0] or grid.widths[place] < usual) >= usual
         heads_rows = place + 1 < len(grid.filled) and grid.filled[place + 1] > 0
         named = names_found(cells, wanted)
-        named *= bool(named > 1 or 2 * grid.filled[place] > usual)  # one name may be a caption
+        if named == 1 and 2 * grid.filled[place] <= usual:
+            named = 0  # one name may be a caption
         return named, bool(full and (heads_rows or grid.filled[place] >= usual)), bool(full)
 
     return max(places[filled >= least].tolist(), key=merit)
@@ -210,9 +211,11 @@ def _names(grid: Grid, header: int, body: Ints, name: str) -> list[str]:
         return names
     if (grid.widths[body] == width + 1).all() and len(grid.columns[0].take(body).unique()) == len(body):
         return ["", *names[:-1]]  # R writes no header for its row names
+    rows = body[overflow[body]] + 1
     raise InputError(
-        f"{name} has more cells than its header has names, in rows {listed(body[overflow[body]] + 1)}. "
-        "Put quotes around text that holds the separator, or give each column a name."
+        f"{name} has more cells than its header has names, in rows {listed(rows)}. "
+        "Put quotes around text that holds the separator, or give each column a name.",
+        rows=rows,
     )
 
 
