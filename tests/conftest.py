@@ -5,6 +5,10 @@ import pytest
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite tests/printed/snapshots/")
+
+
 @pytest.fixture(scope="session")
 def published():
     """The folder of published data sets, which is not part of the repository."""

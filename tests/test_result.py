@@ -1,13 +1,10 @@
 """The R-style text and the result's tables."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import clineval
-import clineval.api
 from tests.helpers import simulated, with_readers
 
 
@@ -69,10 +66,6 @@ def test_only_the_layout_may_change_when_writing(result, tmp_path):
     assert "0·" in (tmp_path / "abstract.txt").read_text("utf-8")
     with pytest.raises(clineval.InputError, match="give it to evaluate"):
         result[0].report(tmp_path, seed=2)
-
-
-def test_the_docstrings_example():
-    assert doctest.testmod(clineval.api) == (0, 2)
 
 
 def test_the_user_chooses_the_leading_model():

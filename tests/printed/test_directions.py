@@ -1,0 +1,118 @@
+"""Each word of direction, both ways: when two sides of the study change places, the word must turn."""
+
+import pytest
+
+from tests.printed.oracle import PANELS, Key
+from tests.printed.reading import assert_says
+from tests.printed.run import Run
+from tests.printed.study import CLASSES, MODELS, READERS, UNKNOWN, full_table
+
+both_ways = pytest.mark.parametrize("word", ["higher", "lower"])
+TABLE = full_table()
+INTERNAL, EXTERNAL = (TABLE[TABLE["cohort"] == cohort] for cohort in ("internal", "external"))
+COLUMNS = {name: [f"{name}_{label}" for label in CLASSES] for name in MODELS}
+
+
+def quick(table, models=("new",), metrics=("accuracy",), folder=None, **options):
+    options |= {
+        "models": {name: {"probabilities": name + "_{}"} for name in models},
+        "metrics": list(metrics),
+    }
+    return Run(table, options | {"unknown": [UNKNOWN], "min_confidence": 0.5, "replicates": 200}, folder)
+
+
+def swapped(table, these, those):
+    return table.rename(columns=dict(zip(these + those, those + these, strict=True)))
+
+
+def clearly(run, key, word):
+    """The difference, whose whole interval must be on the side that the word says."""
+    interval = run.interval(key)
+    assert (interval > 0 if word == "higher" else interval < 0).all(), interval
+    return interval
+
+
+@both_ways
+def test_model_against_model(word):
+    run = quick(INTERNAL if word == "higher" else swapped(INTERNAL, *COLUMNS.values()), MODELS)
+    difference = clearly(run, Key("accuracy", "new", versus="old"), word)
+    assert_says(run.findings, f"new had {word} accuracy than old: difference {{ci}}.", difference)
+
+
+@both_ways
+def test_accuracy_is_added_where_the_primary_metric_shows_nothing(word):
+    table = INTERNAL if word == "higher" else swapped(INTERNAL, *COLUMNS.values())
+    run = quick(table, MODELS, ["accuracy", "macro_specificity"], primary_metric="macro_specificity")
+    unclear = run.interval(Key("macro_specificity", "new", versus="old"))
+    wording = "new did not clearly differ from old in macro specificity: difference {ci}; "
+    wording += f"its accuracy was {word}: difference {{ci}}."
+    assert_says(run.findings, wording, unclear, clearly(run, Key("accuracy", "new", versus="old"), word))
+
+
+@pytest.mark.parametrize(
+    ("models", "said"),
+    [
+        (["new", "old", "older", "twin"], "lower for old and older; not clearly different for twin"),
+        (["old", "new", "older", "twin"], "higher for new and twin; not clearly different for older"),
+    ],
+    ids=["lower", "higher"],
+)
+def test_many_rivals(models, said):
+    copies = {"older": "old", "twin": "new"}
+    table = INTERNAL.assign(
+        **{
+            f"{copy}_{label}": INTERNAL[f"{name}_{label}"]
+            for copy, name in copies.items()
+            for label in CLASSES
+        }
+    )
+    assert_says(quick(table, models).findings, f"Against {models[0]}, accuracy was {said}.")
+
+
+@both_ways
+def test_model_against_readers_in_the_findings_and_the_abstract(word, tmp_path):
+    # The better model meets the unaided readers, and the worse one the readers at their best.
+    model, table = ("new", INTERNAL) if word == "higher" else ("old", swapped(INTERNAL, *PANELS.values()))
+    run = quick(table, [model], readers=READERS, margin=0.05)
+    difference = clearly(run, Key("accuracy", model, versus="readers"), word)
+    wording = f"{model} had {word} accuracy than the average reader: difference {{ci}}"
+    verdict = "non-inferior" if word == "higher" else "non-inferiority not shown"
+    assert_says(run.findings, f"{wording}, {verdict} at a margin of 0.05.", difference)
+    abstract = run.result.report(tmp_path, formats=["text"]) / "abstract.txt"
+    assert_says(abstract.read_text("utf-8"), wording, difference)
+
+
+@both_ways
+def test_reading_with_aid(word):
+    table = INTERNAL if word == "higher" else swapped(INTERNAL, *PANELS.values())
+    run = quick(table, readers=READERS, aided=dict(zip(*PANELS.values(), strict=True)))
+    difference = clearly(run, Key("accuracy", "aided", versus="readers"), word)
+    assert_says(run.findings, f"The readers' accuracy was {word} with aid: difference {{ci}}", difference)
+
+
+@both_ways
+def test_cohorts(word):
+    turned = TABLE.replace({"cohort": {"internal": "external", "external": "internal"}})
+    run = quick(TABLE if word == "higher" else turned, cohort="cohort")
+    difference = clearly(run, Key("accuracy", "new", "internal - external"), word)
+    wording = f"The accuracy of new was {word} in internal than in external: difference {{ci}}."
+    assert_says(run.findings, wording, difference)
+
+
+@both_ways
+def test_subgroups(word):
+    run = quick(EXTERNAL if word == "higher" else EXTERNAL.replace({"sex": {"F": "M", "M": "F"}}), by=["sex"])
+    difference = clearly(run, Key("accuracy", "new", sex="F - M"), word)
+    assert_says(run.findings, f"Accuracy was {word} for sex = F than for M: difference {{ci}}.", difference)
+
+
+@pytest.mark.parametrize(("word", "power"), [("over", 6), ("under", 0.2)])
+def test_confidence_of_several_models(word, power):
+    table = INTERNAL.copy()
+    for columns in COLUMNS.values():
+        table[columns] = (table[columns] ** power).div((table[columns] ** power).sum(axis=1), axis=0)
+    run = quick(table, MODELS, ["accuracy", "top_call_oe_ratio"])
+    ratios = [run.interval(Key("top_call_oe_ratio", name)) for name in MODELS]
+    assert all((ratio < 1 if word == "over" else ratio > 1).all() for ratio in ratios)
+    wording = f"new and old were {word}-confident, with top-call O:E of {{ci}} and {{ci}}."
+    assert_says(run.findings, wording, *ratios)

@@ -1,0 +1,185 @@
+"""The numbers and words of the two studies' findings, summary and abstract, against the raw table."""
+
+import pytest
+
+from tests.printed.oracle import Key
+from tests.printed.reading import assert_says, tidied
+from tests.printed.study import COHORTS, MARGIN, MODELS, NO_CALL
+
+each_cohort = pytest.mark.parametrize("cohort", COHORTS)
+
+
+def test_the_appendix_has_every_finding(run):
+    for finding in run.result.findings():
+        assert tidied(finding) in tidied(run.appendix)
+
+
+@each_cohort
+def test_sizes_in_the_summary(full, cohort):
+    rows = full.oracle.rows(cohort)
+    sizes = rows["truth"].value_counts()
+    wording = (
+        f"In {cohort}," + " the analysis covers {} cases from {} patients, in 4 classes of {} to {} cases."
+    )
+    assert_says(full.appendix, wording, len(rows), rows["patient"].nunique(), sizes.min(), sizes.max())
+
+
+def test_notes_on_the_input_count_the_calls_not_made(full):
+    table = full.oracle.table
+    unsure = [(table.filter(regex=f"^{name}_").max(axis=1) < 0.5).sum() for name in MODELS]
+    assert_says(full.appendix, "top probability is under 0.5: {} cases (new), {} cases (old)", unsure)
+    for reader, count in (table.filter(like="Reader") == NO_CALL).sum().items():
+        if count:
+            assert_says(full.appendix, f"{count} cases ({reader})")
+
+
+@each_cohort
+def test_accuracy_not_above_guessing(full, cohort):
+    wording = (
+        f"In {cohort}," + " the accuracy of old, {ci}, is not clearly above the no-information rate of {},"
+    )
+    accuracy, rate = Key("accuracy", "old", cohort), Key("no_information_rate", "old", cohort)
+    assert full.p_value(accuracy) >= 0.025
+    assert_says(full.findings, wording, full.interval(accuracy), full.value(rate))
+
+
+def test_model_against_readers(full):
+    internal, external = (
+        full.interval(Key("balanced_accuracy", "new", cohort, versus="readers")) for cohort in COHORTS
+    )
+    assert internal[1] > 0
+    assert external[1] < -MARGIN < 0 < external[2]
+    wording = (
+        "In internal, new had higher balanced accuracy than the average reader: difference {ci}, "
+        "non-inferior at a margin of {}. In external, new did not clearly differ from the average reader in "
+        "balanced accuracy: difference {ci}, non-inferiority not shown at a margin of {}."
+    )
+    assert_says(full.findings, wording, internal, MARGIN, external, MARGIN)
+
+
+def test_model_against_model(full):
+    internal, external = (
+        full.interval(Key("balanced_accuracy", "new", each, versus="old")) for each in COHORTS
+    )
+    assert internal[1] > 0
+    assert external[1] < 0 < external[2]
+    wording = (
+        "In internal, new had higher balanced accuracy than old: difference {ci}. "
+        "In external, new did not clearly differ from old in balanced accuracy: difference {ci}."
+    )
+    assert_says(full.findings, wording, internal, external)
+
+
+def test_cohorts(full):
+    difference = full.interval(Key("balanced_accuracy", "new", "internal - external"))
+    assert difference[1] > 0
+    wording = "The balanced accuracy of new was higher in internal than in external: difference {ci}."
+    assert_says(full.findings, wording, difference)
+
+
+@each_cohort
+def test_reading_with_aid(full, cohort):
+    key = Key("balanced_accuracy", "aided", cohort, versus="readers")
+    gained, lost = (full.oracle.value(key.but(metric=name)) for name in ("wrong_to_right", "right_to_wrong"))
+    verb = "was higher" if full.interval(key)[1] > 0 else "did not clearly change"
+    wording = f"In {cohort}, the readers' balanced accuracy {verb} with aid: "
+    wording += "difference {ci}; of {} calls, {} turned from wrong to right and {} from right to wrong."
+    assert_says(
+        full.findings, wording, full.interval(key), gained.denominator, gained.numerator, lost.numerator
+    )
+
+
+@each_cohort
+def test_rebalanced_probabilities(full, cohort):
+    rows = full.oracle.rows(cohort)
+    sizes = rows["truth"].value_counts()
+    rare = sizes[sizes < sizes.mean()]
+    expected = rows[[f"old_{label}" for label in rare.index]].to_numpy().sum()
+    wording = f"In {cohort}, the probabilities of old look rebalanced: "
+    wording += "they expect {} cases of the {} rarer classes, and {} occurred."
+    assert_says(full.findings, wording, expected, len(rare), rare.sum())
+    assert "new look rebalanced" not in full.findings
+
+
+def test_small_classes(run):
+    for cohort in run.cohorts:
+        size = (run.oracle.rows(cohort)["truth"] == "thyroid").sum()
+        wording = "thyroid has {} cases, so one case moves balanced accuracy by {} percentage points."
+        assert_says(run.findings, f"In {cohort}, " * bool(cohort) + wording, size, 100 / (4 * size))
+
+
+@each_cohort
+def test_no_reference_diagnosis(full, cohort):
+    key = Key("accuracy", "new", cohort)
+    wording = f"In {cohort}," + " {} of {} cases had no reference diagnosis; "
+    wording += "with them, the accuracy of new could be anything from {} to {}."
+    bounds = [full.value(key.but(view=view)) for view in ("worst_case", "best_case")]
+    assert_says(full.findings, wording, full.oracle.value(key.but(metric="no_reference_rate")), bounds)
+
+
+@each_cohort
+def test_abstention(full, cohort):
+    key = Key("accuracy", "new", cohort)
+    calls = full.oracle.cases(key).call
+    wording = f"In {cohort}," + " new made no call on {} of {} cases: "
+    wording += "accuracy is {} with these counted as wrong, and {ci} without them."
+    answered = full.interval(key.but(view="answered"))
+    assert_says(full.findings, wording, (calls == NO_CALL).sum(), len(calls), full.value(key), answered)
+
+
+@pytest.mark.parametrize(
+    ("study", "key", "opening"),
+    [
+        ("full", Key("top_call_oe_ratio", "new", "external"), "In external, new was over-confident"),
+        ("plain", Key("top_call_oe_ratio", "model"), "The model was under-confident"),
+    ],
+    ids=["over", "under"],
+)
+def test_confidence(request, study, key, opening):
+    run = request.getfixturevalue(study)
+    right, promised = run.oracle.value(key)
+    assert (right < promised) == ("over-confident" in opening)
+    wording = opening + ": {} top calls were right where its probabilities promised {}, an O:E of {ci}."
+    assert_says(run.findings, wording, right, promised, run.interval(key))
+    assert run.findings.count("-confident") == 1
+
+
+def test_small_subgroups(full):
+    patients = [full.oracle.rows("external", sex)["patient"].nunique() for sex in "FM"]
+    wording = "In external, sex = F ({} patients) and sex = M ({} patients) are too small to tell."
+    assert_says(full.findings, wording, patients)
+
+
+@each_cohort
+def test_agreement(full, cohort):
+    read_twice = full.oracle.votes("readers", cohort).sum(axis=1) >= 2
+    wording = f"In {cohort}," + " Fleiss' kappa among the 5 readers was {ci} on {} cases."
+    assert_says(
+        full.findings, wording, full.interval(Key("fleiss_kappa", "readers", cohort)), read_twice.sum()
+    )
+
+
+HEADLINES = ["balanced_accuracy", "accuracy", "macro_auroc"]
+HAD = "had balanced accuracy {ci}, accuracy {ci} and macro AUROC {ci}"
+
+
+def test_abstract_of_the_plain_study(plain):
+    intervals = [plain.interval(Key(metric, "model")) for metric in HEADLINES]
+    text = (plain.written / "abstract.txt").read_text("utf-8")
+    assert_says(text, f"On 120 cases in 4 classes, the model {HAD}.", *intervals)
+
+
+@pytest.mark.parametrize(
+    ("cohort", "compared"),
+    [
+        ("internal", "had higher balanced accuracy than the average reader"),
+        ("external", "did not clearly differ from the average reader in balanced accuracy"),
+    ],
+)
+def test_abstract_of_the_full_study(full, cohort, compared):
+    rows = full.oracle.rows(cohort)
+    intervals = [full.interval(Key(metric, "new", cohort)) for metric in HEADLINES]
+    intervals.append(full.interval(Key("balanced_accuracy", "new", cohort, versus="readers")))
+    wording = f"In {cohort}, on {len(rows)} cases from {rows['patient'].nunique()} patients in 4 classes, "
+    wording += f"new {HAD}; new {compared}: difference {{ci}}."
+    assert_says((full.written / "abstract.txt").read_text("utf-8"), wording, *intervals)

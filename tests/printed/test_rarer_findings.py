@@ -1,0 +1,65 @@
+"""Findings that the two studies do not raise, on tables small enough to count by hand."""
+
+import numpy as np
+import pandas as pd
+
+import clineval
+from tests.printed.reading import assert_says
+from tests.printed.textbook import clopper_pearson
+
+
+def findings(columns, **options):
+    """Each letter of a column's text is a case."""
+    table = pd.DataFrame({name: list(values) for name, values in columns.items()})
+    return " ".join(clineval.evaluate(table, replicates=50, **options).findings())
+
+
+def test_worse_than_guessing_with_a_class_never_found_and_one_only_predicted():
+    said = findings({"truth": "aaaaaaabbbcc", "predicted": "aaaabbzbzaab"})
+    wording = "The accuracy of the model, {ci}, is not above the no-information rate of {},"
+    assert_says(said, wording, 5 / 12, clopper_pearson(5, 12), 7 / 12)
+    assert_says(said, "No c was found by the model (0 of 2 cases).")
+    assert_says(said, "The model made 2 calls of z, of which there is no true case.")
+    wording = (
+        "3 of 3 classes have fewer than 10 cases; c has 2 cases, so one case moves balanced accuracy by {}"
+    )
+    assert_says(said, wording, 100 / (3 * 2))
+
+
+def test_probabilities_that_are_absent_or_zero():
+    p = np.array([0.9, 0.8, 0, np.nan, np.nan, 0.3, 0.2, 0.6, 0.4, 0.7])
+    said = findings({"truth": "aaaabbbccc", "p_a": p, "p_b": 1 - p})
+    assert_says(said, "The model cannot output c (3 cases).")
+    assert_says(said, "The model gave no probabilities for 2 of 10 cases")
+    assert_says(said, "The true class had a probability of 0, or nearly 0, in 1 case for the model.")
+
+
+def test_the_share_of_a_gap_that_the_class_mix_explains():
+    # Internal: 7/8 of a and 1/2 of b are right. External: 3/4 and 1/6, which with the internal mix is 0.633.
+    columns = {
+        "truth": "aaaaaaaabb" + "aaaabbbbbb",
+        "predicted": "aaaaaaabba" + "aaabbaaaaa",
+        "site": ["internal"] * 10 + ["external"] * 10,
+        "patient": "ABCDEFGHIJ" + "ABMNOPQRST",
+    }
+    said, reweighted = findings(columns, cohort="site", target_mix="internal"), 0.8 * 3 / 4 + 0.2 * 1 / 6
+    wording = (
+        "In external, accuracy was {}, and would be {} with the class mix of internal, where it was {}: "
+    )
+    wording += "the mix alone accounts for {} percentage points of the gap."
+    assert_says(said, wording, 0.4, reweighted, 0.8, 100 * (reweighted - 0.4))
+    assert_says(said, "2 patients had cases in more than one cohort")
+
+
+def test_the_winner_of_several_models():
+    columns = {"truth": "aaaaaabbbb", "x": "aaabbbbbaa", "y": "aaaaabbbba", "z": "aaaabbbbaa"}
+    said = findings(columns, models={name: {"predicted": name} for name in "xyz"}, select_by="accuracy")
+    assert_says(
+        said, "y was the best of 3 candidates on these same cases, which flatters it: its accuracy of 0.800"
+    )
+
+
+def test_agreement_without_a_reference():
+    # They agree on 8 of 10. Their pooled mix is 0.6 and 0.4, so chance agreement is 0.52.
+    said = findings({"one": "aaaaaabbbb", "two": "aaaaababbb"}, readers=["one", "two"])
+    assert_says(said, "Fleiss' kappa among the 2 readers was {} (", (0.8 - 0.52) / (1 - 0.52))
