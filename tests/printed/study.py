@@ -1,7 +1,7 @@
 """Two small simulated studies: one that uses nearly every option, and a plain one. No row is a real person.
 
-Every random number comes from `Generator.random`, and probabilities are whole thousandths, so that each machine
-builds the same tables.
+Every random number comes from `Generator.random`, and probabilities are whole thousandths, so that each
+machine builds the same tables.
 """
 
 import numpy as np

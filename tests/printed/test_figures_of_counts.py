@@ -1,0 +1,109 @@
+"""What the forest plots, heat maps and flow diagram draw, against the raw table."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.printed import drawn
+from tests.printed.oracle import Key
+from tests.printed.reading import assert_says, reads
+from tests.printed.study import CLASSES, COHORTS, MODELS, NO_CALL, READERS
+from tests.printed.titles import METRICS, RATERS
+
+
+def test_forest_of_classes(run):
+    figure = run.result.plot("forest")
+    for cohort, title in product(run.cohorts, ["Sensitivity", "PPV"]):
+        marks = drawn.forest(figure, title, cohort)
+        assert [label for label, _, _ in marks] == CLASSES
+        for label, text, interval in marks:
+            key = Key(METRICS[title], run.lead, cohort, label)
+            assert interval == pytest.approx(run.interval(key)), key
+            assert reads(text, "{}/{}", run.oracle.value(key)), key
+
+
+def test_forest_of_raters(full):
+    figure = full.result.plot("readers")
+    for cohort, title in product(COHORTS, ["Balanced accuracy", "Accuracy"]):
+        marks = drawn.forest(figure, title, cohort)
+        assert {name for name, _, _ in marks} == set(RATERS)
+        for name, text, interval in marks:
+            expected = full.interval(Key(METRICS[title], RATERS[name], cohort))
+            assert interval == pytest.approx(expected), (name, cohort, title)
+            assert reads(text, "{ci}", expected), (name, cohort, title)
+
+
+@pytest.mark.parametrize("title", ["Balanced accuracy", "Accuracy", "Macro AUROC"])
+def test_forest_of_subgroups(full, title):
+    marks = drawn.forest(full.result.plot("subgroups"), title)
+    for (cohort, sex), (label, _, interval) in zip(product(COHORTS, ["", "F", "M"]), marks, strict=True):
+        assert label == f"{f'sex: {sex}' if sex else cohort} (n = {len(full.oracle.rows(cohort, sex))})"
+        assert interval == pytest.approx(full.interval(Key(METRICS[title], "new", cohort, sex=sex))), label
+
+
+@pytest.mark.parametrize(
+    ("rater", "cohort"), [("new", "internal"), ("old", "external"), ("Reader 1", "external")]
+)
+def test_confusion_matrix_has_counts_shaded_by_their_share_of_the_row(full, rater, cohort):
+    cases = full.oracle.cases(Key("", rater, cohort))
+    counts = pd.crosstab(cases.truth, cases.call.replace(NO_CALL, "No call"))
+    grid = drawn.HeatMap(full.result.plot("confusion", rater, cohort), CLASSES, list(counts))
+    assert grid.cells == {
+        ("", truth, call): (str(count), pytest.approx(count / counts.loc[truth].sum(), abs=0.01))
+        for (truth, call), count in counts.stack().items()
+        if count
+    }
+    assert {label: int(grid.end_of_row(label)) for label in CLASSES} == counts.sum(axis=1).to_dict()
+    assert {call: int(grid.foot_of_column(call)) for call in counts} == counts.sum().to_dict()
+
+
+def assert_map(grid, expected):
+    assert set(grid.cells) == set(expected)
+    for place, (text, shade) in grid.cells.items():
+        assert reads(text, "{}", expected[place]), place
+        assert shade == pytest.approx(np.clip(expected[place], 0, 1), abs=0.01), place
+
+
+def test_map_of_sensitivity(full):
+    names = [name for name in RATERS if name != "Majority vote"]
+    expected = {
+        (cohort, label, name): full.value(Key("sensitivity", RATERS[name], cohort, label))
+        for cohort, label, name in product(COHORTS, CLASSES, names)
+    }
+    assert_map(drawn.HeatMap(full.result.plot("sensitivity_map"), CLASSES, names, COHORTS), expected)
+
+
+def test_map_of_agreement(full):
+    names = [*MODELS, *READERS]
+    expected = {
+        (cohort, second, first): full.oracle.value(Key("pairwise_kappa", first, cohort, versus=second))
+        for cohort, (first, second) in product(COHORTS, combinations(names, 2))
+    }
+    assert_map(drawn.HeatMap(full.result.plot("agreement"), names, names, COHORTS), expected)
+
+
+@pytest.mark.parametrize("cohort", COHORTS)
+def test_flow_of_a_cohort(full, cohort):
+    figure, table = full.result.plot("flow"), full.oracle.table
+    assert_says(drawn.texts(figure)[0][0], "Rows read: {}", len(table))
+    half = [text for text, x, _ in drawn.texts(figure) if COHORTS[int(x > figure.bbox.width / 2)] == cohort]
+    branch, everyone, scored = " ".join(half), table[table["cohort"] == cohort], full.oracle.rows(cohort)
+    assert_says(branch, cohort + " {} cases from {} patients", len(everyone), everyone["patient"].nunique())
+    assert_says(branch, "Scored: {} cases from {} patients", len(scored), scored["patient"].nunique())
+    assert_says(branch, "no reference diagnosis: {}", len(full.oracle.rows(cohort, view="no_reference")))
+    assert_says(branch, "diagnosis not reached: {}", len(full.oracle.rows(cohort, view="unknown")))
+    for model in MODELS:
+        cases = full.oracle.cases(Key("", model, cohort))
+        right, silent = cases.right.sum(), (cases.call == NO_CALL).sum()
+        assert_says(
+            branch, model + ": {} right, {} wrong, {} no call", right, len(scored) - right - silent, silent
+        )
+
+
+def test_flow_of_the_plain_study(plain):
+    text = " ".join(text for text, _, _ in drawn.texts(plain.result.plot("flow")))
+    right = plain.oracle.cases(Key("", "model")).right
+    assert_says(text, "Rows read: {}", len(right))
+    assert_says(text, "{} right, {} wrong", right.sum(), (~right).sum())
