@@ -1,7 +1,8 @@
 """What users are meant to see when their input needs mending, or raises a doubt."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 
@@ -44,6 +45,15 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """The input was read, but in a way that may change how the results should be read."""
+
+
+@contextmanager
+def about(option: str | None) -> Iterator[None]:
+    """A problem raised within belongs to this option, unless it names another."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(replace(each, option=each.option or option) for each in error.problems)) from None
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

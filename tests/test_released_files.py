@@ -52,6 +52,11 @@ def test_the_stored_files_are_as_they_were_written():
 def test_the_study_file_gives_every_stored_number(new):
     old, now = (pd.read_csv(folder / "results.csv", encoding="utf-8-sig") for folder in (STORED, new))
     now = old[KEYS].merge(now, how="left", on=KEYS, validate="one_to_one", indicator=True)
+    # The first release let the limits of an average cost fall under the least cost, which is 0 here.
+    old.loc[
+        (old["metric"] == "expected_cost") & old["versus"].isna() & ~old["group"].str.contains(" - "),
+        "conf_low",
+    ] = old["conf_low"].clip(lower=0)
     same = np.isclose(now[NUMBERS], old[NUMBERS], rtol=1e-5, atol=1e-6, equal_nan=True).all(axis=1)
     assert old.loc[~same | (now["_merge"] != "both"), KEYS].to_dict("records") == []
 
@@ -67,12 +72,14 @@ def test_the_template_checklist_and_style_still_apply(new):
         assert any(answer.lower() in text.lower() for text in cells), answer
 
 
-def test_diff_finds_no_changed_number(new):
+def test_diff_finds_no_changed_number_but_the_mended_limits_of_costs(new):
     said = run("diff", STORED, new, "--all")
     assert re.search(r"Nothing changed|of the \d+ results in both folders", said), said
     assert "only in the old folder" not in said, said
     assert "readers changed" not in said, said
-    assert not CHANGED_NUMBER.search(said.split("Numbers\n")[-1]), said
+    changed = [line for line in said.split("Numbers\n")[-1].splitlines() if CHANGED_NUMBER.search(line)]
+    assert all(re.match(r"expected_cost.*\(-0\..*\(0\.000, .*interval$", line) for line in changed), said
+    assert "accuracy, model, age group=age>=50" in said.split("Numbers\n")[0]
 
 
 def test_a_new_report_replaces_the_stored_one_and_diff_sees_its_new_seed(tmp_path):

@@ -20,13 +20,13 @@ def test_the_text_has_carets_layout_with_counts_and_intervals():
         "a 4 1 0",
         "Accuracy : 0.700 (0.348, 0.933) 7/10",
         "P-Value [Acc > NIR] : 0.172",
-        "a 5 0.80 (0.28, 0.99) 4/5 0.67 (0.22, 0.96) 4/6",
-        "NA, never predicted: c",
+        "a 4/5 0.80 (0.28, 0.99) 3/5 0.600 (0.147, 0.947) 4/6 0.67 (0.22, 0.96)",
+        "* Never predicted.",
     ):
         assert expected in squeezed
 
 
-@pytest.mark.parametrize(("count", "shown"), [(15, " 1 A class"), (40, "Commonest Confusions")])
+@pytest.mark.parametrize(("count", "shown"), [(15, " 1 A class"), (40, "too wide for the console")])
 def test_many_classes_fit_in_100_columns(count, shown):
     names = np.array([f"A class with a rather long name, {index}" for index in range(count)])
     truth = np.repeat(np.arange(count), 3)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, Problem
+from clineval.errors import InputError, Problem, about
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import case_columns, model_columns, private_columns
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.limits import MAX_ROWS
-from clineval.inputs.log import Log, about
+from clineval.inputs.log import Log
 from clineval.inputs.study import Source, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.arrays import ArrayColumns

@@ -2,25 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from clineval.errors import InputError, Problem
+from clineval.errors import InputError, Problem, about
 from clineval.inputs.cases import Flags
 from clineval.inputs.study import Source
 from clineval.labels import counted, listed
 from clineval.results.keys import LONE_MODEL
 from clineval.results.reading import FlowStep, Note
-
-
-@contextmanager
-def about(option: str | None) -> Iterator[None]:
-    """A problem raised within belongs to this option, unless it names another."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(*(replace(each, option=each.option or option) for each in error.problems)) from None
 
 
 @dataclass

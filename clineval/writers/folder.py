@@ -11,8 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from clineval.errors import InputError
-from clineval.inputs.log import about
+from clineval.errors import InputError, about
 from clineval.writers.record import RECORD_NAME, Record, file_hash, read_record, write_record
 
 PRIVATE = "private"

@@ -2,16 +2,18 @@ from math import inf, nan
 
 import pytest
 
-from clineval.results.estimates import Estimate, Key
-from clineval.results.metrics import Metric
 from clineval.document.numbers import load_style
 from clineval.errors import InputError
+from clineval.results.estimates import Estimate, Key
+from clineval.results.metrics import Metric
 
 R, LANCET, AMA = map(load_style, ("r", "lancet", "ama"))
 
 
 def row(estimate=nan, low=nan, high=nan, **counts):
-    return Estimate(Key("share", "model"), Metric("share", "Share", "", decimals=2), estimate, low, high, **counts)
+    return Estimate(
+        Key("share", "model"), Metric("share", "Share", "", decimals=2), estimate, low, high, **counts
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,16 +12,23 @@ from matplotlib.text import Text
 from pypdf import PdfReader
 
 from clineval.api import pipeline
-from clineval.inputs import load
 from clineval.bundled import DEMO_STUDY
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
-from tests.document.building import abstract_sentence, build_document, methods_text, missing_checklist_rows, printed, table_of
-from clineval.results.keys import Group, Level
 from clineval.document.figures.lettering import width
 from clineval.document.plots import plot
 from clineval.errors import InputError
+from clineval.inputs import load
+from clineval.results.keys import Group, Level
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
+from tests.document.building import (
+    abstract_sentence,
+    build_document,
+    methods_text,
+    missing_checklist_rows,
+    printed,
+    table_of,
+)
 
 ALWAYS = {"Summary", "Contents", "Methods", "Participants", "Definitions", "Reproducibility"}
 LONG = [f"Poorly differentiated adenocarcinoma of the primary site {number:03}" for number in range(100)]
@@ -80,7 +87,7 @@ def demo_document(demo):
 def test_the_demo_shows_everything_within_30_pages(demo_document, tmp_path):
     pages = write_pdf(demo_document, tmp_path / "demo.pdf")
     assert pages["section-contents"] == 2
-    assert pages["options"] < 30
+    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 30
     assert sections(demo_document) - ALWAYS == {
         *(
             "Calls",
@@ -144,7 +151,10 @@ def test_a_style_reaches_text_tables_and_ticks_but_no_label(run, simulation):
     kept = [block for block in document.blocks if getattr(block, "anchor", "") != "options"]
     text = all_text(replace(document, blocks=kept))
     assert "0·5" in text and "C50·9" not in text
-    assert set(re.findall(r"(?<![\d.])\d+\.\d+(?![\d.])", text)) == {"50.9"}
+    assert set(re.findall(r"(?<![\d.])\d+\.\d+(?![\d.])", text)) == {
+        "50.9",
+        "1911.03347",
+    }  # and an arXiv number
     assert "95% CI 0·" in abstract_sentence(results)
 
 
@@ -211,7 +221,9 @@ def test_many_candidates_get_a_ranking(run, simulation):
 
 def test_corrections_for_imbalance_get_their_figure(run, simulation):
     table = simulation(classes=("a", "b")).probabilities("n_").probabilities("w_", balanced=True).table()
-    study, options = load(table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced", replicates=40)
+    study, options = load(
+        table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced", replicates=40
+    )
     results, _ = pipeline.run(None, {}, read=lambda _: (replace(study, uncorrected="none"), options))
     assert {"Corrections for class imbalance", "Recalibration"} <= sections(build_document(results))
     assert "Calibration intercept, class b" in [

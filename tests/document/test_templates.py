@@ -4,10 +4,10 @@ import pytest
 
 from clineval.document.build import check_layout
 from clineval.document.sections import SECTIONS
-from clineval.measures.catalogue import declared_metrics
-from clineval.templates import load_checklist, load_template
 from clineval.errors import InputError
+from clineval.measures.catalogue import declared_metrics
 from clineval.options import validated
+from clineval.templates import load_checklist, load_template
 
 
 def with_template_defaults(options):

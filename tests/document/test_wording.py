@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.planning.assumptions import as_number
 from clineval.document.blocks import Listing, Paragraph, Table
+from clineval.planning.assumptions import as_number
 from clineval.writers.text import to_text
 from tests.document.building import build_document
 
@@ -45,7 +45,7 @@ def test_a_failed_claim_shows_enough_digits(run):
     table = pd.DataFrame({"truth": list("ab"), "predicted": list("aa"), "n": [7249, 2751]})
     options = {"count": "n", "claims": {"accuracy": "%73"}, "metrics": "accuracy"}
     text = on_console(table, **options)
-    assert "is 0.7249, not %73" in text and "%73 0.7249 (" in text
+    assert "is 0.7249, not %73" in text and "%73 7249/10,000 0.7249 (" in text
     assert " 0.7249 (" in in_appendix(run(table, **options))
 
 

@@ -65,13 +65,12 @@ def test_a_patient_has_one_reason():
     }
 
 
-def test_unscored_cases_are_mentioned_but_not_counted():
+def test_unscored_cases_are_not_counted_but_their_own_reasons_are_mentioned():
     scores = {"a": [0.55, 0.55, 0.55, 0.1, None], "b": [0.45, 0.45, 0.45, 0.9, None]}
     assert said(
         truth=["a", None, "CUP", "b", None], probabilities=scores, unknown="CUP", min_confidence=0.6
     ) == {
         "No call, as the top probability is under 0.6: 1 case.",
-        UNSCORED + "top probabilities under 0.6.",
         UNSCORED + "blank probabilities.",
     }
 

@@ -32,14 +32,24 @@ def test_forest_of_raters(full):
         for name, text, interval in marks:
             expected = full.interval(Key(METRICS[title], RATERS[name], cohort))
             assert interval == pytest.approx(expected), (name, cohort, title)
-            assert reads(text, "{ci}", expected), (name, cohort, title)
+            row = full.row(Key(METRICS[title], RATERS[name], cohort))
+            had = (
+                len(full.oracle.rows(cohort))
+                if "verage" in name
+                else len(full.oracle.cases(Key("", RATERS[name], cohort)).truth)
+            )
+            counts = f"n = {had}" if pd.isna(row.numerator) else f"{round(expected[0] * had)}/{had}"
+            assert reads(text, "{ci} " + counts, expected), (name, cohort, title, text)
 
 
 @pytest.mark.parametrize("title", ["Balanced accuracy", "Accuracy", "Macro AUROC"])
 def test_forest_of_subgroups(full, title):
     marks = drawn.forest(full.result.plot("subgroups"), title)
-    for (cohort, sex), (label, _, interval) in zip(product(COHORTS, ["", "F", "M"]), marks, strict=True):
-        assert label == f"{f'sex: {sex}' if sex else cohort} (n = {len(full.oracle.rows(cohort, sex))})"
+    for (cohort, sex), (label, text, interval) in zip(product(COHORTS, ["", "F", "M"]), marks, strict=True):
+        assert (label, text) == (
+            f"sex: {sex}" if sex else cohort,
+            f"n = {len(full.oracle.rows(cohort, sex))}",
+        )
         assert interval == pytest.approx(full.interval(Key(METRICS[title], "new", cohort, sex=sex))), label
 
 

@@ -1,5 +1,6 @@
 """The numbers and words of the two studies' findings, summary and abstract, against the raw table."""
 
+import pandas as pd
 import pytest
 
 from tests.printed.oracle import Key
@@ -25,12 +26,12 @@ def test_sizes_in_the_summary(full, cohort):
 
 
 def test_notes_on_the_input_count_the_calls_not_made(full):
-    table = full.oracle.table
+    table = pd.concat(map(full.oracle.rows, COHORTS))  # the scored cases, as in the results
     unsure = [(table.filter(regex=f"^{name}_").max(axis=1) < 0.5).sum() for name in MODELS]
     assert_says(full.appendix, "top probability is under 0.5: {} cases (new), {} cases (old)", unsure)
     for reader, count in (table.filter(like="Reader") == NO_CALL).sum().items():
         if count:
-            assert_says(full.appendix, f"{count} cases ({reader})")
+            assert_says(full.appendix, f"{count} {'case' if count == 1 else 'cases'} ({reader})")
 
 
 @each_cohort

@@ -77,8 +77,8 @@ def test_shares_of_sex_and_quartiles_of_age(full, cohort):
 def test_results_over_all_classes(run, anchor, titles):
     for cohort, title in product(run.cohorts, titles):
         run.check(anchor, title, cohort, Key(METRICS[title], run.lead, cohort))
-    sizes = [len(run.oracle.rows(cohort)) for cohort in run.cohorts]
-    assert_says(run.tables[anchor].caption, "on " + " and ".join(["{}"] * len(sizes)) + " cases", sizes)
+    for cohort in run.cohorts:
+        assert run.tables[anchor].cell("Cases", (cohort, "Estimate")) == str(len(run.oracle.rows(cohort)))
 
 
 def test_answer_rate(full):
@@ -139,13 +139,10 @@ def test_commonest_confusions(run):
         assert [row[-1] for row in printed] == [row[-1] for row in repeated[: max(len(printed), 5)]]
 
 
-@pytest.mark.xfail(
-    strict=True, reason="The table stops at five rows a cohort, and its caption does not say so."
-)
 def test_no_confusion_is_left_out_unsaid(full):
     printed, repeated = confusions(full, "external")
-    if full.tables["confusions"].caption.endswith("commonest first. Those made only once are left out."):
-        assert sorted(printed) == sorted(repeated)
+    assert len(printed) == 5 < len(repeated)
+    assert "commonest first and at most 5." in full.tables["confusions"].caption
 
 
 def test_workload_is_per_1000_cases(run):

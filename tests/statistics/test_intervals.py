@@ -9,11 +9,11 @@ from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage.simulate import Scenario
-from clineval.measures.catalogue import catalogue
-from clineval.results.metrics import metric_named
 from clineval.inputs import load
 from clineval.intervals.resampler import Resampler, Scheme
+from clineval.measures.catalogue import catalogue
 from clineval.measures.unseen import Unseen
+from clineval.results.metrics import metric_named
 from tests.helpers import CLASSES, limits, row, simulated, tidy, with_readers
 
 KEYS = ["group", "view", "rater", "versus", "metric", "label", "threshold"]
@@ -60,7 +60,7 @@ def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
     assert ((found["conf_low"] <= found["estimate"]) & (found["estimate"] <= found["conf_high"])).all()
     assert interval == "percentile" or (found["conf_low"] < found["conf_high"]).all()
     for (metric, label), rows in found[found["versus"] == ""].groupby(["metric", "label"]):
-        least, most = describe(metric, bool(label)).bounds
+        least, most = metric_named(metric, catalogue(), bool(label)).bounds
         assert least <= rows["conf_low"].min()
         assert rows["conf_high"].max() <= most
 

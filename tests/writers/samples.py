@@ -19,6 +19,8 @@ from clineval.document.blocks import (
     Table,
 )
 from clineval.document.fonts import FIGURE_RC
+from clineval.version import software_versions
+from clineval.writers.record import Input, Record
 
 UNBROKEN = "Adenocarcinoma_of_the_extrahepatic_bile_ducts_NOS_grade_three"
 MARKUP = ["<b>bold</b>", "R&D &amp;", "$x^2$", "=1+1", "../x", "https://example.org", "{=A1}"]
@@ -93,3 +95,10 @@ def report(**layout):
         checklist(),
     ]
     return Document("Tumour origin in liver biopsies", "Simulated data", blocks, Layout(**layout))
+
+
+def record(options, seed, sha256):
+    inputs = [Input(role="table", sha256=sha256)]
+    return Record(
+        format=1, versions=software_versions(), options=options, seed=seed, inputs=inputs, outputs={}
+    )

@@ -7,13 +7,12 @@ import pytest
 
 from clineval.document.blocks import Table
 from clineval.errors import InputError
-from clineval.inputs.study import Source
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import output_folder
 from clineval.writers.reader_key import write_key
-from clineval.writers.record import new_record
 from clineval.writers.results_csv import read_results, write_results
 from clineval.writers.text import to_text
+from tests.writers.samples import record
 
 EMPTY_ROW = {
     **{"group": "", "view": "", "rater": "model", "versus": "", "metric": "accuracy", "label": ""},
@@ -27,7 +26,7 @@ def results(*rows):
 
 
 def folder(path, *rows, options=(), sha256="a" * 64, readers=()):
-    with output_folder(path, new_record(dict(options), 1, [Source("table", sha256)])) as staging:
+    with output_folder(path, record(dict(options), 1, sha256)) as staging:
         write_results(results(*rows), staging / "results.csv")
         if readers:
             write_key({f"Reader {number}": name for number, name in enumerate(readers, 1)}, staging)
@@ -157,7 +156,7 @@ def panel(path, names, key=True):
     rows = [{"rater": number[name], "estimate": skill[name]} for name in names]
     first, second = sorted([number["Ayşe"], number["Mehmet"]])
     pair = {"rater": first, "versus": second, "metric": "pairwise_kappa", "estimate": 0.5}
-    return folder(path, *rows, pair, readers=names if key else ())
+    return folder(path, *rows, pair, options={"readers": list(number.values())}, readers=names if key else ())
 
 
 def test_readers_are_matched_as_people_and_not_named(tmp_path):
@@ -187,6 +186,7 @@ def test_the_model_opens_the_diff_and_tiny_groups_come_last(tmp_path):
             {"estimate": 0.7 + shift / 100, "denominator": 200},
             {"versus": "readers", "estimate": shift / 50, "denominator": 200},
             {"group": "site=A", "estimate": shift, "denominator": 2},
+            {"group": "site=B", "estimate": 0.5, "denominator": 198},
             {"group": "site=A - site=B", "estimate": shift / 2, "denominator": 200},
         ]
 

@@ -64,6 +64,8 @@ def _kappas(report: Report, cohort: Cohort) -> list[Estimate]:
 def _pairs(report: Report) -> Iterator[Table]:
     kappas, cut = {cohort: _kappas(report, cohort) for cohort in report.cohorts}, ""
     if (count := sum(map(len, kappas.values()))) > _MOST_PAIRS:
+        if not report.on_console:  # in print, the map has every pair
+            return iter(())
         for cohort, rows in kappas.items():
             ranked = sorted((row for row in rows if row.defined), key=lambda row: row.estimate)
             kappas[cohort] = ranked[:_EXTREME_PAIRS] + ranked[_EXTREME_PAIRS:][-_EXTREME_PAIRS:]

@@ -8,6 +8,10 @@ from clineval.document.report import Report, headed
 from clineval.document.tables import Caption, EstimateCell, Row, table
 
 
+def _verdict(report: Report, words: str) -> str:
+    return words if report.on_console else words.capitalize()
+
+
 def _claims(report: Report) -> Iterator[Table]:
     rows: list[Row] = [
         [
@@ -15,7 +19,7 @@ def _claims(report: Report) -> Iterator[Table]:
             claim.stated,
             EstimateCell(claim.actual, "fraction"),
             EstimateCell(claim.actual, digits=claim.digits),
-            "Holds" if claim.holds else "Does not hold",
+            _verdict(report, "holds" if claim.holds else "does not hold"),
             "; ".join(each.value for each in claim.explanations),
         ]
         for claim in report.results.claims
@@ -28,13 +32,14 @@ def _claims(report: Report) -> Iterator[Table]:
 
 def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
     marks = sorted(report.results.pass_marks, key=lambda mark: WORST_FIRST.index(mark.verdict))
+    at_least, at_most = ("at least", "at most") if report.on_console else ("≥", "≤")
     rows: list[Row] = [
         [
             report.say("{what}", what=judged(mark.actual)),
-            f"{'at least' if mark.at_least else 'at most'} {report.style.exact(mark.mark)}",
+            f"{at_least if mark.at_least else at_most} {report.style.exact(mark.mark)}",
             EstimateCell(mark.actual, "fraction"),
             EstimateCell(mark.actual),
-            mark.verdict.capitalize(),
+            _verdict(report, mark.verdict),
         ]
         for mark in marks[:most]
     ]

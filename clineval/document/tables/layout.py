@@ -205,6 +205,8 @@ def across(
             [EstimateCell(get(each.metric, **each.keys), form) for each in measures for form in each.forms]
         )
 
+    if not measures:
+        return iter(())
     found = [(subhead, [(names, cells_of(get)) for names, get in sources]) for subhead, sources in groups]
     needs_cases = not all(cases.is_shown for _, lines in found for _, cases in lines)
     rows: list[Row] = []

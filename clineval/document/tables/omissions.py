@@ -56,7 +56,10 @@ def _omissions(report: Report, keys: Sequence[Key], dimensions: Collection[Dimen
 def omitted(report: Report, keys: Sequence[Key], dimensions: Collection[Dimension]) -> list[Phrase]:
     """The sentences for a table whose cells have these keys."""
     omissions = list(_omissions(report, keys, dimensions)) if keys else []
-    patterns = {True: "left to results.csv: {names}", False: "without such results: {names}"}
+    patterns = {
+        True: "this table leaves out {names}; see results.csv",
+        False: "there are no such results for {names}",
+    }
     return [
         phrase(pattern, names=some(names))
         for is_in_results, pattern in patterns.items()

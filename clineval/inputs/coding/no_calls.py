@@ -34,6 +34,6 @@ def count_no_calls(rater: str, reasons: Mapping[Reason, Flags], truth: Ints, log
     for reason, cases in reasons.items():
         log.tally(reason.note, rater, cases & scored, reason.warning, combined=True)
     for reason, cases in reasons.items():
-        if (cases & ~scored).any():
-            # Without a number, which would be taken for a second count of abstentions.
+        if cases.any() and not (cases & scored).any():
+            # So that it is not passed over; without a number, which would be taken for one of abstentions.
             log.note(f"The cases left unscored, for want of a reference diagnosis, include {reason.things}.")

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError
-from clineval.inputs.log import about
+from clineval.errors import InputError, about
 from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.table import Table, plain_values, without_conventional_prefix
 from clineval.labels import listed, tidy

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError, Problem
+from clineval.errors import InputError, Problem, about
 from clineval.inputs.cases import Ints
-from clineval.inputs.log import Log, about
+from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.inputs.tables.table import CONVENTIONAL, Table
 from clineval.labels import counted, find_label, fold, label_key, quoted, tidy
