@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from clineval.document.findings.raters import agreement_sentence, compared, on_the_cases_read
+from clineval.document.findings.raters import agreement_sentence, compared_with_readers
 from clineval.document.findings.statement import in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, size_in_words, what, who
 from clineval.document.report import Report, Subject, sentences
@@ -20,11 +20,11 @@ def _against_readers(model: Subject, difference: Estimate) -> Phrase:
     """Where the readers read a subset, both sides' values on it, which the main result is not about."""
     own = model.get(difference.metric.name, view=model.beside_readers)
     readers = model.get(difference.metric.name, rater=AVERAGE_READER)
-    sentence = compared(difference)
+    sentence = compared_with_readers(model, difference)
     if model.beside_readers and own and readers:
         pattern = "{compared}, with {own} for {who} and {readers} for the average reader"
         sentence = phrase(pattern, compared=sentence, own=own, who=who(model.rater), readers=readers)
-    return on_the_cases_read(model, sentence)
+    return sentence
 
 
 def _result(report: Report, lead: Subject) -> Phrase | None:

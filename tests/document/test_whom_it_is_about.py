@@ -51,12 +51,14 @@ class TestWhereReadersReadASubset:
             ["Average reader", "24", ""],
         ]
         assert printed(table_of(document, "headline"))[2][3] == "0.500 (0.291, 0.709)"
-        assert "right in 12 of the 24 cases that the readers read" in to_text(document.blocks[:8], 999)
+        assert "24 cases that the readers read, the model had 12/24 right" in to_text(
+            document.blocks[:8], 999
+        )
 
     def test_the_abstract_sets_like_beside_like(self, results):
         said = abstract_sentence(results)
         assert said.startswith("On 60 cases in 2 classes, the model had accuracy 0.750")
-        assert "right in 12 of the 24 cases that the readers read" in said
+        assert "24 cases that the readers read, the model had 12/24 right" in said
         assert "0.500 (0.291, 0.709) for the model and 0.750 (" in said
 
     def test_the_figures_draw_the_model_on_those_cases(self):

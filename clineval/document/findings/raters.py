@@ -17,26 +17,27 @@ _VERDICTS = {
 }
 
 
-def compared(row: Estimate) -> Phrase:
+def _compared(row: Estimate, first: Phrase | None = None) -> Phrase:
     """A difference between two raters, with its direction in words."""
     pattern = "{first} did not clearly differ from {second} in {what}: difference {row}"
     if row.direction:
         pattern = "{first} had {direction} {what} than {second}: difference {row}"
-    first, second = who(row.key.rater), who(row.key.versus)
+    first, second = first or who(row.key.rater), who(row.key.versus)
     return phrase(pattern, first=first, direction=row.direction, what=what(row), second=second, row=row)
 
 
-def on_the_cases_read(model: Subject, sentence: Phrase) -> Phrase:
-    """A comparison with the readers, after the model's counts on their cases if those are not all."""
+def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
+    """It opens with the model's counts on the readers' cases, if those are not all of its own."""
     if not model.beside_readers:
-        return sentence
+        return _compared(row)
     matrix = model.results.matrices[model.place(model.beside_readers)]
     return phrase(
-        "{who} was right in {right} of the {cases} that the readers read, and on these {sentence}",
+        "on the {cases} that the readers read, {who} had {right}/{count} right, and {compared}",
+        cases=counted(matrix.size.cases, "case"),
         who=who(model.rater),
         right=matrix.right,
-        cases=counted(matrix.size.cases, "case"),
-        sentence=sentence,
+        count=matrix.size.cases,
+        compared=_compared(row, Phrase("it")),
     )
 
 
@@ -52,12 +53,12 @@ def _with_accuracy(lead: Subject, row: Estimate, sentence: Phrase) -> Phrase:
 def _against_readers(lead: Subject) -> Phrase | None:
     if not (row := lead.headline(versus=AVERAGE_READER)):
         return None
-    sentence = compared(row)
+    sentence = compared_with_readers(lead, row)
     for kind, verdict in _VERDICTS.items():
         if caveat := row.caveat(kind):
             pattern = "{compared}, {verdict} at a margin of {margin:exact}"
             sentence = phrase(pattern, compared=sentence, verdict=verdict, margin=caveat.details[0])
-    return on_the_cases_read(lead, _with_accuracy(lead, row, sentence))
+    return _with_accuracy(lead, row, sentence)
 
 
 def _few_readers(lead: Subject) -> Phrase | None:
@@ -100,7 +101,7 @@ def _against_models(lead: Subject) -> Phrase | None:
         if (row := lead.headline(versus=name) or lead.headline(rater=name, versus=lead.rater))
     }
     if len(rows) <= _MOST_RIVALS_TOLD:
-        return clauses([_with_accuracy(lead, row, compared(row)) for row in rows.values()])
+        return clauses([_with_accuracy(lead, row, _compared(row)) for row in rows.values()])
     first = next(iter(rows.values()))
     sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for name, row in rows.items():
