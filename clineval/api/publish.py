@@ -13,8 +13,8 @@ from clineval.document.sections import blocks_of
 from clineval.inputs.study import Study
 from clineval.options import Format, Options
 from clineval.results.finished import FinishedResults
-from clineval.writers.folder import PRIVATE, check_folder, output_folder
-from clineval.writers.record import new_record
+from clineval.writers.folder import check_folder, output_folder
+from clineval.writers.record import PRIVATE, new_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
 

@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from clineval.labels import label_key
 from clineval.writers.excel import write_sheet
-from clineval.writers.folder import PRIVATE
+from clineval.writers.record import PRIVATE
 
 _FILE = "readers.xlsx"
 _COLUMNS = ["In the report", "In the input"]

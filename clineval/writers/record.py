@@ -15,6 +15,7 @@ from clineval.results.keys import Group, difference_name
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
+PRIVATE = "private"  # the folder that holds all that may not be sent
 FORMAT = 1
 
 
