@@ -91,7 +91,17 @@ def test_no_text_is_multiplied_by_a_condition():
 
 
 EVALUATED = "import clineval; result = clineval.evaluate(truth=list('aabb'), predicted=list('abbb'))"
-FOR_FILES = {"matplotlib", "reportlab", "pypdf", "docx", "xlsxwriter", "sklearn", "tomlkit"}
+FOR_FILES = {
+    "matplotlib",
+    "reportlab",
+    "pypdf",
+    "docx",
+    "xlsxwriter",
+    "sklearn",
+    "tomlkit",
+    "filelock",
+    "python_calamine",
+}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +110,10 @@ FOR_FILES = {"matplotlib", "reportlab", "pypdf", "docx", "xlsxwriter", "sklearn"
         ("import clineval.cli", {"numpy", "pandas", "matplotlib"}),
         ("from clineval import evaluate", FOR_FILES | {"statsmodels"}),
         (f"{EVALUATED}; str(result), result.tidy(), result.findings()", FOR_FILES),
-        (f"{EVALUATED}; result.report('out', formats='text')", FOR_FILES - {"xlsxwriter"}),
+        (
+            f"{EVALUATED}; result.report('out', formats='text')",
+            FOR_FILES - {"xlsxwriter", "filelock", "python_calamine"},
+        ),
     ],
 )
 def test_a_run_loads_no_library_that_it_does_not_use(code, unused, tmp_path):

@@ -10,6 +10,8 @@ import warnings
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 
 import clineval
 from clineval.api import pipeline
@@ -46,6 +48,14 @@ def test_clean_input_gives_no_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert clineval.evaluate(**CALLS).passed
+
+
+def test_a_comparison_of_corrections_does_not_doubt_its_own_predictions():
+    X, y = make_classification(200, weights=[0.8], random_state=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        result = clineval.compare_rebalancing(LogisticRegression(), X, y, replicates=20)
+    assert not result.confusion("threshold_shift").equals(result.confusion("none"))
 
 
 def test_progress_rises_to_the_end_of_each_step(tmp_path):

@@ -33,6 +33,7 @@ from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.results.counts import Characteristic, Matrix
 from clineval.results.curves import Curves
+from clineval.results.estimates import Estimate, Estimates
 from clineval.results.findings import Claim, Finding, PassMark, Selection
 from clineval.results.finished import FinishedResults
 from clineval.results.reading import Reading
@@ -106,6 +107,13 @@ def reading_of(study: Study, options: Options) -> Reading:
 
 def analyse(study: Study, options: Options, progress: Callable[[str, float], None]) -> FinishedResults:
     context, cases, families = _context_after(ANALYSES, study, options, progress), study.cases, study.families
+    places = {cohort.group.cohort: place for place, cohort in enumerate(context.cohorts)}
+
+    def cohort_order(row: Estimate) -> int:
+        """Each cohort's rows stand together, and the differences between cohorts last."""
+        group, other = row.key.group, row.key.minus_group
+        return len(places) if other and other.cohort != group.cohort else places[group.cohort]
+
     return FinishedResults(
         options=options,
         reading=reading_of(study, options),
@@ -120,7 +128,7 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
         cohorts=tuple(cohort.finished for cohort in context.cohorts),
         metrics=declared_metrics(),
-        estimates=context.estimates,
+        estimates=Estimates(sorted(context.estimates, key=cohort_order), declared_metrics()),
         matrices={each.place: each for each in context.outputs(Matrix)},
         curves={each.place: each for each in context.outputs(Curves)},
         characteristics=tuple(context.outputs(Characteristic)),

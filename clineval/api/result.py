@@ -76,7 +76,8 @@ class Result:
                 opening = {"group": str(key.group), "rater": key.rater, "n": row.cases}
                 rows.setdefault(Place(key.rater, key.group), opening)[key.metric] = row.estimate
         frame = pd.DataFrame(list(rows.values()) or {"group": [], "rater": [], "n": []})
-        frame = frame.assign(rater=self._with_own_names(frame["rater"]), n=frame["n"].astype("Int64"))
+        frame = frame.astype({"group": str, "rater": str, "n": "Int64"})
+        frame["rater"] = self._with_own_names(frame["rater"])
         return frame if self._results.cohorts[0].name else frame.drop(columns="group")
 
     def findings(self) -> list[str]:

@@ -4,7 +4,7 @@ from functools import partial
 
 from clineval.document.findings.raters import agreement_sentence, compared_with_readers
 from clineval.document.findings.statement import in_each
-from clineval.document.phrases import Phrase, clauses, counted, phrase, size_in_words, what, who
+from clineval.document.phrases import Phrase, clauses, counted, phrase, ranging, size_in_words, what, who
 from clineval.document.report import Report, Subject, sentences
 from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_READER
@@ -24,6 +24,9 @@ def _against_readers(model: Subject, difference: Estimate) -> Phrase:
     if model.beside_readers and own and readers:
         pattern = "{compared}, with {own} for {who} and {readers} for the average reader"
         sentence = phrase(pattern, compared=sentence, own=own, who=who(model.rater), readers=readers)
+    if read := model.unequal_reading:
+        pattern = "{sentence}, each reader being compared on the {read} cases that they read"
+        sentence = phrase(pattern, sentence=sentence, read=ranging(read))
     return sentence
 
 

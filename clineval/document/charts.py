@@ -41,7 +41,7 @@ def draws(kind: str = "", needs: str = "") -> Callable[[Draw], Draw]:
 
 
 def frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
-    return Frame(report.style, heading, legend, report.tallest_figure)
+    return Frame(report.style, heading, legend, report.tallest_figure, report.notice)
 
 
 def whose_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:

@@ -12,7 +12,7 @@ from clineval.results.counts import Matrix
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort, FinishedResults
-from clineval.results.keys import Place, View
+from clineval.results.keys import AVERAGE_READER, Place, View
 from clineval.results.metrics import Metric
 from clineval.templates import Template, load_template
 
@@ -70,6 +70,13 @@ class Subject:
     def beside_readers(self) -> View:
         """The view that holds this rater's results on the cases that the readers read."""
         return "read" if self.place("read") in self.results.matrices else ""
+
+    @property
+    def unequal_reading(self) -> list[int]:
+        """Each reader's cases, if the readers did not all read the same ones."""
+        read = [each.size.cases for each in self.cohort.raters if each.role == "reader"]
+        average = self.headline(rater=AVERAGE_READER)
+        return read if average and min(read) < average.cases else []
 
     @property
     def described(self) -> Phrase:

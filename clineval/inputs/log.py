@@ -47,7 +47,7 @@ class Log:
     @property
     def notes(self) -> tuple[Note, ...]:
         return tuple(
-            Note(f"{note.text}: {listed(counts, 20)}.", note.warning) if counts else note
+            Note(f"{note.text}: {listed(counts, 20)}.", note.warning, topic=note.text) if counts else note
             for note, counts in self._counts_by_note.items()
         )
 

@@ -13,6 +13,7 @@ from clineval.api.result import Result
 from clineval.errors import InputError
 from clineval.inputs import load
 from clineval.inputs.cases import Cases, Ints
+from clineval.inputs.coding.raters import STATED_CALL_STANDS
 from clineval.inputs.loading import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
@@ -106,7 +107,9 @@ def compare(
         """The predictions are ours, so the account does not list them among the user's columns."""
         study, options = load(source, models=models, **given)
         columns = {option: name for option, name in study.columns_used.items() if "models." not in option}
-        study = replace(study, notes=(*account, *study.notes), columns_used=columns, uncorrected=UNCORRECTED)
+        # A shifted threshold is meant to call other classes than the most probable.
+        notes = [note for note in study.notes if note.topic != STATED_CALL_STANDS]
+        study = replace(study, notes=(*account, *notes), columns_used=columns, uncorrected=UNCORRECTED)
         return study, options.model_copy(update={"models": {}})
 
     return run(source, options, read=read)

@@ -12,6 +12,7 @@ class Note:
     text: str
     warning: bool = False  # it may change how the results should be read
     advice: str = ""  # on our options: for the author's console, and not for the readers of the report
+    topic: str = ""  # of a note that counts cases: its words without the counts
     is_method: bool = False  # it tells how the predictions were made
 
     @property

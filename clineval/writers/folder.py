@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from clineval.errors import InputError, about
 from clineval.writers.ownership import blocker_of, is_among, recorded_files
 from clineval.writers.record import PRIVATE, RECORD_NAME, Record, file_hash, write_record
@@ -50,11 +48,6 @@ def output_folder(folder: Path, record: Record, inputs: Iterable[Path] = ()) -> 
 def _refusing(folder: Path) -> Iterator[None]:
     try:
         yield
-    except Timeout:
-        raise InputError(
-            f"Another run is writing to {folder}. Wait for it to end, or choose another output folder.",
-            option="output",
-        ) from None
     except OSError as error:
         which = f" ({Path(error.filename).name})" if error.filename else ""
         raise InputError(
@@ -66,10 +59,18 @@ def _refusing(folder: Path) -> Iterator[None]:
 
 
 def _install(staging: Path, folder: Path, names: Sequence[str], inputs: Sequence[Path]) -> None:
+    from filelock import FileLock, Timeout
+
     _check_place(folder)
     with ExitStack() as tidy:
         make_folder(folder, tidy)
-        tidy.enter_context(FileLock(folder / _LOCK, timeout=_WAIT_SECONDS))
+        try:
+            tidy.enter_context(FileLock(folder / _LOCK, timeout=_WAIT_SECONDS))
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {folder}. Wait for it to end, or choose another output folder.",
+                option="output",
+            ) from None
         if os.name != "nt":  # there, releasing it deletes it
             # While it is still held: after that, it may be another run's.
             tidy.callback(remove_file, folder / _LOCK)

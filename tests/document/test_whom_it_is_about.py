@@ -49,6 +49,7 @@ class TestWhereReadersReadASubset:
             ["Always the commonest class", "60", "30/60"],
             ["Model, on the cases read", "24", "12/24"],
             ["Average reader", "24", ""],
+            ["Always the commonest class read", "24", "12/24"],
         ]
         assert printed(table_of(document, "headline"))[2][3] == "0.500 (0.291, 0.709)"
         assert "24 cases that the readers read, the model had 12/24 right" in to_text(
@@ -84,6 +85,30 @@ def test_a_measure_on_fewer_cases_than_its_neighbours_says_so(run, simulation):
     assert abstract_sentence(results).endswith(") on 117 cases.")
 
 
+def test_readers_who_read_unequally_and_not_every_class_are_said_to(run):
+    table = subset_read()
+    table.loc[58:, "truth"], table.loc[:3, "r2"] = "c", ""
+    results = run(table, readers=["r1", "r2"])
+    said, headline = abstract_sentence(results), table_of(build_document(results), "headline")
+    assert "on the 24 cases in 2 of 3 classes that the readers read" in said
+    assert "each reader being compared on the 20 to 24 cases that they read" in said
+    assert "each on the cases that they read: 20 to 24." in headline.footnote
+    assert [cells[2] for cells in printed(headline) if cells[0].startswith("Always")] == ["0.333", "0.500"]
+
+
+def test_models_that_had_different_cases_say_so_and_share_no_decision_curves(run, simulation):
+    table = simulation(60).probabilities().table(case=range(60))
+    stacked = pd.concat([table[10:].assign(model="m1"), table[:45].assign(model="m2")])
+    results = run(stacked, rater="model", case="case")
+    document = build_document(results)
+    text = to_text(document.blocks, 999)
+    assert "On the 35 cases that both had, m1 did not clearly differ from m2" in text
+    assert "Among the 50 cases that m1 had, " in text
+    decisions = [each for each in document.blocks if getattr(each, "title", "").startswith("Decision curves")]
+    assert [each.title for each in decisions] == ["Decision curves: m1", "Decision curves: m2"]
+    assert "of m2, on 45 cases" in decisions[1].caption
+
+
 def many_models(simulation, count, cohorts):
     names = [f"m{number}" for number in range(1, count + 1)]
     table = simulation(200).calls(*names).table(site=cohorts)
@@ -95,7 +120,7 @@ def test_the_headline_has_four_models_in_four_cohorts(run, simulation):
     document = build_document(run(table, **options))
     names = [cells[0] for cells in printed(table_of(document, "headline"))]
     assert names == ["m1", "m2", "m3", "m4", "Always the commonest class"] * 4
-    assert "leaves out m2, m3 and m4; see results.csv" in table_of(document, "class-calls").footnote
+    assert "Not in this table: the models m2, m3 and m4." in table_of(document, "class-calls").footnote
     text = to_text(document.blocks, 999)
     assert "the one cohort" not in text and "In cohort one, " in text
 
@@ -103,7 +128,7 @@ def test_the_headline_has_four_models_in_four_cohorts(run, simulation):
 def test_the_headline_names_the_models_and_cohorts_for_which_it_has_no_room(run, simulation):
     table, options = many_models(simulation, 7, list("ABCDEF"))
     footnote = table_of(build_document(run(table, metrics="accuracy", **options)), "headline").footnote
-    assert "This table leaves out cohort F, m6 and m7; see results.csv." in footnote
+    assert "Not in this table: cohort F; the models m6 and m7." in footnote
 
 
 def test_a_table_names_a_class_that_one_cohort_lacks_and_a_model_without_such_results(run, simulation):
@@ -111,7 +136,7 @@ def test_a_table_names_a_class_that_one_cohort_lacks_and_a_model_without_such_re
     table.loc[table.truth == "Kidney", "site"] = "x"
     document = build_document(run(table, models={"full": "p_{}", "plain": "plain"}, cohort="site"))
     footnote = table_of(document, "class-calibration").footnote
-    assert "There are no such results for plain" in footnote and "Kidney in cohort y" in footnote
+    assert "Not in this table: the model plain; in cohort y, the class Kidney." in footnote
 
 
 def test_every_page_under_min_confidence_states_it(simulation, tmp_path):
@@ -130,6 +155,8 @@ def test_every_page_under_min_confidence_states_it(simulation, tmp_path):
     sheets = openpyxl.load_workbook(tmp_path / "all/tables.xlsx").worksheets[1:]
     assert all(said in str(list(sheet.values)) for sheet in sheets)
     assert said in (tmp_path / "all/abstract.txt").read_text("utf-8") and said in str(result)
+    for kind in ("confusion", "forest"):
+        assert said in [text for text, _, _ in drawn.texts(result.plot(kind))]
 
 
 def test_the_limits_of_a_cost_stay_within_the_costs():

@@ -97,7 +97,7 @@ def test_map_of_agreement(full):
 @pytest.mark.parametrize("cohort", COHORTS)
 def test_flow_of_a_cohort(full, cohort):
     figure, table = full.result.plot("flow"), full.oracle.table
-    assert_says(drawn.texts(figure)[0][0], "Rows read: {}", len(table))
+    assert_says(" ".join(text for text, _, _ in drawn.texts(figure)), "Rows read: {}", len(table))
     half = [text for text, x, _ in drawn.texts(figure) if COHORTS[int(x > figure.bbox.width / 2)] == cohort]
     branch, everyone, scored = " ".join(half), table[table["cohort"] == cohort], full.oracle.rows(cohort)
     assert_says(branch, cohort + " {} cases from {} patients", len(everyone), everyone["patient"].nunique())

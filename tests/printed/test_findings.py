@@ -5,7 +5,7 @@ import pytest
 
 from tests.printed.oracle import Key
 from tests.printed.reading import assert_says, tidied
-from tests.printed.study import COHORTS, MARGIN, MODELS, NO_CALL
+from tests.printed.study import COHORTS, MARGIN, MODELS, NO_CALL, READERS
 
 each_cohort = pytest.mark.parametrize("cohort", COHORTS)
 
@@ -182,5 +182,8 @@ def test_abstract_of_the_full_study(full, cohort, compared):
     intervals = [full.interval(Key(metric, "new", cohort)) for metric in HEADLINES]
     intervals.append(full.interval(Key("balanced_accuracy", "new", cohort, versus="readers")))
     wording = f"In {cohort}, on {len(rows)} cases from {rows['patient'].nunique()} patients in 4 classes, "
-    wording += f"new {HAD}; new {compared}: difference {{ci}}."
-    assert_says((full.written / "abstract.txt").read_text("utf-8"), wording, *intervals)
+    wording += f"new {HAD}; new {compared}: difference {{ci}}, "
+    wording += "each reader being compared on the {} to {} cases that they read."
+    read = (rows[READERS] != "").sum()
+    text = (full.written / "abstract.txt").read_text("utf-8")
+    assert_says(text, wording, *intervals, read.min(), read.max())

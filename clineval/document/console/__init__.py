@@ -79,7 +79,7 @@ def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
     for subject in (each for each in report.subjects if each.cohort is cohort):
         if len(cohort.raters) > 1:
-            yield Heading(f"--- {subject.rater}: {subject.matrix.size.cases} cases ---")
+            yield Heading(f"--- {subject.rater}: {counted(subject.matrix.size.cases, 'case')} ---")
         yield from opening_block(report, subject)
 
 

@@ -60,6 +60,7 @@ class Panel:
 def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str) -> list["Drawing"]:
     if not panels:
         return []
+    frame = replace(frame, notice="")  # these curves are of probabilities, whatever calls were made of them
     columns = (
         len(panels) if len(panels) <= 4 else 3 if len(panels) in (5, 6) else 4 if len(panels) <= 12 else 5
     )

@@ -26,7 +26,7 @@ WIDTH = FIGURE_WIDTH_INCHES
 INK, MUTED, FAINT = "#1A1A1A", "#666666", "#E2E2E2"
 BAND_OPACITY = 0.17
 _TICK = 0.03
-_LEGEND_LINE, _LEGEND_SAMPLE, _HEADING_LINE = 0.14, 0.27, 0.16
+_LEGEND_LINE, _LEGEND_SAMPLE, _HEADING_LINE, _NOTICE_LINE = 0.14, 0.27, 0.16, 0.11
 
 Item = TypeVar("Item")
 
@@ -118,6 +118,7 @@ class Frame:
     heading: str = ""
     legend: Legend = ()
     tallest: float = FIGURE_MAX_HEIGHT_INCHES
+    notice: str = ""  # on how the calls were made, since a figure's file travels without its page
 
     @property
     def heading_lines(self) -> list[str]:
@@ -135,7 +136,8 @@ class Frame:
 
     @property
     def top(self) -> float:
-        return 0.04 + len(self.heading_lines) * _HEADING_LINE + len(self.legend_lines) * _LEGEND_LINE
+        notice = _NOTICE_LINE if self.notice else 0
+        return 0.04 + notice + len(self.heading_lines) * _HEADING_LINE + len(self.legend_lines) * _LEGEND_LINE
 
     def parts(self, rows: Sequence[Item], pitch: float, margins: float) -> list[Sequence[Item]]:
         """The rows in as few figures as fit, of like lengths."""
@@ -166,6 +168,9 @@ class Sheet:
 
     def _draw_frame(self, frame: Frame) -> None:
         y = 0.02 - frame.top
+        if frame.notice:
+            self.text(WIDTH, y + _NOTICE_LINE / 2, frame.notice, SMALL, align="right", colour=MUTED)
+            y += _NOTICE_LINE
         for line in frame.heading_lines:
             self.text(WIDTH / 2, y + _HEADING_LINE / 2, line, LARGE, bold=True)
             y += _HEADING_LINE

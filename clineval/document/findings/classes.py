@@ -86,8 +86,12 @@ def _small(lead: Subject) -> Phrase | None:
         pattern = "{names} has {cases}" if len(each.names) == 1 else "{names} have {cases} each"
         if each.numbers["small"] > len(each.names):
             pattern = "{small} of {classes} classes have fewer than {limit} cases; " + pattern
+        if (had := lead.matrix.size.cases) < lead.cohort.size.cases:
+            pattern = "among the {had} cases that {who} had, " + pattern
         return phrase(
             pattern + ", so one case moves balanced accuracy by {step:points}",
+            had=had,
+            who=who(lead.rater),
             limit=FEW_CASES,
             names=some(each.names, 3),
             cases=counted(each.numbers["size"], "case"),

@@ -26,14 +26,34 @@ def _compared(row: Estimate, first: Phrase | None = None) -> Phrase:
     return phrase(pattern, first=first, direction=row.direction, what=what(row), second=second, row=row)
 
 
+def _is_on_fewer_cases(lead: Subject, row: Estimate) -> bool:
+    """Whether a difference is about other cases than a result of either rater is."""
+    sides = (lead.get(row.metric.name, rater=name) for name in (row.key.rater, row.key.versus))
+    return any(side and side.cases != row.cases for side in sides)
+
+
+def _on_shared_cases(lead: Subject, row: Estimate, sentence: Phrase, shared: str = "that both had") -> Phrase:
+    if not _is_on_fewer_cases(lead, row):
+        return sentence
+    return phrase(
+        "on the {cases} {shared}, {sentence}",
+        cases=counted(row.cases, "case"),
+        shared=shared,
+        sentence=sentence,
+    )
+
+
 def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
     """It opens with the model's counts on the readers' cases, if those are not all of its own."""
     if not model.beside_readers:
-        return _compared(row)
+        return _on_shared_cases(model, row, _compared(row))
     matrix = model.results.matrices[model.place(model.beside_readers)]
+    cases, classes = counted(matrix.size.cases, "case"), len(matrix.size.classes)
+    if classes < (every := len(model.matrix.size.classes)):
+        cases = phrase("{cases} in {classes} of {every} classes", cases=cases, classes=classes, every=every)
     return phrase(
         "on the {cases} that the readers read, {who} had {right}/{count} right, and {compared}",
-        cases=counted(matrix.size.cases, "case"),
+        cases=cases,
         who=who(model.rater),
         right=matrix.right,
         count=matrix.size.cases,
@@ -82,6 +102,7 @@ def _aid(lead: Subject) -> Phrase | None:
     effect = phrase(
         "the readers' {what} {verb} with aid: difference {row}", what=what(row), verb=verb, row=row
     )
+    effect = _on_shared_cases(lead, row, effect, "read both ways")
     gained, lost = (lead.defined(name, **keys) for name in ("wrong_to_right", "right_to_wrong"))
     if not (gained and lost):
         return effect
@@ -101,7 +122,9 @@ def _against_models(lead: Subject) -> Phrase | None:
         if (row := lead.headline(versus=name) or lead.headline(rater=name, versus=lead.rater))
     }
     if len(rows) <= _MOST_RIVALS_TOLD:
-        return clauses([_with_accuracy(lead, row, _compared(row)) for row in rows.values()])
+        return clauses(
+            [_on_shared_cases(lead, row, _with_accuracy(lead, row, _compared(row))) for row in rows.values()]
+        )
     first = next(iter(rows.values()))
     sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for name, row in rows.items():
@@ -109,8 +132,11 @@ def _against_models(lead: Subject) -> Phrase | None:
             reversed_side = {"higher": "lower", "lower": "higher", "": ""}[row.direction]
             side = row.direction if row.key.rater == name else reversed_side
             sides[side or "not clearly different"].append(who(name))
+    shared = (
+        " on the cases that both had" if any(_is_on_fewer_cases(lead, row) for row in rows.values()) else ""
+    )
     return phrase(
-        "against {lead}, {what} was {clauses:clauses}",
+        "against {lead}" + shared + ", {what} was {clauses:clauses}",
         lead=who(lead.rater),
         what=what(first),
         clauses=[phrase(side + " for {names}", names=names) for side, names in sides.items() if names],

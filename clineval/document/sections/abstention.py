@@ -39,7 +39,7 @@ def _overall(report: Report) -> Iterator[Table]:
         "Over all cases, an abstention counts as wrong. Results among the answered leave out the cases "
         "that a rater declined. A rater who always made a call has no row."
     )
-    caption = Caption("abstention", "Results over all cases and among the answered", text)
+    caption = Caption("abstention", "Results over all cases and among the answered", text, expects=())
     return across(report, caption, ["Rater"], groups, measures)
 
 

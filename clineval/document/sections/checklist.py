@@ -61,7 +61,7 @@ def _holds(report: Report, condition: Condition) -> bool:
         (cohort, rater.name) in drawn or (rater.role == "reader" and "reader_matrices" in sections)
         for cohort in report.cohorts
         for rater in cohort.raters
-        if rater.role in ("model", "reader")
+        if rater.role != "vote"
     )
 
 

@@ -176,10 +176,10 @@ def _readers(report: Report, cite: Citations) -> Iterator[str]:
         )
     if _used(report, Method.RANDOM_READERS) or _used(report, Method.FIXED_READERS):
         yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
-    if any(each.beside_readers for each in report.every_model):
-        yield "Beside the readers, a model is also given on the cases that at least one of them read."
     if _used(report, Method.WIDENED):
         yield "Where such a result rests on few cases, its limits were widened to those of the bootstrap."
+    if any(each.beside_readers for each in report.every_model):
+        yield "Beside the readers, a model is also given on the cases that at least one of them read."
     if margin and any(row.key.versus == AVERAGE_READER for row in report.results.estimates):
         yield (
             "Non-inferiority to the average reader means that the lower limit of the difference is above "

@@ -9,7 +9,15 @@ from typing import NamedTuple
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Subhead, Table
 from clineval.document.findings import statements
 from clineval.document.findings.statement import in_each
-from clineval.document.phrases import Phrase, cohort_title, counted, phrase, ranging, size_in_words
+from clineval.document.phrases import (
+    Phrase,
+    cohort_title,
+    counted,
+    phrase,
+    ranging,
+    size_in_words,
+    which_cohort,
+)
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.agreement import overall_table
 from clineval.document.sections.parts.class_forest import forest_figures
@@ -18,7 +26,7 @@ from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource
 from clineval.results.estimates import Estimate
 from clineval.results.findings import FindingKind
 from clineval.results.finished import Cohort
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
 
 _MOST_ROWS = 30
 _MOST_COHORTS = 5
@@ -85,9 +93,9 @@ def _introduction(report: Report) -> Paragraph:
     return Paragraph(sentences(report.say("{told:sentences}", told=told), report.notice))
 
 
-def _guessing(lead: Subject) -> RowSource:
+def _guessing(lead: Subject, view: View = "") -> RowSource:
     def get(metric: str) -> Estimate | None:
-        row = lead.get("no_information_rate" if metric == "accuracy" else metric)
+        row = lead.get("no_information_rate" if metric == "accuracy" else metric, view=view)
         if row is None or metric == "accuracy":
             return row
         return (
@@ -96,7 +104,7 @@ def _guessing(lead: Subject) -> RowSource:
             else Estimate(row.key, row.metric, row.by_guessing, cases=row.cases)
         )
 
-    return RowSource(["Always the commonest class"], get)
+    return RowSource(["Always the commonest class read" if view else "Always the commonest class"], get)
 
 
 def _headline_rows(report: Report, cohort: Cohort, room: int) -> list[RowSource]:
@@ -104,24 +112,31 @@ def _headline_rows(report: Report, cohort: Cohort, room: int) -> list[RowSource]
     panel = [AVERAGE_READER] if len(cohort.readers) > 1 else cohort.readers
     if cohort.with_role("aided"):
         panel = [*panel, AVERAGE_AIDED]
-    guessing = _guessing(report.subject(cohort))
+    lead = report.subject(cohort)
     for count in range(len(cohort.leaders), 0, -1):
         leaders = cohort.leaders[:count]
         first, read = rater_rows(report, cohort, leaders), on_cases_read(report, cohort, leaders)
         people = rater_rows(report, cohort, (name for name in panel if name not in leaders))
-        rows = [*first, guessing, *read, *people] if read else [*first, *people, guessing]
+        rows = [*first, *people, _guessing(lead)]
+        if read:
+            rows = [*first, _guessing(lead), *read, *people, _guessing(lead, "read")]
         if len(rows) <= room or count == 1:
             return rows
     return []
 
 
 def _unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
-    read = [[each.size.cases for each in cohort.raters if each.role == "reader"] for cohort in cohorts]
-    averages = [report.subject(cohort, AVERAGE_READER).headline() for cohort in cohorts]
-    if not any(row and min(own) < row.cases for row, own in zip(averages, read, strict=True)):
-        return ""
-    pattern = "an average is over the readers, each on the {read} cases that they read."
-    return report.say(pattern, read=ranging([count for own in read for count in own]))
+    counts = [
+        phrase(
+            "{read} in {cohort}" if each.name else "{read}",
+            read=ranging(read),
+            cohort=which_cohort(each.name),
+        )
+        for each in cohorts
+        if (read := report.subject(each).unequal_reading)
+    ]
+    pattern = "an average is over the readers, each on the cases that they read: {counts}."
+    return report.say(pattern, counts=counts) if counts else ""
 
 
 def headline_table(report: Report) -> Iterator[Table]:

@@ -10,7 +10,7 @@ from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import drawn_classes, draws, figures, frame, legend_of, titled, with_sizes
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GUIDE, INK, LOOKS, Look, Scale
-from clineval.document.phrases import cohort_title, ranging, rater_title
+from clineval.document.phrases import cohort_title, joined, ranging, rater_title
 from clineval.document.report import Report, Subject, headed
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.caveats import CaveatKind
@@ -61,36 +61,47 @@ def _decision_panels(
             yield Panel(with_sizes(report, name, subjects[:1]), traces, x=thresholds, y=benefit)
 
 
+def _decision_figure(report: Report, subjects: Sequence[Subject], name: str, rest: str) -> Iterator[Figure]:
+    cohort = subjects[0].cohort
+    readers = [report.subject(cohort, reader).curves() for reader in cohort.readers]
+    models = legend_of([rater_title(each.rater) for each in subjects])
+    legend = [(title, replace(look, marker="")) for title, look in models]
+    legend += [("Act on all", _TREAT_ALL), ("Act on none", _TREAT_NONE)]
+    caption = report.say(
+        "net benefit of acting on a class when its probability reaches the threshold: true alerts per "
+        "case, less false alerts weighted by the odds of the threshold. The band is the {level} "
+        "confidence interval of {whose}, on {cases} cases. Each panel has its own vertical scale.{rest}",
+        level=report.level,
+        whose=subjects[0].described,
+        cases=subjects[0].curves().size.cases,
+        rest=rest,
+    )
+    if readers:
+        legend.append(("Each reader", _READER))
+        caption += report.say(
+            " A reader's call is the same at every threshold, on the {read} cases that they read.",
+            read=ranging([each.size.cases for each in readers]),
+        )
+    panels = list(_decision_panels(report, subjects, readers))
+    drawings = draw_panels(frame(report, name, legend), panels, "Threshold probability", "Net benefit")
+    return figures("decision", titled("Decision curves", name), drawings, caption)
+
+
 @draws("decision", "a reference standard and a leading model with probabilities")
 def _decision_figures(report: Report) -> Iterator[Figure]:
     for cohort in report.cohorts if report.results.has_reference else ():
         models = (report.subject(cohort, name) for name in cohort.models if report.rater in (None, name))
-        if not (able := [each for each in models if each.has_probabilities]):
-            continue
-        subjects, heading = able[: len(LOOKS)], cohort_title(cohort.name)
-        readers = [report.subject(cohort, name).curves() for name in cohort.readers]
-        names = legend_of([rater_title(each.rater) for each in subjects])
-        legend = [(name, replace(look, marker="")) for name, look in names]
-        legend += [("Act on all", _TREAT_ALL), ("Act on none", _TREAT_NONE)]
-        caption = report.say(
-            "net benefit of acting on a class when its probability reaches the threshold: true alerts per "
-            "case, less false alerts weighted by the odds of the threshold. The band is the {level} "
-            "confidence interval of {whose}, on {cases} cases. Each panel has its own vertical scale.",
-            level=report.level,
-            whose=subjects[0].described,
-            cases=subjects[0].curves().size.cases,
-        )
-        if len(able) > len(subjects):
-            caption += " The other models are in results.csv."
-        if readers:
-            legend.append(("Each reader", _READER))
-            caption += report.say(
-                " A reader's call is the same at every threshold, on the {read} cases that they read.",
-                read=ranging([each.size.cases for each in readers]),
+        able = [each for each in models if each.has_probabilities]
+        # Net benefit depends on the class mix, so models share a figure only if they share that.
+        by_mix: dict[tuple[tuple[str, int], ...], list[Subject]] = {}
+        for model in able[: len(LOOKS)]:
+            by_mix.setdefault(tuple(model.curves().size.classes.items()), []).append(model)
+        rest = " The other models are in results.csv." if len(able) > len(LOOKS) else ""
+        for subjects in by_mix.values():
+            names = joined([each.rater for each in subjects]) if len(by_mix) > 1 else ""
+            yield from _decision_figure(
+                report, subjects, ", ".join(filter(None, [names, cohort_title(cohort.name)])), rest
             )
-        panels = list(_decision_panels(report, subjects, readers))
-        drawings = draw_panels(frame(report, heading, legend), panels, "Threshold probability", "Net benefit")
-        yield from figures("decision", titled("Decision curves", heading), drawings, caption)
 
 
 def _workload_groups(
@@ -155,10 +166,12 @@ def _cost_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
 
 
 def _costs(report: Report) -> Iterator[Table]:
-    text = (
-        "Mean cost for each case, in the units of the authors' matrix. Least-cost calls choose, from the "
-        "same probabilities, the call with the lowest expected cost in place of the most probable class."
-    )
+    text = "Mean cost for each case, in the units of the authors' matrix."
+    if any("least_cost" in cohort.views for cohort in report.cohorts):
+        text += (
+            " Least-cost calls choose, from the same probabilities, the call with the lowest expected cost "
+            "in place of the most probable class."
+        )
     measures = [MeasureColumns("expected_cost"), MeasureColumns("accuracy", COUNTED)]
     groups = [(cohort_title(cohort.name), _cost_rows(report, cohort)) for cohort in report.cohorts]
     # The measure remarks on nothing but abstentions that have no price.

@@ -132,7 +132,7 @@ def table(
         caption.footnote,
         f"In parentheses: {report.level} confidence intervals." if in_print and printer.has_intervals else "",
         *printer.footnotes(),
-        report.say("{omitted:sentences}", omitted=omitted(report, keys, caption.expects)),
+        omitted(report, keys, caption.expects),
         abbreviations(terms) if in_print else "",
     )
     yield Table(

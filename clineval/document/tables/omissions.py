@@ -1,67 +1,56 @@
-"""Which models, cohorts and classes a table leaves out. Its footnote names them, whatever the cause."""
+"""Which models, cohorts and classes a table lacks. Its footnote names them, whatever the cause."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
-from clineval.document.phrases import Phrase, Value, phrase, some, which_cohort, who
+from clineval.document.phrases import Phrase, phrase, some, which_cohort
 from clineval.document.report import Report
 from clineval.results.estimates import Key
 from clineval.results.finished import Cohort
 
 Dimension = Literal["models", "cohorts", "classes"]
+_SINGULAR = {"models": "model", "classes": "class"}
 
 
-class _Omission(NamedTuple):
-    name: Value
-    is_in_results: bool
-
-
-def _exists(report: Report, keys: Sequence[Key], **changes: Any) -> bool:
-    rows = (report.results.estimates.get(**key._replace(**changes)._asdict()) for key in keys)
-    return any(row and row.defined for row in rows)
-
-
-def _within(report: Report, keys: Sequence[Key], dimension: Dimension) -> dict[str, bool]:
-    """What one cohort's rows lack, and whether the results have it. Rows about none of a kind lack none."""
-    everything: Sequence[str]
+def _lacking(report: Report, keys: Sequence[Key], dimension: Dimension) -> list[str]:
+    """Rows that are about none of a kind, as the readers' are about no model, lack none of it."""
     if dimension == "models":
-        everything, field = report.results.with_role("model"), "rater"
-        shown = {name for key in keys for name in (key.rater, key.versus)}
+        everything, shown = (
+            report.results.with_role("model"),
+            {key.rater for key in keys} | {key.versus for key in keys},
+        )
     else:
-        everything, field = report.results.classes, "label"
-        shown = {key.label for key in keys if key.view != "families"}
-    if shown.isdisjoint(everything):
-        return {}
-    kinds = list(dict.fromkeys(key._replace(label=key.label and keys[0].label) for key in keys))
-    return {name: _exists(report, kinds, **{field: name}) for name in everything if name not in shown}
+        everything, shown = (
+            list(report.results.classes),
+            {key.label for key in keys if key.view != "families"},
+        )
+    return [] if shown.isdisjoint(everything) else [name for name in everything if name not in shown]
 
 
-def _omissions(report: Report, keys: Sequence[Key], dimensions: Collection[Dimension]) -> Iterator[_Omission]:
+def _of_a_kind(report: Report, by_cohort: dict[Cohort, list[Key]], dimension: Dimension) -> Iterator[Phrase]:
+    lacking = {cohort: _lacking(report, keys, dimension) for cohort, keys in by_cohort.items()}
+    by_place: dict[tuple[str, ...], list[str]] = {}
+    for name in dict.fromkeys(name for names in lacking.values() for name in names):
+        by_place.setdefault(tuple(cohort.name for cohort in lacking if name in lacking[cohort]), []).append(
+            name
+        )
+    for cohorts, names in by_place.items():
+        yield phrase(
+            "the {noun} {names}" if len(cohorts) == len(by_cohort) else "in {cohorts}, the {noun} {names}",
+            noun=dimension if len(names) > 1 else _SINGULAR[dimension],
+            names=some(names),
+            cohorts=some(list(map(which_cohort, cohorts)), 3),
+        )
+
+
+def omitted(report: Report, keys: Sequence[Key], dimensions: Collection[Dimension]) -> str:
+    """The footnote of a table whose cells have these keys; empty if it lacks nothing."""
     by_cohort: dict[Cohort, list[Key]] = {}
     for key in keys:
         for group in filter(None, [key.group, key.minus_group]):
             by_cohort.setdefault(report.results.cohort_of(group), []).append(key)
-    for cohort in report.cohorts if "cohorts" in dimensions else ():
-        if cohort not in by_cohort:
-            yield _Omission(which_cohort(cohort.name), _exists(report, keys, group=cohort.group))
-    for dimension in (each for each in dimensions if each != "cohorts"):
-        lacking = {cohort: _within(report, own, dimension) for cohort, own in by_cohort.items()}
-        for name, exists in dict.fromkeys(item for each in lacking.values() for item in each.items()):
-            title = who(name) if dimension == "models" else name
-            cohorts = [which_cohort(each.name) for each in lacking if lacking[each].get(name) == exists]
-            pattern = "{name}" if len(cohorts) == len(lacking) else "{name} in {cohorts}"
-            yield _Omission(phrase(pattern, name=title, cohorts=some(cohorts, 3)), exists)
-
-
-def omitted(report: Report, keys: Sequence[Key], dimensions: Collection[Dimension]) -> list[Phrase]:
-    """The sentences for a table whose cells have these keys."""
-    omissions = list(_omissions(report, keys, dimensions)) if keys else []
-    patterns = {
-        True: "this table leaves out {names}; see results.csv",
-        False: "there are no such results for {names}",
-    }
-    return [
-        phrase(pattern, names=some(names))
-        for is_in_results, pattern in patterns.items()
-        if (names := [each.name for each in omissions if each.is_in_results == is_in_results])
-    ]
+    parts = [part for kind in dimensions if kind != "cohorts" for part in _of_a_kind(report, by_cohort, kind)]
+    cohorts = [which_cohort(cohort.name) for cohort in report.cohorts if cohort not in by_cohort]
+    if keys and cohorts and "cohorts" in dimensions:
+        parts.insert(0, phrase("{cohorts}", cohorts=some(cohorts)))
+    return report.say("not in this table: {parts:clauses}.", parts=parts) if parts else ""

@@ -18,6 +18,11 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.labels import quoted
 
+STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
+_STATED_CALL_GIVES_WAY = (
+    "The stated call is not the most probable class, and gives way to the patient's mean probabilities"
+)
+
 
 def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
     """A column's labels, as first, second and later choices where a cell holds several."""
@@ -131,10 +136,8 @@ class RaterBuilder:
         top = outputs.values.max(axis=1, keepdims=True)
         agrees = ((outputs.values == top) & (outputs.classes == stated[:, None])).any(axis=1)
         differs = (stated >= 0) & ~np.isnan(top[:, 0]) & ~agrees & (len(outputs.classes) > 1)
-        fate = "stands" if self.groups is None else "gives way to the patient's mean probabilities"
-        self.log.tally(
-            f"The stated call is not the most probable class, and {fate}", name, differs, warning=True
-        )
+        what = STATED_CALL_STANDS if self.groups is None else _STATED_CALL_GIVES_WAY
+        self.log.tally(what, name, differs, warning=True)
 
     def _calls(
         self, stated: Ints | None, outputs: _Outputs | None, who: RaterColumns

@@ -9,11 +9,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.limits import MAX_ROWS
@@ -23,6 +22,10 @@ from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import HEAD, Grid, names_found, to_grid, to_table
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.labels import find_label, quoted
+
+# The libraries of Parquet files and workbooks are imported where one is read.
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = "\t;,| "
@@ -69,6 +72,8 @@ def is_workbook(path: Path) -> bool:
 
 
 def _read_parquet(path: Path) -> Table:
+    import pyarrow.parquet as pq
+
     try:
         with path.open("rb") as file:
             parquet = pq.ParquetFile(file)
@@ -132,7 +137,9 @@ def _checked_rows(reader: Iterator[list[str]], path: Path) -> Iterator[list[str]
 
 
 @contextmanager
-def _opened_workbook(path: Path) -> Iterator[CalamineWorkbook]:
+def _opened_workbook(path: Path) -> Iterator["CalamineWorkbook"]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             yield workbook
@@ -167,12 +174,14 @@ def _read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role:
         return to_grid(rows, path.name)
 
 
-def _sheet_rows(sheet: CalamineSheet, most: int | None = None) -> list[list[str]]:
+def _sheet_rows(sheet: "CalamineSheet", most: int | None = None) -> list[list[str]]:
     return [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False, nrows=most)]
 
 
-def _likeliest_sheet(workbook: CalamineWorkbook, wanted: Collection[str], role: str, log: Log) -> int:
+def _likeliest_sheet(workbook: "CalamineWorkbook", wanted: Collection[str], role: str, log: Log) -> int:
     """The first visible sheet among those that name most of the wanted columns."""
+    from python_calamine import SheetVisibleEnum
+
     merits = {}
     for place, about in enumerate(workbook.sheets_metadata):
         rows = (
