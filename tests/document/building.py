@@ -2,7 +2,7 @@
 
 from clineval.document import build
 from clineval.document.abstract import for_abstract
-from clineval.document.blocks import Subhead, Table
+from clineval.document.blocks import Figure, Subhead, Table
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
 from clineval.document.sections.checklist import missing_rows
@@ -20,6 +20,18 @@ def methods_text(results):
     return list(blocks_of("methods", Report.of(results)))
 
 
+def tables_in(results, section):
+    """One section's tables, by their titles."""
+    blocks = blocks_of(section, Report.of(results))
+    return {block.title: block for block in blocks if isinstance(block, Table)}
+
+
+def figures_in(results, section):
+    """One section's drawings, by their titles."""
+    blocks = blocks_of(section, Report.of(results))
+    return {block.title: block.drawing for block in blocks if isinstance(block, Figure)}
+
+
 def missing_checklist_rows(results):
     return missing_rows(Report.of(results))
 
@@ -31,3 +43,9 @@ def table_of(document, anchor):
 def printed(table):
     """The rows as text, without the subheads."""
     return [[str(cell) for cell in row] for row in table.rows if not isinstance(row, Subhead)]
+
+
+def by_name(table):
+    """Each row's name to its texts, under headings such as "Rank" or "PPV n/N"."""
+    headings = [f"{column.spanner} {column.title}".strip() for column in table.columns]
+    return {row[0]: dict(zip(headings[1:], row[1:], strict=True)) for row in printed(table)}

@@ -13,7 +13,6 @@ from tests.printed.oracle import Key
 from tests.printed.reading import assert_says
 from tests.printed.study import CLASSES, MODELS
 
-GROUP_EDGES = [0.02, 0.1, 0.3, 0.5, 0.7, 0.9, np.inf]
 BINS = 40
 
 
@@ -51,19 +50,10 @@ def panels(full, plain):
     return [(run, *panel) for run in (full, plain) for panel in _panels(run)]
 
 
-def groups(cases):
-    """Fixed bins of probability. One with under five cases joins the next."""
-    for edge in GROUP_EDGES:
-        below = cases["p"] < edge
-        if len(cases) and (below.sum() >= 5 or below.all()):
-            yield cases[below]
-            cases = cases[~below]
-
-
 def test_grouped_points_have_exact_bars(panels):
     for _, axes, key, cases in panels:
         points, bars = [], []
-        for group in groups(cases):
+        for group in textbook.calibration_groups(cases):
             # Kish's effective size, which is the number of cases where each has their own patient.
             size = len(group) ** 2 / (group["patient"].value_counts() ** 2).sum()
             x, y = group["p"].mean(), group["outcome"].mean()

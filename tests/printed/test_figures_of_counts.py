@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import clineval
 from tests.printed import drawn
 from tests.printed.oracle import Key
 from tests.printed.reading import assert_says, reads
@@ -117,3 +118,14 @@ def test_flow_of_the_plain_study(plain):
     right = plain.oracle.cases(Key("", "model")).right
     assert_says(text, "Rows read: {}", len(right))
     assert_says(text, "{} right, {} wrong", right.sum(), (~right).sum())
+
+
+def test_flow_of_an_agreement_study():
+    # The first four cases have two calls or three. A blank is no read, and "?" is no call.
+    reads = {"x": "aabbab?", "y": "ab b ?a", "z": "a b?   "}
+    table = pd.DataFrame({name: list(calls) for name, calls in reads.items()}).assign(patient=list("PPQRSTU"))
+    result = clineval.evaluate(table, readers=list(reads), abstain=["?"], replicates=20)
+    text = " ".join(text for text, _, _ in drawn.texts(result.plot("flow")))
+    assert_says(text, "Rows read: 7")
+    assert_says(text, "Left out, fewer than two calls: 3")
+    assert_says(text, "Compared: 4 cases from 3 patients")

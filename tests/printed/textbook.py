@@ -14,6 +14,7 @@ from sklearn import metrics
 from tests.printed.study import CLASSES, COSTS, FAMILIES, NO_CALL
 
 FAMILY_OF = {member: family for family, members in FAMILIES.items() for member in members}
+GROUP_EDGES = [0.02, 0.1, 0.3, 0.5, 0.7, 0.9, np.inf]
 
 
 class Cases(NamedTuple):
@@ -116,6 +117,15 @@ def spline(outcome, probability):
 def smooth(outcome, probability, at):
     terms = spline(outcome, probability)
     return expit(terms(at) @ _logistic(outcome, terms(probability)).params)
+
+
+def calibration_groups(cases):
+    """Fixed bins of probability. One with under five cases joins the next."""
+    for edge in GROUP_EDGES:
+        below = cases["p"] < edge
+        if len(cases) and (below.sum() >= 5 or below.all()):
+            yield cases[below]
+            cases = cases[~below]
 
 
 def _ici(cases, outcome, probability):

@@ -1,5 +1,7 @@
 """Each view equals the result of preparing the same data by hand."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,22 @@ def test_cohorts_and_subgroups(table):
     assert difference["estimate"] == approx(right.mean()["north"] - right.mean()["south"])
     wald = 3.92 * np.sqrt((right.var() / right.size()).sum())
     assert 0.95 < (difference["conf_high"] - difference["conf_low"]) / wald < 1.4
+
+
+@pytest.mark.parametrize(
+    ("count", "pairs"),
+    [(6, list(combinations("ABCDEF", 2))), (7, [(site, "C") for site in "ABDEFG"])],
+    ids=["every pair", "each against the largest"],
+)
+def test_which_levels_are_compared(count, pairs):
+    """The cases with no site are the most, and are compared with none."""
+    sites = np.repeat([None, *"ABCDEFG"[:count]], [50, 20, 10, 40, 15, 25, 30, 35][: count + 1])
+    table = simulated(len(sites))[["truth", "predicted"]].assign(site=sites)
+    found = tidy(table, by="site", metrics="accuracy", replicates=20).set_index("group")["estimate"]
+    accuracy = (table["truth"] == table["predicted"]).groupby(table["site"]).mean()
+    assert found.filter(like=" - ").to_dict() == approx(
+        {f"site={first} - site={second}": accuracy[first] - accuracy[second] for first, second in pairs}
+    )
 
 
 def test_unlike_subgroups_and_shared_patients_are_pointed_out(table):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from clineval.document.blocks import Document, Layout
+from clineval.document.blocks import Document, Layout, Listing
 from clineval.writers.excel import write_sheet, write_tables
 from clineval.writers.figures import write_figures
 from clineval.writers.pdf import write_pdf
@@ -46,6 +46,19 @@ def test_word_uses_its_own_styles_and_page_numbers(word):
     assert word.element.xpath("//w:pgNumType/@w:start") == ["7"]
     assert word.element.xpath("//wp:docPr/@descr")[0].startswith("Figure S1. Curves of roc.")
     assert word.core_properties.author == word.core_properties.comments == ""
+
+
+def test_word_lists_are_numbered_or_bulleted_as_asked(document, word):
+    def marker(item):
+        (paragraph,) = (each for each in word.paragraphs if each.text == item)
+        (number,) = paragraph._p.xpath(".//w:numId/@w:val")
+        numbering = word.part.numbering_part.element
+        (definition,) = numbering.xpath(f"w:num[@w:numId={number}]/w:abstractNumId/@w:val")
+        return numbering.xpath(f"w:abstractNum[@w:abstractNumId={definition}]/w:lvl/*/@w:val")[:3]
+
+    numbered, bulleted = (block.items for block in document.blocks if isinstance(block, Listing))
+    assert [marker(item) for item in numbered] == [["1", "decimal", "%1."]] * 2
+    assert [marker(item) for item in bulleted] == [["1", "bullet", "•"]] * 2
 
 
 def test_word_page_fields_lead_to_their_targets(word):
@@ -95,6 +108,14 @@ def test_private_sheet_keeps_identifiers_and_full_precision(tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
     assert list(sheet.values)[1:] == [("007", 2, 0.123456789), ("=1+1", 3, None), (None, 4, "inf")]
     assert (sheet["A3"].data_type, sheet.freeze_panes, sheet.auto_filter.ref) == ("s", "A2", "A1:C4")
+
+
+def test_private_sheet_shows_fractions_to_three_decimals_and_whole_numbers_whole(tmp_path):
+    frame = pd.DataFrame({"case": ["a", "b"], "row": [2, 3], "age": [61.0, np.nan], "p": [0.004, 1.0]})
+    write_sheet(frame, tmp_path / "errors.xlsx", "Errors")
+    sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
+    for row in (2, 3):
+        assert [cell.number_format for cell in sheet[row]] == ["@", "General", "General", "0.000"]
 
 
 def test_figure_files_repeat_and_a_prefix_steers_no_path(tmp_path):

@@ -124,6 +124,18 @@ def test_a_figure_does_not_drift_behind_a_run_of_long_tables(tmp_path):
     assert pages["f"] <= pages["t1"]
 
 
+@pytest.mark.parametrize(("measures", "is_split"), [(2, False), (12, True)])
+def test_a_table_has_its_caption_first_every_column_and_its_footnote_last(tmp_path, measures, is_split):
+    names = [f"M{number}" for number in range(measures)]
+    table = samples.class_table("t", ["Lung"], names)
+    _, (text,) = printed(tmp_path, table)
+    assert ("(continued)" in text) == is_split
+    parts = re.findall(r"Each class is set|M\d+|PPV, positive predictive value", text)
+    assert parts == ["Each class is set", *names, "PPV, positive predictive value"]
+    assert text.count("0.92 (0.10, 0.99) 1/1") == measures
+    assert text.rindex("1/1") < text.index(table.footnote)
+
+
 def test_one_cell_can_run_across_pages(tmp_path):
     words = [f"word{number}" for number in range(1500)]
     _, texts = printed(tmp_path, samples.checklist(" ".join(words)))

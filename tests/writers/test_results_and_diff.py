@@ -76,6 +76,15 @@ def test_csv_reads_back_exactly(tmp_path):
     pd.testing.assert_frame_equal(read_results(tmp_path / "results.csv"), frame, check_exact=True)
 
 
+def test_csv_keeps_every_column_of_numbers_at_full_precision(tmp_path):
+    """Counts too, since an expected count is seldom whole."""
+    names = ["threshold", "estimate", "conf_low", "conf_high", "p_value", "numerator", "denominator"]
+    values = [27.7, 1 / 3, 25.0, 1e-20, 123456789.5]
+    write_results(results(*(dict.fromkeys(names, value) for value in values)), tmp_path / "results.csv")
+    written = pd.read_csv(tmp_path / "results.csv", dtype=str)
+    assert written[names].map(float).to_dict("list") == dict.fromkeys(names, values)
+
+
 def test_csv_saved_again_by_excel_is_named(tmp_path):
     (tmp_path / "results.csv").write_text("group;view\n;\n")
     with pytest.raises(InputError, match="no longer as clineval wrote it"):

@@ -2,7 +2,7 @@ import re
 
 import lxml.html
 
-from clineval.document.blocks import Column, Heading, Listing, Paragraph, Table
+from clineval.document.blocks import Column, Heading, Listing, Paragraph, Subhead, Table
 from clineval.writers.html import to_html
 from clineval.writers.text import to_text
 from tests.writers import samples
@@ -38,6 +38,36 @@ def test_text_keeps_to_100_columns_and_loses_no_column():
 def test_list_items_hang_under_their_text():
     blocks = [Paragraph("text", lead="Lead."), Listing(["one two three"], numbered=True)]
     assert to_text(blocks, width=11) == "Lead. text\n\n1. one two\n   three"
+
+
+def test_html_has_every_part_of_every_block_in_order():
+    columns = [Column("Class", "left"), Column("Value", spanner="Sens"), Column("n/N", spanner="Sens")]
+    blocks = [
+        Heading("Calls"),
+        Heading("By class", level=2),
+        Paragraph("Text.", lead="Lead."),
+        Listing(["first"], numbered=True),
+        Listing(["point"]),
+        Table("t", "Title", columns, [Subhead("Internal"), ["Lung", "0.92", "23/25"]], "Caption.", "Note."),
+    ]
+    page = lxml.html.fromstring(to_html(blocks))
+    assert [(each.tag, each.text_content()) for each in page.xpath("h3 | h4 | p | ol | ul")] == [
+        ("h3", "Calls"),
+        ("h4", "By class"),
+        ("p", "Lead. Text."),
+        ("ol", "first"),
+        ("ul", "point"),
+        ("p", "Title. Caption."),
+        ("p", "Note."),
+    ]
+    assert [
+        [(cell.text_content(), int(cell.get("colspan", 1))) for cell in row] for row in page.iter("tr")
+    ] == [
+        [("", 1), ("Sens", 2)],
+        [("Class", 1), ("Value", 1), ("n/N", 1)],
+        [("Internal", 3)],
+        [("Lung", 1), ("0.92", 1), ("23/25", 1)],
+    ]
 
 
 def test_html_shows_markup_as_text_and_hides_dollars_from_mathjax():
