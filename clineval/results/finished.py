@@ -126,6 +126,12 @@ class FinishedResults:
         return [name for name in names if name and name in self.computed]
 
     @cached_property
+    def compared_raters(self) -> frozenset[tuple[Group, str, str]]:
+        """Each group, rater and the rater set against them."""
+        keys = (row.key for row in self.estimates)
+        return frozenset((key.group, key.rater, key.versus) for key in keys if key.versus)
+
+    @cached_property
     def compared_groups(self) -> list[tuple[Group, Group]]:
         keys = (row.key for row in self.estimates)
         return list(dict.fromkeys((key.group, key.minus_group) for key in keys if key.minus_group))

@@ -17,7 +17,7 @@ def results(run):
         models={name: name + "_{}" for name in MODELS},
         readers=READERS,
         cohort="cohort",
-        metrics=["accuracy", "sensitivity", "specificity", "ppv", "auroc"],
+        metrics=["sensitivity", "specificity", "ppv", "auroc"],
     )
 
 

@@ -30,11 +30,11 @@ def _compared(report: Report) -> list[str]:
 
 def _pairs(report: Report, cohort: Cohort) -> list[tuple[str, Getter]]:
     """Those that were compared, each with the name of its difference."""
-    every = (
+    return [
         (f"{first} minus {second}", partial(report.subject(cohort, first).get, versus=second))
         for first, second in permutations(cohort.models, 2)
-    )
-    return [(name, get) for name, get in every if any(map(get, _compared(report)))]
+        if (cohort.group, first, second) in report.results.compared_raters
+    ]
 
 
 def _side_by_side(report: Report) -> Iterator[Table]:
