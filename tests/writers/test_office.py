@@ -86,7 +86,15 @@ def test_workbook_has_an_index_and_no_formula_or_link(document, tmp_path):
     write_tables(document, tmp_path / "tables.xlsx")
     book = openpyxl.load_workbook(tmp_path / "tables.xlsx")
     assert book.sheetnames == ["Index", "awkward", "long", "wide", "checklist"]
-    assert [cell.value for cell in book["Index"][5]] == ["Table S1", "Results of awkward", "awkward"]
+    assert list(book["Index"].iter_rows(min_row=5, values_only=True)) == [
+        ("Table S1", "Results of awkward", "awkward"),
+        ("Table S2", "Results of long", "long"),
+        ("Table S3", "Results of wide", "wide"),
+        ("Table S4", "Checklist", "checklist"),
+    ]
+    assert [link.hyperlink.location for link in book["Index"]["C"][4:]] == [
+        f"'{name}'!A1" for name in book.sheetnames[1:]
+    ]
     rows = list(book["awkward"].iter_rows(min_row=5, max_row=4 + len(AWKWARD)))
     assert [row[0].value for row in rows] == AWKWARD
     assert {(row[0].data_type, row[0].hyperlink) for row in rows} == {("s", None)}
