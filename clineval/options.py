@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from clineval.errors import InputError, Problem, did_you_mean
 
 Format = Literal["pdf", "docx", "xlsx", "figures", "text"]
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def _option(description: str, default: Any = None, **limits: Any) -> Any:
@@ -62,22 +63,41 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # Columns
-    truth: str | None = _option("Column of the reference standard.")
+    truth: str | None = _option("Column of the reference standard, or a pattern or range of one-hot columns.")
     predicted: str | None = _option("Column of the model's call. Without it, the most probable class.")
     probabilities: str | dict[str, str] | None = _option(
-        "Probability columns: a pattern (p_{}), a range (Breast:Kidney) or CLASS=COLUMN."
+        "A pattern of columns (p_{}), a range (Breast:Kidney), CLASS=COLUMN, or a column of vectors."
     )
-    scale: Literal["probability", "logit"] = _option("Say logit where the scores are logits.", "probability")
-    case: str | None = _option("Column that identifies the row.")
+    scale: Literal["probability", "percent", "logit", "score"] = _option(
+        "What the scores are. A score, such as a rating, ranks cases and has no calibration.", "probability"
+    )
+    confidence: str | None = _option(
+        "Column of the model's score for its own call, where it gives no others."
+    )
+    case: str | None = _option("Column that identifies the case.")
     patient: str | None = _option("Column that identifies the person, who is the unit of resampling.")
+    fold: str | None = _option("Column of the part of a cross-validation in which the case was tested.")
+    run: str | None = _option("Column of the seed or repeat.")
+    class_column: str | None = _option("With one row for each case and class: the column of the class.")
     count: str | None = _option("Column that says how many cases a row stands for.")
     matrix: Literal["truth-in-rows", "truth-in-columns"] | None = _option("The table is a confusion matrix.")
+    ignore: tuple[str, ...] = _option("Columns that have no role, whatever their names suggest.", ())
 
     # Files
-    join: tuple[Path, ...] = _option("Further files, joined on the case column.", ())
-    sheet: str | None = _option("Sheet of the workbook.")
-    encoding: str | None = _option("Text encoding, where it is not UTF-8: cp1252, cp1254, utf-16.")
-    where: tuple[str, ...] = _option("Keep rows by COLUMN=VALUE or COLUMN!=VALUE.", ())
+    join: tuple[Path, ...] = _option("Further files, joined on a column that identifies their rows.", ())
+    join_on: dict[str, tuple[str, ...]] = _option("COLUMN=COLUMN: one key under its names in two files.", {})
+    sheet: str | dict[str, str] | None = _option("Sheet of the workbook, or FILE=SHEET.")
+    encoding: str | dict[str, str] | None = _option(
+        "Text encoding, where it is not UTF-8 (cp1252, cp1254, utf-16), or FILE=ENCODING."
+    )
+    separator: str | dict[str, str] | None = _option(
+        "What separates the cells of a text file (; or tab or space), or FILE=SEPARATOR."
+    )
+    extract: dict[str, str] = _option("COLUMN=PATTERN makes columns from an identifier: {accession}_{}.", {})
+    codes: tuple[str, ...] | dict[str, tuple[str, ...] | dict[str, str]] = _option(
+        "What numbers stand for: labels in order, or a file of codes. COLUMN=... or FILE=... says where.", ()
+    )
+    where: tuple[str, ...] = _option("Keep rows by COLUMN=VALUE, or by !=, <, <=, > or >=.", ())
 
     # Classes
     classes: tuple[str, ...] = _option("The classes, in the order of display.", ())
@@ -91,18 +111,21 @@ class Options(BaseModel):
     models: dict[str, ModelColumns] = _option("Wide layout: each model's call and probability columns.", {})
     lead: str | None = _option("The model that leads the report. Without it, the first.")
     readers: tuple[str, ...] = _option("Columns, or rater values, that are people.", ())
+    reads: str | None = _option(
+        "In a table of reads: the column of calls, or a form's pattern, {}: diagnosis."
+    )
     aided: dict[str, str] = _option("UNAIDED=AIDED: a reader's calls without and with the model.", {})
     ranked: str | dict[str, tuple[str, ...]] | None = _option(
         "Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice."
     )
     margin: float | None = _option("Non-inferiority margin, such as 0.05.", gt=0, lt=1)
-    unit: Literal["case", "patient"] = _option("Score each case, or one call for each patient.", "case")
+    unit: str = _option("Score each case, each patient, or each value of a column such as accession.", "case")
     abstain: tuple[str, ...] = _option('Labels that mean "no call".', ())
     min_confidence: float | None = _option("Top probability under which the model makes no call.", ge=0, le=1)
 
     # Groups and settings of use
     cohort: str | None = _option("Column of separate cohorts, which are never pooled.")
-    by: tuple[str, ...] = _option("Columns of subgroups.", ())
+    by: tuple[str, ...] = _option("Columns of subgroups; a number takes cut points, as in age:50,70.", ())
     characteristics: tuple[str, ...] = _option("Further columns for the table of characteristics.", ())
     target_mix: str | dict[str, float] | None = _option(
         "CLASS=SHARE where the model will be used, or the name of a cohort."
@@ -147,14 +170,23 @@ class Options(BaseModel):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
+    def _known_encoding(cls, given: Any) -> Any:
         try:
-            "".encode(codecs.lookup(name or "utf-8").name)
+            for name in given.values() if isinstance(given, dict) else [given]:
+                "".encode(codecs.lookup(name or "utf-8").name)
         except LookupError:
             raise ValueError(
                 "must be the name of a text encoding, such as cp1252, cp1254 or utf-16"
             ) from None
-        return name
+        return given
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: Any) -> Any:
+        texts = given.values() if isinstance(given, dict) else filter(None, [given])
+        if any(len(SEPARATOR_NAMES.get(text.lower(), text)) != 1 or text in '"\r\n' for text in texts):
+            raise ValueError("be one character such as ; or the word tab or space")
+        return given
 
     @field_validator("where")
     @classmethod

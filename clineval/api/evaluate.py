@@ -6,7 +6,7 @@ and its docstring, from their declarations in options.py.
 
 from typing import Any, Literal
 
-from clineval.api.pipeline import run, warn_of_doubts
+from clineval.api import pipeline
 from clineval.api.progress import Progress
 from clineval.api.result import Result
 from clineval.options import Options
@@ -19,14 +19,23 @@ def evaluate(
     truth: Any = None,
     predicted: Any = None,
     probabilities: Any = None,
-    scale: Literal["probability", "logit"] | None = None,
+    scale: Literal["probability", "percent", "logit", "score"] | None = None,
+    confidence: Any = None,
     case: Any = None,
     patient: Any = None,
+    fold: Any = None,
+    run: Any = None,
+    class_column: Any = None,
     count: Any = None,
     matrix: Literal["truth-in-rows", "truth-in-columns"] | None = None,
+    ignore: Any = None,
     join: Any = None,
+    join_on: Any = None,
     sheet: Any = None,
     encoding: Any = None,
+    separator: Any = None,
+    extract: Any = None,
+    codes: Any = None,
     where: Any = None,
     classes: Any = None,
     ordered: bool | None = None,
@@ -37,10 +46,11 @@ def evaluate(
     models: Any = None,
     lead: Any = None,
     readers: Any = None,
+    reads: Any = None,
     aided: Any = None,
     ranked: Any = None,
     margin: float | None = None,
-    unit: Literal["case", "patient"] | None = None,
+    unit: Any = None,
     abstain: Any = None,
     min_confidence: float | None = None,
     cohort: Any = None,
@@ -86,18 +96,29 @@ def evaluate(
     Args:
         table: A DataFrame, or the path of a table or a study file. Leave it out to give plain arrays.
         progress: Called with the name of a step and the share of it that is done.
-        truth: Column of the reference standard.
+        truth: Column of the reference standard, or a pattern or range of one-hot columns.
         predicted: Column of the model's call. Without it, the most probable class.
-        probabilities: Probability columns: a pattern (p_{}), a range (Breast:Kidney) or CLASS=COLUMN.
-        scale: Say logit where the scores are logits. Default: probability.
-        case: Column that identifies the row.
+        probabilities: A pattern of columns (p_{}), a range (Breast:Kidney), CLASS=COLUMN, or a column of
+            vectors.
+        scale: What the scores are. A score, such as a rating, ranks cases and has no calibration. Default:
+            probability.
+        confidence: Column of the model's score for its own call, where it gives no others.
+        case: Column that identifies the case.
         patient: Column that identifies the person, who is the unit of resampling.
+        fold: Column of the part of a cross-validation in which the case was tested.
+        run: Column of the seed or repeat.
+        class_column: With one row for each case and class: the column of the class.
         count: Column that says how many cases a row stands for.
         matrix: The table is a confusion matrix.
-        join: Further files, joined on the case column.
-        sheet: Sheet of the workbook.
-        encoding: Text encoding, where it is not UTF-8: cp1252, cp1254, utf-16.
-        where: Keep rows by COLUMN=VALUE or COLUMN!=VALUE.
+        ignore: Columns that have no role, whatever their names suggest.
+        join: Further files, joined on a column that identifies their rows.
+        join_on: COLUMN=COLUMN: one key under its names in two files.
+        sheet: Sheet of the workbook, or FILE=SHEET.
+        encoding: Text encoding, where it is not UTF-8 (cp1252, cp1254, utf-16), or FILE=ENCODING.
+        separator: What separates the cells of a text file (; or tab or space), or FILE=SEPARATOR.
+        extract: COLUMN=PATTERN makes columns from an identifier: {accession}_{}.
+        codes: What numbers stand for: labels in order, or a file of codes. COLUMN=... or FILE=... says where.
+        where: Keep rows by COLUMN=VALUE, or by !=, <, <=, > or >=.
         classes: The classes, in the order of display.
         ordered: The classes are grades, in the order given by classes.
         rename: OLD=NEW label. Merged classes add their probabilities.
@@ -107,14 +128,15 @@ def evaluate(
         models: Wide layout: each model's call and probability columns.
         lead: The model that leads the report. Without it, the first.
         readers: Columns, or rater values, that are people.
+        reads: In a table of reads: the column of calls, or a form's pattern, {}: diagnosis.
         aided: UNAIDED=AIDED: a reader's calls without and with the model.
         ranked: Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice.
         margin: Non-inferiority margin, such as 0.05.
-        unit: Score each case, or one call for each patient. Default: case.
+        unit: Score each case, each patient, or each value of a column such as accession. Default: case.
         abstain: Labels that mean "no call".
         min_confidence: Top probability under which the model makes no call.
         cohort: Column of separate cohorts, which are never pooled.
-        by: Columns of subgroups.
+        by: Columns of subgroups; a number takes cut points, as in age:50,70.
         characteristics: Further columns for the table of characteristics.
         target_mix: CLASS=SHARE where the model will be used, or the name of a cohort.
         training_mix: CLASS=SHARE where the model was trained, or balanced. Adds the prior correction.
@@ -146,6 +168,6 @@ def evaluate(
     """
     arguments = dict(locals())
     given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}
-    results, study = run(table, given | misspelt, progress=progress)
-    warn_of_doubts(results)
+    results, study = pipeline.run(table, given | misspelt, progress=progress)
+    pipeline.warn_of_doubts(results)
     return Result(results, study)

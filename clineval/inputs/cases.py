@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_expit, logsumexp
 
-from clineval.results.keys import Role
+from clineval.results.keys import Level, Role
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -26,44 +27,8 @@ def _freeze(record: object) -> None:
             value.flags.writeable = False
 
 
-@dataclass(frozen=True, eq=False)
-class Probabilities:
-    values: Floats  # cases by classes; a row of NaN where a case has none; 0 for a class that is not output
-    outputs: Flags  # for each class, whether the model gives it a probability
-    exclusive: bool = True  # rows sum to 1; otherwise they are one-vs-rest scores
-
-    def __post_init__(self) -> None:
-        _freeze(self)
-
-    @property
-    def present(self) -> Flags:
-        return ~np.isnan(self.values[:, 0])
-
-
-@dataclass(frozen=True, eq=False)
-class Rater:
-    name: str  # safe to publish: a model's name, "Reader 1" or "Reader 1 aided"
-    role: Role
-    calls: Ints
-    probabilities: Probabilities | None = None
-    ranked: Ints | None = None  # cases by depth: the differential, call first, padded with NO_CALL
-    unaided: str | None = None  # for aided reads, the name of the same reader without aid
-
-    def __post_init__(self) -> None:
-        _freeze(self)
-
-    @property
-    def given(self) -> Flags:
-        return self.calls != NOT_GIVEN
-
-    def take(self, rows: Ints | Flags) -> Self:
-        held = self.probabilities
-        return replace(
-            self,
-            calls=self.calls[rows],
-            probabilities=held and replace(held, values=held.values[rows]),
-            ranked=None if self.ranked is None else self.ranked[rows],
-        )
+def _taken(values: NDArray[Any] | None, rows: Ints | Flags) -> NDArray[Any] | None:
+    return None if values is None else values[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +43,77 @@ class Factor:
         _freeze(self)
 
     def take(self, rows: Ints | Flags) -> Self:
-        numbers = None if self.numbers is None else self.numbers[rows]
-        return replace(self, codes=self.codes[rows], numbers=numbers)
+        return replace(self, codes=self.codes[rows], numbers=_taken(self.numbers, rows))
+
+
+class Confidence(NamedTuple):
+    """A model's probability for its own top class, where it gives no others."""
+
+    top_call: Ints  # stands even where `min_confidence` turned the call into no call
+    values: Floats  # NaN where a case has no confidence, or no top class
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities:
+    values: Floats  # cases by classes; a row of NaN where a case has none; 0 for a class that is not output
+    outputs: Flags  # for each class, whether the model gives it a probability
+    exclusive: bool = True  # rows sum to 1; otherwise they are one-vs-rest scores
+    # Where the values were derived, as from logits, and may have lost their order in rounding to 0 or 1.
+    log_odds: Floats | None = None
+    are_scores: bool = False  # ratings or raw scores of any size: they rank cases, and are no probabilities
+
+    def __post_init__(self) -> None:
+        _freeze(self)
+
+    @property
+    def present(self) -> Flags:
+        return ~np.isnan(self.values[:, 0])
+
+    @property
+    def for_ranking(self) -> Floats:
+        return self.values if self.log_odds is None else self.log_odds
+
+    def take(self, rows: Ints | Flags) -> Self:
+        return replace(self, values=self.values[rows], log_odds=_taken(self.log_odds, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Rater:
+    """A model that was run several times holds its `runs`, and its own calls and scores are their ensemble."""
+
+    name: str  # safe to publish: a model's name, "Reader 1" or "Reader 1 aided"
+    role: Role
+    calls: Ints
+    probabilities: Probabilities | None = None
+    ranked: Ints | None = None  # cases by depth: the differential, call first, padded with NO_CALL
+    unaided: str | None = None  # for aided reads, the name of the same reader without aid
+    confidence: Confidence | None = None  # only without probabilities
+    makes_calls: bool = True  # one score alone has no cut-off; its calls are then all NO_CALL or NOT_GIVEN
+    runs: tuple["Rater", ...] = ()  # none, or at least two; a run is NOT_GIVEN the cases that it lacks
+    run: Level | None = None  # of one of those runs: run=2 or, where folds repeat cases, fold=0
+    folds: Factor | None = None  # of a split in which each case was tested once; with runs, each has its own
+
+    def __post_init__(self) -> None:
+        _freeze(self)
+
+    @property
+    def given(self) -> Flags:
+        return self.calls != NOT_GIVEN
+
+    def take(self, rows: Ints | Flags) -> "Rater":
+        """Runs that have none of these cases are gone, and a lone run is no longer one of several."""
+        runs = tuple(run.take(rows) for run in self.runs if run.given[rows].any())
+        if len(runs) == 1:
+            return replace(runs[0], run=None)
+        return replace(
+            self,
+            calls=self.calls[rows],
+            probabilities=self.probabilities and self.probabilities.take(rows),
+            ranked=_taken(self.ranked, rows),
+            confidence=self.confidence and Confidence(*(each[rows] for each in self.confidence)),
+            runs=runs,
+            folds=self.folds and self.folds.take(rows),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,3 +172,14 @@ def most_probable(values: Floats, classes: tuple[str, ...]) -> Ints:
     """The class with the highest value in each row, the first by name in a tie; NO_CALL for a row of NaN."""
     by_name = np.argsort(alphabetical_rank(classes))
     return np.where(np.isnan(values[:, 0]), NO_CALL, by_name[np.argmax(values[:, by_name], axis=1)])
+
+
+def merged_log_odds(log_odds: Floats, membership: Flags) -> Floats:
+    """The log odds of groups of classes whose probabilities sum to 1. `membership` is classes by groups."""
+    logs = log_expit(log_odds)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sides = [
+            [logsumexp(np.where(chosen, logs, -np.inf), axis=1) for chosen in side.T]
+            for side in (membership, ~membership)
+        ]
+        return np.asarray(np.subtract(*sides).T)

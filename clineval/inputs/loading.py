@@ -20,13 +20,13 @@ from clineval.inputs.log import Log
 from clineval.inputs.study import Source, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.arrays import ArrayColumns
-from clineval.inputs.tables.files import is_workbook, read_file, sheet_names
+from clineval.inputs.tables.files import FileSettings, is_workbook, read_file, sheet_names
 from clineval.inputs.tables.grid import without_total_row
 from clineval.inputs.tables.join import Named, joined
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table, content_hash, from_frame
 from clineval.labels import chosen_label, find_label, label_key
-from clineval.options import Options, validated
+from clineval.options import SEPARATOR_NAMES, Options, validated
 from clineval.results.reading import FlowStep
 
 _MATRIX_HINT = (
@@ -152,7 +152,9 @@ class _Reader:
         if isinstance(source, str | PathLike):
             path = Path(source)
             sheet = self._options.sheet if path in self._with_sheet else None
-            table = read_file(path, sheet, self._options.encoding, self._wanted, role, self._log)
+            separator = self._options.separator
+            settings = FileSettings(sheet, self._options.encoding, SEPARATOR_NAMES.get(separator, separator))
+            table = read_file(path, settings, self._wanted, role, self._log)
             table = table if self._options.matrix else without_total_row(table, self._log)
             return Named(table, name or Path(path.name.removesuffix(".gz")).stem, path.name)
         if not isinstance(source, pd.DataFrame):
@@ -167,7 +169,7 @@ class _Reader:
 
 def _costs_table(frame: Any, options: Options, log: Log) -> Table | None:
     if options.costs is not None:
-        return read_file(options.costs, None, options.encoding, (), "costs", log)
+        return read_file(options.costs, FileSettings(encoding=options.encoding), (), "costs", log)
     if not isinstance(frame, pd.DataFrame):
         return None
     table = from_frame(_with_row_labels(frame))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -78,6 +78,7 @@ class Column:
     file: str = ""  # named in messages, where several files were joined
     picks: Ints | None = None  # the values in use, by place; negative where the file has no such row
     option: str | None = None  # that asked for it
+    codes: Mapping[str, str] | None = None  # what its numbers stand for, as in {"1": "Lung"}
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
@@ -122,6 +123,8 @@ class Column:
             message = f'Column "{self.name}" must hold one plain value in each cell.'
             raise InputError(self.problem(message)) from None
         texts = [cell_text(value) for value in (distinct if distinct.dtype == "f4" else distinct.tolist())]
+        if self.codes:
+            texts = [self.codes.get(tidy(text), text) for text in texts]
         found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
         if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
             return found

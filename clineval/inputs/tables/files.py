@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -31,17 +31,21 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = "\t;,| "
 
 
-def read_file(
-    path: Path, sheet: str | None, encoding: str | None, wanted: Collection[str], role: str, log: Log
-) -> Table:
+class FileSettings(NamedTuple):
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None  # one character
+
+
+def read_file(path: Path, settings: FileSettings, wanted: Collection[str], role: str, log: Log) -> Table:
     """`wanted` holds the keys of likely column names, by which the sheet and the header are known."""
     log.sources.append(file_source(path, role))
     if path.suffix.lower() in (".parquet", ".pq"):
         return _read_parquet(path)
     if is_workbook(path):
-        grid = _read_workbook(path, sheet, wanted, role, log)
+        grid = _read_workbook(path, settings.sheet, wanted, role, log)
     else:
-        grid = _read_text(path, encoding, wanted)
+        grid = _read_text(path, settings.encoding, wanted)
     return to_table(grid, wanted, path.name, role, log)
 
 
