@@ -38,8 +38,8 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def label_key(text: str) -> str:
-    """Labels with the same key are one label."""
-    return fold(text).replace(" ", "")
+    """Labels with the same key are one label. A language model often ends its answer with a full stop."""
+    return re.sub(r"(?<=[^.])[.。]$", "", fold(text).replace(" ", ""))
 
 
 @lru_cache(maxsize=4096)
@@ -87,8 +87,11 @@ def find_label(text: str, labels: Sequence[str]) -> int | None:
 
 
 def usual_spelling(counts: Mapping[str, int]) -> str:
-    """The commonest; in a tie, Lung before lung before LUNG."""
-    return min(counts, key=lambda text: (-counts[text], text.isupper(), text.islower(), text))
+    """The commonest without a full stop; in a tie, Lung before lung before LUNG."""
+    return min(
+        counts,
+        key=lambda text: (text.endswith((".", "。")), -counts[text], text.isupper(), text.islower(), text),
+    )
 
 
 def probably_meant(text: str, labels: Iterable[str]) -> str | None:

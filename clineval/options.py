@@ -29,6 +29,7 @@ class ModelColumns(BaseModel):
 
     predicted: str | None = None
     probabilities: str | dict[str, str] | None = None
+    confidence: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -234,11 +235,14 @@ _HEADINGS = {  # by the first option under each
     "template": "Report",
 }
 NOT_TOGETHER = {
-    "models": ("predicted", "probabilities", "rater"),
+    "models": ("predicted", "probabilities", "confidence", "rater"),
+    "confidence": ("probabilities",),
     "rater": ("count",),
+    "run": ("count",),
     "matrix": (
         *("truth", "predicted", "probabilities", "case", "patient", "count", "join", "where"),
         *("rater", "models", "readers", "aided", "cohort", "by", "characteristics"),
+        *("confidence", "fold", "run", "class_column", "extract", "reads"),
     ),
 }
 _INSTEAD = {

@@ -9,13 +9,14 @@ import numpy as np
 from clineval.errors import InputError, Problem
 from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor
 from clineval.inputs.coding import classes as class_set
+from clineval.inputs.coding.ensemble import with_runs_gathered
 from clineval.inputs.coding.factors import to_factor
 from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.coding.patients import by_patient, patient_codes
+from clineval.inputs.coding.patients import by_unit, patient_codes, unit_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
-from clineval.inputs.coding.scores import read_scores
+from clineval.inputs.coding.scores import read_confidence, read_scores
 from clineval.inputs.layout.columns import Layout, RaterColumns
-from clineval.inputs.limits import MAX_PROBABILITIES
+from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
 from clineval.inputs.tables.column import Labels, problem_in
@@ -27,7 +28,7 @@ from clineval.results.reading import FlowStep
 def coded_cases(
     layout: Layout, private: Collection[str], options: Options, log: Log
 ) -> tuple[Cases, Identities, Meanings]:
-    if options.unit == "patient":
+    if layout.unit is not None:
         log.entry = "row"
     layout = _with_a_rater(layout, options, log)
     size = len(layout.rows)
@@ -55,20 +56,20 @@ def coded_cases(
     readers = {rater.name: rater.private_name for rater in layout.raters if rater.role != "model"}
     locate = partial(_problem_with_labels, layout, meanings, options)
     class_set.refuse_readers_names(names, stated, readers.values(), locate)
-    if size * len(names) * sum(each.scores is not None for each in reads) > MAX_PROBABILITIES:
-        raise InputError(f"Cases times classes times models must be at most {MAX_PROBABILITIES:,}.")
+    check_size(size, len(names) * sum(each.scores is not None for each in reads))
     # Coded by key, so that two spellings of one diagnosis are not two diagnoses of a patient.
     truth = truth.relabel([label_key(text) for text in truth.texts])
     scored, origin, groups = truth, np.arange(size), None
-    if options.unit == "patient":
+    if layout.unit is not None:
         cohort = next(
             (factors[name] for name, (option, _) in layout.factors.items() if option == "cohort"), None
         )
-        groups, diagnoses = by_patient(patient, truth.codes, cohort, log)
+        noun = "patient" if options.unit == "patient" else layout.unit.name
+        groups, diagnoses = by_unit(unit_codes(layout.unit, patient), noun, truth.codes, cohort, log)
         scored, origin = Labels(truth.texts, diagnoses), groups.first
         factors = {name: groups.factor(name, factor, log) for name, factor in factors.items()}
         unit = "patients" if len(origin) == len(np.unique(patient)) else "cases"
-        log.flow.append(FlowStep("Cases combined into one for each patient", len(origin), unit))
+        log.flow.append(FlowStep(f"Cases combined into one for each {noun}", len(origin), unit))
     sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
     classes = class_set.display_order(names, stated, sizes, options.ordered, locate, log)
     diagnoses = scored.recode([classes.index(names[key]) for key in scored.texts])
@@ -77,7 +78,7 @@ def coded_cases(
         classes,
         diagnoses,
         patient[origin],
-        tuple(map(builder.build, reads)),
+        tuple(with_runs_gathered([builder.build(each) for each in reads], classes, options.min_confidence)),
         origin,
         factors,
         options.ordered,
@@ -132,18 +133,20 @@ def _all_reads(
 def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) -> Reads:
     typed = [found for column in rater.choices for found in class_labels(column, _separator(options))]
     choices = [meanings.of_calls(found, rater) for found in typed]
-    scores = None
+    scores = confidence = None
     with log.collecting():
-        scores = read_scores(rater, options.scale == "logit", log)
+        scores = read_scores(rater, options.scale, log)
+        confidence = read_confidence(rater, options.scale, log)
     if typed and not typed[0].texts and scores is not None:
-        log.tally("The calls are all blank, so each is the most probable class", rater.name, rater.given)
+        log.tally("The calls are all blank, so each is the most probable class", rater.title, rater.given)
         return Reads(rater, [], scores, {})
     if choices and (choices[0].codes == NOT_GIVEN).all():
         message = (
             f'The reader "{rater.private_name}" has no call among these cases. Leave them out of readers.'
         )
         raise InputError(message, option=rater.option, column=rater.choices[0].name)
-    return Reads(rater, choices, scores, meanings.no_calls(typed[0], choices[0], rater) if typed else {})
+    no_calls = meanings.no_calls(typed[0], choices[0], rater) if typed else {}
+    return Reads(rater, choices, scores, no_calls, confidence)
 
 
 def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) -> dict[str, Factor]:
@@ -168,8 +171,14 @@ def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Opt
     if options.unit == "patient" and layout.patient is None:
         message = 'With unit "patient", name the column that identifies the person, with the patient option.'
         log.problems.append(Problem(message, "patient"))
-    if not any(each.scores for each in reads):
-        asked = {"min_confidence": options.min_confidence is not None, "scale": options.scale == "logit"}
+    if options.scale == "score":
+        for option in filter(partial(getattr, options), ("min_confidence", "training_mix", "recalibrate")):
+            log.problems.append(Problem(f'{option} needs probabilities, and scale is "score".', option))
+    if not any(each.scores or each.confidence is not None for each in reads):
+        asked = {
+            "min_confidence": options.min_confidence is not None,
+            "scale": options.scale != "probability",
+        }
         if needy := [option for option, yes in asked.items() if yes]:
             message = (
                 f"{' and '.join(needy)} needs a model's probabilities. "

@@ -28,9 +28,7 @@ from clineval.labels import (
 # From a message and some labels to a problem with the cells that hold them.
 Locator = Callable[[str, Sequence[str]], Problem]
 
-_PLACEHOLDERS = frozenset(
-    {"-", "--", ".", "?", "null", "n.a.", "#value!", "#ref!", "#div/0!", "#name?", "#num!"}
-)
+_PLACEHOLDERS = frozenset({"-", "--", ".", "?", "null", "n.a"})
 
 
 def spellings(
@@ -55,8 +53,8 @@ def spellings(
         )
     if respelled := sum(count for text, count in cells.items() if text != names[label_key(text)]):
         log.note(
-            f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, spaces "
-            "or the form of a character or number, and was merged with it."
+            f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, spaces, "
+            "a full stop or the form of a character or number, and was merged with it."
         )
     return names
 

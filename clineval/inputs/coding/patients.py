@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_expit
 
+from clineval.errors import InputError
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, Factor, Flags, Floats, Ints
 from clineval.inputs.coding.factors import MISSING_LEVEL, with_missing
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Labels
+from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import counted
 
 MIXED_LEVEL = "(mixed)"
@@ -29,9 +31,18 @@ class Groups:
 
     of_case: Ints
     first: Ints  # the first case of each group
+    noun: str = "patient"  # or the column that makes the groups
 
     def _sums(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.of_case, values, len(self.first)).astype(np.float64)
+
+    def counted(self, flagged: Flags) -> str:
+        number = int(flagged.sum())
+        return (
+            counted(number, "patient")
+            if self.noun == "patient"
+            else f"{counted(number, 'value')} of {self.noun}"
+        )
 
     def any(self, flagged: Flags) -> Flags:
         return self._sums(flagged) > 0
@@ -41,6 +52,15 @@ class Groups:
         present = ~np.isnan(values)
         counts = self._sums(present)
         return self._sums(np.where(present, values, 0)) / np.where(counts, counts, np.nan)
+
+    def mean_log_odds(self, log_odds: Floats) -> Floats:
+        """Of the mean probabilities, which may be too near 0 or 1 to give them."""
+        sides = np.full((2, len(self.first), log_odds.shape[1]), -np.inf)
+        present = ~np.isnan(log_odds[:, 0])
+        for side, sign in zip(sides, (1, -1), strict=True):
+            np.logaddexp.at(side, self.of_case[present], log_expit(sign * log_odds[present]))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(sides[0] - sides[1])
 
     def highest(self, codes: Ints) -> Ints:
         highest = codes[self.first]
@@ -67,38 +87,48 @@ class Groups:
         highest = self.highest(codes)
         mixed = self.any((codes >= 0) & (codes != highest[self.of_case]))
         if mixed.any():
-            log.note(
-                f'"{name}" differs between the rows of {counted(int(mixed.sum()), "patient")}, '
-                f"shown as {MIXED_LEVEL}."
-            )
+            log.note(f'"{name}" differs between the rows of {self.counted(mixed)}, shown as {MIXED_LEVEL}.')
             highest[mixed] = len(levels)
             levels.append(MIXED_LEVEL)
         return with_missing(levels, highest, None if factor.numbers is None else self.means(factor.numbers))
 
 
-def _grouped(*keys: Ints) -> Groups:
+def _grouped(noun: str, *keys: Ints) -> Groups:
     _, first, of_case = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
-    return Groups(np.argsort(np.argsort(first))[of_case.ravel()], np.sort(first))
+    return Groups(np.argsort(np.argsort(first))[of_case.ravel()], np.sort(first), noun)
 
 
-def by_patient(patient: Ints, truth: Ints, cohort: Factor | None, log: Log) -> tuple[Groups, Ints]:
-    """One group for each patient and diagnosis, within a cohort; and the diagnosis of each group."""
-    people = _grouped(patient) if cohort is None else _grouped(patient, cohort.codes)
-    if twice := len(people.first) - len(np.unique(patient)):
-        log.warn(f"A patient in several cohorts is scored once in each, which adds {counted(twice, 'case')}.")
+def unit_codes(column: Column, patient: Ints) -> Ints:
+    """A row without a value is a unit of its own."""
+    codes = column.distinct().codes
+    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    units = _grouped("", codes)
+    if (torn := units.any(patient != units.highest(patient)[units.of_case])[units.of_case]).any():
+        message = (
+            f"Column {column.locate(torn)} puts different patients into one unit. A unit is of one patient."
+        )
+        raise InputError(column.problem(message, torn))
+    return codes
+
+
+def by_unit(unit: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log) -> tuple[Groups, Ints]:
+    """One group for each unit and diagnosis, within a cohort; and the diagnosis of each group."""
+    people = _grouped(noun, unit) if cohort is None else _grouped(noun, unit, cohort.codes)
+    if twice := len(people.first) - len(np.unique(unit)):
+        log.warn(f"A {noun} in several cohorts is scored once in each, which adds {counted(twice, 'case')}.")
     diagnosis = people.highest(truth)[people.of_case]
     several = people.any((truth >= 0) & (truth != diagnosis))
     inherits = (truth < 0) & (diagnosis >= 0) & ~several[people.of_case]
     if inherits.any():
         log.note(
-            f"Given the one diagnosis of their patient: {counted(int(inherits.sum()), 'row')} without one."
+            f"Given the one diagnosis of their {noun}: {counted(int(inherits.sum()), 'row')} without one."
         )
     if several.any():
         log.warn(
-            f"More than one reference diagnosis: {counted(int(several.sum()), 'patient')}. Each is scored "
+            f"More than one reference diagnosis: {people.counted(several)}. Each is scored "
             "once for each diagnosis, from the cases that have it, and is still resampled as one person."
         )
     lowest = -people.highest(-truth)[people.of_case]  # "unknown" says more than a blank
     truth = np.where(inherits, diagnosis, np.where(truth == NO_TRUTH, np.minimum(lowest, NO_TRUTH), truth))
-    groups = _grouped(people.of_case, truth)
+    groups = _grouped(noun, people.of_case, truth)
     return groups, truth[groups.first]

@@ -4,19 +4,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logit
 
 from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Flags, Floats, Ints, Probabilities, Rater, most_probable
+from clineval.inputs.cases import (
+    NO_CALL,
+    NOT_GIVEN,
+    Confidence,
+    Factor,
+    Flags,
+    Floats,
+    Ints,
+    Probabilities,
+    Rater,
+    merged_log_odds,
+    most_probable,
+)
 from clineval.inputs.coding.classes import coded
+from clineval.inputs.coding.factors import with_missing
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.no_calls import BLANK_SCORES, LISTED, TIED, Reason, count_no_calls, unsure
 from clineval.inputs.coding.patients import Groups
-from clineval.inputs.coding.scores import Scores
+from clineval.inputs.coding.scores import Scores, saturated
 from clineval.inputs.layout.columns import RaterColumns
-from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
-from clineval.labels import quoted
+from clineval.labels import natural_order, quoted
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
 _STATED_CALL_GIVES_WAY = (
@@ -54,6 +68,7 @@ class Reads:
     choices: list[Labels]  # none, where the calls are to come from the scores
     scores: Scores | None
     no_calls: Mapping[Reason, Flags]  # the rows in which no call was stated
+    confidence: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +80,13 @@ class _Outputs:
     classes: Ints  # of each column
     calls: Ints  # that each column stands for: its class, or no call
     exclusive: bool
+    log_odds: Floats | None = None
+    are_scores: bool = False
+    is_one_score: bool = False  # with no cut-off, so that it makes no call
+
+    @property
+    def has_top_class(self) -> bool:
+        return len(self.classes) > 1 and not self.is_one_score
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,39 +110,53 @@ class RaterBuilder:
                 in_rows = {BLANK_SCORES: without}
             else:
                 what = "No probabilities, so left out of the measures that need them"
-                self.log.tally(what, who.name, without, warning=True)
-                self._count_disagreements(outputs, stated, who.name)
+                self.log.tally(what, who.title, without, warning=True)
+                self._count_disagreements(outputs, stated, who.title)
             if self.groups is not None:
                 means = [self.groups.means(column) for column in outputs.values.T]
-                outputs = replace(outputs, values=np.column_stack(means))
+                log_odds = None if outputs.log_odds is None else self.groups.mean_log_odds(outputs.log_odds)
+                outputs = replace(outputs, values=np.column_stack(means), log_odds=log_odds)
         calls, derived = self._calls(stated, outputs, who)
-        count_no_calls(who.name, self._reasons(calls, derived, in_rows, who.name), self.truth, self.log)
-        ranked = _differential(calls, choices[1:]) if len(choices) > 1 and self.groups is None else None
+        confidence = self._confidence(reads, stated, calls)
+        if self.min_confidence is not None and (confidence or outputs):
+            top = confidence.values if confidence else outputs.values.max(axis=1) if outputs else 1
+            # 1 - 0.07 falls a hair short of 0.93.
+            under = (top < self.min_confidence - 1e-12) & (calls >= 0)
+            calls, derived[unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
+        makes_calls = stated is not None or outputs is None or not outputs.is_one_score
+        if makes_calls:
+            count_no_calls(who.title, self._reasons(calls, derived, in_rows, who.title), self.truth, self.log)
+        ranked = differential(calls, choices[1:]) if len(choices) > 1 and self.groups is None else None
         if len(choices) > 1 and self.groups is not None:
             self.log.warn(
                 "Ranked differentials cannot be combined for a patient, so only first choices are scored."
             )
-        probabilities = None if outputs is None else self._merged(outputs, who.name)
-        return Rater(who.name, who.role, calls, probabilities, ranked, who.unaided)
+        probabilities = None if outputs is None else self._merged(outputs, who.title)
+        rater = Rater(who.name, who.role, calls, probabilities, ranked, who.unaided, confidence, makes_calls)
+        return replace(rater, run=who.run, folds=self._folds(who.fold))
 
     def _outputs(self, scores: Scores, stated: Ints | None, who: RaterColumns) -> _Outputs:
         renamed = [self.meanings.renamed(label) for label in scores.labels]
         classes = coded(Labels(renamed, np.arange(len(renamed))), self.classes)
         calls = np.where([self.meanings.is_abstention(label) for label in scores.labels], NO_CALL, classes)
+        outputs = _Outputs(
+            tuple(scores.labels),
+            scores.values,
+            classes,
+            calls,
+            scores.exclusive,
+            scores.log_odds,
+            scores.are_scores,
+            scores.are_scores and len(classes) == 1,
+        )
         if len(classes) > 1:
-            return _Outputs(tuple(scores.labels), scores.values, classes, calls, scores.exclusive)
+            return outputs
         # A reader's stray label must not turn a study of two classes into one of three.
         others = np.setdiff1d(np.append(self.truth, [] if stated is None else stated), [*classes, -1, -2])
         others = others if len(others) else np.setdiff1d(np.arange(len(self.classes)), classes)
         if len(others) == 1:
-            other = int(others[0])
-            self.log.note(
-                f'The probability of "{self.classes[other]}" is 1 minus that of "{self.classes[classes[0]]}".'
-            )
-            values = np.column_stack([scores.values, 1 - scores.values])
-            labels = (self.classes[classes[0]], self.classes[other])
-            return _Outputs(labels, values, np.append(classes, other), np.append(calls, other), True)
-        if stated is None:
+            return self._with_other_class(outputs, int(others[0]))
+        if stated is None and not scores.are_scores:
             message = (
                 f'One probability column is enough only for two classes, and "{who.private_name}" has one '
                 f"for {quoted(self.classes)}. Give a column for each class, or the calls as predicted, or "
@@ -130,12 +166,31 @@ class RaterBuilder:
         self.log.warn(
             f'Only "{self.classes[classes[0]]}" has a probability, which is read as a one-vs-rest score.'
         )
-        return _Outputs(tuple(scores.labels), scores.values, classes, calls, False)
+        return outputs
+
+    def _with_other_class(self, one: _Outputs, other: int) -> _Outputs:
+        labels, log_odds = (self.classes[one.classes[0]], self.classes[other]), one.log_odds
+        if one.are_scores:
+            self.log.note(f'A higher score speaks for "{labels[0]}", and a lower one for "{labels[1]}".')
+        else:
+            self.log.note(f'The probability of "{labels[1]}" is 1 minus that of "{labels[0]}".')
+        values = np.column_stack([one.values, -one.values if one.are_scores else 1 - one.values])
+        if log_odds is None and not one.are_scores and saturated(values):
+            log_odds = logit(one.values)
+        return replace(
+            one,
+            labels=labels,
+            values=values,
+            classes=np.append(one.classes, other),
+            calls=np.append(one.calls, other),
+            exclusive=not one.are_scores,
+            log_odds=None if log_odds is None else np.column_stack([log_odds, -log_odds]),
+        )
 
     def _count_disagreements(self, outputs: _Outputs, stated: Ints, name: str) -> None:
         top = outputs.values.max(axis=1, keepdims=True)
         agrees = ((outputs.values == top) & (outputs.classes == stated[:, None])).any(axis=1)
-        differs = (stated >= 0) & ~np.isnan(top[:, 0]) & ~agrees & (len(outputs.classes) > 1)
+        differs = (stated >= 0) & ~np.isnan(top[:, 0]) & ~agrees & outputs.has_top_class
         what = STATED_CALL_STANDS if self.groups is None else _STATED_CALL_GIVES_WAY
         self.log.tally(what, name, differs, warning=True)
 
@@ -151,17 +206,33 @@ class RaterBuilder:
         tied = by_scores = np.zeros(len(answered), dtype=bool)
         if self.groups is not None:
             calls, tied = self.groups.commonest(calls)
-        if outputs is not None and (stated is None or (self.groups is not None and len(outputs.classes) > 1)):
+        if outputs is not None and outputs.has_top_class and (stated is None or self.groups is not None):
             by_scores = answered & ~np.isnan(outputs.values[:, 0])
-            calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.name), calls)
+            calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.title), calls)
         if self.groups is not None and stated is not None and (answered & ~by_scores).any():
             self.log.note("Without probabilities, a patient's call is the commonest among their cases.")
-        reasons = {TIED: tied & ~by_scores, LISTED: by_scores & (calls == NO_CALL)}
-        if outputs is not None and self.min_confidence is not None:
-            # 1 - 0.07 falls a hair short of 0.93.
-            under = (outputs.values.max(axis=1) < self.min_confidence - 1e-12) & (calls >= 0)
-            calls, reasons[unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
-        return calls, reasons
+        return calls, {TIED: tied & ~by_scores, LISTED: by_scores & (calls == NO_CALL)}
+
+    def _confidence(self, reads: Reads, stated: Ints | None, calls: Ints) -> Confidence | None:
+        """A patient's is the mean over the cases that got the patient's call."""
+        if reads.confidence is None or stated is None:
+            return None
+        values = np.where(stated >= 0, reads.confidence, np.nan)
+        what = "No confidence, so left out of the measures that need it"
+        self.log.tally(what, reads.columns.title, (stated >= 0) & np.isnan(values), warning=True)
+        if self.groups is not None:
+            values = self.groups.means(np.where(stated == calls[self.groups.of_case], values, np.nan))
+        return Confidence(calls, values)
+
+    def _folds(self, column: Column | None) -> Factor | None:
+        if column is None or len((found := column.distinct()).texts) < 2:
+            return None
+        if len(found.texts) > MAX_LEVELS:
+            self.log.note(f"The {len(found.texts):,} folds are pooled, and are too many to show one by one.")
+            return None
+        levels = sorted(found.texts, key=natural_order)
+        folds = with_missing(levels, found.recode([levels.index(text) for text in found.texts]))
+        return folds if self.groups is None else self.groups.factor(column.name, folds, self.log)
 
     def _most_probable(self, outputs: _Outputs, used: Flags, name: str) -> Ints:
         # In blocks, since it copies what it is given.
@@ -200,6 +271,12 @@ class RaterBuilder:
         has_column = np.isin(np.arange(len(self.classes)), outputs.classes)
         if has_column.sum() < len(outputs.classes):
             merged = [self.classes[place] for place in np.flatnonzero(np.bincount(outputs.classes) > 1)]
+            if outputs.are_scores:
+                raise InputError(
+                    f"rename merges classes into {quoted(merged)}, but their scores cannot be added, as "
+                    "probabilities can. Give the merged class one score.",
+                    option="rename",
+                )
             self.log.note(f"The probabilities of merged classes were added, for {quoted(merged)}.")
             past_one = values.max(axis=1) > 1 + 1e-9
             self.log.tally(
@@ -210,10 +287,16 @@ class RaterBuilder:
                 combined=True,
             )
             np.minimum(values, 1, out=values)
-        return Probabilities(values, has_column, outputs.exclusive)
+        log_odds = outputs.log_odds
+        if log_odds is not None and has_column.sum() < len(outputs.classes):
+            log_odds = merged_log_odds(log_odds, outputs.classes[:, None] == np.arange(len(self.classes)))
+        elif log_odds is not None:
+            log_odds = np.where(np.isnan(values), np.nan, -np.inf)
+            log_odds[:, outputs.classes] = outputs.log_odds
+        return Probabilities(values, has_column, outputs.exclusive, log_odds, outputs.are_scores)
 
 
-def _differential(calls: Ints, later: Sequence[Ints]) -> Ints:
+def differential(calls: Ints, later: Sequence[Ints]) -> Ints:
     """Each class once, in the order given, with no gaps. Without a call there is no differential."""
     ranked = np.maximum(np.column_stack([calls, *later]), NO_CALL)
     ranked[calls < 0] = NO_CALL

@@ -1,26 +1,31 @@
 """A model's scores as probabilities: checked, and converted only where that is said."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, problem_in
-from clineval.labels import label_key
+from clineval.labels import label_key, quoted
 
 _FLOAT_ERROR = 1e-6
+HALF_PRECISION = 0.005  # how far 16-bit floats of either kind can move a sum from 1
 
 
 class Scores(NamedTuple):
     labels: list[str]  # as the columns name them, before any renaming
     values: Floats  # cases by columns; a row of NaN where a case has none
     exclusive: bool
+    log_odds: Floats | None = None  # where the values came from logits, and have rounded to 0 or 1
+    are_scores: bool = False
 
 
-def read_scores(rater: RaterColumns, logit: bool, log: Log) -> Scores | None:
+def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     """None for a rater without any. A column that is blank throughout is a class that it does not output."""
     if not rater.scores:
         return None
@@ -40,39 +45,74 @@ def read_scores(rater: RaterColumns, logit: bool, log: Log) -> Scores | None:
                 f'The probability columns of "{rater.private_name}" are blank, and it has no calls.',
                 option=ordered[0][1].option,
             )
-        log.tally("No probabilities, so only the calls are scored", rater.name, rater.given)
+        log.tally("No probabilities, so only the calls are scored", rater.title, rater.given)
         return None
     if not used.all():
         log.warn(
-            f"{(~used).sum()} of the probability columns of {rater.name} are blank throughout and were not "
+            f"{(~used).sum()} of the probability columns of {rater.title} are blank throughout and were not "
             "read."
         )
         values = values[:, used]
     labels = [label for (label, _), keep in zip(ordered, used, strict=True) if keep]
     columns = [column for (_, column), keep in zip(ordered, used, strict=True) if keep]
     present = _complete_rows(values, columns)
-    if logit:
+    if scale == "score":
+        return Scores(labels, values, False, are_scores=True)
+    if scale == "logit":
         log.tally(
             "Logits turned into probabilities by "
             f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
-            rater.name,
+            rater.title,
             present,
         )
-        return Scores(labels, _from_logits(values), len(labels) > 1)
-    tolerance = _rounding(values.max(axis=1)[present], len(labels))
-    if _are_percentages(values, present, columns):
-        log.tally(
-            "Scores read as percentages, and divided by 100", rater.name, present, warning=len(labels) == 1
+        probabilities = _from_logits(values)
+        return Scores(
+            labels, probabilities, len(labels) > 1, _log_odds(values) if saturated(probabilities) else None
         )
+    tolerance = _rounding(values.max(axis=1)[present], len(labels))
+    if scale == "percent" or _are_percentages(values, present, columns):
+        log.tally("Scores read as percentages, and divided by 100", rater.title, present)
         values /= 100
         tolerance /= 100
     _check_range(values, columns)
     np.clip(values, 0, 1, out=values)
-    off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, 1e-4, 0.1) + _FLOAT_ERROR
+    off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, HALF_PRECISION, 0.1) + _FLOAT_ERROR
     if len(labels) > 1:
         what = "Probabilities do not sum to 1, so all are read as one-vs-rest scores and none is rescaled"
-        log.tally(what, rater.name, off, warning=True)
+        log.tally(what, rater.title, off, warning=True)
     return Scores(labels, values, len(labels) > 1 and not off.any())
+
+
+def read_confidence(rater: RaterColumns, scale: str, log: Log) -> Floats | None:
+    if rater.confidence is None:
+        return None
+    if rater.scores or not rater.choices:
+        message = (
+            "confidence is for a model that gives its call and no other probabilities. Name its predicted."
+        )
+        raise InputError(rater.confidence.problem(message))
+    if scale == "score":
+        message = 'confidence must be a probability, so scale cannot be "score".'
+        raise InputError(rater.confidence.problem(message))
+    scores = read_scores(replace(rater, scores=[("", rater.confidence)]), scale, log)
+    return None if scores is None else scores.values[:, 0]
+
+
+def saturated(probabilities: Floats) -> bool:
+    """Whether some are so near 0 or 1 that cases with different scores may have the same value."""
+    return bool(((probabilities > 1 - 1e-9) | (probabilities < 1e-300)).any())
+
+
+def _log_odds(logits: Floats) -> Floats:
+    """Each class's logit against all the others together, in the order of its probability."""
+    if logits.shape[1] == 1:
+        return logits
+    top = logits == logits.max(axis=1, keepdims=True)
+    top &= top.cumsum(axis=1) == 1
+    with np.errstate(all="ignore"):
+        logs = logits - logsumexp(logits, axis=1, keepdims=True)
+        against_rest = logits - logsumexp(np.where(top, -np.inf, logits), axis=1, keepdims=True)
+        return np.where(top, against_rest, logs - np.log1p(-np.exp(logs)))
 
 
 def _refuse(flagged: Flags, columns: list[Column], complaint: str) -> None:
@@ -119,7 +159,7 @@ def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> b
     past_one = tops > 1 + _FLOAT_ERROR
     if 2 * past_one.sum() <= present.sum() and not all("%" in column.name for column in columns):
         return False
-    if not past_one.any() or np.nanmin(values) < 0 or np.nanmax(tops) <= 10:
+    if not past_one.any() or np.nanmin(values) < 0 or np.nanmax(tops) <= 10 or np.nanmedian(tops) > 100:
         return False
     sums = values.sum(axis=1)
     if len(columns) > 1 and np.abs(np.nanmedian(sums) - 100) <= 10:
@@ -129,6 +169,13 @@ def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> b
             columns,
             "these rows sum to 1, and most others to 100. Use one scale throughout.",
         )
+    elif not all("%" in column.name for column in columns):
+        raise InputError(
+            f"The scores in {quoted(column.name for column in columns)} go up to {np.nanmax(tops):g}, and "
+            "nothing shows that they are percentages. If they are, add --scale percent. For a measurement or "
+            "a rating, which ranks cases and has no calibration, add --scale score; for logits, --scale logit.",
+            option="scale",
+        )
     return True
 
 
@@ -137,6 +184,6 @@ def _check_range(values: Floats, columns: list[Column]) -> None:
     _refuse(
         outside,
         columns,
-        "a probability must be from 0 to 1, or from 0 to 100 throughout. If the scores are logits, "
-        "set scale to logit.",
+        "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are ratings "
+        "or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
     )

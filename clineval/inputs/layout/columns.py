@@ -7,6 +7,7 @@ from typing import Literal, Self
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.tables.column import Column
+from clineval.results.keys import Level
 
 Role = Literal["model", "reader", "aided"]
 
@@ -19,6 +20,14 @@ class RaterColumns:
     choices: tuple[Column, ...] = ()  # the call, then the rest of a differential
     scores: ScoreColumns = field(default_factory=list)
     unaided: str | None = None
+    confidence: Column | None = None
+    run: Level | None = None  # a model that was run several times stands once for each run
+    fold: Column | None = None  # of a split in which each case was tested once
+
+    @property
+    def title(self) -> str:
+        """For a note."""
+        return self.name if self.run is None else f"{self.name}, {self.run.column} {self.run.value}"
 
     @property
     def given(self) -> Flags:
@@ -38,7 +47,9 @@ class RaterColumns:
 
     def mapped(self, change: Callable[[Column], Column]) -> Self:
         scores = [(label, change(column)) for label, column in self.scores]
-        return replace(self, choices=tuple(map(change, self.choices)), scores=scores)
+        confidence, fold = (None if each is None else change(each) for each in (self.confidence, self.fold))
+        choices = tuple(map(change, self.choices))
+        return replace(self, choices=choices, scores=scores, confidence=confidence, fold=fold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,7 @@ class Layout:
     count: Column | None
     raters: tuple[RaterColumns, ...]
     factors: Mapping[str, tuple[str, Column]]  # the column's name to the option that asked for it, and itself
+    unit: Column | None = None  # whose rows are scored as one
 
     @property
     def label_columns(self) -> list[Column]:
@@ -68,6 +80,7 @@ class Layout:
             case=taken(self.case),
             patient=taken(self.patient),
             count=taken(self.count),
+            unit=taken(self.unit),
             raters=tuple(rater.take(places) for rater in self.raters),
             factors={name: (option, column.take(places)) for name, (option, column) in self.factors.items()},
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.layout.columns import Layout, RaterColumns
@@ -132,7 +133,13 @@ def case_columns(table: Table, options: Options, log: Log) -> Layout:
                 used.append(column.name)
         if used:
             log.columns_used[option] = ", ".join(used)
-    return Layout(table.rows, found["truth"], found["case"], found["patient"], found["count"], (), factors)
+    unit = found["patient"] if options.unit == "patient" else None
+    if options.unit not in ("case", "patient"):
+        with log.collecting():
+            unit = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
+            log.columns_used["unit"] = unit.name
+    patient = unit if found["patient"] is None else found["patient"]
+    return Layout(table.rows, found["truth"], found["case"], patient, found["count"], (), factors, unit)
 
 
 def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> list[RaterColumns]:
@@ -174,6 +181,12 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
                     if len(names) < 4
                     else f"{names[0]} to {names[-1]} ({counted(len(names), 'column')})"
                 )
+        for field, column in (("confidence", model.confidence), ("fold", options.fold)):
+            if column is not None:
+                with log.collecting():
+                    chosen: dict[str, Any] = {field: table.column(column, field)}
+                    rater = replace(rater, **chosen)
+                    log.columns_used[field if field == "fold" else prefix + field] = chosen[field].name
         found += [rater] if rater.choices or rater.scores else []
     if not found and len(log.problems) == before and (options.rater or not people(options)):
         message = (
@@ -193,7 +206,9 @@ def _lone_model(table: Table, taken: set[str], options: Options, log: Log) -> Mo
     if probabilities is None:
         with log.collecting("probabilities"):
             probabilities = conventional_pattern(table, taken | {predicted or ""})
-    return ModelColumns.model_construct(predicted=predicted, probabilities=probabilities)
+    return ModelColumns.model_construct(
+        predicted=predicted, probabilities=probabilities, confidence=options.confidence
+    )
 
 
 def _fit_better_elsewhere(model: ModelColumns, models: list[ModelColumns], table: Table) -> set[str]:

@@ -17,6 +17,11 @@ from clineval.inputs.log import Log
 from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
 
 BLANK = -1
+# What a spreadsheet shows for a formula that failed, and our own mark for one that was never calculated.
+ERROR_CELLS = frozenset(
+    {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#NO VALUE!"}
+    | {"#GETTING_DATA", "#BLOCKED!", "#UNKNOWN!", "#FIELD!", "#CONNECT!", "#BUSY!", "#PYTHON!", "#ERROR!"}
+)
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, '.]\d{3})+")
 
@@ -126,9 +131,21 @@ class Column:
         if self.codes:
             texts = [self.codes.get(tidy(text), text) for text in texts]
         found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
+        if self.option and not ERROR_CELLS.isdisjoint(texts):
+            raise InputError(self._error_cells(found))
         if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
             return found
         return found.relabel([text if text.strip() else BLANK for text in texts])
+
+    def _error_cells(self, found: Labels) -> Problem:
+        flagged = found.among([text in ERROR_CELLS for text in found.texts])
+        errors = sorted(ERROR_CELLS.intersection(found.texts) - {"#NO VALUE!"})
+        message = (
+            f"holds {quoted(errors)}, from a formula that failed. Mend the formula, or clear the cell."
+            if errors
+            else "holds formulas with no stored value. Open the workbook in Excel, and save it again."
+        )
+        return self.problem(f"Column {self.locate(flagged)} {message}", flagged)
 
     def distinct(self, log: Log | None = None) -> Labels:
         """Identifiers or levels: NA is BLANK, and each has its commonest spelling, in any order of rows."""
@@ -221,3 +238,13 @@ def problem_in(message: str, cells: Iterable[tuple[Column, Flags]]) -> Problem:
         names.pop() if len(names) == 1 else None,
         tuple(sorted({row for part in parts for row in part.rows})),
     )
+
+
+def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
+    """The identifiers that occur more than once, if any, in a message that ends with `sequel`."""
+    several = found.counts() > 1
+    if not several.any():
+        return None
+    texts = [found.texts[place] for place in np.flatnonzero(several)]
+    flagged = found.among(several)
+    return column.problem(f"Column {column.locate(flagged)} repeats {quoted(texts, 3)}{sequel}", flagged)

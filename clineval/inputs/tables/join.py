@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError, Problem, about
+from clineval.errors import InputError, about
 from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.inputs.tables.column import BLANK, Column, Labels, repeated
 from clineval.inputs.tables.table import CONVENTIONAL, Table
 from clineval.labels import counted, find_label, fold, label_key, quoted, tidy
 from clineval.options import Options
@@ -20,16 +20,6 @@ class Named(NamedTuple):
     table: Table
     stem: str  # the file's name without its ending, which may name a reader
     file: str
-
-
-def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
-    """The identifiers that occur more than once, if any, in a message that ends with `sequel`."""
-    several = found.counts() > 1
-    if not several.any():
-        return None
-    texts = [found.texts[place] for place in np.flatnonzero(several)]
-    flagged = found.among(several)
-    return column.problem(f"Column {column.locate(flagged)} repeats {quoted(texts, 3)}{sequel}", flagged)
 
 
 def joined(first: Named, others: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
