@@ -1,9 +1,17 @@
 """What users are meant to see when their input needs mending, or raises a doubt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+
+class Answer(NamedTuple):
+    """One way to read an input that allows several."""
+
+    meaning: str
+    options: Mapping[str, Any]  # that say so
 
 
 @dataclass(frozen=True)
@@ -14,6 +22,7 @@ class Problem:
     option: str | None = None  # the option at fault, or the one that would mend it
     column: str | None = None
     rows: tuple[int, ...] = ()  # as the user's spreadsheet numbers them
+    answers: tuple[Answer, ...] = field(default=(), repr=False, compare=False)  # if it is a question
 
     def __str__(self) -> str:
         return self.message

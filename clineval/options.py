@@ -115,6 +115,7 @@ class Options(BaseModel):
     reads: str | None = _option(
         "In a table of reads: the column of calls, or a form's pattern, {}: diagnosis."
     )
+    read_by: str | None = _option("In a table of reads: the column that names the reader.")
     aided: dict[str, str] = _option("UNAIDED=AIDED: a reader's calls without and with the model.", {})
     ranked: str | dict[str, tuple[str, ...]] | None = _option(
         "Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice."
@@ -192,8 +193,8 @@ class Options(BaseModel):
     @field_validator("where")
     @classmethod
     def _have_a_sign(cls, where: tuple[str, ...]) -> tuple[str, ...]:
-        if not all("=" in condition[1:] for condition in where):
-            raise ValueError("be COLUMN=VALUE or COLUMN!=VALUE")
+        if not all(re.search("[=<>]", condition[1:]) for condition in where):
+            raise ValueError("be COLUMN=VALUE, or have !=, <, <=, > or >= in place of =")
         return where
 
     @field_validator("thresholds")

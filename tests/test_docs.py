@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-import clineval.inputs.loading
+import clineval.inputs.gathering
 from clineval.bundled import DEMO_STUDY
 from clineval.cli import main
 from clineval.measures import measure
@@ -27,8 +27,8 @@ def test_commands_and_code_run(page, tmp_path, monkeypatch):
     shutil.copy(DEMO_STUDY.with_name("cases.csv"), tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(measure, "MEASURES", [])
-    checked, quick = clineval.inputs.loading.validated, {"replicates": 100, "formats": ["xlsx"]}
-    monkeypatch.setattr(clineval.inputs.loading, "validated", lambda raw: checked(quick | raw))
+    checked, quick = clineval.inputs.gathering.validated, {"replicates": 100, "formats": ["xlsx"]}
+    monkeypatch.setattr(clineval.inputs.gathering, "validated", lambda raw: checked(quick | raw))
     names = {}
     for language, code in blocks(page):
         if language == "python":

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from clineval.cli.evaluating import demo, report, summary
-from clineval.cli.files import diff, init
+from clineval.cli.diff import diff
+from clineval.cli.starting import init
 from clineval.cli.plan import plan
 from clineval.cli.rebalancing import rebalancing
 from clineval.errors import InputError
@@ -40,6 +41,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
+            ctx.exit(BAD_INPUT)
+        except MemoryError:
+            click.echo("Error: This computer has too little memory for so many cases and classes.", err=True)
             ctx.exit(BAD_INPUT)
 
 

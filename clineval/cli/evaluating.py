@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clineval.bundled import DEMO_STUDY
-from clineval.cli.flags import SectionedCommand, given_options, option_flags
+from clineval.cli.flags import SectionedCommand, given_options, input_argument, option_flags
 
 if TYPE_CHECKING:
     from clineval.results.finished import FinishedResults
 
 FAILED = 1
-_input = click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
 
 
 def _exit_on_verdicts(results: "FinishedResults") -> None:
@@ -22,7 +21,7 @@ def _exit_on_verdicts(results: "FinishedResults") -> None:
         raise SystemExit(FAILED)
 
 
-def _write_report(source: Path, folder: Path, given: dict[str, Any]) -> None:
+def _write_report(source: Path | tuple[Path, ...], folder: Path, given: dict[str, Any]) -> None:
     from clineval.api.pipeline import run
     from clineval.document.console import brief_blocks
     from clineval.document.report import Report
@@ -41,12 +40,13 @@ def _write_report(source: Path, folder: Path, given: dict[str, Any]) -> None:
 
 
 @click.command(cls=SectionedCommand)
-@_input
+@input_argument
 @option_flags
-def summary(source: Path, **params: Any) -> None:
+def summary(source: tuple[Path, ...], **params: Any) -> None:
     """Print R-style statistics.
 
-    INPUT is a table (CSV, TSV, Excel, ODS, Parquet) or a study.toml. Flags override the study file.
+    INPUT is a study.toml, which flags override; or tables (CSV, Excel, Parquet, JSON, SPSS and others), as
+    files, a folder, a glob, or a path with fields such as "runs/{model}/seed{run}.csv".
 
     \b
     Examples:
@@ -63,15 +63,16 @@ def summary(source: Path, **params: Any) -> None:
 
 
 @click.command(cls=SectionedCommand)
-@_input
+@input_argument
 @click.option(
     "-o", "--output", metavar="DIR", required=True, type=click.Path(path_type=Path), help="Folder to write."
 )
 @option_flags
-def report(source: Path, output: Path, **params: Any) -> None:
+def report(source: tuple[Path, ...], output: Path, **params: Any) -> None:
     """Write the appendix, its tables and figures, and results.csv.
 
-    INPUT is a table (CSV, TSV, Excel, ODS, Parquet) or a study.toml. Flags override the study file.
+    INPUT is a study.toml, which flags override; or tables (CSV, Excel, Parquet, JSON, SPSS and others), as
+    files, a folder, a glob, or a path with fields such as "runs/{model}/seed{run}.csv".
 
     \b
     Examples:

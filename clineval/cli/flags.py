@@ -15,7 +15,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Labels such as =1+1 and >=50 hold the sign too. Any other can be written \=.
 _FIRST_SIGN = re.compile(r"(?<=[^\\<>])=")
+input_argument = click.argument("source", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path))
 _COLUMNS = (
+    *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by"),
     "truth",
     "predicted",
     "case",
@@ -36,6 +38,12 @@ _METAVARS = {
     "rename": "OLD=NEW",
     "models": "NAME=COLUMN",
     "ranked": "SEPARATOR",
+    "join_on": "COLUMN=COLUMN",
+    "extract": "COLUMN=PATTERN",
+    "codes": "LABEL|FILE",
+    "sheet": "SHEET",
+    "encoding": "NAME",
+    "separator": "CHARACTER",
 }
 _MORE_HELP = {"models": "NAME=COLUMN, NAME.predicted=COLUMN or NAME.probabilities=PATTERN."}
 
@@ -93,9 +101,10 @@ def given_options(params: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _is_plain(texts: Sequence[str]) -> bool:
+def _is_plain(name: str, texts: Sequence[str]) -> bool:
     """Whether a flag that takes either was given one pattern, range or name, rather than pairs."""
-    return len(texts) == 1 and ("{}" in texts[0] or ":" in texts[0] or not _FIRST_SIGN.search(texts[0]))
+    is_columns = name == "probabilities" and ("{}" in texts[0] or ":" in texts[0])
+    return len(texts) == 1 and (is_columns or not _FIRST_SIGN.search(texts[0]))
 
 
 def _pair(name: str, text: str, numeric: bool = False) -> tuple[str, str]:
@@ -112,7 +121,9 @@ def _pair(name: str, text: str, numeric: bool = False) -> tuple[str, str]:
 def _from_pairs(name: str, texts: Sequence[str], kinds: Mapping[Any, Any]) -> Any:
     held = get_args(kinds[dict])[1]
     numeric = held is float or name == "claims"
-    if len(kinds) > 1 and _is_plain(texts) and not (numeric and "=" in texts[0]):
+    if name == "codes":
+        return _codes(texts)
+    if len(kinds) > 1 and _is_plain(name, texts):
         return texts[0]
     pairs = [_pair(name, text, numeric) for text in texts]
     if isinstance(held, type) and issubclass(held, BaseModel):
@@ -123,6 +134,15 @@ def _from_pairs(name: str, texts: Sequence[str], kinds: Mapping[Any, Any]) -> An
     if get_origin(held) is tuple:
         return grouped
     return {key: _only(name, key, values) for key, values in grouped.items()}
+
+
+def _codes(texts: Sequence[str]) -> Any:
+    """Those without a key are the first table's."""
+    grouped: dict[str, list[str]] = {}
+    for text in texts:
+        key, value = _pair("codes", text) if _FIRST_SIGN.search(text) else ("table", text)
+        grouped.setdefault(key, []).append(value)
+    return grouped["table"] if list(grouped) == ["table"] else grouped
 
 
 def _only(name: str, key: str, values: Sequence[str]) -> str:
@@ -146,7 +166,7 @@ def _nested(name: str, pairs: Sequence[tuple[str, str]], fields: list[str]) -> d
     either = kinds_of(str | dict[str, str])
     return {
         owner: {
-            field: _from_pairs(name, values, either)
+            field: _from_pairs(field, values, either)
             if field == "probabilities"
             else _only(name, owner, values)
             for field, values in parts.items()

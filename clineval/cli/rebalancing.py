@@ -9,7 +9,7 @@ from clineval.cli.flags import SectionedCommand, given_options, option_flags
 from clineval.options import Options
 
 _SUITED_OPTIONS = {
-    *("truth", "case", "patient", "sheet", "encoding", "classes", "unknown", "by", "target_mix"),
+    *("truth", "case", "patient", "ignore", "sheet", "encoding", "separator", "classes", "unknown", "by", "target_mix"),
     *("training_mix", "recalibrate", "costs", "thresholds", "design", "interval", "level", "replicates"),
     *("seed", "metrics", "template", "style", "formats", "title", "paper"),
 }
@@ -26,7 +26,6 @@ _SUITED_OPTIONS = {
     help="Ridge logistic regression on standardised features, or a random forest.",
 )
 @click.option("--feature", multiple=True, metavar="COLUMN", help="Use these columns alone.  [repeatable]")
-@click.option("--ignore", multiple=True, metavar="COLUMN", help="A column that is no feature.  [repeatable]")
 @click.option("--folds", default=5, show_default=True, metavar="N", help="Folds of the cross-validation.")
 @click.option("--beta", default=0.999, show_default=True, metavar="NUMBER", help="The b of effective_number.")
 @option_flags
@@ -36,7 +35,7 @@ def rebalancing(
     """What each imbalance correction does to a model.
 
     FEATURES is a table with one row for each case. Every column is a feature, except the diagnosis and
-    the identifiers. The output lists the columns that it used.
+    the identifiers and those in --ignore. The output lists the columns that it used.
 
     \b
     Examples:
@@ -49,7 +48,7 @@ def rebalancing(
     from clineval.rebalancing.features import read_features, ready_made
 
     options = given_options(params)
-    features, notes = read_features(table, options, params["feature"], params["ignore"])
+    features, notes = read_features(table, options, params["feature"])
     result = Result(*compare(ready_made(estimator), features, table, options, folds, beta, notes))
     if output is None:
         click.echo(result)

@@ -1,6 +1,6 @@
 """Input: files, DataFrames and arrays are checked once and become integer-coded cases.
 
-`loading` runs the three stages in turn: `tables`, `layout`, `coding`.
+`loading` runs the stages in turn: `tables` and `joining` (in `gathering`), `recognition`, `layout`, `coding`.
 """
 
 from clineval.inputs.loading import load

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from clineval.errors import InputError, Problem, about
 from clineval.inputs.cases import Flags
 from clineval.inputs.study import Source
 from clineval.labels import counted, listed
+from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 from clineval.results.reading import FlowStep, Note
 
 
 @dataclass
 class Log:
-    """Problems go to the console and may name anything. All else is published, and names nobody."""
+    """Problems go to the console and may name anything. Notes and the flow are published, and name nobody."""
 
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -24,7 +26,16 @@ class Log:
     public_where: set[str] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
     entry: str = "case"  # what notes call one entry as it was read: "row", if rows are then combined
+    given: Options = field(default_factory=Options)  # as the user stated them
+    chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
+    likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
+    file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, and what to publish instead
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
+
+    def choose(self, options: Options, **values: Any) -> Options:
+        values = {name: value for name, value in values.items() if value}
+        self.chosen |= values
+        return options.model_copy(update=values)
 
     def note(self, text: str, advice: str = "") -> None:
         self._counts_by_note.setdefault(Note(text, advice=advice), [])
@@ -52,8 +63,7 @@ class Log:
         )
 
     def exclude(self, reason: str, remaining: int) -> None:
-        before = self.flow[-1]
-        if remaining < before.remaining:
+        if self.flow and remaining < (before := self.flow[-1]).remaining:
             self.flow.append(FlowStep(reason, remaining, before.unit, before.remaining - remaining))
 
     @contextmanager

@@ -1,5 +1,7 @@
 """The options as they may be published: without identifiers, readers' names, file names or paths."""
 
+import re
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -30,7 +32,8 @@ def public_options(options: Options, study: Study) -> dict[str, Any]:
     safe: dict[str, Any] = {
         "join": [role for role in roles if role.startswith("joined")],
         "costs": "costs" if "costs" in roles else None,
-        "sheet": options.sheet and "(withheld)",
+        **{option: getattr(options, option) and "(withheld)" for option in ("sheet", "codes", "ignore")},
+        **{option: list(value.values()) for option in ("encoding", "separator") if isinstance(value := getattr(options, option), dict)},
         "where": where,
         "readers": [rater.name for rater in raters if rater.role == "reader"],
         "aided": {rater.unaided: rater.name for rater in raters if rater.role == "aided"},
@@ -48,7 +51,19 @@ def public_options(options: Options, study: Study) -> dict[str, Any]:
         value = getattr(options, option)
         if value.lower().endswith(".toml") or len(PurePath(value).parts) > 1:
             safe[option] = "(a file)"
-    return public | {option: value for option, value in safe.items() if value}
+    public |= {option: value for option, value in safe.items() if value}
+    return {option: without_file_names(value, study.file_prefixes) for option, value in public.items()}
+
+
+def without_file_names(value: Any, prefixes: Mapping[str, str]) -> Any:
+    """Joined files that use one name for two columns put their own names in front of it."""
+    if isinstance(value, dict):
+        return {key: without_file_names(item, prefixes) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_file_names(item, prefixes) for item in value]
+    for prefix, role in prefixes.items() if isinstance(value, str) else ():
+        value = re.sub(rf"(?<!\w){re.escape(prefix)}", role, value, flags=re.IGNORECASE)
+    return value
 
 
 def _without_readers_words(options: Options, study: Study) -> dict[str, Any]:

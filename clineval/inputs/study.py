@@ -58,6 +58,7 @@ class Study:
     costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)
     uncorrected: str | None = None  # the model of which all the others are corrections for imbalance
     public_where: frozenset[str] = frozenset()  # the conditions that name nobody
+    file_prefixes: Mapping[str, str] = field(default_factory=dict)  # private; see `without_file_names`
 
     @property
     def all_notes(self) -> tuple[Note, ...]:

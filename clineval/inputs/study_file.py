@@ -3,17 +3,18 @@
 import json
 import re
 import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from clineval.errors import InputError, Problem
 from clineval.inputs.log import Log
+from clineval.inputs.tables.codes import names_a_file
 from clineval.inputs.tables.files import file_source
 from clineval.labels import listed
 from clineval.options import Options
 
 FORMAT = 1
-_PATHS = ("table", "join", "costs", "template", "style")
 _BACKSLASH = (
     "Between double quotes, a backslash (\\) stands for a special character. Write a path with forward "
     "slashes, as in \"data/cases.csv\", or between single quotes, as in 'data\\cases.csv'."
@@ -32,6 +33,14 @@ class _AsWritten(float):
 
 def is_study_file(table: object) -> bool:
     return isinstance(table, str | Path) and Path(table).suffix.lower() == ".toml"
+
+
+# The options that may hold paths, and how a path is known among their other values.
+_PATHS: dict[str, Callable[[str], bool]] = {
+    **dict.fromkeys(("table", "join", "costs"), bool),
+    **dict.fromkeys(("template", "style"), is_study_file),
+    "codes": names_a_file,
+}
 
 
 def _not_toml(name: str, text: str, error: tomllib.TOMLDecodeError) -> Problem:
@@ -68,8 +77,8 @@ def _each(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
-    """The path of the table, and the options as written."""
+def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, Any]]:
+    """The path or paths of the table, and the options as written."""
     log.sources.append(file_source(path, "study file"))
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -99,23 +108,23 @@ def read_study_file(path: Path, log: Log) -> tuple[Path, dict[str, Any]]:
             option="format",
         )
     _check_backslashes(path.name, raw)
-    table = raw.pop("table", None)
-    if not isinstance(table, str):
+    if not all(isinstance(each, str) for each in _each(raw.get("table"))):
         raise InputError(
             f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
         )
+    # An address stays as it is, so that it can be refused as one.
+    raw = with_paths(raw, lambda text: text if "://" in text else str(path.parent / Path(text).expanduser()))
+    return raw.pop("table"), raw
 
-    def beside(value: Any) -> Any:
-        # An address stays as it is, so that it can be refused as one.
-        return (
-            path.parent / Path(value).expanduser() if isinstance(value, str) and "://" not in value else value
-        )
 
-    if "join" in raw:
-        raw["join"] = [beside(each) for each in _each(raw["join"])]
-    if "costs" in raw:
-        raw["costs"] = beside(raw["costs"])
-    for option in ("template", "style"):
-        if is_study_file(raw.get(option)):
-            raw[option] = str(beside(raw[option]))
-    return Path(beside(table)), raw
+def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """The options, with each path among them changed."""
+
+    def changed(value: Any, is_path: Callable[[str], bool]) -> Any:
+        if isinstance(value, dict):
+            return {key: changed(item, is_path) for key, item in value.items()}
+        if isinstance(value, list):
+            return [changed(item, is_path) for item in value]
+        return change(value) if isinstance(value, str) and is_path(value) else value
+
+    return {name: changed(value, _PATHS[name]) if name in _PATHS else value for name, value in options.items()}

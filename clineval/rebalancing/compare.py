@@ -14,8 +14,9 @@ from clineval.errors import InputError
 from clineval.inputs import load
 from clineval.inputs.cases import Cases, Ints
 from clineval.inputs.coding.raters import STATED_CALL_STANDS
-from clineval.inputs.loading import gathered
+from clineval.inputs.gathering import gathered
 from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
 from clineval.inputs.study import Study
 from clineval.inputs.tables.table import Table
 from clineval.options import Options
@@ -29,9 +30,9 @@ from clineval.results.reading import Note
 # These describe predictions that already exist, or would change the cases after the models had seen them.
 _UNSUITED_OPTIONS = {
     *("predicted", "probabilities", "scale", "models", "rater", "readers", "aided", "ranked", "abstain"),
-    *("matrix", "count", "join", "where", "rename"),
+    *("matrix", "count", "join", "where", "rename", "confidence", "fold", "run", "class_column", "reads"),
 }
-_REFERENCE_OPTIONS = ("truth", "case", "patient", "unknown", "sheet", "encoding")
+_REFERENCE_OPTIONS = ("truth", "case", "patient", "unknown", "sheet", "encoding", "separator", "ignore")
 
 
 def compare_rebalancing(
@@ -79,12 +80,14 @@ def compare(
             "Choose the cases and merge any classes beforehand."
         )
     table, checked = gathered(source, options, Log())
+    # A feature may be called fold, n or label, and must get no role by that.
+    stated = {**options, "ignore": [name for name in table.names if source and not suggests(name, "patient") and name not in table.conventional("truth")]}
     (features,) = indexable(features)
     if np.shape(features)[:1] != (len(table),):
         raise InputError(
             f"X must have one row for each of the {len(table):,} cases, got shape {np.shape(features)}."
         )
-    cases, places = _reference(source, options, table, checked.truth)
+    cases, places = _reference(source, stated, table, checked.truth)
     learner, protocol = as_learner(estimator, checked.seed), Protocol(folds, checked.seed, beta)
     outcome = cross_validate(learner, _safe_indexing(features, places), cases, protocol)
 
@@ -105,12 +108,12 @@ def compare(
 
     def read(source: Path | None, **given: Any) -> tuple[Study, Options]:
         """The predictions are ours, so the account does not list them among the user's columns."""
-        study, options = load(source, models=models, **given)
+        study, options = load(source, models=models, **given | {"ignore": stated["ignore"]})
         columns = {option: name for option, name in study.columns_used.items() if "models." not in option}
         # A shifted threshold is meant to call other classes than the most probable.
         notes = [note for note in study.notes if note.topic != STATED_CALL_STANDS]
         study = replace(study, notes=(*account, *notes), columns_used=columns, uncorrected=UNCORRECTED)
-        return study, options.model_copy(update={"models": {}})
+        return study, options.model_copy(update={"models": {}, "ignore": checked.ignore})
 
     return run(source, options, read=read)
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from clineval.errors import InputError
-from clineval.inputs.loading import gathered
+from clineval.inputs.gathering import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
@@ -45,7 +45,7 @@ def ready_made(name: str) -> Any:
 
 
 def read_features(
-    source: Path, options: Mapping[str, Any], chosen: Sequence[str], ignored: Sequence[str]
+    source: Path, options: Mapping[str, Any], chosen: Sequence[str]
 ) -> tuple[pd.DataFrame, list[Note]]:
     """The chosen columns, or else every one that has no other job and does not look like an identifier."""
     table, checked = gathered(source, options, Log())
@@ -57,7 +57,7 @@ def read_features(
             option="feature",
             column=clash[0],
         )
-    left_out = barred | {table.column(name, "ignore").name for name in ignored}
+    left_out = barred | {table.column(name, "ignore").name for name in checked.ignore}
     columns = [table.column(name) for name in names or table.names if name not in left_out]
     identifiers = [] if chosen else [column.name for column in columns if _looks_like_identifier(column)]
     features = pd.DataFrame({each.name: _values(each) for each in columns if each.name not in identifiers})

@@ -1,1 +1,1 @@
-"""Third, labels and scores become integer-coded cases."""
+"""Last, labels and scores become integer-coded cases."""

@@ -1,7 +1,9 @@
 """From the columns of a study to its integer-coded cases."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,7 +22,7 @@ from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
 from clineval.inputs.tables.column import Labels, problem_in
-from clineval.labels import label_key
+from clineval.labels import label_key, quoted
 from clineval.options import Options
 from clineval.results.reading import FlowStep
 
@@ -45,6 +47,7 @@ def coded_cases(
     patients = None if layout.patient is None else layout.patient.distinct(log)
     patient = np.arange(size) if patients is None else patient_codes(patients, log)
     factors = _factors(layout, private, int(patient.max()) + 1, log)
+    _check_codes(layout, options, log)
     _check_needs(layout, truth, reads, options, log)
     log.stop_on_problems()
     meanings.report(_labels_in_file(layout, options))
@@ -157,6 +160,21 @@ def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) 
     return factors
 
 
+def _check_codes(layout: Layout, options: Options, log: Log) -> None:
+    """A number that its list lacks would become a class. A list that names only a few numbers is no such list."""
+    explained = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
+    for column in {each.name: each for each in layout.label_columns if each.as_classes().codes}.values():
+        found, labels = column.as_classes().distinct(), set((column.as_classes().codes or {}).values())
+        lacking = [text for text in found.texts if re.fullmatch(r"-?\d+", text) and text not in labels | explained]
+        if lacking and len(lacking) <= len(labels):
+            flagged = found.among([text in lacking for text in found.texts])
+            message = (
+                f"Column {column.locate(flagged)} holds {quoted(lacking)}, which its codes do not explain. Check "
+                "that the list is this column's; or add the number to it, or to unknown or abstain."
+            )
+            log.problems.append(replace(column.problem(message, flagged), option="codes"))
+
+
 def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Options, log: Log) -> None:
     """Options that need something which the table lacks. After other problems, they would only mislead."""
     if log.problems:
@@ -202,6 +220,6 @@ def _problem_with_labels(
 def _labels_in_file(layout: Layout, options: Options) -> Iterator[str]:
     separator = _separator(options)
     for column in {column.name: column for column in layout.label_columns}.values():
-        for text in column.unfiltered().labels().texts:
+        for text in replace(column.as_classes(), option=None).unfiltered().labels().texts:
             yield from text.split(separator) if separator else [text]
     yield from (label for rater in layout.raters for label, _ in rater.scores)

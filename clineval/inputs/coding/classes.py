@@ -125,7 +125,7 @@ def check_common_labels(
         remedy = (
             "Say which class the score is for, as CLASS=COLUMN."
             if len(headers) == 1
-            else "Match them with rename, as in 0=Lung."
+            else "Say what the numbers stand for with codes, or match them with rename, as in 0=Lung."
         )
         raise InputError(
             f'The probability columns of "{rater.private_name}" are for {quoted(headers, 5)}, and the truth '
@@ -136,7 +136,8 @@ def check_common_labels(
         message = (
             f'The calls of "{rater.private_name}" hold {quoted(sorted(calls), 5)}, '
             f"and the truth holds {quoted(sorted(truth), 5)}: "
-            "they have no label in common. Check the columns, or match the labels with rename, as in 0=Lung."
+            "they have no label in common. Check the columns, say what numbers stand for with codes, or "
+            "match the labels with rename, as in 0=Lung."
         )
         raise InputError(rater.choices[0].problem(message))
 

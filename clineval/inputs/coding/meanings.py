@@ -26,6 +26,10 @@ DONT_KNOW = frozenset(
         "dk",
         "notsure",
         "unsure",
+        "cannotsay",
+        "can'tsay",
+        "cannottell",
+        "can'ttell",
         "?",
     }
 )

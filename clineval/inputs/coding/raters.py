@@ -30,7 +30,7 @@ from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
-from clineval.labels import natural_order, quoted
+from clineval.labels import natural_order, quoted, tidy
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
 _STATED_CALL_GIVES_WAY = (
@@ -40,7 +40,7 @@ _STATED_CALL_GIVES_WAY = (
 
 def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
     """A column's labels, as first, second and later choices where a cell holds several."""
-    found = column.labels()
+    found, codes = replace(column, codes=None).labels(), column.as_classes().codes
     choices = [found]
     if separator is not None:
         parts = [[part.strip() for part in text.split(separator) if part.strip()] for text in found.texts]
@@ -49,6 +49,8 @@ def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
             found.relabel([each[rank] if rank < len(each) else BLANK for each in parts])
             for rank in range(depth)
         ]
+    if codes:
+        choices = [each.relabel([codes.get(tidy(text), text) or BLANK for text in each.texts]) for each in choices]
     most = max(choices, key=lambda each: len(each.texts)).texts
     # Spellings merge later, so leave them room.
     if len(most) > 4 * MAX_CLASSES:

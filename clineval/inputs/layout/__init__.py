@@ -1,1 +1,1 @@
-"""Second, rows are chosen and each column gets its use, with one entry for each case."""
+"""Fourth, rows are chosen and each column gets its use, with one entry for each case."""

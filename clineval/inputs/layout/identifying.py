@@ -3,6 +3,7 @@
 import re
 
 from clineval.inputs.limits import MAX_LEVELS
+from clineval.inputs.names import suggests
 from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import fold
 
@@ -10,7 +11,6 @@ _IDENTIFIER = re.compile(
     r"(patient|participant|subject|case|slide|sample|specimen|accession|record|study)(id|no|nr|number)s?"
     r"|(patient|first|last|sur|full)?name|id|mrn|patient|case|slide|accession|dob"
 )
-_PERSON = re.compile(r"(reader|rater|observer|annotator|reviewer|doctor|\w+ologist)(id|name)?")
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}\b"
     r"|\d\d?[- ][^\W\d]{3,9}\.?[- ](\d\d){1,2}\b|[^\W\d]{3,9}\.? \d\d?, \d{4}"
@@ -35,7 +35,7 @@ def too_fine(found: Labels, n_people: int) -> bool:
 
 
 def reveals_identity(column: Column) -> bool:
-    if named_as_identifier(column) or _PERSON.fullmatch(_bare_name(column)):
+    if named_as_identifier(column) or suggests(column.name, "reader", "patient"):
         return True
     found = column.distinct()
     return has_dates(found) or too_fine(found, int(found.counts().sum()))

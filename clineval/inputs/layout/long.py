@@ -12,7 +12,7 @@ from clineval.inputs.layout.roles import check_raters, people, with_later_choice
 from clineval.inputs.layout.runs import Repeats
 from clineval.inputs.limits import MAX_RATERS, check_size
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import BLANK, Column, Labels, repeated
+from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, natural_order, quoted
 from clineval.options import Options
@@ -43,7 +43,7 @@ def from_long(table: Table, layout: Layout, models: list[RaterColumns], options:
     first_rows = np.unique(case_of, return_index=True)[1]
 
     def of_case(column: Column) -> Column:
-        return _one_value_each(column, case_of, first_rows, cases, log)
+        return _one_value_each(column, case_of, cases, log)
 
     if options.rater:
         log.columns_used["rater"] = column.name
@@ -137,13 +137,9 @@ def _rows_by_case(own: Flags, case_of: Ints, key: Column, cases: Labels, rater: 
     return rows
 
 
-def _one_value_each(column: Column, case_of: Ints, first_rows: Ints, cases: Labels, log: Log) -> Column:
+def _one_value_each(column: Column, case_of: Ints, cases: Labels, log: Log) -> Column:
     """What the rows of a case say about it. They may leave it blank, but not disagree."""
-    codes = column.distinct().codes
-    filled = np.flatnonzero(codes >= 0)
-    rows = first_rows.copy()
-    rows[case_of[filled]] = filled
-    torn = np.isin(case_of, case_of[filled][codes[filled] != codes[rows][case_of[filled]]])
+    rows, torn = one_for_each(column, case_of)
     if torn.any():
         names = [cases.texts[code] for code in np.unique(cases.codes[torn])]
         message = (

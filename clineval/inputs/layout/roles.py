@@ -1,22 +1,23 @@
 """Find the column for each option, and give the raters their public names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any
 
 from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.layout.columns import Layout, RaterColumns
-from clineval.inputs.layout.score_columns import conventional_pattern, score_columns
+from clineval.inputs.layout.score_columns import ScoreColumns, fit_better_elsewhere, score_columns
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
+from clineval.inputs.tables.cells import later_choice
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching
 from clineval.labels import counted, find_label, label_key, listed, quoted
 from clineval.options import ModelColumns, Options
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY
 
-RATER_COLUMN = re.compile(r"(rater|reader|observer|model|classifier|algorithm)_?(id|name|version)?")
 _RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
 
 
@@ -95,7 +96,9 @@ def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> R
     ranked = options.ranked if isinstance(options.ranked, dict) else {}
     place = find_label(rater.private_name, list(ranked))
     if place is None:
-        return rater
+        names = (later_choice(column.name, rank) for column in rater.choices for rank in count(2))
+        of_list = [table.column(name, "ranked") for name in takewhile(table.names.__contains__, names)]
+        return replace(rater, choices=(*rater.choices, *of_list))
     if not rater.choices:
         raise InputError(
             f'ranked gives later choices for "{rater.private_name}", which needs predicted as its first.',
@@ -110,8 +113,8 @@ def case_columns(table: Table, options: Options, log: Log) -> Layout:
     found: dict[str, Column | None] = dict.fromkeys(("truth", "case", "patient", "count"))
     for option in found:
         with log.collecting(option):
-            column = found[option] = table.for_option(option, getattr(options, option))
-            if column is not None:
+            if name := getattr(options, option):
+                found[option] = column = table.column(name, option)
                 log.columns_used[option] = column.name
             elif option == "truth" and not (options.readers or options.aided):
                 raise InputError(
@@ -142,13 +145,19 @@ def case_columns(table: Table, options: Options, log: Log) -> Layout:
     return Layout(table.rows, found["truth"], found["case"], patient, found["count"], (), factors, unit)
 
 
+def lone_model(options: Options) -> ModelColumns:
+    return ModelColumns.model_construct(
+        predicted=options.predicted, probabilities=options.probabilities, confidence=options.confidence
+    )
+
+
 def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> list[RaterColumns]:
     """The models of a wide table; in a long one, the columns that all raters share."""
     private = private_columns(table, options)
     described = [column.name for column in (layout.truth, layout.count) if column is not None]
-    taken = {*private, *described, *layout.factors}
+    taken = {*private, *described, *layout.factors, *(table.column(name).name for name in options.ignore)}
     before = len(log.problems)
-    models = options.models or {LONE_MODEL: _lone_model(table, taken, options, log)}
+    models = options.models or {LONE_MODEL: lone_model(options)}
     taken |= {
         table.column(each.predicted).name
         for each in models.values()
@@ -171,10 +180,9 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
         if model.probabilities:
             option = "models" if prefix else "probabilities"
             with log.collecting(option):
-                others = _fit_better_elsewhere(model, list(models.values()), table)
-                rater = replace(
-                    rater, scores=score_columns(model.probabilities, table, taken | others, option)
-                )
+                others = fit_better_elsewhere(model, models.values(), table)
+                scores = score_columns(model.probabilities, table, taken | others, option)
+                rater = replace(rater, scores=_with_codes(scores, [*rater.choices, layout.truth], options))
                 names = [column.name for _, column in rater.scores]
                 log.columns_used[prefix + "probabilities"] = (
                     listed(names)
@@ -197,27 +205,17 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
     return found
 
 
-def _lone_model(table: Table, taken: set[str], options: Options, log: Log) -> ModelColumns:
-    predicted, probabilities = options.predicted, options.probabilities
-    if predicted is None:
-        with log.collecting():
-            column = table.for_option("predicted", None)
-            predicted = None if column is None or column.name in taken else column.name
-    if probabilities is None:
-        with log.collecting("probabilities"):
-            probabilities = conventional_pattern(table, taken | {predicted or ""})
-    return ModelColumns.model_construct(
-        predicted=predicted, probabilities=probabilities, confidence=options.confidence
-    )
+def _with_codes(scores: ScoreColumns, beside: Iterable[Column | None], options: Options) -> ScoreColumns:
+    """Scores of numbered classes take the codes of the calls or the truth in their file.
 
-
-def _fit_better_elsewhere(model: ModelColumns, models: list[ModelColumns], table: Table) -> set[str]:
-    """With the patterns p_{} and p_v2_{}, the column p_v2_Lung belongs to the second alone."""
-    own = model.probabilities
-    patterns = [each.probabilities for each in models if isinstance(each.probabilities, str)]
-    longer = [
-        pattern
-        for pattern in patterns
-        if "{}" in pattern and isinstance(own, str) and len(pattern) > len(own)
-    ]
-    return {name for pattern in longer for name in matching(pattern, table.names)}
+    Those of a vector stand in the order of `classes`, as an array's do, where the truth is not numbered too.
+    """
+    labels, source = [label for label, _ in scores], scores[0][1].source
+    if not all(map(str.isdigit, labels)):
+        return scores
+    columns = [each for each in beside if each is not None]
+    codes = next((each.codes for each in columns if each.codes and each.source == source), None)
+    is_vector = scores[0][1].name.endswith(".0") and len(options.classes) == len(scores)
+    if codes is None and is_vector and set(labels).isdisjoint(options.classes):
+        codes = {str(place): name for place, name in enumerate(options.classes)}
+    return [((codes or {}).get(label, label), column) for label, column in scores]

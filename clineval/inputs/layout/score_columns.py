@@ -1,18 +1,20 @@
 """Which columns hold a model's probabilities, and which class each of them names."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from clineval.errors import InputError, did_you_mean
+from clineval.inputs.names import CONVENTIONAL_PATTERNS
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.table import CONVENTIONAL_PATTERNS, Table, matching, without_conventional_prefix
+from clineval.inputs.tables.table import Table, matching, without_conventional_prefix
 from clineval.labels import find_label, quoted, tidy
+from clineval.options import ModelColumns
 
 _P_VALUE = re.compile(r"p[_ ]val(ue)?", re.IGNORECASE)
 ScoreColumns = list[tuple[str, Column]]
 
 
-def _candidates(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
+def columns_fitting(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
     calls = table.conventional("predicted")
     names = [
         name
@@ -26,11 +28,26 @@ def _candidates(pattern: str, table: Table, taken: Collection[str]) -> dict[str,
     return spaced if len(spaced) > 1 else {}
 
 
-def conventional_pattern(table: Table, taken: Collection[str]) -> str | None:
-    found = [pattern for pattern in CONVENTIONAL_PATTERNS if _candidates(pattern, table, taken)]
-    if len(found) > 1:
-        raise InputError(f"Columns fit each of {quoted(found)}. Choose one with the probabilities option.")
-    return found[0] if found else None
+def pattern_of(wanted: str, table: Table) -> str | None:
+    """The pattern that an option is, or that of a vector or a mapping whose column it names."""
+    if "{}" in wanted:
+        return wanted
+    parts = matching(pattern := f"{wanted}.{{}}", table.names)
+    is_plain = table.has(wanted) and table.column(wanted).holds_numbers
+    return pattern if len(parts) > 1 and not is_plain else None
+
+
+def header_label(label: str, column: Column) -> str:
+    """The class that a column of scores is for, if its name gives it by a code."""
+    return (column.as_classes().codes or {}).get(tidy(label), tidy(label))
+
+
+def fit_better_elsewhere(model: ModelColumns, models: Iterable[ModelColumns], table: Table) -> set[str]:
+    """With the patterns p_{} and p_v2_{}, the column p_v2_Lung belongs to the second alone."""
+    own = model.probabilities
+    patterns = [each.probabilities for each in models if isinstance(each.probabilities, str)]
+    longer = [each for each in patterns if "{}" in each and isinstance(own, str) and len(each) > len(own)]
+    return {name for pattern in longer for name in matching(pattern, table.names)}
 
 
 def score_columns(
@@ -39,11 +56,11 @@ def score_columns(
     """Each class with its column. A pattern passes over the `taken` columns, which have another use."""
     if not isinstance(wanted, str):
         pairs = list(wanted.items())
-    elif "{}" in wanted:
-        pairs = [(label, name) for name, label in _candidates(wanted, table, taken).items()]
+    elif pattern := pattern_of(wanted, table):
+        pairs = [(label, name) for name, label in columns_fitting(pattern, table, taken).items()]
         if not pairs:
             raise InputError(
-                f'No column fits the probabilities pattern "{wanted}". '
+                f'No column fits the {option} pattern "{wanted}". '
                 f"The columns are {quoted(table.names, 12)}."
             )
     elif not table.has(wanted) and ":" not in wanted and "=" in wanted:
@@ -56,7 +73,8 @@ def score_columns(
             else _range(wanted, table)
         )
         pairs = list(zip(without_conventional_prefix(names), names, strict=True))
-    columns = [(tidy(label), table.column(name, option, "probabilities")) for label, name in pairs]
+    columns = [(label, table.column(name, option, "probabilities")) for label, name in pairs]
+    columns = [(header_label(label, column), column) for label, column in columns]
     if len({column.name for _, column in columns}) < len(columns):
         raise InputError(
             "probabilities gives one column to two classes. Each class needs a column of its own."

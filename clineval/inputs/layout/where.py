@@ -1,5 +1,6 @@
-"""Keep rows by COLUMN=VALUE and COLUMN!=VALUE."""
+"""Keep rows by COLUMN=VALUE, COLUMN!=VALUE, or a comparison of numbers."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -7,41 +8,45 @@ import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags
-from clineval.inputs.layout.identifying import reveals_identity
+from clineval.inputs.layout.identifying import named_as_identifier, reveals_identity
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
+from clineval.options import plain_number
 
 WITHHELD = "a condition on identifiers or raters"
+_COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|[<>](?!.*=))(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Condition:
     column: str
-    negated: bool
+    sign: str
     values: tuple[str, ...]  # alternatives
 
     @property
     def texts(self) -> list[str]:
-        return [f"{self.column}{'!=' if self.negated else '='}{value}" for value in self.values]
+        return [f"{self.column}{self.sign}{value}" for value in self.values]
 
     @property
     def reason(self) -> str:
         """Why the rows that fail it are left out."""
         values = " or ".join(value or "blank" for value in self.values)
-        return f"{self.column} {'is' if self.negated else 'is not'} {values}"
+        words = {"=": "is not", "!=": "is"}.get(self.sign, f"is not {self.sign}")
+        return f"{self.column} {words} {values}"
 
 
 def conditions(where: Iterable[str]) -> list[Condition]:
-    grouped: dict[tuple[str, bool], Condition] = {}
+    grouped: dict[tuple[str, ...], Condition] = {}
     for text in where:
-        column, _, value = text.partition("=")
-        negated = column.endswith("!")
-        column = column.removesuffix("!").strip()
-        key = label_key(column), negated
-        earlier = grouped.get(key, Condition(column, negated, ()))
-        grouped[key] = Condition(earlier.column, negated, (*earlier.values, value.strip()))
+        found = _CONDITION.fullmatch(text)
+        assert found  # the options were checked for a sign
+        column, sign, value = (part.strip() for part in found.groups())
+        key = label_key(column), sign, value if sign in _COMPARISONS else ""
+        earlier = grouped.get(key, Condition(column, sign, ()))
+        grouped[key] = Condition(earlier.column, sign, (*earlier.values, value))
     return list(grouped.values())
 
 
@@ -50,8 +55,10 @@ def filtered(table: Table, where: Iterable[str], private: Collection[str], log: 
     keep = np.ones(len(table), dtype=bool)
     for condition in conditions(where):
         with log.collecting("where"):
-            column = _column(condition, table)
-            public = column.name not in private and not reveals_identity(column)
+            column = table.column(condition.column, "where")
+            # A bound on a measurement, such as age, points to nobody.
+            is_bound = condition.sign in _COMPARISONS and not named_as_identifier(column)
+            public = column.name not in private and (is_bound or not reveals_identity(column))
             remaining = keep & _holds(condition, column, public, log)
             if not remaining.any():
                 raise InputError(
@@ -65,13 +72,21 @@ def filtered(table: Table, where: Iterable[str], private: Collection[str], log: 
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 
-def _column(condition: Condition, table: Table) -> Column:
-    if condition.column.endswith(("<", ">")):
-        raise InputError(
-            f"where must be COLUMN=VALUE or COLUMN!=VALUE, got {quoted(condition.texts)}. "
-            "For a range, add a column that says which rows are in it."
-        )
-    return table.column(condition.column, "where")
+def _compared(condition: Condition, column: Column, public: bool, log: Log) -> Flags:
+    value = condition.values[0]
+    try:
+        # A column of percentages may hold 20 or 20%, and "20%" must mean the same for both.
+        has_signs = any("%" in text for text in column.some(200).labels().texts)
+        bound = float(plain_number(value.strip("% "))) / (100 if has_signs else 1)
+    except ValueError:
+        raise InputError(f"where compares numbers with < and >, got {quoted(condition.texts)}.") from None
+    numbers = column.amounts()
+    if "%" in value and not has_signs and np.nanmax(numbers) <= 1:
+        bound /= 100
+    if blank := int(np.isnan(numbers).sum()):
+        name = f'"{column.name}"' if public else "a column"
+        log.warn(f"A blank in {name} meets no comparison: {counted(blank, 'row')}.")
+    return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
 
 
 def _matching(value: str, found: Labels, keys: list[str]) -> Flags:
@@ -83,6 +98,8 @@ def _matching(value: str, found: Labels, keys: list[str]) -> Flags:
 
 
 def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flags:
+    if condition.sign in _COMPARISONS:
+        return _compared(condition, column, public, log)
     found = column.labels()
     keys = [label_key(text) for text in found.texts]
     matches = {value: _matching(value, found, keys) for value in condition.values}
@@ -94,7 +111,7 @@ def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flag
             raise InputError(
                 f'where: column "{column.name}" has no "{value}". Did you mean "{meant}"?', column=column.name
             )
-    if len(absent) == len(matches) and not condition.negated:
+    if len(absent) == len(matches) and condition.sign == "=":
         raise InputError(
             f'where keeps no row: column "{column.name}" has no {quoted(absent)}.'
             f"{did_you_mean(absent[0], found.texts[:1000])} It has {quoted(column.distinct().texts)}.",
@@ -107,4 +124,4 @@ def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flag
             else f"{counted(len(absent), 'value')} of {WITHHELD}"
         )
         log.warn(f"No row has {what}, which the where option names.")
-    return np.logical_or.reduce(list(matches.values())) != condition.negated
+    return np.logical_or.reduce(list(matches.values())) != (condition.sign == "!=")

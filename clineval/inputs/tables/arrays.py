@@ -11,7 +11,7 @@ from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.table import Table, plain_values, without_conventional_prefix
 from clineval.labels import listed, tidy
 
-_ONE_COLUMN = ("truth", "predicted", "case", "patient", "count", "cohort", "rater")
+_ONE_COLUMN = ("truth", "predicted", "case", "patient", "count", "cohort", "rater", "confidence", "fold", "run")
 _SEVERAL_COLUMNS = ("readers", "by", "characteristics")
 
 
@@ -37,6 +37,10 @@ class ArrayColumns:
         return options
 
     def _as_names(self, option: str, value: Any, classes: Any) -> Any:
+        if option == "truth" and _is_array(value) and len(getattr(value, "shape", ())) == 2 and value.shape[1] > 1:
+            for label, values in _by_class(value, classes).items():
+                self._add(f"truth.{label}", values)
+            return "truth.{}"
         if option in _ONE_COLUMN and _is_array(value):
             return self._add(option, value)
         if option in _SEVERAL_COLUMNS:
@@ -110,8 +114,9 @@ class ArrayColumns:
         if not isinstance(model, Mapping):
             return model
         model = dict(model)
-        if _is_array(model.get("predicted")):
-            model["predicted"] = self._add(f"{name} predicted", model["predicted"])
+        for field in ("predicted", "confidence"):
+            if _is_array(model.get(field)):
+                model[field] = self._add(f"{name} {field}", model[field])
         if model.get("probabilities") is not None:
             model["probabilities"] = self._probabilities(model["probabilities"], classes, f"{name} ")
         return model

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -54,6 +55,11 @@ class Labels(NamedTuple):
         return tuple(np.array([*self.texts, ""], dtype=object)[self.codes].tolist())
 
 
+@lru_cache(maxsize=8)
+def _some_places(size: int, most: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
+
+
 def cell_text(value: object) -> str:
     if isinstance(value, str):
         return str(value)
@@ -80,10 +86,13 @@ class Column:
     name: str
     values: Any  # a NumPy or pandas array; never written to
     rows: Ints  # of each value, as the user's spreadsheet numbers them
-    file: str = ""  # named in messages, where several files were joined
+    file: Any = ""  # named in messages, where there are several; of a stack, an array with each value's
     picks: Ints | None = None  # the values in use, by place; negative where the file has no such row
     option: str | None = None  # that asked for it
     codes: Mapping[str, str] | None = None  # what its numbers stand for, as in {"1": "Lung"}
+    file_codes: Mapping[str, str] | None = None  # likewise, but only if the column proves to hold classes
+    source: str = ""  # the role of its table, where several were joined
+    joined_on: str = ""  # the key by which its table was joined
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
@@ -95,6 +104,51 @@ class Column:
 
     def unfiltered(self) -> Self:
         return replace(self, picks=None)
+
+    def renamed(self, name: str) -> Self:
+        return replace(self, name=name)
+
+    def as_classes(self) -> Self:
+        return replace(self, codes=self.codes or self.file_codes)
+
+    def cells(self) -> Any:
+        """The values in use, as they were read."""
+        if self.present.all():
+            return self._held()
+        return self._spread(pd.Series(self._held()).astype(object).to_numpy(), None)
+
+    def derived(self, name: str, values: Any) -> Self:
+        """A column of the same rows with other values, one for each row in use."""
+        places = np.arange(len(self)) if self.picks is None else self.picks
+        file = self.file if isinstance(self.file, str) else self.file[places]
+        picks = None if self.present.all() else np.where(self.present, np.arange(len(self)), BLANK)
+        return replace(
+            self, name=name, values=values, rows=self.rows[places], file=file, picks=picks, option=None, codes=None
+        )
+
+    def some(self, most: int) -> Self:
+        """Rows from all over it, which are the same for each column of a table."""
+        return self if len(self) <= most else self.take(_some_places(len(self), most))
+
+    @property
+    def holds_plain_values(self) -> bool:
+        return self.values.dtype.kind != "O" or all(map(pd.api.types.is_hashable, self.some(200).cells().tolist()))
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.some(200).numbers_or_none() is not None
+
+    @property
+    def holds_fractions(self) -> bool:
+        numbers = self.some(200).numbers_or_none()
+        return numbers is not None and bool((numbers[np.isfinite(numbers)] % 1 != 0).any())
+
+    def numbers_or_none(self) -> Floats | None:
+        try:
+            numbers = self.numbers()
+        except InputError:
+            return None
+        return None if np.isnan(numbers).all() else numbers
 
     @property
     def present(self) -> Flags:
@@ -116,9 +170,14 @@ class Column:
 
     def locate(self, flagged: Flags) -> str:
         """Where the flagged cells are, for a message: 'column "p_a" (rows 3, 7)'."""
+        file, others = self.file, ""
+        if not isinstance(file, str):
+            files = np.where(self.present, file if self.picks is None else file[self.picks], "")
+            file, *rest = [name for name in dict.fromkeys(files[flagged].tolist()) if name] or [""]
+            flagged, others = flagged & (files == file), f"; also in {listed(rest, 3)}" if rest else ""
         rows = self.rows_of(flagged)
-        of_file = f" of {self.file}" if self.file else ""
-        return f'"{self.name}"{of_file} ({"row" if len(rows) == 1 else "rows"} {listed(rows)})'
+        of_file = f" of {file}" if file else ""
+        return f'"{self.name}"{of_file} ({"row" if len(rows) == 1 else "rows"} {listed(rows)}{others})'
 
     def labels(self) -> Labels:
         """The cells as typed. Only empty ones are BLANK: whether NA is a label depends on the study."""
@@ -180,7 +239,7 @@ class Column:
         try:
             plain = pc.cast(pc.replace_substring(pa.array(held), ",", "."), pa.float64())
         except (pa.ArrowException, OverflowError):
-            return self._parsed(self.labels())
+            return self._parsed(replace(self, codes=None).labels())
         return self._spread(np.array(plain.to_numpy(zero_copy_only=False)), np.nan)
 
     def amounts(self, whole: bool = False) -> Floats:
@@ -220,7 +279,7 @@ class Column:
     def _held(self) -> Any:
         return self.values if self.picks is None else self.values.take(self.picks[self.picks >= 0])
 
-    def _spread(self, held: Any, absent: float) -> Any:
+    def _spread(self, held: Any, absent: float | None) -> Any:
         if len(held) == len(self):
             return held
         spread = np.full(len(self), absent, dtype=held.dtype)
@@ -248,3 +307,13 @@ def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
     texts = [found.texts[place] for place in np.flatnonzero(several)]
     flagged = found.among(several)
     return column.problem(f"Column {column.locate(flagged)} repeats {quoted(texts, 3)}{sequel}", flagged)
+
+
+def one_for_each(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
+    """A row of each group that holds its value, and the rows of groups that disagree. A blank is no dissent."""
+    codes = column.distinct().codes
+    filled = np.flatnonzero(codes >= 0)
+    rows = np.zeros(group_of.max() + 1, dtype=np.int64)
+    rows[group_of[::-1]] = np.arange(len(group_of))[::-1]
+    rows[group_of[filled]] = filled
+    return rows, np.isin(group_of, group_of[filled][codes[filled] != codes[rows][group_of[filled]]])

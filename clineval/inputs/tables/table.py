@@ -2,26 +2,22 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Ints
+from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
 from clineval.inputs.tables.column import Column, cell_text
 from clineval.labels import fitting_labels, label_key, quoted, tidy
 
-CONVENTIONAL = {
-    "truth": ("truth", "reference", "obs", "y_true"),
-    "predicted": ("predicted", "prediction", "pred", "y_pred", ".pred_class"),
-    "patient": ("patient", "patient_id", "participant_id", "subject_id"),
-}
 CONVENTIONAL_KEYS = frozenset(label_key(name) for names in CONVENTIONAL.values() for name in names)
-CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 _OPTION_BY_NAME = {name.replace("_", ""): option for option, names in CONVENTIONAL.items() for name in names}
 
 
@@ -49,6 +45,13 @@ class Table:
             self, columns=tuple(column.take(places) for column in self.columns), rows=self.rows[places]
         )
 
+    def with_columns(self, *columns: Column) -> Self:
+        return replace(self, columns=(*self.columns, *columns))
+
+    def merged(self) -> Column:
+        """All its columns as one, if they never disagree."""
+        return _as_one(list(self.columns))
+
     def has(self, name: str) -> bool:
         return bool(fitting_labels(tidy(name), self.names))
 
@@ -57,7 +60,12 @@ class Table:
 
         `option` is who asked, and `purpose` is what a message calls it, if that differs.
         """
-        fitting = [self.names[place] for place in fitting_labels(tidy(name), self.names)]
+        places = () if name in self._by_name else fitting_labels(tidy(name), self.names)
+        fitting = [name] if name in self._by_name else [self.names[place] for place in places]
+        if not fitting and len(of_files := [each for each in self.names if each.endswith(f".{name}")]) > 1:
+            raise InputError(
+                f'The files have different columns called "{name}". Name one of {quoted(of_files)}.', option=option
+            )
         if not fitting:
             raise InputError(
                 f'There is no column "{name}" for {purpose or option or "the table"}.'
@@ -91,6 +99,24 @@ class Table:
         return self.column(found[0], option) if found else None
 
 
+class Named(NamedTuple):
+    """One of a study's tables, before they are joined."""
+
+    table: Table
+    stem: str  # the file's name without its ending, which may name a reader
+    file: str
+    role: str  # safe to publish: "table", "joined table 1"
+    paths: tuple[Path, ...] = ()
+
+    def is_called(self, name: str) -> bool:
+        return label_key(name) in map(label_key, (self.stem, self.file)) or any(
+            each.match(name) for each in self.paths if name
+        )
+
+    def with_columns(self, columns: Iterable[Column]) -> "Named":
+        return self._replace(table=Table(tuple(columns), self.table.rows))
+
+
 def _as_one(namesakes: list[Column]) -> Column:
     """Columns of one name, as joined files have them, are one column if they never disagree."""
     first = namesakes[0]
@@ -98,7 +124,7 @@ def _as_one(namesakes: list[Column]) -> Column:
         return first
     stacked = np.concatenate([np.array(column.labels().spelled_out(), dtype=object) for column in namesakes])
     rows = np.concatenate([_row_of_each(column) for column in namesakes])
-    whole = Column(first.name, stacked, rows, option=first.option)
+    whole = replace(first, values=stacked, rows=rows, file="", picks=None, codes=None)
     codes = whole.distinct().codes.reshape(len(namesakes), -1)
     differing = ((codes >= 0) & (codes != codes.max(axis=0))).any(axis=0)
     if differing.any():

@@ -1,0 +1,1 @@
+"""Second, further tables are joined to the first: by a key, and with a column for each reader."""

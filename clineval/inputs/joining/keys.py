@@ -1,0 +1,173 @@
+"""Which column of each of two tables says that their rows belong together."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.cases import Ints
+from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
+from clineval.inputs.questions import question
+from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.inputs.tables.extract import compiled
+from clineval.inputs.tables.table import Named, Table
+from clineval.labels import fold, label_key, quoted
+from clineval.options import Options
+
+_TRIED = 20  # identifiers that are looked for inside others
+
+
+class Key(NamedTuple):
+    ours: str
+    theirs: str
+    extract: dict[str, str] = {}  # noqa: RUF012 (makes one of the two from a longer identifier)
+
+
+def matched(ours: Labels, theirs: Labels) -> tuple[Ints, int]:
+    """For each of our identifiers the place of theirs, and how many match only without leading zeros."""
+    our_keys = [fold(text) for text in ours.texts]
+    unmatched = {fold(text): place for place, text in enumerate(theirs.texts)}
+    match = np.array([unmatched.pop(key, BLANK) for key in our_keys], dtype=np.int64)
+    # Excel turns 007 into 7. That is safe to undo only where neither file has both.
+    ours_bare = Counter(key.lstrip("0") for key in our_keys if key.isdigit())
+    theirs_bare = Counter(text.lstrip("0") for text in theirs.texts if text.isdigit())
+    by_number = {key.lstrip("0"): place for key, place in unmatched.items() if key.isdigit()}
+    exact = np.count_nonzero(match >= 0)
+    for place in np.flatnonzero(match < 0):
+        bare = our_keys[place].lstrip("0")
+        if ours_bare[bare] == theirs_bare[bare] == 1:
+            match[place] = by_number.get(bare, BLANK)
+    return match, int(np.count_nonzero(match >= 0) - exact)
+
+
+def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
+    """The key that the options name, or else the only one that the values bear out."""
+    if stated := next(_stated(table, other.table, options), None):
+        return stated
+    ours, theirs = identifiers(table), identifiers(other.table)
+    found = _by_values(ours, theirs) or [*_inside(ours, theirs), *map(_turned, _inside(theirs, ours))]
+    sure = [key for key in found if _is_telling(key, ours, theirs)]
+    if sure and all(_links_alike(key, sure[0], ours, theirs) for key in sure[1:]):
+        key = sure[0]
+        if key.extract:
+            log.choose(options, extract=log.chosen.get("extract", options.extract) | key.extract)
+        elif label_key(key.ours) != label_key(key.theirs):
+            log.choose(options, join_on=log.chosen.get("join_on", options.join_on) | {key.ours: (key.theirs,)})
+        return key
+    answers = [
+        Answer("a key", {"extract": key.extract} if key.extract else {"join_on": {key.ours: key.theirs}})
+        for key in sure or found
+    ]
+    if answers:
+        raise question(f"It is not clear on which column to join {other.file}.", "join_on", *answers)
+    shared = [name for name in table.names if other.table.has(name)]
+    raise InputError(
+        f"To join {other.file}, both files need a column with the same identifiers, and none was found. "
+        + (f"Both have {quoted(shared)}. " if shared else "")
+        + "Name the two with --join-on COLUMN=COLUMN; extract takes one out of a longer identifier.",
+        option="join_on",
+    )
+
+
+def _stated(ours: Table, theirs: Table, options: Options) -> Iterator[Key]:
+    pairs = [(one, other) for one, others in options.join_on.items() for other in others]
+    same = [options.case, options.patient or next(iter(ours.conventional("patient")), None)]
+    for one, other in [*pairs, *(pair[::-1] for pair in pairs)]:
+        if ours.has(one) and theirs.has(other):
+            yield Key(one, other)
+    for name in filter(None, same):
+        # A file of slides may also name their patients, and is then not joined on those.
+        if ours.has(name) and theirs.has(name) and (name == options.case or _is_unique(theirs.column(name))):
+            yield Key(name, name)
+
+
+def _is_unique(column: Column) -> bool:
+    return bool(column.distinct().counts().max(initial=0) == 1)
+
+
+def identifiers(table: Table) -> dict[str, Labels]:
+    """The columns that could be a key: by their names, or as they have many values that are no measurements."""
+    found = {}
+    for column in table.columns:
+        if not column.name.startswith("(column") or not column.holds_numbers:
+            is_named = suggests(column.name, "identifier", "case", "patient")
+            if column.holds_plain_values and not column.holds_fractions:
+                labels = column.distinct()
+                if is_named or len(labels.texts) >= max(2, min(10, len(table) / 2)):
+                    found[column.name] = labels
+    return found
+
+
+def _overlap(ours: Labels, theirs: Labels) -> float:
+    return np.count_nonzero(matched(ours, theirs)[0] >= 0) / max(1, min(len(ours.texts), len(theirs.texts)))
+
+
+def _by_values(ours: dict[str, Labels], theirs: dict[str, Labels]) -> list[Key]:
+    """Those that tell most rows apart come first."""
+    keys = [
+        Key(one, other)
+        for one in ours
+        for other in theirs
+        if _overlap(ours[one], theirs[other]) >= (1e-9 if label_key(one) == label_key(other) else 0.5)
+        and not suggests(other, "truth", "like truth", "call")
+    ]
+    keys.sort(key=lambda key: (-len(theirs[key.theirs].texts), label_key(key.ours) != label_key(key.theirs)))
+    return keys
+
+
+def _is_telling(key: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
+    """Any two columns of small numbers overlap, so those need one name, and that an identifier's."""
+    if key.extract:
+        return True
+    if label_key(key.ours) == label_key(key.theirs) and suggests(key.ours, "identifier", "case", "patient"):
+        return True
+    texts = theirs[key.theirs].texts
+    is_fine = 2 * len(texts) > min(theirs[key.theirs].counts().sum(), 40)
+    return is_fine and not all(re.fullmatch(r"\d{1,4}|[\d./-]{8,10}(?<=\D\d\d)", text) for text in texts)
+
+
+def _links_alike(key: Key, best: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
+    """A coarser key, such as the patient beside the slide, is no rival if it agrees wherever the finer matches."""
+    if key.extract or best.extract:
+        return key.extract == best.extract or bool(key.extract and best.extract and key.theirs == best.theirs)
+    fine, coarse = (ours[each.ours].recode(matched(ours[each.ours], theirs[each.theirs])[0]) for each in (best, key))
+    implied = np.full(len(theirs[best.theirs].texts) + 1, BLANK)
+    implied[theirs[best.theirs].codes] = theirs[key.theirs].codes
+    both = (fine >= 0) & (coarse >= 0)
+    return bool((implied[fine[both]] == coarse[both]).all())
+
+
+def _turned(key: Key) -> Key:
+    return Key(key.theirs, key.ours, key.extract)
+
+
+def _inside(longer: dict[str, Labels], shorter: dict[str, Labels]) -> Iterator[Key]:
+    """An accession within the name of a slide, or a slide's name within the path of its file."""
+    for one, cells in longer.items():
+        for other, parts in shorter.items():
+            for text in dict.fromkeys(_patterns_around(cells, parts, other)):
+                values = [compiled(text).values(cell) for cell in cells.texts]
+                taken = Labels(sorted({each[other] for each in values if each}), cells.codes)
+                if None not in values and other not in longer and _overlap(taken, parts) >= 0.5:
+                    yield Key(other, other, {one: text})
+                    break
+
+
+def _patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[str]:
+    if re.search(r"[{}:]", field):
+        return
+    lines = "\n".join(cells.texts)
+    for part in parts.texts[:: max(1, len(parts.texts) // _TRIED)]:
+        found = re.search(rf"(?im)^(.*[\W_])??{re.escape(part)}([\W_].*)?$", lines) if len(part) > 3 else None
+        if found and "\n" not in found[0]:
+            before, after = found[1] or "", found[2] or ""
+            start = "".join("{}" + mark for mark in re.findall(rf"{re.escape(before[-1:])}", before)) if before else ""
+            if not after:
+                yield f"{start}{{{field}}}"
+            elif after[0] not in part:
+                yield f"{start}{{{field}}}{after[0]}{{}}"
+            yield f"{start}{{{field}:{len(part)}}}"

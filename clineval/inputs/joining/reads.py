@@ -1,0 +1,155 @@
+"""Readers' calls, with a row for each read or a form's row for each reader, get a column for each reader."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.joining.keys import identifiers
+from clineval.inputs.layout.where import conditions, filtered
+from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
+from clineval.inputs.log import Log
+from clineval.inputs.names import splits, suggests
+from clineval.inputs.questions import question
+from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
+from clineval.inputs.tables.table import Named, Table, matching
+from clineval.labels import counted, find_label, fold, label_key, natural_order, quoted
+from clineval.options import Options
+
+
+def _labels_in(table: Table) -> set[str]:
+    """All that may name a class: the texts of its cells, and the parts of its columns' names."""
+    found = {label_key(part) for name in table.names for _, part in splits(name)}
+    for column in table.columns:
+        if column.holds_plain_values and not column.holds_fractions:
+            texts = column.as_classes().distinct().texts
+            found.update(map(label_key, texts if len(texts) <= MAX_CLASSES else ()))
+    return {key for key in found if not key.isdigit()}
+
+
+def _hold_diagnoses(columns: Iterable[Column], known: set[str]) -> bool:
+    found = [column.as_classes().distinct() for column in columns if column.holds_plain_values]
+    among = sum(each.among([label_key(text) in known for text in each.texts]).sum() for each in found)
+    return bool(2 * among > sum(each.counts().sum() for each in found))
+
+
+def form_pattern(table: Table | None, other: Named, options: Options, log: Log) -> str | None:
+    """Of the columns that each ask for one case's diagnosis, if the file is the export of a form."""
+    if options.reads is not None or table is None:
+        fits = options.reads and "{}" in options.reads and matching(options.reads, other.table.names)
+        return options.reads if fits else None
+    cases = {fold(text) for found in identifiers(table).values() for text in found.texts}
+    by_pattern = defaultdict(list)
+    for column in other.table.columns:
+        for pattern, part in splits(column.name):
+            if fold(part) in cases and not column.holds_fractions and not suggests(column.name, "reader"):
+                by_pattern[pattern].append(column)
+    asked = {pattern: columns for pattern, columns in by_pattern.items() if len(columns) > max(2, len(other.table) / 10)}
+    known = _labels_in(table) if asked else set()
+    patterns = [pattern for pattern, columns in asked.items() if _hold_diagnoses(columns, known)]
+    if len(patterns) > 1:
+        answers = (Answer("the calls", {"reads": pattern}) for pattern in patterns)
+        raise question(f"Several questions of the form in {other.file} hold diagnoses.", "reads", *answers)
+    return log.choose(options, reads=patterns[0]).reads if patterns else None
+
+
+def from_form(other: Named, pattern: str, table: Table | None, options: Options, log: Log) -> tuple[Named, Options]:
+    """The cases are named in the header. Their column takes the name of ours that holds the same."""
+    form, cases = other.table, matching(pattern, other.table.names)
+    wanted = set(map(fold, cases.values()))
+    shared = {
+        name: len(wanted.intersection(map(fold, found.texts)))
+        for name, found in (identifiers(table) if table is not None else {}).items()
+    }
+    name = max(shared, key=shared.__getitem__, default=options.case or "case")
+    who = reader_column(form, options, ("name", "full name", "your name", "email", "email address"))
+    who = who or Column("row", np.array([f"row {row}" for row in form.rows], dtype=object), form.rows)
+    asked = [form.column(each, "reads") for each in cases]
+    rows = np.tile(form.rows, len(cases))
+    cells = np.concatenate([np.array(each.labels().spelled_out(), dtype=object) for each in asked])
+    key = Column(name, np.repeat(np.array(list(cases.values()), dtype=object), len(form)), rows, other.file)
+    calls = Column("calls", cells, rows, other.file, file_codes=asked[0].file_codes)
+    who = who.take(np.tile(np.arange(len(form)), len(cases)))
+    return by_reader(other._replace(table=Table((key, who, calls), rows)), key, who, calls, options, log)
+
+
+def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> Column | None:
+    for name in (options.read_by, options.rater):
+        if name and table.has(name) and (name == options.read_by or also or suggests(name, "who read")):
+            return table.column(name, "read_by")
+    named = [*(name for name in table.names if suggests(name, "who read")), *filter(table.has, also)]
+    return next((table.column(name, "read_by") for name in named if table.column(name).distinct().texts), None)
+
+
+def calls_column(other: Named, table: Table, taken: Iterable[str], options: Options, log: Log) -> Column:
+    reads = other.table
+    for name in (options.reads, options.predicted, *reads.conventional("predicted")):
+        if name and reads.has(name):
+            return reads.column(name, "reads")
+    free = [each for each in reads.columns if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")]
+    known = _labels_in(table)
+    found = [each.name for each in free if _hold_diagnoses([each], known)]
+    if len(found) == 1:
+        return reads.column(str(log.choose(options, reads=found[0]).reads), "reads")
+    names = found or [each.name for each in free if not each.name.startswith("redcap_")]
+    text = f"It is not clear which column of {other.file} holds the readers' calls."
+    advice = "" if found else " If they are numbers, codes must say what they stand for."
+    raise question(text + advice, "reads", *(Answer("the calls", {"reads": name}) for name in names))
+
+
+def by_reader(
+    other: Named, key: Column, who: Column, calls: Column, options: Options, log: Log
+) -> tuple[Named, Options]:
+    """One row for each case. Of the other columns, those stay that describe the case and not the read."""
+    cases, people = key.distinct(), who.distinct()
+    case_of = np.where(cases.codes < 0, len(cases.texts), cases.codes)
+    others = [each for each in other.table.columns if each.name not in (key.name, who.name, calls.name)]
+    of_case = {each.name: one_for_each(each, case_of) for each in others if each.holds_plain_values}
+    of_read = [name for name, (_, torn) in of_case.items() if torn.any()]
+    made = calls.distinct().codes >= 0
+    made &= _kept_by_where(other.table, of_read, options, log)
+    for column, found in ((key, cases), (who, people)):
+        if (blank := made & (found.codes < 0)).any():
+            raise InputError(column.problem(f"Column {column.locate(blank)} is blank, beside a call.", blank))
+    readers = sorted((people.texts[code] for code in np.unique(people.codes[made])), key=natural_order)
+    if not 0 < len(readers) <= MAX_RATERS:
+        raise InputError(f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {len(readers):,}.")
+    first = one_for_each(key, case_of)[0][: len(cases.texts)]
+    columns = [key.take(first)]
+    columns += [each.take(of_case[each.name][0][: len(first)]) for each in others if each.name in of_case.keys() - set(of_read)]
+    for reader in readers:
+        own = made & (people.codes == people.texts.index(reader))
+        sequel = f' for the reader "{reader}", who must have one call for each case. Keep the one that counts.'
+        if repeats := repeated(key, Labels(cases.texts, np.where(own, cases.codes, BLANK)), sequel):
+            raise InputError(repeats)
+        places = np.full(len(first), BLANK)
+        places[case_of[own]] = np.flatnonzero(own)
+        columns.append(calls.take(places).renamed(reader))
+    if of_read:
+        log.note(f"Not read from the table of reads: {counted(len(of_read), 'column')} about each read.")
+    # Those whom the options name may be a choice among this file's readers.
+    chosen = any(find_label(name, readers) is not None for name in options.readers)
+    changes = {
+        "readers": options.readers if chosen else (*options.readers, *readers),
+        "where": tuple(text for each in conditions(options.where) if not _is_on(each.column, of_read) for text in each.texts),
+        "rater": None if options.rater and _is_on(options.rater, [who.name]) else options.rater,
+    }
+    if len({label_key(each.name) for each in columns}) < len(columns):
+        raise InputError(f"A reader in {other.file} has the name of a column: {quoted(readers)}. Rename one.")
+    return other._replace(table=Table(tuple(columns), other.table.rows[first])), options.model_copy(update=changes)
+
+
+def _is_on(name: str, columns: list[str]) -> bool:
+    return find_label(name, columns) is not None
+
+
+def _kept_by_where(reads: Table, of_read: list[str], options: Options, log: Log) -> np.ndarray:
+    """A condition on a column that describes the read, such as whether it is complete, chooses among reads."""
+    where = [text for each in conditions(options.where) if _is_on(each.column, of_read) for text in each.texts]
+    numbered, own = Table(reads.columns, np.arange(len(reads))), Log()
+    kept = np.isin(numbered.rows, filtered(numbered, where, (), own).rows)
+    own.stop_on_problems()
+    if not kept.all():
+        log.note(f"Left out by a condition on the reads: {counted(int((~kept).sum()), 'read')}.")
+    return kept

@@ -1,0 +1,79 @@
+"""Columns that an option describes and the table lacks: a one-hot truth, bands of a number, a composed name."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from clineval.errors import InputError, about
+from clineval.inputs.layout.score_columns import pattern_of, score_columns
+from clineval.inputs.tables.column import Column, problem_in
+from clineval.inputs.tables.extract import FIELD, composed
+from clineval.inputs.tables.table import Table
+from clineval.labels import tidy
+from clineval.options import Options
+
+POSITION = "(position)"  # as the case: the rows of each model or run are matched by their order
+_CUT = re.compile(r"(.+):\s*(-?\d+(?:\.\d+)?(?:\s*,\s*-?\d+(?:\.\d+)?)*)")
+_AS_NUMBER = {"true": "1", "false": "0"}
+
+
+def with_derived_columns(table: Table, options: Options) -> tuple[Table, Options]:
+    """The options come back naming the new columns."""
+    truth = options.truth
+    if truth and (pattern_of(truth, table) or (":" in truth and tidy(truth) not in table.names)):
+        with about("truth"):
+            column = _from_one_hot(table, truth, options)
+        table, options = table.with_columns(column), options.model_copy(update={"truth": column.name})
+    for option in ("rater", "run", "fold"):
+        if (name := getattr(options, option)) and FIELD.search(name) and tidy(name) not in table.names:
+            table = table.with_columns(composed(table, name, option))
+    if options.case == POSITION:
+        table = table.with_columns(_positions(table, options))
+    by = []
+    for name in options.by:
+        if (cut := _CUT.fullmatch(name)) and tidy(name) not in table.names:
+            table = table.with_columns(_bands(table.column(cut[1], "by"), cut[2]))
+            name = table.columns[-1].name
+        by.append(name)
+    return table, options.model_copy(update={"by": tuple(by)})
+
+
+def _from_one_hot(table: Table, wanted: str, options: Options) -> Column:
+    """A row with no 1 has no reference diagnosis."""
+    pairs = score_columns(wanted, table, options.ignore, "truth")
+    columns = [column for _, column in pairs]
+    values = np.nan_to_num(np.column_stack([_ticks(column) for column in columns]))
+    wrong = ~np.isin(values, (0, 1)) | ((values != 0) & (values.sum(axis=1, keepdims=True) > 1))
+    if wrong.any():
+        first = int(np.argmax(wrong.any(axis=0)))
+        message = (
+            f"One-hot columns of truth must hold 0 or 1, and one 1 in a row: see {columns[first].locate(wrong[:, first])}. "
+            "Treat several findings in one case as several studies of two classes."
+        )
+        raise InputError(problem_in(message, zip(columns, wrong.T, strict=True)))
+    labels = np.array([*(label for label, _ in pairs), ""], dtype=object)
+    return columns[0].derived(f"{tidy(wanted)} (one-hot)", labels[np.where(values.any(axis=1), values.argmax(axis=1), -1)])
+
+
+def _ticks(column: Column) -> np.ndarray:
+    if column.holds_numbers:
+        return column.numbers()
+    texts = [_AS_NUMBER.get(text.lower(), text) for text in column.labels().spelled_out()]
+    return column.derived(column.name, np.array(texts, dtype=object)).numbers()
+
+
+def _positions(table: Table, options: Options) -> Column:
+    names = filter(None, (options.rater, options.run, options.fold))
+    parts = pd.DataFrame({"all": np.zeros(len(table))} | {name: table.column(name, "case").distinct().codes for name in names})
+    return Column(POSITION, parts.groupby(list(parts)).cumcount().to_numpy() + 1, table.rows)
+
+
+def _bands(column: Column, points: str) -> Column:
+    """A cut point belongs to the band above it."""
+    cuts = sorted({float(text) for text in points.split(",")})
+    names = [f"{low:g} to <{high:g}" for low, high in zip(cuts, cuts[1:], strict=False)]
+    names = [f"<{cuts[0]:g}", *names, f">={cuts[-1]:g}"]
+    numbers = column.amounts()
+    codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, side="right"))
+    return column.derived(f"{column.name} group", pd.Categorical.from_codes(codes, pd.Index(names), ordered=True))

@@ -1,0 +1,32 @@
+"""Third, columns get the roles that the options left open, on evidence that leaves one reading.
+
+Each step returns the options with what it found, or stops with a question.
+"""
+
+from clineval.inputs.layout.derived import with_derived_columns
+from clineval.inputs.log import Log
+from clineval.inputs.recognition.by_class import with_one_row_for_all_classes
+from clineval.inputs.recognition.calls import with_raters
+from clineval.inputs.recognition.conventions import by_convention, with_barcodes, without_shared_names
+from clineval.inputs.recognition.profile import Profile
+from clineval.inputs.recognition.rows import with_rows_explained
+from clineval.inputs.recognition.score_groups import score_groups, without_strays
+from clineval.inputs.recognition.truth import with_truth
+from clineval.inputs.tables.table import Table
+from clineval.options import Options
+
+
+def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+    for name in options.ignore:
+        table.column(name, "ignore")
+    options = without_shared_names(table, options)
+    table, options = by_convention(table, options, log)
+    table, options = with_one_row_for_all_classes(table, options, log)
+    table, options = with_barcodes(table, options, log)
+    profile = Profile(table, options)
+    groups = score_groups(profile, options)
+    options = with_truth(profile, groups, options, log)
+    options = with_raters(profile, groups, options, log)
+    options = without_strays(profile, options, log)
+    options = with_rows_explained(profile, options, log)
+    return with_derived_columns(table, options)

@@ -1,0 +1,117 @@
+"""Which columns identify a case or a patient, and which rows they tie together."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from clineval.errors import Answer
+from clineval.inputs.cases import Ints
+from clineval.inputs.layout.identifying import has_dates
+from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
+from clineval.inputs.questions import question
+from clineval.inputs.recognition.profile import Profile
+from clineval.inputs.tables.column import one_for_each
+from clineval.labels import quoted
+from clineval.options import Options
+
+_MANY = 10  # fewer different values may be kinds of thing, and no identifiers
+
+
+def combined(profile: Profile, names: Sequence[str]) -> Ints:
+    """A code for each row's values in these columns, numbered by first row."""
+    codes = np.zeros(len(profile.table), dtype=np.int64)
+    for name in names:
+        found = profile.distinct(name)
+        codes = pd.factorize(codes * (len(found.texts) + 1) + found.codes + 1)[0]
+    return codes
+
+
+def size(profile: Profile, name: str) -> int:
+    return len(profile.distinct(name).texts)
+
+
+def repeats(profile: Profile, key: str, *within: str) -> int:
+    """The rows whose identifier an earlier row has too. A blank is no identifier."""
+    codes = combined(profile, [key, *within])[profile.distinct(key).codes >= 0]
+    return len(codes) - len(np.unique(codes))
+
+
+def identifier_columns(profile: Profile, names: Sequence[str]) -> list[str]:
+    """By their names, and values that bear the names out. The finest comes first."""
+
+    def is_one(name: str) -> bool:
+        if not suggests(name, "identifier", "case", "patient") or profile.is_fractional(name):
+            return False
+        texts = profile.distinct(name).texts
+        is_numbered = all(re.search(r"\d", text) for text in texts[:_MANY]) and set(texts) != {"0", "1"}
+        return len(texts) > 1 and (len(texts) >= _MANY or is_numbered or len(texts) == len(profile.table))
+
+    return sorted(filter(is_one, names), key=lambda name: (-size(profile, name), suggests(name, "patient")))
+
+
+def share_with_one_truth(profile: Profile, name: str, options: Options) -> float:
+    """Of the rows whose identifier repeats: those of an identifier with one reference diagnosis."""
+    found = profile.distinct(name)
+    again = found.among(found.counts() > 1)
+    if not options.truth or profile.column(options.truth) is None or not again.any():
+        return 1.0
+    return 1 - float(one_for_each(profile.table.column(options.truth), found.codes + 1)[1][again].mean())
+
+
+def with_named_patient(profile: Profile, options: Options, log: Log) -> Options:
+    if options.patient:
+        return options
+    free, usual = profile.free(options), profile.table.conventional("patient")
+    named = [name for name in usual if name not in options.ignore and name not in (options.truth, options.predicted)]
+    named += [name for name in free if name not in usual and suggests(name, "patient") and size(profile, name) > 2]
+    if not named or profile.column(named[0]) is None:
+        return log.choose(options, patient=next(iter(named), None))
+    # A name may be shared by two people, and a number may be missing; neither makes a rival.
+    numbers = [name for name in named if size(profile, name) and not suggests(name, "personal name")] or named
+    first = max(numbers, key=lambda name: np.count_nonzero(profile.distinct(name).codes >= 0))
+    for other in numbers:
+        both = (profile.distinct(first).codes >= 0) & (profile.distinct(other).codes >= 0)
+        if len({len(np.unique(combined(profile, each)[both])) for each in ([first], [other], [first, other])}) > 1:
+            answers = (Answer(f"{size(profile, name):,} patients", {"patient": name}) for name in numbers)
+            raise question(f"The columns {quoted(numbers)} could each be patient.", "patient", *answers)
+    return log.choose(options, patient=first)
+
+
+def with_coarser_identifier(profile: Profile, case: str | None, options: Options, log: Log) -> Options:
+    """Without a patient, the slides of one accession still belong together."""
+    if options.patient or options.count or options.unit not in ("case", "patient"):
+        return options
+    cases = len(profile.table) if case is None else size(profile, case)
+    free = [name for name in profile.free(options) if name != case and not name.startswith("(")]
+    named = identifier_columns(profile, free)
+
+    def ties_cases(name: str) -> bool:
+        found = profile.distinct(name)
+        filled = len(np.unique(combined(profile, [case])[found.codes >= 0])) if case else found.counts().sum()
+        return max(2, cases / 20) < len(found.texts) < filled
+
+    if sure := [name for name in named if ties_cases(name) and share_with_one_truth(profile, name, options) >= 0.5]:
+        return log.choose(options, patient=sure[-1])
+    for name in (name for name in free if name in named or _looks_numbered(profile, name)):
+        is_finer_than_classes = not options.truth or not profile.column(options.truth) or size(profile, name) > size(profile, options.truth)
+        if ties_cases(name) and is_finer_than_classes and share_with_one_truth(profile, name, options) >= 0.8:
+            raise question(
+                f'Column "{name}" looks like an identifier, and {cases:,} cases have {size(profile, name):,} different values of it.',
+                "patient",
+                Answer("it is the patient, whose cases are not independent", {"patient": name}),
+                Answer("it is no patient", {"ignore": (*options.ignore, name)}),
+                column=name,
+            )
+    return options
+
+
+def _looks_numbered(profile: Profile, name: str) -> bool:
+    column = profile.column(name)
+    if column is None or profile.is_fractional(name):
+        return False
+    some = column.some(200).distinct()
+    are_codes = all(re.fullmatch(r"(?=.*\d\d)\w[\w/-]{2,}", text) and not re.fullmatch(r"\d{1,4}", text) for text in some.texts)
+    return bool(some.texts) and not has_dates(some) and (are_codes or suggests(name, "numbered"))

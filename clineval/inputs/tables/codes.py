@@ -1,0 +1,144 @@
+"""What the numbers in a column or a file stand for."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
+from clineval.inputs.questions import question
+from clineval.inputs.tables.files import is_table_file
+from clineval.inputs.tables.paths import with_sheet
+from clineval.inputs.tables.table import Named, Table
+from clineval.labels import MISSING, fold, quoted, tidy
+from clineval.options import Options
+
+Codes = Mapping[str, str] | Sequence[str]  # each code's label, or the labels in order
+FIRST_TABLE = "table"
+# The columns of a REDCap data dictionary, as it is downloaded and as the API gives it.
+_REDCAP = (
+    ("Variable / Field Name", "Field Type", "Choices, Calculations, OR Slider Labels"),
+    ("field_name", "field_type", "select_choices_or_calculations"),
+)
+_REDCAP_FIXED = {"yesno": "1, Yes | 0, No", "truefalse": "1, True | 0, False"}
+
+
+def names_a_file(item: str) -> bool:
+    return is_table_file(with_sheet(Path(item))[0])
+
+
+def by_target(options: Options) -> dict[str, Codes]:
+    """Codes without a column or a file are the first table's."""
+    given = options.codes
+    if isinstance(given, dict) and given and all(re.fullmatch(r"-?\d+", key) for key in given):
+        return {FIRST_TABLE: {code: "".join(label) for code, label in given.items()}}
+    return dict(given) if isinstance(given, dict) else {FIRST_TABLE: given} if given else {}
+
+
+def decoded(
+    tables: Sequence[Named], options: Options, read: Callable[[str, bool], Table | None], log: Log
+) -> list[Named]:
+    """`read` gives the table of a file or a sheet, and None for any other text."""
+    found = list(tables)
+    for target, given in by_target(options).items():
+        sources = [] if isinstance(given, Mapping) else [read(item, len(given) == 1) for item in given]
+        if not sources or any(each is None for each in sources):
+            labels = given[0].split(",") if not isinstance(given, Mapping) and len(given) == 1 else given
+            found = _applied(found, target, labels, options)
+            sources = []
+        for source in filter(None, sources):
+            if fields := dict(_redcap_fields(source)):
+                named = {name: codes for name, codes in fields.items() if any(each.table.has(name) for each in found)}
+                if not named:
+                    raise InputError(f"No table has a field of the REDCap dictionary: {quoted(fields)}.")
+                for name, codes in named.items():
+                    found = _applied(found, name, codes, options)
+            else:
+                found = _applied(found, target, code_list(source), options)
+        log.note("Numbers were read as the labels that the list of codes gives them.")
+    return found
+
+
+def _applied(tables: list[Named], target: str, codes: Codes, options: Options) -> list[Named]:
+    """A column's codes stand for its cells at once. A file's are used where a column holds classes."""
+    if not isinstance(codes, Mapping) and len(codes) < 2:
+        raise InputError(f"codes must be two or more labels, a file or a sheet, got {quoted(codes)}.")
+    listed = {tidy(code): tidy(codes[code]) for code in codes} if isinstance(codes, Mapping) else tuple(map(tidy, codes))
+    whole = [each.is_called(target) or (target == FIRST_TABLE and not place) for place, each in enumerate(tables)]
+    if not any(whole) and not any(each.table.has(target) for each in tables):
+        raise InputError(f'codes names "{target}", which is no column and no file of this study.')
+
+    def coded(named: Named, is_whole: bool) -> Named:
+        table, in_file = named.table, tuple(named.table.columns)
+        if is_whole:
+            own = _numbered(listed, _codes_in_use(table, options), named.file)
+            return named.with_columns(replace(each, file_codes=own) for each in in_file)
+        if any(whole) or not table.has(target):
+            return named
+        column = table.column(target, "codes")
+        if parts := [each for each in in_file if each.name.startswith(f"{column.name}.")]:  # of a vector
+            own = _numbered(listed, ["0"], column.name)
+            return named.with_columns(replace(each, codes=own) if each in parts else each for each in in_file)
+        own = _numbered(listed, column.distinct().texts, column.name)
+        return named.with_columns(replace(each, codes=own) if each.name == column.name else each for each in in_file)
+
+    return [coded(each, is_whole) for each, is_whole in zip(tables, whole, strict=True)]
+
+
+def _codes_in_use(table: Table, options: Options) -> list[str]:
+    """Those that end the names of scores or, with none, those in the columns that seem to hold classes."""
+    ends = (re.search(r"\d+$", each.name) for each in table.columns if each.holds_fractions)
+    if len(in_names := [end[0] for end in ends if end]) > 1:
+        return in_names
+    stated = [options.truth, options.predicted, options.reads, *options.readers]
+    names = [name for name in stated if name and table.has(name)]
+    names += [name for name in table.names if suggests(name, "truth", "like truth", "call")]
+    return [text for name in names if table.column(name).holds_numbers for text in table.column(name).distinct().texts]
+
+
+def _numbered(codes: Codes, used: Sequence[str], target: str) -> Mapping[str, str]:
+    """Labels in order may count from 0 or from 1, and only the numbers in use can say which."""
+    if isinstance(codes, Mapping):
+        return codes
+    numbers = {int(text) for text in used if text.isdigit()}
+    ways = [{str(code): label for code, label in enumerate(codes, start)} for start in (0, 1)]
+    if numbers.isdisjoint({0, len(codes)}):
+        answers = (Answer(f"from {start}", {"codes": {target: way}}) for start, way in enumerate(ways))
+        raise question(f'The codes in "{target}" could count from 0 or from 1.', "codes", *answers)
+    return ways[0 not in numbers]
+
+
+def _redcap_fields(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
+    for names in (names for names in _REDCAP if all(map(table.has, names))):
+        for field, kind, choices in zip(*(table.column(name).labels().spelled_out() for name in names), strict=True):
+            if kind in ("radio", "dropdown", *_REDCAP_FIXED):
+                pairs = (choice.partition(",") for choice in _REDCAP_FIXED.get(kind, choices).split("|"))
+                yield field, {code.strip(): label.strip() for code, _, label in pairs}
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+", tidy(text)))
+
+
+def code_list(table: Table) -> dict[str, str]:
+    """A column of codes and one of labels; or one row, as a JSON file of class_to_idx has it."""
+    cells = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
+    names = [name for name in table.names if not name.startswith("(")]
+    if len(table) == 1:
+        sides = [tuple(name.rpartition(".")[2] if _is_number(name.rpartition(".")[2]) else name for name in names)]
+        sides.append(tuple(each[0] for each in cells))
+    elif any(map(_is_number, names)):  # no header, so the first row is a code too
+        sides = [(name, *each) for name, each in zip(names, cells, strict=True)]
+    else:
+        sides = cells
+    numbers = [side for side in sides if all(map(_is_number, side))]
+    codes = numbers[0] if numbers else sides[0]
+    labels = next((side for side in sides if side is not codes and side not in numbers), None)
+    if labels is None or len(numbers) > 1 or len(set(codes)) < len(codes) or not MISSING.isdisjoint(map(fold, codes)):
+        raise InputError(
+            "A list of codes must have one column with each code once, and one with its label. "
+            f"The columns are {quoted(table.names)}."
+        )
+    return dict(zip(codes, labels, strict=True))

@@ -1,0 +1,74 @@
+"""Patterns with fields, which make columns from an identifier or from the path of a file."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.table import Table
+from clineval.labels import quoted, tidy
+
+FIELD = re.compile(r"\{([^{}:]*)(?::(\d+))?\}")
+
+
+class Pattern(NamedTuple):
+    fields: tuple[str, ...]
+    regex: re.Pattern[str]
+
+    def values(self, text: str) -> dict[str, str] | None:
+        found = self.regex.fullmatch(text)
+        return dict(zip(self.fields, found.groups(), strict=True)) if found else None
+
+
+def compiled(pattern: str, letter: str = ".") -> Pattern:
+    """A field takes as little as it can, or its stated width, after which any last characters are free.
+
+    >>> compiled("{accession}_{}").values("H24-17_A1_HE"), compiled("{patient:4}").values("P017-B")
+    ({'accession': 'H24-17'}, {'patient': 'P017'})
+    """
+    fields, parts, end = [], [], 0
+    for field in FIELD.finditer(pattern):
+        name, width = field[1].strip(), field[2]
+        run = f"{letter}{{{width}}}" if width else f"{letter}+?" if name else f"{letter}*?"
+        parts += [re.escape(pattern[end : field.start()]), f"({run})" if name else run]
+        fields += [name] if name else []
+        end = field.end()
+    rest = f"{letter}*" if re.search(r":\d+\}$", pattern) else re.escape(pattern[end:])
+    return Pattern(tuple(fields), re.compile("".join(parts) + rest, re.IGNORECASE))
+
+
+def extracted(table: Table, patterns: Mapping[str, str]) -> Table:
+    """With the fields of those patterns whose columns the table has. One may work on the field of another."""
+    for name, text in patterns.items():
+        if table.has(name):
+            table = table.with_columns(*_fields(table.column(name, "extract"), text))
+    return table
+
+
+def _fields(column: Column, text: str) -> list[Column]:
+    pattern, found = compiled(text), column.distinct()
+    if not pattern.fields:
+        message = f'extract must name a field in braces, as in {column.name}={{accession}}_{{}}, got "{text}".'
+        raise InputError(column.problem(message))
+    values = [pattern.values(cell) for cell in found.texts]
+    if misfits := [cell for cell, fields in zip(found.texts, values, strict=True) if fields is None]:
+        flagged = found.among([fields is None for fields in values])
+        message = f'Column {column.locate(flagged)} holds {quoted(misfits, 3)}, which does not fit "{text}".'
+        raise InputError(column.problem(message, flagged))
+    return [
+        column.derived(tidy(field), np.array([*(each[field] for each in values if each), ""], object)[found.codes])
+        for field in pattern.fields
+    ]
+
+
+def composed(table: Table, template: str, option: str) -> Column:
+    """The reverse: one column from several, as "depth {depth}, trees {trees}" names a model by its settings."""
+    pieces = FIELD.split(template)
+    cells = np.full(len(table), pieces[0], dtype=object)
+    for name, literal in zip(pieces[1::3], pieces[3::3], strict=True):
+        column = table.column(name, option)
+        cells = cells + np.array(column.distinct().spelled_out(), dtype=object) + literal
+    return column.derived(tidy(template), cells)
