@@ -1,5 +1,6 @@
 """Each way of saving a file gives the cases of the clean one."""
 
+import csv
 import gzip
 import hashlib
 import io
@@ -12,6 +13,8 @@ import pytest
 import xlwt
 
 from clineval.inputs import load
+from clineval.inputs.log import Log
+from clineval.inputs.tables.files import FileSettings, read_file
 
 HEADER = ["slide", "patient", "truth", "predicted", "p_Akciğer", "p_Colon, rectum", "p_İnce bağırsak"]
 ROWS = [
@@ -248,3 +251,79 @@ def test_cases_under_a_subheading_are_kept(write):
 def test_a_matrix_given_as_a_table_is_recognised(write, refusal):
     assert "--matrix truth-in-rows" in refusal(write(",a,b\na,5,1\nb,2,7\n"))
     assert "--matrix" not in refusal(write("dx,ai\na,a\nb,b\n"))
+
+
+SIX = "Lung,Lung\nColon,Colon\n" * 3
+
+
+@pytest.mark.parametrize("header", ["truth,predicted", "truth,predicted,comment"])
+@pytest.mark.parametrize("heading", ["Second batch,", "Second batch", "Batch 2:,", "Second batch,\nMarch,"])
+def test_a_second_batch_with_new_classes_is_kept(header, heading, write, notes):
+    study, _ = load(write(f"{header}\n{SIX}\n{heading}\nBreast,Ovary\nOvary,Ovary\nBreast,Breast\n"))
+    assert sorted(study.cases.classes) == ["Breast", "Colon", "Lung", "Ovary"]
+    assert (study.cases.truth == study.cases.raters[0].calls).tolist() == [True] * 6 + [False, True, True]
+    assert "headings within the table" in notes(study)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Breast,Ovary",
+        "Squamous cell carcinoma of the lung,Small cell carcinoma",
+        "Grade: high,Grade: low",
+        "Carcinoma n.o.s.,Lung",
+        "N,Lung",
+        "LUNG,",
+    ],
+)
+def test_a_last_row_that_could_be_a_case_is_one(last, write):
+    assert len(load(write(f"truth,predicted\n{SIX}\n{last}\n"))[0].cases) == 7
+
+
+@pytest.mark.parametrize("last", ["Accuracy,1.0", "Correct,6", "Prepared by:,Dr Lee", "Note: a, b, c"])
+def test_a_caption_and_its_value_are_no_case(last, write, notes):
+    study, _ = load(write(f"truth,predicted\n{SIX}\n{last}\n"))
+    assert len(study.cases) == 6
+    assert "notes under the table: 1 row (at 9)" in notes(study)
+
+
+def test_empty_rows_between_all_rows_set_none_apart(write):
+    assert len(load(write(f"truth,predicted\n{SIX}Ovary,\n".replace("\n", "\r\r\n")))[0].cases) == 7
+
+
+@pytest.mark.parametrize(
+    ("separator", "name", "cell"),
+    [
+        (",", "Sex (0=F; 1=M)", "0"),
+        (";", "Size, mm", "4,5"),
+        (",", "differential", "a;b;c;d;e"),
+        (";", "vector", "[" + "0.025," * 39 + "0.025]"),
+        (",", "vector", "[" + "0.025 " * 39 + "0.025]"),
+        ("\t", "prompt", '"' + 'Note: cough, 5 days; ""no"" rash.\n' * 60 + '"'),
+        ("|", "comment", "one, two, and three"),
+    ],
+    ids=range(7),
+)
+def test_other_marks_within_cells_are_not_the_separator(separator, name, cell, write):
+    rows = [["dx", "ai", name], *[["Lung cancer", "Colon", cell]] * 80]
+    table = read_file(write("\n".join(map(separator.join, rows))), FileSettings(), (), "table", Log())
+    assert (table.names, len(table)) == (["dx", "ai", name], 80)
+
+
+def test_a_very_long_cell(write):
+    limit = csv.field_size_limit()
+    long = "word, word\n" * 200_000
+    assert len(load(write(f'truth\tpredicted\tprompt\na\ta\t"{long}"\nb\ta\tshort\n'))[0].cases) == 2
+    assert csv.field_size_limit() == limit
+
+
+def test_a_single_column_is_not_split_between_words(write):
+    table = read_file(write("dx\nLung cancer\nColon cancer\n"), FileSettings(), (), "table", Log())
+    assert table.column("dx").labels().texts == ["Lung cancer", "Colon cancer"]
+
+
+def test_a_stated_separator(write, refusal):
+    path = write("truth^predicted\na^a\nb^a\n")
+    assert "separator option" in refusal(path)
+    assert load(path, separator="^")[0].cases.raters[0].calls.tolist() == [0, 0]
+    assert "separator option" in refusal(write(CLEAN), separator=";")

@@ -1,0 +1,63 @@
+"""Read SPSS and Stata files, whose numbers may have labels."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clineval.errors import InputError
+from clineval.inputs.limits import MAX_ROWS
+from clineval.inputs.log import Log
+from clineval.inputs.tables.column import cell_text
+from clineval.inputs.tables.grid import check_size
+from clineval.inputs.tables.table import Table, from_frame
+from clineval.labels import counted, tidy
+
+
+def read_labelled(path: Path, role: str, log: Log) -> Table:
+    import pyreadstat
+
+    is_stata = path.suffix.lower() == ".dta"
+    read: Any = pyreadstat.read_dta if is_stata else pyreadstat.read_sav
+    try:
+        with path.open("rb") as file:
+            _, about = read(file, metadataonly=True)
+            check_size(path.name, about.number_rows or 0, about.number_columns)
+            file.seek(0)
+            # Some writers do not state the number of rows.
+            frame, about = read(file, user_missing=True, row_limit=MAX_ROWS + 1)
+    except InputError:
+        raise
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        program = "Stata" if is_stata else "SPSS"
+        raise InputError(
+            f"{path.name} cannot be read as {program} data ({error}). Save it again, or export it as CSV."
+        ) from None
+    check_size(path.name, *frame.shape)
+    blanked = 0
+    for name in {*about.missing_ranges, *about.missing_user_values}:
+        missing = _declared_missing(frame[name], about)
+        blanked += int(missing.sum())
+        frame[name] = frame[name].mask(missing).infer_objects()
+    if blanked:
+        log.note(f"Read as blank, as values that the {role} declares missing: {counted(blanked, 'cell')}.")
+    table = from_frame(frame)
+    columns = (
+        replace(column, codes=_codes(about.variable_value_labels.get(name, {})))
+        for name, column in zip(frame.columns, table.columns, strict=True)
+    )
+    return replace(table, columns=tuple(columns))
+
+
+def _declared_missing(cells: "pd.Series[Any]", about: Any) -> "pd.Series[bool]":
+    """Stata has the values .a to .z, and SPSS has values and ranges."""
+    missing = cells.isin(about.missing_user_values.get(cells.name, []))
+    for span in about.missing_ranges.get(cells.name, []):
+        low, high = span["lo"], span["hi"]
+        missing |= cells.isin([low]) if low == high else cells.between(low, high)
+    return missing
+
+
+def _codes(labels: dict[Any, str]) -> dict[str, str] | None:
+    return {tidy(cell_text(value)): label for value, label in labels.items() if label.strip()} or None

@@ -1,0 +1,141 @@
+"""Read NumPy's archive of named arrays."""
+
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.log import Log
+from clineval.inputs.tables.column import Column, cell_text
+from clineval.inputs.tables.grid import check_size
+from clineval.inputs.tables.table import Table
+from clineval.labels import counted, listed, quoted, tidy
+
+_CLASS_NAMES = re.compile(r"classes_?|categories|(class(es)?|labels?|target)_?(names|labels)", re.IGNORECASE)
+_LABELS = re.compile(
+    r"(^|[\W_])(y|ys|y_?(hat|true|pred)|gt|obs|true|truth|reference|labels?|targets?|class|pred\w*)($|[\W_])",
+    re.IGNORECASE,
+)
+
+
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+def read_npz(path: Path, role: str, log: Log) -> Table:
+    try:
+        headers = _headers(path)
+        naming = [name for name, header in headers.items() if _names_classes(name, header)]
+        chosen = _of_one_length({name: headers[name] for name in headers if name not in naming}, path)
+        _check(headers, chosen, naming, path)
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = {name: _plain(archive[name]) for name in [*chosen, *naming]}
+    except InputError:
+        raise
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path.name} cannot be read as NumPy arrays ({error}). Save it again.") from None
+    if unread := len(headers) - len(arrays):
+        log.note(f"Not read, as not holding one row for each case of the {role}: {counted(unread, 'array')}.")
+    rows = np.arange(1, len(arrays[chosen[0]]) + 1)
+    columns = [column for name in chosen for column in _columns(name, arrays, naming, rows, path)]
+    if naming and not any(column.codes for column in columns):
+        log.note(f"The names of classes in the {role} fit none of its arrays, and were not used.")
+    return Table(tuple(columns), rows)
+
+
+def _headers(path: Path) -> dict[str, _Header]:
+    """Shapes and types, which can be had without loading an array."""
+    npy, found = np.lib.format, {}
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            with archive.open(member) as file:
+                read = (
+                    npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
+                )
+                shape, _, dtype = read(file)
+            found[member.removesuffix(".npy")] = _Header(shape, dtype)
+    return found
+
+
+def _names_classes(name: str, header: _Header) -> bool:
+    return bool(_CLASS_NAMES.fullmatch(name)) and len(header.shape) == 1 and header.shape[0] <= MAX_CLASSES
+
+
+def _of_one_length(headers: dict[str, _Header], path: Path) -> list[str]:
+    """The arrays of one or two dimensions that have the commonest length."""
+    lengths = {
+        name: shape[0]
+        for name, (shape, dtype) in headers.items()
+        if len(shape) in (1, 2) and dtype.kind != "V" and all(shape)
+    }
+    counts = Counter(lengths.values()).most_common(2)
+    if not counts or (len(counts) == 2 and counts[0][1] == counts[1][1]):
+        shapes = listed(f'"{name}" {header.shape}' for name, header in headers.items())
+        raise InputError(
+            f"{path.name} does not hold one table: its arrays are {shapes or 'none'}. "
+            "Save plain arrays of one or two dimensions, each with one row for each case."
+        )
+    return [name for name, length in lengths.items() if length == counts[0][0]]
+
+
+def _check(headers: dict[str, _Header], chosen: list[str], naming: list[str], path: Path) -> None:
+    widths = [prod(headers[name].shape[1:]) for name in chosen]
+    check_size(path.name, headers[chosen[0]].shape[0], sum(widths))
+    if pickled := [name for name in [*chosen, *naming] if headers[name].dtype.hasobject]:
+        raise InputError(
+            f"{path.name} holds {quoted(pickled)} as an object array: a pickle, which is never loaded. "
+            f"Save it as text or numbers, as in {pickled[0]}=numpy.array(values, dtype=str)."
+        )
+    unclear = [
+        name
+        for name, (shape, dtype) in headers.items()
+        if name not in chosen and dtype.kind in "USO" and len(shape) == 1 and 1 < shape[0] in widths
+    ]
+    if len(naming) > 1 or (unclear and not naming):
+        raise InputError(
+            f"It is unclear whether the classes of {path.name} are named by {quoted(naming or unclear)}. "
+            'Save their names as one array, "classes", and leave out other lists of names.'
+        )
+
+
+def _plain(array: Any) -> Any:
+    if array.dtype.kind == "S":
+        array = np.char.decode(array, "utf-8")
+    if array.dtype.kind in "UMm":
+        return array.astype(str).astype(object)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _columns(name: str, arrays: Mapping[str, Any], naming: list[str], rows: Any, path: Path) -> list[Column]:
+    array = arrays[name].reshape(len(rows), -1)
+    classes = arrays[naming[0]] if naming else np.array([])
+    codes = {str(place): cell_text(label) for place, label in enumerate(classes.tolist())}
+    if len(set(codes.values())) < len(codes):
+        raise InputError(
+            f'"{naming[0]}" of {path.name} must name each class once. If it holds the truth, call it "truth".'
+        )
+    if array.shape[1] > 1:
+        fitting = codes if array.shape[1] == len(codes) else None
+        return [Column(f"{tidy(name)}.{at}", cells, rows, codes=fitting) for at, cells in enumerate(array.T)]
+    column = Column(tidy(name), array[:, 0], rows)
+    if classes.dtype != object or array.dtype.kind not in "iuf" or not _LABELS.search(name):
+        return [column]
+    if array.dtype.kind == "f" and (array != np.floor(array))[~np.isnan(array)].any():
+        return [column]  # scores
+    if (outside := (column.values < 0) | (column.values >= len(codes))).any():
+        message = (
+            f"{column.locate(outside)} of {path.name} holds {column.values[outside][0]}, but the "
+            f'{len(codes)} names in "{naming[0]}" are numbered from 0. Save the labels as text.'
+        )
+        raise InputError(column.problem(message, outside))
+    return [replace(column, codes=codes)]

@@ -1,0 +1,97 @@
+"""Read a text file of separated cells."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from clineval.errors import InputError
+from clineval.inputs.log import Log
+from clineval.inputs.tables.grid import HEAD, to_grid, to_table
+from clineval.inputs.tables.table import Table
+
+_SEPARATORS = "\t;,| "
+_SAMPLE = 1_000_000  # characters
+_LONGEST_CELL = 2**31 - 1  # the most that csv takes on Windows
+_QUOTED = re.compile(rf'(?<![^{_SEPARATORS}\r\n])"[^"]*(?:""[^"]*)*(?:"|\Z)')
+_CONTENT = re.compile(rf"[^{_SEPARATORS}\r\n]+")
+
+
+@contextmanager
+def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding=encoding or "utf-8", newline="") as file:
+            yield file
+    except UnicodeError:
+        raise InputError(
+            f"{path.name} is not {encoding or 'UTF-8'} text. "
+            "Give its encoding with the encoding option (usually cp1252 "
+            'for Western European, cp1254 for Turkish, or utf-16), or save it from Excel as "CSV UTF-8". '
+            "A workbook's name must end in .xlsx, .xls or .ods.",
+            option="encoding",
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path.name} cannot be read: {error}. Save or download it again.") from None
+
+
+def read_text(
+    path: Path, encoding: str | None, separator: str | None, wanted: Collection[str], role: str, log: Log
+) -> Table:
+    with opened_text(path, encoding) as file:
+        head = [line.removeprefix("\ufeff") for line in file.readlines(_SAMPLE)]
+        if any("\0" in line for line in head[:HEAD]):
+            raise UnicodeError  # UTF-16 without a mark, or no text at all
+        limit = csv.field_size_limit(_LONGEST_CELL)
+        try:
+            grid = to_grid(_rows(chain(head, file), separator or _separator(head), path), path.name)
+        finally:
+            csv.field_size_limit(limit)
+    if len(grid.columns) == 1:
+        _refuse_unsplit([cell for cell in grid.columns[0][:HEAD].to_pylist() if cell.strip()], path)
+    return to_table(grid, wanted, path.name, role, log)
+
+
+def _separator(head: list[str]) -> str:
+    """The detector sees the outline of each line, so that what the cells say cannot mislead it."""
+    from clevercsv import Detector
+
+    outlines = _CONTENT.sub("x", _QUOTED.sub("x", "".join(head))).splitlines()
+    counts = Counter(islice(filter(str.strip, outlines), HEAD))
+    # Rows that all hold a list in one cell must not outvote the header.
+    sample = "\n".join(outline for outline, count in counts.items() for _ in range(min(count, 3)))
+    spaced = all(" " in outline for outline in counts)  # otherwise the spaces are those between words
+    dialect = Detector().detect(sample, delimiters=list(_SEPARATORS if spaced else _SEPARATORS.strip(" ")))
+    return (dialect and dialect.delimiter) or ","  # it finds none in a single column
+
+
+def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[list[str]]:
+    number = 1
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            yield row
+            number += 1
+    except csv.Error as error:
+        raise InputError(
+            f"Row {number} of {path.name} cannot be read ({error}). Look there for a quotation mark that is "
+            f"not closed, or for text after the closing one. If {separator!r} is not what separates the "
+            "cells, state it with the separator option.",
+            rows=[number],
+        ) from None
+
+
+def _refuse_unsplit(cells: list[str], path: Path) -> None:
+    """A single column is a table too, unless one mark runs through all its rows."""
+    marks = [mark for mark in "\t;,|:^~¦" if len(cells) > 1 and all(mark in cell for cell in cells)]
+    if marks:
+        raise InputError(
+            f"{path.name} came out as one column, with {marks[0]!r} in every row. State what separates its "
+            "cells with the separator option, and remove any quotation marks around whole rows.",
+            option="separator",
+        )

@@ -1,0 +1,138 @@
+"""Read one sheet of a workbook."""
+
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs.log import Log
+from clineval.inputs.tables.column import cell_text
+from clineval.inputs.tables.grid import HEAD, check_size, names_found, to_grid, to_table
+from clineval.inputs.tables.sheets import Survey, address, survey_ods, survey_xlsx
+from clineval.inputs.tables.table import Table
+from clineval.labels import counted, find_label, quoted
+
+_MOST_EMPTY_CELLS = 5_000_000
+
+
+class _Book:
+    """calamine takes memory for the whole rectangle around a sheet's cells, so each is surveyed first."""
+
+    def __init__(self, path: Path) -> None:
+        from python_calamine import CalamineWorkbook
+
+        self.path, self._ending = path, path.suffix.lower()
+        self._surveys = survey_ods(path) if self._ending == ".ods" else {}
+        for name, survey in self._surveys.items():  # all sheets of an .ods are loaded on opening
+            self._check_extent(name, survey)
+        self.workbook = CalamineWorkbook.from_path(path)
+
+    def survey(self, name: str) -> Survey:
+        if name not in self._surveys and self._ending in (".xlsx", ".xlsm"):
+            self._surveys[name] = survey_xlsx(self.path, name)
+            self._check_extent(name, self._surveys[name])
+        return self._surveys.get(name, Survey())
+
+    def _check_extent(self, name: str, survey: Survey) -> None:
+        height, width = survey.lowest[0] + 1, survey.rightmost[1] + 1
+        if height * width - survey.cells > max(_MOST_EMPTY_CELLS, 10 * survey.cells):
+            far = " and ".join(dict.fromkeys(map(address, (survey.lowest, survey.rightmost))))
+            raise InputError(
+                f'Sheet "{name}" of {self.path.name} has only {counted(survey.cells, "filled cell")}, but '
+                f"reaches to {far}. Delete what stands far from the table, or copy the table to a new file.",
+                rows=[height],
+            )
+        check_size(self.path.name, height - HEAD, width)
+
+    def rows(self, name: str, most: int | None = None) -> list[list[str]]:
+        """The cells as text. An error keeps its text, so that it is never taken for a blank."""
+        from python_calamine import CellError
+
+        faults = self.survey(name).faults
+        with_merges = most is None and self._ending != ".ods"
+        sheet = self.workbook.get_sheet_by_name(name, load_merged_cells=with_merges)
+        rows = [
+            [cell.value if type(cell) is CellError else cell_text(cell) for cell in row]
+            for row in sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
+        ]
+        for (row, column), text in faults.items() if most is None else ():
+            rows += ([] for _ in range(row + 1 - len(rows)))
+            rows[row] += [""] * (column + 1 - len(rows[row]))
+            rows[row][column] = text
+        width = max(map(len, rows), default=0)
+        for cells in rows:
+            cells += [""] * (width - len(cells))
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if with_merges else ():
+            # A cell merged down over a patient's slides speaks for each of them.
+            for cells in rows[top + 1 : bottom + 1]:
+                if left < width and any(cells):
+                    cells[left] = rows[top][left]
+        return rows
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Book]:
+    from python_calamine import CalamineError
+
+    try:
+        book = _Book(path)
+        with book.workbook:
+            yield book
+    except (CalamineError, OSError, KeyError, ParseError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
+        ) from None
+
+
+def sheet_names(path: Path) -> list[str]:
+    with _opened(path) as book:
+        return book.workbook.sheet_names
+
+
+def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: str, log: Log) -> Table:
+    with _opened(path) as book:
+        names = book.workbook.sheet_names
+        place = _likeliest_sheet(book, wanted, role, log) if sheet is None else find_label(sheet, names)
+        if place is None:
+            raise InputError(
+                f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
+            )
+        grid = to_grid(book.rows(names[place]), path.name)
+        spans = book.survey(names[place]).hidden
+    table = to_table(grid, wanted, path.name, role, log)
+    starts, stops = np.searchsorted(
+        table.rows, [[span.start for span in spans], [span.stop for span in spans]]
+    )
+    if hidden := int((stops - starts).sum()):
+        log.warn(
+            f"Read with the rest, though hidden or filtered out in the {role}: {counted(hidden, 'row')}.",
+            "To leave rows out, delete them or use the where option.",
+        )
+    return table
+
+
+def _likeliest_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) -> int:
+    """The first visible sheet among those that name most of the wanted columns."""
+    from python_calamine import SheetVisibleEnum
+
+    sheets = book.workbook.sheets_metadata
+    if len(sheets) == 1:
+        return 0
+    merits = {}
+    for place, about in enumerate(sheets):
+        rows = book.rows(about.name, HEAD) if about.visible == SheetVisibleEnum.Visible else []
+        if widest := max((sum(map(bool, row)) for row in rows), default=0):
+            merits[place] = (max(names_found(row, wanted) for row in rows), widest > 1)
+    best = max(merits, key=merits.__getitem__, default=0)
+    if len(merits) > 1:
+        rivals = list(merits.values()).count(merits[best]) > 1
+        (log.warn if rivals else log.note)(
+            f"The {role} is a workbook with {len(merits)} sheets in use, and sheet {best + 1} was read.",
+            "The sheet option chooses another.",
+        )
+    return best
