@@ -327,3 +327,13 @@ def test_a_stated_separator(write, refusal):
     assert "separator option" in refusal(path)
     assert load(path, separator="^")[0].cases.raters[0].calls.tolist() == [0, 0]
     assert "separator option" in refusal(write(CLEAN), separator=";")
+
+
+def test_a_header_of_unknown_names_may_lack_one(write):
+    table = read_file(write("dx,ai,,site\na,a,1,x\nb,a,2,x\n"), FileSettings(), (), "table", Log())
+    assert (table.names, len(table)) == (["dx", "ai", "(column 3)", "site"], 2)
+
+
+def test_calls_without_a_truth_are_no_notes(write):
+    path = write("truth,predicted\n,Lung\n,Colon\n,Lung\n\n,Ovary\n")
+    assert len(read_file(path, FileSettings(), {"truth", "predicted"}, "table", Log())) == 4

@@ -95,8 +95,8 @@ def _header_place(grid: Grid, wanted: Collection[str]) -> int:
 
     def merit(place: int) -> tuple[int, bool, bool]:
         cells = grid.row(place)
-        # A matrix, and a table with row names, leave the corner empty.
-        full = grid.filled[place] + (not cells[0] or grid.widths[place] < usual) >= usual
+        # A matrix, and a table with row names, leave the corner empty; a wider table may lack any one name.
+        full = grid.filled[place] + (not cells[0] or grid.widths[place] < usual or usual > 3) >= usual
         heads_rows = place + 1 < len(grid.filled) and grid.filled[place + 1] > 0
         named = names_found(cells, wanted)
         if named == 1 and 2 * grid.filled[place] <= usual:

@@ -67,8 +67,8 @@ def _without_labels(grid: "Grid", places: list[int]) -> list[int]:
 
 def _notes(grid: "Grid", header: int, body: Ints) -> list[int]:
     """Rows that read as notes, hold no label, and follow an empty row or a note, or end the table."""
-    if grid.filled[header] < 2:
-        return []
+    if grid.filled[header] < 2 or (grid.filled[body[:3]] < 2).all():
+        return []  # the cases themselves are lines of one cell
     # Above the foot, only lines of one cell that follow an empty row are looked at.
     before_lone = np.maximum.accumulate(np.where(grid.filled == 1, 0, np.arange(len(grid.filled))))
     suspects = np.union1d(body[grid.filled[before_lone[body]] == 0], body[1:][-_FOOT:]).tolist()
