@@ -140,3 +140,16 @@ def chosen_label(noun: str, name: object, known: Sequence[str]) -> str:
         hint = did_you_mean(str(name), known) or (f" Choose from {listed(known, 20)}." if known else "")
         raise InputError(f'There is no {noun} "{name}".{hint}')
     return known[index]
+
+
+def differing_parts(sequences: Sequence[list[str]]) -> list[list[str]]:
+    """Each without the start and the end that all share.
+
+    >>> differing_parts([["pred", "vit", "test"], ["pred", "resnet", "test"]])
+    [['vit'], ['resnet']]
+    """
+    parts = list(sequences)
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while all(parts) and len({each[end] for each in parts}) == 1:
+            parts = [each[rest] for each in parts]
+    return parts

@@ -185,7 +185,7 @@ class Options(BaseModel):
     @field_validator("separator")
     @classmethod
     def _one_character(cls, given: Any) -> Any:
-        texts = given.values() if isinstance(given, dict) else filter(None, [given])
+        texts: Iterable[str] = given.values() if isinstance(given, dict) else filter(None, [given])
         if any(len(SEPARATOR_NAMES.get(text.lower(), text)) != 1 or text in '"\r\n' for text in texts):
             raise ValueError("be one character such as ; or the word tab or space")
         return given

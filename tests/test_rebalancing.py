@@ -193,19 +193,19 @@ def test_identifiers_are_never_features(feature_table, tmp_path):
     feature_table.loc[:2, "CK7"] = np.nan
     feature_table.to_csv(tmp_path / "stains.csv", index=False)
     features, notes = read_features(
-        tmp_path / "stains.csv", {"truth": "dx", "patient": "person"}, (), ["TTF1"]
+        tmp_path / "stains.csv", {"truth": "dx", "patient": "person", "ignore": ["TTF1"]}, ()
     )
     assert list(features) == ["CDX2", "CK7", "lipid", "sex"]
     assert notes[-2].text.endswith("training fold: 3.")
     assert notes[-1].text.endswith("identifiers: slide_id, row, label.")
     with pytest.raises(InputError, match="cannot be features: person"):
-        read_features(tmp_path / "stains.csv", {"truth": "dx", "patient": "person"}, ["CDX2", "person"], ())
+        read_features(tmp_path / "stains.csv", {"truth": "dx", "patient": "person"}, ["CDX2", "person"])
 
 
 def test_a_stray_word_among_numbers_is_an_error(feature_table, tmp_path):
     feature_table.assign(CK7=["<5", *X[1:, 1]]).to_csv(tmp_path / "stains.csv", index=False)
     with pytest.raises(InputError, match=r'"CK7" \(row 2\) must hold numbers'):
-        read_features(tmp_path / "stains.csv", {"truth": "dx"}, (), ())
+        read_features(tmp_path / "stains.csv", {"truth": "dx"}, ())
 
 
 def test_the_command_says_which_columns_it_used_and_writes_a_report(feature_table, tmp_path):

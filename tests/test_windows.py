@@ -42,7 +42,7 @@ def test_only_the_home_folder_is_expanded(start, tmp_path, monkeypatch):
         ("sensitivity:*=0.5",),
         ("~",),
     )
-    assert given["source"] == Path(f"{Path.home()}\\cases.csv")
+    assert given["source"] == (Path(f"{Path.home()}\\cases.csv"),)
 
 
 def test_the_manual_chains_no_commands():

@@ -47,6 +47,7 @@ def evaluate(
     lead: Any = None,
     readers: Any = None,
     reads: Any = None,
+    read_by: Any = None,
     aided: Any = None,
     ranked: Any = None,
     margin: float | None = None,
@@ -129,6 +130,7 @@ def evaluate(
         lead: The model that leads the report. Without it, the first.
         readers: Columns, or rater values, that are people.
         reads: In a table of reads: the column of calls, or a form's pattern, {}: diagnosis.
+        read_by: In a table of reads: the column that names the reader.
         aided: UNAIDED=AIDED: a reader's calls without and with the model.
         ranked: Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice.
         margin: Non-inferiority margin, such as 0.05.

@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from clineval.cli.evaluating import demo, report, summary
 from clineval.cli.diff import diff
-from clineval.cli.starting import init
+from clineval.cli.evaluating import demo, report, summary
 from clineval.cli.plan import plan
 from clineval.cli.rebalancing import rebalancing
+from clineval.cli.starting import init
 from clineval.errors import InputError
 from clineval.version import __version__
 

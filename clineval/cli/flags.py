@@ -15,7 +15,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Labels such as =1+1 and >=50 hold the sign too. Any other can be written \=.
 _FIRST_SIGN = re.compile(r"(?<=[^\\<>])=")
-input_argument = click.argument("source", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path))
+input_argument = click.argument(
+    "source", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 _COLUMNS = (
     *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by"),
     "truth",

@@ -9,7 +9,19 @@ from clineval.cli.flags import SectionedCommand, given_options, option_flags
 from clineval.options import Options
 
 _SUITED_OPTIONS = {
-    *("truth", "case", "patient", "ignore", "sheet", "encoding", "separator", "classes", "unknown", "by", "target_mix"),
+    *(
+        "truth",
+        "case",
+        "patient",
+        "ignore",
+        "sheet",
+        "encoding",
+        "separator",
+        "classes",
+        "unknown",
+        "by",
+        "target_mix",
+    ),
     *("training_mix", "recalibrate", "costs", "thresholds", "design", "interval", "level", "replicates"),
     *("seed", "metrics", "template", "style", "formats", "title", "paper"),
 }

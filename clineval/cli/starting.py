@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 _ROWS_SHOWN, _RATERS_SHOWN = 5, 3
 
 
+def _on_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def _ask(problem: Problem) -> Answer:
     from clineval.inputs.questions import as_flags, without_answers
 
@@ -34,13 +38,21 @@ def _first_cases(started: "Started") -> Iterator[str]:
     cases, names = started.study.cases, started.study.identities
     rows = slice(_ROWS_SHOWN)
     known = {"Case": names.cases or names.rows, "Patient": names.patients}
-    columns = {title: [str(values[at]) for at in cases.origin[rows]] for title, values in known.items() if values}
+    columns = {
+        title: [str(values[at]) for at in cases.origin[rows]] for title, values in known.items() if values
+    }
     if cases.has_reference:
         columns["Truth"] = [cases.classes[code] if code >= 0 else "(none)" for code in cases.truth[rows]]
     for rater in [each for each in cases.raters if each.makes_calls][:_RATERS_SHOWN]:
-        calls = [cases.classes[code] if code >= 0 else "(no call)" if code == NO_CALL else "" for code in rater.calls[rows]]
+        calls = [
+            cases.classes[code] if code >= 0 else "(no call)" if code == NO_CALL else ""
+            for code in rater.calls[rows]
+        ]
         columns[names.readers.get(rater.name, rater.name) + (" (ensemble)" if rater.runs else "")] = calls
-    cells = [[each if len(each) <= 24 else each[:21] + "..." for each in (title, *values)] for title, values in columns.items()]
+    cells = [
+        [each if len(each) <= 24 else each[:21] + "..." for each in (title, *values)]
+        for title, values in columns.items()
+    ]
     widths = [max(map(len, column)) for column in cells]
     for line in zip(*cells, strict=True):
         yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
@@ -53,15 +65,23 @@ def _account(started: "Started") -> Iterator[str]:
     cases = started.study.cases
     if started.recognised:
         yield "Recognised:"
-        yield from (f"  {shorten(as_flags({name: value}), 300)}" for name, value in started.recognised.items())
-    sizes = [counted(len(cases), "case") + f" from {counted(cases.n_patients, 'patient')}", counted(len(cases.classes), "class", "classes")]
+        yield from (
+            f"  {shorten(as_flags({name: value}), 300)}" for name, value in started.recognised.items()
+        )
+    sizes = [
+        counted(len(cases), "case") + f" from {counted(cases.n_patients, 'patient')}",
+        counted(len(cases.classes), "class", "classes"),
+    ]
     sizes += [counted(count, role) for role in ("model", "reader") if (count := len(cases.with_role(role)))]
     if runs := max(len(rater.runs) for rater in cases.raters):
         sizes.append(f"up to {runs} runs of a model" if len(cases.with_role("model")) > 1 else f"{runs} runs")
     yield f"\n{', '.join(sizes)}. The first cases:"
     yield from _first_cases(started)
     yield ""
-    yield from (fill(note.with_advice, 100, initial_indent="- ", subsequent_indent="  ") for note in started.study.all_notes)
+    yield from (
+        fill(note.with_advice, 100, initial_indent="- ", subsequent_indent="  ")
+        for note in started.study.all_notes
+    )
 
 
 @click.command(cls=SectionedCommand)
@@ -90,6 +110,8 @@ def init(source: tuple[Path, ...], output: Path, **params: Any) -> None:
     """
     from clineval.inputs.starter import write_study_file
 
-    ask = _ask if sys.stdin.isatty() and sys.stdout.isatty() else None
-    click.echo("\n".join(_account(write_study_file(source, output, ask, **given_options(params)))).strip("\n"))
+    ask = _ask if _on_a_terminal() else None
+    click.echo(
+        "\n".join(_account(write_study_file(source, output, ask, **given_options(params)))).strip("\n")
+    )
     click.echo(f"\nWrote {output}. Check it, then run: clineval report {output} -o appendix")

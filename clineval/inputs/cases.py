@@ -110,7 +110,8 @@ class Rater:
             calls=self.calls[rows],
             probabilities=self.probabilities and self.probabilities.take(rows),
             ranked=_taken(self.ranked, rows),
-            confidence=self.confidence and Confidence(*(each[rows] for each in self.confidence)),
+            confidence=self.confidence
+            and Confidence(self.confidence.top_call[rows], self.confidence.values[rows]),
             runs=runs,
             folds=self.folds and self.folds.take(rows),
         )
@@ -182,4 +183,4 @@ def merged_log_odds(log_odds: Floats, membership: Flags) -> Floats:
             [logsumexp(np.where(chosen, logs, -np.inf), axis=1) for chosen in side.T]
             for side in (membership, ~membership)
         ]
-        return np.asarray(np.subtract(*sides).T)
+        return np.asarray(np.subtract(sides[0], sides[1]).T)

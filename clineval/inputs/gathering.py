@@ -14,6 +14,7 @@ from clineval.errors import InputError, about
 from clineval.inputs.joining.join import joined
 from clineval.inputs.limits import MAX_ROWS
 from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
 from clineval.inputs.study import Source
 from clineval.inputs.tables.arrays import ArrayColumns
 from clineval.inputs.tables.cells import unpacked
@@ -46,12 +47,16 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
     if first is None or table is not first.table:
         log.sources.append(Source("arrays", content_hash(table)))
     if not 0 < len(table) <= MAX_ROWS:
-        raise InputError(f"The table must have from 1 to {MAX_ROWS:,} rows, got {len(table):,}.", option="table")
+        raise InputError(
+            f"The table must have from 1 to {MAX_ROWS:,} rows, got {len(table):,}.", option="table"
+        )
     if options.matrix is not None:
         return table, options
     tables = [Named(table, "", "the arrays", FIRST_TABLE) if first is None else first._replace(table=table)]
     with about("join"):
-        tables += [reader.read(each, f"joined table {place}", name) for place, (name, each) in enumerate(others, 1)]
+        tables += [
+            reader.read(each, f"joined table {place}", name) for place, (name, each) in enumerate(others, 1)
+        ]
     with about("extract"):
         tables = [each._replace(table=extracted(unpacked(each.table), options.extract)) for each in tables]
         if absent := [name for name in options.extract if not any(each.table.has(name) for each in tables)]:
@@ -59,8 +64,14 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
     with about("codes"):
         tables = decoded(tables, options, reader.codes, log)
     reader.check_all_used()
+    if not options.codes and (sheet := reader.sheet_of_codes()):
+        log.likely["codes"] = sheet
     for field, option in _FIELD_OPTIONS.items():
-        if field in reader.fields and not getattr(options, option) and not (option == "rater" and options.models):
+        if (
+            field in reader.fields
+            and not getattr(options, option)
+            and not (option == "rater" and options.models)
+        ):
             options = log.choose(options, **{option: field})
     return joined(tables, options, log)
 
@@ -141,13 +152,27 @@ class _Reader:
         with about("join"):
             first = [each.path for found in self._found.values() for each in found]
             self._found |= {path: files_of(path, first) for path in options.join}
-        self._books = [each.path for found in self._found.values() for each in found if is_workbook(each.path)]
-        self._with_sheet = self._books_with(options.sheet) or self._books if isinstance(options.sheet, str) else self._books
+        self._books = [
+            each.path for found in self._found.values() for each in found if is_workbook(each.path)
+        ]
+        self._with_sheet = (
+            self._books_with(options.sheet) or self._books if isinstance(options.sheet, str) else self._books
+        )
         if options.sheet is not None and not self._books:
-            raise InputError(f'sheet is "{options.sheet}", but none of the tables is a workbook.', option="sheet")
+            raise InputError(
+                f'sheet is "{options.sheet}", but none of the tables is a workbook.', option="sheet"
+            )
 
     def _books_with(self, sheet: str) -> list[Path]:
-        return [book for book in self._books if book.is_file() and find_label(sheet, sheet_names(book)) is not None]
+        return [
+            book
+            for book in self._books
+            if book.is_file() and find_label(sheet, sheet_names(book)) is not None
+        ]
+
+    def sheet_of_codes(self) -> str | None:
+        names = (name for book in self._books for name in sheet_names(book))
+        return next((name for name in names if suggests(name, "code list")), None)
 
     def check_all_used(self) -> None:
         paths = [*self._others, *(each.path for found in self._found.values() for each in found)]
@@ -156,7 +181,9 @@ class _Reader:
             keys = given if isinstance(given, dict) else ()
             if absent := [key for key in keys if not any(_names(path, key) for path in paths)]:
                 names = quoted(dict.fromkeys(path.name for path in paths))
-                raise InputError(f"{option} names the file {quoted(absent)}, but the files are {names}.", option=option)
+                raise InputError(
+                    f"{option} names the file {quoted(absent)}, but the files are {names}.", option=option
+                )
 
     def read(self, source: Any, role: str, name: str | None = None) -> Named:
         """One table, or several that are stacked."""
@@ -185,9 +212,13 @@ class _Reader:
             fields = [{SOURCE_FILE: str(number)} for number in range(1, len(parts) + 1)]
             if all(isinstance(each, Found) for each in parts):
                 fields = fields_in_names([each.path / (each.sheet or "") for each in parts])
-            fields = [{key: text for key, text in each.items() if not tables[0].table.has(key)} for each in fields]
+            fields = [
+                {key: text for key, text in each.items() if not tables[0].table.has(key)} for each in fields
+            ]
         if role == FIRST_TABLE:
-            self.fields = {key for key in fields[0] if len({each.get(key) for each in fields}) > 1 or key == "model"}
+            self.fields = {
+                key for key in fields[0] if len({each.get(key) for each in fields}) > 1 or key == "model"
+            }
         return fields
 
     def _as_one_source(self, start: int) -> None:
@@ -201,20 +232,29 @@ class _Reader:
             table = from_frame(part)
             self._log.sources.append(Source(role, content_hash(table)))
             return Named(table, name or role, name or f"the {role}", role)
-        sheet = part.sheet or (_for_file(self._options, "sheet", part.path) if part.path in self._with_sheet else None)
+        sheet = part.sheet or (
+            _for_file(self._options, "sheet", part.path) if part.path in self._with_sheet else None
+        )
         table = self._file(part.path, sheet, self._wanted, role)
         table = table if self._options.matrix else without_total_row(table, self._log)
-        is_alone = sum(each.path.name == part.path.name for found in self._found.values() for each in found) == 1
-        return Named(table, name or part.sheet or _stem(part.path), part.path.name if is_alone else str(part.path), role)
+        is_alone = (
+            sum(each.path.name == part.path.name for found in self._found.values() for each in found) == 1
+        )
+        return Named(
+            table,
+            name or part.sheet or _stem(part.path),
+            part.path.name if is_alone else str(part.path),
+            role,
+        )
 
     def _file(self, path: Path, sheet: str | None, wanted: set[str], role: str) -> Table:
         encoding, separator = (_for_file(self._options, each, path) for each in ("encoding", "separator"))
         return read_file(path, FileSettings(sheet, encoding, separator), wanted, role, self._log)
 
-    def codes(self, item: str, alone: bool) -> Table | None:
+    def codes(self, item: str) -> Table | None:
         """The table that an item of `codes` names: a file, or a sheet of one of the study's workbooks."""
         role = f"list of codes {1 + sum(each.role.startswith('list of codes') for each in self._log.sources)}"
         if names_a_file(item):
             return self._file(*with_sheet(Path(item)), set(), role)
-        books = self._books_with(item) if alone else []
+        books = self._books_with(item)
         return self._file(books[0], item, set(), role) if books else None

@@ -55,10 +55,17 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
         with about("matrix"):
             rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
         log.flow.append(FlowStep("Cells", len(rows), "rows"))
-        study = _study(rows, options.model_copy(update={name: name for name in ("truth", "predicted", "count")}), given.get("costs"), log)
+        study = _study(
+            rows,
+            options.model_copy(update={name: name for name in ("truth", "predicted", "count")}),
+            given.get("costs"),
+            log,
+        )
         flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
         study = replace(study, flow=flow, columns_used={"matrix": options.matrix})
-    return study, log.given.model_copy(update={name: log.chosen[name] for name in ("unit",) if name in log.chosen})
+    return study, log.given.model_copy(
+        update={name: log.chosen[name] for name in ("unit",) if name in log.chosen}
+    )
 
 
 def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:

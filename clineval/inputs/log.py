@@ -29,7 +29,9 @@ class Log:
     given: Options = field(default_factory=Options)  # as the user stated them
     chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
     likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
-    file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, and what to publish instead
+    file_prefixes: dict[str, str] = field(
+        default_factory=dict
+    )  # in columns' names, and what to publish instead
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def choose(self, options: Options, **values: Any) -> Options:

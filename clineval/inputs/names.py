@@ -42,6 +42,8 @@ _KINDS = {
     "personal name": r"\bname$",
     "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core|region)\b",
     "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
+    "code list": r"\b(codes?|codebook|key|legend|dictionary|lookup)\b",
+    "aided": r"\b(aided|assisted|with ai|plus ai)\b",
     "numbered": r"\b(id|no|nr|num|number|patient|mrn)\b",
     "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",
     "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm)( ?(id|name|version))?$",

@@ -33,7 +33,11 @@ def public_options(options: Options, study: Study) -> dict[str, Any]:
         "join": [role for role in roles if role.startswith("joined")],
         "costs": "costs" if "costs" in roles else None,
         **{option: getattr(options, option) and "(withheld)" for option in ("sheet", "codes", "ignore")},
-        **{option: list(value.values()) for option in ("encoding", "separator") if isinstance(value := getattr(options, option), dict)},
+        **{
+            option: list(value.values())
+            for option in ("encoding", "separator")
+            if isinstance(value := getattr(options, option), dict)
+        },
         "where": where,
         "readers": [rater.name for rater in raters if rater.role == "reader"],
         "aided": {rater.unaided: rater.name for rater in raters if rater.role == "aided"},

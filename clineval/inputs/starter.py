@@ -2,7 +2,6 @@
 
 import os
 import textwrap
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +21,10 @@ _CHECKLIST = """
 # Your answers to the reporting checklist; the report lists the rows that need one. Keep this section last.
 [checklist]
 """
-_EXAMPLE_ANSWERS = ('# "5a" = "Consecutive biopsies at two hospitals."', '# "17" = { manuscript = "Methods, p. 4" }')
+_EXAMPLE_ANSWERS = (
+    '# "5a" = "Consecutive biopsies at two hospitals."',
+    '# "17" = { manuscript = "Methods, p. 4" }',
+)
 
 
 class Started(NamedTuple):
@@ -44,15 +46,17 @@ def write_study_file(
     if destination.exists():
         raise _exists(destination)
     study, given, log = _settled(paths, given, ask)
-    if "readers" in log.likely and "readers" not in given:  # a study file should hold every rater
-        recognised = log.chosen | {"readers": log.likely["readers"]}
-        study, _, log = _settled(paths, given | recognised, ask)
-        log.chosen = recognised | log.chosen
+    # A run without a study file only points these out, but the file is where they belong.
+    if more := {name: value for name, value in log.likely.items() if name in ("readers", "aided", "cohort")}:
+        study, given, log = _settled(paths, given | more, ask)
+        log.chosen |= more
     values = validated(given | log.chosen).model_dump(mode="json", exclude_unset=True, exclude_none=True)
     values["table"] = list(map(str, paths)) if len(paths) > 1 else str(paths[0])
     values = with_paths(values, lambda path: _relative(path, destination.parent))
     _create(destination, "\n".join(_lines(destination.name, values, log, study)) + "\n")
-    return Started(study, {name: to_jsonable_python(value, exclude_none=True) for name, value in log.chosen.items()})
+    return Started(
+        study, {name: to_jsonable_python(value, exclude_none=True) for name, value in log.chosen.items()}
+    )
 
 
 def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple[Study, dict[str, Any], Log]:
@@ -64,7 +68,9 @@ def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple
         except InputError as error:
             if ask is None or not error.problems[0].answers:
                 raise
-            given = given | dict(ask(error.problems[0]).options)
+            for name, value in ask(error.problems[0]).options.items():
+                are_mappings = isinstance(value, dict) and isinstance(given.get(name), dict)
+                given = given | {name: given[name] | value if are_mappings else value}
 
 
 def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:
@@ -78,7 +84,11 @@ def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterato
     yield from ("", _comment("---- Likely to matter next. Remove the # before an option to use it. ----"))
     for option, example in _next_options(log, study).items():
         if option not in values:
-            yield from ("", _comment(str(Options.model_fields[option].description)), f"# {option} = {_toml(example)}")
+            yield from (
+                "",
+                _comment(str(Options.model_fields[option].description)),
+                f"# {option} = {_toml(example)}",
+            )
     yield _CHECKLIST.rstrip()
     answers = [f"{_toml(item)} = {_toml(answer)}" for item, answer in values.get("checklist", {}).items()]
     yield from answers or _EXAMPLE_ANSWERS

@@ -127,4 +127,6 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict
             return [changed(item, is_path) for item in value]
         return change(value) if isinstance(value, str) and is_path(value) else value
 
-    return {name: changed(value, _PATHS[name]) if name in _PATHS else value for name, value in options.items()}
+    return {
+        name: changed(value, _PATHS[name]) if name in _PATHS else value for name, value in options.items()
+    }

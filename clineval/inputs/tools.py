@@ -26,7 +26,11 @@ TOOLS = (
     Tool(
         "STAMP",
         ("PATIENT", "pred", "loss"),
-        files=(r"patient-preds-\d+\.csv", r"patient-preds\.csv", r"patient-preds_95_confidence_interval\.csv"),
+        files=(
+            r"patient-preds-\d+\.csv",
+            r"patient-preds\.csv",
+            r"patient-preds_95_confidence_interval\.csv",
+        ),
     ),
     Tool(
         "Slideflow",
@@ -43,7 +47,12 @@ TOOLS = (
     Tool(
         "tidymodels",
         (".row", ".config"),
-        {"case": (".row",), "fold": ("id2", "fold", "id"), "run": ("id",), "rater": ("wflow_id", ".iter", ".config")},
+        {
+            "case": (".row",),
+            "fold": ("id2", "fold", "id"),
+            "run": ("id",),
+            "rater": ("wflow_id", ".iter", ".config"),
+        },
     ),
 )
 

@@ -81,7 +81,14 @@ def compare(
         )
     table, checked = gathered(source, options, Log())
     # A feature may be called fold, n or label, and must get no role by that.
-    stated = {**options, "ignore": [name for name in table.names if source and not suggests(name, "patient") and name not in table.conventional("truth")]}
+    stated = {
+        **options,
+        "ignore": [
+            name
+            for name in table.names
+            if source and not suggests(name, "patient") and name not in table.conventional("truth")
+        ],
+    }
     (features,) = indexable(features)
     if np.shape(features)[:1] != (len(table),):
         raise InputError(

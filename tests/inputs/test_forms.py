@@ -213,7 +213,8 @@ def test_broken_files_name_the_cause(text, name, cause, write, refusal):
 def test_what_is_no_file(write, refusal, tmp_path):
     write(CLEAN)
     assert 'Did you mean "cases.csv"?' in refusal(tmp_path / "case.csv")
-    assert "is a folder" in refusal(tmp_path)
+    (tmp_path / "empty").mkdir()
+    assert "has 0" in refusal(tmp_path / "empty")
     assert "Download it first" in refusal("https://example.invalid/cases.csv")
     assert "must be a pandas DataFrame" in refusal(io.StringIO(CLEAN))
 

@@ -56,7 +56,7 @@ def test_long_layout_and_arrays_equal_wide(content):
 
 
 def test_long_layout_problems(refusal):
-    assert "with the case option" in refusal(LONG, rater="who")
+    assert "with the case option" in refusal(LONG.drop(columns="id"), rater="who")
     torn = LONG.assign(truth=["b", *LONG.truth[1:]])
     assert 'differs between the rows of one case: "1"' in refusal(torn, rater="who", **PEOPLE)
     assert 'for the rater "AI"' in refusal(pd.concat([LONG, LONG[:1]]), rater="who", **PEOPLE)
@@ -65,8 +65,9 @@ def test_long_layout_problems(refusal):
     assert "with the rater option" in refusal(LONG, case="id")
 
 
-def test_stacked_raters_are_noticed(notes):
-    assert "pooled" in notes(load(LONG.rename(columns={"who": "reader"}), patient="id")[0])
+def test_stacked_raters_are_not_pooled():
+    cases = load(LONG.rename(columns={"who": "reader"}).query("reader != 'Jones+AI'"), patient="id")[0].cases
+    assert (len(cases), [each.name for each in cases.raters]) == (4, ["AI", "Reader 1", "Reader 2"])
 
 
 @pytest.mark.parametrize("readers", [["Smith", "Jones"], "call"])
@@ -124,7 +125,7 @@ def test_join_counts_the_unmatched_on_both_sides(first, second, notes):
 def test_join_never_multiplies_or_guesses(refusal):
     assert "multiply rows" in refusal(CALLS, join=pd.concat([DIAGNOSES, DIAGNOSES]), case="id")
     assert "No identifier" in refusal(CALLS, join=DIAGNOSES.assign(ID=list("xyz")), case="id")
-    assert 'Both have "id"' in refusal(CALLS, join=DIAGNOSES)
+    assert "--join-on id=No" in refusal(CALLS, join=DIAGNOSES.rename(columns={"ID": "No"}))
     study, _ = load(CALLS.assign(id=["07", "007", "8"]), join=DIAGNOSES, case="id")
     assert (study.cases.truth == NO_TRUTH).tolist() == [True, True, False]
 
@@ -137,19 +138,22 @@ def test_diagnoses_by_patient_join_to_slides():
 
 def test_where(refusal, notes):
     frame = pd.DataFrame(
-        {"truth": "a", "pred": "a", "site": ["x", "y", "z", None], "n": [3.0, 3.0, 3.0, 1.0]}
+        {"truth": "a", "pred": "a", "site": ["x", "y", "z", None], "size": [3.0, 3.0, 3.0, 1.0]}
     )
     for where, rows in [
-        (["site=X", "site=y", "n=3"], (1, 2)),
-        ({"site": ["x", "y"], "n": 3}, (1, 2)),
+        (["site=X", "site=y", "size=3"], (1, 2)),
+        ({"site": ["x", "y"], "size": 3}, (1, 2)),
         (["site!=x", "site!=y"], (3, 4)),
         ("site==z", (3,)),
         ("site=", (4,)),
+        ("size>=3", (1, 2, 3)),
+        ("size<3", (4,)),
+        (["size>0,5", "size <= 1"], (4,)),
     ]:
         assert load(frame, where=where)[0].identities.rows == rows
     assert 'has no "w"' in refusal(frame, where="site=w")
-    assert "No row is left" in refusal(frame, where=["site=x", "n=1"])
-    assert "For a range" in refusal(frame, where="n>=2")
+    assert "No row is left" in refusal(frame, where=["site=x", "size=1"])
+    assert "compares numbers" in refusal(frame, where="size>=two")
     assert 'No row has "w"' in notes(load(frame, where="site!=w")[0])
 
 

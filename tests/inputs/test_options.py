@@ -1,9 +1,7 @@
 """The same options as keywords, in a study file and as flags."""
 
-import re
 import subprocess
 import sys
-import tomllib
 
 import click
 import numpy as np
@@ -13,7 +11,6 @@ from click.testing import CliRunner
 from clineval.cli.flags import SectionedCommand, given_options, option_flags
 from clineval.errors import InputError
 from clineval.inputs import load
-from clineval.inputs.starter import write_study_file
 from clineval.options import Options, validated
 
 TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.4\n3,b,b,0.2,0.8\n"
@@ -52,14 +49,17 @@ def test_what_is_plainly_meant_is_accepted():
         ({"models": {"A": {}}}, "models.A must have predicted or probabilities, got {}."),
         ({"level": 95}, "level must be under 1, got 95."),
         ({"replicates": "many"}, 'replicates must be a whole number, got "many".'),
-        ({"unit": "slide"}, 'unit must be "case" or "patient", got "slide".'),
+        ({"paper": "a3"}, 'paper must be "a4" or "letter", got "a3".'),
         ({"target_mix": {"a": "x"}}, 'target_mix.a must be a number, got "x".'),
         (
             {"training_mix": "equal"},
             'training_mix must be "balanced" or be a mapping (KEY=VALUE), got "equal".',
         ),
         ({"thresholds": [10]}, "thresholds must be above 0 and under 1, got [10]."),
-        ({"where": "site"}, "where must be COLUMN=VALUE or COLUMN!=VALUE, got ['site']."),
+        (
+            {"where": "site"},
+            "where must be COLUMN=VALUE, or have !=, <, <=, > or >= in place of =, got ['site'].",
+        ),
         ({"rater": "r", "count": "n"}, "rater cannot be used together with count. Leave one of them out."),
     ],
 )
@@ -91,32 +91,6 @@ def test_study_file(write, tmp_path, refusal):
         assert cause in refusal(write(broken, "study/study.toml"))
 
 
-def test_init_runs_as_written_and_never_overwrites(write, tmp_path):
-    table, path = write(TABLE), tmp_path / "analysis" / "study.toml"
-    assert write_study_file(table, path, rename={"a": 'A "1"'}) == ()
-    study, options = load(path)
-    assert (options.truth, options.predicted, options.case) == ("Diagnosis", "AI call", "slide_id")
-    assert study.cases.raters[0].probabilities.values[0].tolist() == [0.1, 0.9]
-    text = path.read_text(encoding="utf-8")
-    with pytest.raises(InputError, match="exists already"):
-        write_study_file(table, path)
-    assert path.read_text(encoding="utf-8") == text
-
-
-def test_every_commented_line_of_the_starter_is_a_valid_option(write, tmp_path):
-    write_study_file(write(TABLE), path := tmp_path / "study.toml")
-    raw = tomllib.loads(re.sub(r'(?m)^# ([\w"]+ = )', r"\1", path.read_text(encoding="utf-8")))
-    assert raw.keys() == {"format", "table", *Options.model_fields}
-    assert {"3a", "17"} <= raw["checklist"].keys()
-    for name in Options.model_fields:
-        assert name in validated({name: raw[name]}).model_fields_set
-
-
-def test_init_says_what_it_could_not_guess(write, tmp_path):
-    (problem,) = write_study_file(write("truth,site\na,x\nb,y\n"), tmp_path / "study.toml")
-    assert "predicted option" in problem
-
-
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
@@ -136,6 +110,10 @@ def test_init_says_what_it_could_not_guess(write, tmp_path):
             "--models v1.2=c --models B.predicted=d --models B.probabilities=x=s",
             {"models": {"v1.2": {"predicted": "c"}, "B": {"predicted": "d", "probabilities": {"x": "s"}}}},
         ),
+        ("--codes Lung --codes Colon", {"codes": ["Lung", "Colon"]}),
+        ("--codes a.csv --codes dx=1=Lung", {"codes": {"table": ["a.csv"], "dx": ["1=Lung"]}}),
+        ("--sheet a.xlsx=Cases --separator ;", {"sheet": {"a.xlsx": "Cases"}, "separator": ";"}),
+        ("--extract slide={patient:12}", {"extract": {"slide": "{patient:12}"}}),
         ("--checklist 17.manuscript=p4", {"checklist": {"17": {"manuscript": "p4"}}}),
     ],
 )
@@ -174,9 +152,3 @@ def test_slips_in_a_study_file_get_their_remedy(lines, words, write, refusal):
 def test_a_float_claim_keeps_two_decimals():
     options = load(truth=list("ab"), predicted=list("ab"), claims={"accuracy": 0.80, "kappa": "0.8"})[1]
     assert options.claims == {"accuracy": "0.80", "kappa": "0.8"}
-
-
-def test_init_suggests_a_repeating_identifier(write, tmp_path):
-    rows = "".join(f"{row},{40 + row % 7},{row // 2},{'ab'[row % 2]},a\n" for row in range(20))
-    write_study_file(write("Lam No,Yaş,Hasta No,truth,pred\n" + rows), tmp_path / "study.toml")
-    assert '\n# patient = "Hasta No"\n' in (tmp_path / "study.toml").read_text(encoding="utf-8")

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
+from clineval import evaluate
 from clineval.inputs import load
 from clineval.inputs.cases import NO_CALL
 
@@ -118,3 +120,44 @@ def test_min_confidence_keeps_the_probabilities(refusal):
     assert rater.probabilities.values.tolist() == VALUES
     assert "under 0.7: 1 case" in said
     assert "needs a model's probabilities" in refusal(truth=[1], predicted=[1], min_confidence=0.5)
+
+
+def auroc(truth, probabilities, **options):
+    results = evaluate(truth=truth, probabilities=probabilities, replicates=20, **options).tidy()
+    return results[(results.metric == "auroc") & (results.view == "")].set_index("label").estimate.to_dict()
+
+
+@pytest.mark.parametrize("unit", ["case", "patient"])
+def test_ranking_uses_the_scores_as_given(unit):
+    random = np.random.default_rng(0)
+    ill = np.arange(40) % 2
+    logits = ill + random.standard_normal(40)
+    expected = pytest.approx(dict.fromkeys("01", roc_auc_score(ill, logits)))
+    given = {"patient": np.arange(40), "unit": unit}
+    assert auroc(ill, {1: logits + 60}, scale="logit", **given) == expected
+    assert auroc(ill, {0: -logits, 1: logits + 900}, scale="logit", **given) == expected
+    assert auroc(ill, {1: np.exp(logits - 60)}, **given) == expected
+    assert auroc(ill, {1: 30 * logits}, scale="score", **given) == expected
+
+
+@pytest.mark.parametrize("bits", [10, 7])
+def test_half_precision_is_rounding(bits):
+    """float16 keeps ten bits after the first, and bfloat16 seven."""
+    fraction, exponent = np.frexp(np.random.default_rng(0).dirichlet([0.5] * 3, 3))
+    assert model(np.ldexp(np.round(fraction * 2 ** (bits + 1)), exponent - bits - 1))[
+        0
+    ].probabilities.exclusive
+
+
+def test_one_column_from_0_to_100_is_a_question(refusal):
+    given = {"truth": [0, 1, 1], "probabilities": {1: [4.7, 65, 12]}}
+    assert "--scale percent" in refusal(**given) and "--scale score" in refusal(**given)
+    assert load(**given, scale="percent")[0].cases.raters[0].probabilities.values[1, 0] == 0.65
+    assert not load(**given, scale="score")[0].cases.raters[0].makes_calls
+    assert 'scale is "score"' in refusal(**given, scale="score", recalibrate=True)
+
+
+def test_the_limit_is_checked_before_the_counts_are_expanded(refusal, monkeypatch):
+    monkeypatch.setattr("clineval.inputs.layout.columns.Layout.take", None)
+    table = pd.DataFrame(np.full((2, 400), 1 / 400)).add_prefix("p_").assign(truth=[0, 1], n=900_000)
+    assert "1,800,000 cases with 400 probabilities" in refusal(table, count="n")

@@ -26,7 +26,7 @@ BAD_INPUTS = {
     "too many cells": ("truth,pred\na,a\nb,b,b\na,b\n", {}, ("table", None, (3,))),
     "no such column": (PLAIN, {"cohort": "centre"}, ("cohort", None, ())),
     "no truth": ("dx,pred\na,a\n", {}, ("truth", None, ())),
-    "no calls": ("truth,call\na,a\n", {}, ("predicted", None, ())),
+    "no calls": ("truth,site\na,x\n", {}, ("predicted", None, ())),
     "a blank truth": ("truth,pred\n,a\n,b\n", {}, ("truth", "truth", ())),
     "one column twice": (PLAIN, {"predicted": "truth"}, ("predicted", "truth", ())),
     "a model's missing column": (PLAIN, {"models": {"m": {"probabilities": "q"}}}, ("models", None, ())),
@@ -95,7 +95,7 @@ def test_a_problem_knows_its_place(name, write):
     [
         ("join", "id,sex\n3,f\n1,m\n3,m\n", ("join", "id", (2, 4))),
         ("join", "id,sex\n8,f\n9,m\n", ("join", "id", ())),
-        ("join", "key,sex\n1,f\n", ("case", None, ())),
+        ("join", "key,sex\n1,f\n", ("join_on", None, ())),
         ("join", "", ("join", None, ())),
         ("costs", "dx,a,b\na,0,1\nb,,0\n", ("costs", "a", (3,))),
         ("costs", "dx,a,b\na,0,high\nb,1,0\n", ("costs", "b", (2,))),

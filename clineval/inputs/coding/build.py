@@ -129,7 +129,9 @@ def _all_reads(
             # A reader of a handful of cases may well have used none of the reference's labels.
             telling = rater.role == "model" or calls.counts().sum() >= min(10, len(layout.rows))
             headers = [meanings.renamed(label) for label, _ in rater.scores]
-            class_set.check_common_labels(truth.texts, calls.texts if telling else [], headers, stated, rater)
+            class_set.check_common_labels(
+                truth.texts, calls.texts if telling else [], headers, stated, rater, log.likely.get("codes")
+            )
     return found
 
 
@@ -165,7 +167,9 @@ def _check_codes(layout: Layout, options: Options, log: Log) -> None:
     explained = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
     for column in {each.name: each for each in layout.label_columns if each.as_classes().codes}.values():
         found, labels = column.as_classes().distinct(), set((column.as_classes().codes or {}).values())
-        lacking = [text for text in found.texts if re.fullmatch(r"-?\d+", text) and text not in labels | explained]
+        lacking = [
+            text for text in found.texts if re.fullmatch(r"-?\d+", text) and text not in labels | explained
+        ]
         if lacking and len(lacking) <= len(labels):
             flagged = found.among([text in lacking for text in found.texts])
             message = (

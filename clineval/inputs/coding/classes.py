@@ -8,11 +8,12 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from clineval.errors import InputError, Problem
+from clineval.errors import Answer, InputError, Problem
 from clineval.inputs.cases import Cases, Ints
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
+from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Labels
 from clineval.labels import (
     counted,
@@ -115,12 +116,21 @@ def check_common_labels(
     headers: Sequence[str],
     stated: Sequence[str],
     rater: RaterColumns,
+    likely_codes: str | None,
 ) -> None:
     """Numbers on one side and names on the other would pass for a model that is always wrong."""
     truth_keys, call_keys, header_keys, stated_keys = (
         {label_key(text) for text in texts} for texts in (truth, calls, headers, stated)
     )
     known = truth_keys | (stated_keys if truth_keys & stated_keys else set())
+    used = header_keys or call_keys
+    if likely_codes and truth and used and not used & known and all(map(str.isdigit, used)):
+        raise question(
+            f'The classes of "{rater.private_name}" are numbered, and the truth holds {quoted(sorted(truth), 5)}. '
+            "Say what the numbers stand for with codes: the labels in order, or a sheet or a file.",
+            "codes",
+            Answer("this sheet lists the model's own codes", {"codes": likely_codes}),
+        )
     if truth and headers and not header_keys & known:
         remedy = (
             "Say which class the score is for, as CLASS=COLUMN."

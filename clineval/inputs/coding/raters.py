@@ -50,7 +50,9 @@ def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
             for rank in range(depth)
         ]
     if codes:
-        choices = [each.relabel([codes.get(tidy(text), text) or BLANK for text in each.texts]) for each in choices]
+        choices = [
+            each.relabel([codes.get(tidy(text), text) or BLANK for text in each.texts]) for each in choices
+        ]
     most = max(choices, key=lambda each: len(each.texts)).texts
     # Spellings merge later, so leave them room.
     if len(most) > 4 * MAX_CLASSES:

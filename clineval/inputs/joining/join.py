@@ -35,7 +35,14 @@ def joined(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, 
     with about("readers"):
         files, options = with_readers_named([_marked(each) for each in (first, *others)], options)
     table = files[0].table
-    for other in files[1:]:
+    waiting = files[1:]
+    while waiting:
+        # A form may be known only by a key that a later file brings.
+        other = next(
+            (each for each in waiting if len(waiting) > 1 and _can_be_joined(table, each, options)),
+            waiting[0],
+        )
+        waiting = [each for each in waiting if each is not other]
         with about("join"):
             table, options = _with_table(table, other, options, log)
     for name in (name for one, others in options.join_on.items() for name in (one, *others)):
@@ -49,6 +56,13 @@ def _marked(named: Named) -> Named:
         replace(each, file=named.file if isinstance(each.file, str) else each.file, source=named.role)
         for each in named.table.columns
     )
+
+
+def _can_be_joined(table: Table, other: Named, options: Options) -> bool:
+    try:
+        return bool(form_pattern(table, other, options, Log()) or key_of(table, other, options, Log()))
+    except InputError:
+        return False
 
 
 def _with_table(table: Table, other: Named, options: Options, log: Log) -> tuple[Table, Options]:
@@ -69,7 +83,11 @@ def _with_table(table: Table, other: Named, options: Options, log: Log) -> tuple
 
 
 def _join_one(table: Table, other: Named, key: Key, log: Log) -> Table:
-    our_key, their_key, role = table.column(key.ours, "join"), other.table.column(key.theirs, "join"), other.role
+    our_key, their_key, role = (
+        table.column(key.ours, "join"),
+        other.table.column(key.theirs, "join"),
+        other.role,
+    )
     ours, theirs = our_key.distinct(), their_key.distinct()
     if repeats := repeated(
         their_key,

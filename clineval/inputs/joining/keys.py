@@ -18,6 +18,7 @@ from clineval.inputs.tables.table import Named, Table
 from clineval.labels import fold, label_key, quoted
 from clineval.options import Options
 
+_MANY = 10  # fewer different values may be kinds of thing, and no identifiers
 _TRIED = 20  # identifiers that are looked for inside others
 
 
@@ -56,7 +57,9 @@ def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
         if key.extract:
             log.choose(options, extract=log.chosen.get("extract", options.extract) | key.extract)
         elif label_key(key.ours) != label_key(key.theirs):
-            log.choose(options, join_on=log.chosen.get("join_on", options.join_on) | {key.ours: (key.theirs,)})
+            log.choose(
+                options, join_on=log.chosen.get("join_on", options.join_on) | {key.ours: (key.theirs,)}
+            )
         return key
     answers = [
         Answer("a key", {"extract": key.extract} if key.extract else {"join_on": {key.ours: key.theirs}})
@@ -97,7 +100,7 @@ def identifiers(table: Table) -> dict[str, Labels]:
             is_named = suggests(column.name, "identifier", "case", "patient")
             if column.holds_plain_values and not column.holds_fractions:
                 labels = column.distinct()
-                if is_named or len(labels.texts) >= max(2, min(10, len(table) / 2)):
+                if is_named or len(labels.texts) >= max(2, min(_MANY, len(table) / 2)):
                     found[column.name] = labels
     return found
 
@@ -126,7 +129,7 @@ def _is_telling(key: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) ->
     if label_key(key.ours) == label_key(key.theirs) and suggests(key.ours, "identifier", "case", "patient"):
         return True
     texts = theirs[key.theirs].texts
-    is_fine = 2 * len(texts) > min(theirs[key.theirs].counts().sum(), 40)
+    is_fine = len(texts) >= min(_MANY, theirs[key.theirs].counts().sum())
     return is_fine and not all(re.fullmatch(r"\d{1,4}|[\d./-]{8,10}(?<=\D\d\d)", text) for text in texts)
 
 
@@ -134,7 +137,9 @@ def _links_alike(key: Key, best: Key, ours: dict[str, Labels], theirs: dict[str,
     """A coarser key, such as the patient beside the slide, is no rival if it agrees wherever the finer matches."""
     if key.extract or best.extract:
         return key.extract == best.extract or bool(key.extract and best.extract and key.theirs == best.theirs)
-    fine, coarse = (ours[each.ours].recode(matched(ours[each.ours], theirs[each.theirs])[0]) for each in (best, key))
+    fine, coarse = (
+        ours[each.ours].recode(matched(ours[each.ours], theirs[each.theirs])[0]) for each in (best, key)
+    )
     implied = np.full(len(theirs[best.theirs].texts) + 1, BLANK)
     implied[theirs[best.theirs].codes] = theirs[key.theirs].codes
     both = (fine >= 0) & (coarse >= 0)
@@ -165,7 +170,11 @@ def _patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[str]:
         found = re.search(rf"(?im)^(.*[\W_])??{re.escape(part)}([\W_].*)?$", lines) if len(part) > 3 else None
         if found and "\n" not in found[0]:
             before, after = found[1] or "", found[2] or ""
-            start = "".join("{}" + mark for mark in re.findall(rf"{re.escape(before[-1:])}", before)) if before else ""
+            start = (
+                "".join("{}" + mark for mark in re.findall(rf"{re.escape(before[-1:])}", before))
+                if before
+                else ""
+            )
             if not after:
                 yield f"{start}{{{field}}}"
             elif after[0] not in part:

@@ -38,7 +38,9 @@ def told_apart(table: Table, files: Sequence[Named], log: Log) -> Table:
 
 def _disagree(table: Table, name: str) -> bool:
     try:
-        Table(tuple(each for each in table.columns if label_key(each.name) == label_key(name)), table.rows).merged()
+        Table(
+            tuple(each for each in table.columns if label_key(each.name) == label_key(name)), table.rows
+        ).merged()
     except InputError:
         return True
     return False

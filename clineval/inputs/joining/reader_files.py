@@ -9,7 +9,9 @@ from clineval.options import Options
 
 
 def _called(named: Named, calls: Column, reader: str) -> Named:
-    return named.with_columns(each.renamed(reader) if each.name == calls.name else each for each in named.table.columns)
+    return named.with_columns(
+        each.renamed(reader) if each.name == calls.name else each for each in named.table.columns
+    )
 
 
 def with_readers_named(files: list[Named], options: Options) -> tuple[list[Named], Options]:

@@ -45,7 +45,11 @@ def form_pattern(table: Table | None, other: Named, options: Options, log: Log) 
         for pattern, part in splits(column.name):
             if fold(part) in cases and not column.holds_fractions and not suggests(column.name, "reader"):
                 by_pattern[pattern].append(column)
-    asked = {pattern: columns for pattern, columns in by_pattern.items() if len(columns) > max(2, len(other.table) / 10)}
+    asked = {
+        pattern: columns
+        for pattern, columns in by_pattern.items()
+        if len(columns) > max(2, len(other.table) / 10)
+    }
     known = _labels_in(table) if asked else set()
     patterns = [pattern for pattern, columns in asked.items() if _hold_diagnoses(columns, known)]
     if len(patterns) > 1:
@@ -54,7 +58,9 @@ def form_pattern(table: Table | None, other: Named, options: Options, log: Log) 
     return log.choose(options, reads=patterns[0]).reads if patterns else None
 
 
-def from_form(other: Named, pattern: str, table: Table | None, options: Options, log: Log) -> tuple[Named, Options]:
+def from_form(
+    other: Named, pattern: str, table: Table | None, options: Options, log: Log
+) -> tuple[Named, Options]:
     """The cases are named in the header. Their column takes the name of ours that holds the same."""
     form, cases = other.table, matching(pattern, other.table.names)
     wanted = set(map(fold, cases.values()))
@@ -71,7 +77,15 @@ def from_form(other: Named, pattern: str, table: Table | None, options: Options,
     key = Column(name, np.repeat(np.array(list(cases.values()), dtype=object), len(form)), rows, other.file)
     calls = Column("calls", cells, rows, other.file, file_codes=asked[0].file_codes)
     who = who.take(np.tile(np.arange(len(form)), len(cases)))
-    return by_reader(other._replace(table=Table((key, who, calls), rows)), key, who, calls, options, log)
+    return by_reader(
+        other._replace(table=Table((key, who, calls), rows)),
+        key,
+        who,
+        calls,
+        options,
+        log,
+        in_order_of_rows=True,
+    )
 
 
 def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> Column | None:
@@ -79,7 +93,9 @@ def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> C
         if name and table.has(name) and (name == options.read_by or also or suggests(name, "who read")):
             return table.column(name, "read_by")
     named = [*(name for name in table.names if suggests(name, "who read")), *filter(table.has, also)]
-    return next((table.column(name, "read_by") for name in named if table.column(name).distinct().texts), None)
+    return next(
+        (table.column(name, "read_by") for name in named if table.column(name).distinct().texts), None
+    )
 
 
 def calls_column(other: Named, table: Table, taken: Iterable[str], options: Options, log: Log) -> Column:
@@ -87,7 +103,11 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
     for name in (options.reads, options.predicted, *reads.conventional("predicted")):
         if name and reads.has(name):
             return reads.column(name, "reads")
-    free = [each for each in reads.columns if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")]
+    free = [
+        each
+        for each in reads.columns
+        if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")
+    ]
     known = _labels_in(table)
     found = [each.name for each in free if _hold_diagnoses([each], known)]
     if len(found) == 1:
@@ -99,7 +119,13 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
 
 
 def by_reader(
-    other: Named, key: Column, who: Column, calls: Column, options: Options, log: Log
+    other: Named,
+    key: Column,
+    who: Column,
+    calls: Column,
+    options: Options,
+    log: Log,
+    in_order_of_rows: bool = False,
 ) -> tuple[Named, Options]:
     """One row for each case. Of the other columns, those stay that describe the case and not the read."""
     cases, people = key.distinct(), who.distinct()
@@ -112,15 +138,26 @@ def by_reader(
     for column, found in ((key, cases), (who, people)):
         if (blank := made & (found.codes < 0)).any():
             raise InputError(column.problem(f"Column {column.locate(blank)} is blank, beside a call.", blank))
-    readers = sorted((people.texts[code] for code in np.unique(people.codes[made])), key=natural_order)
+    readers = [
+        people.texts[code] for code in dict.fromkeys(people.codes.tolist()) if code in people.codes[made]
+    ]
+    readers = readers if in_order_of_rows else sorted(readers, key=natural_order)
     if not 0 < len(readers) <= MAX_RATERS:
-        raise InputError(f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {len(readers):,}.")
+        raise InputError(
+            f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {len(readers):,}."
+        )
     first = one_for_each(key, case_of)[0][: len(cases.texts)]
     columns = [key.take(first)]
-    columns += [each.take(of_case[each.name][0][: len(first)]) for each in others if each.name in of_case.keys() - set(of_read)]
+    columns += [
+        each.take(of_case[each.name][0][: len(first)])
+        for each in others
+        if each.name in of_case.keys() - set(of_read)
+    ]
     for reader in readers:
         own = made & (people.codes == people.texts.index(reader))
-        sequel = f' for the reader "{reader}", who must have one call for each case. Keep the one that counts.'
+        sequel = (
+            f' for the reader "{reader}", who must have one call for each case. Keep the one that counts.'
+        )
         if repeats := repeated(key, Labels(cases.texts, np.where(own, cases.codes, BLANK)), sequel):
             raise InputError(repeats)
         places = np.full(len(first), BLANK)
@@ -132,12 +169,19 @@ def by_reader(
     chosen = any(find_label(name, readers) is not None for name in options.readers)
     changes = {
         "readers": options.readers if chosen else (*options.readers, *readers),
-        "where": tuple(text for each in conditions(options.where) if not _is_on(each.column, of_read) for text in each.texts),
+        "where": tuple(
+            text
+            for each in conditions(options.where)
+            if not _is_on(each.column, of_read)
+            for text in each.texts
+        ),
         "rater": None if options.rater and _is_on(options.rater, [who.name]) else options.rater,
     }
     if len({label_key(each.name) for each in columns}) < len(columns):
         raise InputError(f"A reader in {other.file} has the name of a column: {quoted(readers)}. Rename one.")
-    return other._replace(table=Table(tuple(columns), other.table.rows[first])), options.model_copy(update=changes)
+    return other._replace(table=Table(tuple(columns), other.table.rows[first])), options.model_copy(
+        update=changes
+    )
 
 
 def _is_on(name: str, columns: list[str]) -> bool:
@@ -146,7 +190,9 @@ def _is_on(name: str, columns: list[str]) -> bool:
 
 def _kept_by_where(reads: Table, of_read: list[str], options: Options, log: Log) -> np.ndarray:
     """A condition on a column that describes the read, such as whether it is complete, chooses among reads."""
-    where = [text for each in conditions(options.where) if _is_on(each.column, of_read) for text in each.texts]
+    where = [
+        text for each in conditions(options.where) if _is_on(each.column, of_read) for text in each.texts
+    ]
     numbered, own = Table(reads.columns, np.arange(len(reads))), Log()
     kept = np.isin(numbered.rows, filtered(numbered, where, (), own).rows)
     own.stop_on_problems()

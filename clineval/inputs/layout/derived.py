@@ -1,6 +1,7 @@
 """Columns that an option describes and the table lacks: a one-hot truth, bands of a number, a composed name."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,9 @@ def _from_one_hot(table: Table, wanted: str, options: Options) -> Column:
         )
         raise InputError(problem_in(message, zip(columns, wrong.T, strict=True)))
     labels = np.array([*(label for label, _ in pairs), ""], dtype=object)
-    return columns[0].derived(f"{tidy(wanted)} (one-hot)", labels[np.where(values.any(axis=1), values.argmax(axis=1), -1)])
+    return columns[0].derived(
+        f"{tidy(wanted)} (one-hot)", labels[np.where(values.any(axis=1), values.argmax(axis=1), -1)]
+    )
 
 
 def _ticks(column: Column) -> np.ndarray:
@@ -65,15 +68,19 @@ def _ticks(column: Column) -> np.ndarray:
 
 def _positions(table: Table, options: Options) -> Column:
     names = filter(None, (options.rater, options.run, options.fold))
-    parts = pd.DataFrame({"all": np.zeros(len(table))} | {name: table.column(name, "case").distinct().codes for name in names})
+    parts = pd.DataFrame(
+        {"all": np.zeros(len(table))} | {name: table.column(name, "case").distinct().codes for name in names}
+    )
     return Column(POSITION, parts.groupby(list(parts)).cumcount().to_numpy() + 1, table.rows)
 
 
 def _bands(column: Column, points: str) -> Column:
     """A cut point belongs to the band above it."""
     cuts = sorted({float(text) for text in points.split(",")})
-    names = [f"{low:g} to <{high:g}" for low, high in zip(cuts, cuts[1:], strict=False)]
+    names = [f"{low:g} to <{high:g}" for low, high in pairwise(cuts)]
     names = [f"<{cuts[0]:g}", *names, f">={cuts[-1]:g}"]
     numbers = column.amounts()
     codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, side="right"))
-    return column.derived(f"{column.name} group", pd.Categorical.from_codes(codes, pd.Index(names), ordered=True))
+    return column.derived(
+        f"{column.name} group", pd.Categorical.from_codes(codes, pd.Index(names), ordered=True)
+    )

@@ -13,7 +13,7 @@ from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cells import later_choice
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.table import Table, matching
+from clineval.inputs.tables.table import Table
 from clineval.labels import counted, find_label, label_key, listed, quoted
 from clineval.options import ModelColumns, Options
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY

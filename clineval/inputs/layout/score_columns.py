@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.names import CONVENTIONAL_PATTERNS
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching, without_conventional_prefix
 from clineval.labels import find_label, quoted, tidy
@@ -60,8 +59,7 @@ def score_columns(
         pairs = [(label, name) for name, label in columns_fitting(pattern, table, taken).items()]
         if not pairs:
             raise InputError(
-                f'No column fits the {option} pattern "{wanted}". '
-                f"The columns are {quoted(table.names, 12)}."
+                f'No column fits the {option} pattern "{wanted}". The columns are {quoted(table.names, 12)}.'
             )
     elif not table.has(wanted) and ":" not in wanted and "=" in wanted:
         label, _, name = wanted.rpartition("=")

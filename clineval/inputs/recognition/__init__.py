@@ -8,7 +8,8 @@ from clineval.inputs.log import Log
 from clineval.inputs.recognition.by_class import with_one_row_for_all_classes
 from clineval.inputs.recognition.calls import with_raters
 from clineval.inputs.recognition.conventions import by_convention, with_barcodes, without_shared_names
-from clineval.inputs.recognition.profile import Profile
+from clineval.inputs.recognition.lists import list_separator
+from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.recognition.rows import with_rows_explained
 from clineval.inputs.recognition.score_groups import score_groups, without_strays
 from clineval.inputs.recognition.truth import with_truth
@@ -26,7 +27,11 @@ def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options
     profile = Profile(table, options)
     groups = score_groups(profile, options)
     options = with_truth(profile, groups, options, log)
+    if separator := list_separator(profile, options):
+        profile = Profile(table, options.model_copy(update={"ranked": separator[0]}))
     options = with_raters(profile, groups, options, log)
+    if separator and not options.ranked and not spoken_for(table, options).isdisjoint(separator[1]):
+        options = log.choose(options, ranked=separator[0])
     options = without_strays(profile, options, log)
     options = with_rows_explained(profile, options, log)
     return with_derived_columns(table, options)

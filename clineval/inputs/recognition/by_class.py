@@ -7,8 +7,8 @@ from clineval.inputs.cases import Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
-from clineval.inputs.recognition.profile import Profile, share_labels
 from clineval.inputs.recognition.identifiers import combined, identifier_columns
+from clineval.inputs.recognition.profile import Profile, share_labels
 from clineval.inputs.tables.column import BLANK, one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
@@ -22,12 +22,20 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
     if not options.class_column and not 0 < len(fractional) <= 3:
         return table, options
     stated = [options.case, options.patient, options.rater, options.run, options.fold]
-    keys = [name for name in stated if name and table.has(name)] + identifier_columns(profile, profile.free(options))
+    keys = [name for name in stated if name and table.has(name)] + identifier_columns(
+        profile, profile.free(options)
+    )
     if not keys and options.class_column:
-        raise InputError("With class_column, name the column of the case with the case option.", option="case")
+        raise InputError(
+            "With class_column, name the column of the case with the case option.", option="case"
+        )
     if not keys:
         return table, options
-    keys += [name for name in table.names if name == SOURCE_FILE or suggests(name, "rater", "who read", "run", "fold")]
+    keys += [
+        name
+        for name in table.names
+        if name == SOURCE_FILE or suggests(name, "rater", "who read", "run", "fold")
+    ]
     case_of = combined(profile, keys)
     name = options.class_column or _class_column(profile, case_of, keys, options)
     if name is None:
@@ -41,7 +49,9 @@ def _class_column(profile: Profile, case_of: Ints, keys: list[str], options: Opt
     sizes = np.bincount(case_of)
     if sizes.min() < 2 or sizes.min() != sizes.max():
         return None
-    labelled = profile.labelled([name for name in profile.table.names if name not in (*keys, *options.ignore)])
+    labelled = profile.labelled(
+        [name for name in profile.table.names if name not in (*keys, *options.ignore)]
+    )
     for name, own in labelled.items():
         found = profile.distinct(name)
         if len(found.texts) == sizes[0] and len(np.unique(case_of * sizes[0] + found.codes)) == len(case_of):
@@ -61,7 +71,9 @@ def _spread(table: Table, name: str, case_of: Ints, log: Log) -> Table:
     places = np.full((len(classes.texts), case_of.max() + 1), BLANK)
     places[classes.codes, case_of] = np.arange(len(table))
     if (twice := places[classes.codes, case_of] != np.arange(len(table))).any():
-        raise InputError(column.problem(f"Column {column.locate(twice)} has a class twice for one case.", twice))
+        raise InputError(
+            column.problem(f"Column {column.locate(twice)} has a class twice for one case.", twice)
+        )
     first = np.unique(case_of, return_index=True)[1]
     columns = []
     for each in (each for each in table.columns if each.name != column.name and each.holds_plain_values):
@@ -69,9 +81,14 @@ def _spread(table: Table, name: str, case_of: Ints, log: Log) -> Table:
         if not torn.any():
             columns.append(each.take(rows))
         elif each.holds_numbers or each.distinct().texts[0].lower() in ("true", "false"):
-            columns += [each.take(own).renamed(f"{each.name}.{label}") for label, own in zip(classes.texts, places, strict=True)]
+            columns += [
+                each.take(own).renamed(f"{each.name}.{label}")
+                for label, own in zip(classes.texts, places, strict=True)
+            ]
         elif not each.name.startswith("("):
-            message = f"Column {each.locate(torn)} differs between the rows of one case, which must agree on it."
+            message = (
+                f"Column {each.locate(torn)} differs between the rows of one case, which must agree on it."
+            )
             raise InputError(each.problem(message, torn))
     log.columns_used["class_column"] = column.name
     log.flow.append(FlowStep("Rows of different classes matched", len(first), "rows"))

@@ -25,9 +25,10 @@ def tool_of(table: Table) -> Tool | None:
 def without_shared_names(table: Table, options: Options) -> Options:
     """A name given for both the truth and the model, and found in two files, leaves open which file is which."""
     names = {options.predicted, options.probabilities if isinstance(options.probabilities, str) else None}
-    if options.truth and options.truth in names and not table.has(first := options.truth.partition(":")[0]):
-        if sum(name.endswith(f".{first}") for name in table.names) == 2:
-            return options.model_copy(update=dict.fromkeys(("truth", "predicted", "probabilities")))
+    first = (options.truth or "").partition(":")[0]
+    in_two_files = not table.has(first) and sum(name.endswith(f".{first}") for name in table.names) == 2
+    if options.truth and options.truth in names and in_two_files:
+        return options.model_copy(update=dict.fromkeys(("truth", "predicted", "probabilities")))
     return options
 
 
@@ -39,14 +40,19 @@ def by_convention(table: Table, options: Options, log: Log) -> tuple[Table, Opti
             taken = spoken_for(table, options)
             free = [name for name in names if name in table.names and name not in taken]
             varying = [name for name in free if len(table.column(name).distinct().texts) > 1]
-            if is_open(option, options) and (fitting := varying or (free if option in ("truth", "predicted") else [])):
+            if is_open(option, options) and (
+                fitting := varying or (free if option in ("truth", "predicted") else [])
+            ):
                 several = option == "rater" and len(fitting) > 1
-                options = log.choose(options, **{option: " ".join(f"{{{each}}}" for each in fitting) if several else fitting[0]})
+                options = log.choose(
+                    options,
+                    **{option: " ".join(f"{{{each}}}" for each in fitting) if several else fitting[0]},
+                )
     for option in ("truth", "predicted"):
-        taken = spoken_for(table, options)
-        names = [name for name in table.conventional(option) if name not in taken]
-        if names and not getattr(options, option) and not (option == "predicted" and options.models):
-            column = Table(tuple(map(table.column, names)), table.rows).for_option(option, None)
+        taken = spoken_for(table, options) if option == "predicted" else set(options.ignore)
+        usual = [name for name in table.conventional(option) if name not in taken]
+        if usual and not getattr(options, option) and not (option == "predicted" and options.models):
+            column = Table(tuple(map(table.column, usual)), table.rows).for_option(option, None)
             if column is not None and not column.holds_fractions and not _is_vector(table, column.name):
                 options = log.choose(options, **{option: column.name})
     return table, options
@@ -75,9 +81,23 @@ def with_barcodes(table: Table, options: Options, log: Log) -> tuple[Table, Opti
         found = []
         for column in table.columns:
             is_text = column.values.dtype.kind not in "fiub" and column.holds_plain_values
-            if is_text and column.name not in options.ignore and any(map(barcode.search, column.some(200).labels().texts)):
+            if (
+                is_text
+                and column.name not in options.ignore
+                and any(map(barcode.search, column.some(200).labels().texts))
+            ):
                 cells = column.distinct()
-                found.append((column, cells.relabel([each[0].upper() if (each := barcode.search(text)) else text for text in cells.texts])))
+                found.append(
+                    (
+                        column,
+                        cells.relabel(
+                            [
+                                each[0].upper() if (each := barcode.search(text)) else text
+                                for text in cells.texts
+                            ]
+                        ),
+                    )
+                )
         if found and name not in table.names:
             column, patients = min(found, key=lambda each: len(each[1].texts) + (each[1].codes < 0).sum())
             table = table.with_columns(column.derived(name, np.array(patients.spelled_out(), dtype=object)))

@@ -65,8 +65,14 @@ def with_named_patient(profile: Profile, options: Options, log: Log) -> Options:
     if options.patient:
         return options
     free, usual = profile.free(options), profile.table.conventional("patient")
-    named = [name for name in usual if name not in options.ignore and name not in (options.truth, options.predicted)]
-    named += [name for name in free if name not in usual and suggests(name, "patient") and size(profile, name) > 2]
+    named = [
+        name
+        for name in usual
+        if name not in options.ignore and name not in (options.truth, options.predicted)
+    ]
+    named += [
+        name for name in free if name not in usual and suggests(name, "patient") and size(profile, name) > 2
+    ]
     if not named or profile.column(named[0]) is None:
         return log.choose(options, patient=next(iter(named), None))
     # A name may be shared by two people, and a number may be missing; neither makes a rival.
@@ -74,7 +80,12 @@ def with_named_patient(profile: Profile, options: Options, log: Log) -> Options:
     first = max(numbers, key=lambda name: np.count_nonzero(profile.distinct(name).codes >= 0))
     for other in numbers:
         both = (profile.distinct(first).codes >= 0) & (profile.distinct(other).codes >= 0)
-        if len({len(np.unique(combined(profile, each)[both])) for each in ([first], [other], [first, other])}) > 1:
+        if (
+            len(
+                {len(np.unique(combined(profile, each)[both])) for each in ([first], [other], [first, other])}
+            )
+            > 1
+        ):
             answers = (Answer(f"{size(profile, name):,} patients", {"patient": name}) for name in numbers)
             raise question(f"The columns {quoted(numbers)} could each be patient.", "patient", *answers)
     return log.choose(options, patient=first)
@@ -93,10 +104,16 @@ def with_coarser_identifier(profile: Profile, case: str | None, options: Options
         filled = len(np.unique(combined(profile, [case])[found.codes >= 0])) if case else found.counts().sum()
         return max(2, cases / 20) < len(found.texts) < filled
 
-    if sure := [name for name in named if ties_cases(name) and share_with_one_truth(profile, name, options) >= 0.5]:
+    if sure := [
+        name for name in named if ties_cases(name) and share_with_one_truth(profile, name, options) >= 0.5
+    ]:
         return log.choose(options, patient=sure[-1])
     for name in (name for name in free if name in named or _looks_numbered(profile, name)):
-        is_finer_than_classes = not options.truth or not profile.column(options.truth) or size(profile, name) > size(profile, options.truth)
+        is_finer_than_classes = (
+            not options.truth
+            or not profile.column(options.truth)
+            or size(profile, name) > size(profile, options.truth)
+        )
         if ties_cases(name) and is_finer_than_classes and share_with_one_truth(profile, name, options) >= 0.8:
             raise question(
                 f'Column "{name}" looks like an identifier, and {cases:,} cases have {size(profile, name):,} different values of it.',
@@ -113,5 +130,8 @@ def _looks_numbered(profile: Profile, name: str) -> bool:
     if column is None or profile.is_fractional(name):
         return False
     some = column.some(200).distinct()
-    are_codes = all(re.fullmatch(r"(?=.*\d\d)\w[\w/-]{2,}", text) and not re.fullmatch(r"\d{1,4}", text) for text in some.texts)
+    are_codes = all(
+        re.fullmatch(r"(?=.*\d\d)\w[\w/-]{2,}", text) and not re.fullmatch(r"\d{1,4}", text)
+        for text in some.texts
+    )
     return bool(some.texts) and not has_dates(some) and (are_codes or suggests(name, "numbered"))

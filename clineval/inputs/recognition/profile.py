@@ -21,7 +21,18 @@ ROWS_JUDGED = 5000
 Keys = NDArray[np.str_]  # the key of each row's label; "" for none
 _OF_COLUMNS = (
     *("truth", "predicted", "confidence", "case", "patient", "count", "fold", "run", "class_column", "rater"),
-    *("readers", "aided", "cohort", "by", "characteristics", "ignore", "ranked", "models", "probabilities", "unit"),
+    *(
+        "readers",
+        "aided",
+        "cohort",
+        "by",
+        "characteristics",
+        "ignore",
+        "ranked",
+        "models",
+        "probabilities",
+        "unit",
+    ),
 )
 
 
@@ -38,7 +49,11 @@ def spoken_for(table: Table, options: Options) -> set[str]:
     stated = options.model_dump(include=set(_OF_COLUMNS), exclude_defaults=True)
     if options.rater:  # its values are the readers, unless they have columns beside it
         stated["readers"] = [name for name in options.readers if name in table.names]
-    places = (find_label(tidy(text), table.names) for text in (*_texts(stated), *options.aided) if text and "{}" not in text)
+    places = (
+        find_label(tidy(text), table.names)
+        for text in (*_texts(stated), *options.aided)
+        if text and "{}" not in text
+    )
     return {table.names[place] for place in places if place is not None}
 
 
@@ -104,7 +119,9 @@ class Profile:
 
     def labelled(self, names: list[str]) -> dict[str, Keys]:
         """Those of the columns that could hold classes."""
-        unnamed = (name for name in names if not name.startswith("(") and not suggests(name, "identifier", "patient"))
+        unnamed = (
+            name for name in names if not name.startswith("(") and not suggests(name, "identifier", "patient")
+        )
         return {name: keys for name in unnamed if (keys := self.keys(name)) is not None}
 
     def is_coded(self, name: str) -> bool:
@@ -121,7 +138,9 @@ def share_labels(one: Keys, other: Keys) -> bool:
     one, other = one[one != ""], other[other != ""]
     if not len(one) or not len(other):
         return False
-    least, most = sorted(float(np.isin(first, second).mean()) for first, second in ((one, other), (other, one)))
+    least, most = sorted(
+        float(np.isin(first, second).mean()) for first, second in ((one, other), (other, one))
+    )
     return least >= 0.5 or (most >= 0.95 and not any(np.char.isdigit(each).all() for each in (one, other)))
 
 

@@ -6,11 +6,17 @@ import numpy as np
 
 from clineval.errors import Answer
 from clineval.inputs.layout.derived import POSITION
+from clineval.inputs.layout.where import conditions
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.conventions import is_open
-from clineval.inputs.recognition.identifiers import combined, size, with_coarser_identifier, with_named_patient
+from clineval.inputs.recognition.identifiers import (
+    combined,
+    size,
+    with_coarser_identifier,
+    with_named_patient,
+)
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.recognition.repeats import with_repeats_explained
 from clineval.inputs.tables.paths import SOURCE_FILE
@@ -25,7 +31,9 @@ def with_rows_explained(profile: Profile, options: Options, log: Log) -> Options
     options = _with_cohorts_apart(profile, options, log)
     options = with_repeats_explained(profile, options, log)
     options = _with_count(profile, options, log)
-    case = options.case if options.case and options.case != POSITION and profile.column(options.case) else None
+    case = (
+        options.case if options.case and options.case != POSITION and profile.column(options.case) else None
+    )
     if case or not options.case:
         options = with_coarser_identifier(profile, case, options, log)
     return _at_the_readers_level(profile, case, options, log)
@@ -38,11 +46,19 @@ def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options
         if column is None or column.holds_numbers or len(column.some(200).labels().texts) > 10:
             continue
         texts = profile.distinct(name).texts
-        sides = {side for side in _SIDES for text in texts if re.search(rf"(?<![a-z])({side})(?![a-z])", text.lower())}
+        sides = {
+            side
+            for side in _SIDES
+            for text in texts
+            if re.search(rf"(?<![a-z])({side})(?![a-z])", text.lower())
+        }
         if len(sides) > 1 and len(texts) <= 10 and suggests(name, "cohort"):
             text = f'Column "{name}" holds {quoted(texts)}'
             if name == SOURCE_FILE:
-                answers = Answer("each apart", {"cohort": name}), Answer("pooled", {"ignore": (*options.ignore, name)})
+                answers = (
+                    Answer("each apart", {"cohort": name}),
+                    Answer("pooled", {"ignore": (*options.ignore, name)}),
+                )
                 raise question(f"{text}, which sound like cohorts.", "cohort", *answers, column=name)
             log.likely["cohort"] = name
             log.warn(f"{text}, and these cases were pooled.", "Give it as cohort, or keep one with where.")
@@ -50,35 +66,56 @@ def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options
 
 
 def _with_count(profile: Profile, options: Options, log: Log) -> Options:
-    if not is_open("count", options) or options.case or options.patient or options.probabilities or options.models:
+    if not is_open("count", options) or options.case or options.patient:
         return options
-    free = profile.free(options)
-    whole = [name for name in free if name[0] != "(" and _could_be_counts(profile, name)]
-    if not whole:
-        return options
-    rest = [name for name in profile.table.names if name not in whole and name[0] != "(" and profile.column(name)]
-    is_tabulated = combined(profile, rest).max() + 1 == len(profile.table)
+    chooses_rows = [each.column for each in conditions(options.where)]
+    free = [name for name in profile.free(options) if name[0] != "(" and name not in chooses_rows]
+    whole = [name for name in free if _could_be_counts(profile, name)]
     named = [name for name in whole if suggests(name, "count")]
-    if len(named) == 1 and is_tabulated:
-        return log.choose(options, count=named[0])
-    cells = [name for name in (options.truth, options.predicted) if name and profile.column(name)]
-    is_matrix = len(cells) == 2 and len(whole) == 1 and 4 <= combined(profile, cells).max() + 1 == len(profile.table)
-    for name in named or (whole if is_matrix and len(free) == 1 else ()):
-        total = np.nansum(profile.table.column(name).amounts(whole=True))
+    for name in named or (
+        whole if len(free) == 1 and whole and _is_a_matrix(profile, whole[0], options) else ()
+    ):
+        counts = profile.table.column(name).amounts(whole=True)
+        every = [each for each in profile.table.names if each[0] != "(" and profile.column(each)]
+        rows = combined(profile, every)
+        if (np.bincount(rows)[rows] == counts).all():  # the table was expanded already
+            continue
+        is_tabulated = free == [name] and not (options.probabilities or options.models)
+        if (
+            named
+            and is_tabulated
+            and combined(profile, [each for each in every if each != name]).max() + 1 == len(counts)
+        ):
+            return log.choose(options, count=name)
         raise question(
             f'Column "{name}" may say how many cases each row stands for.',
             "count",
-            Answer(f"{total:,.0f} cases", {"count": name}),
-            Answer(f"{len(profile.table):,} cases", {"ignore": (*options.ignore, name)}),
+            Answer(f"{np.nansum(counts):,.0f} cases", {"count": name}),
+            Answer(f"{len(counts):,} cases", {"ignore": (*options.ignore, name)}),
             column=name,
         )
     return options
 
 
+def _is_a_matrix(profile: Profile, name: str, options: Options) -> bool:
+    """Each pair of truth and call stands once, with larger numbers where they agree."""
+    truth, calls = (profile.keys(each) if each else None for each in (options.truth, options.predicted))
+    if (
+        truth is None
+        or calls is None
+        or len(set(zip(truth, calls, strict=True))) < max(len(profile.table), 3)
+    ):
+        return False
+    numbers, right = np.nan_to_num(profile.table.column(name).amounts(whole=True)), truth == calls
+    return bool(0 < right.sum() < len(right) and numbers[right].mean() > 2 * max(1, numbers[~right].mean()))
+
+
 def _could_be_counts(profile: Profile, name: str) -> bool:
     column = profile.column(name)
     texts = [] if column is None else column.some(2000).distinct().texts
-    return bool(set(texts) - {"1"}) and all(re.fullmatch(r"\d+|\d{1,3}([, .']\d{3})+", text) for text in texts)
+    return bool(set(texts) - {"1"}) and all(
+        re.fullmatch(r"\d+|\d{1,3}([, .']\d{3})+", text) for text in texts
+    )
 
 
 def _at_the_readers_level(profile: Profile, case: str | None, options: Options, log: Log) -> Options:

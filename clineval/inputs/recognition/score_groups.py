@@ -17,7 +17,7 @@ from clineval.inputs.names import splits, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Keys, Profile, spoken_for
 from clineval.labels import counted, find_label, quoted
-from clineval.options import ModelColumns, Options
+from clineval.options import Options
 
 _NEAR_1 = 0.05  # how far a row's sum may be, for the columns to be taken as a whole
 
@@ -50,7 +50,10 @@ class ScoreGroup:
         """Each row's column, or -1."""
         texts, codes = np.unique(keys, return_inverse=True)
         found = [find_label(text, self.labels) if text else None for text in texts.tolist()]
-        found = [_as_header(text, self.labels) if place is None else place for text, place in zip(texts.tolist(), found, strict=True)]
+        found = [
+            _as_header(text, self.labels) if place is None else place
+            for text, place in zip(texts.tolist(), found, strict=True)
+        ]
         return np.array(found)[codes]
 
     def names_labels_of(self, keys: Keys) -> bool:
@@ -58,7 +61,10 @@ class ScoreGroup:
         places = self.places(keys)[keys != ""]
         if not len(places) or (places >= 0).mean() < 0.5:
             return False
-        return not np.char.isdigit(keys[keys != ""]).all() or np.isin(self.top[self.top != ""], keys).mean() >= 0.5
+        return (
+            not np.char.isdigit(keys[keys != ""]).all()
+            or np.isin(self.top[self.top != ""], keys).mean() >= 0.5
+        )
 
     def agreement(self, keys: Keys) -> float:
         """How often the label is the top class. Of two classes, any cut-off of the score explains it as well."""
@@ -73,7 +79,9 @@ class ScoreGroup:
 
 
 def _as_header(label: str, headers: list[str]) -> int:
-    return next((place for place, header in enumerate(headers) if label and find_label(header, [label]) == 0), -1)
+    return next(
+        (place for place, header in enumerate(headers) if label and find_label(header, [label]) == 0), -1
+    )
 
 
 def cuts_off(scores: Floats, positive: Flags) -> bool:
@@ -108,18 +116,28 @@ def _values(profile: Profile, names: Sequence[str]) -> Floats:
 
 
 def _group(profile: Profile, wanted: str | dict[str, str], labels: dict[str, str]) -> ScoreGroup:
-    return ScoreGroup(wanted, list(labels), [profile.key_of(each) for each in labels.values()], _values(profile, list(labels)))
+    return ScoreGroup(
+        wanted,
+        list(labels),
+        [profile.key_of(each) for each in labels.values()],
+        _values(profile, list(labels)),
+    )
 
 
 def _labels(profile: Profile, wanted: str | dict[str, str], taken: set[str]) -> dict[str, str]:
     """The label of each column that an option stands for. Its problems are reported later, with all others."""
     try:
-        return {column.name: label for label, column in score_columns(wanted, profile.table, taken, "probabilities")}
+        return {
+            column.name: label
+            for label, column in score_columns(wanted, profile.table, taken, "probabilities")
+        }
     except InputError:
         return {}
 
 
-def stated_group(profile: Profile, wanted: str | dict[str, str] | None, options: Options) -> ScoreGroup | None:
+def stated_group(
+    profile: Profile, wanted: str | dict[str, str] | None, options: Options
+) -> ScoreGroup | None:
     labels = _labels(profile, wanted, spoken_for(profile.table, options)) if wanted else {}
     labels = {name: label for name, label in labels.items() if profile.numbers(name) is not None}
     return _group(profile, wanted, labels) if wanted and len(labels) > 1 else None
@@ -131,13 +149,17 @@ def score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
         return []
     stated = [stated_group(profile, each, options) for each in (options.truth, options.probabilities)]
     used = {name for group in stated if group for name in group.names}
-    numeric = [name for name in profile.free(options) if name not in used and profile.numbers(name) is not None]
+    numeric = [
+        name for name in profile.free(options) if name not in used and profile.numbers(name) is not None
+    ]
     patterns: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name in numeric:
         for pattern, label in {*splits(name), ("{}", name)}:
             patterns[pattern][name] = header_label(label, profile.table.column(name))
     labelled = profile.labelled(profile.table.names).values()
-    sets = {tuple(np.unique(keys[keys != ""]).tolist()) for keys in labelled} | {tuple(map(profile.key_of, options.classes))}
+    sets = {tuple(np.unique(keys[keys != ""]).tolist()) for keys in labelled} | {
+        tuple(map(profile.key_of, options.classes))
+    }
     sets = {each for each in sets if 0 < len(each) <= MAX_CLASSES}
     found = [
         each
@@ -169,20 +191,32 @@ def _judged(
 ) -> tuple[tuple[int, ...], ScoreGroup] | None:
     """The group with its merit, if there is evidence for it."""
     keys, names = [profile.key_of(label) for label in labels.values()], np.array(list(labels))
-    known = max((np.array([find_label(key, each) is not None for key in keys]) for each in sets), key=sum, default=None)
+    known = max(
+        (np.array([find_label(key, each) is not None for key in keys]) for each in sets),
+        key=sum,
+        default=None,
+    )
     known = np.zeros(len(keys), dtype=bool) if known is None else known
     summaries = np.array([suggests(label, "summary") for label in labels.values()])
     kept = _summing(_values(profile, list(labels)), known, summaries)
     sums = kept is not None
     if kept is None:
         by_name = suggests(pattern, "scores") or (pattern == "{}" and not any(map(str.isdigit, keys)))
-        if not by_name or known.sum() < 2 or (pattern == "{}" and not any(map(profile.is_fractional, labels))):
+        if (
+            not by_name
+            or known.sum() < 2
+            or (pattern == "{}" and not any(map(profile.is_fractional, labels)))
+        ):
             return None
         kept = known if pattern == "{}" else known | ~summaries
     members = names[kept].tolist()
     wanted: str | dict[str, str] = pattern
     if pattern == "{}":
-        wanted = f"{members[0]}:{members[-1]}" if np.ptp(np.flatnonzero(kept)) < len(members) else {name: name for name in members}
+        wanted = (
+            f"{members[0]}:{members[-1]}"
+            if np.ptp(np.flatnonzero(kept)) < len(members)
+            else {name: name for name in members}
+        )
     merit = (int(known.sum()), sums, len(members), len(pattern))
     return merit, _group(profile, wanted, {name: labels[name] for name in members})
 
@@ -192,23 +226,34 @@ def without_strays(profile: Profile, options: Options, log: Log) -> Options:
     models = list(options.models.values()) or [lone_model(options)]
     strays = []
     for model in models:
-        if isinstance(model.probabilities, str) and (pattern := pattern_of(model.probabilities, profile.table)):
+        if isinstance(model.probabilities, str) and (
+            pattern := pattern_of(model.probabilities, profile.table)
+        ):
             taken = spoken_for(profile.table, options) | fit_better_elsewhere(model, models, profile.table)
             strays += _strays(profile, pattern, _labels(profile, pattern, taken), model.predicted, options)
     if not strays:
         return options
-    log.note(f"Passed over, as fitting the pattern of the scores but being no class: {counted(len(strays), 'column')}.", f"That is {quoted(strays)}.")
+    log.note(
+        f"Passed over, as fitting the pattern of the scores but being no class: {counted(len(strays), 'column')}.",
+        f"That is {quoted(strays)}.",
+    )
     return log.choose(options, ignore=(*options.ignore, *strays))
 
 
-def _strays(profile: Profile, pattern: str, labels: dict[str, str], calls: str | None, options: Options) -> list[str]:
+def _strays(
+    profile: Profile, pattern: str, labels: dict[str, str], calls: str | None, options: Options
+) -> list[str]:
     classes = [*options.classes, *options.rename, *options.abstain]
     for name in filter(profile.table.has, filter(None, (options.truth, calls))):
-        if (column := profile.column(name)) and len(texts := column.as_classes().distinct().texts) <= 4 * MAX_CLASSES:
+        if (column := profile.column(name)) and len(
+            texts := column.as_classes().unfiltered().distinct().texts
+        ) <= 4 * MAX_CLASSES:
             classes += texts
     if truth := stated_group(profile, options.truth, options):
         classes += truth.labels
-    is_class = {name: any(find_label(label, [each]) == 0 for each in classes) for name, label in labels.items()}
+    is_class = {
+        name: any(find_label(label, [each]) == 0 for each in classes) for name, label in labels.items()
+    }
     if all(is_class.values()):
         return []
     in_words = [name for name in labels if not is_class[name] and not profile.holds_scores(name)]
@@ -218,7 +263,9 @@ def _strays(profile: Profile, pattern: str, labels: dict[str, str], calls: str |
     known, values = np.array([is_class[name] for name in names]), _values(profile, names)
     # C{} fits Confidence, as "onfidence".
     mid_word = pattern.partition("{}")[0][-1:].isalpha()
-    summaries = np.array([suggests(labels[name], "summary") or (mid_word and labels[name][0].islower()) for name in names])
+    summaries = np.array(
+        [suggests(labels[name], "summary") or (mid_word and labels[name][0].islower()) for name in names]
+    )
     kept = _summing(values, known, summaries)
     if kept is None and known.any():
         kept = known | ~(summaries | _repeats_the_top(values, known))
@@ -230,7 +277,19 @@ def _strays(profile: Profile, pattern: str, labels: dict[str, str], calls: str |
                     f'"{labels[name]}", and the scores do not sum to 1.',
                     "probabilities",
                     Answer("it is no class", {"ignore": (*options.ignore, name)}),
-                    Answer("it is a class", {"classes": (*options.classes, *(each for own, each in labels.items() if (is_class[own] or own == name) and each not in options.classes))}),
+                    Answer(
+                        "it is a class",
+                        {
+                            "classes": (
+                                *options.classes,
+                                *(
+                                    each
+                                    for own, each in labels.items()
+                                    if (is_class[own] or own == name) and each not in options.classes
+                                ),
+                            )
+                        },
+                    ),
                     column=name,
                 )
     return in_words + ([] if kept is None else np.array(names)[~kept].tolist())
@@ -239,5 +298,9 @@ def _strays(profile: Profile, pattern: str, labels: dict[str, str], calls: str |
 def _repeats_the_top(values: Floats, known: Flags) -> Flags:
     filled = np.nan_to_num(values)
     return np.array(
-        [not own and np.allclose(filled[:, place], np.delete(filled, place, axis=1).max(axis=1), atol=0.006) for place, own in enumerate(known)]
+        [
+            not own
+            and np.allclose(filled[:, place], np.delete(filled, place, axis=1).max(axis=1), atol=0.006)
+            for place, own in enumerate(known)
+        ]
     )

@@ -11,7 +11,18 @@ from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.table import Table, plain_values, without_conventional_prefix
 from clineval.labels import listed, tidy
 
-_ONE_COLUMN = ("truth", "predicted", "case", "patient", "count", "cohort", "rater", "confidence", "fold", "run")
+_ONE_COLUMN = (
+    "truth",
+    "predicted",
+    "case",
+    "patient",
+    "count",
+    "cohort",
+    "rater",
+    "confidence",
+    "fold",
+    "run",
+)
 _SEVERAL_COLUMNS = ("readers", "by", "characteristics")
 
 
@@ -37,7 +48,12 @@ class ArrayColumns:
         return options
 
     def _as_names(self, option: str, value: Any, classes: Any) -> Any:
-        if option == "truth" and _is_array(value) and len(getattr(value, "shape", ())) == 2 and value.shape[1] > 1:
+        if (
+            option == "truth"
+            and _is_array(value)
+            and len(getattr(value, "shape", ())) == 2
+            and value.shape[1] > 1
+        ):
             for label, values in _by_class(value, classes).items():
                 self._add(f"truth.{label}", values)
             return "truth.{}"

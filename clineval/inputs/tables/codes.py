@@ -38,35 +38,49 @@ def by_target(options: Options) -> dict[str, Codes]:
 
 
 def decoded(
-    tables: Sequence[Named], options: Options, read: Callable[[str, bool], Table | None], log: Log
+    tables: Sequence[Named], options: Options, read: Callable[[str], Table | None], log: Log
 ) -> list[Named]:
     """`read` gives the table of a file or a sheet, and None for any other text."""
     found = list(tables)
     for target, given in by_target(options).items():
-        sources = [] if isinstance(given, Mapping) else [read(item, len(given) == 1) for item in given]
-        if not sources or any(each is None for each in sources):
-            labels = given[0].split(",") if not isinstance(given, Mapping) and len(given) == 1 else given
-            found = _applied(found, target, labels, options)
-            sources = []
-        for source in filter(None, sources):
-            if fields := dict(_redcap_fields(source)):
-                named = {name: codes for name, codes in fields.items() if any(each.table.has(name) for each in found)}
-                if not named:
+        for codes in [given] if isinstance(given, Mapping) else _lists(given, read):
+            if not isinstance(codes, Table):
+                found = _applied(found, target, codes, options)
+            elif fields := dict(_redcap_fields(codes)):
+                if not (names := [name for name in fields if any(each.table.has(name) for each in found)]):
                     raise InputError(f"No table has a field of the REDCap dictionary: {quoted(fields)}.")
-                for name, codes in named.items():
-                    found = _applied(found, name, codes, options)
+                for name in names:
+                    found = _applied(found, name, fields[name], options)
             else:
-                found = _applied(found, target, code_list(source), options)
+                found = _applied(found, target, _code_list(codes), options)
         log.note("Numbers were read as the labels that the list of codes gives them.")
     return found
+
+
+def _lists(items: Sequence[str], read: Callable[[str], Table | None]) -> Iterator[Table | Codes]:
+    """Each file among the items; and the rest as labels, or as a sheet if there is but one."""
+    yield from filter(None, map(read, filter(names_a_file, items)))
+    rest = [item for item in items if not names_a_file(item)]
+    if rest and all(re.match(r"-?\d+=.", item) for item in rest):
+        yield {code: label for code, _, label in (item.partition("=") for item in rest)}
+    elif len(rest) == 1:
+        yield read(rest[0]) or rest[0].split(",")
+    elif rest:
+        yield rest
 
 
 def _applied(tables: list[Named], target: str, codes: Codes, options: Options) -> list[Named]:
     """A column's codes stand for its cells at once. A file's are used where a column holds classes."""
     if not isinstance(codes, Mapping) and len(codes) < 2:
         raise InputError(f"codes must be two or more labels, a file or a sheet, got {quoted(codes)}.")
-    listed = {tidy(code): tidy(codes[code]) for code in codes} if isinstance(codes, Mapping) else tuple(map(tidy, codes))
-    whole = [each.is_called(target) or (target == FIRST_TABLE and not place) for place, each in enumerate(tables)]
+    listed = (
+        {tidy(code): tidy(codes[code]) for code in codes}
+        if isinstance(codes, Mapping)
+        else tuple(map(tidy, codes))
+    )
+    whole = [
+        each.is_called(target) or (target == FIRST_TABLE and not place) for place, each in enumerate(tables)
+    ]
     if not any(whole) and not any(each.table.has(target) for each in tables):
         raise InputError(f'codes names "{target}", which is no column and no file of this study.')
 
@@ -82,7 +96,9 @@ def _applied(tables: list[Named], target: str, codes: Codes, options: Options) -
             own = _numbered(listed, ["0"], column.name)
             return named.with_columns(replace(each, codes=own) if each in parts else each for each in in_file)
         own = _numbered(listed, column.distinct().texts, column.name)
-        return named.with_columns(replace(each, codes=own) if each.name == column.name else each for each in in_file)
+        return named.with_columns(
+            replace(each, codes=own) if each.name == column.name else each for each in in_file
+        )
 
     return [coded(each, is_whole) for each, is_whole in zip(tables, whole, strict=True)]
 
@@ -95,7 +111,12 @@ def _codes_in_use(table: Table, options: Options) -> list[str]:
     stated = [options.truth, options.predicted, options.reads, *options.readers]
     names = [name for name in stated if name and table.has(name)]
     names += [name for name in table.names if suggests(name, "truth", "like truth", "call")]
-    return [text for name in names if table.column(name).holds_numbers for text in table.column(name).distinct().texts]
+    return [
+        text
+        for name in names
+        if table.column(name).holds_numbers
+        for text in table.column(name).distinct().texts
+    ]
 
 
 def _numbered(codes: Codes, used: Sequence[str], target: str) -> Mapping[str, str]:
@@ -105,14 +126,19 @@ def _numbered(codes: Codes, used: Sequence[str], target: str) -> Mapping[str, st
     numbers = {int(text) for text in used if text.isdigit()}
     ways = [{str(code): label for code, label in enumerate(codes, start)} for start in (0, 1)]
     if numbers.isdisjoint({0, len(codes)}):
-        answers = (Answer(f"from {start}", {"codes": {target: way}}) for start, way in enumerate(ways))
+        answers = (
+            Answer(f"from {start}", {"codes": {target: [f"{code}={label}" for code, label in way.items()]}})
+            for start, way in enumerate(ways)
+        )
         raise question(f'The codes in "{target}" could count from 0 or from 1.', "codes", *answers)
     return ways[0 not in numbers]
 
 
 def _redcap_fields(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
     for names in (names for names in _REDCAP if all(map(table.has, names))):
-        for field, kind, choices in zip(*(table.column(name).labels().spelled_out() for name in names), strict=True):
+        for field, kind, choices in zip(
+            *(table.column(name).labels().spelled_out() for name in names), strict=True
+        ):
             if kind in ("radio", "dropdown", *_REDCAP_FIXED):
                 pairs = (choice.partition(",") for choice in _REDCAP_FIXED.get(kind, choices).split("|"))
                 yield field, {code.strip(): label.strip() for code, _, label in pairs}
@@ -122,12 +148,14 @@ def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"-?\d+", tidy(text)))
 
 
-def code_list(table: Table) -> dict[str, str]:
+def _code_list(table: Table) -> dict[str, str]:
     """A column of codes and one of labels; or one row, as a JSON file of class_to_idx has it."""
     cells = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
     if len(table) == 1:
-        sides = [tuple(name.rpartition(".")[2] if _is_number(name.rpartition(".")[2]) else name for name in names)]
+        sides = [
+            tuple(name.rpartition(".")[2] if _is_number(name.rpartition(".")[2]) else name for name in names)
+        ]
         sides.append(tuple(each[0] for each in cells))
     elif any(map(_is_number, names)):  # no header, so the first row is a code too
         sides = [(name, *each) for name, each in zip(names, cells, strict=True)]
@@ -136,7 +164,12 @@ def code_list(table: Table) -> dict[str, str]:
     numbers = [side for side in sides if all(map(_is_number, side))]
     codes = numbers[0] if numbers else sides[0]
     labels = next((side for side in sides if side is not codes and side not in numbers), None)
-    if labels is None or len(numbers) > 1 or len(set(codes)) < len(codes) or not MISSING.isdisjoint(map(fold, codes)):
+    if (
+        labels is None
+        or len(numbers) > 1
+        or len(set(codes)) < len(codes)
+        or not MISSING.isdisjoint(map(fold, codes))
+    ):
         raise InputError(
             "A list of codes must have one column with each code once, and one with its label. "
             f"The columns are {quoted(table.names)}."

@@ -123,7 +123,14 @@ class Column:
         file = self.file if isinstance(self.file, str) else self.file[places]
         picks = None if self.present.all() else np.where(self.present, np.arange(len(self)), BLANK)
         return replace(
-            self, name=name, values=values, rows=self.rows[places], file=file, picks=picks, option=None, codes=None
+            self,
+            name=name,
+            values=values,
+            rows=self.rows[places],
+            file=file,
+            picks=picks,
+            option=None,
+            codes=None,
         )
 
     def some(self, most: int) -> Self:
@@ -132,7 +139,9 @@ class Column:
 
     @property
     def holds_plain_values(self) -> bool:
-        return self.values.dtype.kind != "O" or all(map(pd.api.types.is_hashable, self.some(200).cells().tolist()))
+        return self.values.dtype.kind != "O" or all(
+            map(pd.api.types.is_hashable, self.some(200).cells().tolist())
+        )
 
     @property
     def holds_numbers(self) -> bool:

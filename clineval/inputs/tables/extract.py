@@ -51,7 +51,9 @@ def extracted(table: Table, patterns: Mapping[str, str]) -> Table:
 def _fields(column: Column, text: str) -> list[Column]:
     pattern, found = compiled(text), column.distinct()
     if not pattern.fields:
-        message = f'extract must name a field in braces, as in {column.name}={{accession}}_{{}}, got "{text}".'
+        message = (
+            f'extract must name a field in braces, as in {column.name}={{accession}}_{{}}, got "{text}".'
+        )
         raise InputError(column.problem(message))
     values = [pattern.values(cell) for cell in found.texts]
     if misfits := [cell for cell, fields in zip(found.texts, values, strict=True) if fields is None]:
@@ -59,7 +61,9 @@ def _fields(column: Column, text: str) -> list[Column]:
         message = f'Column {column.locate(flagged)} holds {quoted(misfits, 3)}, which does not fit "{text}".'
         raise InputError(column.problem(message, flagged))
     return [
-        column.derived(tidy(field), np.array([*(each[field] for each in values if each), ""], object)[found.codes])
+        column.derived(
+            tidy(field), np.array([*(each[field] for each in values if each), ""], object)[found.codes]
+        )
         for field in pattern.fields
     ]
 

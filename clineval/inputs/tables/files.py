@@ -85,8 +85,9 @@ def is_workbook(path: Path) -> bool:
 
 def is_table_file(path: Path) -> bool:
     """Whether a file that was found in a folder has the ending of a format that is read."""
-    return path.suffix.lower() in _BINARY or _ending(path) in _TEXT
+    return _ending(path) in (_TEXT if path.suffix.lower() == ".gz" else (*_TEXT, *_BINARY))
 
 
 def _ending(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """Slideflow's .parquet.gzip is compressed within, and is read as any other Parquet file."""
+    return Path(path.name.lower().replace(".parquet.gzip", ".parquet").removesuffix(".gz")).suffix

@@ -11,7 +11,7 @@ from clineval.errors import InputError
 from clineval.inputs.tables.extract import FIELD, compiled
 from clineval.inputs.tables.files import is_table_file
 from clineval.inputs.tools import TOOLS
-from clineval.labels import natural_order
+from clineval.labels import differing_parts, natural_order
 
 SOURCE_FILE = "source_file"  # the column of whatever else differs between the files' paths
 MAX_FILES = 5000
@@ -78,9 +78,8 @@ def _fitting(path: Path) -> list[Found]:
 
 def fields_in_names(paths: Sequence[Path]) -> list[dict[str, str]]:
     """For files named without fields: the fold and the run that their paths give, and what else differs."""
-    names = [str(path.resolve().with_name(path.name.removesuffix(".gz")).with_suffix("")) for path in paths]
-    start = os.path.commonprefix(names).rfind(os.sep) + 1
-    names = [name[start:].replace(os.sep, "/") for name in names]
+    bare = (path.resolve().with_name(re.sub(r"(\.\w+)(\.gz|\.gzip)?$", "", path.name)) for path in paths)
+    names = ["/".join(each) for each in differing_parts([list(path.parts) for path in bare])]
     columns = {}
     for field, pattern in _NUMBERED.items():
         numbers = [found[-1] if (found := pattern.findall(name)) else "" for name in names]
@@ -88,12 +87,10 @@ def fields_in_names(paths: Sequence[Path]) -> list[dict[str, str]]:
             columns[field], names = numbers, [pattern.sub("", name) for name in names]
     # Beside a fold, a running number in a folder's name tells nothing more.
     if len({re.sub(r"^\d{5}-", "", name) for name in names}) > 1:
-        columns[SOURCE_FILE] = _differing_parts(names)
+        columns[SOURCE_FILE] = _what_differs(names)
     return [{field: values[place] for field, values in columns.items()} for place in range(len(paths))]
 
 
-def _differing_parts(names: list[str]) -> list[str]:
-    parts = [re.split(r"(?<=[/_ ])|(?=[/_ ])", name) for name in names]
-    start = len(os.path.commonprefix(parts))
-    end = len(os.path.commonprefix([each[start:][::-1] for each in parts]))
-    return ["".join(each[start : len(each) - end]).strip("/_-. ") or "".join(each) for each in parts]
+def _what_differs(names: list[str]) -> list[str]:
+    parts = differing_parts([re.split(r"([/_ ])", name) for name in names])
+    return ["".join(each).strip("/_-. ") or name for each, name in zip(parts, names, strict=True)]

@@ -37,7 +37,9 @@ def stacked(parts: Sequence[Named], fields: Sequence[Mapping[str, str]], log: Lo
 
 def _with_fields(table: Table, fields: Mapping[str, str]) -> Table:
     """A field with a column's name joins it, and the two must agree."""
-    columns = (Column(name, np.full(len(table), text, dtype=object), table.rows) for name, text in fields.items())
+    columns = (
+        Column(name, np.full(len(table), text, dtype=object), table.rows) for name, text in fields.items()
+    )
     return Table((*table.columns, *columns), table.rows)
 
 
@@ -56,7 +58,9 @@ def _check_alike(
     for part, columns in zip(parts, by_key, strict=True):
         own = [columns[key] for key in columns if key in odd]
         if own and (2 * len(shared) <= len(columns) or not all(each.holds_fractions for each in own)):
-            other = next(each for each, keys in zip(parts, by_key, strict=True) if label_key(own[0].name) not in keys)
+            other = next(
+                each for each, keys in zip(parts, by_key, strict=True) if label_key(own[0].name) not in keys
+            )
             raise InputError(
                 f"Tables that are stacked must have the same columns, but {part.file} has "
                 f"{quoted(each.name for each in own)}, and {other.file} has not. Name only the files of "

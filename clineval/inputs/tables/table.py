@@ -64,7 +64,8 @@ class Table:
         fitting = [name] if name in self._by_name else [self.names[place] for place in places]
         if not fitting and len(of_files := [each for each in self.names if each.endswith(f".{name}")]) > 1:
             raise InputError(
-                f'The files have different columns called "{name}". Name one of {quoted(of_files)}.', option=option
+                f'The files have different columns called "{name}". Name one of {quoted(of_files)}.',
+                option=option,
             )
         if not fitting:
             raise InputError(

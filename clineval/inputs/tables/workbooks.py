@@ -11,6 +11,7 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
 from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import HEAD, check_size, names_found, to_grid, to_table
 from clineval.inputs.tables.sheets import Survey, address, survey_ods, survey_xlsx
@@ -127,7 +128,11 @@ def _likeliest_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) 
     for place, about in enumerate(sheets):
         rows = book.rows(about.name, HEAD) if about.visible == SheetVisibleEnum.Visible else []
         if widest := max((sum(map(bool, row)) for row in rows), default=0):
-            merits[place] = (max(names_found(row, wanted) for row in rows), widest > 1)
+            merits[place] = (
+                max(names_found(row, wanted) for row in rows),
+                widest > 1,
+                not suggests(about.name, "code list"),
+            )
     best = max(merits, key=merits.__getitem__, default=0)
     if len(merits) > 1:
         rivals = list(merits.values()).count(merits[best]) > 1

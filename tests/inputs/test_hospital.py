@@ -1,0 +1,212 @@
+"""Slides, a workbook of diagnoses, and reads from a form or from REDCap, as a hospital has them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from clineval import evaluate
+from clineval.inputs import load, public_options
+from tests.helpers import row
+from tests.inputs.samples import (
+    CALLS,
+    NAMES,
+    OF_TRUTH,
+    RIGHT,
+    SCORES,
+    SIZE,
+    SLIDES,
+    TRUTH,
+    frame,
+    named,
+    of_truth,
+    predictions,
+    reads,
+    right,
+    scores,
+)
+
+# Sixty accessions, of which the first twenty have two slides, from 58 patients. Readers read every third.
+ACCESSIONS = [f"H24-{100 + number}" for number in range(SIZE)]
+OF_SLIDE = np.r_[np.arange(SIZE), np.arange(20)]
+ON_SLIDES = predictions(5, TRUTH[OF_SLIDE])[1]
+MEANS = pd.DataFrame(ON_SLIDES).groupby(OF_SLIDE).mean().to_numpy().argmax(axis=1)
+READ = np.arange(0, SIZE, 3)
+READS = {"SECRET Zed": reads(1), "SECRET Ay": reads(2, 0.4)}
+EXPECTED = {"model": (int((MEANS == TRUTH).sum()), SIZE)} | {
+    f"Reader {number}": (int((calls == TRUTH)[READ].sum()), 20)
+    for number, calls in enumerate(READS.values(), 1)
+}
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    slides = [f"{ACCESSIONS[place]}_A{1 + number // SIZE}_HE" for number, place in enumerate(OF_SLIDE)]
+    frame(
+        {"slide_id": slides, "Y_hat": ON_SLIDES.argmax(axis=1)}, scores(labels=range(4), values=ON_SLIDES)
+    ).to_csv("slides.csv", index=False)
+    patients = [f"P{max(number, 2):04d}" for number in range(SIZE)]
+    with pd.ExcelWriter("SECRET.xlsx") as book:
+        frame(code=range(4), label=NAMES).to_excel(book, sheet_name="Codes", index=False)
+        cases = {
+            "Accession No": ACCESSIONS,
+            "MRN": patients,
+            "Age": np.arange(SIZE) + 30,
+            "Final diagnosis": named(TRUTH),
+        }
+        frame(cases).to_excel(book, sheet_name="Cases", index=False)
+    form = {"ID": [1, 2], "Email": ["z@example.org", "a@example.org"], "Name": list(READS)}
+    for place in READ:
+        form[f"{ACCESSIONS[place]}: primary"] = [NAMES[calls[place]] for calls in READS.values()]
+        form[f"{ACCESSIONS[place]}: confidence"] = ["High", "Low"]
+    frame(form).to_excel("form.xlsx", index=False)
+    parts = [
+        frame(
+            record_id=np.take(ACCESSIONS, READ),
+            reader=number,
+            primary=calls[READ] + 1,
+            seconds=READ + number,
+            read_complete=2,
+        )
+        for number, calls in enumerate(READS.values(), 1)
+    ]
+    pd.concat([frame(record_id=np.take(ACCESSIONS, READ)), *parts]).to_csv(
+        "redcap.csv", index=False, sep=";", encoding="utf-16"
+    )
+    choices = " | ".join(f"{code}, {name}" for code, name in enumerate(NAMES, 1))
+    fields = {
+        "Variable / Field Name": ["record_id", "primary"],
+        "Field Type": ["text", "radio"],
+        "Choices, Calculations, OR Slider Labels": ["", choices],
+    }
+    frame(fields).to_csv("dictionary.csv", index=False)
+
+
+REDCAP = {"join": ["SECRET.xlsx", "redcap.csv"], "encoding": {"redcap": "utf-16"}}
+WAYS = {
+    "a form": {"join": ["SECRET.xlsx", "form.xlsx"], "codes": "Codes"},
+    "the form first": {"join": ["form.xlsx", "SECRET.xlsx"], "codes": "SECRET.xlsx#Codes"},
+    "REDCap": REDCAP | {"codes": ["Codes", "dictionary.csv"]},
+    "lists for each file": REDCAP | {"codes": {"slides.csv": NAMES, "primary": NAMES}},
+    "all stated": {
+        "join": ["SECRET.xlsx#Cases", "form.xlsx"],
+        "extract": {"slide_id": "{accession}_{}"},
+        "join_on": {"accession": "Accession No"},
+        "codes": dict(enumerate(NAMES)),
+        "reads": "{}: primary",
+        "read_by": "Name",
+        "unit": "accession",
+        "patient": "MRN",
+    },
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_reader_study_from_raw_files(way, files):
+    study, options = load("slides.csv", **WAYS[way])
+    assert (right(study), study.cases.n_patients) == (EXPECTED, 58)
+    assert "SECRET" not in str([study.notes, study.flow, study.columns_used, public_options(options, study)])
+
+
+def test_the_model_is_set_against_the_readers_on_their_accessions(files):
+    results = evaluate("slides.csv", **WAYS["a form"], replicates=20).tidy()
+    found = row(results, "accuracy", rater="model", view="read")
+    assert (found["numerator"], found["denominator"]) == ((MEANS == TRUTH)[READ].sum(), 20)
+
+
+def test_each_level_can_be_scored(files):
+    given = {"join": "SECRET.xlsx", "codes": NAMES}
+    on_slides = int((ON_SLIDES.argmax(axis=1) == TRUTH[OF_SLIDE]).sum())
+    assert right(load("slides.csv", **given)[0]) == {"model": (on_slides, 80)}
+    assert right(load("slides.csv", **given, unit="Accession No")[0]) == {"model": EXPECTED["model"]}
+    by_patient = load("slides.csv", **given, unit="patient")[0].cases
+    assert len(by_patient) == 57 + len(set(TRUTH[:3]))
+    assert load("slides.csv", **given, ignore="MRN")[0].cases.n_patients == SIZE
+
+
+def test_cut_points_and_bounds(files):
+    study, _ = load(
+        "slides.csv",
+        join="SECRET.xlsx",
+        codes=NAMES,
+        unit="Accession No",
+        by="age:50,70",
+        where="Age<85",
+        characteristics="Age",
+    )
+    bands = study.cases.factors["Age group"]
+    assert (bands.levels, np.bincount(bands.codes).tolist()) == (("<50", "50 to <70", ">=70"), [20, 20, 15])
+    assert study.flow[1].title == "Left out, Age is not < 85"
+
+
+def test_a_condition_on_the_reads_leaves_the_models_cases(files):
+    study, _ = load("slides.csv", **WAYS["REDCap"], where="seconds>30")
+    assert [cases for _, cases in right(study).values()] == [SIZE, 10, 10]
+
+
+def test_codes_are_never_guessed(files, refusal):
+    assert "--codes Codes" in refusal("slides.csv", join="SECRET.xlsx")
+    assert "codes must say" in refusal("slides.csv", **REDCAP, codes="Codes")
+    table = frame(truth=[1, 2, 1], predicted=[2, 2, 1])
+    assert "--codes table=0=Lung" in refusal(table, codes=NAMES)
+    assert load(table, codes=["0=Lung", "1=Breast", "2=Colon"])[0].cases.classes == ("Breast", "Colon")
+    assert load(table.assign(truth=[1, 2, 4]), codes=NAMES)[0].cases.classes == ("Breast", "Kidney", "Lung")
+    assert '"7", which its codes do not explain' in refusal(table.assign(truth=[0, 1, 7]), codes=NAMES)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("label,index\nLung,0\nBreast,1\nColon,2\nKidney,3\n", "codes.csv"),
+        ("0,Lung\n1,Breast\n2,Colon\n3,Kidney\n", "codes.csv"),
+        ('{"Lung": 0, "Breast": 1, "Colon": 2, "Kidney": 3}', "class_to_idx.json"),
+        ('{"0": "Lung", "1": "Breast", "2": "Colon", "3": "Kidney"}', "id2label.json"),
+    ],
+)
+def test_files_of_codes(text, name, write):
+    table = frame(scores(labels=range(4)), truth=named(TRUTH), sex=np.arange(SIZE) % 2)
+    study, _ = load(table, codes=write(text, name), by="sex")
+    assert of_truth(study).tolist() == OF_TRUTH.tolist()
+    assert study.cases.factors["sex"].levels == ("0", "1")
+
+
+def test_a_vector_takes_the_order_of_the_classes():
+    study, _ = load(frame(truth=named(TRUTH), probs=SCORES.tolist()), probabilities="probs", classes=NAMES)
+    assert of_truth(study).tolist() == OF_TRUTH.tolist()
+
+
+@pytest.mark.parametrize("given", [{}, {"truth": "grade", "predicted": "grade"}])
+def test_two_files_with_one_name_for_truth_and_call(given, write, refusal):
+    def saved(codes, name):
+        return write(frame(image_id=SLIDES, grade=codes).to_csv(index=False), f"{name}.csv")
+
+    study, options = load(saved(CALLS, "SECRET_submission"), join=saved(TRUTH, "SECRET_solution"), **given)
+    assert right(study) == {"model": (RIGHT, SIZE)}
+    assert study.cases.class_sizes.tolist() == sorted(np.bincount(TRUTH), reverse=True)
+    assert "SECRET" not in str([study.columns_used, public_options(options, study)])
+    assert "--truth a.grade" in refusal(saved(CALLS, "a"), join=saved(TRUTH, "b"), **given)
+
+
+def test_one_hot_truth_and_probabilities_under_the_same_names(write, refusal):
+    def saved(values, name):
+        return write(frame({"image": SLIDES}, scores("{}", values=values)).to_csv(index=False), name)
+
+    assert (
+        of_truth(load(saved(SCORES, "a.csv"), join=saved(np.eye(4)[TRUTH], "b.csv"))[0]).tolist()
+        == OF_TRUTH.tolist()
+    )
+    twice = np.eye(4)[TRUTH]
+    twice[4] = 1
+    assert "one 1 in a row" in refusal(frame(scores("t_{}", values=twice), scores()), truth="t_{}")
+
+
+def test_extract_names_what_does_not_fit(refusal):
+    table = frame(slide=["A1_x", "A1_y", "B2"], truth=list("aab"), pred=list("abb"))
+    assert '(row 3) holds "B2", which does not fit' in refusal(table, extract={"slide": "{patient}_{}"})
+    assert load(table, extract={"slide": "{patient:2}"})[0].cases.n_patients == 2
+
+
+def test_a_second_answer_from_one_reader_is_a_stop(files, refusal):
+    form = pd.read_excel("form.xlsx")
+    pd.concat([form, form[:1]]).to_excel("form.xlsx", index=False)
+    assert 'for the reader "SECRET Zed"' in refusal("slides.csv", **WAYS["a form"])

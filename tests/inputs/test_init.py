@@ -1,0 +1,71 @@
+"""`init` writes what it recognised, asks what it cannot know, and leaves no file that would not run."""
+
+import re
+import tomllib
+
+import pytest
+from click.testing import CliRunner
+
+from clineval.cli import main
+from clineval.inputs import load
+from clineval.options import validated
+from tests.inputs.samples import CALLS, RIGHT, SIZE, SLIDES, TRUTH, frame, named, reads, right, scores
+
+UNCLEAR = frame(sample=SLIDES, histology=named(TRUTH), methylation=named(CALLS))
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def init(*words, typed=None):
+    return CliRunner().invoke(main, ["init", *words], input=typed, catch_exceptions=False)
+
+
+def test_it_prints_its_choices_and_some_cases_and_the_file_runs(tmp_path):
+    people = {"Pathologist A": named(reads(1)), "Pathologist A (aided)": named(reads(2))}
+    frame({"slide_id": SLIDES, "Diagnosis": named(TRUTH)}, scores("{} score"), people).to_csv("cases.csv")
+    done = init("cases.csv", "--rename", 'Kidney=K "1"', "-o", "analysis/study.toml")
+    assert (
+        "  --truth Diagnosis\n" in done.output
+        and "60 cases from 60 patients, 4 classes, 1 model, 1 reader" in done.output
+    )
+    assert re.search(rf"\n  S002 +{named(TRUTH)[2]} +{named(CALLS)[2]} +{named(reads(1))[2]}", done.output)
+    study, options = load(tmp_path / "analysis/study.toml")
+    assert right(study)["model"] == (RIGHT, SIZE) and list(right(study))[1:] == ["Reader 1", "Reader 1 aided"]
+    assert (options.truth, options.probabilities, options.case) == ("Diagnosis", "{} score", "slide_id")
+    text = (tmp_path / "analysis/study.toml").read_text("utf-8")
+    assert len(text.splitlines()) < 60
+    with_examples = tomllib.loads(re.sub(r'(?m)^# ([\w"]+ = )', r"\1", text))
+    assert {"by", "margin", "checklist"} <= validated(
+        {name: value for name, value in with_examples.items() if name not in ("format", "table")}
+    ).model_fields_set
+    assert "exists already" in init("cases.csv", "-o", "analysis/study.toml").stderr
+    assert (tmp_path / "analysis/study.toml").read_text("utf-8") == text
+
+
+def test_off_a_terminal_it_stops_with_the_flags_and_writes_nothing(tmp_path):
+    UNCLEAR.to_csv("cases.csv", index=False)
+    done = init("cases.csv")
+    assert done.exit_code == 2 and "--truth histology" in done.stderr and "--truth methylation" in done.stderr
+    assert not (tmp_path / "study.toml").exists()
+
+
+def test_on_a_terminal_it_asks(tmp_path, monkeypatch):
+    UNCLEAR.to_csv("cases.csv", index=False)
+    monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
+    done = init("cases.csv", typed="9\n1\n")
+    assert "  1. --truth histology" in done.output and done.exit_code == 0
+    assert load(tmp_path / "study.toml")[1].truth == "histology"
+
+
+def test_paths_with_fields_and_files_of_codes_stay_relative_to_the_study_file(tmp_path, write, monkeypatch):
+    table = frame({"slide": SLIDES, "Y": TRUTH}, scores(labels=range(4)))
+    for fold in (0, 1):
+        write(table[fold::2].to_csv(index=False), f"data/k{fold}.csv")
+    write("code,label\n0,Lung\n1,Breast\n2,Colon\n3,Kidney\n", "codes.csv")
+    assert init("data/k{fold}.csv", "--codes", "codes.csv", "-o", "paper/study.toml").exit_code == 0
+    monkeypatch.chdir(tmp_path / "data")
+    study, _ = load("../paper/study.toml")
+    assert right(study) == {"model": (RIGHT, SIZE)} and "Lung" in study.cases.classes

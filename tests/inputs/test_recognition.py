@@ -1,0 +1,335 @@
+"""A role is taken on evidence that leaves one reading. Anything else is a question."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from clineval import evaluate
+from clineval.errors import InputError
+from clineval.inputs import load
+from tests.helpers import value
+from tests.inputs.samples import (
+    CALLS,
+    NAMES,
+    OF_TRUTH,
+    RIGHT,
+    SCORES,
+    SIZE,
+    SLIDES,
+    TRUTH,
+    frame,
+    named,
+    of_truth,
+    predictions,
+    reads,
+    right,
+    scores,
+)
+
+SEX = np.arange(SIZE) % 2
+CODES = range(4)
+ONE_HOT = np.eye(4)[TRUTH]
+
+LAYOUTS = {
+    "CLAM": frame(scores(labels=CODES), slide_id=SLIDES, Y=TRUTH * 1.0, Y_hat=CALLS * 1.0),
+    "TOAD": frame(
+        {"slide_id": SLIDES, "sex": SEX, "Y": TRUTH, "Y_hat": CALLS, "site": SEX[::-1], "site_hat": SEX},
+        scores(labels=CODES),
+        site_p=SCORES[:, 0],
+    ),
+    "STAMP": frame(
+        {"PATIENT": SLIDES, "origin": named(TRUTH), "pred": named(CALLS)},
+        scores("origin_{}"),
+        loss=-np.log(OF_TRUTH),
+    ),
+    "Slideflow": frame(
+        {"slide": SLIDES},
+        scores("origin-y_pred{}", CODES),
+        {"origin-y_true": TRUTH * 1.0},
+        scores("origin-uncertainty{}", CODES, SCORES**2 / 9),
+    ),
+    "Slideflow MIL": frame({"slide": SLIDES, "y_true": TRUTH}, scores("y_pred{}", CODES)),
+    "tidymodels": frame(
+        {".pred_class": named(CALLS)},
+        scores(".pred_{}"),
+        {"id": "train/test split", "origin": named(TRUTH), ".row": range(SIZE), ".config": "a"},
+    ),
+    "bare names between other numbers": frame(
+        {"age": np.arange(SIZE) + 20.5, "purity": SCORES[:, 0] / 2},
+        scores("{}"),
+        {"entropy": SCORES[:, 1] ** 2, "dx": named(TRUTH)},
+    ),
+    "the call first, under any name": frame(
+        {"answer": named(CALLS), "lesion": named(TRUTH)}, scores("{} (%)", values=100 * SCORES)
+    ),
+    "logits": frame({"label": TRUTH}, scores("logit_{}", CODES, np.log(SCORES) + 3)),
+    "logits beside probabilities": frame(
+        {"target": TRUTH}, scores("logit{}", CODES, np.log(SCORES)), scores("prob{}", CODES)
+    ),
+    "one-hot truth": frame(scores("true_{}", values=ONE_HOT), scores("pred_{}")),
+    "one-hot truth as true and false": frame(scores("is_{}", values=ONE_HOT > 0), scores("{}_score")),
+    "lists": frame(label=TRUTH, probs=SCORES.tolist()),
+    "lists as text": frame(label=TRUTH, probs=[str(row) for row in SCORES.tolist()]),
+    "NumPy's text": frame(label=TRUTH, output=[str(row) for row in SCORES]),
+    "NumPy's scalars": frame(label=TRUTH, output=[str(list(row)) for row in SCORES]),
+    "tensors": frame(
+        label=[f"tensor({code})" for code in TRUTH],
+        pred=[f"tensor([{code}], device='cuda:0')" for code in CALLS],
+        softmax=[f"tensor([{row}], grad_fn=<SoftmaxBackward0>)" for row in SCORES.tolist()],
+    ),
+    "one-hot vectors": frame(
+        y_true=[str(row) for row in ONE_HOT.astype(int).tolist()],
+        y_pred=[str(row) for row in SCORES.tolist()],
+    ),
+    "mappings": frame(
+        gold=named(TRUTH), scores=[str(dict(zip(NAMES, row, strict=True))) for row in SCORES.tolist()]
+    ),
+    "labels with scores": frame(
+        gold=named(TRUTH),
+        output=[
+            [{"label": name, "score": p} for name, p in zip(NAMES, row, strict=True)]
+            for row in SCORES.tolist()
+        ],
+    ),
+    "a row for each class": frame({"sample": SLIDES, "truth": named(TRUTH)}, scores("{}")).melt(
+        ["sample", "truth"], var_name="origin", value_name="p"
+    ),
+}
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_need_no_option(layout, as_file, write):
+    table = LAYOUTS[layout]
+    study, _ = load(write(table.to_csv(index=False)) if as_file else table)
+    assert right(study) == {"model": (RIGHT, SIZE)}
+    assert len(study.cases.classes) == 4 and study.cases.raters[0].probabilities.exclusive
+    np.testing.assert_allclose(of_truth(study), OF_TRUTH, atol=2e-4)
+
+
+def answers(table, **options):
+    with pytest.raises(InputError) as caught:
+        load(table, **options)
+    return [dict(answer.options) for answer in caught.value.problems[0].answers]
+
+
+@pytest.mark.parametrize("name", ["predicted_lesion", "lesion", "label", "diagnosis", "class"])
+def test_a_models_call_is_never_its_truth(name, refusal):
+    table = frame({"image": SLIDES, "sex": SEX, name: named(CALLS)}, scores("{}"))
+    assert "--join FILE" in refusal(table)
+    study, _ = load(table, join=frame(image=SLIDES, histopathology=named(TRUTH))[::-1])
+    assert right(study) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_call_at_another_cut_off_or_a_second_choice_is_no_truth(refusal):
+    risk = SCORES[:, 0]
+    assert "--join" in refusal(
+        frame(p_tumour=risk, p_normal=1 - risk, result=np.where(risk > 0.2, "tumour", "normal"))
+    )
+    assert "reference standard" in refusal(frame(scores(), runner_up=named(SCORES.argsort(axis=1)[:, -2])))
+    assert "reference standard" in refusal(frame(p_0=1 - risk, p_1=risk, sex=SEX))
+
+
+def test_a_perfect_model_is_read_if_its_truth_is_named():
+    assert right(load(frame(scores(), true_label=named(CALLS)))[0]) == {"model": (SIZE, SIZE)}
+
+
+def test_two_columns_that_could_each_be_the_truth_are_a_question():
+    table = frame(
+        sample=SLIDES,
+        histology=named(TRUTH),
+        methylation_class=named(CALLS),
+        calibrated_score=SCORES.max(axis=1),
+    )
+    assert answers(table)[:2] == [{"truth": "histology"}, {"truth": "methylation_class"}]
+    study, _ = load(table, truth="histology", min_confidence=0.6)
+    sure = SCORES.max(axis=1) >= 0.6
+    assert right(study) == {"model": (int((CALLS == TRUTH)[sure].sum()), SIZE)}
+    assert study.cases.raters[0].confidence.values.tolist() == SCORES.max(axis=1).tolist()
+    rivals = frame(scores(), clinical_diagnosis=named(reads(1)), autopsy=named(TRUTH))
+    assert answers(rivals) == [{"truth": "clinical_diagnosis"}, {"truth": "autopsy"}]
+
+
+def test_readers_and_models_are_told_apart_by_name_or_asked_about(notes):
+    calls = [reads(seed) for seed in (1, 2, 3)]
+    hits = [(int((each == TRUTH).sum()), SIZE) for each in calls]
+    people = frame({f"observer.{number}": each for number, each in enumerate(calls)}, truth=TRUTH)
+    assert right(load(people)[0]) == dict(zip(["Reader 1", "Reader 2", "Reader 3"], hits, strict=True))
+    assert not load(people.drop(columns="truth"))[0].cases.has_reference
+    models = frame(label=named(TRUTH), pred_vit=named(calls[0]), pred_resnet=named(calls[1]))
+    assert right(load(models)[0]) == {"vit": hits[0], "resnet": hits[1]}
+    unnamed = frame(truth=named(TRUTH), alpha=named(calls[0]), beta=named(calls[1]))
+    assert answers(unnamed)[:2] == [
+        {"readers": ["alpha", "beta"]},
+        {"models": {"alpha": "alpha", "beta": "beta"}},
+    ]
+    assert "Not used, though holding diagnoses or scores: 2 columns" in notes(
+        load(unnamed.assign(pred=named(CALLS)))[0]
+    )
+
+
+def test_several_models_with_probabilities():
+    other = predictions(1, TRUTH)[1]
+    table = frame(
+        {"dx": named(TRUTH), "new_call": named(other.argmax(axis=1))},
+        scores("old_p_{}"),
+        scores("new_p_{}", values=other),
+    )
+    study, _ = load(table)
+    assert right(study) == {"old": (RIGHT, SIZE), "new": (int((other.argmax(axis=1) == TRUTH).sum()), SIZE)}
+    assert study.columns_used["models.new.predicted"] == "new_call"
+
+
+ORDER = np.argsort(-SCORES, axis=1)[:, :3]
+DIFFERENTIALS = {
+    "a list": {"differential": [str(named(row)) for row in ORDER]},
+    "NumPy's text": {"top3": [str(np.array(named(row))) for row in ORDER]},
+    "a list without quotes": {"ddx": [f"[{', '.join(named(row))}]" for row in ORDER]},
+    "semicolons": {"prediction": ["; ".join(named(row)) + "." for row in ORDER]},
+    "columns": {f"top{rank + 1}": named(ORDER[:, rank]) for rank in range(3)},
+}
+
+
+@pytest.mark.parametrize("form", DIFFERENTIALS)
+def test_differentials(form):
+    results = evaluate(frame(DIFFERENTIALS[form], diagnosis=named(TRUTH)), replicates=20).tidy()
+    for depth, metric in enumerate(["accuracy", "top2_accuracy", "top3_accuracy"], 1):
+        assert value(results, metric) == pytest.approx(
+            (ORDER[:, :depth] == TRUTH[:, None]).any(axis=1).mean()
+        )
+
+
+def test_a_final_full_stop_makes_no_new_class():
+    study, _ = load(truth=named(TRUTH), models={name: [f"{call}." for call in named(CALLS)] for name in "ab"})
+    assert (set(study.cases.classes), right(study)["a"]) == (set(NAMES), (RIGHT, SIZE))
+
+
+STRAYS = {
+    "the highest": ("prob_{}", {"prob_max": SCORES.max(axis=1)}),
+    "any other number": ("p_{}", {"p_purity": np.linspace(0.2, 0.99, SIZE), "p_necrosis": SCORES[:, 2] / 3}),
+    "words": ("p_{}", {"p_stage": ["T1", "T2"] * 30}),
+    "the middle of a word": ("C{}", {"Confidence": SCORES.max(axis=1), "Centre": SEX}),
+}
+
+
+@pytest.mark.parametrize("kind", STRAYS)
+def test_a_pattern_takes_in_no_column_that_is_no_class(kind, notes):
+    pattern, strays = STRAYS[kind]
+    # No case has the last class, which keeps its column all the same.
+    table = frame(scores(pattern, CODES), strays, truth=TRUTH)[TRUTH < 3]
+    study, _ = load(table, probabilities=pattern)
+    assert sorted(study.cases.classes) == list("0123") and study.cases.raters[0].probabilities.exclusive
+    assert f"no class: {len(strays)} column" in notes(study)
+
+
+def test_among_scores_that_do_not_sum_to_1_a_doubtful_column_is_a_question():
+    table = frame(scores(values=SCORES**0.5), truth=named(TRUTH), p_top=SCORES.max(axis=1) ** 0.5)
+    assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}
+    assert answers(table.assign(p_purity=0.9))[0] == {"ignore": ("p_purity",)}
+
+
+def test_one_score_for_two_classes():
+    ill, risk = (TRUTH == 0).astype(int), SCORES[:, 0]
+    for table in (
+        frame(y_true=ill, y_pred=risk),
+        frame(label=ill, prob=risk),
+        frame(label=ill, pred=(risk > 0.3) * 1, score=risk),
+    ):
+        cases = load(table)[0].cases
+        assert cases.raters[0].probabilities.values[:, cases.classes.index("1")].tolist() == risk.tolist()
+    words = frame(truth=np.where(ill, "sick", "well"), score=risk)
+    assert sorted(next(iter(each["probabilities"])) for each in answers(words)) == ["sick", "well"]
+    assert answers(frame(truth=ill, psa=risk * 60))[0] == {"probabilities": {"1": "psa"}, "scale": "score"}
+    top = load(frame(label=ill, pred=(risk > 0.5) * 1, confidence=np.maximum(risk, 1 - risk)))[
+        0
+    ].cases.raters[0]
+    assert top.probabilities is None and top.confidence is not None
+
+
+PLAIN = frame(truth=named(TRUTH), predicted=named(CALLS))
+THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
+
+
+@pytest.mark.parametrize(
+    "name", ["mrn", "MRN", "PatientID", "Hospital No", "pid", "bcr_patient_barcode", "case_id", "Accession"]
+)
+def test_a_patient_is_never_passed_over(name):
+    table = THREE_EACH.assign(**{name: np.repeat(SLIDES, 3), "slide": range(3 * SIZE)})
+    assert load(table)[0].cases.n_patients == SIZE
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("Biyopsi No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
+)
+def test_what_only_looks_like_a_patient_is_a_question(name, values):
+    table = THREE_EACH.assign(**{name: np.repeat(values, 3)})
+    assert answers(table) == [{"patient": name}, {"ignore": (name,)}]
+    assert load(table, ignore=name)[0].cases.n_patients == 3 * SIZE
+
+
+def test_ordinary_columns_raise_no_question():
+    table = PLAIN.assign(
+        specimen=["biopsy", "resection"] * 30,
+        site_id=np.arange(SIZE) % 3,
+        age=np.arange(SIZE) // 2,
+        class_id=TRUTH,
+        run=np.arange(SIZE) // 7,
+        sample_id=SLIDES,
+        n=np.arange(SIZE),
+    )
+    study, _ = load(table)
+    assert (right(study), study.cases.n_patients) == ({"model": (RIGHT, SIZE)}, SIZE)
+
+
+@pytest.mark.parametrize("prefix", ["", "/data/wsi/"])
+def test_tcga_barcodes(prefix):
+    slides = [f"{prefix}TCGA-ZZ-{9000 + number // 3}-01Z-00-DX{number % 3}.svs" for number in range(SIZE - 2)]
+    assert load(PLAIN.assign(file=[*slides, "local_slide_001", "local_slide_002"]))[0].cases.n_patients == 22
+
+
+def test_a_repeated_identifier_is_never_so_many_patients(refusal, notes):
+    table = frame(scores(), case_id=SLIDES, truth=named(TRUTH))
+    assert '66 rows are 60 different values of "case_id"' in refusal(pd.concat([table, table[:6]]))
+    again = frame(scores(values=predictions(1, TRUTH)[1]), case_id=SLIDES, truth=named(TRUTH))
+    overlapping, _ = load(pd.concat([table[:40], again[20:]]))
+    assert (len(overlapping.cases), overlapping.cases.n_patients) == (80, 60)
+    assert "80 rows are 60" in notes(overlapping)
+    stacked = pd.concat([table.assign(setting="a"), again.assign(setting="b")])
+    assert answers(stacked)[:2] == [{"rater": "setting"}, {"run": "setting"}]
+    assert list(right(load(stacked.rename(columns={"setting": "model"}))[0])) == ["a", "b"]
+
+
+def test_a_models_call_beside_each_read_is_not_the_readers():
+    table = pd.concat(
+        PLAIN.assign(case=SLIDES, reader=name, reader_dx=named(reads(seed))) for seed, name in enumerate("AB")
+    )
+    (answer,) = answers(table)
+    hits = [(int((reads(seed) == TRUTH).sum()), SIZE) for seed in (0, 1)]
+    assert right(load(table, **answer)[0]) == {
+        "model": (RIGHT, SIZE),
+        "Reader 1": hits[0],
+        "Reader 2": hits[1],
+    }
+
+
+def test_readers_scores_are_not_dropped_silently(notes):
+    ill = (TRUTH == 0).astype(int)
+    table = pd.concat(
+        frame(case=SLIDES, truth=ill, who=name, score=SCORES[:, 0], call=ill) for name in ("AI", "R1")
+    )
+    study, _ = load(table, rater="who", readers="R1", predicted="call", probabilities="1=score")
+    assert "A reader's scores were not read, only the calls: 60 cases (Reader 1)." in notes(study)
+
+
+def test_counts_are_never_passed_over():
+    table = frame(truth=list("aabb"), predicted=list("abab"), n=[90, 10, 5, 95])
+    assert (
+        right(load(table)[0]) == right(load(table.rename(columns={"n": "Freq"}))[0]) == {"model": (185, 200)}
+    )
+    assert answers(table.rename(columns={"n": "Anzahl"}))[0] == {"count": "Anzahl"}
+    assert answers(table.assign(age=[50, 61, 72, 43])) == [{"count": "n"}, {"ignore": ("n",)}]
+
+
+def test_training_cases_do_not_pass_for_test_cases(notes):
+    assert '"split" holds' in notes(load(PLAIN.assign(split=["train", "test"] * 30))[0])
