@@ -79,7 +79,7 @@ class Probabilities:
 
 @dataclass(frozen=True, eq=False)
 class Rater:
-    """A model that was run several times holds its `runs`, and its own calls and scores are their ensemble."""
+    """A model that was run several times holds its `runs`. Its own calls and scores are their ensemble."""
 
     name: str  # safe to publish: a model's name, "Reader 1" or "Reader 1 aided"
     role: Role

@@ -191,8 +191,8 @@ class _Reader:
         for each in _each(source):
             if not isinstance(each, str | PathLike | pd.DataFrame):
                 raise InputError(
-                    f"The {role} must be a pandas DataFrame or the path of a file, got {type(each).__name__}. "
-                    "Give arrays by keyword, as in truth=y, predicted=calls."
+                    f"The {role} must be a pandas DataFrame or the path of a file, got "
+                    f"{type(each).__name__}. Give arrays by keyword, as in truth=y, predicted=calls."
                 )
             parts += [each] if isinstance(each, pd.DataFrame) else self._found[Path(each)]
         if not parts:

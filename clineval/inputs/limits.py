@@ -13,6 +13,6 @@ MAX_PROBABILITIES = 200_000_000  # cases times classes, over all models
 def check_size(cases: int, probabilities_of_each: int) -> None:
     if cases * probabilities_of_each > MAX_PROBABILITIES:
         raise InputError(
-            f"There are {cases:,} cases with {probabilities_of_each:,} probabilities each, over all models and "
-            f"runs, and the limit is {MAX_PROBABILITIES:,} in all. Evaluate fewer at a time, or the calls alone."
+            f"There are {cases:,} cases with {probabilities_of_each:,} probabilities each, over all models "
+            f"and runs, and the limit is {MAX_PROBABILITIES:,} in all. Evaluate fewer, or the calls alone."
         )

@@ -34,6 +34,9 @@ class Log:
     )  # in columns' names, and what to publish instead
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
+    def was_given(self, option: str) -> bool:
+        return option in self.given.model_fields_set
+
     def choose(self, options: Options, **values: Any) -> Options:
         values = {name: value for name, value in values.items() if value}
         self.chosen |= values

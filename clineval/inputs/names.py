@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from clineval.labels import fold
+from clineval.labels import differing_parts, fold
 
 # These are taken without a look at the cells.
 CONVENTIONAL = {
@@ -14,42 +14,51 @@ CONVENTIONAL = {
 CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 
 _MOST_WORDS = 40
-_NUMBERED = "(id|ids|uid|no|nr|num|number|code|key|barcode|name|path|file|index|idx)"
+_NUMBER = "(id|ids|uid|no|nr|num|number|code|key|barcode|name|path|file|index|idx)"
+_CASE = "case|slide|image|img|wsi|sample|specimen|accession|block|file|tile|patch|scan"
+_SURELY_TRUTH = "ground ?truth|truth|true|y ?true|gt|gold|reference|actual|obs"
+_PERSON = r"reader|rater|observer|annotator|reviewer|grader|\w+ologist|\w+olog"
+_SUMMARY = (
+    "max|maximum|min|minimum|top|sum|total|mean|std|sd|var|entropy|margin|conf|confidence|val|value|score"
+    "|uncertainty|true|truth|gt|pred|predicted|label|correct|loss|diff|adj|threshold|best|second|argmax"
+)
 # Each is searched for in the name's words, which `_words` puts in lower case with one space between them.
 _KINDS = {
-    "truth": r"\b(ground ?truth|truth|true|y ?true|gt|gold|ref|reference|actual|expected|obs|observed|final"
-    r"|correct|consensus|solution|confirmed)\b",
-    "like truth": r"\b(labels?|targets?|y|diagnos[ei]s|dx|outcome|class|category|type|subtype|grade|histology)\b",
-    "provisional": r"\b(clinical|initial|provisional|referr\w+|original|suspected|frozen|prelim\w*|previous)\b",
-    "call": r"\b(y ?pred|pred\w*|y ?hat|hat|calls?|models?|outputs?|ai|top|1st|2nd|3rd|guess|llm|differential|ddx"
-    r"|sub|submission|response|inferred|estimated|classified|argmax)\b",
-    "reader": r"\b(reader|rater|observer|annotator|reviewer|doctor|dr|expert|grader|resident|physician|clinician"
-    r"|human|\w+ologist|\w*olog)(s|id|name)?\b",
+    # Columns of classes
+    "surely truth": rf"\b({_SURELY_TRUTH})\b",
+    "truth": rf"\b({_SURELY_TRUTH}|ref|expected|observed|final|correct|consensus|solution|confirmed)\b",
+    "like truth": r"\b(labels?|targets?|y|diagnos[ei]s|dx|outcome|class)\b",
+    "provisional": r"\b(clinical|initial|provisional|referr\w+|original|suspected|frozen|prelim\w*)\b",
+    "verdict": r"(^|\b(is|was|pred\w*|model|top ?\d) )(correct|right|wrong|hit|match|error|agree\w*)$",
+    "call": r"\b(y ?pred|pred(s|ict\w*)?|y ?hat|hat|calls?|models?|outputs?|ai|top|1st|2nd|3rd|guess|llm|ddx"
+    r"|differential|submission|inferred|estimated?|classified|argmax|sub(?! (type|class|group|site)))\b",
+    "reader": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|human)(s|id|name)?\b",
+    "aided": r"\b(aided|assisted|with ai|plus ai)\b",
+    # Columns of scores
     "scores": r"\b(p|prob\w*|scores?|logits?|y ?pred|preds?|softmax|conf|confidences?|outputs?)\b",
     "logits": r"\blogits?\b",
+    "bare score": r"^((pred|predicted|prediction|model|ai) )?(score|prob|proba|probability)$",
     "confidence of a call": r"\b(conf|confidence|certainty)\b"
     r"|^(?=.*\b(top|max|calibrated|call)\b).*\b(p|score|prob\w*|softmax)\b",
-    "bare score": r"^((pred|predicted|prediction|model|ai) )?(score|prob|proba|probability)$",
-    "summary": r"^((max|maximum|min|minimum|top|sum|total|mean|std|sd|var|entropy|margin|conf|confidence|val|value"
-    r"|uncertainty|true|truth|gt|pred|predicted|label|correct|loss|score|diff|adj|threshold|best|second|argmax)"
-    r"( (\d+|class|label|prob\w*|score))* ?)+$",
-    "patient": rf"^((bcr|tcga|anon\w*) ?)?((patient|participant|donor|hasta) ?{_NUMBERED}?"
-    rf"|(subject|person|individual|pat|pt|nhs|hospital|medical ?record|chart) ?(id|no|nr|num|number)|mrn|pid)$",
-    # Without a word such as "id", one of these may hold kinds of specimen and not their numbers.
-    "case": r"^(case|slide|image|img|wsi|sample|specimen|accession|block|file|tile|patch|scan|subject)s?$",
-    "identifier": rf"^(id|uid|path|file ?name|row ?index|row|(case|slide|image|img|wsi|sample|specimen|accession"
-    rf"|block|biopsy|file|tile|patch|scan|exam|lesion|cell|record|study|submitter|question) ?{_NUMBERED})$",
-    "personal name": r"\bname$",
-    "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core|region)\b",
-    "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
-    "code list": r"\b(codes?|codebook|key|legend|dictionary|lookup)\b",
-    "aided": r"\b(aided|assisted|with ai|plus ai)\b",
+    "summary": rf"^(({_SUMMARY})( (\d+|class|prob\w*))* ?)+$",
+    # Identifiers
+    "patient": rf"^((bcr|tcga|anon\w*) ?)?((patient|participant|donor|hasta) ?{_NUMBER}?|mrn|pid"
+    r"|(subject|person|individual|pat|pt|nhs|hospital|medical ?record|chart) ?(id|no|nr|num|number))$",
+    "identifier": rf"^(id|uid|path|file ?name|row ?index|row"
+    rf"|({_CASE}|biopsy|exam|lesion|cell|record|study|submitter|question) ?{_NUMBER})$",
+    "case": rf"^({_CASE}|subject)s?$",  # it may also hold kinds of specimen, and not their numbers
     "numbered": r"\b(id|no|nr|num|number|patient|mrn)\b",
+    "personal name": r"\bname$",
+    # What a row is
     "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",
     "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm)( ?(id|name|version))?$",
-    "who read": r"^(reader|rater|observer|annotator|reviewer|grader|\w+ologist)( ?(id|name|no|initials))?$",
+    "who read": rf"^({_PERSON})( ?(id|name|no|initials))?$",
     "fold": r"^(cv |k ?)?fold( ?(id|no|idx|index|number))?$",
     "run": r"^(run|seed|random seed|repeat|repetition|rep|trial)( ?(id|no|idx|index|number))?$",
+    "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core)\b",
+    "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
+    # Sheets
+    "code list": r"\b(codes?|codebook|key|legend|dictionary|lookup)\b",
 }
 _SEARCHES = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 
@@ -75,6 +84,19 @@ def is_reader(name: str) -> bool:
 
 def is_call(name: str) -> bool:
     return suggests(name, "call") and not suggests(name, "reader")
+
+
+def model_names(titles: list[str]) -> list[str]:
+    """What tells the columns apart.
+
+    >>> model_names(["pred_resnet", "pred_vit"]), model_names(["m1_{}", "m2_{}"])
+    (['resnet', 'vit'], ['m1', 'm2'])
+    """
+    words = [re.findall(r"[^\W_]+", title) for title in titles]
+    names = ["_".join(each) for each in differing_parts(words)]
+    if all(re.search(r"[^\W\d]", name) for name in names) and len(set(names)) == len(names):
+        return names
+    return ["_".join(each) or title for each, title in zip(words, titles, strict=True)]
 
 
 @lru_cache(maxsize=4096)

@@ -40,7 +40,8 @@ def write_study_file(
     destination = Path(destination)
     if any(map(is_study_file, paths)) or not is_study_file(destination):
         raise InputError(
-            f"A study file is made from a table, and its name ends in .toml, got {paths[0]} and {destination}.",
+            f"A study file is made from a table, and its name ends in .toml, "
+            f"got {paths[0]} and {destination}.",
             option="table" if is_study_file(destination) else "output",
         )
     if destination.exists():

@@ -1,4 +1,4 @@
-"""How well-known tools lay out their predictions. What the general rules find by themselves is not repeated."""
+"""How well-known tools lay out their predictions. What the general rules find is not repeated."""
 
 import re
 from collections.abc import Mapping

@@ -207,6 +207,6 @@ def test_extract_names_what_does_not_fit(refusal):
 
 
 def test_a_second_answer_from_one_reader_is_a_stop(files, refusal):
-    form = pd.read_excel("form.xlsx")
+    form = pd.read_excel("form.xlsx", engine="openpyxl")
     pd.concat([form, form[:1]]).to_excel("form.xlsx", index=False)
     assert 'for the reader "SECRET Zed"' in refusal("slides.csv", **WAYS["a form"])

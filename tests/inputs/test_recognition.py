@@ -141,7 +141,7 @@ def test_two_columns_that_could_each_be_the_truth_are_a_question():
         methylation_class=named(CALLS),
         calibrated_score=SCORES.max(axis=1),
     )
-    assert answers(table)[:2] == [{"truth": "histology"}, {"truth": "methylation_class"}]
+    assert answers(table)[:2] == [{"truth": "methylation_class"}, {"truth": "histology"}]
     study, _ = load(table, truth="histology", min_confidence=0.6)
     sure = SCORES.max(axis=1) >= 0.6
     assert right(study) == {"model": (int((CALLS == TRUTH)[sure].sum()), SIZE)}
@@ -333,3 +333,15 @@ def test_counts_are_never_passed_over():
 
 def test_training_cases_do_not_pass_for_test_cases(notes):
     assert '"split" holds' in notes(load(PLAIN.assign(split=["train", "test"] * 30))[0])
+
+
+def test_names_that_only_sound_like_the_truth():
+    ill, calls = (TRUTH == 0) * 1, (CALLS == 0) * 1
+    study, _ = load(frame(label=ill, pred=calls, correct=(ill == calls) * 1, tumour_type=SEX))
+    assert study.columns_used["truth"] == "label"
+    assert answers(frame(label=named(TRUTH), final_diagnosis=named(CALLS)))[:2] == [
+        {"truth": "final_diagnosis"},
+        {"truth": "label"},
+    ]
+    assert answers(frame(scores(), final_class=named(CALLS))) == [{"truth": "final_class"}]
+    assert answers(frame(ai=named(CALLS), pathologist=named(TRUTH))) == [{"truth": "pathologist"}]

@@ -92,7 +92,7 @@ def test_fold_models_on_one_external_set_are_runs_beside_a_pooled_cross_validati
     ]
     cases = load([internal, *external], cohort="cohort")[0].cases
     inside, outside = (cases.take(cases.factors["cohort"].codes == code) for code in (0, 1))
-    assert not inside.raters[0].runs and inside.raters[0].folds.levels == ("0", "1", "2")
+    assert not inside.raters[0].runs and np.bincount(inside.raters[0].folds.codes).tolist() == [20] * 3
     assert (inside.raters[0].calls == inside.truth).sum() == RIGHT
     assert runs(outside.raters[0], outside.truth) == dict(
         zip(["fold=0", "fold=1", "fold=2"], HITS, strict=True)

@@ -163,7 +163,7 @@ def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) 
 
 
 def _check_codes(layout: Layout, options: Options, log: Log) -> None:
-    """A number that its list lacks would become a class. A list that names only a few numbers is no such list."""
+    """A number that the list lacks would become a class. But labels for only a few numbers are no list."""
     explained = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
     for column in {each.name: each for each in layout.label_columns if each.as_classes().codes}.values():
         found, labels = column.as_classes().distinct(), set((column.as_classes().codes or {}).values())
@@ -173,8 +173,8 @@ def _check_codes(layout: Layout, options: Options, log: Log) -> None:
         if lacking and len(lacking) <= len(labels):
             flagged = found.among([text in lacking for text in found.texts])
             message = (
-                f"Column {column.locate(flagged)} holds {quoted(lacking)}, which its codes do not explain. Check "
-                "that the list is this column's; or add the number to it, or to unknown or abstain."
+                f"Column {column.locate(flagged)} holds {quoted(lacking)}, which its codes do not explain. "
+                "Check that the list is this column's; or add the number to it, to unknown or to abstain."
             )
             log.problems.append(replace(column.problem(message, flagged), option="codes"))
 

@@ -126,8 +126,9 @@ def check_common_labels(
     used = header_keys or call_keys
     if likely_codes and truth and used and not used & known and all(map(str.isdigit, used)):
         raise question(
-            f'The classes of "{rater.private_name}" are numbered, and the truth holds {quoted(sorted(truth), 5)}. '
-            "Say what the numbers stand for with codes: the labels in order, or a sheet or a file.",
+            f'The classes of "{rater.private_name}" are numbered, and the truth holds '
+            f"{quoted(sorted(truth), 5)}. Say what the numbers stand for with codes: the labels in order, or "
+            "a sheet or a file.",
             "codes",
             Answer("this sheet lists the model's own codes", {"codes": likely_codes}),
         )

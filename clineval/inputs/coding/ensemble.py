@@ -25,8 +25,8 @@ def _ensemble(runs: tuple[Rater, ...], classes: tuple[str, ...], least: float) -
     first, cases = runs[0], np.arange(len(runs[0].calls))
     if len({(run.probabilities is None, run.confidence is None, run.makes_calls) for run in runs}) > 1:
         raise InputError(
-            f'The runs of "{first.name}" must give the same kind of output, but some have scores or calls that '
-            "others lack. Complete them, or leave them out with where.",
+            f'The runs of "{first.name}" must give the same kind of output, but some have scores or '
+            "calls that others lack. Complete them, or leave them out with where.",
             option="run",
         )
     by_case, votes = Groups(np.tile(cases, len(runs)), cases), np.array([run.calls for run in runs])

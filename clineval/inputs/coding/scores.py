@@ -173,7 +173,8 @@ def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> b
         raise InputError(
             f"The scores in {quoted(column.name for column in columns)} go up to {np.nanmax(tops):g}, and "
             "nothing shows that they are percentages. If they are, add --scale percent. For a measurement or "
-            "a rating, which ranks cases and has no calibration, add --scale score; for logits, --scale logit.",
+            "a rating, which ranks cases and has no calibration, add --scale score. "
+            "For logits, add --scale logit.",
             option="scale",
         )
     return True
@@ -184,6 +185,6 @@ def _check_range(values: Floats, columns: list[Column]) -> None:
     _refuse(
         outside,
         columns,
-        "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are ratings "
-        "or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
+        "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are "
+        "ratings or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
     )

@@ -93,7 +93,7 @@ def _is_unique(column: Column) -> bool:
 
 
 def identifiers(table: Table) -> dict[str, Labels]:
-    """The columns that could be a key: by their names, or as they have many values that are no measurements."""
+    """The columns that could be a key: by their names, or by many values that are no measurements."""
     found = {}
     for column in table.columns:
         if not column.name.startswith("(column") or not column.holds_numbers:
@@ -134,7 +134,7 @@ def _is_telling(key: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) ->
 
 
 def _links_alike(key: Key, best: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
-    """A coarser key, such as the patient beside the slide, is no rival if it agrees wherever the finer matches."""
+    """A coarser key, such as the patient beside the slide, is no rival if the two never disagree."""
     if key.extract or best.extract:
         return key.extract == best.extract or bool(key.extract and best.extract and key.theirs == best.theirs)
     fine, coarse = (

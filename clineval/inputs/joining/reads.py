@@ -189,7 +189,7 @@ def _is_on(name: str, columns: list[str]) -> bool:
 
 
 def _kept_by_where(reads: Table, of_read: list[str], options: Options, log: Log) -> np.ndarray:
-    """A condition on a column that describes the read, such as whether it is complete, chooses among reads."""
+    """A condition on the read, such as that it is complete, chooses among reads and not among cases."""
     where = [
         text for each in conditions(options.where) if _is_on(each.column, of_read) for text in each.texts
     ]

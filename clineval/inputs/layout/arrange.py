@@ -18,8 +18,9 @@ from clineval.options import Options
 from clineval.results.reading import FlowStep
 
 _ONE_ROW_EACH = (
-    ", but each case must have one row. Remove the duplicates; or, if the rows are slides of one person, give "
-    "the column as patient; or, if they are calls by different raters, name their column with the rater option."
+    ", but each case must have one row. Remove the duplicates; or, if the rows are slides of one person, "
+    "give the column as patient; or, if they are calls by different raters, name their column with the "
+    "rater option."
 )
 
 

@@ -1,4 +1,4 @@
-"""Columns that an option describes and the table lacks: a one-hot truth, bands of a number, a composed name."""
+"""Columns that an option describes: a one-hot truth, the bands of a number, a name from several columns."""
 
 import re
 from itertools import pairwise
@@ -16,7 +16,6 @@ from clineval.options import Options
 
 POSITION = "(position)"  # as the case: the rows of each model or run are matched by their order
 _CUT = re.compile(r"(.+):\s*(-?\d+(?:\.\d+)?(?:\s*,\s*-?\d+(?:\.\d+)?)*)")
-_AS_NUMBER = {"true": "1", "false": "0"}
 
 
 def with_derived_columns(table: Table, options: Options) -> tuple[Table, Options]:
@@ -44,26 +43,20 @@ def _from_one_hot(table: Table, wanted: str, options: Options) -> Column:
     """A row with no 1 has no reference diagnosis."""
     pairs = score_columns(wanted, table, options.ignore, "truth")
     columns = [column for _, column in pairs]
-    values = np.nan_to_num(np.column_stack([_ticks(column) for column in columns]))
+    values = np.nan_to_num(np.column_stack([column.numbers() for column in columns]))
     wrong = ~np.isin(values, (0, 1)) | ((values != 0) & (values.sum(axis=1, keepdims=True) > 1))
     if wrong.any():
         first = int(np.argmax(wrong.any(axis=0)))
         message = (
-            f"One-hot columns of truth must hold 0 or 1, and one 1 in a row: see {columns[first].locate(wrong[:, first])}. "
-            "Treat several findings in one case as several studies of two classes."
+            "One-hot columns of truth must hold 0 or 1, and one 1 in a row: see "
+            f"{columns[first].locate(wrong[:, first])}. Treat several findings in one case as several "
+            "studies of two classes."
         )
         raise InputError(problem_in(message, zip(columns, wrong.T, strict=True)))
     labels = np.array([*(label for label, _ in pairs), ""], dtype=object)
     return columns[0].derived(
         f"{tidy(wanted)} (one-hot)", labels[np.where(values.any(axis=1), values.argmax(axis=1), -1)]
     )
-
-
-def _ticks(column: Column) -> np.ndarray:
-    if column.holds_numbers:
-        return column.numbers()
-    texts = [_AS_NUMBER.get(text.lower(), text) for text in column.labels().spelled_out()]
-    return column.derived(column.name, np.array(texts, dtype=object)).numbers()
 
 
 def _positions(table: Table, options: Options) -> Column:

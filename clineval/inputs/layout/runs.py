@@ -1,4 +1,4 @@
-"""Which of a model's rows make one run. Folds are pooled where each case was tested once; otherwise each is a run."""
+"""Which of a model's rows make one run. Folds are pooled if they are disjoint; otherwise each is a run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

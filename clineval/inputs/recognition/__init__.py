@@ -6,12 +6,13 @@ Each step returns the options with what it found, or stops with a question.
 from clineval.inputs.layout.derived import with_derived_columns
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.by_class import with_one_row_for_all_classes
-from clineval.inputs.recognition.calls import with_raters
 from clineval.inputs.recognition.conventions import by_convention, with_barcodes, without_shared_names
 from clineval.inputs.recognition.lists import list_separator
 from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.recognition.raters import with_raters
 from clineval.inputs.recognition.rows import with_rows_explained
-from clineval.inputs.recognition.score_groups import score_groups, without_strays
+from clineval.inputs.recognition.score_groups import score_groups
+from clineval.inputs.recognition.strays import without_strays
 from clineval.inputs.recognition.truth import with_truth
 from clineval.inputs.tables.table import Table
 from clineval.options import Options

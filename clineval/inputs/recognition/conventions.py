@@ -23,7 +23,7 @@ def tool_of(table: Table) -> Tool | None:
 
 
 def without_shared_names(table: Table, options: Options) -> Options:
-    """A name given for both the truth and the model, and found in two files, leaves open which file is which."""
+    """A name given for both truth and model, and found in two files, leaves open which file is which."""
     names = {options.predicted, options.probabilities if isinstance(options.probabilities, str) else None}
     first = (options.truth or "").partition(":")[0]
     in_two_files = not table.has(first) and sum(name.endswith(f".{first}") for name in table.names) == 2

@@ -96,7 +96,7 @@ def with_coarser_identifier(profile: Profile, case: str | None, options: Options
     if options.patient or options.count or options.unit not in ("case", "patient"):
         return options
     cases = len(profile.table) if case is None else size(profile, case)
-    free = [name for name in profile.free(options) if name != case and not name.startswith("(")]
+    free = [name for name in profile.free(options) if name != case]
     named = identifier_columns(profile, free)
 
     def ties_cases(name: str) -> bool:
@@ -116,7 +116,8 @@ def with_coarser_identifier(profile: Profile, case: str | None, options: Options
         )
         if ties_cases(name) and is_finer_than_classes and share_with_one_truth(profile, name, options) >= 0.8:
             raise question(
-                f'Column "{name}" looks like an identifier, and {cases:,} cases have {size(profile, name):,} different values of it.',
+                f'Column "{name}" looks like an identifier, and {cases:,} cases have '
+                f"{size(profile, name):,} different values of it.",
                 "patient",
                 Answer("it is the patient, whose cases are not independent", {"patient": name}),
                 Answer("it is no patient", {"ignore": (*options.ignore, name)}),

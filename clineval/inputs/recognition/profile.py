@@ -70,11 +70,14 @@ class Profile:
     def free(self, options: Options) -> list[str]:
         """The columns that have no role yet, in their order."""
         taken = spoken_for(self.table, options)
-        return [name for name in self.table.names if name not in taken and self.column(name) is not None]
+        # A name in brackets is ours, for row numbers or a column without a header.
+        return [
+            name for name in self.table.names if name not in taken and name[:1] != "(" and self.column(name)
+        ]
 
     def _column(self, name: str) -> Column | None:
         try:
-            column = self.table.column(name)
+            column = self.table.column(name or "(none)")
         except InputError:  # it will be reported if the column is used
             return None
         return column if column.holds_plain_values else None
@@ -119,9 +122,7 @@ class Profile:
 
     def labelled(self, names: list[str]) -> dict[str, Keys]:
         """Those of the columns that could hold classes."""
-        unnamed = (
-            name for name in names if not name.startswith("(") and not suggests(name, "identifier", "patient")
-        )
+        unnamed = (name for name in names if name[:1] != "(" and not suggests(name, "identifier", "patient"))
         return {name: keys for name in unnamed if (keys := self.keys(name)) is not None}
 
     def is_coded(self, name: str) -> bool:
@@ -134,7 +135,7 @@ class Profile:
 
 
 def share_labels(one: Keys, other: Keys) -> bool:
-    """Whether most labels of each are among those of the other; or all of one, as of a model that finds few."""
+    """Whether most cells of each have one of the other's labels; or all of one, if a model finds few."""
     one, other = one[one != ""], other[other != ""]
     if not len(one) or not len(other):
         return False

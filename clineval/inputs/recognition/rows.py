@@ -69,7 +69,7 @@ def _with_count(profile: Profile, options: Options, log: Log) -> Options:
     if not is_open("count", options) or options.case or options.patient:
         return options
     chooses_rows = [each.column for each in conditions(options.where)]
-    free = [name for name in profile.free(options) if name[0] != "(" and name not in chooses_rows]
+    free = [name for name in profile.free(options) if name not in chooses_rows]
     whole = [name for name in free if _could_be_counts(profile, name)]
     named = [name for name in whole if suggests(name, "count")]
     for name in named or (
@@ -120,14 +120,14 @@ def _could_be_counts(profile: Profile, name: str) -> bool:
 
 def _at_the_readers_level(profile: Profile, case: str | None, options: Options, log: Log) -> Options:
     """A read of an accession is one read, however many slides the accession has."""
-    if "unit" in log.given.model_fields_set:
+    if log.was_given("unit"):
         return options
     for column in filter(None, map(profile.column, options.readers)):
         if not (key := column.joined_on) or profile.column(key) is None:
             continue
-        read = column.distinct().codes >= 0
-        cases = len(np.unique(combined(profile, [case])[read])) if case else read.sum()
-        if len(np.unique(profile.distinct(key).codes[read])) < cases and size(profile, key):
+        keyed = profile.distinct(key).codes >= 0
+        cases = len(np.unique(combined(profile, [case])[keyed])) if case else keyed.sum()
+        if 0 < size(profile, key) < cases:
             log.note(f'The readers made one call for each "{key}", so every rater is scored at that level.')
             return log.choose(options, unit="patient" if key == options.patient else key)
     return options

@@ -1,7 +1,8 @@
 """Which column is the reference standard. A model's own call must never be taken for it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
@@ -12,14 +13,21 @@ from clineval.inputs.names import is_call, is_reader, suggests
 from clineval.inputs.questions import MOST_ANSWERS, question
 from clineval.inputs.recognition.conventions import tool_of
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, share_labels
-from clineval.inputs.recognition.score_groups import ScoreGroup, stated_group
-from clineval.inputs.tables.cells import is_later_choice
+from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import label_key, quoted
 from clineval.options import Options
 
-SURE, LIKELY, UNNAMED = 2, 1, 0
-_AS_THE_MODEL = 0.98  # a column that agrees so often with a model may be its call
+_AS_THE_MODEL = 0.98  # an unnamed column that agrees so often with a model may be its call
+
+
+class Name(IntEnum):
+    """How strongly a column's name speaks for it."""
+
+    NONE = 0
+    LIKELY = 1  # label, diagnosis: a model's output may be called so too
+    STRONG = 2  # final, expected
+    SURE = 3  # truth, gold
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,176 +35,163 @@ class _Candidate:
     name: str
     keys: Keys
     is_coded: bool
-    rank: int
+    evidence: Name
 
 
-def _rank(name: str, groups: Sequence[ScoreGroup]) -> int:
-    """STAMP names each class's column after the truth's: subtype, subtype_A, subtype_B."""
-    heads_scores = any(
-        label_key(each.title.partition("{}")[0].rstrip("_-. ")) == label_key(name) for each in groups
-    )
-    if suggests(name, "provisional"):
-        return UNNAMED
-    return (
-        SURE
-        if suggests(name, "truth") or heads_scores
-        else LIKELY
-        if suggests(name, "like truth")
-        else UNNAMED
-    )
+@dataclass(frozen=True, eq=False)
+class _Raters:
+    """What is known to be a model's or a reader's."""
 
+    scores: list[ScoreGroup]
+    calls: dict[str, Keys]
+    people: dict[str, Keys]
 
-def _models(
-    profile: Profile, groups: list[ScoreGroup], options: Options
-) -> tuple[list[ScoreGroup], dict[str, Keys]]:
-    """The scores and the calls that are known to be a model's."""
-    stated = [lone_model(options), *options.models.values()]
-    scores = [group for each in stated if (group := stated_group(profile, each.probabilities, options))]
-    scores += [each for each in groups if not each.is_one_hot or is_call(each.title)]
-    calls = [column.name for each in stated if each.predicted and (column := profile.column(each.predicted))]
-    calls += [
-        name for name in _loose(profile, groups, options) if is_call(name) and not is_later_choice(name)
-    ]
-    return scores, profile.labelled(calls)
+    @classmethod
+    def of(cls, profile: Profile, groups: list[ScoreGroup], options: Options) -> Self:
+        stated = [lone_model(options), *options.models.values()]
+        scores = [group for each in stated if (group := stated_group(profile, each.probabilities, options))]
+        scores += [each for each in groups if not each.is_one_hot or is_call(each.title)]
+        calls = [column.name for each in stated if (column := profile.column(each.predicted or ""))]
+        calls += filter(is_call, loose_columns(profile, groups, options))
+        people = [name for name in profile.table.names if name in options.readers or is_reader(name)]
+        return cls(scores, profile.labelled(calls), profile.labelled(people))
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.scores or self.calls)
 
-def _loose(profile: Profile, groups: list[ScoreGroup], options: Options) -> list[str]:
-    in_groups = {name for group in groups for name in group.names}
-    return [name for name in profile.free(options) if name not in in_groups]
+    def as_the_model(self, candidate: _Candidate) -> float:
+        shares = [each.agreement(candidate.keys) for each in self.scores]
+        return max([*shares, *(agreement(candidate.keys, keys) for keys in self.calls.values())], default=0.0)
 
 
 def with_truth(profile: Profile, groups: list[ScoreGroup], options: Options, log: Log) -> Options:
     if options.truth:
         return options
-    scores, calls = _models(profile, groups, options)
-    people = profile.labelled(
-        [name for name in profile.table.names if name in options.readers or is_reader(name)]
-    )
-    names = [
-        name
-        for name in _loose(profile, groups, options)
-        if not (is_call(name) or name in people or is_later_choice(name))
-    ]
-    others = [
-        _Candidate(name, keys, profile.is_coded(name), _rank(name, scores))
-        for name, keys in profile.labelled(names).items()
-        if not suggests(name, "fold", "run", "rater") and name != SOURCE_FILE
-    ]
-    one_hot = [each for each in groups if each not in scores and isinstance(each.wanted, str)]
-    others += [
-        _Candidate(each.title, each.top, False, max(_rank(each.title, ()), LIKELY)) for each in one_hot
-    ]
-    found = _sharing_labels(others, scores, calls | people)
+    raters = _Raters.of(profile, groups, options)
+    candidates = _candidates(profile, groups, raters, options)
     # Where no labels are shared, as with one score or with codes, the name alone must speak.
-    found = found or [
-        each for each in others if each.rank == SURE or (each.rank and (scores or calls or _is_binary(each)))
-    ]
-    has_model = bool(scores or calls) or all(each.is_coded for each in found)
-    if chosen := _the_one(
-        found,
-        scores,
-        calls,
-        has_model and bool(scores or calls or not people),
-        tool_of(profile.table) is not None,
-    ):
+    found = _sharing_labels(candidates, raters) or [each for each in candidates if _by_name(each, raters)]
+    if chosen := _the_one(found, raters, is_of_a_tool=tool_of(profile.table) is not None):
         return log.choose(options, truth=chosen)
-    if options.readers or options.aided:
-        if found:
-            log.warn(
-                "A column holds diagnoses and is not named as the truth, so only agreement is measured.",
-                f"The truth option can name {quoted(each.name for each in found)}.",
-            )
+    if found and (options.readers or options.aided):
+        log.warn(
+            "A column holds diagnoses and is not named as the truth, so only agreement is measured.",
+            f"The truth option can name {quoted(each.name for each in found)}.",
+        )
+    if options.readers or options.aided or (raters.people and not found and not raters.has_model):
         return options
-    if people and not (found or scores or calls):
-        return options
-    raise _which(profile, found, others, scores, calls)
+    raise _which(profile, found, candidates, raters)
 
 
-def _sharing_labels(
-    others: list[_Candidate], scores: list[ScoreGroup], raters: dict[str, Keys]
+def _evidence(name: str, scores: list[ScoreGroup]) -> Name:
+    if suggests(name, "provisional"):
+        return Name.NONE
+    if suggests(name, "surely truth"):
+        return Name.SURE
+    # STAMP names each class's column after the truth's: subtype, subtype_A, subtype_B.
+    heads = {label_key(each.title.partition("{}")[0].rstrip("_-. ")) for each in scores}
+    if suggests(name, "truth") or label_key(name) in heads:
+        return Name.STRONG
+    return Name.LIKELY if suggests(name, "like truth") else Name.NONE
+
+
+def _candidates(
+    profile: Profile, groups: list[ScoreGroup], raters: _Raters, options: Options
 ) -> list[_Candidate]:
-    """With the model or the readers; or, where neither is known, with each other."""
-    if scores:
-        return [each for each in others if any(group.names_labels_of(each.keys) for group in scores)]
-    anchors = raters or {each.name: each.keys for each in others if each.rank or not each.is_coded}
-    found = [
-        each
-        for each in others
-        if any(share_labels(each.keys, keys) for name, keys in anchors.items() if name != each.name)
+    passed = {*raters.calls, *raters.people, SOURCE_FILE}
+    names = [name for name in loose_columns(profile, groups, options) if name not in passed]
+    columns = profile.labelled(
+        [name for name in names if not suggests(name, "fold", "run", "rater", "verdict")]
+    )
+    one_hot = [each for each in groups if each not in raters.scores and isinstance(each.wanted, str)]
+    return [
+        *(
+            _Candidate(name, keys, profile.is_coded(name), _evidence(name, raters.scores))
+            for name, keys in columns.items()
+        ),
+        *(
+            _Candidate(each.title, each.top, False, max(_evidence(each.title, []), Name.LIKELY))
+            for each in one_hot
+        ),
     ]
-    return (
-        found
-        if raters
-        else [
-            each
-            for each in others
-            if each in found or (each.rank and any(share_labels(each.keys, other.keys) for other in found))
+
+
+def _sharing_labels(candidates: list[_Candidate], raters: _Raters) -> list[_Candidate]:
+    """With the model or the readers; or, where neither is known, with each other."""
+    if raters.scores:
+        return [
+            each for each in candidates if any(group.names_labels_of(each.keys) for group in raters.scores)
         ]
+    if calls := list((raters.calls | raters.people).values()):
+        return [each for each in candidates if any(share_labels(each.keys, keys) for keys in calls)]
+
+    def is_a_pair(one: _Candidate, other: _Candidate) -> bool:
+        is_telling = one.evidence or other.evidence or not one.is_coded
+        return one is not other and bool(is_telling) and share_labels(one.keys, other.keys)
+
+    return [each for each in candidates if any(is_a_pair(each, other) for other in candidates)]
+
+
+def _by_name(candidate: _Candidate, raters: _Raters) -> bool:
+    is_binary = len(set(candidate.keys.tolist()) - {""}) == 2
+    return candidate.evidence == Name.SURE or (
+        candidate.evidence > Name.NONE and (raters.has_model or is_binary)
     )
 
 
-def _is_binary(candidate: _Candidate) -> bool:
-    return len(set(candidate.keys.tolist()) - {""}) == 2
-
-
-def _as_the_model(candidate: _Candidate, scores: Sequence[ScoreGroup], calls: dict[str, Keys]) -> float:
-    shares = [
-        *(each.agreement(candidate.keys) for each in scores),
-        *(agreement(candidate.keys, keys) for keys in calls.values()),
-    ]
-    return max(shares, default=0.0)
-
-
-def _the_one(
-    found: list[_Candidate],
-    scores: Sequence[ScoreGroup],
-    calls: dict[str, Keys],
-    has_model: bool,
-    is_of_a_tool: bool,
-) -> str | None:
-    best = max((each.rank for each in found), default=UNNAMED)
-    if best < SURE:
-        # One that is always the most probable class is the call, under whatever name.
-        limit = {LIKELY: 1, UNNAMED: _AS_THE_MODEL}
-        is_known = is_of_a_tool and len(found) == 1
-        found = [each for each in found if is_known or _as_the_model(each, scores, calls) < limit[each.rank]]
-        best = max((each.rank for each in found), default=UNNAMED)
-    rivals = [each for each in found if each.rank == best or (best < SURE and not each.is_coded)]
-    if not rivals or any(agreement(rivals[0].keys, each.keys) < 1 for each in rivals[1:]):
+def _the_one(found: list[_Candidate], raters: _Raters, is_of_a_tool: bool) -> str | None:
+    if is_of_a_tool and len(found) == 1:
+        return found[0].name
+    # One that always says what the model says is its call, under whatever name.
+    limits = {Name.NONE: _AS_THE_MODEL, Name.LIKELY: 1, Name.STRONG: 1, Name.SURE: np.inf}
+    found = [each for each in found if raters.as_the_model(each) < limits[each.evidence]]
+    if not found:
         return None
-    first = max(rivals, key=lambda each: (each.rank, np.count_nonzero(each.keys != "")))
-    if best == SURE or (best == LIKELY and has_model):
-        return first.name
+    best = max(found, key=lambda each: (each.evidence, np.count_nonzero(each.keys != "")))
+    if any(_is_a_rival(each, best, raters) for each in found):
+        return None
+    if best.evidence >= Name.STRONG:
+        return best.name
+    if best.evidence == Name.LIKELY:
+        return best.name if raters.has_model or (best.is_coded and not raters.people) else None
     # A second choice shares the labels too, and never agrees with the first.
-    is_plausible = _as_the_model(first, scores, calls) > 0 and not suggests(first.name, "provisional")
-    return first.name if (scores or calls) and is_plausible and (not first.is_coded or is_of_a_tool) else None
+    is_plausible = raters.as_the_model(best) > 0 and not suggests(best.name, "provisional")
+    return best.name if is_plausible and not best.is_coded else None
+
+
+def _is_a_rival(other: _Candidate, best: _Candidate, raters: _Raters) -> bool:
+    """Numbers under no telling name, such as sex, are none, if the model is known."""
+    if agreement(other.keys, best.keys) == 1 or other.evidence < best.evidence == Name.SURE:
+        return False
+    is_telling = best.evidence == Name.LIKELY and not other.is_coded
+    return other.evidence > Name.NONE or best.evidence == Name.NONE or is_telling or not raters.has_model
 
 
 def _which(
-    profile: Profile,
-    found: list[_Candidate],
-    others: list[_Candidate],
-    scores: Sequence[ScoreGroup],
-    calls: dict[str, Keys],
+    profile: Profile, found: list[_Candidate], candidates: list[_Candidate], raters: _Raters
 ) -> InputError:
-    def meaning(candidate: _Candidate) -> str:
-        if candidate in found and _as_the_model(candidate, scores, calls) >= _AS_THE_MODEL:
+    echoes = [each.name for each in found if raters.as_the_model(each) >= _AS_THE_MODEL]
+
+    def meaning(name: str) -> str:
+        if name in echoes:
             return "it agrees with the model so well that it may be the model's own call"
-        column = profile.column(candidate.name)
+        column = profile.column(name)
         return "one-hot columns" if column is None else f"it holds {quoted(column.distinct().texts, 3)}"
 
     text = "It is not clear which column holds the reference standard."
-    if all(_as_the_model(each, scores, calls) >= _AS_THE_MODEL for each in found):
+    if len(echoes) == len(found):
         text = "No column was found that surely holds the reference standard."
-        text += f" The model's own call seems to be {quoted(calls)}." if calls else ""
-        text += " If the truth is in another file, add --join FILE; if in this one, name it with the truth option."
-    offered = found or [each for each in others if len(np.unique(each.keys)) < len(each.keys)]
-    answers = [
-        Answer(meaning(each), {"truth": each.name}) for each in sorted(offered, key=lambda each: -each.rank)
-    ]
-    if len(found) > 1 and not (scores or calls):
+        text += f" The model's own call seems to be {quoted(raters.calls)}." if raters.calls else ""
+        text += " If the truth is in another file, add --join FILE."
+        text += " If it is in this one, name it with the truth option."
+    others = [each for each in candidates if not found and len(np.unique(each.keys)) < len(each.keys)]
+    names = [each.name for each in sorted(found, key=lambda each: -each.evidence)]
+    names += [*raters.people, *(each.name for each in others)]
+    answers = [Answer(meaning(name), {"truth": name}) for name in names]
+    if len(found) > 1 and not raters.has_model:
+        readers = [*(each.name for each in found), *raters.people]
         answers.insert(
-            min(len(answers), MOST_ANSWERS - 1),
-            Answer("none: they are readers", {"readers": [each.name for each in found]}),
+            min(len(answers), MOST_ANSWERS - 1), Answer("none: all are readers", {"readers": readers})
         )
     return question(text, "truth", *answers)

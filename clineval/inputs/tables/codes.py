@@ -87,7 +87,7 @@ def _applied(tables: list[Named], target: str, codes: Codes, options: Options) -
     def coded(named: Named, is_whole: bool) -> Named:
         table, in_file = named.table, tuple(named.table.columns)
         if is_whole:
-            own = _numbered(listed, _codes_in_use(table, options), named.file)
+            own = _numbered(listed, _codes_in_use(table, options), target)
             return named.with_columns(replace(each, file_codes=own) for each in in_file)
         if any(whole) or not table.has(target):
             return named
@@ -95,7 +95,7 @@ def _applied(tables: list[Named], target: str, codes: Codes, options: Options) -
         if parts := [each for each in in_file if each.name.startswith(f"{column.name}.")]:  # of a vector
             own = _numbered(listed, ["0"], column.name)
             return named.with_columns(replace(each, codes=own) if each in parts else each for each in in_file)
-        own = _numbered(listed, column.distinct().texts, column.name)
+        own = _numbered(listed, column.distinct().texts, target)
         return named.with_columns(
             replace(each, codes=own) if each.name == column.name else each for each in in_file
         )
@@ -130,7 +130,7 @@ def _numbered(codes: Codes, used: Sequence[str], target: str) -> Mapping[str, st
             Answer(f"from {start}", {"codes": {target: [f"{code}={label}" for code, label in way.items()]}})
             for start, way in enumerate(ways)
         )
-        raise question(f'The codes in "{target}" could count from 0 or from 1.', "codes", *answers)
+        raise question(f'The codes of "{target}" could count from 0 or from 1.', "codes", *answers)
     return ways[0 not in numbers]
 
 

@@ -73,6 +73,8 @@ def _number(text: str) -> float | None:
     plain = fold(text)
     if plain in MISSING:
         return np.nan
+    if plain in ("true", "false"):
+        return float(plain == "true")
     digits = plain.strip("% ")
     if not (found := _NUMBER.fullmatch(digits)):
         return None
@@ -319,7 +321,7 @@ def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
 
 
 def one_for_each(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
-    """A row of each group that holds its value, and the rows of groups that disagree. A blank is no dissent."""
+    """A row of each group that holds its value, and the rows of groups that disagree, blanks apart."""
     codes = column.distinct().codes
     filled = np.flatnonzero(codes >= 0)
     rows = np.zeros(group_of.max() + 1, dtype=np.int64)

@@ -69,7 +69,7 @@ def _fields(column: Column, text: str) -> list[Column]:
 
 
 def composed(table: Table, template: str, option: str) -> Column:
-    """The reverse: one column from several, as "depth {depth}, trees {trees}" names a model by its settings."""
+    """The reverse: one column from several, as "depth {depth}, k {k}" names a model by its settings."""
     pieces = FIELD.split(template)
     cells = np.full(len(table), pieces[0], dtype=object)
     for name, literal in zip(pieces[1::3], pieces[3::3], strict=True):

@@ -98,6 +98,8 @@ def _records_in(content: Record, wanted: Collection[str], path: Path) -> tuple[l
         return content[wrapping[0]], len(content) - 1
     elif _are_records(list(content.values())):
         return _keyed_records(content, wanted), 0
+    elif len(content) > 1 and not any(isinstance(value, list | dict) for value in content.values()):
+        return [content], 0  # such as each class with its code
     sizes = listed(f'"{key}" has {len(value):,}' for key, value in lists.items())
     raise InputError(
         f"{path.name} does not hold one table: "

@@ -1,0 +1,97 @@
+"""A lone score is one class's where there are two classes, and otherwise the confidence of the call."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.log import Log
+from clineval.inputs.names import is_call, model_names, splits, suggests
+from clineval.inputs.questions import question
+from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.recognition.score_groups import cuts_off
+from clineval.labels import find_label
+from clineval.options import Options
+
+_POSITIVE = ("1", "true", "yes", "positive", "pos")
+
+
+def with_one_score(
+    profile: Profile, loose: list[str], has_people: bool, options: Options, log: Log
+) -> Options:
+    truth = profile.column(options.truth or "")
+    if truth is None or options.models or options.probabilities or options.confidence:
+        return options
+    classes = [text for text in truth.as_classes().distinct().texts if profile.key_of(text)]
+    classes.sort(key=lambda text: (text.lower() not in _POSITIVE, text))
+    taken = spoken_for(profile.table, options)
+    numeric = [name for name in loose if name not in taken and profile.numbers(name) is not None]
+    scores = [
+        name
+        for name in numeric
+        if (suggests(name, "scores") or is_call(name))
+        and profile.is_fractional(name)
+        and profile.is_from_0_to_1(name)
+    ]
+    if options.predicted:
+        found = list(_beside_calls(profile, scores, classes, options.predicted))
+        return log.choose(options, **found[0]) if len(found) == 1 and not log.was_given("scale") else options
+    if len(classes) != 2 or has_people or not numeric:
+        return options
+    named = {name: label for name in scores if (label := _class_in(name, classes))}
+    if len(named) == len(scores) == 1:
+        return log.choose(options, probabilities={named[scores[0]]: scores[0]})
+    if measured := scores or [name for name in numeric if _could_rank(profile, name)]:
+        raise _which(profile, measured, named, classes, log)
+    return options
+
+
+def _could_rank(profile: Profile, name: str) -> bool:
+    numbering = ("identifier", "case", "patient", "fold", "run", "who read")
+    return not suggests(name, *numbering) and len(profile.distinct(name).texts) > 2
+
+
+def _class_in(name: str, classes: list[str]) -> str | None:
+    """The class that a score's name holds or, by convention, the positive one."""
+    found = {place for _, part in splits(name) if (place := find_label(part, classes)) is not None}
+    if len(found) == 1:
+        return classes[found.pop()]
+    is_conventional = classes[0].lower() in _POSITIVE and not suggests(name, "confidence of a call")
+    return classes[0] if is_conventional and not found else None
+
+
+def _beside_calls(
+    profile: Profile, scores: list[str], classes: list[str], predicted: str
+) -> Iterator[dict[str, Any]]:
+    """Of two classes, the top one has at least a half, and a class's own score decides the call."""
+    calls = profile.keys(predicted)
+    for name in scores:
+        if calls is None or (values := profile.numbers(name)) is None:
+            continue
+        if len(classes) > 2 or np.nanmin(values) >= 0.5:
+            if suggests(name, "confidence of a call", "bare score"):
+                yield {"confidence": name}
+            continue
+        both = (calls != "") & ~np.isnan(values)
+        for label in classes:
+            if cuts_off(values[both], calls[both] == profile.key_of(label)):
+                yield {"probabilities": {label: name}}
+
+
+def _which(
+    profile: Profile, names: list[str], named: dict[str, str], classes: list[str], log: Log
+) -> InputError:
+    answers = []
+    if len(named) == len(names) > 1:
+        models = [{"probabilities": {named[name]: name}} for name in names]
+        answers.append(
+            Answer("each is a model", {"models": dict(zip(model_names(names), models, strict=True))})
+        )
+    for name in names:
+        is_settled = profile.is_from_0_to_1(name) or log.was_given("scale")
+        scale = {} if is_settled else {"scale": "logit" if suggests(name, "logits") else "score"}
+        for label in [named[name]] if name in named else classes:
+            answers.append(Answer(f"it is higher for {label}", {"probabilities": {label: name}} | scale))
+    text = "There are no calls, and it is not clear which score is the model's, or for which class it speaks."
+    return question(text, "probabilities", *answers)

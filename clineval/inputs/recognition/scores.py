@@ -1,0 +1,78 @@
+"""Which sets of columns are a model's probabilities."""
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.layout.score_columns import columns_fitting
+from clineval.inputs.log import Log
+from clineval.inputs.names import CONVENTIONAL_PATTERNS, is_call, model_names, suggests
+from clineval.inputs.questions import question
+from clineval.inputs.recognition.profile import Keys, Profile, agreement, spoken_for
+from clineval.inputs.recognition.score_groups import ScoreGroup
+from clineval.labels import find_label
+from clineval.options import ModelColumns, Options
+
+_IS_ITS_CALL = 0.9  # a stated call may depart from the most probable class now and then
+
+
+def with_scores(
+    profile: Profile, groups: list[ScoreGroup], calls: dict[str, Keys], options: Options, log: Log
+) -> Options:
+    if options.models or options.probabilities or options.confidence:
+        return options
+    groups = _of_models(profile, groups, options)
+    if not groups:
+        return log.choose(options, probabilities=_conventional_pattern(profile, options))
+    are_logits = all(suggests(each.title, "logits") and not each.sums_to_1 for each in groups)
+    if are_logits and not log.was_given("scale"):
+        options = log.choose(options, scale="logit")
+    if len(groups) == 1:
+        predicted = None if options.predicted else _call_of(groups[0], calls)
+        return log.choose(options, probabilities=groups[0].wanted, predicted=predicted)
+    if options.rater or options.predicted:
+        raise _which([each.wanted for each in groups])
+    models = [ModelColumns(predicted=_call_of(each, calls), probabilities=each.wanted) for each in groups]
+    names = model_names([each.title for each in groups])
+    return log.choose(options, models=dict(zip(names, models, strict=True)))
+
+
+def _of_models(profile: Profile, groups: list[ScoreGroup], options: Options) -> list[ScoreGroup]:
+    if options.predicted and (stated := profile.keys(options.predicted)) is not None:
+        groups = [each for each in groups if each.agreement(stated) >= _IS_ITS_CALL]
+        groups = [each for each in groups if not each.is_one_hot]
+    # Logits beside their probabilities are one model.
+    tops = [each.top for each in groups if each.sums_to_1]
+    groups = [each for each in groups if each.sums_to_1 or all(agreement(each.top, top) < 1 for top in tops)]
+    return [each for each in groups if each.wanted in CONVENTIONAL_PATTERNS] or groups
+
+
+def _call_of(group: ScoreGroup, calls: dict[str, Keys]) -> str | None:
+    shares = {name: group.agreement(keys) for name, keys in calls.items()}
+    fitting = [name for name, share in shares.items() if share >= (_IS_ITS_CALL if is_call(name) else 1)]
+    return max(fitting, key=shares.__getitem__, default=None)
+
+
+def _conventional_pattern(profile: Profile, options: Options) -> str | None:
+    """Taken whatever the numbers in its columns, whose faults are then reported."""
+    taken, truth = spoken_for(profile.table, options), profile.keys(options.truth or "")
+    classes = [] if truth is None else np.unique(truth).tolist()
+
+    def fits(pattern: str) -> bool:
+        columns = columns_fitting(pattern, profile.table, taken).items()
+        labels = [
+            label for name, label in columns if profile.holds_scores(name) and not suggests(label, "summary")
+        ]
+        # One alone, such as p_cal, may be named after anything.
+        names_a_class = (
+            each.isdigit() or find_label(profile.key_of(each), classes) is not None for each in labels
+        )
+        return len(labels) > 1 or any(names_a_class)
+
+    if len(found := list(filter(fits, CONVENTIONAL_PATTERNS))) > 1:
+        raise _which([*found])
+    return next(iter(found), None)
+
+
+def _which(wanted: list[str | dict[str, str]]) -> InputError:
+    answers = (Answer("the model's scores", {"probabilities": each}) for each in wanted)
+    return question("Several sets of columns hold scores of the classes.", "probabilities", *answers)
