@@ -1,6 +1,6 @@
 """Time and memory on simulated studies, against a scikit-learn loop in the same run.
 
-    python -m benchmarks.speed
+    python -m benchmarks.speed [memory] [timings] [runs]
 
 `confidenceinterval` (pip) and R's pROC are timed too, where they are installed.
 """
@@ -17,6 +17,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy.special import softmax
 from sklearn import metrics
 
 import clineval
@@ -39,13 +41,32 @@ def study(n_cases, n_classes):
     return scenario.study(rng).drop(columns="patient")
 
 
-def seconds(work, repeats=5):
+def seeds_and_folds(n_cases=5000, n_classes=40, models=4, seeds=3, folds=5):
+    """One long table. The models differ in skill, and each seed adds its own noise and makes its own split."""
+    cases, rng, parts = study(n_cases, n_classes), np.random.default_rng(3), []
+    columns = list(cases.filter(like="p_"))
+    logs = np.log(cases[columns].to_numpy())
+    splits = [rng.permutation(n_cases) % folds for _ in range(seeds)]
+    for model in range(models):
+        own = logs + rng.normal(0, 0.5 + 0.2 * model, logs.shape)
+        for seed, split in enumerate(splits, 1):
+            scores = pd.DataFrame(softmax(own + rng.normal(0, 0.5, logs.shape), axis=1), columns=columns)
+            keys = {"model": f"m{model}", "run": seed, "fold": split, "case": np.arange(n_cases)}
+            parts.append(scores.assign(**keys, truth=cases["truth"].to_numpy()))
+    return pd.concat(parts, ignore_index=True)
+
+
+def as_separate_models(table):
+    return table.assign(model=table["model"] + "_" + table["run"].astype(str)).drop(columns=["run", "fold"])
+
+
+def seconds(work, repeats=5, clock=time.perf_counter):
     """The median of a few runs."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return float(np.median(times))
 
 
@@ -144,6 +165,21 @@ def timings():
     print(f"20 readers on 2,000 cases: {panel:.2f} s, {panel / alone:.1f} times the model alone", flush=True)
 
 
+def runs():
+    """In processor time, which other work on the machine disturbs less."""
+    table = seeds_and_folds()
+    separate, together = (
+        seconds(lambda each=each: everything(each, rater="model"), 3, time.process_time)
+        for each in (as_separate_models(table), table)
+    )
+    print(
+        f"4 models by 3 seeds by 5 folds, 5,000 cases, 40 classes: {together:.1f} s, "
+        f"{together / separate:.2f} times the {separate:.1f} s of the same twelve as separate models",
+        flush=True,
+    )
+
+
 if __name__ == "__main__":
-    memory()
-    timings()
+    parts = {part.__name__: part for part in (memory, timings, runs)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,12 +1,13 @@
 """One group's cases in one view, and the estimates that can be requested of them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from clineval.analyses.raters import each_run, run_pairs, usable
 from clineval.inputs.cases import Cases, Flags, Floats, Ints, Rater
 from clineval.intervals.contrast import Contrast
 from clineval.intervals.resampler import Resampler, Scheme
@@ -18,13 +19,13 @@ from clineval.results.keys import ALL_CASES, Group, Place, View
 from clineval.results.metrics import Needs
 
 
-def usable(rater: Rater, needs: Needs) -> Flags:
-    """The cases that count for a kind of measure. A case with no probabilities leaves those measures."""
-    if needs == "calls" or (needs == "ranking" and rater.ranked is not None):
-        return rater.given
-    if rater.probabilities is not None:
-        return rater.given & rater.probabilities.present
-    return rater.given & (needs == "decisions")
+def beside(first: Rater, second: Rater, of_pair: Callable[[Rater, Rater], Sample | None]) -> Sample | None:
+    """The sample for a measure of two raters. Where either has runs, it is a mean over pairs of runs."""
+    samples = tuple(filter(None, (of_pair(*pair) for pair in run_pairs(first, second))))
+    if len(samples) < 2:
+        return samples[0] if samples else None
+    rows = np.unique(np.concatenate([each.rows for each in samples]))
+    return replace(samples[0], rater=first, rows=rows, others=(second,), runs=samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,13 @@ class CaseSet:
         sizes = np.bincount(self.cases.truth[rows], minlength=len(self.target))
         return self.cases.classes_where((self.target > 0) & (sizes == 0))
 
+    def lacking_for(self, rater: Rater, needs: Needs, among: Flags | bool = True) -> list[str]:
+        """The same for a rater. Each of its runs is reweighted by itself, and so needs every class."""
+        if self.target is None:
+            return []
+        of_runs = (usable(run, needs) & among for run in each_run(rater))
+        return list(dict.fromkeys(name for rows in of_runs if rows.any() for name in self.lacking(rows)))
+
     def rater(self, name: str) -> Rater:
         return next(rater for rater in self.cases.raters if rater.name == name)
 
@@ -90,17 +98,18 @@ class CaseSet:
         thresholds: tuple[float, ...] | None = None,
     ) -> Sample | None:
         """None if the rater has no such case. Equal requests share one sample, and so its sums."""
-        rows = usable(rater, needs) & among
+        rows, thresholds = usable(rater, needs) & among, thresholds or self.thresholds
         if (
             not rows.any()
-            or self.lacking(rows)
-            or (needs == "decisions" and not (thresholds or self.thresholds))
+            or self.lacking_for(rater, needs, rows)
+            or (needs == "decisions" and not thresholds)
         ):
             return None
-        key = (rater, np.packbits(rows).tobytes(), thresholds or self.thresholds)
+        runs = tuple(filter(None, (self.sample(run, needs, rows, thresholds) for run in rater.runs)))
+        key = (rater, np.packbits(rows).tobytes(), thresholds, runs)
         if key not in self._samples:
-            context = (key[2], self.costs, self.families, self.scheme.fixed_mix, self.target)
-            self._samples[key] = Sample(self.cases, rater, np.flatnonzero(rows), *context)
+            context = (thresholds, self.costs, self.families, self.scheme.fixed_mix, self.target)
+            self._samples[key] = Sample(self.cases, rater, np.flatnonzero(rows), *context, runs=runs)
         return self._samples[key]
 
     def samples_of(self, names: Iterable[str], needs: Needs = "calls") -> list[Sample]:
@@ -112,7 +121,7 @@ class CaseSet:
         """Those of the measures that this rater has, each with its sample."""
         for measure in measures:
             sample = self.sample(rater, measure.needs, among)
-            if sample is not None and measure.applies(sample):
+            if sample is not None and measure.applies_to(sample):
                 yield measure, sample
 
     def request(

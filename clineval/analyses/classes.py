@@ -6,7 +6,9 @@ import numpy as np
 
 from clineval.analyses.cohorts import CohortCases
 from clineval.analyses.context import Context
-from clineval.measures.counts import confusion_counts
+from clineval.inputs.cases import Flags
+from clineval.measures.counts import mean_confusion_counts
+from clineval.measures.runs import same_cases
 from clineval.measures.sample import Sample
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.methods import FEW_CASES
@@ -23,10 +25,16 @@ def against_guessing(context: Context) -> Iterator[Finding]:
                 yield Finding(kind, cohort.group, name)
 
 
+def _not_output(run: Sample) -> Flags:
+    held = run.rater.probabilities
+    return np.zeros(run.n_classes, dtype=bool) if held is None else ~held.outputs
+
+
 def _missed(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
-    counts, held = confusion_counts(sample)[:, :-1], sample.rater.probabilities
+    """A class is missed, or cannot be called, only if that is so in every run."""
+    counts = mean_confusion_counts(sample)[:, :-1]
     calls = counts.sum(axis=0)
-    impossible = sample.present & (calls == 0) & (held is not None and ~held.outputs)
+    impossible = sample.present & (calls == 0) & np.all(list(map(_not_output, sample.each_run)), axis=0)
     missed = sample.present & (np.diag(counts) == 0) & ~impossible
     for kind, classes, noun, amounts in (
         (FindingKind.CANNOT_OUTPUT, impossible, "cases", sample.class_sizes),
@@ -34,26 +42,27 @@ def _missed(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
         (FindingKind.ONLY_PREDICTED, ~sample.present & (calls > 0), "calls", calls),
     ):
         if names := tuple(sample.cases.classes_where(classes)):
-            yield Finding(kind, cohort.group, sample.rater.name, names, {noun: int(amounts[classes].sum())})
+            yield Finding(kind, cohort.group, sample.rater.name, names, {noun: amounts[classes].sum().item()})
 
 
 def _small(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
     sizes = sample.class_sizes[sample.present]
     if (least := int(sizes.min())) < FEW_CASES:
-        numbers = {
+        numbers: dict[str, float] = {
             "size": least,
             "small": int((sizes < FEW_CASES).sum()),
             "classes": len(sizes),
-            "step": 1 / (len(sizes) * least),  # of balanced accuracy, for one case
         }
+        if sample.rater.makes_calls and same_cases(sample):
+            numbers["step"] = 1 / (len(sizes) * least)  # of balanced accuracy, for one case
         smallest = tuple(sample.cases.classes_where(sample.class_sizes == least))
         yield Finding(FindingKind.SMALL_CLASSES, cohort.group, sample.rater.name, smallest, numbers)
 
 
 def small_and_missed_classes(context: Context) -> Iterator[Finding]:
     for cohort in context.scored:
-        samples = cohort.main.samples_of(cohort.finished.leaders)
-        for sample in samples:
+        main, leaders = cohort.main, cohort.finished.leaders
+        for sample in main.samples_of(leaders):
             yield from _missed(cohort, sample)
-        if samples:
-            yield from _small(cohort, samples[0])
+        for sample in main.samples_of(leaders[:1]) or main.samples_of(leaders[:1], "scores"):
+            yield from _small(cohort, sample)

@@ -8,9 +8,10 @@ import numpy as np
 
 from clineval.analyses import recalibration, views
 from clineval.analyses.case_set import CaseSet
+from clineval.analyses.raters import abstains, folds_of, usable
 from clineval.analyses.winner import select
 from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Floats, Rater
+from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
 from clineval.options import Options
 from clineval.results.counts import Size
@@ -53,10 +54,35 @@ class CohortCases:
     def models_in(self, case_set: CaseSet) -> list[Rater]:
         return [case_set.rater(name) for name in self.featured]
 
+    def _facts(self, rater: Rater) -> RaterFacts:
+        cases, held, cohort = self.main.cases, rater.probabilities, self.group.cohort
+        has_probabilities = bool(usable(rater, "probabilities").any())
+        subgroups = (each for levels in self.subgroups.values() for each in levels)
+        return RaterFacts(
+            rater.name,
+            rater.role,
+            rater.unaided,
+            size_of(cases, rater.given),
+            abstains=abstains(rater),
+            makes_calls=rater.makes_calls,
+            has_probabilities=has_probabilities,
+            has_one_vs_rest_scores=held is not None and not (held.exclusive or held.are_scores),
+            has_raw_scores=not has_probabilities and bool(usable(rater, "scores").any()),
+            has_confidence_alone=not has_probabilities and bool(usable(rater, "top call").any()),
+            has_differential=rater.ranked is not None,
+            subgroups={
+                each.group: size_of(each.cases, given)
+                for each in subgroups
+                if (given := each.rater(rater.name).given).any()
+            },
+            runs={Group(cohort, run.run): size_of(cases, run.given) for run in rater.runs},
+            folds={Group(cohort, fold): size_of(cases, rows) for fold, rows in folds_of(rater).items()},
+        )
+
     @cached_property
     def finished(self) -> Cohort:
         cases = self.main.cases
-        raters = tuple(_facts(cases, rater) for rater in cases.raters if rater.given.any())
+        raters = tuple(self._facts(rater) for rater in cases.raters if rater.given.any())
         calls = np.sum([each.calls >= 0 for each in cases.raters if each.role in ("model", "reader")], axis=0)
         unscored = self.entered.truth if cases.has_reference else self.entered.truth[:0]
         return Cohort(
@@ -81,20 +107,6 @@ def size_of(cases: Cases, rows: np.ndarray | slice = slice(None)) -> Size:
     sizes = np.bincount(truth[truth >= 0], minlength=len(cases.classes)).tolist()
     present = {name: size for name, size in zip(cases.classes, sizes, strict=True) if size}
     return Size(len(truth), int(np.count_nonzero(np.bincount(cases.patient[rows]))), present)
-
-
-def _facts(cases: Cases, rater: Rater) -> RaterFacts:
-    held = rater.probabilities
-    return RaterFacts(
-        rater.name,
-        rater.role,
-        rater.unaided,
-        size_of(cases, rater.given),
-        abstains=bool((rater.calls == NO_CALL).any()),
-        has_probabilities=held is not None and bool((held.present & rater.given).any()),
-        has_one_vs_rest_scores=held is not None and not held.exclusive,
-        has_differential=rater.ranked is not None,
-    )
 
 
 def levels_of(cases: Cases, column: str) -> dict[Level, Flags]:
@@ -137,6 +149,8 @@ def _target_shares(study: Study, cohort: str) -> Floats | None:
 def _views(main: CaseSet, study: Study, options: Options) -> tuple[dict[View, CaseSet], View]:
     """Each view of a cohort, and the one from which any recalibration starts."""
     found, where_used = [main], main
+    if ensembles := views.of_ensembles(main):
+        found.append(ensembles)
     if (shares := _target_shares(study, main.group.name)) is not None:
         found.append(target := views.under_target_mix(main, shares))
         where_used = main if target.lacking(target.cases.truth >= 0) else target

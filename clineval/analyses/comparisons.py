@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
-from clineval.analyses.case_set import CaseSet, Request, usable
+from clineval.analyses.case_set import CaseSet, Request, beside
 from clineval.analyses.context import Context, Output
+from clineval.analyses.raters import usable
 from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import against_truth, find
 from clineval.measures.measure import Measure
+from clineval.measures.sample import Sample
 
 
 def comparable(case_set: CaseSet) -> list[Measure]:
@@ -28,7 +30,7 @@ def comparable(case_set: CaseSet) -> list[Measure]:
 def on_shared_cases(case_set: CaseSet, measure: Measure, first: Rater, second: Rater) -> Term | None:
     shared = usable(first, measure.needs) & usable(second, measure.needs)
     one, other = (case_set.sample(rater, measure.needs, shared) for rater in (first, second))
-    return (one, other) if one and other and measure.applies(one) and measure.applies(other) else None
+    return (one, other) if one and other and measure.applies_to(one) and measure.applies_to(other) else None
 
 
 def differences(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
@@ -41,9 +43,13 @@ def who_was_right(
     case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]], metrics: Sequence[str]
 ) -> Iterator[Request]:
     """The shared cases that only one of a pair got right."""
+
+    def on_shared(first: Rater, second: Rater) -> Sample | None:
+        shared = case_set.sample(first, among=usable(second, "calls"))
+        return shared and replace(shared, others=(second,))
+
     for first, second in pairs:
-        if shared := case_set.sample(first, among=second.given):
-            both = replace(shared, others=(second,))
+        if both := beside(first, second, on_shared):
             yield from (case_set.request_one(find(name), both, versus=second.name) for name in metrics)
 
 

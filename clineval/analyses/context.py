@@ -12,10 +12,21 @@ from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.results.counts import Characteristic, Matrix
 from clineval.results.curves import Curves
-from clineval.results.estimates import Estimate, Estimates
+from clineval.results.estimates import Estimate, Estimates, FoldSpread
 from clineval.results.findings import Claim, Finding, PassMark, Selection
 
-Output = Request | Estimate | Matrix | Curves | Characteristic | Finding | Claim | PassMark | Selection
+Output = (
+    Request
+    | Estimate
+    | FoldSpread
+    | Matrix
+    | Curves
+    | Characteristic
+    | Finding
+    | Claim
+    | PassMark
+    | Selection
+)
 Analysis = Callable[["Context"], Iterable[Output]]
 Kind = TypeVar("Kind")
 

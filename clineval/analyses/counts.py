@@ -6,7 +6,7 @@ import numpy as np
 
 from clineval.analyses.cohorts import size_of
 from clineval.analyses.context import Context
-from clineval.measures.counts import confusion_counts
+from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.sample import Sample
 from clineval.results.counts import Characteristic, Matrix, Quartiles, Share
 from clineval.results.keys import Place
@@ -14,8 +14,9 @@ from clineval.results.keys import Place
 
 def matrix_of(sample: Sample, place: Place) -> Matrix:
     cases = sample.cases
-    size = size_of(cases, sample.rows)
-    return Matrix(place, size, cases.classes, confusion_counts(sample), len(cases) - len(sample))
+    size, runs = size_of(cases, sample.rows), sample.each_run
+    not_given = len(cases) - sum(map(len, runs)) / len(runs)
+    return Matrix(place, size, cases.classes, mean_confusion_counts(sample), not_given)
 
 
 def matrices(context: Context) -> Iterator[Matrix]:

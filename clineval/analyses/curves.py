@@ -1,15 +1,20 @@
 """What the figures draw: ROC, precision-recall and calibration curves, and lines of net benefit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
+from clineval.analyses.case_set import CaseSet
 from clineval.analyses.cohorts import size_of
 from clineval.analyses.context import Context
+from clineval.inputs.cases import Floats, Rater
 from clineval.intervals.exact import exact_limits
 from clineval.measures.calibration import Calibration, class_calibrations, top_call_calibration
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import rankings
+from clineval.measures.runs import distinct_runs
 from clineval.measures.sample import Sample, observed
 from clineval.results.curves import Band, CalibrationCurve, Curve, Curves, Histograms
 from clineval.results.keys import Place
@@ -39,6 +44,43 @@ def _precision_recall_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
         recall = np.column_stack([found - ranking.own[:, 0], found]).ravel() / found[-1]
         ppv = np.repeat(found / (found + ranking.others_so_far[:, 0]), 2)
         yield sample.cases.classes[index], Curve(recall, ppv)
+
+
+def _heights(curve: Curve, x: Floats, side: Literal["left", "right"]) -> Floats:
+    """At each x, as it is approached from one side: the curve may rise or fall straight there."""
+    after = np.clip(np.searchsorted(curve.x, x, side), 1, len(curve.x) - 1)
+    start, width = curve.x[after - 1], curve.x[after] - curve.x[after - 1]
+    along = np.where(width > 0, (x - start) / width, side == "right")
+    return curve.y[after - 1] + along * (curve.y[after] - curve.y[after - 1])
+
+
+def _averaged_vertically(curves: Sequence[Curve]) -> Curve:
+    """Every corner is kept, so the area under the mean curve is exactly the mean area."""
+    if len(curves) == 1:
+        return curves[0]
+    x = np.unique(np.concatenate([each.x for each in curves]))
+    heights = [np.column_stack([_heights(each, x, "left"), _heights(each, x, "right")]) for each in curves]
+    return Curve(np.repeat(x, 2), np.mean(heights, axis=0).ravel())
+
+
+def _mean_curves(sample: Sample, of_run: Callable[[Sample], Iterator[tuple[str, Curve]]]) -> dict[str, Curve]:
+    runs = [dict(of_run(run)) for run in distinct_runs(sample)]
+    by_class = {name: [each[name] for each in runs if name in each] for name in sample.cases.classes}
+    return {name: _averaged_vertically(curves) for name, curves in by_class.items() if curves}
+
+
+def _pooled(sample: Sample, of_runs: Sequence[Calibration]) -> Calibration | None:
+    """The predictions of all the distinct runs that have any, a patient's being one cluster."""
+    able = [pair for pair in zip(distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
+    if len(able) < 2:
+        return able[0][1] if able else None
+    patient = np.concatenate([sample.cases.patient[run.rows] for run, _ in able])
+    return Calibration(
+        np.concatenate([each.probability for _, each in able]),
+        np.concatenate([each.outcome for _, each in able]),
+        np.concatenate([each.weights for _, each in able]),
+        np.unique(patient, return_inverse=True)[1],
+    )
 
 
 def _grouped(calibration: Calibration, level: float) -> Band:
@@ -82,24 +124,40 @@ def _net_benefit(true_rate: float, false_rate: float) -> Curve:
     return Curve(FINE_THRESHOLDS, true_rate - false_rate * FINE_THRESHOLDS / (1 - FINE_THRESHOLDS))
 
 
-def _of_probabilities(sample: Sample, place: Place, level: float) -> Curves:
-    classes, counts = sample.cases.classes, call_counts(observed(sample))
-    shares = (counts.true / counts.total)[:, 0]
-    prevalence = {name: float(share) for name, share in zip(classes, shares, strict=True) if share}
+def _of_scores(sample: Sample, place: Place) -> Curves:
+    counts = [call_counts(observed(run)) for run in distinct_runs(sample)]
+    shares = np.mean([(each.true / each.total)[:, 0] for each in counts], axis=0).tolist()
     return Curves(
         place,
         size_of(sample.cases, sample.rows),
-        roc=dict(_roc_curves(sample)),
-        precision_recall=dict(_precision_recall_curves(sample)),
-        prevalence=prevalence,
-        calibration={
-            name: _calibration_curve(each, level)
-            for name, each in zip(classes, class_calibrations(sample), strict=True)
-            if not each.impossible
-        },
-        top_call=_calibration_curve(top_call_calibration(sample), level),
-        treat_all={name: _net_benefit(share, 1 - share) for name, share in prevalence.items()},
+        roc=_mean_curves(sample, _roc_curves),
+        precision_recall=_mean_curves(sample, _precision_recall_curves),
+        prevalence={name: share for name, share in zip(sample.cases.classes, shares, strict=True) if share},
     )
+
+
+def _class_calibration(sample: Sample, level: float) -> dict[str, CalibrationCurve]:
+    by_class = zip(*map(class_calibrations, distinct_runs(sample)), strict=True)
+    return {
+        name: _calibration_curve(pooled, level)
+        for name, of_runs in zip(sample.cases.classes, by_class, strict=True)
+        if (pooled := _pooled(sample, of_runs))
+    }
+
+
+def _of_model(case_set: CaseSet, model: Rater, level: float) -> Curves | None:
+    """Whichever curves its scores, probabilities or confidence allow."""
+    found, place = None, case_set.place(model)
+    if sample := case_set.sample(model, "scores"):
+        found = _of_scores(sample, place)
+    if found and (sample := case_set.sample(model, "probabilities")):
+        treat_all = {name: _net_benefit(share, 1 - share) for name, share in found.prevalence.items()}
+        found = replace(found, calibration=_class_calibration(sample, level), treat_all=treat_all)
+    if sample := case_set.sample(model, "top call"):
+        pooled = _pooled(sample, [top_call_calibration(run) for run in distinct_runs(sample)])
+        found = found or Curves(place, size_of(sample.cases, sample.rows), roc={})
+        found = replace(found, top_call=_calibration_curve(pooled, level) if pooled else None)
+    return found
 
 
 def _of_calls(sample: Sample, place: Place) -> Curves:
@@ -116,8 +174,7 @@ def curves(context: Context) -> Iterator[Curves]:
     """A run that `metrics` narrows is meant to be quick, and leaves them until they are asked for."""
     for cohort in () if context.options.metrics else context.scored:
         for case_set in cohort.views.values():
-            everyone = [rater.name for rater in case_set.cases.raters]
-            for sample in case_set.samples_of(everyone, "probabilities"):
-                yield _of_probabilities(sample, case_set.place(sample.rater), context.options.level)
+            level = context.options.level
+            yield from filter(None, (_of_model(case_set, each, level) for each in case_set.cases.raters))
         for sample in cohort.main.samples_of(cohort.finished.readers):
             yield _of_calls(sample, cohort.main.place(sample.rater))

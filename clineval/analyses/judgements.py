@@ -14,7 +14,7 @@ from clineval.labels import chosen_label, find_label
 from clineval.measures.catalogue import catalogue
 from clineval.options import Options
 from clineval.results.counts import Matrix
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import Estimate, FoldSpread
 from clineval.results.findings import Claim, PassMark
 from clineval.results.keys import Place
 from clineval.results.metrics import metric_named
@@ -139,8 +139,16 @@ def _telling_digits(value: float, low: float, high: float) -> int:
     return next((digits for digits in range(3, 10) if sides(round(value, digits)) == sides(value)), 10)
 
 
+def _runs_behind(context: Context, row: Estimate) -> list[Place]:
+    """The place of each run of which the row is the mean, or else its own."""
+    cohort = next(each.finished for each in context.cohorts if each.group == row.key.group)
+    facts = cohort.rater(row.key.rater)
+    return [Place(row.key.rater, group) for group in (facts and facts.runs) or [cohort.group]]
+
+
 def claims(context: Context) -> Iterator[Claim]:
     matrices = {each.place: each for each in context.outputs(Matrix)}
+    folds = dict(context.outputs(FoldSpread))
     for key, stated in context.options.claims.items():
         rows = list(_rows(context, "claims", key))
         if len({row.key.group for row in rows}) > 1:
@@ -151,8 +159,8 @@ def claims(context: Context) -> Iterator[Claim]:
         for row in rows:
             low, high = _stated_range(key, stated, row.metric.bounds[1])
             holds = low <= row.estimate <= high
-            matrix = matrices.get(Place(row.key.rater, row.key.group))
-            others = {} if holds else other_definitions(row, context.estimates, matrix)
+            counted = [matrices[place] for place in _runs_behind(context, row) if place in matrices]
+            others = {} if holds else other_definitions(row, context.estimates, counted, folds.get(row.key))
             fitting = tuple(kind for kind, value in others.items() if low <= value <= high)
             yield Claim(stated, row, holds, _telling_digits(row.estimate, low, high), fitting)
 

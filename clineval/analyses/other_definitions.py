@@ -1,10 +1,12 @@
 """What else the authors of a figure may have computed under the same name."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from clineval.inputs.cases import Floats
 from clineval.results.counts import Matrix
-from clineval.results.estimates import Estimate, Estimates
+from clineval.results.estimates import Estimate, Estimates, Spread
 from clineval.results.findings import OtherDefinition
 
 _AVERAGED = {
@@ -69,9 +71,11 @@ def _from_calls(counted: Matrix, metric: str, label: str) -> dict[OtherDefinitio
 
 
 def other_definitions(
-    row: Estimate, estimates: Estimates, matrix: Matrix | None
+    row: Estimate, estimates: Estimates, matrices: Sequence[Matrix], folds: Spread | None
 ) -> dict[OtherDefinition, float]:
+    """`matrices` has one for each run."""
     related = {
+        OtherDefinition.ENSEMBLE: estimates.like(row, view="ensemble"),
         OtherDefinition.ANSWERED: estimates.like(row, view="answered"),
         OtherDefinition.FAMILIES: estimates.like(row, view="families"),
     }
@@ -81,5 +85,11 @@ def other_definitions(
         related[OtherDefinition.TOP_2] = estimates.like(row, metric="top2_accuracy")
         related[OtherDefinition.TOP_3] = estimates.like(row, metric="top3_accuracy")
         related[OtherDefinition.TOP_5] = estimates.like(row, metric="top5_accuracy")
-    found = _from_calls(matrix, row.key.metric, row.key.label) if matrix else {}
+    of_runs = [_from_calls(matrix, row.key.metric, row.key.label) for matrix in matrices]
+    found = {kind: float(np.mean([each[kind] for each in of_runs])) for kind in (of_runs or [{}])[0]}
+    if row.spread and row.metric.better:
+        is_higher = row.metric.better == "higher"
+        found[OtherDefinition.BEST_RUN] = row.spread.highest if is_higher else row.spread.lowest
+    if folds:
+        found[OtherDefinition.MEAN_OF_FOLDS] = folds.mean
     return found | {kind: other.estimate for kind, other in related.items() if other}

@@ -8,10 +8,12 @@ import numpy as np
 from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.context import Context, Output
 from clineval.analyses.counts import matrix_of
+from clineval.analyses.raters import abstains, only_on
 from clineval.inputs.cases import Rater
 from clineval.intervals.exact import p_above_rate
 from clineval.measures.catalogue import against_truth, catalogue, find
-from clineval.measures.sample import Sample
+from clineval.measures.runs import distinct_runs
+from clineval.measures.sample import Sample, gives_probabilities
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Place
@@ -31,8 +33,9 @@ def _decision_grid(case_set: CaseSet) -> tuple[float, ...]:
 
 def _tested_against_guessing(sample: Sample, accuracy: Estimate) -> Estimate:
     """The one-sided p against the no-information rate, as caret prints it."""
-    weight = np.bincount(sample.truth, sample.case_weights)
-    p_value = p_above_rate(sample, accuracy.estimate, weight.max() / weight.sum())
+    weights = [np.bincount(run.truth, run.case_weights) for run in distinct_runs(sample)]
+    rate = float(np.mean([each.max() / each.sum() for each in weights]))
+    p_value = p_above_rate(sample, accuracy.estimate, rate)
     return accuracy._replace(p_value=p_value).with_caveat(caveat(CaveatKind.P_AGAINST_GUESSING))
 
 
@@ -40,11 +43,11 @@ def _every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) 
     for measure, sample in case_set.samples_for(against_truth(), rater):
         if measure.name == "accuracy":
             yield case_set.request_one(measure, sample, amend=partial(_tested_against_guessing, sample))
-        elif measure.name == "net_benefit" and whole_decision_curve and rater.probabilities is not None:
+        elif measure.name == "net_benefit" and whole_decision_curve and gives_probabilities(rater):
             finer = case_set.sample(rater, "decisions", thresholds=_decision_grid(case_set))
             yield case_set.request_one(measure, finer or sample)
         # A call has the same workload at every threshold, so there only its net benefit is tabulated.
-        elif measure.needs != "decisions" or rater.probabilities is not None or measure.name == "net_benefit":
+        elif measure.needs != "decisions" or gives_probabilities(rater) or measure.name == "net_benefit":
             yield case_set.request_one(measure, sample)
 
 
@@ -57,17 +60,21 @@ def each_rater(context: Context) -> Iterator[Request]:
                 yield from _every_measure(case_set, rater, is_drawn)
 
 
+def _at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
+    if graded := case_set.sample(rater, "confidence", thresholds=CONFIDENCE_STEPS):
+        yield from (case_set.request_one(measure, graded) for measure in catalogue("confidence"))
+
+
 def _answered(case_set: CaseSet, rater: Rater) -> Iterator[Output]:
-    answered, of_calls = rater.calls >= 0, catalogue("calls")
-    for measure, sample in case_set.samples_for(of_calls, rater, answered):
+    answers, of_calls = only_on(rater, lambda run: run.calls >= 0), catalogue("calls")
+    for measure, sample in case_set.samples_for(of_calls, answers):
         if measure.name != "answer_rate":
             yield case_set.request_one(measure, sample, view="answered")
     if any(case_set.wants(measure.name) for measure in of_calls):
         for measure, sample in case_set.samples_for([find("answer_rate", "overall")], rater):
             yield case_set.request_one(measure, sample, view="answered", always=True)
-    if graded := case_set.sample(rater, "confidence", thresholds=CONFIDENCE_STEPS):
-        yield from (case_set.request_one(measure, graded) for measure in catalogue("confidence"))
-    if not case_set.group.subgroup and (calls := case_set.sample(rater, among=answered)):
+    yield from _at_each_cut_off(case_set, rater)
+    if not case_set.group.subgroup and (calls := case_set.sample(answers)):
         yield matrix_of(calls, Place(rater.name, case_set.group, "answered"))
 
 
@@ -75,5 +82,7 @@ def among_the_answered(context: Context) -> Iterator[Output]:
     """For those who abstain: the results among their answers, and what other cut-offs would have given."""
     for case_set in (each for cohort in context.scored for each in cohort.case_sets if not each.view):
         for rater in case_set.cases.raters:
-            if ((rater.calls >= 0) != rater.given).any():
+            if abstains(rater):
                 yield from _answered(case_set, rater)
+            elif rater.confidence is not None:  # such a score is given so that a cut-off can be set
+                yield from _at_each_cut_off(case_set, rater)

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from clineval.analyses.context import Context
+from clineval.analyses.raters import in_any_run, usable
+from clineval.inputs.cases import Flags, Rater
 from clineval.measures.sample import Sample
 from clineval.results.estimates import Estimate
 from clineval.results.findings import Finding, FindingKind
@@ -61,35 +63,51 @@ def tilt_towards_rare(sample: Sample) -> Tilt:
     )
 
 
-def _faults(sample: Sample, top_call: Estimate | None) -> Iterator[tuple[FindingKind, dict[str, float]]]:
-    if (tilt := tilt_towards_rare(sample)).looks_rebalanced:
-        numbers = {
-            "rare_classes": tilt.n_rare,
-            "observed": tilt.rare_observed,
-            "expected": tilt.rare_expected,
-        }
+def _rebalanced(sample: Sample) -> dict[str, float]:
+    """Of a model with runs, if most of them look so. The numbers are then the means of those."""
+    tilts = [tilt for tilt in map(tilt_towards_rare, sample.each_run) if tilt.looks_rebalanced]
+    if 2 * len(tilts) <= len(sample.each_run):
+        return {}
+    means = np.mean([(tilt.n_rare, tilt.rare_observed, tilt.rare_expected) for tilt in tilts], axis=0)
+    return dict(zip(("rare_classes", "observed", "expected"), means.tolist(), strict=True))
+
+
+def _clipped_cases(sample: Sample) -> int:
+    """In any run."""
+    clipped = np.zeros(len(sample.cases), dtype=bool)
+    for run in sample.each_run:
+        held = run.probabilities
+        clipped[run.rows] |= (held.values[np.arange(len(run)), run.truth] < CLIP) & held.outputs[run.truth]
+    return int(clipped.sum())
+
+
+def _without_scores(run: Rater) -> Flags:
+    if run.confidence is not None:
+        return (run.calls >= 0) & ~usable(run, "top call")
+    return run.given & ~usable(run, "scores") & (run.probabilities is not None)
+
+
+def _faults(
+    model: Rater, sample: Sample | None, top_call: Estimate | None
+) -> Iterator[tuple[FindingKind, dict[str, float]]]:
+    if sample and (numbers := _rebalanced(sample)):
         yield FindingKind.REBALANCED, numbers
     if top_call and top_call.conf_high < 1:
         yield FindingKind.OVER_CONFIDENT, {}
     if top_call and top_call.conf_low > 1:
         yield FindingKind.UNDER_CONFIDENT, {}
-    held = sample.probabilities
-    of_truth = held.values[np.arange(len(sample)), sample.truth]
-    if clipped := int(((of_truth < CLIP) & held.outputs[sample.truth]).sum()):
+    if sample and (clipped := _clipped_cases(sample)):
         yield FindingKind.CLIPPED, {"cases": clipped}
+    if count := int(in_any_run(model, _without_scores).sum()):
+        yield FindingKind.NO_PROBABILITIES, {"count": count, "total": int(model.given.sum())}
 
 
 def faults_of_probabilities(context: Context) -> Iterator[Finding]:
     for cohort in context.scored:
-        for sample in cohort.main.samples_of(cohort.featured, "probabilities"):
-            name = sample.rater.name
-            top_call = context.estimates.get("top_call_oe_ratio", name, group=cohort.group)
-            for kind, numbers in _faults(sample, top_call):
-                yield Finding(kind, cohort.group, name, numbers=numbers)
         for model in cohort.models_in(cohort.main):
-            if model.probabilities and (count := int((model.given & ~model.probabilities.present).sum())):
-                numbers = {"count": count, "total": int(model.given.sum())}
-                yield Finding(FindingKind.NO_PROBABILITIES, cohort.group, model.name, numbers=numbers)
+            top_call = context.estimates.get("top_call_oe_ratio", model.name, group=cohort.group)
+            for kind, numbers in _faults(model, cohort.main.sample(model, "probabilities"), top_call):
+                yield Finding(kind, cohort.group, model.name, numbers=numbers)
 
 
 def class_to_watch(context: Context) -> Iterator[Finding]:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_expit, log_softmax, logit, logsumexp, softmax
 
 from clineval.analyses.case_set import CaseSet
+from clineval.analyses.raters import changed
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_CALL, Floats, Ints, Probabilities, Rater, most_probable
+from clineval.measures.sample import gives_probabilities
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.keys import View
 from clineval.results.methods import CLIP
@@ -20,23 +22,25 @@ INTERCEPT_PRIOR_SD = 3.0
 
 
 def _view(
-    case_set: CaseSet, view: View, adjust: Callable[[Probabilities], Floats], min_confidence: float | None
+    case_set: CaseSet,
+    view: View,
+    adjust: Callable[[Probabilities], Probabilities],
+    min_confidence: float | None,
 ) -> CaseSet:
     """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
     least = min_confidence or 0
 
-    def adjusted(rater: Rater, held: Probabilities) -> Rater:
-        values = adjust(held)
-        calls = np.where(values.max(axis=1) < least, NO_CALL, most_probable(values, case_set.cases.classes))
+    def adjusted(rater: Rater) -> Rater:
+        held = rater.probabilities
+        assert held is not None
+        new = adjust(held)
+        calls = most_probable(new.for_ranking, case_set.cases.classes)
+        calls = np.where(new.values.max(axis=1) < least, NO_CALL, calls)
         stands = ~held.present | ((rater.calls < 0) & (held.values.max(axis=1) >= least)) | ~rater.given
-        return Rater(
-            rater.name, rater.role, np.where(stands, rater.calls, calls), replace(held, values=values)
-        )
+        return Rater(rater.name, rater.role, np.where(stands, rater.calls, calls), new)
 
     models = case_set.cases.with_role("model")
-    raters = tuple(
-        adjusted(rater, rater.probabilities) for rater in models if rater.probabilities is not None
-    )
+    raters = tuple(changed(rater, adjusted) for rater in models if gives_probabilities(rater))
     if not raters:
         raise InputError(
             "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate.",
@@ -44,6 +48,13 @@ def _view(
         )
     kind = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
     return replace(case_set, cases=replace(case_set.cases, raters=raters), view=view, caveat=caveat(kind))
+
+
+def _reweighted(log_odds: Floats, ratios: Floats) -> Floats:
+    """The log odds once probabilities that sum to 1 are multiplied by these ratios. No order is lost."""
+    logs = log_expit(log_odds) + np.log(ratios)
+    others = [logsumexp(np.delete(logs, index, axis=1), axis=1) for index in range(len(ratios))]
+    return logs - np.transpose(others)
 
 
 def prior_corrected(
@@ -54,15 +65,21 @@ def prior_corrected(
     if case_set.target is None:  # a class that the study happens to lack is rare, not impossible
         mix = np.maximum(mix, 0.5 / len(case_set.cases))
 
-    def adjust(held: Probabilities) -> Floats:
+    def adjust(held: Probabilities) -> Probabilities:
         # A one-vs-rest score that was trained on balanced classes saw its class in half the cases.
         trained = 0.5 if balanced and not held.exclusive else training_mix
-        raised = held.values * np.where(held.outputs, mix / trained, 0)
+        ratios = np.where(held.outputs, mix / trained, 0)
+        raised, log_odds = held.values * ratios, held.log_odds
         if held.exclusive:
             total = raised.sum(axis=1, keepdims=True)
         else:
             total = raised + (1 - held.values) * (1 - mix) / (1 - trained)
-        return np.where(total > 0, raised / total, held.values)
+        if log_odds is not None:
+            moved = (
+                _reweighted(log_odds, ratios) if held.exclusive else log_odds + logit(mix) - logit(trained)
+            )
+            log_odds = np.where(np.isnan(moved), log_odds, moved)
+        return replace(held, values=np.where(total > 0, raised / total, held.values), log_odds=log_odds)
 
     return _view(case_set, "recalibrated", adjust, min_confidence)
 
@@ -90,7 +107,7 @@ def refitted(case_set: CaseSet, view: View, min_confidence: float | None) -> Cas
     truth, fold = case_set.cases.truth, case_set.resampler.folds(FOLDS)
     weights = (case_set.mix * len(truth) / np.maximum(case_set.cases.class_sizes, 1))[truth]
 
-    def adjust(held: Probabilities) -> Floats:
+    def adjust(held: Probabilities) -> Probabilities:
         if not held.exclusive:
             raise InputError(
                 "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
@@ -102,6 +119,6 @@ def refitted(case_set: CaseSet, view: View, min_confidence: float | None) -> Cas
             train, test = (fold != index) & held.present & held.outputs[truth], (fold == index) & held.present
             fitted = _fit(logs[train], column[truth[train]], weights[train])
             values[np.ix_(test, held.outputs)] = softmax(fitted[-1] * logs[test] + fitted[:-1], axis=1)
-        return values
+        return replace(held, values=values, log_odds=None)
 
     return _view(case_set, view, adjust, min_confidence)

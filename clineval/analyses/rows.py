@@ -7,14 +7,19 @@ from math import isnan, nan
 import numpy as np
 
 from clineval.analyses.case_set import CaseSet, Request
+from clineval.analyses.spread import spreads
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.estimate import estimate
 from clineval.intervals.exact import holm
+from clineval.measures.measure import Measure
+from clineval.measures.runs import mean_where
 from clineval.measures.sample import Sample, Tally, observed
 from clineval.results.caveats import Caveat, CaveatKind, caveat
-from clineval.results.estimates import Direction, Estimate
+from clineval.results.estimates import Direction, Estimate, Spread
 from clineval.results.methods import FEW_CASES, Method
+
+MOST_REMARKS = 3
 
 
 def answer(requests: Iterable[Request], progress: Callable[[float], None]) -> list[Estimate]:
@@ -45,20 +50,79 @@ def _amended(request: Request, row: Estimate) -> Estimate:
     return request.amend(row) if request.amend and row.defined else row
 
 
+def _counts_of_run(measure: Measure, run: Sample) -> Floats:
+    """Rows by numerator and denominator. Reweighted cases keep only the number of trials."""
+    assert measure.counts is not None
+    tally = observed(run) if run.target is None else Tally(run, np.ones((len(run.cases), 1)))
+    numerators, denominators = np.broadcast_arrays(*measure.counts(tally))
+    return np.hstack([numerators if run.target is None else numerators * nan, denominators])
+
+
+def _cases_behind(contrast: Contrast, n_rows: int) -> Floats:
+    measure, first = contrast.measure, contrast.terms[0][0]
+    if measure.outcomes is None or measure.scope != "class":
+        return np.full(n_rows, float(len(contrast.rows)))
+    return (measure.outcomes(Sample(first.cases, first.rater, contrast.rows)) >= 0).sum(axis=0, dtype=float)
+
+
 def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
-    """The counts behind a ratio; otherwise only the number of cases on which the row rests."""
-    measure, lone, first = contrast.measure, contrast.lone_sample, contrast.terms[0][0]
-    if measure.counts is not None and lone is not None and lone.target is None:
-        numerators, denominators = np.broadcast_arrays(*measure.counts(observed(lone)))
-        return numerators[:, 0], denominators[:, 0]
-    trials = np.full(n_rows, float(len(contrast.rows)))
-    if measure.counts is not None and measure.binomial and lone is not None:
-        trials = np.broadcast_to(measure.counts(Tally(lone, np.ones((len(lone.cases), 1))))[1][:, 0], n_rows)
-    elif measure.outcomes is not None and measure.scope == "class":
-        trials = (measure.outcomes(Sample(first.cases, first.rater, contrast.rows)) >= 0).sum(
-            axis=0, dtype=float
-        )
-    return np.full(n_rows, nan), trials
+    """The counts behind a ratio; otherwise only the number of cases on which the row rests.
+
+    A mean over runs is a ratio of counts only where all the runs have the same denominator.
+    """
+    measure, lone = contrast.measure, contrast.lone_sample
+    if measure.counts is None or lone is None or not (lone.target is None or measure.binomial):
+        return np.full(n_rows, nan), _cases_behind(contrast, n_rows)
+    runs = contrast.runs_of(lone)
+    counts = np.array([_counts_of_run(measure, run) for run in runs])
+    if len(runs) == 1:
+        return counts[0, :, 0], counts[0, :, 1]
+    defined = ~np.isnan(contrast.run_estimates(lone))
+    defined |= ~defined.any(axis=0)
+    numerators, denominators = mean_where(defined, list(counts)).T
+    is_ratio = ((counts[:, :, 1] == denominators) | ~defined).all(axis=0)
+    of_all_cases = all((each[:, 1] == len(run)).all() for each, run in zip(counts, runs, strict=True))
+    if of_all_cases or measure.outcomes is not None:
+        # Where the runs had different cases, the row rests on all of them.
+        denominators, of_a_run = _cases_behind(contrast, n_rows), denominators
+        is_ratio &= denominators == of_a_run
+    return np.where(is_ratio, numerators, nan), denominators
+
+
+def _run_values(contrast: Contrast, interval: Interval, sample: Sample) -> Floats:
+    """Runs by rows, with any copies."""
+    distinct = contrast.run_estimates(sample) if interval.of_runs is None else interval.of_runs
+    return np.broadcast_to(distinct, (len(sample.runs), distinct.shape[1]))
+
+
+def _about_runs(contrast: Contrast, interval: Interval) -> list[tuple[list[Caveat], Spread | None]]:
+    """For each row, what it must say of being a mean over runs, and the spread between them."""
+    samples = [each for term in contrast.terms for each in term if each and len(each.runs) > 1]
+    if not samples:
+        return [([], None)] * len(interval.estimate)
+    values = [_run_values(contrast, interval, each) for each in samples]
+    totals = [len(each) for each in values]
+    counts = np.transpose([(~np.isnan(each)).sum(axis=0) for each in values]).tolist()
+    kind = CaveatKind.MEAN_OF_RUN_PAIRS if samples[0].others else CaveatKind.MEAN_OF_RUNS
+    usual = [caveat(CaveatKind.DIFFERENCE_OF_MEANS) if contrast.is_difference else caveat(kind, totals[0])]
+
+    def caveats(defined: list[int]) -> list[Caveat]:
+        short = [pair for pair in zip(defined, totals, strict=True) if 0 < pair[0] < pair[1]]
+        return [caveat(CaveatKind.SOME_RUNS, *min(short))] if short else usual
+
+    between = spreads(values[0]) if contrast.lone_sample else [None] * len(counts)
+    return list(zip(map(caveats, counts), between, strict=True))
+
+
+def _remark(measure: Measure, sample: Sample) -> str:
+    assert measure.remark is not None
+    remarks = list(dict.fromkeys(map(measure.remark, sample.each_run)))
+    if len(remarks) == 1:
+        return remarks[0]
+    said = list(filter(None, remarks))
+    if len(said) == len(remarks) <= MOST_REMARKS:
+        return f"{' or '.join(said)}, depending on the run"
+    return f"differs between runs; in one, {said[0]}"
 
 
 def _why_undefined(contrast: Contrast, interval: Interval, index: int) -> str:
@@ -67,7 +131,7 @@ def _why_undefined(contrast: Contrast, interval: Interval, index: int) -> str:
         return interval.why_undefined[index]
     if isinstance(reason, str):
         return reason
-    samples = [each for each in contrast.terms[0] if each]
+    samples = [run for each in contrast.terms[0] if each for run in each.each_run]
     return next(filter(None, (reason(sample, index) for sample in samples)), "undefined")
 
 
@@ -81,7 +145,7 @@ def _caveats(contrast: Contrast, index: int) -> Iterator[Caveat]:
         if is_macro and len({first.present.tobytes() for first, _ in contrast.terms}) > 1:
             yield caveat(CaveatKind.READERS_HAD_UNLIKE_CLASSES)
     elif measure.remark is not None:
-        if remark := " against ".join(dict.fromkeys(map(measure.remark, samples))):
+        if remark := " against ".join(dict.fromkeys(_remark(measure, each) for each in samples)):
             yield caveat(CaveatKind.REMARK, remark)
     elif measure.scope == "class" and measure.rests_on_class:
         size = int(min(each.class_sizes[index] for each in samples))
@@ -104,13 +168,16 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
         [interval.estimate, interval.low, interval.high, p_values, *_counts(contrast, len(raw_p))]
     ).tolist()
     usual = [[*_caveats(contrast, index), *filter(None, [request.caveat])] for index in range(len(labels))]
-    by_guessing = measure.by_guessing(sample) if measure.by_guessing and contrast.lone_sample else nan
+    by_guessing, about_runs = nan, _about_runs(contrast, interval)
+    if measure.by_guessing and contrast.lone_sample:
+        by_guessing = float(np.mean([measure.by_guessing(run) for run in contrast.runs_of(sample)]))
     cases, is_difference = len(contrast.rows), contrast.is_difference
 
     for (index, label), (step, threshold) in product(enumerate(labels), enumerate(thresholds)):
         at = step * len(labels) + index
         value, low, high, p_value, numerator, denominator = numbers[at]
-        methods, caveats = interval.methods[at], usual[index]
+        of_runs, spread = about_runs[at]
+        methods, caveats = interval.methods[at], usual[index] + of_runs
         if isnan(value):
             reason = _why_undefined(contrast, interval, index)
             methods, caveats = (), [caveat(CaveatKind.UNDEFINED, reason)] if reason else []
@@ -129,5 +196,6 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
             caveats=tuple(caveats),
             is_difference=is_difference,
             direction=_direction(low, high) if is_difference else "",
-            by_guessing=float(by_guessing),
+            by_guessing=by_guessing,
+            spread=spread,
         )

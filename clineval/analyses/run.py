@@ -19,6 +19,7 @@ from clineval.analyses import (
     performance,
     probabilities,
     readers,
+    runs,
     target_mix,
 )
 from clineval.analyses.case_set import CaseSet
@@ -33,7 +34,7 @@ from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.results.counts import Characteristic, Matrix
 from clineval.results.curves import Curves
-from clineval.results.estimates import Estimate, Estimates
+from clineval.results.estimates import Estimate, Estimates, FoldSpread
 from clineval.results.findings import Claim, Finding, PassMark, Selection
 from clineval.results.finished import FinishedResults
 from clineval.results.reading import Reading
@@ -42,6 +43,8 @@ ANALYSES: tuple[Analysis, ...] = (
     counts.matrices,
     counts.characteristics,
     performance.each_rater,
+    runs.each_run_alone,
+    runs.each_fold,
     readers.averages,
     performance.among_the_answered,
     readers.models_on_the_cases_read,
@@ -53,8 +56,11 @@ ANALYSES: tuple[Analysis, ...] = (
     groups.between_subgroups,
     groups.between_cohorts,
     target_mix.lacking_classes,
+    runs.patients_across_folds,
     comparisons.winner,
     # From here on they read the estimates, or reuse the fits behind them.
+    runs.between_folds,
+    runs.differences_within_the_spread,
     classes.against_guessing,
     classes.small_and_missed_classes,
     probabilities.faults_of_probabilities,
@@ -129,6 +135,7 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         cohorts=tuple(cohort.finished for cohort in context.cohorts),
         metrics=declared_metrics(),
         estimates=Estimates(sorted(context.estimates, key=cohort_order), declared_metrics()),
+        between_folds=dict(context.outputs(FoldSpread)),
         matrices={each.place: each for each in context.outputs(Matrix)},
         curves={each.place: each for each in context.outputs(Curves)},
         characteristics=tuple(context.outputs(Characteristic)),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from clineval.analyses.case_set import usable
 from clineval.analyses.context import Context, Output
+from clineval.analyses.raters import usable
 from clineval.labels import listed
 from clineval.measures.catalogue import find
 from clineval.results.caveats import CaveatKind, caveat
@@ -20,7 +20,7 @@ def lacking_classes(context: Context) -> Iterator[Output]:
             for rater in case_set.cases.raters:
                 for measure in (find("accuracy"), find("brier")):
                     rows = usable(rater, measure.needs)
-                    if rows.any() and (lacking := case_set.lacking(rows)):
+                    if rows.any() and (lacking := case_set.lacking_for(rater, measure.needs)):
                         yield Estimate(
                             Key(measure.name, rater.name, group=case_set.group, view=case_set.view),
                             measure.metric,

@@ -5,7 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from clineval.analyses.case_set import CaseSet
-from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Cases, Floats, Ints, Probabilities, Rater, most_probable
+from clineval.analyses.raters import changed
+from clineval.inputs.cases import (
+    NO_CALL,
+    NOT_GIVEN,
+    Cases,
+    Flags,
+    Floats,
+    Ints,
+    Probabilities,
+    Rater,
+    merged_log_odds,
+    most_probable,
+)
 from clineval.inputs.study import Families
 from clineval.results.keys import MAJORITY
 from clineval.results.methods import MIN_VOTERS
@@ -25,12 +37,31 @@ def with_majority(cases: Cases) -> Cases:
     return replace(cases, raters=(*cases.raters, Rater(MAJORITY, "vote", np.where(read, calls, NOT_GIVEN))))
 
 
+def of_ensembles(case_set: CaseSet) -> CaseSet | None:
+    """Each model that has runs as one rater, with the calls and scores of their ensemble."""
+    raters = tuple(replace(each, runs=()) for each in case_set.cases.raters if each.runs)
+    return (
+        replace(case_set, cases=replace(case_set.cases, raters=raters), view="ensemble") if raters else None
+    )
+
+
 def under_target_mix(case_set: CaseSet, shares: Floats) -> CaseSet:
     """Reweight the true classes. Cases of a class with no share in the target have no part in the view."""
     in_target = shares[case_set.cases.truth] > 0
     cases = case_set.cases.take(in_target) if in_target.any() else case_set.cases
     scheme = replace(case_set.scheme, fixed_mix=True)
     return replace(case_set, cases=cases, view="target", target=shares, scheme=scheme)
+
+
+def _of_families(held: Probabilities, membership: Flags) -> Probabilities:
+    # One-vs-rest scores do not add, so with those only a family of one keeps a probability.
+    outputs = (held.outputs @ membership) & (held.exclusive | (membership.sum(axis=0) == 1))
+    values, log_odds = held.values @ membership, held.log_odds
+    if log_odds is not None:
+        alone = log_odds[:, membership.argmax(axis=0)]
+        log_odds = merged_log_odds(log_odds, membership) if held.exclusive else alone
+    values = values if held.are_scores else np.minimum(values, 1)
+    return replace(held, values=values * outputs, outputs=outputs, log_odds=log_odds)
 
 
 def in_families(case_set: CaseSet, families: Families) -> CaseSet:
@@ -41,16 +72,13 @@ def in_families(case_set: CaseSet, families: Families) -> CaseSet:
         return np.where(codes >= 0, families.of_class[np.maximum(codes, 0)], codes)
 
     def merged(rater: Rater) -> Rater:
-        held = rater.probabilities
-        if held is not None:
-            # One-vs-rest scores do not add, so with those only a family of one keeps a probability.
-            outputs = (held.outputs @ membership) & (held.exclusive | (membership.sum(axis=0) == 1))
-            held = Probabilities(np.minimum(held.values @ membership, 1) * outputs, outputs, held.exclusive)
+        held = rater.probabilities and _of_families(rater.probabilities, membership)
         ranked = None if rater.ranked is None else _without_repeats(coarse(rater.ranked))
-        return replace(rater, calls=coarse(rater.calls), probabilities=held, ranked=ranked)
+        # The confidence in one class says little of its family.
+        return replace(rater, calls=coarse(rater.calls), probabilities=held, ranked=ranked, confidence=None)
 
     cases = case_set.cases
-    raters = tuple(merged(rater) for rater in cases.raters if rater.role != "vote")
+    raters = tuple(changed(rater, merged) for rater in cases.raters if rater.role != "vote")
     cases = replace(cases, classes=families.names, truth=coarse(cases.truth), raters=raters, ordered=False)
     return replace(case_set, cases=with_majority(cases), view="families", costs=None, families=None)
 
@@ -64,14 +92,16 @@ def _without_repeats(ranked: Ints) -> Ints:
 def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:
     """Each model makes the call of least expected cost; that may be no call, if no call has a price."""
 
-    def cheapest(rater: Rater, held: Probabilities) -> Rater:
+    def cheapest(rater: Rater) -> Rater:
+        held = rater.probabilities
+        assert held is not None
         expected = held.values @ costs[:, :-1]
         calls = most_probable(-expected, case_set.cases.classes)
         calls = np.where(held.values @ costs[:, -1] < expected.min(axis=1), NO_CALL, calls)
-        return Rater(rater.name, rater.role, np.where(held.present, calls, rater.calls))
+        return Rater(rater.name, rater.role, np.where(held.present & rater.given, calls, rater.calls))
 
     raters = tuple(
-        cheapest(rater, rater.probabilities)
+        changed(rater, cheapest)
         for rater in case_set.cases.with_role("model")
         if rater.probabilities is not None and rater.probabilities.exclusive
     )

@@ -2,28 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from clineval.analyses.case_set import CaseSet, usable
+from clineval.analyses.case_set import CaseSet
+from clineval.analyses.raters import usable
 from clineval.analyses.rows import answer
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats
+from clineval.intervals.contrast import Contrast
 from clineval.labels import listed
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed
-from clineval.measures.unseen import Unseen
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.findings import Selection
 from clineval.results.methods import Method
 from clineval.results.metrics import check_can_lead
 
 
-def _merit(measure: Measure, tally: Tally) -> Floats:
-    """One row of replicates, higher for better."""
-    assert measure.compute is not None
-    values = measure.compute(tally, Unseen(tally.sample))
+def _merit(measure: Measure, sample: Sample, weights: Floats | None = None) -> Floats:
+    """One row of replicates, higher for better. Without weights, the estimate."""
+    tally = observed if weights is None else partial(Tally, weights=weights)
+    (values,) = Contrast(measure, ((sample, None),)).replicates(tally)
     return values if measure.better == "higher" else -values
 
 
@@ -38,7 +40,7 @@ def _choose_and_score(
         # better model, and over-corrects. Two samples together hold 86% of the patients.
         drawn = counts + np.roll(counts, 1, axis=1) > 0
         chosen_on, scored_on = (
-            np.vstack([_merit(measure, Tally(sample, weights)) for sample in samples])
+            np.vstack([_merit(measure, sample, weights) for sample in samples])
             for weights in (drawn.astype(float), (~drawn).astype(float))
         )
         # Candidates that tie share the win, so that their order in the file changes nothing.
@@ -61,7 +63,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
     able = [model for model in models if usable(model, measure.needs).any()]
     shared = np.all([usable(model, measure.needs) for model in able], axis=0)
     samples = [sample for model in able for _, sample in case_set.samples_for([measure], model, shared)]
-    samples = [sample for sample in samples if np.isfinite(_merit(measure, observed(sample))).all()]
+    samples = [sample for sample in samples if np.isfinite(_merit(measure, sample)).all()]
     if len(samples) < 2:
         raise InputError(
             f"select_by needs two or more models that have {metric} on the same cases.", option="select_by"
@@ -76,7 +78,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
 
     # Left-out patients are few and often lack a rare class, which shifts every candidate's score alike.
     # The whole field's mean, which no selection inflates, measures that shift and takes it out.
-    shift = np.vstack([_merit(measure, observed(sample)) for sample in samples]).mean() - field.mean()
+    shift = np.vstack([_merit(measure, sample) for sample in samples]).mean() - field.mean()
     bounds = measure.range_in(samples[0])
     value, apparent = float(np.clip(sign * (winner.mean() + shift), *bounds)), ranking[0]
     # The limits span the apparent interval both where it is and moved by the correction.
@@ -89,6 +91,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
         conf_high=float(high),
         methods=(Method.BIAS_CORRECTED,),
         numerator=np.nan,
+        spread=None,
     ).with_caveat(caveat(CaveatKind.BEST_OF, len(samples)))
     if unranked:
         corrected = corrected.with_caveat(caveat(CaveatKind.UNRANKED, metric, listed(unranked)))

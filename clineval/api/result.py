@@ -118,6 +118,12 @@ class Result:
 
     def _matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
         place = self._place(rater, cohort, view)
+        facts = self._results.cohort_of(place.group).rater(place.rater)
+        if facts and not facts.makes_calls:
+            raise InputError(
+                f"{place.rater} gives a score and no call, so it has no counts. Name a column of calls with "
+                'predicted, or see curve("roc").'
+            )
         if place not in self._results.matrices:
             raise InputError(
                 f"{place.rater} has no counts in the {place.view} view. A target mix reweights the cases, "
@@ -126,7 +132,10 @@ class Result:
         return self._results.matrices[place]
 
     def confusion(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
-        """Counts, with the reference down the rows and the call across. By default, the leading model's."""
+        """Counts, with the reference down the rows and the call across. By default, the leading model's.
+
+        With several runs they are the mean counts of a run; `view="ensemble"` gives the ensemble's.
+        """
         matrix = self._matrix(rater, cohort, view)
         down, across = pd.Index(matrix.classes, name="Reference"), [*matrix.classes, "(no call)"]
         frame = pd.DataFrame(matrix.counts, down, pd.Index(across, name="Prediction"), copy=True)
@@ -147,8 +156,16 @@ class Result:
         """The points of each class's curve. Decision curves are the `net_benefit` rows of `tidy()`."""
         name, place = chosen_label("curve", kind, list(_CURVE_COLUMNS)), self._place(rater, cohort, view)
         curves = self._with_curves().curves.get(place)
-        if curves is None or curves.top_call is None:
+        facts = self._results.cohort_of(place.group).rater(place.rater)
+        if facts and facts.has_raw_scores and name == "calibration":
+            raise InputError(
+                f"{place.rater} gives scores, which are no probabilities and have no calibration."
+            )
+        if facts and facts.has_confidence_alone:
+            raise InputError(f'{place.rater} has no probabilities for each class. See plot("top_call").')
+        if curves is None or not curves.prevalence:
             raise InputError(f"{place.rater} has no probabilities here.")
+
         lines: Mapping[str, Curve | Band] = curves.roc if name == "roc" else curves.precision_recall
         if name == "calibration":
             lines = {label: each.smooth for label, each in curves.calibration.items() if each.smooth}

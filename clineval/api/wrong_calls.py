@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from clineval.analyses.raters import each_run
 from clineval.inputs.cases import Cases, Rater
 from clineval.inputs.study import Identities, Study
 
@@ -16,28 +17,34 @@ def _of_rater(cases: Cases, rater: Rater, identities: Identities) -> pd.DataFram
     table: dict[str, object] = {
         title: [values[origin] for origin in cases.origin[rows]] for title, values in known.items() if values
     }
-    table |= {
-        "Rater": identities.readers.get(rater.name, rater.name),
-        "Reference": names[truth],
-        "Call": names[calls],
-    }
-    if rater.probabilities is not None:
-        table["Probability of the call"] = rater.probabilities.values[rows, calls]
-        table["Probability of the reference"] = rater.probabilities.values[rows, truth]
+    table["Rater"] = identities.readers.get(rater.name, rater.name)
+    if rater.run is not None:
+        table[rater.run.column.capitalize()] = rater.run.value
+    if rater.folds is not None:
+        table["Fold"] = np.array(rater.folds.levels, dtype=object)[rater.folds.codes[rows]]
+    table |= {"Reference": names[truth], "Call": names[calls]}
+    held = rater.probabilities
+    noun = "Score" if held is not None and held.are_scores else "Probability"
+    if held is not None:
+        table[f"{noun} of the call"] = held.values[rows, calls]
+        table[f"{noun} of the reference"] = held.values[rows, truth]
+    elif rater.confidence is not None:
+        table[f"{noun} of the call"] = rater.confidence.values[rows]
     for column, factor in cases.factors.items():
         values = (
             np.array(factor.levels, dtype=object)[factor.codes] if factor.numbers is None else factor.numbers
         )
         table.setdefault(column, values[rows])
     frame = pd.DataFrame(table)
-    if rater.probabilities is None:
+    if f"{noun} of the call" not in frame:
         return frame
-    return frame.sort_values("Probability of the call", ascending=False, kind="stable")
+    return frame.sort_values(f"{noun} of the call", ascending=False, kind="stable")
 
 
 def wrong_calls(study: Study, models: Iterable[str]) -> pd.DataFrame:
-    """These models, then the readers; within a rater, the most confident first."""
+    """These models, run by run, then the readers; within each, the most confident first."""
     cases = study.cases
     by_name = {rater.name: rater for rater in cases.raters}
     raters = [*(by_name[name] for name in models), *(each for each in cases.raters if each.role != "model")]
-    return pd.concat([_of_rater(cases, rater, study.identities) for rater in raters], ignore_index=True)
+    tables = [_of_rater(cases, run, study.identities) for rater in raters for run in each_run(rater)]
+    return pd.concat(tables, ignore_index=True)

@@ -1,13 +1,14 @@
 """What is to be estimated, and the estimate that comes back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.measures.measure import Measure
+from clineval.measures.runs import distinct_runs, mean_where
 from clineval.measures.sample import Sample, Tally, observed
 from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
 from clineval.results.methods import Method
@@ -20,12 +21,14 @@ class Contrast:
     """The mean over terms of a measure on one sample, minus the same on another if the term has one.
 
     One rater is one term; a difference is one term of two samples; a panel has a term for each reader.
+    The value of a sample with runs is their mean, taken here under the same weights for all of them.
     """
 
     measure: Measure
     terms: tuple[Term, ...]
     paired: bool = False  # the two samples of a term hold the same patients
     panel: bool = False  # the terms are readers
+    _run_estimates: dict[Sample, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def is_difference(self) -> bool:
@@ -34,6 +37,21 @@ class Contrast:
     @property
     def lone_sample(self) -> Sample | None:
         return None if self.is_difference or self.panel else self.terms[0][0]
+
+    def runs_of(self, sample: Sample) -> tuple[Sample, ...]:
+        return distinct_runs(sample, self.measure)
+
+    @cached_property
+    def averages_runs(self) -> bool:
+        """Whether it takes a mean over runs that differ, for which there are no exact limits or tests."""
+        return any(len(self.runs_of(sample)) > 1 for term in self.terms for sample in filter(None, term))
+
+    def run_estimates(self, sample: Sample) -> Floats:
+        """Distinct runs by rows; NaN where a run has no value."""
+        if sample not in self._run_estimates:
+            values = np.array([self._of_run(observed(run))[:, 0] for run in self.runs_of(sample)])
+            self._run_estimates[sample] = np.where(np.isfinite(values), values, np.nan)
+        return self._run_estimates[sample]
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -60,19 +78,31 @@ class Contrast:
         """Terms by rows. A reader who saw no case of a class has no part in that class's mean."""
         return ~np.isnan(self.term_estimates)
 
+    def _of_run(
+        self, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma, presence: float = 1.0
+    ) -> Floats:
+        assert self.measure.compute is not None
+        key = (self.measure, side, self.paired, presence)
+        if key not in tally.values:
+            unseen = Unseen(tally.sample, side, gamma, self.paired, presence)
+            tally.values[key] = self.measure.compute(tally, unseen)
+        return tally.values[key]
+
     def replicates(
         self, tally: Callable[[Sample], Tally], side: int = NEITHER, gamma: GammaSource = no_gamma
     ) -> list[Floats]:
         """Each term's rows by replicates. The unseen patient moves the two samples of a term apart."""
-        compute = self.measure.compute
-        assert compute is not None
 
         def value(sample: Sample, towards: int) -> Floats:
             presence = len(sample) / len(self.rows) if self.panel and self.paired else 1.0
-            weighed, key = tally(sample), (self.measure, towards, self.paired, presence)
-            if key not in weighed.values:
-                weighed.values[key] = compute(weighed, Unseen(sample, towards, gamma, self.paired, presence))
-            return weighed.values[key]
+            runs = self.runs_of(sample)
+            if len(runs) == 1:
+                return self._of_run(tally(runs[0]), towards, gamma, presence)
+            means, key = tally(sample).values, (self.measure, towards, self.paired, presence)
+            if key not in means:
+                values = [self._of_run(tally(run), towards, gamma, presence) for run in runs]
+                means[key] = mean_where(~np.isnan(self.run_estimates(sample)), values)
+            return means[key]
 
         return [
             value(first, side) if second is None else value(first, side) - value(second, -side)
@@ -81,14 +111,7 @@ class Contrast:
 
     def mean(self, terms: list[Floats]) -> Floats:
         """The mean over terms of arrays of rows by replicates."""
-        if len(terms) == 1:
-            return terms[0]
-        if not self.defined.all():
-            terms = [
-                np.where(counted[:, None], term, 0) for counted, term in zip(self.defined, terms, strict=True)
-            ]
-        total = sum(terms)
-        return total / self.defined.sum(axis=0)[:, None]
+        return terms[0] if len(terms) == 1 else mean_where(self.defined, terms)
 
     @cached_property
     def estimate(self) -> Floats:
@@ -105,3 +128,4 @@ class Interval:
     methods: Sequence[tuple[Method, ...]]
     p_value: Floats | None = None
     why_undefined: Sequence[str] = ()  # from a measure that brings its own interval
+    of_runs: Floats | None = None  # from such a measure too: distinct runs by rows

@@ -8,6 +8,7 @@ import numpy as np
 from clineval.intervals.bootstrap import bootstrap
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.exact import exact_interval, patient_leads, sign_flip_p
+from clineval.intervals.fitted import fitted_interval
 from clineval.intervals.panel import has_few_cases, panel_intervals, widened
 from clineval.intervals.resampler import Resampler
 from clineval.results.methods import Method
@@ -18,21 +19,20 @@ def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | 
     if sample is None:
         return None
     if measure.fit is not None:
-        estimates, lows, highs, methods, reasons = zip(*measure.fit(sample, scheme.level), strict=True)
-        return Interval(
-            np.array(estimates), np.array(lows), np.array(highs), [(each,) for each in methods], None, reasons
-        )
+        return fitted_interval(measure, sample, scheme.level)
     if measure.describes_mix and scheme.fixed_mix:
         nothing = np.full_like(contrast.estimate, np.nan)
         return Interval(contrast.estimate, nothing, nothing, [(Method.FIXED_MIX,)] * len(nothing))
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.
-    if measure.binomial and sample.simple and (scheme.repaired or measure.describes_mix):
+    is_binomial = measure.binomial and sample.simple and not contrast.averages_runs
+    if is_binomial and (scheme.repaired or measure.describes_mix):
         return exact_interval(contrast, scheme.level)
     return None
 
 
 def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
-    if not contrast.paired or contrast.panel or contrast.measure.outcomes is None:
+    """A mean over runs is not exchangeable with another rater, so there the bootstrap p stands."""
+    if not contrast.paired or contrast.panel or contrast.measure.outcomes is None or contrast.averages_runs:
         return interval
     leads = patient_leads(contrast).T
     test = Method.MCNEMAR if contrast.terms[0][0].simple else Method.SIGN_FLIP

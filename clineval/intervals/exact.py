@@ -5,6 +5,7 @@ from scipy.special import betainc, gammaln
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
+from clineval.measures.runs import distinct_runs
 from clineval.measures.sample import Sample, observed
 from clineval.results.methods import Method
 
@@ -17,14 +18,22 @@ def exact_limits(successes: Floats, trials: Floats, level: float) -> tuple[Float
 
 def exact_interval(contrast: Contrast, level: float) -> Interval:
     assert contrast.measure.counts is not None
-    successes, trials = np.broadcast_arrays(*contrast.measure.counts(observed(contrast.terms[0][0])))
+    successes, trials = np.broadcast_arrays(
+        *contrast.measure.counts(observed(contrast.terms[0][0].each_run[0]))
+    )
     low, high = exact_limits(successes[:, 0].copy(), trials[:, 0].copy(), level)
     return Interval(contrast.estimate, low, high, [(Method.CLOPPER_PEARSON,)] * len(low))
 
 
 def p_above_rate(sample: Sample, accuracy: float, rate: float) -> float:
-    """One-sided binomial test. A patient's cases count as fully correlated (Kish's effective size)."""
-    weights = np.bincount(sample.patient, sample.case_weights)
+    """One-sided binomial test. A patient's cases count as fully correlated (Kish's effective size).
+
+    So do a patient's runs, and a case weighs as much as it does in the mean over them.
+    """
+    of_case, runs = np.zeros(len(sample.cases)), distinct_runs(sample)
+    for run in runs:
+        of_case[run.rows] += run.case_weights * (len(runs[0]) / len(run))
+    weights = np.bincount(sample.patient, of_case[sample.rows])
     size = weights.sum() ** 2 / (weights**2).sum()
     return float(betainc(accuracy * size, size - accuracy * size + 1, rate)) if accuracy > 0 else 1.0
 
@@ -33,7 +42,7 @@ def patient_leads(contrast: Contrast) -> Ints:
     """Patients by rows: how many more of a patient's cases the first rater got right than the second."""
     (first, second), outcomes = contrast.terms[0], contrast.measure.outcomes
     assert second is not None and outcomes is not None
-    lead = outcomes(first) - outcomes(second)
+    lead = outcomes(first.each_run[0]) - outcomes(second.each_run[0])
     cases, rows = np.nonzero(lead)
     leads = np.zeros((first.n_patients, lead.shape[1]), dtype=np.int64)
     np.add.at(leads, (first.patient[cases], rows), lead[cases, rows])

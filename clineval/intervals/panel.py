@@ -11,6 +11,7 @@ from clineval.intervals.bootstrap import tallies_under
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler
 from clineval.measures.overall_calls import right_calls
+from clineval.measures.runs import mean_by_case
 from clineval.measures.sample import Sample, Tally
 from clineval.results.methods import MIN_RANDOM_READERS, Method
 
@@ -96,9 +97,12 @@ def _informative_patients(contrast: Contrast) -> Ints:
     measure = contrast.measure
     outcomes = measure.outcomes or right_calls
     if contrast.is_difference:
-        return _patients_with(
-            contrast, [outcomes(first) != outcomes(second) for first, second in contrast.terms if second]
+        leads = (
+            mean_by_case(first, outcomes) - mean_by_case(second, outcomes)
+            for first, second in contrast.terms
+            if second
         )
+        return _patients_with(contrast, [np.abs(lead) >= 0.5 for lead in leads])  # in half the runs or more
     results = [outcomes(first) for first, _ in contrast.terms]
     return np.minimum(*(_patients_with(contrast, [each == kind for each in results]) for kind in (1, 0)))
 

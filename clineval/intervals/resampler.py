@@ -31,11 +31,13 @@ def _content_order(cases: Cases, kinds: Ints) -> Ints:
     """An order set by what the cases hold, so that shuffling rows or classes leaves the draws alone."""
     rank = np.append(alphabetical_rank(cases.classes), [-2, -1])
     keys: list[np.ndarray] = [rank[kinds]]
-    for rater in cases.raters:
+    for rater in (run for each in cases.raters for run in each.runs or (each,)):
         keys.append(rank[rater.calls])
         if rater.probabilities is not None:
-            values = rater.probabilities.values
+            values = rater.probabilities.for_ranking
             keys += [values[np.arange(len(cases)), kinds], values.max(axis=1)]
+        if rater.confidence is not None:
+            keys.append(rater.confidence.values)
     keys.append(np.bincount(cases.patient)[cases.patient])
     return np.lexsort(keys[::-1])
 

@@ -91,9 +91,11 @@ def krippendorff_alpha(tally: Tally, unseen: Unseen) -> Floats:
     "gwet_ac1", "Gwet's AC1", "agreement beyond chance, with chance small when one class dominates", **_KAPPA
 )
 def gwet_ac1(tally: Tally, unseen: Unseen) -> Floats:
-    sums = _sums(tally)
+    """Chance depends on how many classes a reader could choose: those declared or, failing that, used."""
+    sums, sample = _sums(tally), tally.sample
     shares = sums.share / _total(sums.share)
-    chance = _total(shares * (1 - shares)) / max(_votes(tally.sample).any(axis=0).sum() - 1, 1)
+    choices = sample.n_classes if sample.classes_declared else _votes(sample).any(axis=0).sum()
+    chance = _total(shares * (1 - shares)) / max(choices - 1, 1)
     return (percent_agreement(tally, unseen) - chance) / (1 - chance)
 
 

@@ -28,7 +28,7 @@ def declared_metrics() -> tuple[Metric, ...]:
 
 def against_truth() -> list[Measure]:
     """The measures of one rater against the reference standard."""
-    return catalogue("calls", "probabilities", "ranking", "decisions")
+    return catalogue("calls", "scores", "probabilities", "top call", "ranking", "decisions")
 
 
 def find(name: str, scope: Scope | None = None) -> Measure:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Flags, Floats, Ints, alphabetical_rank
@@ -94,3 +96,9 @@ def confusion_counts(sample: Sample) -> Ints:
     size = sample.n_classes
     cells = sample.truth * (size + 1) + np.where(sample.calls < 0, size, sample.calls)
     return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+
+
+def mean_confusion_counts(sample: Sample) -> NDArray[Any]:
+    """Over the sample's runs. They stay whole numbers where all runs have the same counts."""
+    first, *others = counts = [confusion_counts(run) for run in sample.each_run]
+    return first if all(np.array_equal(first, each) for each in others) else np.mean(counts, axis=0)

@@ -1,4 +1,4 @@
-"""How well each class's probability ranks its cases above the rest.
+"""How well each class's probability, or raw score, ranks its cases above the rest.
 
 A class's distinct scores among its own cases are its levels, highest first. The other cases between two
 levels collapse into one sum, so all rankings under all replicates are one sparse product.
@@ -45,7 +45,7 @@ class _Levels(NamedTuple):
 
 @kept
 def _levels(sample: Sample) -> _Levels:
-    values = sample.probabilities.values
+    values = sample.probabilities.for_ranking
     own = np.full(len(sample), -1)
     reaching = np.full(values.shape, -1, dtype=np.int32, order="F")
     is_tied = np.zeros(values.shape, dtype=bool, order="F")
@@ -130,7 +130,7 @@ def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
     "chance that a case of the class has a higher probability than another case; ties count half",
     decimals=3,
     scope="class",
-    needs="probabilities",
+    needs="scores",
     undefined=unrankable,
     rests_on_class=True,
 )
@@ -143,7 +143,7 @@ def _of_ranked(sample: Sample) -> str:
 
 
 _MACRO = {
-    "needs": "probabilities",
+    "needs": "scores",
     "undefined": "no class has both a probability and cases on either side",
     "remark": _of_ranked,
     "rests_on_class": True,
@@ -248,7 +248,7 @@ def _with_unseen_case(tally: Tally, unseen: Unseen, extra: Floats, lowered: Floa
     "Average precision",
     "mean, over the cases of the class, of the PPV at that case's probability; no interpolation",
     scope="class",
-    needs="probabilities",
+    needs="scores",
     undefined=unrankable,
     rests_on_class=True,
 )

@@ -52,6 +52,9 @@ class Measure(Metric):
         """The description alone, which is all that the results keep."""
         return Metric(*(getattr(self, field.name) for field in fields(Metric)))
 
+    def applies_to(self, sample: Sample) -> bool:
+        return any(map(self.applies, sample.each_run))
+
     def range_in(self, sample: Sample) -> tuple[float, float]:
         return self.bounds if self.bounds_in is None else self.bounds_in(sample)
 

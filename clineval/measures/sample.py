@@ -28,9 +28,18 @@ def kept(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     return lookup
 
 
+def gives_probabilities(rater: Rater) -> bool:
+    """For its classes, as against raw scores, a confidence alone, or nothing but calls."""
+    return rater.probabilities is not None and not rater.probabilities.are_scores
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One rater on some rows of the cases. Whatever does not depend on the weights is kept here."""
+    """One rater on some rows of the cases. Whatever does not depend on the weights is kept here.
+
+    A sample with `runs` stands for their mean. It has the cases that any of them has, and no calls or
+    probabilities of its own: those of its rater are the ensemble's, which must not pass for the mean.
+    """
 
     cases: Cases
     rater: Rater
@@ -41,6 +50,12 @@ class Sample:
     fixed_mix: bool = False  # by design, or by a target mix
     target: Floats | None = None  # class shares to which the cases are reweighted
     others: tuple[Rater, ...] = ()  # for measures of two raters, or of agreement among several
+    classes_declared: bool = False  # the classes are all that a rater could choose from, used or not
+    runs: tuple["Sample", ...] = ()
+
+    @property
+    def each_run(self) -> tuple["Sample", ...]:
+        return self.runs or (self,)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,15 +70,14 @@ class Sample:
 
     @cached_property
     def calls(self) -> Ints:
+        assert not self.runs
         return self.rater.calls[self.rows]
 
     @cached_property
     def probabilities(self) -> Probabilities:
         whole = self.rater.probabilities
-        assert whole is not None
-        if len(self) == len(self.cases):
-            return whole
-        return Probabilities(whole.values[self.rows], whole.outputs, whole.exclusive)
+        assert whole is not None and not self.runs
+        return whole if len(self) == len(self.cases) else whole.take(self.rows)
 
     @cached_property
     def patient(self) -> Ints:

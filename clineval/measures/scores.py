@@ -19,17 +19,21 @@ NOT_EXCLUSIVE = "the probabilities of a case do not sum to 1"
 @kept
 def top_call(sample: Sample) -> Ints:
     """The stated call; the most probable class where there is no call, or no probability for it."""
+    if sample.rater.confidence is not None:
+        return sample.rater.confidence.top_call[sample.rows]
     held = sample.probabilities
     stated = (sample.calls >= 0) & held.outputs[sample.calls]
     return (
         sample.calls
         if stated.all()
-        else np.where(stated, sample.calls, most_probable(held.values, sample.cases.classes))
+        else np.where(stated, sample.calls, most_probable(held.for_ranking, sample.cases.classes))
     )
 
 
 @kept
 def confidence(sample: Sample) -> Floats:
+    if sample.rater.confidence is not None:
+        return sample.rater.confidence.values[sample.rows]
     return sample.probabilities.values[np.arange(len(sample)), top_call(sample)]
 
 
@@ -46,27 +50,23 @@ class _Sums(NamedTuple):
     expected: Floats
     squared_error: Floats
     loss: Floats
-    confidence: Floats
-    top_call_right: Floats
 
 
 @kept
 def _terms(sample: Sample) -> Floats:
     values, size = sample.probabilities.values, sample.n_classes
-    terms = np.empty((len(sample), 2 * size + 3))
+    terms = np.empty((len(sample), 2 * size + 1))
     terms[:, :size] = values
     np.square(values, out=terms[:, size : 2 * size])
     terms[np.arange(len(sample)), size + sample.truth] = (1 - _probability_of_truth(sample)) ** 2
-    terms[:, -3] = _loss(_probability_of_truth(sample))
-    terms[:, -2] = confidence(sample)
-    terms[:, -1] = top_call(sample) == sample.truth
+    terms[:, -1] = _loss(_probability_of_truth(sample))
     return sample.spread(terms)
 
 
 @kept
 def _sums(tally: Tally) -> _Sums:
     size = tally.sample.n_classes
-    return _Sums(*np.split(_terms(tally.sample) @ tally.weights, [size, 2 * size, -2, -1]))
+    return _Sums(*np.split(_terms(tally.sample) @ tally.weights, [size, 2 * size]))
 
 
 def for_outputs(sample: Sample, values: Floats) -> Floats:
@@ -186,15 +186,23 @@ def oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
     return _ratio(*_class_counts(tally), np.maximum(unseen.in_class, unseen.patient), unseen)
 
 
+@kept
+def _top_call_terms(sample: Sample) -> Floats:
+    return sample.spread(np.column_stack([top_call(sample) == sample.truth, confidence(sample)]))
+
+
+@kept
 def _top_call_counts(tally: Tally) -> tuple[Floats, Floats]:
-    return _sums(tally).top_call_right, _sums(tally).confidence
+    """The right top calls, and the sum of the top calls' probabilities."""
+    sums = _top_call_terms(tally.sample) @ tally.weights
+    return sums[:1], sums[1:]
 
 
 @measure(
     "top_call_oe_ratio",
     "Top-call O:E",
     "correct top calls / sum of their probabilities; under 1 means over-confident",
-    needs="probabilities",
+    needs="top call",
     bounds=(0, np.inf),
     better=None,
     decimals=2,
@@ -209,10 +217,8 @@ def top_call_oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
     "mean_confidence",
     "Mean confidence",
     "mean probability of the top call",
-    needs="probabilities",
+    needs="top call",
     better=None,
 )
 def mean_confidence(tally: Tally, unseen: Unseen) -> Floats:
-    # Apart from the other sums, since it also serves cases with no reference diagnosis.
-    total = tally.sample.spread(confidence(tally.sample)) @ tally.weights
-    return unseen.mean(total, call_counts(tally).total)
+    return unseen.mean(_top_call_counts(tally)[1], call_counts(tally).total)

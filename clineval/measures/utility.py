@@ -12,8 +12,8 @@ from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
-from clineval.measures.sample import Sample, Tally, kept, observed, running_sum
-from clineval.measures.scores import top_call
+from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
+from clineval.measures.scores import confidence, top_call
 from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.methods import FEW_CASES
 
@@ -42,7 +42,7 @@ def _alerts_under(tally: Tally, weights: Floats) -> tuple[Floats, Floats]:
     """True and false alerts, as thresholds by classes by replicates. A call is a fixed test."""
     sample = tally.sample
     shape = (len(sample.thresholds), sample.n_classes, weights.shape[1])
-    if sample.rater.probabilities is None:
+    if not gives_probabilities(sample.rater):
         counts = call_counts(tally)
         return np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape)
     alerts = running_sum((_highest_threshold(sample) @ weights).reshape(shape[0], 2, *shape[1:]))[::-1]
@@ -220,7 +220,8 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 
 @kept
 def _by_confidence(sample: Sample) -> csc_array:
-    reached = thresholds_reached(sample.thresholds, sample.probabilities.values.max(axis=1))
+    highest = confidence(sample) if sample.rater.confidence else sample.probabilities.values.max(axis=1)
+    reached = thresholds_reached(sample.thresholds, highest)
     bins = (len(sample.thresholds) - reached) * 2 + (top_call(sample) == sample.truth)
     return sample.summing(np.where(reached > 0, bins, -1), 2 * len(sample.thresholds))
 

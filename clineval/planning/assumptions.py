@@ -6,8 +6,10 @@ from math import isclose, isfinite, nan
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
+from clineval.analyses.raters import each_run
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
@@ -146,6 +148,8 @@ def from_pilot(study: Study) -> Assumptions:
         "each patient counted once. A sensitivity or AUROC v from n patients is taken as (nv + 1)/(n + 2), "
         "so that 3 right out of 3 is 0.8."
     )
+    if runs := cases.raters[0].runs:
+        notes.append(f"Its performance is the mean over its {len(runs)} runs.")
     if few := [
         cases.classes[code] for code in np.flatnonzero(sizes) if round(sizes[code]) < FEW_PILOT_PATIENTS
     ]:
@@ -157,15 +161,26 @@ def from_pilot(study: Study) -> Assumptions:
 
 
 def _piloted_class(cases: Cases, code: int, weights: Floats) -> ExpectedClass:
-    rater, inside = cases.raters[0], cases.truth == code
+    runs, inside = each_run(cases.raters[0]), cases.truth == code
     size = weights[inside].sum()
-    sensitivity = weights[inside & (rater.calls == code)].sum() / size
     return ExpectedClass(
         cases.classes[code],
         share=float(size / weights.sum()),
-        sensitivity=_shrunk(sensitivity, size),
-        auroc=_piloted_auroc(rater, code, inside, weights),
+        sensitivity=_mean([_piloted_sensitivity(run, code, inside, weights) for run in runs]),
+        auroc=_mean([_piloted_auroc(run, code, inside, weights) for run in runs]),
     )
+
+
+def _mean(of_runs: list[float]) -> float:
+    defined = [value for value in of_runs if isfinite(value)]
+    return sum(defined) / len(defined) if defined else nan
+
+
+def _piloted_sensitivity(rater: Rater, code: int, inside: Flags, weights: Floats) -> float:
+    size = weights[inside & rater.given].sum()
+    if not (rater.makes_calls and size):
+        return nan
+    return _shrunk(weights[inside & (rater.calls == code)].sum() / size, size)
 
 
 def _piloted_auroc(rater: Rater, code: int, inside: Flags, weights: Floats) -> float:
@@ -176,9 +191,8 @@ def _piloted_auroc(rater: Rater, code: int, inside: Flags, weights: Floats) -> f
     smaller_side = min(weights[inside].sum(), weights[~inside].sum())
     if smaller_side == 0:
         return nan
-    return _shrunk(
-        roc_auc_score(inside, held.values[held.present, code], sample_weight=weights), smaller_side
-    )
+    ranks = rankdata(held.for_ranking[held.present, code])  # log odds may be infinite
+    return _shrunk(roc_auc_score(inside, ranks, sample_weight=weights), smaller_side)
 
 
 def _shrunk(value: float, patients: float) -> float:

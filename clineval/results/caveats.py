@@ -16,6 +16,10 @@ class CaveatKind(Enum):
     ONE_READER = "one reader"
     MEAN_OF_READERS = "mean of {0} readers"
     READERS_HAD_UNLIKE_CLASSES = "each over the classes that the reader had"
+    MEAN_OF_RUNS = "mean of {0} runs"
+    MEAN_OF_RUN_PAIRS = "mean of {0} pairs of runs"
+    DIFFERENCE_OF_MEANS = "from means over runs"
+    SOME_RUNS = "defined in only {0} of {1} runs, and averaged over those"
     POOLED_READS = "all readers' paired reads"
     NON_INFERIOR = "non-inferior at a margin of {0:g}"
     NON_INFERIORITY_NOT_SHOWN = "non-inferiority not shown at a margin of {0:g}"
@@ -28,6 +32,14 @@ class CaveatKind(Enum):
     CORRECTED_TO_TARGET = "corrected to, and weighted to, the target mix; calls follow the new probabilities"
     BEST_OF = "best of {0} candidates"
     UNRANKED = "no {0} for {1}"
+
+
+OVER_RUNS = (
+    CaveatKind.MEAN_OF_RUNS,
+    CaveatKind.MEAN_OF_RUN_PAIRS,
+    CaveatKind.DIFFERENCE_OF_MEANS,
+    CaveatKind.SOME_RUNS,
+)
 
 
 class Caveat(NamedTuple):

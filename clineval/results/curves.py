@@ -43,7 +43,11 @@ class CalibrationCurve:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """One rater's, for each class that has them. Without probabilities, a ROC curve is one point."""
+    """One rater's, for each class that has them. With calls alone, a ROC curve is one point.
+
+    Of a model with runs, the ROC and precision-recall curves are the runs' averaged vertically, so that
+    their areas are the mean areas. Its calibration is that of all runs' predictions together.
+    """
 
     place: Place
     size: Size  # of the cases on which they were drawn

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from clineval.results.caveats import Caveat, CaveatKind
+from clineval.results.caveats import OVER_RUNS, Caveat, CaveatKind
 from clineval.results.keys import ALL_CASES, Group, View, difference_name
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
@@ -29,6 +29,20 @@ class Key(NamedTuple):
     threshold: float | None = None
 
 
+class Spread(NamedTuple):
+    """How a measure varies between runs, or between folds: those in which it is defined, two at least."""
+
+    mean: float
+    sd: float  # with n − 1 as the divisor
+    lowest: float
+    highest: float
+
+
+class FoldSpread(NamedTuple):
+    key: Key  # of the pooled result
+    spread: Spread
+
+
 class Estimate(NamedTuple):
     key: Key
     metric: Metric
@@ -44,6 +58,11 @@ class Estimate(NamedTuple):
     is_difference: bool = False
     direction: Direction = ""  # of a difference whose interval leaves out zero
     by_guessing: float = nan  # what one constant answer would score on the same cases
+    spread: Spread | None = None  # between the runs of which it is the mean
+
+    @property
+    def is_over_runs(self) -> bool:
+        return any(each.kind in OVER_RUNS for each in self.caveats)
 
     @property
     def defined(self) -> bool:
@@ -113,5 +132,6 @@ class Estimates:
                 "method": texts("".join(method.value for method in row.methods) for row in rows),
                 **numbers("numerator", "denominator"),
                 "note": texts(row.note for row in rows),
+                "run_sd": pd.Series([row.spread.sd if row.spread else nan for row in rows], dtype=float),
             }
         )

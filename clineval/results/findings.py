@@ -17,7 +17,7 @@ class FindingKind(Enum):
     NEVER_FOUND = auto()  # classes; cases
     CANNOT_OUTPUT = auto()  # classes; cases
     ONLY_PREDICTED = auto()  # classes; calls
-    SMALL_CLASSES = auto()  # the smallest classes; size, small, classes, step
+    SMALL_CLASSES = auto()  # the smallest classes; size, small, classes and, with calls, step
     NO_REFERENCE = auto()  # count, total
     REBALANCED = auto()  # rare_classes, observed, expected
     OVER_CONFIDENT = auto()
@@ -32,6 +32,8 @@ class FindingKind(Enum):
     MIX_EXPLAINS_NONE = auto()
     MIX_EXPLAINS_PART = auto()  # part
     MIX_EXPLAINS_ALL = auto()
+    PATIENTS_ACROSS_FOLDS = auto()  # patients, cases
+    WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
     CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch
 
 
@@ -60,6 +62,9 @@ class OtherDefinition(Enum):
     ANSWERED = "leaving out the cases with no call"
     FAMILIES = "scoring families in place of classes"
     HAND_TILL = "the Hand–Till average over pairs of classes"
+    ENSEMBLE = "the ensemble of the runs"
+    BEST_RUN = "the best run"
+    MEAN_OF_FOLDS = "the mean over folds"
     TOP_2 = "top-2 accuracy"
     TOP_3 = "top-3 accuracy"
     TOP_5 = "top-5 accuracy"

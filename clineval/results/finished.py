@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clineval.options import Options
 from clineval.results.counts import Characteristic, Matrix, Size
 from clineval.results.curves import Curves
-from clineval.results.estimates import Estimates
+from clineval.results.estimates import Estimates, Key, Spread
 from clineval.results.findings import Claim, Finding, FindingKind, PassMark, Selection
 from clineval.results.keys import Group, Place, Role, View
 from clineval.results.methods import MIN_VOTERS, Method
@@ -22,9 +22,16 @@ class RaterFacts(NamedTuple):
     unaided: str | None  # for aided reads, the same reader without aid
     size: Size  # of the cases that the rater had
     abstains: bool
+    makes_calls: bool
     has_probabilities: bool
-    has_one_vs_rest_scores: bool
+    has_one_vs_rest_scores: bool  # probabilities that do not sum to 1
+    has_raw_scores: bool  # which rank the cases, and are no probabilities
+    has_confidence_alone: bool
     has_differential: bool
+    # The rater's cases in each:
+    subgroups: Mapping[Group, Size]
+    runs: Mapping[Group, Size]
+    folds: Mapping[Group, Size]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +86,7 @@ class FinishedResults:
     cohorts: tuple[Cohort, ...]
     metrics: tuple[Metric, ...]  # all that are declared, computed or not
     estimates: Estimates
+    between_folds: Mapping[Key, Spread]  # by the key of the pooled result
     matrices: Mapping[Place, Matrix]
     curves: Mapping[Place, Curves]
     characteristics: tuple[Characteristic, ...]
@@ -122,7 +130,13 @@ class FinishedResults:
     def headlines(self) -> list[str]:
         """The computed metrics that can lead a table or a sentence, the primary one first."""
         others = (metric.name for metric in self.metrics if metric.can_lead)
-        names = dict.fromkeys([self.options.primary_metric, *HEADLINES, *others])
+        first = [self.options.primary_metric]
+        # A model that makes no calls must have a result among the first two, and the first if it leads.
+        if uncalled := [(each, r.name) for each in self.cohorts for r in each.raters if not r.makes_calls]:
+            leads = any(cohort.lead == name for cohort, name in uncalled)
+            is_of_scores = any(each.name == first[0] and each.needs == "scores" for each in self.metrics)
+            first.insert(0 if leads and not is_of_scores else 1, "macro_auroc")
+        names = dict.fromkeys([*first, *HEADLINES, *others])
         return [name for name in names if name and name in self.computed]
 
     @cached_property

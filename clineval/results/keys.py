@@ -12,6 +12,7 @@ Role = Literal["model", "reader", "aided", "vote"]
 # Another way to look at the same cases; "" is the main analysis. docs/analyses.md explains each.
 View = Literal[
     "",
+    "ensemble",
     "answered",
     "read",
     "families",
@@ -42,7 +43,7 @@ class Group(NamedTuple):
     """
 
     cohort: Level | None = None
-    subgroup: Level | None = None
+    subgroup: Level | None = None  # also one fold, or one of a model's runs
 
     @property
     def name(self) -> str:

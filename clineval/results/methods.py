@@ -24,6 +24,7 @@ class Method(Enum):
     REFERENCE_VALUE = "reference value, not an estimate"
 
     WIDENED = ", widened for few cases"
+    MEAN_OF_LIMITS = ", limits averaged over runs"
     MCNEMAR = "; p by exact McNemar"
     SIGN_FLIP = "; p by exact sign-flip test of patients"
     HOLM = "; Holm-adjusted across classes"

@@ -8,7 +8,16 @@ from clineval.errors import InputError, did_you_mean
 
 Scope = Literal["overall", "class", "class and threshold", "threshold"]
 Needs = Literal[
-    "calls", "probabilities", "ranking", "decisions", "confidence", "agreement", "two raters", "unscored"
+    "calls",
+    "scores",  # anything that orders the cases of each class: probabilities or raw scores
+    "probabilities",
+    "top call",  # its probability, with or without those of the other classes
+    "ranking",
+    "decisions",
+    "confidence",
+    "agreement",
+    "two raters",
+    "unscored",
 ]
 
 # The one order in which measures lead a table or a sentence, after the primary metric.

@@ -18,6 +18,7 @@ from clineval.writers.results_csv import read_results
 
 _KEYS = ["group", "view", "rater", "versus", "metric", "label", "threshold"]
 _NUMBERS = ["estimate", "conf_low", "conf_high", "p_value", "numerator", "denominator"]
+_SPREAD = ["run_sd"]
 _WORDS = ["method", "note"]
 _LIMITS = ("conf_low", "conf_high")
 _NAMES_LISTED = 8
@@ -48,7 +49,7 @@ def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int 
     pairs["main"] = pairs["group"].isin(
         [name for name, key in groups.items() if not (key.is_subgroup or key.between)]
     )
-    changed = pairs[_differs(pairs, _NUMBERS) | _differs(pairs, _WORDS)]
+    changed = pairs[_differs(pairs, [*_NUMBERS, *_SPREAD, *_WORDS])]
     membership = [
         *_unmatched("gone", "Results only in the old folder", before, after, show_all),
         *_unmatched("added", "Results only in the new folder", after, before, show_all),
@@ -243,6 +244,7 @@ def _change(row: Mapping[str, Any]) -> str:
         "counts": ["numerator", "denominator"],
         "interval": _LIMITS,
         "p value": ["p_value"],
+        "SD of runs": _SPREAD,
         "method": ["method"],
         "note": ["note"],
     }

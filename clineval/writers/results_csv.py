@@ -13,8 +13,9 @@ COLUMNS = (
     *("group", "view", "rater", "versus", "metric", "label", "threshold"),
     *("estimate", "conf_low", "conf_high", "p_value", "method", "numerator", "denominator", "note"),
 )
+LATER_COLUMNS = ("run_sd",)  # numbers that the folders of earlier versions lack
 _COUNTS = ("numerator", "denominator")
-_NUMBERS = ("threshold", "estimate", "conf_low", "conf_high", "p_value", *_COUNTS)
+_NUMBERS = ("threshold", "estimate", "conf_low", "conf_high", "p_value", *_COUNTS, *LATER_COLUMNS)
 _ENCODING = "utf-8-sig"  # without the byte-order mark, Excel assumes the local code page
 
 # Leading apostrophes count too, so that removing one always restores the text.
@@ -32,7 +33,8 @@ def read_results(path: Path) -> pd.DataFrame:
     """The table that was written. An empty field is "" in a column of text and NaN in one of numbers."""
     try:
         results = pd.read_csv(path, encoding=_ENCODING, dtype=str, na_filter=False)
-        for name in COLUMNS:
+        results = results.assign(**{name: "" for name in LATER_COLUMNS if name not in results})
+        for name in (*COLUMNS, *LATER_COLUMNS):
             fields = results[name]
             results[name] = fields.map(_number).astype(float) if name in _NUMBERS else fields.map(_unguarded)
     except (OSError, ValueError, KeyError) as error:
