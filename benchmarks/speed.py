@@ -42,7 +42,7 @@ def study(n_cases, n_classes):
 
 
 def seeds_and_folds(n_cases=5000, n_classes=40, models=4, seeds=3, folds=5):
-    """One long table. The models differ in skill, and each seed adds its own noise and makes its own split."""
+    """One long table. The models differ in skill; each seed has its own noise and its own split."""
     cases, rng, parts = study(n_cases, n_classes), np.random.default_rng(3), []
     columns = list(cases.filter(like="p_"))
     logs = np.log(cases[columns].to_numpy())
@@ -169,7 +169,7 @@ def runs():
     """In processor time, which other work on the machine disturbs less."""
     table = seeds_and_folds()
     separate, together = (
-        seconds(lambda each=each: everything(each, rater="model"), 3, time.process_time)
+        seconds(lambda each=each: everything(each, rater="model", case="case"), 3, time.process_time)
         for each in (as_separate_models(table), table)
     )
     print(

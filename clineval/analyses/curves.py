@@ -69,18 +69,10 @@ def _mean_curves(sample: Sample, of_run: Callable[[Sample], Iterator[tuple[str, 
     return {name: _averaged_vertically(curves) for name, curves in by_class.items() if curves}
 
 
-def _pooled(sample: Sample, of_runs: Sequence[Calibration]) -> Calibration | None:
-    """The predictions of all the distinct runs that have any, a patient's being one cluster."""
-    able = [pair for pair in zip(distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
-    if len(able) < 2:
-        return able[0][1] if able else None
-    patient = np.concatenate([sample.cases.patient[run.rows] for run, _ in able])
-    return Calibration(
-        np.concatenate([each.probability for _, each in able]),
-        np.concatenate([each.outcome for _, each in able]),
-        np.concatenate([each.weights for _, each in able]),
-        np.unique(patient, return_inverse=True)[1],
-    )
+def _pooled(runs: Sequence[Calibration]) -> Calibration:
+    """All the runs' predictions together, a patient's being one cluster."""
+    names = ("probability", "outcome", "weights", "patient")
+    return Calibration(*(np.concatenate([getattr(run, name) for run in runs]) for name in names))
 
 
 def _grouped(calibration: Calibration, level: float) -> Band:
@@ -100,11 +92,14 @@ def _grouped(calibration: Calibration, level: float) -> Band:
     return Band(x, y, *exact_limits(y * size, size, level))
 
 
-def _smooth(calibration: Calibration, level: float) -> Band | None:
-    probability = calibration.probability
-    grid = CALIBRATION_GRID[(probability.min() <= CALIBRATION_GRID) & (probability.max() >= CALIBRATION_GRID)]
-    smooth = calibration.curve(grid, level)
-    return None if smooth is None else Band(grid, *smooth)
+def _smooth(runs: Sequence[Calibration], level: float) -> Band | None:
+    """The mean of the runs' own curves and limits, as far as the probabilities of all of them reach."""
+    runs = [run for run in runs if not run.too_thin]
+    least = max((run.probability.min() for run in runs), default=0)
+    most = min((run.probability.max() for run in runs), default=1)
+    grid = CALIBRATION_GRID[(least <= CALIBRATION_GRID) & (most >= CALIBRATION_GRID)]
+    smooths = [smooth for run in runs if (smooth := run.curve(grid, level))]
+    return Band(grid, *np.mean(smooths, axis=0)) if smooths else None
 
 
 def _histograms(calibration: Calibration, reach: float) -> Histograms:
@@ -112,11 +107,19 @@ def _histograms(calibration: Calibration, reach: float) -> Histograms:
     return Histograms(reach, *(np.histogram(each, HISTOGRAM_BINS, (0, reach))[0] for each in sides))
 
 
-def _calibration_curve(calibration: Calibration, level: float) -> CalibrationCurve:
+def _calibration_curve(
+    sample: Sample, of_runs: Sequence[Calibration], level: float
+) -> CalibrationCurve | None:
+    """From one calibration for each distinct run."""
+    able = [pair for pair in zip(distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
+    if not able:
+        return None
+    # Each run numbers its patients from 0, and the study's own codes are the same in all.
+    calibration = _pooled([replace(each, patient=sample.cases.patient[run.rows]) for run, each in able])
     grouped, whole = _grouped(calibration, level), _histograms(calibration, 1)
     highest = max(calibration.probability.max(), grouped.y.max())
     close_up = next((_histograms(calibration, each) for each in CLOSE_UP_REACHES if highest <= each), whole)
-    return CalibrationCurve(_smooth(calibration, level), grouped, whole, close_up)
+    return CalibrationCurve(_smooth(of_runs, level), grouped, whole, close_up)
 
 
 def _net_benefit(true_rate: float, false_rate: float) -> Curve:
@@ -139,9 +142,9 @@ def _of_scores(sample: Sample, place: Place) -> Curves:
 def _class_calibration(sample: Sample, level: float) -> dict[str, CalibrationCurve]:
     by_class = zip(*map(class_calibrations, distinct_runs(sample)), strict=True)
     return {
-        name: _calibration_curve(pooled, level)
+        name: curve
         for name, of_runs in zip(sample.cases.classes, by_class, strict=True)
-        if (pooled := _pooled(sample, of_runs))
+        if (curve := _calibration_curve(sample, of_runs, level))
     }
 
 
@@ -154,9 +157,9 @@ def _of_model(case_set: CaseSet, model: Rater, level: float) -> Curves | None:
         treat_all = {name: _net_benefit(share, 1 - share) for name, share in found.prevalence.items()}
         found = replace(found, calibration=_class_calibration(sample, level), treat_all=treat_all)
     if sample := case_set.sample(model, "top call"):
-        pooled = _pooled(sample, [top_call_calibration(run) for run in distinct_runs(sample)])
+        of_runs = [top_call_calibration(run) for run in distinct_runs(sample)]
         found = found or Curves(place, size_of(sample.cases, sample.rows), roc={})
-        found = replace(found, top_call=_calibration_curve(pooled, level) if pooled else None)
+        found = replace(found, top_call=_calibration_curve(sample, of_runs, level))
     return found
 
 
@@ -170,11 +173,20 @@ def _of_calls(sample: Sample, place: Place) -> Curves:
     return Curves(place, size_of(sample.cases, sample.rows), roc=points, acting_on_calls=lines)
 
 
+def _of_models(context: Context, case_set: CaseSet) -> Iterator[Curves]:
+    return filter(None, (_of_model(case_set, each, context.options.level) for each in case_set.cases.raters))
+
+
 def curves(context: Context) -> Iterator[Curves]:
     """A run that `metrics` narrows is meant to be quick, and leaves them until they are asked for."""
     for cohort in () if context.options.metrics else context.scored:
-        for case_set in cohort.views.values():
-            level = context.options.level
-            yield from filter(None, (_of_model(case_set, each, level) for each in case_set.cases.raters))
+        for case_set in (each for each in cohort.views.values() if each.view != "ensemble"):
+            yield from _of_models(context, case_set)
         for sample in cohort.main.samples_of(cohort.finished.readers):
             yield _of_calls(sample, cohort.main.place(sample.rater))
+
+
+def of_ensembles(context: Context) -> Iterator[Curves]:
+    """No figure draws these, so they too wait until they are asked for."""
+    for cohort in (each for each in context.scored if "ensemble" in each.views):
+        yield from _of_models(context, cohort.views["ensemble"])

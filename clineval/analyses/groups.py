@@ -43,8 +43,7 @@ def _between_levels(
     for name, pair in product(models, _pairs(rows)):
         first, second = (dict(joint.samples_for(measures, joint.rater(name), rows[level])) for level in pair)
         for measure in (each for each in first if each in second):
-            is_macro = measure.scope == "overall" and measure.rests_on_class
-            unlike = is_macro and (first[measure].present != second[measure].present).any()
+            unlike = measure.is_macro and (first[measure].present != second[measure].present).any()
             yield joint.request(
                 Contrast(measure, ((first[measure], second[measure]),)),
                 name,

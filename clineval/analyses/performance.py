@@ -57,7 +57,7 @@ def each_rater(context: Context) -> Iterator[Request]:
         for case_set in cohort.case_sets:
             for rater in case_set.cases.raters:
                 is_drawn = rater.name in cohort.featured and case_set.group == cohort.group
-                yield from _every_measure(case_set, rater, is_drawn)
+                yield from _every_measure(case_set, rater, is_drawn and case_set.view != "ensemble")
 
 
 def _at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:

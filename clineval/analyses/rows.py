@@ -141,8 +141,7 @@ def _caveats(contrast: Contrast, index: int) -> Iterator[Caveat]:
     if contrast.panel:
         readers = int(contrast.defined[:, index].sum())
         yield caveat(CaveatKind.ONE_READER) if readers == 1 else caveat(CaveatKind.MEAN_OF_READERS, readers)
-        is_macro = measure.scope == "overall" and measure.rests_on_class
-        if is_macro and len({first.present.tobytes() for first, _ in contrast.terms}) > 1:
+        if measure.is_macro and len({first.present.tobytes() for first, _ in contrast.terms}) > 1:
             yield caveat(CaveatKind.READERS_HAD_UNLIKE_CLASSES)
     elif measure.remark is not None:
         if remark := " against ".join(dict.fromkeys(_remark(measure, each) for each in samples)):

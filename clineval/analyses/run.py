@@ -37,6 +37,7 @@ from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate, Estimates, FoldSpread
 from clineval.results.findings import Claim, Finding, PassMark, Selection
 from clineval.results.finished import FinishedResults
+from clineval.results.keys import View
 from clineval.results.reading import Reading
 
 ANALYSES: tuple[Analysis, ...] = (
@@ -146,10 +147,15 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
     )
 
 
-def with_curves(results: FinishedResults, study: Study) -> FinishedResults:
-    """The results with their curves, which a run leaves out if `metrics` asks for less."""
-    if results.curves or not results.options.metrics:
+def with_curves(results: FinishedResults, study: Study, view: View = "") -> FinishedResults:
+    """The results with the curves of a view, which a run may have left until they are asked for."""
+    if any(place.view == view for place in results.curves) or not (
+        results.options.metrics or view == "ensemble"
+    ):
         return results
     unrestricted = results.options.model_copy(update={"metrics": (), "select_by": None})
-    context = _context_after([curves.curves], study, unrestricted, lambda step, share: None)
-    return replace(results, curves={each.place: each for each in context.outputs(Curves)})
+    analysis = curves.of_ensembles if view == "ensemble" else curves.curves
+    context = _context_after([analysis], study, unrestricted, lambda step, share: None)
+    return replace(
+        results, curves={**results.curves, **{each.place: each for each in context.outputs(Curves)}}
+    )

@@ -13,11 +13,14 @@ from clineval.analyses.counts import matrix_of
 from clineval.analyses.raters import each_run, folds_of, in_fold, only_on
 from clineval.analyses.spread import spreads
 from clineval.inputs.cases import Cases, Flags, Rater
+from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import against_truth
 from clineval.measures.measure import Measure
+from clineval.measures.runs import distinct_runs
 from clineval.results.estimates import Estimate, FoldSpread
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.keys import Group, Level, Place
+from clineval.results.methods import Method
 
 
 def _overall() -> list[Measure]:
@@ -52,7 +55,9 @@ def each_fold(context: Context) -> Iterator[Request]:
             case_set = _fold(cohort.main, fold, [model for model, own in folds.items() if fold in own])
             for model in case_set.cases.raters if case_set.group not in subgroups else ():
                 for measure, sample in case_set.samples_for(_overall(), model):
-                    yield case_set.request_one(measure, sample)
+                    # Resampling every fold of every run would take half as long again as all the rest.
+                    why = Method.FOLD_OF_RUNS if len(distinct_runs(sample, measure)) > 1 else None
+                    yield case_set.request(Contrast(measure, ((sample, None),), no_limits=why), model.name)
 
 
 def between_folds(context: Context) -> Iterator[FoldSpread]:

@@ -23,7 +23,7 @@ from clineval.options import validated
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import Place
+from clineval.results.keys import Place, View
 from clineval.templates import load_template
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console
@@ -91,8 +91,8 @@ class Result:
         claims, marks = self._results.claims, self._results.pass_marks
         return all(claim.holds for claim in claims) and all(mark.verdict == "met" for mark in marks)
 
-    def _with_curves(self) -> FinishedResults:
-        self._results = with_curves(self._results, self._study)
+    def _with_curves(self, view: View = "") -> FinishedResults:
+        self._results = with_curves(self._results, self._study, view)
         return self._results
 
     def _public_name(self, rater: str | None) -> str | None:
@@ -155,7 +155,7 @@ class Result:
     ) -> pd.DataFrame:
         """The points of each class's curve. Decision curves are the `net_benefit` rows of `tidy()`."""
         name, place = chosen_label("curve", kind, list(_CURVE_COLUMNS)), self._place(rater, cohort, view)
-        curves = self._with_curves().curves.get(place)
+        curves = self._with_curves(place.view).curves.get(place)
         facts = self._results.cohort_of(place.group).rater(place.rater)
         if facts and facts.has_raw_scores and name == "calibration":
             raise InputError(

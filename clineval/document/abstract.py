@@ -4,8 +4,18 @@ from functools import partial
 
 from clineval.document.findings.raters import agreement_sentence, compared_with_readers
 from clineval.document.findings.statement import in_each
-from clineval.document.phrases import Phrase, clauses, counted, phrase, ranging, size_in_words, what, who
-from clineval.document.report import Report, Subject, sentences
+from clineval.document.phrases import (
+    Phrase,
+    clauses,
+    counted,
+    phrase,
+    ranging,
+    size_in_words,
+    varied,
+    what,
+    who,
+)
+from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, sentences
 from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_READER
 
@@ -30,6 +40,15 @@ def _against_readers(model: Subject, difference: Estimate) -> Phrase:
     return sentence
 
 
+def _of_runs(count: int, row: Estimate) -> Phrase:
+    means = phrase("these are means over {count} runs", count=count)
+    if row.spread is None:
+        return means
+    return phrase(
+        "{means}, between which {what} {varied}", means=means, what=what(row), varied=varied(row.spread)
+    )
+
+
 def _result(report: Report, lead: Subject) -> Phrase | None:
     cohort, selection = lead.cohort, report.results.selection
     if not report.results.has_reference:
@@ -49,6 +68,10 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
             values=[_value(report, row, cases=size.cases, is_first=row is rows[0]) for row in rows],
         )
     ]
+    if facts and facts.runs:
+        told.append(_of_runs(len(facts.runs), rows[0]))
+    elif facts and facts.folds:
+        told.append(phrase("these pool the predictions of {folds}", folds=counted(len(facts.folds), "fold")))
     if against := lead.headline(versus=AVERAGE_READER):
         told.append(_against_readers(lead, against))
     if selection and selection.corrected.key.group == cohort.group:
@@ -59,4 +82,5 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
 
 def for_abstract(report: Report) -> str:
     told = in_each(report, partial(_result, report), len(report.cohorts))
-    return sentences(report.say("{told:sentences}", told=told), report.notice)
+    intervals = f"The intervals hold {PATIENTS_NOT_TRAINING}." if told and report.with_runs else ""
+    return sentences(report.say("{told:sentences}", told=told), intervals, report.notice)

@@ -1,6 +1,7 @@
 """What the sections' figures have in common: parts, keys and series."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,7 +11,7 @@ from clineval.document.blocks import Figure
 from clineval.document.figures.heat_map import Grid, draw_heat_map
 from clineval.document.figures.sheet import LOOKS, Frame, Legend
 from clineval.document.phrases import cohort_title, rater_title
-from clineval.document.report import Report, Subject
+from clineval.document.report import MEANS_OVER_RUNS, Report, Subject, sentences
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 
@@ -25,13 +26,17 @@ Draw = Callable[..., Iterator[Figure]]  # takes the report first
 PLOT_KINDS: dict[str, tuple[Draw, str]] = {}
 
 
-def draws(kind: str = "", needs: str = "") -> Callable[[Draw], Draw]:
-    """Declare a function that makes figures. The console skips it, and `plot` offers it as this kind."""
+def draws(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RUNS) -> Callable[[Draw], Draw]:
+    """Declare a function that makes figures. The console skips it, and `plot` offers it as this kind.
+
+    In a study with runs, each caption ends with `of_runs`.
+    """
 
     def declare(draw: Draw) -> Draw:
         @wraps(draw)
         def unless_on_console(report: Report, *details: object) -> Iterator[Figure]:
-            return iter(()) if report.on_console else draw(report, *details)
+            for figure in () if report.on_console else draw(report, *details):
+                yield replace(figure, caption=sentences(figure.caption, of_runs and report.of_runs(of_runs)))
 
         if kind:
             PLOT_KINDS[kind] = (draw, needs)
@@ -76,7 +81,7 @@ def legend_of(names: Sequence[str]) -> Legend:
 
 def drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
     """Those with a true case, in the order of display."""
-    return [name for name in report.classes if any(name in each.matrix.size.classes for each in subjects)]
+    return [name for name in report.classes if any(name in each.size.classes for each in subjects)]
 
 
 def with_cases(report: Report, name: str, *counts: int) -> str:

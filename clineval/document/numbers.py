@@ -49,6 +49,12 @@ class NumberStyle(DataFile):
         """Up to four digits stand together, as in 1812."""
         return f"{count:,.0f}".replace(",", self.thousands if count >= 10_000 else "")
 
+    def mean_count(self, count: float) -> str:
+        """A count that may be expected, or a mean over runs: with a decimal unless it is whole."""
+        if abs(count - round(count)) < 1e-9:
+            return self.count(count)
+        return self.number(count, 1)
+
     def percent(self, share: float, digits: int = 0) -> str:
         return NA if isnan(share) else self.number(100 * share, _honest_digits(digits + 2, share) - 2) + "%"
 
@@ -56,10 +62,7 @@ class NumberStyle(DataFile):
         """The counts behind a row, as in 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
         if isnan(row.numerator) or isnan(row.denominator):
             return ""
-        return "/".join(
-            self.count(part) if abs(part - round(part)) < 1e-9 else self.number(part, 1)
-            for part in (row.numerator, row.denominator)
-        )
+        return "/".join(map(self.mean_count, (row.numerator, row.denominator)))
 
     def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
         """`signed` asks for "to" even with no negative limit, so that a column reads alike."""

@@ -9,7 +9,7 @@ from typing import cast
 
 from clineval.document.numbers import NumberStyle
 from clineval.results.counts import Size
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import Estimate, Spread
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY, UNCORRECTED
 from clineval.results.metrics import Metric
 
@@ -33,7 +33,8 @@ _KINDS_OF_COHORT = {
 class Phrase:
     """The pattern is ours, starts in lower case, and has fields as in `str.format`.
 
-    A str value is printed as it is, and a number is a count unless its format is `:exact` or `:points`.
+    A str value is printed as it is, and a number is a count unless its format is `:mean` (a count that
+    need not be whole), `:exact`, `:points` or `:measure`.
     An Estimate gives its interval; or with the format `:value` its value alone.
     A list reads "a, b and c", or with a format `:clauses` or `:sentences`.
     """
@@ -60,13 +61,19 @@ def some(items: Sequence[Value], most: int = MOST_NAMED) -> list[Value]:
 
 
 def counted(count: float, noun: str, plural: str = "") -> Phrase:
-    return phrase("{count} " + (noun if count == 1 else plural or noun + "s"), count=count)
+    return phrase("{count:mean} " + (noun if count == 1 else plural or noun + "s"), count=count)
 
 
 def ranging(counts: Sequence[float]) -> Phrase:
     """As in "24", or "18 to 24"."""
     least, most = round(min(counts)), round(max(counts))
     return phrase("{least} to {most}" if least < most else "{most}", least=least, most=most)
+
+
+def varied(spread: Spread) -> Phrase:
+    if not spread.sd:
+        return Phrase("did not vary")
+    return phrase("ranged from {lowest:measure} to {highest:measure} (SD {sd:measure})", **spread._asdict())
 
 
 def size_in_words(size: Size) -> Phrase:
@@ -146,6 +153,10 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
             return value_alone(value, style)
         case Estimate(), _:
             return style.interval(value, signed=value.is_difference)
+        case int() | float(), "mean":
+            return style.mean_count(value)
+        case int() | float(), "measure":
+            return style.number(value, 3)
         case int() | float(), "exact":
             return style.exact(value)
         case int() | float(), "points":

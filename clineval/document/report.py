@@ -8,10 +8,10 @@ from typing import Any
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
 from clineval.document.numbers import NumberStyle, load_style
 from clineval.document.phrases import Phrase, Value, cohort_title, phrase, rater_title, say, which_cohort, who
-from clineval.results.counts import Matrix
+from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate
-from clineval.results.finished import Cohort, FinishedResults
+from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import AVERAGE_READER, Place, View
 from clineval.results.metrics import Metric
 from clineval.templates import Template, load_template
@@ -19,6 +19,9 @@ from clineval.templates import Template, load_template
 # Every model gets its matrix and its tables by class while there are no more than this of each.
 MOST_SUBJECTS = 3
 MOST_CLASS_ROWS = 75
+PATIENTS_NOT_TRAINING = "the sampling of patients for these runs, not the luck of training"
+MEANS_OVER_RUNS = f"{{its}} results are means over runs, and their intervals hold {PATIENTS_NOT_TRAINING}."
+
 _CARET_NAMES = {
     "no_information_rate": "No Information Rate",
     "balanced_accuracy": "Balanced Accuracy",
@@ -55,7 +58,19 @@ class Subject:
         return Place(self.rater, self.cohort.group, view)
 
     @property
+    def facts(self) -> RaterFacts:
+        """A rater has them, and an average of raters does not."""
+        facts = self.cohort.rater(self.rater)
+        assert facts is not None
+        return facts
+
+    @property
+    def size(self) -> Size:
+        return self.facts.size
+
+    @property
     def matrix(self) -> Matrix:
+        """Only a rater who makes calls has one."""
         return self.results.matrices[self.place()]
 
     def curves(self, view: View = "") -> Curves:
@@ -131,6 +146,27 @@ class Report:
     @cached_property
     def with_probabilities(self) -> list[Subject]:
         return [subject for subject in self.subjects if subject.has_probabilities]
+
+    @cached_property
+    def with_calls(self) -> list[Subject]:
+        return [subject for subject in self.subjects if subject.facts.makes_calls]
+
+    @cached_property
+    def with_scores(self) -> list[Subject]:
+        """Those whose probabilities or raw scores rank the cases."""
+        return [each for each in self.subjects if each.has_probabilities or each.facts.has_raw_scores]
+
+    @cached_property
+    def with_runs(self) -> list[Subject]:
+        return [subject for subject in self.every_model if subject.facts.runs]
+
+    def of_runs(self, pattern: str) -> str:
+        """A caption's sentence on how runs are shown, if there are any. `{its}` stands for the model's."""
+        if not self.with_runs:
+            return ""
+        all_have = len(self.with_runs) == len(self.every_model)
+        some = "where a model has several runs, " + pattern.format(its="its")
+        return self.say(pattern.format(its="a model's") if all_have else some)
 
     @cached_property
     def every_model(self) -> list[Subject]:

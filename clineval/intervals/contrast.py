@@ -1,6 +1,6 @@
 """What is to be estimated, and the estimate that comes back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,6 +28,7 @@ class Contrast:
     terms: tuple[Term, ...]
     paired: bool = False  # the two samples of a term hold the same patients
     panel: bool = False  # the terms are readers
+    no_limits: Method | None = None  # why the estimate alone is wanted
     _run_estimates: dict[Sample, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -49,7 +50,7 @@ class Contrast:
     def run_estimates(self, sample: Sample) -> Floats:
         """Distinct runs by rows; NaN where a run has no value."""
         if sample not in self._run_estimates:
-            values = np.array([self._of_run(observed(run))[:, 0] for run in self.runs_of(sample)])
+            values = np.array([self._computed(observed(run))[:, 0] for run in self.runs_of(sample)])
             self._run_estimates[sample] = np.where(np.isfinite(values), values, np.nan)
         return self._run_estimates[sample]
 
@@ -78,11 +79,15 @@ class Contrast:
         """Terms by rows. A reader who saw no case of a class has no part in that class's mean."""
         return ~np.isnan(self.term_estimates)
 
-    def _of_run(
+    def _key(self, side: int, presence: float) -> Hashable:
+        """Pairing changes only the unseen patients of a macro average, so other values serve both ways."""
+        return self.measure, side, self.paired and self.measure.is_macro, presence
+
+    def _computed(
         self, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma, presence: float = 1.0
     ) -> Floats:
         assert self.measure.compute is not None
-        key = (self.measure, side, self.paired, presence)
+        key = self._key(side, presence)
         if key not in tally.values:
             unseen = Unseen(tally.sample, side, gamma, self.paired, presence)
             tally.values[key] = self.measure.compute(tally, unseen)
@@ -97,10 +102,12 @@ class Contrast:
             presence = len(sample) / len(self.rows) if self.panel and self.paired else 1.0
             runs = self.runs_of(sample)
             if len(runs) == 1:
-                return self._of_run(tally(runs[0]), towards, gamma, presence)
-            means, key = tally(sample).values, (self.measure, towards, self.paired, presence)
+                return self._computed(tally(runs[0]), towards, gamma, presence)
+            if self.measure.pools_runs(sample):
+                return self._computed(tally(sample), towards, gamma, presence)
+            means, key = tally(sample).values, self._key(towards, presence)
             if key not in means:
-                values = [self._of_run(tally(run), towards, gamma, presence) for run in runs]
+                values = [self._computed(tally(run), towards, gamma, presence) for run in runs]
                 means[key] = mean_where(~np.isnan(self.run_estimates(sample)), values)
             return means[key]
 

@@ -20,9 +20,9 @@ def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | 
         return None
     if measure.fit is not None:
         return fitted_interval(measure, sample, scheme.level)
-    if measure.describes_mix and scheme.fixed_mix:
+    if why := Method.FIXED_MIX if measure.describes_mix and scheme.fixed_mix else contrast.no_limits:
         nothing = np.full_like(contrast.estimate, np.nan)
-        return Interval(contrast.estimate, nothing, nothing, [(Method.FIXED_MIX,)] * len(nothing))
+        return Interval(contrast.estimate, nothing, nothing, [(why,)] * len(nothing))
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.
     is_binomial = measure.binomial and sample.simple and not contrast.averages_runs
     if is_binomial and (scheme.repaired or measure.describes_mix):

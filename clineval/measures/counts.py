@@ -1,7 +1,8 @@
 """Each class's own 2x2 table, counted once for all the measures of calls."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class CallCounts:
 
 @kept
 def _cells(sample: Sample) -> csc_array:
+    if sample.runs:
+        return reduce(add, map(_cells, sample.runs))
     size = sample.n_classes
     right = (sample.calls == sample.truth) & (sample.truth >= 0)
     own_class = np.where(sample.truth < 0, 3 * size, np.where(right, sample.truth, size + sample.truth))
@@ -58,7 +61,10 @@ def _cells(sample: Sample) -> csc_array:
 
 @kept
 def call_counts(tally: Tally) -> CallCounts:
+    """Of a sample with runs, the mean counts."""
     cells = (_cells(tally.sample) @ tally.bulk_weights).astype(float)
+    if tally.sample.runs:
+        cells /= len(tally.sample.runs)
     tp, fn, fp = cells[:-1].reshape(3, tally.sample.n_classes, -1)
     return CallCounts(tp, fn, fp, cells[-1:])
 

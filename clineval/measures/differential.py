@@ -3,11 +3,12 @@
 import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
-from clineval.measures.counts import cases_where
+from clineval.measures.counts import call_counts
 from clineval.measures.measure import Outcomes, proportion
 from clineval.measures.sample import Sample, Tally, kept
 
 NOT_LISTED = np.iinfo(np.int64).max
+DEPTHS = (2, 3, 5)
 
 
 @kept
@@ -23,6 +24,13 @@ def _place_of_truth(sample: Sample) -> Ints:
     ahead[every[answered], sample.calls[answered]] = True
     place = np.where(outputs[sample.truth], ahead.sum(axis=1), NOT_LISTED)
     return np.where(sample.calls == sample.truth, 1, place)
+
+
+@kept
+def _listed_within(tally: Tally) -> Floats:
+    """Depths by replicates."""
+    within = _place_of_truth(tally.sample)[:, None] <= np.array(DEPTHS)
+    return tally.sample.spread(within.astype(float)) @ tally.weights
 
 
 def _ranks_to(sample: Sample, depth: int) -> bool:
@@ -44,8 +52,8 @@ def _declare(depth: int) -> None:
         applies=lambda sample: _ranks_to(sample, depth),
     )
     def counts(tally: Tally) -> tuple[Floats, Floats]:
-        return cases_where(tally, _place_of_truth(tally.sample) <= depth)
+        return _listed_within(tally)[[DEPTHS.index(depth)]], call_counts(tally).total
 
 
-for _depth in (2, 3, 5):
+for _depth in DEPTHS:
     _declare(_depth)

@@ -46,6 +46,12 @@ class Measure(Metric):
     describes_mix: bool = False  # it has no sampling error when the class mix is fixed
     by_guessing: Callable[[Sample], float] | None = None  # what one constant answer scores
     bounds_in: Callable[[Sample], tuple[float, float]] | None = None  # where the study narrows the bounds
+    # Whether `compute` may be given this sample with runs, and takes their mean faster than run by run.
+    pools_runs: Callable[[Sample], bool] = lambda sample: False
+
+    @property
+    def is_macro(self) -> bool:
+        return self.scope == "overall" and self.rests_on_class
 
     @cached_property
     def metric(self) -> Metric:

@@ -1,10 +1,11 @@
 """Measures of a sample's rater beside one other: how far they agree, and who was right."""
 
-from clineval.inputs.cases import Flags, Floats
-from clineval.measures.counts import cases_where
+from scipy.sparse import csc_array
+
+from clineval.inputs.cases import Floats
 from clineval.measures.measure import measure, proportion
 from clineval.measures.overall_calls import ONE_CLASS, kappa, linear_weighted_kappa, weighted_kappa
-from clineval.measures.sample import Sample, Tally
+from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
 
 _OF_TWO = {"needs": "two raters", "better": None}
@@ -29,8 +30,16 @@ measure(
 )(linear_weighted_kappa)
 
 
-def _who_was_right(sample: Sample) -> tuple[Flags, Flags]:
-    return sample.calls == sample.truth, sample.others[0].calls[sample.rows] == sample.truth
+@kept
+def _who_was_right(sample: Sample) -> csc_array:
+    """Bins of the cases that both or neither got right, only the first, and only the second."""
+    first, second = sample.calls == sample.truth, sample.others[0].calls[sample.rows] == sample.truth
+    return sample.summing((first & ~second) + 2 * (second & ~first), 3)
+
+
+@kept
+def _right_alone(tally: Tally) -> Floats:
+    return _who_was_right(tally.sample) @ tally.weights
 
 
 @proportion(
@@ -46,8 +55,7 @@ def _who_was_right(sample: Sample) -> tuple[Flags, Flags]:
     **_OF_TWO,
 )
 def only_first_right(tally: Tally) -> tuple[Floats, Floats]:
-    first, second = _who_was_right(tally.sample)
-    return cases_where(tally, first & ~second)
+    return _right_alone(tally)[1:2], _right_alone(tally).sum(axis=0, keepdims=True)
 
 
 @proportion(
@@ -63,5 +71,4 @@ def only_first_right(tally: Tally) -> tuple[Floats, Floats]:
     **_OF_TWO,
 )
 def only_second_right(tally: Tally) -> tuple[Floats, Floats]:
-    first, second = _who_was_right(tally.sample)
-    return cases_where(tally, second & ~first)
+    return _right_alone(tally)[2:], _right_alone(tally).sum(axis=0, keepdims=True)

@@ -1,7 +1,8 @@
 """What acting on a rater would bring: net benefit, workload, costs, and the price of abstaining."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
+from clineval.measures.runs import same_cases
 from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
 from clineval.measures.scores import confidence, top_call
 from clineval.measures.unseen import NEITHER, Unseen
@@ -30,6 +32,8 @@ def thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndar
 @kept
 def _highest_threshold(sample: Sample) -> csc_array:
     """Bins by threshold from the top down, then true or false alert, then class."""
+    if sample.runs:
+        return reduce(add, map(_highest_threshold, sample.runs))
     size, depth = sample.n_classes, len(sample.thresholds)
     reached = thresholds_reached(sample.thresholds, sample.probabilities.values)
     bins = (depth - reached) * (2 * size) + np.arange(size, 2 * size, dtype=np.int32)
@@ -46,7 +50,9 @@ def _alerts_under(tally: Tally, weights: Floats) -> tuple[Floats, Floats]:
         counts = call_counts(tally)
         return np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape)
     alerts = running_sum((_highest_threshold(sample) @ weights).reshape(shape[0], 2, *shape[1:]))[::-1]
-    alerts[:, :, ~sample.probabilities.outputs] = np.nan
+    if sample.runs:
+        alerts /= len(sample.runs)
+    alerts[:, :, ~sample.each_run[0].probabilities.outputs] = np.nan
     return alerts[:, 0], alerts[:, 1]
 
 
@@ -76,6 +82,17 @@ def _benefit(tally: Tally) -> _Benefit:
     return _Benefit(true, false, odds, net)
 
 
+@kept
+def _is_linear_in_runs(sample: Sample) -> bool:
+    """On the same cases the mean of the runs' rates is the rate of their mean counts.
+
+    Under a fixed mix the unseen patient's place depends on each run's own counts.
+    """
+    if sample.fixed_mix or not same_cases(sample) or not gives_probabilities(sample.rater):
+        return False
+    return len({run.probabilities.outputs.tobytes() for run in sample.runs}) == 1
+
+
 _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefined": NOT_OUTPUT}
 
 
@@ -85,6 +102,7 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
     "TP/n − FP/n × t/(1 − t), where a probability of t or more is an alert",
     bounds=(-np.inf, 1),
     decimals=3,
+    pools_runs=_is_linear_in_runs,
     **_AT_THRESHOLD,
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
@@ -124,7 +142,15 @@ def _rate(
     def compute(tally: Tally, unseen: Unseen) -> Floats:
         return rate_in_all(tally, unseen, *parts(tally))
 
-    @proportion(name, title, f"{counted} / all cases", better=None, compute=compute, **_AT_THRESHOLD)
+    @proportion(
+        name,
+        title,
+        f"{counted} / all cases",
+        better=None,
+        compute=compute,
+        pools_runs=_is_linear_in_runs,
+        **_AT_THRESHOLD,
+    )
     def counts(tally: Tally) -> tuple[Floats, Floats]:
         return _rows(np.add(*parts(tally))), call_counts(tally).total
 

@@ -46,7 +46,8 @@ class Curves:
     """One rater's, for each class that has them. With calls alone, a ROC curve is one point.
 
     Of a model with runs, the ROC and precision-recall curves are the runs' averaged vertically, so that
-    their areas are the mean areas. Its calibration is that of all runs' predictions together.
+    their areas are the mean areas. So are the smooth calibration curves; grouped points and histograms are
+    of all the runs' predictions together.
     """
 
     place: Place

@@ -64,6 +64,10 @@ class Cohort:
         return self.with_role("reader")
 
     @property
+    def models_with_calls(self) -> list[str]:
+        return [name for name in self.models if (facts := self.rater(name)) and facts.makes_calls]
+
+    @property
     def leaders(self) -> list[str]:
         """Whose calls the report is about: the models or, with none, the readers' vote or each reader."""
         return list(self.models) or (

@@ -20,6 +20,7 @@ class Method(Enum):
     DELTA = "delta method, by patient"
     BIAS_CORRECTED = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
     FIXED_MIX = "no interval: the class mix is fixed"
+    FOLD_OF_RUNS = "no interval: one fold, averaged over runs"
     BIASED_UPWARD = "no interval: biased upward in small samples"
     REFERENCE_VALUE = "reference value, not an estimate"
 

@@ -8,7 +8,7 @@ from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.console.opening import opening_block
 from clineval.document.findings import statements
 from clineval.document.numbers import NumberStyle
-from clineval.document.report import Report, sentences
+from clineval.document.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, sentences
 from clineval.document.sections import blocks_of
 from clineval.document.sections.summary import headline_table
 from clineval.labels import counted
@@ -66,7 +66,7 @@ def _input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
     readers = report.results.with_role("reader")
     if people := [f"{name} = {own}" for name, own in reader_names.items() if name in readers]:
         lines.append("Readers: " + "; ".join(people))
-    yield Paragraph("\n".join(filter(None, [*lines, report.notice])))
+    yield Paragraph("\n".join(filter(None, [*lines, report.notice, report.of_runs(MEANS_OVER_RUNS)])))
     if notes := [note.with_advice for note in reading.notes]:
         yield Listing(notes)
 
@@ -79,7 +79,7 @@ def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
     for subject in (each for each in report.subjects if each.cohort is cohort):
         if len(cohort.raters) > 1:
-            yield Heading(f"--- {subject.rater}: {counted(subject.matrix.size.cases, 'case')} ---")
+            yield Heading(f"--- {subject.rater}: {counted(subject.size.cases, 'case')} ---")
         yield from opening_block(report, subject)
 
 
@@ -94,7 +94,9 @@ def _interval_line(results: FinishedResults) -> str:
         method += "; profile likelihood for calibration fits"
     if results.methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
         method += "; jackknife for the average reader"
-    return f"{100 * options.level:g}% CI: {method}. Seed {options.seed}."
+    line = f"{100 * options.level:g}% CI: {method}. Seed {options.seed}."
+    has_runs = any(rater.runs for cohort in results.cohorts for rater in cohort.raters)
+    return f"{line} Intervals hold {PATIENTS_NOT_TRAINING}." if has_runs else line
 
 
 def _findings(report: Report, most: int | None = None) -> Iterator[Block]:
@@ -104,12 +106,18 @@ def _findings(report: Report, most: int | None = None) -> Iterator[Block]:
         yield Listing(shown)
 
 
+def _title(report: Report) -> str:
+    if not report.results.has_reference:
+        return "Agreement"
+    return "Confusion Matrix and Statistics" if report.with_calls else "Statistics of Scores"
+
+
 def summary_blocks(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
     report = _on_console(results)
     several_raters = results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts)
     sections = (name for name in report.template.sections if name not in _PROSE)
     return [
-        Heading("Confusion Matrix and Statistics" if results.has_reference else "Agreement"),
+        Heading(_title(report)),
         *_input(report, reader_names),
         *(headline_table(report) if several_raters else ()),
         *(block for cohort in results.cohorts for block in _cohort(report, cohort)),

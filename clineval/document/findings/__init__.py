@@ -4,6 +4,7 @@ from clineval.document.findings.classes import about_calls
 from clineval.document.findings.groups import about_groups
 from clineval.document.findings.probabilities import about_probabilities
 from clineval.document.findings.raters import about_raters
+from clineval.document.findings.runs import about_runs
 from clineval.document.findings.statement import Statement
 from clineval.document.findings.verdicts import about_input, about_verdicts
 from clineval.document.report import Report
@@ -11,6 +12,14 @@ from clineval.document.report import Report
 
 def statements(report: Report) -> list[Statement]:
     """The weightiest first. Each covers all the classes, models and cohorts to which it applies."""
-    topics = (about_verdicts, about_input, about_calls, about_probabilities, about_raters, about_groups)
+    topics = (
+        about_verdicts,
+        about_input,
+        about_calls,
+        about_probabilities,
+        about_raters,
+        about_runs,
+        about_groups,
+    )
     told = [statement for about in topics for statement in about(report) if statement.sentences]
     return sorted(told, key=lambda statement: -statement.weight)

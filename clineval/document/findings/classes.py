@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clineval.document.findings.statement import Statement, followed_by, found, in_each
+from clineval.document.findings.statement import Statement, followed_by, found, in_a_mean_run, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, some, who
 from clineval.document.report import Report, Subject
 from clineval.results.findings import Finding, FindingKind
@@ -70,7 +70,7 @@ def _only_predicted(lead: Subject) -> Phrase | None:
     return clauses(
         [
             phrase(
-                "{who} made {calls} of {names}, of which there is no true case",
+                "{who} made {calls} of {names}" + in_a_mean_run(lead) + ", of which there is no true case",
                 who=who(each.rater),
                 calls=counted(each.numbers["calls"], "call"),
                 names=some(each.names, MOST_IMPOSSIBLE_NAMED),
@@ -86,10 +86,12 @@ def _small(lead: Subject) -> Phrase | None:
         pattern = "{names} has {cases}" if len(each.names) == 1 else "{names} have {cases} each"
         if each.numbers["small"] > len(each.names):
             pattern = "{small} of {classes} classes have fewer than {limit} cases; " + pattern
-        if (had := lead.matrix.size.cases) < lead.cohort.size.cases:
+        if (had := lead.size.cases) < lead.cohort.size.cases:
             pattern = "among the {had} cases that {who} had, " + pattern
+        if "step" in each.numbers:
+            pattern += ", so one case moves balanced accuracy by {step:points}"
         return phrase(
-            pattern + ", so one case moves balanced accuracy by {step:points}",
+            pattern,
             had=had,
             who=who(lead.rater),
             limit=FEW_CASES,
@@ -105,10 +107,10 @@ def _abstention(lead: Subject) -> Phrase | None:
     if matrix is None or not matrix.no_call:
         return None
     opening = phrase(
-        "{who} made no call on {count} of {total} cases",
+        "{who} made no call on {count:mean} of {total:mean} cases" + in_a_mean_run(lead),
         who=who(lead.rater),
         count=matrix.no_call,
-        total=matrix.size.cases,
+        total=matrix.total,
     )
     overall, answered = lead.defined("accuracy"), lead.defined("accuracy", view="answered")
     if not (overall and answered):

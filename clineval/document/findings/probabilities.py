@@ -1,10 +1,12 @@
 """Findings about probabilities: rebalanced, over- or under-confident, absent or clipped."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clineval.document.findings.statement import Statement, followed_by, found, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, ranging, who
 from clineval.document.report import Report, Subject
+from clineval.document.sections.parts.scores import what_is_not_given
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.methods import CLIP
 
@@ -36,6 +38,9 @@ def _confidence(lead: Subject) -> Phrase | None:
         if len(rows) > 1:
             pattern = "{names} were {side}-confident, with top-call O:E of {rows}"
             told.append(phrase(pattern, names=[who(row.key.rater) for row in rows], side=side, rows=rows))
+        elif rows and rows[0].is_over_runs:  # a mean of ratios has no counts
+            pattern = "{who} was {side}-confident, with a mean top-call O:E of {row}"
+            told.append(phrase(pattern, who=who(rows[0].key.rater), side=side, row=rows[0]))
         elif rows:
             told.append(
                 phrase(
@@ -51,18 +56,33 @@ def _confidence(lead: Subject) -> Phrase | None:
     return clauses(told)
 
 
+def _in_any_run(lead: Subject, finding: Finding) -> str:
+    return " in at least one run" if replace(lead, rater=finding.rater).facts.runs else ""
+
+
 def _absent(lead: Subject) -> Phrase | None:
-    pattern = (
-        "{who} gave no probabilities for {count} of {total} cases, which the measures of probabilities "
-        "leave out"
+    return clauses(
+        [
+            phrase(
+                "{who} gave no {noun} for {count} of {total} cases{runs}, which the measures of {noun} leave "
+                "out",
+                who=who(each.rater),
+                noun="scores" if replace(lead, rater=each.rater).facts.has_raw_scores else "probabilities",
+                runs=_in_any_run(lead, each),
+                **each.numbers,
+            )
+            for each in found(lead, FindingKind.NO_PROBABILITIES)
+        ]
     )
-    absent = found(lead, FindingKind.NO_PROBABILITIES)
-    return clauses([phrase(pattern, who=who(each.rater), **each.numbers) for each in absent])
 
 
 def _clipped(lead: Subject) -> Phrase | None:
     counts = [
-        phrase("{cases} for {who}", cases=counted(each.numbers["cases"], "case"), who=who(each.rater))
+        phrase(
+            "{cases} for {who}" + _in_any_run(lead, each),
+            cases=counted(each.numbers["cases"], "case"),
+            who=who(each.rater),
+        )
         for each in found(lead, FindingKind.CLIPPED)
     ]
     pattern = "the true class had a probability of 0, or nearly 0, in {counts}"
@@ -82,6 +102,8 @@ def about_probabilities(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Rare classes over-predicted", 80, followed_by(in_each(report, _rebalanced), causes, remedy)
     )
+    if report.results.has_reference:
+        yield Statement("What the model gives", 78, list(what_is_not_given(report.every_model)))
     yield Statement("Confidence", 60, in_each(report, _confidence))
     yield Statement("Cases without probabilities", 58, in_each(report, _absent))
     consequence = (

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from clineval.document.findings.statement import Statement, found, in_each
+from clineval.document.findings.runs import within_the_spread
+from clineval.document.findings.statement import Statement, found, in_a_mean_run, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, what, who
 from clineval.document.report import Report, Subject
 from clineval.results.caveats import CaveatKind
@@ -49,14 +50,16 @@ def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
         return _on_shared_cases(model, row, _compared(row))
     matrix = model.results.matrices[model.place(model.beside_readers)]
     cases, classes = counted(matrix.size.cases, "case"), len(matrix.size.classes)
-    if classes < (every := len(model.matrix.size.classes)):
+    if classes < (every := len(model.size.classes)):
         cases = phrase("{cases} in {classes} of {every} classes", cases=cases, classes=classes, every=every)
     return phrase(
-        "on the {cases} that the readers read, {who} had {right}/{count} right, and {compared}",
+        "on the {cases} that the readers read, {who} had {right:mean}/{count:mean} right{mean}, and "
+        "{compared}",
+        mean=in_a_mean_run(model),
         cases=cases,
         who=who(model.rater),
         right=matrix.right,
-        count=matrix.size.cases,
+        count=matrix.total,
         compared=_compared(row, Phrase("it")),
     )
 
@@ -199,5 +202,8 @@ def about_raters(report: Report) -> Iterator[Statement]:
     against, few = in_each(report, _against_readers), in_each(report, _few_readers)
     yield Statement("Model against readers" if against else "Few readers", 86, against + few)
     yield Statement("Reading with aid", 72, in_each(report, _aid))
-    yield Statement("Model against model", 68, in_each(report, _against_models))
+    cautions = in_each(report, within_the_spread)
+    yield Statement(
+        "Model against model", 83 if cautions else 68, in_each(report, _against_models) + cautions
+    )
     yield Statement("Agreement", 38, agreement)

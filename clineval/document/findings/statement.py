@@ -23,6 +23,11 @@ def found(lead: Subject, kind: FindingKind) -> list[Finding]:
     return lead.results.found(kind, lead.cohort)
 
 
+def in_a_mean_run(subject: Subject) -> str:
+    """To follow a count that is a mean over runs."""
+    return " in an average run" if subject.facts.runs else ""
+
+
 def followed_by(sentences: Sequence[Phrase], *consequences: str) -> list[Phrase]:
     return [*sentences, *map(Phrase, consequences)] if sentences else []
 

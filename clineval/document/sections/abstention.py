@@ -74,7 +74,7 @@ def _traces(subject: Subject) -> list[Trace]:
     return [Trace(_CURVE, x, y, (low, high)), *as_run]
 
 
-@draws("abstention", "a model with probabilities that sometimes makes no call")
+@draws("abstention", "a model with a confidence, or one with probabilities that sometimes makes no call")
 def _curves(report: Report) -> Iterator[Figure]:
     models = report.named(
         (each.cohort, each.rater) for each in report.every_model if report.rater in (None, each.rater)
@@ -83,7 +83,9 @@ def _curves(report: Report) -> Iterator[Figure]:
     lowest = min((float(np.min(trace.y)) for traces in drawn.values() for trace in traces), default=0)
     accuracy = Scale.over(max(0, np.floor(10 * lowest - 1) / 10), 1, steps=5)
     panels = [Panel(name, traces, y=accuracy) for name, traces in drawn.items()]
-    legend = [("At each cut-off of confidence", _CURVE), ("As run in this study", _AS_RUN)]
+    legend = [("At each cut-off of confidence", _CURVE)]
+    if any(trace.points for traces in drawn.values() for trace in traces):
+        legend.append(("As run in this study", _AS_RUN))
     caption = (
         "Accuracy of the top call among the cases whose highest probability reaches a cut-off, against the "
         f"share of cases that do. The band is a pointwise {report.level} confidence interval. A cut-off "

@@ -49,7 +49,7 @@ def _by_class(report: Report) -> Iterator[Table]:
 
 
 def _raters(cohort: Cohort) -> list[str]:
-    return [*cohort.models, *cohort.readers]
+    return [*cohort.models_with_calls, *cohort.readers]
 
 
 def _kappas(report: Report, cohort: Cohort) -> list[Estimate]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from clineval.document.blocks import Block, Column, Subhead, Table
 from clineval.document.phrases import phrase
-from clineval.document.report import Report, headed
+from clineval.document.report import Report, headed, sentences
 from clineval.document.sections import summary
 from clineval.document.sections.parts.class_forest import forest_figures
-from clineval.document.sections.parts.matrices import confusions_table, matrices
+from clineval.document.sections.parts.matrices import confusions_table, matrices, mean_counts
 from clineval.document.tables import (
     COUNTED,
     Caption,
@@ -30,7 +30,7 @@ _CELLS = ("TP", "FN", "FP", "TN")
 
 
 def _abstains(report: Report) -> bool:
-    return any(each.matrix.no_call for each in report.subjects)
+    return any(each.matrix.no_call for each in report.with_calls)
 
 
 def _overall(report: Report) -> Iterator[Table]:
@@ -38,36 +38,38 @@ def _overall(report: Report) -> Iterator[Table]:
         phrase(
             "{p} ({name})" if each.name else "{p}", p=report.style.p_statement(row.p_value), name=each.name
         )
-        for each in report.subjects
+        for each in report.with_calls
         if (row := each.get("accuracy"))
     ]
     caption = Caption(
         "overall-calls",
         "Calls over all classes",
-        report.say("results of {whose}.", whose=report.whose(report.subjects)),
+        report.say("results of {whose}.", whose=report.whose(report.with_calls)),
         report.say("accuracy above the no-information rate, one-sided: {tests:clauses}.", tests=tests)
         if tests
         else "",
     )
     left_out = _IN_OTHER_SECTIONS if _abstains(report) else (*_IN_OTHER_SECTIONS, "answer_rate")
     metrics = report.metrics("overall", "calls", but=left_out)
-    return down(report, caption, metrics, [(each.name, each.get) for each in report.subjects])
+    return down(report, caption, metrics, [(each.name, each.get) for each in report.with_calls])
 
 
 def _against_the_rest(report: Report) -> str:
-    return report.say("each class against all the others, for {whose}.", whose=report.whose(report.subjects))
+    return report.say(
+        "each class against all the others, for {whose}.", whose=report.whose(report.with_calls)
+    )
 
 
 def _by_class(report: Report, anchor: str, title: str, metrics: list[str]) -> Iterator[Table]:
     measures = [MeasureColumns(name, COUNTED) for name in metrics]
     caption = Caption(anchor, title, _against_the_rest(report))
-    return across(report, caption, ["Class"], class_rows(report.subjects), measures)
+    return across(report, caption, ["Class"], class_rows(report.with_calls), measures)
 
 
 def _two_by_two(report: Report) -> Iterator[Table]:
     metrics = [name for name in _BESIDE_COUNTS if name in report.results.computed]
     rows: list[Row] = []
-    for subject in report.subjects:
+    for subject in report.with_calls:
         matrix = subject.matrix
         rows.append(Subhead(subject.name))
         for name, size in matrix.used.items():
@@ -75,10 +77,13 @@ def _two_by_two(report: Report) -> Iterator[Table]:
             estimates = [EstimateCell(subject.get(metric, label=name)) for metric in metrics]
             rows.append([name, *(count_cell(report, count) for count in counts), *estimates])
     titles = ["Cases", *_CELLS, *map(report.title_of, metrics)]
-    footnote = "A case with no call is a false negative of its own class." if _abstains(report) else ""
+    footnote = sentences(
+        "A case with no call is a false negative of its own class." if _abstains(report) else "",
+        mean_counts(report, report.with_calls),
+    )
     caption = Caption("class-counts", "Two-by-two counts by class", _against_the_rest(report), footnote)
     about = [
-        Key("sensitivity", label=name, **each.keys) for each in report.subjects for name in each.matrix.used
+        Key("sensitivity", label=name, **each.keys) for each in report.with_calls for name in each.matrix.used
     ]
     return table(report, caption, [Column("Class", "left"), *map(Column, titles)], rows, about=about)
 
@@ -86,7 +91,7 @@ def _two_by_two(report: Report) -> Iterator[Table]:
 def _body(report: Report) -> Iterator[Block]:
     if not report.on_console:  # which has these in caret's layout
         yield from _overall(report)
-    yield from matrices(report, report.subjects)
+    yield from matrices(report, report.with_calls)
     yield from _by_class(
         report, "class-calls", "Sensitivity, specificity and predictive values", list(_RATES)
     )
@@ -105,10 +110,10 @@ def _body(report: Report) -> Iterator[Block]:
     further = report.metrics("class", "calls", but=placed)
     yield from _by_class(report, "class-further-calls", "Further measures by class", further)
     if many_classes:
-        yield from confusions_table(report, report.subjects)
+        yield from confusions_table(report, report.with_calls)
 
 
 def blocks(report: Report) -> Iterator[Block]:
     return headed(
-        "Statistics by Class" if report.on_console else "Calls", _body(report) if report.subjects else ()
+        "Statistics by Class" if report.on_console else "Calls", _body(report) if report.with_calls else ()
     )

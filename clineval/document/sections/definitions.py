@@ -26,6 +26,8 @@ def blocks(report: Report) -> Iterator[Block]:
         rows += [Subhead(subhead), *defined] if defined else []
     columns = [Column("Measure", "left"), Column("Definition", "left")]
     caption = "The measures of this appendix and of results.csv."
+    if any(each.facts.has_raw_scores for each in report.every_model):
+        caption += " Where a model gives scores, read its score for a probability."
     table = Table(
         "definitions", "Definitions of the measures", columns, rows, caption, abbreviations(str(rows))
     )

@@ -6,7 +6,8 @@ from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.phrases import joined
 from clineval.document.references import Citations
 from clineval.document.report import Report
-from clineval.document.sections.parts import interval_methods
+from clineval.document.sections.parts import interval_methods, run_methods
+from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.results.estimates import Estimate
 from clineval.results.finished import RaterFacts
 from clineval.results.keys import AVERAGE_READER
@@ -49,6 +50,7 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
         yield (
             "A model's call is the one stated in the input or, where none is stated, its most probable class."
         )
+    yield from (report.say("{each}.", each=each) for each in what_is_not_given(report.every_model))
     if report.notice:
         yield report.notice
     if any(rater.abstains for rater in _raters(report)):
@@ -87,13 +89,16 @@ def _has_clusters(report: Report) -> bool:
 
 
 def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
-    if not report.with_probabilities:
-        return
-    yield "Discrimination was shown by ROC and precision–recall curves, without interpolation."
-    if _has(report, "hand_till_auroc"):
+    if report.with_scores:
+        yield "Discrimination was shown by ROC and precision–recall curves, without interpolation."
+    if report.with_scores and _has(report, "hand_till_auroc"):
         yield f"The AUROC was averaged over classes, and over pairs of classes {cite('hand')}."
+    by_class = bool(report.with_probabilities)
+    if not (by_class or any(each.facts.has_confidence_alone for each in report.subjects)):
+        return
+    assessed = "for each class, and for the top call," if by_class else "for the top call"
     yield (
-        "Calibration was assessed for each class, and for the top call, by a logistic fit on a restricted "
+        f"Calibration was assessed {assessed} by a logistic fit on a restricted "
         f"cubic spline of the log odds, beside grouped points {cite('van calster')}."
     )
     if _has(report, "calibration_intercept", "calibration_slope"):
@@ -107,8 +112,11 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
             f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so "
             "it stands beside the value that true probabilities would give, and has no interval."
         )
-    yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
+    if by_class:
+        yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
     yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
+    if not by_class:
+        return
     if any(rater.has_one_vs_rest_scores for rater in _raters(report)):
         yield (
             "Scores that do not sum to 1 were not rescaled, so they have no overall Brier score or log loss."
@@ -209,6 +217,8 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
             f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
             f"calls{scored}."
         )
+    if _has(report, "gwet_ac1") and report.results.options.classes:
+        yield "AC1 counts every declared class as a possible call, whether or not a reader used it."
     if _has(report, "fleiss_kappa"):
         yield f"With missing calls, Fleiss' kappa is Gwet's generalisation of it {cite('gwet handbook')}."
 
@@ -250,6 +260,8 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
 _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
     "Cases.": _cases,
     "Cross-validation.": _cross_validation,
+    "Runs.": run_methods.of_runs,
+    "Folds.": run_methods.of_folds,
     "Calls.": _calls,
     "Probabilities.": _probabilities,
     "Utility.": _utility,
@@ -262,11 +274,13 @@ _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    cite = Citations()
+    cite, renamed = Citations(), {"Probabilities.": f"{scores_or_probabilities(report.with_scores)}."}
+    if not any(rater.makes_calls for rater in _raters(report)):
+        renamed["Calls."] = "Classes."
     yield Heading("Methods")
     for lead, sentences in _PARAGRAPHS.items():
         if text := " ".join(sentences(report, cite)):
-            yield Paragraph(text, lead)
+            yield Paragraph(text, renamed.get(lead, lead))
     if cite.works:
         yield Heading("References", level=2)
         yield Listing(cite.works, numbered=True, kind="small")

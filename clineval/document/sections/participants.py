@@ -45,15 +45,19 @@ def _without_reference(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
 
 def _outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
     for name in cohort.leaders if len(cohort.leaders) <= MOST_SUBJECTS else [cohort.lead]:
-        matrix = report.subject(cohort, name).matrix
+        subject = report.subject(cohort, name)
+        if not subject.facts.makes_calls:
+            continue
+        matrix, runs = subject.matrix, len(subject.facts.runs)
+        title = f"{rater_title(name)}, mean of {runs} runs" if runs else rater_title(name)
         counts = {
             "right": matrix.right,
             "wrong": matrix.wrong,
             "no call": matrix.no_call,
             "not given": matrix.not_given,
         }
-        parts = (f"{report.style.count(count)} {what}" for what, count in counts.items() if count)
-        yield f"{rater_title(name)}: " + ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+        parts = (f"{report.style.mean_count(count)} {what}" for what, count in counts.items() if count)
+        yield f"{title}: " + ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
 
 
 def _scoring(report: Report, cohort: Cohort) -> list[Stage]:
@@ -75,7 +79,7 @@ def _reading(report: Report) -> list[Stage]:
     return stages or [Stage([_size(report, report.results.size)])]
 
 
-@draws("flow", "cases")
+@draws("flow", "cases", of_runs="")
 def _flow(report: Report) -> Iterator[Figure]:
     trunk, cohorts, branches = _reading(report), report.cohorts, []
     if not cohorts[0].name:

@@ -1,40 +1,51 @@
-"""How good the probabilities are: proper scores and discrimination, then calibration."""
+"""How good the probabilities or scores are: proper scores and discrimination, then calibration."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from clineval.document.blocks import Block, Figure, Table
+from clineval.document.blocks import Block, Figure, Paragraph, Table
 from clineval.document.charts import drawn_classes, draws, figures, overlays, whose_frame, with_sizes
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.document.phrases import ranging
-from clineval.document.report import Report, Subject, headed
+from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, headed
 from clineval.document.sections.parts import calibration
+from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, across, class_rows, down
 
-_NEEDS = "a reference standard and a rater with probabilities"
+_NEEDS = "a reference standard and a rater with probabilities or scores"
+_AVERAGED = (
+    "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
+    f"Intervals hold {PATIENTS_NOT_TRAINING}."
+)
+
+
+def _subjects(report: Report) -> list[Subject]:
+    return [each for each in report.subjects if each in report.with_scores or each.facts.has_confidence_alone]
 
 
 def _overall(report: Report) -> Iterator[Table]:
-    subjects = report.with_probabilities
+    subjects = _subjects(report)
     text = report.say("results of {whose}.", whose=report.whose(subjects))
-    has_ratio = "top_call_oe_ratio" in report.results.computed
+    has_ratio = any((row := each.get("top_call_oe_ratio")) and row.numerator >= 0 for each in subjects)
     footnote = "For O:E, n/N is right top calls over the sum of their probabilities." if has_ratio else ""
-    caption = Caption("overall-probabilities", "Probabilities over all classes", text, footnote)
-    metrics = report.metrics("overall", "ranking", "probabilities")
+    caption = Caption(
+        "overall-probabilities", f"{scores_or_probabilities(subjects)} over all classes", text, footnote
+    )
+    metrics = report.metrics("overall", "ranking", "scores", "probabilities", "top call")
     return down(report, caption, metrics, [(each.name, each.get) for each in subjects])
 
 
 def _by_class(report: Report) -> Iterator[Table]:
-    subjects = report.with_probabilities
+    subjects = report.with_scores
     text = report.say(
         "each class against all the others, for {whose}. The prevalence is the average precision of a guess.",
         whose=report.whose(subjects),
     )
     metrics = report.metrics(
-        "class", "ranking", "probabilities", but=[each.metric for each in calibration.MEASURES]
+        "class", "ranking", "scores", "probabilities", but=[each.metric for each in calibration.MEASURES]
     )
     measures = [MeasureColumns(name, COUNTED) for name in ["prevalence", *metrics]]
     if any(
@@ -75,9 +86,9 @@ def _roc_traces(subject: Subject, name: str, look: Look) -> list[Trace]:
     return [*traces, Trace(look, *subject.curves().roc[name])]
 
 
-@draws("roc", _NEEDS)
+@draws("roc", _NEEDS, _AVERAGED)
 def _roc_figures(report: Report) -> Iterator[Figure]:
-    for subjects in overlays(report.with_probabilities):
+    for subjects in overlays(report.with_scores):
         caption = report.say(
             "each class against all the others, for {whose}. Above each panel are the cases of the class "
             "and the area under the curve, with its {level} confidence interval. The diagonal is chance.",
@@ -106,9 +117,9 @@ def _precision_recall_traces(subject: Subject, name: str, look: Look) -> list[Tr
     return [prevalence, Trace(look, *curves.precision_recall[name])]
 
 
-@draws("precision_recall", _NEEDS)
+@draws("precision_recall", _NEEDS, _AVERAGED)
 def _precision_recall_figures(report: Report) -> Iterator[Figure]:
-    for subjects in overlays(report.with_probabilities):
+    for subjects in overlays(report.with_scores):
         caption = report.say(
             "each class against all the others, for {whose}. Above each panel are the cases of the class "
             "and the average precision, with its {level} confidence interval. A thin level line marks the "
@@ -126,19 +137,21 @@ def _precision_recall_figures(report: Report) -> Iterator[Figure]:
 
 
 def _body(report: Report) -> Iterator[Block]:
-    if not report.on_console:  # which has these in caret's layout
+    if not report.on_console:  # which has these among its findings, and in caret's layout
+        if lacking := list(what_is_not_given(_subjects(report))):
+            yield Paragraph(report.say("{lacking:sentences}", lacking=lacking))
         yield from _overall(report)
     yield from _roc_figures(report)
     yield from _by_class(report)
     yield from _precision_recall_figures(report)
     # A table between tall figures fills the rest of their pages.
-    first, *others = report.with_probabilities
-    yield from calibration.figures_of(report, first)
-    yield from calibration.class_table(report)
-    for subject in others:
+    for place, subject in enumerate(report.with_probabilities):
         yield from calibration.figures_of(report, subject)
+        if not place:
+            yield from calibration.class_table(report)
     yield from calibration.top_call_figures(report)
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    return headed("Probabilities", _body(report) if report.with_probabilities else ())
+    subjects = _subjects(report)
+    return headed(scores_or_probabilities(subjects), _body(report) if subjects else ())

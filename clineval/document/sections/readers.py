@@ -41,8 +41,8 @@ def _rows(report: Report, cohort: Cohort) -> list[RowSource]:
         *(aided if len(aided) == 1 else ()),
     ]
     return [
-        *rater_rows(report, cohort, cohort.models),
-        *on_cases_read(report, cohort, cohort.models),
+        *rater_rows(report, cohort, cohort.models_with_calls),
+        *on_cases_read(report, cohort, cohort.models_with_calls),
         *rater_rows(report, cohort, people),
     ]
 
@@ -121,7 +121,7 @@ def _sensitivity_maps(report: Report) -> Iterator[Figure]:
     columns = {
         cohort: {name: rater_title(name) for name in names}
         for cohort in report.cohorts
-        if len(names := [*cohort.models, *_averages(cohort), *cohort.readers]) > 1 and classes
+        if len(names := [*cohort.models_with_calls, *_averages(cohort), *cohort.readers]) > 1 and classes
     }
     read = [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]
     caption = sentences(
@@ -138,7 +138,7 @@ def _sensitivity_maps(report: Report) -> Iterator[Figure]:
 
 
 def _against_average(report: Report) -> Iterator[Block]:
-    pairs = [(cohort, name) for cohort in _cohorts(report) for name in cohort.models]
+    pairs = [(cohort, name) for cohort in _cohorts(report) for name in cohort.models_with_calls]
     models = report.named(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
     margin, but = (
         report.results.options.margin,
@@ -158,11 +158,16 @@ def _against_average(report: Report) -> Iterator[Block]:
     yield from down(report, caption, _of_a_panel(report), sources, [*TESTED, "non-inferior"])
     named = [
         (
-            ", ".join(filter(None, [f"{rater_title(cohort.lead)} minus the average reader", cohort.name])),
-            partial(report.subject(cohort).get, versus=AVERAGE_READER),
+            ", ".join(
+                filter(
+                    None,
+                    [f"{rater_title(cohort.models_with_calls[0])} minus the average reader", cohort.name],
+                )
+            ),
+            partial(report.subject(cohort, cohort.models_with_calls[0]).get, versus=AVERAGE_READER),
         )
         for cohort in _cohorts(report)
-        if cohort.models
+        if cohort.models_with_calls
     ]
     title = "Model minus the average reader, by class"
     yield from difference_forest(report, named, ("sensitivity", "specificity"), "model-readers-forest", title)
@@ -173,7 +178,11 @@ def _paired(report: Report, counts: Sequence[MeasureColumns]) -> list[MeasureCol
 
 
 def _against_each(report: Report) -> Iterator[Table]:
-    subjects = [each for each in report.subjects if each.rater in each.cohort.models and each.cohort.readers]
+    subjects = [
+        each
+        for each in report.subjects
+        if each.rater in each.cohort.models_with_calls and each.cohort.readers
+    ]
     groups = [
         (
             each.name,

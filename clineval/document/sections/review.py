@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from clineval.document.blocks import Block, Heading, Paragraph, Table
+from clineval.document.phrases import in_sentence
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary
 from clineval.document.sections.judgements import pass_mark_table
@@ -23,12 +24,16 @@ _LINES_FOR_FINDINGS = 14
 _LINES_WITHOUT_TITLE = 5
 
 
+def _ordered_by(subject: Subject) -> str:
+    return "sensitivity" if subject.facts.makes_calls else "auroc"
+
+
 def _weakest(subject: Subject, count: int) -> list[str]:
     def sensitivity(name: str) -> float:
-        row = subject.get("sensitivity", label=name)
+        row = subject.get(_ordered_by(subject), label=name)
         return row.estimate if row else 0
 
-    return sorted(subject.matrix.size.classes, key=sensitivity)[:count]
+    return sorted(subject.size.classes, key=sensitivity)[:count]
 
 
 def _class_table(report: Report, count: int) -> Iterator[Table]:
@@ -36,8 +41,11 @@ def _class_table(report: Report, count: int) -> Iterator[Table]:
         :_MOST_COHORTS
     ]
     cut = any(len(_weakest(subject, count + 1)) > count for subject in subjects)
+    orders = " or ".join(
+        dict.fromkeys(in_sentence(report.results.metric(_ordered_by(each))) for each in subjects)
+    )
     text = sentences(
-        report.say("results of {whose}, lowest sensitivity first.", whose=report.whose(subjects)),
+        report.say("results of {whose}, lowest {orders} first.", whose=report.whose(subjects), orders=orders),
         f"Only the weakest {count} are shown; results.csv has every class." if cut else "",
     )
     expected: list[Dimension] = ["models", "cohorts"] if cut else ["models", "cohorts", "classes"]

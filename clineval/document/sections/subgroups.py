@@ -15,7 +15,7 @@ from clineval.document.sections.parts.levels import (
     level_metrics,
 )
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
-from clineval.results.keys import AVERAGE_READER, Place
+from clineval.results.keys import AVERAGE_READER
 
 
 def _by_column(
@@ -33,8 +33,8 @@ def _rows(subject: Subject, column: str) -> Iterator[RowSource]:
         get = partial(subject.get, group=group)
         if not subject.results.has_reference:
             yield RowSource([group.name, size.patients], get)
-        elif matrix := subject.results.matrices.get(Place(subject.rater, group)):
-            yield RowSource([group.name, matrix.size.patients, len(matrix.size.classes)], get)
+        elif own := subject.facts.subgroups.get(group):
+            yield RowSource([group.name, own.patients, len(own.classes)], get)
 
 
 def _results(report: Report) -> Iterator[Table]:

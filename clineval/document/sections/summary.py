@@ -90,6 +90,11 @@ def _introduction(report: Report) -> Paragraph:
     if len(report.cohorts) > _MOST_COHORTS:
         pattern = "this page shows the first {shown} of {all} cohorts"
         told.append(phrase(pattern, shown=_MOST_COHORTS, all=len(report.cohorts)))
+    if runs := [len(each.facts.runs) for each in report.with_runs]:
+        models = report.whose(report.with_runs)
+        told.append(
+            phrase("the results of {models} are means over {runs} runs", models=models, runs=ranging(runs))
+        )
     return Paragraph(sentences(report.say("{told:sentences}", told=told), report.notice))
 
 

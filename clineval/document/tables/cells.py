@@ -16,6 +16,7 @@ Form = Literal["value", "per thousand", "fraction", "cases", "p", "non-inferior"
 COUNTED: tuple[Form, ...] = ("fraction", "value")
 TESTED: tuple[Form, ...] = ("value", "p")
 
+_MARKED = (CaveatKind.UNLIKE_CLASSES, CaveatKind.SOME_RUNS)
 _MARKS = "*†‡§¶"
 
 
@@ -31,13 +32,13 @@ class EstimateCell:
 
 def count_cell(report: Report, count: float) -> Cell:
     """A number, which a workbook can sum, unless the style would set it differently."""
-    text = report.style.count(count)
+    text = report.style.mean_count(count)
     return int(text) if text.isdigit() else Quantity(text, (count,))
 
 
 def share_cell(report: Report, share: Share, *, percent: bool = False) -> Quantity:
     """As in 23/25, or 23 (92.0%)."""
-    part, whole = map(report.style.count, share)
+    part, whole = map(report.style.mean_count, share)
     return Quantity(
         f"{part} ({report.style.percent(share.value, 1)})" if percent else f"{part}/{whole}", share
     )
@@ -92,5 +93,5 @@ class CellPrinter:
             return Quantity(
                 f"{style.number(value, 0)} ({style.limits(low, high, 0)})", (value, low, high), row
             )
-        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, CaveatKind.UNLIKE_CLASSES)
+        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, *_MARKED)
         return Quantity(f"{text}, n = {style.count(row.cases)}" if cell.says_cases else text, values, row)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from clineval.document.blocks import Cell, Column, Subhead, Table
 from clineval.document.phrases import rater_title
-from clineval.document.report import Report, Subject, sentences
+from clineval.document.report import MEANS_OVER_RUNS, Report, Subject, sentences
 from clineval.document.tables.cells import COUNTED, CellPrinter, EstimateCell, Form, count_cell
 from clineval.document.tables.omissions import Dimension, omitted
 from clineval.results.caveats import CaveatKind
@@ -29,6 +29,7 @@ _ABBREVIATIONS = {
     "NPV": "negative predictive value",
     "O:E": "observed over expected cases",
     "PPV": "positive predictive value",
+    "SD": "standard deviation",
     "TN": "true negatives",
     "TP": "true positives",
 }
@@ -61,6 +62,7 @@ class Caption:
     numbered: bool = True
     # The footnote names any of these that the table lacks. Leave one out only if the caption covers it.
     expects: Sequence[Dimension] = ("models", "cohorts", "classes")
+    explains_runs: bool = False  # otherwise the footnote says which results are means over runs
 
 
 def rater_rows(report: Report, cohort: Cohort, raters: Iterable[str]) -> list[RowSource]:
@@ -74,7 +76,7 @@ def class_rows(subjects: Sequence[Subject], *, with_cases: bool = False) -> list
             each.name,
             [
                 RowSource([name], partial(each.get, label=name))
-                for name in (each.matrix.size.classes if with_cases else each.matrix.used)
+                for name in (each.size.classes if with_cases else each.matrix.used)
             ],
         )
         for each in subjects
@@ -98,6 +100,22 @@ def _estimates(row: Row) -> list[Estimate]:
 def _is_empty(row: Row) -> bool:
     asks = not isinstance(row, Subhead) and any(isinstance(cell, EstimateCell) for cell in row)
     return asks and not _estimates(row)
+
+
+def _of_runs(report: Report, body: Sequence[Row]) -> str:
+    means = [estimate for row in body for estimate in _estimates(row) if estimate.is_over_runs]
+    if not means:
+        return ""
+    forms = {
+        cell.form
+        for row in body
+        if not isinstance(row, Subhead)
+        for cell in row
+        if isinstance(cell, EstimateCell)
+    }
+    is_counted = "fraction" in forms and any(each.numerator >= 0 for each in means)
+    counts = "Counts are means too, given where all runs share the denominator." if is_counted else ""
+    return sentences(report.of_runs(MEANS_OVER_RUNS), counts)
 
 
 def table(
@@ -131,6 +149,7 @@ def table(
     footnote = sentences(
         caption.footnote,
         f"In parentheses: {report.level} confidence intervals." if in_print and printer.has_intervals else "",
+        _of_runs(report, body) if in_print and not caption.explains_runs else "",
         *printer.footnotes(),
         omitted(report, keys, caption.expects),
         abbreviations(terms) if in_print else "",

@@ -17,7 +17,7 @@ from clineval.document.charts import (
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import GUIDE, INK, LOOKS, MUTED, UNIT, Scale
 from clineval.document.phrases import rater_title
-from clineval.document.report import Report, Subject
+from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, across, class_rows
 from clineval.results.curves import CalibrationCurve
 from clineval.results.estimates import Estimate
@@ -28,6 +28,10 @@ _SMOOTH = replace(LOOKS[0], marker="")
 _GROUPED = replace(LOOKS[0], colour=INK, dashes="none", size=2.2)
 _LEGEND = [("Smooth curve", _SMOOTH), ("Grouped cases", _GROUPED), ("Ideal", GUIDE)]
 _MOST_ZOOMED_PANELS = 4
+_OF_RUNS = (
+    "{its} smooth curves, bands and O:E are means over runs; points and strips are of all runs' predictions, "
+    f"with each patient as one cluster. Intervals hold {PATIENTS_NOT_TRAINING}."
+)
 
 MEASURES = (
     MeasureColumns("oe_ratio", COUNTED),
@@ -73,7 +77,7 @@ def _how_to_read(report: Report, above: str, below: str) -> str:
     )
 
 
-@draws()
+@draws(of_runs=_OF_RUNS)
 def figures_of(report: Report, subject: Subject, view: View = "", view_name: str = "") -> Iterator[Figure]:
     curves = subject.curves(view).calibration
     names = [name for name in drawn_classes(report, [subject]) if name in curves]
@@ -100,13 +104,13 @@ def figures_of(report: Report, subject: Subject, view: View = "", view_name: str
     )
 
 
-@draws("calibration", "a reference standard and a rater with probabilities")
+@draws("calibration", "a reference standard and a rater with probabilities", of_runs="")
 def class_figures(report: Report) -> Iterator[Figure]:
     for subject in report.with_probabilities:
         yield from figures_of(report, subject)
 
 
-@draws("top_call", "a reference standard and a rater with probabilities")
+@draws("top_call", "a reference standard and a rater with probabilities or a confidence", _OF_RUNS)
 def top_call_figures(report: Report) -> Iterator[Figure]:
     subjects = report.subjects if report.rater or not report.subjects else report.every_model
     panels = [
@@ -117,7 +121,7 @@ def top_call_figures(report: Report) -> Iterator[Figure]:
             each.get("top_call_oe_ratio"),
         )
         for each in subjects
-        if each.has_probabilities and (curve := each.curves().top_call)
+        if (each.has_probabilities or each.facts.has_confidence_alone) and (curve := each.curves().top_call)
     ]
     caption = (
         "How often the top call was right, against the probability given to it. A curve under the diagonal "

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from clineval.document.blocks import Figure
 from clineval.document.charts import drawn_classes, draws, figures, overlays, whose_frame
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.document.report import Report
+from clineval.document.report import MEANS_OVER_RUNS, Report
+
+_COUNTS = " Counts are means too, given where all runs share the denominator."
 
 
-@draws("forest", "a reference standard")
+@draws("forest", "a reference standard and a rater who makes calls", MEANS_OVER_RUNS + _COUNTS)
 def forest_figures(report: Report) -> Iterator[Figure]:
     metrics = ("sensitivity", "ppv")
-    for subjects in overlays(report.subjects):
+    for subjects in overlays(report.with_calls):
         names = sorted(
             drawn_classes(report, subjects),
-            key=lambda name: -sum(each.matrix.size.classes.get(name, 0) for each in subjects),
+            key=lambda name: -sum(each.size.classes.get(name, 0) for each in subjects),
         )
         rows = [
             ForestRow(name, [[each.get(metric, label=name) for each in subjects] for metric in metrics])

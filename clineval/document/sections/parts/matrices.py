@@ -8,12 +8,30 @@ from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
 from clineval.document.charts import drawn_classes, draws, figures, frame, titled
 from clineval.document.figures.heat_map import Grid, draw_heat_map, plan_of
 from clineval.document.figures.lettering import LARGE, wrap
+from clineval.document.phrases import ranging
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.tables import Caption, Row, share_cell, table
 from clineval.results.estimates import Key
 
 _COMMONEST_CONFUSIONS = 10
 _AXIS_TITLE_INCHES = 4.4
+
+
+def mean_counts(report: Report, subjects: Sequence[Subject]) -> str:
+    """What a caption must say of counts that are means over runs."""
+    if not (models := [each for each in subjects if each.facts.runs]):
+        return ""
+    own = (
+        ", each on its own cases"
+        if any(each.matrix.total < each.size.cases - 1e-9 for each in models)
+        else ""
+    )
+    return report.say(
+        "the counts of {whose} are means over {runs} runs{own}.",
+        whose=report.whose(models),
+        runs=ranging([len(each.facts.runs) for each in models]),
+        own=own,
+    )
 
 
 def _grid(report: Report, subject: Subject) -> Grid | None:
@@ -23,7 +41,7 @@ def _grid(report: Report, subject: Subject) -> Grid | None:
         return None
     strays = [int(index) for index in np.flatnonzero(matrix.counts[rows].any(axis=0)) if index not in rows]
     columns, names = rows + strays, [*matrix.classes, "No call"]
-    cells, count = matrix.counts[np.ix_(rows, columns)], report.style.count
+    cells, count = matrix.counts[np.ix_(rows, columns)], report.style.mean_count
     return Grid(
         [names[index] for index in rows],
         [names[index] for index in columns],
@@ -51,6 +69,7 @@ def _figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
         whose=subject.described,
         cells="Cells give counts of cases, and are" if plan.has_texts else "Cells are",
     )
+    caption = sentences(caption, mean_counts(report, [subject]))
     if plan.numbered:
         caption = sentences(
             caption, "A column's number is that of the class in brackets.", _columns_without_row(grid)
@@ -60,9 +79,9 @@ def _figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
     )
 
 
-@draws("confusion", "a reference standard")
+@draws("confusion", "a reference standard and a rater who makes calls", of_runs="")
 def _confusion_figures(report: Report) -> Iterator[Figure]:
-    for subject in report.subjects:
+    for subject in report.with_calls:
         if grid := _grid(report, subject):
             yield from _figures(report, subject, grid)
 
@@ -86,7 +105,13 @@ def _counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
         "every call of {whose}. Numbers in brackets stand for the classes.", whose=subject.described
     )
     title = titled("Counts of the confusion matrix", subject.name)
-    return Table("confusion-counts", title, columns, rows, sentences(text, _columns_without_row(grid)))
+    return Table(
+        "confusion-counts",
+        title,
+        columns,
+        rows,
+        sentences(text, mean_counts(report, [subject]), _columns_without_row(grid)),
+    )
 
 
 def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
@@ -105,7 +130,7 @@ def confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 
     for subject in subjects:
         rows.append(Subhead(subject.name))
         for truth, call, of_class, of_wrong_calls in subject.matrix.confusions[:most]:
-            if of_class.part >= fewest:
+            if of_class.part > fewest - 1:
                 rows.append([truth, call, share_cell(report, of_class), share_cell(report, of_wrong_calls)])
     columns = [
         Column("Reference diagnosis", "left"),
@@ -113,13 +138,15 @@ def confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 
         Column("Of the class's cases"),
         Column("Of all wrong calls"),
     ]
+    once = "once or less" if any(each.facts.runs for each in subjects) else "only once"
     text = sentences(
         report.say(
             "wrong calls of {whose}, commonest first and at most {most}.",
             whose=report.whose(subjects),
             most=most,
         ),
-        "Those made only once are left out." if fewest > 1 else "",
+        f"Those made {once} are left out." if fewest > 1 else "",
+        mean_counts(report, subjects),
     )
     caption = Caption("confusions", "Commonest confusions", text, expects=("models",) if fewest > 1 else ())
     return table(report, caption, columns, rows, about=[Key("accuracy", **each.keys) for each in subjects])
