@@ -87,14 +87,28 @@ def krippendorff_alpha(tally: Tally, unseen: Unseen) -> Floats:
     return 1 - (1 - agreement) / (1 - _total(shares**2)) * (n_calls - 1) / n_calls
 
 
+def _classes_used(sample: Sample) -> int:
+    return int(_votes(sample).any(axis=0).sum())
+
+
+def _unused_choices(sample: Sample) -> str:
+    if not sample.classes_declared or (used := _classes_used(sample)) == sample.n_classes:
+        return ""
+    return f"among {sample.n_classes} declared classes, of which the readers used {used}"
+
+
 @measure(
-    "gwet_ac1", "Gwet's AC1", "agreement beyond chance, with chance small when one class dominates", **_KAPPA
+    "gwet_ac1",
+    "Gwet's AC1",
+    "agreement beyond chance, with chance small when one class dominates",
+    remark=_unused_choices,
+    **_KAPPA,
 )
 def gwet_ac1(tally: Tally, unseen: Unseen) -> Floats:
     """Chance depends on how many classes a reader could choose: those declared or, failing that, used."""
     sums, sample = _sums(tally), tally.sample
     shares = sums.share / _total(sums.share)
-    choices = sample.n_classes if sample.classes_declared else _votes(sample).any(axis=0).sum()
+    choices = sample.n_classes if sample.classes_declared else _classes_used(sample)
     chance = _total(shares * (1 - shares)) / max(choices - 1, 1)
     return (percent_agreement(tally, unseen) - chance) / (1 - chance)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from clineval.inputs.cases import Flags, Floats
 from clineval.measures.measure import Measure
-from clineval.measures.sample import Sample, kept
+from clineval.measures.sample import Sample, gives_probabilities, kept
 
 
 def _all_equal(sample: Sample, parts: Callable[[Sample], Sequence[NDArray]]) -> bool:
@@ -29,6 +29,17 @@ def _beyond_calls(run: Sample) -> list[NDArray]:
 @kept
 def same_cases(sample: Sample) -> bool:
     return all(len(run) == len(sample) for run in sample.runs)
+
+
+@kept
+def can_be_pooled(sample: Sample) -> bool:
+    """Whether a rate of the runs' mean sums is the mean of their rates, with the unseen patient too.
+
+    That needs the same cases. Under a fixed mix the unseen patient's place depends on a run's own counts.
+    """
+    if sample.fixed_mix or not same_cases(sample) or not gives_probabilities(sample.rater):
+        return False
+    return len({run.probabilities.outputs.tobytes() for run in sample.runs}) == 1
 
 
 @kept

@@ -9,6 +9,7 @@ from clineval.measures.class_calls import rate_in_all
 from clineval.measures.counts import call_counts, with_rare_patient
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure
+from clineval.measures.runs import can_be_pooled, mean_by_case
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
 from clineval.results.methods import CLIP
@@ -52,29 +53,39 @@ class _Sums(NamedTuple):
     loss: Floats
 
 
+def _squared_errors(run: Sample) -> Floats:
+    errors = np.square(run.probabilities.values)
+    errors[np.arange(len(run)), run.truth] = (1 - _probability_of_truth(run)) ** 2
+    return errors
+
+
 @kept
 def _terms(sample: Sample) -> Floats:
-    values, size = sample.probabilities.values, sample.n_classes
-    terms = np.empty((len(sample), 2 * size + 1))
-    terms[:, :size] = values
-    np.square(values, out=terms[:, size : 2 * size])
-    terms[np.arange(len(sample)), size + sample.truth] = (1 - _probability_of_truth(sample)) ** 2
-    terms[:, -1] = _loss(_probability_of_truth(sample))
-    return sample.spread(terms)
+    overall = [_squared_errors(sample).sum(axis=1), _loss(_probability_of_truth(sample))]
+    return sample.spread(np.column_stack([sample.probabilities.values, *overall]))
 
 
 @kept
 def _sums(tally: Tally) -> _Sums:
-    size = tally.sample.n_classes
-    return _Sums(*np.split(_terms(tally.sample) @ tally.weights, [size, 2 * size]))
+    return _Sums(*np.split(_terms(tally.sample) @ tally.weights, [-2, -1]))
+
+
+@kept
+def _class_error_terms(sample: Sample) -> Floats:
+    return sample.spread(mean_by_case(sample, _squared_errors))
+
+
+@kept
+def _class_errors(tally: Tally) -> Floats:
+    return _class_error_terms(tally.sample) @ tally.weights
 
 
 def for_outputs(sample: Sample, values: Floats) -> Floats:
-    return np.where(sample.probabilities.outputs[:, None], values, np.nan)
+    return np.where(sample.each_run[0].probabilities.outputs[:, None], values, np.nan)
 
 
 def _squared_error(tally: Tally) -> Floats:
-    total = _sums(tally).squared_error.sum(axis=0, keepdims=True)
+    total = _sums(tally).squared_error
     return total if tally.sample.probabilities.exclusive else total * np.nan
 
 
@@ -153,9 +164,10 @@ def log_loss(tally: Tally, unseen: Unseen) -> Floats:
     decimals=3,
     better="lower",
     undefined=NOT_OUTPUT,
+    pools_runs=can_be_pooled,
 )
 def class_brier(tally: Tally, unseen: Unseen) -> Floats:
-    return for_outputs(tally.sample, rate_in_all(tally, unseen, _sums(tally).squared_error))
+    return for_outputs(tally.sample, rate_in_all(tally, unseen, _class_errors(tally)))
 
 
 def _ratio(observed: Floats, expected: Floats, extra: Floats, unseen: Unseen) -> Floats:

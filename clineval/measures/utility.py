@@ -13,7 +13,7 @@ from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
-from clineval.measures.runs import same_cases
+from clineval.measures.runs import can_be_pooled
 from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
 from clineval.measures.scores import confidence, top_call
 from clineval.measures.unseen import NEITHER, Unseen
@@ -82,17 +82,6 @@ def _benefit(tally: Tally) -> _Benefit:
     return _Benefit(true, false, odds, net)
 
 
-@kept
-def _is_linear_in_runs(sample: Sample) -> bool:
-    """On the same cases the mean of the runs' rates is the rate of their mean counts.
-
-    Under a fixed mix the unseen patient's place depends on each run's own counts.
-    """
-    if sample.fixed_mix or not same_cases(sample) or not gives_probabilities(sample.rater):
-        return False
-    return len({run.probabilities.outputs.tobytes() for run in sample.runs}) == 1
-
-
 _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefined": NOT_OUTPUT}
 
 
@@ -102,7 +91,7 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
     "TP/n − FP/n × t/(1 − t), where a probability of t or more is an alert",
     bounds=(-np.inf, 1),
     decimals=3,
-    pools_runs=_is_linear_in_runs,
+    pools_runs=can_be_pooled,
     **_AT_THRESHOLD,
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
@@ -148,7 +137,7 @@ def _rate(
         f"{counted} / all cases",
         better=None,
         compute=compute,
-        pools_runs=_is_linear_in_runs,
+        pools_runs=can_be_pooled,
         **_AT_THRESHOLD,
     )
     def counts(tally: Tally) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ from clineval.document.references import Citations
 from clineval.document.report import Report
 from clineval.document.sections.parts import interval_methods, run_methods
 from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
+from clineval.results.caveats import CaveatKind
 from clineval.results.estimates import Estimate
 from clineval.results.finished import RaterFacts
 from clineval.results.keys import AVERAGE_READER
@@ -217,7 +218,9 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
             f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
             f"calls{scored}."
         )
-    if _has(report, "gwet_ac1") and report.results.options.classes:
+    if any(
+        row.key.metric == "gwet_ac1" and row.caveat(CaveatKind.REMARK) for row in report.results.estimates
+    ):
         yield "AC1 counts every declared class as a possible call, whether or not a reader used it."
     if _has(report, "fleiss_kappa"):
         yield f"With missing calls, Fleiss' kappa is Gwet's generalisation of it {cite('gwet handbook')}."
