@@ -169,8 +169,12 @@ def runs():
     """In processor time, which other work on the machine disturbs less."""
     table = seeds_and_folds()
     separate, together = (
-        seconds(lambda each=each: everything(each, rater="model", case="case"), 3, time.process_time)
-        for each in (as_separate_models(table), table)
+        seconds(
+            lambda each=each, named=named: everything(each, rater="model", case="case", **named),
+            3,
+            time.process_time,
+        )
+        for each, named in ((as_separate_models(table), {}), (table, {"run": "run", "fold": "fold"}))
     )
     print(
         f"4 models by 3 seeds by 5 folds, 5,000 cases, 40 classes: {together:.1f} s, "

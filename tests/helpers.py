@@ -25,6 +25,22 @@ def simulated(n=240, seed=0, signal=2.0, slides=False, decimals=None):
     return table.assign(truth=names[truth], predicted=names[probabilities.argmax(axis=1)], patient=patient)
 
 
+def with_runs(table, runs=3, seed=0, noise=1.0, lift=0.0):
+    """A long table: the same simulated cases under each run, whose logits get noise of their own."""
+    rng, logs = np.random.default_rng(seed), np.log(table[COLUMNS].to_numpy())
+    logs += lift * (table["truth"].to_numpy()[:, None] == np.array(CLASSES))
+    cases = table.drop(columns=[*COLUMNS, "predicted"]).assign(case=np.arange(len(table)))
+    scores = (softmax(logs + rng.normal(0, noise, logs.shape), axis=1) for _ in range(runs))
+    parts = [
+        cases.assign(run=run, **dict(zip(COLUMNS, each.T, strict=True))) for run, each in enumerate(scores, 1)
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def most_probable(table):
+    return table[COLUMNS].idxmax(axis=1).str.removeprefix("p_")
+
+
 def with_readers(table, accuracies, seed=1):
     rng = np.random.default_rng(seed)
     return table.assign(

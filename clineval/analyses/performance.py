@@ -51,6 +51,12 @@ def _every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) 
             yield case_set.request_one(measure, sample)
 
 
+def _prevalence_without_calls(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
+    """It is counted with the calls, but an average precision cannot be read without it."""
+    if not rater.makes_calls and (sample := case_set.sample(rater, "scores")):
+        yield case_set.request_one(find("prevalence"), sample)
+
+
 def each_rater(context: Context) -> Iterator[Request]:
     """Every measure of each rater, in every view and subgroup."""
     for cohort in context.scored:
@@ -58,6 +64,7 @@ def each_rater(context: Context) -> Iterator[Request]:
             for rater in case_set.cases.raters:
                 is_drawn = rater.name in cohort.featured and case_set.group == cohort.group
                 yield from _every_measure(case_set, rater, is_drawn and case_set.view != "ensemble")
+                yield from _prevalence_without_calls(case_set, rater)
 
 
 def _at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:

@@ -133,7 +133,9 @@ class FinishedResults:
     @cached_property
     def headlines(self) -> list[str]:
         """The computed metrics that can lead a table or a sentence, the primary one first."""
-        others = (metric.name for metric in self.metrics if metric.can_lead)
+        others = [metric.name for metric in self.metrics if metric.can_lead]
+        if len(self.classes) == 2 and "macro_auroc" in self.computed:
+            others.remove("hand_till_auroc")  # the same number
         first = [self.options.primary_metric]
         # A model that makes no calls must have a result among the first two, and the first if it leads.
         if uncalled := [(each, r.name) for each in self.cohorts for r in each.raters if not r.makes_calls]:

@@ -19,11 +19,16 @@ def _first_few(told: list[Phrase]) -> Phrase | None:
     return clauses(told[:_MOST_MODELS_TOLD])
 
 
+def _with_the_rest(told: list[Phrase]) -> Phrase | None:
+    rest = [Phrase("the like holds for other models")] if told[_MOST_MODELS_TOLD:] else []
+    return clauses(told[:_MOST_MODELS_TOLD] + rest)
+
+
 def _across_folds(lead: Subject) -> Phrase | None:
     alike: dict[tuple[float, float], list[Phrase]] = {}
     for each in found(lead, FindingKind.PATIENTS_ACROSS_FOLDS):
         alike.setdefault((each.numbers["patients"], each.numbers["cases"]), []).append(who(each.rater))
-    return _first_few(
+    return _with_the_rest(
         [
             phrase(
                 "for {who}, {patients} had cases in different folds ({cases} in all)",
@@ -89,12 +94,8 @@ def within_the_spread(lead: Subject) -> Phrase | None:
                     widest=who(widest),
                     **own.spread._asdict(),
                 )
-    told = list(pairs.values())
-    if rest := told[_MOST_MODELS_TOLD:]:
-        told[_MOST_MODELS_TOLD:] = [
-            phrase("the like holds for {pairs}", pairs=counted(len(rest), "more pair"))
-        ]
-    return phrase("{told:clauses}, so training again could change the order", told=told) if told else None
+    told = _with_the_rest(list(pairs.values()))
+    return told and phrase("{told}, so training again could change the order", told=told)
 
 
 def about_runs(report: Report) -> Iterator[Statement]:
