@@ -1,15 +1,20 @@
 """What the figures draw: ROC, precision-recall and calibration curves, and lines of net benefit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
+from clineval.analyses.case_set import CaseSet
 from clineval.analyses.cohorts import size_of
 from clineval.analyses.context import Context
+from clineval.inputs.cases import Floats, Rater
 from clineval.intervals.exact import exact_limits
 from clineval.measures.calibration import Calibration, class_calibrations, top_call_calibration
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import rankings
+from clineval.measures.runs import distinct_runs
 from clineval.measures.sample import Sample, observed
 from clineval.results.curves import Band, CalibrationCurve, Curve, Curves, Histograms
 from clineval.results.keys import Place
@@ -41,6 +46,35 @@ def _precision_recall_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
         yield sample.cases.classes[index], Curve(recall, ppv)
 
 
+def _heights(curve: Curve, x: Floats, side: Literal["left", "right"]) -> Floats:
+    """At each x, as it is approached from one side: the curve may rise or fall straight there."""
+    after = np.clip(np.searchsorted(curve.x, x, side), 1, len(curve.x) - 1)
+    start, width = curve.x[after - 1], curve.x[after] - curve.x[after - 1]
+    along = np.where(width > 0, (x - start) / width, side == "right")
+    return curve.y[after - 1] + along * (curve.y[after] - curve.y[after - 1])
+
+
+def _averaged_vertically(curves: Sequence[Curve]) -> Curve:
+    """Every corner is kept, so the area under the mean curve is exactly the mean area."""
+    if len(curves) == 1:
+        return curves[0]
+    x = np.unique(np.concatenate([each.x for each in curves]))
+    heights = [np.column_stack([_heights(each, x, "left"), _heights(each, x, "right")]) for each in curves]
+    return Curve(np.repeat(x, 2), np.mean(heights, axis=0).ravel())
+
+
+def _mean_curves(sample: Sample, of_run: Callable[[Sample], Iterator[tuple[str, Curve]]]) -> dict[str, Curve]:
+    runs = [dict(of_run(run)) for run in distinct_runs(sample)]
+    by_class = {name: [each[name] for each in runs if name in each] for name in sample.cases.classes}
+    return {name: _averaged_vertically(curves) for name, curves in by_class.items() if curves}
+
+
+def _pooled(runs: Sequence[Calibration]) -> Calibration:
+    """All the runs' predictions together, a patient's being one cluster."""
+    names = ("probability", "outcome", "weights", "patient")
+    return Calibration(*(np.concatenate([getattr(run, name) for run in runs]) for name in names))
+
+
 def _grouped(calibration: Calibration, level: float) -> Band:
     """Fixed bins, each joined to the next until it holds a few cases. Limits count a patient once."""
     probability, weights = calibration.probability, calibration.weights
@@ -58,11 +92,14 @@ def _grouped(calibration: Calibration, level: float) -> Band:
     return Band(x, y, *exact_limits(y * size, size, level))
 
 
-def _smooth(calibration: Calibration, level: float) -> Band | None:
-    probability = calibration.probability
-    grid = CALIBRATION_GRID[(probability.min() <= CALIBRATION_GRID) & (probability.max() >= CALIBRATION_GRID)]
-    smooth = calibration.curve(grid, level)
-    return None if smooth is None else Band(grid, *smooth)
+def _smooth(runs: Sequence[Calibration], level: float) -> Band | None:
+    """The mean of the runs' own curves and limits, as far as the probabilities of all of them reach."""
+    runs = [run for run in runs if not run.too_thin]
+    least = max((run.probability.min() for run in runs), default=0)
+    most = min((run.probability.max() for run in runs), default=1)
+    grid = CALIBRATION_GRID[(least <= CALIBRATION_GRID) & (most >= CALIBRATION_GRID)]
+    smooths = [smooth for run in runs if (smooth := run.curve(grid, level))]
+    return Band(grid, *np.mean(smooths, axis=0)) if smooths else None
 
 
 def _histograms(calibration: Calibration, reach: float) -> Histograms:
@@ -70,11 +107,19 @@ def _histograms(calibration: Calibration, reach: float) -> Histograms:
     return Histograms(reach, *(np.histogram(each, HISTOGRAM_BINS, (0, reach))[0] for each in sides))
 
 
-def _calibration_curve(calibration: Calibration, level: float) -> CalibrationCurve:
+def _calibration_curve(
+    sample: Sample, of_runs: Sequence[Calibration], level: float
+) -> CalibrationCurve | None:
+    """From one calibration for each distinct run."""
+    able = [pair for pair in zip(distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
+    if not able:
+        return None
+    # Each run numbers its patients from 0, and the study's own codes are the same in all.
+    calibration = _pooled([replace(each, patient=sample.cases.patient[run.rows]) for run, each in able])
     grouped, whole = _grouped(calibration, level), _histograms(calibration, 1)
     highest = max(calibration.probability.max(), grouped.y.max())
     close_up = next((_histograms(calibration, each) for each in CLOSE_UP_REACHES if highest <= each), whole)
-    return CalibrationCurve(_smooth(calibration, level), grouped, whole, close_up)
+    return CalibrationCurve(_smooth(of_runs, level), grouped, whole, close_up)
 
 
 def _net_benefit(true_rate: float, false_rate: float) -> Curve:
@@ -82,24 +127,40 @@ def _net_benefit(true_rate: float, false_rate: float) -> Curve:
     return Curve(FINE_THRESHOLDS, true_rate - false_rate * FINE_THRESHOLDS / (1 - FINE_THRESHOLDS))
 
 
-def _of_probabilities(sample: Sample, place: Place, level: float) -> Curves:
-    classes, counts = sample.cases.classes, call_counts(observed(sample))
-    shares = (counts.true / counts.total)[:, 0]
-    prevalence = {name: float(share) for name, share in zip(classes, shares, strict=True) if share}
+def _of_scores(sample: Sample, place: Place) -> Curves:
+    counts = [call_counts(observed(run)) for run in distinct_runs(sample)]
+    shares = np.mean([(each.true / each.total)[:, 0] for each in counts], axis=0).tolist()
     return Curves(
         place,
         size_of(sample.cases, sample.rows),
-        roc=dict(_roc_curves(sample)),
-        precision_recall=dict(_precision_recall_curves(sample)),
-        prevalence=prevalence,
-        calibration={
-            name: _calibration_curve(each, level)
-            for name, each in zip(classes, class_calibrations(sample), strict=True)
-            if not each.impossible
-        },
-        top_call=_calibration_curve(top_call_calibration(sample), level),
-        treat_all={name: _net_benefit(share, 1 - share) for name, share in prevalence.items()},
+        roc=_mean_curves(sample, _roc_curves),
+        precision_recall=_mean_curves(sample, _precision_recall_curves),
+        prevalence={name: share for name, share in zip(sample.cases.classes, shares, strict=True) if share},
     )
+
+
+def _class_calibration(sample: Sample, level: float) -> dict[str, CalibrationCurve]:
+    by_class = zip(*map(class_calibrations, distinct_runs(sample)), strict=True)
+    return {
+        name: curve
+        for name, of_runs in zip(sample.cases.classes, by_class, strict=True)
+        if (curve := _calibration_curve(sample, of_runs, level))
+    }
+
+
+def _of_model(case_set: CaseSet, model: Rater, level: float) -> Curves | None:
+    """Whichever curves its scores, probabilities or confidence allow."""
+    found, place = None, case_set.place(model)
+    if sample := case_set.sample(model, "scores"):
+        found = _of_scores(sample, place)
+    if found and (sample := case_set.sample(model, "probabilities")):
+        treat_all = {name: _net_benefit(share, 1 - share) for name, share in found.prevalence.items()}
+        found = replace(found, calibration=_class_calibration(sample, level), treat_all=treat_all)
+    if sample := case_set.sample(model, "top call"):
+        of_runs = [top_call_calibration(run) for run in distinct_runs(sample)]
+        found = found or Curves(place, size_of(sample.cases, sample.rows), roc={})
+        found = replace(found, top_call=_calibration_curve(sample, of_runs, level))
+    return found
 
 
 def _of_calls(sample: Sample, place: Place) -> Curves:
@@ -112,12 +173,20 @@ def _of_calls(sample: Sample, place: Place) -> Curves:
     return Curves(place, size_of(sample.cases, sample.rows), roc=points, acting_on_calls=lines)
 
 
+def _of_models(context: Context, case_set: CaseSet) -> Iterator[Curves]:
+    return filter(None, (_of_model(case_set, each, context.options.level) for each in case_set.cases.raters))
+
+
 def curves(context: Context) -> Iterator[Curves]:
     """A run that `metrics` narrows is meant to be quick, and leaves them until they are asked for."""
     for cohort in () if context.options.metrics else context.scored:
-        for case_set in cohort.views.values():
-            everyone = [rater.name for rater in case_set.cases.raters]
-            for sample in case_set.samples_of(everyone, "probabilities"):
-                yield _of_probabilities(sample, case_set.place(sample.rater), context.options.level)
+        for case_set in (each for each in cohort.views.values() if each.view != "ensemble"):
+            yield from _of_models(context, case_set)
         for sample in cohort.main.samples_of(cohort.finished.readers):
             yield _of_calls(sample, cohort.main.place(sample.rater))
+
+
+def of_ensembles(context: Context) -> Iterator[Curves]:
+    """No figure draws these, so they too wait until they are asked for."""
+    for cohort in (each for each in context.scored if "ensemble" in each.views):
+        yield from _of_models(context, cohort.views["ensemble"])

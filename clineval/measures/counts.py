@@ -1,9 +1,12 @@
 """Each class's own 2x2 table, counted once for all the measures of calls."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Flags, Floats, Ints, alphabetical_rank
@@ -47,6 +50,8 @@ class CallCounts:
 
 @kept
 def _cells(sample: Sample) -> csc_array:
+    if sample.runs:
+        return reduce(add, map(_cells, sample.runs))
     size = sample.n_classes
     right = (sample.calls == sample.truth) & (sample.truth >= 0)
     own_class = np.where(sample.truth < 0, 3 * size, np.where(right, sample.truth, size + sample.truth))
@@ -56,7 +61,10 @@ def _cells(sample: Sample) -> csc_array:
 
 @kept
 def call_counts(tally: Tally) -> CallCounts:
+    """Of a sample with runs, the mean counts."""
     cells = (_cells(tally.sample) @ tally.bulk_weights).astype(float)
+    if tally.sample.runs:
+        cells /= len(tally.sample.runs)
     tp, fn, fp = cells[:-1].reshape(3, tally.sample.n_classes, -1)
     return CallCounts(tp, fn, fp, cells[-1:])
 
@@ -94,3 +102,9 @@ def confusion_counts(sample: Sample) -> Ints:
     size = sample.n_classes
     cells = sample.truth * (size + 1) + np.where(sample.calls < 0, size, sample.calls)
     return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+
+
+def mean_confusion_counts(sample: Sample) -> NDArray[Any]:
+    """Over the sample's runs. They stay whole numbers where all runs have the same counts."""
+    first, *others = counts = [confusion_counts(run) for run in sample.each_run]
+    return first if all(np.array_equal(first, each) for each in others) else np.mean(counts, axis=0)

@@ -1,7 +1,8 @@
 """What acting on a rater would bring: net benefit, workload, costs, and the price of abstaining."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
-from clineval.measures.sample import Sample, Tally, kept, observed, running_sum
-from clineval.measures.scores import top_call
+from clineval.measures.runs import can_be_pooled
+from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
+from clineval.measures.scores import confidence, top_call
 from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.methods import FEW_CASES
 
@@ -30,6 +32,8 @@ def thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndar
 @kept
 def _highest_threshold(sample: Sample) -> csc_array:
     """Bins by threshold from the top down, then true or false alert, then class."""
+    if sample.runs:
+        return reduce(add, map(_highest_threshold, sample.runs))
     size, depth = sample.n_classes, len(sample.thresholds)
     reached = thresholds_reached(sample.thresholds, sample.probabilities.values)
     bins = (depth - reached) * (2 * size) + np.arange(size, 2 * size, dtype=np.int32)
@@ -42,11 +46,13 @@ def _alerts_under(tally: Tally, weights: Floats) -> tuple[Floats, Floats]:
     """True and false alerts, as thresholds by classes by replicates. A call is a fixed test."""
     sample = tally.sample
     shape = (len(sample.thresholds), sample.n_classes, weights.shape[1])
-    if sample.rater.probabilities is None:
+    if not gives_probabilities(sample.rater):
         counts = call_counts(tally)
         return np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape)
     alerts = running_sum((_highest_threshold(sample) @ weights).reshape(shape[0], 2, *shape[1:]))[::-1]
-    alerts[:, :, ~sample.probabilities.outputs] = np.nan
+    if sample.runs:
+        alerts /= len(sample.runs)
+    alerts[:, :, ~sample.each_run[0].probabilities.outputs] = np.nan
     return alerts[:, 0], alerts[:, 1]
 
 
@@ -85,6 +91,7 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
     "TP/n − FP/n × t/(1 − t), where a probability of t or more is an alert",
     bounds=(-np.inf, 1),
     decimals=3,
+    pools_runs=can_be_pooled,
     **_AT_THRESHOLD,
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
@@ -124,7 +131,15 @@ def _rate(
     def compute(tally: Tally, unseen: Unseen) -> Floats:
         return rate_in_all(tally, unseen, *parts(tally))
 
-    @proportion(name, title, f"{counted} / all cases", better=None, compute=compute, **_AT_THRESHOLD)
+    @proportion(
+        name,
+        title,
+        f"{counted} / all cases",
+        better=None,
+        compute=compute,
+        pools_runs=can_be_pooled,
+        **_AT_THRESHOLD,
+    )
     def counts(tally: Tally) -> tuple[Floats, Floats]:
         return _rows(np.add(*parts(tally))), call_counts(tally).total
 
@@ -220,7 +235,8 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 
 @kept
 def _by_confidence(sample: Sample) -> csc_array:
-    reached = thresholds_reached(sample.thresholds, sample.probabilities.values.max(axis=1))
+    highest = confidence(sample) if sample.rater.confidence else sample.probabilities.values.max(axis=1)
+    reached = thresholds_reached(sample.thresholds, highest)
     bins = (len(sample.thresholds) - reached) * 2 + (top_call(sample) == sample.truth)
     return sample.summing(np.where(reached > 0, bins, -1), 2 * len(sample.thresholds))
 

@@ -20,10 +20,12 @@ class Method(Enum):
     DELTA = "delta method, by patient"
     BIAS_CORRECTED = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
     FIXED_MIX = "no interval: the class mix is fixed"
+    FOLD_OF_RUNS = "no interval: one fold, averaged over runs"
     BIASED_UPWARD = "no interval: biased upward in small samples"
     REFERENCE_VALUE = "reference value, not an estimate"
 
     WIDENED = ", widened for few cases"
+    MEAN_OF_LIMITS = ", limits averaged over runs"
     MCNEMAR = "; p by exact McNemar"
     SIGN_FLIP = "; p by exact sign-flip test of patients"
     HOLM = "; Holm-adjusted across classes"
