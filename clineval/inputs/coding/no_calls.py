@@ -16,6 +16,7 @@ class Reason(NamedTuple):
 
 
 TIED = Reason("A tie among a patient's calls is no call", "ties among a patient's calls", True)
+TIED_IN_UNIT = Reason("A tie among a unit's calls is no call", "ties among a unit's calls", True)
 LISTED = Reason("Calls listed in abstain are no call", "calls listed in abstain")
 IMPLIED = Reason('"Don\'t know" and the like are no call', 'answers such as "Don\'t know"')
 BLANK_CALL = Reason("A blank call is no call, and counts as not correct", "blank calls", True)

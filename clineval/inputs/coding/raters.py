@@ -23,7 +23,15 @@ from clineval.inputs.cases import (
 from clineval.inputs.coding.classes import coded
 from clineval.inputs.coding.factors import with_missing
 from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.coding.no_calls import BLANK_SCORES, LISTED, TIED, Reason, count_no_calls, unsure
+from clineval.inputs.coding.no_calls import (
+    BLANK_SCORES,
+    LISTED,
+    TIED,
+    TIED_IN_UNIT,
+    Reason,
+    count_no_calls,
+    unsure,
+)
 from clineval.inputs.coding.patients import Groups
 from clineval.inputs.coding.scores import Scores, saturated
 from clineval.inputs.layout.columns import RaterColumns
@@ -33,9 +41,6 @@ from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.labels import natural_order, quoted, tidy
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
-_STATED_CALL_GIVES_WAY = (
-    "The stated call is not the most probable class, and gives way to the patient's mean probabilities"
-)
 
 
 def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
@@ -102,6 +107,10 @@ class RaterBuilder:
     min_confidence: float | None
     log: Log
 
+    @property
+    def _unit(self) -> str:
+        return "patient" if self.groups is None or self.groups.noun == "patient" else "unit"
+
     def build(self, reads: Reads) -> Rater:
         who = reads.columns
         choices = [coded(found, self.classes) for found in reads.choices]
@@ -133,7 +142,8 @@ class RaterBuilder:
         ranked = differential(calls, choices[1:]) if len(choices) > 1 and self.groups is None else None
         if len(choices) > 1 and self.groups is not None:
             self.log.warn(
-                "Ranked differentials cannot be combined for a patient, so only first choices are scored."
+                f"Ranked differentials cannot be combined for a {self._unit}, so only first choices are "
+                "scored."
             )
         probabilities = None if outputs is None else self._merged(outputs, who.title)
         rater = Rater(who.name, who.role, calls, probabilities, ranked, who.unaided, confidence, makes_calls)
@@ -195,7 +205,11 @@ class RaterBuilder:
         top = outputs.values.max(axis=1, keepdims=True)
         agrees = ((outputs.values == top) & (outputs.classes == stated[:, None])).any(axis=1)
         differs = (stated >= 0) & ~np.isnan(top[:, 0]) & ~agrees & outputs.has_top_class
-        what = STATED_CALL_STANDS if self.groups is None else _STATED_CALL_GIVES_WAY
+        gives_way = (
+            f"The stated call is not the most probable class, and gives way to the {self._unit}'s mean "
+            "probabilities"
+        )
+        what = STATED_CALL_STANDS if self.groups is None else gives_way
         self.log.tally(what, name, differs, warning=True)
 
     def _calls(
@@ -213,9 +227,19 @@ class RaterBuilder:
         if outputs is not None and outputs.has_top_class and (stated is None or self.groups is not None):
             by_scores = answered & ~np.isnan(outputs.values[:, 0])
             calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.title), calls)
-        if self.groups is not None and stated is not None and (answered & ~by_scores).any():
-            self.log.note("Without probabilities, a patient's call is the commonest among their cases.")
-        return calls, {TIED: tied & ~by_scores, LISTED: by_scores & (calls == NO_CALL)}
+        if self.groups is not None and stated is not None and self._differ(stated, answered & ~by_scores):
+            self.log.note(f"Without probabilities, a {self._unit}'s call is the commonest among their cases.")
+        return calls, {
+            TIED if self._unit == "patient" else TIED_IN_UNIT: tied & ~by_scores,
+            LISTED: by_scores & (calls == NO_CALL),
+        }
+
+    def _differ(self, stated: Ints, among: Flags) -> bool:
+        """Whether the rows of any of these units have different calls, unlike a read of the whole."""
+        assert self.groups is not None
+        return bool(
+            (self.groups.any(stated != self.groups.highest(stated)[self.groups.of_case]) & among).any()
+        )
 
     def _confidence(self, reads: Reads, stated: Ints | None, calls: Ints) -> Confidence | None:
         """A patient's is the mean over the cases that got the patient's call."""
@@ -263,7 +287,7 @@ class RaterBuilder:
             unexplained &= ~own
             reasons[reason] = own | reasons.get(reason, False)
             if self.groups is not None:
-                what = f"In combining a patient's rows, {reason.things} gave way to the other rows"
+                what = f"In combining a {self._unit}'s rows, {reason.things} gave way to the other rows"
                 self.log.tally(what, name, rows & ~own[self.groups.of_case])
         return reasons
 

@@ -79,10 +79,12 @@ def _with_table(table: Table, other: Named, options: Options, log: Log) -> tuple
     if who and not pattern and (options.read_by or theirs.distinct().counts().max(initial=0) > 1):
         calls = calls_column(other, table, (theirs.name, who.name), options, log)
         other, options = by_reader(other, theirs, who, calls, options, log)
-    return _join_one(table, _marked(other), key, log), options
+    of_reads = any(name in other.table.names for name in options.readers)
+    return _join_one(table, _marked(other), key, of_reads, log), options
 
 
-def _join_one(table: Table, other: Named, key: Key, log: Log) -> Table:
+def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) -> Table:
+    """Readers often read only some of the cases, which is no cause for a warning."""
     our_key, their_key, role = (
         table.column(key.ours, "join"),
         other.table.column(key.theirs, "join"),
@@ -111,7 +113,7 @@ def _join_one(table: Table, other: Named, key: Key, log: Log) -> Table:
     if without_zeros:
         log.note(f"In {role}, {counted(without_zeros, 'identifier')} matched only without leading zeros.")
     alone = int(np.count_nonzero(partner < 0))
-    (log.warn if alone or len(extra) else log.note)(
+    (log.warn if (alone and not of_reads) or len(extra) else log.note)(
         f"Of {counted(len(table), 'row')}, {alone:,} had no match in {role}. "
         f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match."
     )

@@ -72,6 +72,8 @@ def from_form(
     who = reader_column(form, options, ("name", "full name", "your name", "email", "email address"))
     who = who or Column("row", np.array([f"row {row}" for row in form.rows], dtype=object), form.rows)
     asked = [form.column(each, "reads") for each in cases]
+    if others := len(form.names) - len(cases) - (who.name in form.names):
+        log.note(f"Not read from the form, as holding no call: {counted(others, 'column')}.")
     rows = np.tile(form.rows, len(cases))
     cells = np.concatenate([np.array(each.labels().spelled_out(), dtype=object) for each in asked])
     key = Column(name, np.repeat(np.array(list(cases.values()), dtype=object), len(form)), rows, other.file)

@@ -65,7 +65,7 @@ class Profile:
         self._no_class = {*MISSING, *map(label_key, (*options.unknown, *options.abstain))}
         self._no_class -= set(map(label_key, options.classes))
         self.column, self.numbers, self.keys = cache(self._column), cache(self._numbers), cache(self._keys)
-        self.distinct = cache(self._distinct)
+        self.is_fractional = cache(self._is_fractional)
 
     def free(self, options: Options) -> list[str]:
         """The columns that have no role yet, in their order."""
@@ -82,7 +82,7 @@ class Profile:
             return None
         return column if column.holds_plain_values else None
 
-    def _distinct(self, name: str) -> Labels:
+    def distinct(self, name: str) -> Labels:
         """Of all rows."""
         return self.table.column(name).distinct()
 
@@ -90,7 +90,7 @@ class Profile:
         column = self.column(name)
         return column.some(ROWS_JUDGED).numbers_or_none() if column and column.holds_numbers else None
 
-    def is_fractional(self, name: str) -> bool:
+    def _is_fractional(self, name: str) -> bool:
         numbers = self.numbers(name)
         return numbers is not None and bool((numbers[np.isfinite(numbers)] % 1 != 0).any())
 

@@ -70,11 +70,9 @@ def _with_count(profile: Profile, options: Options, log: Log) -> Options:
         return options
     chooses_rows = [each.column for each in conditions(options.where)]
     free = [name for name in profile.free(options) if name not in chooses_rows]
-    whole = [name for name in free if _could_be_counts(profile, name)]
-    named = [name for name in whole if suggests(name, "count")]
-    for name in named or (
-        whole if len(free) == 1 and whole and _is_a_matrix(profile, whole[0], options) else ()
-    ):
+    named = [name for name in free if suggests(name, "count") and _could_be_counts(profile, name)]
+    lone = [name for name in free if len(free) == 1 and _could_be_counts(profile, name)]
+    for name in named or [name for name in lone if _is_a_matrix(profile, name, options)]:
         counts = profile.table.column(name).amounts(whole=True)
         every = [each for each in profile.table.names if each[0] != "(" and profile.column(each)]
         rows = combined(profile, every)

@@ -92,7 +92,9 @@ def _gap(values: Floats) -> float:
 def summing_to_1(values: Floats, known: Flags, summaries: Flags) -> Flags | None:
     """The known columns, and those others that their rows need to sum to 1; None if no choice does."""
     choices = [known | ~summaries, np.ones_like(known), known]
-    filled = np.nan_to_num(values[~np.isnan(values).all(axis=1)][:1000], posinf=0, neginf=0)
+    values = values[~np.isnan(values).all(axis=1)]
+    values = values[:: 1 + len(values) // (200 + 4 * len(known))]
+    filled = np.nan_to_num(values, posinf=0, neginf=0)
     for total in (1, 100) if not known.all() and _gap(values[:, choices[0]]) > 1e-4 else ():
         shares = np.linalg.lstsq(filled[:, ~known], total - filled[:, known].sum(axis=1))[0]
         choices.append(known.copy())
@@ -155,10 +157,10 @@ def score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
     for name in numeric:
         for pattern, label in {*splits(name), ("{}", name)}:
             patterns[pattern][name] = header_label(label, profile.table.column(name))
+    columns = [np.unique(keys).tolist() for keys in profile.labelled(profile.table.names).values()]
     sets = {
-        tuple(np.unique(keys[keys != ""]).tolist()) for keys in profile.labelled(profile.table.names).values()
+        frozenset(map(_letters, each)) - {""} for each in (*columns, map(profile.key_of, options.classes))
     }
-    sets = {each for each in (*sets, tuple(map(profile.key_of, options.classes))) if len(each) <= MAX_CLASSES}
     found = [
         each
         for pattern, labels in patterns.items()
@@ -173,6 +175,10 @@ def score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
     return sorted(groups, key=lambda group: profile.table.names.index(group.names[0]))
 
 
+def _letters(key: str) -> str:
+    return "".join(filter(str.isalnum, key))
+
+
 def _runs(profile: Profile, labels: dict[str, str]) -> Iterator[dict[str, str]]:
     """Bare names have nothing in common but their place: numeric columns side by side."""
     run: dict[str, str] = {}
@@ -185,11 +191,12 @@ def _runs(profile: Profile, labels: dict[str, str]) -> Iterator[dict[str, str]]:
 
 
 def _judged(
-    profile: Profile, pattern: str, labels: dict[str, str], sets: set[tuple[str, ...]]
+    profile: Profile, pattern: str, labels: dict[str, str], sets: set[frozenset[str]]
 ) -> tuple[tuple[int, ...], ScoreGroup] | None:
     """The group with its merit, if there is evidence for it."""
     keys, names = [profile.key_of(label) for label in labels.values()], np.array(list(labels))
-    known = max((np.array([find_label(key, each) is not None for key in keys]) for each in sets), key=sum)
+    letters = list(map(_letters, keys))
+    known = max((np.array([each in classes for each in letters]) for classes in sets), key=np.sum)
     summaries = np.array([suggests(label, "summary") for label in labels.values()])
     kept, is_bare = summing_to_1(numbers_in(profile, list(labels)), known, summaries), pattern == "{}"
     sums = kept is not None

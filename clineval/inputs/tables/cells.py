@@ -60,8 +60,10 @@ def _unpacked(column: Column) -> Iterator[Column]:
 
 def _is_packed(column: Column) -> bool:
     """By most of some cells from all over it, since a language model may have garbled a few."""
-    some = column.some(_LOOKED_AT)
-    cells = [each for cell in some.cells().tolist() if (each := _content(cell)) is not None]
+    some = column.some(_LOOKED_AT).cells().tolist()
+    if all(isinstance(cell, str) and not cell.rstrip().endswith(("]", ")", "}")) for cell in some):
+        return False
+    cells = [each for cell in some if (each := _content(cell)) is not None]
     return 2 * sum(isinstance(cell, list | dict) for cell in cells) > len(cells)
 
 

@@ -1,9 +1,10 @@
 """One column as it was read, which can be had as labels, identifiers or numbers."""
 
+import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -95,6 +96,8 @@ class Column:
     file_codes: Mapping[str, str] | None = None  # likewise, but only if the column proves to hold classes
     source: str = ""  # the role of its table, where several were joined
     joined_on: str = ""  # the key by which its table was joined
+    # Its copies share the last result of `distinct`, which takes seconds on a million identifiers.
+    _memo: list[Any] = field(default_factory=list, repr=False)
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
@@ -141,9 +144,8 @@ class Column:
 
     @property
     def holds_plain_values(self) -> bool:
-        return self.values.dtype.kind != "O" or all(
-            map(pd.api.types.is_hashable, self.some(200).cells().tolist())
-        )
+        has_objects = self.values.dtype == object
+        return not has_objects or all(map(pd.api.types.is_hashable, self.some(200).cells()))
 
     @property
     def holds_numbers(self) -> bool:
@@ -219,6 +221,21 @@ class Column:
 
     def distinct(self, log: Log | None = None) -> Labels:
         """Identifiers or levels: NA is BLANK, and each has its commonest spelling, in any order of rows."""
+        content = (self.values, self.picks, self.codes)
+        if not self._memo or not all(map(operator.is_, content, self._memo[0])):
+            self._memo[:] = content, *self._distinct()
+        _, found, merged = self._memo
+        if self.option and not ERROR_CELLS.isdisjoint(found.texts):
+            raise InputError(self._error_cells(found))
+        if log is not None and merged:
+            log.note(
+                f'In column "{self.name}", {counted(merged, "spelling")} differed from another only in '
+                "letter case or spaces, and merged with it."
+            )
+        return Labels(*found)
+
+    def _distinct(self) -> tuple[Labels, int]:
+        """With the number of spellings that merged with another."""
         found = self.labels()
         shown = [tidy(text) for text in found.texts]
         keys = [text.lower() if text.isascii() else fold(text) for text in shown]
@@ -231,13 +248,9 @@ class Column:
         places = {
             key: place for place, key in enumerate(key for key in reversed(spelling) if key not in MISSING)
         }
-        if log is not None and (merged := sum(key in places for key in keys) - len(places)):
-            log.note(
-                f'In column "{self.name}", {counted(merged, "spelling")} differed from another only in '
-                "letter case or spaces, and merged with it."
-            )
-        return Labels(
-            [spelling[key] for key in places], found.recode([places.get(key, BLANK) for key in keys])
+        codes = found.recode([places.get(key, BLANK) for key in keys])
+        return Labels([spelling[key] for key in places], codes), sum(key in places for key in keys) - len(
+            places
         )
 
     def numbers(self) -> Floats:
