@@ -28,7 +28,7 @@ from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, conten
 from clineval.labels import find_label, label_key, quoted
 from clineval.options import SEPARATOR_NAMES, Options, validated
 
-_FIELD_OPTIONS = {"model": "rater", "run": "run", "seed": "run", "fold": "fold"}
+_FIELD_OPTIONS = {"model": "rater", "run": "run", "seed": "run", "fold": "fold", "cohort": "cohort"}
 
 
 def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Options]:

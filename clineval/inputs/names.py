@@ -15,7 +15,7 @@ CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 
 _MOST_WORDS = 40
 _NUMBER = "(id|ids|uid|no|nr|num|number|code|key|barcode|name|path|file|index|idx)"
-_CASE = "case|slide|image|img|wsi|sample|specimen|accession|block|file|tile|patch|scan"
+_CASE = "case|slide|image|img|wsi|sample|specimen|accession|file|tile|patch|scan"
 _SURELY_TRUTH = "ground ?truth|truth|true|y ?true|gt|gold|reference|actual|obs"
 _PERSON = r"reader|rater|observer|annotator|reviewer|grader|\w+ologist|\w+olog"
 _SUMMARY = (
@@ -28,33 +28,39 @@ _KINDS = {
     "surely truth": rf"\b({_SURELY_TRUTH})\b",
     "truth": rf"\b({_SURELY_TRUTH}|ref|expected|observed|final|correct|consensus|solution|confirmed)\b",
     "like truth": r"\b(labels?|targets?|y|diagnos[ei]s|dx|outcome|class)\b",
+    "finding": r"\b(lesion|histo\w*|patho\w*|(sub)?type|categor\w*|grade|tumou?r|cancer|origin|primary|site"
+    r"|disease|condition|finding|status|species|tissue|group|entity)\b",
     "provisional": r"\b(clinical|initial|provisional|referr\w+|original|suspected|frozen|prelim\w*)\b",
     "verdict": r"(^|\b(is|was|pred\w*|model|top ?\d) )(correct|right|wrong|hit|match|error|agree\w*)$",
     "call": r"\b(y ?pred|pred(s|ict\w*)?|y ?hat|hat|calls?|models?|outputs?|ai|top|1st|2nd|3rd|guess|llm|ddx"
     r"|differential|submission|inferred|estimated?|classified|argmax|sub(?! (type|class|group|site)))\b",
     "reader": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|human)(s|id|name)?\b",
+    "ranks": r"\b(top ?k|indices|idx|ranks?|ranking|classes|labels|ids)\b",
     "aided": r"\b(aided|assisted|with ai|plus ai)\b",
     # Columns of scores
-    "scores": r"\b(p|prob\w*|scores?|logits?|y ?pred|preds?|softmax|conf|confidences?|outputs?)\b",
-    "logits": r"\blogits?\b",
+    "scores": r"\b(p|prob\w*|scores?|logits?|logprobs?|y ?pred|preds?|softmax|conf|confidences?|outputs?)\b",
+    "logits": r"\b(logits?|log ?probs?)\b",
     "bare score": r"^((pred|predicted|prediction|model|ai) )?(score|prob|proba|probability)$",
     "confidence of a call": r"\b(conf|confidence|certainty)\b"
     r"|^(?=.*\b(top|max|calibrated|call)\b).*\b(p|score|prob\w*|softmax)\b",
     "summary": rf"^(({_SUMMARY})( (\d+|class|prob\w*))* ?)+$",
     # Identifiers
     "patient": rf"^((bcr|tcga|anon\w*) ?)?((patient|participant|donor|hasta) ?{_NUMBER}?|mrn|pid"
-    r"|(subject|person|individual|pat|pt|nhs|hospital|medical ?record|chart) ?(id|no|nr|num|number))$",
+    r"|(subject|person|individual|pat|pt|nhs|medical ?record|chart) ?(id|no|nr|num|number))$",
     "identifier": rf"^(id|uid|path|file ?name|row ?index|row"
-    rf"|({_CASE}|biopsy|exam|lesion|cell|record|study|submitter|question) ?{_NUMBER})$",
+    rf"|({_CASE}|block|biopsy|exam|lesion|cell|record|study|submitter|question) ?{_NUMBER})$",
     "case": rf"^({_CASE}|subject)s?$",  # it may also hold kinds of specimen, and not their numbers
+    "row number": r"^(id|uid|row|row ?(id|index|no)|record ?id)$",
     "numbered": r"\b(id|no|nr|num|number|patient|mrn)\b",
     "personal name": r"\bname$",
     # What a row is
     "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",
-    "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm)( ?(id|name|version))?$",
+    "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm|method)"
+    r"( ?(id|name|version))?$",
     "who read": rf"^({_PERSON})( ?(id|name|no|initials))?$",
     "fold": r"^(cv |k ?)?fold( ?(id|no|idx|index|number))?$",
-    "run": r"^(run|seed|random seed|repeat|repetition|rep|trial)( ?(id|no|idx|index|number))?$",
+    "run": r"^(run|seed|random seed|random state|repeat|repetition|rep|trial|attempt)"
+    r"( ?(id|no|idx|index|number))?$",
     "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core)\b",
     "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
     # Sheets

@@ -210,3 +210,22 @@ def test_a_second_answer_from_one_reader_is_a_stop(files, refusal):
     form = pd.read_excel("form.xlsx", engine="openpyxl")
     pd.concat([form, form[:1]]).to_excel("form.xlsx", index=False)
     assert 'for the reader "SECRET Zed"' in refusal("slides.csv", **WAYS["a form"])
+
+
+@pytest.mark.parametrize("given", [{}, {"reads": "{}"}])
+def test_a_form_headed_by_bare_identifiers_keeps_its_other_columns_out(given):
+    questions = {SLIDES[place]: [NAMES[calls[place]] for calls in READS.values()] for place in READ}
+    form = frame(
+        {"Timestamp": ["1/2/2024", "2/2/2024"], "Who": list(READS), "S000 confidence": [3, 4]}, questions
+    )
+    study, _ = load(frame(case=SLIDES, truth=named(TRUTH), pred=named(CALLS)), join=form, **given)
+    assert right(study) == EXPECTED | {"model": (RIGHT, SIZE)} and set(study.cases.classes) == set(NAMES)
+
+
+def test_a_key_of_two_columns():
+    keys = {"patient": np.arange(SIZE) // 2, "side": ["left", "right"] * 30}
+    truths = frame(keys, truth=named(TRUTH)).rename(columns={"side": "Eye"})[::-1]
+    study, _ = load(
+        frame(keys, pred=named(CALLS)), join=truths, join_on={"patient": "patient", "side": "Eye"}
+    )
+    assert (right(study), study.cases.n_patients) == ({"model": (RIGHT, SIZE)}, 30)

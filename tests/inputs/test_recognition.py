@@ -62,6 +62,10 @@ LAYOUTS = {
     "the call first, under any name": frame(
         {"answer": named(CALLS), "lesion": named(TRUTH)}, scores("{} (%)", values=100 * SCORES)
     ),
+    "indices and names": frame(
+        {"label": TRUTH, "label_name": named(TRUTH), "pred": CALLS, "pred_name": named(CALLS)},
+        scores("prob_{}"),
+    ),
     "logits": frame({"label": TRUTH}, scores("logit_{}", CODES, np.log(SCORES) + 3)),
     "logits beside probabilities": frame(
         {"target": TRUTH}, scores("logit{}", CODES, np.log(SCORES)), scores("prob{}", CODES)
@@ -251,7 +255,7 @@ THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
 
 
 @pytest.mark.parametrize(
-    "name", ["mrn", "MRN", "PatientID", "Hospital No", "pid", "bcr_patient_barcode", "case_id", "Accession"]
+    "name", ["mrn", "MRN", "PatientID", "NHS number", "pid", "bcr_patient_barcode", "case_id", "Accession"]
 )
 def test_a_patient_is_never_passed_over(name):
     table = THREE_EACH.assign(**{name: np.repeat(SLIDES, 3), "slide": range(3 * SIZE)})
@@ -260,7 +264,7 @@ def test_a_patient_is_never_passed_over(name):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("Biyopsi No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
+    [("Hospital No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
 )
 def test_what_only_looks_like_a_patient_is_a_question(name, values):
     table = THREE_EACH.assign(**{name: np.repeat(values, 3)})
@@ -345,3 +349,88 @@ def test_names_that_only_sound_like_the_truth():
     ]
     assert answers(frame(scores(), final_class=named(CALLS))) == [{"truth": "final_class"}]
     assert answers(frame(ai=named(CALLS), pathologist=named(TRUTH))) == [{"truth": "pathologist"}]
+
+
+def test_an_unnamed_column_beside_a_model_may_be_another_model():
+    assert answers(frame(gpt4=named(reads(1)), prediction=named(CALLS))) == [{"truth": "gpt4"}]
+    assert answers(frame(label=(SCORES[:, 0] > 0.5) * 1, score=SCORES[:, 0])) == [{"truth": "label"}]
+    assert len(answers(frame(truth=(TRUTH == 0) + 1, prob=SCORES[:, 0]))) == 2
+
+
+TOP = np.take_along_axis(SCORES, np.argsort(-SCORES, axis=1), axis=1)
+
+
+def test_scores_from_the_highest_down_are_not_in_the_order_of_the_classes():
+    order = np.argsort(-SCORES, axis=1)
+    whole, _ = load(frame(label=TRUTH, indices=order.tolist(), probs=TOP.tolist()))
+    assert of_truth(whole).tolist() == OF_TRUTH.tolist()
+    rows = frame(
+        slide=np.repeat(SLIDES, 2),
+        label=named(np.repeat(TRUTH, 2)),
+        prediction=named(order[:, :2].ravel()),
+        score=TOP[:, :2].ravel(),
+    )
+    for table in (
+        frame(label=TRUTH, topk_indices=order[:, :2].tolist(), topk_probs=TOP[:, :2].tolist()),
+        frame(label=TRUTH, pred=CALLS, confidence=TOP[:, :3].tolist()),
+        rows,
+    ):
+        study, _ = load(table)
+        assert right(study) == {"model": (RIGHT, SIZE)}
+        assert study.cases.raters[0].confidence.values.tolist() == TOP[:, 0].tolist()
+    by_rank, _ = load(frame(scores("prob_{}", range(1, 5), TOP), truth=TRUTH + 1, pred=CALLS + 1))
+    assert by_rank.cases.raters[0].probabilities is None
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        frame(scores(labels=CODES), truth=TRUTH + 1),
+        frame(scores("V{}", range(1, 5)), truth=TRUTH),
+        frame(truth=TRUTH, pred=CALLS + 1),
+    ],
+)
+def test_classes_numbered_from_two_starts_are_a_question(table):
+    renumbered, as_written = answers(table)
+    assert right(load(table, **renumbered)[0]) == {"model": (RIGHT, SIZE)}
+    assert len(load(table, **as_written)[0].cases.classes) == 5
+
+
+def test_readers_who_count_from_1_beside_a_model_that_counts_from_0():
+    table = frame(truth=TRUTH, pred=CALLS, dr=reads(1) + 1)
+    study, _ = load(table, readers="dr", **answers(table, readers="dr")[0])
+    assert right(study) == {"model": (RIGHT, SIZE), "Reader 1": (int((reads(1) == TRUTH).sum()), SIZE)}
+
+
+TWO_MODELS = pd.concat([PLAIN.assign(setting="a"), PLAIN.assign(setting="b", predicted=named(reads(1)))])
+APART = {"a": (RIGHT, SIZE), "b": (int((reads(1) == TRUTH).sum()), SIZE)}
+
+
+@pytest.mark.parametrize(
+    "identifiers", [{}, {"patient": SLIDES * 2}, {"id": range(2 * SIZE), "case_id": SLIDES * 2}]
+)
+def test_stacked_models_are_never_pooled(identifiers):
+    table = TWO_MODELS.assign(**identifiers)
+    assert right(load(table.rename(columns={"setting": "method"}))[0]) == APART
+    assert right(load(table, **answers(table)[0])[0]) == APART
+
+
+def test_a_hospital_is_no_patient_and_tiles_are_not_independent():
+    assert (
+        load(PLAIN.assign(hospital_id=[f"H{number % 8}" for number in range(SIZE)]))[0].cases.n_patients
+        == SIZE
+    )
+    tiles = PLAIN.loc[PLAIN.index.repeat(30)].assign(tile_id=range(30 * SIZE), slide_id=np.repeat(SLIDES, 30))
+    assert load(tiles)[0].cases.n_patients == SIZE
+
+
+def test_a_slip_among_recognised_probabilities_is_reported(refusal):
+    table = frame(scores("{}"), obs=named(TRUTH), pred=named(CALLS)).astype({"Lung": object})
+    table.loc[2, "Lung"] = "#DIV/0!"
+    assert '"Lung" (row 3)' in refusal(table)
+
+
+def test_labels_that_are_decimals_or_truth_values():
+    assert right(load(frame(truth=TRUTH / 2, pred=CALLS / 2))[0]) == {"model": (RIGHT, SIZE)}
+    study, _ = load(frame(truth=TRUTH == 0, pred=(CALLS == 0) * 1))
+    assert right(study) == {"model": (int(((TRUTH == 0) == (CALLS == 0)).sum()), SIZE)}

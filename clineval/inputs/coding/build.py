@@ -1,6 +1,5 @@
 """From the columns of a study to its integer-coded cases."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from clineval.inputs.coding import classes as class_set
 from clineval.inputs.coding.ensemble import with_runs_gathered
 from clineval.inputs.coding.factors import to_factor
 from clineval.inputs.coding.meanings import Meanings
+from clineval.inputs.coding.numbering import check_codes, check_same_start
 from clineval.inputs.coding.patients import by_unit, patient_codes, unit_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
 from clineval.inputs.coding.scores import read_confidence, read_scores
@@ -22,7 +22,7 @@ from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
 from clineval.inputs.tables.column import Labels, problem_in
-from clineval.labels import label_key, quoted
+from clineval.labels import label_key
 from clineval.options import Options
 from clineval.results.reading import FlowStep
 
@@ -47,7 +47,7 @@ def coded_cases(
     patients = None if layout.patient is None else layout.patient.distinct(log)
     patient = np.arange(size) if patients is None else patient_codes(patients, log)
     factors = _factors(layout, private, int(patient.max()) + 1, log)
-    _check_codes(layout, options, log)
+    check_codes(layout, options, log)
     _check_needs(layout, truth, reads, options, log)
     log.stop_on_problems()
     meanings.report(_labels_in_file(layout, options))
@@ -86,6 +86,7 @@ def coded_cases(
         factors,
         options.ordered,
     )
+    check_same_start(cases, layout, options)
     class_set.point_out_doubts(cases, stated, log)
     identities = Identities(
         rows=tuple(layout.rows.tolist()),
@@ -160,23 +161,6 @@ def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) 
         with log.collecting():
             factors[name] = to_factor(column, option, private, n_people, log)
     return factors
-
-
-def _check_codes(layout: Layout, options: Options, log: Log) -> None:
-    """A number that the list lacks would become a class. But labels for only a few numbers are no list."""
-    explained = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
-    for column in {each.name: each for each in layout.label_columns if each.as_classes().codes}.values():
-        found, labels = column.as_classes().distinct(), set((column.as_classes().codes or {}).values())
-        lacking = [
-            text for text in found.texts if re.fullmatch(r"-?\d+", text) and text not in labels | explained
-        ]
-        if lacking and len(lacking) <= len(labels):
-            flagged = found.among([text in lacking for text in found.texts])
-            message = (
-                f"Column {column.locate(flagged)} holds {quoted(lacking)}, which its codes do not explain. "
-                "Check that the list is this column's; or add the number to it, to unknown or to abstain."
-            )
-            log.problems.append(replace(column.problem(message, flagged), option="codes"))
 
 
 def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Options, log: Log) -> None:

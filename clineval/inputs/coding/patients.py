@@ -13,10 +13,11 @@ from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import counted
 
 MIXED_LEVEL = "(mixed)"
+_NOBODY = frozenset({"unknown", "missing", "none", "null", "n.a.", "-", "--", "?"})
 
 
 def patient_codes(found: Labels, log: Log) -> Ints:
-    blank = found.codes < 0
+    blank = (found.codes < 0) | found.among([text.lower() in _NOBODY for text in found.texts])
     if blank.any():
         log.warn(
             f"No patient identifier: {counted(int(blank.sum()), log.entry)}, "

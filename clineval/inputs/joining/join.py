@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from clineval.errors import InputError, about
+from clineval.inputs.joining.forms import form_pattern, from_form
 from clineval.inputs.joining.keys import Key, key_of, matched
 from clineval.inputs.joining.namesakes import told_apart
 from clineval.inputs.joining.reader_files import with_readers_named
-from clineval.inputs.joining.reads import by_reader, calls_column, form_pattern, from_form, reader_column
+from clineval.inputs.joining.reads import by_reader, calls_column, reader_column
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, repeated
-from clineval.inputs.tables.extract import extracted
-from clineval.inputs.tables.table import Named, Table
+from clineval.inputs.tables.extract import FIELD, composed, extracted
+from clineval.inputs.tables.table import Named, Table, matching
 from clineval.labels import counted, quoted
 from clineval.options import Options
 
@@ -21,7 +22,8 @@ from clineval.options import Options
 def joined(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
     """Every row of every table. The options come back with the readers whom the tables brought."""
     first, *others = tables
-    if pattern := form_pattern(None, first, options, log):
+    pattern = options.reads if options.reads and "{}" in options.reads else None
+    if pattern and matching(pattern, first.table.names) and not (others and pattern.strip() == "{}"):
         first, options = from_form(first, pattern, None, options, log)
     elif options.read_by and first.table.has(options.read_by):
         who, name = first.table.column(options.read_by, "read_by"), options.case or options.patient
@@ -71,16 +73,23 @@ def _with_table(table: Table, other: Named, options: Options, log: Log) -> tuple
         key = Key(other.table.names[0], other.table.names[0])
     else:
         key = key_of(table, other, options, log)
-    if not table.has(key.ours):
-        table = extracted(table, key.extract)
-    elif not other.table.has(key.theirs):
-        other = other._replace(table=extracted(other.table, key.extract))
+    table, other = (
+        _with_key(table, key.ours, key),
+        other._replace(table=_with_key(other.table, key.theirs, key)),
+    )
     theirs, who = other.table.column(key.theirs, "join"), reader_column(other.table, options)
     if who and not pattern and (options.read_by or theirs.distinct().counts().max(initial=0) > 1):
         calls = calls_column(other, table, (theirs.name, who.name), options, log)
         other, options = by_reader(other, theirs, who, calls, options, log)
     of_reads = any(name in other.table.names for name in options.readers)
     return _join_one(table, _marked(other), key, of_reads, log), options
+
+
+def _with_key(table: Table, name: str, key: Key) -> Table:
+    """The key may be a part of one column, or be made of several."""
+    if FIELD.search(name):
+        return table.with_columns(composed(table, name, "join_on"))
+    return table if table.has(name) else extracted(table, key.extract)
 
 
 def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) -> Table:
@@ -103,7 +112,8 @@ def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) ->
     if not (match >= 0).any():
         raise InputError(
             f'No identifier in "{their_key.name}" of {other.file} ({quoted(theirs.texts, 3)}) is in the '
-            f"table ({quoted(ours.texts, 3)}). Spell them alike in both files.",
+            f"table ({quoted(ours.texts, 3)}). Spell them alike in both files, or take one out of the other "
+            "with extract.",
             column=their_key.name,
         )
     row_of = np.full(len(theirs.texts) + 1, BLANK)

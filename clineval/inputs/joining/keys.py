@@ -13,7 +13,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import BLANK, Column, Labels
-from clineval.inputs.tables.extract import compiled
+from clineval.inputs.tables.extract import compiled, template_of
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import fold, label_key, quoted
 from clineval.options import Options
@@ -50,8 +50,9 @@ def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
     if stated := next(_stated(table, other.table, options), None):
         return stated
     ours, theirs = identifiers(table), identifiers(other.table)
-    found = _by_values(ours, theirs) or [*_inside(ours, theirs), *map(_turned, _inside(theirs, ours))]
+    found = _by_values(ours, theirs)
     sure = [key for key in found if _is_telling(key, ours, theirs)]
+    sure = sure or [*_inside(ours, theirs), *map(_turned, _inside(theirs, ours))]
     if sure and all(_links_alike(key, sure[0], ours, theirs) for key in sure[1:]):
         key = sure[0]
         if key.extract:
@@ -79,9 +80,12 @@ def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
 def _stated(ours: Table, theirs: Table, options: Options) -> Iterator[Key]:
     pairs = [(one, other) for one, others in options.join_on.items() for other in others]
     same = [options.case, options.patient or next(iter(ours.conventional("patient")), None)]
-    for one, other in [*pairs, *(pair[::-1] for pair in pairs)]:
-        if ours.has(one) and theirs.has(other):
-            yield Key(one, other)
+    turned = [pair[::-1] for pair in pairs if pair[::-1] not in pairs]
+    fitting = [pair for pair in (*pairs, *turned) if ours.has(pair[0]) and theirs.has(pair[1])]
+    if len(fitting) == 1 or (fitting and _is_unique(theirs.column(fitting[0][1]))):
+        yield Key(*fitting[0])
+    elif fitting:  # together they are the key, as a patient and a side are
+        yield Key(template_of([one for one, _ in fitting]), template_of([other for _, other in fitting]))
     for name in filter(None, same):
         # A file of slides may also name their patients, and is then not joined on those.
         if ours.has(name) and theirs.has(name) and (name == options.case or _is_unique(theirs.column(name))):
@@ -124,8 +128,6 @@ def _by_values(ours: dict[str, Labels], theirs: dict[str, Labels]) -> list[Key]:
 
 def _is_telling(key: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
     """Any two columns of small numbers overlap, so those need one name, and that an identifier's."""
-    if key.extract:
-        return True
     if label_key(key.ours) == label_key(key.theirs) and suggests(key.ours, "identifier", "case", "patient"):
         return True
     texts = theirs[key.theirs].texts
@@ -167,8 +169,12 @@ def _patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[str]:
         return
     lines = "\n".join(cells.texts)
     for part in parts.texts[:: max(1, len(parts.texts) // _TRIED)]:
-        found = re.search(rf"(?im)^(.*[\W_])??{re.escape(part)}([\W_].*)?$", lines) if len(part) > 3 else None
-        if found and "\n" not in found[0]:
+        found = (
+            re.search(rf"(?im)^(.*(?:[^\w\n]|_))??{re.escape(part)}((?:[^\w\n]|_).*)?$", lines)
+            if len(part) > 3
+            else None
+        )
+        if found:
             before, after = found[1] or "", found[2] or ""
             start = (
                 "".join("{}" + mark for mark in re.findall(rf"{re.escape(before[-1:])}", before))

@@ -1,7 +1,7 @@
 """Where each reader has a file, the file's name is the reader's."""
 
 from clineval.errors import InputError
-from clineval.inputs.names import CONVENTIONAL
+from clineval.inputs.names import CONVENTIONAL, suggests
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named
 from clineval.labels import find_label, label_key, quoted, tidy
@@ -41,6 +41,7 @@ def with_readers_named(files: list[Named], options: Options) -> tuple[list[Named
 def _calls_column(named: Named, options: Options) -> Column:
     table = named.table
     keys = [table.column(name).name for name in (options.case, options.patient) if name and table.has(name)]
+    keys += [name for name in table.names if suggests(name, "identifier", "case", "patient")]
     rest = [
         name for name in table.names if name not in (*keys, *table.conventional("patient")) and name[0] != "("
     ]

@@ -1,24 +1,22 @@
-"""Readers' calls, with a row for each read or a form's row for each reader, get a column for each reader."""
+"""A table with a row for each read gets a row for each case, and a column for each reader."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from clineval.errors import Answer, InputError
-from clineval.inputs.joining.keys import identifiers
 from clineval.inputs.layout.where import conditions, filtered
 from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.names import splits, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
-from clineval.inputs.tables.table import Named, Table, matching
-from clineval.labels import counted, find_label, fold, label_key, natural_order, quoted
+from clineval.inputs.tables.table import Named, Table
+from clineval.labels import counted, find_label, label_key, natural_order, quoted
 from clineval.options import Options
 
 
-def _labels_in(table: Table) -> set[str]:
+def labels_in(table: Table) -> set[str]:
     """All that may name a class: the texts of its cells, and the parts of its columns' names."""
     found = {label_key(part) for name in table.names for _, part in splits(name)}
     for column in table.columns:
@@ -28,66 +26,10 @@ def _labels_in(table: Table) -> set[str]:
     return {key for key in found if not key.isdigit()}
 
 
-def _hold_diagnoses(columns: Iterable[Column], known: set[str]) -> bool:
+def hold_diagnoses(columns: Iterable[Column], known: set[str]) -> bool:
     found = [column.as_classes().distinct() for column in columns if column.holds_plain_values]
     among = sum(each.among([label_key(text) in known for text in each.texts]).sum() for each in found)
     return bool(2 * among > sum(each.counts().sum() for each in found))
-
-
-def form_pattern(table: Table | None, other: Named, options: Options, log: Log) -> str | None:
-    """Of the columns that each ask for one case's diagnosis, if the file is the export of a form."""
-    if options.reads is not None or table is None:
-        fits = options.reads and "{}" in options.reads and matching(options.reads, other.table.names)
-        return options.reads if fits else None
-    cases = {fold(text) for found in identifiers(table).values() for text in found.texts}
-    by_pattern = defaultdict(list)
-    for column in other.table.columns:
-        for pattern, part in splits(column.name):
-            if fold(part) in cases and not column.holds_fractions and not suggests(column.name, "reader"):
-                by_pattern[pattern].append(column)
-    asked = {
-        pattern: columns
-        for pattern, columns in by_pattern.items()
-        if len(columns) > max(2, len(other.table) / 10)
-    }
-    known = _labels_in(table) if asked else set()
-    patterns = [pattern for pattern, columns in asked.items() if _hold_diagnoses(columns, known)]
-    if len(patterns) > 1:
-        answers = (Answer("the calls", {"reads": pattern}) for pattern in patterns)
-        raise question(f"Several questions of the form in {other.file} hold diagnoses.", "reads", *answers)
-    return log.choose(options, reads=patterns[0]).reads if patterns else None
-
-
-def from_form(
-    other: Named, pattern: str, table: Table | None, options: Options, log: Log
-) -> tuple[Named, Options]:
-    """The cases are named in the header. Their column takes the name of ours that holds the same."""
-    form, cases = other.table, matching(pattern, other.table.names)
-    wanted = set(map(fold, cases.values()))
-    shared = {
-        name: len(wanted.intersection(map(fold, found.texts)))
-        for name, found in (identifiers(table) if table is not None else {}).items()
-    }
-    name = max(shared, key=shared.__getitem__, default=options.case or "case")
-    who = reader_column(form, options, ("name", "full name", "your name", "email", "email address"))
-    who = who or Column("row", np.array([f"row {row}" for row in form.rows], dtype=object), form.rows)
-    asked = [form.column(each, "reads") for each in cases]
-    if others := len(form.names) - len(cases) - (who.name in form.names):
-        log.note(f"Not read from the form, as holding no call: {counted(others, 'column')}.")
-    rows = np.tile(form.rows, len(cases))
-    cells = np.concatenate([np.array(each.labels().spelled_out(), dtype=object) for each in asked])
-    key = Column(name, np.repeat(np.array(list(cases.values()), dtype=object), len(form)), rows, other.file)
-    calls = Column("calls", cells, rows, other.file, file_codes=asked[0].file_codes)
-    who = who.take(np.tile(np.arange(len(form)), len(cases)))
-    return by_reader(
-        other._replace(table=Table((key, who, calls), rows)),
-        key,
-        who,
-        calls,
-        options,
-        log,
-        in_order_of_rows=True,
-    )
 
 
 def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> Column | None:
@@ -110,8 +52,8 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
         for each in reads.columns
         if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")
     ]
-    known = _labels_in(table)
-    found = [each.name for each in free if _hold_diagnoses([each], known)]
+    known = labels_in(table)
+    found = [each.name for each in free if hold_diagnoses([each], known)]
     if len(found) == 1:
         return reads.column(str(log.choose(options, reads=found[0]).reads), "reads")
     names = found or [each.name for each in free if not each.name.startswith("redcap_")]
@@ -136,7 +78,7 @@ def by_reader(
     of_case = {each.name: one_for_each(each, case_of) for each in others if each.holds_plain_values}
     of_read = [name for name, (_, torn) in of_case.items() if torn.any()]
     made = calls.distinct().codes >= 0
-    made &= _kept_by_where(other.table, of_read, options, log)
+    made &= _kept_by_where(other.table, [*of_read, who.name], options, log)
     for column, found in ((key, cases), (who, people)):
         if (blank := made & (found.codes < 0)).any():
             raise InputError(column.problem(f"Column {column.locate(blank)} is blank, beside a call.", blank))
@@ -174,7 +116,7 @@ def by_reader(
         "where": tuple(
             text
             for each in conditions(options.where)
-            if not _is_on(each.column, of_read)
+            if not _is_on(each.column, [*of_read, who.name])
             for text in each.texts
         ),
         "rater": None if options.rater and _is_on(options.rater, [who.name]) else options.rater,

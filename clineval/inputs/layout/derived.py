@@ -25,9 +25,7 @@ def with_derived_columns(table: Table, options: Options) -> tuple[Table, Options
         with about("truth"):
             column = _from_one_hot(table, truth, options)
         table, options = table.with_columns(column), options.model_copy(update={"truth": column.name})
-    for option in ("rater", "run", "fold"):
-        if (name := getattr(options, option)) and FIELD.search(name) and tidy(name) not in table.names:
-            table = table.with_columns(composed(table, name, option))
+    table = with_composed_columns(table, options)
     if options.case == POSITION:
         table = table.with_columns(_positions(table, options))
     by = []
@@ -37,6 +35,13 @@ def with_derived_columns(table: Table, options: Options) -> tuple[Table, Options
             name = table.columns[-1].name
         by.append(name)
     return table, options.model_copy(update={"by": tuple(by)})
+
+
+def with_composed_columns(table: Table, options: Options) -> Table:
+    for option in ("case", "patient", "rater", "run", "fold"):
+        if (name := getattr(options, option)) and FIELD.search(name) and tidy(name) not in table.names:
+            table = table.with_columns(composed(table, name, option))
+    return table
 
 
 def _from_one_hot(table: Table, wanted: str, options: Options) -> Column:

@@ -214,7 +214,8 @@ def _with_codes(scores: ScoreColumns, beside: Iterable[Column | None], options: 
     if not all(map(str.isdigit, labels)):
         return scores
     columns = [each for each in beside if each is not None]
-    codes = next((each.codes for each in columns if each.codes and each.source == source), None)
+    own = (each.codes for each in columns if each.codes and each.source == source)
+    codes = next((each for each in own if each.keys() >= set(labels)), None)
     is_vector = scores[0][1].name.endswith(".0") and len(options.classes) == len(scores)
     if codes is None and is_vector and set(labels).isdisjoint(options.classes):
         codes = {str(place): name for place, name in enumerate(options.classes)}

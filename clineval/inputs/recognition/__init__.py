@@ -3,10 +3,15 @@
 Each step returns the options with what it found, or stops with a question.
 """
 
-from clineval.inputs.layout.derived import with_derived_columns
+from clineval.inputs.layout.derived import with_composed_columns, with_derived_columns
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.by_class import with_one_row_for_all_classes
-from clineval.inputs.recognition.conventions import by_convention, with_barcodes, without_shared_names
+from clineval.inputs.recognition.conventions import (
+    by_convention,
+    with_barcodes,
+    with_true_as_1,
+    without_shared_names,
+)
 from clineval.inputs.recognition.lists import list_separator
 from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.recognition.raters import with_raters
@@ -21,9 +26,11 @@ from clineval.options import Options
 def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
     for name in options.ignore:
         table.column(name, "ignore")
+    table = with_composed_columns(table, options)
     options = without_shared_names(table, options)
-    table, options = by_convention(table, options, log)
     table, options = with_one_row_for_all_classes(table, options, log)
+    table, options = by_convention(table, options, log)
+    options = with_true_as_1(Profile(table, options), options, log)
     table, options = with_barcodes(table, options, log)
     profile = Profile(table, options)
     groups = score_groups(profile, options)

@@ -6,10 +6,11 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import is_call, suggests
 from clineval.inputs.recognition.identifiers import combined, identifier_columns
 from clineval.inputs.recognition.profile import Profile, share_labels
-from clineval.inputs.tables.column import BLANK, one_for_each
+from clineval.inputs.tables.cells import by_class
+from clineval.inputs.tables.column import BLANK, Column, one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
 from clineval.options import Options
@@ -23,7 +24,7 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
         return table, options
     stated = [options.case, options.patient, options.rater, options.run, options.fold]
     keys = [name for name in stated if name and table.has(name)] + identifier_columns(
-        profile, profile.free(options)
+        profile, profile.free(options), options
     )
     if not keys and options.class_column:
         raise InputError(
@@ -45,19 +46,21 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
 
 
 def _class_column(profile: Profile, case_of: Ints, keys: list[str], options: Options) -> str | None:
-    """One that has every class once for each case, where no other column holds the calls."""
+    """One in which no case has a class twice. The cases have all classes, or each its top few."""
     sizes = np.bincount(case_of)
-    if sizes.min() < 2 or sizes.min() != sizes.max():
-        return None
     labelled = profile.labelled(
         [name for name in profile.table.names if name not in (*keys, *options.ignore)]
     )
-    for name, own in labelled.items():
+    for name, own in labelled.items() if 2 * (sizes > 1).sum() > len(sizes) else ():
         found = profile.distinct(name)
-        if len(found.texts) == sizes[0] and len(np.unique(case_of * sizes[0] + found.codes)) == len(case_of):
-            echoed = any(share_labels(own, other) for each, other in labelled.items() if each != name)
-            if echoed or suggests(name, "like truth"):
-                return name
+        is_once = len(np.unique(case_of * (len(found.texts) + 1) + found.codes)) == len(case_of)
+        is_echoed = any(share_labels(own, other) for each, other in labelled.items() if each != name)
+        if sizes.min() == len(found.texts):
+            is_of_classes = is_echoed or suggests(name, "like truth")
+        else:
+            is_of_classes = is_echoed and len(sizes) >= 10 and (is_call(name) or not profile.is_coded(name))
+        if is_once and is_of_classes and not suggests(name, "numbered", "ranks"):
+            return name
     return None
 
 
@@ -74,18 +77,14 @@ def _spread(table: Table, name: str, case_of: Ints, log: Log) -> Table:
         raise InputError(
             column.problem(f"Column {column.locate(twice)} has a class twice for one case.", twice)
         )
-    first = np.unique(case_of, return_index=True)[1]
-    columns = []
+    first, columns = np.unique(case_of, return_index=True)[1], []
     for each in (each for each in table.columns if each.name != column.name and each.holds_plain_values):
         rows, torn = one_for_each(each, case_of)
         if not torn.any():
             columns.append(each.take(rows))
-        elif each.holds_numbers or each.distinct().texts[0].lower() in ("true", "false"):
-            columns += [
-                each.take(own).renamed(f"{each.name}.{label}")
-                for label, own in zip(classes.texts, places, strict=True)
-            ]
-        elif not each.name.startswith("("):
+        elif each.holds_fractions or (each.holds_numbers and (places >= 0).all()):
+            columns += _for_each_class(each, classes.texts, places, first)
+        elif not each.name.startswith("(") and not each.holds_numbers:
             message = (
                 f"Column {each.locate(torn)} differs between the rows of one case, which must agree on it."
             )
@@ -93,3 +92,15 @@ def _spread(table: Table, name: str, case_of: Ints, log: Log) -> Table:
     log.columns_used["class_column"] = column.name
     log.flow.append(FlowStep("Rows of different classes matched", len(first), "rows"))
     return Table(tuple(columns), table.rows[first])
+
+
+def _for_each_class(column: Column, classes: list[str], places: Ints, first: Ints) -> list[Column]:
+    """`places` holds each class's row for each case."""
+    if (places >= 0).all():
+        pairs = zip(classes, places, strict=True)
+        return [column.take(own).renamed(f"{column.name}.{label}") for label, own in pairs]
+    numbers = column.numbers().tolist()
+    cells = [
+        {classes[at]: numbers[row] for at, row in enumerate(rows) if row >= 0} for rows in places.T.tolist()
+    ]
+    return by_class(column.take(first), cells)

@@ -36,6 +36,18 @@ def with_calls(
     raise _whose(names or list(calls))
 
 
+def in_the_truths_words(profile: Profile, calls: dict[str, Keys], options: Options, log: Log) -> Options:
+    """A call may stand twice, as the index of its class and as its name, of which the truth has one."""
+    own = profile.keys(options.predicted or "")
+    if own is None or log.was_given("predicted") or not profile.is_coded(str(options.predicted)):
+        return options
+    for name, keys in calls.items():
+        is_recoded = len(set(zip(own, keys, strict=True))) == len(set(own)) == len(set(keys))
+        if is_call(name) and is_recoded and not profile.is_coded(name):
+            return log.choose(options, predicted=name)
+    return options
+
+
 def _with_several(calls: dict[str, Keys], names: list[str], options: Options, log: Log) -> Options:
     """A model's later choices never agree with its first, and two models often do."""
     are_ranks = all(agreement(calls[one], calls[other]) == 0 for one, other in combinations(names, 2))

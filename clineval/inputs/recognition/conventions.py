@@ -1,14 +1,20 @@
 """Roles that follow from a convention: a column's usual name, a tool's layout, a barcode."""
 
+import re
+
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import Answer, InputError
+from clineval.inputs.layout.score_columns import pattern_of
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
-from clineval.inputs.recognition.profile import spoken_for
-from clineval.inputs.tables.extract import compiled, extracted
+from clineval.inputs.questions import question
+from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.extract import compiled, extracted, template_of
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tools import BARCODES, TOOLS, Tool
+from clineval.labels import quoted
 from clineval.options import NOT_TOGETHER, Options
 
 
@@ -19,7 +25,7 @@ def is_open(option: str, options: Options) -> bool:
 
 
 def tool_of(table: Table) -> Tool | None:
-    return next((tool for tool in TOOLS if set(tool.columns).issubset(table.names)), None)
+    return next((tool for tool in TOOLS if all(map(table.has, tool.columns))), None)
 
 
 def without_shared_names(table: Table, options: Options) -> Options:
@@ -37,29 +43,38 @@ def by_convention(table: Table, options: Options, log: Log) -> tuple[Table, Opti
         for name, pattern in tool.extract.items():
             table, options = _with_fields(table, name, pattern, options, log)
         for option, names in tool.roles.items():
-            taken = spoken_for(table, options)
-            free = [name for name in names if name in table.names and name not in taken]
-            varying = [name for name in free if len(table.column(name).distinct().texts) > 1]
-            if is_open(option, options) and (
-                fitting := varying or (free if option in ("truth", "predicted") else [])
-            ):
-                several = option == "rater" and len(fitting) > 1
-                options = log.choose(
-                    options,
-                    **{option: " ".join(f"{{{each}}}" for each in fitting) if several else fitting[0]},
-                )
-    for option in ("truth", "predicted"):
-        taken = spoken_for(table, options) if option == "predicted" else set(options.ignore)
-        usual = [name for name in table.conventional(option) if name not in taken]
-        if usual and not getattr(options, option) and not (option == "predicted" and options.models):
-            column = Table(tuple(map(table.column, usual)), table.rows).for_option(option, None)
-            if column is not None and not column.holds_fractions and not _is_vector(table, column.name):
-                options = log.choose(options, **{option: column.name})
+            options = _with_role(table, option, names, options, log)
+    if not options.truth:
+        options = log.choose(options, truth=_usual(table, "truth", set(options.ignore)))
+    if not options.predicted and not options.models:
+        usual = _usual(table, "predicted", spoken_for(table, options))
+        truth = table.column(options.truth) if options.truth and table.has(options.truth) else None
+        # Fractions under such a name are a score, unless the classes are numbers such as 174.1.
+        if usual and (not table.column(usual).holds_fractions or (truth and truth.holds_fractions)):
+            options = log.choose(options, predicted=usual)
     return table, options
 
 
-def _is_vector(table: Table, name: str) -> bool:
-    return f"{name}.0" in table.names or not table.column(name).holds_plain_values
+def _with_role(table: Table, option: str, names: tuple[str, ...], options: Options, log: Log) -> Options:
+    taken = spoken_for(table, options)
+    columns = [
+        column for name in names if table.has(name) and (column := table.column(name)).name not in taken
+    ]
+    found = [
+        each.name for each in columns if option in ("truth", "predicted") or len(each.distinct().texts) > 1
+    ]
+    if not found or not is_open(option, options):
+        return options
+    return log.choose(options, **{option: template_of(found if option == "rater" else found[:1])})
+
+
+def _usual(table: Table, option: str, taken: set[str]) -> str | None:
+    """The column with a conventional name, unless it holds vectors."""
+    names = [name for name in table.conventional(option) if name not in taken and not pattern_of(name, table)]
+    if len(names) > 1:
+        answers = (Answer(f"it is {option}", {option: name}) for name in names)
+        raise question(f"The columns {quoted(names)} could each be {option}.", option, *answers)
+    return next(iter(names), None)
 
 
 def _with_fields(table: Table, name: str, pattern: str, options: Options, log: Log) -> tuple[Table, Options]:
@@ -78,28 +93,40 @@ def with_barcodes(table: Table, options: Options, log: Log) -> tuple[Table, Opti
     for name, barcode in BARCODES.items():
         if options.patient != name and (options.patient or has_patient or options.count):
             continue
-        found = []
-        for column in table.columns:
-            is_text = column.values.dtype.kind not in "fiub" and column.holds_plain_values
-            if (
-                is_text
-                and column.name not in options.ignore
-                and any(map(barcode.search, column.some(200).labels().texts))
-            ):
-                cells = column.distinct()
-                found.append(
-                    (
-                        column,
-                        cells.relabel(
-                            [
-                                each[0].upper() if (each := barcode.search(text)) else text
-                                for text in cells.texts
-                            ]
-                        ),
-                    )
-                )
+        texts = [
+            each
+            for each in table.columns
+            if each.name not in options.ignore and each.values.dtype.kind not in "fiub"
+        ]
+        found = {each: _patients(each, barcode) for each in texts if _has_barcodes(each, barcode)}
         if found and name not in table.names:
-            column, patients = min(found, key=lambda each: len(each[1].texts) + (each[1].codes < 0).sum())
-            table = table.with_columns(column.derived(name, np.array(patients.spelled_out(), dtype=object)))
+            column = min(found, key=lambda each: len(found[each].texts) + (found[each].codes < 0).sum())
+            table = table.with_columns(
+                column.derived(name, np.array(found[column].spelled_out(), dtype=object))
+            )
             return table, options if options.patient else log.choose(options, patient=name)
     return table, options
+
+
+def _has_barcodes(column: Column, barcode: re.Pattern[str]) -> bool:
+    return column.holds_plain_values and any(map(barcode.search, column.some(200).labels().texts))
+
+
+def _patients(column: Column, barcode: re.Pattern[str]) -> Labels:
+    found = column.distinct()
+    parts = map(barcode.search, found.texts)
+    return found.relabel(
+        [
+            re.sub(r"[._]", "-", part[0].upper()) if part else text
+            for part, text in zip(parts, found.texts, strict=True)
+        ]
+    )
+
+
+def with_true_as_1(profile: Profile, options: Options, log: Log) -> Options:
+    """Beside a column of True and False, one of 1 and 0 means the same."""
+    keys = [profile.keys(name) for name in (options.truth, options.predicted) if name]
+    labels = [set(each.tolist()) - {""} for each in keys if each is not None]
+    if options.rename or sorted(labels, key=sorted) != [{"0", "1"}, {"false", "true"}]:
+        return options
+    return log.choose(options, rename={"1": "True", "0": "False"})

@@ -10,11 +10,11 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, is_reader, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.conventions import is_open, tool_of
-from clineval.inputs.recognition.identifiers import combined, repeats, size
+from clineval.inputs.recognition.identifiers import combined, repeats, share_with_one_truth, size
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.recognition.score_groups import loose_columns, stated_group
 from clineval.inputs.tables.column import one_for_each
-from clineval.inputs.tables.extract import FIELD
+from clineval.inputs.tables.extract import FIELD, template_of
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import quoted
 from clineval.options import Options
@@ -34,7 +34,7 @@ def named_dividers(profile: Profile, options: Options) -> dict[str, str]:
     for option, kinds in _KINDS.items():
         names = [name for name in free if suggests(name, *kinds) and 1 < size(profile, name) <= MAX_RATERS]
         if names and is_open(option, options):
-            found[option] = names[0] if len(names) == 1 else " ".join(f"{{{name}}}" for name in names)
+            found[option] = template_of(names)
     if "rater" in found or not is_open("rater", options):
         return found
     # Paths that differ in their seed or fold, and in something else, name their models by that.
@@ -109,6 +109,14 @@ def which_kind(
         if options.predicted and (people := [each for each in values if not is_call(each)]):
             meaning = "readers" if people == values else "a model and readers"
             answers.append(Answer(meaning, {**also, "rater": column, "readers": people}))
+    elif options.rater and not FIELD.search(options.rater):
+        answers.append(
+            Answer("variants of each model", also | {"rater": template_of([options.rater, column])})
+        )
+    if options.patient and share_with_one_truth(profile, options.patient, options) < 0.8:
+        answers.append(
+            Answer("each numbers its own patients", {"patient": template_of([column, options.patient])})
+        )
     for option, meaning in (("run", "runs of one model, such as seeds"), ("fold", "folds")):
         if is_open(option, options):
             answers.append(Answer(meaning, also | {option: column}))

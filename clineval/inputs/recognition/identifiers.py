@@ -39,15 +39,21 @@ def repeats(profile: Profile, key: str, *within: str) -> int:
     return len(codes) - len(np.unique(codes))
 
 
-def identifier_columns(profile: Profile, names: Sequence[str]) -> list[str]:
+def identifier_columns(profile: Profile, names: Sequence[str], options: Options) -> list[str]:
     """By their names, and values that bear the names out. The finest comes first."""
 
     def is_one(name: str) -> bool:
-        if not suggests(name, "identifier", "case", "patient") or profile.is_fractional(name):
+        if (
+            not suggests(name, "identifier", "case", "patient")
+            or suggests(name, "count")
+            or profile.is_fractional(name)
+        ):
             return False
         texts = profile.distinct(name).texts
         is_numbered = all(re.search(r"\d", text) for text in texts[:_MANY]) and set(texts) != {"0", "1"}
-        return len(texts) > 1 and (len(texts) >= _MANY or is_numbered or len(texts) == len(profile.table))
+        if len(texts) >= _MANY or len(texts) == len(profile.table):
+            return len(texts) > 1
+        return len(texts) > 1 and is_numbered and share_with_one_truth(profile, name, options) >= 0.8
 
     return sorted(filter(is_one, names), key=lambda name: (-size(profile, name), suggests(name, "patient")))
 
@@ -97,16 +103,14 @@ def with_coarser_identifier(profile: Profile, case: str | None, options: Options
         return options
     cases = len(profile.table) if case is None else size(profile, case)
     free = [name for name in profile.free(options) if name != case]
-    named = identifier_columns(profile, free)
+    named = identifier_columns(profile, free, options)
 
     def ties_cases(name: str) -> bool:
         found = profile.distinct(name)
         filled = len(np.unique(combined(profile, [case])[found.codes >= 0])) if case else found.counts().sum()
-        return max(2, cases / 20) < len(found.texts) < filled
+        return 2 < len(found.texts) < filled
 
-    if sure := [
-        name for name in named if ties_cases(name) and share_with_one_truth(profile, name, options) >= 0.5
-    ]:
+    if sure := list(filter(ties_cases, named)):
         return log.choose(options, patient=sure[-1])
     for name in (name for name in free if name in named or _looks_numbered(profile, name)):
         is_finer_than_classes = (

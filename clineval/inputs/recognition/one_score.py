@@ -14,7 +14,10 @@ from clineval.inputs.recognition.score_groups import cuts_off
 from clineval.labels import find_label
 from clineval.options import Options
 
-_POSITIVE = ("1", "true", "yes", "positive", "pos")
+_POSITIVE_AND_NEGATIVE = (
+    *(("1", "0"), ("1", "-1"), ("true", "false")),
+    *(("yes", "no"), ("positive", "negative"), ("pos", "neg")),
+)
 
 
 def with_one_score(
@@ -24,7 +27,7 @@ def with_one_score(
     if truth is None or options.models or options.probabilities or options.confidence:
         return options
     classes = [text for text in truth.as_classes().distinct().texts if profile.key_of(text)]
-    classes.sort(key=lambda text: (text.lower() not in _POSITIVE, text))
+    classes.sort(key=lambda text: (text.lower() not in dict(_POSITIVE_AND_NEGATIVE), text))
     taken = spoken_for(profile.table, options)
     numeric = [name for name in loose if name not in taken and profile.numbers(name) is not None]
     scores = [
@@ -41,10 +44,26 @@ def with_one_score(
         return options
     named = {name: label for name in scores if (label := _class_in(name, classes))}
     if len(named) == len(scores) == 1:
+        _check_is_no_call(profile, scores[0], named[scores[0]], options, log)
         return log.choose(options, probabilities={named[scores[0]]: scores[0]})
     if measured := scores or [name for name in numeric if _could_rank(profile, name)]:
         raise _which(profile, measured, named, classes, log)
     return options
+
+
+def _check_is_no_call(profile: Profile, score: str, label: str, options: Options, log: Log) -> None:
+    """A "label" that the score decides, or whose confidence it is, is the model's own."""
+    name, truth, values = str(options.truth), profile.keys(str(options.truth)), profile.numbers(score)
+    if log.was_given("truth") or suggests(name, "surely truth") or truth is None or values is None:
+        return
+    both = (truth != "") & ~np.isnan(values)
+    if np.nanmin(values) >= 0.5 or cuts_off(values[both], truth[both] == profile.key_of(label)):
+        raise question(
+            f'"{name}" may be the model\'s own call, to judge by "{score}". If the truth is in another '
+            "file, add --join FILE.",
+            "truth",
+            Answer("it is the reference standard", {"truth": name}),
+        )
 
 
 def _could_rank(profile: Profile, name: str) -> bool:
@@ -54,10 +73,13 @@ def _could_rank(profile: Profile, name: str) -> bool:
 
 def _class_in(name: str, classes: list[str]) -> str | None:
     """The class that a score's name holds or, by convention, the positive one."""
-    found = {place for _, part in splits(name) if (place := find_label(part, classes)) is not None}
+    parts = (part for _, part in splits(name))
+    found = {place for part in parts if (place := find_label(part, classes)) is not None}
     if len(found) == 1:
         return classes[found.pop()]
-    is_conventional = classes[0].lower() in _POSITIVE and not suggests(name, "confidence of a call")
+    is_conventional = (classes[0].lower(), classes[1].lower()) in _POSITIVE_AND_NEGATIVE and not suggests(
+        name, "confidence of a call"
+    )
     return classes[0] if is_conventional and not found else None
 
 

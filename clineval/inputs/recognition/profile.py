@@ -112,7 +112,7 @@ class Profile:
     def _keys(self, name: str) -> Keys | None:
         """None if the column cannot hold classes. Of a differential, the first choice."""
         column = self.column(name)
-        if column is None or self.is_fractional(name):
+        if column is None or self.is_fractional(name) or f"{column.name}.0" in self.table.names:
             return None
         found = column.as_classes().some(ROWS_JUDGED).labels()
         if not 0 < len(found.texts) <= 4 * MAX_CLASSES:

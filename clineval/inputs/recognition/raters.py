@@ -5,7 +5,7 @@ from typing import Any
 
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, is_reader, suggests
-from clineval.inputs.recognition.calls import with_calls
+from clineval.inputs.recognition.calls import in_the_truths_words, with_calls
 from clineval.inputs.recognition.one_score import with_one_score
 from clineval.inputs.recognition.profile import Keys, Profile, share_labels, spoken_for
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
@@ -34,6 +34,7 @@ def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, lo
     has_people = bool(people or options.readers)
     # Scores of numbered classes, beside named diagnoses, are still the model's: they only lack their codes.
     numbered = [each for each in groups if each.sums_to_1 and suggests(each.title, "scores")]
+    options = in_the_truths_words(profile, calls, options, log)
     options = with_scores(profile, fitting or numbered, calls, options, log)
     options = with_calls(profile, calls, has_people, options, log)
     options = with_one_score(profile, loose, has_people, options, log)
@@ -45,7 +46,7 @@ def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, lo
     results = [name for name in alike if name in people or not profile.is_coded(name)]
     if not options.probabilities and not options.models:
         results += [name for name in loose if profile.is_fractional(name) and suggests(name, "scores")]
-    _point_out_unused(profile, results, fitting, options, log)
+    _point_out_unused(profile, results, fitting or numbered, options, log)
     return options
 
 

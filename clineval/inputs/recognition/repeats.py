@@ -3,6 +3,7 @@
 import numpy as np
 
 from clineval.errors import Answer
+from clineval.inputs.cases import Ints
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
@@ -35,7 +36,7 @@ def with_repeats_explained(profile: Profile, options: Options, log: Log) -> Opti
     options = log.choose(options, fold=named.pop("fold", None))
     if options.case == POSITION:
         return with_dividers(profile, None, named, options, log)
-    key = options.case or _finest_identifier(profile, options)
+    key = options.case or _finest_identifier(profile, named, options)
     if key and not options.case and _starts_again(profile, key, options):
         log.note(f'Column "{key}" starts again in each part of the table, and so identifies no case.')
         options, key = log.choose(options, ignore=(*options.ignore, key)), options.patient
@@ -52,14 +53,32 @@ def with_repeats_explained(profile: Profile, options: Options, log: Log) -> Opti
         return _without_a_case(profile, named, options, log)
     every, stated_alone = dividers(options, **named), dividers(options)
     helps = repeats(profile, key, *every) < repeats(profile, key, *stated_alone)
-    return _unexplained(profile, key, every if helps else stated_alone, options, log)
+    return _unexplained(profile, key, named if helps else {}, options, log)
 
 
-def _finest_identifier(profile: Profile, options: Options) -> str | None:
+def _finest_identifier(profile: Profile, named: dict[str, str], options: Options) -> str | None:
+    """A number of the row is no case, if a coarser identifier stands once for each model, reader or run."""
     names = [name for name in profile.free(options) if not suggests(name, "patient")]
-    return next(
-        iter(identifier_columns(profile, [*names, *filter(None, [options.patient])])), options.patient
-    )
+    found = identifier_columns(profile, [*names, *filter(None, [options.patient])], options)
+    by_rater = dividers(options, **named, fold=None)
+    for name in found[1:] if found and not repeats(profile, found[0]) else ():
+        if (
+            repeats(profile, name) < size(profile, name) / 2
+            or share_with_one_truth(profile, name, options) < 1
+        ):
+            continue
+        is_explained = by_rater and not repeats(profile, name, *dividers(options, **named))
+        if is_explained or (
+            suggests(found[0], "row number") and _doubtful_dividers(profile, name, [], options)
+        ):
+            return name
+    return next(iter(found), options.patient)
+
+
+def _doubtful_dividers(profile: Profile, key: str, within: list[str], options: Options) -> list[str]:
+    """A patient may well have a row for each eye or each stain."""
+    names = crossing_columns(profile, key, within, options)
+    return [name for name in names if not suggests(name, "case", "identifier", "part of a patient")]
 
 
 def _starts_again(profile: Profile, key: str, options: Options) -> bool:
@@ -81,18 +100,25 @@ def _are_enough(profile: Profile, key: str, named: dict[str, str], options: Opti
 
 def _without_a_case(profile: Profile, named: dict[str, str], options: Options, log: Log) -> Options:
     """Parts that list the same diagnoses in the same order are about the same cases."""
+    _check_not_crossed(profile, named, options)
     by_file = SOURCE_FILE in profile.free(options) and SOURCE_FILE not in named.values()
     parts = combined(profile, [*dividers(options, **named), *([SOURCE_FILE] if by_file else [])])
     sizes = np.bincount(parts)
     if len(sizes) == 1 or not sizes.min() == sizes.max() > 1:
-        return _pooled(profile, options, log)
+        return options
     content = combined(
         profile, [name for name in (options.truth, options.patient) if name and profile.column(name)]
     )
-    in_order = (
-        content.any()
-        and not np.ptp(content[np.argsort(parts, kind="stable")].reshape(len(sizes), -1), axis=0).any()
-    )
+    in_order = _one_order(parts, content) is not None
+    # Files that were shuffled apart still have the same number of each diagnosis.
+    are_alike = _one_order(np.sort(parts), content[np.lexsort((content, parts))]) is not None
+    if by_file and are_alike and not in_order and not options.patient:
+        raise question(
+            "The files have the same number of each diagnosis, and no column identifies a case. If they hold "
+            "the same cases, they need such a column.",
+            "case",
+            Answer("they hold different cases", {"ignore": (*options.ignore, SOURCE_FILE)}),
+        )
     if in_order and by_file:
         apart = Answer("different cases", {"ignore": (*options.ignore, SOURCE_FILE)})
         text = "The files list the same diagnoses in the same order."
@@ -118,39 +144,66 @@ def _without_a_case(profile: Profile, named: dict[str, str], options: Options, l
             Answer("one alone", {"where": (*options.where, f"{name}={profile.distinct(name).texts[0]}")}),
             Answer("they are different cases", {"ignore": (*options.ignore, name)}),
         )
-    return _pooled(profile, options, log)
-
-
-def _is_part_of_a_patient(name: str) -> bool:
-    return suggests(name, "case", "identifier", "part of a patient")
-
-
-def _pooled(profile: Profile, options: Options, log: Log) -> Options:
-    """A patient may have several cases; but one row each for the same few values raises a doubt."""
-    patient, within = options.patient, dividers(options)
-    if patient is None or options.rater or repeats(profile, patient, *within) < size(profile, patient) / 2:
-        return options
-    for name in crossing_columns(profile, patient, within, options):
-        if name == SOURCE_FILE:
-            raise which_kind(profile, "The files hold the same patients.", name, options)
-        if not _is_part_of_a_patient(name) and not np.ptp(profile.distinct(name).counts()):
-            log.warn(
-                f'Each patient has one row for each value of "{name}", all pooled as cases of one model.',
-                "If they are different raters or runs, give that column as rater or run.",
-            )
     return options
 
 
-def _unexplained(profile: Profile, key: str, within: list[str], options: Options, log: Log) -> Options:
-    """The identifier of the case repeats, and no column with a usual name says why."""
+def _check_not_crossed(profile: Profile, named: dict[str, str], options: Options) -> None:
+    """A patient may have several cases; but one row each for the same few values is a question."""
+    patient, within = options.patient, dividers(options, **named)
+    if patient is None:
+        for name in profile.free(options):
+            if name not in within and _repeats_the_diagnoses(profile, name, options):
+                apart = Answer("different cases", {"ignore": (*options.ignore, name)})
+                raise which_kind(
+                    profile,
+                    "The same diagnoses stand again in the same order.",
+                    name,
+                    options,
+                    apart,
+                    case=POSITION,
+                )
+    elif repeats(profile, patient, *within) >= size(profile, patient) / 2:
+        for name in _doubtful_dividers(profile, patient, within, options):
+            if name == SOURCE_FILE or share_with_one_truth(profile, patient, options) == 1:
+                as_cases = Answer("cases of one patient", {"ignore": (*options.ignore, name)})
+                options = options.model_copy(update=named)
+                raise which_kind(
+                    profile, "Most patients have a row for each of a few values.", name, options, as_cases
+                )
+
+
+def _repeats_the_diagnoses(profile: Profile, name: str, options: Options) -> bool:
+    """For each of the column's values, in an order that neither sorting nor a design could give."""
+    truth = profile.keys(options.truth or "")
+    if truth is None or profile.is_fractional(name) or not 1 < size(profile, name) <= len(profile.table) / 12:
+        return False
+    order = _one_order(combined(profile, [name]), combined(profile, [str(options.truth)]))
+    if order is None or np.count_nonzero(np.diff(order)) <= 2 * len(np.unique(order)):
+        return False
+    return not any((order[step:] == order[:-step]).all() for step in range(1, min(len(order) // 2, 200) + 1))
+
+
+def _one_order(parts: Ints, content: Ints) -> Ints | None:
+    """The content of each part, row by row, if all parts have the same."""
+    sizes = np.bincount(parts)
+    if len(sizes) == 1 or np.ptp(sizes) or not content.any():
+        return None
+    rows = content[np.argsort(parts, kind="stable")].reshape(len(sizes), -1)
+    return rows[0] if (rows == rows[0]).all() else None
+
+
+def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Options, log: Log) -> Options:
+    """The identifier of the case repeats, and the columns with usual names do not say why."""
+    within = dividers(options, **named)
     found, cohort = profile.distinct(key), options.cohort if profile.column(options.cohort or "") else None
     if cohort and not options.case and not repeats(profile, key, *within, cohort):
         return options if options.patient else log.choose(options, patient=key)
     counts = f'{found.counts().sum():,} rows are {size(profile, key):,} different values of "{key}"'
     of_a_patient = {"patient": options.patient or key}
-    crossing = crossing_columns(profile, key, within, options)
-    if crossing and not (options.patient and all(map(_is_part_of_a_patient, crossing))):
+    crossing = (_doubtful_dividers if options.patient else crossing_columns)(profile, key, within, options)
+    if crossing:
         as_cases = Answer("cases of one patient", of_a_patient | {"ignore": (*options.ignore, *crossing)})
+        options = options.model_copy(update=named)
         raise which_kind(profile, f"{counts}.", crossing[0], options, *([] if options.case else [as_cases]))
     if options.case or options.rater or options.run:  # the repeated rows are then reported by their numbers
         return options if options.case else log.choose(options, case=key)

@@ -23,6 +23,7 @@ from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import quoted
 from clineval.options import Options
 
+_MOST_COHORTS = 10
 _SIDES = (r"train(ing)?", r"val|valid(ation)?", r"test(ing)?", r"internal", r"external")
 
 
@@ -42,26 +43,34 @@ def with_rows_explained(profile: Profile, options: Options, log: Log) -> Options
 def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options:
     """Cases that trained a model must not pass for cases that tested it."""
     for name in () if options.cohort else profile.free(options):
-        column = profile.column(name)
-        if column is None or column.holds_numbers or len(column.some(200).labels().texts) > 10:
-            continue
-        texts = profile.distinct(name).texts
+        texts = profile.distinct(name).texts if suggests(name, "cohort") else []
         sides = {
             side
             for side in _SIDES
             for text in texts
             if re.search(rf"(?<![a-z])({side})(?![a-z])", text.lower())
         }
-        if len(sides) > 1 and len(texts) <= 10 and suggests(name, "cohort"):
-            text = f'Column "{name}" holds {quoted(texts)}'
-            if name == SOURCE_FILE:
-                answers = (
-                    Answer("each apart", {"cohort": name}),
-                    Answer("pooled", {"ignore": (*options.ignore, name)}),
-                )
-                raise question(f"{text}, which sound like cohorts.", "cohort", *answers, column=name)
-            log.likely["cohort"] = name
-            log.warn(f"{text}, and these cases were pooled.", "Give it as cohort, or keep one with where.")
+        is_a_flag = len(texts) == 2 and re.search("train", name.lower())
+        if not (is_a_flag or len(sides) > 1) or len(texts) > _MOST_COHORTS:
+            continue
+        text, pooled = (
+            f'Column "{name}" holds {quoted(texts)}',
+            Answer("pooled", {"ignore": (*options.ignore, name)}),
+        )
+        if _SIDES[0] in sides and (
+            options.fold or any(suggests(each, "fold") for each in profile.table.names)
+        ):
+            held_out = [each for each in texts if not re.search(_SIDES[0], each.lower())]
+            answers = [
+                Answer("these alone", {"where": (*options.where, f"{name}={each}")}) for each in held_out
+            ]
+            raise question(f"{text}, so a fold's rows include its training cases.", "where", *answers, pooled)
+        if name == SOURCE_FILE:
+            raise question(
+                f"{text}, which sound like cohorts.", "cohort", Answer("each apart", {"cohort": name}), pooled
+            )
+        log.likely["cohort"] = name
+        log.warn(f"{text}, and these cases were pooled.", "Give it as cohort, or keep one with where.")
     return options
 
 

@@ -11,7 +11,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.layout.score_columns import header_label, score_columns
 from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.names import splits, suggests
+from clineval.inputs.names import is_call, splits, suggests
 from clineval.inputs.recognition.profile import Keys, Profile, spoken_for
 from clineval.inputs.tables.cells import is_later_choice
 from clineval.labels import find_label
@@ -30,6 +30,16 @@ class ScoreGroup:
     @property
     def title(self) -> str:
         return self.wanted if isinstance(self.wanted, str) else self.names[0]
+
+    @property
+    def is_named_as_calls(self) -> bool:
+        return "{}" in self.title and is_call(self.title)
+
+    @cached_property
+    def is_by_rank(self) -> bool:
+        """The first, second and third highest scores, which name no class."""
+        values = self.values[~np.isnan(self.values).any(axis=1)]
+        return values.shape[1] > 2 and len(np.unique(values[:, 0])) > 4 and bool((np.diff(values) <= 0).all())
 
     @cached_property
     def sums_to_1(self) -> bool:
@@ -167,11 +177,11 @@ def score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
         for part in (_runs(profile, labels) if pattern == "{}" else [labels])
         if 1 < len(part) <= 2 * MAX_CLASSES and (each := _judged(profile, pattern, part, sets))
     ]
-    groups = []
+    groups: list[ScoreGroup] = []
     for _, group in sorted(found, key=lambda each: (each[0], each[1].title), reverse=True):
         if used.isdisjoint(group.names):
             used.update(group.names)
-            groups.append(group)
+            groups += [] if group.is_by_rank and all(map(str.isdigit, group.labels)) else [group]
     return sorted(groups, key=lambda group: profile.table.names.index(group.names[0]))
 
 
@@ -183,7 +193,7 @@ def _runs(profile: Profile, labels: dict[str, str]) -> Iterator[dict[str, str]]:
     """Bare names have nothing in common but their place: numeric columns side by side."""
     run: dict[str, str] = {}
     for name in [*profile.table.names, ""]:
-        if name in labels:
+        if name in labels and not is_call(name):
             run[name] = labels[name]
         elif run:
             yield run

@@ -8,7 +8,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import CONVENTIONAL_PATTERNS, is_call, model_names, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, spoken_for
-from clineval.inputs.recognition.score_groups import ScoreGroup
+from clineval.inputs.recognition.score_groups import ScoreGroup, stated_group
 from clineval.labels import find_label
 from clineval.options import ModelColumns, Options
 
@@ -38,7 +38,9 @@ def with_scores(
 
 def _of_models(profile: Profile, groups: list[ScoreGroup], options: Options) -> list[ScoreGroup]:
     if options.predicted and (stated := profile.keys(options.predicted)) is not None:
-        groups = [each for each in groups if each.agreement(stated) >= _IS_ITS_CALL]
+        # With no other set beside it, a model's probabilities may even be overruled quite often.
+        least = 0.5 if len(groups) == 1 and groups[0].sums_to_1 else _IS_ITS_CALL
+        groups = [each for each in groups if each.agreement(stated) >= least]
         groups = [each for each in groups if not each.is_one_hot]
     # Logits beside their probabilities are one model.
     tops = [each.top for each in groups if each.sums_to_1]
@@ -66,7 +68,13 @@ def _conventional_pattern(profile: Profile, options: Options) -> str | None:
         names_a_class = (
             each.isdigit() or find_label(profile.key_of(each), classes) is not None for each in labels
         )
-        return len(labels) > 1 or any(names_a_class)
+        group = stated_group(profile, pattern, options)
+        if group and group.is_by_rank and options.predicted:
+            return False
+        # With two classes, prob_lr and prob_svm are two models.
+        return any(names_a_class) or (
+            len(labels) > 1 and (len(classes) != 2 or bool(group and group.sums_to_1))
+        )
 
     if len(found := list(filter(fits, CONVENTIONAL_PATTERNS))) > 1:
         raise _which([*found])

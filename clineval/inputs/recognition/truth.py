@@ -36,6 +36,7 @@ class _Candidate:
     keys: Keys
     is_coded: bool
     evidence: Name
+    could_be_a_model: bool = False  # nothing in its name or its place says otherwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,9 @@ class _Raters:
     def of(cls, profile: Profile, groups: list[ScoreGroup], options: Options) -> Self:
         stated = [lone_model(options), *options.models.values()]
         scores = [group for each in stated if (group := stated_group(profile, each.probabilities, options))]
-        scores += [each for each in groups if not each.is_one_hot or is_call(each.title)]
+        scores += [each for each in groups if not each.is_one_hot or each.is_named_as_calls]
         calls = [column.name for each in stated if (column := profile.column(each.predicted or ""))]
-        calls += filter(is_call, loose_columns(profile, groups, options))
+        calls = calls or list(filter(is_call, loose_columns(profile, groups, options)))
         people = [name for name in profile.table.names if name in options.readers or is_reader(name)]
         return cls(scores, profile.labelled(calls), profile.labelled(people))
 
@@ -99,22 +100,25 @@ def _evidence(name: str, scores: list[ScoreGroup]) -> Name:
 def _candidates(
     profile: Profile, groups: list[ScoreGroup], raters: _Raters, options: Options
 ) -> list[_Candidate]:
-    passed = {*raters.calls, *raters.people, SOURCE_FILE}
+    passed = {*filter(is_call, profile.table.names), *raters.people, SOURCE_FILE}
     names = [name for name in loose_columns(profile, groups, options) if name not in passed]
     columns = profile.labelled(
         [name for name in names if not suggests(name, "fold", "run", "rater", "verdict")]
     )
-    one_hot = [each for each in groups if each not in raters.scores and isinstance(each.wanted, str)]
-    return [
-        *(
-            _Candidate(name, keys, profile.is_coded(name), _evidence(name, raters.scores))
-            for name, keys in columns.items()
-        ),
-        *(
-            _Candidate(each.title, each.top, False, max(_evidence(each.title, []), Name.LIKELY))
-            for each in one_hot
-        ),
-    ]
+    of_model = [*raters.calls, *(each.names[0] for each in raters.scores)]
+    sources = {profile.table.column(name).source for name in of_model}
+    found = []
+    for name, keys in columns.items():
+        could_be_a_model = profile.table.column(name).source in sources and not suggests(name, "finding")
+        found.append(
+            _Candidate(name, keys, profile.is_coded(name), _evidence(name, raters.scores), could_be_a_model)
+        )
+    for group in groups:
+        if group not in raters.scores and isinstance(group.wanted, str):
+            found.append(
+                _Candidate(group.title, group.top, False, max(_evidence(group.title, []), Name.LIKELY))
+            )
+    return found
 
 
 def _sharing_labels(candidates: list[_Candidate], raters: _Raters) -> list[_Candidate]:
@@ -157,7 +161,7 @@ def _the_one(found: list[_Candidate], raters: _Raters, is_of_a_tool: bool) -> st
         return best.name if raters.has_model or (best.is_coded and not raters.people) else None
     # A second choice shares the labels too, and never agrees with the first.
     is_plausible = raters.as_the_model(best) > 0 and not suggests(best.name, "provisional")
-    return best.name if is_plausible and not best.is_coded else None
+    return best.name if is_plausible and not best.is_coded and not best.could_be_a_model else None
 
 
 def _is_a_rival(other: _Candidate, best: _Candidate, raters: _Raters) -> bool:

@@ -29,33 +29,90 @@ def is_later_choice(name: str) -> bool:
 
 def unpacked(table: Table) -> Table:
     """A vector `probs` adds the columns probs.0, probs.1, ...; a list becomes its first and later choices."""
-    columns = tuple(each for column in table.columns for each in _unpacked(column))
-    return Table(columns, table.rows)
+    packed = {
+        column: [_content(cell) for cell in column.cells().tolist()]
+        for column in table.columns
+        if column.values.dtype.kind not in "fiubmM" and _is_packed(column)
+    }
+    rankings = [cells for cells in packed.values() if _is_ranking(cells)]
+    parts = (_unpacked(each, packed[each], rankings) if each in packed else [each] for each in table.columns)
+    return Table(tuple(column for part in parts for column in part), table.rows)
 
 
-def _unpacked(column: Column) -> Iterator[Column]:
-    if column.values.dtype.kind in "fiubmM" or not _is_packed(column):
-        yield column
-        return
-    cells = [_content(cell) for cell in column.cells().tolist()]
+def _unpacked(column: Column, cells: list[Any], rankings: list[list[Any]]) -> list[Column]:
+    """`rankings` are the table's lists of classes. A vector beside one gives the scores in its order."""
     filled = [cell for cell in cells if isinstance(cell, list | dict)]
-    if all(isinstance(cell, dict) for cell in filled):
-        yield column
-        keys = list(dict.fromkeys(key for cell in filled for key in cell))
-        yield from _spread(column, cells, keys if len(keys) <= MAX_CLASSES else [])
-        return
     width = max(map(len, filled))
     if width > MAX_CLASSES:  # features, not classes
-        yield column
-    elif width > 1 and _is_vector(column.name, filled):
-        yield column
-        by_place = [dict(enumerate(cell)) if isinstance(cell, list) else cell for cell in cells]
-        yield from _spread(column, by_place, list(range(width)))
-    else:
-        lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
-        for rank in range(max(width, 1)):
-            choices = _array([each[rank] if rank < len(each) else None for each in lists])
-            yield column.derived(later_choice(column.name, rank + 1) if rank else column.name, choices)
+        return [column]
+    if all(isinstance(cell, dict) for cell in filled):
+        return by_class(column, cells)
+    is_numbers = all(
+        item is None or isinstance(item, int | float) for each in filled[:_LOOKED_AT] for item in each
+    )
+    if width < 2 or not is_numbers or (suggests(column.name, "call", "ranks") and _is_ranking(cells)):
+        return _as_choices(column, cells, width)
+    for ranking in (each for each in rankings if each is not cells and _lengths(each) == _lengths(cells)):
+        pairs = zip(ranking, cells, strict=True)
+        return by_class(
+            column,
+            [dict(zip(*pair, strict=True)) if isinstance(pair[1], list) else pair[1] for pair in pairs],
+        )
+    if (
+        width > 2
+        and len(filled) > 4
+        and all(None not in each and each == sorted(each, reverse=True) for each in filled)
+    ):
+        return _top_alone(column, [cell[0] if isinstance(cell, list) and cell else None for cell in cells])
+    by_place = [dict(enumerate(cell)) if isinstance(cell, list) else cell for cell in cells]
+    return [column, *_spread(column, by_place, list(range(width)))]
+
+
+def _lengths(cells: list[Any]) -> list[int]:
+    return [len(cell) if isinstance(cell, list) else 0 for cell in cells]
+
+
+def _is_ranking(cells: list[Any]) -> bool:
+    """Lists of labels or codes, each once, as against scores or one-hot vectors."""
+    lists = [cell for cell in cells[:_LOOKED_AT] if isinstance(cell, list)]
+    are_labels = all(isinstance(item, str | int) for each in lists for item in each)
+    if not are_labels or max(map(len, lists), default=0) < 2:
+        return False
+    return all(len(set(each)) == len(each) for each in lists) and not all(
+        set(each) == {0, 1} for each in lists
+    )
+
+
+def _as_choices(column: Column, cells: list[Any], width: int) -> list[Column]:
+    lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
+    return [
+        column.derived(
+            later_choice(column.name, rank + 1) if rank else column.name,
+            _array([each[rank] if rank < len(each) else None for each in lists]),
+        )
+        for rank in range(max(width, 1))
+    ]
+
+
+def _top_alone(column: Column, tops: list[Any]) -> list[Column]:
+    """Scores from the highest down say nothing of which class has which, but the first is the call's."""
+    return [column.derived(column.name, _array(tops))]
+
+
+def by_class(column: Column, cells: list[Any]) -> list[Column]:
+    """Mappings that give only each case's top few are its differential and its confidence."""
+    mappings = [cell for cell in cells if isinstance(cell, dict)]
+    keys = list(dict.fromkeys(key for cell in mappings for key in cell))
+    are_scores = all(isinstance(value, int | float) for cell in mappings for value in cell.values())
+    if are_scores and 2 * sum(len(cell) < len(keys) for cell in mappings) > len(mappings):
+        ranked = [
+            sorted(cell, key=cell.__getitem__, reverse=True) if isinstance(cell, dict) else []
+            for cell in cells
+        ]
+        tops = [float(cell[order[0]]) if order else None for cell, order in zip(cells, ranked, strict=True)]
+        calls = _as_choices(column.renamed(f"{column.name} (top call)"), ranked, max(map(len, ranked)))
+        return [*calls, *_top_alone(column.renamed(f"{column.name} (top score)"), tops)]
+    return [column, *_spread(column, cells, keys if len(keys) <= MAX_CLASSES else [])]
 
 
 def _is_packed(column: Column) -> bool:
@@ -65,15 +122,6 @@ def _is_packed(column: Column) -> bool:
         return False
     cells = [each for cell in some if (each := _content(cell)) is not None]
     return 2 * sum(isinstance(cell, list | dict) for cell in cells) > len(cells)
-
-
-def _is_vector(name: str, lists: list[Any]) -> bool:
-    """Numbers are scores, unless they are the codes of a model's choices."""
-    items = [item for each in lists[:_LOOKED_AT] for item in each]
-    if not all(item is None or isinstance(item, int | float) for item in items):
-        return False
-    is_ranking = all(len(set(each)) == len(each) and sum(each) != 1 for each in lists if None not in each)
-    return not (suggests(name, "call") and all(isinstance(item, int) for item in items) and is_ranking)
 
 
 def _spread(column: Column, cells: list[Any], keys: list[Any]) -> Iterator[Column]:
@@ -127,7 +175,7 @@ def _from_text(text: str) -> Any:
     except ValueError:
         pass
     try:
-        if not _QUOTED.sub("", inner).strip(", \n"):  # NumPy puts no commas between texts
+        if not _QUOTED.sub("", inner).replace(",", "").strip():  # NumPy puts no commas between texts
             return [ast.literal_eval(item) for item in _QUOTED.findall(inner)]
         return ast.literal_eval(plain)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -61,8 +61,8 @@ def _lists(items: Sequence[str], read: Callable[[str], Table | None]) -> Iterato
     """Each file among the items; and the rest as labels, or as a sheet if there is but one."""
     yield from filter(None, map(read, filter(names_a_file, items)))
     rest = [item for item in items if not names_a_file(item)]
-    if rest and all(re.match(r"-?\d+=.", item) for item in rest):
-        yield {code: label for code, _, label in (item.partition("=") for item in rest)}
+    if pairs := [item.partition("=") for item in rest if re.match(r"-?\d+=.", item)]:
+        yield {code: label for code, _, label in pairs}  # they settle what labels in order left open
     elif len(rest) == 1:
         yield read(rest[0]) or rest[0].split(",")
     elif rest:
@@ -125,13 +125,13 @@ def _numbered(codes: Codes, used: Sequence[str], target: str) -> Mapping[str, st
         return codes
     numbers = {int(text) for text in used if text.isdigit()}
     ways = [{str(code): label for code, label in enumerate(codes, start)} for start in (0, 1)]
-    if numbers.isdisjoint({0, len(codes)}):
+    if numbers and numbers.isdisjoint({0, len(codes)}):
         answers = (
             Answer(f"from {start}", {"codes": {target: [f"{code}={label}" for code, label in way.items()]}})
             for start, way in enumerate(ways)
         )
         raise question(f'The codes of "{target}" could count from 0 or from 1.', "codes", *answers)
-    return ways[0 not in numbers]
+    return ways[bool(numbers) and 0 not in numbers]
 
 
 def _redcap_fields(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
@@ -148,10 +148,12 @@ def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"-?\d+", tidy(text)))
 
 
-def _code_list(table: Table) -> dict[str, str]:
+def _code_list(table: Table) -> Codes:
     """A column of codes and one of labels; or one row, as a JSON file of class_to_idx has it."""
     cells = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
+    if len(names) == 1:  # labels in order, under a header or without one
+        return cells[0] if suggests(names[0], "like truth", "personal name") else (names[0], *cells[0])
     if len(table) == 1:
         sides = [
             tuple(name.rpartition(".")[2] if _is_number(name.rpartition(".")[2]) else name for name in names)

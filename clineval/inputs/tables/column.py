@@ -157,10 +157,17 @@ class Column:
         return numbers is not None and bool((numbers[np.isfinite(numbers)] % 1 != 0).any())
 
     def numbers_or_none(self) -> Floats | None:
+        """To judge what it holds. A few slips are blanks here, and are reported if the column is used."""
         try:
             numbers = self.numbers()
         except InputError:
-            return None
+            if not self.holds_plain_values:
+                return None
+            found = replace(self, codes=None, option=None).labels()
+            values = [_number(text) for text in found.texts]
+            if found.among([value is None for value in values]).sum() > found.counts().sum() / 10:
+                return None
+            numbers = np.array([*values, None], dtype=float)[found.codes]
         return None if np.isnan(numbers).all() else numbers
 
     @property

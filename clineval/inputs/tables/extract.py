@@ -1,7 +1,7 @@
 """Patterns with fields, which make columns from an identifier or from the path of a file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -76,3 +76,8 @@ def composed(table: Table, template: str, option: str) -> Column:
         column = table.column(name, option)
         cells = cells + np.array(column.distinct().spelled_out(), dtype=object) + literal
     return column.derived(tidy(template), cells)
+
+
+def template_of(names: Sequence[str]) -> str:
+    """One column as it is, and several side by side."""
+    return names[0] if len(names) == 1 else " ".join(f"{{{name}}}" for name in names)

@@ -11,7 +11,7 @@ from clineval.errors import InputError
 from clineval.inputs.tables.extract import FIELD, compiled
 from clineval.inputs.tables.files import is_table_file
 from clineval.inputs.tools import TOOLS
-from clineval.labels import differing_parts, natural_order
+from clineval.labels import differing_parts, natural_order, quoted
 
 SOURCE_FILE = "source_file"  # the column of whatever else differs between the files' paths
 MAX_FILES = 5000
@@ -83,6 +83,12 @@ def fields_in_names(paths: Sequence[Path]) -> list[dict[str, str]]:
     columns = {}
     for field, pattern in _NUMBERED.items():
         numbers = [found[-1] if (found := pattern.findall(name)) else "" for name in names]
+        if not all(numbers) and len(set(numbers)) > 2:
+            odd = quoted(path.name for path, number in zip(paths, numbers, strict=True) if not number)
+            raise InputError(
+                f"Most files have a {field}'s number in their paths, but not {odd}, which may hold the same "
+                "cases again. Name the files with a glob or with fields, as in fold_{fold}.csv."
+            )
         if all(numbers) and len(set(numbers)) > 1:
             columns[field], names = numbers, [pattern.sub("", name) for name in names]
     # Beside a fold, a running number in a folder's name tells nothing more.
