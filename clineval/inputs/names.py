@@ -51,6 +51,7 @@ _KINDS = {
     rf"|({_CASE}|block|biopsy|exam|lesion|cell|record|study|submitter|question) ?{_NUMBER})$",
     "case": rf"^({_CASE}|subject)s?$",  # it may also hold kinds of specimen, and not their numbers
     "row number": r"^(id|uid|row|row ?(id|index|no)|record ?id)$",
+    "hospital number": r"^hospital ?(no|nr|num|number)$",  # a patient's, unless it has only a few values
     "numbered": r"\b(id|no|nr|num|number|patient|mrn)\b",
     "personal name": r"\bname$",
     # What a row is

@@ -255,7 +255,18 @@ THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
 
 
 @pytest.mark.parametrize(
-    "name", ["mrn", "MRN", "PatientID", "NHS number", "pid", "bcr_patient_barcode", "case_id", "Accession"]
+    "name",
+    [
+        "mrn",
+        "MRN",
+        "PatientID",
+        "NHS number",
+        "Hospital No",
+        "pid",
+        "bcr_patient_barcode",
+        "case_id",
+        "Accession",
+    ],
 )
 def test_a_patient_is_never_passed_over(name):
     table = THREE_EACH.assign(**{name: np.repeat(SLIDES, 3), "slide": range(3 * SIZE)})
@@ -264,7 +275,7 @@ def test_a_patient_is_never_passed_over(name):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("Hospital No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
+    [("Biyopsi No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
 )
 def test_what_only_looks_like_a_patient_is_a_question(name, values):
     table = THREE_EACH.assign(**{name: np.repeat(values, 3)})
@@ -428,6 +439,13 @@ def test_a_slip_among_recognised_probabilities_is_reported(refusal):
     table = frame(scores("{}"), obs=named(TRUTH), pred=named(CALLS)).astype({"Lung": object})
     table.loc[2, "Lung"] = "#DIV/0!"
     assert '"Lung" (row 3)' in refusal(table)
+
+
+def test_doubts_that_are_pointed_out(notes):
+    assert '"-1" was read as a class' in notes(load(frame(truth=[-1, *TRUTH[1:]], pred=CALLS))[0])
+    table = frame(scores(), truth=named(TRUTH), patient=SLIDES)
+    assert "scored again: 5 rows" in notes(load(pd.concat([table, table[:5]]))[0])
+    assert load(table.assign(patient=["yes", "no"] * 30))[0].cases.n_patients == SIZE
 
 
 def test_labels_that_are_decimals_or_truth_values():

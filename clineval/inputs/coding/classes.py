@@ -216,5 +216,7 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
             "Each is kept as a class, and is printed as typed.",
             "The options rename and abstain can say what it means.",
         )
-    if odd := [name for name in cases.classes if label_key(name) in _PLACEHOLDERS and name not in stated]:
+    # Datasets mark an unlabelled case with -1, which no model then calls.
+    marks = _PLACEHOLDERS | {"-1"}.intersection(cases.classes_where(~sure))
+    if odd := [name for name in cases.classes if label_key(name) in marks and name not in stated]:
         log.warn(f"{quoted(odd)} was read as a class.", "If it marks a blank, list it in unknown or abstain.")

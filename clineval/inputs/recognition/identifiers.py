@@ -70,31 +70,39 @@ def share_with_one_truth(profile: Profile, name: str, options: Options) -> float
 def with_named_patient(profile: Profile, options: Options, log: Log) -> Options:
     if options.patient:
         return options
-    free, usual = profile.free(options), profile.table.conventional("patient")
+    passed = (*options.ignore, options.truth, options.predicted)
+    usual = [name for name in profile.table.conventional("patient") if name not in passed]
+    if usual and profile.column(usual[0]) is None:
+        return log.choose(options, patient=usual[0])  # its problem is reported with the others
     named = [
         name
-        for name in usual
-        if name not in options.ignore and name not in (options.truth, options.predicted)
+        for name in dict.fromkeys([*usual, *profile.free(options)])
+        if _is_a_patient(profile, name, usual)
     ]
-    named += [
-        name for name in free if name not in usual and suggests(name, "patient") and size(profile, name) > 2
-    ]
-    if not named or profile.column(named[0]) is None:
-        return log.choose(options, patient=next(iter(named), None))
+    if not named:
+        return options
     # A name may be shared by two people, and a number may be missing; neither makes a rival.
     numbers = [name for name in named if size(profile, name) and not suggests(name, "personal name")] or named
     first = max(numbers, key=lambda name: np.count_nonzero(profile.distinct(name).codes >= 0))
-    for other in numbers:
-        both = (profile.distinct(first).codes >= 0) & (profile.distinct(other).codes >= 0)
-        if (
-            len(
-                {len(np.unique(combined(profile, each)[both])) for each in ([first], [other], [first, other])}
-            )
-            > 1
-        ):
-            answers = (Answer(f"{size(profile, name):,} patients", {"patient": name}) for name in numbers)
-            raise question(f"The columns {quoted(numbers)} could each be patient.", "patient", *answers)
+    if not all(_group_alike(profile, first, other) for other in numbers):
+        answers = (Answer(f"{size(profile, name):,} patients", {"patient": name}) for name in numbers)
+        raise question(f"The columns {quoted(numbers)} could each be patient.", "patient", *answers)
     return log.choose(options, patient=first)
+
+
+def _is_a_patient(profile: Profile, name: str, usual: list[str]) -> bool:
+    if name in usual:  # unless it says whether the person is a patient
+        return sorted(map(str.lower, profile.distinct(name).texts)) not in (["no", "yes"], ["false", "true"])
+    if suggests(name, "hospital number"):
+        return size(profile, name) >= _MANY
+    return suggests(name, "patient") and size(profile, name) > 2
+
+
+def _group_alike(profile: Profile, one: str, other: str) -> bool:
+    both = (profile.distinct(one).codes >= 0) & (profile.distinct(other).codes >= 0)
+    return (
+        len({len(np.unique(combined(profile, each)[both])) for each in ([one], [other], [one, other])}) == 1
+    )
 
 
 def with_coarser_identifier(profile: Profile, case: str | None, options: Options, log: Log) -> Options:
@@ -113,12 +121,7 @@ def with_coarser_identifier(profile: Profile, case: str | None, options: Options
     if sure := list(filter(ties_cases, named)):
         return log.choose(options, patient=sure[-1])
     for name in (name for name in free if name in named or _looks_numbered(profile, name)):
-        is_finer_than_classes = (
-            not options.truth
-            or not profile.column(options.truth)
-            or size(profile, name) > size(profile, options.truth)
-        )
-        if ties_cases(name) and is_finer_than_classes and share_with_one_truth(profile, name, options) >= 0.8:
+        if ties_cases(name) and _could_be_people(profile, name, cases, options):
             raise question(
                 f'Column "{name}" looks like an identifier, and {cases:,} cases have '
                 f"{size(profile, name):,} different values of it.",
@@ -128,6 +131,13 @@ def with_coarser_identifier(profile: Profile, case: str | None, options: Options
                 column=name,
             )
     return options
+
+
+def _could_be_people(profile: Profile, name: str, cases: int, options: Options) -> bool:
+    """Its values have a few cases each, or one diagnosis each, and are more than the classes."""
+    classes = size(profile, options.truth) if options.truth and profile.column(options.truth) else 0
+    have_few = size(profile, name) >= max(_MANY, cases / 5)
+    return size(profile, name) > classes and (have_few or share_with_one_truth(profile, name, options) >= 0.8)
 
 
 def _looks_numbered(profile: Profile, name: str) -> bool:

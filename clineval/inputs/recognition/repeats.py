@@ -24,7 +24,7 @@ from clineval.inputs.recognition.identifiers import (
 )
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import quoted
+from clineval.labels import counted, quoted
 from clineval.options import Options
 
 
@@ -101,6 +101,16 @@ def _are_enough(profile: Profile, key: str, named: dict[str, str], options: Opti
 def _without_a_case(profile: Profile, named: dict[str, str], options: Options, log: Log) -> Options:
     """Parts that list the same diagnoses in the same order are about the same cases."""
     _check_not_crossed(profile, named, options)
+    scores = _some_scores(profile)
+    if (
+        options.patient
+        and len(scores) > 2
+        and (copies := repeats(profile, options.patient, *dividers(options, **named), *scores))
+    ):
+        log.warn(
+            "With the very scores of another row of their patient, and scored again: "
+            f"{counted(copies, 'row')}."
+        )
     by_file = SOURCE_FILE in profile.free(options) and SOURCE_FILE not in named.values()
     parts = combined(profile, [*dividers(options, **named), *([SOURCE_FILE] if by_file else [])])
     sizes = np.bincount(parts)
@@ -145,6 +155,11 @@ def _without_a_case(profile: Profile, named: dict[str, str], options: Options, l
             Answer("they are different cases", {"ignore": (*options.ignore, name)}),
         )
     return options
+
+
+def _some_scores(profile: Profile) -> list[str]:
+    """By which a copy of a row is told from a further call."""
+    return [name for name in profile.table.names if profile.is_fractional(name)][:3]
 
 
 def _check_not_crossed(profile: Profile, named: dict[str, str], options: Options) -> None:
@@ -207,7 +222,7 @@ def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Opt
         raise which_kind(profile, f"{counts}.", crossing[0], options, *([] if options.case else [as_cases]))
     if options.case or options.rater or options.run:  # the repeated rows are then reported by their numbers
         return options if options.case else log.choose(options, case=key)
-    scores = [name for name in profile.table.names if profile.is_fractional(name)][:3]
+    scores = _some_scores(profile)
     are_copies = bool(scores) and repeats(profile, key, *within, *scores) > 0
     # If every case stood equally often, the rows could be those of several models.
     are_further_calls = scores and not are_copies and np.ptp(found.counts()) > 0
