@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
@@ -166,16 +167,14 @@ def timings():
 
 
 def runs():
-    """In processor time, which other work on the machine disturbs less."""
-    table = seeds_and_folds()
-    separate, together = (
-        seconds(
-            lambda each=each, named=named: everything(each, rater="model", case="case", **named),
-            3,
-            time.process_time,
-        )
-        for each, named in ((as_separate_models(table), {}), (table, {"run": "run", "fold": "fold"}))
+    """In processor time and by turns, so that other work on the machine disturbs the ratio less."""
+    table, named = seeds_and_folds(), {"rater": "model", "case": "case"}
+    works = (
+        partial(everything, as_separate_models(table), **named),
+        partial(everything, table, run="run", fold="fold", **named),
     )
+    times = [[seconds(work, 1, time.process_time) for work in works] for _ in range(5)]
+    separate, together = np.median(times, axis=0)
     print(
         f"4 models by 3 seeds by 5 folds, 5,000 cases, 40 classes: {together:.1f} s, "
         f"{together / separate:.2f} times the {separate:.1f} s of the same twelve as separate models",

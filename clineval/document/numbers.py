@@ -49,11 +49,12 @@ class NumberStyle(DataFile):
         """Up to four digits stand together, as in 1812."""
         return f"{count:,.0f}".replace(",", self.thousands if count >= 10_000 else "")
 
+    def _count_or_decimal(self, count: float, digits: int = 1) -> str:
+        return self.count(count) if abs(count - round(count)) < 1e-9 else self.number(count, digits)
+
     def mean_count(self, count: float) -> str:
-        """A count that may be expected, or a mean over runs: with a decimal unless it is whole."""
-        if abs(count - round(count)) < 1e-9:
-            return self.count(count)
-        return self.number(count, 1)
+        """A mean over runs has a decimal unless it is whole, and more rather than pass for 0."""
+        return self._count_or_decimal(count, _honest_digits(1, count, (0,)))
 
     def percent(self, share: float, digits: int = 0) -> str:
         return NA if isnan(share) else self.number(100 * share, _honest_digits(digits + 2, share) - 2) + "%"
@@ -62,7 +63,7 @@ class NumberStyle(DataFile):
         """The counts behind a row, as in 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
         if isnan(row.numerator) or isnan(row.denominator):
             return ""
-        return "/".join(map(self.mean_count, (row.numerator, row.denominator)))
+        return "/".join(map(self._count_or_decimal, (row.numerator, row.denominator)))
 
     def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
         """`signed` asks for "to" even with no negative limit, so that a column reads alike."""

@@ -108,6 +108,8 @@ def test_the_spread_is_the_last_column_and_blank_without_runs(result):
 @pytest.mark.parametrize("design", ["consecutive", "fixed"])
 def test_every_row_of_every_view_is_the_mean_of_the_runs_alone(design):
     table = RUNS.assign(truth=RUNS["truth"].mask(RUNS["case"] % 17 == 3))
+    table.loc[table["run"] == 3, "p_kidney"] *= 1e-4  # so that this run has no PPV for it
+    table[COLUMNS] = table[COLUMNS].div(table[COLUMNS].sum(axis=1), axis=0)
     options = EVERY_VIEW | {"design": design, "replicates": 20, "case": "case", "patient": "patient"}
     together = tidy(table, run="run", **options).fillna({"threshold": -1}).set_index(KEYS)
     alone = [tidy(each.drop(columns="run"), **options) for _, each in table.groupby("run")]
@@ -212,8 +214,8 @@ def test_the_area_under_a_mean_curve_is_the_mean_area(name):
     result = clineval.evaluate(table, replicates=20, **NAMED)
 
     def area(kind, view=""):
-        points = result.curve(kind, view=view).query("label == @name")
-        return metrics.auc(points.iloc[:, 1], points.iloc[:, 2])
+        points = result.curve(kind, view=view).set_index("label").loc[name]
+        return metrics.auc(*points.to_numpy().T)
 
     def precision(run):
         return metrics.average_precision_score(run["truth"] == name, run[f"p_{name}"])
@@ -312,9 +314,8 @@ def test_a_pilot_with_runs_plans_from_their_mean():
 
 
 def test_the_private_list_of_errors_says_which_run(result, tmp_path):
-    errors = pd.read_excel(
-        result.report(tmp_path / "out", formats="text") / "private/errors.xlsx", engine="calamine"
-    )
+    path = result.report(tmp_path / "out", formats="text") / "private" / "errors.xlsx"
+    errors = pd.read_excel(path, engine="openpyxl")
     wrong = RUNS[most_probable(RUNS) != RUNS["truth"]]
     assert sorted(zip(errors["Run"].astype(int), errors["Case"].astype(int), strict=True)) == sorted(
         zip(wrong["run"], wrong["case"], strict=True)

@@ -36,6 +36,7 @@ class Grid:
     column_totals: Sequence[str] = ()
     column_groups: Sequence[str] = ()  # for each column, a heading that its neighbours may share
     diagonal: Sequence[tuple[int, int]] = ()  # outlined cells
+    has_long_texts: bool = False  # such as decimals, which may not fit where whole counts would
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
     """Where columns cannot be named, they get numbers, which the rows and the caption explain."""
     number = {name: str(place) for place, name in enumerate(dict.fromkeys([*grid.rows, *grid.columns]), 1)}
     return [f"{name} [{number[name]}]" for name in grid.rows], [number[name] for name in grid.columns]
+
+
+def _texts_fit(grid: Grid, room: float) -> bool:
+    return not grid.has_long_texts or all(width(text, SMALL) < room for row in grid.texts for text in row)
 
 
 def plan_of(grid: Grid, numbered: bool = False) -> Plan:
@@ -99,7 +104,7 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
         Box(left, top, wide, high),
         slanted,
         below,
-        wide >= SMALL * LEADING * 0.9,
+        wide >= SMALL * LEADING * 0.9 and _texts_fit(grid, max(wide, high)),
         numbered,
     )
 

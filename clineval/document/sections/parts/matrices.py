@@ -53,6 +53,7 @@ def _grid(report: Report, subject: Subject) -> Grid | None:
         [*map(count, cells.sum(axis=1)), "Total"],
         [*map(count, cells.sum(axis=0)), "Total"],
         diagonal=[(place, place) for place in range(len(rows))],
+        has_long_texts=bool((cells % 1).any()),
     )
 
 
