@@ -129,7 +129,9 @@ def _all_reads(
             # A reader of a handful of cases may well have used none of the reference's labels.
             telling = rater.role == "model" or calls.counts().sum() >= min(10, len(layout.rows))
             headers = [meanings.renamed(label) for label, _ in rater.scores]
-            class_set.check_common_labels(truth.texts, calls.texts if telling else [], headers, stated, rater)
+            class_set.check_common_labels(
+                truth.texts, calls.texts if telling else [], headers, stated, rater, log.likely.get("codes")
+            )
     return found
 
 
@@ -161,16 +163,18 @@ def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) 
 
 
 def _check_codes(layout: Layout, options: Options, log: Log) -> None:
-    """A number that its list lacks would become a class. A list that names only a few numbers is no such list."""
+    """A number that the list lacks would become a class. But labels for only a few numbers are no list."""
     explained = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
     for column in {each.name: each for each in layout.label_columns if each.as_classes().codes}.values():
         found, labels = column.as_classes().distinct(), set((column.as_classes().codes or {}).values())
-        lacking = [text for text in found.texts if re.fullmatch(r"-?\d+", text) and text not in labels | explained]
+        lacking = [
+            text for text in found.texts if re.fullmatch(r"-?\d+", text) and text not in labels | explained
+        ]
         if lacking and len(lacking) <= len(labels):
             flagged = found.among([text in lacking for text in found.texts])
             message = (
-                f"Column {column.locate(flagged)} holds {quoted(lacking)}, which its codes do not explain. Check "
-                "that the list is this column's; or add the number to it, or to unknown or abstain."
+                f"Column {column.locate(flagged)} holds {quoted(lacking)}, which its codes do not explain. "
+                "Check that the list is this column's; or add the number to it, to unknown or to abstain."
             )
             log.problems.append(replace(column.problem(message, flagged), option="codes"))
 

@@ -73,6 +73,8 @@ def _number(text: str) -> float | None:
     plain = fold(text)
     if plain in MISSING:
         return np.nan
+    if plain in ("true", "false"):
+        return float(plain == "true")
     digits = plain.strip("% ")
     if not (found := _NUMBER.fullmatch(digits)):
         return None
@@ -123,7 +125,14 @@ class Column:
         file = self.file if isinstance(self.file, str) else self.file[places]
         picks = None if self.present.all() else np.where(self.present, np.arange(len(self)), BLANK)
         return replace(
-            self, name=name, values=values, rows=self.rows[places], file=file, picks=picks, option=None, codes=None
+            self,
+            name=name,
+            values=values,
+            rows=self.rows[places],
+            file=file,
+            picks=picks,
+            option=None,
+            codes=None,
         )
 
     def some(self, most: int) -> Self:
@@ -132,7 +141,9 @@ class Column:
 
     @property
     def holds_plain_values(self) -> bool:
-        return self.values.dtype.kind != "O" or all(map(pd.api.types.is_hashable, self.some(200).cells().tolist()))
+        return self.values.dtype.kind != "O" or all(
+            map(pd.api.types.is_hashable, self.some(200).cells().tolist())
+        )
 
     @property
     def holds_numbers(self) -> bool:
@@ -310,7 +321,7 @@ def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
 
 
 def one_for_each(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
-    """A row of each group that holds its value, and the rows of groups that disagree. A blank is no dissent."""
+    """A row of each group that holds its value, and the rows of groups that disagree, blanks apart."""
     codes = column.distinct().codes
     filled = np.flatnonzero(codes >= 0)
     rows = np.zeros(group_of.max() + 1, dtype=np.int64)
