@@ -168,11 +168,8 @@ def timings():
 
 def runs():
     """In processor time and by turns, so that other work on the machine disturbs the ratio less."""
-    table, named = seeds_and_folds(), {"rater": "model", "case": "case"}
-    works = (
-        partial(everything, as_separate_models(table), **named),
-        partial(everything, table, run="run", fold="fold", **named),
-    )
+    table = seeds_and_folds()
+    works = [partial(everything, each, rater="model") for each in (as_separate_models(table), table)]
     times = [[seconds(work, 1, time.process_time) for work in works] for _ in range(5)]
     separate, together = np.median(times, axis=0)
     print(

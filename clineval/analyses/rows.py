@@ -1,6 +1,7 @@
 """Requests become rows of the results table, with their counts, caveats and directions."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import product
 from math import isnan, nan
 
@@ -102,11 +103,12 @@ def _about_runs(contrast: Contrast, interval: Interval) -> list[tuple[list[Cavea
         return [([], None)] * len(interval.estimate)
     values = [_run_values(contrast, interval, each) for each in samples]
     totals = [len(each) for each in values]
-    counts = np.transpose([(~np.isnan(each)).sum(axis=0) for each in values]).tolist()
+    counts = list(zip(*((~np.isnan(each)).sum(axis=0).tolist() for each in values), strict=True))
     kind = CaveatKind.MEAN_OF_RUN_PAIRS if samples[0].others else CaveatKind.MEAN_OF_RUNS
     usual = [caveat(CaveatKind.DIFFERENCE_OF_MEANS) if contrast.is_difference else caveat(kind, totals[0])]
 
-    def caveats(defined: list[int]) -> list[Caveat]:
+    @cache
+    def caveats(defined: tuple[int, ...]) -> list[Caveat]:
         short = [pair for pair in zip(defined, totals, strict=True) if 0 < pair[0] < pair[1]]
         return [caveat(CaveatKind.SOME_RUNS, *min(short))] if short else usual
 

@@ -48,13 +48,15 @@ def _fold(main: CaseSet, fold: Level, models: list[Rater]) -> CaseSet:
 
 
 def each_fold(context: Context) -> Iterator[Request]:
+    # The ICI is the only fit among them. It runs the higher the fewer the cases, so a fold's would mislead.
+    measures = [measure for measure in _overall() if measure.fit is None]
     for cohort in context.scored:
         folds = {model: folds_of(model) for model in cohort.main.cases.with_role("model")}
         subgroups = {each.group for each in cohort.case_sets}
         for fold in dict.fromkeys(fold for own in folds.values() for fold in own):
             case_set = _fold(cohort.main, fold, [model for model, own in folds.items() if fold in own])
             for model in case_set.cases.raters if case_set.group not in subgroups else ():
-                for measure, sample in case_set.samples_for(_overall(), model):
+                for measure, sample in case_set.samples_for(measures, model):
                     # Resampling every fold of every run would take half as long again as all the rest.
                     why = Method.FOLD_OF_RUNS if len(distinct_runs(sample, measure)) > 1 else None
                     yield case_set.request(Contrast(measure, ((sample, None),), no_limits=why), model.name)

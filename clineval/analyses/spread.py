@@ -12,5 +12,5 @@ def spreads(values: Floats) -> list[Spread | None]:
     count, lowest, highest = defined.sum(axis=0), np.fmin.reduce(values), np.fmax.reduce(values)
     mean = np.nansum(values, axis=0) / count
     sd = np.where(lowest == highest, 0, np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (count - 1)))
-    numbers = np.column_stack([mean, sd, lowest, highest]).tolist()
+    numbers = zip(*(each.tolist() for each in (mean, sd, lowest, highest)), strict=True)
     return [Spread(*each) if enough else None for each, enough in zip(numbers, count > 1, strict=True)]

@@ -82,5 +82,9 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
 
 def for_abstract(report: Report) -> str:
     told = in_each(report, partial(_result, report), len(report.cohorts))
-    intervals = f"The intervals hold {PATIENTS_NOT_TRAINING}." if told and report.with_runs else ""
+    intervals = (
+        f"The intervals hold {PATIENTS_NOT_TRAINING}."
+        if told and report.with_runs and report.results.has_reference
+        else ""
+    )
     return sentences(report.say("{told:sentences}", told=told), intervals, report.notice)

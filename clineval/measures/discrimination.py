@@ -59,7 +59,12 @@ def _levels(sample: Sample) -> _Levels:
         is_tied[:, index] = descending == levels.take(level, mode="clip")
         of_class[int(index)] = slice(start, start + len(levels))
         start += len(levels)
-    bins: list[Ints] = [own, reaching, np.where(is_tied, reaching, -1)]
+    is_tied &= reaching >= 0
+    bins: list[Ints] = [
+        own,
+        reaching,
+        np.where(is_tied, reaching, -1) if is_tied.any() else np.full_like(own, -1),
+    ]
     pairs = np.unique((own * sample.n_patients + sample.patient)[own >= 0])
     one_patient = (1 / np.bincount(pairs // sample.n_patients))[:, None].astype(np.float32)
     return _Levels(of_class, one_patient, *(sample.summing(each, start) for each in bins))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Unseen:
     def lowers(self) -> bool:
         return self.side == LOWER
 
-    @property
+    @cached_property
     def patient(self) -> Floats:
         """One patient of any class."""
         return self.gamma((1.0,), 0) * (self.presence * any_patient_size(self.sample))

@@ -157,6 +157,10 @@ def test_runs_that_differ_only_in_their_probabilities_keep_the_exact_limits_of_t
     assert limits(found) == pytest.approx(tuple(binomtest(int(right), 60).proportion_ci()))
 
 
+def test_a_mean_of_runs_that_differ_has_no_exact_limits():
+    assert "bootstrap" in row(tidy(with_runs(simulated(60)), **NAMED), "accuracy")["method"]
+
+
 def test_repeating_every_run_changes_no_limit(result):
     twice = tidy(pd.concat([RUNS, RUNS.assign(run=RUNS["run"] + 3)]), **NAMED)
     for metric in ("accuracy", "balanced_accuracy", "macro_auroc"):
