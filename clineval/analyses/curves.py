@@ -71,8 +71,12 @@ def _mean_curves(sample: Sample, of_run: Callable[[Sample], Iterator[tuple[str, 
 
 def _pooled(runs: Sequence[Calibration]) -> Calibration:
     """All the runs' predictions together, a patient's being one cluster."""
-    names = ("probability", "outcome", "weights", "patient")
-    return Calibration(*(np.concatenate([getattr(run, name) for run in runs]) for name in names))
+    return Calibration(
+        np.concatenate([run.probability for run in runs]),
+        np.concatenate([run.outcome for run in runs]),
+        np.concatenate([run.weights for run in runs]),
+        np.concatenate([run.patient for run in runs]),
+    )
 
 
 def _grouped(calibration: Calibration, level: float) -> Band:

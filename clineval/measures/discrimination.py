@@ -5,13 +5,13 @@ levels collapse into one sum, so all rankings under all replicates are one spars
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.inputs.cases import Flags, Floats
 from clineval.measures.class_calls import missing_side
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import mean_of, measure, over_classes
@@ -60,11 +60,8 @@ def _levels(sample: Sample) -> _Levels:
         of_class[int(index)] = slice(start, start + len(levels))
         start += len(levels)
     is_tied &= reaching >= 0
-    bins: list[Ints] = [
-        own,
-        reaching,
-        np.where(is_tied, reaching, -1) if is_tied.any() else np.full_like(own, -1),
-    ]
+    tied = np.where(is_tied, reaching, -1) if is_tied.any() else np.full_like(own, -1)
+    bins: list[NDArray[Any]] = [own, reaching, tied]
     pairs = np.unique((own * sample.n_patients + sample.patient)[own >= 0])
     one_patient = (1 / np.bincount(pairs // sample.n_patients))[:, None].astype(np.float32)
     return _Levels(of_class, one_patient, *(sample.summing(each, start) for each in bins))
