@@ -124,3 +124,10 @@ def test_a_run_loads_no_library_that_it_does_not_use(code, unused, tmp_path):
     ]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stdout.split()
     assert not unused & set(loaded)
+
+
+def test_the_order_of_measures_does_not_depend_on_the_first_import():
+    code = "import clineval.measures.utility; from clineval.measures.catalogue import catalogue as all"
+    command = [sys.executable, "-c", f"{code}; print(*(each.name for each in all()))"]
+    names = subprocess.run(command, capture_output=True, text=True, check=True, cwd=PACKAGE.parent).stdout
+    assert names.index(" sensitivity") < names.index(" auroc") < names.index(" net_benefit")

@@ -19,7 +19,14 @@ def against_guessing(context: Context) -> Iterator[Finding]:
         for name in cohort.finished.leaders:
             accuracy = context.estimates.get("accuracy", name, group=cohort.group)
             rate = context.estimates.get("no_information_rate", name, group=cohort.group)
-            if accuracy and rate and accuracy.p_value >= (1 - context.options.level) / 2:
+            if not accuracy or not rate:
+                continue
+            # The test gains nothing from averaging runs, so it could contradict the interval beside it.
+            if (
+                accuracy.conf_low <= rate.estimate
+                if accuracy.spread and accuracy.spread.sd
+                else accuracy.p_value >= (1 - context.options.level) / 2
+            ):
                 above = accuracy.estimate > rate.estimate
                 kind = FindingKind.NOT_CLEARLY_ABOVE_GUESSING if above else FindingKind.NOT_ABOVE_GUESSING
                 yield Finding(kind, cohort.group, name)

@@ -131,6 +131,27 @@ def test_each_output_says_which_uncertainty_an_interval_holds(results):
     assert "Mean counts of 3 runs" in console and "Results of each run" in console
 
 
+@pytest.mark.parametrize(("right", "is_flagged"), [((0, 1, 2), False), ((0, 0, 1), True)])
+def test_the_finding_on_guessing_agrees_with_the_interval_of_a_mean(right, is_flagged):
+    # Of 48 cases of two equal classes, each run has 27 to 29 right: its own share, or that of another run.
+    truth = np.arange(48) % 2
+    hits = [(np.arange(48) - 16 * start) % 48 < 27 + run for run, start in enumerate(right)]
+    table = pd.concat(
+        pd.DataFrame({"case": range(48), "run": run, "truth": truth, "predicted": truth ^ ~each})
+        for run, each in enumerate(hits)
+    )
+    text = flat(str(clineval.evaluate(table)))
+    low = float(text.split("Accuracy : 0.583 (")[1].split(",")[0])
+    assert (low <= 0.5, "not clearly above" in text) == (is_flagged, is_flagged)
+    assert '24/48; always "0" P-Value' in text.replace('"1"', '"0"')
+
+
+def test_the_methods_name_the_unit_that_was_scored():
+    table = simulated(60).assign(block=np.arange(60), patient=np.arange(60))
+    text = words_of(methods_text(analysed(table.loc[table.index.repeat(2)], unit="block")))
+    assert 'The rows with one value of "block" were combined into one case' in text
+
+
 def test_a_measure_that_some_runs_lack_is_marked():
     table = pd.DataFrame(
         {"truth": list("aabb") * 2, "predicted": list("aaaaaabb"), "run": np.repeat([1, 2], 4)}

@@ -138,6 +138,18 @@ def test_a_perfect_model_is_read_if_its_truth_is_named():
     assert right(load(frame(scores(), true_label=named(CALLS)))[0]) == {"model": (SIZE, SIZE)}
 
 
+def test_a_truth_may_stand_as_an_index_and_as_a_name():
+    table = frame(true_idx=TRUTH, true_label=named(TRUTH), pred_idx=CALLS, pred_label=named(CALLS))
+    study, _ = load(table)
+    assert (right(study), set(study.cases.classes)) == ({"model": (RIGHT, SIZE)}, set(NAMES))
+
+
+def test_numbered_calls_beside_named_diagnoses_ask_for_their_codes(refusal):
+    table = frame(gold=named(TRUTH), ai_pred=CALLS)
+    assert "say what numbers stand for with codes" in refusal(table)
+    assert right(load(table, codes=NAMES)[0]) == {"model": (RIGHT, SIZE)}
+
+
 def test_two_columns_that_could_each_be_the_truth_are_a_question():
     table = frame(
         sample=SLIDES,

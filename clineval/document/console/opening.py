@@ -58,7 +58,7 @@ def _remarks(report: Report, subject: Subject, row: Estimate) -> str:
         said.append(f"mean sensitivity of {counted(len(subject.size.classes), 'class', 'classes')}")
     elif row.metric.name != "accuracy":
         said += (str(each) for each in row.caveats if each.kind is not CaveatKind.MEAN_OF_RUNS)
-    if row.spread:
+    if row.spread and (row.spread.sd or row.metric.better):  # a rate of the cases alone does not vary
         said.append(f"SD {report.style.number(row.spread.sd, row.metric.digits)}")
     is_counted = row.numerator >= 0 and row.denominator == row.cases
     if row.cases != subject.size.cases and not is_counted:

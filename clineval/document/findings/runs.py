@@ -49,7 +49,7 @@ def _runs(lead: Subject) -> Phrase | None:
             ensemble = model.results.estimates.like(row, view="ensemble")
             told.append(
                 phrase(
-                    pattern + ", and their ensemble had {ensemble:value}" if ensemble else pattern,
+                    pattern + ", and their ensemble had {ensemble}" if ensemble else pattern,
                     count=len(model.facts.runs),
                     who=who(model.rater),
                     what=what(row),

@@ -36,10 +36,16 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
             "Each patient was scored once, from the mean of their cases' probabilities or their commonest "
             "call."
         )
-    elif size.patients < size.cases:
-        yield "Each case was scored, and the cases of one patient were kept together in all resampling."
     else:
-        yield "Each case was taken to come from a different patient."
+        if options.unit != "case":
+            yield (
+                f'The rows with one value of "{options.unit}" were combined into one case, from the mean of '
+                "their probabilities or their commonest call."
+            )
+        if size.patients < size.cases:
+            yield "Each case was scored, and the cases of one patient were kept together in all resampling."
+        else:
+            yield "Each case was taken to come from a different patient."
     if not report.results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
         return

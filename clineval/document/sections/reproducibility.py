@@ -36,7 +36,7 @@ def blocks(report: Report) -> Iterator[Block]:
     }
     parts: dict[str, Mapping[str, Any]] = {
         "SHA-256 of the input": reading.hashes,
-        "Columns found by their names": found,
+        "Columns that were recognised": found,
         "Options": {name: value for name, value in options.items() if name not in unlisted and value != {}},
     }
     rows: list[list[Cell] | Subhead] = []

@@ -147,8 +147,8 @@ def check_common_labels(
         message = (
             f'The calls of "{rater.private_name}" hold {quoted(sorted(calls), 5)}, '
             f"and the truth holds {quoted(sorted(truth), 5)}: "
-            "they have no label in common. Check the columns, say what numbers stand for with codes, or "
-            "match the labels with rename, as in 0=Lung."
+            "they have no label in common. Check the columns, say what numbers stand for with codes "
+            "(for a joined file, FILE=CODES), or match the labels with rename, as in 0=Lung."
         )
         raise InputError(rater.choices[0].problem(message))
 

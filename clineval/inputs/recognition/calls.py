@@ -6,7 +6,7 @@ from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, model_names, suggests
 from clineval.inputs.questions import question
-from clineval.inputs.recognition.profile import Keys, Profile, agreement
+from clineval.inputs.recognition.profile import Keys, Profile, agreement, are_recodings
 from clineval.labels import quoted
 from clineval.options import ModelColumns, Options
 from clineval.results.keys import LONE_MODEL
@@ -42,8 +42,7 @@ def in_the_truths_words(profile: Profile, calls: dict[str, Keys], options: Optio
     if own is None or log.was_given("predicted") or not profile.is_coded(str(options.predicted)):
         return options
     for name, keys in calls.items():
-        is_recoded = len(set(zip(own, keys, strict=True))) == len(set(own)) == len(set(keys))
-        if is_call(name) and is_recoded and not profile.is_coded(name):
+        if is_call(name) and are_recodings(own, keys) and not profile.is_coded(name):
             return log.choose(options, predicted=name)
     return options
 

@@ -145,6 +145,11 @@ def share_labels(one: Keys, other: Keys) -> bool:
     return least >= 0.5 or (most >= 0.95 and not any(np.char.isdigit(each).all() for each in (one, other)))
 
 
+def are_recodings(one: Keys, other: Keys) -> bool:
+    """As the index of a class and its name are."""
+    return len(set(zip(one, other, strict=True))) == len(set(one)) == len(set(other))
+
+
 def agreement(one: Keys, other: Keys) -> float:
     both = (one != "") & (other != "")
     return float((one == other)[both].mean()) if both.any() else 0.0

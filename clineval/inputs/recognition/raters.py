@@ -38,6 +38,10 @@ def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, lo
     options = with_scores(profile, fitting or numbered, calls, options, log)
     options = with_calls(profile, calls, has_people, options, log)
     options = with_one_score(profile, loose, has_people, options, log)
+    if not has_people and not (options.models or options.predicted or options.probabilities):
+        # It shares no label with the truth, and that is then reported as the cause.
+        named = list(profile.labelled(list(filter(is_call, loose))))
+        options = log.choose(options, predicted=named[0] if len(named) == 1 else None)
     if people and not (options.readers or options.aided):
         if options.models or options.predicted or options.probabilities:
             log.likely |= _panel(people)

@@ -12,7 +12,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, is_reader, suggests
 from clineval.inputs.questions import MOST_ANSWERS, question
 from clineval.inputs.recognition.conventions import tool_of
-from clineval.inputs.recognition.profile import Keys, Profile, agreement, share_labels
+from clineval.inputs.recognition.profile import Keys, Profile, agreement, are_recodings, share_labels
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import label_key, quoted
@@ -152,7 +152,7 @@ def _the_one(found: list[_Candidate], raters: _Raters, is_of_a_tool: bool) -> st
     found = [each for each in found if raters.as_the_model(each) < limits[each.evidence]]
     if not found:
         return None
-    best = max(found, key=lambda each: (each.evidence, np.count_nonzero(each.keys != "")))
+    best = max(found, key=lambda each: (each.evidence, np.count_nonzero(each.keys != ""), not each.is_coded))
     if any(_is_a_rival(each, best, raters) for each in found):
         return None
     if best.evidence >= Name.STRONG:
@@ -167,6 +167,8 @@ def _the_one(found: list[_Candidate], raters: _Raters, is_of_a_tool: bool) -> st
 def _is_a_rival(other: _Candidate, best: _Candidate, raters: _Raters) -> bool:
     """Numbers under no telling name, such as sex, are none, if the model is known."""
     if agreement(other.keys, best.keys) == 1 or other.evidence < best.evidence == Name.SURE:
+        return False
+    if other.is_coded and not best.is_coded and are_recodings(other.keys, best.keys):
         return False
     is_telling = best.evidence == Name.LIKELY and not other.is_coded
     return other.evidence > Name.NONE or best.evidence == Name.NONE or is_telling or not raters.has_model
