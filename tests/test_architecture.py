@@ -15,7 +15,7 @@ from clineval.api import pipeline
 from tests.helpers import simulated, with_readers
 
 PACKAGE = Path(clineval.__file__).parent
-SHARED = {"errors", "options", "labels", "bundled", "version", "results"}
+SHARED = {"errors", "options", "validation", "labels", "bundled", "version", "results"}
 MAY_IMPORT = {
     "results": set(),
     "inputs": set(),

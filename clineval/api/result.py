@@ -19,12 +19,12 @@ from clineval.document.report import Report
 from clineval.errors import InputError
 from clineval.inputs.study import Study
 from clineval.labels import chosen_label
-from clineval.options import validated
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
 from clineval.templates import load_template
+from clineval.validation import validated
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console
 

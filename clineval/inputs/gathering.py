@@ -26,7 +26,8 @@ from clineval.inputs.tables.paths import SOURCE_FILE, Found, fields_in_names, fi
 from clineval.inputs.tables.stack import stacked
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, content_hash, from_frame
 from clineval.labels import find_label, label_key, quoted
-from clineval.options import SEPARATOR_NAMES, Options, validated
+from clineval.options import SEPARATOR_NAMES, Options
+from clineval.validation import validated
 
 _FIELD_OPTIONS = {"model": "rater", "run": "run", "seed": "run", "fold": "fold", "cohort": "cohort"}
 

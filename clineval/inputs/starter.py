@@ -14,7 +14,8 @@ from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import FORMAT, is_study_file, with_paths
-from clineval.options import Options, validated
+from clineval.options import Options
+from clineval.validation import validated
 
 Ask = Callable[[Problem], Answer]
 _CHECKLIST = """

@@ -8,10 +8,10 @@ import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs import load
-from clineval.options import validated
 from clineval.planning.assumptions import Assumptions, Expectation, Named, from_pilot
 from clineval.planning.text import plan_blocks
 from clineval.planning.widths import Sizing, size_study
+from clineval.validation import validated
 from clineval.writers.text import to_console
 
 

@@ -14,7 +14,7 @@ from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
 from clineval.labels import listed
-from clineval.options import plain_number
+from clineval.validation import plain_number
 
 Named = Mapping[Any, float | str]
 Expectation = float | str | Named | None  # for all, for those named, or not stated

@@ -6,8 +6,8 @@ from clineval.document.build import check_layout
 from clineval.document.sections import SECTIONS
 from clineval.errors import InputError
 from clineval.measures.catalogue import declared_metrics
-from clineval.options import validated
 from clineval.templates import load_checklist, load_template
+from clineval.validation import validated
 
 
 def with_template_defaults(options):

@@ -2,6 +2,10 @@
 
 import numpy as np
 import pandas as pd
+import pytest
+
+from clineval.errors import InputError
+from clineval.inputs import load
 
 NAMES = ["Lung", "Breast", "Colon", "Kidney"]
 SIZE = 60
@@ -53,3 +57,12 @@ def of_truth(study):
 
 
 OF_TRUTH = SCORES[np.arange(SIZE), TRUTH]
+
+
+def answers(table, **options):
+    with pytest.raises(InputError) as caught:
+        load(table, **options)
+    return [dict(answer.options) for answer in caught.value.problems[0].answers]
+
+
+PLAIN = frame(truth=named(TRUTH), predicted=named(CALLS))

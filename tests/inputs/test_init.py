@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from clineval.cli import main
 from clineval.inputs import load
-from clineval.options import validated
+from clineval.validation import validated
 from tests.inputs.samples import CALLS, RIGHT, SIZE, SLIDES, TRUTH, frame, named, reads, right, scores
 
 UNCLEAR = frame(sample=SLIDES, histology=named(TRUTH), methylation=named(CALLS))

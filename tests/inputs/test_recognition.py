@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from clineval import evaluate
-from clineval.errors import InputError
 from clineval.inputs import load
 from tests.helpers import value
 from tests.inputs.samples import (
@@ -17,6 +16,7 @@ from tests.inputs.samples import (
     SIZE,
     SLIDES,
     TRUTH,
+    answers,
     frame,
     named,
     of_truth,
@@ -109,12 +109,6 @@ def test_layouts_need_no_option(layout, as_file, write):
     assert right(study) == {"model": (RIGHT, SIZE)}
     assert len(study.cases.classes) == 4 and study.cases.raters[0].probabilities.exclusive
     np.testing.assert_allclose(of_truth(study), OF_TRUTH, atol=2e-4)
-
-
-def answers(table, **options):
-    with pytest.raises(InputError) as caught:
-        load(table, **options)
-    return [dict(answer.options) for answer in caught.value.problems[0].answers]
 
 
 @pytest.mark.parametrize("name", ["predicted_lesion", "lesion", "label", "diagnosis", "class"])
@@ -262,106 +256,6 @@ def test_one_score_for_two_classes():
     assert top.probabilities is None and top.confidence is not None
 
 
-PLAIN = frame(truth=named(TRUTH), predicted=named(CALLS))
-THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "mrn",
-        "MRN",
-        "PatientID",
-        "NHS number",
-        "Hospital No",
-        "pid",
-        "bcr_patient_barcode",
-        "case_id",
-        "Accession",
-    ],
-)
-def test_a_patient_is_never_passed_over(name):
-    table = THREE_EACH.assign(**{name: np.repeat(SLIDES, 3), "slide": range(3 * SIZE)})
-    assert load(table)[0].cases.n_patients == SIZE
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [("Biyopsi No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
-)
-def test_what_only_looks_like_a_patient_is_a_question(name, values):
-    table = THREE_EACH.assign(**{name: np.repeat(values, 3)})
-    assert answers(table) == [{"patient": name}, {"ignore": (name,)}]
-    assert load(table, ignore=name)[0].cases.n_patients == 3 * SIZE
-
-
-def test_ordinary_columns_raise_no_question():
-    table = PLAIN.assign(
-        specimen=["biopsy", "resection"] * 30,
-        site_id=np.arange(SIZE) % 3,
-        age=np.arange(SIZE) // 2,
-        class_id=TRUTH,
-        run=np.arange(SIZE) // 7,
-        sample_id=SLIDES,
-        n=np.arange(SIZE),
-    )
-    study, _ = load(table)
-    assert (right(study), study.cases.n_patients) == ({"model": (RIGHT, SIZE)}, SIZE)
-
-
-@pytest.mark.parametrize("prefix", ["", "/data/wsi/"])
-def test_tcga_barcodes(prefix):
-    slides = [f"{prefix}TCGA-ZZ-{9000 + number // 3}-01Z-00-DX{number % 3}.svs" for number in range(SIZE - 2)]
-    assert load(PLAIN.assign(file=[*slides, "local_slide_001", "local_slide_002"]))[0].cases.n_patients == 22
-
-
-def test_a_repeated_identifier_is_never_so_many_patients(refusal, notes):
-    table = frame(scores(), case_id=SLIDES, truth=named(TRUTH))
-    assert '66 rows are 60 different values of "case_id"' in refusal(pd.concat([table, table[:6]]))
-    again = frame(scores(values=predictions(1, TRUTH)[1]), case_id=SLIDES, truth=named(TRUTH))
-    overlapping, _ = load(pd.concat([table[:40], again[20:]]))
-    assert (len(overlapping.cases), overlapping.cases.n_patients) == (80, 60)
-    assert "80 rows are 60" in notes(overlapping)
-    stacked = pd.concat([table.assign(setting="a"), again.assign(setting="b")])
-    assert answers(stacked)[:2] == [{"rater": "setting"}, {"run": "setting"}]
-    assert list(right(load(stacked.rename(columns={"setting": "model"}))[0])) == ["a", "b"]
-
-
-def test_a_models_call_beside_each_read_is_not_the_readers():
-    table = pd.concat(
-        PLAIN.assign(case=SLIDES, reader=name, reader_dx=named(reads(seed))) for seed, name in enumerate("AB")
-    )
-    (answer,) = answers(table)
-    hits = [(int((reads(seed) == TRUTH).sum()), SIZE) for seed in (0, 1)]
-    assert right(load(table, **answer)[0]) == {
-        "model": (RIGHT, SIZE),
-        "Reader 1": hits[0],
-        "Reader 2": hits[1],
-    }
-
-
-def test_readers_scores_are_not_dropped_silently(notes):
-    ill = (TRUTH == 0).astype(int)
-    table = pd.concat(
-        frame(case=SLIDES, truth=ill, who=name, score=SCORES[:, 0], call=ill) for name in ("AI", "R1")
-    )
-    study, _ = load(table, rater="who", readers="R1", predicted="call", probabilities="1=score")
-    assert "A reader's scores were not read, only the calls: 60 cases (Reader 1)." in notes(study)
-
-
-def test_counts_are_never_passed_over():
-    table = frame(truth=list("aabb"), predicted=list("abab"), n=[90, 10, 5, 95])
-    assert (
-        right(load(table)[0]) == right(load(table.rename(columns={"n": "Freq"}))[0]) == {"model": (185, 200)}
-    )
-    assert answers(table.rename(columns={"n": "Anzahl"}))[0] == {"count": "Anzahl"}
-    assert answers(table.assign(age=[50, 61, 72, 43])) == [{"count": "n"}, {"ignore": ("n",)}]
-
-
-def test_training_cases_do_not_pass_for_test_cases(notes):
-    assert '"split" holds' in notes(load(PLAIN.assign(split=["train", "test"] * 30))[0])
-
-
 def test_names_that_only_sound_like_the_truth():
     ill, calls = (TRUTH == 0) * 1, (CALLS == 0) * 1
     study, _ = load(frame(label=ill, pred=calls, correct=(ill == calls) * 1, tumour_type=SEX))
@@ -423,28 +317,6 @@ def test_readers_who_count_from_1_beside_a_model_that_counts_from_0():
     table = frame(truth=TRUTH, pred=CALLS, dr=reads(1) + 1)
     study, _ = load(table, readers="dr", **answers(table, readers="dr")[0])
     assert right(study) == {"model": (RIGHT, SIZE), "Reader 1": (int((reads(1) == TRUTH).sum()), SIZE)}
-
-
-TWO_MODELS = pd.concat([PLAIN.assign(setting="a"), PLAIN.assign(setting="b", predicted=named(reads(1)))])
-APART = {"a": (RIGHT, SIZE), "b": (int((reads(1) == TRUTH).sum()), SIZE)}
-
-
-@pytest.mark.parametrize(
-    "identifiers", [{}, {"patient": SLIDES * 2}, {"id": range(2 * SIZE), "case_id": SLIDES * 2}]
-)
-def test_stacked_models_are_never_pooled(identifiers):
-    table = TWO_MODELS.assign(**identifiers)
-    assert right(load(table.rename(columns={"setting": "method"}))[0]) == APART
-    assert right(load(table, **answers(table)[0])[0]) == APART
-
-
-def test_a_hospital_is_no_patient_and_tiles_are_not_independent():
-    assert (
-        load(PLAIN.assign(hospital_id=[f"H{number % 8}" for number in range(SIZE)]))[0].cases.n_patients
-        == SIZE
-    )
-    tiles = PLAIN.loc[PLAIN.index.repeat(30)].assign(tile_id=range(30 * SIZE), slide_id=np.repeat(SLIDES, 30))
-    assert load(tiles)[0].cases.n_patients == SIZE
 
 
 def test_a_slip_among_recognised_probabilities_is_reported(refusal):

@@ -13,7 +13,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
-from clineval.options import plain_number
+from clineval.validation import plain_number
 
 WITHHELD = "a condition on identifiers or raters"
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
