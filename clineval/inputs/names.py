@@ -38,7 +38,8 @@ _KINDS = {
     "ranks": r"\b(top ?k|indices|idx|ranks?|ranking|classes|labels|ids)\b",
     "aided": r"\b(aided|assisted|with ai|plus ai)\b",
     # Columns of scores
-    "scores": r"\b(p|prob\w*|scores?|logits?|logprobs?|y ?pred|preds?|softmax|conf|confidences?|outputs?)\b",
+    "scores": r"\b(p|prob\w*|scores?|logits?|logprobs?|y ?pred|preds?|predictions|softmax|conf|confidences?"
+    r"|outputs?)\b",
     "logits": r"\b(logits?|log ?probs?)\b",
     "bare score": r"^((pred|predicted|prediction|model|ai) )?(score|prob|proba|probability)$",
     "confidence of a call": r"\b(conf|confidence|certainty)\b"
@@ -48,7 +49,7 @@ _KINDS = {
     "patient": rf"^((bcr|tcga|anon\w*) ?)?((patient|participant|donor|hasta) ?{_NUMBER}?|mrn|pid"
     r"|(subject|person|individual|pat|pt|nhs|medical ?record|chart) ?(id|no|nr|num|number))$",
     "identifier": rf"^(id|uid|path|file ?name|row ?index|row"
-    rf"|({_CASE}|block|biopsy|exam|lesion|cell|record|study|submitter|question) ?{_NUMBER})$",
+    rf"|({_CASE}|block|biopsy|exam|lesion|cell|record|study|submitter|question|\w+ instance) ?{_NUMBER})$",
     "case": rf"^({_CASE}|subject)s?$",  # it may also hold kinds of specimen, and not their numbers
     "row number": r"^(id|uid|row|row ?(id|index|no)|record ?id)$",
     "hospital number": r"^hospital ?(no|nr|num|number)$",  # a patient's, unless it has only a few values

@@ -12,7 +12,8 @@ MOST_ANSWERS = 8
 def _typed(option: str, value: Any, key: str = "") -> Iterator[str]:
     if isinstance(value, Mapping):
         for inner, item in value.items():
-            yield from _typed(option, item, f"{key}.{inner}" if key else inner)
+            mark = "=" if key.endswith(".probabilities") else "."
+            yield from _typed(option, item, f"{key}{mark}{inner}" if key else inner)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _typed(option, item, key)

@@ -50,6 +50,7 @@ def write_study_file(
     study, given, log = _settled(paths, given, ask)
     # A run without a study file only points these out, but the file is where they belong.
     if more := {name: value for name, value in log.likely.items() if name in ("readers", "aided", "cohort")}:
+        more |= {name: log.chosen[name] for name in ("predicted", "models") if name in log.chosen}
         study, given, log = _settled(paths, given | more, ask)
         log.chosen |= more
     values = validated(given | log.chosen).model_dump(mode="json", exclude_unset=True, exclude_none=True)

@@ -229,3 +229,16 @@ def test_a_key_of_two_columns():
         frame(keys, pred=named(CALLS)), join=truths, join_on={"patient": "patient", "side": "Eye"}
     )
     assert (right(study), study.cases.n_patients) == ({"model": (RIGHT, SIZE)}, 30)
+
+
+@pytest.mark.parametrize("slide", ["{}-1", "{}-A1-HE.svs", "{}_A1", "scans/2024/{}-B12.ndpi"])
+def test_an_accession_of_any_length_is_found_within_a_slides_name(slide):
+    accessions = [f"S22-{number}" for number in range(1, SIZE + 1)]
+    slides = frame(slide=[slide.format(each) for each in accessions], pred=named(CALLS))
+    study, _ = load(slides, join=frame(Accession=accessions, Diagnosis=named(TRUTH))[::-1])
+    assert right(study) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_vector_takes_classes_that_are_numbered_from_1():
+    study, _ = load(frame(truth=TRUTH + 1, probs=SCORES.tolist()), classes=[1, 2, 3, 4], ordered=True)
+    assert of_truth(study).tolist() == OF_TRUTH.tolist()

@@ -69,3 +69,20 @@ def test_paths_with_fields_and_files_of_codes_stay_relative_to_the_study_file(tm
     monkeypatch.chdir(tmp_path / "data")
     study, _ = load("../paper/study.toml")
     assert right(study) == {"model": (RIGHT, SIZE)} and "Lung" in study.cases.classes
+
+
+@pytest.mark.parametrize("name", ["AI", "ResNet50"])
+def test_the_model_stays_when_the_readers_are_added(name):
+    people = {"reader1": named(reads(1)), "reader2": named(reads(2))}
+    frame({"truth": named(TRUTH), name: named(CALLS)}, people).to_csv("cases.csv", index=False)
+    init("cases.csv")
+    found = right(load("study.toml")[0])
+    assert (found["model"], len(found)) == ((RIGHT, SIZE), 3)
+
+
+def test_the_flags_of_an_answer_can_be_typed():
+    ill = (TRUTH == 0) * 1
+    frame(y_true=ill, prob_xgb=0.2 + ill / 2, prob_lr=0.7 - ill / 2).to_csv("cases.csv", index=False)
+    flags = re.search(r"(--models .*?) +\(each is a model", init("cases.csv").output)[1]
+    init("cases.csv", *flags.split())
+    assert right(load("study.toml")[0]) == {"xgb": (SIZE, SIZE), "lr": (0, SIZE)}

@@ -11,6 +11,7 @@ from tests.inputs.samples import (
     CALLS,
     NAMES,
     OF_TRUTH,
+    PLAIN,
     RIGHT,
     SCORES,
     SIZE,
@@ -75,6 +76,7 @@ LAYOUTS = {
     "lists": frame(label=TRUTH, probs=SCORES.tolist()),
     "lists as text": frame(label=TRUTH, probs=[str(row) for row in SCORES.tolist()]),
     "NumPy's text": frame(label=TRUTH, output=[str(row) for row in SCORES]),
+    "numbers with semicolons": frame(label=TRUTH, probs=[";".join(map(str, row)) for row in SCORES.tolist()]),
     "NumPy's scalars": frame(label=TRUTH, output=[str(list(row)) for row in SCORES]),
     "tensors": frame(
         label=[f"tensor({code})" for code in TRUTH],
@@ -98,6 +100,10 @@ LAYOUTS = {
     "a row for each class": frame({"sample": SLIDES, "truth": named(TRUTH)}, scores("{}")).melt(
         ["sample", "truth"], var_name="origin", value_name="p"
     ),
+    "a row for each class, and no identifier": frame(
+        {"truth": named(TRUTH.repeat(4)), "class": NAMES * SIZE, "probability": SCORES.ravel()}
+    ),
+    "a block for each class, and no identifier": frame(scores("{}"), truth=named(TRUTH)).melt("truth"),
 }
 
 
@@ -195,6 +201,7 @@ DIFFERENTIALS = {
     "a list": {"differential": [str(named(row)) for row in ORDER]},
     "NumPy's text": {"top3": [str(np.array(named(row))) for row in ORDER]},
     "a list without quotes": {"ddx": [f"[{', '.join(named(row))}]" for row in ORDER]},
+    "numbered": {"llm_answer": ["1. {}\n2. {}\n3. {}".format(*named(row)) for row in ORDER]},
     "semicolons": {"prediction": ["; ".join(named(row)) + "." for row in ORDER]},
     "columns": {f"top{rank + 1}": named(ORDER[:, rank]) for rank in range(3)},
 }
@@ -236,6 +243,28 @@ def test_among_scores_that_do_not_sum_to_1_a_doubtful_column_is_a_question():
     table = frame(scores(values=SCORES**0.5), truth=named(TRUTH), p_top=SCORES.max(axis=1) ** 0.5)
     assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}
     assert answers(table.assign(p_purity=0.9))[0] == {"ignore": ("p_purity",)}
+
+
+def test_columns_numbered_by_fold_are_not_those_of_classes():
+    ill = (TRUTH == 0).astype(int)
+    risks = np.column_stack([predictions(seed, TRUTH, 2.5)[1][:, 0] for seed in range(3)])
+    hits = [(int(((risk > 0.5) == ill).sum()), SIZE) for risk in risks.T]
+    for pattern, values in (("prob_{}", risks), ("prob_{}", risks[:, :2]), ("pred_{}", (risks > 0.5) * 1)):
+        table = frame(scores(pattern, range(values.shape[1]), values), label=ill)
+        assert list(right(load(table, **answers(table)[0])[0]).values()) == hits[: values.shape[1]]
+    one_vs_rest = frame(scores("prob_{}", CODES, SCORES**0.5), label=TRUTH)
+    assert right(load(one_vs_rest)[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_model_is_not_dropped_beside_stated_readers(notes):
+    table = frame(truth=named(TRUTH), r1=named(reads(1)), r1_with_ai=named(reads(2)), AI=named(CALLS))
+    assert right(load(table, readers="r1")[0])["model"] == (RIGHT, SIZE)
+    unnamed, _ = load(table.rename(columns={"AI": "CNN"}), readers="r1")
+    assert list(right(unnamed)) == ["Reader 1"] and "Not used, though holding diagnoses" in notes(unnamed)
+
+
+def test_a_confidence_on_an_unknown_scale_is_pointed_out(notes):
+    assert "Not used" in notes(load(PLAIN.assign(confidence=(100 * SCORES.max(axis=1)).round()))[0])
 
 
 def test_one_score_for_two_classes():
@@ -336,3 +365,8 @@ def test_labels_that_are_decimals_or_truth_values():
     assert right(load(frame(truth=TRUTH / 2, pred=CALLS / 2))[0]) == {"model": (RIGHT, SIZE)}
     study, _ = load(frame(truth=TRUTH == 0, pred=(CALLS == 0) * 1))
     assert right(study) == {"model": (int(((TRUTH == 0) == (CALLS == 0)).sum()), SIZE)}
+
+
+def test_true_and_false_beside_1_and_0_under_any_name():
+    table = frame(label=TRUTH == 0, pred=(CALLS == 0) * 1)
+    assert right(load(table)[0]) == {"model": (int(((TRUTH == 0) == (CALLS == 0)).sum()), SIZE)}

@@ -140,3 +140,21 @@ def test_a_hospital_is_no_patient_and_tiles_are_not_independent():
     )
     tiles = PLAIN.loc[PLAIN.index.repeat(30)].assign(tile_id=range(30 * SIZE), slide_id=np.repeat(SLIDES, 30))
     assert load(tiles)[0].cases.n_patients == SIZE
+
+
+def test_the_counts_of_two_models_are_not_pooled():
+    table = TWO_MODELS.rename(columns={"setting": "model"}).value_counts().reset_index(name="n")
+    alone = answers(table, count="n")[0]
+    assert right(load(table, count="n", **alone)[0]) == {"model": APART[alone["where"][0][-1]]}
+
+
+def test_a_number_for_each_read_is_pointed_out(notes):
+    table = TWO_MODELS.rename(columns={"setting": "reader"}).assign(case=SLIDES * 2, pom=range(2 * SIZE))
+    assert "a number for each read: 1 column" in notes(load(table)[0])
+
+
+def test_the_cases_that_tuned_a_fold_are_not_pooled_with_those_that_tested_it():
+    tested = PLAIN.assign(case=SLIDES, fold=np.arange(SIZE) % 3, split="test")
+    table = pd.concat([tested, tested.assign(fold=(tested["fold"] + 1) % 3, split="val")])
+    assert answers(table)[0] == {"where": ("split=test",)}
+    assert right(load(table, where="split=test")[0]) == {"model": (RIGHT, SIZE)}

@@ -51,7 +51,8 @@ def _shift(truth: Floats, rater: Rater, numbers: Floats) -> int:
 
 def check_same_start(cases: Cases, layout: Layout, options: Options) -> None:
     """R counts classes from 1 and Python from 0. Stated classes are taken as meant."""
-    if options.classes or layout.truth is None or not all(map(_NUMBER.fullmatch, cases.classes)):
+    are_stated = set(cases.classes) <= set(options.classes)
+    if are_stated or layout.truth is None or not all(map(_NUMBER.fullmatch, cases.classes)):
         return
     numbers = np.array(cases.classes, dtype=float)
     truth = np.where(cases.truth >= 0, numbers[np.maximum(cases.truth, 0)], np.nan)

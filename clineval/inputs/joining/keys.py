@@ -156,33 +156,37 @@ def _inside(longer: dict[str, Labels], shorter: dict[str, Labels]) -> Iterator[K
     """An accession within the name of a slide, or a slide's name within the path of its file."""
     for one, cells in longer.items():
         for other, parts in shorter.items():
-            for text in dict.fromkeys(_patterns_around(cells, parts, other)):
-                values = [compiled(text).values(cell) for cell in cells.texts]
-                taken = Labels(sorted({each[other] for each in values if each}), cells.codes)
-                if None not in values and other not in longer and _overlap(taken, parts) >= 0.5:
-                    yield Key(other, other, {one: text})
-                    break
+            if other not in longer:
+                patterns = dict.fromkeys(_patterns_around(cells, parts, other))
+                fits = {text: _overlap_of_field(text, other, cells, parts) for text in patterns}
+                if max(fits.values(), default=0) >= 0.5:
+                    yield Key(other, other, {one: max(fits, key=fits.__getitem__)})
+
+
+def _overlap_of_field(text: str, field: str, cells: Labels, parts: Labels) -> float:
+    """A pattern must fit every cell and cut no number in two, or S22-10 would be joined to S22-1."""
+    pattern, taken = compiled(text), set()
+    for cell in cells.texts:
+        found, (first, last) = pattern.regex.fullmatch(cell), pattern.fields[field]
+        if found is None or cell[found.end(last) :][:1].isalnum():
+            return 0
+        taken.add(cell[found.start(first) : found.end(last)])
+    return _overlap(Labels(sorted(taken), cells.codes), parts)
 
 
 def _patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[str]:
+    """Those that fit some of the parts, the plainest first."""
     if re.search(r"[{}:]", field):
         return
     lines = "\n".join(cells.texts)
-    for part in parts.texts[:: max(1, len(parts.texts) // _TRIED)]:
-        found = (
-            re.search(rf"(?im)^(.*(?:[^\w\n]|_))??{re.escape(part)}((?:[^\w\n]|_).*)?$", lines)
-            if len(part) > 3
-            else None
-        )
-        if found:
-            before, after = found[1] or "", found[2] or ""
-            start = (
-                "".join("{}" + mark for mark in re.findall(rf"{re.escape(before[-1:])}", before))
-                if before
-                else ""
-            )
-            if not after:
+    for part in (each for each in parts.texts[:: max(1, len(parts.texts) // _TRIED)] if len(each) > 3):
+        if found := re.search(rf"(?im)^(.*(?:[^\w\n]|_))??{re.escape(part)}((?:[^\w\n]|_).*)?$", lines):
+            before, mark = found[1] or "", (found[2] or "")[:1]
+            start = ("{}" + before[-1]) * before.count(before[-1]) if before else ""
+            if not mark:
                 yield f"{start}{{{field}}}"
-            elif after[0] not in part:
-                yield f"{start}{{{field}}}{after[0]}{{}}"
+            elif mark not in part:
+                yield f"{start}{{{field}}}{mark}{{}}"
             yield f"{start}{{{field}:{len(part)}}}"
+            if mark:
+                yield start + f"{{{field}}}{mark}" * (part.count(mark) + 1) + "{}"

@@ -208,7 +208,7 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
 def _with_codes(scores: ScoreColumns, beside: Iterable[Column | None], options: Options) -> ScoreColumns:
     """Scores of numbered classes take the codes of the calls or the truth in their file.
 
-    Those of a vector stand in the order of `classes`, as an array's do, where the truth is not numbered too.
+    Those of a vector stand in the order of `classes`, as an array's do, unless those are 0, 1, 2 themselves.
     """
     labels, source = [label for label, _ in scores], scores[0][1].source
     if not all(map(str.isdigit, labels)):
@@ -217,6 +217,6 @@ def _with_codes(scores: ScoreColumns, beside: Iterable[Column | None], options: 
     own = (each.codes for each in columns if each.codes and each.source == source)
     codes = next((each for each in own if each.keys() >= set(labels)), None)
     is_vector = scores[0][1].name.endswith(".0") and len(options.classes) == len(scores)
-    if codes is None and is_vector and set(labels).isdisjoint(options.classes):
+    if codes is None and is_vector and set(labels) != set(options.classes):
         codes = {str(place): name for place, name in enumerate(options.classes)}
     return [((codes or {}).get(label, label), column) for label, column in scores]

@@ -30,11 +30,13 @@ def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options
     options = without_shared_names(table, options)
     table, options = with_one_row_for_all_classes(table, options, log)
     table, options = by_convention(table, options, log)
-    options = with_true_as_1(Profile(table, options), options, log)
     table, options = with_barcodes(table, options, log)
     profile = Profile(table, options)
     groups = score_groups(profile, options)
     options = with_truth(profile, groups, options, log)
+    if (renaming := with_true_as_1(profile, options, log)) is not options:
+        profile, options = Profile(table, renaming), renaming
+        groups = score_groups(profile, options)
     if separator := list_separator(profile, options):
         profile = Profile(table, options.model_copy(update={"ranked": separator[0]}))
     options = with_raters(profile, groups, options, log)

@@ -1,6 +1,7 @@
 """A table with one row for each case and class gets a column for each class."""
 
 import numpy as np
+import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Ints
@@ -26,12 +27,8 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
     keys = [name for name in stated if name and table.has(name)] + identifier_columns(
         profile, profile.free(options), options
     )
-    if not keys and options.class_column:
-        raise InputError(
-            "With class_column, name the column of the case with the case option.", option="case"
-        )
     if not keys:
-        return table, options
+        return _in_order_of_rows(profile, options, log)
     keys += [
         name
         for name in table.names
@@ -43,6 +40,31 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
         return table, options
     options = options if options.class_column else log.choose(options, class_column=name)
     return _spread(table, name, case_of, log), options
+
+
+def _in_order_of_rows(profile: Profile, options: Options, log: Log) -> tuple[Table, Options]:
+    """Without an identifier, the first row of each class is the first case's, and so on."""
+    table = profile.table
+    labelled = profile.labelled([name for name in table.names if name not in options.ignore])
+    has_counts = options.count or any(suggests(name, "count") for name in table.names)
+    for name in [options.class_column] if options.class_column else () if has_counts else labelled:
+        found = table.column(name, "class_column" if options.class_column else None).distinct()
+        if len(found.texts) < 2 or np.ptp(found.counts()) or (found.codes < 0).any():
+            continue
+        case_of = pd.Series(found.codes).groupby(found.codes).cumcount().to_numpy()
+        has_one_truth = (
+            len(set(keys)) > 1 and not one_for_each(table.column(other), case_of)[1].any()
+            for other, keys in labelled.items()
+            if other != name and share_labels(keys, labelled[name])
+        )
+        if options.class_column or (len(found.texts) != case_of.max() + 1 > 4 and any(has_one_truth)):
+            log.note("With no identifier of the case, the rows of its classes were matched by their order.")
+            options = options if options.class_column else log.choose(options, class_column=name)
+            return _spread(table, name, case_of, log), options
+    if options.class_column:
+        message = "With class_column, name the column of the case with the case option."
+        raise InputError(message, option="case")
+    return table, options
 
 
 def _class_column(profile: Profile, case_of: Ints, keys: list[str], options: Options) -> str | None:

@@ -16,14 +16,14 @@ def with_calls(
     profile: Profile, calls: dict[str, Keys], has_people: bool, options: Options, log: Log
 ) -> Options:
     """`calls` are the columns that share the truth's labels and are not named as a reader's."""
-    if (
-        options.models
-        or options.predicted
-        or options.probabilities
-        or (log.given.readers and not options.rater)
-    ):
+    if options.models or options.predicted or options.probabilities:
         return options
     named = [name for name in calls if is_call(name)]
+    if log.given.readers and not options.rater:  # any other column may be a reader's who was left out
+        named = [
+            name for name in named if not suggests(name, "aided") and not name.startswith(options.readers)
+        ]
+        return log.choose(options, predicted=named[0]) if len(named) == 1 else options
     if len(named) > 1:
         return _with_several(calls, named, options, log)
     # Numbers are labels that a column such as sex shares too.

@@ -122,4 +122,6 @@ def which_kind(
             answers.append(Answer(meaning, also | {option: column}))
     answers.append(Answer("one alone", {"where": (*options.where, f"{column}={values[0]}")}))
     text += f' They differ in "{column}" ({quoted(values, 3)}): say what those are, as with the rater option.'
+    if column == SOURCE_FILE:
+        text += " A path with fields can say more, as in out/{model}_s{run}.csv."
     return question(text, "rater", *answers, *more, column=column)

@@ -9,7 +9,7 @@ from clineval.inputs.recognition.calls import in_the_truths_words, with_calls
 from clineval.inputs.recognition.one_score import with_one_score
 from clineval.inputs.recognition.profile import Keys, Profile, share_labels, spoken_for
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
-from clineval.inputs.recognition.scores import with_scores
+from clineval.inputs.recognition.scores import check_are_of_classes, with_scores
 from clineval.labels import counted, quoted
 from clineval.options import Options
 
@@ -36,6 +36,7 @@ def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, lo
     numbered = [each for each in groups if each.sums_to_1 and suggests(each.title, "scores")]
     options = in_the_truths_words(profile, calls, options, log)
     options = with_scores(profile, fitting or numbered, calls, options, log)
+    check_are_of_classes(profile, options, log)
     options = with_calls(profile, calls, has_people, options, log)
     options = with_one_score(profile, loose, has_people, options, log)
     if not has_people and not (options.models or options.predicted or options.probabilities):
@@ -49,7 +50,7 @@ def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, lo
             options = log.choose(options, **_panel(people))
     results = [name for name in alike if name in people or not profile.is_coded(name)]
     if not options.probabilities and not options.models:
-        results += [name for name in loose if profile.is_fractional(name) and suggests(name, "scores")]
+        results += [name for name in loose if profile.numbers(name) is not None and suggests(name, "scores")]
     _point_out_unused(profile, results, fitting or numbered, options, log)
     return options
 
@@ -77,9 +78,10 @@ def _panel(people: list[str]) -> dict[str, Any]:
 def _point_out_unused(
     profile: Profile, names: list[str], groups: list[ScoreGroup], options: Options, log: Log
 ) -> None:
-    """Where the user named a rater, the rest was left out on purpose."""
-    if log.given.predicted or log.given.probabilities or log.given.models or log.given.readers:
+    """Where the user named a model or the readers, the others of that kind were left out on purpose."""
+    if log.given.predicted or log.given.probabilities or log.given.models:
         return
+    names = [name for name in names if not (log.given.readers and is_reader(name))]
     taken = spoken_for(profile.table, options)
     in_use = [options.probabilities, *(each.probabilities for each in options.models.values())]
     unused = [name for name in names if name not in taken]

@@ -19,8 +19,9 @@ from clineval.inputs.recognition.identifiers import (
 )
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.recognition.repeats import with_repeats_explained
+from clineval.inputs.tables.column import one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import quoted
+from clineval.labels import counted, quoted
 from clineval.options import Options
 
 _MOST_COHORTS = 10
@@ -32,6 +33,8 @@ def with_rows_explained(profile: Profile, options: Options, log: Log) -> Options
     options = _with_cohorts_apart(profile, options, log)
     options = with_repeats_explained(profile, options, log)
     options = _with_count(profile, options, log)
+    _check_counts_are_of_one_rater(profile, options)
+    _point_out_columns_of_reads(profile, options, log)
     case = (
         options.case if options.case and options.case != POSITION and profile.column(options.case) else None
     )
@@ -57,18 +60,18 @@ def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options
             f'Column "{name}" holds {quoted(texts)}',
             Answer("pooled", {"ignore": (*options.ignore, name)}),
         )
-        if _SIDES[0] in sides and (
-            options.fold or any(suggests(each, "fold") for each in profile.table.names)
-        ):
-            held_out = [each for each in texts if not re.search(_SIDES[0], each.lower())]
-            answers = [
-                Answer("these alone", {"where": (*options.where, f"{name}={each}")}) for each in held_out
-            ]
-            raise question(f"{text}, so a fold's rows include its training cases.", "where", *answers, pooled)
+        held_out = [
+            Answer("these alone", {"where": (*options.where, f"{name}={each}")})
+            for each in texts
+            if not re.search(_SIDES[0], each.lower())
+        ]
+        has_folds = options.fold or any(suggests(each, "fold") for each in profile.table.names)
+        if has_folds and (_SIDES[0] in sides or sides >= set(_SIDES[1:3])):
+            text += ", so a fold's rows include cases on which its model was trained or tuned."
+            raise question(text, "where", *held_out, pooled)
         if name == SOURCE_FILE:
-            raise question(
-                f"{text}, which sound like cohorts.", "cohort", Answer("each apart", {"cohort": name}), pooled
-            )
+            apart = Answer("each apart", {"cohort": name})
+            raise question(f"{text}, which sound like cohorts.", "cohort", apart, *held_out, pooled)
         log.likely["cohort"] = name
         log.warn(f"{text}, and these cases were pooled.", "Give it as cohort, or keep one with where.")
     return options
@@ -102,6 +105,38 @@ def _with_count(profile: Profile, options: Options, log: Log) -> Options:
             column=name,
         )
     return options
+
+
+def _check_counts_are_of_one_rater(profile: Profile, options: Options) -> None:
+    for name in profile.free(options) if options.count else ():
+        if suggests(name, "rater", "who read", "run") and len(texts := profile.distinct(name).texts) > 1:
+            raise question(
+                f'Column "{name}" holds {quoted(texts, 3)}, whose counts may be of the same cases. Counts do '
+                "not say which cases, so they allow no paired comparison.",
+                "where",
+                Answer("one alone", {"where": (*options.where, f"{name}={texts[0]}")}),
+                Answer("they are different cases", {"ignore": (*options.ignore, name)}),
+                column=name,
+            )
+
+
+def _point_out_columns_of_reads(profile: Profile, options: Options, log: Log) -> None:
+    """In a long table, a number that differs between the readers of a case may be their score."""
+    if not (options.rater and options.readers and options.case and profile.column(options.case)):
+        return
+    case_of = combined(profile, [options.case])
+    names = [
+        name
+        for name in profile.free(options)
+        if profile.numbers(name) is not None
+        and not suggests(name, "identifier", "scores")
+        and one_for_each(profile.table.column(name), case_of)[1].any()
+    ]
+    if names:
+        log.note(
+            f"Not used, though holding a number for each read: {counted(len(names), 'column')}.",
+            f"That is {quoted(names)}.",
+        )
 
 
 def _is_a_matrix(profile: Profile, name: str, options: Options) -> bool:

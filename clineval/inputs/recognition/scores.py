@@ -9,7 +9,7 @@ from clineval.inputs.names import CONVENTIONAL_PATTERNS, is_call, model_names, s
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, spoken_for
 from clineval.inputs.recognition.score_groups import ScoreGroup, stated_group
-from clineval.labels import find_label
+from clineval.labels import find_label, quoted
 from clineval.options import ModelColumns, Options
 
 _IS_ITS_CALL = 0.9  # a stated call may depart from the most probable class now and then
@@ -34,6 +34,31 @@ def with_scores(
     models = [ModelColumns(predicted=_call_of(each, calls), probabilities=each.wanted) for each in groups]
     names = model_names([each.title for each in groups])
     return log.choose(options, models=dict(zip(names, models, strict=True)))
+
+
+def check_are_of_classes(profile: Profile, options: Options, log: Log) -> None:
+    """prob_0 to prob_4 may be five folds' scores. Those rise together, and those of classes compete."""
+    group = stated_group(profile, log.chosen.get("probabilities"), options)
+    truth = profile.keys(options.truth or "")
+    if not group or truth is None or group.sums_to_1 or not all(map(str.isdigit, group.labels)):
+        return
+    classes, are_calls = sorted(set(truth.tolist()) - {""}), not any(map(profile.is_fractional, group.names))
+    if not are_calls and not all(map(profile.is_from_0_to_1, group.names)):
+        return  # logits may share an offset
+    values = np.nan_to_num(group.values)
+    rise_together = values.sum(axis=1).var() > 1.3 * values.var(axis=0).sum()
+    if not rise_together and not len(classes) == 2 < len(group.labels):
+        return
+    answers = [Answer("one score for each class", {"probabilities": group.wanted})]
+    if are_calls or len(classes) == 2:
+        models = {name: name if are_calls else {"probabilities": {classes[1]: name}} for name in group.names}
+        answers.insert(0, Answer("each is a model", {"models": models}))
+    raise question(
+        f"The columns {quoted(group.names, 3)} do not sum to 1, and may be numbered by model or run, and not "
+        "by class. For a mean over runs, give each its own rows, with a column of the run.",
+        "probabilities",
+        *answers,
+    )
 
 
 def _of_models(profile: Profile, groups: list[ScoreGroup], options: Options) -> list[ScoreGroup]:

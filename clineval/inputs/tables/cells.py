@@ -16,6 +16,8 @@ from clineval.inputs.tables.table import Table
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _WRAPPED = re.compile(r"(?:tensor|array|c)\((.*?)(?:,\s*(?:dtype|device|grad_fn)=.*)?\)", re.DOTALL)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_BARE_NUMBERS = re.compile(r"(?:[01](?:\.\d+)?|\d(?:\.\d+)?e-\d+)(?:[;,| ] ?\d(?:\.\d+)?(?:e-\d+)?)+")
+_RANK = re.compile(r"(?:^|[;,]?\s+)\d{1,2}[.)] ")
 _LOOKED_AT = 200
 
 
@@ -84,6 +86,7 @@ def _is_ranking(cells: list[Any]) -> bool:
 
 
 def _as_choices(column: Column, cells: list[Any], width: int) -> list[Column]:
+    cells = [re.sub(r"^1[.)] ", "", cell) if isinstance(cell, str) else cell for cell in cells]
     lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
     return [
         column.derived(
@@ -118,8 +121,6 @@ def by_class(column: Column, cells: list[Any]) -> list[Column]:
 def _is_packed(column: Column) -> bool:
     """By most of some cells from all over it, since a language model may have garbled a few."""
     some = column.some(_LOOKED_AT).cells().tolist()
-    if all(isinstance(cell, str) and not cell.rstrip().endswith(("]", ")", "}")) for cell in some):
-        return False
     cells = [each for cell in some if (each := _content(cell)) is not None]
     return 2 * sum(isinstance(cell, list | dict) for cell in cells) > len(cells)
 
@@ -159,7 +160,13 @@ def _is_score(item: Any) -> bool:
 
 
 def _from_text(text: str) -> Any:
-    """As Python, NumPy, PyTorch, JSON and R print them."""
+    """As Python, NumPy, PyTorch, JSON and R print them; or numbered from 1, as a language model does."""
+    if text.startswith(("1. ", "1) ")) and len(items := _RANK.split(text)[1:]) > 1:
+        return items
+    if _BARE_NUMBERS.fullmatch(text):
+        numbers = [float(item) for item in re.split(r"[;,| ]+", text)]
+        has_decimal_comma = len(numbers) == 2 and "." not in text
+        return numbers if abs(sum(numbers) - 1) < 0.05 and not has_decimal_comma else text
     if not text.endswith(("]", ")", "}")):
         return text
     plain = _NUMPY_SCALAR.sub(r"\1", text) if "np." in text else text

@@ -15,29 +15,36 @@ FIELD = re.compile(r"\{([^{}:]*)(?::(\d+))?\}")
 
 
 class Pattern(NamedTuple):
-    fields: tuple[str, ...]
+    fields: dict[str, tuple[int, int]]  # the first and the last group of each
     regex: re.Pattern[str]
 
     def values(self, text: str) -> dict[str, str] | None:
-        found = self.regex.fullmatch(text)
-        return dict(zip(self.fields, found.groups(), strict=True)) if found else None
+        if not (found := self.regex.fullmatch(text)):
+            return None
+        return {name: text[found.start(one) : found.end(last)] for name, (one, last) in self.fields.items()}
 
 
-def compiled(pattern: str, letter: str = ".") -> Pattern:
+def compiled(pattern: str, of_path: bool = False) -> Pattern:
     """A field takes as little as it can, or its stated width, after which any last characters are free.
+
+    One that is named twice reaches from the first place to the last. In a path, it just stands twice.
 
     >>> compiled("{accession}_{}").values("H24-17_A1_HE"), compiled("{patient:4}").values("P017-B")
     ({'accession': 'H24-17'}, {'patient': 'P017'})
+    >>> compiled("{accession}-{accession}-{}").values("H24-17-A1-HE")
+    {'accession': 'H24-17'}
     """
-    fields, parts, end = [], [], 0
-    for field in FIELD.finditer(pattern):
+    fields: dict[str, tuple[int, int]] = {}
+    letter, parts, end = "[^/]" if of_path else ".", [], 0
+    for group, field in enumerate(FIELD.finditer(pattern), 1):
         name, width = field[1].strip(), field[2]
         run = f"{letter}{{{width}}}" if width else f"{letter}+?" if name else f"{letter}*?"
-        parts += [re.escape(pattern[end : field.start()]), f"({run})" if name else run]
-        fields += [name] if name else []
+        parts += [re.escape(pattern[end : field.start()]), f"({run})"]
+        if name:
+            fields[name] = (fields[name][0] if name in fields and not of_path else group, group)
         end = field.end()
     rest = f"{letter}*" if re.search(r":\d+\}$", pattern) else re.escape(pattern[end:])
-    return Pattern(tuple(fields), re.compile("".join(parts) + rest, re.IGNORECASE))
+    return Pattern(fields, re.compile("".join(parts) + rest, re.IGNORECASE))
 
 
 def extracted(table: Table, patterns: Mapping[str, str]) -> Table:

@@ -71,7 +71,7 @@ def _fitting(path: Path) -> list[Found]:
     paths = [each for each in root.glob(re.sub(rf"(?:{FIELD.pattern})+", "*", rest)) if _is_users(each, root)]
     if not FIELD.search(rest):
         return [Found(each, {}) for each in paths]
-    pattern = compiled(rest.replace("*", "{}"), "[^/]")
+    pattern = compiled(rest.replace("*", "{}"), of_path=True)
     fields = (pattern.values(each.relative_to(root).as_posix()) for each in paths)
     return [Found(each, values) for each, values in zip(paths, fields, strict=True) if values is not None]
 
