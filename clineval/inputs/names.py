@@ -14,7 +14,7 @@ CONVENTIONAL = {
 CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 
 _MOST_WORDS = 40
-_NUMBER = "(id|ids|uid|no|nr|num|number|code|key|barcode|name|path|file|index|idx)"
+_NUMBER = "(id|ids|uid|no|nr|nbr|num|number|code|key|barcode|name|path|file|index|idx)"
 _CASE = "case|slide|image|img|wsi|sample|specimen|accession|file|tile|patch|scan"
 _SURELY_TRUTH = "ground ?truth|truth|true|y ?true|gt|gold|reference|actual|obs"
 _PERSON = r"reader|rater|observer|annotator|reviewer|grader|\w+ologist|\w+olog"
@@ -53,7 +53,9 @@ _KINDS = {
     "case": rf"^({_CASE}|subject)s?$",  # it may also hold kinds of specimen, and not their numbers
     "row number": r"^(id|uid|row|row ?(id|index|no)|record ?id)$",
     "hospital number": r"^hospital ?(no|nr|num|number)$",  # a patient's, unless it has only a few values
-    "numbered": r"\b(id|no|nr|num|number|patient|mrn)\b",
+    "numbered": r"\b(id|mrn|patient)\b|\b(no|nr|nbr|num|number)$",
+    "no person": r"\b(batch|scanner|site|cent(re|er)|institution|plate"
+    r"|age|weight|height|bmi|years?|months|days)\b",
     "personal name": r"\bname$",
     # What a row is
     "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",

@@ -57,4 +57,7 @@ TOOLS = (
 )
 
 # Identifiers that hold their patient: the column that is made from them, and the part that goes into it.
-BARCODES = {"tcga_patient": re.compile(r"TCGA[-._][0-9A-Z]{2}[-._][0-9A-Z]{4}", re.IGNORECASE)}
+BARCODES = {
+    "tcga_patient": re.compile(r"TCGA[-._][0-9A-Z]{2}[-._][0-9A-Z]{4}", re.IGNORECASE),
+    "patient_in_name": re.compile(r"(?<![a-z])patient[-_]?\d+", re.IGNORECASE),  # as in CAMELYON17
+}

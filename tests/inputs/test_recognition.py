@@ -370,3 +370,9 @@ def test_labels_that_are_decimals_or_truth_values():
 def test_true_and_false_beside_1_and_0_under_any_name():
     table = frame(label=TRUTH == 0, pred=(CALLS == 0) * 1)
     assert right(load(table)[0]) == {"model": (int(((TRUTH == 0) == (CALLS == 0)).sum()), SIZE)}
+
+
+def test_the_score_of_the_first_of_several_choices_is_the_confidence():
+    choices = {f"top{rank + 1}": named(ORDER[:, rank]) for rank in range(3)}
+    table = frame(choices, scores("top{}_prob", (1, 2, 3), TOP[:, :3]), label=named(TRUTH))
+    assert load(table)[0].cases.raters[0].confidence.values.tolist() == TOP[:, 0].tolist()

@@ -33,6 +33,7 @@ THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
         "NHS number",
         "Hospital No",
         "pid",
+        "patient_nbr",
         "bcr_patient_barcode",
         "case_id",
         "Accession",
@@ -45,7 +46,11 @@ def test_a_patient_is_never_passed_over(name):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("Biyopsi No", range(SIZE)), ("dossier", [f"AB-{number:04d}" for number in range(SIZE)])],
+    [
+        ("Biyopsi No", range(SIZE)),
+        ("patient_ref", range(SIZE)),
+        ("dossier", [f"AB-{number:04d}" for number in range(SIZE)]),
+    ],
 )
 def test_what_only_looks_like_a_patient_is_a_question(name, values):
     table = THREE_EACH.assign(**{name: np.repeat(values, 3)})
@@ -59,6 +64,9 @@ def test_ordinary_columns_raise_no_question():
         site_id=np.arange(SIZE) % 3,
         age=np.arange(SIZE) // 2,
         class_id=TRUTH,
+        patient_age=30 + np.arange(SIZE) // 2,
+        batch_id=[f"B{number // 4:03d}" for number in range(SIZE)],
+        remark=["as TCGA-ZZ-9000", *["none"] * (SIZE - 1)],
         run=np.arange(SIZE) // 7,
         sample_id=SLIDES,
         n=np.arange(SIZE),
@@ -158,3 +166,16 @@ def test_the_cases_that_tuned_a_fold_are_not_pooled_with_those_that_tested_it():
     table = pd.concat([tested, tested.assign(fold=(tested["fold"] + 1) % 3, split="val")])
     assert answers(table)[0] == {"where": ("split=test",)}
     assert right(load(table, where="split=test")[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_patient_within_a_files_name():
+    names = [f"patient_{number // 5:03d}_node_{number % 5}.tif" for number in range(SIZE)]
+    assert load(PLAIN.assign(image=names))[0].cases.n_patients == 12
+
+
+def test_numbered_runs_without_an_identifier_are_not_rows_of_classes():
+    ill = (TRUTH == 0) * 1
+    parts = [frame(y_true=ill, p_1=predictions(run, TRUTH)[1][:, 0]) for run in range(2)]
+    assert {"run": "source_file", "case": "(position)"} in answers(parts)
+    table = pd.concat(each.assign(k=run) for run, each in enumerate(parts))
+    assert {"run": "k", "case": "(position)"} in answers(table)

@@ -9,7 +9,7 @@ from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, suggests
 from clineval.inputs.recognition.identifiers import combined, identifier_columns
-from clineval.inputs.recognition.profile import Profile, share_labels
+from clineval.inputs.recognition.profile import Keys, Profile, share_labels
 from clineval.inputs.tables.cells import by_class
 from clineval.inputs.tables.column import BLANK, Column, one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
@@ -29,11 +29,7 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
     )
     if not keys:
         return _in_order_of_rows(profile, options, log)
-    keys += [
-        name
-        for name in table.names
-        if name == SOURCE_FILE or suggests(name, "rater", "who read", "run", "fold")
-    ]
+    keys += _dividers(table)
     case_of = combined(profile, keys)
     name = options.class_column or _class_column(profile, case_of, keys, options)
     if name is None:
@@ -45,19 +41,15 @@ def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tu
 def _in_order_of_rows(profile: Profile, options: Options, log: Log) -> tuple[Table, Options]:
     """Without an identifier, the first row of each class is the first case's, and so on."""
     table = profile.table
-    labelled = profile.labelled([name for name in table.names if name not in options.ignore])
+    passed = (*options.ignore, *_dividers(table), options.rater, options.run, options.fold)
+    labelled = profile.labelled([name for name in table.names if name not in passed])
     has_counts = options.count or any(suggests(name, "count") for name in table.names)
     for name in [options.class_column] if options.class_column else () if has_counts else labelled:
         found = table.column(name, "class_column" if options.class_column else None).distinct()
         if len(found.texts) < 2 or np.ptp(found.counts()) or (found.codes < 0).any():
             continue
         case_of = pd.Series(found.codes).groupby(found.codes).cumcount().to_numpy()
-        has_one_truth = (
-            len(set(keys)) > 1 and not one_for_each(table.column(other), case_of)[1].any()
-            for other, keys in labelled.items()
-            if other != name and share_labels(keys, labelled[name])
-        )
-        if options.class_column or (len(found.texts) != case_of.max() + 1 > 4 and any(has_one_truth)):
+        if options.class_column or _are_classes_of_cases(profile, name, labelled, case_of):
             log.note("With no identifier of the case, the rows of its classes were matched by their order.")
             options = options if options.class_column else log.choose(options, class_column=name)
             return _spread(table, name, case_of, log), options
@@ -65,6 +57,27 @@ def _in_order_of_rows(profile: Profile, options: Options, log: Log) -> tuple[Tab
         message = "With class_column, name the column of the case with the case option."
         raise InputError(message, option="case")
     return table, options
+
+
+def _are_classes_of_cases(profile: Profile, name: str, labelled: dict[str, Keys], case_of: Ints) -> bool:
+    """Each such case has one truth. Numbers may be seeds, so then a case's scores must sum to 1 too."""
+    table, cases = profile.table, case_of.max() + 1
+    if cases < 5 or cases**2 == len(table):  # a confusion matrix
+        return False
+    scores = (table.column(each).numbers_or_none() for each in table.names if profile.is_fractional(each))
+    sums = (np.bincount(case_of, each) for each in scores if each is not None)
+    if profile.is_coded(name) and not any(np.allclose(each, 1, atol=0.05) for each in sums):
+        return False
+    return any(
+        len(set(keys)) > 1 and not one_for_each(table.column(other), case_of)[1].any()
+        for other, keys in labelled.items()
+        if other != name and share_labels(keys, labelled[name])
+    )
+
+
+def _dividers(table: Table) -> list[str]:
+    kinds = ("rater", "who read", "run", "fold")
+    return [name for name in table.names if name == SOURCE_FILE or suggests(name, *kinds)]
 
 
 def _class_column(profile: Profile, case_of: Ints, keys: list[str], options: Options) -> str | None:

@@ -109,7 +109,12 @@ def with_barcodes(table: Table, options: Options, log: Log) -> tuple[Table, Opti
 
 
 def _has_barcodes(column: Column, barcode: re.Pattern[str]) -> bool:
-    return column.holds_plain_values and any(map(barcode.search, column.some(200).labels().texts))
+    """Most cells are, or they stand among other identifiers. A remark may only mention one."""
+    if not column.holds_plain_values:
+        return False
+    some = column.some(200).labels()
+    barcodes = some.among([bool(barcode.search(text)) for text in some.texts]).sum()
+    return bool(barcodes and 2 * max(barcodes, len(some.texts)) > len(some.codes))
 
 
 def _patients(column: Column, barcode: re.Pattern[str]) -> Labels:

@@ -92,7 +92,8 @@ def with_named_patient(profile: Profile, options: Options, log: Log) -> Options:
 
 def _is_a_patient(profile: Profile, name: str, usual: list[str]) -> bool:
     if name in usual:  # unless it says whether the person is a patient
-        return sorted(map(str.lower, profile.distinct(name).texts)) not in (["no", "yes"], ["false", "true"])
+        texts = sorted(map(str.lower, profile.distinct(name).texts))
+        return texts not in (["no", "yes"], ["false", "true"], ["inpatient", "outpatient"])
     if suggests(name, "hospital number"):
         return size(profile, name) >= _MANY
     return suggests(name, "patient") and size(profile, name) > 2
@@ -142,7 +143,7 @@ def _could_be_people(profile: Profile, name: str, cases: int, options: Options) 
 
 def _looks_numbered(profile: Profile, name: str) -> bool:
     column = profile.column(name)
-    if column is None or profile.is_fractional(name):
+    if column is None or profile.is_fractional(name) or suggests(name, "no person"):
         return False
     some = column.some(200).distinct()
     are_codes = all(

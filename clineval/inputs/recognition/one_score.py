@@ -10,10 +10,11 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, model_names, splits, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Profile, spoken_for
-from clineval.inputs.recognition.score_groups import cuts_off
+from clineval.inputs.recognition.score_groups import cuts_off, numbers_in
 from clineval.labels import find_label
 from clineval.options import Options
 
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 _POSITIVE_AND_NEGATIVE = (
     *(("1", "0"), ("1", "-1"), ("true", "false")),
     *(("yes", "no"), ("positive", "negative"), ("pos", "neg")),
@@ -39,6 +40,7 @@ def with_one_score(
     ]
     if options.predicted:
         found = list(_beside_calls(profile, scores, classes, options.predicted))
+        found = [each for each in found if not _is_of_a_later_choice(profile, each, found)]
         return log.choose(options, **found[0]) if len(found) == 1 and not log.was_given("scale") else options
     if len(classes) != 2 or has_people or not numeric:
         return options
@@ -49,6 +51,14 @@ def with_one_score(
     if measured := scores or [name for name in numeric if _could_rank(profile, name)]:
         raise _which(profile, measured, named, classes, log)
     return options
+
+
+def _is_of_a_later_choice(profile: Profile, choice: dict[str, Any], found: list[dict[str, Any]]) -> bool:
+    """As top2_prob is beside top1_prob: numbered, and never the higher."""
+    name, first = choice.get("confidence", ""), found[0].get("confidence", "")
+    if name == first or not first or name.translate(_NO_DIGITS) != first.translate(_NO_DIGITS):
+        return False
+    return not np.any(np.diff(numbers_in(profile, [first, name])) > 0)
 
 
 def _check_is_no_call(profile: Profile, score: str, label: str, options: Options, log: Log) -> None:
