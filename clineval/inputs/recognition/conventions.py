@@ -93,12 +93,8 @@ def with_barcodes(table: Table, options: Options, log: Log) -> tuple[Table, Opti
     for name, barcode in BARCODES.items():
         if options.patient != name and (options.patient or has_patient or options.count):
             continue
-        texts = [
-            each
-            for each in table.columns
-            if each.name not in options.ignore and each.values.dtype.kind not in "fiub"
-        ]
-        found = {each: _patients(each, barcode) for each in texts if _has_barcodes(each, barcode)}
+        columns = (each for each in table.columns if each.name not in options.ignore)
+        found = {each: _patients(each, barcode) for each in columns if _has_barcodes(each, barcode)}
         if found and name not in table.names:
             column = min(found, key=lambda each: len(found[each].texts) + (found[each].codes < 0).sum())
             table = table.with_columns(
@@ -110,7 +106,9 @@ def with_barcodes(table: Table, options: Options, log: Log) -> tuple[Table, Opti
 
 def _has_barcodes(column: Column, barcode: re.Pattern[str]) -> bool:
     """Most cells are, or they stand among other identifiers. A remark may only mention one."""
-    if not column.holds_plain_values:
+    if column.values.dtype.kind in "fiub" or not column.holds_plain_values:
+        return False
+    if not barcode.search(" ".join(map(str, column.some(200).cells().tolist()))):
         return False
     some = column.some(200).labels()
     barcodes = some.among([bool(barcode.search(text)) for text in some.texts]).sum()

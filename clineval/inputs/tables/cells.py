@@ -17,6 +17,7 @@ _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _WRAPPED = re.compile(r"(?:tensor|array|c)\((.*?)(?:,\s*(?:dtype|device|grad_fn)=.*)?\)", re.DOTALL)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _BARE_NUMBERS = re.compile(r"(?:[01](?:\.\d+)?|\d(?:\.\d+)?e-\d+)(?:[;,| ] ?\d(?:\.\d+)?(?:e-\d+)?)+")
+_MARKS = re.compile(r"[\])};,| ]")  # text without any is plain, and need not be parsed
 _RANK = re.compile(r"(?:^|[;,]?\s+)\d{1,2}[.)] ")
 _LOOKED_AT = 200
 
@@ -121,6 +122,8 @@ def by_class(column: Column, cells: list[Any]) -> list[Column]:
 def _is_packed(column: Column) -> bool:
     """By most of some cells from all over it, since a language model may have garbled a few."""
     some = column.some(_LOOKED_AT).cells().tolist()
+    if all(isinstance(cell, str) for cell in some) and not _MARKS.search("".join(some)):
+        return False
     cells = [each for cell in some if (each := _content(cell)) is not None]
     return 2 * sum(isinstance(cell, list | dict) for cell in cells) > len(cells)
 
