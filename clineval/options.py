@@ -140,8 +140,9 @@ class Options(BaseModel):
     design: Literal["consecutive", "fixed"] = _option(
         "Whether the class mix was sampled too, or the study chose its class counts.", "consecutive"
     )
-    interval: Literal["repaired", "percentile"] = _option(
-        "Say percentile for the textbook stratified bootstrap.", "repaired"
+    interval: Literal["repaired", "percentile", "delong"] = _option(
+        "To match other papers: percentile, the textbook stratified bootstrap, or delong for AUROCs.",
+        "repaired",
     )
     level: float = _option("Confidence level.", 0.95, ge=0.5, lt=1)
     replicates: int = _option("Bootstrap replicates.", 2000, ge=20, le=1_000_000)

@@ -23,11 +23,13 @@ class Scenario:
     atypical: float = 0.0  # share of patients who look like a class drawn at random
     several_slides: bool = False
     design: str = "consecutive"
+    power: float | None = None  # class shares fall as rank to this power, however rare the last becomes
 
     def __str__(self):
         parts = [f"{self.n_classes} classes", f"{self.n_patients:,} patients", self.quality]
         parts += ["over-confident"] * (self.sharpness > 1) + ["under-confident"] * (self.sharpness < 1)
         parts += [f"{self.atypical:.0%} atypical"] * (self.atypical > 0) + ["slides"] * self.several_slides
+        parts += [f"shares as rank^-{self.power}"] * (self.power is not None)
         return ", ".join(parts + ["fixed"] * (self.design == "fixed"))
 
     @cached_property
@@ -36,14 +38,14 @@ class Scenario:
 
     @cached_property
     def mix(self):
-        """A power law whose rarest class expects three patients, or half an equal share if that is fewer."""
+        """A power law. By default the rarest class expects three patients, or at most half an equal share."""
         rarest = min(3 / self.n_patients, 0.5 / self.n_classes)
 
         def law(power):
             shares = np.arange(1.0, self.n_classes + 1) ** -power
             return shares / shares.sum()
 
-        shares = law(brentq(lambda power: law(power)[-1] - rarest, 0, 10))
+        shares = law(self.power or brentq(lambda power: law(power)[-1] - rarest, 0, 10))
         return self.fixed_counts(shares) / self.n_patients if self.design == "fixed" else shares
 
     def fixed_counts(self, shares):

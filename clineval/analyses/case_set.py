@@ -54,6 +54,7 @@ class CaseSet:
     families: Ints | None = None
     target: Floats | None = None
     caveat: Caveat | None = None  # on each of its overall rows
+    fitted: tuple[str, ...] = ()  # metrics that this view sets to their ideal value
     strata: Ints | None = None  # beyond the true class
     by_class: bool = True  # the true class makes strata
     _samples: dict[tuple[object, ...], Sample] = field(default_factory=dict, init=False, repr=False)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.cohorts import CohortCases
+from clineval.analyses.multiplicity import allowing_for_their_number
 from clineval.analyses.rows import answer
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
@@ -52,6 +53,7 @@ class Context:
         """Those of the analyses so far. Requests wait until now, so that they can share their resamples."""
         if waiting := self._unanswered:
             answered = answer((each for each in waiting if isinstance(each, Request)), self.progress)
+            answered = allowing_for_their_number(answered, self.options.level)
             given = (each for each in waiting if isinstance(each, Estimate))
             self._estimates = Estimates([*self._estimates, *answered, *given], declared_metrics())
             self._unanswered = []

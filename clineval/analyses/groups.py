@@ -1,6 +1,6 @@
 """Do the results differ between cohorts, or between subgroups, and can that be told?"""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
@@ -11,10 +11,11 @@ from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.cohorts import levels_of, scored_cases, with_sampled_mix
 from clineval.analyses.comparisons import comparable
 from clineval.analyses.context import Context, Output
-from clineval.inputs.cases import Flags
+from clineval.inputs.cases import Flags, Rater
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.intervals.contrast import Contrast
 from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.estimates import Estimate, Key
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.keys import ALL_CASES, Group, Level
 
@@ -31,26 +32,43 @@ def _pairs(rows: Mapping[Level, Flags]) -> list[tuple[Level, Level]]:
     return [(level, largest) for level in levels if level != largest]
 
 
-def _between_levels(
-    case_set: CaseSet, column: str, models: Iterable[str], group_of: Callable[[Level], Group]
-) -> Iterator[Request]:
-    """One set of draws serves all levels, so a patient with cases in two of them stays one unit."""
-    joint = replace(with_sampled_mix(case_set), strata=case_set.cases.factors[column].codes)
+def _between_pair(
+    joint: CaseSet, model: Rater, rows: Sequence[Flags], groups: Sequence[Group]
+) -> Iterator[Request | Estimate]:
+    """Macro averages are compared over the classes that both groups hold, or they would differ by those."""
     measures = [
         each for each in comparable(joint) if each.scope == "overall" or each.name in ("sensitivity", "ppv")
     ]
+    first, second = (dict(joint.samples_for(measures, model, each)) for each in rows)
+    for measure in (each for each in first if each in second):
+        one, other, note = first[measure], second[measure], None
+        shared, either = one.present & other.present, one.present | other.present
+        if measure.is_macro and not shared.any():
+            key = Key(measure.name, model.name, group=groups[0], minus_group=groups[1])
+            why = (caveat(CaveatKind.NO_SHARED_CLASS),)
+            yield Estimate(key, measure.metric, caveats=why, is_difference=True)
+            continue
+        if measure.is_macro and (shared != either).any():
+            note = caveat(CaveatKind.SHARED_CLASSES, int(shared.sum()), int(either.sum()))
+            in_shared = shared[joint.cases.truth]
+            one, other = (
+                dict(joint.samples_for([measure], model, each & in_shared))[measure] for each in rows
+            )
+        contrast = Contrast(measure, ((one, other),))
+        yield joint.request(contrast, model.name, group=groups[0], minus_group=groups[1], caveat=note)
+
+
+def _between_levels(
+    case_set: CaseSet, column: str, models: Iterable[str], group_of: Callable[[Level], Group]
+) -> Iterator[Request | Estimate]:
+    """One case set serves all levels, so a patient with cases in two of them stays one unit."""
+    joint = replace(with_sampled_mix(case_set), strata=case_set.cases.factors[column].codes)
     rows = levels_of(joint.cases, column)
     for name, pair in product(models, _pairs(rows)):
-        first, second = (dict(joint.samples_for(measures, joint.rater(name), rows[level])) for level in pair)
-        for measure in (each for each in first if each in second):
-            unlike = measure.is_macro and (first[measure].present != second[measure].present).any()
-            yield joint.request(
-                Contrast(measure, ((first[measure], second[measure]),)),
-                name,
-                group=group_of(pair[0]),
-                minus_group=group_of(pair[1]),
-                caveat=caveat(CaveatKind.UNLIKE_CLASSES) if unlike else None,
-            )
+        found = _between_pair(
+            joint, joint.rater(name), [rows[level] for level in pair], list(map(group_of, pair))
+        )
+        yield from (each for each in found if joint.wants(each.key.metric))
 
 
 def between_subgroups(context: Context) -> Iterator[Output]:
@@ -59,8 +77,6 @@ def between_subgroups(context: Context) -> Iterator[Output]:
             yield from _between_levels(
                 cohort.main, column, cohort.featured, partial(Group, cohort.group.cohort)
             )
-            if len({tuple(size.classes) for group, size in sizes.items() if group.name != MISSING_LEVEL}) > 1:
-                yield Finding(FindingKind.UNLIKE_SUBGROUPS, cohort.group, names=(column,))
             for group, size in sizes.items():
                 if size.patients < FEWEST_PATIENTS_IN_SUBGROUP:
                     yield Finding(FindingKind.SMALL_SUBGROUP, group, numbers={"patients": size.patients})

@@ -36,13 +36,21 @@ def _tested_against_guessing(sample: Sample, accuracy: Estimate) -> Estimate:
     weights = [np.bincount(run.truth, run.case_weights) for run in distinct_runs(sample)]
     rate = float(np.mean([each.max() / each.sum() for each in weights]))
     p_value = p_above_rate(sample, accuracy.estimate, rate)
-    return accuracy._replace(p_value=p_value).with_caveat(caveat(CaveatKind.P_AGAINST_GUESSING))
+    return accuracy._replace(p_value=p_value, p_unadjusted=p_value).with_caveat(
+        caveat(CaveatKind.P_AGAINST_GUESSING)
+    )
+
+
+def _as_no_result(row: Estimate) -> Estimate:
+    return Estimate(row.key, row.metric, cases=row.cases, caveats=(caveat(CaveatKind.FITTED),))
 
 
 def _every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) -> Iterator[Request]:
     for measure, sample in case_set.samples_for(against_truth(), rater):
         if measure.name == "accuracy":
             yield case_set.request_one(measure, sample, amend=partial(_tested_against_guessing, sample))
+        elif measure.name in case_set.fitted:
+            yield case_set.request_one(measure, sample, amend=_as_no_result)
         elif measure.name == "net_benefit" and whole_decision_curve and gives_probabilities(rater):
             finer = case_set.sample(rater, "decisions", thresholds=_decision_grid(case_set))
             yield case_set.request_one(measure, finer or sample)

@@ -121,4 +121,6 @@ def refitted(case_set: CaseSet, view: View, min_confidence: float | None) -> Cas
             values[np.ix_(test, held.outputs)] = softmax(fitted[-1] * logs[test] + fitted[:-1], axis=1)
         return replace(held, values=values, log_odds=None)
 
-    return _view(case_set, view, adjust, min_confidence)
+    return replace(
+        _view(case_set, view, adjust, min_confidence), fitted=("oe_ratio", "calibration_intercept")
+    )

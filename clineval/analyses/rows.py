@@ -199,4 +199,5 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
             direction=_direction(low, high) if is_difference else "",
             by_guessing=by_guessing,
             spread=spread,
+            p_unadjusted=float(raw_p[at]),
         )

@@ -57,6 +57,7 @@ ANALYSES: tuple[Analysis, ...] = (
     groups.between_subgroups,
     groups.between_cohorts,
     target_mix.lacking_classes,
+    target_mix.effect_of_the_mix,
     runs.patients_across_folds,
     comparisons.winner,
     # From here on they read the estimates, or reuse the fits behind them.
@@ -66,7 +67,6 @@ ANALYSES: tuple[Analysis, ...] = (
     classes.small_and_missed_classes,
     probabilities.faults_of_probabilities,
     probabilities.class_to_watch,
-    target_mix.share_of_the_gap,
     judgements.claims,
     judgements.pass_marks,
     curves.curves,
@@ -79,11 +79,12 @@ def _context_after(
     analyses: Sequence[Analysis], study: Study, options: Options, progress: Callable[[str, float], None]
 ) -> Context:
     scheme = Scheme(
-        options.interval == "repaired",
+        options.interval != "percentile",
         options.design == "fixed",
         options.level,
         options.replicates,
         options.seed,
+        delong=options.interval == "delong",
     )
     whole = CaseSet(
         with_majority(study.cases),

@@ -1,14 +1,22 @@
 """What a target mix cannot show, and how much of a gap between cohorts is only the mix."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
+
+from clineval.analyses.case_set import Request
+from clineval.analyses.cohorts import levels_of, scored_cases
 from clineval.analyses.context import Context, Output
 from clineval.analyses.raters import usable
+from clineval.inputs.cases import Ints
 from clineval.labels import listed
 from clineval.measures.catalogue import find
+from clineval.measures.sample import Sample
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.estimates import Estimate, Key
 from clineval.results.findings import Finding, FindingKind
+from clineval.results.keys import Level
 
 
 def lacking_classes(context: Context) -> Iterator[Output]:
@@ -30,20 +38,23 @@ def lacking_classes(context: Context) -> Iterator[Output]:
                         )
 
 
-def share_of_the_gap(context: Context) -> Iterator[Finding]:
-    if not isinstance(name := context.study.target_mix, str):
+def _beside(sample: Sample, target_rows: Ints) -> Sample:
+    return replace(
+        sample, target_rows=target_rows, runs=tuple(_beside(run, target_rows) for run in sample.runs)
+    )
+
+
+def effect_of_the_mix(context: Context) -> Iterator[Request]:
+    """On all cohorts' cases together, since the target cohort's mix was sampled too."""
+    name, column = context.study.target_mix, context.study.cohort
+    if not isinstance(name, str) or column is None or not context.scored:
         return
-    get = context.estimates.get
-    for cohort in context.scored:
-        target, lead = next(each for each in context.scored if each.group.name == name), cohort.finished.lead
-        own, other = (get("accuracy", lead, group=each.group) for each in (cohort, target))
-        reweighted = get("accuracy", lead, group=cohort.group, view="target")
-        if not (own and other and reweighted and reweighted.defined) or own.estimate == other.estimate:
-            continue
-        closed = reweighted.estimate - own.estimate
-        share = closed / (other.estimate - own.estimate)
-        if 0 < share < 1:
-            yield Finding(FindingKind.MIX_EXPLAINS_PART, cohort.group, lead, numbers={"part": abs(closed)})
-        else:
-            kind = FindingKind.MIX_EXPLAINS_ALL if share >= 1 else FindingKind.MIX_EXPLAINS_NONE
-            yield Finding(kind, cohort.group, lead)
+    joint = scored_cases(context.whole)
+    joint, rows = replace(joint, strata=joint.cases.factors[column].codes), levels_of(joint.cases, column)
+    target_rows, always = np.flatnonzero(rows[Level(column, name)]), joint.wants("accuracy")
+    for cohort in (each for each in context.scored if "target" in each.views):
+        reweighted, own = cohort.views["target"], rows[Level(column, cohort.group.name)]
+        for model in (each.name for each in reweighted.cases.raters if each.name in cohort.finished.leaders):
+            if reweighted.samples_of([model]) and (sample := joint.sample(joint.rater(model), among=own)):
+                keys = {"group": cohort.group, "view": "target", "always": always}
+                yield joint.request_one(find("mix_effect"), _beside(sample, target_rows), **keys)

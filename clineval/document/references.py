@@ -5,6 +5,8 @@ _WORKS = {
     "quantifying the calibration of logistic regression models. Stat Med 2019;38:4051–65.",
     "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case of "
     "the binomial. Biometrika 1934;26:404–13.",
+    "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated "
+    "receiver operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837–45.",
     "fleiss": "Fleiss JL. Measuring nominal scale agreement among many raters. Psychol Bull 1971;76:378–82.",
     "goorbergh": "van den Goorbergh R, van Smeden M, Timmerman D, Van Calster B. The harm of class imbalance "
     "corrections for risk prediction models: illustration and simulation using logistic regression. "
@@ -19,6 +21,8 @@ _WORKS = {
     "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
     "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. "
     "2nd ed. Sage; 2004.",
+    "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "
+    "Biometrics 1997;53:567–78.",
     "opitz": "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019.",
     "rubin": "Rubin DB. The Bayesian bootstrap. Ann Stat 1981;9:130–4.",
     "saerens": "Saerens M, Latinne P, Decaestecker C. Adjusting the outputs of a classifier to new a priori "

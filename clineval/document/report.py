@@ -54,6 +54,17 @@ class Subject:
         """The primary metric's row or, where this input does not give it, the nearest to a headline."""
         return next(filter(None, (self.defined(name, **keys) for name in self.results.headlines)), None)
 
+    @property
+    def metric_between_groups(self) -> str:
+        """The one measure on which findings about groups rest: the nearest to a headline that is compared."""
+        pairs = self.results.compared_groups
+        compared = (
+            name
+            for name in self.results.headlines
+            if any(self.get(name, group=first, minus_group=second) for first, second in pairs)
+        )
+        return next(compared, "")
+
     def place(self, view: View = "") -> Place:
         return Place(self.rater, self.cohort.group, view)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
@@ -22,10 +23,10 @@ def tallies_under(weights: Floats, coarse: Floats | None = None) -> Callable[[Sa
 
 
 class _Replicates:
-    """One contrast's two tails and, for a difference, how often each limit's replicates reach zero."""
+    """One contrast's two tails and, for a textbook difference, how often its replicates reach zero."""
 
     def __init__(self, contrast: Contrast, scheme: Scheme) -> None:
-        self.contrast, self.repaired = contrast, scheme.repaired
+        self.contrast, self.repaired, self.level = contrast, scheme.repaired, scheme.level
         self.lower, self.upper = (Tail((1 - scheme.level) / 2, scheme.replicates) for _ in range(2))
         self.reach_zero = np.zeros((2, len(contrast.estimate)))
 
@@ -40,18 +41,20 @@ class _Replicates:
         if contrast.is_difference:
             self.reach_zero += [(low <= 0).sum(axis=1), (high >= 0).sum(axis=1)]
 
+    def _p_values(self, low: Floats, high: Floats) -> Floats:
+        """Beyond the last replicate, the tail is that of the normal distribution with the nearer limit."""
+        estimate, fewer = self.contrast.estimate, self.reach_zero.min(axis=0)
+        counted = np.minimum(2 * (fewer + 1) / (self.lower.defined + 1), 1)
+        error = np.abs(estimate - np.where(estimate > 0, low, high)) / ndtri(0.5 + self.level / 2)
+        beyond = np.fmin(counted, 2 * ndtr(-np.abs(estimate) / error))
+        # Resamples of a tiny class may all be alike, which is no evidence of a difference.
+        return np.where(low < high, np.where((fewer == 0) & (error > 0), beyond, counted), np.nan)
+
     def interval(self) -> Interval:
-        estimate, p_value = self.contrast.estimate, None
-        if self.contrast.is_difference:
-            sides = zip(self.reach_zero, (self.lower, self.upper), strict=True)
-            p_value = np.minimum(
-                2 * np.min([(count + 1) / (tail.defined + 1) for count, tail in sides], axis=0), 1
-            )
+        estimate, low, high = self.contrast.estimate, self.lower.quantile(), 0 - self.upper.quantile()
         methods = [(Method.REPAIRED if self.repaired else Method.PERCENTILE,)] * len(estimate)
-        low, high = self.lower.quantile(), 0 - self.upper.quantile()
-        # Textbook resamples of a tiny class may all be alike, which is no evidence of a difference.
         return Interval(
-            estimate, low, high, methods, None if p_value is None else np.where(low < high, p_value, np.nan)
+            estimate, low, high, methods, self._p_values(low, high) if self.contrast.is_difference else None
         )
 
 

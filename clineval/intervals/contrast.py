@@ -1,16 +1,16 @@
 """What is to be estimated, and the estimate that comes back."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.measures.measure import Measure
+from clineval.measures.measure import Measure, value_of
 from clineval.measures.runs import distinct_runs, mean_where
 from clineval.measures.sample import Sample, Tally, observed
-from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
+from clineval.measures.unseen import NEITHER, GammaSource, no_gamma
 from clineval.results.methods import Method
 
 Term = tuple[Sample, Sample | None]
@@ -79,42 +79,28 @@ class Contrast:
         """Terms by rows. A reader who saw no case of a class has no part in that class's mean."""
         return ~np.isnan(self.term_estimates)
 
-    def _key(self, side: int, presence: float) -> Hashable:
-        """Pairing changes only the unseen patients of a macro average, so other values serve both ways."""
-        return self.measure, side, self.paired and self.measure.is_macro, presence
-
-    def _computed(
-        self, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma, presence: float = 1.0
-    ) -> Floats:
+    def _computed(self, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma) -> Floats:
         assert self.measure.compute is not None
-        key = self._key(side, presence)
-        if key not in tally.values:
-            unseen = Unseen(tally.sample, side, gamma, self.paired, presence)
-            tally.values[key] = self.measure.compute(tally, unseen)
-        return tally.values[key]
+        return value_of(self.measure.compute, tally, side, gamma)
 
     def replicates(
         self, tally: Callable[[Sample], Tally], side: int = NEITHER, gamma: GammaSource = no_gamma
     ) -> list[Floats]:
-        """Each term's rows by replicates. The unseen patient moves the two samples of a term apart."""
+        """Each term's rows by replicates. A difference has no unseen patient here: see difference.py."""
 
-        def value(sample: Sample, towards: int) -> Floats:
-            presence = len(sample) / len(self.rows) if self.panel and self.paired else 1.0
+        def value(sample: Sample) -> Floats:
             runs = self.runs_of(sample)
             if len(runs) == 1:
-                return self._computed(tally(runs[0]), towards, gamma, presence)
+                return self._computed(tally(runs[0]), side, gamma)
             if self.measure.pools_runs(sample):
-                return self._computed(tally(sample), towards, gamma, presence)
-            means, key = tally(sample).values, self._key(towards, presence)
+                return self._computed(tally(sample), side, gamma)
+            means, key = tally(sample).values, (self.measure, side)
             if key not in means:
-                values = [self._computed(tally(run), towards, gamma, presence) for run in runs]
+                values = [self._computed(tally(run), side, gamma) for run in runs]
                 means[key] = mean_where(~np.isnan(self.run_estimates(sample)), values)
             return means[key]
 
-        return [
-            value(first, side) if second is None else value(first, side) - value(second, -side)
-            for first, second in self.terms
-        ]
+        return [value(first) - value(second) if second else value(first) for first, second in self.terms]
 
     def mean(self, terms: list[Floats]) -> Floats:
         """The mean over terms of arrays of rows by replicates."""

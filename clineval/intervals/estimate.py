@@ -5,17 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from clineval.intervals.bootstrap import bootstrap
+from clineval.intervals.bootstrap import bootstrap, tallies_under
 from clineval.intervals.contrast import Contrast, Interval
-from clineval.intervals.exact import exact_interval, patient_leads, sign_flip_p
+from clineval.intervals.delong import delong_interval, has_delong
+from clineval.intervals.difference import Difference, differences
+from clineval.intervals.exact import exact_interval, exact_test
 from clineval.intervals.fitted import fitted_interval
-from clineval.intervals.panel import has_few_cases, panel_intervals, widened
+from clineval.intervals.panel import Panel, has_few_cases, widened
 from clineval.intervals.resampler import Resampler
 from clineval.results.methods import Method
+
+# A larger study leaves out its patients in this many groups.
+PANEL_GROUPS, PAIR_GROUPS = 2000, 1000
 
 
 def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
     measure, sample, scheme = contrast.measure, contrast.lone_sample, resampler.scheme
+    if scheme.delong and has_delong(contrast) and not contrast.no_limits:
+        return delong_interval(contrast, scheme.level)
     if sample is None:
         return None
     if measure.fit is not None:
@@ -31,16 +38,28 @@ def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | 
 
 
 def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
-    """A mean over runs is not exchangeable with another rater, so there the bootstrap p stands."""
-    if not contrast.paired or contrast.panel or contrast.measure.outcomes is None or contrast.averages_runs:
+    if (test := exact_test(contrast)) is None:
         return interval
-    leads = patient_leads(contrast).T
-    test = Method.MCNEMAR if contrast.terms[0][0].simple else Method.SIGN_FLIP
     return replace(
-        interval,
-        p_value=np.array([sign_flip_p(row) for row in leads]),
-        methods=[(*methods, test) for methods in interval.methods],
+        interval, p_value=test.p_values, methods=[(*each, test.method) for each in interval.methods]
     )
+
+
+def _jackknifed(contrasts: Sequence[Contrast], resampler: Resampler) -> dict[Contrast, Interval]:
+    """Panels, and with the default method all differences."""
+    scheme = resampler.scheme
+    by_score = [each for each in contrasts if each.is_difference and scheme.repaired]
+    as_published = [each for each in contrasts if each.panel and not (each.is_difference and scheme.repaired)]
+    everything: list[Difference | Panel] = [*differences(by_score), *map(Panel, as_published)]
+    most_groups = PANEL_GROUPS if any(each.panel for each in contrasts) else PAIR_GROUPS
+    for weights in resampler.jackknife(most_groups) if everything else ():
+        # Groups already make the variance approximate, far more than single precision does.
+        tally = tallies_under(
+            weights, weights.astype(np.float32) if resampler.n_patients > most_groups else None
+        )
+        for each in everything:
+            each.add(tally)
+    return {each.contrast: each.interval(scheme.level) for each in everything}
 
 
 def _in_range(contrast: Contrast, interval: Interval) -> Interval:
@@ -58,10 +77,12 @@ def estimate(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> list[Interval]:
     found = {each: interval for each in contrasts if (interval := _without_resampling(each, resampler))}
-    panels = [each for each in contrasts if each.panel]
-    found |= zip(panels, panel_intervals(panels, resampler), strict=True)
-    few = {each: has_few_cases(each) for each in panels if resampler.scheme.repaired}
+    found |= _jackknifed([each for each in contrasts if each not in found], resampler)
+    averages = (each for each in contrasts if each.panel and not each.is_difference)
+    few = {each: has_few_cases(each) for each in averages if resampler.scheme.repaired}
     pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]
     for each, interval in zip(pending, bootstrap(pending, resampler, progress), strict=True):
-        found[each] = widened(found[each], interval, few[each]) if each.panel else interval
-    return [_in_range(each, _with_exact_test(each, found[each])) for each in contrasts]
+        found[each] = (
+            widened(found[each], interval, few[each]) if each.panel else _with_exact_test(each, interval)
+        )
+    return [_in_range(each, found[each]) for each in contrasts]

@@ -1,5 +1,7 @@
 """Exact limits and tests."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import betainc, gammaln
 
@@ -64,6 +66,19 @@ def sign_flip_p(leads: Ints) -> float:
         distribution = np.convolve(distribution, spaced)
     smaller = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
     return float(min(1.0, 2 * distribution[: smaller + 1].sum()))
+
+
+class ExactTest(NamedTuple):
+    p_values: Floats
+    method: Method
+
+
+def exact_test(contrast: Contrast) -> ExactTest | None:
+    """For proportions of two raters. A panel, or a mean over runs, cannot be swapped with one rater."""
+    if not contrast.paired or contrast.panel or contrast.measure.outcomes is None or contrast.averages_runs:
+        return None
+    p_values = np.array([sign_flip_p(row) for row in patient_leads(contrast).T])
+    return ExactTest(p_values, Method.MCNEMAR if contrast.terms[0][0].simple else Method.SIGN_FLIP)
 
 
 def holm(p_values: Floats) -> Floats:

@@ -7,13 +7,12 @@ from functools import cache, cached_property
 import numpy as np
 
 from clineval.inputs.cases import Cases, Floats, Ints, alphabetical_rank
+from clineval.measures.tuning import LEAST_SHAPE, SMALL_STRATUM
 from clineval.measures.unseen import GammaSource
 
 # A chunk of weights stays near the size of a processor's cache, whatever the number of replicates.
 CHUNK_CELLS = 1_000_000
 MIN_CHUNK, MAX_CHUNK = 16, 1000
-SMALL_STRATUM, LEAST_SHAPE = 100, 0.25
-MAX_JACKKNIFE_GROUPS = 2000
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 LEFT_OUT = 1e-10
 
@@ -25,6 +24,7 @@ class Scheme:
     level: float = 0.95
     replicates: int = 2000
     seed: int = 1
+    delong: bool = False  # for AUROCs
 
 
 def _content_order(cases: Cases, kinds: Ints) -> Ints:
@@ -116,9 +116,9 @@ class Resampler:
             weights = self._patient_weights(self._generator(chunk.start, 0), len(chunk))
             yield weights[self._patients[0]], self._gamma_source(chunk)
 
-    def jackknife(self) -> Iterator[Floats]:
+    def jackknife(self, most_groups: int) -> Iterator[Floats]:
         """Chunks of weights that leave out one patient each; in a large study, one small group each."""
-        n_groups = min(self.n_patients, MAX_JACKKNIFE_GROUPS)
+        n_groups = min(self.n_patients, most_groups)
         group = self._generator(0, 99).permutation(self.n_patients)[self._patients[0]] % n_groups
         for chunk in self._chunks(n_groups):
             yield np.where(group[:, None] == np.array(chunk), LEFT_OUT, 1.0)

@@ -12,10 +12,10 @@ from clineval.measures.logistic import Fit, Logistic, inverse
 from clineval.measures.measure import Fitted, fitted
 from clineval.measures.sample import Sample, kept
 from clineval.measures.scores import confidence, top_call
+from clineval.measures.tuning import TRUSTED_REACH
 from clineval.results.methods import CLIP, FEW_CASES, Method
 
 NO_KNOTS = np.empty(0)
-TRUSTED_REACH = 3.0  # logits
 SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
 
 

@@ -50,7 +50,7 @@ def prevalence(tally: Tally) -> tuple[Floats, Floats]:
     return counts.true, counts.total
 
 
-def _sensitivity(tally: Tally, unseen: Unseen) -> Floats:
+def class_sensitivity(tally: Tally, unseen: Unseen) -> Floats:
     counts = call_counts(tally)
     return share(counts.tp, counts.true, unseen.in_class, unseen.raises)
 
@@ -60,7 +60,7 @@ def _sensitivity(tally: Tally, unseen: Unseen) -> Floats:
     "Sensitivity",
     "TP / (TP + FN)",
     scope="class",
-    compute=_sensitivity,
+    compute=class_sensitivity,
     outcomes=_found,
     undefined=NO_CASE,
     rests_on_class=True,
@@ -136,7 +136,7 @@ def f1(tally: Tally, unseen: Unseen) -> Floats:
 def lr_positive(tally: Tally, unseen: Unseen) -> Floats:
     counts = call_counts(tally)
     false = unseen.thinned(counts.fp, call_counts(observed(tally.sample)).fp) if unseen.raises else counts.fp
-    return _sensitivity(tally, unseen) / share(false, counts.others, unseen.other_patient, unseen.lowers)
+    return class_sensitivity(tally, unseen) / share(false, counts.others, unseen.other_patient, unseen.lowers)
 
 
 @measure(

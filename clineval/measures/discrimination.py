@@ -16,12 +16,10 @@ from clineval.measures.class_calls import missing_side
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import mean_of, measure, over_classes
 from clineval.measures.sample import Sample, Tally, kept, running_sum
-from clineval.measures.unseen import LOWER, NEITHER, RAISE, Unseen, any_patient_size
+from clineval.measures.tuning import AT_RANDOM_RANK, MACRO_AUROC_STRENGTH
+from clineval.measures.unseen import Unseen, any_patient_size
 
 NOT_OUTPUT = "the model gives no probability for this class"
-# Of a whole unseen patient, and of the usual share in a macro average: what coverage allowed in simulation.
-AT_RANDOM_RANK = 0.85
-MACRO_STRENGTH = {LOWER: 0.7, NEITHER: 0.0, RAISE: 1.3}
 # Makes the PPV of nobody one half, and adds nothing otherwise.
 TRACE = 1e-20
 
@@ -111,7 +109,7 @@ def _plain_auroc(tally: Tally) -> Floats:
     return 1 - misordered / (counts.true * counts.others)
 
 
-def _with_unseen_rank(area: Floats, weight: Floats, extra: Floats, unseen: Unseen) -> Floats:
+def with_unseen_rank(area: Floats, weight: Floats, extra: Floats, unseen: Unseen) -> Floats:
     """The favourable patient outranks everyone; the unfavourable one stands at a random rank."""
     if not (unseen.raises or unseen.lowers):
         return area
@@ -123,7 +121,7 @@ def _with_unseen_rank(area: Floats, weight: Floats, extra: Floats, unseen: Unsee
 
 def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
     counts = call_counts(tally)
-    return _with_unseen_rank(_plain_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
+    return with_unseen_rank(_plain_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
 
 
 @measure(
@@ -148,6 +146,7 @@ _MACRO = {
     "needs": "scores",
     "undefined": "no class has both a probability and cases on either side",
     "remark": _of_ranked,
+    "is_macro": True,
     "rests_on_class": True,
 }
 
@@ -156,15 +155,20 @@ def _over_ranked(tally: Tally, values: Floats) -> Floats:
     return over_classes(values, ranked_classes(tally.sample), call_counts(tally).true)
 
 
-def _shared_among_ranked(sample: Sample, unseen: Unseen, strength: float) -> Floats:
-    return unseen.shared(sample.class_patients * ranked_classes(sample), strength)
+def _shared_among_ranked(sample: Sample, unseen: Unseen, strengths: tuple[float, float] = (1, 1)) -> Floats:
+    return unseen.shared(sample.class_patients * ranked_classes(sample), strengths)
 
 
 @measure(
-    "macro_auroc", "Macro AUROC", "mean of the one-vs-rest AUROCs", by_guessing=lambda sample: 0.5, **_MACRO
+    "macro_auroc",
+    "Macro AUROC",
+    "mean of the one-vs-rest AUROCs",
+    by_guessing=lambda sample: 0.5,
+    of_each_class=auroc,
+    **_MACRO,
 )
 def macro_auroc(tally: Tally, unseen: Unseen) -> Floats:
-    extra = _shared_among_ranked(tally.sample, unseen, MACRO_STRENGTH[unseen.side])
+    extra = _shared_among_ranked(tally.sample, unseen, MACRO_AUROC_STRENGTH)
     if tally.sample.present.sum() == 2:  # both areas rest on the same rare patients
         extra = unseen.patient
     return _over_ranked(tally, _auroc_with(tally, unseen, extra))
@@ -190,22 +194,27 @@ def _pairwise_auroc(tally: Tally) -> Floats:
     return 1 - misordered * scale / (held.sum(axis=0) - 1)
 
 
+def _pairwise_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
+    counts = call_counts(tally)
+    return with_unseen_rank(_pairwise_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
+
+
 @measure(
     "hand_till_auroc",
     "Hand–Till AUROC",
     "mean AUROC over all pairs of classes, which does not depend on the class mix",
+    of_each_class=lambda tally, unseen: _pairwise_with(tally, unseen, unseen.in_class),
     **_MACRO | {"undefined": "fewer than two classes have both a probability and a case"},
 )
 def hand_till_auroc(tally: Tally, unseen: Unseen) -> Floats:
-    sample, counts = tally.sample, call_counts(tally)
+    sample = tally.sample
     # An unseen patient stands on both sides of the pairs: as a case of one class, and against the others.
     extra = (
         unseen.patient
         if sample.present.sum() == 2
-        else _shared_among_ranked(sample, unseen, MACRO_STRENGTH[unseen.side])
+        else _shared_among_ranked(sample, unseen, MACRO_AUROC_STRENGTH)
     )
-    areas = _with_unseen_rank(_pairwise_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
-    return _over_ranked(tally, areas)
+    return _over_ranked(tally, _pairwise_with(tally, unseen, extra))
 
 
 class _PrecisionSums(NamedTuple):
@@ -258,8 +267,19 @@ def average_precision(tally: Tally, unseen: Unseen) -> Floats:
     return _with_unseen_case(tally, unseen, unseen.in_class, _precision_sums(tally).spoiled)
 
 
-@measure("macro_average_precision", "Macro average precision", "mean of the average precisions", **_MACRO)
+def _lift_by_own_case(tally: Tally) -> Floats:
+    return (_precision_sums(tally).plain - _precision_sums(tally).left_out) / call_counts(tally).true
+
+
+@measure(
+    "macro_average_precision",
+    "Macro average precision",
+    "mean of the average precisions",
+    of_each_class=average_precision,
+    runs_high_by=_lift_by_own_case,
+    **_MACRO,
+)
 def macro_average_precision(tally: Tally, unseen: Unseen) -> Floats:
     """Each rare class's step sum runs high and the mean keeps that bias, so the lower limit takes it out."""
-    extra = _shared_among_ranked(tally.sample, unseen, 1)
+    extra = _shared_among_ranked(tally.sample, unseen)
     return _over_ranked(tally, _with_unseen_case(tally, unseen, extra, _precision_sums(tally).left_out))

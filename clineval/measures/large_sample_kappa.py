@@ -5,16 +5,15 @@ from scipy.special import ndtri
 
 from clineval.measures.measure import Fitted
 from clineval.measures.sample import Sample
+from clineval.measures.tuning import PLENTY_FOR_KAPPA
 from clineval.results.methods import Method
-
-PLENTY = 100
 
 
 def has_plenty(sample: Sample) -> bool:
     """Whether many patients show disagreement, and many show agreement outside the commonest class."""
     agree = sample.calls == sample.truth
     kinds = (~agree, agree & (sample.truth != sample.class_sizes.argmax()))
-    return all(np.count_nonzero(np.bincount(sample.patient[kind])) >= PLENTY for kind in kinds)
+    return all(np.count_nonzero(np.bincount(sample.patient[kind])) >= PLENTY_FOR_KAPPA for kind in kinds)
 
 
 def large_sample_kappa(sample: Sample, level: float) -> list[Fitted]:

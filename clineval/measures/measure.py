@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clineval.inputs.cases import Flags, Floats
 from clineval.measures.sample import Sample, Tally
-from clineval.measures.unseen import Unseen
+from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
 
@@ -43,15 +43,16 @@ class Measure(Metric):
     undefined: str | Callable[[Sample, int], str] = ""  # why a row has no value
     remark: Callable[[Sample], str] | None = None
     rests_on_class: bool = False  # the class's own cases limit its precision
+    is_macro: bool = False  # a plain mean over classes
+    of_each_class: Compute | None = None  # what a macro average is the mean of, for its differences
+    runs_high_by: Callable[[Tally], Floats] | None = (
+        None  # the likely bias of each of those, in small classes
+    )
     describes_mix: bool = False  # it has no sampling error when the class mix is fixed
     by_guessing: Callable[[Sample], float] | None = None  # what one constant answer scores
     bounds_in: Callable[[Sample], tuple[float, float]] | None = None  # where the study narrows the bounds
     # Whether `compute` may be given this sample with runs, and takes their mean faster than run by run.
     pools_runs: Callable[[Sample], bool] = lambda sample: False
-
-    @property
-    def is_macro(self) -> bool:
-        return self.scope == "overall" and self.rests_on_class
 
     @cached_property
     def metric(self) -> Metric:
@@ -66,6 +67,14 @@ class Measure(Metric):
 
 
 MEASURES: list[Measure] = []
+
+
+def value_of(compute: Compute, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma) -> Floats:
+    """Computed once for each tally, however many contrasts ask."""
+    key = (compute, side)
+    if key not in tally.values:
+        tally.values[key] = compute(tally, Unseen(tally.sample, side, gamma))
+    return tally.values[key]
 
 
 def measure(name: str, title: str, definition: str, **traits: Any) -> Callable[[Compute], Compute]:

@@ -3,15 +3,14 @@
 import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
-from clineval.measures.class_calls import f1_with, share
+from clineval.measures.class_calls import class_sensitivity, f1, f1_with, share
 from clineval.measures.counts import call_counts, rarest_and_commonest, with_rare_patient
 from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, proportion
 from clineval.measures.sample import Sample, Tally, kept
+from clineval.measures.tuning import MACRO_F1_STRENGTH
 from clineval.measures.unseen import Unseen
 
 ONE_CLASS = "both sides use one and the same class, so chance agreement is 1"
-# A rare class's F1 runs low, so the upper limit of their mean gets more of the unseen patients.
-F1_RAISING, F1_LOWERING = 1.6, 0.8
 
 
 def right_calls(sample: Sample) -> Outcomes:
@@ -58,7 +57,9 @@ def _of_present(sample: Sample) -> str:
     "Balanced accuracy",
     "mean sensitivity of the classes with at least one case",
     remark=_of_present,
+    is_macro=True,
     rests_on_class=True,
+    of_each_class=class_sensitivity,
     by_guessing=lambda sample: 1 / sample.present.sum(),
 )
 def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
@@ -72,11 +73,13 @@ def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
     "Macro F1",
     "mean F1 of the classes with at least one case",
     remark=_of_present,
+    is_macro=True,
     rests_on_class=True,
+    of_each_class=f1,
 )
 def macro_f1(tally: Tally, unseen: Unseen) -> Floats:
     counts, sample = call_counts(tally), tally.sample
-    extra = unseen.shared(sample.class_patients, F1_RAISING if unseen.raises else F1_LOWERING)
+    extra = unseen.shared(sample.class_patients, MACRO_F1_STRENGTH)
     return over_classes(
         f1_with(counts.tp, counts.fn + counts.fp, extra, unseen.raises), sample.present, counts.true
     )
@@ -96,6 +99,7 @@ def _patients_called(sample: Sample) -> Ints:
     "mean PPV of the classes with at least one case and one call",
     undefined="no class with a case was ever predicted",
     remark=lambda sample: f"{mean_of(_patients_called(sample) > 0)} out of {sample.present.sum()}",
+    is_macro=True,
     rests_on_class=True,
 )
 def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
@@ -110,6 +114,7 @@ def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
     "mean specificity of the classes with at least one case",
     undefined="all cases are of one class",
     remark=_of_present,
+    is_macro=True,
 )
 def macro_specificity(tally: Tally, unseen: Unseen) -> Floats:
     counts = with_rare_patient(tally, unseen)

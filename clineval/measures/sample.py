@@ -52,6 +52,7 @@ class Sample:
     others: tuple[Rater, ...] = ()  # for measures of two raters, or of agreement among several
     classes_declared: bool = False  # the classes are all that a rater could choose from, used or not
     runs: tuple["Sample", ...] = ()
+    target_rows: Ints | None = None  # the cases of the cohort whose class mix is set against this one's
 
     @property
     def each_run(self) -> tuple["Sample", ...]:

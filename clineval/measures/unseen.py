@@ -8,12 +8,9 @@ import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.measures.sample import Sample, kept
+from clineval.measures.tuning import MACRO_TOTAL, MOST_IN_ONE_CLASS
 
 LOWER, NEITHER, RAISE = -1, 0, 1
-# A macro average shares a + b * sqrt(sum of 1/n) unseen patients among its classes. These were set by
-# simulation, on other seeds than those that docs/intervals.md reports.
-TOTAL, PAIRED_TOTAL = (0.5, 1.4), (0.4, 0.12)
-MOST_IN_ONE_CLASS = 0.7
 
 # Shapes, and a stream number, to one row of Gamma draws for each shape.
 GammaSource = Callable[[tuple[float, ...], int], Floats]
@@ -23,17 +20,21 @@ def no_gamma(shapes: tuple[float, ...], stream: int) -> Floats:
     return np.zeros((len(shapes), 1))
 
 
-def shared_shapes(patients: Ints | Floats, strength: float = 1.0, paired: bool = False) -> Floats:
+def whole_patient(shapes: tuple[float, ...], stream: int) -> Floats:
+    return np.ones((len(shapes), 1))
+
+
+def shared_shapes(patients: Ints | Floats, strength: float = 1.0) -> Floats:
     """How much of an unseen patient each class of a macro average gets: in proportion to 1/n."""
     rarity = np.where(patients > 0, 1 / np.maximum(patients, 1), 0)
-    base, growth = PAIRED_TOTAL if paired else TOTAL
+    base, growth = MACRO_TOTAL
     total = strength * (base + growth * np.sqrt(rarity.sum()))
     return np.minimum(total * rarity / (rarity.sum() or 1), MOST_IN_ONE_CLASS)
 
 
 @lru_cache(maxsize=1024)
-def _remembered_shapes(patients: tuple[int, ...], strength: float, paired: bool) -> tuple[float, ...]:
-    return tuple(shared_shapes(np.array(patients), strength, paired).tolist())
+def _remembered_shapes(patients: tuple[int, ...], strength: float) -> tuple[float, ...]:
+    return tuple(shared_shapes(np.array(patients), strength).tolist())
 
 
 @kept
@@ -57,8 +58,6 @@ class Unseen:
     sample: Sample
     side: int = NEITHER
     gamma: GammaSource = no_gamma
-    paired: bool = False  # one side of a difference on the same patients
-    presence: float = 1.0  # against a panel, the share of the cases that this reader read
 
     @property
     def raises(self) -> bool:
@@ -71,23 +70,23 @@ class Unseen:
     @cached_property
     def patient(self) -> Floats:
         """One patient of any class."""
-        return self.gamma((1.0,), 0) * (self.presence * any_patient_size(self.sample))
+        return self.gamma((1.0,), 0) * any_patient_size(self.sample)
 
     @property
     def other_patient(self) -> Floats:
-        return self.gamma((1.0,), 1) * (self.presence * any_patient_size(self.sample))
+        return self.gamma((1.0,), 1) * any_patient_size(self.sample)
 
     @property
     def in_class(self) -> Floats:
         """One patient of each class, for that class's own measures."""
-        return self.gamma((1.0,), 0) * (self.presence * _patient_sizes(self.sample)[:, None])
+        return self.gamma((1.0,), 0) * _patient_sizes(self.sample)[:, None]
 
-    def shared(self, patients: Ints, strength: float = 1.0) -> Floats:
+    def shared(self, patients: Ints, strengths: tuple[float, float] = (1.0, 1.0)) -> Floats:
         """For a macro average: a few patients in all, shared among the classes."""
         if self.side == NEITHER:
             return np.zeros((len(patients), 1))
-        shapes = _remembered_shapes(tuple(patients.tolist()), strength, self.paired)
-        return self.gamma(shapes, 2) * (self.presence * _patient_sizes(self.sample)[:, None])
+        shapes = _remembered_shapes(tuple(patients.tolist()), strengths[self.raises])
+        return self.gamma(shapes, 2) * _patient_sizes(self.sample)[:, None]
 
     def displaced(self, class_totals: Floats) -> Floats | float:
         """The share of each class that its unseen patient takes over, where the class cannot grow."""

@@ -16,13 +16,12 @@ from clineval.measures.measure import measure, proportion
 from clineval.measures.runs import can_be_pooled
 from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
 from clineval.measures.scores import confidence, top_call
+from clineval.measures.tuning import IN_LARGE_FIXED_CLASS
 from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.methods import FEW_CASES
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
 ROUNDING = 1e-12
-# Of a whole unseen patient: the least that kept coverage in simulation.
-IN_LARGE_FIXED_CLASS = 0.8
 
 
 def thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndarray:

@@ -10,8 +10,9 @@ class CaveatKind(Enum):
     UNDEFINED = "{0}"  # why, as the measure declares it
     REMARK = "{0!s}"  # the measure's own, such as the classes in an average; !s keeps the two kinds apart
     FEW_CASES = "only {0} case{s}"
-    NO_SPREAD = "every resample was alike, so this interval understates the uncertainty"
+    NO_SPREAD = "these cases show no variation, so this interval understates the uncertainty"
     UNADJUSTED_P = "unadjusted p = {0:.3g}"
+    ADJUSTED_P = "p = {0:.3g} with Holm's adjustment for {1} comparisons"
     P_AGAINST_GUESSING = "p is one-sided, against the no-information rate"
     ONE_READER = "one reader"
     MEAN_OF_READERS = "mean of {0} readers"
@@ -23,13 +24,15 @@ class CaveatKind(Enum):
     POOLED_READS = "all readers' paired reads"
     NON_INFERIOR = "non-inferior at a margin of {0:g}"
     NON_INFERIORITY_NOT_SHOWN = "non-inferiority not shown at a margin of {0:g}"
-    UNLIKE_CLASSES = "the groups hold different classes, so these averages are not comparable"
+    SHARED_CLASSES = "over the classes that both groups hold ({0} of {1}), on the cases of those"
+    NO_SHARED_CLASS = "the groups have no class in common"
     QUADRATIC_WEIGHTS = "quadratic weights"
     TWO_CALLS = "cases with two or more calls"
     SCORED_WITH_TWO_CALLS = "scored cases with two or more calls"
     LACKS_TARGET_CLASSES = "no such case of {0}, which the target mix needs"
     CORRECTED_TO_OWN_MIX = "corrected to this study's own class mix; calls follow the new probabilities"
     CORRECTED_TO_TARGET = "corrected to, and weighted to, the target mix; calls follow the new probabilities"
+    FITTED = "recalibration sets this to its ideal value, so it is no result"
     BEST_OF = "best of {0} candidates"
     UNRANKED = "no {0} for {1}"
 

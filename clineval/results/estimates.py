@@ -56,9 +56,10 @@ class Estimate(NamedTuple):
     methods: tuple[Method, ...] = ()
     caveats: tuple[Caveat, ...] = ()
     is_difference: bool = False
-    direction: Direction = ""  # of a difference whose interval leaves out zero
+    direction: Direction = ""  # of a clear difference: its interval leaves out zero, and not by multiplicity
     by_guessing: float = nan  # what one constant answer would score on the same cases
     spread: Spread | None = None  # between the runs of which it is the mean
+    p_unadjusted: float = nan  # the same as `p_value`, unless that is adjusted for the number of tests
 
     @property
     def is_over_runs(self) -> bool:
@@ -133,5 +134,6 @@ class Estimates:
                 **numbers("numerator", "denominator"),
                 "note": texts(row.note for row in rows),
                 "run_sd": pd.Series([row.spread.sd if row.spread else nan for row in rows], dtype=float),
+                **numbers("p_unadjusted"),
             }
         )

@@ -26,12 +26,8 @@ class FindingKind(Enum):
     CLIPPED = auto()  # cases
     FEW_READERS = auto()  # readers
     SHARED_PATIENTS = auto()  # patients
-    UNLIKE_SUBGROUPS = auto()  # columns
     SMALL_SUBGROUP = auto()  # patients
     LACKS_TARGET_CLASSES = auto()  # classes
-    MIX_EXPLAINS_NONE = auto()
-    MIX_EXPLAINS_PART = auto()  # part
-    MIX_EXPLAINS_ALL = auto()
     PATIENTS_ACROSS_FOLDS = auto()  # patients, cases
     WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
     CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch

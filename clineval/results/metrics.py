@@ -17,6 +17,7 @@ Needs = Literal[
     "confidence",
     "agreement",
     "two raters",
+    "two cohorts",
     "unscored",
 ]
 

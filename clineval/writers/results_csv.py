@@ -13,7 +13,7 @@ COLUMNS = (
     *("group", "view", "rater", "versus", "metric", "label", "threshold"),
     *("estimate", "conf_low", "conf_high", "p_value", "method", "numerator", "denominator", "note"),
 )
-LATER_COLUMNS = ("run_sd",)  # numbers that the folders of earlier versions lack
+LATER_COLUMNS = ("run_sd", "p_unadjusted")  # numbers that the folders of earlier versions lack
 _COUNTS = ("numerator", "denominator")
 _NUMBERS = ("threshold", "estimate", "conf_low", "conf_high", "p_value", *_COUNTS, *LATER_COLUMNS)
 _ENCODING = "utf-8-sig"  # without the byte-order mark, Excel assumes the local code page

@@ -90,6 +90,10 @@ def _interval_line(results: FinishedResults) -> str:
         method = f"percentiles of {drawn}"
     else:
         method = f"exact for proportions of independent cases; otherwise {drawn}, with unseen patients"
+    if Method.DELONG in results.methods:
+        method += "; DeLong's for AUROCs"
+    if Method.SCORE in results.methods:
+        method += "; jackknife score intervals for differences"
     if Method.PROFILE in results.methods:
         method += "; profile likelihood for calibration fits"
     if results.methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:

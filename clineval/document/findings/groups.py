@@ -1,68 +1,83 @@
 """Findings about cohorts and subgroups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from clineval.document.findings.statement import Statement, followed_by, found, in_each
+from clineval.document.findings.statement import Statement, found, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, some, what, which_cohort, who
 from clineval.document.report import Report, Subject
 from clineval.results.caveats import CaveatKind
+from clineval.results.estimates import Estimate
 from clineval.results.findings import FindingKind
 
 _MOST_DIFFERENCES_TOLD = 3
 
 
-def _cohort_differences(lead: Subject) -> Iterator[Phrase]:
-    rows = [
-        (row, first, second)
+def _largest_first(leads: Iterable[Subject], *, of_subgroups: bool) -> list[Estimate]:
+    """The comparisons that were made, all in the one measure that was fixed beforehand."""
+    rows = (
+        lead.defined(metric, group=first, minus_group=second)
+        for lead in leads
+        if (metric := lead.metric_between_groups)
         for first, second in lead.results.compared_groups
-        if not first.subgroup and (row := lead.headline(group=first, minus_group=second))
-    ]
-    rows.sort(key=lambda each: -abs(each[0].estimate))
-    clear = [each for each in rows if each[0].direction]
+        if bool(first.subgroup) == of_subgroups
+        and (not of_subgroups or first.whole_cohort == lead.cohort.group)
+    )
+    return sorted(filter(None, rows), key=lambda row: -abs(row.estimate))
+
+
+def _how_many(rows: Sequence[Estimate], groups: str) -> Phrase:
+    clear = sum(bool(row.direction) for row in rows)
+    if len(rows) == 1:
+        pattern = "one comparison of {what} between {groups} was made"
+        pattern += "" if clear else ", and showed no clear difference"
+    else:
+        pattern = "of {all} comparisons of {what} between {groups}, {clear} showed a clear difference"
+        pattern += " after allowing for their number"
+    return phrase(pattern, all=len(rows), what=what(rows[0]), groups=groups, clear=clear or "none")
+
+
+def _difference(row: Estimate) -> Phrase:
+    if not (shared := row.caveat(CaveatKind.SHARED_CLASSES)):
+        return phrase("difference {row}", row=row)
+    classes = counted(float(shared.details[0]), "class", "classes")
+    return phrase("difference {row}, over the {classes} that both hold", row=row, classes=classes)
+
+
+def _cohort_differences(lead: Subject) -> Iterator[Phrase]:
+    rows = _largest_first([lead], of_subgroups=False)
     if len(rows) > 1:
-        yield phrase(
-            "of {all} comparisons between cohorts, {clear} showed a clear difference",
-            all=len(rows),
-            clear=len(clear),
-        )
-    for row, first, second in clear[:_MOST_DIFFERENCES_TOLD] or rows[:1]:
-        pattern = "the {what} of {who} did not clearly differ between {first} and {second}: difference {row}"
+        yield _how_many(rows, "cohorts")
+    for row in [row for row in rows if row.direction][:_MOST_DIFFERENCES_TOLD] or rows[:1]:
+        assert row.key.minus_group
+        pattern = "the {what} of {who} did not clearly differ between {first} and {second}: {difference}"
         if row.direction:
-            pattern = "the {what} of {who} was {direction} in {first} than in {second}: difference {row}"
-        if row.caveat(CaveatKind.UNLIKE_CLASSES):
-            pattern += ", although they hold different classes"
+            pattern = "the {what} of {who} was {direction} in {first} than in {second}: {difference}"
         yield phrase(
             pattern,
             what=what(row),
             who=who(lead.rater),
             direction=row.direction,
-            first=which_cohort(first.name),
-            second=which_cohort(second.name),
-            row=row,
+            first=which_cohort(row.key.group.name),
+            second=which_cohort(row.key.minus_group.name),
+            difference=_difference(row),
         )
 
 
 def _share_of_mix(lead: Subject) -> Phrase | None:
-    amounts = {
-        FindingKind.MIX_EXPLAINS_NONE: "none",
-        FindingKind.MIX_EXPLAINS_PART: "{part:points}",
-        FindingKind.MIX_EXPLAINS_ALL: "all",
-    }
-    for amount, each in ((words, each) for kind, words in amounts.items() for each in found(lead, kind)):
-        target = next(cohort for cohort in lead.results.cohorts if cohort.name == lead.results.target_cohort)
-        own, reweighted = lead.get("accuracy"), lead.get("accuracy", view="target")
-        other = lead.get("accuracy", group=target.group)
-        assert own and reweighted and other
-        return phrase(
-            "accuracy was {own:value}, and would be {reweighted:value} with the class mix of {target}, where "
-            f"it was {{other:value}}: the mix alone accounts for {amount} of the gap",
-            own=own,
-            reweighted=reweighted,
-            other=other,
-            target=which_cohort(target.name),
-            **each.numbers,
-        )
-    return None
+    target = next((each for each in lead.results.cohorts if each.name == lead.results.target_cohort), None)
+    own, other = lead.defined("accuracy"), target and lead.defined("accuracy", group=target.group)
+    reweighted, effect = (lead.defined(name, view="target") for name in ("accuracy", "mix_effect"))
+    if not (target and own and other and reweighted and effect):
+        return None
+    return phrase(
+        "accuracy was {own:value}, and would be {reweighted:value} with the class mix of {target}, where it "
+        "was {other:value}: the mix alone accounts for a change of {effect}",
+        own=own,
+        reweighted=reweighted,
+        other=other,
+        target=which_cohort(target.name),
+        effect=effect,
+    )
 
 
 def _lacks_target_classes(lead: Subject) -> Phrase | None:
@@ -73,33 +88,21 @@ def _lacks_target_classes(lead: Subject) -> Phrase | None:
 
 
 def _subgroup_differences(lead: Subject) -> Phrase | None:
-    clear = []
-    for first, second in lead.results.compared_groups:
-        if not first.subgroup or first.whole_cohort != lead.cohort.group:
-            continue
-        row = lead.headline(group=first, minus_group=second)
-        if row and row.caveat(CaveatKind.UNLIKE_CLASSES):
-            row = lead.defined("accuracy", group=first, minus_group=second)
-        if row and row.direction:
-            clear.append(
-                phrase(
-                    "{what} was {direction} for {column} = {first} than for {second}: difference {row}",
-                    what=what(row),
-                    direction=row.direction,
-                    column=first.subgroup.column,
-                    first=first.name,
-                    second=second.name,
-                    row=row,
-                )
-            )
+    clear = [
+        phrase(
+            "{what} was {direction} for {column} = {first} than for {second}: {difference}",
+            what=what(row),
+            direction=row.direction,
+            column=level.column,
+            first=level.value,
+            second=row.key.minus_group.name,
+            difference=_difference(row),
+        )
+        for row in _largest_first([lead], of_subgroups=True)
+        if row.direction and row.key.minus_group and (level := row.key.group.subgroup)
+    ]
     told, rest = clear[:_MOST_DIFFERENCES_TOLD], clear[_MOST_DIFFERENCES_TOLD:]
     return clauses([*told, phrase("{count} more", count=len(rest))] if rest else told)
-
-
-def _unlike_subgroups(lead: Subject) -> Phrase | None:
-    columns = [name for each in found(lead, FindingKind.UNLIKE_SUBGROUPS) for name in each.names]
-    pattern = "the subgroups by {columns} hold different classes, so their macro averages are not comparable"
-    return phrase(pattern, columns=columns) if columns else None
 
 
 def _small_subgroups(lead: Subject) -> Phrase | None:
@@ -129,7 +132,11 @@ def about_groups(report: Report) -> Iterator[Statement]:
     between = _cohort_differences(report.subject(report.cohorts[0]))
     yield Statement("Cohorts", 82, [*between, *in_each(report, _share_of_mix)])
     yield Statement("Target mix", 62, in_each(report, _lacks_target_classes))
-    caution = "these comparisons are not adjusted for their number"
-    differences = followed_by(in_each(report, _subgroup_differences), caution)
-    limits = in_each(report, _unlike_subgroups) + in_each(report, _small_subgroups)
-    yield Statement("Subgroups", 70 if differences else 45, differences + limits)
+    made = _largest_first(map(report.subject, report.cohorts), of_subgroups=True)
+    count, differences = (
+        [_how_many(made, "subgroups")] if made else [],
+        in_each(report, _subgroup_differences),
+    )
+    yield Statement(
+        "Subgroups", 70 if differences else 45, differences + count + in_each(report, _small_subgroups)
+    )

@@ -64,15 +64,6 @@ def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
     )
 
 
-def _with_accuracy(lead: Subject, row: Estimate, sentence: Phrase) -> Phrase:
-    """Accuracy too, where it shows a clear difference that the headline measure does not."""
-    other = lead.results.estimates.like(row, metric="accuracy")
-    if other is None or other.direction in ("", row.direction) or row.metric.better != "higher":
-        return sentence
-    pattern = "{sentence}; its accuracy was {direction}: difference {other}"
-    return phrase(pattern, sentence=sentence, direction=other.direction, other=other)
-
-
 def _against_readers(lead: Subject) -> Phrase | None:
     if not (row := lead.headline(versus=AVERAGE_READER)):
         return None
@@ -81,7 +72,7 @@ def _against_readers(lead: Subject) -> Phrase | None:
         if caveat := row.caveat(kind):
             pattern = "{compared}, {verdict} at a margin of {margin:exact}"
             sentence = phrase(pattern, compared=sentence, verdict=verdict, margin=caveat.details[0])
-    return _with_accuracy(lead, row, sentence)
+    return sentence
 
 
 def _few_readers(lead: Subject) -> Phrase | None:
@@ -125,9 +116,7 @@ def _against_models(lead: Subject) -> Phrase | None:
         if (row := lead.headline(versus=name) or lead.headline(rater=name, versus=lead.rater))
     }
     if len(rows) <= _MOST_RIVALS_TOLD:
-        return clauses(
-            [_on_shared_cases(lead, row, _with_accuracy(lead, row, _compared(row))) for row in rows.values()]
-        )
+        return clauses([_on_shared_cases(lead, row, _compared(row)) for row in rows.values()])
     first = next(iter(rows.values()))
     sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for name, row in rows.items():

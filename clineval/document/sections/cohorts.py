@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from clineval.document.blocks import Block, Paragraph
 from clineval.document.phrases import rater_title
 from clineval.document.report import Report, headed
-from clineval.document.sections.parts.levels import difference_measures, difference_rows, level_measures
+from clineval.document.sections.parts.levels import (
+    about_differences,
+    difference_measures,
+    difference_rows,
+    level_measures,
+)
 from clineval.document.tables import Caption, RowSource, across
 from clineval.results.findings import FindingKind
 from clineval.results.keys import AVERAGE_READER
@@ -29,7 +34,7 @@ def _body(report: Report) -> Iterator[Block]:
     yield from across(report, caption, ["Cohort"], groups, level_measures(report))
     text = (
         "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
-        "class equally. Cases are those of both cohorts."
+        f"class equally. {about_differences(report, 'cohorts')}"
     )
     groups = [(rater_title(name), difference_rows(report.subject(report.cohorts[0], name))) for name in names]
     caption = Caption("cohort-differences", "Differences between cohorts", text)

@@ -9,7 +9,6 @@ from clineval.document.report import Report
 from clineval.document.sections.parts import interval_methods, run_methods
 from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.results.caveats import CaveatKind
-from clineval.results.estimates import Estimate
 from clineval.results.finished import RaterFacts
 from clineval.results.keys import AVERAGE_READER
 from clineval.results.methods import CLIP, FEW_CASES, MIN_RANDOM_READERS, Method
@@ -145,28 +144,8 @@ def _utility(report: Report, cite: Citations) -> Iterator[str]:
         yield "Expected cost applies the authors' cost of each call for each true class."
 
 
-def _has_bootstrap_p(row: Estimate) -> bool:
-    by_bootstrap = set(row.methods) - {Method.HOLM} in ({Method.REPAIRED}, {Method.PERCENTILE})
-    return row.is_difference and row.p_value >= 0 and by_bootstrap
-
-
 def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
-    if any(row.is_difference and row.key.versus for row in report.results.estimates):
-        yield "Differences between raters use the cases that both had, and the same resamples for both."
-    tests = {
-        Method.MCNEMAR: "the exact McNemar test",
-        Method.SIGN_FLIP: "an exact test that exchanges the two raters within each patient",
-    }
-    if used := [words for method, words in tests.items() if _used(report, method)]:
-        yield f"Paired proportions were compared by {' or '.join(used)}."
-    if any(map(_has_bootstrap_p, report.results.estimates)):
-        least = report.style.exact(float(f"{2 / (report.results.options.replicates + 1):.1g}"))
-        yield (
-            f"The p values of {'other ' if used else ''}differences invert the bootstrap interval, and "
-            f"cannot fall under about {least}."
-        )
-    if _used(report, Method.HOLM):
-        yield f"Tests of single classes have Holm's adjustment {cite('holm')}; no others are adjusted."
+    yield from interval_methods.of_differences(report, cite)
     if selection := report.results.selection:
         yield (
             f"The correction for choosing the best of {len(selection.ranking)} models is adapted from "
@@ -192,7 +171,9 @@ def _readers(report: Report, cite: Citations) -> Iterator[str]:
     if _used(report, Method.RANDOM_READERS) or _used(report, Method.FIXED_READERS):
         yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
     if _used(report, Method.WIDENED):
-        yield "Where such a result rests on few cases, its limits were widened to those of the bootstrap."
+        yield "Where an average rests on few cases, its limits were widened to those of the bootstrap."
+    if _used(report, Method.AS_SCORE):
+        yield "Where a difference from it rests on few cases, that variance was used in a score interval."
     if any(each.beside_readers for each in report.every_model):
         yield "Beside the readers, a model is also given on the cases that at least one of them read."
     if margin and any(row.key.versus == AVERAGE_READER for row in report.results.estimates):
@@ -245,6 +226,8 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
             "For the target mix, the cases of each true class were reweighted to its share, which was held "
             "fixed."
         )
+    if _has(report, "mix_effect"):
+        yield "The interval for the effect of the class mix draws the patients of both cohorts."
     if "families" in views:
         yield (
             "For families of classes, each call became its family and the members' probabilities were added."

@@ -12,6 +12,9 @@ from clineval.results.finished import Cohort
 from clineval.results.keys import View
 
 _OVERALL = ("macro_auroc", "scaled_brier", "log_loss", "top_call_oe_ratio", "balanced_accuracy")
+_BY_CONSTRUCTION = (
+    "Refitting brings each O:E to 1 and each intercept to 0 by construction, so these are not given after it."
+)
 _AFTER = {"Prior-corrected": "after the prior correction", "Refitted": "after refitting"}
 
 
@@ -47,13 +50,27 @@ def _overall(report: Report) -> Iterator[Table]:
 
 def _by_class(report: Report) -> Iterator[Table]:
     for subject in report.with_probabilities:
+        views = view_names(report, subject.cohort)
+        unfitted = {view: name for view, name in views.items() if name != "Refitted"}
         measures = [
-            MeasureColumns(metric, title=name, keys={"view": view}, spanner=title)
-            for metric, title in (("oe_ratio", "O:E"), ("calibration_intercept", "Calibration intercept"))
-            for view, name in view_names(report, subject.cohort).items()
+            MeasureColumns(
+                metric,
+                title=name,
+                keys={"view": view},
+                spanner=report.title_of(report.results.metric(metric, per_class=True)),
+            )
+            for metric, shown in (
+                ("oe_ratio", unfitted),
+                ("calibration_intercept", unfitted) if unfitted == views else ("calibration_slope", views),
+            )
+            for view, name in shown.items()
         ]
         title = titled("Calibration by class, before and after", subject.name)
-        text = sentences(report.say("results of {whose}.", whose=subject.described), _mix_note(report))
+        text = sentences(
+            report.say("results of {whose}.", whose=subject.described),
+            "" if unfitted == views else _BY_CONSTRUCTION,
+            _mix_note(report),
+        )
         ((_, rows),) = class_rows([subject], with_cases=True)
         caption = Caption("class-recalibration", title, text, expects=("models", "classes"))
         yield from across(report, caption, ["Class"], [("", rows)], measures)

@@ -7,8 +7,9 @@ from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.phrases import cohort_title, rater_title
-from clineval.document.report import Report, Subject, headed
+from clineval.document.report import Report, Subject, headed, sentences
 from clineval.document.sections.parts.levels import (
+    about_differences,
     difference_measures,
     difference_rows,
     level_measures,
@@ -48,10 +49,8 @@ def _results(report: Report) -> Iterator[Table]:
 
 
 def _differences(report: Report) -> Iterator[Table]:
-    text = report.say(
-        "results of {whose}, not adjusted for the number of comparisons. Cases are those of both subgroups.",
-        whose=report.whose(report.subjects),
-    )
+    whose = report.say("results of {whose}.", whose=report.whose(report.subjects))
+    text = sentences(whose, about_differences(report, "subgroups"))
     caption = Caption("subgroup-differences", "Differences between subgroups", text)
     groups = _by_column(report.subjects, difference_rows)
     return across(report, caption, ["Subgroups"], groups, difference_measures(report))

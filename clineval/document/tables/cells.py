@@ -12,11 +12,11 @@ from clineval.results.caveats import Caveat, CaveatKind
 from clineval.results.counts import Share
 from clineval.results.estimates import Estimate
 
-Form = Literal["value", "per thousand", "fraction", "cases", "p", "non-inferior"]
+Form = Literal["value", "per thousand", "fraction", "cases", "p", "adjusted p", "non-inferior"]
 COUNTED: tuple[Form, ...] = ("fraction", "value")
 TESTED: tuple[Form, ...] = ("value", "p")
 
-_MARKED = (CaveatKind.UNLIKE_CLASSES, CaveatKind.SOME_RUNS)
+_MARKED = (CaveatKind.SHARED_CLASSES, CaveatKind.SOME_RUNS)
 _MARKS = "*†‡§¶"
 
 
@@ -78,13 +78,23 @@ class CellPrinter:
                 return count_cell(self._report, row.cases)
             case "p":
                 return "" if isnan(row.p_value) else Quantity(style.p_value(row.p_value), (row.p_value,), row)
+            case "adjusted p":
+                p_values = [
+                    float(each.details[0]) for each in row.caveats if each.kind is CaveatKind.ADJUSTED_P
+                ]
+                return Quantity(style.p_value(*p_values), tuple(p_values), row) if p_values else ""
             case "non-inferior":
                 if row.caveat(CaveatKind.NON_INFERIOR):
                     return "Yes"
                 return "Not shown" if row.caveat(CaveatKind.NON_INFERIORITY_NOT_SHOWN) else ""
         if not row.defined:
             return Quantity(
-                NA + self._mark(row, CaveatKind.UNDEFINED, CaveatKind.LACKS_TARGET_CLASSES), (), row
+                NA
+                + self._mark(
+                    row, CaveatKind.UNDEFINED, CaveatKind.LACKS_TARGET_CLASSES, CaveatKind.NO_SHARED_CLASS
+                ),
+                (),
+                row,
             )
         self.has_intervals |= not isnan(row.conf_low)
         values = (row.estimate, row.conf_low, row.conf_high)

@@ -180,6 +180,7 @@ def _columns(report: Report, spanner: str, forms: Sequence[Form]) -> list[Column
         "fraction": "n/N",
         "cases": "Cases",
         "p": f"{report.style.p_symbol} value",
+        "adjusted p": f"Adjusted {report.style.p_symbol}",
         "non-inferior": "Non-inferior",
     }
     value = "Difference" if "p" in forms else "Estimate"

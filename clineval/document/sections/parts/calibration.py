@@ -86,7 +86,7 @@ def figures_of(report: Report, subject: Subject, view: View = "", view_name: str
             report,
             with_sizes(report, name, [subject]),
             curves[name],
-            subject.get("oe_ratio", label=name, view=view),
+            subject.defined("oe_ratio", label=name, view=view),
             zoom=len(names) <= _MOST_ZOOMED_PANELS,
         )
         for name in names

@@ -1,9 +1,10 @@
-"""The methods' paragraph on confidence intervals."""
+"""The methods' paragraphs on confidence intervals, and on the tests of differences."""
 
 from collections.abc import Iterator
 
 from clineval.document.references import Citations
 from clineval.document.report import Report
+from clineval.results.caveats import CaveatKind
 from clineval.results.methods import Method
 
 
@@ -17,9 +18,18 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
         if options.interval == "percentile":
             exact = "Prevalence and the no-information rate have"
         yield f"{exact} exact (Clopper–Pearson) limits {cite('clopper')}."
+    if Method.DELONG in methods:
+        summed = report.results.size.patients < report.results.size.cases
+        yield (
+            f"One-vs-rest and macro AUROCs, and their differences, have DeLong's limits and test "
+            f"{cite('delong')}"
+            + (f", with each patient's cases as one cluster {cite('obuchowski')}." if summed else ".")
+            + " Such intervals are too narrow for small classes, and for AUROCs near 1."
+        )
     if methods.isdisjoint({Method.REPAIRED, Method.PERCENTILE, Method.WIDENED}):
         return
-    subject = "Other limits" if Method.CLOPPER_PEARSON in methods else "Limits"
+    subject = "Other limits" if methods & {Method.CLOPPER_PEARSON, Method.DELONG} else "Limits"
+    subject += " of single results" if Method.SCORE in methods else ""
     if options.interval == "percentile":
         yield (
             f"{subject} are percentiles of {replicates} bootstrap replicates, in which patients were drawn "
@@ -51,3 +61,38 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
         "This interval method is clineval's own and has not been published. Its constants were tuned by "
         "simulation, and its coverage in simulated studies is given in the package's manual."
     )
+
+
+def of_differences(report: Report, cite: Citations) -> Iterator[str]:
+    methods = report.results.methods
+    differences = [row for row in report.results.estimates if row.is_difference]
+    if any(row.key.versus for row in differences):
+        yield "Differences between raters use the cases that both had, and are paired by patient."
+    if any(row.caveat(CaveatKind.SHARED_CLASSES) for row in differences):
+        yield "Between groups, averages over classes used the cases of the classes that both held."
+    if Method.SCORE in methods:
+        yield (
+            "A difference has a score interval, which holds every value within reach of the estimate at the "
+            "variance that would go with that value, and its p value is from the matching test. The variance "
+            "is from a jackknife over patients, with small classes taken about the difference of all "
+            "classes, and with an allowance for patients unlike any that were seen. This method is "
+            "clineval's own and has not been published; its error rates in simulated studies are given in "
+            "the package's manual."
+        )
+    if any(Method.PERCENTILE in row.methods for row in differences):
+        yield "A difference's p value inverts its interval, with a normal tail beyond the last replicate."
+    tests = {
+        Method.MCNEMAR: "the exact McNemar test",
+        Method.SIGN_FLIP: "an exact test that exchanges the two raters within each patient",
+    }
+    if used := [words for method, words in tests.items() if method in methods]:
+        yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
+    if Method.HOLM in methods:
+        yield f"Tests of single classes have Holm's adjustment for the number of classes {cite('holm')}."
+    if any(row.caveat(CaveatKind.ADJUSTED_P) for row in differences):
+        yield (
+            f"A difference between groups is called clear only after Holm's adjustment {cite('holm')}, over "
+            "all pairs of cohorts or all pairs of subgroups that were compared."
+        )
+    if differences:
+        yield "No interval is adjusted for the number of comparisons."

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from clineval.document.report import Report, Subject
+from clineval.document.report import Report, Subject, sentences
 from clineval.document.tables import COUNTED, TESTED, MeasureColumns, RowSource
+from clineval.results.caveats import CaveatKind
 
 
 def level_metrics(report: Report) -> list[str]:
-    """These include accuracy, which unlike a macro average can be compared when classes differ."""
     return report.headlines(3)
 
 
@@ -16,7 +16,24 @@ def level_measures(report: Report) -> list[MeasureColumns]:
 
 
 def difference_measures(report: Report) -> list[MeasureColumns]:
-    return [MeasureColumns(name, TESTED) for name in level_metrics(report)]
+    tested = {report.subject(cohort).metric_between_groups for cohort in report.cohorts}
+    return [
+        MeasureColumns(name, [*TESTED, "adjusted p"] if name in tested else TESTED)
+        for name in level_metrics(report)
+    ]
+
+
+def about_differences(report: Report, groups: str) -> str:
+    """For the caption of a table of differences between cohorts, or between subgroups."""
+    is_adjusted = any(
+        row.caveat(CaveatKind.ADJUSTED_P) and bool(row.key.group.subgroup) == (groups == "subgroups")
+        for row in report.results.estimates
+    )
+    adjusted = (
+        f"The adjusted {report.style.p_symbol} value allows for the number of comparisons between {groups} "
+        "(Holm), and the findings rest on it. The intervals are not adjusted."
+    )
+    return sentences(f"Cases are those of both {groups}.", adjusted if is_adjusted else "")
 
 
 def difference_rows(subject: Subject, column: str | None = None) -> list[RowSource]:

@@ -1,0 +1,65 @@
+"""How often is a difference invented, missed, or outside its interval?
+
+    python -m benchmarks.comparisons [--runs 1000] [--workers 2] [--keep DIR] [--tuning]
+
+Writes docs/comparisons.csv and prints the tables of docs/intervals.md. With --tuning it runs the worlds on
+which the constants were chosen, and writes nothing.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from benchmarks.comparisons import judging
+from benchmarks.comparisons.worlds import REPORTED, TUNING
+from benchmarks.coverage.keeping import BATCH, kept
+
+
+def _cells(folder, runs, numbered):
+    index, world = numbered
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        vars(world)["truth"] = kept(folder / f"truth-{index}.pickle", lambda: world.truth)
+        batches = (
+            kept(
+                folder / f"{index}-{start}.pickle",
+                partial(judging.outcomes, world, range(start, start + BATCH)),
+            )
+            for start in range(0, runs, BATCH)
+        )
+        return judging.cells(world, pd.concat(batches, ignore_index=True))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--keep", type=Path, default=Path("build/comparisons"), help="empty it to redo them")
+    parser.add_argument("--tuning", action="store_true")
+    arguments = parser.parse_args()
+    worlds, name = (TUNING, "tuning") if arguments.tuning else (REPORTED, "reported")
+    (folder := arguments.keep / name).mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor(arguments.workers) as pool:
+        done = pool.map(partial(_cells, folder, arguments.runs), enumerate(worlds))
+        table = pd.concat(tqdm(done, total=len(worlds), disable=None), ignore_index=True)
+    path = (
+        folder / "cells.csv" if arguments.tuning else Path(__file__).parents[2] / "docs" / "comparisons.csv"
+    )
+    table.to_csv(path, index=False, float_format="%.3g", lineterminator="\n")
+    for by in ("study", "metric"):
+        print(*judging.summary(table, by), "", sep="\n")
+    shown = ["world", *judging.KEYS, "true", "found", "standard_found", "coverage", "non_inferior"]
+    print(judging.powers(table).groupby(["study", "metric"])[["found", "standard_found"]].mean().round(3))
+    missed = {target: cells for target, cells in judging.misses(table).items() if len(cells)}
+    for target, cells in missed.items():
+        print(f"\n{len(cells)} cells miss: {target}\n{cells[shown].round(3).to_string(index=False)}")
+    raise SystemExit(1 if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,359 @@
+"""Four kinds of study. Each draws its table, runs clineval on it, and yields the differences to judge."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+import clineval
+from benchmarks.comparisons import standard
+from benchmarks.comparisons.raters import Population, Rater, Slides
+from benchmarks.coverage.profiles import grade_costs
+from benchmarks.coverage.simulate import Scenario
+from clineval.analyses import comparisons, groups, readers
+
+MACRO = (
+    "balanced_accuracy",
+    "macro_f1",
+    "macro_specificity",
+    "macro_auroc",
+    "hand_till_auroc",
+    "macro_average_precision",
+)
+METRICS = (
+    *MACRO,
+    *("accuracy", "weighted_f1", "kappa", "mcc", "weighted_kappa", "linear_weighted_kappa", "expected_cost"),
+    *("top2_accuracy", "top3_accuracy", "top5_accuracy", "micro_auroc", "brier", "scaled_brier", "log_loss"),
+    *("sensitivity", "specificity", "ppv", "auroc"),
+)
+EQUAL, REAL = "equal", "real"
+REBALANCED, ERRATIC = Rater(rebalanced=True), Rater(lapses=0.03)
+# The other analyses would double the time, and change no difference.
+COMPARING = (
+    comparisons.rater_against_rater,
+    readers.models_against_panel,
+    readers.effect_of_aid,
+    groups.between_cohorts,
+)
+
+
+class Compared(NamedTuple):
+    kind: str  # EQUAL in all, REAL, or how two sides differ that are equal in one metric
+    rows: pd.DataFrame  # of the results
+    true: tuple  # arrays by class, and overall values
+    standard: dict  # p values of the standard tests
+    equal_in: str = ""
+
+
+def _combined(terms):
+    """The weighted sum of several raters' true values."""
+    return tuple(
+        {name: sum(weight * values[part][name] for weight, values in terms) for name in terms[-1][1][part]}
+        for part in (0, 1)
+    )
+
+
+@dataclass(frozen=True)
+class World:
+    scenario: Scenario
+
+    @property
+    def gap(self):
+        """Of skill: one that a study of this size often finds, and often misses."""
+        return min(2.2 / np.sqrt(self.scenario.n_patients), 0.25)
+
+    def _slides(self, rng, diagnoses=None):
+        diagnoses = self.scenario.diagnoses(rng) if diagnoses is None else diagnoses
+        return Slides(self.scenario, rng, diagnoses, self.scenario.patients_of_slides(rng, len(diagnoses)))
+
+    def _held(self, truth):
+        return np.isin(range(self.scenario.n_classes), truth)
+
+    def _named(self, codes):
+        return np.array(self.scenario.classes, dtype=object)[codes]
+
+    def _table(self, slides, models):
+        """With the options that name its models."""
+        columns = [f"{name}_{label}" for name in models for label in self.scenario.classes]
+        table = pd.DataFrame(np.hstack(list(models.values())), columns=columns)
+        named = {name: {"probabilities": name + "_{}"} for name in models}
+        return pd.concat([table, self._cases(slides)], axis=1), {"models": named}
+
+    def _cases(self, slides):
+        return pd.DataFrame({"truth": self._named(slides.truth), "patient": slides.patient}).reset_index(
+            names="case"
+        )
+
+    def _results(self, table, metrics, **options):
+        classes = self.scenario.classes
+        costs = pd.DataFrame(grade_costs(len(classes)), index=classes, columns=classes)
+        options |= {"classes": classes, "ordered": True, "costs": costs, "design": self.scenario.design}
+        with patch("clineval.analyses.run.ANALYSES", COMPARING):
+            found = clineval.evaluate(
+                table, case="case", patient="patient", metrics=metrics, **options
+            ).tidy()
+        return found[found["view"] == ""]
+
+
+def _between(results, rater, versus, group=""):
+    return results[(results["rater"] == rater) & (results["versus"] == versus) & (results["group"] == group)]
+
+
+@dataclass(frozen=True)
+class Models(World):
+    """A model against its twin, a weaker one, and one of another kind that equals it in one metric."""
+
+    other: Rater = REBALANCED
+    equal_in: str = "balanced_accuracy"
+
+    def __str__(self):
+        return f"models; {self.scenario}"
+
+    @cached_property
+    def truth(self):
+        population = Population(self.scenario)
+        raters = [Rater(), Rater(), Rater(1 - self.gap), population.equalled(self.other, self.equal_in)]
+        return {name: (each, population.profile(each)) for name, each in zip("abcd", raters, strict=True)}
+
+    def study(self, rng, metrics=METRICS):
+        slides, size = self._slides(rng), self.scenario.n_classes
+        models = {name: slides.probabilities(rater) for name, (rater, _) in self.truth.items()}
+        table, options = self._table(slides, models)
+        results, cases = self._results(table, metrics, **options), (slides.truth, slides.patient)
+        true = {
+            name: each.values(self.scenario.mix, self._held(slides.truth))
+            for name, (_, each) in self.truth.items()
+        }
+        for name, kind in zip(
+            "bcd", (EQUAL, REAL, "rebalanced" if self.other.rebalanced else "erratic"), strict=True
+        ):
+            tests = standard.delong((*cases, models["a"]), (*cases, models[name]))
+            tests |= standard.swap(
+                rng, *cases, *([models[each].argmax(axis=1)] for each in ("a", name)), size
+            )
+            gap = _combined([(1, true["a"]), (-1, true[name])])
+            yield Compared(kind, _between(results, "a", name), gap, tests, self.equal_in * (name == "d"))
+
+
+@dataclass(frozen=True)
+class Runs(World):
+    """Models with three fixed runs each."""
+
+    def __str__(self):
+        return f"runs; {self.scenario}"
+
+    @cached_property
+    def truth(self):
+        population, skills = Population(self.scenario), {"a": 1, "b": 1, "c": 1 - 0.6 * self.gap}
+        raters = {name: [Rater(skill + step) for step in (-0.05, 0, 0.05)] for name, skill in skills.items()}
+        return {name: [(each, population.profile(each)) for each in runs] for name, runs in raters.items()}
+
+    def study(self, rng, metrics=METRICS):
+        slides, size = self._slides(rng), self.scenario.n_classes
+        models = {
+            name: [slides.probabilities(rater) for rater, _ in runs] for name, runs in self.truth.items()
+        }
+        cases, columns = (
+            self._cases(slides),
+            [f"p_{each}" for each in self.scenario.classes],
+        )
+        table = pd.concat(
+            cases.join(pd.DataFrame(values, columns=columns)).assign(model=name, run=run)
+            for name, runs in models.items()
+            for run, values in enumerate(runs)
+        )
+        results, held = (
+            self._results(table, metrics, rater="model", run="run"),
+            self._held(slides.truth),
+        )
+        for name, kind in (("b", EQUAL), ("c", REAL)):
+            sides = ((1 / 3, "a"), (-1 / 3, name))
+            gap = _combined(
+                [
+                    (sign, each.values(self.scenario.mix, held))
+                    for sign, side in sides
+                    for _, each in self.truth[side]
+                ]
+            )
+            calls = ([each.argmax(axis=1) for each in models[side]] for _, side in sides)
+            yield Compared(
+                kind,
+                _between(results, "a", name),
+                gap,
+                standard.swap(rng, slides.truth, slides.patient, *calls, size),
+            )
+
+
+@dataclass(frozen=True)
+class Readers(World):
+    """An equal and a weaker model against a panel; with `aid`, the readers with and without it.
+
+    Five or more readers are a new sample in each study, and fewer are the same people every time.
+    """
+
+    count: int = 3
+    skill_sd: float = 0.03
+    share_read: float = 1.0
+    aid: float | None = None  # its mean gain in skill
+
+    def __str__(self):
+        share = f" of {self.share_read:.0%} each" * (self.share_read < 1)
+        kind = "readers" if self.aid is None else "aided readers"
+        return f"{self.count} {kind}{share}, SD {self.skill_sd}; {self.scenario}"
+
+    def _typical(self, count):
+        return 1 + self.skill_sd * norm.ppf((np.arange(count) + 0.5) / count)
+
+    @cached_property
+    def truth(self):
+        population, skills = Population(self.scenario), self._typical(9 if self.count >= 5 else self.count)
+        sides = {"readers": skills, "a": [1], "c": [1 - 0.8 * self.gap], "aided": skills + (self.aid or 0)}
+        return {
+            name: [population.profile(Rater(each), ranks=False) for each in own]
+            for name, own in sides.items()
+        }
+
+    def _true_gap(self, first, slides, read):
+        """Each reader's macro average is over the classes that the reader had."""
+        terms, held = [], [self._held(slides.truth[rows]) for rows in read]
+        for index, own in enumerate(held):
+            for sign, side in ((1, self.truth[first]), (-1, self.truth["readers"])):
+                profiles = [side[index]] if len(side) == self.count < 5 else side
+                terms += [
+                    (sign / len(profiles) / self.count, each.values(self.scenario.mix, own))
+                    for each in profiles
+                ]
+        return _combined(terms)
+
+    def study(self, rng, metrics=METRICS):
+        slides, size = self._slides(rng), self.scenario.n_classes
+        skills = rng.normal(1, self.skill_sd, self.count) if self.count >= 5 else self._typical(self.count)
+        read = (rng.random((self.count, len(slides.diagnoses))) < self.share_read)[:, slides.patient]
+        sides = {"readers": skills, "a": [1], "c": [1 - 0.8 * self.gap]}
+        if self.aid is not None:
+            sides = {"readers": skills, "aided": skills + self.aid}
+        calls = {
+            name: [slides.probabilities(Rater(each)).argmax(axis=1) for each in own]
+            for name, own in sides.items()
+        }
+        columns = {
+            f"{name}_{index}": np.where(read[index] | (name in ("a", "c")), self._named(each), None)
+            for name, own in calls.items()
+            for index, each in enumerate(own)
+        }
+        options = {"readers": [f"readers_{index}" for index in range(self.count)]}
+        if self.aid is None:
+            options["models"] = {name: {"predicted": f"{name}_0"} for name in "ac"}
+        else:
+            options["aided"] = {name: name.replace("readers", "aided") for name in options["readers"]}
+        results = self._results(self._cases(slides).assign(**columns), metrics, **options)
+        for name in list(sides)[1:]:
+            # The swap test takes the readers as fixed, and needs each to have read every case.
+            can_swap = self.count < 5 and self.share_read == 1
+            tests = can_swap and standard.swap(
+                rng, slides.truth, slides.patient, calls[name], calls["readers"], size
+            )
+            kind = REAL if name == "c" or self.aid else EQUAL
+            yield Compared(
+                kind, _between(results, name, "readers"), self._true_gap(name, slides, read), tests or {}
+            )
+
+
+@dataclass(frozen=True)
+class Groups(World):
+    """One model that does alike in two groups, and one that does worse in the second."""
+
+    share: float = 0.5  # of the patients, in the second group
+    flattened: float = 1.0  # under 1, the second group's mix has more of the rare classes
+
+    def __str__(self):
+        return (
+            f"groups, {self.share:.0%} in the second{', another mix' * (self.flattened < 1)}; {self.scenario}"
+        )
+
+    @cached_property
+    def truth(self):
+        population = Population(self.scenario)
+        return [(each, population.profile(each)) for each in (Rater(), Rater(1 - 1.8 * self.gap))]
+
+    def _true_gap(self, second, mixes, shared):
+        """A macro average is about the cases of the classes that both groups hold."""
+        sides = list(zip((1, -1), (self.truth[0][1], second), mixes, strict=True))
+        by_class, overall = _combined([(sign, each.values(mix, shared)) for sign, each, mix in sides])
+        _, macro = _combined([(sign, each.values(mix * shared, shared)) for sign, each, mix in sides])
+        return by_class, overall | {name: macro[name] for name in MACRO}
+
+    def study(self, rng, metrics=METRICS):
+        scenario, size = self.scenario, self.scenario.n_classes
+        mixes = [scenario.mix, scenario.mix**self.flattened / (scenario.mix**self.flattened).sum()]
+        in_first = rng.random(scenario.n_patients) >= self.share
+        slides = self._slides(
+            rng, np.where(in_first, *(rng.choice(size, len(in_first), p=mix) for mix in mixes))
+        )
+        rows, (plain, weaker) = (
+            in_first[slides.patient],
+            (slides.probabilities(each) for each, _ in self.truth),
+        )
+        models = {"a": plain, "c": np.where(rows[:, None], plain, weaker)}
+        table, options = self._table(slides, models)
+        results = self._results(
+            table.assign(site=np.where(rows, "x", "y")), metrics, cohort="site", **options
+        )
+        shared = self._held(slides.truth[rows]) & self._held(slides.truth[~rows])
+        for (name, values), (_, profile) in zip(models.items(), self.truth, strict=True):
+            tests = standard.delong(
+                *((slides.truth[each], slides.patient[each], values[each]) for each in (rows, ~rows))
+            )
+            tests |= standard.shuffle(
+                rng, slides.diagnoses, slides.patient, values.argmax(axis=1), in_first, size
+            )
+            kind = REAL if name == "c" else EQUAL if self.flattened == 1 else "another mix"
+            found, gap = (
+                _between(results, name, "", "site=x - site=y"),
+                self._true_gap(profile, mixes, shared),
+            )
+            yield Compared(kind, found, gap, tests, "balanced_accuracy" * (kind == "another mix"))
+
+
+# The method and its constants were chosen on these,
+TUNING = [
+    Models(Scenario(3, 90, "good", power=1)),
+    Models(Scenario(8, 200, "excellent", power=1.5), equal_in="macro_f1"),
+    Models(Scenario(12, 400, "good", atypical=0.08, power=1), ERRATIC, "macro_auroc"),
+    Models(Scenario(30, 120, "good", several_slides=True, power=1.1), equal_in="macro_f1"),
+    Models(Scenario(60, 250, "poor", power=1.2)),
+    Runs(Scenario(10, 100, "good", power=1.3)),
+    Readers(Scenario(25, 120, "good", power=1.1), 2),
+    Readers(Scenario(20, 200, "good", power=1.2), 6, 0.08, 0.6),
+    Groups(Scenario(4, 160, "excellent", power=1), 0.2),
+    Groups(Scenario(25, 500, "good", power=1.2), 0.25),
+    Groups(Scenario(10, 300, "good", several_slides=True, power=1.2), 0.5, 0.5),
+]
+# and these are reported.
+REPORTED = [
+    Models(Scenario(5, 150, "good")),
+    Models(Scenario(5, 500, "good", atypical=0.05, power=0.8), ERRATIC, "macro_auroc"),
+    Models(Scenario(5, 250, "poor", several_slides=True, design="fixed"), equal_in="macro_f1"),
+    Models(Scenario(15, 100, "good", power=1.2)),
+    Models(Scenario(15, 300, "good", power=0.7), equal_in="macro_f1"),
+    Models(Scenario(15, 300, "excellent", atypical=0.05, several_slides=True)),
+    Models(Scenario(40, 150, "good", power=1)),
+    Models(Scenario(40, 300, "good", power=1.3), equal_in="macro_f1"),
+    Models(Scenario(100, 400, "good", atypical=0.05, power=1.1)),
+    Runs(Scenario(5, 150, "good", several_slides=True)),
+    Runs(Scenario(40, 200, "good", power=1)),
+    Readers(Scenario(40, 150, "good", power=1), 3),
+    Readers(Scenario(15, 300, "good", atypical=0.05, several_slides=True), 1),
+    Readers(Scenario(5, 200, "good"), 5, 0.06),
+    Readers(Scenario(40, 300, "good", power=1.2), 8, 0.1, 0.4),
+    Readers(Scenario(30, 150, "good", power=1), 3, aid=0),
+    Readers(Scenario(15, 150, "good", power=1.2), 5, 0.06, aid=0.1),
+    Groups(Scenario(5, 300, "good")),
+    Groups(Scenario(15, 400, "good", atypical=0.05, power=1), 0.15),
+    Groups(Scenario(40, 600, "good", several_slides=True, power=1.1)),
+    Groups(Scenario(15, 500, "good", power=1.3), 0.35, 0.5),
+]

@@ -1,0 +1,11 @@
+"""Finished batches are kept on disk, so that an interrupted study goes on where it stopped."""
+
+import pickle
+
+BATCH = 100
+
+
+def kept(path, compute):
+    if not path.exists():
+        path.write_bytes(pickle.dumps(compute()))
+    return pickle.loads(path.read_bytes())
