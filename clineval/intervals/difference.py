@@ -3,8 +3,8 @@
 One method serves every measure, and raters, panels, runs and groups alike. score.py makes the interval.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -135,7 +135,7 @@ class Difference:
         return (self.share * presence * (first + second)).sum(axis=0)
 
     def evidence(self) -> Evidence:
-        contrast, (variance, freedom) = self.contrast, self.covariances.of_mean()
+        variance, freedom = self.covariances.of_mean()
         worst = np.array([self._worst_lead(LOWER), self._worst_lead(RAISE)])
         classes = self._rows(np.sign(self.weights.max(axis=(0, 1))))  # the unseen patient is of any alike
         largest_lead = np.ones_like(variance)
@@ -172,9 +172,3 @@ class Difference:
             p_values, methods = test.p_values, [(*each, test.method) for each in methods]
             variances = variances.agreeing_with(p_values, level)
         return Interval(estimate, *variances.limits(level, most - least), methods, p_values)
-
-
-def differences(contrasts: Sequence[Contrast]) -> list[Difference]:
-    """A sample that stands in several of them is worked out once."""
-    parts_of = cache(Parts)
-    return [Difference(contrast, parts_of) for contrast in contrasts]

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from clineval.intervals.bootstrap import bootstrap, tallies_under
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.delong import delong_interval, has_delong
-from clineval.intervals.difference import Difference, differences
+from clineval.intervals.difference import Difference
 from clineval.intervals.exact import exact_interval, exact_test
 from clineval.intervals.fitted import fitted_interval
 from clineval.intervals.panel import Panel, has_few_cases, widened
+from clineval.intervals.parts import Parts
 from clineval.intervals.resampler import Resampler
 from clineval.results.methods import Method
 
 # A larger study leaves out its patients in this many groups.
-PANEL_GROUPS, PAIR_GROUPS = 2000, 1000
+PANEL_GROUPS, PAIR_GROUPS = 2000, 500
 
 
 def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
@@ -45,14 +47,16 @@ def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
     )
 
 
-def _jackknifed(contrasts: Sequence[Contrast], resampler: Resampler) -> dict[Contrast, Interval]:
-    """Panels, and with the default method all differences."""
+def _jackknifed(
+    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int
+) -> dict[Contrast, Interval]:
     scheme = resampler.scheme
-    by_score = [each for each in contrasts if each.is_difference and scheme.repaired]
-    as_published = [each for each in contrasts if each.panel and not (each.is_difference and scheme.repaired)]
-    everything: list[Difference | Panel] = [*differences(by_score), *map(Panel, as_published)]
-    most_groups = PANEL_GROUPS if any(each.panel for each in contrasts) else PAIR_GROUPS
-    for weights in resampler.jackknife(most_groups) if everything else ():
+    parts_of = cache(Parts)  # a sample that stands in several differences is worked out once
+    everything = [
+        Difference(each, parts_of) if each.is_difference and scheme.repaired else Panel(each)
+        for each in contrasts
+    ]
+    for weights in resampler.jackknife(most_groups) if contrasts else ():
         # Groups already make the variance approximate, far more than single precision does.
         tally = tallies_under(
             weights, weights.astype(np.float32) if resampler.n_patients > most_groups else None
@@ -77,7 +81,10 @@ def estimate(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> list[Interval]:
     found = {each: interval for each in contrasts if (interval := _without_resampling(each, resampler))}
-    found |= _jackknifed([each for each in contrasts if each not in found], resampler)
+    found |= _jackknifed([each for each in contrasts if each.panel], resampler, PANEL_GROUPS)
+    if resampler.scheme.repaired:
+        pairs = [each for each in contrasts if each.is_difference and each not in found]
+        found |= _jackknifed(pairs, resampler, PAIR_GROUPS)
     averages = (each for each in contrasts if each.panel and not each.is_difference)
     few = {each: has_few_cases(each) for each in averages if resampler.scheme.repaired}
     pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, gammaln
+from scipy.special import bdtr, betainc, gammaln
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
@@ -45,6 +45,8 @@ def patient_leads(contrast: Contrast) -> Ints:
     (first, second), outcomes = contrast.terms[0], contrast.measure.outcomes
     assert second is not None and outcomes is not None
     lead = outcomes(first.each_run[0]) - outcomes(second.each_run[0])
+    if first.simple:
+        return lead.astype(np.int64)
     cases, rows = np.nonzero(lead)
     leads = np.zeros((first.n_patients, lead.shape[1]), dtype=np.int64)
     np.add.at(leads, (first.patient[cases], rows), lead[cases, rows])
@@ -57,7 +59,7 @@ def _fair_coin(tosses: int) -> Floats:
 
 
 def sign_flip_p(leads: Ints) -> float:
-    """Two-sided exact test that swaps the raters within each patient; McNemar's with one case each."""
+    """Two-sided exact test that swaps the raters within each patient."""
     sizes, patients = np.unique(np.abs(leads[leads != 0]), return_counts=True)
     distribution = np.ones(1)
     for size, count in zip(sizes, patients, strict=True):
@@ -77,8 +79,11 @@ def exact_test(contrast: Contrast) -> ExactTest | None:
     """For proportions of two raters. A panel, or a mean over runs, cannot be swapped with one rater."""
     if not contrast.paired or contrast.panel or contrast.measure.outcomes is None or contrast.averages_runs:
         return None
-    p_values = np.array([sign_flip_p(row) for row in patient_leads(contrast).T])
-    return ExactTest(p_values, Method.MCNEMAR if contrast.terms[0][0].simple else Method.SIGN_FLIP)
+    leads = patient_leads(contrast)
+    if not contrast.terms[0][0].simple:
+        return ExactTest(np.array([sign_flip_p(row) for row in leads.T]), Method.SIGN_FLIP)
+    ahead, behind = (leads > 0).sum(axis=0), (leads < 0).sum(axis=0)
+    return ExactTest(np.minimum(2 * bdtr(np.minimum(ahead, behind), ahead + behind, 0.5), 1), Method.MCNEMAR)
 
 
 def holm(p_values: Floats) -> Floats:

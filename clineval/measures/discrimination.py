@@ -4,6 +4,7 @@ A class's distinct scores among its own cases are its levels, highest first. The
 levels collapse into one sum, so all rankings under all replicates are one sparse product.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -188,7 +189,9 @@ def _pairwise_auroc(tally: Tally) -> Floats:
     misordered = _by_class(tally)
     for index, ranking in rankings(tally).items():
         span = levels.of_class[index]
-        misordered[index] = _dot(running_sum(reaching[span]), ranking.own)
+        own_from_here = ranking.own_so_far[-1] - ranking.own_so_far
+        own_from_here += ranking.own
+        misordered[index] = _dot(reaching[span], own_from_here)
         if tied is not None:
             misordered[index] -= _dot(ranking.own, tied[span]) / 2
     return 1 - misordered * scale / (held.sum(axis=0) - 1)
@@ -217,39 +220,50 @@ def hand_till_auroc(tally: Tally, unseen: Unseen) -> Floats:
     return _over_ranked(tally, _pairwise_with(tally, unseen, extra))
 
 
-class _PrecisionSums(NamedTuple):
-    """For each class, the sum of the PPVs at its cases."""
-
-    plain: Floats
-    spoiled: Floats  # with a patient of another class ranked first
-    left_out: Floats  # with each case left out of its own PPV, which it lifts
-
-
 @kept
-def _precision_sums(tally: Tally) -> _PrecisionSums:
-    levels, sums = _levels(tally.sample), _PrecisionSums(*(_by_class(tally) for _ in range(3)))
+def _precision_sum(tally: Tally) -> Floats:
+    """For each class, the sum of the PPVs at its cases."""
+    sums = _by_class(tally)
     for index, ranking in rankings(tally).items():
-        own, found, others = ranking.own, ranking.own_so_far, ranking.others_so_far
-        flagged = found + others
-        ppv = flagged + TRACE
-        sums.plain[index] = _dot(own, np.divide(found, ppv, out=ppv))
-        flagged += float(any_patient_size(tally.sample))
-        sums.spoiled[index] = _dot(own, np.divide(found, flagged, out=ppv))
-        rest = found - own * levels.one_patient[levels.of_class[index]]
-        rest += TRACE
-        np.add(rest, others, out=flagged)
+        flagged = ranking.own_so_far + ranking.others_so_far
         flagged += TRACE
-        sums.left_out[index] = _dot(own, np.divide(rest, flagged, out=ppv))
+        sums[index] = _dot(ranking.own, np.divide(ranking.own_so_far, flagged, out=flagged))
     return sums
 
 
-def _with_unseen_case(tally: Tally, unseen: Unseen, extra: Floats, lowered: Floats) -> Floats:
+@kept
+def _spoiled_sum(tally: Tally) -> Floats:
+    """The same with a patient of another class ranked first."""
+    sums = _by_class(tally)
+    for index, ranking in rankings(tally).items():
+        flagged = ranking.own_so_far + ranking.others_so_far
+        flagged += float(any_patient_size(tally.sample))
+        sums[index] = _dot(ranking.own, np.divide(ranking.own_so_far, flagged, out=flagged))
+    return sums
+
+
+@kept
+def _left_out_sum(tally: Tally) -> Floats:
+    """The same with each case left out of its own PPV, which it lifts."""
+    levels, sums = _levels(tally.sample), _by_class(tally)
+    for index, ranking in rankings(tally).items():
+        rest = ranking.own_so_far - ranking.own * levels.one_patient[levels.of_class[index]]
+        rest += TRACE
+        flagged = rest + ranking.others_so_far
+        flagged += TRACE
+        sums[index] = _dot(ranking.own, np.divide(rest, flagged, out=flagged))
+    return sums
+
+
+def _with_unseen_case(
+    tally: Tally, unseen: Unseen, extra: Floats, lowered: Callable[[Tally], Floats]
+) -> Floats:
     """The unseen case ranks first, with a PPV of 1, or last, with the prevalence."""
     counts = call_counts(tally)
     total = (
-        lowered + extra * counts.true / counts.total
+        lowered(tally) + extra * counts.true / counts.total
         if unseen.lowers
-        else _precision_sums(tally).plain + extra
+        else _precision_sum(tally) + extra
     )
     return total / (counts.true + extra)
 
@@ -264,11 +278,11 @@ def _with_unseen_case(tally: Tally, unseen: Unseen, extra: Floats, lowered: Floa
     rests_on_class=True,
 )
 def average_precision(tally: Tally, unseen: Unseen) -> Floats:
-    return _with_unseen_case(tally, unseen, unseen.in_class, _precision_sums(tally).spoiled)
+    return _with_unseen_case(tally, unseen, unseen.in_class, _spoiled_sum)
 
 
 def _lift_by_own_case(tally: Tally) -> Floats:
-    return (_precision_sums(tally).plain - _precision_sums(tally).left_out) / call_counts(tally).true
+    return (_precision_sum(tally) - _left_out_sum(tally)) / call_counts(tally).true
 
 
 @measure(
@@ -282,4 +296,4 @@ def _lift_by_own_case(tally: Tally) -> Floats:
 def macro_average_precision(tally: Tally, unseen: Unseen) -> Floats:
     """Each rare class's step sum runs high and the mean keeps that bias, so the lower limit takes it out."""
     extra = _shared_among_ranked(tally.sample, unseen)
-    return _over_ranked(tally, _with_unseen_case(tally, unseen, extra, _precision_sums(tally).left_out))
+    return _over_ranked(tally, _with_unseen_case(tally, unseen, extra, _left_out_sum))

@@ -1,56 +1,56 @@
-"""The micro AUROC: one ranking of every pair of a case and a class."""
+"""The micro AUROC: one ranking of every pair of a case and a class.
 
-from typing import NamedTuple
+A replicate takes the weighted mean of the placements that the cases have in the study, as DeLong's variance
+does. With all cases on either side that differs little from ranking them again, which would be slow.
+"""
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Floats
-from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import with_unseen_rank
 from clineval.measures.measure import measure
-from clineval.measures.sample import Sample, Tally, kept, running_sum
+from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
 
 
-class _Levels(NamedTuple):
-    """The levels are the distinct scores that cases have for their true class, highest first."""
-
-    own: csc_array
-    reaching: csc_array  # scores for other classes, at the level or between it and the one above
-    tied: csc_array  # those exactly at the level
-
-
 @kept
-def _levels(sample: Sample) -> _Levels:
-    held = sample.probabilities
-    descending = -held.for_ranking[:, held.outputs]
+def _placements(sample: Sample) -> Floats:
+    """For each case: how far its true class's score and its others are misplaced, and their number."""
+    held, weights = sample.probabilities, sample.case_weights
+    scores = held.for_ranking[:, held.outputs]
     is_own = sample.truth[:, None] == np.flatnonzero(held.outputs)
-    levels = np.unique(descending[is_own])
-    level = np.searchsorted(levels, descending).astype(np.int32)
-    reaching = np.where(is_own | (level == len(levels)), -1, level)
-    tied = np.where(descending == np.append(levels, np.nan)[level], reaching, -1)
-    own = np.where(is_own, level, -1).max(axis=1)
-    return _Levels(*(sample.summing(bins, max(len(levels), 1)) for bins in (own, reaching, tied)))
+    levels = np.unique(scores[is_own])
+    # Even places lie between the levels, and odd places at them.
+    place = np.searchsorted(levels, scores)
+    place = 2 * place + (scores == np.append(levels, np.nan)[place])
+    own, others = (
+        np.bincount(place.ravel(), (weights[:, None] * side).ravel(), 2 * len(levels) + 1)
+        for side in (is_own, ~is_own)
+    )
+    own_below = (np.cumsum(own) - own / 2) / own.sum()
+    others_above = (np.cumsum(others[::-1])[::-1] - others / 2) / others.sum()
+    columns = (others_above[place] * is_own, is_own, own_below[place] * ~is_own, ~is_own)
+    return np.column_stack([each.sum(axis=1) for each in columns])
 
 
 @kept
-def _area_and_weight(tally: Tally) -> tuple[Floats, Floats]:
-    levels, outputs, counts = _levels(tally.sample), tally.sample.probabilities.outputs, call_counts(tally)
-    above = running_sum(levels.reaching @ tally.bulk_weights)
-    if levels.tied.nnz:
-        above -= levels.tied @ tally.bulk_weights / 2
-    misordered = np.einsum("lb,lb->b", levels.own @ tally.bulk_weights, above)
-    right = counts.true[outputs].sum(axis=0, keepdims=True)
-    return 1 - misordered / (right * (counts.total * outputs.sum() - right)), right
+def _terms(sample: Sample) -> Floats:
+    return sample.spread(_placements(sample))
+
+
+@kept
+def _area_and_cases(tally: Tally) -> tuple[Floats, Floats]:
+    own_misplaced, own, others_misplaced, others = (_terms(tally.sample) @ tally.weights)[:, None]
+    misplaced, cases = tally.sample.case_weights @ _placements(tally.sample)[:, :2]
+    return 1 - (own_misplaced / own + others_misplaced / others - misplaced / cases), own
 
 
 @measure(
     "micro_auroc",
     "Micro AUROC",
-    "AUROC of all the one-vs-rest problems pooled, which the common classes dominate",
+    "AUROC of all the one-vs-rest problems pooled, in which the common classes weigh most",
     needs="scores",
     undefined="the model gives no probability for any class with a case, or for no other",
 )
 def micro_auroc(tally: Tally, unseen: Unseen) -> Floats:
-    return with_unseen_rank(*_area_and_weight(tally), unseen.patient, unseen)
+    return with_unseen_rank(*_area_and_cases(tally), unseen.patient, unseen)

@@ -159,6 +159,10 @@ class Tally:
     def bulk_weights(self) -> Floats:
         return self.weights if self.coarse is None else self.coarse
 
+    def bulk_sums(self, terms: Floats) -> Floats:
+        """Of each row of terms, which has a value for each of the cases."""
+        return (terms.astype(self.bulk_weights.dtype, copy=False) @ self.bulk_weights).astype(float)
+
 
 @kept
 def _class_sums(sample: Sample) -> csc_array:

@@ -67,7 +67,7 @@ def _terms(sample: Sample) -> Floats:
 
 @kept
 def _sums(tally: Tally) -> _Sums:
-    return _Sums(*np.split(_terms(tally.sample) @ tally.weights, [-2, -1]))
+    return _Sums(*np.split(tally.bulk_sums(_terms(tally.sample)), [-2, -1]))
 
 
 @kept
@@ -77,7 +77,7 @@ def _class_error_terms(sample: Sample) -> Floats:
 
 @kept
 def _class_errors(tally: Tally) -> Floats:
-    return _class_error_terms(tally.sample) @ tally.weights
+    return tally.bulk_sums(_class_error_terms(tally.sample))
 
 
 def for_outputs(sample: Sample, values: Floats) -> Floats:
