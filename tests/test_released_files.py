@@ -57,6 +57,11 @@ def test_the_study_file_gives_every_stored_number(new):
         (old["metric"] == "expected_cost") & old["versus"].isna() & ~old["group"].str.contains(" - "),
         "conf_low",
     ] = old["conf_low"].clip(lower=0)
+    # Differences have another interval now, and so other p values wherever the test is not an exact one.
+    is_rescored = now["method"].str.contains("score interval", na=False)
+    assert is_rescored.any() and (old["versus"].notna() | old["group"].str.contains(" - "))[is_rescored].all()
+    old.loc[is_rescored, ["conf_low", "conf_high"]] = now[["conf_low", "conf_high"]]
+    old.loc[is_rescored & ~now["method"].str.contains("exact", na=False), "p_value"] = now["p_value"]
     same = np.isclose(now[NUMBERS], old[NUMBERS], rtol=1e-5, atol=1e-6, equal_nan=True).all(axis=1)
     assert old.loc[~same | (now["_merge"] != "both"), KEYS].to_dict("records") == []
 
@@ -72,13 +77,13 @@ def test_the_template_checklist_and_style_still_apply(new):
         assert any(answer.lower() in text.lower() for text in cells), answer
 
 
-def test_diff_finds_no_changed_number_but_the_mended_limits_of_costs(new):
+def test_diff_finds_changed_limits_but_no_changed_estimate(new):
     said = run("diff", STORED, new, "--all")
     assert re.search(r"Nothing changed|of the \d+ results in both folders", said), said
     assert "only in the old folder" not in said, said
     assert "readers changed" not in said, said
     changed = [line for line in said.split("Numbers\n")[-1].splitlines() if CHANGED_NUMBER.search(line)]
-    assert all(re.match(r"expected_cost.*\(-0\..*\(0\.000, .*interval$", line) for line in changed), said
+    assert changed and all(line.endswith(("interval", "p value")) for line in changed), said
     assert "accuracy, model, age group=age>=50" in said.split("Numbers\n")[0]
 
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.comparisons [--runs 1000] [--workers 2] [--keep DIR] [--tuning]
 
-Writes docs/comparisons.csv and prints the tables of docs/intervals.md. With --tuning it runs the worlds on
+Writes docs/comparisons.csv and prints the tables of docs/coverage.md. With --tuning it runs the worlds on
 which the constants were chosen, and writes nothing.
 """
 

@@ -16,6 +16,7 @@ FEWEST_INTERVALS, LEAST_POWER_JUDGED = 200, 0.2
 LARGE_CLASS = 30
 
 
+@np.errstate(all="ignore")
 def outcomes(world, seeds, **options):
     """A row for each difference of each study."""
     scenario, rows = world.scenario, []
@@ -36,6 +37,7 @@ def outcomes(world, seeds, **options):
     return pd.DataFrame(rows, columns=[*KEYS, "null", "true", "estimate", "low", "high", "p", "standard"])
 
 
+@np.errstate(all="ignore")
 def cells(world, rows):
     """One row for each kind of difference, metric and class. Width is in units of 3.92 SD of the error."""
     rows = rows[np.isfinite(rows["true"])]

@@ -12,8 +12,8 @@ from scipy.stats import norm
 import clineval
 from benchmarks.comparisons import standard
 from benchmarks.comparisons.raters import Population, Rater, Slides
-from benchmarks.coverage.profiles import grade_costs
 from benchmarks.coverage.simulate import Scenario
+from benchmarks.coverage.truths import cost_matrix
 from clineval.analyses import comparisons, groups, readers
 
 MACRO = (
@@ -90,7 +90,7 @@ class World:
 
     def _results(self, table, metrics, **options):
         classes = self.scenario.classes
-        costs = pd.DataFrame(grade_costs(len(classes)), index=classes, columns=classes)
+        costs = pd.DataFrame(cost_matrix(len(classes)), index=classes, columns=classes)
         options |= {"classes": classes, "ordered": True, "costs": costs, "design": self.scenario.design}
         with patch("clineval.analyses.run.ANALYSES", COMPARING):
             found = clineval.evaluate(

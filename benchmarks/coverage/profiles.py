@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from benchmarks.coverage.truths import cost_matrix
+
 QUANTILES = 400
 
 
@@ -35,11 +37,6 @@ def confusion_rates(truth, calls, size):
     """A call of -1 is no call, and leaves its row short of 1."""
     cells = np.bincount((truth * size + calls)[calls >= 0], minlength=size**2).reshape(size, size)
     return cells / np.bincount(truth)[:, None]
-
-
-def grade_costs(size):
-    """A wrong call costs 1, or 5 for a case of the rarer half of the classes."""
-    return (1 - np.eye(size)) * np.where(np.arange(size) >= size // 2, 5.0, 1.0)[:, None]
 
 
 class Profile:
@@ -76,7 +73,7 @@ class Profile:
         size, mix = len(mix), mix / mix.sum()
         by_class, overall = of_confusion(self.rates, mix, averaged)
         cells, distance = self.rates * mix[:, None], np.subtract.outer(np.arange(size), np.arange(size))
-        overall["expected_cost"] = (cells * grade_costs(size)).sum()
+        overall["expected_cost"] = (cells * cost_matrix(size)).sum()
         for name, weights in (("weighted_kappa", distance**2), ("linear_weighted_kappa", np.abs(distance))):
             overall[name] = 1 - (cells * weights).sum() / (mix @ weights @ cells.sum(axis=0))
         if not self.ranks:

@@ -47,8 +47,7 @@ def _pick(frame, key):
 def _coverage_and_width(frame):
     judged = frame[frame["intervals"] >= np.minimum(FEWEST_INTERVALS, 0.75 * frame["runs"])]
     pooled = (frame["coverage"] * frame["intervals"]).sum() / frame["intervals"].sum()
-    differences = (frame["view"] == "difference") & ~frame["scenario"].str.contains("excellent")
-    widths = frame["width"][(frame["true"].between(0.1, 0.9) | differences) & np.isfinite(frame["width"])]
+    widths = frame["width"][frame["true"].between(0.1, 0.9) & np.isfinite(frame["width"])]
     width = f"{widths.median():.2f} ({widths.max():.2f})" if len(widths) else ""
     return f"{100 * pooled:.1f} ({100 * judged['coverage'].min():.1f}) | {width}"
 
@@ -88,8 +87,9 @@ def _misses(ours):
     means = judged.groupby(["view", "metric", "class"])["coverage"].transform("mean")
     overall = judged["metric"].isin(["accuracy", "balanced_accuracy", "macro_f1"])
     benefit = (judged["metric"] == "net_benefit") & (judged["class"] == "commonest")
+    # At a low threshold a fixed design leaves the estimate almost no spread, yet one case could be missed.
+    benefit &= ~(judged["scenario"].str.endswith("fixed") & (judged["threshold"] <= 0.1))
     bounded = (judged["view"] == "") & (overall | benefit) & judged["true"].between(0.1, 0.9)
-    bounded |= (judged["view"] == "difference") & overall & ~judged["scenario"].str.contains("excellent")
     short = (judged["coverage"] < LEAST_ANYWHERE) | (means < LEAST_MEAN) | (judged["zero_width"] > 0)
     return judged[short | (bounded & (judged["width"] > MOST_WIDTH))]
 

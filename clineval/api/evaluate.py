@@ -65,7 +65,7 @@ def evaluate(
     select_by: Any = None,
     claims: Any = None,
     design: Literal["consecutive", "fixed"] | None = None,
-    interval: Literal["repaired", "percentile"] | None = None,
+    interval: Literal["repaired", "percentile", "delong"] | None = None,
     level: float | None = None,
     replicates: int | None = None,
     seed: int | None = None,
@@ -149,7 +149,8 @@ def evaluate(
         claims: Published figures to check: sensitivity:stroke=0.84.
         design: Whether the class mix was sampled too, or the study chose its class counts. Default:
             consecutive.
-        interval: Say percentile for the textbook stratified bootstrap. Default: repaired.
+        interval: To match other papers: percentile, the textbook stratified bootstrap, or delong for AUROCs.
+            Default: repaired.
         level: Confidence level. Default: 0.95.
         replicates: Bootstrap replicates. Default: 2000.
         seed: Seed of the resampling. Default: 1.

@@ -159,6 +159,8 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
             return style.number(value, 3)
         case int() | float(), "exact":
             return style.exact(value)
+        case int() | float(), "points":
+            return f"{style.number(100 * value, 1)} percentage points"
         case int() | float(), _:
             return style.count(value)
     parts = cast(Sequence[Value], value)

@@ -96,7 +96,9 @@ def test_forest_of_methods_before_and_after_the_prior_correction(compared, out_o
 def recalibrated(run):
     """The results, the cases after the prior correction, and the figures."""
     table = simulated().drop(columns="predicted")
-    results = run(table, training_mix="balanced", recalibrate=True, metrics="oe_ratio")
+    results = run(
+        table, training_mix="balanced", recalibrate=True, metrics=["oe_ratio", "calibration_intercept"]
+    )
     cases = as_cases(table["truth"], table[COLUMNS].set_axis(CLASSES, axis=1))
     return results, prior_corrected(cases), figures_in(results, "recalibration")
 
@@ -125,6 +127,7 @@ def test_calibration_curves_after_refitting(recalibrated):
         assert_allclose(drawn.points(axes, "Grouped cases").T, curve.grouped[:2])
         assert_allclose(drawn.curve(axes, "Smooth curve").T, curve.smooth[:2])
         # A fitted intercept makes each class's expected cases all but equal to those observed.
-        row = results.estimates.get("oe_ratio", "model", label, view="refitted")
-        assert row.estimate == pytest.approx(1, abs=0.03)
-        assert_says(drawn.above(axes), "O:E {ci}", row.estimate, row.conf_low, row.conf_high)
+        for metric in ("oe_ratio", "calibration_intercept"):
+            row = results.estimates.get(metric, "model", label, view="refitted")
+            assert not row.defined and "no result" in row.note
+        assert "O:E" not in str(drawn.above(axes))

@@ -106,14 +106,14 @@ def test_a_gap_between_cohorts_that_is_all_mix(told):
     table = calls("abbabb", "abaaba", n=[80, 10, 10, 20, 40, 40], site=["in"] * 3 + ["out"] * 3)
     text = told(table, count="n", cohort="site", target_mix="in")["Cohorts"]
     assert "accuracy was 0.600, and would be 0.900" in text
-    assert "accounts for all of the gap" in text
+    assert "accounts for a change of 0.300 (0." in text
 
 
-def test_shared_patients_and_unlike_subgroups(told):
+def test_shared_patients_and_small_subgroups(told):
     table = calls("aabbab", "aabbab", patient=[1, 2, 3, 4, 1, 5], site=list("xxxxyy"), sex=list("FFMMFF"))
     found = told(table, cohort="site", by="sex")
     assert found["Patients in several cohorts"].startswith("1 patient had cases in more than one cohort")
-    assert "hold different classes" in found["Subgroups"] and "too small to tell" in found["Subgroups"]
+    assert "too small to tell" in found["Subgroups"]
 
 
 def test_failed_claims_come_first_then_pass_marks(told):

@@ -40,13 +40,14 @@ def test_model_against_model(word):
 
 
 @both_ways
-def test_accuracy_is_added_where_the_primary_metric_shows_nothing(word):
+def test_a_clear_accuracy_does_not_stand_in_where_the_primary_metric_shows_nothing(word):
     table = INTERNAL if word == "higher" else swapped(INTERNAL, *COLUMNS.values())
     run = quick(table, MODELS, ["accuracy", "macro_specificity"], primary_metric="macro_specificity")
     unclear = run.interval(Key("macro_specificity", "new", versus="old"))
-    wording = "new did not clearly differ from old in macro specificity: difference {ci}; "
-    wording += f"its accuracy was {word}: difference {{ci}}."
-    assert_says(run.findings, wording, unclear, clearly(run, Key("accuracy", "new", versus="old"), word))
+    wording = "new did not clearly differ from old in macro specificity: difference {ci}."
+    assert_says(run.findings, wording, unclear)
+    clearly(run, Key("accuracy", "new", versus="old"), word)
+    assert f"accuracy was {word}" not in str(run.findings)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import clineval
+from tests.helpers import limits, row, tidy
 from tests.printed.reading import assert_says
 from tests.printed.textbook import clopper_pearson
 
@@ -46,8 +47,11 @@ def test_the_share_of_a_gap_that_the_class_mix_explains():
     wording = (
         "In external, accuracy was {}, and would be {} with the class mix of internal, where it was {}: "
     )
-    wording += "the mix alone accounts for {} percentage points of the gap."
-    assert_says(said, wording, 0.4, reweighted, 0.8, 100 * (reweighted - 0.4))
+    wording += "the mix alone accounts for a change of {ci}."
+    table = pd.DataFrame({name: list(values) for name, values in columns.items()})
+    found = tidy(table, cohort="site", target_mix="internal", replicates=50)
+    effect = row(found, "mix_effect", group="site=external", view="target")
+    assert_says(said, wording, 0.4, reweighted, 0.8, np.array([reweighted - 0.4, *limits(effect)]))
     assert_says(said, "2 patients had cases in more than one cohort")
 
 

@@ -5,9 +5,10 @@ from itertools import product
 import pandas as pd
 import pytest
 from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
 
 from tests.printed.oracle import Key
-from tests.printed.reading import assert_says
+from tests.printed.reading import assert_says, reads_p
 from tests.printed.run import Run
 from tests.printed.study import CLASSES, COHORTS, MARGIN, MODELS, READERS, full_table
 from tests.printed.titles import METRICS, RATERS
@@ -134,3 +135,13 @@ def test_differences_between_subgroups(full):
     for cohort in COHORTS:
         key = Key("", "new", cohort, sex="F - M")
         full.check_row("subgroup-differences", (f"{cohort}; by sex", "F minus M"), key, *HEADLINES)
+
+
+def test_the_primary_measure_has_p_values_adjusted_over_both_cohorts(full):
+    keys = [Key(METRICS[HEADLINES[0]], "new", cohort, sex="F - M") for cohort in COHORTS]
+    adjusted = multipletests([full.p_value(key) for key in keys], method="holm")[1]
+    for cohort, p_value in zip(COHORTS, adjusted, strict=True):
+        text = full.tables["subgroup-differences"].cell(
+            (f"{cohort}; by sex", "F minus M"), (HEADLINES[0], "Adjusted p")
+        )
+        assert reads_p(text, p_value)

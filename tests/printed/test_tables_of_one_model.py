@@ -16,7 +16,8 @@ OF_CALLS = [
     *("Macro specificity", "Weighted F1", "Kappa", "MCC"),
 ]
 OF_PROBABILITIES = [
-    *("Top-2 accuracy", "Top-3 accuracy", "Macro AUROC", "Hand–Till AUROC", "Macro average precision"),
+    *("Top-2 accuracy", "Top-3 accuracy", "Macro AUROC", "Micro AUROC", "Hand–Till AUROC"),
+    "Macro average precision",
     *("Brier score", "Scaled Brier score", "Log loss", "Top-call O:E", "Mean confidence"),
     *("Top-call ICI", "Top-call ICI if calibrated"),
 ]

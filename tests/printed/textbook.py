@@ -236,6 +236,11 @@ def overall(metric, cases):
         "top2_accuracy": lambda: cases.share(in_top(cases, 2)),
         "top3_accuracy": lambda: cases.share(in_top(cases, 3)),
         "macro_auroc": lambda: macro("auroc"),
+        "micro_auroc": lambda: metrics.roc_auc_score(
+            truth.to_numpy()[:, None] == np.array(cases.probabilities.columns),
+            cases.probabilities,
+            average="micro",
+        ),
         "hand_till_auroc": lambda: _hand_till(cases),
         "macro_average_precision": lambda: macro("average_precision"),
         "brier": brier,

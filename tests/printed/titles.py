@@ -17,6 +17,7 @@ METRICS = {
     "Top-2 accuracy": "top2_accuracy",
     "Top-3 accuracy": "top3_accuracy",
     "Macro AUROC": "macro_auroc",
+    "Micro AUROC": "micro_auroc",
     "Hand–Till AUROC": "hand_till_auroc",
     "Macro average precision": "macro_average_precision",
     "Brier score": "brier",

@@ -17,7 +17,14 @@ MARKER = pd.DataFrame(
 )
 ONE_SCORE = {"probabilities": {"ill": "marker"}, "scale": "score"}
 SURE = CASES[["truth", "predicted"]].assign(sure=CASES[COLUMNS].max(axis=1) ** 0.25)
-OF_RANKS = {"auroc", "macro_auroc", "hand_till_auroc", "average_precision", "macro_average_precision"}
+OF_RANKS = {
+    "auroc",
+    "macro_auroc",
+    "micro_auroc",
+    "hand_till_auroc",
+    "average_precision",
+    "macro_average_precision",
+}
 OF_TOP_CALL = {"mean_confidence", "top_call_oe_ratio", "top_call_ici", "top_call_ici_if_calibrated"}
 
 

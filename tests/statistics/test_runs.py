@@ -98,9 +98,9 @@ def test_the_mean_the_spread_each_run_and_the_ensemble(result, metric, label):
         assert [value(frame, metric, group=f"run={run}") for run in (1, 2, 3)] == pytest.approx(expected)
 
 
-def test_the_spread_is_the_last_column_and_blank_without_runs(result):
+def test_the_spread_follows_the_released_columns_and_blank_without_runs(result):
     frame = result.tidy()
-    assert list(frame.columns[-2:]) == ["note", "run_sd"]
+    assert list(frame.columns[-3:]) == ["note", "run_sd", "p_unadjusted"]
     assert frame.loc[(frame["view"] != "") | (frame["group"] != ""), "run_sd"].isna().all()
     assert tidy(CASES)["run_sd"].isna().all()
 

@@ -65,7 +65,9 @@ def test_which_levels_are_compared(count, pairs):
 
 def test_unlike_subgroups_and_shared_patients_are_pointed_out(table):
     table = table.query("truth != 'kidney' or sex == 'F'")
-    assert "not comparable" in row(tidy(table, by="sex"), "balanced_accuracy", group="sex=F - sex=M")["note"]
+    assert (
+        "both groups hold" in row(tidy(table, by="sex"), "balanced_accuracy", group="sex=F - sex=M")["note"]
+    )
     twice = pd.concat([table, table.query("site == 'north'").head(2).assign(site="south")])
     assert any(
         "2 patients" in text and "cohort" in text

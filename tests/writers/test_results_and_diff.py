@@ -17,7 +17,14 @@ from tests.writers.samples import record
 EMPTY_ROW = {
     **{"group": "", "view": "", "rater": "model", "versus": "", "metric": "accuracy", "label": ""},
     **dict.fromkeys(["threshold", "estimate", "conf_low", "conf_high", "p_value"], np.nan),
-    **{"method": "", "numerator": np.nan, "denominator": np.nan, "note": "", "run_sd": np.nan},
+    **{
+        "method": "",
+        "numerator": np.nan,
+        "denominator": np.nan,
+        "note": "",
+        "run_sd": np.nan,
+        "p_unadjusted": np.nan,
+    },
 }
 
 
@@ -42,7 +49,7 @@ def test_csv_bytes(tmp_path):
     write_results(results(row), tmp_path / "results.csv")
     header, line, end = (tmp_path / "results.csv").read_bytes().split(b"\r\n")
     assert header.startswith(b"\xef\xbb\xbfgroup,view,")
-    assert (line.decode(), end) == (',,model,,accuracy,"Şişli, x",,0.6666666666666666,-1e-20,,,,2,3,,', b"")
+    assert (line.decode(), end) == (',,model,,accuracy,"Şişli, x",,0.6666666666666666,-1e-20,,,,2,3,,,', b"")
 
 
 def test_csv_guards_formulas_but_not_numbers(tmp_path):

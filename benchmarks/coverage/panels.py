@@ -1,4 +1,4 @@
-"""A model against another model, and against a panel of simulated readers."""
+"""A panel of simulated readers: their average, and their agreement. Differences are in ../comparisons."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ import clineval
 from benchmarks.coverage.simulate import Scenario
 from benchmarks.coverage.truths import of_calls, watched
 
-DIFFERENCES = ["accuracy", "balanced_accuracy", "macro_f1", "sensitivity"]
+AVERAGES = ["accuracy", "balanced_accuracy", "macro_f1", "sensitivity"]
 AGREEMENT = [
     "pairwise_kappa",
     "fleiss_kappa",
@@ -21,20 +21,18 @@ AGREEMENT = [
     "percent_agreement",
     "specific_agreement",
 ]
-RIVAL_SKILL = 0.9  # of the model's signal
+READER_SKILL = 0.9  # of the model's signal
 CASE_DIFFICULTY = 0.5  # share of the noise that all raters of a slide have in common
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Panel:
     scenario: Scenario
-    n_readers: int = 0  # with none, the rival is a second model
+    n_readers: int
     skill_sd: float = 0.0
     share_read: float = 1.0
 
     def __str__(self):
-        if not self.n_readers:
-            return f"second model; {self.scenario}"
         kind = "varied" if self.skill_sd > 0.05 else "similar"
         share = f" of {self.share_read:.0%} each" * (self.share_read < 1)
         return f"{self.n_readers} {kind} readers{share}; {self.scenario}"
@@ -44,16 +42,16 @@ class Comparison:
         return self.n_readers >= 5
 
     def typical_skills(self, count):
-        return RIVAL_SKILL + self.skill_sd * norm.ppf((np.arange(count) + 0.5) / count)
+        return READER_SKILL + self.skill_sd * norm.ppf((np.arange(count) + 0.5) / count)
 
     def skills(self, rng):
         """Five or more readers are a new sample in each run; fewer are the same people every time."""
         if self.random_readers:
-            return rng.normal(RIVAL_SKILL, self.skill_sd, self.n_readers)
-        return self.typical_skills(self.n_readers or 1)
+            return rng.normal(READER_SKILL, self.skill_sd, self.n_readers)
+        return self.typical_skills(self.n_readers)
 
     def calls(self, rng, diagnoses, patient, skills):
-        """The model's calls, then each rival's."""
+        """The model's calls, then each reader's."""
         pattern, common = self.scenario.evidence(rng, diagnoses, patient)
         for skill in [1.0, *skills]:
             own = self.scenario.evidence(rng, diagnoses, patient)[1]
@@ -61,18 +59,14 @@ class Comparison:
             yield self.scenario.probabilities(pattern, noise, skill).argmax(axis=1)
 
 
-COMPARISONS = [
-    Comparison(Scenario(5, 150, "good")),
-    Comparison(Scenario(15, 300, "poor", several_slides=True)),
-    Comparison(Scenario(15, 300, "excellent", atypical=0.05)),
-    Comparison(Scenario(40, 300, "good", design="fixed")),
-    Comparison(Scenario(15, 600, "good"), 2, 0.15),
-    Comparison(Scenario(5, 150, "good", several_slides=True), 2, 0.03, 0.7),
-    Comparison(Scenario(15, 300, "good"), 5, 0.03),
-    Comparison(Scenario(15, 300, "good", atypical=0.05), 5, 0.15, 0.4),
-    Comparison(Scenario(5, 300, "good", several_slides=True), 5, 0.15),
-    Comparison(Scenario(15, 150, "good"), 12, 0.15),
-    Comparison(Scenario(5, 300, "poor"), 12, 0.03, 0.4),
+PANELS = [
+    Panel(Scenario(15, 600, "good"), 2, 0.15),
+    Panel(Scenario(5, 150, "good", several_slides=True), 2, 0.03, 0.7),
+    Panel(Scenario(15, 300, "good"), 5, 0.03),
+    Panel(Scenario(15, 300, "good", atypical=0.05), 5, 0.15, 0.4),
+    Panel(Scenario(5, 300, "good", several_slides=True), 5, 0.15),
+    Panel(Scenario(15, 150, "good"), 12, 0.15),
+    Panel(Scenario(5, 300, "poor"), 12, 0.03, 0.4),
 ]
 
 
@@ -96,14 +90,14 @@ def _agreement(calls, scenario):
     return found
 
 
-class PairedTruth:
-    def __init__(self, comparison):
-        rng, scenario = np.random.default_rng(0), comparison.scenario
+class PanelTruth:
+    def __init__(self, panel):
+        rng, scenario = np.random.default_rng(0), panel.scenario
         truth, weights = scenario.population(rng, 300_000, 10_000)
-        skills = comparison.typical_skills(25) if comparison.random_readers else comparison.skills(rng)
+        skills = panel.typical_skills(25) if panel.random_readers else panel.skills(rng)
         scored = [
             of_calls(truth, calls, weights, scenario.n_classes)
-            for calls in comparison.calls(rng, truth, np.arange(len(truth)), skills)
+            for calls in panel.calls(rng, truth, np.arange(len(truth)), skills)
         ]
         # For each rater: accuracy (in every column), sensitivity and F1, by class.
         values = np.array(
@@ -112,46 +106,45 @@ class PairedTruth:
                 for each, overall in scored
             ]
         )
-        self.model, self.rivals = values[0], values[1:]
-        if comparison.random_readers:
-            self.rivals = np.repeat(self.rivals.mean(axis=0, keepdims=True), comparison.n_readers, axis=0)
+        self.readers = values[1:]
+        if panel.random_readers:
+            self.readers = np.repeat(self.readers.mean(axis=0, keepdims=True), panel.n_readers, axis=0)
         self.agreement = {}
-        if comparison.n_readers == 2:
+        if panel.n_readers == 2:
             sample = rng.choice(scenario.n_classes, 500_000, p=scenario.mix)
             self.agreement = _agreement(
-                list(comparison.calls(rng, sample, np.arange(len(sample)), skills))[1:], scenario
+                list(panel.calls(rng, sample, np.arange(len(sample)), skills))[1:], scenario
             )
 
 
 def _means(values, seen, scenario):
-    """`seen` is rivals by classes: each rival's macro average is over the classes that it had."""
+    """`seen` is readers by classes: each reader's macro average is over the classes that it had."""
     macro = (values * seen[:, None]).sum(axis=2) / seen.sum(axis=1)[:, None]
-    found = {(name, ""): value for name, value in zip(DIFFERENCES, macro.mean(axis=0), strict=False)}
+    found = {(name, ""): value for name, value in zip(AVERAGES, macro.mean(axis=0), strict=False)}
     for which, index in watched(scenario).items():
         if seen[:, index].any():
             found["sensitivity", which] = values[seen[:, index], 1, index].mean()
     return found
 
 
-def run(comparison, truth, seed, **options):
+def run(panel, truth, seed, **options):
     """Rows of key, true value, estimate and limits."""
-    scenario, rng = comparison.scenario, np.random.default_rng([seed, comparison.n_readers, 1])
+    scenario, rng = panel.scenario, np.random.default_rng([seed, panel.n_readers, 1])
     diagnoses, names = scenario.diagnoses(rng), np.array(scenario.classes, dtype=object)
     patient = scenario.patients_of_slides(rng, len(diagnoses))
-    model, *rivals = comparison.calls(rng, diagnoses, patient, comparison.skills(rng))
-    read = rng.random((len(rivals), len(diagnoses))) < comparison.share_read
+    model, *readers = panel.calls(rng, diagnoses, patient, panel.skills(rng))
+    read = rng.random((len(readers), len(diagnoses))) < panel.share_read
     columns = {
-        f"r{index}": np.where(read[index, patient], names[calls], None) for index, calls in enumerate(rivals)
+        f"r{index}": np.where(read[index, patient], names[calls], None) for index, calls in enumerate(readers)
     }
     table = pd.DataFrame(
         {"truth": names[diagnoses[patient]], "patient": patient, "first": names[model], **columns}
     )
-    models = {name: {"predicted": name} for name in ["first", *(() if comparison.n_readers else columns)]}
     tidy = clineval.evaluate(
         table,
-        models=models,
-        readers=list(columns) if comparison.n_readers else [],
-        metrics=DIFFERENCES + AGREEMENT * bool(truth.agreement),
+        predicted="first",
+        readers=list(columns),
+        metrics=AVERAGES + AGREEMENT * bool(truth.agreement),
         design=scenario.design,
         seed=seed,
         **options,
@@ -161,16 +154,10 @@ def run(comparison, truth, seed, **options):
     found = {(row.rater, row.versus, row.metric, which[row.label]): row for row in rows.itertuples()}
     seen = np.array([np.isin(range(scenario.n_classes), diagnoses[each]) for each in read])
     wanted = [
-        (
-            "difference",
-            "first",
-            "readers" if comparison.n_readers else "r0",
-            _means(truth.model - truth.rivals, seen, scenario),
-        )
+        ("average reader", "readers", "", _means(truth.readers, seen, scenario)),
+        ("agreement", "readers", "", truth.agreement),
+        ("agreement", "r0", "r1", truth.agreement),
     ]
-    if comparison.n_readers:
-        wanted.append(("average reader", "readers", "", _means(truth.rivals, seen, scenario)))
-        wanted += [("agreement", "readers", "", truth.agreement), ("agreement", "r0", "r1", truth.agreement)]
     return [
         (view, *key, None, value, row.estimate, row.conf_low, row.conf_high)
         for view, rater, versus, values in wanted
