@@ -86,6 +86,12 @@ class NumberStyle(DataFile):
             self.number(number, _honest_digits(digits, number, bounds) if is_share else digits)
             for number, bounds in ((row.estimate, (0, 1)), (row.conf_low, (1,)), (row.conf_high, (0,)))
         )
+        if row.is_difference:
+            # Its verdict is read from the sign of a limit, so that must not be rounded away.
+            low, high = (
+                self.number(limit, _honest_digits(digits, abs(limit), (0,)))
+                for limit in (row.conf_low, row.conf_high)
+            )
         return value if low == high == NA else f"{value} ({opening}{self._between(low, high, signed)})"
 
     def p_value(self, p: float) -> str:

@@ -30,6 +30,13 @@ def test_intervals(style, plain, negative):
 
 
 @pytest.mark.parametrize(
+    ("low", "text"), [(-0.0004, "0.05 (−0.0004 to 0.12)"), (0.003, "0.05 (0.003 to 0.12)")]
+)
+def test_the_limit_of_a_difference_keeps_its_sign(low, text):
+    assert R.interval(row(0.05, low, 0.12, is_difference=True), signed=True) == text
+
+
+@pytest.mark.parametrize(
     ("style", "p", "cell", "statement"),
     [
         (R, 0.0341, "0.034", "p = 0.034"),

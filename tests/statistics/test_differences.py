@@ -262,7 +262,9 @@ class TestBetweenGroups:
             for p, note in zip(adjusted, made["note"], strict=True)
         )
         said = " ".join(result.findings())
-        assert "Of 12 comparisons of balanced accuracy between subgroups, none showed" in said
+        assert (
+            "Of 12 comparisons of the balanced accuracy of the model between subgroups, none showed" in said
+        )
         assert " than for " not in said
 
     def test_a_real_difference_among_many_is_one(self):
@@ -270,7 +272,7 @@ class TestBetweenGroups:
         table.loc[(table["sex"] == "M") & (table.index % 8 != 1), "predicted"] = "colon"
         said = " ".join(clineval.evaluate(table, by=[*"abcd", "sex"], replicates=20).findings())
         assert "Balanced accuracy was higher for sex = F than for M" in said
-        assert "Of 13 comparisons of balanced accuracy between subgroups, 1 showed" in said
+        assert "Of 13 comparisons of the balanced accuracy of the model between subgroups, 1 showed" in said
 
     def test_the_effect_of_the_mix_allows_for_the_sampling_of_both_mixes(self):
         """Sensitivity is 0.9 for a and 0.5 for b, so the effect is 0.4 times the shift in a's share."""

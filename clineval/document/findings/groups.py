@@ -33,7 +33,8 @@ def _how_many(rows: Sequence[Estimate], groups: str) -> Phrase:
     else:
         pattern = "of {all} comparisons of {what} between {groups}, {clear} showed a clear difference"
         pattern += " after allowing for their number"
-    return phrase(pattern, all=len(rows), what=what(rows[0]), groups=groups, clear=clear or "none")
+    whose = phrase("the {what} of {who}", what=what(rows[0]), who=who(rows[0].key.rater))
+    return phrase(pattern, all=len(rows), what=whose, groups=groups, clear=clear or "none")
 
 
 def _difference(row: Estimate) -> Phrase:

@@ -6,9 +6,8 @@ from clineval.document.blocks import Block, Paragraph
 from clineval.document.phrases import rater_title
 from clineval.document.report import Report, headed
 from clineval.document.sections.parts.levels import (
-    about_differences,
-    difference_measures,
     difference_rows,
+    difference_table,
     level_measures,
 )
 from clineval.document.tables import Caption, RowSource, across
@@ -34,11 +33,11 @@ def _body(report: Report) -> Iterator[Block]:
     yield from across(report, caption, ["Cohort"], groups, level_measures(report))
     text = (
         "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
-        f"class equally. {about_differences(report, 'cohorts')}"
+        "class equally."
     )
     groups = [(rater_title(name), difference_rows(report.subject(report.cohorts[0], name))) for name in names]
     caption = Caption("cohort-differences", "Differences between cohorts", text)
-    yield from across(report, caption, ["Cohorts"], groups, difference_measures(report))
+    yield from difference_table(report, caption, "cohorts", groups)
 
 
 def blocks(report: Report) -> Iterator[Block]:

@@ -7,11 +7,10 @@ from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.phrases import cohort_title, rater_title
-from clineval.document.report import Report, Subject, headed, sentences
+from clineval.document.report import Report, Subject, headed
 from clineval.document.sections.parts.levels import (
-    about_differences,
-    difference_measures,
     difference_rows,
+    difference_table,
     level_measures,
     level_metrics,
 )
@@ -49,11 +48,10 @@ def _results(report: Report) -> Iterator[Table]:
 
 
 def _differences(report: Report) -> Iterator[Table]:
-    whose = report.say("results of {whose}.", whose=report.whose(report.subjects))
-    text = sentences(whose, about_differences(report, "subgroups"))
+    text = report.say("results of {whose}.", whose=report.whose(report.subjects))
     caption = Caption("subgroup-differences", "Differences between subgroups", text)
     groups = _by_column(report.subjects, difference_rows)
-    return across(report, caption, ["Subgroups"], groups, difference_measures(report))
+    return difference_table(report, caption, "subgroups", groups)
 
 
 def _agreement(report: Report) -> Iterator[Table]:

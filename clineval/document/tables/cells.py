@@ -16,7 +16,6 @@ Form = Literal["value", "per thousand", "fraction", "cases", "p", "adjusted p", 
 COUNTED: tuple[Form, ...] = ("fraction", "value")
 TESTED: tuple[Form, ...] = ("value", "p")
 
-_MARKED = (CaveatKind.SHARED_CLASSES, CaveatKind.SOME_RUNS)
 _MARKS = "*†‡§¶"
 
 
@@ -103,5 +102,5 @@ class CellPrinter:
             return Quantity(
                 f"{style.number(value, 0)} ({style.limits(low, high, 0)})", (value, low, high), row
             )
-        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, *_MARKED)
+        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, CaveatKind.SOME_RUNS)
         return Quantity(f"{text}, n = {style.count(row.cases)}" if cell.says_cases else text, values, row)

@@ -1,10 +1,13 @@
 """Tables of results by the levels of a column, for the sections on cohorts and on subgroups."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
+from clineval.document.blocks import Table
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.tables import COUNTED, TESTED, MeasureColumns, RowSource
-from clineval.results.caveats import CaveatKind
+from clineval.document.tables import COUNTED, TESTED, Caption, MeasureColumns, RowSource, across
+from clineval.results.caveats import Caveat, CaveatKind
 
 
 def level_metrics(report: Report) -> list[str]:
@@ -13,27 +16,6 @@ def level_metrics(report: Report) -> list[str]:
 
 def level_measures(report: Report) -> list[MeasureColumns]:
     return [MeasureColumns(name, COUNTED) for name in level_metrics(report)]
-
-
-def difference_measures(report: Report) -> list[MeasureColumns]:
-    tested = {report.subject(cohort).metric_between_groups for cohort in report.cohorts}
-    return [
-        MeasureColumns(name, [*TESTED, "adjusted p"] if name in tested else TESTED)
-        for name in level_metrics(report)
-    ]
-
-
-def about_differences(report: Report, groups: str) -> str:
-    """For the caption of a table of differences between cohorts, or between subgroups."""
-    is_adjusted = any(
-        row.caveat(CaveatKind.ADJUSTED_P) and bool(row.key.group.subgroup) == (groups == "subgroups")
-        for row in report.results.estimates
-    )
-    adjusted = (
-        f"The adjusted {report.style.p_symbol} value allows for the number of comparisons between {groups} "
-        "(Holm), and the findings rest on it. The intervals are not adjusted."
-    )
-    return sentences(f"Cases are those of both {groups}.", adjusted if is_adjusted else "")
 
 
 def difference_rows(subject: Subject, column: str | None = None) -> list[RowSource]:
@@ -46,3 +28,38 @@ def difference_rows(subject: Subject, column: str | None = None) -> list[RowSour
         for first, second in subject.results.compared_groups
         if first in levels
     ]
+
+
+def _caveats(report: Report, source: RowSource, kind: CaveatKind) -> list[Caveat]:
+    rows = filter(None, map(source.get, level_metrics(report)))
+    return [caveat for row in rows if (caveat := row.caveat(kind))]
+
+
+def _with_shared_classes(report: Report, source: RowSource) -> RowSource:
+    shared = _caveats(report, source, CaveatKind.SHARED_CLASSES)
+    return source._replace(names=[*source.names, "{} of {}".format(*shared[0].details) if shared else ""])
+
+
+def difference_table(
+    report: Report, caption: Caption, between: str, groups: Iterable[tuple[str, Iterable[RowSource]]]
+) -> Iterator[Table]:
+    """`between` is "cohorts" or "subgroups"."""
+    rows = [(subhead, [_with_shared_classes(report, each) for each in own]) for subhead, own in groups]
+    notes = {
+        CaveatKind.SHARED_CLASSES: "Where they hold different classes, an average over classes is on the n "
+        "cases of the shared ones.",
+        CaveatKind.ADJUSTED_P: f"The adjusted {report.style.p_symbol} value allows for the number of each "
+        f"model's comparisons between {between} (Holm). The findings rest on it; no interval is adjusted.",
+    }
+    needed = (
+        note
+        for kind, note in notes.items()
+        if any(_caveats(report, each, kind) for _, own in rows for each in own)
+    )
+    caption = replace(caption, text=sentences(caption.text, f"Cases are those of both {between}.", *needed))
+    tested = {report.subject(cohort).metric_between_groups for cohort in report.cohorts}
+    measures = [
+        MeasureColumns(name, [*TESTED, "adjusted p"] if name in tested else TESTED)
+        for name in level_metrics(report)
+    ]
+    return across(report, caption, [between.capitalize(), "Shared classes"], rows, measures)
