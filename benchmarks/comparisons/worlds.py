@@ -202,7 +202,7 @@ class Readers(World):
 
     def __str__(self):
         share = f" of {self.share_read:.0%} each" * (self.share_read < 1)
-        kind = "readers" if self.aid is None else "aided readers"
+        kind = "aided " * (self.aid is not None) + "reader" + "s" * (self.count > 1)
         return f"{self.count} {kind}{share}, SD {self.skill_sd}; {self.scenario}"
 
     def _typical(self, count):
@@ -332,28 +332,31 @@ TUNING = [
     Groups(Scenario(4, 160, "excellent", power=1), 0.2),
     Groups(Scenario(25, 500, "good", power=1.2), 0.25),
     Groups(Scenario(10, 300, "good", several_slides=True, power=1.2), 0.5, 0.5),
-]
-# and these are reported.
-REPORTED = [
     Models(Scenario(5, 150, "good")),
-    Models(Scenario(5, 500, "good", atypical=0.05, power=0.8), ERRATIC, "macro_auroc"),
-    Models(Scenario(5, 250, "poor", several_slides=True, design="fixed"), equal_in="macro_f1"),
-    Models(Scenario(15, 100, "good", power=1.2)),
-    Models(Scenario(15, 300, "good", power=0.7), equal_in="macro_f1"),
-    Models(Scenario(15, 300, "excellent", atypical=0.05, several_slides=True)),
-    Models(Scenario(40, 150, "good", power=1)),
     Models(Scenario(40, 300, "good", power=1.3), equal_in="macro_f1"),
     Models(Scenario(100, 400, "good", atypical=0.05, power=1.1)),
     Runs(Scenario(5, 150, "good", several_slides=True)),
-    Runs(Scenario(40, 200, "good", power=1)),
-    Readers(Scenario(40, 150, "good", power=1), 3),
-    Readers(Scenario(15, 300, "good", atypical=0.05, several_slides=True), 1),
     Readers(Scenario(5, 200, "good"), 5, 0.06),
-    Readers(Scenario(40, 300, "good", power=1.2), 8, 0.1, 0.4),
-    Readers(Scenario(30, 150, "good", power=1), 3, aid=0),
-    Readers(Scenario(15, 150, "good", power=1.2), 5, 0.06, aid=0.1),
     Groups(Scenario(5, 300, "good")),
-    Groups(Scenario(15, 400, "good", atypical=0.05, power=1), 0.15),
-    Groups(Scenario(40, 600, "good", several_slides=True, power=1.1)),
-    Groups(Scenario(15, 500, "good", power=1.3), 0.35, 0.5),
+]
+# and these are reported.
+REPORTED = [
+    Models(Scenario(5, 180, "good", power=1.6)),
+    Models(Scenario(6, 450, "good", atypical=0.05, power=0.6), ERRATIC, "macro_auroc"),
+    Models(Scenario(7, 220, "poor", several_slides=True, design="fixed"), equal_in="macro_f1"),
+    Models(Scenario(15, 110, "good", power=1.1)),
+    Models(Scenario(16, 320, "good", power=0.6), equal_in="macro_f1"),
+    Models(Scenario(14, 280, "excellent", atypical=0.06, several_slides=True, power=1.1)),
+    Models(Scenario(40, 160, "good", power=0.9), equal_in="macro_f1"),
+    Models(Scenario(100, 350, "good", atypical=0.03, power=1)),
+    Runs(Scenario(20, 160, "good", several_slides=True, power=1.1)),
+    Readers(Scenario(40, 140, "good", power=1.1), 3),
+    Readers(Scenario(12, 250, "good", atypical=0.05, several_slides=True), 1),
+    Readers(Scenario(6, 240, "good", power=1.2), 5, 0.05),
+    Readers(Scenario(35, 280, "good", power=1.1), 7, 0.08, 0.5),
+    Readers(Scenario(30, 160, "good", power=1.1), 3, aid=0),
+    Readers(Scenario(15, 140, "good", power=1.1), 5, 0.05, aid=0.1),
+    Groups(Scenario(6, 280, "good", power=1.7)),
+    Groups(Scenario(12, 420, "good", atypical=0.05, power=1.1), 0.12),
+    Groups(Scenario(40, 480, "good", several_slides=True, power=1), 0.4, 0.6),
 ]

@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
+import numpy as np
+
 from clineval.analyses.case_set import CaseSet, Request, beside
 from clineval.analyses.context import Context, Output
 from clineval.analyses.raters import usable
-from clineval.inputs.cases import Rater
+from clineval.inputs.cases import Flags, Rater
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import against_truth, find
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
+from clineval.results.caveats import Caveat, CaveatKind, caveat
 
 
 def comparable(case_set: CaseSet) -> list[Measure]:
@@ -27,16 +30,33 @@ def comparable(case_set: CaseSet) -> list[Measure]:
     ]
 
 
-def on_shared_cases(case_set: CaseSet, measure: Measure, first: Rater, second: Rater) -> Term | None:
-    shared = usable(first, measure.needs) & usable(second, measure.needs)
+def on_shared_cases(
+    case_set: CaseSet, measure: Measure, first: Rater, second: Rater, among: Flags | bool = True
+) -> Term | None:
+    shared = usable(first, measure.needs) & usable(second, measure.needs) & among
     one, other = (case_set.sample(rater, measure.needs, shared) for rater in (first, second))
     return (one, other) if one and other and measure.applies_to(one) and measure.applies_to(other) else None
 
 
+def _scored_by_both(
+    case_set: CaseSet, measure: Measure, *raters: Rater
+) -> tuple[Flags | bool, Caveat | None]:
+    """A model that gives no score for a hard class must not gain by it in an average over classes."""
+    outputs = [
+        each.probabilities.outputs & (case_set.cases.class_sizes > 0) for each in raters if each.probabilities
+    ]
+    if measure.needs != "scores" or measure.per_class or len(outputs) < 2 or (outputs[0] == outputs[1]).all():
+        return True, None
+    both, either = np.logical_and(*outputs), np.logical_or(*outputs)
+    return both[case_set.cases.truth], caveat(CaveatKind.SHARED_OUTPUTS, int(both.sum()), int(either.sum()))
+
+
 def differences(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
     for (first, second), measure in product(pairs, comparable(case_set)):
-        if term := on_shared_cases(case_set, measure, first, second):
-            yield case_set.request(Contrast(measure, (term,), paired=True), first.name, versus=second.name)
+        among, note = _scored_by_both(case_set, measure, first, second)
+        if term := on_shared_cases(case_set, measure, first, second, among):
+            contrast = Contrast(measure, (term,), paired=True)
+            yield case_set.request(contrast, first.name, versus=second.name, caveat=note)
 
 
 def who_was_right(

@@ -185,7 +185,7 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
         else:
             if low == high:
                 caveats = [*caveats, caveat(CaveatKind.NO_SPREAD)]
-            if adjusted:
+            if adjusted and not isnan(p_value):
                 methods = (*methods, Method.HOLM)
                 caveats = [*caveats, caveat(CaveatKind.UNADJUSTED_P, float(raw_p[at]))]
         yield Estimate(

@@ -14,9 +14,10 @@ from clineval.intervals.exact import exact_test
 from clineval.intervals.panel import Covariances, has_few_cases, reader_methods
 from clineval.intervals.parts import Parts, finite
 from clineval.intervals.score import Evidence, variances_from
+from clineval.measures.discrimination import MEAN_AUROCS, is_one_ranking
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally
-from clineval.measures.tuning import SHORTER_TAILS
+from clineval.measures.tuning import FEW_INFORMATIVE
 from clineval.measures.unseen import LOWER, RAISE
 from clineval.results.methods import Method
 
@@ -24,12 +25,13 @@ from clineval.results.methods import Method
 class Difference:
     """Takes in the jackknife's tallies, and then gives the interval."""
 
-    def __init__(self, contrast: Contrast, parts_of: Callable[[Measure, Sample], Parts]) -> None:
+    def __init__(self, contrast: Contrast, parts_of: Callable[[Measure, Sample, bool], Parts]) -> None:
         self.contrast, self.is_macro = contrast, contrast.measure.of_each_class is not None
-        # A patient's call is right or wrong, whereas scores can part by any amount.
         self.is_all_or_nothing = contrast.measure.needs in ("calls", "ranking", "decisions")
+        runs = (run for term in contrast.terms for sample in term if sample for run in sample.each_run)
+        as_one_class = contrast.measure.name in MEAN_AUROCS and all(map(is_one_ranking, runs))
         self.sides = [
-            [parts_of(contrast.measure, sample) for sample in side if sample]
+            [parts_of(contrast.measure, sample, as_one_class) for sample in side if sample]
             for side in zip(*contrast.terms, strict=True)
         ]
         # Sides by terms by parts.
@@ -39,13 +41,12 @@ class Difference:
         # Terms by rows: the share of each term in the mean over them.
         self.share = finite(contrast.defined / contrast.defined.sum(axis=0))
         # On the same cases, the sides of a PPV still rest on different patients.
-        self.is_apart = not contrast.paired or (
-            not self.is_macro and self.patients[0, 0] != self.patients[1, 0]
-        )
+        unlike = not (self.is_macro or contrast.panel) and self.patients[0, 0] != self.patients[1, 0]
+        self.is_apart = np.broadcast_to(not contrast.paired or unlike, len(contrast.estimate))
 
         self.covariances = Covariances(contrast)
         self.cubes, self.fourth_powers = np.zeros((2, len(contrast.estimate)))
-        self.squares_of_side = np.zeros((2, len(contrast.estimate)))
+        self.squares_of_side = np.zeros((2, self.weights.shape[2]))
         self.largest_influence = np.zeros(self.weights.shape[2])
 
     def _each_side(self, read: Callable[[Parts], np.ndarray]) -> Floats:
@@ -78,11 +79,10 @@ class Difference:
     def add(self, tally: Callable[[Sample], Tally]) -> None:
         first, second = ([parts.influence(tally) for parts in side] for side in self.sides)
         influences = np.array([one - other for one, other in zip(first, second, strict=True)])
-        if not self.contrast.panel and not self.is_all_or_nothing:
+        if not self.is_all_or_nothing:
             self.largest_influence = np.maximum(self.largest_influence, np.abs(influences[0]).max(axis=1))
-        if not self.contrast.panel and np.any(self.is_apart):
-            for squares, (own,) in zip(self.squares_of_side, (first, second), strict=True):
-                squares += np.square(self._rows(own, axis=0)).sum(axis=1)
+        if self.is_apart.any():
+            self.squares_of_side += [np.einsum("pb,pb->p", own, own) for (own,) in (first, second)]
         influences = self._rows(influences, axis=1)
         if self.is_macro and self.is_small.any():
             for side, departures in zip(self.sides, self._departures, strict=True):
@@ -95,32 +95,21 @@ class Difference:
         self.cubes += np.einsum("rb,rb->r", squares, of_mean)
         self.fourth_powers += np.einsum("rb,rb->r", squares, squares)
 
-    def _pooled_variance(self) -> Floats:
-        """If the two sides were alike: a small group that made no error has no variance of its own."""
-        patients, weights = self.patients[:, 0], self.weights[:, 0]
+    def _gain_by_pooling(self) -> Floats:
+        """For each part, what its variance would gain if its patients were shuffled between the sides."""
+        patients, squares, (gap,) = self.patients[:, 0], self.squares_of_side, self._class_gaps[0]
         is_damped = self.contrast.measure.rests_on_class & self.is_small[:, 0].astype(bool)
-        of_unit_variance = weights**2 / patients
-        seen = self._rows(of_unit_variance * np.where(is_damped, 1 - 1 / patients, 1))
-        freedom = self._rows((patients - 1) * (weights > 0))
-        within = finite((freedom * finite(self.squares_of_side / seen)).sum(axis=0) / freedom.sum(axis=0))
-        between = self.contrast.estimate**2 / (self._rows(patients * (weights > 0)).sum(axis=0) - 1)
-        return within * self._rows(of_unit_variance).sum(axis=0) + finite(between)
+        within = (squares * patients * np.where(is_damped, patients, patients - 1) * (patients > 1)).sum(
+            axis=0
+        )
+        pooled = (within * (1 / patients).sum(axis=0) + gap**2) / (patients.sum(axis=0) - 1)
+        return pooled - squares.sum(axis=0) - (self._departures[:, 0] ** 2 / patients).sum(axis=0)
 
-    def _variance_if_alike(self, variance: Floats) -> Floats:
-        """With the same patients on both sides, that of the swap test: small classes are taken about zero."""
+    def _gain_by_swapping(self) -> Floats:
+        """The same if the raters were swapped within patients, which takes small classes about zero."""
         hidden = np.sqrt((self._share_of_variance * self.is_small / self.patients).sum(axis=0))
         about_zero, about_all = ((self.share * hidden * gaps).sum(axis=0) ** 2 for gaps in self._class_gaps)
-        swapped = variance + self._rows(about_zero - about_all)
-        if self.contrast.panel:
-            return swapped
-        if self.is_macro and self.is_all_or_nothing:
-            # Where a few patients of rare classes outweigh the rest, swapping has shorter tails than normal.
-            swapped *= 1 - SHORTER_TAILS * np.minimum(finite(self.fourth_powers / variance**2), 1)
-        if not np.any(self.is_apart):
-            return swapped
-        # Of two raters, what their calls have in common still comes off.
-        common = self.squares_of_side.sum(axis=0) - variance if self.contrast.paired else 0
-        return np.where(self.is_apart, self._pooled_variance() - common, swapped)
+        return about_zero - about_all
 
     def _worst_lead(self, side: int) -> Floats:
         """For each part, the most that one more patient could move the difference to this side."""
@@ -142,26 +131,39 @@ class Difference:
         if not self.is_all_or_nothing:
             largest_lead = finite(self.largest_influence / worst.max(axis=0))
         biases = self._rows(self._each_side(lambda parts: parts.bias))
-        squared_bias = (self.share * (biases[0] - biases[1])).sum(axis=0) ** 2
+        gain = self._gain_by_swapping()
+        if self.is_apart.any():
+            gain = np.where(self.is_apart, self._gain_by_pooling(), gain)
         return Evidence(
-            variance + squared_bias,
-            self.cubes,
-            freedom,
-            self._variance_if_alike(variance) + squared_bias,
-            self._rows(worst**2) / classes,
-            self._rows(worst**3) / classes,
-            largest_lead.max(keepdims=True) if self.is_macro else largest_lead,
-            1 / self._rows(self.weights**2 / self.patients).max(axis=(0, 1)),
+            variance=variance,
+            bias=(self.share * (biases[0] - biases[1])).sum(axis=0),
+            third_moment=self.cubes,
+            concentration=np.minimum(finite(self.fourth_powers / variance**2), 1),
+            freedom=freedom,
+            if_alike=variance + self._rows(gain),
+            worst_squared=self._rows(worst**2) / classes,
+            worst_cubed=self._rows(worst**3) / classes,
+            largest_lead=largest_lead.max(keepdims=True) if self.is_macro else largest_lead,
+            patients=1 / self._rows(self.weights**2 / self.patients).max(axis=(0, 1)),
+            is_apart=self.is_apart,
+            is_average=bool(self.is_macro and classes[0] > 1),
+            is_all_or_nothing=self.is_all_or_nothing,
+            is_of_two_raters=len(self.contrast.terms) == 1 and not self.contrast.averages_runs,
         )
 
     def interval(self, level: float) -> Interval:
         contrast, (least, most) = self.contrast, self.contrast.bounds
         # Sums of the same shares in another order may differ in their last bit.
         estimate = np.where(np.abs(contrast.estimate) < 1e-12, 0, contrast.estimate)
-        variances = variances_from(estimate, self.evidence(), self.is_all_or_nothing)
+        evidence = self.evidence()
+        variances = variances_from(estimate, evidence)
         methods: list[tuple[Method, ...]] = [(Method.SCORE,)] * len(estimate)
         if contrast.panel:
             few = has_few_cases(contrast)
+            if (
+                contrast.measure.outcomes is None
+            ):  # some errors weigh more than others, and a few may outweigh all
+                few |= evidence.concentration > 1 / FEW_INFORMATIVE
             variances = variances.constant_where(~few)  # with plenty of cases, the published method stands
             methods = [
                 (method, Method.AS_SCORE) if is_few else (method,)

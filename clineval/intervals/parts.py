@@ -35,12 +35,22 @@ def _share_left_out(tally: Tally) -> Floats:
     return finite(1 - call_counts(tally).true / call_counts(observed(tally.sample)).true)
 
 
+@kept
+def _share_of_smaller_side(tally: Tally) -> Floats:
+    """The same for a ranking, which rests on the other cases where those are the fewer."""
+    seen = call_counts(observed(tally.sample))
+    return np.where(
+        seen.true > seen.others, finite(1 - call_counts(tally).others / seen.others), _share_left_out(tally)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Parts:
     """Each array has an entry for each part. The parts of a macro average add up to it."""
 
     measure: Measure
     sample: Sample
+    as_one_class: bool  # its two classes have one and the same value, so the first stands for the average
 
     @cached_property
     def _runs(self) -> tuple[Sample, ...]:
@@ -64,6 +74,8 @@ class Parts:
         if not self.measure.of_each_class:
             return finite(counted / counted.sum(axis=0))
         counted &= np.array([run.present for run in self._runs])
+        if self.as_one_class:
+            counted &= counted.cumsum(axis=1) == 1
         return finite(counted / counted.sum(axis=1, keepdims=True) / counted.any(axis=1).sum())
 
     def _over_runs(self, values: Floats | list[Floats] | float) -> Floats:
@@ -79,7 +91,7 @@ class Parts:
 
     @cached_property
     def bias(self) -> Floats:
-        """By how much each part of a macro average may run high."""
+        """By how much each part may run high."""
         excess = self.measure.runs_high_by
         return self._over_runs([excess(observed(run))[:, 0] for run in self._runs] if excess else 0.0)
 
@@ -114,11 +126,14 @@ class Parts:
             for side in (LOWER, RAISE)
         }
 
+    def _left_out_of(self, tally: Tally) -> Floats:
+        return (_share_of_smaller_side if self.measure.needs == "scores" else _share_left_out)(tally)
+
     def left_out(self, tally: Callable[[Sample], Tally]) -> Floats:
         """Classes by columns: the share of each class that a column leaves out."""
         if len(self._runs) == 1:
-            return _share_left_out(tally(self._runs[0]))
-        shares = np.array([_share_left_out(tally(run)) for run in self._runs])
+            return self._left_out_of(tally(self._runs[0]))
+        shares = np.array([self._left_out_of(tally(run)) for run in self._runs])
         return np.einsum("rk,rkb->kb", finite(self._weights / self.weight), shares)
 
     def _influence_in(self, tally: Tally, estimate: Floats, weight: Floats) -> Floats:
@@ -126,7 +141,7 @@ class Parts:
         influence *= weight[:, None]
         if self.measure.rests_on_class and self.is_small.any():
             # Leaving out one patient of two overstates that patient's influence twofold.
-            influence[self.is_small] *= 1 - _share_left_out(tally)[self.is_small]
+            influence[self.is_small] *= 1 - self._left_out_of(tally)[self.is_small]
         return influence if np.isfinite(influence.sum()) else finite(influence)
 
     def influence(self, tally: Callable[[Sample], Tally]) -> Floats:

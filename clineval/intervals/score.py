@@ -15,7 +15,9 @@ from clineval.measures import tuning
 
 class Evidence(NamedTuple):
     variance: Floats
+    bias: Floats  # by which the estimate is likely to run high
     third_moment: Floats
+    concentration: Floats  # of the variance: 1/m if it comes from m patients alike
     freedom: Floats  # of the t distribution
     if_alike: Floats  # the variance if the two sides were interchangeable
     # Of the most that one unseen patient could move the difference: downwards, and upwards.
@@ -23,6 +25,10 @@ class Evidence(NamedTuple):
     worst_cubed: Floats
     largest_lead: Floats  # that a patient had, as a share of that worst
     patients: Floats  # on whom the row rests
+    is_apart: Flags  # its two sides rest on different patients
+    is_average: bool  # of several classes
+    is_all_or_nothing: bool  # a patient's call is right or wrong, whereas scores can part by any amount
+    is_of_two_raters: bool  # and not of means over readers or runs
 
 
 def _root(square: Floats | float, linear: Floats, constant: Floats) -> Floats:
@@ -80,7 +86,7 @@ class Variances(NamedTuple):
         return np.where(is_positive, near, -far), np.where(is_positive, far, -near)
 
 
-def variances_from(estimate: Floats, seen: Evidence, all_or_nothing: bool) -> Variances:
+def variances_from(estimate: Floats, seen: Evidence) -> Variances:
     size, outwards, every = np.abs(estimate), (estimate >= 0).astype(int), np.arange(len(estimate))
 
     def growth(side: np.ndarray, weight: float, lead: Floats | float) -> Floats:
@@ -89,13 +95,21 @@ def variances_from(estimate: Floats, seen: Evidence, all_or_nothing: bool) -> Va
         return finite(third / (seen.variance + weight * lead**2 * seen.worst_squared[side, every]))
 
     # Two models whose scores never part far in many patients are not likely to in the next.
-    unknown = 1.0 if all_or_nothing else np.minimum(tuning.TOO_FEW_TO_JUDGE_LEADS / seen.patients, 1)
+    unknown = 1.0 if seen.is_all_or_nothing else np.minimum(tuning.TOO_FEW_TO_JUDGE_LEADS / seen.patients, 1)
     lead = np.clip(tuning.BEYOND_LARGEST_LEAD * seen.largest_lead, unknown, 1)
-    at_zero = seen.variance + size * growth(1 - outwards, tuning.UNSEEN_IN_TEST, unknown**2)
+    # An average over classes shows enough of its patients, unless one call can swing a whole class.
+    can_swing = not seen.is_average or (seen.is_all_or_nothing and seen.is_of_two_raters)
+    by_growth = seen.variance + size * growth(1 - outwards, tuning.UNSEEN_IN_TEST * can_swing, unknown**2)
+    # Where a few patients of rare classes outweigh the rest, swapping has shorter tails than normal.
+    shorter = tuning.SHORTER_TAILS * seen.concentration * seen.is_average
+    at_zero = np.maximum(by_growth, seen.if_alike * (1 - shorter))
+    # Rare errors in a small group have a long tail. This is the likelihood ratio's second-order allowance.
+    at_zero += seen.is_apart * np.maximum(seen.variance - at_zero, 0) / 3
+    for_bias = tuning.FOR_SQUARED_BIAS * seen.bias**2
     return Variances(
         estimate,
-        seen.variance,
-        np.maximum(at_zero, seen.if_alike),
+        seen.variance + for_bias,
+        at_zero + for_bias * (seen.bias * estimate > 0),
         np.maximum(growth(outwards, tuning.UNSEEN_IN_LIMITS, lead), 0),
         np.maximum(growth(1 - outwards, tuning.UNSEEN_IN_LIMITS, lead), 0),
         seen.freedom,

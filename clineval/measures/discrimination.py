@@ -20,6 +20,7 @@ from clineval.measures.sample import Sample, Tally, kept, running_sum
 from clineval.measures.tuning import AT_RANDOM_RANK, MACRO_AUROC_STRENGTH
 from clineval.measures.unseen import Unseen, any_patient_size
 
+MEAN_AUROCS = ("macro_auroc", "hand_till_auroc")
 NOT_OUTPUT = "the model gives no probability for this class"
 # Makes the PPV of nobody one half, and adds nothing otherwise.
 TRACE = 1e-20
@@ -32,6 +33,15 @@ def unrankable(sample: Sample, index: int) -> str:
 @kept
 def ranked_classes(sample: Sample) -> Flags:
     return sample.present & sample.probabilities.outputs & (sample.class_sizes < len(sample))
+
+
+@kept
+def is_one_ranking(sample: Sample) -> bool:
+    """Whether there are two classes, and the scores of one are only those of the other turned round."""
+    held = sample.probabilities
+    if held.outputs.sum() != 2 or (sample.present != held.outputs).any():
+        return False
+    return held.exclusive or not held.values.sum(axis=1).any()
 
 
 class _Levels(NamedTuple):

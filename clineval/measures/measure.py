@@ -45,9 +45,7 @@ class Measure(Metric):
     rests_on_class: bool = False  # the class's own cases limit its precision
     is_macro: bool = False  # a plain mean over classes
     of_each_class: Compute | None = None  # what a macro average is the mean of, for its differences
-    runs_high_by: Callable[[Tally], Floats] | None = (
-        None  # the likely bias of each of those, in small classes
-    )
+    runs_high_by: Callable[[Tally], Floats] | None = None  # the likely bias in small classes, by part
     describes_mix: bool = False  # it has no sampling error when the class mix is fixed
     by_guessing: Callable[[Sample], float] | None = None  # what one constant answer scores
     bounds_in: Callable[[Sample], tuple[float, float]] | None = None  # where the study narrows the bounds

@@ -7,7 +7,7 @@ does. With all cases on either side that differs little from ranking them again,
 import numpy as np
 
 from clineval.inputs.cases import Floats
-from clineval.measures.discrimination import with_unseen_rank
+from clineval.measures.discrimination import is_one_ranking, with_unseen_rank
 from clineval.measures.measure import measure
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
@@ -50,6 +50,8 @@ def _area_and_cases(tally: Tally) -> tuple[Floats, Floats]:
     "Micro AUROC",
     "AUROC of all the one-vs-rest problems pooled, in which the common classes weigh most",
     needs="scores",
+    # One raw score for two classes has no scale on which both could be pooled.
+    applies=lambda sample: not (sample.probabilities.are_scores and is_one_ranking(sample)),
     undefined="the model gives no probability for any class with a case, or for no other",
 )
 def micro_auroc(tally: Tally, unseen: Unseen) -> Floats:

@@ -68,6 +68,24 @@ def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
     return over_classes(share(counts.tp, counts.true, extra, unseen.raises), sample.present, counts.true)
 
 
+def _f1_bias(tally: Tally) -> Floats:
+    """Each class's F1, less what its hits would be worth in a larger study.
+
+    In a tiny class a hit stands in its own denominator, where a usual case of a rare class takes its place.
+    And the class is here because it came up more often than usual, so its false positives count for more.
+    """
+    counts, patients = call_counts(tally), tally.sample.class_patients[:, None]
+    rarity = np.where(patients > 0, 1 / patients, 0)
+    usual_sensitivity = np.nansum(rarity * counts.tp / counts.true, axis=0) / rarity.sum()
+    hits = counts.tp - (1 - usual_sensitivity) * counts.true * rarity
+    larger = counts.true + np.maximum(hits, 0) + counts.fp * (1 + rarity**2)
+    return np.nan_to_num(2 * counts.tp / (counts.true + counts.called) - 2 * counts.tp / larger)
+
+
+def _weighted_f1_bias(tally: Tally) -> Floats:
+    return _products(_f1_bias(tally), call_counts(tally).true) / call_counts(tally).total
+
+
 @measure(
     "macro_f1",
     "Macro F1",
@@ -76,6 +94,7 @@ def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
     is_macro=True,
     rests_on_class=True,
     of_each_class=f1,
+    runs_high_by=_f1_bias,
 )
 def macro_f1(tally: Tally, unseen: Unseen) -> Floats:
     counts, sample = call_counts(tally), tally.sample
@@ -121,7 +140,9 @@ def macro_specificity(tally: Tally, unseen: Unseen) -> Floats:
     return over_classes(counts.tn / counts.others, tally.sample.present, counts.true)
 
 
-@measure("weighted_f1", "Weighted F1", "mean F1, each class weighted by its cases")
+@measure(
+    "weighted_f1", "Weighted F1", "mean F1, each class weighted by its cases", runs_high_by=_weighted_f1_bias
+)
 def weighted_f1(tally: Tally, unseen: Unseen) -> Floats:
     counts = with_rare_patient(tally, unseen)
     weighted = counts.true * 2 * counts.tp / (counts.true + counts.called)

@@ -29,8 +29,10 @@ FEW_INFORMATIVE = 15
 
 # In a difference: the number of unseen patients in the test of no difference, and in the limits.
 UNSEEN_IN_TEST, UNSEEN_IN_LIMITS = 0.25, 3.0
-# The most that comes off the variance of a macro average of calls in that test, if one patient outweighs all.
-SHORTER_TAILS = 0.3
+# The share that comes off the variance of a macro average in that test, if one patient outweighs all.
+SHORTER_TAILS = 0.4
+# A likely bias adds this multiple of its square to the variance.
+FOR_SQUARED_BIAS = 1.5
 # In a difference of scores, that patient leads by this multiple of the largest lead that was seen,
 BEYOND_LARGEST_LEAD = 2.0
 # but by all that is possible in a class of up to this many patients.

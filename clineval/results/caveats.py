@@ -25,6 +25,7 @@ class CaveatKind(Enum):
     NON_INFERIOR = "non-inferior at a margin of {0:g}"
     NON_INFERIORITY_NOT_SHOWN = "non-inferiority not shown at a margin of {0:g}"
     SHARED_CLASSES = "over the classes that both groups hold ({0} of {1}), on the cases of those"
+    SHARED_OUTPUTS = "over the classes that both models score ({0} of {1}), on the cases of those"
     NO_SHARED_CLASS = "the groups have no class in common"
     QUADRATIC_WEIGHTS = "quadratic weights"
     TWO_CALLS = "cases with two or more calls"

@@ -1,20 +1,18 @@
 """Differences neither invent a gap nor miss one, and their p values can be read."""
 
-from functools import cache
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy.special import softmax
-from scipy.stats import binom, multinomial, norm
+from scipy.special import expit, softmax
+from scipy.stats import binom, chi2_contingency, multinomial, norm
 from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
-from statsmodels.stats.proportion import proportions_chisquare
 
 import clineval
-from benchmarks.comparisons import judging
+from benchmarks.comparisons import judging, standard
 from benchmarks.comparisons.raters import Population, Rater
 from benchmarks.comparisons.worlds import Groups, Models
 from benchmarks.coverage.simulate import Scenario
@@ -87,8 +85,7 @@ class TestSeededSlice:
     accurate = Models(Scenario(8, 200, "excellent", power=1))
 
     @staticmethod
-    @cache
-    def cells(world, metric, runs, repaired=True):
+    def cells(world, metric, runs):
         found = judging.cells(world, judging.outcomes(world, range(runs), metrics=[metric]))
         return found.set_index("kind")
 
@@ -100,8 +97,15 @@ class TestSeededSlice:
 
     def test_it_fails_if_small_classes_keep_their_variance_hidden(self, monkeypatch):
         monkeypatch.setattr(Parts, "is_small", property(lambda self: np.zeros(len(self.weight), dtype=bool)))
-        found = self.cells(self.rare, "balanced_accuracy", 150, repaired=False)
+        found = self.cells(self.rare, "balanced_accuracy", 150)
         assert found["found"][["equal", "rebalanced"]].mean() > 0.065
+
+    def test_macro_f1_against_a_rebalanced_model_covers_only_with_its_bias_allowed_for(self, monkeypatch):
+        world = Models(Scenario(80, 250, "good", power=1.1))
+        monkeypatch.setattr(standard, "delong", lambda *sides: {})  # it would take most of the time
+        assert self.cells(world, "macro_f1", 80)["coverage"]["rebalanced"] >= 0.93
+        monkeypatch.setattr(tuning, "FOR_SQUARED_BIAS", 0)
+        assert self.cells(world, "macro_f1", 80)["coverage"]["rebalanced"] < 0.91
 
     def test_the_auroc_has_delongs_power_and_covers(self):
         found = self.cells(Models(Scenario(10, 300, "good", power=0.5)), "macro_auroc", 100)
@@ -111,7 +115,7 @@ class TestSeededSlice:
     def test_near_1_it_covers_only_with_the_unseen_patients(self, monkeypatch):
         assert self.cells(self.accurate, "macro_auroc", 100)["coverage"]["real"] >= 0.93
         monkeypatch.setattr(tuning, "UNSEEN_IN_LIMITS", 0)
-        assert self.cells(self.accurate, "macro_auroc", 100, repaired=False)["coverage"]["real"] < 0.91
+        assert self.cells(self.accurate, "macro_auroc", 100)["coverage"]["real"] < 0.91
 
     def test_between_equal_groups_p_is_spread_out(self):
         world = Groups(Scenario(10, 200, "good", power=1))
@@ -146,11 +150,12 @@ def test_classes_of_one_patient_have_the_variance_of_the_swap_test():
     assert norm.isf(found["p_value"] / 2) == approx(8 / 20**0.5, rel=0.02)
 
 
-def test_two_large_groups_get_the_chi_square_test():
+def test_two_large_groups_get_about_the_likelihood_ratio_test():
     table = pd.DataFrame({"truth": ["a", "b"] * 200, "site": ["x"] * 300 + ["y"] * 100})
     table["predicted"] = table["truth"].mask((table.index < 30) | (table.index >= 380), "c")
     found = row(tidy(table, cohort="site"), "accuracy", group="site=x - site=y")
-    assert found["p_value"] == approx(proportions_chisquare([270, 80], [300, 100])[1], rel=0.15)
+    ratio = chi2_contingency([[270, 30], [80, 20]], correction=False, lambda_="log-likelihood")
+    assert found["p_value"] == approx(ratio.pvalue, rel=0.2)
 
 
 def test_identical_models_get_a_narrow_interval_in_a_large_class_and_a_wide_one_in_a_small():
@@ -224,7 +229,49 @@ def test_micro_auroc_is_scikit_learns(decimals):
         assert value(found, "micro_auroc", view=view) == approx(expected)
 
 
+def test_a_model_gains_nothing_by_giving_no_score_for_a_hard_class():
+    rng, truth = np.random.default_rng(3), np.repeat([0, 1, 2, 3], 60)
+    scores = expit(np.diag([2, 2, 2, 0])[truth] + rng.standard_normal((240, 4)))
+    found = tidy(two_models(truth, scores, scores).drop(columns="b_c3"), models=SCORED)
+    for metric in ("macro_auroc", "hand_till_auroc", "macro_average_precision"):
+        assert value(found, metric, rater="b") > value(found, metric, rater="a")
+        gap = row(found, metric, rater="a", versus="b")
+        assert (gap["estimate"], gap["denominator"]) == (0, 180)
+        assert "both models score (3 of 4)" in gap["note"]
+
+
+def test_with_one_score_for_two_classes_the_aurocs_share_a_verdict_and_there_is_no_micro_auroc():
+    rng, is_ill = np.random.default_rng(4), np.arange(88) < 8
+    table = pd.DataFrame({"a": 2 * is_ill, "b": is_ill + 10}) + rng.standard_normal((88, 2))
+    models = {name: {"probabilities": {"ill": name}} for name in "ab"}
+    found = tidy(table.assign(truth=np.where(is_ill, "ill", "well")), models=models, scale="score")
+    gaps = differences(found).query("metric in ('auroc', 'macro_auroc')")
+    assert len(gaps) == 3 and np.ptp(gaps[["conf_low", "conf_high", "p_unadjusted"]], axis=0) == approx(0)
+    assert "micro_auroc" not in set(found["metric"])
+
+
 class TestBetweenGroups:
+    def test_the_same_patients_in_both_groups_keep_the_power_of_their_pairing(self):
+        rng, truth = np.random.default_rng(5), np.repeat([0, 1, 2], 60)
+        evidence = 1.5 * np.eye(3)[truth] + rng.standard_normal((180, 3))
+        scores = [softmax(evidence + rng.normal(0, sd, (180, 3)), axis=1) for sd in (0.2, 0.6)]
+        paired = row(tidy(two_models(truth, *scores), models=SCORED), "macro_auroc", rater="a", versus="b")
+        table = pd.DataFrame(np.vstack(scores)).add_prefix("p_").reset_index(names="case")
+        table = table.assign(truth=[*truth] * 2, patient=[*range(180)] * 2, prep=np.repeat(["a", "b"], 180))
+        grouped = row(tidy(table, by="prep"), "macro_auroc", group="prep=a - prep=b")
+        assert grouped["conf_low"] == approx(paired["conf_low"], abs=0.002) and grouped["conf_low"] > 0
+
+    def test_one_error_in_a_small_group_is_no_finding_and_a_finding_is_not_too_small_to_tell(self):
+        def findings(wrong_in_small):
+            truth = [*"abcd"] * 100 + [*"aaaaaabbbbbbcccccd"]
+            table = pd.DataFrame({"truth": truth, "group": ["large"] * 400 + ["small"] * 18})
+            is_wrong = (table.index < 16) | (table.index >= 418 - wrong_in_small)
+            table["predicted"] = table["truth"].mask(is_wrong, "e")
+            return " ".join(clineval.evaluate(table, by="group", replicates=20).findings())
+
+        assert "showed no clear difference" in findings(1) and "too small to tell" in findings(1)
+        assert "was higher for group = large" in findings(12) and "too small to tell" not in findings(12)
+
     def test_macro_averages_are_over_the_classes_that_both_hold(self):
         table = simulated(300, signal=1.3).assign(site=list("xy") * 150)
         table = table.query("truth != 'kidney' or site == 'x'")

@@ -107,6 +107,9 @@ def _subgroup_differences(lead: Subject) -> Phrase | None:
 
 
 def _small_subgroups(lead: Subject) -> Phrase | None:
+    """Those in which nothing was found, where that says little."""
+    clear = [row.key for row in _largest_first([lead], of_subgroups=True) if row.direction]
+    told = {group for key in clear for group in (key.group, key.minus_group)}
     small = [
         phrase(
             "{column} = {level} ({size})",
@@ -115,7 +118,7 @@ def _small_subgroups(lead: Subject) -> Phrase | None:
             size=counted(each.numbers["patients"], "patient"),
         )
         for each in found(lead, FindingKind.SMALL_SUBGROUP)
-        if (level := each.group.subgroup)
+        if (level := each.group.subgroup) and each.group not in told
     ]
     verb = "is" if len(small) == 1 else "are"
     return phrase("{small} {verb} too small to tell", small=some(small, 4), verb=verb) if small else None

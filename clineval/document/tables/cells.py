@@ -16,6 +16,7 @@ Form = Literal["value", "per thousand", "fraction", "cases", "p", "adjusted p", 
 COUNTED: tuple[Form, ...] = ("fraction", "value")
 TESTED: tuple[Form, ...] = ("value", "p")
 
+_MARKED = (CaveatKind.SHARED_OUTPUTS, CaveatKind.SOME_RUNS)
 _MARKS = "*†‡§¶"
 
 
@@ -102,5 +103,5 @@ class CellPrinter:
             return Quantity(
                 f"{style.number(value, 0)} ({style.limits(low, high, 0)})", (value, low, high), row
             )
-        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, CaveatKind.SOME_RUNS)
+        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, *_MARKED)
         return Quantity(f"{text}, n = {style.count(row.cases)}" if cell.says_cases else text, values, row)
