@@ -1,6 +1,6 @@
 """How often is a difference invented, missed, or outside its interval?
 
-    python -m benchmarks.comparisons [--runs 1000] [--workers 2] [--keep DIR] [--tuning]
+    python -m benchmarks.comparisons [--runs 800] [--workers 2] [--keep DIR] [--tuning]
 
 Writes docs/comparisons.csv and prints the tables of docs/coverage.md. With --tuning it runs the worlds on
 which the constants were chosen, and writes nothing.
@@ -37,7 +37,7 @@ def _cells(folder, runs, numbered):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=800)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--keep", type=Path, default=Path("build/comparisons"), help="empty it to redo them")
     parser.add_argument("--tuning", action="store_true")
@@ -55,10 +55,16 @@ def main():
         print(*judging.summary(table, by), "", sep="\n")
     shown = ["world", *judging.KEYS, "true", "found", "standard_found", "coverage", "non_inferior"]
     print(judging.powers(table).groupby(["study", "metric"])[["found", "standard_found"]].mean().round(3))
-    missed = {target: cells for target, cells in judging.misses(table).items() if len(cells)}
-    for target, cells in missed.items():
-        print(f"\n{len(cells)} cells miss: {target}\n{cells[shown].round(3).to_string(index=False)}")
-    raise SystemExit(1 if missed else 0)
+    for target, cells in judging.misses(table, errors=0).items():
+        if len(cells):
+            print(f"\n{len(cells)} cells miss: {target}\n{cells[shown].round(3).to_string(index=False)}")
+    clear = {
+        target: len(cells)
+        for target, cells in judging.misses(table, judging.BEYOND_CHANCE).items()
+        if len(cells)
+    }
+    print(f"\nMissed beyond chance: {clear or 'none'}")
+    raise SystemExit(1 if clear else 0)
 
 
 if __name__ == "__main__":

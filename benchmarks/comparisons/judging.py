@@ -14,6 +14,8 @@ LEAST_OF_STANDARD_POWER = 0.9
 # With fewer intervals a cell is too noisy to judge; and so is a ratio of powers that are both low.
 FEWEST_INTERVALS, LEAST_POWER_JUDGED = 200, 0.2
 LARGE_CLASS = 30
+# Among a thousand cells some pass a target by chance. Standard errors of the simulation that rule that out:
+BEYOND_CHANCE = 3
 
 
 @np.errstate(all="ignore")
@@ -54,6 +56,8 @@ def cells(world, rows):
         width=rows["high"] - rows["low"],
     )
     table = rates.groupby(KEYS).mean().assign(intervals=rates.groupby(KEYS).size())
+    against_standard = found - LEAST_OF_STANDARD_POWER * rates["standard_found"]
+    table["power_error"] = against_standard.groupby([rows[key] for key in KEYS]).sem()
     table["width"] /= 3.92 * (rows["estimate"] - rows["true"]).groupby([rows[key] for key in KEYS]).std()
     sizes = {
         name: world.scenario.mix[at] * world.scenario.n_patients
@@ -75,23 +79,25 @@ def powers(table):
     return real[real["valid"].eq(True) & (real["standard_found"] >= LEAST_POWER_JUDGED)]
 
 
-def misses(table):
-    """The cells that miss each target."""
+def misses(table, errors):
+    """The cells that miss each target by more than this many standard errors. Means have no such margin."""
     table = table[table["intervals"] >= FEWEST_INTERVALS]
     null, real, power = table[table["null"]], table[~table["null"]], powers(table)
 
-    def mean(frame, column):
-        return frame.groupby(["study", "metric", "class"])[column].transform("mean")
+    def excess(frame, column, target):
+        return (frame[column] - target) / np.sqrt(target * (1 - target) / frame["intervals"])
 
+    def mean(frame, column):
+        return frame.groupby(["metric", "class"])[column].transform("mean")
+
+    shortfall = (LEAST_OF_STANDARD_POWER * power["standard_found"] - power["found"]) / power["power_error"]
     return {
-        "false differences": null[
-            (null["found"] > MOST_FALSE) | (mean(null, "found") > MOST_FALSE_ON_AVERAGE)
-        ],
-        "false non-inferiority": real[real["non_inferior"] > MOST_FALSE_NON_INFERIORITY],
-        "coverage": real[
-            (real["coverage"] < LEAST_COVERAGE) | (mean(real, "coverage") < LEAST_COVERAGE_ON_AVERAGE)
-        ],
-        "power": power[power["found"] < LEAST_OF_STANDARD_POWER * power["standard_found"]],
+        "false differences": null[excess(null, "found", MOST_FALSE) > errors],
+        "false differences on average": null[mean(null, "found") > MOST_FALSE_ON_AVERAGE],
+        "false non-inferiority": real[excess(real, "non_inferior", MOST_FALSE_NON_INFERIORITY) > errors],
+        "coverage": real[-excess(real, "coverage", LEAST_COVERAGE) > errors],
+        "coverage on average": real[mean(real, "coverage") < LEAST_COVERAGE_ON_AVERAGE],
+        "power": power[shortfall > errors],
         "p agrees with its interval": table[table["p_disagrees"] > 0],
     }
 

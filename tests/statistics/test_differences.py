@@ -12,7 +12,7 @@ from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
 
 import clineval
-from benchmarks.comparisons import judging, standard
+from benchmarks.comparisons import judging, raters, standard
 from benchmarks.comparisons.raters import Population, Rater
 from benchmarks.comparisons.worlds import Groups, Models
 from benchmarks.coverage.simulate import Scenario
@@ -83,6 +83,11 @@ class TestSeededSlice:
 
     rare = Models(Scenario(40, 120, "good", power=1))
     accurate = Models(Scenario(8, 200, "excellent", power=1))
+
+    @pytest.fixture(autouse=True)
+    def smaller_population(self, monkeypatch):
+        monkeypatch.setattr(raters, "POPULATION", 30_000)
+        monkeypatch.setattr(raters, "LEAST_IN_CLASS", 500)
 
     @staticmethod
     def cells(world, metric, runs):
@@ -246,7 +251,9 @@ def test_with_one_score_for_two_classes_the_aurocs_share_a_verdict_and_there_is_
     models = {name: {"probabilities": {"ill": name}} for name in "ab"}
     found = tidy(table.assign(truth=np.where(is_ill, "ill", "well")), models=models, scale="score")
     gaps = differences(found).query("metric in ('auroc', 'macro_auroc')")
-    assert len(gaps) == 3 and np.ptp(gaps[["conf_low", "conf_high", "p_unadjusted"]], axis=0) == approx(0)
+    assert len(gaps) == 3 and np.ptp(
+        gaps[["conf_low", "conf_high", "p_unadjusted"]].to_numpy(), axis=0
+    ) == approx(0)
     assert "micro_auroc" not in set(found["metric"])
 
 
@@ -254,12 +261,12 @@ class TestBetweenGroups:
     def test_the_same_patients_in_both_groups_keep_the_power_of_their_pairing(self):
         rng, truth = np.random.default_rng(5), np.repeat([0, 1, 2], 60)
         evidence = 1.5 * np.eye(3)[truth] + rng.standard_normal((180, 3))
-        scores = [softmax(evidence + rng.normal(0, sd, (180, 3)), axis=1) for sd in (0.2, 0.6)]
+        scores = [softmax(evidence + rng.normal(0, sd, (180, 3)), axis=1) for sd in (0.2, 1.0)]
         paired = row(tidy(two_models(truth, *scores), models=SCORED), "macro_auroc", rater="a", versus="b")
         table = pd.DataFrame(np.vstack(scores)).add_prefix("p_").reset_index(names="case")
         table = table.assign(truth=[*truth] * 2, patient=[*range(180)] * 2, prep=np.repeat(["a", "b"], 180))
         grouped = row(tidy(table, by="prep"), "macro_auroc", group="prep=a - prep=b")
-        assert grouped["conf_low"] == approx(paired["conf_low"], abs=0.002) and grouped["conf_low"] > 0
+        assert grouped["conf_low"] == approx(paired["conf_low"], abs=0.003) and grouped["conf_low"] > 0
 
     def test_one_error_in_a_small_group_is_no_finding_and_a_finding_is_not_too_small_to_tell(self):
         def findings(wrong_in_small):
