@@ -145,10 +145,12 @@ def test_confidence(request, study, key, opening):
     assert run.findings.count("-confident") == 1
 
 
-def test_small_subgroups(full):
-    patients = [full.oracle.rows("external", sex)["patient"].nunique() for sex in "FM"]
-    wording = "In external, sex = F ({} patients) and sex = M ({} patients) are too small to tell."
-    assert_says(full.findings, wording, patients)
+def test_the_subgroup_difference_that_was_planted(full):
+    wording = "In external, balanced accuracy was higher for sex = F than for M: difference {ci}."
+    assert_says(
+        full.findings, wording, full.interval(Key("balanced_accuracy", "new", "external", sex="F - M"))
+    )
+    assert_says(full.findings, "Of 2 comparisons of the balanced accuracy of new between subgroups, 1 showed")
 
 
 @each_cohort

@@ -67,3 +67,9 @@ def test_agreement_without_a_reference():
     # They agree on 8 of 10. Their pooled mix is 0.6 and 0.4, so chance agreement is 0.52.
     said = findings({"one": "aaaaaabbbb", "two": "aaaaababbb"}, readers=["one", "two"])
     assert_says(said, "Fleiss' kappa among the 2 readers was {} (", (0.8 - 0.52) / (1 - 0.52))
+
+
+def test_small_subgroups_are_counted_in_patients():
+    columns = {"truth": "aabbaabb", "predicted": "abbbaaab", "sex": "FFFFMMMM", "patient": "AABCDEFG"}
+    wording = "sex = F ({} patients) and sex = M ({} patients) are too small to tell."
+    assert_says(findings(columns, by="sex"), wording, 3, 4)

@@ -78,7 +78,7 @@ def test_scores_give_the_measures_of_ranks_and_of_calls_and_no_others():
 def test_one_score_has_no_measure_of_calls_and_does_not_abstain():
     result = clineval.evaluate(MARKER, replicates=50, **ONE_SCORE)
     frame, expected = result.tidy(), metrics.roc_auc_score(MARKER["truth"] == "ill", MARKER["marker"])
-    assert set(frame["metric"]) == OF_RANKS | {"prevalence"} and set(frame["view"]) == {""}
+    assert set(frame["metric"]) == OF_RANKS - {"micro_auroc"} | {"prevalence"} and set(frame["view"]) == {""}
     assert [value(frame, "auroc", name) for name in ("ill", "well")] == pytest.approx([expected] * 2)
     points = result.curve("roc").query("label == 'ill'")
     assert metrics.auc(points["false_positive_rate"], points["sensitivity"]) == pytest.approx(expected)
