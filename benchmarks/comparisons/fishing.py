@@ -25,7 +25,7 @@ def one_study(scenario, rng):
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if sys.argv[1:] else 1000
+    studies = int(sys.argv[1]) if sys.argv[1:] else 2000
     for each in SCENARIOS:
         found, unadjusted = np.mean(
             [one_study(each, np.random.default_rng(seed)) for seed in range(studies)], axis=0

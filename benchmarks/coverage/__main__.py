@@ -28,7 +28,7 @@ STUDIES = {
     "default": (SCENARIOS, Truth, single.run, 1),
     "options": (SCENARIOS, Truth, single.run_with_options, 0.3),
     "panels": (panels.PANELS, panels.PanelTruth, panels.run, 1),
-    "views": (views.SCENARIOS, views.ViewTruth, views.run, 1),
+    "views": (views.SCENARIOS, views.ViewTruth, views.run, 0.6),
     "textbook": (SCENARIOS, Truth, partial(single.run, interval="percentile", metrics=TEXTBOOK_METRICS), 0.2),
 }
 
