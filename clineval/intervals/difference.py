@@ -26,7 +26,8 @@ class Difference:
     """Takes in the jackknife's tallies, and then gives the interval."""
 
     def __init__(self, contrast: Contrast, parts_of: Callable[[Measure, Sample, bool], Parts]) -> None:
-        self.contrast, self.is_macro = contrast, contrast.measure.of_each_class is not None
+        self.contrast = contrast
+        self.is_by_class = contrast.measure.of_each_class is not None  # its one row is a sum of parts
         self.is_all_or_nothing = contrast.measure.needs in ("calls", "ranking", "decisions")
         runs = (run for term in contrast.terms for sample in term if sample for run in sample.each_run)
         as_one_class = contrast.measure.name in MEAN_AUROCS and all(map(is_one_ranking, runs))
@@ -41,7 +42,7 @@ class Difference:
         # Terms by rows: the share of each term in the mean over them.
         self.share = finite(contrast.defined / contrast.defined.sum(axis=0))
         # On the same cases, the sides of a PPV still rest on different patients.
-        unlike = not (self.is_macro or contrast.panel) and self.patients[0, 0] != self.patients[1, 0]
+        unlike = not (self.is_by_class or contrast.panel) and self.patients[0, 0] != self.patients[1, 0]
         self.is_apart = np.broadcast_to(not contrast.paired or unlike, len(contrast.estimate))
 
         self.covariances = Covariances(contrast)
@@ -53,7 +54,7 @@ class Difference:
         return np.array([[read(parts) for parts in side] for side in self.sides])
 
     def _rows(self, of_parts: Floats, axis: int = -1) -> Floats:
-        return of_parts.sum(axis=axis, keepdims=True) if self.is_macro else of_parts
+        return of_parts.sum(axis=axis, keepdims=True) if self.is_by_class else of_parts
 
     @cached_property
     def _share_of_variance(self) -> Floats:
@@ -84,7 +85,7 @@ class Difference:
         if self.is_apart.any():
             self.squares_of_side += [np.einsum("pb,pb->p", own, own) for (own,) in (first, second)]
         influences = self._rows(influences, axis=1)
-        if self.is_macro and self.is_small.any():
+        if self.is_by_class and self.is_small.any():
             for side, departures in zip(self.sides, self._departures, strict=True):
                 influences[:, 0] += [
                     each @ parts.left_out(tally) for parts, each in zip(side, departures, strict=True)
@@ -143,10 +144,10 @@ class Difference:
             if_alike=variance + self._rows(gain),
             worst_squared=self._rows(worst**2) / classes,
             worst_cubed=self._rows(worst**3) / classes,
-            largest_lead=largest_lead.max(keepdims=True) if self.is_macro else largest_lead,
+            largest_lead=largest_lead.max(keepdims=True) if self.is_by_class else largest_lead,
             patients=1 / self._rows(self.weights**2 / self.patients).max(axis=(0, 1)),
             is_apart=self.is_apart,
-            is_average=bool(self.is_macro and classes[0] > 1),
+            is_average=bool(self.is_by_class and classes[0] > 1),
             is_all_or_nothing=self.is_all_or_nothing,
             is_of_two_raters=len(self.contrast.terms) == 1 and not self.contrast.averages_runs,
         )
@@ -160,9 +161,8 @@ class Difference:
         methods: list[tuple[Method, ...]] = [(Method.SCORE,)] * len(estimate)
         if contrast.panel:
             few = has_few_cases(contrast)
-            if (
-                contrast.measure.outcomes is None
-            ):  # some errors weigh more than others, and a few may outweigh all
+            # Outside proportions some errors weigh more than others, and a few may outweigh the rest.
+            if contrast.measure.outcomes is None:
                 few |= evidence.concentration > 1 / FEW_INFORMATIVE
             variances = variances.constant_where(~few)  # with plenty of cases, the published method stands
             methods = [
