@@ -7,4 +7,5 @@ _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE if (_PACKAGE / "report_templates").is_dir() else _PACKAGE.parent
 
 TEMPLATES = _ROOT / "report_templates"
+STYLES = TEMPLATES / "styles"
 DEMO_STUDY = _ROOT / "examples" / "liver_biopsy" / "study.toml"

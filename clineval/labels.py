@@ -16,6 +16,10 @@ _ALIKE = str.maketrans("ıİ‘’“”‐‑–—−", "ii''\"\"-----")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 # Punctuation that carries meaning: ER+, ER-, ER-/PR+, -1, <5, and the point of 1.1.
 _SIGN = re.compile(r"[+<>≤≥]|-(?!\w)(?<!\s-)|-$|^-|(?<=\d)[\W_](?=\d)")
+_DATE = re.compile(
+    r"(?<!\w)(\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}\b"
+    r"|\d\d?[- ][^\W\d]{3,9}\.?[- ](\d\d){1,2}\b|[^\W\d]{3,9}\.? \d\d?, \d{4})"
+)
 
 
 def tidy(text: str) -> str:
@@ -117,6 +121,14 @@ def natural_order(text: str) -> tuple[list[tuple[float, str]], str]:
     """A sort key that puts "site 2" before "site 10"."""
     parts = re.findall(r"(^-?\d+(?:\.\d+)?|\d+)|(\D+)", fold(text))
     return [(float(number or "inf"), words) for number, words in parts], text
+
+
+def holds_a_date(text: str) -> bool:
+    """
+    >>> [holds_a_date(text) for text in ("seen 12/03/2021", "2021-03-12T09:00", "3 Mar 21", "2019-2021")]
+    [True, True, True, False]
+    """
+    return bool(_DATE.search(text))
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

@@ -166,6 +166,14 @@ class Options(BaseModel):
     require_pass: bool = _option("Exit with a failure unless every pass mark is met.", False)
     checklist: dict[str, ChecklistAnswer] = _option("ROW=TEXT: the authors' answer to a checklist row.", {})
 
+    # What is published
+    min_patients: int = _option(
+        "Cohorts, subgroups and levels of fewer patients stay out of the files that you send.", 5, ge=1
+    )
+    publish: tuple[str, ...] = _option(
+        "Text that may be published although it would be withheld: a label, a level, or a name.", ()
+    )
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, given: Any) -> Any:
@@ -230,6 +238,7 @@ _HEADINGS = {  # by the first option under each
     "cohort": "Groups and settings of use",
     "design": "Statistics",
     "template": "Report",
+    "min_patients": "What is published",
 }
 NOT_TOGETHER = {
     "models": ("predicted", "probabilities", "confidence", "rater"),

@@ -5,6 +5,8 @@ import pandas as pd
 from scipy.special import softmax
 
 import clineval
+from clineval.api import pipeline
+from clineval.gate import through_the_gate
 
 CLASSES = ["colon", "lung", "breast", "ovary", "kidney"]
 COLUMNS = [f"p_{name}" for name in CLASSES]
@@ -71,3 +73,13 @@ def value(frame, metric, label="", threshold=None, **keys):
 
 def limits(found):
     return found["conf_low"], found["conf_high"]
+
+
+def gated(table=None, **options):
+    """What may be published of a study, and the author's account of it."""
+    return through_the_gate(*pipeline.run(table, {"replicates": 20, "metrics": ["accuracy"]} | options))
+
+
+def published_account(table=None, **options):
+    """The notes, the flow, the columns and the options, as they are published."""
+    return str(gated(table, **options)[0].reading)

@@ -6,6 +6,7 @@ import numpy as np
 
 from clineval.analyses.cohorts import size_of
 from clineval.analyses.context import Context
+from clineval.inputs.coding.factors import RECORDED
 from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.sample import Sample
 from clineval.results.counts import Characteristic, Matrix, Quartiles, Share
@@ -35,14 +36,22 @@ def characteristics(context: Context) -> Iterator[Characteristic]:
         for name, factor in cases.factors.items():
             if name == context.study.cohort:
                 continue
-            counts = np.bincount(factor.codes, minlength=len(factor.levels)).tolist()
-            levels = [
-                (level, Share(count, len(cases))) for level, count in zip(factor.levels, counts, strict=True)
-            ]
+            size = len(factor.levels)
+            counts = np.bincount(factor.codes, minlength=size).tolist()
+            people = np.bincount(
+                np.unique(cases.patient * size + factor.codes) % size, minlength=size
+            ).tolist()
+            levels = {
+                level: Share(count, len(cases)) for level, count in zip(factor.levels, counts, strict=True)
+            }
+            patients = dict(zip(factor.levels, people, strict=True))
             if factor.numbers is None:
-                yield Characteristic(cohort.group, name, dict(levels))
+                yield Characteristic(cohort.group, name, levels, patients)
             else:
                 known = factor.numbers[~np.isnan(factor.numbers)]
                 quartiles = np.percentile(known, [25, 50, 75]) if len(known) else np.full(3, np.nan)
-                # A measurement's first level is those who have it.
-                yield Characteristic(cohort.group, name, dict(levels[1:]), Quartiles(*quartiles.tolist()))
+                del levels[RECORDED]
+                measured = patients.pop(RECORDED)
+                yield Characteristic(
+                    cohort.group, name, levels, patients, Quartiles(*quartiles.tolist()), measured
+                )

@@ -49,7 +49,7 @@ def _check_names(option: str, names: Iterable[str]) -> None:
         raise InputError(*problems, option=option)
 
 
-def _parse_key(option: str, key: str, study: Study) -> Target:
+def parse_key(option: str, key: str, study: Study) -> Target:
     """A cohort is recognised by its name, since a class may hold an @ too."""
     rest, _, cohort = key.rpartition("@")
     if not rest or study.cohort is None or find_label(key.partition(":")[2], study.cases.classes) is not None:
@@ -76,7 +76,7 @@ def wanted_metrics(study: Study, options: Options) -> frozenset[str]:
     """Those of the `metrics` option, and those that are to be judged; empty for all."""
     _check_names("metrics", options.metrics)
     judged = [
-        _parse_key(option, key, study).metric
+        parse_key(option, key, study).metric
         for option in ("claims", "pass_marks")
         for key in getattr(options, option)
     ]
@@ -85,7 +85,7 @@ def wanted_metrics(study: Study, options: Options) -> frozenset[str]:
 
 def _rows(context: Context, option: str, key: str) -> Iterator[Estimate]:
     """The leading model's row in each cohort, unless the key names another rater or one cohort."""
-    target, cohorts = _parse_key(option, key, context.study), context.cohorts
+    target, cohorts = parse_key(option, key, context.study), context.cohorts
     featured = [name for cohort in cohorts for name in cohort.featured]
     raters = list(dict.fromkeys([*featured, *(row.key.rater for row in context.estimates)]))
     rater = chosen_label("rater", target.rater or raters[0], raters)

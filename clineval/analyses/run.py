@@ -27,7 +27,6 @@ from clineval.analyses.cohorts import cohorts_of, size_of
 from clineval.analyses.context import Analysis, Context
 from clineval.analyses.views import with_majority
 from clineval.errors import InputError
-from clineval.inputs import public_options
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
 from clineval.measures.catalogue import declared_metrics
@@ -108,13 +107,9 @@ def _context_after(
     return context
 
 
-def reading_of(study: Study, options: Options) -> Reading:
-    hashes = {source.role: source.sha256 for source in study.sources}
-    return Reading(study.flow, study.all_notes, study.columns_used, hashes, public_options(options, study))
-
-
 def analyse(study: Study, options: Options, progress: Callable[[str, float], None]) -> FinishedResults:
     context, cases, families = _context_after(ANALYSES, study, options, progress), study.cases, study.families
+    hashes = {source.role: source.sha256 for source in study.sources}
     places = {cohort.group.cohort: place for place, cohort in enumerate(context.cohorts)}
 
     def cohort_order(row: Estimate) -> int:
@@ -124,7 +119,7 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
 
     return FinishedResults(
         options=options,
-        reading=reading_of(study, options),
+        reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
         size=size_of(cases),
         classes=cases.classes,
         families={

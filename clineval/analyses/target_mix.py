@@ -17,6 +17,7 @@ from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.estimates import Estimate, Key
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.keys import Level
+from clineval.results.quotes import quote
 
 
 def lacking_classes(context: Context) -> Iterator[Output]:
@@ -34,7 +35,12 @@ def lacking_classes(context: Context) -> Iterator[Output]:
                             measure.metric,
                             denominator=float(rows.sum()),
                             cases=int(rows.sum()),
-                            caveats=(caveat(CaveatKind.LACKS_TARGET_CLASSES, listed(lacking)),),
+                            caveats=(
+                                caveat(
+                                    CaveatKind.LACKS_TARGET_CLASSES,
+                                    listed(quote("label", name) for name in lacking),
+                                ),
+                            ),
                         )
 
 

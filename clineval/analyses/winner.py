@@ -20,6 +20,7 @@ from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.findings import Selection
 from clineval.results.methods import Method
 from clineval.results.metrics import check_can_lead
+from clineval.results.quotes import quote
 
 
 def _merit(measure: Measure, sample: Sample, weights: Floats | None = None) -> Floats:
@@ -94,7 +95,9 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
         spread=None,
     ).with_caveat(caveat(CaveatKind.BEST_OF, len(samples)))
     if unranked:
-        corrected = corrected.with_caveat(caveat(CaveatKind.UNRANKED, metric, listed(unranked)))
+        corrected = corrected.with_caveat(
+            caveat(CaveatKind.UNRANKED, metric, listed(quote("rater", name) for name in unranked))
+        )
     return Selection(
         tuple(ranking),
         corrected,

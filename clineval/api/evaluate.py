@@ -83,6 +83,8 @@ def evaluate(
     pass_marks: Any = None,
     require_pass: bool | None = None,
     checklist: Any = None,
+    min_patients: int | None = None,
+    publish: Any = None,
     **misspelt: Any,
 ) -> Result:
     """Evaluate one or more classifiers, and any readers, against a reference standard.
@@ -168,6 +170,9 @@ def evaluate(
         pass_marks: METRIC=VALUE or METRIC:CLASS=VALUE, judged on the interval.
         require_pass: Exit with a failure unless every pass mark is met.
         checklist: ROW=TEXT: the authors' answer to a checklist row.
+        min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.
+            Default: 5.
+        publish: Text that may be published although it would be withheld: a label, a level, or a name.
     """
     arguments = dict(locals())
     given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}

@@ -15,6 +15,7 @@ from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.results.finished import FinishedResults
+from clineval.results.published import Disclosure
 from clineval.templates import load_template
 
 Reader = Callable[..., tuple[Study, Options]]
@@ -27,6 +28,7 @@ def run(
     folder: Path | None = None,
     progress: Progress | None = None,
     read: Reader = load,
+    on_published: Callable[[Disclosure], object] = lambda disclosure: None,
 ) -> tuple[FinishedResults, Study]:
     """All that can be checked is checked before the long computation. An exception in `progress` cancels."""
     with shown(progress) as tell:
@@ -39,7 +41,7 @@ def run(
         tell("Reading", 1)
         results = analyse(study, options, tell)
         if folder is not None:
-            publish(results, study, folder, tell)
+            on_published(publish(results, study, folder, tell))
     return results, study
 
 

@@ -8,13 +8,17 @@ from clineval.api.progress import Progress
 from clineval.api.wrong_calls import wrong_calls
 from clineval.document.abstract import for_abstract
 from clineval.document.build import build_document
+from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
+from clineval.gate import through_the_gate
 from clineval.inputs.study import Study
+from clineval.inputs.study_file import for_rerunning
 from clineval.options import Format, Options
 from clineval.results.finished import FinishedResults
+from clineval.results.published import Disclosure, PublishedResults
 from clineval.writers.folder import check_folder, output_folder
-from clineval.writers.record import PRIVATE, new_record
+from clineval.writers.record import FULL_OPTIONS, new_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
 
@@ -41,36 +45,50 @@ def check_destination(folder: Path, study: Study, options: Options) -> None:
     check_folder(folder, [RESULTS, *names, *texts], _inputs(study))
 
 
-def _write_private(results: FinishedResults, study: Study, folder: Path) -> None:
-    from clineval.writers.excel import write_sheet
-    from clineval.writers.reader_key import write_key
+def _private_files(results: FinishedResults, study: Study, disclosure: Disclosure) -> dict[str, bytes]:
+    from clineval.writers import keys
+    from clineval.writers.excel import one_sheet
 
+    texts = {
+        FULL_OPTIONS: for_rerunning(results.options, study),
+        "published.txt": to_text(disclosure_blocks(disclosure)) + "\n",
+    }
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
     if results.has_reference:
         models = dict.fromkeys(name for cohort in results.cohorts for name in cohort.models)
-        write_sheet(wrong_calls(study, models), folder / PRIVATE / "errors.xlsx", "Wrong calls")
+        files["errors.xlsx"] = one_sheet(wrong_calls(study, models), "Wrong calls")
     if readers := study.identities.readers:
-        write_key(readers, folder)
+        files[keys.READERS] = keys.key_to_readers(readers)
+    if disclosure.withheld:
+        files[keys.WITHHELD] = keys.key_to_placeholders(disclosure.withheld)
+    return files
 
 
-def _write_texts(report: Report, folder: Path) -> None:
-    texts = {METHODS: to_text(list(blocks_of("methods", report)), UNWRAPPED), ABSTRACT: for_abstract(report)}
-    for name, text in texts.items():
-        (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
+def _write_public(published: PublishedResults, folder: Path, progress: Progress) -> None:
+    formats = published.options.formats
+    write_results(published.estimates.frame(), folder / RESULTS)
+    if "text" in formats:
+        report = Report.of(published)
+        texts = {
+            METHODS: to_text(list(blocks_of("methods", report)), UNWRAPPED),
+            ABSTRACT: for_abstract(report),
+        }
+        for name, text in texts.items():
+            (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
+    if wanted := [each for kind, each in _DOCUMENTS.items() if kind in formats]:
+        document = build_document(published)
+        for done, (name, writer) in enumerate(wanted, 1):
+            progress("Writing", done / (len(wanted) + 1))
+            resolve_name(writer)(document, folder / name)
 
 
-def publish(results: FinishedResults, study: Study, folder: Path, progress: Progress) -> None:
-    """Only private/ is made from the study. All else is made from the results."""
-    report, formats = Report.of(with_curves(results, study)), results.options.formats
+def publish(results: FinishedResults, study: Study, folder: Path, progress: Progress) -> Disclosure:
+    """Only private/ is made from the study and its results. All else is made from what passed the gate."""
     check_destination(folder, study, results.options)
+    published, disclosure = through_the_gate(with_curves(results, study), study)
     progress("Writing", 0)
-    with output_folder(folder, new_record(results), _inputs(study)) as staging:
-        write_results(results.estimates.frame(), staging / RESULTS)
-        _write_private(results, study, staging)
-        if "text" in formats:
-            _write_texts(report, staging)
-        if wanted := [each for kind, each in _DOCUMENTS.items() if kind in formats]:
-            document = build_document(report)
-            for done, (name, writer) in enumerate(wanted, 1):
-                progress("Writing", done / (len(wanted) + 1))
-                resolve_name(writer)(document, staging / name)
+    private = _private_files(results, study, disclosure)
+    with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
+        _write_public(published, staging, progress)
         progress("Writing", 1)
+    return disclosure

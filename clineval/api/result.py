@@ -1,5 +1,6 @@
 """What `evaluate` returns."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -8,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from clineval.analyses.run import reading_of, with_curves
+from clineval.analyses.run import with_curves
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import publish
 from clineval.document.build import check_layout
 from clineval.document.console import summary_blocks
+from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.findings import statements
 from clineval.document.plots import plot
 from clineval.document.report import Report
@@ -26,7 +28,7 @@ from clineval.results.keys import Place, View
 from clineval.templates import load_template
 from clineval.validation import validated
 from clineval.writers.html import to_html
-from clineval.writers.text import to_console
+from clineval.writers.text import to_console, to_text
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 _LAYOUT_OPTIONS = (
     *("template", "style", "formats", "title", "paper", "first_page"),
     *("prefix", "first_table", "first_figure", "primary_metric", "checklist"),
+    *("min_patients", "publish"),
 )
 _CURVE_COLUMNS = {
     "roc": ["false_positive_rate", "sensitivity"],
@@ -43,7 +46,7 @@ _CURVE_COLUMNS = {
 
 
 class Result:
-    """Print it for R-style text. Readers keep their own names here; files call them Reader 1, 2, ..."""
+    """Print it for R-style text. It shows the user's own data whole; only `report` withholds any."""
 
     def __init__(self, results: FinishedResults, study: Study) -> None:
         self._results = results
@@ -183,7 +186,10 @@ class Result:
         return plot(self._with_curves(), kind, self._public_name(rater), cohort, classes)
 
     def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
-        """Write the appendix and the rest. Options of layout, such as `style`, may change here."""
+        """Write the appendix and the rest. Options of layout, such as `style`, may change here.
+
+        It logs, as `clineval`, all of the user's text that was published, and what was withheld.
+        """
         changes = validated(layout)
         if late := [name for name in layout if name not in _LAYOUT_OPTIONS]:
             raise InputError(
@@ -196,7 +202,8 @@ class Result:
             raise InputError(
                 "This template has pass marks, so give it to evaluate, not to report.", option="template"
             )
-        results = replace(self._results, options=options, reading=reading_of(self._study, options))
         with shown(progress) as tell:
-            publish(results, self._study, Path(folder), tell)
+            disclosure = publish(replace(self._results, options=options), self._study, Path(folder), tell)
+        # As a warning, since Python shows no lesser message unless a program asks for it.
+        logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(disclosure)))
         return Path(folder)

@@ -17,6 +17,7 @@ from clineval.errors import InputError
 from clineval.version import __version__
 
 BAD_INPUT = 2
+INTERRUPTED = 130  # as a shell reports Ctrl+C; click's own 1 would read as a failed claim
 
 
 class _Commands(click.Group):
@@ -42,6 +43,9 @@ class _Commands(click.Group):
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(BAD_INPUT)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED)
         except MemoryError:
             click.echo("Error: This computer has too little memory for so many cases and classes.", err=True)
             ctx.exit(BAD_INPUT)
@@ -62,5 +66,6 @@ def main() -> None:
       clineval summary cases.csv --truth diagnosis --predicted ai_call
       clineval report cases.xlsx --truth diagnosis --probabilities "p_{}" -o appendix
 
-    Exit status: 0 done; 1 a claim or a required pass mark failed; 2 the input needs mending.
+    Exit status: 0 done; 1 a claim or a required pass mark failed; 2 the input needs mending;
+    130 interrupted.
     """

@@ -11,6 +11,7 @@ from clineval.cli.flags import SectionedCommand, given_options, input_argument, 
 
 if TYPE_CHECKING:
     from clineval.results.finished import FinishedResults
+    from clineval.results.published import Disclosure
 
 FAILED = 1
 
@@ -24,16 +25,19 @@ def _exit_on_verdicts(results: "FinishedResults") -> None:
 def _write_report(source: Path | tuple[Path, ...], folder: Path, given: dict[str, Any]) -> None:
     from clineval.api.pipeline import run
     from clineval.document.console import brief_blocks
+    from clineval.document.console.disclosure import disclosure_blocks
     from clineval.document.report import Report
     from clineval.document.sections.checklist import missing_rows
     from clineval.writers.text import to_text
 
-    results, study = run(source, given, folder=folder)
+    disclosures: list[Disclosure] = []
+    results, study = run(source, given, folder=folder, on_published=disclosures.append)
     click.echo(to_text(brief_blocks(results, study.identities.readers)))
     if missing := missing_rows(Report.of(results)):
         rows = ", ".join(f"{row} {topic}" for row, topic in missing)
         to_do = f"Checklist rows that still need your text, under [checklist] in a study file: {rows}."
         click.echo("\n" + fill(to_do, 100))
+    click.echo("\n" + to_text(disclosure_blocks(disclosures[0])))
     written = folder / ("appendix.pdf" if "pdf" in results.options.formats else "results.csv")
     click.echo(f"\nWrote {written} and the files beside it.")
     _exit_on_verdicts(results)

@@ -23,7 +23,7 @@ _SUITED_OPTIONS = {
         "target_mix",
     ),
     *("training_mix", "recalibrate", "costs", "thresholds", "design", "interval", "level", "replicates"),
-    *("seed", "metrics", "template", "style", "formats", "title", "paper"),
+    *("seed", "metrics", "template", "style", "formats", "title", "paper", "min_patients", "publish"),
 }
 
 

@@ -10,6 +10,7 @@ import click
 
 from clineval.cli.flags import SectionedCommand, given_options, input_argument, option_flags
 from clineval.errors import Answer, Problem
+from clineval.flag_text import as_flags
 
 if TYPE_CHECKING:
     from clineval.inputs.starter import Started
@@ -22,7 +23,7 @@ def _on_a_terminal() -> bool:
 
 
 def _ask(problem: Problem) -> Answer:
-    from clineval.inputs.questions import as_flags, without_answers
+    from clineval.inputs.questions import without_answers
 
     click.echo(fill(without_answers(problem), 100))
     for number, answer in enumerate(problem.answers, 1):
@@ -59,7 +60,6 @@ def _first_cases(started: "Started") -> Iterator[str]:
 
 
 def _account(started: "Started") -> Iterator[str]:
-    from clineval.inputs.questions import as_flags
     from clineval.labels import counted
 
     cases = started.study.cases

@@ -11,6 +11,7 @@ from clineval.document.sections import blocks_of, check_sections
 from clineval.document.sections.checklist import check_checklists
 from clineval.options import Options
 from clineval.results.metrics import Metric, check_can_lead
+from clineval.results.published import PublishedResults
 from clineval.templates import load_template
 
 
@@ -23,8 +24,8 @@ def check_layout(options: Options, metrics: Iterable[Metric]) -> None:
     check_checklists(options, template)
 
 
-def build_document(report: Report) -> Document:
-    options = report.results.options
+def build_document(published: PublishedResults) -> Document:
+    report, options = Report.of(published), published.options
     blocks = (block for section in report.template.sections for block in blocks_of(section, report))
     return Document(
         report.title,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from clineval.bundled import TEMPLATES
+from clineval.bundled import STYLES
 from clineval.data_files import DataFile, locate, read
 from clineval.results.estimates import Estimate
 
@@ -133,4 +133,4 @@ def _honest_digits(digits: int, share: float, bounds: tuple[int, ...] = (0, 1)) 
 
 
 def load_style(name_or_path: str | Path) -> NumberStyle:
-    return read(NumberStyle, "number style", locate("number style", name_or_path, TEMPLATES / "styles"))
+    return read(NumberStyle, "number style", locate("number style", name_or_path, STYLES))

@@ -4,6 +4,5 @@
 """
 
 from clineval.inputs.loading import load
-from clineval.inputs.public import public_options
 
-__all__ = ["load", "public_options"]
+__all__ = ["load"]

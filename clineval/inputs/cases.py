@@ -81,7 +81,7 @@ class Probabilities:
 class Rater:
     """A model that was run several times holds its `runs`. Its own calls and scores are their ensemble."""
 
-    name: str  # safe to publish: a model's name, "Reader 1" or "Reader 1 aided"
+    name: str  # a model's name, "Reader 1" or "Reader 1 aided"
     role: Role
     calls: Ints
     probabilities: Probabilities | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,9 @@ from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.log import Log
-from clineval.inputs.public import without_file_names
 from clineval.inputs.recognition import recognised
-from clineval.inputs.study import Study
+from clineval.inputs.sharing import patients_by_label, patients_by_value
+from clineval.inputs.study import Origins, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import Table
@@ -63,13 +64,15 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
         )
         flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
         study = replace(study, flow=flow, columns_used={"matrix": options.matrix})
+    sources = table if isinstance(table, list | tuple) else [table]
+    study = replace(study, paths=tuple(str(each) for each in sources if isinstance(each, str | PathLike)))
     return study, log.given.model_copy(
         update={name: log.chosen[name] for name in ("unit",) if name in log.chosen}
     )
 
 
-def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:
-    table = filtered(table, options.where, private_columns(table, options), log)
+def _study(all_rows: Table, options: Options, costs_frame: Any, log: Log) -> Study:
+    table = filtered(all_rows, options.where, log)
     log.stop_on_problems()
     table, options = recognised(table, options, log)
     private = private_columns(table, options)
@@ -98,16 +101,21 @@ def _study(table: Table, options: Options, costs_frame: Any, log: Log) -> Study:
             found["costs"] = class_options.costs(costs)
         log.stop_on_problems()
     by = tuple(dict.fromkeys(table.column(name).name for name in options.by))
+    origins = Origins(
+        patients_by_label(layout, options),
+        patients_by_value(all_rows, options, log),
+        frozenset(rater.name for rater in layout.raters if len(rater.scores) > 1),
+        log.file_prefixes,
+    )
     return Study(
         cases,
         tuple(log.flow),
         log.notes,
-        {option: without_file_names(text, log.file_prefixes) for option, text in log.columns_used.items()},
+        log.columns_used,
         tuple(log.sources),
         identities,
         cohort,
         by,
-        public_where=frozenset(log.public_where),
-        file_prefixes=log.file_prefixes,
+        origins=origins,
         **found,
     )

@@ -13,25 +13,23 @@ from clineval.inputs.study import Source
 from clineval.labels import counted, listed
 from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
+from clineval.results.quotes import as_typed
 from clineval.results.reading import FlowStep, Note
 
 
 @dataclass
 class Log:
-    """Problems go to the console and may name anything. Notes and the flow are published, and name nobody."""
+    """Problems and advice are for the console. Notes and the flow are published, and `quote` user text."""
 
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
-    public_where: set[str] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
     entry: str = "case"  # what notes call one entry as it was read: "row", if rows are then combined
     given: Options = field(default_factory=Options)  # as the user stated them
     chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
     likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
-    file_prefixes: dict[str, str] = field(
-        default_factory=dict
-    )  # in columns' names, and what to publish instead
+    file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
     _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
 
     def was_given(self, option: str) -> bool:
@@ -56,14 +54,16 @@ class Log:
         All raters share the note, so that twenty make one line.
         """
         if number := int(np.count_nonzero(affected)):
-            whose = "" if rater == LONE_MODEL else f" ({rater})"
+            whose = "" if as_typed(rater) == LONE_MODEL else f" ({rater})"
             count = counted(number, "case" if combined else self.entry)
             self._counts_by_note.setdefault(Note(what, warning), []).append(count + whose)
 
     @property
     def notes(self) -> tuple[Note, ...]:
         return tuple(
-            Note(f"{note.text}: {listed(counts, 20)}.", note.warning, topic=note.text) if counts else note
+            Note(f"{note.wording}: {listed(counts, 20)}.", note.warning, topic=note.wording)
+            if counts
+            else note
             for note, counts in self._counts_by_note.items()
         )
 

@@ -57,11 +57,18 @@ _KINDS = {
     "no person": r"\b(batch|scanner|site|cent(re|er)|institution|plate"
     r"|age|weight|height|bmi|years?|months|days)\b",
     "personal name": r"\bname$",
+    "date": r"\b(dates?|dob|dod|born|birth ?(date|day)|datetime|timestamp)\b|\bof birth$",
+    "amount": r"\b(age|(birth ?)?weight|height|size|area|volume|length|diameter|depth|coverage|burden"
+    r"|dose|cost|counts?|reads|cells|tiles|patches|pixels|nuclei|mutations|variants|platelets|level"
+    r"|score|duration|days|hours|seconds|mm|um|ml|mg|ng|kb|mb|bp)\b|^(n|number of) ",
     # What a row is
     "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",
     "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm|method)"
     r"( ?(id|name|version))?$",
     "who read": rf"^({_PERSON})( ?(id|name|no|initials))?$",
+    "people": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|consultant|surgeon"
+    r"|author|user|signer|who|by|(sur|first ?|last ?|given ?|family ?|full ?|^)name|e ?mail)s?"
+    r"( ?(id|name|no|initials))?$",
     "fold": r"^(cv |k ?)?fold( ?(id|no|idx|index|number))?$",
     "run": r"^(run|seed|random seed|random state|repeat|repetition|rep|trial|attempt)"
     r"( ?(id|no|idx|index|number))?$",

@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import tomlkit
 from pydantic_core import to_jsonable_python
 
 from clineval.errors import Answer, InputError, Problem
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
-from clineval.inputs.study_file import FORMAT, is_study_file, with_paths
+from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, with_paths
 from clineval.options import Options
 from clineval.validation import validated
 
@@ -79,21 +78,21 @@ def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple
 def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:
     yield _comment(f"The analysis of one study. Run it with: clineval report {name} -o appendix")
     yield _comment("Paths are relative to this file. For all the options, see: clineval report --help")
-    yield from (f"format = {FORMAT}", f"table = {_toml(values['table'])}")
+    yield from (f"format = {FORMAT}", f"table = {as_toml(values['table'])}")
     for option, field in Options.model_fields.items():
         if option in values and option != "checklist":
             found = " Recognised in the table." if option in log.chosen else ""
-            yield from ("", _comment(f"{field.description}{found}"), f"{option} = {_toml(values[option])}")
+            yield from ("", _comment(f"{field.description}{found}"), f"{option} = {as_toml(values[option])}")
     yield from ("", _comment("---- Likely to matter next. Remove the # before an option to use it. ----"))
     for option, example in _next_options(log, study).items():
         if option not in values:
             yield from (
                 "",
                 _comment(str(Options.model_fields[option].description)),
-                f"# {option} = {_toml(example)}",
+                f"# {option} = {as_toml(example)}",
             )
     yield _CHECKLIST.rstrip()
-    answers = [f"{_toml(item)} = {_toml(answer)}" for item, answer in values.get("checklist", {}).items()]
+    answers = [f"{as_toml(item)} = {as_toml(answer)}" for item, answer in values.get("checklist", {}).items()]
     yield from answers or _EXAMPLE_ANSWERS
 
 
@@ -134,13 +133,3 @@ def _relative(path: str, folder: Path) -> str:
 def _comment(text: str) -> str:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return textwrap.fill(printable, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
-
-
-def _toml(value: Any) -> str:
-    """On one line, so that no [section] captures the options below it."""
-    if isinstance(value, dict):
-        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {_toml(item)}" for key, item in value.items())
-        return f"{{ {pairs} }}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    return str(tomlkit.item(value).as_string())

@@ -23,7 +23,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Identities:
-    """Everything that must stay inside the private folder. `Cases.origin` indexes the sequences."""
+    """Who the cases and the readers are. `Cases.origin` indexes the sequences."""
 
     rows: tuple[int, ...] = ()  # as the user's spreadsheet numbers them
     cases: tuple[str, ...] | None = None
@@ -34,6 +34,16 @@ class Identities:
         """What the results call a rater whom the user calls by this name."""
         place = find_label(name, list(self.readers.values()))
         return name if place is None else list(self.readers)[place]
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where the study's text came from, by which the gate judges it."""
+
+    patients_by_label: Mapping[str, int] = field(default_factory=dict)  # see `sharing`
+    patients_by_value: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    with_class_scores: frozenset[str] = frozenset()  # raters that have scores for several classes
+    file_prefixes: Mapping[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +57,7 @@ class Study:
     cases: Cases  # with those that have no reference diagnosis; in an agreement study none has one
     flow: tuple[FlowStep, ...] = ()  # ends at len(cases)
     notes: tuple[Note, ...] = ()
-    columns_used: Mapping[str, str] = field(default_factory=dict)  # option to column(s); no reader's name
+    columns_used: Mapping[str, str] = field(default_factory=dict)  # option to column(s)
     sources: tuple[Source, ...] = ()
     identities: Identities = Identities()
     cohort: str | None = None  # a key of cases.factors
@@ -57,8 +67,8 @@ class Study:
     training_mix: Floats | None = None  # shares in class order that sum to 1
     costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)
     uncorrected: str | None = None  # the model of which all the others are corrections for imbalance
-    public_where: frozenset[str] = frozenset()  # the conditions that name nobody
-    file_prefixes: Mapping[str, str] = field(default_factory=dict)  # private; see `without_file_names`
+    origins: Origins = Origins()
+    paths: tuple[str, ...] = ()  # of the table, as they were given
 
     @property
     def all_notes(self) -> tuple[Note, ...]:

@@ -1,4 +1,4 @@
-"""Read study.toml: the options, with paths relative to the file."""
+"""Read and write study.toml: the options, with paths relative to the file."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from typing import Any
 
 from clineval.errors import InputError, Problem
 from clineval.inputs.log import Log
+from clineval.inputs.study import Study
 from clineval.inputs.tables.codes import names_a_file
 from clineval.inputs.tables.files import file_source
 from clineval.labels import listed
@@ -130,3 +131,28 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict
     return {
         name: changed(value, _PATHS[name]) if name in _PATHS else value for name, value in options.items()
     }
+
+
+def for_rerunning(options: Options, study: Study) -> str:
+    """A study file with the options of a run. Its paths are whole, so that it works from anywhere."""
+    values = options.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    tables = {"table": list(study.paths) if len(study.paths) > 1 else study.paths[0]} if study.paths else {}
+    values = with_paths({"format": FORMAT} | tables | values, lambda path: Path(path).absolute().as_posix())
+    comment = "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"
+    if study.uncorrected is not None or any(each.path is None for each in study.sources):
+        comment = (
+            "The full options of this report. Not all of its input was in files, so this alone cannot run."
+        )
+    return "\n".join([f"# {comment}", *(f"{name} = {as_toml(value)}" for name, value in values.items()), ""])
+
+
+def as_toml(value: Any) -> str:
+    """On one line, so that no [section] captures the options below it."""
+    import tomlkit
+
+    if isinstance(value, dict):
+        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {as_toml(item)}" for key, item in value.items())
+        return f"{{ {pairs} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return str(tomlkit.item(value).as_string())

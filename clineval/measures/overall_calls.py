@@ -9,6 +9,7 @@ from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, 
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.tuning import MACRO_F1_STRENGTH
 from clineval.measures.unseen import Unseen
+from clineval.results.quotes import quotes
 
 ONE_CLASS = "both sides use one and the same class, so chance agreement is 1"
 
@@ -40,7 +41,7 @@ def _commonest(sample: Sample) -> int:
     "No-information rate",
     "the accuracy of always calling the commonest class",
     better=None,
-    remark=lambda sample: f'always "{sample.cases.classes[_commonest(sample)]}"',
+    remark=lambda sample: f"always {quotes('label', [sample.cases.classes[_commonest(sample)]])}",
     describes_mix=True,
 )
 def no_information_rate(tally: Tally) -> tuple[Floats, Floats]:

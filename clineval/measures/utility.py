@@ -19,6 +19,7 @@ from clineval.measures.scores import confidence, top_call
 from clineval.measures.tuning import IN_LARGE_FIXED_CLASS
 from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.methods import FEW_CASES
+from clineval.results.quotes import quotes
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
 ROUNDING = 1e-12
@@ -218,7 +219,7 @@ def _best_constant_call(sample: Sample) -> int:
     "Cost of the best constant call",
     "mean cost of giving every case the one call that costs least",
     better=None,
-    remark=lambda sample: f'always "{sample.cases.classes[_best_constant_call(sample)]}"',
+    remark=lambda sample: f"always {quotes('label', [sample.cases.classes[_best_constant_call(sample)]])}",
     **_COST,
 )
 def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:

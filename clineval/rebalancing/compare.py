@@ -25,6 +25,7 @@ from clineval.rebalancing.learner import Learner, as_learner
 from clineval.rebalancing.methods import THRESHOLD_SHIFT
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import UNCORRECTED
+from clineval.results.quotes import quote
 from clineval.results.reading import Note
 
 # These describe predictions that already exist, or would change the cases after the models had seen them.
@@ -172,9 +173,9 @@ def _account(learner: Learner, protocol: Protocol, cases: Cases, outcome: CrossV
             f"{THRESHOLD_SHIFT} keeps the uncorrected probabilities, and calls the class whose probability "
             "is highest relative to its share of the training fold."
         )
-    for reason in dict.fromkeys(outcome.not_run.values()):
-        methods = [method for method, why in outcome.not_run.items() if why == reason]
-        yield Note(f"Not run: {', '.join(methods)}. {reason}.", warning=True)
+    for failure in dict.fromkeys(outcome.not_run.values()):
+        methods = [method for method, why in outcome.not_run.items() if why == failure]
+        yield Note(f"Not run: {', '.join(methods)}. {failure.reason}.", warning=True, advice=failure.message)
     if not learner.gives_probabilities:
         yield Note("The estimator has no predict_proba, so only its calls are compared.", warning=True)
     if learner.had_class_weight:
@@ -183,7 +184,7 @@ def _account(learner: Learner, protocol: Protocol, cases: Cases, outcome: CrossV
             warning=True,
         )
     if outcome.unlearned:
-        unlearned = ", ".join(cases.classes[code] for code in sorted(outcome.unlearned))
+        unlearned = ", ".join(quote("label", cases.classes[code]) for code in sorted(outcome.unlearned))
         yield Note(
             f"A training fold had no case of {unlearned}. Every method gives such a class a probability of 0 "
             "in that fold, and so misses its held-out cases.",

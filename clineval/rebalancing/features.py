@@ -1,7 +1,7 @@
 """A table of features, and the ready-made estimators of the command line."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import listed
 from clineval.options import Options
+from clineval.results.quotes import Kind, quote
 from clineval.results.reading import Note
 
 _IDENTIFIER_NAME = re.compile(
@@ -97,13 +98,19 @@ def _values(column: Column) -> Any:
     return pd.Categorical(column.distinct().spelled_out())
 
 
+def _named(kind: Kind, columns: Iterable[str]) -> str:
+    return listed((quote(kind, name) for name in columns), 40)
+
+
 def _account(features: pd.DataFrame, identifiers: list[str]) -> Iterator[Note]:
     numbers = features.select_dtypes("number")
     if len(numbers.columns):
-        yield Note(f"Features that are numbers, standardised: {listed(numbers.columns, 40)}.")
+        yield Note(f"Features that are numbers, standardised: {_named('heading', numbers.columns)}.")
     if categories := [name for name in features if name not in numbers]:
-        yield Note(f"Features that are categories, a blank being one of them: {listed(categories, 40)}.")
+        yield Note(
+            f"Features that are categories, a blank being one of them: {_named('heading', categories)}."
+        )
     if blanks := int(numbers.isna().to_numpy().sum()):
         yield Note(f"Blank numbers that took the median of the training fold: {blanks:,}.")
     if identifiers:
-        yield Note(f"Not used, as they look like identifiers: {listed(identifiers, 40)}.")
+        yield Note(f"Not used, as they look like identifiers: {_named('column', identifiers)}.")

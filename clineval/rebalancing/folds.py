@@ -21,6 +21,12 @@ from clineval.results.keys import UNCORRECTED
 
 
 @dataclass(frozen=True)
+class Failure:
+    reason: str
+    message: str = ""  # another library's, which may quote a cell and so is not published
+
+
+@dataclass(frozen=True)
 class Protocol:
     folds: int = 5
     seed: int = 1
@@ -44,7 +50,7 @@ class Predictions:
 @dataclass
 class CrossValidation:
     predictions: dict[str, Predictions] = field(default_factory=dict)
-    not_run: dict[str, str] = field(default_factory=dict)  # method to reason
+    not_run: dict[str, Failure] = field(default_factory=dict)  # by method
     unlearned: set[int] = field(default_factory=set)  # classes that some training fold lacks
     warned: set[str] = field(default_factory=set)  # kinds of warning that fitting gave
 
@@ -101,7 +107,9 @@ def cross_validate(learner: Learner, features: Any, cases: Cases, protocol: Prot
         shifted = most_probable(scores[UNCORRECTED] / training_shares, cases.classes)
         outcome.predictions[THRESHOLD_SHIFT] = Predictions(shifted, scores[UNCORRECTED])
     else:
-        outcome.not_run[THRESHOLD_SHIFT] = f"{type(learner.classifier).__name__} gives no probabilities"
+        outcome.not_run[THRESHOLD_SHIFT] = Failure(
+            f"{type(learner.classifier).__name__} gives no probabilities"
+        )
     return outcome
 
 
@@ -120,7 +128,7 @@ def _fitting(learner: Learner, warned: set[str]) -> Iterator[None]:
 
 
 def _each_method(
-    learner: Learner, training: Training, held_out: Any, not_run: dict[str, str]
+    learner: Learner, training: Training, held_out: Any, not_run: dict[str, Failure]
 ) -> Iterator[tuple[str, Floats]]:
     """Each method's probabilities, or its calls as ones and zeros. One that fails is added to `not_run`."""
     for method, fit in FITTED_METHODS.items():
@@ -132,7 +140,9 @@ def _each_method(
                 yield method, model.predict_proba(held_out)
             else:
                 yield method, np.eye(len(training.classes))[model.predict(held_out)]
-        except (CannotRunError, ValueError, RuntimeError) as error:
+        except CannotRunError as error:
+            not_run[method] = Failure(str(error))
+        except (ValueError, RuntimeError) as error:
             if method == UNCORRECTED:
                 raise
-            not_run[method] = str(error).partition("\n")[0].rstrip(".")
+            not_run[method] = Failure("Fitting failed", str(error).partition("\n")[0])

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from clineval.inputs.cases import Floats, Ints
 from clineval.rebalancing.learner import parameters_called
 from clineval.results.keys import UNCORRECTED
+from clineval.results.quotes import quote
 
 THRESHOLD_SHIFT = "threshold_shift"
 NEIGHBOURS = 5
@@ -82,7 +83,8 @@ def _require_neighbours(training: Training) -> None:
     if training.sizes[rarest] <= NEIGHBOURS:
         raise CannotRunError(
             f"Interpolating between {NEIGHBOURS} neighbours needs {NEIGHBOURS + 1} cases of each class, "
-            f"and a training fold has {training.sizes[rarest]} of {training.classes[rarest]}"
+            f"and a training fold has {training.sizes[rarest]} of "
+            f"{quote('label', training.classes[rarest])}"
         )
     try:
         check_array(training.features, accept_sparse=True)

@@ -3,6 +3,8 @@
 from enum import Enum
 from typing import NamedTuple
 
+from clineval.results.quotes import as_typed
+
 
 class CaveatKind(Enum):
     """Each value is the wording of the `note` column, with fields for the caveat's details."""
@@ -53,10 +55,10 @@ class Caveat(NamedTuple):
     """
 
     kind: CaveatKind
-    details: tuple[str | float, ...] = ()
+    details: tuple[str | float, ...] = ()  # numbers, or our own words, which `quote` any of the user's
 
     def __str__(self) -> str:
-        return self.kind.value.format(*self.details, s="" if self.details == (1,) else "s")
+        return as_typed(self.kind.value.format(*self.details, s="" if self.details == (1,) else "s"))
 
 
 def caveat(kind: CaveatKind, *details: str | float) -> Caveat:

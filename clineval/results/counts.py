@@ -1,7 +1,7 @@
 """Results that are plain counts: sizes, confusion matrices and characteristics."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -102,5 +102,13 @@ class Quartiles(NamedTuple):
 class Characteristic:
     group: Group
     name: str
-    levels: Mapping[str, Share]  # of a measurement, only those who lack it
+    levels: Mapping[str, Share | None]  # None if withheld; of a measurement, only those who lack it
+    patients: Mapping[str, int]  # of each level
     quartiles: Quartiles | None = None  # of a measurement; NaN if nobody has it
+    measured: int = 0  # the patients behind the quartiles
+    # The gate takes out the levels of too few patients, and quartiles that could identify someone.
+    pooled: Share | None = None
+    has_withheld_quartiles: bool = False
+
+    def without_quartiles(self) -> "Characteristic":
+        return replace(self, quartiles=None, has_withheld_quartiles=True)

@@ -84,7 +84,8 @@ class Estimates:
     def __init__(self, rows: Iterable[Estimate], metrics: Iterable[Metric]) -> None:
         self._rows = list(rows)
         self._by_key = {row.key: row for row in self._rows}
-        self._metrics = {metric.name for metric in metrics}
+        self.metrics = tuple(metrics)
+        self._metric_names = {metric.name for metric in self.metrics}
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self._rows)
@@ -94,7 +95,7 @@ class Estimates:
 
     def get(self, metric: str, rater: str, label: str = "", **keys: Any) -> Estimate | None:
         """The row with this `Key`; None if it was not computed. A name that is no metric raises."""
-        if metric not in self._metrics:
+        if metric not in self._metric_names:
             raise KeyError(f'There is no metric "{metric}".')
         return self._by_key.get(Key(metric, rater, label, **keys))
 

@@ -8,6 +8,8 @@ from typing import Literal
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Group
 
+Verdict = Literal["met", "not met", "too few cases to say"]
+
 
 class FindingKind(Enum):
     """Each comment lists a finding's names, then its numbers."""
@@ -30,6 +32,8 @@ class FindingKind(Enum):
     LACKS_TARGET_CLASSES = auto()  # classes
     PATIENTS_ACROSS_FOLDS = auto()  # patients, cases
     WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
+    WITHHELD_COHORTS = auto()  # groups, cases
+    WITHHELD_SUBGROUPS = auto()  # the column; groups, cases
     CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch
 
 
@@ -80,7 +84,7 @@ class PassMark:
     mark: float
     at_least: bool  # otherwise at most
     actual: Estimate
-    verdict: Literal["met", "not met", "too few cases to say"]
+    verdict: Verdict
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,25 @@
-"""The account of how the input was read. All of it is safe to publish."""
+"""The account of how the input was read. Each wording marks the user's text in it with `quote`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from clineval.results.quotes import as_typed
 
 
 @dataclass(frozen=True)
 class Note:
     """Something that was matched, merged, converted or doubted, with its count."""
 
-    text: str
+    wording: str
     warning: bool = False  # it may change how the results should be read
-    advice: str = ""  # on our options: for the author's console, and not for the readers of the report
+    advice: str = ""  # for the author's console, and never published
     topic: str = ""  # of a note that counts cases: its words without the counts
     is_method: bool = False  # it tells how the predictions were made
+
+    @property
+    def text(self) -> str:
+        return as_typed(self.wording)
 
     @property
     def with_advice(self) -> str:
@@ -24,10 +30,14 @@ class Note:
 class FlowStep:
     """One step from the rows that were read to the cases. `remaining` is the count after it."""
 
-    reason: str  # "Rows read", "Counts expanded into cases"; of an exclusion, "site is not Ankara"
+    wording: str  # "Rows read", "Counts expanded into cases"; of an exclusion, "site is not Ankara"
     remaining: int
     unit: str  # what `remaining` counts: "rows", "cases" or "patients"
     excluded: int = 0  # 0 for the first step and for a change of unit
+
+    @property
+    def reason(self) -> str:
+        return as_typed(self.wording)
 
     @property
     def title(self) -> str:
@@ -38,6 +48,6 @@ class FlowStep:
 class Reading:
     flow: tuple[FlowStep, ...]
     notes: tuple[Note, ...]
-    columns_used: Mapping[str, str]  # option to column(s)
+    columns_used: Mapping[str, str]  # option to column(s); once published, only those that were recognised
     hashes: Mapping[str, str]  # each input's role to its SHA-256
-    public_options: Mapping[str, Any]  # without identifiers, readers' names or paths
+    options: Mapping[str, Any] = field(default_factory=dict)  # as the gate lets them be listed

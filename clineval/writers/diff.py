@@ -1,6 +1,6 @@
 """What changed between two output folders: the headline, the settings, then numbers by size of change."""
 
-import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from clineval.document.blocks import Block, Column, Heading, Paragraph, Table
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.results.methods import FEW_CASES
 from clineval.results.metrics import HEADLINES
-from clineval.writers.reader_key import same_readers
+from clineval.writers.changed_options import changed_options
+from clineval.writers.keys import same_placeholders, same_readers
 from clineval.writers.record import GroupKey, Record, groups_from_names, read_record
 from clineval.writers.results_csv import read_results
 
@@ -22,6 +23,7 @@ _SPREAD = ["run_sd"]
 _WORDS = ["method", "note"]
 _LIMITS = ("conf_low", "conf_high")
 _NAMES_LISTED = 8
+_IN_A_GROUP = re.compile(r"\(withheld \w+ \d+\)")
 
 # Each kind of row is ranked on its own, so that the numerous and the jumpy do not bury the headline.
 _KINDS = {
@@ -39,10 +41,11 @@ _NOUNS |= {"metric": "Metric", "threshold": "Threshold"}
 def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int = 12) -> Sequence[Block]:
     """The differences, with the `limit` largest changes of each kind unless `show_all`."""
     records = read_record(old), read_record(new)
-    settings = _setting_tables(*records)
+    settings = _setting_tables(*records, changed_options((old, new), records))
     people = same_readers(old, new)
     renumbered = {was: now or f"former {was}" for was, now in (people or {}).items() if was != now}
-    before, after = _results(old, records[0], renumbered), _results(new, records[1], {})
+    before = _results(old, records[0], same_placeholders(old, new) | renumbered)
+    after = _results(new, records[1], {})
     groups = _groups(records[1], after)
     pairs = before.merge(after, on=[*_KEYS, "repeat"], suffixes=("_old", "_new"))
     pairs["tiny"] = _rests_on_few(pairs, groups)
@@ -132,41 +135,45 @@ def _rests_on_few(pairs: pd.DataFrame, groups: Mapping[str, GroupKey]) -> pd.Ser
     return (sizes < FEW_CASES) | in_tiny_group | (of_class < FEW_CASES)
 
 
-def _results(folder: Path, record: Record, renumbered: Mapping[str, str]) -> pd.DataFrame:
+def _results(folder: Path, record: Record, renamed: Mapping[str, str]) -> pd.DataFrame:
+    """`renamed` gives readers and placeholders the names that they have in the other folder."""
     results = read_results(folder / "results.csv")
     # Agreement between two readers has no direction, so their order must not keep it from its match.
     mutual = results[["rater", "versus"]].isin(record.options.get("readers", ())).all(axis=1).to_numpy()
-    raters = results[["rater", "versus"]].map(lambda name: renumbered.get(name, name)).to_numpy(copy=True)
+    raters = results[["rater", "versus"]].map(lambda name: renamed.get(name, name)).to_numpy(copy=True)
     raters[mutual] = np.sort(raters[mutual], axis=1)
     results[["rater", "versus"]] = raters
+    results["label"] = results["label"].map(lambda name: renamed.get(name, name))
+    results["group"] = results["group"].map(
+        lambda group: _IN_A_GROUP.sub(lambda found: renamed.get(found[0], found[0]), group)
+    )
     results["threshold"] = ["" if np.isnan(value) else f"{value:.10g}" for value in results["threshold"]]
     return results.assign(repeat=results.groupby(_KEYS).cumcount())
 
 
-def _setting_tables(old: Record, new: Record) -> list[Table]:
-    def options(record: Record) -> dict[str, str]:
-        # The order of a mapping's keys means nothing.
-        values = record.options | {"seed": record.seed}
-        return {name: json.dumps(value, ensure_ascii=False, sort_keys=True) for name, value in values.items()}
-
+def _setting_tables(old: Record, new: Record, options: Mapping[str, tuple[str, str]]) -> list[Table]:
     def inputs(record: Record) -> dict[str, str]:
         return {source.role: source.sha256[:16] for source in record.inputs}
 
-    tables = [
-        _setting_table("versions", "Changed versions", old.versions, new.versions),
-        _setting_table("inputs", "Changed inputs (start of SHA-256)", inputs(old), inputs(new)),
-        _setting_table("options", "Changed options", options(old), options(new)),
+    changes = {
+        ("versions", "Changed versions"): _changed(old.versions, new.versions),
+        ("inputs", "Changed inputs (start of SHA-256)"): _changed(inputs(old), inputs(new)),
+        ("options", "Changed options"): options,
+    }
+    columns = [Column(name, "left") for name in ("", "Old", "New")]
+    return [
+        Table(anchor, title, columns, [[name, *values] for name, values in changed.items()], numbered=False)
+        for (anchor, title), changed in changes.items()
+        if changed
     ]
-    return [table for table in tables if table.rows]
 
 
-def _setting_table(anchor: str, title: str, old: Mapping[str, str], new: Mapping[str, str]) -> Table:
-    rows = [
-        [name, old.get(name, "not given"), new.get(name, "not given")]
+def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> Mapping[str, tuple[str, str]]:
+    return {
+        name: (old.get(name, "not given"), new.get(name, "not given"))
         for name in {**old, **new}
         if old.get(name) != new.get(name)
-    ]
-    return Table(anchor, title, [Column(name, "left") for name in ("", "Old", "New")], rows, numbered=False)
+    }
 
 
 def _moved(column: str, old: Any, new: Any) -> Any:

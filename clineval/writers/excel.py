@@ -84,7 +84,8 @@ def write_tables(document: Document, path: Path) -> None:
     """An index, then one sheet for each table."""
     tables = [block for block in document.blocks if isinstance(block, Table)]
     labels = document.labels()
-    with _workbook(path, document.title) as book:
+    content = io.BytesIO()
+    with _workbook(content, document.title) as book:
         index = _Sheet(book, "Index")
         index.set_widths([14, 70, _LONGEST_SHEET_NAME + 2])
         index.put(0, 0, document.title, bold=True, font_size=14)
@@ -99,16 +100,18 @@ def write_tables(document: Document, path: Path) -> None:
             index.put(row, 0, labels.get(table.anchor, ""))
             index.put(row, 1, table.title, text_wrap=True)
             index.cells.write_url(row, 2, f"internal:'{sheet.cells.name}'!A1", string=sheet.cells.name)
+    path.write_bytes(content.getvalue())
 
 
-def write_sheet(frame: pd.DataFrame, path: Path, title: str) -> None:
+def one_sheet(frame: pd.DataFrame, title: str) -> bytes:
     """A workbook of one sheet to sort and filter, with the frame's columns in its first row."""
     if len(frame) > _MOST_ROWS:
         raise InputError(
-            f"{path.name} would have {len(frame):,} rows, and a sheet holds {_MOST_ROWS:,}. "
+            f'The table "{title}" would have {len(frame):,} rows, and a sheet holds {_MOST_ROWS:,}. '
             'Keep fewer rows with "where".'
         )
-    with _workbook(path, title) as book:
+    content = io.BytesIO()
+    with _workbook(content, title) as book:
         sheet = _Sheet(book, title)
         widths = []
         for column, (name, series) in enumerate(frame.items()):
@@ -122,15 +125,14 @@ def write_sheet(frame: pd.DataFrame, path: Path, title: str) -> None:
         sheet.set_widths(widths)
         sheet.cells.freeze_panes(1, 0)
         sheet.cells.autofilter(0, 0, len(frame), len(frame.columns) - 1)
+    return content.getvalue()
 
 
 @contextmanager
-def _workbook(path: Path, title: str) -> Iterator[Workbook]:
-    content = io.BytesIO()
+def _workbook(content: io.BytesIO, title: str) -> Iterator[Workbook]:
     with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"title": without_controls(title), "created": outline.FIXED_DATE})
         yield book
-    path.write_bytes(content.getvalue())
 
 
 def _width(texts: Sequence[str]) -> float:

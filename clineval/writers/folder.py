@@ -2,13 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from clineval.errors import InputError, about
 from clineval.writers.ownership import blocker_of, is_among, recorded_files
-from clineval.writers.record import PRIVATE, RECORD_NAME, Record, file_hash, write_record
+from clineval.writers.record import PRIVATE, RECORD_NAME, Record, file_hash, with_record
+from clineval.writers.signals import not_stopping, stopping_tidily
 from clineval.writers.swap import discard, leftover_swaps, make_folder, put_back, remove_file, swap_in
 
 # The system frees it when its run dies, which tells a leftover from the work of another run.
@@ -26,22 +27,20 @@ def check_folder(folder: Path, names: Iterable[str] = (), inputs: Iterable[Path]
 
 
 @contextmanager
-def output_folder(folder: Path, record: Record, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """Yield a directory to write into, which has an empty private/.
+def output_folder(
+    folder: Path, record: Record, private: Mapping[str, bytes], inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
+    """Yield a temporary directory for the public files. The `private` ones never stand in it.
 
-    On success its files, and the record with their hashes, take the place of the earlier report.
+    On success they all, and the record with their hashes, take the place of the earlier report.
     """
-    with tempfile.TemporaryDirectory(prefix="clineval-", ignore_cleanup_errors=True) as temporary:
-        staging = Path(temporary)
-        (staging / PRIVATE).mkdir()
-        with _refusing(folder):
-            yield staging
-            files = {
-                path.relative_to(staging).as_posix(): path for path in staging.rglob("*") if path.is_file()
-            }
-            outputs = {name: file_hash(files[name]) for name in sorted(files)}
-            write_record(record.model_copy(update={"outputs": outputs}), staging)
-            _install(staging, folder, [*outputs, RECORD_NAME], list(inputs))
+    with stopping_tidily(), _refusing(folder):
+        with tempfile.TemporaryDirectory(prefix="clineval-", ignore_cleanup_errors=True) as temporary:
+            yield (staging := Path(temporary))
+            paths = filter(Path.is_file, staging.rglob("*"))
+            files = {path.relative_to(staging).as_posix(): path.read_bytes() for path in paths}
+        files |= {f"{PRIVATE}/{name}": content for name, content in private.items()}
+        _install(with_record(record, files), folder, list(inputs))
 
 
 @contextmanager
@@ -58,11 +57,11 @@ def _refusing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _install(staging: Path, folder: Path, names: Sequence[str], inputs: Sequence[Path]) -> None:
+def _install(files: Mapping[str, bytes], folder: Path, inputs: Sequence[Path]) -> None:
     from filelock import FileLock, Timeout
 
     _check_place(folder)
-    with ExitStack() as tidy:
+    with ExitStack() as held, ExitStack() as tidy:
         make_folder(folder, tidy)
         try:
             tidy.enter_context(FileLock(folder / _LOCK, timeout=_WAIT_SECONDS))
@@ -74,13 +73,15 @@ def _install(staging: Path, folder: Path, names: Sequence[str], inputs: Sequence
         if os.name != "nt":  # there, releasing it deletes it
             # While it is still held: after that, it may be another run's.
             tidy.callback(remove_file, folder / _LOCK)
+        # From here on, private files stand outside private/.
+        held.enter_context(not_stopping())
         leftovers = leftover_swaps(folder)
         for swap in leftovers:
             put_back(swap, inputs)
-        earlier = _replaceable(folder, names, inputs)
+        earlier = _replaceable(folder, list(files), inputs)
         for swap in leftovers:
             discard(swap, inputs)
-        discard(swap_in(staging, folder, names, earlier), inputs)
+        discard(swap_in(files, folder, earlier), inputs)
 
 
 @about("output")

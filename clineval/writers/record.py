@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import permutations
 from pathlib import Path
 from typing import Any, Literal
@@ -10,12 +10,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
-from clineval.results.finished import FinishedResults
 from clineval.results.keys import Group, difference_name
+from clineval.results.published import PublishedResults
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
 PRIVATE = "private"  # the folder that holds all that may not be sent
+FULL_OPTIONS = "study.toml"  # within it
 FORMAT = 1
 
 
@@ -43,7 +44,7 @@ class Record(BaseModel):
     outputs: dict[str, str]  # path within the folder, with forward slashes, to SHA-256
 
 
-def _groups(results: FinishedResults) -> dict[str, GroupKey]:
+def _groups(results: PublishedResults) -> dict[str, GroupKey]:
     def described(group: Group) -> GroupKey:
         return GroupKey(is_subgroup=group.subgroup is not None)
 
@@ -58,12 +59,12 @@ def _groups(results: FinishedResults) -> dict[str, GroupKey]:
     }
 
 
-def new_record(results: FinishedResults) -> Record:
+def new_record(results: PublishedResults) -> Record:
     """A record without outputs."""
     return Record(
         format=1,
         versions=software_versions(),
-        options=dict(results.reading.public_options),
+        options=dict(results.reading.options),
         seed=results.options.seed,
         inputs=[Input(role=role, sha256=sha256) for role, sha256 in results.reading.hashes.items()],
         groups=_groups(results),
@@ -85,8 +86,11 @@ def groups_from_names(names: Iterable[str], has_cohorts: bool) -> dict[str, Grou
     }
 
 
-def write_record(record: Record, folder: Path) -> None:
-    (folder / RECORD_NAME).write_bytes(record.model_dump_json(indent=2).encode() + b"\n")
+def with_record(record: Record, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files in order of name, and last the record with their hashes."""
+    outputs = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
+    text = record.model_copy(update={"outputs": outputs}).model_dump_json(indent=2)
+    return {name: files[name] for name in outputs} | {RECORD_NAME: text.encode() + b"\n"}
 
 
 def read_record(folder: Path) -> Record:

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -52,7 +52,7 @@ def discard(swap: Path, inputs: Sequence[Path]) -> None:
         _remove_if_empty(Path(path))
 
 
-def swap_in(staging: Path, folder: Path, names: Sequence[str], earlier: Sequence[str]) -> Path:
+def swap_in(files: Mapping[str, bytes], folder: Path, earlier: Sequence[str]) -> Path:
     """Swap the files, and return the swap folder.
 
     Each step first says how to undo it, so that an interruption is safe anywhere.
@@ -63,17 +63,17 @@ def swap_in(staging: Path, folder: Path, names: Sequence[str], earlier: Sequence
         swap.mkdir()
         undo.callback(_remove_if_empty, swap)
         undo.callback(shutil.rmtree, swap / "new", ignore_errors=True)
-        for name in names:
+        for name, content in files.items():
             make_folder((swap / "new" / name).parent, undo)
-            shutil.copyfile(staging / name, swap / "new" / name)
+            (swap / "new" / name).write_bytes(content)
         for name in earlier:
             _move(folder / name, swap / "old" / name, undo)
-        for name in names:
+        for name in files:
             _move(swap / "new" / name, folder / name, undo)
         undo.pop_all()
     for parent in {(folder / name).parent for name in earlier}:
         _remove_if_empty(parent)
-    _restrict(folder, [name for name in names if name.startswith(f"{PRIVATE}/")])
+    _restrict(folder, [name for name in files if name.startswith(f"{PRIVATE}/")])
     return swap
 
 

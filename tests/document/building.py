@@ -9,7 +9,7 @@ from clineval.document.sections.checklist import missing_rows
 
 
 def build_document(results):
-    return build.build_document(Report.of(results))
+    return build.build_document(results)
 
 
 def abstract_sentence(results):

@@ -1,12 +1,14 @@
 """Groups, mixes and costs; and what may be published."""
 
-import json
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs import load, public_options
+from clineval.bundled import TEMPLATES
+from clineval.inputs import load
+from tests.helpers import gated
 
 SIZE = 24
 FRAME = pd.DataFrame(
@@ -19,7 +21,6 @@ FRAME = pd.DataFrame(
         "p_c": 0.2,
         "site": ["site 10", "Site 2", "site 2", None] * 6,
         "age": [np.nan, *range(40, 63)],
-        "seen": ["2024-01-05", "2024-02-06"] * 12,
         "Dr SECRET": ["a;b", "b;SECRET remark"] * 12,
     }
 )
@@ -41,8 +42,6 @@ def test_factors():
         ({"by": "slide"}, "identifies"),
         ({"characteristics": "code"}, "24 different values"),
         ({"by": "age"}, "can go in characteristics"),
-        ({"characteristics": "seen"}, "dates"),
-        ({"by": {"day": pd.to_datetime(FRAME.seen).astype("datetime64[ns]")}}, "dates"),
         ({"target_mix": {"a": 1, "x": 1}}, "no class of this study"),
         ({"target_mix": {"a": 1, "z": 1}, "classes": list("abcz")}, "no such case"),
         ({"target_mix": "external"}, "No cohort column"),
@@ -85,25 +84,18 @@ def test_costs(write, refusal):
 
 
 def test_nothing_published_names_a_case_a_reader_or_a_file(write, tmp_path):
-    study, options = load(
+    published, _ = gated(
         write(FRAME.drop(columns="age").to_csv(index=False), "SECRET.csv"),
         join=write(FRAME[["slide", "age"]].to_csv(index=False), "SECRET ages.csv"),
         case="slide",
         readers="Dr SECRET",
         ranked=";",
         rename={"SECRET remark": "c"},
-        where=["slide!=SECRET-1", "slide!=SECRET-99", "code!=SECRET-X2", "Dr SECRET!=c", "site!=site 10"],
-        template=tmp_path / "SECRET.toml",
+        where=["slide!=SECRET-1", "slide!=SECRET-99", "code!=SECRET-X2", "Dr SECRET!=c", "site!=site 2"],
+        template=shutil.copy(TEMPLATES / "tripod.toml", tmp_path / "SECRET.toml"),
     )
-    public = public_options(options, study)
-    published = [
-        study.notes,
-        study.flow,
-        study.columns_used,
-        [each.role for each in study.sources],
-        json.dumps(public),
-    ]
-    assert "secret" not in str(published).lower()
-    assert public["where"][-1] == "site!=site 10"
+    public = published.reading.options
+    assert "secret" not in str(published.reading).lower()
+    assert public["where"][-1] == "site!=site 2"
     assert (public["readers"], public["seed"]) == (["Reader 1"], 1)
     assert "paper" not in public

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from clineval import evaluate
-from clineval.inputs import load, public_options
-from tests.helpers import row
+from clineval.inputs import load
+from tests.helpers import published_account, row
 from tests.inputs.samples import (
     CALLS,
     NAMES,
@@ -103,9 +103,9 @@ WAYS = {
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_reader_study_from_raw_files(way, files):
-    study, options = load("slides.csv", **WAYS[way])
+    study, _ = load("slides.csv", **WAYS[way])
     assert (right(study), study.cases.n_patients) == (EXPECTED, 58)
-    assert "SECRET" not in str([study.notes, study.flow, study.columns_used, public_options(options, study)])
+    assert "SECRET" not in published_account("slides.csv", **WAYS[way])
 
 
 def test_the_model_is_set_against_the_readers_on_their_accessions(files):
@@ -180,10 +180,11 @@ def test_two_files_with_one_name_for_truth_and_call(given, write, refusal):
     def saved(codes, name):
         return write(frame(image_id=SLIDES, grade=codes).to_csv(index=False), f"{name}.csv")
 
-    study, options = load(saved(CALLS, "SECRET_submission"), join=saved(TRUTH, "SECRET_solution"), **given)
+    calls, truth = saved(CALLS, "SECRET_submission"), saved(TRUTH, "SECRET_solution")
+    study, _ = load(calls, join=truth, **given)
     assert right(study) == {"model": (RIGHT, SIZE)}
     assert study.cases.class_sizes.tolist() == sorted(np.bincount(TRUTH), reverse=True)
-    assert "SECRET" not in str([study.columns_used, public_options(options, study)])
+    assert "SECRET" not in published_account(calls, join=truth, **given)
     assert "--truth a.grade" in refusal(saved(CALLS, "a"), join=saved(TRUTH, "b"), **given)
 
 

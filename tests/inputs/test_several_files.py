@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs import load, public_options
+from clineval.inputs import load
+from tests.helpers import published_account
 from tests.inputs.samples import (
     CALLS,
     NAMES,
@@ -199,6 +200,7 @@ def test_a_folder_passes_over_joined_files_and_earlier_reports(save, write, tmp_
     truths = save(frame(slide_id=SLIDES, truth=named(TRUTH)), "SECRET diagnoses.csv")
     write("{}", "appendix/record.json")
     write("metric,estimate\naccuracy,1\n", "appendix/results.csv")
-    study, options = load(tmp_path, join=truths, encoding={"SECRET0.csv": "utf-8"})
+    given = {"join": truths, "encoding": {"SECRET0.csv": "utf-8"}}
+    study, _ = load(tmp_path, **given)
     assert right(study) == {"model": (RIGHT, SIZE)} and set(study.cases.classes) == set(NAMES)
-    assert "SECRET" not in str([study.notes, study.columns_used, public_options(options, study)])
+    assert "SECRET" not in published_account(tmp_path, **given)

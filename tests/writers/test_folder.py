@@ -19,8 +19,10 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs links and file mode
 
 
 def write(folder, files, inputs=(), failure=None):
-    with output_folder(folder, RECORD, inputs) as staging:
-        for name, text in files.items():
+    public = {name: text for name, text in files.items() if not name.startswith("private/")}
+    private = {name.removeprefix("private/"): files[name].encode() for name in files.keys() - public}
+    with output_folder(folder, RECORD, private, inputs) as staging:
+        for name, text in public.items():
             (staging / name).parent.mkdir(exist_ok=True)
             (staging / name).write_text(text)
         if failure:

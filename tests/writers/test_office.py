@@ -10,7 +10,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from clineval.document.blocks import Document, Layout, Listing
-from clineval.writers.excel import write_sheet, write_tables
+from clineval.writers.excel import one_sheet, write_tables
 from clineval.writers.figures import write_figures
 from clineval.writers.pdf import write_pdf
 from clineval.writers.word import write_word
@@ -112,7 +112,7 @@ def test_private_sheet_keeps_identifiers_and_full_precision(tmp_path):
     frame = pd.DataFrame(
         {"case": ["007", "=1+1", None], "row": [2, 3, 4], "p": [0.123456789, np.nan, np.inf]}
     )
-    write_sheet(frame, tmp_path / "errors.xlsx", "Errors: model/v2")
+    (tmp_path / "errors.xlsx").write_bytes(one_sheet(frame, "Errors: model/v2"))
     sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
     assert list(sheet.values)[1:] == [("007", 2, 0.123456789), ("=1+1", 3, None), (None, 4, "inf")]
     assert (sheet["A3"].data_type, sheet.freeze_panes, sheet.auto_filter.ref) == ("s", "A2", "A1:C4")
@@ -120,7 +120,7 @@ def test_private_sheet_keeps_identifiers_and_full_precision(tmp_path):
 
 def test_private_sheet_shows_fractions_to_three_decimals_and_whole_numbers_whole(tmp_path):
     frame = pd.DataFrame({"case": ["a", "b"], "row": [2, 3], "age": [61.0, np.nan], "p": [0.004, 1.0]})
-    write_sheet(frame, tmp_path / "errors.xlsx", "Errors")
+    (tmp_path / "errors.xlsx").write_bytes(one_sheet(frame, "Errors"))
     sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
     for row in (2, 3):
         assert [cell.number_format for cell in sheet[row]] == ["@", "General", "General", "0.000"]

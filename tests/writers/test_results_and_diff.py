@@ -9,7 +9,7 @@ from clineval.document.blocks import Table
 from clineval.errors import InputError
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import output_folder
-from clineval.writers.reader_key import write_key
+from clineval.writers.keys import READERS, key_to_readers
 from clineval.writers.results_csv import read_results, write_results
 from clineval.writers.text import to_text
 from tests.writers.samples import record
@@ -33,10 +33,10 @@ def results(*rows):
 
 
 def folder(path, *rows, options=(), sha256="a" * 64, readers=()):
-    with output_folder(path, record(dict(options), 1, sha256)) as staging:
+    names = {f"Reader {number}": name for number, name in enumerate(readers, 1)}
+    private = {READERS: key_to_readers(names)} if readers else {}
+    with output_folder(path, record(dict(options), 1, sha256), private) as staging:
         write_results(results(*rows), staging / "results.csv")
-        if readers:
-            write_key({f"Reader {number}": name for number, name in enumerate(readers, 1)}, staging)
     return path
 
 

@@ -25,6 +25,7 @@ from clineval.results.counts import Characteristic, Quartiles, Share, Size
 from clineval.results.finished import Cohort
 from clineval.results.keys import View
 
+_WITHHELD = "withheld"
 _MOST_BRANCHES = 3
 _MOST_COHORTS_LISTED = 20
 _UNSCORED: dict[View, str] = {"no_reference": "no reference diagnosis", "unknown": "diagnosis not reached"}
@@ -120,10 +121,15 @@ def _characteristic_rows(
     report: Report, by_cohort: Sequence[Characteristic]
 ) -> Iterator[list[Cell] | Subhead]:
     yield Subhead(by_cohort[0].name)
-    if quartiles := [_quartiles(report, each.quartiles) for each in by_cohort if each.quartiles]:
-        yield ["Median (quartiles)", *quartiles]
+    if any(each.quartiles or each.has_withheld_quartiles for each in by_cohort):
+        cells = (_quartiles(report, each.quartiles) if each.quartiles else _WITHHELD for each in by_cohort)
+        yield ["Median (quartiles)", *cells]
     for level in by_cohort[0].levels:
-        yield [level, *(share_cell(report, each.levels[level], percent=True) for each in by_cohort)]
+        shares = (each.levels[level] for each in by_cohort)
+        yield [level, *(share_cell(report, each, percent=True) if each else _WITHHELD for each in shares)]
+    if any(each.pooled for each in by_cohort):
+        cells = (share_cell(report, each.pooled, percent=True) if each.pooled else "" for each in by_cohort)
+        yield [f"Levels of under {report.results.options.min_patients} patients", *cells]
 
 
 def _characteristics(report: Report) -> Table:
@@ -142,6 +148,8 @@ def _characteristics(report: Report) -> Table:
     columns = [Column(cohort_title(each.name) or "All cases") for each in report.cohorts]
     scored = " with a reference diagnosis" if results.has_reference else ""
     caption = f"Counts and percentages are of the cases{scored}."
+    if any(each.pooled or each.has_withheld_quartiles for each in results.characteristics):
+        caption += " What could point to a single patient is withheld, and small levels are counted together."
     return Table(
         "characteristics", "Characteristics of the cases", [Column("", "left"), *columns], rows, caption
     )

@@ -27,16 +27,13 @@ def _plain(value: Any) -> str:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    reading, options = report.results.reading, report.results.reading.public_options
+    reading, options = report.results.reading, report.results.reading.options
     unlisted = (
         ["checklist", "title"] if report.results.has_reference else ["checklist", "title", "primary_metric"]
     )
-    found = {
-        name: columns for name, columns in reading.columns_used.items() if name.split(".")[0] not in options
-    }
     parts: dict[str, Mapping[str, Any]] = {
         "SHA-256 of the input": reading.hashes,
-        "Columns that were recognised": found,
+        "Columns that were recognised": reading.columns_used,
         "Options": {name: value for name, value in options.items() if name not in unlisted and value != {}},
     }
     rows: list[list[Cell] | Subhead] = []

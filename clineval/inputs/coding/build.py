@@ -24,6 +24,7 @@ from clineval.inputs.study import Identities
 from clineval.inputs.tables.column import Labels, problem_in
 from clineval.labels import label_key
 from clineval.options import Options
+from clineval.results.quotes import quote
 from clineval.results.reading import FlowStep
 
 
@@ -67,7 +68,7 @@ def coded_cases(
         cohort = next(
             (factors[name] for name, (option, _) in layout.factors.items() if option == "cohort"), None
         )
-        noun = "patient" if options.unit == "patient" else layout.unit.name
+        noun = "patient" if options.unit == "patient" else quote("column", layout.unit.name)
         groups, diagnoses = by_unit(unit_codes(layout.unit, patient), noun, truth.codes, cohort, log)
         scored, origin = Labels(truth.texts, diagnoses), groups.first
         factors = {name: groups.factor(name, factor, log) for name, factor in factors.items()}

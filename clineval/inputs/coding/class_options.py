@@ -14,6 +14,7 @@ from clineval.inputs.study import Families
 from clineval.inputs.tables.matrix import labelled_matrix
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, quoted
+from clineval.results.quotes import quotes
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class ClassOptions:
             raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
         if absent:
             self.log.warn(
-                f"families names {quoted(absent)}, which is no class here.",
+                f"families names {quotes('label', absent)}, which is no class here.",
                 did_you_mean(absent[0], classes).strip(),
             )
         used = {label_key(family) for family in family_of.values()}
@@ -104,7 +105,8 @@ class ClassOptions:
                 "nothing is known of how they would be called. Leave it out, or merge it with rename."
             )
         if (left_out := has_cases & ~named).any():
-            self.log.warn(f"target_mix leaves out {self._names(left_out)}, whose share is taken to be 0.")
+            names = self.cases.classes_where(left_out)
+            self.log.warn(f"target_mix leaves out {quotes('label', names)}, whose share is taken to be 0.")
         return shares
 
     def training_mix(self, mix: str | Mapping[str, float], headers: Sequence[str]) -> Floats:
@@ -173,6 +175,7 @@ class ClassOptions:
             if place is None
         ]:
             self.log.note(
-                f"The costs of {quoted(dict.fromkeys(unused))} are not used: the study has no such class."
+                f"The costs of {quotes('label', dict.fromkeys(unused))} are not used: the study has no such "
+                "class."
             )
         return costs

@@ -25,6 +25,7 @@ from clineval.labels import (
     tidy,
     usual_spelling,
 )
+from clineval.results.quotes import quotes
 
 # From a message and some labels to a problem with the cells that hold them.
 Locator = Callable[[str, Sequence[str]], Problem]
@@ -63,12 +64,12 @@ def spellings(
 def refuse_readers_names(
     names: Mapping[str, str], stated: Sequence[str], readers: Iterable[str], locate: Locator
 ) -> None:
-    """Classes are published. A number or a single letter names nobody, and may well be a grade too."""
+    """As from a repeated header. A number or a single letter names nobody, and may well be a grade too."""
     keys = set(map(label_key, readers)) - set(map(label_key, stated))
     if found := [name for key, name in names.items() if key in keys and len(key) > 1 and not key.isdigit()]:
         message = (
             f"{quoted(found)} is a reader's name, but also stands among the diagnoses or calls, so it would "
-            "be published as a class. Remove that cell or row; or, if it is a class, list it in classes."
+            "be taken for a class. Remove that cell or row; or, if it is a class, list it in classes."
         )
         raise InputError(locate(message, found))
 
@@ -201,22 +202,24 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
         if not (in_truth[place] or by_models[place]) and in_truth.any():
             strays.append(near)
         elif near is not None:
-            alike.append(f'"{label}" ({total[place]:,}) resembles "{near}"')
+            alike.append(f"{quotes('label', [label])} ({total[place]:,}) resembles {quotes('label', [near])}")
     if alike:
         log.warn(
             f"Kept as classes of their own: {listed(alike)}.", "If they are the same, merge them with rename."
         )
     if strays:
-        # What a reader typed may be a remark about a patient, so it is not quoted.
         near_ones = sorted({near for near in strays if near is not None})
-        hint = f", some of them close to {quoted(near_ones)}" if near_ones else ""
+        hint = f", some of them close to {quotes('label', near_ones)}" if near_ones else ""
         log.warn(
             f"The readers used {counted(len(strays), 'label')} that neither the reference nor a model "
             f"has{hint}. "
-            "Each is kept as a class, and is printed as typed.",
+            "Each is kept as a class.",
             "The options rename and abstain can say what it means.",
         )
     # Datasets mark an unlabelled case with -1, which no model then calls.
     marks = _PLACEHOLDERS | {"-1"}.intersection(cases.classes_where(~sure))
     if odd := [name for name in cases.classes if label_key(name) in marks and name not in stated]:
-        log.warn(f"{quoted(odd)} was read as a class.", "If it marks a blank, list it in unknown or abstain.")
+        log.warn(
+            f"{quotes('label', odd)} was read as a class.",
+            "If it marks a blank, list it in unknown or abstain.",
+        )

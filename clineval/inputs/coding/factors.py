@@ -1,4 +1,4 @@
-"""Cohorts, subgroups and characteristics. Their levels are published, so no identifier may become one."""
+"""Cohorts, subgroups and characteristics: levels, or a measurement."""
 
 from collections.abc import Collection
 
@@ -6,15 +6,20 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Factor, Floats, Ints
-from clineval.inputs.layout.identifying import has_dates, named_as_identifier, too_fine
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import counted, fold, natural_order
 
 MISSING_LEVEL = "(missing)"
+RECORDED = "recorded"  # the level of those who have a measurement
 _FEW = 10  # a numeric characteristic with no more values than this is a grade or a stage
 _USUAL_COHORTS = {"development": -2, "train": -2, "training": -2, "internal": -1}  # these stand first
+
+
+def _too_fine(found: Labels, n_people: int) -> bool:
+    n_levels = len(found.texts)
+    return n_levels > MAX_LEVELS or (n_levels > 4 and n_levels > 0.8 * n_people)
 
 
 def _is_measurement(column: Column, found: Labels, n_people: int) -> bool:
@@ -22,7 +27,7 @@ def _is_measurement(column: Column, found: Labels, n_people: int) -> bool:
         column.numbers()
     except InputError:
         return False
-    return len(found.texts) > _FEW or too_fine(found, n_people)
+    return len(found.texts) > _FEW or _too_fine(found, n_people)
 
 
 def to_factor(column: Column, option: str, private: Collection[str], n_people: int, log: Log) -> Factor:
@@ -31,21 +36,19 @@ def to_factor(column: Column, option: str, private: Collection[str], n_people: i
     def refusal(reason: str) -> InputError:
         return InputError(column.problem(f'Column "{column.name}" cannot be used for {option}: {reason}'))
 
-    if column.name in private or named_as_identifier(column):
-        raise refusal("it identifies cases, patients or readers, and its values would be published.")
-    if has_dates(found):
-        raise refusal("it holds dates, which would be published. Add a column of years or periods.")
+    if column.name in private:
+        raise refusal("it identifies cases, patients or readers.")
     if option == "characteristics" and _is_measurement(column, found, n_people):
         numbers = column.amounts()
         if (infinite := np.isinf(numbers)).any():
             raise InputError(
                 column.problem(f"Column {column.locate(infinite)} must hold finite numbers.", infinite)
             )
-        return with_missing(["recorded"], np.where(np.isnan(numbers), -1, 0), numbers)
-    if too_fine(found, n_people):
+        return with_missing([RECORDED], np.where(np.isnan(numbers), -1, 0), numbers)
+    if _too_fine(found, n_people):
         raise refusal(
-            f"it has {len(found.texts):,} different values for {counted(n_people, 'patient')}, so "
-            f"they could identify someone. Group them into a few (at most {MAX_LEVELS}). A measurement such "
+            f"it has {len(found.texts):,} different values for {counted(n_people, 'patient')}, which "
+            f"are too many for groups. Merge them into a few (at most {MAX_LEVELS}). A measurement such "
             "as age can go in characteristics, if every cell is a number or blank."
         )
     found = column.distinct(log)

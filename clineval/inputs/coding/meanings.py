@@ -12,8 +12,9 @@ from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Labels
-from clineval.labels import MISSING, counted, fitting_labels, label_key, listed, quoted, tidy
+from clineval.labels import MISSING, counted, fitting_labels, label_key, quoted, tidy
 from clineval.options import Options
+from clineval.results.quotes import quotes
 
 DONT_KNOW = frozenset(
     {
@@ -50,18 +51,15 @@ class Meanings:
         self._aliases: dict[str, str] = {}
         self._renamed: Counter[tuple[str, str]] = Counter()
         self._missing: Counter[str] = Counter()
-        self._quotable: set[str] = set()  # what only a reader typed may be a remark about a patient
         declared = [*options.classes, *options.rename, *options.rename.values()]
         self._named = {label_key(label) for label in (*declared, *options.unknown, *options.abstain)}
         self._truth_keys = {label_key(label) for label in truth}
-        self._quotable |= self._truth_keys
         known = list(
             {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}.values()
         )
         for rater in raters:
             labels = [label for label, _ in rater.scores]
             self._named.update(map(label_key, labels))
-            self._quotable.update(map(label_key, labels))
             self._match_headers(rater.scores, known)
 
     def _match_headers(self, scores: ScoreColumns, known: list[str]) -> None:
@@ -128,8 +126,6 @@ class Meanings:
         return self._resolved(found, [UNKNOWN_TRUTH if yes else None for yes in unknown], NO_TRUTH)
 
     def of_calls(self, found: Labels, rater: RaterColumns) -> Labels:
-        if rater.role == "model":
-            self._quotable.update(map(label_key, found.texts))
         special = [
             NO_CALL if self.is_abstention(label) or self._implies_no_call(label, rater) else None
             for label in found.texts
@@ -155,15 +151,15 @@ class Meanings:
         """`in_file` yields every label of the unfiltered table, and is read only if an option needs it."""
         log, options = self._log, self._options
         if self._aliases:
-            pairs = [f'"{label}"' for label in sorted(self._aliases.values())]
+            matched = sorted(self._aliases.values())
             log.note(
-                f"{counted(len(pairs), 'probability column')} matched a class only across punctuation: "
-                f"{listed(pairs)}."
+                f"{counted(len(matched), 'probability column')} matched a class only across punctuation: "
+                f"{quotes('label', matched)}."
             )
         if self._missing:
             cells = counted(sum(self._missing.values()), "cell")
             log.note(
-                f"Read as blank: {quoted(sorted(self._missing))} ({cells}). "
+                f"Read as blank: {quotes('label', sorted(self._missing))} ({cells}). "
                 "A class of that name can be listed in classes."
             )
         self._report_renamed()
@@ -175,16 +171,15 @@ class Meanings:
             }
             for option in ("rename", "unknown", "abstain"):
                 if absent := [label for label in getattr(options, option) if label_key(label) not in seen]:
-                    log.warn(f"The {option} option names {quoted(absent)}, which is nowhere in the table.")
+                    log.warn(
+                        f"The {option} option names {quotes('label', absent)}, which is nowhere in the table."
+                    )
 
     def _report_renamed(self) -> None:
         spelled = {label_key(old): old for old in self._options.rename}
         changes = [
-            f'"{spelled[old]}" to "{new}" ({count:,})'
+            f"{quotes('label', [spelled[old]])} to {quotes('label', [new])} ({count:,})"
             for (old, new), count in sorted(self._renamed.items())
-            if old in self._quotable
         ]
-        if by_readers := sum(count for (old, _), count in self._renamed.items() if old not in self._quotable):
-            changes.append(f"labels that only readers used ({by_readers:,})")
         if changes:
             self._log.note(f"Renamed, with the number of diagnoses and calls: {', '.join(changes)}.")

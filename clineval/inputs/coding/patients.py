@@ -11,6 +11,7 @@ from clineval.inputs.coding.factors import MISSING_LEVEL, with_missing
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import counted
+from clineval.results.quotes import quotes
 
 MIXED_LEVEL = "(mixed)"
 _NOBODY = frozenset({"unknown", "missing", "none", "null", "n.a.", "-", "--", "?"})
@@ -32,7 +33,7 @@ class Groups:
 
     of_case: Ints
     first: Ints  # the first case of each group
-    noun: str = "patient"  # or the column that makes the groups
+    noun: str = "patient"  # or, quoted, the column that makes the groups
 
     def _sums(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.of_case, values, len(self.first)).astype(np.float64)
@@ -88,7 +89,10 @@ class Groups:
         highest = self.highest(codes)
         mixed = self.any((codes >= 0) & (codes != highest[self.of_case]))
         if mixed.any():
-            log.note(f'"{name}" differs between the rows of {self.counted(mixed)}, shown as {MIXED_LEVEL}.')
+            log.note(
+                f"{quotes('column', [name])} differs between the rows of {self.counted(mixed)}, shown as "
+                f"{MIXED_LEVEL}."
+            )
             highest[mixed] = len(levels)
             levels.append(MIXED_LEVEL)
         return with_missing(levels, highest, None if factor.numbers is None else self.means(factor.numbers))

@@ -39,6 +39,7 @@ from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.labels import natural_order, quoted, tidy
+from clineval.results.quotes import quotes
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
 
@@ -178,16 +179,18 @@ class RaterBuilder:
             )
             raise InputError(who.scores[0][1].problem(message))
         self.log.warn(
-            f'Only "{self.classes[classes[0]]}" has a probability, which is read as a one-vs-rest score.'
+            f"Only {quotes('label', [self.classes[classes[0]]])} has a probability, which is read as a "
+            "one-vs-rest score."
         )
         return outputs
 
     def _with_other_class(self, one: _Outputs, other: int) -> _Outputs:
         labels, log_odds = (self.classes[one.classes[0]], self.classes[other]), one.log_odds
+        first, second = quotes("label", labels[:1]), quotes("label", labels[1:])
         if one.are_scores:
-            self.log.note(f'A higher score speaks for "{labels[0]}", and a lower one for "{labels[1]}".')
+            self.log.note(f"A higher score speaks for {first}, and a lower one for {second}.")
         else:
-            self.log.note(f'The probability of "{labels[1]}" is 1 minus that of "{labels[0]}".')
+            self.log.note(f"The probability of {second} is 1 minus that of {first}.")
         values = np.column_stack([one.values, -one.values if one.are_scores else 1 - one.values])
         if log_odds is None and not one.are_scores and saturated(values):
             log_odds = logit(one.values)
@@ -305,7 +308,7 @@ class RaterBuilder:
                     "probabilities can. Give the merged class one score.",
                     option="rename",
                 )
-            self.log.note(f"The probabilities of merged classes were added, for {quoted(merged)}.")
+            self.log.note(f"The probabilities of merged classes were added, for {quotes('label', merged)}.")
             past_one = values.max(axis=1) > 1 + 1e-9
             self.log.tally(
                 "The sum for a merged class passed 1, and is read as 1",

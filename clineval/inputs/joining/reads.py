@@ -138,7 +138,7 @@ def _kept_by_where(reads: Table, of_read: list[str], options: Options, log: Log)
         text for each in conditions(options.where) if _is_on(each.column, of_read) for text in each.texts
     ]
     numbered, own = Table(reads.columns, np.arange(len(reads))), Log()
-    kept = np.isin(numbered.rows, filtered(numbered, where, (), own).rows)
+    kept = np.isin(numbered.rows, filtered(numbered, where, own).rows)
     own.stop_on_problems()
     if not kept.all():
         log.note(f"Left out by a condition on the reads: {counted(int((~kept).sum()), 'read')}.")

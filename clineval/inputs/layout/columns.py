@@ -8,13 +8,14 @@ from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.tables.column import Column
 from clineval.results.keys import Level
+from clineval.results.quotes import quote
 
 Role = Literal["model", "reader", "aided"]
 
 
 @dataclass(frozen=True, eq=False)
 class RaterColumns:
-    name: str  # safe to publish
+    name: str  # in the results
     role: Role
     private_name: str
     choices: tuple[Column, ...] = ()  # the call, then the rest of a differential
@@ -27,7 +28,8 @@ class RaterColumns:
     @property
     def title(self) -> str:
         """For a note."""
-        return self.name if self.run is None else f"{self.name}, {self.run.column} {self.run.value}"
+        name, run = quote("rater", self.name), self.run
+        return name if run is None else f"{name}, {run.column} {quote('level', run.value, run.column)}"
 
     @property
     def given(self) -> Flags:

@@ -119,7 +119,7 @@ def _named_raters(
         own = who.codes == place
         for _, scores in shared[0].scores[:1]:
             scored = own & (scores.distinct().codes >= 0)
-            log.tally("A reader's scores were not read, only the calls", reader.name, scored, warning=True)
+            log.tally("A reader's scores were not read, only the calls", reader.title, scored, warning=True)
         yield replace(reader, choices=shared[0].choices), own
 
 

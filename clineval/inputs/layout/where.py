@@ -1,21 +1,20 @@
 """Keep rows by COLUMN=VALUE, COLUMN!=VALUE, or a comparison of numbers."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags
-from clineval.inputs.layout.identifying import named_as_identifier, reveals_identity
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
+from clineval.results.quotes import quote, quotes
 from clineval.validation import plain_number
 
-WITHHELD = "a condition on identifiers or raters"
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|[<>](?!.*=))(.*)", re.DOTALL)
 
@@ -33,9 +32,14 @@ class Condition:
     @property
     def reason(self) -> str:
         """Why the rows that fail it are left out."""
-        values = " or ".join(value or "blank" for value in self.values)
+        values = " or ".join(
+            quote("level", value, self.column) if value else "blank" for value in self.values
+        )
         words = {"=": "is not", "!=": "is"}.get(self.sign, f"is not {self.sign}")
-        return f"{self.column} {words} {values}"
+        return f"{quote('column', self.column)} {words} {values}"
+
+    def keeps(self, rows_by_value: Iterable[Flags]) -> Flags:
+        return np.logical_or.reduce(list(rows_by_value)) != (self.sign == "!=")
 
 
 def conditions(where: Iterable[str]) -> list[Condition]:
@@ -50,16 +54,12 @@ def conditions(where: Iterable[str]) -> list[Condition]:
     return list(grouped.values())
 
 
-def filtered(table: Table, where: Iterable[str], private: Collection[str], log: Log) -> Table:
-    """`private` names the columns whose values, and for readers whose very names, must not be published."""
+def filtered(table: Table, where: Iterable[str], log: Log) -> Table:
     keep = np.ones(len(table), dtype=bool)
     for condition in conditions(where):
         with log.collecting("where"):
             column = table.column(condition.column, "where")
-            # A bound on a measurement, such as age, points to nobody.
-            is_bound = condition.sign in _COMPARISONS and not named_as_identifier(column)
-            public = column.name not in private and (is_bound or not reveals_identity(column))
-            remaining = keep & _holds(condition, column, public, log)
+            remaining = keep & condition.keeps(rows_by_value(condition, table, log).values())
             if not remaining.any():
                 raise InputError(
                     f"No row is left after where {quoted(condition.texts)}. Conditions on different columns "
@@ -67,12 +67,11 @@ def filtered(table: Table, where: Iterable[str], private: Collection[str], log: 
                     column=column.name,
                 )
             keep = remaining
-            log.public_where.update(condition.texts if public else ())
-            log.exclude(condition.reason if public else f"by {WITHHELD}", int(keep.sum()))
+            log.exclude(condition.reason, int(keep.sum()))
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 
-def _compared(condition: Condition, column: Column, public: bool, log: Log) -> Flags:
+def _compared(condition: Condition, column: Column, log: Log) -> Flags:
     value = condition.values[0]
     try:
         # A column of percentages may hold 20 or 20%, and "20%" must mean the same for both.
@@ -84,8 +83,9 @@ def _compared(condition: Condition, column: Column, public: bool, log: Log) -> F
     if "%" in value and not has_signs and np.nanmax(numbers) <= 1:
         bound /= 100
     if blank := int(np.isnan(numbers).sum()):
-        name = f'"{column.name}"' if public else "a column"
-        log.warn(f"A blank in {name} meets no comparison: {counted(blank, 'row')}.")
+        log.warn(
+            f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(blank, 'row')}."
+        )
     return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
 
 
@@ -97,9 +97,11 @@ def _matching(value: str, found: Labels, keys: list[str]) -> Flags:
     return found.among([key == wanted for key in keys])
 
 
-def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flags:
+def rows_by_value(condition: Condition, table: Table, log: Log) -> dict[str, Flags]:
+    """The rows that have each of its values or, for a comparison, that meet it."""
+    column = table.column(condition.column, "where")
     if condition.sign in _COMPARISONS:
-        return _compared(condition, column, public, log)
+        return {condition.values[0]: _compared(condition, column, log)}
     found = column.labels()
     keys = [label_key(text) for text in found.texts]
     matches = {value: _matching(value, found, keys) for value in condition.values}
@@ -118,10 +120,8 @@ def _holds(condition: Condition, column: Column, public: bool, log: Log) -> Flag
             column=column.name,
         )
     if absent:
-        what = (
-            f'{quoted(absent)} in column "{column.name}"'
-            if public
-            else f"{counted(len(absent), 'value')} of {WITHHELD}"
+        log.warn(
+            f"No row has {quotes('level', absent, condition.column)} in column "
+            f"{quotes('column', [column.name])}, which the where option names."
         )
-        log.warn(f"No row has {what}, which the where option names.")
-    return np.logical_or.reduce(list(matches.values())) != (condition.sign == "!=")
+    return matches

@@ -8,13 +8,12 @@ import pandas as pd
 
 from clineval.errors import Answer
 from clineval.inputs.cases import Ints
-from clineval.inputs.layout.identifying import has_dates
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.column import one_for_each
-from clineval.labels import quoted
+from clineval.labels import holds_a_date, quoted
 from clineval.options import Options
 
 _MANY = 10  # fewer different values may be kinds of thing, and no identifiers
@@ -150,4 +149,5 @@ def _looks_numbered(profile: Profile, name: str) -> bool:
         re.fullmatch(r"(?=.*\d\d)\w[\w/-]{2,}", text) and not re.fullmatch(r"\d{1,4}", text)
         for text in some.texts
     )
-    return bool(some.texts) and not has_dates(some) and (are_codes or suggests(name, "numbered"))
+    are_dates = any(map(holds_a_date, some.texts))
+    return bool(some.texts) and not are_dates and (are_codes or suggests(name, "numbered"))

@@ -26,6 +26,7 @@ from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import counted, quoted
 from clineval.options import Options
+from clineval.results.quotes import as_typed, quotes
 
 
 def with_repeats_explained(profile: Profile, options: Options, log: Log) -> Options:
@@ -38,7 +39,10 @@ def with_repeats_explained(profile: Profile, options: Options, log: Log) -> Opti
         return with_dividers(profile, None, named, options, log)
     key = options.case or _finest_identifier(profile, named, options)
     if key and not options.case and _starts_again(profile, key, options):
-        log.note(f'Column "{key}" starts again in each part of the table, and so identifies no case.')
+        log.note(
+            f"Column {quotes('column', [key])} starts again in each part of the table, and so identifies no "
+            "case."
+        )
         options, key = log.choose(options, ignore=(*options.ignore, key)), options.patient
     if key and _are_enough(profile, key, named, options):
         needed = {
@@ -213,13 +217,18 @@ def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Opt
     found, cohort = profile.distinct(key), options.cohort if profile.column(options.cohort or "") else None
     if cohort and not options.case and not repeats(profile, key, *within, cohort):
         return options if options.patient else log.choose(options, patient=key)
-    counts = f'{found.counts().sum():,} rows are {size(profile, key):,} different values of "{key}"'
+    counts = (
+        f"{found.counts().sum():,} rows are {size(profile, key):,} different values of "
+        f"{quotes('column', [key])}"
+    )
     of_a_patient = {"patient": options.patient or key}
     crossing = (_doubtful_dividers if options.patient else crossing_columns)(profile, key, within, options)
     if crossing:
         as_cases = Answer("cases of one patient", of_a_patient | {"ignore": (*options.ignore, *crossing)})
         options = options.model_copy(update=named)
-        raise which_kind(profile, f"{counts}.", crossing[0], options, *([] if options.case else [as_cases]))
+        raise which_kind(
+            profile, f"{as_typed(counts)}.", crossing[0], options, *([] if options.case else [as_cases])
+        )
     if options.case or options.rater or options.run:  # the repeated rows are then reported by their numbers
         return options if options.case else log.choose(options, case=key)
     scores = _some_scores(profile)
@@ -238,7 +247,7 @@ def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Opt
         return log.choose(options, patient=key)
     again = found.counts() > 1
     raise question(
-        f"{counts}. Column {profile.table.column(key).locate(found.among(again))} repeats "
+        f"{as_typed(counts)}. Column {profile.table.column(key).locate(found.among(again))} repeats "
         f"{quoted(np.array(found.texts)[again].tolist(), 3)}. If they are duplicates, remove them.",
         "case",
         Answer("the rows are different slides or tiles of one person", of_a_patient),

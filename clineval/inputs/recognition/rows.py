@@ -23,6 +23,7 @@ from clineval.inputs.tables.column import one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import counted, quoted
 from clineval.options import Options
+from clineval.results.quotes import quotes
 
 _MOST_COHORTS = 10
 _SIDES = (r"train(ing)?", r"val|valid(ation)?", r"test(ing)?", r"internal", r"external")
@@ -73,7 +74,11 @@ def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options
             apart = Answer("each apart", {"cohort": name})
             raise question(f"{text}, which sound like cohorts.", "cohort", apart, *held_out, pooled)
         log.likely["cohort"] = name
-        log.warn(f"{text}, and these cases were pooled.", "Give it as cohort, or keep one with where.")
+        log.warn(
+            f"Column {quotes('column', [name])} holds {quotes('level', texts, name)}, and these cases "
+            "were pooled.",
+            "Give it as cohort, or keep one with where.",
+        )
     return options
 
 
@@ -170,6 +175,9 @@ def _at_the_readers_level(profile: Profile, case: str | None, options: Options, 
         keyed = profile.distinct(key).codes >= 0
         cases = len(np.unique(combined(profile, [case])[keyed])) if case else keyed.sum()
         if 0 < size(profile, key) < cases:
-            log.note(f'The readers made one call for each "{key}", so every rater is scored at that level.')
+            log.note(
+                f"The readers made one call for each {quotes('column', [key])}, so every rater is scored at "
+                "that level."
+            )
             return log.choose(options, unit="patient" if key == options.patient else key)
     return options

@@ -1,0 +1,156 @@
+"""Results that describe too few patients. They are left out and counted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from clineval.errors import InputError
+from clineval.gate.ledger import Ledger
+from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.labels import counted
+from clineval.results.counts import Characteristic, Share, Size
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Finding, FindingKind
+from clineval.results.finished import Cohort, FinishedResults
+from clineval.results.keys import ALL_CASES, AVERAGE_AIDED, AVERAGE_READER, Group, Level
+from clineval.results.reading import FlowStep
+
+_AVERAGES = {AVERAGE_READER: "reader", AVERAGE_AIDED: "aided"}
+
+
+class SmallCells:
+    def __init__(self, results: FinishedResults, ledger: Ledger) -> None:
+        self._results, self._ledger, self._least = results, ledger, results.options.min_patients
+        self._cohorts = [each for each in results.cohorts if each.name and self._is_small(each.size)]
+        self._kept = [each for each in results.cohorts if each not in self._cohorts]
+        self._check_the_rest_can_stand()
+        self._groups: set[Group] = set()  # of nobody's results
+        self._of_raters: set[tuple[str, Group]] = set()
+        for cohort in self._cohorts:
+            self._leave_out(cohort.group, cohort.size)
+        for cohort in self._kept:
+            self._find_in(cohort)
+
+    def _is_small(self, size: Size) -> bool:
+        return size.patients < self._least
+
+    def _check_the_rest_can_stand(self) -> None:
+        results, small = self._results, [each.group for each in self._cohorts]
+        needed = {
+            "Every cohort": not self._kept,
+            "The cohort of target_mix": results.target_cohort in [each.name for each in small],
+            "The cohort in which select_by chose": results.selection
+            and results.selection.apparent.key.group in small,
+        }
+        for which in (which for which, is_small in needed.items() if is_small):
+            raise InputError(
+                f"{which} has under {self._least} patients, so the report would describe single people. "
+                "Change the cohorts or, if that may be published, lower min_patients.",
+                option="min_patients",
+            )
+
+    def _leave_out(self, group: Group, size: Size) -> None:
+        self._groups.add(group)
+        self._enter(str(group), size.patients)
+
+    def _enter(self, what: str, patients: int) -> None:
+        why = f"Results of under {self._least} patients"
+        self._ledger.leaves_out(f"{what} ({counted(patients, 'patient')})", why, {"min_patients": patients})
+
+    def _find_in(self, cohort: Cohort) -> None:
+        for group, size in (each for levels in cohort.subgroups.values() for each in levels.items()):
+            if self._is_small(size):
+                self._leave_out(group, size)
+        for rater in cohort.raters:
+            # A run of all the cases of a tiny study is no smaller a group than the study.
+            runs = {group: size for group, size in rater.runs.items() if size.cases < rater.size.cases}
+            for group, size in {**rater.subgroups, **rater.folds, **runs}.items():
+                if self._is_small(size) and group not in self._groups:
+                    self._of_raters.add((rater.name, group))
+                    self._enter(f"{rater.name} in {group}", size.patients)
+        for average, role in _AVERAGES.items():
+            panel = [rater for rater in cohort.raters if rater.role == role]
+            for group in {group for rater in panel for group in rater.subgroups}:
+                if all(self._is_small(rater.subgroups[group]) for rater in panel if group in rater.subgroups):
+                    self._of_raters.add((average, group))
+
+    def holds(self, group: Group | None, *raters: str) -> bool:
+        """Whether the group is too small, as a whole or in the cases of one of these raters."""
+        if group is None:
+            return False
+        return (
+            group in self._groups
+            or Group(group.cohort) in self._groups
+            or any((rater, group) in self._of_raters for rater in raters)
+        )
+
+    def holds_row(self, row: Estimate) -> bool:
+        key = row.key
+        # Two raters may each have enough of a subgroup's cases, and share too few.
+        is_of_few = bool(key.versus and key.group.subgroup and 0 < row.cases < self._least)
+        return is_of_few or any(
+            self.holds(each, key.rater, key.versus) for each in (key.group, key.minus_group)
+        )
+
+    def counted_in(self, results: FinishedResults) -> FinishedResults:
+        """The results with a count of what is left out, and the size of the study without it."""
+        findings = tuple(self._findings())
+        if not self._cohorts:
+            return replace(results, findings=(*results.findings, *findings))
+        sizes, gone = [each.entered for each in self._kept], sum(each.entered.cases for each in self._cohorts)
+        classes = {name: sum(each.classes.get(name, 0) for each in sizes) for name in results.size.classes}
+        size = Size(
+            results.size.cases - gone,
+            min(results.size.patients, sum(each.patients for each in sizes)),
+            {name: count for name, count in classes.items() if count},
+        )
+        step = FlowStep(f"withheld as a cohort of under {self._least} patients", size.cases, "cases", gone)
+        reading = replace(results.reading, flow=(*results.reading.flow, step))
+        return replace(results, findings=(*results.findings, *findings), size=size, reading=reading)
+
+    def _findings(self) -> Iterator[Finding]:
+        def numbers(sizes: Sequence[Size]) -> dict[str, float]:
+            return {"groups": len(sizes), "cases": sum(each.cases for each in sizes)}
+
+        if self._cohorts:
+            yield Finding(
+                FindingKind.WITHHELD_COHORTS,
+                ALL_CASES,
+                numbers=numbers([each.entered for each in self._cohorts]),
+            )
+        for cohort in self._kept:
+            for column, levels in cohort.subgroups.items():
+                if small := list(filter(self._is_small, levels.values())):
+                    yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers(small))
+
+    def pooled(self, each: Characteristic) -> Characteristic:
+        """A blank says nothing of a patient, so its count stays. A level that no cohort may show is gone."""
+        alike = [
+            other
+            for other in self._results.characteristics
+            if other.name == each.name and not self.holds(other.group)
+        ]
+        small = [
+            level
+            for level, size in each.patients.items()
+            if 0 < size < self._least and level != MISSING_LEVEL
+        ]
+        for level in small:
+            self._enter(str(Group(each.group.cohort, Level(each.name, level))), each.patients[level])
+        shown = [
+            level
+            for level in each.levels
+            if any(other.patients[level] >= (1 if level == MISSING_LEVEL else self._least) for other in alike)
+        ]
+        shares = [share for level in small if (share := each.levels[level])]
+        each = replace(
+            each,
+            levels={level: None if level in small else each.levels[level] for level in shown},
+            patients={},
+            pooled=Share(sum(share.part for share in shares), shares[0].whole) if shares else None,
+        )
+        if each.quartiles is not None and 0 < each.measured < self._least:
+            self._enter(
+                "; ".join(filter(None, [str(each.group), f"quartiles of {each.name}"])), each.measured
+            )
+            return each.without_quartiles()
+        return each

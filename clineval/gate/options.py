@@ -1,0 +1,137 @@
+"""The options as they may be published. One that holds text, and has no rule here, is withheld whole."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from clineval.analyses.judgements import parse_key
+from clineval.bundled import STYLES, TEMPLATES
+from clineval.data_files import bundled_names
+from clineval.gate.rules import Rules
+from clineval.inputs.layout.where import conditions
+from clineval.inputs.study import Study
+from clineval.labels import find_label
+from clineval.options import Options
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
+
+Rule = Callable[[Any], Any]
+WITHHELD = "(withheld)"
+
+_ALWAYS = ("design", "interval", "level", "replicates", "seed")
+_COLUMNS = (
+    *("truth", "predicted", "confidence", "case", "patient", "fold", "run", "class_column", "count"),
+    *("rater", "reads", "read_by", "unit", "join_on", "extract"),
+)
+_LABELS = ("classes", "rename", "unknown", "abstain", "families", "training_mix")
+
+
+def _each(rule: Rule, for_keys: Rule | None = None) -> Rule:
+    """The rule for every text in a value, however deep it lies."""
+
+    def applied(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {(for_keys or rule)(key): applied(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(applied, value))
+        return rule(value) if isinstance(value, str) else value
+
+    return applied
+
+
+def _is_ours(annotation: Any) -> bool:
+    """A number, a switch, or a choice among our own words."""
+    if get_origin(annotation) is Literal or annotation in (int, float, bool, type(None), ...):
+        return True
+    return bool(parts := get_args(annotation)) and all(map(_is_ours, parts))
+
+
+def listed_options(options: Options, study: Study, rules: Rules, metrics: set[str]) -> dict[str, Any]:
+    """Those that differ from their defaults, and the statistical ones, ready for JSON."""
+    changed = options.model_dump(mode="json", exclude_defaults=True)
+    by_option = _rules_by_option(options, study, rules, metrics)
+    listed = {}
+    for name, field in Options.model_fields.items():
+        if name in changed or name in _ALWAYS:
+            value = changed.get(name, getattr(options, name))
+            listed[name] = (
+                value if _is_ours(field.annotation) else by_option.get(name, lambda _: WITHHELD)(value)
+            )
+    # A table of reads names its readers without any option.
+    if readers := [each.name for each in study.cases.with_role("reader")]:
+        listed["readers"] = readers
+    if aided := {each.unaided: each.name for each in study.cases.with_role("aided")}:
+        listed["aided"] = aided
+    if joined := [each.role for each in study.sources if each.role.startswith("joined")]:
+        listed["join"] = list(dict.fromkeys(joined))
+    if study.costs is not None:
+        listed["costs"] = "costs"
+    return {name: listed[name] for name in Options.model_fields if name in listed}
+
+
+def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[str]) -> Mapping[str, Rule]:
+    scores = _each(rules.column, for_keys=rules.label)
+
+    def model(columns: Mapping[str, Any]) -> dict[str, Any]:
+        return {field: scores(value) for field, value in columns.items()}
+
+    def ranked(value: Any) -> Any:
+        if isinstance(value, str):
+            return rules.column(value) if any(map(str.isalnum, value)) else value
+        return {
+            rules.rater(name): [f"choice {rank}" for rank in range(2, len(later) + 2)]
+            for name, later in value.items()
+        }
+
+    def where(_: Any) -> list[str]:
+        return [
+            f"{rules.column(each.column)}{each.sign}{value and rules.level(each.column, value)}"
+            for each in conditions(options.where)
+            for value in each.values
+        ]
+
+    def judged(option: str) -> Rule:
+        return lambda marks: {_key(option, key, study, rules): mark for key, mark in marks.items()}
+
+    def bundled(folder: Path) -> Rule:
+        return lambda name: name if name.lower() in bundled_names(folder) else "(a file)"
+
+    return {
+        **dict.fromkeys(_COLUMNS, _each(rules.column)),
+        **dict.fromkeys(_LABELS, _each(rules.label)),
+        **dict.fromkeys(("cohort", "by", "characteristics"), _each(rules.heading)),
+        **dict.fromkeys(("title", "prefix", "checklist"), _each(rules.prose, for_keys=str)),
+        **dict.fromkeys(
+            ("metrics", "primary_metric", "select_by"),
+            _each(lambda name: name if name in metrics else WITHHELD),
+        ),
+        # The values were checked to be an encoding's name or one character. The keys are files.
+        **dict.fromkeys(
+            ("encoding", "separator"),
+            lambda value: list(value.values()) if isinstance(value, dict) else value,
+        ),
+        "template": bundled(TEMPLATES),
+        "style": bundled(STYLES),
+        **{option: judged(option) for option in ("claims", "pass_marks")},
+        "probabilities": scores,
+        "models": lambda models: {rules.rater(name): model(each) for name, each in models.items()},
+        "lead": rules.rater,
+        "ranked": ranked,
+        "where": where,
+        "target_mix": _each(lambda name: _cohort(name, study, rules), for_keys=rules.label),
+    }
+
+
+def _cohort(name: str, study: Study, rules: Rules) -> str:
+    levels = study.cases.factors[study.cohort].levels if study.cohort else ()
+    place = find_label(name, levels)
+    return rules.level(study.cohort or "", name if place is None else levels[place])
+
+
+def _key(option: str, key: str, study: Study, rules: Rules) -> str:
+    """Of a claim or a pass mark: RATER/METRIC:CLASS@COHORT."""
+    target = parse_key(option, key, study)
+    is_a_panel = find_label(target.rater, [AVERAGE_READER, AVERAGE_AIDED, MAJORITY]) is not None
+    rater = target.rater and (target.rater if is_a_panel else rules.rater(target.rater))
+    label = target.label and (target.label if target.label == "*" else rules.label(target.label))
+    cohort = target.cohort and _cohort(target.cohort, study, rules)
+    return f"{rater and rater + '/'}{target.metric}{label and ':' + label}{cohort and '@' + cohort}"

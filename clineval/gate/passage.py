@@ -1,0 +1,223 @@
+"""All of the results pass the gate, whatever they hold, so a new kind of result cannot go round it."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from numbers import Number
+from typing import Any, get_args
+
+import numpy as np
+
+from clineval.gate.cells import SmallCells
+from clineval.gate.measurements import may_identify
+from clineval.gate.options import listed_options
+from clineval.gate.rules import Rules
+from clineval.inputs.study import Study
+from clineval.options import ChecklistAnswer, Options
+from clineval.results.caveats import Caveat
+from clineval.results.counts import Characteristic
+from clineval.results.estimates import Direction, Estimate, Estimates, Key
+from clineval.results.findings import Claim, Finding, FindingKind, Verdict
+from clineval.results.finished import Cohort, FinishedResults, RaterFacts
+from clineval.results.keys import (
+    AVERAGE_AIDED,
+    AVERAGE_READER,
+    LONE_MODEL,
+    MAJORITY,
+    Group,
+    Level,
+    Place,
+    Role,
+    View,
+)
+from clineval.results.metrics import Metric
+from clineval.results.published import Disclosure, PublishedResults
+from clineval.results.reading import Note, Reading
+
+_OUR_WORDS = {
+    *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY),
+    *(word for kind in (View, Role, Direction, Verdict) for word in get_args(kind)),
+}
+
+
+class _TooSmallError(Exception):
+    """Leaves out the entry of the nearest list or mapping."""
+
+
+def through_the_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
+    """No number changes: what is published is a part of the results, with placeholders for some names."""
+    rules = Rules(study, results.options)
+    cells = SmallCells(results, rules.ledger)
+    passage = _Passage(results, study, rules, cells)
+    return passage.of_all(cells.counted_in(results)), rules.ledger.disclosure
+
+
+class _Passage:
+    def __init__(self, results: FinishedResults, study: Study, rules: Rules, cells: SmallCells) -> None:
+        self._study, self._rules, self._cells = study, rules, cells
+        self._metrics = {each.name for each in results.metrics}
+        self._raters = {each.name for each in study.cases.raters}
+        self._memory: dict[tuple[type, Any], Any] = {}
+
+    def of_all(self, results: FinishedResults) -> PublishedResults:
+        # First, so that placeholders are numbered in the order of display.
+        self(results.classes), self(results.cohorts)
+        cohort, target = self._study.cohort, results.target_cohort
+        listed = listed_options(results.options, self._study, self._rules, self._metrics)
+        own = {
+            "options": _for_the_document(results.options, listed),
+            "reading": self._reading(results.reading, listed),
+            "target_cohort": cohort and target and self._rules.level(cohort, target),
+        }
+        rest = (each.name for each in fields(results) if each.name not in own)
+        return PublishedResults(**own, **{name: self(getattr(results, name)) for name in rest})  # type: ignore[arg-type]
+
+    def __call__(self, value: Any) -> Any:
+        if value is None or isinstance(value, float | int | Enum | Metric | Number):
+            return value
+        if isinstance(value, str | Group | Caveat):  # few, and in every row
+            key = (type(value), value)
+            if key not in self._memory:
+                self._memory[key] = self._anew(value)
+            return self._memory[key]
+        return self._anew(value)
+
+    def _anew(self, value: Any) -> Any:
+        if self._is_too_small(value):
+            raise _TooSmallError
+        match value:
+            case str():
+                return self._name(value)
+            case Level():
+                return self._level(value)
+            case Caveat():
+                return Caveat(value.kind, tuple(self._detail(each) for each in value.details))
+            case Estimates():
+                return Estimates(self(list(value)), value.metrics)
+            case Characteristic():
+                return self._characteristic(value)
+            case Cohort():
+                columns = {
+                    self._rules.heading(name): self(levels) for name, levels in value.subgroups.items()
+                }
+                return replace(self._record(replace(value, subgroups={})), subgroups=columns)
+            case RaterFacts():
+                return self._facts(value)
+            case Finding():
+                return self._finding(value)
+            case Claim():  # the figure was checked to be a number
+                return replace(value, actual=self(value.actual))
+            case np.ndarray() if value.dtype.kind in "fiub":
+                return value
+            case Mapping():
+                return dict(self._entries(value.items()))
+            case list() | tuple() if not hasattr(value, "_fields"):
+                return type(value)(self._entries(value, whole=True))
+        return self._record(value)
+
+    def _is_too_small(self, value: Any) -> bool:
+        match value:
+            case Estimate():
+                return self._cells.holds_row(value)
+            case Key() | Place() | Finding():
+                return self._cells.holds(value.group, value.rater)
+            case Cohort() | Characteristic():
+                return self._cells.holds(value.group)
+        return isinstance(value, Group) and self._cells.holds(value)
+
+    def _entries(self, entries: Any, whole: bool = False) -> list[Any]:
+        kept = []
+        for entry in entries:
+            try:
+                kept.append(self(entry) if whole else (self(entry[0]), self(entry[1])))
+            except _TooSmallError:
+                continue
+        return kept
+
+    def _record(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return type(value)(*map(self, value))
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{each.name: self(getattr(value, each.name)) for each in fields(value)})
+        raise TypeError(f"The gate has no rule for {type(value).__name__}, so it cannot be published.")
+
+    def _name(self, text: str) -> str:
+        """Text that is not known for something else is judged as a label, which needs a reason to pass."""
+        if text in _OUR_WORDS or text in self._metrics:
+            return text
+        return self._rules.rater(text) if text in self._raters else self._rules.label(text)
+
+    def _level(self, level: Level) -> Level:
+        is_ours = level.column in ("run", "fold")
+        column = level.column if is_ours else self._rules.heading(level.column)
+        return Level(column, self._rules.level(*level))
+
+    def _detail(self, detail: str | float) -> str | float:
+        return self._rules.wording(detail) if isinstance(detail, str) else detail
+
+    def _facts(self, facts: RaterFacts) -> RaterFacts:
+        """A small run or fold still counts among the model's runs or folds, though it has no results."""
+        shown = {
+            group: size for group, size in facts.subgroups.items() if not self._cells.holds(group, facts.name)
+        }
+        return self._record(facts._replace(subgroups=shown))  # type: ignore[no-any-return]
+
+    def _finding(self, finding: Finding) -> Finding:
+        rule = self._rules.heading if finding.kind is FindingKind.WITHHELD_SUBGROUPS else self
+        return replace(
+            finding,
+            group=self(finding.group),
+            rater=self(finding.rater),
+            names=tuple(map(rule, finding.names)),
+        )
+
+    def _characteristic(self, each: Characteristic) -> Characteristic:
+        each, ledger, cases = self._cells.pooled(each), self._rules.ledger, self._study.cases
+        numbers = cases.factors[each.name].numbers
+        if (
+            numbers is not None
+            and may_identify(each.name, numbers, cases.patient)
+            and not ledger.is_released(each.name)
+        ):
+            why = "Quartiles of what may be a date or a record number"
+            ledger.leaves_out(each.name, why, {"publish": each.name})
+            each = each.without_quartiles()
+        name = self._rules.heading(each.name)
+        if each.quartiles is not None:
+            ledger.passes("Quartiles of", name)
+        levels = {self._rules.level(each.name, level): share for level, share in each.levels.items()}
+        return replace(each, group=self(each.group), name=name, levels=levels)
+
+    def _reading(self, reading: Reading, listed: Mapping[str, Any]) -> Reading:
+        rules = self._rules
+
+        def role(option: str) -> str:
+            model, _, part = option.removeprefix("models.").rpartition(".")
+            return f"models.{rules.rater(model)}.{part}" if model else option
+
+        return Reading(
+            tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow),
+            tuple(
+                Note(rules.wording(note.wording), note.warning, is_method=note.is_method)
+                for note in reading.notes
+            ),
+            {
+                role(option): rules.column(columns)
+                for option, columns in reading.columns_used.items()
+                if option.split(".")[0] not in listed
+            },
+            reading.hashes,
+            listed,
+        )
+
+
+def _for_the_document(options: Options, listed: Mapping[str, Any]) -> Options:
+    """With each option as it is listed. The template and the style stay, since they have to be opened."""
+    changes = {name: value for name, value in listed.items() if name not in ("template", "style")}
+    changes["checklist"] = {
+        row: ChecklistAnswer(**answer) for row, answer in listed.get("checklist", {}).items()
+    }
+    unlike = {
+        name: value for name, value in changes.items() if value != options.model_dump(mode="json")[name]
+    }
+    return options.model_copy(update=unlike)

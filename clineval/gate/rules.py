@@ -1,0 +1,228 @@
+"""What may be published of the user's text. Nothing passes without a reason; the rest gets a placeholder."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from clineval.analyses.raters import each_run
+from clineval.gate.ledger import Ledger
+from clineval.gate.people import Names, doubtful_raters, is_nobody
+from clineval.gate.words import holds_an_identifier, is_plain_label, is_plain_name, words_of
+from clineval.inputs.cases import Cases, Factor, Flags, Ints, Rater
+from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.inputs.coding.patients import MIXED_LEVEL
+from clineval.inputs.names import suggests
+from clineval.inputs.study import Study
+from clineval.labels import find_label, fold, label_key
+from clineval.options import Options
+from clineval.results.quotes import Quote, reworded
+
+# Lowering min_patients shows small groups. It must not also let out every remark.
+_FEWEST_FOR_A_REMARK = 5
+_OF_MODELS = ("run", "fold")  # what the results call those columns
+_A_NAME = "With the name of a reader, or of a rater who may be one"
+_AN_IDENTIFIER = "With a date or a long number"
+
+
+class Rules:
+    """Each method returns what to print for one kind of text, and enters that in the ledger."""
+
+    def __init__(self, study: Study, options: Options) -> None:
+        cases = study.cases
+        self._study, self._least = study, options.min_patients
+        self._least_for_a_remark = max(options.min_patients, _FEWEST_FOR_A_REMARK)
+        self._levels = _patients_by_level(cases)
+        self._models = [each.name for each in cases.with_role("model")]
+        self._doubtful = doubtful_raters(study, options)
+        families = () if study.families is None else study.families.names
+        self.ledger = Ledger(options.publish, [*cases.classes, *families, *self._models])
+        kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
+        self._declared = set(map(label_key, [*kept, *options.rename.values(), *options.families]))
+        self._classes, common = self._objections_to_classes()
+        self._names = Names(self._people(), _words_in([*common, *options.publish]))
+        passing = [name for name, objection in self._classes.items() if not objection]
+        self._known_words = _words_in(
+            [*passing, *(each for each in self._models if each not in self._doubtful)]
+        )
+
+    def _objections_to_classes(self) -> tuple[dict[str, str], list[str]]:
+        """With the classes that are beyond doubt: those that many patients have, or that a model scores."""
+        cases = self._study.cases
+        models = [run for model in cases.with_role("model") for run in each_run(model)]
+        people = [each for each in cases.raters if each.role != "model"]
+        scored = np.zeros(len(cases.classes), dtype=bool)
+        for held in filter(None, (model.probabilities for model in models)):
+            scored |= held.outputs
+        true = _patients_by_class(cases, [cases.truth])
+        of_models = _patients_by_class(
+            cases, _calls(each for each in models if each.name not in self._doubtful)
+        )
+        of_anyone = _patients_by_class(cases, [cases.truth, *_calls([*models, *people])])
+        # Diagnoses may be known by their codes.
+        are_codes = holds_an_identifier(cases.classes[int(np.argmax(of_anyone))])
+        objections = {}
+        for place, name in enumerate(cases.classes):
+            if scored[place] or true[place] >= _FEWEST_FOR_A_REMARK:
+                objections[name] = ""
+            elif holds_an_identifier(name) and not are_codes:
+                objections[name] = _AN_IDENTIFIER
+            elif true[place] or of_models[place] or of_anyone[place] >= self._least_for_a_remark:
+                objections[name] = ""
+            else:
+                objections[name] = f"Written by readers alone, for under {self._least_for_a_remark} patients"
+        return objections, cases.classes_where(scored | (true >= _FEWEST_FOR_A_REMARK))
+
+    def _people(self) -> list[str]:
+        """An aided read, or a rater such as "Smith with DeepNet", may also be named after a model."""
+        readers, cases = self._study.identities.readers, self._study.cases
+        unaided = [readers[each.name] for each in cases.with_role("reader")]
+        others = [readers[each.name] for each in cases.with_role("aided")]
+        others += [name for name in self._doubtful if not self.ledger.is_released(name)]
+        for model in (name for name in self._models if name not in self._doubtful):
+            beside = rf"(?<![^\W_]){re.escape(model)}(?![^\W_])"
+            others = [re.sub(beside, "", name, flags=re.IGNORECASE).strip() for name in others]
+        return [*unaided, *filter(None, others)]
+
+    def label(self, text: str) -> str:
+        """A class, a family, or a label that an option or a note names."""
+        classes, key = self._study.cases.classes, label_key(text)
+        place = find_label(text, classes)
+        name = text if place is None else classes[place]
+        if label_key(name) in self._declared:
+            objection = ""
+        elif self._names.stand_in(text):
+            objection = _A_NAME
+        elif place is not None:
+            objection = self._classes[name]
+        elif holds_an_identifier(text):
+            objection = _AN_IDENTIFIER
+        elif is_plain_label(text, self._known_words):
+            objection = ""
+        else:
+            objection = self._too_rare(self._study.origins.patients_by_label.get(key, 0))
+        heading = "Other labels" if place is None else "Classes"
+        return self.ledger.judged(heading, "label", label_key(name), text, objection)
+
+    def _too_rare(self, patients: int) -> str:
+        least = self._least_for_a_remark
+        return "" if patients >= least else f"Not known to be shared by {least} patients"
+
+    def rater(self, text: str) -> str:
+        name = self._study.identities.public_name(text)
+        if name in self._study.identities.readers:
+            return name
+        place = find_label(text, self._models)
+        name = text if place is None else self._models[place]
+        if place is None or name in self._doubtful:
+            objection = "Perhaps a person, and then to be listed in readers"
+        else:
+            objection = _A_NAME if self._names.stand_in(name) else ""
+        return self.ledger.judged("Models", "rater", name, name, objection)
+
+    def heading(self, text: str) -> str:
+        """The name of a column that the user asked to see: a cohort, a subgroup or a characteristic."""
+        text = self._without_file_names(text)
+        objection = _A_NAME if self._names.stand_in(text) else ""
+        return self.ledger.judged("Columns", "column", label_key(text), text, objection)
+
+    def column(self, text: str) -> str:
+        """The name of any column, or a pattern of names."""
+        if find_label(text, list(self._study.cases.factors)) is not None:
+            return self.heading(text)
+        text = self._without_file_names(text)
+        objection = "" if is_plain_name(text, self._known_words) else "With a word that could be a name"
+        objection = _A_NAME if self._names.stand_in(text) else objection
+        return self.ledger.judged("Columns", "column", label_key(text), text, objection)
+
+    def _without_file_names(self, text: str) -> str:
+        """Joined files that use one name for two columns put their own names in front of it."""
+        for prefix, role in self._study.origins.file_prefixes.items():
+            text = re.sub(rf"(?<!\w){re.escape(prefix)}", role, text, flags=re.IGNORECASE)
+        return text
+
+    def level(self, column: str, text: str) -> str:
+        """Of a cohort, a subgroup, a characteristic, a run or a fold; or a value of a condition."""
+        if text in (MISSING_LEVEL, MIXED_LEVEL):
+            return text
+        key = label_key(column), fold(text)
+        source = self._study.columns_used.get(column, column) if column in _OF_MODELS else column
+        if self._names.stand_in(text):
+            objection = _A_NAME
+        elif self._holds_people(source) and not is_nobody(text):
+            objection = "In a column of people"
+        elif holds_an_identifier(text) and column != "run":  # a seed may be any number
+            objection = _AN_IDENTIFIER
+        elif self._levels[key] >= self._least or self._is_a_class(text):
+            objection = ""
+        else:
+            objection = self._too_rare(self._study.origins.patients_by_value.get(key, 0))
+        heading = f"Values of {column if column in _OF_MODELS else self.column(column)}"
+        return self.ledger.judged(heading, "level", key, text, objection)
+
+    def _is_a_class(self, text: str) -> bool:
+        return any(label_key(text) == label_key(name) and not why for name, why in self._classes.items())
+
+    def _holds_people(self, column: str) -> bool:
+        factor, readers = self._study.cases.factors.get(column), self._study.identities.readers.values()
+        names = {label_key(name) for name in readers if not is_plain_name(name)}
+        return suggests(column, "people") or bool(
+            factor and names.intersection(map(label_key, factor.levels))
+        )
+
+    def prose(self, text: str) -> str:
+        """What the authors wrote for print: the title, and their answers to the checklist."""
+        return self._names.replaced(
+            text, lambda name: self.ledger.judged("Names in your text", "name", fold(name), name, _A_NAME)
+        )
+
+    def wording(self, text: str) -> str:
+        """Our own words, with the user's that they quote."""
+        return reworded(text, self._quoted)
+
+    def _quoted(self, each: Quote) -> str:
+        if each.kind == "level":
+            return self.level(each.column, each.text)
+        rules = {"label": self.label, "rater": self.rater, "column": self.column, "heading": self.heading}
+        return rules[each.kind](each.text)
+
+
+def _words_in(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in words_of(text)}
+
+
+def _calls(raters: Iterable[Rater]) -> list[Ints]:
+    """With the later choices of a differential."""
+    return [
+        codes for each in raters for codes in (each.calls, *(() if each.ranked is None else each.ranked.T))
+    ]
+
+
+def _patients_by_class(cases: Cases, columns: Iterable[Ints]) -> Ints:
+    has = np.zeros((cases.patient.max() + 1, len(cases.classes)), dtype=bool)
+    for codes in columns:
+        has[cases.patient[codes >= 0], codes[codes >= 0]] = True
+    return np.asarray(has.sum(axis=0))
+
+
+def _patients_by_level(cases: Cases) -> Counter[tuple[str, str]]:
+    def of_factor(
+        column: str, factor: Factor, among: Flags | bool = True
+    ) -> Iterator[tuple[str, str, Flags]]:
+        return ((column, level, among & (factor.codes == code)) for code, level in enumerate(factor.levels))
+
+    def every_level() -> Iterator[tuple[str, str, Flags]]:
+        for column, factor in cases.factors.items():
+            yield from of_factor(column, factor)
+        for run in (run for rater in cases.raters for run in each_run(rater)):
+            if run.run is not None:
+                yield (*run.run, run.given)
+            if run.folds is not None:
+                yield from of_factor("fold", run.folds, run.given)
+
+    counts: Counter[tuple[str, str]] = Counter()
+    for column, level, rows in every_level():
+        key = label_key(column), fold(level)
+        counts[key] = max(counts[key], int(np.count_nonzero(np.bincount(cases.patient[rows]))))
+    return counts

@@ -1,0 +1,41 @@
+"""The user's text inside our own sentences. It is marked, so that the gate can judge each piece."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple, cast
+
+from clineval.labels import listed
+
+# A heading is the name of a column that the user asked to see in print. A level is any value of a column.
+Kind = Literal["label", "rater", "column", "heading", "level"]
+
+_MARKS = dict.fromkeys(map(ord, "\x02\x03\x1f"))
+_QUOTE = re.compile("\x02(.*?)\x1f(.*?)\x1f(.*?)\x03", re.DOTALL)
+
+
+class Quote(NamedTuple):
+    kind: Kind
+    text: str
+    column: str  # of a level
+
+
+def quote(kind: Kind, text: str, column: str = "") -> str:
+    """
+    >>> as_typed(f"The model always calls {quote('label', 'Lung')}.")
+    'The model always calls Lung.'
+    """
+    return f"\x02{kind}\x1f{text.translate(_MARKS)}\x1f{column.translate(_MARKS)}\x03"
+
+
+def quotes(kind: Kind, texts: Iterable[str], column: str = "") -> str:
+    """A list of them, each between quotation marks."""
+    return listed(f'"{quote(kind, text, column)}"' for text in texts)
+
+
+def reworded(wording: str, change: Callable[[Quote], str]) -> str:
+    return _QUOTE.sub(lambda found: change(Quote(cast(Kind, found[1]), found[2], found[3])), wording)
+
+
+def as_typed(wording: str) -> str:
+    """For the user's own screen."""
+    return reworded(wording, lambda each: each.text) if "\x02" in wording else wording
