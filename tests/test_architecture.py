@@ -15,13 +15,14 @@ from clineval.api import pipeline
 from tests.helpers import simulated, with_readers
 
 PACKAGE = Path(clineval.__file__).parent
-SHARED = {"errors", "options", "validation", "labels", "bundled", "version", "results"}
+SHARED = {"errors", "options", "validation", "labels", "flag_text", "bundled", "version", "results"}
 MAY_IMPORT = {
     "results": set(),
     "inputs": set(),
     "measures": {"inputs"},
     "intervals": {"inputs", "measures"},
     "analyses": {"inputs", "measures", "intervals"},
+    "gate": {"inputs", "analyses", "data_files"},
     "document": {"templates", "data_files"},
     "writers": {"document"},
 }
@@ -112,7 +113,7 @@ FOR_FILES = {
         (f"{EVALUATED}; str(result), result.tidy(), result.findings()", FOR_FILES),
         (
             f"{EVALUATED}; result.report('out', formats='text')",
-            FOR_FILES - {"xlsxwriter", "filelock", "python_calamine"},
+            FOR_FILES - {"xlsxwriter", "filelock", "python_calamine", "tomlkit"},
         ),
     ],
 )

@@ -71,14 +71,16 @@ def test_no_identifier_name_or_path_leaves_the_private_folder(study):
         ".txt",
         ".csv",
         ".json",
+        ".toml",
     }
     assert {path.name for path in files if SECRETS.search(everything_in(path))} == {
         "errors.xlsx",
         "readers.xlsx",
+        "withheld.xlsx",
+        "published.txt",
+        "study.toml",
     }
-    assert all(
-        path.parent.name == "private" for path in files if path.name in ("errors.xlsx", "readers.xlsx")
-    )
+    assert all(path.parent.name == "private" for path in files if SECRETS.search(everything_in(path)))
 
 
 def test_the_private_folder_has_the_key_and_the_wrong_calls_most_confident_first(study):

@@ -10,7 +10,7 @@ from clineval.labels import counted
 from clineval.results.counts import Characteristic, Share, Size
 from clineval.results.estimates import Estimate
 from clineval.results.findings import Finding, FindingKind
-from clineval.results.finished import Cohort, FinishedResults
+from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import ALL_CASES, AVERAGE_AIDED, AVERAGE_READER, Group, Level
 from clineval.results.reading import FlowStep
 
@@ -61,17 +61,26 @@ class SmallCells:
             if self._is_small(size):
                 self._leave_out(group, size)
         for rater in cohort.raters:
-            # A run of all the cases of a tiny study is no smaller a group than the study.
-            runs = {group: size for group, size in rater.runs.items() if size.cases < rater.size.cases}
-            for group, size in {**rater.subgroups, **rater.folds, **runs}.items():
-                if self._is_small(size) and group not in self._groups:
-                    self._of_raters.add((rater.name, group))
-                    self._enter(f"{rater.name} in {group}", size.patients)
+            for group, size in {**self._small_subgroups(rater), **self._small_folds(rater)}.items():
+                self._of_raters.add((rater.name, group))
+                self._enter(f"{rater.name} in {group}", size.patients)
         for average, role in _AVERAGES.items():
             panel = [rater for rater in cohort.raters if rater.role == role]
             for group in {group for rater in panel for group in rater.subgroups}:
                 if all(self._is_small(rater.subgroups[group]) for rater in panel if group in rater.subgroups):
                     self._of_raters.add((average, group))
+
+    def _small_subgroups(self, rater: RaterFacts) -> dict[Group, Size]:
+        """Those that are small only in the cases that this rater had."""
+        own = rater.subgroups.items()
+        return {group: size for group, size in own if self._is_small(size) and group not in self._groups}
+
+    def _small_folds(self, rater: RaterFacts) -> dict[Group, Size]:
+        """Overlapping folds are runs. A run of all the cases is no smaller a group than the study."""
+        parts = {**rater.folds, **rater.runs}.items()
+        return {
+            group: size for group, size in parts if self._is_small(size) and size.cases < rater.size.cases
+        }
 
     def holds(self, group: Group | None, *raters: str) -> bool:
         """Whether the group is too small, as a whole or in the cases of one of these raters."""
@@ -121,6 +130,13 @@ class SmallCells:
             for column, levels in cohort.subgroups.items():
                 if small := list(filter(self._is_small, levels.values())):
                     yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers(small))
+            for kind, small_in in (
+                (FindingKind.WITHHELD_OF_RATERS, self._small_subgroups),
+                (FindingKind.WITHHELD_FOLDS, self._small_folds),
+            ):
+                if groups := {rater.name: own for rater in cohort.raters if (own := small_in(rater))}:
+                    count = len({group for own in groups.values() for group in own})
+                    yield Finding(kind, cohort.group, names=tuple(groups), numbers={"groups": count})
 
     def pooled(self, each: Characteristic) -> Characteristic:
         """A blank says nothing of a patient, so its count stays. A level that no cohort may show is gone."""

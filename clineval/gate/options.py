@@ -11,7 +11,7 @@ from clineval.gate.rules import Rules
 from clineval.inputs.layout.where import conditions
 from clineval.inputs.study import Study
 from clineval.labels import find_label
-from clineval.options import Options
+from clineval.options import ChecklistAnswer, Options
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 
 Rule = Callable[[Any], Any]
@@ -66,6 +66,19 @@ def listed_options(options: Options, study: Study, rules: Rules, metrics: set[st
     if study.costs is not None:
         listed["costs"] = "costs"
     return {name: listed[name] for name in Options.model_fields if name in listed}
+
+
+def as_listed(options: Options, listed: Mapping[str, Any]) -> Options:
+    """For the sections that read an option. The template and the style stay, since they have to be opened."""
+    typed = options.model_dump(mode="json", exclude_defaults=True)
+    changes = {
+        name: value
+        for name, value in listed.items()
+        if name not in ("template", "style") and value != typed.get(name, value)
+    }
+    if "checklist" in changes:
+        changes["checklist"] = {row: ChecklistAnswer(**each) for row, each in listed["checklist"].items()}
+    return options.model_copy(update=changes)
 
 
 def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[str]) -> Mapping[str, Rule]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from clineval.gate.cells import SmallCells
 from clineval.gate.measurements import may_identify
-from clineval.gate.options import listed_options
+from clineval.gate.options import as_listed, listed_options
 from clineval.gate.rules import Rules
 from clineval.inputs.study import Study
-from clineval.options import ChecklistAnswer, Options
+from clineval.labels import listed
 from clineval.results.caveats import Caveat
 from clineval.results.counts import Characteristic
 from clineval.results.estimates import Direction, Estimate, Estimates, Key
@@ -63,10 +63,10 @@ class _Passage:
         # First, so that placeholders are numbered in the order of display.
         self(results.classes), self(results.cohorts)
         cohort, target = self._study.cohort, results.target_cohort
-        listed = listed_options(results.options, self._study, self._rules, self._metrics)
+        options = listed_options(results.options, self._study, self._rules, self._metrics)
         own = {
-            "options": _for_the_document(results.options, listed),
-            "reading": self._reading(results.reading, listed),
+            "options": as_listed(results.options, options),
+            "reading": self._reading(results.reading, options),
             "target_cohort": cohort and target and self._rules.level(cohort, target),
         }
         rest = (each.name for each in fields(results) if each.name not in own)
@@ -188,36 +188,27 @@ class _Passage:
         levels = {self._rules.level(each.name, level): share for level, share in each.levels.items()}
         return replace(each, group=self(each.group), name=name, levels=levels)
 
-    def _reading(self, reading: Reading, listed: Mapping[str, Any]) -> Reading:
+    def _reading(self, reading: Reading, options: Mapping[str, Any]) -> Reading:
         rules = self._rules
 
         def role(option: str) -> str:
             model, _, part = option.removeprefix("models.").rpartition(".")
             return f"models.{rules.rater(model)}.{part}" if model else option
 
+        notes = list(reading.notes)
+        if unnamed := [name for name in rules.doubtful if rules.rater(name) != name]:
+            raters = listed(map(rules.rater, unnamed))
+            notes.append(Note(f"Analysed as models, but not named, since they may be people: {raters}."))
         return Reading(
             tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow),
             tuple(
-                Note(rules.wording(note.wording), note.warning, is_method=note.is_method)
-                for note in reading.notes
+                Note(rules.wording(note.wording), note.warning, is_method=note.is_method) for note in notes
             ),
             {
                 role(option): rules.column(columns)
                 for option, columns in reading.columns_used.items()
-                if option.split(".")[0] not in listed
+                if option.split(".")[0] not in options
             },
             reading.hashes,
-            listed,
+            options,
         )
-
-
-def _for_the_document(options: Options, listed: Mapping[str, Any]) -> Options:
-    """With each option as it is listed. The template and the style stay, since they have to be opened."""
-    changes = {name: value for name, value in listed.items() if name not in ("template", "style")}
-    changes["checklist"] = {
-        row: ChecklistAnswer(**answer) for row, answer in listed.get("checklist", {}).items()
-    }
-    unlike = {
-        name: value for name, value in changes.items() if value != options.model_dump(mode="json")[name]
-    }
-    return options.model_copy(update=unlike)

@@ -35,7 +35,7 @@ class Rules:
         self._least_for_a_remark = max(options.min_patients, _FEWEST_FOR_A_REMARK)
         self._levels = _patients_by_level(cases)
         self._models = [each.name for each in cases.with_role("model")]
-        self._doubtful = doubtful_raters(study, options)
+        self.doubtful = doubtful_raters(study, options)
         families = () if study.families is None else study.families.names
         self.ledger = Ledger(options.publish, [*cases.classes, *families, *self._models])
         kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
@@ -44,7 +44,7 @@ class Rules:
         self._names = Names(self._people(), _words_in([*common, *options.publish]))
         passing = [name for name, objection in self._classes.items() if not objection]
         self._known_words = _words_in(
-            [*passing, *(each for each in self._models if each not in self._doubtful)]
+            [*passing, *(each for each in self._models if each not in self.doubtful)]
         )
 
     def _objections_to_classes(self) -> tuple[dict[str, str], list[str]]:
@@ -57,7 +57,7 @@ class Rules:
             scored |= held.outputs
         true = _patients_by_class(cases, [cases.truth])
         of_models = _patients_by_class(
-            cases, _calls(each for each in models if each.name not in self._doubtful)
+            cases, _calls(each for each in models if each.name not in self.doubtful)
         )
         of_anyone = _patients_by_class(cases, [cases.truth, *_calls([*models, *people])])
         # Diagnoses may be known by their codes.
@@ -79,8 +79,8 @@ class Rules:
         readers, cases = self._study.identities.readers, self._study.cases
         unaided = [readers[each.name] for each in cases.with_role("reader")]
         others = [readers[each.name] for each in cases.with_role("aided")]
-        others += [name for name in self._doubtful if not self.ledger.is_released(name)]
-        for model in (name for name in self._models if name not in self._doubtful):
+        others += [name for name in self.doubtful if not self.ledger.is_released(name)]
+        for model in (name for name in self._models if name not in self.doubtful):
             beside = rf"(?<![^\W_]){re.escape(model)}(?![^\W_])"
             others = [re.sub(beside, "", name, flags=re.IGNORECASE).strip() for name in others]
         return [*unaided, *filter(None, others)]
@@ -115,7 +115,7 @@ class Rules:
             return name
         place = find_label(text, self._models)
         name = text if place is None else self._models[place]
-        if place is None or name in self._doubtful:
+        if place is None or name in self.doubtful:
             objection = "Perhaps a person, and then to be listed in readers"
         else:
             objection = _A_NAME if self._names.stand_in(name) else ""

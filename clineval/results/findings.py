@@ -34,6 +34,8 @@ class FindingKind(Enum):
     WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
     WITHHELD_COHORTS = auto()  # groups, cases
     WITHHELD_SUBGROUPS = auto()  # the column; groups, cases
+    WITHHELD_OF_RATERS = auto()  # those who had too few patients of some subgroup; groups
+    WITHHELD_FOLDS = auto()  # folds or runs of any model; groups
     CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch
 
 

@@ -32,7 +32,7 @@ def test_advice_on_options_stays_on_the_console(run):
     table = PAIRS.assign(dr=["unclear", *PAIRS["truth"][1:]])
     assert "rename and abstain" in on_console(table, readers="dr")
     appendix = in_appendix(run(table, readers="dr"))
-    assert "printed as typed" in appendix and "rename" not in appendix
+    assert "kept as a class" in appendix and "rename" not in appendix
 
 
 def test_the_bounds_and_their_finding_share_a_denominator():

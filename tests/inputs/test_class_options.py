@@ -39,7 +39,7 @@ def test_factors():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"by": "slide"}, "identifies"),
+        ({"by": "slide", "case": "slide"}, "identifies"),
         ({"characteristics": "code"}, "24 different values"),
         ({"by": "age"}, "can go in characteristics"),
         ({"target_mix": {"a": 1, "x": 1}}, "no class of this study"),

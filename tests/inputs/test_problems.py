@@ -40,7 +40,7 @@ BAD_INPUTS = {
     "among the rows kept": (SCORES + "a,x,0\nb,x,1\n", {"where": "truth=b"}, ("probabilities", "p_a", (3,))),
     "no such value": (PLAIN, {"where": "site=z"}, ("where", "site", ())),
     "numbers against names": ("truth,pred\na,0\nb,1\n", {}, ("predicted", "pred", ())),
-    "an identifier as a group": (PLAIN, {"by": "id"}, ("by", "id", ())),
+    "an identifier as a group": (PLAIN, {"by": "id", "case": "id"}, ("by", "id", ())),
     "a grade with no place": (
         PLAIN + "4,b,c,y\n",
         {"classes": ["a", "b"], "ordered": True},

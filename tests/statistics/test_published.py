@@ -79,13 +79,17 @@ def test_ccga1_names_the_classes_that_the_model_cannot_call(published, report):
 
 
 def test_ccga1_three_models_by_stage(published, report):
-    found, _ = report(
+    found, said = report(
         published / "ccga1/scores_cso.tsv", *CCGA, *MERGED, "--rater", "classifier_name", "--by", "cstage"
     )
     expected = {"WG methylation": (116, 166), "SCNA": (55, 145), "SNV-WBC": (50, 153)}
     assert {name: fraction(row(found, "accuracy", rater=name)) for name in expected} == expected
     stages = found[found["group"].str.fullmatch("cstage=[^ ]*") & (found["metric"] == "accuracy")]
-    assert fraction(stages[stages["rater"] == "SCNA"][["numerator", "denominator"]].sum()) == (55, 145)
+    sums = stages.groupby("rater")[["numerator", "denominator"]].sum()
+    assert fraction(sums.loc["WG methylation"]) == (116, 166)
+    # SCNA had three patients of the stage Non-informative, which is too few to publish.
+    assert sums.loc["SCNA", "denominator"] == 145 - 3
+    assert "SCNA in cstage=Non-informative (3 patients)" in said
 
 
 def test_ccga1_discordant_cases(published, report):

@@ -7,6 +7,7 @@ from clineval.document.findings.raters import about_raters
 from clineval.document.findings.runs import about_runs
 from clineval.document.findings.statement import Statement
 from clineval.document.findings.verdicts import about_input, about_verdicts
+from clineval.document.findings.withheld import about_withheld_cohorts
 from clineval.document.report import Report
 
 
@@ -15,6 +16,7 @@ def statements(report: Report) -> list[Statement]:
     topics = (
         about_verdicts,
         about_input,
+        about_withheld_cohorts,
         about_calls,
         about_probabilities,
         about_raters,

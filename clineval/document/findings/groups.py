@@ -7,7 +7,7 @@ from clineval.document.phrases import Phrase, clauses, counted, phrase, some, wh
 from clineval.document.report import Report, Subject
 from clineval.results.caveats import CaveatKind
 from clineval.results.estimates import Estimate
-from clineval.results.findings import Finding, FindingKind
+from clineval.results.findings import FindingKind
 
 _MOST_DIFFERENCES_TOLD = 3
 
@@ -124,28 +124,6 @@ def _small_subgroups(lead: Subject) -> Phrase | None:
     return phrase("{small} {verb} too small to tell", small=some(small, 4), verb=verb) if small else None
 
 
-def _withheld(report: Report, finding: Finding, noun: str) -> Phrase:
-    groups = finding.numbers["groups"]
-    return phrase(
-        "{groups} of under {least} patients {verb} withheld ({cases})",
-        groups=phrase("{count} by {column}", count=counted(groups, noun), column=finding.names[0])
-        if finding.names
-        else counted(groups, noun),
-        least=report.results.options.min_patients,
-        verb="is" if groups == 1 else "are",
-        cases=counted(finding.numbers["cases"], "case"),
-    )
-
-
-def withheld_subgroups(report: Report) -> list[Phrase]:
-    def tell(lead: Subject) -> Phrase | None:
-        return clauses(
-            [_withheld(report, each, "subgroup") for each in found(lead, FindingKind.WITHHELD_SUBGROUPS)]
-        )
-
-    return in_each(report, tell, most=len(report.cohorts))
-
-
 def about_groups(report: Report) -> Iterator[Statement]:
     overlap = [
         phrase(
@@ -155,10 +133,6 @@ def about_groups(report: Report) -> Iterator[Statement]:
         for each in report.results.found(FindingKind.SHARED_PATIENTS)
     ]
     yield Statement("Patients in several cohorts", 92, overlap)
-    withheld = [
-        _withheld(report, each, "cohort") for each in report.results.found(FindingKind.WITHHELD_COHORTS)
-    ]
-    yield Statement("Withheld", 75, withheld)
     between = _cohort_differences(report.subject(report.cohorts[0]))
     yield Statement("Cohorts", 82, [*between, *in_each(report, _share_of_mix)])
     yield Statement("Target mix", 62, in_each(report, _lacks_target_classes))

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from clineval.document.blocks import Block, Cell, Column, Figure, Quantity, Subhead, Table
+from clineval.document.blocks import Block, Cell, Column, Figure, Paragraph, Quantity, Subhead, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays, titled
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.document.findings.withheld import withheld_folds
 from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
 from clineval.document.tables import Caption, EstimateCell, Row, count_cell, table
@@ -165,6 +166,8 @@ def _forest(report: Report) -> Iterator[Figure]:
 
 
 def _body(report: Report) -> Iterator[Block]:
+    if withheld := withheld_folds(report):
+        yield Paragraph(withheld)
     for make in (_runs, _forest, _folds):
         yield from make(report)
 

@@ -6,7 +6,7 @@ from functools import partial
 from clineval.document.blocks import Block, Figure, Paragraph, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.document.findings.groups import withheld_subgroups
+from clineval.document.findings.withheld import withheld_subgroups
 from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import Report, Subject, headed
 from clineval.document.sections.parts.levels import (
@@ -93,7 +93,7 @@ def _forest(report: Report) -> Iterator[Figure]:
 
 def _body(report: Report) -> Iterator[Block]:
     if withheld := withheld_subgroups(report):
-        yield Paragraph(report.say("{withheld:sentences}", withheld=withheld))
+        yield Paragraph(withheld)
     for make in (_results, _forest, _differences) if report.results.has_reference else (_agreement,):
         yield from make(report)
 

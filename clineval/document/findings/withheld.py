@@ -1,0 +1,61 @@
+"""What is left out for describing too few patients, counted where a reader would miss it."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.statement import Statement, found, in_each
+from clineval.document.phrases import Phrase, clauses, counted, phrase, some, who
+from clineval.document.report import Report, Subject
+from clineval.results.findings import Finding, FindingKind
+
+
+def _whole(report: Report, finding: Finding, groups: Phrase) -> Phrase:
+    return phrase(
+        "{groups} of under {least} patients {verb} withheld ({cases})",
+        groups=groups,
+        least=report.results.options.min_patients,
+        verb="is" if finding.numbers["groups"] == 1 else "are",
+        cases=counted(finding.numbers["cases"], "case"),
+    )
+
+
+def _of_raters(report: Report, finding: Finding, noun: str, plural: str) -> Phrase:
+    return phrase(
+        "results of {raters} that rest on under {least} patients are withheld in {groups}",
+        raters=some([who(name) for name in finding.names], 3),
+        least=report.results.options.min_patients,
+        groups=counted(finding.numbers["groups"], noun, plural),
+    )
+
+
+def withheld_subgroups(report: Report) -> str:
+    def tell(lead: Subject) -> Phrase | None:
+        whole = [
+            _whole(
+                report,
+                each,
+                phrase(
+                    "{count} by {column}",
+                    count=counted(each.numbers["groups"], "subgroup"),
+                    column=each.names[0],
+                ),
+            )
+            for each in found(lead, FindingKind.WITHHELD_SUBGROUPS)
+        ]
+        partly = found(lead, FindingKind.WITHHELD_OF_RATERS)
+        return clauses([*whole, *(_of_raters(report, each, "subgroup", "subgroups") for each in partly)])
+
+    return Statement("", 0, in_each(report, tell, len(report.cohorts))).text(report)
+
+
+def withheld_folds(report: Report) -> str:
+    def tell(lead: Subject) -> Phrase | None:
+        findings = found(lead, FindingKind.WITHHELD_FOLDS)
+        return clauses([_of_raters(report, each, "fold or run", "folds or runs") for each in findings])
+
+    return Statement("", 0, in_each(report, tell, len(report.cohorts))).text(report)
+
+
+def about_withheld_cohorts(report: Report) -> Iterator[Statement]:
+    findings = report.results.found(FindingKind.WITHHELD_COHORTS)
+    told = [_whole(report, each, counted(each.numbers["groups"], "cohort")) for each in findings]
+    yield Statement("Withheld", 75, told)
