@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections.abc import Collection
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 from clineval.labels import fold, holds_a_date
 
 # A run of letters, which a capital after a small letter ends.
 WORD = re.compile(r"(?:[^\W\d_](?:(?!(?<=[a-z])[A-Z])[^\W\d_])*)")
+_INITIALS = re.compile(r"(?<![^\W_])([A-Za-z])[ ._-]+([A-Za-z])(?![^\W_])")
 _LONG_NUMBER = re.compile(
     r"(?<!\d)(?<!\b0[.,])(?!\d{1,3}000+(?!\d))\d{5,}"  # but not 0.00001 or 25000
     r"|[^\W\d_]\d+[-/_]\d{3,}|[^\W\d_]{2}[-/_]?\d{4}(?!\d)(?<!(?:19|20)\d\d)"  # S21-1234, RX7756
@@ -67,10 +67,10 @@ def is_plain_name(text: str, also: Collection[str] = ()) -> bool:
     [True, True, True, False, False]
     """
     words = words_of(text.replace("one-hot", ""))
-    letters = [is_letter(word) and word not in also for word in words]
+    initials = (pair for pair in _INITIALS.findall(text) if not any(bare(each) in also for each in pair))
     return (
         all(is_letter(word) or is_plain_word(word, also) for word in words)
-        and not any(map(all, pairwise(letters)))
+        and not any(initials)
         and not holds_an_identifier(text)
     )
 

@@ -93,7 +93,7 @@ def _forest(report: Report) -> Iterator[Figure]:
 
 def _body(report: Report) -> Iterator[Block]:
     if withheld := withheld_subgroups(report):
-        yield Paragraph(withheld)
+        yield Paragraph(f"{withheld} Any adjustment for the number of comparisons counts theirs too.")
     for make in (_results, _forest, _differences) if report.results.has_reference else (_agreement,):
         yield from make(report)
 
