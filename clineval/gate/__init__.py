@@ -1,6 +1,6 @@
 """The one gate between the results and every file outside private/.
 
-`rules` judges each piece of the user's text, with `words`, `people` and `measurements`. `cells` finds the
+`rules` judges each piece of the user's text, with `people` and `measurements`. `cells` finds the
 results of too few patients. `passage` applies both to all of the results, and `options` to the options.
 """
 

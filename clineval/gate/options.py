@@ -127,6 +127,7 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         **{option: judged(option) for option in ("claims", "pass_marks")},
         "probabilities": scores,
         "models": lambda models: {rules.rater(name): model(each) for name, each in models.items()},
+        "publish": list,
         "lead": rules.rater,
         "ranked": ranked,
         "where": where,

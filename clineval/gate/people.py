@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from clineval.gate.words import WORD, bare, is_letter, is_plain_name, is_plain_word, words_of
 from clineval.inputs.names import is_call, suggests
+from clineval.inputs.plain_words import WORD, bare, is_letter, is_plain_name, is_plain_word, words_of
 from clineval.inputs.study import Study
 from clineval.labels import find_label, fold
 from clineval.options import Options
@@ -16,33 +16,45 @@ _SHORTEST_PART = 5  # a shorter name counts only as a whole word: Lee stands in 
 
 
 def is_nobody(text: str) -> bool:
-    """In a column of people, only a model, a number or a letter is sure to be no name."""
-    return is_plain_name(text) and (is_call(text) or all(map(is_letter, words_of(text))))
+    """In a column of people, only a model, a role, a number or a letter is sure to be no name."""
+    words = (word for word in words_of(text) if not is_letter(word))
+    return is_plain_name(text) and (is_call(text) or all(suggests(word, "reader") for word in words))
 
 
-def doubtful_raters(study: Study, options: Options) -> list[str]:
-    """Those who are analysed as models for want of the option readers, and may be people all the same."""
+def _reads_as_a_person(name: str) -> bool:
+    """
+    >>> [_reads_as_a_person(name) for name in ("Prof Okafor", "J. Okafor", "Okafor Net", "SNV-WBC")]
+    [True, True, False, False]
+    """
+    is_full_name = re.fullmatch(r"\w+\.?,?( \w+\.?)+", name) and name.istitle()
+    return suggests(name, "reader", "title") or bool(
+        is_full_name and not any(map(is_plain_word, words_of(name)))
+    )
+
+
+def possible_people(study: Study, options: Options) -> list[str]:
+    """Raters who are analysed as models for want of the option readers, and may be people all the same."""
     models, column = study.cases.with_role("model"), study.columns_used.get("rater", "")
-    with_probabilities = {
+    scored = [
         each.name
         for each in models
         if each.name in study.origins.with_class_scores and each.probabilities is not None
-    }
+    ]
     # "rater" is our own word for models and people alike.
     of_people = suggests(column, "people") and fold(column) != "rater"
-    of_models_alone = (
-        (study.uncorrected is not None or suggests(column, "rater"))
-        and words_of(column)[:1] != ["method"]  # a pathologist is a method too
-        and not (study.identities.readers or (with_probabilities and study.uncorrected is None))
+    # Beside a rater called "AI", or with other output, the rest of a column `model` may be something else.
+    is_mixed = (
+        study.identities.readers or scored or any(suggests(each.name, "the machine") for each in models)
     )
+    of_models = suggests(column, "rater") and words_of(column)[:1] != ["method"] and not is_mixed
 
     def is_a_model(name: str) -> bool:
-        if name == LONE_MODEL or name in options.models or find_label(options.lead or "", [name]) == 0:
+        is_stated = name in options.models or find_label(options.lead or "", [name]) == 0
+        if is_stated or name == LONE_MODEL or study.uncorrected is not None:
             return True
         if of_people:
-            return is_nobody(name)
-        is_likely = of_models_alone or name in with_probabilities
-        return is_plain_name(name) or (is_likely and not suggests(name, "reader"))
+            return is_plain_name(name) and is_call(name)
+        return (of_models or name in scored or is_plain_name(name)) and not _reads_as_a_person(name)
 
     return [each.name for each in models if not is_a_model(each.name)]
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from clineval.analyses.raters import each_run
 from clineval.gate.ledger import Ledger
-from clineval.gate.people import Names, doubtful_raters, is_nobody
-from clineval.gate.words import holds_an_identifier, is_plain_label, is_plain_name, words_of
+from clineval.gate.people import Names, is_nobody, possible_people
 from clineval.inputs.cases import Cases, Factor, Flags, Ints, Rater
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
 from clineval.inputs.names import suggests
+from clineval.inputs.plain_words import holds_an_identifier, is_plain_label, is_plain_name, words_of
 from clineval.inputs.study import Study
 from clineval.labels import find_label, fold, label_key
 from clineval.options import Options
@@ -35,14 +35,17 @@ class Rules:
         self._least_for_a_remark = max(options.min_patients, _FEWEST_FOR_A_REMARK)
         self._levels = _patients_by_level(cases)
         self._models = [each.name for each in cases.with_role("model")]
-        self.doubtful = doubtful_raters(study, options)
+        self._possible_people = possible_people(study, options)
+        self.doubtful = [name for name in self._possible_people if not is_nobody(name)]
         families = () if study.families is None else study.families.names
         self.ledger = Ledger(options.publish, [*cases.classes, *families, *self._models])
         kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
         self._declared = set(map(label_key, [*kept, *options.rename.values(), *options.families]))
         self._classes, common = self._objections_to_classes()
         self._names = Names(self._people(), _words_in([*common, *options.publish]))
-        passing = [name for name, objection in self._classes.items() if not objection]
+        passing = [
+            name for name, objection in self._classes.items() if not (objection or self._names.stand_in(name))
+        ]
         self._known_words = _words_in(
             [*passing, *(each for each in self._models if each not in self.doubtful)]
         )
@@ -57,7 +60,7 @@ class Rules:
             scored |= held.outputs
         true = _patients_by_class(cases, [cases.truth])
         of_models = _patients_by_class(
-            cases, _calls(each for each in models if each.name not in self.doubtful)
+            cases, _calls(each for each in models if each.name not in self._possible_people)
         )
         of_anyone = _patients_by_class(cases, [cases.truth, *_calls([*models, *people])])
         # Diagnoses may be known by their codes.
@@ -165,8 +168,8 @@ class Rules:
         return any(label_key(text) == label_key(name) and not why for name, why in self._classes.items())
 
     def _holds_people(self, column: str) -> bool:
-        factor, readers = self._study.cases.factors.get(column), self._study.identities.readers.values()
-        names = {label_key(name) for name in readers if not is_plain_name(name)}
+        factor, people = self._study.cases.factors.get(column), self._study.identities.readers.values()
+        names = {label_key(name) for name in (*people, *self.doubtful) if not is_plain_name(name)}
         return suggests(column, "people") or bool(
             factor and names.intersection(map(label_key, factor.levels))
         )
@@ -200,10 +203,9 @@ def _calls(raters: Iterable[Rater]) -> list[Ints]:
 
 
 def _patients_by_class(cases: Cases, columns: Iterable[Ints]) -> Ints:
-    has = np.zeros((cases.patient.max() + 1, len(cases.classes)), dtype=bool)
-    for codes in columns:
-        has[cases.patient[codes >= 0], codes[codes >= 0]] = True
-    return np.asarray(has.sum(axis=0))
+    size = len(cases.classes)
+    pairs = [(cases.patient * size + codes)[codes >= 0] for codes in columns]
+    return np.bincount(np.unique(np.concatenate([cases.patient[:0], *pairs])) % size, minlength=size)
 
 
 def _patients_by_level(cases: Cases) -> Counter[tuple[str, str]]:

@@ -36,6 +36,8 @@ _KINDS = {
     r"|differential|submission|inferred|estimated?|classified|argmax|sub(?! (type|class|group|site)))\b",
     "reader": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|human)(s|id|name)?\b",
     "ranks": r"\b(top ?k|indices|idx|ranks?|ranking|classes|labels|ids)\b",
+    "title": r"\b(prof|professor|mr|mrs|ms|md|phd)\b",
+    "the machine": r"^(the |our )?(ai|model|ai model|algorithm|machine|computer)$",
     "aided": r"\b(aided|assisted|with ai|plus ai)\b",
     # Columns of scores
     "scores": r"\b(p|prob\w*|scores?|logits?|logprobs?|y ?pred|preds?|predictions|softmax|conf|confidences?"

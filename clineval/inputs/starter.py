@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from clineval.errors import Answer, InputError, Problem
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
+from clineval.inputs.plain_words import is_plain_name
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, with_paths
 from clineval.options import Options
@@ -53,6 +54,8 @@ def write_study_file(
         study, given, log = _settled(paths, given | more, ask)
         log.chosen |= more
     values = validated(given | log.chosen).model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    if _may_be_people(log) and "readers" not in values:
+        log.likely["models"] = values.pop("models")  # each run recognises them again
     values["table"] = list(map(str, paths)) if len(paths) > 1 else str(paths[0])
     values = with_paths(values, lambda path: _relative(path, destination.parent))
     _create(destination, "\n".join(_lines(destination.name, values, log, study)) + "\n")
@@ -73,6 +76,12 @@ def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple
             for name, value in ask(error.problems[0]).options.items():
                 are_mappings = isinstance(value, dict) and isinstance(given.get(name), dict)
                 given = given | {name: given[name] | value if are_mappings else value}
+
+
+def _may_be_people(log: Log) -> bool:
+    """To write such models into the file would declare their names for print."""
+    models = log.chosen.get("models", {})
+    return any(not (columns.probabilities or is_plain_name(name)) for name, columns in models.items())
 
 
 def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:

@@ -33,10 +33,13 @@ def bare(word: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """
-    >>> words_of("DrMüller_dx2")
-    ['dr', 'muller', 'dx']
+    >>> words_of("DrMüller_ResNet2")
+    ['dr', 'muller', 'resnet']
     """
-    return [bare(word) for word in WORD.findall(unicodedata.normalize("NFC", text))]
+    runs = re.findall(r"[^\W\d_]+", unicodedata.normalize("NFC", text))
+    return [
+        bare(word) for run in runs for word in ([run] if bare(run) in _plain_words() else WORD.findall(run))
+    ]
 
 
 def is_letter(word: str) -> bool:
