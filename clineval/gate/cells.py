@@ -21,13 +21,13 @@ class SmallCells:
     def __init__(self, results: FinishedResults, ledger: Ledger) -> None:
         self._results, self._ledger, self._least = results, ledger, results.options.min_patients
         self._cohorts = [each for each in results.cohorts if each.name and self._is_small(each.size)]
-        self._kept = [each for each in results.cohorts if each not in self._cohorts]
+        self.kept_cohorts = [each for each in results.cohorts if each not in self._cohorts]
         self._check_the_rest_can_stand()
         self._groups: set[Group] = set()  # of nobody's results
         self._of_raters: set[tuple[str, Group]] = set()
         for cohort in self._cohorts:
             self._leave_out(cohort.group, cohort.size)
-        for cohort in self._kept:
+        for cohort in self.kept_cohorts:
             self._find_in(cohort)
 
     def _is_small(self, size: Size) -> bool:
@@ -36,7 +36,7 @@ class SmallCells:
     def _check_the_rest_can_stand(self) -> None:
         results, small = self._results, [each.group for each in self._cohorts]
         needed = {
-            "Every cohort": not self._kept,
+            "Every cohort": not self.kept_cohorts,
             "The cohort of target_mix": results.target_cohort in [each.name for each in small],
             "The cohort in which select_by chose": results.selection
             and results.selection.apparent.key.group in small,
@@ -105,7 +105,10 @@ class SmallCells:
         findings = tuple(self._findings())
         if not self._cohorts:
             return replace(results, findings=(*results.findings, *findings))
-        sizes, gone = [each.entered for each in self._kept], sum(each.entered.cases for each in self._cohorts)
+        sizes, gone = (
+            [each.entered for each in self.kept_cohorts],
+            sum(each.entered.cases for each in self._cohorts),
+        )
         classes = {name: sum(each.classes.get(name, 0) for each in sizes) for name in results.size.classes}
         size = Size(
             results.size.cases - gone,
@@ -121,12 +124,13 @@ class SmallCells:
             return {"groups": len(sizes), "cases": sum(each.cases for each in sizes)}
 
         if self._cohorts:
-            yield Finding(
-                FindingKind.WITHHELD_COHORTS,
-                ALL_CASES,
-                numbers=numbers([each.entered for each in self._cohorts]),
-            )
-        for cohort in self._kept:
+            verdicts = {
+                "claims": sum(self.holds_row(each.actual) for each in self._results.claims),
+                "pass_marks": sum(self.holds_row(each.actual) for each in self._results.pass_marks),
+            }
+            sizes = numbers([each.entered for each in self._cohorts])
+            yield Finding(FindingKind.WITHHELD_COHORTS, ALL_CASES, numbers=sizes | verdicts)
+        for cohort in self.kept_cohorts:
             for column, levels in cohort.subgroups.items():
                 if small := list(filter(self._is_small, levels.values())):
                     yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers(small))

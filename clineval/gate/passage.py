@@ -4,40 +4,30 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from numbers import Number
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from clineval.gate.cells import SmallCells
+from clineval.gate.ledger import Ledger
 from clineval.gate.measurements import may_identify
 from clineval.gate.options import as_listed, listed_options
-from clineval.gate.rules import Rules
+from clineval.gate.rules import OUR_WORDS, Rules
 from clineval.inputs.study import Study
 from clineval.labels import listed
 from clineval.results.caveats import Caveat
-from clineval.results.counts import Characteristic
-from clineval.results.estimates import Direction, Estimate, Estimates, Key
-from clineval.results.findings import Claim, Finding, FindingKind, Verdict
+from clineval.results.counts import Characteristic, Size
+from clineval.results.estimates import Estimate, Estimates, Key
+from clineval.results.findings import Claim, Finding, FindingKind
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import (
-    AVERAGE_AIDED,
-    AVERAGE_READER,
-    LONE_MODEL,
-    MAJORITY,
     Group,
     Level,
     Place,
-    Role,
-    View,
 )
 from clineval.results.metrics import Metric
 from clineval.results.published import Disclosure, PublishedResults
 from clineval.results.reading import Note, Reading
-
-_OUR_WORDS = {
-    *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY),
-    *(word for kind in (View, Role, Direction, Verdict) for word in get_args(kind)),
-}
 
 
 class _TooSmallError(Exception):
@@ -46,15 +36,18 @@ class _TooSmallError(Exception):
 
 def through_the_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
     """No number changes: what is published is a part of the results, with placeholders for some names."""
-    rules = Rules(study, results.options)
-    cells = SmallCells(results, rules.ledger)
-    passage = _Passage(results, study, rules, cells)
-    return passage.of_all(cells.counted_in(results)), rules.ledger.disclosure
+    names = [*results.classes, *results.families, *(each.name for each in study.cases.raters)]
+    ledger = Ledger(results.options.publish, names)
+    cells = SmallCells(results, ledger)
+    rules = Rules(study, results.options, ledger, [each.name for each in cells.kept_cohorts])
+    return _Passage(results, study, rules, cells, ledger).of_all(cells.counted_in(results)), ledger.disclosure
 
 
 class _Passage:
-    def __init__(self, results: FinishedResults, study: Study, rules: Rules, cells: SmallCells) -> None:
-        self._study, self._rules, self._cells = study, rules, cells
+    def __init__(
+        self, results: FinishedResults, study: Study, rules: Rules, cells: SmallCells, ledger: Ledger
+    ) -> None:
+        self._study, self._rules, self._cells, self._ledger = study, rules, cells, ledger
         self._metrics = {each.name for each in results.metrics}
         self._raters = {each.name for each in study.cases.raters}
         self._memory: dict[tuple[type, Any], Any] = {}
@@ -143,7 +136,7 @@ class _Passage:
 
     def _name(self, text: str) -> str:
         """Text that is not known for something else is judged as a label, which needs a reason to pass."""
-        if text in _OUR_WORDS or text in self._metrics:
+        if text in self._metrics or (text in OUR_WORDS and text not in self._study.cases.classes):
             return text
         return self._rules.rater(text) if text in self._raters else self._rules.label(text)
 
@@ -156,11 +149,20 @@ class _Passage:
         return self._rules.wording(detail) if isinstance(detail, str) else detail
 
     def _facts(self, facts: RaterFacts) -> RaterFacts:
-        """A small run or fold still counts among the model's runs or folds, though it has no results."""
+        """A small run or fold has no results and needs no name, but still counts among the model's."""
+
+        def parts(sizes: Mapping[Group, Size], column: str) -> dict[Group, Size]:
+            def named(number: int, group: Group) -> Any:
+                unnamed = Group(self(group.cohort), Level(column, f"({number}, withheld)"))
+                return unnamed if self._cells.holds(group, facts.name) else self(group)
+
+            return {named(number, group): self(size) for number, (group, size) in enumerate(sizes.items(), 1)}
+
         shown = {
             group: size for group, size in facts.subgroups.items() if not self._cells.holds(group, facts.name)
         }
-        return self._record(facts._replace(subgroups=shown))  # type: ignore[no-any-return]
+        passed: RaterFacts = self._record(facts._replace(subgroups=shown, runs={}, folds={}))
+        return passed._replace(runs=parts(facts.runs, "run"), folds=parts(facts.folds, "fold"))
 
     def _finding(self, finding: Finding) -> Finding:
         rule = self._rules.heading if finding.kind is FindingKind.WITHHELD_SUBGROUPS else self
@@ -172,7 +174,7 @@ class _Passage:
         )
 
     def _characteristic(self, each: Characteristic) -> Characteristic:
-        each, ledger, cases = self._cells.pooled(each), self._rules.ledger, self._study.cases
+        each, ledger, cases = self._cells.pooled(each), self._ledger, self._study.cases
         numbers = cases.factors[each.name].numbers
         if (
             numbers is not None

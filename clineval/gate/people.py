@@ -4,14 +4,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from clineval.inputs.names import is_call, suggests
+from clineval.inputs.names import is_call, is_reader, suggests
 from clineval.inputs.plain_words import WORD, bare, is_letter, is_plain_name, is_plain_word, words_of
 from clineval.inputs.study import Study
+from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import find_label, fold
 from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 
 _NUMERALS = {"one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"}
+_TITLE = re.compile(r"(?<![^\W_])(?:Dr|Mr|Mrs|Ms|Miss|Prof|Professor)[. _]*(?:[A-Z][. ]+)*([^\W\d_])[^\W\d_]")
+_MODELS_NAMED_AS_PEOPLE = {"claude", "gemma", "grok", "virchow", "watson"}
 _SHORTEST_PART = 5  # a shorter name counts only as a whole word: Lee stands in spleen
 
 
@@ -21,15 +24,22 @@ def is_nobody(text: str) -> bool:
     return is_plain_name(text) and (is_call(text) or all(suggests(word, "reader") for word in words))
 
 
-def _reads_as_a_person(name: str) -> bool:
+def has_a_title(text: str) -> bool:
     """
-    >>> [_reads_as_a_person(name) for name in ("Prof Okafor", "J. Okafor", "Okafor Net", "SNV-WBC")]
-    [True, True, False, False]
+    >>> has_a_title("ask Dr. Okafor"), has_a_title("Mild DR"), has_a_title("MR Enterography")
+    (True, False, False)
     """
-    is_full_name = re.fullmatch(r"\w+\.?,?( \w+\.?)+", name) and name.istitle()
-    return suggests(name, "reader", "title") or bool(
-        is_full_name and not any(map(is_plain_word, words_of(name)))
-    )
+    return any(found[1].isupper() for found in _TITLE.finditer(text))
+
+
+def is_a_proper_name(text: str) -> bool:
+    """
+    >>> [is_a_proper_name(name) for name in ("Okafor", "J. Okafor", "Okafor Net", "Okafor2", "SNV-WBC")]
+    [True, True, False, False, False]
+    """
+    words = [word for word in words_of(text) if not is_letter(word)]
+    is_known = any(is_plain_word(word, _MODELS_NAMED_AS_PEOPLE) for word in words)
+    return bool(words) and text.istitle() and not is_known and not re.search(r"\d", text)
 
 
 def possible_people(study: Study, options: Options) -> list[str]:
@@ -40,21 +50,27 @@ def possible_people(study: Study, options: Options) -> list[str]:
         for each in models
         if each.name in study.origins.with_class_scores and each.probabilities is not None
     ]
-    # "rater" is our own word for models and people alike.
+    # "rater" is our own word for models and people alike, and a pathologist is a method too.
     of_people = suggests(column, "people") and fold(column) != "rater"
+    of_models = column in ("", SOURCE_FILE) or (suggests(column, "rater") and words_of(column)[0] != "method")
     # Beside a rater called "AI", or with other output, the rest of a column `model` may be something else.
     is_mixed = (
         study.identities.readers or scored or any(suggests(each.name, "the machine") for each in models)
     )
-    of_models = suggests(column, "rater") and words_of(column)[:1] != ["method"] and not is_mixed
+    is_vouched_for = of_models and suggests(column, "rater") and not is_mixed
 
     def is_a_model(name: str) -> bool:
-        is_stated = name in options.models or find_label(options.lead or "", [name]) == 0
-        if is_stated or name == LONE_MODEL or study.uncorrected is not None:
+        if name in options.models or find_label(options.lead or "", [name]) == 0 or study.uncorrected:
             return True
+        if name == LONE_MODEL:  # a person's calls may be given as the model's
+            return bool(column) or not is_reader(study.columns_used.get("predicted", ""))
         if of_people:
             return is_plain_name(name) and is_call(name)
-        return (of_models or name in scored or is_plain_name(name)) and not _reads_as_a_person(name)
+        if has_a_title(name) or (is_reader(name) and name not in scored):
+            return False
+        if name in scored:
+            return of_models or not is_a_proper_name(name)
+        return is_plain_name(name) or (is_vouched_for and not is_a_proper_name(name))
 
     return [each.name for each in models if not is_a_model(each.name)]
 
@@ -67,7 +83,7 @@ class Names:
         names = [name.partition("@")[0] or name for name in people]
         own = [{word for word in words_of(name) if _tells(word, harmless)} for name in names]
         # What several names share, beside a part of their own, says what the column holds.
-        shared = set.intersection(*own) if len(own) > 1 else set()
+        shared = set.intersection(*own) if len(own) > 2 else set()
         self._words = {word for each in own for word in each - shared or each}
         self._parts = {word for word in self._words if len(word) >= _SHORTEST_PART or not _is_spaced(word)}
         whole = [
@@ -88,10 +104,11 @@ class Names:
         return any(map(self._is_a_name, words)) or bool(re.search(self._whole, text, re.IGNORECASE))
 
     def replaced(self, prose: str, by: Callable[[str], str]) -> str:
-        """In sentences a part of a name has a capital, so Dr Brown does not take away a brown stain."""
+        """A short word in small letters is a common one: Dr Brown does not take away a brown stain."""
 
         def word(found: re.Match[str]) -> str:
-            is_a_name = found["whole"] or (not found[0].islower() and self.stand_in(found[0]))
+            is_common = found[0].islower() and len(found[0]) <= _SHORTEST_PART
+            is_a_name = found["whole"] or (not is_common and self.stand_in(found[0]))
             return by(found[0]) if is_a_name else found[0]
 
         return re.sub(rf"(?P<whole>{self._whole})|[^\W\d_]+", word, unicodedata.normalize("NFC", prose))

@@ -2,47 +2,61 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import get_args
 
 import numpy as np
 
 from clineval.analyses.raters import each_run
+from clineval.gate.classes import A_TITLE, AN_IDENTIFIER, FEWEST_FOR_A_REMARK, judged_classes
 from clineval.gate.ledger import Ledger
-from clineval.gate.people import Names, is_nobody, possible_people
-from clineval.inputs.cases import Cases, Factor, Flags, Ints, Rater
+from clineval.gate.people import Names, has_a_title, is_a_proper_name, is_nobody, possible_people
+from clineval.inputs.cases import Cases, Factor, Flags
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
 from clineval.inputs.names import suggests
-from clineval.inputs.plain_words import holds_an_identifier, is_plain_label, is_plain_name, words_of
+from clineval.inputs.plain_words import (
+    holds_a_code,
+    holds_an_identifier,
+    is_plain_label,
+    is_plain_name,
+    words_of,
+)
 from clineval.inputs.study import Study
 from clineval.labels import find_label, fold, label_key
 from clineval.options import Options
+from clineval.results.estimates import Direction
+from clineval.results.findings import Verdict
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY, Role, View
 from clineval.results.quotes import Quote, reworded
 
-# Lowering min_patients shows small groups. It must not also let out every remark.
-_FEWEST_FOR_A_REMARK = 5
+OUR_WORDS = {
+    *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY),
+    *(word for kind in (View, Role, Direction, Verdict) for word in get_args(kind)),
+}
 _OF_MODELS = ("run", "fold")  # what the results call those columns
 _A_NAME = "With the name of a reader, or of a rater who may be one"
-_AN_IDENTIFIER = "With a date or a long number"
+_COMMON_CODE = 20  # patients who share a code such as GSE90496; fewer may be the slides of one
 
 
 class Rules:
     """Each method returns what to print for one kind of text, and enters that in the ledger."""
 
-    def __init__(self, study: Study, options: Options) -> None:
+    def __init__(self, study: Study, options: Options, ledger: Ledger, cohorts: Collection[str]) -> None:
+        """`cohorts` are those that are published."""
         cases = study.cases
-        self._study, self._least = study, options.min_patients
-        self._least_for_a_remark = max(options.min_patients, _FEWEST_FOR_A_REMARK)
+        self._study, self._ledger, self._least = study, ledger, options.min_patients
+        self._least_for_a_remark = max(options.min_patients, FEWEST_FOR_A_REMARK)
         self._levels = _patients_by_level(cases)
         self._models = [each.name for each in cases.with_role("model")]
-        self._possible_people = possible_people(study, options)
-        self.doubtful = [name for name in self._possible_people if not is_nobody(name)]
-        families = () if study.families is None else study.families.names
-        self.ledger = Ledger(options.publish, [*cases.classes, *families, *self._models])
+        people = possible_people(study, options)
+        self.doubtful = [name for name in people if not is_nobody(name)]
         kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
-        self._declared = set(map(label_key, [*kept, *options.rename.values(), *options.families]))
-        self._classes, common = self._objections_to_classes()
-        self._names = Names(self._people(), _words_in([*common, *options.publish]))
+        self._declared = set(map(label_key, [*OUR_WORDS, *kept, *options.rename.values(), *options.families]))
+        self._classes, common = judged_classes(
+            cases, _cases_of(cohorts, study), people, self._least_for_a_remark
+        )
+        self._names = Names(self._people(), _words_in(common))
         passing = [
             name for name, objection in self._classes.items() if not (objection or self._names.stand_in(name))
         ]
@@ -50,39 +64,12 @@ class Rules:
             [*passing, *(each for each in self._models if each not in self.doubtful)]
         )
 
-    def _objections_to_classes(self) -> tuple[dict[str, str], list[str]]:
-        """With the classes that are beyond doubt: those that many patients have, or that a model scores."""
-        cases = self._study.cases
-        models = [run for model in cases.with_role("model") for run in each_run(model)]
-        people = [each for each in cases.raters if each.role != "model"]
-        scored = np.zeros(len(cases.classes), dtype=bool)
-        for held in filter(None, (model.probabilities for model in models)):
-            scored |= held.outputs
-        true = _patients_by_class(cases, [cases.truth])
-        of_models = _patients_by_class(
-            cases, _calls(each for each in models if each.name not in self._possible_people)
-        )
-        of_anyone = _patients_by_class(cases, [cases.truth, *_calls([*models, *people])])
-        # Diagnoses may be known by their codes.
-        are_codes = holds_an_identifier(cases.classes[int(np.argmax(of_anyone))])
-        objections = {}
-        for place, name in enumerate(cases.classes):
-            if scored[place] or true[place] >= _FEWEST_FOR_A_REMARK:
-                objections[name] = ""
-            elif holds_an_identifier(name) and not are_codes:
-                objections[name] = _AN_IDENTIFIER
-            elif true[place] or of_models[place] or of_anyone[place] >= self._least_for_a_remark:
-                objections[name] = ""
-            else:
-                objections[name] = f"Written by readers alone, for under {self._least_for_a_remark} patients"
-        return objections, cases.classes_where(scored | (true >= _FEWEST_FOR_A_REMARK))
-
     def _people(self) -> list[str]:
         """An aided read, or a rater such as "Smith with DeepNet", may also be named after a model."""
         readers, cases = self._study.identities.readers, self._study.cases
         unaided = [readers[each.name] for each in cases.with_role("reader")]
         others = [readers[each.name] for each in cases.with_role("aided")]
-        others += [name for name in self.doubtful if not self.ledger.is_released(name)]
+        others += [name for name in self.doubtful if not self._ledger.is_released(name)]
         for model in (name for name in self._models if name not in self.doubtful):
             beside = rf"(?<![^\W_]){re.escape(model)}(?![^\W_])"
             others = [re.sub(beside, "", name, flags=re.IGNORECASE).strip() for name in others]
@@ -100,13 +87,13 @@ class Rules:
         elif place is not None:
             objection = self._classes[name]
         elif holds_an_identifier(text):
-            objection = _AN_IDENTIFIER
+            objection = AN_IDENTIFIER
         elif is_plain_label(text, self._known_words):
             objection = ""
         else:
             objection = self._too_rare(self._study.origins.patients_by_label.get(key, 0))
         heading = "Other labels" if place is None else "Classes"
-        return self.ledger.judged(heading, "label", label_key(name), text, objection)
+        return self._ledger.judged(heading, "label", label_key(name), text, objection)
 
     def _too_rare(self, patients: int) -> str:
         least = self._least_for_a_remark
@@ -119,16 +106,16 @@ class Rules:
         place = find_label(text, self._models)
         name = text if place is None else self._models[place]
         if place is None or name in self.doubtful:
-            objection = "Perhaps a person, and then to be listed in readers"
+            objection = "Perhaps a person. List people in readers, and release only a model"
         else:
             objection = _A_NAME if self._names.stand_in(name) else ""
-        return self.ledger.judged("Models", "rater", name, name, objection)
+        return self._ledger.judged("Models", "rater", name, name, objection)
 
     def heading(self, text: str) -> str:
         """The name of a column that the user asked to see: a cohort, a subgroup or a characteristic."""
         text = self._without_file_names(text)
         objection = _A_NAME if self._names.stand_in(text) else ""
-        return self.ledger.judged("Columns", "column", label_key(text), text, objection)
+        return self._ledger.judged("Columns", "column", label_key(text), text, objection)
 
     def column(self, text: str) -> str:
         """The name of any column, or a pattern of names."""
@@ -137,7 +124,7 @@ class Rules:
         text = self._without_file_names(text)
         objection = "" if is_plain_name(text, self._known_words) else "With a word that could be a name"
         objection = _A_NAME if self._names.stand_in(text) else objection
-        return self.ledger.judged("Columns", "column", label_key(text), text, objection)
+        return self._ledger.judged("Columns", "column", label_key(text), text, objection)
 
     def _without_file_names(self, text: str) -> str:
         """Joined files that use one name for two columns put their own names in front of it."""
@@ -151,18 +138,26 @@ class Rules:
             return text
         key = label_key(column), fold(text)
         source = self._study.columns_used.get(column, column) if column in _OF_MODELS else column
+        in_rows = self._study.origins.patients_by_value.get(key, 0)
+        is_common_code = (
+            holds_a_code(text)
+            and max(self._levels[key], in_rows) >= _COMMON_CODE
+            and not suggests(source, "numbered", "patient", "identifier")
+        )
         if self._names.stand_in(text):
             objection = _A_NAME
-        elif self._holds_people(source) and not is_nobody(text):
+        elif has_a_title(text) or (column == "run" and is_a_proper_name(text)):
+            objection = A_TITLE
+        elif self._holds_people(source) and not is_plain_name(text, self._known_words):
             objection = "In a column of people"
-        elif holds_an_identifier(text) and column != "run":  # a seed may be any number
-            objection = _AN_IDENTIFIER
+        elif holds_an_identifier(text) and not is_common_code and column != "run":  # a seed is any number
+            objection = AN_IDENTIFIER
         elif self._levels[key] >= self._least or self._is_a_class(text):
             objection = ""
         else:
-            objection = self._too_rare(self._study.origins.patients_by_value.get(key, 0))
+            objection = self._too_rare(in_rows)
         heading = f"Values of {column if column in _OF_MODELS else self.column(column)}"
-        return self.ledger.judged(heading, "level", key, text, objection)
+        return self._ledger.judged(heading, "level", key, text, objection)
 
     def _is_a_class(self, text: str) -> bool:
         return any(label_key(text) == label_key(name) and not why for name, why in self._classes.items())
@@ -170,14 +165,13 @@ class Rules:
     def _holds_people(self, column: str) -> bool:
         factor, people = self._study.cases.factors.get(column), self._study.identities.readers.values()
         names = {label_key(name) for name in (*people, *self.doubtful) if not is_plain_name(name)}
-        return suggests(column, "people") or bool(
-            factor and names.intersection(map(label_key, factor.levels))
-        )
+        levels = factor.levels if factor else ()
+        return suggests(column, "people") or any(label_key(each) in names for each in levels)
 
     def prose(self, text: str) -> str:
         """What the authors wrote for print: the title, and their answers to the checklist."""
         return self._names.replaced(
-            text, lambda name: self.ledger.judged("Names in your text", "name", fold(name), name, _A_NAME)
+            text, lambda name: self._ledger.judged("Names in your text", "name", fold(name), name, _A_NAME)
         )
 
     def wording(self, text: str) -> str:
@@ -191,21 +185,15 @@ class Rules:
         return rules[each.kind](each.text)
 
 
+def _cases_of(cohorts: Collection[str], study: Study) -> Flags:
+    if study.cohort is None:
+        return np.ones(len(study.cases), dtype=bool)
+    factor = study.cases.factors[study.cohort]
+    return np.isin(factor.codes, [factor.levels.index(name) for name in cohorts])
+
+
 def _words_in(texts: Iterable[str]) -> set[str]:
     return {word for text in texts for word in words_of(text)}
-
-
-def _calls(raters: Iterable[Rater]) -> list[Ints]:
-    """With the later choices of a differential."""
-    return [
-        codes for each in raters for codes in (each.calls, *(() if each.ranked is None else each.ranked.T))
-    ]
-
-
-def _patients_by_class(cases: Cases, columns: Iterable[Ints]) -> Ints:
-    size = len(cases.classes)
-    pairs = [(cases.patient * size + codes)[codes >= 0] for codes in columns]
-    return np.bincount(np.unique(np.concatenate([cases.patient[:0], *pairs])) % size, minlength=size)
 
 
 def _patients_by_level(cases: Cases) -> Counter[tuple[str, str]]:

@@ -36,7 +36,6 @@ _KINDS = {
     r"|differential|submission|inferred|estimated?|classified|argmax|sub(?! (type|class|group|site)))\b",
     "reader": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|human)(s|id|name)?\b",
     "ranks": r"\b(top ?k|indices|idx|ranks?|ranking|classes|labels|ids)\b",
-    "title": r"\b(prof|professor|mr|mrs|ms|md|phd)\b",
     "the machine": r"^(the |our )?(ai|model|ai model|algorithm|machine|computer)$",
     "aided": r"\b(aided|assisted|with ai|plus ai)\b",
     # Columns of scores
@@ -60,17 +59,19 @@ _KINDS = {
     r"|age|weight|height|bmi|years?|months|days)\b",
     "personal name": r"\bname$",
     "date": r"\b(dates?|dob|dod|born|birth ?(date|day)|datetime|timestamp)\b|\bof birth$",
+    "address": r"\b(post ?code|postal|zip|(tele)?phone)\b",
     "amount": r"\b(age|(birth ?)?weight|height|size|area|volume|length|diameter|depth|coverage|burden"
     r"|dose|cost|counts?|reads|cells|tiles|patches|pixels|nuclei|mutations|variants|platelets|level"
-    r"|score|duration|days|hours|seconds|mm|um|ml|mg|ng|kb|mb|bp)\b|^(n|number of) ",
+    r"|score|duration|days|hours|seconds|mm|um|ml|mg|ng|kb|mb|bp|load|wbc|neutrophils|income)\b"
+    r"|^(n|number of) ",
     # What a row is
     "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",
     "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm|method)"
     r"( ?(id|name|version))?$",
     "who read": rf"^({_PERSON})( ?(id|name|no|initials))?$",
-    "people": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|consultant|surgeon"
-    r"|author|user|signer|who|by|(sur|first ?|last ?|given ?|family ?|full ?|^)name|e ?mail)s?"
-    r"( ?(id|name|no|initials))?$",
+    "people": rf"\b({_PERSON}|\w+oscopist|\w+ographer|doctor|expert|resident|physician|clinician|consultant"
+    r"|surgeon|registrar|gp|nurse|operator|technician|author\w*|sign(er|ed)|user|by|e ?mail"
+    r"|(sur|fore|first ?|last ?|given ?|family ?|full ?)name)s?\b|^(who|dr|name)$",
     "fold": r"^(cv |k ?)?fold( ?(id|no|idx|index|number))?$",
     "run": r"^(run|seed|random seed|random state|repeat|repetition|rep|trial|attempt)"
     r"( ?(id|no|idx|index|number))?$",

@@ -12,7 +12,7 @@ from clineval.labels import fold, holds_a_date
 WORD = re.compile(r"(?:[^\W\d_](?:(?!(?<=[a-z])[A-Z])[^\W\d_])*)")
 _INITIALS = re.compile(r"(?<![^\W_])([A-Za-z])[ ._-]+([A-Za-z])(?![^\W_])")
 _LONG_NUMBER = re.compile(
-    r"(?<!\d)(?<!\b0[.,])(?!\d{1,3}000+(?!\d))\d{5,}"  # but not 0.00001 or 25000
+    r"(?<!\d)(?<!\b0[.,])(?!\d{1,3}(?:000+|999+)(?!\d))\d{5,}"  # but not 0.00001, or 25000-49999
     r"|[^\W\d_]\d+[-/_]\d{3,}|[^\W\d_]{2}[-/_]?\d{4}(?!\d)(?<!(?:19|20)\d\d)"  # S21-1234, RX7756
     r"|\d{2,}[- ]\d{2,}[- ]\d{3,}"
 )
@@ -61,6 +61,16 @@ def holds_an_identifier(text: str) -> bool:
     [False, False, False, False, False]
     """
     return holds_a_date(text) or bool(_LONG_NUMBER.search(text))
+
+
+def holds_a_code(text: str) -> bool:
+    """Its only long numbers follow letters, as a data set's or a scanner's do, and are no dates.
+
+    >>> [holds_a_code(text) for text in ("GSE90496", "Hamamatsu C13220", "MRN 4471923", "run20210312")]
+    [True, True, False, False]
+    """
+    rest = re.sub(r"(?<=[^\W\d_])(?!(?:19|20)\d\d[01]\d[0-3]\d)\d+", "", text)
+    return rest != text and not holds_an_identifier(rest) and not holds_a_date(text)
 
 
 def is_plain_name(text: str, also: Collection[str] = ()) -> bool:

@@ -54,8 +54,14 @@ def write_study_file(
         study, given, log = _settled(paths, given | more, ask)
         log.chosen |= more
     values = validated(given | log.chosen).model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    if _may_be_people(log) and "readers" not in values:
-        log.likely["models"] = values.pop("models")  # each run recognises them again
+    # To write their names into the file would declare them for print.
+    if (doubtful := _possible_people(log)) and "readers" in values:
+        models = enumerate(values["models"].items(), 1)
+        values["models"] = {
+            f"Model {place}" if name in doubtful else name: each for place, (name, each) in models
+        }
+    elif doubtful:  # without readers, each run recognises them again
+        log.likely["models"] = values.pop("models")
     values["table"] = list(map(str, paths)) if len(paths) > 1 else str(paths[0])
     values = with_paths(values, lambda path: _relative(path, destination.parent))
     _create(destination, "\n".join(_lines(destination.name, values, log, study)) + "\n")
@@ -78,10 +84,10 @@ def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple
                 given = given | {name: given[name] | value if are_mappings else value}
 
 
-def _may_be_people(log: Log) -> bool:
-    """To write such models into the file would declare their names for print."""
+def _possible_people(log: Log) -> list[str]:
+    """Among the models that were recognised."""
     models = log.chosen.get("models", {})
-    return any(not (columns.probabilities or is_plain_name(name)) for name, columns in models.items())
+    return [name for name, columns in models.items() if not (columns.probabilities or is_plain_name(name))]
 
 
 def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:

@@ -139,9 +139,11 @@ def for_rerunning(options: Options, study: Study) -> str:
     tables = {"table": list(study.paths) if len(study.paths) > 1 else study.paths[0]} if study.paths else {}
     values = with_paths({"format": FORMAT} | tables | values, lambda path: Path(path).absolute().as_posix())
     comment = "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"
-    if study.uncorrected is not None or any(each.path is None for each in study.sources):
+    if study.uncorrected is not None:
+        comment = "The options of this report. To make it again, repeat the comparison of corrections."
+    elif any(each.path is None for each in study.sources):
         comment = (
-            "The full options of this report. Not all of its input was in files, so this alone cannot run."
+            "The options of this report. Some of its input was given in Python, so they cannot run alone."
         )
     return "\n".join([f"# {comment}", *(f"{name} = {as_toml(value)}" for name, value in values.items()), ""])
 

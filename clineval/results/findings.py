@@ -32,7 +32,7 @@ class FindingKind(Enum):
     LACKS_TARGET_CLASSES = auto()  # classes
     PATIENTS_ACROSS_FOLDS = auto()  # patients, cases
     WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
-    WITHHELD_COHORTS = auto()  # groups, cases
+    WITHHELD_COHORTS = auto()  # groups, cases, claims, pass_marks
     WITHHELD_SUBGROUPS = auto()  # the column; groups, cases
     WITHHELD_OF_RATERS = auto()  # those who had too few patients of some subgroup; groups
     WITHHELD_FOLDS = auto()  # folds or runs of any model; groups

@@ -21,8 +21,8 @@ def _as_text(value: Any) -> str:
     return json.dumps(stated(value), ensure_ascii=False, sort_keys=True, default=str)
 
 
-def _full_options(folder: Path) -> dict[str, Any]:
-    """None, where the folder was shared without them or is of a version that kept none."""
+def full_options(folder: Path) -> dict[str, Any]:
+    """Empty where the folder was shared without them or is of a version that kept none."""
     try:
         return tomllib.loads((folder / PRIVATE / FULL_OPTIONS).read_text(encoding="utf-8"))
     except (OSError, ValueError):
@@ -32,7 +32,7 @@ def _full_options(folder: Path) -> dict[str, Any]:
 def changed_options(folders: tuple[Path, Path], records: tuple[Record, Record]) -> dict[str, tuple[str, str]]:
     """Each option's old and new value, as typed where that is known."""
     recorded = [record.options | {"seed": record.seed} for record in records]
-    full = list(map(_full_options, folders))
+    full = list(map(full_options, folders))
     changed = {}
     for name in recorded[0] | recorded[1]:
         public = [_as_text(each[name]) if name in each else "not given" for each in recorded]

@@ -12,7 +12,7 @@ from clineval.document.blocks import Block, Column, Heading, Paragraph, Table
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.results.methods import FEW_CASES
 from clineval.results.metrics import HEADLINES
-from clineval.writers.changed_options import changed_options
+from clineval.writers.changed_options import changed_options, full_options
 from clineval.writers.keys import same_placeholders, same_readers
 from clineval.writers.record import GroupKey, Record, groups_from_names, read_record
 from clineval.writers.results_csv import read_results
@@ -41,7 +41,7 @@ _NOUNS |= {"metric": "Metric", "threshold": "Threshold"}
 def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int = 12) -> Sequence[Block]:
     """The differences, with the `limit` largest changes of each kind unless `show_all`."""
     records = read_record(old), read_record(new)
-    settings = _setting_tables(*records, changed_options((old, new), records))
+    settings = _setting_tables((old, new), *records)
     people = same_readers(old, new)
     renumbered = {was: now or f"former {was}" for was, now in (people or {}).items() if was != now}
     before = _results(old, records[0], same_placeholders(old, new) | renumbered)
@@ -151,14 +151,17 @@ def _results(folder: Path, record: Record, renamed: Mapping[str, str]) -> pd.Dat
     return results.assign(repeat=results.groupby(_KEYS).cumcount())
 
 
-def _setting_tables(old: Record, new: Record, options: Mapping[str, tuple[str, str]]) -> list[Table]:
+def _setting_tables(folders: tuple[Path, Path], old: Record, new: Record) -> list[Table]:
+    # The full options say all that a study file can.
+    passed_over = "study file" if all(map(full_options, folders)) else None
+
     def inputs(record: Record) -> dict[str, str]:
-        return {source.role: source.sha256[:16] for source in record.inputs}
+        return {source.role: source.sha256[:16] for source in record.inputs if source.role != passed_over}
 
     changes = {
         ("versions", "Changed versions"): _changed(old.versions, new.versions),
         ("inputs", "Changed inputs (start of SHA-256)"): _changed(inputs(old), inputs(new)),
-        ("options", "Changed options"): options,
+        ("options", "Changed options"): changed_options(folders, (old, new)),
     }
     columns = [Column(name, "left") for name in ("", "Old", "New")]
     return [

@@ -53,7 +53,7 @@ def test_the_list_and_the_key(report):
         "Withheld. private/withheld.xlsx has the whole key "
         "- Results of under 5 patients: site=Konya (2 patients). To release: --min-patients 2 "
         '- Written by readers alone, for under 5 patients: "ask Novak" is (withheld label 1), '
-        '"ask Yildiz" is (withheld label 2). To release: --publish "ask Novak" and so on '
+        '"ask Yildiz" is (withheld label 2). To release the first: --publish "ask Novak" '
         '- Not known to be shared by 5 patients: "Rossi left" is (withheld level 1). '
         'To release: --publish "Rossi left"'
     )
@@ -85,7 +85,7 @@ def test_the_private_study_file_makes_the_report_again(seed, tmp_path):
     clineval.api.pipeline.run(study.source, study.options | {"formats": []}, folder=tmp_path / "first")
     run("report", tmp_path / "first/private/study.toml", "-o", tmp_path / "again")
     assert (tmp_path / "first/results.csv").read_bytes() == (tmp_path / "again/results.csv").read_bytes()
-    assert "Changed options" not in run("diff", tmp_path / "first", tmp_path / "again")
+    assert "Nothing changed" in run("diff", tmp_path / "first", tmp_path / "again")
 
 
 def test_diff_sees_a_change_behind_a_placeholder(report):
@@ -104,13 +104,14 @@ def test_diff_matches_placeholders_by_what_they_stand_for(report):
     assert "Okafor" not in said
 
 
-def test_init_does_not_declare_a_possible_person_a_model(tmp_path):
-    TABLE[["truth"]].assign(pred_okafor=TABLE["predicted"], pred_vit=TABLE["truth"]).to_csv(
-        tmp_path / "a.csv", index=False
-    )
+@pytest.mark.parametrize("readers", [{}, {"pathologist_a": TABLE["truth"][::-1].to_numpy()}])
+def test_init_does_not_declare_a_possible_person_a_model(readers, tmp_path):
+    table = TABLE[["truth"]].assign(pred_okafor=TABLE["predicted"], pred_vit=TABLE["truth"], **readers)
+    table.to_csv(tmp_path / "a.csv", index=False)
     run("init", tmp_path / "a.csv", "-o", tmp_path / "study.toml")
     run("report", tmp_path / "study.toml", "-o", tmp_path / "out", "--replicates", "20", "--formats", "text")
-    assert "okafor" not in (tmp_path / "out/results.csv").read_text("utf-8")
+    raters = set(pd.read_csv(tmp_path / "out/results.csv")["rater"])
+    assert "okafor" not in raters and raters >= {"vit", "Model 1" if readers else "Rater 1"}
 
 
 STOPPED = """

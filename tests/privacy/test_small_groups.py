@@ -84,10 +84,11 @@ def test_a_small_cohort_is_left_out_with_its_diagnoses():
     assert [each.name for each in published.cohorts] == ["A"] and len(published.pass_marks) == 1
     assert published.reading.flow[-1].title == "Left out, withheld as a cohort of under 5 patients"
     assert (published.size.cases, "thymus" in str(characteristics(published))) == (59, False)
+    assert published.classes[-1] == "(withheld label 1)"
     report = Report.of(published)
-    assert "1 cohort of under 5 patients is withheld (1 case)." in [
-        each.text(report) for each in statements(report)
-    ]
+    said = " ".join(each.text(report) for each in statements(report))
+    assert "1 cohort of under 5 patients is withheld (1 case)." in said
+    assert "Not judged here, as being about a cohort that is withheld: 1 pass mark." in said
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ def test_a_bound_on_a_measurement_passes_and_one_on_a_date_does_not():
         (["Ewing sarcoma"] * 4, "dr", "(withheld label 1)"),
         (["Ewing sarcoma"] * 5, "dr", "Ewing sarcoma"),
         (["Lung, see 4471923"], "truth", "(withheld label 1)"),
+        (["Lung (Mrs Whitby)"], "truth", "(withheld label 1)"),
         (["seen 3 Mar 2021"] * 6, "dr", "(withheld label 1)"),
     ],
 )
@@ -162,7 +163,7 @@ def test_a_model_keeps_its_name_beside_the_reads_that_it_aided():
     assert raters(table, **options) == ["Osprey"]
 
 
-@pytest.mark.parametrize("column", ["signed_by", "Reporting pathologist", "owner"])
+@pytest.mark.parametrize("column", ["signed_by", "Pathologist 1", "Reader (primary)", "Endoscopist", "owner"])
 def test_levels_that_are_people_but_no_readers(column):
     table = TABLE.assign(
         **{"Okafor": TABLE["truth"], column: ["Okafor" if column == "owner" else "Yildiz", "Novak"] * 15}
@@ -170,6 +171,43 @@ def test_levels_that_are_people_but_no_readers(column):
     assert groups(table, readers="Okafor", by=column)[1:] == [
         f"{column}=(withheld level {n})" for n in (1, 2)
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "levels"),
+    [
+        ("Grade WHO", ["II", "III"]),
+        ("Confirmed by", ["Cytology", "Imaging"]),
+        ("Seen by dermatologist", ["No", "Yes"]),
+        ("DR grade", ["Mild DR", "Proliferative"]),
+        ("Income", ["25000-49999", "50000-74999"]),
+        ("Series", ["GSE90496", "NCT01234567"]),
+    ],
+)
+def test_honest_levels_stay(column, levels):
+    table = pd.concat([TABLE, TABLE]).assign(**{column: levels * SIZE})
+    assert groups(table, by=column)[1:] == [f"{column}={each}" for each in levels]
+
+
+@pytest.mark.parametrize("level", ["RX7756430", "2021-03-12", "20210312", "Dr A. Penhale"])
+def test_levels_that_point_to_someone_however_many_rows_have_them(level):
+    assert (
+        groups(with_cells("opinion", [level] * 9, "none"), by="opinion").count("opinion=(withheld level 1)")
+        == 1
+    )
+
+
+def test_people_who_were_given_as_runs_or_as_the_model():
+    long = pd.concat(TABLE.assign(source=name) for name in ("Novak", "Okafor")).reset_index(names="case")
+    assert groups(long, run="source")[1:] == ["run=(withheld level 1)", "run=(withheld level 2)"]
+    table = with_cells("Dr Okafor", ["ask Priya"])
+    assert gated(table, predicted="Dr Okafor")[0].classes[-1] == "(withheld label 1)"
+
+
+def test_to_release_one_text_releases_no_other():
+    table = with_cells("Okafor", ["ask Okafor"]).assign(Okafor_sure="yes")
+    published, _ = gated(table, readers="Okafor", by="Okafor_sure", publish="ask Okafor")
+    assert (published.classes[-1], published.reading.options["by"]) == ("ask Okafor", ["(withheld column 1)"])
 
 
 def test_a_readers_name_in_the_authors_text():
@@ -189,8 +227,9 @@ def test_a_readers_name_in_the_authors_text():
         ("rater", ["Okafor", "Rater 1"], ["Rater 2", "Rater 1"]),
         ("method", ["Heron", "Okafor"], ["Rater 1", "Rater 2"]),
         ("model", ["AI", "Okafor"], ["AI", "Rater 1"]),
-        ("model", ["Ada Okafor", "Dr Novak", "Heron"], ["Rater 1", "Rater 2", "Heron"]),
-        ("model", ["Heron", "Osprey"], ["Heron", "Osprey"]),
+        ("source", ["AI", "Dr Low"], ["AI", "Rater 1"]),
+        ("model", ["Dr Novak", "Okafor", "ResNet"], ["Rater 1", "Rater 2", "ResNet"]),
+        ("model", ["Claude", "MedPaLM", "osprey", "Osprey 2"], ["Claude", "MedPaLM", "osprey", "Osprey 2"]),
     ],
 )
 def test_raters_with_calls_alone(column, names, shown):
@@ -200,9 +239,11 @@ def test_raters_with_calls_alone(column, names, shown):
 
 
 def test_a_rater_with_probabilities_is_a_model():
-    scored = TABLE.assign(who="Osprey", p_Lung=0.5, p_Colon=0.3, p_Breast=0.2, predicted="Lung")
+    scored = TABLE.assign(who="OspreyNet", p_Lung=0.5, p_Colon=0.3, p_Breast=0.2, predicted="Lung")
     long = pd.concat([scored, TABLE.assign(who="Okafor")]).rename(columns={"who": "source"})
-    assert raters(long.reset_index(names="case"), rater="source") == ["Rater 1", "Osprey"]
+    long = long.reset_index(names="case")
+    assert raters(long, rater="source") == ["Rater 1", "OspreyNet"]
+    assert raters(long.replace("OspreyNet", "Novak"), rater="source") == ["Rater 1", "Rater 2"]
 
 
 def test_columns_that_were_taken_for_models():
@@ -223,6 +264,8 @@ def test_columns_that_were_taken_for_models():
         ("nhs", np.arange(SIZE) * 977 + 4667626989, False),
         ("seen", np.arange(SIZE) * 7.25 + 44267, False),
         ("lab", np.arange(SIZE) * 211 + 1204, False),
+        ("histo", np.arange(SIZE) * 301 + 100, False),
+        ("Postcode area", np.arange(SIZE) * 977 + 20011, False),
         ("sira", np.arange(SIZE) + 1, False),
         ("study no", np.arange(SIZE) * 7, False),
         ("dob", np.arange(SIZE) * 97 + 10203, False),
@@ -279,7 +322,17 @@ def test_results_of_a_new_kind_do_not_pass_unseen():
 # What the wording of a note, a step of the flow or a caveat may take in: counts, quotes, and our own words.
 WORDERS = ("note", "warn", "tally", "exclude", "Note", "FlowStep", "Failure", "CannotRunError")
 SAFE_CALLS = ("counted", "quote", "quotes", "rows_text", "_named")
-OUR_WORDS = set()
+OUR_WORDS = {
+    # Numbers
+    *("(~used).sum()", "NEIGHBOURS", "NEIGHBOURS + 1", "best + 1", "len(merits)", "protocol.beta"),
+    *("protocol.folds", "table.rows[-1]", "training.sizes[rarest]"),
+    # Words of ours, and the names of Python's classes
+    *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
+    *("reason.note", "reason.things", "self._unit", "learner.name", "sorted(outcome.warned)"),
+    *("type(classifier).__name__", "type(learner.classifier).__name__"),
+    # Wordings that were made with `quote`
+    *("alike", "condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
+}
 
 
 def unquoted(node, assigned):

@@ -17,8 +17,8 @@ def _line(alike: Sequence[Withheld]) -> str:
         f"{quoted([each.text])} is {each.placeholder}" if each.placeholder else each.text for each in alike
     )
     release = min((each.release for each in alike), key=lambda each: each.get("min_patients", 0))
-    more = " and so on" if len(alike) > 1 and "publish" in release else ""
-    return f"{first.why}: {listed(shown, _MOST_SHOWN)}. To release: {as_flags(release)}{more}"
+    which = "" if len(alike) == 1 else " the first" if "publish" in release else " them all"
+    return f"{first.why}: {listed(shown, _MOST_SHOWN)}. To release{which}: {as_flags(release)}"
 
 
 def disclosure_blocks(disclosure: Disclosure) -> list[Block]:

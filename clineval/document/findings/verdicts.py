@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clineval.document.findings.statement import Statement
+from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.phrases import Phrase, phrase, some, value_alone, what, which_cohort, who
 from clineval.document.report import Report
 from clineval.results.estimates import Estimate
@@ -70,8 +71,9 @@ def _pass_marks(report: Report) -> Iterator[Phrase]:
 
 
 def about_verdicts(report: Report) -> Iterator[Statement]:
-    yield _claims(report)
-    yield Statement("Pass marks", 98, list(_pass_marks(report)))
+    claims = _claims(report)
+    yield claims._replace(sentences=[*claims.sentences, *withheld_verdicts(report, "claims")])
+    yield Statement("Pass marks", 98, [*_pass_marks(report), *withheld_verdicts(report, "pass_marks")])
 
 
 def about_input(report: Report) -> Iterator[Statement]:

@@ -1,6 +1,7 @@
 """What is left out for describing too few patients, counted where a reader would miss it."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from clineval.document.findings.statement import Statement, found, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, some, who
@@ -53,6 +54,16 @@ def withheld_folds(report: Report) -> str:
         return clauses([_of_raters(report, each, "fold or run", "folds or runs") for each in findings])
 
     return Statement("", 0, in_each(report, tell, len(report.cohorts))).text(report)
+
+
+def withheld_verdicts(report: Report, kind: Literal["claims", "pass_marks"]) -> list[Phrase]:
+    """So that those which are shown do not pass for all."""
+    pattern = "not judged here, as being about a cohort that is withheld: {count}"
+    return [
+        phrase(pattern, count=counted(count, "claim" if kind == "claims" else "pass mark"))
+        for each in report.results.found(FindingKind.WITHHELD_COHORTS)
+        if (count := each.numbers[kind])
+    ]
 
 
 def about_withheld_cohorts(report: Report) -> Iterator[Statement]:

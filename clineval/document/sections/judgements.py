@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from clineval.document.blocks import Block, Column, Table
 from clineval.document.findings.verdicts import WORST_FIRST, judged
+from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.report import Report, headed
 from clineval.document.tables import Caption, EstimateCell, Row, table
 
@@ -51,6 +52,8 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
         Column("Verdict", "left"),
     ]
     text = "A mark is met when the whole interval reaches it, and not met when none of it does."
+    if withheld := withheld_verdicts(report, "pass_marks"):
+        text += " " + report.say("{withheld:sentences}", withheld=withheld)
     if len(rows) < len(marks):
         text += f" The first {len(rows)} of {len(marks)} are shown, failures first."
     return table(report, Caption("pass-marks", "Pass marks", text, expects=()), columns, rows)
