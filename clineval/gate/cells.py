@@ -84,7 +84,7 @@ class SmallCells:
 
     def holds(self, group: Group | None, *raters: str) -> bool:
         """Whether the group is too small, as a whole or in the cases of one of these raters."""
-        if group is None:
+        if group is None or not (self._groups or self._of_raters):
             return False
         return (
             group in self._groups
@@ -96,9 +96,8 @@ class SmallCells:
         key = row.key
         # Two raters may each have enough of a subgroup's cases, and share too few.
         is_of_few = bool(key.versus and key.group.subgroup and 0 < row.cases < self._least)
-        return is_of_few or any(
-            self.holds(each, key.rater, key.versus) for each in (key.group, key.minus_group)
-        )
+        raters = key.rater, key.versus
+        return is_of_few or self.holds(key.group, *raters) or self.holds(key.minus_group, *raters)
 
     def counted_in(self, results: FinishedResults) -> FinishedResults:
         """The results with a count of what is left out, and the size of the study without it."""

@@ -1,9 +1,8 @@
 """All of the results pass the gate, whatever they hold, so a new kind of result cannot go round it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
-from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,13 @@ from clineval.results.keys import (
     Level,
     Place,
 )
+from clineval.results.methods import Method
 from clineval.results.metrics import Metric
 from clineval.results.published import Disclosure, PublishedResults
 from clineval.results.reading import Note, Reading
+
+_WITHOUT_TEXT = frozenset({type(None), bool, int, float, Metric, Method})
+_OFTEN_THE_SAME = frozenset({str, Group, Caveat})
 
 
 class _TooSmallError(Exception):
@@ -66,19 +69,24 @@ class _Passage:
         return PublishedResults(**own, **{name: self(getattr(results, name)) for name in rest})  # type: ignore[arg-type]
 
     def __call__(self, value: Any) -> Any:
-        if value is None or isinstance(value, float | int | Enum | Metric | Number):
+        if type(value) in _WITHOUT_TEXT:
             return value
-        if isinstance(value, str | Group | Caveat):  # few, and in every row
-            key = (type(value), value)
-            if key not in self._memory:
-                self._memory[key] = self._anew(value)
-            return self._memory[key]
-        return self._anew(value)
+        if type(value) not in _OFTEN_THE_SAME:
+            return self._anew(value)
+        if (key := (type(value), value)) not in self._memory:
+            self._memory[key] = self._anew(value)
+        return self._memory[key]
 
     def _anew(self, value: Any) -> Any:
         if self._is_too_small(value):
             raise _TooSmallError
         match value:
+            case Estimate() | Key():  # first, since there are so many
+                return self._record(value)
+            case list() | tuple() if not hasattr(value, "_fields"):
+                return type(value)(self._entries(value, self))
+            case Enum() | np.number() | np.bool_():
+                return value
             case str():
                 return self._name(value)
             case Level():
@@ -103,9 +111,7 @@ class _Passage:
             case np.ndarray() if value.dtype.kind in "fiub":
                 return value
             case Mapping():
-                return dict(self._entries(value.items()))
-            case list() | tuple() if not hasattr(value, "_fields"):
-                return type(value)(self._entries(value, whole=True))
+                return dict(self._entries(value.items(), lambda item: (self(item[0]), self(item[1]))))
         return self._record(value)
 
     def _is_too_small(self, value: Any) -> bool:
@@ -118,18 +124,18 @@ class _Passage:
                 return self._cells.holds(value.group)
         return isinstance(value, Group) and self._cells.holds(value)
 
-    def _entries(self, entries: Any, whole: bool = False) -> list[Any]:
+    def _entries(self, entries: Iterable[Any], passed: Callable[[Any], Any]) -> list[Any]:
         kept = []
         for entry in entries:
             try:
-                kept.append(self(entry) if whole else (self(entry[0]), self(entry[1])))
+                kept.append(passed(entry))
             except _TooSmallError:
                 continue
         return kept
 
     def _record(self, value: Any) -> Any:
         if isinstance(value, tuple):
-            return type(value)(*map(self, value))
+            return type(value)(*[each if type(each) in _WITHOUT_TEXT else self(each) for each in value])
         if is_dataclass(value) and not isinstance(value, type):
             return replace(value, **{each.name: self(getattr(value, each.name)) for each in fields(value)})
         raise TypeError(f"The gate has no rule for {type(value).__name__}, so it cannot be published.")
