@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import zipfile
 
 import docx
 import openpyxl
@@ -16,6 +15,7 @@ import clineval
 from clineval.cli import main
 from clineval.writers.results_csv import read_results
 from tests.helpers import CLASSES, row, simulated, with_readers
+from tests.privacy.searching import everything_in
 
 ODD_NAMES = dict(zip(CLASSES, ["<b>&", "$x^2$", "=1+1", "../x", "İğne Ωμ Жук"], strict=True))
 SECRETS = re.compile("PATIENTX|SLIDEX|zorblat|quuxly|secretfolder|secretfile", re.I)
@@ -50,14 +50,6 @@ def study(tmp_path_factory):
 def pdf_text(path):
     reader = PdfReader(path)
     return " ".join(" ".join([str(reader.metadata), *(page.extract_text() for page in reader.pages)]).split())
-
-
-def everything_in(path):
-    text = path.read_bytes().decode("latin-1")
-    if path.suffix in (".docx", ".xlsx"):
-        with zipfile.ZipFile(path) as parts:
-            text += " ".join(parts.read(name).decode("latin-1") for name in parts.namelist())
-    return path.name + text + (pdf_text(path) if path.suffix == ".pdf" else "")
 
 
 def test_no_identifier_name_or_path_leaves_the_private_folder(study):

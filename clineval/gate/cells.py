@@ -114,7 +114,7 @@ class SmallCells:
             min(results.size.patients, sum(each.patients for each in sizes)),
             {name: count for name, count in classes.items() if count},
         )
-        step = FlowStep(f"withheld as a cohort of under {self._least} patients", size.cases, "cases", gone)
+        step = FlowStep(f"in a cohort of under {self._least} patients", size.cases, "cases", gone)
         reading = replace(results.reading, flow=(*results.reading.flow, step))
         return replace(results, findings=(*results.findings, *findings), size=size, reading=reading)
 

@@ -22,7 +22,7 @@ _COLUMNS = (
     *("truth", "predicted", "confidence", "case", "patient", "fold", "run", "class_column", "count"),
     *("rater", "reads", "read_by", "unit", "join_on", "extract"),
 )
-_LABELS = ("classes", "rename", "unknown", "abstain", "families", "training_mix")
+_LABELS = ("classes", "rename", "unknown", "abstain", "families")
 
 
 def _each(rule: Rule, for_keys: Rule | None = None) -> Rule:
@@ -91,7 +91,9 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         if isinstance(value, str):
             return rules.column(value) if any(map(str.isalnum, value)) else value
         return {
-            rules.rater(name): [f"choice {rank}" for rank in range(2, len(later) + 2)]
+            rules.rater(study.identities.public_name(name)): [
+                f"choice {rank}" for rank in range(2, len(later) + 2)
+            ]
             for name, later in value.items()
         }
 
@@ -128,6 +130,7 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         "probabilities": scores,
         "models": lambda models: {rules.rater(name): model(each) for name, each in models.items()},
         "publish": list,
+        "training_mix": _each(str, for_keys=rules.label),  # as text, it is "balanced"
         "lead": rules.rater,
         "ranked": ranked,
         "where": where,

@@ -100,9 +100,9 @@ class Rules:
         return "" if patients >= least else f"Not known to be shared by {least} patients"
 
     def rater(self, text: str) -> str:
-        name = self._study.identities.public_name(text)
-        if name in self._study.identities.readers:
-            return name
+        """As the results name them, in which the readers have their numbers already."""
+        if text in self._study.identities.readers:
+            return text
         place = find_label(text, self._models)
         name = text if place is None else self._models[place]
         if place is None or name in self.doubtful:

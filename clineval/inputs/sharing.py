@@ -56,7 +56,7 @@ def patients_by_value(table: Table, options: Options, log: Log) -> dict[tuple[st
             key = label_key(condition.column), fold(value)
             number = _patients(table, reduce(np.logical_and, others, rows), options, log)
             counts[key] = min(number, counts.get(key, number))
-    if pooled := log.likely.get("cohort"):  # a note names its values
+    if (pooled := log.likely.get("cohort")) and table.has(pooled):  # a note names its values
         found, rows = table.column(pooled).distinct(), reduce(np.logical_and, kept, np.ones(len(table), bool))
         for code, text in enumerate(found.texts):
             counts[label_key(pooled), fold(text)] = _patients(

@@ -135,7 +135,8 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict
 
 def for_rerunning(options: Options, study: Study) -> str:
     """A study file with the options of a run. Its paths are whole, so that it works from anywhere."""
-    values = options.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    stated = options.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    values = {name: value for name, value in stated.items() if value or name != "join"}
     tables = {"table": list(study.paths) if len(study.paths) > 1 else study.paths[0]} if study.paths else {}
     values = with_paths({"format": FORMAT} | tables | values, lambda path: Path(path).absolute().as_posix())
     comment = "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"

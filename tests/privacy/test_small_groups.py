@@ -68,7 +68,7 @@ def test_a_level_may_be_small_in_one_cohort_alone():
         ["F", "15 (50.0%)", "27 (90.0%)"],
         ["M", "15 (50.0%)", "withheld"],
         ["(missing)", "0 (0.0%)", "1 (3.3%)"],
-        ["Levels of under 5 patients", "", "2 (6.7%)"],
+        ["Levels of under 5 patients", "0 (0.0%)", "2 (6.7%)"],
     ]
 
 
@@ -82,7 +82,7 @@ def test_a_small_cohort_is_left_out_with_its_diagnoses():
     table = TABLE.assign(site=["A"] * 59 + ["B"], truth=[*TABLE["truth"][:59], "thymus"])
     published, _ = gated(table, cohort="site", pass_marks={"accuracy": 0.5})
     assert [each.name for each in published.cohorts] == ["A"] and len(published.pass_marks) == 1
-    assert published.reading.flow[-1].title == "Left out, withheld as a cohort of under 5 patients"
+    assert published.reading.flow[-1].title == "Left out, in a cohort of under 5 patients"
     assert (published.size.cases, "thymus" in str(characteristics(published))) == (59, False)
     assert published.classes[-1] == "(withheld label 1)"
     report = Report.of(published)
@@ -113,6 +113,13 @@ def test_a_reader_may_have_read_too_few_of_a_subgroup():
     assert "Results of Reader 1 that rest on under 5 patients are withheld in 1 subgroup." in said_in(
         published, "subgroups"
     )
+
+
+def test_no_difference_is_from_a_subgroup_of_which_the_model_had_too_few():
+    table = TABLE.assign(site=["A"] * 30 + ["B"] * 30)
+    long = pd.concat([table.assign(model="m1"), table[:33].assign(model="m2")])
+    rows = gated(long, by="site")[0].estimates.frame()
+    assert set(rows.loc[rows["group"] == "site=A - site=B", "rater"]) == {"m1"}
 
 
 def test_a_fold_of_one_patient_has_neither_name_nor_results():

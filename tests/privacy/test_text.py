@@ -101,6 +101,12 @@ def test_a_later_choice_of_a_reader_is_a_readers_label_too():
     assert published.classes[-1] == "(withheld label 1)"
 
 
+def test_a_withheld_class_is_withheld_in_the_notes_of_results_too():
+    table = TABLE.assign(truth=["Lung, see 4471923"] * 20 + ["Lung"] * 10, patient=[0] * 20 + [*range(1, 11)])
+    notes = set(gated(table, metrics="no_information_rate")[0].estimates.frame()["note"])
+    assert notes == {'always "(withheld label 1)"'}
+
+
 def test_diagnoses_may_be_known_by_their_codes():
     codes = {"Lung": "363358000", "Colon": "363406005", "Breast": "254837009"}
     assert "93143009" in gated(with_cells("truth", ["93143009"]).replace(codes))[0].classes
@@ -155,6 +161,14 @@ def test_a_readers_name_in_another_column(reader, column):
 def test_what_only_resembles_a_readers_name_stays(reader, level):
     table = TABLE.assign(**{reader: TABLE["truth"], "site": level})
     assert groups(table, readers=reader, by="site") == ["", f"site={level}"]
+
+
+def test_readers_who_are_numbered_in_the_input_keep_their_own_results():
+    table = TABLE.assign(**{"Reader 3": TABLE["truth"], "Reader 1": TABLE["predicted"]})
+    published, _ = gated(table, readers=["Reader 3", "Reader 1"], pass_marks={"Reader 3/accuracy": 0.5})
+    right = {name: published.estimates.get("accuracy", name).numerator for name in ("Reader 1", "Reader 2")}
+    assert right == {"Reader 1": 30, "Reader 2": 10}
+    assert published.reading.options["pass_marks"] == {"Reader 1/accuracy": 0.5}
 
 
 def test_a_model_keeps_its_name_beside_the_reads_that_it_aided():

@@ -35,6 +35,8 @@ def _body(report: Report) -> Iterator[Block]:
         "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
         "class equally."
     )
+    if results.found(FindingKind.WITHHELD_COHORTS):
+        text += " Comparisons with a cohort that is withheld count in the adjustment."
     groups = [(rater_title(name), difference_rows(report.subject(report.cohorts[0], name))) for name in names]
     caption = Caption("cohort-differences", "Differences between cohorts", text)
     yield from difference_table(report, caption, "cohorts", groups)

@@ -128,7 +128,10 @@ def _characteristic_rows(
         shares = (each.levels[level] for each in by_cohort)
         yield [level, *(share_cell(report, each, percent=True) if each else _WITHHELD for each in shares)]
     if any(each.pooled for each in by_cohort):
-        cells = (share_cell(report, each.pooled, percent=True) if each.pooled else "" for each in by_cohort)
+        pooled = (
+            each.pooled or Share(0, report.results.cohort_of(each.group).size.cases) for each in by_cohort
+        )
+        cells = (share_cell(report, each, percent=True) for each in pooled)
         yield [f"Levels of under {report.results.options.min_patients} patients", *cells]
 
 

@@ -8,7 +8,7 @@ from clineval.document.charts import draws, figures, frame, legend_of, overlays
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.findings.withheld import withheld_subgroups
 from clineval.document.phrases import cohort_title, rater_title
-from clineval.document.report import Report, Subject, headed
+from clineval.document.report import Report, Subject, headed, sentences
 from clineval.document.sections.parts.levels import (
     difference_rows,
     difference_table,
@@ -17,6 +17,8 @@ from clineval.document.sections.parts.levels import (
 )
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
 from clineval.results.keys import AVERAGE_READER
+
+_STILL_COUNTED = "Adjusted p values allow for the withheld comparisons too."
 
 
 def _by_column(
@@ -93,7 +95,7 @@ def _forest(report: Report) -> Iterator[Figure]:
 
 def _body(report: Report) -> Iterator[Block]:
     if withheld := withheld_subgroups(report):
-        yield Paragraph(f"{withheld} Any adjustment for the number of comparisons counts theirs too.")
+        yield Paragraph(sentences(withheld, _STILL_COUNTED if report.results.compared_groups else ""))
     for make in (_results, _forest, _differences) if report.results.has_reference else (_agreement,):
         yield from make(report)
 
