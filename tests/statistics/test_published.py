@@ -85,10 +85,9 @@ def test_ccga1_three_models_by_stage(published, report):
     expected = {"WG methylation": (116, 166), "SCNA": (55, 145), "SNV-WBC": (50, 153)}
     assert {name: fraction(row(found, "accuracy", rater=name)) for name in expected} == expected
     stages = found[found["group"].str.fullmatch("cstage=[^ ]*") & (found["metric"] == "accuracy")]
-    sums = stages.groupby("rater")[["numerator", "denominator"]].sum()
-    assert fraction(sums.loc["WG methylation"]) == (116, 166)
-    # SCNA had three patients of the stage Non-informative, which is too few to publish.
-    assert sums.loc["SCNA", "denominator"] == 145 - 3
+    # Each model had three patients of the stage Non-informative, which is too few to publish.
+    in_stages = stages.groupby("rater")["denominator"].sum().to_dict()
+    assert in_stages == {name: cases - 3 for name, (_, cases) in expected.items()}
     assert "SCNA in cstage=Non-informative (3 patients)" in said
 
 

@@ -79,7 +79,8 @@ def _forest(report: Report) -> Iterator[Figure]:
             }
             for group, title in titles.items():
                 estimates = [[each.get(metric, group=group) for each in subjects] for metric in metrics]
-                rows.append(ForestRow(title, estimates, bold=group == cohort.group))
+                if group == cohort.group or any(map(any, estimates)):
+                    rows.append(ForestRow(title, estimates, bold=group == cohort.group))
         caption = report.say(
             "results of {whose}, with {level} confidence intervals and the number of cases.",
             whose=report.whose(report.subjects),
