@@ -8,7 +8,7 @@ from clineval.gate.ledger import Ledger
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.labels import counted
 from clineval.results.counts import Characteristic, Share, Size
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import Estimate, Key
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import ALL_CASES, AVERAGE_AIDED, AVERAGE_READER, Group, Level
@@ -29,6 +29,15 @@ class SmallCells:
             self._leave_out(cohort.group, cohort.size)
         for cohort in self.kept_cohorts:
             self._find_in(cohort)
+        # A subgroup and a rater may both be large enough, and a measure apply to only a few of the cases.
+        subgroups = {
+            group for each in self.kept_cohorts for levels in each.subgroups.values() for group in levels
+        }
+        self._rows: dict[Key, None] = {}
+        for row in results.estimates if subgroups else ():
+            if 0 < row.cases < self._least and row.key.group in subgroups and not self.holds_row(row):
+                self._rows[row.key] = None
+                self._enter(f"some of {row.key.rater} in {row.key.group}", row.cases)
 
     def _is_small(self, size: Size) -> bool:
         return size.patients < self._least
@@ -93,10 +102,8 @@ class SmallCells:
         )
 
     def holds_row(self, row: Estimate) -> bool:
-        key = row.key
-        # Two raters may each have enough of a subgroup's cases, and share too few.
-        is_of_few = bool(key.versus and key.group.subgroup and 0 < row.cases < self._least)
-        raters = key.rater, key.versus
+        key, raters = row.key, (row.key.rater, row.key.versus)
+        is_of_few = row.cases < self._least and key in self._rows
         return is_of_few or self.holds(key.group, *raters) or self.holds(key.minus_group, *raters)
 
     def counted_in(self, results: FinishedResults) -> FinishedResults:
@@ -133,13 +140,20 @@ class SmallCells:
             for column, levels in cohort.subgroups.items():
                 if small := list(filter(self._is_small, levels.values())):
                     yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers(small))
-            for kind, small_in in (
-                (FindingKind.WITHHELD_OF_RATERS, self._small_subgroups),
-                (FindingKind.WITHHELD_FOLDS, self._small_folds),
+            of_raters = [
+                (rater.name, group) for rater in cohort.raters for group in self._small_subgroups(rater)
+            ]
+            of_raters += [
+                (key.rater, key.group) for key in self._rows if key.group.whole_cohort == cohort.group
+            ]
+            folds = [(rater.name, group) for rater in cohort.raters for group in self._small_folds(rater)]
+            for kind, pairs in (
+                (FindingKind.WITHHELD_OF_RATERS, of_raters),
+                (FindingKind.WITHHELD_FOLDS, folds),
             ):
-                if groups := {rater.name: own for rater in cohort.raters if (own := small_in(rater))}:
-                    count = len({group for own in groups.values() for group in own})
-                    yield Finding(kind, cohort.group, names=tuple(groups), numbers={"groups": count})
+                if pairs:
+                    names, groups = (dict.fromkeys(each) for each in zip(*pairs, strict=True))
+                    yield Finding(kind, cohort.group, names=tuple(names), numbers={"groups": len(groups)})
 
     def pooled(self, each: Characteristic) -> Characteristic:
         """A blank says nothing of a patient, so its count stays. A level that no cohort may show is gone."""

@@ -11,7 +11,7 @@ from clineval.document.report import Report
 from clineval.document.sections import blocks_of
 from clineval.errors import InputError
 from tests.document.building import build_document, printed, tables_in
-from tests.helpers import gated, simulated, with_readers
+from tests.helpers import COLUMNS, gated, simulated, with_readers
 
 SIZE = 60
 TABLE = simulated(SIZE)[["truth", "predicted", "patient"]]
@@ -111,6 +111,17 @@ def test_a_reader_may_have_read_too_few_of_a_subgroup():
     rows = published.estimates.frame().query("group == 'site=B'")
     assert {"model", "Reader 2"} <= set(rows["rater"]) and "Reader 1" not in {*rows["rater"], *rows["versus"]}
     assert "Results of Reader 1 that rest on under 5 patients are withheld in 1 subgroup." in said_in(
+        published, "subgroups"
+    )
+
+
+def test_a_measure_may_apply_to_too_few_of_a_subgroup():
+    table = simulated(SIZE).assign(site=["A"] * 30 + ["B"] * 30)
+    table.loc[33:, COLUMNS] = np.nan
+    published, disclosure = gated(table, by="site", metrics=["accuracy", "brier"])
+    assert set(published.estimates.frame().query("group == 'site=B'")["metric"]) == {"accuracy"}
+    assert [each.text for each in disclosure.withheld] == ["some of model in site=B (3 patients)"]
+    assert "Results of the model that rest on under 5 patients are withheld" in said_in(
         published, "subgroups"
     )
 
