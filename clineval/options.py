@@ -174,6 +174,10 @@ class Options(BaseModel):
         "Text that may be published although it would be withheld: a label, a level, or a name.", ()
     )
 
+    @property
+    def ranked_separator(self) -> str | None:
+        return self.ranked if isinstance(self.ranked, str) else None
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, given: Any) -> Any:

@@ -38,9 +38,7 @@ def characteristics(context: Context) -> Iterator[Characteristic]:
                 continue
             size = len(factor.levels)
             counts = np.bincount(factor.codes, minlength=size).tolist()
-            people = np.bincount(
-                np.unique(cases.patient * size + factor.codes) % size, minlength=size
-            ).tolist()
+            people = cases.patients_with(size, factor.codes).tolist()
             levels = {
                 level: Share(count, len(cases)) for level, count in zip(factor.levels, counts, strict=True)
             }

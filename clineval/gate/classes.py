@@ -30,9 +30,7 @@ def judged_classes(cases: Cases, published: Flags, possible_people: Collection[s
         scored |= held.outputs
 
     def patients(*columns: Ints, among: Flags = published) -> Ints:
-        size = len(cases.classes)
-        pairs = [(cases.patient * size + codes)[among & (codes >= 0)] for codes in columns]
-        return np.bincount(np.unique(np.concatenate(pairs)) % size, minlength=size)
+        return cases.patients_with(len(cases.classes), *columns, among=among)
 
     common = scored | (patients(cases.truth) >= FEWEST_FOR_A_REMARK)
     diagnosed = patients(cases.truth, *_calls(each for each in models if each.name not in possible_people))

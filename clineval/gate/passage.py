@@ -11,7 +11,7 @@ from clineval.gate.cells import SmallCells
 from clineval.gate.ledger import Ledger
 from clineval.gate.measurements import may_identify
 from clineval.gate.options import as_listed, listed_options
-from clineval.gate.rules import OUR_WORDS, Rules
+from clineval.gate.rules import OUR_WORDS, RUN_AND_FOLD, Rules
 from clineval.inputs.study import Study
 from clineval.labels import listed
 from clineval.results.caveats import Caveat
@@ -19,11 +19,7 @@ from clineval.results.counts import Characteristic, Size
 from clineval.results.estimates import Estimate, Estimates, Key
 from clineval.results.findings import Claim, Finding, FindingKind
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import (
-    Group,
-    Level,
-    Place,
-)
+from clineval.results.keys import Group, Level, Place
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
 from clineval.results.published import Disclosure, PublishedResults
@@ -147,8 +143,7 @@ class _Passage:
         return self._rules.rater(text) if text in self._raters else self._rules.label(text)
 
     def _level(self, level: Level) -> Level:
-        is_ours = level.column in ("run", "fold")
-        column = level.column if is_ours else self._rules.heading(level.column)
+        column = level.column if level.column in RUN_AND_FOLD else self._rules.heading(level.column)
         return Level(column, self._rules.level(*level))
 
     def _detail(self, detail: str | float) -> str | float:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import get_args
 
 import numpy as np
@@ -34,7 +34,7 @@ OUR_WORDS = {
     *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY),
     *(word for kind in (View, Role, Direction, Verdict) for word in get_args(kind)),
 }
-_OF_MODELS = ("run", "fold")  # what the results call those columns
+RUN_AND_FOLD = ("run", "fold")  # what the results call those columns
 _A_NAME = "With the name of a reader, or of a rater who may be one"
 _COMMON_CODE = 20  # patients who share a code such as GSE90496; fewer may be the slides of one
 
@@ -137,7 +137,7 @@ class Rules:
         if text in (MISSING_LEVEL, MIXED_LEVEL):
             return text
         key = label_key(column), fold(text)
-        source = self._study.columns_used.get(column, column) if column in _OF_MODELS else column
+        source = self._study.columns_used.get(column, column) if column in RUN_AND_FOLD else column
         in_rows = self._study.origins.patients_by_value.get(key, 0)
         is_common_code = (
             holds_a_code(text)
@@ -156,7 +156,7 @@ class Rules:
             objection = ""
         else:
             objection = self._too_rare(in_rows)
-        heading = f"Values of {column if column in _OF_MODELS else self.column(column)}"
+        heading = f"Values of {column if column in RUN_AND_FOLD else self.column(column)}"
         return self._ledger.judged(heading, "level", key, text, objection)
 
     def _is_a_class(self, text: str) -> bool:
@@ -197,22 +197,20 @@ def _words_in(texts: Iterable[str]) -> set[str]:
 
 
 def _patients_by_level(cases: Cases) -> Counter[tuple[str, str]]:
-    def of_factor(
-        column: str, factor: Factor, among: Flags | bool = True
-    ) -> Iterator[tuple[str, str, Flags]]:
-        return ((column, level, among & (factor.codes == code)) for code, level in enumerate(factor.levels))
-
-    def every_level() -> Iterator[tuple[str, str, Flags]]:
-        for column, factor in cases.factors.items():
-            yield from of_factor(column, factor)
-        for run in (run for rater in cases.raters for run in each_run(rater)):
-            if run.run is not None:
-                yield (*run.run, run.given)
-            if run.folds is not None:
-                yield from of_factor("fold", run.folds, run.given)
-
+    """A fold or a run that several models have counts as the largest of them."""
     counts: Counter[tuple[str, str]] = Counter()
-    for column, level, rows in every_level():
-        key = label_key(column), fold(level)
-        counts[key] = max(counts[key], int(np.count_nonzero(np.bincount(cases.patient[rows]))))
+
+    def enter(column: str, factor: Factor, among: Flags | bool = True) -> None:
+        patients = cases.patients_with(len(factor.levels), factor.codes, among=among).tolist()
+        for level, number in zip(factor.levels, patients, strict=True):
+            key = label_key(column), fold(level)
+            counts[key] = max(counts[key], number)
+
+    for column, factor in cases.factors.items():
+        enter(column, factor)
+    for run in (run for rater in cases.raters for run in each_run(rater)):
+        if run.run is not None:
+            enter(run.run.column, Factor((run.run.value,), np.zeros_like(run.calls)), run.given)
+        if run.folds is not None:
+            enter("fold", run.folds, run.given)
     return counts

@@ -147,6 +147,11 @@ class Cases:
     def class_sizes(self) -> Ints:
         return np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
 
+    def patients_with(self, size: int, *columns: Ints, among: Flags | bool = True) -> Ints:
+        """For each of `size` codes, the patients who have it in any of these columns."""
+        pairs = [(self.patient * size + codes)[among & (codes >= 0)] for codes in columns]
+        return np.bincount(np.unique(np.concatenate(pairs)) % size, minlength=size)
+
     def classes_where(self, flagged: Flags) -> list[str]:
         return [self.classes[index] for index in np.flatnonzero(flagged)]
 

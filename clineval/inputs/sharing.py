@@ -27,10 +27,9 @@ _ROWS_COUNTED = 20_000  # it is enough to know that a value is common
 def patients_by_label(layout: Layout, options: Options) -> dict[str, int]:
     """By key, for the labels that options take away before they can become classes."""
     wanted = set(map(label_key, [*options.rename, *options.unknown, *options.abstain]))
-    separator = options.ranked if isinstance(options.ranked, str) else None
     cases: dict[str, Flags] = {}
     for column in layout.label_columns if wanted else ():
-        for found in class_labels(column, None if column is layout.truth else separator):
+        for found in class_labels(column, None if column is layout.truth else options.ranked_separator):
             keys = [label_key(text) for text in found.texts]
             for key in wanted.intersection(keys):
                 cases[key] = found.among([each == key for each in keys]) | cases.get(key, False)

@@ -1,6 +1,6 @@
 """What is left out for describing too few patients, counted where a reader would miss it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from clineval.document.findings.statement import Statement, found, in_each
@@ -28,6 +28,10 @@ def _of_raters(report: Report, finding: Finding, noun: str, plural: str) -> Phra
     )
 
 
+def _in_every_cohort(report: Report, tell: Callable[[Subject], Phrase | None]) -> str:
+    return report.say("{told:sentences}", told=in_each(report, tell, len(report.cohorts)))
+
+
 def withheld_subgroups(report: Report) -> str:
     def tell(lead: Subject) -> Phrase | None:
         whole = [
@@ -45,7 +49,7 @@ def withheld_subgroups(report: Report) -> str:
         partly = found(lead, FindingKind.WITHHELD_OF_RATERS)
         return clauses([*whole, *(_of_raters(report, each, "subgroup", "subgroups") for each in partly)])
 
-    return Statement("", 0, in_each(report, tell, len(report.cohorts))).text(report)
+    return _in_every_cohort(report, tell)
 
 
 def withheld_folds(report: Report) -> str:
@@ -53,7 +57,7 @@ def withheld_folds(report: Report) -> str:
         findings = found(lead, FindingKind.WITHHELD_FOLDS)
         return clauses([_of_raters(report, each, "fold or run", "folds or runs") for each in findings])
 
-    return Statement("", 0, in_each(report, tell, len(report.cohorts))).text(report)
+    return _in_every_cohort(report, tell)
 
 
 def withheld_verdicts(report: Report, kind: Literal["claims", "pass_marks"]) -> list[Phrase]:

@@ -107,16 +107,12 @@ def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
             had |= rater.given
         elif not had.all():
             with log.collecting():
-                calls = class_labels(rater.choices[0], _separator(options))[0]
+                calls = class_labels(rater.choices[0], options.ranked_separator)[0]
                 had |= meanings.of_calls(calls, rater).codes != NOT_GIVEN
     if log.problems or had.all() or not had.any():
         return layout
     log.exclude("no model or reader had the case", int(had.sum()))
     return layout.take(np.flatnonzero(had))
-
-
-def _separator(options: Options) -> str | None:
-    return options.ranked if isinstance(options.ranked, str) else None
 
 
 def _all_reads(
@@ -138,7 +134,7 @@ def _all_reads(
 
 
 def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) -> Reads:
-    typed = [found for column in rater.choices for found in class_labels(column, _separator(options))]
+    typed = [found for column in rater.choices for found in class_labels(column, options.ranked_separator)]
     choices = [meanings.of_calls(found, rater) for found in typed]
     scores = confidence = None
     with log.collecting():
@@ -201,13 +197,13 @@ def _problem_with_labels(
     cells = (
         (column, found.among([label_key(meanings.renamed(text)) in keys for text in found.texts]))
         for column in layout.label_columns
-        for found in class_labels(column, None if column is layout.truth else _separator(options))
+        for found in class_labels(column, None if column is layout.truth else options.ranked_separator)
     )
     return problem_in(message, cells)
 
 
 def _labels_in_file(layout: Layout, options: Options) -> Iterator[str]:
-    separator = _separator(options)
+    separator = options.ranked_separator
     for column in {column.name: column for column in layout.label_columns}.values():
         for text in replace(column.as_classes(), option=None).unfiltered().labels().texts:
             yield from text.split(separator) if separator else [text]

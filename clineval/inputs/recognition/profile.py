@@ -60,7 +60,7 @@ def spoken_for(table: Table, options: Options) -> set[str]:
 class Profile:
     def __init__(self, table: Table, options: Options) -> None:
         self.table = table
-        self._separator = options.ranked if isinstance(options.ranked, str) else None
+        self._separator = options.ranked_separator
         self._renamed = {label_key(old): label_key(new) for old, new in options.rename.items()}
         self._no_class = {*MISSING, *map(label_key, (*options.unknown, *options.abstain))}
         self._no_class -= set(map(label_key, options.classes))
