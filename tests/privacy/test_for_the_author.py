@@ -64,6 +64,13 @@ def test_the_list_and_the_key(report):
     ]
 
 
+def test_the_study_file_can_release_text_and_small_groups(report):
+    report("first", "--min-patients", "2", "--publish", "ask Novak")
+    run("report", "first/private/study.toml", "-o", "again")
+    results = Path("again/results.csv").read_text("utf-8")
+    assert "ask Novak" in results and "site=Konya" in results and "ask Yildiz" not in results
+
+
 def test_a_slip_in_publish_is_pointed_out(report):
     assert 'publish names "ask Nowak", which the report has no place for' in report(
         "out", "--publish", "ask Nowak"

@@ -104,6 +104,13 @@ def test_a_report_that_rests_on_a_small_cohort_is_refused(options, cause):
         gated(TABLE.assign(site=SITES), cohort="site", **options)
 
 
+def test_so_is_one_whose_winner_was_chosen_in_a_small_cohort():
+    table = TABLE.assign(site=["pilot"] * 20 + ["test"] * 40)
+    options = {"models": {"m1": "predicted", "m2": "other"}, "select_by": "accuracy", "min_patients": 21}
+    with pytest.raises(InputError, match="The cohort in which select_by chose has under 21"):
+        gated(table.assign(other="lung"), cohort="site", **options)
+
+
 def test_a_reader_may_have_read_too_few_of_a_subgroup():
     table = with_readers(TABLE, [0.7, 0.7]).assign(site=["A"] * 30 + ["B"] * 30)
     table.loc[34:, "dr0"] = None
