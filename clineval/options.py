@@ -100,7 +100,9 @@ class Options(BaseModel):
     ordered: bool = _option("The classes are grades, in the order given by classes.", False)
     rename: dict[str, str] = _option("OLD=NEW label. Merged classes add their probabilities.", {})
     unknown: tuple[str, ...] = _option("Reference labels that mean no diagnosis was reached.", ())
-    families: dict[str, tuple[str, ...]] = _option("FAMILY=MEMBER: coarser classes, as a second view.", {})
+    families: Path | dict[str, tuple[str, ...]] = _option(
+        "FAMILY=MEMBER, where a member is a class or another family; or a table of the hierarchy.", {}
+    )
 
     # Raters
     rater: str | None = _option("Long layout: the column that says who made the call.")
@@ -130,11 +132,22 @@ class Options(BaseModel):
     training_mix: Literal["balanced"] | dict[str, float] | None = _option(
         "CLASS=SHARE where the model was trained, or balanced. Adds the prior correction."
     )
-    recalibrate: bool = _option("Fit intercepts and a temperature, cross-fitted by patient.", False)
     costs: Path | None = _option("Matrix file of the cost of each call (columns) for each truth (rows).")
     thresholds: tuple[float, ...] = _option("Decision thresholds to tabulate.", (0.05, 0.1, 0.2, 0.5))
-    select_by: str | None = _option("Metric by which the best of the models was chosen.")
     claims: dict[str, str] = _option("Published figures to check: sensitivity:stroke=0.84.", {})
+    referred_by: str | None = _option("Column of who decided whether a case got its reference diagnosis.")
+    referred_for: tuple[str, ...] = _option("The classes that a referral is meant to find, taken as one.", ())
+
+    # Choices
+    tune_on: str | None = _option("The cohort in which every choice is made.")
+    select_by: str | None = _option("Metric by which the best of the models is chosen.")
+    recalibrate: bool = _option("Fit an intercept for each class and one temperature.", False)
+    aim: dict[str, float] = _option(
+        "What a choice must achieve: accuracy=0.95, specificity:*=0.99 or set_coverage=0.9.", {}
+    )
+    locked: Path | None = _option(
+        "The locked.toml of an earlier report, whose choices are applied as they are."
+    )
 
     # Statistics
     design: Literal["consecutive", "fixed"] = _option(
@@ -162,8 +175,11 @@ class Options(BaseModel):
     first_table: int = _option("Number of the first table.", 1, ge=1)
     first_figure: int = _option("Number of the first figure.", 1, ge=1)
     primary_metric: str | None = _option("Metric that leads the summary, in place of the template's.")
-    pass_marks: dict[str, float] = _option("METRIC=VALUE or METRIC:CLASS=VALUE, judged on the interval.", {})
+    pass_marks: dict[str, float] = _option(
+        'Judged on the interval: accuracy=0.9, sensitivity:Lung=0.8 or "accuracy vs readers=-0.05".', {}
+    )
     require_pass: bool = _option("Exit with a failure unless every pass mark is met.", False)
+    earlier: Path | None = _option("An earlier output folder. The internal review says what has changed.")
     checklist: dict[str, ChecklistAnswer] = _option("ROW=TEXT: the authors' answer to a checklist row.", {})
 
     # What is published
@@ -219,6 +235,13 @@ class Options(BaseModel):
             raise ValueError("be shares of 0 or more")
         return mix
 
+    @field_validator("aim")
+    @classmethod
+    def _within_reach(cls, aims: dict[str, float]) -> dict[str, float]:
+        if not all(0 < aim < 1 for aim in aims.values()):
+            raise ValueError("be above 0 and under 1, as in accuracy=0.95")
+        return aims
+
     @field_validator("classes")
     @classmethod
     def _each_once(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
@@ -240,6 +263,7 @@ _HEADINGS = {  # by the first option under each
     "classes": "Classes",
     "rater": "Raters",
     "cohort": "Groups and settings of use",
+    "tune_on": "Choices",
     "design": "Statistics",
     "template": "Report",
     "min_patients": "What is published",
@@ -252,7 +276,7 @@ NOT_TOGETHER = {
     "matrix": (
         *("truth", "predicted", "probabilities", "case", "patient", "count", "join", "where"),
         *("rater", "models", "readers", "aided", "cohort", "by", "characteristics"),
-        *("confidence", "fold", "run", "class_column", "extract", "reads"),
+        *("confidence", "fold", "run", "class_column", "extract", "reads", "referred_by"),
     ),
 }
 

@@ -74,6 +74,18 @@ def _conditions(where: Mapping[Any, Any]) -> list[str]:
     ]
 
 
+def _flat(families: Mapping[Any, Any]) -> dict[Any, list[Any]]:
+    """Families written within families become members of them."""
+    flat: dict[Any, list[Any]] = {}
+    for name, members in families.items():
+        for member in members if isinstance(members, list | tuple) else [members]:
+            inner = _flat(member) if isinstance(member, Mapping) else {}
+            flat.setdefault(name, []).extend(_coerced(list(member) if inner else member, tuple[str, ...]))
+            for family, own in inner.items():
+                flat.setdefault(family, []).extend(own)
+    return flat
+
+
 def _problems(failure: ValidationError) -> list[Problem]:
     """Pydantic's errors in plain words."""
     # A union adds the name of each type that it tried.
@@ -82,7 +94,7 @@ def _problems(failure: ValidationError) -> list[Problem]:
             [
                 part
                 for part in error["loc"]
-                if isinstance(part, str) and not re.fullmatch(r"str|\w+\[.*\]", part)
+                if isinstance(part, str) and not re.fullmatch(r"str|[\w-]+\[.*\]", part)
             ],
             error,
         )
@@ -131,6 +143,8 @@ def validated(raw: Mapping[str, Any]) -> Options:
     given = {name: value for name, value in raw.items() if value is not None or name not in fields}
     if isinstance(given.get("where"), Mapping):
         given["where"] = _conditions(given["where"])
+    if isinstance(given.get("families"), Mapping):
+        given["families"] = _flat(given["families"])
     if isinstance(given.get("claims"), Mapping):
         given["claims"] = {key: _claimed(value) for key, value in given["claims"].items()}
     try:

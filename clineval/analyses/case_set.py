@@ -1,6 +1,6 @@
 """One group's cases in one view, and the estimates that can be requested of them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -38,6 +38,7 @@ class Request:
     caveat: Caveat | None = None
     amend: Callable[[Estimate], Estimate] | None = None  # adds a test or a verdict to each defined row
     always: bool = False  # whatever `metrics` says
+    labels: Collection[str] | None = None  # the classes whose rows are wanted; None for all
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,8 @@ class CaseSet:
     group: Group = ALL_CASES
     view: View = ""
     costs: Floats | None = None
-    families: Ints | None = None
+    families: Ints | None = None  # of each class
+    is_of_families: bool = False  # its classes are families
     target: Floats | None = None
     caveat: Caveat | None = None  # on each of its overall rows
     fitted: tuple[str, ...] = ()  # metrics that this view sets to their ideal value
@@ -133,11 +135,12 @@ class CaseSet:
         caveat: Caveat | None = None,
         amend: Callable[[Estimate], Estimate] | None = None,
         always: bool = False,
+        labels: Collection[str] | None = None,
         **keys: Any,
     ) -> Request:
         """`keys` are those of a `Key`. The group and the view are this case set's unless they are given."""
         key = Key(contrast.measure.name, rater, group=self.group, view=self.view)._replace(**keys)
-        return Request(self, contrast, key, caveat, amend, always)
+        return Request(self, contrast, key, caveat, amend, always, labels)
 
     def request_one(self, measure: Measure, sample: Sample, **details: Any) -> Request:
         """A measure of one sample, as against a difference or a mean over readers."""

@@ -1,6 +1,6 @@
 """The case sets on which the analyses work: each cohort, with its views and subgroups."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,21 +8,17 @@ import numpy as np
 
 from clineval.analyses import recalibration, views
 from clineval.analyses.case_set import CaseSet
+from clineval.analyses.choosing import Choices, featured, fitted_view, prior_corrections
 from clineval.analyses.raters import abstains, folds_of, usable
-from clineval.analyses.winner import select
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
 from clineval.options import Options
 from clineval.results.counts import Size
-from clineval.results.findings import Selection
 from clineval.results.finished import Cohort, RaterFacts
-from clineval.results.keys import Group, Level, View
+from clineval.results.keys import REFERRED_BY, Group, Level, View, doctor_name, family_view
 
-# With more models than this the report gives a ranking, and only the leading one is compared and drawn.
-MAX_FEATURED_MODELS = 10
 UNSCORED: dict[View, int] = {"no_reference": NO_TRUTH, "unknown": UNKNOWN_TRUTH}
-_TEST_COHORTS = ("test", "external", "holdout", "hold-out", "held-out")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +28,8 @@ class CohortCases:
     before_recalibration: View
     subgroups: Mapping[str, list[CaseSet]]  # by column
     featured: tuple[str, ...]  # the models that are compared and drawn, the leading one first
-    selection: Selection | None  # if the winner was chosen here
+    is_tuning: bool
+    is_locked: bool  # it has results under the choices
 
     @property
     def main(self) -> CaseSet:
@@ -49,7 +46,7 @@ class CohortCases:
     @property
     def for_comparisons(self) -> list[CaseSet]:
         """The views in which raters are set against each other."""
-        return [each for each in self.views.values() if each.view in ("", "families")]
+        return [each for each in self.views.values() if not each.view or each.is_of_families]
 
     def models_in(self, case_set: CaseSet) -> list[Rater]:
         return [case_set.rater(name) for name in self.featured]
@@ -93,11 +90,16 @@ class CohortCases:
             with_two_calls=size_of(cases, calls >= 2),
             raters=raters,
             models=tuple(name for name in self.featured if self.main.rater(name).given.any()),
-            views=tuple(self.views),
+            views=(*self.views, "locked") if self.is_locked else tuple(self.views),
             before_recalibration=self.before_recalibration,
             subgroups={
                 column: {each.group: size_of(each.cases) for each in levels}
                 for column, levels in self.subgroups.items()
+            },
+            is_tuning=self.is_tuning,
+            doctors={
+                Group(self.group.cohort, level): size_of(self.entered, rows)
+                for level, rows in doctors_of(self.entered).items()
             },
         )
 
@@ -116,6 +118,14 @@ def levels_of(cases: Cases, column: str) -> dict[Level, Flags]:
         for index, level in enumerate(factor.levels)
         if (rows := factor.codes == index).any()
     }
+
+
+def doctors_of(cases: Cases) -> dict[Level, Flags]:
+    """The cases that each saw."""
+    if cases.doctor is None:
+        return {}
+    places = np.unique(cases.doctor[cases.doctor >= 0]).tolist()
+    return {Level(REFERRED_BY, doctor_name(place)): cases.doctor == place for place in places}
 
 
 def with_sampled_mix(case_set: CaseSet) -> CaseSet:
@@ -146,27 +156,39 @@ def _target_shares(study: Study, cohort: str) -> Floats | None:
     return sizes / sizes.sum()
 
 
-def _views(main: CaseSet, study: Study, options: Options) -> tuple[dict[View, CaseSet], View]:
+def _recalibrated(
+    where_used: CaseSet, study: Study, options: Options, choices: Choices
+) -> Iterator[CaseSet | None]:
+    """A cohort that tests the choices takes the tuning cohort's recalibrations. Any other makes its own."""
+    least = choices.lock.min_confidence if choices.lock else options.min_confidence
+    if study.lock or (study.tuning and study.tuning.cohort != where_used.group.name):
+        for view, by in choices.recalibrations.items():
+            yield recalibration.under(where_used, view, by, least, as_tuned=True)
+        return
+    if study.training_mix is not None:
+        by = prior_corrections(where_used, study, options)
+        yield recalibration.under(where_used, "recalibrated", by, least, as_tuned=False)
+    if options.recalibrate:
+        yield recalibration.refitted(where_used, fitted_view(study), least)
+
+
+def _views(
+    main: CaseSet, study: Study, options: Options, choices: Choices
+) -> tuple[dict[View, CaseSet], View]:
     """Each view of a cohort, and the one from which any recalibration starts."""
-    found, where_used = [main], main
-    if ensembles := views.of_ensembles(main):
-        found.append(ensembles)
+    found, where_used = [main, views.of_ensembles(main)], main
     if (shares := _target_shares(study, main.group.name)) is not None:
         found.append(target := views.under_target_mix(main, shares))
-        where_used = main if target.lacking(target.cases.truth >= 0) else target
-    if study.training_mix is not None:
-        balanced = options.training_mix == "balanced"
-        found.append(
-            recalibration.prior_corrected(where_used, study.training_mix, balanced, options.min_confidence)
+        # The mix of a cohort that tests the choices must have no part in them.
+        is_of_a_test = (
+            study.tuning and isinstance(study.target_mix, str) and study.target_mix != study.tuning.cohort
         )
-    if options.recalibrate:
-        name: View = "recalibrated" if study.training_mix is None else "refitted"
-        found.append(recalibration.refitted(where_used, name, options.min_confidence))
-    if study.families is not None:
-        found.append(views.in_families(main, study.families))
-    if study.costs is not None and (cheapest := views.with_cheapest_calls(main, study.costs)):
-        found.append(cheapest)
-    return {each.view: each for each in found}, where_used.view
+        where_used = main if is_of_a_test or target.lacking(target.cases.truth >= 0) else target
+    found += _recalibrated(where_used, study, options, choices)
+    found += (views.in_families(main, each, family_view(level)) for level, each in enumerate(study.hierarchy))
+    if study.costs is not None:
+        found.append(views.with_cheapest_calls(main, study.costs))
+    return {each.view: each for each in found if each}, where_used.view
 
 
 def _entered(whole: CaseSet, column: str | None) -> Iterator[CaseSet]:
@@ -177,31 +199,26 @@ def _entered(whole: CaseSet, column: str | None) -> Iterator[CaseSet]:
         yield replace(whole, cases=whole.cases.take(rows), group=Group(level))
 
 
-def cohorts_of(
-    whole: CaseSet, study: Study, options: Options, progress: Callable[[float], None]
-) -> list[CohortCases]:
-    has_reference = study.cases.has_reference
-    mains = {each: scored_cases(each) if has_reference else each for each in _entered(whole, study.cohort)}
-    for main in mains.values():
-        if not len(main.cases):
+def check_cohorts(whole: CaseSet, study: Study) -> None:
+    for each in _entered(whole, study.cohort) if study.cases.has_reference else ():
+        if not each.cases.has_reference:
             raise InputError(
-                f"No case of {main.group} has a reference diagnosis. Leave that cohort out with where.",
+                f"No case of {each.group} has a reference diagnosis. Leave that cohort out with where.",
                 option="where",
                 column=study.cohort,
             )
-    # A winner is chosen in one cohort alone, so that the others stay independent tests of it.
-    chosen_in = min(mains.values(), key=lambda main: main.group.name.lower().startswith(_TEST_COHORTS))
-    selection = (
-        select(chosen_in, options.select_by, progress) if options.select_by and has_reference else None
-    )
-    winner = selection.apparent.key.rater if selection else None
 
-    cohorts = []
-    for entered, main in mains.items():
+
+def cohorts_of(whole: CaseSet, study: Study, options: Options, choices: Choices) -> list[CohortCases]:
+    has_reference, cohorts = study.cases.has_reference, []
+    parts = list(_entered(whole, study.cohort))
+    # A recalibration that is cross-fitted leaves a lone cohort a fair test.
+    spoils = len(parts) > 1 or options.aim or options.select_by or study.lock
+    for entered in parts:
+        main = scored_cases(entered) if has_reference else entered
         names = [model.name for model in entered.cases.with_role("model") if model.given.any()]
-        models = tuple(sorted(names, key=lambda name: name != winner))
         by_view, where_used = (
-            _views(main, study, options) if has_reference else ({main.view: main}, main.view)
+            _views(main, study, options, choices) if has_reference else ({main.view: main}, main.view)
         )
         cohorts.append(
             CohortCases(
@@ -209,8 +226,9 @@ def cohorts_of(
                 by_view,
                 where_used,
                 {column: _subgroups(main, column) for column in study.by},
-                models[:1] if has_reference and len(models) > MAX_FEATURED_MODELS else models,
-                selection if main is chosen_in else None,
+                featured(names, choices.lead, study, options),
+                is_tuning=bool(spoils and study.tuning and study.tuning.cohort == main.group.name),
+                is_locked=bool(choices.lock and (options.aim or options.locked or options.tune_on)),
             )
         )
     return cohorts

@@ -26,7 +26,7 @@ def comparable(case_set: CaseSet) -> list[Measure]:
         # Macro PPV covers the classes that a rater happens to call, so two values are not of the same thing.
         and measure.name != "macro_ppv"
         # A model ranks every family, but a reader's few classes may all fall into one.
-        and not (case_set.view == "families" and measure.needs == "ranking")
+        and not (case_set.is_of_families and measure.needs == "ranking")
     ]
 
 
@@ -89,7 +89,5 @@ def rater_against_rater(context: Context) -> Iterator[Request]:
 
 def winner(context: Context) -> Iterator[Output]:
     """The ranking behind the choice of the leading model, and its value once the choice is allowed for."""
-    for cohort in context.scored:
-        if selection := cohort.selection:
-            yield selection
-            yield from (*selection.ranking, selection.corrected)
+    if selection := context.choices.selection:
+        yield from (*selection.ranking, selection.corrected)

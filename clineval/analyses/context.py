@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from clineval.analyses.case_set import CaseSet, Request
+from clineval.analyses.choosing import Choices
 from clineval.analyses.cohorts import CohortCases
 from clineval.analyses.multiplicity import allowing_for_their_number
 from clineval.analyses.rows import answer
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
-from clineval.results.counts import Characteristic, Matrix
+from clineval.results.counts import Characteristic, Matrix, Pair
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate, Estimates, FoldSpread
-from clineval.results.findings import Claim, Finding, PassMark, Selection
+from clineval.results.findings import Claim, Decision, Finding, PassMark, Since
 
 Output = (
     Request
@@ -26,7 +27,9 @@ Output = (
     | Finding
     | Claim
     | PassMark
-    | Selection
+    | Pair
+    | Decision
+    | Since
 )
 Analysis = Callable[["Context"], Iterable[Output]]
 Kind = TypeVar("Kind")
@@ -37,6 +40,7 @@ class Context:
     study: Study
     options: Options
     whole: CaseSet  # all cohorts together, with the cases that have no reference diagnosis
+    choices: Choices
     cohorts: Sequence[CohortCases]
     progress: Callable[[float], None]
     _outputs: list[Output] = field(default_factory=list)

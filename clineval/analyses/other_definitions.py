@@ -8,6 +8,7 @@ from clineval.inputs.cases import Floats
 from clineval.results.counts import Matrix
 from clineval.results.estimates import Estimate, Estimates, Spread
 from clineval.results.findings import OtherDefinition
+from clineval.results.keys import family_view
 
 _AVERAGED = {
     "accuracy": "sensitivity",
@@ -77,7 +78,7 @@ def other_definitions(
     related = {
         OtherDefinition.ENSEMBLE: estimates.like(row, view="ensemble"),
         OtherDefinition.ANSWERED: estimates.like(row, view="answered"),
-        OtherDefinition.FAMILIES: estimates.like(row, view="families"),
+        OtherDefinition.FAMILIES: estimates.like(row, view=family_view(0)),
     }
     if row.key.metric == "macro_auroc":
         related[OtherDefinition.HAND_TILL] = estimates.like(row, metric="hand_till_auroc")

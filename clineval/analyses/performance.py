@@ -20,7 +20,7 @@ from clineval.results.keys import Place
 
 HUNDREDTHS = tuple(step / 100 for step in range(1, 100))
 LOW_THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005)
-CONFIDENCE_STEPS = tuple(step / 50 for step in range(50))
+CONFIDENCE_STEPS = (*(step / 50 for step in range(50)), 0.99, 0.995, 0.999, 0.9999)
 
 
 def _decision_grid(case_set: CaseSet) -> tuple[float, ...]:
@@ -75,7 +75,7 @@ def each_rater(context: Context) -> Iterator[Request]:
                 yield from _prevalence_without_calls(case_set, rater)
 
 
-def _at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
+def at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
     if graded := case_set.sample(rater, "confidence", thresholds=CONFIDENCE_STEPS):
         yield from (case_set.request_one(measure, graded) for measure in catalogue("confidence"))
 
@@ -88,16 +88,17 @@ def _answered(case_set: CaseSet, rater: Rater) -> Iterator[Output]:
     if any(case_set.wants(measure.name) for measure in of_calls):
         for measure, sample in case_set.samples_for([find("answer_rate", "overall")], rater):
             yield case_set.request_one(measure, sample, view="answered", always=True)
-    yield from _at_each_cut_off(case_set, rater)
+    yield from at_each_cut_off(case_set, rater)
     if not case_set.group.subgroup and (calls := case_set.sample(answers)):
         yield matrix_of(calls, Place(rater.name, case_set.group, "answered"))
 
 
 def among_the_answered(context: Context) -> Iterator[Output]:
-    """For those who abstain: the results among their answers, and what other cut-offs would have given."""
-    for case_set in (each for cohort in context.scored for each in cohort.case_sets if not each.view):
-        for rater in case_set.cases.raters:
+    """What each cut-off of confidence would give and, for those who abstain, the results of their answers."""
+    for cohort in context.scored:
+        mains = (each for each in cohort.case_sets if not each.view)
+        for case_set, rater in ((each, rater) for each in mains for rater in each.cases.raters):
             if abstains(rater):
                 yield from _answered(case_set, rater)
-            elif rater.confidence is not None:  # such a score is given so that a cut-off can be set
-                yield from _at_each_cut_off(case_set, rater)
+            elif rater.confidence is not None or (rater.name in cohort.featured and case_set is cohort.main):
+                yield from at_each_cut_off(case_set, rater)

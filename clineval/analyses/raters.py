@@ -26,6 +26,8 @@ def usable(rater: Rater, needs: Needs) -> Flags:
     if rater.runs:
         return in_any_run(rater, lambda run: usable(run, needs))
     held = rater.probabilities
+    if needs == "lists":
+        return rater.given & (rater.flagged is not None)
     if needs == "calls" or (needs == "ranking" and rater.ranked is not None):
         return rater.given & rater.makes_calls
     if held is not None and (needs in ("scores", "ranking") or not held.are_scores):

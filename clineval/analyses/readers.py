@@ -73,7 +73,7 @@ def _judged(margin: float, difference: Estimate) -> Estimate:
     return difference.with_caveat(caveat(kind, margin))
 
 
-def _mean_difference(
+def mean_difference(
     case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]], rater: str, margin: float | None
 ) -> Iterator[Request]:
     """The mean over readers of a difference, each on the cases that the reader read."""
@@ -89,7 +89,7 @@ def models_against_panel(context: Context) -> Iterator[Request]:
         for case_set in cohort.for_comparisons:
             for model in cohort.models_in(case_set):
                 pairs = [(model, reader) for reader in case_set.cases.with_role("reader")]
-                yield from _mean_difference(case_set, pairs, model.name, context.options.margin)
+                yield from mean_difference(case_set, pairs, model.name, context.options.margin)
 
 
 def _all_paired_reads(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
@@ -111,7 +111,7 @@ def effect_of_aid(context: Context) -> Iterator[Request]:
     for case_set in (each for cohort in context.scored for each in cohort.for_comparisons):
         aided = case_set.cases.with_role("aided")
         pairs = [(each, case_set.rater(each.unaided)) for each in aided if each.unaided]
-        yield from _mean_difference(case_set, pairs, AVERAGE_AIDED, context.options.margin)
+        yield from mean_difference(case_set, pairs, AVERAGE_AIDED, context.options.margin)
         yield from differences(case_set, pairs)
         yield from who_was_right(case_set, pairs, _CHANGES)
         if not case_set.view:

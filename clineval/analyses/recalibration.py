@@ -1,6 +1,6 @@
 """Recalibrated probabilities, as views beside the originals."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +10,19 @@ from scipy.special import log_expit, log_softmax, logit, logsumexp, softmax
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.raters import changed
 from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, Floats, Ints, Probabilities, Rater, most_probable
+from clineval.inputs.cases import (
+    NO_CALL,
+    Flags,
+    Floats,
+    Ints,
+    Probabilities,
+    Rater,
+    alphabetical_rank,
+    most_probable,
+)
 from clineval.measures.sample import gives_probabilities
 from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.choices import Recalibration
 from clineval.results.keys import View
 from clineval.results.methods import CLIP
 
@@ -21,33 +31,34 @@ FOLDS = 10
 INTERCEPT_PRIOR_SD = 3.0
 
 
-def _view(
-    case_set: CaseSet,
-    view: View,
-    adjust: Callable[[Probabilities], Probabilities],
-    min_confidence: float | None,
-) -> CaseSet:
+def with_probabilities(
+    run: Rater, new: Probabilities, classes: tuple[str, ...], least: float | None
+) -> Rater:
     """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
-    least = min_confidence or 0
+    calls = np.where(new.values.max(axis=1) < (least or 0), NO_CALL, most_probable(new.for_ranking, classes))
+    stands = ~new.present | ((run.calls < 0) & (run.highest >= (least or 0))) | ~run.given
+    return Rater(run.name, run.role, np.where(stands, run.calls, calls), new, run=run.run)
 
-    def adjusted(rater: Rater) -> Rater:
-        held = rater.probabilities
-        assert held is not None
-        new = adjust(held)
-        calls = most_probable(new.for_ranking, case_set.cases.classes)
-        calls = np.where(new.values.max(axis=1) < least, NO_CALL, calls)
-        stands = ~held.present | ((rater.calls < 0) & (held.values.max(axis=1) >= least)) | ~rater.given
-        return Rater(rater.name, rater.role, np.where(stands, rater.calls, calls), new)
 
-    models = case_set.cases.with_role("model")
-    raters = tuple(changed(rater, adjusted) for rater in models if gives_probabilities(rater))
-    if not raters:
-        raise InputError(
-            "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate.",
-            option="probabilities",
-        )
-    kind = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
-    return replace(case_set, cases=replace(case_set.cases, raters=raters), view=view, caveat=caveat(kind))
+def models_of(case_set: CaseSet) -> list[Rater]:
+    """Those that can be recalibrated."""
+    if models := list(filter(gives_probabilities, case_set.cases.with_role("model"))):
+        return models
+    raise InputError(
+        "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate.",
+        option="probabilities",
+    )
+
+
+def _held(run: Rater) -> Probabilities:
+    assert run.probabilities is not None
+    return run.probabilities
+
+
+def _view(case_set: CaseSet, view: View, raters: Iterable[Rater], kind: CaveatKind | None = None) -> CaseSet:
+    own = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
+    cases = replace(case_set.cases, raters=tuple(raters))
+    return replace(case_set, cases=cases, view=view, caveat=caveat(kind or own))
 
 
 def _reweighted(log_odds: Floats, ratios: Floats) -> Floats:
@@ -57,31 +68,56 @@ def _reweighted(log_odds: Floats, ratios: Floats) -> Floats:
     return logs - np.transpose(others)
 
 
-def prior_corrected(
-    case_set: CaseSet, training_mix: Floats, balanced: bool, min_confidence: float | None
-) -> CaseSet:
-    """Bayes' rule from the training mix to the target's, or to the study's own."""
-    mix = case_set.mix
+def _multiplied(held: Probabilities, factors: Floats) -> Probabilities:
+    raised, log_odds = held.values * factors, held.log_odds
+    total = raised.sum(axis=1, keepdims=True) if held.exclusive else raised + 1 - held.values
+    if log_odds is not None:
+        moved = _reweighted(log_odds, factors) if held.exclusive else log_odds + np.log(factors)
+        log_odds = np.where(np.isnan(moved), log_odds, moved)
+    return replace(held, values=np.where(total > 0, raised / total, held.values), log_odds=log_odds)
+
+
+def recalibrated(model: Rater, by: Recalibration, classes: tuple[str, ...], least: float | None) -> Rater:
+    factors = np.array([by.factors.get(name, 0.0) for name in classes])
+
+    def adjusted(run: Rater) -> Rater:
+        held = _held(run)
+        if by.power is not None:
+            logs = np.log(np.maximum(held.values, CLIP))
+            new = replace(held, values=softmax(by.power * logs + np.log(factors), axis=1), log_odds=None)
+        else:
+            new = _multiplied(held, factors)
+        return with_probabilities(run, new, classes, least)
+
+    return changed(model, adjusted)
+
+
+def _by_class(classes: tuple[str, ...], outputs: Flags, factors: Floats) -> dict[str, float]:
+    return {classes[place]: float(factors[place]) for place in np.flatnonzero(outputs)}
+
+
+def prior_correction(case_set: CaseSet, model: Rater, training_mix: Floats, balanced: bool) -> Recalibration:
+    """Bayes' rule from the training mix to the target's, or to that of these cases."""
+    mix, held = case_set.mix, _held(model)
     if case_set.target is None:  # a class that the study happens to lack is rare, not impossible
         mix = np.maximum(mix, 0.5 / len(case_set.cases))
-
-    def adjust(held: Probabilities) -> Probabilities:
+    if held.exclusive:
+        factors = mix / training_mix
+    else:
         # A one-vs-rest score that was trained on balanced classes saw its class in half the cases.
-        trained = 0.5 if balanced and not held.exclusive else training_mix
-        ratios = np.where(held.outputs, mix / trained, 0)
-        raised, log_odds = held.values * ratios, held.log_odds
-        if held.exclusive:
-            total = raised.sum(axis=1, keepdims=True)
-        else:
-            total = raised + (1 - held.values) * (1 - mix) / (1 - trained)
-        if log_odds is not None:
-            moved = (
-                _reweighted(log_odds, ratios) if held.exclusive else log_odds + logit(mix) - logit(trained)
-            )
-            log_odds = np.where(np.isnan(moved), log_odds, moved)
-        return replace(held, values=np.where(total > 0, raised / total, held.values), log_odds=log_odds)
+        factors = np.exp(logit(np.minimum(mix, 1 - CLIP)) - logit(0.5 if balanced else training_mix))
+    return Recalibration(_by_class(case_set.cases.classes, held.outputs, factors))
 
-    return _view(case_set, "recalibrated", adjust, min_confidence)
+
+def under(
+    case_set: CaseSet, view: View, by: Mapping[str, Recalibration], least: float | None, *, as_tuned: bool
+) -> CaseSet | None:
+    """Each model that has a recalibration, which was made on these cases or on the tuning cohort."""
+    models = [each for each in case_set.cases.with_role("model") if each.name in by]
+    raters = [recalibrated(each, by[each.name], case_set.cases.classes, least) for each in models]
+    return (
+        _view(case_set, view, raters, CaveatKind.CORRECTED_AS_TUNED if as_tuned else None) if raters else None
+    )
 
 
 def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
@@ -102,25 +138,46 @@ def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
     return minimize(loss, np.append(np.zeros(logs.shape[1]), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
-def refitted(case_set: CaseSet, view: View, min_confidence: float | None) -> CaseSet:
-    """Intercepts and a temperature. Each patient's probabilities come from a fit to other patients."""
-    truth, fold = case_set.cases.truth, case_set.resampler.folds(FOLDS)
-    weights = (case_set.mix * len(truth) / np.maximum(case_set.cases.class_sizes, 1))[truth]
-
-    def adjust(held: Probabilities) -> Probabilities:
-        if not held.exclusive:
-            raise InputError(
-                "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
-                option="recalibrate",
-            )
-        logs = np.log(np.maximum(held.values[:, held.outputs], CLIP))
-        column, values = np.cumsum(held.outputs) - 1, held.values.copy()
-        for index in np.unique(fold):
-            train, test = (fold != index) & held.present & held.outputs[truth], (fold == index) & held.present
-            fitted = _fit(logs[train], column[truth[train]], weights[train])
-            values[np.ix_(test, held.outputs)] = softmax(fitted[-1] * logs[test] + fitted[:-1], axis=1)
-        return replace(held, values=values, log_odds=None)
-
-    return replace(
-        _view(case_set, view, adjust, min_confidence), fitted=("oe_ratio", "calibration_intercept")
+def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) -> Recalibration:
+    """One for all these runs of a model, in which a patient counts once."""
+    cases, outputs = case_set.cases, np.any([_held(run).outputs for run in runs], axis=0)
+    if not all(_held(run).exclusive for run in runs):
+        raise InputError(
+            "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
+            option="recalibrate",
+        )
+    # By name, since the order of display depends on the other cohorts and would move the last digits.
+    columns = np.array([place for place in np.argsort(alphabetical_rank(cases.classes)) if outputs[place]])
+    place_of = np.zeros(len(outputs), dtype=np.int64)
+    place_of[columns] = np.arange(len(columns))
+    used = [_held(run).present & outputs[cases.truth] & among for run in runs]
+    values = np.vstack(
+        [_held(run).values[np.ix_(rows, columns)] for run, rows in zip(runs, used, strict=True)]
     )
+    rows = np.concatenate(list(map(np.flatnonzero, used)))
+    weights = (case_set.mix * len(cases) / np.maximum(cases.class_sizes, 1))[cases.truth[rows]]
+    weights /= np.sum(used, axis=0)[rows]
+    fitted = _fit(np.log(np.maximum(values, CLIP)), place_of[cases.truth[rows]], weights)
+    return Recalibration(_by_class(cases.classes, outputs, np.exp(fitted[place_of])), float(fitted[-1]))
+
+
+def cross_fitted(case_set: CaseSet, runs: Sequence[Rater], least: float | None) -> list[Rater]:
+    """Each patient's probabilities come from a fit to other patients, which these runs share."""
+    classes, fold = case_set.cases.classes, case_set.resampler.folds(FOLDS)
+    values = [_held(run).values.copy() for run in runs]
+    for index in np.unique(fold):
+        by, rows = fit(case_set, runs, fold != index), fold == index
+        for run, own in zip(runs, values, strict=True):
+            own[rows] = _held(recalibrated(replace(run, runs=()).take(rows), by, classes, least)).values
+    return [
+        with_probabilities(run, replace(_held(run), values=own, log_odds=None), classes, least)
+        for run, own in zip(runs, values, strict=True)
+    ]
+
+
+def refitted(case_set: CaseSet, view: View, least: float | None) -> CaseSet:
+    """Fitted and scored on the same cohort, each run by itself."""
+    raters = (
+        changed(each, lambda run: cross_fitted(case_set, [run], least)[0]) for each in models_of(case_set)
+    )
+    return replace(_view(case_set, view, raters), fitted=("oe_ratio", "calibration_intercept"))

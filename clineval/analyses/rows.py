@@ -175,6 +175,8 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
     cases, is_difference = len(contrast.rows), contrast.is_difference
 
     for (index, label), (step, threshold) in product(enumerate(labels), enumerate(thresholds)):
+        if label and request.labels is not None and label not in request.labels:
+            continue
         at = step * len(labels) + index
         value, low, high, p_value, numerator, denominator = numbers[at]
         of_runs, spread = about_runs[at]

@@ -9,34 +9,40 @@ from threadpoolctl import ThreadpoolController
 
 from clineval.analyses import (
     agreement,
+    changes,
     classes,
     comparisons,
+    contraction,
     counts,
     curves,
     groups,
     judgements,
+    locked,
     missing_reference,
     performance,
     probabilities,
     readers,
     runs,
     target_mix,
+    verdict,
 )
 from clineval.analyses.case_set import CaseSet
-from clineval.analyses.cohorts import cohorts_of, size_of
+from clineval.analyses.choosing import choose
+from clineval.analyses.cohorts import check_cohorts, cohorts_of, size_of
 from clineval.analyses.context import Analysis, Context
+from clineval.analyses.targets import wanted_metrics
 from clineval.analyses.views import with_majority
 from clineval.errors import InputError
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
-from clineval.results.counts import Characteristic, Matrix
+from clineval.results.counts import Characteristic, Matrix, Pair
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate, Estimates, FoldSpread
-from clineval.results.findings import Claim, Finding, PassMark, Selection
+from clineval.results.findings import Claim, Decision, Finding, PassMark, Since
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import View
+from clineval.results.keys import View, family_view
 from clineval.results.reading import Reading
 
 ANALYSES: tuple[Analysis, ...] = (
@@ -59,6 +65,8 @@ ANALYSES: tuple[Analysis, ...] = (
     target_mix.effect_of_the_mix,
     runs.patients_across_folds,
     comparisons.winner,
+    locked.under_the_choices,
+    contraction.against_the_doctors,
     # From here on they read the estimates, or reuse the fits behind them.
     runs.between_folds,
     runs.differences_within_the_spread,
@@ -67,7 +75,9 @@ ANALYSES: tuple[Analysis, ...] = (
     probabilities.faults_of_probabilities,
     probabilities.class_to_watch,
     judgements.claims,
-    judgements.pass_marks,
+    verdict.pass_marks,
+    verdict.decision,
+    changes.since_earlier,
     curves.curves,
 )
 
@@ -89,14 +99,16 @@ def _context_after(
         with_majority(study.cases),
         scheme,
         options.thresholds,
-        judgements.wanted_metrics(study, options),
+        wanted_metrics(study, options),
         costs=study.costs,
-        families=None if study.families is None else study.families.of_class,
+        families=study.hierarchy[0].of_class if study.hierarchy else None,
     )
     # One thread keeps sums in one order, so the seed alone fixes the results. 0/0 is an undefined value.
     with _THREADS.limit(limits=1), np.errstate(all="ignore"):
-        cohorts = cohorts_of(whole, study, options, partial(progress, "Choosing"))
-        context = Context(study, options, whole, cohorts, partial(progress, "Resampling"))
+        check_cohorts(whole, study)
+        choices = choose(whole, study, options, partial(progress, "Choosing"))
+        cohorts = cohorts_of(whole, study, options, choices)
+        context = Context(study, options, whole, choices, cohorts, partial(progress, "Resampling"))
         for analysis in analyses:
             context.run(analysis)
         if not context.estimates and options.metrics:
@@ -108,7 +120,7 @@ def _context_after(
 
 
 def analyse(study: Study, options: Options, progress: Callable[[str, float], None]) -> FinishedResults:
-    context, cases, families = _context_after(ANALYSES, study, options, progress), study.cases, study.families
+    context, cases = _context_after(ANALYSES, study, options, progress), study.cases
     hashes = {source.role: source.sha256 for source in study.sources}
     places = {cohort.group.cohort: place for place, cohort in enumerate(context.cohorts)}
 
@@ -122,12 +134,9 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
         size=size_of(cases),
         classes=cases.classes,
-        families={
-            name: tuple(cases.classes_where(families.of_class == index))
-            for index, name in enumerate(families.names)
-        }
-        if families
-        else {},
+        hierarchy={
+            family_view(level): each.members(cases.classes) for level, each in enumerate(study.hierarchy)
+        },
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
         cohorts=tuple(cohort.finished for cohort in context.cohorts),
         metrics=declared_metrics(),
@@ -139,7 +148,11 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         findings=tuple(context.outputs(Finding)),
         claims=tuple(context.outputs(Claim)),
         pass_marks=tuple(context.outputs(PassMark)),
-        selection=next(context.outputs(Selection), None),
+        selection=context.choices.selection,
+        lock=context.choices.lock,
+        pairs=tuple(context.outputs(Pair)),
+        decision=next(context.outputs(Decision), None),
+        since=next(context.outputs(Since), None),
     )
 
 
@@ -149,7 +162,8 @@ def with_curves(results: FinishedResults, study: Study, view: View = "") -> Fini
         results.options.metrics or view == "ensemble"
     ):
         return results
-    unrestricted = results.options.model_copy(update={"metrics": (), "select_by": None})
+    # Nothing that is drawn depends on the aims, or on which model leads.
+    unrestricted = results.options.model_copy(update={"metrics": (), "select_by": None, "aim": {}})
     analysis = curves.of_ensembles if view == "ensemble" else curves.curves
     context = _context_after([analysis], study, unrestricted, lambda step, share: None)
     return replace(

@@ -19,7 +19,7 @@ from clineval.inputs.cases import (
     most_probable,
 )
 from clineval.inputs.study import Families
-from clineval.results.keys import MAJORITY
+from clineval.results.keys import MAJORITY, View
 from clineval.results.methods import MIN_VOTERS
 
 
@@ -64,9 +64,9 @@ def _of_families(held: Probabilities, membership: Flags) -> Probabilities:
     return replace(held, values=values * outputs, outputs=outputs, log_odds=log_odds)
 
 
-def in_families(case_set: CaseSet, families: Families) -> CaseSet:
+def in_families(case_set: CaseSet, families: Families, view: View) -> CaseSet:
     """Each call becomes its family, and the members' probabilities add up."""
-    membership = families.of_class[:, None] == np.arange(len(families.names))
+    membership = families.membership
 
     def coarse(codes: Ints) -> Ints:
         return np.where(codes >= 0, families.of_class[np.maximum(codes, 0)], codes)
@@ -80,7 +80,9 @@ def in_families(case_set: CaseSet, families: Families) -> CaseSet:
     cases = case_set.cases
     raters = tuple(changed(rater, merged) for rater in cases.raters if rater.role != "vote")
     cases = replace(cases, classes=families.names, truth=coarse(cases.truth), raters=raters, ordered=False)
-    return replace(case_set, cases=with_majority(cases), view="families", costs=None, families=None)
+    return replace(
+        case_set, cases=with_majority(cases), view=view, costs=None, families=None, is_of_families=True
+    )
 
 
 def _without_repeats(ranked: Ints) -> Ints:

@@ -59,11 +59,16 @@ def evaluate(
     characteristics: Any = None,
     target_mix: Any = None,
     training_mix: Any = None,
-    recalibrate: bool | None = None,
     costs: Any = None,
     thresholds: Any = None,
-    select_by: Any = None,
     claims: Any = None,
+    referred_by: Any = None,
+    referred_for: Any = None,
+    tune_on: Any = None,
+    select_by: Any = None,
+    recalibrate: bool | None = None,
+    aim: Any = None,
+    locked: Any = None,
     design: Literal["consecutive", "fixed"] | None = None,
     interval: Literal["repaired", "percentile", "delong"] | None = None,
     level: float | None = None,
@@ -82,6 +87,7 @@ def evaluate(
     primary_metric: Any = None,
     pass_marks: Any = None,
     require_pass: bool | None = None,
+    earlier: Any = None,
     checklist: Any = None,
     min_patients: int | None = None,
     publish: Any = None,
@@ -126,7 +132,7 @@ def evaluate(
         ordered: The classes are grades, in the order given by classes.
         rename: OLD=NEW label. Merged classes add their probabilities.
         unknown: Reference labels that mean no diagnosis was reached.
-        families: FAMILY=MEMBER: coarser classes, as a second view.
+        families: FAMILY=MEMBER, where a member is a class or another family; or a table of the hierarchy.
         rater: Long layout: the column that says who made the call.
         models: Wide layout: each model's call and probability columns.
         lead: The model that leads the report. Without it, the first.
@@ -144,11 +150,16 @@ def evaluate(
         characteristics: Further columns for the table of characteristics.
         target_mix: CLASS=SHARE where the model will be used, or the name of a cohort.
         training_mix: CLASS=SHARE where the model was trained, or balanced. Adds the prior correction.
-        recalibrate: Fit intercepts and a temperature, cross-fitted by patient.
         costs: Matrix file of the cost of each call (columns) for each truth (rows).
         thresholds: Decision thresholds to tabulate. Default: 0.05, 0.1, 0.2, 0.5.
-        select_by: Metric by which the best of the models was chosen.
         claims: Published figures to check: sensitivity:stroke=0.84.
+        referred_by: Column of who decided whether a case got its reference diagnosis.
+        referred_for: The classes that a referral is meant to find, taken as one.
+        tune_on: The cohort in which every choice is made.
+        select_by: Metric by which the best of the models is chosen.
+        recalibrate: Fit an intercept for each class and one temperature.
+        aim: What a choice must achieve: accuracy=0.95, specificity:*=0.99 or set_coverage=0.9.
+        locked: The locked.toml of an earlier report, whose choices are applied as they are.
         design: Whether the class mix was sampled too, or the study chose its class counts. Default:
             consecutive.
         interval: To match other papers: percentile, the textbook stratified bootstrap, or delong for AUROCs.
@@ -167,8 +178,9 @@ def evaluate(
         first_table: Number of the first table. Default: 1.
         first_figure: Number of the first figure. Default: 1.
         primary_metric: Metric that leads the summary, in place of the template's.
-        pass_marks: METRIC=VALUE or METRIC:CLASS=VALUE, judged on the interval.
+        pass_marks: Judged on the interval: accuracy=0.9, sensitivity:Lung=0.8 or "accuracy vs readers=-0.05".
         require_pass: Exit with a failure unless every pass mark is met.
+        earlier: An earlier output folder. The internal review says what has changed.
         checklist: ROW=TEXT: the authors' answer to a checklist row.
         min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.
             Default: 5.

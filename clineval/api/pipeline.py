@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from clineval.analyses.run import analyse
+from clineval.api.earlier import with_earlier
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import check_destination, publish
 from clineval.document.build import check_layout
@@ -35,6 +36,8 @@ def run(
         tell("Reading", 0)
         study, options = read(table, **given)
         options = load_template(options.template).completed(options)
+        if options.earlier is not None:
+            study = with_earlier(study, options.earlier)
         check_layout(options, declared_metrics())
         if folder is not None:
             check_destination(folder, study, options)

@@ -4,6 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from clineval.analyses.run import with_curves
+from clineval.api.locked_answers import locked_answers
 from clineval.api.progress import Progress
 from clineval.api.wrong_calls import wrong_calls
 from clineval.document.abstract import for_abstract
@@ -15,9 +16,11 @@ from clineval.gate import through_the_gate
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import for_rerunning
 from clineval.options import Format, Options
+from clineval.results.choices import LOCK_FILE, Lock
 from clineval.results.finished import FinishedResults
 from clineval.results.published import Disclosure, PublishedResults
 from clineval.writers.folder import check_folder, output_folder
+from clineval.writers.lock import lock_text
 from clineval.writers.record import FULL_OPTIONS, new_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
@@ -42,10 +45,17 @@ def check_destination(folder: Path, study: Study, options: Options) -> None:
     """Refuse a folder that the report could not be written to, before any long computation."""
     names = [name for kind, (name, _) in _DOCUMENTS.items() if kind in options.formats and kind != "figures"]
     texts = [METHODS, ABSTRACT] if "text" in options.formats else []
-    check_folder(folder, [RESULTS, *names, *texts], _inputs(study))
+    lock = [LOCK_FILE] if study.tuning and not study.lock else []
+    check_folder(folder, [RESULTS, *names, *texts, *lock], _inputs(study))
 
 
-def _private_files(results: FinishedResults, study: Study, disclosure: Disclosure) -> dict[str, bytes]:
+def _new_lock(results: FinishedResults) -> Lock | None:
+    return None if results.options.locked else results.lock
+
+
+def _private_files(
+    results: FinishedResults, published: PublishedResults, study: Study, disclosure: Disclosure
+) -> dict[str, bytes]:
     from clineval.writers import keys
     from clineval.writers.excel import one_sheet
 
@@ -58,7 +68,14 @@ def _private_files(results: FinishedResults, study: Study, disclosure: Disclosur
         models = dict.fromkeys(name for cohort in results.cohorts for name in cohort.models)
         files["errors.xlsx"] = one_sheet(wrong_calls(study, models), "Wrong calls")
     if readers := study.identities.readers:
-        files[keys.READERS] = keys.key_to_readers(readers)
+        files[keys.READERS] = keys.key_to_people(readers, "Readers")
+    if doctors := study.identities.doctors:
+        files[keys.DOCTORS] = keys.key_to_people(doctors, "Doctors")
+    if results.lock and results.is_locked:
+        files["answers.xlsx"] = one_sheet(locked_answers(study, results.lock), "Answers")
+    # With placeholders the public file would fit no later table.
+    if (lock := _new_lock(results)) and lock != published.lock:
+        files[LOCK_FILE] = lock_text(lock).encode()
     if disclosure.withheld:
         files[keys.WITHHELD] = keys.key_to_placeholders(disclosure.withheld)
     return files
@@ -67,6 +84,8 @@ def _private_files(results: FinishedResults, study: Study, disclosure: Disclosur
 def _write_public(published: PublishedResults, folder: Path, progress: Progress) -> None:
     formats = published.options.formats
     write_results(published.estimates.frame(), folder / RESULTS)
+    if lock := _new_lock(published):
+        (folder / LOCK_FILE).write_text(lock_text(lock), encoding="utf-8", newline="\n")
     if "text" in formats:
         report = Report.of(published)
         texts = {
@@ -87,7 +106,7 @@ def publish(results: FinishedResults, study: Study, folder: Path, progress: Prog
     check_destination(folder, study, results.options)
     published, disclosure = through_the_gate(with_curves(results, study), study)
     progress("Writing", 0)
-    private = _private_files(results, study, disclosure)
+    private = _private_files(results, published, study, disclosure)
     with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
         _write_public(published, staging, progress)
         progress("Writing", 1)

@@ -23,6 +23,7 @@ from clineval.inputs.study import Study
 from clineval.labels import chosen_label
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
+from clineval.results.findings import Outcome
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
 from clineval.templates import load_template
@@ -91,8 +92,12 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every claim holds and every pass mark is met."""
-        claims, marks = self._results.claims, self._results.pass_marks
-        return all(claim.holds for claim in claims) and all(mark.verdict == "met" for mark in marks)
+        return all(claim.holds for claim in self._results.claims) and self._results.meets_marks
+
+    @property
+    def verdict(self) -> Outcome | None:
+        """What the pass marks say together: "go", "no go" or "not yet known". None without any."""
+        return self._results.decision.outcome if self._results.decision else None
 
     def _with_curves(self, view: View = "") -> FinishedResults:
         self._results = with_curves(self._results, self._study, view)

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from clineval.analyses.raters import each_run
-from clineval.inputs.cases import Cases, Rater
+from clineval.inputs.cases import Cases, Ints, Rater
 from clineval.inputs.study import Identities, Study
 
 
-def _of_rater(cases: Cases, rater: Rater, identities: Identities) -> pd.DataFrame:
-    rows = np.flatnonzero((cases.truth >= 0) & (rater.calls >= 0) & (rater.calls != cases.truth))
-    truth, calls, names = cases.truth[rows], rater.calls[rows], np.array(cases.classes, dtype=object)
+def naming_columns(cases: Cases, rows: Ints, rater: Rater, identities: Identities) -> dict[str, object]:
+    """Which case each row is, and whose result."""
     known = {"Case": identities.cases, "Patient": identities.patients, "Row": identities.rows}
     table: dict[str, object] = {
         title: [values[origin] for origin in cases.origin[rows]] for title, values in known.items() if values
@@ -20,6 +19,13 @@ def _of_rater(cases: Cases, rater: Rater, identities: Identities) -> pd.DataFram
     table["Rater"] = identities.readers.get(rater.name, rater.name)
     if rater.run is not None:
         table[rater.run.column.capitalize()] = rater.run.value
+    return table
+
+
+def _of_rater(cases: Cases, rater: Rater, identities: Identities) -> pd.DataFrame:
+    rows = np.flatnonzero((cases.truth >= 0) & (rater.calls >= 0) & (rater.calls != cases.truth))
+    truth, calls, names = cases.truth[rows], rater.calls[rows], np.array(cases.classes, dtype=object)
+    table = naming_columns(cases, rows, rater, identities)
     if rater.folds is not None:
         table["Fold"] = np.array(rater.folds.levels, dtype=object)[rater.folds.codes[rows]]
     table |= {"Reference": names[truth], "Call": names[calls]}

@@ -17,7 +17,7 @@ FAILED = 1
 
 
 def _exit_on_verdicts(results: "FinishedResults") -> None:
-    unmet = results.options.require_pass and any(mark.verdict != "met" for mark in results.pass_marks)
+    unmet = results.options.require_pass and not results.meets_marks
     if unmet or not all(claim.holds for claim in results.claims):
         raise SystemExit(FAILED)
 

@@ -19,7 +19,7 @@ input_argument = click.argument(
     "source", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 _COLUMNS = (
-    *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by"),
+    *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by", "referred_by"),
     "truth",
     "predicted",
     "case",
@@ -33,11 +33,14 @@ _COLUMNS = (
 )
 _METAVARS = {
     **dict.fromkeys(_COLUMNS, "COLUMN"),
-    **dict.fromkeys(("classes", "unknown", "abstain"), "LABEL"),
+    **dict.fromkeys(("classes", "unknown", "abstain", "referred_for"), "LABEL"),
     **dict.fromkeys(("target_mix", "training_mix"), "CLASS=SHARE"),
     "probabilities": "COLUMNS",
     "where": "COLUMN=VALUE",
     "rename": "OLD=NEW",
+    "families": "FAMILY=MEMBER|FILE",
+    "tune_on": "COHORT",
+    "earlier": "DIR",
     "models": "NAME=COLUMN",
     "ranked": "SEPARATOR",
     "join_on": "COLUMN=COLUMN",

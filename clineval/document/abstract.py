@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from clineval.document.findings.choices import operating_point
 from clineval.document.findings.raters import agreement_sentence, compared_with_readers
 from clineval.document.findings.statement import in_each
 from clineval.document.phrases import (
@@ -77,7 +78,9 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
     if selection and selection.corrected.key.group == cohort.group:
         pattern, row = "corrected for its choice among {count} models, {what} was {row}", selection.corrected
         told.append(phrase(pattern, count=len(selection.ranking), what=what(row), row=row))
-    return clauses(told)
+    if cohort.is_tuning and cohort.name:
+        told.append(Phrase("the choices were made on this cohort, so it is not a test"))
+    return clauses([*told, *filter(None, [operating_point(lead)])])
 
 
 def for_abstract(report: Report) -> str:

@@ -10,7 +10,8 @@ from typing import cast
 from clineval.document.numbers import NumberStyle
 from clineval.results.counts import Size
 from clineval.results.estimates import Estimate, Spread
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY, UNCORRECTED
+from clineval.results.finished import Cohort
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, DOCTORS, LONE_MODEL, MAJORITY, UNCORRECTED
 from clineval.results.metrics import Metric
 
 MOST_NAMED = 6
@@ -21,12 +22,14 @@ _IN_WORDS = {
     AVERAGE_READER: "average reader",
     AVERAGE_AIDED: "average aided reader",
     MAJORITY: "majority vote",
+    DOCTORS: "doctors",
 }
 # These read as "the external cohort". Any other name follows the noun: "the one cohort" would mislead.
 _KINDS_OF_COHORT = {
     *("internal", "external", "development", "derivation", "discovery", "train", "training", "tuning"),
     *("validation", "test", "holdout", "prospective", "retrospective"),
 }
+_SAYS_WHAT_IT_IS = re.compile(r"cohort|\bhospital\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -97,14 +100,18 @@ def which_cohort(name: str) -> Phrase:
     """A cohort within a sentence."""
     if name.lower() in _KINDS_OF_COHORT:
         return phrase("the {name} cohort", name=name)
-    return phrase("{name}" if "cohort" in name.lower() else "cohort {name}", name=name)
+    return phrase("{name}" if _SAYS_WHAT_IT_IS.search(name) else "cohort {name}", name=name)
 
 
 def cohort_title(name: str) -> str:
     """A cohort in a table or a legend."""
     if name.lower() in _KINDS_OF_COHORT:
         return f"{name[0].upper()}{name[1:]} cohort"
-    return name if not name or "cohort" in name.lower() else f"Cohort {name}"
+    return name if not name or _SAYS_WHAT_IT_IS.search(name) else f"Cohort {name}"
+
+
+def marked_title(cohort: Cohort) -> str:
+    return cohort_title(cohort.name) + (" (not a test)" if cohort.is_tuning and cohort.name else "")
 
 
 def in_sentence(metric: Metric) -> str:

@@ -1,12 +1,16 @@
 """The works that the methods cite, numbered in the order of their first citation."""
 
 _WORKS = {
+    "angelopoulos": "Angelopoulos AN, Bates S, Candès EJ, Jordan MI, Lei L. Learn then test: calibrating "
+    "predictive algorithms to achieve risk control. arXiv:2110.01052; 2021.",
     "austin": "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for "
     "quantifying the calibration of logistic regression models. Stat Med 2019;38:4051–65.",
     "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the case of "
     "the binomial. Biometrika 1934;26:404–13.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated "
     "receiver operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837–45.",
+    "ding": "Ding T, Fermanian JB, Salmon J. Conformal prediction for long-tailed classification. "
+    "arXiv:2507.06867; 2025.",
     "fleiss": "Fleiss JL. Measuring nominal scale agreement among many raters. Psychol Bull 1971;76:378–82.",
     "goorbergh": "van den Goorbergh R, van Smeden M, Timmerman D, Van Calster B. The harm of class imbalance "
     "corrections for risk prediction models: illustration and simulation using logistic regression. "
@@ -21,6 +25,8 @@ _WORKS = {
     "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
     "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. "
     "2nd ed. Sage; 2004.",
+    "lakkaraju": "Lakkaraju H, Kleinberg J, Leskovec J, Ludwig J, Mullainathan S. The selective labels problem: "
+    "evaluating algorithmic predictions in the presence of unobservables. Proc KDD 2017:275–84.",
     "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "
     "Biometrics 1997;53:567–78.",
     "opitz": "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019.",
@@ -34,6 +40,10 @@ _WORKS = {
     "J Clin Epidemiol 2016;74:167–76.",
     "vickers": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction "
     "models. Med Decis Making 2006;26:565–74.",
+    "vovk": "Vovk V. Conditional validity of inductive conformal predictors. Proc Mach Learn Res "
+    "2012;25:475–90.",
+    "wiens": "Wiens BL. A fixed sequence Bonferroni procedure for testing multiple endpoints. "
+    "Pharm Stat 2003;2:211–5.",
 }
 
 

@@ -1,6 +1,6 @@
 """What every section is given: the results, the number style, and whose results to show in detail."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import AVERAGE_READER, Place, View
+from clineval.results.keys import AVERAGE_READER, Group, Place, View
 from clineval.results.metrics import Metric
 from clineval.templates import Template, load_template
 
@@ -213,6 +213,17 @@ class Report:
         if not (least := self.results.options.min_confidence):
             return ""
         return f"A model made no call where its highest probability was under {self.style.exact(least)}."
+
+    def not_a_test(self, groups: Collection[Group]) -> str:
+        """For whatever shows these cohorts, if the tuning cohort is one of them."""
+        tuning = [each.name for each in self.cohorts if each.is_tuning and each.name and each.group in groups]
+        pattern = "{cohort} is not a test: the choices were made on it."
+        return self.say(pattern, cohort=which_cohort(tuning[0])) if tuning else ""
+
+    @cached_property
+    def tests(self) -> list[Cohort]:
+        """The cohorts that test the choices or, if none does, all."""
+        return [each for each in self.cohorts if not each.is_tuning] or list(self.cohorts)
 
     def say(self, pattern: str, **values: Value) -> str:
         return say(Phrase(pattern, values), self.style)

@@ -47,8 +47,7 @@ class SmallCells:
         needed = {
             "Every cohort": not self.kept_cohorts,
             "The cohort of target_mix": results.target_cohort in [each.name for each in small],
-            "The cohort in which select_by chose": results.selection
-            and results.selection.apparent.key.group in small,
+            "The tuning cohort": any(each.is_tuning for each in self._cohorts),
         }
         for which in (which for which, is_small in needed.items() if is_small):
             raise InputError(
@@ -66,7 +65,8 @@ class SmallCells:
         self._ledger.leaves_out(f"{what} ({counted(patients, 'patient')})", why, {"min_patients": patients})
 
     def _find_in(self, cohort: Cohort) -> None:
-        for group, size in (each for levels in cohort.subgroups.values() for each in levels.items()):
+        parts = (*cohort.subgroups.values(), cohort.doctors)
+        for group, size in (each for levels in parts for each in levels.items()):
             if self._is_small(size):
                 self._leave_out(group, size)
         for rater in cohort.raters:
@@ -130,12 +130,14 @@ class SmallCells:
             return {"groups": len(sizes), "cases": sum(each.cases for each in sizes)}
 
         if self._cohorts:
-            verdicts = {
-                "claims": sum(self.holds_row(each.actual) for each in self._results.claims),
-                "pass_marks": sum(self.holds_row(each.actual) for each in self._results.pass_marks),
-            }
             sizes = numbers([each.entered for each in self._cohorts])
-            yield Finding(FindingKind.WITHHELD_COHORTS, ALL_CASES, numbers=sizes | verdicts)
+            yield Finding(FindingKind.WITHHELD_COHORTS, ALL_CASES, numbers=sizes)
+        verdicts = {
+            "claims": sum(self.holds_row(each.actual) for each in self._results.claims),
+            "pass_marks": sum(self.holds_row(each.actual) for each in self._results.pass_marks),
+        }
+        if any(verdicts.values()):
+            yield Finding(FindingKind.WITHHELD_VERDICTS, ALL_CASES, numbers=verdicts)
         for cohort in self.kept_cohorts:
             for column, levels in cohort.subgroups.items():
                 if small := list(filter(self._is_small, levels.values())):

@@ -1,10 +1,12 @@
 """The options as they may be published. One that holds text, and has no rule here, is withheld whole."""
 
+import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from clineval.analyses.judgements import parse_key
+from clineval.analyses.targets import EACH, parse_key
 from clineval.bundled import STYLES, TEMPLATES
 from clineval.data_files import bundled_names
 from clineval.gate.rules import Rules
@@ -12,7 +14,7 @@ from clineval.inputs.layout.where import conditions
 from clineval.inputs.study import Study
 from clineval.labels import find_label
 from clineval.options import ChecklistAnswer, Options
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, DOCTORS, MAJORITY, REFERRED_BY
 
 Rule = Callable[[Any], Any]
 WITHHELD = "(withheld)"
@@ -20,9 +22,9 @@ WITHHELD = "(withheld)"
 _ALWAYS = ("design", "interval", "level", "replicates", "seed")
 _COLUMNS = (
     *("truth", "predicted", "confidence", "case", "patient", "fold", "run", "class_column", "count"),
-    *("rater", "reads", "read_by", "unit", "join_on", "extract"),
+    *("rater", "reads", "read_by", "unit", "join_on", "extract", "referred_by"),
 )
-_LABELS = ("classes", "rename", "unknown", "abstain", "families")
+_LABELS = ("classes", "rename", "unknown", "abstain", "referred_for")
 
 
 def _each(rule: Rule, for_keys: Rule | None = None) -> Rule:
@@ -65,6 +67,8 @@ def listed_options(options: Options, study: Study, rules: Rules, metrics: set[st
         listed["join"] = list(dict.fromkeys(joined))
     if study.costs is not None:
         listed["costs"] = "costs"
+    if any(each.role == "families" for each in study.sources):
+        listed["families"] = "a table"
     return {name: listed[name] for name in Options.model_fields if name in listed}
 
 
@@ -126,7 +130,11 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         ),
         "template": bundled(TEMPLATES),
         "style": bundled(STYLES),
-        **{option: judged(option) for option in ("claims", "pass_marks")},
+        **{option: judged(option) for option in ("claims", "pass_marks", "aim")},
+        "families": lambda value: _each(rules.label)(value) if isinstance(value, dict) else WITHHELD,
+        "locked": lambda _: "a file",
+        "earlier": lambda _: "a folder",
+        "tune_on": lambda name: _cohort(name, study, rules) if study.tuning else WITHHELD,
         "probabilities": scores,
         "models": lambda models: {rules.rater(name): model(each) for name, each in models.items()},
         "publish": list,
@@ -144,11 +152,33 @@ def _cohort(name: str, study: Study, rules: Rules) -> str:
     return rules.level(study.cohort or "", name if place is None else levels[place])
 
 
+def _group(text: str, study: Study, rules: Rules) -> str:
+    """A cohort; or levels as in results.csv, with ; and - between them."""
+
+    def level(part: str) -> str:
+        column, is_pair, value = (each.strip() for each in part.partition("="))
+        if not is_pair:
+            return _cohort(part, study, rules)
+        if column == REFERRED_BY and value in (EACH, *study.identities.doctors):
+            return part
+        return f"{rules.column(column)}={value if value == EACH else rules.level(column, value)}"
+
+    if study.cohort and find_label(text, study.cases.factors[study.cohort].levels) is not None:
+        return _cohort(text, study, rules)
+    parts = re.split(r"(;\s*| - )", text)
+    return "".join(part if place % 2 else level(part) for place, part in enumerate(parts))
+
+
 def _key(option: str, key: str, study: Study, rules: Rules) -> str:
-    """Of a claim or a pass mark: RATER/METRIC:CLASS@COHORT."""
+    """Of a claim, a pass mark or an aim."""
+
+    def rater(name: str) -> str:
+        is_a_panel = find_label(name, [AVERAGE_READER, AVERAGE_AIDED, MAJORITY, DOCTORS]) is not None
+        return name if is_a_panel or not name else rules.rater(name)
+
     target = parse_key(option, key, study)
-    is_a_panel = find_label(target.rater, [AVERAGE_READER, AVERAGE_AIDED, MAJORITY]) is not None
-    rater = target.rater and (target.rater if is_a_panel else rules.rater(target.rater))
-    label = target.label and (target.label if target.label == "*" else rules.label(target.label))
-    cohort = target.cohort and _cohort(target.cohort, study, rules)
-    return f"{rater and rater + '/'}{target.metric}{label and ':' + label}{cohort and '@' + cohort}"
+    label = target.label if target.label in ("", EACH) else rules.label(target.label)
+    group = target.group and _group(target.group, study, rules)
+    return str(
+        replace(target, rater=rater(target.rater), versus=rater(target.versus), label=label, group=group)
+    )

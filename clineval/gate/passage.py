@@ -15,11 +15,12 @@ from clineval.gate.rules import OUR_WORDS, RUN_AND_FOLD, Rules
 from clineval.inputs.study import Study
 from clineval.labels import listed
 from clineval.results.caveats import Caveat
+from clineval.results.choices import Lock, ModelChoices, Threshold
 from clineval.results.counts import Characteristic, Size
 from clineval.results.estimates import Estimate, Estimates, Key
-from clineval.results.findings import Claim, Finding, FindingKind
+from clineval.results.findings import Claim, Decision, Finding, FindingKind, FromEarlier, Since
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import Group, Level, Place
+from clineval.results.keys import REFERRED_BY, Group, Level, Place, family_view
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
 from clineval.results.published import Disclosure, PublishedResults
@@ -35,7 +36,7 @@ class _TooSmallError(Exception):
 
 def through_the_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
     """No number changes: what is published is a part of the results, with placeholders for some names."""
-    names = [*results.classes, *results.families, *(each.name for each in study.cases.raters)]
+    names = [*results.classes, *study.families, *(each.name for each in study.cases.raters)]
     ledger = Ledger(results.options.publish, names)
     cells = SmallCells(results, ledger)
     rules = Rules(study, results.options, ledger, [each.name for each in cells.kept_cohorts])
@@ -48,6 +49,11 @@ class _Passage:
     ) -> None:
         self._study, self._rules, self._cells, self._ledger = study, rules, cells, ledger
         self._metrics = {each.name for each in results.metrics}
+        self._views = {
+            family_view(level, locked=locked)
+            for level in range(max(len(results.hierarchy), len(results.lock.families) if results.lock else 0))
+            for locked in (False, True)
+        }
         self._raters = {each.name for each in study.cases.raters}
         self._memory: dict[tuple[type, Any], Any] = {}
 
@@ -104,6 +110,14 @@ class _Passage:
                 return self._finding(value)
             case Claim():  # the figure was checked to be a number
                 return replace(value, actual=self(value.actual))
+            case Decision() | Threshold():  # numbers and our own words
+                return value
+            case Lock():
+                return self._lock(value)
+            case Since():
+                return replace(value, lead=self(value.lead), changes=self(value.changes))
+            case FromEarlier():
+                return FromEarlier(self._rules.prose(value.text))
             case np.ndarray() if value.dtype.kind in "fiub":
                 return value
             case Mapping():
@@ -138,11 +152,30 @@ class _Passage:
 
     def _name(self, text: str) -> str:
         """Text that is not known for something else is judged as a label, which needs a reason to pass."""
-        if text in self._metrics or (text in OUR_WORDS and text not in self._study.cases.classes):
+        if (
+            text in self._metrics
+            or text in self._views
+            or (text in OUR_WORDS and text not in self._study.cases.classes)
+        ):
             return text
         return self._rules.rater(text) if text in self._raters else self._rules.label(text)
 
+    def _choices(self, choices: ModelChoices) -> ModelChoices:
+        named = (each.name for each in fields(choices) if each.name != "output")
+        return replace(choices, **{name: self(getattr(choices, name)) for name in named})
+
+    def _lock(self, lock: Lock) -> Lock:
+        """Of one that was read from a file, only the names of this study are printed."""
+        column, is_new = self._study.cohort, self._study.lock is None
+        cohort = self._rules.level(column, lock.made_on.cohort) if column and is_new else ""
+        models = {self(name): self._choices(each) for name, each in lock.models.items()}
+        families = self(lock.families) if is_new else tuple({} for _ in lock.families)
+        made_on = replace(lock.made_on, cohort=cohort)
+        return replace(lock, model=self(lock.model), made_on=made_on, models=models, families=families)
+
     def _level(self, level: Level) -> Level:
+        if level.column == REFERRED_BY and level.value in self._study.identities.doctors:
+            return level
         column = level.column if level.column in RUN_AND_FOLD else self._rules.heading(level.column)
         return Level(column, self._rules.level(*level))
 

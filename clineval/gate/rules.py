@@ -27,12 +27,20 @@ from clineval.labels import find_label, fold, label_key
 from clineval.options import Options
 from clineval.results.estimates import Direction
 from clineval.results.findings import Verdict
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY, Role, View
+from clineval.results.keys import (
+    AVERAGE_AIDED,
+    AVERAGE_READER,
+    DOCTORS,
+    LONE_MODEL,
+    MAJORITY,
+    NamedView,
+    Role,
+)
 from clineval.results.quotes import Quote, reworded
 
 OUR_WORDS = {
-    *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY),
-    *(word for kind in (View, Role, Direction, Verdict) for word in get_args(kind)),
+    *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY, DOCTORS),
+    *(word for kind in (NamedView, Role, Direction, Verdict) for word in get_args(kind)),
 }
 RUN_AND_FOLD = ("run", "fold")  # what the results call those columns
 _A_NAME = "With the name of a reader, or of a rater who may be one"
@@ -52,7 +60,7 @@ class Rules:
         people = possible_people(study, options)
         self.doubtful = [name for name in people if not is_nobody(name)]
         kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
-        self._declared = set(map(label_key, [*OUR_WORDS, *kept, *options.rename.values(), *options.families]))
+        self._declared = set(map(label_key, [*OUR_WORDS, *kept, *options.rename.values(), *study.families]))
         self._classes, common = judged_classes(
             cases, _cases_of(cohorts, study), people, self._least_for_a_remark
         )
@@ -73,7 +81,7 @@ class Rules:
         for model in (name for name in self._models if name not in self.doubtful):
             beside = rf"(?<![^\W_]){re.escape(model)}(?![^\W_])"
             others = [re.sub(beside, "", name, flags=re.IGNORECASE).strip() for name in others]
-        return [*unaided, *filter(None, others)]
+        return [*unaided, *filter(None, others), *self._study.identities.doctors.values()]
 
     def label(self, text: str) -> str:
         """A class, a family, or a label that an option or a note names."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
+from clineval.results.choices import Output
 from clineval.results.keys import Level, Role
 
 Ints = NDArray[np.int64]
@@ -41,6 +42,12 @@ class Factor:
 
     def __post_init__(self) -> None:
         _freeze(self)
+
+    def with_first(self, level: str) -> Self:
+        order = np.argsort([each != level for each in self.levels], kind="stable")
+        return replace(
+            self, levels=tuple(self.levels[at] for at in order), codes=np.argsort(order)[self.codes]
+        )
 
     def take(self, rows: Ints | Flags) -> Self:
         return replace(self, codes=self.codes[rows], numbers=_taken(self.numbers, rows))
@@ -92,6 +99,9 @@ class Rater:
     runs: tuple["Rater", ...] = ()  # none, or at least two; a run is NOT_GIVEN the cases that it lacks
     run: Level | None = None  # of one of those runs: run=2 or, where folds repeat cases, fold=0
     folds: Factor | None = None  # of a split in which each case was tested once; with runs, each has its own
+    # Cases by classes, where a case may be given any number: a differential, or each class's own threshold.
+    # The counts of each class against the rest are then of these, and not of the calls.
+    flagged: Flags | None = None
 
     def __post_init__(self) -> None:
         _freeze(self)
@@ -99,6 +109,21 @@ class Rater:
     @property
     def given(self) -> Flags:
         return self.calls != NOT_GIVEN
+
+    @property
+    def highest(self) -> Floats:
+        """Each case's highest probability or score, or its confidence; NaN without one."""
+        if self.probabilities is not None:
+            return self.probabilities.values.max(axis=1)
+        return np.full(len(self.calls), np.nan) if self.confidence is None else self.confidence.values
+
+    @property
+    def output(self) -> Output:
+        if (held := self.probabilities) is None:
+            return "calls" if self.confidence is None else "confidence"
+        if held.are_scores:
+            return "scores"
+        return "probabilities" if held.exclusive else "one-vs-rest probabilities"
 
     def take(self, rows: Ints | Flags) -> "Rater":
         """Runs that have none of these cases are gone, and a lone run is no longer one of several."""
@@ -112,6 +137,7 @@ class Rater:
             ranked=_taken(self.ranked, rows),
             confidence=self.confidence
             and Confidence(self.confidence.top_call[rows], self.confidence.values[rows]),
+            flagged=_taken(self.flagged, rows),
             runs=runs,
             folds=self.folds and self.folds.take(rows),
         )
@@ -128,6 +154,9 @@ class Cases:
     origin: Ints  # index into the study's private identifiers
     factors: Mapping[str, Factor] = field(default_factory=dict)  # cohort, subgroups and characteristics
     ordered: bool = False
+    doctor: Ints | None = (
+        None  # who decided on the referral, by place in the study's doctors; -1 if not known
+    )
 
     def __post_init__(self) -> None:
         _freeze(self)
@@ -164,6 +193,7 @@ class Cases:
             truth=self.truth[rows],
             patient=self.patient[rows],
             origin=self.origin[rows],
+            doctor=_taken(self.doctor, rows),
             raters=tuple(rater.take(rows) for rater in self.raters),
             factors={name: factor.take(rows) for name, factor in self.factors.items()},
         )

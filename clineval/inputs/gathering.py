@@ -30,14 +30,16 @@ from clineval.options import SEPARATOR_NAMES, Options
 from clineval.validation import validated
 
 _FIELD_OPTIONS = {"model": "rater", "run": "run", "seed": "run", "fold": "fold", "cohort": "cohort"}
+_SIDE_TABLES = ("costs", "families")  # about classes, and not about cases
 
 
 def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Options]:
     """The validated options, and one table that holds every file, DataFrame and array."""
     arrays, others = ArrayColumns(), _to_join(given.get("join"))
     raw = arrays.named(given) | {"join": [each for _, each in others if not isinstance(each, pd.DataFrame)]}
-    if isinstance(raw.get("costs"), pd.DataFrame):
-        del raw["costs"]
+    for option in _SIDE_TABLES:
+        if isinstance(raw.get(option), pd.DataFrame):
+            del raw[option]
     log.given = options = validated(raw)
     if options.matrix is not None and not isinstance(source, str | PathLike):
         source = _matrix_frame(source, options)
@@ -107,15 +109,16 @@ def _with_row_labels(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename_axis("(row names)") if unnamed and labelled else frame
 
 
-def costs_table(frame: Any, options: Options, log: Log) -> Table | None:
-    if options.costs is not None:
-        path, sheet = with_sheet(options.costs)
+def side_table(option: str, frame: Any, options: Options, log: Log) -> Table | None:
+    """The table of costs or of families, from its file or from the DataFrame that was given in its place."""
+    if isinstance(file := getattr(options, option), Path):
+        path, sheet = with_sheet(file)
         encoding, separator = (_for_file(options, each, path) for each in ("encoding", "separator"))
-        return read_file(path, FileSettings(sheet, encoding, separator), (), "costs", log)
+        return read_file(path, FileSettings(sheet, encoding, separator), (), option, log)
     if not isinstance(frame, pd.DataFrame):
         return None
-    table = from_frame(_with_row_labels(frame))
-    log.sources.append(Source("costs", content_hash(table)))
+    table = from_frame(_with_row_labels(frame) if option == "costs" else frame)
+    log.sources.append(Source(option, content_hash(table)))
     return table
 
 
@@ -141,12 +144,13 @@ class _Reader:
     def __init__(self, options: Options, source: Any, log: Log) -> None:
         self._options, self._log = options, log
         self.fields: set[str] = set()  # of the first table's paths
-        roles = ("truth", "predicted", "case", "patient", "count", "rater", "read_by")
+        roles = ("truth", "predicted", "case", "patient", "count", "rater", "read_by", "referred_by")
         wanted = [*filter(None, (getattr(options, each) for each in roles)), *options.extract]
         wanted += [] if options.rater else options.readers
         self._wanted = set() if options.matrix else set(map(label_key, wanted)) | CONVENTIONAL_KEYS
         lists = [item for each in by_target(options).values() for item in each if names_a_file(item)]
-        self._others = [with_sheet(Path(each))[0] for each in (*options.join, *lists, options.costs) if each]
+        sides: list[Path] = [each for name in _SIDE_TABLES if isinstance(each := getattr(options, name), Path)]
+        self._others = [with_sheet(each)[0] for each in (*options.join, *map(Path, lists), *sides)]
         with about("table"):
             paths = [Path(each) for each in _each(source) if isinstance(each, str | PathLike)]
             self._found = {path: files_of(path, self._others) for path in paths}

@@ -9,10 +9,12 @@ from typing import Any
 from clineval.errors import InputError, Problem, about
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
-from clineval.inputs.gathering import costs_table, gathered
+from clineval.inputs.coding.hierarchy import tree_of
+from clineval.inputs.gathering import gathered, side_table
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
+from clineval.inputs.lock import fitted_lock
 from clineval.inputs.log import Log
 from clineval.inputs.recognition import recognised
 from clineval.inputs.sharing import patients_by_label, patients_by_value
@@ -20,6 +22,7 @@ from clineval.inputs.study import Origins, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import Table
+from clineval.inputs.tuning import tuning_of
 from clineval.labels import chosen_label
 from clineval.options import Options
 from clineval.results.reading import FlowStep
@@ -47,7 +50,7 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
     if options.matrix is None:
         log.flow.append(FlowStep("Rows read", len(rows), "rows"))
         try:
-            study = _study(rows, options, given.get("costs"), log)
+            study = _study(rows, options, given, log)
         except InputError as error:
             if not looks_like_a_matrix(rows):
                 raise
@@ -59,7 +62,7 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
         study = _study(
             rows,
             options.model_copy(update={name: name for name in ("truth", "predicted", "count")}),
-            given.get("costs"),
+            given,
             log,
         )
         flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
@@ -71,13 +74,15 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
     )
 
 
-def _study(all_rows: Table, options: Options, costs_frame: Any, log: Log) -> Study:
+def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log) -> Study:
     table = filtered(all_rows, options.where, log)
     log.stop_on_problems()
     table, options = recognised(table, options, log)
     private = private_columns(table, options)
     layout = arranged(table, options, log)
-    cases, identities, meanings = coded_cases(layout, private, options, log)
+    with about("families"):
+        tree = tree_of(side_table("families", given.get("families"), options, log), options, layout)
+    cases, identities, meanings = coded_cases(layout, private, tree, options, log)
     if options.lead is not None:
         with about("lead"):
             lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
@@ -86,8 +91,11 @@ def _study(all_rows: Table, options: Options, costs_frame: Any, log: Log) -> Stu
     class_options = ClassOptions(cases, meanings, log)
     found: dict[str, Any] = {}
     with log.collecting("families"):
-        if options.families:
-            found["families"] = class_options.families(options.families)
+        found["hierarchy"] = tree.levels(cases.classes, meanings, log)
+        found["families"] = tuple(tree.members)
+    with log.collecting("referred_for"):
+        if options.referred_for:
+            found["referred_for"] = class_options.sought(options.referred_for)
     with log.collecting("target_mix"):
         if options.target_mix:
             found["target_mix"] = class_options.target_mix(options.target_mix, cohort)
@@ -97,9 +105,17 @@ def _study(all_rows: Table, options: Options, costs_frame: Any, log: Log) -> Stu
             found["training_mix"] = class_options.training_mix(options.training_mix, headers)
     log.stop_on_problems()
     with about("costs"):
-        if (costs := costs_table(costs_frame, options, log)) is not None:
+        if (costs := side_table("costs", given.get("costs"), options, log)) is not None:
             found["costs"] = class_options.costs(costs)
         log.stop_on_problems()
+    with about("locked"):
+        found["lock"] = options.locked and fitted_lock(options.locked, cases, options, log)
+    with about("tune_on"):
+        found["tuning"] = tuning_of(cases, cohort, found["lock"], identities, options, log)
+    if cohort and found["tuning"]:
+        cases = replace(
+            cases, factors={**cases.factors, cohort: cases.factors[cohort].with_first(found["tuning"].cohort)}
+        )
     by = tuple(dict.fromkeys(table.column(name).name for name in options.by))
     origins = Origins(
         patients_by_label(layout, options),

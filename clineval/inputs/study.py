@@ -1,11 +1,16 @@
 """What reading the input hands on: the cases, and an account of how they came about."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clineval.inputs.cases import Cases, Floats, Ints
+import numpy as np
+import pandas as pd
+
+from clineval.inputs.cases import Cases, Flags, Floats, Ints
 from clineval.labels import find_label
+from clineval.results.choices import Lock
+from clineval.results.findings import Outcome
 from clineval.results.reading import FlowStep, Note
 
 _NO_PATIENTS = Note(
@@ -29,6 +34,7 @@ class Identities:
     cases: tuple[str, ...] | None = None
     patients: tuple[str, ...] | None = None
     readers: Mapping[str, str] = field(default_factory=dict)  # "Reader 1" to the name in the input
+    doctors: Mapping[str, str] = field(default_factory=dict)  # likewise "Doctor 1"
 
     def public_name(self, name: str) -> str:
         """What the results call a rater whom the user calls by this name."""
@@ -48,8 +54,41 @@ class Origins:
 
 @dataclass(frozen=True, eq=False)
 class Families:
+    """One level of a hierarchy."""
+
     names: tuple[str, ...]  # a class in no family is a family of its own
     of_class: Ints
+
+    @property
+    def membership(self) -> Flags:
+        """Classes by families."""
+        return self.of_class[:, None] == np.arange(len(self.names))
+
+    def members(self, classes: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        return {
+            name: tuple(classes[place] for place in np.flatnonzero(self.of_class == index).tolist())
+            for index, name in enumerate(self.names)
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """Where the choices are made or, under a lock, were made."""
+
+    cohort: str  # empty in a study without cohorts
+    all_rows: Flags  # of the study's cases
+    rows: Flags  # without the patients who are in another cohort too
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """What an earlier output folder published."""
+
+    results: pd.DataFrame  # its results.csv
+    lead: str
+    tests: Mapping[str, str]  # each test cohort's name to its group in the results
+    outcome: Outcome | None
+    hashes: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +101,12 @@ class Study:
     identities: Identities = Identities()
     cohort: str | None = None  # a key of cases.factors
     by: tuple[str, ...] = ()  # keys of cases.factors
-    families: Families | None = None
+    hierarchy: tuple[Families, ...] = ()  # from the finest level up
+    families: tuple[str, ...] = ()  # as the user named them, at any level
+    tuning: Tuning | None = None  # None if nothing is chosen, or a lock was made on other cases
+    lock: Lock | None = None  # of the option locked, in this study's names
+    earlier: Earlier | None = None
+    referred_for: Flags | None = None  # for each class
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort
     training_mix: Floats | None = None  # shares in class order that sum to 1
     costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)

@@ -38,7 +38,7 @@ def is_study_file(table: object) -> bool:
 
 # The options that may hold paths, and how a path is known among their other values.
 _PATHS: dict[str, Callable[[str], bool]] = {
-    **dict.fromkeys(("table", "join", "costs"), bool),
+    **dict.fromkeys(("table", "join", "costs", "locked", "earlier"), bool),
     **dict.fromkeys(("template", "style"), is_study_file),
     "codes": names_a_file,
 }
@@ -67,7 +67,7 @@ def _check_backslashes(name: str, raw: dict[str, Any]) -> None:
             f"In {name}, {option} has the path {json.dumps(path, ensure_ascii=False)}. {_BACKSLASH}",
             option,
         )
-        for option in _PATHS
+        for option in (*_PATHS, "families")
         for path in _each(raw.get(option))
         if isinstance(path, str) and re.search(r"[\x00-\x1f]", path)
     ]:
@@ -128,9 +128,9 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict
             return [changed(item, is_path) for item in value]
         return change(value) if isinstance(value, str) and is_path(value) else value
 
-    return {
-        name: changed(value, _PATHS[name]) if name in _PATHS else value for name, value in options.items()
-    }
+    # The families are a path, or else a mapping that holds none.
+    paths = _PATHS | ({"families": bool} if isinstance(options.get("families"), str) else {})
+    return {name: changed(value, paths[name]) if name in paths else value for name, value in options.items()}
 
 
 def for_rerunning(options: Options, study: Study) -> str:

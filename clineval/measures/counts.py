@@ -53,6 +53,11 @@ def _cells(sample: Sample) -> csc_array:
     if sample.runs:
         return reduce(add, map(_cells, sample.runs))
     size = sample.n_classes
+    if sample.rater.flagged is not None:
+        flagged, every = sample.rater.flagged[sample.rows], np.arange(size)
+        is_own = sample.truth[:, None] == every
+        as_own, as_other = np.where(flagged, every, size + every), np.where(flagged, 2 * size + every, -1)
+        return sample.summing(np.where(is_own, as_own, as_other), 3 * size + 1)
     right = (sample.calls == sample.truth) & (sample.truth >= 0)
     own_class = np.where(sample.truth < 0, 3 * size, np.where(right, sample.truth, size + sample.truth))
     called_class = np.where(right | (sample.calls < 0), -1, 2 * size + sample.calls)

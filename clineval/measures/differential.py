@@ -12,7 +12,7 @@ DEPTHS = (2, 3, 5)
 
 
 @kept
-def _place_of_truth(sample: Sample) -> Ints:
+def place_of_truth(sample: Sample) -> Ints:
     """1 if the call is right. Among equal probabilities the true class comes last."""
     if sample.rater.ranked is not None:
         listed = sample.rater.ranked[sample.rows] == sample.truth[:, None]
@@ -29,7 +29,7 @@ def _place_of_truth(sample: Sample) -> Ints:
 @kept
 def _listed_within(tally: Tally) -> Floats:
     """Depths by replicates."""
-    within = _place_of_truth(tally.sample)[:, None] <= np.array(DEPTHS)
+    within = place_of_truth(tally.sample)[:, None] <= np.array(DEPTHS)
     return tally.sample.spread(within.astype(float)) @ tally.weights
 
 
@@ -41,7 +41,7 @@ def _ranks_to(sample: Sample, depth: int) -> bool:
 
 def _declare(depth: int) -> None:
     def listed(sample: Sample) -> Outcomes:
-        return (_place_of_truth(sample) <= depth)[:, None].astype(np.int8)
+        return (place_of_truth(sample) <= depth)[:, None].astype(np.int8)
 
     @proportion(
         f"top{depth}_accuracy",

@@ -110,6 +110,11 @@ def fitted(name: str, title: str, definition: str, **traits: Any) -> Callable[[A
     return declare
 
 
+def described(name: str, title: str, definition: str, **traits: Any) -> None:
+    """Declare a metric that is no function of one rater's sample, and whose analysis gives its rows."""
+    MEASURES.append(Measure(name, title, definition, **traits))
+
+
 def over_classes(values: Floats, classes: Flags, weight: Floats) -> Floats:
     """The plain mean over the chosen classes, as one row.
 

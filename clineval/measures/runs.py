@@ -45,7 +45,11 @@ def can_be_pooled(sample: Sample) -> bool:
 @kept
 def _same_calls(sample: Sample) -> bool:
     return same_cases(sample) and _all_equal(
-        sample, lambda run: [rater.calls[run.rows] for rater in (run.rater, *run.others)]
+        sample,
+        lambda run: [
+            (rater.calls if rater.flagged is None else rater.flagged)[run.rows]
+            for rater in (run.rater, *run.others)
+        ],
     )
 
 

@@ -15,7 +15,7 @@ from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure, proportion
 from clineval.measures.runs import can_be_pooled
 from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
-from clineval.measures.scores import confidence, top_call
+from clineval.measures.scores import top_call
 from clineval.measures.tuning import IN_LARGE_FIXED_CLASS
 from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.methods import FEW_CASES
@@ -235,7 +235,7 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 
 @kept
 def _by_confidence(sample: Sample) -> csc_array:
-    highest = confidence(sample) if sample.rater.confidence else sample.probabilities.values.max(axis=1)
+    highest = sample.rater.highest[sample.rows]
     reached = thresholds_reached(sample.thresholds, highest)
     bins = (len(sample.thresholds) - reached) * 2 + (top_call(sample) == sample.truth)
     return sample.summing(np.where(reached > 0, bins, -1), 2 * len(sample.thresholds))

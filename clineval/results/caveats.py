@@ -35,9 +35,17 @@ class CaveatKind(Enum):
     LACKS_TARGET_CLASSES = "no such case of {0}, which the target mix needs"
     CORRECTED_TO_OWN_MIX = "corrected to this study's own class mix; calls follow the new probabilities"
     CORRECTED_TO_TARGET = "corrected to, and weighted to, the target mix; calls follow the new probabilities"
+    CORRECTED_AS_TUNED = "corrected as on the tuning cohort; calls follow the new probabilities"
     FITTED = "recalibration sets this to its ideal value, so it is no result"
     BEST_OF = "best of {0} candidates"
     UNRANKED = "no {0} for {1}"
+    NOT_A_TEST = "the choices were made on these cases, so this is no test"
+    AMONG_THE_ANSWERED = "among the answered"
+    BOTH_ANSWERED = "on the cases that both answered"
+    AT_CLASS_THRESHOLD = "at the class's own threshold"
+    AIM = "for {0} of at least {1:g}"
+    AIM_NOT_SHOWN = "{0} of {1:g} could not be shown on {2} patients; that would take at least {3}"
+    AIM_OUT_OF_REACH = "{0} of {1:g} could not be shown on {2} patients, and more are unlikely to help"
 
 
 OVER_RUNS = (

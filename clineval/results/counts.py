@@ -92,6 +92,16 @@ class Matrix:
         ]
 
 
+class Pair(NamedTuple):
+    """Two classes that stand in the same differential."""
+
+    place: Place
+    first: str
+    second: str
+    of_lists: Share
+    holds_truth: Share  # of those lists, the ones whose true class is one of the two
+
+
 class Quartiles(NamedTuple):
     lower: float
     median: float

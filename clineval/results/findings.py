@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Group
 
 Verdict = Literal["met", "not met", "too few cases to say"]
+Outcome = Literal["go", "no go", "not yet known"]
 
 
 class FindingKind(Enum):
@@ -32,10 +33,13 @@ class FindingKind(Enum):
     LACKS_TARGET_CLASSES = auto()  # classes
     PATIENTS_ACROSS_FOLDS = auto()  # patients, cases
     WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
-    WITHHELD_COHORTS = auto()  # groups, cases, claims, pass_marks
+    WITHHELD_COHORTS = auto()  # groups, cases
+    WITHHELD_VERDICTS = auto()  # claims, pass_marks
     WITHHELD_SUBGROUPS = auto()  # the column; groups, cases
     WITHHELD_OF_RATERS = auto()  # those who had too few patients of some subgroup; groups
     WITHHELD_FOLDS = auto()  # folds or runs of any model; groups
+    UNLIKE_DOCTORS = auto()  # their cases do not look as if they came at random; p
+    NO_DOCTORS_TO_COMPARE = auto()  # least
     CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch
 
 
@@ -87,6 +91,41 @@ class PassMark:
     at_least: bool  # otherwise at most
     actual: Estimate
     verdict: Verdict
+    # With too few cases: how many more of the cohort's would settle it, if the estimate stayed as it is.
+    more_cases: int | None = None
+
+    @property
+    def looks_met(self) -> bool:
+        """By the estimate alone."""
+        return self.actual.estimate >= self.mark if self.at_least else self.actual.estimate <= self.mark
+
+
+@dataclass(frozen=True)
+class Decision:
+    outcome: Outcome
+    is_tested: bool  # no mark was judged on the cases on which the choices were made
+
+
+class FromEarlier(NamedTuple):
+    """A name that an earlier output folder published."""
+
+    text: str
+
+
+class Change(NamedTuple):
+    """A result of the leading model, beside that of the leading model in an earlier output folder."""
+
+    now: Estimate
+    before: Estimate  # under the same key
+    cohort_before: FromEarlier
+
+
+@dataclass(frozen=True)
+class Since:
+    lead: FromEarlier
+    outcome: Outcome | None
+    has_same_table: bool
+    changes: tuple[Change, ...]
 
 
 @dataclass(frozen=True)

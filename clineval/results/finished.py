@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from clineval.options import Options
-from clineval.results.counts import Characteristic, Matrix, Size
+from clineval.results.choices import Lock
+from clineval.results.counts import Characteristic, Matrix, Pair, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimates, Key, Spread
-from clineval.results.findings import Claim, Finding, FindingKind, PassMark, Selection
+from clineval.results.findings import Claim, Decision, Finding, FindingKind, PassMark, Selection, Since
 from clineval.results.keys import Group, Place, Role, View
 from clineval.results.methods import MIN_VOTERS, Method
 from clineval.results.metrics import HEADLINES, Metric, metric_named
@@ -48,6 +49,8 @@ class Cohort:
     views: tuple[View, ...]
     before_recalibration: View
     subgroups: Mapping[str, Mapping[Group, Size]]  # by column
+    is_tuning: bool  # the choices were made on it, so it is no test of them
+    doctors: Mapping[Group, Size]  # the cases that each saw, the doctor who referred most first
 
     @property
     def name(self) -> str:
@@ -85,7 +88,7 @@ class FinishedResults:
     reading: Reading
     size: Size  # of the whole study, with the cases that have no reference diagnosis
     classes: tuple[str, ...]  # in the order of display
-    families: Mapping[str, tuple[str, ...]]  # each one's classes
+    hierarchy: Mapping[View, Mapping[str, tuple[str, ...]]]  # each family's classes, from the finest level up
     target_cohort: str | None  # where the target mix is a cohort's
     cohorts: tuple[Cohort, ...]
     metrics: tuple[Metric, ...]  # all that are declared, computed or not
@@ -98,6 +101,22 @@ class FinishedResults:
     claims: tuple[Claim, ...]
     pass_marks: tuple[PassMark, ...]
     selection: Selection | None
+    lock: Lock | None  # made here or, with the option locked, earlier
+    pairs: tuple[Pair, ...]  # the commonest first
+    decision: Decision | None  # None without pass marks
+    since: Since | None
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether there are results under the choices."""
+        return any("locked" in cohort.views for cohort in self.cohorts)
+
+    @property
+    def meets_marks(self) -> bool:
+        """Locked choices must also have been shown, and tested."""
+        if self.decision and self.is_locked:
+            return self.decision.outcome == "go"
+        return all(mark.verdict == "met" for mark in self.pass_marks)
 
     @property
     def has_reference(self) -> bool:

@@ -1,21 +1,22 @@
 """What a result is about: which cases, in which view, and whose calls."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NewType
 
 # Names that we give to raters.
 LONE_MODEL = "model"
 UNCORRECTED = "none"  # among the corrections for imbalance
 AVERAGE_READER, AVERAGE_AIDED, MAJORITY = "readers", "aided", "majority"
+DOCTORS = "doctors"  # who chose which cases got a diagnosis; one of them is the group referred_by=Doctor 2
+REFERRED_BY = "referred_by"
 
 Role = Literal["model", "reader", "aided", "vote"]
 
 # Another way to look at the same cases; "" is the main analysis. docs/analyses.md explains each.
-View = Literal[
+NamedView = Literal[
     "",
     "ensemble",
     "answered",
     "read",
-    "families",
     "target",
     "recalibrated",
     "refitted",
@@ -27,7 +28,25 @@ View = Literal[
     "best_case",
     "candidates",
     "bias_corrected",
+    "locked",
+    "locked_any",
+    "contraction",
 ]
+LevelView = NewType("LevelView", str)  # of one level of a hierarchy, which may have any number
+View = NamedView | LevelView
+
+
+def family_view(level: int, *, locked: bool = False) -> LevelView:
+    """Level 0 is the families of classes, and level 1 the families of those.
+
+    >>> family_view(0), family_view(1, locked=True)
+    ('families', 'locked_families_2')
+    """
+    return LevelView(f"{'locked_' if locked else ''}families{f'_{level + 1}' if level else ''}")
+
+
+def doctor_name(place: int) -> str:
+    return f"Doctor {place + 1}"
 
 
 class Level(NamedTuple):

@@ -25,6 +25,7 @@ class Method(Enum):
     FOLD_OF_RUNS = "no interval: one fold, averaged over runs"
     ONE_PATIENT = "no interval: DeLong's method needs two patients on either side"
     BIASED_UPWARD = "no interval: biased upward in small samples"
+    CHOSEN = "no interval: a choice, not an estimate"
     REFERENCE_VALUE = "reference value, not an estimate"
 
     WIDENED = ", widened for few cases"

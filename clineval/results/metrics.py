@@ -19,8 +19,12 @@ Needs = Literal[
     "two raters",
     "two cohorts",
     "unscored",
+    "lists",  # a differential of any length for each case
+    "choice",
+    "referrals",
 ]
 
+_NEVER_LEAD = ("agreement", "lists", "referrals")
 # The one order in which measures lead a table or a sentence, after the primary metric.
 HEADLINES = ("balanced_accuracy", "accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
 
@@ -51,7 +55,7 @@ class Metric:
     @property
     def can_lead(self) -> bool:
         """Whether raters can be ranked by it."""
-        return self.scope == "overall" and self.better is not None and self.needs != "agreement"
+        return self.scope == "overall" and self.better is not None and self.needs not in _NEVER_LEAD
 
 
 def metric_named(name: str, metrics: Iterable[Metric], per_class: bool = False) -> Metric:

@@ -8,7 +8,18 @@ from typing import Any
 from clineval.writers.record import FULL_OPTIONS, PRIVATE, Record
 
 # Readers are compared by their key and files by their hashes, so a new name or place is no change.
-_AS_RECORDED = ("readers", "aided", "ranked", "join", "costs", "template", "style", "codes")
+_AS_RECORDED = (
+    "readers",
+    "aided",
+    "ranked",
+    "join",
+    "costs",
+    "template",
+    "style",
+    "codes",
+    "locked",
+    "earlier",
+)
 
 
 def _as_text(value: Any) -> str:

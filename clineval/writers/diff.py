@@ -46,7 +46,7 @@ def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int 
     renumbered = {was: now or f"former {was}" for was, now in (people or {}).items() if was != now}
     before = _results(old, records[0], same_placeholders(old, new) | renumbered)
     after = _results(new, records[1], {})
-    groups = _groups(records[1], after)
+    groups = groups_in(records[1], after)
     pairs = before.merge(after, on=[*_KEYS, "repeat"], suffixes=("_old", "_new"))
     pairs["tiny"] = _rests_on_few(pairs, groups)
     pairs["main"] = pairs["group"].isin(
@@ -69,7 +69,7 @@ def compare_folders(old: Path, new: Path, *, show_all: bool = False, limit: int 
         for kind in _KINDS
         if (kinds == kind).any()
     ]
-    headline = [] if changed.empty else _headline(pairs, _lead(after, now), records[1])
+    headline = [] if changed.empty else _headline(pairs, lead_in(records[1], after), records[1])
     return [*headline, *settings, *readers, Heading("Numbers"), count, *tables, *membership]
 
 
@@ -77,7 +77,7 @@ def _readers(record: Record) -> list[str]:
     return [*record.options.get("readers", ()), *record.options.get("aided", {}).values()]
 
 
-def _groups(record: Record, results: pd.DataFrame) -> Mapping[str, GroupKey]:
+def groups_in(record: Record, results: pd.DataFrame) -> Mapping[str, GroupKey]:
     return record.groups or groups_from_names(results["group"], has_cohorts="cohort" in record.options)
 
 
@@ -102,11 +102,11 @@ def _unsure_readers(old: Sequence[str], new: Sequence[str], changed: pd.DataFram
     return [Paragraph(text)] if old and new and (old != new or moved) else []
 
 
-def _lead(results: pd.DataFrame, readers: Sequence[str]) -> str:
-    """The winner of a selection, else the first model, else the average reader."""
+def lead_in(record: Record, results: pd.DataFrame) -> str:
+    """Where the record does not say: the winner of a selection, the first model, or the average reader."""
     names = [*results.loc[results["view"] == "bias_corrected", "rater"], *results["rater"].unique()]
-    people = (*readers, AVERAGE_READER, AVERAGE_AIDED, MAJORITY)
-    return next((name for name in names if name not in people), AVERAGE_READER)
+    people = (*_readers(record), AVERAGE_READER, AVERAGE_AIDED, MAJORITY)
+    return record.lead or next((name for name in names if name not in people), AVERAGE_READER)
 
 
 def _headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[Table]:

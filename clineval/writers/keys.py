@@ -12,14 +12,14 @@ from clineval.results.published import Withheld
 from clineval.writers.excel import one_sheet
 from clineval.writers.record import PRIVATE
 
-READERS, WITHHELD = "readers.xlsx", "withheld.xlsx"
+READERS, DOCTORS, WITHHELD = "readers.xlsx", "doctors.xlsx", "withheld.xlsx"
 _COLUMNS = ["In the report", "In the input"]
 _LEFT_OUT = "(left out)"
 _NUMBER = "0123456789)"  # that ends a placeholder, after its kind
 
 
-def key_to_readers(readers: Mapping[str, str]) -> bytes:
-    return one_sheet(pd.DataFrame(list(readers.items()), columns=_COLUMNS), "Readers")
+def key_to_people(people: Mapping[str, str], title: str) -> bytes:
+    return one_sheet(pd.DataFrame(list(people.items()), columns=_COLUMNS), title)
 
 
 def key_to_placeholders(withheld: Iterable[Withheld]) -> bytes:

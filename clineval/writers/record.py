@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
+from clineval.results.findings import Outcome
 from clineval.results.keys import Group, difference_name
 from clineval.results.published import PublishedResults
 from clineval.version import __version__, software_versions
@@ -41,6 +42,9 @@ class Record(BaseModel):
     seed: int
     inputs: list[Input]
     groups: dict[str, GroupKey] | None = None
+    lead: str | None = None  # the model that leads the report
+    tuning: str | None = None  # the group on which the choices were made
+    verdict: Outcome | None = None
     outputs: dict[str, str]  # path within the folder, with forward slashes, to SHA-256
 
 
@@ -68,6 +72,9 @@ def new_record(results: PublishedResults) -> Record:
         seed=results.options.seed,
         inputs=[Input(role=role, sha256=sha256) for role, sha256 in results.reading.hashes.items()],
         groups=_groups(results),
+        lead=next((each.models[0] for each in results.cohorts if each.models), None),
+        tuning=next((str(each.group) for each in results.cohorts if each.is_tuning), None),
+        verdict=results.decision.outcome if results.decision else None,
         outputs={},
     )
 

@@ -73,7 +73,7 @@ def _input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
 
 def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
     if cohort.name:
-        yield Heading(f"=== {cohort.group} ===")
+        yield Heading(f"=== {cohort.group}{' (for tuning, not a test)' if cohort.is_tuning else ''} ===")
         yield Paragraph(_data_line(cohort.size))
     if unscored := sum(cohort.unscored.values()):
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")

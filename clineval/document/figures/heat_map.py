@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
-from clineval.document.figures.sheet import FAINT, INK, MUTED, WIDTH, Box, Frame, Sheet, corners
+from clineval.document.figures.sheet import FAINT, INK, LOOKS, MUTED, WIDTH, Box, Frame, Sheet, corners
 from clineval.document.fonts import ACCENT
 from clineval.results.curves import Points
 
@@ -36,6 +36,7 @@ class Grid:
     column_totals: Sequence[str] = ()
     column_groups: Sequence[str] = ()  # for each column, a heading that its neighbours may share
     diagonal: Sequence[tuple[int, int]] = ()  # outlined cells
+    families: Sequence[range] = ()  # of rows, and of the same columns, each outlined as a block
     has_long_texts: bool = False  # such as decimals, which may not fit where whole counts would
 
 
@@ -183,6 +184,11 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
     for row, column in grid.diagonal:
         if row in rows:
             sheet.outline(place(row, column), INK)
+    for family in grid.families:
+        if shown := [row for row in family if row in rows]:
+            corner = place(shown[0], family[0])
+            block = corner._replace(width=len(family) * corner.width, height=len(shown) * corner.height)
+            sheet.outline(block, LOOKS[1].colour, 0.9)
 
 
 def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:

@@ -55,6 +55,7 @@ class Panel:
     x: Scale = UNIT
     y: Scale = UNIT
     histograms: Histograms | None = None  # along x, in a strip under the panel
+    labels: Sequence[tuple[float, float, str]] = ()  # of points, each under its own and to the left
 
 
 def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str) -> list["Drawing"]:
@@ -118,6 +119,9 @@ def _plot(sheet: Sheet, box: Box, panel: Panel, *, labelled: bool) -> None:
     axes = sheet.axes(box, panel.title, panel.x, panel.y)
     for trace in panel.traces:
         (_points if trace.points else _curve)(axes, trace, panel)
+    for x, y, text in panel.labels:
+        left, top = box.left + panel.x.share(x) * box.width, box.bottom - panel.y.share(y) * box.height
+        sheet.text(left - 0.025, top + 0.075, text, SMALL, align="right", colour=MUTED)
 
 
 def _histograms(sheet: Sheet, box: Box, scale: Scale, histograms: Histograms) -> None:

@@ -2,31 +2,22 @@
 
 from collections.abc import Iterator
 
+from clineval.document.findings.rows import judged
 from clineval.document.findings.statement import Statement
 from clineval.document.findings.withheld import withheld_verdicts
-from clineval.document.phrases import Phrase, phrase, some, value_alone, what, which_cohort, who
+from clineval.document.phrases import Phrase, phrase, some, value_alone
 from clineval.document.report import Report
-from clineval.results.estimates import Estimate
 from clineval.results.findings import Claim
-from clineval.results.keys import LONE_MODEL
 
 WORST_FIRST = ("not met", "too few cases to say", "met")
+PASS_MARKS = "Pass marks"
 _MOST_TOLD = 4
-
-
-def judged(row: Estimate) -> Phrase:
-    """What a claim or a pass mark is about. A lone model goes without saying."""
-    rater, cohort = row.key.rater, row.key.group.name
-    pattern = "{what}" if rater == LONE_MODEL else "{what} of {who}"
-    if cohort:
-        pattern += " in {cohort}"
-    return phrase(pattern, what=what(row), who=who(rater), cohort=which_cohort(cohort))
 
 
 def _failed(report: Report, claim: Claim) -> Phrase:
     return phrase(
         "{subject} is {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
-        subject=judged(claim.actual),
+        subject=judged(report, claim.actual),
         actual=value_alone(claim.actual, report.style, claim.digits),
         stated=claim.stated,
         other=[each.value for each in claim.explanations[:1]],
@@ -56,7 +47,7 @@ def _pass_marks(report: Report) -> Iterator[Phrase]:
         marks = [
             phrase(
                 "{subject} is {actual} against a mark of {mark:exact}",
-                subject=judged(mark.actual),
+                subject=judged(report, mark.actual),
                 actual=mark.actual,
                 mark=mark.mark,
             )
@@ -73,7 +64,7 @@ def _pass_marks(report: Report) -> Iterator[Phrase]:
 def about_verdicts(report: Report) -> Iterator[Statement]:
     claims = _claims(report)
     yield claims._replace(sentences=[*claims.sentences, *withheld_verdicts(report, "claims")])
-    yield Statement("Pass marks", 98, [*_pass_marks(report), *withheld_verdicts(report, "pass_marks")])
+    yield Statement(PASS_MARKS, 98, [*_pass_marks(report), *withheld_verdicts(report, "pass_marks")])
 
 
 def about_input(report: Report) -> Iterator[Statement]:

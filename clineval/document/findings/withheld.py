@@ -62,10 +62,10 @@ def withheld_folds(report: Report) -> str:
 
 def withheld_verdicts(report: Report, kind: Literal["claims", "pass_marks"]) -> list[Phrase]:
     """So that those which are shown do not pass for all."""
-    pattern = "not judged here, as being about a cohort that is withheld: {count}"
+    pattern = "not judged here, as being about a group that is withheld: {count}"
     return [
         phrase(pattern, count=counted(count, "claim" if kind == "claims" else "pass mark"))
-        for each in report.results.found(FindingKind.WITHHELD_COHORTS)
+        for each in report.results.found(FindingKind.WITHHELD_VERDICTS)
         if (count := each.numbers[kind])
     ]
 

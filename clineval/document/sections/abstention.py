@@ -1,23 +1,17 @@
 """The cases with no call: how many, of which classes, and what declining them buys."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import draws, figures, frame
-from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import LOOKS, Scale
-from clineval.document.phrases import cohort_title, rater_title
-from clineval.document.report import Report, Subject, headed
+from clineval.document.charts import draws
+from clineval.document.phrases import cohort_title
+from clineval.document.report import Report, headed
+from clineval.document.sections.parts.answer_curve import answer_curves
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.finished import Cohort
 
 _ANSWERED = {"view": "answered"}
-_CURVE = replace(LOOKS[0], marker="")
-_AS_RUN = replace(LOOKS[1], dashes="none", size=3.5)
 
 
 def _abstainers(cohort: Cohort) -> list[str]:
@@ -60,41 +54,10 @@ def _by_class(report: Report) -> Iterator[Table]:
     return across(report, caption, ["Class"], [("", rows)], measures)
 
 
-def _traces(subject: Subject) -> list[Trace]:
-    along, keys = subject.results.estimates.along_thresholds, subject.keys
-    pairs = zip(along("confident_share", **keys), along("confident_accuracy", **keys), strict=False)
-    points = [
-        (share.estimate, row.estimate, row.conf_low, row.conf_high) for share, row in pairs if row.defined
-    ]
-    if not points:
-        return []
-    x, y, low, high = np.transpose(points)
-    rate, accuracy = subject.get("answer_rate"), subject.get("accuracy", **_ANSWERED)
-    as_run = [Trace(_AS_RUN, [rate.estimate], [accuracy.estimate], points=True)] if rate and accuracy else []
-    return [Trace(_CURVE, x, y, (low, high)), *as_run]
-
-
-@draws("abstention", "a model with a confidence, or one with probabilities that sometimes makes no call")
+@draws("abstention", "a model with probabilities or a confidence", of_runs="")
 def _curves(report: Report) -> Iterator[Figure]:
-    models = report.named(
-        (each.cohort, each.rater) for each in report.every_model if report.rater in (None, each.rater)
-    )
-    drawn = {each.name or rater_title(each.rater): traces for each in models if (traces := _traces(each))}
-    lowest = min((float(np.min(trace.y)) for traces in drawn.values() for trace in traces), default=0)
-    accuracy = Scale.over(max(0, np.floor(10 * lowest - 1) / 10), 1, steps=5)
-    panels = [Panel(name, traces, y=accuracy) for name, traces in drawn.items()]
-    legend = [("At each cut-off of confidence", _CURVE)]
-    if any(trace.points for traces in drawn.values() for trace in traces):
-        legend.append(("As run in this study", _AS_RUN))
-    caption = (
-        "Accuracy of the top call among the cases whose highest probability reaches a cut-off, against the "
-        f"share of cases that do. The band is a pointwise {report.level} confidence interval. A cut-off "
-        "chosen from this figure needs testing on new cases."
-    )
-    drawings = draw_panels(
-        frame(report, legend=legend), panels, "Share of cases answered", "Accuracy if answered"
-    )
-    return figures("abstention-curve", "Accuracy against the share answered", drawings, caption)
+    pairs = ((each.cohort, each.rater) for each in report.every_model if report.rater in (None, each.rater))
+    return answer_curves(report, report.named(pairs))
 
 
 def _body(report: Report) -> Iterator[Block]:
@@ -104,4 +67,5 @@ def _body(report: Report) -> Iterator[Block]:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    return headed("Abstention", _body(report) if report.results.has_reference else ())
+    title = "Abstention" if any(map(_abstainers, report.cohorts)) else "Accuracy by confidence"
+    return headed(title, _body(report) if report.results.has_reference else ())

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from clineval.document.blocks import Block
 from clineval.document.report import Report, headed
-from clineval.document.sections import summary
+from clineval.document.sections import summary, verdict
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    if "verdict" in report.template.sections and "summary" not in report.template.sections:
+        return headed("Further findings", verdict.page(report).untold)
     if "summary" in report.template.sections:
         return headed("Further findings", summary.page(report).untold)
     return headed("Findings", summary.finding_paragraphs(report))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from clineval.document.blocks import Block, Column, Table
-from clineval.document.findings.verdicts import WORST_FIRST, judged
+from clineval.document.blocks import Block, Column, Paragraph, Table
+from clineval.document.findings.decision import decision_sentences, still_needed
+from clineval.document.findings.rows import judged
+from clineval.document.findings.verdicts import WORST_FIRST
 from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.report import Report, headed
 from clineval.document.tables import Caption, EstimateCell, Row, table
@@ -16,7 +18,7 @@ def _verdict(report: Report, words: str) -> str:
 def _claims(report: Report) -> Iterator[Table]:
     rows: list[Row] = [
         [
-            report.say("{what}", what=judged(claim.actual)),
+            report.say("{what}", what=judged(report, claim.actual)),
             claim.stated,
             EstimateCell(claim.actual, "fraction"),
             EstimateCell(claim.actual, digits=claim.digits),
@@ -36,11 +38,12 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
     at_least, at_most = ("at least", "at most") if report.on_console else ("≥", "≤")
     rows: list[Row] = [
         [
-            report.say("{what}", what=judged(mark.actual)),
+            report.say("{what}", what=judged(report, mark.actual)),
             f"{at_least if mark.at_least else at_most} {report.style.exact(mark.mark)}",
             EstimateCell(mark.actual, "fraction"),
             EstimateCell(mark.actual),
             _verdict(report, mark.verdict),
+            still_needed(report, mark),
         ]
         for mark in marks[:most]
     ]
@@ -50,8 +53,11 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
         Column("n/N"),
         Column("Estimate"),
         Column("Verdict", "left"),
+        Column("More cases"),
     ]
     text = "A mark is met when the whole interval reaches it, and not met when none of it does."
+    if any(still_needed(report, mark) for mark in marks[:most]):
+        text += " More cases are those of the cohort that would settle it, if the estimate stayed as it is."
     if withheld := withheld_verdicts(report, "pass_marks"):
         text += " " + report.say("{withheld:sentences}", withheld=withheld)
     if len(rows) < len(marks):
@@ -59,7 +65,19 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
     return table(report, Caption("pass-marks", "Pass marks", text, expects=()), columns, rows)
 
 
+def _decision(report: Report) -> Iterator[Paragraph]:
+    """An appendix for a journal gives no verdict; the internal review opens with it."""
+    if (decision := report.results.decision) and report.on_console:
+        yield Paragraph(
+            report.say(
+                "verdict: {outcome}. {why:sentences}",
+                outcome=decision.outcome,
+                why=decision_sentences(report),
+            )
+        )
+
+
 def blocks(report: Report) -> Iterator[Block]:
     kinds = {"claims": report.results.claims, "pass marks": report.results.pass_marks}
     title = " and ".join(name for name, verdicts in kinds.items() if verdicts)
-    return headed(title.capitalize(), [*_claims(report), *pass_mark_table(report)])
+    return headed(title.capitalize(), [*_claims(report), *pass_mark_table(report), *_decision(report)])

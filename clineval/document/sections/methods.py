@@ -6,7 +6,7 @@ from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.phrases import joined
 from clineval.document.references import Citations
 from clineval.document.report import Report
-from clineval.document.sections.parts import interval_methods, run_methods
+from clineval.document.sections.parts import choice_methods, interval_methods, run_methods
 from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.results.caveats import CaveatKind
 from clineval.results.finished import RaterFacts
@@ -214,7 +214,7 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
 
 
 def _groups(report: Report, cite: Citations) -> Iterator[str]:
-    first, options = report.cohorts[0], report.results.options
+    first = report.cohorts[0]
     views = {view for cohort in report.cohorts for view in cohort.views}
     if first.name:
         yield "Cohorts were analysed apart and never pooled."
@@ -228,23 +228,10 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
         )
     if _has(report, "mix_effect"):
         yield "The interval for the effect of the class mix draws the patients of both cohorts."
-    if "families" in views:
+    if report.results.hierarchy:
         yield (
             "For families of classes, each call became its family and the members' probabilities were added."
         )
-    if views & {"recalibrated", "refitted"} and options.training_mix:
-        yield (
-            "The prior correction moved the probabilities by Bayes' rule "
-            f"{cite('saerens')} from the training mix to the target mix or, without one, the study's own."
-        )
-    if views & {"recalibrated", "refitted"} and options.recalibrate:
-        yield (
-            "Recalibration fitted an intercept for each class and one temperature, cross-fitted so that each "
-            "patient's probabilities come from a fit to other patients; the intercepts had a weak normal "
-            "prior, and the intervals treat the fits as given."
-        )
-    if views & {"recalibrated", "refitted"}:
-        yield "After recalibration, each call is the most probable class."
     if report.results.pass_marks:
         yield "A pass mark is met when the whole interval reaches it, and not met when none of it does."
 
@@ -261,6 +248,9 @@ _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
     "Comparisons.": _comparisons,
     "Readers.": _readers,
     "Agreement.": _agreement,
+    "Recalibration.": choice_methods.of_recalibration,
+    "Choices.": choice_methods.of_choices,
+    "Referrals.": choice_methods.of_referrals,
     "Further analyses.": _groups,
 }
 

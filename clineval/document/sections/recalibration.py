@@ -7,6 +7,7 @@ from clineval.document.blocks import Block, Table
 from clineval.document.charts import titled
 from clineval.document.report import Report, headed, sentences
 from clineval.document.sections.parts import calibration
+from clineval.document.sections.parts.choice_methods import corrects_the_prior
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across, class_rows
 from clineval.results.finished import Cohort
 from clineval.results.keys import View
@@ -20,10 +21,16 @@ _AFTER = {"Prior-corrected": "after the prior correction", "Refitted": "after re
 
 def view_names(report: Report, cohort: Cohort) -> dict[View, str]:
     """The original probabilities and each recalibration of them, all under the same class mix."""
-    first = "Prior-corrected" if report.results.options.training_mix else "Refitted"
+    first = "Prior-corrected" if corrects_the_prior(report) else "Refitted"
     names: dict[View, str] = {"recalibrated": first, "refitted": "Refitted"}
     adjusted = {view: name for view, name in names.items() if view in cohort.views}
     return {cohort.before_recalibration if adjusted else "": "Original", **adjusted}
+
+
+def _is_as_tuned(report: Report, cohort: Cohort) -> bool:
+    """Whether its recalibration was made on other patients."""
+    lock = report.results.lock
+    return bool(report.results.options.locked or (lock and lock.made_on.cohort != cohort.name))
 
 
 def _mix_note(report: Report) -> str:
@@ -43,7 +50,9 @@ def _overall(report: Report) -> Iterator[Table]:
         )
         for each in models
     ]
-    text = sentences("The calls follow the new probabilities.", _mix_note(report))
+    as_tuned = any(_is_as_tuned(report, each) for each in report.cohorts)
+    source = "The cohorts that test it take the recalibration of the tuning cohort." if as_tuned else ""
+    text = sentences("The calls follow the new probabilities.", source, _mix_note(report))
     caption = Caption("recalibration", "Results before and after recalibration", text)
     return across(report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL)))
 
@@ -51,7 +60,8 @@ def _overall(report: Report) -> Iterator[Table]:
 def _by_class(report: Report) -> Iterator[Table]:
     for subject in report.with_probabilities:
         views = view_names(report, subject.cohort)
-        unfitted = {view: name for view, name in views.items() if name != "Refitted"}
+        is_as_tuned = _is_as_tuned(report, subject.cohort)
+        unfitted = {view: name for view, name in views.items() if name != "Refitted" or is_as_tuned}
         measures = [
             MeasureColumns(
                 metric,
@@ -86,5 +96,5 @@ def _body(report: Report, views: dict[View, str]) -> Iterator[Block]:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    views = view_names(report, report.cohorts[0])
+    views = max((view_names(report, each) for each in report.cohorts), key=len)
     return headed("Recalibration", _body(report, views) if len(views) > 1 else ())

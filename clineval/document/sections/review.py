@@ -1,13 +1,15 @@
-"""One page for an internal review: the weakest classes, further findings, and where the numbers came from."""
+"""The second page of an internal review: further findings, the weakest classes, and their source."""
 
 from collections.abc import Iterator
 from functools import partial
+from math import isnan
 
-from clineval.document.blocks import Block, Heading, Paragraph, Table
+from clineval.document.blocks import Block, Figure, Heading, Paragraph, Table
 from clineval.document.phrases import in_sentence
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections import summary
+from clineval.document.sections import summary, verdict
 from clineval.document.sections.judgements import pass_mark_table
+from clineval.document.sections.parts.answer_curve import answer_curves
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across
 from clineval.document.tables.omissions import Dimension
 from clineval.version import __version__
@@ -20,6 +22,7 @@ _MEASURES = (
 )
 _MOST_MARKS = 8
 _MOST_COHORTS = 5
+_MOST_PANELS = 4
 _LINES_FOR_FINDINGS = 14
 _LINES_WITHOUT_TITLE = 5
 
@@ -29,23 +32,30 @@ def _ordered_by(subject: Subject) -> str:
 
 
 def _weakest(subject: Subject, count: int) -> list[str]:
-    def sensitivity(name: str) -> float:
-        row = subject.get(_ordered_by(subject), label=name)
-        return row.estimate if row else 0
+    """By the upper limit: 0 of 1 could still be a good class, and 12 of 40 could not."""
 
-    return sorted(subject.size.classes, key=sensitivity)[:count]
+    def at_best(name: str) -> tuple[float, float]:
+        row = subject.defined(_ordered_by(subject), label=name)
+        return (1 if isnan(row.conf_high) else row.conf_high, row.estimate) if row else (1, 1)
+
+    return sorted(subject.size.classes, key=at_best)[:count]
 
 
 def _class_table(report: Report, count: int) -> Iterator[Table]:
-    subjects = [subject for subject in report.subjects if subject.rater == subject.cohort.lead][
-        :_MOST_COHORTS
-    ]
+    leads = (
+        each for each in report.subjects if each.rater == each.cohort.lead and each.cohort in report.tests
+    )
+    subjects = list(leads)[:_MOST_COHORTS]
     cut = any(len(_weakest(subject, count + 1)) > count for subject in subjects)
     orders = " or ".join(
         dict.fromkeys(in_sentence(report.results.metric(_ordered_by(each))) for each in subjects)
     )
     text = sentences(
-        report.say("results of {whose}, lowest {orders} first.", whose=report.whose(subjects), orders=orders),
+        report.say(
+            "results of {whose} on all cases. Those most surely weak come first, by the upper limit of their {orders}.",
+            whose=report.whose(subjects),
+            orders=orders,
+        ),
         f"Only the weakest {count} are shown; results.csv has every class." if cut else "",
     )
     expected: list[Dimension] = ["models", "cohorts"] if cut else ["models", "cohorts", "classes"]
@@ -56,6 +66,10 @@ def _class_table(report: Report, count: int) -> Iterator[Table]:
     return across(
         report, Caption("classes", "Results by class", text, expects=expected), ["Class"], groups, _MEASURES
     )
+
+
+def _curve(report: Report) -> Iterator[Figure]:
+    return answer_curves(report, report.named((each, each.lead) for each in report.cohorts[:_MOST_PANELS]))
 
 
 def _provenance(report: Report, untold: int) -> Paragraph:
@@ -71,14 +85,16 @@ def _provenance(report: Report, untold: int) -> Paragraph:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    rest = summary.page(report).untold if "findings" not in report.template.sections else []
+    sections = report.template.sections
+    first = verdict.page(report) if "verdict" in sections else summary.page(report)
+    rest = [] if "findings" in sections else first.untold
     told = [
         each for place, each in enumerate(rest, 1) if summary.lines_taken(rest[:place]) <= _LINES_FOR_FINDINGS
     ]
     opening: list[Block] = [
         Heading("Details", new_page=bool(report.subjects)),
         *told,
-        *pass_mark_table(report, _MOST_MARKS),
+        *(_curve(report) if "verdict" in sections else pass_mark_table(report, _MOST_MARKS)),
     ]
     closing = _provenance(report, len(rest) - len(told))
     room = summary.lines_on_page(report) + _LINES_WITHOUT_TITLE - summary.lines_taken([*opening, closing])

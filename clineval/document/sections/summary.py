@@ -1,6 +1,6 @@
 """One page: who was studied, the headline measures beside guessing, and the findings that matter most."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import ceil, isnan
@@ -11,8 +11,8 @@ from clineval.document.findings import statements
 from clineval.document.findings.statement import in_each
 from clineval.document.phrases import (
     Phrase,
-    cohort_title,
     counted,
+    marked_title,
     phrase,
     ranging,
     size_in_words,
@@ -77,7 +77,7 @@ def _scored(lead: Subject) -> Phrase:
     )
 
 
-def _introduction(report: Report) -> Paragraph:
+def introduction(report: Report) -> Paragraph:
     results = report.results
     counts = {"model": len(results.with_role("model")), "reader": len(results.with_role("reader"))}
     opening = "this report sets {raters} against a reference standard"
@@ -95,7 +95,8 @@ def _introduction(report: Report) -> Paragraph:
         told.append(
             phrase("the results of {models} are means over {runs} runs", models=models, runs=ranging(runs))
         )
-    return Paragraph(sentences(report.say("{told:sentences}", told=told), report.notice))
+    not_a_test = report.not_a_test([each.group for each in report.cohorts])
+    return Paragraph(sentences(report.say("{told:sentences}", told=told), not_a_test, report.notice))
 
 
 def _guessing(lead: Subject, view: View = "") -> RowSource:
@@ -144,14 +145,14 @@ def _unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
     return report.say(pattern, counts=counts) if counts else ""
 
 
-def headline_table(report: Report) -> Iterator[Table]:
-    cohorts = report.cohorts if report.on_console else report.cohorts[:_MOST_COHORTS]
+def headline_table(report: Report, cohorts: Sequence[Cohort] = ()) -> Iterator[Table]:
+    cohorts = cohorts or (report.cohorts if report.on_console else report.cohorts[:_MOST_COHORTS])
     if not report.results.has_reference:
         return overall_table(
             report, cohorts, Caption("headline", "Agreement among the readers", numbered=False)
         )
     room = _MOST_ROWS if report.on_console else _MOST_ROWS // len(cohorts)
-    groups = [(cohort_title(each.name), _headline_rows(report, each, room)) for each in cohorts]
+    groups = [(marked_title(each), _headline_rows(report, each, room)) for each in cohorts]
     abstains = any(rater.abstains for cohort in cohorts for rater in cohort.raters)
     footnote = sentences(
         "A case with no call counts as wrong." if abstains else "", _unequal_reading(report, cohorts)
@@ -161,8 +162,9 @@ def headline_table(report: Report) -> Iterator[Table]:
     return across(report, caption, [""], groups, measures)
 
 
-def finding_paragraphs(report: Report) -> list[Paragraph]:
-    return [Paragraph(each.text(report), lead=each.topic + ".") for each in statements(report)]
+def finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
+    told = (each for each in statements(report) if each.topic not in but)
+    return [Paragraph(each.text(report), lead=each.topic + ".") for each in told]
 
 
 class Page(NamedTuple):
@@ -170,19 +172,26 @@ class Page(NamedTuple):
     untold: list[Paragraph]  # the findings for which there is no room
 
 
-@lru_cache(maxsize=1)  # other sections ask what it had room for
-def page(report: Report) -> Page:
-    shown: list[Block] = [Heading("Summary"), _introduction(report), *headline_table(report)]
-    room = lines_on_page(report) - 2 * (ceil(len(report.title) / _CHARACTERS_IN_TITLE) - 1)
+def room_on_first_page(report: Report) -> int:
+    return lines_on_page(report) - 2 * (ceil(len(report.title) / _CHARACTERS_IN_TITLE) - 1)
+
+
+def with_findings(shown: list[Block], findings: Sequence[Paragraph], room: float) -> Page:
     told: list[Block] = [Heading("What to keep in mind", level=2)]
     rest: list[Paragraph] = []
-    for paragraph in finding_paragraphs(report):
+    for paragraph in findings:
         if lines_taken([*shown, *told, paragraph]) <= room:
             told.append(paragraph)
         else:
             rest.append(paragraph)
-    if len(told) > 1:
-        shown += told
+    return Page([*shown, *told] if len(told) > 1 else shown, rest)
+
+
+@lru_cache(maxsize=1)  # other sections ask what it had room for
+def page(report: Report) -> Page:
+    opening: list[Block] = [Heading("Summary"), introduction(report), *headline_table(report)]
+    room = room_on_first_page(report)
+    shown, rest = with_findings(opening, finding_paragraphs(report), room)
     forest = list(forest_figures(report)) if len(report.classes) + lines_taken(shown) < room else []
     fits = len(forest) == 1 and lines_taken([*shown, *forest]) <= room
     return Page([*shown, *forest] if fits else shown, rest)

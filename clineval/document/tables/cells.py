@@ -12,11 +12,15 @@ from clineval.results.caveats import Caveat, CaveatKind
 from clineval.results.counts import Share
 from clineval.results.estimates import Estimate
 
-Form = Literal["value", "per thousand", "fraction", "cases", "p", "adjusted p", "non-inferior"]
+Form = Literal["value", "exact", "per thousand", "fraction", "cases", "p", "adjusted p", "non-inferior"]
 COUNTED: tuple[Form, ...] = ("fraction", "value")
 TESTED: tuple[Form, ...] = ("value", "p")
 
 _MARKED = (CaveatKind.SHARED_OUTPUTS, CaveatKind.SOME_RUNS)
+_WHY_NA = (
+    *(CaveatKind.UNDEFINED, CaveatKind.LACKS_TARGET_CLASSES, CaveatKind.NO_SHARED_CLASS),
+    *(CaveatKind.AIM_NOT_SHOWN, CaveatKind.AIM_OUT_OF_REACH),
+)
 _MARKS = "*†‡§¶"
 
 
@@ -89,15 +93,14 @@ class CellPrinter:
                 return "Not shown" if row.caveat(CaveatKind.NON_INFERIORITY_NOT_SHOWN) else ""
         if not row.defined:
             return Quantity(
-                NA
-                + self._mark(
-                    row, CaveatKind.UNDEFINED, CaveatKind.LACKS_TARGET_CLASSES, CaveatKind.NO_SHARED_CLASS
-                ),
+                NA + self._mark(row, *_WHY_NA),
                 (),
                 row,
             )
         self.has_intervals |= not isnan(row.conf_low)
         values = (row.estimate, row.conf_low, row.conf_high)
+        if cell.form == "exact":
+            return Quantity(style.exact(row.estimate), (row.estimate,), row)
         if cell.form == "per thousand":
             value, low, high = (1000 * each for each in values)
             return Quantity(

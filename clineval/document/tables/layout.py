@@ -152,6 +152,7 @@ def table(
         _of_runs(report, body) if in_print and not caption.explains_runs else "",
         *printer.footnotes(),
         omitted(report, keys, caption.expects),
+        report.not_a_test({key.group.whole_cohort for key in keys}) if in_print else "",
         abbreviations(terms) if in_print else "",
     )
     yield Table(
@@ -197,7 +198,11 @@ class _Cases:
 
     @classmethod
     def of(cls, cells: Sequence[EstimateCell]) -> "_Cases":
-        overall = [(cell, cell.row) for cell in cells if cell.row and cell.row.metric.scope == "overall"]
+        overall = [
+            (cell, cell.row)
+            for cell in cells
+            if cell.row and cell.row.metric.scope == "overall" and cell.row.cases
+        ]
         shown = {row.denominator for cell, row in overall if cell.form == "fraction" and row.numerator >= 0}
         # A difference from the scored cases is about those too, which its title says.
         count = max(

@@ -22,7 +22,7 @@ def _lacking(report: Report, keys: Sequence[Key], dimension: Dimension) -> list[
     else:
         everything, shown = (
             list(report.results.classes),
-            {key.label for key in keys if key.view != "families"},
+            {key.label for key in keys if key.view not in report.results.hierarchy},
         )
     return [] if shown.isdisjoint(everything) else [name for name in everything if name not in shown]
 

@@ -10,8 +10,10 @@ import numpy as np
 from clineval.errors import InputError, Problem
 from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor
 from clineval.inputs.coding import classes as class_set
+from clineval.inputs.coding.doctors import doctors_in, numbered
 from clineval.inputs.coding.ensemble import with_runs_gathered
 from clineval.inputs.coding.factors import to_factor
+from clineval.inputs.coding.hierarchy import Tree
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.numbering import check_codes, check_same_start
 from clineval.inputs.coding.patients import by_unit, patient_codes, unit_codes
@@ -29,7 +31,7 @@ from clineval.results.reading import FlowStep
 
 
 def coded_cases(
-    layout: Layout, private: Collection[str], options: Options, log: Log
+    layout: Layout, private: Collection[str], tree: Tree, options: Options, log: Log
 ) -> tuple[Cases, Identities, Meanings]:
     if layout.unit is not None:
         log.entry = "row"
@@ -64,6 +66,7 @@ def coded_cases(
     # Coded by key, so that two spellings of one diagnosis are not two diagnoses of a patient.
     truth = truth.relabel([label_key(text) for text in truth.texts])
     scored, origin, groups = truth, np.arange(size), None
+    doctors = None if layout.referred_by is None else doctors_in(layout.referred_by, log)
     if layout.unit is not None:
         cohort = next(
             (factors[name] for name, (option, _) in layout.factors.items() if option == "cohort"), None
@@ -72,12 +75,16 @@ def coded_cases(
         groups, diagnoses = by_unit(unit_codes(layout.unit, patient), noun, truth.codes, cohort, log)
         scored, origin = Labels(truth.texts, diagnoses), groups.first
         factors = {name: groups.factor(name, factor, log) for name, factor in factors.items()}
+        doctors = doctors and groups.factor(str(options.referred_by), doctors, log)
         unit = "patients" if len(origin) == len(np.unique(patient)) else "cases"
         log.flow.append(FlowStep(f"Cases combined into one for each {noun}", len(origin), unit))
     sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
     classes = class_set.display_order(names, stated, sizes, options.ordered, locate, log)
+    if not (stated or options.ordered):
+        classes = tree.by_family(classes, meanings)
     diagnoses = scored.recode([classes.index(names[key]) for key in scored.texts])
     builder = RaterBuilder(classes, diagnoses, meanings, groups, options.min_confidence, log)
+    doctor, doctors_names = numbered(doctors, diagnoses, log) if doctors else (None, {})
     cases = Cases(
         classes,
         diagnoses,
@@ -86,6 +93,7 @@ def coded_cases(
         origin,
         factors,
         options.ordered,
+        doctor,
     )
     check_same_start(cases, layout, options)
     class_set.point_out_doubts(cases, stated, log)
@@ -94,6 +102,7 @@ def coded_cases(
         cases=None if layout.case is None else layout.case.distinct().spelled_out(),
         patients=None if patients is None else patients.spelled_out(),
         readers=readers,
+        doctors=doctors_names,
     )
     return cases, identities, meanings
 
@@ -171,6 +180,11 @@ def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Opt
     if layout.truth is None and len(reads) < 2:
         message = "Without a truth column only agreement can be measured, and that needs two raters or more."
         log.problems.append(Problem(message, "truth"))
+    if layout.truth is None:
+        for option in filter(partial(getattr, options), ("aim", "locked", "referred_by")):
+            log.problems.append(Problem(f"{option} needs a reference standard. Name it with truth.", option))
+    if options.referred_for and layout.referred_by is None:
+        log.problems.append(Problem("referred_for needs the column referred_by.", "referred_by"))
     if options.unit == "patient" and layout.patient is None:
         message = 'With unit "patient", name the column that identifies the person, with the patient option.'
         log.problems.append(Problem(message, "patient"))

@@ -1,4 +1,4 @@
-"""Options that speak of classes, held against the classes of the study: families, mixes and costs."""
+"""Options that speak of classes, held against the classes of the study: mixes and costs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,10 +10,9 @@ from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats
 from clineval.inputs.coding.meanings import NO_CALL_KEYS, Meanings
 from clineval.inputs.log import Log
-from clineval.inputs.study import Families
 from clineval.inputs.tables.matrix import labelled_matrix
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, label_key, quoted
+from clineval.labels import chosen_label, find_label, label_key, quoted
 from clineval.results.quotes import quotes
 
 
@@ -29,37 +28,13 @@ class ClassOptions:
     def _names(self, flagged: Flags) -> str:
         return quoted(self.cases.classes[place] for place in np.flatnonzero(flagged))
 
-    def families(self, members: Mapping[str, Sequence[str]]) -> Families:
+    def sought(self, labels: Sequence[str]) -> Flags:
+        """The classes of `referred_for`."""
         classes = self.cases.classes
-        pairs = [(family, member) for family, names in members.items() for member in names]
-        family_of: dict[int, str] = {}
-        absent = []
-        for (family, member), place in zip(pairs, self._places([member for _, member in pairs]), strict=True):
-            if place is None:
-                absent.append(member)
-            elif family_of.setdefault(place, family) != family:
-                raise InputError(
-                    f'families puts "{classes[place]}" in both "{family_of[place]}" and "{family}". '
-                    "Choose one."
-                )
-        if not family_of:
-            raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
-        if absent:
-            self.log.warn(
-                f"families names {quotes('label', absent)}, which is no class here.",
-                did_you_mean(absent[0], classes).strip(),
-            )
-        used = {label_key(family) for family in family_of.values()}
-        if clash := [
-            name for place, name in enumerate(classes) if place not in family_of and label_key(name) in used
-        ]:
-            raise InputError(
-                f"{quoted(clash)} is a family, and a class outside it. Add it as a member, "
-                "or rename the family."
-            )
-        each = [family_of.get(place, name) for place, name in enumerate(classes)]
-        names = tuple(dict.fromkeys(each))
-        return Families(names, np.array([names.index(name) for name in each], dtype=np.int64))
+        places = [
+            classes.index(chosen_label("class", each, classes)) for each in self.meanings.in_option(labels)
+        ]
+        return np.isin(np.arange(len(classes)), places)
 
     def _shares(self, option: str, mix: Mapping[str, float]) -> tuple[Floats, Flags]:
         """Shares that sum to 1, and which classes were named."""

@@ -64,6 +64,7 @@ class Layout:
     raters: tuple[RaterColumns, ...]
     factors: Mapping[str, tuple[str, Column]]  # the column's name to the option that asked for it, and itself
     unit: Column | None = None  # whose rows are scored as one
+    referred_by: Column | None = None
 
     @property
     def label_columns(self) -> list[Column]:
@@ -83,6 +84,7 @@ class Layout:
             patient=taken(self.patient),
             count=taken(self.count),
             unit=taken(self.unit),
+            referred_by=taken(self.referred_by),
             raters=tuple(rater.take(places) for rater in self.raters),
             factors={name: (option, column.take(places)) for name, (option, column) in self.factors.items()},
         )

@@ -72,12 +72,12 @@ def from_long(table: Table, layout: Layout, models: list[RaterColumns], options:
     if options.rater or len(first_rows) < len(table):
         whose = "runs" if any(rater.run for rater in raters) else "raters"
         log.flow.append(FlowStep(f"Rows of different {whose} matched into cases", len(first_rows), "cases"))
-    truth, case, patient, unit = (
+    truth, case, patient, unit, doctor = (
         None if each is None else of_case(each)
-        for each in (layout.truth, layout.case, layout.patient, layout.unit)
+        for each in (layout.truth, layout.case, layout.patient, layout.unit, layout.referred_by)
     )
     factors = {name: (option, of_case(each)) for name, (option, each) in layout.factors.items()}
-    return Layout(table.rows[first_rows], truth, case, patient, None, tuple(raters), factors, unit)
+    return Layout(table.rows[first_rows], truth, case, patient, None, tuple(raters), factors, unit, doctor)
 
 
 def _numbered_by_first_row(codes: Ints) -> Ints:

@@ -22,7 +22,7 @@ _RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
 
 
 def private_columns(table: Table, options: Options) -> set[str]:
-    """The columns that identify a case, a patient or a reader."""
+    """The columns that identify a case, a patient, a reader or a doctor."""
     later = (
         [name for names in options.ranked.values() for name in names]
         if isinstance(options.ranked, dict)
@@ -32,6 +32,7 @@ def private_columns(table: Table, options: Options) -> set[str]:
         options.case,
         options.patient,
         options.rater,
+        options.referred_by,
         *options.readers,
         *options.aided,
         *options.aided.values(),
@@ -110,7 +111,7 @@ def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> R
 
 def case_columns(table: Table, options: Options, log: Log) -> Layout:
     """The columns that describe the case, without raters."""
-    found: dict[str, Column | None] = dict.fromkeys(("truth", "case", "patient", "count"))
+    found: dict[str, Column | None] = dict.fromkeys(("truth", "case", "patient", "count", "referred_by"))
     for option in found:
         with log.collecting(option):
             if name := getattr(options, option):
@@ -142,7 +143,8 @@ def case_columns(table: Table, options: Options, log: Log) -> Layout:
             unit = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
             log.columns_used["unit"] = unit.name
     patient = unit if found["patient"] is None else found["patient"]
-    return Layout(table.rows, found["truth"], found["case"], patient, found["count"], (), factors, unit)
+    described = (found["truth"], found["case"], patient, found["count"])
+    return Layout(table.rows, *described, (), factors, unit, found["referred_by"])
 
 
 def lone_model(options: Options) -> ModelColumns:

@@ -25,6 +25,7 @@ _OF_COLUMNS = (
         "readers",
         "aided",
         "cohort",
+        "referred_by",
         "by",
         "characteristics",
         "ignore",

@@ -1,6 +1,8 @@
 """Confusion matrices, for the sections on calls and on each reader."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from clineval.document.phrases import ranging
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.tables import Caption, Row, share_cell, table
 from clineval.results.estimates import Key
+from clineval.results.keys import View
 
 _COMMONEST_CONFUSIONS = 10
 _AXIS_TITLE_INCHES = 4.4
@@ -34,9 +37,22 @@ def mean_counts(report: Report, subjects: Sequence[Subject]) -> str:
     )
 
 
-def _grid(report: Report, subject: Subject) -> Grid | None:
-    matrix = subject.matrix
-    rows = [matrix.classes.index(name) for name in drawn_classes(report, [subject])]
+def _families(report: Report, names: Sequence[str], view: View) -> list[range]:
+    """The runs of neighbouring rows that share a family at the next level up."""
+    hierarchy = report.results.hierarchy
+    views = ["", *hierarchy]
+    if not (above := views[views.index(view) + 1 :]):
+        return []
+    family_of = {member: family for family, members in hierarchy[above[0]].items() for member in members}
+    a_class_of = [hierarchy[view][name][0] if view else name for name in names]
+    runs = (list(run) for _, run in groupby(range(len(names)), lambda row: family_of[a_class_of[row]]))
+    return [range(run[0], run[-1] + 1) for run in runs if len(run) > 1]
+
+
+def _grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
+    matrix = report.results.matrices[subject.place(view)]
+    drawn = list(matrix.size.classes) if view else drawn_classes(report, [subject])
+    rows = [matrix.classes.index(name) for name in drawn]
     if not rows:
         return None
     strays = [int(index) for index in np.flatnonzero(matrix.counts[rows].any(axis=0)) if index not in rows]
@@ -53,6 +69,7 @@ def _grid(report: Report, subject: Subject) -> Grid | None:
         [*map(count, cells.sum(axis=1)), "Total"],
         [*map(count, cells.sum(axis=0)), "Total"],
         diagonal=[(place, place) for place in range(len(rows))],
+        families=_families(report, drawn, view),
         has_long_texts=bool((cells % 1).any()),
     )
 
@@ -62,7 +79,9 @@ def _columns_without_row(grid: Grid) -> str:
     return f"Calls with no row of their own: {'; '.join(strays)}." if strays else ""
 
 
-def _figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
+def _figures(
+    report: Report, subject: Subject, grid: Grid, title: str = "Confusion matrix"
+) -> Iterator[Figure]:
     plan = plan_of(grid)
     caption = report.say(
         "calls of {whose} (columns) against the reference diagnosis (rows). {cells} shaded by their share of "
@@ -70,14 +89,17 @@ def _figures(report: Report, subject: Subject, grid: Grid) -> Iterator[Figure]:
         whose=subject.described,
         cells="Cells give counts of cases, and are" if plan.has_texts else "Cells are",
     )
-    caption = sentences(caption, mean_counts(report, [subject]))
+    caption = sentences(
+        caption,
+        "Orange frames hold the members of a family." if grid.families else "",
+        mean_counts(report, [subject]),
+        report.not_a_test([subject.cohort.group]),
+    )
     if plan.numbered:
         caption = sentences(
             caption, "A column's number is that of the class in brackets.", _columns_without_row(grid)
         )
-    return figures(
-        "confusion", titled("Confusion matrix", subject.name), draw_heat_map(frame(report), grid), caption
-    )
+    return figures("confusion", titled(title, subject.name), draw_heat_map(frame(report), grid), caption)
 
 
 @draws("confusion", "a reference standard and a rater who makes calls", of_runs="")
@@ -122,6 +144,14 @@ def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
             yield from _figures(report, subject, grid)
             if not plan_of(grid).has_texts:
                 yield _counts_table(report, subject, grid)
+
+
+def family_matrices(report: Report, subjects: Sequence[Subject], view: View, title: str) -> Iterator[Figure]:
+    for subject in () if report.on_console else subjects:
+        if grid := _grid(report, subject, view):
+            yield from (
+                replace(each, anchor="family-confusion") for each in _figures(report, subject, grid, title)
+            )
 
 
 def confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 2) -> Iterator[Table]:

@@ -1,0 +1,48 @@
+"""What has changed since an earlier output folder, for the model that leads in each."""
+
+from collections.abc import Iterator
+
+from clineval.analyses.context import Context
+from clineval.inputs.study import Earlier
+from clineval.labels import find_label
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Change, FromEarlier, Since
+from clineval.results.keys import View
+
+_UNDER_THE_CHOICES = ("answer_rate", "accuracy", "set_coverage")
+_NUMBERS = ("estimate", "conf_low", "conf_high", "numerator", "denominator")
+_MOST_COHORTS = 2
+
+
+def _before(earlier: Earlier, group: str, now: Estimate) -> Estimate | None:
+    table = earlier.results
+    wanted = {"group": group, "rater": earlier.lead, "view": now.key.view, "metric": now.key.metric}
+    rows = table[
+        (table[list(wanted)] == wanted.values()).all(axis=1) & (table["versus"] + table["label"] == "")
+    ]
+    if rows.empty:
+        return None
+    estimate, low, high, numerator, denominator = (float(rows.iloc[0][name]) for name in _NUMBERS)
+    return Estimate(now.key, now.metric, estimate, low, high, numerator=numerator, denominator=denominator)
+
+
+def _changes(context: Context, earlier: Earlier) -> Iterator[Change]:
+    """A cohort stands beside its namesake or, without one, beside the first cohorts of that folder."""
+    overall = dict.fromkeys([context.options.primary_metric or "balanced_accuracy", "accuracy"])
+    measures: list[tuple[str, View]] = [(name, "locked") for name in _UNDER_THE_CHOICES]
+    measures += [(name, "") for name in overall]
+    names = list(earlier.tests)
+    for cohort in [each for each in context.scored if not each.is_tuning] or context.scored:
+        place = find_label(cohort.group.name, names)
+        for name in names[:_MOST_COHORTS] if place is None else [names[place]]:
+            for metric, view in measures:
+                now = context.estimates.get(metric, cohort.finished.lead, group=cohort.group, view=view)
+                if now and (before := _before(earlier, earlier.tests[name], now)):
+                    yield Change(now, before, FromEarlier(name))
+
+
+def since_earlier(context: Context) -> Iterator[Since]:
+    if earlier := context.study.earlier:
+        tables = (each.sha256 for each in context.study.sources if each.role in ("table", "arrays"))
+        is_same = next(tables, None) in earlier.hashes.values()
+        yield Since(FromEarlier(earlier.lead), earlier.outcome, is_same, tuple(_changes(context, earlier)))

@@ -1,0 +1,149 @@
+"""The rows of the results that the key of a claim or a pass mark points at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from clineval.analyses.choosing.aims import governs
+from clineval.analyses.cohorts import CohortCases
+from clineval.analyses.context import Context
+from clineval.analyses.targets import EACH, MAIN, Target, parse_key
+from clineval.errors import InputError, did_you_mean
+from clineval.labels import chosen_label, find_label, label_key, listed
+from clineval.results.estimates import Direction, Estimate, Key
+from clineval.results.keys import Group, difference_name
+
+_OPPOSITE: dict[Direction, Direction] = {"higher": "lower", "lower": "higher", "": ""}
+Groups = tuple[Group, Group | None]  # with the one that is taken from it, in a difference
+
+
+def _reversed(row: Estimate) -> Estimate:
+    key = row.key
+    if key.minus_group:
+        key = key._replace(group=key.minus_group, minus_group=key.group)
+    else:
+        key = key._replace(rater=key.versus, versus=key.rater)
+    return row._replace(
+        key=key,
+        estimate=0 - row.estimate,
+        conf_low=0 - row.conf_high,
+        conf_high=0 - row.conf_low,
+        direction=_OPPOSITE[row.direction],
+    )
+
+
+def _either_way(context: Context, metric: str) -> Iterator[Estimate]:
+    """A difference is stored one way round, and may be asked for the other."""
+    for row in (row for row in context.estimates if row.key.metric == metric):
+        if row.is_difference and not row.key.minus_view:
+            yield _reversed(row)
+        yield row
+
+
+def _names(group: Group, is_usual: bool) -> list[str]:
+    """As in results.csv, or without the cohort's column; in the usual cohorts, also without the cohort."""
+    cohort, part = group.cohort.value if group.cohort else "", group.subgroup
+    endings = [f"{part.column}={value}" for value in (part.value, EACH)] if part else [""]
+    named = ["; ".join(filter(None, [cohort, ending])) for ending in endings]
+    return [str(group), *named, *(endings if is_usual else ())]
+
+
+def _groups(
+    context: Context, target: Target, usual: Sequence[CohortCases], keys: Sequence[Key]
+) -> list[Groups]:
+    wholes = [each.group for each in usual]
+    if not target.group:
+        return [(group, None) for group in wholes]
+    if (place := find_label(target.group, [each.group.name for each in context.cohorts])) is not None:
+        return [(context.cohorts[place].group, None)]
+    by_name: dict[str, list[Groups]] = {}
+    for group, minus in dict.fromkeys((key.group, key.minus_group) for key in keys):
+        names = _names(group, group.whole_cohort in wholes)
+        if minus:
+            pairs = zip(names, _names(minus, minus.whole_cohort in wholes), strict=False)
+            names = [difference_name(*pair) for pair in pairs if all(pair) and not pair[0].endswith(EACH)]
+        for name in dict.fromkeys(filter(None, names)):
+            by_name.setdefault(name, []).append((group, minus))
+    if found := [
+        each for name in by_name if label_key(name) == label_key(target.group) for each in by_name[name]
+    ]:
+        return found
+    cohorts = [each.group.name for each in context.cohorts if each.group.name]
+    hint = did_you_mean(target.group, [*cohorts, *by_name]) or (
+        f" The cohorts are {listed(cohorts)}." if cohorts else ""
+    )
+    raise InputError(
+        f'There is no cohort or subgroup "{target.group}" with a result for {target.metric}.{hint}'
+    )
+
+
+def _with_raters(context: Context, target: Target) -> Target:
+    featured = [name for cohort in context.cohorts for name in cohort.featured]
+    raters = list(dict.fromkeys([*featured, *(row.key.rater for row in context.estimates)]))
+    rater = chosen_label("rater", target.rater or raters[0], raters)
+    versus = target.versus and chosen_label("rater", target.versus, raters)
+    if rater == versus:
+        raise InputError(
+            f'"{target}" sets {rater} against itself, since it is the model that leads. If it is the one in '
+            "use, no other was chosen over it. To judge another all the same, name it in front, as in MODEL/."
+        )
+    return replace(target, rater=rater, versus=versus)
+
+
+def _view(context: Context, target: Target, label: str) -> str:
+    """A measure that a choice governs is judged under that choice."""
+    if target.view:
+        return "" if target.view == MAIN else target.view
+    lock = context.choices.lock
+    if target.metric in ("cases_found", "referral_rate", "contraction_bound"):
+        return "contraction"
+    choices = lock and lock.models.get(target.rater)
+    # Between two raters, accuracy is about all cases: those that both answer are the easy ones.
+    is_compared = target.versus and target.metric not in ("answer_rate", "set_coverage", "set_size")
+    return "locked" if choices and governs(choices, target.metric, label) and not is_compared else ""
+
+
+def _rows(context: Context, key: str, target: Target, usual: Sequence[CohortCases]) -> Iterator[Estimate]:
+    wanted = (target.rater, target.versus, target.threshold)
+    rows = {
+        (
+            each.key.group,
+            each.key.minus_group,
+            each.key.label,
+            difference_name(each.key.view, each.key.minus_view),
+        ): each
+        for each in _either_way(context, target.metric)
+        if (each.key.rater, each.key.versus, each.key.threshold) == wanted
+    }
+    classes = list(
+        dict.fromkeys([*context.study.cases.classes, *(label for _, _, label, _ in rows if label)])
+    )
+    for group, minus in _groups(context, target, usual, [each.key for each in rows.values()]):
+        cohort = next(each for each in context.cohorts if each.group == group.whole_cohort)
+        if target.label == EACH:
+            labels = _classes_with_cases(cohort, group, target.view)
+        else:
+            labels = [target.label and chosen_label("class", target.label, classes)]
+        for label in labels:
+            view = _view(context, target, label)
+            if (row := rows.get((group, minus, label, view))) is None:
+                what = replace(target, rater="", view=view, label=label, group="", side="")
+                where = f" in {group}. Name a cohort, as in {key}@COHORT" if group.cohort else ""
+                raise InputError(
+                    f'"{key}" cannot be judged: the input gives no {what} for {target.rater}{where}.'
+                )
+            yield row
+
+
+def _classes_with_cases(cohort: CohortCases, group: Group, view: str) -> list[str]:
+    in_view = (each for each in cohort.case_sets if each.group == group and each.view in (view, ""))
+    cases = [cohort.main, *in_view][-1].cases
+    return cases.classes_where(cases.class_sizes > 0)
+
+
+def rows_for(context: Context, option: str, key: str, usual: Sequence[CohortCases]) -> list[Estimate]:
+    """The leading model's row in each of the usual cohorts, unless the key names another rater or group."""
+    target = parse_key(option, key, context.study)
+    try:
+        return list(_rows(context, key, _with_raters(context, target), usual))
+    except InputError as error:
+        raise InputError(*(f"{option}: {each.message}" for each in error.problems), option=option) from None

@@ -1,0 +1,96 @@
+"""Pass marks held against the results, the cases that would settle them, and the decision."""
+
+from collections.abc import Iterator
+from math import ceil, floor, inf, isnan, log10
+
+import numpy as np
+from scipy.special import betaincinv
+
+from clineval.analyses.context import Context
+from clineval.analyses.judged_rows import rows_for
+from clineval.analyses.targets import parse_key
+from clineval.errors import InputError
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Decision, Outcome, PassMark, Verdict
+
+# Raters are not ranked by these, but nobody sets a ceiling on them.
+_FLOORS = ("answer_rate", "confident_accuracy", "confident_share")
+MOST_GROWTH = 100  # of a cohort, beyond which no number is given
+_SIZES = np.geomspace(0.1, 1e8, 4000)
+
+
+def _is_a_floor(key: str, side: str, row: Estimate) -> bool:
+    metric = row.metric
+    if side and row.defined and isnan(row.conf_low):
+        raise InputError(f"pass_marks: {metric.name} has no interval to judge.", option="pass_marks")
+    if not (side or metric.better or metric.name in _FLOORS):
+        raise InputError(
+            f"pass_marks: for {metric.name} neither higher nor lower is always better. Say which side passes, "
+            f'as in "{key} >" for at least, or "{key} <" for at most.',
+            option="pass_marks",
+        )
+    return side == ">" if side else metric.better != "lower"
+
+
+def _check_range(key: str, mark: float, row: Estimate) -> None:
+    least, most = row.metric.bounds
+    if row.is_difference:
+        least, most = least - most, most - least
+    if not least <= mark <= most:
+        raise InputError(
+            f'pass_marks: "{key}" must be from {least:g} to {most:g}, got {mark:g}.', option="pass_marks"
+        )
+
+
+def _growth(row: Estimate, mark: float, level: float) -> float:
+    """How many times the cases would take the mark out of the interval, if the estimate stayed."""
+    value, limit = row.estimate, row.conf_low if row.estimate > mark else row.conf_high
+    if not abs(value - mark) > 1e-9 or not np.isfinite(limit):
+        return inf
+    if row.is_difference or row.metric.bounds != (0, 1):
+        return ((value - limit) / (value - mark)) ** 2
+    # Near 0 or 1 an interval shrinks faster than the root of n, as that of a proportion does.
+    if value < mark:
+        value, limit, mark = 1 - value, 1 - limit, 1 - mark
+    limits = betaincinv(value * _SIZES, (1 - value) * _SIZES + 1, (1 - level) / 2)
+    return float(np.interp(mark, limits, _SIZES, right=inf) / np.interp(limit, limits, _SIZES))
+
+
+def more_cases(row: Estimate, mark: float, level: float, cases: int) -> int | None:
+    """Rounded up to two figures. `cases` are those of the cohort, which is taken to grow in every part."""
+    if (growth := _growth(row, mark, level)) > MOST_GROWTH:
+        return None
+    more = max((growth - 1) * cases, 1)
+    step = 10 ** max(floor(log10(more)) - 1, 0)
+    return int(ceil(more / step) * step)
+
+
+def pass_marks(context: Context) -> Iterator[PassMark]:
+    """The tuning cohort is judged only if it is named, or if there is no other."""
+    tests = [each for each in context.cohorts if not each.is_tuning] or context.cohorts
+    sizes = {each.group: len(each.main.cases) for each in context.cohorts}
+    for key, mark in context.options.pass_marks.items():
+        side = parse_key("pass_marks", key, context.study).side
+        for row in rows_for(context, "pass_marks", key, tests):
+            at_least = _is_a_floor(key, side, row)
+            _check_range(key, mark, row)
+            margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
+            if (margins >= 0).all() or (margins < 0).all():
+                verdict: Verdict = "met" if margins[0] >= 0 else "not met"
+                yield PassMark(mark, at_least, row, verdict)
+            else:
+                more = more_cases(row, mark, context.options.level, sizes[row.key.group.whole_cohort])
+                yield PassMark(mark, at_least, row, "too few cases to say", more)
+
+
+def decision(context: Context) -> Iterator[Decision]:
+    """Go needs every mark met, on cases that had no part in the choices, under aims that could be shown."""
+    if not (marks := list(context.outputs(PassMark))):
+        return
+    tests, lock = [each.group for each in context.cohorts if not each.is_tuning], context.choices.lock
+    is_tested = any(each.actual.key.group.whole_cohort in tests for each in marks)
+    verdicts = {each.verdict for each in marks}
+    outcome: Outcome = "no go" if "not met" in verdicts else "not yet known"
+    if verdicts == {"met"} and is_tested and not (lock and lock.of_lead.unshown):
+        outcome = "go"
+    yield Decision(outcome, is_tested)

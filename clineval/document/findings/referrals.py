@@ -1,0 +1,76 @@
+"""The model against the doctors who chose which cases got a diagnosis."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.statement import Statement, followed_by, found, in_each
+from clineval.document.phrases import Phrase, clauses, phrase, who
+from clineval.document.report import Report, Subject
+from clineval.results.findings import FindingKind
+from clineval.results.keys import DOCTORS
+
+ASSUMPTION = (
+    "this assumes that cases reach the doctors as if at random, and that a referred case gets the same "
+    "diagnosis whoever referred it"
+)
+_MOST_TOLD = 2
+
+
+def sought(lead: Subject) -> list[str]:
+    """The labels of the comparison: classes or, where several are taken as one, none."""
+    labels = ("", *lead.results.classes)
+    return [each for each in labels if lead.get("cases_found", label=each, view="contraction")]
+
+
+def _against_doctors(lead: Subject) -> Phrase | None:
+    rows = [
+        row
+        for each in sought(lead)
+        if (row := lead.get("cases_found", label=each, view="contraction", versus=DOCTORS))
+    ]
+    if len(rows) > _MOST_TOLD:
+        return phrase(
+            "at the doctors' own share of referrals, {who} would find clearly more cases in {more} of {all} "
+            "classes and clearly fewer in {fewer}, each class taken alone",
+            who=who(lead.rater),
+            all=len(rows),
+            more=sum(row.direction == "higher" for row in rows) or "none",
+            fewer=sum(row.direction == "lower" for row in rows) or "none",
+        )
+    told = []
+    for row in rows:
+        amount = {"higher": "more", "lower": "fewer", "": "not clearly more or fewer"}[row.direction]
+        pattern = (
+            "at the doctors' own share of referrals, {who} would find {amount} cases{of} than they did: "
+        )
+        told.append(
+            phrase(
+                pattern + "difference {row} for each case seen",
+                who=who(lead.rater),
+                amount=amount,
+                of=phrase(" of {label}", label=row.key.label) if row.key.label else "",
+                row=row,
+            )
+        )
+    return clauses(told)
+
+
+def _doubts(lead: Subject) -> Phrase | None:
+    unlike = [
+        Phrase(
+            "the model scores the doctors' patients differently, so they do not seem to come at random, and the comparison may be unfair"
+        )
+        for _ in found(lead, FindingKind.UNLIKE_DOCTORS)
+    ]
+    too_few = [
+        phrase(
+            "no comparison with the doctors was possible: it needs a model, and two doctors who each saw {least} patients",
+            **each.numbers,
+        )
+        for each in found(lead, FindingKind.NO_DOCTORS_TO_COMPARE)
+    ]
+    return clauses([*unlike, *too_few])
+
+
+def about_referrals(report: Report) -> Iterator[Statement]:
+    told = followed_by(in_each(report, _against_doctors), ASSUMPTION)
+    yield Statement("Model against the referring doctors", 89, [*told, *in_each(report, _doubts)])

@@ -1,0 +1,78 @@
+"""What was chosen on a tuning cohort. `locked.toml` is a `Lock`, key for key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+LOCK_FILE = "locked.toml"
+
+Output = Literal["probabilities", "one-vs-rest probabilities", "scores", "confidence", "calls"]
+Unit = Literal["case", "patient", "column"]
+ClassMetric = Literal["sensitivity", "specificity", "ppv"]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The least confidence, probability or score that counts."""
+
+    metric: Literal["accuracy", "set_coverage"] | ClassMetric
+    aim: float
+    patients: int  # on whom it was sought
+    value: float | None = None  # None if they could not show the aim
+    patients_needed: int | None = None  # then the fewest who could; None if more would not help
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """Each probability is raised to the power and multiplied by its class's factor, and all are rescaled.
+
+    Of one-vs-rest probabilities, the odds are multiplied.
+    """
+
+    factors: Mapping[str, float]
+    power: float | None = None  # None in the prior correction, which fits nothing
+
+
+@dataclass(frozen=True)
+class ModelChoices:
+    """They apply to each of the model's runs alike."""
+
+    output: Output
+    classes: tuple[str, ...]  # those that it scores or, with calls alone, those that it is known to call
+    runs: int = 1
+    recalibration: Recalibration | None = None  # all thresholds are of its probabilities
+    cut_off: Threshold | None = None  # of the highest probability, for an answer with the class
+    family_cut_offs: tuple[Threshold, ...] = ()  # for the rest, by level of `Lock.families`
+    class_thresholds: Mapping[str, Threshold] = field(default_factory=dict)
+    differential: Threshold | None = None  # of a class's probability over its expected share
+    expected_shares: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def unshown(self) -> list[Threshold]:
+        """The aims for all classes together that could not be shown."""
+        return [each for each in (self.cut_off, self.differential) if each and each.value is None]
+
+
+@dataclass(frozen=True)
+class MadeOn:
+    cases: int
+    patients: int
+    fingerprint: str  # SHA-256 of the leading model's results on them, by which they are known again
+    cohort: str = ""
+    unit: Unit = "case"
+    selected_by: str | None = None  # the metric by which the leading model won
+    candidates: int | None = None
+
+
+@dataclass(frozen=True)
+class Lock:
+    model: str  # the one that leads, and that a later file must hold
+    level: float  # the confidence with which each aim is kept
+    made_on: MadeOn
+    models: Mapping[str, ModelChoices]
+    min_confidence: float | None = None
+    families: tuple[Mapping[str, tuple[str, ...]], ...] = ()  # each family's classes, level by level
+
+    @property
+    def of_lead(self) -> ModelChoices:
+        return self.models[self.model]
