@@ -41,6 +41,8 @@ ELSEWHERE = {
     "average_precision": "||average_precision|average_precision_score",
     **dict.fromkeys(("oe_ratio", "calibration_intercept", "calibration_slope"), "Van Calster 2016|||"),
     **dict.fromkeys(("ici", "top_call_ici"), "Austin 2019|||"),
+    "set_coverage": "Ding 2025|||",
+    **dict.fromkeys(("cases_found", "contraction_bound"), "Lakkaraju 2017|||"),
     "net_benefit": "Vickers 2006|||",
     "fleiss_kappa": "Fleiss 1971; with missing calls, Gwet 2014|||",
     "krippendorff_alpha": "Krippendorff 2004|||",

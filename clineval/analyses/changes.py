@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from clineval.analyses.context import Context
 from clineval.inputs.study import Earlier
 from clineval.labels import find_label
@@ -9,7 +11,7 @@ from clineval.results.estimates import Estimate
 from clineval.results.findings import Change, FromEarlier, Since
 from clineval.results.keys import View
 
-_UNDER_THE_CHOICES = ("answer_rate", "accuracy", "set_coverage")
+_UNDER_THE_CHOICES = ("answer_rate", "accuracy")
 _NUMBERS = ("estimate", "conf_low", "conf_high", "numerator", "denominator")
 _MOST_COHORTS = 2
 
@@ -23,13 +25,26 @@ def _before(earlier: Earlier, group: str, now: Estimate) -> Estimate | None:
     if rows.empty:
         return None
     estimate, low, high, numerator, denominator = (float(rows.iloc[0][name]) for name in _NUMBERS)
-    return Estimate(now.key, now.metric, estimate, low, high, numerator=numerator, denominator=denominator)
+    return Estimate(
+        now.key,
+        now.metric,
+        estimate,
+        low,
+        high,
+        numerator=numerator,
+        denominator=denominator,
+        cases=int(np.nan_to_num(denominator)),
+    )
 
 
 def _changes(context: Context, earlier: Earlier) -> Iterator[Change]:
     """A cohort stands beside its namesake or, without one, beside the first cohorts of that folder."""
     overall = dict.fromkeys([context.options.primary_metric or "balanced_accuracy", "accuracy"])
-    measures: list[tuple[str, View]] = [(name, "locked") for name in _UNDER_THE_CHOICES]
+    lock = context.choices.lock
+    governed = (name for name in _UNDER_THE_CHOICES if lock and lock.of_lead.cut_off)
+    measures: list[tuple[str, View]] = [(name, "locked") for name in governed]
+    if lock and lock.of_lead.differential and not measures:
+        measures.append(("set_coverage", "locked"))
     measures += [(name, "") for name in overall]
     names = list(earlier.tests)
     for cohort in [each for each in context.scored if not each.is_tuning] or context.scored:

@@ -1,14 +1,13 @@
 """Where doctors chose which cases got a diagnosis: the model against them (Lakkaraju et al. 2017).
 
-Of the cases that the most lenient doctor referred, the model keeps those that it ranks highest, until the share
-referred is that of another doctor. Every kept case has a diagnosis, so nothing is imputed.
+Of the cases that the most lenient doctor referred, the model keeps those that it ranks highest, until the
+share referred is that of another doctor. Every kept case has a diagnosis, so nothing is imputed.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import kruskal
 
 from clineval.analyses.cohorts import CohortCases, doctors_of
 from clineval.analyses.context import Context, Output
@@ -139,7 +138,9 @@ class _Contraction:
             for place, (group, size) in enumerate(groups.items()):
                 if place or key.rater == DOCTORS:  # the lenient doctor cannot be set against themselves
                     value, least, most = (float(each[place]) for each in (estimates, lows, highs))
-                    yield self._row(key._replace(group=group, view="contraction"), value, least, most, sizes[0], size)
+                    yield self._row(
+                        key._replace(group=group, view="contraction"), value, least, most, sizes[0], size
+                    )
 
     def _row(self, key: Key, value: float, low: float, high: float, lenient: int, own: int) -> Estimate:
         cases = own if key.rater == DOCTORS else lenient + own if key.versus else lenient
@@ -170,7 +171,9 @@ def _compared(cohort: CohortCases) -> tuple[dict[Group, Flags], int]:
 
 
 def _p_of_like_cases(each: _Contraction) -> float:
-    """If cases reach doctors at random, the model scores their patients alike. Bonferroni over the classes."""
+    """If cases reach doctors at random, the model scores their patients alike. Adjusted for the classes."""
+    from scipy.stats import kruskal  # here: it is slow to import
+
     patient, p_values = each.cases.patient, []
     firsts = [
         np.flatnonzero(rows)[np.unique(patient[rows], return_index=True)[1]] for rows in each.doctors.values()

@@ -25,7 +25,8 @@ def _is_a_floor(key: str, side: str, row: Estimate) -> bool:
         raise InputError(f"pass_marks: {metric.name} has no interval to judge.", option="pass_marks")
     if not (side or metric.better or metric.name in _FLOORS):
         raise InputError(
-            f"pass_marks: for {metric.name} neither higher nor lower is always better. Say which side passes, "
+            f"pass_marks: for {metric.name} neither higher nor lower is always better. Say which side "
+            "passes, "
             f'as in "{key} >" for at least, or "{key} <" for at most.',
             option="pass_marks",
         )

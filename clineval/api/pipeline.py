@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from clineval.analyses.run import analyse
-from clineval.api.earlier import with_earlier
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import check_destination, publish
 from clineval.document.build import check_layout
@@ -37,6 +36,8 @@ def run(
         study, options = read(table, **given)
         options = load_template(options.template).completed(options)
         if options.earlier is not None:
+            from clineval.api.earlier import with_earlier  # here: it loads the readers of workbooks
+
             study = with_earlier(study, options.earlier)
         check_layout(options, declared_metrics())
         if folder is not None:

@@ -25,8 +25,8 @@ _WORKS = {
     "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65–70.",
     "krippendorff": "Krippendorff K. Content analysis: an introduction to its methodology. "
     "2nd ed. Sage; 2004.",
-    "lakkaraju": "Lakkaraju H, Kleinberg J, Leskovec J, Ludwig J, Mullainathan S. The selective labels problem: "
-    "evaluating algorithmic predictions in the presence of unobservables. Proc KDD 2017:275–84.",
+    "lakkaraju": "Lakkaraju H, Kleinberg J, Leskovec J, Ludwig J, Mullainathan S. The selective labels "
+    "problem: evaluating algorithmic predictions in the presence of unobservables. Proc KDD 2017:275–84.",
     "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "
     "Biometrics 1997;53:567–78.",
     "opitz": "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019.",

@@ -36,7 +36,7 @@ class _TooSmallError(Exception):
 
 def through_the_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
     """No number changes: what is published is a part of the results, with placeholders for some names."""
-    names = [*results.classes, *study.families, *(each.name for each in study.cases.raters)]
+    names = [*results.classes, *study.family_names, *(each.name for each in study.cases.raters)]
     ledger = Ledger(results.options.publish, names)
     cells = SmallCells(results, ledger)
     rules = Rules(study, results.options, ledger, [each.name for each in cells.kept_cohorts])

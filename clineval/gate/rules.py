@@ -60,7 +60,9 @@ class Rules:
         people = possible_people(study, options)
         self.doubtful = [name for name in people if not is_nobody(name)]
         kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
-        self._declared = set(map(label_key, [*OUR_WORDS, *kept, *options.rename.values(), *study.families]))
+        self._declared = set(
+            map(label_key, [*OUR_WORDS, *kept, *options.rename.values(), *study.family_names])
+        )
         self._classes, common = judged_classes(
             cases, _cases_of(cohorts, study), people, self._least_for_a_remark
         )

@@ -149,7 +149,9 @@ class _Reader:
         wanted += [] if options.rater else options.readers
         self._wanted = set() if options.matrix else set(map(label_key, wanted)) | CONVENTIONAL_KEYS
         lists = [item for each in by_target(options).values() for item in each if names_a_file(item)]
-        sides: list[Path] = [each for name in _SIDE_TABLES if isinstance(each := getattr(options, name), Path)]
+        sides: list[Path] = [
+            each for name in _SIDE_TABLES if isinstance(each := getattr(options, name), Path)
+        ]
         self._others = [with_sheet(each)[0] for each in (*options.join, *map(Path, lists), *sides)]
         with about("table"):
             paths = [Path(each) for each in _each(source) if isinstance(each, str | PathLike)]

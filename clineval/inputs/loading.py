@@ -92,7 +92,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     found: dict[str, Any] = {}
     with log.collecting("families"):
         found["hierarchy"] = tree.levels(cases.classes, meanings, log)
-        found["families"] = tuple(tree.members)
+        found["family_names"] = tuple(tree.members)
     with log.collecting("referred_for"):
         if options.referred_for:
             found["referred_for"] = class_options.sought(options.referred_for)

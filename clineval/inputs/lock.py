@@ -124,8 +124,8 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
         parts = [f"lacks {quoted(lacking)}" if lacking else "", f"has {quoted(new)} too" if new else ""]
         raise InputError(
             f'The locked choices were made for other classes: here, "{model.name}" '
-            f"{' and '.join(filter(None, parts))}. If only their names changed, use rename. Otherwise this is "
-            f"another model, and needs its own tuning.{_hint(lacking)}"
+            f"{' and '.join(filter(None, parts))}. If only their names changed, use rename. Otherwise this "
+            f"is another model, and needs its own tuning.{_hint(lacking)}"
         )
 
 
@@ -164,8 +164,8 @@ def fitted_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
     lock, models = _read(path, log), {each.name: each for each in cases.with_role("model")}
     if unit_of(options) != lock.made_on.unit:
         raise InputError(
-            f"The locked choices were made with one result for each {lock.made_on.unit}, and here there is one "
-            f"for each {unit_of(options)}. Give the same unit as then.",
+            f"The locked choices were made with one result for each {lock.made_on.unit}, and here there is "
+            f"one for each {unit_of(options)}. Give the same unit as then.",
             option="unit",
         )
     if options.min_confidence not in (None, lock.min_confidence):

@@ -102,7 +102,7 @@ class Study:
     cohort: str | None = None  # a key of cases.factors
     by: tuple[str, ...] = ()  # keys of cases.factors
     hierarchy: tuple[Families, ...] = ()  # from the finest level up
-    families: tuple[str, ...] = ()  # as the user named them, at any level
+    family_names: tuple[str, ...] = ()  # as the user named them, at any level
     tuning: Tuning | None = None  # None if nothing is chosen, or a lock was made on other cases
     lock: Lock | None = None  # of the option locked, in this study's names
     earlier: Earlier | None = None

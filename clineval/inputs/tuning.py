@@ -106,7 +106,8 @@ def tuning_of(
         name = _to_choose_on(list(rows), choices, log)
     elif column is None:
         raise InputError(
-            f'tune_on names the cohort "{options.tune_on}", but there are none. Name their column with cohort.',
+            f'tune_on names the cohort "{options.tune_on}", but there are none. Name their column with '
+            "cohort.",
             option="cohort",
         )
     else:

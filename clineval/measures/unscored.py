@@ -28,7 +28,9 @@ def accuracy_at_best(tally: Tally) -> tuple[Floats, Floats]:
 _OF_REFERRALS: dict[str, Any] = {"needs": "referrals", "decimals": 3}
 described("referral_rate", "Referred", "cases referred / cases seen", better=None, **_OF_REFERRALS)
 for _scope, _sought in (("overall", "of the classes sought"), ("class", "of the class")):
-    described("cases_found", "Found", f"referred cases {_sought} / cases seen", scope=_scope, **_OF_REFERRALS)
+    described(
+        "cases_found", "Share found", f"referred cases {_sought} / cases seen", scope=_scope, **_OF_REFERRALS
+    )
     described(
         "contraction_bound",
         "Bound",

@@ -17,11 +17,11 @@ _COMMENTS = {
     "model": "the model that leads, and that new cases must have",
     "level": "the confidence with which each aim is kept",
     "made_on": "the fingerprint is a SHA-256 of the results as a whole, and names nobody",
-    "recalibration": "first, each probability is raised to the power, multiplied by its factor, and rescaled",
-    "cut_off": "it answers if its highest probability reaches the value; with no value, the aim was not shown",
-    "family_cut_offs": "otherwise with a family whose probability reaches the value, from the finest level up",
+    "recalibration": "first: probability ^ power * factor, rescaled to sum to 1",
+    "cut_off": "it answers from this confidence up; no value means that the aim was not shown",
+    "family_cut_offs": "else with a family, from this probability up; the finest level first",
     "class_thresholds": "a class counts if its probability or score reaches the value",
-    "differential": "lists the most probable class, and each whose probability / expected share reaches the value",
+    "differential": "the most probable class, and each whose probability / expected share reaches this",
 }
 
 

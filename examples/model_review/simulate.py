@@ -36,7 +36,7 @@ def appearances() -> np.ndarray:
 
 
 def slides(cohorts: dict, letter: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table of slides, and what there is to see on each. One patient in eight has two, which look alike."""
+    """The table of slides, and what there is to see on each. One patient in eight has two alike."""
     cohort = np.repeat(list(cohorts), [size for size, _ in cohorts.values()])
     truth = rng.choice(len(CLASSES), len(cohort), p=class_mix())
     clarity = np.array([cohorts[name][1] for name in cohort]) * (rng.random(len(cohort)) > LOOK_LIKE_NOTHING)

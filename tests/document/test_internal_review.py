@@ -22,11 +22,16 @@ def staircase(count):
     return pd.DataFrame(rows, columns=["truth", "predicted"]), names
 
 
-def test_results_by_class_stand_lowest_sensitivity_first(run):
+def test_results_by_class_stand_lowest_upper_limit_first(run):
     table = simulated()
     results = run(table, metrics=["sensitivity", "ppv", "auroc", "oe_ratio"], **TEMPLATE)
     rows, right = by_name(tables_in(results, "review")["Results by class"]), table.truth == table.predicted
-    assert list(rows) == list(right.groupby(table.truth).mean().sort_values().index)
+    assert list(rows) == list(
+        right.groupby(table.truth)
+        .agg(lambda own: clopper_pearson(own.sum(), len(own))[1])
+        .sort_values()
+        .index
+    )
     for label, row in rows.items():
         own, p = table.truth == label, table[f"p_{label}"]
         for title, among in {"Sensitivity": own, "PPV": table.predicted == label}.items():
@@ -41,9 +46,10 @@ def test_results_by_class_stand_lowest_sensitivity_first(run):
             assert reads(row[title], "{ci}", value, found.conf_low, found.conf_high)
 
 
-def test_a_full_page_keeps_the_worst_marks_and_the_weakest_classes(run):
+def test_a_released_template_keeps_the_worst_marks_and_the_weakest_classes_on_one_page(run, tmp_path):
+    (template := tmp_path / "own.toml").write_text('format = 1\nsections = ["summary", "review"]')
     table, names = staircase(40)
-    results = run(table, metrics="sensitivity", pass_marks={"sensitivity:*": 0.25}, **TEMPLATE)
+    results = run(table, metrics="sensitivity", pass_marks={"sensitivity:*": 0.25}, template=template)
     tables = tables_in(results, "review")
     weakest = list(by_name(tables["Results by class"]))
     assert 5 < len(weakest) < 40 and weakest == names[: len(weakest)]

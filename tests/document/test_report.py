@@ -121,7 +121,7 @@ def test_an_internal_review_is_two_pages(demo, tmp_path, paper):
         build_document(with_options(demo, template="internal-review", paper=paper)), tmp_path / "review.pdf"
     )
     first, second = (page.extract_text() for page in PdfReader(tmp_path / "review.pdf").pages)
-    assert "Summary" in first and "Results by class" in second
+    assert "No verdict" in first and "Headline measures" in first and "Results by class" in second
 
 
 def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):

@@ -68,7 +68,7 @@ def test_rename_reaches_the_settings():
     )
     assert study.target_mix.tolist() == [0.5, 0.5]
     np.testing.assert_allclose(study.training_mix, [1 / 3, 2 / 3])
-    assert (study.families.names, study.families.of_class.tolist()) == (("a", "F"), [0, 1])
+    assert [(each.names, each.of_class.tolist()) for each in study.hierarchy] == [(("a", "F"), [0, 1])]
 
 
 def test_costs(write, refusal):

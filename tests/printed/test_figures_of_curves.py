@@ -125,7 +125,9 @@ def test_accuracy_against_the_share_answered(full):
         key, axes = Key("confident_accuracy", model, cohort), drawn.panel(figure, f"{model}, {cohort}")
         cases = full.oracle.cases(key)
         confidence, right = cases.confidence.to_numpy(), cases.top_right.to_numpy()
-        cut_offs = [at for at in np.arange(50) / 50 if (confidence >= at).any()]
+        cut_offs = [
+            at for at in [*np.arange(50) / 50, 0.99, 0.995, 0.999, 0.9999] if (confidence >= at).any()
+        ]
         expected = [((confidence >= at).mean(), right[confidence >= at].mean()) for at in cut_offs]
         assert_allclose(drawn.curve(axes, "At each cut-off of confidence"), expected)
 

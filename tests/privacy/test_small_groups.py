@@ -88,7 +88,7 @@ def test_a_small_cohort_is_left_out_with_its_diagnoses():
     report = Report.of(published)
     said = " ".join(each.text(report) for each in statements(report))
     assert "1 cohort of under 5 patients is withheld (1 case)." in said
-    assert "Not judged here, as being about a cohort that is withheld: 1 pass mark." in said
+    assert "Not judged here, as being about a group that is withheld: 1 pass mark." in said
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_report_that_rests_on_a_small_cohort_is_refused(options, cause):
 def test_so_is_one_whose_winner_was_chosen_in_a_small_cohort():
     table = TABLE.assign(site=["pilot"] * 20 + ["test"] * 40)
     options = {"models": {"m1": "predicted", "m2": "other"}, "select_by": "accuracy", "min_patients": 21}
-    with pytest.raises(InputError, match="The cohort in which select_by chose has under 21"):
+    with pytest.raises(InputError, match="The tuning cohort has under 21"):
         gated(table.assign(other="lung"), cohort="site", **options)
 
 

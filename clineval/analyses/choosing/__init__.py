@@ -23,7 +23,7 @@ from clineval.results.choices import Lock, MadeOn, ModelChoices, Recalibration
 from clineval.results.findings import Selection
 from clineval.results.keys import Group, Level, View
 
-# With more models than this the report gives a ranking, and only the leading one is tuned, compared and drawn.
+# With more models than this, the rest are only ranked: the leading one alone is tuned, compared and drawn.
 MAX_FEATURED_MODELS = 10
 
 ByModel = Mapping[str, Recalibration]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 PITCH = 0.255
 _HEAD = 0.17
-_LABEL_WIDTH, _MARK, _PLOT, _PLOT_WIDTH, _RESULT, _VERDICT = 2.05, 2.53, 2.63, 1.55, 4.28, 5.68
+_LABEL_WIDTH, _MARK, _PLOT, _PLOT_WIDTH, _RESULT, _VERDICT = 2.05, 2.53, 2.61, 1.45, 4.15, 5.55
 _PASSING = "#E6F2EC"
 _LOOKS: dict[Verdict, Look] = {
     "met": Look(LOOKS[2].colour, marker="o", size=4),
@@ -87,7 +87,7 @@ def draw_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> "Drawing":
     titles = {0.03: "Pass mark", _RESULT: f"Result ({level} CI)", _VERDICT: "Verdict"}
     for x, title in titles.items():
         sheet.text(x, _HEAD / 2, title, align="left", bold=True)
-    sheet.text(_PLOT + _PLOT_WIDTH / 2, _HEAD / 2, "Interval against the mark", bold=True)
+    sheet.text(_PLOT + _PLOT_WIDTH / 2, _HEAD / 2, "Interval and mark", bold=True)
     sheet.rule((0, _HEAD), (WIDTH, _HEAD), colour=INK)
     for place, row in enumerate(rows):
         top = _HEAD + place * PITCH

@@ -24,7 +24,9 @@ def aim_of(threshold: Threshold) -> Phrase:
 
 def _made_on(report: Report, lock: Lock) -> Phrase:
     made_on = lock.made_on
-    pattern = "the choices were made on {patients}" + (" of {cohort}" if made_on.cohort else "")
+    pattern = "the choices were made on {patients}" + (
+        " of {cohort}, which is not a test" if made_on.cohort else ""
+    )
     if report.results.options.locked:
         pattern = "the choices were made earlier, on {patients}, and are applied as they were locked"
     return phrase(pattern, patients=counted(made_on.patients, "patient"), cohort=which_cohort(made_on.cohort))
@@ -44,6 +46,7 @@ def what_was_chosen(report: Report) -> Iterator[Phrase]:
             count=made_on.candidates or 0,
             metric=metric,
         )
+        model = Phrase("it")
     if (cut_off := choices.cut_off) and cut_off.value is not None:
         score = "confidence" if choices.output == "confidence" else "highest probability"
         yield phrase(
@@ -54,16 +57,15 @@ def what_was_chosen(report: Report) -> Iterator[Phrase]:
             aim=aim_of(cut_off),
         )
     elif choices.recalibration:
-        yield phrase("the probabilities of {model} are recalibrated", model=model)
+        yield phrase("the probabilities of {model} are recalibrated", model=who(lock.model))
     if any(each.value is not None for each in choices.family_cut_offs):
         yield Phrase("when unsure of the class, it may answer with a family, under the same aim")
     if choices.differential and choices.differential.value is not None:
         yield phrase("its differential is set for {aim}", aim=aim_of(choices.differential))
     if count := sum(each.value is not None for each in choices.class_thresholds.values()):
         yield phrase(
-            "{classes} a threshold of {its} own",
-            classes=counted(count, "class has", "classes have"),
-            its="its" if count == 1 else "their",
+            "there is a threshold for " + ("{classes}" if count == 1 else "each of {classes}"),
+            classes=counted(count, "class", "classes"),
         )
 
 

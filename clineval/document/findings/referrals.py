@@ -44,7 +44,8 @@ def _against_doctors(lead: Subject) -> Phrase | None:
         )
         told.append(
             phrase(
-                pattern + "difference {row} for each case seen",
+                pattern + "difference {row} for each case seen, with a bound of {bound:value}",
+                bound=lead.get("contraction_bound", label=row.key.label, view="contraction") or "",
                 who=who(lead.rater),
                 amount=amount,
                 of=phrase(" of {label}", label=row.key.label) if row.key.label else "",
@@ -57,13 +58,15 @@ def _against_doctors(lead: Subject) -> Phrase | None:
 def _doubts(lead: Subject) -> Phrase | None:
     unlike = [
         Phrase(
-            "the model scores the doctors' patients differently, so they do not seem to come at random, and the comparison may be unfair"
+            "the model scores the doctors' patients differently, so they do not seem to come at random, and "
+            "the comparison may be unfair"
         )
         for _ in found(lead, FindingKind.UNLIKE_DOCTORS)
     ]
     too_few = [
         phrase(
-            "no comparison with the doctors was possible: it needs a model, and two doctors who each saw {least} patients",
+            "no comparison with the doctors was possible: it needs a model, and two doctors who each saw "
+            "{least} patients",
             **each.numbers,
         )
         for each in found(lead, FindingKind.NO_DOCTORS_TO_COMPARE)

@@ -13,6 +13,11 @@ from clineval.results.choices import Lock
 from clineval.results.keys import View, family_view
 
 
+def answered_in_any_run(report: Report) -> str:
+    """For a footnote."""
+    return "With runs, n counts the cases that any run answered." if report.with_runs else ""
+
+
 def _cut_offs(report: Report, lock: Lock) -> Iterator[Table]:
     tuned = {name: choices.cut_off for name, choices in lock.models.items() if choices.cut_off}
     groups = [
@@ -32,11 +37,17 @@ def _cut_offs(report: Report, lock: Lock) -> Iterator[Table]:
         MeasureColumns("balanced_accuracy", title="Balanced accuracy, answered"),
     ]
     text = report.say(
-        "a model answers when its highest probability reaches its cut-off, which was set for {aims}. Balanced "
-        "accuracy is over the classes that have an answered case.",
+        "a model answers when its highest probability reaches its cut-off, which was set for {aims}. "
+        "Balanced accuracy is over the classes that have an answered case.",
         aims=list({each.aim: aim_of(each) for each in tuned.values()}.values()),
     )
-    return across(report, Caption("cut-offs", "Results at the cut-off", text), ["Model"], groups, measures)
+    return across(
+        report,
+        Caption("cut-offs", "Results at the cut-off", text, answered_in_any_run(report)),
+        ["Model"],
+        groups,
+        measures,
+    )
 
 
 def _with_families(report: Report, lock: Lock) -> Iterator[Table]:
@@ -67,7 +78,9 @@ def _with_families(report: Report, lock: Lock) -> Iterator[Table]:
         "that level's cut-off. Such an answer is right if the family holds the true class.",
         who=who(lock.model),
     )
-    caption = Caption("family-answers", "Answers with a family", text, expects=("cohorts",))
+    caption = Caption(
+        "family-answers", "Answers with a family", text, answered_in_any_run(report), expects=("cohorts",)
+    )
     return across(report, caption, ["Answered with"], groups, measures)
 
 
@@ -98,8 +111,8 @@ def _class_thresholds(report: Report, lock: Lock, leads: list[Subject]) -> Itera
     ]
     text = sentences(
         report.say(
-            "results of {whose}. A case counts for every class whose threshold it reaches, whether or not the "
-            "model answers.",
+            "results of {whose}. A case counts for every class whose threshold it reaches, whether or not "
+            "the model answers.",
             whose=report.whose(leads),
         ),
         report.say("each was set for {aim}.", aim=aim_of(next(iter(chosen.values())))) if is_one_aim else "",
@@ -117,7 +130,10 @@ def _class_thresholds(report: Report, lock: Lock, leads: list[Subject]) -> Itera
         Column("Patients in tuning"),
         Column("Needed, at least"),
     ]
-    text = "These classes have no threshold. Patients are those of the class for a sensitivity, those outside it for a specificity, and all for a PPV."
+    text = (
+        "These classes have no threshold. Patients are those of the class for a sensitivity, those outside "
+        "it for a specificity, and all for a PPV."
+    )
     yield from table(
         report, Caption("aims-not-shown", "Aims that could not be shown", text, expects=()), columns, rows
     )

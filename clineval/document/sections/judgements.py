@@ -42,8 +42,8 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
             f"{at_least if mark.at_least else at_most} {report.style.exact(mark.mark)}",
             EstimateCell(mark.actual, "fraction"),
             EstimateCell(mark.actual),
-            _verdict(report, mark.verdict),
             still_needed(report, mark),
+            _verdict(report, mark.verdict),
         ]
         for mark in marks[:most]
     ]
@@ -52,8 +52,8 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
         Column("Mark"),
         Column("n/N"),
         Column("Estimate"),
-        Column("Verdict", "left"),
         Column("More cases"),
+        Column("Verdict", "left"),
     ]
     text = "A mark is met when the whole interval reaches it, and not met when none of it does."
     if any(still_needed(report, mark) for mark in marks[:most]):

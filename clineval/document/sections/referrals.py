@@ -26,9 +26,9 @@ _FOUND = [
     MeasureColumns("contraction_bound", ["per thousand"], "Bound"),
 ]
 _BOUND = (
-    "The model's figure is that of choosing among the most lenient doctor's referrals. Had it chosen among all "
-    "of that doctor's cases, its figure could differ either way by at most the bound: the cases, per 1000, that "
-    "it would refer and that doctor did not."
+    "The model's figure is that of choosing among the most lenient doctor's referrals. Had it chosen among "
+    "all of that doctor's cases, its figure could differ either way by at most the bound: the cases, per "
+    "1000, that it would refer and that doctor did not."
 )
 
 
@@ -75,7 +75,8 @@ def _by_class(report: Report, subject: Subject) -> Iterator[Table]:
     seen = _row(subject, "referral_rate", rater=DOCTORS)
     text = report.say(
         "all doctors but the most lenient, who saw {cases}, against {whose} at their share of referrals. The "
-        "model ranks for one class at a time, while a doctor refers for any of them, so this favours the model.",
+        "model ranks for one class at a time, while a doctor refers for any of them, so this favours the "
+        "model.",
         cases=counted(seen.cases if seen else 0, "case"),
         whose=subject.described,
     )
@@ -122,7 +123,10 @@ def _figures(report: Report) -> Iterator[Figure]:
     drawings = draw_panels(
         frame(report, legend=legend), panels, "Share of cases referred", "Found per 1000 seen"
     )
-    caption = f"Cases found against the share referred, with {report.level} confidence intervals. A doctor under the line found fewer than the model would."
+    caption = (
+        f"Cases found against the share referred, with {report.level} confidence intervals. A doctor under "
+        "the line found fewer than the model would."
+    )
     return figures("referrals-curve", "The model against the referring doctors", drawings, caption)
 
 
@@ -146,8 +150,8 @@ def _body(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
     yield Paragraph(
         sentences(
             "Only the cases that a doctor referred have a diagnosis. Of those that the most lenient doctor "
-            "referred, the model keeps the ones that it ranks highest, until it refers the same share as another "
-            "doctor (contraction).",
+            "referred, the model keeps the ones that it ranks highest, until it refers the same share as "
+            "another doctor (contraction).",
             report.say(ASSUMPTION + "."),
             *(_left_out(report, each) for each in subjects),
         )

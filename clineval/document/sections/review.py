@@ -52,7 +52,8 @@ def _class_table(report: Report, count: int) -> Iterator[Table]:
     )
     text = sentences(
         report.say(
-            "results of {whose} on all cases. Those most surely weak come first, by the upper limit of their {orders}.",
+            "results of {whose} on all cases. Those most surely weak come first, by the upper limit of "
+            "their {orders}.",
             whose=report.whose(subjects),
             orders=orders,
         ),

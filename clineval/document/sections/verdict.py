@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby, product
+from itertools import product
 
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Table
 from clineval.document.charts import draws, frame
@@ -12,14 +12,16 @@ from clineval.document.findings.choices import NOT_SHOWN, OPERATING_POINT, not_s
 from clineval.document.findings.decision import decision_sentences, still_needed
 from clineval.document.findings.rows import judged
 from clineval.document.findings.verdicts import PASS_MARKS, WORST_FIRST
-from clineval.document.phrases import Phrase, counted, marked_title, phrase, which_cohort, who
+from clineval.document.phrases import Phrase, counted, marked_title
 from clineval.document.report import Report, sentences
 from clineval.document.sections import summary
+from clineval.document.sections.choices import answered_in_any_run
+from clineval.document.sections.parts.changes import since_earlier
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, across, rater_rows
-from clineval.results.findings import Change, PassMark, Since
-from clineval.results.keys import ALL_CASES, AVERAGE_READER
+from clineval.results.findings import PassMark
+from clineval.results.keys import AVERAGE_READER
 
-_MOST_MARKS, _FEWEST_MARKS = 14, 4
+_MOST_MARKS, _FEWEST_MARKS = 14, 6
 _MOST_COHORTS = 4
 
 
@@ -37,19 +39,12 @@ def _mark_row(report: Report, mark: PassMark) -> MarkRow:
 
 
 def _telling(marks: Sequence[PassMark], count: int) -> list[PassMark]:
-    """Failures first; but every kind of mark has a place, so that one for each class crowds out no other."""
-    seen: dict[object, int] = {}
-
-    def turn(mark: PassMark) -> int:
-        key = mark.actual.key
-        kind = key._replace(label=key.label and "*"), mark.mark
-        seen[kind] = seen.get(kind, 0) + 1
-        return seen[kind]
-
+    """The worst, in the order in which they were set. Those for each class must not crowd out the others."""
     worst_first = sorted(marks, key=lambda each: (WORST_FIRST.index(each.verdict), each.looks_met))
-    ranked = sorted(worst_first, key=lambda each: (turn(each) > 1, each.verdict != "not met"))
-    failed_first = sorted(ranked, key=lambda each: each.verdict != "not met" or bool(each.actual.key.label))
-    kept = set(map(id, failed_first[:count]))
+    overall = [each for each in worst_first if not each.actual.key.label]
+    by_class = [each for each in worst_first if each.actual.key.label]
+    places = min(len(by_class), max(count - len(overall), count // 3))
+    kept = set(map(id, [*overall[: count - places], *by_class[:places]]))
     return [each for each in marks if id(each) in kept]
 
 
@@ -64,7 +59,7 @@ def _marks_figure(report: Report, most: int = _MOST_MARKS) -> Iterator[Figure]:
         "More cases are those that would settle it, if the estimate stayed as it is."
         if any(each.needed for each in rows)
         else "",
-        f"These are {len(shown)} of the {len(marks)}: the worst of each kind."
+        f"These are {len(shown)} of the {len(marks)}: the worst, overall and by class."
         if len(shown) < len(marks)
         else "",
     )
@@ -88,78 +83,42 @@ def _models(report: Report, most_cohorts: int) -> Iterator[Table]:
     ]
     return across(
         report,
-        Caption("headline", "Every model", numbered=False, expects=("models",)),
+        Caption(
+            "headline",
+            "Every model",
+            footnote=answered_in_any_run(report),
+            numbered=False,
+            expects=("models", "cohorts"),
+        ),
         [""],
         groups,
         measures,
     )
 
 
-def _change(report: Report, change: Change) -> Phrase:
-    row = change.now._replace(key=change.now.key._replace(group=ALL_CASES))
-    what = judged(report, row, row.key.rater)
-    return phrase("{what} from {before} to {now}", what=what, before=change.before, now=change.now)
-
-
-def _changes(report: Report, since: Since, most: int) -> Iterator[Phrase]:
-    lead = report.tests[0].lead
-    if since.lead.text != lead:
-        yield phrase("{now} leads, where {before} did", now=who(lead), before=who(since.lead.text))
-    if since.outcome:
-        yield phrase("the verdict was {outcome}", outcome=since.outcome)
-    if since.has_same_table:
-        yield Phrase("the table of cases is the same")
-    for (group, before), own in groupby(
-        since.changes, lambda each: (each.now.key.group, each.cohort_before.text)
-    ):
-        changes = list(own)
-        moved = [
-            each
-            for each in changes
-            if abs(each.now.estimate - each.before.estimate) > 1e-9 or each.now.defined != each.before.defined
-        ]
-        where = (
-            ""
-            if not (group.name or before)
-            else "in {cohort}, "
-            if group.name == before
-            else "from {before} to {cohort}: "
-        )
-        yield phrase(
-            where + ("{told:clauses}" if moved else "no headline result changed"),
-            cohort=which_cohort(group.name) if group.name else "these cases",
-            before=which_cohort(before) if before else "the earlier cases",
-            told=[_change(report, each) for each in moved[:most]],
-        )
-    if not since.changes:
-        yield Phrase("it has no headline result that this report has too")
-
-
 def _paragraph(report: Report, lead: str, told: Sequence[Phrase]) -> list[Paragraph]:
     return [Paragraph(report.say("{told:sentences}", told=told), lead=lead)] if told else []
 
 
-def _shown(report: Report, marks: int, cohorts: int, changes: int) -> list[Block]:
-    decision, since = report.results.decision, report.results.since
+def _shown(report: Report, marks: int, cohorts: int) -> list[Block]:
+    decision = report.results.decision
     return [
         Heading(f"Verdict: {decision.outcome}" if decision else "No verdict"),
         *_paragraph(report, "", decision_sentences(report)),
         *_marks_figure(report, marks),
         *_paragraph(report, f"{OPERATING_POINT}.", [*what_was_chosen(report), *not_shown(report)]),
         *_models(report, cohorts),
-        *_paragraph(
-            report, "Since the earlier report.", list(_changes(report, since, changes)) if since else []
-        ),
+        *since_earlier(report, report.tests[:cohorts]),
     ]
 
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for
 def page(report: Report) -> summary.Page:
-    """Where room is short it tells fewer changes, then draws fewer marks, then shows fewer cohorts."""
-    room = summary.room_on_first_page(report)
-    marks = range(max(min(len(report.results.pass_marks), _MOST_MARKS), _FEWEST_MARKS), _FEWEST_MARKS - 1, -2)
-    for cohorts, count, changes in product(range(_MOST_COHORTS, 0, -1), marks, (4, 2)):
-        if summary.lines_taken(shown := _shown(report, count, cohorts, changes)) <= room:
+    """Where room is short it draws fewer marks, and then shows fewer cohorts in its tables."""
+    room, most = summary.room_on_first_page(report), min(len(report.results.pass_marks), _MOST_MARKS)
+    marks = range(max(most, _FEWEST_MARKS), _FEWEST_MARKS - 1, -2)
+    for cohorts, count in product(range(min(len(report.tests), _MOST_COHORTS), 0, -1), marks):
+        if summary.lines_taken(shown := _shown(report, count, cohorts)) <= room:
             break
     study = replace(summary.introduction(report), lead="The study.")
     findings = summary.finding_paragraphs(report, but=(PASS_MARKS, OPERATING_POINT, NOT_SHOWN))

@@ -104,7 +104,9 @@ class CellPrinter:
         if cell.form == "per thousand":
             value, low, high = (1000 * each for each in values)
             return Quantity(
-                f"{style.number(value, 0)} ({style.limits(low, high, 0)})", (value, low, high), row
+                f"{style.number(value, 0)} ({style.limits(low, high, 0, signed=signed)})",
+                (value, low, high),
+                row,
             )
         text = style.interval(row, cell.digits, signed=signed) + self._mark(row, *_MARKED)
         return Quantity(f"{text}, n = {style.count(row.cases)}" if cell.says_cases else text, values, row)

@@ -73,8 +73,10 @@ def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figur
     caption = sentences(
         "Accuracy of the top call among the cases whose highest probability"
         + (", after recalibration," if is_recalibrated else "")
-        + " reaches a cut-off, against the share of cases that do. Numbers on the curve are cut-offs. The band is "
-        f"a pointwise {report.level} confidence interval. A cut-off chosen from this figure needs testing on new cases.",
+        + " reaches a cut-off, against the share of cases that do. Numbers on the curve are cut-offs. The "
+        f"band is a pointwise {report.level} confidence interval. A cut-off chosen from this figure needs "
+        "testing on new cases.",
+        report.say("results of {whose}.", whose=report.whose(subjects)) if subjects else "",
         report.not_a_test([each.cohort.group for each in subjects]),
     )
     drawings = draw_panels(

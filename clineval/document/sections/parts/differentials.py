@@ -41,8 +41,8 @@ _MOST_PAIRS = 12
 def _of_lead(report: Report, lock: Lock, threshold: Threshold) -> Iterator[Table]:
     subjects = report.named((cohort, lock.model) for cohort in report.cohorts)
     text = report.say(
-        "the differentials of {whose}, set for {aim} over all cases. Top-k gives every case the same number of "
-        "classes, with the same mean. Rare classes are the third with the fewest cases.",
+        "the differentials of {whose}, set for {aim} over all cases. Top-k gives every case the same number "
+        "of classes, with the same mean. Rare classes are the third with the fewest cases.",
         whose=report.whose(subjects),
         aim=aim_of(threshold),
     )
@@ -89,8 +89,8 @@ def _by_class(report: Report, leads: Sequence[Subject]) -> Iterator[Table]:
         names = [name for name in report.classes if any(name in each.cohort.size.classes for each in shown)]
         rows = [RowSource([name], partial(shown[0].get, label=name)) for name in names]
         text = report.say(
-            "how often a class's own cases had it in their differential, for {whose}, beside top-k of the same "
-            "mean length. The guarantee is not for single classes.",
+            "how often a class's own cases had it in their differential, for {whose}, beside top-k of the "
+            "same mean length. The guarantee is not for single classes.",
             whose=report.whose(shown),
         )
         caption = Caption("class-differentials", "Coverage by class", text, expects=("classes",))
