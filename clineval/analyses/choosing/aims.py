@@ -73,7 +73,7 @@ def _labels(target: Target, model: Rater, study: Study, is_required: bool) -> li
 
 @about("aim")
 def aims_of(model: Rater, is_lead: bool, given: Mapping[str, float], study: Study) -> Aims:
-    """An aim for a named class or model goes before one for all. Only the leading model must suit them all."""
+    """An aim for a named class or model goes before one for all. The leading model must suit them all."""
     models: Sequence[str] = [each.name for each in study.cases.with_role("model")]
     overall: dict[str, float] = {}
     by_class: dict[str, tuple[ClassMetric, float]] = {}

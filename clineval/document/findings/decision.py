@@ -8,11 +8,12 @@ from clineval.document.report import Report
 from clineval.results.findings import PassMark
 
 
-def still_needed(report: Report, mark: PassMark) -> str:
+def still_needed(report: Report, mark: PassMark, more: str = "") -> str:
     """For a cell. An aim that could not be shown has no estimate, and needs more patients in tuning."""
     if mark.verdict != "too few cases to say" or not mark.actual.defined:
         return ""
-    return "very many" if mark.more_cases is None else f"about {report.style.count(mark.more_cases)}"
+    count = "very many" if mark.more_cases is None else f"about {report.style.count(mark.more_cases)}"
+    return count + (more if mark.looks_met else " to fail")
 
 
 def _count(report: Report) -> Phrase:

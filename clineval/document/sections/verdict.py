@@ -27,14 +27,13 @@ _MOST_COHORTS = 4
 
 def _mark_row(report: Report, mark: PassMark) -> MarkRow:
     row, style = mark.actual, report.style
-    needed = still_needed(report, mark)
     return MarkRow(
         mark,
         report.say("{what}", what=judged(report, row, report.results.cohort_of(row.key.group).lead)),
         f"{'≥' if mark.at_least else '≤'} {style.exact(mark.mark)}",
         style.interval(row, signed=row.is_difference),
         style.fraction(row) or (report.say("{cases}", cases=counted(row.cases, "case")) if row.cases else ""),
-        needed and f"{needed} more cases",
+        still_needed(report, mark, " more cases"),
     )
 
 
@@ -56,7 +55,8 @@ def _marks_figure(report: Report, most: int = _MOST_MARKS) -> Iterator[Figure]:
     rows = [_mark_row(report, each) for each in shown]
     caption = sentences(
         "A mark is met when the whole interval lies on its shaded side, and not met when none of it does.",
-        "More cases are those that would settle it, if the estimate stayed as it is."
+        "Under an unsettled one are the further cases that would meet or fail it, if the estimate stayed as "
+        "it is."
         if any(each.needed for each in rows)
         else "",
         f"These are {len(shown)} of the {len(marks)}: the worst, overall and by class."

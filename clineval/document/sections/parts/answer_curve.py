@@ -69,6 +69,7 @@ def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figur
         ("At each cut-off of confidence", _CURVE),
         *(each for each in _POINTS.values() if each[1] in drawn),
     ]
+    is_unnamed = len({each.rater for each in subjects}) == 1 and any(each.name for each in subjects)
     is_recalibrated = any(row.key.view for row in rows)
     caption = sentences(
         "Accuracy of the top call among the cases whose highest probability"
@@ -76,7 +77,7 @@ def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figur
         + " reaches a cut-off, against the share of cases that do. Numbers on the curve are cut-offs. The "
         f"band is a pointwise {report.level} confidence interval. A cut-off chosen from this figure needs "
         "testing on new cases.",
-        report.say("results of {whose}.", whose=report.whose(subjects)) if subjects else "",
+        report.say("results of {whose}.", whose=report.whose(subjects)) if is_unnamed else "",
         report.not_a_test([each.cohort.group for each in subjects]),
     )
     drawings = draw_panels(

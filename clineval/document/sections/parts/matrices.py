@@ -70,6 +70,7 @@ def _grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
         [*map(count, cells.sum(axis=0)), "Total"],
         diagonal=[(place, place) for place in range(len(rows))],
         families=_families(report, drawn, view),
+        is_compact=bool(view),
         has_long_texts=bool((cells % 1).any()),
     )
 
