@@ -12,7 +12,7 @@ _SPREAD_OF_HUNCH = (1 + 0.5**2 + 2**2) ** 0.5
 
 
 def patients(size, rng, noise=0.5):
-    """Whether each is ill, the model's probability, and a doctor's hunch, which has a standard normal form."""
+    """Whether each is ill, the model's probability, and a doctor's hunch, which is standard normal."""
     seen_by_all, seen_by_doctors = rng.standard_normal((2, size))
     ill = rng.random(size) < expit(-2 + 1.5 * seen_by_all + 0.8 * seen_by_doctors)
     model = expit(-2 + 1.5 * (seen_by_all + noise * rng.standard_normal(size)))

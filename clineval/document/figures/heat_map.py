@@ -37,7 +37,6 @@ class Grid:
     column_groups: Sequence[str] = ()  # for each column, a heading that its neighbours may share
     diagonal: Sequence[tuple[int, int]] = ()  # outlined cells
     families: Sequence[range] = ()  # of rows, and of the same columns, each outlined as a block
-    is_compact: bool = False  # with rows no higher than their labels
     has_long_texts: bool = False  # such as decimals, which may not fit where whole counts would
 
 
@@ -86,8 +85,6 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
             wide * 0.7, 0.55 if len(rows) < 4 else 0.35 if len(rows) < 7 else 0.2 if len(rows) < 13 else 0.17
         ),
     )
-    if grid.is_compact and len(rows) >= 7:
-        high = label_height + 0.02
     slanted = not numbered and any(
         width(word, SMALL) > wide - 0.04 for name in columns for word in name.split()
     )

@@ -1,16 +1,15 @@
 """Confusion matrices, for the sections on calls and on each reader."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
 
 from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
-from clineval.document.charts import drawn_classes, draws, figures, frame, titled
+from clineval.document.charts import drawn_classes, draws, figures, frame, titled, with_cases
 from clineval.document.figures.heat_map import Grid, draw_heat_map, plan_of
 from clineval.document.figures.lettering import LARGE, wrap
-from clineval.document.phrases import ranging
+from clineval.document.phrases import marked_title, ranging
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.tables import Caption, Row, share_cell, table
 from clineval.results.estimates import Key
@@ -18,6 +17,7 @@ from clineval.results.keys import View
 
 _COMMONEST_CONFUSIONS = 10
 _AXIS_TITLE_INCHES = 4.4
+_MOST_COLUMNS_SIDE_BY_SIDE = 26
 
 
 def mean_counts(report: Report, subjects: Sequence[Subject]) -> str:
@@ -70,7 +70,6 @@ def _grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
         [*map(count, cells.sum(axis=0)), "Total"],
         diagonal=[(place, place) for place in range(len(rows))],
         families=_families(report, drawn, view),
-        is_compact=bool(view),
         has_long_texts=bool((cells % 1).any()),
     )
 
@@ -81,33 +80,35 @@ def _columns_without_row(grid: Grid) -> str:
 
 
 def _figures(
-    report: Report, subject: Subject, grid: Grid, title: str = "Confusion matrix"
+    report: Report, subjects: Sequence[Subject], grid: Grid, anchor: str, title: str
 ) -> Iterator[Figure]:
     plan = plan_of(grid)
     caption = report.say(
         "calls of {whose} (columns) against the reference diagnosis (rows). {cells} shaded by their share of "
         "the row; outlined cells are right calls, and empty cells have no case.",
-        whose=subject.described,
+        whose=subjects[0].described if len(subjects) == 1 else report.whose(subjects),
         cells="Cells give counts of cases, and are" if plan.has_texts else "Cells are",
     )
     caption = sentences(
         caption,
         "Orange frames hold the members of a family." if grid.families else "",
-        mean_counts(report, [subject]),
-        report.not_a_test([subject.cohort.group]),
+        mean_counts(report, subjects),
+        report.not_a_test([each.cohort.group for each in subjects]),
     )
     if plan.numbered:
         caption = sentences(
             caption, "A column's number is that of the class in brackets.", _columns_without_row(grid)
         )
-    return figures("confusion", titled(title, subject.name), draw_heat_map(frame(report), grid), caption)
+    return figures(anchor, title, draw_heat_map(frame(report), grid), caption)
 
 
 @draws("confusion", "a reference standard and a rater who makes calls", of_runs="")
 def _confusion_figures(report: Report) -> Iterator[Figure]:
     for subject in report.with_calls:
         if grid := _grid(report, subject):
-            yield from _figures(report, subject, grid)
+            yield from _figures(
+                report, [subject], grid, "confusion", titled("Confusion matrix", subject.name)
+            )
 
 
 def _counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
@@ -142,17 +143,46 @@ def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
     """The console has them in its opening block."""
     for subject in () if report.on_console else subjects:
         if grid := _grid(report, subject):
-            yield from _figures(report, subject, grid)
+            yield from _figures(
+                report, [subject], grid, "confusion", titled("Confusion matrix", subject.name)
+            )
             if not plan_of(grid).has_texts:
                 yield _counts_table(report, subject, grid)
 
 
+def _side_by_side(report: Report, grids: Mapping[Subject, Grid], view: View) -> Grid:
+    """Of grids with the same rows. Their totals move into the rows' names."""
+    first, parts = next(iter(grids.values())), list(grids.values())
+    sizes = [report.results.matrices[each.place(view)].size.classes for each in grids]
+    starts = np.cumsum([0, *(len(each.columns) for each in parts[:-1])]).tolist()
+    return Grid(
+        [with_cases(report, name, *(each[name] for each in sizes)) for name in first.rows],
+        [name for each in parts for name in each.columns],
+        np.hstack([each.shades for each in parts]),
+        [[text for each in parts for text in each.texts[row]] for row in range(len(first.rows))],
+        first.row_title,
+        "Call",
+        first.shade_title,
+        column_groups=[marked_title(subject.cohort) for subject, each in grids.items() for _ in each.columns],
+        diagonal=[(row, start + row) for start in starts for row in range(len(first.rows))],
+        has_long_texts=any(each.has_long_texts for each in parts),
+    )
+
+
 def family_matrices(report: Report, subjects: Sequence[Subject], view: View, title: str) -> Iterator[Figure]:
-    for subject in () if report.on_console else subjects:
-        if grid := _grid(report, subject, view):
-            yield from (
-                replace(each, anchor="family-confusion") for each in _figures(report, subject, grid, title)
-            )
+    """Each subject is of one cohort. They share a figure where it has room for their counts."""
+    grids = {each: grid for each in subjects if not report.on_console and (grid := _grid(report, each, view))}
+    shown = [([subject], grid, titled(title, subject.name)) for subject, grid in grids.items()]
+    columns = sum(len(each.columns) for each in grids.values())
+    if (
+        len(grids) > 1 == len({tuple(each.rows) for each in grids.values()})
+        and columns <= _MOST_COLUMNS_SIDE_BY_SIDE
+    ):
+        joint = _side_by_side(report, grids, view)
+        if (plan := plan_of(joint)).has_texts and not plan.numbered:
+            shown = [(list(grids), joint, title)]
+    for own, grid, name in shown:
+        yield from _figures(report, own, grid, "family-confusion", name)
 
 
 def confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 2) -> Iterator[Table]:
