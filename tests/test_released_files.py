@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from clineval.cli import main
+from tests.choices.studies import EVERY_CHOICE, evaluated, two_cohorts, with_old_model
 from tests.printed.reading import read_tables
 
 RELEASED = Path(__file__).with_name("released")
@@ -95,3 +96,24 @@ def test_a_new_report_replaces_the_stored_one_and_diff_sees_its_new_seed(tmp_pat
     assert files == outputs(folder) | {"record.json", "notes.txt"}
     assert "tables.xlsx" not in files
     assert CHANGED_NUMBER.search(run("diff", STORED, folder).split("Numbers\n")[-1])
+
+
+def test_a_locked_file_of_format_1_is_applied_whole():
+    table = with_old_model(two_cohorts())
+    later, options = (
+        table[table["cohort"] == "test"],
+        {"models": EVERY_CHOICE["models"], "locked": RELEASED / "locked"},
+    )
+    result = evaluated(later, **options)
+    assert not any("was changed" in each for each in result.findings())
+    now = result.tidy().set_index(["view", "rater", "versus", "metric", "label"]).sort_index()
+    stored = pd.read_csv(RELEASED / "locked" / "counts.csv", keep_default_na=False)
+    for *key, numerator, denominator in stored.itertuples(index=False):
+        assert tuple(now.loc[[tuple(key)], ["numerator", "denominator"]].iloc[0]) == (
+            numerator,
+            denominator,
+        ), key
+    assert any(
+        "of this input too" in each
+        for each in evaluated(table[:320].drop(columns="cohort"), **options).findings()
+    )

@@ -54,7 +54,7 @@ def on_new_patients(world, choices, new):
         found["accuracy"] = np.mean((call == truth)[answered])
     for cut_off in (each for each in choices.family_cut_offs if each.value is not None):
         sums = values @ np.eye(FAMILY_COUNT)[world.family_of]
-        backs_off = ~answered & (sums.max(axis=1) >= cut_off.value)
+        backs_off = ~answered & (sums.max(axis=1) >= cut_off.value) & (sums.max(axis=1) > 0.5)
         found["family"] = np.mean((sums.argmax(axis=1) == world.family_of[truth])[backs_off])
     if choices.differential.value is not None:
         shares = np.array([choices.expected_shares[name] for name in world.classes])

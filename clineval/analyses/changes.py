@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from clineval.analyses.context import Context
 from clineval.inputs.study import Earlier
@@ -18,9 +19,11 @@ _MOST_COHORTS = 2
 
 def _before(earlier: Earlier, group: str, now: Estimate) -> Estimate | None:
     table = earlier.results
-    wanted = {"group": group, "rater": earlier.lead, "view": now.key.view, "metric": now.key.metric}
+    # A model whose choices changed no call had no rows in that view.
+    view = "" if now.key.view == "locked_all" and "locked_all" not in set(table["view"]) else now.key.view
+    wanted = {"group": group, "rater": earlier.lead, "view": view, "metric": now.key.metric}
     rows = table[
-        (table[list(wanted)] == wanted.values()).all(axis=1) & (table["versus"] + table["label"] == "")
+        (table[list(wanted)] == pd.Series(wanted)).all(axis=1) & (table["versus"] + table["label"] == "")
     ]
     if rows.empty:
         return None
@@ -38,18 +41,20 @@ def _before(earlier: Earlier, group: str, now: Estimate) -> Estimate | None:
 
 
 def _changes(context: Context, earlier: Earlier) -> Iterator[Change]:
-    """A cohort stands beside its namesake or, without one, beside the first cohorts of that folder."""
+    """A cohort stands beside its namesake or, if none has one, beside the first cohorts of that folder."""
     overall = dict.fromkeys([context.options.primary_metric or "balanced_accuracy", "accuracy"])
     lock = context.choices.lock
     governed = (name for name in _UNDER_THE_CHOICES if lock and lock.of_lead.cut_off)
     measures: list[tuple[str, View]] = [(name, "locked") for name in governed]
     if lock and lock.of_lead.differential and not measures:
         measures.append(("set_coverage", "locked"))
-    measures += [(name, "") for name in overall]
+    measures += [(name, "locked_all" if lock and lock.of_lead.changes_calls else "") for name in overall]
     names = list(earlier.tests)
-    for cohort in [each for each in context.scored if not each.is_tuning] or context.scored:
+    has_namesake = any(find_label(each.group.name, names) is not None for each in context.scored)
+    others = [] if has_namesake else names[:_MOST_COHORTS]
+    for cohort in [each for each in context.scored if each.is_test] or context.scored:
         place = find_label(cohort.group.name, names)
-        for name in names[:_MOST_COHORTS] if place is None else [names[place]]:
+        for name in others if place is None else [names[place]]:
             for metric, view in measures:
                 now = context.estimates.get(metric, cohort.finished.lead, group=cohort.group, view=view)
                 if now and (before := _before(earlier, earlier.tests[name], now)):

@@ -13,6 +13,7 @@ from clineval.analyses.raters import abstains, folds_of, usable
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
+from clineval.inputs.tuning import is_for_training
 from clineval.options import Options
 from clineval.results.counts import Size
 from clineval.results.finished import Cohort, RaterFacts
@@ -38,6 +39,10 @@ class CohortCases:
     @property
     def group(self) -> Group:
         return self.main.group
+
+    @property
+    def is_test(self) -> bool:
+        return not (self.is_tuning or is_for_training(self.group.name))
 
     @property
     def case_sets(self) -> list[CaseSet]:
@@ -97,6 +102,7 @@ class CohortCases:
                 for column, levels in self.subgroups.items()
             },
             is_tuning=self.is_tuning,
+            is_test=self.is_test,
             doctors={
                 Group(self.group.cohort, level): size_of(self.entered, rows)
                 for level, rows in doctors_of(self.entered).items()

@@ -42,6 +42,10 @@ def _sought(study: Study, cases: Cases) -> dict[str, Flags]:
     return {name: np.array(cases.classes) == name for name in names}
 
 
+def _has_result(run: Rater) -> Flags:
+    return run.calls >= 0 if run.probabilities is None else run.probabilities.present
+
+
 def _scores(run: Rater, classes: Flags) -> Floats:
     """A case without a result comes last. Calls alone rank the called cases above the rest."""
     if (held := run.probabilities) is None:
@@ -95,6 +99,8 @@ class _Contraction:
         for run in each_run(model):
             scores = _scores(run, classes)
             found.append(_among_highest(scores[sent], self._is(classes)[sent], weights[sent], budgets))
+            # A case with neither a diagnosis nor a score might have stood first.
+            scores = np.where(~self.referred & ~_has_result(run), np.inf, scores)
             unknown.append(_among_highest(scores[own], ~self.referred[own], weights[own], budgets))
         return np.mean(found, axis=0), np.mean(unknown, axis=0)
 

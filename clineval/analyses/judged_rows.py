@@ -9,6 +9,7 @@ from clineval.analyses.context import Context
 from clineval.analyses.targets import EACH, MAIN, Target, parse_key
 from clineval.errors import InputError, did_you_mean
 from clineval.labels import chosen_label, find_label, label_key, listed
+from clineval.measures.catalogue import catalogue
 from clineval.results.estimates import Direction, Estimate, Key
 from clineval.results.keys import Group, difference_name
 
@@ -34,7 +35,7 @@ def _reversed(row: Estimate) -> Estimate:
 def _either_way(context: Context, metric: str) -> Iterator[Estimate]:
     """A difference is stored one way round, and may be asked for the other."""
     for row in (row for row in context.estimates if row.key.metric == metric):
-        if row.is_difference and not row.key.minus_view:
+        if row.is_difference and not row.key.minus_view and row.key.view != "locked_all":
             yield _reversed(row)
         yield row
 
@@ -89,49 +90,61 @@ def _with_raters(context: Context, target: Target) -> Target:
     return replace(target, rater=rater, versus=versus)
 
 
-def _view(context: Context, target: Target, label: str) -> str:
-    """A measure that a choice governs is judged under that choice."""
+def _views(context: Context, target: Target, label: str, between_groups: bool) -> list[str]:
+    """A key without a view is about the model as it is locked. The first of these that has the row counts."""
     if target.view:
-        return "" if target.view == MAIN else target.view
+        return ["" if target.view == MAIN else target.view]
+    if target.metric in (each.name for each in catalogue("referrals")):
+        return ["contraction"]
     lock = context.choices.lock
-    if target.metric in ("cases_found", "referral_rate", "contraction_bound"):
-        return "contraction"
-    choices = lock and lock.models.get(target.rater)
+    if (
+        not (choices := lock and context.cohorts[0].is_locked and lock.models.get(target.rater))
+        or between_groups
+    ):
+        return [""]
     # Between two raters, accuracy is about all cases: those that both answer are the easy ones.
     is_compared = target.versus and target.metric not in ("answer_rate", "set_coverage", "set_size")
-    return "locked" if choices and governs(choices, target.metric, label) and not is_compared else ""
+    if governs(choices, target.metric, label) and not is_compared:
+        return ["locked", "locked_all"] if choices.deciding_class else ["locked"]
+    return ["locked_all"] if choices.changes_calls else [""]
 
 
-def _rows(context: Context, key: str, target: Target, usual: Sequence[CohortCases]) -> Iterator[Estimate]:
-    wanted = (target.rater, target.versus, target.threshold)
-    rows = {
-        (
-            each.key.group,
-            each.key.minus_group,
-            each.key.label,
-            difference_name(each.key.view, each.key.minus_view),
-        ): each
-        for each in _either_way(context, target.metric)
-        if (each.key.rater, each.key.versus, each.key.threshold) == wanted
-    }
-    classes = list(
-        dict.fromkeys([*context.study.cases.classes, *(label for _, _, label, _ in rows if label)])
-    )
-    for group, minus in _groups(context, target, usual, [each.key for each in rows.values()]):
-        cohort = next(each for each in context.cohorts if each.group == group.whole_cohort)
-        if target.label == EACH:
-            labels = _classes_with_cases(cohort, group, target.view)
-        else:
-            labels = [target.label and chosen_label("class", target.label, classes)]
-        for label in labels:
-            view = _view(context, target, label)
-            if (row := rows.get((group, minus, label, view))) is None:
-                what = replace(target, rater="", view=view, label=label, group="", side="")
-                where = f" in {group}. Name a cohort, as in {key}@COHORT" if group.cohort else ""
-                raise InputError(
-                    f'"{key}" cannot be judged: the input gives no {what} for {target.rater}{where}.'
-                )
-            yield row
+class _Rows:
+    """All that could be meant by a key, whatever their group, class and view."""
+
+    def __init__(self, context: Context, target: Target) -> None:
+        self._context, self._target = context, _with_raters(context, target)
+        wanted = (self._target.rater, self._target.versus, target.threshold)
+        self._rows = {
+            (key.group, key.minus_group, key.label, difference_name(key.view, key.minus_view)): row
+            for row in _either_way(context, target.metric)
+            if ((key := row.key).rater, key.versus, key.threshold) == wanted
+        }
+
+    def _one(self, key: str, group: Group, minus: Group | None, label: str) -> Estimate:
+        views = _views(self._context, self._target, label, minus is not None)
+        if row := next(filter(None, (self._rows.get((group, minus, label, view)) for view in views)), None):
+            return row
+        what = replace(self._target, rater="", view=views[0], label=label, group="", side="")
+        is_elsewhere = any(each[2:] == (label, views[0]) for each in self._rows)
+        hint = f" Name a cohort, as in {key}@COHORT." if is_elsewhere and not self._target.group else ""
+        where = f" in {difference_name(group, minus)}" if any(group) else ""
+        raise InputError(
+            f'"{key}" cannot be judged: the input gives no {what} for {self._target.rater}{where}.{hint}'
+        )
+
+    def meant(self, key: str, usual: Sequence[CohortCases]) -> Iterator[Estimate]:
+        context, target, keys = self._context, self._target, [each.key for each in self._rows.values()]
+        classes = list(
+            dict.fromkeys([*context.study.cases.classes, *(each.label for each in keys if each.label)])
+        )
+        for group, minus in _groups(context, target, usual, keys):
+            cohort = next(each for each in context.cohorts if each.group == group.whole_cohort)
+            if target.label == EACH:
+                labels = _classes_with_cases(cohort, group, target.view)
+            else:
+                labels = [target.label and chosen_label("class", target.label, classes)]
+            yield from (self._one(key, group, minus, label) for label in labels)
 
 
 def _classes_with_cases(cohort: CohortCases, group: Group, view: str) -> list[str]:
@@ -144,6 +157,6 @@ def rows_for(context: Context, option: str, key: str, usual: Sequence[CohortCase
     """The leading model's row in each of the usual cohorts, unless the key names another rater or group."""
     target = parse_key(option, key, context.study)
     try:
-        return list(_rows(context, key, _with_raters(context, target), usual))
+        return list(_Rows(context, target).meant(key, usual))
     except InputError as error:
         raise InputError(*(f"{option}: {each.message}" for each in error.problems), option=option) from None

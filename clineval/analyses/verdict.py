@@ -1,17 +1,21 @@
 """Pass marks held against the results, the cases that would settle them, and the decision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 from math import ceil, floor, inf, isnan, log10
 
 import numpy as np
 from scipy.special import betaincinv
 
+from clineval.analyses.cohorts import CohortCases, levels_of
 from clineval.analyses.context import Context
 from clineval.analyses.judged_rows import rows_for
-from clineval.analyses.targets import parse_key
+from clineval.analyses.targets import EACH, parse_key
 from clineval.errors import InputError
+from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.results.estimates import Estimate
 from clineval.results.findings import Decision, Outcome, PassMark, Verdict
+from clineval.results.keys import Group
 
 # Raters are not ranked by these, but nobody sets a ceiling on them.
 _FLOORS = ("answer_rate", "confident_accuracy", "confident_share")
@@ -61,14 +65,21 @@ def more_cases(row: Estimate, mark: float, level: float, cases: int) -> int | No
     """Rounded up to two figures. `cases` are those of the cohort, which is taken to grow in every part."""
     if (growth := _growth(row, mark, level)) > MOST_GROWTH:
         return None
+    if row.numerator >= 0 and row.denominator:  # a class gains whole cases
+        growth = ceil(growth * row.denominator) / row.denominator
     more = max((growth - 1) * cases, 1)
     step = 10 ** max(floor(log10(more)) - 1, 0)
     return int(ceil(more / step) * step)
 
 
+def _usual(context: Context) -> Sequence[CohortCases]:
+    """Where there are choices, the cohorts that test them; or all, if none does."""
+    tests = [each for each in context.cohorts if each.is_test or not context.choices.lock]
+    return tests or context.cohorts
+
+
 def pass_marks(context: Context) -> Iterator[PassMark]:
-    """The tuning cohort is judged only if it is named, or if there is no other."""
-    tests = [each for each in context.cohorts if not each.is_tuning] or context.cohorts
+    tests = _usual(context)
     sizes = {each.group: len(each.main.cases) for each in context.cohorts}
     for key, mark in context.options.pass_marks.items():
         side = parse_key("pass_marks", key, context.study).side
@@ -84,14 +95,43 @@ def pass_marks(context: Context) -> Iterator[PassMark]:
                 yield PassMark(mark, at_least, row, "too few cases to say", more)
 
 
+def _without_cases(context: Context, key: str) -> Iterator[Estimate]:
+    """A key for each class, or for a subgroup, passes over those that a cohort has no case of."""
+    target, cases, usual = parse_key("pass_marks", key, context.study), context.study.cases, _usual(context)
+    rows = rows_for(context, "pass_marks", key, usual)
+    wanted = [row.key for row in rows]
+    if target.label == EACH and rows[0].key.label in cases.classes:
+        scored = [each.probabilities.outputs for each in cases.raters if each.probabilities]
+        labels = cases.classes_where(np.any([cases.class_sizes > 0, *scored], axis=0))
+        in_groups = {each.group: each for each in wanted}.values()
+        wanted += [each._replace(label=label) for each in in_groups for label in labels]
+    if (
+        (level := rows[0].key.group.subgroup)
+        and level.column in context.study.by
+        and not rows[0].key.minus_group
+    ):
+        levels = [each for each in levels_of(cases, level.column) if each.value != MISSING_LEVEL]
+        named = [row.key.group.cohort for row in rows]
+        cohorts = named if ";" in target.group else [each.group.cohort for each in usual]
+        groups = [
+            Group(*each) for each in product(cohorts, levels if target.group.endswith(EACH) else [level])
+        ]
+        wanted += (rows[0].key._replace(group=group) for group in groups)
+    found = {(row.key.group, row.key.label) for row in rows}
+    lacking = {(each.group, each.label): each for each in wanted if (each.group, each.label) not in found}
+    return (Estimate(each, rows[0].metric, is_difference=rows[0].is_difference) for each in lacking.values())
+
+
 def decision(context: Context) -> Iterator[Decision]:
-    """Go needs every mark met, on cases that had no part in the choices, under aims that could be shown."""
+    """Go needs every mark met, on new patients, under aims that could be shown."""
     if not (marks := list(context.outputs(PassMark))):
         return
-    tests, lock = [each.group for each in context.cohorts if not each.is_tuning], context.choices.lock
+    tests, lock = [each.group for each in context.cohorts if each.is_test], context.choices.lock
     is_tested = any(each.actual.key.group.whole_cohort in tests for each in marks)
+    is_tested &= not context.study.has_tuning_patients
+    lacking = tuple(row for key in context.options.pass_marks for row in _without_cases(context, key))
     verdicts = {each.verdict for each in marks}
     outcome: Outcome = "no go" if "not met" in verdicts else "not yet known"
-    if verdicts == {"met"} and is_tested and not (lock and lock.of_lead.unshown):
+    if verdicts == {"met"} and is_tested and not lacking and not (lock and lock.of_lead.unshown):
         outcome = "go"
-    yield Decision(outcome, is_tested)
+    yield Decision(outcome, is_tested, lacking)

@@ -38,7 +38,7 @@ def _of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
         "Answer": given.names,
         "Answered with": np.array(["nothing", "class", "family"])[np.minimum(given.level, 1) + 1],
         "Answer is right": is_right(given.covers),
-        "Highest score" if choices.output == "scores" else "Confidence": run.highest,
+        "Highest score" if choices.output == "scores" else "Confidence": given.probability,
     }
     if choices.differential and choices.differential.value is not None:
         listed = applying.listing(run, choices, cases.classes)

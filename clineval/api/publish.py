@@ -15,6 +15,7 @@ from clineval.document.sections import blocks_of
 from clineval.gate import through_the_gate
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import for_rerunning
+from clineval.inputs.tuning_patients import TUNING_PATIENTS, tuning_patients
 from clineval.options import Format, Options
 from clineval.results.choices import LOCK_FILE, Lock
 from clineval.results.finished import FinishedResults
@@ -73,6 +74,8 @@ def _private_files(
         files[keys.DOCTORS] = keys.key_to_people(doctors, "Doctors")
     if results.lock and results.is_locked:
         files["answers.xlsx"] = one_sheet(locked_answers(study, results.lock), "Answers")
+    if _new_lock(results) and (patients := tuning_patients(study)):
+        files[TUNING_PATIENTS] = patients
     # With placeholders the public file would fit no later table.
     if (lock := _new_lock(results)) and lock != published.lock:
         files[LOCK_FILE] = lock_text(lock).encode()

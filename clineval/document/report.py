@@ -65,6 +65,13 @@ class Subject:
         )
         return next(compared, "")
 
+    @property
+    def as_locked(self) -> View:
+        """The view of all cases in which the leading model is as it would go into use."""
+        lock = self.results.lock
+        is_so = lock and self.results.is_locked and lock.model == self.rater and lock.of_lead.changes_calls
+        return "locked_all" if is_so else ""
+
     def place(self, view: View = "") -> Place:
         return Place(self.rater, self.cohort.group, view)
 
@@ -223,7 +230,7 @@ class Report:
     @cached_property
     def tests(self) -> list[Cohort]:
         """The cohorts that test the choices or, if none does, all."""
-        return [each for each in self.cohorts if not each.is_tuning] or list(self.cohorts)
+        return [each for each in self.cohorts if each.is_test or not self.results.lock] or list(self.cohorts)
 
     def say(self, pattern: str, **values: Value) -> str:
         return say(Phrase(pattern, values), self.style)

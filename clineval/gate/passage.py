@@ -110,8 +110,10 @@ class _Passage:
                 return self._finding(value)
             case Claim():  # the figure was checked to be a number
                 return replace(value, actual=self(value.actual))
-            case Decision() | Threshold():  # numbers and our own words
+            case Threshold():  # numbers and our own words
                 return value
+            case Decision():
+                return replace(value, without_cases=self(value.without_cases))
             case Lock():
                 return self._lock(value)
             case Since():

@@ -23,6 +23,7 @@ from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tuning import tuning_of
+from clineval.inputs.tuning_patients import has_tuning_patients
 from clineval.labels import chosen_label
 from clineval.options import Options
 from clineval.results.reading import FlowStep
@@ -81,7 +82,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     private = private_columns(table, options)
     layout = arranged(table, options, log)
     with about("families"):
-        tree = tree_of(side_table("families", given.get("families"), options, log), options, layout)
+        tree = tree_of(side_table("families", given.get("families"), options, log), options, layout, log)
     cases, identities, meanings = coded_cases(layout, private, tree, options, log)
     if options.lead is not None:
         with about("lead"):
@@ -112,6 +113,10 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
         found["lock"] = options.locked and fitted_lock(options.locked, cases, options, log)
     with about("tune_on"):
         found["tuning"] = tuning_of(cases, cohort, found["lock"], identities, options, log)
+    if options.locked:
+        found["has_tuning_patients"] = has_tuning_patients(
+            options.locked, cases, found["tuning"], identities, log
+        )
     if cohort and found["tuning"]:
         cases = replace(
             cases, factors={**cases.factors, cohort: cases.factors[cohort].with_first(found["tuning"].cohort)}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from clineval.data_files import DataFile, read
 from clineval.errors import InputError
@@ -16,7 +17,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.files import file_source
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.options import Options
-from clineval.results.choices import LOCK_FILE, Lock, MadeOn, ModelChoices, Unit
+from clineval.results.choices import LOCK_FILE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
 from clineval.results.keys import LONE_MODEL
 from clineval.results.quotes import quote, quotes
 
@@ -28,8 +29,9 @@ _PLACEHOLDER = re.compile(r"\(withheld \w+ \d+\)|Rater \d+")
 
 
 class _LockFile(DataFile):
+    checksum: str = ""
     model: str
-    level: float
+    level: float = Field(ge=0.5, lt=1)
     made_on: MadeOn
     models: dict[str, ModelChoices]
     min_confidence: float | None = None
@@ -41,13 +43,13 @@ def unit_of(options: Options) -> Unit:
 
 
 def fingerprint(cases: Cases, model: str) -> str:
-    """Of a model's results on the cases with a diagnosis, whatever their order or the file's format."""
+    """Of a model's results on the cases with a diagnosis, whatever their order or their last digits."""
     rater, names = next(each for each in cases.raters if each.name == model), np.array(cases.classes)
     entries: list[str] = []
     for run in rater.runs or (rater,):
-        rows = run.given & (cases.truth >= 0)
-        calls, sure = np.where(run.calls >= 0, names[run.calls], ""), np.nan_to_num(run.highest)
-        entries += map("{}|{}|{:.4f}".format, names[cases.truth[rows]], calls[rows], sure[rows])
+        rows, calls = run.given & (cases.truth >= 0), np.where(run.calls >= 0, names[run.calls], "")
+        entries += map("{}|{}".format, names[cases.truth[rows]], calls[rows])
+        entries.append(f"{np.nansum(run.highest[rows]) / max(rows.sum(), 1):.3f}")
     return hashlib.sha256("\n".join(sorted(entries)).encode()).hexdigest()
 
 
@@ -56,6 +58,10 @@ def _faults(choices: ModelChoices, lock: Lock) -> Iterator[str]:
     classes, recalibration = set(choices.classes), choices.recalibration
     if recalibration and (set(recalibration.factors) != classes or min(recalibration.factors.values()) < 0):
         yield "its recalibration needs a factor of 0 or more for each class"
+    if recalibration and recalibration.power is not None and recalibration.power <= 0:
+        yield "its recalibration needs a power above 0"
+    if min(choices.expected_shares.values(), default=1) <= 0:
+        yield "an expected share must be above 0"
     if choices.differential and set(choices.expected_shares) != classes:
         yield "its differential needs an expected share for each class"
     if not classes.issuperset(choices.class_thresholds):
@@ -67,8 +73,12 @@ def _faults(choices: ModelChoices, lock: Lock) -> Iterator[str]:
         yield "a cut-off must be from 0 to 1"
 
 
+def lock_path(path: Path) -> Path:
+    """The option may name the file, or its folder."""
+    return path / LOCK_FILE if path.is_dir() else path
+
+
 def _read(path: Path, log: Log) -> Lock:
-    path = path / LOCK_FILE if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"There is no file {path}. A report writes {LOCK_FILE} when it makes a choice.")
     log.sources.append(file_source(path, "locked choices"))
@@ -81,6 +91,8 @@ def _read(path: Path, log: Log) -> Lock:
         raise InputError(
             f"The locked file {path.name} is damaged: {faults[0]}. Use the one that was written."
         )
+    if content.checksum != lock.checksum:
+        log.warn("The locked file was changed after it was written, so its values may not keep its aims.")
     return lock
 
 
@@ -130,10 +142,15 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
 
 
 def _check_model(choices: ModelChoices, model: Rater, cases: Cases, log: Log) -> None:
-    if model.output != choices.output:
+    # Rounding may move a row's sum. That matters only where probabilities are rescaled or added.
+    are_alike = {model.output, choices.output} <= set(PROBABILITIES)
+    if model.output != choices.output and not (
+        are_alike and not (choices.recalibration or choices.family_cut_offs)
+    ):
+        sums = " Probabilities that do not sum to 1 for each case are one-vs-rest." if are_alike else ""
         raise InputError(
             f'The locked choices are for a model that gives {choices.output}, and here "{model.name}" gives '
-            f"{model.output}. Name the same kind of columns, on the same scale."
+            f"{model.output}. Name the same kind of columns, on the same scale.{sums}"
         )
     _check_classes(choices, model, cases, log)
     if choices.runs > 1 and not model.runs:
@@ -161,7 +178,7 @@ def _in_names_of(cases: Cases, choices: ModelChoices) -> ModelChoices:
 
 def fitted_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
     """With the models that this study holds, under its own names for them and for the classes."""
-    lock, models = _read(path, log), {each.name: each for each in cases.with_role("model")}
+    lock, models = _read(lock_path(path), log), {each.name: each for each in cases.with_role("model")}
     if unit_of(options) != lock.made_on.unit:
         raise InputError(
             f"The locked choices were made with one result for each {lock.made_on.unit}, and here there is "

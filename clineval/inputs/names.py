@@ -77,6 +77,9 @@ _KINDS = {
     r"( ?(id|no|idx|index|number))?$",
     "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core)\b",
     "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
+    # In a table of families
+    "family": r"\b(family|level|group|parent|lineage)\b",
+    "remark": r"\b(comments?|notes?|remarks?|reviewer|description)\b",
     # Sheets
     "code list": r"\b(codes?|codebook|key|legend|dictionary|lookup)\b",
 }

@@ -105,6 +105,7 @@ class Study:
     family_names: tuple[str, ...] = ()  # as the user named them, at any level
     tuning: Tuning | None = None  # None if nothing is chosen, or a lock was made on other cases
     lock: Lock | None = None  # of the option locked, in this study's names
+    has_tuning_patients: bool = False  # those of that lock, in a cohort that is meant to test it
     earlier: Earlier | None = None
     referred_for: Flags | None = None  # for each class
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort

@@ -27,6 +27,10 @@ def _named(cohorts: Sequence[str], words: set[str]) -> list[str]:
     return [name for name in cohorts if words & set(words_of(name))]
 
 
+def is_for_training(cohort: str) -> bool:
+    return bool(_named([cohort], _TRAINING)) and not _named([cohort], _TEST)
+
+
 def beyond_doubt(cohorts: Sequence[str]) -> str | None:
     """The tuning cohort, if the names allow only one.
 

@@ -44,7 +44,7 @@ class CaveatKind(Enum):
     BOTH_ANSWERED = "on the cases that both answered"
     AT_CLASS_THRESHOLD = "at the class's own threshold"
     AIM = "for {0} of at least {1:g}"
-    AIM_NOT_SHOWN = "{0} of {1:g} could not be shown on {2} patients; that would take at least {3}"
+    AIM_NOT_SHOWN = "{0} of {1:g} could not be shown on {2} patients; that would take about {3}"
     AIM_OUT_OF_REACH = "{0} of {1:g} could not be shown on {2} patients, and more are unlikely to help"
 
 

@@ -1,12 +1,15 @@
 """What was chosen on a tuning cohort. `locked.toml` is a `Lock`, key for key."""
 
+import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 LOCK_FILE = "locked.toml"
 
 Output = Literal["probabilities", "one-vs-rest probabilities", "scores", "confidence", "calls"]
+PROBABILITIES: tuple[Output, ...] = ("probabilities", "one-vs-rest probabilities")
 Unit = Literal["case", "patient", "column"]
 ClassMetric = Literal["sensitivity", "specificity", "ppv"]
 
@@ -15,11 +18,11 @@ ClassMetric = Literal["sensitivity", "specificity", "ppv"]
 class Threshold:
     """The least confidence, probability or score that counts."""
 
-    metric: Literal["accuracy", "set_coverage"] | ClassMetric
+    metric: Literal["accuracy", "set_coverage", ClassMetric]
     aim: float
     patients: int  # on whom it was sought
     value: float | None = None  # None if they could not show the aim
-    patients_needed: int | None = None  # then the fewest who could; None if more would not help
+    patients_needed: int | None = None  # then about how many could; None if more would not help
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,20 @@ class ModelChoices:
     expected_shares: Mapping[str, float] = field(default_factory=dict)
 
     @property
+    def deciding_class(self) -> str | None:
+        """With two classes and no cut-off, the threshold of one makes every call."""
+        is_so = len(self.classes) == 2 and len(self.class_thresholds) == 1 and self.cut_off is None
+        return next(iter(self.class_thresholds)) if is_so else None
+
+    @property
+    def changes_calls(self) -> bool:
+        return bool(self.recalibration or self.deciding_class)
+
+    @property
     def unshown(self) -> list[Threshold]:
-        """The aims for all classes together that could not be shown."""
-        return [each for each in (self.cut_off, self.differential) if each and each.value is None]
+        """The aims on which all classes depend, and that could not be shown."""
+        deciding = self.class_thresholds[name] if (name := self.deciding_class) else None
+        return [each for each in (self.cut_off, self.differential, deciding) if each and each.value is None]
 
 
 @dataclass(frozen=True)
@@ -72,6 +86,11 @@ class Lock:
     models: Mapping[str, ModelChoices]
     min_confidence: float | None = None
     families: tuple[Mapping[str, tuple[str, ...]], ...] = ()  # each family's classes, level by level
+
+    @property
+    def checksum(self) -> str:
+        """By which an edit by hand, or a file that was cut short, is known."""
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def of_lead(self) -> ModelChoices:

@@ -103,7 +103,8 @@ class PassMark:
 @dataclass(frozen=True)
 class Decision:
     outcome: Outcome
-    is_tested: bool  # no mark was judged on the cases on which the choices were made
+    is_tested: bool  # some mark was judged on patients who had no part in training or in the choices
+    without_cases: tuple[Estimate, ...] = ()  # of the classes and subgroups that a mark asks for in vain
 
 
 class FromEarlier(NamedTuple):

@@ -50,6 +50,7 @@ class Cohort:
     before_recalibration: View
     subgroups: Mapping[str, Mapping[Group, Size]]  # by column
     is_tuning: bool  # the choices were made on it, so it is no test of them
+    is_test: bool  # neither that, nor named as one for training
     doctors: Mapping[Group, Size]  # the cases that each saw, the doctor who referred most first
 
     @property

@@ -29,6 +29,7 @@ NamedView = Literal[
     "candidates",
     "bias_corrected",
     "locked",
+    "locked_all",
     "locked_any",
     "contraction",
 ]

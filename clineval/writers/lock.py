@@ -14,6 +14,7 @@ _OPENING = (
     "A value that is changed by hand no longer keeps its aim.",
 )
 _COMMENTS = {
+    "checksum": "of all below; a report says so if they were changed",
     "model": "the model that leads, and that new cases must have",
     "level": "the confidence with which each aim is kept",
     "made_on": "the fingerprint is a SHA-256 of the results as a whole, and names nobody",
@@ -61,4 +62,4 @@ def lock_text(lock: Lock) -> str:
     document = tomlkit.document()
     for line in _OPENING:
         document.add(tomlkit.comment(line))
-    return tomlkit.dumps(_filled(document, {"format": FORMAT} | asdict(lock)))
+    return tomlkit.dumps(_filled(document, {"format": FORMAT, "checksum": lock.checksum} | asdict(lock)))

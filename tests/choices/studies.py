@@ -10,6 +10,13 @@ from tests.helpers import CLASSES, COLUMNS, simulated
 
 QUICK = {"replicates": 40, "metrics": ["accuracy"]}
 TEST = {"group": "cohort=test", "view": "locked"}
+EVERY_CHOICE = {
+    "models": {"old": "old_{}", "new": "p_{}"},
+    "select_by": "accuracy",
+    "recalibrate": True,
+    "families": {"Gut": ["colon", "kidney"], "Female": ["breast", "ovary"]},
+    "aim": {"accuracy": 0.9, "set_coverage": 0.9, "specificity:*": 0.95, "sensitivity:colon": 0.8},
+}
 
 
 def two_cohorts(tuning=600, test=300, seed=0, **more):

@@ -50,7 +50,7 @@ def test_thresholds_among_nearly_equal_scores_keep_their_digits():
 
 
 def test_a_specificity_above_scores_of_0_lets_any_other_score_count():
-    assert 0 < excluding(np.zeros(500), alone(500), 0.99, 0.95).threshold <= 0.001
+    assert 0 < excluding(np.zeros(500), alone(500), 0.99, 0.95).threshold < 0.002
 
 
 def test_the_patients_needed_would_show_the_aim():

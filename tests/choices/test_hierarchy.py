@@ -44,6 +44,8 @@ def levels(families, **options):
         FLAT | {"Everything": ["Trunk", "Female"]},
         WIDE,
         WIDE.iloc[:, ::-1],
+        WIDE.assign(reviewer=["Okafor", "Okafor", "Okafor", "Whitby", "Whitby", "Whitby"]),
+        WIDE[1:].set_axis(WIDE.iloc[0], axis=1),
         PARENTS,
         PARENTS.iloc[:, ::-1],
         WIDE.assign(code=[f"C{number}" for number in range(6)])[["code", *WIDE]],
@@ -98,7 +100,7 @@ def test_a_family_may_have_the_name_of_one_of_its_classes():
 
 
 def test_a_class_that_the_table_lacks_is_named():
-    with pytest.warns(InputWarning, match='lacks "kidney"'):
+    with pytest.warns(InputWarning, match='gives none for "kidney"'):
         clineval.evaluate(simulated(), families=WIDE.drop(index=1), replicates=20, metrics="accuracy")
 
 
@@ -107,6 +109,7 @@ def test_a_class_that_the_table_lacks_is_named():
     [
         ({"A": ["B", "colon"], "B": ["A"]}, "in a circle"),
         ({"A": ["C"], "B": ["C"], "C": ["colon"]}, '"C" in both "A" and "B"'),
+        (WIDE.assign(system="Gut"), 'two different families called "Gut"'),
         (WIDE[["class"]], "needs a column of classes"),
         ("nowhere.csv", "nowhere.csv"),
     ],

@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 
 from clineval import InputError, InputWarning
-from tests.choices.studies import evaluated, two_cohorts, with_old_model, written
-from tests.choices.test_tuning_cohort import EVERY_CHOICE
+from tests.choices.studies import EVERY_CHOICE, evaluated, two_cohorts, with_old_model, written
 from tests.helpers import CLASSES, COLUMNS, with_runs
 from tests.privacy.searching import files_by_side
 

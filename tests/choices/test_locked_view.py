@@ -54,7 +54,7 @@ def test_an_aim_that_was_not_shown_says_how_many_patients_it_would_take(study):
     assert "value" not in choices["class_thresholds"]["kidney"]
     found = row(result.tidy(), "sensitivity", "kidney", **TEST)
     assert np.isnan(found["estimate"]) and found["note"].endswith(
-        "that would take at least 72"
+        "that would take about 72"
     )  # 0.95 ** 72 < 0.025
     assert any("For kidney, a sensitivity of 0.95 could not be shown" in each for each in result.findings())
 
@@ -83,7 +83,7 @@ def test_differentials_and_top_k_of_the_same_length(study):
     assert pair.of_lists == (together.max(), 300) == (both.sum(), 300)
     assert pair.holds_truth.part == np.isin(np.array(CLASSES)[truth[both]], [pair.first, pair.second]).sum()
 
-    private = pd.read_excel(folder / "private" / "answers.xlsx").query("Cohort == 'test'")
+    private = pd.read_excel(folder / "private" / "answers.xlsx", engine="openpyxl").query("Cohort == 'test'")
     assert [set(each.split("; ")) for each in private["Differential"]] == [
         set(np.array(CLASSES)[each]) for each in listed
     ]
@@ -99,7 +99,7 @@ def test_a_model_that_is_unsure_of_the_class_answers_with_the_family(tmp_path):
     result, lock = written(table, tmp_path, aim={"accuracy": 0.9}, families={"Abdomen": ["colon", "kidney"]})
     choices, (values, truth) = lock["models"]["model"], of_cohort(table, "test")
     sure = values.max(axis=1) >= choices["cut_off"]["value"]
-    family = ~sure & (values[:, [0, 4]].sum(axis=1) >= choices["family_cut_offs"][0]["value"])
+    family = ~sure & (values[:, [0, 4]].sum(axis=1) >= max(choices["family_cut_offs"][0]["value"], 0.5))
     right, rows = np.isin(truth, [0, 4])[family].sum(), result.tidy()
     assert family.sum() > 10 and lock["families"] == [{"Abdomen": ["colon", "kidney"]}]
     assert counts(row(rows, "accuracy", **TEST | {"view": "locked_families"})) == (right, family.sum())

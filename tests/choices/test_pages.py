@@ -35,7 +35,7 @@ def review(tmp_path_factory):
         table, **OPTIONS | {"pass_marks": {"accuracy": 0.5}, "formats": [], "metrics": "accuracy"}
     )
     later = with_old_model(two_cohorts(test=200, seed=7))
-    marks = {"answer_rate": 0.3, "accuracy": 0.9, "accuracy vs old": 0, "brier": 0.5}
+    marks = {"answer_rate": 0.3, "accuracy": 0.93, "accuracy vs old": 0, "brier": 0.5}
     return first, evaluated(later, earlier=first.report(folder), pass_marks=marks, **OPTIONS)
 
 
@@ -65,7 +65,7 @@ def test_each_mark_is_drawn_against_its_interval(review):
     assert [each.get_label() for each in figure.axes] == [
         "Answer rate in the test cohort",
         "Accuracy among the answered in the test cohort",
-        "Accuracy minus that of old in the test cohort",
+        "Accuracy on all cases minus that of old in the test cohort",
         "Brier score in the test cohort",
     ]
     for axes, mark in zip(figure.axes, results.pass_marks, strict=True):
@@ -141,12 +141,13 @@ def test_many_models_cohorts_and_marks_still_make_one_page(paper, tmp_path):
     )
 
 
-def test_a_class_of_one_case_does_not_lead_the_weakest(run):
+def test_a_class_of_one_case_does_not_lead_the_weakest():
     calls = {"one": (0, 1), "weak": (12, 40), "good": (38, 40)}
     pairs = [
         (name, name if case < right else "other")
         for name, (right, size) in calls.items()
         for case in range(size)
     ]
-    results = run(pd.DataFrame(pairs, columns=["truth", "predicted"]), template="internal-review")
+    table = pd.DataFrame(pairs, columns=["truth", "predicted"]).assign(patient=range(81))
+    results = evaluated(table, predicted="predicted", metrics=None, template="internal-review")._results
     assert list(by_name(tables_in(results, "review")["Results by class"])) == ["weak", "one", "good"]

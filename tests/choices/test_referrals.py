@@ -50,6 +50,13 @@ def test_by_hand():
     assert "as if at random" in " ".join(result.findings())
 
 
+def test_a_case_without_a_score_or_a_diagnosis_might_have_stood_first():
+    table = by_hand()
+    table = table.assign(call="benign", p_cancer=table["p_cancer"].where(table["truth"] != ""))
+    rows = clineval.evaluate(table, predicted="call", **OPTIONS).tidy()
+    assert row(rows, "contraction_bound", **STRICT)["estimate"] == pytest.approx(0.2)
+
+
 def test_it_finds_the_known_answer_of_a_simulation():
     rng = np.random.default_rng(3)
     known, found = (

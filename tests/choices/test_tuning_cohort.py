@@ -7,16 +7,8 @@ from scipy.special import softmax
 
 from clineval import InputError, InputWarning
 from clineval.inputs.tuning import beyond_doubt
-from tests.choices.studies import evaluated, of_cohort, two_cohorts, with_old_model, written
+from tests.choices.studies import EVERY_CHOICE, evaluated, of_cohort, two_cohorts, with_old_model, written
 from tests.helpers import CLASSES, COLUMNS, row, value
-
-EVERY_CHOICE = {
-    "models": {"old": "old_{}", "new": "p_{}"},
-    "select_by": "accuracy",
-    "recalibrate": True,
-    "families": {"Gut": ["colon", "kidney"], "Female": ["breast", "ovary"]},
-    "aim": {"accuracy": 0.9, "set_coverage": 0.9, "specificity:*": 0.95, "sensitivity:colon": 0.8},
-}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +40,7 @@ def test_otherwise_it_is_a_question(choice):
 
 
 def test_tune_on_must_name_a_cohort():
-    with pytest.raises(InputError, match='no cohort "tunning". Did you mean "tuning"'):
+    with pytest.raises(InputError, match=r'no cohort "tunning"\. Did you mean "tuning"'):
         evaluated(two_cohorts(60, 60), tune_on="tunning")
     with pytest.raises(InputError, match="there are none"):
         evaluated(two_cohorts(60, 60).drop(columns="cohort"), tune_on="tuning")

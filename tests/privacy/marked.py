@@ -250,3 +250,5 @@ class MarkedStudy:
             self.options["target_mix"] = {"Colon": 0.5, "Lung": 0.5}
         if self.chance(0.3):
             self.options["min_patients"] = 8
+        if "probabilities" in self.options and "cohort" not in self.options:
+            self.options["aim"] = {"accuracy": 0.6, "set_coverage": 0.6, "specificity:*": 0.7}

@@ -104,7 +104,9 @@ def _of_model(
     cases, least = tuning.cases, options.min_confidence
     runs: Sequence[Rater] = each_run(model)
     if model.probabilities is None:
-        used = np.concatenate([cases.truth, *(run.calls for run in runs)])
+        # Its calls in the other cohorts tell of the model, and not of their diagnoses.
+        whole = next(each for each in study.cases.raters if each.name == model.name)
+        used = np.concatenate([cases.truth, *(run.calls for run in each_run(whole))])
         known = np.isin(np.arange(len(cases.classes)), used) | bool(options.classes)
     else:
         known = model.probabilities.outputs

@@ -10,14 +10,13 @@ from clineval.inputs.cases import Rater
 from clineval.inputs.study import Study
 from clineval.labels import chosen_label
 from clineval.measures.catalogue import catalogue
-from clineval.results.choices import ClassMetric, ModelChoices, Output
+from clineval.results.choices import PROBABILITIES, ClassMetric, ModelChoices, Output
 
 AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
-_PROBABILITIES: tuple[Output, ...] = ("probabilities", "one-vs-rest probabilities")
 _NEEDS: dict[str, tuple[Output, ...]] = {
-    "accuracy": (*_PROBABILITIES, "confidence"),
-    "set_coverage": _PROBABILITIES,
-    **dict.fromkeys(get_args(ClassMetric), (*_PROBABILITIES, "scores")),
+    "accuracy": (*PROBABILITIES, "confidence"),
+    "set_coverage": PROBABILITIES,
+    **dict.fromkeys(get_args(ClassMetric), (*PROBABILITIES, "scores")),
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +19,32 @@ NO_ANSWER, CLASS = -1, 0  # the levels of families follow
 class Answers(NamedTuple):
     level: Ints
     names: np.ndarray  # of the class or the family; empty for no answer
+    probability: Floats  # of the answer; the highest, where there is none
     covers: Flags  # cases by classes: those that the answer allows
 
 
 def prepared(model: Rater, lock: Lock, classes: tuple[str, ...]) -> Rater:
-    """With the probabilities and calls on which the thresholds were chosen."""
-    least = lock.min_confidence
-    if by := lock.models[model.name].recalibration:
-        return recalibrated(model, by, classes, least)
-    if least is None:
-        return model
-    return changed(model, lambda run: _without_calls(run, run.highest < least - 1e-12))
+    """With its locked probabilities and calls, before any cut-off."""
+    choices, least = lock.models[model.name], lock.min_confidence
+    if choices.recalibration:
+        model = recalibrated(model, choices.recalibration, classes, least)
+    elif least is not None:
+        model = changed(model, lambda run: _without_calls(run, run.highest < least - 1e-12))
+    if (name := choices.deciding_class) and choices.class_thresholds[name].value is not None:
+        model = changed(model, partial(_decided, name=name, choices=choices, classes=classes))
+    if choices.cut_off:
+        # A case of the cohort for which the model gave nothing is one that it did not answer.
+        lacking = ~model.given
+        model = changed(model, lambda run: replace(run, calls=np.where(lacking, NO_CALL, run.calls)))
+    return model
+
+
+def _decided(run: Rater, name: str, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
+    assert run.probabilities is not None
+    own, other = (classes.index(each) for each in sorted(choices.classes, key=lambda each: each != name))
+    calls = np.where(_reaches(run.probabilities.values[:, own], choices.class_thresholds[name]), own, other)
+    is_called = run.given & run.probabilities.present & ((run.calls >= 0) | (not run.makes_calls))
+    return replace(run, calls=np.where(is_called, calls, run.calls), makes_calls=True, ranked=None)
 
 
 def _without_calls(run: Rater, unsure: Flags) -> Rater:
@@ -45,14 +61,18 @@ def answering(run: Rater, cut_off: Threshold | None) -> Rater:
 
 
 def likeliest_family(run: Rater, level: Level, classes: tuple[str, ...]) -> tuple[np.ndarray, Floats, Flags]:
-    """For each case: its name, its probability and its classes."""
+    """For each case: its name, its probability (NaN unless it is likelier than not) and its classes."""
     assert run.probabilities is not None
     names = sorted(level)
     members = np.array([[name in level[family] for name in classes] for family in names])
     # Rounded, so that the order in which the classes are added cannot move a case across a cut-off.
     sums = np.round(run.probabilities.values @ members.T, 12)
     best = np.nan_to_num(sums).argmax(axis=1)
-    return np.array(names, dtype=object)[best], sums.max(axis=1), members[best]
+    return (
+        np.array(names, dtype=object)[best],
+        np.where(sums.max(axis=1) > 0.5, sums.max(axis=1), np.nan),
+        members[best],
+    )
 
 
 def answers(
@@ -63,11 +83,13 @@ def answers(
     level = np.where(calls >= 0, CLASS, NO_ANSWER)
     names = np.where(calls >= 0, np.array(classes, dtype=object)[np.maximum(calls, 0)], "")
     covers = calls[:, None] == np.arange(len(classes))
+    sure = run.highest.copy()
     for number, (each, cut_off) in enumerate(zip(families, choices.family_cut_offs, strict=False), 1):
         family, probability, members = likeliest_family(run, each, classes)
         now = (level == NO_ANSWER) & (run.calls >= 0) & _reaches(probability, cut_off)
         level[now], names[now], covers[now] = number, family[now], members[now]
-    return Answers(level, names, covers)
+        sure[now] = probability[now]
+    return Answers(level, names, sure, covers)
 
 
 def _flagging(run: Rater, flagged: Flags) -> Rater:

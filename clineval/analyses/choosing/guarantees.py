@@ -19,7 +19,7 @@ _GROWTHS = 1.05 ** np.arange(1, 142)  # of a cohort, up to a thousand times its 
 class Found(NamedTuple):
     threshold: float | None  # None if the aim cannot be shown
     patients: int  # on whom it was sought
-    needed: int | None = None  # the fewest who could show it; None if more would not help
+    needed: int | None = None  # about how many could show it; None if more would not help
 
 
 def _tail(level: float) -> float:
@@ -157,4 +157,5 @@ def accurate(scores: Floats, right: Flags, patient: Ints, aim: float, level: flo
         tested = _starts(growth * cases**2 / nn, aim, tail)
         if (_p_values(rates, growth * sizes, aim) <= tested)[tested > 0].any():
             return Found(None, patients, ceil(growth * patients))
-    return Found(None, patients)
+    # So few say nothing of what more would show.
+    return Found(None, patients, fewest if patients < (fewest := _fewest(aim, tail)) else None)

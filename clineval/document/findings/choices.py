@@ -28,7 +28,10 @@ def _made_on(report: Report, lock: Lock) -> Phrase:
         " of {cohort}, which is not a test" if made_on.cohort else ""
     )
     if report.results.options.locked:
-        pattern = "the choices were made earlier, on {patients}, and are applied as they were locked"
+        pattern = (
+            "the choices were made earlier, on {patients}, and are applied as the locked file has them; "
+            "this is a test only if none of those is here"
+        )
     return phrase(pattern, patients=counted(made_on.patients, "patient"), cohort=which_cohort(made_on.cohort))
 
 
@@ -62,7 +65,13 @@ def what_was_chosen(report: Report) -> Iterator[Phrase]:
         yield Phrase("when unsure of the class, it may answer with a family, under the same aim")
     if choices.differential and choices.differential.value is not None:
         yield phrase("its differential is set for {aim}", aim=aim_of(choices.differential))
-    if count := sum(each.value is not None for each in choices.class_thresholds.values()):
+    if (name := choices.deciding_class) and (threshold := choices.class_thresholds[name]).value is not None:
+        score = "score" if choices.output == "scores" else "probability"
+        pattern = "{model} calls {name} from a {score} of {value:exact} up, the threshold for {aim}"
+        yield phrase(
+            pattern, model=model, name=name, score=score, value=threshold.value, aim=aim_of(threshold)
+        )
+    elif count := sum(each.value is not None for each in choices.class_thresholds.values()):
         yield phrase(
             "there is a threshold for " + ("{classes}" if count == 1 else "each of {classes}"),
             classes=counted(count, "class", "classes"),
@@ -71,9 +80,7 @@ def what_was_chosen(report: Report) -> Iterator[Phrase]:
 
 def _too_few(threshold: Threshold) -> Phrase:
     ending = (
-        "; that would take at least {needed}"
-        if threshold.patients_needed
-        else ", and more are unlikely to help"
+        "; that would take about {needed}" if threshold.patients_needed else ", and more are unlikely to help"
     )
     return phrase(
         "{aim} could not be shown on {patients}" + ending,
@@ -91,11 +98,13 @@ def not_shown(report: Report) -> Iterator[Phrase]:
     lacking = [
         name for name in report.results.classes if name in thresholds and thresholds[name].value is None
     ]
+    if lock.of_lead.deciding_class:
+        return
     if len(lacking) == 1:
         yield phrase("for {name}, {why}", name=lacking[0], why=_too_few(thresholds[lacking[0]]))
     elif lacking:
         needed = [thresholds[name].patients_needed for name in lacking]
-        ending = "; each would take at least {needed} patients" if all(needed) else ""
+        ending = "; each would take {needed} patients or more" if all(needed) else ""
         yield phrase(
             "{count} of {total} classes have no threshold, since tuning could not show their aim ({names})"
             + ending,
@@ -128,7 +137,7 @@ def operating_point(lead: Subject) -> Phrase | None:
 def about_choices(report: Report) -> Iterator[Statement]:
     chosen = list(what_was_chosen(report))
     results = in_each(replace(report, cohorts=report.tests), operating_point)
-    if chosen and all(each.is_tuning for each in report.results.cohorts):
-        results.append(Phrase("these are the cases on which the choices were made, so they are not a test"))
+    if chosen and not any(each.is_test for each in report.results.cohorts):
+        results.append(Phrase("no cohort here is a test of them on new patients"))
     yield Statement(OPERATING_POINT, 95, [*chosen, *results])
     yield Statement(NOT_SHOWN, 96, list(not_shown(report)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from clineval.document.findings.rows import judged
 from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.phrases import Phrase, counted, phrase, some, which_cohort, who
 from clineval.document.report import Report
@@ -87,10 +88,10 @@ def decision_sentences(report: Report) -> list[Phrase]:
     told = [_count(report)] if report.results.pass_marks else []
     if decision.outcome == "not yet known":
         told += _to_settle(report)
+    if lacking := [judged(report, row, row.key.rater) for row in decision.without_cases]:
+        told.append(phrase("there is no case by which to judge {lacking}", lacking=some(lacking, 2)))
     if not decision.is_tested:
-        told.append(
-            Phrase("these are the cases on which the choices were made, and a go needs a test on new ones")
-        )
+        told.append(Phrase("a go needs a test on new patients alone, who had no part in training or tuning"))
     if lock and lock.of_lead.unshown:
         told.append(Phrase("an aim could not be shown in tuning, and a go needs that first"))
     return [*told, *withheld_verdicts(report, "pass_marks")]

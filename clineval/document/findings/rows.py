@@ -20,6 +20,7 @@ _VIEWS: dict[View, str] = {
     "best_case": "at best",
     "candidates": "among the candidates",
     "bias_corrected": "corrected for the choice",
+    "locked_all": "as locked",
     "locked_any": "with a class or a family",
 }
 _UNDER_A_CHOICE = {
@@ -35,6 +36,9 @@ def _view(report: Report, row: Estimate) -> str:
         is_plain = row.metric.needs == "lists" or row.metric.name == "answer_rate"
         usual = "" if is_plain else "under the locked choices"
         return next((words for kind, words in _UNDER_A_CHOICE.items() if row.caveat(kind)), usual)
+    choices = results.lock.models.get(row.key.rater) if results.lock and results.is_locked else None
+    if not view and choices and (choices.changes_calls or (choices.cut_off and row.key.metric == "accuracy")):
+        return "without the locked choices" if choices.changes_calls else "on all cases"
     levels = max(len(results.hierarchy), len(results.lock.families) if results.lock else 0)
     for level in range(levels):
         ending = f" at level {level + 1}" if levels > 1 else ""

@@ -10,7 +10,7 @@ from clineval.document.report import Report
 from clineval.results.findings import Claim
 
 WORST_FIRST = ("not met", "too few cases to say", "met")
-PASS_MARKS = "Pass marks"
+PASS_MARKS, INPUT = "Pass marks", "Input"
 _MOST_TOLD = 4
 
 
@@ -71,4 +71,4 @@ def about_input(report: Report) -> Iterator[Statement]:
     """The console has the input's own warnings at its top."""
     notes = () if report.on_console else report.results.reading.notes
     warnings = [report.restyled(note.text.removesuffix(".")) for note in notes if note.warning]
-    yield Statement("Input", 74, [phrase("{warning}", warning=warning) for warning in warnings])
+    yield Statement(INPUT, 74, [phrase("{warning}", warning=warning) for warning in warnings])

@@ -128,7 +128,7 @@ def _class_thresholds(report: Report, lock: Lock, leads: list[Subject]) -> Itera
         Column("Class", "left"),
         Column("Aim", "left"),
         Column("Patients in tuning"),
-        Column("Needed, at least"),
+        Column("Needed, about"),
     ]
     text = (
         "These classes have no threshold. Patients are those of the class for a sensitivity, those outside "

@@ -35,7 +35,7 @@ def _weakest(subject: Subject, count: int) -> list[str]:
     """By the upper limit: 0 of 1 could still be a good class, and 12 of 40 could not."""
 
     def at_best(name: str) -> tuple[float, float]:
-        row = subject.defined(_ordered_by(subject), label=name)
+        row = subject.defined(_ordered_by(subject), label=name, view=subject.as_locked)
         return (1 if isnan(row.conf_high) else row.conf_high, row.estimate) if row else (1, 1)
 
     return sorted(subject.size.classes, key=at_best)[:count]
@@ -52,16 +52,23 @@ def _class_table(report: Report, count: int) -> Iterator[Table]:
     )
     text = sentences(
         report.say(
-            "results of {whose} on all cases. Those most surely weak come first, by the upper limit of "
-            "their {orders}.",
+            "results of {whose} on all cases{locked}. Those most surely weak come first, by the upper limit "
+            "of their {orders}.",
             whose=report.whose(subjects),
             orders=orders,
+            locked=", as locked" if any(each.as_locked for each in subjects) else "",
         ),
         f"Only the weakest {count} are shown; results.csv has every class." if cut else "",
     )
     expected: list[Dimension] = ["models", "cohorts"] if cut else ["models", "cohorts", "classes"]
     groups = [
-        (each.name, [RowSource([name], partial(each.get, label=name)) for name in _weakest(each, count)])
+        (
+            each.name,
+            [
+                RowSource([name], partial(each.get, label=name, view=each.as_locked))
+                for name in _weakest(each, count)
+            ],
+        )
         for each in subjects
     ]
     return across(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Table
@@ -11,18 +11,19 @@ from clineval.document.figures.marks import MarkRow, draw_marks
 from clineval.document.findings.choices import NOT_SHOWN, OPERATING_POINT, not_shown, what_was_chosen
 from clineval.document.findings.decision import decision_sentences, still_needed
 from clineval.document.findings.rows import judged
-from clineval.document.findings.verdicts import PASS_MARKS, WORST_FIRST
-from clineval.document.phrases import Phrase, counted, marked_title
-from clineval.document.report import Report, sentences
+from clineval.document.findings.verdicts import INPUT, PASS_MARKS, WORST_FIRST
+from clineval.document.phrases import Phrase, counted, marked_title, phrase, rater_title, some, who
+from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary
 from clineval.document.sections.choices import answered_in_any_run
 from clineval.document.sections.parts.changes import since_earlier
-from clineval.document.tables import COUNTED, Caption, MeasureColumns, across, rater_rows
+from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across
 from clineval.results.findings import PassMark
 from clineval.results.keys import AVERAGE_READER
 
 _MOST_MARKS, _FEWEST_MARKS = 14, 6
 _MOST_COHORTS = 4
+_MOST_WARNINGS = 3
 
 
 def _mark_row(report: Report, mark: PassMark) -> MarkRow:
@@ -66,34 +67,60 @@ def _marks_figure(report: Report, most: int = _MOST_MARKS) -> Iterator[Figure]:
     yield Figure("marks", "Pass marks", draw_marks(frame(report), rows, report.level), caption)
 
 
+def _model_row(subject: Subject) -> RowSource:
+    return RowSource([rater_title(subject.rater)], partial(subject.get, view=subject.as_locked))
+
+
 def _models(report: Report, most_cohorts: int) -> Iterator[Table]:
-    lock = report.results.lock
-    if not (lock and lock.of_lead.cut_off):
-        return summary.headline_table(report, report.tests[:most_cohorts])
+    lock, cohorts = report.results.lock, report.tests[:most_cohorts]
+    if not (lock and report.results.is_locked and (lock.of_lead.cut_off or lock.of_lead.changes_calls)):
+        return summary.headline_table(report, cohorts)
     groups = [
-        (marked_title(each), rater_rows(report, each, [*each.leaders, AVERAGE_READER]))
-        for each in report.tests[:most_cohorts]
+        (
+            marked_title(each),
+            [_model_row(report.subject(each, name)) for name in [*each.leaders, AVERAGE_READER]],
+        )
+        for each in cohorts
     ]
     locked = {"view": "locked"}
-    measures = [
-        *(MeasureColumns(name, spanner="All cases") for name in report.headlines(1)),
-        MeasureColumns("cut_off", ["exact"], keys=locked),
-        MeasureColumns("answer_rate", COUNTED, keys=locked),
-        MeasureColumns("accuracy", COUNTED, "Accuracy, answered", locked),
-    ]
-    return across(
-        report,
-        Caption(
-            "headline",
-            "Every model",
-            footnote=answered_in_any_run(report),
-            numbered=False,
-            expects=("models", "cohorts"),
-        ),
-        [""],
-        groups,
-        measures,
+    measures = [MeasureColumns(name, COUNTED) for name in report.headlines(3)]
+    if lock.of_lead.cut_off:
+        measures = [
+            *(MeasureColumns(name, spanner="All cases") for name in report.headlines(1)),
+            MeasureColumns("cut_off", ["exact"], keys=locked),
+            MeasureColumns("answer_rate", COUNTED, keys=locked),
+            MeasureColumns("accuracy", COUNTED, "Accuracy, answered", locked),
+        ]
+    as_given = "on all cases, {model} is as locked, and any other as it was given."
+    footnote = sentences(
+        report.say(as_given, model=who(lock.model)) if lock.of_lead.changes_calls else "",
+        answered_in_any_run(report) if lock.of_lead.cut_off else "",
     )
+    title = (
+        "Every model"
+        if len(cohorts[0].models) == len(cohorts[0].with_role("model"))
+        else "The leading models"
+    )
+    caption = Caption("headline", title, footnote=footnote, numbered=False, expects=("models", "cohorts"))
+    return across(report, caption, [""], groups, measures)
+
+
+def _about_the_input(report: Report) -> list[Phrase]:
+    """What could make the verdict one about other cases than the reader thinks."""
+    reading = report.results.reading
+    told = [
+        phrase("{text}", text=report.restyled(each.text.removesuffix(".")))
+        for each in reading.notes
+        if each.warning
+    ]
+    left_out = [
+        phrase("{count} {unit} ({why})", count=step.excluded, unit=step.unit, why=step.reason)
+        for step in reading.flow
+        if step.excluded
+    ]
+    if len(told) > _MOST_WARNINGS:
+        told[_MOST_WARNINGS:] = [phrase("the tripod template lists all {count} such doubts", count=len(told))]
+    return [*told, phrase("left out: {steps}", steps=some(left_out, 3))] if left_out else told
 
 
 def _paragraph(report: Report, lead: str, told: Sequence[Phrase]) -> list[Paragraph]:
@@ -105,6 +132,7 @@ def _shown(report: Report, marks: int, cohorts: int) -> list[Block]:
     return [
         Heading(f"Verdict: {decision.outcome}" if decision else "No verdict"),
         *_paragraph(report, "", decision_sentences(report)),
+        *_paragraph(report, f"{INPUT}.", _about_the_input(report)),
         *_marks_figure(report, marks),
         *_paragraph(report, f"{OPERATING_POINT}.", [*what_was_chosen(report), *not_shown(report)]),
         *_models(report, cohorts),
@@ -121,7 +149,7 @@ def page(report: Report) -> summary.Page:
         if summary.lines_taken(shown := _shown(report, count, cohorts)) <= room:
             break
     study = replace(summary.introduction(report), lead="The study.")
-    findings = summary.finding_paragraphs(report, but=(PASS_MARKS, OPERATING_POINT, NOT_SHOWN))
+    findings = summary.finding_paragraphs(report, but=(PASS_MARKS, INPUT, OPERATING_POINT, NOT_SHOWN))
     return summary.with_findings(shown, [study, *findings], room)
 
 

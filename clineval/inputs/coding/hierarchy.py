@@ -11,6 +11,7 @@ from clineval.errors import InputError, did_you_mean
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.layout.columns import Layout
 from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
 from clineval.inputs.study import Families
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, quoted
@@ -112,8 +113,9 @@ class Tree:
         outside = [name for name in classes if name not in family_of]
         if self.is_from_table and outside:
             log.warn(
-                f"The table of families lacks {quotes('label', outside)}. Each is a family of its own.",
-                did_you_mean(outside[0], absent).strip(),
+                f"The table of families gives none for {quotes('label', outside)}. Each is a family of its "
+                "own.",
+                next(filter(None, (did_you_mean(name, absent) for name in outside)), "").strip(),
             )
         elif absent and not self.is_from_table:
             log.warn(
@@ -147,21 +149,46 @@ def _tree_of_paths(paths: Sequence[Sequence[str]]) -> Tree:
     for path in paths:
         for member, family in pairwise(spellings.setdefault(label_key(name), name) for name in path):
             members.setdefault(family, {})[member] = None
+    for path in paths:
+        for name in (
+            spellings[label_key(one)]
+            for one, other in pairwise(path[1:])
+            if label_key(one) == label_key(other)
+        ):
+            if any(member != name and len(members.get(member, ())) > 1 for member in members[name]):
+                raise InputError(
+                    f'The table of families has two different families called "{name}". Rename one.'
+                )
     return Tree({family: list(own) for family, own in members.items()}, is_from_table=True)
 
 
-def tree_of(table: Table | None, options: Options, layout: Layout) -> Tree:
+def _columns(table: Table, classes: set[str], log: Log) -> Iterator[tuple[str, ...]]:
+    """Those that can be levels. Where a class heads a column, the table has no header."""
+    named = [column for column in table.columns if column.name[:1] != "("]
+    has_header = classes.isdisjoint(label_key(column.name) for column in named)
+    for column in named:
+        cells = column.labels().spelled_out()
+        is_aside = suggests(column.name, "people", "date", "remark") and classes.isdisjoint(
+            map(label_key, cells)
+        )
+        if has_header and is_aside and not suggests(column.name, "family"):
+            log.note(f"In the table of families, column {quotes('column', [column.name])} is no level.")
+        else:
+            yield cells if has_header else (column.name, *cells)
+
+
+def tree_of(table: Table | None, options: Options, layout: Layout, log: Log) -> Tree:
     """A table has a column for each level, in either direction, or a column of members and one of parents."""
     if table is None:
         return Tree(options.families if isinstance(options.families, dict) else {})
-    columns = [column.labels().spelled_out() for column in table.columns if column.name[:1] != "("]
+    labels = [text for column in layout.label_columns for text in column.as_classes().labels().texts]
+    known = set(map(label_key, [*labels, *options.rename.values()]))
+    columns = list(_columns(table, known, log))
     paths = [path for row in zip(*columns, strict=True) if len(path := [each for each in row if each]) > 1]
     if not paths:
         raise InputError(
             "The table of families needs a column of classes, and beside it one for each level of families."
         )
-    labels = [text for column in layout.label_columns for text in column.as_classes().labels().texts]
-    known = set(map(label_key, [*labels, *options.rename.values()]))
 
     def fit(end: int) -> tuple[int, int]:
         """The end with more of the study's classes, and else with more names, is that of the classes."""

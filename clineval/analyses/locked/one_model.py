@@ -1,9 +1,8 @@
-"""How each model does under the choices: the view `locked`, and those of its answers with a family."""
+"""One model under its choices: its answers, its classes at their thresholds, and its differentials."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,11 @@ import numpy as np
 from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.choosing import applying
 from clineval.analyses.choosing.aims import AT_A_THRESHOLD
-from clineval.analyses.cohorts import CohortCases
-from clineval.analyses.comparisons import on_shared_cases
-from clineval.analyses.context import Context, Output
+from clineval.analyses.context import Output
 from clineval.analyses.counts import matrix_of
 from clineval.analyses.performance import at_each_cut_off
 from clineval.analyses.raters import changed, each_run, only_on
-from clineval.analyses.readers import mean_difference
 from clineval.inputs.cases import NO_CALL, Rater
-from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import Measure
 from clineval.results.caveats import Caveat, CaveatKind, caveat
@@ -30,7 +25,7 @@ from clineval.results.keys import View, family_view
 from clineval.results.methods import Method
 
 MOST_PAIRS = 8
-_AMONG_THE_ANSWERED = caveat(CaveatKind.AMONG_THE_ANSWERED)
+AMONG_THE_ANSWERED = caveat(CaveatKind.AMONG_THE_ANSWERED)
 # What a verdict is made of, whatever `metrics` says.
 _ALWAYS = ("accuracy", "answer_rate", "set_coverage", "set_size", *AT_A_THRESHOLD)
 
@@ -43,7 +38,7 @@ def _why_not(threshold: Threshold) -> Caveat:
 
 
 @dataclass(frozen=True, eq=False)
-class _Locked:
+class LockedModel:
     """One model under its choices, on one cohort or subgroup."""
 
     case_set: CaseSet
@@ -59,18 +54,18 @@ class _Locked:
         return self.case_set.cases.classes
 
     @cached_property
-    def _prepared(self) -> Rater:
+    def prepared(self) -> Rater:
         return applying.prepared(self.case_set.rater(self.name), self.lock, self._classes)
 
     @cached_property
     def answering(self) -> Rater:
-        return changed(self._prepared, partial(applying.answering, cut_off=self.choices.cut_off))
+        return changed(self.prepared, partial(applying.answering, cut_off=self.choices.cut_off))
 
     @cached_property
     def listing(self) -> Rater | None:
         if not (self.choices.differential and self.choices.differential.value is not None):
             return None
-        return changed(self._prepared, partial(applying.listing, choices=self.choices, classes=self._classes))
+        return changed(self.prepared, partial(applying.listing, choices=self.choices, classes=self._classes))
 
     def _row(self, metric: str, label: str = "", view: View = "locked", **values: Any) -> Estimate:
         key = Key(metric, self.name, label, self.case_set.group, view)
@@ -101,7 +96,7 @@ class _Locked:
             why = caveat(CaveatKind.UNDEFINED, "no case was answered")
             yield self._row("accuracy", view=details["view"], caveats=(why,))
         rest = [each for each in measures if each not in rates]
-        yield from self._requests(rest, answers, caveat=_AMONG_THE_ANSWERED, **details)
+        yield from self._requests(rest, answers, caveat=AMONG_THE_ANSWERED, **details)
 
     def _calls(self) -> Iterator[Output]:
         cut_off, rater = self.choices.cut_off, self.answering
@@ -133,10 +128,10 @@ class _Locked:
             view = family_view(level, locked=True)
             yield from self._chosen(cut_off, view=view)
             if cut_off.value is not None:
-                rater = changed(self._prepared, partial(self._at_levels, [level + 1]))
+                rater = changed(self.prepared, partial(self._at_levels, [level + 1]))
                 yield from self._answered(rater, measures, view=view)
         if cut_offs:
-            rater = changed(self._prepared, partial(self._at_levels, range(len(cut_offs) + 1)))
+            rater = changed(self.prepared, partial(self._at_levels, range(len(cut_offs) + 1)))
             yield from self._answered(rater, measures, view="locked_any")
 
     def _class_thresholds(self) -> Iterator[Output]:
@@ -150,7 +145,7 @@ class _Locked:
                     self._row(each, name, caveats=(_why_not(thresholds[name]),)) for each in AT_A_THRESHOLD
                 )
         rater = changed(
-            self._prepared, partial(applying.at_class_thresholds, choices=self.choices, classes=self._classes)
+            self.prepared, partial(applying.at_class_thresholds, choices=self.choices, classes=self._classes)
         )
         yield from self._requests(
             [find(name, "class") for name in AT_A_THRESHOLD],
@@ -196,58 +191,5 @@ class _Locked:
             overall = [
                 each for each in catalogue("scores", "probabilities", "top call") if not each.per_class
             ]
-            yield from self._requests([each for each in overall if each.fit is None], self._prepared)
-            yield from at_each_cut_off(self.case_set, self._prepared)
-
-
-def _where_it_answers(model: Rater) -> Rater:
-    """In every run, so that a difference from it is of the same cases on both sides."""
-    always = np.all([run.calls >= 0 for run in each_run(model)], axis=0)
-    return only_on(model, lambda run: always)
-
-
-def _difference(
-    case_set: CaseSet, metric: str, first: Rater, second: Rater, **details: Any
-) -> Iterator[Request]:
-    measure = find(metric, "overall")
-    if term := on_shared_cases(case_set, measure, first, second):
-        yield case_set.request(
-            Contrast(measure, (term,), paired=True), first.name, versus=second.name, **details
-        )
-
-
-def _comparisons(case_set: CaseSet, cohort: CohortCases, locked: dict[str, _Locked]) -> Iterator[Request]:
-    """A model without choices stands as it is. One whose cut-off could not be shown is not compared."""
-    models = {
-        name: locked[name].answering if name in locked else case_set.rater(name)
-        for name in cohort.featured
-        if name not in locked or not (cut_off := locked[name].choices.cut_off) or cut_off.value is not None
-    }
-    answered = {name: _where_it_answers(each) for name, each in models.items()}
-    note = caveat(CaveatKind.BOTH_ANSWERED)
-    for first, second in combinations(models, 2):
-        yield from _difference(case_set, "answer_rate", models[first], models[second])
-        yield from _difference(case_set, "accuracy", answered[first], answered[second], caveat=note)
-    for one, other in combinations(filter(None, (each.listing for each in locked.values())), 2):
-        for metric in ("set_coverage", "set_size"):
-            yield from _difference(case_set, metric, one, other)
-    for name in (name for name in locked if name in answered):
-        pairs = [(answered[name], reader) for reader in case_set.cases.with_role("reader")]
-        for request in mean_difference(case_set, pairs, name, None):
-            if request.key.metric in ("accuracy", "balanced_accuracy"):
-                yield replace(request, caveat=_AMONG_THE_ANSWERED)
-
-
-def under_the_choices(context: Context) -> Iterator[Output]:
-    if not (lock := context.choices.lock):
-        return
-    for cohort in (each for each in context.scored if each.is_locked):
-        note = caveat(CaveatKind.NOT_A_TEST) if cohort.is_tuning else None
-        for main in (each for each in cohort.case_sets if not each.view):
-            case_set = replace(main, view="locked", caveat=note)
-            names = (name for name in cohort.featured if name in lock.models and main.rater(name).given.any())
-            locked = {name: _Locked(case_set, lock, name) for name in names}
-            for each in locked.values():
-                yield from each.outputs()
-            if main is cohort.main:
-                yield from _comparisons(case_set, cohort, locked)
+            yield from self._requests([each for each in overall if each.fit is None], self.prepared)
+            yield from at_each_cut_off(self.case_set, self.prepared)
