@@ -234,7 +234,9 @@ def cohorts_of(whole: CaseSet, study: Study, options: Options, choices: Choices)
                 {column: _subgroups(main, column) for column in study.by},
                 featured(names, choices.lead, study, options),
                 is_tuning=bool(spoils and study.tuning and study.tuning.cohort == main.group.name),
-                is_locked=bool(choices.lock and (options.aim or options.locked or options.tune_on)),
+                is_locked=bool(
+                    choices.lock and (len(parts) > 1 or options.aim or options.locked or options.tune_on)
+                ),
             )
         )
     return cohorts

@@ -162,7 +162,9 @@ def with_curves(results: FinishedResults, study: Study, view: View = "") -> Fini
         results.options.metrics or view == "ensemble"
     ):
         return results
-    # Nothing that is drawn depends on the aims, or on which model leads.
+    # Nothing that is drawn depends on the aims, and the winner is known already.
+    raters = sorted(study.cases.raters, key=lambda each: not results.lock or each.name != results.lock.model)
+    study = replace(study, cases=replace(study.cases, raters=tuple(raters)))
     unrestricted = results.options.model_copy(update={"metrics": (), "select_by": None, "aim": {}})
     analysis = curves.of_ensembles if view == "ensemble" else curves.curves
     context = _context_after([analysis], study, unrestricted, lambda step, share: None)

@@ -14,7 +14,7 @@ EVERY_CHOICE = {
     "models": {"old": "old_{}", "new": "p_{}"},
     "select_by": "accuracy",
     "recalibrate": True,
-    "families": {"Gut": ["colon", "kidney"], "Female": ["breast", "ovary"]},
+    "families": {"Gut": ["colon", "kidney", "skin"], "Female": ["breast", "ovary"]},
     "aim": {"accuracy": 0.9, "set_coverage": 0.9, "specificity:*": 0.95, "sensitivity:colon": 0.8},
 }
 

@@ -14,7 +14,7 @@ from clineval.analyses.raters import each_run
 from clineval.analyses.targets import to_be_judged
 from clineval.analyses.views import under_target_mix
 from clineval.errors import InputError
-from clineval.inputs.cases import Rater
+from clineval.inputs.cases import Cases, Rater
 from clineval.inputs.lock import fingerprint, unit_of
 from clineval.inputs.study import Study
 from clineval.labels import find_label
@@ -86,16 +86,23 @@ def _recalibrations(tuning: CaseSet, study: Study, options: Options) -> dict[Vie
     return {view: {name: _as_locked(each) for name, each in by.items()} for view, by in found.items()}
 
 
-def _families(study: Study) -> tuple[dict[str, tuple[str, ...]], ...]:
-    """Those that a model could answer with: at each level, the ones that are new there."""
-    levels, seen = [], set()
+def _families(study: Study, tuning: Cases) -> tuple[dict[str, tuple[str, ...]], ...]:
+    """Those that a model could answer with: at each level, the ones that are new there.
+
+    A class that only another cohort's diagnoses hold is no member, since those must change no choice.
+    """
+    scored = [each.probabilities.outputs for each in tuning.raters if each.probabilities]
+    known = set(tuning.classes_where(np.any([tuning.class_sizes > 0, *scored], axis=0)))
+    levels, seen = [], {tuple(sorted(known))}
     for each in study.hierarchy:
         members = {
-            name: tuple(sorted(own)) for name, own in sorted(each.members(study.cases.classes).items())
+            name: tuple(sorted(known & set(own))) for name, own in each.members(tuning.classes).items()
         }
-        levels.append({name: own for name, own in members.items() if len(own) > 1 and own not in seen})
+        levels.append(
+            {name: own for name, own in sorted(members.items()) if len(own) > 1 and own not in seen}
+        )
         seen |= set(members.values())
-    return tuple(levels) if all(levels) else ()
+    return tuple(filter(None, levels))
 
 
 def _of_model(
@@ -118,7 +125,7 @@ def _of_model(
         runs = recalibration.cross_fitted(tuning, runs, least)
     elif by:
         runs = each_run(recalibration.recalibrated(model, by, cases.classes, least))
-    return Tuner(cases, runs, options.level).with_thresholds(choices, aims, _families(study))
+    return Tuner(cases, runs, options.level).with_thresholds(choices, aims, _families(study, cases))
 
 
 def _check_agreement(lock: Lock, study: Study, options: Options) -> None:
@@ -172,7 +179,7 @@ def choose(whole: CaseSet, study: Study, options: Options, progress: Callable[[f
         options.select_by,
         len(selection.ranking) if selection else None,
     )
-    families = _families(study) if any(each.family_cut_offs for each in chosen.values()) else ()
+    families = _families(study, cases) if any(each.family_cut_offs for each in chosen.values()) else ()
     return Choices(
         selection,
         recalibrations,
