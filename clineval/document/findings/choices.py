@@ -29,8 +29,8 @@ def _made_on(report: Report, lock: Lock) -> Phrase:
     )
     if report.results.options.locked:
         pattern = (
-            "the choices were made earlier, on {patients}, and are applied as the locked file has them; "
-            "this is a test only if none of those is here"
+            "the choices were made earlier, on {patients}, and are applied as the locked file has them. "
+            "This tests them only if none of those patients is here"
         )
     return phrase(pattern, patients=counted(made_on.patients, "patient"), cohort=which_cohort(made_on.cohort))
 

@@ -23,6 +23,7 @@ _MEASURES = (
 _MOST_MARKS = 8
 _MOST_COHORTS = 5
 _MOST_PANELS = 4
+_FEWEST_CLASSES = 3  # even if they run over the page
 _LINES_FOR_FINDINGS = 14
 _LINES_WITHOUT_TITLE = 5
 
@@ -107,6 +108,8 @@ def blocks(report: Report) -> Iterator[Block]:
     closing = _provenance(report, len(rest) - len(told))
     room = summary.lines_on_page(report) + _LINES_WITHOUT_TITLE - summary.lines_taken([*opening, closing])
     trials = (
-        list(_class_table(report, count)) for count in range(min(len(report.classes), int(room)), 0, -1)
+        list(_class_table(report, count))
+        for count in range(min(len(report.classes), int(room)), _FEWEST_CLASSES, -1)
     )
-    yield from [*opening, *next((each for each in trials if summary.lines_taken(each) <= room), []), closing]
+    fitting = next((each for each in trials if summary.lines_taken(each) <= room), None)
+    yield from [*opening, *(fitting or _class_table(report, _FEWEST_CLASSES)), closing]

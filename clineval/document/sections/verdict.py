@@ -1,7 +1,6 @@
 """The first page of an internal review: go, no go or not yet known, and what that rests on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 
@@ -148,7 +147,9 @@ def page(report: Report) -> summary.Page:
     for cohorts, count in product(range(min(len(report.tests), _MOST_COHORTS), 0, -1), marks):
         if summary.lines_taken(shown := _shown(report, count, cohorts)) <= room:
             break
-    study = replace(summary.introduction(report), lead="The study.")
+    is_changed = any(report.subject(each).as_locked for each in report.cohorts)
+    as_given = "The further findings are about the models as they were given." if is_changed else ""
+    study = Paragraph(sentences(summary.introduction(report).text, as_given), lead="The study.")
     findings = summary.finding_paragraphs(report, but=(PASS_MARKS, INPUT, OPERATING_POINT, NOT_SHOWN))
     return summary.with_findings(shown, [study, *findings], room)
 
