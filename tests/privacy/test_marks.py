@@ -35,7 +35,7 @@ def test_no_mark_is_published(seed, tmp_path):
     check(seed, tmp_path, formats=["xlsx", "text"], **({} if seed % 2 else {"metrics": FEW_METRICS}))
 
 
-@pytest.mark.parametrize("seed", [0, 1, 6])
-def test_nor_in_any_format(seed, tmp_path):
+@pytest.mark.parametrize(("seed", "more"), [(0, []), (1, []), (6, ["toml"])])
+def test_nor_in_any_format(seed, more, tmp_path):
     suffixes = {name.rpartition(".")[2] for name in check(seed, tmp_path)}
-    assert suffixes == {"pdf", "docx", "xlsx", "svg", "png", "txt", "csv", "json"}
+    assert suffixes == {"pdf", "docx", "xlsx", "svg", "png", "txt", "csv", "json", *more}
