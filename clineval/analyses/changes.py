@@ -63,6 +63,6 @@ def _changes(context: Context, earlier: Earlier) -> Iterator[Change]:
 
 def since_earlier(context: Context) -> Iterator[Since]:
     if earlier := context.study.earlier:
-        tables = (each.sha256 for each in context.study.sources if each.role in ("table", "arrays"))
-        is_same = next(tables, None) in earlier.hashes.values()
+        tables = (each for each in context.study.sources if "table" in each.role or each.role == "arrays")
+        is_same = all(earlier.hashes.get(each.role) == each.sha256 for each in tables)
         yield Since(FromEarlier(earlier.lead), earlier.outcome, is_same, tuple(_changes(context, earlier)))

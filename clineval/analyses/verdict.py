@@ -1,12 +1,12 @@
-"""Pass marks held against the results, the cases that would settle them, and the decision."""
+"""Pass marks held against the results, and the decision."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from math import ceil, floor, inf, isnan, log10
+from math import isnan
 
 import numpy as np
-from scipy.special import betaincinv
 
+from clineval.analyses.cases_needed import more_cases
 from clineval.analyses.cohorts import CohortCases, levels_of
 from clineval.analyses.context import Context
 from clineval.analyses.judged_rows import rows_for
@@ -19,8 +19,6 @@ from clineval.results.keys import Group
 
 # Raters are not ranked by these, but nobody sets a ceiling on them.
 _FLOORS = ("answer_rate", "confident_accuracy", "confident_share")
-MOST_GROWTH = 100  # of a cohort, beyond which no number is given
-_SIZES = np.geomspace(0.1, 1e8, 4000)
 
 
 def _is_a_floor(key: str, side: str, row: Estimate) -> bool:
@@ -30,8 +28,7 @@ def _is_a_floor(key: str, side: str, row: Estimate) -> bool:
     if not (side or metric.better or metric.name in _FLOORS):
         raise InputError(
             f"pass_marks: for {metric.name} neither higher nor lower is always better. Say which side "
-            "passes, "
-            f'as in "{key} >" for at least, or "{key} <" for at most.',
+            f'passes, as in "{key} >" for at least, or "{key} <" for at most.',
             option="pass_marks",
         )
     return side == ">" if side else metric.better != "lower"
@@ -45,31 +42,6 @@ def _check_range(key: str, mark: float, row: Estimate) -> None:
         raise InputError(
             f'pass_marks: "{key}" must be from {least:g} to {most:g}, got {mark:g}.', option="pass_marks"
         )
-
-
-def _growth(row: Estimate, mark: float, level: float) -> float:
-    """How many times the cases would take the mark out of the interval, if the estimate stayed."""
-    value, limit = row.estimate, row.conf_low if row.estimate > mark else row.conf_high
-    if not abs(value - mark) > 1e-9 or not np.isfinite(limit):
-        return inf
-    if row.is_difference or row.metric.bounds != (0, 1):
-        return ((value - limit) / (value - mark)) ** 2
-    # Near 0 or 1 an interval shrinks faster than the root of n, as that of a proportion does.
-    if value < mark:
-        value, limit, mark = 1 - value, 1 - limit, 1 - mark
-    limits = betaincinv(value * _SIZES, (1 - value) * _SIZES + 1, (1 - level) / 2)
-    return float(np.interp(mark, limits, _SIZES, right=inf) / np.interp(limit, limits, _SIZES))
-
-
-def more_cases(row: Estimate, mark: float, level: float, cases: int) -> int | None:
-    """Rounded up to two figures. `cases` are those of the cohort, which is taken to grow in every part."""
-    if (growth := _growth(row, mark, level)) > MOST_GROWTH:
-        return None
-    if row.numerator >= 0 and row.denominator:  # a class gains whole cases
-        growth = ceil(growth * row.denominator) / row.denominator
-    more = max((growth - 1) * cases, 1)
-    step = 10 ** max(floor(log10(more)) - 1, 0)
-    return int(ceil(more / step) * step)
 
 
 def _usual(context: Context) -> Sequence[CohortCases]:

@@ -85,7 +85,7 @@ def _without_shared(name: str, rows: Flags, cases: Cases, identities: Identities
             "as in {cohort}-{patient}."
         )
     log.warn(
-        f"The tuning cohort shares {count} with the cohorts that test it. A test must be of new patients, so "
+        f"The tuning cohort shares {count} with another cohort. A test must be of new patients, so "
         "their cases had no part in any choice.",
         f"Keep each in one cohort: {who}.",
     )
@@ -103,8 +103,13 @@ def tuning_of(
         factor = cases.factors[column]
         rows = {name: own for place, name in enumerate(factor.levels) if (own := factor.codes == place).any()}
     if lock:
+        name = _of_a_lock(lock, cases, rows)
         # A study file that made the lock still names its tuning cohort, which a later table need not hold.
-        name = options.tune_on if options.tune_on in rows else _of_a_lock(lock, cases, rows)
+        if options.tune_on in rows and options.tune_on != name:
+            raise InputError(
+                f'tune_on names "{options.tune_on}", whose cases are not those on which the lock was made. '
+                "If they are new patients, leave out tune_on. Otherwise leave out that cohort, with where."
+            )
         return None if name is None else Tuning(name, rows[name], rows[name])
     if options.tune_on is None:
         name = _to_choose_on(list(rows), choices, log)

@@ -69,6 +69,7 @@ def test_other_classes_are_refused_unless_they_are_renamed(made):
         ({"unit": "patient"}, "one result for each case"),
         ({"aim": {"accuracy": 0.8}}, "aim asks for another choice"),
         ({"select_by": "kappa"}, "select_by asks for another choice"),
+        ({"tune_on": "test"}, "not those on which the lock was made"),
         ({"min_confidence": 0.5}, "would change the locked choices"),
     ],
 )
