@@ -85,7 +85,7 @@ class CaseSet:
         return list(dict.fromkeys(name for rows in of_runs if rows.any() for name in self.lacking(rows)))
 
     def rater(self, name: str) -> Rater:
-        return next(rater for rater in self.cases.raters if rater.name == name)
+        return self.cases.rater(name)
 
     def place(self, rater: Rater) -> Place:
         return Place(rater.name, self.group, self.view)

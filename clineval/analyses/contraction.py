@@ -194,7 +194,7 @@ def _p_of_like_cases(each: _Contraction) -> float:
 def against_the_doctors(context: Context) -> Iterator[Output]:
     for cohort in context.scored if context.study.cases.doctor is not None else ():
         cases, (doctors, least) = cohort.entered, _compared(cohort)
-        models = [each for name in cohort.featured for each in cases.raters if each.name == name]
+        models = list(map(cases.rater, cohort.featured))
         if (
             len(doctors) < 2
             or not models

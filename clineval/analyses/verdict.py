@@ -73,10 +73,8 @@ def _without_cases(context: Context, key: str) -> Iterator[Estimate]:
     rows = rows_for(context, "pass_marks", key, usual)
     wanted = [row.key for row in rows]
     if target.label == EACH and rows[0].key.label in cases.classes:
-        scored = [each.probabilities.outputs for each in cases.raters if each.probabilities]
-        labels = cases.classes_where(np.any([cases.class_sizes > 0, *scored], axis=0))
         in_groups = {each.group: each for each in wanted}.values()
-        wanted += [each._replace(label=label) for each in in_groups for label in labels]
+        wanted += [each._replace(label=label) for each in in_groups for label in cases.known_classes]
     if (
         (level := rows[0].key.group.subgroup)
         and level.column in context.study.by

@@ -54,7 +54,7 @@ def _of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
 
 def locked_answers(study: Study, lock: Lock) -> pd.DataFrame:
     """Run by run, and with the cases that have no reference diagnosis."""
-    model = next(each for each in study.cases.raters if each.name == lock.model)
+    model = study.cases.rater(lock.model)
     with np.errstate(all="ignore"):
         runs = each_run(applying.prepared(model, lock, study.cases.classes))
         return pd.concat([_of_run(run, study, lock) for run in runs], ignore_index=True)

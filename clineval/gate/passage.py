@@ -51,7 +51,7 @@ class _Passage:
         self._metrics = {each.name for each in results.metrics}
         self._views = {
             family_view(level, locked=locked)
-            for level in range(max(len(results.hierarchy), len(results.lock.families) if results.lock else 0))
+            for level in range(results.family_levels)
             for locked in (False, True)
         }
         self._raters = {each.name for each in study.cases.raters}

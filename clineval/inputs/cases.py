@@ -184,6 +184,15 @@ class Cases:
     def classes_where(self, flagged: Flags) -> list[str]:
         return [self.classes[index] for index in np.flatnonzero(flagged)]
 
+    def rater(self, name: str) -> Rater:
+        return next(rater for rater in self.raters if rater.name == name)
+
+    @property
+    def known_classes(self) -> list[str]:
+        """Those that a case has, or that a model scores."""
+        scored = [each.probabilities.outputs for each in self.raters if each.probabilities]
+        return self.classes_where(np.any([self.class_sizes > 0, *scored], axis=0))
+
     def with_role(self, role: str) -> tuple[Rater, ...]:
         return tuple(rater for rater in self.raters if rater.role == role)
 

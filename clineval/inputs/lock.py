@@ -44,7 +44,7 @@ def unit_of(options: Options) -> Unit:
 
 def fingerprint(cases: Cases, model: str) -> str:
     """Of a model's results on the cases with a diagnosis, whatever their order or their last digits."""
-    rater, names = next(each for each in cases.raters if each.name == model), np.array(cases.classes)
+    rater, names = cases.rater(model), np.array(cases.classes)
     entries: list[str] = []
     for run in rater.runs or (rater,):
         rows, calls = run.given & (cases.truth >= 0), np.where(run.calls >= 0, names[run.calls], "")

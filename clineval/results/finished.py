@@ -108,6 +108,11 @@ class FinishedResults:
     since: Since | None
 
     @property
+    def family_levels(self) -> int:
+        """A lock brings its own families, also to a study without any."""
+        return max(len(self.hierarchy), len(self.lock.families) if self.lock else 0)
+
+    @property
     def is_locked(self) -> bool:
         """Whether there are results under the choices."""
         return any("locked" in cohort.views for cohort in self.cohorts)

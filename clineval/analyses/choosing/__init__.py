@@ -91,8 +91,7 @@ def _families(study: Study, tuning: Cases) -> tuple[dict[str, tuple[str, ...]], 
 
     A class that only another cohort's diagnoses hold is no member, since those must change no choice.
     """
-    scored = [each.probabilities.outputs for each in tuning.raters if each.probabilities]
-    known = set(tuning.classes_where(np.any([tuning.class_sizes > 0, *scored], axis=0)))
+    known = set(tuning.known_classes)
     levels, seen = [], {tuple(sorted(known))}
     for each in study.hierarchy:
         members = {
@@ -112,7 +111,7 @@ def _of_model(
     runs: Sequence[Rater] = each_run(model)
     if model.probabilities is None:
         # Its calls in the other cohorts tell of the model, and not of their diagnoses.
-        whole = next(each for each in study.cases.raters if each.name == model.name)
+        whole = study.cases.rater(model.name)
         used = np.concatenate([cases.truth, *(run.calls for run in each_run(whole))])
         known = np.isin(np.arange(len(cases.classes)), used) | bool(options.classes)
     else:
@@ -130,7 +129,7 @@ def _of_model(
 
 def _check_agreement(lock: Lock, study: Study, options: Options) -> None:
     """The study file that made a lock may be used with it. Any other wish would have to change the lock."""
-    lead = next(each for each in study.cases.raters if each.name == lock.model)
+    lead = study.cases.rater(lock.model)
     by = lock.of_lead.recalibration
     differs = {
         "aim": options.aim and aims_of(lead, True, options.aim, study) != Aims.behind(lock.of_lead),

@@ -39,7 +39,7 @@ def _view(report: Report, row: Estimate) -> str:
     choices = results.lock.models.get(row.key.rater) if results.lock and results.is_locked else None
     if not view and choices and (choices.changes_calls or (choices.cut_off and row.key.metric == "accuracy")):
         return "without the locked choices" if choices.changes_calls else "on all cases"
-    levels = max(len(results.hierarchy), len(results.lock.families) if results.lock else 0)
+    levels = results.family_levels
     for level in range(levels):
         ending = f" at level {level + 1}" if levels > 1 else ""
         if view in (family_view(level), family_view(level, locked=True)):
