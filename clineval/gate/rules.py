@@ -176,7 +176,8 @@ class Rules:
         factor, people = self._study.cases.factors.get(column), self._study.identities.readers.values()
         names = {label_key(name) for name in (*people, *self.doubtful) if not is_plain_name(name)}
         levels = factor.levels if factor else ()
-        return suggests(column, "people") or any(label_key(each) in names for each in levels)
+        is_of_doctors = find_label(column, [self._study.columns_used.get("referred_by", "")]) == 0
+        return is_of_doctors or suggests(column, "people") or any(label_key(each) in names for each in levels)
 
     def prose(self, text: str) -> str:
         """What the authors wrote for print: the title, and their answers to the checklist."""

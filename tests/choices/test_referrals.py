@@ -8,7 +8,7 @@ import clineval
 from benchmarks.choices import referrals
 from clineval import InputError
 from tests.document.building import by_name, tables_in
-from tests.helpers import row
+from tests.helpers import published_account, row
 from tests.privacy.searching import files_by_side
 
 OPTIONS = {
@@ -104,6 +104,14 @@ def test_no_doctor_is_named_and_one_of_few_patients_is_left_out(tmp_path):
     ]
     assert "Lindqvist" in private["private/doctors.xlsx"] and "Doctor 1" not in public["results.csv"]
     assert result.verdict == "go"
+
+
+def test_nor_is_a_doctor_who_is_left_out_with_where():
+    table = pd.concat([by_hand(), by_hand().assign(doctor="Tanaka")], ignore_index=True).rename(
+        columns={"doctor": "source"}
+    )
+    account = published_account(table, **OPTIONS | {"referred_by": "source", "where": "source!=Tanaka"})
+    assert "Tanaka" not in account and "(withheld level 1)" in account
 
 
 def test_what_allows_no_comparison_says_why():
