@@ -12,6 +12,7 @@ import numpy as np
 from clineval.analyses.cohorts import CohortCases, doctors_of
 from clineval.analyses.context import Context, Output
 from clineval.analyses.raters import each_run
+from clineval.analyses.rows import direction_of
 from clineval.inputs.cases import NO_TRUTH, Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Resampler
@@ -161,7 +162,7 @@ class _Contraction:
             methods=(Method.REPAIRED,),
             caveats=(caveat(CaveatKind.MEAN_OF_RUNS, runs),) if runs else (),
             is_difference=bool(key.versus),
-            direction="higher" if key.versus and low > 0 else "lower" if key.versus and high < 0 else "",
+            direction=direction_of(low, high) if key.versus else "",
         )
 
 

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from clineval.inputs.cases import NOT_GIVEN, Flags, Rater
+from clineval.inputs.cases import NOT_GIVEN, Flags, Probabilities, Rater
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.results.keys import Level
 from clineval.results.metrics import Needs
@@ -15,6 +15,12 @@ from clineval.results.metrics import Needs
 def each_run(rater: Rater) -> tuple[Rater, ...]:
     """A rater without runs is its own only run."""
     return rater.runs or (rater,)
+
+
+def probabilities_of(run: Rater) -> Probabilities:
+    """Of a rater that is known to have them."""
+    assert run.probabilities is not None
+    return run.probabilities
 
 
 def in_any_run(rater: Rater, flags: Callable[[Rater], Flags]) -> Flags:

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax, logit, logsumexp, softmax
 
 from clineval.analyses.case_set import CaseSet
-from clineval.analyses.raters import changed
+from clineval.analyses.raters import changed, probabilities_of
 from clineval.errors import InputError
 from clineval.inputs.cases import (
     NO_CALL,
@@ -50,11 +50,6 @@ def models_of(case_set: CaseSet) -> list[Rater]:
     )
 
 
-def _held(run: Rater) -> Probabilities:
-    assert run.probabilities is not None
-    return run.probabilities
-
-
 def _view(case_set: CaseSet, view: View, raters: Iterable[Rater], kind: CaveatKind | None = None) -> CaseSet:
     own = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
     cases = replace(case_set.cases, raters=tuple(raters))
@@ -81,7 +76,7 @@ def recalibrated(model: Rater, by: Recalibration, classes: tuple[str, ...], leas
     factors = np.array([by.factors.get(name, 0.0) for name in classes])
 
     def adjusted(run: Rater) -> Rater:
-        held = _held(run)
+        held = probabilities_of(run)
         if by.power is not None:
             logs = np.log(np.maximum(held.values, CLIP))
             new = replace(held, values=softmax(by.power * logs + np.log(factors), axis=1), log_odds=None)
@@ -98,7 +93,7 @@ def _by_class(classes: tuple[str, ...], outputs: Flags, factors: Floats) -> dict
 
 def prior_correction(case_set: CaseSet, model: Rater, training_mix: Floats, balanced: bool) -> Recalibration:
     """Bayes' rule from the training mix to the target's, or to that of these cases."""
-    mix, held = case_set.mix, _held(model)
+    mix, held = case_set.mix, probabilities_of(model)
     if case_set.target is None:  # a class that the study happens to lack is rare, not impossible
         mix = np.maximum(mix, 0.5 / len(case_set.cases))
     if held.exclusive:
@@ -140,8 +135,8 @@ def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
 
 def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) -> Recalibration:
     """One for all these runs of a model, in which a patient counts once."""
-    cases, outputs = case_set.cases, np.any([_held(run).outputs for run in runs], axis=0)
-    if not all(_held(run).exclusive for run in runs):
+    cases, outputs = case_set.cases, np.any([probabilities_of(run).outputs for run in runs], axis=0)
+    if not all(probabilities_of(run).exclusive for run in runs):
         raise InputError(
             "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
             option="recalibrate",
@@ -150,9 +145,9 @@ def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) ->
     columns = np.array([place for place in np.argsort(alphabetical_rank(cases.classes)) if outputs[place]])
     place_of = np.zeros(len(outputs), dtype=np.int64)
     place_of[columns] = np.arange(len(columns))
-    used = [_held(run).present & outputs[cases.truth] & among for run in runs]
+    used = [probabilities_of(run).present & outputs[cases.truth] & among for run in runs]
     values = np.vstack(
-        [_held(run).values[np.ix_(rows, columns)] for run, rows in zip(runs, used, strict=True)]
+        [probabilities_of(run).values[np.ix_(rows, columns)] for run, rows in zip(runs, used, strict=True)]
     )
     rows = np.concatenate(list(map(np.flatnonzero, used)))
     weights = (case_set.mix * len(cases) / np.maximum(cases.class_sizes, 1))[cases.truth[rows]]
@@ -164,13 +159,15 @@ def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) ->
 def cross_fitted(case_set: CaseSet, runs: Sequence[Rater], least: float | None) -> list[Rater]:
     """Each patient's probabilities come from a fit to other patients, which these runs share."""
     classes, fold = case_set.cases.classes, case_set.resampler.folds(FOLDS)
-    values = [_held(run).values.copy() for run in runs]
+    values = [probabilities_of(run).values.copy() for run in runs]
     for index in np.unique(fold):
         by, rows = fit(case_set, runs, fold != index), fold == index
         for run, own in zip(runs, values, strict=True):
-            own[rows] = _held(recalibrated(replace(run, runs=()).take(rows), by, classes, least)).values
+            own[rows] = probabilities_of(
+                recalibrated(replace(run, runs=()).take(rows), by, classes, least)
+            ).values
     return [
-        with_probabilities(run, replace(_held(run), values=own, log_odds=None), classes, least)
+        with_probabilities(run, replace(probabilities_of(run), values=own, log_odds=None), classes, least)
         for run, own in zip(runs, values, strict=True)
     ]
 

@@ -154,7 +154,7 @@ def _caveats(contrast: Contrast, index: int) -> Iterator[Caveat]:
             yield caveat(CaveatKind.FEW_CASES, size)
 
 
-def _direction(low: float, high: float) -> Direction:
+def direction_of(low: float, high: float) -> Direction:
     return "higher" if low > 0 else "lower" if high < 0 else ""
 
 
@@ -198,7 +198,7 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
             methods=methods,
             caveats=tuple(caveats),
             is_difference=is_difference,
-            direction=_direction(low, high) if is_difference else "",
+            direction=direction_of(low, high) if is_difference else "",
             by_guessing=by_guessing,
             spread=spread,
             p_unadjusted=float(raw_p[at]),

@@ -76,7 +76,6 @@ ANALYSES: tuple[Analysis, ...] = (
     probabilities.class_to_watch,
     judgements.claims,
     verdict.pass_marks,
-    verdict.decision,
     changes.since_earlier,
     curves.curves,
 )

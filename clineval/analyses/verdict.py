@@ -10,11 +10,11 @@ from clineval.analyses.cases_needed import more_cases
 from clineval.analyses.cohorts import CohortCases, levels_of
 from clineval.analyses.context import Context
 from clineval.analyses.judged_rows import rows_for
-from clineval.analyses.targets import EACH, parse_key
+from clineval.analyses.targets import EACH, Target, parse_key
 from clineval.errors import InputError
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.results.estimates import Estimate
-from clineval.results.findings import Decision, Outcome, PassMark, Verdict
+from clineval.results.findings import Decision, Outcome, PassMark
 from clineval.results.keys import Group
 
 # Raters are not ranked by these, but nobody sets a ceiling on them.
@@ -50,27 +50,20 @@ def _usual(context: Context) -> Sequence[CohortCases]:
     return tests or context.cohorts
 
 
-def pass_marks(context: Context) -> Iterator[PassMark]:
-    tests = _usual(context)
-    sizes = {each.group: len(each.main.cases) for each in context.cohorts}
-    for key, mark in context.options.pass_marks.items():
-        side = parse_key("pass_marks", key, context.study).side
-        for row in rows_for(context, "pass_marks", key, tests):
-            at_least = _is_a_floor(key, side, row)
-            _check_range(key, mark, row)
-            margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
-            if (margins >= 0).all() or (margins < 0).all():
-                verdict: Verdict = "met" if margins[0] >= 0 else "not met"
-                yield PassMark(mark, at_least, row, verdict)
-            else:
-                more = more_cases(row, mark, context.options.level, sizes[row.key.group.whole_cohort])
-                yield PassMark(mark, at_least, row, "too few cases to say", more)
+def _judged(context: Context, key: str, side: str, row: Estimate) -> PassMark:
+    mark, at_least = context.options.pass_marks[key], _is_a_floor(key, side, row)
+    _check_range(key, mark, row)
+    margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
+    if (margins >= 0).all() or (margins < 0).all():
+        return PassMark(mark, at_least, row, "met" if margins[0] >= 0 else "not met")
+    cohort = next(each for each in context.cohorts if each.group == row.key.group.whole_cohort)
+    more = more_cases(row, mark, context.options.level, len(cohort.main.cases))
+    return PassMark(mark, at_least, row, "too few cases to say", more)
 
 
-def _without_cases(context: Context, key: str) -> Iterator[Estimate]:
+def _without_cases(context: Context, target: Target, rows: Sequence[Estimate]) -> Iterator[Estimate]:
     """A key for each class, or for a subgroup, passes over those that a cohort has no case of."""
-    target, cases, usual = parse_key("pass_marks", key, context.study), context.study.cases, _usual(context)
-    rows = rows_for(context, "pass_marks", key, usual)
+    cases, usual = context.study.cases, _usual(context)
     wanted = [row.key for row in rows]
     if target.label == EACH and rows[0].key.label in cases.classes:
         in_groups = {each.group: each for each in wanted}.values()
@@ -92,16 +85,25 @@ def _without_cases(context: Context, key: str) -> Iterator[Estimate]:
     return (Estimate(each, rows[0].metric, is_difference=rows[0].is_difference) for each in lacking.values())
 
 
-def decision(context: Context) -> Iterator[Decision]:
+def _decision(context: Context, marks: Sequence[PassMark], lacking: Sequence[Estimate]) -> Decision:
     """Go needs every mark met, on new patients, under aims that could be shown."""
-    if not (marks := list(context.outputs(PassMark))):
-        return
     tests, lock = [each.group for each in context.cohorts if each.is_test], context.choices.lock
     is_tested = any(each.actual.key.group.whole_cohort in tests for each in marks)
     is_tested &= not context.study.has_tuning_patients
-    lacking = tuple(row for key in context.options.pass_marks for row in _without_cases(context, key))
     verdicts = {each.verdict for each in marks}
     outcome: Outcome = "no go" if "not met" in verdicts else "not yet known"
     if verdicts == {"met"} and is_tested and not lacking and not (lock and lock.of_lead.unshown):
         outcome = "go"
-    yield Decision(outcome, is_tested, lacking)
+    return Decision(outcome, is_tested, tuple(lacking))
+
+
+def pass_marks(context: Context) -> Iterator[PassMark | Decision]:
+    marks: list[PassMark] = []
+    lacking: list[Estimate] = []
+    for key in context.options.pass_marks:
+        target = parse_key("pass_marks", key, context.study)
+        rows = rows_for(context, "pass_marks", key, _usual(context))
+        marks += (_judged(context, key, target.side, row) for row in rows)
+        lacking += _without_cases(context, target, rows)
+    if marks:
+        yield from (*marks, _decision(context, marks, lacking))

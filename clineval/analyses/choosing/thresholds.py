@@ -9,6 +9,7 @@ import numpy as np
 from clineval.analyses.choosing import guarantees
 from clineval.analyses.choosing.aims import Aims
 from clineval.analyses.choosing.applying import NO_ANSWER, Level, answers, likeliest_family, over_expected
+from clineval.analyses.raters import probabilities_of
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.results.choices import ClassMetric, ModelChoices, Threshold
 
@@ -19,11 +20,6 @@ Trials = Callable[[Rater], tuple[Flags, Floats, Flags]]
 def rounded(number: float) -> float:
     """As locked.toml holds it, so that the results are the same under the file."""
     return float(f"{number:.5g}")
-
-
-def _values(run: Rater) -> Floats:
-    assert run.probabilities is not None
-    return run.probabilities.values
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +61,14 @@ class Tuner:
         place = self.cases.classes.index(name)
         own = self.cases.truth == place
         counted = {"sensitivity": own, "specificity": ~own, "ppv": own | ~own}[metric]
-        return self._threshold(metric, aim, lambda run: (counted, _values(run)[:, place], own))
+        return self._threshold(
+            metric, aim, lambda run: (counted, probabilities_of(run).values[:, place], own)
+        )
 
     def _with_differential(self, aim: float, choices: ModelChoices) -> ModelChoices:
         """The expected shares are the model's own, so the diagnoses serve the threshold alone."""
         classes, truth, every = self.cases.classes, self.cases.truth, np.arange(len(self.cases))
-        values = np.vstack([_values(run) for run in self.runs])
+        values = np.vstack([probabilities_of(run).values for run in self.runs])
         # One case more, so that a class which the model all but never names is not listed for everybody.
         expected = np.nansum(values, axis=0) / max((~np.isnan(values[:, 0])).sum(), 1) + 1 / len(truth)
         shares = {name: rounded(expected[classes.index(name)]) for name in choices.classes}
