@@ -105,5 +105,6 @@ def pass_marks(context: Context) -> Iterator[PassMark | Decision]:
         rows = rows_for(context, "pass_marks", key, _usual(context))
         marks += (_judged(context, key, target.side, row) for row in rows)
         lacking += _without_cases(context, target, rows)
+    yield from marks
     if marks:
-        yield from (*marks, _decision(context, marks, lacking))
+        yield _decision(context, marks, lacking)
