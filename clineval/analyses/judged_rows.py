@@ -80,7 +80,7 @@ def _groups(
 def _with_raters(context: Context, target: Target) -> Target:
     featured = [name for cohort in context.cohorts for name in cohort.featured]
     raters = list(dict.fromkeys([*featured, *(row.key.rater for row in context.estimates)]))
-    rater = chosen_label("rater", target.rater or raters[0], raters)
+    rater = chosen_label("rater", target.rater or context.choices.lead or raters[0], raters)
     versus = target.versus and chosen_label("rater", target.versus, raters)
     if rater == versus:
         raise InputError(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval import InputWarning
+from clineval import InputError, InputWarning
 from tests.choices.studies import TEST, evaluated, of_cohort, two_cohorts, with_old_model, written
 from tests.helpers import COLUMNS, row, value
 
@@ -92,3 +92,12 @@ def test_a_lock_that_was_edited_or_cut_short_says_so(tmp_path):
         assert any(
             "was changed after it was written" in each for each in evaluated(table, locked=path).findings()
         )
+
+
+def test_marks_are_about_the_locked_model_also_where_the_first_cohort_lacks_it(tmp_path):
+    cases = two_cohorts().assign(case=range(900))
+    written(cases.assign(model="new"), tmp_path, rater="model", case="case", **TUNED)
+    later = cases[:300].assign(cohort=np.resize(["A", "B"], 300))
+    table = pd.concat([later.assign(model="old"), later[later["cohort"] == "B"].assign(model="new")])
+    with pytest.raises(InputError, match="gives no locked/accuracy for new in cohort=A"):
+        evaluated(table, rater="model", case="case", locked=tmp_path, pass_marks={"accuracy": 0.5})
