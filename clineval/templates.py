@@ -24,6 +24,7 @@ class ChecklistRow(Strict):
     answered_in: tuple[str, ...] = ()  # sections that answer the row
     partly_in: tuple[str, ...] = ()  # sections that leave part of it to the authors
     only_if: tuple[Condition, ...] = ()  # unless these hold, no section answers more than a part
+    same_as: str = ""  # the key of another checklist's row, whose answer serves if this one has none
 
 
 class Checklist(DataFile):

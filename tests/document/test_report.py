@@ -128,7 +128,7 @@ def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):
     missing = dict(missing_checklist_rows(demo))
     assert missing["18a"] == "Funding"
     assert not {"5a", "17", "23b"} & set(missing)
-    assert "stard-18" in dict(missing_checklist_rows(with_options(demo, template="reader-study")))
+    assert "stard-ai-22" in dict(missing_checklist_rows(with_options(demo, template="reader-study")))
 
 
 def test_tables_hold_the_counts_that_hand_arithmetic_gives(run):

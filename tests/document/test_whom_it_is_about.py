@@ -239,10 +239,10 @@ def test_ama_puts_a_comma_after_the_level(run):
 @pytest.mark.parametrize(
     ("classes", "models", "options", "answered"),
     [
-        (("a", "b", "c"), 1, {}, {"stard-14", "stard-21b", "stard-23", "stard-24"}),
-        (("a", "b"), 1, {}, {"stard-14", "stard-23", "stard-24"}),
-        (("a", "b", "c"), 4, {}, {"stard-14", "stard-21b", "stard-24"}),
-        (("a", "b", "c"), 1, {"metrics": "kappa"}, {"stard-14", "stard-21b", "stard-23"}),
+        (("a", "b", "c"), 1, {}, {"stard-ai-18", "stard-ai-26b", "stard-ai-30", "stard-ai-31"}),
+        (("a", "b"), 1, {}, {"stard-ai-18", "stard-ai-30", "stard-ai-31"}),
+        (("a", "b", "c"), 4, {}, {"stard-ai-18", "stard-ai-26b", "stard-ai-31"}),
+        (("a", "b", "c"), 1, {"metrics": "kappa"}, {"stard-ai-18", "stard-ai-26b", "stard-ai-30"}),
     ],
 )
 def test_a_checklist_row_is_answered_only_if_these_pages_answer_all_of_it(
@@ -252,8 +252,8 @@ def test_a_checklist_row_is_answered_only_if_these_pages_answer_all_of_it(
     table = simulation(60, classes).calls(*names).table()
     results = run(table, models={name: name for name in names}, template="reader-study", **options)
     missing = dict(missing_checklist_rows(results))
-    assert {"stard-16", "12e", "21", "23a"} <= set(missing)
+    assert {"stard-ai-20", "12e", "21", "23a"} <= set(missing)
     stard = next(
         each for each in build_document(results).blocks if isinstance(each, Table) and "STARD" in each.title
     )
-    assert {f"stard-{cells[0]}" for cells in stard.rows} - set(missing) == answered
+    assert {f"stard-ai-{cells[0]}" for cells in stard.rows} - set(missing) == answered

@@ -1,6 +1,6 @@
 """The reporting checklists: for each row, the page here, the authors' answer, or that it is still missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from clineval.document.blocks import Block, Cell, Column, PageLink, Table
@@ -31,22 +31,27 @@ class _Status:
         return not (self.in_full or self.answer)
 
 
+def _naming(checklists: Iterable[Checklist]) -> str:
+    """From the checklists themselves, so that a user's own is explained too."""
+    examples = dict.fromkeys(f"{each.key(each.rows[0])} ({each.title})" for each in checklists if each.rows)
+    return f"A row is named by its checklist's prefix, if any, and its item, as in {', '.join(examples)}."
+
+
 def check_checklists(options: Options, template: Template) -> None:
     """An answer may be to a row of any bundled checklist, so that one study file serves every template."""
-    names = [*template.checklists, *(bundled_checklists() if options.checklist else ())]
-    rows = [(checklist, row) for checklist in map(load_checklist, names) for row in checklist.rows]
+    checklists = [load_checklist(name) for name in (*template.checklists, *bundled_checklists())]
+    rows = [(checklist, row) for checklist in checklists for row in checklist.rows]
+    known = list(dict.fromkeys(checklist.key(row) for checklist, row in rows))
+
+    def no_row(key: str) -> str:
+        return f'there is no row "{key}".{did_you_mean(key, known)} {_naming(checklists)}'
+
     for checklist, row in rows:
-        check_sections(
-            f'Row {row.item} of the checklist "{checklist.title}"', row.answered_in + row.partly_in
-        )
-    known = [checklist.key(row) for checklist, row in rows]
-    problems = [
-        f'checklist: there is no row "{key}".{did_you_mean(key, known)} '
-        "Rows are named as in 5a for TRIPOD+AI, and stard-14 for STARD."
-        for key in options.checklist
-        if key not in known
-    ]
-    if problems:
+        owner = f'Row {row.item} of the checklist "{checklist.title}"'
+        check_sections(owner, row.answered_in + row.partly_in)
+        if row.same_as and row.same_as not in known:
+            raise InputError(f"{owner} has a wrong same_as: {no_row(row.same_as)}", option="template")
+    if problems := [f"checklist: {no_row(key)}" for key in options.checklist if key not in known]:
         raise InputError(*problems, option="checklist")
 
 
@@ -70,6 +75,12 @@ def _worded(answer: ChecklistAnswer) -> str:
     return "\n".join(opening + text.strip() for opening, text in parts.items() if text and text.strip())
 
 
+def _answer(answers: Mapping[str, ChecklistAnswer], key: str, same_as: str) -> str:
+    """A blank answer counts as none, so that it cannot hide the one under `same_as`."""
+    worded = (_worded(answers[each]) for each in (key, same_as) if each in answers)
+    return next(filter(None, worded), "")
+
+
 def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
     cited = {section for row in checklist.rows for section in row.answered_in + row.partly_in} - {"checklist"}
     present = [
@@ -85,7 +96,7 @@ def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
             [section for section in present if section in row.answered_in + row.partly_in],
             any(section in present for section in row.answered_in)
             and all(_holds(report, condition) for condition in row.only_if),
-            _worded(answers.get(checklist.key(row), ChecklistAnswer())),
+            _answer(answers, checklist.key(row), row.same_as),
         )
         for row in checklist.rows
     ]
