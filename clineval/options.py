@@ -113,14 +113,35 @@ class Options(BaseModel):
         "In a table of reads: the column of calls, or a form's pattern, {}: diagnosis."
     )
     read_by: str | None = _option("In a table of reads: the column that names the reader.")
-    aided: dict[str, str] = _option("UNAIDED=AIDED: a reader's calls without and with the model.", {})
+    aided: dict[str, str] = _option(
+        "UNAIDED=AIDED: a reader's calls without and with the model, or the two values of condition.", {}
+    )
     ranked: str | dict[str, tuple[str, ...]] | None = _option(
         "Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice."
     )
-    margin: float | None = _option("Non-inferiority margin, such as 0.05.", gt=0, lt=1)
     unit: str = _option("Score each case, each patient, or each value of a column such as accession.", "case")
     abstain: tuple[str, ...] = _option('Labels that mean "no call".', ())
     min_confidence: float | None = _option("Top probability under which the model makes no call.", ge=0, le=1)
+
+    # Reader studies
+    condition: str | None = _option("Where each read has a row: the column that says whether it was aided.")
+    aided_by: str | None = _option("Of several models, the one whose calls the aided readers saw.")
+    reader_groups: str | dict[str, tuple[str, ...]] | None = _option(
+        "GROUP=READER, as in junior=Lee; or the column of each read's group."
+    )
+    reader_confidence: str | dict[str, str] | None = _option(
+        "Column of each read's confidence; a pattern, {reader}_confidence; or READER=COLUMN."
+    )
+    confidence_levels: tuple[str, ...] = _option(
+        "The readers' levels of confidence, the least sure first.", ()
+    )
+    reading_time: str | dict[str, str] | None = _option(
+        "Column of each read's duration; a pattern, {reader}_seconds; or READER=COLUMN."
+    )
+    reader_scores: str | dict[str, str] | None = _option(
+        "The readers' ratings or probabilities, written as probabilities is: CLASS={reader}_rating."
+    )
+    margin: float | None = _option("Margin of non-inferiority in primary_metric, such as 0.05.", gt=0, lt=1)
 
     # Groups and settings of use
     cohort: str | None = _option("Column of separate cohorts, which are never pooled.")
@@ -174,7 +195,7 @@ class Options(BaseModel):
     prefix: str = _option("Prefix of table and figure numbers.", "S")
     first_table: int = _option("Number of the first table.", 1, ge=1)
     first_figure: int = _option("Number of the first figure.", 1, ge=1)
-    primary_metric: str | None = _option("Metric that leads the summary, in place of the template's.")
+    primary_metric: str | None = _option("Metric that leads the summary, and on which a margin is judged.")
     pass_marks: dict[str, float] = _option(
         'Judged on the interval: accuracy=0.9, sensitivity:Lung=0.8 or "accuracy vs readers=-0.05".', {}
     )
@@ -242,7 +263,7 @@ class Options(BaseModel):
             raise ValueError("be above 0 and under 1, as in accuracy=0.95")
         return aims
 
-    @field_validator("classes")
+    @field_validator("classes", "confidence_levels")
     @classmethod
     def _each_once(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
         if len(set(classes)) < len(classes) or not all(name.strip() for name in classes):
@@ -262,6 +283,7 @@ _HEADINGS = {  # by the first option under each
     "join": "Files",
     "classes": "Classes",
     "rater": "Raters",
+    "condition": "Reader studies",
     "cohort": "Groups and settings of use",
     "tune_on": "Choices",
     "design": "Statistics",
@@ -277,6 +299,7 @@ NOT_TOGETHER = {
         *("truth", "predicted", "probabilities", "case", "patient", "count", "join", "where"),
         *("rater", "models", "readers", "aided", "cohort", "by", "characteristics"),
         *("confidence", "fold", "run", "class_column", "extract", "reads", "referred_by"),
+        *("condition", "reader_groups", "reader_confidence", "reading_time", "reader_scores"),
     ),
 }
 

@@ -46,11 +46,18 @@ class Template(DataFile):
     pass_marks: dict[str, float] = Field(default_factory=dict)
 
     def completed(self, options: Options) -> Options:
-        """The options, with this template's primary metric and pass marks under the user's own."""
-        primary_metric, pass_marks = (
-            options.primary_metric or self.primary_metric,
-            self.pass_marks | options.pass_marks,
+        """The options, with this template's primary metric and pass marks under the user's own.
+
+        A margin is judged on the primary metric, which the choice of a bundled template must not decide.
+        """
+        is_stated = (
+            "primary_metric" in self.model_fields_set
+            and options.template.lower() not in bundled_names(TEMPLATES)
         )
+        primary_metric = options.primary_metric or (
+            self.primary_metric if is_stated or not options.margin else None
+        )
+        pass_marks = self.pass_marks | options.pass_marks
         return options.model_copy(update={"primary_metric": primary_metric, "pass_marks": pass_marks})
 
 

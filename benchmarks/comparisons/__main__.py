@@ -1,9 +1,9 @@
 """How often is a difference invented, missed, or outside its interval?
 
-    python -m benchmarks.comparisons [--runs 800] [--workers 2] [--keep DIR] [--tuning]
+    python -m benchmarks.comparisons [--runs 800] [--workers 2] [--keep DIR] [--tuning] [--studies NAME...]
 
 Writes docs/comparisons.csv and prints the tables of docs/coverage.md. With --tuning it runs the worlds on
-which the constants were chosen, and writes nothing.
+which the constants were chosen, and writes nothing. Studies that are not named keep their cells in that file.
 """
 
 import argparse
@@ -16,9 +16,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from benchmarks.comparisons import judging
-from benchmarks.comparisons.worlds import REPORTED, TUNING
+from benchmarks.comparisons import judging, reader_study, worlds
 from benchmarks.coverage.keeping import BATCH, kept
+
+STORED = Path(__file__).parents[2] / "docs" / "comparisons.csv"
+STUDIES = ("models", "runs", "readers", "groups", "readerstudy")
 
 
 def _cells(folder, runs, numbered):
@@ -41,15 +43,19 @@ def main():
     parser.add_argument("--workers", type=int)
     parser.add_argument("--keep", type=Path, default=Path("build/comparisons"), help="empty it to redo them")
     parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--studies", nargs="*", choices=STUDIES, default=STUDIES)
     arguments = parser.parse_args()
-    worlds, name = (TUNING, "tuning") if arguments.tuning else (REPORTED, "reported")
+    name = "tuning" if arguments.tuning else "reported"
+    every = [*getattr(worlds, name.upper()), *getattr(reader_study, name.upper())]
+    chosen = [each for each in enumerate(every) if type(each[1]).__name__.lower() in arguments.studies]
     (folder := arguments.keep / name).mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(arguments.workers) as pool:
-        done = pool.map(partial(_cells, folder, arguments.runs), enumerate(worlds))
-        table = pd.concat(tqdm(done, total=len(worlds), disable=None), ignore_index=True)
-    path = (
-        folder / "cells.csv" if arguments.tuning else Path(__file__).parents[2] / "docs" / "comparisons.csv"
-    )
+        done = pool.map(partial(_cells, folder, arguments.runs), chosen)
+        table = pd.concat(tqdm(done, total=len(chosen), disable=None), ignore_index=True)
+    path = folder / "cells.csv" if arguments.tuning else STORED
+    if not arguments.tuning:
+        stored = pd.read_csv(STORED).fillna({"class": ""})
+        table = pd.concat([stored[~stored["study"].isin(arguments.studies)], table], ignore_index=True)
     table.to_csv(path, index=False, float_format="%.3g", lineterminator="\n")
     for by in ("study", "metric"):
         print(*judging.summary(table, by), "", sep="\n")

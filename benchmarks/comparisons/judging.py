@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.comparisons.reader_study import LEVEL
 from benchmarks.comparisons.worlds import EQUAL, REAL
 from benchmarks.coverage.truths import watched
 
@@ -52,7 +53,7 @@ def cells(world, rows):
         # With the true difference as the margin, the worse side passes for non-inferior.
         non_inferior=too_high.where(rows["true"] < 0, too_low),
         p_is_1=rows["p"] == 1,
-        p_disagrees=found != (rows["p"] < ALPHA),
+        p_disagrees=(found != (rows["p"] < ALPHA)) & (rows["kind"] != LEVEL),
         width=rows["high"] - rows["low"],
     )
     table = rates.groupby(KEYS).mean().assign(intervals=rates.groupby(KEYS).size())

@@ -14,7 +14,8 @@ from benchmarks.comparisons import standard
 from benchmarks.comparisons.raters import Population, Rater, Slides
 from benchmarks.coverage.simulate import Scenario
 from benchmarks.coverage.truths import cost_matrix
-from clineval.analyses import comparisons, groups, readers
+from clineval.analyses import comparisons, groups
+from clineval.analyses.readers import aid, panel
 
 MACRO = (
     "balanced_accuracy",
@@ -35,8 +36,8 @@ REBALANCED, ERRATIC = Rater(rebalanced=True), Rater(lapses=0.03)
 # The other analyses would double the time, and change no difference.
 COMPARING = (
     comparisons.rater_against_rater,
-    readers.models_against_panel,
-    readers.effect_of_aid,
+    panel.models_against_panel,
+    aid.effect_of_aid,
     groups.between_cohorts,
 )
 

@@ -16,6 +16,7 @@ from clineval.results.counts import Characteristic, Matrix, Pair
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate, Estimates, FoldSpread
 from clineval.results.findings import Claim, Decision, Finding, PassMark, Since
+from clineval.results.readers import OwnConfusion
 
 Output = (
     Request
@@ -28,6 +29,7 @@ Output = (
     | Claim
     | PassMark
     | Pair
+    | OwnConfusion
     | Decision
     | Since
 )

@@ -9,6 +9,7 @@ import numpy as np
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.cohorts import size_of
 from clineval.analyses.context import Context
+from clineval.analyses.readers.terms import panels
 from clineval.inputs.cases import Floats, Rater
 from clineval.intervals.exact import exact_limits
 from clineval.measures.calibration import Calibration, class_calibrations, top_call_calibration
@@ -167,18 +168,37 @@ def _of_model(case_set: CaseSet, model: Rater, level: float) -> Curves | None:
     return found
 
 
-def _of_calls(sample: Sample, place: Place) -> Curves:
+def _with_calls(found: Curves, sample: Sample) -> Curves:
     counts, points, lines = call_counts(observed(sample)), {}, {}
     for index in np.flatnonzero(sample.present):
         name, tp, fp = sample.cases.classes[index], counts.tp[index], counts.fp[index]
         lines[name] = _net_benefit(tp[0] / len(sample), fp[0] / len(sample))
         if counts.others[index].any():
             points[name] = Curve(fp / counts.others[index], tp / counts.true[index])
-    return Curves(place, size_of(sample.cases, sample.rows), roc=points, acting_on_calls=lines)
+    return replace(found, roc_points=points, acting_on_calls=lines)
+
+
+def _of_readers(case_set: CaseSet, readers: Sequence[Rater], average: str) -> Iterator[Curves]:
+    scored: dict[Sample, Curves] = {}
+    for reader in (each for each in readers if each.given.any()):
+        found = Curves(case_set.place(reader), size_of(case_set.cases, reader.given), roc={})
+        if sample := case_set.sample(reader, "scores"):
+            found = scored[sample] = _of_scores(sample, found.place)
+        calls = case_set.sample(reader) if reader.role == "reader" else None
+        yield _with_calls(found, calls) if calls else found
+    if scored:
+        by_class = {
+            name: [each.roc[name] for each in scored.values() if name in each.roc]
+            for name in case_set.cases.classes
+        }
+        size = size_of(case_set.cases, np.unique(np.concatenate([each.rows for each in scored])))
+        roc = {name: _averaged_vertically(each) for name, each in by_class.items() if each}
+        yield Curves(Place(average, case_set.group), size, roc)
 
 
 def _of_models(context: Context, case_set: CaseSet) -> Iterator[Curves]:
-    return filter(None, (_of_model(case_set, each, context.options.level) for each in case_set.cases.raters))
+    models = case_set.cases.with_role("model")
+    return filter(None, (_of_model(case_set, each, context.options.level) for each in models))
 
 
 def curves(context: Context) -> Iterator[Curves]:
@@ -186,8 +206,8 @@ def curves(context: Context) -> Iterator[Curves]:
     for cohort in () if context.options.metrics else context.scored:
         for case_set in (each for each in cohort.views.values() if each.view != "ensemble"):
             yield from _of_models(context, case_set)
-        for sample in cohort.main.samples_of(cohort.finished.readers):
-            yield _of_calls(sample, cohort.main.place(sample.rater))
+        for average, readers in panels(cohort.main).items():
+            yield from _of_readers(cohort.main, readers, average)
 
 
 def of_ensembles(context: Context) -> Iterator[Curves]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,13 +24,14 @@ from clineval.results.keys import ALL_CASES, Group, Level
 MAX_LEVELS_IN_PAIRS = 6
 FEWEST_PATIENTS_IN_SUBGROUP = 30
 
+Part = TypeVar("Part")
 
-def _pairs(rows: Mapping[Level, Flags]) -> list[tuple[Level, Level]]:
-    levels = [level for level in rows if level.value != MISSING_LEVEL]
-    if len(levels) <= MAX_LEVELS_IN_PAIRS:
-        return list(combinations(levels, 2))
-    largest = max(levels, key=lambda level: rows[level].sum())
-    return [(level, largest) for level in levels if level != largest]
+
+def pairs_to_compare(sizes: Mapping[Part, int]) -> list[tuple[Part, Part]]:
+    if len(sizes) <= MAX_LEVELS_IN_PAIRS:
+        return list(combinations(sizes, 2))
+    largest = max(sizes, key=sizes.__getitem__)
+    return [(each, largest) for each in sizes if each != largest]
 
 
 def _between_pair(
@@ -64,7 +66,8 @@ def _between_levels(
     """One case set serves all levels, so a patient with cases in two of them stays one unit."""
     joint = replace(with_sampled_mix(case_set), strata=case_set.cases.factors[column].codes)
     rows = levels_of(joint.cases, column)
-    for name, pair in product(models, _pairs(rows)):
+    sizes = {level: int(each.sum()) for level, each in rows.items() if level.value != MISSING_LEVEL}
+    for name, pair in product(models, pairs_to_compare(sizes)):
         found = _between_pair(
             joint, joint.rater(name), [rows[level] for level in pair], list(map(group_of, pair))
         )

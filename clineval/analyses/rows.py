@@ -72,6 +72,9 @@ def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
     A mean over runs is a ratio of counts only where all the runs have the same denominator.
     """
     measure, lone = contrast.measure, contrast.lone_sample
+    if contrast.pooled and not contrast.is_difference:
+        numerators, denominators = contrast.term_counts.sum(axis=0)
+        return numerators, denominators
     if measure.counts is None or lone is None or not (lone.target is None or measure.binomial):
         return np.full(n_rows, nan), _cases_behind(contrast, n_rows)
     runs = contrast.runs_of(lone)
@@ -137,12 +140,19 @@ def _why_undefined(contrast: Contrast, interval: Interval, index: int) -> str:
     return next(filter(None, (reason(sample, index) for sample in samples)), "undefined")
 
 
+def _over_readers(contrast: Contrast, at: int) -> Caveat:
+    readers = [int(contrast.defined[panel, at].sum()) for panel in contrast.panels]
+    if contrast.minus:
+        return caveat(CaveatKind.BETWEEN_READERS, *readers)
+    if contrast.pooled:
+        return caveat(CaveatKind.READS_OF_READERS, *readers)
+    return caveat(CaveatKind.ONE_READER) if readers == [1] else caveat(CaveatKind.MEAN_OF_READERS, *readers)
+
+
 def _caveats(contrast: Contrast, index: int) -> Iterator[Caveat]:
     """Those of one class, or of the one overall row."""
     measure, samples = contrast.measure, [each for each in contrast.terms[0] if each]
     if contrast.panel:
-        readers = int(contrast.defined[:, index].sum())
-        yield caveat(CaveatKind.ONE_READER) if readers == 1 else caveat(CaveatKind.MEAN_OF_READERS, readers)
         if measure.is_macro and len({first.present.tobytes() for first, _ in contrast.terms}) > 1:
             yield caveat(CaveatKind.READERS_HAD_UNLIKE_CLASSES)
     elif measure.remark is not None:
@@ -181,6 +191,8 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
         value, low, high, p_value, numerator, denominator = numbers[at]
         of_runs, spread = about_runs[at]
         methods, caveats = interval.methods[at], usual[index] + of_runs
+        if contrast.panel:
+            caveats = [_over_readers(contrast, at), *caveats]
         if isnan(value):
             reason = _why_undefined(contrast, interval, index)
             methods, caveats = (), [caveat(CaveatKind.UNDEFINED, reason)] if reason else []
@@ -202,4 +214,5 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
             by_guessing=by_guessing,
             spread=spread,
             p_unadjusted=float(raw_p[at]),
+            readers=int(contrast.defined[:, at].sum()) if contrast.panel else 0,
         )

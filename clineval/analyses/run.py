@@ -21,7 +21,6 @@ from clineval.analyses import (
     missing_reference,
     performance,
     probabilities,
-    readers,
     runs,
     target_mix,
     verdict,
@@ -30,6 +29,8 @@ from clineval.analyses.case_set import CaseSet
 from clineval.analyses.choosing import choose
 from clineval.analyses.cohorts import check_cohorts, cohorts_of, size_of
 from clineval.analyses.context import Analysis, Context
+from clineval.analyses.readers import aid, differentials, differing, panel, sureness, teamwork, times
+from clineval.analyses.readers import groups as reader_groups
 from clineval.analyses.targets import wanted_metrics
 from clineval.analyses.views import with_majority
 from clineval.errors import InputError
@@ -43,6 +44,7 @@ from clineval.results.estimates import Estimate, Estimates, FoldSpread
 from clineval.results.findings import Claim, Decision, Finding, PassMark, Since
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import View, family_view
+from clineval.results.readers import OwnConfusion
 from clineval.results.reading import Reading
 
 ANALYSES: tuple[Analysis, ...] = (
@@ -51,12 +53,20 @@ ANALYSES: tuple[Analysis, ...] = (
     performance.each_rater,
     runs.each_run_alone,
     runs.each_fold,
-    readers.averages,
+    panel.averages,
     performance.among_the_answered,
-    readers.models_on_the_cases_read,
+    panel.models_on_the_cases_read,
     comparisons.rater_against_rater,
-    readers.models_against_panel,
-    readers.effect_of_aid,
+    panel.models_against_panel,
+    aid.effect_of_aid,
+    aid.by_the_models_call,
+    aid.effect_on_confidence,
+    reader_groups.between_groups,
+    sureness.accuracy_by_confidence,
+    times.reading_times,
+    differentials.on_equal_terms,
+    teamwork.working_together,
+    differing.where_they_differ,
     agreement.agreement,
     missing_reference.unscored_cases,
     groups.between_subgroups,
@@ -150,6 +160,9 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         selection=context.choices.selection,
         lock=context.choices.lock,
         pairs=tuple(context.outputs(Pair)),
+        scales=cases.scales,
+        aided_by=study.aided_by,
+        own_confusions=tuple(context.outputs(OwnConfusion)),
         decision=next(context.outputs(Decision), None),
         since=next(context.outputs(Since), None),
     )

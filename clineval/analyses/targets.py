@@ -133,4 +133,5 @@ def wanted_metrics(study: Study, options: Options) -> frozenset[str]:
     """Those of the `metrics` option, and those that are to be judged; empty for all."""
     _check_names("metrics", options.metrics)
     judged = [each.metric for each in to_be_judged(study, options)]
+    judged += [options.primary_metric] if options.margin and options.primary_metric else []
     return frozenset([*options.metrics, *judged] if options.metrics else ())

@@ -1,5 +1,6 @@
 """Other views of the same cases. Each changes the weights, the classes or the calls, and no measure."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,14 +24,20 @@ from clineval.results.keys import MAJORITY, View
 from clineval.results.methods import MIN_VOTERS
 
 
-def with_majority(cases: Cases) -> Cases:
-    """Add the call that most readers made. Abstentions cast no vote, and a tie is no call."""
-    readers = cases.with_role("reader")
-    if len(readers) < MIN_VOTERS:
-        return cases
+def votes_of(cases: Cases, readers: Sequence[Rater]) -> Ints:
+    """Cases by classes."""
     votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int16)
     for reader in readers:
         votes[reader.calls >= 0, reader.calls[reader.calls >= 0]] += 1
+    return votes
+
+
+def with_majority(cases: Cases) -> Cases:
+    """Add the call that most readers made. Abstentions cast no vote, and a tie is no call."""
+    readers = [each for each in cases.with_role("reader") if each.makes_calls]
+    if len(readers) < MIN_VOTERS:
+        return cases
+    votes = votes_of(cases, readers)
     leading = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
     calls = np.where(leading.sum(axis=1) == 1, leading.argmax(axis=1), NO_CALL)
     read = np.any([reader.given for reader in readers], axis=0)

@@ -50,10 +50,17 @@ def evaluate(
     read_by: Any = None,
     aided: Any = None,
     ranked: Any = None,
-    margin: float | None = None,
     unit: Any = None,
     abstain: Any = None,
     min_confidence: float | None = None,
+    condition: Any = None,
+    aided_by: Any = None,
+    reader_groups: Any = None,
+    reader_confidence: Any = None,
+    confidence_levels: Any = None,
+    reading_time: Any = None,
+    reader_scores: Any = None,
+    margin: float | None = None,
     cohort: Any = None,
     by: Any = None,
     characteristics: Any = None,
@@ -139,12 +146,20 @@ def evaluate(
         readers: Columns, or rater values, that are people.
         reads: In a table of reads: the column of calls, or a form's pattern, {}: diagnosis.
         read_by: In a table of reads: the column that names the reader.
-        aided: UNAIDED=AIDED: a reader's calls without and with the model.
+        aided: UNAIDED=AIDED: a reader's calls without and with the model, or the two values of condition.
         ranked: Ranked differentials: the separator within a cell (;), or RATER=COLUMN for each later choice.
-        margin: Non-inferiority margin, such as 0.05.
         unit: Score each case, each patient, or each value of a column such as accession. Default: case.
         abstain: Labels that mean "no call".
         min_confidence: Top probability under which the model makes no call.
+        condition: Where each read has a row: the column that says whether it was aided.
+        aided_by: Of several models, the one whose calls the aided readers saw.
+        reader_groups: GROUP=READER, as in junior=Lee; or the column of each read's group.
+        reader_confidence: Column of each read's confidence; a pattern, {reader}_confidence; or READER=COLUMN.
+        confidence_levels: The readers' levels of confidence, the least sure first.
+        reading_time: Column of each read's duration; a pattern, {reader}_seconds; or READER=COLUMN.
+        reader_scores: The readers' ratings or probabilities, written as probabilities is:
+            CLASS={reader}_rating.
+        margin: Margin of non-inferiority in primary_metric, such as 0.05.
         cohort: Column of separate cohorts, which are never pooled.
         by: Columns of subgroups; a number takes cut points, as in age:50,70.
         characteristics: Further columns for the table of characteristics.
@@ -177,7 +192,7 @@ def evaluate(
         prefix: Prefix of table and figure numbers. Default: S.
         first_table: Number of the first table. Default: 1.
         first_figure: Number of the first figure. Default: 1.
-        primary_metric: Metric that leads the summary, in place of the template's.
+        primary_metric: Metric that leads the summary, and on which a margin is judged.
         pass_marks: Judged on the interval: accuracy=0.9, sensitivity:Lung=0.8 or "accuracy vs readers=-0.05".
         require_pass: Exit with a failure unless every pass mark is met.
         earlier: An earlier output folder. The internal review says what has changed.

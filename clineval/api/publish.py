@@ -4,6 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from clineval.analyses.run import with_curves
+from clineval.api.differing_cases import differing_cases
 from clineval.api.locked_answers import locked_answers
 from clineval.api.progress import Progress
 from clineval.api.wrong_calls import wrong_calls
@@ -58,7 +59,7 @@ def _private_files(
     results: FinishedResults, published: PublishedResults, study: Study, disclosure: Disclosure
 ) -> dict[str, bytes]:
     from clineval.writers import keys
-    from clineval.writers.excel import one_sheet
+    from clineval.writers.excel import one_sheet, sheets_to_filter
 
     texts = {
         FULL_OPTIONS: for_rerunning(results.options, study),
@@ -67,7 +68,9 @@ def _private_files(
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     if results.has_reference:
         models = dict.fromkeys(name for cohort in results.cohorts for name in cohort.models)
-        files["errors.xlsx"] = one_sheet(wrong_calls(study, models), "Wrong calls")
+        files["errors.xlsx"] = sheets_to_filter(
+            {"Wrong calls": wrong_calls(study, models), **differing_cases(study, results)}
+        )
     if readers := study.identities.readers:
         files[keys.READERS] = keys.key_to_people(readers, "Readers")
     if doctors := study.identities.doctors:

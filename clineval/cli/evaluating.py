@@ -36,7 +36,7 @@ def _write_report(source: Path | tuple[Path, ...], folder: Path, given: dict[str
     if missing := missing_rows(Report.of(results)):
         rows = ", ".join(f"{row} {topic}" for row, topic in missing)
         to_do = f"Checklist rows that still need your text, under [checklist] in a study file: {rows}."
-        click.echo("\n" + fill(to_do, 100))
+        click.echo("\n" + fill(to_do, 100, break_on_hyphens=False))
     click.echo("\n" + to_text(disclosure_blocks(disclosures[0])))
     written = folder / ("appendix.pdf" if "pdf" in results.options.formats else "results.csv")
     click.echo(f"\nWrote {written} and the files beside it.")

@@ -20,6 +20,7 @@ input_argument = click.argument(
 )
 _COLUMNS = (
     *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by", "referred_by"),
+    *("condition", "reader_confidence", "reading_time"),
     "truth",
     "predicted",
     "case",
@@ -33,9 +34,11 @@ _COLUMNS = (
 )
 _METAVARS = {
     **dict.fromkeys(_COLUMNS, "COLUMN"),
-    **dict.fromkeys(("classes", "unknown", "abstain", "referred_for"), "LABEL"),
+    **dict.fromkeys(("classes", "unknown", "abstain", "referred_for", "confidence_levels"), "LABEL"),
     **dict.fromkeys(("target_mix", "training_mix"), "CLASS=SHARE"),
-    "probabilities": "COLUMNS",
+    **dict.fromkeys(("probabilities", "reader_scores"), "COLUMNS"),
+    "reader_groups": "GROUP=READER|COLUMN",
+    "aided_by": "MODEL",
     "where": "COLUMN=VALUE",
     "rename": "OLD=NEW",
     "families": "FAMILY=MEMBER|FILE",

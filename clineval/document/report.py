@@ -102,7 +102,8 @@ class Subject:
     @property
     def beside_readers(self) -> View:
         """The view that holds this rater's results on the cases that the readers read."""
-        return "read" if self.place("read") in self.results.matrices else ""
+        is_so = self.place("read") in self.results.matrices or self.get("macro_auroc", view="read")
+        return "read" if is_so else ""
 
     @property
     def unequal_reading(self) -> list[int]:
@@ -171,8 +172,9 @@ class Report:
 
     @cached_property
     def with_scores(self) -> list[Subject]:
-        """Those whose probabilities or raw scores rank the cases."""
-        return [each for each in self.subjects if each.has_probabilities or each.facts.has_raw_scores]
+        """The models whose probabilities or raw scores rank the cases."""
+        models = (each for each in self.subjects if each.facts.role == "model")
+        return [each for each in models if each.has_probabilities or each.facts.has_raw_scores]
 
     @cached_property
     def with_runs(self) -> list[Subject]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clineval.errors import InputError
 from clineval.gate.ledger import Ledger
+from clineval.gate.reader_groups import of_too_few_readers
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.labels import counted
 from clineval.results.counts import Characteristic, Share, Size
@@ -34,6 +35,7 @@ class SmallCells:
             group for each in self.kept_cohorts for levels in each.subgroups.values() for group in levels
         }
         self._rows: dict[Key, None] = {}
+        self._of_few_readers = of_too_few_readers(results, ledger)
         for row in results.estimates if subgroups else ():
             if 0 < row.cases < self._least and row.key.group in subgroups and not self.holds_row(row):
                 self._rows[row.key] = None
@@ -104,6 +106,8 @@ class SmallCells:
     def holds_row(self, row: Estimate) -> bool:
         key, raters = row.key, (row.key.rater, row.key.versus)
         is_of_few = row.cases < self._least and key in self._rows
+        if row.readers and key in self._of_few_readers:
+            return True
         return is_of_few or self.holds(key.group, *raters) or self.holds(key.minus_group, *raters)
 
     def counted_in(self, results: FinishedResults) -> FinishedResults:
@@ -132,6 +136,8 @@ class SmallCells:
         if self._cohorts:
             sizes = numbers([each.entered for each in self._cohorts])
             yield Finding(FindingKind.WITHHELD_COHORTS, ALL_CASES, numbers=sizes)
+        for group in dict.fromkeys(key.group.whole_cohort for key in self._of_few_readers):
+            yield Finding(FindingKind.WITHHELD_READER_GROUPS, group)
         verdicts = {
             "claims": sum(self.holds_row(each.actual) for each in self._results.claims),
             "pass_marks": sum(self.holds_row(each.actual) for each in self._results.pass_marks),

@@ -7,7 +7,7 @@ from typing import Literal
 from clineval.labels import label_key
 from clineval.results.published import Disclosure, Withheld
 
-Noun = Literal["label", "level", "column", "name", "rater"]
+Noun = Literal["label", "level", "column", "name", "rater", "group"]
 
 
 class Ledger:

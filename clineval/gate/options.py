@@ -22,7 +22,7 @@ WITHHELD = "(withheld)"
 _ALWAYS = ("design", "interval", "level", "replicates", "seed")
 _COLUMNS = (
     *("truth", "predicted", "confidence", "case", "patient", "fold", "run", "class_column", "count"),
-    *("rater", "reads", "read_by", "unit", "join_on", "extract", "referred_by"),
+    *("rater", "reads", "read_by", "unit", "join_on", "extract", "referred_by", "condition"),
 )
 _LABELS = ("classes", "rename", "unknown", "abstain", "referred_for")
 
@@ -135,7 +135,13 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         "locked": lambda _: "a file",
         "earlier": lambda _: "a folder",
         "tune_on": lambda name: _cohort(name, study, rules) if study.tuning else WITHHELD,
-        "probabilities": scores,
+        **dict.fromkeys(("probabilities", "reader_scores"), scores),
+        **dict.fromkeys(
+            ("reader_confidence", "reading_time", "reader_groups"),
+            lambda value: rules.column(value) if isinstance(value, str) else "(by reader)",
+        ),
+        "confidence_levels": _each(rules.level_of_confidence),
+        "aided_by": rules.rater,
         "models": lambda models: {rules.rater(name): model(each) for name, each in models.items()},
         "publish": list,
         "training_mix": _each(str, for_keys=rules.label),  # as text, it is "balanced"

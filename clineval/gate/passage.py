@@ -20,10 +20,11 @@ from clineval.results.counts import Characteristic, Size
 from clineval.results.estimates import Estimate, Estimates, Key
 from clineval.results.findings import Claim, Decision, Finding, FindingKind, FromEarlier, Since
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import REFERRED_BY, Group, Level, Place, family_view
+from clineval.results.keys import READER_GROUPS, REFERRED_BY, Group, Level, Place, family_view
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
 from clineval.results.published import Disclosure, PublishedResults
+from clineval.results.readers import ReadScales
 from clineval.results.reading import Note, Reading
 
 _WITHOUT_TEXT = frozenset({type(None), bool, int, float, Metric, Method})
@@ -112,6 +113,13 @@ class _Passage:
                 return replace(value, actual=self(value.actual))
             case Threshold():  # numbers and our own words
                 return value
+            case ReadScales():
+                return replace(
+                    value,
+                    confidence={
+                        at: self._rules.level_of_confidence(word) for at, word in value.confidence.items()
+                    },
+                )
             case Decision():
                 return replace(value, without_cases=self(value.without_cases))
             case Lock():
@@ -178,6 +186,8 @@ class _Passage:
     def _level(self, level: Level) -> Level:
         if level.column == REFERRED_BY and level.value in self._study.identities.doctors:
             return level
+        if level.column == READER_GROUPS and level.value in self._study.reader_groups:
+            return Level(READER_GROUPS, self._rules.reader_group(level.value))
         column = level.column if level.column in RUN_AND_FOLD else self._rules.heading(level.column)
         return Level(column, self._rules.level(*level))
 

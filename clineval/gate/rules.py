@@ -169,6 +169,21 @@ class Rules:
         heading = f"Values of {column if column in RUN_AND_FOLD else self.column(column)}"
         return self._ledger.judged(heading, "level", key, text, objection)
 
+    def _objection_to_a_name(self, text: str) -> str:
+        if self._names.stand_in(text):
+            return _A_NAME
+        return A_TITLE if has_a_title(text) else AN_IDENTIFIER if holds_an_identifier(text) else ""
+
+    def reader_group(self, text: str) -> str:
+        """Of a group whose results are published."""
+        objection = self._objection_to_a_name(text)
+        return self._ledger.judged("Groups of readers", "group", fold(text), text, objection)
+
+    def level_of_confidence(self, text: str) -> str:
+        """The user listed it, or it is one of our own words for such a level."""
+        objection = self._objection_to_a_name(text)
+        return text and self._ledger.judged("Levels of confidence", "level", fold(text), text, objection)
+
     def _is_a_class(self, text: str) -> bool:
         return any(label_key(text) == label_key(name) and not why for name, why in self._classes.items())
 

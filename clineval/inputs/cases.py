@@ -10,6 +10,7 @@ from scipy.special import log_expit, logsumexp
 
 from clineval.results.choices import Output
 from clineval.results.keys import Level, Role
+from clineval.results.readers import ReadScales
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -102,6 +103,9 @@ class Rater:
     # Cases by classes, where a case may be given any number: a differential, or each class's own threshold.
     # The counts of each class against the rest are then of these, and not of the calls.
     flagged: Flags | None = None
+    # Of a reader's reads; NaN where none was recorded.
+    sureness: Floats | None = None
+    duration: Floats | None = None
 
     def __post_init__(self) -> None:
         _freeze(self)
@@ -138,6 +142,8 @@ class Rater:
             confidence=self.confidence
             and Confidence(self.confidence.top_call[rows], self.confidence.values[rows]),
             flagged=_taken(self.flagged, rows),
+            sureness=_taken(self.sureness, rows),
+            duration=_taken(self.duration, rows),
             runs=runs,
             folds=self.folds and self.folds.take(rows),
         )
@@ -157,6 +163,7 @@ class Cases:
     doctor: Ints | None = (
         None  # who decided on the referral, by place in the study's doctors; -1 if not known
     )
+    scales: ReadScales = field(default_factory=ReadScales)
 
     def __post_init__(self) -> None:
         _freeze(self)

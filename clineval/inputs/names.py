@@ -38,6 +38,16 @@ _KINDS = {
     "ranks": r"\b(top ?k|indices|idx|ranks?|ranking|classes|labels|ids)\b",
     "the machine": r"^(the |our )?(ai|model|ai model|algorithm|machine|computer)$",
     "aided": r"\b(aided|assisted|with ai|plus ai)\b",
+    # Columns about each read
+    "with aid": r"\b(aid|aided|assisted|assistance|ai|with|model|cad)\b",
+    "without aid": r"\b(un ?aided|un ?assisted|without|no|non|not|none|alone|manual|baseline|control)\b",
+    "sureness": r"\b(conf|confidence|confident|certainty|sure|sureness)\b",
+    "duration": r"\b(seconds|secs?|minutes|mins|duration|elapsed|(read|reading|review|response) ?time"
+    r"|time (taken|spent|s|min|ms))\b",
+    "of the model": r"\b(ai|model|algorithm)\b",
+    "seconds": r"\b(seconds|secs?|s)\b",
+    "minutes": r"\b(minutes|mins?)\b",
+    "milliseconds": r"\b(milliseconds|ms|msec)\b",
     # Columns of scores
     "scores": r"\b(p|prob\w*|scores?|logits?|logprobs?|y ?pred|preds?|predictions|softmax|conf|confidences?"
     r"|outputs?)\b",

@@ -22,6 +22,7 @@ _CHECKLIST = """
 # Your answers to the reporting checklist; the report lists the rows that need one. Keep this section last.
 [checklist]
 """
+_FOR_READERS = {"margin": 0.05, "primary_metric": "accuracy", "template": "reader-study"}
 _EXAMPLE_ANSWERS = (
     '# "5a" = "Consecutive biopsies at two hospitals."',
     '# "17" = { manuscript = "Methods, p. 4" }',
@@ -122,7 +123,7 @@ def _next_options(log: Log, study: Study) -> dict[str, Any]:
     elif len(cases.classes) > 2:
         found["rename"] = {cases.classes[-1]: "Other"}
     found |= {"by": ["column"], "title": "Supplementary appendix"}
-    return found | ({"margin": 0.05, "template": "reader-study"} if cases.with_role("reader") else {})
+    return found | (_FOR_READERS if cases.with_role("reader") else {})
 
 
 def _exists(path: Path) -> InputError:

@@ -111,6 +111,8 @@ class Study:
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort
     training_mix: Floats | None = None  # shares in class order that sum to 1
     costs: Floats | None = None  # truth by call, with one last column for "no call" (NaN if not given)
+    reader_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each group's readers
+    aided_by: str | None = None  # the model whose calls the aided readers saw, if that is known
     uncorrected: str | None = None  # the model of which all the others are corrections for imbalance
     origins: Origins = Origins()
     paths: tuple[str, ...] = ()  # of the table, as they were given

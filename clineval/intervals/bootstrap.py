@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import ndtr, ndtri
 
 from clineval.inputs.cases import Floats
@@ -18,8 +19,12 @@ from clineval.results.methods import Method
 TALLIES_HELD = 128
 
 
-def tallies_under(weights: Floats, coarse: Floats | None = None) -> Callable[[Sample], Tally]:
-    return lru_cache(maxsize=TALLIES_HELD)(partial(tally_of, weights=weights, coarse=coarse))
+def tallies_under(
+    weights: Floats, coarse: Floats | None = None, left_out: csc_array | None = None
+) -> Callable[[Sample], Tally]:
+    return lru_cache(maxsize=TALLIES_HELD)(
+        partial(tally_of, weights=weights, coarse=coarse, left_out=left_out)
+    )
 
 
 class _Replicates:

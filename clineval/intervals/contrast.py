@@ -28,12 +28,23 @@ class Contrast:
     terms: tuple[Term, ...]
     paired: bool = False  # the two samples of a term hold the same patients
     panel: bool = False  # the terms are readers
+    pooled: bool = False  # each reader counts by the denominator, which makes it a ratio of all their reads
+    minus: int = 0  # so many of the last terms are other readers, whose mean is taken from that of the rest
     no_limits: Method | None = None  # why the estimate alone is wanted
     _run_estimates: dict[Sample, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
-    def is_difference(self) -> bool:
+    def has_two_sides(self) -> bool:
         return self.terms[0][1] is not None
+
+    @property
+    def is_difference(self) -> bool:
+        return self.has_two_sides or self.minus > 0
+
+    @property
+    def panels(self) -> list[slice]:
+        """Of the terms: all, or those that are added and those that are taken away."""
+        return [slice(-self.minus), slice(-self.minus, None)] if self.minus else [slice(None)]
 
     @property
     def lone_sample(self) -> Sample | None:
@@ -57,7 +68,9 @@ class Contrast:
     @property
     def bounds(self) -> tuple[float, float]:
         least, most = self.measure.range_in(self.terms[0][0])
-        return (least - most, most - least) if self.is_difference else (least, most)
+        for _ in range(self.has_two_sides + bool(self.minus)):
+            least, most = least - most, most - least
+        return least, most
 
     @cached_property
     def rows(self) -> Ints:
@@ -102,9 +115,29 @@ class Contrast:
 
         return [value(first) - value(second) if second else value(first) for first, second in self.terms]
 
+    @cached_property
+    def term_counts(self) -> Floats:
+        """Terms by numerator and denominator by rows, of the first side. With runs, their means."""
+        counts = self.measure.counts
+        assert counts is not None
+        of_runs = ([counts(observed(run)) for run in self.runs_of(first)] for first, _ in self.terms)
+        return np.array([np.mean(each, axis=0)[:, :, 0] for each in of_runs])
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Terms by rows: what each counts for in the mean. Negative for those that are taken away."""
+        shares = self.defined * (self.term_counts[:, 1] if self.pooled else 1.0)
+        for panel, sign in zip(self.panels, (1, -1), strict=False):
+            shares[panel] *= np.nan_to_num(sign / shares[panel].sum(axis=0), posinf=0, neginf=0)
+        return shares
+
     def mean(self, terms: list[Floats]) -> Floats:
         """The mean over terms of arrays of rows by replicates."""
-        return terms[0] if len(terms) == 1 else mean_where(self.defined, terms)
+        if not (self.pooled or self.minus):
+            return mean_where(self.defined, terms)
+        total = np.einsum("jr,jrb->rb", self.shares, np.where(self.defined[:, :, None], terms, 0))
+        is_known = np.all([self.defined[panel].any(axis=0) for panel in self.panels], axis=0)
+        return np.where(is_known[:, None], total, np.nan)
 
     @cached_property
     def estimate(self) -> Floats:

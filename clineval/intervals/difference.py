@@ -3,7 +3,7 @@
 One method serves every measure, and raters, panels, runs and groups alike. score.py makes the interval.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,25 +22,33 @@ from clineval.measures.unseen import LOWER, RAISE
 from clineval.results.methods import Method
 
 
+def _lead(sides: Floats | Sequence[Floats]) -> Floats:
+    """The first side, less the second if there is one."""
+    return sides[0] - sides[1] if len(sides) > 1 else sides[0]
+
+
 class Difference:
     """Takes in the jackknife's tallies, and then gives the interval."""
 
     def __init__(self, contrast: Contrast, parts_of: Callable[[Measure, Sample, bool], Parts]) -> None:
         self.contrast = contrast
         self.is_by_class = contrast.measure.of_each_class is not None  # its one row is a sum of parts
-        self.is_all_or_nothing = contrast.measure.needs in ("calls", "ranking", "decisions")
+        needs = contrast.measure.needs
+        self.is_all_or_nothing = needs in ("calls", "ranking", "decisions") or (
+            needs == "reads" and contrast.measure.binomial
+        )
         runs = (run for term in contrast.terms for sample in term if sample for run in sample.each_run)
         as_one_class = contrast.measure.name in MEAN_AUROCS and all(map(is_one_ranking, runs))
         self.sides = [
             [parts_of(contrast.measure, sample, as_one_class) for sample in side if sample]
             for side in zip(*contrast.terms, strict=True)
+            if any(side)  # between two groups of readers, a term may be one reader's result
         ]
         # Sides by terms by parts.
         self.patients = self._each_side(lambda parts: parts.patients)
         self.weights = self._each_side(lambda parts: parts.weight)
         self.is_small = self._each_side(lambda parts: parts.is_small)
-        # Terms by rows: the share of each term in the mean over them.
-        self.share = finite(contrast.defined / contrast.defined.sum(axis=0))
+        self.share = contrast.shares
         # On the same cases, the sides of a PPV still rest on different patients.
         unlike = not (self.is_by_class or contrast.panel) and self.patients[0, 0] != self.patients[1, 0]
         self.is_apart = np.broadcast_to(not contrast.paired or unlike, len(contrast.estimate))
@@ -66,7 +74,7 @@ class Difference:
         """Terms by parts: each one's difference, and how far that lies from the difference of all classes."""
         estimates = self._each_side(lambda parts: parts.estimate)
         departures = estimates - self.weights * self._rows(estimates)
-        return estimates[0] - estimates[1], departures[0] - departures[1]
+        return _lead(estimates), _lead(departures)
 
     @cached_property
     def _departures(self) -> Floats:
@@ -78,20 +86,20 @@ class Difference:
         return self._class_gaps[1] * of_side * self.is_small
 
     def add(self, tally: Callable[[Sample], Tally]) -> None:
-        first, second = ([parts.influence(tally) for parts in side] for side in self.sides)
-        influences = np.array([one - other for one, other in zip(first, second, strict=True)])
+        of_sides = [[parts.influence(tally) for parts in side] for side in self.sides]
+        influences = np.array([_lead(term) for term in zip(*of_sides, strict=True)])
         if not self.is_all_or_nothing:
-            self.largest_influence = np.maximum(self.largest_influence, np.abs(influences[0]).max(axis=1))
+            largest = np.abs(influences).max(axis=2).mean(axis=0)
+            self.largest_influence = np.maximum(self.largest_influence, largest)
         if self.is_apart.any():
-            self.squares_of_side += [np.einsum("pb,pb->p", own, own) for (own,) in (first, second)]
+            self.squares_of_side += [np.einsum("pb,pb->p", own, own) for (own,) in of_sides]
         influences = self._rows(influences, axis=1)
         if self.is_by_class and self.is_small.any():
             for side, departures in zip(self.sides, self._departures, strict=True):
                 influences[:, 0] += [
                     each @ parts.left_out(tally) for parts, each in zip(side, departures, strict=True)
                 ]
-        self.covariances.add(influences)
-        of_mean = np.einsum("jr,jrb->rb", self.share, influences)
+        of_mean = self.covariances.add(influences)
         squares = np.square(of_mean)
         self.cubes += np.einsum("rb,rb->r", squares, of_mean)
         self.fourth_powers += np.einsum("rb,rb->r", squares, squares)
@@ -114,15 +122,18 @@ class Difference:
 
     def _worst_lead(self, side: int) -> Floats:
         """For each part, the most that one more patient could move the difference to this side."""
-        first, second = (
-            np.array([parts.unseen[towards] for parts in own])
-            for own, towards in zip(self.sides, (side, -side), strict=True)
+        added = len(self.contrast.terms) - self.contrast.minus
+        moves = np.array(
+            [
+                [parts.unseen[towards if place < added else -towards] for place, parts in enumerate(own)]
+                for own, towards in zip(self.sides, (side, -side), strict=False)
+            ]
         )
         if not self.contrast.paired:
-            return np.maximum(first, second)[0]
+            return moves.max(axis=0)[0]
         # Against a panel, only some of the readers may see that patient.
         presence = np.array([[len(parts.sample) / len(self.contrast.rows)] for parts in self.sides[0]])
-        return (self.share * presence * (first + second)).sum(axis=0)
+        return (np.abs(self.share) * presence * moves.sum(axis=0)).sum(axis=0)
 
     def evidence(self) -> Evidence:
         variance, freedom = self.covariances.of_mean()
@@ -137,7 +148,7 @@ class Difference:
             gain = np.where(self.is_apart, self._gain_by_pooling(), gain)
         return Evidence(
             variance=variance,
-            bias=(self.share * (biases[0] - biases[1])).sum(axis=0),
+            bias=(self.share * _lead(biases)).sum(axis=0),
             third_moment=self.cubes,
             concentration=np.minimum(finite(self.fourth_powers / variance**2), 1),
             freedom=freedom,
@@ -162,7 +173,7 @@ class Difference:
         if contrast.panel:
             few = has_few_cases(contrast)
             # Outside proportions some errors weigh more than others, and a few may outweigh the rest.
-            if contrast.measure.outcomes is None:
+            if contrast.measure.outcomes is None and contrast.measure.needs != "scores":
                 few |= evidence.concentration > 1 / FEW_INFORMATIVE
             variances = variances.constant_where(~few)  # with plenty of cases, the published method stands
             methods = [

@@ -56,11 +56,10 @@ def _jackknifed(
         Difference(each, parts_of) if each.is_difference and scheme.repaired else Panel(each)
         for each in contrasts
     ]
-    for weights in resampler.jackknife(most_groups) if contrasts else ():
+    for weights, left_out in resampler.jackknife(most_groups) if contrasts else ():
         # Groups already make the variance approximate, far more than single precision does.
-        tally = tallies_under(
-            weights, weights.astype(np.float32) if resampler.n_patients > most_groups else None
-        )
+        coarse = weights.astype(np.float32) if resampler.n_patients > most_groups else None
+        tally = tallies_under(weights, coarse, left_out)
         for each in everything:
             each.add(tally)
     return {each.contrast: each.interval(scheme.level) for each in everything}

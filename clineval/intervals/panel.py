@@ -1,6 +1,6 @@
 """Obuchowski-Rockette-Hillis limits for a mean over readers (Hillis, Stat Med 2007;26:596)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -25,37 +25,70 @@ class Covariances:
     def __init__(self, contrast: Contrast) -> None:
         self.contrast = contrast
         self.count = 0
-        self.sums = np.zeros_like(contrast.term_estimates)
-        self.squares = np.zeros(self.sums.shape[1])
-        self.squared_totals = np.zeros(self.sums.shape[1])
+        # Of each term; then of each panel's mean, and of the whole.
+        self.sums, self.squares = np.zeros((2, *contrast.term_estimates.shape))
+        self.squares_of_means = np.zeros((len(contrast.panels) + 1, self.sums.shape[1]))
 
-    def add(self, deviations: Floats) -> None:
-        """Terms by rows by columns."""
-        if not self.contrast.defined.all():
-            deviations = deviations * self.contrast.defined[:, :, None]
+    def add(self, deviations: Floats) -> Floats:
+        """Terms by rows by columns. Returns those of the whole contrast."""
+        shares = self.contrast.shares
         self.count += deviations.shape[2]
         self.sums += deviations.sum(axis=2)
-        self.squares += np.einsum("jrb,jrb->r", deviations, deviations)
-        self.squared_totals += (deviations.sum(axis=0) ** 2).sum(axis=1)
+        self.squares += np.einsum("jrb,jrb->jr", deviations, deviations)
+        means = [np.einsum("jr,jrb->rb", shares[panel], deviations[panel]) for panel in self.contrast.panels]
+        whole = np.sum(means, axis=0)
+        self.squares_of_means += [np.einsum("rb,rb->r", each, each) for each in (*means, whole)]
+        return whole
+
+    def _variance(self, squares: Floats, sums: Floats) -> Floats:
+        return (self.count - 1) / self.count * (squares - sums**2 / self.count)
+
+    @property
+    def of_terms(self) -> Floats:
+        """Terms by rows: each one's variance from the sampling of patients."""
+        return self._variance(self.squares, self.sums)
+
+    @property
+    def for_these_readers(self) -> Floats:
+        """The variance of the contrast from the sampling of patients alone."""
+        return self._variance(self.squares_of_means[-1], (self.contrast.shares * self.sums).sum(axis=0))
 
     def of_mean(self) -> tuple[Floats, Floats]:
-        """The variance of the mean over terms, and its degrees of freedom."""
-        contrast, scale = self.contrast, (self.count - 1) / self.count
-        each = scale * (self.squares - (self.sums**2).sum(axis=0) / self.count)
-        of_sum = scale * (self.squared_totals - self.sums.sum(axis=0) ** 2 / self.count)
-        readers = contrast.defined.sum(axis=0)
-        between = np.nansum((contrast.term_estimates - contrast.estimate) ** 2, axis=0) / (readers - 1)
-        covariance = (of_sum - each) / (readers * (readers - 1))
-        pooled = between + readers * np.maximum(covariance, 0)
-        random = readers >= MIN_RANDOM_READERS
-        variance = np.maximum(np.where(random, pooled / readers, of_sum / readers**2), 0)
-        hillis = np.minimum((readers - 1) * (pooled / between) ** 2, NORMAL)
-        return variance, np.where(random & (between > 0), hillis, NORMAL)
+        """The variance of the contrast, and its degrees of freedom.
+
+        For each panel it has the spread between readers, and the covariances between them. With equal shares
+        these are Hillis's MSR / J and Cov2. Two panels add theirs, less twice the covariance across.
+        """
+        contrast, fixed = self.contrast, self.for_these_readers
+        if not (random := has_random_readers(contrast)).any():
+            return np.maximum(fixed, 0), np.full_like(fixed, NORMAL)
+        values, shared, between, uncertainty = finite(contrast.term_estimates), fixed, 0 * fixed, 0 * fixed
+        for panel, squares in zip(contrast.panels, self.squares_of_means, strict=False):
+            shares = np.abs(contrast.shares[panel])
+            readers = 1 / (shares**2).sum(axis=0)  # Kish's effective number
+            unbiased = readers / (readers - 1)
+            spread = unbiased * ((shares * (values[panel] - (shares * values[panel]).sum(axis=0))) ** 2).sum(
+                axis=0
+            )
+            of_panel = self._variance(squares, (shares * self.sums[panel]).sum(axis=0))
+            shared = (
+                shared + unbiased * (of_panel - (shares**2 * self.of_terms[panel]).sum(axis=0)) - of_panel
+            )
+            between, uncertainty = between + spread, uncertainty + spread**2 / (readers - 1)
+        variance = between + np.maximum(shared, 0)
+        hillis = np.minimum(variance**2 / uncertainty, NORMAL)
+        return np.maximum(np.where(random, variance, fixed), 0), np.where(
+            random & (between > 0), hillis, NORMAL
+        )
+
+
+def has_random_readers(contrast: Contrast) -> Flags:
+    readers = [contrast.defined[panel].sum(axis=0) for panel in contrast.panels]
+    return np.min(readers, axis=0) >= MIN_RANDOM_READERS
 
 
 def reader_methods(contrast: Contrast) -> list[Method]:
-    random = contrast.defined.sum(axis=0) >= MIN_RANDOM_READERS
-    return [Method.RANDOM_READERS if is_random else Method.FIXED_READERS for is_random in random]
+    return [Method.RANDOM_READERS if each else Method.FIXED_READERS for each in has_random_readers(contrast)]
 
 
 class Panel:
@@ -82,13 +115,16 @@ class Panel:
         return Interval(mean, low, high, methods, p_value if contrast.is_difference else None)
 
 
-def _patients_with(contrast: Contrast, flags: list[Flags]) -> Ints:
-    """For each row, the patients with a flagged case in any term."""
-    patient = contrast.terms[0][0].cases.patient
-    flagged = np.zeros((patient.max() + 1, flags[0].shape[1]), dtype=bool)
-    for (sample, _), of_term in zip(contrast.terms, flags, strict=True):
-        at, rows = np.nonzero(of_term)
+def _patients_with(flags: Iterable[tuple[Sample, Flags]]) -> Ints:
+    """For each row, the patients with a flagged case in any of the samples."""
+    flagged = None
+    for sample, of_sample in flags:
+        patient = sample.cases.patient
+        if flagged is None:
+            flagged = np.zeros((patient.max() + 1, of_sample.shape[1]), dtype=bool)
+        at, rows = np.nonzero(of_sample)
         flagged[patient[sample.rows[at]], rows] = True
+    assert flagged is not None
     return flagged.sum(axis=0)
 
 
@@ -96,22 +132,26 @@ def _informative_patients(contrast: Contrast) -> Ints:
     """Those on whom the two sides differ; for one side, those with its rarer result."""
     measure = contrast.measure
     outcomes = measure.outcomes or right_calls
-    if contrast.is_difference:
+    if contrast.has_two_sides and not measure.informative:
         leads = (
-            mean_by_case(first, outcomes) - mean_by_case(second, outcomes)
+            (first, mean_by_case(first, outcomes) - mean_by_case(second, outcomes))
             for first, second in contrast.terms
             if second
         )
-        return _patients_with(contrast, [np.abs(lead) >= 0.5 for lead in leads])  # in half the runs or more
-    results = [outcomes(first) for first, _ in contrast.terms]
-    return np.minimum(*(_patients_with(contrast, [each == kind for each in results]) for kind in (1, 0)))
+        return _patients_with(
+            (first, np.abs(lead) >= 0.5) for first, lead in leads
+        )  # in half the runs or more
+    kinds_in = measure.informative or (lambda run: [outcomes(run) == kind for kind in (1, 0)])
+    runs = [run for term in contrast.terms for sample in term if sample for run in sample.each_run]
+    kinds = zip(*map(kinds_in, runs), strict=True)
+    return np.min([_patients_with(zip(runs, flags, strict=True)) for flags in kinds], axis=0)
 
 
 def has_few_cases(contrast: Contrast) -> Flags:
     """For each row, whether it rests on a small class or on few informative patients."""
     first = contrast.terms[0][0]
     patients = Sample(first.cases, first.rater, contrast.rows).class_patients
-    if contrast.measure.scope == "overall":
+    if not contrast.measure.per_class:
         patients = patients[patients > 0].min(keepdims=True)
     small_class = contrast.measure.rests_on_class & (patients < FEW_IN_CLASS)
     return small_class | (_informative_patients(contrast) < FEW_INFORMATIVE)

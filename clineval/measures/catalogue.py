@@ -9,7 +9,7 @@ from clineval.results.metrics import Metric, Needs, Scope
 
 _FIRST = [
     *("overall_calls", "class_calls", "differential", "discrimination", "micro"),
-    *("scores", "calibration", "utility", "agreement", "two_raters", "choices"),
+    *("scores", "calibration", "utility", "agreement", "two_raters", "reads", "teamwork", "choices"),
 ]
 # Any other file of this folder is found by itself, and its measures come last.
 for _module in [*_FIRST, *(each.name for each in iter_modules([str(Path(__file__).parent)]))]:

@@ -135,6 +135,14 @@ def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
     return with_unseen_rank(_plain_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
 
 
+@kept
+def _overlapping(sample: Sample) -> list[Flags]:
+    """The cases of each class that some other case reaches, and the other cases that reach one of them."""
+    values, own = sample.probabilities.for_ranking, sample.truth[:, None] == np.arange(sample.n_classes)
+    lowest, highest = np.where(own, values, np.inf).min(axis=0), np.where(own, -np.inf, values).max(axis=0)
+    return [own & (values <= highest), ~own & (values >= lowest)]
+
+
 @measure(
     "auroc",
     "AUROC",
@@ -144,6 +152,7 @@ def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
     needs="scores",
     undefined=unrankable,
     rests_on_class=True,
+    informative=_overlapping,
 )
 def auroc(tally: Tally, unseen: Unseen) -> Floats:
     return _auroc_with(tally, unseen, unseen.in_class * (AT_RANDOM_RANK if unseen.lowers else 1))
@@ -176,6 +185,7 @@ def _shared_among_ranked(sample: Sample, unseen: Unseen, strengths: tuple[float,
     "mean of the one-vs-rest AUROCs",
     by_guessing=lambda sample: 0.5,
     of_each_class=auroc,
+    informative=lambda sample: [each.any(axis=1, keepdims=True) for each in _overlapping(sample)],
     **_MACRO,
 )
 def macro_auroc(tally: Tally, unseen: Unseen) -> Floats:

@@ -21,8 +21,10 @@ def _all_equal(sample: Sample, parts: Callable[[Sample], Sequence[NDArray]]) -> 
 
 
 def _beyond_calls(run: Sample) -> list[NDArray]:
-    rater, held = run.rater, run.rater.probabilities
-    arrays = [rater.ranked, *(rater.confidence or ()), *((held.values, held.log_odds) if held else ())]
+    arrays = []
+    for rater in (run.rater, *run.others):
+        held = rater.probabilities
+        arrays += [rater.ranked, *(rater.confidence or ()), *((held.values, held.log_odds) if held else ())]
     return [each[run.rows] for each in arrays if each is not None]
 
 

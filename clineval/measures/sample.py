@@ -153,6 +153,7 @@ class Tally:
     weights: Floats
     # A single-precision copy, where the columns only place an interval's limits: it halves the largest sums.
     coarse: Floats | None = None
+    left_out: csc_array | None = None  # in a jackknife, 1 less the weights, which makes a sum a subtraction
     values: dict[Hashable, Floats] = field(default_factory=dict)  # of measures, for the next contrast
 
     @property
@@ -161,6 +162,8 @@ class Tally:
 
     def bulk_sums(self, terms: Floats) -> Floats:
         """Of each row of terms, which has a value for each of the cases."""
+        if self.left_out is not None:
+            return terms.sum(axis=1, keepdims=True, dtype=float) - terms @ self.left_out
         return (terms.astype(self.bulk_weights.dtype, copy=False) @ self.bulk_weights).astype(float)
 
 
@@ -169,10 +172,12 @@ def _class_sums(sample: Sample) -> csc_array:
     return sample.summing(sample.truth, sample.n_classes)
 
 
-def tally_of(sample: Sample, weights: Floats, coarse: Floats | None = None) -> Tally:
+def tally_of(
+    sample: Sample, weights: Floats, coarse: Floats | None = None, left_out: csc_array | None = None
+) -> Tally:
     """Under a target mix, the sample's classes are scaled to their shares in every replicate."""
     if sample.target is None:
-        return Tally(sample, weights, coarse)
+        return Tally(sample, weights, coarse, left_out)
     drawn = _class_sums(sample) @ weights
     scale = np.divide(sample.target[:, None] * len(sample), drawn, out=np.zeros_like(drawn), where=drawn > 0)
     return Tally(sample, weights * scale[sample.cases.truth])

@@ -43,7 +43,7 @@ class CalibrationCurve:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """One rater's, for each class that has them. With calls alone, a ROC curve is one point.
+    """One rater's, for each class that has them. The average reader has the readers' mean ROC curves.
 
     Of a model with runs, the ROC and precision-recall curves are the runs' averaged vertically, so that
     their areas are the mean areas. So are the smooth calibration curves; grouped points and histograms are
@@ -57,6 +57,7 @@ class Curves:
     prevalence: Mapping[str, float] = field(default_factory=dict)
     calibration: Mapping[str, CalibrationCurve] = field(default_factory=dict)
     top_call: CalibrationCurve | None = None
+    roc_points: Mapping[str, Curve] = field(default_factory=dict)  # of a reader's calls
     # Net benefit against the threshold. That of acting on the probabilities is among the estimates.
     treat_all: Mapping[str, Curve] = field(default_factory=dict)
     acting_on_calls: Mapping[str, Curve] = field(default_factory=dict)

@@ -60,6 +60,7 @@ class Estimate(NamedTuple):
     by_guessing: float = nan  # what one constant answer would score on the same cases
     spread: Spread | None = None  # between the runs of which it is the mean
     p_unadjusted: float = nan  # the same as `p_value`, unless that is adjusted for the number of tests
+    readers: int = 0  # over whom it is a mean
 
     @property
     def is_over_runs(self) -> bool:

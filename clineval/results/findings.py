@@ -38,6 +38,7 @@ class FindingKind(Enum):
     WITHHELD_SUBGROUPS = auto()  # the column; groups, cases
     WITHHELD_OF_RATERS = auto()  # those who had too few patients of some subgroup; groups
     WITHHELD_FOLDS = auto()  # folds or runs of any model; groups
+    WITHHELD_READER_GROUPS = auto()
     UNLIKE_DOCTORS = auto()  # their cases do not look as if they came at random; p
     NO_DOCTORS_TO_COMPARE = auto()  # least
     CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch

@@ -14,6 +14,7 @@ from clineval.results.findings import Claim, Decision, Finding, FindingKind, Pas
 from clineval.results.keys import Group, Place, Role, View
 from clineval.results.methods import MIN_VOTERS, Method
 from clineval.results.metrics import HEADLINES, Metric, metric_named
+from clineval.results.readers import OwnConfusion, ReadScales
 from clineval.results.reading import Reading
 
 
@@ -74,9 +75,8 @@ class Cohort:
     @property
     def leaders(self) -> list[str]:
         """Whose calls the report is about: the models or, with none, the readers' vote or each reader."""
-        return list(self.models) or (
-            self.with_role("vote") if len(self.readers) >= MIN_VOTERS else self.readers
-        )
+        votes = self.with_role("vote") if len(self.readers) >= MIN_VOTERS else []
+        return list(self.models) or votes or self.readers
 
     @property
     def lead(self) -> str:
@@ -104,6 +104,9 @@ class FinishedResults:
     selection: Selection | None
     lock: Lock | None  # made here or, with the option locked, earlier
     pairs: tuple[Pair, ...]  # the commonest first
+    scales: ReadScales
+    aided_by: str | None  # the model whose calls the aided readers saw, if that is known
+    own_confusions: tuple[OwnConfusion, ...]
     decision: Decision | None  # None without pass marks
     since: Since | None
 
@@ -175,6 +178,12 @@ class FinishedResults:
         """Each group, rater and the rater set against them."""
         keys = (row.key for row in self.estimates)
         return frozenset((key.group, key.rater, key.versus) for key in keys if key.versus)
+
+    @cached_property
+    def reader_groups(self) -> list[Group]:
+        """Those that have results."""
+        groups = dict.fromkeys(row.key.group for row in self.estimates if row.readers)
+        return [group for group in groups if group.is_of_readers]
 
     @cached_property
     def compared_groups(self) -> list[tuple[Group, Group]]:

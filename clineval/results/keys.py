@@ -8,6 +8,7 @@ UNCORRECTED = "none"  # among the corrections for imbalance
 AVERAGE_READER, AVERAGE_AIDED, MAJORITY = "readers", "aided", "majority"
 DOCTORS = "doctors"  # who chose which cases got a diagnosis; one of them is the group referred_by=Doctor 2
 REFERRED_BY = "referred_by"
+READER_GROUPS = "reader_groups"  # some of the readers are the group reader_groups=junior
 
 Role = Literal["model", "reader", "aided", "vote"]
 
@@ -32,6 +33,11 @@ NamedView = Literal[
     "locked_all",
     "locked_any",
     "contraction",
+    "with_readers",
+    "both_ways",
+    "model_right",
+    "model_wrong",
+    "model_no_call",
 ]
 LevelView = NewType("LevelView", str)  # of one level of a hierarchy, which may have any number
 View = NamedView | LevelView
@@ -63,13 +69,17 @@ class Group(NamedTuple):
     """
 
     cohort: Level | None = None
-    subgroup: Level | None = None  # also one fold, or one of a model's runs
+    subgroup: Level | None = None  # also one fold, one of a model's runs, or a group of readers
 
     @property
     def name(self) -> str:
         """The narrowest of its levels."""
         level = self.subgroup or self.cohort
         return level.value if level else ""
+
+    @property
+    def is_of_readers(self) -> bool:
+        return self.subgroup is not None and self.subgroup.column == READER_GROUPS
 
     @property
     def whole_cohort(self) -> "Group":

@@ -5,6 +5,8 @@ from enum import Enum
 FEW_CASES = 10  # a class with fewer is called small, and has no calibration slope or curve
 MIN_RANDOM_READERS = 5  # with fewer, an average is about these readers only
 MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
+FEWEST_IN_A_GROUP = 2  # readers; the results of one would say who that reader is
+RARER_IN_READERS = 3  # a confusion is the model's own if the readers made it so many times less often
 CLIP = 1e-6  # the least probability, inside logarithms only
 
 

@@ -22,9 +22,10 @@ Needs = Literal[
     "lists",  # a differential of any length for each case
     "choice",
     "referrals",
+    "reads",  # of a reader, alone or beside a model
 ]
 
-_NEVER_LEAD = ("agreement", "lists", "referrals")
+_NEVER_LEAD = ("agreement", "lists", "referrals", "reads")
 # The one order in which measures lead a table or a sentence, after the primary metric.
 HEADLINES = ("balanced_accuracy", "accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
 

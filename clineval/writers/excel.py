@@ -103,29 +103,37 @@ def write_tables(document: Document, path: Path) -> None:
     path.write_bytes(content.getvalue())
 
 
-def one_sheet(frame: pd.DataFrame, title: str) -> bytes:
-    """A workbook of one sheet to sort and filter, with the frame's columns in its first row."""
-    if len(frame) > _MOST_ROWS:
-        raise InputError(
-            f'The table "{title}" would have {len(frame):,} rows, and a sheet holds {_MOST_ROWS:,}. '
-            'Keep fewer rows with "where".'
-        )
+def sheets_to_filter(frames: Mapping[str, pd.DataFrame]) -> bytes:
+    """A workbook to sort and filter: a sheet for each title, with the frame's columns in its first row."""
     content = io.BytesIO()
-    with _workbook(content, title) as book:
-        sheet = _Sheet(book, title)
-        widths = []
-        for column, (name, series) in enumerate(frame.items()):
-            values = series.tolist()
-            fractions = pd.api.types.is_float_dtype(series) and (series.dropna() % 1 != 0).any()
-            style = {"num_format": "0.000"} if fractions else {}
-            sheet.put(0, column, str(name), bold=True, bottom=1)
-            for row, value in enumerate(values, 1):
-                sheet.put(row, column, value, **style)
-            widths.append(_width([f"{name}   ", *([] if fractions else map(str, values))]))  # and its button
-        sheet.set_widths(widths)
-        sheet.cells.freeze_panes(1, 0)
-        sheet.cells.autofilter(0, 0, len(frame), len(frame.columns) - 1)
+    with _workbook(content, next(iter(frames))) as book:
+        for title, frame in frames.items():
+            if len(frame) > _MOST_ROWS:
+                raise InputError(
+                    f'The table "{title}" would have {len(frame):,} rows, and a sheet holds {_MOST_ROWS:,}. '
+                    'Keep fewer rows with "where".'
+                )
+            _write_frame(_Sheet(book, title), frame)
     return content.getvalue()
+
+
+def one_sheet(frame: pd.DataFrame, title: str) -> bytes:
+    return sheets_to_filter({title: frame})
+
+
+def _write_frame(sheet: _Sheet, frame: pd.DataFrame) -> None:
+    widths = []
+    for column, (name, series) in enumerate(frame.items()):
+        values = series.tolist()
+        fractions = pd.api.types.is_float_dtype(series) and (series.dropna() % 1 != 0).any()
+        style = {"num_format": "0.000"} if fractions else {}
+        sheet.put(0, column, str(name), bold=True, bottom=1)
+        for row, value in enumerate(values, 1):
+            sheet.put(row, column, value, **style)
+        widths.append(_width([f"{name}   ", *([] if fractions else map(str, values))]))  # and its button
+    sheet.set_widths(widths)
+    sheet.cells.freeze_panes(1, 0)
+    sheet.cells.autofilter(0, 0, len(frame), len(frame.columns) - 1)
 
 
 @contextmanager

@@ -118,6 +118,20 @@ def differential(belief: np.ndarray) -> str:
     return ";".join(CLASSES[order[belief[order] > 0.04]])
 
 
+def manner(
+    name: str, calls: np.ndarray, belief: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Confidence from 1 to 5, and seconds. Doubt slows a read, and aid speeds it by about a sixth."""
+    confidence = 1 + np.searchsorted([0.5, 0.7, 0.87, 0.98], belief + rng.normal(0, 0.06, len(belief)))
+    noise = PATHOLOGISTS[name.split("_")[1]][0]
+    pace = 45 * (0.5 + noise) * (0.84 if name.endswith("_aided") else 1) * rng.lognormal(0, 0.05)
+    seconds = np.ceil(pace * rng.lognormal(1.2 * (1 - belief), 0.4)).astype(int)
+    return {
+        f"{name}_confidence": np.where(np.isin(calls, ["", "Don't know"]), "", confidence.astype(str)),
+        f"{name}_seconds": np.where(calls == "", "", seconds.astype(str)),
+    }
+
+
 def simulate(seed: int = SEED) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     people = draw_patients(rng)
@@ -136,16 +150,21 @@ def simulate(seed: int = SEED) -> pd.DataFrame:
             columns[f"{name}_{label}"] = values.round(4)
 
     under_microscope = looks + rng.normal(0, 0.35, looks.shape)  # what misleads one misleads the others
-    unaided, aided = {}, {}
+    unaided, aided, beliefs = {}, {}, {}
     for letter, (noise, share) in PATHOLOGISTS.items():
         read = (rng.random(len(people)) < share)[slides.index]
         alone = evidence(under_microscope, noise, rng) + prior
         for reads, suffix, scores in ((unaided, "", alone), (aided, "_aided", 0.65 * alone + 0.35 * current)):
-            calls = [differential(belief) for belief in softmax(scores, axis=1)]
-            reads[f"pathologist_{letter}{suffix}"] = np.where(read, calls, "")
+            name = f"pathologist_{letter}{suffix}"
+            beliefs[name] = softmax(scores, axis=1)
+            reads[name] = np.where(read, list(map(differential, beliefs[name])), "")
+
+    manners = {}
+    for name, calls in (unaided | aided).items():
+        manners |= manner(name, calls, beliefs[name].max(axis=1), rng)
 
     described = slides[["case", "patient", "cohort", "site", "sex", "age", "reference"]]
-    return described.reset_index(drop=True).assign(**unaided, **aided, **columns)
+    return described.reset_index(drop=True).assign(**unaided, **aided, **columns, **manners)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from dataclasses import replace
 from clineval.analyses.case_set import Request
 from clineval.analyses.comparisons import differences
 from clineval.analyses.locked.one_model import LockedModel
-from clineval.analyses.readers import mean_difference
+from clineval.analyses.readers.panel import mean_difference
 from clineval.analyses.targets import Target
 from clineval.labels import find_label
 from clineval.measures.catalogue import against_truth
@@ -27,7 +27,7 @@ def _against(model: LockedModel, name: str) -> Iterator[Request]:
     if place < len(others):
         return differences(case_set, [(rater, case_set.cases.raters[place])])
     pairs = [(rater, reader) for reader in case_set.cases.with_role("reader")]
-    return mean_difference(case_set, pairs, rater.name, None)
+    return mean_difference(case_set, pairs, rater.name)
 
 
 def on_all_cases(model: LockedModel, targets: Sequence[Target], primary: str | None) -> Iterator[Request]:

@@ -12,7 +12,7 @@ from clineval.analyses.cohorts import CohortCases
 from clineval.analyses.comparisons import on_shared_cases
 from clineval.analyses.locked.one_model import AMONG_THE_ANSWERED, LockedModel
 from clineval.analyses.raters import each_run, only_on
-from clineval.analyses.readers import mean_difference
+from clineval.analyses.readers.panel import mean_difference
 from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import find
@@ -52,6 +52,6 @@ def comparisons(case_set: CaseSet, cohort: CohortCases, locked: dict[str, Locked
             yield from _difference(case_set, metric, one, other)
     for name in (name for name in locked if name in answered):
         pairs = [(answered[name], reader) for reader in case_set.cases.with_role("reader")]
-        for request in mean_difference(case_set, pairs, name, None):
+        for request in mean_difference(case_set, pairs, name):
             if request.key.metric in ("accuracy", "balanced_accuracy"):
                 yield replace(request, caveat=AMONG_THE_ANSWERED)

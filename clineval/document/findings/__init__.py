@@ -5,6 +5,7 @@ from clineval.document.findings.classes import about_calls
 from clineval.document.findings.groups import about_groups
 from clineval.document.findings.probabilities import about_probabilities
 from clineval.document.findings.raters import about_raters
+from clineval.document.findings.readers import about_readers
 from clineval.document.findings.referrals import about_referrals
 from clineval.document.findings.runs import about_runs
 from clineval.document.findings.statement import Statement
@@ -24,6 +25,7 @@ def statements(report: Report) -> list[Statement]:
         about_calls,
         about_probabilities,
         about_raters,
+        about_readers,
         about_runs,
         about_groups,
     )

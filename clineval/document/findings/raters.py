@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator
 
+from clineval.document.findings.readers import leading_difference, with_verdict
 from clineval.document.findings.runs import within_the_spread
 from clineval.document.findings.statement import Statement, found, in_a_mean_run, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, what, who
 from clineval.document.report import Report, Subject
-from clineval.results.caveats import CaveatKind
 from clineval.results.estimates import Estimate
 from clineval.results.findings import FindingKind
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 _MOST_RIVALS_TOLD = 2
-_VERDICTS = {
-    CaveatKind.NON_INFERIOR: "non-inferior",
-    CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
-}
 
 
 def _compared(row: Estimate, first: Phrase | None = None) -> Phrase:
@@ -46,7 +42,7 @@ def _on_shared_cases(lead: Subject, row: Estimate, sentence: Phrase, shared: str
 
 def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
     """It opens with the model's counts on the readers' cases, if those are not all of its own."""
-    if not model.beside_readers:
+    if model.place("read") not in model.results.matrices:
         return _on_shared_cases(model, row, _compared(row))
     matrix = model.results.matrices[model.place(model.beside_readers)]
     cases, classes = counted(matrix.size.cases, "case"), len(matrix.size.classes)
@@ -65,14 +61,8 @@ def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
 
 
 def _against_readers(lead: Subject) -> Phrase | None:
-    if not (row := lead.headline(versus=AVERAGE_READER)):
-        return None
-    sentence = compared_with_readers(lead, row)
-    for kind, verdict in _VERDICTS.items():
-        if caveat := row.caveat(kind):
-            pattern = "{compared}, {verdict} at a margin of {margin:exact}"
-            sentence = phrase(pattern, compared=sentence, verdict=verdict, margin=caveat.details[0])
-    return sentence
+    row = leading_difference(lead, lead.rater)
+    return row and with_verdict(compared_with_readers(lead, row), row)
 
 
 def _few_readers(lead: Subject) -> Phrase | None:
@@ -90,13 +80,13 @@ def _few_readers(lead: Subject) -> Phrase | None:
 
 def _aid(lead: Subject) -> Phrase | None:
     keys = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
-    if not (row := lead.headline(**keys)):
+    if not (row := leading_difference(lead, AVERAGE_AIDED)):
         return None
     verb = f"was {row.direction}" if row.direction else "did not clearly change"
     effect = phrase(
         "the readers' {what} {verb} with aid: difference {row}", what=what(row), verb=verb, row=row
     )
-    effect = _on_shared_cases(lead, row, effect, "read both ways")
+    effect = with_verdict(_on_shared_cases(lead, row, effect, "read both ways"), row)
     gained, lost = (lead.defined(name, **keys) for name in ("wrong_to_right", "right_to_wrong"))
     if not (gained and lost):
         return effect

@@ -20,6 +20,10 @@ _VIEWS: dict[View, str] = {
     "best_case": "at best",
     "candidates": "among the candidates",
     "bias_corrected": "corrected for the choice",
+    "model_right": "where the model was right",
+    "model_wrong": "where the model was wrong",
+    "model_no_call": "where the model made no call",
+    "both_ways": "on the cases read both ways",
     "locked_all": "as locked",
     "locked_any": "with a class or a family",
 }
@@ -51,6 +55,7 @@ def _group(group: Group) -> list[Phrase]:
     parts = [which_cohort(group.cohort.value)] if group.cohort else []
     if level := group.subgroup:
         pattern = "the share of {value}" if level.column == REFERRED_BY else "{column} = {value}"
+        pattern = "the group of readers {value}" if group.is_of_readers else pattern
         parts.append(phrase(pattern, **level._asdict()))
     return [phrase("{cohort}, {part}", cohort=parts[0], part=parts[1])] if len(parts) > 1 else parts
 

@@ -7,11 +7,11 @@ from clineval.document.phrases import joined
 from clineval.document.references import Citations
 from clineval.document.report import Report
 from clineval.document.sections.parts import choice_methods, interval_methods, run_methods
+from clineval.document.sections.parts.readers import methods as reader_methods
 from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.results.caveats import CaveatKind
 from clineval.results.finished import RaterFacts
-from clineval.results.keys import AVERAGE_READER
-from clineval.results.methods import CLIP, FEW_CASES, MIN_RANDOM_READERS, Method
+from clineval.results.methods import CLIP, FEW_CASES, Method
 from clineval.version import __version__
 
 
@@ -155,36 +155,6 @@ def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
         )
 
 
-def _readers(report: Report, cite: Citations) -> Iterator[str]:
-    margin = report.results.options.margin
-    if _used(report, Method.RANDOM_READERS):
-        yield (
-            "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method "
-            f"with Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats "
-            "both patients and readers as samples."
-        )
-    if _used(report, Method.FIXED_READERS):
-        yield (
-            f"An average of fewer than {MIN_RANDOM_READERS} readers treats them as fixed, with the variance "
-            "from a jackknife over patients, and is about those readers only."
-        )
-    if _used(report, Method.RANDOM_READERS) or _used(report, Method.FIXED_READERS):
-        yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
-    if _used(report, Method.WIDENED):
-        yield "Where an average rests on few cases, its limits were widened to those of the bootstrap."
-    if _used(report, Method.AS_SCORE):
-        yield "Where a difference from it rests on few cases, that variance was used in a score interval."
-    if any(each.beside_readers for each in report.every_model):
-        yield "Beside the readers, a model is also given on the cases that at least one of them read."
-    if margin and any(row.key.versus == AVERAGE_READER for row in report.results.estimates):
-        yield (
-            "Non-inferiority to the average reader means that the lower limit of the difference is above "
-            f"{report.style.exact(-margin)}."
-        )
-    if report.results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
-        yield "The majority vote is the class that most readers called; a tie is no call."
-
-
 def _agreement(report: Report, cite: Citations) -> Iterator[str]:
     named = {
         "fleiss_kappa": ("Fleiss' kappa", "fleiss"),
@@ -246,7 +216,8 @@ _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
     "Utility.": _utility,
     "Confidence intervals.": interval_methods.sentences,
     "Comparisons.": _comparisons,
-    "Readers.": _readers,
+    "Readers.": reader_methods.of_the_panel,
+    "Further questions about readers.": reader_methods.of_further_questions,
     "Agreement.": _agreement,
     "Recalibration.": choice_methods.of_recalibration,
     "Choices.": choice_methods.of_choices,

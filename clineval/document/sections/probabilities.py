@@ -75,12 +75,14 @@ def _panels(
 
 def _readers_beside(subject: Subject) -> list[Subject]:
     readers = subject.cohort.readers if subject.rater == subject.cohort.lead else []
-    return [replace(subject, rater=name) for name in readers]
+    return [each for name in readers if (each := replace(subject, rater=name)).facts.makes_calls]
 
 
 def _roc_traces(subject: Subject, name: str, look: Look) -> list[Trace]:
     traces = [Trace(GUIDE, [0, 1], [0, 1])]
-    if points := [point for reader in _readers_beside(subject) if (point := reader.curves().roc.get(name))]:
+    if points := [
+        point for reader in _readers_beside(subject) if (point := reader.curves().roc_points.get(name))
+    ]:
         x, y = np.concatenate(points, axis=1)
         traces.append(Trace(replace(look, hollow=True), x, y, points=True))
     return [*traces, Trace(look, *subject.curves().roc[name])]

@@ -10,6 +10,9 @@ from clineval.document.sections.parts.matrices import matrices
 def blocks(report: Report) -> Iterator[Block]:
     shown = [(each.cohort, each.rater) for each in report.subjects]
     pairs = [
-        (cohort, name) for cohort in report.cohorts for name in cohort.readers if (cohort, name) not in shown
+        (cohort, each.name)
+        for cohort in report.cohorts
+        for each in cohort.raters
+        if each.role == "reader" and each.makes_calls and (cohort, each.name) not in shown
     ]
     return headed("Each reader's calls", matrices(report, report.named(pairs) if shown else []))

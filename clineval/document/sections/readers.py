@@ -1,4 +1,4 @@
-"""The readers: each one, their average, the model against them, and the effect of aid."""
+"""The readers: each one, their average, the model against them, and then the further questions in parts/."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,10 +6,19 @@ from functools import partial
 from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays, rater_maps
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.document.phrases import cohort_title, ranging, rater_title
+from clineval.document.findings.readers import judged_rows
+from clineval.document.phrases import cohort_title, in_sentence, ranging, rater_title
 from clineval.document.report import Report, Subject, headed, sentences
 from clineval.document.sections.models import difference_forest
 from clineval.document.sections.parts.raters import on_cases_read
+from clineval.document.sections.parts.readers.aid import table_of_aid, table_of_times
+from clineval.document.sections.parts.readers.differentials import table_of_lists
+from clineval.document.sections.parts.readers.differing import where_they_differ
+from clineval.document.sections.parts.readers.groups import table_of_groups
+from clineval.document.sections.parts.readers.roc import reader_curves
+from clineval.document.sections.parts.readers.subjects import reader_cohorts
+from clineval.document.sections.parts.readers.sureness import table_by_confidence
+from clineval.document.sections.parts.readers.teamwork import working_together
 from clineval.document.tables import (
     COUNTED,
     TESTED,
@@ -32,6 +41,15 @@ def _averages(cohort: Cohort) -> list[str]:
     return [name for name, members in panels.items() if len(members) > 1]
 
 
+def _have_scores(cohort: Cohort) -> bool:
+    return any(each.role == "reader" and each.has_raw_scores for each in cohort.raters)
+
+
+def _models(cohort: Cohort) -> list[str]:
+    """Those that give something that the readers give."""
+    return list(cohort.models) if _have_scores(cohort) else cohort.models_with_calls
+
+
 def _rows(report: Report, cohort: Cohort) -> list[RowSource]:
     aided = cohort.with_role("aided")
     people = [
@@ -41,19 +59,15 @@ def _rows(report: Report, cohort: Cohort) -> list[RowSource]:
         *(aided if len(aided) == 1 else ()),
     ]
     return [
-        *rater_rows(report, cohort, cohort.models_with_calls),
-        *on_cases_read(report, cohort, cohort.models_with_calls),
+        *rater_rows(report, cohort, _models(cohort)),
+        *on_cases_read(report, cohort, _models(cohort)),
         *rater_rows(report, cohort, people),
     ]
 
 
-def _cohorts(report: Report) -> list[Cohort]:
-    return [cohort for cohort in report.cohorts if cohort.readers and report.results.has_reference]
-
-
 def _of_a_panel(report: Report) -> list[str]:
     """The overall measures that the average reader has."""
-    panels = [report.subject(cohort, AVERAGE_READER) for cohort in _cohorts(report)]
+    panels = [report.subject(cohort, AVERAGE_READER) for cohort in reader_cohorts(report)]
     leading = (each.name for each in report.results.metrics if each.can_lead)
     return [name for name in leading if any(each.get(name) for each in panels)]
 
@@ -65,7 +79,7 @@ def _scope(report: Report) -> str:
 
 
 def _each_rater(report: Report) -> Iterator[Table]:
-    cohorts = _cohorts(report)
+    cohorts = reader_cohorts(report)
     metrics = [
         "balanced_accuracy",
         "macro_f1",
@@ -73,9 +87,12 @@ def _each_rater(report: Report) -> Iterator[Table]:
     ]
     if any(rater.has_differential for cohort in cohorts for rater in cohort.raters):
         metrics.append("top3_accuracy")
+    if any(map(_have_scores, cohorts)):
+        metrics[1:2] = ["macro_auroc"]
     groups = [(cohort_title(cohort.name), _rows(report, cohort)) for cohort in cohorts]
     tie = ", as does a tied vote" if any(cohort.with_role("vote") for cohort in cohorts) else ""
-    text = f"Each rater on the cases that they had. An abstention counts as wrong{tie}. {_scope(report)}"
+    wrong = f"An abstention counts as wrong{tie}." if "accuracy" in report.results.computed else ""
+    text = sentences("Each rater on the cases that they had.", wrong, _scope(report))
     measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
     return across(report, Caption("readers", "Results of each rater", text), ["Rater"], groups, measures)
 
@@ -88,7 +105,7 @@ def _with_counts(report: Report, row: Estimate) -> str:
 @draws("readers", "a reference standard and readers")
 def _forest(report: Report) -> Iterator[Figure]:
     metrics = report.headlines(2, _of_a_panel(report))
-    for cohorts in overlays(_cohorts(report)):
+    for cohorts in overlays(reader_cohorts(report)):
         by_cohort = [{str(names[0]): get for names, get in _rows(report, cohort)} for cohort in cohorts]
         rows = [
             ForestRow(
@@ -138,7 +155,7 @@ def _sensitivity_maps(report: Report) -> Iterator[Figure]:
 
 
 def _against_average(report: Report) -> Iterator[Block]:
-    pairs = [(cohort, name) for cohort in _cohorts(report) for name in cohort.models_with_calls]
+    pairs = [(cohort, name) for cohort in reader_cohorts(report) for name in _models(cohort)]
     models = report.named(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
     margin, but = (
         report.results.options.margin,
@@ -148,8 +165,9 @@ def _against_average(report: Report) -> Iterator[Block]:
         "Each reader is compared with the model on the cases that both had, and the differences are "
         "averaged.",
         f"A positive difference favours the model{but}.",
-        f"The model is non-inferior where the lower limit is above {report.style.exact(-margin)}."
-        if margin
+        f"Non-inferiority is judged on {in_sentence(judged[0].metric)} alone, and is shown if the lower limit "
+        f"is above {report.style.exact(-margin)}."
+        if margin and (judged := judged_rows(report))
         else "",
         _scope(report),
     )
@@ -161,16 +179,18 @@ def _against_average(report: Report) -> Iterator[Block]:
             ", ".join(
                 filter(
                     None,
-                    [f"{rater_title(cohort.models_with_calls[0])} minus the average reader", cohort.name],
+                    [f"{rater_title(_models(cohort)[0])} minus the average reader", cohort.name],
                 )
             ),
-            partial(report.subject(cohort, cohort.models_with_calls[0]).get, versus=AVERAGE_READER),
+            partial(report.subject(cohort, _models(cohort)[0]).get, versus=AVERAGE_READER),
         )
-        for cohort in _cohorts(report)
-        if cohort.models_with_calls
+        for cohort in reader_cohorts(report)
+        if _models(cohort)
     ]
     title = "Model minus the average reader, by class"
-    yield from difference_forest(report, named, ("sensitivity", "specificity"), "model-readers-forest", title)
+    yield from difference_forest(
+        report, named, ("sensitivity", "specificity", "auroc"), "model-readers-forest", title
+    )
 
 
 def _paired(report: Report, counts: Sequence[MeasureColumns]) -> list[MeasureColumns]:
@@ -179,9 +199,7 @@ def _paired(report: Report, counts: Sequence[MeasureColumns]) -> list[MeasureCol
 
 def _against_each(report: Report) -> Iterator[Table]:
     subjects = [
-        each
-        for each in report.subjects
-        if each.rater in each.cohort.models_with_calls and each.cohort.readers
+        each for each in report.subjects if each.rater in _models(each.cohort) and each.cohort.readers
     ]
     groups = [
         (
@@ -213,11 +231,13 @@ def _aid_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
 
 
 def _aid(report: Report) -> Iterator[Table]:
-    text = (
-        "Differences are aided minus unaided, on the cases read both ways. Counts for the average reader "
-        "are over all readers' paired reads."
+    text = sentences(
+        "Differences are aided minus unaided, on the cases read both ways.",
+        "Counts for the average reader are over all readers' paired reads."
+        if "wrong_to_right" in report.results.computed
+        else "",
     )
-    groups = [(cohort_title(cohort.name), _aid_rows(report, cohort)) for cohort in _cohorts(report)]
+    groups = [(cohort_title(cohort.name), _aid_rows(report, cohort)) for cohort in reader_cohorts(report)]
     counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
     return across(
         report, Caption("aid", "The effect of aid", text), ["Reader"], groups, _paired(report, counts)
@@ -225,10 +245,14 @@ def _aid(report: Report) -> Iterator[Table]:
 
 
 def _body(report: Report) -> Iterator[Block]:
-    for make in (_each_rater, _forest, _against_average, _against_each, _sensitivity_maps, _aid):
+    for make in (
+        *(_each_rater, _forest, _against_average, _against_each, reader_curves, _sensitivity_maps),
+        *(table_of_groups, table_by_confidence, table_of_lists, _aid, table_of_aid, table_of_times),
+        *(working_together, where_they_differ),
+    ):
         yield from make(report)
 
 
 def blocks(report: Report) -> Iterator[Block]:
     title = "Readers and models" if report.every_model else "Readers"
-    return headed(title, _body(report) if _cohorts(report) else ())
+    return headed(title, _body(report) if reader_cohorts(report) else ())

@@ -18,7 +18,8 @@ from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.numbering import check_codes, check_same_start
 from clineval.inputs.coding.patients import by_unit, patient_codes, unit_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
-from clineval.inputs.coding.scores import read_confidence, read_scores
+from clineval.inputs.coding.readers import with_confidence_and_time
+from clineval.inputs.coding.scores import read_confidence, read_readers_scores, read_scores
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
@@ -85,15 +86,19 @@ def coded_cases(
     diagnoses = scored.recode([classes.index(names[key]) for key in scored.texts])
     builder = RaterBuilder(classes, diagnoses, meanings, groups, options.min_confidence, log)
     doctor, doctors_names = numbered(doctors, diagnoses, log) if doctors else (None, {})
+    raters, scales = with_confidence_and_time(
+        {each.columns: builder.build(each) for each in reads}, groups, options, log
+    )
     cases = Cases(
         classes,
         diagnoses,
         patient[origin],
-        tuple(with_runs_gathered([builder.build(each) for each in reads], classes, options.min_confidence)),
+        tuple(with_runs_gathered(raters, classes, options.min_confidence)),
         origin,
         factors,
         options.ordered,
         doctor,
+        scales,
     )
     check_same_start(cases, layout, options)
     class_set.point_out_doubts(cases, stated, log)
@@ -112,7 +117,7 @@ def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
     had = np.zeros(len(layout.rows), dtype=bool)
     meanings = Meanings(options, (), layout.raters, Log())  # its notes are made later, of the cases that stay
     for rater in layout.raters:
-        if rater.role == "model":
+        if rater.role == "model" or not rater.choices:
             had |= rater.given
         elif not had.all():
             with log.collecting():
@@ -147,7 +152,7 @@ def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) 
     choices = [meanings.of_calls(found, rater) for found in typed]
     scores = confidence = None
     with log.collecting():
-        scores = read_scores(rater, options.scale, log)
+        scores = (read_scores if rater.role == "model" else read_readers_scores)(rater, options.scale, log)
         confidence = read_confidence(rater, options.scale, log)
     if typed and not typed[0].texts and scores is not None:
         log.tally("The calls are all blank, so each is the most probable class", rater.title, rater.given)
@@ -191,17 +196,18 @@ def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Opt
     if options.scale == "score":
         for option in filter(partial(getattr, options), ("min_confidence", "training_mix", "recalibrate")):
             log.problems.append(Problem(f'{option} needs probabilities, and scale is "score".', option))
-    if not any(each.scores or each.confidence is not None for each in reads):
-        asked = {
-            "min_confidence": options.min_confidence is not None,
-            "scale": options.scale != "probability",
-        }
-        if needy := [option for option, yes in asked.items() if yes]:
-            message = (
-                f"{' and '.join(needy)} needs a model's probabilities. "
-                "Name them with the probabilities option."
-            )
-            log.problems.append(Problem(message, needy[0]))
+    scored = {each.columns.role for each in reads if each.scores or each.confidence is not None}
+    asked = {
+        "min_confidence": options.min_confidence is not None and "model" not in scored,
+        "scale": options.scale != "probability" and not scored,
+    }
+    if needy := [option for option, yes in asked.items() if yes]:
+        message = (
+            f"{' and '.join(needy)} needs a model's probabilities. Name them with the probabilities option."
+        )
+        log.problems.append(Problem(message, needy[0]))
+    if options.confidence_levels and not options.reader_confidence:
+        log.problems.append(Problem("confidence_levels needs reader_confidence.", "reader_confidence"))
 
 
 def _problem_with_labels(

@@ -119,7 +119,13 @@ class RaterBuilder:
         outputs = None if reads.scores is None else self._outputs(reads.scores, stated, who)
         in_rows = reads.no_calls
         if outputs is not None:
-            without = who.given & np.isnan(outputs.values[:, 0])
+            had, is_blank = (
+                who.given if stated is None else stated != NOT_GIVEN,
+                np.isnan(outputs.values[:, 0]),
+            )
+            without = had & is_blank
+            what = "A reader's scores beside no call were not used"
+            self.log.tally(what, who.title, ~had & ~is_blank, warning=True)
             if stated is None:
                 in_rows = {BLANK_SCORES: without}
             else:
@@ -132,7 +138,7 @@ class RaterBuilder:
                 outputs = replace(outputs, values=np.column_stack(means), log_odds=log_odds)
         calls, derived = self._calls(stated, outputs, who)
         confidence = self._confidence(reads, stated, calls)
-        if self.min_confidence is not None and (confidence or outputs):
+        if self.min_confidence is not None and who.role == "model" and (confidence or outputs):
             top = confidence.values if confidence else outputs.values.max(axis=1) if outputs else 1
             # 1 - 0.07 falls a hair short of 0.93.
             under = (top < self.min_confidence - 1e-12) & (calls >= 0)
@@ -147,6 +153,8 @@ class RaterBuilder:
                 "scored."
             )
         probabilities = None if outputs is None else self._merged(outputs, who.title)
+        if probabilities and who.role != "model":
+            probabilities = replace(probabilities, are_scores=True)
         rater = Rater(who.name, who.role, calls, probabilities, ranked, who.unaided, confidence, makes_calls)
         return replace(rater, run=who.run, folds=self._folds(who.fold))
 

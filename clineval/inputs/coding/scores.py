@@ -83,6 +83,14 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     return Scores(labels, values, len(labels) > 1 and not off.any())
 
 
+def read_readers_scores(reader: RaterColumns, scale: str, log: Log) -> Scores | None:
+    """They only rank cases, on any scale. But probabilities that stand alone give calls, as a model's do."""
+    found = (column.numbers_or_none() for _, column in reader.scores)
+    are_shares = not any(((each < 0) | (each > 1)).any() for each in found if each is not None)
+    gives_calls = are_shares and scale == "probability" and not reader.choices
+    return read_scores(reader, "probability" if gives_calls else "score", log)
+
+
 def read_confidence(rater: RaterColumns, scale: str, log: Log) -> Floats | None:
     if rater.confidence is None:
         return None

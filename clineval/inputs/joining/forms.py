@@ -1,6 +1,8 @@
 """The export of a form has a row for each reader, and names the cases in its header."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from clineval.inputs.names import splits, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named, Table, matching
-from clineval.labels import counted, fold, label_key
+from clineval.labels import fold, label_key
 from clineval.options import Options
 
 _RESPONDENT = ("name", "full name", "your name", "initials", "email", "email address")
@@ -49,16 +51,39 @@ def from_form(
     if table is None and pattern.strip() == "{}":
         message = "A form whose headers are bare identifiers must be joined to a table of its cases."
         raise InputError(message, option="reads")
-    if others := len(form.names) - len(cases) - (who.name in form.names):
-        log.note(f"Not read from the form, as holding no call: {counted(others, 'column')}.")
-    asked, rows = [form.column(each, "reads") for each in cases], np.tile(form.rows, len(cases))
+    rows = np.tile(form.rows, len(cases))
     of_row = np.repeat(np.array(list(cases.values()), dtype=object), len(form))
-    cells = np.concatenate([np.array(each.labels().spelled_out(), dtype=object) for each in asked])
     key = Column(name or options.case or "case", of_row, rows, other.file)
-    calls = Column("calls", cells, rows, other.file, file_codes=asked[0].file_codes)
-    who = who.take(np.tile(np.arange(len(form)), len(cases)))
-    reads = other._replace(table=Table((key, who, calls), rows))
-    return by_reader(reads, key, who, calls, options, log, in_order_of_rows=True)
+
+    def stacked(title: str, headers: Iterable[str | None]) -> Column:
+        """One question of each case; blank where a case lacks it."""
+        parts = [form.column(each).labels().spelled_out() if each else ("",) * len(form) for each in headers]
+        return Column(title, np.array(parts, dtype=object).ravel(), rows, other.file)
+
+    for header in cases:
+        form.column(header, "reads").labels()  # a formula that failed is reported by its own column
+    calls = replace(stacked(pattern, cases), file_codes=form.column(next(iter(cases))).file_codes)
+    questions = _other_questions(form, cases)
+    further = [stacked(title, map(headers.get, cases.values())) for title, headers in questions.items()]
+    asked = {*cases, *(header for headers in questions.values() for header in headers.values())}
+    each_case = np.tile(np.arange(len(form)), len(cases))
+    of_reader = [
+        each.take(each_case) for each in form.columns if each.name not in (*asked, who.name, key.name)
+    ]
+    who = who.take(each_case)
+    reads = other._replace(table=Table((key, who, calls, *further, *of_reader), rows))
+    return by_reader(reads, key, who, calls, options, log, is_form=True)
+
+
+def _other_questions(form: Table, cases: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Each pattern that most cases have beside that of their calls, with each case's header."""
+    known = {fold(case): case for case in cases.values()}
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for header in (each for each in form.names if each not in cases):
+        for pattern, part in splits(header):
+            if fold(part) in known:
+                found[pattern][known[fold(part)]] = header
+    return {pattern: headers for pattern, headers in found.items() if 2 * len(headers) > len(cases)}
 
 
 def _cases(form: Table, fitting: dict[str, str], table: Table | None) -> tuple[str | None, dict[str, str]]:

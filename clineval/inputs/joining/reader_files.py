@@ -1,6 +1,9 @@
 """Where each reader has a file, the file's name is the reader's."""
 
+from dataclasses import replace
+
 from clineval.errors import InputError
+from clineval.inputs.layout.readers import named_for_reads
 from clineval.inputs.names import CONVENTIONAL, suggests
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named
@@ -9,8 +12,9 @@ from clineval.options import Options
 
 
 def _called(named: Named, calls: Column, reader: str) -> Named:
+    columns = named.table.columns
     return named.with_columns(
-        each.renamed(reader) if each.name == calls.name else each for each in named.table.columns
+        replace(each, name=reader, of_read=columns) if each.name == calls.name else each for each in columns
     )
 
 
@@ -42,6 +46,7 @@ def _calls_column(named: Named, options: Options) -> Column:
     table = named.table
     keys = [table.column(name).name for name in (options.case, options.patient) if name and table.has(name)]
     keys += [name for name in table.names if suggests(name, "identifier", "case", "patient")]
+    keys += named_for_reads(table, options)
     rest = [
         name for name in table.names if name not in (*keys, *table.conventional("patient")) and name[0] != "("
     ]

@@ -1,15 +1,21 @@
 """A table with a row for each read gets a row for each case, and a column for each reader."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.cases import Flags
+from clineval.inputs.joining.conditions import by_condition, plain_sides
+from clineval.inputs.layout.readers import named_for_reads, names_of_scores
 from clineval.inputs.layout.where import conditions, filtered
 from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.names import splits, suggests
 from clineval.inputs.questions import question
+from clineval.inputs.recognition.reads import with_confidence_and_time
 from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import counted, find_label, label_key, natural_order, quoted
@@ -44,6 +50,7 @@ def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> C
 
 def calls_column(other: Named, table: Table, taken: Iterable[str], options: Options, log: Log) -> Column:
     reads = other.table
+    described = named_for_reads(reads, options) | {options.condition}
     for name in (options.reads, options.predicted, *reads.conventional("predicted")):
         if name and reads.has(name):
             return reads.column(name, "reads")
@@ -53,13 +60,39 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
         if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")
     ]
     known = labels_in(table)
-    found = [each.name for each in free if hold_diagnoses([each], known)]
+    found = [each.name for each in free if hold_diagnoses([each], known) and each.name not in described]
+    if not found and options.reader_scores and (scores := names_of_scores(options.reader_scores, reads)):
+        return reads.column(scores[0], "reader_scores")
     if len(found) == 1:
         return reads.column(str(log.choose(options, reads=found[0]).reads), "reads")
     names = found or [each.name for each in free if not each.name.startswith("redcap_")]
     text = f"It is not clear which column of {other.file} holds the readers' calls."
     advice = "" if found else " If they are numbers, codes must say what they stand for."
     raise question(text + advice, "reads", *(Answer("the calls", {"reads": name}) for name in names))
+
+
+def _condition(
+    columns: Sequence[Column], key: Column, who: Column, made: Flags, options: Options, log: Log
+) -> Column | None:
+    """The stated one or, where readers have two calls on a case, a column of two values that parts them."""
+    if options.condition:
+        place = find_label(options.condition, [each.name for each in columns])
+        return None if place is None else replace(columns[place], option="condition")
+
+    def repeats(*parts: Column) -> bool:
+        return bool(pd.DataFrame([each.distinct().codes[made] for each in parts]).T.duplicated().any())
+
+    two_valued = (each for each in columns if each.holds_plain_values and len(each.distinct().texts) == 2)
+    found = [each for each in two_valued if not repeats(key, who, each)] if repeats(key, who) else []
+    if len(plain := [each for each in found if plain_sides(each.name, each.distinct().texts)]) == 1:
+        log.choose(options, condition=plain[0].name)
+        return plain[0]
+    if found:
+        answers = [Answer("it says whether a read was aided", {"condition": each.name}) for each in found]
+        one = {"where": (*options.where, f"{found[0].name}={found[0].distinct().texts[0]}")}
+        text = f"A reader has two calls on a case, which differ in {quoted(each.name for each in found)}."
+        raise question(text, "condition", *answers, Answer("one of them alone", one))
+    return None
 
 
 def by_reader(
@@ -69,23 +102,29 @@ def by_reader(
     calls: Column,
     options: Options,
     log: Log,
-    in_order_of_rows: bool = False,
+    *,
+    is_form: bool = False,
 ) -> tuple[Named, Options]:
-    """One row for each case. Of the other columns, those stay that describe the case and not the read."""
-    cases, people = key.distinct(), who.distinct()
+    """One row for each case. The columns that describe the case stay, and each reader's calls keep the rest."""
+    cases = key.distinct()
     case_of = np.where(cases.codes < 0, len(cases.texts), cases.codes)
-    others = [each for each in other.table.columns if each.name not in (key.name, who.name, calls.name)]
+    others = [each for each in other.table.columns if each.name not in (key.name, who.name)]
+    named = named_for_reads(other.table, options) | {calls.name}
     of_case = {each.name: one_for_each(each, case_of) for each in others if each.holds_plain_values}
-    of_read = [name for name, (_, torn) in of_case.items() if torn.any()]
+    of_read = [name for name, (_, torn) in of_case.items() if torn.any() or is_form or name in named]
     made = calls.distinct().codes >= 0
     made &= _kept_by_where(other.table, [*of_read, who.name], options, log)
+    aided, condition = options.aided, _condition(others, key, who, made, options, log)
+    if condition is not None:
+        who, aided = by_condition(who, condition, made, options, log)
+    people = who.distinct()
     for column, found in ((key, cases), (who, people)):
         if (blank := made & (found.codes < 0)).any():
             raise InputError(column.problem(f"Column {column.locate(blank)} is blank, beside a call.", blank))
     readers = [
         people.texts[code] for code in dict.fromkeys(people.codes.tolist()) if code in people.codes[made]
     ]
-    readers = readers if in_order_of_rows else sorted(readers, key=natural_order)
+    readers = readers if is_form else sorted(readers, key=natural_order)
     if not 0 < len(readers) <= MAX_RATERS:
         raise InputError(
             f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {len(readers):,}."
@@ -106,13 +145,22 @@ def by_reader(
             raise InputError(repeats)
         places = np.full(len(first), BLANK)
         places[case_of[own]] = np.flatnonzero(own)
-        columns.append(calls.take(places).renamed(reader))
-    if of_read:
-        log.note(f"Not read from the table of reads: {counted(len(of_read), 'column')} about each read.")
+        columns.append(replace(calls, of_read=tuple(others)).take(places).renamed(reader))
+    about = {name: [other.table.column(name)] for name in of_read if name not in named}
+    options = with_confidence_and_time(about, options, log)
+    used = {*named_for_reads(other.table, options), *([] if condition is None else [condition.name])}
+    if unused := [name for name in about if name not in used]:
+        log.note(
+            f"Not read from the table of reads: {counted(len(unused), 'column')} about each read.",
+            f"That is {quoted(unused)}. See the options for reader studies.",
+        )
     # Those whom the options name may be a choice among this file's readers.
     chosen = any(find_label(name, readers) is not None for name in options.readers)
+    readers = [name for name in readers if name not in aided.values()]
     changes = {
         "readers": options.readers if chosen else (*options.readers, *readers),
+        "aided": aided,
+        "condition": options.condition if condition is None else None,
         "where": tuple(
             text
             for each in conditions(options.where)

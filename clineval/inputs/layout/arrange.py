@@ -7,6 +7,7 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.long import from_long
+from clineval.inputs.layout.readers import checked_readers, with_own_columns
 from clineval.inputs.layout.roles import case_columns, check_raters, model_columns, people, with_later_choices
 from clineval.inputs.limits import MAX_ROWS, check_size
 from clineval.inputs.log import Log
@@ -33,6 +34,9 @@ def arranged(table: Table, options: Options, log: Log) -> Layout:
         log.columns_used["readers"] = counted(
             sum(rater.role == "reader" for rater in layout.raters), "reader"
         )
+    if not log.problems:
+        with log.collecting():
+            layout = replace(layout, raters=checked_readers(layout.raters, table, options, log))
     if layout.raters and not (given := np.logical_or.reduce([rater.given for rater in layout.raters])).all():
         layout = layout.take(np.flatnonzero(given))
         log.exclude("no prediction in the joined tables", len(layout.rows))
@@ -45,7 +49,7 @@ def _wide(table: Table, layout: Layout, models: list[RaterColumns], options: Opt
     for rater in named:
         with log.collecting():
             if rater.role != "model":
-                rater = replace(rater, choices=(table.column(rater.private_name, rater.option, "readers"),))
+                rater = with_own_columns(rater, table, options, has_rows=False)
             raters.append(with_later_choices(rater, table, options))
     if not log.problems:
         with log.collecting():

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
+
+import numpy as np
 
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.score_columns import ScoreColumns
@@ -24,6 +26,10 @@ class RaterColumns:
     confidence: Column | None = None
     run: Level | None = None  # a model that was run several times stands once for each run
     fold: Column | None = None  # of a split in which each case was tested once
+    # Of a reader:
+    sureness: Column | None = None
+    duration: Column | None = None
+    group: Column | None = None
 
     @property
     def title(self) -> str:
@@ -33,7 +39,9 @@ class RaterColumns:
 
     @property
     def given(self) -> Flags:
-        return self.columns[0].present
+        if self.role == "model" or self.choices:
+            return self.columns[0].present
+        return np.any([column.distinct().codes >= 0 for column in self.columns], axis=0)
 
     @property
     def option(self) -> str:
@@ -49,9 +57,10 @@ class RaterColumns:
 
     def mapped(self, change: Callable[[Column], Column]) -> Self:
         scores = [(label, change(column)) for label, column in self.scores]
-        confidence, fold = (None if each is None else change(each) for each in (self.confidence, self.fold))
-        choices = tuple(map(change, self.choices))
-        return replace(self, choices=choices, scores=scores, confidence=confidence, fold=fold)
+        single: dict[str, Any] = {
+            name: change(value) for name, value in vars(self).items() if isinstance(value, Column)
+        }
+        return replace(self, choices=tuple(map(change, self.choices)), scores=scores, **single)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.columns import Layout, RaterColumns
+from clineval.inputs.layout.readers import with_own_columns
 from clineval.inputs.layout.roles import check_raters, people, with_later_choices
 from clineval.inputs.layout.runs import Repeats
 from clineval.inputs.limits import MAX_RATERS, check_size
@@ -61,8 +62,8 @@ def from_long(table: Table, layout: Layout, models: list[RaterColumns], options:
     raters = []
     for rater, own in parts:
         with log.collecting():
-            if own is None:
-                rater = replace(rater, choices=(table.column(rater.private_name, rater.option),))
+            if rater.role != "model":
+                rater = with_own_columns(rater, table, options, has_rows=own is not None)
             rater = with_later_choices(rater, table, options)
             raters.append(
                 rater.mapped(of_case)
@@ -104,23 +105,18 @@ def _named_raters(
                 f"{quoted(who.texts)}."
             )
             log.problems.append(Problem(message, reader.option))
-        elif place is not None and not shared[0].choices:
-            log.problems.append(
-                Problem("Readers give calls: name their column with the predicted option.", "predicted")
-            )
-    log.stop_on_problems()
     rest = set(range(len(who.texts))) - {place for _, place in readers}
+    if rest and not shared:
+        others = quoted(who.texts[place] for place in sorted(rest))
+        message = f"{others} have no calls or probabilities. Name those, or list these raters in readers."
+        log.problems.append(Problem(message, "predicted"))
+    log.stop_on_problems()
     for place in sorted(rest, key=lambda place: natural_order(who.texts[place])):
         yield replace(shared[0], name=who.texts[place], private_name=who.texts[place]), who.codes == place
     for reader, place in readers:
-        if place is None:
-            yield reader, None
-            continue
-        own = who.codes == place
-        for _, scores in shared[0].scores[:1]:
-            scored = own & (scores.distinct().codes >= 0)
-            log.tally("A reader's scores were not read, only the calls", reader.title, scored, warning=True)
-        yield replace(reader, choices=shared[0].choices), own
+        if place is not None and shared:
+            reader = replace(reader, choices=shared[0].choices, scores=shared[0].scores)
+        yield reader, None if place is None else who.codes == place
 
 
 def _rows_by_case(own: Flags, case_of: Ints, key: Column, cases: Labels, rater: RaterColumns) -> Ints:

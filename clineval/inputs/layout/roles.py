@@ -198,7 +198,8 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
                     rater = replace(rater, **chosen)
                     log.columns_used[field if field == "fold" else prefix + field] = chosen[field].name
         found += [rater] if rater.choices or rater.scores else []
-    if not found and len(log.problems) == before and (options.rater or not people(options)):
+    has_readers_alone = people(options) and (options.reader_scores or not options.rater)
+    if not found and len(log.problems) == before and not has_readers_alone:
         message = (
             "Name the column of calls with the predicted option, or the columns of probabilities with the "
             f"probabilities option. The columns are {quoted(table.names, 12)}."

@@ -15,6 +15,7 @@ from clineval.inputs.recognition.conventions import (
 from clineval.inputs.recognition.lists import list_separator
 from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.recognition.raters import with_raters
+from clineval.inputs.recognition.reads import with_aided_rows, with_columns_named_after_readers
 from clineval.inputs.recognition.rows import with_rows_explained
 from clineval.inputs.recognition.score_groups import score_groups
 from clineval.inputs.recognition.strays import without_strays
@@ -31,6 +32,8 @@ def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options
     table, options = with_one_row_for_all_classes(table, options, log)
     table, options = by_convention(table, options, log)
     table, options = with_barcodes(table, options, log)
+    table, options = with_aided_rows(table, options, log)
+    options = with_columns_named_after_readers(table, options, log)
     profile = Profile(table, options)
     groups = score_groups(profile, options)
     options = with_truth(profile, groups, options, log)
@@ -44,4 +47,5 @@ def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options
         options = log.choose(options, ranked=separator[0])
     options = without_strays(profile, options, log)
     options = with_rows_explained(profile, options, log)
+    options = with_columns_named_after_readers(table, options, log)
     return with_derived_columns(table, options)

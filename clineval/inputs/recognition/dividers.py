@@ -104,6 +104,10 @@ def which_kind(
 ) -> InputError:
     """Asks what a divider's values are. `also` are options that go with each answer."""
     values, answers = profile.distinct(column).texts, []
+    if len(values) == 2 and (
+        suggests(options.rater or "", "who read") or (options.rater and options.readers)
+    ):
+        answers.append(Answer("a reader's reads without and with aid", also | {"condition": column}))
     if is_open("rater", options):
         answers.append(Answer("models", also | {"rater": column}))
         if options.predicted and (people := [each for each in values if not is_call(each)]):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats
+from clineval.inputs.layout.readers import named_for_reads
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import suggests
 from clineval.inputs.tables.column import Column, Labels
@@ -26,6 +27,7 @@ _OF_COLUMNS = (
         "aided",
         "cohort",
         "referred_by",
+        "condition",
         "by",
         "characteristics",
         "ignore",
@@ -55,7 +57,7 @@ def spoken_for(table: Table, options: Options) -> set[str]:
         for text in (*_texts(stated), *options.aided)
         if text and "{}" not in text
     )
-    return {table.names[place] for place in places if place is not None}
+    return {table.names[place] for place in places if place is not None} | named_for_reads(table, options)
 
 
 class Profile:

@@ -18,6 +18,7 @@ from clineval.inputs.recognition.identifiers import (
     with_named_patient,
 )
 from clineval.inputs.recognition.profile import Profile
+from clineval.inputs.recognition.reads import readers_rows, with_confidence_and_time
 from clineval.inputs.recognition.repeats import with_repeats_explained
 from clineval.inputs.tables.column import one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
@@ -35,7 +36,7 @@ def with_rows_explained(profile: Profile, options: Options, log: Log) -> Options
     options = with_repeats_explained(profile, options, log)
     options = _with_count(profile, options, log)
     _check_counts_are_of_one_rater(profile, options)
-    _point_out_columns_of_reads(profile, options, log)
+    options = _with_columns_of_reads(profile, options, log)
     case = (
         options.case if options.case and options.case != POSITION and profile.column(options.case) else None
     )
@@ -125,23 +126,28 @@ def _check_counts_are_of_one_rater(profile: Profile, options: Options) -> None:
             )
 
 
-def _point_out_columns_of_reads(profile: Profile, options: Options, log: Log) -> None:
-    """In a long table, a number that differs between the readers of a case may be their score."""
-    if not (options.rater and options.readers and options.case and profile.column(options.case)):
-        return
-    case_of = combined(profile, [options.case])
+def _with_columns_of_reads(profile: Profile, options: Options, log: Log) -> Options:
+    """In a long table, what differs between the rows of a case may be a reader's confidence, time or score."""
+    if not (options.readers and all(profile.column(each or "") for each in (options.rater, options.case))):
+        return options
+    case_of, reads = combined(profile, [str(options.case)]), readers_rows(profile.table, options)
     names = [
         name
-        for name in profile.free(options)
-        if profile.numbers(name) is not None
-        and not suggests(name, "identifier", "scores")
-        and one_for_each(profile.table.column(name), case_of)[1].any()
+        for name in (*profile.free(options), *filter(profile.column, filter(None, [options.confidence])))
+        if one_for_each(profile.table.column(name), case_of)[1].any()
     ]
-    if names:
+    options = with_confidence_and_time({name: [reads.column(name)] for name in names}, options, log)
+    unused = [
+        name
+        for name in profile.free(options)
+        if name in names and profile.numbers(name) is not None and not suggests(name, "identifier", "scores")
+    ]
+    if unused:
         log.note(
-            f"Not used, though holding a number for each read: {counted(len(names), 'column')}.",
-            f"That is {quoted(names)}.",
+            f"Not used, though holding a number for each read: {counted(len(unused), 'column')}.",
+            f"That is {quoted(unused)}. See the options for reader studies.",
         )
+    return options
 
 
 def _is_a_matrix(profile: Profile, name: str, options: Options) -> bool:

@@ -23,6 +23,7 @@ _ONE_COLUMN = (
     "fold",
     "run",
 )
+_OF_EACH_READER = ("reader_confidence", "reading_time")
 _SEVERAL_COLUMNS = ("readers", "by", "characteristics")
 
 
@@ -41,7 +42,7 @@ class ArrayColumns:
         """The options, with the name of a column in place of each array."""
         options = dict(raw)
         # In a fixed order, since the order of the columns enters the table's hash.
-        for option in (*_ONE_COLUMN, *_SEVERAL_COLUMNS, "aided", "probabilities", "models"):
+        for option in (*_ONE_COLUMN, *_SEVERAL_COLUMNS, "aided", *_OF_EACH_READER, "probabilities", "models"):
             if raw.get(option) is not None:
                 with about(option):
                     options[option] = self._as_names(option, raw[option], raw.get("classes"))
@@ -64,9 +65,9 @@ class ArrayColumns:
                 value = {option if value.name is None else value.name: value}
             if isinstance(value, Mapping | pd.DataFrame):
                 return [self._add(cell_text(name), values) for name, values in value.items()]
-        if option == "aided" and isinstance(value, Mapping):
+        if option in ("aided", *_OF_EACH_READER) and isinstance(value, Mapping):
             return {
-                name: self._add(f"{name} (aided)", reads) if _is_array(reads) else reads
+                name: self._add(f"{name} ({option})", reads) if _is_array(reads) else reads
                 for name, reads in value.items()
             }
         if option == "models" and isinstance(value, Mapping):

@@ -97,6 +97,7 @@ class Column:
     file_codes: Mapping[str, str] | None = None  # likewise, but only if the column proves to hold classes
     source: str = ""  # the role of its table, where several were joined
     joined_on: str = ""  # the key by which its table was joined
+    of_read: tuple["Column", ...] = ()  # of a reader's calls: the other columns of the table that held them
     # Its copies share the last result of `distinct`, which takes seconds on a million identifiers.
     _memo: list[Any] = field(default_factory=list, repr=False)
 
@@ -106,7 +107,7 @@ class Column:
     def take(self, places: Ints) -> Self:
         """Select, repeat or align rows without copying a value. A negative place is an absent row."""
         picks = places if self.picks is None else np.where(places < 0, BLANK, self.picks[places])
-        return replace(self, picks=picks)
+        return replace(self, picks=picks, of_read=tuple(each.take(places) for each in self.of_read))
 
     def unfiltered(self) -> Self:
         return replace(self, picks=None)
@@ -137,6 +138,7 @@ class Column:
             picks=picks,
             option=None,
             codes=None,
+            of_read=(),
         )
 
     def some(self, most: int) -> Self:

@@ -1,0 +1,1 @@
+"""A reader study. Each module answers one question about the panel of readers."""

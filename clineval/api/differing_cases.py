@@ -1,0 +1,55 @@
+"""The cases on which the model and the readers agree against the reference, or part. They are private."""
+
+import numpy as np
+import pandas as pd
+
+from clineval.analyses.readers.differing import most_readers
+from clineval.api.wrong_calls import naming_columns
+from clineval.inputs.cases import Flags, Rater
+from clineval.inputs.study import Study
+from clineval.measures.teamwork import is_shared_error
+from clineval.results.finished import FinishedResults
+
+
+def _table(study: Study, model: Rater, most: Rater, chosen: Flags) -> pd.DataFrame:
+    cases, rows = study.cases, np.flatnonzero(chosen)
+    names = np.array([*cases.classes, "", "(no call)"], dtype=object)  # NOT_GIVEN is -2, and NO_CALL -1
+    readers = [each for each in cases.with_role("reader") if each.makes_calls]
+    table = naming_columns(cases, rows, model, study.identities)
+    table["Model"] = table.pop("Rater") + (" (ensemble)" if model.runs else "")  # type: ignore[operator]
+    if study.cohort:
+        cohort = cases.factors[study.cohort]
+        table["Cohort"] = np.array(cohort.levels, dtype=object)[cohort.codes[rows]]
+    table |= {"Reference": names[cases.truth[rows]], "Model's call": names[model.calls[rows]]}
+    if not np.isnan(model.highest).all():
+        table["Its highest score"] = model.highest[rows]
+    table |= {
+        "Most readers' call": names[most.calls[rows]],
+        "Readers with that call": np.sum([each.calls[rows] == most.calls[rows] for each in readers], axis=0),
+        "Readers of the case": np.sum([each.given[rows] for each in readers], axis=0),
+    }
+    for rater in (each for each in cases.raters if each.makes_calls and each is not model):
+        table[f"Call of {study.identities.readers.get(rater.name, rater.name)}"] = names[rater.calls[rows]]
+    return pd.DataFrame(table)
+
+
+def differing_cases(study: Study, results: FinishedResults) -> dict[str, pd.DataFrame]:
+    """By the name of their sheet, those on which most readers agree first. Each cohort has its leading model."""
+    cases, found = study.cases, {"Reference in doubt": [], "Model alone wrong": []}  # type: ignore[var-annotated]
+    if not any(each.makes_calls for each in cases.with_role("reader")):
+        return {}
+    most = most_readers(cases)
+    for cohort in (each for each in results.cohorts if each.readers and each.lead in each.models_with_calls):
+        model, factor = cases.rater(cohort.lead), cases.factors.get(study.cohort or "")
+        within = (cases.truth >= 0) & (factor is None or factor.codes == factor.levels.index(cohort.name))
+        shared = is_shared_error(cases.truth, model.calls, most.calls)
+        own = (model.calls >= 0) & (model.calls != cases.truth) & (most.calls == cases.truth)
+        for tables, chosen in zip(found.values(), (shared, own), strict=True):
+            tables.append(_table(study, model, most, within & chosen))
+    return {
+        name: pd.concat(tables, ignore_index=True).sort_values(
+            "Readers with that call", ascending=False, kind="stable"
+        )
+        for name, tables in found.items()
+        if tables
+    }

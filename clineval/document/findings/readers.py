@@ -1,0 +1,134 @@
+"""Findings of a reader study, beyond the model against the average reader."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.statement import Statement, followed_by, in_each
+from clineval.document.phrases import Phrase, clauses, counted, in_sentence, phrase, what, who
+from clineval.document.report import Report, Subject
+from clineval.results.caveats import CaveatKind
+from clineval.results.estimates import Estimate
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
+from clineval.results.methods import Method
+
+_VERDICTS = {
+    CaveatKind.NON_INFERIOR: "non-inferior",
+    CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
+}
+_WITH_AID = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
+
+
+def judged_rows(report: Report) -> list[Estimate]:
+    """The differences on which the margin was judged."""
+    return [row for row in report.results.estimates if row.readers and any(map(row.caveat, _VERDICTS))]
+
+
+def leading_difference(subject: Subject, rater: str) -> Estimate | None:
+    """From the average reader: the one on which a margin was judged, and otherwise the headline."""
+    keys = {"rater": rater, "versus": AVERAGE_READER}
+    rows = [row for name in subject.results.headlines if (row := subject.defined(name, **keys))]
+    return next((row for row in rows if any(map(row.caveat, _VERDICTS))), rows[0] if rows else None)
+
+
+def with_verdict(sentence: Phrase, row: Estimate) -> Phrase:
+    for kind, verdict in _VERDICTS.items():
+        if caveat := row.caveat(kind):
+            pattern = "{compared}, {verdict} at a margin of {margin:exact}"
+            return phrase(pattern, compared=sentence, verdict=verdict, margin=caveat.details[0])
+    return sentence
+
+
+def _margin(report: Report) -> Statement:
+    options, judged = report.results.options, judged_rows(report)
+    is_compared = any(row.key.versus == AVERAGE_READER and row.readers for row in report.results.estimates)
+    if not (options.margin and is_compared) or (judged and options.primary_metric):
+        return Statement("Margin", 0, [])
+    if judged:
+        pattern = "no primary measure was stated, so the margin was judged on {what}"
+        return Statement(
+            "Margin", 85, [phrase(pattern, what=what(judged[0]))], "State it with primary_metric."
+        )
+    stated = in_sentence(report.results.metric(options.primary_metric or "accuracy"))
+    told = phrase(
+        "non-inferiority was not judged: that needs a difference from the readers in {what}, with higher as better",
+        what=stated,
+    )
+    return Statement("Margin", 85, [told], "Choose another primary_metric.")
+
+
+def _wrong_aid(lead: Subject) -> Phrase | None:
+    change = lead.defined("accuracy", view="model_wrong", **_WITH_AID)
+    follows = lead.defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
+    if not (change and follows):
+        return None
+    return phrase(
+        "on the {cases} where the model was wrong, accuracy {verb} with aid: difference {change}; readers who "
+        "had been right took its call in {part} of {reads}",
+        cases=counted(change.cases, "case"),
+        verb=f"was {change.direction}" if change.direction else "did not clearly change",
+        change=change,
+        part=follows.numerator,
+        reads=counted(follows.denominator, "read"),
+    )
+
+
+def _between_groups(lead: Subject) -> Phrase | None:
+    """Only clear differences: the table has them all."""
+    told = []
+    for first, second in lead.results.compared_groups:
+        for keys, pattern in (
+            ({"rater": AVERAGE_READER}, "{what} was {direction} in {first} than in {second}"),
+            (_WITH_AID, "the change in {what} with aid was {direction} in {first} than in {second}"),
+        ):
+            is_own = first.is_of_readers and first.whole_cohort == lead.cohort.group
+            if is_own and (row := lead.headline(group=first, minus_group=second, **keys)) and row.direction:
+                scope = ", for these readers only" if Method.FIXED_READERS in row.methods else ""
+                names = {
+                    "first": phrase("group {name}", name=first.name),
+                    "second": phrase("group {name}", name=second.name),
+                }
+                told.append(
+                    phrase(
+                        pattern + ": difference {row}" + scope,
+                        what=what(row),
+                        direction=row.direction,
+                        row=row,
+                        **names,
+                    )
+                )
+    return clauses(told[:3])
+
+
+def own_errors(lead: Subject) -> Phrase | None:
+    return (row := lead.defined("own_errors", view="with_readers")) and phrase(
+        "most readers were right in {part:mean} of the {cases} that {who} called wrongly, a share of {row}",
+        part=row.estimate * row.denominator,
+        cases=counted(row.denominator, "case"),
+        who=who(lead.rater),
+        row=row,
+    )
+
+
+def _in_doubt(lead: Subject) -> Phrase | None:
+    if not ((row := lead.defined("reference_in_doubt", view="with_readers")) and row.estimate):
+        return None
+    return phrase(
+        "{who} and most readers made the same call against the reference in {part:mean} of {cases}, a share of {row}",
+        who=who(lead.rater),
+        part=row.estimate * row.denominator,
+        cases=counted(row.denominator, "case"),
+        row=row,
+    )
+
+
+def doubts_about_the_reference(report: Report) -> list[Phrase]:
+    caution = "the reference may be wrong there, but revising only such cases would flatter both the model and the readers"
+    return followed_by(in_each(report, _in_doubt), caution)
+
+
+def about_readers(report: Report) -> Iterator[Statement]:
+    yield _margin(report)
+    yield Statement("Aid from a wrong model", 66, in_each(report, _wrong_aid))
+    yield Statement("Groups of readers", 50, in_each(report, _between_groups))
+    if report.on_console:  # in print they stand above their table
+        told = [*in_each(report, own_errors), *doubts_about_the_reference(report)]
+        yield Statement("Where they differ", 20, told, "A report lists the cases in private/errors.xlsx.")

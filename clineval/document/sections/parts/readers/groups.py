@@ -1,0 +1,68 @@
+"""Who: each group of readers, the model against each, and what each gains from aid."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from clineval.document.blocks import Block, Paragraph
+from clineval.document.phrases import cohort_title, rater_title
+from clineval.document.report import Report, Subject, sentences
+from clineval.document.sections.parts.readers.subjects import panels
+from clineval.document.tables import Caption, MeasureColumns, RowSource, across
+from clineval.results.findings import FindingKind
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Group
+from clineval.results.methods import MIN_RANDOM_READERS, Method
+
+_WITHHELD = "Some results of groups of readers are withheld, since they could show who one reader is."
+
+
+def groups_of(panel: Subject) -> list[Group]:
+    return [group for group in panel.results.reader_groups if group.whole_cohort == panel.cohort.group]
+
+
+def _rows(panel: Subject, metrics: list[str], **keys: Any) -> Iterator[RowSource]:
+    groups = groups_of(panel)
+    for group in groups:
+        get = partial(panel.get, group=group, **keys)
+        yield RowSource([group.name, max((row.readers for row in map(get, metrics) if row), default=0)], get)
+    for first, second in (pair for pair in panel.results.compared_groups if pair[0] in groups):
+        get = partial(panel.get, group=first, minus_group=second, **keys)
+        yield RowSource([f"{first.name} minus {second.name}", ""], get)
+
+
+def _questions(panel: Subject) -> Iterator[tuple[str, dict[str, str]]]:
+    yield "Without aid" if panel.cohort.with_role("aided") else "Average reader", {}
+    for model in panel.cohort.models[:1]:
+        yield f"{rater_title(model)} minus the group", {"rater": model, "versus": AVERAGE_READER}
+    yield "With aid minus without", {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
+
+
+def table_of_groups(report: Report) -> Iterator[Block]:
+    rows = [row for row in report.results.estimates if row.readers and row.key.group.is_of_readers]
+    metrics = report.headlines(2, {row.key.metric for row in rows})
+    groups = [
+        (": ".join(filter(None, [cohort_title(panel.cohort.name), title])), _rows(panel, metrics, **keys))
+        for panel in panels(report)
+        for title, keys in _questions(panel)
+    ]
+    p_symbol = report.style.p_symbol
+    titles = {"value": "Estimate", "p": f"{p_symbol} value", "adjusted p": f"Adjusted {p_symbol}"}
+    measures = [
+        MeasureColumns(metric, [form], title, spanner=report.title_of(metric))  # type: ignore[list-item]
+        for metric in metrics
+        for form, title in titles.items()
+    ]
+    text = sentences(
+        "Each result is the mean over the group's readers, each on the cases that they read.",
+        "A difference between the groups' changes says whether aid helped one more than the other."
+        if any(row.key.rater == AVERAGE_AIDED and row.key.minus_group for row in rows)
+        else "",
+        f"Where a group has fewer than {MIN_RANDOM_READERS} readers, its results and the differences from it "
+        "are about these readers only, and not about such readers in general."
+        if any(Method.FIXED_READERS in row.methods for row in rows)
+        else "The intervals allow for the sampling of both patients and readers.",
+    )
+    if report.results.found(FindingKind.WITHHELD_READER_GROUPS):
+        yield Paragraph(_WITHHELD)
+    caption = Caption("reader-groups", "Groups of readers", text)
+    yield from across(report, caption, ["Group", "Readers"], groups, measures)

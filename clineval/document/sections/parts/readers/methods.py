@@ -1,0 +1,75 @@
+"""The methods' paragraphs on readers."""
+
+from collections.abc import Iterator
+
+from clineval.document.findings.readers import judged_rows
+from clineval.document.phrases import in_sentence
+from clineval.document.references import Citations
+from clineval.document.report import Report
+from clineval.results.keys import AVERAGE_READER
+from clineval.results.methods import MIN_RANDOM_READERS, Method
+
+
+def _margin(report: Report) -> Iterator[str]:
+    options = report.results.options
+    if options.margin and (rows := judged_rows(report)):
+        which = "the primary measure" if options.primary_metric else "no primary measure having been stated"
+        yield (
+            f"Non-inferiority to the average unaided reader was judged on {in_sentence(rows[0].metric)} alone, "
+            f"{which}, and means that the lower limit of the difference is above "
+            f"{report.style.exact(-options.margin)}."
+        )
+
+
+def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
+    methods = report.results.methods
+    if Method.RANDOM_READERS in methods:
+        yield (
+            "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method "
+            f"with Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats "
+            "both patients and readers as samples."
+        )
+    if Method.FIXED_READERS in methods:
+        yield (
+            f"An average of fewer than {MIN_RANDOM_READERS} readers treats them as fixed, with the variance "
+            "from a jackknife over patients, and is about those readers only."
+        )
+    if methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
+        yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
+    if Method.WIDENED in methods:
+        yield "Where an average rests on few cases, its limits were widened to those of the bootstrap."
+    if Method.AS_SCORE in methods:
+        yield "Where a difference from it rests on few cases, that variance was used in a score interval."
+    if any(each.beside_readers for each in report.every_model):
+        yield "Beside the readers, a model is also given on the cases that at least one of them read."
+    yield from _margin(report)
+    if report.results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
+        yield "The majority vote is the class that most readers called; a tie is no call."
+
+
+def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
+    results, has = report.results, report.results.computed.__contains__
+    if any(report.subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts):
+        yield "A reader's ratings or probabilities gave an empirical AUROC, in which ties count half."
+    if any(first.is_of_readers for first, _ in results.compared_groups):
+        yield (
+            "Between two groups of readers, the method was extended to take each group's own variance between "
+            "readers, and their covariances within and across groups, with Satterthwaite's degrees of freedom."
+        )
+    if any(map(has, ("level_accuracy", "follows_wrong_model", "ignores_right_model", "review_rate"))):
+        yield "In a proportion of all the readers' reads, each reader weighed as their number of reads."
+    if any(row.key.metric == "sure_accuracy" and row.key.versus for row in results.estimates):
+        yield "At each level of confidence, the model answered as many of a reader's cases as that reader did."
+    if has("reading_time_ratio"):
+        yield "The ratio of reading times is from the mean difference of their logarithms."
+    if has("list_accuracy"):
+        yield "A reader's differential was set against the model's list of the same length on the same case."
+    if has("review_rate"):
+        yield (
+            "Ways of working together were worked out from the unaided reads and were not observed, so they "
+            "assume that readers would read as they did alone."
+        )
+    if has("triage_accuracy"):
+        yield "Cases that tied in the model's confidence shared the places left."
+    if has("reference_in_doubt"):
+        yield "Most readers means more than half of those who read a case."

@@ -1,0 +1,126 @@
+"""A reader's confidence and reading time as numbers, however they were written."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from clineval.errors import InputError
+from clineval.inputs.cases import Floats
+from clineval.inputs.names import suggests
+from clineval.inputs.tables.column import Column, problem_in
+from clineval.labels import find_label, fold, quoted
+from clineval.results.readers import TimeUnit
+
+_SURE = "(confident|sure|certain)"
+# From the least sure up.
+_WORDS = (
+    rf"very low|guess(ing)?|not at all( {_SURE})?|not {_SURE} at all|very (unsure|uncertain)",
+    rf"low|unsure|uncertain|not( very)? {_SURE}",
+    rf"slightly( {_SURE})?",
+    rf"somewhat( {_SURE})?",
+    rf"medium|intermediate|moderate|moderately( {_SURE})?",
+    rf"(fairly|quite)( {_SURE})?",
+    rf"high|{_SURE}",
+    rf"very high|(very|highly) {_SURE}",
+    rf"(extremely|completely|absolutely)( {_SURE})?",
+)
+_NUMBERED = re.compile(r"(\d+)\s*[-–:.=,()]?\s*\(?[^\W\d].*")  # as a form's "4 - fairly sure"
+_CODES_FOR_NO_ANSWER = (77, 88, 98, 99, 999)
+_STATE_THE_LEVELS = "List the levels in confidence_levels, from the least sure to the surest."
+
+
+def _rank_of_word(text: str) -> int | None:
+    plain = re.sub(r"[\s_-]+", " ", fold(text)).removesuffix(" confidence")
+    return next((rank for rank, words in enumerate(_WORDS) if re.fullmatch(words, plain)), None)
+
+
+def _in_known_order(columns: Sequence[Column]) -> list[str]:
+    """The words of the columns from the least sure up; none, unless their order is beyond doubt."""
+    texts = list({fold(text): text for each in columns for text in each.distinct().texts}.values())
+    ranks = [_rank_of_word(text) for text in texts]
+    if None in ranks or len(set(ranks)) < len(ranks):
+        return []
+    return [text for _, text in sorted(zip(ranks, texts, strict=True))]
+
+
+def _by_level(column: Column, levels: Sequence[str]) -> Floats:
+    """Numbered from 1. Where the column has codes, the levels may be either those or their labels."""
+    for found in (replace(column, codes=None).distinct(), column.distinct()):
+        places = [find_label(text, levels) for text in found.texts]
+        if None not in places:
+            return np.array([*places, np.nan], dtype=float)[found.codes] + 1
+    flagged = found.among([place is None for place in places])
+    strays = [text for text, place in zip(found.texts, places, strict=True) if place is None]
+    message = f"Column {column.locate(flagged)} holds {quoted(strays, 3)}, which confidence_levels lacks."
+    raise InputError(column.problem(f"{message} Add it in its place, or clear the cell.", flagged))
+
+
+def _as_numbers(column: Column) -> Floats:
+    found = column.distinct()
+    numbered = [_NUMBERED.fullmatch(text) for text in found.texts]
+    if not column.codes and any(numbered):
+        texts = [each[1] if each else text for each, text in zip(numbered, found.texts, strict=True)]
+        column = column.derived(column.name, np.array([*texts, ""], dtype=object)[found.codes])
+    try:
+        return column.numbers()
+    except InputError:
+        message = f'The order of {quoted(found.texts)} in column "{column.name}" is not clear.'
+        raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}")) from None
+
+
+def _check_are_one_scale(columns: Sequence[Column], values: Sequence[Floats]) -> None:
+    known = [each[~np.isnan(each)] for each in values]
+    used = np.unique(np.concatenate(known))
+    if np.isinf(used).any() or (len(used) > 2 and used[-1] in _CODES_FOR_NO_ANSWER and used[-2] <= 10):
+        stray = used[0] if np.isinf(used[0]) else used[-1]
+        message = (
+            f'The confidence in "{columns[0].name}" has the value {stray:g}, far beyond all others. If it '
+            f"stands for no answer, clear those cells. Otherwise: {_STATE_THE_LEVELS}"
+        )
+        raise InputError(problem_in(message, zip(columns, (each == stray for each in values), strict=True)))
+    filled = [each for each in known if len(each)]
+    if filled and 0 < (least := min(map(np.max, filled))) < (most := max(map(np.median, filled))) / 8:
+        message = (
+            f"One reader's confidence is never above {least:g}, and another's is usually {most:g}. "
+            "All readers must use one scale."
+        )
+        raise InputError(message, option="reader_confidence")
+
+
+def confidences(columns: Sequence[Column], stated: Sequence[str]) -> tuple[list[Floats], Sequence[str]]:
+    """Each column's values, higher for surer; and the levels that 1, 2, ... stand for, if they are words."""
+    if levels := stated or columns[0].categories or _in_known_order(columns):
+        return [_by_level(each, levels) for each in columns], levels
+    values = list(map(_as_numbers, columns))
+    _check_are_one_scale(columns, values)
+    return values, ()
+
+
+def _seconds(text: str) -> float:
+    """Of 1:30, 0:01:30 or 90 s; NaN for anything else."""
+    text = f"0:{text}" if text.count(":") == 1 else text
+    if not re.search("[:a-zA-Z]", text):  # pandas would take a bare number for nanoseconds
+        return np.nan
+    return float(pd.to_timedelta(text, errors="coerce").total_seconds())
+
+
+def durations(column: Column) -> tuple[Floats, TimeUnit]:
+    """Plain numbers are in the unit that the column's name gives, if it gives one."""
+    found = column.distinct()
+    if any(re.search(r":|\d\s*[hms]", text) for text in found.texts):
+        values, units = np.array([*map(_seconds, found.texts), np.nan])[found.codes], ["seconds"]
+    else:
+        values = column.amounts()
+        units = [unit for unit in get_args(TimeUnit) if unit and suggests(column.name, unit)]
+    if (wrong := (found.codes >= 0) & ~((values >= 0) & np.isfinite(values))).any():
+        strays = dict.fromkeys(found.texts[code] for code in found.codes[wrong])
+        message = (
+            f"Column {column.locate(wrong)} must hold how long each read took, got {quoted(strays, 3)}. "
+            "Write all as plain numbers, or all as 1:30 for a minute and a half."
+        )
+        raise InputError(column.problem(message, wrong))
+    return values, next(iter(units), "")  # type: ignore[arg-type]

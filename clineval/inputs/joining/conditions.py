@@ -1,0 +1,89 @@
+"""Where a column says whether a read was aided, each reader's aided reads become a rater of their own."""
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.cases import Flags
+from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
+from clineval.inputs.questions import question
+from clineval.inputs.tables.column import Column
+from clineval.labels import find_label, fold, quoted
+from clineval.options import Options
+
+_YES_AND_NO = (("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("on", "off"))
+
+
+def plain_sides(name: str, texts: list[str]) -> dict[str, str]:
+    """The value of the unaided reads to that of the aided, if their words leave no doubt.
+
+    >>> plain_sides("arm", ["AI", "no AI"]), plain_sides("aided", ["0", "1"]), plain_sides("arm", ["0", "1"])
+    ({'no AI': 'AI'}, {'0': '1'}, {})
+    """
+    for unaided, aided in (texts, texts[::-1]) if len(texts) == 2 else ():
+        by_words = suggests(unaided, "without aid") and suggests(aided, "with aid")
+        by_name = suggests(name, "with aid") and (fold(aided), fold(unaided)) in _YES_AND_NO
+        if (by_words and not suggests(aided, "without aid")) or (
+            by_name and not suggests(name, "without aid")
+        ):
+            return {unaided: aided}
+    return {}
+
+
+def _aided_value(condition: Column, texts: list[str], options: Options, log: Log) -> str:
+    if len(texts) > 2:
+        message = (
+            f'Column "{condition.name}" holds {quoted(texts)}, and condition needs two values: without and '
+            "with aid. Keep two with where."
+        )
+        raise InputError(condition.problem(message))
+    sides = options.aided or log.choose(options, aided=plain_sides(condition.name, texts)).aided
+    places = [find_label(text, texts) for pair in sides.items() for text in pair]
+    if places not in ([0, 1], [1, 0]):
+        raise question(
+            f'With condition, aided says which of {quoted(texts)} in "{condition.name}" is the aided read.',
+            "aided",
+            *(
+                Answer(f"{aided} is aided", {"aided": {unaided: aided}})
+                for unaided, aided in (texts, texts[::-1])
+            ),
+        )
+    return texts[places[1] or 0]
+
+
+def by_condition(
+    who: Column, condition: Column, reads: Flags, options: Options, log: Log
+) -> tuple[Column, dict[str, str]]:
+    """The column of readers with a name for each one's aided reads, and the option aided that pairs them."""
+    people, found = who.distinct(), condition.distinct()
+    if (blank := reads & (found.codes < 0)).any():
+        raise InputError(
+            condition.problem(f"Column {condition.locate(blank)} is blank, beside a read.", blank)
+        )
+    texts = sorted(found.texts[code] for code in np.unique(found.codes[reads]))
+    log.columns_used["condition"] = condition.name
+    if len(texts) < 2:
+        log.warn("All reads are of one condition, so none is taken as aided.")
+        return who, {}
+    value = _aided_value(condition, texts, options, log)
+    log.note("A column tells the aided reads from the unaided.", f'Those with "{value}" are aided.')
+    is_aided, names = (
+        reads & (found.codes == found.texts.index(value)),
+        np.array(people.spelled_out(), object),
+    )
+    aided = {name: f"{name} aided" for name in names[is_aided] if name}
+    if only_aided := [name for name in aided if name not in set(names[reads & ~is_aided])]:
+        message = (
+            f"The readers {quoted(only_aided)} read only with aid, and the effect of aid is measured within "
+            "each reader. Leave them out with where. To compare different people, leave out condition and "
+            "give its column as reader_groups."
+        )
+        raise InputError(condition.problem(message))
+    names[is_aided] = [aided.get(name, "") for name in names[is_aided]]
+    named = _chosen(options, list(aided))
+    return who.derived(who.name, names), {name: aided[name] for name in named}
+
+
+def _chosen(options: Options, names: list[str]) -> list[str]:
+    """The option readers may be a choice among them."""
+    return [name for name in names if find_label(name, options.readers) is not None] or names

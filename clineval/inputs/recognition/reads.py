@@ -1,0 +1,92 @@
+"""Which columns hold the readers' confidence, their reading time, and whether a read was aided."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from clineval.errors import InputError
+from clineval.inputs.coding.read_values import confidences, durations
+from clineval.inputs.joining.conditions import by_condition
+from clineval.inputs.layout.readers import READER
+from clineval.inputs.log import Log
+from clineval.inputs.names import is_call, suggests
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.table import Table
+from clineval.labels import find_label, natural_order
+from clineval.options import Options
+
+
+def _can_be_read(read: Callable[[], object]) -> bool:
+    try:
+        read()
+    except InputError:
+        return False
+    return True
+
+
+def with_confidence_and_time(
+    candidates: Mapping[str, Sequence[Column]], options: Options, log: Log
+) -> Options:
+    """Each candidate is what an option would say, with its columns. A faulty one is left to be named."""
+    readable: dict[str, Callable[[Sequence[Column]], object]] = {
+        "reader_confidence": lambda columns: confidences(columns, options.confidence_levels),
+        "reading_time": lambda columns: list(map(durations, columns)),
+    }
+    for option, kind in (("reader_confidence", "sureness"), ("reading_time", "duration")):
+        named = [
+            name
+            for name, columns in candidates.items()
+            if suggests(name.replace(READER, ""), kind)
+            and not suggests(name, "of the model")
+            and find_label(name, options.ignore) is None
+            and all(each.holds_plain_values for each in columns)
+            and any(each.distinct().texts for each in columns)
+        ]
+        if not getattr(options, option) and len(named) == 1:
+            if _can_be_read(lambda: readable[option](candidates[named[0]])):  # noqa: B023
+                options = log.choose(options, **{option: named[0]})
+    return options
+
+
+def with_columns_named_after_readers(table: Table, options: Options, log: Log) -> Options:
+    """Side by side, as r1_confidence and r2_confidence stand beside r1 and r2."""
+    people = [
+        name for name in (*options.readers, *options.aided, *options.aided.values()) if name in table.names
+    ]
+    patterns: dict[str, list[Column]] = defaultdict(list)
+    for column in table.columns if people else ():
+        owners = [each for each in people if column.name.startswith(each) or column.name.endswith(each)]
+        if owners and column.name not in (*people, *options.ignore, options.confidence):
+            patterns[column.name.replace(max(owners, key=len), READER, 1)].append(column)
+    of_all = {name: each for name, each in patterns.items() if len(each) >= len(options.readers)}
+    return with_confidence_and_time(of_all, options, log)
+
+
+def with_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+    """A long table with a column of the condition. Its raters are people, but for those named as a model is."""
+    if not options.condition:
+        return table, options
+    condition = table.column(options.condition, "condition")
+    names = [options.rater] if options.rater else [name for name in table.names if suggests(name, "who read")]
+    if len(names) != 1:
+        raise InputError(
+            "With condition, name the column of the reader with the rater option.", option="rater"
+        )
+    who = table.column(names[0], "rater")
+    found = who.distinct()
+    readers = options.readers or sorted(
+        (each for each in found.texts if not is_call(each)), key=natural_order
+    )
+    reads = found.among([find_label(text, readers) is not None for text in found.texts])
+    named, aided = by_condition(who, condition, reads, options, log)
+    options = options if options.rater else log.choose(options, rater=who.name)
+    columns = tuple(named if each.name == who.name else each for each in table.columns)
+    return Table(columns, table.rows), options.model_copy(update={"readers": tuple(readers), "aided": aided})
+
+
+def readers_rows(table: Table, options: Options) -> Table:
+    """Of a long table."""
+    who = table.column(str(options.rater)).distinct()
+    people = [*options.readers, *options.aided, *options.aided.values()]
+    return table.take(np.flatnonzero(who.among([find_label(text, people) is not None for text in who.texts])))
