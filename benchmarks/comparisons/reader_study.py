@@ -169,7 +169,9 @@ class ReaderStudy(World):
             for name, each in zip((f"r{place}", f"r{place}a"), both, strict=True):
                 lists = [";".join(filter(None, row)) for row in names[each.lists].tolist()]
                 own = {name: lists, f"{name}_sure": each.sure, f"{name}_seconds": each.seconds}
-                own |= {f"{name}_p_{label}": values for label, values in zip(classes, each.scores.T, strict=True)}
+                own |= {
+                    f"{name}_p_{label}": values for label, values in zip(classes, each.scores.T, strict=True)
+                }
                 columns |= {key: pd.Series(values).where(read[place]) for key, values in own.items()}
         table, options = self._table(slides, {"model": model})
         readers = [f"r{place}" for place in range(len(reads))]
@@ -178,7 +180,9 @@ class ReaderStudy(World):
             "reader_groups": {"x": readers[: self.in_groups[0]], "y": readers[self.in_groups[0] :]},
             "reader_confidence": "{reader}_sure",
             "reading_time": "{reader}_seconds",
-            "reader_scores": {classes[1]: f"{{reader}}_p_{classes[1]}"} if len(classes) == 2 else "{reader}_p_{}",
+            "reader_scores": {classes[1]: f"{{reader}}_p_{classes[1]}"}
+            if len(classes) == 2
+            else "{reader}_p_{}",
         }
 
     def study(self, rng):
@@ -189,12 +193,18 @@ class ReaderStudy(World):
         options |= {"ranked": ";", "min_confidence": LEAST_CONFIDENCE, "replicates": 400}
         with patch("clineval.analyses.run.ANALYSES", ANALYSES):
             metrics = list(dict.fromkeys(row[0] for row in ROWS.values()))
-            results = clineval.evaluate(table, case="case", patient="patient", metrics=metrics, **options).tidy()
+            results = clineval.evaluate(
+                table, case="case", patient="patient", metrics=metrics, **options
+            ).tidy()
         keys = ["metric", "rater", "versus", "group", "view", "threshold"]
-        found = {tuple(row[key] for key in keys): row for row in results.replace({np.nan: None}).to_dict("records")}
+        found = {
+            tuple(row[key] for key in keys): row for row in results.replace({np.nan: None}).to_dict("records")
+        }
         true = self.truth[0] | self._macro_values(slides.truth, read)
         for name, row in ((name, found[key]) for name, key in ROWS.items() if key in found):
-            numbers = {key: np.nan if row[key] is None else row[key] for key in ("estimate", "conf_low", "conf_high")}
+            numbers = {
+                key: np.nan if row[key] is None else row[key] for key in ("estimate", "conf_low", "conf_high")
+            }
             if row["metric"] == "reading_time_ratio":
                 numbers = {key: np.log(value) for key, value in numbers.items()}
             is_null = "between groups" in name and not self.apart and self.share_read == 1
@@ -209,7 +219,9 @@ def _true_values(truth, model, reads, group, weights):
     top, sureness = model.argmax(axis=1), model.max(axis=1)
     calls = np.where(sureness >= LEAST_CONFIDENCE, top, -1)
     is_right, is_wrong = calls == truth, (calls >= 0) & (calls != truth)
-    before, after = (Read(*map(np.array, zip(*(each[side] for each in reads), strict=True))) for side in (1, 2))
+    before, after = (
+        Read(*map(np.array, zip(*(each[side] for each in reads), strict=True))) for side in (1, 2)
+    )
     right, aided = before.calls == truth, after.calls == truth
     by_sureness, flagged = np.argsort(-sureness), (calls >= 0) & (before.calls != calls)
     sure = before.sure >= SURE
@@ -237,7 +249,8 @@ def _true_values(truth, model, reads, group, weights):
         "accuracy between groups": between(right),
         "gain in accuracy between groups": between(aided) - between(right),
         "model minus a group": is_right.mean() - right[group == 1].mean(),
-        "model minus readers when sure": weights @ matched / (weights @ sure.sum(axis=1)) - pooled(right, sure),
+        "model minus readers when sure": weights @ matched / (weights @ sure.sum(axis=1))
+        - pooled(right, sure),
         "model minus readers in lists": mean(place < (before.lists >= 0).sum(axis=2))
         - mean((before.lists == truth[:, None]).any(axis=2)),
         "aid where the model is right": mean(aided, is_right) - mean(right, is_right),

@@ -72,9 +72,10 @@ def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
     A mean over runs is a ratio of counts only where all the runs have the same denominator.
     """
     measure, lone = contrast.measure, contrast.lone_sample
-    if contrast.pooled and not contrast.is_difference:
+    is_mean_of_reads = measure.needs == "reads" and not measure.binomial
+    if (contrast.pooled or is_mean_of_reads) and not contrast.is_difference:
         numerators, denominators = contrast.term_counts.sum(axis=0)
-        return numerators, denominators
+        return numerators if contrast.pooled else numerators * nan, denominators
     if measure.counts is None or lone is None or not (lone.target is None or measure.binomial):
         return np.full(n_rows, nan), _cases_behind(contrast, n_rows)
     runs = contrast.runs_of(lone)

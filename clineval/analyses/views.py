@@ -26,7 +26,7 @@ from clineval.results.methods import MIN_VOTERS
 
 def votes_of(cases: Cases, readers: Sequence[Rater]) -> Ints:
     """Cases by classes."""
-    votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int16)
+    votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int64)
     for reader in readers:
         votes[reader.calls >= 0, reader.calls[reader.calls >= 0]] += 1
     return votes

@@ -16,7 +16,7 @@ def _table(study: Study, model: Rater, most: Rater, chosen: Flags) -> pd.DataFra
     names = np.array([*cases.classes, "", "(no call)"], dtype=object)  # NOT_GIVEN is -2, and NO_CALL -1
     readers = [each for each in cases.with_role("reader") if each.makes_calls]
     table = naming_columns(cases, rows, model, study.identities)
-    table["Model"] = table.pop("Rater") + (" (ensemble)" if model.runs else "")  # type: ignore[operator]
+    table["Model"] = f"{table.pop('Rater')}{' (ensemble)' if model.runs else ''}"
     if study.cohort:
         cohort = cases.factors[study.cohort]
         table["Cohort"] = np.array(cohort.levels, dtype=object)[cohort.codes[rows]]
@@ -34,8 +34,9 @@ def _table(study: Study, model: Rater, most: Rater, chosen: Flags) -> pd.DataFra
 
 
 def differing_cases(study: Study, results: FinishedResults) -> dict[str, pd.DataFrame]:
-    """By the name of their sheet, those on which most readers agree first. Each cohort has its leading model."""
-    cases, found = study.cases, {"Reference in doubt": [], "Model alone wrong": []}  # type: ignore[var-annotated]
+    """By the name of their sheet, with the most readers agreed first. Each cohort has its leading model."""
+    cases = study.cases
+    found: dict[str, list[pd.DataFrame]] = {"Reference in doubt": [], "Model alone wrong": []}
     if not any(each.makes_calls for each in cases.with_role("reader")):
         return {}
     most = most_readers(cases)

@@ -126,7 +126,7 @@ class Contrast:
     @cached_property
     def shares(self) -> Floats:
         """Terms by rows: what each counts for in the mean. Negative for those that are taken away."""
-        shares = self.defined * (self.term_counts[:, 1] if self.pooled else 1.0)
+        shares: Floats = self.defined * self.term_counts[:, 1] if self.pooled else self.defined.astype(float)
         for panel, sign in zip(self.panels, (1, -1), strict=False):
             shares[panel] *= np.nan_to_num(sign / shares[panel].sum(axis=0), posinf=0, neginf=0)
         return shares

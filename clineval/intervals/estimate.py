@@ -58,7 +58,7 @@ def _jackknifed(
     ]
     for weights, left_out in resampler.jackknife(most_groups) if contrasts else ():
         # Groups already make the variance approximate, far more than single precision does.
-        coarse = weights.astype(np.float32) if resampler.n_patients > most_groups else None
+        coarse: np.ndarray | None = weights.astype(np.float32) if resampler.n_patients > most_groups else None
         tally = tallies_under(weights, coarse, left_out)
         for each in everything:
             each.add(tally)

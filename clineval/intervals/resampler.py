@@ -118,7 +118,10 @@ class Resampler:
             yield weights[self._patients[0]], self._gamma_source(chunk)
 
     def jackknife(self, most_groups: int) -> Iterator[tuple[Floats, csc_array]]:
-        """Chunks of weights that leave out one patient each, or in a large study one small group; and 1 less them."""
+        """Chunks of weights that leave out one patient each; in a large study, one small group each.
+
+        With each comes what it leaves out, which is 1 less the weights.
+        """
         n_groups = min(self.n_patients, most_groups)
         group = self._generator(0, 99).permutation(self.n_patients)[self._patients[0]] % n_groups
         for chunk in self._chunks(n_groups):

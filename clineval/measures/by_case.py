@@ -57,7 +57,11 @@ class _Ratio:
         return [is_counted & is_success, is_counted & ~is_success] if self.is_share else [is_counted]
 
     def declare(self, name: str, title: str, definition: str, **traits: Any) -> Parts:
-        own = {"compute": self.compute, "counts": self.counts, "informative": self.informative}
+        own: dict[str, Any] = {
+            "compute": self.compute,
+            "counts": self.counts,
+            "informative": self.informative,
+        }
         MEASURES.append(
             Measure(name, title, definition, needs="reads", binomial=self.is_share, **own | traits)
         )

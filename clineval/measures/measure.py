@@ -39,7 +39,7 @@ class Measure(Metric):
     counts: Counts | None = None  # numerator and denominator
     binomial: bool = False  # the counts are successes and trials
     outcomes: Callable[[Sample], Outcomes] | None = None  # for paired tests
-    # Where `outcomes` cannot tell: kinds of case, each cases by rows, of which a jackknife needs several each.
+    # Where `outcomes` cannot tell: kinds of case, as cases by rows. A jackknife needs several of each.
     informative: Callable[[Sample], list[Flags]] | None = None
     applies: Callable[[Sample], bool] = lambda sample: True
     undefined: str | Callable[[Sample, int], str] = ""  # why a row has no value

@@ -79,6 +79,11 @@ class Cohort:
         return list(self.models) or votes or self.readers
 
     @property
+    def is_told_by_its_average(self) -> bool:
+        """Of many readers who give only scores, none is singled out, and they have no vote."""
+        return len(self.readers) >= MIN_VOTERS and self.leaders == self.readers
+
+    @property
     def lead(self) -> str:
         return self.leaders[0] if self.leaders else ""
 

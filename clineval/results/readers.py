@@ -21,7 +21,7 @@ class ReadScales:
 
 
 class OwnConfusion(NamedTuple):
-    """A model's confusion that the readers never made, or made far less often, on the cases that they read."""
+    """A model's confusion that the readers made far less often or never, on the cases that they read."""
 
     place: Place
     truth: str

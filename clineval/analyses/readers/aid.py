@@ -16,6 +16,7 @@ from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
 
 _CHANGES = ("wrong_to_right", "right_to_wrong")
+_RATES: dict[View, str] = {"model_wrong": "follows_wrong_model", "model_right": "ignores_right_model"}
 
 
 def _with_calls(pairs: Sequence[Pair]) -> list[Pair]:
@@ -73,9 +74,9 @@ def by_the_models_call(context: Context) -> Iterator[Request]:
                 for aided, unaided in pairs
             ]
             yield from _before_and_after(case_set, "accuracy", samples, view)
-        for metric, view in (("follows_wrong_model", "model_wrong"), ("ignores_right_model", "model_right")):
+        for view, metric in _RATES.items():
             reads = (
-                sample_on(case_set, aided, strata[view] & aided.given & unaided.given, unaided, model)  # type: ignore[index]
+                sample_on(case_set, aided, strata[view] & aided.given & unaided.given, unaided, model)
                 for aided, unaided in pairs
             )
             yield from mean_over(case_set, metric, reads, AVERAGE_AIDED, pooled=True, view=view)

@@ -1,6 +1,7 @@
 """Are the readers right when they are sure, and is the model when it answers as many cases?"""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,6 @@ def accuracy_by_confidence(context: Context) -> Iterator[Request]:
             if (sample := sample_beside(case_set, model, reader, _of_both, thresholds=levels))
         }
         pairs = [(sample, alone(sample, reader)) for reader, sample in matched.items()]
-        details = {"pooled": True, "view": "with_readers"}
-        yield from mean_over(case_set, "sure_accuracy", matched.values(), model.name, **details)  # type: ignore[arg-type]
-        yield from mean_gap(case_set, "sure_accuracy", pairs, model.name, **details)  # type: ignore[arg-type]
+        details: dict[str, Any] = {"pooled": True, "view": "with_readers"}
+        yield from mean_over(case_set, "sure_accuracy", matched.values(), model.name, **details)
+        yield from mean_gap(case_set, "sure_accuracy", pairs, model.name, **details)

@@ -22,8 +22,9 @@ def _from_logarithms(row: Estimate) -> Estimate:
 def _timed(case_set: CaseSet, raters: Sequence[Rater]) -> list[Sample | None]:
     """Each on the cases that all of them have a time for."""
     times = [each.duration for each in raters if each.duration is not None]
-    rows = ~np.isnan(times).any(axis=0) & (len(times) == len(raters))
-    return [sample_on(case_set, each, rows) for each in raters]
+    if len(times) < len(raters):
+        return [None] * len(raters)
+    return [sample_on(case_set, each, ~np.isnan(np.sum(times, axis=0))) for each in raters]
 
 
 def reading_times(context: Context) -> Iterator[Request]:

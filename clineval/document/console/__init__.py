@@ -77,6 +77,8 @@ def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
         yield Paragraph(_data_line(cohort.size))
     if unscored := sum(cohort.unscored.values()):
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
+    if cohort.is_told_by_its_average:
+        return
     for subject in (each for each in report.subjects if each.cohort is cohort):
         if len(cohort.raters) > 1:
             yield Heading(f"--- {subject.rater}: {counted(subject.size.cases, 'case')} ---")

@@ -49,7 +49,8 @@ def _margin(report: Report) -> Statement:
         )
     stated = in_sentence(report.results.metric(options.primary_metric or "accuracy"))
     told = phrase(
-        "non-inferiority was not judged: that needs a difference from the readers in {what}, with higher as better",
+        "non-inferiority was not judged: that needs a difference from the readers in {what}, with higher "
+        "as better",
         what=stated,
     )
     return Statement("Margin", 85, [told], "Choose another primary_metric.")
@@ -61,8 +62,8 @@ def _wrong_aid(lead: Subject) -> Phrase | None:
     if not (change and follows):
         return None
     return phrase(
-        "on the {cases} where the model was wrong, accuracy {verb} with aid: difference {change}; readers who "
-        "had been right took its call in {part} of {reads}",
+        "on the {cases} where the model was wrong, accuracy {verb} with aid: difference {change}; "
+        "readers who had been right took its call in {part} of {reads}",
         cases=counted(change.cases, "case"),
         verb=f"was {change.direction}" if change.direction else "did not clearly change",
         change=change,
@@ -76,25 +77,17 @@ def _between_groups(lead: Subject) -> Phrase | None:
     told = []
     for first, second in lead.results.compared_groups:
         for keys, pattern in (
-            ({"rater": AVERAGE_READER}, "{what} was {direction} in {first} than in {second}"),
-            (_WITH_AID, "the change in {what} with aid was {direction} in {first} than in {second}"),
+            ({"rater": AVERAGE_READER}, "{what} was {direction} in group {first} than in group {second}"),
+            (
+                _WITH_AID,
+                "the change in {what} with aid was {direction} in group {first} than in group {second}",
+            ),
         ):
             is_own = first.is_of_readers and first.whole_cohort == lead.cohort.group
             if is_own and (row := lead.headline(group=first, minus_group=second, **keys)) and row.direction:
                 scope = ", for these readers only" if Method.FIXED_READERS in row.methods else ""
-                names = {
-                    "first": phrase("group {name}", name=first.name),
-                    "second": phrase("group {name}", name=second.name),
-                }
-                told.append(
-                    phrase(
-                        pattern + ": difference {row}" + scope,
-                        what=what(row),
-                        direction=row.direction,
-                        row=row,
-                        **names,
-                    )
-                )
+                words = {"first": first.name, "second": second.name, "direction": row.direction}
+                told.append(phrase(pattern + ": difference {row}" + scope, what=what(row), row=row, **words))
     return clauses(told[:3])
 
 
@@ -112,7 +105,8 @@ def _in_doubt(lead: Subject) -> Phrase | None:
     if not ((row := lead.defined("reference_in_doubt", view="with_readers")) and row.estimate):
         return None
     return phrase(
-        "{who} and most readers made the same call against the reference in {part:mean} of {cases}, a share of {row}",
+        "{who} and most readers made the same call against the reference in {part:mean} of {cases}, "
+        "a share of {row}",
         who=who(lead.rater),
         part=row.estimate * row.denominator,
         cases=counted(row.denominator, "case"),
@@ -121,7 +115,10 @@ def _in_doubt(lead: Subject) -> Phrase | None:
 
 
 def doubts_about_the_reference(report: Report) -> list[Phrase]:
-    caution = "the reference may be wrong there, but revising only such cases would flatter both the model and the readers"
+    caution = (
+        "the reference may be wrong there, but revising only such cases would flatter both the model and "
+        "the readers"
+    )
     return followed_by(in_each(report, _in_doubt), caution)
 
 

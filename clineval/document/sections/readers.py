@@ -165,8 +165,8 @@ def _against_average(report: Report) -> Iterator[Block]:
         "Each reader is compared with the model on the cases that both had, and the differences are "
         "averaged.",
         f"A positive difference favours the model{but}.",
-        f"Non-inferiority is judged on {in_sentence(judged[0].metric)} alone, and is shown if the lower limit "
-        f"is above {report.style.exact(-margin)}."
+        f"Non-inferiority is judged on {in_sentence(judged[0].metric)} alone, and is shown if the lower "
+        f"limit is above {report.style.exact(-margin)}."
         if margin and (judged := judged_rows(report))
         else "",
         _scope(report),

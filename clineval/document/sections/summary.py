@@ -119,6 +119,8 @@ def _headline_rows(report: Report, cohort: Cohort, room: int) -> list[RowSource]
     if cohort.with_role("aided"):
         panel = [*panel, AVERAGE_AIDED]
     lead = report.subject(cohort)
+    if cohort.is_told_by_its_average:
+        return [*rater_rows(report, cohort, panel), _guessing(lead)]
     for count in range(len(cohort.leaders), 0, -1):
         leaders = cohort.leaders[:count]
         first, read = rater_rows(report, cohort, leaders), on_cases_read(report, cohort, leaders)

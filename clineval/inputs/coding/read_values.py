@@ -111,6 +111,7 @@ def _seconds(text: str) -> float:
 def durations(column: Column) -> tuple[Floats, TimeUnit]:
     """Plain numbers are in the unit that the column's name gives, if it gives one."""
     found = column.distinct()
+    units: list[TimeUnit]
     if any(re.search(r":|\d\s*[hms]", text) for text in found.texts):
         values, units = np.array([*map(_seconds, found.texts), np.nan])[found.codes], ["seconds"]
     else:
@@ -123,4 +124,4 @@ def durations(column: Column) -> tuple[Floats, TimeUnit]:
             "Write all as plain numbers, or all as 1:30 for a minute and a half."
         )
         raise InputError(column.problem(message, wrong))
-    return values, next(iter(units), "")  # type: ignore[arg-type]
+    return values, next(iter(units), "")

@@ -86,7 +86,8 @@ def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Lo
 
 
 def _stated_groups(groups: Mapping[str, Sequence[str]], readers: Sequence[RaterColumns]) -> dict[str, str]:
-    names, found = [each.private_name for each in readers], {}
+    names = [each.private_name for each in readers]
+    found: dict[str, str] = {}
     for group, member in ((group, member) for group, members in groups.items() for member in members):
         if (place := find_label(member, names)) is None:
             raise InputError(
@@ -141,8 +142,8 @@ def model_of_the_aid(cases: Cases, options: Options, log: Log) -> str | None:
         return models[0].name if has_aid else None
     if models and has_aid:
         log.note(
-            "It was not stated whose calls the aided readers saw, so the effect of aid is not split by whether "
-            "they were right.",
+            "It was not stated whose calls the aided readers saw, so the effect of aid is not split by "
+            "whether they were right.",
             "Name the model with aided_by. Of a model with runs, that takes the ensemble's calls.",
         )
     return None

@@ -105,7 +105,7 @@ def by_reader(
     *,
     is_form: bool = False,
 ) -> tuple[Named, Options]:
-    """One row for each case. The columns that describe the case stay, and each reader's calls keep the rest."""
+    """One row for each case. Columns that describe the case stay, and a reader's calls keep the rest."""
     cases = key.distinct()
     case_of = np.where(cases.codes < 0, len(cases.texts), cases.codes)
     others = [each for each in other.table.columns if each.name not in (key.name, who.name)]

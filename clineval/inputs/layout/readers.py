@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -99,8 +100,11 @@ def with_own_columns(reader: RaterColumns, table: Table, options: Options, *, ha
         calls = table.column(name, reader.option, "readers")
         reader = replace(reader, choices=(calls,))
         own = Table(calls.of_read, table.rows) if calls.of_read else own
-    for option, given in _column_options(options):
-        reader = replace(reader, **{_FIELDS[option]: _one_column(option, given, name, own, table)})  # type: ignore[arg-type]
+    columns: dict[str, Any] = {
+        _FIELDS[option]: _one_column(option, given, name, own, table)
+        for option, given in _column_options(options)
+    }
+    reader = replace(reader, **columns)
     if options.reader_scores:
         reader = replace(reader, scores=_scores(options.reader_scores, name, own, table))
     if not reader.columns:
@@ -168,5 +172,6 @@ def checked_readers(
             log.problems.append(_lacking(option, readers, table, options))
         elif without and option != "reader_groups":
             log.warn(f"The option {option} fits no column of {', '.join(each.title for each in without)}.")
-        log.columns_used[option] = given if isinstance(given, str) else "a column for each"
+        if isinstance(given, str) or option == "reader_scores":
+            log.columns_used[option] = given if isinstance(given, str) else ", ".join(given.values())
     return (*models, *readers)

@@ -1,7 +1,7 @@
 """Which columns hold the readers' confidence, their reading time, and whether a read was aided."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -17,9 +17,12 @@ from clineval.labels import find_label, natural_order
 from clineval.options import Options
 
 
-def _can_be_read(read: Callable[[], object]) -> bool:
+def _can_be_read(option: str, columns: Sequence[Column], options: Options) -> bool:
     try:
-        read()
+        if option == "reader_confidence":
+            confidences(columns, options.confidence_levels)
+        else:
+            list(map(durations, columns))
     except InputError:
         return False
     return True
@@ -29,10 +32,6 @@ def with_confidence_and_time(
     candidates: Mapping[str, Sequence[Column]], options: Options, log: Log
 ) -> Options:
     """Each candidate is what an option would say, with its columns. A faulty one is left to be named."""
-    readable: dict[str, Callable[[Sequence[Column]], object]] = {
-        "reader_confidence": lambda columns: confidences(columns, options.confidence_levels),
-        "reading_time": lambda columns: list(map(durations, columns)),
-    }
     for option, kind in (("reader_confidence", "sureness"), ("reading_time", "duration")):
         named = [
             name
@@ -43,9 +42,9 @@ def with_confidence_and_time(
             and all(each.holds_plain_values for each in columns)
             and any(each.distinct().texts for each in columns)
         ]
-        if not getattr(options, option) and len(named) == 1:
-            if _can_be_read(lambda: readable[option](candidates[named[0]])):  # noqa: B023
-                options = log.choose(options, **{option: named[0]})
+        is_open = len(named) == 1 and not getattr(options, option)
+        if is_open and _can_be_read(option, candidates[named[0]], options):
+            options = log.choose(options, **{option: named[0]})
     return options
 
 
@@ -64,7 +63,7 @@ def with_columns_named_after_readers(table: Table, options: Options, log: Log) -
 
 
 def with_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
-    """A long table with a column of the condition. Its raters are people, but for those named as a model is."""
+    """In a long table with a condition, the raters are people, but for those named as a model is."""
     if not options.condition:
         return table, options
     condition = table.column(options.condition, "condition")

@@ -127,7 +127,7 @@ def _check_counts_are_of_one_rater(profile: Profile, options: Options) -> None:
 
 
 def _with_columns_of_reads(profile: Profile, options: Options, log: Log) -> Options:
-    """In a long table, what differs between the rows of a case may be a reader's confidence, time or score."""
+    """In a long table, what differs between a case's rows may be a reader's confidence, time or score."""
     if not (options.readers and all(profile.column(each or "") for each in (options.rater, options.case))):
         return options
     case_of, reads = combined(profile, [str(options.case)]), readers_rows(profile.table, options)

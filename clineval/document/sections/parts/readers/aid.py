@@ -6,7 +6,7 @@ from typing import Any
 from clineval.document.blocks import Cell, Column, Subhead, Table
 from clineval.document.phrases import cohort_title, who
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections.parts.readers.groups import groups_of
+from clineval.document.sections.parts.readers.groups import few_in_a_group, groups_of
 from clineval.document.sections.parts.readers.subjects import panels
 from clineval.document.tables import Caption, EstimateCell, Row, table
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
@@ -23,7 +23,7 @@ _TIMES = {
 
 
 def _columns(report: Report, first: str, unaided: str = "Without aid") -> list[Column]:
-    titles = ("Cases", "n/N", unaided, "With aid", "Change", f"{report.style.p_symbol} value")
+    titles = ("Cases", "Reads", unaided, "With aid", "Change", f"{report.style.p_symbol} value")
     return [Column(first, "left"), *map(Column, titles)]
 
 
@@ -48,14 +48,20 @@ def _rows_of_aid(report: Report, panel: Subject) -> Iterator[Row]:
         if metric and (row := panel.get(metric, rater=AVERAGE_AIDED, view=view)):
             yield [report.title_of(metric), "", EstimateCell(row, "fraction"), "", EstimateCell(row), "", ""]
     for metric in ("confidence_when_right", "confidence_when_wrong"):
-        yield [report.title_of(metric), *_before_and_after(panel, metric, view="both_ways")]
+        cells = _before_and_after(panel, metric, view="both_ways")
+        rows = (panel.get(metric, rater=name, view="both_ways") for name in (AVERAGE_READER, AVERAGE_AIDED))
+        cells[1] = "; ".join(report.style.count(row.denominator) for row in rows if row)
+        yield [report.title_of(metric), *cells]
 
 
 def _scale(report: Report) -> str:
     scales = report.results.scales
     words = [f"{report.style.exact(level)}, {word}" for level, word in scales.confidence.items() if word]
     scale = f"counted as {'; '.join(words)}" if words else "on the readers' own scale"
-    return f"Confidence is {scale}, and each read is right or wrong by its own call."
+    return (
+        f"Confidence is {scale}. Each read is right or wrong by its own call, and the counts are of such "
+        "reads without and with aid."
+    )
 
 
 def table_of_aid(report: Report) -> Iterator[Table]:
@@ -64,7 +70,7 @@ def table_of_aid(report: Report) -> Iterator[Table]:
         "The average reader, on the cases read both ways.",
         report.say(
             "the aid was the call of {model}. A reader follows it by taking that call, and ignores it by "
-            "staying wrong; n/N counts the reads in which that was possible.",
+            "staying wrong, out of the reads in which that was possible.",
             model=who(model),
         )
         if model
@@ -93,6 +99,7 @@ def table_of_times(report: Report) -> Iterator[Table]:
         "Changes are on the cases timed both ways, and hold any effect of the order of reading."
         if has_aid
         else "",
+        few_in_a_group(report, _TIMES),
     )
     rows = [row for panel in panels(report) for row in _rows_of_times(report, panel)]
     columns = _columns(report, "Readers", "Without aid" if has_aid else "Time")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clineval.document.blocks import Block, Column, Paragraph, Subhead
 from clineval.document.findings.readers import doubts_about_the_reference, own_errors
 from clineval.document.findings.statement import in_each
-from clineval.document.report import Report, Subject
+from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import leading_models, which_model
 from clineval.document.tables import Caption, Row, share_cell, table
 from clineval.results.methods import RARER_IN_READERS
@@ -18,9 +18,14 @@ def _found(model: Subject) -> list[OwnConfusion]:
     return [each for each in model.results.own_confusions if each.place == model.place()]
 
 
+def _shown(model: Subject) -> list[OwnConfusion]:
+    """One wrong call is no pattern."""
+    return [each for each in _found(model) if each.by_model.part > 1][:_MOST_ROWS]
+
+
 def _rows(report: Report, model: Subject) -> Iterator[Row]:
     yield Subhead(model.name)
-    for each in _found(model)[:_MOST_ROWS]:
+    for each in _shown(model):
         yield [each.truth, each.call, share_cell(report, each.by_model), share_cell(report, each.by_readers)]
 
 
@@ -29,21 +34,20 @@ def where_they_differ(report: Report) -> Iterator[Block]:
     told = [*in_each(report, own_errors, len(report.cohorts)), *doubts_about_the_reference(report)]
     if told and not report.on_console:  # which has these among its findings
         yield Paragraph(report.say("{told:sentences}", told=told), lead="Where they differ.")
-    text = report.say(
-        "the wrong calls of {model} that the readers, without aid, made at least {times} times less often or "
-        "never. Each count is out of the cases of that reference diagnosis which they read, or their reads of it.",
-        model=which_model(report),
-        times=RARER_IN_READERS,
+    others = sum(len(_found(each)) - len(_shown(each)) for each in models)
+    text = sentences(
+        report.say(
+            "wrong calls that {model} made more than once, and that unaided readers never made, or made at "
+            "most 1/{times} as often. The model's counts are out of that diagnosis's cases that were read, "
+            "and the readers' out of their reads of it. Small counts can be chance.",
+            model=which_model(report),
+            times=RARER_IN_READERS,
+        ),
+        f"Rarer ones are not shown ({others})." if others else "",
     )
-    if (every := sum(len(_found(each)) for each in models)) > (
-        shown := sum(min(len(_found(each)), _MOST_ROWS) for each in models)
-    ):
-        text += f" The {shown} commonest of {every} are shown."
     columns = [
-        Column("Reference", "left"),
-        Column("Called as", "left"),
-        Column("By the model"),
-        Column("By the readers"),
+        *(Column(title, "left") for title in ("Reference", "Called as")),
+        *map(Column, ("By the model", "By the readers")),
     ]
     caption = Caption("own-confusions", "Confusions that are the model's alone", text, expects=())
     yield from table(report, caption, columns, [row for each in models for row in _rows(report, each)])

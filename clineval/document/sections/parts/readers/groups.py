@@ -1,6 +1,6 @@
 """Who: each group of readers, the model against each, and what each gains from aid."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import panels
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
+from clineval.document.tables.cells import Form
 from clineval.results.findings import FindingKind
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Group
 from clineval.results.methods import MIN_RANDOM_READERS, Method
@@ -18,6 +19,16 @@ _WITHHELD = "Some results of groups of readers are withheld, since they could sh
 
 def groups_of(panel: Subject) -> list[Group]:
     return [group for group in panel.results.reader_groups if group.whole_cohort == panel.cohort.group]
+
+
+def few_in_a_group(report: Report, metrics: Collection[str]) -> str:
+    rows = (row for row in report.results.estimates if row.readers and row.key.metric in metrics)
+    if not any(row.key.group.is_of_readers and Method.FIXED_READERS in row.methods for row in rows):
+        return ""
+    return (
+        f"Where a group has fewer than {MIN_RANDOM_READERS} readers, its results and the differences from it "
+        "are about these readers only, and not about such readers in general."
+    )
 
 
 def _rows(panel: Subject, metrics: list[str], **keys: Any) -> Iterator[RowSource]:
@@ -46,9 +57,13 @@ def table_of_groups(report: Report) -> Iterator[Block]:
         for title, keys in _questions(panel)
     ]
     p_symbol = report.style.p_symbol
-    titles = {"value": "Estimate", "p": f"{p_symbol} value", "adjusted p": f"Adjusted {p_symbol}"}
+    titles: dict[Form, str] = {
+        "value": "Estimate",
+        "p": f"{p_symbol} value",
+        "adjusted p": f"Adjusted {p_symbol}",
+    }
     measures = [
-        MeasureColumns(metric, [form], title, spanner=report.title_of(metric))  # type: ignore[list-item]
+        MeasureColumns(metric, [form], title, spanner=report.title_of(metric))
         for metric in metrics
         for form, title in titles.items()
     ]
@@ -57,10 +72,8 @@ def table_of_groups(report: Report) -> Iterator[Block]:
         "A difference between the groups' changes says whether aid helped one more than the other."
         if any(row.key.rater == AVERAGE_AIDED and row.key.minus_group for row in rows)
         else "",
-        f"Where a group has fewer than {MIN_RANDOM_READERS} readers, its results and the differences from it "
-        "are about these readers only, and not about such readers in general."
-        if any(Method.FIXED_READERS in row.methods for row in rows)
-        else "The intervals allow for the sampling of both patients and readers.",
+        few_in_a_group(report, metrics)
+        or "The intervals allow for the sampling of both patients and readers.",
     )
     if report.results.found(FindingKind.WITHHELD_READER_GROUPS):
         yield Paragraph(_WITHHELD)

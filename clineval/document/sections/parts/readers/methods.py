@@ -15,8 +15,8 @@ def _margin(report: Report) -> Iterator[str]:
     if options.margin and (rows := judged_rows(report)):
         which = "the primary measure" if options.primary_metric else "no primary measure having been stated"
         yield (
-            f"Non-inferiority to the average unaided reader was judged on {in_sentence(rows[0].metric)} alone, "
-            f"{which}, and means that the lower limit of the difference is above "
+            f"Non-inferiority to the average unaided reader was judged on {in_sentence(rows[0].metric)} "
+            f"alone, {which}, and means that the lower limit of the difference is above "
             f"{report.style.exact(-options.margin)}."
         )
 
@@ -53,13 +53,14 @@ def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
         yield "A reader's ratings or probabilities gave an empirical AUROC, in which ties count half."
     if any(first.is_of_readers for first, _ in results.compared_groups):
         yield (
-            "Between two groups of readers, the method was extended to take each group's own variance between "
-            "readers, and their covariances within and across groups, with Satterthwaite's degrees of freedom."
+            "Between two groups of readers, the method was extended to take each group's own variance "
+            "between readers, and their covariances within and across groups, with Satterthwaite's degrees "
+            "of freedom."
         )
     if any(map(has, ("level_accuracy", "follows_wrong_model", "ignores_right_model", "review_rate"))):
         yield "In a proportion of all the readers' reads, each reader weighed as their number of reads."
     if any(row.key.metric == "sure_accuracy" and row.key.versus for row in results.estimates):
-        yield "At each level of confidence, the model answered as many of a reader's cases as that reader did."
+        yield "At each level of confidence, the model answered as many of a reader's cases as the reader did."
     if has("reading_time_ratio"):
         yield "The ratio of reading times is from the mean difference of their logarithms."
     if has("list_accuracy"):

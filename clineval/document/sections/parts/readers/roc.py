@@ -46,8 +46,8 @@ def reader_curves(report: Report) -> Iterator[Figure]:
         ]
         caption = sentences(
             "Each class against all the others. An average curve is the readers' own averaged vertically, so "
-            "its area is their mean area. Above each panel are the cases of the class that were rated, and the "
-            f"areas in the order of the key, with {report.level} confidence intervals.",
+            "its area is their mean area. Above each panel are the cases of the class that were rated, "
+            f"and the areas in the order of the key, with {report.level} confidence intervals.",
             "The model's curve is on all of its cases."
             if replace(panel, rater=panel.cohort.lead).beside_readers
             else "",

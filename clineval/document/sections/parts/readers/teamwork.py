@@ -63,16 +63,16 @@ def _figure(report: Report) -> Iterator[Figure]:
     if not (drawn := [trace for each in traces.values() for trace in each]):
         return iter(())
     x = Scale.over(0, max(1, *(np.max(each.x) for each in drawn)) + 0.03)
-    limits = np.concatenate([np.ravel(each.limits) for each in drawn if each.limits])
+    limits = np.hstack([side for each in drawn for side in each.limits or ()])
     y = Scale.over(np.nanmin(limits), np.nanmax(limits), steps=5)
     panels = [Panel(each.name, own, list(_notes(report, each)), x, y) for each, own in traces.items()]
     looks = [each.look for each in drawn]
     legend = [each for each in (_TRIAGE, _HANDOVER, _ALONE, _REVIEW, _CEILING) if each[1] in looks]
     caption = sentences(
         report.say("no reader worked with {model} in these ways.", model=which_model(report)),
-        "On the line, the model answers the cases of which it is surest and a reader reads the rest, from the "
-        "model alone on the left to the reader alone at 1. A point chosen from the line needs testing on new "
-        "cases."
+        "On the line, the model answers the cases of which it is surest and a reader reads the rest, from "
+        "the model alone on the left to the reader alone at 1. A point chosen from the line needs testing on "
+        "new cases."
         if _TRIAGE in legend
         else "",
         "As a second reader, the model sends each read with which it disagrees to review"
@@ -90,13 +90,7 @@ def _rows(report: Report, model: Subject) -> Iterator[Row]:
     def with_gain(title: str, row: Estimate | None) -> Row:
         gain = row and model.results.estimates.like(row, versus=AVERAGE_READER)
         counts = EstimateCell(row if row and row.numerator % 1 == 0 else None, "fraction")
-        return [
-            title,
-            EstimateCell(row, "cases"),
-            counts,
-            EstimateCell(row),
-            EstimateCell(gain),
-        ]
+        return [title, EstimateCell(row, "cases"), counts, EstimateCell(row), EstimateCell(gain)]
 
     yield Subhead(model.name)
     for row in (row for row in _triage(model) if row.key.threshold in _TABULATED):
