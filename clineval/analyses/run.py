@@ -93,7 +93,7 @@ ANALYSES: tuple[Analysis, ...] = (
 _THREADS = ThreadpoolController()
 
 
-def _context_after(
+def context_after(
     analyses: Sequence[Analysis], study: Study, options: Options, progress: Callable[[str, float], None]
 ) -> Context:
     scheme = Scheme(
@@ -129,7 +129,7 @@ def _context_after(
 
 
 def analyse(study: Study, options: Options, progress: Callable[[str, float], None]) -> FinishedResults:
-    context, cases = _context_after(ANALYSES, study, options, progress), study.cases
+    context, cases = context_after(ANALYSES, study, options, progress), study.cases
     hashes = {source.role: source.sha256 for source in study.sources}
     places = {cohort.group.cohort: place for place, cohort in enumerate(context.cohorts)}
 
@@ -179,7 +179,7 @@ def with_curves(results: FinishedResults, study: Study, view: View = "") -> Fini
     study = replace(study, cases=replace(study.cases, raters=tuple(raters)))
     unrestricted = results.options.model_copy(update={"metrics": (), "select_by": None, "aim": {}})
     analysis = curves.of_ensembles if view == "ensemble" else curves.curves
-    context = _context_after([analysis], study, unrestricted, lambda step, share: None)
+    context = context_after([analysis], study, unrestricted, lambda step, share: None)
     return replace(
         results, curves={**results.curves, **{each.place: each for each in context.outputs(Curves)}}
     )

@@ -13,6 +13,8 @@ _PILOT_OPTIONS = {
     *("truth", "predicted", "probabilities", "scale", "case", "patient", "count", "matrix", "join", "sheet"),
     *("encoding", "where", "classes", "rename", "unknown", "rater", "models", "unit", "abstain"),
     *("min_confidence", "cohort", "level"),
+    *("readers", "aided", "reads", "read_by", "condition", "reader_scores", "ranked", "margin"),
+    *("primary_metric", "lead", "codes", "extract", "join_on", "run", "ordered"),
 }
 
 
@@ -49,13 +51,20 @@ def _one_or_by_name(flag: str, key: str, texts: Sequence[str]) -> str | dict[str
     help="Wanted upper limit minus lower. Without this or --patients: balanced_accuracy=0.1, "
     "sensitivity=0.2, auroc=0.1 and oe_ratio=0.4.",
 )
-@click.option("--patients", type=int, metavar="N", help="Give the widths that this many patients buy.")
+@click.option("--patients", type=int, metavar="N", help="Give the widths, or the power, that so many buy.")
+@click.option("--power", metavar="VALUE", help="Plan a reader study with this power.  [default: 0.8]")
+@click.option(
+    "--difference",
+    metavar="VALUE",
+    help="The true difference from the readers that you expect.  [default: 0]",
+)
 @option_flags
 def plan(pilot: str | None, **params: Any) -> None:
-    """Patients needed for a wanted precision.
+    """Patients and readers needed for a study.
 
     State the class mix and the performance that you expect, or take them from a pilot: INPUT is a table
-    or a study file. What you state overrides the pilot.
+    or a study file. What you state overrides the pilot. With --power, --margin or --difference, a pilot with
+    readers gives the readers and patients that a reader study needs.
 
     \b
     Examples:
@@ -63,6 +72,7 @@ def plan(pilot: str | None, **params: Any) -> None:
       clineval plan --mix Colon=60 --mix Lung=30 --mix Ovary=10 \\
           --sensitivity 0.8 --width sensitivity=0.2 --patients 300
       clineval plan pilot.csv --truth diagnosis --predicted ai_call --width 0.15
+      clineval plan study.toml --power 0.8 --margin 0.05 --primary-metric accuracy
     """
     from clineval import planning
 
@@ -74,6 +84,8 @@ def plan(pilot: str | None, **params: Any) -> None:
             auroc=_one_or_by_name("auroc", "CLASS", params["auroc"]),
             width=_one_or_by_name("width", "METRIC", params["width"]),
             patients=params["patients"],
+            power=params["power"],
+            difference=params["difference"],
             **given_options(params),
         )
     )

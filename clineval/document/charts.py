@@ -122,6 +122,7 @@ def rater_maps(
                 "",
                 titles[1],
                 column_groups=[cohort_title(each.cohort.name) for each in part],
+                has_long_texts=True,
             )
             drawings += draw_heat_map(frame(report), grid)
     return drawings

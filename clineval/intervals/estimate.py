@@ -12,7 +12,7 @@ from clineval.intervals.delong import delong_interval, has_delong
 from clineval.intervals.difference import Difference
 from clineval.intervals.exact import exact_interval, exact_test
 from clineval.intervals.fitted import fitted_interval
-from clineval.intervals.panel import Panel, has_few_cases, widened
+from clineval.intervals.panel import Covariances, Panel, has_few_cases, widened
 from clineval.intervals.parts import Parts
 from clineval.intervals.resampler import Resampler
 from clineval.results.methods import Method
@@ -47,9 +47,9 @@ def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
     )
 
 
-def _jackknifed(
+def _left_out_in_turn(
     contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int
-) -> dict[Contrast, Interval]:
+) -> list[Difference | Panel]:
     scheme = resampler.scheme
     parts_of = cache(Parts)  # a sample that stands in several differences is worked out once
     everything = [
@@ -62,7 +62,19 @@ def _jackknifed(
         tally = tallies_under(weights, coarse, left_out)
         for each in everything:
             each.add(tally)
-    return {each.contrast: each.interval(scheme.level) for each in everything}
+    return everything
+
+
+def _jackknifed(
+    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int
+) -> dict[Contrast, Interval]:
+    everything = _left_out_in_turn(contrasts, resampler, most_groups)
+    return {each.contrast: each.interval(resampler.scheme.level) for each in everything}
+
+
+def panel_covariances(contrast: Contrast, resampler: Resampler) -> Covariances:
+    """Those behind the interval of a mean over readers."""
+    return _left_out_in_turn([contrast], resampler, PANEL_GROUPS)[0].covariances
 
 
 def _in_range(contrast: Contrast, interval: Interval) -> Interval:

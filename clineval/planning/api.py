@@ -1,5 +1,6 @@
 """Plan the size of a study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
 from typing import Any
@@ -8,11 +9,16 @@ import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs import load
-from clineval.planning.assumptions import Assumptions, Expectation, Named, from_pilot
+from clineval.planning.assumptions import Assumptions, Expectation, Named, as_number, from_pilot
+from clineval.planning.power import USUAL_POWER, Aim, Size, sizes_for
+from clineval.planning.reader_pilot import pilot_differences
+from clineval.planning.reader_text import cases_each, reader_plan_blocks
 from clineval.planning.text import plan_blocks
 from clineval.planning.widths import Sizing, size_study
 from clineval.validation import validated
 from clineval.writers.text import to_console
+
+Number = float | str
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +47,53 @@ class Plan:
         )
 
 
+@dataclass(frozen=True, repr=False)
+class ReaderPlan:
+    """Readers, patients and power. Print it, or take its numbers with `tidy`."""
+
+    sizes: Sequence[Size]
+    aim: Aim
+    patients: int | None  # if they were given
+    notes: Sequence[str]
+
+    def __repr__(self) -> str:
+        return to_console(list(reader_plan_blocks(self.sizes, self.aim, self.patients, self.notes)))
+
+    def tidy(self) -> pd.DataFrame:
+        """One row for each comparison, panel and assumption. `patients` is NaN where none are enough."""
+        return pd.DataFrame(
+            {
+                "solved_for": "power" if self.patients else "patients",
+                "rater": each.pilot.rater,
+                "metric": each.pilot.metric.name,
+                "readers": each.readers,
+                "cautious": each.is_cautious,
+                "patients": each.patients or nan,
+                "cases_each": cases_each(each) or nan,
+                "power": each.power,
+            }
+            for each in self.sizes
+        )
+
+
+def _for_readers(
+    pilot: Any, power: Number | None, difference: Number | None, patients: int | None, options: dict[str, Any]
+) -> ReaderPlan:
+    if pilot is None:
+        raise InputError("A plan for power needs a pilot: a table or a study file with readers.")
+    study, checked = load(pilot, **options)
+    aim = Aim(
+        checked.margin or 0,
+        as_number("difference", difference or 0),
+        as_number("power", USUAL_POWER if power is None else power),
+        checked.level,
+    )
+    found, notes = pilot_differences(study, checked)
+    return ReaderPlan(
+        [size for each in found for size in sizes_for(each, aim, patients)], aim, patients, notes
+    )
+
+
 def plan(
     pilot: Any = None,
     *,
@@ -49,9 +102,13 @@ def plan(
     auroc: Expectation = None,
     width: Expectation = None,
     patients: int | None = None,
+    power: Number | None = None,
+    difference: Number | None = None,
     **options: Any,
-) -> Plan:
+) -> Plan | ReaderPlan:
     """The patients needed for intervals of a wanted `width`, and the widths that `patients` will buy.
+
+    With `power`, `difference` or `margin`, the readers and patients that a reader study needs.
 
     Args:
         pilot: A table or study file, read with the `options` of `evaluate`. It supplies whatever
@@ -61,7 +118,16 @@ def plan(
         width: Upper limit minus lower: one value, or one for each of `balanced_accuracy`,
             `sensitivity`, `auroc` and `oe_ratio` that you want planned.
         patients: A study size to assess.
+        power: The wanted chance of showing non-inferiority at `margin`, or without one superiority.
+            Default: 0.8.
+        difference: The true difference from the unaided readers that you expect. Default: 0.
     """
+    of_widths = {"mix": mix, "sensitivity": sensitivity, "auroc": auroc, "width": width}
+    stated = [name for name, value in of_widths.items() if value]
+    if power is not None or difference is not None or (options.get("margin") and not stated):
+        if stated:
+            raise InputError(f"{', '.join(stated)}: a plan for power does not use this. Plan widths apart.")
+        return _for_readers(pilot, power, difference, patients, options)
     if pilot is not None:
         study, checked = load(pilot, **options)
         assumptions = from_pilot(study)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SHADES = ["#EEF3F9", "#86ADD3", ACCENT]
 _DARK = 0.68  # from here on the text is white
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
-_WIDEST_CELL = 0.8
+_WIDEST_CELL, _NARROWEST_FOR_TEXT = 0.8, SMALL * LEADING * 0.9
 _AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.3, 0.15
 _SLANT = 0.71  # the sine of 45 degrees
 
@@ -105,7 +105,7 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
         Box(left, top, wide, high),
         slanted,
         below,
-        wide >= SMALL * LEADING * 0.9 and _texts_fit(grid, max(wide, high)),
+        wide >= _NARROWEST_FOR_TEXT and _texts_fit(grid, max(wide, high)),
         numbered,
     )
 
@@ -175,9 +175,8 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
     filled = [(row, column) for row, column in np.argwhere(~np.isnan(grid.shades)).tolist() if row in rows]
     shades = np.clip([grid.shades[at] for at in filled], 0, 1)
     # Without its number, a single case must still stand out from an empty cell.
-    sheet.fill(
-        [corners(place(*at)) for at in filled], _colours(shades if plan.has_texts else 0.2 + 0.8 * shades)
-    )
+    least = 0.2 if grid.diagonal and not plan.has_texts else 0
+    sheet.fill([corners(place(*at)) for at in filled], _colours(least + (1 - least) * shades))
     for (row, column), shade in zip(filled, shades, strict=True):
         if plan.has_texts:
             _fitted(sheet, place(row, column), grid.texts[row][column], "white" if shade > _DARK else INK)
@@ -235,11 +234,12 @@ def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[
 
 def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:
     cell, last = plan.cell, len(plan.column_labels) - 1
+    is_thinned = not plan.has_texts and (plan.numbered or cell.width < _NARROWEST_FOR_TEXT)
     for column, lines in enumerate(plan.column_labels):
         x = cell.left + (column + 0.5) * cell.width
-        if not plan.has_texts and column != last and ((column + 1) % 5 or column > last - 3):
+        if is_thinned and column != last and ((column + 1) % 5 or column > last - 3):
             continue
-        if not plan.has_texts:
+        if is_thinned:
             sheet.rule((x, top - 0.06), (x, top - 0.025))
         if plan.slanted:
             sheet.text(x + 0.01, top, lines[0], SMALL, align="right", angle=45)

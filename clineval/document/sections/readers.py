@@ -35,6 +35,8 @@ from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 from clineval.results.methods import MIN_RANDOM_READERS
 
+_TOP_K = ("top2_accuracy", "top3_accuracy", "top5_accuracy")
+
 
 def _averages(cohort: Cohort) -> list[str]:
     panels = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
@@ -173,7 +175,10 @@ def _against_average(report: Report) -> Iterator[Block]:
     )
     caption = Caption("model-readers", "Model minus the average reader", text)
     sources = [(each.name, partial(each.get, versus=AVERAGE_READER)) for each in models]
-    yield from down(report, caption, _of_a_panel(report), sources, [*TESTED, "non-inferior"])
+    # Top-k lets the model name k diagnoses where a reader named fewer. Equal terms have their own table.
+    unequal = _TOP_K if "list_accuracy" in report.results.computed else ()
+    metrics = [name for name in _of_a_panel(report) if name not in unequal or name in report.headlines(1)]
+    yield from down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
     named = [
         (
             ", ".join(

@@ -10,6 +10,7 @@ from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import panels
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
 from clineval.document.tables.cells import Form
+from clineval.results.caveats import CaveatKind
 from clineval.results.findings import FindingKind
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Group
 from clineval.results.methods import MIN_RANDOM_READERS, Method
@@ -71,6 +72,9 @@ def table_of_groups(report: Report) -> Iterator[Block]:
         "Each result is the mean over the group's readers, each on the cases that they read.",
         "A difference between the groups' changes says whether aid helped one more than the other."
         if any(row.key.rater == AVERAGE_AIDED and row.key.minus_group for row in rows)
+        else "",
+        "Adjusted values allow for the number of such differences between groups (Holm)."
+        if any(row.caveat(CaveatKind.ADJUSTED_P) for row in rows)
         else "",
         few_in_a_group(report, metrics)
         or "The intervals allow for the sampling of both patients and readers.",

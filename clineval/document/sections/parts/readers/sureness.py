@@ -52,6 +52,7 @@ def table_by_confidence(report: Report) -> Iterator[Table]:
     is_matched = any(row.key.metric == "sure_accuracy" and row.key.versus for row in report.results.estimates)
     text = sentences(
         "The reads of all readers together, the surest first. A read with no call counts in the share alone.",
+        "Reads are without aid, unless marked." if report.results.with_role("aided") else "",
         report.say(
             "of each reader's cases, {model} answers as many as that reader did at this confidence or more: "
             "those of its highest probabilities.",
