@@ -12,7 +12,7 @@ from clineval.intervals.delong import delong_interval, has_delong
 from clineval.intervals.difference import Difference
 from clineval.intervals.exact import exact_interval, exact_test
 from clineval.intervals.fitted import fitted_interval
-from clineval.intervals.panel import Covariances, Panel, has_few_cases, widened
+from clineval.intervals.panel import Covariances, Panel, needs_widening, widened
 from clineval.intervals.parts import Parts
 from clineval.intervals.resampler import Resampler
 from clineval.results.methods import Method
@@ -97,7 +97,7 @@ def estimate(
         pairs = [each for each in contrasts if each.is_difference and each not in found]
         found |= _jackknifed(pairs, resampler, PAIR_GROUPS)
     averages = (each for each in contrasts if each.panel and not each.is_difference)
-    few = {each: has_few_cases(each) for each in averages if resampler.scheme.repaired}
+    few = {each: needs_widening(each) for each in averages if resampler.scheme.repaired}
     pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]
     for each, interval in zip(pending, bootstrap(pending, resampler, progress), strict=True):
         found[each] = (

@@ -116,7 +116,7 @@ class Panel:
 
 
 def _patients_with(flags: Iterable[tuple[Sample, Flags]]) -> Ints:
-    """For each row, the patients with a flagged case in any of the samples."""
+    """For each row, the patients with a flagged case in any of the samples, until every row has plenty."""
     flagged = None
     for sample, of_sample in flags:
         patient = sample.cases.patient
@@ -124,6 +124,8 @@ def _patients_with(flags: Iterable[tuple[Sample, Flags]]) -> Ints:
             flagged = np.zeros((patient.max() + 1, of_sample.shape[1]), dtype=bool)
         at, rows = np.nonzero(of_sample)
         flagged[patient[sample.rows[at]], rows] = True
+        if flagged.sum(axis=0).min() >= FEW_INFORMATIVE:
+            break
     assert flagged is not None
     return flagged.sum(axis=0)
 
@@ -143,8 +145,8 @@ def _informative_patients(contrast: Contrast) -> Ints:
         )  # in half the runs or more
     kinds_in = measure.informative or (lambda run: [outcomes(run) == kind for kind in (1, 0)])
     runs = [run for term in contrast.terms for sample in term if sample for run in sample.each_run]
-    kinds = zip(*map(kinds_in, runs), strict=True)
-    return np.min([_patients_with(zip(runs, flags, strict=True)) for flags in kinds], axis=0)
+    kinds = range(len(kinds_in(runs[0])))
+    return np.min([_patients_with((run, kinds_in(run)[kind]) for run in runs) for kind in kinds], axis=0)
 
 
 def has_few_cases(contrast: Contrast) -> Flags:
@@ -155,6 +157,11 @@ def has_few_cases(contrast: Contrast) -> Flags:
         patients = patients[patients > 0].min(keepdims=True)
     small_class = contrast.measure.rests_on_class & (patients < FEW_IN_CLASS)
     return small_class | (_informative_patients(contrast) < FEW_INFORMATIVE)
+
+
+def needs_widening(average: Contrast) -> Flags:
+    """Near 1, an AUROC rests on the few patients who are ranked badly, however many overlap a little."""
+    return has_few_cases(average) | (average.measure.needs == "scores")
 
 
 def widened(panel: Interval, repaired: Interval, few: Flags) -> Interval:

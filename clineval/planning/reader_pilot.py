@@ -43,8 +43,8 @@ def _difference(case_set: CaseSet, rater: str, contrast: Contrast) -> PilotDiffe
     defined = contrast.defined[:, 0]
     if (readers := int(defined.sum())) < FEWEST_PILOT_READERS:
         raise InputError(
-            f"A plan needs a pilot with {FEWEST_PILOT_READERS} or more readers in each comparison, to see how "
-            f"much readers differ. This one has {readers}."
+            f"A plan needs a pilot with {FEWEST_PILOT_READERS} or more readers in each comparison, to see "
+            f"how much readers differ. This one has {readers}."
         )
     covariances = panel_covariances(contrast, case_set.resampler)
     variance, of_mean = covariances.of_terms[defined, 0].mean(), covariances.for_these_readers[0]

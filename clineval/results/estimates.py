@@ -43,6 +43,10 @@ class FoldSpread(NamedTuple):
     spread: Spread
 
 
+def _note(caveats: Iterable[Caveat]) -> str:
+    return "; ".join(map(str, caveats))
+
+
 class Estimate(NamedTuple):
     key: Key
     metric: Metric
@@ -78,7 +82,7 @@ class Estimate(NamedTuple):
 
     @property
     def note(self) -> str:
-        return "; ".join(map(str, self.caveats))
+        return _note(self.caveats)
 
 
 class Estimates:
@@ -115,6 +119,8 @@ class Estimates:
         """As `tidy()` and results.csv give it, with keys, methods and caveats written out."""
         rows, named = self._rows, cache(difference_name)
         keys = [row.key for row in rows]
+        method_text = cache(lambda methods: "".join(method.value for method in methods))
+        note_text = cache(_note)
 
         def texts(values: Iterable[str]) -> pd.Series:
             return pd.Series(list(values), dtype=str)
@@ -132,9 +138,9 @@ class Estimates:
                 },
                 "threshold": pd.Series([key.threshold for key in keys], dtype=float),
                 **numbers("estimate", "conf_low", "conf_high", "p_value"),
-                "method": texts("".join(method.value for method in row.methods) for row in rows),
+                "method": texts(method_text(row.methods) for row in rows),
                 **numbers("numerator", "denominator"),
-                "note": texts(row.note for row in rows),
+                "note": texts(note_text(row.caveats) for row in rows),
                 "run_sd": pd.Series([row.spread.sd if row.spread else nan for row in rows], dtype=float),
                 **numbers("p_unadjusted"),
             }

@@ -112,7 +112,7 @@ def durations(column: Column) -> tuple[Floats, TimeUnit]:
     """Plain numbers are in the unit that the column's name gives, if it gives one."""
     found = column.distinct()
     units: list[TimeUnit]
-    if any(re.search(r":|\d\s*[hms]", text) for text in found.texts):
+    if re.search(r":|\d *[hms]", "\n".join(found.texts)):
         values, units = np.array([*map(_seconds, found.texts), np.nan])[found.codes], ["seconds"]
     else:
         values = column.amounts()

@@ -10,6 +10,10 @@ from clineval.results.keys import AVERAGE_READER
 from clineval.results.methods import MIN_RANDOM_READERS, Method
 
 
+def _has_areas(report: Report) -> bool:
+    return any(report.subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts)
+
+
 def _margin(report: Report) -> Iterator[str]:
     options = report.results.options
     if options.margin and (rows := judged_rows(report)):
@@ -37,7 +41,10 @@ def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
     if methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
         yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
     if Method.WIDENED in methods:
-        yield "Where an average rests on few cases, its limits were widened to those of the bootstrap."
+        which = "is an AUROC or " if _has_areas(report) else ""
+        yield (
+            f"Where an average {which}rests on few cases, its limits were widened to those of the bootstrap."
+        )
     if Method.AS_SCORE in methods:
         yield "Where a difference from it rests on few cases, that variance was used in a score interval."
     if any(each.beside_readers for each in report.every_model):
@@ -49,7 +56,7 @@ def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
 
 def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
     results, has = report.results, report.results.computed.__contains__
-    if any(report.subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts):
+    if _has_areas(report):
         yield "A reader's ratings or probabilities gave an empirical AUROC, in which ties count half."
     if any(first.is_of_readers for first, _ in results.compared_groups):
         yield (
