@@ -106,6 +106,14 @@ def with_readers(table, count):
     )
 
 
+def with_confidence_and_times(table, readers):
+    rng = np.random.default_rng(3)
+    ranges = {"confidence": (1, 6), "seconds": (10, 300)}
+    return table.assign(
+        **{f"{name}_{kind}": rng.integers(*ranges[kind], len(table)) for name in readers for kind in ranges}
+    )
+
+
 def peak(n_cases, n_classes, replicates):
     """Seconds, and the gigabytes of the whole process, table included."""
     table = study(n_cases, n_classes)
@@ -164,6 +172,9 @@ def timings():
     read, readers = with_readers(small, 20), [f"r{index}" for index in range(20)]
     alone, panel = seconds(lambda: everything(small)), seconds(lambda: everything(read, readers=readers), 3)
     print(f"20 readers on 2,000 cases: {panel:.2f} s, {panel / alone:.1f} times the model alone", flush=True)
+    timed, groups = with_confidence_and_times(read, readers), {"a": readers[:10], "b": readers[10:]}
+    panel = seconds(lambda: everything(timed, readers=readers, reader_groups=groups), 3)
+    print(f"With their confidence, times and groups: {panel:.2f} s, {panel / alone:.1f} times", flush=True)
 
 
 def runs():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
 
 from clineval.inputs.cases import Floats
@@ -20,7 +20,7 @@ TALLIES_HELD = 128
 
 
 def tallies_under(
-    weights: Floats, coarse: Floats | None = None, left_out: csc_array | None = None
+    weights: Floats, coarse: Floats | None = None, left_out: csr_array | None = None
 ) -> Callable[[Sample], Tally]:
     return lru_cache(maxsize=TALLIES_HELD)(
         partial(tally_of, weights=weights, coarse=coarse, left_out=left_out)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csr_array
 
 from clineval.inputs.cases import Cases, Floats, Ints, alphabetical_rank
 from clineval.measures.tuning import LEAST_SHAPE, SMALL_STRATUM
@@ -117,10 +117,10 @@ class Resampler:
             weights = self._patient_weights(self._generator(chunk.start, 0), len(chunk))
             yield weights[self._patients[0]], self._gamma_source(chunk)
 
-    def jackknife(self, most_groups: int) -> Iterator[tuple[Floats, csc_array]]:
+    def jackknife(self, most_groups: int) -> Iterator[tuple[Floats, csr_array]]:
         """Chunks of weights that leave out one patient each; in a large study, one small group each.
 
-        With each comes what it leaves out, which is 1 less the weights.
+        With each comes what it leaves out, which is 1 less the weights, transposed.
         """
         n_groups = min(self.n_patients, most_groups)
         group = self._generator(0, 99).permutation(self.n_patients)[self._patients[0]] % n_groups
@@ -128,7 +128,7 @@ class Resampler:
             cases = np.flatnonzero((chunk.start <= group) & (group < chunk.stop))
             weights, places = np.ones((len(group), len(chunk))), (cases, group[cases] - chunk.start)
             weights[places] = LEFT_OUT
-            yield weights, csc_array((1 - weights[places], places), shape=weights.shape)
+            yield weights, csr_array((1 - weights[places], places[::-1]), shape=weights.shape[::-1])
 
     def folds(self, count: int) -> Ints:
         """Each case's fold for cross-fitting: whole patients, each stratum spread evenly."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,33 +27,43 @@ def among_the_highest(values: Floats, counts: Floats) -> Floats:
     return np.clip((counts - (len(values) - last)) / (last - first), 0, 1)
 
 
+class _Terms(NamedTuple):
+    added: Floats  # cases by rows
+    counted: Floats  # the same, or one column for all rows
+    summing: Floats  # both, as `Tally.bulk_sums` takes them
+
+
 @dataclass(frozen=True, eq=False)
 class _Ratio:
     parts: Parts
     ends: Extremes
     is_share: bool
 
-    def _of_cases(self, sample: Sample) -> Floats:
-        """Numerators and denominators, by cases by rows."""
+    def _of_cases(self, sample: Sample) -> _Terms:
         known = _known(sample)
         if self.parts not in known:
-            parts = (np.atleast_2d(np.transpose(each)).T for each in self.parts(sample))
-            known[self.parts] = np.array(np.broadcast_arrays(*parts), dtype=float)
+            added, counted = (
+                np.reshape(each if np.ndim(each) else np.full(len(sample), each), (len(sample), -1))
+                for each in self.parts(sample)
+            )
+            known[self.parts] = _Terms(
+                added, counted, sample.spread(np.hstack([added, counted], dtype=float))
+            )
         return known[self.parts]
 
     def counts(self, tally: Tally) -> tuple[Floats, Floats]:
+        terms = self._of_cases(tally.sample)
         if self.parts not in tally.values:
-            terms = tally.sample.spread(np.hstack(list(self._of_cases(tally.sample))))
-            tally.values[self.parts] = tally.bulk_sums(terms).reshape(2, -1, tally.weights.shape[1])
-        added, counted = tally.values[self.parts]
-        return added, counted
+            tally.values[self.parts] = tally.bulk_sums(terms.summing)
+        sums, rows = tally.values[self.parts], terms.added.shape[1]
+        return sums[:rows], sums[rows:] if len(sums) == 2 * rows else sums[rows:].repeat(rows, axis=0)
 
     def compute(self, tally: Tally, unseen: Unseen) -> Floats:
         return unseen.mean(*self.counts(tally), *self.ends(tally.sample))
 
     def informative(self, sample: Sample) -> list[Flags]:
-        added, counted = self._of_cases(sample)
-        is_counted, is_success = counted > 0, 2 * added >= counted
+        added, counted, _ = self._of_cases(sample)
+        is_counted, is_success = np.broadcast_to(counted > 0, added.shape), 2 * added >= counted
         return [is_counted & is_success, is_counted & ~is_success] if self.is_share else [is_counted]
 
     def declare(self, name: str, title: str, definition: str, **traits: Any) -> Parts:
@@ -69,7 +79,7 @@ class _Ratio:
 
 
 @kept
-def _known(sample: Sample) -> dict[Parts, Floats]:
+def _known(sample: Sample) -> dict[Parts, _Terms]:
     return {}
 
 

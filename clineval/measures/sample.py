@@ -6,7 +6,7 @@ from functools import cached_property, wraps
 from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 from clineval.inputs.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
 
@@ -83,7 +83,8 @@ class Sample:
     @cached_property
     def patient(self) -> Ints:
         """Codes 0, 1, ... without gaps."""
-        return np.unique(self.cases.patient[self.rows], return_inverse=True)[1]
+        codes = self.cases.patient[self.rows]
+        return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
     @cached_property
     def n_patients(self) -> int:
@@ -95,6 +96,8 @@ class Sample:
 
     @cached_property
     def class_patients(self) -> Ints:
+        if self.n_patients == len(self):
+            return self.class_sizes
         pairs = np.unique(self.patient * self.n_classes + self.truth)
         return np.bincount(pairs % self.n_classes, minlength=self.n_classes)
 
@@ -153,7 +156,8 @@ class Tally:
     weights: Floats
     # A single-precision copy, where the columns only place an interval's limits: it halves the largest sums.
     coarse: Floats | None = None
-    left_out: csc_array | None = None  # in a jackknife, 1 less the weights, which makes a sum a subtraction
+    # In a jackknife, 1 less the weights, transposed. It makes a sum a subtraction.
+    left_out: csr_array | None = None
     values: dict[Hashable, Floats] = field(default_factory=dict)  # of measures, for the next contrast
 
     @property
@@ -163,7 +167,7 @@ class Tally:
     def bulk_sums(self, terms: Floats) -> Floats:
         """Of each row of terms, which has a value for each of the cases."""
         if self.left_out is not None:
-            return terms.sum(axis=1, keepdims=True, dtype=float) - terms @ self.left_out
+            return (terms @ np.ones(terms.shape[1]) - self.left_out @ terms.T).T
         return (terms.astype(self.bulk_weights.dtype, copy=False) @ self.bulk_weights).astype(float)
 
 
@@ -173,7 +177,7 @@ def _class_sums(sample: Sample) -> csc_array:
 
 
 def tally_of(
-    sample: Sample, weights: Floats, coarse: Floats | None = None, left_out: csc_array | None = None
+    sample: Sample, weights: Floats, coarse: Floats | None = None, left_out: csr_array | None = None
 ) -> Tally:
     """Under a target mix, the sample's classes are scaled to their shares in every replicate."""
     if sample.target is None:

@@ -101,4 +101,6 @@ class Unseen:
 
     def mean(self, total: Floats, weight: Floats, least: float = 0.0, most: float = 1.0) -> Floats:
         """The weighted mean of a bounded score, with one unseen patient at its bound."""
+        if self.side == NEITHER:
+            return total / weight
         return (total + self.patient * (most if self.raises else least)) / (weight + self.patient)
