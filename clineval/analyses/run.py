@@ -31,6 +31,7 @@ from clineval.analyses.cohorts import check_cohorts, cohorts_of, size_of
 from clineval.analyses.context import Analysis, Context
 from clineval.analyses.readers import aid, differentials, differing, panel, sureness, teamwork, times
 from clineval.analyses.readers import groups as reader_groups
+from clineval.analyses.readers.margin import with_margin_judged
 from clineval.analyses.targets import wanted_metrics
 from clineval.analyses.views import with_majority
 from clineval.errors import InputError
@@ -138,7 +139,7 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         group, other = row.key.group, row.key.minus_group
         return len(places) if other and other.cohort != group.cohort else places[group.cohort]
 
-    return FinishedResults(
+    results = FinishedResults(
         options=options,
         reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
         size=size_of(cases),
@@ -166,6 +167,7 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         decision=next(context.outputs(Decision), None),
         since=next(context.outputs(Since), None),
     )
+    return with_margin_judged(results)
 
 
 def with_curves(results: FinishedResults, study: Study, view: View = "") -> FinishedResults:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from clineval.analyses.readers.margin import with_margin_judged
 from clineval.analyses.run import with_curves
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import publish
@@ -207,8 +208,9 @@ class Result:
             raise InputError(
                 "This template has pass marks, so give it to evaluate, not to report.", option="template"
             )
+        results = with_margin_judged(replace(self._results, options=options))
         with shown(progress) as tell:
-            disclosure = publish(replace(self._results, options=options), self._study, Path(folder), tell)
+            disclosure = publish(results, self._study, Path(folder), tell)
         # As a warning, since Python shows no lesser message unless a program asks for it.
         logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(disclosure)))
         return Path(folder)

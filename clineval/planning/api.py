@@ -15,6 +15,7 @@ from clineval.planning.reader_pilot import pilot_differences
 from clineval.planning.reader_text import cases_each, reader_plan_blocks
 from clineval.planning.text import plan_blocks
 from clineval.planning.widths import Sizing, size_study
+from clineval.templates import load_template
 from clineval.validation import validated
 from clineval.writers.text import to_console
 
@@ -82,6 +83,8 @@ def _for_readers(
     if pilot is None:
         raise InputError("A plan for power needs a pilot: a table or a study file with readers.")
     study, checked = load(pilot, **options)
+    if checked.margin:  # an author's own template may state the measure on which it is judged
+        checked = load_template(checked.template).completed(checked)
     aim = Aim(
         checked.margin or 0,
         as_number("difference", difference or 0),

@@ -7,7 +7,8 @@ import numpy as np
 
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.cohorts import CohortCases
-from clineval.analyses.readers.panel import panel_differences, primary_among
+from clineval.analyses.readers.margin import primary_among
+from clineval.analyses.readers.panel import panel_differences
 from clineval.analyses.readers.terms import Pair, aided_pairs
 from clineval.analyses.run import context_after
 from clineval.errors import InputError
@@ -73,8 +74,9 @@ def _comparisons(cohort: CohortCases) -> Iterator[tuple[str, Sequence[Pair]]]:
     yield AVERAGE_AIDED, aided_pairs(cohort.main)
 
 
+@np.errstate(all="ignore")
 def pilot_differences(study: Study, options: Options) -> tuple[list[PilotDifference], list[str]]:
-    """Those on which a report would judge a margin, in the first cohort with readers; and notes."""
+    """In the primary measure, and in the first cohort with readers; and notes."""
     context = context_after((), study, options.model_copy(update={"metrics": ()}), lambda *_: None)
     cohorts = [each for each in context.scored if each.finished.readers]
     if not cohorts:
@@ -84,12 +86,11 @@ def pilot_differences(study: Study, options: Options) -> tuple[list[PilotDiffere
             option="readers",
         )
     cohort = next((each for each in cohorts if each.is_test), cohorts[0])
-    with np.errstate(all="ignore"):
-        found = [
-            _difference(cohort.main, rater, contrast)
-            for rater, pairs in _comparisons(cohort)
-            if (contrast := primary_among(panel_differences(cohort.main, pairs, options), options))
-        ]
+    found = []
+    for rater, pairs in _comparisons(cohort):
+        contrasts = panel_differences(cohort.main, pairs, options.primary_metric)
+        if name := primary_among((each.measure.metric for each in contrasts.values()), options):
+            found.append(_difference(cohort.main, rater, contrasts[name]))
     if not found:
         raise InputError(
             f"The pilot has no difference from its readers in {options.primary_metric or 'any measure'}. A "

@@ -59,6 +59,9 @@ OVER_RUNS = (
 )
 
 
+MARGIN_VERDICTS = (CaveatKind.NON_INFERIOR, CaveatKind.NON_INFERIORITY_NOT_SHOWN)
+
+
 class Caveat(NamedTuple):
     """
     >>> print(Caveat(CaveatKind.FEW_CASES, (3,)))

@@ -106,13 +106,15 @@ def test_a_models_call_beside_each_read_is_not_the_readers():
     }
 
 
-def test_readers_scores_are_not_dropped_silently(notes):
-    ill = (TRUTH == 0).astype(int)
+def test_readers_scores_in_a_long_table_are_read_and_only_rank():
+    ill, scores = (TRUTH == 0).astype(int), {"AI": SCORES[:, 0], "R1": np.arange(60) % 5 + 1}
     table = pd.concat(
-        frame(case=SLIDES, truth=ill, who=name, score=SCORES[:, 0], call=ill) for name in ("AI", "R1")
+        frame(case=SLIDES, truth=ill, who=name, score=scores[name], call=ill) for name in scores
     )
     study, _ = load(table, rater="who", readers="R1", predicted="call", probabilities="1=score")
-    assert "A reader's scores were not read, only the calls: 60 cases (Reader 1)." in notes(study)
+    held = study.cases.rater("Reader 1").probabilities
+    assert held.are_scores
+    assert held.values[:, study.cases.classes.index("1")].tolist() == scores["R1"].tolist()
 
 
 def test_counts_are_never_passed_over():

@@ -71,12 +71,12 @@ def test_non_inferior_means_a_lower_limit_above_minus_the_margin(full):
     assert_says(table.caption, "lower limit is above {}", -MARGIN)
     for cohort, model in product(COHORTS, MODELS):
         column = f"{model}, {cohort}", "Non-inferior"
-        assert table.cell("Expected cost", column) == ""
-        for title in [*ACCURACIES, "Macro F1", "Kappa"]:
-            low = full.row(Key(METRICS[title], model, cohort, versus="readers")).conf_low
-            assert table.cell(title, column) == ("Yes" if low > -MARGIN else "Not shown"), (title, column)
-            seen.add("superior" if low > 0 else "within the margin" if low > -MARGIN else "beyond it")
-    assert len(seen) == 3, "the study should show every situation"
+        for title in ("Accuracy", "Macro F1", "Kappa", "Expected cost"):
+            assert table.cell(title, column) == "", "only the primary measure has a verdict"
+        low = full.row(Key("balanced_accuracy", model, cohort, versus="readers")).conf_low
+        assert table.cell("Balanced accuracy", column) == ("Yes" if low > -MARGIN else "Not shown"), column
+        seen.add(low > -MARGIN)
+    assert len(seen) == 2, "the study should show both verdicts"
 
 
 def test_model_against_each_reader(full):

@@ -41,7 +41,7 @@ def _all_paired_reads(case_set: CaseSet, pairs: Sequence[Pair]) -> Iterator[Requ
 def effect_of_aid(context: Context) -> Iterator[Request]:
     for case_set in (each for cohort in context.scored for each in cohort.for_comparisons):
         pairs = aided_pairs(case_set)
-        yield from mean_difference(case_set, pairs, AVERAGE_AIDED, context.options)
+        yield from mean_difference(case_set, pairs, AVERAGE_AIDED, context.options.primary_metric)
         yield from differences(case_set, pairs)
         yield from who_was_right(case_set, _with_calls(pairs), _CHANGES)
         if not case_set.view:

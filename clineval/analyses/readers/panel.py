@@ -1,7 +1,6 @@
 """The panel: the average reader, and a model against them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,13 +13,9 @@ from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import against_truth, find
 from clineval.measures.measure import Measure
-from clineval.options import Options
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.estimates import Estimate
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.keys import AVERAGE_READER, Place
 from clineval.results.methods import MIN_RANDOM_READERS
-from clineval.results.metrics import HEADLINES
 
 _OF_A_PANEL = {
     *("accuracy", "balanced_accuracy", "macro_f1", "kappa", "weighted_kappa", "expected_cost"),
@@ -34,18 +29,19 @@ _OF_A_PANEL = {
         "auroc",
     ),
 }
-_NO_MARGIN = Options()
 
 
-def _of_a_panel(measures: Iterable[Measure], options: Options) -> list[Measure]:
+def _of_a_panel(measures: Iterable[Measure], primary: str | None) -> list[Measure]:
     def is_primary(measure: Measure) -> bool:
-        return measure.name == options.primary_metric and measure.scope == "overall"
+        return measure.name == primary and measure.scope == "overall"
 
     return [measure for measure in measures if measure.name in _OF_A_PANEL or is_primary(measure)]
 
 
-def _average(case_set: CaseSet, readers: Sequence[Rater], name: str, options: Options) -> Iterator[Request]:
-    for measure in _of_a_panel(against_truth(), options):
+def _average(
+    case_set: CaseSet, readers: Sequence[Rater], name: str, primary: str | None
+) -> Iterator[Request]:
+    for measure in _of_a_panel(against_truth(), primary):
         terms = tuple(
             (sample, None) for reader in readers for _, sample in case_set.samples_for([measure], reader)
         )
@@ -57,7 +53,7 @@ def averages(context: Context) -> Iterator[Output]:
     for cohort in context.scored:
         for case_set in cohort.case_sets:
             for name, readers in panels(case_set).items():
-                yield from _average(case_set, readers, name, context.options)
+                yield from _average(case_set, readers, name, context.options.primary_metric)
         if 0 < (count := len(cohort.finished.readers)) < MIN_RANDOM_READERS:
             yield Finding(FindingKind.FEW_READERS, cohort.group, numbers={"readers": count})
 
@@ -80,38 +76,21 @@ def models_on_the_cases_read(context: Context) -> Iterator[Output]:
                     yield main.request_one(measure, sample, view="read")
 
 
-def _judged(margin: float, difference: Estimate) -> Estimate:
-    """Non-inferiority is read from the lower limit alone."""
-    shown = difference.conf_low > -margin
-    kind = CaveatKind.NON_INFERIOR if shown else CaveatKind.NON_INFERIORITY_NOT_SHOWN
-    return difference.with_caveat(caveat(kind, margin))
-
-
-def panel_differences(case_set: CaseSet, pairs: Sequence[Pair], options: Options) -> dict[str, Contrast]:
+def panel_differences(case_set: CaseSet, pairs: Sequence[Pair], primary: str | None) -> dict[str, Contrast]:
     """By metric: the mean over readers of a difference, each on the cases that the reader read."""
     return {
         measure.name: Contrast(measure, terms, paired=True, panel=True)
-        for measure in _of_a_panel(comparable(case_set), options)
+        for measure in _of_a_panel(comparable(case_set), primary)
         if case_set.wants(measure.name)
         and (terms := tuple(term for pair in pairs if (term := on_shared_cases(case_set, measure, *pair))))
     }
 
 
-def primary_among(contrasts: Mapping[str, Contrast], options: Options) -> Contrast | None:
-    """That of the stated primary metric. Without one, the first in a fixed order, whatever the template."""
-    names = [options.primary_metric] if options.primary_metric else HEADLINES
-    found = (contrasts[name] for name in names if name in contrasts)
-    return next((each for each in found if each.measure.better == "higher"), None)
-
-
 def mean_difference(
-    case_set: CaseSet, pairs: Sequence[Pair], rater: str, options: Options = _NO_MARGIN
+    case_set: CaseSet, pairs: Sequence[Pair], rater: str, primary: str | None = None
 ) -> Iterator[Request]:
-    contrasts, margin = panel_differences(case_set, pairs, options), options.margin
-    judged = None if case_set.is_of_families else primary_among(contrasts, options)
-    for contrast in contrasts.values():
-        judge = partial(_judged, margin) if margin and contrast is judged else None
-        yield case_set.request(contrast, rater, versus=AVERAGE_READER, amend=judge)
+    for contrast in panel_differences(case_set, pairs, primary).values():
+        yield case_set.request(contrast, rater, versus=AVERAGE_READER)
 
 
 def models_against_panel(context: Context) -> Iterator[Request]:
@@ -119,4 +98,4 @@ def models_against_panel(context: Context) -> Iterator[Request]:
         for case_set in cohort.for_comparisons:
             for model in cohort.models_in(case_set):
                 pairs = [(model, reader) for reader in case_set.cases.with_role("reader")]
-                yield from mean_difference(case_set, pairs, model.name, context.options)
+                yield from mean_difference(case_set, pairs, model.name, context.options.primary_metric)

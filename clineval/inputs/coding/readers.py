@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Cases, Flags, Floats, Rater
+from clineval.inputs.cases import Cases, Floats, Rater
 from clineval.inputs.coding.patients import Groups
 from clineval.inputs.coding.read_values import confidences, durations
 from clineval.inputs.layout.columns import RaterColumns
@@ -17,13 +17,6 @@ from clineval.options import Options
 from clineval.results.readers import ReadScales, TimeUnit
 
 MOST_LEVELS, BANDS = 10, 5
-
-
-def _mark_blanks(what: str, who: RaterColumns, values: Floats, expected: Flags, log: Log) -> Floats:
-    """A value beside no read is not used."""
-    blank = expected & np.isnan(values)
-    log.tally(f"No {what}, so left out of the measures that need it", who.title, blank, combined=True)
-    return np.where(expected, values, np.nan)
 
 
 def _scale(values: Floats, words: Sequence[str]) -> ReadScales:
@@ -47,8 +40,14 @@ def _with_confidence(
     read, words = confidences(list(columns.values()), options.confidence_levels)
     for who, values in zip(columns, read, strict=True):
         values = values if units is None else units.means(values)
-        sureness = _mark_blanks("confidence", who, values, raters[who].calls >= 0, log)
-        raters[who] = replace(raters[who], sureness=sureness)
+        called = raters[who].calls >= 0
+        log.tally(
+            "No confidence, so left out of the measures that need it",
+            who.title,
+            called & np.isnan(values),
+            combined=True,
+        )
+        raters[who] = replace(raters[who], sureness=np.where(called, values, np.nan))
     if not words:
         log.note("A reader's higher confidence is taken as surer.", "If it is not, give confidence_levels.")
     return _scale(np.concatenate(read), words)
@@ -74,8 +73,14 @@ def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Lo
         log.tally("A reading time of 0 is taken as not recorded", who.title, values == 0, warning=True)
         values = np.where(values > 0, values, np.nan)
         values = values if units is None else _total_time(column, values, units)
-        duration = _mark_blanks("reading time", who, values, raters[who].given, log)
-        raters[who] = replace(raters[who], duration=duration)
+        read = raters[who].given
+        log.tally(
+            "No reading time, so left out of the measures that need it",
+            who.title,
+            read & np.isnan(values),
+            combined=True,
+        )
+        raters[who] = replace(raters[who], duration=np.where(read, values, np.nan))
     if len(found) > 1:
         raise InputError(
             f"The reading times in {quoted(dict.fromkeys(found.values()))} may be in different units. "
