@@ -18,6 +18,7 @@ from clineval.document.figures.lettering import width
 from clineval.document.plots import plot
 from clineval.errors import InputError
 from clineval.inputs import load
+from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
@@ -84,10 +85,23 @@ def demo_document(demo):
     return build_document(demo)
 
 
-def test_the_demo_shows_everything_within_30_pages(demo_document, tmp_path):
+def without_further_questions(results):
+    """Those of a reader study, which are asked only where the data allow them."""
+    views = ("with_readers", "both_ways", "model_right", "model_wrong", "model_no_call")
+    rows = [
+        row
+        for row in results.estimates
+        if not (row.metric.needs == "reads" or row.key.view in views or row.key.group.is_of_readers)
+    ]
+    return replace(results, estimates=Estimates(rows, results.metrics), own_confusions=())
+
+
+def test_the_demo_takes_30_pages_and_its_further_questions_about_readers_5(demo, demo_document, tmp_path):
+    write_pdf(build_document(without_further_questions(demo)), tmp_path / "core.pdf")
+    assert len(PdfReader(tmp_path / "core.pdf").pages) <= 30
     pages = write_pdf(demo_document, tmp_path / "demo.pdf")
     assert pages["section-contents"] == 2
-    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 30
+    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 35
     assert sections(demo_document) - ALWAYS == {
         *(
             "Calls",

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 from pytest import approx
 
+import clineval
 from clineval.cli import main
 from clineval.writers.results_csv import read_results
 from tests.helpers import limits, row, tidy, value
@@ -130,6 +131,31 @@ def test_vandyke_gives_mrmcaovs_result(published):
     assert (found["estimate"], *limits(found), found["p_value"]) == approx(
         (-0.09777778, -0.1780371, -0.0175185, 0.02008822), abs=1e-7
     )
+
+
+RATINGS = {"reader_scores": "1=rating", "condition": "treatment"}
+
+
+def test_vandyke_gives_the_difference_in_auroc_from_the_unedited_file(published):
+    results = tidy(published / "vandyke/vandyke.csv", aided={2: 1}, **RATINGS)
+    found = row(results, "macro_auroc", rater="aided", versus="readers")
+    assert (found["estimate"], *limits(found), found["p_value"]) == approx(
+        (-0.04380032, -0.0879595, 0.0003589, 0.05166569), abs=1e-7
+    )
+
+
+def test_vandyke_as_a_pilot_gives_rjafrocs_sizes(published):
+    def planned(**options):
+        plan = clineval.plan(
+            published / "vandyke/vandyke.csv", aided={1: 2}, difference=0.04380032, **RATINGS | options
+        )
+        return plan.tidy().query("not cautious").set_index("readers")
+
+    sizes = planned()
+    assert sizes.loc[[6, 10], "patients"].tolist() == [251, 163]
+    # RJafroc adds the chance of a significant result in the wrong direction.
+    assert sizes.loc[10, "power"] == approx(0.8015625, abs=1e-4)
+    assert planned(patients=112).loc[6, "power"] == approx(0.5555789, abs=1e-4)
 
 
 @pytest.mark.parametrize("finding", ["1dAVb", "RBBB", "LBBB", "SB", "AF", "ST"])

@@ -1,0 +1,264 @@
+"""What a reader study prints, draws, lists in private and withholds."""
+
+import itertools
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from pytest import approx
+from sklearn.metrics import roc_auc_score
+
+from clineval.api import pipeline
+from tests.document.building import by_name, figures_in, printed, tables_in
+from tests.helpers import CLASSES, COLUMNS, limits, most_probable, row
+from tests.printed import drawn
+from tests.privacy.searching import files_by_side
+from tests.readers.study import evaluated, side_by_side, simulate
+
+CASES, READS = simulate(120, readers=6)
+READS = READS.assign(confidence=READS["confidence"].map({1: "low", 2: "medium", 3: "high"}))
+SCORES = [f"s_{name}" for name in CLASSES]
+EVERY = READS.merge(CASES.assign(advice=most_probable(CASES)))
+EVERY["right"] = EVERY["call"] == EVERY["truth"]
+ALONE, AIDED = (EVERY[EVERY["arm"] == arm].reset_index(drop=True) for arm in ("no AI", "AI"))
+QUESTIONS = {
+    *("Groups of readers", "Accuracy by the readers' confidence", "Differentials on equal terms"),
+    *("What aid does", "Reading time", "Confusions that are the model's alone"),
+}
+NAMES = ("Whitby", "Aksoy", "Lindqvist", "Moreau", "Tanabe", "Varga")
+TOGETHER = "Working together, estimated from the unaided reads"
+
+
+def results_of(table, **options):
+    return pipeline.run(table, {"replicates": 50} | options)[0]
+
+
+@pytest.fixture(scope="module")
+def results():
+    table, options = side_by_side(CASES, READS, "list", ("confidence", "seconds", *SCORES))
+    return results_of(table, ranked=";", reader_scores="{reader}_s_{}", **options)
+
+
+@pytest.fixture(scope="module")
+def tables(results):
+    return tables_in(results, "readers")
+
+
+def first_number(text):
+    return float(text.split()[0].replace("−", "-"))
+
+
+def of_readers(reads, values):
+    return values.groupby(reads["reader"]).mean().mean()
+
+
+def test_a_question_is_printed_only_where_the_data_allow_it(tables):
+    assert QUESTIONS - {"Confusions that are the model's alone"} <= set(tables)
+    table, options = side_by_side(CASES.drop(columns=COLUMNS), READS[READS["arm"] == "no AI"], extras=())
+    alone = results_of(table, case="case", readers=options["readers"])
+    assert not QUESTIONS & set(tables_in(alone, "readers"))
+    assert not {TOGETHER, "ROC curves of the readers"} & set(figures_in(alone, "readers"))
+
+
+def test_the_table_of_groups(tables):
+    senior, junior = (
+        of_readers(own, own["right"])
+        for own in (ALONE.query("grade == 'senior'"), ALONE.query("grade == 'junior'"))
+    )
+    table = tables["Groups of readers"]
+    place = [(each.spanner, each.title) for each in table.columns].index(("Accuracy", "Estimate"))
+    rows = printed(table)
+    assert [each[:2] for each in rows[:3]] == [["senior", "3"], ["junior", "3"], ["senior minus junior", ""]]
+    assert [first_number(each[place]) for each in rows[:3]] == approx(
+        [senior, junior, senior - junior], abs=5e-4
+    )
+    assert "about these readers only" in table.caption
+    assert "about these readers only" in tables["Reading time"].caption
+
+
+def test_the_table_of_confidence_has_the_users_words_the_surest_first(tables):
+    rows = by_name(tables["Accuracy by the readers' confidence"])
+    assert list(rows) == ["high", "medium", "low"]
+    for word, own in ALONE.groupby("confidence"):
+        assert rows[word]["At this confidence n/N"] == f"{own['right'].sum()}/{len(own)}"
+    share = first_number(rows["medium"]["At this confidence or more Share of reads"])
+    assert share == approx((ALONE["confidence"] != "low").mean(), abs=5e-3)
+
+
+def test_the_table_of_aid(tables):
+    rows, wrong = by_name(tables["What aid does"]), ALONE["advice"] != ALONE["truth"]
+    own = rows["Accuracy where the model was wrong"]
+    for column, reads in (("Without aid", ALONE[wrong]), ("With aid", AIDED[wrong])):
+        assert first_number(own[column]) == approx(of_readers(reads, reads["right"]), abs=5e-4)
+    at_risk = AIDED[wrong & ALONE["right"]]
+    followed = (at_risk["call"] == at_risk["advice"]).sum()
+    assert rows["Right reader follows a wrong model"]["Reads"] == f"{followed}/{len(at_risk)}"
+    assert (
+        rows["Mean confidence in wrong calls"]["Reads"] == f"{sum(~ALONE['right'])}; {sum(~AIDED['right'])}"
+    )
+
+
+def test_the_table_of_times_names_its_unit(tables):
+    table = tables["Reading time"]
+    name, _, *times = printed(table)[0][:4]
+    assert (name, "in seconds" in table.caption) == ("All readers", True)
+    expected = [of_readers(each, each["seconds"]) for each in (ALONE, AIDED)]
+    assert list(map(first_number, times)) == approx(expected, abs=0.05)
+
+
+def test_top_k_is_not_printed_as_a_difference_from_shorter_lists(tables, results):
+    assert "Top-3 accuracy" not in by_name(tables["Model minus the average reader"])
+    assert results.estimates.get("top3_accuracy", "model", versus="readers")
+    length = first_number(printed(tables["Differentials on equal terms"])[0][1])
+    assert length == approx(of_readers(ALONE, ALONE["list"].str.count(";") + 1), abs=5e-3)
+
+
+def test_working_together_is_drawn_against_the_workload(results):
+    (axes,) = figures_in(results, "readers")[TOGETHER].axes
+    flagged = ALONE["call"] != ALONE["advice"]
+    line = drawn.curve(axes, "The model answers its most confident cases")
+    ends = [[0, of_readers(ALONE, ALONE["advice"] == ALONE["truth"])], [1, of_readers(ALONE, ALONE["right"])]]
+    assert line[[0, -1]] == approx(np.array(ends))
+    ceiling = drawn.points(axes, "The same, if review never erred")[-1]
+    assert ceiling == approx([1 + flagged.mean(), (flagged | ALONE["right"]).mean()])
+    assert f"Errors flagged: {sum(flagged & ~ALONE['right'])}/{sum(~ALONE['right'])}" in drawn.above(axes)
+
+
+def test_the_average_roc_curve_has_the_readers_mean_area(results):
+    axes = drawn.panel(figures_in(results, "readers")["ROC curves of the readers"], "lung")
+    areas = [roc_auc_score(own["truth"] == "lung", own["s_lung"]) for _, own in ALONE.groupby("reader")]
+    x, y = drawn.curve(axes, "Average reader").T
+    assert abs(np.trapezoid(y, x)) == approx(np.mean(areas), abs=2e-3)
+    each = [abs(np.trapezoid(*line.T[::-1])) for line in drawn.curves(axes, "Each reader, unaided")]
+    assert each[-6:] == approx(areas, abs=2e-3)
+
+
+def test_with_40_readers_the_questions_are_no_longer_and_no_numbers_overlap(tables):
+    table, options = side_by_side(*simulate(60, readers=40, share_read=1))
+    many = results_of(table, **options)
+    for title in ("Groups of readers", "What aid does", "Reading time"):
+        assert len(tables_in(many, "readers")[title].rows) == len(tables[title].rows)
+    figure = figures_in(many, "readers")["Sensitivity by class and rater"]
+    texts = [each.get_text() for each in figure.artists if isinstance(each, Text)]
+    assert {"Model", "Reader 39"} <= set(texts)
+    assert not [text for text in texts if text.startswith("0.")]
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Everyone calls four lung cases colon, and the model alone calls five breast cases ovary."""
+    truth = np.repeat(["lung", "breast", "colon", "ovary"], 10).astype(object)
+    table = pd.DataFrame({"case": [f"S{each:02}" for each in range(40)], "truth": truth, "predicted": truth})
+    table = table.assign(**dict.fromkeys(["Lee", "Ito", "Roy"], truth.copy()))
+    table.loc[:3, ["predicted", "Lee", "Ito"]] = table.loc[3, "Roy"] = "colon"
+    table.loc[10:14, "predicted"] = "ovary"
+    return table, {"case": "case", "readers": ["Lee", "Ito", "Roy"], "formats": ["xlsx", "pdf"]}
+
+
+def test_only_the_models_own_confusions_are_listed(planted):
+    table = tables_in(results_of(planted[0], **planted[1]), "readers")[
+        "Confusions that are the model's alone"
+    ]
+    assert printed(table) == [["breast", "ovary", "5/10", "0/30"]]
+
+
+def test_the_cases_in_doubt_are_listed_in_private_with_every_raters_call(planted, tmp_path):
+    folder = evaluated(planted[0], **planted[1]).report(tmp_path / "out")
+    book = openpyxl.load_workbook(folder / "private" / "errors.xlsx")
+    assert book.sheetnames == ["Wrong calls", "Reference in doubt", "Model alone wrong"]
+    doubt, own = (
+        pd.DataFrame(list(each.values)[1:], columns=next(each.values)) for each in book.worksheets[1:]
+    )
+    assert doubt["Case"].tolist() == ["S03", "S00", "S01", "S02"]
+    assert doubt["Call of Roy"].tolist() == ["colon", "lung", "lung", "lung"]
+    assert doubt["Readers with that call"].tolist() == [3, 2, 2, 2]
+    assert own["Case"].tolist() == [f"S{each}" for each in range(10, 15)]
+    public = " ".join(files_by_side(folder)[0].values())
+    assert "against the reference in 4 of 40 cases" in public
+    assert "S03" not in public
+
+
+def verdicts(frame):
+    judged = frame[frame["note"].str.contains("non-inferior", na=False)]
+    return list(zip(judged["rater"], judged["metric"], strict=True))
+
+
+@pytest.fixture(scope="module")
+def plain():
+    table, options = side_by_side(CASES, READS, extras=())
+    return table, options | {
+        "margin": 0.1,
+        "formats": ["text"],
+        "metrics": ["accuracy", "balanced_accuracy", "kappa"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("template", "primary"), list(itertools.product(["tripod", "reader-study"], [None, "accuracy", "mcc"]))
+)
+def test_a_margin_gives_one_verdict_whatever_the_template(plain, template, primary):
+    result = evaluated(plain[0], template=template, primary_metric=primary, **plain[1])
+    assert verdicts(result.tidy()) == [("model", primary or "balanced_accuracy")]
+    found = row(result.tidy(), primary or "balanced_accuracy", rater="model", versus="readers")
+    verdict = "non-inferior at" if limits(found)[0] > -0.1 else "non-inferiority not shown at"
+    assert f"{verdict} a margin of 0.1" in " ".join(result.findings())
+    assert ("No primary measure was stated" in " ".join(result.findings())) == (primary is None)
+
+
+def test_a_report_that_names_the_primary_measure_moves_the_verdict(plain, tmp_path):
+    folder = evaluated(plain[0], **plain[1]).report(tmp_path / "out", primary_metric="kappa")
+    assert verdicts(pd.read_csv(folder / "results.csv")) == [("model", "kappa")]
+
+
+def test_without_a_model_the_margin_is_for_the_aided_reads(plain):
+    options = plain[1] | {"probabilities": None}
+    assert verdicts(evaluated(plain[0].drop(columns=COLUMNS), **options).tidy()) == [
+        ("aided", "balanced_accuracy")
+    ]
+
+
+def published_groups(tmp_path, groups, **options):
+    """Those in results.csv, and all the text outside private/."""
+    table, given = side_by_side(
+        CASES, READS.replace({"reader": dict(zip(READS["reader"].unique(), NAMES, strict=True))})
+    )
+    members = {name: [NAMES[each - 1] for each in own] for name, own in groups.items()}
+    given |= {
+        "reader_groups": members,
+        "metrics": ["accuracy", "mean_reading_time"],
+        "formats": ["text", "docx"],
+    }
+    folder = evaluated(table, **given | options).report(tmp_path / "out")
+    named = pd.read_csv(folder / "results.csv")["group"].dropna().astype(str).str.findall(r"=(.+?)(?: - |$)")
+    return set(named.explode()), " ".join(files_by_side(folder)[0].values())
+
+
+@pytest.mark.parametrize(
+    ("groups", "shown"),
+    [
+        ({"Fellows": [1, 2], "Staff": [3, 4, 5, 6]}, {"Fellows", "Staff"}),
+        ({"Chief": [1], "Staff": [2, 3, 4, 5, 6]}, set()),
+        ({"Staff": [2, 3, 4, 5, 6]}, set()),
+        ({"Chief": [1], "Fellows": [2, 3], "Staff": [4, 5, 6]}, {"Staff"}),
+        ({"Chief": [1], "Visitor": [2], "Staff": [3, 4, 5, 6]}, {"Staff"}),
+    ],
+)
+def test_no_groups_name_or_size_singles_out_a_reader(tmp_path, groups, shown):
+    found, text = published_groups(tmp_path, groups)
+    assert found == shown
+    assert {name for name in groups if name in text} == shown
+    assert ("could show who one reader is" in text) == (shown != set(groups))
+
+
+def test_a_group_of_one_can_be_released(tmp_path):
+    groups = {"Chief": [1], "Staff": [2, 3, 4, 5, 6]}
+    assert published_groups(tmp_path, groups, publish=["Chief"])[0] == {"Chief", "Staff"}
+
+
+def test_a_group_that_is_named_after_a_person_gets_a_placeholder(tmp_path):
+    found, text = published_groups(tmp_path, {"Whitby's team": [1, 2, 3], "With Prof Okafor": [4, 5, 6]})
+    assert found == {"(withheld group 1)", "(withheld group 2)"}
+    assert "Whitby" not in text
+    assert "Okafor" not in text
