@@ -150,7 +150,9 @@ def test_with_40_readers_the_questions_are_no_longer_and_no_numbers_overlap(tabl
 def planted():
     """Everyone calls four lung cases colon, and the model alone calls five breast cases ovary."""
     truth = np.repeat(["lung", "breast", "colon", "ovary"], 10).astype(object)
-    table = pd.DataFrame({"case": [f"S{each:02}" for each in range(40)], "truth": truth, "predicted": truth})
+    table = pd.DataFrame(
+        {"case": [f"slide{each:02}" for each in range(40)], "truth": truth, "predicted": truth}
+    )
     table = table.assign(**dict.fromkeys(["Lee", "Ito", "Roy"], truth.copy()))
     table.loc[:3, ["predicted", "Lee", "Ito"]] = table.loc[3, "Roy"] = "colon"
     table.loc[10:14, "predicted"] = "ovary"
@@ -171,13 +173,13 @@ def test_the_cases_in_doubt_are_listed_in_private_with_every_raters_call(planted
     doubt, own = (
         pd.DataFrame(list(each.values)[1:], columns=next(each.values)) for each in book.worksheets[1:]
     )
-    assert doubt["Case"].tolist() == ["S03", "S00", "S01", "S02"]
+    assert doubt["Case"].tolist() == ["slide03", "slide00", "slide01", "slide02"]
     assert doubt["Call of Roy"].tolist() == ["colon", "lung", "lung", "lung"]
     assert doubt["Readers with that call"].tolist() == [3, 2, 2, 2]
-    assert own["Case"].tolist() == [f"S{each}" for each in range(10, 15)]
+    assert own["Case"].tolist() == [f"slide{each}" for each in range(10, 15)]
     public = " ".join(files_by_side(folder)[0].values())
     assert "against the reference in 4 of 40 cases" in public
-    assert "S03" not in public
+    assert "slide03" not in public
 
 
 def verdicts(frame):
