@@ -3,7 +3,13 @@
 from functools import partial
 
 from clineval.document.findings.choices import operating_point
-from clineval.document.findings.raters import agreement_sentence, compared_with_readers
+from clineval.document.findings.raters import (
+    agreement_sentence,
+    compared_with_readers,
+    effect_of_aid,
+    few_readers,
+)
+from clineval.document.findings.readers import leading_difference, with_verdict
 from clineval.document.findings.statement import in_each
 from clineval.document.phrases import (
     Phrase,
@@ -31,7 +37,7 @@ def _against_readers(model: Subject, difference: Estimate) -> Phrase:
     """Where the readers read a subset, both sides' values on it, which the main result is not about."""
     own = model.get(difference.metric.name, view=model.beside_readers)
     readers = model.get(difference.metric.name, rater=AVERAGE_READER)
-    sentence = compared_with_readers(model, difference)
+    sentence = with_verdict(compared_with_readers(model, difference), difference)
     if model.beside_readers and own and readers:
         pattern = "{compared}, with {own} for {who} and {readers} for the average reader"
         sentence = phrase(pattern, compared=sentence, own=own, who=who(model.rater), readers=readers)
@@ -73,8 +79,12 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
         told.append(_of_runs(len(facts.runs), rows[0]))
     elif facts and facts.folds:
         told.append(phrase("these pool the predictions of {folds}", folds=counted(len(facts.folds), "fold")))
-    if against := lead.headline(versus=AVERAGE_READER):
+    if against := leading_difference(lead, lead.rater):
         told.append(_against_readers(lead, against))
+    if aid := None if cohort.models else effect_of_aid(lead):
+        told.append(aid)
+    if (against or aid) and (few := few_readers(lead)):
+        told.append(few)
     if selection and selection.corrected.key.group == cohort.group:
         pattern, row = "corrected for its choice among {count} models, {what} was {row}", selection.corrected
         told.append(phrase(pattern, count=len(selection.ranking), what=what(row), row=row))

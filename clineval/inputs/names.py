@@ -39,11 +39,14 @@ _KINDS = {
     "the machine": r"^(the |our )?(ai|model|ai model|algorithm|machine|computer)$",
     "aided": r"\b(aided|assisted|with ai|plus ai)\b",
     # Columns about each read
+    "aid": r"\b(aid|aided|assisted|assistance|ai|cad)\b",
     "with aid": r"\b(aid|aided|assisted|assistance|ai|with|model|cad)\b",
     "without aid": r"\b(un ?aided|un ?assisted|without|no|non|not|none|alone|manual|baseline|control)\b",
     "sureness": r"\b(conf|confidence|confident|certainty|sure|sureness)\b",
     "duration": r"\b(seconds|secs?|minutes|mins|duration|elapsed|(read|reading|review|response) ?time"
-    r"|time (taken|spent|s|min|ms))\b",
+    r"|time (taken|spent|s|min|ms|mm?|hh?))\b",
+    "h:mm": r"\bhh? mm\b",
+    "m:ss": r"\bmm? ss\b",
     "of the model": r"\b(ai|model|algorithm)\b",
     "seconds": r"\b(seconds|secs?|s)\b",
     "minutes": r"\b(minutes|mins?)\b",

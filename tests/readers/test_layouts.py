@@ -6,7 +6,7 @@ import pytest
 
 from clineval.errors import InputError
 from clineval.inputs import load
-from tests.helpers import COLUMNS, most_probable
+from tests.helpers import COLUMNS, most_probable, published_account
 from tests.readers.study import OF_MODEL, side_by_side, simulate
 
 CASES, READS = simulate(40, readers=4, share_read=1)
@@ -39,7 +39,7 @@ def assert_holds(study, expected):
 
 @pytest.fixture
 def joined(tmp_path):
-    def study(reads, suffix=".csv", **options):
+    def study(reads, suffix=".csv", /, **options):
         path = tmp_path / f"reads{suffix}"
         reads.to_csv(path, index=False) if suffix == ".csv" else reads.to_excel(path, index=False)
         return load(CASES, join=[path], **OF_MODEL | options)[0]
@@ -107,6 +107,7 @@ def test_a_file_for_each_reader(tmp_path):
     ("written", "options"),
     [
         (WORDS, {}),
+        ({1: "Possible", 2: "Probable", 3: "Definite"}, {}),
         ({1: "not sure", 2: "fairly sure", 3: "Very sure"}, {}),
         ({1: "1 - a guess", 2: "2 - likely", 3: "3 - beyond doubt"}, {}),
         ({1: "düşük", 2: "orta", 3: "yüksek"}, {"confidence_levels": ["düşük", "orta", "yüksek"]}),
@@ -197,3 +198,65 @@ def test_the_models_scores_beside_each_read_are_not_the_readers():
     study, _ = load(table, rater="reader", predicted="call", readers=readers, **OF_MODEL)
     assert [each.probabilities is not None for each in study.cases.raters] == [True] + [False] * 4
     assert study.cases.raters[0].probabilities.values.shape == (len(CASES), len(COLUMNS))
+
+
+def test_a_faulty_column_that_was_not_named_is_passed_over_with_its_cause(joined):
+    (note,) = (
+        each for each in joined(changed("confidence", 99)).notes if "reader_confidence" in each.with_advice
+    )
+    assert note.warning
+    assert "value 99, far beyond all others" in note.with_advice
+
+
+def test_a_column_of_the_reads_can_be_ignored(joined):
+    assert joined(READS, ignore=["confidence"]).cases.rater("Reader 1").sureness is None
+
+
+def test_numbers_that_run_against_their_words_are_refused(joined):
+    words = {3: "1 - certain", 2: "2 - probable", 1: "3 - guess"}
+    reads = READS.assign(confidence=READS["confidence"].map(words))
+    with pytest.raises(InputError, match="a higher number seems less sure"):
+        joined(reads, reader_confidence="confidence")
+    assert_holds(joined(reads, confidence_levels=sorted(words.values(), reverse=True)), READS[["confidence"]])
+
+
+def test_minutes_that_excel_took_for_hours_are_never_read_60_times_too_long(joined):
+    typed = pd.to_datetime(READS["seconds"], unit="m").dt.time
+    reads = READS.drop(columns="seconds")
+    with pytest.raises(InputError, match="holds only whole minutes"):
+        joined(reads.assign(duration=typed), ".xlsx", reading_time="duration")
+    assert_holds(joined(reads.assign(**{"Time (mm:ss)": typed}), ".xlsx"), READS[["seconds"]])
+    assert_holds(joined(reads.assign(**{"Time (hh:mm)": typed}), ".xlsx"), READS[["seconds"]] * 60)
+
+
+def test_aided_reads_of_other_cases_never_pass_for_unaided(joined):
+    number = READS["case"].str[-2:].astype(int) + READS["reader"].str[-1].astype(int)
+    reads = READS[(number % 2 == 0) == (READS["arm"] == "AI")]
+    long = reads.merge(CASES[["case", "truth"]])
+    options = {"rater": "reader", "predicted": "call", "readers": list(reads["reader"].unique())}
+    for read in (lambda: joined(reads), lambda: load(long, **options)):
+        with pytest.raises(InputError, match="seems to say whether a read was aided"):
+            read()
+    study = joined(reads, condition="arm")
+    assert [each.given.sum() for each in study.cases.raters[1:]] == [20] * 8
+    assert "No reader read a case both without and with aid" in str(study.notes)
+
+
+@pytest.mark.parametrize("ranked", ["other choice", {"call": ["other choice"]}])
+def test_later_choices_in_columns_of_the_reads(joined, ranked, tmp_path):
+    other = READS["call"].map({"lung": "breast", "colon": "ovary"})
+    study = joined(READS.assign(**{"other choice": other}), reads="call", ranked=ranked)
+    readers = study.cases.with_role("reader")
+    names = np.array([*study.cases.classes, "", ""])
+    found = np.concatenate([names[each.ranked[:, 1]] for each in readers])
+    assert found.tolist() == other[READS["arm"] == "no AI"].fillna("").tolist()
+    assert len(study.cases.raters) == 9
+    options = {"join": [tmp_path / "reads.csv"], "reads": "call", "ranked": ranked}
+    assert "dr01" not in published_account(CASES, **OF_MODEL | options)
+
+
+def test_named_readers_are_not_numbered_by_the_alphabet_nor_by_the_order_of_rows(joined):
+    names = dict(zip(READS["reader"].unique(), ["Aksoy", "Baird", "Chen", "Diallo"], strict=True))
+    reads = UNAIDED.replace({"reader": names})
+    orders = [list(joined(each).identities.readers.values()) for each in (reads, reads[::-1])]
+    assert orders[0] == orders[1] != sorted(orders[0])

@@ -11,7 +11,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 from clineval.api import pipeline
-from tests.document.building import by_name, figures_in, printed, tables_in
+from tests.document.building import abstract_sentence, by_name, figures_in, printed, tables_in
 from tests.helpers import CLASSES, COLUMNS, limits, most_probable, row
 from tests.printed import drawn
 from tests.privacy.searching import files_by_side
@@ -62,11 +62,13 @@ def test_a_question_is_printed_only_where_the_data_allow_it(tables):
     assert not {TOGETHER, "ROC curves of the readers"} & set(figures_in(alone, "readers"))
 
 
-def test_the_table_of_groups(tables):
+def test_the_table_of_groups():
     senior, junior = (
         of_readers(own, own["right"])
         for own in (ALONE.query("grade == 'senior'"), ALONE.query("grade == 'junior'"))
     )
+    data, options = side_by_side(CASES, READS)
+    tables = tables_in(results_of(data, **options), "readers")
     table = tables["Groups of readers"]
     place = [(each.spanner, each.title) for each in table.columns].index(("Accuracy", "Estimate"))
     rows = printed(table)
@@ -96,7 +98,8 @@ def test_the_table_of_aid(tables):
     followed = (at_risk["call"] == at_risk["advice"]).sum()
     assert rows["Right reader follows a wrong model"]["Reads"] == f"{followed}/{len(at_risk)}"
     assert (
-        rows["Mean confidence in wrong calls"]["Reads"] == f"{sum(~ALONE['right'])}; {sum(~AIDED['right'])}"
+        rows["Mean confidence in wrong calls"]["Reads"]
+        == f"{sum(~ALONE['right'])} and {sum(~AIDED['right'])}"
     )
 
 
@@ -264,3 +267,19 @@ def test_a_group_that_is_named_after_a_person_gets_a_placeholder(tmp_path):
     assert found == {"(withheld group 1)", "(withheld group 2)"}
     assert "Whitby" not in text
     assert "Okafor" not in text
+
+
+def test_the_abstract_has_the_verdict_and_says_that_readers_were_few(plain):
+    options = plain[1] | {"readers": ["dr01", "dr02"], "aided": {}, "reader_groups": None}
+    text = abstract_sentence(results_of(plain[0], **options))
+    assert "at a margin of 0.1" in text
+    assert "about these readers only" in text
+
+
+def test_readers_with_calls_and_scores_have_the_effect_of_aid_on_their_auroc(tables):
+    def area(reads):
+        return np.mean([roc_auc_score(reads["truth"] == name, reads[f"s_{name}"]) for name in CLASSES])
+
+    before, after = (area(each[each["reader"] == "dr02"]) for each in (ALONE, AIDED))
+    cell = by_name(tables["The effect of aid"])["Reader 2"]["Macro AUROC Difference"]
+    assert first_number(cell) == approx(after - before, abs=5e-4)

@@ -65,7 +65,7 @@ def _against_readers(lead: Subject) -> Phrase | None:
     return row and with_verdict(compared_with_readers(lead, row), row)
 
 
-def _few_readers(lead: Subject) -> Phrase | None:
+def few_readers(lead: Subject) -> Phrase | None:
     return clauses(
         [
             phrase(
@@ -78,7 +78,7 @@ def _few_readers(lead: Subject) -> Phrase | None:
     )
 
 
-def _aid(lead: Subject) -> Phrase | None:
+def effect_of_aid(lead: Subject) -> Phrase | None:
     keys = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
     if not (row := leading_difference(lead, AVERAGE_AIDED)):
         return None
@@ -178,9 +178,9 @@ def about_raters(report: Report) -> Iterator[Statement]:
     uncorrected = in_each(report, _uncorrected_choice)
     advice = "The option select_by corrects for that." if uncorrected else ""
     yield Statement("Picking the winner", 93, in_each(report, _winner) + uncorrected, advice)
-    against, few = in_each(report, _against_readers), in_each(report, _few_readers)
+    against, few = in_each(report, _against_readers), in_each(report, few_readers)
     yield Statement("Model against readers" if against else "Few readers", 86, against + few)
-    yield Statement("Reading with aid", 72, in_each(report, _aid))
+    yield Statement("Reading with aid", 72, in_each(report, effect_of_aid))
     cautions = in_each(report, within_the_spread)
     yield Statement(
         "Model against model", 83 if cautions else 68, in_each(report, _against_models) + cautions

@@ -14,6 +14,7 @@ _VERDICTS = {
     CaveatKind.NON_INFERIOR: "non-inferior",
     CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
 }
+_SECOND_READING = "some calls would change in any second reading"
 _WITH_AID = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
 
 
@@ -124,7 +125,7 @@ def doubts_about_the_reference(report: Report) -> list[Phrase]:
 
 def about_readers(report: Report) -> Iterator[Statement]:
     yield _margin(report)
-    yield Statement("Aid from a wrong model", 66, in_each(report, _wrong_aid))
+    yield Statement("Aid from a wrong model", 66, followed_by(in_each(report, _wrong_aid), _SECOND_READING))
     yield Statement("Groups of readers", 50, in_each(report, _between_groups))
     if report.on_console:  # in print they stand above their table
         told = [*in_each(report, own_errors), *doubts_about_the_reference(report)]

@@ -16,7 +16,7 @@ from clineval.document.sections.parts.readers.differentials import table_of_list
 from clineval.document.sections.parts.readers.differing import where_they_differ
 from clineval.document.sections.parts.readers.groups import table_of_groups
 from clineval.document.sections.parts.readers.roc import reader_curves
-from clineval.document.sections.parts.readers.subjects import reader_cohorts
+from clineval.document.sections.parts.readers.subjects import leading_measures, reader_cohorts
 from clineval.document.sections.parts.readers.sureness import table_by_confidence
 from clineval.document.sections.parts.readers.teamwork import working_together
 from clineval.document.tables import (
@@ -199,7 +199,10 @@ def _against_average(report: Report) -> Iterator[Block]:
 
 
 def _paired(report: Report, counts: Sequence[MeasureColumns]) -> list[MeasureColumns]:
-    return [*counts, *(MeasureColumns(name, TESTED) for name in report.headlines(2, _of_a_panel(report)))]
+    return [
+        *counts,
+        *(MeasureColumns(name, TESTED) for name in leading_measures(report, _of_a_panel(report))),
+    ]
 
 
 def _against_each(report: Report) -> Iterator[Table]:

@@ -21,14 +21,15 @@ _WORDS = (
     rf"very low|guess(ing)?|not at all( {_SURE})?|not {_SURE} at all|very (unsure|uncertain)",
     rf"low|unsure|uncertain|not( very)? {_SURE}",
     rf"slightly( {_SURE})?",
-    rf"somewhat( {_SURE})?",
+    rf"somewhat( {_SURE})?|possibl[ey]",
     rf"medium|intermediate|moderate|moderately( {_SURE})?",
-    rf"(fairly|quite)( {_SURE})?",
+    rf"(fairly|quite)( {_SURE})?|probabl[ey]|likely",
     rf"high|{_SURE}",
     rf"very high|(very|highly) {_SURE}",
-    rf"(extremely|completely|absolutely)( {_SURE})?",
+    rf"(extremely|completely|absolutely)( {_SURE})?|definite(ly)?",
 )
-_NUMBERED = re.compile(r"(\d+)\s*[-–:.=,()]?\s*\(?[^\W\d].*")  # as a form's "4 - fairly sure"
+_NUMBERED = re.compile(r"(\d+)\s*[-–:.=,()]?\s*\(?([^\W\d].*?)\)?")  # as a form's "4 - fairly sure"
+_WHOLE_MINUTES = re.compile(r"\d:\d\d:00$")
 _CODES_FOR_NO_ANSWER = (77, 88, 98, 99, 999)
 _STATE_THE_LEVELS = "List the levels in confidence_levels, from the least sure to the surest."
 
@@ -63,6 +64,12 @@ def _as_numbers(column: Column) -> Floats:
     found = column.distinct()
     numbered = [_NUMBERED.fullmatch(text) for text in found.texts]
     if not column.codes and any(numbered):
+        ranks = {
+            int(each[1]): rank for each in numbered if each and (rank := _rank_of_word(each[2])) is not None
+        }
+        if ranks and ranks[min(ranks)] > ranks[max(ranks)]:
+            message = f'In column "{column.name}" a higher number seems less sure: {quoted(found.texts)}.'
+            raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}"))
         texts = [each[1] if each else text for each, text in zip(numbered, found.texts, strict=True)]
         column = column.derived(column.name, np.array([*texts, ""], dtype=object)[found.codes])
     try:
@@ -100,20 +107,22 @@ def confidences(columns: Sequence[Column], stated: Sequence[str]) -> tuple[list[
     return values, ()
 
 
-def _seconds(text: str) -> float:
+def _seconds(text: str, is_from_hours: bool) -> float:
     """Of 1:30, 0:01:30 or 90 s; NaN for anything else."""
-    text = f"0:{text}" if text.count(":") == 1 else text
+    if text.count(":") == 1:
+        text = f"{text}:00" if is_from_hours else f"0:{text}"
     if not re.search("[:a-zA-Z]", text):  # pandas would take a bare number for nanoseconds
         return np.nan
     return float(pd.to_timedelta(text, errors="coerce").total_seconds())
 
 
-def durations(column: Column) -> tuple[Floats, TimeUnit]:
+def _of_column(column: Column) -> tuple[Floats, TimeUnit]:
     """Plain numbers are in the unit that the column's name gives, if it gives one."""
     found = column.distinct()
     units: list[TimeUnit]
     if re.search(r":|\d *[hms]", "\n".join(found.texts)):
-        values, units = np.array([*map(_seconds, found.texts), np.nan])[found.codes], ["seconds"]
+        seconds = (_seconds(text, suggests(column.name, "h:mm")) for text in found.texts)
+        values, units = np.array([*seconds, np.nan])[found.codes], ["seconds"]
     else:
         values = column.amounts()
         units = [unit for unit in get_args(TimeUnit) if unit and suggests(column.name, unit)]
@@ -125,3 +134,33 @@ def durations(column: Column) -> tuple[Floats, TimeUnit]:
         )
         raise InputError(column.problem(message, wrong))
     return values, next(iter(units), "")
+
+
+def _is_from_minutes(columns: Sequence[Column]) -> bool:
+    """Excel stores a typed 1:30 as 1:30:00, so times of whole minutes may all be 60 times too long."""
+    texts = {text for each in columns for text in each.distinct().texts}
+    if len(texts) < 3 or not all(map(_WHOLE_MINUTES.search, texts)) or suggests(columns[0].name, "h:mm"):
+        return False
+    first = columns[0]
+    if not suggests(first.name, "m:ss"):
+        message = (
+            f'Column "{first.name}" holds only whole minutes, such as "{min(texts)}". Excel stores minutes '
+            "and seconds so if you type them as 1:30. End the column's name with (mm:ss) if that "
+            "happened, and otherwise with (hh:mm)."
+        )
+        raise InputError(first.problem(message))
+    return True
+
+
+def durations(columns: Sequence[Column]) -> tuple[list[Floats], TimeUnit]:
+    read = list(map(_of_column, columns))
+    pairs = zip(columns, read, strict=True)
+    units = {unit: column.name for column, (values, unit) in pairs if not np.isnan(values).all()}
+    if len(units) > 1:
+        raise InputError(
+            f"The reading times in {quoted(dict.fromkeys(units.values()))} may be in different units. "
+            "Write all in one way, and in one unit.",
+            option="reading_time",
+        )
+    scale = 60 if _is_from_minutes(columns) else 1
+    return [values / scale for values, _ in read], next(iter(units), "")

@@ -65,11 +65,9 @@ def _total_time(column: Column, values: Floats, units: Groups) -> Floats:
 
 
 def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Log) -> TimeUnit:
-    found: dict[TimeUnit, str] = {}
-    for who, column in ((who, who.duration) for who in raters if who.duration is not None):
-        values, unit = durations(column)
-        if not np.isnan(values).all():
-            found.setdefault(unit, column.name)
+    columns = {who: who.duration for who in raters if who.duration is not None}
+    times, unit = durations(list(columns.values()))
+    for (who, column), values in zip(columns.items(), times, strict=True):
         log.tally("A reading time of 0 is taken as not recorded", who.title, values == 0, warning=True)
         values = np.where(values > 0, values, np.nan)
         values = values if units is None else _total_time(column, values, units)
@@ -81,13 +79,7 @@ def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Lo
             combined=True,
         )
         raters[who] = replace(raters[who], duration=np.where(read, values, np.nan))
-    if len(found) > 1:
-        raise InputError(
-            f"The reading times in {quoted(dict.fromkeys(found.values()))} may be in different units. "
-            "Write all in one way, and in one unit.",
-            option="reading_time",
-        )
-    return next(iter(found), "")
+    return unit
 
 
 def _stated_groups(groups: Mapping[str, Sequence[str]], readers: Sequence[RaterColumns]) -> dict[str, str]:
@@ -138,7 +130,13 @@ def reader_groups(everyone: Sequence[RaterColumns], options: Options, log: Log) 
 
 def model_of_the_aid(cases: Cases, options: Options, log: Log) -> str | None:
     """With several models or runs, nothing shows whose calls the readers saw."""
-    models, has_aid = cases.with_role("model"), bool(cases.with_role("aided"))
+    models, aided = cases.with_role("model"), cases.with_role("aided")
+    has_aid = bool(aided)
+    if aided and not any((each.given & cases.rater(str(each.unaided)).given).any() for each in aided):
+        log.warn(
+            "No reader read a case both without and with aid, so each way has its average, and there is no "
+            "difference between them."
+        )
     if options.aided_by is not None:
         if not has_aid:
             raise InputError("aided_by needs aided reads. Name them with the aided option.")

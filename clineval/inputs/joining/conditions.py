@@ -1,5 +1,7 @@
 """Where a column says whether a read was aided, each reader's aided reads become a rater of their own."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from clineval.errors import Answer, InputError
@@ -22,12 +24,30 @@ def plain_sides(name: str, texts: list[str]) -> dict[str, str]:
     """
     for unaided, aided in (texts, texts[::-1]) if len(texts) == 2 else ():
         by_words = suggests(unaided, "without aid") and suggests(aided, "with aid")
-        by_name = suggests(name, "with aid") and (fold(aided), fold(unaided)) in _YES_AND_NO
+        by_name = suggests(name, "aid") and (fold(aided), fold(unaided)) in _YES_AND_NO
         if (by_words and not suggests(aided, "without aid")) or (
             by_name and not suggests(name, "without aid")
         ):
             return {unaided: aided}
     return {}
+
+
+def may_be_conditions(columns: Iterable[Column], options: Options) -> list[Column]:
+    """Those of two values, to which the user gave no other part."""
+    taken = [*options.ignore, *([options.reader_groups] if isinstance(options.reader_groups, str) else [])]
+    free = (each for each in columns if each.holds_plain_values and find_label(each.name, taken) is None)
+    return [each for each in free if len(each.distinct().texts) == 2]
+
+
+def unpaired_condition(name: str, options: Options) -> InputError:
+    """With one call on each case, nothing else would stop aided reads from passing for unaided ones."""
+    return question(
+        f'Column "{name}" seems to say whether a read was aided, though no reader read a case both ways.',
+        "condition",
+        Answer("each reader read some cases with aid", {"condition": name}),
+        Answer("different readers had the aid", {"reader_groups": name}),
+        Answer("it says something else", {"ignore": (*options.ignore, name)}),
+    )
 
 
 def _aided_value(condition: Column, texts: list[str], options: Options, log: Log) -> str:

@@ -8,7 +8,13 @@ import pandas as pd
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Flags
-from clineval.inputs.joining.conditions import by_condition, plain_sides
+from clineval.inputs.joining.conditions import (
+    by_condition,
+    may_be_conditions,
+    plain_sides,
+    unpaired_condition,
+)
+from clineval.inputs.joining.numbering import in_order_of_numbers
 from clineval.inputs.layout.readers import named_for_reads, names_of_scores
 from clineval.inputs.layout.where import conditions, filtered
 from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
@@ -16,9 +22,10 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import splits, suggests
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.reads import with_confidence_and_time
+from clineval.inputs.tables.cells import later_choice
 from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
 from clineval.inputs.tables.table import Named, Table
-from clineval.labels import counted, find_label, label_key, natural_order, quoted
+from clineval.labels import counted, find_label, label_key, quoted
 from clineval.options import Options
 
 
@@ -74,7 +81,7 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
 def _condition(
     columns: Sequence[Column], key: Column, who: Column, made: Flags, options: Options, log: Log
 ) -> Column | None:
-    """The stated one or, where readers have two calls on a case, a column of two values that parts them."""
+    """The stated one; one whose words leave no doubt; or a question, if it parts two calls on a case."""
     if options.condition:
         place = find_label(options.condition, [each.name for each in columns])
         return None if place is None else replace(columns[place], option="condition")
@@ -82,17 +89,31 @@ def _condition(
     def repeats(*parts: Column) -> bool:
         return bool(pd.DataFrame([each.distinct().codes[made] for each in parts]).T.duplicated().any())
 
-    two_valued = (each for each in columns if each.holds_plain_values and len(each.distinct().texts) == 2)
-    found = [each for each in two_valued if not repeats(key, who, each)] if repeats(key, who) else []
+    found = [each for each in may_be_conditions(columns, options) if not repeats(key, who, each)]
     if len(plain := [each for each in found if plain_sides(each.name, each.distinct().texts)]) == 1:
+        if not repeats(key, who):
+            raise unpaired_condition(plain[0].name, options)
         log.choose(options, condition=plain[0].name)
         return plain[0]
-    if found:
+    if found and repeats(key, who):
         answers = [Answer("it says whether a read was aided", {"condition": each.name}) for each in found]
         one = {"where": (*options.where, f"{found[0].name}={found[0].distinct().texts[0]}")}
         text = f"A reader has two calls on a case, which differ in {quoted(each.name for each in found)}."
         raise question(text, "condition", *answers, Answer("one of them alone", one))
     return None
+
+
+def _later_choices(reads: Table, calls: Column, options: Options) -> list[Column]:
+    """The option ranked names one such column, or lists them under the name of the first."""
+    if isinstance(options.ranked, str):
+        return [reads.column(options.ranked, "ranked")] if options.ranked.strip() in reads.names else []
+    listed = (names for first, names in (options.ranked or {}).items() if _is_on(first, [calls.name]))
+    return [reads.column(name, "ranked") for name in next(listed, ())]
+
+
+def _for_other_raters(ranked: object, calls: Column) -> dict[str, tuple[str, ...]] | None:
+    listed = ranked if isinstance(ranked, dict) else {}
+    return {first: names for first, names in listed.items() if not _is_on(first, [calls.name])} or None
 
 
 def by_reader(
@@ -109,7 +130,8 @@ def by_reader(
     cases = key.distinct()
     case_of = np.where(cases.codes < 0, len(cases.texts), cases.codes)
     others = [each for each in other.table.columns if each.name not in (key.name, who.name)]
-    named = named_for_reads(other.table, options) | {calls.name}
+    later = _later_choices(other.table, calls, options)
+    named = named_for_reads(other.table, options) | {each.name for each in (calls, *later)}
     of_case = {each.name: one_for_each(each, case_of) for each in others if each.holds_plain_values}
     of_read = [name for name, (_, torn) in of_case.items() if torn.any() or is_form or name in named]
     made = calls.distinct().codes >= 0
@@ -124,11 +146,11 @@ def by_reader(
     readers = [
         people.texts[code] for code in dict.fromkeys(people.codes.tolist()) if code in people.codes[made]
     ]
-    readers = readers if is_form else sorted(readers, key=natural_order)
-    if not 0 < len(readers) <= MAX_RATERS:
-        raise InputError(
-            f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {len(readers):,}."
-        )
+    with_aid = [name for name in readers if name in aided.values()]
+    readers = [name for name in readers if name not in with_aid]
+    readers = readers if is_form else in_order_of_numbers(readers, cases.texts)
+    if not 0 < (count := len(readers) + len(with_aid)) <= MAX_RATERS:
+        raise InputError(f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {count:,}.")
     first = one_for_each(key, case_of)[0][: len(cases.texts)]
     columns = [key.take(first)]
     columns += [
@@ -136,7 +158,7 @@ def by_reader(
         for each in others
         if each.name in of_case.keys() - set(of_read)
     ]
-    for reader in readers:
+    for reader in (*readers, *with_aid):
         own = made & (people.codes == people.texts.index(reader))
         sequel = (
             f' for the reader "{reader}", who must have one call for each case. Keep the one that counts.'
@@ -146,20 +168,25 @@ def by_reader(
         places = np.full(len(first), BLANK)
         places[case_of[own]] = np.flatnonzero(own)
         columns.append(replace(calls, of_read=tuple(others)).take(places).renamed(reader))
+        columns += [
+            each.take(places).renamed(later_choice(reader, rank)) for rank, each in enumerate(later, 2)
+        ]
     about = {name: [other.table.column(name)] for name in of_read if name not in named}
     options = with_confidence_and_time(about, options, log)
+    ignored = [name for name in options.ignore if _is_on(name, of_read)]
     used = {*named_for_reads(other.table, options), *([] if condition is None else [condition.name])}
-    if unused := [name for name in about if name not in used]:
+    if unused := [name for name in about if name not in used and not _is_on(name, ignored)]:
         log.note(
             f"Not read from the table of reads: {counted(len(unused), 'column')} about each read.",
             f"That is {quoted(unused)}. See the options for reader studies.",
         )
     # Those whom the options name may be a choice among this file's readers.
     chosen = any(find_label(name, readers) is not None for name in options.readers)
-    readers = [name for name in readers if name not in aided.values()]
     changes = {
         "readers": options.readers if chosen else (*options.readers, *readers),
         "aided": aided,
+        "ranked": _for_other_raters(options.ranked, calls) if later else options.ranked,
+        "ignore": tuple(name for name in options.ignore if name not in ignored),
         "condition": options.condition if condition is None else None,
         "where": tuple(
             text

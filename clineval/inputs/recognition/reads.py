@@ -8,22 +8,24 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.inputs.coding.read_values import confidences, durations
 from clineval.inputs.joining.conditions import by_condition
+from clineval.inputs.joining.keys import identifiers
+from clineval.inputs.joining.numbering import in_order_of_numbers
 from clineval.inputs.layout.readers import READER
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_call, suggests
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, natural_order
+from clineval.labels import find_label
 from clineval.options import Options
 
 
-def _can_be_read(option: str, columns: Sequence[Column], options: Options) -> bool:
+def _can_be_read(option: str, columns: Sequence[Column], options: Options, log: Log) -> bool:
     try:
-        if option == "reader_confidence":
-            confidences(columns, options.confidence_levels)
-        else:
-            list(map(durations, columns))
-    except InputError:
+        confidences(columns, options.confidence_levels) if option == "reader_confidence" else durations(
+            columns
+        )
+    except InputError as error:
+        log.warn(f"A column that seems to be for the option {option} was not used.", str(error))
         return False
     return True
 
@@ -31,7 +33,7 @@ def _can_be_read(option: str, columns: Sequence[Column], options: Options) -> bo
 def with_confidence_and_time(
     candidates: Mapping[str, Sequence[Column]], options: Options, log: Log
 ) -> Options:
-    """Each candidate is what an option would say, with its columns. A faulty one is left to be named."""
+    """Each candidate is what an option would say, with its columns. A faulty one stops nothing."""
     for option, kind in (("reader_confidence", "sureness"), ("reading_time", "duration")):
         named = [
             name
@@ -43,7 +45,7 @@ def with_confidence_and_time(
             and any(each.distinct().texts for each in columns)
         ]
         is_open = len(named) == 1 and not getattr(options, option)
-        if is_open and _can_be_read(option, candidates[named[0]], options):
+        if is_open and _can_be_read(option, candidates[named[0]], options, log):
             options = log.choose(options, **{option: named[0]})
     return options
 
@@ -74,8 +76,9 @@ def with_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table, Op
         )
     who = table.column(names[0], "rater")
     found = who.distinct()
-    readers = options.readers or sorted(
-        (each for each in found.texts if not is_call(each)), key=natural_order
+    cases = (text for each in identifiers(table).values() for text in each.texts)
+    readers = options.readers or in_order_of_numbers(
+        [each for each in found.texts if not is_call(each)], cases
     )
     reads = found.among([find_label(text, readers) is not None for text in found.texts])
     named, aided = by_condition(who, condition, reads, options, log)

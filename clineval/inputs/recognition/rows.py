@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from clineval.errors import Answer
+from clineval.inputs.joining.conditions import may_be_conditions, plain_sides, unpaired_condition
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.layout.where import conditions
 from clineval.inputs.log import Log
@@ -136,6 +137,9 @@ def _with_columns_of_reads(profile: Profile, options: Options, log: Log) -> Opti
         for name in (*profile.free(options), *filter(profile.column, filter(None, [options.confidence])))
         if one_for_each(profile.table.column(name), case_of)[1].any()
     ]
+    for each in may_be_conditions(map(reads.column, names), options):
+        if not options.aided and plain_sides(each.name, each.distinct().texts):
+            raise unpaired_condition(each.name, options)
     options = with_confidence_and_time({name: [reads.column(name)] for name in names}, options, log)
     unused = [
         name

@@ -50,7 +50,7 @@ def _rows_of_aid(report: Report, panel: Subject) -> Iterator[Row]:
     for metric in ("confidence_when_right", "confidence_when_wrong"):
         cells = _before_and_after(panel, metric, view="both_ways")
         rows = (panel.get(metric, rater=name, view="both_ways") for name in (AVERAGE_READER, AVERAGE_AIDED))
-        cells[1] = "; ".join(report.style.count(row.denominator) for row in rows if row)
+        cells[1] = " and ".join(report.style.count(row.denominator) for row in rows if row)
         yield [report.title_of(metric), *cells]
 
 
@@ -70,7 +70,8 @@ def table_of_aid(report: Report) -> Iterator[Table]:
         "The average reader, on the cases read both ways.",
         report.say(
             "the aid was the call of {model}. A reader follows it by taking that call, and ignores it by "
-            "staying wrong, out of the reads in which that was possible.",
+            "staying wrong, out of the reads in which that was possible. Some calls would change in any "
+            "second reading.",
             model=who(model),
         )
         if model

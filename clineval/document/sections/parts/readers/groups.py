@@ -7,7 +7,7 @@ from typing import Any
 from clineval.document.blocks import Block, Paragraph
 from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections.parts.readers.subjects import panels
+from clineval.document.sections.parts.readers.subjects import leading_measures, panels
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
 from clineval.document.tables.cells import Form
 from clineval.results.caveats import CaveatKind
@@ -51,7 +51,7 @@ def _questions(panel: Subject) -> Iterator[tuple[str, dict[str, str]]]:
 
 def table_of_groups(report: Report) -> Iterator[Block]:
     rows = [row for row in report.results.estimates if row.readers and row.key.group.is_of_readers]
-    metrics = report.headlines(2, {row.key.metric for row in rows})
+    metrics = leading_measures(report, {row.key.metric for row in rows})
     groups = [
         (": ".join(filter(None, [cohort_title(panel.cohort.name), title])), _rows(panel, metrics, **keys))
         for panel in panels(report)

@@ -62,10 +62,13 @@ def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
         yield (
             "Between two groups of readers, the method was extended to take each group's own variance "
             "between readers, and their covariances within and across groups, with Satterthwaite's degrees "
-            "of freedom."
+            "of freedom. That extension is clineval's own and unpublished."
         )
     if any(map(has, ("level_accuracy", "follows_wrong_model", "ignores_right_model", "review_rate"))):
-        yield "In a proportion of all the readers' reads, each reader weighed as their number of reads."
+        yield (
+            "For a proportion of all the readers' reads, clineval extends the method by weighing each reader "
+            "as their number of reads."
+        )
     if any(row.key.metric == "sure_accuracy" and row.key.versus for row in results.estimates):
         yield "At each level of confidence, the model answered as many of a reader's cases as the reader did."
     if has("reading_time_ratio"):

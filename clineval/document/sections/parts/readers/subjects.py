@@ -1,5 +1,7 @@
 """Whom the parts of a reader study are about."""
 
+from collections.abc import Collection
+
 from clineval.document.phrases import Phrase, phrase, who
 from clineval.document.report import Report, Subject
 from clineval.results.finished import Cohort
@@ -17,6 +19,12 @@ def panels(report: Report) -> list[Subject]:
 
 def leading_models(report: Report) -> list[Subject]:
     return report.named((cohort, cohort.models[0]) for cohort in reader_cohorts(report) if cohort.models)
+
+
+def leading_measures(report: Report, among: Collection[str]) -> list[str]:
+    """Two for a table. Where readers gave scores, one of them is their AUROC."""
+    names = report.headlines(2, among)
+    return [names[0], "macro_auroc"] if "macro_auroc" in set(among) - set(names) else names
 
 
 def which_model(report: Report) -> Phrase:

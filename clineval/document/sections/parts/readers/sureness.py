@@ -47,11 +47,11 @@ def table_by_confidence(report: Report) -> Iterator[Table]:
         Column("Confidence", "left"),
         *(Column(title, spanner=_AT) for title in ("n/N", "Accuracy")),
         *(Column(title, spanner=_FROM) for title in ("Share of reads", "Readers' accuracy")),
-        *(Column(title, spanner="The model, on as many cases") for title in ("Accuracy", "Minus readers")),
+        *(Column(title, spanner="The model at that same share") for title in ("Accuracy", "Minus readers")),
     ]
     is_matched = any(row.key.metric == "sure_accuracy" and row.key.versus for row in report.results.estimates)
     text = sentences(
-        "The reads of all readers together, the surest first. A read with no call counts in the share alone.",
+        "The reads of all readers together, the surest first. A read with no call is below every level.",
         "Reads are without aid, unless marked." if report.results.with_role("aided") else "",
         report.say(
             "of each reader's cases, {model} answers as many as that reader did at this confidence or more: "

@@ -62,7 +62,7 @@ def _figure(report: Report) -> Iterator[Figure]:
     traces = {each: list(_traces(each)) for each in leading_models(report) if _get(each, "review_rate")}
     if not (drawn := [trace for each in traces.values() for trace in each]):
         return iter(())
-    x = Scale.over(0, max(1, *(np.max(each.x) for each in drawn)) + 0.03)
+    x = Scale.over(0, np.ceil(2 * max(1, *(np.max(each.x) for each in drawn))) / 2 + 0.03)
     limits = np.hstack([side for each in drawn for side in each.limits or ()])
     y = Scale.over(np.nanmin(limits), np.nanmax(limits), steps=5)
     panels = [Panel(each.name, own, list(_notes(report, each)), x, y) for each, own in traces.items()]
