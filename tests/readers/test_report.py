@@ -283,3 +283,10 @@ def test_readers_with_calls_and_scores_have_the_effect_of_aid_on_their_auroc(tab
     before, after = (area(each[each["reader"] == "dr02"]) for each in (ALONE, AIDED))
     cell = by_name(tables["The effect of aid"])["Reader 2"]["Macro AUROC Difference"]
     assert first_number(cell) == approx(after - before, abs=5e-4)
+
+
+def test_a_margin_is_not_judged_where_lower_is_better(plain):
+    costs = pd.DataFrame(1 - np.eye(5), index=CLASSES, columns=CLASSES)
+    result = evaluated(plain[0], costs=costs, primary_metric="expected_cost", **plain[1])
+    assert verdicts(result.tidy()) == []
+    assert "Non-inferiority was not judged" in " ".join(result.findings())

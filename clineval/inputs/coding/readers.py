@@ -12,7 +12,7 @@ from clineval.inputs.coding.read_values import confidences, durations
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
-from clineval.labels import chosen_label, counted, find_label, fold, natural_order, quoted, tidy
+from clineval.labels import chosen_label, counted, find_label, label_key, natural_order, quoted, tidy
 from clineval.options import Options
 from clineval.results.readers import ReadScales, TimeUnit
 
@@ -101,7 +101,7 @@ def _groups_in_columns(everyone: Sequence[RaterColumns]) -> dict[str, str]:
     spellings: dict[str, str] = {}
     for who, column in ((who, who.group) for who in everyone if who.group is not None):
         for text in column.distinct().texts:
-            group = spellings.setdefault(fold(text), text)
+            group = spellings.setdefault(label_key(text), text)
             if (other := found.setdefault(who.unaided or who.name, group)) != group:
                 raise InputError(
                     column.problem(
