@@ -272,14 +272,15 @@ def _true_values(truth, model, reads, group, weights):
     }
 
 
-# The rule for few cases in an AUROC was chosen on these,
+# The rules for an AUROC near 1 were chosen on these,
 TUNING = [
     ReaderStudy(Scenario(2, 114, "good", power=0.6), (5, 5), apart=0.1),
     ReaderStudy(Scenario(2, 200, "good", power=1.5), (2, 2), skill=1.1),
     ReaderStudy(Scenario(8, 150, "good", power=1.2), (2, 2)),
     ReaderStudy(Scenario(10, 120, "good", power=1.2), (5, 6), 0.5),
 ]
-# and these are reported.
+# and these are reported. The first seven also showed the need for one of them, and for the log scale of a
+# mean time. The last two were run only afterwards.
 REPORTED = [
     ReaderStudy(Scenario(2, 160, "good", power=0.9), (6, 5)),
     ReaderStudy(Scenario(2, 90, "poor", several_slides=True, power=0.5), (2, 2), apart=0.15),
@@ -288,4 +289,6 @@ REPORTED = [
     ReaderStudy(Scenario(15, 200, "good", power=1.1), (5, 9), share_read=0.5, apart=0.12),
     ReaderStudy(Scenario(25, 130, "good", atypical=0.04, power=1.1), (5, 5), 0.3),
     ReaderStudy(Scenario(12, 250, "excellent", atypical=0.03, power=1), (2, 2), apart=0.15),
+    ReaderStudy(Scenario(2, 240, "good", power=1.2), (7, 5), 1.3, apart=0.1),
+    ReaderStudy(Scenario(2, 130, "poor", power=0.3), (5, 6), 0.7, skill=1.05),
 ]

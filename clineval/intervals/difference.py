@@ -17,7 +17,7 @@ from clineval.intervals.score import Evidence, variances_from
 from clineval.measures.discrimination import MEAN_AUROCS, is_one_ranking
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally
-from clineval.measures.tuning import FEW_INFORMATIVE
+from clineval.measures.tuning import FEW_INFORMATIVE, FEW_MISRANKED
 from clineval.measures.unseen import LOWER, RAISE
 from clineval.results.methods import Method
 
@@ -135,6 +135,12 @@ class Difference:
         presence = np.array([[len(parts.sample) / len(self.contrast.rows)] for parts in self.sides[0]])
         return (np.abs(self.share) * presence * moves.sum(axis=0)).sum(axis=0)
 
+    def _least_shortfall(self) -> Floats:
+        """For each row, how far the better side's mean lies under 1."""
+        values = self._rows(finite(self._each_side(lambda parts: parts.estimate)))
+        shares = np.abs(self.share)
+        return 1 - (shares * values).sum(axis=1).max(axis=0) / shares.sum(axis=0)
+
     def evidence(self) -> Evidence:
         variance, freedom = self.covariances.of_mean()
         worst = np.array([self._worst_lead(LOWER), self._worst_lead(RAISE)])
@@ -172,8 +178,10 @@ class Difference:
         methods: list[tuple[Method, ...]] = [(Method.SCORE,)] * len(estimate)
         if contrast.panel:
             few = has_few_cases(contrast)
+            if contrast.measure.needs == "scores":
+                few |= evidence.patients * self._least_shortfall() < FEW_MISRANKED
             # Outside proportions some errors weigh more than others, and a few may outweigh the rest.
-            if contrast.measure.outcomes is None and contrast.measure.needs != "scores":
+            elif contrast.measure.outcomes is None:
                 few |= evidence.concentration > 1 / FEW_INFORMATIVE
             variances = variances.constant_where(~few)  # with plenty of cases, the published method stands
             methods = [

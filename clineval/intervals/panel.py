@@ -111,6 +111,8 @@ class Panel:
             # Near 1, readers' values trail off towards the middle, and near 0 likewise.
             low = np.fmin(low, expit(logit(mean) - reach / (mean * (1 - mean))))
             high = np.fmax(high, expit(logit(mean) + reach / (mean * (1 - mean))))
+        elif contrast.bounds == (0, np.inf) and not contrast.is_difference:
+            high = np.fmax(high, mean * np.exp(reach / mean))  # times trail off upwards
         methods = [(method,) for method in reader_methods(contrast)]
         return Interval(mean, low, high, methods, p_value if contrast.is_difference else None)
 

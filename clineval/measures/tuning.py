@@ -26,6 +26,8 @@ PLENTY_FOR_KAPPA = 100
 # Under these numbers of patients a jackknife cannot be trusted alone: it does not know what was not seen.
 FEW_IN_CLASS = 30
 FEW_INFORMATIVE = 15
+# The same for a panel's difference in AUROC, in patients times the better side's shortfall from 1.
+FEW_MISRANKED = 2
 
 # In a difference: the number of unseen patients in the test of no difference, and in the limits.
 UNSEEN_IN_TEST, UNSEEN_IN_LIMITS = 0.25, 3.0
