@@ -175,3 +175,19 @@ def test_errors_that_most_readers_share_and_those_that_they_do_not(found):
     assert (doubt["numerator"], doubt["denominator"]) == ((wrong & with_model).sum(), len(CASES))
     assert (own["numerator"], own["denominator"]) == ((wrong & right).sum(), wrong.sum())
     assert min(doubt["numerator"], own["numerator"]) > 0
+
+
+def test_the_upper_limit_of_a_mean_time_allows_for_slow_readers(found):
+    mean, low, high, _ = hillis(by_case(ALONE["seconds"]))
+    result = row(found, "mean_reading_time", rater="readers")
+    assert limits(result) == approx((low, mean * np.exp((high - mean) / mean)), rel=1e-4)
+
+
+@pytest.mark.parametrize(("separation", "is_plain"), [(1.5, True), (3, False)])
+def test_near_an_auroc_of_1_a_difference_from_the_panel_allows_for_unseen_patients(separation, is_plain):
+    rng, ill = np.random.default_rng(0), np.arange(160) % 2
+    scores = {name: separation * ill + rng.standard_normal(160) for name in ["score", *"abcde"]}
+    options = {"probabilities": "1=score", "scale": "score", "reader_scores": "1={reader}"}
+    results = evaluated(pd.DataFrame(scores).assign(truth=ill), readers=list("abcde"), **options).tidy()
+    method = row(results, "macro_auroc", rater="model", versus="readers")["method"]
+    assert (method == "Obuchowski-Rockette-Hillis") == is_plain

@@ -71,6 +71,8 @@ def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
         )
     if any(row.key.metric == "sure_accuracy" and row.key.versus for row in results.estimates):
         yield "At each level of confidence, the model answered as many of a reader's cases as the reader did."
+    if has("mean_reading_time"):
+        yield "The upper limit of a mean time is the higher of those on the plain and the log scale."
     if has("reading_time_ratio"):
         yield "The ratio of reading times is from the mean difference of their logarithms."
     if has("list_accuracy"):
