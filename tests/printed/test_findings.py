@@ -185,6 +185,8 @@ def test_abstract_of_the_full_study(full, cohort, compared):
     intervals.append(full.interval(Key("balanced_accuracy", "new", cohort, versus="readers")))
     wording = f"In {cohort}, on {len(rows)} cases from {rows['patient'].nunique()} patients in 4 classes, "
     wording += f"new {HAD}; new {compared}: difference {{ci}}, "
+    wording += "non-inferior" if intervals[-1][1] > -MARGIN else "non-inferiority not shown"
+    wording += f" at a margin of {MARGIN}, "
     wording += "each reader being compared on the {} to {} cases that they read."
     read = (rows[READERS] != "").sum()
     text = (full.written / "abstract.txt").read_text("utf-8")
