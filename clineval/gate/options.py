@@ -91,13 +91,17 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
     def model(columns: Mapping[str, Any]) -> dict[str, Any]:
         return {field: scores(value) for field, value in columns.items()}
 
+    def rater_or_column(name: str) -> str:
+        """In a table of reads, later choices stand under the column of the first."""
+        public = study.identities.public_name(name)
+        is_rater = find_label(public, [each.name for each in study.cases.raters]) is not None
+        return rules.rater(public) if is_rater else rules.column(name)
+
     def ranked(value: Any) -> Any:
         if isinstance(value, str):
             return rules.column(value) if any(map(str.isalnum, value)) else value
         return {
-            rules.rater(study.identities.public_name(name)): [
-                f"choice {rank}" for rank in range(2, len(later) + 2)
-            ]
+            rater_or_column(name): [f"choice {rank}" for rank in range(2, len(later) + 2)]
             for name, later in value.items()
         }
 

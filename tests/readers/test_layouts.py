@@ -252,7 +252,9 @@ def test_later_choices_in_columns_of_the_reads(joined, ranked, tmp_path):
     assert found.tolist() == other[READS["arm"] == "no AI"].fillna("").tolist()
     assert len(study.cases.raters) == 9
     options = {"join": [tmp_path / "reads.csv"], "reads": "call", "ranked": ranked}
-    assert "dr01" not in published_account(CASES, **OF_MODEL | options)
+    account = published_account(CASES, **OF_MODEL | options)
+    assert "dr01" not in account
+    assert "Rater 1" not in account
 
 
 def test_named_readers_are_not_numbered_by_the_alphabet_nor_by_the_order_of_rows(joined):
