@@ -177,7 +177,7 @@ class Difference:
         variances = variances_from(estimate, evidence)
         methods: list[tuple[Method, ...]] = [(Method.SCORE,)] * len(estimate)
         if contrast.panel:
-            few = has_few_cases(contrast)
+            few = has_few_cases(contrast) | (evidence.variance < 1e-20)  # or the sides never differ
             if contrast.measure.needs == "scores":
                 few |= evidence.patients * self._least_shortfall() < FEW_MISRANKED
             # Outside proportions some errors weigh more than others, and a few may outweigh the rest.

@@ -191,3 +191,10 @@ def test_near_an_auroc_of_1_a_difference_from_the_panel_allows_for_unseen_patien
     results = evaluated(pd.DataFrame(scores).assign(truth=ill), readers=list("abcde"), **options).tidy()
     method = row(results, "macro_auroc", rater="model", versus="readers")["method"]
     assert (method == "Obuchowski-Rockette-Hillis") == is_plain
+
+
+def test_a_gain_that_no_case_shows_still_has_a_width():
+    table, options = side_by_side(CASES, READS[READS["arm"] == "no AI"], extras=())
+    results = evaluated(table, min_confidence=1, metrics=["handover_accuracy"], **options).tidy()
+    low, high = limits(row(results, "handover_accuracy", versus="readers", **BESIDE))
+    assert low < -1 / len(CASES) < 1 / len(CASES) < high
