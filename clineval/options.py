@@ -212,6 +212,11 @@ class Options(BaseModel):
     )
 
     @property
+    def reader_names(self) -> tuple[str, ...]:
+        """As they were given, with those of the aided reads. A name may stand twice."""
+        return (*self.readers, *self.aided, *self.aided.values())
+
+    @property
     def ranked_separator(self) -> str | None:
         return self.ranked if isinstance(self.ranked, str) else None
 

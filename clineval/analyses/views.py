@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.raters import changed
@@ -24,9 +25,9 @@ from clineval.results.keys import MAJORITY, View
 from clineval.results.methods import MIN_VOTERS
 
 
-def votes_of(cases: Cases, readers: Sequence[Rater]) -> Ints:
+def votes_of(cases: Cases, readers: Sequence[Rater]) -> NDArray[np.int16]:
     """Cases by classes."""
-    votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int64)
+    votes = np.zeros((len(cases), len(cases.classes)), dtype=np.int16)
     for reader in readers:
         votes[reader.calls >= 0, reader.calls[reader.calls >= 0]] += 1
     return votes
@@ -34,7 +35,7 @@ def votes_of(cases: Cases, readers: Sequence[Rater]) -> Ints:
 
 def with_majority(cases: Cases) -> Cases:
     """Add the call that most readers made. Abstentions cast no vote, and a tie is no call."""
-    readers = [each for each in cases.with_role("reader") if each.makes_calls]
+    readers = cases.readers_with_calls
     if len(readers) < MIN_VOTERS:
         return cases
     votes = votes_of(cases, readers)

@@ -14,7 +14,7 @@ from clineval.results.finished import FinishedResults
 def _table(study: Study, model: Rater, most: Rater, chosen: Flags) -> pd.DataFrame:
     cases, rows = study.cases, np.flatnonzero(chosen)
     names = np.array([*cases.classes, "", "(no call)"], dtype=object)  # NOT_GIVEN is -2, and NO_CALL -1
-    readers = [each for each in cases.with_role("reader") if each.makes_calls]
+    readers = cases.readers_with_calls
     table = naming_columns(cases, rows, model, study.identities)
     table["Model"] = f"{table.pop('Rater')}{' (ensemble)' if model.runs else ''}"
     if study.cohort:
@@ -37,7 +37,7 @@ def differing_cases(study: Study, results: FinishedResults) -> dict[str, pd.Data
     """By the name of their sheet, with the most readers agreed first. Each cohort has its leading model."""
     cases = study.cases
     found: dict[str, list[pd.DataFrame]] = {"Reference in doubt": [], "Model alone wrong": []}
-    if not any(each.makes_calls for each in cases.with_role("reader")):
+    if not cases.readers_with_calls:
         return {}
     most = most_readers(cases)
     for cohort in (each for each in results.cohorts if each.readers and each.lead in each.models_with_calls):

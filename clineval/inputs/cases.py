@@ -203,6 +203,11 @@ class Cases:
     def with_role(self, role: str) -> tuple[Rater, ...]:
         return tuple(rater for rater in self.raters if rater.role == role)
 
+    @property
+    def readers_with_calls(self) -> list[Rater]:
+        """Unaided. The others gave only a score."""
+        return [each for each in self.with_role("reader") if each.makes_calls]
+
     def take(self, rows: Ints | Flags) -> Self:
         return replace(
             self,

@@ -10,7 +10,7 @@ from clineval.errors import InputError, Problem, about
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.coding.hierarchy import tree_of
-from clineval.inputs.coding.readers import model_of_the_aid, reader_groups
+from clineval.inputs.coding.readers import model_of_the_aid, point_out_unpaired_aid, reader_groups
 from clineval.inputs.gathering import gathered, side_table
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import private_columns
@@ -97,6 +97,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
         found["family_names"] = tuple(tree.members)
     with log.collecting("reader_groups"):
         found["reader_groups"] = reader_groups(layout.raters, options, log)
+    point_out_unpaired_aid(cases, log)
     with log.collecting("aided_by"):
         found["aided_by"] = model_of_the_aid(cases, options, log)
     with log.collecting("referred_for"):

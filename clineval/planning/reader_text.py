@@ -8,7 +8,7 @@ from clineval.document.blocks import Block, Column, Heading, Listing, Paragraph,
 from clineval.document.phrases import in_sentence
 from clineval.planning.power import CAUTION, MOST_PATIENTS, Aim, Size, between_readers, cautious
 from clineval.planning.reader_pilot import PilotDifference
-from clineval.results.keys import AVERAGE_AIDED
+from clineval.results.keys import AVERAGE_AIDED, LONE_MODEL
 from clineval.results.methods import FEW_CASES
 
 
@@ -21,7 +21,7 @@ def cases_each(size: Size) -> int | None:
 def _subject(pilot: PilotDifference) -> str:
     if pilot.rater == AVERAGE_AIDED:
         return "Readers with aid minus without"
-    return f"{'The model' if pilot.rater == 'model' else pilot.rater} minus the average reader"
+    return f"{'The model' if pilot.rater == LONE_MODEL else pilot.rater} minus the average reader"
 
 
 def _of_pilot(pilot: PilotDifference) -> str:

@@ -19,7 +19,7 @@ from clineval.results.readers import OwnConfusion
 
 def most_readers(cases: Cases) -> Rater:
     """The call of more than half of those who read a case, unaided. The majority vote needs only the most."""
-    readers = [each for each in cases.with_role("reader") if each.makes_calls]
+    readers = cases.readers_with_calls
     votes, read = votes_of(cases, readers), np.sum([each.given for each in readers], axis=0)
     calls = np.where(2 * votes.max(axis=1) > read, votes.argmax(axis=1), NO_CALL)
     return Rater(MAJORITY, "vote", np.where(read > 0, calls, NOT_GIVEN))

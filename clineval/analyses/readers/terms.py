@@ -32,7 +32,7 @@ def panels(case_set: CaseSet) -> dict[str, tuple[Rater, ...]]:
 
 
 def calling_readers(case_set: CaseSet) -> list[Rater]:
-    return [each for each in case_set.cases.with_role("reader") if each.makes_calls and each.given.any()]
+    return [each for each in case_set.cases.readers_with_calls if each.given.any()]
 
 
 def aided_pairs(case_set: CaseSet) -> list[Pair]:

@@ -41,7 +41,7 @@ def with_verdict(sentence: Phrase, row: Estimate) -> Phrase:
 def _margin(report: Report) -> Statement:
     options, judged = report.results.options, judged_rows(report)
     is_compared = any(row.key.versus == AVERAGE_READER and row.readers for row in report.results.estimates)
-    if not (options.margin and is_compared) or (judged and options.primary_metric):
+    if not is_compared or (judged and options.primary_metric):
         return Statement("Margin", 0, [])
     if judged:
         pattern = "no primary measure was stated, so the margin was judged on {what}"
@@ -124,7 +124,8 @@ def doubts_about_the_reference(report: Report) -> list[Phrase]:
 
 
 def about_readers(report: Report) -> Iterator[Statement]:
-    yield _margin(report)
+    if report.results.options.margin:
+        yield _margin(report)
     yield Statement("Aid from a wrong model", 66, followed_by(in_each(report, _wrong_aid), _SECOND_READING))
     yield Statement("Groups of readers", 50, in_each(report, _between_groups))
     if report.on_console:  # in print they stand above their table

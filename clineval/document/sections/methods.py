@@ -15,10 +15,6 @@ from clineval.results.methods import CLIP, FEW_CASES, Method
 from clineval.version import __version__
 
 
-def _used(report: Report, method: Method) -> bool:
-    return method in report.results.methods
-
-
 def _has(report: Report, *metrics: str) -> bool:
     return not report.results.computed.isdisjoint(metrics)
 
@@ -167,7 +163,7 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
             f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a "
             "class."
         )
-    if _used(report, Method.DELTA):
+    if Method.DELTA in report.results.methods:
         yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
         scored = " and a reference diagnosis" if report.results.has_reference else ""

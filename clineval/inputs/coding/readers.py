@@ -128,15 +128,18 @@ def reader_groups(everyone: Sequence[RaterColumns], options: Options, log: Log) 
     }
 
 
-def model_of_the_aid(cases: Cases, options: Options, log: Log) -> str | None:
-    """With several models or runs, nothing shows whose calls the readers saw."""
-    models, aided = cases.with_role("model"), cases.with_role("aided")
-    has_aid = bool(aided)
+def point_out_unpaired_aid(cases: Cases, log: Log) -> None:
+    aided = cases.with_role("aided")
     if aided and not any((each.given & cases.rater(str(each.unaided)).given).any() for each in aided):
         log.warn(
             "No reader read a case both without and with aid, so each way has its average, and there is no "
             "difference between them."
         )
+
+
+def model_of_the_aid(cases: Cases, options: Options, log: Log) -> str | None:
+    """With several models or runs, nothing shows whose calls the readers saw."""
+    models, has_aid = cases.with_role("model"), bool(cases.with_role("aided"))
     if options.aided_by is not None:
         if not has_aid:
             raise InputError("aided_by needs aided reads. Name them with the aided option.")

@@ -92,7 +92,8 @@ def by_condition(
         np.array(people.spelled_out(), object),
     )
     aided = {name: f"{name} aided" for name in names[is_aided] if name}
-    if only_aided := [name for name in aided if name not in set(names[reads & ~is_aided])]:
+    unaided = set(names[reads & ~is_aided])
+    if only_aided := [name for name in aided if name not in unaided]:
         message = (
             f"The readers {quoted(only_aided)} read only with aid, and the effect of aid is measured within "
             "each reader. Leave them out with where. To compare different people, leave out condition and "

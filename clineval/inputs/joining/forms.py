@@ -55,14 +55,15 @@ def from_form(
     of_row = np.repeat(np.array(list(cases.values()), dtype=object), len(form))
     key = Column(name or options.case or "case", of_row, rows, other.file)
 
-    def stacked(title: str, headers: Iterable[str | None]) -> Column:
+    def stacked(title: str, headers: Iterable[str | None], option: str | None = None) -> Column:
         """One question of each case; blank where a case lacks it."""
-        parts = [form.column(each).labels().spelled_out() if each else ("",) * len(form) for each in headers]
+        parts = [
+            form.column(each, option).labels().spelled_out() if each else ("",) * len(form)
+            for each in headers
+        ]
         return Column(title, np.array(parts, dtype=object).ravel(), rows, other.file)
 
-    for header in cases:
-        form.column(header, "reads").labels()  # a formula that failed is reported by its own column
-    calls = replace(stacked(pattern, cases), file_codes=form.column(next(iter(cases))).file_codes)
+    calls = replace(stacked(pattern, cases, "reads"), file_codes=form.column(next(iter(cases))).file_codes)
     questions = _other_questions(form, cases)
     further = [stacked(title, map(headers.get, cases.values())) for title, headers in questions.items()]
     asked = {*cases, *(header for headers in questions.values() for header in headers.values())}

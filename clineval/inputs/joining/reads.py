@@ -57,7 +57,6 @@ def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> C
 
 def calls_column(other: Named, table: Table, taken: Iterable[str], options: Options, log: Log) -> Column:
     reads = other.table
-    described = named_for_reads(reads, options) | {options.condition}
     for name in (options.reads, options.predicted, *reads.conventional("predicted")):
         if name and reads.has(name):
             return reads.column(name, "reads")
@@ -66,7 +65,7 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
         for each in reads.columns
         if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")
     ]
-    known = labels_in(table)
+    known, described = labels_in(table), named_for_reads(reads, options) | {options.condition}
     found = [each.name for each in free if hold_diagnoses([each], known) and each.name not in described]
     if not found and options.reader_scores and (scores := names_of_scores(options.reader_scores, reads)):
         return reads.column(scores[0], "reader_scores")
@@ -87,7 +86,8 @@ def _condition(
         return None if place is None else replace(columns[place], option="condition")
 
     def repeats(*parts: Column) -> bool:
-        return bool(pd.DataFrame([each.distinct().codes[made] for each in parts]).T.duplicated().any())
+        codes = np.column_stack([each.distinct().codes[made] for each in parts])
+        return bool(pd.DataFrame(codes).duplicated().any())
 
     found = [each for each in may_be_conditions(columns, options) if not repeats(key, who, each)]
     if len(plain := [each for each in found if plain_sides(each.name, each.distinct().texts)]) == 1:

@@ -18,7 +18,6 @@ from clineval.options import Options
 
 READER = "{reader}"
 _FIELDS = {"reader_confidence": "sureness", "reading_time": "duration", "reader_groups": "group"}
-OF_READS = (*_FIELDS, "reader_scores")
 _EXAMPLES = {
     "reader_confidence": "a pattern such as {reader}_confidence, or READER=COLUMN for each",
     "reading_time": "a pattern such as {reader}_seconds, or READER=COLUMN for each",
@@ -54,11 +53,13 @@ def names_of_scores(wanted: str | Mapping[str, str], table: Table) -> list[str]:
 
 def named_for_reads(table: Table, options: Options) -> set[str]:
     """The columns that the options about reads name, for any reader."""
-    people = [*options.readers, *options.aided, *options.aided.values()]
+    people = options.reader_names
     names = []
     for _, given in _column_options(options):
-        names += [given, *(_for_reader(given, each) for each in people)] if isinstance(given, str) else []
-        names += [] if isinstance(given, str) else given.values()
+        if isinstance(given, str):
+            names += [given, *(_for_reader(given, each) for each in people)]
+        else:
+            names += given.values()
     if wanted := options.reader_scores:
         for each in [wanted, *(_scores_for_reader(wanted, reader) for reader in people)]:
             names += names_of_scores(each, table)

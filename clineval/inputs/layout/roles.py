@@ -33,9 +33,7 @@ def private_columns(table: Table, options: Options) -> set[str]:
         options.patient,
         options.rater,
         options.referred_by,
-        *options.readers,
-        *options.aided,
-        *options.aided.values(),
+        *options.reader_names,
     )
     places = [find_label(name, table.names) for name in (*named, *later) if name]
     return {table.names[place] for place in places if place is not None} | set(table.conventional("patient"))

@@ -21,9 +21,10 @@ from clineval.options import Options
 
 def _can_be_read(option: str, columns: Sequence[Column], options: Options, log: Log) -> bool:
     try:
-        confidences(columns, options.confidence_levels) if option == "reader_confidence" else durations(
-            columns
-        )
+        if option == "reader_confidence":
+            confidences(columns, options.confidence_levels)
+        else:
+            durations(columns)
     except InputError as error:
         log.warn(f"A column that seems to be for the option {option} was not used.", str(error))
         return False
@@ -52,9 +53,7 @@ def with_confidence_and_time(
 
 def with_columns_named_after_readers(table: Table, options: Options, log: Log) -> Options:
     """Side by side, as r1_confidence and r2_confidence stand beside r1 and r2."""
-    people = [
-        name for name in (*options.readers, *options.aided, *options.aided.values()) if name in table.names
-    ]
+    people = [name for name in options.reader_names if name in table.names]
     patterns: dict[str, list[Column]] = defaultdict(list)
     for column in table.columns if people else ():
         owners = [each for each in people if column.name.startswith(each) or column.name.endswith(each)]
@@ -90,5 +89,5 @@ def with_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table, Op
 def readers_rows(table: Table, options: Options) -> Table:
     """Of a long table."""
     who = table.column(str(options.rater)).distinct()
-    people = [*options.readers, *options.aided, *options.aided.values()]
+    people = options.reader_names
     return table.take(np.flatnonzero(who.among([find_label(text, people) is not None for text in who.texts])))
