@@ -7,9 +7,9 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator, model_validator
 
-Format = Literal["pdf", "docx", "xlsx", "figures", "text"]
+Format = Literal["pdf", "docx", "xlsx", "figures", "text", "manuscript"]
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -146,6 +146,9 @@ class Options(BaseModel):
     # Groups and settings of use
     cohort: str | None = _option("Column of separate cohorts, which are never pooled.")
     by: tuple[str, ...] = _option("Columns of subgroups; a number takes cut points, as in age:50,70.", ())
+    excluded: dict[str, NonNegativeInt] = _option(
+        "REASON=COUNT: cases that were left out before the file was made, for the flow diagram.", {}
+    )
     characteristics: tuple[str, ...] = _option("Further columns for the table of characteristics.", ())
     target_mix: str | dict[str, float] | None = _option(
         "CLASS=SHARE where the model will be used, or the name of a cohort."
@@ -185,11 +188,17 @@ class Options(BaseModel):
 
     # Report
     template: str = _option("tripod, reader-study, internal-review, or the path of a template.", "tripod")
-    style: str = _option("Number style: r, lancet or ama.", "r")
+    style: str = _option(
+        "Number style: r, lancet or ama; for percentages, percent, lancet-percent or ama-percent.", "r"
+    )
     formats: tuple[Format, ...] = _option(
-        "What to write beside results.csv.", ("pdf", "docx", "xlsx", "figures", "text")
+        "What to write beside results.csv.", ("pdf", "docx", "xlsx", "figures", "text", "manuscript")
     )
     title: str | None = _option("Title of the appendix.")
+    nouns: dict[Literal["reader", "case"], str] = _option(
+        "The report's own words: reader=pathologist, case=slide. Add an odd plural after a slash.", {}
+    )
+    font: str | None = _option("Font of Chinese, Japanese and Korean text: a family's name, or a file.")
     paper: Literal["a4", "letter"] = _option("Paper size.", "a4")
     first_page: int = _option("Number of the first page.", 1, ge=1)
     prefix: str = _option("Prefix of table and figure numbers.", "S")
@@ -274,6 +283,13 @@ class Options(BaseModel):
         if len(set(classes)) < len(classes) or not all(name.strip() for name in classes):
             raise ValueError("be different labels, none of them blank")
         return classes
+
+    @field_validator("nouns")
+    @classmethod
+    def _words(cls, nouns: dict[str, str]) -> dict[str, str]:
+        if not all(re.fullmatch(r"\s*\w[\w -]*(/\s*\w[\w -]*)?", noun) for noun in nouns.values()):
+            raise ValueError("be words, as in case=slide or case=biopsy/biopsies")
+        return nouns
 
     @field_validator("ranked")
     @classmethod

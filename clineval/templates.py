@@ -40,10 +40,25 @@ class Checklist(DataFile):
 class Template(DataFile):
     title: str = "Evaluation of a classifier"
     subtitle: str = ""
-    sections: tuple[str, ...]
+    sections: tuple[str, ...]  # each a section, or one table or figure of it: calls/confusion
+    leave_out: tuple[str, ...] = ()  # tables and figures, by name
     checklists: tuple[str, ...] = ()  # as loaded, the paths of their files
     primary_metric: str = "balanced_accuracy"
     pass_marks: dict[str, float] = Field(default_factory=dict)
+
+    @property
+    def section_names(self) -> list[str]:
+        return list(dict.fromkeys(entry.partition("/")[0] for entry in self.sections))
+
+    @property
+    def whole_sections(self) -> list[str]:
+        return [entry for entry in self.sections if "/" not in entry]
+
+    def chosen_from(self, section: str) -> list[str]:
+        """The single tables and figures that stand for a section, if it is not listed whole."""
+        opening = f"{section}/"
+        listed = (entry.removeprefix(opening) for entry in self.sections if entry.startswith(opening))
+        return [] if section in self.sections else list(listed)
 
     def completed(self, options: Options) -> Options:
         """The options, with this template's primary metric and pass marks under the user's own.

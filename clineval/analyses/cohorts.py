@@ -87,12 +87,16 @@ class CohortCases:
         raters = tuple(self._facts(rater) for rater in cases.raters if rater.given.any())
         calls = np.sum([each.calls >= 0 for each in cases.raters if each.role in ("model", "reader")], axis=0)
         unscored = self.entered.truth if cases.has_reference else self.entered.truth[:0]
+        read = np.zeros(len(cases), dtype=bool)
+        for reader in (*cases.with_role("reader"), *cases.with_role("aided")):
+            read |= reader.given
         return Cohort(
             self.group,
             entered=size_of(self.entered),
             size=size_of(cases),
             unscored={kind: int((unscored == code).sum()) for kind, code in UNSCORED.items()},
             with_two_calls=size_of(cases, calls >= 2),
+            read=size_of(cases, read),
             raters=raters,
             models=tuple(name for name in self.featured if self.main.rater(name).given.any()),
             views=(*self.views, "locked") if self.is_locked else tuple(self.views),

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax, logit, logsumexp, softmax
 
 from clineval.analyses.case_set import CaseSet
@@ -130,6 +129,8 @@ def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
         return value, np.append(residual.sum(axis=0) + pull, (residual * logs).sum())
 
     bounds = [(None, None)] * logs.shape[1] + [(0.02, 50)]
+    from scipy.optimize import minimize  # here: it is slow to import
+
     return minimize(loss, np.append(np.zeros(logs.shape[1]), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
 
 

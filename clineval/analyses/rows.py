@@ -17,7 +17,7 @@ from clineval.measures.measure import Measure
 from clineval.measures.runs import mean_where
 from clineval.measures.sample import Sample, Tally, observed
 from clineval.results.caveats import Caveat, CaveatKind, caveat
-from clineval.results.estimates import Direction, Estimate, Spread
+from clineval.results.estimates import Direction, Estimate, Key, Spread
 from clineval.results.methods import FEW_CASES, Method
 
 MOST_REMARKS = 3
@@ -185,6 +185,11 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
         by_guessing = float(np.mean([measure.by_guessing(run) for run in contrast.runs_of(sample)]))
     cases, is_difference = len(contrast.rows), contrast.is_difference
 
+    # Written out, since a study has tens of thousands of rows.
+    before, after = request.key[:2], request.key[3:-1]
+    readers = contrast.defined.sum(axis=0).tolist() if contrast.panel else [0] * len(numbers)
+    unadjusted, metric = raw_p.tolist(), measure.metric
+
     for (index, label), (step, threshold) in product(enumerate(labels), enumerate(thresholds)):
         if label and request.labels is not None and label not in request.labels:
             continue
@@ -202,10 +207,10 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
                 caveats = [*caveats, caveat(CaveatKind.NO_SPREAD)]
             if adjusted and not isnan(p_value):
                 methods = (*methods, Method.HOLM)
-                caveats = [*caveats, caveat(CaveatKind.UNADJUSTED_P, float(raw_p[at]))]
+                caveats = [*caveats, caveat(CaveatKind.UNADJUSTED_P, unadjusted[at])]
         yield Estimate(
-            request.key._replace(label=label, threshold=threshold),
-            measure.metric,
+            Key._make((*before, label, *after, threshold)),
+            metric,
             *(value, low, high, p_value, numerator, denominator),
             cases=cases,
             methods=methods,
@@ -214,6 +219,6 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
             direction=direction_of(low, high) if is_difference else "",
             by_guessing=by_guessing,
             spread=spread,
-            p_unadjusted=float(raw_p[at]),
-            readers=int(contrast.defined[:, at].sum()) if contrast.panel else 0,
+            p_unadjusted=unadjusted[at],
+            readers=readers[at],
         )

@@ -63,6 +63,7 @@ def evaluate(
     margin: float | None = None,
     cohort: Any = None,
     by: Any = None,
+    excluded: Any = None,
     characteristics: Any = None,
     target_mix: Any = None,
     training_mix: Any = None,
@@ -86,6 +87,8 @@ def evaluate(
     style: Any = None,
     formats: Any = None,
     title: Any = None,
+    nouns: Any = None,
+    font: Any = None,
     paper: Literal["a4", "letter"] | None = None,
     first_page: int | None = None,
     prefix: Any = None,
@@ -162,6 +165,7 @@ def evaluate(
         margin: Margin of non-inferiority in primary_metric, such as 0.05.
         cohort: Column of separate cohorts, which are never pooled.
         by: Columns of subgroups; a number takes cut points, as in age:50,70.
+        excluded: REASON=COUNT: cases that were left out before the file was made, for the flow diagram.
         characteristics: Further columns for the table of characteristics.
         target_mix: CLASS=SHARE where the model will be used, or the name of a cohort.
         training_mix: CLASS=SHARE where the model was trained, or balanced. Adds the prior correction.
@@ -184,9 +188,12 @@ def evaluate(
         seed: Seed of the resampling. Default: 1.
         metrics: Compute these metrics alone.
         template: tripod, reader-study, internal-review, or the path of a template. Default: tripod.
-        style: Number style: r, lancet or ama. Default: r.
-        formats: What to write beside results.csv. Default: pdf, docx, xlsx, figures, text.
+        style: Number style: r, lancet or ama; for percentages, percent, lancet-percent or ama-percent.
+            Default: r.
+        formats: What to write beside results.csv. Default: pdf, docx, xlsx, figures, text, manuscript.
         title: Title of the appendix.
+        nouns: The report's own words: reader=pathologist, case=slide. Add an odd plural after a slash.
+        font: Font of Chinese, Japanese and Korean text: a family's name, or a file.
         paper: Paper size. Default: a4.
         first_page: Number of the first page. Default: 1.
         prefix: Prefix of table and figure numbers. Default: S.

@@ -7,15 +7,15 @@ from typing import Any
 
 from clineval.analyses.run import analyse
 from clineval.api.progress import Progress, shown
-from clineval.api.publish import check_destination, publish
+from clineval.api.publish import Written, check_destination, publish
 from clineval.document.build import check_layout
+from clineval.document.nouns import Nouns
 from clineval.errors import InputWarning
 from clineval.inputs import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.results.finished import FinishedResults
-from clineval.results.published import Disclosure
 from clineval.templates import load_template
 
 Reader = Callable[..., tuple[Study, Options]]
@@ -28,7 +28,7 @@ def run(
     folder: Path | None = None,
     progress: Progress | None = None,
     read: Reader = load,
-    on_published: Callable[[Disclosure], object] = lambda disclosure: None,
+    on_published: Callable[[Written], object] = lambda written: None,
 ) -> tuple[FinishedResults, Study]:
     """All that can be checked is checked before the long computation. An exception in `progress` cancels."""
     with shown(progress) as tell:
@@ -40,6 +40,7 @@ def run(
 
             study = with_earlier(study, options.earlier)
         check_layout(options, declared_metrics())
+        Nouns.of(options.nouns, study.cases.classes)
         if folder is not None:
             check_destination(folder, study, options)
         tell("Reading", 1)

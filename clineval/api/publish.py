@@ -1,23 +1,26 @@
 """Results become an output folder. Each format's library is loaded only if that format is written."""
 
+from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
+from typing import NamedTuple
 
 from clineval.analyses.run import with_curves
 from clineval.api.differing_cases import differing_cases
+from clineval.api.documents import FILES, Documents
 from clineval.api.locked_answers import locked_answers
 from clineval.api.progress import Progress
 from clineval.api.wrong_calls import wrong_calls
 from clineval.document.abstract import for_abstract
-from clineval.document.build import build_document
+from clineval.document.console.author import author_blocks, unprintable
 from clineval.document.console.disclosure import disclosure_blocks
+from clineval.document.installed_fonts import using_font
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
 from clineval.gate import through_the_gate
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import for_rerunning
 from clineval.inputs.tuning_patients import TUNING_PATIENTS, tuning_patients
-from clineval.options import Format, Options
+from clineval.options import Options
 from clineval.results.choices import LOCK_FILE, Lock
 from clineval.results.finished import FinishedResults
 from clineval.results.published import Disclosure, PublishedResults
@@ -30,13 +33,12 @@ from clineval.writers.text import to_text
 RESULTS, METHODS, ABSTRACT = "results.csv", "methods.txt", "abstract.txt"
 UNWRAPPED = 100_000  # so that a paragraph pastes into a manuscript whole
 
-# Each format's file, and the function that writes a document to it.
-_DOCUMENTS: dict[Format, tuple[str, str]] = {
-    "pdf": ("appendix.pdf", "clineval.writers.pdf:write_pdf"),
-    "docx": ("appendix.docx", "clineval.writers.word:write_word"),
-    "xlsx": ("tables.xlsx", "clineval.writers.excel:write_tables"),
-    "figures": ("figures", "clineval.writers.figures:write_figures"),
-}
+
+class Written(NamedTuple):
+    """What the author must be told of a report."""
+
+    disclosure: Disclosure
+    warning: str  # of text that could not be printed
 
 
 def _inputs(study: Study) -> list[Path]:
@@ -45,7 +47,7 @@ def _inputs(study: Study) -> list[Path]:
 
 def check_destination(folder: Path, study: Study, options: Options) -> None:
     """Refuse a folder that the report could not be written to, before any long computation."""
-    names = [name for kind, (name, _) in _DOCUMENTS.items() if kind in options.formats and kind != "figures"]
+    names = [name for kind in options.formats for name in FILES.get(kind, ())]
     texts = [METHODS, ABSTRACT] if "text" in options.formats else []
     lock = [LOCK_FILE] if study.tuning and not study.lock else []
     check_folder(folder, [RESULTS, *names, *texts, *lock], _inputs(study))
@@ -56,13 +58,15 @@ def _new_lock(results: FinishedResults) -> Lock | None:
 
 
 def _private_files(
-    results: FinishedResults, published: PublishedResults, study: Study, disclosure: Disclosure
+    results: FinishedResults, published: PublishedResults, study: Study, written: Written
 ) -> dict[str, bytes]:
     from clineval.writers import keys
     from clineval.writers.excel import one_sheet, sheets_to_filter
 
+    disclosure = written.disclosure
     texts = {
         FULL_OPTIONS: for_rerunning(results.options, study),
+        "notes.txt": to_text(author_blocks(Report.of(results), written.warning)) + "\n",
         "published.txt": to_text(disclosure_blocks(disclosure)) + "\n",
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
@@ -87,33 +91,35 @@ def _private_files(
     return files
 
 
+def _write_texts(report: Report, folder: Path) -> None:
+    texts = {
+        METHODS: to_text(report.nouns.throughout(list(blocks_of("methods", report))), UNWRAPPED),
+        ABSTRACT: report.nouns.in_text(for_abstract(report)),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
 def _write_public(published: PublishedResults, folder: Path, progress: Progress) -> None:
-    formats = published.options.formats
+    report = Report.of(published)
+    documents = Documents(report)  # whose pixels are made meanwhile
     write_results(published.estimates.frame(), folder / RESULTS)
     if lock := _new_lock(published):
         (folder / LOCK_FILE).write_text(lock_text(lock), encoding="utf-8", newline="\n")
-    if "text" in formats:
-        report = Report.of(published)
-        texts = {
-            METHODS: to_text(list(blocks_of("methods", report)), UNWRAPPED),
-            ABSTRACT: for_abstract(report),
-        }
-        for name, text in texts.items():
-            (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
-    if wanted := [each for kind, each in _DOCUMENTS.items() if kind in formats]:
-        document = build_document(published)
-        for done, (name, writer) in enumerate(wanted, 1):
-            progress("Writing", done / (len(wanted) + 1))
-            resolve_name(writer)(document, folder / name)
+    if "text" in published.options.formats:
+        _write_texts(report, folder)
+    documents.write(folder, partial(progress, "Writing"))
 
 
-def publish(results: FinishedResults, study: Study, folder: Path, progress: Progress) -> Disclosure:
+def publish(results: FinishedResults, study: Study, folder: Path, progress: Progress) -> Written:
     """Only private/ is made from the study and its results. All else is made from what passed the gate."""
     check_destination(folder, study, results.options)
     published, disclosure = through_the_gate(with_curves(results, study), study)
     progress("Writing", 0)
-    private = _private_files(results, published, study, disclosure)
-    with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
-        _write_public(published, staging, progress)
-        progress("Writing", 1)
-    return disclosure
+    with using_font(results.options.font):
+        warning = unprintable(Report.of(published), disclosure)
+        private = _private_files(results, published, study, Written(disclosure, warning))
+        with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
+            _write_public(published, staging, progress)
+            progress("Writing", 1)
+    return Written(disclosure, warning)

@@ -1,8 +1,10 @@
 """What `evaluate` returns."""
 
 import logging
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,13 +15,15 @@ from clineval.analyses.readers.margin import with_margin_judged
 from clineval.analyses.run import with_curves
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import publish
-from clineval.document.build import check_layout
+from clineval.document.blocks import Table
+from clineval.document.build import build_document, check_layout
 from clineval.document.console import summary_blocks
 from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.findings import statements
+from clineval.document.installed_fonts import using_font
 from clineval.document.plots import plot
 from clineval.document.report import Report
-from clineval.errors import InputError
+from clineval.errors import InputError, InputWarning
 from clineval.inputs.study import Study
 from clineval.labels import chosen_label
 from clineval.results.counts import Matrix
@@ -29,6 +33,7 @@ from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
 from clineval.templates import load_template
 from clineval.validation import validated
+from clineval.writers.frames import as_frame
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console, to_text
 
@@ -38,7 +43,7 @@ if TYPE_CHECKING:
 _LAYOUT_OPTIONS = (
     *("template", "style", "formats", "title", "paper", "first_page"),
     *("prefix", "first_table", "first_figure", "primary_metric", "checklist"),
-    *("min_patients", "publish"),
+    *("min_patients", "publish", "nouns", "font", "excluded"),
 )
 _CURVE_COLUMNS = {
     "roc": ["false_positive_rate", "sensitivity"],
@@ -187,9 +192,38 @@ class Result:
         rater: str | None = None,
         cohort: str | None = None,
         classes: str | Sequence[str] | None = None,
+        *,
+        ax: Any = None,
+        size: float | tuple[float, float] | None = None,
+        colours: Any = None,
     ) -> "matplotlib.figure.Figure":
-        """A figure of the report: confusion, forest, roc, precision_recall, calibration, decision, ..."""
-        return plot(self._with_curves(), kind, self._public_name(rater), cohort, classes)
+        """A figure of the report: confusion, forest, roc, precision_recall, calibration, decision, ...
+
+        `ax` is matplotlib axes to draw into, or one for each panel. `size` is a width in inches, or a width
+        and a height. `colours` replace those of the first, second and further series.
+        """
+        from clineval.api.plotting import plotted
+
+        draw = partial(plot, kind=kind, rater=self._public_name(rater), cohort=cohort, classes=classes)
+        with using_font(self._results.options.font):
+            return plotted(Report.of(self._with_curves()), draw, ax, size, colours)
+
+    def tables(self, *, numbers: bool = False) -> dict[str, pd.DataFrame]:
+        """Every table of the template's sections, by the name of its sheet in tables.xlsx.
+
+        Cells are as printed. With `numbers`, each estimate, limit and count has a column, unrounded.
+        """
+        document = build_document(Report.of(self._with_curves()))
+        tables = (each for each in (*document.blocks, *document.sheets) if isinstance(each, Table))
+        return {each.anchor: as_frame(each, numbers=numbers) for each in tables}
+
+    def table(self, name: str, *, numbers: bool = False) -> pd.DataFrame:
+        """One of `tables`, by its name or its title."""
+        tables = self.tables(numbers=numbers)
+        by_title = {each.attrs["title"].casefold(): each for each in reversed(tables.values())}
+        if name.casefold() in by_title:
+            return by_title[name.casefold()]
+        return tables[chosen_label("table", name.replace("_", "-"), list(tables))]
 
     def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
         """Write the appendix and the rest. Options of layout, such as `style`, may change here.
@@ -210,7 +244,9 @@ class Result:
             )
         results = with_margin_judged(replace(self._results, options=options))
         with shown(progress) as tell:
-            disclosure = publish(results, self._study, Path(folder), tell)
+            disclosure, warning = publish(results, self._study, Path(folder), tell)
         # As a warning, since Python shows no lesser message unless a program asks for it.
         logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(disclosure)))
+        if warning:
+            warnings.warn(warning, InputWarning, stacklevel=2)
         return Path(folder)

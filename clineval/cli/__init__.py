@@ -1,8 +1,10 @@
 """The clineval command. Each subcommand imports the heavy libraries only when it runs."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,9 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a label that the terminal lacks must not stop the run
                 stream.reconfigure(errors="backslashreplace")
+        # A run makes a million lasting objects and next to no garbage, so frequent sweeps only cost time.
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(200_000)
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -10,8 +10,8 @@ from clineval.bundled import DEMO_STUDY
 from clineval.cli.flags import SectionedCommand, given_options, input_argument, option_flags
 
 if TYPE_CHECKING:
+    from clineval.api.publish import Written
     from clineval.results.finished import FinishedResults
-    from clineval.results.published import Disclosure
 
 FAILED = 1
 
@@ -25,19 +25,21 @@ def _exit_on_verdicts(results: "FinishedResults") -> None:
 def _write_report(source: Path | tuple[Path, ...], folder: Path, given: dict[str, Any]) -> None:
     from clineval.api.pipeline import run
     from clineval.document.console import brief_blocks
+    from clineval.document.console.author import to_do_blocks
     from clineval.document.console.disclosure import disclosure_blocks
     from clineval.document.report import Report
-    from clineval.document.sections.checklist import missing_rows
     from clineval.writers.text import to_text
 
-    disclosures: list[Disclosure] = []
-    results, study = run(source, given, folder=folder, on_published=disclosures.append)
-    click.echo(to_text(brief_blocks(results, study.identities.readers)))
-    if missing := missing_rows(Report.of(results)):
-        rows = ", ".join(f"{row} {topic}" for row, topic in missing)
-        to_do = f"Checklist rows that still need your text, under [checklist] in a study file: {rows}."
-        click.echo("\n" + fill(to_do, 100, break_on_hyphens=False))
-    click.echo("\n" + to_text(disclosure_blocks(disclosures[0])))
+    told: list[Written] = []
+    results, study = run(source, given, folder=folder, on_published=told.append)
+    blocks = [
+        *brief_blocks(results, study.identities.readers),
+        *to_do_blocks(Report.of(results)),
+        *disclosure_blocks(told[0].disclosure),
+    ]
+    click.echo(to_text(blocks))
+    if told[0].warning:
+        click.echo("\n" + fill(f"Warning: {told[0].warning}", 100))
     written = folder / ("appendix.pdf" if "pdf" in results.options.formats else "results.csv")
     click.echo(f"\nWrote {written} and the files beside it.")
     _exit_on_verdicts(results)
@@ -73,7 +75,7 @@ def summary(source: tuple[Path, ...], **params: Any) -> None:
 )
 @option_flags
 def report(source: tuple[Path, ...], output: Path, **params: Any) -> None:
-    """Write the appendix, its tables and figures, and results.csv.
+    """Write the appendix, the checklist, material for the main text, and results.csv.
 
     INPUT is a study.toml, which flags override; or tables (CSV, Excel, Parquet, JSON, SPSS and others), as
     files, a folder, a glob, or a path with fields such as "runs/{model}/seed{run}.csv".

@@ -128,7 +128,7 @@ def _pair(name: str, text: str, numeric: bool = False) -> tuple[str, str]:
 
 def _from_pairs(name: str, texts: Sequence[str], kinds: Mapping[Any, Any]) -> Any:
     held = get_args(kinds[dict])[1]
-    numeric = held is float or name == "claims"
+    numeric = held is float or name in ("claims", "excluded")
     if name == "codes":
         return _codes(texts)
     if len(kinds) > 1 and _is_plain(name, texts):

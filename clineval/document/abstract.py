@@ -9,8 +9,9 @@ from clineval.document.findings.raters import (
     effect_of_aid,
     few_readers,
 )
-from clineval.document.findings.readers import leading_difference, with_verdict
+from clineval.document.findings.readers import leading_difference
 from clineval.document.findings.statement import in_each
+from clineval.document.numbers import POINTS
 from clineval.document.phrases import (
     Phrase,
     clauses,
@@ -28,7 +29,7 @@ from clineval.results.keys import AVERAGE_READER
 
 
 def _value(report: Report, row: Estimate, *, cases: int, is_first: bool) -> Phrase:
-    text = report.style.interval(row, level=report.level if is_first else "")
+    text = report.style.interval(row, level=report.level if is_first else "", points=POINTS)
     pattern = "{what} {text}" if row.cases == cases else "{what} {text} on {own}"
     return phrase(pattern, what=what(row), text=text, own=counted(row.cases, "case"))
 
@@ -37,7 +38,7 @@ def _against_readers(model: Subject, difference: Estimate) -> Phrase:
     """Where the readers read a subset, both sides' values on it, which the main result is not about."""
     own = model.get(difference.metric.name, view=model.beside_readers)
     readers = model.get(difference.metric.name, rater=AVERAGE_READER)
-    sentence = with_verdict(compared_with_readers(model, difference), difference)
+    sentence = compared_with_readers(model, difference)
     if model.beside_readers and own and readers:
         pattern = "{compared}, with {own} for {who} and {readers} for the average reader"
         sentence = phrase(pattern, compared=sentence, own=own, who=who(model.rater), readers=readers)
@@ -52,7 +53,10 @@ def _of_runs(count: int, row: Estimate) -> Phrase:
     if row.spread is None:
         return means
     return phrase(
-        "{means}, between which {what} {varied}", means=means, what=what(row), varied=varied(row.spread)
+        "{means}, between which {what} {varied}",
+        means=means,
+        what=what(row),
+        varied=varied(row.spread, row.metric),
     )
 
 

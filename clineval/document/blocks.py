@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    import matplotlib.figure
-
+    from clineval.document.figures.drawing import Drawing
     from clineval.results.estimates import Estimate
 
-# Figures are drawn at their printed size, which fits A4 and Letter with room for a heading and a caption.
+# Figures are drawn at their printed size, which leaves the page room for a heading and a caption.
 FIGURE_WIDTH_INCHES = 6.7
-FIGURE_MAX_HEIGHT_INCHES = 7.9
+FIGURE_MAX_HEIGHT_INCHES = {"a4": 8.6, "letter": 7.9}
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,8 @@ class Heading:
     level: Literal[1, 2] = 1
     anchor: str | None = None
     new_page: bool = False
+
+    as_typed = ("anchor",)  # fields in which the study's own nouns do not replace ours
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,18 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class References(Listing):
+    as_typed = ("items",)
+
+
+@dataclass(frozen=True)
 class PageLink:
     """A table cell that ends in the pages on which these headings, tables or figures stand."""
 
     anchors: Sequence[str]
     text: str = ""
+
+    as_typed = ("anchors",)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,7 @@ class Quantity:
     text: str
     values: tuple[float, ...]  # in the order in which they are printed
     source: "Estimate | None" = None
+    is_fraction: bool = False  # the values are a count and its denominator
 
     def __str__(self) -> str:
         return self.text
@@ -82,14 +91,19 @@ class Table:
     caption: str = ""  # follows the title, so that the table stands alone
     footnote: str = ""
     numbered: bool = True
+    in_workbook_only: bool = False  # it is too long to print
+
+    as_typed = ("anchor",)
 
 
 @dataclass(frozen=True)
 class Figure:
     anchor: str  # ours and unique, never user text: it also names a file
     title: str
-    drawing: "matplotlib.figure.Figure"
+    drawing: "Drawing"
     caption: str = ""
+
+    as_typed = ("anchor", "drawing")
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,7 @@ class Document:
     blocks: Sequence[Block]
     layout: Layout = Layout()
     notice: str = ""  # for the foot of every page and sheet
+    sheets: Sequence[Table] = ()  # further tables, for the workbook alone
 
     def labels(self) -> dict[str, str]:
         """Each numbered table's and figure's anchor to its label, such as "Table S1"."""

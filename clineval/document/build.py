@@ -5,34 +5,45 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from clineval.document.blocks import Block, Document, Figure, Layout, Table
+from clineval.document.installed_fonts import check_font
 from clineval.document.numbers import load_style
 from clineval.document.report import Report
-from clineval.document.sections import blocks_of, check_sections
+from clineval.document.sections import check_template, printed_blocks
 from clineval.document.sections.checklist import check_checklists
 from clineval.options import Options
 from clineval.results.metrics import Metric, check_can_lead
-from clineval.results.published import PublishedResults
 from clineval.templates import load_template
+
+_AS_TYPED = ("checklist", "reproducibility")  # the words of a guideline, of the authors, and of their columns
 
 
 def check_layout(options: Options, metrics: Iterable[Metric]) -> None:
     """Check all that the report will need, so that a slip shows before the long computation."""
     template = load_template(options.template)
-    check_sections("The template", template.sections)
+    check_template(template)
     load_style(options.style)
     check_can_lead("primary_metric", options.primary_metric or template.primary_metric, metrics)
     check_checklists(options, template)
+    check_font(options.font)
 
 
-def build_document(published: PublishedResults) -> Document:
-    report, options = Report.of(published), published.options
-    blocks = (block for section in report.template.sections for block in blocks_of(section, report))
+def build_document(report: Report) -> Document:
+    """For a file that may be sent, the report must be of the results that passed the gate."""
+    options = report.results.options
+    blocks = [
+        block if section in _AS_TYPED else report.nouns.throughout(block)
+        for section in report.template.section_names
+        for block in printed_blocks(section, report)
+    ]
+    blocks = list(_with_unique_anchors(blocks))
+    sheets = [each for each in blocks if isinstance(each, Table) and each.in_workbook_only]
     return Document(
         report.title,
         report.template.subtitle,
-        list(_with_unique_anchors(blocks)),
+        [each for each in blocks if not (isinstance(each, Table) and each.in_workbook_only)],
         Layout(options.paper, options.first_page, options.prefix, options.first_table, options.first_figure),
-        report.notice,
+        report.nouns.in_text(report.notice),
+        sheets,
     )
 
 

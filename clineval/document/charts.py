@@ -3,22 +3,24 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
-from typing import TYPE_CHECKING, TypeVar
+from math import isfinite
+from typing import TypeVar
 
 import numpy as np
 
 from clineval.document.blocks import Figure
+from clineval.document.figures.drawing import Drawing
 from clineval.document.figures.heat_map import Grid, draw_heat_map
-from clineval.document.figures.sheet import LOOKS, Frame, Legend
-from clineval.document.phrases import cohort_title, rater_title
+from clineval.document.figures.looks import LOOKS, Legend
+from clineval.document.figures.sheet import Frame
+from clineval.document.numbers import Bare
+from clineval.document.phrases import cohort_title, rater_title, some
 from clineval.document.report import MEANS_OVER_RUNS, Report, Subject, sentences
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 
-if TYPE_CHECKING:
-    from clineval.document.figures.artists import Drawing
-
 _MOST_MAP_COLUMNS = 22
+_MOST_PANELS = 40
 
 Item = TypeVar("Item")
 Draw = Callable[..., Iterator[Figure]]  # takes the report first
@@ -46,7 +48,8 @@ def draws(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RUNS) -> Ca
 
 
 def frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
-    return Frame(report.style, heading, legend, report.tallest_figure, report.notice)
+    heading, notice = ("", "") if report.as_panel else (heading, report.nouns.in_text(report.notice))
+    return Frame(report.style, heading, legend, report.room, notice, report.nouns)
 
 
 def whose_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:
@@ -59,7 +62,7 @@ def whose_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()
     return frame(report, "".join(names), [*legend_of([subject.name for subject in subjects]), *legend])
 
 
-def figures(anchor: str, title: str, drawings: Sequence["Drawing"], caption: str) -> Iterator[Figure]:
+def figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) -> Iterator[Figure]:
     for number, drawing in enumerate(drawings, 1):
         part = f" (part {number} of {len(drawings)})" if len(drawings) > 1 else ""
         yield Figure(anchor, title + part, drawing, caption)
@@ -84,6 +87,39 @@ def drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
     return [name for name in report.classes if any(name in each.size.classes for each in subjects)]
 
 
+def has_curve(subject: Subject, name: str) -> bool:
+    """A curve through one case would be a single step, and look like a result."""
+    return subject.curves().size.classes.get(name, 0) > 1
+
+
+def _curved(report: Report, subjects: Sequence[Subject]) -> list[str]:
+    return [
+        name for name in drawn_classes(report, subjects) if any(has_curve(each, name) for each in subjects)
+    ]
+
+
+def curved_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
+    """Those that get a panel of curves. In print, where there are very many, the largest."""
+    names = _curved(report, subjects)
+    by_size = sorted(names, key=lambda name: -sum(each.size.classes.get(name, 0) for each in subjects))
+    shown = by_size[:_MOST_PANELS] if isfinite(report.room.tallest) else names
+    return [name for name in names if name in shown]
+
+
+def without_curves(report: Report, subjects: Sequence[Subject]) -> str:
+    """What a caption must say of the classes that have no curve."""
+    lone = [
+        name
+        for name in drawn_classes(report, subjects)
+        if any(each.curves().size.classes.get(name) == 1 for each in subjects)
+    ]
+    cut = len(_curved(report, subjects)) > len(curved_classes(report, subjects))
+    return sentences(
+        report.say("no curve is drawn through a single case ({names}).", names=some(lone)) if lone else "",
+        f"Only the {_MOST_PANELS} largest classes are drawn; the tables have them all." if cut else "",
+    )
+
+
 def with_cases(report: Report, name: str, *counts: int) -> str:
     """As in "Lung (n = 25, 12)", with one count for each series."""
     return f"{name} " + f"(n = {', '.join(map(report.style.count, counts))})".replace(
@@ -102,7 +138,7 @@ def rater_maps(
     raters: Mapping[Cohort, Mapping[str, str]],
     find: Callable[[Subject, str], Estimate | None],
     titles: tuple[str, str],
-) -> list["Drawing"]:
+) -> list[Drawing]:
     """Rows against raters, each with its title, and the cohorts side by side if they fit.
 
     `titles` are those of the rows and of the shades.
@@ -117,11 +153,18 @@ def rater_maps(
                 rows,
                 [each.name for each in part],
                 np.array([[cell.estimate if cell else np.nan for cell in row] for row in found]),
-                [[report.style.number(cell.estimate) if cell else "" for cell in row] for row in found],
+                [
+                    [
+                        report.style.bare(Bare(cell.estimate, cell.metric, digits=2)) if cell else ""
+                        for cell in row
+                    ]
+                    for row in found
+                ],
                 titles[0],
                 "",
                 titles[1],
                 column_groups=[cohort_title(each.cohort.name) for each in part],
+                of_shares=all(cell.metric.is_share for row in found for cell in row if cell),
                 has_long_texts=True,
             )
             drawings += draw_heat_map(frame(report), grid)

@@ -1,83 +1,100 @@
-"""The fonts of the PDF and its figures. They ship with matplotlib, so every machine prints the same."""
+"""The fonts of the PDF and the figures. They ship with matplotlib, so every machine prints the same."""
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
+
+from clineval.document.installed_fonts import NAMED_FONT, Face, face_with
 
 Weight = Literal["regular", "bold", "italic"]
 
 # Text is set in STIX, a Times with Turkish, Greek and Cyrillic. DejaVu Sans, which has more letters,
 # sets the figures and whatever STIX lacks.
-TEXT_FONTS: dict[Weight, tuple[str, str]] = {
+TEXT_FONTS: dict[Weight, tuple[str, ...]] = {
     "regular": ("STIXGeneral", "DejaVuSans"),
     "bold": ("STIXGeneralBol", "DejaVuSans-Bold"),
     "italic": ("STIXGeneralItalic", "DejaVuSans"),
 }
+FIGURE_FONTS = {False: ("DejaVuSans",), True: ("DejaVuSans-Bold",)}  # by whether the text is bold
 ACCENT = "#1F4E79"
 GREY = "#555555"
-
-# For `matplotlib.rc_context`, around drawing as well as saving: a text takes its settings when it is made.
-FIGURE_RC: dict[Any, Any] = {
-    "font.family": "DejaVu Sans",
-    "text.parse_math": False,
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
-    "figure.autolayout": False,
-    "figure.constrained_layout.use": False,
-    "pdf.fonttype": 42,
-    "pdf.use14corefonts": False,
-    "svg.fonttype": "path",
-    "svg.hashsalt": "clineval",
-    "svg.image_inline": True,
-    "savefig.bbox": "standard",
-    "savefig.facecolor": "white",
-    "savefig.transparent": False,
-}
 
 _SPACING = re.compile(r"\r\n?|\t")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def font_path(name: str) -> Path:
-    import matplotlib  # here, so that text on the console does not wait for it
-
-    return Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")
-
-
 @cache
-def characters(name: str) -> frozenset[str]:
-    """The characters for which a font has a glyph."""
-    from matplotlib.ft2font import FT2Font
+def bundled(name: str) -> Any:
+    """One of our fonts, as ReportLab reads it."""
+    # Imported here, so that text on the console does not wait for them.
+    from matplotlib import get_data_path
+    from reportlab.pdfbase.ttfonts import TTFont
 
-    return frozenset(map(chr, FT2Font(str(font_path(name))).get_charmap()))
+    return TTFont(f"clineval-{name}", str(Path(get_data_path(), "fonts", "ttf", f"{name}.ttf")))
+
+
+def _has(name: str, char: str) -> bool:
+    return ord(char) in bundled(name).face.charToGlyph
+
+
+def stretches(fonts: tuple[str, ...], text: str) -> Iterator[tuple[str | Face, str]]:
+    """Printable text, cut wherever it passes to another of these fonts or to an installed one."""
+    if text.isascii():
+        return iter([(fonts[0], text)])
+
+    def font_of(char: str) -> str | Face:
+        return next((name for name in fonts if _has(name, char)), None) or face_with(char) or fonts[-1]
+
+    return ((font, "".join(chars)) for font, chars in groupby(text, font_of))
+
+
+def ems_in(fonts: tuple[str, ...], text: str) -> float:
+    """The width of a line of printable text, in multiples of the font size."""
+    return _ems(fonts, text, NAMED_FONT.get())
+
+
+@lru_cache(maxsize=1 << 16)
+def _ems(fonts: tuple[str, ...], text: str, named_font: str | None) -> float:
+    return sum(
+        bundled(font).stringWidth(stretch, 1) if isinstance(font, str) else font.ems(stretch)
+        for font, stretch in stretches(fonts, text)
+    )
 
 
 def without_controls(text: str) -> str:
     """Text for outputs that use the reader's own fonts: a control character becomes [U+0007]."""
-    spaced = _SPACING.sub(lambda match: " " if match[0] == "\t" else "\n", text)
+    spaced = _SPACING.sub(_plain_spacing, text)
     return _CONTROLS.sub(lambda match: _code(match[0]), spaced)
 
 
-@lru_cache(maxsize=1 << 14)
 def printable(text: str) -> str:
-    """Text for the PDF and figures: a character that they cannot print becomes [U+80BA], never a box."""
+    """Text for the PDF and figures: a character that they cannot print becomes [U+05D0], never a box."""
+    return text if text.isascii() and text.isprintable() else _printable(text, NAMED_FONT.get())
+
+
+@lru_cache(maxsize=1 << 14)
+def _printable(text: str, named_font: str | None) -> str:
     composed = unicodedata.normalize("NFC", without_controls(text))
-    if composed.isascii():
-        return composed
-    return "".join(char if char == "\n" or _prints(char) else _code(char) for char in composed)
+    return "".join(char if char.isascii() or _prints(char) else _code(char) for char in composed)
 
 
-@cache
+def can_be_printed(text: str) -> bool:
+    return printable(text) == unicodedata.normalize("NFC", _SPACING.sub(_plain_spacing, text))
+
+
 def _prints(char: str) -> bool:
-    return (
-        char in characters("DejaVuSans")
-        and char in characters("DejaVuSans-Bold")
-        and not unicodedata.category(char).startswith("C")
-        # Lines are set from left to right, so Arabic and Hebrew would come out backwards.
-        and unicodedata.bidirectional(char) not in ("R", "AL")
-    )
+    # Lines are set from left to right, so Arabic and Hebrew would come out backwards.
+    if unicodedata.category(char).startswith("C") or unicodedata.bidirectional(char) in ("R", "AL"):
+        return False
+    return all(_has(name, char) for (name,) in FIGURE_FONTS.values()) or face_with(char) is not None
+
+
+def _plain_spacing(match: re.Match[str]) -> str:
+    return " " if match[0] == "\t" else "\n"
 
 
 def _code(char: str) -> str:

@@ -4,17 +4,29 @@ import re
 from collections.abc import Iterable
 from math import isinf, isnan
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
 from clineval.bundled import STYLES
 from clineval.data_files import DataFile, locate, read
 from clineval.results.estimates import Estimate
+from clineval.results.metrics import Metric
 
 NA = "NA"
+POINTS, POINTS_IN_SHORT = "percentage points", "pp"
 _MOST_DIGITS = 6
 _NEGLIGIBLE = 10.0**-_MOST_DIGITS
 _USUAL_ALPHA = 0.05
+
+
+class Bare(NamedTuple):
+    """A number in the units of a measure, with no interval: a margin, a pass mark, or the end of a range."""
+
+    value: float
+    metric: Metric
+    is_difference: bool = False
+    digits: int | None = None  # as a proportion; None for those that it needs
 
 
 class NumberStyle(DataFile):
@@ -25,6 +37,7 @@ class NumberStyle(DataFile):
     between_limits: str = ", "
     between_signed_limits: str = " to "
     after_ci: str = " "  # between "95% CI" and the limits
+    percentages: bool = False  # of proportions, and of their differences
     p_symbol: str = "p"
     p_space: str = " "  # around = and <
     p_leading_zero: bool = True
@@ -41,8 +54,10 @@ class NumberStyle(DataFile):
             return sign + self.infinity
         return sign + f"{abs(value):.{digits}f}".replace(".", self.decimal_mark)
 
-    def exact(self, value: float) -> str:
+    def exact(self, value: float, *, is_share: bool = False) -> str:
         """A tick, a threshold or a margin, with the decimals that it needs."""
+        if is_share and self.percentages:
+            return self.exact(100 * value) + "%"
         return self.number(value, len(f"{value:.10f}".rstrip("0").partition(".")[2]))
 
     def count(self, count: float) -> str:
@@ -73,26 +88,49 @@ class NumberStyle(DataFile):
         negative = low.startswith(self.minus) or high.startswith(self.minus)
         return low + (self.between_signed_limits if signed or negative else self.between_limits) + high
 
+    def bare(self, number: Bare, points: str = POINTS) -> str:
+        value, metric, is_difference, digits = number
+        if not (self.percentages and metric.is_share) or isnan(value):
+            return self.exact(value) if digits is None else self.number(value, digits)
+        text = self.exact(100 * value) if digits is None else self.number(100 * value, max(digits - 2, 0))
+        return f"{text} {points}" if is_difference else f"{text}%"
+
+    def in_points(self, row: Estimate) -> bool:
+        return self.percentages and row.metric.is_share and (row.is_difference or row.metric.bounds[0] < 0)
+
     def interval(
-        self, row: Estimate, digits: int | None = None, *, signed: bool = False, level: str = ""
+        self,
+        row: Estimate,
+        digits: int | None = None,
+        *,
+        signed: bool = False,
+        level: str = "",
+        points: str = POINTS_IN_SHORT,
     ) -> str:
         """An estimate with its limits. A proportion takes more digits rather than pass for 0 or 1."""
         if not row.defined:
             return NA
         digits, opening = digits or row.metric.digits, f"{level} CI{self.after_ci}" if level else ""
-        is_share = not (row.conf_low < 0 or row.conf_high > 1)
-        # A limit that is rounded outward, to 0 or 1, misleads nobody.
-        value, low, high = (
-            self.number(number, _honest_digits(digits, number, bounds) if is_share else digits)
-            for number, bounds in ((row.estimate, (0, 1)), (row.conf_low, (1,)), (row.conf_high, (0,)))
-        )
+        numbers = (row.estimate, row.conf_low, row.conf_high)
+        decimals = [digits] * 3
+        if not (row.conf_low < 0 or row.conf_high > 1):
+            # A limit that is rounded outward, to 0 or 1, misleads nobody.
+            decimals = list(map(_honest_digits, decimals, numbers, ((0, 1), (1,), (0,))))
         if row.is_difference:
             # Its verdict is read from the sign of a limit, so that must not be rounded away.
-            low, high = (
-                self.number(limit, _honest_digits(digits, abs(limit), (0,)))
-                for limit in (row.conf_low, row.conf_high)
-            )
-        return value if low == high == NA else f"{value} ({opening}{self._between(low, high, signed)})"
+            decimals[1:] = (_honest_digits(digits, abs(limit), (0,)) for limit in numbers[1:])
+        times, fewer, unit = 1, 0, ""
+        if self.percentages and row.metric.is_share:
+            times, fewer, unit = 100, 2, f" {points}" if self.in_points(row) else "%"
+        value, low, high = (
+            self.number(times * number, max(own - fewer, 0))
+            for number, own in zip(numbers, decimals, strict=True)
+        )
+        return (
+            value + unit
+            if low == high == NA
+            else f"{value}{unit} ({opening}{self._between(low, high, signed)})"
+        )
 
     def p_value(self, p: float) -> str:
         """For a table's cell: 0.034, or < 0.001."""

@@ -7,7 +7,7 @@ from math import nan
 from string import Formatter
 from typing import cast
 
-from clineval.document.numbers import NumberStyle
+from clineval.document.numbers import POINTS, Bare, NumberStyle
 from clineval.results.counts import Size
 from clineval.results.estimates import Estimate, Spread
 from clineval.results.finished import Cohort
@@ -37,7 +37,7 @@ class Phrase:
     """The pattern is ours, starts in lower case, and has fields as in `str.format`.
 
     A str value is printed as it is, and a number is a count unless its format is `:mean` (a count that
-    need not be whole), `:exact`, `:points` or `:measure`.
+    need not be whole), `:exact`, `:share` (an exact proportion) or `:points`.
     An Estimate gives its interval; or with the format `:value` its value alone.
     A list reads "a, b and c", or with a format `:clauses` or `:sentences`.
     """
@@ -46,7 +46,7 @@ class Phrase:
     values: Mapping[str, "Value"] = field(default_factory=dict)
 
 
-Value = str | int | float | Estimate | Phrase | Sequence["Value"]
+Value = str | int | float | Estimate | Bare | Phrase | Sequence["Value"]
 
 
 def phrase(pattern: str, **values: Value) -> Phrase:
@@ -54,7 +54,7 @@ def phrase(pattern: str, **values: Value) -> Phrase:
 
 
 def clauses(parts: Sequence[Phrase]) -> Phrase | None:
-    return phrase("{parts:clauses}", parts=parts) if parts else None
+    return phrase("{parts:clauses}", parts=parts) if len(parts) > 1 else next(iter(parts), None)
 
 
 def some(items: Sequence[Value], most: int = MOST_NAMED) -> list[Value]:
@@ -73,10 +73,14 @@ def ranging(counts: Sequence[float]) -> Phrase:
     return phrase("{least} to {most}" if least < most else "{most}", least=least, most=most)
 
 
-def varied(spread: Spread) -> Phrase:
+def varied(spread: Spread, metric: Metric) -> Phrase:
     if not spread.sd:
         return Phrase("did not vary")
-    return phrase("ranged from {lowest:measure} to {highest:measure} (SD {sd:measure})", **spread._asdict())
+    return phrase("ranged from {lowest} to {highest} (SD {sd})", **in_units(spread, metric))
+
+
+def in_units(spread: Spread, metric: Metric) -> dict[str, Bare]:
+    return {name: Bare(value, metric, name == "sd", digits=3) for name, value in spread._asdict().items()}
 
 
 def size_in_words(size: Size) -> Phrase:
@@ -147,7 +151,9 @@ def say(phrase: Phrase, style: NumberStyle, *, capital: bool = True) -> str:
 
 def value_alone(row: Estimate, style: NumberStyle, digits: int = 0) -> str:
     """Without its limits, and with at least so many decimals."""
-    return style.interval(row._replace(conf_low=nan, conf_high=nan), max(digits, row.metric.digits))
+    return style.interval(
+        row._replace(conf_low=nan, conf_high=nan), max(digits, row.metric.digits), points=POINTS
+    )
 
 
 def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
@@ -159,13 +165,15 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
         case Estimate(), "value":
             return value_alone(value, style)
         case Estimate(), _:
-            return style.interval(value, signed=value.is_difference)
+            return style.interval(value, signed=value.is_difference, points=POINTS)
         case int() | float(), "mean":
             return style.mean_count(value)
-        case int() | float(), "measure":
-            return style.number(value, 3)
         case int() | float(), "exact":
             return style.exact(value)
+        case int() | float(), "share":
+            return style.exact(value, is_share=True)
+        case Bare(), _:
+            return style.bare(value)
         case int() | float(), "points":
             return f"{style.number(100 * value, 1)} percentage points"
         case int() | float(), _:

@@ -2,32 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
-from typing import TYPE_CHECKING
 
 from clineval.document.charts import PLOT_KINDS
+from clineval.document.figures.drawing import Drawing
+from clineval.document.manuscript import panels  # noqa: F401  It declares kinds of its own.
 from clineval.document.report import Report
 from clineval.document.sections import SECTIONS, section_module
 from clineval.errors import InputError
 from clineval.labels import chosen_label
-from clineval.results.finished import FinishedResults
-
-if TYPE_CHECKING:
-    import matplotlib.figure
 
 
 def plot(
-    results: FinishedResults,
-    kind: str,
-    rater: str | None = None,
-    cohort: str | None = None,
-    classes: str | Sequence[str] | None = None,
-) -> "matplotlib.figure.Figure":
+    report: Report, kind: str, rater: str | None, cohort: str | None, classes: str | Sequence[str] | None
+) -> Drawing:
     """Where the report has a figure for each model or cohort, this is the first, and it says whose it is."""
     for section in SECTIONS:
         section_module(section)  # each declares its own kinds
-    kind = chosen_label("plot", kind, sorted(PLOT_KINDS))
-    report = replace(Report.of(results), tallest_figure=inf)
+    kind, results = chosen_label("plot", kind, sorted(PLOT_KINDS)), report.results
     if cohort is not None:
         name = chosen_label("cohort", cohort, [each.name for each in report.cohorts if each.name])
         report = replace(report, cohorts=[each for each in report.cohorts if each.name == name])
@@ -43,5 +34,7 @@ def plot(
     if figure is None:
         narrowed = results.options.metrics or rater or cohort or classes is not None
         advice = ", and its measures for the rater, cohort and classes asked for" if narrowed else ""
-        raise InputError(f"The {kind} plot is not available here: it needs {needs}{advice}.")
+        lone = [name for name in report.classes if results.size.classes.get(name) == 1]
+        single = " A class of one case has no curve." if len(lone) == len(report.classes) else ""
+        raise InputError(f"The {kind} plot is not available here: it needs {needs}{advice}.{single}")
     return figure.drawing

@@ -1,4 +1,7 @@
-"""The works that the methods cite, numbered in the order of their first citation."""
+"""The works that the methods cite, numbered in the order of first citation; and how a table is cited."""
+
+import re
+from collections.abc import Iterable
 
 _WORKS = {
     "angelopoulos": "Angelopoulos AN, Bates S, Candès EJ, Jordan MI, Lei L. Learn then test: calibrating "
@@ -57,3 +60,21 @@ class Citations:
     @property
     def works(self) -> list[str]:
         return [_WORKS[work] for work in self._numbers]
+
+
+def cited(labels: Iterable[str]) -> str:
+    """Labels such as "Table S2", in order, as "Tables S2–S5; Figure S1"."""
+    numbers: dict[str, list[str]] = {}
+    for label in dict.fromkeys(labels):
+        kind, _, number = label.partition(" ")
+        numbers.setdefault(kind, []).append(number)
+    return "; ".join(
+        f"{kind}s {_run(each)}" if each[1:] else f"{kind} {each[0]}" for kind, each in numbers.items()
+    )
+
+
+def _run(numbers: list[str]) -> str:
+    digits = [int(found[0]) if (found := re.search(r"\d+$", each)) else 0 for each in numbers]
+    if len(numbers) > 2 and digits == list(range(digits[0], digits[0] + len(digits))):
+        return f"{numbers[0]}–{numbers[-1]}"
+    return f"{', '.join(numbers[:-1])} and {numbers[-1]}"

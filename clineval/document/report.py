@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
+from clineval.document.figures.sheet import Room
+from clineval.document.nouns import Nouns
 from clineval.document.numbers import NumberStyle, load_style
 from clineval.document.phrases import Phrase, Value, cohort_title, phrase, rater_title, say, which_cohort, who
 from clineval.results.counts import Matrix, Size
@@ -113,6 +115,11 @@ class Subject:
         return read if average and min(read) < average.cases else []
 
     @property
+    def answers(self) -> str:
+        """What a journal calls this rater's calls."""
+        return "predictions" if self.rater in self.cohort.with_role("model") else "diagnoses"
+
+    @property
     def described(self) -> Phrase:
         pattern = "{who} in {cohort}" if self.cohort.name else "{who}"
         return phrase(pattern, who=who(self.rater), cohort=which_cohort(self.cohort.name))
@@ -125,14 +132,18 @@ class Report:
     template: Template
     cohorts: Sequence[Cohort]
     classes: Sequence[str]  # those to draw
+    room: Room  # of each figure
+    nouns: Nouns
     rater: str | None = None  # in place of the leading models
-    tallest_figure: float = FIGURE_MAX_HEIGHT_INCHES
+    as_panel: bool = False  # of a lettered figure, whose legend has its heading and the notice
     on_console: bool = False  # no figures, no limit of pages, and caret's names
 
     @classmethod
     def of(cls, results: FinishedResults) -> "Report":
         style, template = load_style(results.options.style), load_template(results.options.template)
-        return cls(results, style, template, results.cohorts, results.classes)
+        room = Room(tallest=FIGURE_MAX_HEIGHT_INCHES[results.options.paper])
+        nouns = Nouns.of(results.options.nouns, _labels(results))
+        return cls(results, style, template, results.cohorts, results.classes, room, nouns)
 
     def subject(self, cohort: Cohort, rater: str = "", name: str = "") -> Subject:
         """By default, the cohort's leading rater."""
@@ -209,7 +220,7 @@ class Report:
 
     @property
     def title(self) -> str:
-        usual = self.template.title if self.results.has_reference else "Agreement between raters"
+        usual = self.template.title if self.results.has_reference else "Agreement between observers"
         return self.results.options.title or usual
 
     @property
@@ -221,7 +232,7 @@ class Report:
         """What must be known wherever results are shown."""
         if not (least := self.results.options.min_confidence):
             return ""
-        return f"A model made no call where its highest probability was under {self.style.exact(least)}."
+        return f"A model gave no answer where its highest probability was under {self.style.exact(least)}."
 
     def not_a_test(self, groups: Collection[Group]) -> str:
         """For whatever shows these cohorts, if the tuning cohort is one of them."""
@@ -254,13 +265,18 @@ class Report:
 
     @cached_property
     def _labels_with_a_point(self) -> list[str]:
-        results = self.results
-        labels = [*results.classes, *results.options.rename]
-        for cohort in results.cohorts:
-            labels += (*(cohort.group.cohort or ()), *(rater.name for rater in cohort.raters))
-        for characteristic in results.characteristics:
-            labels += (characteristic.name, *characteristic.levels)
-        return [label for label in labels if "." in label]
+        return [label for label in _labels(self.results) if "." in label]
+
+
+def _labels(results: FinishedResults) -> Iterator[str]:
+    """The user's own names for things, in which no word or number may be changed."""
+    options = results.options
+    yield from (*results.classes, *options.rename, *options.rename.values(), *options.excluded)
+    yield from (family for level in results.hierarchy.values() for family in level)
+    for cohort in results.cohorts:
+        yield from (*(cohort.group.cohort or ()), *cohort.with_role("model"))
+    for characteristic in results.characteristics:
+        yield from (characteristic.name, *characteristic.levels)
 
 
 def headed(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> Iterator[Block]:

@@ -73,12 +73,12 @@ def listed_options(options: Options, study: Study, rules: Rules, metrics: set[st
 
 
 def as_listed(options: Options, listed: Mapping[str, Any]) -> Options:
-    """For the sections that read an option. The template and the style stay, since they have to be opened."""
+    """For the sections that read an option. Those that name a file to be opened stay as they are."""
     typed = options.model_dump(mode="json", exclude_defaults=True)
     changes = {
         name: value
         for name, value in listed.items()
-        if name not in ("template", "style") and value != typed.get(name, value)
+        if name not in ("template", "style", "font") and value != typed.get(name, value)
     }
     if "checklist" in changes:
         changes["checklist"] = {row: ChecklistAnswer(**each) for row, each in listed["checklist"].items()}
@@ -147,6 +147,9 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         "confidence_levels": _each(rules.level_of_confidence),
         "aided_by": rules.rater,
         "models": lambda models: {rules.rater(name): model(each) for name, each in models.items()},
+        "excluded": _each(rules.prose),
+        "nouns": _each(rules.prose, for_keys=str),
+        "font": lambda name: "(a file)" if Path(name).is_file() else name,
         "publish": list,
         "training_mix": _each(str, for_keys=rules.label),  # as text, it is "balanced"
         "lead": rules.rater,

@@ -57,6 +57,7 @@ class _Passage:
         }
         self._raters = {each.name for each in study.cases.raters}
         self._memory: dict[tuple[type, Any], Any] = {}
+        self._unchanged: set[tuple[Any, ...]] = set()
 
     def of_all(self, results: FinishedResults) -> PublishedResults:
         # First, so that placeholders are numbered in the order of display.
@@ -84,8 +85,8 @@ class _Passage:
         if self._is_too_small(value):
             raise _TooSmallError
         match value:
-            case Estimate() | Key():  # first, since there are so many
-                return self._record(value)
+            case Estimate():  # first, since there are so many
+                return self._estimate(value)
             case list() | tuple() if not hasattr(value, "_fields"):
                 return type(value)(self._entries(value, self))
             case Enum() | np.number() | np.bool_():
@@ -152,6 +153,15 @@ class _Passage:
             except _TooSmallError:
                 continue
         return kept
+
+    def _estimate(self, row: Estimate) -> Estimate:
+        """Most rows differ from an earlier one in their numbers alone, and pass unchanged as that did."""
+        rest = (row.key[:-1], *[each for each in row[1:] if type(each) is not float])
+        if rest in self._unchanged:
+            return row
+        if (passed := self._record(row)) == row:
+            self._unchanged.add(rest)
+        return passed
 
     def _record(self, value: Any) -> Any:
         if isinstance(value, tuple):
@@ -243,15 +253,20 @@ class _Passage:
             model, _, part = option.removeprefix("models.").rpartition(".")
             return f"models.{rules.rater(model)}.{part}" if model else option
 
-        notes = list(reading.notes)
+        def printed(note: Note) -> Note:
+            words = rules.wording(note.in_print)
+            return Note(words, note.warning, is_method=note.is_method, in_print=words, is_grave=note.is_grave)
+
+        notes = [each for each in reading.notes if each.in_print]
         if unnamed := [name for name in rules.doubtful if rules.rater(name) != name]:
-            raters = listed(map(rules.rater, unnamed))
-            notes.append(Note(f"Analysed as models, but not named, since they may be people: {raters}."))
+            told = (
+                "Analysed as models, but not named, since they may be people: "
+                f"{listed(map(rules.rater, unnamed))}."
+            )
+            notes.append(Note(told, in_print=told))
         return Reading(
             tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow),
-            tuple(
-                Note(rules.wording(note.wording), note.warning, is_method=note.is_method) for note in notes
-            ),
+            tuple(map(printed, notes)),
             {
                 role(option): rules.column(columns)
                 for option, columns in reading.columns_used.items()

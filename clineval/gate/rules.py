@@ -195,7 +195,7 @@ class Rules:
         return is_of_doctors or suggests(column, "people") or any(label_key(each) in names for each in levels)
 
     def prose(self, text: str) -> str:
-        """What the authors wrote for print: the title, and their answers to the checklist."""
+        """What the authors wrote for print: the title, reasons for exclusion, answers to the checklist."""
         return self._names.replaced(
             text, lambda name: self._ledger.judged("Names in your text", "name", fold(name), name, _A_NAME)
         )

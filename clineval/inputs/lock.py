@@ -92,7 +92,11 @@ def _read(path: Path, log: Log) -> Lock:
             f"The locked file {path.name} is damaged: {faults[0]}. Use the one that was written."
         )
     if content.checksum != lock.checksum:
-        log.warn("The locked file was changed after it was written, so its values may not keep its aims.")
+        log.warn(
+            "The locked file was changed after it was written, so its values may not keep its aims.",
+            is_grave=True,
+            in_print="The locked choices were edited after they were made, so they may not keep their aims.",
+        )
     return lock
 
 
@@ -126,7 +130,9 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
         new, lacking = cases.classes_where(~known & np.isin(np.arange(len(known)), calls)), []
         if new and np.mean(~known[calls]) <= _MOST_NEW_CALLS:
             log.warn(
-                f"{quote('rater', model.name)} now calls {quotes('label', new)}, as it never did in tuning."
+                f"{quote('rater', model.name)} now calls {quotes('label', new)}, as it never did in tuning.",
+                in_print=f"{quote('rater', model.name)} now predicts {quotes('label', new)}, as it never "
+                "did in tuning.",
             )
             return
     else:
@@ -156,7 +162,8 @@ def _check_model(choices: ModelChoices, model: Rater, cases: Cases, log: Log) ->
     if choices.runs > 1 and not model.runs:
         log.warn(
             f"The choices for {quote('rater', model.name)} were made on {counted(choices.runs, 'run')}, and "
-            "this input has one. They suit a single run like those, and not the runs' ensemble."
+            "this study has one. They suit a single run like those, and not the runs' ensemble.",
+            is_grave=True,
         )
 
 

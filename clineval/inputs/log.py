@@ -16,10 +16,28 @@ from clineval.results.keys import LONE_MODEL
 from clineval.results.quotes import as_typed
 from clineval.results.reading import FlowStep, Note
 
+_Count = tuple[int, str, str]  # how many, of what, and whose
+
+
+def _worded(text: str, in_print: str | bool) -> str:
+    return text if in_print is True else in_print or ""
+
+
+def _with_counts(note: Note, counts: list[_Count]) -> Note:
+    def told(opening: str, row: str) -> str:
+        each = (counted(number, row if noun == "row" else noun) + whose for number, noun, whose in counts)
+        return opening and f"{opening}: {listed(each, 20)}."
+
+    if not counts:
+        return note
+    return Note(
+        told(note.wording, "row"), note.warning, topic=note.wording, in_print=told(note.in_print, "record")
+    )
+
 
 @dataclass
 class Log:
-    """Problems and advice are for the console. Notes and the flow are published, and `quote` user text."""
+    """Problems and advice are for the console. Notes and the flow may be published, and `quote` user text."""
 
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -30,7 +48,7 @@ class Log:
     chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
     likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
     file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
-    _counts_by_note: dict[Note, list[str]] = field(default_factory=dict)
+    _counts_by_note: dict[Note, list[_Count]] = field(default_factory=dict)
 
     def was_given(self, option: str) -> bool:
         return option in self.given.model_fields_set
@@ -40,14 +58,25 @@ class Log:
         self.chosen |= values
         return options.model_copy(update=values)
 
-    def note(self, text: str, advice: str = "") -> None:
-        self._counts_by_note.setdefault(Note(text, advice=advice), [])
+    def note(self, text: str, advice: str = "", *, in_print: str | bool = False) -> None:
+        """`in_print` says whether the appendix has it too, or gives the words that it has there."""
+        self._counts_by_note.setdefault(Note(text, advice=advice, in_print=_worded(text, in_print)), [])
 
-    def warn(self, text: str, advice: str = "") -> None:
-        self._counts_by_note.setdefault(Note(text, warning=True, advice=advice), [])
+    def warn(
+        self, text: str, advice: str = "", *, in_print: str | bool = True, is_grave: bool = False
+    ) -> None:
+        note = Note(text, warning=True, advice=advice, in_print=_worded(text, in_print), is_grave=is_grave)
+        self._counts_by_note.setdefault(note, [])
 
     def tally(
-        self, what: str, rater: str, affected: Flags, warning: bool = False, *, combined: bool = False
+        self,
+        what: str,
+        rater: str,
+        affected: Flags,
+        warning: bool = False,
+        *,
+        combined: bool = False,
+        in_print: str = "",
     ) -> None:
         """Count the entries of one rater, or its cases once they are `combined`.
 
@@ -55,17 +84,12 @@ class Log:
         """
         if number := int(np.count_nonzero(affected)):
             whose = "" if as_typed(rater) == LONE_MODEL else f" ({rater})"
-            count = counted(number, "case" if combined else self.entry)
-            self._counts_by_note.setdefault(Note(what, warning), []).append(count + whose)
+            count = (number, "case" if combined else self.entry, whose)
+            self._counts_by_note.setdefault(Note(what, warning, in_print=in_print), []).append(count)
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return tuple(
-            Note(f"{note.wording}: {listed(counts, 20)}.", note.warning, topic=note.wording)
-            if counts
-            else note
-            for note, counts in self._counts_by_note.items()
-        )
+        return tuple(_with_counts(note, counts) for note, counts in self._counts_by_note.items())
 
     def exclude(self, reason: str, remaining: int) -> None:
         if self.flow and remaining < (before := self.flow[-1]).remaining:

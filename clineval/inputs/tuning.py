@@ -88,6 +88,7 @@ def _without_shared(name: str, rows: Flags, cases: Cases, identities: Identities
         f"The tuning cohort shares {count} with another cohort. A test must be of new patients, so "
         "their cases had no part in any choice.",
         f"Keep each in one cohort: {who}.",
+        is_grave=True,
     )
     return rows & ~shared
 

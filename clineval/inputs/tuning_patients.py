@@ -56,8 +56,9 @@ def has_tuning_patients(
     if not same or len(same) < _LEAST_AGREEMENT * len(known):
         return False
     log.warn(
-        f"The locked choices were made on {counted(len(same), 'patient')} of this input too, who cannot test "
+        f"The locked choices were made on {counted(len(same), 'patient')} of this study too, who cannot test "
         "them.",
         f"Leave them out: {listed(same)}.",
+        is_grave=True,
     )
     return True

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, betainc, gammaln
+from scipy.special import bdtr, betainc, betainccinv, betaincinv, gammaln
 
 from clineval.inputs.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
@@ -13,9 +13,10 @@ from clineval.results.methods import Method
 
 
 def exact_limits(successes: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
-    from statsmodels.stats.proportion import proportion_confint  # here: it takes as long as all other imports
-
-    return proportion_confint(successes, trials, alpha=1 - level, method="beta")
+    """Clopper and Pearson's. Importing statsmodels for them would take longer than most analyses."""
+    tail, failures = (1 - level) / 2, trials - successes
+    low, high = betaincinv(successes, failures + 1, tail), betainccinv(successes + 1, failures, tail)
+    return np.where(successes == 0, 0.0, low), np.where(failures == 0, 1.0, high)
 
 
 def exact_interval(contrast: Contrast, level: float) -> Interval:
@@ -23,7 +24,7 @@ def exact_interval(contrast: Contrast, level: float) -> Interval:
     successes, trials = np.broadcast_arrays(
         *contrast.measure.counts(observed(contrast.terms[0][0].each_run[0]))
     )
-    low, high = exact_limits(successes[:, 0].copy(), trials[:, 0].copy(), level)
+    low, high = exact_limits(successes[:, 0], trials[:, 0], level)
     return Interval(contrast.estimate, low, high, [(Method.CLOPPER_PEARSON,)] * len(low))
 
 

@@ -1,7 +1,7 @@
 """Agreement among a sample's rater and its others, with no reference standard.
 
 A case counts once it has two calls. Missing calls are handled as in Gwet, Handbook of Inter-Rater
-Reliability (2014): each case contributes the share of its pairs of calls that agree.
+Reliability (2014): each case contributes the share of its pairs of diagnoses that agree.
 """
 
 from typing import NamedTuple
@@ -61,7 +61,13 @@ def _observed_and_shares(
     )
 
 
-@measure("percent_agreement", "Observed agreement", "share of pairs of calls that agree", needs="agreement")
+@measure(
+    "percent_agreement",
+    "Observed agreement",
+    "share of pairs of diagnoses that agree",
+    needs="agreement",
+    is_share=True,
+)
 def percent_agreement(tally: Tally, unseen: Unseen) -> Floats:
     sums = _sums(tally)
     return unseen.mean(_total(sums.agreeing), _total(sums.share))
@@ -133,6 +139,7 @@ def class_fleiss_kappa(tally: Tally, unseen: Unseen) -> Floats:
     "specific_agreement",
     "Specific agreement",
     "chance that a second reader names the class when one has",
+    is_share=True,
     needs="agreement",
     **_OF_CLASS,
 )

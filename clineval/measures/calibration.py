@@ -258,11 +258,11 @@ def ici_if_calibrated(sample: Sample, level: float) -> list[Fitted]:
     return [each.ici_if_calibrated() for each in class_calibrations(sample)]
 
 
-@fitted("top_call_ici", "Top-call ICI", "ICI of the top call's probability", needs="top call")
+@fitted("top_call_ici", "Top-prediction ICI", "ICI of the top prediction's probability", needs="top call")
 def top_call_ici(sample: Sample, level: float) -> list[Fitted]:
     return [top_call_calibration(sample).ici()]
 
 
-@fitted("top_call_ici_if_calibrated", "Top-call ICI if calibrated", _IF_CALIBRATED, needs="top call")
+@fitted("top_call_ici_if_calibrated", "Top-prediction ICI if calibrated", _IF_CALIBRATED, needs="top call")
 def top_call_ici_if_calibrated(sample: Sample, level: float) -> list[Fitted]:
     return [top_call_calibration(sample).ici_if_calibrated()]

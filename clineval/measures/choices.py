@@ -86,7 +86,7 @@ def _in_top_k(tally: Tally) -> Floats:
     return sample.summing(sample.truth, sample.n_classes) @ (sample.spread(credit).T * tally.weights)
 
 
-@measure("top_k_coverage", "Top-k of that length", _TOP_K, needs="lists")
+@measure("top_k_coverage", "Top-k of that length", _TOP_K, needs="lists", is_share=True)
 def top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
     return unseen.mean(_in_top_k(tally).sum(axis=0, keepdims=True), call_counts(tally).total)
 
@@ -95,6 +95,7 @@ def top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
     "top_k_coverage",
     "Top-k of that length",
     _TOP_K,
+    is_share=True,
     scope="class",
     needs="lists",
     undefined=NO_CASE,
@@ -105,7 +106,12 @@ def class_top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
 
 
 @measure(
-    "rare_top_k_coverage", "Top-k in rare classes", f"the same in {_RARE}", needs="lists", remark=_of_rare
+    "rare_top_k_coverage",
+    "Top-k in rare classes",
+    f"the same in {_RARE}",
+    needs="lists",
+    remark=_of_rare,
+    is_share=True,
 )
 def rare_top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
     rare = _rarest_third(tally.sample)

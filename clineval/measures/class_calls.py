@@ -172,7 +172,7 @@ def alerts_for_each_found(found: Floats, false: Floats, seen: Floats, unseen: Un
 
 @proportion(
     "alert_rate",
-    "Alert rate",
+    "Share flagged",
     "(TP + FP) / all cases",
     scope="class",
     better=None,
@@ -191,7 +191,7 @@ def _answered_by_class(sample: Sample) -> csc_array:
 @proportion(
     "answer_rate",
     "Answer rate",
-    "cases of the class with a call / cases of the class",
+    "cases of the class with an answer / cases of the class",
     scope="class",
     better=None,
     applies=lambda sample: bool((sample.calls < 0).any()),
@@ -204,7 +204,7 @@ def class_answer_rate(tally: Tally) -> tuple[Floats, Floats]:
 
 @measure(
     "alerts_per_case_found",
-    "Alerts for each case found",
+    "Flagged for each case found",
     "(TP + FP) / TP",
     scope="class",
     decimals=1,

@@ -46,7 +46,7 @@ def _declare(depth: int) -> None:
     @proportion(
         f"top{depth}_accuracy",
         f"Top-{depth} accuracy",
-        f"truth among the first {depth} choices / all cases; a model's ranking counts without a call too",
+        f"truth among the first {depth} choices / all cases; a model's ranking counts even if it abstained",
         needs="ranking",
         outcomes=listed,
         applies=lambda sample: _ranks_to(sample, depth),

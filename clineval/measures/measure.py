@@ -89,7 +89,12 @@ def measure(name: str, title: str, definition: str, **traits: Any) -> Callable[[
 
 def as_proportion(counts: Counts) -> dict[str, Any]:
     """The traits of a proportion. Its unseen patients are one failure and one success."""
-    return {"counts": counts, "binomial": True, "compute": lambda tally, unseen: unseen.mean(*counts(tally))}
+    return {
+        "counts": counts,
+        "binomial": True,
+        "is_share": True,
+        "compute": lambda tally, unseen: unseen.mean(*counts(tally)),
+    }
 
 
 def proportion(name: str, title: str, definition: str, **traits: Any) -> Callable[[Counts], Counts]:

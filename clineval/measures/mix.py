@@ -29,6 +29,7 @@ def _shift(tally: Tally) -> Floats:
     "Effect of the class mix",
     "accuracy under the class mix of the target cohort − accuracy under the cohort's own",
     needs="two cohorts",
+    is_share=True,
     bounds=(-1, 1),
     better=None,
 )

@@ -21,7 +21,7 @@ def right_calls(sample: Sample) -> Outcomes:
 @proportion(
     "accuracy",
     "Accuracy",
-    "correct calls / all cases; a case with no call counts as wrong",
+    "correct answers / all cases; a case with no answer counts as wrong",
     outcomes=right_calls,
 )
 def accuracy(tally: Tally) -> tuple[Floats, Floats]:
@@ -39,7 +39,7 @@ def _commonest(sample: Sample) -> int:
 @proportion(
     "no_information_rate",
     "No-information rate",
-    "the accuracy of always calling the commonest class",
+    "the accuracy of always predicting the commonest class",
     better=None,
     remark=lambda sample: f"always {quotes('label', [sample.cases.classes[_commonest(sample)]])}",
     describes_mix=True,
@@ -57,6 +57,7 @@ def _of_present(sample: Sample) -> str:
     "balanced_accuracy",
     "Balanced accuracy",
     "mean sensitivity of the classes with at least one case",
+    is_share=True,
     remark=_of_present,
     is_macro=True,
     rests_on_class=True,
@@ -116,7 +117,8 @@ def _patients_called(sample: Sample) -> Ints:
 @measure(
     "macro_ppv",
     "Macro PPV",
-    "mean PPV of the classes with at least one case and one call",
+    "mean PPV of the classes with at least one case and one prediction",
+    is_share=True,
     undefined="no class with a case was ever predicted",
     remark=lambda sample: f"{mean_of(_patients_called(sample) > 0)} out of {sample.present.sum()}",
     is_macro=True,
@@ -132,6 +134,7 @@ def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
     "macro_specificity",
     "Macro specificity",
     "mean specificity of the classes with at least one case",
+    is_share=True,
     undefined="all cases are of one class",
     remark=_of_present,
     is_macro=True,
@@ -193,9 +196,9 @@ def _both_vary(sample: Sample) -> bool:
 @measure(
     "mcc",
     "MCC",
-    "Matthews correlation between truth and calls, in Gorodkin's form for many classes",
+    "Matthews correlation between reference and prediction, in Gorodkin's form for many classes",
     bounds=(-1, 1),
-    undefined="the truth or the call is the same for every case",
+    undefined="the reference or the prediction is the same for every case",
 )
 def mcc(tally: Tally, unseen: Unseen) -> Floats:
     counts = with_rare_patient(tally, unseen)
@@ -206,7 +209,7 @@ def mcc(tally: Tally, unseen: Unseen) -> Floats:
     return correlation if _both_vary(tally.sample) else correlation * np.nan
 
 
-@proportion("answer_rate", "Answer rate", "cases with a call / all cases", better=None)
+@proportion("answer_rate", "Answer rate", "cases with an answer / all cases", better=None)
 def answer_rate(tally: Tally) -> tuple[Floats, Floats]:
     counts = call_counts(tally)
     return counts.called.sum(axis=0, keepdims=True), counts.total
@@ -223,10 +226,10 @@ def _wrong_and_within_family(sample: Sample) -> Floats:
 @proportion(
     "errors_within_family",
     "Errors within a family",
-    "wrong calls in the true class's family / wrong calls",
+    "errors within the true class's family / errors",
     better=None,
     applies=lambda sample: sample.families is not None,
-    undefined="no wrong call",
+    undefined="no error",
 )
 def errors_within_family(tally: Tally) -> tuple[Floats, Floats]:
     sums = _wrong_and_within_family(tally.sample) @ tally.weights

@@ -44,8 +44,8 @@ def sure_share(sample: Sample) -> tuple[Flags, float]:
 @share_of_reads(
     "sure_accuracy",
     "Accuracy when so sure",
-    "right reads / reads with this confidence or more; of a model, the accuracy of its top call on as many "
-    "of each reader's cases, its most confident",
+    "right reads / reads with this confidence or more; of a model, the accuracy of its top prediction on "
+    "as many of each reader's cases, its most confident",
     **_AT_LEVEL,
 )
 def sure_accuracy(sample: Sample) -> tuple[Floats | Flags, Floats | Flags]:
@@ -73,10 +73,10 @@ def _confidence_where(sample: Sample, chosen: Flags) -> tuple[Floats, Flags]:
 
 @mean_of_reads(
     "confidence_when_right",
-    "Mean confidence in right calls",
+    "Mean confidence when right",
     "on the readers' own scale; words count as 1, 2, ... from the least sure",
     _ends_of_the_scale,
-    undefined="no right call",
+    undefined="no right read",
     **_OF_CONFIDENCE,
 )
 def confidence_when_right(sample: Sample) -> tuple[Floats, Flags]:
@@ -85,10 +85,10 @@ def confidence_when_right(sample: Sample) -> tuple[Floats, Flags]:
 
 @mean_of_reads(
     "confidence_when_wrong",
-    "Mean confidence in wrong calls",
-    "the same for wrong calls",
+    "Mean confidence when wrong",
+    "the same for wrong reads",
     _ends_of_the_scale,
-    undefined="no wrong call",
+    undefined="no wrong read",
     **_OF_CONFIDENCE,
 )
 def confidence_when_wrong(sample: Sample) -> tuple[Floats, Flags]:
@@ -112,7 +112,7 @@ def _log_time_ends(sample: Sample) -> tuple[float, float]:
 @mean_of_reads(
     "mean_reading_time",
     "Mean reading time",
-    "in the unit of the input",
+    "in the unit in which it was recorded",
     _time_ends,
     bounds=(0, np.inf),
     better="lower",
@@ -184,7 +184,7 @@ def list_length(sample: Sample) -> tuple[Floats, float]:
 @share_of_reads(
     "follows_wrong_model",
     "Right reader follows a wrong model",
-    "aided reads that took the model's call / reads that were right unaided where the model's call was wrong",
+    "aided reads that adopted the model's prediction / reads that were right unaided where that was wrong",
     better="lower",
     undefined="no reader was right where the model was wrong",
 )
@@ -198,7 +198,7 @@ def follows_wrong_model(sample: Sample) -> tuple[Flags, Flags]:
 @share_of_reads(
     "ignores_right_model",
     "Wrong reader ignores a right model",
-    "aided reads that were still not right / reads that were not right unaided where the model's call was",
+    "aided reads that were still not right / reads that were not right unaided where the model was right",
     better="lower",
     undefined="no reader was wrong where the model was right",
 )

@@ -212,8 +212,8 @@ def _top_call_counts(tally: Tally) -> tuple[Floats, Floats]:
 
 @measure(
     "top_call_oe_ratio",
-    "Top-call O:E",
-    "correct top calls / sum of their probabilities; under 1 means over-confident",
+    "Top-prediction O:E",
+    "correct top predictions / sum of their probabilities; under 1 means over-confident",
     needs="top call",
     bounds=(0, np.inf),
     better=None,
@@ -228,7 +228,8 @@ def top_call_oe_ratio(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "mean_confidence",
     "Mean confidence",
-    "mean probability of the top call",
+    "mean probability of the top prediction",
+    is_share=True,
     needs="top call",
     better=None,
 )

@@ -33,7 +33,7 @@ def _is_passed_on(sample: Sample) -> Flags:
 @share_of_reads(
     "handover_rate",
     "Left to the reader",
-    "reads of cases on which the model made no call / reads",
+    "reads of cases on which the model gave no answer / reads",
     better="lower",
 )
 def handover_rate(sample: Sample) -> tuple[Flags, float]:
@@ -43,7 +43,7 @@ def handover_rate(sample: Sample) -> tuple[Flags, float]:
 @share_of_reads(
     "handover_accuracy",
     "Accuracy with handover",
-    "accuracy if the model's calls stand, and a reader makes the rest",
+    "accuracy if the model's predictions stand, and a reader reads the rest",
 )
 def handover_accuracy(sample: Sample) -> tuple[Flags, float]:
     by_reader = is_right(sample, sample.rater)
@@ -86,7 +86,7 @@ def review_ceiling(sample: Sample) -> tuple[Flags, float]:
 @share_of_reads(
     "review_accuracy",
     "Accuracy with review",
-    "accuracy if, where the model disagrees, the unaided call of another reader of that case stands",
+    "accuracy if, where the model disagrees, the unaided diagnosis of another reader of that case stands",
 )
 def review_accuracy(sample: Sample) -> tuple[Floats | Flags, float]:
     """The rest of `others` are all the readers.
@@ -115,7 +115,7 @@ def review_accuracy(sample: Sample) -> tuple[Floats | Flags, float]:
 @share_of_reads(
     "reference_in_doubt",
     "Reference in doubt",
-    "cases that the model and most of their readers call alike against the reference / cases read",
+    "cases that the model and most of their readers diagnose alike against the reference / cases read",
     better=None,
 )
 def reference_in_doubt(sample: Sample) -> tuple[Flags, float]:
@@ -129,9 +129,9 @@ def is_shared_error(truth: np.ndarray, model: np.ndarray, most_readers: np.ndarr
 @share_of_reads(
     "own_errors",
     "The model's own errors",
-    "the model's wrong calls on cases that most of their readers got right / its wrong calls on cases read",
+    "the model's errors on cases that most of their readers got right / its errors on cases read",
     better=None,
-    undefined="no wrong call",
+    undefined="no error",
 )
 def own_errors(sample: Sample) -> tuple[Flags, Flags]:
     is_wrong = (sample.calls >= 0) & ~is_right(sample, sample.rater)

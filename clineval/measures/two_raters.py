@@ -15,7 +15,7 @@ _KAPPA = _OF_TWO | {"bounds": (-1, 1), "undefined": ONE_CLASS}
 @measure(
     "pairwise_kappa",
     "Cohen's kappa",
-    "kappa between two raters; quadratic weights for ordered classes",
+    "kappa between two readers or models; quadratic weights for ordered classes",
     **_KAPPA,
 )
 def pairwise_kappa(tally: Tally, unseen: Unseen) -> Floats:
@@ -51,7 +51,7 @@ def _right_alone(tally: Tally) -> Floats:
 @proportion(
     "only_rater_right",
     "Only the first right",
-    "shared cases that only the first rater got right / shared cases",
+    "shared cases that only the first got right / shared cases",
     **_OF_TWO,
 )
 def only_first_right(tally: Tally) -> tuple[Floats, Floats]:
@@ -67,7 +67,7 @@ def only_first_right(tally: Tally) -> tuple[Floats, Floats]:
 @proportion(
     "only_versus_right",
     "Only the second right",
-    "shared cases that only the second rater got right / shared cases",
+    "shared cases that only the second got right / shared cases",
     **_OF_TWO,
 )
 def only_second_right(tally: Tally) -> tuple[Floats, Floats]:

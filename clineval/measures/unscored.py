@@ -25,7 +25,7 @@ def accuracy_at_best(tally: Tally) -> tuple[Floats, Floats]:
     return cases_where(tally, (calls >= 0) & ((calls == truth) | (truth < 0)))
 
 
-_OF_REFERRALS: dict[str, Any] = {"needs": "referrals", "decimals": 3}
+_OF_REFERRALS: dict[str, Any] = {"is_share": True, "needs": "referrals", "decimals": 3}
 described("referral_rate", "Referred", "cases referred / cases seen", better=None, **_OF_REFERRALS)
 for _scope, _sought in (("overall", "of the classes sought"), ("class", "of the class")):
     described(

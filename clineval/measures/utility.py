@@ -88,7 +88,7 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
 @measure(
     "net_benefit",
     "Net benefit",
-    "TP/n − FP/n × t/(1 − t), where a probability of t or more is an alert",
+    "TP/n − FP/n × t/(1 − t), where a probability of t or more flags a case",
     bounds=(-np.inf, 1),
     decimals=3,
     pools_runs=can_be_pooled,
@@ -144,21 +144,21 @@ def _rate(
         return _rows(np.add(*parts(tally))), call_counts(tally).total
 
 
-_rate("alert_rate", "Alert rate", "alerts at the threshold", _alerts)
-_rate("found_rate", "Found", "cases of the class with an alert", lambda tally: (_alerts(tally)[0], 0.0))
-_rate("missed_rate", "Missed", "cases of the class with no alert", lambda tally: (_missed(tally), 0.0))
+_rate("alert_rate", "Share flagged", "cases flagged at the threshold", _alerts)
+_rate("found_rate", "Found", "cases of the class that are flagged", lambda tally: (_alerts(tally)[0], 0.0))
+_rate("missed_rate", "Missed", "cases of the class that are not flagged", lambda tally: (_missed(tally), 0.0))
 _rate(
     "false_alarm_rate",
-    "False alarms",
-    "alerts in cases of other classes",
+    "Falsely flagged",
+    "cases of other classes that are flagged",
     lambda tally: (np.zeros_like(call_counts(tally).true), _alerts(tally)[1]),
 )
 
 
 @measure(
     "alerts_per_case_found",
-    "Alerts for each case found",
-    "alerts at the threshold / cases of the class with an alert",
+    "Flagged for each case found",
+    "cases flagged at the threshold / cases of the class that are flagged",
     decimals=1,
     bounds=(1, np.inf),
     better=None,
@@ -191,7 +191,7 @@ def _unpriced(sample: Sample) -> str:
     count = np.isnan(_costs(sample)[sample.truth, sample.calls]).sum()
     if not count:
         return ""
-    return f"no call ({count} of {len(sample)} cases) is priced as the worst call for its class"
+    return f"no answer ({count} of {len(sample)} cases) is priced as the worst answer for its class"
 
 
 _COST = {
@@ -203,7 +203,7 @@ _COST = {
 
 
 @measure(
-    "expected_cost", "Expected cost", "mean cost of the calls", better="lower", remark=_unpriced, **_COST
+    "expected_cost", "Expected cost", "mean cost of the diagnoses", better="lower", remark=_unpriced, **_COST
 )
 def expected_cost(tally: Tally, unseen: Unseen) -> Floats:
     return _mean_cost(tally, unseen, _cost_of_cases(tally.sample) @ tally.weights)
@@ -216,8 +216,8 @@ def _best_constant_call(sample: Sample) -> int:
 
 @measure(
     "constant_call_cost",
-    "Cost of the best constant call",
-    "mean cost of giving every case the one call that costs least",
+    "Cost of the best constant answer",
+    "mean cost of giving every case the one answer that costs least",
     better=None,
     remark=lambda sample: f"always {quotes('label', [sample.cases.classes[_best_constant_call(sample)]])}",
     **_COST,
@@ -255,7 +255,7 @@ _AT_CONFIDENCE = {"scope": "threshold", "needs": "confidence", "better": None}
 @proportion(
     "confident_accuracy",
     "Accuracy among the confident",
-    "accuracy of the top call among cases whose top probability reaches the threshold",
+    "accuracy of the top prediction among cases whose top probability reaches the threshold",
     undefined="no case is so confident",
     **_AT_CONFIDENCE,
 )

@@ -112,7 +112,7 @@ def compare(
                 warning=True,
             )
         )
-    account = [replace(note, is_method=not note.warning) for note in told]
+    account = [replace(note, is_method=not note.warning, in_print=note.wording) for note in told]
 
     def read(source: Path | None, **given: Any) -> tuple[Study, Options]:
         """The predictions are ours, so the account does not list them among the user's columns."""
@@ -170,14 +170,16 @@ def _account(learner: Learner, protocol: Protocol, cases: Cases, outcome: CrossV
         )
     if THRESHOLD_SHIFT in outcome.predictions:
         yield Note(
-            f"{THRESHOLD_SHIFT} keeps the uncorrected probabilities, and calls the class whose probability "
-            "is highest relative to its share of the training fold."
+            f"{THRESHOLD_SHIFT} keeps the uncorrected probabilities, and predicts the class whose "
+            "probability is highest relative to its share of the training fold."
         )
     for failure in dict.fromkeys(outcome.not_run.values()):
         methods = [method for method, why in outcome.not_run.items() if why == failure]
         yield Note(f"Not run: {', '.join(methods)}. {failure.reason}.", warning=True, advice=failure.message)
     if not learner.gives_probabilities:
-        yield Note("The estimator has no predict_proba, so only its calls are compared.", warning=True)
+        yield Note(
+            "The estimator gives no probabilities, so only its predictions are compared.", warning=True
+        )
     if learner.had_class_weight:
         yield Note(
             f"The estimator's own class_weight was removed, so that {UNCORRECTED} is uncorrected.",

@@ -66,7 +66,7 @@ class OtherDefinition(Enum):
     F1_OF_MACROS = "the F1 of macro PPV and macro sensitivity"
     CARET_BALANCED = "the mean of caret's (sensitivity + specificity)/2"
     ONE_VS_REST = "the mean one-vs-rest accuracy"
-    ANSWERED = "leaving out the cases with no call"
+    ANSWERED = "leaving out the cases with no answer"
     FAMILIES = "scoring families in place of classes"
     HAND_TILL = "the Hand–Till average over pairs of classes"
     ENSEMBLE = "the ensemble of the runs"

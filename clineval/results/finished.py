@@ -45,6 +45,7 @@ class Cohort:
     size: Size  # those with a reference diagnosis; in an agreement study, all
     unscored: Mapping[View, int]  # the others, by their kind
     with_two_calls: Size
+    read: Size  # those that any reader read, with or without aid
     raters: tuple[RaterFacts, ...]  # those who have a case here
     models: tuple[str, ...]  # those that are compared and drawn, the leading one first
     views: tuple[View, ...]

@@ -40,6 +40,7 @@ class Metric:
     bounds: tuple[float, float] = (0.0, 1.0)
     better: Literal["higher", "lower"] | None = "higher"  # None: no order of merit, so no differences
     decimals: int | None = None  # where its usual size needs other than three overall, or two for a class
+    is_share: bool = False  # of cases or reads, so a style may print it as a percentage
 
     @property
     def per_class(self) -> bool:

@@ -9,17 +9,23 @@ from clineval.results.quotes import as_typed
 
 @dataclass(frozen=True)
 class Note:
-    """Something that was matched, merged, converted or doubted, with its count."""
+    """Something that was matched, merged, converted or doubted, with its count. It is for the author."""
 
     wording: str
-    warning: bool = False  # it may change how the results should be read
+    warning: bool = False  # the author should look into it
     advice: str = ""  # for the author's console, and never published
     topic: str = ""  # of a note that counts cases: its words without the counts
     is_method: bool = False  # it tells how the predictions were made
+    in_print: str = ""  # its wording for the appendix, if it changes how a result should be read
+    is_grave: bool = False  # it puts the results in doubt, and is a finding
 
     @property
     def text(self) -> str:
         return as_typed(self.wording)
+
+    @property
+    def text_in_print(self) -> str:
+        return as_typed(self.in_print)
 
     @property
     def with_advice(self) -> str:
@@ -34,6 +40,7 @@ class FlowStep:
     remaining: int
     unit: str  # what `remaining` counts: "rows", "cases" or "patients"
     excluded: int = 0  # 0 for the first step and for a change of unit
+    combines: bool = False  # cases into larger ones, where other changes of unit only rearrange the table
 
     @property
     def reason(self) -> str:

@@ -82,8 +82,8 @@ class _Sheet:
 
 def write_tables(document: Document, path: Path) -> None:
     """An index, then one sheet for each table."""
-    tables = [block for block in document.blocks if isinstance(block, Table)]
-    labels = document.labels()
+    tables = [block for block in document.blocks if isinstance(block, Table)] + list(document.sheets)
+    labels, places = document.labels(), outline.places(document)
     content = io.BytesIO()
     with _workbook(content, document.title) as book:
         index = _Sheet(book, "Index")
@@ -94,9 +94,7 @@ def write_tables(document: Document, path: Path) -> None:
             index.put(3, column, title, bold=True, bottom=1)
         for row, table in enumerate(tables, 4):
             sheet = _Sheet(book, table.anchor)
-            _write_table(
-                sheet, table, outline.caption_lead(table, labels), outline.names(document), document.notice
-            )
+            _write_table(sheet, table, outline.caption_lead(table, labels), places, document.notice)
             index.put(row, 0, labels.get(table.anchor, ""))
             index.put(row, 1, table.title, text_wrap=True)
             index.cells.write_url(row, 2, f"internal:'{sheet.cells.name}'!A1", string=sheet.cells.name)

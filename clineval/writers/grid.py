@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from clineval.document.blocks import Column, Subhead, Table
+from clineval.document.blocks import Cell, Column, Subhead, Table
 from clineval.writers.cells import TextRow, split_number
 from clineval.writers.typography import ems, longest_word
 
@@ -55,9 +55,15 @@ def fit(table: Table, rows: Sequence[TextRow], points: float) -> list[Panel]:
     return [Panel(size, _widened(part, points / size)) for part in _balanced(columns, points / size)]
 
 
-def held_to_next(row: int, rows: int) -> bool:
+def held_to_next(row: int, rows: Sequence[Sequence[Cell] | Subhead]) -> bool:
     """Whether a page should not end after this row, which would leave too few rows on one side."""
-    return row < _FEWEST_ROWS - 1 or row >= rows - _FEWEST_ROWS
+    if row == len(rows) - 1:
+        return False
+    if row < _FEWEST_ROWS - 1 or row >= len(rows) - _FEWEST_ROWS:
+        return True
+    # Nor is one row parted from the others under its subhead.
+    after = [isinstance(each, Subhead) for each in rows[row + 1 : row + 3]]
+    return not after[0] and (after[1] or isinstance(rows[row - 1], Subhead))
 
 
 def _narrowest(index: int, column: Column, cells: Sequence[str]) -> Fitted:

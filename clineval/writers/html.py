@@ -85,8 +85,8 @@ def _table(table: Table, names: Mapping[str, str]) -> str:
 
 
 def _figure(figure: Figure) -> str:
-    from clineval.writers.figures import rendered  # here, so that tables do not wait for matplotlib
+    from clineval.writers.figures.svg import as_svg
 
-    source = "data:image/svg+xml;base64," + base64.b64encode(rendered(figure, "svg")).decode()
+    source = "data:image/svg+xml;base64," + base64.b64encode(as_svg(figure.drawing)).decode()
     caption = _led(caption_lead(figure, {}), figure.caption)
     return f'<p><img src="{source}" alt="{html.escape(without_controls(figure.title))}"></p><p>{caption}</p>'

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from clineval.document.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
+from clineval.document.references import cited
 
 # Office files must carry a date. The true one would make two runs differ.
 FIXED_DATE = datetime(2000, 1, 1)
@@ -57,6 +58,19 @@ def titles(blocks: Sequence[Block]) -> dict[str, str]:
 def names(document: Document) -> dict[str, str]:
     """Each anchor to its label, such as "Table S1", or else to its title."""
     return titles(document.blocks) | document.labels()
+
+
+def places(document: Document) -> dict[str, str]:
+    """Each anchor to words that find it without a page number, such as "Predictions (Tables S2–S5)"."""
+    labels, found = document.labels(), names(document)
+    within: dict[str | None, list[str]] = {}
+    section = None
+    for block in document.blocks:
+        if isinstance(block, Heading) and block.level == 1:
+            section = block.anchor
+        elif isinstance(block, Table | Figure) and block.anchor in labels:
+            within.setdefault(section, []).append(labels[block.anchor])
+    return found | {anchor: f"{found[anchor]} ({cited(each)})" for anchor, each in within.items() if anchor}
 
 
 def caption_lead(block: Table | Figure, labels: Mapping[str, str]) -> str:

@@ -2,9 +2,10 @@
 
 import csv
 import re
+from math import isnan
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError
@@ -24,7 +25,7 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+")
 
 
 def write_results(results: pd.DataFrame, path: Path) -> None:
-    columns = [[_field(name, value) for value in results[name].tolist()] for name in results.columns]
+    columns = [_fields(results[name]) for name in results.columns]
     with path.open("w", encoding=_ENCODING, newline="") as file:
         csv.writer(file).writerows([results.columns, *zip(*columns, strict=True)])
 
@@ -45,13 +46,20 @@ def read_results(path: Path) -> pd.DataFrame:
     return results
 
 
-def _field(column: str, value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if column not in _NUMBERS:
-        return f"'{value}" if _looks_like_formula(str(value)) else str(value)
-    number = float(value)
-    return str(int(number)) if column in _COUNTS and number.is_integer() else repr(number)
+def _fields(column: pd.Series) -> list[str]:
+    """Each distinct value is written out once, since most of them repeat."""
+    if column.name not in _NUMBERS:
+        places, texts = pd.factorize(column.fillna(""))
+        written = [f"'{text}" if _looks_like_formula(text) else text for text in texts]
+    else:
+        # By their bits, which tell 0 from -0.
+        places, bits = pd.factorize(column.to_numpy(float).view(np.int64))
+        written = [_written(number, column.name in _COUNTS) for number in bits.view(float).tolist()]
+    return np.array(written, dtype=object)[places].tolist()
+
+
+def _written(number: float, is_count: bool) -> str:
+    return "" if isnan(number) else str(int(number)) if is_count and number.is_integer() else repr(number)
 
 
 def _looks_like_formula(text: str) -> bool:

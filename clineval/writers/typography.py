@@ -2,14 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
-
-from clineval.document.fonts import TEXT_FONTS, Weight, characters, font_path, printable
+from clineval.document.fonts import TEXT_FONTS, Weight, ems_in, printable
 
 # Sizes in points, shared by the PDF and Word. A Times looks about a point smaller than a sans serif.
 TITLE_SIZE = 18.0
@@ -40,30 +35,12 @@ def styled(text: str, weight: Weight = "regular") -> TextLine:
     return [Run(part, "italic" if index % 2 else weight) for index, part in enumerate(parts) if part]
 
 
-@cache
-def registered(font: str) -> str:
-    """The name under which ReportLab knows one of our fonts."""
-    name = f"clineval-{font}"
-    pdfmetrics.registerFont(TTFont(name, str(font_path(font))))
-    return name
-
-
-def by_font(run: Run) -> list[tuple[str, str]]:
-    """A printable run as stretches of (ReportLab font, text)."""
-    first, second = TEXT_FONTS[run.weight]
-    if run.text.isascii():
-        return [(registered(first), run.text)]
-    stretches = groupby(run.text, characters(first).__contains__)
-    return [(registered(first if known else second), "".join(chars)) for known, chars in stretches]
-
-
-@lru_cache(maxsize=1 << 16)
 def ems(text: str, weight: Weight = "regular") -> float:
     """The printed width of a text's longest line, in multiples of the font size."""
-    return max(
-        sum(pdfmetrics.stringWidth(stretch, font, 1) for font, stretch in by_font(Run(line, weight)))
-        for line in printable(text).split("\n")
-    )
+    text = printable(text)
+    if "\n" in text:
+        return max(ems(line, weight) for line in text.split("\n"))
+    return ems_in(TEXT_FONTS[weight], text)
 
 
 def line_ems(line: TextLine) -> float:

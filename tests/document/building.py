@@ -6,10 +6,11 @@ from clineval.document.blocks import Figure, Subhead, Table
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
 from clineval.document.sections.checklist import missing_rows
+from clineval.writers.figures.in_matplotlib import as_figure
 
 
 def build_document(results):
-    return build.build_document(results)
+    return build.build_document(Report.of(results))
 
 
 def abstract_sentence(results):
@@ -29,7 +30,7 @@ def tables_in(results, section):
 def figures_in(results, section):
     """One section's drawings, by their titles."""
     blocks = blocks_of(section, Report.of(results))
-    return {block.title: block.drawing for block in blocks if isinstance(block, Figure)}
+    return {block.title: as_figure(block.drawing) for block in blocks if isinstance(block, Figure)}
 
 
 def missing_checklist_rows(results):

@@ -121,7 +121,7 @@ def _title(report: Report) -> str:
 def summary_blocks(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
     report = _on_console(results)
     several_raters = results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts)
-    sections = (name for name in report.template.sections if name not in _PROSE)
+    sections = (name for name in report.template.section_names if name not in _PROSE)
     return [
         Heading(_title(report)),
         *_input(report, reader_names),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from clineval.document.blocks import Block, Cell, Column, Heading, Paragraph, Table
+from clineval.document.numbers import POINTS_IN_SHORT, Bare
 from clineval.document.report import Report, Subject
 from clineval.document.sections.parts.matrices import confusions_table
 from clineval.document.tables import count_cell
@@ -59,7 +60,8 @@ def _remarks(report: Report, subject: Subject, row: Estimate) -> str:
     elif row.metric.name != "accuracy":
         said += (str(each) for each in row.caveats if each.kind is not CaveatKind.MEAN_OF_RUNS)
     if row.spread and (row.spread.sd or row.metric.better):  # a rate of the cases alone does not vary
-        said.append(f"SD {report.style.number(row.spread.sd, row.metric.digits)}")
+        sd = Bare(row.spread.sd, row.metric, True, row.metric.digits)
+        said.append(f"SD {report.style.bare(sd, POINTS_IN_SHORT)}")
     is_counted = row.numerator >= 0 and row.denominator == row.cases
     if row.cases != subject.size.cases and not is_counted:
         said.append(f"n = {row.cases}")

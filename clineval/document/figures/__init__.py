@@ -1,4 +1,1 @@
-"""Figures, drawn from the numbers that they are given.
-
-The console reads the same sections as the report, so matplotlib is imported only where something is drawn.
-"""
+"""Figures, laid out by arithmetic from the numbers that they are given. Each becomes a `Drawing`."""

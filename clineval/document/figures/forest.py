@@ -2,31 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clineval.document.figures.drawing import Box, Drawing, Line, Plot
 from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
-from clineval.document.figures.sheet import (
-    FAINT,
-    GUIDE,
-    LOOKS,
-    MUTED,
-    WIDTH,
-    Box,
-    Frame,
-    Look,
-    Scale,
-    Sheet,
-    corners,
-    strokes,
-)
+from clineval.document.figures.looks import FAINT, GUIDE, LOOKS, MUTED, Look
+from clineval.document.figures.scales import Scale
+from clineval.document.figures.sheet import Frame, Sheet, strokes
 from clineval.results.estimates import Estimate
 
-if TYPE_CHECKING:
-    from clineval.document.figures.artists import Drawing
+MEMBER = Look(MUTED, None, "o", size=2.6, hollow=True)
+MARGIN = Look(LOOKS[1].colour, (1, 1.2), thickness=0.9)
 
-_WIDEST_LABEL = 1.9
+_WIDEST_LABEL, _NARROWEST_PLOT = 1.9, 0.42
 _SERIES_PITCH = 0.092
 _FEW_MARKS = 16
 _GAP, _INDENT, _FOOT = 0.2, 0.08, 0.2
@@ -40,6 +29,7 @@ class ForestRow:
     label: str
     estimates: Sequence[Sequence[Estimate | None]] = ()
     bold: bool = False
+    members: Sequence[float] = ()  # the values of which the first column's estimate is the mean
 
 
 @dataclass(frozen=True)
@@ -47,6 +37,7 @@ class ForestColumn:
     title: str
     guide: float | None = None  # where a dashed line marks no difference, or the ideal
     span: tuple[float, float] | None = None  # without it, the range of the intervals
+    margin: float | None = None  # where a dotted line marks the limit of non-inferiority
 
 
 def draw_forest(
@@ -54,54 +45,61 @@ def draw_forest(
     rows: Sequence[ForestRow],
     columns: Sequence[ForestColumn],
     annotate: Callable[[Estimate], str] | None = None,
-) -> list["Drawing"]:
-    """Columns with nothing to draw are left out. `annotate` gives the text beside each estimate."""
+) -> list[Drawing]:
+    """Columns with nothing to draw are left out. `annotate` gives a text to go beside each estimate."""
     found = {index: estimates for index in range(len(columns)) if (estimates := _defined(rows, index))}
     if not found:
         return []
+    rows, columns = frame.nouns.throughout((rows, columns))
+    keys = [(name, replace(look, dashes=()) if look in LOOKS else look) for name, look in frame.legend]
+    frame = replace(frame, legend=keys)  # series differ in their markers, and all intervals are solid
     indent = _INDENT if any(not row.estimates for row in rows) else 0
+    widest = min(_WIDEST_LABEL, 0.42 * frame.width)
     labels = [
-        wrap(row.label, _WIDEST_LABEL if row.estimates else WIDTH, most=2, bold=row.bold) for row in rows
-    ]
-    left = (
-        indent
-        + _GAP
-        + max(
-            width(line, bold=row.bold)
-            for row, lines in zip(rows, labels, strict=True)
-            if row.estimates
-            for line in lines
+        wrap(
+            row.label,
+            widest if row.estimates else frame.width - 0.1,
+            most=2,
+            bold=row.bold or not row.estimates,
         )
-    )
-    series = max(len(row.estimates[0]) for row in rows if row.estimates)
-    air = 0.09 if len(rows) * series <= _FEW_MARKS else 0.05
-    pitch = air + max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
-    step = (WIDTH - left + _GAP - 0.08) / len(found)
-    text_width = (
-        max(width(annotate(estimate), SMALL) + 0.06 for estimates in found.values() for estimate in estimates)
-        if annotate
-        else 0
-    )
-    titles = {index: wrap(columns[index].title, step - _GAP, LARGE, most=3) for index in found}
+        for row in rows
+    ]
+    named = [(row, lines) for row, lines in zip(rows, labels, strict=True) if row.estimates]
+    left = indent + _GAP + max(width(line, bold=row.bold) for row, lines in named for line in lines)
+    series = max(len(row.estimates[0]) for row, _ in named)
+    step = (frame.width - left + _GAP - 0.13) / len(found)
+    texts = [annotate(each) for estimates in found.values() for each in estimates] if annotate else []
+    text_width = max((width(text, SMALL) + 0.1 for text in texts), default=0)
+    if step - _GAP - text_width < _NARROWEST_PLOT:
+        annotate, text_width = None, 0
+    titles = {index: wrap(columns[index].title, step - 0.1, LARGE, most=4) for index in found}
     head = 0.1 + max(map(len, titles.values())) * LARGE * LEADING
+    tight = max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
+    usual = tight + (0.08 if len(rows) * series <= _FEW_MARKS else 0.04)
+    pitch = max(tight, frame.pitch_to_fill(len(rows), head + _FOOT) or usual)
 
     drawings = []
     for part in frame.parts(range(len(rows)), pitch, head + _FOOT):
         sheet, shown = Sheet(frame, head + len(part) * pitch + _FOOT), [rows[index] for index in part]
-        _labels(sheet, shown, [labels[index] for index in part], Box(indent, head, WIDTH, pitch))
+        _labels(sheet, shown, [labels[index] for index in part], Box(indent, head, frame.width, pitch))
         for place, (index, estimates) in enumerate(found.items()):
             box = Box(left + place * step, head, step - _GAP - text_width, len(part) * pitch)
-            sheet.lines(box.left + box.width / 2, head / 2, titles[index], LARGE)
+            sheet.lines(box.left + (step - _GAP) / 2, head / 2, titles[index], LARGE)
             marks = [
                 (each, (line + 0.5) * pitch + (each - (series - 1) / 2) * _SERIES_PITCH, estimate)
                 for line, row in enumerate(shown)
                 for each, estimate in enumerate(row.estimates[index] if row.estimates else ())
                 if estimate
             ]
-            _column(sheet, box, columns[index], _scale(columns[index], estimates, box.width), marks)
-            if annotate:
-                for _, depth, estimate in marks:
-                    sheet.text(box.right + text_width, head + depth, annotate(estimate), SMALL, align="right")
+            members = [] if index else [value for row in rows for value in row.members]
+            plot = _column(sheet, box, columns[index], _scale(columns[index], estimates, members, box.width))
+            if members:
+                dots = [(x, (line + 0.5) * pitch) for line, row in enumerate(shown) for x in row.members]
+                plot.marks.append(Line(MEMBER, [x for x, _ in dots], [y - 0.25 * pitch for _, y in dots]))
+            _intervals(plot, marks)
+            for _, depth, estimate in marks if annotate else ():
+                assert annotate
+                sheet.text(box.right + text_width, head + depth, annotate(estimate), SMALL, align="right")
         drawings.append(sheet.done())
     return drawings
 
@@ -123,30 +121,33 @@ def _labels(sheet: Sheet, rows: Sequence[ForestRow], labels: Sequence[list[str]]
         x = 0.03 + (0 if is_subheading else first.left)
         sheet.lines(x, top + first.height / 2, lines, align="left", bold=row.bold or is_subheading)
         if striped := not striped and not is_subheading:
-            stripes.append(corners(Box(0, top, WIDTH, first.height)))
+            stripes.append(Box(0, top, first.width, first.height).corners)
     sheet.fill(stripes, _STRIPE)
 
 
-def _scale(column: ForestColumn, estimates: Sequence[Estimate], room: float) -> Scale:
-    values = np.array(
-        [(estimate.estimate, estimate.conf_low, estimate.conf_high) for estimate in estimates]
-    ).ravel()
-    values = np.append(values[np.isfinite(values)], [] if column.guide is None else column.guide)
-    low, high = column.span or (values.min(), values.max())
-    return Scale.over(low, high, steps=5 if room > 1.3 else 3)
+def _scale(
+    column: ForestColumn, estimates: Sequence[Estimate], others: Sequence[float], room: float
+) -> Scale:
+    limits = [value for each in estimates for value in (each.estimate, each.conf_low, each.conf_high)]
+    values = np.array([*limits, *others, column.guide, column.margin], dtype=float)
+    low, high = column.span or (values[np.isfinite(values)].min(), values[np.isfinite(values)].max())
+    return Scale.over(low, high, steps=5 if room > 1.4 else 3, is_share=estimates[0].metric.is_share)
 
 
-def _column(
-    sheet: Sheet, box: Box, column: ForestColumn, scale: Scale, marks: Sequence[tuple[int, float, Estimate]]
-) -> None:
-    """Each mark is a series, a depth under the top of the box, and an estimate."""
+def _column(sheet: Sheet, box: Box, column: ForestColumn, scale: Scale) -> Plot:
     sheet.x_axis(box, scale)
     for tick in scale.ticks:
         x = box.left + scale.share(tick) * box.width
         sheet.rule((x, box.top), (x, box.bottom), colour=FAINT, thickness=0.4)
-    axes = sheet.axes(box, column.title, scale, Scale(box.height, 0, ()))
-    if column.guide is not None:
-        axes.add_artist(replace(GUIDE, colour=MUTED).line([column.guide] * 2, [0, box.height]))
+    plot = sheet.plot(Plot(box, column.title, scale, Scale(box.height, 0, ())))
+    for at, look in ((column.guide, replace(GUIDE, colour=MUTED)), (column.margin, MARGIN)):
+        if at is not None:
+            plot.marks.append(Line(look, [at, at], [0, box.height]))
+    return plot
+
+
+def _intervals(plot: Plot, marks: Sequence[tuple[int, float, Estimate]]) -> None:
+    """Each mark is a series, a depth under the top of the plot, and an estimate."""
     for series, look in enumerate(LOOKS):
         own = [
             (depth, estimate.estimate, estimate.conf_low, estimate.conf_high)
@@ -155,6 +156,6 @@ def _column(
         ]
         if own:
             depths, values, lows, highs = np.array(own).T
-            ends = np.clip([lows, highs], scale.low, scale.high)
-            axes.add_artist(Look(look.colour, thickness=0.8).line(strokes(*ends), strokes(depths, depths)))
-            axes.add_artist(replace(look, dashes="none").line(values, depths))
+            ends = np.clip([lows, highs], plot.x.low, plot.x.high)
+            plot.marks.append(Line(Look(look.colour, thickness=0.8), strokes(*ends), strokes(depths, depths)))
+            plot.marks.append(Line(replace(look, dashes=None), values, depths))

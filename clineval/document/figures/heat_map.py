@@ -1,22 +1,19 @@
 """Shaded grids: confusion matrices, and maps of sensitivity and agreement."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clineval.document.figures.drawing import Box, Drawing
 from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
-from clineval.document.figures.sheet import FAINT, INK, LOOKS, MUTED, WIDTH, Box, Frame, Sheet, corners
-from clineval.document.fonts import ACCENT
+from clineval.document.figures.looks import FAINT, INK, LOOKS, MUTED, WHITE, channels, is_dark
+from clineval.document.figures.scales import UNIT
+from clineval.document.figures.sheet import Frame, Sheet
 from clineval.results.curves import Points
 
-if TYPE_CHECKING:
-    from clineval.document.figures.artists import Drawing
-
-_SHADES = ["#EEF3F9", "#86ADD3", ACCENT]
-_DARK = 0.68  # from here on the text is white
+_PALEST = 0.08  # of the darkest shade
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
 _WIDEST_CELL, _NARROWEST_FOR_TEXT = 0.8, SMALL * LEADING * 0.9
 _AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.3, 0.15
@@ -37,6 +34,7 @@ class Grid:
     column_groups: Sequence[str] = ()  # for each column, a heading that its neighbours may share
     diagonal: Sequence[tuple[int, int]] = ()  # outlined cells
     families: Sequence[range] = ()  # of rows, and of the same columns, each outlined as a block
+    of_shares: bool = True  # so a style may print the shades as percentages
     has_long_texts: bool = False  # such as decimals, which may not fit where whole counts would
 
 
@@ -51,10 +49,12 @@ class Plan:
     numbered: bool
 
 
-def _colours(shades: Points) -> Points:
-    from matplotlib.colors import LinearSegmentedColormap
-
-    return np.asarray(LinearSegmentedColormap.from_list("clineval", _SHADES)(shades))
+def _colours(frame: Frame, shades: Points) -> list[str]:
+    """From nearly white to the first colour of the palette."""
+    strength = _PALEST + (1 - _PALEST) * np.asarray(shades)[:, None]
+    # Mixed as inks are, so that the middle shades keep their hue.
+    mixed = np.round(255 * np.maximum(channels(frame.room.palette[0]), 0.08) ** (strength**1.2)).astype(int)
+    return ["#{:02X}{:02X}{:02X}".format(*each) for each in mixed.tolist()]
 
 
 def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
@@ -63,21 +63,25 @@ def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
     return [f"{name} [{number[name]}]" for name in grid.rows], [number[name] for name in grid.columns]
 
 
+def _label_size(frame: Frame, grid: Grid) -> float:
+    return NORMAL if frame.width / len(grid.columns) > 0.25 else SMALL
+
+
 def _texts_fit(grid: Grid, room: float) -> bool:
     return not grid.has_long_texts or all(width(text, SMALL) < room for row in grid.texts for text in row)
 
 
-def plan_of(grid: Grid, numbered: bool = False) -> Plan:
+def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
     rows, columns = _numbered(grid) if numbered else (grid.rows, grid.columns)
-    size = NORMAL if len(columns) <= 30 else SMALL
-    row_labels = [wrap(name, _WIDEST_ROW_LABEL, size, most=2) for name in rows]
+    size = _label_size(frame, grid)
+    row_labels = [wrap(name, min(_WIDEST_ROW_LABEL, 0.3 * frame.width), size, most=2) for name in rows]
     widest_column = min(max(width(name, SMALL) for name in columns), _WIDEST_COLUMN_LABEL)
     left = _AXIS_TITLE + 0.07 + max(width(line, size) for lines in row_labels for line in lines)
     left = max(left, widest_column * _SLANT + 0.05)
     right = 0.1 + max((width(text, SMALL) for text in grid.row_totals), default=0)
-    wide = min((WIDTH - left - right) / len(columns), _WIDEST_CELL)
+    wide = min((frame.width - left - right) / len(columns), _WIDEST_CELL)
     if not numbered and grid.diagonal and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL):
-        return plan_of(grid, numbered=True)
+        return plan_of(frame, grid, numbered=True)
     label_height = max(map(len, row_labels)) * size * LEADING
     high = max(
         label_height + 0.012,
@@ -85,6 +89,9 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
             wide * 0.7, 0.55 if len(rows) < 4 else 0.35 if len(rows) < 7 else 0.2 if len(rows) < 13 else 0.17
         ),
     )
+    longest = max(width(text, SMALL) for row in grid.texts for text in row)
+    if wide - 0.005 < longest < 2 * wide and not grid.has_long_texts:  # such a count is set on its side
+        high = max(high, longest + 0.01)
     slanted = not numbered and any(
         width(word, SMALL) > wide - 0.04 for name in columns for word in name.split()
     )
@@ -97,8 +104,10 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
     below = max(map(len, column_labels)) * SMALL * LEADING
     if slanted or numbered:
         below = widest_column * (_SLANT if slanted else 1) + 0.04
-    left += (WIDTH - left - right - wide * len(columns)) / 2
+    left += (frame.width - left - right - wide * len(columns)) / 2
     top = _SHADE_KEY + _LINE * any(grid.column_groups)
+    if wanted := frame.pitch_to_fill(len(rows), top + _LINE + 0.06 + below + _AXIS_TITLE):
+        high = max(label_height if longest < wide else high, min(wanted, _WIDEST_CELL))
     return Plan(
         row_labels,
         column_labels,
@@ -110,8 +119,9 @@ def plan_of(grid: Grid, numbered: bool = False) -> Plan:
     )
 
 
-def draw_heat_map(frame: Frame, grid: Grid) -> list["Drawing"]:
-    plan = plan_of(grid)
+def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
+    grid = frame.nouns.throughout(grid)
+    plan = plan_of(frame, grid)
     cell, labels = plan.cell, 0.06 + plan.label_height + _AXIS_TITLE * bool(grid.column_title)
     drawings = []
     for rows in frame.parts(
@@ -138,8 +148,10 @@ def draw_heat_map(frame: Frame, grid: Grid) -> list["Drawing"]:
                 _fitted(
                     sheet, Box(box.left + column * cell.width, box.bottom, cell.width, totals), text, MUTED
                 )
-        sheet.text(box.left + box.width / 2, box.bottom + foot - 0.08, grid.column_title, LARGE)
-        _shade_key(sheet, grid.shade_title, box.left + box.width / 2)
+        title = wrap(grid.column_title, frame.width - 0.1, LARGE, most=1)[0]
+        middle = min(box.left + box.width / 2, frame.width - width(title, LARGE) / 2 - 0.02)
+        sheet.text(middle, box.bottom + foot - 0.08, title, LARGE)
+        _shade_key(sheet, grid, box.left + box.width / 2)
         drawings.append(sheet.done())
     return drawings
 
@@ -176,10 +188,11 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
     shades = np.clip([grid.shades[at] for at in filled], 0, 1)
     # Without its number, a single case must still stand out from an empty cell.
     least = 0.2 if grid.diagonal and not plan.has_texts else 0
-    sheet.fill([corners(place(*at)) for at in filled], _colours(least + (1 - least) * shades))
-    for (row, column), shade in zip(filled, shades, strict=True):
+    colours = _colours(sheet.frame, least + (1 - least) * shades)
+    sheet.fill([place(*at).corners for at in filled], colours)
+    for (row, column), colour in zip(filled, colours, strict=True):
         if plan.has_texts:
-            _fitted(sheet, place(row, column), grid.texts[row][column], "white" if shade > _DARK else INK)
+            _fitted(sheet, place(row, column), grid.texts[row][column], WHITE if is_dark(colour) else INK)
     for row, column in grid.diagonal:
         if row in rows:
             sheet.outline(place(row, column), INK)
@@ -210,7 +223,7 @@ def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
 
 
 def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[int]) -> None:
-    size = NORMAL if len(grid.columns) <= 30 else SMALL
+    size = _label_size(sheet.frame, grid)
     total_width = max((width(text, SMALL) for text in grid.row_totals), default=0)
     for line, row in enumerate(rows):
         y = box.top + (line + 0.5) * plan.cell.height
@@ -249,11 +262,15 @@ def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:
             sheet.lines(x, top + len(lines) * SMALL * LEADING / 2 - 0.02, lines, SMALL)
 
 
-def _shade_key(sheet: Sheet, title: str, centre: float) -> None:
+def _shade_key(sheet: Sheet, grid: Grid, centre: float) -> None:
+    title, scale = grid.shade_title, replace(UNIT, is_share=grid.of_shares)
     steps, step = np.linspace(0, 1, 11), 0.07
     left = centre + (width(title, SMALL) + 0.1 - len(steps) * step) / 2
     sheet.fill(
-        [corners(Box(left + place * step, 0.06, step, 0.08)) for place in range(len(steps))], _colours(steps)
+        [Box(left + place * step, 0.06, step, 0.08).corners for place in range(len(steps))],
+        _colours(sheet.frame, steps),
     )
-    sheet.text(left - 0.04, 0.1, f"{title}:  0", SMALL, align="right", colour=MUTED)
-    sheet.text(left + len(steps) * step + 0.04, 0.1, "1", SMALL, align="left", colour=MUTED)
+    sheet.text(left - 0.04, 0.1, f"{title}:  {sheet.tick_text(scale, 0)}", SMALL, align="right", colour=MUTED)
+    sheet.text(
+        left + len(steps) * step + 0.04, 0.1, sheet.tick_text(scale, 1), SMALL, align="left", colour=MUTED
+    )

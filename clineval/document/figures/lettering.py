@@ -1,44 +1,22 @@
 """Measure and wrap a figure's text. Lengths are in inches."""
 
-from functools import cache
-from typing import TYPE_CHECKING
+from clineval.document.fonts import FIGURE_FONTS, ems_in, printable
 
-from clineval.document.fonts import printable
-
-if TYPE_CHECKING:
-    from matplotlib.font_manager import FontProperties
-
-SMALL, NORMAL, LARGE = 6.0, 6.5, 7.5  # points
+SMALL, NORMAL, LARGE = 6.0, 7.0, 8.0  # points
 LEADING = 1.2 / 72  # inches from line to line, for each point of size
 
 
-@cache
-def font(size: float, bold: bool = False) -> "FontProperties":
-    from matplotlib.font_manager import FontProperties
-
-    weight = "bold" if bold else "normal"
-    return FontProperties(family=["DejaVu Sans"], style="normal", weight=weight, size=size)
-
-
-@cache
-def _advance(char: str, bold: bool) -> float:
-    """In ems. Between two bars, so that side bearings and spaces count."""
-    from matplotlib.textpath import text_to_path
-
-    framed, frame = (
-        text_to_path.get_text_width_height_descent(text, font(100, bold), False)[0]
-        for text in (f"|{char}|", "||")
-    )
-    return (framed - frame) / 100
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
 
 
 def width(text: str, size: float = NORMAL, bold: bool = False) -> float:
-    return sum(_advance(char, bold) for char in printable(text).replace("\n", " ")) * size / 72
+    return ems_in(FIGURE_FONTS[bold], one_line(text)) * size / 72
 
 
 def wrap(text: str, room: float, size: float = NORMAL, *, most: int = 99, bold: bool = False) -> list[str]:
     """Lines that fit. A text that needs too many loses its middle, since labels often differ at the end."""
-    text = printable(text).replace("\n", " ")
+    text = one_line(text)
     lines, kept = _lines(text, room, size, bold), min(len(text), int(most * room * 72 / size * 3))
     while len(lines) > most and kept > 2:
         kept -= 1
@@ -47,9 +25,11 @@ def wrap(text: str, room: float, size: float = NORMAL, *, most: int = 99, bold: 
 
 
 def _lines(text: str, room: float, size: float, bold: bool) -> list[str]:
+    if width(text, size, bold) <= room:
+        return [text]
     lines, start, used = [], 0, 0.0
     for end, char in enumerate(text):
-        used += _advance(char, bold) * size / 72
+        used += width(char, size, bold)
         if used > room + 1e-6 and char != " " and end > start:
             cut = max(text.rfind(joint, start, end) for joint in " /-_") + 1
             cut = cut if cut > start else end

@@ -2,28 +2,16 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clineval.document.blocks import FIGURE_WIDTH_INCHES
+from clineval.document.figures.drawing import Box, Drawing, Line, Plot
 from clineval.document.figures.lettering import NORMAL, SMALL, wrap
-from clineval.document.figures.sheet import (
-    FAINT,
-    INK,
-    LOOKS,
-    MUTED,
-    WIDTH,
-    Box,
-    Frame,
-    Look,
-    Scale,
-    Sheet,
-    corners,
-)
+from clineval.document.figures.looks import FAINT, INK, LOOKS, MUTED, Look
+from clineval.document.figures.scales import Scale
+from clineval.document.figures.sheet import Frame, Sheet
 from clineval.results.findings import PassMark, Verdict
-
-if TYPE_CHECKING:
-    from clineval.document.figures.artists import Drawing
 
 PITCH = 0.255
 _HEAD = 0.17
@@ -71,24 +59,34 @@ def _interval(sheet: Sheet, box: Box, row: MarkRow, reach: float) -> None:
     mark, actual, look = row.mark, row.mark.actual, _LOOKS[row.mark.verdict]
     middle = box.left + box.width / 2
     sheet.fill(
-        [corners(box._replace(left=middle if mark.at_least else box.left, width=box.width / 2))], _PASSING
+        [box._replace(left=middle if mark.at_least else box.left, width=box.width / 2).corners], _PASSING
     )
     sheet.rule((middle, box.top), (middle, box.bottom), colour=INK, thickness=0.7)
     if actual.defined:
         scale = Scale(mark.mark - 1.1 * reach, mark.mark + 1.1 * reach, ())
-        axes = sheet.axes(box, row.label, scale, Scale(-1, 1, ()))
+        plot = sheet.plot(Plot(box, row.label, scale, Scale(-1, 1, ())))
         ends = np.clip([actual.conf_low, actual.conf_high], scale.low, scale.high)
-        axes.add_artist(Look(look.colour, thickness=1.3).line(ends, [0, 0]))
-        axes.add_artist(replace(look, dashes="none").line([actual.estimate], [0]))
+        plot.marks.append(Line(Look(look.colour, thickness=1.3), ends, [0, 0]))
+        plot.marks.append(Line(replace(look, dashes=None), [actual.estimate], [0]))
 
 
-def draw_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> "Drawing":
+def draw_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> Drawing:
+    frame = replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES))  # its columns are fixed
+    rows = [
+        replace(
+            row,
+            label=frame.nouns.in_text(row.label),
+            counts=frame.nouns.in_text(row.counts),
+            needed=frame.nouns.in_text(row.needed),
+        )
+        for row in rows
+    ]
     sheet = Sheet(frame, _HEAD + len(rows) * PITCH + 0.03)
     titles = {0.03: "Pass mark", _RESULT: f"Result ({level} CI)", _VERDICT: "Verdict"}
     for x, title in titles.items():
         sheet.text(x, _HEAD / 2, title, align="left", bold=True)
     sheet.text(_PLOT + _PLOT_WIDTH / 2, _HEAD / 2, "Interval and mark", bold=True)
-    sheet.rule((0, _HEAD), (WIDTH, _HEAD), colour=INK)
+    sheet.rule((0, _HEAD), (frame.width, _HEAD), colour=INK)
     for place, row in enumerate(rows):
         top = _HEAD + place * PITCH
         y = top + PITCH / 2
@@ -108,5 +106,5 @@ def draw_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> "Drawing":
             _LOOKS[row.mark.verdict].colour,
             bold=True,
         )
-        sheet.rule((0, top + PITCH), (WIDTH, top + PITCH), colour=FAINT, thickness=0.4)
+        sheet.rule((0, top + PITCH), (frame.width, top + PITCH), colour=FAINT, thickness=0.4)
     return sheet.done()

@@ -10,11 +10,11 @@ from clineval.results.choices import Lock, Threshold
 
 OPERATING_POINT, NOT_SHOWN = "Operating point", "Aim not shown"
 AIMS = {
-    "accuracy": "an accuracy of {aim:exact} among the answered",
-    "set_coverage": "a coverage of {aim:exact}",
-    "sensitivity": "a sensitivity of {aim:exact}",
-    "specificity": "a specificity of {aim:exact}",
-    "ppv": "a PPV of {aim:exact}",
+    "accuracy": "an accuracy of {aim:share} among the answered",
+    "set_coverage": "a coverage of {aim:share}",
+    "sensitivity": "a sensitivity of {aim:share}",
+    "specificity": "a specificity of {aim:share}",
+    "ppv": "a PPV of {aim:share}",
 }
 
 
@@ -29,7 +29,7 @@ def _made_on(report: Report, lock: Lock) -> Phrase:
     )
     if report.results.options.locked:
         pattern = (
-            "the choices were made earlier, on {patients}, and are applied as the locked file has them. "
+            "the choices were made earlier, on {patients}, and are applied unchanged. "
             "This tests them only if none of those patients is here"
         )
     return phrase(pattern, patients=counted(made_on.patients, "patient"), cohort=which_cohort(made_on.cohort))
@@ -67,7 +67,7 @@ def what_was_chosen(report: Report) -> Iterator[Phrase]:
         yield phrase("its differential is set for {aim}", aim=aim_of(choices.differential))
     if (name := choices.deciding_class) and (threshold := choices.class_thresholds[name]).value is not None:
         score = "score" if choices.output == "scores" else "probability"
-        pattern = "{model} calls {name} from a {score} of {value:exact} up, the threshold for {aim}"
+        pattern = "{model} predicts {name} from a {score} of {value:exact} up, the threshold for {aim}"
         yield phrase(
             pattern, model=model, name=name, score=score, value=threshold.value, aim=aim_of(threshold)
         )
@@ -139,5 +139,7 @@ def about_choices(report: Report) -> Iterator[Statement]:
     results = in_each(replace(report, cohorts=report.tests), operating_point)
     if chosen and not any(each.is_test for each in report.results.cohorts):
         results.append(Phrase("no cohort here is a test of them on new patients"))
-    yield Statement(OPERATING_POINT, 95, [*chosen, *results])
-    yield Statement(NOT_SHOWN, 96, list(not_shown(report)))
+    yield Statement(
+        OPERATING_POINT, 95, [*chosen, *results], shown_in=("cut-offs", "differentials", "class-thresholds")
+    )
+    yield Statement(NOT_SHOWN, 96, list(not_shown(report)), shown_in=("aims-not-shown",))

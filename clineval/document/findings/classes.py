@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from clineval.document.findings.statement import Statement, followed_by, found, in_a_mean_run, in_each
-from clineval.document.phrases import Phrase, clauses, counted, phrase, some, who
+from clineval.document.findings.statement import Statement, backed, followed_by, found, in_a_mean_run, in_each
+from clineval.document.phrases import Phrase, Value, clauses, counted, phrase, some, who
 from clineval.document.report import Report, Subject
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.methods import FEW_CASES
@@ -23,7 +23,7 @@ def _guessing(lead: Subject) -> Phrase | None:
     assert accuracy and rate
     return phrase(
         "the accuracy of {who}, {accuracy}, is {verdict} above the no-information rate of {rate:value}, "
-        "which always calling the commonest class would give",
+        "which always predicting the commonest class would give",
         who=who(raters[0]),
         accuracy=accuracy,
         verdict=verdicts[raters[0]],
@@ -34,10 +34,15 @@ def _guessing(lead: Subject) -> Phrase | None:
 def _missed(finding: Finding) -> Phrase:
     pattern = "{who} found no case of {count} classes ({cases} in all): {names}"
     if len(finding.names) == 1:
-        pattern = "no {names} was found by {who} (0 of {cases})"
+        pattern = "{who} found no case of {names} (0 of {count_of_cases})"
     cases = counted(finding.numbers["cases"], "case")
     return phrase(
-        pattern, who=who(finding.rater), count=len(finding.names), cases=cases, names=some(finding.names)
+        pattern,
+        who=who(finding.rater),
+        count=len(finding.names),
+        cases=cases,
+        count_of_cases=finding.numbers["cases"],
+        names=some(finding.names),
     )
 
 
@@ -72,7 +77,7 @@ def _only_predicted(lead: Subject) -> Phrase | None:
             phrase(
                 "{who} made {calls} of {names}" + in_a_mean_run(lead) + ", of which there is no true case",
                 who=who(each.rater),
-                calls=counted(each.numbers["calls"], "call"),
+                calls=counted(each.numbers["calls"], "prediction"),
                 names=some(each.names, MOST_IMPOSSIBLE_NAMED),
             )
             for each in found(lead, FindingKind.ONLY_PREDICTED)
@@ -85,20 +90,22 @@ def _small(lead: Subject) -> Phrase | None:
     for each in found(lead, FindingKind.SMALL_CLASSES):
         pattern = "{names} has {cases}" if len(each.names) == 1 else "{names} have {cases} each"
         if each.numbers["small"] > len(each.names):
-            pattern = "{small} of {classes} classes have fewer than {limit} cases; " + pattern
+            pattern = "{small} of {classes} have fewer than {limit} cases and " + pattern
         if (had := lead.size.cases) < lead.cohort.size.cases:
             pattern = "among the {had} cases that {who} had, " + pattern
         if "step" in each.numbers:
             pattern += ", so one case moves balanced accuracy by {step:points}"
-        return phrase(
-            pattern,
-            had=had,
-            who=who(lead.rater),
-            limit=FEW_CASES,
-            names=some(each.names, 3),
-            cases=counted(each.numbers["size"], "case"),
-            **each.numbers,
-        )
+        names, cases = some(each.names, 3), counted(each.numbers["size"], "case")
+        if len(each.names) > 2:
+            names = [phrase("the smallest {count}", count=len(each.names))]
+        values: dict[str, Value] = {
+            "had": had,
+            "who": who(lead.rater),
+            "limit": FEW_CASES,
+            "names": names,
+            "cases": cases,
+        }
+        return backed(Phrase("some classes rest on few cases"), Phrase(pattern, {**values, **each.numbers}))
     return None
 
 
@@ -106,46 +113,56 @@ def _abstention(lead: Subject) -> Phrase | None:
     matrix = lead.results.matrices.get(lead.place())
     if matrix is None or not matrix.no_call:
         return None
-    opening = phrase(
-        "{who} made no call on {count:mean} of {total:mean} cases" + in_a_mean_run(lead),
-        who=who(lead.rater),
-        count=matrix.no_call,
-        total=matrix.total,
-    )
+    pattern = "{count:mean} of {total:mean}" + in_a_mean_run(lead)
     overall, answered = lead.defined("accuracy"), lead.defined("accuracy", view="answered")
-    if not (overall and answered):
-        return opening
-    pattern = (
-        "{opening}: accuracy is {overall:value} with these counted as wrong, and {answered} without them"
+    if overall and answered:
+        pattern += ", with an accuracy of {overall:value} on all cases and {answered} on those answered"
+    return backed(
+        phrase("{who} left some cases unanswered, which count as wrong", who=who(lead.rater)),
+        phrase(
+            pattern, count=matrix.no_call, total=matrix.total, overall=overall or "", answered=answered or ""
+        ),
     )
-    return phrase(pattern, opening=opening, overall=overall, answered=answered)
 
 
 def _no_reference(lead: Subject) -> Phrase | None:
     for each in found(lead, FindingKind.NO_REFERENCE):
-        cases = "cases given to {who}" if each.numbers["total"] < lead.cohort.entered.cases else "cases"
-        opening = phrase(
-            f"{{count}} of {{total}} {cases} had no reference diagnosis", who=who(lead.rater), **each.numbers
-        )
+        pattern = "{count} of {total}"
+        if each.numbers["total"] < lead.cohort.entered.cases:
+            pattern += " given to {who}"
         worst, best = (lead.defined("accuracy", view=view) for view in ("worst_case", "best_case"))
-        if not (worst and best):
-            return opening
-        pattern = (
-            "{opening}; with them, the accuracy of {who} could be anything from {worst:value} to {best:value}"
+        if worst and best:
+            pattern += (
+                ", with which the accuracy of {who} could be anything from {worst:value} to {best:value}"
+            )
+        return backed(
+            Phrase("some cases had no reference diagnosis and were left out"),
+            phrase(pattern, who=who(lead.rater), worst=worst or "", best=best or "", **each.numbers),
         )
-        return phrase(pattern, opening=opening, who=who(lead.rater), worst=worst, best=best)
     return None
 
 
 def about_calls(report: Report) -> Iterator[Statement]:
-    yield Statement("Accuracy not above the baseline", 95, in_each(report, _guessing))
+    yield Statement(
+        "Accuracy not above the baseline", 95, in_each(report, _guessing), shown_in=("overall-calls",)
+    )
     consequence = "such cases count as errors, and their classes have no AUROC or calibration"
     yield Statement(
-        "Classes that cannot be called", 89, followed_by(in_each(report, _cannot_output), consequence)
+        "Classes that cannot be predicted",
+        89,
+        followed_by(in_each(report, _cannot_output), consequence),
+        shown_in=("confusion",),
     )
-    yield Statement("Never found", 84, in_each(report, _never_found))
-    yield Statement("Small classes", 76, in_each(report, _small))
-    yield Statement("No reference diagnosis", 66, in_each(report, _no_reference))
-    yield Statement("Abstention", 64, in_each(report, _abstention))
-    consequence = "such calls are errors, and their classes are left out of the macro averages"
-    yield Statement("Classes only predicted", 50, followed_by(in_each(report, _only_predicted), consequence))
+    yield Statement("Never found", 84, in_each(report, _never_found), shown_in=("class-calls",))
+    yield Statement("Small classes", 76, in_each(report, _small), shown_in=("class-calls",))
+    yield Statement(
+        "No reference diagnosis", 66, in_each(report, _no_reference), shown_in=("accuracy-bounds",)
+    )
+    yield Statement("Abstention", 64, in_each(report, _abstention), shown_in=("abstention",))
+    consequence = "such predictions are errors, and their classes are left out of the macro averages"
+    yield Statement(
+        "Classes only predicted",
+        50,
+        followed_by(in_each(report, _only_predicted), consequence),
+        shown_in=("confusion",),
+    )

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from clineval.document.findings.statement import Statement, followed_by, found, in_each
+from clineval.document.findings.statement import Statement, backed, followed_by, found, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, ranging, who
 from clineval.document.report import Report, Subject
 from clineval.document.sections.parts.scores import what_is_not_given
@@ -14,46 +15,36 @@ from clineval.results.methods import CLIP
 def _rebalanced(lead: Subject) -> Phrase | None:
     """Models that had the same cases share a clause."""
     alike: dict[tuple[float, float], list[Finding]] = {}
-    for each in found(lead, FindingKind.REBALANCED):
+    for each in (findings := found(lead, FindingKind.REBALANCED)):
         alike.setdefault((each.numbers["rare_classes"], each.numbers["observed"]), []).append(each)
-    return clauses(
-        [
-            phrase(
-                "the probabilities of {who} look rebalanced: they expect {expected} cases of the {classes}, "
-                "and {observed} occurred",
-                who=[who(each.rater) for each in models],
-                expected=ranging([each.numbers["expected"] for each in models]),
-                classes=phrase("{rare} rarer classes" if rare > 1 else "rarer class", rare=rare),
-                observed=observed,
-            )
-            for (rare, observed), models in alike.items()
-        ]
+    counts = [
+        phrase(
+            "{expected} cases of the {classes} were expected"
+            + (" by {who}" if len(alike) > 1 else "")
+            + " and {observed} occurred",
+            who=[who(each.rater) for each in models],
+            expected=ranging([each.numbers["expected"] for each in models]),
+            classes=phrase("{rare} rarer classes" if rare > 1 else "rarer class", rare=rare),
+            observed=observed,
+        )
+        for (rare, observed), models in alike.items()
+    ]
+    claim = phrase("the probabilities of {who} look rebalanced", who=[who(each.rater) for each in findings])
+    return backed(claim, phrase("{counts}", counts=counts)) if counts else None
+
+
+def _confidence(kind: FindingKind, side: str, lead: Subject) -> Phrase | None:
+    rows = [row for each in found(lead, kind) if (row := lead.get("top_call_oe_ratio", rater=each.rater))]
+    if not rows:
+        return None
+    verb, names = "were" if len(rows) > 1 else "was", [who(row.key.rater) for row in rows]
+    pattern = "{right} top predictions were right where {promised} were expected, a ratio of {rows}"
+    if len(rows) > 1 or rows[0].is_over_runs:  # a mean of ratios has no counts
+        pattern = "the ratio of right top predictions to those expected was {rows}"
+    return backed(
+        phrase("{names} {verb} {side}-confident", names=names, verb=verb, side=side),
+        phrase(pattern, right=rows[0].numerator, promised=rows[0].denominator, rows=rows),
     )
-
-
-def _confidence(lead: Subject) -> Phrase | None:
-    told = []
-    for kind, side in ((FindingKind.OVER_CONFIDENT, "over"), (FindingKind.UNDER_CONFIDENT, "under")):
-        rows = [row for each in found(lead, kind) if (row := lead.get("top_call_oe_ratio", rater=each.rater))]
-        if len(rows) > 1:
-            pattern = "{names} were {side}-confident, with top-call O:E of {rows}"
-            told.append(phrase(pattern, names=[who(row.key.rater) for row in rows], side=side, rows=rows))
-        elif rows and rows[0].is_over_runs:  # a mean of ratios has no counts
-            pattern = "{who} was {side}-confident, with a mean top-call O:E of {row}"
-            told.append(phrase(pattern, who=who(rows[0].key.rater), side=side, row=rows[0]))
-        elif rows:
-            told.append(
-                phrase(
-                    "{who} was {side}-confident: {right} top calls were right where its probabilities "
-                    "promised {promised}, an O:E of {row}",
-                    who=who(rows[0].key.rater),
-                    side=side,
-                    right=rows[0].numerator,
-                    promised=rows[0].denominator,
-                    row=rows[0],
-                )
-            )
-    return clauses(told)
 
 
 def _in_any_run(lead: Subject, finding: Finding) -> str:
@@ -85,29 +76,42 @@ def _clipped(lead: Subject) -> Phrase | None:
         )
         for each in found(lead, FindingKind.CLIPPED)
     ]
-    pattern = "the true class had a probability of 0, or nearly 0, in {counts}"
-    return phrase(pattern, counts=counts) if counts else None
+    claim = Phrase("the true class sometimes had a probability of 0, or nearly 0")
+    return backed(claim, phrase("{counts}", counts=counts)) if counts else None
 
 
 def about_probabilities(report: Report) -> Iterator[Statement]:
-    causes = (
-        "class weights or resampling in training do this, but so do under-confidence and a changed class mix"
+    caution = (
+        "whether rebalanced training, under-confidence or a changed class mix is the cause, they should not "
+        "be read as risks"
     )
-    remedy = (
-        "do not read them as risks: the recalibrated results show what correcting them does"
-        if any("recalibrated" in cohort.views for cohort in report.cohorts)
-        else "before reading them as risks, correct them for the training mix (training_mix) or "
-        "recalibrate them (recalibrate)"
-    )
+    is_corrected = any("recalibrated" in cohort.views for cohort in report.cohorts)
+    shown = ["the recalibrated results show what correcting them does"] if is_corrected else []
+    advice = "" if is_corrected else "The options training_mix and recalibrate can correct them."
+    told = followed_by(in_each(report, _rebalanced), caution, *shown)
     yield Statement(
-        "Rare classes over-predicted", 80, followed_by(in_each(report, _rebalanced), causes, remedy)
+        "Rare classes over-predicted", 80, told, advice, shown_in=("class-calibration", "calibration")
     )
     if report.results.has_reference:
-        yield Statement("What the model gives", 78, list(what_is_not_given(report.every_model)))
-    yield Statement("Confidence", 60, in_each(report, _confidence))
-    yield Statement("Cases without probabilities", 58, in_each(report, _absent))
+        yield Statement(
+            "What the model gives",
+            78,
+            list(what_is_not_given(report.every_model)),
+            shown_in=("overall-probabilities",),
+        )
+    sides = {FindingKind.OVER_CONFIDENT: "over", FindingKind.UNDER_CONFIDENT: "under"}
+    told = [each for side in sides.items() for each in in_each(report, partial(_confidence, *side))]
+    yield Statement("Confidence", 60, told, shown_in=("top-call",))
+    yield Statement(
+        "Cases without probabilities", 58, in_each(report, _absent), shown_in=("overall-probabilities",)
+    )
     consequence = (
         f"these are clipped at {report.style.exact(CLIP)} inside logarithms, and log loss and the "
         "calibration fits depend on that choice"
     )
-    yield Statement("Clipped probabilities", 40, followed_by(in_each(report, _clipped), consequence))
+    yield Statement(
+        "Clipped probabilities",
+        40,
+        followed_by(in_each(report, _clipped), consequence),
+        shown_in=("overall-probabilities",),
+    )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from clineval.document.findings.readers import leading_difference, with_verdict
 from clineval.document.findings.runs import within_the_spread
-from clineval.document.findings.statement import Statement, found, in_a_mean_run, in_each
-from clineval.document.phrases import Phrase, clauses, counted, phrase, what, who
+from clineval.document.findings.statement import Statement, backed, found, in_a_mean_run, in_each
+from clineval.document.phrases import Phrase, Value, clauses, counted, phrase, what, who
 from clineval.document.report import Report, Subject
 from clineval.results.estimates import Estimate
 from clineval.results.findings import FindingKind
@@ -14,13 +14,16 @@ from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 _MOST_RIVALS_TOLD = 2
 
 
-def _compared(row: Estimate, first: Phrase | None = None) -> Phrase:
-    """A difference between two raters, with its direction in words."""
-    pattern = "{first} did not clearly differ from {second} in {what}: difference {row}"
+def _compared(row: Estimate, where: Value = "") -> Phrase:
+    """A difference between two raters, with its direction in words. `where` says on which cases."""
+    pattern = "{first} did not clearly differ from {second} in {what}"
     if row.direction:
-        pattern = "{first} had {direction} {what} than {second}: difference {row}"
-    first, second = first or who(row.key.rater), who(row.key.versus)
-    return phrase(pattern, first=first, direction=row.direction, what=what(row), second=second, row=row)
+        pattern = "{first} had {direction} {what} than {second}"
+    first, second = who(row.key.rater), who(row.key.versus)
+    return backed(
+        phrase(pattern, first=first, direction=row.direction, what=what(row), second=second),
+        with_verdict(phrase("difference {row}{where}", row=row, where=where), row),
+    )
 
 
 def _is_on_fewer_cases(lead: Subject, row: Estimate) -> bool:
@@ -29,40 +32,34 @@ def _is_on_fewer_cases(lead: Subject, row: Estimate) -> bool:
     return any(side and side.cases != row.cases for side in sides)
 
 
-def _on_shared_cases(lead: Subject, row: Estimate, sentence: Phrase, shared: str = "that both had") -> Phrase:
+def _on_shared_cases(lead: Subject, row: Estimate, shared: str = "that both had") -> Value:
     if not _is_on_fewer_cases(lead, row):
-        return sentence
-    return phrase(
-        "on the {cases} {shared}, {sentence}",
-        cases=counted(row.cases, "case"),
-        shared=shared,
-        sentence=sentence,
-    )
+        return ""
+    return phrase(" on the {cases} {shared}", cases=counted(row.cases, "case"), shared=shared)
 
 
 def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
-    """It opens with the model's counts on the readers' cases, if those are not all of its own."""
+    """With the model's counts on the readers' cases, if those are not all of its own."""
     if model.place("read") not in model.results.matrices:
-        return _on_shared_cases(model, row, _compared(row))
+        return _compared(row, _on_shared_cases(model, row))
     matrix = model.results.matrices[model.place(model.beside_readers)]
     cases, classes = counted(matrix.size.cases, "case"), len(matrix.size.classes)
     if classes < (every := len(model.size.classes)):
         cases = phrase("{cases} in {classes} of {every} classes", cases=cases, classes=classes, every=every)
-    return phrase(
-        "on the {cases} that the readers read, {who} had {right:mean}/{count:mean} right{mean}, and "
-        "{compared}",
+    where = phrase(
+        " on the {cases} that the readers read, where {who} had {right:mean}/{count:mean} right{mean}",
         mean=in_a_mean_run(model),
         cases=cases,
         who=who(model.rater),
         right=matrix.right,
         count=matrix.total,
-        compared=_compared(row, Phrase("it")),
     )
+    return _compared(row, where)
 
 
-def _against_readers(lead: Subject) -> Phrase | None:
+def against_readers(lead: Subject) -> Phrase | None:
     row = leading_difference(lead, lead.rater)
-    return row and with_verdict(compared_with_readers(lead, row), row)
+    return row and compared_with_readers(lead, row)
 
 
 def few_readers(lead: Subject) -> Phrase | None:
@@ -83,30 +80,29 @@ def effect_of_aid(lead: Subject) -> Phrase | None:
     if not (row := leading_difference(lead, AVERAGE_AIDED)):
         return None
     verb = f"was {row.direction}" if row.direction else "did not clearly change"
-    effect = phrase(
-        "the readers' {what} {verb} with aid: difference {row}", what=what(row), verb=verb, row=row
-    )
-    effect = with_verdict(_on_shared_cases(lead, row, effect, "read both ways"), row)
+    effect = phrase("difference {row}{where}", row=row, where=_on_shared_cases(lead, row, "read both ways"))
+    effect = with_verdict(effect, row)
     gained, lost = (lead.defined(name, **keys) for name in ("wrong_to_right", "right_to_wrong"))
-    if not (gained and lost):
-        return effect
-    return phrase(
-        "{effect}; of {reads} calls, {gained} turned from wrong to right and {lost} from right to wrong",
-        effect=effect,
-        reads=gained.denominator,
-        gained=gained.numerator,
-        lost=lost.numerator,
-    )
+    if gained and lost:
+        effect = phrase(
+            "{effect}, with {gained} of {reads} diagnoses turned from wrong to right and {lost} the other "
+            "way",
+            effect=effect,
+            reads=gained.denominator,
+            gained=gained.numerator,
+            lost=lost.numerator,
+        )
+    return backed(phrase("the readers' {what} {verb} with aid", what=what(row), verb=verb), effect)
 
 
-def _against_models(lead: Subject) -> Phrase | None:
+def against_models(lead: Subject) -> Phrase | None:
     rows = {
         name: row
         for name in lead.cohort.models[1:]
         if (row := lead.headline(versus=name) or lead.headline(rater=name, versus=lead.rater))
     }
     if len(rows) <= _MOST_RIVALS_TOLD:
-        return clauses([_on_shared_cases(lead, row, _compared(row)) for row in rows.values()])
+        return clauses([_compared(row, _on_shared_cases(lead, row)) for row in rows.values()])
     first = next(iter(rows.values()))
     sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for name, row in rows.items():
@@ -155,8 +151,12 @@ def _uncorrected_choice(lead: Subject) -> Phrase | None:
 def agreement_sentence(lead: Subject) -> Phrase | None:
     cohort = lead.cohort
     if kappa := lead.defined("fleiss_kappa", rater=AVERAGE_READER):
-        pattern = "Fleiss' kappa among the {count} readers was {kappa} on {cases}"
-        return phrase(pattern, count=len(cohort.readers), kappa=kappa, cases=counted(kappa.cases, "case"))
+        return backed(
+            phrase(
+                "agreement among the {count} readers was measured by Fleiss' kappa", count=len(cohort.readers)
+            ),
+            phrase("{kappa} on {cases}", kappa=kappa, cases=counted(kappa.cases, "case")),
+        )
     first, second, *_ = *cohort.models, *cohort.readers, "", ""
     pair = None if lead.results.has_reference else lead.defined("pairwise_kappa", rater=first, versus=second)
     return pair and phrase(
@@ -170,19 +170,30 @@ def agreement_sentence(lead: Subject) -> Phrase | None:
 def about_raters(report: Report) -> Iterator[Statement]:
     agreement = in_each(report, agreement_sentence)
     if not report.results.has_reference:
-        caution = (
-            "there is no reference standard, so these results show whether raters agree, not who is right"
+        caution = "there is no reference standard, so these results show agreement, not who is right"
+        yield Statement(
+            "Agreement", 90, [*agreement, Phrase(caution)], shown_in=("agreement", "pairwise-agreement")
         )
-        yield Statement("Agreement", 90, [*agreement, Phrase(caution)])
         return
     uncorrected = in_each(report, _uncorrected_choice)
     advice = "The option select_by corrects for that." if uncorrected else ""
-    yield Statement("Picking the winner", 93, in_each(report, _winner) + uncorrected, advice)
-    against, few = in_each(report, _against_readers), in_each(report, few_readers)
-    yield Statement("Model against readers" if against else "Few readers", 86, against + few)
-    yield Statement("Reading with aid", 72, in_each(report, effect_of_aid))
+    yield Statement(
+        "Picking the winner",
+        93,
+        in_each(report, _winner) + uncorrected,
+        advice,
+        shown_in=("winner", "ranking"),
+    )
+    against, few = in_each(report, against_readers), in_each(report, few_readers)
+    yield Statement(
+        "Model against readers" if against else "Few readers", 86, against + few, shown_in=("model-readers",)
+    )
+    yield Statement("Reading with aid", 72, in_each(report, effect_of_aid), shown_in=("aid",))
     cautions = in_each(report, within_the_spread)
     yield Statement(
-        "Model against model", 83 if cautions else 68, in_each(report, _against_models) + cautions
+        "Model against model",
+        83 if cautions else 68,
+        in_each(report, against_models) + cautions,
+        shown_in=("model-differences",),
     )
-    yield Statement("Agreement", 38, agreement)
+    yield Statement("Agreement", 38, agreement, shown_in=("agreement", "pairwise-agreement"))

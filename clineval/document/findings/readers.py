@@ -1,8 +1,10 @@
 """Findings of a reader study, beyond the model against the average reader."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
-from clineval.document.findings.statement import Statement, followed_by, in_each
+from clineval.document.findings.statement import Statement, backed, followed_by, in_each
+from clineval.document.numbers import Bare
 from clineval.document.phrases import Phrase, clauses, counted, in_sentence, phrase, what, who
 from clineval.document.report import Report, Subject
 from clineval.results.caveats import CaveatKind
@@ -14,7 +16,7 @@ _VERDICTS = {
     CaveatKind.NON_INFERIOR: "non-inferior",
     CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
 }
-_SECOND_READING = "some calls would change in any second reading"
+_SECOND_READING = "some diagnoses would change in any second reading"
 _WITH_AID = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
 
 
@@ -33,8 +35,13 @@ def leading_difference(subject: Subject, rater: str) -> Estimate | None:
 def with_verdict(sentence: Phrase, row: Estimate) -> Phrase:
     for kind, verdict in _VERDICTS.items():
         if caveat := row.caveat(kind):
-            pattern = "{compared}, {verdict} at a margin of {margin:exact}"
-            return phrase(pattern, compared=sentence, verdict=verdict, margin=caveat.details[0])
+            pattern = "{compared}, {verdict} at a margin of {margin}"
+            return phrase(
+                pattern,
+                compared=sentence,
+                verdict=verdict,
+                margin=Bare(float(caveat.details[0]), row.metric, True),
+            )
     return sentence
 
 
@@ -46,7 +53,11 @@ def _margin(report: Report) -> Statement:
     if judged:
         pattern = "no primary measure was stated, so the margin was judged on {what}"
         return Statement(
-            "Margin", 85, [phrase(pattern, what=what(judged[0]))], "State it with primary_metric."
+            "Margin",
+            85,
+            [phrase(pattern, what=what(judged[0]))],
+            "State it with primary_metric.",
+            shown_in=("model-readers",),
         )
     stated = in_sentence(report.results.metric(options.primary_metric or "accuracy"))
     told = phrase(
@@ -54,7 +65,7 @@ def _margin(report: Report) -> Statement:
         "as better",
         what=stated,
     )
-    return Statement("Margin", 85, [told], "Choose another primary_metric.")
+    return Statement("Margin", 85, [told], "Choose another primary_metric.", shown_in=("model-readers",))
 
 
 def _wrong_aid(lead: Subject) -> Phrase | None:
@@ -62,57 +73,55 @@ def _wrong_aid(lead: Subject) -> Phrase | None:
     follows = lead.defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
     if not (change and follows):
         return None
-    return phrase(
-        "on the {cases} where the model was wrong, accuracy {verb} with aid: difference {change}; "
-        "readers who had been right took its call in {part} of {reads}",
-        cases=counted(change.cases, "case"),
-        verb=f"was {change.direction}" if change.direction else "did not clearly change",
-        change=change,
-        part=follows.numerator,
-        reads=counted(follows.denominator, "read"),
+    verb = f"was {change.direction}" if change.direction else "did not clearly change"
+    model = who(lead.results.aided_by or lead.rater)
+    return backed(
+        phrase("where {model} was wrong, the readers' accuracy {verb} with aid", model=model, verb=verb),
+        phrase(
+            "difference {change} on {cases}, and readers who had been right followed it in {part} of {reads}",
+            cases=counted(change.cases, "case"),
+            change=change,
+            part=follows.numerator,
+            reads=counted(follows.denominator, "read"),
+        ),
     )
 
 
-def _between_groups(lead: Subject) -> Phrase | None:
-    """Only clear differences: the table has them all."""
+def _between_groups(keys: Mapping[str, str], pattern: str, lead: Subject) -> Phrase | None:
     told = []
     for first, second in lead.results.compared_groups:
-        for keys, pattern in (
-            ({"rater": AVERAGE_READER}, "{what} was {direction} in group {first} than in group {second}"),
-            (
-                _WITH_AID,
-                "the change in {what} with aid was {direction} in group {first} than in group {second}",
-            ),
-        ):
-            is_own = first.is_of_readers and first.whole_cohort == lead.cohort.group
-            if is_own and (row := lead.headline(group=first, minus_group=second, **keys)) and row.direction:
-                scope = ", for these readers only" if Method.FIXED_READERS in row.methods else ""
-                words = {"first": first.name, "second": second.name, "direction": row.direction}
-                told.append(phrase(pattern + ": difference {row}" + scope, what=what(row), row=row, **words))
+        is_own = first.is_of_readers and first.whole_cohort == lead.cohort.group
+        if is_own and (row := lead.headline(group=first, minus_group=second, **keys)) and row.direction:
+            scope = ", for these readers only" if Method.FIXED_READERS in row.methods else ""
+            words = {"first": first.name, "second": second.name, "direction": row.direction}
+            claim = phrase(
+                pattern + " was {direction} in group {first} than in group {second}" + scope,
+                what=what(row),
+                **words,
+            )
+            told.append(backed(claim, phrase("difference {row}", row=row)))
     return clauses(told[:3])
 
 
-def own_errors(lead: Subject) -> Phrase | None:
-    return (row := lead.defined("own_errors", view="with_readers")) and phrase(
-        "most readers were right in {part:mean} of the {cases} that {who} called wrongly, a share of {row}",
-        part=row.estimate * row.denominator,
-        cases=counted(row.denominator, "case"),
-        who=who(lead.rater),
-        row=row,
+def _share(row: Estimate) -> Phrase:
+    cases = counted(row.denominator, "case")
+    return phrase(
+        "{part:mean} of {cases}, or {row}", part=row.estimate * row.denominator, cases=cases, row=row
     )
+
+
+def own_errors(lead: Subject) -> Phrase | None:
+    if not (row := lead.defined("own_errors", view="with_readers")):
+        return None
+    claim = "of the cases that {who} got wrong, most readers got {some} right"
+    return backed(phrase(claim, who=who(lead.rater), some="some" if row.estimate else "none"), _share(row))
 
 
 def _in_doubt(lead: Subject) -> Phrase | None:
     if not ((row := lead.defined("reference_in_doubt", view="with_readers")) and row.estimate):
         return None
-    return phrase(
-        "{who} and most readers made the same call against the reference in {part:mean} of {cases}, "
-        "a share of {row}",
-        who=who(lead.rater),
-        part=row.estimate * row.denominator,
-        cases=counted(row.denominator, "case"),
-        row=row,
-    )
+    claim = "{who} and most readers sometimes agreed on a diagnosis other than the reference"
+    return backed(phrase(claim, who=who(lead.rater)), _share(row))
 
 
 def doubts_about_the_reference(report: Report) -> list[Phrase]:
@@ -126,8 +135,15 @@ def doubts_about_the_reference(report: Report) -> list[Phrase]:
 def about_readers(report: Report) -> Iterator[Statement]:
     if report.results.options.margin:
         yield _margin(report)
-    yield Statement("Aid from a wrong model", 66, followed_by(in_each(report, _wrong_aid), _SECOND_READING))
-    yield Statement("Groups of readers", 50, in_each(report, _between_groups))
+    yield Statement(
+        "Aid from a wrong model",
+        66,
+        followed_by(in_each(report, _wrong_aid), _SECOND_READING),
+        shown_in=("aid-by-model",),
+    )
+    questions = (({"rater": AVERAGE_READER}, "{what}"), (_WITH_AID, "the change in {what} with aid"))
+    told = [each for question in questions for each in in_each(report, partial(_between_groups, *question))]
+    yield Statement("Groups of readers", 50, told, shown_in=("reader-groups",))
     if report.on_console:  # in print they stand above their table
         told = [*in_each(report, own_errors), *doubts_about_the_reference(report)]
         yield Statement("Where they differ", 20, told, "A report lists the cases in private/errors.xlsx.")

@@ -76,4 +76,9 @@ def _doubts(lead: Subject) -> Phrase | None:
 
 def about_referrals(report: Report) -> Iterator[Statement]:
     told = followed_by(in_each(report, _against_doctors), ASSUMPTION)
-    yield Statement("Model against the referring doctors", 89, [*told, *in_each(report, _doubts)])
+    yield Statement(
+        "Model against the referring doctors",
+        89,
+        [*told, *in_each(report, _doubts)],
+        shown_in=("referrals", "class-referrals"),
+    )

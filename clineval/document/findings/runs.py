@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clineval.document.findings.statement import Statement, followed_by, found, in_each
-from clineval.document.phrases import Phrase, clauses, counted, phrase, some, varied, what, who
+from clineval.document.phrases import Phrase, clauses, counted, in_units, phrase, some, varied, what, who
 from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject
 from clineval.results.findings import FindingKind
 
@@ -53,7 +53,7 @@ def _runs(lead: Subject) -> Phrase | None:
                     count=len(model.facts.runs),
                     who=who(model.rater),
                     what=what(row),
-                    varied=varied(row.spread),
+                    varied=varied(row.spread, row.metric),
                     ensemble=ensemble or "",
                 )
             )
@@ -68,7 +68,7 @@ def _folds(lead: Subject) -> Phrase | None:
                 who=who(model.rater),
                 count=len(model.facts.folds),
                 what=what(row),
-                varied=varied(spread),
+                varied=varied(spread, row.metric),
             )
             for model in _models(lead)
             if (row := model.headline()) and (spread := lead.results.between_folds.get(row.key))
@@ -86,13 +86,13 @@ def within_the_spread(lead: Subject) -> Phrase | None:
             if name == metric and row and own and own.spread and (each.rater, versus) not in pairs:
                 pairs[each.rater, versus] = phrase(
                     "the difference in {what} between {first} and {second}, {row:value}, is no larger than "
-                    "that between the runs of {widest} ({lowest:measure} to {highest:measure})",
+                    "that between the runs of {widest} ({lowest} to {highest})",
                     what=what(row),
                     first=who(each.rater),
                     second=who(versus),
                     row=row,
                     widest=who(widest),
-                    **own.spread._asdict(),
+                    **in_units(own.spread, own.metric),
                 )
     told = _with_the_rest(list(pairs.values()))
     return told and phrase("{told}, so training again could change the order", told=told)
@@ -100,10 +100,14 @@ def within_the_spread(lead: Subject) -> Phrase | None:
 
 def about_runs(report: Report) -> Iterator[Statement]:
     consequence = (
-        "such a patient was in the training data when tested, so the results are likely to be too good: "
-        "split by patient and train again"
+        "such a patient was in the training data when tested, so the results are likely to be too good"
     )
-    yield Statement("Patients in several folds", 97, followed_by(in_each(report, _across_folds), consequence))
+    yield Statement(
+        "Patients in several folds",
+        97,
+        followed_by(in_each(report, _across_folds), consequence),
+        "Split by patient and train again.",
+    )
     which = f"the SD and range show how runs vary; the intervals hold {PATIENTS_NOT_TRAINING}"
-    yield Statement("Runs", 85, followed_by(in_each(report, _runs), which))
-    yield Statement("Folds", 55, in_each(report, _folds))
+    yield Statement("Runs", 85, followed_by(in_each(report, _runs), which), shown_in=("runs",))
+    yield Statement("Folds", 55, in_each(report, _folds), shown_in=("folds",))

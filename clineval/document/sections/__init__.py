@@ -6,9 +6,11 @@ from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
 
-from clineval.document.blocks import Block, Heading
+from clineval.document.blocks import Block, Figure, Heading, Table
 from clineval.document.report import Report
+from clineval.document.sections.parts.exhibits import EXHIBITS
 from clineval.errors import InputError, did_you_mean
+from clineval.templates import Template
 
 SECTIONS = tuple(module.name for module in iter_modules(__path__) if not module.ispkg)
 
@@ -23,6 +25,25 @@ def blocks_of(section: str, report: Report) -> Iterator[Block]:
         yield replace(block, anchor=anchor_of(section)) if isinstance(block, Heading) and not place else block
 
 
+def printed_blocks(section: str, report: Report) -> Iterator[Block]:
+    """Those that the template asks for, under the section's heading."""
+    template, blocks = report.template, list(blocks_of(section, report))
+    kept = [
+        each
+        for each in blocks
+        if not (isinstance(each, Table | Figure) and each.anchor in template.leave_out)
+    ]
+    if chosen := template.chosen_from(section):
+        exhibits = [each for each in kept if isinstance(each, Table | Figure)]
+        kept = [*blocks[:1], *(each for name in chosen for each in exhibits if each.anchor == name)]
+    return iter(kept if any(not isinstance(each, Heading) for each in kept) else ())
+
+
+def is_printed(section: str, report: Report) -> bool:
+    is_cut = report.template.leave_out or report.template.chosen_from(section)
+    return any(printed_blocks(section, report) if is_cut else blocks_of(section, report))
+
+
 def anchor_of(section: str) -> str:
     return f"section-{section}"
 
@@ -34,5 +55,21 @@ def check_sections(owner: str, sections: Iterable[str]) -> None:
         for name in sections
         if name not in SECTIONS
     ]
+    if problems:
+        raise InputError(*problems, option="template")
+
+
+def check_template(template: Template) -> None:
+    check_sections("The template", template.section_names)
+    every = [name for names in EXHIBITS.values() for name in names]
+    problems = [
+        f'The template leaves out "{name}", which is no table or figure.{did_you_mean(name, every)}'
+        for name in template.leave_out
+        if name not in every
+    ]
+    for section, _, name in (entry.partition("/") for entry in template.sections if "/" in entry):
+        if name not in (known := EXHIBITS.get(section, [])):
+            others = f"It has {', '.join(known)}." if known else "It has none."
+            problems.append(f'The section {section} has no table or figure "{name}". {others}')
     if problems:
         raise InputError(*problems, option="template")

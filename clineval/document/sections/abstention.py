@@ -31,10 +31,10 @@ def _overall(report: Report) -> Iterator[Table]:
     ]
     text = (
         "Over all cases, an abstention counts as wrong. Results among the answered leave out the cases "
-        "that a rater declined. A rater who always made a call has no row."
+        "that were not answered. Those who answered every case have no row."
     )
     caption = Caption("abstention", "Results over all cases and among the answered", text, expects=())
-    return across(report, caption, ["Rater"], groups, measures)
+    return across(report, caption, [""], groups, measures)
 
 
 def _by_class(report: Report) -> Iterator[Table]:
@@ -46,7 +46,7 @@ def _by_class(report: Report) -> Iterator[Table]:
     ]
     measures = [MeasureColumns("answer_rate", COUNTED, each.name, each.keys) for each in subjects]
     text = report.say(
-        "the share of each class's cases with a call, for {whose}. Classes that were always answered are "
+        "the share of each class's cases with an answer, for {whose}. Classes that were always answered are "
         "left out.",
         whose=report.whose(subjects),
     )

@@ -85,21 +85,21 @@ def _pairs(report: Report) -> Iterator[Table]:
     ]
     caption = Caption(
         "pairwise-agreement",
-        "Agreement between pairs of raters",
+        "Agreement in pairs",
         sentences(_about_kappa(report), cut),
         expects=("cohorts",) if cut else ("models", "cohorts"),
     )
     measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
-    return across(report, caption, ["Raters"], groups, measures)
+    return across(report, caption, ["Pair"], groups, measures)
 
 
 def _about_kappa(report: Report) -> str:
     weights = ", with quadratic weights," if report.results.options.ordered else ""
-    return f"Cohen's kappa{weights} on the cases for which both raters named a class."
+    return f"Cohen's kappa{weights} on the cases for which both named a class."
 
 
 @draws("agreement", "two or more raters who share cases")
-def _kappa_maps(report: Report) -> Iterator[Figure]:
+def kappa_maps(report: Report) -> Iterator[Figure]:
     names = {rater_title(name): name for cohort in report.cohorts for name in _raters(cohort)[1:]}
 
     def find(column: Subject, row: str) -> Estimate | None:
@@ -110,7 +110,7 @@ def _kappa_maps(report: Report) -> Iterator[Figure]:
     }
     caption = _about_kappa(report) + " The counts and confidence intervals are in results.csv."
     drawings = rater_maps(report, list(names), columns, find, ("", "Kappa"))
-    return figures("agreement-map", "Map of agreement between raters", drawings, caption)
+    return figures("agreement-map", "Map of agreement in pairs", drawings, caption)
 
 
 def _body(report: Report) -> Iterator[Block]:
@@ -120,7 +120,7 @@ def _body(report: Report) -> Iterator[Block]:
     )
     yield from _pairs(report)
     if any(len(_raters(cohort)) > 3 for cohort in report.cohorts):
-        yield from _kappa_maps(report)
+        yield from kappa_maps(report)
     yield from _by_class(report)
 
 

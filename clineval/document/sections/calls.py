@@ -43,7 +43,7 @@ def _overall(report: Report) -> Iterator[Table]:
     ]
     caption = Caption(
         "overall-calls",
-        "Calls over all classes",
+        f"{_title(report)} over all classes",
         report.say("results of {whose}.", whose=report.whose(report.with_calls)),
         report.say("accuracy above the no-information rate, one-sided: {tests:clauses}.", tests=tests)
         if tests
@@ -78,7 +78,7 @@ def _two_by_two(report: Report) -> Iterator[Table]:
             rows.append([name, *(count_cell(report, count) for count in counts), *estimates])
     titles = ["Cases", *_CELLS, *map(report.title_of, metrics)]
     footnote = sentences(
-        "A case with no call is a false negative of its own class." if _abstains(report) else "",
+        "A case with no answer is a false negative of its own class." if _abstains(report) else "",
         mean_counts(report, report.with_calls),
     )
     caption = Caption("class-counts", "Two-by-two counts by class", _against_the_rest(report), footnote)
@@ -95,7 +95,7 @@ def _body(report: Report) -> Iterator[Block]:
     yield from _by_class(
         report, "class-calls", "Sensitivity, specificity and predictive values", list(_RATES)
     )
-    if not report.on_console and not summary.has_forest(report):
+    if not report.on_console and not summary.has_figure(report, "class-forest"):
         yield from forest_figures(report)
     yield from _two_by_two(report)
     # With two classes a call is an alert, and there is only one way to be wrong.
@@ -113,7 +113,12 @@ def _body(report: Report) -> Iterator[Block]:
         yield from confusions_table(report, report.with_calls)
 
 
+def _title(report: Report) -> str:
+    return "Predictions" if report.every_model else "Diagnoses"
+
+
 def blocks(report: Report) -> Iterator[Block]:
     return headed(
-        "Statistics by Class" if report.on_console else "Calls", _body(report) if report.with_calls else ()
+        "Statistics by Class" if report.on_console else _title(report),
+        _body(report) if report.with_calls else (),
     )

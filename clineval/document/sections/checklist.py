@@ -1,11 +1,13 @@
-"""The reporting checklists: for each row, the page here, the authors' answer, or that it is still missing."""
+"""The reporting checklists: the rows that the appendix answers, and the whole form for the authors."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from clineval.document.blocks import Block, Cell, Column, PageLink, Table
+from clineval.document.blocks import Block, Cell, Column, Document, Layout, PageLink, Table
 from clineval.document.report import Report, headed
-from clineval.document.sections import anchor_of, blocks_of, check_sections
+from clineval.document.sections import anchor_of, check_sections, is_printed
+from clineval.document.sections.parts.exhibits import EXHIBITS
 from clineval.errors import InputError, did_you_mean
 from clineval.options import ChecklistAnswer, Options
 from clineval.templates import (
@@ -16,6 +18,8 @@ from clineval.templates import (
     bundled_checklists,
     load_checklist,
 )
+
+TO_COMPLETE = "[To complete]"
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ def _holds(report: Report, condition: Condition) -> bool:
         return not report.results.options.metrics
     if condition == "several_classes":
         return len(report.results.size.classes) > 2
-    sections = report.template.sections
+    template = report.template
+    sections = [] if "confusion" in template.leave_out else template.whole_sections
     drawn = [(each.cohort, each.rater) for each in report.subjects if "calls" in sections]
     return all(
         (cohort, rater.name) in drawn or (rater.role == "reader" and "reader_matrices" in sections)
@@ -81,20 +86,25 @@ def _answer(answers: Mapping[str, ChecklistAnswer], key: str, same_as: str) -> s
     return next(filter(None, worded), "")
 
 
+@lru_cache(maxsize=1)
+def _present(report: Report) -> list[str]:
+    """The cited sections that have something to print."""
+    rows = [row for checklist in _checklists(report) for row in checklist.rows]
+    cited = {section for row in rows for section in row.answered_in + row.partly_in} - {"checklist"}
+    return [name for name in report.template.section_names if name in cited and is_printed(name, report)]
+
+
 def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
-    cited = {section for row in checklist.rows for section in row.answered_in + row.partly_in} - {"checklist"}
-    present = [
-        section
-        for section in report.template.sections
-        if section in cited and any(blocks_of(section, report))
+    template, answers, present = report.template, report.results.options.checklist, _present(report)
+    whole = [
+        name for name in template.whole_sections if set(template.leave_out).isdisjoint(EXHIBITS.get(name, ()))
     ]
-    answers = report.results.options.checklist
     return [
         _Status(
             checklist.key(row),
             row,
             [section for section in present if section in row.answered_in + row.partly_in],
-            any(section in present for section in row.answered_in)
+            any(section in present and section in whole for section in row.answered_in)
             and all(_holds(report, condition) for condition in row.only_if),
             _answer(answers, checklist.key(row), row.same_as),
         )
@@ -117,35 +127,69 @@ def missing_rows(report: Report) -> list[tuple[str, str]]:
     ]
 
 
-def _cells(status: _Status) -> list[Cell]:
-    row, anchors = status.row, [anchor_of(section) for section in status.sections]
-    if not anchors:
-        place: Cell = status.answer or "Still missing"
-    elif status.answer:
-        place = PageLink(anchors, status.answer + "\nSee also")
-    else:
-        place = PageLink(anchors, "Here," if status.in_full else "To complete; in part on")
-    return [row.item, row.applies, f"{row.topic}: {row.asks[0].lower()}{row.asks[1:]}", place]
+def _asks(row: ChecklistRow) -> str:
+    return f"{row.topic}: {row.asks[0].lower()}{row.asks[1:]}"
 
 
-def _table(report: Report, checklist: Checklist) -> Table:
-    statuses = _statuses(report, checklist)
-    titles = ("Item", "Applies", "What it asks for", "Where it is, or the authors' answer")
-    rows = [_cells(status) for status in statuses]
+def _table(
+    checklist: Checklist, titles: Sequence[str], rows: Sequence[Sequence[Cell]], caption: str
+) -> Table:
     used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
-    missing = sum(status.missing for status in statuses)
-    caption = f"The authors have still to answer {missing} of the {len(statuses)} rows. " if missing else ""
-    caption += "The checklist shows where an item is reported, not how well."
     columns = [Column(titles[index], "left") for index in used]
-    return Table(
-        "checklist",
-        checklist.title,
-        columns,
-        [[row[index] for index in used] for row in rows],
-        caption,
-        checklist.source,
+    cells = [[row[index] for index in used] for row in rows]
+    return Table("checklist", checklist.title, columns, cells, caption, checklist.source)
+
+
+def _place(status: _Status) -> Cell:
+    anchors = [anchor_of(section) for section in status.sections]
+    if status.answer:
+        return PageLink(anchors, status.answer + "\nSee also") if anchors else status.answer
+    return PageLink(anchors, "" if status.in_full else "In part:")
+
+
+def _answered(report: Report, checklist: Checklist) -> Iterator[Table]:
+    statuses = [each for each in _statuses(report, checklist) if each.sections or each.answer]
+    caption = (
+        "The items that this appendix addresses. The list shows where an item is reported, not how well."
     )
+    if rows := [[each.row.item, _asks(each.row), _place(each)] for each in statuses]:
+        yield _table(checklist, ("Item", "What it asks for", "Where it is reported"), rows, caption)
+
+
+def whole_form(report: Report, places: Mapping[str, str]) -> Document | None:
+    """Every row, for the authors to finish. `places` says where each section stands in the appendix."""
+
+    def cells(status: _Status) -> list[Cell]:
+        row, here = status.row, "; ".join(places[anchor_of(section)] for section in status.sections)
+        here = f"In part: {here}" if here and not status.in_full else here
+        return [
+            row.item,
+            row.applies,
+            _asks(row),
+            here,
+            status.answer or (TO_COMPLETE if status.missing else ""),
+        ]
+
+    titles = (
+        "Item",
+        "Applies",
+        "What it asks for",
+        "In the supplementary appendix",
+        "In the manuscript, or the answer",
+    )
+    tables = [
+        replace(
+            _table(each, titles, list(map(cells, _statuses(report, each))), ""),
+            anchor=f"checklist-{place}",
+            numbered=False,
+        )
+        for place, each in enumerate(_checklists(report))
+    ]
+    layout = Layout(report.results.options.paper)
+    return Document(report.title, "Reporting checklist", tables, layout) if tables else None
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    return headed("Reporting checklist", (_table(report, each) for each in _checklists(report)))
+    return headed(
+        "Reporting checklist", (table for each in _checklists(report) for table in _answered(report, each))
+    )

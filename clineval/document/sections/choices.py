@@ -89,7 +89,7 @@ def _class_thresholds(report: Report, lock: Lock, leads: list[Subject]) -> Itera
     chosen = {name: thresholds[name] for name in report.classes if name in thresholds}
     shown = {name: each for name, each in chosen.items() if each.value is not None}
     aims = {
-        name: f"{report.title_of(each.metric)} {report.style.exact(each.aim)}"
+        name: f"{report.title_of(each.metric)} {report.style.exact(each.aim, is_share=True)}"
         for name, each in chosen.items()
     }
     is_one_aim = len(set(aims.values())) == 1

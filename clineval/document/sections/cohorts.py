@@ -29,7 +29,7 @@ def _body(report: Report) -> Iterator[Block]:
         )
         for name in names
     ]
-    caption = Caption("cohorts", "Results by cohort", "Each rater on the cases that they had in the cohort.")
+    caption = Caption("cohorts", "Results by cohort", "Each on their own cases in the cohort.")
     yield from across(report, caption, ["Cohort"], groups, level_measures(report))
     text = (
         "A difference in accuracy can come from the class mix alone; averages over classes weigh each "

@@ -40,12 +40,12 @@ def _level(report: Report, view: View, merged: Mapping[str, Sequence[str]], leve
         MeasureColumns("accuracy", COUNTED, "Accuracy by family", coarse),
         MeasureColumns("balanced_accuracy", title="Balanced accuracy by family", keys=coarse),
     ]
-    text = "A call is right if it is in the true class's family."
+    text = "A diagnosis is right if it is in the true class's family."
     if is_finest:
         measures.append(MeasureColumns("errors_within_family", COUNTED))
-        text += " The last columns give the share of wrong calls that stayed within the family."
+        text += " The last columns give the share of errors that stayed within the family."
     caption = Caption("families", f"Results over all families{ending}", text)
-    yield from across(report, caption, ["Rater"], groups, measures)
+    yield from across(report, caption, [""], groups, measures)
 
     groups = [
         (each.name, [RowSource([name], partial(each.get, label=name, **coarse)) for name in merged])

@@ -8,8 +8,8 @@ from clineval.document.sections import summary, verdict
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    if "verdict" in report.template.sections and "summary" not in report.template.sections:
+    if "verdict" in report.template.whole_sections and "summary" not in report.template.whole_sections:
         return headed("Further findings", verdict.page(report).untold)
-    if "summary" in report.template.sections:
+    if "summary" in report.template.whole_sections:
         return headed("Further findings", summary.page(report).untold)
     return headed("Findings", summary.finding_paragraphs(report))

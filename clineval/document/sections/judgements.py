@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clineval.document.blocks import Block, Column, Paragraph, Table
 from clineval.document.findings.decision import decision_sentences, still_needed
 from clineval.document.findings.rows import judged
-from clineval.document.findings.verdicts import WORST_FIRST
+from clineval.document.findings.verdicts import WORST_FIRST, bare_mark
 from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.report import Report, headed
 from clineval.document.tables import Caption, EstimateCell, Row, table
@@ -39,7 +39,7 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
     rows: list[Row] = [
         [
             report.say("{what}", what=judged(report, mark.actual)),
-            f"{at_least if mark.at_least else at_most} {report.style.exact(mark.mark)}",
+            f"{at_least if mark.at_least else at_most} {report.style.bare(bare_mark(mark))}",
             EstimateCell(mark.actual, "fraction"),
             EstimateCell(mark.actual),
             still_needed(report, mark),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from clineval.document.blocks import Block, Heading, Listing, Paragraph
+from clineval.document.blocks import Block, Heading, Paragraph, References
 from clineval.document.phrases import joined
 from clineval.document.references import Citations
 from clineval.document.report import Report
@@ -29,13 +29,13 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     if options.unit == "patient":
         yield (
             "Each patient was scored once, from the mean of their cases' probabilities or their commonest "
-            "call."
+            "diagnosis."
         )
     else:
         if options.unit != "case":
             yield (
-                f'The rows with one value of "{options.unit}" were combined into one case, from the mean of '
-                "their probabilities or their commonest call."
+                f'The records with one value of "{options.unit}" were combined into one case, from the mean '
+                "of their probabilities or their commonest diagnosis."
             )
         if size.patients < size.cases:
             yield "Each case was scored, and the cases of one patient were kept together in all resampling."
@@ -47,23 +47,23 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     if any(any(cohort.unscored.values()) for cohort in report.cohorts):
         yield "Cases with no reference diagnosis were counted and left out; none was imputed."
     if _has(report, "no_reference_rate"):
-        yield "Bounds on accuracy count every call on these cases as wrong, and then as right."
+        yield "Bounds on accuracy count every prediction on these cases as wrong, and then as right."
     if any(rater.has_probabilities for rater in _raters(report)):
         yield (
-            "A model's call is the one stated in the input or, where none is stated, its most probable class."
+            "A model's prediction is the class that it reported or, if it reported none, the most probable."
         )
     yield from (report.say("{each}.", each=each) for each in what_is_not_given(report.every_model))
     if report.notice:
         yield report.notice
     if any(rater.abstains for rater in _raters(report)):
-        yield "A case with no call counts as wrong and stays in the denominator, except among the answered."
+        yield "A case with no answer counts as wrong and stays in the denominator, except among the answered."
     if any(rater.size.cases < cohort.size.cases for cohort in report.cohorts for rater in cohort.raters):
-        yield "A case that a rater was not given has no part in that rater's results."
+        yield "A case that a model or reader was not given has no part in their results."
 
 
 def _cross_validation(report: Report, cite: Citations) -> Iterator[str]:
     """The comparison of corrections gives its own account, as notes."""
-    return (report.restyled(note.text) for note in report.results.reading.notes if note.is_method)
+    return (report.restyled(note.text_in_print) for note in report.results.reading.notes if note.is_method)
 
 
 def _calls(report: Report, cite: Citations) -> Iterator[str]:
@@ -98,7 +98,7 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
     by_class = bool(report.with_probabilities)
     if not (by_class or any(each.facts.has_confidence_alone for each in report.subjects)):
         return
-    assessed = "for each class, and for the top call," if by_class else "for the top call"
+    assessed = "for each class, and for the top prediction," if by_class else "for the top prediction"
     yield (
         f"Calibration was assessed {assessed} by a logistic fit on a restricted "
         f"cubic spline of the log odds, beside grouped points {cite('van calster')}."
@@ -133,11 +133,11 @@ def _probabilities(report: Report, cite: Citations) -> Iterator[str]:
 def _utility(report: Report, cite: Citations) -> Iterator[str]:
     if _has(report, "net_benefit") and report.with_probabilities:
         yield (
-            f"Net benefit {cite('vickers')} counts a probability at or above the threshold as an alert for "
-            "the class, and is set against acting on all cases and on none."
+            f"Net benefit {cite('vickers')} counts a probability at or above the threshold as positive for "
+            "the class, and is set against treating all cases as that class, and treating none."
         )
     if _has(report, "expected_cost"):
-        yield "Expected cost applies the authors' cost of each call for each true class."
+        yield "Expected cost applies the authors' cost of each diagnosis for each true class."
 
 
 def _comparisons(report: Report, cite: Citations) -> Iterator[str]:
@@ -159,24 +159,21 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
     }
     if _has(report, "pairwise_kappa"):
         weights = ", with quadratic weights" if report.results.options.ordered else ""
-        yield (
-            f"Pairs of raters were compared by Cohen's kappa{weights}, on the cases for which both named a "
-            "class."
-        )
+        yield (f"Pairs were compared by Cohen's kappa{weights}, on the cases for which both named a class.")
     if Method.DELTA in report.results.methods:
         yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:
         scored = " and a reference diagnosis" if report.results.has_reference else ""
         yield (
             f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
-            f"calls{scored}."
+            f"diagnoses{scored}."
         )
     if any(
         row.key.metric == "gwet_ac1" and row.caveat(CaveatKind.REMARK) for row in report.results.estimates
     ):
-        yield "AC1 counts every declared class as a possible call, whether or not a reader used it."
+        yield "AC1 counts every declared class as a possible diagnosis, whether or not a reader used it."
     if _has(report, "fleiss_kappa"):
-        yield f"With missing calls, Fleiss' kappa is Gwet's generalisation of it {cite('gwet handbook')}."
+        yield f"With missing diagnoses, Fleiss' kappa is Gwet's generalisation of it {cite('gwet handbook')}."
 
 
 def _groups(report: Report, cite: Citations) -> Iterator[str]:
@@ -196,7 +193,8 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
         yield "The interval for the effect of the class mix draws the patients of both cohorts."
     if report.results.hierarchy:
         yield (
-            "For families of classes, each call became its family and the members' probabilities were added."
+            "For families of classes, each diagnosis became its family and the members' probabilities were "
+            "added."
         )
     if report.results.pass_marks:
         yield "A pass mark is met when the whole interval reaches it, and not met when none of it does."
@@ -207,7 +205,7 @@ _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
     "Cross-validation.": _cross_validation,
     "Runs.": run_methods.of_runs,
     "Folds.": run_methods.of_folds,
-    "Calls.": _calls,
+    "Accuracy.": _calls,
     "Probabilities.": _probabilities,
     "Utility.": _utility,
     "Confidence intervals.": interval_methods.sentences,
@@ -225,11 +223,11 @@ _PARAGRAPHS: dict[str, Callable[[Report, Citations], Iterator[str]]] = {
 def blocks(report: Report) -> Iterator[Block]:
     cite, renamed = Citations(), {"Probabilities.": f"{scores_or_probabilities(report.with_scores)}."}
     if not any(rater.makes_calls for rater in _raters(report)):
-        renamed["Calls."] = "Classes."
+        renamed["Accuracy."] = "Classes."
     yield Heading("Methods")
     for lead, sentences in _PARAGRAPHS.items():
         if text := " ".join(sentences(report, cite)):
             yield Paragraph(text, renamed.get(lead, lead))
     if cite.works:
         yield Heading("References", level=2)
-        yield Listing(cite.works, numbered=True, kind="small")
+        yield References(cite.works, numbered=True, kind="small")

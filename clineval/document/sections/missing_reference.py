@@ -15,7 +15,7 @@ def _bounds(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
         MeasureColumns("no_reference_rate", COUNTED, "Cases not scored"),
         MeasureColumns("accuracy", COUNTED, "Accuracy as scored"),
         MeasureColumns("accuracy", COUNTED, "If all were wrong", {"view": "worst_case"}),
-        MeasureColumns("accuracy", COUNTED, "If all calls were right", {"view": "best_case"}),
+        MeasureColumns("accuracy", COUNTED, "If all were right", {"view": "best_case"}),
     ]
     text = report.say(
         "the accuracy of {whose}, had the cases with no reference diagnosis been scored.",
@@ -40,7 +40,8 @@ def _against_scored(report: Report, subjects: Sequence[Subject]) -> Iterator[Tab
         ),
     ]
     text = report.say(
-        "results of {whose}. Confidence is the probability of the top call.", whose=report.whose(subjects)
+        "results of {whose}. Confidence is the probability of the top prediction.",
+        whose=report.whose(subjects),
     )
     caption = Caption("unscored", "The cases that were not scored", text)
     return across(report, caption, ["Kind"], groups, measures)
@@ -67,12 +68,12 @@ def _calls(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
         )
     ]
     text = report.say(
-        "how often each class was called, by {whose}. Classes that were never called are left out.",
+        "how often each class was predicted, by {whose}. Classes that were never predicted are left out.",
         whose=report.whose(subjects),
     )
-    title = "Calls on the cases that were not scored"
+    title = "Predictions for the cases that were not scored"
     caption = Caption("unscored-calls", title, text, expects=("models", "cohorts"))
-    return across(report, caption, ["Call"], [("", rows)], measures)
+    return across(report, caption, ["Prediction"], [("", rows)], measures)
 
 
 def _body(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from itertools import permutations
 from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import draws, figures, frame, legend_of
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.document.figures.sheet import LOOKS
+from clineval.document.figures.looks import LOOKS
 from clineval.document.phrases import cohort_title, in_sentence
 from clineval.document.report import MOST_SUBJECTS, Report, headed
 from clineval.document.tables import (

@@ -7,7 +7,6 @@ from clineval.document.blocks import (
     Block,
     Cell,
     Column,
-    Figure,
     Heading,
     Listing,
     Paragraph,
@@ -15,96 +14,14 @@ from clineval.document.blocks import (
     Subhead,
     Table,
 )
-from clineval.document.charts import draws, frame
-from clineval.document.figures.flow import Stage, draw_flow
 from clineval.document.numbers import NA
-from clineval.document.phrases import cohort_title, counted, rater_title, size_in_words
-from clineval.document.report import MOST_SUBJECTS, Report
+from clineval.document.phrases import cohort_title
+from clineval.document.report import Report
+from clineval.document.sections.parts.flow import flow_figure
 from clineval.document.tables import count_cell, share_cell
-from clineval.results.counts import Characteristic, Quartiles, Share, Size
-from clineval.results.finished import Cohort
-from clineval.results.keys import View
+from clineval.results.counts import Characteristic, Quartiles, Share
 
 _WITHHELD = "withheld"
-_MOST_BRANCHES = 3
-_MOST_COHORTS_LISTED = 20
-_UNSCORED: dict[View, str] = {"no_reference": "no reference diagnosis", "unknown": "diagnosis not reached"}
-
-
-def _count(report: Report, count: int, noun: str) -> str:
-    return report.say("{count}", count=counted(count, noun))
-
-
-def _size(report: Report, size: Size) -> str:
-    return report.say("{size}", size=size_in_words(size))
-
-
-def _without_reference(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
-    counts = {reason: sum(each.unscored[kind] for each in cohorts) for kind, reason in _UNSCORED.items()}
-    return [f"Left out, {reason}: {report.style.count(count)}" for reason, count in counts.items() if count]
-
-
-def _outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
-    for name in cohort.leaders if len(cohort.leaders) <= MOST_SUBJECTS else [cohort.lead]:
-        subject = report.subject(cohort, name)
-        if not subject.facts.makes_calls:
-            continue
-        matrix, runs = subject.matrix, len(subject.facts.runs)
-        title = f"{rater_title(name)}, mean of {runs} runs" if runs else rater_title(name)
-        counts = {
-            "right": matrix.right,
-            "wrong": matrix.wrong,
-            "no call": matrix.no_call,
-            "not given": matrix.not_given,
-        }
-        parts = (f"{report.style.mean_count(count)} {what}" for what, count in counts.items() if count)
-        yield f"{title}: " + ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
-
-
-def _scoring(report: Report, cohort: Cohort) -> list[Stage]:
-    if not report.results.has_reference:
-        lone = cohort.size.cases - cohort.with_two_calls.cases
-        left_out = [f"Left out, fewer than two calls: {report.style.count(lone)}"] if lone else []
-        return [Stage([f"Compared: {_size(report, cohort.with_two_calls)}"], left_out)]
-    scored = Stage([f"Scored: {_size(report, cohort.size)}"], _without_reference(report, [cohort]))
-    outcomes = list(_outcomes(report, cohort))
-    return [scored, Stage(outcomes)] if outcomes else [scored]
-
-
-def _reading(report: Report) -> list[Stage]:
-    stages = []
-    for step in report.results.reading.flow:
-        line = f"{step.title}: {report.style.count(step.excluded or step.remaining)}"
-        remaining = _count(report, step.remaining, step.unit.removesuffix("s"))
-        stages.append(Stage([remaining], [line]) if step.excluded else Stage([line]))
-    return stages or [Stage([_size(report, report.results.size)])]
-
-
-@draws("flow", "cases", of_runs="")
-def _flow(report: Report) -> Iterator[Figure]:
-    trunk, cohorts, branches = _reading(report), report.cohorts, []
-    if not cohorts[0].name:
-        scoring = _scoring(report, cohorts[0])
-        if trunk[-1].left_out and not scoring[0].left_out:
-            scoring[0] = Stage(scoring[0].lines, trunk.pop().left_out)
-        trunk += scoring
-    elif len(cohorts) <= _MOST_BRANCHES:
-        branches = [
-            [Stage([cohort_title(each.name), _size(report, each.entered)]), *_scoring(report, each)]
-            for each in cohorts
-        ]
-    else:
-        lines = [
-            f"{cohort_title(each.name)}, {_size(report, each.size)}"
-            for each in cohorts[:_MOST_COHORTS_LISTED]
-        ]
-        if rest := cohorts[_MOST_COHORTS_LISTED:]:
-            lines.append(f"{len(rest)} more, {_count(report, sum(each.size.cases for each in rest), 'case')}")
-        trunk.append(Stage(lines, _without_reference(report, cohorts)))
-    caption = (
-        "From the input to the cases analysed. Exclusions made before the input was prepared are not shown."
-    )
-    yield Figure("flow", "Flow of cases", draw_flow(frame(report), trunk, branches), caption)
 
 
 def _quartiles(report: Report, quartiles: Quartiles) -> Cell:
@@ -135,7 +52,7 @@ def _characteristic_rows(
         yield [f"Levels of under {report.results.options.min_patients} patients", *cells]
 
 
-def _characteristics(report: Report) -> Table:
+def characteristics(report: Report) -> Table:
     results, sizes = report.results, [cohort.size for cohort in report.cohorts]
     rows: list[list[Cell] | Subhead] = [
         ["Patients", *(count_cell(report, size.patients) for size in sizes)],
@@ -161,9 +78,11 @@ def _characteristics(report: Report) -> Table:
 def blocks(report: Report) -> Iterator[Block]:
     results = report.results
     yield Heading("Participants")
-    yield from _flow(report)
+    yield from flow_figure(report)
     if results.has_reference or results.characteristics or report.cohorts[0].name:
-        yield _characteristics(report)
-    if notes := [report.restyled(note.text) for note in results.reading.notes if not note.is_method]:
-        yield Paragraph("Notes from reading the input:")
-        yield Listing(notes, kind="small")
+        yield characteristics(report)
+    if notes := [
+        each for each in results.reading.notes if each.in_print and not (each.is_method or each.is_grave)
+    ]:
+        yield Paragraph("", lead="Handling of the data")
+        yield Listing([report.restyled(each.text_in_print) for each in notes])

@@ -6,16 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from clineval.document.blocks import Block, Figure, Paragraph, Table
-from clineval.document.charts import drawn_classes, draws, figures, overlays, whose_frame, with_sizes
+from clineval.document.charts import (
+    curved_classes,
+    draws,
+    figures,
+    has_curve,
+    overlays,
+    whose_frame,
+    with_sizes,
+    without_curves,
+)
+from clineval.document.figures.looks import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.document.phrases import ranging
-from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, headed
+from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
 from clineval.document.sections.parts import calibration
+from clineval.document.sections.parts.roc_axis import opened
 from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, across, class_rows, down
 
 _NEEDS = "a reference standard and a rater with probabilities or scores"
+_IN_SHORT = {"auroc": "AUC", "average_precision": "AP"}
 _AVERAGED = (
     "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
     f"Intervals hold {PATIENTS_NOT_TRAINING}."
@@ -30,7 +41,9 @@ def _overall(report: Report) -> Iterator[Table]:
     subjects = _subjects(report)
     text = report.say("results of {whose}.", whose=report.whose(subjects))
     has_ratio = any((row := each.get("top_call_oe_ratio")) and row.numerator >= 0 for each in subjects)
-    footnote = "For O:E, n/N is right top calls over the sum of their probabilities." if has_ratio else ""
+    footnote = (
+        "For O:E, n/N is right top predictions over the sum of their probabilities." if has_ratio else ""
+    )
     caption = Caption(
         "overall-probabilities", f"{scores_or_probabilities(subjects)} over all classes", text, footnote
     )
@@ -61,14 +74,14 @@ def _panels(
     metric: str,
     traces_of: Callable[[Subject, str, Look], list[Trace]],
 ) -> Iterator[Panel]:
-    for name in drawn_classes(report, subjects):
+    for name in curved_classes(report, subjects):
         traces, notes = [], []
         for subject, look, glyph in zip(subjects, LOOKS, GLYPHS, strict=False):
-            if name in subject.curves().roc:
+            if name in subject.curves().roc and has_curve(subject, name):
                 traces += traces_of(subject, name, look)
             if row := subject.get(metric, label=name):
-                text = report.style.interval(row)
-                notes.append((f"{glyph} {text}" if len(subjects) > 1 else text, look.colour))
+                opening = glyph if len(subjects) > 1 else _IN_SHORT[metric]
+                notes.append((f"{opening} {report.style.interval(row)}", look.colour))
         if traces:
             yield Panel(with_sizes(report, name, subjects), traces, notes)
 
@@ -84,29 +97,31 @@ def _roc_traces(subject: Subject, name: str, look: Look) -> list[Trace]:
         point for reader in _readers_beside(subject) if (point := reader.curves().roc_points.get(name))
     ]:
         x, y = np.concatenate(points, axis=1)
-        traces.append(Trace(replace(look, hollow=True), x, y, points=True))
+        traces.append(Trace(replace(look, hollow=True, size=look.size + 0.6), x, y, points=True))
     return [*traces, Trace(look, *subject.curves().roc[name])]
 
 
 @draws("roc", _NEEDS, _AVERAGED)
-def _roc_figures(report: Report) -> Iterator[Figure]:
+def roc_figures(report: Report) -> Iterator[Figure]:
     for subjects in overlays(report.with_scores):
         caption = report.say(
             "each class against all the others, for {whose}. Above each panel are the cases of the class "
-            "and the area under the curve, with its {level} confidence interval. The diagonal is chance.",
+            "and the area under the curve (AUC), with its {level} confidence interval.",
             whose=report.whose(subjects),
             level=report.level,
         )
         legend = []
         if read := [reader.curves().size.cases for each in subjects for reader in _readers_beside(each)]:
-            legend = [("Each reader", Look(MUTED, "none", "o", hollow=True))]
+            legend = [("Each reader", Look(MUTED, None, "o", hollow=True))]
             caption += report.say(
                 " Open symbols are the readers, each on the {read} cases that they read; "
                 "a curve is on {all}.",
                 read=ranging(read),
                 all=ranging([each.curves().size.cases for each in subjects]),
             )
-        panels = list(_panels(report, subjects, "auroc", _roc_traces))
+        cases = max(each.curves().size.cases for each in subjects)
+        panels, axis = opened(list(_panels(report, subjects, "auroc", _roc_traces)), cases)
+        caption = sentences(caption, axis, without_curves(report, subjects))
         drawings = draw_panels(
             whose_frame(report, subjects, legend), panels, "1 − specificity", "Sensitivity"
         )
@@ -124,8 +139,8 @@ def _precision_recall_figures(report: Report) -> Iterator[Figure]:
     for subjects in overlays(report.with_scores):
         caption = report.say(
             "each class against all the others, for {whose}. Above each panel are the cases of the class "
-            "and the average precision, with its {level} confidence interval. A thin level line marks the "
-            "prevalence.",
+            "and the average precision (AP), with its {level} confidence interval. A thin level line marks "
+            "the prevalence.",
             whose=report.whose(subjects),
             level=report.level,
         )
@@ -135,7 +150,12 @@ def _precision_recall_figures(report: Report) -> Iterator[Figure]:
             "Sensitivity (recall)",
             "Positive predictive value (precision)",
         )
-        yield from figures("precision-recall", "Precision–recall curves", drawings, caption)
+        yield from figures(
+            "precision-recall",
+            "Precision–recall curves",
+            drawings,
+            sentences(caption, without_curves(report, subjects)),
+        )
 
 
 def _body(report: Report) -> Iterator[Block]:
@@ -143,14 +163,11 @@ def _body(report: Report) -> Iterator[Block]:
         if lacking := list(what_is_not_given(_subjects(report))):
             yield Paragraph(report.say("{lacking:sentences}", lacking=lacking))
         yield from _overall(report)
-    yield from _roc_figures(report)
+    yield from roc_figures(report)
     yield from _by_class(report)
     yield from _precision_recall_figures(report)
-    # A table between tall figures fills the rest of their pages.
-    for place, subject in enumerate(report.with_probabilities):
-        yield from calibration.figures_of(report, subject)
-        if not place:
-            yield from calibration.class_table(report)
+    yield from calibration.class_figures(report)
+    yield from calibration.class_table(report)
     yield from calibration.top_call_figures(report)
 
 

@@ -1,10 +1,41 @@
 """Each reader's confusion matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from clineval.document.blocks import Block
-from clineval.document.report import Report, headed
+from clineval.document.blocks import Block, Cell, Column, Subhead, Table
+from clineval.document.report import Report, Subject, headed
 from clineval.document.sections.parts.matrices import matrices
+from clineval.document.sections.parts.workbook import printed_if_short
+from clineval.document.tables import count_cell
+
+_MOST_FIGURES = 6
+_FEW_CLASSES = 3  # whose matrices read as well in a table
+
+
+def _counts(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
+    names = [*subjects[0].matrix.classes, "No answer"]
+    given = [
+        place for place in range(len(names)) if any(each.matrix.counts[:, place].any() for each in subjects)
+    ]
+    rows: list[list[Cell] | Subhead] = []
+    for subject in subjects:
+        rows.append(Subhead(subject.name))
+        for name, counts in zip(names, subject.matrix.counts, strict=False):
+            rows += [[name, *(count_cell(report, counts[place]) for place in given)]] if counts.any() else []
+    columns = [
+        Column("Reference diagnosis", "left"),
+        *(Column(names[at], spanner="The reader's diagnosis") for at in given),
+    ]
+    whole = Table(
+        "reader-counts",
+        "Confusion matrix of each reader",
+        columns,
+        rows,
+        "Counts of the cases that each read.",
+    )
+    if "xlsx" in report.results.options.formats:
+        return printed_if_short(report, whole, "The confusion matrices of all the readers")
+    return iter([whole])  # results.csv does not have them
 
 
 def blocks(report: Report) -> Iterator[Block]:
@@ -15,4 +46,8 @@ def blocks(report: Report) -> Iterator[Block]:
         for each in cohort.raters
         if each.role == "reader" and each.makes_calls and (cohort, each.name) not in shown
     ]
-    return headed("Each reader's calls", matrices(report, report.named(pairs) if shown else []))
+    subjects = report.named(pairs) if shown else []
+    is_long = len(subjects) > _MOST_FIGURES or (len(subjects) > 2 and len(report.classes) <= _FEW_CLASSES)
+    return headed(
+        "Each reader's diagnoses", _counts(report, subjects) if is_long else matrices(report, subjects)
+    )

@@ -7,6 +7,7 @@ from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays, rater_maps
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.findings.readers import judged_rows
+from clineval.document.numbers import Bare
 from clineval.document.phrases import cohort_title, in_sentence, ranging, rater_title
 from clineval.document.report import Report, Subject, headed, sentences
 from clineval.document.sections.models import difference_forest
@@ -94,9 +95,9 @@ def _each_rater(report: Report) -> Iterator[Table]:
     groups = [(cohort_title(cohort.name), _rows(report, cohort)) for cohort in cohorts]
     tie = ", as does a tied vote" if any(cohort.with_role("vote") for cohort in cohorts) else ""
     wrong = f"An abstention counts as wrong{tie}." if "accuracy" in report.results.computed else ""
-    text = sentences("Each rater on the cases that they had.", wrong, _scope(report))
+    text = sentences("Each on the cases that they had.", wrong, _scope(report))
     measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
-    return across(report, Caption("readers", "Results of each rater", text), ["Rater"], groups, measures)
+    return across(report, Caption("readers", "Results of each reader", text), [""], groups, measures)
 
 
 def _with_counts(report: Report, row: Estimate) -> str:
@@ -123,11 +124,11 @@ def _forest(report: Report) -> Iterator[Figure]:
         columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
         legend = legend_of([cohort_title(cohort.name) for cohort in cohorts])
         caption = (
-            f"Each rater on the cases that they had, with {report.level} confidence intervals and the number "
+            f"Each on the cases that they had, with {report.level} confidence intervals and the number "
             f"of cases. {_scope(report)}"
         )
         drawings = draw_forest(frame(report, legend=legend), rows, columns, partial(_with_counts, report))
-        yield from figures("reader-forest", "The raters side by side", drawings, caption)
+        yield from figures("reader-forest", "The readers side by side", drawings, caption)
 
 
 def _sensitivity(column: Subject, name: str) -> Estimate | None:
@@ -144,7 +145,7 @@ def _sensitivity_maps(report: Report) -> Iterator[Figure]:
     }
     read = [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]
     caption = sentences(
-        "The share of each class's cases that a rater called rightly, among those that they had.",
+        "The share of each class's cases that were diagnosed correctly, among those that each had.",
         report.say("each reader had {read} cases.", read=ranging(read)) if read else "",
         "A model is on the cases that any reader had."
         if any(each.beside_readers for each in report.every_model)
@@ -153,7 +154,7 @@ def _sensitivity_maps(report: Report) -> Iterator[Figure]:
         "counts and intervals.",
     )
     drawings = rater_maps(report, classes, columns, _sensitivity, ("Reference diagnosis", "Sensitivity"))
-    return figures("sensitivity-map", "Sensitivity by class and rater", drawings, caption)
+    return figures("sensitivity-map", "Sensitivity by class and reader", drawings, caption)
 
 
 def _against_average(report: Report) -> Iterator[Block]:
@@ -168,7 +169,7 @@ def _against_average(report: Report) -> Iterator[Block]:
         "averaged.",
         f"A positive difference favours the model{but}.",
         f"Non-inferiority is judged on {in_sentence(judged[0].metric)} alone, and is shown if the lower "
-        f"limit is above {report.style.exact(-margin)}."
+        f"limit is above {report.style.bare(Bare(-margin, judged[0].metric, True))}."
         if margin and (judged := judged_rows(report))
         else "",
         _scope(report),

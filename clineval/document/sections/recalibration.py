@@ -52,7 +52,7 @@ def _overall(report: Report) -> Iterator[Table]:
     ]
     as_tuned = any(_is_as_tuned(report, each) for each in report.cohorts)
     source = "The cohorts that test it take the recalibration of the tuning cohort." if as_tuned else ""
-    text = sentences("The calls follow the new probabilities.", source, _mix_note(report))
+    text = sentences("The predictions follow the new probabilities.", source, _mix_note(report))
     caption = Caption("recalibration", "Results before and after recalibration", text)
     return across(report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL)))
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from clineval.document.blocks import Block, Figure, Paragraph, Table
 from clineval.document.charts import draws, figures, frame, titled
+from clineval.document.figures.looks import LOOKS
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import LOOKS, Scale
+from clineval.document.figures.scales import Scale
 from clineval.document.findings.referrals import ASSUMPTION, sought
 from clineval.document.phrases import counted, joined, phrase, which_cohort
 from clineval.document.report import Report, Subject, headed, sentences
@@ -18,7 +19,7 @@ from clineval.results.estimates import Estimate
 from clineval.results.keys import DOCTORS, Group
 
 _IN_DETAIL = 2  # with more classes than this, the doctors stand together
-_MODEL, _DOCTOR = replace(LOOKS[0], marker=""), replace(LOOKS[1], dashes="none")
+_MODEL, _DOCTOR = replace(LOOKS[0], marker=""), replace(LOOKS[1], dashes=None)
 _FOUND = [
     MeasureColumns("cases_found", ["per thousand"], "Doctor", {"rater": DOCTORS}, "Found per 1000 seen"),
     MeasureColumns("cases_found", ["per thousand"], "Model", {}, "Found per 1000 seen"),

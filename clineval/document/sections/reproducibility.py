@@ -29,12 +29,14 @@ def _plain(value: Any) -> str:
 def blocks(report: Report) -> Iterator[Block]:
     reading, options = report.results.reading, report.results.reading.options
     unlisted = (
-        ["checklist", "title"] if report.results.has_reference else ["checklist", "title", "primary_metric"]
+        ["checklist", "title", "excluded"]
+        if report.results.has_reference
+        else ["checklist", "title", "excluded", "primary_metric"]
     )
     parts: dict[str, Mapping[str, Any]] = {
-        "SHA-256 of the input": reading.hashes,
-        "Columns that were recognised": reading.columns_used,
-        "Options": {name: value for name, value in options.items() if name not in unlisted and value != {}},
+        "SHA-256 of the data": reading.hashes,
+        "Columns used": reading.columns_used,
+        "Settings": {name: value for name, value in options.items() if name not in unlisted and value != {}},
     }
     rows: list[list[Cell] | Subhead] = []
     for subhead, entries in parts.items():
@@ -44,10 +46,14 @@ def blocks(report: Report) -> Iterator[Block]:
     versions = ", ".join(f"{name} {version}" for name, version in software_versions().items())
     yield Heading("Reproducibility")
     yield Paragraph(
-        f"Made with {versions}. The same input, options and versions give the same numbers. Every result, "
+        f"Made with {versions}. The same data, settings and versions give the same numbers. Every result, "
         "with the method of its interval, is in results.csv at full precision."
     )
     columns = [Column("", "left"), Column("", "left")]
     yield Table(
-        "options", "Input and options", columns, rows, "Options that are not listed have their defaults."
+        "options",
+        "Data and settings of the software",
+        columns,
+        rows,
+        "Settings that are not listed have their defaults.",
     )

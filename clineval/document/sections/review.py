@@ -94,7 +94,7 @@ def _provenance(report: Report, untold: int) -> Paragraph:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    sections = report.template.sections
+    sections = report.template.whole_sections
     first = verdict.page(report) if "verdict" in sections else summary.page(report)
     rest = [] if "findings" in sections else first.untold
     told = [

@@ -9,6 +9,7 @@ from clineval.document.blocks import Block, Cell, Column, Figure, Paragraph, Qua
 from clineval.document.charts import draws, figures, frame, legend_of, overlays, titled
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.findings.withheld import withheld_folds
+from clineval.document.numbers import POINTS_IN_SHORT, Bare
 from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
 from clineval.document.tables import Caption, EstimateCell, Row, count_cell, table
@@ -57,7 +58,10 @@ class _Rows:
         cells: list[Cell] = []
         for name in self._metrics:
             values = tuple(getattr(spread, field) for field in fields) if (spread := of(name)) else ()
-            text = " to ".join(self._report.style.number(value, 3) for value in values)
+            metric, is_sd = self._report.results.metric(name), "sd" in fields
+            text = " to ".join(
+                self._report.style.bare(Bare(each, metric, is_sd, 3), POINTS_IN_SHORT) for each in values
+            )
             cells += ["", text and Quantity(text, values)]
         if any(cells):
             yield [title, "", "", *cells]
@@ -95,7 +99,7 @@ def _runs(report: Report) -> Iterator[Table]:
     text = sentences(
         f"The mean is the main result. Intervals hold {PATIENTS_NOT_TRAINING}, which the SD and range show.",
         "Runs that had different cases differ by those too." if overlap else "",
-        "The ensemble joins the runs into one call or score for each case.",
+        "The ensemble joins the runs into one prediction or score for each case.",
     )
     caption = Caption("runs", "Results of each run", text, expects=("models", "cohorts"))
     return made.table(caption, [row for model in models for row in _of_runs(made, model)])

@@ -43,7 +43,7 @@ def _rows(subject: Subject, column: str) -> Iterator[RowSource]:
 def _results(report: Report) -> Iterator[Table]:
     text = report.say(
         "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
-        "rater and class.",
+        "model, reader and class.",
         whose=report.whose(report.subjects),
     )
     caption, groups = Caption("subgroups", "Results by subgroup", text), _by_column(report.subjects, _rows)

@@ -1,14 +1,15 @@
-"""One page: who was studied, the headline measures beside guessing, and the findings that matter most."""
+"""One page: who was studied, the headline measures beside guessing, one figure, and the main findings."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from math import ceil, isnan
+from itertools import product
+from math import ceil, inf, isnan
 from typing import NamedTuple
 
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Subhead, Table
+from clineval.document.charts import Draw
 from clineval.document.findings import statements
-from clineval.document.findings.statement import in_each
 from clineval.document.phrases import (
     Phrase,
     counted,
@@ -19,8 +20,9 @@ from clineval.document.phrases import (
     which_cohort,
 )
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections.agreement import overall_table
+from clineval.document.sections.agreement import kappa_maps, overall_table
 from clineval.document.sections.parts.class_forest import forest_figures
+from clineval.document.sections.parts.overview import against_readers, by_size_of_class
 from clineval.document.sections.parts.raters import on_cases_read
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.estimates import Estimate
@@ -28,13 +30,15 @@ from clineval.results.findings import FindingKind
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
 
-_MOST_ROWS = 30
+_MOST_ROWS, _MOST_ROWS_ON_CONSOLE = 20, 30
+_MOST_FINDINGS, _FEWEST_FINDINGS = 5, 3
+_LOWEST_FIGURE = 1.8  # inches
 _MOST_COHORTS = 5
 
 # A cautious reckoning of the page, in lines of body text.
 _LINES_ON_PAGE = {"a4": 57, "letter": 53}
-_LINES_IN_INCH = 6.1
-_CHARACTERS_IN_LINE = 118
+_LINES_IN_INCH, _LINES_OF_CAPTION = 6.1, 4.5
+_CHARACTERS_IN_LINE = 122
 _CHARACTERS_IN_TITLE = 55
 _CHARACTERS_IN_CELL = 26  # at least
 _CHARACTERS_IN_TABLE, _CHARACTERS_IN_COLUMN = 135, 19
@@ -53,7 +57,7 @@ def lines_taken(blocks: Sequence[Block]) -> float:
             for row in block.rows:
                 total += 1.2 if isinstance(row, Subhead) else 0.2 + 0.8 * ceil(len(str(row[0])) / first)
         elif isinstance(block, Figure):
-            total += 5 + _LINES_IN_INCH * float(block.drawing.get_figheight())
+            total += _LINES_OF_CAPTION + _LINES_IN_INCH * block.drawing.height
         else:
             total += 2.2
     return total
@@ -64,31 +68,31 @@ def lines_on_page(report: Report) -> int:
 
 
 def _scored(lead: Subject) -> Phrase:
-    size = lead.cohort.size
-    if not lead.results.has_reference:
-        return phrase("the input holds {size}", size=size_in_words(size))
-    sizes = list(size.classes.values())
+    cohort, pattern = lead.cohort, "{size} in {cohort}" if lead.cohort.name else "{size}"
+    sizes = list(cohort.size.classes.values()) if lead.results.has_reference else []
     return phrase(
-        "the analysis covers {size}, in {classes} of {sizes} {cases}",
-        size=size_in_words(size),
+        pattern + (" ({classes} of {sizes} {cases})" if sizes else ""),
+        size=size_in_words(cohort.size),
+        cohort=which_cohort(cohort.name),
         classes=counted(len(sizes), "class", "classes"),
-        sizes=ranging(sizes),
-        cases="case" if max(sizes) == 1 else "cases",
+        sizes=ranging(sizes or [0]),
+        cases="case" if max(sizes, default=0) == 1 else "cases",
     )
 
 
-def introduction(report: Report) -> Paragraph:
+def introduction(report: Report, *, with_notice: bool = True) -> Paragraph:
     results = report.results
     counts = {"model": len(results.with_role("model")), "reader": len(results.with_role("reader"))}
-    opening = "this report sets {raters} against a reference standard"
+    opening = "this study sets {raters} against a reference standard"
     if not results.has_reference:
-        opening = "this report measures the agreement among {raters}"
+        opening = "this study measures the agreement among {raters}"
     told = [phrase(opening, raters=[counted(count, noun) for noun, count in counts.items() if count])]
     if results.found(FindingKind.CORRECTIONS):
         told.append(Phrase("they are one model, under different ways of handling class imbalance"))
-    told += in_each(replace(report, cohorts=report.cohorts[:_MOST_COHORTS]), _scored, _MOST_COHORTS)
+    sizes = [_scored(report.subject(each)) for each in report.cohorts[:_MOST_COHORTS]]
+    told.append(phrase("it covers {sizes}", sizes=sizes))
     if len(report.cohorts) > _MOST_COHORTS:
-        pattern = "this page shows the first {shown} of {all} cohorts"
+        pattern = "these are the first {shown} of {all} cohorts"
         told.append(phrase(pattern, shown=_MOST_COHORTS, all=len(report.cohorts)))
     if runs := [len(each.facts.runs) for each in report.with_runs]:
         models = report.whose(report.with_runs)
@@ -96,7 +100,9 @@ def introduction(report: Report) -> Paragraph:
             phrase("the results of {models} are means over {runs} runs", models=models, runs=ranging(runs))
         )
     not_a_test = report.not_a_test([each.group for each in report.cohorts])
-    return Paragraph(sentences(report.say("{told:sentences}", told=told), not_a_test, report.notice))
+    return Paragraph(
+        sentences(report.say("{told:sentences}", told=told), not_a_test, report.notice if with_notice else "")
+    )
 
 
 def _guessing(lead: Subject, view: View = "") -> RowSource:
@@ -153,11 +159,11 @@ def headline_table(report: Report, cohorts: Sequence[Cohort] = ()) -> Iterator[T
         return overall_table(
             report, cohorts, Caption("headline", "Agreement among the readers", numbered=False)
         )
-    room = _MOST_ROWS if report.on_console else _MOST_ROWS // len(cohorts)
+    room = _MOST_ROWS_ON_CONSOLE if report.on_console else _MOST_ROWS // len(cohorts)
     groups = [(marked_title(each), _headline_rows(report, each, room)) for each in cohorts]
     abstains = any(rater.abstains for cohort in cohorts for rater in cohort.raters)
     footnote = sentences(
-        "A case with no call counts as wrong." if abstains else "", _unequal_reading(report, cohorts)
+        "A case with no answer counts as wrong." if abstains else "", _unequal_reading(report, cohorts)
     )
     caption = Caption("headline", "Headline measures", footnote=footnote, numbered=False)
     measures = [MeasureColumns(name, COUNTED) for name in report.headlines(2 if report.on_console else 4)]
@@ -172,6 +178,7 @@ def finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragr
 class Page(NamedTuple):
     blocks: list[Block]
     untold: list[Paragraph]  # the findings for which there is no room
+    figure: str = ""  # the name that its figure has in another section
 
 
 def room_on_first_page(report: Report) -> int:
@@ -189,18 +196,39 @@ def with_findings(shown: list[Block], findings: Sequence[Paragraph], room: float
     return Page([*shown, *told] if len(told) > 1 else shown, rest)
 
 
+def _fitting(report: Report, draw: Draw, lines: float) -> Figure | None:
+    """The figure, if the study has it and it fits in so many lines, if need be by closing up."""
+    inches, usual = (lines - _LINES_OF_CAPTION) / _LINES_IN_INCH, replace(report.room, tallest=inf)
+    for room in (usual, replace(usual, height=inches))[: 1 + (inches >= _LOWEST_FIGURE)]:
+        found = list(draw(replace(report, cohorts=report.cohorts[:_MOST_COHORTS], room=room)))
+        if len(found) == 1 and found[0].drawing.height <= inches + 0.01:
+            return found[0]
+    return None
+
+
 @lru_cache(maxsize=1)  # other sections ask what it had room for
 def page(report: Report) -> Page:
+    """The weightiest findings come first. Those after the third give way to the figure."""
     opening: list[Block] = [Heading("Summary"), introduction(report), *headline_table(report)]
-    room = room_on_first_page(report)
-    shown, rest = with_findings(opening, finding_paragraphs(report), room)
-    forest = list(forest_figures(report)) if len(report.classes) + lines_taken(shown) < room else []
-    fits = len(forest) == 1 and lines_taken([*shown, *forest]) <= room
-    return Page([*shown, *forest] if fits else shown, rest)
+    room, findings = room_on_first_page(report), finding_paragraphs(report)
+
+    def told(count: int) -> list[Block]:
+        return [Heading("Main findings", level=2), *findings[:count]] if count else []
+
+    counts = range(min(len(findings), _MOST_FINDINGS), -1, -1)
+    fitting = [count for count in counts if lines_taken([*opening, *told(count)]) <= room] or [0]
+    tried = [each for each in fitting if each >= _FEWEST_FINDINGS] or fitting[:1]
+    for draw, count in product((against_readers, forest_figures, by_size_of_class, kappa_maps), tried):
+        if figure := _fitting(report, draw, room - lines_taken([*opening, *told(count)])):
+            shown = [*opening, replace(figure, anchor="overview"), *told(count)]
+            return Page(shown, findings[count:], figure.anchor)
+    return Page([*opening, *told(fitting[0])], findings[fitting[0] :])
 
 
-def has_forest(report: Report) -> bool:
-    return "summary" in report.template.sections and isinstance(page(report).blocks[-1], Figure)
+def has_figure(report: Report, anchor: str) -> bool:
+    """Whether the first page shows a figure that another section would."""
+    is_printed = "summary" in report.template.whole_sections and "overview" not in report.template.leave_out
+    return is_printed and page(report).figure == anchor
 
 
 def blocks(report: Report) -> Iterator[Block]:

@@ -7,24 +7,35 @@ from functools import partial
 import numpy as np
 
 from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import drawn_classes, draws, figures, frame, legend_of, titled, with_sizes
+from clineval.document.charts import (
+    curved_classes,
+    drawn_classes,
+    draws,
+    figures,
+    frame,
+    legend_of,
+    titled,
+    with_sizes,
+    without_curves,
+)
+from clineval.document.figures.looks import INK, LOOKS, Look
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import GUIDE, INK, LOOKS, Look, Scale
+from clineval.document.figures.scales import Scale
 from clineval.document.phrases import cohort_title, joined, ranging, rater_title
-from clineval.document.report import Report, Subject, headed
+from clineval.document.report import Report, Subject, headed, sentences
+from clineval.document.sections.parts.workbook import printed_if_short
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.caveats import CaveatKind
 from clineval.results.curves import Curves
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
-_TREAT_ALL = replace(GUIDE, colour=INK)
-_TREAT_NONE = Look(INK, thickness=0.5)
-_READER = Look("#A0A0A0", thickness=0.45)
-_WORKLOAD_ROWS = 80
-_WORKLOAD_ROWS_IF_ASKED = 400
+_TREAT_ALL = Look(INK, (3, 1.5), thickness=0.7)
+_TREAT_NONE = Look(INK, thickness=0.7)
+_READER = Look("#B4B4B4", thickness=0.4)
+_MOST_ROWS_ON_CONSOLE = 400
 _CONSOLE_THRESHOLD = 0.2  # where the user chose none
-_PER_THOUSAND = {"alert_rate": "Alerts", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
+_PER_THOUSAND = {"alert_rate": "Flagged", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
 
 
 def _model_traces(subjects: Sequence[Subject], name: str) -> list[Trace]:
@@ -43,8 +54,10 @@ def _decision_panels(
     report: Report, subjects: Sequence[Subject], readers: Sequence[Curves]
 ) -> Iterator[Panel]:
     curves = subjects[0].curves()
-    thresholds = Scale.over(0, 0.8 if max(report.results.options.thresholds, default=0) <= 0.8 else 1)
-    for name in report.classes:
+    thresholds = Scale.over(
+        0, 0.8 if max(report.results.options.thresholds, default=0) <= 0.8 else 1, is_share=True
+    )
+    for name in curved_classes(report, subjects[:1]):
         if name in curves.treat_all and (models := _model_traces(subjects, name)):
             traces = [
                 *(
@@ -66,11 +79,12 @@ def _decision_figure(report: Report, subjects: Sequence[Subject], name: str, res
     readers = [report.subject(cohort, reader).curves() for reader in cohort.readers]
     models = legend_of([rater_title(each.rater) for each in subjects])
     legend = [(title, replace(look, marker="")) for title, look in models]
-    legend += [("Act on all", _TREAT_ALL), ("Act on none", _TREAT_NONE)]
+    legend += [("Treat all", _TREAT_ALL), ("Treat none", _TREAT_NONE)]
     caption = report.say(
-        "net benefit of acting on a class when its probability reaches the threshold: true alerts per "
-        "case, less false alerts weighted by the odds of the threshold. The band is the {level} "
-        "confidence interval of {whose}, on {cases} cases. Each panel has its own vertical scale.{rest}",
+        "net benefit of treating a case as the class when its probability reaches the threshold: true "
+        "positives per case, less false positives weighted by the odds of the threshold. The band is the "
+        "{level} confidence interval of {whose}, on {cases} cases. Each panel has its own vertical "
+        "scale.{rest}",
         level=report.level,
         whose=subjects[0].described,
         cases=subjects[0].curves().size.cases,
@@ -79,9 +93,10 @@ def _decision_figure(report: Report, subjects: Sequence[Subject], name: str, res
     if readers:
         legend.append(("Each reader", _READER))
         caption += report.say(
-            " A reader's call is the same at every threshold, on the {read} cases that they read.",
+            " A reader's diagnosis is the same at every threshold, on the {read} cases that they read.",
             read=ranging([each.size.cases for each in readers]),
         )
+    caption = sentences(caption, without_curves(report, subjects[:1]))
     panels = list(_decision_panels(report, subjects, readers))
     drawings = draw_panels(frame(report, name, legend), panels, "Threshold probability", "Net benefit")
     return figures("decision", titled("Decision curves", name), drawings, caption)
@@ -107,7 +122,7 @@ def _decision_figures(report: Report) -> Iterator[Figure]:
 def _workload_groups(
     report: Report, subjects: Sequence[Subject]
 ) -> tuple[str, list[tuple[str, list[RowSource]]]]:
-    """The stub's title, and rows by class at one threshold, or by threshold in the largest classes."""
+    """The stub's title, and rows by class at one threshold, or by class and threshold."""
     options, classes = report.results.options, drawn_classes(report, subjects)
     chosen = "thresholds" in options.model_fields_set
     if report.on_console and not chosen:
@@ -116,8 +131,9 @@ def _workload_groups(
             (each.name, [RowSource([name], partial(each.get, label=name, threshold=at)) for name in classes])
             for each in subjects
         ]
-    room = _WORKLOAD_ROWS_IF_ASKED if chosen else _WORKLOAD_ROWS
-    most = max(2, room // (len(subjects) ** 2 * len(options.thresholds)))
+    most = len(classes)
+    if report.on_console:
+        most = max(2, _MOST_ROWS_ON_CONSOLE // (len(subjects) ** 2 * len(options.thresholds)))
     largest = sorted(classes, key=lambda name: -report.results.size.classes[name])[:most]
     return "Threshold", [
         (
@@ -133,35 +149,37 @@ def _workload_groups(
     ]
 
 
-def _workload(report: Report) -> Iterator[Table]:
+def _workload(report: Report) -> Iterator[Block]:
     leads = (each for each in report.with_probabilities if each.rater == each.cohort.lead)
     subjects = report.named((each.cohort, each.rater) for each in leads)
     if not subjects or not report.results.options.thresholds:
         return
     text = report.say(
-        "for {whose}, a probability at or above the threshold is an alert. Alerts, cases found, cases "
-        "missed and false alarms are per 1000 cases.",
+        "for {whose}, a case is flagged if its probability is at or above the threshold. Cases flagged, "
+        "found, missed and falsely flagged are per 1000 cases.",
         whose=report.whose(subjects),
     )
     measures = [MeasureColumns(metric, ["per thousand"], title) for metric, title in _PER_THOUSAND.items()]
     others = report.metrics("class and threshold", "decisions", but=[*_PER_THOUSAND, "net_benefit"])
     measures += [*(MeasureColumns(name, COUNTED) for name in others), MeasureColumns("net_benefit")]
     stub, groups = _workload_groups(report, subjects)
-    yield from across(
-        report, Caption("workload", "Workload at decision thresholds", text), [stub], groups, measures
-    )
+    caption = Caption("workload", "Workload at decision thresholds", text)
+    for table in across(report, caption, [stub], groups, measures):
+        yield from printed_if_short(
+            report, table, "The numbers of cases flagged, found and missed at each threshold"
+        )
 
 
 def _cost_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
     for model in (report.subject(cohort, name) for name in cohort.models):
         yield RowSource([rater_title(model.rater)], model.get)
         yield RowSource(
-            [f"{rater_title(model.rater)}, least-cost calls"], partial(model.get, view="least_cost")
+            [f"{rater_title(model.rater)}, least-cost predictions"], partial(model.get, view="least_cost")
         )
     yield from rater_rows(report, cohort, (AVERAGE_READER, AVERAGE_AIDED))
     if constant := report.subject(cohort).get("constant_call_cost"):
         yield RowSource(
-            [f"Best constant call ({constant.caveat(CaveatKind.REMARK)})"], {"expected_cost": constant}.get
+            [f"Best constant answer ({constant.caveat(CaveatKind.REMARK)})"], {"expected_cost": constant}.get
         )
 
 
@@ -169,15 +187,15 @@ def _costs(report: Report) -> Iterator[Table]:
     text = "Mean cost for each case, in the units of the authors' matrix."
     if any("least_cost" in cohort.views for cohort in report.cohorts):
         text += (
-            " Least-cost calls choose, from the same probabilities, the call with the lowest expected cost "
-            "in place of the most probable class."
+            " Least-cost predictions choose, from the same probabilities, the class with the lowest "
+            "expected cost in place of the most probable class."
         )
     measures = [MeasureColumns("expected_cost"), MeasureColumns("accuracy", COUNTED)]
     groups = [(cohort_title(cohort.name), _cost_rows(report, cohort)) for cohort in report.cohorts]
     # The measure remarks on nothing but abstentions that have no price.
     costs = (row for row in report.results.estimates if row.key.metric == "expected_cost")
     unpriced = any(row.caveat(CaveatKind.REMARK) for row in costs)
-    footnote = "An abstention is priced as the worst call for its class." if unpriced else ""
+    footnote = "An abstention is priced as the worst answer for its class." if unpriced else ""
     return across(report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures)
 
 

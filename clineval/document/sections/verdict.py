@@ -10,7 +10,8 @@ from clineval.document.figures.marks import MarkRow, draw_marks
 from clineval.document.findings.choices import NOT_SHOWN, OPERATING_POINT, not_shown, what_was_chosen
 from clineval.document.findings.decision import decision_sentences, still_needed
 from clineval.document.findings.rows import judged
-from clineval.document.findings.verdicts import INPUT, PASS_MARKS, WORST_FIRST
+from clineval.document.findings.verdicts import INPUT, PASS_MARKS, WORST_FIRST, bare_mark
+from clineval.document.numbers import POINTS_IN_SHORT
 from clineval.document.phrases import Phrase, counted, marked_title, phrase, rater_title, some, who
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary
@@ -30,7 +31,7 @@ def _mark_row(report: Report, mark: PassMark) -> MarkRow:
     return MarkRow(
         mark,
         report.say("{what}", what=judged(report, row, report.results.cohort_of(row.key.group).lead)),
-        f"{'≥' if mark.at_least else '≤'} {style.exact(mark.mark)}",
+        f"{'≥' if mark.at_least else '≤'} {style.bare(bare_mark(mark), POINTS_IN_SHORT)}",
         style.interval(row, signed=row.is_difference),
         style.fraction(row) or (report.say("{cases}", cases=counted(row.cases, "case")) if row.cases else ""),
         still_needed(report, mark, " more cases"),
@@ -108,9 +109,9 @@ def _about_the_input(report: Report) -> list[Phrase]:
     """What could make the verdict one about other cases than the reader thinks."""
     reading = report.results.reading
     told = [
-        phrase("{text}", text=report.restyled(each.text.removesuffix(".")))
+        phrase("{text}", text=report.restyled(each.text_in_print.removesuffix(".")))
         for each in reading.notes
-        if each.warning
+        if each.warning and each.in_print
     ]
     left_out = [
         phrase("{count} {unit} ({why})", count=step.excluded, unit=step.unit, why=step.reason)

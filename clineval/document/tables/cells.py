@@ -44,7 +44,9 @@ def share_cell(report: Report, share: Share, *, percent: bool = False) -> Quanti
     """As in 23/25, or 23 (92.0%)."""
     part, whole = map(report.style.mean_count, share)
     return Quantity(
-        f"{part} ({report.style.percent(share.value, 1)})" if percent else f"{part}/{whole}", share
+        f"{part} ({report.style.percent(share.value, 1)})" if percent else f"{part}/{whole}",
+        share,
+        is_fraction=True,
     )
 
 
@@ -54,7 +56,7 @@ class CellPrinter:
     def __init__(self, report: Report) -> None:
         self._report, self._style = report, report.style
         self._marks: dict[Caveat, str] = {}
-        self.has_intervals = False
+        self.has_intervals = self.has_points = False
 
     def column(self, cells: Sequence[Cell | EstimateCell]) -> list[Cell]:
         rows = [cell.row for cell in cells if isinstance(cell, EstimateCell) and cell.row]
@@ -77,7 +79,7 @@ class CellPrinter:
         match cell.form:
             case "fraction":
                 text = style.fraction(row) if row.denominator else ""
-                return text and Quantity(text, (row.numerator, row.denominator), row)
+                return text and Quantity(text, (row.numerator, row.denominator), row, is_fraction=True)
             case "cases":
                 return count_cell(self._report, row.cases)
             case "p":
@@ -108,5 +110,6 @@ class CellPrinter:
                 (value, low, high),
                 row,
             )
+        self.has_points |= style.in_points(row)
         text = style.interval(row, cell.digits, signed=signed) + self._mark(row, *_MARKED)
         return Quantity(f"{text}, n = {style.count(row.cases)}" if cell.says_cases else text, values, row)

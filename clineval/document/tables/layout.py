@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from clineval.document.blocks import Cell, Column, Subhead, Table
+from clineval.document.numbers import POINTS, POINTS_IN_SHORT
 from clineval.document.phrases import rater_title
 from clineval.document.report import MEANS_OVER_RUNS, Report, Subject, sentences
 from clineval.document.tables.cells import COUNTED, CellPrinter, EstimateCell, Form, count_cell
@@ -154,6 +155,7 @@ def table(
         omitted(report, keys, caption.expects),
         report.not_a_test({key.group.whole_cohort for key in keys}) if in_print else "",
         abbreviations(terms) if in_print else "",
+        f"{POINTS_IN_SHORT}, {POINTS}." if printer.has_points else "",
     )
     yield Table(
         caption.anchor,

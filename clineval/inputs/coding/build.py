@@ -78,7 +78,9 @@ def coded_cases(
         factors = {name: groups.factor(name, factor, log) for name, factor in factors.items()}
         doctors = doctors and groups.factor(str(options.referred_by), doctors, log)
         unit = "patients" if len(origin) == len(np.unique(patient)) else "cases"
-        log.flow.append(FlowStep(f"Cases combined into one for each {noun}", len(origin), unit))
+        log.flow.append(
+            FlowStep(f"Cases combined into one for each {noun}", len(origin), unit, combines=True)
+        )
     sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
     classes = class_set.display_order(names, stated, sizes, options.ordered, locate, log)
     if not (stated or options.ordered):
@@ -125,7 +127,7 @@ def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
                 had |= meanings.of_calls(calls, rater).codes != NOT_GIVEN
     if log.problems or had.all() or not had.any():
         return layout
-    log.exclude("no model or reader had the case", int(had.sum()))
+    log.exclude("assessed by no model or reader", int(had.sum()))
     return layout.take(np.flatnonzero(had))
 
 
@@ -155,7 +157,12 @@ def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) 
         scores = (read_scores if rater.role == "model" else read_readers_scores)(rater, options.scale, log)
         confidence = read_confidence(rater, options.scale, log)
     if typed and not typed[0].texts and scores is not None:
-        log.tally("The calls are all blank, so each is the most probable class", rater.title, rater.given)
+        log.tally(
+            "The calls are all blank, so each is the most probable class",
+            rater.title,
+            rater.given,
+            in_print="No prediction was reported, so the most probable class was taken",
+        )
         return Reads(rater, [], scores, {})
     if choices and (choices[0].codes == NOT_GIVEN).all():
         message = (

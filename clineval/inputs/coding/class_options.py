@@ -81,7 +81,10 @@ class ClassOptions:
             )
         if (left_out := has_cases & ~named).any():
             names = self.cases.classes_where(left_out)
-            self.log.warn(f"target_mix leaves out {quotes('label', names)}, whose share is taken to be 0.")
+            self.log.warn(
+                f"target_mix leaves out {quotes('label', names)}, whose share is taken to be 0.",
+                in_print=f"The target mix has no {quotes('label', names)}.",
+            )
         return shares
 
     def training_mix(self, mix: str | Mapping[str, float], headers: Sequence[str]) -> Floats:

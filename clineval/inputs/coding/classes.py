@@ -101,7 +101,8 @@ def display_order(
         raise InputError(replace(locate(message, rest), option="classes"))
     if stated and rest:
         log.warn(
-            f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order."
+            f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order.",
+            in_print=False,
         )
     return (*(names[key] for key in first), *rest)
 
@@ -205,7 +206,9 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
             alike.append(f"{quotes('label', [label])} ({total[place]:,}) resembles {quotes('label', [near])}")
     if alike:
         log.warn(
-            f"Kept as classes of their own: {listed(alike)}.", "If they are the same, merge them with rename."
+            f"Kept as classes of their own: {listed(alike)}.",
+            "If they are the same, merge them with rename.",
+            in_print=f"Labels that look alike were analysed as separate classes: {listed(alike)}.",
         )
     if strays:
         near_ones = sorted({near for near in strays if near is not None})
@@ -215,6 +218,8 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
             f"has{hint}. "
             "Each is kept as a class.",
             "The options rename and abstain can say what it means.",
+            in_print=f"The readers gave {counted(len(strays), 'answer')} that neither the reference "
+            "standard nor a model uses. Each was kept as a class of its own, and counts as an error.",
         )
     # Datasets mark an unlabelled case with -1, which no model then calls.
     marks = _PLACEHOLDERS | {"-1"}.intersection(cases.classes_where(~sure))
@@ -222,4 +227,5 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
         log.warn(
             f"{quotes('label', odd)} was read as a class.",
             "If it marks a blank, list it in unknown or abstain.",
+            in_print=f"{quotes('label', odd)} was analysed as a class, and not as a missing value.",
         )

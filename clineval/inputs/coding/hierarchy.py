@@ -116,11 +116,13 @@ class Tree:
                 f"The table of families gives none for {quotes('label', outside)}. Each is a family of its "
                 "own.",
                 next(filter(None, (did_you_mean(name, absent) for name in outside)), "").strip(),
+                in_print=f"{quotes('label', outside)} had no family, so each is a family of its own.",
             )
         elif absent and not self.is_from_table:
             log.warn(
                 f"families names {quotes('label', absent)}, which is no class here.",
                 did_you_mean(absent[0], classes).strip(),
+                in_print=False,
             )
         used = {label_key(name) for family in family_of.values() for name in self._lineage(family)}
         if clash := [name for name in outside if label_key(name) in used]:

@@ -160,7 +160,8 @@ class Meanings:
             cells = counted(sum(self._missing.values()), "cell")
             log.note(
                 f"Read as blank: {quotes('label', sorted(self._missing))} ({cells}). "
-                "A class of that name can be listed in classes."
+                "A class of that name can be listed in classes.",
+                in_print=f"Taken as missing: {quotes('label', sorted(self._missing))}.",
             )
         self._report_renamed()
         if options.rename or options.unknown or options.abstain:
@@ -172,7 +173,9 @@ class Meanings:
             for option in ("rename", "unknown", "abstain"):
                 if absent := [label for label in getattr(options, option) if label_key(label) not in seen]:
                     log.warn(
-                        f"The {option} option names {quotes('label', absent)}, which is nowhere in the table."
+                        f"The {option} option names {quotes('label', absent)}, which is nowhere in the "
+                        "table.",
+                        in_print=False,
                     )
 
     def _report_renamed(self) -> None:
@@ -182,4 +185,8 @@ class Meanings:
             for (old, new), count in sorted(self._renamed.items())
         ]
         if changes:
-            self._log.note(f"Renamed, with the number of diagnoses and calls: {', '.join(changes)}.")
+            self._log.note(
+                f"Renamed, with the number of diagnoses and calls: {', '.join(changes)}.",
+                in_print="Labels were renamed or merged, with the number of diagnoses affected: "
+                f"{', '.join(changes)}.",
+            )

@@ -22,7 +22,9 @@ def patient_codes(found: Labels, log: Log) -> Ints:
     if blank.any():
         log.warn(
             f"No patient identifier: {counted(int(blank.sum()), log.entry)}, "
-            "each taken to be a patient of its own."
+            "each taken to be a patient of its own.",
+            in_print=f"{counted(int(blank.sum()), 'record')} had no patient identifier, and each was taken "
+            "to be a patient of its own.",
         )
     return np.where(blank, len(found.texts) + np.cumsum(blank) - 1, found.codes)
 
@@ -91,7 +93,9 @@ class Groups:
         if mixed.any():
             log.note(
                 f"{quotes('column', [name])} differs between the rows of {self.counted(mixed)}, shown as "
-                f"{MIXED_LEVEL}."
+                f"{MIXED_LEVEL}.",
+                in_print=f"{quotes('column', [name])} varied within {self.counted(mixed)}, shown as "
+                f"{MIXED_LEVEL}.",
             )
             highest[mixed] = len(levels)
             levels.append(MIXED_LEVEL)
@@ -126,7 +130,9 @@ def by_unit(unit: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log)
     inherits = (truth < 0) & (diagnosis >= 0) & ~several[people.of_case]
     if inherits.any():
         log.note(
-            f"Given the one diagnosis of their {noun}: {counted(int(inherits.sum()), 'row')} without one."
+            f"Given the one diagnosis of their {noun}: {counted(int(inherits.sum()), 'row')} without one.",
+            in_print=f"{counted(int(inherits.sum()), 'record')} without a reference diagnosis took that of "
+            f"their {noun}.",
         )
     if several.any():
         log.warn(

@@ -125,12 +125,24 @@ class RaterBuilder:
             )
             without = had & is_blank
             what = "A reader's scores beside no call were not used"
-            self.log.tally(what, who.title, ~had & ~is_blank, warning=True)
+            self.log.tally(
+                what,
+                who.title,
+                ~had & ~is_blank,
+                warning=True,
+                in_print="Scores that a reader gave without a diagnosis were not used",
+            )
             if stated is None:
                 in_rows = {BLANK_SCORES: without}
             else:
                 what = "No probabilities, so left out of the measures that need them"
-                self.log.tally(what, who.title, without, warning=True)
+                self.log.tally(
+                    what,
+                    who.title,
+                    without,
+                    warning=True,
+                    in_print="Predictions without probabilities have no part in the measures that need them",
+                )
                 self._count_disagreements(outputs, stated, who.title)
             if self.groups is not None:
                 means = [self.groups.means(column) for column in outputs.values.T]
@@ -196,7 +208,7 @@ class RaterBuilder:
         labels, log_odds = (self.classes[one.classes[0]], self.classes[other]), one.log_odds
         first, second = quotes("label", labels[:1]), quotes("label", labels[1:])
         if one.are_scores:
-            self.log.note(f"A higher score speaks for {first}, and a lower one for {second}.")
+            self.log.note(f"A higher score speaks for {first}, and a lower one for {second}.", in_print=True)
         else:
             self.log.note(f"The probability of {second} is 1 minus that of {first}.")
         values = np.column_stack([one.values, -one.values if one.are_scores else 1 - one.values])
@@ -221,7 +233,9 @@ class RaterBuilder:
             "probabilities"
         )
         what = STATED_CALL_STANDS if self.groups is None else gives_way
-        self.log.tally(what, name, differs, warning=True)
+        outcome = "was kept" if self.groups is None else "gave way to the mean probabilities"
+        in_print = f"The model's reported prediction was not its most probable class, and {outcome}"
+        self.log.tally(what, name, differs, warning=True, in_print=in_print)
 
     def _calls(
         self, stated: Ints | None, outputs: _Outputs | None, who: RaterColumns
@@ -258,7 +272,13 @@ class RaterBuilder:
             return None
         values = np.where(stated >= 0, reads.confidence, np.nan)
         what = "No confidence, so left out of the measures that need it"
-        self.log.tally(what, reads.columns.title, (stated >= 0) & np.isnan(values), warning=True)
+        self.log.tally(
+            what,
+            reads.columns.title,
+            (stated >= 0) & np.isnan(values),
+            warning=True,
+            in_print="Predictions without a confidence have no part in the measures that need one",
+        )
         if self.groups is not None:
             values = self.groups.means(np.where(stated == calls[self.groups.of_case], values, np.nan))
         return Confidence(calls, values)
@@ -267,7 +287,10 @@ class RaterBuilder:
         if column is None or len((found := column.distinct()).texts) < 2:
             return None
         if len(found.texts) > MAX_LEVELS:
-            self.log.note(f"The {len(found.texts):,} folds are pooled, and are too many to show one by one.")
+            self.log.note(
+                f"The {len(found.texts):,} folds are pooled, and are too many to show one by one.",
+                in_print=True,
+            )
             return None
         levels = sorted(found.texts, key=natural_order)
         folds = with_missing(levels, found.recode([levels.index(text) for text in found.texts]))
@@ -281,7 +304,13 @@ class RaterBuilder:
         calls = np.where(best < 0, NO_CALL, outputs.calls[best])
         tied = used & (at_top & (outputs.calls != calls[:, None])).any(axis=1)
         what = "Classes tied as the most probable, and the first by name is the call"
-        self.log.tally(what, name, tied, combined=True)
+        self.log.tally(
+            what,
+            name,
+            tied,
+            combined=True,
+            in_print="Where classes tied as the most probable, the first by name was the prediction",
+        )
         return calls
 
     def _in_cases(self, rows: Flags) -> Flags:
@@ -299,7 +328,13 @@ class RaterBuilder:
             reasons[reason] = own | reasons.get(reason, False)
             if self.groups is not None:
                 what = f"In combining a {self._unit}'s rows, {reason.things} gave way to the other rows"
-                self.log.tally(what, name, rows & ~own[self.groups.of_case])
+                self.log.tally(
+                    what,
+                    name,
+                    rows & ~own[self.groups.of_case],
+                    in_print="Where records were combined into a case, those without an answer gave way to "
+                    "the others",
+                )
         return reasons
 
     def _merged(self, outputs: _Outputs, name: str) -> Probabilities:
@@ -316,7 +351,10 @@ class RaterBuilder:
                     "probabilities can. Give the merged class one score.",
                     option="rename",
                 )
-            self.log.note(f"The probabilities of merged classes were added, for {quotes('label', merged)}.")
+            self.log.note(
+                f"The probabilities of merged classes were added, for {quotes('label', merged)}.",
+                in_print=True,
+            )
             past_one = values.max(axis=1) > 1 + 1e-9
             self.log.tally(
                 "The sum for a merged class passed 1, and is read as 1",
@@ -324,6 +362,7 @@ class RaterBuilder:
                 past_one,
                 not outputs.exclusive,
                 combined=True,
+                in_print="The summed score of a merged class was capped at 1",
             )
             np.minimum(values, 1, out=values)
         log_odds = outputs.log_odds

@@ -46,6 +46,7 @@ def _with_confidence(
             who.title,
             called & np.isnan(values),
             combined=True,
+            in_print="Reads without a confidence have no part in the measures that need one",
         )
         raters[who] = replace(raters[who], sureness=np.where(called, values, np.nan))
     if not words:
@@ -68,7 +69,13 @@ def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Lo
     columns = {who: who.duration for who in raters if who.duration is not None}
     times, unit = durations(list(columns.values()))
     for (who, column), values in zip(columns.items(), times, strict=True):
-        log.tally("A reading time of 0 is taken as not recorded", who.title, values == 0, warning=True)
+        log.tally(
+            "A reading time of 0 is taken as not recorded",
+            who.title,
+            values == 0,
+            warning=True,
+            in_print="A reading time of 0 was taken as not recorded",
+        )
         values = np.where(values > 0, values, np.nan)
         values = values if units is None else _total_time(column, values, units)
         read = raters[who].given
@@ -77,6 +84,7 @@ def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Lo
             who.title,
             read & np.isnan(values),
             combined=True,
+            in_print="Reads without a time have no part in the measures that need one",
         )
         raters[who] = replace(raters[who], duration=np.where(read, values, np.nan))
     return unit

@@ -50,7 +50,8 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     if not used.all():
         log.warn(
             f"{(~used).sum()} of the probability columns of {rater.title} are blank throughout and were not "
-            "read."
+            "read.",
+            in_print=f"{rater.title} gave no probability at all for {(~used).sum()} of the classes.",
         )
         values = values[:, used]
     labels = [label for (label, _), keep in zip(ordered, used, strict=True) if keep]
@@ -64,6 +65,8 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
             f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
             rater.title,
             present,
+            in_print="Logits were turned into probabilities by "
+            f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
         )
         probabilities = _from_logits(values)
         return Scores(
@@ -79,7 +82,14 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, HALF_PRECISION, 0.1) + _FLOAT_ERROR
     if len(labels) > 1:
         what = "Probabilities do not sum to 1, so all are read as one-vs-rest scores and none is rescaled"
-        log.tally(what, rater.title, off, warning=True)
+        log.tally(
+            what,
+            rater.title,
+            off,
+            warning=True,
+            in_print="The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without "
+            "rescaling",
+        )
     return Scores(labels, values, len(labels) > 1 and not off.any())
 
 

@@ -83,7 +83,7 @@ def by_condition(
     texts = sorted(found.texts[code] for code in np.unique(found.codes[reads]))
     log.columns_used["condition"] = condition.name
     if len(texts) < 2:
-        log.warn("All reads are of one condition, so none is taken as aided.")
+        log.warn("All reads are of one condition, so none is taken as aided.", in_print=False)
         return who, {}
     value = _aided_value(condition, texts, options, log)
     log.note("A column tells the aided reads from the unaided.", f'Those with "{value}" are aided.')

@@ -216,5 +216,8 @@ def _kept_by_where(reads: Table, of_read: list[str], options: Options, log: Log)
     kept = np.isin(numbered.rows, filtered(numbered, where, own).rows)
     own.stop_on_problems()
     if not kept.all():
-        log.note(f"Left out by a condition on the reads: {counted(int((~kept).sum()), 'read')}.")
+        log.note(
+            f"Left out by a condition on the reads: {counted(int((~kept).sum()), 'read')}.",
+            in_print=f"The selection of reads excluded {counted(int((~kept).sum()), 'read')}.",
+        )
     return kept

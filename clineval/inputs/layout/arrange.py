@@ -39,7 +39,7 @@ def arranged(table: Table, options: Options, log: Log) -> Layout:
             layout = replace(layout, raters=checked_readers(layout.raters, table, options, log))
     if layout.raters and not (given := np.logical_or.reduce([rater.given for rater in layout.raters])).all():
         layout = layout.take(np.flatnonzero(given))
-        log.exclude("no prediction in the joined tables", len(layout.rows))
+        log.exclude("no prediction", len(layout.rows))
     return layout if layout.count is None else _expanded(layout, layout.count, log)
 
 

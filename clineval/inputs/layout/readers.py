@@ -172,7 +172,10 @@ def checked_readers(
         elif len(without) == len(readers):
             log.problems.append(_lacking(option, readers, table, options))
         elif without and option != "reader_groups":
-            log.warn(f"The option {option} fits no column of {', '.join(rater.title for rater in without)}.")
+            log.warn(
+                f"The option {option} fits no column of {', '.join(rater.title for rater in without)}.",
+                in_print=False,
+            )
         if isinstance(given, str) or option == "reader_scores":
             log.columns_used[option] = given if isinstance(given, str) else ", ".join(given.values())
     return (*models, *readers)

@@ -84,7 +84,9 @@ def _compared(condition: Condition, column: Column, log: Log) -> Flags:
         bound /= 100
     if blank := int(np.isnan(numbers).sum()):
         log.warn(
-            f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(blank, 'row')}."
+            f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(blank, 'row')}.",
+            in_print=f"{counted(blank, 'record')} had no value of {quotes('column', [column.name])}, and so "
+            "did not meet the selection.",
         )
     return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
 
@@ -122,6 +124,7 @@ def rows_by_value(condition: Condition, table: Table, log: Log) -> dict[str, Fla
     if absent:
         log.warn(
             f"No row has {quotes('level', absent, condition.column)} in column "
-            f"{quotes('column', [column.name])}, which the where option names."
+            f"{quotes('column', [column.name])}, which the where option names.",
+            in_print=False,
         )
     return matches

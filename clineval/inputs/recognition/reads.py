@@ -26,7 +26,9 @@ def _can_be_read(option: str, columns: Sequence[Column], options: Options, log: 
         else:
             durations(columns)
     except InputError as error:
-        log.warn(f"A column that seems to be for the option {option} was not used.", str(error))
+        log.warn(
+            f"A column that seems to be for the option {option} was not used.", str(error), in_print=False
+        )
         return False
     return True
 

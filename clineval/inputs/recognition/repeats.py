@@ -113,7 +113,10 @@ def _without_a_case(profile: Profile, named: dict[str, str], options: Options, l
     ):
         log.warn(
             "With the very scores of another row of their patient, and scored again: "
-            f"{counted(copies, 'row')}."
+            f"{counted(copies, 'row')}.",
+            is_grave=True,
+            in_print=f"{counted(copies, 'case')} had the very scores of another case of the same patient, "
+            "and may have been counted twice.",
         )
     by_file = SOURCE_FILE in profile.free(options) and SOURCE_FILE not in named.values()
     parts = combined(profile, [*dividers(options, **named), *([SOURCE_FILE] if by_file else [])])
@@ -221,6 +224,10 @@ def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Opt
         f"{found.counts().sum():,} rows are {size(profile, key):,} different values of "
         f"{quotes('column', [key])}"
     )
+    repeated = (
+        f"The {found.counts().sum():,} predictions belong to {size(profile, key):,} different identifiers. "
+        "Each was scored as a case, and those of one patient were resampled together."
+    )
     of_a_patient = {"patient": options.patient or key}
     crossing = (_doubtful_dividers if options.patient else crossing_columns)(profile, key, within, options)
     if crossing:
@@ -236,13 +243,17 @@ def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Opt
     # If every case stood equally often, the rows could be those of several models.
     are_further_calls = scores and not are_copies and np.ptp(found.counts()) > 0
     if options.patient and (log.was_given("patient") or not are_copies):
-        log.warn(f"{counts}. Each row is scored, and a patient's rows are resampled together.")
+        log.warn(
+            f"{counts}. Each row is scored, and a patient's rows are resampled together.", in_print=repeated
+        )
         return options
     if are_further_calls and share_with_one_truth(profile, key, options) == 1:
         log.warn(
             f"{counts}, as of tiles or of overlapping folds. Each row is scored, and those of one value are "
             "resampled together.",
             "With a column of the fold, each fold would be a run.",
+            is_grave=True,
+            in_print=repeated,
         )
         return log.choose(options, patient=key)
     again = found.counts() > 1

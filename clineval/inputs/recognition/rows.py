@@ -80,6 +80,9 @@ def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options
             f"Column {quotes('column', [name])} holds {quotes('level', texts, name)}, and these cases "
             "were pooled.",
             "Give it as cohort, or keep one with where.",
+            is_grave=True,
+            in_print=f"Cases were pooled over {quotes('column', [name])}, which takes the values "
+            f"{quotes('level', texts, name)}.",
         )
     return options
 
@@ -187,7 +190,9 @@ def _at_the_readers_level(profile: Profile, case: str | None, options: Options, 
         if 0 < size(profile, key) < cases:
             log.note(
                 f"The readers made one call for each {quotes('column', [key])}, so every rater is scored at "
-                "that level."
+                "that level.",
+                in_print=f"The readers gave one diagnosis for each {quotes('column', [key])}, so all "
+                "results are at that level.",
             )
             return log.choose(options, unit="patient" if key == options.patient else key)
     return options

@@ -79,6 +79,7 @@ def with_truth(profile: Profile, groups: list[ScoreGroup], options: Options, log
         log.warn(
             "A column holds diagnoses and is not named as the truth, so only agreement is measured.",
             f"The truth option can name {quoted(each.name for each in found)}.",
+            in_print=False,
         )
     if options.readers or options.aided or (raters.people and not found and not raters.has_model):
         return options

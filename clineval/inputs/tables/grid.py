@@ -160,7 +160,10 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
     names = _names(grid, header, body, name)
     named_width = max(place for place, title in enumerate(names) if title) + 1
     if len(short := body[grid.widths[body] < named_width]):
-        log.warn(f"In the {role}, {rows_text(short)} ended early. The cells left out were read as blank.")
+        log.warn(
+            f"In the {role}, {rows_text(short)} ended early. The cells left out were read as blank.",
+            in_print=False,
+        )
     unbroken = body[-1] - body[0] + 1 == len(body)
     rows = body + 1
     columns = []

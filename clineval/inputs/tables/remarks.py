@@ -90,7 +90,8 @@ def without_notes(grid: "Grid", header: int, body: Ints, role: str, log: Log) ->
     if headings := [place for place in notes if place < last_case]:
         log.warn(
             f"Not read, as headings within the {role}: {rows_text(headings)}. "
-            "The rows below them were read as cases."
+            "The rows below them were read as cases.",
+            in_print=False,
         )
     if under := notes[len(headings) :]:
         firsts = (next(filter(None, grid.row(place))) for place in under)

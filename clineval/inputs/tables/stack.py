@@ -67,4 +67,7 @@ def _check_alike(
                 "predictions, as in fold_*.csv; a table of diagnoses or reads goes in join."
             )
     if odd:
-        log.warn(f"Some of the stacked tables lack {counted(len(odd), 'column')}, read there as blank.")
+        log.warn(
+            f"Some of the stacked tables lack {counted(len(odd), 'column')}, read there as blank.",
+            in_print=False,
+        )

@@ -113,6 +113,7 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         log.warn(
             f"Read with the rest, though hidden or filtered out in the {role}: {counted(hidden, 'row')}.",
             "To leave rows out, delete them or use the where option.",
+            in_print=False,
         )
     return table
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import zip_longest
+from math import ceil
 
 from clineval.document.blocks import Document, Figure, Heading, Listing, Paragraph
 from clineval.document.fonts import ACCENT, GREY
@@ -15,7 +17,6 @@ from clineval.writers.pdf.strips import (
     Text,
     kept,
     opened,
-    right_aligned,
     text_strips,
     unbroken,
 )
@@ -32,7 +33,8 @@ from clineval.writers.typography import (
     wrap,
 )
 
-_PAGE_NUMBER_WIDTH = 30.0
+_PAGE_NUMBER_WIDTH, _GUTTER = 18.0, 18.0
+_LONGEST_COLUMN = 20  # entries
 
 
 def title_strips(document: Document) -> list[Strip]:
@@ -69,32 +71,48 @@ def caption_strips(lead: str, caption: str) -> list[Strip]:
     return text_strips([Run(lead, "bold"), Run(caption)], CAPTION_SIZE) if lead or caption else []
 
 
-def figure_strips(figure: Figure, form: str, labels: Mapping[str, str]) -> list[Strip]:
-    width, tall = (float(inches) * 72 for inches in figure.drawing.get_size_inches())
-    picture = Strip(tall, [Picture(form, width, tall)], space=10, anchor=figure.anchor)
+def figure_strips(figure: Figure, labels: Mapping[str, str]) -> list[Strip]:
+    picture = Strip(72 * figure.drawing.height, [Picture(figure.drawing)], space=10, anchor=figure.anchor)
     caption = caption_strips(outline.caption_lead(figure, labels), figure.caption)
     return unbroken([picture, *opened(caption, 4), Strip(4)])
 
 
 def contents_strips(document: Document, pages: Mapping[str, int]) -> list[Strip]:
-    indent = contents_indent(document)
+    """In two columns, where one would be long."""
+    lists, indent = outline.contents(document), contents_indent(document)
+    count = 2 if sum(map(len, lists.values())) > _LONGEST_COLUMN and indent < TEXT_WIDTH / 6 else 1
+    width = (TEXT_WIDTH - _GUTTER * (count - 1)) / count
     strips: list[Strip] = []
-    for kind, entries in outline.contents(document).items():
+    for kind, entries in lists.items():
         strips += opened(kept(text_strips([Run(kind, "bold")], CONTENTS_SIZE)), 6)
-        for entry in entries:
-            strips += _entry_strips(entry, indent if entry.label else 0, pages[entry.anchor])
+        each = ceil(len(entries) / count)
+        columns = [
+            [
+                line
+                for entry in entries[column * each : (column + 1) * each]
+                for line in _entry_lines(
+                    entry, column * (width + _GUTTER), width, indent, pages[entry.anchor]
+                )
+            ]
+            for column in range(count)
+        ]
+        rows = zip_longest(*columns, fillvalue=[])
+        strips += (
+            Strip(CONTENTS_SIZE * LEADING + 0.5, [mark for line in row for mark in line]) for row in rows
+        )
     return strips
 
 
-def _entry_strips(entry: outline.Entry, indent: float, page: int) -> list[Strip]:
-    size = CONTENTS_SIZE
-    end = TEXT_WIDTH - _PAGE_NUMBER_WIDTH
-    lines = wrap([Run(entry.title)], (end - indent) / size)
-    marks: list[list[Text | Rule]] = [[Text(line, size, indent, link=entry.anchor)] for line in lines]
+def _entry_lines(
+    entry: outline.Entry, left: float, width: float, indent: float, page: int
+) -> list[list[Text | Rule]]:
+    size, link, indent = CONTENTS_SIZE, entry.anchor, indent if entry.label else 0
+    lines = wrap([Run(entry.title)], (width - _PAGE_NUMBER_WIDTH - indent) / size)
+    marks: list[list[Text | Rule]] = [[Text(line, size, left + indent, link=link)] for line in lines]
     if entry.label:
-        marks[0].insert(0, Text(wrap([Run(entry.label)], indent / size)[0], size, link=entry.anchor))
-    number = right_aligned([Run(str(page))], size, link=entry.anchor)
+        marks[0].insert(0, Text(wrap([Run(entry.label)], indent / size)[0], size, left, link=link))
+    number = Text([Run(str(page))], size, left + width - ems(str(page)) * size, link=link)
     # Leaders start on a grid, so that their dots stand in columns.
-    start = 3 * ((indent + line_ems(lines[-1]) * size) // 3 + 2)
-    marks[-1] += [Rule(0.5, GREY, start, number.x - 4 - start, drop=0.88 * size, dotted=True), number]
-    return unbroken([Strip(size * LEADING + 0.5, line) for line in marks])
+    start = 3 * ((left + indent + line_ems(lines[-1]) * size) // 3 + 2)
+    marks[-1] += [Rule(0.5, GREY, start, max(number.x - 4 - start, 0), drop=0.88 * size, dotted=True), number]
+    return marks

@@ -1,12 +1,16 @@
 """A strip is a slice of the page that is never cut: a line of text, a rule, a figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from reportlab.pdfgen.canvas import Canvas
 
+from clineval.document.figures.drawing import Drawing
+from clineval.document.fonts import TEXT_FONTS
+from clineval.writers.canvas import set_in
+from clineval.writers.figures.pdf import paint
 from clineval.writers.page import TEXT_WIDTH
-from clineval.writers.typography import TextLine, by_font, line_ems, wrap
+from clineval.writers.typography import TextLine, line_ems, wrap
 
 LEADING = 1.25
 BLACK = "#000000"
@@ -21,14 +25,8 @@ class Text:
     link: str | None = None
 
     def draw(self, canvas: Canvas, top: float) -> None:
-        baseline = top - 0.9 * self.size
-        canvas.setFillColor(self.colour)
-        text = canvas.beginText(self.x, baseline)
-        for run in self.line:
-            for font, stretch in by_font(run):
-                text.setFont(font, self.size)
-                text.textOut(stretch)
-        canvas.drawText(text)
+        runs = ((TEXT_FONTS[run.weight], run.text) for run in self.line)
+        set_in(canvas, runs, self.size, self.colour, self.x, top - 0.9 * self.size)
         if self.link:
             area = (self.x, top - LEADING * self.size, self.x + line_ems(self.line) * self.size, top)
             canvas.linkRect("", self.link, area, relative=1, thickness=0)
@@ -52,20 +50,10 @@ class Rule:
 
 @dataclass(frozen=True)
 class Picture:
-    form: str
-    width: float
-    height: float
+    drawing: Drawing
 
     def draw(self, canvas: Canvas, top: float) -> None:
-        canvas.saveState()
-        # A form inherits the page's colours and dashes, where the figure expects a blank page's.
-        canvas.setFillColor(BLACK)
-        canvas.setStrokeColor(BLACK)
-        canvas.setDash([])
-        canvas.setLineWidth(1)
-        canvas.translate((TEXT_WIDTH - self.width) / 2, top - self.height)
-        canvas.doForm(self.form)
-        canvas.restoreState()
+        paint(canvas, self.drawing, (TEXT_WIDTH - 72 * self.drawing.width) / 2, top)
 
 
 Mark = Text | Rule | Picture
@@ -111,3 +99,12 @@ def unbroken(strips: Sequence[Strip]) -> list[Strip]:
 
 def height(strips: Sequence[Strip]) -> float:
     return sum(strip.space + strip.height for strip in strips)
+
+
+def chains(strips: Sequence[Strip]) -> Iterator[Sequence[Strip]]:
+    """The stretches between the places where a page may end."""
+    start = 0
+    for end, strip in enumerate(strips, 1):
+        if not strip.keep or end == len(strips):
+            yield strips[start:end]
+            start = end

@@ -35,10 +35,11 @@ def table_strips(table: Table, labels: Mapping[str, str], pages: Mapping[str, in
     for panel in panels:
         header = _header(panel)
         caption = continued if strips else caption_strips(caption_lead(table, labels), table.caption)
-        body = [*_body(table, panel, pages), Strip(1, [_OUTER_RULE], space=2.5)]
+        rows = _body(table, panel, pages)
+        body = [*rows[:-1], *kept(rows[-1:]), Strip(1, [_OUTER_RULE], space=2.5)]
         if table.footnote and panel is panels[-1]:
             note = text_strips([Run(table.footnote)], NOTE_SIZE)
-            body = [*body[:-1], *kept(body[-1:]), *opened(note, 2)]
+            body = [*body[:-1], *kept(body[-1:]), *opened(unbroken(note), 2)]
         reopening = [*continued, *header]
         part = [
             *kept([*caption, *header]),
@@ -124,7 +125,7 @@ def _body(table: Table, panel: Panel, pages: Mapping[str, int]) -> list[Strip]:
             lines = [*kept(lines[:2]), *lines[2:-3], *unbroken(lines[-3:])]
         else:
             lines = unbroken(lines)
-        strips += [*lines[:-1], replace(lines[-1], keep=held_to_next(number, len(table.rows)))]
+        strips += [*lines[:-1], replace(lines[-1], keep=held_to_next(number, table.rows))]
     return strips
 
 

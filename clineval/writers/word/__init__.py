@@ -1,4 +1,4 @@
-"""The Word file, with real styles, tables and fields, so that authors and journals can edit it."""
+"""The Word file, with real styles, tables and links, so that authors and journals can edit it."""
 
 from clineval.writers.word.file import write_word
 

@@ -10,18 +10,28 @@ from docx.document import Document as WordDocument
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
-from clineval.document.blocks import Block, Contents, Document, Figure, Heading, Listing, Paragraph, Table
+from clineval.document.blocks import (
+    FIGURE_WIDTH_INCHES,
+    Block,
+    Contents,
+    Document,
+    Figure,
+    Heading,
+    Listing,
+    Paragraph,
+    Table,
+)
 from clineval.document.fonts import without_controls
 from clineval.writers import outline
-from clineval.writers.figures import rendered
+from clineval.writers.figures.files import rendered
 from clineval.writers.page import BOTTOM_MARGIN, TOP_MARGIN, Paper, contents_indent, running_title
 from clineval.writers.word.markup import (
     KEEP_WITH_NEXT,
     TAB,
     Targets,
     element,
-    field,
     led,
+    page_number,
     paragraph,
     runs,
     twips,
@@ -30,7 +40,6 @@ from clineval.writers.word.styles import TEXT_STYLES, define_styles, new_list
 from clineval.writers.word.tables import table_parts
 
 _LONGEST_PROPERTY = 255
-_LAST_PAGE = "_RefLastPage"
 
 
 def write_word(document: Document, path: Path) -> None:
@@ -44,10 +53,6 @@ def write_word(document: Document, path: Path) -> None:
         _append(word, paragraph("Subtitle", runs(document.subtitle)))
     for block in document.blocks:
         _add(word, block, document, targets)
-    last = word.paragraphs[-1]._p
-    last.append(element(f'<w:bookmarkStart w:id="0" w:name="{_LAST_PAGE}"/>'))
-    last.append(element(runs("\u00a0")))  # LibreOffice drops an empty paragraph, and its bookmark
-    last.append(element('<w:bookmarkEnd w:id="0"/>'))
     _set_settings(word)
     _set_metadata(word, document.title)
     _save_undated(word, path)
@@ -87,7 +92,9 @@ def _add(word: WordDocument, block: Block, document: Document, targets: Targets)
 def _add_figure(word: WordDocument, figure: Figure, targets: Targets) -> None:
     lead = outline.caption_lead(figure, targets.labels)
     run = word.add_paragraph(style="Picture").add_run()
-    picture = run.add_picture(io.BytesIO(rendered(figure, "png")), Inches(figure.drawing.get_figwidth()))
+    picture = run.add_picture(
+        io.BytesIO(rendered(figure.drawing)), Inches(min(figure.drawing.width, FIGURE_WIDTH_INCHES))
+    )
     picture._inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
     picture._inline.docPr.set("descr", without_controls(f"{lead} {figure.caption}".strip()))
     caption = targets.marked(figure.anchor, led(lead, figure.caption))
@@ -103,8 +110,7 @@ def _contents(document: Document, targets: Targets) -> list[str]:
         )
         for entry in entries:
             label = runs(entry.label) + TAB if entry.label else ""
-            line = label + runs(entry.title) + TAB + targets.page(entry.anchor)
-            link = f'<w:hyperlink w:anchor="{targets.bookmark(entry.anchor)}">{line}</w:hyperlink>'
+            link = targets.link(entry.anchor, label + runs(entry.title))
             hanging = f'<w:ind w:left="{indent}" w:hanging="{indent}"/>' if label else ""
             parts.append(paragraph("Contents Entry", link, hanging))
     return parts
@@ -119,10 +125,8 @@ def _set_pages(word: WordDocument, document: Document) -> None:
     section.different_first_page_header_footer = True
     start = element(f'<w:pgNumType w:start="{document.layout.first_page}"/>')
     word.element.body.sectPr.xpath("w:pgMar")[0].addnext(start)
-    # NUMPAGES counts pages, which is the last page's number only where the first is 1.
-    last = "NUMPAGES" if document.layout.first_page == 1 else f"PAGEREF {_LAST_PAGE}"
     notice = runs(f"{document.notice}\N{EM SPACE}") if document.notice else ""
-    footer = paragraph("Footer", notice + runs("Page ") + field("PAGE") + runs(" of ") + field(last))
+    footer = paragraph("Footer", notice + runs("Page ") + page_number(document.layout.first_page))
     header = paragraph("Header", "".join(runs(*run) for run in running_title(document)))
     for margin, xml in (
         (section.header, header),
@@ -134,10 +138,8 @@ def _set_pages(word: WordDocument, document: Document) -> None:
 
 
 def _set_settings(word: WordDocument) -> None:
-    """Have Word fill in the page numbers on opening, and not open in compatibility mode."""
+    """Keep Word from opening the file in compatibility mode."""
     settings = word.settings.element
-    following = settings.xpath("w:hdrShapeDefaults | w:footnotePr | w:endnotePr | w:compat")[0]
-    following.addprevious(element('<w:updateFields w:val="true"/>'))
     for mode in settings.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']"):
         mode.set(qn("w:val"), "15")
 
@@ -159,4 +161,5 @@ def _save_undated(word: WordDocument, path: Path) -> None:
     word.save(dated)
     with zipfile.ZipFile(dated) as source, zipfile.ZipFile(path, "w") as target:
         for name in source.namelist():
-            target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
+            packing = zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
+            target.writestr(zipfile.ZipInfo(name), source.read(name), packing)

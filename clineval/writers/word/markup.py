@@ -1,4 +1,4 @@
-"""WordprocessingML for what python-docx lacks (fields, bookmarks) or is slow at (cells)."""
+"""WordprocessingML for what python-docx lacks (links, bookmarks) or is slow at (cells)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -49,13 +49,9 @@ def paragraph(style: str, content: str, properties: str = "") -> str:
     return f'<w:p><w:pPr><w:pStyle w:val="{style.replace(" ", "")}"/>{properties}</w:pPr>{content}</w:p>'
 
 
-def field(instruction: str) -> str:
-    """A value that Word works out. Until it has, the field shows no number rather than a wrong one."""
-    begin, separate, end = (
-        f'<w:r><w:fldChar w:fldCharType="{part}"/></w:r>' for part in ("begin", "separate", "end")
-    )
-    code = f'<w:r><w:instrText xml:space="preserve"> {instruction} </w:instrText></w:r>'
-    return begin + code + separate + runs("?") + end
+def page_number(first: int) -> str:
+    """The one field that every viewer works out for itself."""
+    return f'<w:fldSimple w:instr="PAGE">{runs(str(first))}</w:fldSimple>'
 
 
 @dataclass(frozen=True)
@@ -64,12 +60,18 @@ class Targets:
 
     labels: Mapping[str, str]
     names: Mapping[str, str]
+    places: Mapping[str, str]
     numbers: Mapping[str, int]
 
     @classmethod
     def of(cls, document: Document) -> "Targets":
         names = outline.names(document)
-        return cls(document.labels(), names, {anchor: number for number, anchor in enumerate(names, 1)})
+        return cls(
+            document.labels(),
+            names,
+            outline.places(document),
+            {anchor: number for number, anchor in enumerate(names, 1)},
+        )
 
     def bookmark(self, anchor: str) -> str:
         return f"_Ref{self.numbers[anchor]:06}"
@@ -79,5 +81,5 @@ class Targets:
         start = f'<w:bookmarkStart w:id="{number}" w:name="{self.bookmark(anchor)}"/>'
         return f'{start}{content}<w:bookmarkEnd w:id="{number}"/>'
 
-    def page(self, anchor: str) -> str:
-        return field(f"PAGEREF {self.bookmark(anchor)} \\h")
+    def link(self, anchor: str, content: str) -> str:
+        return f'<w:hyperlink w:anchor="{self.bookmark(anchor)}">{content}</w:hyperlink>'

@@ -4,12 +4,11 @@ from typing import Any
 
 from docx.document import Document as WordDocument
 from docx.enum.style import WD_STYLE_TYPE
-from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT, WD_TAB_LEADER
+from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Pt, RGBColor
 
 from clineval.document.fonts import ACCENT, GREY
 from clineval.writers.grid import SIZES
-from clineval.writers.page import TEXT_WIDTH
 from clineval.writers.typography import (
     CAPTION_SIZE,
     CONTENTS_SIZE,
@@ -48,8 +47,7 @@ def define_styles(word: WordDocument) -> None:
     for size in SIZES:
         _style(word, table_style(size), size, before=1.2, after=1.2)
     _style(word, "Table Note", NOTE_SIZE, before=3, after=4).paragraph_format.keep_together = True
-    tabs = _style(word, "Contents Entry", CONTENTS_SIZE, after=1).paragraph_format.tab_stops
-    tabs.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
+    _style(word, "Contents Entry", CONTENTS_SIZE, after=1)
     _style(word, "Header", NOTE_SIZE, colour=GREY)
     _style(word, "Footer", NOTE_SIZE, colour=GREY).paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
 

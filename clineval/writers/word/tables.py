@@ -19,14 +19,13 @@ _CENTRED = '<w:jc w:val="center"/>'
 
 def table_parts(table: Table, targets: Targets) -> list[str]:
     """The caption, a Word table for each panel, and the footnote."""
-    paged = {anchor: f"{name}, p. 888" for anchor, name in targets.names.items()}
     lead = led(caption_lead(table, targets.labels), table.caption)
     continued = runs(f"{targets.names[table.anchor]} (continued)".strip(), "bold")
     caption = (
         _caption(targets.marked(table.anchor, lead)) if lead else _spacer(targets.marked(table.anchor, ""))
     )
     parts: list[str] = []
-    for panel in fit(table, text_rows(table, paged), TEXT_WIDTH):
+    for panel in fit(table, text_rows(table, targets.places), TEXT_WIDTH):
         parts += [_caption(continued) if parts else caption, _Grid(panel, targets).table(table)]
     return [
         *parts,
@@ -132,7 +131,7 @@ class _Grid:
                 indent = INDENT
                 continue
             long = any(len(str(cell)) > _UNBROKEN_ROW_CHARACTERS for cell in row)
-            held = count <= _UNBROKEN_TABLE_ROWS or held_to_next(number, count)
+            held = count <= _UNBROKEN_TABLE_ROWS or held_to_next(number, table.rows)
             followed = number < count - 1 or bool(table.footnote)
             keep = KEEP_WITH_NEXT if held and followed and not long else ""
             cells = [self._value(row[c.index], c, 0 if c.index else indent, keep) for c in self.panel.columns]
@@ -149,7 +148,9 @@ class _Grid:
         return self._cell([fitted], runs(str(cell)), keep + self._indent(self._before(fitted) + offset, -GAP))
 
     def _link(self, link: PageLink) -> str:
-        """Each target by name, since we cannot know which of them Word will put on the same page."""
-        names = self.targets.names
-        places = [runs(f"{names[a]}, p.\u00a0") + self.targets.page(a) for a in link.anchors if a in names]
+        """Each target by its name and its tables, since only Word knows where its pages break."""
+        targets = self.targets
+        places = [
+            targets.link(each, runs(targets.places[each])) for each in link.anchors if each in targets.places
+        ]
         return runs(f"{link.text} " if link.text and places else link.text) + runs("; ").join(places)

@@ -7,18 +7,19 @@ import numpy as np
 
 from clineval.document.blocks import Figure
 from clineval.document.charts import draws, figures, frame
+from clineval.document.figures.looks import LOOKS, Look
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import LOOKS, Look, Scale
+from clineval.document.figures.scales import Scale
 from clineval.document.phrases import rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.results.estimates import Estimate
 from clineval.results.keys import View
 
 _CURVE = replace(LOOKS[0], marker="")
-_CUT_OFF = replace(LOOKS[0], dashes="none", size=2.2)
+_CUT_OFF = replace(LOOKS[0], dashes=None, size=2.2)
 _POINTS: dict[View, tuple[str, Look]] = {
-    "answered": ("As run in this study", replace(LOOKS[1], dashes="none", size=3.5)),
-    "locked": ("At the locked cut-off", replace(LOOKS[2], dashes="none", size=4.5)),
+    "answered": ("As run in this study", replace(LOOKS[1], dashes=None, size=3.5)),
+    "locked": ("At the locked cut-off", replace(LOOKS[2], dashes=None, size=4.5)),
 }
 _LABELLED = (0.9, 0.5, 0.99, 0.7, 0.8, 0.6, 0.3, 0.999, 0.96, 0.4, 0.2)  # the first that have room
 _LABELS_APART = 0.17
@@ -62,7 +63,7 @@ def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figur
     subjects = [each for each in subjects if _along(each)]
     rows = [row for each in subjects for _, row in _along(each)]
     lowest = min((row.estimate for row in rows if not row.denominator < _FEWEST_ANSWERED), default=0)
-    scale = Scale.over(max(0, np.floor(10 * lowest - 0.5) / 10), 1, steps=5)
+    scale = Scale.over(max(0, np.floor(10 * lowest - 0.5) / 10), 1, steps=5, is_share=True)
     panels = [_panel(report, each, scale) for each in subjects]
     drawn = [trace.look for panel in panels for trace in panel.traces]
     legend = [
@@ -72,7 +73,7 @@ def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figur
     is_unnamed = len({each.rater for each in subjects}) == 1 and any(each.name for each in subjects)
     is_recalibrated = any(row.key.view for row in rows)
     caption = sentences(
-        "Accuracy of the top call among the cases whose highest probability"
+        "Accuracy of the top prediction among the cases whose highest probability"
         + (", after recalibration," if is_recalibrated else "")
         + " reaches a cut-off, against the share of cases that do. Numbers on the curve are cut-offs. The "
         f"band is a pointwise {report.level} confidence interval. A cut-off chosen from this figure needs "

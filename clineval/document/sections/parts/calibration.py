@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clineval.document.blocks import Figure, Table
 from clineval.document.charts import (
-    drawn_classes,
+    curved_classes,
     draws,
     figures,
     frame,
@@ -13,11 +13,13 @@ from clineval.document.charts import (
     whose_frame,
     with_cases,
     with_sizes,
+    without_curves,
 )
+from clineval.document.figures.looks import GUIDE, INK, LOOKS, MUTED
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import GUIDE, INK, LOOKS, MUTED, UNIT, Scale
+from clineval.document.figures.scales import UNIT, Scale
 from clineval.document.phrases import rater_title
-from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject
+from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, sentences
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, across, class_rows
 from clineval.results.curves import CalibrationCurve
 from clineval.results.estimates import Estimate
@@ -25,7 +27,7 @@ from clineval.results.keys import View
 from clineval.results.methods import FEW_CASES
 
 _SMOOTH = replace(LOOKS[0], marker="")
-_GROUPED = replace(LOOKS[0], colour=INK, dashes="none", size=2.2)
+_GROUPED = replace(LOOKS[0], colour=INK, dashes=None, size=2.2)
 _LEGEND = [("Smooth curve", _SMOOTH), ("Grouped cases", _GROUPED), ("Ideal", GUIDE)]
 _MOST_ZOOMED_PANELS = 4
 _OF_RUNS = (
@@ -64,7 +66,7 @@ def _panel(
     ]
     if smooth:
         traces.append(Trace(_SMOOTH, smooth.x, smooth.y, (smooth.low, smooth.high)))
-    scale = Scale.over(0, curve.close_up.reach, steps=5) if zoom else UNIT
+    scale = Scale.over(0, curve.close_up.reach, steps=5, is_share=True) if zoom else UNIT
     notes = [(f"O:E {report.style.interval(ratio)}", MUTED)] if ratio else []
     return Panel(title, traces, notes, scale, scale, curve.close_up if zoom else curve.histograms)
 
@@ -80,7 +82,7 @@ def _how_to_read(report: Report, above: str, below: str) -> str:
 @draws(of_runs=_OF_RUNS)
 def figures_of(report: Report, subject: Subject, view: View = "", view_name: str = "") -> Iterator[Figure]:
     curves = subject.curves(view).calibration
-    names = [name for name in drawn_classes(report, [subject]) if name in curves]
+    names = [name for name in curved_classes(report, [subject]) if name in curves]
     panels = [
         _panel(
             report,
@@ -96,8 +98,9 @@ def figures_of(report: Report, subject: Subject, view: View = "", view_name: str
         "each class against all the others, for {whose}{after}.", whose=subject.described, after=after
     )
     caption += _how_to_read(report, "the class's cases", "the other cases")
+    caption = sentences(caption, without_curves(report, [subject]))
     drawings = draw_panels(
-        whose_frame(report, [subject], _LEGEND), panels, "Predicted probability", "Observed share"
+        whose_frame(report, [subject], _LEGEND), panels, "Predicted probability", "Observed proportion"
     )
     return figures(
         "calibration", titled(f"Calibration curves {view_name}".strip(), subject.name), drawings, caption
@@ -124,10 +127,10 @@ def top_call_figures(report: Report) -> Iterator[Figure]:
         if (each.has_probabilities or each.facts.has_confidence_alone) and (curve := each.curves().top_call)
     ]
     caption = (
-        "How often the top call was right, against the probability given to it. A curve under the diagonal "
-        "shows over-confidence." + _how_to_read(report, "right calls", "wrong calls")
+        "How often the top prediction was right, against the probability given to it. A curve under the "
+        "diagonal shows over-confidence." + _how_to_read(report, "right predictions", "wrong ones")
     )
     drawings = draw_panels(
-        frame(report, legend=_LEGEND), panels, "Probability of the top call", "Share of top calls right"
+        frame(report, legend=_LEGEND), panels, "Probability of the top prediction", "Share that were right"
     )
-    return figures("top-call", "Calibration of the top call", drawings, caption)
+    return figures("top-call", "Calibration of the top prediction", drawings, caption)

@@ -39,7 +39,7 @@ def of_recalibration(report: Report, cite: Citations) -> Iterator[str]:
                 f"{where} was cross-fitted, so that each patient's probabilities come from a fit to other "
                 "patients."
             )
-    yield "After recalibration, each call is the most probable class."
+    yield "After recalibration, each prediction is the most probable class."
 
 
 def of_choices(report: Report, cite: Citations) -> Iterator[str]:

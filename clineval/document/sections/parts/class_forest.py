@@ -24,10 +24,11 @@ def forest_figures(report: Report) -> Iterator[Figure]:
         ]
         columns = [ForestColumn(report.title_of(metric), span=(0, 1)) for metric in metrics]
         caption = report.say(
-            "results of {whose}, largest class first, with {level} confidence intervals and the counts "
-            "behind them. PPV, positive predictive value; a class that was never predicted has none.",
+            "results of {whose}, largest class first, with {level} confidence intervals{counts}. "
+            "PPV, positive predictive value; a class that was never predicted has none.",
             whose=report.whose(subjects),
             level=report.level,
+            counts="" if report.as_panel else " and the counts behind them",
         )
         drawings = draw_forest(whose_frame(report, subjects), rows, columns, report.style.fraction)
         yield from figures("class-forest", "Sensitivity and PPV by size of class", drawings, caption)

@@ -67,7 +67,7 @@ def of_differences(report: Report, cite: Citations) -> Iterator[str]:
     methods = report.results.methods
     differences = [row for row in report.results.estimates if row.is_difference]
     if any(row.key.versus for row in differences):
-        yield "Differences between raters use the cases that both had, and are paired by patient."
+        yield "Differences between models or readers use the cases that both had, and are paired by patient."
     if any(row.caveat(CaveatKind.SHARED_CLASSES) for row in differences):
         yield "Between groups, averages over classes used the cases of the classes that both held."
     if Method.SCORE in methods:
@@ -83,7 +83,7 @@ def of_differences(report: Report, cite: Citations) -> Iterator[str]:
         yield "A difference's p value inverts its interval, with a normal tail beyond the last replicate."
     tests = {
         Method.MCNEMAR: "the exact McNemar test",
-        Method.SIGN_FLIP: "an exact test that exchanges the two raters within each patient",
+        Method.SIGN_FLIP: "an exact test that exchanges the two sides within each patient",
     }
     if used := [words for method, words in tests.items() if method in methods]:
         yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
@@ -91,7 +91,7 @@ def of_differences(report: Report, cite: Citations) -> Iterator[str]:
         yield f"Tests of single classes have Holm's adjustment for the number of classes {cite('holm')}."
     if any(row.caveat(CaveatKind.ADJUSTED_P) for row in differences):
         yield (
-            f"A difference between groups is called clear only after Holm's adjustment {cite('holm')}, over "
+            f"A difference between groups counts as clear only after Holm's adjustment {cite('holm')}, over "
             "all pairs of cohorts or all pairs of subgroups that were compared."
         )
     if differences:

@@ -8,7 +8,6 @@ import numpy as np
 from clineval.document.blocks import Block, Cell, Column, Figure, Subhead, Table
 from clineval.document.charts import drawn_classes, draws, figures, frame, titled, with_cases
 from clineval.document.figures.heat_map import Grid, draw_heat_map, plan_of
-from clineval.document.figures.lettering import LARGE, wrap
 from clineval.document.phrases import marked_title, ranging
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.tables import Caption, Row, share_cell, table
@@ -16,7 +15,6 @@ from clineval.results.estimates import Key
 from clineval.results.keys import View
 
 _COMMONEST_CONFUSIONS = 10
-_AXIS_TITLE_INCHES = 4.4
 _MOST_COLUMNS_SIDE_BY_SIDE = 26
 
 
@@ -56,7 +54,7 @@ def _grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
     if not rows:
         return None
     strays = [int(index) for index in np.flatnonzero(matrix.counts[rows].any(axis=0)) if index not in rows]
-    columns, names = rows + strays, [*matrix.classes, "No call"]
+    columns, names = rows + strays, [*matrix.classes, "No answer"]
     cells, count = matrix.counts[np.ix_(rows, columns)], report.style.mean_count
     return Grid(
         [names[index] for index in rows],
@@ -64,28 +62,29 @@ def _grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
         np.where(cells > 0, matrix.row_shares[np.ix_(rows, columns)], np.nan),
         [[count(cell) if cell else "" for cell in row] for row in cells.tolist()],
         "Reference diagnosis",
-        wrap(report.say("call by {whose}", whose=subject.described), _AXIS_TITLE_INCHES, LARGE, most=1)[0],
+        report.say(subject.answers + " by {whose}", whose=subject.described),
         "Share of the row",
-        [*map(count, cells.sum(axis=1)), "Total"],
-        [*map(count, cells.sum(axis=0)), "Total"],
+        () if report.as_panel else [*map(count, cells.sum(axis=1)), "Total"],
+        () if report.as_panel else [*map(count, cells.sum(axis=0)), "Total"],
         diagonal=[(place, place) for place in range(len(rows))],
-        families=_families(report, drawn, view),
+        families=[] if report.as_panel else _families(report, drawn, view),
         has_long_texts=bool((cells % 1).any()),
     )
 
 
 def _columns_without_row(grid: Grid) -> str:
     strays = [f"{name} [{number}]" for number, name in enumerate(grid.columns, 1) if number > len(grid.rows)]
-    return f"Calls with no row of their own: {'; '.join(strays)}." if strays else ""
+    return f"Columns with no row of their own: {'; '.join(strays)}." if strays else ""
 
 
 def _figures(
     report: Report, subjects: Sequence[Subject], grid: Grid, anchor: str, title: str
 ) -> Iterator[Figure]:
-    plan = plan_of(grid)
+    plan = plan_of(frame(report), grid)
     caption = report.say(
-        "calls of {whose} (columns) against the reference diagnosis (rows). {cells} shaded by their share of "
-        "the row; outlined cells are right calls, and empty cells have no case.",
+        subjects[0].answers
+        + " of {whose} (columns) against the reference diagnosis (rows). {cells} shaded by their share of "
+        "the row; outlined cells are correct, and empty cells have no case.",
         whose=subjects[0].described if len(subjects) == 1 else report.whose(subjects),
         cells="Cells give counts of cases, and are" if plan.has_texts else "Cells are",
     )
@@ -103,7 +102,7 @@ def _figures(
 
 
 @draws("confusion", "a reference standard and a rater who makes calls", of_runs="")
-def _confusion_figures(report: Report) -> Iterator[Figure]:
+def confusion_figures(report: Report) -> Iterator[Figure]:
     for subject in report.with_calls:
         if grid := _grid(report, subject):
             yield from _figures(
@@ -125,9 +124,9 @@ def _counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
         ]
         for row, name in enumerate(grid.rows)
     ]
-    columns = [Column("Reference diagnosis", "left"), Column("Right"), Column("Wrong calls", "left")]
+    columns = [Column("Reference diagnosis", "left"), Column("Correct"), Column("Errors", "left")]
     text = report.say(
-        "every call of {whose}. Numbers in brackets stand for the classes.", whose=subject.described
+        "every answer of {whose}. Numbers in brackets stand for the classes.", whose=subject.described
     )
     title = titled("Counts of the confusion matrix", subject.name)
     return Table(
@@ -146,7 +145,7 @@ def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
             yield from _figures(
                 report, [subject], grid, "confusion", titled("Confusion matrix", subject.name)
             )
-            if not plan_of(grid).has_texts:
+            if not plan_of(frame(report), grid).has_texts:
                 yield _counts_table(report, subject, grid)
 
 
@@ -161,7 +160,7 @@ def _side_by_side(report: Report, grids: Mapping[Subject, Grid], view: View) -> 
         np.hstack([each.shades for each in parts]),
         [[text for each in parts for text in each.texts[row]] for row in range(len(first.rows))],
         first.row_title,
-        "Call",
+        next(iter(grids)).answers.capitalize(),
         first.shade_title,
         column_groups=[marked_title(subject.cohort) for subject, each in grids.items() for _ in each.columns],
         diagonal=[(row, start + row) for start in starts for row in range(len(first.rows))],
@@ -179,7 +178,7 @@ def family_matrices(report: Report, subjects: Sequence[Subject], view: View, tit
         and columns <= _MOST_COLUMNS_SIDE_BY_SIDE
     ):
         joint = _side_by_side(report, grids, view)
-        if (plan := plan_of(joint)).has_texts and not plan.numbered:
+        if (plan := plan_of(frame(report), joint)).has_texts and not plan.numbered:
             shown = [(list(grids), joint, title)]
     for own, grid, name in shown:
         yield from _figures(report, own, grid, "family-confusion", name)
@@ -196,14 +195,14 @@ def confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 
                 rows.append([truth, call, share_cell(report, of_class), share_cell(report, of_wrong_calls)])
     columns = [
         Column("Reference diagnosis", "left"),
-        Column("Called as", "left"),
+        Column("Taken for", "left"),
         Column("Of the class's cases"),
-        Column("Of all wrong calls"),
+        Column("Of all errors"),
     ]
     once = "once or less" if any(each.facts.runs for each in subjects) else "only once"
     text = sentences(
         report.say(
-            "wrong calls of {whose}, commonest first and at most {most}.",
+            "errors of {whose}, commonest first and at most {most}.",
             whose=report.whose(subjects),
             most=most,
         ),

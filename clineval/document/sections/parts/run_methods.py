@@ -28,19 +28,19 @@ def of_runs(report: Report, cite: Citations) -> Iterator[str]:
         yield "Limits that come from a fit are the means of the runs' limits, which is conservative."
     if any(row.is_difference and row.key.versus for row in rows):
         yield (
-            "Raters were compared by the difference of their means, paired by patient. Where the runs "
+            "Comparisons use the difference of the means, paired by patient. Where the runs "
             "differ, no exact test of paired proportions was used."
         )
     if any(row.caveat(CaveatKind.MEAN_OF_RUN_PAIRS) for row in rows):
         yield (
-            "Measures of two raters are means over pairs of runs: those of the same name where both have the "
-            "same runs, and otherwise all pairs."
+            "Measures of agreement and disagreement are means over pairs of runs: those of the same name "
+            "where both have the same runs, and otherwise all pairs."
         )
     if report.results.has_reference:
         yield (
             "The ensemble, reported beside the mean, has each case's mean probabilities or scores over the "
-            "runs; where their calls differ it takes the highest class or, without scores, the commonest "
-            "call."
+            "runs; where their predictions differ it takes the highest class or, without scores, the "
+            "commonest prediction."
         )
 
 

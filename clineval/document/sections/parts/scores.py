@@ -17,9 +17,9 @@ def what_is_not_given(models: Sequence[Subject]) -> Iterator[Phrase]:
     kinds = {
         "{who} gave scores, which rank the cases but are not probabilities, so there is no calibration, "
         "Brier score, log loss or decision curve": [each for each in models if each.facts.has_raw_scores],
-        "{who} made no calls, and a lone score has no cut-off, so there is no confusion matrix, accuracy or "
-        "other measure of calls": [each for each in models if not each.facts.makes_calls],
-        "{who} gave a probability for the top call alone, so that call's calibration can be assessed, but no "
+        "{who} named no class, and a lone score has no cut-off, so there is no confusion matrix, accuracy or "
+        "other measure of diagnoses": [each for each in models if not each.facts.makes_calls],
+        "{who} gave a probability for the top prediction alone, so its calibration can be assessed, but no "
         "class's calibration or AUROC": [each for each in models if each.facts.has_confidence_alone],
     }
     for pattern, subjects in kinds.items():

@@ -14,7 +14,7 @@ from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
 _STRATA: dict[View, tuple[str, str]] = {
     "model_right": ("Accuracy where the model was right", "ignores_right_model"),
     "model_wrong": ("Accuracy where the model was wrong", "follows_wrong_model"),
-    "model_no_call": ("Accuracy where it made no call", ""),
+    "model_no_call": ("Accuracy where it gave no answer", ""),
 }
 _TIMES = {
     "mean_reading_time": ("Mean; the change is a difference", "mean_reading_time"),
@@ -59,8 +59,8 @@ def _scale(report: Report) -> str:
     words = [f"{report.style.exact(level)}, {word}" for level, word in scales.confidence.items() if word]
     scale = f"counted as {'; '.join(words)}" if words else "on the readers' own scale"
     return (
-        f"Confidence is {scale}. Each read is right or wrong by its own call, and the counts are of such "
-        "reads without and with aid."
+        f"Confidence is {scale}. Each read is right or wrong by its own diagnosis, and the counts are of "
+        "such reads without and with aid."
     )
 
 
@@ -69,8 +69,8 @@ def table_of_aid(report: Report) -> Iterator[Table]:
     text = sentences(
         "The average reader, on the cases read both ways.",
         report.say(
-            "the aid was the call of {model}. A reader follows it by taking that call, and ignores it by "
-            "staying wrong, out of the reads in which that was possible. Some calls would change in any "
+            "the aid was the prediction of {model}. A reader follows it by adopting it, and ignores it by "
+            "staying wrong, out of the reads in which that was possible. Some diagnoses would change in any "
             "second reading.",
             model=who(model),
         )

@@ -37,7 +37,7 @@ def where_they_differ(report: Report) -> Iterator[Block]:
     others = sum(len(_found(each)) - len(_shown(each)) for each in models)
     text = sentences(
         report.say(
-            "wrong calls that {model} made more than once, and that unaided readers never made, or made at "
+            "errors that {model} made more than once, and that unaided readers never made, or made at "
             "most 1/{times} as often. The model's counts are out of that diagnosis's cases that were read, "
             "and the readers' out of their reads of it. Small counts can be chance.",
             model=which_model(report),
@@ -46,7 +46,7 @@ def where_they_differ(report: Report) -> Iterator[Block]:
         f"Rarer ones are not shown ({others})." if others else "",
     )
     columns = [
-        *(Column(title, "left") for title in ("Reference", "Called as")),
+        *(Column(title, "left") for title in ("Reference", "Taken for")),
         *map(Column, ("By the model", "By the readers")),
     ]
     caption = Caption("own-confusions", "Confusions that are the model's alone", text, expects=())

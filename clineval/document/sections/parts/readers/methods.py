@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clineval.document.findings.readers import judged_rows
+from clineval.document.numbers import Bare
 from clineval.document.phrases import in_sentence
 from clineval.document.references import Citations
 from clineval.document.report import Report
@@ -21,7 +22,7 @@ def _margin(report: Report) -> Iterator[str]:
         yield (
             f"Non-inferiority to the average unaided reader was judged on {in_sentence(rows[0].metric)} "
             f"alone, {which}, and means that the lower limit of the difference is above "
-            f"{report.style.exact(-options.margin)}."
+            f"{report.style.bare(Bare(-options.margin, rows[0].metric, True))}."
         )
 
 
@@ -51,7 +52,7 @@ def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
         yield "Beside the readers, a model is also given on the cases that at least one of them read."
     yield from _margin(report)
     if report.results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
-        yield "The majority vote is the class that most readers called; a tie is no call."
+        yield "The majority vote is the class that most readers named; a tie is no answer."
 
 
 def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clineval.document.blocks import Figure
-from clineval.document.charts import draws, figures, frame, titled, with_cases
+from clineval.document.charts import draws, figures, frame, has_curve, titled, with_cases
+from clineval.document.figures.looks import GUIDE, LOOKS, Look
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import GUIDE, LOOKS, Look
 from clineval.document.phrases import rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import panels
+from clineval.document.sections.parts.roc_axis import opened
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 _EACH_READER = Look("#A8A8A8", thickness=0.4)
@@ -39,7 +40,12 @@ def reader_curves(report: Report) -> Iterator[Figure]:
     for panel in (each for each in panels(report) if _with_curves(each, [AVERAGE_READER])):
         subjects = _with_curves(panel, [*panel.cohort.models[:1], AVERAGE_READER, AVERAGE_AIDED])
         series = [(each, replace(look, marker="")) for each, look in zip(subjects, LOOKS, strict=False)]
-        drawn = [_panel(report, panel, name, series) for name in report.classes if name in panel.curves().roc]
+        drawn = [
+            _panel(report, panel, name, series)
+            for name in report.classes
+            if name in panel.curves().roc and has_curve(panel, name)
+        ]
+        drawn, axis = opened(drawn, panel.curves().size.cases)
         legend = [
             *((rater_title(each.rater), look) for each, look in series),
             ("Each reader, unaided", _EACH_READER),
@@ -51,6 +57,8 @@ def reader_curves(report: Report) -> Iterator[Figure]:
             "The model's curve is on all of its cases."
             if replace(panel, rater=panel.cohort.lead).beside_readers
             else "",
+            axis,
+            "No curve is drawn through a single case." if 1 in panel.curves().size.classes.values() else "",
         )
         drawings = draw_panels(frame(report, panel.name, legend), drawn, "1 − specificity", "Sensitivity")
         yield from figures("reader-roc", titled("ROC curves of the readers", panel.name), drawings, caption)

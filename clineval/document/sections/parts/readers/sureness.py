@@ -51,7 +51,7 @@ def table_by_confidence(report: Report) -> Iterator[Table]:
     ]
     is_matched = any(row.key.metric == "sure_accuracy" and row.key.versus for row in report.results.estimates)
     text = sentences(
-        "The reads of all readers together, the surest first. A read with no call is below every level.",
+        "The reads of all readers together, the surest first. A read with no answer is below every level.",
         "Reads are without aid, unless marked." if report.results.with_role("aided") else "",
         report.say(
             "of each reader's cases, {model} answers as many as that reader did at this confidence or more: "

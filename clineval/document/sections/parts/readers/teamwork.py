@@ -7,8 +7,9 @@ import numpy as np
 
 from clineval.document.blocks import Block, Column, Figure, Subhead, Table
 from clineval.document.charts import draws, figures, frame
+from clineval.document.figures.looks import INK, LOOKS, Look
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import INK, LOOKS, Look, Scale
+from clineval.document.figures.scales import Scale
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import leading_models, which_model
 from clineval.document.tables import Caption, EstimateCell, Row, table
@@ -17,10 +18,10 @@ from clineval.results.keys import AVERAGE_READER
 
 _TITLE = "Working together, estimated from the unaided reads"
 _TRIAGE = ("The model answers its most confident cases", replace(LOOKS[0], marker=""))
-_ALONE = ("Reader alone", Look(INK, "none", "o", size=3.5, hollow=True))
-_HANDOVER = ("At the model's own cut-off", replace(LOOKS[2], dashes="none", size=4.2))
-_REVIEW = ("Model as second reader", replace(LOOKS[1], dashes="none", size=3.5))
-_CEILING = ("The same, if review never erred", replace(LOOKS[1], dashes="none", size=3.5, hollow=True))
+_ALONE = ("Reader alone", Look(INK, None, "o", size=3.5, hollow=True))
+_HANDOVER = ("At the model's own cut-off", replace(LOOKS[2], dashes=None, size=4.2))
+_REVIEW = ("Model as second reader", replace(LOOKS[1], dashes=None, size=3.5))
+_CEILING = ("The same, if review never erred", replace(LOOKS[1], dashes=None, size=3.5, hollow=True))
 _TABULATED = (0, 0.2, 0.5, 1)
 
 
@@ -64,7 +65,7 @@ def _figure(report: Report) -> Iterator[Figure]:
         return iter(())
     x = Scale.over(0, np.ceil(2 * max(1, *(np.max(each.x) for each in drawn))) / 2 + 0.03)
     limits = np.hstack([side for each in drawn for side in each.limits or ()])
-    y = Scale.over(np.nanmin(limits), np.nanmax(limits), steps=5)
+    y = Scale.over(np.nanmin(limits), np.nanmax(limits), steps=5, is_share=True)
     panels = [Panel(each.name, own, list(_notes(report, each)), x, y) for each, own in traces.items()]
     looks = [each.look for each in drawn]
     legend = [each for each in (_TRIAGE, _HANDOVER, _ALONE, _REVIEW, _CEILING) if each[1] in looks]
@@ -76,7 +77,7 @@ def _figure(report: Report) -> Iterator[Figure]:
         if _TRIAGE in legend
         else "",
         "As a second reader, the model sends each read with which it disagrees to review"
-        + (", where another reader's unaided call stands." if _REVIEW in legend else "."),
+        + (", where another reader's unaided diagnosis stands." if _REVIEW in legend else "."),
         "Errors flagged are the readers' wrong reads that it would send. "
         f"{'The band and bars' if _TRIAGE in legend else 'Bars'} are {report.level} confidence intervals.",
     )
@@ -108,8 +109,9 @@ def _rows(report: Report, model: Subject) -> Iterator[Row]:
 
 def _table(report: Report) -> Iterator[Table]:
     text = report.say(
-        "readers read the cases of which {model} is least sure or, with handover, those on which it made no "
-        "call. Or each read with which it disagrees goes to review, where another reader's call stands.",
+        "readers read the cases of which {model} is least sure or, with handover, those on which it gave "
+        "no answer. Or each read with which it disagrees goes to review, where another reader's diagnosis "
+        "stands.",
         model=which_model(report),
     )
     columns = [Column("Measure", "left"), *map(Column, ("Cases", "n/N", "Estimate", "Minus reader alone"))]

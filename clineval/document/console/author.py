@@ -1,0 +1,65 @@
+"""What is for the author alone: how the input was read, advice, and what is still to do."""
+
+from collections.abc import Iterator
+
+from clineval.document.blocks import Block, Heading, Listing, Paragraph
+from clineval.document.findings import statements
+from clineval.document.fonts import can_be_printed
+from clineval.document.report import Report, headed
+from clineval.document.sections.checklist import missing_rows
+from clineval.labels import quoted
+from clineval.results.published import Disclosure
+
+_DRAWN = {"pdf", "docx", "figures", "manuscript"}
+
+
+def unprintable(report: Report, disclosure: Disclosure) -> str:
+    """The warning for any of the published text that the PDF and the figures can show only as codes."""
+    options = report.results.options
+    answers = (text for answer in options.checklist.values() for text in answer.model_dump().values())
+    texts = [
+        *(text for each in disclosure.published.values() for text in each),
+        *(options.title, options.prefix, *options.excluded, *options.nouns.values(), *answers),
+    ]
+    if _DRAWN.isdisjoint(options.formats):
+        return ""
+    if not (lost := [text for text in dict.fromkeys(texts) if text and not can_be_printed(text)]):
+        return ""
+    return (
+        f"The PDF and the figures cannot print {quoted(lost)}, and show codes such as [U+80BA] instead. For "
+        "Chinese, Japanese or Korean, install a font such as Noto Sans CJK, or name one with the font "
+        "option. For other scripts, give a label another name with rename."
+    )
+
+
+def _to_do(report: Report) -> Iterator[str]:
+    options = report.results.options
+    if missing := missing_rows(report):
+        rows = ", ".join(f"{row} {topic}" for row, topic in missing)
+        where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
+        yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
+    if "participants" in report.template.whole_sections and not options.excluded:
+        yield (
+            "If cases were left out before this file was made, the option excluded adds them to the flow "
+            "diagram."
+        )
+    if report.results.with_role("reader") and not options.nouns:
+        yield "The report says reader and case. For pathologist and slide, see the option nouns."
+
+
+def to_do_blocks(report: Report) -> list[Block]:
+    items = list(_to_do(report))
+    return [Heading("Before you send the report", 2), Listing(items)] if items else []
+
+
+def author_blocks(report: Report, warning: str) -> list[Block]:
+    """All of it, for private/."""
+    notes = [note.with_advice for note in report.results.reading.notes]
+    advice = [f"{each.text(report)} {each.advice}" for each in statements(report) if each.advice]
+    return [
+        Paragraph("For the authors. None of this is meant for the journal."),
+        *headed("Warning", [Paragraph(warning)] if warning else []),
+        *to_do_blocks(report),
+        *headed("Advice on the findings", [Listing(advice)] if advice else []),
+        *headed("How the input was read", [Listing(notes)] if notes else []),
+    ]

@@ -1,0 +1,178 @@
+"""The figures of the main text: the flow, the model, and the model against the readers."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import inf
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from clineval.document.blocks import Figure
+from clineval.document.charts import Draw
+from clineval.document.figures.assembly import PANEL_GAP, lettered
+from clineval.document.figures.drawing import Drawing
+from clineval.document.figures.sheet import Room
+from clineval.document.manuscript import panels
+from clineval.document.report import Report, sentences
+from clineval.document.sections.agreement import kappa_maps
+from clineval.document.sections.parts.class_forest import forest_figures
+from clineval.document.sections.parts.flow import flow_figure
+from clineval.document.sections.parts.matrices import confusion_figures
+from clineval.document.sections.parts.overview import against_readers, by_size_of_class
+from clineval.document.sections.parts.readers.roc import reader_curves
+from clineval.document.sections.probabilities import roc_figures
+from clineval.results.finished import Cohort
+
+# In inches: 88 and 180 mm wide, and no taller than a journal's page.
+ONE_COLUMN, TWO_COLUMNS, TALLEST = 88 / 25.4, 180 / 25.4, 245 / 25.4
+_MOST_COHORTS = 3
+_MOST_CLASSES_SIDE_BY_SIDE = 18
+_SHARE_OF_THE_MATRIX = 0.53
+
+
+class _Panel(NamedTuple):
+    name: str  # by which the results cite it
+    draw: Draw
+    report: Report
+
+    def figures(self, width: float, height: float | None = None) -> Iterator[Figure]:
+        return self.draw(replace(self.report, room=Room(width, inf, height), as_panel=True))
+
+    def figure(self, width: float, height: float | None = None) -> Figure:
+        return next(self.figures(width, height))
+
+
+class _Row(NamedTuple):
+    panels: Sequence[_Panel | None]
+    height: float | None = None  # without it, that of the taller panel
+    first_share: float = 0.5  # of the width
+
+
+@dataclass(frozen=True)
+class MainFigure:
+    wide: Figure
+    narrow: Drawing
+    letters: Mapping[str, str]  # of each panel, by its name
+
+
+def _if_drawn(name: str, report: Report, *ways: Draw) -> _Panel | None:
+    """By the first way that gives anything."""
+    tried = (_Panel(name, draw, report) for draw in ways)
+    return next((each for each in tried if any(each.figures(TWO_COLUMNS))), None)
+
+
+def _laid_out(rows: Sequence[_Row], width: float) -> Iterator[list[tuple[str, Figure]]]:
+    for row in rows:
+        shown = list(filter(None, row.panels))
+        shares = [row.first_share, 1 - row.first_share] if shown[1:] else [1.0]
+        widths = [share * (width - PANEL_GAP * (len(shown) - 1)) for share in shares]
+        height = row.height
+        if shown[1:] and not height:
+            height = max(each.figure(own).drawing.height for each, own in zip(shown, widths, strict=True))
+        if shown:
+            yield [(each.name, each.figure(own, height)) for each, own in zip(shown, widths, strict=True)]
+
+
+def _assembled(
+    anchor: str, title: str, wide: Sequence[_Row], narrow: Sequence[_Row], closing: str = ""
+) -> MainFigure | None:
+    laid = list(_laid_out(wide, TWO_COLUMNS))
+    if not laid:
+        return None
+    drawings = [
+        lettered([[figure.drawing for _, figure in row] for row in rows], width)
+        for rows, width in ((laid, TWO_COLUMNS), (list(_laid_out(narrow, ONE_COLUMN)), ONE_COLUMN))
+    ]
+    parts = [each for row in laid for each in row]
+    letters = {
+        name: letter if parts[1:] else "" for (name, _), letter in zip(parts, ascii_uppercase, strict=False)
+    }
+    legend = [
+        f"({letters[name]}) {figure.title}. {figure.caption}" if parts[1:] else figure.caption
+        for name, figure in parts
+    ]
+    return MainFigure(Figure(anchor, title, drawings[0], sentences(*legend, closing)), drawings[1], letters)
+
+
+def _first_that_fits(choices: Iterator[MainFigure | None]) -> MainFigure | None:
+    last = None
+    for last in filter(None, choices):
+        if max(last.wide.drawing.height, last.narrow.height) <= TALLEST:
+            break
+    return last
+
+
+def _shown_alone(cohorts: Sequence[Cohort]) -> Cohort:
+    """Where a panel has room for one: the external cohort if there is one, and otherwise the largest."""
+    return max(
+        cohorts, key=lambda each: (bool(re.search("external", each.name, re.IGNORECASE)), each.size.cases)
+    )
+
+
+def _largest(report: Report, count: int) -> list[str]:
+    """Of two classes, the rarer, which is usually the one sought."""
+    sizes = {
+        name: size
+        for name in report.classes
+        if (size := sum(each.size.classes.get(name, 0) for each in report.cohorts))
+    }
+    names = sorted(sizes, key=lambda name: -sizes[name])
+    return names[1:] if len(names) == 2 else names[:count]
+
+
+def _of_the_model(report: Report, closing: str) -> Iterator[MainFigure | None]:
+    """The fullest first. With very many classes they go unnamed, and then the matrix is left out."""
+    one, is_binary = (
+        replace(report, cohorts=[_shown_alone(report.cohorts)]),
+        len(report.results.size.classes) == 2,
+    )
+    sought = replace(report, classes=_largest(report, 1)) if is_binary else report
+    ranking = _if_drawn("ranking-panel", sought, roc_figures if is_binary else panels.top_k)
+    calibration = _if_drawn("calibration-panel", sought, panels.calibration)
+    matrices = [_if_drawn("matrix-panel", one, confusion_figures), None]
+    for matrix, draw in product(matrices, (forest_figures, by_size_of_class)):
+        classes = _if_drawn("classes-panel", report, draw, by_size_of_class)
+        height = None if draw is forest_figures else 1.9
+        apart = [_Row([matrix]), _Row([classes], height)]
+        beside = [_Row([matrix, classes], first_share=_SHARE_OF_THE_MATRIX)]
+        wide = beside if len(report.classes) <= _MOST_CLASSES_SIDE_BY_SIDE else apart
+        title = "Performance of the model" if report.every_model else "Performance of the readers"
+        last = [ranking, calibration]
+        yield _assembled("model-main", title, [*wide, _Row(last, 2.6)], [*apart, _Row(last, 2.0)], closing)
+
+
+def _of_the_readers(report: Report, closing: str) -> Iterator[MainFigure | None]:
+    if not (cohorts := [each for each in report.cohorts if each.readers]):
+        return
+    one = replace(report, cohorts=[_shown_alone(cohorts)])
+    overview = _if_drawn("readers-panel", report, against_readers)
+    classes = _if_drawn("reader-classes-panel", report, panels.classes_against_readers)
+    curves = _if_drawn("roc-panel", replace(one, classes=_largest(one, 4)), reader_curves, roc_figures)
+    title = "The model against the readers" if report.every_model else "The readers"
+    tall = 2.9 if len(report.classes) > 2 else 2.4
+    for roc in (curves, None):
+        second = _Row([classes, roc], None if classes and len(report.classes) > 12 else tall + 0.4)
+        narrow = [_Row([overview]), _Row([classes]), _Row([roc], tall)]
+        yield _assembled("readers-main", title, [_Row([overview]), second], narrow, closing)
+
+
+def _alone(anchor: str, report: Report, draw: Draw) -> MainFigure | None:
+    rows = [_Row([panel := _if_drawn(anchor, report, draw)])]
+    return panel and _assembled(anchor, panel.figure(TWO_COLUMNS).title, rows, rows, report.notice)
+
+
+def main_figures(report: Report) -> Iterator[MainFigure]:
+    found = [_alone("flow-main", report, flow_figure)]
+    tests = report.tests[:_MOST_COHORTS]
+    closing = sentences(
+        f"Bars and bands are {report.level} confidence intervals.",
+        f"The first {_MOST_COHORTS} cohorts are shown." if report.tests[_MOST_COHORTS:] else "",
+        report.notice,
+    )
+    leading = replace(report, cohorts=tests, rater=tests[0].lead)
+    if not report.results.has_reference:
+        found.append(_alone("agreement-main", replace(report, cohorts=tests[:1]), kappa_maps))
+    else:
+        found += [_first_that_fits(choices(leading, closing)) for choices in (_of_the_model, _of_the_readers)]
+    return filter(None, found)

@@ -1,0 +1,83 @@
+"""The statistical methods in one paragraph. The appendix has them in full."""
+
+from collections.abc import Iterator
+
+from clineval.document.blocks import Block, Heading, Paragraph, References
+from clineval.document.findings.readers import judged_rows
+from clineval.document.numbers import Bare
+from clineval.document.phrases import in_sentence
+from clineval.document.references import Citations
+from clineval.document.report import Report
+from clineval.results.methods import Method
+from clineval.version import __version__
+
+
+def _measures(report: Report, cite: Citations) -> Iterator[str]:
+    results, computed = report.results, report.results.computed
+    if not results.has_reference:
+        yield "There was no reference standard, so only agreement was measured."
+        if "fleiss_kappa" in computed:
+            yield f"Agreement among the readers was given by Fleiss' kappa {cite('fleiss')}."
+        return
+    for name in report.headlines(1):
+        which = "leading" if results.options.primary_metric != name else "primary"
+        meaning = ", the mean sensitivity over the classes" if name == "balanced_accuracy" else ""
+        yield f"The {which} measure was {in_sentence(results.metric(name))}{meaning}."
+    yield "Each class was assessed against all the others."
+    if any(rater.abstains for cohort in report.cohorts for rater in cohort.raters):
+        yield report.notice
+        yield "A case with no answer counted as wrong."
+    if report.with_probabilities:
+        yield (
+            "Probabilities were assessed for discrimination, by the area under the receiver operating "
+            f"characteristic curve (AUROC), and for calibration {cite('van calster')}."
+        )
+    if report.with_runs:
+        yield "Where a model was trained several times, its results are means over those runs."
+    if results.is_locked:
+        yield "Cut-offs and other choices were fixed on tuning data, and then applied unchanged."
+
+
+def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
+    methods, options = report.results.methods, report.results.options
+    replicates = report.style.count(options.replicates)
+    ways = {
+        Method.CLOPPER_PEARSON: lambda: f"exact for proportions of independent cases {cite('clopper')}",
+        Method.REPAIRED: lambda: (
+            f"from {replicates} replicates of a Bayesian bootstrap of patients {cite('rubin')}, with an "
+            "allowance for small classes that has not been published"
+        ),
+        Method.PERCENTILE: lambda: f"percentiles of {replicates} stratified bootstrap replicates of patients",
+        Method.DELONG: lambda: f"DeLong's for AUROCs {cite('delong')}",
+    }
+    if used := [words() for method, words in ways.items() if method in methods]:
+        yield f"Confidence intervals are two-sided at {report.level}, and are {', or '.join(used)}."
+    if Method.SCORE in methods:
+        yield "Differences on the same cases were paired by patient, with jackknife score intervals."
+    if Method.RANDOM_READERS in methods:
+        yield (
+            "Comparisons with the average reader used the Obuchowski–Rockette method, which treats both "
+            f"patients and readers as samples {cite('hillis')}."
+        )
+    if Method.FIXED_READERS in methods:
+        yield "An average over fewer than five readers is about those readers only."
+    if options.margin and (rows := judged_rows(report)):
+        limit = report.style.bare(Bare(-options.margin, rows[0].metric, True))
+        yield (
+            f"Non-inferiority to the average unaided reader required the lower limit of the difference in "
+            f"{in_sentence(rows[0].metric)} to lie above {limit}."
+        )
+    if len(report.cohorts) > 1:
+        yield "Cohorts were analysed separately."
+
+
+def methods(report: Report) -> tuple[list[Block], list[Block]]:
+    """The paragraph, and the references that it cites."""
+    cite = Citations()
+    has_full = "methods" in report.template.whole_sections
+    closing = f"Results were computed with clineval {__version__}" + (
+        "; the supplementary appendix gives the methods in full." if has_full else "."
+    )
+    text = " ".join(filter(None, [*_measures(report, cite), *_uncertainty(report, cite), closing]))
+    references: list[Block] = [Heading("References"), References(cite.works, numbered=True, kind="small")]
+    return [Paragraph(text, lead="Statistical analysis.")], references if cite.works else []

@@ -1,0 +1,151 @@
+"""The flow diagram, from the cases that were considered to those that were analysed and read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from clineval.document.blocks import Figure
+from clineval.document.charts import draws, frame
+from clineval.document.figures.flow import Stage, draw_flow
+from clineval.document.phrases import cohort_title, counted, ranging, rater_title, size_in_words
+from clineval.document.report import MOST_SUBJECTS, Report, sentences
+from clineval.results.counts import Size
+from clineval.results.finished import Cohort
+from clineval.results.keys import View
+
+_NARROWEST_BRANCH = 1.6  # inches
+_MOST_BRANCHES = 3
+_MOST_COHORTS_LISTED = 20
+_UNSCORED: dict[View, str] = {"no_reference": "No reference diagnosis", "unknown": "Diagnosis not reached"}
+
+
+def _count(report: Report, count: int, noun: str) -> str:
+    return report.say("{count}", count=counted(count, noun))
+
+
+def _size(report: Report, size: Size) -> str:
+    return report.say("{size}", size=size_in_words(size))
+
+
+def _excluded(report: Report, counts: Mapping[str, int]) -> list[str]:
+    reasons = [
+        f"{why}:\N{NO-BREAK SPACE}{report.style.count(count)}" for why, count in counts.items() if count
+    ]
+    return [f"{report.style.count(sum(counts.values()))} excluded", *reasons] if reasons else []
+
+
+def _without_reference(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
+    return _excluded(
+        report, {why: sum(each.unscored[kind] for each in cohorts) for kind, why in _UNSCORED.items()}
+    )
+
+
+def _outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
+    for name in cohort.leaders if len(cohort.leaders) <= MOST_SUBJECTS else [cohort.lead]:
+        subject = report.subject(cohort, name)
+        if not subject.facts.makes_calls:
+            continue
+        matrix, runs = subject.matrix, len(subject.facts.runs)
+        title = f"{rater_title(name)}, mean of {runs} runs" if runs else rater_title(name)
+        counts = {
+            "right": matrix.right,
+            "wrong": matrix.wrong,
+            "no answer": matrix.no_call,
+            "not assessed": matrix.not_given,
+        }
+        parts = (f"{report.style.mean_count(count)} {what}" for what, count in counts.items() if count)
+        yield f"{title}: " + ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+
+
+def _reading(report: Report, cohorts: Sequence[Cohort]) -> list[Stage]:
+    """The readers' part of the cases that were analysed."""
+    readers = dict.fromkeys(name for cohort in cohorts for name in cohort.readers)
+    read, unread = (
+        sum(each.read.cases for each in cohorts),
+        sum(each.size.cases - each.read.cases for each in cohorts),
+    )
+    if not readers or not (unread or any(each.models for each in cohorts)):
+        return []
+    own = [sum(facts.size.cases for each in cohorts if (facts := each.rater(name))) for name in readers]
+    lines = [
+        report.say("read by {readers}", readers=counted(len(readers), "reader")),
+        _size(report, cohorts[0].read) if len(cohorts) == 1 else _count(report, read, "case"),
+        report.say("{own} cases each", own=ranging(own)) if min(own) < read else "",
+    ]
+    return [Stage(list(filter(None, lines)), [f"{report.style.count(unread)} not read"] if unread else [])]
+
+
+def _analysis(report: Report, cohort: Cohort) -> list[Stage]:
+    if not report.results.has_reference:
+        lone = {"Fewer than two diagnoses": cohort.size.cases - cohort.with_two_calls.cases}
+        return [Stage(["Compared", _size(report, cohort.with_two_calls)], _excluded(report, lone))]
+    lines = ["Analysed", _size(report, cohort.size), *_outcomes(report, cohort)]
+    return [Stage(lines, _without_reference(report, [cohort])), *_reading(report, [cohort])]
+
+
+def _selection(report: Report) -> list[Stage]:
+    """A step that only rearranged the table is shown where the counts would not add up without it."""
+    steps, earlier = list(report.results.reading.flow), report.results.options.excluded
+    while len(steps) > 1 and not (steps[1].excluded or steps[1].combines):
+        del steps[0]
+    changes = [place for place, step in enumerate(steps) if place and not step.excluded]
+    # Rows are cases, unless several of them were then made into one.
+    first_of_cases = max((at for at in changes if steps[at].unit != "patients"), default=0)
+    nouns = [
+        "record" if place < first_of_cases else "patient" if step.unit == "patients" else "case"
+        for place, step in enumerate(steps)
+    ]
+    stages, left_out = [], {}
+    for step, noun, following in zip(steps, nouns, [*steps[1:], None], strict=True):
+        if step.excluded:
+            left_out[step.reason] = step.excluded
+        if not (step.excluded and following and following.excluded):
+            count = _count(report, step.remaining, noun)
+            stages.append(
+                Stage([count, step.reason] if step.combines else [count], _excluded(report, left_out))
+            )
+            left_out = {}
+    stages = stages or [Stage([_size(report, report.results.size)])]
+    if not any(earlier.values()):
+        return stages
+    is_of_cases = not steps or nouns[0] == "case"
+    considered = sum(earlier.values()) + (steps[0].remaining if steps else report.results.size.cases)
+    opening = f"{_count(report, considered, 'case')} considered" if is_of_cases else "Cases considered"
+    return [Stage([opening]), Stage(stages[0].lines, _excluded(report, earlier)), *stages[1:]]
+
+
+def _listed(report: Report) -> Stage:
+    cohorts = report.cohorts
+    lines = [
+        f"{cohort_title(each.name)}: {_size(report, each.size)}" for each in cohorts[:_MOST_COHORTS_LISTED]
+    ]
+    if rest := cohorts[_MOST_COHORTS_LISTED:]:
+        lines.append(f"{len(rest)} more, {_count(report, sum(each.size.cases for each in rest), 'case')}")
+    return Stage(["Analysed", *lines], _without_reference(report, cohorts))
+
+
+@draws("flow", "cases", of_runs="")
+def flow_figure(report: Report) -> Iterator[Figure]:
+    trunk, cohorts, branches = _selection(report), report.cohorts, []
+    if not cohorts[0].name:
+        analysis = _analysis(report, cohorts[0])
+        if trunk[-1].left_out and not analysis[0].left_out:
+            analysis[0] = Stage(analysis[0].lines, trunk.pop().left_out)
+        trunk += analysis
+    elif len(cohorts) <= min(_MOST_BRANCHES, report.room.width / _NARROWEST_BRANCH):
+        branches = [
+            [Stage([cohort_title(each.name), _size(report, each.entered)]), *_analysis(report, each)]
+            for each in cohorts
+        ]
+    else:
+        trunk += [_listed(report), *(_reading(report, cohorts) if report.results.has_reference else ())]
+    caption = sentences(
+        "From the cases considered to those analysed."
+        if report.results.options.excluded
+        else (
+            "From the data set to the cases analysed. Any exclusions made before it was assembled are not "
+            "shown."
+        ),
+        "A record is a line of the data set, and a case may have several."
+        if any("record" in stage.lines[0] for stage in trunk)
+        else "",
+    )
+    yield Figure("flow", "Flow of cases", draw_flow(frame(report), trunk, branches), caption)
