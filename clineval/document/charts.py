@@ -121,7 +121,8 @@ def without_curves(report: Report, subjects: Sequence[Subject]) -> str:
 
 
 def with_cases(report: Report, name: str, *counts: int) -> str:
-    """As in "Lung (n = 25, 12)", with one count for each series."""
+    """As in "Lung (n = 25, 12)", with one count for each series, unless they are all alike."""
+    counts = counts if len(set(counts)) > 1 else counts[:1]
     return f"{name} " + f"(n = {', '.join(map(report.style.count, counts))})".replace(
         " ", "\N{NO-BREAK SPACE}"
     )

@@ -10,8 +10,16 @@ from clineval.errors import InputError
 
 Whole = TypeVar("Whole")
 
-# Here the word does not mean one of the study's cases.
-_IDIOMS = ("worst case", "best case", "Worst case", "Best case")
+# Terms of their own, in which another noun would read oddly.
+_IDIOMS = (
+    "worst case",
+    "best case",
+    "Worst case",
+    "Best case",
+    "true case",
+    "expected case",
+    "second reader",
+)
 
 
 def _singular_and_plural(noun: str) -> tuple[str, str]:

@@ -138,7 +138,7 @@ def class_fleiss_kappa(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "specific_agreement",
     "Specific agreement",
-    "chance that a second reader names the class when one has",
+    "chance that another reader names the class when one has",
     is_share=True,
     needs="agreement",
     **_OF_CLASS,

@@ -15,7 +15,7 @@ _NARROWEST_TEXT = 13.0
 _WIDEST_TEXT = 45.0
 _LONGEST_HEADER_WORD = 9.0
 _MOST_AIR = 4.0
-_FEWEST_ROWS = 3
+_FEWEST_ROWS = 4
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 """Documents with made-up numbers and awkward text, for the tests of every writer."""
 
-import matplotlib
-import matplotlib.figure
+from math import inf
+
 import numpy as np
 
 from clineval.document.blocks import (
-    FIGURE_WIDTH_INCHES,
     Column,
     Contents,
     Document,
@@ -18,7 +17,10 @@ from clineval.document.blocks import (
     Subhead,
     Table,
 )
-from clineval.document.fonts import FIGURE_RC
+from clineval.document.figures.looks import LOOKS
+from clineval.document.figures.panels import Panel, Trace, draw_panels
+from clineval.document.figures.sheet import Frame, Room
+from clineval.document.numbers import NumberStyle
 from clineval.version import software_versions
 from clineval.writers.record import Input, Record
 
@@ -31,14 +33,9 @@ SENTENCE = (
 
 
 def figure(anchor, inches=2.5):
-    with matplotlib.rc_context(FIGURE_RC):
-        drawing = matplotlib.figure.Figure(figsize=(FIGURE_WIDTH_INCHES, inches), layout="constrained")
-        axes = drawing.subplots()
-        x = np.linspace(0, 1, 50)
-        axes.fill_between(x, x**2, x**0.5, alpha=0.2)
-        axes.plot(x, x)
-        axes.set_title(f"Drawn {anchor} $x^2$", fontsize=8)
-        axes.tick_params(labelsize=7)
+    x, frame = np.linspace(0, 1, 50), Frame(NumberStyle(format=1), room=Room(tallest=inf, height=inches))
+    panel = Panel(f"Drawn {anchor} $x^2$", [Trace(LOOKS[0], x, x, (x**2, x**0.5))])
+    (drawing,) = draw_panels(frame, [panel], "Across", "Up")
     return Figure(anchor, f"Curves of {anchor}", drawing, "The band holds the 95% limits.")
 
 

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 
 from clineval.document.blocks import Document, Layout, Listing
 from clineval.writers.excel import one_sheet, write_tables
-from clineval.writers.figures import write_figures
+from clineval.writers.figures.files import write_figures
 from clineval.writers.pdf import write_pdf
 from clineval.writers.word import write_word
 from tests.writers import samples

@@ -17,8 +17,8 @@ MARGIN = Look(LOOKS[1].colour, (1, 1.2), thickness=0.9)
 
 _WIDEST_LABEL, _NARROWEST_PLOT = 1.9, 0.42
 _SERIES_PITCH = 0.092
-_FEW_MARKS = 16
-_GAP, _INDENT, _FOOT = 0.2, 0.08, 0.2
+_AIR = 0.8  # shared among the rows, so that a few do not make a sliver
+_INDENT, _FOOT = 0.08, 0.2
 _STRIPE = "#F4F4F4"
 
 
@@ -53,6 +53,7 @@ def draw_forest(
     rows, columns = frame.nouns.throughout((rows, columns))
     keys = [(name, replace(look, dashes=()) if look in LOOKS else look) for name, look in frame.legend]
     frame = replace(frame, legend=keys)  # series differ in their markers, and all intervals are solid
+    gap = 0.2 if frame.width > 4 else 0.14
     indent = _INDENT if any(not row.estimates for row in rows) else 0
     widest = min(_WIDEST_LABEL, 0.42 * frame.width)
     labels = [
@@ -65,17 +66,17 @@ def draw_forest(
         for row in rows
     ]
     named = [(row, lines) for row, lines in zip(rows, labels, strict=True) if row.estimates]
-    left = indent + _GAP + max(width(line, bold=row.bold) for row, lines in named for line in lines)
+    left = indent + gap + max(width(line, bold=row.bold) for row, lines in named for line in lines)
     series = max(len(row.estimates[0]) for row, _ in named)
-    step = (frame.width - left + _GAP - 0.13) / len(found)
+    step = (frame.width - left + gap - 0.12) / len(found)
     texts = [annotate(each) for estimates in found.values() for each in estimates] if annotate else []
-    text_width = max((width(text, SMALL) + 0.1 for text in texts), default=0)
-    if step - _GAP - text_width < _NARROWEST_PLOT:
+    text_width = max((width(text, SMALL) + 0.4 * gap for text in texts), default=0)
+    if step - gap - text_width < _NARROWEST_PLOT:
         annotate, text_width = None, 0
     titles = {index: wrap(columns[index].title, step - 0.1, LARGE, most=4) for index in found}
     head = 0.1 + max(map(len, titles.values())) * LARGE * LEADING
     tight = max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
-    usual = tight + (0.08 if len(rows) * series <= _FEW_MARKS else 0.04)
+    usual = tight + min(max(_AIR / (len(rows) * series), 0.04), 0.2)
     pitch = max(tight, frame.pitch_to_fill(len(rows), head + _FOOT) or usual)
 
     drawings = []
@@ -83,8 +84,8 @@ def draw_forest(
         sheet, shown = Sheet(frame, head + len(part) * pitch + _FOOT), [rows[index] for index in part]
         _labels(sheet, shown, [labels[index] for index in part], Box(indent, head, frame.width, pitch))
         for place, (index, estimates) in enumerate(found.items()):
-            box = Box(left + place * step, head, step - _GAP - text_width, len(part) * pitch)
-            sheet.lines(box.left + (step - _GAP) / 2, head / 2, titles[index], LARGE)
+            box = Box(left + place * step, head, step - gap - text_width, len(part) * pitch)
+            sheet.lines(box.left + (step - gap) / 2, head / 2, titles[index], LARGE)
             marks = [
                 (each, (line + 0.5) * pitch + (each - (series - 1) / 2) * _SERIES_PITCH, estimate)
                 for line, row in enumerate(shown)

@@ -13,10 +13,11 @@ from clineval.document.figures.scales import UNIT
 from clineval.document.figures.sheet import Frame, Sheet
 from clineval.results.curves import Points
 
-_PALEST = 0.08  # of the darkest shade
+_PALEST = 0.13  # of the darkest shade
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
 _WIDEST_CELL, _NARROWEST_FOR_TEXT = 0.8, SMALL * LEADING * 0.9
 _AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.3, 0.15
+_FINEST_RULED = 0.025  # around smaller cells, lines would hide the shades
 _SLANT = 0.71  # the sine of 45 degrees
 
 
@@ -53,7 +54,7 @@ def _colours(frame: Frame, shades: Points) -> list[str]:
     """From nearly white to the first colour of the palette."""
     strength = _PALEST + (1 - _PALEST) * np.asarray(shades)[:, None]
     # Mixed as inks are, so that the middle shades keep their hue.
-    mixed = np.round(255 * np.maximum(channels(frame.room.palette[0]), 0.08) ** (strength**1.2)).astype(int)
+    mixed = np.round(255 * np.maximum(channels(frame.room.palette[0]), 0.08) ** (strength**1.45)).astype(int)
     return ["#{:02X}{:02X}{:02X}".format(*each) for each in mixed.tolist()]
 
 
@@ -80,9 +81,15 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
     left = max(left, widest_column * _SLANT + 0.05)
     right = 0.1 + max((width(text, SMALL) for text in grid.row_totals), default=0)
     wide = min((frame.width - left - right) / len(columns), _WIDEST_CELL)
-    if not numbered and grid.diagonal and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL):
+    is_named = any(rows)
+    if (
+        is_named
+        and not numbered
+        and grid.diagonal
+        and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL)
+    ):
         return plan_of(frame, grid, numbered=True)
-    label_height = max(map(len, row_labels)) * size * LEADING
+    label_height = max(map(len, row_labels)) * size * LEADING if is_named else 0
     high = max(
         label_height + 0.012,
         min(
@@ -107,14 +114,14 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
     left += (frame.width - left - right - wide * len(columns)) / 2
     top = _SHADE_KEY + _LINE * any(grid.column_groups)
     if wanted := frame.pitch_to_fill(len(rows), top + _LINE + 0.06 + below + _AXIS_TITLE):
-        high = max(label_height if longest < wide else high, min(wanted, _WIDEST_CELL))
+        high = max(label_height if longest < wide or not is_named else high, min(wanted, _WIDEST_CELL))
     return Plan(
         row_labels,
         column_labels,
         Box(left, top, wide, high),
         slanted,
         below,
-        wide >= _NARROWEST_FOR_TEXT and _texts_fit(grid, max(wide, high)),
+        min(wide, high) >= _NARROWEST_FOR_TEXT and _texts_fit(grid, max(wide, high)),
         numbered,
     )
 
@@ -194,7 +201,7 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
         if plan.has_texts:
             _fitted(sheet, place(row, column), grid.texts[row][column], WHITE if is_dark(colour) else INK)
     for row, column in grid.diagonal:
-        if row in rows:
+        if row in rows and plan.cell.width > _FINEST_RULED:
             sheet.outline(place(row, column), INK)
     for family in grid.families:
         if shown := [row for row in family if row in rows]:
@@ -204,9 +211,10 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
 
 
 def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
-    for x in box.left + cell.width * np.arange(1, len(grid.columns)):
+    step, down = (1 if side > _FINEST_RULED else 10 for side in (cell.width, cell.height))
+    for x in box.left + cell.width * np.arange(step, len(grid.columns), step):
         sheet.rule((x, box.top), (x, box.bottom), colour=FAINT, thickness=0.25)
-    for y in box.top + cell.height * np.arange(1, n_rows):
+    for y in box.top + cell.height * np.arange(down, n_rows, down):
         sheet.rule((box.left, y), (box.right, y), colour=FAINT, thickness=0.25)
     left = box.left
     for name, run in groupby(grid.column_groups or [""] * len(grid.columns)):
@@ -247,6 +255,8 @@ def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[
 
 def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:
     cell, last = plan.cell, len(plan.column_labels) - 1
+    if not any(map(any, plan.column_labels)):
+        return
     is_thinned = not plan.has_texts and (plan.numbered or cell.width < _NARROWEST_FOR_TEXT)
     for column, lines in enumerate(plan.column_labels):
         x = cell.left + (column + 0.5) * cell.width

@@ -41,4 +41,4 @@ def channels(colour: str) -> list[float]:
 def is_dark(colour: str) -> bool:
     """Whether white text reads better on it than black."""
     red, green, blue = channels(colour)
-    return 0.3 * red + 0.59 * green + 0.11 * blue < 0.5
+    return 0.3 * red + 0.59 * green + 0.11 * blue < 0.55

@@ -16,7 +16,7 @@ from clineval.results.curves import Histograms
 
 _NARROWEST, _WIDEST, _TALLEST = 1.3, 3.6, 2.3  # of a panel, in inches
 _FLATTEST_SHAPE, _USUAL_SHAPE, _TALLEST_SHAPE = 0.62, 0.85, 1.2  # its height over its width
-_MOST_OF_A_PAGE = 0.75
+_MOST_OF_A_PAGE = 0.68
 _ROOM_FOR_FINE_TICKS = 1.8
 _TICK_LABELS = 0.14
 _STRIP = 0.26
@@ -46,11 +46,11 @@ class Panel:
 
 
 def _columns(count: int, frame: Frame) -> int:
-    """As few as leave the figure no more rows than it would have with the most that fit."""
+    """A few panels make even rows. More fill a page, and are as large as that allows."""
     if height := frame.room.height:
         return max(range(1, count + 1), key=lambda n: min(frame.width / n, 1.1 * height / ceil(count / n)))
     most = max(1, int((frame.width - 0.45) / (_NARROWEST + 0.13)))
-    return ceil(count / ceil(count / most)) if count < 10 else most
+    return ceil(count / ceil(count / most)) if count < 9 else min(most, 3) if count <= 12 else most
 
 
 def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str) -> list[Drawing]:

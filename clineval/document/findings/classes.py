@@ -90,14 +90,15 @@ def _small(lead: Subject) -> Phrase | None:
     for each in found(lead, FindingKind.SMALL_CLASSES):
         pattern = "{names} has {cases}" if len(each.names) == 1 else "{names} have {cases} each"
         if each.numbers["small"] > len(each.names):
-            pattern = "{small} of {classes} have fewer than {limit} cases and " + pattern
+            pattern = "{small} of {classes} have fewer than {limit} cases, and " + pattern
         if (had := lead.size.cases) < lead.cohort.size.cases:
             pattern = "among the {had} cases that {who} had, " + pattern
         if "step" in each.numbers:
             pattern += ", so one case moves balanced accuracy by {step:points}"
         names, cases = some(each.names, 3), counted(each.numbers["size"], "case")
         if len(each.names) > 2:
-            names = [phrase("the smallest {count}", count=len(each.names))]
+            which = "all" if len(each.names) == each.numbers["classes"] else "the smallest"
+            names = [phrase(which + " {count}", count=len(each.names))]
         values: dict[str, Value] = {
             "had": had,
             "who": who(lead.rater),

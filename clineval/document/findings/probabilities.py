@@ -113,5 +113,5 @@ def about_probabilities(report: Report) -> Iterator[Statement]:
         "Clipped probabilities",
         40,
         followed_by(in_each(report, _clipped), consequence),
-        shown_in=("overall-probabilities",),
+        is_detail=True,
     )

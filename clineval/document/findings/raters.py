@@ -192,7 +192,7 @@ def about_raters(report: Report) -> Iterator[Statement]:
     cautions = in_each(report, within_the_spread)
     yield Statement(
         "Model against model",
-        83 if cautions else 68,
+        83 if cautions else 81,
         in_each(report, against_models) + cautions,
         shown_in=("model-differences",),
     )

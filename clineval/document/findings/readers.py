@@ -106,15 +106,17 @@ def _between_groups(keys: Mapping[str, str], pattern: str, lead: Subject) -> Phr
 def _share(row: Estimate) -> Phrase:
     cases = counted(row.denominator, "case")
     return phrase(
-        "{part:mean} of {cases}, or {row}", part=row.estimate * row.denominator, cases=cases, row=row
+        "{part:mean} of {cases}, a share of {row}", part=row.estimate * row.denominator, cases=cases, row=row
     )
 
 
 def own_errors(lead: Subject) -> Phrase | None:
     if not (row := lead.defined("own_errors", view="with_readers")):
         return None
-    claim = "of the cases that {who} got wrong, most readers got {some} right"
-    return backed(phrase(claim, who=who(lead.rater), some="some" if row.estimate else "none"), _share(row))
+    claim = (
+        "some" if row.estimate else "none"
+    ) + " of the errors of {who} were on cases that most readers got right"
+    return backed(phrase(claim, who=who(lead.rater)), _share(row))
 
 
 def _in_doubt(lead: Subject) -> Phrase | None:

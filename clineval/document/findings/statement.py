@@ -16,6 +16,7 @@ class Statement(NamedTuple):
     sentences: Sequence[Phrase]  # none, if there is nothing to say
     advice: str = ""  # for the author alone
     shown_in: tuple[str, ...] = ()  # the tables and figures that a paper would cite for it
+    is_detail: bool = False  # too technical for a paper's main text
 
     def text(self, report: Report) -> str:
         return report.say("{sentences:sentences}", sentences=self.sentences)

@@ -18,7 +18,7 @@ from clineval.document.report import Report, sentences
 from clineval.document.sections.agreement import kappa_maps
 from clineval.document.sections.parts.class_forest import forest_figures
 from clineval.document.sections.parts.flow import flow_figure
-from clineval.document.sections.parts.matrices import confusion_figures
+from clineval.document.sections.parts.matrices import confusion_figures, unnamed_matrix
 from clineval.document.sections.parts.overview import against_readers, by_size_of_class
 from clineval.document.sections.parts.readers.roc import reader_curves
 from clineval.document.sections.probabilities import roc_figures
@@ -27,7 +27,8 @@ from clineval.results.finished import Cohort
 # In inches: 88 and 180 mm wide, and no taller than a journal's page.
 ONE_COLUMN, TWO_COLUMNS, TALLEST = 88 / 25.4, 180 / 25.4, 245 / 25.4
 _MOST_COHORTS = 3
-_MOST_CLASSES_SIDE_BY_SIDE = 18
+_MOST_CLASSES_SIDE_BY_SIDE, _LONGEST_NAME = 18, 22
+_LOWEST = 0.1  # a height that makes a panel close up as far as it can
 _SHARE_OF_THE_MATRIX = 0.53
 
 
@@ -77,19 +78,23 @@ def _laid_out(rows: Sequence[_Row], width: float) -> Iterator[list[tuple[str, Fi
 def _assembled(
     anchor: str, title: str, wide: Sequence[_Row], narrow: Sequence[_Row], closing: str = ""
 ) -> MainFigure | None:
-    laid = list(_laid_out(wide, TWO_COLUMNS))
+    laid, slim = list(_laid_out(wide, TWO_COLUMNS)), list(_laid_out(narrow, ONE_COLUMN))
     if not laid:
         return None
     drawings = [
         lettered([[figure.drawing for _, figure in row] for row in rows], width)
-        for rows, width in ((laid, TWO_COLUMNS), (list(_laid_out(narrow, ONE_COLUMN)), ONE_COLUMN))
+        for rows, width in ((laid, TWO_COLUMNS), (slim, ONE_COLUMN))
     ]
-    parts = [each for row in laid for each in row]
+    parts = [each for row in slim for each in row]  # whose captions hold for the wide figure too
     letters = {
         name: letter if parts[1:] else "" for (name, _), letter in zip(parts, ascii_uppercase, strict=False)
     }
     legend = [
-        f"({letters[name]}) {figure.title}. {figure.caption}" if parts[1:] else figure.caption
+        sentences(
+            letters[name] and f"({letters[name]})",
+            "" if figure.title == title else f"{figure.title}.",
+            figure.caption,
+        )
         for name, figure in parts
     ]
     return MainFigure(Figure(anchor, title, drawings[0], sentences(*legend, closing)), drawings[1], letters)
@@ -122,7 +127,7 @@ def _largest(report: Report, count: int) -> list[str]:
 
 
 def _of_the_model(report: Report, closing: str) -> Iterator[MainFigure | None]:
-    """The fullest first. With very many classes they go unnamed, and then the matrix is left out."""
+    """The fullest first. With very many classes they go unnamed."""
     one, is_binary = (
         replace(report, cohorts=[_shown_alone(report.cohorts)]),
         len(report.results.size.classes) == 2,
@@ -130,16 +135,19 @@ def _of_the_model(report: Report, closing: str) -> Iterator[MainFigure | None]:
     sought = replace(report, classes=_largest(report, 1)) if is_binary else report
     ranking = _if_drawn("ranking-panel", sought, roc_figures if is_binary else panels.top_k)
     calibration = _if_drawn("calibration-panel", sought, panels.calibration)
-    matrices = [_if_drawn("matrix-panel", one, confusion_figures), None]
-    for matrix, draw in product(matrices, (forest_figures, by_size_of_class)):
-        classes = _if_drawn("classes-panel", report, draw, by_size_of_class)
-        height = None if draw is forest_figures else 1.9
-        apart = [_Row([matrix]), _Row([classes], height)]
-        beside = [_Row([matrix, classes], first_share=_SHARE_OF_THE_MATRIX)]
-        wide = beside if len(report.classes) <= _MOST_CLASSES_SIDE_BY_SIDE else apart
-        title = "Performance of the model" if report.every_model else "Performance of the readers"
+    named, unnamed = (_if_drawn("matrix-panel", one, draw) for draw in (confusion_figures, unnamed_matrix))
+    forest = _if_drawn("classes-panel", report, forest_figures, by_size_of_class)
+    sizes = _if_drawn("classes-panel", report, by_size_of_class)
+    title = "Performance of the model" if report.every_model else "Performance of the readers"
+    in_full, closed_up = [_Row([named]), _Row([forest])], [_Row([named], _LOWEST), _Row([forest], _LOWEST)]
+    by_size, bare = [_Row([named], _LOWEST), _Row([sizes], 1.9)], [_Row([unnamed], 3.3), _Row([sizes], 1.9)]
+    plans = [(in_full, in_full), (closed_up, closed_up), (by_size, by_size), (by_size, bare), (bare, bare)]
+    if len(report.classes) <= _MOST_CLASSES_SIDE_BY_SIDE and max(map(len, report.classes)) <= _LONGEST_NAME:
+        beside = [_Row([named, forest], first_share=_SHARE_OF_THE_MATRIX)]
+        plans[:0] = [(beside, in_full), (beside, closed_up)]
+    for wide, narrow in plans:
         last = [ranking, calibration]
-        yield _assembled("model-main", title, [*wide, _Row(last, 2.6)], [*apart, _Row(last, 2.0)], closing)
+        yield _assembled("model-main", title, [*wide, _Row(last, 2.3)], [*narrow, _Row(last, 2.0)], closing)
 
 
 def _of_the_readers(report: Report, closing: str) -> Iterator[MainFigure | None]:
@@ -150,11 +158,12 @@ def _of_the_readers(report: Report, closing: str) -> Iterator[MainFigure | None]
     classes = _if_drawn("reader-classes-panel", report, panels.classes_against_readers)
     curves = _if_drawn("roc-panel", replace(one, classes=_largest(one, 4)), reader_curves, roc_figures)
     title = "The model against the readers" if report.every_model else "The readers"
-    tall = 2.9 if len(report.classes) > 2 else 2.4
-    for roc in (curves, None):
-        second = _Row([classes, roc], None if classes and len(report.classes) > 12 else tall + 0.4)
-        narrow = [_Row([overview]), _Row([classes]), _Row([roc], tall)]
-        yield _assembled("readers-main", title, [_Row([overview]), second], narrow, closing)
+    tall = 2.8 if len(report.classes) > 2 else 2.4
+    for roc, height in product((curves, None), (None, _LOWEST)):
+        second = _Row([classes, roc], tall + 0.4 if roc and len(report.classes) <= 12 else None)
+        narrow = [_Row([overview], height), _Row([classes], height), _Row([roc], tall)]
+        which = "The curves are those of the four largest classes." if roc and len(report.classes) > 4 else ""
+        yield _assembled("readers-main", title, [_Row([overview]), second], narrow, sentences(which, closing))
 
 
 def _alone(anchor: str, report: Report, draw: Draw) -> MainFigure | None:

@@ -20,9 +20,8 @@ def _measures(report: Report, cite: Citations) -> Iterator[str]:
             yield f"Agreement among the readers was given by Fleiss' kappa {cite('fleiss')}."
         return
     for name in report.headlines(1):
-        which = "leading" if results.options.primary_metric != name else "primary"
         meaning = ", the mean sensitivity over the classes" if name == "balanced_accuracy" else ""
-        yield f"The {which} measure was {in_sentence(results.metric(name))}{meaning}."
+        yield f"The main measure was {in_sentence(results.metric(name))}{meaning}."
     yield "Each class was assessed against all the others."
     if any(rater.abstains for cohort in report.cohorts for rater in cohort.raters):
         yield report.notice

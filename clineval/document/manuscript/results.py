@@ -9,9 +9,9 @@ from clineval.document.findings.statement import backed, in_each
 from clineval.document.manuscript.citing import Citing
 from clineval.document.numbers import POINTS
 from clineval.document.phrases import Phrase, counted, phrase, what, who
-from clineval.document.report import Report, Subject
+from clineval.document.report import MEANS_OVER_RUNS, Report, Subject
 from clineval.document.sections.parts.exhibits import EXHIBITS
-from clineval.document.sections.summary import introduction
+from clineval.document.sections.summary import size_of_cohort
 from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_READER
 
@@ -28,12 +28,11 @@ _OTHERS = "Cautions."
 Tell = Callable[[Subject], Phrase | None]
 
 
-def _estimate(report: Report, row: Estimate, *, with_level: bool = False) -> Phrase:
+def _counted(report: Report, row: Estimate, *, with_level: bool = False) -> str:
+    """As in "0.92 (0.74, 0.99; 23/25)"."""
     text = report.style.interval(row, level=report.level if with_level else "", points=POINTS)
     counts = report.style.fraction(row)
-    return phrase(
-        "{what} was {text}" + (", or {counts}" if counts else ""), what=what(row), text=text, counts=counts
-    )
+    return f"{text[:-1]}; {counts})" if counts and text.endswith(")") else text
 
 
 def _measured(report: Report, metrics: list[str], lead: Subject, *, opens: bool = False) -> Phrase | None:
@@ -41,34 +40,31 @@ def _measured(report: Report, metrics: list[str], lead: Subject, *, opens: bool 
     rows = [row for name in dict.fromkeys(metrics) if (row := lead.defined(name, rater=rater))]
     if not rows:
         return None
-    is_first = opens and lead.cohort is report.cohorts[0]
-    return phrase(
-        "for {who} on {cases}, {values}",
-        who=who(rater),
-        cases=counted(rows[0].cases, "case"),
-        values=[_estimate(report, row, with_level=is_first and row is rows[0]) for row in rows],
-    )
+    first = rows[0] if opens and lead.cohort is report.cohorts[0] else None
+    values = [
+        phrase(
+            ("the {what} of {who} on {cases} was {text}" if row is rows[0] else "{what} was {text}")
+            + ("" if row.cases == rows[0].cases else " on {cases}"),
+            what=what(row),
+            who=who(rater),
+            cases=counted(row.cases, "case"),
+            text=_counted(report, row, with_level=row is first),
+        )
+        for row in rows
+    ]
+    return phrase("{first}, and {second}" if values[1:] else "{first}", first=values[0], second=values[1:])
 
 
 def _range_of_classes(report: Report, lead: Subject) -> Phrase | None:
     rows = [row for name in report.classes if (row := lead.defined("sensitivity", label=name))]
-    if len(rows) < 2:
+    if len({row.estimate for row in rows}) < 2:
         return None
     # Among equals, the larger class says more.
     lowest = min(rows, key=lambda row: (row.estimate, -row.denominator))
     highest = max(reversed(rows), key=lambda row: (row.estimate, row.denominator))
-    ends = [
-        phrase(
-            "{row} for {name}" + (", or {counts}" if counts else ""),
-            row=row,
-            name=row.key.label,
-            counts=counts,
-        )
-        for row in (lowest, highest)
-        for counts in [report.style.fraction(row)]
-    ]
-    claim = phrase("the sensitivity of {who} by class ranged", who=who(lead.rater))
-    return backed(claim, phrase("from {low}, to {high}", low=ends[0], high=ends[1]))
+    low, high = (f"{_counted(report, row)} for {row.key.label}" for row in (lowest, highest))
+    claim = phrase("the sensitivity of {who} varied by class", who=who(lead.rater))
+    return backed(claim, phrase("from {low} to {high}", low=low, high=high))
 
 
 def _commonest_error(lead: Subject) -> Phrase | None:
@@ -101,10 +97,22 @@ def _openings(report: Report, cite: Citing) -> dict[str, list[str]]:
     def told(tell: Tell, *names: str) -> str:
         return cite(report.say("{told:sentences}", told=in_each(report, tell, len(report.cohorts))), *names)
 
-    who_was_studied = [cite(introduction(report, with_notice=False).text, "flow-main", "table-1")]
+    who_was_studied = [
+        cite(
+            report.say(
+                "the analysis covered {sizes}.",
+                sizes=[size_of_cohort(report.subject(each)) for each in report.cohorts],
+            ),
+            "flow-main",
+            "table-1",
+        ),
+        report.not_a_test([each.group for each in report.cohorts]),
+        report.of_runs(MEANS_OVER_RUNS),
+    ]
     if not report.results.has_reference:
         return {"Participants.": who_was_studied}
     leading = [*report.headlines(1), "accuracy"]
+    shown = cite.own.get("calibration-panel")
     ranking = [name for name in ("macro_auroc", "top3_accuracy") if name not in leading]
     return {
         "Participants.": who_was_studied,
@@ -114,9 +122,10 @@ def _openings(report: Report, cite: Citing) -> dict[str, list[str]]:
             told(_commonest_error, "matrix-panel", "confusions"),
         ],
         "Probabilities.": [
-            told(partial(_measured, report, ranking), "ranking-panel", "overall-probabilities")
+            told(partial(_measured, report, ranking), "ranking-panel", "overall-probabilities"),
+            f"{shown} shows calibration." if shown else "",
         ],
-        "Readers.": [told(partial(_average_reader, report), "readers-panel", "readers")],
+        "Readers.": [told(partial(_average_reader, report), "readers-main", "readers")],
     }
 
 
@@ -134,7 +143,7 @@ def _paragraph_of(names: tuple[str, ...]) -> str:
 
 def results(report: Report, cite: Citing) -> Iterator[Paragraph]:
     told: dict[str, list[str]] = {lead: [] for lead in (*_PARAGRAPHS, _OTHERS)} | _openings(report, cite)
-    for statement in statements(report):
+    for statement in (each for each in statements(report) if not each.is_detail):
         told[_paragraph_of(statement.shown_in)].append(cite(statement.text(report), *statement.shown_in))
     for lead, texts in told.items():
         if text := " ".join(filter(None, texts)):

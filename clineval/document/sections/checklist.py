@@ -152,8 +152,10 @@ def _answered(report: Report, checklist: Checklist) -> Iterator[Table]:
     caption = (
         "The items that this appendix addresses. The list shows where an item is reported, not how well."
     )
-    if rows := [[each.row.item, _asks(each.row), _place(each)] for each in statuses]:
-        yield _table(checklist, ("Item", "What it asks for", "Where it is reported"), rows, caption)
+    if rows := [[each.row.item, each.row.applies, _asks(each.row), _place(each)] for each in statuses]:
+        yield _table(
+            checklist, ("Item", "Applies", "What it asks for", "Where it is reported"), rows, caption
+        )
 
 
 def whole_form(report: Report, places: Mapping[str, str]) -> Document | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clineval.document.blocks import Block, Paragraph
-from clineval.document.phrases import rater_title
+from clineval.document.phrases import counted, rater_title
 from clineval.document.report import Report, headed
 from clineval.document.sections.parts.levels import (
     difference_rows,
@@ -20,8 +20,10 @@ def _body(report: Report) -> Iterator[Block]:
     names = dict.fromkeys([*(each.rater for each in report.every_model), AVERAGE_READER])
     if results.size.patients < results.size.cases:
         shared = [each.numbers["patients"] for each in results.found(FindingKind.SHARED_PATIENTS)]
-        pattern = "the cohorts are never pooled. Patients with cases in more than one cohort: {count}."
-        yield Paragraph(report.say(pattern, count=shared or "none"))
+        whom = counted(shared[0], "patient") if shared else "no patient"
+        yield Paragraph(
+            report.say("the cohorts were not pooled, and {whom} had cases in more than one.", whom=whom)
+        )
     groups = [
         (
             rater_title(name),

@@ -159,7 +159,10 @@ def _agreement(report: Report, cite: Citations) -> Iterator[str]:
     }
     if _has(report, "pairwise_kappa"):
         weights = ", with quadratic weights" if report.results.options.ordered else ""
-        yield (f"Pairs were compared by Cohen's kappa{weights}, on the cases for which both named a class.")
+        yield (
+            f"Agreement within a pair was measured by Cohen's kappa{weights}, on the cases for which both "
+            "named a class."
+        )
     if Method.DELTA in report.results.methods:
         yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     if used := [f"{title} {cite(work)}" for metric, (title, work) in named.items() if _has(report, metric)]:

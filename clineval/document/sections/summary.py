@@ -67,7 +67,7 @@ def lines_on_page(report: Report) -> int:
     return _LINES_ON_PAGE[report.results.options.paper]
 
 
-def _scored(lead: Subject) -> Phrase:
+def size_of_cohort(lead: Subject) -> Phrase:
     cohort, pattern = lead.cohort, "{size} in {cohort}" if lead.cohort.name else "{size}"
     sizes = list(cohort.size.classes.values()) if lead.results.has_reference else []
     return phrase(
@@ -80,7 +80,7 @@ def _scored(lead: Subject) -> Phrase:
     )
 
 
-def introduction(report: Report, *, with_notice: bool = True) -> Paragraph:
+def introduction(report: Report) -> Paragraph:
     results = report.results
     counts = {"model": len(results.with_role("model")), "reader": len(results.with_role("reader"))}
     opening = "this study sets {raters} against a reference standard"
@@ -89,7 +89,7 @@ def introduction(report: Report, *, with_notice: bool = True) -> Paragraph:
     told = [phrase(opening, raters=[counted(count, noun) for noun, count in counts.items() if count])]
     if results.found(FindingKind.CORRECTIONS):
         told.append(Phrase("they are one model, under different ways of handling class imbalance"))
-    sizes = [_scored(report.subject(each)) for each in report.cohorts[:_MOST_COHORTS]]
+    sizes = [size_of_cohort(report.subject(each)) for each in report.cohorts[:_MOST_COHORTS]]
     told.append(phrase("it covers {sizes}", sizes=sizes))
     if len(report.cohorts) > _MOST_COHORTS:
         pattern = "these are the first {shown} of {all} cohorts"
@@ -100,9 +100,7 @@ def introduction(report: Report, *, with_notice: bool = True) -> Paragraph:
             phrase("the results of {models} are means over {runs} runs", models=models, runs=ranging(runs))
         )
     not_a_test = report.not_a_test([each.group for each in report.cohorts])
-    return Paragraph(
-        sentences(report.say("{told:sentences}", told=told), not_a_test, report.notice if with_notice else "")
-    )
+    return Paragraph(sentences(report.say("{told:sentences}", told=told), not_a_test, report.notice))
 
 
 def _guessing(lead: Subject, view: View = "") -> RowSource:

@@ -59,7 +59,8 @@ class ClassOptions:
             # Shares that miss 1 by much suggest a forgotten class; percentages and counts do not.
             slip = total < 0.98 or (total > 1.02 and shares.max() < 1)
             (self.log.warn if slip else self.log.note)(
-                f"The values of {option} sum to {total:g}, and were divided by that to give shares."
+                f"The values of {option} sum to {total:g}, and were divided by that to give shares.",
+                in_print=slip and f"The stated shares of a class mix summed to {total:g}, and were rescaled.",
             )
         return shares / total, named
 

@@ -125,7 +125,8 @@ def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) ->
     alone = int(np.count_nonzero(partner < 0))
     (log.warn if (alone and not of_reads) or len(extra) else log.note)(
         f"Of {counted(len(table), 'row')}, {alone:,} had no match in {role}. "
-        f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match."
+        f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match.",
+        in_print=False,  # the flow of cases has those that are left out for it
     )
     our_places = np.concatenate([np.arange(len(table)), np.full(len(extra), BLANK)])
     their_places = np.concatenate([partner, extra])

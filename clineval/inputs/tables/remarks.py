@@ -96,5 +96,7 @@ def without_notes(grid: "Grid", header: int, body: Ints, role: str, log: Log) ->
     if under := notes[len(headings) :]:
         firsts = (next(filter(None, grid.row(place))) for place in under)
         plain = all(_MARKED.search(first) or _SENTENCE.search(first) for first in firsts)
-        (log.note if plain else log.warn)(f"Not read, as notes under the {role}: {rows_text(under)}.")
+        (log.note if plain else log.warn)(
+            f"Not read, as notes under the {role}: {rows_text(under)}.", in_print=False
+        )
     return body

@@ -140,5 +140,6 @@ def _likeliest_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) 
         (log.warn if rivals else log.note)(
             f"The {role} is a workbook with {len(merits)} sheets in use, and sheet {best + 1} was read.",
             "The sheet option chooses another.",
+            in_print=False,
         )
     return best

@@ -14,8 +14,10 @@ from clineval.document.blocks import Block, Figure, Heading, Table
 from clineval.writers.pdf.strips import Strip, chains, height
 
 _FREE_GAP, _GAP_COST = 0.07, 12.0  # a blank share of a page costs this times the square of its excess
+_GLARING_GAP = 0.33  # beyond which the cost rises steeply
 _PAGE_COST, _SPLIT_COST = 0.1, 0.15
-_COST_OF_PASSING = {"passage": 0.02, "page": 0.15, "heading": 0.25}  # for a figure
+_COST_OF_PASSING = {"passage": 0.02, "page": 0.3, "heading": 0.25}  # for a figure
+_STUB = 0.18  # of a page: the end of a table that is shorter costs as much again
 _FURTHEST = 8  # passages by which a figure may move
 _KEPT = 6  # ways of reaching one point, which differ in how full they leave the page
 
@@ -49,7 +51,8 @@ class _Way(NamedTuple):
 
 
 def _gap_cost(used: float, page: float) -> float:
-    return _PAGE_COST + _GAP_COST * max(0.0, 1 - used / page - _FREE_GAP) ** 2
+    gap = 1 - used / page
+    return _PAGE_COST + _GAP_COST * (max(0.0, gap - _FREE_GAP) ** 2 + max(0.0, gap - _GLARING_GAP))
 
 
 def _with(way: _Way, passage: Passage, page: float, cost: float = 0.0) -> Iterator[_Way]:
@@ -69,6 +72,8 @@ def _with(way: _Way, passage: Passage, page: float, cost: float = 0.0) -> Iterat
             cost, used = cost + _gap_cost(used, page), 0 if held else at_top
         used, held = used + held + size, 0
         used = used % page if used > page else used
+    if isinstance(passage.block, Table) and whole > page - way.used and used < _STUB * page:
+        cost += _SPLIT_COST
     yield _Way(cost + (_SPLIT_COST if is_split else 0), used, 0, (passage, False), way)
 
 
@@ -83,15 +88,15 @@ def best_order(passages: Sequence[Passage], used: float, page: float) -> list[tu
     headings = [0, *accumulate(isinstance(each.block, Heading) for each in texts)]
 
     def figure_cost(way: _Way, at: int, place: int) -> float | None:
-        passed = headings[at] - headings[place]
-        if (
-            passed < 0
-            or abs(at - place) > _FURTHEST
-            or (way.held and at > place)
-            or (way.held and at < place and not isinstance(texts[at - 1].block, Heading))
-        ):
+        passed, last = headings[at] - headings[place], texts[at - 1].block if at else None
+        # What waits for the next passage must be a heading of the figure's own section, or its own opening.
+        may_follow = not way.held or at == place or (at < place and isinstance(last, Heading))
+        if passed < 0 or abs(at - place) > _FURTHEST or not may_follow:
             return None
         moved = {"passage": abs(at - place), "page": abs(depth[at] - depth[place]), "heading": passed}
+        # A section that opens with a figure should not seem to consist of a line or two.
+        if place and isinstance(texts[place - 1].block, Heading) and at > place and moved["page"] < _STUB:
+            moved["heading"] += 1
         return sum(_COST_OF_PASSING[kind] * amount for kind, amount in moved.items())
 
     def may_go_on(way: _Way, at: int, waiting: int | None) -> bool:

@@ -97,9 +97,10 @@ def contents_strips(document: Document, pages: Mapping[str, int]) -> list[Strip]
             for column in range(count)
         ]
         rows = zip_longest(*columns, fillvalue=[])
-        strips += (
+        lines = [
             Strip(CONTENTS_SIZE * LEADING + 0.5, [mark for line in row for mark in line]) for row in rows
-        )
+        ]
+        strips += unbroken(lines) if count > 1 and len(lines) <= _LONGEST_COLUMN else lines
     return strips
 
 

@@ -74,8 +74,9 @@ def _panel(
 def _how_to_read(report: Report, above: str, below: str) -> str:
     return (
         f" Bands and bars are {report.level} confidence intervals; with fewer than {FEW_CASES} patients on "
-        f"either side there is no smooth curve. The strips show the probabilities of {above} (upward) and "
-        f"of {below} (downward), each on its own square-root scale. O:E, observed over expected cases."
+        "either side, or with complete separation, there is no smooth curve. The strips show the "
+        f"probabilities of {above} (upward) and of {below} (downward), each on its own square-root scale. "
+        "O:E, observed over expected cases."
     )
 
 

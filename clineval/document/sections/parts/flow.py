@@ -29,6 +29,8 @@ def _excluded(report: Report, counts: Mapping[str, int]) -> list[str]:
     reasons = [
         f"{why}:\N{NO-BREAK SPACE}{report.style.count(count)}" for why, count in counts.items() if count
     ]
+    if len(reasons) == 1:
+        reasons = [why for why, count in counts.items() if count]
     return [f"{report.style.count(sum(counts.values()))} excluded", *reasons] if reasons else []
 
 
@@ -127,7 +129,7 @@ def flow_figure(report: Report) -> Iterator[Figure]:
     trunk, cohorts, branches = _selection(report), report.cohorts, []
     if not cohorts[0].name:
         analysis = _analysis(report, cohorts[0])
-        if trunk[-1].left_out and not analysis[0].left_out:
+        if (trunk[1:] or analysis[1:]) and not (trunk[-1].lines[1:] or analysis[0].left_out):
             analysis[0] = Stage(analysis[0].lines, trunk.pop().left_out)
         trunk += analysis
     elif len(cohorts) <= min(_MOST_BRANCHES, report.room.width / _NARROWEST_BRANCH):

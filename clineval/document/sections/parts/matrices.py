@@ -1,6 +1,7 @@
 """Confusion matrices, for the sections on calls and on each reader."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -95,9 +96,8 @@ def _figures(
         report.not_a_test([each.cohort.group for each in subjects]),
     )
     if plan.numbered:
-        caption = sentences(
-            caption, "A column's number is that of the class in brackets.", _columns_without_row(grid)
-        )
+        key = "Where a column has a number, it is that in brackets after the class."
+        caption = sentences(caption, key, _columns_without_row(grid))
     return figures(anchor, title, draw_heat_map(frame(report), grid), caption)
 
 
@@ -108,6 +108,21 @@ def confusion_figures(report: Report) -> Iterator[Figure]:
             yield from _figures(
                 report, [subject], grid, "confusion", titled("Confusion matrix", subject.name)
             )
+
+
+@draws(of_runs="")
+def unnamed_matrix(report: Report) -> Iterator[Figure]:
+    """The pattern alone, where there is no room for the names."""
+    for subject in report.with_calls:
+        if grid := _grid(report, subject):
+            grid = replace(grid, rows=[""] * len(grid.rows), columns=[""] * len(grid.columns))
+            caption = report.say(
+                subject.answers + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
+                "their share of the row; those on the diagonal are correct. Where the classes are not named, "
+                "they stand in the order of Table 1.",
+                whose=subject.described,
+            )
+            yield from figures("confusion", "Confusion matrix", draw_heat_map(frame(report), grid), caption)
 
 
 def _counts_table(report: Report, subject: Subject, grid: Grid) -> Table:

@@ -16,10 +16,11 @@ from clineval.document.numbers import Bare
 from clineval.document.phrases import in_sentence, marked_title, rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import reader_cohorts
+from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
-_MOST_MODELS = 3
+_MOST_MODELS, _MOST_READERS_IN_ROWS = 3, 8
 
 
 def _reader_metric(report: Report, cohorts: Sequence[Cohort]) -> str | None:
@@ -30,17 +31,17 @@ def _reader_metric(report: Report, cohorts: Sequence[Cohort]) -> str | None:
     return next((row.key.metric for row in rows if row), None)
 
 
-def _reader_rows(report: Report, cohort: Cohort, metric: str) -> Iterator[ForestRow]:
+def _reader_rows(report: Report, cohort: Cohort, metric: str, *, each_in_a_row: bool) -> Iterator[ForestRow]:
     panels = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
     if len(report.cohorts) > 1:
         yield ForestRow(marked_title(cohort))
-    for name in [*cohort.models[:_MOST_MODELS], *panels]:
-        subject, members = report.subject(cohort, name), panels.get(name, [])
-        own = subject.get(metric, view="" if name in panels else subject.beside_readers)
-        each = [row.estimate for reader in members if (row := subject.defined(metric, rater=reader))]
-        if own:
-            difference = subject.get(metric, versus=AVERAGE_READER)
-            yield ForestRow(rater_title(name), [[own], [difference]], members=each if len(each) > 1 else ())
+    for name in [*cohort.models[:_MOST_MODELS], *panels, *(cohort.readers if each_in_a_row else ())]:
+        subject, members = report.subject(cohort, name), [] if each_in_a_row else panels.get(name, [])
+        values = [row.estimate for reader in members if (row := subject.defined(metric, rater=reader))]
+        if own := subject.get(metric, view=subject.beside_readers if name in cohort.models else ""):
+            estimates: list[list[Estimate | None]] = [[own], [subject.get(metric, versus=AVERAGE_READER)]]
+            is_bold = each_in_a_row and name not in cohort.readers
+            yield ForestRow(rater_title(name), estimates, is_bold, values if len(values) > 1 else ())
 
 
 @draws("against_readers", "a reference standard and readers")
@@ -48,7 +49,8 @@ def against_readers(report: Report) -> Iterator[Figure]:
     cohorts = reader_cohorts(report)
     if not (name := _reader_metric(report, cohorts)):
         return iter(())
-    rows = [row for cohort in cohorts for row in _reader_rows(report, cohort, name)]
+    are_few = len(cohorts) == 1 and 1 < len(cohorts[0].readers) <= _MOST_READERS_IN_ROWS
+    rows = [row for each in cohorts for row in _reader_rows(report, each, name, each_in_a_row=are_few)]
     metric, margin = report.results.metric(name), report.results.options.margin
     margin = margin if any(row.key.metric == name for row in judged_rows(report)) else None
     columns = [
