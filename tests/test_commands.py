@@ -58,6 +58,7 @@ def test_no_identifier_name_or_path_leaves_the_private_folder(study):
         ".pdf",
         ".docx",
         ".xlsx",
+        ".tiff",
         ".svg",
         ".png",
         ".txt",

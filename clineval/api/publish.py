@@ -1,5 +1,6 @@
 """Results become an output folder. Each format's library is loaded only if that format is written."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from clineval.api.locked_answers import locked_answers
 from clineval.api.progress import Progress
 from clineval.api.wrong_calls import wrong_calls
 from clineval.document.abstract import for_abstract
-from clineval.document.console.author import author_blocks, unprintable
+from clineval.document.blocks import Block
+from clineval.document.console.author import author_blocks, to_do_blocks, unprintable
 from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.installed_fonts import using_font
 from clineval.document.report import Report
@@ -39,6 +41,7 @@ class Written(NamedTuple):
 
     disclosure: Disclosure
     warning: str  # of text that could not be printed
+    to_do: Sequence[Block]
 
 
 def _inputs(study: Study) -> list[Path]:
@@ -66,7 +69,7 @@ def _private_files(
     disclosure = written.disclosure
     texts = {
         FULL_OPTIONS: for_rerunning(results.options, study),
-        "notes.txt": to_text(author_blocks(Report.of(results), written.warning)) + "\n",
+        "notes.txt": to_text(author_blocks(Report.of(results), written.warning, written.to_do)) + "\n",
         "published.txt": to_text(disclosure_blocks(disclosure)) + "\n",
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
@@ -100,8 +103,9 @@ def _write_texts(report: Report, folder: Path) -> None:
         (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
 
 
-def _write_public(published: PublishedResults, folder: Path, progress: Progress) -> None:
-    report = Report.of(published)
+def _write_public(report: Report, folder: Path, progress: Progress) -> None:
+    published = report.results
+    assert isinstance(published, PublishedResults)
     documents = Documents(report)  # whose pixels are made meanwhile
     write_results(published.estimates.frame(), folder / RESULTS)
     if lock := _new_lock(published):
@@ -117,9 +121,10 @@ def publish(results: FinishedResults, study: Study, folder: Path, progress: Prog
     published, disclosure = through_the_gate(with_curves(results, study), study)
     progress("Writing", 0)
     with using_font(results.options.font):
-        warning = unprintable(Report.of(published), disclosure)
-        private = _private_files(results, published, study, Written(disclosure, warning))
+        report = Report.of(published)
+        written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
+        private = _private_files(results, published, study, written)
         with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
-            _write_public(published, staging, progress)
+            _write_public(report, staging, progress)
             progress("Writing", 1)
-    return Written(disclosure, warning)
+    return written

@@ -244,7 +244,7 @@ class Result:
             )
         results = with_margin_judged(replace(self._results, options=options))
         with shown(progress) as tell:
-            disclosure, warning = publish(results, self._study, Path(folder), tell)
+            disclosure, warning, _ = publish(results, self._study, Path(folder), tell)
         # As a warning, since Python shows no lesser message unless a program asks for it.
         logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(disclosure)))
         if warning:

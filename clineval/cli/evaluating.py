@@ -25,16 +25,14 @@ def _exit_on_verdicts(results: "FinishedResults") -> None:
 def _write_report(source: Path | tuple[Path, ...], folder: Path, given: dict[str, Any]) -> None:
     from clineval.api.pipeline import run
     from clineval.document.console import brief_blocks
-    from clineval.document.console.author import to_do_blocks
     from clineval.document.console.disclosure import disclosure_blocks
-    from clineval.document.report import Report
     from clineval.writers.text import to_text
 
     told: list[Written] = []
     results, study = run(source, given, folder=folder, on_published=told.append)
     blocks = [
         *brief_blocks(results, study.identities.readers),
-        *to_do_blocks(Report.of(results)),
+        *told[0].to_do,
         *disclosure_blocks(told[0].disclosure),
     ]
     click.echo(to_text(blocks))

@@ -76,7 +76,7 @@ def test_a_later_table_that_holds_tuning_patients_is_no_test(tmp_path):
     table = two_cohorts()
     written(table, tmp_path, **TUNED)
     later = table[:320].drop(columns="cohort")
-    with pytest.warns(InputWarning, match="made on 20 patients of this input too.* tuning0, tuning1"):
+    with pytest.warns(InputWarning, match="made on 20 patients of this study too.* tuning0, tuning1"):
         assert evaluated(later, locked=tmp_path, **TUNED).verdict == "not yet known"
     numbered_anew = later[:300].assign(patient=[f"tuning{number}" for number in range(300)])
     assert evaluated(numbered_anew, locked=tmp_path, **TUNED).verdict == "go"
@@ -86,11 +86,11 @@ def test_a_lock_that_was_edited_or_cut_short_says_so(tmp_path):
     table = two_cohorts()
     written(table, tmp_path, recalibrate=True, families={"Gut": ["colon", "kidney"]}, **TUNED)
     text, path = (tmp_path / "locked.toml").read_text("utf-8"), tmp_path / "locked.toml"
-    assert not any("was changed" in each for each in evaluated(table, locked=path).findings())
+    assert not any("were edited" in each for each in evaluated(table, locked=path).findings())
     for edited in (text.replace("aim = 0.9", "aim = 0.95"), text.partition("[models.model.cut_off]")[0]):
         path.write_text(edited, "utf-8")
         assert any(
-            "was changed after it was written" in each for each in evaluated(table, locked=path).findings()
+            "was edited after they were made" in each for each in evaluated(table, locked=path).findings()
         )
 
 

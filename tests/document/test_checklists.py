@@ -98,10 +98,9 @@ def test_a_rows_own_answer_comes_first_unless_it_is_blank(run, cases, own, print
 def test_claim_is_printed_by_a_template_that_names_it(run, cases, tmp_path):
     results = run(cases, template=template_with(tmp_path, "claim"), checklist={"claim-7": "Two hospitals."})
     printed = places(results, "CLAIM 2024 checklist")
-    assert list(printed) == [str(item) for item in range(1, 45)]
-    assert (printed["7"], printed["8"]) == ("Two hospitals.", "Still missing")
-    assert printed["39"] == "To complete; in part on"
-    assert [item for item, place in printed.items() if place == "Here,"] == ["29", "38"]
+    assert printed["7"] == "Two hospitals." and "8" not in printed
+    assert printed["39"] == "In part:"
+    assert [item for item, place in printed.items() if not place] == ["29", "38"]
     assert len(missing_checklist_rows(results)) == 41
 
 
@@ -116,7 +115,7 @@ def test_accuracy_by_confidence_does_not_answer_for_indeterminate_results(
     run, simulation, tmp_path, name, title, in_full
 ):
     results = run(simulation(60).probabilities().table(), template=template_with(tmp_path, name))
-    assert [item for item, place in places(results, title).items() if place == "Here,"] == in_full
+    assert [item for item, place in places(results, title).items() if not place] == in_full
 
 
 def test_a_users_row_takes_the_answer_to_a_bundled_one(run, cases, tmp_path):

@@ -23,20 +23,20 @@ def test_always_no_stroke(told):
     found = told(calls(["none", "stroke"], ["none", "none"], n=[4861, 249]), count="n")
     assert list(found) == ["Accuracy not above the baseline", "Never found"]
     assert "is not above the no-information rate of 0.951" in found["Accuracy not above the baseline"]
-    assert found["Never found"] == "No stroke was found by the model (0 of 249 cases)."
+    assert found["Never found"] == "The model found no case of stroke (0 of 249)."
 
 
 def test_small_classes_share_one_sentence_in_the_style_asked_for(told):
     truth = "a" * 20 + "b" * 5 + "cd"
     assert told(calls(truth, truth), "lancet")["Small classes"] == (
-        "3 of 4 classes have fewer than 10 cases; c and d have 1 case each, so one case moves balanced "
-        "accuracy by 25·0 percentage points."
+        "Some classes rest on few cases: 3 of 4 have fewer than 10 cases, and c and d have 1 case each, so "
+        "one case moves balanced accuracy by 25·0 percentage points."
     )
 
 
 def test_a_label_keeps_its_case_braces_and_point(told):
     truth = ["x"] * 20 + ["pT1.{a}"]
-    assert told(calls(truth, truth), "lancet")["Small classes"].startswith("pT1.{a} has 1 case")
+    assert ": pT1.{a} has 1 case" in told(calls(truth, truth), "lancet")["Small classes"]
 
 
 def test_classes_only_predicted_and_never_output(told):
@@ -44,19 +44,16 @@ def test_classes_only_predicted_and_never_output(told):
         {"truth": list("aabd"), "p_a": [1, 0, 0, 1], "p_b": [0, 0, 1, 0], "p_c": [0, 1, 0, 0]}
     )
     found = told(table)
-    assert "made 1 call of c," in found["Classes only predicted"]
-    assert "cannot output d (1 case)" in found["Classes that cannot be called"]
-    assert "in 1 case for the model." in found["Clipped probabilities"]
+    assert "made 1 prediction of c," in found["Classes only predicted"]
+    assert "cannot output d (1 case)" in found["Classes that cannot be predicted"]
+    assert ": 1 case for the model." in found["Clipped probabilities"]
     assert "Never found" not in found
 
 
 def test_abstention_and_missing_reference(told):
     found = told(calls([*"aabb", ""], ["a", "", "b", "b", "a"]))
-    assert (
-        "no call on 1 of 4 cases: accuracy is 0.750 with these counted as wrong, and 1.000"
-        in found["Abstention"]
-    )
-    assert "1 of 5 cases had no reference" in found["No reference diagnosis"]
+    assert "count as wrong: 1 of 4, with an accuracy of 0.750 on all cases and 1.000" in found["Abstention"]
+    assert "were left out: 1 of 5," in found["No reference diagnosis"]
     assert "from 0.600 to 0.800" in found["No reference diagnosis"]
 
 
@@ -73,7 +70,8 @@ def test_only_the_rebalanced_model_is_named(told, simulation):
     ]
     assert text.count("look rebalanced") == 1
     assert "Weighted" in text and "Plain" not in text
-    assert all(words in text for words in ("under-confidence", "class mix", "recalibrate"))
+    assert all(words in text for words in ("under-confidence", "class mix", "not be read as risks"))
+    assert "recalibrate" not in text
 
 
 @pytest.mark.parametrize(("power", "side"), [(4, "over-confident"), (0.3, "under-confident")])
@@ -98,13 +96,13 @@ def test_model_against_few_readers(told, simulation, skill, words):
 def test_aid_counts_the_calls_that_turned(told):
     table = pd.DataFrame({"truth": list("aaabbb"), "x": list("bbabbb"), "xa": list("aaabba")})
     text = told(table, readers=["x"], aided={"x": "xa"})["Reading with aid"]
-    assert "of 6 calls, 2 turned from wrong to right and 1 from right to wrong" in text
+    assert "2 of 6 diagnoses turned from wrong to right and 1 the other way" in text
 
 
 def test_a_gap_between_cohorts_that_is_all_mix(told):
     """Sensitivity is 1 for a and 0.5 for b in both cohorts."""
     table = calls("abbabb", "abaaba", n=[80, 10, 10, 20, 40, 40], site=["in"] * 3 + ["out"] * 3)
-    text = told(table, count="n", cohort="site", target_mix="in")["Cohorts"]
+    text = told(table, count="n", cohort="site", target_mix="in")["Class mix"]
     assert "accuracy was 0.600, and would be 0.900" in text
     assert "accounts for a change of 0.300 (0." in text
 

@@ -13,15 +13,17 @@ from pypdf import PdfReader
 
 from clineval.api import pipeline
 from clineval.bundled import DEMO_STUDY
+from clineval.document import plots
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
-from clineval.document.figures.lettering import width
-from clineval.document.plots import plot
+from clineval.document.report import Report
 from clineval.errors import InputError
 from clineval.inputs import load
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
+from clineval.writers.figures.in_matplotlib import as_figure
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
+from tests.document.audit import misprints
 from tests.document.building import (
     abstract_sentence,
     build_document,
@@ -50,10 +52,7 @@ def texts(drawing):
 
 def all_text(document):
     drawn = [
-        each.get_text()
-        for block in document.blocks
-        if isinstance(block, Figure)
-        for each in texts(block.drawing)
+        each.text for block in document.blocks if isinstance(block, Figure) for each in block.drawing.labels
     ]
     written = [to_text(document.blocks, width=10_000)]
     written += (f"{each.title} {each.caption}" for each in document.blocks if isinstance(each, Figure))
@@ -61,18 +60,15 @@ def all_text(document):
 
 
 def assert_printable(document):
-    """Figures fit the page, and their level text is at least 6 pt and inside them."""
+    """Figures fit the page, and their text is at least 6 pt, inside them, and clear of other text."""
     for figure in (block for block in document.blocks if isinstance(block, Figure)):
-        wide, tall = figure.drawing.get_size_inches()
-        assert tall <= FIGURE_MAX_HEIGHT_INCHES
-        for text in texts(figure.drawing):
-            assert text.get_fontsize() >= 6
-            if not text.get_rotation():
-                length = width(text.get_text(), text.get_fontsize(), text.get_fontweight() == "bold")
-                start = (
-                    text.get_position()[0] - length * {"left": 0, "center": 0.5, "right": 1}[text.get_ha()]
-                )
-                assert -0.01 <= start <= wide + 0.01 - length, (figure.anchor, text.get_text())
+        assert figure.drawing.height <= FIGURE_MAX_HEIGHT_INCHES["a4"] + 1e-6
+        assert min(label.size for label in figure.drawing.labels) >= 6
+        assert misprints(figure.drawing) == [], figure.anchor
+
+
+def plot(results, kind, rater=None, cohort=None, classes=None):
+    return as_figure(plots.plot(Report.of(results), kind, rater, cohort, classes))
 
 
 @pytest.fixture(scope="module")
@@ -96,19 +92,19 @@ def without_further_questions(results):
     return replace(results, estimates=Estimates(rows, results.metrics), own_confusions=())
 
 
-def test_the_demo_takes_30_pages_and_its_further_questions_about_readers_5(demo, demo_document, tmp_path):
+def test_the_demo_takes_30_pages_and_its_further_questions_about_readers_3(demo, demo_document, tmp_path):
     write_pdf(build_document(without_further_questions(demo)), tmp_path / "core.pdf")
     assert len(PdfReader(tmp_path / "core.pdf").pages) <= 30
     pages = write_pdf(demo_document, tmp_path / "demo.pdf")
     assert pages["section-contents"] == 2
-    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 35
+    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 33
     assert sections(demo_document) - ALWAYS == {
         *(
-            "Calls",
+            "Predictions",
             "Probabilities",
             "Clinical utility",
             "Model against model",
-            "Readers and models",
+            "Pathologists and models",
             "Agreement",
         ),
         *(
@@ -117,7 +113,7 @@ def test_the_demo_takes_30_pages_and_its_further_questions_about_readers_5(demo,
             "Target mix",
             "Families of classes",
             "Abstention",
-            "Cases with no reference diagnosis",
+            "Slides with no reference diagnosis",
         ),
     }
     assert_printable(demo_document)
@@ -147,7 +143,7 @@ def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):
 
 def test_tables_hold_the_counts_that_hand_arithmetic_gives(run):
     document = build_document(run(pd.DataFrame({"truth": list("aabbc"), "predicted": list("aabba")})))
-    assert sections(document) == ALWAYS | {"Calls"}
+    assert sections(document) == ALWAYS | {"Predictions"}
     by_class = table_of(document, "class-calls")
     assert printed(by_class)[0][:3] == ["a", "2/2", "1.00 (0.16, 1.00)"]
     assert printed(by_class)[2][5:7] == ["", "NA*"] and "* Never predicted." in by_class.footnote
@@ -205,7 +201,7 @@ def test_an_agreement_study_speaks_only_of_agreement(run, simulation):
     document = build_document(results)
     assert sections(document) == ALWAYS | {"Agreement"}
     assert not re.search("accuracy|sensitivity", all_text(document), re.IGNORECASE)
-    assert abstract_sentence(results).startswith("Fleiss' kappa among the 4 readers")
+    assert abstract_sentence(results).startswith("Agreement among the 4 readers")
 
 
 def test_twenty_readers_of_whom_some_miss_a_cohort(run, simulation):
@@ -254,7 +250,7 @@ def test_many_long_names_are_all_drawn_and_every_count_is_given(run, simulation,
         for block in document.blocks
         if isinstance(block, Figure) and block.anchor.startswith("confusion")
     ]
-    drawn = " ".join(text.get_text() for part in parts for text in texts(part.drawing))
+    drawn = " ".join(label.text for part in parts for label in part.drawing.labels)
     assert len(parts) > 1 and all(name in drawn for name in LONG[:count])
     assert ("confusion-counts" in document.labels()) == (count == 100)
 
@@ -307,8 +303,8 @@ def test_a_plot_that_cannot_be_made_says_why(demo, arguments, message):
 
 
 def test_labels_stay_text_when_the_user_saves_a_plot(run):
-    settings, labels = dict(matplotlib.rcParams), [r"$\frac{$", "肺"]
+    settings, labels = dict(matplotlib.rcParams), [r"$\frac{$", "א"]
     figure = plot(run(pd.DataFrame({"truth": labels, "predicted": labels})), "confusion")
     figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
-    assert {labels[0], "[U+80BA]"} <= {text.get_text() for text in texts(figure)}
+    assert {labels[0], "[U+05D0]"} <= {text.get_text() for text in texts(figure)}
     assert dict(matplotlib.rcParams) == settings

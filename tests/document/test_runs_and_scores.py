@@ -107,7 +107,7 @@ def test_mean_counts_that_do_not_fit_their_cells_go_into_a_table():
     table = pd.concat(runs).rename_axis("case").reset_index()
     results = analysed(table, case="case", run="run", metrics="accuracy", replicates=20)
     rows = by_name(tables_in(results, "calls")["Counts of the confusion matrix"])
-    assert {row["Right"] for row in rows.values()} == {"22.5"}
+    assert {row["Correct"] for row in rows.values()} == {"22.5"}
 
 
 def test_every_table_and_figure_of_results_says_that_it_is_over_runs(results):
@@ -149,7 +149,7 @@ def test_the_finding_on_guessing_agrees_with_the_interval_of_a_mean(right, is_fl
 def test_the_methods_name_the_unit_that_was_scored():
     table = simulated(60).assign(block=np.arange(60), patient=np.arange(60))
     text = words_of(methods_text(analysed(table.loc[table.index.repeat(2)], unit="block")))
-    assert 'The rows with one value of "block" were combined into one case' in text
+    assert 'The records with one value of "block" were combined into one case' in text
 
 
 def test_a_measure_that_some_runs_lack_is_marked():
@@ -227,7 +227,7 @@ def test_one_score_leads_with_its_auroc(readers):
 
 def test_a_confidence_has_its_two_figures():
     results = analysed(SURE, confidence="sure")
-    assert list(figures_in(results, "probabilities")) == ["Calibration of the top call"]
+    assert list(figures_in(results, "probabilities")) == ["Calibration of the top prediction"]
     (curve,) = drawn.curves(figures_in(results, "abstention")["Accuracy against the share answered"].axes[0])
     right, is_sure = SURE["predicted"] == SURE["truth"], SURE["sure"] >= 0.9
     assert np.isclose(curve, [is_sure.mean(), right[is_sure].mean()]).all(axis=1).any()

@@ -52,14 +52,14 @@ class TestWhereReadersReadASubset:
             ["Always the commonest class read", "24", "12/24"],
         ]
         assert printed(table_of(document, "headline"))[2][3] == "0.500 (0.291, 0.709)"
-        assert "24 cases that the readers read, the model had 12/24 right" in to_text(
+        assert "24 cases that the readers read, where the model had 12/24 right" in to_text(
             document.blocks[:8], 999
         )
 
     def test_the_abstract_sets_like_beside_like(self, results):
         said = abstract_sentence(results)
         assert said.startswith("On 60 cases in 2 classes, the model had accuracy 0.750")
-        assert "24 cases that the readers read, the model had 12/24 right" in said
+        assert "24 cases that the readers read, where the model had 12/24 right" in said
         assert "0.500 (0.291, 0.709) for the model and 0.750 (" in said
 
     def test_the_figures_draw_the_model_on_those_cases(self):
@@ -102,8 +102,8 @@ def test_models_that_had_different_cases_say_so_and_share_no_decision_curves(run
     results = run(stacked, rater="model", case="case")
     document = build_document(results)
     text = to_text(document.blocks, 999)
-    assert "On the 35 cases that both had, m1 did not clearly differ from m2" in text
-    assert "Among the 50 cases that m1 had, " in text
+    assert "on the 35 cases that both had" in text
+    assert "among the 50 cases that m1 had, " in text
     decisions = [each for each in document.blocks if getattr(each, "title", "").startswith("Decision curves")]
     assert [each.title for each in decisions] == ["Decision curves: m1", "Decision curves: m2"]
     assert "of m2, on 45 cases" in decisions[1].caption
@@ -128,7 +128,7 @@ def test_the_headline_has_four_models_in_four_cohorts(run, simulation):
 def test_the_headline_names_the_models_and_cohorts_for_which_it_has_no_room(run, simulation):
     table, options = many_models(simulation, 7, list("ABCDEF"))
     footnote = table_of(build_document(run(table, metrics="accuracy", **options)), "headline").footnote
-    assert "Not in this table: cohort F; the models m6 and m7." in footnote
+    assert "Not in this table: cohort F; the models m4, m5, m6 and m7." in footnote
 
 
 def test_a_table_names_a_class_that_one_cohort_lacks_and_a_model_without_such_results(run, simulation):
@@ -143,7 +143,7 @@ def test_every_page_under_min_confidence_states_it(simulation, tmp_path):
     result = clineval.evaluate(
         simulation(60, ("a", "b")).probabilities().table(), min_confidence=0.8, replicates=20
     )
-    said = "A model made no call where its highest probability was under 0.8."
+    said = "A model gave no answer where its highest probability was under 0.8."
     result.report(tmp_path / "all", formats=["pdf", "docx", "xlsx", "text"])
     result.report(tmp_path / "review", formats="pdf", template="internal-review")
     for folder in ("all", "review"):

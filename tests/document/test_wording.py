@@ -23,7 +23,8 @@ def in_appendix(results):
 
 def test_a_missing_patient_column_is_said(run):
     said = "No patient column was given"
-    assert said in on_console(PAIRS) and said in in_appendix(run(PAIRS))
+    assert said in on_console(PAIRS) and said not in in_appendix(run(PAIRS))
+    assert "Each case was taken to come from a different patient" in in_appendix(run(PAIRS))
     assert said not in on_console(PAIRS.assign(patient=range(20)))
     assert said not in on_console(PAIRS.assign(n=2), count="n")
 
@@ -38,7 +39,7 @@ def test_advice_on_options_stays_on_the_console(run):
 def test_the_bounds_and_their_finding_share_a_denominator():
     reference = pd.DataFrame({"id": range(22), "truth": [None, *"ab" * 10, None], "dr": list("ba") * 11})
     text = on_console(PAIRS[["predicted"]].assign(id=range(20)), join=reference, case="id", readers="dr")
-    assert "1 of 20 cases given to the model had no reference" in text
+    assert "1 of 20 given to the model, with which" in text
 
 
 def test_a_failed_claim_shows_enough_digits(run):

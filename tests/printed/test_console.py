@@ -21,7 +21,7 @@ LINES = {
             *("Accuracy", "Macro F1", "Macro PPV", "Macro specificity", "Weighted F1", "Kappa", "MCC"),
             *("Top-2 accuracy", "Top-3 accuracy", "Macro AUROC", "Hand–Till AUROC"),
             *("Macro average precision", "Brier score", "Scaled Brier score", "Log loss"),
-            *("Top-call O:E", "Mean confidence"),
+            *("Top-prediction O:E", "Mean confidence"),
         ]
     },
 }
@@ -59,7 +59,7 @@ def test_overall_statistics(run):
         counts = [value] * isinstance(value, Ratio)
         assert_says(said[title], "{ci}" + " {}/{}" * len(counts), interval, *counts)
     ici = [run.value(key.but(metric=metric)) for metric in ("top_call_ici", "top_call_ici_if_calibrated")]
-    assert_says(said["Top-call ICI"], "{} {} if calibrated", ici)
+    assert_says(said["Top-prediction ICI"], "{} {} if calibrated", ici)
 
 
 def test_sizes_and_the_test_against_guessing(plain):

@@ -115,5 +115,8 @@ def test_confidence_of_several_models(word, power):
     run = quick(table, MODELS, ["accuracy", "top_call_oe_ratio"])
     ratios = [run.interval(Key("top_call_oe_ratio", name)) for name in MODELS]
     assert all((ratio < 1 if word == "over" else ratio > 1).all() for ratio in ratios)
-    wording = f"new and old were {word}-confident, with top-call O:E of {{ci}} and {{ci}}."
+    wording = (
+        f"new and old were {word}-confident: the ratio of right top predictions to those expected was "
+        f"{{ci}} and {{ci}}."
+    )
     assert_says(run.findings, wording, *ratios)

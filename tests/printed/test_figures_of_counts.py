@@ -59,7 +59,7 @@ def test_forest_of_subgroups(full, title):
 )
 def test_confusion_matrix_has_counts_shaded_by_their_share_of_the_row(full, rater, cohort):
     cases = full.oracle.cases(Key("", rater, cohort))
-    counts = pd.crosstab(cases.truth, cases.call.replace(NO_CALL, "No call"))
+    counts = pd.crosstab(cases.truth, cases.call.replace(NO_CALL, "No answer"))
     grid = drawn.HeatMap(full.result.plot("confusion", rater, cohort), CLASSES, list(counts))
     assert grid.cells == {
         ("", truth, call): (str(count), pytest.approx(count / counts.loc[truth].sum(), abs=0.01))
@@ -98,25 +98,25 @@ def test_map_of_agreement(full):
 @pytest.mark.parametrize("cohort", COHORTS)
 def test_flow_of_a_cohort(full, cohort):
     figure, table = full.result.plot("flow"), full.oracle.table
-    assert_says(" ".join(text for text, _, _ in drawn.texts(figure)), "Rows read: {}", len(table))
+    assert_says(" ".join(text for text, _, _ in drawn.texts(figure)), "{} cases", len(table))
     half = [text for text, x, _ in drawn.texts(figure) if COHORTS[int(x > figure.bbox.width / 2)] == cohort]
     branch, everyone, scored = " ".join(half), table[table["cohort"] == cohort], full.oracle.rows(cohort)
     assert_says(branch, cohort + " {} cases from {} patients", len(everyone), everyone["patient"].nunique())
-    assert_says(branch, "Scored: {} cases from {} patients", len(scored), scored["patient"].nunique())
-    assert_says(branch, "no reference diagnosis: {}", len(full.oracle.rows(cohort, view="no_reference")))
-    assert_says(branch, "diagnosis not reached: {}", len(full.oracle.rows(cohort, view="unknown")))
+    assert_says(branch, "Analysed {} cases from {} patients", len(scored), scored["patient"].nunique())
+    assert_says(branch, "No reference diagnosis: {}", len(full.oracle.rows(cohort, view="no_reference")))
+    assert_says(branch, "Diagnosis not reached: {}", len(full.oracle.rows(cohort, view="unknown")))
     for model in MODELS:
         cases = full.oracle.cases(Key("", model, cohort))
         right, silent = cases.right.sum(), (cases.call == NO_CALL).sum()
         assert_says(
-            branch, model + ": {} right, {} wrong, {} no call", right, len(scored) - right - silent, silent
+            branch, model + ": {} right, {} wrong, {} no answer", right, len(scored) - right - silent, silent
         )
 
 
 def test_flow_of_the_plain_study(plain):
     text = " ".join(text for text, _, _ in drawn.texts(plain.result.plot("flow")))
     right = plain.oracle.cases(Key("", "model")).right
-    assert_says(text, "Rows read: {}", len(right))
+    assert_says(text, "Analysed {} cases", len(right))
     assert_says(text, "{} right, {} wrong", right.sum(), (~right).sum())
 
 
@@ -126,6 +126,6 @@ def test_flow_of_an_agreement_study():
     table = pd.DataFrame({name: list(calls) for name, calls in reads.items()}).assign(patient=list("PPQRSTU"))
     result = clineval.evaluate(table, readers=list(reads), abstain=["?"], replicates=20)
     text = " ".join(text for text, _, _ in drawn.texts(result.plot("flow")))
-    assert_says(text, "Rows read: 7")
-    assert_says(text, "Left out, fewer than two calls: 3")
-    assert_says(text, "Compared: 4 cases from 3 patients")
+    assert_says(text, "7 cases")
+    assert_says(text, "3 excluded Fewer than two diagnoses")
+    assert_says(text, "Compared 4 cases from 3 patients")

@@ -18,7 +18,13 @@ def corners(line):
     line = np.round(line, 12)
     line = line[np.r_[True, np.diff(line, axis=0).any(axis=1)]]
     dx, dy = np.diff(line, axis=0).T
-    return line[np.r_[True, np.abs(dx[:-1] * dy[1:] - dy[:-1] * dx[1:]) > 1e-9, True]]
+    return line[
+        np.r_[
+            True,
+            np.abs(dx[:-1] * dy[1:] - dy[:-1] * dx[1:]) > 1e-6 * np.hypot(dx, dy)[1:] * np.hypot(dx, dy)[:-1],
+            True,
+        ]
+    ]
 
 
 def each_class(run, kind):
@@ -37,9 +43,9 @@ def points_of(run, kind, key):
 def test_roc_curves(run):
     for key, axes, own, probability in each_class(run, "roc"):
         expected = corners(np.column_stack(roc_curve(own, probability)[:2]))
-        assert_allclose(corners(max(drawn.curves(axes, key.cohort), key=len)), expected)
+        assert_allclose(corners(drawn.curves(axes, key.cohort)[-1]), expected)
         assert_allclose(corners(points_of(run, "roc", key)), expected)
-        assert [[0, 0], [1, 1]] in [line.tolist() for line in drawn.curves(axes)]
+        assert [[0, 0], [1, 1]] in [corners(line).tolist() for line in drawn.curves(axes)]
         assert_says(drawn.above(axes), "{ci}", run.interval(key.but(metric="auroc")))
 
 
@@ -83,13 +89,13 @@ def decision_panels(run):
             yield Key("net_benefit", run.lead, cohort, label), drawn.panel(figure, label)
 
 
-def test_acting_on_all_and_on_none(run):
+def test_treating_all_and_none(run):
     for key, axes in decision_panels(run):
         prevalence = (run.oracle.rows(key.cohort)["truth"] == key.label).mean()
-        threshold, height = drawn.curve(axes, "Act on all").T
+        threshold, height = drawn.curve(axes, "Treat all").T
         assert threshold.min() == 0 < prevalence < threshold.max()
         assert_allclose(height, prevalence - (1 - prevalence) * threshold / (1 - threshold), atol=1e-12)
-        assert drawn.curve(axes, "Act on none").tolist() == [[0, 0], [1, 0]]
+        assert drawn.curve(axes, "Treat none").tolist() == [[0, 0], [1, 0]]
 
 
 def test_decision_curves_of_models(run):

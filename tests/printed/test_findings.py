@@ -19,19 +19,18 @@ def test_the_appendix_has_every_finding(run):
 def test_sizes_in_the_summary(full, cohort):
     rows = full.oracle.rows(cohort)
     sizes = rows["truth"].value_counts()
-    wording = (
-        f"In {cohort}," + " the analysis covers {} cases from {} patients, in 4 classes of {} to {} cases."
-    )
+    wording = "{} cases from {} patients in " + cohort + " (4 classes of {} to {} cases)"
     assert_says(full.appendix, wording, len(rows), rows["patient"].nunique(), sizes.min(), sizes.max())
 
 
 def test_notes_on_the_input_count_the_calls_not_made(full):
     table = pd.concat(map(full.oracle.rows, COHORTS))  # the scored cases, as in the results
     unsure = [(table.filter(regex=f"^{name}_").max(axis=1) < 0.5).sum() for name in MODELS]
-    assert_says(full.appendix, "top probability is under 0.5: {} cases (new), {} cases (old)", unsure)
+    notes = (full.written / "private" / "notes.txt").read_text("utf-8")
+    assert_says(notes, "top probability is under 0.5: {} cases (new), {} cases (old)", unsure)
     for reader, count in (table.filter(like="Reader") == NO_CALL).sum().items():
         if count:
-            assert_says(full.appendix, f"{count} {'case' if count == 1 else 'cases'} ({reader})")
+            assert_says(notes, f"{count} {'case' if count == 1 else 'cases'} ({reader})")
 
 
 @each_cohort
@@ -84,9 +83,9 @@ def test_reading_with_aid(full, cohort):
     gained, lost = (full.oracle.value(key.but(metric=name)) for name in ("wrong_to_right", "right_to_wrong"))
     verb = "was higher" if full.interval(key)[1] > 0 else "did not clearly change"
     wording = f"In {cohort}, the readers' balanced accuracy {verb} with aid: "
-    wording += "difference {ci}; of {} calls, {} turned from wrong to right and {} from right to wrong."
+    wording += "difference {ci}, with {} of {} diagnoses turned from wrong to right and {} the other way."
     assert_says(
-        full.findings, wording, full.interval(key), gained.denominator, gained.numerator, lost.numerator
+        full.findings, wording, full.interval(key), gained.numerator, gained.denominator, lost.numerator
     )
 
 
@@ -96,8 +95,8 @@ def test_rebalanced_probabilities(full, cohort):
     sizes = rows["truth"].value_counts()
     rare = sizes[sizes < sizes.mean()]
     expected = rows[[f"old_{label}" for label in rare.index]].to_numpy().sum()
-    wording = f"In {cohort}, the probabilities of old look rebalanced: "
-    wording += "they expect {} cases of the {} rarer classes, and {} occurred."
+    assert full.findings.count("The probabilities of old look rebalanced: in the internal") == 1
+    wording = f"in {cohort}, " + "{} cases of the {} rarer classes were expected and {} occurred"
     assert_says(full.findings, wording, expected, len(rare), rare.sum())
     assert "new look rebalanced" not in full.findings
 
@@ -105,15 +104,14 @@ def test_rebalanced_probabilities(full, cohort):
 def test_small_classes(run):
     for cohort in run.cohorts:
         size = (run.oracle.rows(cohort)["truth"] == "thyroid").sum()
-        wording = "thyroid has {} cases, so one case moves balanced accuracy by {} percentage points."
-        assert_says(run.findings, f"In {cohort}, " * bool(cohort) + wording, size, 100 / (4 * size))
+        wording = "thyroid has {} cases, so one case moves balanced accuracy by {} percentage points"
+        assert_says(run.findings, f"in {cohort}, " * bool(cohort) + wording, size, 100 / (4 * size))
 
 
 @each_cohort
 def test_no_reference_diagnosis(full, cohort):
     key = Key("accuracy", "new", cohort)
-    wording = f"In {cohort}," + " {} of {} cases had no reference diagnosis; "
-    wording += "with them, the accuracy of new could be anything from {} to {}."
+    wording = f"in {cohort}," + " {} of {}, with which the accuracy of new could be anything from {} to {}"
     bounds = [full.value(key.but(view=view)) for view in ("worst_case", "best_case")]
     assert_says(full.findings, wording, full.oracle.value(key.but(metric="no_reference_rate")), bounds)
 
@@ -122,8 +120,7 @@ def test_no_reference_diagnosis(full, cohort):
 def test_abstention(full, cohort):
     key = Key("accuracy", "new", cohort)
     calls = full.oracle.cases(key).call
-    wording = f"In {cohort}," + " new made no call on {} of {} cases: "
-    wording += "accuracy is {} with these counted as wrong, and {ci} without them."
+    wording = f"in {cohort}," + " {} of {}, with an accuracy of {} on all cases and {ci} on those answered"
     answered = full.interval(key.but(view="answered"))
     assert_says(full.findings, wording, (calls == NO_CALL).sum(), len(calls), full.value(key), answered)
 
@@ -140,7 +137,7 @@ def test_confidence(request, study, key, opening):
     run = request.getfixturevalue(study)
     right, promised = run.oracle.value(key)
     assert (right < promised) == ("over-confident" in opening)
-    wording = opening + ": {} top calls were right where its probabilities promised {}, an O:E of {ci}."
+    wording = opening + ": {} top predictions were right where {} were expected, a ratio of {ci}."
     assert_says(run.findings, wording, right, promised, run.interval(key))
     assert run.findings.count("-confident") == 1
 
@@ -156,7 +153,8 @@ def test_the_subgroup_difference_that_was_planted(full):
 @each_cohort
 def test_agreement(full, cohort):
     read_twice = full.oracle.votes("readers", cohort).sum(axis=1) >= 2
-    wording = f"In {cohort}," + " Fleiss' kappa among the 5 readers was {ci} on {} cases."
+    wording = f"in {cohort}," + " {ci} on {} cases"
+    assert "Agreement among the 5 readers was measured by Fleiss' kappa: in the internal" in full.findings
     assert_says(
         full.findings, wording, full.interval(Key("fleiss_kappa", "readers", cohort)), read_twice.sum()
     )

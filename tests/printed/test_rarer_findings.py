@@ -19,11 +19,9 @@ def test_worse_than_guessing_with_a_class_never_found_and_one_only_predicted():
     said = findings({"truth": "aaaaaaabbbcc", "predicted": "aaaabbzbzaab"})
     wording = "The accuracy of the model, {ci}, is not above the no-information rate of {},"
     assert_says(said, wording, 5 / 12, clopper_pearson(5, 12), 7 / 12)
-    assert_says(said, "No c was found by the model (0 of 2 cases).")
-    assert_says(said, "The model made 2 calls of z, of which there is no true case.")
-    wording = (
-        "3 of 3 classes have fewer than 10 cases; c has 2 cases, so one case moves balanced accuracy by {}"
-    )
+    assert_says(said, "The model found no case of c (0 of 2).")
+    assert_says(said, "The model made 2 predictions of z, of which there is no true case.")
+    wording = "3 of 3 have fewer than 10 cases, and c has 2 cases, so one case moves balanced accuracy by {}"
     assert_says(said, wording, 100 / (3 * 2))
 
 
@@ -32,7 +30,7 @@ def test_probabilities_that_are_absent_or_zero():
     said = findings({"truth": "aaaabbbccc", "p_a": p, "p_b": 1 - p})
     assert_says(said, "The model cannot output c (3 cases).")
     assert_says(said, "The model gave no probabilities for 2 of 10 cases")
-    assert_says(said, "The true class had a probability of 0, or nearly 0, in 1 case for the model.")
+    assert_says(said, "The true class sometimes had a probability of 0, or nearly 0: 1 case for the model.")
 
 
 def test_the_share_of_a_gap_that_the_class_mix_explains():
@@ -66,7 +64,7 @@ def test_the_winner_of_several_models():
 def test_agreement_without_a_reference():
     # They agree on 8 of 10. Their pooled mix is 0.6 and 0.4, so chance agreement is 0.52.
     said = findings({"one": "aaaaaabbbb", "two": "aaaaababbb"}, readers=["one", "two"])
-    assert_says(said, "Fleiss' kappa among the 2 readers was {} (", (0.8 - 0.52) / (1 - 0.52))
+    assert_says(said, "among the 2 readers was measured by Fleiss' kappa: {} (", (0.8 - 0.52) / (1 - 0.52))
 
 
 def test_small_subgroups_are_counted_in_patients():

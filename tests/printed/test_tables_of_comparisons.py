@@ -19,7 +19,7 @@ HEADLINES = [*ACCURACIES, "Macro AUROC"]
 
 def test_models_side_by_side(full):
     for cohort, model in product(COHORTS, MODELS):
-        titles = [*HEADLINES, "Scaled Brier score", "Top-call O:E"]
+        titles = [*HEADLINES, "Scaled Brier score", "Top-prediction O:E"]
         full.check_row("models", (cohort, model), Key("", model, cohort), *titles)
 
 

@@ -18,8 +18,8 @@ OF_CALLS = [
 OF_PROBABILITIES = [
     *("Top-2 accuracy", "Top-3 accuracy", "Macro AUROC", "Micro AUROC", "Hand–Till AUROC"),
     "Macro average precision",
-    *("Brier score", "Scaled Brier score", "Log loss", "Top-call O:E", "Mean confidence"),
-    *("Top-call ICI", "Top-call ICI if calibrated"),
+    *("Brier score", "Scaled Brier score", "Log loss", "Top-prediction O:E", "Mean confidence"),
+    *("Top-prediction ICI", "Top-prediction ICI if calibrated"),
 ]
 BY_CLASS = {
     "class-calls": ["Sensitivity", "Specificity", "PPV", "NPV"],
@@ -118,7 +118,7 @@ def test_two_by_two_counts(run):
 
 def confusions(run, cohort):
     """The table's rows, and a like row for each wrong call that was made more than once."""
-    titles = ["Called as", "Of the class's cases", "Of all wrong calls"]
+    titles = ["Taken for", "Of the class's cases", "Of all errors"]
     printed = [
         (truth, *(cells["", title] for title in titles))
         for (subhead, truth), cells in run.tables["confusions"].rows
@@ -151,5 +151,5 @@ def test_workload_is_per_1000_cases(run):
     for cohort, label, threshold in product(run.cohorts, CLASSES, THRESHOLDS):
         row = f"{label}, {cohort}" if cohort else label, str(threshold)
         key = Key("", run.lead, cohort, label, threshold=threshold)
-        run.check_row("workload", row, key, "Alerts", "Found", "Missed", "False alarms", scale=1000)
-        run.check_row("workload", row, key, "Alerts for each case found", "Net benefit")
+        run.check_row("workload", row, key, "Flagged", "Found", "Missed", "Falsely flagged", scale=1000)
+        run.check_row("workload", row, key, "Flagged for each case found", "Net benefit")

@@ -13,7 +13,7 @@ UNSCORED = {"No reference diagnosis": "no_reference", "Diagnosis not reached": "
 
 
 def test_before_and_after_recalibration(full):
-    titles = ["Macro AUROC", "Scaled Brier score", "Log loss", "Top-call O:E", "Balanced accuracy"]
+    titles = ["Macro AUROC", "Scaled Brier score", "Log loss", "Top-prediction O:E", "Balanced accuracy"]
     for cohort, model, (name, view) in product(COHORTS, MODELS, BEFORE_AND_AFTER.items()):
         full.check_row(
             "recalibration", (f"{model}, {cohort}", name), Key("", model, cohort, view=view), *titles
@@ -33,16 +33,18 @@ def test_expected_cost(full, cohort):
     keys = {
         name: Key("", RATERS[name], cohort) for name in [*MODELS, "Average reader", "Average aided reader"]
     }
-    keys |= {f"{model}, least-cost calls": Key("", model, cohort, view="least_cost") for model in MODELS}
+    keys |= {
+        f"{model}, least-cost predictions": Key("", model, cohort, view="least_cost") for model in MODELS
+    }
     for name, key in keys.items():
         full.check_row("costs", (cohort, name), key, "Expected cost", "Accuracy")
     cheapest = COSTS.loc[full.oracle.rows(cohort)["truth"], CLASSES].mean().idxmin()
-    row = cohort, f'Best constant call (always "{cheapest}")'
+    row = cohort, f'Best constant answer (always "{cheapest}")'
     full.check("costs", row, "Expected cost", Key("constant_call_cost", "new", cohort))
 
 
 def test_target_mix(full):
-    titles = ["Accuracy", "Macro PPV", "Kappa", "Scaled Brier score", "Top-call O:E"]
+    titles = ["Accuracy", "Macro PPV", "Kappa", "Scaled Brier score", "Top-prediction O:E"]
     for cohort, (name, view) in product(COHORTS, {"Study mix": "", "Target mix": "target"}.items()):
         full.check_row("target-mix", (cohort, name), Key("", "new", cohort, view=view), *titles)
 
@@ -103,7 +105,7 @@ def test_bounds_on_accuracy(full, cohort):
     full.check("accuracy-bounds", cohort, "Cases not scored", key.but(metric="no_reference_rate"))
     full.check("accuracy-bounds", cohort, "Accuracy as scored", key)
     full.check("accuracy-bounds", cohort, "If all were wrong", key.but(view="worst_case"))
-    full.check("accuracy-bounds", cohort, "If all calls were right", key.but(view="best_case"))
+    full.check("accuracy-bounds", cohort, "If all were right", key.but(view="best_case"))
 
 
 def test_unscored_cases(full):

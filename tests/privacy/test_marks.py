@@ -38,4 +38,4 @@ def test_no_mark_is_published(seed, tmp_path):
 @pytest.mark.parametrize(("seed", "more"), [(0, []), (1, []), (6, ["toml"])])
 def test_nor_in_any_format(seed, more, tmp_path):
     suffixes = {name.rpartition(".")[2] for name in check(seed, tmp_path)}
-    assert suffixes == {"pdf", "docx", "xlsx", "svg", "png", "txt", "csv", "json", *more}
+    assert suffixes == {"pdf", "docx", "xlsx", "svg", "png", "tiff", "txt", "csv", "json", *more}

@@ -342,7 +342,15 @@ OUR_WORDS = {
     *("protocol.folds", "table.rows[-1]", "training.sizes[rarest]"),
     # Words of ours, and the names of Python's classes
     *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
-    *("reason.note", "reason.things", "self._unit", "learner.name", "sorted(outcome.warned)"),
+    *(
+        "reason.note",
+        "reason.in_print",
+        "note.wording",
+        "reason.things",
+        "self._unit",
+        "learner.name",
+        "sorted(outcome.warned)",
+    ),
     *("type(classifier).__name__", "type(learner.classifier).__name__"),
     # Wordings that were made with `quote`
     *("alike", "condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
@@ -358,6 +366,8 @@ def unquoted(node, assigned):
             pass
         case ast.FormattedValue(value=value):
             parts = [value]
+        case ast.BoolOp(op=ast.And(), values=[_, words]):
+            parts = [words]
         case ast.IfExp(body=body, orelse=other):
             parts = [body, other]
         case ast.Call(func=function) if ast.unparse(function).endswith(SAFE_CALLS):
@@ -386,4 +396,6 @@ def test_no_note_takes_in_text_without_quoting_it():
             for call in (each for each in nodes if isinstance(each, ast.Call) and each.args):
                 if ast.unparse(call.func).rpartition(".")[2] in WORDERS and path.name != "log.py":
                     found |= unquoted(call.args[0], assigned)
+                for wording in (each.value for each in call.keywords if each.arg == "in_print"):
+                    found |= unquoted(wording, assigned) if path.name != "log.py" else set()
     assert found == OUR_WORDS

@@ -97,10 +97,7 @@ def test_the_table_of_aid(tables):
     at_risk = AIDED[wrong & ALONE["right"]]
     followed = (at_risk["call"] == at_risk["advice"]).sum()
     assert rows["Right reader follows a wrong model"]["Reads"] == f"{followed}/{len(at_risk)}"
-    assert (
-        rows["Mean confidence in wrong calls"]["Reads"]
-        == f"{sum(~ALONE['right'])} and {sum(~AIDED['right'])}"
-    )
+    assert rows["Mean confidence when wrong"]["Reads"] == f"{sum(~ALONE['right'])} and {sum(~AIDED['right'])}"
 
 
 def test_the_table_of_times_names_its_unit(tables):
@@ -143,7 +140,7 @@ def test_with_40_readers_the_questions_are_no_longer_and_no_numbers_overlap(tabl
     many = results_of(table, **options)
     for title in ("Groups of readers", "What aid does", "Reading time"):
         assert len(tables_in(many, "readers")[title].rows) == len(tables[title].rows)
-    figure = figures_in(many, "readers")["Sensitivity by class and rater"]
+    figure = figures_in(many, "readers")["Sensitivity by class and reader"]
     texts = [each.get_text() for each in figure.artists if isinstance(each, Text)]
     assert {"Model", "Reader 39"} <= set(texts)
     assert not [text for text in texts if text.startswith("0.")]
@@ -181,7 +178,7 @@ def test_the_cases_in_doubt_are_listed_in_private_with_every_raters_call(planted
     assert doubt["Readers with that call"].tolist() == [3, 2, 2, 2]
     assert own["Case"].tolist() == [f"slide{each}" for each in range(10, 15)]
     public = " ".join(files_by_side(folder)[0].values())
-    assert "against the reference in 4 of 40 cases" in public
+    assert "other than the reference: 4 of 40 cases" in public
     assert "slide03" not in public
 
 

@@ -1,6 +1,19 @@
-import pytest
+import io
+import warnings
 
+import numpy as np
+import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.t2CharStringPen import T2CharStringPen
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from PIL import Image
+from pypdf import PdfReader
+
+import clineval
+from clineval.document import fonts, installed_fonts
+from clineval.document.figures.drawing import Drawing, Label
 from clineval.document.fonts import printable, without_controls
+from clineval.writers.figures.files import rendered
 from tests.writers.samples import MARKUP, SCRIPTS
 
 
@@ -12,7 +25,7 @@ def test_text_with_glyphs_is_left_alone(text):
 @pytest.mark.parametrize(
     ("text", "printed"),
     [
-        ("肺 a", "[U+80BA] a"),
+        ("क a", "[U+0915] a"),
         ("a\x00b\x1b", "a[U+0000]b[U+001B]"),
         ("a\u200bb", "a[U+200B]b"),
         ("אב", "[U+05D0][U+05D1]"),
@@ -26,3 +39,94 @@ def test_what_cannot_be_printed_is_made_visible(text, printed):
 
 def test_editable_outputs_keep_every_script():
     assert without_controls("肺\x07") == "肺[U+0007]"
+
+
+LABELS = ["肺癌", "びまん", "위암"]
+
+
+def font_with(path, characters, *, postscript):
+    """A made-up font, in which each of these characters is a filled square."""
+    builder, names = (
+        FontBuilder(1000, isTTF=not postscript),
+        {ord(each): f"u{ord(each)}" for each in characters},
+    )
+    builder.setupGlyphOrder(order := [".notdef", *names.values()])
+    builder.setupCharacterMap(names)
+    pens = {name: T2CharStringPen(1000, None) if postscript else TTGlyphPen(None) for name in order}
+    for pen in pens.values():
+        pen.moveTo((50, 0))
+        for corner in ((50, 800), (950, 800), (950, 0)):
+            pen.lineTo(corner)
+        pen.closePath()
+    if postscript:
+        builder.setupCFF("Squares", {}, {name: pen.getCharString() for name, pen in pens.items()}, {})
+    else:
+        builder.setupGlyf({name: pen.glyph() for name, pen in pens.items()})
+    builder.setupHorizontalMetrics(dict.fromkeys(order, (1000, 50)))
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupNameTable({"familyName": "Squares", "styleName": "Regular", "psName": "Squares"})
+    builder.setupOS2(fsType=0)
+    builder.setupPost()
+    builder.save(path)
+    return str(path)
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    """The machine's fonts, whichever it really has."""
+
+    def clear():
+        for cached in (installed_fonts._found, installed_fonts._named, fonts._printable, fonts._ems):
+            cached.cache_clear()
+
+    paths = []
+    monkeypatch.setattr(installed_fonts, "_installed", lambda: paths)
+    clear()
+    yield paths
+    clear()
+
+
+def result_of(labels, **options):
+    return clineval.evaluate(truth=labels * 2, predicted=labels * 2, replicates=20, **options)
+
+
+@pytest.mark.parametrize(("way", "postscript"), [("found", True), ("family", False), ("file", True)])
+def test_east_asian_labels_print_in_a_font_that_is_found_or_named(installed, tmp_path, way, postscript):
+    path = font_with(tmp_path / "secret-folder.otf", "".join(LABELS), postscript=postscript)
+    installed += [] if way == "file" else [path]
+    result = result_of(LABELS, font={"found": None, "family": "squares", "file": path}[way])
+    with warnings.catch_warnings(action="error"):
+        folders = [result.report(tmp_path / name, formats=["pdf", "figures"]) for name in ("one", "two")]
+        result.plot("confusion").savefig(io.BytesIO())
+    for pdf in (folders[0] / "appendix.pdf", *folders[0].glob("figures/*confusion.pdf")):
+        text = " ".join(page.extract_text() for page in PdfReader(pdf).pages)
+        assert all(label in text for label in LABELS) and "[U+" not in text and "secret" not in text
+    records = [(folder / "record.json").read_text() for folder in folders]
+    assert records[0] == records[1] and "secret" not in records[0]
+
+
+def test_a_borrowed_letter_is_really_drawn(installed, tmp_path):
+    installed.append(font_with(tmp_path / "squares.otf", "肺", postscript=True))
+    drawing = Drawing(1, 1, [Label("肺", 0, 0.9, 72, False, "left", "#000000", 0)])
+    with Image.open(io.BytesIO(rendered(drawing))) as image:
+        assert (np.asarray(image.convert("L")) < 128).mean() == pytest.approx(0.9 * 0.8, abs=0.01)
+
+
+def test_a_label_that_cannot_be_printed_gets_a_warning(installed, tmp_path):
+    with pytest.warns(
+        clineval.InputWarning, match='cannot print "سرطان", "肺癌".*font option.*rename'
+    ) as caught:
+        folder = result_of(["سرطان", "肺癌", "Печень"], classes=["سرطان", "肺癌", "Печень"]).report(
+            tmp_path, formats="pdf"
+        )
+    assert "Печень" not in str(caught[-1].message)
+    assert "[U+80BA][U+764C]" in PdfReader(folder / "appendix.pdf").pages[0].extract_text()
+    assert "cannot print" in (folder / "private" / "notes.txt").read_text("utf-8")
+
+
+def test_a_font_that_is_not_there_or_no_font_stops_the_run(installed, tmp_path):
+    installed.append(font_with(tmp_path / "squares.ttf", "肺", postscript=False))
+    (tmp_path / "text.ttf").write_text("no font")
+    for font, message in (("Sqares", 'Did you mean "Squares"'), (str(tmp_path / "text.ttf"), "no TrueType")):
+        with pytest.raises(clineval.InputError, match=message):
+            result_of(LABELS, font=font)

@@ -1,5 +1,6 @@
 import re
 import zipfile
+from xml.etree import ElementTree
 
 import docx
 import numpy as np
@@ -11,6 +12,7 @@ from pypdf import PdfReader
 
 from clineval.document.blocks import Document, Layout, Listing
 from clineval.writers.excel import one_sheet, write_tables
+from clineval.writers.figures import files
 from clineval.writers.figures.files import write_figures
 from clineval.writers.pdf import write_pdf
 from clineval.writers.word import write_word
@@ -40,7 +42,9 @@ def test_word_tables_are_real_and_hold_text_as_typed(word):
 
 
 def test_word_uses_its_own_styles_and_page_numbers(word):
-    styles = {paragraph.text[:10]: paragraph.style.name for paragraph in word.paragraphs}
+    styles = {
+        paragraph.text[:10]: paragraph.style.name for paragraph in word.paragraphs if not paragraph.hyperlinks
+    }
     assert (styles["Summary"], styles["Intervals"]) == ("Heading 1", "Heading 2")
     assert styles["Table S1. "] == styles["Figure S1."] == "Caption"
     assert word.element.xpath("//w:pgNumType/@w:start") == ["7"]
@@ -61,17 +65,23 @@ def test_word_lists_are_numbered_or_bulleted_as_asked(document, word):
     assert [marker(item) for item in bulleted] == [["1", "bullet", "•"]] * 2
 
 
-def test_word_page_fields_lead_to_their_targets(word):
+def test_word_links_by_name_and_has_no_field_that_waits_for_an_update(word):
     def targets(node):
-        marks = [code.split()[1] for code in node.xpath(".//w:instrText/text()")]
+        marks = node.xpath(".//w:hyperlink/@w:anchor")
         return [word.element.xpath(f"//w:p[w:bookmarkStart/@w:name='{mark}']")[0].text for mark in marks]
 
     table, figure = targets(word.tables[-1].rows[-1]._tr)
     assert table.startswith("Table S2.")
     assert figure.startswith("Figure S1.")
-    entries = [p for p in word.paragraphs if p.style.name == "Contents Entry" and "\t" in p.text]
+    assert word.tables[-1].rows[2].cells[2].text == "Methods (Figure S1; Table S2)"
+    entries = [p for p in word.paragraphs if p.style.name == "Contents Entry" and p.hyperlinks]
     assert len(entries) == 10
     assert all(targets(entry._p)[0].startswith(entry.text.split("\t")[0]) for entry in entries)
+    footer = word.sections[0].footer._element
+    assert not word.element.xpath("//w:instrText | //w:fldSimple")
+    assert footer.xpath(".//w:fldSimple/@w:instr") == ["PAGE"]
+    assert "?" not in "".join([*word.element.xpath("//w:t/text()"), *footer.xpath(".//w:t/text()")])
+    assert "updateFields" not in word.settings.element.xml
 
 
 @pytest.mark.parametrize("write", [write_word, write_tables])
@@ -128,27 +138,27 @@ def test_private_sheet_shows_fractions_to_three_decimals_and_whole_numbers_whole
 
 def test_figure_files_repeat_and_a_prefix_steers_no_path(tmp_path):
     for folder in ("one", "two"):
-        write_figures(Document("", "", [samples.figure("roc", 1)], Layout(prefix="../x/")), tmp_path / folder)
+        write_figures(Document("", "", [samples.figure("roc", 2)], Layout(prefix="../x/")), tmp_path / folder)
     names = [f"Figure_x_1_roc.{suffix}" for suffix in ("pdf", "png", "svg")]
     assert sorted(path.name for path in (tmp_path / "one").iterdir()) == names
     assert all(
         (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes() for name in names
     )
     with Image.open(tmp_path / "one" / names[1]) as image:
-        assert image.size == (2010, 300)
+        assert image.size == (2010, 600)
 
 
-def test_a_figure_file_holds_its_own_images_and_no_others(tmp_path):
-    figures = [samples.figure("lines", 1), samples.figure("matrix", 1)]
-    figures[1].drawing.axes[0].imshow(np.eye(3))
-    write_figures(Document("", "", figures), tmp_path)
-    assert [len(PdfReader(path).pages[0].images) for path in sorted(tmp_path.glob("*.pdf"))] == [0, 1]
+def test_a_figure_is_vectors_and_real_text_in_pdf_and_svg(tmp_path):
+    write_figures(Document("", "", [samples.figure("roc")]), tmp_path)
+    (page,) = PdfReader(tmp_path / "Figure_S1_roc.pdf").pages
+    assert not page.images and "Drawn roc $x^2$" in page.extract_text()
+    svg = ElementTree.parse(tmp_path / "Figure_S1_roc.svg")
+    assert {"Drawn roc $x^2$", "Across", "Up"} <= {each.text for each in svg.findall(".//{*}text")}
 
 
-def test_writers_share_one_rendering_of_each_type(tmp_path, monkeypatch):
-    figure = samples.figure("roc", 1)
-    saved, save = [], figure.drawing.savefig
-    monkeypatch.setattr(figure.drawing, "savefig", lambda *a, **k: (saved.append(k["format"]), save(*a, **k)))
+def test_writers_share_one_rendering(tmp_path, monkeypatch):
+    figure, rendered, render = samples.figure("roc"), [], files._pixels
+    monkeypatch.setattr(files, "_pixels", lambda pdf, kind: (rendered.append(kind), render(pdf, kind))[1])
     for write in (write_pdf, write_word, write_figures):
         write(Document("Title", "", [figure]), tmp_path / write.__name__)
-    assert saved == ["pdf", "png", "svg"]
+    assert rendered == ["png"]

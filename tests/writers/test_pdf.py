@@ -5,6 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 from clineval.document.blocks import Column, Contents, Document, Heading, Paragraph, Subhead, Table
+from clineval.document.fonts import printable
 from clineval.writers.grid import fit, total_width
 from clineval.writers.page import TEXT_WIDTH
 from clineval.writers.pdf import write_pdf
@@ -61,7 +62,7 @@ def test_paper_page_numbers_and_bookmarks(report):
 
 def test_users_text_prints_as_typed(report):
     text = report[3][7]
-    for label in [*samples.MARKUP, *samples.SCRIPTS[:2], "[U+80BA][U+764C]", "bell[U+0007]"]:
+    for label in [*samples.MARKUP, *samples.SCRIPTS[:2], printable("肺癌"), "bell[U+0007]"]:
         assert label in text
 
 
@@ -110,12 +111,19 @@ def test_headings_and_subheads_stay_with_their_rows(tmp_path, lines):
         assert re.findall(r"Head(\d+)", text) == re.findall(r"Row(\d+)", text)
 
 
-@pytest.mark.parametrize("heading", [[], [Heading("Section")]])
-def test_a_figure_that_does_not_fit_lets_the_next_table_pass(tmp_path, heading):
-    table = samples.class_table("t", ["Lung"])
-    pages, texts = printed(tmp_path, filler(25), *heading, samples.figure("f", 7.9), table)
+def test_a_figure_that_does_not_fit_lets_the_next_table_pass(tmp_path):
+    table = samples.class_table("t", samples.numbered_classes(15))
+    pages, texts = printed(tmp_path, filler(25), Heading("Section"), samples.figure("f", 7.9), table)
     assert pages == {"t": 1, "f": 2}
-    assert "Figure S1." in texts[1]
+    assert "Section" in texts[0] and "Figure S1." in texts[1]
+
+
+def test_a_figure_moves_up_to_fill_a_page_but_never_above_its_heading(tmp_path):
+    figure, whole = samples.figure("f", 1.8), samples.class_table("t", samples.numbered_classes(12))
+    pages, _ = printed(tmp_path, filler(42), whole, figure, Heading("Next", new_page=True), filler(1))
+    assert pages == {"f": 1, "t": 2}
+    pages, texts = printed(tmp_path, filler(42), whole, Heading("Section"), figure)
+    assert "Section" in texts[pages["f"] - 1] and pages["f"] > 1
 
 
 def test_a_figure_does_not_drift_behind_a_run_of_long_tables(tmp_path):

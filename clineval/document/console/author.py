@@ -1,6 +1,6 @@
 """What is for the author alone: how the input was read, advice, and what is still to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from clineval.document.blocks import Block, Heading, Listing, Paragraph
 from clineval.document.findings import statements
@@ -34,7 +34,7 @@ def unprintable(report: Report, disclosure: Disclosure) -> str:
 
 def _to_do(report: Report) -> Iterator[str]:
     options = report.results.options
-    if missing := missing_rows(report):
+    if not {"pdf", "docx"}.isdisjoint(options.formats) and (missing := missing_rows(report)):
         rows = ", ".join(f"{row} {topic}" for row, topic in missing)
         where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
         yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
@@ -52,14 +52,14 @@ def to_do_blocks(report: Report) -> list[Block]:
     return [Heading("Before you send the report", 2), Listing(items)] if items else []
 
 
-def author_blocks(report: Report, warning: str) -> list[Block]:
+def author_blocks(report: Report, warning: str, to_do: Sequence[Block]) -> list[Block]:
     """All of it, for private/."""
     notes = [note.with_advice for note in report.results.reading.notes]
     advice = [f"{each.text(report)} {each.advice}" for each in statements(report) if each.advice]
     return [
         Paragraph("For the authors. None of this is meant for the journal."),
         *headed("Warning", [Paragraph(warning)] if warning else []),
-        *to_do_blocks(report),
+        *to_do,
         *headed("Advice on the findings", [Listing(advice)] if advice else []),
         *headed("How the input was read", [Listing(notes)] if notes else []),
     ]
