@@ -13,7 +13,7 @@ import pytest
 
 from clineval.cli import main
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 
 ROOT = Path(__file__).parents[1]
 

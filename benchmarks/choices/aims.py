@@ -6,7 +6,7 @@ from scipy.special import softmax
 from benchmarks.choices.worlds import FAMILY_COUNT
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.choosing import choose
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.intervals.resampler import Scheme
 
 ACCURACY, COVERAGE, SENSITIVITY, SPECIFICITY, PPV = 0.9, 0.9, 0.8, 0.99, 0.85

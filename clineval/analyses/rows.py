@@ -1,6 +1,7 @@
 """Requests become rows of the results table, with their counts, caveats and directions."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import cache
 from itertools import product
 from math import isnan, nan
@@ -11,8 +12,8 @@ from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.spread import spreads
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
-from clineval.intervals.estimate import estimate
 from clineval.intervals.exact import holm
+from clineval.intervals.second_core import estimate_all
 from clineval.measures.measure import Measure
 from clineval.measures.runs import mean_where
 from clineval.measures.sample import Sample, Tally, observed
@@ -29,20 +30,13 @@ def answer(requests: Iterable[Request], progress: Callable[[float], None]) -> li
     for request in requests:
         if request.always or request.case_set.wants(request.key.metric):
             batches.setdefault(request.case_set, []).append(request)
-    work = {case_set: len(batch) * len(case_set.cases) for case_set, batch in batches.items()}
-    rows: list[Estimate] = []
-    done, total = 0, sum(work.values())
-
-    def within_batch(share: float) -> None:
-        progress((done + share * work[case_set]) / total)
-
-    for case_set, batch in batches.items():
-        intervals = estimate([request.contrast for request in batch], case_set.resampler, within_batch)
-        for request, interval in zip(batch, intervals, strict=True):
-            rows += (_amended(request, row) for row in _rows(request, interval))
-        within_batch(1)
-        done += work[case_set]
-    return rows
+    asked = [([request.contrast for request in batch], each.resampler) for each, batch in batches.items()]
+    in_order, rows = list(batches.values()), {}
+    with closing(estimate_all(asked, progress)) as answers:
+        for place, intervals in answers:
+            pairs = zip(in_order[place], intervals, strict=True)
+            rows[place] = [_amended(request, row) for request, each in pairs for row in _rows(request, each)]
+    return [row for place in sorted(rows) for row in rows[place]]
 
 
 def _amended(request: Request, row: Estimate) -> Estimate:

@@ -11,7 +11,7 @@ from clineval.api.publish import Written, check_destination, publish
 from clineval.document.build import check_layout
 from clineval.document.nouns import Nouns
 from clineval.errors import InputWarning
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options

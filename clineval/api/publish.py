@@ -103,10 +103,9 @@ def _write_texts(report: Report, folder: Path) -> None:
         (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
 
 
-def _write_public(report: Report, folder: Path, progress: Progress) -> None:
+def _write_public(report: Report, documents: Documents, folder: Path, progress: Progress) -> None:
     published = report.results
     assert isinstance(published, PublishedResults)
-    documents = Documents(report)  # whose pixels are made meanwhile
     write_results(published.estimates.frame(), folder / RESULTS)
     if lock := _new_lock(published):
         (folder / LOCK_FILE).write_text(lock_text(lock), encoding="utf-8", newline="\n")
@@ -122,9 +121,10 @@ def publish(results: FinishedResults, study: Study, folder: Path, progress: Prog
     progress("Writing", 0)
     with using_font(results.options.font):
         report = Report.of(published)
+        documents = Documents(report)  # first, since its pixels are made meanwhile
         written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
         private = _private_files(results, published, study, written)
         with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
-            _write_public(report, staging, progress)
+            _write_public(report, documents, staging, progress)
             progress("Writing", 1)
     return written

@@ -1,5 +1,6 @@
 """The clineval command. Each subcommand imports the heavy libraries only when it runs."""
 
+import atexit
 import gc
 import io
 import sys
@@ -40,9 +41,10 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a label that the terminal lacks must not stop the run
                 stream.reconfigure(errors="backslashreplace")
-        # A run makes a million lasting objects and next to no garbage, so frequent sweeps only cost time.
+        # A run makes a million lasting objects and little garbage, so sweeps, also at exit, only cost time.
         ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -57,7 +57,7 @@ class _Passage:
         }
         self._raters = {each.name for each in study.cases.raters}
         self._memory: dict[tuple[type, Any], Any] = {}
-        self._unchanged: set[tuple[Any, ...]] = set()
+        self._unchanged: set[Any] = set()
 
     def of_all(self, results: FinishedResults) -> PublishedResults:
         # First, so that placeholders are numbered in the order of display.
@@ -75,6 +75,8 @@ class _Passage:
     def __call__(self, value: Any) -> Any:
         if type(value) in _WITHOUT_TEXT:
             return value
+        if type(value) is Estimate:  # first, since there are so many
+            return self._estimate(value)
         if type(value) not in _OFTEN_THE_SAME:
             return self._anew(value)
         if (key := (type(value), value)) not in self._memory:
@@ -85,8 +87,6 @@ class _Passage:
         if self._is_too_small(value):
             raise _TooSmallError
         match value:
-            case Estimate():  # first, since there are so many
-                return self._estimate(value)
             case list() | tuple() if not hasattr(value, "_fields"):
                 return type(value)(self._entries(value, self))
             case Enum() | np.number() | np.bool_():
@@ -137,8 +137,6 @@ class _Passage:
 
     def _is_too_small(self, value: Any) -> bool:
         match value:
-            case Estimate():
-                return self._cells.holds_row(value)
             case Key() | Place() | Finding():
                 return self._cells.holds(value.group, value.rater)
             case Cohort() | Characteristic():
@@ -155,12 +153,14 @@ class _Passage:
         return kept
 
     def _estimate(self, row: Estimate) -> Estimate:
-        """Most rows differ from an earlier one in their numbers alone, and pass unchanged as that did."""
-        rest = (row.key[:-1], *[each for each in row[1:] if type(each) is not float])
-        if rest in self._unchanged:
+        """Most rows hold only what has passed unchanged before, apart from their numbers."""
+        if self._cells.holds_row(row):
+            raise _TooSmallError
+        parts = {each for each in (*row.key, *row[1:]) if type(each) not in _WITHOUT_TEXT}
+        if parts <= self._unchanged:
             return row
         if (passed := self._record(row)) == row:
-            self._unchanged.add(rest)
+            self._unchanged |= parts
         return passed
 
     def _record(self, value: Any) -> Any:

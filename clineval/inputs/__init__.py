@@ -2,7 +2,3 @@
 
 `loading` runs the stages in turn: `tables` and `joining` (in `gathering`), `recognition`, `layout`, `coding`.
 """
-
-from clineval.inputs.loading import load
-
-__all__ = ["load"]

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.planning.assumptions import Assumptions, Expectation, Named, as_number, from_pilot
 from clineval.planning.power import USUAL_POWER, Aim, Size, sizes_for
 from clineval.planning.reader_pilot import pilot_differences

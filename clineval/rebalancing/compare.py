@@ -11,10 +11,10 @@ from sklearn.utils import _safe_indexing, indexable
 from clineval.api.pipeline import run, warn_of_doubts
 from clineval.api.result import Result
 from clineval.errors import InputError
-from clineval.inputs import load
 from clineval.inputs.cases import Cases, Ints
 from clineval.inputs.coding.raters import STATED_CALL_STANDS
 from clineval.inputs.gathering import gathered
+from clineval.inputs.loading import load
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.study import Study

@@ -5,7 +5,7 @@ import pytest
 
 import clineval
 from clineval import InputError, InputWarning
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from tests.document.building import figures_in
 from tests.helpers import row, simulated
 from tests.printed import drawn

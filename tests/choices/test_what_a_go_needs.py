@@ -90,7 +90,7 @@ def test_a_lock_that_was_edited_or_cut_short_says_so(tmp_path):
     for edited in (text.replace("aim = 0.9", "aim = 0.95"), text.partition("[models.model.cut_off]")[0]):
         path.write_text(edited, "utf-8")
         assert any(
-            "was edited after they were made" in each for each in evaluated(table, locked=path).findings()
+            "were edited after they were made" in each for each in evaluated(table, locked=path).findings()
         )
 
 

@@ -17,7 +17,7 @@ from clineval.document import plots
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
 from clineval.document.report import Report
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
 from clineval.writers.figures.in_matplotlib import as_figure

@@ -1,7 +1,7 @@
 import pytest
 
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 
 NAMES = ["Lung", "Breast", "Colon", "Kidney"]
 SIZE = 60

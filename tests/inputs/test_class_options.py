@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from clineval.bundled import TEMPLATES
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from tests.helpers import gated
 
 SIZE = 24

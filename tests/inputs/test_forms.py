@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import xlwt
 
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.inputs.log import Log
 from clineval.inputs.tables.files import FileSettings, read_file
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from clineval import evaluate
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from tests.helpers import published_account, row
 from tests.inputs.samples import (
     CALLS,

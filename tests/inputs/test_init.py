@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from clineval.cli import main
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.validation import validated
 from tests.inputs.samples import CALLS, RIGHT, SIZE, SLIDES, TRUTH, frame, named, reads, right, scores
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs import load
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, UNKNOWN_TRUTH
+from clineval.inputs.loading import load
 from clineval.labels import find_label
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs import load
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
+from clineval.inputs.loading import load
 
 WIDE = pd.DataFrame(
     {

@@ -8,8 +8,8 @@ import pytest
 
 from clineval import evaluate
 from clineval.bundled import DEMO_STUDY
-from clineval.inputs import load
 from clineval.inputs.cases import NO_CALL
+from clineval.inputs.loading import load
 
 UNSCORED = "The cases left unscored, for want of a reference diagnosis, include "
 

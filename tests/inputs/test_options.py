@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from clineval.cli.flags import SectionedCommand, given_options, option_flags
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.options import Options
 from clineval.validation import validated
 

@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from clineval import evaluate
-from clineval.inputs import load
 from clineval.inputs.cases import NO_CALL
+from clineval.inputs.loading import load
 
 VALUES = [[0.7, 0.2, 0.1], [0.1, 0.8, 0.1], [0.2, 0.2, 0.6]]
 

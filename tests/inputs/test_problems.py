@@ -6,7 +6,7 @@ import pytest
 
 from clineval.cli.flags import given_options
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 
 PLAIN = "id,truth,pred,site\n1,a,a,x\n2,b,a,x\n3,b,b,y\n"
 SCORES = "truth,p_a,p_b\n"

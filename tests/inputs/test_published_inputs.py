@@ -1,6 +1,6 @@
 """The unedited files of three publications give their authors' counts."""
 
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.inputs.starter import write_study_file
 
 OTHER = ["Anus", "Cancer of unknown primary", "Leukemia", "Melanoma", "Stomach", "Thyroid", "Uterus"]

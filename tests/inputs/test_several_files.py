@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from tests.helpers import published_account
 from tests.inputs.samples import (
     CALLS,

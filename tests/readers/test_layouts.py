@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from clineval.errors import InputError
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from tests.helpers import COLUMNS, most_probable, published_account
 from tests.readers.study import OF_MODEL, side_by_side, simulate
 

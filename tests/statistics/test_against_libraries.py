@@ -9,7 +9,7 @@ from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
 
 import clineval
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.intervals.exact import holm
 from clineval.intervals.tails import Tail
 from clineval.measures.calibration import Calibration

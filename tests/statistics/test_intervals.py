@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage.simulate import Scenario
-from clineval.inputs import load
+from clineval.inputs.loading import load
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.catalogue import catalogue
 from clineval.measures.unseen import Unseen

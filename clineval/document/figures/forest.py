@@ -1,5 +1,6 @@
 """Forest plots: estimates and their intervals down the page, with a column for each measure."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ _WIDEST_LABEL, _NARROWEST_PLOT = 1.9, 0.42
 _SERIES_PITCH = 0.092
 _AIR = 0.8  # shared among the rows, so that a few do not make a sliver
 _INDENT, _FOOT = 0.08, 0.2
+_DOT, _MOST_FOR_DOTS = 0.045, 1.6
 _STRIPE = "#F4F4F4"
 
 
@@ -77,6 +79,8 @@ def draw_forest(
     head = 0.1 + max(map(len, titles.values())) * LARGE * LEADING
     tight = max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
     usual = tight + min(max(_AIR / (len(rows) * series), 0.04), 0.2)
+    deepest = max((count for row in rows for count in Counter(row.members).values()), default=0)
+    usual = max(usual, min(2 * _DOT * (deepest + 1), _MOST_FOR_DOTS / len(rows)) if deepest else 0)
     pitch = max(tight, frame.pitch_to_fill(len(rows), head + _FOOT) or usual)
 
     drawings = []
@@ -95,8 +99,7 @@ def draw_forest(
             members = [] if index else [value for row in rows for value in row.members]
             plot = _column(sheet, box, columns[index], _scale(columns[index], estimates, members, box.width))
             if members:
-                dots = [(x, (line + 0.5) * pitch) for line, row in enumerate(shown) for x in row.members]
-                plot.marks.append(Line(MEMBER, [x for x, _ in dots], [y - 0.25 * pitch for _, y in dots]))
+                plot.marks.append(_stacked(shown, pitch))
             _intervals(plot, marks)
             for _, depth, estimate in marks if annotate else ():
                 assert annotate
@@ -145,6 +148,18 @@ def _column(sheet: Sheet, box: Box, column: ForestColumn, scale: Scale) -> Plot:
         if at is not None:
             plot.marks.append(Line(look, [at, at], [0, box.height]))
     return plot
+
+
+def _stacked(rows: Sequence[ForestRow], pitch: float) -> Line:
+    """The members above their row's interval, with equal values one upon another."""
+    x, y = [], []
+    for line, row in enumerate(rows):
+        counts = Counter(row.members)
+        step = min(_DOT, (pitch / 2 - _DOT) / max(counts.values(), default=1))
+        for value, count in counts.items():
+            x += [value] * count
+            y += [(line + 0.5) * pitch - _DOT - level * step for level in range(count)]
+    return Line(MEMBER, x, y)
 
 
 def _intervals(plot: Plot, marks: Sequence[tuple[int, float, Estimate]]) -> None:

@@ -17,7 +17,7 @@ _PALEST = 0.13  # of the darkest shade
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
 _WIDEST_CELL, _NARROWEST_FOR_TEXT = 0.8, SMALL * LEADING * 0.9
 _AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.3, 0.15
-_FINEST_RULED = 0.025  # around smaller cells, lines would hide the shades
+_FINEST_RULED = 0.04  # around smaller cells, lines would hide the shades
 _SLANT = 0.71  # the sine of 45 degrees
 
 

@@ -15,7 +15,7 @@ from clineval.document.figures.drawing import Drawing
 from clineval.document.figures.sheet import Room
 from clineval.document.manuscript import panels
 from clineval.document.report import Report, sentences
-from clineval.document.sections.agreement import kappa_maps
+from clineval.document.sections.parts.agreement import kappa_maps
 from clineval.document.sections.parts.class_forest import forest_figures
 from clineval.document.sections.parts.flow import flow_figure
 from clineval.document.sections.parts.matrices import confusion_figures, unnamed_matrix

@@ -1,34 +1,21 @@
 """Agreement between raters, which needs no reference standard."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from clineval.document.blocks import Block, Figure, Table
-from clineval.document.charts import draws, figures, rater_maps
+from clineval.document.blocks import Block, Table
 from clineval.document.phrases import cohort_title, rater_title
-from clineval.document.report import Report, Subject, headed, sentences
+from clineval.document.report import Report, headed, sentences
+from clineval.document.sections import summary
+from clineval.document.sections.parts.agreement import about_kappa, kappa_maps, overall_table, paired_raters
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
+from clineval.results.keys import AVERAGE_READER
 
-_PANELS = {AVERAGE_READER: "Readers", AVERAGE_AIDED: "Aided readers"}
 _MOST_PAIRS = 15
 _EXTREME_PAIRS = 3
-
-
-def overall_table(report: Report, cohorts: Sequence[Cohort], caption: Caption) -> Iterator[Table]:
-    groups = [
-        (
-            cohort_title(cohort.name),
-            [RowSource([title], report.subject(cohort, name).get) for name, title in _PANELS.items()],
-        )
-        for cohort in cohorts
-    ]
-    return across(
-        report, caption, [""], groups, list(map(MeasureColumns, report.metrics("overall", "agreement")))
-    )
 
 
 def _by_class(report: Report) -> Iterator[Table]:
@@ -48,12 +35,8 @@ def _by_class(report: Report) -> Iterator[Table]:
     )
 
 
-def _raters(cohort: Cohort) -> list[str]:
-    return [*cohort.models_with_calls, *cohort.readers]
-
-
 def _kappas(report: Report, cohort: Cohort) -> list[Estimate]:
-    pairs = combinations(_raters(cohort), 2)
+    pairs = combinations(paired_raters(cohort), 2)
     return [
         row
         for one, other in pairs
@@ -86,31 +69,11 @@ def _pairs(report: Report) -> Iterator[Table]:
     caption = Caption(
         "pairwise-agreement",
         "Agreement in pairs",
-        sentences(_about_kappa(report), cut),
+        sentences(about_kappa(report), cut),
         expects=("cohorts",) if cut else ("models", "cohorts"),
     )
     measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
     return across(report, caption, ["Pair"], groups, measures)
-
-
-def _about_kappa(report: Report) -> str:
-    weights = ", with quadratic weights," if report.results.options.ordered else ""
-    return f"Cohen's kappa{weights} on the cases for which both named a class."
-
-
-@draws("agreement", "two or more raters who share cases")
-def kappa_maps(report: Report) -> Iterator[Figure]:
-    names = {rater_title(name): name for cohort in report.cohorts for name in _raters(cohort)[1:]}
-
-    def find(column: Subject, row: str) -> Estimate | None:
-        return column.defined("pairwise_kappa", versus=names[row])
-
-    columns = {
-        cohort: {name: rater_title(name) for name in _raters(cohort)[:-1]} for cohort in report.cohorts
-    }
-    caption = _about_kappa(report) + " The counts and confidence intervals are in results.csv."
-    drawings = rater_maps(report, list(names), columns, find, ("", "Kappa"))
-    return figures("agreement-map", "Map of agreement in pairs", drawings, caption)
 
 
 def _body(report: Report) -> Iterator[Block]:
@@ -119,7 +82,8 @@ def _body(report: Report) -> Iterator[Block]:
         report, report.cohorts, Caption("agreement", "Agreement among the readers", text)
     )
     yield from _pairs(report)
-    if any(len(_raters(cohort)) > 3 for cohort in report.cohorts):
+    are_many = any(len(paired_raters(cohort)) > 3 for cohort in report.cohorts)
+    if are_many and not (report.on_console or summary.has_figure(report, "agreement-map")):
         yield from kappa_maps(report)
     yield from _by_class(report)
 

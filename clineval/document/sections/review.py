@@ -1,6 +1,7 @@
 """The second page of an internal review: further findings, the weakest classes, and their source."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import isnan
 
@@ -22,7 +23,7 @@ _MEASURES = (
 )
 _MOST_MARKS = 8
 _MOST_COHORTS = 5
-_MOST_PANELS = 4
+_MOST_PANELS, _CURVE_INCHES = 4, 2.2
 _FEWEST_CLASSES = 3  # even if they run over the page
 _LINES_FOR_FINDINGS = 14
 _LINES_WITHOUT_TITLE = 5
@@ -78,7 +79,8 @@ def _class_table(report: Report, count: int) -> Iterator[Table]:
 
 
 def _curve(report: Report) -> Iterator[Figure]:
-    return answer_curves(report, report.named((each, each.lead) for each in report.cohorts[:_MOST_PANELS]))
+    low = replace(report, room=replace(report.room, height=_CURVE_INCHES))
+    return answer_curves(low, report.named((each, each.lead) for each in report.cohorts[:_MOST_PANELS]))
 
 
 def _provenance(report: Report, untold: int) -> Paragraph:

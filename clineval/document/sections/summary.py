@@ -20,7 +20,7 @@ from clineval.document.phrases import (
     which_cohort,
 )
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections.agreement import kappa_maps, overall_table
+from clineval.document.sections.parts.agreement import kappa_maps, overall_table
 from clineval.document.sections.parts.class_forest import forest_figures
 from clineval.document.sections.parts.overview import against_readers, by_size_of_class
 from clineval.document.sections.parts.raters import on_cases_read
@@ -206,7 +206,7 @@ def _fitting(report: Report, draw: Draw, lines: float) -> Figure | None:
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for
 def page(report: Report) -> Page:
-    """The weightiest findings come first. Those after the third give way to the figure."""
+    """The weightiest findings come first. Later ones give way to the best figure, and all but one to any."""
     opening: list[Block] = [Heading("Summary"), introduction(report), *headline_table(report)]
     room, findings = room_on_first_page(report), finding_paragraphs(report)
 
@@ -215,8 +215,9 @@ def page(report: Report) -> Page:
 
     counts = range(min(len(findings), _MOST_FINDINGS), -1, -1)
     fitting = [count for count in counts if lines_taken([*opening, *told(count)]) <= room] or [0]
-    tried = [each for each in fitting if each >= _FEWEST_FINDINGS] or fitting[:1]
-    for draw, count in product((against_readers, forest_figures, by_size_of_class, kappa_maps), tried):
+    ways = (against_readers, forest_figures, by_size_of_class, kappa_maps)
+    enough = [count for count in fitting if count >= min(_FEWEST_FINDINGS, fitting[0])]
+    for draw, count in [*product(ways, enough), *product(ways, filter(None, fitting[len(enough) :]))]:
         if figure := _fitting(report, draw, room - lines_taken([*opening, *told(count)])):
             shown = [*opening, replace(figure, anchor="overview"), *told(count)]
             return Page(shown, findings[count:], figure.anchor)
@@ -226,7 +227,7 @@ def page(report: Report) -> Page:
 def has_figure(report: Report, anchor: str) -> bool:
     """Whether the first page shows a figure that another section would."""
     is_printed = "summary" in report.template.whole_sections and "overview" not in report.template.leave_out
-    return is_printed and page(report).figure == anchor
+    return is_printed and len(report.cohorts) <= _MOST_COHORTS and page(report).figure == anchor
 
 
 def blocks(report: Report) -> Iterator[Block]:

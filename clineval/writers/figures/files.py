@@ -42,7 +42,7 @@ def _pixels(pdf: bytes, kind: Pixels) -> bytes:
     with _pdfium, pypdfium2.PdfDocument(pdf) as document:
         # Without the small allowance, rounding up would add a column of pixels.
         bitmap = document[0].render(scale=dpi / 72 - 1e-6, rev_byteorder=True)
-        image = bitmap.to_pil().copy()
+        image = bitmap.to_pil()  # a copy, as Pillow shares no memory that is RGB
         bitmap.close()
     image.save(file := io.BytesIO(), kind, dpi=(dpi, dpi), **settings)
     return file.getvalue()

@@ -12,7 +12,7 @@ from clineval.document.figures.looks import LOOKS
 from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.scales import Scale
 from clineval.document.findings.readers import judged_rows, leading_difference
-from clineval.document.numbers import Bare
+from clineval.document.numbers import POINTS, POINTS_IN_SHORT, Bare
 from clineval.document.phrases import in_sentence, marked_title, rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.readers.subjects import reader_cohorts
@@ -59,16 +59,18 @@ def against_readers(report: Report) -> Iterator[Figure]:
     ]
     legend = [("Each reader", MEMBER)] if any(row.members for row in rows) else []
     legend += [("Margin of non-inferiority", MARGIN)] if margin else []
+    differences = [each for row in rows if row.estimates and (each := row.estimates[1][0])]
     caption = sentences(
         f"The {in_sentence(metric)} on the cases that were read, with {report.level} confidence intervals.",
         "Each difference is paired, on the cases that both had, so it need not equal the gap between the "
         "points on the left."
-        if any(row.estimates and row.estimates[1][0] for row in rows)
+        if differences
         else "",
         "Non-inferiority is shown where its interval lies above "
         f"{report.style.bare(Bare(-margin, metric, True))}."
         if margin
         else "",
+        f"{POINTS_IN_SHORT}, {POINTS}." if any(map(report.style.in_points, differences)) else "",
     )
     drawings = draw_forest(
         frame(report, legend=legend),
