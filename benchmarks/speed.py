@@ -1,6 +1,6 @@
 """Time and memory on simulated studies, against a scikit-learn loop in the same run.
 
-    python -m benchmarks.speed [memory] [timings] [runs]
+    python -m benchmarks.speed [memory] [timings] [demo] [runs]
 
 `confidenceinterval` (pip) and R's pROC are timed too, where they are installed.
 """
@@ -151,6 +151,25 @@ def memory():
             )
 
 
+def command(*arguments, cores=None):
+    """Run clineval into a new folder. Only Linux can hold it to so many cores."""
+    held = cores and hasattr(os, "sched_setaffinity")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            [sys.executable, "-m", "clineval", *arguments, "-o", folder],
+            check=True,
+            capture_output=True,
+            preexec_fn=partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
+            if held
+            else None,
+        )
+
+
+def demo():
+    both, one = (seconds(partial(command, "demo", cores=cores)) for cores in (None, 1))
+    print(f"clineval demo: {both:.1f} s, and {one:.1f} s on one core", flush=True)
+
+
 def timings():
     table = study(5000, 20)
     loop = seconds(lambda: scikit_learn_loop(table)) * REPLICATES / 10
@@ -160,9 +179,14 @@ def timings():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "cases.csv"
         table.to_csv(path, index=False)
-        command = [sys.executable, "-m", "clineval", "report", path, "-o", Path(folder) / "out"]
-        report = seconds(lambda: subprocess.run(command, check=True, capture_output=True), 3)
-        print(f"clineval report, every format: {report:.1f} s, {loop / report:.1f} times as fast", flush=True)
+        five = [f"--formats={name}" for name in ("pdf", "docx", "xlsx", "figures", "text")]
+        for title, flags, cores in (
+            ("without manuscript/", five, None),
+            ("the same on one core", five, 1),
+            ("with manuscript/", [], None),
+        ):
+            report = seconds(partial(command, "report", path, *flags, cores=cores))
+            print(f"clineval report, {title}: {report:.1f} s, {loop / report:.0f} times as fast", flush=True)
         other_tools(table, path)
     larger = study(50_000, 20)
     print(
@@ -191,6 +215,6 @@ def runs():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, timings, runs)}
+    parts = {part.__name__: part for part in (memory, timings, demo, runs)}
     for name in sys.argv[1:] or parts:
         parts[name]()
