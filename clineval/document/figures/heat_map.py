@@ -250,7 +250,8 @@ def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[
             colour=MUTED,
         )
     widest = max(width(line, size) for lines in plan.row_labels for line in lines)
-    sheet.text(box.left - widest - _AXIS_TITLE, box.top + box.height / 2, grid.row_title, LARGE, angle=90)
+    size = LARGE if width(grid.row_title, LARGE) < box.height + 2 * box.top else SMALL
+    sheet.text(box.left - widest - _AXIS_TITLE, box.top + box.height / 2, grid.row_title, size, angle=90)
 
 
 def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:

@@ -149,7 +149,8 @@ def _plot(sheet: Sheet, box: Box, panel: Panel, axis_titles: tuple[str, str], *,
     sheet.plot(Plot(box, panel.title, panel.x, panel.y, [*bands, *curves, *points], axis_titles, panel.notes))
     for x, y, text in panel.labels:
         left, top = box.left + panel.x.share(x) * box.width, box.bottom - panel.y.share(y) * box.height
-        sheet.text(left - 0.025, top + 0.075, text, SMALL, align="right", colour=MUTED)
+        if left - width(text, SMALL) > box.left + 0.025 and top + 0.1 < box.bottom:
+            sheet.text(left - 0.025, top + 0.075, text, SMALL, align="right", colour=MUTED)
 
 
 def _histograms(sheet: Sheet, box: Box, scale: Scale, histograms: Histograms) -> None:

@@ -88,6 +88,7 @@ class Sheet:
         self._marks: list[Mark] = []
         self._plots: list[Plot] = []
         self._rules: dict[tuple[str, float], list[tuple[float, float]]] = {}
+        self._ticks_reach: dict[float, float] = {}  # along each line, so that no two run together
         self._draw_frame()
 
     def _draw_frame(self) -> None:
@@ -150,13 +151,12 @@ class Sheet:
         for tick in scale.small_ticks:
             x = box.left + scale.share(tick) * box.width
             self.rule((x, box.bottom), (x, box.bottom + _TICK / 2), thickness=0.3)
-        taken = -1.0
         for tick in scale.ticks:
             x, text = box.left + scale.share(tick) * box.width, self.tick_text(scale, tick)
             self.rule((x, box.bottom), (x, box.bottom + _TICK))
-            if labelled and x - width(text, SMALL) / 2 > taken:
+            if labelled and x - width(text, SMALL) / 2 > self._ticks_reach.get(box.bottom, -1):
                 self.text(x, box.bottom + _TICK + 0.06, text, SMALL)
-                taken = x + width(text, SMALL) / 2 + 0.02
+                self._ticks_reach[box.bottom] = x + width(text, SMALL) / 2 + 0.02
 
     def y_axis(self, box: Box, scale: Scale, *, labelled: bool = True) -> None:
         self.rule((box.left, box.top), (box.left, box.bottom))

@@ -11,6 +11,7 @@ from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary, verdict
 from clineval.document.sections.judgements import pass_mark_table
 from clineval.document.sections.parts.answer_curve import answer_curves
+from clineval.document.sections.parts.page_room import lines_on_page, lines_taken
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across
 from clineval.document.tables.omissions import Dimension
 from clineval.version import __version__
@@ -100,7 +101,7 @@ def blocks(report: Report) -> Iterator[Block]:
     first = verdict.page(report) if "verdict" in sections else summary.page(report)
     rest = [] if "findings" in sections else first.untold
     told = [
-        each for place, each in enumerate(rest, 1) if summary.lines_taken(rest[:place]) <= _LINES_FOR_FINDINGS
+        each for place, each in enumerate(rest, 1) if lines_taken(report, rest[:place]) <= _LINES_FOR_FINDINGS
     ]
     opening: list[Block] = [
         Heading("Details", new_page=bool(report.subjects)),
@@ -108,10 +109,10 @@ def blocks(report: Report) -> Iterator[Block]:
         *(_curve(report) if "verdict" in sections else pass_mark_table(report, _MOST_MARKS)),
     ]
     closing = _provenance(report, len(rest) - len(told))
-    room = summary.lines_on_page(report) + _LINES_WITHOUT_TITLE - summary.lines_taken([*opening, closing])
+    room = lines_on_page(report) + _LINES_WITHOUT_TITLE - lines_taken(report, [*opening, closing])
     trials = (
         list(_class_table(report, count))
         for count in range(min(len(report.classes), int(room)), _FEWEST_CLASSES, -1)
     )
-    fitting = next((each for each in trials if summary.lines_taken(each) <= room), None)
+    fitting = next((each for each in trials if lines_taken(report, each) <= room), None)
     yield from [*opening, *(fitting or _class_table(report, _FEWEST_CLASSES)), closing]

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
-from math import ceil, inf, isnan
+from math import inf, isnan
 from typing import NamedTuple
 
-from clineval.document.blocks import Block, Figure, Heading, Paragraph, Subhead, Table
+from clineval.document.blocks import Block, Figure, Heading, Paragraph, Table
 from clineval.document.charts import Draw
 from clineval.document.findings import statements
 from clineval.document.phrases import (
@@ -23,6 +23,7 @@ from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections.parts.agreement import kappa_maps, overall_table
 from clineval.document.sections.parts.class_forest import forest_figures
 from clineval.document.sections.parts.overview import against_readers, by_size_of_class
+from clineval.document.sections.parts.page_room import LINES_IN_INCH, lines_taken, room_on_first_page
 from clineval.document.sections.parts.raters import on_cases_read
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.estimates import Estimate
@@ -34,37 +35,6 @@ _MOST_ROWS, _MOST_ROWS_ON_CONSOLE = 20, 30
 _MOST_FINDINGS, _FEWEST_FINDINGS = 5, 3
 _LOWEST_FIGURE = 1.8  # inches
 _MOST_COHORTS = 5
-
-# A cautious reckoning of the page, in lines of body text.
-_LINES_ON_PAGE = {"a4": 57, "letter": 53}
-_LINES_IN_INCH, _LINES_OF_CAPTION = 6.1, 4.5
-_CHARACTERS_IN_LINE = 122
-_CHARACTERS_IN_TITLE = 55
-_CHARACTERS_IN_CELL = 26  # at least
-_CHARACTERS_IN_TABLE, _CHARACTERS_IN_COLUMN = 135, 19
-
-
-def lines_taken(blocks: Sequence[Block]) -> float:
-    total = 0.0
-    for block in blocks:
-        if isinstance(block, Paragraph):
-            total += ceil(len(block.lead + block.text) / _CHARACTERS_IN_LINE) + 0.45
-        elif isinstance(block, Table):
-            total += 5 + ceil(len(block.title + block.caption) / 130) + ceil(len(block.footnote) / 150) * 0.8
-            first = max(
-                _CHARACTERS_IN_CELL, _CHARACTERS_IN_TABLE - _CHARACTERS_IN_COLUMN * (len(block.columns) - 1)
-            )
-            for row in block.rows:
-                total += 1.2 if isinstance(row, Subhead) else 0.2 + 0.8 * ceil(len(str(row[0])) / first)
-        elif isinstance(block, Figure):
-            total += _LINES_OF_CAPTION + _LINES_IN_INCH * block.drawing.height
-        else:
-            total += 2.2
-    return total
-
-
-def lines_on_page(report: Report) -> int:
-    return _LINES_ON_PAGE[report.results.options.paper]
 
 
 def size_of_cohort(lead: Subject) -> Phrase:
@@ -179,29 +149,18 @@ class Page(NamedTuple):
     figure: str = ""  # the name that its figure has in another section
 
 
-def room_on_first_page(report: Report) -> int:
-    return lines_on_page(report) - 2 * (ceil(len(report.title) / _CHARACTERS_IN_TITLE) - 1)
-
-
-def with_findings(shown: list[Block], findings: Sequence[Paragraph], room: float) -> Page:
-    told: list[Block] = [Heading("What to keep in mind", level=2)]
-    rest: list[Paragraph] = []
-    for paragraph in findings:
-        if lines_taken([*shown, *told, paragraph]) <= room:
-            told.append(paragraph)
-        else:
-            rest.append(paragraph)
-    return Page([*shown, *told] if len(told) > 1 else shown, rest)
-
-
 def _fitting(report: Report, draw: Draw, lines: float) -> Figure | None:
     """The figure, if the study has it and it fits in so many lines, if need be by closing up."""
-    inches, usual = (lines - _LINES_OF_CAPTION) / _LINES_IN_INCH, replace(report.room, tallest=inf)
-    for room in (usual, replace(usual, height=inches))[: 1 + (inches >= _LOWEST_FIGURE)]:
-        found = list(draw(replace(report, cohorts=report.cohorts[:_MOST_COHORTS], room=room)))
-        if len(found) == 1 and found[0].drawing.height <= inches + 0.01:
-            return found[0]
-    return None
+    report = replace(report, cohorts=report.cohorts[:_MOST_COHORTS], room=replace(report.room, tallest=inf))
+    found = list(draw(report))
+    if len(found) != 1:
+        return None
+    if (excess := lines_taken(report, found) - lines) <= 0:
+        return found[0]
+    if (inches := found[0].drawing.height - excess / LINES_IN_INCH) < _LOWEST_FIGURE:
+        return None
+    lower = next(draw(replace(report, room=replace(report.room, height=inches))))
+    return lower if lower.drawing.height <= inches + 0.01 else None
 
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for
@@ -214,11 +173,11 @@ def page(report: Report) -> Page:
         return [Heading("Main findings", level=2), *findings[:count]] if count else []
 
     counts = range(min(len(findings), _MOST_FINDINGS), -1, -1)
-    fitting = [count for count in counts if lines_taken([*opening, *told(count)]) <= room] or [0]
+    fitting = [count for count in counts if lines_taken(report, [*opening, *told(count)]) <= room] or [0]
     ways = (against_readers, forest_figures, by_size_of_class, kappa_maps)
     enough = [count for count in fitting if count >= min(_FEWEST_FINDINGS, fitting[0])]
     for draw, count in [*product(ways, enough), *product(ways, filter(None, fitting[len(enough) :]))]:
-        if figure := _fitting(report, draw, room - lines_taken([*opening, *told(count)])):
+        if figure := _fitting(report, draw, room - lines_taken(report, [*opening, *told(count)])):
             shown = [*opening, replace(figure, anchor="overview"), *told(count)]
             return Page(shown, findings[count:], figure.anchor)
     return Page([*opening, *told(fitting[0])], findings[fitting[0] :])

@@ -17,6 +17,7 @@ from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary
 from clineval.document.sections.choices import answered_in_any_run
 from clineval.document.sections.parts.changes import since_earlier
+from clineval.document.sections.parts.page_room import lines_taken, room_on_first_page
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across
 from clineval.results.findings import PassMark
 from clineval.results.keys import AVERAGE_READER
@@ -140,19 +141,32 @@ def _shown(report: Report, marks: int, cohorts: int) -> list[Block]:
     ]
 
 
+def _with_findings(
+    report: Report, shown: list[Block], findings: Sequence[Paragraph], room: float
+) -> summary.Page:
+    told: list[Block] = [Heading("What to keep in mind", level=2)]
+    rest: list[Paragraph] = []
+    for paragraph in findings:
+        if lines_taken(report, [*shown, *told, paragraph]) <= room:
+            told.append(paragraph)
+        else:
+            rest.append(paragraph)
+    return summary.Page([*shown, *told] if len(told) > 1 else shown, rest)
+
+
 @lru_cache(maxsize=1)  # other sections ask what it had room for
 def page(report: Report) -> summary.Page:
     """Where room is short it draws fewer marks, and then shows fewer cohorts in its tables."""
-    room, most = summary.room_on_first_page(report), min(len(report.results.pass_marks), _MOST_MARKS)
+    room, most = room_on_first_page(report), min(len(report.results.pass_marks), _MOST_MARKS)
     marks = range(max(most, _FEWEST_MARKS), _FEWEST_MARKS - 1, -2)
     for cohorts, count in product(range(min(len(report.tests), _MOST_COHORTS), 0, -1), marks):
-        if summary.lines_taken(shown := _shown(report, count, cohorts)) <= room:
+        if lines_taken(report, shown := _shown(report, count, cohorts)) <= room:
             break
     is_changed = any(report.subject(each).as_locked for each in report.cohorts)
     as_given = "The further findings are about the models as they were given." if is_changed else ""
     study = Paragraph(sentences(summary.introduction(report).text, as_given), lead="The study.")
     findings = summary.finding_paragraphs(report, but=(PASS_MARKS, INPUT, OPERATING_POINT, NOT_SHOWN))
-    return summary.with_findings(shown, [study, *findings], room)
+    return _with_findings(report, shown, [study, *findings], room)
 
 
 def blocks(report: Report) -> Iterator[Block]:
