@@ -195,8 +195,8 @@ class Options(BaseModel):
         "What to write beside results.csv.", ("pdf", "docx", "xlsx", "figures", "text", "manuscript")
     )
     title: str | None = _option("Title of the appendix.")
-    nouns: dict[Literal["reader", "case"], str] = _option(
-        "The report's own words: reader=pathologist, case=slide. Add an odd plural after a slash.", {}
+    nouns: dict[str, str] = _option(
+        "The report's own words: reader=pathologist, case=slide; with unit, also record=slide.", {}
     )
     font: str | None = _option("Font of Chinese, Japanese and Korean text: a family's name, or a file.")
     paper: Literal["a4", "letter"] = _option("Paper size.", "a4")
@@ -287,8 +287,14 @@ class Options(BaseModel):
     @field_validator("nouns")
     @classmethod
     def _words(cls, nouns: dict[str, str]) -> dict[str, str]:
-        if not all(re.fullmatch(r"\s*\w[\w -]*(/\s*\w[\w -]*)?", noun) for noun in nouns.values()):
-            raise ValueError("be words, as in case=slide or case=biopsy/biopsies")
+        if not set(nouns) <= {"reader", "case", "record"}:
+            raise ValueError("be for reader, case or record, as in case=slide")
+        if not all(re.fullmatch(r"\w[^/]*(/\s*\w[^/]*)?", noun.strip()) for noun in nouns.values()):
+            raise ValueError("be words, as in case=slide or case=focus/foci")
+        if any(noun.rstrip().endswith("s") and "/" not in noun for noun in nouns.values()):
+            raise ValueError(
+                "be singular or, if it ends in s, have its plural too: case=metastasis/metastases"
+            )
         return nouns
 
     @field_validator("ranked")

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
@@ -121,7 +122,7 @@ def test_a_table_as_it_is_printed_and_as_numbers(result):
 
 
 def test_every_sheet_of_the_workbook_is_a_table(result, tmp_path):
-    sheets = pd.ExcelFile(result.report(tmp_path, formats="xlsx") / "tables.xlsx", "calamine").sheet_names[1:]
+    sheets = openpyxl.load_workbook(result.report(tmp_path, formats="xlsx") / "tables.xlsx").sheetnames[1:]
     for numbers in (False, True):
         tables = result.tables(numbers=numbers)
         assert list(tables) == sheets and all(

@@ -71,7 +71,9 @@ class Documents:
         from clineval.writers.word import write_word
 
         places = {
-            anchor: f"{place}, p.\N{NO-BREAK SPACE}{self._pages[anchor]}" if anchor in self._pages else place
+            anchor: f"{place}, from p.\N{NO-BREAK SPACE}{self._pages[anchor]}"
+            if anchor in self._pages
+            else place
             for anchor, place in outline.places(self._appendix).items()
         }
         if form := whole_form(self._report, places):

@@ -192,7 +192,7 @@ def evaluate(
             Default: r.
         formats: What to write beside results.csv. Default: pdf, docx, xlsx, figures, text, manuscript.
         title: Title of the appendix.
-        nouns: The report's own words: reader=pathologist, case=slide. Add an odd plural after a slash.
+        nouns: The report's own words: reader=pathologist, case=slide; with unit, also record=slide.
         font: Font of Chinese, Japanese and Korean text: a family's name, or a file.
         paper: Paper size. Default: a4.
         first_page: Number of the first page. Default: 1.

@@ -9,7 +9,7 @@ from clineval.analyses.run import analyse
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import Written, check_destination, publish
 from clineval.document.build import check_layout
-from clineval.document.nouns import Nouns
+from clineval.document.nouns import check_nouns
 from clineval.errors import InputWarning
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
@@ -40,7 +40,7 @@ def run(
 
             study = with_earlier(study, options.earlier)
         check_layout(options, declared_metrics())
-        Nouns.of(options.nouns, study.cases.classes)
+        check_nouns(options, study.cases.classes)
         if folder is not None:
             check_destination(folder, study, options)
         tell("Reading", 1)

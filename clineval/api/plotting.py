@@ -19,6 +19,7 @@ from clineval.document.report import Report
 from clineval.errors import InputError
 from clineval.writers.figures.in_matplotlib import as_figure, paint_panels, paint_within, size_of
 
+_LARGEST = 40  # inches. A larger size was meant as millimetres or pixels
 _NARROWEST = 2.5  # inches. A smaller figure is this one, shrunk
 
 
@@ -39,7 +40,9 @@ def _palette(colours: Any) -> list[str]:
 
 def _size(size: Any) -> tuple[float, float | None]:
     given = list(size) if np.iterable(size) else [size]
-    if not (0 < len(given) <= 2 and all(isinstance(each, Real) and 0 < float(each) < 100 for each in given)):
+    if not (
+        0 < len(given) <= 2 and all(isinstance(each, Real) and 0 < float(each) <= _LARGEST for each in given)
+    ):
         raise InputError(
             f"size must be a width in inches, or a width and a height such as (3.5, 3), got {size!r}."
         )

@@ -21,6 +21,7 @@ from clineval.document.console import summary_blocks
 from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.findings import statements
 from clineval.document.installed_fonts import using_font
+from clineval.document.nouns import check_nouns
 from clineval.document.plots import plot
 from clineval.document.report import Report
 from clineval.errors import InputError, InputWarning
@@ -221,8 +222,10 @@ class Result:
         """One of `tables`, by its name or its title."""
         tables = self.tables(numbers=numbers)
         by_title = {each.attrs["title"].casefold(): each for each in reversed(tables.values())}
-        if name.casefold() in by_title:
-            return by_title[name.casefold()]
+        if (name := str(name).casefold()) in by_title:
+            return by_title[name]
+        if name == "confusion":
+            raise InputError("The confusion matrix is a figure. For its counts, see confusion().")
         return tables[chosen_label("table", name.replace("_", "-"), list(tables))]
 
     def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
@@ -238,6 +241,7 @@ class Result:
         asked = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
         options = load_template(asked.template).completed(asked)
         check_layout(options, self._results.metrics)
+        check_nouns(options, self._results.classes)
         if options.pass_marks != asked.pass_marks:
             raise InputError(
                 "This template has pass marks, so give it to evaluate, not to report.", option="template"

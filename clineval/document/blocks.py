@@ -80,6 +80,7 @@ class Column:
     title: str
     align: Literal["left", "right"] = "right"  # text wraps in a left column; numbers never wrap
     spanner: str = ""  # neighbours with the same spanner share a heading above their own
+    is_to_fill_in: bool = False  # so it gets room, however little it holds
 
 
 @dataclass(frozen=True)

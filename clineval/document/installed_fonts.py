@@ -104,8 +104,8 @@ def _found(char: str) -> Face | None:
         # FreeType says at once whether a file has the character, where fontTools would read its tables.
         if (faces := _families(path)) and FT2Font(path).get_char_index(ord(char)):
             # Of the regional faces in one file, that for simplified Chinese has the most characters.
-            face = next((face for family, face in faces.items() if family.endswith("CJK SC")), None)
-            if (face := face or min(faces.values())).glyph(char):
+            chinese = sorted((family for family in faces if family.endswith("CJK SC")), key=len)
+            if (face := faces[chinese[0]] if chinese else min(faces.values())).glyph(char):
                 return face
     return None
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from clineval.errors import InputError
+from clineval.options import Options
 
 Whole = TypeVar("Whole")
 
@@ -20,14 +21,33 @@ _IDIOMS = (
     "expected case",
     "second reader",
 )
+_VOWEL_SOUND = re.compile(r"[aeioAEIO]|[uU][^aeiou]{2}|[FHLMNRSX][A-Z&]")  # an ultrasound, an MRI
 
 
 def _singular_and_plural(noun: str) -> tuple[str, str]:
     singular, _, plural = (each.strip() for each in noun.partition("/"))
-    ending = "es" if re.search("(s|x|ch|sh)$", singular) else "s"
+    ending = "es" if re.search("(x|ch|sh)$", singular) else "s"
     return singular, plural or (
         singular[:-1] + "ies" if re.search("[^aeiou]y$", singular) else singular + ending
     )
+
+
+def check_nouns(options: Options, labels: Iterable[str]) -> None:
+    """Where rows are combined, a word for the rows must not be put on the counts of what they became."""
+    Nouns.of(options.nouns, labels)
+    noun = options.nouns.get("case", "")
+    if options.unit == "patient" and noun and _singular_and_plural(noun)[0] != "patient":
+        raise InputError(
+            f'Each patient is scored as one case, so a case cannot be called "{noun}". In nouns, write '
+            f"record={noun} for what was combined, and case=patient if you wish.",
+            option="nouns",
+        )
+    if options.unit not in ("case", "patient") and noun and "record" not in options.nouns:
+        raise InputError(
+            f'Rows are combined into one case for each "{options.unit}". Is "{noun}" the word for a row, or '
+            "for what is scored? In nouns, give record for the first and case for the second.",
+            option="nouns",
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,7 @@ class Nouns:
             return hit[0]
         noun = _singular_and_plural(self.own[word.lower()])[bool(hit["plural"])]
         noun = noun[0].upper() + noun[1:] if word[0].isupper() else noun
-        article = hit["article"] and hit["article"] + ("n " if noun[0].lower() in "aeio" else " ")
+        article = hit["article"] and hit["article"] + ("n " if _VOWEL_SOUND.match(noun) else " ")
         return (article or "") + noun
 
     def in_text(self, text: str) -> str:

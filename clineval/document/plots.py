@@ -34,7 +34,11 @@ def plot(
     if figure is None:
         narrowed = results.options.metrics or rater or cohort or classes is not None
         advice = ", and its measures for the rater, cohort and classes asked for" if narrowed else ""
-        lone = [name for name in report.classes if results.size.classes.get(name) == 1]
-        single = " A class of one case has no curve." if len(lone) == len(report.classes) else ""
+        few = [
+            name
+            for name in report.classes
+            if all(each.size.classes.get(name, 0) < 2 for each in report.cohorts)
+        ]
+        single = " A curve needs two cases of the class or more." if len(few) == len(report.classes) else ""
         raise InputError(f"The {kind} plot is not available here: it needs {needs}{advice}.{single}")
     return figure.drawing

@@ -224,6 +224,11 @@ class Report:
         return self.results.options.title or usual
 
     @property
+    def unaided(self) -> str:
+        """A word to go before "reader", where there were aided reads too."""
+        return "unaided " if self.results.with_role("aided") else ""
+
+    @property
     def level(self) -> str:
         return self.style.exact(100 * self.results.options.level) + "%"
 

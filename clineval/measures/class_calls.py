@@ -204,7 +204,7 @@ def class_answer_rate(tally: Tally) -> tuple[Floats, Floats]:
 
 @measure(
     "alerts_per_case_found",
-    "Flagged for each case found",
+    "Flagged per case found",
     "(TP + FP) / TP",
     scope="class",
     decimals=1,

@@ -1,7 +1,7 @@
 """A measure is declared once. Tables, methods text and docs read the declaration."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,7 +57,8 @@ class Measure(Metric):
     @cached_property
     def metric(self) -> Metric:
         """The description alone, which is all that the results keep."""
-        return Metric(*(getattr(self, field.name) for field in fields(Metric)))
+        described = Metric(*(getattr(self, field.name) for field in fields(Metric)))
+        return replace(described, is_share=self.is_share or self.binomial)
 
     def applies_to(self, sample: Sample) -> bool:
         return any(map(self.applies, sample.each_run))
@@ -92,7 +93,6 @@ def as_proportion(counts: Counts) -> dict[str, Any]:
     return {
         "counts": counts,
         "binomial": True,
-        "is_share": True,
         "compute": lambda tally, unseen: unseen.mean(*counts(tally)),
     }
 

@@ -255,7 +255,7 @@ def _is_ordered(sample: Sample) -> bool:
 @measure(
     "weighted_kappa",
     "Weighted kappa (quadratic)",
-    "kappa in which a disagreement weighs the square of its distance in grades",
+    "kappa in which a disagreement weighs the square of its distance in grades; no answer is the farthest",
     bounds=(-1, 1),
     applies=_is_ordered,
     undefined=ONE_CLASS,
@@ -267,7 +267,7 @@ def weighted_kappa(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "linear_weighted_kappa",
     "Weighted kappa (linear)",
-    "kappa in which a disagreement weighs its distance in grades",
+    "kappa in which a disagreement weighs its distance in grades; no answer is the farthest",
     bounds=(-1, 1),
     applies=_is_ordered,
     undefined=ONE_CLASS,

@@ -157,7 +157,7 @@ _rate(
 
 @measure(
     "alerts_per_case_found",
-    "Flagged for each case found",
+    "Flagged per case found",
     "cases flagged at the threshold / cases of the class that are flagged",
     decimals=1,
     bounds=(1, np.inf),

@@ -122,6 +122,12 @@ class FinishedResults:
         return max(len(self.hierarchy), len(self.lock.families) if self.lock else 0)
 
     @property
+    def has_patients(self) -> bool:
+        """Whether the patients are known, and not merely taken to be as many as the cases."""
+        is_named = self.options.patient or "patient" in self.reading.columns_used
+        return bool(is_named) or self.size.patients < self.size.cases
+
+    @property
     def is_locked(self) -> bool:
         """Whether there are results under the choices."""
         return any("locked" in cohort.views for cohort in self.cohorts)

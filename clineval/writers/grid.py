@@ -76,7 +76,7 @@ def _narrowest(index: int, column: Column, cells: Sequence[str]) -> Fitted:
     header = min(longest_word(column.title, "bold"), _LONGEST_HEADER_WORD)
     width = max(whole + rest, min(words, _NARROWEST_TEXT), header, 1.0)
     wanted = max(width, min(words, _WIDEST_TEXT), min(ems(column.title, "bold"), _NARROWEST_TEXT))
-    return Fitted(index, column, width, wanted, whole, rest)
+    return Fitted(index, column, width, _WIDEST_TEXT if column.is_to_fill_in else wanted, whole, rest)
 
 
 def _spans(columns: Sequence[Fitted]) -> list[list[Fitted]]:

@@ -155,7 +155,7 @@ def test_the_appendix_lists_what_it_answers_and_the_form_has_every_row(simulatio
     rows = {row.cells[0].text: [cell.text for cell in row.cells[3:]] for row in form.rows[1:]}
     assert len(rows) == 52
     assert rows["5a"] == ["", "Two hospitals."] and rows["18a"] == ["", "[To complete]"]
-    page = re.fullmatch(r"In part: Participants \(Figure S2; Table S1\), p\.\s(\d+)", rows["20a"][0])[1]
+    page = re.fullmatch(r"In part: Participants \(Figure S2; Table S1\), from p\.\s(\d+)", rows["20a"][0])[1]
     assert "Flow of cases. From" in pages_of(folder / "appendix.pdf")[int(page) - 1][0]
     listed = next(
         each for each in docx.Document(folder / "appendix.docx").tables if each.cell(0, 0).text == "Item"
@@ -191,7 +191,30 @@ class TestTheFlow:
         options = {"rater": "model", "excluded": {"Lost": 5}}
         assert "13 cases considered" in words_of(figures_of(build_document(run(table, **options)))["flow"])
         words = words_of(figures_of(build_document(run(table, where=["keep=True"], **options)))["flow"])
-        assert words.startswith("Cases considered 16 records 5 excluded Lost 12 records 4 excluded")
+        assert words.startswith("Considered 16 entries 5 excluded Lost 12 entries 4 excluded")
+
+    def test_slides_that_are_combined_are_not_counted_as_patients(self, run, simulation):
+        table = simulation(60).probabilities().table().sort_values("truth").assign(patient=np.arange(60) // 2)
+        table["truth"] = table.groupby("patient")["truth"].transform("first")
+        options = {"unit": "patient", "excluded": {"Lost": 4}}
+        document = build_document(run(table, nouns={"record": "slide", "case": "patient"}, **options))
+        assert words_of(figures_of(document)["flow"]).startswith(
+            "64 slides considered 60 slides 4 excluded Lost 30 patients Slides combined into one for each "
+            "patient"
+        )
+        assert printed(table_of(document, "characteristics"))[0] == ["Patients", "30"]
+        with pytest.raises(InputError, match="write record=slide"):
+            run(table, nouns={"case": "slide"}, **options)
+
+    def test_that_of_one_cohort_starts_with_its_own_cases(self, simulation):
+        table = simulation(60).calls("predicted").table(site=["internal", "internal", "external"])
+        figure = clineval.evaluate(table, cohort="site", replicates=20).plot("flow", cohort="external")
+        assert [text for text, *_ in drawn.texts(figure)][:4] == [
+            "external",
+            "20 cases",
+            "Analysed",
+            "20 cases",
+        ]
 
     def test_a_count_cannot_be_negative(self, run, simulation):
         with pytest.raises(InputError, match="excluded"):
@@ -205,6 +228,10 @@ class TestTheStudysOwnNouns:
             ("slide", "Slides: a slide, 2 slides; Lower case A; the worst case; showcase"),
             ("biopsy", "Biopsies: a biopsy, 2 biopsies; Lower case A; the worst case; showcase"),
             ("ECG", "ECGs: an ECG, 2 ECGs; Lower case A; the worst case; showcase"),
+            (
+                "ultrasound",
+                "Ultrasounds: an ultrasound, 2 ultrasounds; Lower case A; the worst case; showcase",
+            ),
             ("focus/foci", "Foci: a focus, 2 foci; Lower case A; the worst case; showcase"),
         ],
     )
@@ -235,9 +262,40 @@ class TestTheStudysOwnNouns:
         assert "60 slides" in (folder / "abstract.txt").read_text("utf-8")
         assert "Reader 1" in (folder / "results.csv").read_text("utf-8")
 
+    @pytest.mark.parametrize(
+        ("nouns", "message"), [({"case": "slides"}, "be singular"), ({"model": "AI"}, "be for reader")]
+    )
+    def test_a_plural_or_another_word_is_refused(self, run, simulation, nouns, message):
+        with pytest.raises(InputError, match=message):
+            run(simulation().calls("predicted").table(), nouns=nouns)
+
     def test_a_class_of_that_very_name_is_refused(self, run):
         with pytest.raises(InputError, match='label "Case"'):
             run(pd.DataFrame({"truth": ["Case", "Control"], "predicted": "Case"}), nouns={"case": "slide"})
+
+
+class TestTheMainText:
+    def text_and_labels(self, results):
+        document = build_document(results)
+        manuscript = build_manuscript(Report.of(results), document).document
+        return to_text(manuscript.blocks, 10_000), document.labels(), manuscript
+
+    def test_a_table_that_lacks_a_model_is_not_cited_for_it(self, run, simulation):
+        table = simulation(400).probabilities("a_").probabilities("b_", balanced=True, power=4)
+        table = table.table(site=["internal", "external"])
+        text, labels, _ = self.text_and_labels(run(table, models={"A": "a_{}", "B": "b_{}"}, cohort="site"))
+        assert "read as risks. " in text  # only A has its calibration printed
+        cited = re.search(r"B was over-confident.*?\((Table S\d+)", text)[1]
+        assert cited == labels["models"]
+
+    def test_two_classes_get_the_sensitivity_and_specificity_of_the_rarer(self, run):
+        table = pd.DataFrame({"truth": list("nnnnnnyyyy"), "predicted": list("nnnnnyyyyn")})
+        text, _, manuscript = self.text_and_labels(run(table))
+        assert (
+            "sensitivity of the model for y on 10 cases was 0.75 (0.19, 0.99; 3/4), and specificity was "
+            "0.833 (" in text
+        )
+        assert {"3/4", "5/6"} <= set(printed(table_of(manuscript, "headline"))[0])
 
 
 class TestPercentages:
@@ -256,6 +314,13 @@ class TestPercentages:
         text = to_text(document.blocks, 10_000)
         assert "difference 25.0 percentage points (" in text and "margin of 5 percentage points" in text
         assert "100%" in words_of(figures_of(document)["class-forest"])
+
+    def test_the_shares_of_a_reader_study_are_percentages_too(self, run, simulation):
+        results = run(simulation().probabilities().calls(*READERS).table(), readers=READERS, style="percent")
+        assert re.search(
+            r"most readers got right: \d+ of \d+ cases, a share of [\d.]+%",
+            to_text(build_document(results).blocks, 10_000),
+        )
 
     def test_a_share_does_not_round_to_all_or_none(self, run):
         table = pd.DataFrame({"truth": list("aabb"), "predicted": list("abba"), "n": [999, 1, 1, 999]})

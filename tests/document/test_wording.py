@@ -39,7 +39,7 @@ def test_advice_on_options_stays_on_the_console(run):
 def test_the_bounds_and_their_finding_share_a_denominator():
     reference = pd.DataFrame({"id": range(22), "truth": [None, *"ab" * 10, None], "dr": list("ba") * 11})
     text = on_console(PAIRS[["predicted"]].assign(id=range(20)), join=reference, case="id", readers="dr")
-    assert "1 of 20 given to the model, with which" in text
+    assert "1 of 20 given to the model, and with them" in text
 
 
 def test_a_failed_claim_shows_enough_digits(run):

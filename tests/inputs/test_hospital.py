@@ -136,7 +136,7 @@ def test_cut_points_and_bounds(files):
     )
     bands = study.cases.factors["Age group"]
     assert (bands.levels, np.bincount(bands.codes).tolist()) == (("<50", "50 to <70", ">=70"), [20, 20, 15])
-    assert study.flow[1].title == "Left out, Age is not < 85"
+    assert study.flow[1].title == "Left out, Age is not under 85"
 
 
 def test_a_condition_on_the_reads_leaves_the_models_cases(files):

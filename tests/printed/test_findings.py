@@ -111,7 +111,7 @@ def test_small_classes(run):
 @each_cohort
 def test_no_reference_diagnosis(full, cohort):
     key = Key("accuracy", "new", cohort)
-    wording = f"in {cohort}," + " {} of {}, with which the accuracy of new could be anything from {} to {}"
+    wording = f"in {cohort}," + " {} of {}, and with them the accuracy of new could be anything from {} to {}"
     bounds = [full.value(key.but(view=view)) for view in ("worst_case", "best_case")]
     assert_says(full.findings, wording, full.oracle.value(key.but(metric="no_reference_rate")), bounds)
 

@@ -77,9 +77,9 @@ def test_the_numbers_of_the_results(full, text, cohort):
     ],
 )
 def test_a_result_cites_the_supplements_table_that_holds_it(folder, text, words, title):
-    label = re.search(r"Table S\d+", text[text.index(words) :])[0]
+    numbers = re.search(r"Tables? (S\d+)(?: and (S\d+))?", text[text.index(words) :]).groups()
     captions = [each.text for each in docx.Document(folder.parent / "appendix.docx").paragraphs]
-    assert any(each.startswith(f"{label}. {title}.") for each in captions)
+    assert any(each.startswith(f"Table {number}. {title}.") for each in captions for number in numbers)
 
 
 def test_the_word_file_holds_and_cites_both_tables_and_every_figure(full, word, text):

@@ -54,7 +54,10 @@ def test_sizes_and_shares_of_the_classes(run):
     table = run.tables["characteristics"]
     for cohort in run.cohorts:
         rows, column = run.oracle.rows(cohort), cohort or "All cases"
-        assert table.cell("Patients", column) == str(rows["patient"].nunique())
+        if cohort:
+            assert table.cell("Patients", column) == str(rows["patient"].nunique())
+        else:  # the plain study names no patients, and none are made up
+            assert ("", "Patients") not in table.rows
         assert table.cell("Cases", column) == str(len(rows))
         for label, count in rows["truth"].value_counts().items():
             text = table.cell(("Reference diagnosis", label), column)
@@ -152,4 +155,4 @@ def test_workload_is_per_1000_cases(run):
         row = f"{label}, {cohort}" if cohort else label, str(threshold)
         key = Key("", run.lead, cohort, label, threshold=threshold)
         run.check_row("workload", row, key, "Flagged", "Found", "Missed", "Falsely flagged", scale=1000)
-        run.check_row("workload", row, key, "Flagged for each case found", "Net benefit")
+        run.check_row("workload", row, key, "Flagged per case found", "Net benefit")

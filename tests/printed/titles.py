@@ -55,7 +55,7 @@ METRICS = {
     "Found": "found_rate",
     "Missed": "missed_rate",
     "Falsely flagged": "false_alarm_rate",
-    "Flagged for each case found": "alerts_per_case_found",
+    "Flagged per case found": "alerts_per_case_found",
     "Net benefit": "net_benefit",
 }
 RATERS = {

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from clineval.document.blocks import Block, Heading, Listing, Paragraph
+from clineval.document.blocks import Block, Figure, Heading, Listing, Paragraph, Table
 from clineval.document.findings import statements
 from clineval.document.fonts import can_be_printed
 from clineval.document.report import Report, headed
+from clineval.document.sections import printed_blocks
 from clineval.document.sections.checklist import missing_rows
 from clineval.labels import quoted
 from clineval.results.published import Disclosure
@@ -38,6 +39,11 @@ def _to_do(report: Report) -> Iterator[str]:
         rows = ", ".join(f"{row} {topic}" for row, topic in missing)
         where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
         yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
+    template = report.template
+    for section in (each for each in template.section_names if template.chosen_from(each)):
+        shown = {each.anchor for each in printed_blocks(section, report) if isinstance(each, Table | Figure)}
+        if absent := [name for name in template.chosen_from(section) if name not in shown]:
+            yield f"The template asks for {quoted(absent)} in {section}, which this study does not have."
     if "participants" in report.template.whole_sections and not options.excluded:
         yield (
             "If cases were left out before this file was made, the option excluded adds them to the flow "

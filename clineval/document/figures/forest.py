@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clineval.document.figures.drawing import Box, Drawing, Line, Plot
-from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
+from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, lines_for_a_label, width, wrap
 from clineval.document.figures.looks import FAINT, GUIDE, LOOKS, MUTED, Look
 from clineval.document.figures.scales import Scale
 from clineval.document.figures.sheet import Frame, Sheet, strokes
+from clineval.document.numbers import POINTS_IN_SHORT
 from clineval.results.estimates import Estimate
 
 MEMBER = Look(MUTED, None, "o", size=2.6, hollow=True)
@@ -62,7 +63,7 @@ def draw_forest(
         wrap(
             row.label,
             widest if row.estimates else frame.width - 0.1,
-            most=2,
+            most=lines_for_a_label(len(rows)),
             bold=row.bold or not row.estimates,
         )
         for row in rows
@@ -75,7 +76,11 @@ def draw_forest(
     text_width = max((width(text, SMALL) + 0.4 * gap for text in texts), default=0)
     if step - gap - text_width < _NARROWEST_PLOT:
         annotate, text_width = None, 0
-    titles = {index: wrap(columns[index].title, step - 0.1, LARGE, most=4) for index in found}
+    units = {
+        index: f" ({POINTS_IN_SHORT})" if frame.style.in_points(each[0]) else ""
+        for index, each in found.items()
+    }
+    titles = {index: wrap(columns[index].title + units[index], step - 0.1, LARGE, most=4) for index in found}
     head = 0.1 + max(map(len, titles.values())) * LARGE * LEADING
     tight = max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
     usual = tight + min(max(_AIR / (len(rows) * series), 0.04), 0.2)
@@ -101,9 +106,9 @@ def draw_forest(
             if members:
                 plot.marks.append(_stacked(shown, pitch))
             _intervals(plot, marks)
-            for _, depth, estimate in marks if annotate else ():
-                assert annotate
-                sheet.text(box.right + text_width, head + depth, annotate(estimate), SMALL, align="right")
+            for _, depth, estimate in marks:
+                text = annotate(estimate) if annotate and estimate.defined else ""
+                sheet.text(box.right + text_width, head + depth, text, SMALL, align="right")
         drawings.append(sheet.done())
     return drawings
 
@@ -135,7 +140,8 @@ def _scale(
     limits = [value for each in estimates for value in (each.estimate, each.conf_low, each.conf_high)]
     values = np.array([*limits, *others, column.guide, column.margin], dtype=float)
     low, high = column.span or (values[np.isfinite(values)].min(), values[np.isfinite(values)].max())
-    return Scale.over(low, high, steps=5 if room > 1.4 else 3, is_share=estimates[0].metric.is_share)
+    scale = Scale.over(low, high, steps=5 if room > 1.4 else 3, is_share=estimates[0].metric.is_share)
+    return replace(scale, is_difference=estimates[0].is_difference)
 
 
 def _column(sheet: Sheet, box: Box, column: ForestColumn, scale: Scale) -> Plot:

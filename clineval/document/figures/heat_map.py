@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from clineval.document.figures.drawing import Box, Drawing
-from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
+from clineval.document.figures.lettering import LARGE, LEADING, NORMAL, SMALL, lines_for_a_label, width, wrap
 from clineval.document.figures.looks import FAINT, INK, LOOKS, MUTED, WHITE, channels, is_dark
 from clineval.document.figures.scales import UNIT
 from clineval.document.figures.sheet import Frame, Sheet
@@ -75,7 +75,10 @@ def _texts_fit(grid: Grid, room: float) -> bool:
 def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
     rows, columns = _numbered(grid) if numbered else (grid.rows, grid.columns)
     size = _label_size(frame, grid)
-    row_labels = [wrap(name, min(_WIDEST_ROW_LABEL, 0.3 * frame.width), size, most=2) for name in rows]
+    row_labels = [
+        wrap(name, min(_WIDEST_ROW_LABEL, 0.3 * frame.width), size, most=lines_for_a_label(len(rows)))
+        for name in rows
+    ]
     widest_column = min(max(width(name, SMALL) for name in columns), _WIDEST_COLUMN_LABEL)
     left = _AXIS_TITLE + 0.07 + max(width(line, size) for lines in row_labels for line in lines)
     left = max(left, widest_column * _SLANT + 0.05)
@@ -129,7 +132,9 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
 def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
     grid = frame.nouns.throughout(grid)
     plan = plan_of(frame, grid)
-    cell, labels = plan.cell, 0.06 + plan.label_height + _AXIS_TITLE * bool(grid.column_title)
+    title = wrap(grid.column_title, frame.width - 0.1, LARGE, most=3) if grid.column_title else []
+    title_height = len(title) * LARGE * LEADING
+    cell, labels = plan.cell, 0.06 + plan.label_height + title_height + (0.07 if title else 0)
     drawings = []
     for rows in frame.parts(
         range(len(grid.rows)), cell.height, cell.top + _totals_height(grid, plan) + labels
@@ -155,9 +160,9 @@ def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
                 _fitted(
                     sheet, Box(box.left + column * cell.width, box.bottom, cell.width, totals), text, MUTED
                 )
-        title = wrap(grid.column_title, frame.width - 0.1, LARGE, most=1)[0]
-        middle = min(box.left + box.width / 2, frame.width - width(title, LARGE) / 2 - 0.02)
-        sheet.text(middle, box.bottom + foot - 0.08, title, LARGE)
+        half = max((width(line, LARGE) for line in title), default=0) / 2
+        middle = min(box.left + box.width / 2, frame.width - half - 0.02)
+        sheet.lines(middle, box.bottom + foot - 0.015 - title_height / 2, title, LARGE)
         _shade_key(sheet, grid, box.left + box.width / 2)
         drawings.append(sheet.done())
     return drawings
@@ -250,8 +255,9 @@ def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[
             colour=MUTED,
         )
     widest = max(width(line, size) for lines in plan.row_labels for line in lines)
-    size = LARGE if width(grid.row_title, LARGE) < box.height + 2 * box.top else SMALL
-    sheet.text(box.left - widest - _AXIS_TITLE, box.top + box.height / 2, grid.row_title, size, angle=90)
+    size = LARGE if width(grid.row_title, LARGE) < box.height + box.top else SMALL
+    middle = max(box.top + box.height / 2, width(grid.row_title, size) / 2)
+    sheet.text(box.left - widest - _AXIS_TITLE, middle, grid.row_title, size, angle=90)
 
 
 def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:

@@ -24,6 +24,11 @@ def wrap(text: str, room: float, size: float = NORMAL, *, most: int = 99, bold: 
     return lines
 
 
+def lines_for_a_label(rows: int) -> int:
+    """The most that the name of a row may take, before it loses its middle."""
+    return 4 if rows <= 12 else 3 if rows <= 25 else 2
+
+
 def _lines(text: str, room: float, size: float, bold: bool) -> list[str]:
     if width(text, size, bold) <= room:
         return [text]

@@ -18,6 +18,7 @@ class Scale:
     is_share: bool = False  # so a style may print its ticks as percentages
     knee: float = 0.0  # if given, the axis is even below this value and logarithmic above it
     small_ticks: Sequence[float] = ()
+    is_difference: bool = False  # of shares, in percentage points and not in percent
 
     @classmethod
     def over(cls, low: float, high: float, steps: int = 4, *, is_share: bool = False) -> "Scale":

@@ -144,7 +144,8 @@ class Sheet:
         return plot
 
     def tick_text(self, scale: Scale, tick: float) -> str:
-        return self.frame.style.exact(tick, is_share=scale.is_share)
+        text = self.frame.style.exact(tick, is_share=scale.is_share)
+        return text.removesuffix("%") if scale.is_difference else text
 
     def x_axis(self, box: Box, scale: Scale, *, labelled: bool = True) -> None:
         self.rule((box.left, box.bottom), (box.right, box.bottom))

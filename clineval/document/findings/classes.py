@@ -32,7 +32,7 @@ def _guessing(lead: Subject) -> Phrase | None:
 
 
 def _missed(finding: Finding) -> Phrase:
-    pattern = "{who} found no case of {count} classes ({cases} in all): {names}"
+    pattern = "{who} missed every case of {count} classes ({cases} in all): {names}"
     if len(finding.names) == 1:
         pattern = "{who} found no case of {names} (0 of {count_of_cases})"
     cases = counted(finding.numbers["cases"], "case")
@@ -134,7 +134,7 @@ def _no_reference(lead: Subject) -> Phrase | None:
         worst, best = (lead.defined("accuracy", view=view) for view in ("worst_case", "best_case"))
         if worst and best:
             pattern += (
-                ", with which the accuracy of {who} could be anything from {worst:value} to {best:value}"
+                ", and with them the accuracy of {who} could be anything from {worst:value} to {best:value}"
             )
         return backed(
             Phrase("some cases had no reference diagnosis and were left out"),

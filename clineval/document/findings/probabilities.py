@@ -82,8 +82,8 @@ def _clipped(lead: Subject) -> Phrase | None:
 
 def about_probabilities(report: Report) -> Iterator[Statement]:
     caution = (
-        "whether rebalanced training, under-confidence or a changed class mix is the cause, they should not "
-        "be read as risks"
+        "whether rebalanced training, under-confidence or a changed class mix is the cause, these "
+        "probabilities should not be read as risks"
     )
     is_corrected = any("recalibrated" in cohort.views for cohort in report.cohorts)
     shown = ["the recalibrated results show what correcting them does"] if is_corrected else []

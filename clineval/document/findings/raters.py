@@ -186,7 +186,10 @@ def about_raters(report: Report) -> Iterator[Statement]:
     )
     against, few = in_each(report, against_readers), in_each(report, few_readers)
     yield Statement(
-        "Model against readers" if against else "Few readers", 86, against + few, shown_in=("model-readers",)
+        "Model against readers" if against else "Few readers",
+        86,
+        against + few,
+        shown_in=("readers", "model-readers"),
     )
     yield Statement("Reading with aid", 72, in_each(report, effect_of_aid), shown_in=("aid",))
     cautions = in_each(report, within_the_spread)

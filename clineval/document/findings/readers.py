@@ -57,7 +57,7 @@ def _margin(report: Report) -> Statement:
             85,
             [phrase(pattern, what=what(judged[0]))],
             "State it with primary_metric.",
-            shown_in=("model-readers",),
+            is_detail=True,
         )
     stated = in_sentence(report.results.metric(options.primary_metric or "accuracy"))
     told = phrase(

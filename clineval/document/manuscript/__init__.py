@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from clineval.document.blocks import Block, Document, Heading, Layout
 from clineval.document.figures.drawing import Drawing
 from clineval.document.manuscript.citing import Citing
-from clineval.document.manuscript.figures import main_figures
+from clineval.document.manuscript.figures import main_figures, sought_class
 from clineval.document.manuscript.methods import methods
 from clineval.document.manuscript.results import results
 from clineval.document.report import Report, headed
@@ -24,7 +24,10 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     title = "Main results" if report.results.has_reference else "Agreement among the readers"
     tables = [
         replace(characteristics(report), anchor="table-1"),
-        *(replace(each, title=title, numbered=True) for each in headline_table(report)),
+        *(
+            replace(each, title=title, numbered=True)
+            for each in headline_table(report, sought=sought_class(report))
+        ),
     ]
     exhibits: list[Block] = [
         *headed("Tables", tables, new_page=True),
@@ -37,7 +40,7 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     panels = {
         name: labels[each.wide.anchor] + letter for each in figures for name, letter in each.letters.items()
     }
-    cite = Citing(labels | panels, appendix.labels())
+    cite = Citing(labels | panels, appendix, report.results.with_role("model"))
     paragraphs, references = methods(report)
     blocks = [
         Heading("Methods"),

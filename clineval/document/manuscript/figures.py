@@ -21,7 +21,7 @@ from clineval.document.sections.parts.flow import flow_figure
 from clineval.document.sections.parts.matrices import confusion_figures, unnamed_matrix
 from clineval.document.sections.parts.overview import against_readers, by_size_of_class
 from clineval.document.sections.parts.readers.roc import reader_curves
-from clineval.document.sections.probabilities import roc_figures
+from clineval.document.sections.probabilities import precision_recall_figures, roc_figures
 from clineval.results.finished import Cohort
 
 # In inches: 88 and 180 mm wide, and no taller than a journal's page.
@@ -115,25 +115,28 @@ def _shown_alone(cohorts: Sequence[Cohort]) -> Cohort:
     )
 
 
+def sought_class(report: Report) -> str:
+    """Of two classes, the rarer, which is usually the one sought. Otherwise none."""
+    sizes = report.results.size.classes
+    return min(reversed(list(sizes)), key=sizes.__getitem__) if len(sizes) == 2 else ""
+
+
 def _largest(report: Report, count: int) -> list[str]:
-    """Of two classes, the rarer, which is usually the one sought."""
-    sizes = {
-        name: size
-        for name in report.classes
-        if (size := sum(each.size.classes.get(name, 0) for each in report.cohorts))
-    }
-    names = sorted(sizes, key=lambda name: -sizes[name])
-    return names[1:] if len(names) == 2 else names[:count]
+    sizes = report.cohorts[0].size.classes
+    return [name] if (name := sought_class(report)) else sorted(sizes, key=lambda each: -sizes[each])[:count]
 
 
 def _of_the_model(report: Report, closing: str) -> Iterator[MainFigure | None]:
     """The fullest first. With very many classes they go unnamed."""
-    one, is_binary = (
-        replace(report, cohorts=[_shown_alone(report.cohorts)]),
-        len(report.results.size.classes) == 2,
-    )
-    sought = replace(report, classes=_largest(report, 1)) if is_binary else report
-    ranking = _if_drawn("ranking-panel", sought, roc_figures if is_binary else panels.top_k)
+    one, sought, by_rank = replace(report, cohorts=[_shown_alone(report.cohorts)]), report, panels.top_k
+    if name := sought_class(report):
+        # With readers, the ROC curve stands in their figure.
+        has_readers = any(each.readers for each in report.cohorts)
+        sought, by_rank = (
+            replace(report, classes=[name]),
+            precision_recall_figures if has_readers else roc_figures,
+        )
+    ranking = _if_drawn("ranking-panel", sought, by_rank)
     calibration = _if_drawn("calibration-panel", sought, panels.calibration)
     named, unnamed = (_if_drawn("matrix-panel", one, draw) for draw in (confusion_figures, unnamed_matrix))
     forest = _if_drawn("classes-panel", report, forest_figures, by_size_of_class)
@@ -141,7 +144,14 @@ def _of_the_model(report: Report, closing: str) -> Iterator[MainFigure | None]:
     title = "Performance of the model" if report.every_model else "Performance of the readers"
     in_full, closed_up = [_Row([named]), _Row([forest])], [_Row([named], _LOWEST), _Row([forest], _LOWEST)]
     by_size, bare = [_Row([named], _LOWEST), _Row([sizes], 1.9)], [_Row([unnamed], 3.3), _Row([sizes], 1.9)]
-    plans = [(in_full, in_full), (closed_up, closed_up), (by_size, by_size), (by_size, bare), (bare, bare)]
+    plans = [
+        (in_full, in_full),
+        (in_full, closed_up),
+        (closed_up, closed_up),
+        (by_size, by_size),
+        (by_size, bare),
+        (bare, bare),
+    ]
     if len(report.classes) <= _MOST_CLASSES_SIDE_BY_SIDE and max(map(len, report.classes)) <= _LONGEST_NAME:
         beside = [_Row([named, forest], first_share=_SHARE_OF_THE_MATRIX)]
         plans[:0] = [(beside, in_full), (beside, closed_up)]
@@ -175,7 +185,7 @@ def main_figures(report: Report) -> Iterator[MainFigure]:
     found = [_alone("flow-main", report, flow_figure)]
     tests = report.tests[:_MOST_COHORTS]
     closing = sentences(
-        f"Bars and bands are {report.level} confidence intervals.",
+        f"All intervals are {report.level} confidence intervals.",
         f"The first {_MOST_COHORTS} cohorts are shown." if report.tests[_MOST_COHORTS:] else "",
         report.notice,
     )

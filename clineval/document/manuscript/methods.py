@@ -14,6 +14,14 @@ from clineval.version import __version__
 
 def _measures(report: Report, cite: Citations) -> Iterator[str]:
     results, computed = report.results, report.results.computed
+    if results.options.unit != "case":
+        whose = (
+            "each patient" if results.options.unit == "patient" else f'each value of "{results.options.unit}"'
+        )
+        yield (
+            f"The records of {whose} were combined into one case, by their mean probabilities or commonest "
+            "diagnosis."
+        )
     if not results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
         if "fleiss_kappa" in computed:
@@ -21,9 +29,10 @@ def _measures(report: Report, cite: Citations) -> Iterator[str]:
         return
     for name in report.headlines(1):
         meaning = ", the mean sensitivity over the classes" if name == "balanced_accuracy" else ""
-        yield f"The main measure was {in_sentence(results.metric(name))}{meaning}."
+        unstated = "" if results.options.primary_metric else "; no primary measure had been stated"
+        yield f"The main measure was {in_sentence(results.metric(name))}{meaning}{unstated}."
     yield "Each class was assessed against all the others."
-    if any(rater.abstains for cohort in report.cohorts for rater in cohort.raters):
+    if any(rater.abstains and rater.role != "vote" for cohort in report.cohorts for rater in cohort.raters):
         yield report.notice
         yield "A case with no answer counted as wrong."
     if report.with_probabilities:
@@ -51,7 +60,7 @@ def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
     }
     if used := [words() for method, words in ways.items() if method in methods]:
         yield f"Confidence intervals are two-sided at {report.level}, and are {', or '.join(used)}."
-    if Method.SCORE in methods:
+    if Method.SCORE in methods and report.results.compared_raters:
         yield "Differences on the same cases were paired by patient, with jackknife score intervals."
     if Method.RANDOM_READERS in methods:
         yield (
@@ -63,9 +72,11 @@ def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
     if options.margin and (rows := judged_rows(report)):
         limit = report.style.bare(Bare(-options.margin, rows[0].metric, True))
         yield (
-            f"Non-inferiority to the average unaided reader required the lower limit of the difference in "
-            f"{in_sentence(rows[0].metric)} to lie above {limit}."
+            f"Non-inferiority to the average {report.unaided}reader required the lower limit of the "
+            f"difference in {in_sentence(rows[0].metric)} to lie above {limit}."
         )
+    if not report.results.has_patients:
+        yield "Each case was taken to come from a different patient."
     if len(report.cohorts) > 1:
         yield "Cohorts were analysed separately."
 

@@ -7,13 +7,14 @@ from clineval.document.blocks import Paragraph
 from clineval.document.findings import statements
 from clineval.document.findings.statement import backed, in_each
 from clineval.document.manuscript.citing import Citing
+from clineval.document.manuscript.figures import sought_class
 from clineval.document.numbers import POINTS
-from clineval.document.phrases import Phrase, counted, phrase, what, who
+from clineval.document.phrases import Phrase, counted, in_sentence, phrase, what, who
 from clineval.document.report import MEANS_OVER_RUNS, Report, Subject
 from clineval.document.sections.parts.exhibits import EXHIBITS
 from clineval.document.sections.summary import size_of_cohort
 from clineval.results.estimates import Estimate
-from clineval.results.keys import AVERAGE_READER
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 # Each paragraph, and the sections whose findings it tells.
 _PARAGRAPHS = {
@@ -35,17 +36,20 @@ def _counted(report: Report, row: Estimate, *, with_level: bool = False) -> str:
     return f"{text[:-1]}; {counts})" if counts and text.endswith(")") else text
 
 
-def _measured(report: Report, metrics: list[str], lead: Subject, *, opens: bool = False) -> Phrase | None:
+def _measured(
+    report: Report, metrics: list[str], lead: Subject, *, opens: bool = False, label: str = ""
+) -> Phrase | None:
     rater = lead.rater if lead.cohort.models or len(lead.cohort.readers) < 2 else AVERAGE_READER
-    rows = [row for name in dict.fromkeys(metrics) if (row := lead.defined(name, rater=rater))]
+    rows = [row for name in dict.fromkeys(metrics) if (row := lead.defined(name, rater=rater, label=label))]
     if not rows:
         return None
     first = rows[0] if opens and lead.cohort is report.cohorts[0] else None
     values = [
         phrase(
-            ("the {what} of {who} on {cases} was {text}" if row is rows[0] else "{what} was {text}")
+            ("the {what} of {who}{label} on {cases} was {text}" if row is rows[0] else "{what} was {text}")
             + ("" if row.cases == rows[0].cases else " on {cases}"),
-            what=what(row),
+            what=in_sentence(row.metric),
+            label=label and f" for {label}",
             who=who(rater),
             cases=counted(row.cases, "case"),
             text=_counted(report, row, with_level=row is first),
@@ -69,7 +73,7 @@ def _range_of_classes(report: Report, lead: Subject) -> Phrase | None:
 
 def _commonest_error(lead: Subject) -> Phrase | None:
     matrix = lead.results.matrices.get(lead.place())
-    if not (matrix and matrix.confusions and matrix.confusions[0].of_class.part > 1):
+    if not (matrix and len(matrix.used) > 2 and matrix.confusions and matrix.confusions[0].of_class.part > 1):
         return None
     first, *rest = matrix.confusions
     is_tied = bool(rest) and rest[0].of_class.part == first.of_class.part
@@ -82,20 +86,28 @@ def _commonest_error(lead: Subject) -> Phrase | None:
     return backed(phrase(claim, truth=first.truth, call=first.call), counts)
 
 
-def _average_reader(report: Report, lead: Subject) -> Phrase | None:
-    row = lead.headline(rater=AVERAGE_READER) if lead.cohort.models else None
-    return row and phrase(
-        "the average {what} of the {readers} was {row} on {cases}",
+def _average_reader(lead: Subject) -> Phrase | None:
+    """Without a model, that is among the main estimates, and is told here only beside its value with aid."""
+    row, aided = (lead.headline(rater=name) for name in (AVERAGE_READER, AVERAGE_AIDED))
+    if not (row and (lead.cohort.models or aided)):
+        return None
+    return phrase(
+        "the average {what} of the {readers} was {row} on {cases}"
+        + (", and {aided} with aid" if aided else ""),
         what=what(row),
         readers=counted(len(lead.cohort.readers), "reader"),
         row=row,
         cases=counted(row.cases, "case"),
+        aided=aided or "",
     )
 
 
 def _openings(report: Report, cite: Citing) -> dict[str, list[str]]:
     def told(tell: Tell, *names: str) -> str:
         return cite(report.say("{told:sentences}", told=in_each(report, tell, len(report.cohorts))), *names)
+
+    def shows(name: str, what: str) -> str:
+        return f"{cite.own[name]} shows {what}." if name in cite.own else ""
 
     who_was_studied = [
         cite(
@@ -110,22 +122,35 @@ def _openings(report: Report, cite: Citing) -> dict[str, list[str]]:
         report.of_runs(MEANS_OVER_RUNS),
     ]
     if not report.results.has_reference:
-        return {"Participants.": who_was_studied}
+        return {
+            "Participants.": who_was_studied,
+            "Readers.": [
+                shows("headline", "the agreement among the readers"),
+                shows("agreement-main", "that of each pair"),
+            ],
+        }
     leading = [*report.headlines(1), "accuracy"]
-    shown = cite.own.get("calibration-panel")
     ranking = [name for name in ("macro_auroc", "top3_accuracy") if name not in leading]
+    by_class: Tell = partial(_range_of_classes, report)
+    ranked: Tell = partial(_measured, report, ranking)
+    ranked_in = "overall-probabilities"
+    if sought := sought_class(report):
+        by_class = partial(_measured, report, ["sensitivity", "specificity"], label=sought)
+        ranked, ranked_in = partial(_measured, report, ["auroc"], label=sought), "class-probabilities"
     return {
         "Participants.": who_was_studied,
         "Accuracy.": [
             told(partial(_measured, report, leading, opens=True), "headline", "overall-calls"),
-            told(partial(_range_of_classes, report), "classes-panel", "class-calls"),
-            told(_commonest_error, "matrix-panel", "confusions"),
+            told(by_class, "classes-panel", "class-calls"),
+            told(_commonest_error, "confusions"),
+            shows("matrix-panel", "the confusion matrix"),
         ],
         "Probabilities.": [
-            told(partial(_measured, report, ranking), "ranking-panel", "overall-probabilities"),
-            f"{shown} shows calibration." if shown else "",
+            told(ranked, ranked_in),
+            shows("ranking-panel", "how well the classes were told apart" if sought else "top-k accuracy"),
+            shows("calibration-panel", "calibration"),
         ],
-        "Readers.": [told(partial(_average_reader, report), "readers-main", "readers")],
+        "Readers.": [told(_average_reader, "readers"), shows("readers-main", "the readers' results")],
     }
 
 
@@ -144,7 +169,9 @@ def _paragraph_of(names: tuple[str, ...]) -> str:
 def results(report: Report, cite: Citing) -> Iterator[Paragraph]:
     told: dict[str, list[str]] = {lead: [] for lead in (*_PARAGRAPHS, _OTHERS)} | _openings(report, cite)
     for statement in (each for each in statements(report) if not each.is_detail):
-        told[_paragraph_of(statement.shown_in)].append(cite(statement.text(report), *statement.shown_in))
+        told[_paragraph_of(statement.shown_in)].append(
+            cite(statement.text(report), *statement.shown_in, about=statement.sentences)
+        )
     for lead, texts in told.items():
         if text := " ".join(filter(None, texts)):
             yield Paragraph(text, lead)

@@ -27,7 +27,7 @@ def _by_class(report: Report) -> Iterator[Table]:
     panel = report.subject(report.cohorts[0], AVERAGE_READER)
     rows = [RowSource([name], partial(panel.get, label=name)) for name in report.classes]
     text = (
-        "Among the readers, without aid. Specific agreement is the chance that another reader names the "
+        f"Among the {report.unaided}readers. Specific agreement is the chance that another reader names the "
         "class when one has."
     )
     return across(

@@ -19,7 +19,7 @@ from clineval.templates import (
     load_checklist,
 )
 
-TO_COMPLETE = "[To complete]"
+_ANSWER, _TO_COMPLETE = "In the manuscript, or the answer", "[To complete]"
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _table(
     checklist: Checklist, titles: Sequence[str], rows: Sequence[Sequence[Cell]], caption: str
 ) -> Table:
     used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
-    columns = [Column(titles[index], "left") for index in used]
+    columns = [Column(titles[index], "left", is_to_fill_in=titles[index] == _ANSWER) for index in used]
     cells = [[row[index] for index in used] for row in rows]
     return Table("checklist", checklist.title, columns, cells, caption, checklist.source)
 
@@ -169,7 +169,7 @@ def whole_form(report: Report, places: Mapping[str, str]) -> Document | None:
             row.applies,
             _asks(row),
             here,
-            status.answer or (TO_COMPLETE if status.missing else ""),
+            status.answer or (_TO_COMPLETE if status.missing else ""),
         ]
 
     titles = (
@@ -177,7 +177,7 @@ def whole_form(report: Report, places: Mapping[str, str]) -> Document | None:
         "Applies",
         "What it asks for",
         "In the supplementary appendix",
-        "In the manuscript, or the answer",
+        _ANSWER,
     )
     tables = [
         replace(

@@ -28,8 +28,8 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     yield f"Results were computed with clineval {__version__}."
     if options.unit == "patient":
         yield (
-            "Each patient was scored once, from the mean of their cases' probabilities or their commonest "
-            "diagnosis."
+            "Each patient was scored once, as one case, from the mean of their records' probabilities or "
+            "their commonest diagnosis."
         )
     else:
         if options.unit != "case":

@@ -58,6 +58,8 @@ def characteristics(report: Report) -> Table:
         ["Patients", *(count_cell(report, size.patients) for size in sizes)],
         ["Cases", *(count_cell(report, size.cases) for size in sizes)],
     ]
+    if not results.has_patients or report.nouns.in_text("Cases") == "Patients":
+        del rows[0]
     for name in dict.fromkeys(each.name for each in results.characteristics):
         rows += _characteristic_rows(report, [each for each in results.characteristics if each.name == name])
     if results.has_reference:
@@ -67,7 +69,7 @@ def characteristics(report: Report) -> Table:
             rows.append([name, *(share_cell(report, share, percent=True) for share in shares)])
     columns = [Column(cohort_title(each.name) or "All cases") for each in report.cohorts]
     scored = " with a reference diagnosis" if results.has_reference else ""
-    caption = f"Counts and percentages are of the cases{scored}."
+    caption = f"Counts and any percentages are of the cases{scored}."
     if any(each.pooled or each.has_withheld_quartiles for each in results.characteristics):
         caption += " What could point to a single patient is withheld, and small levels are counted together."
     return Table(

@@ -18,7 +18,7 @@ from clineval.document.charts import (
 )
 from clineval.document.figures.looks import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.phrases import ranging
+from clineval.document.phrases import Phrase, phrase, ranging
 from clineval.document.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
 from clineval.document.sections.parts import calibration
 from clineval.document.sections.parts.roc_axis import opened
@@ -86,6 +86,14 @@ def _panels(
             yield Panel(with_sizes(report, name, subjects), traces, notes)
 
 
+def _which(report: Report) -> Phrase:
+    return (
+        Phrase("each class against all the others")
+        if report.classes[1:]
+        else phrase("{name} against the rest", name=report.classes[0])
+    )
+
+
 def _readers_beside(subject: Subject) -> list[Subject]:
     readers = subject.cohort.readers if subject.rater == subject.cohort.lead else []
     return [each for name in readers if (each := replace(subject, rater=name)).facts.makes_calls]
@@ -105,17 +113,18 @@ def _roc_traces(subject: Subject, name: str, look: Look) -> list[Trace]:
 def roc_figures(report: Report) -> Iterator[Figure]:
     for subjects in overlays(report.with_scores):
         caption = report.say(
-            "each class against all the others, for {whose}. Above each panel are the cases of the class "
+            "{which}, for {whose}. Above the curves are the cases of the class "
             "and the area under the curve (AUC), with its {level} confidence interval.",
             whose=report.whose(subjects),
             level=report.level,
+            which=_which(report),
         )
         legend = []
         if read := [reader.curves().size.cases for each in subjects for reader in _readers_beside(each)]:
             legend = [("Each reader", Look(MUTED, None, "o", hollow=True))]
             caption += report.say(
                 " Open symbols are the readers, each on the {read} cases that they read; "
-                "a curve is on {all}.",
+                "the model had {all}.",
                 read=ranging(read),
                 all=ranging([each.curves().size.cases for each in subjects]),
             )
@@ -135,14 +144,15 @@ def _precision_recall_traces(subject: Subject, name: str, look: Look) -> list[Tr
 
 
 @draws("precision_recall", _NEEDS, _AVERAGED)
-def _precision_recall_figures(report: Report) -> Iterator[Figure]:
+def precision_recall_figures(report: Report) -> Iterator[Figure]:
     for subjects in overlays(report.with_scores):
         caption = report.say(
-            "each class against all the others, for {whose}. Above each panel are the cases of the class "
+            "{which}, for {whose}. Above the curves are the cases of the class "
             "and the average precision (AP), with its {level} confidence interval. A thin level line marks "
             "the prevalence.",
             whose=report.whose(subjects),
             level=report.level,
+            which=_which(report),
         )
         drawings = draw_panels(
             whose_frame(report, subjects),
@@ -165,7 +175,7 @@ def _body(report: Report) -> Iterator[Block]:
         yield from _overall(report)
     yield from roc_figures(report)
     yield from _by_class(report)
-    yield from _precision_recall_figures(report)
+    yield from precision_recall_figures(report)
     yield from calibration.class_figures(report)
     yield from calibration.class_table(report)
     yield from calibration.top_call_figures(report)

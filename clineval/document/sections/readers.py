@@ -94,6 +94,7 @@ def _each_rater(report: Report) -> Iterator[Table]:
         metrics[1:2] = ["macro_auroc"]
     groups = [(cohort_title(cohort.name), _rows(report, cohort)) for cohort in cohorts]
     tie = ", as does a tied vote" if any(cohort.with_role("vote") for cohort in cohorts) else ""
+    tie += ", and as the greatest disagreement in weighted kappa" if report.results.options.ordered else ""
     wrong = f"An abstention counts as wrong{tie}." if "accuracy" in report.results.computed else ""
     text = sentences("Each on the cases that they had.", wrong, _scope(report))
     measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]

@@ -49,7 +49,7 @@ def blocks(report: Report) -> Iterator[Block]:
         f"Made with {versions}. The same data, settings and versions give the same numbers. Every result, "
         "with the method of its interval, is in results.csv at full precision."
     )
-    columns = [Column("", "left"), Column("", "left")]
+    columns = [Column("Name", "left"), Column("Value", "left")]
     yield Table(
         "options",
         "Data and settings of the software",

@@ -74,7 +74,9 @@ def introduction(report: Report) -> Paragraph:
 
 
 def _guessing(lead: Subject, view: View = "") -> RowSource:
-    def get(metric: str) -> Estimate | None:
+    def get(metric: str, label: str = "") -> Estimate | None:
+        if label:
+            return None
         row = lead.get("no_information_rate" if metric == "accuracy" else metric, view=view)
         if row is None or metric == "accuracy":
             return row
@@ -121,7 +123,8 @@ def _unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
     return report.say(pattern, counts=counts) if counts else ""
 
 
-def headline_table(report: Report, cohorts: Sequence[Cohort] = ()) -> Iterator[Table]:
+def headline_table(report: Report, cohorts: Sequence[Cohort] = (), sought: str = "") -> Iterator[Table]:
+    """`sought` is the positive one of two classes, if its sensitivity and specificity are wanted."""
     cohorts = cohorts or (report.cohorts if report.on_console else report.cohorts[:_MOST_COHORTS])
     if not report.results.has_reference:
         return overall_table(
@@ -129,12 +132,23 @@ def headline_table(report: Report, cohorts: Sequence[Cohort] = ()) -> Iterator[T
         )
     room = _MOST_ROWS_ON_CONSOLE if report.on_console else _MOST_ROWS // len(cohorts)
     groups = [(marked_title(each), _headline_rows(report, each, room)) for each in cohorts]
-    abstains = any(rater.abstains for cohort in cohorts for rater in cohort.raters)
+    abstains = any(
+        rater.abstains
+        for cohort in cohorts
+        for rater in cohort.raters
+        if rater.role != "vote" or rater.name == cohort.lead
+    )
     footnote = sentences(
         "A case with no answer counts as wrong." if abstains else "", _unequal_reading(report, cohorts)
     )
     caption = Caption("headline", "Headline measures", footnote=footnote, numbered=False)
     measures = [MeasureColumns(name, COUNTED) for name in report.headlines(2 if report.on_console else 4)]
+    if sought:
+        measures[3:] = (
+            MeasureColumns(name, COUNTED, f"{report.title_of(name)} for {sought}", {"label": sought})
+            for name in ("sensitivity", "specificity")
+        )
+        caption = replace(caption, expects=("models", "cohorts"))
     return across(report, caption, [""], groups, measures)
 
 
@@ -174,7 +188,9 @@ def page(report: Report) -> Page:
 
     counts = range(min(len(findings), _MOST_FINDINGS), -1, -1)
     fitting = [count for count in counts if lines_taken(report, [*opening, *told(count)]) <= room] or [0]
-    ways = (against_readers, forest_figures, by_size_of_class, kappa_maps)
+    ways = (
+        (against_readers, forest_figures, by_size_of_class) if report.results.has_reference else (kappa_maps,)
+    )
     enough = [count for count in fitting if count >= min(_FEWEST_FINDINGS, fitting[0])]
     for draw, count in [*product(ways, enough), *product(ways, filter(None, fitting[len(enough) :]))]:
         if figure := _fitting(report, draw, room - lines_taken(report, [*opening, *told(count)])):

@@ -79,7 +79,7 @@ def coded_cases(
         doctors = doctors and groups.factor(str(options.referred_by), doctors, log)
         unit = "patients" if len(origin) == len(np.unique(patient)) else "cases"
         log.flow.append(
-            FlowStep(f"Cases combined into one for each {noun}", len(origin), unit, combines=True)
+            FlowStep(f"Records combined into one for each {noun}", len(origin), unit, combines=True)
         )
     sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
     classes = class_set.display_order(names, stated, sizes, options.ordered, locate, log)

@@ -35,7 +35,14 @@ class Condition:
         values = " or ".join(
             quote("level", value, self.column) if value else "blank" for value in self.values
         )
-        words = {"=": "is not", "!=": "is"}.get(self.sign, f"is not {self.sign}")
+        words = {
+            "=": "is not",
+            "!=": "is",
+            "<": "is not under",
+            "<=": "is not at most",
+            ">": "is not over",
+            ">=": "is not at least",
+        }[self.sign]
         return f"{quote('column', self.column)} {words} {values}"
 
     def keeps(self, rows_by_value: Iterable[Flags]) -> Flags:
@@ -85,8 +92,8 @@ def _compared(condition: Condition, column: Column, log: Log) -> Flags:
     if blank := int(np.isnan(numbers).sum()):
         log.warn(
             f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(blank, 'row')}.",
-            in_print=f"{counted(blank, 'record')} had no value of {quotes('column', [column.name])}, and so "
-            "did not meet the selection.",
+            in_print=f"{counted(blank, 'entry', 'entries')} had no value of "
+            f"{quotes('column', [column.name])}, and so did not meet the selection.",
         )
     return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
 

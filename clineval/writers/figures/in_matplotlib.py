@@ -73,7 +73,7 @@ def paint_panels(every_axes: Sequence[Axes], drawing: Drawing, style: NumberStyl
     if drawing.legend:
         names = [name for name, _ in drawing.legend]
         key = every_axes[0].legend(
-            [_line(look, [], [], 1) for _, look in drawing.legend], names, frameon=False, fontsize="small"
+            [_line(look, [], [], 1) for _, look in drawing.legend], names, edgecolor="none", fontsize="small"
         )
         for text in key.get_texts():
             text.update(_plain(text.get_text()))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from clineval.document.blocks import Block
+from clineval.document.blocks import Block, Heading, Paragraph, Table
 from clineval.writers.pdf.order import Passage, best_order
-from clineval.writers.pdf.strips import Strip, chains, height
+from clineval.writers.pdf.strips import Strip, chains, height, kept
 
 Page = list[tuple[float, Strip]]  # each strip, after its distance from the top
 
@@ -44,6 +44,15 @@ def paginate(
     held: list[Strip] = []
     pages.add(title)
     passages = [Passage(block, strips) for block, strips in blocks if strips]
+    for at, (heading, line, table) in enumerate(zip(passages, passages[1:], passages[2:], strict=False), 1):
+        # A heading with only a line or two under it would seem to be stranded.
+        if (
+            isinstance(heading.block, Heading)
+            and isinstance(line.block, Paragraph)
+            and isinstance(table.block, Table)
+            and len(line.strips) <= 2
+        ):
+            passages[at] = Passage(line.block, kept(line.strips))
     for passage, turns in best_order(passages, pages.used, text_height):
         if turns:
             pages.turn()

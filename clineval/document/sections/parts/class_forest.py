@@ -12,11 +12,11 @@ _COUNTS = " Counts are means too, given where all runs share the denominator."
 
 @draws("forest", "a reference standard and a rater who makes calls", MEANS_OVER_RUNS + _COUNTS)
 def forest_figures(report: Report) -> Iterator[Figure]:
-    metrics = ("sensitivity", "ppv")
+    metrics, is_graded = ("sensitivity", "ppv"), report.results.options.ordered
     for subjects in overlays(report.with_calls):
         names = sorted(
             drawn_classes(report, subjects),
-            key=lambda name: -sum(each.size.classes.get(name, 0) for each in subjects),
+            key=lambda name: 0 if is_graded else -sum(each.size.classes.get(name, 0) for each in subjects),
         )
         rows = [
             ForestRow(name, [[each.get(metric, label=name) for each in subjects] for metric in metrics])
@@ -24,11 +24,13 @@ def forest_figures(report: Report) -> Iterator[Figure]:
         ]
         columns = [ForestColumn(report.title_of(metric), span=(0, 1)) for metric in metrics]
         caption = report.say(
-            "results of {whose}, largest class first, with {level} confidence intervals{counts}. "
+            "results of {whose}, {order}with {level} confidence intervals{counts}. "
             "PPV, positive predictive value; a class that was never predicted has none.",
             whose=report.whose(subjects),
             level=report.level,
+            order="" if is_graded else "largest class first, ",
             counts="" if report.as_panel else " and the counts behind them",
         )
         drawings = draw_forest(whose_frame(report, subjects), rows, columns, report.style.fraction)
-        yield from figures("class-forest", "Sensitivity and PPV by size of class", drawings, caption)
+        title = "Sensitivity and PPV by " + ("grade" if is_graded else "size of class")
+        yield from figures("class-forest", title, drawings, caption)

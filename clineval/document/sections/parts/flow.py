@@ -12,13 +12,14 @@ from clineval.results.finished import Cohort
 from clineval.results.keys import View
 
 _NARROWEST_BRANCH = 1.6  # inches
+_ENTRY = "entry"  # a row of a table that has several for each case, or one for several
 _MOST_BRANCHES = 3
 _MOST_COHORTS_LISTED = 20
 _UNSCORED: dict[View, str] = {"no_reference": "No reference diagnosis", "unknown": "Diagnosis not reached"}
 
 
 def _count(report: Report, count: int, noun: str) -> str:
-    return report.say("{count}", count=counted(count, noun))
+    return report.say("{count}", count=counted(count, noun, "entries" if noun == _ENTRY else ""))
 
 
 def _size(report: Report, size: Size) -> str:
@@ -88,13 +89,9 @@ def _selection(report: Report) -> list[Stage]:
     steps, earlier = list(report.results.reading.flow), report.results.options.excluded
     while len(steps) > 1 and not (steps[1].excluded or steps[1].combines):
         del steps[0]
-    changes = [place for place, step in enumerate(steps) if place and not step.excluded]
-    # Rows are cases, unless several of them were then made into one.
-    first_of_cases = max((at for at in changes if steps[at].unit != "patients"), default=0)
-    nouns = [
-        "record" if place < first_of_cases else "patient" if step.unit == "patients" else "case"
-        for place, step in enumerate(steps)
-    ]
+    rearranged = max((at for at, step in enumerate(steps) if not (step.excluded or step.combines)), default=0)
+    combined = next((at for at, step in enumerate(steps) if step.combines), 0)
+    nouns = [_ENTRY if at < rearranged else "record" if at < combined else "case" for at in range(len(steps))]
     stages, left_out = [], {}
     for step, noun, following in zip(steps, nouns, [*steps[1:], None], strict=True):
         if step.excluded:
@@ -108,9 +105,9 @@ def _selection(report: Report) -> list[Stage]:
     stages = stages or [Stage([_size(report, report.results.size)])]
     if not any(earlier.values()):
         return stages
-    is_of_cases = not steps or nouns[0] == "case"
+    noun = next(iter(nouns), "case")
     considered = sum(earlier.values()) + (steps[0].remaining if steps else report.results.size.cases)
-    opening = f"{_count(report, considered, 'case')} considered" if is_of_cases else "Cases considered"
+    opening = "Considered" if noun == _ENTRY else f"{_count(report, considered, noun)} considered"
     return [Stage([opening]), Stage(stages[0].lines, _excluded(report, earlier)), *stages[1:]]
 
 
@@ -127,7 +124,12 @@ def _listed(report: Report) -> Stage:
 @draws("flow", "cases", of_runs="")
 def flow_figure(report: Report) -> Iterator[Figure]:
     trunk, cohorts, branches = _selection(report), report.cohorts, []
-    if not cohorts[0].name:
+    if len(cohorts) < len(report.results.cohorts):  # what came before is about the others too
+        trunk = [
+            Stage([cohort_title(cohorts[0].name), _size(report, cohorts[0].entered)]),
+            *_analysis(report, cohorts[0]),
+        ]
+    elif not cohorts[0].name:
         analysis = _analysis(report, cohorts[0])
         if (trunk[1:] or analysis[1:]) and not (trunk[-1].lines[1:] or analysis[0].left_out):
             analysis[0] = Stage(analysis[0].lines, trunk.pop().left_out)
@@ -146,8 +148,8 @@ def flow_figure(report: Report) -> Iterator[Figure]:
             "From the data set to the cases analysed. Any exclusions made before it was assembled are not "
             "shown."
         ),
-        "A record is a line of the data set, and a case may have several."
-        if any("record" in stage.lines[0] for stage in trunk)
+        "An entry is a line of the data set, such as one model's result for one case."
+        if any(stage.lines[0].endswith((_ENTRY, "entries")) for stage in trunk)
         else "",
     )
     yield Figure("flow", "Flow of cases", draw_flow(frame(report), trunk, branches), caption)

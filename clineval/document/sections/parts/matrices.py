@@ -96,7 +96,7 @@ def _figures(
         report.not_a_test([each.cohort.group for each in subjects]),
     )
     if plan.numbered:
-        key = "Where a column has a number, it is that in brackets after the class."
+        key = "A numbered column is the class of the row with that number."
         caption = sentences(caption, key, _columns_without_row(grid))
     return figures(anchor, title, draw_heat_map(frame(report), grid), caption)
 

@@ -37,10 +37,11 @@ def where_they_differ(report: Report) -> Iterator[Block]:
     others = sum(len(_found(each)) - len(_shown(each)) for each in models)
     text = sentences(
         report.say(
-            "errors that {model} made more than once, and that unaided readers never made, or made at "
+            "errors that {model} made more than once, and that {unaided}readers never made, or made at "
             "most 1/{times} as often. The model's counts are out of that diagnosis's cases that were read, "
             "and the readers' out of their reads of it. Small counts can be chance.",
             model=which_model(report),
+            unaided=report.unaided,
             times=RARER_IN_READERS,
         ),
         f"Rarer ones are not shown ({others})." if others else "",

@@ -20,9 +20,9 @@ def _margin(report: Report) -> Iterator[str]:
     if options.margin and (rows := judged_rows(report)):
         which = "the primary measure" if options.primary_metric else "no primary measure having been stated"
         yield (
-            f"Non-inferiority to the average unaided reader was judged on {in_sentence(rows[0].metric)} "
-            f"alone, {which}, and means that the lower limit of the difference is above "
-            f"{report.style.bare(Bare(-options.margin, rows[0].metric, True))}."
+            f"Non-inferiority to the average {report.unaided}reader was judged on "
+            f"{in_sentence(rows[0].metric)} alone, {which}, and means that the lower limit of the "
+            f"difference is above {report.style.bare(Bare(-options.margin, rows[0].metric, True))}."
         )
 
 
@@ -80,8 +80,8 @@ def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
         yield "A reader's differential was set against the model's list of the same length on the same case."
     if has("review_rate"):
         yield (
-            "Ways of working together were worked out from the unaided reads and were not observed, so they "
-            "assume that readers would read as they did alone."
+            f"Ways of working together were worked out from the {report.unaided}reads and were not "
+            "observed, so they assume that readers would read as they did alone."
         )
     if has("triage_accuracy"):
         yield "Cases that tied in the model's confidence shared the places left."

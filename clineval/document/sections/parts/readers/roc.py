@@ -48,7 +48,7 @@ def reader_curves(report: Report) -> Iterator[Figure]:
         drawn, axis = opened(drawn, panel.curves().size.cases)
         legend = [
             *((rater_title(each.rater), look) for each, look in series),
-            ("Each reader, unaided", _EACH_READER),
+            (f"Each {report.unaided}reader", _EACH_READER),
         ]
         caption = sentences(
             "Each class against all the others. An average curve is the readers' own averaged vertically, so "
