@@ -57,7 +57,7 @@ def test_sizes_and_shares_of_the_classes(run):
         if cohort:
             assert table.cell("Patients", column) == str(rows["patient"].nunique())
         else:  # the plain study names no patients, and none are made up
-            assert ("", "Patients") not in table.rows
+            assert table.names() == ["Cases"]
         assert table.cell("Cases", column) == str(len(rows))
         for label, count in rows["truth"].value_counts().items():
             text = table.cell(("Reference diagnosis", label), column)

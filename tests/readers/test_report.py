@@ -131,7 +131,7 @@ def test_the_average_roc_curve_has_the_readers_mean_area(results):
     areas = [roc_auc_score(own["truth"] == "lung", own["s_lung"]) for _, own in ALONE.groupby("reader")]
     x, y = drawn.curve(axes, "Average reader").T
     assert abs(np.trapezoid(y, x)) == approx(np.mean(areas), abs=2e-3)
-    each = [abs(np.trapezoid(*line.T[::-1])) for line in drawn.curves(axes, "Each reader")]
+    each = [abs(np.trapezoid(*line.T[::-1])) for line in drawn.curves(axes, "Each unaided reader")]
     assert each[-6:] == approx(areas, abs=2e-3)
 
 
