@@ -10,7 +10,7 @@ from clineval.data_files import DataFile, Strict, bundled_names, locate, read
 from clineval.errors import InputError
 from clineval.options import Options
 
-# Of a run: no `metrics` option; more than two classes; a matrix printed for every model and reader.
+# Of a run: no `metrics` option; more than two classes; a matrix given for every model and reader.
 Condition = Literal["all_metrics", "several_classes", "every_matrix"]
 
 _CHECKLISTS = TEMPLATES / "checklists"

@@ -262,6 +262,16 @@ class TestTheStudysOwnNouns:
         assert "60 slides" in (folder / "abstract.txt").read_text("utf-8")
         assert "Reader 1" in (folder / "results.csv").read_text("utf-8")
 
+    def test_the_sheet_that_the_appendix_names_is_in_the_workbook(self, simulation, tmp_path):
+        readers = list("stuvwxy")
+        options = {"template": "reader-study", "nouns": {"reader": "pathologist", "case": "slide"}}
+        table = simulation(80, names(5)).calls("predicted", *readers).table()
+        folder = written(table, tmp_path, readers=readers, formats=["pdf", "xlsx"], **options)
+        appendix = " ".join(text for text, _ in pages_of(folder / "appendix.pdf"))
+        (sheet,) = re.findall(r'sheet\s"(.+?)"', appendix)
+        first = [row[0] for row in openpyxl.load_workbook(folder / "tables.xlsx")[sheet].values]
+        assert "Pathologist 7" in first
+
     @pytest.mark.parametrize(
         ("nouns", "message"), [({"case": "slides"}, "be singular"), ({"model": "AI"}, "be for reader")]
     )

@@ -86,6 +86,7 @@ def test_the_word_file_holds_and_cites_both_tables_and_every_figure(full, word, 
     assert len(word.inline_shapes) == 3
     results = text[text.index("\nResults\n") : text.index("\nReferences\n")]
     assert all(label in results for label in ("Table 1", "Table 2", "Figure 1", "Figure 2A", "Figure 3"))
+    assert results.index("Figure 2A") < results.index("Figure 2B") < results.index("Figure 3")
     characteristics, main = ([[cell.text for cell in row.cells] for row in each.rows] for each in word.tables)
     assert ["Cases", *(str(len(full.oracle.rows(cohort))) for cohort in COHORTS)] in characteristics
     first = next(row for row in main if row[0] == "new")

@@ -141,9 +141,9 @@ def _openings(report: Report, cite: Citing) -> dict[str, list[str]]:
         "Participants.": who_was_studied,
         "Accuracy.": [
             told(partial(_measured, report, leading, opens=True), "headline", "overall-calls"),
-            told(by_class, "classes-panel", "class-calls"),
-            told(_commonest_error, "confusions"),
             shows("matrix-panel", "the confusion matrix"),
+            told(_commonest_error, "confusions"),
+            told(by_class, "classes-panel", "class-calls"),
         ],
         "Probabilities.": [
             told(ranked, ranked_in),

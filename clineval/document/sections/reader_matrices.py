@@ -27,7 +27,7 @@ def _counts(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
         *(Column(names[at], spanner="The reader's diagnosis") for at in given),
     ]
     whole = Table(
-        "reader-counts",
+        "confusion-of-each",  # quoted in the text, so it has no word that `nouns` replaces
         "Confusion matrix of each reader",
         columns,
         rows,

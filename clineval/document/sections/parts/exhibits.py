@@ -29,7 +29,7 @@ _NAMES = {
     "missing_reference": "accuracy-bounds unscored unscored-calls",
     "referrals": "referrals class-referrals referrals-curve",
     "judgements": "claims pass-marks",
-    "reader_matrices": "confusion confusion-counts reader-counts",
+    "reader_matrices": "confusion confusion-counts confusion-of-each",
     "checklist": "checklist",
     "definitions": "definitions",
     "reproducibility": "options",
