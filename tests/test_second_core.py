@@ -1,7 +1,9 @@
 """The report is the same, byte for byte, whether or not a second process helps."""
 
 import json
+import multiprocessing
 import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -49,6 +51,26 @@ def test_a_helper_that_dies_changes_nothing(request, monkeypatch):
         second_core, "_hand_over", lambda helper, *rest: (helper.kill(), hand_over(helper, *rest))
     )
     assert clineval.evaluate(TABLE, **OPTIONS).tidy().equals(alone) and started
+
+
+def test_a_helper_that_cannot_start_changes_nothing(request, monkeypatch, tmp_path):
+    alone = clineval.evaluate(TABLE, **OPTIONS).tidy()
+    started = request.getfixturevalue("helpers")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "no-python"))
+    assert clineval.evaluate(TABLE, **OPTIONS).tidy().equals(alone) and not started
+
+
+def figures_of_a_report(folder):
+    clineval.evaluate(simulated(60), replicates=20, formats=["figures"]).report(folder)
+    return {each.name: each.read_bytes() for each in (folder / "figures").iterdir()}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is forking usual")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_forked_worker_writes_the_same_figures(tmp_path):
+    first = figures_of_a_report(tmp_path / "first")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert first and pool.apply_async(figures_of_a_report, [tmp_path / "forked"]).get(60) == first
 
 
 def test_cancelling_ends_it(helpers):

@@ -55,16 +55,22 @@ def _hand_over(helper: "subprocess.Popen[bytes]", batches: Mapping[int, Batch], 
             done[place] = pickle.load(helper.stdout)
 
 
+def _started() -> "subprocess.Popen[bytes] | None":
+    """None where the system allows no further process."""
+    with suppress(OSError):
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        )
+    return None
+
+
 @contextmanager
-def _helped(batches: Mapping[int, Batch]) -> Iterator[Arrivals]:
+def _helped(helper: "subprocess.Popen[bytes]", batches: Mapping[int, Batch]) -> Iterator[Arrivals]:
     done: Arrivals = {}
-    helper = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-    )
     messenger = Thread(target=_hand_over, args=(helper, batches, done), daemon=True)
     messenger.start()
     try:
@@ -89,7 +95,8 @@ def estimate_all(
         progress((finished + share * work[place]) / sum(work))
 
     from_the_last = {each: batches[each] for each in reversed(waiting)}
-    with _helped(from_the_last) if _is_worthwhile(batches) else nullcontext(Arrivals()) as arrived:
+    helper = _started() if _is_worthwhile(batches) else None
+    with _helped(helper, from_the_last) if helper else nullcontext(Arrivals()) as arrived:
         while waiting:
             place = waiting.pop(-1 if waiting[-1] in arrived else 0)
             yield place, arrived.get(place) or estimate(*batches[place], within_batch)

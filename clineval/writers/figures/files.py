@@ -1,10 +1,12 @@
 """Figures as files. Each is rendered once, however many writers ask."""
 
 import io
+import os
 import re
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
@@ -25,10 +27,15 @@ _SAVING: dict[Pixels, tuple[int, dict[str, Any]]] = {
     "tiff": (600, {"compression": "tiff_lzw"}),
 }
 
-# PDFium and Pillow leave Python free meanwhile, but only one thread at a time may be in PDFium.
-_painters, _pdfium = ThreadPoolExecutor(2, "clineval-pixels"), threading.Lock()
+_pdfium = threading.Lock()  # only one thread at a time may be in it
 _pdfs: WeakKeyDictionary[Drawing, bytes] = WeakKeyDictionary()
 _images: WeakKeyDictionary[Drawing, dict[Pixels, Future[bytes]]] = WeakKeyDictionary()
+
+
+@cache
+def _painters(process: int) -> ThreadPoolExecutor:
+    """PDFium and Pillow leave Python free meanwhile. A forked process has lost its parent's threads."""
+    return ThreadPoolExecutor(2, "clineval-pixels")
 
 
 def _pdf(drawing: Drawing) -> bytes:
@@ -52,7 +59,7 @@ def start_rendering(drawings: Iterable[Drawing], kind: Pixels = "png") -> None:
     """Have the pixels made while other files are written."""
     for drawing in drawings:
         if kind not in (images := _images.setdefault(drawing, {})):
-            images[kind] = _painters.submit(_pixels, _pdf(drawing), kind)
+            images[kind] = _painters(os.getpid()).submit(_pixels, _pdf(drawing), kind)
 
 
 def rendered(drawing: Drawing, kind: Pixels = "png") -> bytes:
