@@ -24,13 +24,9 @@ _NARROWEST = 2.5  # inches. A smaller figure is this one, shrunk
 
 
 def _palette(colours: Any) -> list[str]:
-    given = (
-        []
-        if colours is None
-        else [colours]
-        if is_color_like(colours) or not np.iterable(colours)
-        else list(colours)
-    )
+    if colours is None:
+        return list(PALETTE)
+    given = [colours] if is_color_like(colours) or not np.iterable(colours) else list(colours)
     if not all(map(is_color_like, given)) or (isinstance(colours, str) and len(given) > 1):
         raise InputError(
             f'colours must be a colour or a list of them, such as ["navy", "#D55E00"], got {colours!r}.'

@@ -103,9 +103,9 @@ def _write_texts(report: Report, folder: Path) -> None:
         (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
 
 
-def _write_public(report: Report, documents: Documents, folder: Path, progress: Progress) -> None:
-    published = report.results
-    assert isinstance(published, PublishedResults)
+def _write_public(
+    published: PublishedResults, report: Report, documents: Documents, folder: Path, progress: Progress
+) -> None:
     write_results(published.estimates.frame(), folder / RESULTS)
     if lock := _new_lock(published):
         (folder / LOCK_FILE).write_text(lock_text(lock), encoding="utf-8", newline="\n")
@@ -125,6 +125,6 @@ def publish(results: FinishedResults, study: Study, folder: Path, progress: Prog
         written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
         private = _private_files(results, published, study, written)
         with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
-            _write_public(report, documents, staging, progress)
+            _write_public(published, report, documents, staging, progress)
             progress("Writing", 1)
     return written

@@ -96,6 +96,10 @@ class Table:
 
     as_typed = ("anchor",)
 
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for row in self.rows if not isinstance(row, Subhead) for cell in row]
+
 
 @dataclass(frozen=True)
 class Figure:

@@ -87,6 +87,10 @@ def drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
     return [name for name in report.classes if any(name in each.size.classes for each in subjects)]
 
 
+def largest_first(names: Sequence[str], subjects: Sequence[Subject]) -> list[str]:
+    return sorted(names, key=lambda name: -sum(each.size.classes.get(name, 0) for each in subjects))
+
+
 def has_curve(subject: Subject, name: str) -> bool:
     """A curve through one case would be a single step, and look like a result."""
     return subject.curves().size.classes.get(name, 0) > 1
@@ -101,8 +105,7 @@ def _curved(report: Report, subjects: Sequence[Subject]) -> list[str]:
 def curved_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
     """Those that get a panel of curves. In print, where there are very many, the largest."""
     names = _curved(report, subjects)
-    by_size = sorted(names, key=lambda name: -sum(each.size.classes.get(name, 0) for each in subjects))
-    shown = by_size[:_MOST_PANELS] if isfinite(report.room.tallest) else names
+    shown = largest_first(names, subjects)[:_MOST_PANELS] if isfinite(report.room.tallest) else names
     return [name for name in names if name in shown]
 
 

@@ -59,6 +59,7 @@ def ems_in(fonts: tuple[str, ...], text: str) -> float:
 
 @lru_cache(maxsize=1 << 16)
 def _ems(fonts: tuple[str, ...], text: str, named_font: str | None) -> float:
+    """`named_font` keeps the cache of one font apart from another's, here and in `_printable`."""
     return sum(
         bundled(font).stringWidth(stretch, 1) if isinstance(font, str) else font.ems(stretch)
         for font, stretch in stretches(fonts, text)

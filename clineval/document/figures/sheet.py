@@ -122,8 +122,7 @@ class Sheet:
         drop = 0.36 * size / 72
         x, y = x + drop * sin(radians(angle)), y + drop * cos(radians(angle))
         if text:
-            own = self._colours.get(colour, colour)
-            self._marks.append(Label(one_line(text), x, y, size, bold, align, own, angle))
+            self._marks.append(Label(one_line(text), x, y, size, bold, align, colour, angle))
 
     def lines(self, x: float, y: float, lines: Sequence[str], size: float = NORMAL, **settings: Any) -> None:
         """Several lines, centred together on `y`."""
@@ -167,13 +166,18 @@ class Sheet:
             if labelled:
                 self.text(box.left - _TICK - 0.015, y, self.tick_text(scale, tick), SMALL, align="right")
 
+    def _colour(self, usual: str) -> str:
+        return self._colours.get(usual, usual)
+
     def _look(self, look: Look) -> Look:
-        return replace(look, colour=self._colours.get(look.colour, look.colour))
+        return replace(look, colour=self._colour(look.colour))
 
     def _in_palette(self, mark: Any) -> Any:
         if isinstance(mark, Fill):
-            return mark._replace(colours=[self._colours.get(each, each) for each in mark.colours])
-        return mark._replace(look=self._look(mark.look)) if isinstance(mark, Line) else mark
+            return mark._replace(colours=list(map(self._colour, mark.colours)))
+        if isinstance(mark, Line):
+            return mark._replace(look=self._look(mark.look))
+        return mark._replace(colour=self._colour(mark.colour))
 
     def done(self) -> Drawing:
         frame = self.frame
@@ -185,7 +189,7 @@ class Sheet:
             replace(
                 each,
                 marks=list(map(self._in_palette, each.marks)),
-                notes=[(text, self._colours.get(colour, colour)) for text, colour in each.notes],
+                notes=[(text, self._colour(colour)) for text, colour in each.notes],
             )
             for each in self._plots
         ]

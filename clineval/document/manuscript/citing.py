@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from clineval.document.blocks import Document, Quantity, Subhead, Table
+from clineval.document.blocks import Document, Quantity, Table
 from clineval.document.phrases import Phrase, Value
 from clineval.document.references import cited
 from clineval.results.estimates import Estimate, Key
@@ -24,8 +24,7 @@ def _parts(value: Value) -> Iterator[Key | str]:
 
 def _held(table: Table) -> set[Key | str]:
     """The rows that a table prints, and whose they are."""
-    cells = (cell for row in table.rows if not isinstance(row, Subhead) for cell in row)
-    keys = {cell.source.key for cell in cells if isinstance(cell, Quantity) and cell.source}
+    keys = {cell.source.key for cell in table.cells if isinstance(cell, Quantity) and cell.source}
     return {*keys, *(key.rater for key in keys), *(key.versus for key in keys)}
 
 

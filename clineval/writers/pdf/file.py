@@ -15,7 +15,6 @@ from clineval.document.blocks import (
     Listing,
     PageLink,
     Paragraph,
-    Subhead,
     Table,
 )
 from clineval.document.fonts import GREY, TEXT_FONTS, without_controls
@@ -53,8 +52,9 @@ def _paginated(document: Document, blocks: Sequence[tuple[Block, Sequence[Strip]
 
 
 def _cites_pages(block: Block) -> bool:
-    rows = (row for row in block.rows if not isinstance(row, Subhead)) if isinstance(block, Table) else ()
-    return isinstance(block, Contents) or any(isinstance(cell, PageLink) for row in rows for cell in row)
+    if isinstance(block, Table):
+        return any(isinstance(cell, PageLink) for cell in block.cells)
+    return isinstance(block, Contents)
 
 
 def _strips(block: Block, document: Document, pages: Mapping[str, int]) -> list[Strip]:

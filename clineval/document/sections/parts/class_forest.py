@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clineval.document.blocks import Figure
-from clineval.document.charts import drawn_classes, draws, figures, overlays, whose_frame
+from clineval.document.charts import drawn_classes, draws, figures, largest_first, overlays, whose_frame
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.document.report import MEANS_OVER_RUNS, Report
 
@@ -14,10 +14,9 @@ _COUNTS = " Counts are means too, given where all runs share the denominator."
 def forest_figures(report: Report) -> Iterator[Figure]:
     metrics, is_graded = ("sensitivity", "ppv"), report.results.options.ordered
     for subjects in overlays(report.with_calls):
-        names = sorted(
-            drawn_classes(report, subjects),
-            key=lambda name: 0 if is_graded else -sum(each.size.classes.get(name, 0) for each in subjects),
-        )
+        names = drawn_classes(report, subjects)
+        if not is_graded:
+            names = largest_first(names, subjects)
         rows = [
             ForestRow(name, [[each.get(metric, label=name) for each in subjects] for metric in metrics])
             for name in names
