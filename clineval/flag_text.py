@@ -4,19 +4,30 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+# Labels such as =1+1 and >=50 hold the sign too. Any other can be written \=.
+FIRST_SIGN = re.compile(r"(?<=[^\\<>])=")
 
-def _typed(option: str, value: Any, key: str = "") -> Iterator[str]:
+
+def typed_texts(value: Any, key: str = "") -> Iterator[str]:
+    r"""What follows each flag of one option.
+
+    >>> list(typed_texts({"GI": ["Colon", "Stomach"], "a=b": "c"}))
+    ['GI=Colon', 'GI=Stomach', 'a\\=b=c']
+    """
     if isinstance(value, Mapping):
         for inner, item in value.items():
             mark = "=" if key.endswith(".probabilities") else "."
-            yield from _typed(option, item, f"{key}{mark}{inner}" if key else inner)
+            name = FIRST_SIGN.sub(r"\\=", str(inner))
+            yield from typed_texts(item, f"{key}{mark}{name}" if key else name)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _typed(option, item, key)
+            yield from typed_texts(item, key)
     else:
-        text = f"{key}={value}" if key else str(value)
-        plain = re.fullmatch(r"[\w.=:/-]+", text)
-        yield f"--{option.replace('_', '-')} " + (text if plain else f'"{text}"')
+        yield f"{key}={value}" if key else str(value)
+
+
+def _flag(option: str, text: str) -> str:
+    return f"--{option.replace('_', '-')} " + (text if re.fullmatch(r"[\w.=:/-]+", text) else f'"{text}"')
 
 
 def as_flags(options: Mapping[str, Any]) -> str:
@@ -24,4 +35,4 @@ def as_flags(options: Mapping[str, Any]) -> str:
     >>> as_flags({"truth": "Final dx", "readers": ["a", "b"], "probabilities": {"1": "score"}})
     '--truth "Final dx" --readers a --readers b --probabilities 1=score'
     """
-    return " ".join(flag for option, value in options.items() for flag in _typed(option, value))
+    return " ".join(_flag(option, text) for option, value in options.items() for text in typed_texts(value))

@@ -198,6 +198,9 @@ class Options(BaseModel):
     nouns: dict[str, str] = _option(
         "The report's own words: reader=pathologist, case=slide; with unit, also record=slide.", {}
     )
+    viewer: str | None = _option(
+        "A case's address in your slide viewer, with columns in braces: https://viewer.example/{slide_id}."
+    )
     font: str | None = _option("Font of Chinese, Japanese and Korean text: a family's name, or a file.")
     paper: Literal["a4", "letter"] = _option("Paper size.", "a4")
     first_page: int = _option("Number of the first page.", 1, ge=1)
@@ -297,6 +300,14 @@ class Options(BaseModel):
             )
         return nouns
 
+    @field_validator("viewer")
+    @classmethod
+    def _web_address(cls, viewer: str | None) -> str | None:
+        # A cell must not choose the host, to which a click sends an identifier.
+        if viewer is not None and not re.fullmatch(r"(?i)https?://[^\s/?#{}\\@]+[/?#].*\{[^{}]+\}.*", viewer):
+            raise ValueError("start with http:// or https:// and a host, and then have a column in braces")
+        return viewer
+
     @field_validator("ranked")
     @classmethod
     def _some_separator(cls, ranked: Any) -> Any:
@@ -317,6 +328,11 @@ _HEADINGS = {  # by the first option under each
     "template": "Report",
     "min_patients": "What is published",
 }
+# They change how results are written, and no result.
+LAYOUT_OPTIONS = (
+    *("style", "formats", "title", "paper", "first_page", "prefix", "first_table", "first_figure"),
+    *("checklist", "min_patients", "publish", "nouns", "font", "excluded"),
+)
 NOT_TOGETHER = {
     "models": ("predicted", "probabilities", "confidence", "rater"),
     "confidence": ("probabilities",),
@@ -327,6 +343,7 @@ NOT_TOGETHER = {
         *("rater", "models", "readers", "aided", "cohort", "by", "characteristics"),
         *("confidence", "fold", "run", "class_column", "extract", "reads", "referred_by"),
         *("condition", "reader_groups", "reader_confidence", "reading_time", "reader_scores"),
+        "viewer",
     ),
 }
 

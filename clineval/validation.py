@@ -168,3 +168,8 @@ def validated(raw: Mapping[str, Any]) -> Options:
     ]:
         raise InputError(*clashes)
     return options
+
+
+def plain(options: Options) -> dict[str, Any]:
+    """Those that were stated, as the text, numbers, lists and mappings that a study file holds."""
+    return options.model_dump(mode="json", exclude_unset=True, exclude_none=True)

@@ -45,7 +45,7 @@ def _as_no_result(row: Estimate) -> Estimate:
     return Estimate(row.key, row.metric, cases=row.cases, caveats=(caveat(CaveatKind.FITTED),))
 
 
-def _every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) -> Iterator[Request]:
+def every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) -> Iterator[Request]:
     for measure, sample in case_set.samples_for(against_truth(), rater):
         if measure.name == "accuracy":
             yield case_set.request_one(measure, sample, amend=partial(_tested_against_guessing, sample))
@@ -71,7 +71,7 @@ def each_rater(context: Context) -> Iterator[Request]:
         for case_set in cohort.case_sets:
             for rater in case_set.cases.raters:
                 is_drawn = rater.name in cohort.featured and case_set.group == cohort.group
-                yield from _every_measure(case_set, rater, is_drawn and case_set.view != "ensemble")
+                yield from every_measure(case_set, rater, is_drawn and case_set.view != "ensemble")
                 yield from _prevalence_without_calls(case_set, rater)
 
 

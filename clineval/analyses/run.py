@@ -95,7 +95,11 @@ _THREADS = ThreadpoolController()
 
 
 def context_after(
-    analyses: Sequence[Analysis], study: Study, options: Options, progress: Callable[[str, float], None]
+    analyses: Sequence[Analysis],
+    study: Study,
+    options: Options,
+    progress: Callable[[str, float], None],
+    resample: bool = True,
 ) -> Context:
     scheme = Scheme(
         options.interval != "percentile",
@@ -117,6 +121,8 @@ def context_after(
     with _THREADS.limit(limits=1), np.errstate(all="ignore"):
         check_cohorts(whole, study)
         choices = choose(whole, study, options, partial(progress, "Choosing"))
+        if not resample:
+            whole = replace(whole, scheme=replace(scheme, replicates=0))
         cohorts = cohorts_of(whole, study, options, choices)
         context = Context(study, options, whole, choices, cohorts, partial(progress, "Resampling"))
         for analysis in analyses:
@@ -130,7 +136,11 @@ def context_after(
 
 
 def analyse(study: Study, options: Options, progress: Callable[[str, float], None]) -> FinishedResults:
-    context, cases = context_after(ANALYSES, study, options, progress), study.cases
+    return with_margin_judged(finished(context_after(ANALYSES, study, options, progress)))
+
+
+def finished(context: Context) -> FinishedResults:
+    study, options, cases = context.study, context.options, context.study.cases
     hashes = {source.role: source.sha256 for source in study.sources}
     places = {cohort.group.cohort: place for place, cohort in enumerate(context.cohorts)}
 
@@ -139,7 +149,7 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         group, other = row.key.group, row.key.minus_group
         return len(places) if other and other.cohort != group.cohort else places[group.cohort]
 
-    results = FinishedResults(
+    return FinishedResults(
         options=options,
         reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
         size=size_of(cases),
@@ -167,7 +177,6 @@ def analyse(study: Study, options: Options, progress: Callable[[str, float], Non
         decision=next(context.outputs(Decision), None),
         since=next(context.outputs(Since), None),
     )
-    return with_margin_judged(results)
 
 
 def with_curves(results: FinishedResults, study: Study, view: View = "") -> FinishedResults:

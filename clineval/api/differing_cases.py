@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clineval.analyses.readers.differing import most_readers
-from clineval.api.wrong_calls import naming_columns
+from clineval.api.wrong_calls import calls_of_others, named_calls, naming_columns
 from clineval.inputs.cases import Flags, Rater
 from clineval.inputs.study import Study
 from clineval.measures.teamwork import is_shared_error
@@ -13,24 +13,24 @@ from clineval.results.finished import FinishedResults
 
 def _table(study: Study, model: Rater, most: Rater, chosen: Flags) -> pd.DataFrame:
     cases, rows = study.cases, np.flatnonzero(chosen)
-    names = np.array([*cases.classes, "", "(no call)"], dtype=object)  # NOT_GIVEN is -2, and NO_CALL -1
     readers = cases.readers_with_calls
     table = naming_columns(cases, rows, model, study.identities)
     table["Model"] = f"{table.pop('Rater')}{' (ensemble)' if model.runs else ''}"
     if study.cohort:
         cohort = cases.factors[study.cohort]
         table["Cohort"] = np.array(cohort.levels, dtype=object)[cohort.codes[rows]]
-    table |= {"Reference": names[cases.truth[rows]], "Model's call": names[model.calls[rows]]}
+    table |= {
+        "Reference": named_calls(cases, cases.truth[rows]),
+        "Model's call": named_calls(cases, model.calls[rows]),
+    }
     if not np.isnan(model.highest).all():
         table["Its highest score"] = model.highest[rows]
     table |= {
-        "Most readers' call": names[most.calls[rows]],
+        "Most readers' call": named_calls(cases, most.calls[rows]),
         "Readers with that call": np.sum([each.calls[rows] == most.calls[rows] for each in readers], axis=0),
         "Readers of the case": np.sum([each.given[rows] for each in readers], axis=0),
     }
-    for rater in (each for each in cases.raters if each.makes_calls and each is not model):
-        table[f"Call of {study.identities.readers.get(rater.name, rater.name)}"] = names[rater.calls[rows]]
-    return pd.DataFrame(table)
+    return pd.DataFrame(table | calls_of_others(cases, rows, model, study.identities))
 
 
 def differing_cases(study: Study, results: FinishedResults) -> dict[str, pd.DataFrame]:

@@ -88,6 +88,7 @@ def evaluate(
     formats: Any = None,
     title: Any = None,
     nouns: Any = None,
+    viewer: Any = None,
     font: Any = None,
     paper: Literal["a4", "letter"] | None = None,
     first_page: int | None = None,
@@ -193,6 +194,8 @@ def evaluate(
         formats: What to write beside results.csv. Default: pdf, docx, xlsx, figures, text, manuscript.
         title: Title of the appendix.
         nouns: The report's own words: reader=pathologist, case=slide; with unit, also record=slide.
+        viewer: A case's address in your slide viewer, with columns in braces:
+            https://viewer.example/{slide_id}.
         font: Font of Chinese, Japanese and Korean text: a family's name, or a file.
         paper: Paper size. Default: a4.
         first_page: Number of the first page. Default: 1.

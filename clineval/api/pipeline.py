@@ -21,6 +21,21 @@ from clineval.templates import load_template
 Reader = Callable[..., tuple[Study, Options]]
 
 
+def completed(study: Study, options: Options) -> tuple[Study, Options]:
+    """With what the template sets, and with the results of an earlier report."""
+    options = load_template(options.template).completed(options)
+    if options.earlier is not None:
+        from clineval.api.earlier import with_earlier  # here: it loads the readers of workbooks
+
+        study = with_earlier(study, options.earlier)
+    return study, options
+
+
+def check_for_writing(study: Study, options: Options) -> None:
+    check_layout(options, declared_metrics())
+    check_nouns(options, study.cases.classes)
+
+
 def run(
     table: Any,
     given: Mapping[str, Any],
@@ -33,14 +48,8 @@ def run(
     """All that can be checked is checked before the long computation. An exception in `progress` cancels."""
     with shown(progress) as tell:
         tell("Reading", 0)
-        study, options = read(table, **given)
-        options = load_template(options.template).completed(options)
-        if options.earlier is not None:
-            from clineval.api.earlier import with_earlier  # here: it loads the readers of workbooks
-
-            study = with_earlier(study, options.earlier)
-        check_layout(options, declared_metrics())
-        check_nouns(options, study.cases.classes)
+        study, options = completed(*read(table, **given))
+        check_for_writing(study, options)
         if folder is not None:
             check_destination(folder, study, options)
         tell("Reading", 1)

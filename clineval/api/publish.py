@@ -61,14 +61,14 @@ def _new_lock(results: FinishedResults) -> Lock | None:
 
 
 def _private_files(
-    results: FinishedResults, published: PublishedResults, study: Study, written: Written
+    results: FinishedResults, published: PublishedResults, study: Study, written: Written, study_file: str
 ) -> dict[str, bytes]:
     from clineval.writers import keys
     from clineval.writers.excel import one_sheet, sheets_to_filter
 
     disclosure = written.disclosure
     texts = {
-        FULL_OPTIONS: for_rerunning(results.options, study),
+        FULL_OPTIONS: study_file or for_rerunning(results.options, study),
         "notes.txt": to_text(author_blocks(Report.of(results), written.warning, written.to_do)) + "\n",
         "published.txt": to_text(disclosure_blocks(disclosure)) + "\n",
     }
@@ -114,8 +114,13 @@ def _write_public(
     documents.write(folder, partial(progress, "Writing"))
 
 
-def publish(results: FinishedResults, study: Study, folder: Path, progress: Progress) -> Written:
-    """Only private/ is made from the study and its results. All else is made from what passed the gate."""
+def publish(
+    results: FinishedResults, study: Study, folder: Path, progress: Progress, study_file: str = ""
+) -> Written:
+    """Only private/ is made from the study and its results. All else is made from what passed the gate.
+
+    `study_file` is the text to keep there, where the inputs that were read are passing copies.
+    """
     check_destination(folder, study, results.options)
     published, disclosure = through_the_gate(with_curves(results, study), study)
     progress("Writing", 0)
@@ -123,7 +128,7 @@ def publish(results: FinishedResults, study: Study, folder: Path, progress: Prog
         report = Report.of(published)
         documents = Documents(report)  # first, since its pixels are made meanwhile
         written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
-        private = _private_files(results, published, study, written)
+        private = _private_files(results, published, study, written, study_file)
         with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
             _write_public(published, report, documents, staging, progress)
             progress("Writing", 1)

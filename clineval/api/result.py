@@ -27,6 +27,7 @@ from clineval.document.report import Report
 from clineval.errors import InputError, InputWarning
 from clineval.inputs.study import Study
 from clineval.labels import chosen_label
+from clineval.options import LAYOUT_OPTIONS
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
 from clineval.results.findings import Outcome
@@ -41,11 +42,7 @@ from clineval.writers.text import to_console, to_text
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_LAYOUT_OPTIONS = (
-    *("template", "style", "formats", "title", "paper", "first_page"),
-    *("prefix", "first_table", "first_figure", "primary_metric", "checklist"),
-    *("min_patients", "publish", "nouns", "font", "excluded"),
-)
+_LAYOUT_OPTIONS = (*LAYOUT_OPTIONS, "template", "primary_metric")
 _CURVE_COLUMNS = {
     "roc": ["false_positive_rate", "sensitivity"],
     "precision_recall": ["sensitivity", "ppv"],

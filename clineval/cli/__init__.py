@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from clineval.cli.app import app
 from clineval.cli.diff import diff
 from clineval.cli.evaluating import demo, report, summary
 from clineval.cli.plan import plan
@@ -60,7 +61,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, summary, report, init, diff, plan, rebalancing],
+    commands=[app, demo, summary, report, init, diff, plan, rebalancing],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="clineval")
@@ -69,6 +70,7 @@ def main() -> None:
 
     \b
     Examples:
+      clineval app
       clineval demo
       clineval summary cases.csv --truth diagnosis --predicted ai_call
       clineval report cases.xlsx --truth diagnosis --probabilities "p_{}" -o appendix

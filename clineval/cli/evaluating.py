@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clineval.bundled import DEMO_STUDY
-from clineval.cli.flags import SectionedCommand, given_options, input_argument, option_flags
+from clineval.cli.flags import SectionedCommand, input_argument, option_flags
+from clineval.typed_options import given_options
 
 if TYPE_CHECKING:
     from clineval.api.publish import Written

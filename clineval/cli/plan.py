@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from clineval.cli.flags import SectionedCommand, given_options, option_flags
+from clineval.cli.flags import SectionedCommand, option_flags
 from clineval.errors import InputError
 from clineval.options import Options
+from clineval.typed_options import given_options
 
 _PILOT_OPTIONS = {
     *("truth", "predicted", "probabilities", "scale", "case", "patient", "count", "matrix", "join", "sheet"),

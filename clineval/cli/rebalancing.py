@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from clineval.cli.flags import SectionedCommand, given_options, option_flags
+from clineval.cli.flags import SectionedCommand, option_flags
 from clineval.options import Options
+from clineval.typed_options import given_options
 
 _SUITED_OPTIONS = {
     *(

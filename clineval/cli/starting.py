@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clineval.cli.flags import SectionedCommand, given_options, input_argument, option_flags
+from clineval.cli.flags import SectionedCommand, input_argument, option_flags
 from clineval.errors import Answer, Problem
 from clineval.flag_text import as_flags
+from clineval.typed_options import given_options
 
 if TYPE_CHECKING:
     from clineval.inputs.starter import Started
@@ -60,22 +61,14 @@ def _first_cases(started: "Started") -> Iterator[str]:
 
 
 def _account(started: "Started") -> Iterator[str]:
-    from clineval.labels import counted
+    from clineval.inputs.starter import sizes_in_words
 
-    cases = started.study.cases
     if started.recognised:
         yield "Recognised:"
         yield from (
             f"  {shorten(as_flags({name: value}), 300)}" for name, value in started.recognised.items()
         )
-    sizes = [
-        counted(len(cases), "case") + f" from {counted(cases.n_patients, 'patient')}",
-        counted(len(cases.classes), "class", "classes"),
-    ]
-    sizes += [counted(count, role) for role in ("model", "reader") if (count := len(cases.with_role(role)))]
-    if runs := max(len(rater.runs) for rater in cases.raters):
-        sizes.append(f"up to {runs} runs of a model" if len(cases.with_role("model")) > 1 else f"{runs} runs")
-    yield f"\n{', '.join(sizes)}. The first cases:"
+    yield f"\n{sizes_in_words(started.study.cases)}. The first cases:"
     yield from _first_cases(started)
     yield ""
     yield from (

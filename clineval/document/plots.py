@@ -12,12 +12,16 @@ from clineval.errors import InputError
 from clineval.labels import chosen_label
 
 
+def declare_kinds() -> None:
+    for section in SECTIONS:
+        section_module(section)  # each declares its own
+
+
 def plot(
     report: Report, kind: str, rater: str | None, cohort: str | None, classes: str | Sequence[str] | None
 ) -> Drawing:
     """Where the report has a figure for each model or cohort, this is the first, and it says whose it is."""
-    for section in SECTIONS:
-        section_module(section)  # each declares its own kinds
+    declare_kinds()
     kind, results = chosen_label("plot", kind, sorted(PLOT_KINDS)), report.results
     if cohort is not None:
         name = chosen_label("cohort", cohort, [each.name for each in report.cohorts if each.name])

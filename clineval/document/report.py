@@ -14,7 +14,7 @@ from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import AVERAGE_READER, Group, Place, View
+from clineval.results.keys import AVERAGE_READER, Group, Level, Place, View
 from clineval.results.metrics import Metric
 from clineval.templates import Template, load_template
 
@@ -40,10 +40,15 @@ class Subject:
     cohort: Cohort
     rater: str
     name: str = ""  # tells it from the others; empty if it is alone
+    subgroup: Level | None = None
+
+    @property
+    def group(self) -> Group:
+        return self.cohort.group._replace(subgroup=self.subgroup)
 
     @property
     def keys(self) -> dict[str, Any]:
-        return {"rater": self.rater, "group": self.cohort.group}
+        return {"rater": self.rater, "group": self.group}
 
     def get(self, metric: str, **keys: Any) -> Estimate | None:
         return self.results.estimates.get(metric, **self.keys | keys)
@@ -75,7 +80,7 @@ class Subject:
         return "locked_all" if is_so else ""
 
     def place(self, view: View = "") -> Place:
-        return Place(self.rater, self.cohort.group, view)
+        return Place(self.rater, self.group, view)
 
     @property
     def facts(self) -> RaterFacts:
@@ -86,7 +91,7 @@ class Subject:
 
     @property
     def size(self) -> Size:
-        return self.facts.size
+        return self.facts.subgroups[self.group] if self.subgroup else self.facts.size
 
     @property
     def matrix(self) -> Matrix:
@@ -122,7 +127,10 @@ class Subject:
     @property
     def described(self) -> Phrase:
         pattern = "{who} in {cohort}" if self.cohort.name else "{who}"
-        return phrase(pattern, who=who(self.rater), cohort=which_cohort(self.cohort.name))
+        whose = phrase(pattern, who=who(self.rater), cohort=which_cohort(self.cohort.name))
+        if self.subgroup is None:
+            return whose
+        return phrase("{whose}, where {column} is {value}", whose=whose, **self.subgroup._asdict())
 
 
 @dataclass(frozen=True, eq=False)

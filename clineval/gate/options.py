@@ -53,7 +53,7 @@ def listed_options(options: Options, study: Study, rules: Rules, metrics: set[st
     by_option = _rules_by_option(options, study, rules, metrics)
     listed = {}
     for name, field in Options.model_fields.items():
-        if name in changed or name in _ALWAYS:
+        if (name in changed or name in _ALWAYS) and name != "viewer":  # which serves private/ alone
             value = changed.get(name, getattr(options, name))
             listed[name] = (
                 value if _is_ours(field.annotation) else by_option.get(name, lambda _: WITHHELD)(value)

@@ -56,16 +56,16 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
     if options.matrix is not None:
         return table, options
     tables = [Named(table, "", "the arrays", FIRST_TABLE) if first is None else first._replace(table=table)]
+    log.tables = tables
     with about("join"):
-        tables += [
-            reader.read(each, f"joined table {place}", name) for place, (name, each) in enumerate(others, 1)
-        ]
+        for place, (name, each) in enumerate(others, 1):
+            tables.append(reader.read(each, f"joined table {place}", name))
     with about("extract"):
         tables = [each._replace(table=extracted(unpacked(each.table), options.extract)) for each in tables]
         if absent := [name for name in options.extract if not any(each.table.has(name) for each in tables)]:
             tables[0].table.column(absent[0], "extract")
     with about("codes"):
-        tables = decoded(tables, options, reader.codes, log)
+        log.tables = tables = decoded(tables, options, reader.codes, log)
     reader.check_all_used()
     if not options.codes and (sheet := reader.sheet_of_codes()):
         log.likely["codes"] = sheet
@@ -76,7 +76,12 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
             and not (option == "rater" and options.models)
         ):
             options = log.choose(options, **{option: field})
-    return joined(tables, options, log)
+    log.joined, options = joined(tables, options, log)
+    read = {name for each in tables for name in each.table.names}
+    log.joined_readers = tuple(
+        name for name in options.reader_names if name in log.joined.names and name not in read
+    )
+    return log.joined, options
 
 
 def _to_join(join: Any) -> list[tuple[str | None, Any]]:

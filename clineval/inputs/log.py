@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 from clineval.results.quotes import as_typed
 from clineval.results.reading import FlowStep, Note
+
+if TYPE_CHECKING:
+    from clineval.inputs.tables.table import Named, Table
 
 _Count = tuple[int, str, str]  # how many, of what, and whose
 
@@ -48,6 +51,11 @@ class Log:
     chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
     likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
     file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
+    # As far as the reading came, for a page to show beside its problems:
+    tables: list["Named"] = field(default_factory=list)  # each as it was read
+    keys: dict[str, tuple[str, str, int, int]] = field(default_factory=dict)  # columns, matched rows, rows
+    joined: "Table | None" = None
+    joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads
     _counts_by_note: dict[Note, list[_Count]] = field(default_factory=dict)
 
     def was_given(self, option: str) -> bool:

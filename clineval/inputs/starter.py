@@ -2,20 +2,22 @@
 
 import os
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
 from clineval.errors import Answer, InputError, Problem
+from clineval.inputs.cases import Cases
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
 from clineval.inputs.plain_words import is_plain_name
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, with_paths
+from clineval.labels import counted
 from clineval.options import Options
-from clineval.validation import validated
+from clineval.validation import plain, validated
 
 Ask = Callable[[Problem], Answer]
 _CHECKLIST = """
@@ -49,20 +51,10 @@ def write_study_file(
     if destination.exists():
         raise _exists(destination)
     study, given, log = _settled(paths, given, ask)
-    # A run without a study file only points these out, but the file is where they belong.
-    if more := {name: value for name, value in log.likely.items() if name in ("readers", "aided", "cohort")}:
-        more |= {name: log.chosen[name] for name in ("predicted", "models") if name in log.chosen}
+    if more := suggested(log):
         study, given, log = _settled(paths, given | more, ask)
         log.chosen |= more
-    values = validated(given | log.chosen).model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    # To write their names into the file would declare them for print.
-    if (doubtful := _possible_people(log)) and "readers" in values:
-        models = enumerate(values["models"].items(), 1)
-        values["models"] = {
-            f"Model {place}" if name in doubtful else name: each for place, (name, each) in models
-        }
-    elif doubtful:  # without readers, each run recognises them again
-        log.likely["models"] = values.pop("models")
+    values = to_be_written(given, log)
     values["table"] = list(map(str, paths)) if len(paths) > 1 else str(paths[0])
     values = with_paths(values, lambda path: _relative(path, destination.parent))
     _create(destination, "\n".join(_lines(destination.name, values, log, study)) + "\n")
@@ -80,25 +72,72 @@ def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple
         except InputError as error:
             if ask is None or not error.problems[0].answers:
                 raise
-            for name, value in ask(error.problems[0]).options.items():
-                are_mappings = isinstance(value, dict) and isinstance(given.get(name), dict)
-                given = given | {name: given[name] | value if are_mappings else value}
+            given = answered(given, ask(error.problems[0]))
 
 
-def _possible_people(log: Log) -> list[str]:
-    """Among the models that were recognised."""
+def answered(given: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
+    merged = dict(given)
+    for name, value in answer.options.items():
+        are_mappings = isinstance(value, dict) and isinstance(given.get(name), dict)
+        merged[name] = given[name] | value if are_mappings else value
+    return merged
+
+
+def suggested(log: Log) -> dict[str, Any]:
+    """A run without a study file only points these out, but the file is where they belong."""
+    more = {name: value for name, value in log.likely.items() if name in ("readers", "aided", "cohort")}
+    return more and more | {name: log.chosen[name] for name in ("predicted", "models") if name in log.chosen}
+
+
+def to_be_written(given: Mapping[str, Any], log: Log) -> dict[str, Any]:
+    """What was stated and what was recognised, as plain data."""
+    values = plain(validated({**given, **log.chosen}))
     models = log.chosen.get("models", {})
-    return [name for name, columns in models.items() if not (columns.probabilities or is_plain_name(name))]
+    doubtful = [name for name, each in models.items() if may_be_a_person(name, each.probabilities)]
+    if doubtful and "readers" in values:
+        values["models"] = {
+            f"Model {place}" if name in doubtful else name: each
+            for place, (name, each) in enumerate(values["models"].items(), 1)
+        }
+    elif doubtful:  # without readers, each run recognises them again
+        log.likely["models"] = values.pop("models")
+    return values
 
 
-def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:
+def may_be_a_person(model: str, probabilities: object) -> bool:
+    """To write such a name into `models` would declare it for print."""
+    return not (probabilities or is_plain_name(model))
+
+
+def sizes_in_words(cases: Cases) -> str:
+    sizes = [
+        counted(len(cases), "case") + f" from {counted(cases.n_patients, 'patient')}",
+        counted(len(cases.classes), "class", "classes"),
+    ]
+    sizes += [counted(count, role) for role in ("model", "reader") if (count := len(cases.with_role(role)))]
+    if runs := max(len(rater.runs) for rater in cases.raters):
+        sizes.append(f"up to {runs} runs of a model" if len(cases.with_role("model")) > 1 else f"{runs} runs")
+    return ", ".join(sizes)
+
+
+def stated_lines(name: str, values: Mapping[str, Any], recognised: Collection[str]) -> Iterator[str]:
+    """A study file as far as its checklist, with each option under its help."""
     yield _comment(f"The analysis of one study. Run it with: clineval report {name} -o appendix")
     yield _comment("Paths are relative to this file. For all the options, see: clineval report --help")
     yield from (f"format = {FORMAT}", f"table = {as_toml(values['table'])}")
     for option, field in Options.model_fields.items():
         if option in values and option != "checklist":
-            found = " Recognised in the table." if option in log.chosen else ""
+            found = " Recognised in the table." if option in recognised else ""
             yield from ("", _comment(f"{field.description}{found}"), f"{option} = {as_toml(values[option])}")
+
+
+def checklist_lines(values: Mapping[str, Any]) -> list[str]:
+    answers = [f"{as_toml(item)} = {as_toml(answer)}" for item, answer in values.get("checklist", {}).items()]
+    return [_CHECKLIST.rstrip(), *(answers or _EXAMPLE_ANSWERS)]
+
+
+def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:
+    yield from stated_lines(name, values, log.chosen)
     yield from ("", _comment("---- Likely to matter next. Remove the # before an option to use it. ----"))
     for option, example in _next_options(log, study).items():
         if option not in values:
@@ -107,9 +146,7 @@ def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterato
                 _comment(str(Options.model_fields[option].description)),
                 f"# {option} = {as_toml(example)}",
             )
-    yield _CHECKLIST.rstrip()
-    answers = [f"{as_toml(item)} = {as_toml(answer)}" for item, answer in values.get("checklist", {}).items()]
-    yield from answers or _EXAMPLE_ANSWERS
+    yield from checklist_lines(values)
 
 
 def _next_options(log: Log, study: Study) -> dict[str, Any]:

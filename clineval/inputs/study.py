@@ -35,6 +35,8 @@ class Identities:
     patients: tuple[str, ...] | None = None
     readers: Mapping[str, str] = field(default_factory=dict)  # "Reader 1" to the name in the input
     doctors: Mapping[str, str] = field(default_factory=dict)  # likewise "Doctor 1"
+    unit: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a column that combines rows, by name
+    links: Mapping[int, tuple[str, ...]] | None = None  # by origin: the viewer's address of each of its rows
 
     def public_name(self, name: str) -> str:
         """What the results call a rater whom the user calls by this name."""

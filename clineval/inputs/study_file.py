@@ -14,6 +14,7 @@ from clineval.inputs.tables.codes import names_a_file
 from clineval.inputs.tables.files import file_source
 from clineval.labels import listed
 from clineval.options import Options
+from clineval.validation import plain
 
 FORMAT = 1
 _BACKSLASH = (
@@ -80,8 +81,17 @@ def _each(value: Any) -> list[Any]:
 
 
 def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, Any]]:
-    """The path or paths of the table, and the options as written."""
+    """The path or paths of the table, and the options, whose paths start from the file's folder."""
     log.sources.append(file_source(path, "study file"))
+    # An address stays as it is, so that it can be refused as one.
+    raw = with_paths(
+        as_written(path), lambda text: text if "://" in text else str(path.parent / Path(text).expanduser())
+    )
+    return raw.pop("table"), raw
+
+
+def as_written(path: Path) -> dict[str, Any]:
+    """The table and the options, with their paths as they stand. No other file is opened."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         raw = tomllib.loads(text, parse_float=_AsWritten)
@@ -114,9 +124,12 @@ def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, An
         raise InputError(
             f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
         )
-    # An address stays as it is, so that it can be refused as one.
-    raw = with_paths(raw, lambda text: text if "://" in text else str(path.parent / Path(text).expanduser()))
-    return raw.pop("table"), raw
+    return raw
+
+
+def _path_options(options: Mapping[str, Any]) -> dict[str, Callable[[str], bool]]:
+    """The families are a path, or else a mapping that holds none."""
+    return _PATHS | ({"families": bool} if isinstance(options.get("families"), str) else {})
 
 
 def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
@@ -129,15 +142,29 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict
             return [changed(item, is_path) for item in value]
         return change(value) if isinstance(value, str) and is_path(value) else value
 
-    # The families are a path, or else a mapping that holds none.
-    paths = _PATHS | ({"families": bool} if isinstance(options.get("families"), str) else {})
+    paths = _path_options(options)
     return {name: changed(value, paths[name]) if name in paths else value for name, value in options.items()}
+
+
+def paths_in(options: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each path, after the option that holds it."""
+
+    def texts(value: Any) -> list[str]:
+        if isinstance(value, dict | list):
+            return [
+                text
+                for item in (value.values() if isinstance(value, dict) else value)
+                for text in texts(item)
+            ]
+        return [value] if isinstance(value, str) else []
+
+    kinds = _path_options(options)
+    return [(name, text) for name in kinds for text in texts(options.get(name)) if kinds[name](text)]
 
 
 def for_rerunning(options: Options, study: Study) -> str:
     """A study file with the options of a run. Its paths are whole, so that it works from anywhere."""
-    stated = options.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    values = {name: value for name, value in stated.items() if value or name != "join"}
+    values = {name: value for name, value in plain(options).items() if value or name != "join"}
     tables = {"table": list(study.paths) if len(study.paths) > 1 else study.paths[0]} if study.paths else {}
     values = with_paths({"format": FORMAT} | tables | values, lambda path: Path(path).absolute().as_posix())
     comment = "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"

@@ -21,6 +21,11 @@ from clineval.results.methods import Method
 PANEL_GROUPS, PAIR_GROUPS = 2000, 500
 
 
+def _without_limits(contrast: Contrast, *why: Method) -> Interval:
+    nothing = np.full_like(contrast.estimate, np.nan)
+    return Interval(contrast.estimate, nothing, nothing, [why] * len(nothing))
+
+
 def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
     measure, sample, scheme = contrast.measure, contrast.lone_sample, resampler.scheme
     if scheme.delong and has_delong(contrast) and not contrast.no_limits:
@@ -30,8 +35,7 @@ def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | 
     if measure.fit is not None:
         return fitted_interval(measure, sample, scheme.level)
     if why := Method.FIXED_MIX if measure.describes_mix and scheme.fixed_mix else contrast.no_limits:
-        nothing = np.full_like(contrast.estimate, np.nan)
-        return Interval(contrast.estimate, nothing, nothing, [(why,)] * len(nothing))
+        return _without_limits(contrast, why)
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.
     is_binomial = measure.binomial and sample.simple and not contrast.averages_runs
     if is_binomial and (scheme.repaired or measure.describes_mix):
@@ -92,6 +96,8 @@ def estimate(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> list[Interval]:
     found = {each: interval for each in contrasts if (interval := _without_resampling(each, resampler))}
+    if not resampler.scheme.replicates:
+        return [_in_range(each, found.get(each) or _without_limits(each)) for each in contrasts]
     found |= _jackknifed([each for each in contrasts if each.panel], resampler, PANEL_GROUPS)
     if resampler.scheme.repaired:
         pairs = [each for each in contrasts if each.is_difference and each not in found]

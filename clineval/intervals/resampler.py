@@ -23,7 +23,7 @@ class Scheme:
     repaired: bool = True
     fixed_mix: bool = False
     level: float = 0.95
-    replicates: int = 2000
+    replicates: int = 2000  # with none, limits that are not exact are left out
     seed: int = 1
     delong: bool = False  # for AUROCs
 

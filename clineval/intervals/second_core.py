@@ -33,7 +33,7 @@ def _cores() -> int:
 
 def _work(batch: Batch) -> int:
     contrasts, resampler = batch
-    return len(contrasts) * len(resampler.cases) * resampler.scheme.replicates
+    return len(contrasts) * len(resampler.cases) * max(resampler.scheme.replicates, 1)
 
 
 def _is_worthwhile(batches: Sequence[Batch]) -> bool:

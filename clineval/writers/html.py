@@ -84,9 +84,13 @@ def _table(table: Table, names: Mapping[str, str]) -> str:
     )
 
 
-def _figure(figure: Figure) -> str:
+def image_source(figure: Figure) -> str:
     from clineval.writers.figures.svg import as_svg
 
-    source = "data:image/svg+xml;base64," + base64.b64encode(as_svg(figure.drawing)).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(as_svg(figure.drawing)).decode()
+
+
+def _figure(figure: Figure) -> str:
+    source = image_source(figure)
     caption = _led(caption_lead(figure, {}), figure.caption)
     return f'<p><img src="{source}" alt="{html.escape(without_controls(figure.title))}"></p><p>{caption}</p>'

@@ -4,9 +4,9 @@ import pickle
 
 import pytest
 
-from clineval.cli.flags import given_options
 from clineval.errors import InputError
 from clineval.inputs.loading import load
+from clineval.typed_options import given_options
 
 PLAIN = "id,truth,pred,site\n1,a,a,x\n2,b,a,x\n3,b,b,y\n"
 SCORES = "truth,p_a,p_b\n"

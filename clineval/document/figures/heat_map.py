@@ -50,11 +50,11 @@ class Plan:
     numbered: bool
 
 
-def _colours(frame: Frame, shades: Points) -> list[str]:
+def shade_colours(palette: Sequence[str], shades: Points) -> list[str]:
     """From nearly white to the first colour of the palette."""
     strength = _PALEST + (1 - _PALEST) * np.asarray(shades)[:, None]
     # Mixed as inks are, so that the middle shades keep their hue.
-    mixed = np.round(255 * np.maximum(channels(frame.room.palette[0]), 0.08) ** (strength**1.45)).astype(int)
+    mixed = np.round(255 * np.maximum(channels(palette[0]), 0.08) ** (strength**1.45)).astype(int)
     return ["#{:02X}{:02X}{:02X}".format(*each) for each in mixed.tolist()]
 
 
@@ -200,7 +200,7 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
     shades = np.clip([grid.shades[at] for at in filled], 0, 1)
     # Without its number, a single case must still stand out from an empty cell.
     least = 0.2 if grid.diagonal and not plan.has_texts else 0
-    colours = _colours(sheet.frame, least + (1 - least) * shades)
+    colours = shade_colours(sheet.frame.room.palette, least + (1 - least) * shades)
     sheet.fill([place(*at).corners for at in filled], colours)
     for (row, column), colour in zip(filled, colours, strict=True):
         if plan.has_texts:
@@ -285,7 +285,7 @@ def _shade_key(sheet: Sheet, grid: Grid, centre: float) -> None:
     left = centre + (width(title, SMALL) + 0.1 - len(steps) * step) / 2
     sheet.fill(
         [Box(left + place * step, 0.06, step, 0.08).corners for place in range(len(steps))],
-        _colours(sheet.frame, steps),
+        shade_colours(sheet.frame.room.palette, steps),
     )
     sheet.text(left - 0.04, 0.1, f"{title}:  {sheet.tick_text(scale, 0)}", SMALL, align="right", colour=MUTED)
     sheet.text(

@@ -23,7 +23,7 @@ _ANSWER, _TO_COMPLETE = "In the manuscript, or the answer", "[To complete]"
 
 
 @dataclass(frozen=True)
-class _Status:
+class Status:
     key: str
     row: ChecklistRow
     sections: list[str]
@@ -94,13 +94,13 @@ def _present(report: Report) -> list[str]:
     return [name for name in report.template.section_names if name in cited and is_printed(name, report)]
 
 
-def _statuses(report: Report, checklist: Checklist) -> list[_Status]:
+def _statuses(report: Report, checklist: Checklist) -> list[Status]:
     template, answers, present = report.template, report.results.options.checklist, _present(report)
     whole = [
         name for name in template.whole_sections if set(template.leave_out).isdisjoint(EXHIBITS.get(name, ()))
     ]
     return [
-        _Status(
+        Status(
             checklist.key(row),
             row,
             [section for section in present if section in row.answered_in + row.partly_in],
@@ -117,17 +117,15 @@ def _checklists(report: Report) -> list[Checklist]:
     return [load_checklist(path) for path in report.template.checklists if report.results.has_reference]
 
 
+def every_status(report: Report) -> list[tuple[Checklist, list[Status]]]:
+    return [(checklist, _statuses(report, checklist)) for checklist in _checklists(report)]
+
+
 def missing_rows(report: Report) -> list[tuple[str, str]]:
-    checklists = _checklists(report)
-    return [
-        (each.key, each.row.topic)
-        for checklist in checklists
-        for each in _statuses(report, checklist)
-        if each.missing
-    ]
+    return [(each.key, each.row.topic) for _, own in every_status(report) for each in own if each.missing]
 
 
-def _asks(row: ChecklistRow) -> str:
+def asks(row: ChecklistRow) -> str:
     return f"{row.topic}: {row.asks[0].lower()}{row.asks[1:]}"
 
 
@@ -140,7 +138,7 @@ def _table(
     return Table("checklist", checklist.title, columns, cells, caption, checklist.source)
 
 
-def _place(status: _Status) -> Cell:
+def _place(status: Status) -> Cell:
     anchors = [anchor_of(section) for section in status.sections]
     if status.answer:
         return PageLink(anchors, status.answer + "\nSee also") if anchors else status.answer
@@ -152,7 +150,7 @@ def _answered(report: Report, checklist: Checklist) -> Iterator[Table]:
     caption = (
         "The items that this appendix addresses. The list shows where an item is reported, not how well."
     )
-    if rows := [[each.row.item, each.row.applies, _asks(each.row), _place(each)] for each in statuses]:
+    if rows := [[each.row.item, each.row.applies, asks(each.row), _place(each)] for each in statuses]:
         yield _table(
             checklist, ("Item", "Applies", "What it asks for", "Where it is reported"), rows, caption
         )
@@ -161,13 +159,13 @@ def _answered(report: Report, checklist: Checklist) -> Iterator[Table]:
 def whole_form(report: Report, places: Mapping[str, str]) -> Document | None:
     """Every row, for the authors to finish. `places` says where each section stands in the appendix."""
 
-    def cells(status: _Status) -> list[Cell]:
+    def cells(status: Status) -> list[Cell]:
         row, here = status.row, "; ".join(places[anchor_of(section)] for section in status.sections)
         here = f"In part: {here}" if here and not status.in_full else here
         return [
             row.item,
             row.applies,
-            _asks(row),
+            asks(row),
             here,
             status.answer or (_TO_COMPLETE if status.missing else ""),
         ]

@@ -128,6 +128,7 @@ def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) ->
         f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match.",
         in_print=False,  # the flow of cases has those that are left out for it
     )
+    log.keys[other.role] = (our_key.name, their_key.name, len(table) - alone, len(table))
     our_places = np.concatenate([np.arange(len(table)), np.full(len(extra), BLANK)])
     their_places = np.concatenate([partner, extra])
     rows = np.concatenate([table.rows, other.table.rows[extra]])

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,6 +76,16 @@ def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
         + "Name the two with --join-on COLUMN=COLUMN; extract takes one out of a longer identifier.",
         option="join_on",
     )
+
+
+def options_for_pair(ours: Column, theirs: Column) -> dict[str, Any]:
+    """To join on two columns that a user pointed at. One may hold the other within a longer identifier."""
+    one, other = {ours.name: ours.distinct()}, {theirs.name: theirs.distinct()}
+    if not _overlap(one[ours.name], other[theirs.name]) and (
+        key := next(chain(_inside(one, other), _inside(other, one)), None)
+    ):
+        return {"extract": key.extract, "join_on": {key.ours: [key.theirs]}}
+    return {"join_on": {ours.name: [theirs.name]}}
 
 
 def _stated(ours: Table, theirs: Table, options: Options) -> Iterator[Key]:

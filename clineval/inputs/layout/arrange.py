@@ -9,6 +9,7 @@ from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.long import from_long
 from clineval.inputs.layout.readers import checked_readers, with_own_columns
 from clineval.inputs.layout.roles import case_columns, check_raters, model_columns, people, with_later_choices
+from clineval.inputs.layout.viewer import viewer_column
 from clineval.inputs.limits import MAX_ROWS, check_size
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, repeated
@@ -27,6 +28,9 @@ _ONE_ROW_EACH = (
 
 def arranged(table: Table, options: Options, log: Log) -> Layout:
     layout = case_columns(table, options, log)
+    if options.viewer:
+        with log.collecting():
+            layout = replace(layout, viewer=viewer_column(table, options.viewer))
     models = model_columns(table, layout, options, log)
     is_long = options.rater or options.run or (options.fold and options.case)
     layout = (from_long if is_long else _wide)(table, layout, models, options, log)

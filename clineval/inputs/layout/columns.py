@@ -74,6 +74,7 @@ class Layout:
     factors: Mapping[str, tuple[str, Column]]  # the column's name to the option that asked for it, and itself
     unit: Column | None = None  # whose rows are scored as one
     referred_by: Column | None = None
+    viewer: Column | None = None  # each row's address there
 
     @property
     def label_columns(self) -> list[Column]:
@@ -94,6 +95,7 @@ class Layout:
             count=taken(self.count),
             unit=taken(self.unit),
             referred_by=taken(self.referred_by),
+            viewer=taken(self.viewer),
             raters=tuple(rater.take(places) for rater in self.raters),
             factors={name: (option, column.take(places)) for name, (option, column) in self.factors.items()},
         )

@@ -18,6 +18,15 @@ POSITION = "(position)"  # as the case: the rows of each model or run are matche
 _CUT = re.compile(r"(.+):\s*(-?\d+(?:\.\d+)?(?:\s*,\s*-?\d+(?:\.\d+)?)*)")
 
 
+def cut_points(subgroup: str) -> tuple[str, str]:
+    """
+    >>> cut_points("age:50,70"), cut_points("sex")
+    (('age', '50,70'), ('sex', ''))
+    """
+    cut = _CUT.fullmatch(subgroup)
+    return (cut[1], cut[2]) if cut else (subgroup, "")
+
+
 def with_derived_columns(table: Table, options: Options) -> tuple[Table, Options]:
     """The options come back naming the new columns."""
     truth = options.truth
@@ -30,8 +39,9 @@ def with_derived_columns(table: Table, options: Options) -> tuple[Table, Options
         table = table.with_columns(_positions(table, options))
     by = []
     for name in options.by:
-        if (cut := _CUT.fullmatch(name)) and tidy(name) not in table.names:
-            table = table.with_columns(_bands(table.column(cut[1], "by"), cut[2]))
+        column_name, points = cut_points(name)
+        if points and tidy(name) not in table.names:
+            table = table.with_columns(_bands(table.column(column_name, "by"), points))
             name = table.columns[-1].name
         by.append(name)
     return table, options.model_copy(update={"by": tuple(by)})

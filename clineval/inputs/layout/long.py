@@ -78,7 +78,10 @@ def from_long(table: Table, layout: Layout, models: list[RaterColumns], options:
         for each in (layout.truth, layout.case, layout.patient, layout.unit, layout.referred_by)
     )
     factors = {name: (option, of_case(each)) for name, (option, each) in layout.factors.items()}
-    return Layout(table.rows[first_rows], truth, case, patient, None, tuple(raters), factors, unit, doctor)
+    viewer = None if layout.viewer is None else layout.viewer.take(first_rows)
+    return Layout(
+        table.rows[first_rows], truth, case, patient, None, tuple(raters), factors, unit, doctor, viewer
+    )
 
 
 def _numbered_by_first_row(codes: Ints) -> Ints:

@@ -10,7 +10,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
 from clineval.inputs.tables.files import is_table_file
-from clineval.inputs.tables.paths import with_sheet
+from clineval.inputs.tables.paths import BOOK_AND_SHEET
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import MISSING, fold, quoted, tidy
 from clineval.options import Options
@@ -26,7 +26,7 @@ _REDCAP_FIXED = {"yesno": "1, Yes | 0, No", "truefalse": "1, True | 0, False"}
 
 
 def names_a_file(item: str) -> bool:
-    return is_table_file(with_sheet(Path(item))[0])
+    return is_table_file(Path(item)) or bool(BOOK_AND_SHEET.fullmatch(item))
 
 
 def by_target(options: Options) -> dict[str, Codes]:
@@ -142,6 +142,12 @@ def _redcap_fields(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
             if kind in ("radio", "dropdown", *_REDCAP_FIXED):
                 pairs = (choice.partition(",") for choice in _REDCAP_FIXED.get(kind, choices).split("|"))
                 yield field, {code.strip(): label.strip() for code, _, label in pairs}
+
+
+def looks_like_codes(table: Table) -> bool:
+    """A REDCap dictionary; or two columns, of which the first is named as one of codes."""
+    is_list = len(table.names) == 2 and suggests(table.names[0], "code list")
+    return is_list or any(all(map(table.has, names)) for names in _REDCAP)
 
 
 def _is_number(text: str) -> bool:

@@ -18,7 +18,15 @@ from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.text import read_text
 from clineval.inputs.tables.workbooks import read_workbook, sheet_names
 
-__all__ = ["FileSettings", "file_source", "is_table_file", "is_workbook", "read_file", "sheet_names"]
+__all__ = [
+    "FileSettings",
+    "file_source",
+    "is_table_file",
+    "is_text_file",
+    "is_workbook",
+    "read_file",
+    "sheet_names",
+]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -81,6 +89,11 @@ def file_source(path: Path, role: str) -> Source:
 
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _WORKBOOKS
+
+
+def is_text_file(path: Path) -> bool:
+    """Whether it has an encoding and a separator. A folder may hold such files."""
+    return _ending(path) not in _BINARY and "#" not in path.suffix
 
 
 def is_table_file(path: Path) -> bool:

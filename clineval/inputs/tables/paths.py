@@ -15,6 +15,7 @@ from clineval.labels import differing_parts, natural_order, quoted
 
 SOURCE_FILE = "source_file"  # the column of whatever else differs between the files' paths
 MAX_FILES = 5000
+BOOK_AND_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#(.+)", re.IGNORECASE)
 _NUMBERED = {
     "fold": re.compile(r"(?<![a-z])(?:k?fold|split|patient-preds)[-_= ]?(\d+)", re.IGNORECASE),
     "run": re.compile(r"(?<![a-z])(?:seed|run|rep|repeat|trial)[-_= ]?(\d+)", re.IGNORECASE),
@@ -29,7 +30,7 @@ class Found(NamedTuple):
 
 def with_sheet(path: Path) -> tuple[Path, str | None]:
     """book.xlsx#Codes is a sheet of a workbook."""
-    named = re.fullmatch(r"(.+\.(?:xls[xmb]?|ods))#(.+)", str(path), re.IGNORECASE)
+    named = BOOK_AND_SHEET.fullmatch(str(path))
     return (Path(named[1]), named[2]) if named and not os.path.exists(path) else (path, None)  # noqa: PTH110
 
 

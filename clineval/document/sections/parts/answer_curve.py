@@ -15,6 +15,7 @@ from clineval.document.report import Report, Subject, sentences
 from clineval.results.estimates import Estimate
 from clineval.results.keys import View
 
+NEEDS_NEW_CASES = "A cut-off chosen {where} needs testing on new cases."
 _CURVE = replace(LOOKS[0], marker="")
 _CUT_OFF = replace(LOOKS[0], dashes=None, size=2.2)
 _POINTS: dict[View, tuple[str, Look]] = {
@@ -26,7 +27,7 @@ _LABELS_APART = 0.17
 _FEWEST_ANSWERED = 10  # on the axis; fewer would stretch it for the sake of noise
 
 
-def _along(subject: Subject) -> list[tuple[Estimate, Estimate]]:
+def along_cut_offs(subject: Subject) -> list[tuple[Estimate, Estimate]]:
     """Of the recalibrated probabilities, where the locked cut-off is of those."""
     along = subject.results.estimates.along_thresholds
     view = "locked" if along("confident_share", **subject.keys, view="locked") else ""
@@ -44,7 +45,7 @@ def _points(subject: Subject) -> Iterator[Trace]:
 
 
 def _panel(report: Report, subject: Subject, scale: Scale) -> Panel:
-    rows = _along(subject)
+    rows = along_cut_offs(subject)
     x, y, low, high = np.transpose(
         [(share.estimate, row.estimate, row.conf_low, row.conf_high) for share, row in rows]
     )
@@ -60,8 +61,8 @@ def _panel(report: Report, subject: Subject, scale: Scale) -> Panel:
 
 @draws()
 def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figure]:
-    subjects = [each for each in subjects if _along(each)]
-    rows = [row for each in subjects for _, row in _along(each)]
+    subjects = [each for each in subjects if along_cut_offs(each)]
+    rows = [row for each in subjects for _, row in along_cut_offs(each)]
     lowest = min((row.estimate for row in rows if not row.denominator < _FEWEST_ANSWERED), default=0)
     scale = Scale.over(max(0, np.floor(10 * lowest - 0.5) / 10), 1, steps=5, is_share=True)
     panels = [_panel(report, each, scale) for each in subjects]
@@ -76,8 +77,8 @@ def answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figur
         "Accuracy of the top prediction among the cases whose highest probability"
         + (", after recalibration," if is_recalibrated else "")
         + " reaches a cut-off, against the share of cases that do. Numbers on the curve are cut-offs. The "
-        f"band is a pointwise {report.level} confidence interval. A cut-off chosen from this figure needs "
-        "testing on new cases.",
+        f"band is a pointwise {report.level} confidence interval.",
+        NEEDS_NEW_CASES.format(where="from this figure"),
         report.say("results of {whose}.", whose=report.whose(subjects)) if is_unnamed else "",
         report.not_a_test([each.cohort.group for each in subjects]),
     )

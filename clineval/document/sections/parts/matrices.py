@@ -48,7 +48,8 @@ def _families(report: Report, names: Sequence[str], view: View) -> list[range]:
     return [range(run[0], run[-1] + 1) for run in runs if len(run) > 1]
 
 
-def _grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
+def confusion_grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
+    """A row for each class that has a case; a column for each of those, and for any other answer."""
     matrix = report.results.matrices[subject.place(view)]
     drawn = list(matrix.size.classes) if view else drawn_classes(report, [subject])
     rows = [matrix.classes.index(name) for name in drawn]
@@ -104,7 +105,7 @@ def _figures(
 @draws("confusion", "a reference standard and a rater who makes calls", of_runs="")
 def confusion_figures(report: Report) -> Iterator[Figure]:
     for subject in report.with_calls:
-        if grid := _grid(report, subject):
+        if grid := confusion_grid(report, subject):
             yield from _figures(
                 report, [subject], grid, "confusion", titled("Confusion matrix", subject.name)
             )
@@ -114,7 +115,7 @@ def confusion_figures(report: Report) -> Iterator[Figure]:
 def unnamed_matrix(report: Report) -> Iterator[Figure]:
     """The pattern alone, where there is no room for the names."""
     for subject in report.with_calls:
-        if grid := _grid(report, subject):
+        if grid := confusion_grid(report, subject):
             grid = replace(grid, rows=[""] * len(grid.rows), columns=[""] * len(grid.columns))
             caption = report.say(
                 subject.answers + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
@@ -156,7 +157,7 @@ def _counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
 def matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
     """The console has them in its opening block."""
     for subject in () if report.on_console else subjects:
-        if grid := _grid(report, subject):
+        if grid := confusion_grid(report, subject):
             yield from _figures(
                 report, [subject], grid, "confusion", titled("Confusion matrix", subject.name)
             )
@@ -185,7 +186,11 @@ def _side_by_side(report: Report, grids: Mapping[Subject, Grid], view: View) -> 
 
 def family_matrices(report: Report, subjects: Sequence[Subject], view: View, title: str) -> Iterator[Figure]:
     """Each subject is of one cohort. They share a figure where it has room for their counts."""
-    grids = {each: grid for each in subjects if not report.on_console and (grid := _grid(report, each, view))}
+    grids = {
+        each: grid
+        for each in subjects
+        if not report.on_console and (grid := confusion_grid(report, each, view))
+    }
     shown = [([subject], grid, titled(title, subject.name)) for subject, grid in grids.items()]
     columns = sum(len(each.columns) for each in grids.values())
     if (

@@ -1,0 +1,46 @@
+"""The few results that the page shows first, for every rater in every cohort and subgroup."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from clineval.analyses import agreement
+from clineval.analyses.context import Context, Output
+from clineval.analyses.counts import matrix_of
+from clineval.analyses.performance import at_each_cut_off, every_measure
+from clineval.analyses.readers import panel
+from clineval.analyses.run import context_after, finished
+from clineval.inputs.study import Study
+from clineval.options import Options
+from clineval.results.finished import FinishedResults
+from clineval.results.metrics import HEADLINES
+
+_METRICS = (
+    *HEADLINES,
+    *("no_information_rate", "sensitivity", "specificity", "ppv", "npv", "auroc"),
+    *("confident_accuracy", "confident_share"),
+)
+
+
+def _each_rater(context: Context) -> Iterator[Output]:
+    case_sets = (each for cohort in context.scored for each in cohort.case_sets if not each.view)
+    for case_set in case_sets:
+        for rater in case_set.cases.raters:
+            if sample := case_set.sample(rater):
+                yield matrix_of(sample, case_set.place(rater))
+            yield from every_measure(case_set, rater, whole_decision_curve=False)
+            if rater.role == "model":
+                yield from at_each_cut_off(case_set, rater)
+
+
+def first_look(
+    study: Study, options: Options, progress: Callable[[str, float], None], *, resample: bool
+) -> FinishedResults:
+    """Its numbers are those of the whole analysis, which has the same seeded draws."""
+    if not study.cases.has_reference:
+        return finished(context_after([agreement.agreement], study, options, progress, resample))
+    metrics = options.metrics or (*_METRICS, *filter(None, [options.primary_metric]))
+    analyses = (_each_rater, panel.averages, panel.models_on_the_cases_read)
+    context = context_after(
+        analyses, study, options.model_copy(update={"metrics": metrics}), progress, resample
+    )
+    return replace(finished(context), options=options)

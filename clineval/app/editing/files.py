@@ -1,0 +1,198 @@
+"""Which files a study has, and what each is for."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clineval.app.draft import Draft, listed
+from clineval.app.reach import Reach, file_name, files_in
+from clineval.app.uploads import Upload, Uploads, parts_of
+from clineval.errors import InputError
+from clineval.inputs.log import Log
+from clineval.inputs.recognition.files import are_one_table, likely_uses
+from clineval.inputs.study_file import as_written, is_study_file, read_study_file
+from clineval.inputs.tables.codes import FIRST_TABLE
+from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
+from clineval.results.choices import LOCK_FILE
+
+_SETTINGS = ("sheet", "encoding", "separator")
+_EVERY_FILE = "*"
+
+
+class File(NamedTuple):
+    written: str  # among the options
+    use: str  # the option that names it; empty if none does
+    path: Path | None  # None if it has yet to be dropped
+
+    @property
+    def name(self) -> str:
+        return file_name(self.written)
+
+
+def files_of_draft(draft: Draft) -> list[File]:
+    """Those in use, and then the others."""
+    reach = draft.reach
+    used = [
+        File(written, use, Path(found) if (found := reach.find(written)) else None)
+        for use, written in files_in(draft.options)
+    ]
+    taken = {_top(reach, each.path) for each in used if each.path}
+    dropped = [File(path.name, "", path) for path in sorted(reach.folder.iterdir())]
+    named = [File(text, "", Path(text)) for text in sorted(reach.trusted - {each.written for each in used})]
+    in_patterns = {
+        path.name for each in used if each.path and not each.path.exists() for path in _fitting(each.path)
+    }
+    return [*used, *(each for each in dropped if each.written not in taken | in_patterns), *named]
+
+
+def _fitting(pattern: Path) -> list[Path]:
+    with suppress(InputError):
+        return [each.path for each in files_of(pattern, ())]
+    return []
+
+
+def _top(reach: Reach, path: Path) -> str:
+    """The dropped file or folder that it is, or is part of."""
+    if not path.is_relative_to(reach.folder):
+        return ""
+    top = path.relative_to(reach.folder).parts[0]
+    return book[1] if (book := BOOK_AND_SHEET.fullmatch(top)) else top
+
+
+def _without(value: Any, written: str) -> Any:
+    if isinstance(value, dict):
+        return {key: rest for key, item in value.items() if (rest := _without(item, written))}
+    if isinstance(value, list):
+        return [item for item in value if item != written]
+    return None if value == written else value
+
+
+def codes_by_target(options: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Any form of the option as lists, in which a code's own label is written 1=Lung."""
+    codes = options.get("codes", {})
+    if not isinstance(codes, dict):
+        return {FIRST_TABLE: list(codes)}
+    if codes and all(key.lstrip("-").isdigit() for key in codes):
+        codes = {FIRST_TABLE: {code: "".join(label) for code, label in codes.items()}}
+    return {
+        target: [f"{code}={label}" for code, label in own.items()] if isinstance(own, dict) else list(own)
+        for target, own in codes.items()
+    }
+
+
+def with_use(options: Mapping[str, Any], written: str, use: str) -> dict[str, Any]:
+    new = dict(options)
+    for earlier in (name for name, text in files_in(options) if text == written):
+        new[earlier] = _without(new[earlier], written)
+    if use in ("table", "join"):
+        new[use] = [*listed(new.get(use)), written]
+    elif use == "codes":
+        codes = codes_by_target(new)
+        new[use] = codes | {FIRST_TABLE: [*codes.get(FIRST_TABLE, []), written]}
+    elif use:
+        new[use] = written
+    else:  # its settings would name a file that the study does not have
+        for name in (name for name in (*_SETTINGS, "codes") if isinstance(new.get(name), dict)):
+            new[name] = {key: value for key, value in new[name].items() if key != file_name(written)}
+    return new
+
+
+def _key(file: File) -> str:
+    return file.name if file.path and file.path.is_file() else _EVERY_FILE
+
+
+def setting_of(options: Mapping[str, Any], name: str, file: File) -> str:
+    value = options.get(name, "")
+    if isinstance(value, str):
+        return value
+    return str(
+        next((value[key] for key in (_key(file), Path(file.name).stem, _EVERY_FILE) if key in value), "")
+    )
+
+
+def with_setting(options: Mapping[str, Any], name: str, file: File, value: str) -> dict[str, Any]:
+    earlier = options.get(name, {})
+    others = {_EVERY_FILE: earlier} if isinstance(earlier, str) else dict(earlier)
+    others = {key: text for key, text in others.items() if key not in (_key(file), Path(file.name).stem)}
+    each = others | ({_key(file): value} if value else {})
+    return {**options, name: dict(sorted(each.items(), key=lambda pair: pair[0] == _EVERY_FILE))}
+
+
+def removed(draft: Draft, file: File, uploads: Uploads) -> Draft:
+    reach, options = draft.reach, with_use(draft.options, file.written, "")
+    top = _top(reach, file.path) if file.path else ""
+    others = (reach.find(written) for _, written in files_in(options))
+    is_needed = any(_top(reach, Path(path)) == top for path in others if path)
+    folder = uploads.without(reach.folder, [top]) if top and not is_needed else reach.folder
+    return replace(draft, reach=Reach(folder, reach.trusted - {file.written})).with_options(options)
+
+
+def started_with(draft: Draft, paths: Sequence[Path]) -> Draft:
+    """What the user names on the command line is read in place, as any other command would read it."""
+    if len(paths) == 1 and is_study_file(paths[0]):
+        table, options = read_study_file(paths[0].absolute(), Log())
+        draft = replace(draft, is_study_file=True).with_options({"table": table, **options})
+    else:
+        draft = draft.with_options({"table": [path.absolute().as_posix() for path in paths]})
+    trusted = frozenset(written for _, written in files_in(draft.options))
+    return replace(draft, reach=replace(draft.reach, trusted=trusted))
+
+
+def _kind_of_toml(path: Path) -> str:
+    """One that cannot be read is taken for a study file, whose errors say most."""
+    try:
+        keys = tomllib.loads(path.read_text(encoding="utf-8-sig")).keys()
+    except (UnicodeError, tomllib.TOMLDecodeError):
+        return "study"
+    if path.name == LOCK_FILE or "sections" in keys:
+        return "locked" if path.name == LOCK_FILE else "template"
+    return "study" if "table" in keys or "format" not in keys else ""
+
+
+def _unwrapped(dropped: Sequence[Upload], uploads: Uploads) -> Sequence[Upload]:
+    """A lone folder stands for its contents, unless they make one table or are an earlier report."""
+    paths = [parts_of(name) for name, _ in dropped]
+    if len({parts[0] for parts in paths}) > 1 or any(len(parts) == 1 for parts in paths):
+        return dropped
+    inner = ["/".join(parts[1:]) for parts in paths]
+    has_study = any(is_study_file(name) and "/" not in name for name in inner)
+    if "record.json" in inner:
+        return dropped
+    if not has_study and are_one_table(uploads.added(uploads.new_folder(), dropped) / paths[0][0]):
+        return dropped
+    return [(name, content) for name, (_, content) in zip(inner, dropped, strict=True)]
+
+
+def with_dropped(draft: Draft, dropped: Sequence[Upload], uploads: Uploads) -> Draft:
+    """A study file replaces the options. Without one, each new file gets its likely use."""
+    dropped = [each for each in dropped if not file_name(each[0]).startswith((".", "~$"))]
+    if not dropped:
+        raise InputError("That held no file. Drop tables, a folder of them, or a study file.")
+    dropped = _unwrapped(dropped, uploads)
+    reach = replace(draft.reach, folder=uploads.added(draft.reach.folder, dropped))
+    paths = [reach.folder / name for name in sorted({parts_of(name)[0] for name, _ in dropped})]
+    kinds = {path: _kind_of_toml(path) for path in paths if is_study_file(path) and path.is_file()}
+    if studies := [path for path, kind in kinds.items() if kind == "study"]:
+        usual = [path for path in studies if path.name == "study.toml"]
+        if len(studies) > 1 and not usual:
+            raise InputError(f"These hold {len(studies)} study files. Drop one at a time.")
+        opened = (usual or studies)[0]
+        options = as_written(opened)
+        reach = replace(reach, folder=uploads.without(reach.folder, [opened.name]))
+        return Draft(reach, is_study_file=True).with_options(options)
+    draft = replace(draft, reach=reach)
+    files = files_of_draft(draft)
+    new = [each.path for each in files if not each.use and each.path in paths and each.path]
+    tables = [each for each in files if each.use == "table"]
+    uses = {path: kinds[path] for path in new if path in kinds}
+    if not draft.is_study_file or not any(each.use and each.path in paths for each in files):
+        so_far = next((each.path for each in tables if each.path), None)
+        uses |= likely_uses([path for path in new if path not in kinds], so_far)
+        if so_far and uses.pop(so_far, "table") != "table" and len(tables) == 1:
+            draft = draft.with_options(with_use(draft.options, tables[0].written, "join"))
+    for path, use in uses.items():
+        draft = draft.with_options(with_use(draft.options, path.name, use))
+    return draft

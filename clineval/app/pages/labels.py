@@ -1,0 +1,94 @@
+"""Step 3: match labels to classes, and say what codes stand for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flask import Blueprint, request
+
+from clineval.app.editing import labels as editing
+from clineval.app.editing.files import files_of_draft
+from clineval.app.editing.labels import SIDES, Label
+from clineval.app.pages.columns import entries_of
+from clineval.app.pages.files import sheets_of
+from clineval.app.pages.parts.routing import action, shown
+from clineval.app.workspace import Workspace
+from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.tables.codes import FIRST_TABLE
+from clineval.labels import find_label, probably_meant
+
+page = Blueprint("labels", __name__)
+
+_MOST_IN_A_MENU = 60  # with more classes, only the labels that the reference lacks get the whole menu
+
+
+@dataclass(frozen=True)
+class Line:
+    label: Label
+    meaning: str
+    others: list[str]  # that it can be matched to
+    resembles: str | None
+    is_a_class: bool | None  # None while the study cannot be read
+
+
+def _lines(work: Workspace, labels: list[Label]) -> list[Line]:
+    stated, study = work.stated, work.reading.study
+    meanings = {each.text: editing.meaning_of(stated, each.text) for each in labels}
+    known = [each.text for each in labels if each.is_known and not meanings[each.text]]
+    targets = sorted({*known, *stated.get("rename", {}).values()}, key=str.casefold)
+    lines = []
+    for label in labels:
+        meaning, others = meanings[label.text], [each for each in targets if each != label.text]
+        if label.is_known and len(others) > _MOST_IN_A_MENU:
+            others = [each for each in others if meaning == f"rename:{each}"]
+        resembles = None if label.is_known or meaning else probably_meant(label.text, known)
+        is_a_class = find_label(label.text, study.cases.classes) is not None if study else None
+        lines.append(Line(label, meaning, others, resembles, is_a_class))
+    return lines
+
+
+@shown(page)
+def show(work: Workspace) -> dict[str, Any]:
+    if (table := work.reading.log.joined) is None:
+        return {"lines": []}
+    entries, ranked = entries_of(work), work.stated.get("ranked")
+    labels = editing.labels_in(table, entries, ranked if isinstance(ranked, str) else None)
+    files = {each.role: Path(each.file).name for each in work.reading.log.tables}
+    codes = editing.codes_in(table, entries)
+    return {
+        "lines": _lines(work, labels[:MAX_CLASSES]),
+        "left_out": len(labels[MAX_CLASSES:]),
+        "sides": [
+            side for side in dict.fromkeys(SIDES.values()) if any(side in each.counts for each in labels)
+        ],
+        "codes": [
+            (role if role == FIRST_TABLE else files[role], files[role], own)
+            for role, own in codes.items()
+            if len(own) <= MAX_CLASSES
+        ],
+        "words": [each.text for each in labels if not each.text.lstrip("-").isdigit()],
+        "sheets": {
+            f"{file.written}#{sheet}": f"{file.name}, sheet {sheet}"
+            for file in (files_of_draft(work.draft) if codes else ())
+            if len(sheets := sheets_of(file)) > 1
+            for sheet in sheets
+        },
+    }
+
+
+@action(page)
+def meaning(work: Workspace) -> None:
+    label, form = request.form["label"], request.form
+    chosen = f"rename:{form['name'].strip()}" if "name" in form else form["meaning"]
+    changed = editing.with_meaning(work.stated, label, chosen)
+    work.set(f"The label {label}", **{name: changed[name] for name in ("rename", "unknown", "abstain")})
+
+
+@action(page)
+def codes(work: Workspace) -> None:
+    form = request.form
+    pairs = list(zip(form.getlist("code"), (text.strip() for text in form.getlist("label")), strict=True))
+    items = [form["sheet"]] if form.get("sheet") else [f"{code}={label}" for code, label in pairs if label]
+    work.change(
+        work.draft.with_options(editing.with_codes(work.draft.options, form["target"], items)), "The codes"
+    )

@@ -1,0 +1,95 @@
+"""Copies of the dropped files, in a folder that only the user can read, and that goes at exit."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from filelock import FileLock, Timeout
+
+from clineval.errors import InputError
+from clineval.inputs.tables.paths import MAX_FILES
+
+MEGABYTE = 1_000_000
+MAX_DROP, MAX_IN_ALL = 500 * MEGABYTE, 2000 * MEGABYTE
+TOO_LARGE = (
+    f"One drop may have {MAX_DROP // MEGABYTE} MB and {MAX_FILES:,} files. For more, name the files when you "
+    "start the page, as in: clineval app cases.csv"
+)
+_PREFIX, _IN_USE = "clineval-app-", "in-use"
+
+Upload = tuple[str, IO[bytes]]  # its name, after those of any folders that were dropped with it
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """Those of pages that were killed, and so could not tidy up, are removed first."""
+    for mark in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_IN_USE}"):
+        with suppress(OSError, Timeout):
+            with FileLock(mark.with_name("lock"), timeout=0):  # the system frees it when its process dies
+                pass
+            shutil.rmtree(mark.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as folder,
+        FileLock(Path(folder, "lock")),
+    ):
+        Path(folder, _IN_USE).touch()
+        yield Path(folder)
+
+
+def parts_of(name: str) -> list[str]:
+    parts = re.split(r"[/\\]", name)
+    if any(not part.strip(". ") or re.search(r"^[A-Za-z]:|[\x00-\x1f]", part) for part in parts):
+        raise InputError(f'"{name}" cannot be the name of a file here. Rename it, and drop it again.')
+    return parts
+
+
+class Uploads:
+    """Every change makes a new folder, of links to the files that stay, so that it can be undone."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._bytes = root, 0
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._root))
+
+    def without(self, folder: Path, names: Sequence[str]) -> Path:
+        """`names` are of files or folders at the top."""
+        new = self.new_folder()
+        shutil.copytree(
+            folder,
+            new,
+            ignore=lambda parent, _: names if Path(parent) == folder else (),
+            copy_function=os.link,
+            dirs_exist_ok=True,
+        )
+        return new
+
+    def added(self, folder: Path, uploads: Sequence[Upload]) -> Path:
+        """A file or folder takes the place of an earlier one of its name."""
+        named = {Path(*parts_of(name)): content for name, content in uploads}
+        if len(named) < len(uploads):
+            raise InputError("Two of these files have the same name. Drop their folder, or rename one.")
+        size = sum(content.seek(0, os.SEEK_END) for content in named.values())
+        if self._bytes + size > MAX_IN_ALL:
+            raise InputError(
+                f"The page holds at most {MAX_IN_ALL // MEGABYTE:,} MB of files, with those kept for Undo. "
+                "Save the study file, and start clineval app again."
+            )
+        new = self.without(folder, [path.parts[0] for path in named])
+        for path, content in named.items():
+            content.seek(0)
+            try:
+                (new / path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                # Never into an existing file, which may be a link to an earlier step's.
+                with open(new / path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
+                    shutil.copyfileobj(content, copy)
+            except OSError as error:
+                shutil.rmtree(new)
+                raise InputError(f"{path.name} could not be copied: {error.strerror}.") from None
+        self._bytes += size
+        return new

@@ -1,0 +1,198 @@
+"""All that the page knows. It lives in the server, so a reload or a closed tab loses nothing."""
+
+import json
+import shutil
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from clineval.api.pipeline import check_for_writing
+from clineval.app.draft import Draft, History
+from clineval.app.package import Package, write_package
+from clineval.app.reach import Reach
+from clineval.app.reading import Reading, problems_of, read
+from clineval.app.stages import COUNTING, Stages
+from clineval.app.uploads import Uploads
+from clineval.app.worker import Task, Worker
+from clineval.document.report import Report
+from clineval.errors import InputError, Problem
+from clineval.inputs.starter import checklist_lines, stated_lines
+from clineval.options import LAYOUT_OPTIONS, Options
+from clineval.results.finished import FinishedResults
+from clineval.validation import validated
+
+STUDY_FILE = "study.toml"
+
+
+@dataclass
+class View:
+    """What the user is looking at. It changes no result, and is no step for Undo."""
+
+    cohort: str = ""
+    rater: str = ""
+    subgroup: str = ""
+    label: str = ""
+    cut_off: str = ""
+    section: str = ""
+    listed: tuple[str | None, str | None] | None = None  # the reference and the call of the cases listed
+    first_case: int = 0
+    first_row: int = 0
+    all_options: bool = False
+
+
+def _key(options: Mapping[str, Any], but: Collection[str]) -> str:
+    return json.dumps(sorted((name, value) for name, value in options.items() if name not in but))
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.lock = RLock()  # held by each request that reads or changes the draft
+        self.uploads = Uploads(root)
+        self.history = History(Draft(Reach(self.uploads.new_folder())))
+        self.saved: Draft = self.draft  # as the user last had it on disk
+        self.view = View()
+        self.refusal: tuple[Problem, ...] = ()  # of the last thing that was tried
+        self.revision = 0
+        self.reading = Reading()
+        self.options: Options | None = None  # None while the input has problems
+        self.stages: Stages | None = None
+        self.analysing: Task | None = None
+        self.writing: Task | None = None
+        self.package: Package | None = None
+        self._worker = Worker()
+        self._problems: tuple[Problem, ...] = ()
+        self._read_key = self._analysed_key = ""
+        self._reports: dict[tuple[FinishedResults, str], Report] = {}
+
+    @property
+    def draft(self) -> Draft:
+        return self.history.draft
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The options in force: the user's, and those that were recognised."""
+        return {**self.draft.options, **self.reading.recognised}
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        found = self._problems or (self.analysing.problems if self.analysing else ())
+        return self.for_the_user(found)
+
+    def for_the_user(self, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+        return tuple(
+            replace(each, message=self.draft.reach.without_our_folder(each.message)) for each in problems
+        )
+
+    @property
+    def running(self) -> Task | None:
+        return next((task for task in (self.analysing, self.writing) if task and task.is_running), None)
+
+    @property
+    def stamp(self) -> str:
+        """It changes whenever the page would."""
+        states = (task and task.is_running for task in (self.analysing, self.writing))
+        return "-".join(map(str, (self.revision, self.stages and self.stages.reached, *states)))
+
+    def change(self, draft: Draft, title: str, *, continues: bool = False) -> None:
+        if draft != self.draft:
+            self.history.add(draft, title, continues=continues)
+            self.refresh()
+
+    def set(self, title: str, **options: Any) -> None:
+        self.change(self.draft.with_options({**self.draft.options, **options}), title)
+
+    def refresh(self) -> None:
+        """Read and analyse again, as far as the draft's change calls for it."""
+        self._drop_package()
+        self.options, self._problems = None, ()
+        try:
+            self._prepare()
+        except Exception as error:
+            self._problems = problems_of(error)
+        if self.reading.study is None:
+            self.cancel()
+            self.stages, self.analysing, self._analysed_key = None, None, ""
+
+    def _prepare(self) -> None:
+        draft, earlier = self.draft, self.reading
+        self.reading = Reading()
+        if "table" not in draft.options:
+            self._read_key = ""
+            if any(draft.reach.folder.iterdir()) or draft.options:
+                raise InputError(
+                    "No file is marked as the predictions. Drop one, or mark it.", option="table"
+                )
+            return
+        before, self._read_key = self._read_key, ""
+        given = draft.reach.opened(draft.options)
+        content = {name: value for name, value in given.items() if name not in LAYOUT_OPTIONS}
+        self._read_key = f"{draft.is_study_file} {_key(content, ())}"
+        is_same = self._read_key == before
+        self.reading = reading = earlier if is_same else read(content, is_study_file=draft.is_study_file)
+        if reading.study is None or reading.options is None:
+            raise InputError(*reading.problems)
+        if (key := f"{draft.is_study_file} {_key(content, ['viewer'])}") != self._analysed_key:
+            self.cancel()
+            self._analysed_key, self.stages, self._reports = key, Stages(reading.study, reading.options), {}
+            self.resume()
+        layout = validated({name: value for name, value in given.items() if name in LAYOUT_OPTIONS})
+        options = reading.options.model_copy(
+            update={name: getattr(layout, name) for name in layout.model_fields_set}
+        )
+        check_for_writing(reading.study, options)
+        self.options = options
+
+    def report_of(self, results: FinishedResults) -> Report:
+        """In the present style. It has no title or answers, so that typing them does not make it anew."""
+        assert self.options is not None
+        options = self.options.model_copy(update={"title": None, "checklist": {}})
+        key = (results, options.model_dump_json())
+        if key not in self._reports:
+            self._reports[key] = Report.of(replace(results, options=options))
+        return self._reports[key]
+
+    def resume(self) -> None:
+        if (stages := self.stages) and not (self.analysing and self.analysing.is_running):
+            self.analysing = self._worker.start(COUNTING, stages.complete)
+
+    def cancel(self) -> None:
+        for task in (self.analysing, self.writing):
+            if task and task.is_running:
+                task.is_cancelled = True
+
+    def study_file(self) -> str:
+        added = {} if self.draft.is_study_file else self.reading.to_save
+        values = {**self.draft.options, **added}
+        return "\n".join([*stated_lines(STUDY_FILE, values, added), *checklist_lines(values), ""])
+
+    def write(self) -> None:
+        stages, study, options = self.stages, self.reading.study, self.options
+        if stages is None or study is None or options is None:
+            raise InputError("The input has a problem that must be mended first.")
+        self._drop_package()
+        self.resume()
+        study_file, folder = self.study_file(), self.uploads.new_folder()
+
+        def work(task: Task) -> None:
+            results = replace(stages.complete(task), options=options)
+            task.begin("Writing the report")
+            package = write_package(results, study, study_file, folder, task.progress)
+            with self.lock:
+                task.progress("", 1)  # a change meanwhile has cancelled it
+                self.package = package
+
+        self.writing = self._worker.start("Writing the report", work)
+
+    def _drop_package(self) -> None:
+        """So that nothing can be downloaded that the page no longer shows."""
+        if self.writing:
+            self.writing.is_cancelled = True
+        if self.package:
+            shutil.rmtree(self.package.folder, ignore_errors=True)
+        self.package = self.writing = None
+
+    def close(self) -> None:
+        self.cancel()
+        self._worker.close()
