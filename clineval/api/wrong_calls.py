@@ -17,18 +17,17 @@ _OF_THE_CALL = ("Probability of the call", "Score of the call")
 
 def naming_columns(cases: Cases, rows: Ints, rater: Rater, identities: Identities) -> dict[str, object]:
     """Which case each row is, and whose result."""
-    origins = cases.origin[rows].tolist()
-    known = {
-        **identities.unit,
-        "Case": identities.cases,
-        "Patient": identities.patients,
-        "Row": identities.rows,
-    }
+    origins = cases.origin[rows]
+    named = {**identities.unit, "Case": identities.cases, "Patient": identities.patients}
     table: dict[str, object] = {
-        title: [values[origin] for origin in origins] for title, values in known.items() if values
+        title: list(map("; ".join, identities.of_all_rows(values, origins)))
+        for title, values in named.items()
+        if values
     }
-    if identities.links is not None:
-        table[VIEWER] = ["\n".join(identities.links.get(origin, ())) for origin in origins]
+    if identities.rows:
+        table["Row"] = [identities.rows[origin] for origin in origins]
+    if identities.links:
+        table[VIEWER] = list(map("\n".join, identities.of_all_rows(identities.links, origins)))
     table["Rater"] = identities.readers.get(rater.name, rater.name)
     if rater.run is not None:
         table[rater.run.column.capitalize()] = rater.run.value

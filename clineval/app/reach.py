@@ -64,14 +64,14 @@ class Reach:
     def opened(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options with the paths to read. It is an error if one is out of reach."""
         found, problems = dict[str, str](), []
-        for option, written in files_in(options):
+        for _, written in files_in(options):
             if (path := self.find(written)) is None:
                 problems.append(
-                    Problem(f"The study needs {file_name(written)}. Drop it on this page.", option)
+                    Problem(f"The study needs {file_name(written)}. Drop it on this page.", "table")
                 )
             elif twin := next((each for each in found if each != written and found[each] == path), None):
                 message = f"{twin} and {written} have the same name. Drop the folders that hold them."
-                problems.append(Problem(message, option))
+                problems.append(Problem(message, "table"))
             else:
                 found[written] = path
         if problems:
@@ -93,5 +93,5 @@ def _check_checklists(template: Path) -> None:
             raise InputError(
                 f"The template {template.name} names the checklist {name}. Give it the file's name alone, "
                 "and drop both on this page.",
-                option="template",
+                option="table",
             )

@@ -10,7 +10,7 @@ from clineval.document.charts import PLOT_KINDS
 from clineval.document.phrases import rater_title
 from clineval.document.plots import declare_kinds
 from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections.parts.answer_curve import along_cut_offs
+from clineval.document.sections.parts.answer_curve import along_cut_offs, answer_curves
 from clineval.document.sections.parts.levels import level_measures
 from clineval.document.sections.summary import headline_table
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across, class_rows
@@ -79,6 +79,10 @@ def cut_off_caption(report: Report, subject: Subject) -> str:
     )
     text = report.say(pattern, whose=subject.described, level=report.level)
     return sentences(text, report.not_a_test([subject.cohort.group]))
+
+
+def answer_curve(report: Report, subject: Subject) -> Iterator[Figure]:
+    return answer_curves(report, [subject]) if along_cut_offs(subject) else iter(())
 
 
 def figures_of_class(report: Report, subject: Subject, label: str) -> Iterator[Figure]:

@@ -36,7 +36,19 @@ class Identities:
     readers: Mapping[str, str] = field(default_factory=dict)  # "Reader 1" to the name in the input
     doctors: Mapping[str, str] = field(default_factory=dict)  # likewise "Doctor 1"
     unit: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a column that combines rows, by name
-    links: Mapping[int, tuple[str, ...]] | None = None  # by origin: the viewer's address of each of its rows
+    links: tuple[str, ...] | None = None  # each row's address in the slide viewer
+    first_of: Ints | None = field(
+        default=None, compare=False
+    )  # for each row, the origin of its combined case
+
+    def of_all_rows(self, values: Sequence[str], origins: Ints) -> list[list[str]]:
+        """For each of these cases, the different values of the rows that it was made of."""
+        if self.first_of is None:
+            return [[values[origin]] if values[origin] else [] for origin in origins.tolist()]
+        found: dict[int, dict[str, None]] = {origin: {} for origin in origins.tolist()}
+        for row in np.flatnonzero(np.isin(self.first_of, origins)).tolist():
+            found[self.first_of[row]][values[row]] = None
+        return [list(filter(None, found[origin])) for origin in origins.tolist()]
 
     def public_name(self, name: str) -> str:
         """What the results call a rater whom the user calls by this name."""

@@ -95,7 +95,7 @@ def entries(table: Table, options: Mapping[str, Any], checked: Options) -> list[
     """In the order of the table. `checked` are the same options, as `Options`."""
     roles: dict[str, str] = {}
     for role, name in _named(options):
-        if (place := find_label(name, table.names)) is not None:
+        if "{}" not in name and (place := find_label(name, table.names)) is not None:
             roles.setdefault(table.names[place], role)
     grouped: dict[str, Entry] = {}
     with suppress(InputError):  # the reading reports it
@@ -113,7 +113,9 @@ def _released(options: Mapping[str, Any], entry: Entry) -> dict[str, Any]:
     """With no role for the entry."""
 
     def is_it(name: object) -> bool:
-        return name == entry.wanted or (isinstance(name, str) and find_label(name, entry.names) is not None)
+        return name == entry.wanted or (
+            isinstance(name, str) and "{}" not in name and find_label(name, entry.names) is not None
+        )
 
     new = {name: value for name, value in options.items() if not (name in OF_ONE_COLUMN and is_it(value))}
     for name in (*OF_SEVERAL, UNUSED):

@@ -19,9 +19,10 @@ from clineval.errors import InputError
 from clineval.flag_text import typed_texts
 from clineval.inputs.coding.raters import class_labels
 from clineval.inputs.layout.derived import cut_points
-from clineval.inputs.recognition.profile import spoken_for
+from clineval.inputs.layout.where import conditions
+from clineval.inputs.recognition.profile import ROWS_JUDGED, spoken_for
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label
+from clineval.labels import find_label, natural_order
 from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 
@@ -34,7 +35,7 @@ _OF_THE_CASE = {
     "patient": "Patient identifier",
     "cohort": "Cohort",
     "by": "Subgroup",
-    "characteristics": "Characteristic, for the table of patients",
+    "characteristics": "Patient characteristic",
 }
 _OF_THE_ROW = {
     "rater": "Who made the call",
@@ -43,6 +44,15 @@ _OF_THE_ROW = {
     "count": "Number of cases",
     "class_column": "Class of the row",
     "referred_by": "Who referred the case",
+}
+_OTHER_USES = {
+    "unit": "What is scored",
+    "ranked": "A later choice",
+    "condition": "Whether a read was aided",
+    "reader_confidence": "A reader's confidence",
+    "reading_time": "Reading time",
+    "reader_scores": "A reader's score",
+    "reader_groups": "The reader's group",
 }
 _CELLS_SHOWN, ROWS_SHOWN, _MOST_ENTRIES, _MOST_IN_A_MENU = 4, 10, 300, 60
 
@@ -120,7 +130,9 @@ def _menu(
     if not any(entry.role in each for each in menu.values()):
         option, _, owner = entry.role.partition(":")
         kinds = {SCORE_OF: "Probability of", "aided": "Aided call of", "probabilities": "Probabilities of"}
-        menu[""] = first | {entry.role: f"{kinds.get(option, option)} {owner}"}
+        menu[""] = first | {
+            entry.role: f"{kinds.get(option, option)} {'the model' if owner == LONE_MODEL else owner}"
+        }
     return {heading: own for heading, own in menu.items() if own}
 
 
@@ -129,14 +141,28 @@ def _option_of(role: str, stated: dict[str, Any]) -> str:
     return "models" if option in roles.OF_A_MODEL and "models" in stated else option
 
 
+def _other_uses(work: Workspace, table: Table) -> dict[str, str]:
+    """The columns that serve an option which is set elsewhere on the page."""
+    checked, keys = _checked(work), work.reading.log.keys.values()
+    uses = {name: "Key of a join" for key in keys for name in key[:2]}
+    uses |= dict.fromkeys(checked.extract, "Holds a key")
+    uses |= {name: "Chooses the rows" for each in conditions(checked.where) if table.has(name := each.column)}
+    for option, title in _OTHER_USES.items():
+        if option in checked.model_fields_set:
+            alone = Options().model_copy(
+                update={name: getattr(checked, name) for name in (option, "readers", "aided")}
+            )
+            uses |= dict.fromkeys(spoken_for(table, alone), title)
+    return uses
+
+
 def _lines(work: Workspace, table: Table) -> list[Line]:
     stated, every, log = work.stated, entries_of(work), work.reading.log
     readers = [
         each.names[0] for each in every if each.role == "readers" and each.wanted not in log.joined_readers
     ]
     classes, first_rows = _classes(work, table), np.arange(min(len(table), _CELLS_SHOWN))
-    in_use = spoken_for(table, _checked(work).model_copy(update={"ignore": ()}))
-    in_use |= {name for key in log.keys.values() for name in key[:2]}
+    in_use = _other_uses(work, table)
     cuts = dict(map(cut_points, stated.get("by", ())))
     columns = {each.name: each for each in reversed(table.columns)}
     lines = []
@@ -158,7 +184,7 @@ def _lines(work: Workspace, table: Table) -> list[Line]:
             )
         )
         if lines[-1].serves_an_option and lines[-1].menu:
-            lines[-1].menu[""][UNUSED] = "Used by a join or an option"
+            lines[-1].menu[""][UNUSED] = in_use[column.name]
     return sorted(lines, key=lambda line: table.names.index(line.entry.names[0]))
 
 
@@ -172,6 +198,14 @@ def _raters(work: Workspace, table: Table) -> dict[str, bool]:
                 for text in table.column(name).distinct().texts[:500]
             }
     return {}
+
+
+def _levels(table: Table, name: str) -> list[str]:
+    """To pick from, where they are few."""
+    with suppress(InputError):
+        found = table.column(name).some(ROWS_JUDGED).distinct().texts
+        return sorted(found, key=natural_order) if len(found) <= _MOST_IN_A_MENU else []
+    return []
 
 
 def _elsewhere(work: Workspace) -> dict[str, str]:
@@ -194,6 +228,11 @@ def show(work: Workspace) -> dict[str, Any]:
         "left_out": len(entries_of(work)) - len(lines),
         "raters": _raters(work, table),
         "models": [] if "rater" in work.stated else list(roles.models_of(work.stated)),
+        "levels": {
+            each.entry.names[0]: _levels(table, each.entry.names[0])
+            for each in lines
+            if len(each.entry.names) == 1
+        },
         "elsewhere": _elsewhere(work),
         "rows": rows_of(table, np.arange(first, min(first + ROWS_SHOWN, len(table)))),
         "paging": (first, ROWS_SHOWN, len(table)),
@@ -239,6 +278,22 @@ def name(work: Workspace) -> None:
     if not new:
         raise InputError("A model needs a name.")
     _state(work, roles.with_model_named(work.stated, old, new), f"The name of {old}")
+
+
+@action(page)
+def add_condition(work: Workspace) -> None:
+    form = request.form
+    if not form["column"]:
+        raise InputError("Choose the column of the condition.")
+    condition = f"{form['column']}{form['sign']}{form['value'].strip()}"
+    work.set(f"The condition {condition}", where=[*work.draft.options.get("where", ()), condition])
+
+
+@action(page)
+def drop_condition(work: Workspace) -> None:
+    condition = request.form["condition"]
+    others = [each for each in work.draft.options.get("where", ()) if each != condition]
+    work.set(f"Removing the condition {condition}", where=others)
 
 
 @action(page)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from io import BytesIO
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import pandas as pd
 from flask import Blueprint, abort, request, send_file
@@ -100,6 +101,7 @@ def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, A
         "rows": cells_of(report, shown_rows),
         "paging": (first, CASES_SHOWN, len(frame)),
         "viewer": field_of("viewer", facts_of(work), work.draft.options),
+        "host": urlsplit(work.draft.options.get("viewer", "")).netloc,
         "columns": facts_of(work).columns,
     }
 
@@ -133,6 +135,7 @@ def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, A
         values["section"] = _section(whole, work.view.section)
     if focus.subject.subgroup is None:
         values["headlines"] = whole.nouns.throughout(list(explorer.headlines(whole, subject)))
+        values["answer_curve"] = whole.nouns.throughout(list(explorer.answer_curve(whole, subject)))
         if focus.label:
             values["curves"] = whole.nouns.throughout(
                 list(explorer.figures_of_class(whole, subject, focus.label))

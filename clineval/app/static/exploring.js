@@ -1,4 +1,4 @@
-// What the results do without the server: the slider, the keys in the matrix, and the viewer's address.
+// What needs no server: the slider, menus that fill in a field, and the keys in the matrix.
 
 addEventListener("input", ({ target }) => {
   if (target.dataset.steps) {
@@ -11,6 +11,9 @@ addEventListener("input", ({ target }) => {
     field.value += target.value;
     target.value = "";
     field.focus();
+  } else if (target.dataset.suggests) {
+    const values = JSON.parse(target.selectedOptions[0].dataset.values ?? "[]");
+    document.getElementById(target.dataset.suggests).replaceChildren(...values.map((each) => new Option(each)));
   }
 });
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from clineval.errors import InputError, Problem
-from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor, Ints
+from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor
 from clineval.inputs.coding import classes as class_set
 from clineval.inputs.coding.doctors import doctors_in, numbered
 from clineval.inputs.coding.ensemble import with_runs_gathered
@@ -16,7 +16,7 @@ from clineval.inputs.coding.factors import to_factor
 from clineval.inputs.coding.hierarchy import Tree
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.numbering import check_codes, check_same_start
-from clineval.inputs.coding.patients import Groups, by_unit, patient_codes, unit_codes
+from clineval.inputs.coding.patients import by_unit, patient_codes, unit_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
 from clineval.inputs.coding.readers import with_confidence_and_time
 from clineval.inputs.coding.scores import read_confidence, read_readers_scores, read_scores
@@ -24,7 +24,7 @@ from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
-from clineval.inputs.tables.column import Column, Labels, problem_in
+from clineval.inputs.tables.column import Labels, problem_in
 from clineval.labels import label_key
 from clineval.options import Options
 from clineval.results.quotes import quote
@@ -113,18 +113,10 @@ def coded_cases(
         unit={}
         if layout.unit is None or options.unit == "patient"
         else {layout.unit.name: layout.unit.distinct().spelled_out()},
-        links=None if layout.viewer is None else _links(layout.viewer, origin, groups),
+        links=None if layout.viewer is None else tuple(layout.viewer.cells().tolist()),
+        first_of=None if groups is None else origin[groups.of_case],
     )
     return cases, identities, meanings
-
-
-def _links(viewer: Column, origin: Ints, groups: Groups | None) -> dict[int, tuple[str, ...]]:
-    owners = origin if groups is None else origin[groups.of_case]
-    links: dict[int, tuple[str, ...]] = {}
-    for owner, address in zip(owners.tolist(), viewer.cells().tolist(), strict=True):
-        if address and address not in links.get(owner, ()):
-            links[owner] = (*links.get(owner, ()), address)
-    return links
 
 
 def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:

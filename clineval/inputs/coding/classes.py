@@ -143,7 +143,7 @@ def check_common_labels(
         raise InputError(
             f'The probability columns of "{rater.private_name}" are for {quoted(headers, 5)}, and the truth '
             f"holds {quoted(sorted(truth), 5)}: they have no label in common. {remedy}",
-            option=rater.scores[0][1].option,
+            option=rater.scores[0][1].option if len(headers) == 1 else "codes",
         )
     if truth and calls and not call_keys & (known | header_keys):
         message = (
@@ -152,7 +152,7 @@ def check_common_labels(
             "they have no label in common. Check the columns, say what numbers stand for with codes "
             "(for a joined file, FILE=CODES), or match the labels with rename, as in 0=Lung."
         )
-        raise InputError(rater.choices[0].problem(message))
+        raise InputError(message, option="rename", column=rater.choices[0].name)
 
 
 def _resembled(label: str, others: Iterable[str]) -> str | None:

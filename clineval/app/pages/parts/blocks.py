@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from clineval.app.reach import file_name
 from clineval.document.blocks import Subhead
 from clineval.labels import counted
 from clineval.writers.cells import spanners, text_rows
@@ -13,5 +14,6 @@ FOR_TEMPLATES: dict[str, Any] = {
     "text_rows": lambda table: text_rows(table, {}),
     "spanners": spanners,
     "image_source": image_source,
+    "file_name": file_name,
     "counted": counted,
 }

@@ -6,10 +6,19 @@ from typing import Any
 from clineval.app.pages.parts.problems import shown_problems
 from clineval.app.uploads import MAX_DROP, TOO_LARGE
 from clineval.app.workspace import Workspace
+from clineval.inputs.cases import Cases
 from clineval.inputs.starter import sizes_in_words
 from clineval.inputs.tables.paths import MAX_FILES
+from clineval.labels import counted
 
 STEPS = ("files", "columns", "labels", "options", "results", "report")
+
+
+def _sizes(cases: Cases) -> str:
+    unscored = int((cases.truth < 0).sum()) if cases.has_reference else 0
+    return sizes_in_words(cases) + (
+        f". Without a reference diagnosis: {counted(unscored, 'case')}" if unscored else ""
+    )
 
 
 def frame(work: Workspace, step: str) -> dict[str, Any]:
@@ -22,7 +31,7 @@ def frame(work: Workspace, step: str) -> dict[str, Any]:
         "steps": STEPS,
         "has_table": "table" in work.draft.options,
         "is_unsaved": work.draft != work.saved and "table" in work.draft.options,
-        "sizes": study and sizes_in_words(study.cases),
+        "sizes": study and _sizes(study.cases),
         "problems": problems,
         "problems_in": Counter(each.step for each in problems),
         "task": task,

@@ -32,7 +32,7 @@ class Shown:
 
 def step_of(problem: Problem) -> str:
     option = problem.option
-    if option in (*FILE_OPTIONS, "reads", "read_by") or problem.message.endswith("on this page."):
+    if option in (*FILE_OPTIONS, "reads", "read_by"):
         return "files"
     if option in LABEL_OPTIONS:
         return "labels"
