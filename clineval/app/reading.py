@@ -47,24 +47,27 @@ def _read(given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
     return read_study(given["table"], {name: value for name, value in given.items() if name != "table"}, log)
 
 
-def read(given: Mapping[str, Any], *, is_study_file: bool) -> Reading:
+def read(given: Mapping[str, Any], earlier: Reading, *, is_study_file: bool) -> Reading:
     """A table is read as `init` reads it, and is analysed from the very options that will be saved."""
-    reading, more = Reading(), dict[str, Any]()
+    cells = earlier.log.cells or {}
+    reading, more = Reading(Log(cells=cells)), dict[str, Any]()
     try:
         try:
             study, options = _read(given, reading.log)
             if not is_study_file and (more := suggested(reading.log)):
-                reading.log = Log()
+                reading.log = Log(cells=cells)
                 study, options = _read({**given, **more}, reading.log)
         finally:
             reading.log.chosen |= more
             _keep_recognised(reading, given)
         reading.notes = study.all_notes
         if reading.to_save and not is_study_file:
-            study, options = _read({**given, **reading.to_save}, Log())
+            study, options = _read({**given, **reading.to_save}, Log(cells=cells))
         reading.study, reading.options = completed(study, options)
     except Exception as error:
         reading.problems = problems_of(error)
+    in_use = {each.sha256 for each in reading.log.sources}
+    reading.log.cells = {digest: own for digest, own in cells.items() if digest in in_use}
     return reading
 
 

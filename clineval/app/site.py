@@ -109,6 +109,8 @@ def make_site(work: Workspace, stop: Callable[[], Any]) -> Flask:
     )
     site.jinja_env.trim_blocks = site.jinja_env.lstrip_blocks = True
     site.jinja_env.globals.update(blocks.FOR_TEMPLATES)
+    for name in site.jinja_env.list_templates():  # now, and not while the user waits for a first result
+        site.jinja_env.get_template(name)
     for step in (files, columns, labels, options, results, report):
         site.register_blueprint(step.page)
     site.register_blueprint(shared)
@@ -116,6 +118,10 @@ def make_site(work: Workspace, stop: Callable[[], Any]) -> Flask:
 
     @site.post("/quit")
     def quit_app() -> ResponseReturnValue:
+        if work.is_unsaved and "sure" not in request.form:
+            return jsonify(
+                confirm="Your latest choices are in no saved study file, and will be lost. Quit anyway?"
+            )
         Timer(0.2, stop).start()  # once this answer is on its way
         return jsonify(stopped=True)
 

@@ -86,6 +86,10 @@ class Workspace:
         )
 
     @property
+    def is_unsaved(self) -> bool:
+        return self.draft != self.saved and "table" in self.draft.options
+
+    @property
     def running(self) -> Task | None:
         return next((task for task in (self.analysing, self.writing) if task and task.is_running), None)
 
@@ -130,7 +134,9 @@ class Workspace:
         content = {name: value for name, value in given.items() if name not in LAYOUT_OPTIONS}
         self._read_key = f"{draft.is_study_file} {_key(content, ())}"
         is_same = self._read_key == before
-        self.reading = reading = earlier if is_same else read(content, is_study_file=draft.is_study_file)
+        self.reading = reading = (
+            earlier if is_same else read(content, earlier, is_study_file=draft.is_study_file)
+        )
         if reading.study is None or reading.options is None:
             raise InputError(*reading.problems)
         if (key := f"{draft.is_study_file} {_key(content, ['viewer'])}") != self._analysed_key:

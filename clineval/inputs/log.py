@@ -1,9 +1,9 @@
 """The running account of one reading: its notes, its flow of rows, and its problems."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from clineval.results.reading import FlowStep, Note
 if TYPE_CHECKING:
     from clineval.inputs.tables.table import Named, Table
 
+Parsed = TypeVar("Parsed")
 _Count = tuple[int, str, str]  # how many, of what, and whose
 
 
@@ -56,7 +57,16 @@ class Log:
     keys: dict[str, tuple[str, str, int, int]] = field(default_factory=dict)  # columns, matched rows, rows
     joined: "Table | None" = None
     joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads
+    # The cells of each file, by its hash, if a caller reads the same files again and again.
+    cells: dict[str, dict[Hashable, Any]] | None = None
     _counts_by_note: dict[Note, list[_Count]] = field(default_factory=dict)
+
+    def parsed(self, way: Hashable, parse: Callable[[], Parsed]) -> Parsed:
+        """What this way of parsing makes of the latest source."""
+        known = {} if self.cells is None else self.cells.setdefault(self.sources[-1].sha256, {})
+        if way not in known:
+            known[way] = parse()
+        return known[way]
 
     def was_given(self, option: str) -> bool:
         return option in self.given.model_fields_set

@@ -13,7 +13,7 @@ from clineval.app.uploads import Upload, Uploads, parts_of
 from clineval.errors import InputError
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.files import are_one_table, likely_uses
-from clineval.inputs.study_file import as_written, is_study_file, read_study_file
+from clineval.inputs.study_file import as_written, is_study_file, read_study_file, with_paths
 from clineval.inputs.tables.codes import FIRST_TABLE
 from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
 from clineval.results.choices import LOCK_FILE
@@ -166,6 +166,18 @@ def _unwrapped(dropped: Sequence[Upload], uploads: Uploads) -> Sequence[Upload]:
     return [(name, content) for name, (_, content) in zip(inner, dropped, strict=True)]
 
 
+def _with_namesakes_replaced(draft: Draft, dropped: Sequence[Path]) -> Draft:
+    """A corrected file takes the place of the one that was named on the command line."""
+    names, trusted = {path.name for path in dropped}, draft.reach.trusted
+    old = {text for text in trusted if file_name(text).partition("#")[0] in names}
+    if len(set(map(file_name, old))) < len(old):
+        raise InputError(
+            "Several of the study's files have that name, so it is not clear which this replaces."
+        )
+    options = with_paths(draft.options, lambda text: file_name(text) if text in old else text)
+    return replace(draft, reach=replace(draft.reach, trusted=trusted - old)).with_options(options)
+
+
 def with_dropped(draft: Draft, dropped: Sequence[Upload], uploads: Uploads) -> Draft:
     """A study file replaces the options. Without one, each new file gets its likely use."""
     dropped = [each for each in dropped if not file_name(each[0]).startswith((".", "~$"))]
@@ -183,7 +195,7 @@ def with_dropped(draft: Draft, dropped: Sequence[Upload], uploads: Uploads) -> D
         options = as_written(opened)
         reach = replace(reach, folder=uploads.without(reach.folder, [opened.name]))
         return Draft(reach, is_study_file=True).with_options(options)
-    draft = replace(draft, reach=reach)
+    draft = _with_namesakes_replaced(replace(draft, reach=reach), paths)
     files = files_of_draft(draft)
     new = [each.path for each in files if not each.use and each.path in paths and each.path]
     tables = [each for each in files if each.use == "table"]
@@ -191,8 +203,11 @@ def with_dropped(draft: Draft, dropped: Sequence[Upload], uploads: Uploads) -> D
     if not draft.is_study_file or not any(each.use and each.path in paths for each in files):
         so_far = next((each.path for each in tables if each.path), None)
         uses |= likely_uses([path for path in new if path not in kinds], so_far)
-        if so_far and uses.pop(so_far, "table") != "table" and len(tables) == 1:
-            draft = draft.with_options(with_use(draft.options, tables[0].written, "join"))
+        if so_far and uses.pop(so_far, "table") != "table":
+            options = {**draft.options, "table": None}
+            for each in tables:
+                options = with_use(options, each.written, "join")
+            draft = draft.with_options(options)
     for path, use in uses.items():
         draft = draft.with_options(with_use(draft.options, path.name, use))
     return draft

@@ -146,6 +146,8 @@ def with_role(options: Mapping[str, Any], every: list[Entry], entry: Entry, role
     """A column that loses its role is ignored, or the next reading might recognise it again."""
     new, (option, _, owner) = _released(options, entry), role.partition(":")
     models, wanted = new.pop("models"), entry.wanted
+    if option == "rater" and len(models) == 1:  # the column now names the models
+        models = {LONE_MODEL: next(iter(models.values()))}
     if option in OF_ONE_COLUMN:
         new[option] = wanted
     elif option in (*OF_SEVERAL, UNUSED):

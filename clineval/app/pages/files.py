@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -130,13 +131,15 @@ def _file(work: Workspace) -> File:
 @action(page)
 def drop(work: Workspace) -> str:
     dropped = [(each.filename or "", each.stream) for each in request.files.getlist("files")]
-    before = work.draft
+    is_example = any(Path(each).parent == DEMO_STUDY.parent for each in work.draft.reach.trusted)
+    before = _empty(work) if is_example else work.draft
     work.change(editing.with_dropped(before, dropped, work.uploads), "Adding files")
-    if work.problems:
-        return step_of(work.problems[0]) if len(editing.files_of_draft(work.draft)) == 1 else "files"
-    if work.draft.is_study_file:
+    files = editing.files_of_draft(work.draft)
+    if work.draft.is_study_file and not work.problems and not before.is_study_file:
         return "results"
-    return "columns" if len(editing.files_of_draft(work.draft)) == 1 else "files"
+    if len(files) > 1:
+        return "files"
+    return step_of(work.problems[0]) if work.problems else "columns"
 
 
 def _empty(work: Workspace) -> Draft:

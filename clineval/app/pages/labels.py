@@ -61,6 +61,7 @@ def show(work: Workspace) -> dict[str, Any]:
         "sides": [
             side for side in dict.fromkeys(SIDES.values()) if any(side in each.counts for each in labels)
         ],
+        "has_scores": sum(each.has_scores for each in labels) > 1,
         "codes": [
             (role if role == FIRST_TABLE else files[role], files[role], own)
             for role, own in codes.items()

@@ -33,7 +33,6 @@ addEventListener("submit", async (event) => {
   if (submitter?.ariaDisabled === "true") return;
   unsent.delete(form);
   sendAll();
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   await send(form, submitter);
   if (submitter?.name === "cell") {
     opener = submitter;

@@ -51,6 +51,7 @@ export async function post(address, body) {
   const response = await fetch(address, { method: "POST", body });
   if (response.status === 413) return notify(JSON.parse(page().dataset.limits).message);
   const answer = await response.json();
+  if (answer.confirm) return confirm(answer.confirm) && post(address, new URLSearchParams({ sure: "yes" }));
   if (answer.stopped) return document.body.replaceChildren(document.getElementById("stopped").content);
   return show(answer.go ?? undefined);
 }

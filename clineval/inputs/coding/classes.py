@@ -152,7 +152,7 @@ def check_common_labels(
             "they have no label in common. Check the columns, say what numbers stand for with codes "
             "(for a joined file, FILE=CODES), or match the labels with rename, as in 0=Lung."
         )
-        raise InputError(message, option="rename", column=rater.choices[0].name)
+        raise InputError(rater.choices[0].problem(message))
 
 
 def _resembled(label: str, others: Iterable[str]) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clineval.errors import Answer
+from clineval.errors import Answer, Problem
 from clineval.inputs.cases import Cases, Floats, Rater
 from clineval.inputs.layout.columns import Layout
 from clineval.inputs.log import Log
@@ -31,6 +31,18 @@ def check_codes(layout: Layout, options: Options, log: Log) -> None:
                 "Check that the list is this column's; or add the number to it, to unknown or to abstain."
             )
             log.problems.append(replace(column.problem(message, flagged), option="codes"))
+    for rater in layout.raters:
+        labels = {label for _, column in rater.scores for label in (column.as_classes().codes or {}).values()}
+        lacking = [
+            column.name
+            for label, column in rater.scores
+            if _NUMBER.fullmatch(label) and label not in labels | explained
+        ]
+        if lacking and any(label in labels for label, _ in rater.scores):
+            message = (
+                f"The codes do not say which class {quoted(lacking)} is for. Give every number its label."
+            )
+            log.problems.append(Problem(message, "codes"))
 
 
 def _shift(truth: Floats, rater: Rater, numbers: Floats) -> int:

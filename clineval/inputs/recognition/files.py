@@ -57,7 +57,7 @@ def _use(path: Path, table: Table | None) -> str | None:
 
 
 def likely_uses(paths: Sequence[Path], table_so_far: Path | None) -> dict[Path, str]:
-    """The option for each path: `table` for the predictions and all that are stacked on them, else `join`."""
+    """The option for each path: `table` for the predictions and all that are stacked on them."""
     if len(paths) == 1 and table_so_far is None:
         return {paths[0]: "table"}
     tables = {path: _first_table(path) for path in (*filter(None, [table_so_far]), *paths)}
@@ -76,5 +76,7 @@ def likely_uses(paths: Sequence[Path], table_so_far: Path | None) -> dict[Path, 
     can_stack = first and _has_predictions(first) and (is_whole or len(rest) > 2 or not is_call(main.stem))
     for path in rest:
         is_alike = can_stack and (table := tables[path]) and first and set(table.names) == set(first.names)
-        uses[path] = "table" if path == main or is_alike else "join"
+        # One that comes later may be a corrected copy, whose cases would count twice.
+        if_alike = "" if main == table_so_far else "table"
+        uses[path] = "table" if path == main else if_alike if is_alike else "join"
     return uses

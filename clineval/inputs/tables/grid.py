@@ -35,6 +35,10 @@ class Grid:
     def row(self, place: int) -> list[str]:
         return [column[place].as_py().strip() for column in self.columns]
 
+    def copy(self) -> "Grid":
+        """For `to_table`, which uses up the one that it is given. No cell is copied."""
+        return Grid(list(self.columns), self.widths, self.filled)
+
 
 def check_size(name: str, rows: int, columns: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:

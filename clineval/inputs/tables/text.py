@@ -13,7 +13,7 @@ from typing import TextIO
 
 from clineval.errors import InputError
 from clineval.inputs.log import Log
-from clineval.inputs.tables.grid import HEAD, to_grid, to_table
+from clineval.inputs.tables.grid import HEAD, Grid, to_grid, to_table
 from clineval.inputs.tables.table import Table
 
 _SEPARATORS = "\t;,| "
@@ -44,6 +44,11 @@ def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
 def read_text(
     path: Path, encoding: str | None, separator: str | None, wanted: Collection[str], role: str, log: Log
 ) -> Table:
+    grid = log.parsed((encoding, separator), lambda: _grid(path, encoding, separator)).copy()
+    return to_table(grid, wanted, path.name, role, log)
+
+
+def _grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
     with opened_text(path, encoding) as file:
         head = [line.removeprefix("\ufeff") for line in file.readlines(_SAMPLE)]
         if any("\0" in line for line in head[:HEAD]):
@@ -55,7 +60,7 @@ def read_text(
             csv.field_size_limit(limit)
     if len(grid.columns) == 1:
         _refuse_unsplit([cell for cell in grid.columns[0][:HEAD].to_pylist() if cell.strip()], path)
-    return to_table(grid, wanted, path.name, role, log)
+    return grid
 
 
 def _separator(head: list[str]) -> str:

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -103,8 +104,11 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
             raise InputError(
                 f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
             )
-        grid = to_grid(book.rows(names[place]), path.name)
-        spans = book.survey(names[place]).hidden
+        name = names[place]
+        grid, spans = log.parsed(
+            name, lambda: (to_grid(book.rows(name), path.name), book.survey(name).hidden)
+        )
+    grid = grid.copy()
     table = to_table(grid, wanted, path.name, role, log)
     starts, stops = np.searchsorted(
         table.rows, [[span.start for span in spans], [span.stop for span in spans]]
@@ -127,7 +131,8 @@ def _likeliest_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) 
         return 0
     merits = {}
     for place, about in enumerate(sheets):
-        rows = book.rows(about.name, HEAD) if about.visible == SheetVisibleEnum.Visible else []
+        is_visible = about.visible == SheetVisibleEnum.Visible
+        rows = log.parsed((about.name, HEAD), partial(book.rows, about.name, HEAD)) if is_visible else []
         if widest := max((sum(map(bool, row)) for row in rows), default=0):
             merits[place] = (
                 max(names_found(row, wanted) for row in rows),

@@ -30,7 +30,6 @@ def frame(work: Workspace, step: str) -> dict[str, Any]:
         "step": step,
         "steps": STEPS,
         "has_table": "table" in work.draft.options,
-        "is_unsaved": work.draft != work.saved and "table" in work.draft.options,
         "sizes": study and _sizes(study.cases),
         "problems": problems,
         "problems_in": Counter(each.step for each in problems),

@@ -16,12 +16,26 @@ from clineval.inputs.questions import without_answers
 from clineval.options import Options
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 5, 6
+# The messages name options, as for the command line. These say where the page has them.
+_ON_THE_PAGE = {
+    "truth": "Mark its column under Columns. If it is in another file, drop that file on this page too.",
+    "predicted": (
+        "Mark the model's columns under Columns, and match its labels or codes under Labels. If they are in "
+        "another file, drop that on this page too."
+    ),
+    "join_on": "Under Files, choose the column of the identifiers on each side.",
+    "encoding": "Under Files, try the menu Encoding until the rows read rightly.",
+    "codes": "Under Labels, each number has a field for its label.",
+    "rename": "Under Labels, each label has a menu that matches it to a class.",
+    "matrix": "Under Options, the menu Matrix says which way it runs.",
+}
 
 
 @dataclass(frozen=True)
 class Shown:
     text: str
     step: str
+    hint: str
     option: str | None
     column: str | None
     row_numbers: tuple[int, ...]
@@ -69,6 +83,7 @@ def shown_problems(work: Workspace) -> list[Shown]:
         Shown(
             without_answers(problem) if problem.answers else problem.message,
             step_of(problem),
+            "" if problem.rows else _ON_THE_PAGE.get(problem.option or "", ""),
             problem.option,
             problem.column,
             problem.rows,

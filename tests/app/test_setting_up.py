@@ -1,0 +1,324 @@
+"""From dropped files to a study, by pointing."""
+
+import tomllib
+
+import pandas as pd
+import pytest
+
+from clineval.app.editing.files import started_with
+from clineval.app.editing.further import NEVER_TYPED
+from clineval.flag_text import typed_texts
+from clineval.options import Options
+from clineval.typed_options import given_options
+from clineval.validation import validated
+from tests.app.client import STEPS
+from tests.app.studies import cases, csv, hospital, right, workbook
+from tests.helpers import CLASSES, COLUMNS, with_runs
+
+TABLE = cases()
+PAIRS = TABLE[["truth", "predicted"]]
+
+
+def headline(app):
+    return app.page("results").one(id="headline").text
+
+
+def saved(app):
+    return tomllib.loads(app.download("study.toml").decode())
+
+
+def uses(app):
+    menus = app.page("files").all("select", name="use")
+    return {each.attributes["aria-label"].removeprefix("Use of "): each.chosen for each in menus}
+
+
+def answer(app, words):
+    button = next(each for each in app.page("files").all("button", name="answer") if words in each.text)
+    assert not app.post("shared/answer", answer=button.attributes["value"])
+
+
+def test_each_column_shows_what_it_was_taken_for(app):
+    app.drop(cases__csv=csv(TABLE))
+    assert {name: role for name, role in app.roles().items() if role != "Not used"} == {
+        "p_{}": "Model's probabilities",
+        "truth": "Reference diagnosis",
+        "predicted": "Model's call",
+        "patient": "Patient identifier",
+        "slide_id": "Case or slide identifier",
+    }
+    rows = app.page("columns").one(id="rows").rows
+    assert rows[1][0] == "2" and rows[1][rows[0].index("slide_id")] == "S24-1000"
+    assert right(TABLE) in headline(app)
+
+
+def test_readers_cohorts_and_subgroups_are_marked_with_menus(app):
+    app.drop(cases__csv=csv(TABLE))
+    for column, role in {
+        "Okafor": "readers",
+        "Lindqvist": "aided:Okafor",
+        "town": "cohort",
+        "age": "by",
+    }.items():
+        app.role(column, role)
+    app.post("columns/cut", column="age", points="50,70")
+    study = saved(app)
+    assert (study["readers"], study["aided"]) == (["Okafor"], {"Okafor": "Lindqvist"})
+    assert (study["cohort"], study["by"]) == ("town", ["age:50,70"])
+    assert right(TABLE[TABLE["town"] == "Leeds"], "Okafor") in headline(app)
+    assert "50,70" in app.post("columns/cut", column="age", points="old")
+
+
+def test_a_column_that_loses_its_role_is_not_recognised_again(app):
+    app.drop(cases__csv=csv(TABLE))
+    app.role("patient", "ignore")
+    app.role("Okafor", "truth")
+    roles = app.roles()
+    assert (roles["patient"], roles["truth"], roles["Okafor"]) == (
+        "Not used",
+        "Not used",
+        "Reference diagnosis",
+    )
+    assert right(TABLE.assign(truth=TABLE["Okafor"])) in headline(app)
+
+
+def test_a_second_model_is_published_under_a_name_only_once_that_is_typed(app):
+    app.drop(cases__csv=csv(TABLE))
+    app.role("Okafor", "predicted:")
+    assert list(saved(app)["models"]) == ["Model 1", "Model 2"]
+    app.post("columns/name", model="Model 2", name="Baseline")
+    assert "Baseline" in headline(app) and right(TABLE, "Okafor") in headline(app)
+    assert "Another model" in app.post("columns/name", model="Model 1", name="Baseline")
+
+
+def test_an_edit_does_not_declare_a_recognised_name_for_print(app):
+    table = TABLE[["truth", "sex"]].assign(pred_Okafor=TABLE["Okafor"], pred_Lindqvist=TABLE["Lindqvist"])
+    app.drop(cases__csv=csv(table))
+    app.role("sex", "by")
+    assert not app.problems and "models" not in saved(app)
+    app.role("sex", "confidence:Okafor")
+    assert list(saved(app)["models"]) == ["Model 1", "Model 2"]
+
+
+def test_people_are_ticked_among_the_raters_of_a_long_table(app):
+    calls = {"AI": "predicted", "Okafor": "Okafor"}
+    parts = [TABLE[["slide_id", "truth"]].assign(who=who, predicted=TABLE[own]) for who, own in calls.items()]
+    app.drop(cases__csv=csv(pd.concat(parts)))
+    app.role("who", "rater")
+    app.role("slide_id", "case")
+    app.post("columns/people", reader=["Okafor"])
+    assert saved(app)["readers"] == ["Okafor"]
+    assert "1 model, 1 reader" in app.page("columns").one(id="sizes").text
+
+
+def test_rows_are_chosen_by_a_condition(app):
+    app.drop(cases__csv=csv(TABLE))
+    app.post("columns/add_condition", column="age", sign=">=", value="60")
+    assert right(TABLE[TABLE["age"] >= 60]) in headline(app)
+    app.post("columns/drop_condition", condition="age>=60")
+    assert right(TABLE) in headline(app)
+
+
+def test_a_problem_stands_beside_its_column_with_its_rows(app):
+    table = TABLE.astype({"p_lung": object})
+    table.loc[7, "p_lung"] = "see note"
+    app.drop(cases__csv=csv(table))
+    problem = app.page("columns").one("tbody", id="column-p_colon").one("div", **{"class": "problem "})
+    assert '"p_lung" (row 9)' in problem.text
+    assert [row[:1] + row[2:3] for row in problem.rows] == [["Row", "p_lung"], ["9", "see note"]]
+    app.role("sex", "by")
+    app.drop(cases__csv=csv(TABLE))
+    assert not app.problems and saved(app)["by"] == ["sex"]
+    app.post("shared/undo")
+    assert "row 9" in app.problems
+
+
+def test_a_hospitals_files_need_one_answer(app):
+    table, files = hospital()
+    app.drop_named(files)
+    assert uses(app) == {
+        "slides.csv": "Predictions",
+        "diagnoses.xlsx": "Join to the predictions",
+        "form.xlsx": "Join to the predictions",
+    }
+    answer(app, "This sheet")
+    assert "60 of 60 rows matched" in app.page("files").text
+    assert right(table) in headline(app) and right(table[:20]) in headline(app)
+
+
+def test_the_predictions_may_come_after_the_diagnoses(app):
+    table, files = hospital()
+    app.drop_named({"diagnoses.xlsx": files["diagnoses.xlsx"]})
+    app.drop_named({"slides.csv": files["slides.csv"]})
+    app.post("labels/codes", target="table", sheet="diagnoses.xlsx#Codes")
+    assert right(table) in headline(app)
+
+
+def test_codes_are_given_one_by_one(app):
+    table, files = hospital()
+    app.drop_named(files)
+    codes = [each.attributes["value"] for each in app.page("labels").all("input", name="code")]
+    assert codes == list("01234")
+    app.post("labels/codes", target="table", code=codes, label=[*CLASSES[:2], "", "", ""])
+    assert 'which class "p_2", "p_3", "p_4" is for' in app.problems
+    fields = app.page("labels").all("input", name="label", list="words")
+    assert [each.attributes["value"] for each in fields] == [*CLASSES[:2], "", "", ""]
+    app.post("labels/codes", target="table", code=codes, label=CLASSES)
+    assert right(table) in headline(app)
+
+
+@pytest.mark.parametrize("ending", ["", "_A1"])
+def test_tables_are_joined_on_the_columns_pointed_at(app, ending):
+    """The numbers overlap by chance too, and would pair each call with another case's truth."""
+    numbers = [str(1000 + number) for number in range(len(TABLE))]
+    calls = pd.DataFrame({"a": [each + ending for each in numbers], "predicted": TABLE["predicted"]})
+    truths = pd.DataFrame({"x": numbers[::-1], "y": numbers, "truth": TABLE["truth"]})
+    app.drop(calls__csv=csv(calls), truths__csv=csv(truths))
+    assert app.problems
+    for theirs in "xy":
+        assert not app.post("files/key", file="truths.csv", ours="a", theirs=theirs)
+    assert right(TABLE) in headline(app)
+
+
+def test_labels_are_matched_and_marked(app):
+    table = PAIRS.replace(
+        {"predicted": {"colon": "colonn", "ovary": "unsure"}, "truth": {"kidney": "pending"}}
+    )
+    app.drop(cases__csv=csv(table))
+    assert "colonn resembles colon" in app.page("labels").text
+    for label, meaning in {"colonn": "rename:colon", "unsure": "abstain", "pending": "unknown"}.items():
+        app.post("labels/meaning", label=label, meaning=meaning)
+    scored = TABLE[TABLE["truth"] != "kidney"].replace({"predicted": {"ovary": ""}})
+    assert right(scored) in headline(app)
+    app.post("labels/meaning", label="colon", name="Colorectal")
+    assert saved(app)["rename"] == {"colonn": "Colorectal", "colon": "Colorectal"}
+    assert right(scored) in headline(app)
+
+
+def test_encoding_and_sheet_are_chosen_for_one_file(app):
+    table = PAIRS.replace("lung", "Akciğer")
+    app.drop(cases__csv=csv(table).encode("cp1254"))
+    assert "encoding" in app.problems
+    app.post("files/setting", file="cases.csv", setting="encoding", value="cp1254")
+    assert "Akciğer" in app.page("labels").text
+    app.post("files/remove", file="cases.csv")
+    app.drop(book__xlsx=workbook(Old=PAIRS[:30], New=PAIRS))
+    app.post("files/setting", file="book.xlsx", setting="sheet", value="New")
+    assert right(TABLE) in headline(app)
+
+
+def test_a_folder_of_runs_is_one_table(app):
+    runs = with_runs(TABLE[[*COLUMNS, "truth", "predicted"]]).groupby("run")
+    app.drop_named({f"out/seed{run}.csv": csv(own.drop(columns="run")) for run, own in runs})
+    assert uses(app) == {"out": "Predictions"}
+    assert "120 cases" in (sizes := app.page("files").one(id="sizes").text) and "3 runs" in sizes
+
+
+def test_a_later_copy_is_not_counted_twice(app):
+    app.drop(cases__csv=csv(PAIRS))
+    app.drop_named({"cases (1).csv": csv(PAIRS)})
+    assert uses(app)["cases (1).csv"] == "Not used" and right(TABLE) in headline(app)
+
+
+def test_a_dropped_file_replaces_its_namesake_from_the_command_line(app, tmp_path):
+    (tmp_path / "cases.csv").write_text(csv(PAIRS))
+    app.work.change(started_with(app.work.draft, [tmp_path / "cases.csv"]), "")
+    assert saved(app)["table"] == (tmp_path / "cases.csv").as_posix()
+    app.drop(cases__csv=csv(PAIRS[:50]))
+    assert right(TABLE[:50]) in headline(app) and saved(app)["table"] == "cases.csv"
+
+
+def test_a_study_file_asks_for_its_table_and_is_read_as_it_stands(app):
+    app.drop(study__toml='table = "../data/cases.csv"\nreplicates = 50\ntitle = "Ours"\n')
+    assert app.problems == "The study needs cases.csv. Drop it on this page."
+    app.drop(cases__csv=csv(TABLE.rename(columns={"Okafor": "reader_1"})))
+    assert right(TABLE) in headline(app)
+    assert saved(app) == {
+        "format": 1,
+        "table": "../data/cases.csv",
+        "replicates": 50,
+        "title": "Ours",
+        "checklist": {},
+    }
+
+
+def test_options_appear_when_they_apply_with_their_declared_help(app):
+    def fields():
+        forms = app.page("options").all("form", **{"class": "field"})
+        return {each.one("input", name="option").attributes["value"]: each for each in forms}
+
+    app.drop(cases__csv=csv(TABLE[["truth", "predicted", "Okafor"]]))
+    assert fields().keys().isdisjoint({"margin", "min_confidence", "lead"})
+    app.role("Okafor", "readers")
+    assert Options.model_fields["margin"].description in fields()["margin"].text
+    app.post("options/show_all", all="on")
+    assert fields().keys() == Options.model_fields.keys() - set(NEVER_TYPED)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rename": {"a=b": "c", ">=50": "=1+1"}},
+        {"families": {"GI": ["Colon", "Stomach"]}},
+        {"models": {"v1.2": {"predicted": "a", "probabilities": "p_{}"}}},
+        {"pass_marks": {"accuracy vs readers": -0.05}},
+        {"probabilities": {"1": "score"}},
+    ],
+)
+def test_a_field_reads_back_what_it_shows(options):
+    typed = {name: tuple(typed_texts(value)) for name, value in options.items()}
+    assert validated(given_options(typed)) == validated(options)
+
+
+def test_a_wrong_value_is_refused_and_changes_nothing(app):
+    app.drop(cases__csv=csv(PAIRS))
+    before = saved(app)
+    assert app.option("level", "95") == 'level must be under 1, got "95".'
+    assert "Nothing was changed. level must" in app.page("options").text
+    assert app.drop(study__toml="table = cases.csv").startswith("study.toml is not valid TOML")
+    assert saved(app) == before
+
+
+def test_every_step_can_be_undone_and_redone(app):
+    app.drop(cases__csv=csv(TABLE))
+    for typed in ("O", "Our", "Our study"):
+        app.option("title", typed)
+    app.post("files/start_again")
+    assert "No results yet" in app.page("results").text
+    app.post("shared/undo")
+    assert saved(app)["title"] == "Our study" and right(TABLE) in headline(app)
+    app.post("shared/undo")
+    assert "title" not in saved(app)
+    app.post("shared/redo")
+    assert saved(app)["title"] == "Our study"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"empty.csv": ""},
+        {"header.csv": "truth,predicted\n"},
+        {"slide.png": b"\x89PNG\r\n\x1a\n\x00\x00"},
+        {"broken.xlsx": b"PK\x03\x04 and no more"},
+        {"one.csv": "a\n1\n2\n", "two.csv": "b\nx\ny\n"},
+        {"study.toml": 'table = "cases.csv"\ntruth = "absent"', "cases.csv": csv(PAIRS)},
+        {
+            "study.toml": 'table = "cases.csv"\nstyle = "mine.toml"',
+            "cases.csv": csv(PAIRS),
+            "mine.toml": "format = 1\nx = 1",
+        },
+        {"study.toml": 'table = "cases.csv"\nclaims = { nonsense = 0.5 }', "cases.csv": csv(PAIRS)},
+    ],
+    ids=lambda files: "+".join(files),
+)
+def test_bad_input_gets_a_message_on_every_step(app, files):
+    assert not app.drop_named(files)
+    assert app.problems and "fault of its own" not in app.problems
+    assert "private to the page" not in app.problems
+    assert all(app.page(step).all("p", role="alert") for step in STEPS)
+
+
+def test_a_fault_of_ours_leaves_a_page_that_works(app, monkeypatch):
+    monkeypatch.setattr("clineval.app.stages.analyse", lambda *given: 1 / 0)
+    app.drop(cases__csv=csv(PAIRS))
+    assert "fault of its own (ZeroDivisionError)" in app.page("results").text
+    assert saved(app)["table"] == "cases.csv"
