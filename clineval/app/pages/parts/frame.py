@@ -9,16 +9,13 @@ from clineval.app.workspace import Workspace
 from clineval.inputs.cases import Cases
 from clineval.inputs.starter import sizes_in_words
 from clineval.inputs.tables.paths import MAX_FILES
-from clineval.labels import counted
 
 STEPS = ("files", "columns", "labels", "options", "results", "report")
 
 
 def _sizes(cases: Cases) -> str:
     unscored = int((cases.truth < 0).sum()) if cases.has_reference else 0
-    return sizes_in_words(cases) + (
-        f". Without a reference diagnosis: {counted(unscored, 'case')}" if unscored else ""
-    )
+    return sizes_in_words(cases) + (f"; {unscored:,} without a diagnosis" if unscored else "")
 
 
 def frame(work: Workspace, step: str) -> dict[str, Any]:
