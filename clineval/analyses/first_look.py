@@ -1,10 +1,11 @@
 """The few results that the page shows first, for every rater in every cohort and subgroup."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from clineval.analyses import agreement
-from clineval.analyses.context import Context, Output
+from clineval.analyses.context import Analysis, Context, Output
 from clineval.analyses.counts import matrix_of
 from clineval.analyses.performance import at_each_cut_off, every_measure
 from clineval.analyses.readers import panel
@@ -35,12 +36,16 @@ def _each_rater(context: Context) -> Iterator[Output]:
 def first_look(
     study: Study, options: Options, progress: Callable[[str, float], None], *, resample: bool
 ) -> FinishedResults:
-    """Its numbers are those of the whole analysis, which has the same seeded draws."""
-    if not study.cases.has_reference:
-        return finished(context_after([agreement.agreement], study, options, progress, resample))
-    metrics = options.metrics or (*_METRICS, *filter(None, [options.primary_metric]))
-    analyses = (_each_rater, panel.averages, panel.models_on_the_cases_read)
-    context = context_after(
-        analyses, study, options.model_copy(update={"metrics": metrics}), progress, resample
-    )
+    """Its numbers are those of the whole analysis, which has the same seeded draws.
+
+    Of the choices, which can take a minute, it needs only to know which model leads.
+    """
+    quick: dict[str, Any] = {"aim": {}, "recalibrate": False, "training_mix": None}
+    quick["replicates"] = options.replicates if resample else 0
+    analyses: Sequence[Analysis] = (agreement.agreement,)
+    if study.cases.has_reference:
+        quick["metrics"] = options.metrics or (*_METRICS, *filter(None, [options.primary_metric]))
+        analyses = (_each_rater, panel.averages, panel.models_on_the_cases_read)
+    study = replace(study, training_mix=None)
+    context = context_after(analyses, study, options.model_copy(update=quick), progress, judge_winner=False)
     return replace(finished(context), options=options)

@@ -99,7 +99,7 @@ def context_after(
     study: Study,
     options: Options,
     progress: Callable[[str, float], None],
-    resample: bool = True,
+    judge_winner: bool = True,
 ) -> Context:
     scheme = Scheme(
         options.interval != "percentile",
@@ -120,9 +120,7 @@ def context_after(
     # One thread keeps sums in one order, so the seed alone fixes the results. 0/0 is an undefined value.
     with _THREADS.limit(limits=1), np.errstate(all="ignore"):
         check_cohorts(whole, study)
-        choices = choose(whole, study, options, partial(progress, "Choosing"))
-        if not resample:
-            whole = replace(whole, scheme=replace(scheme, replicates=0))
+        choices = choose(whole, study, options, partial(progress, "Choosing"), judge_winner)
         cohorts = cohorts_of(whole, study, options, choices)
         context = Context(study, options, whole, choices, cohorts, partial(progress, "Resampling"))
         for analysis in analyses:

@@ -70,15 +70,37 @@ def test_the_menus_switch_matrix_estimates_and_cases(study, menus, rows, call):
     assert set(listed(study, "lung", "lung")["Case"]) == set(lung[lung[call] == "lung"]["slide_id"])
 
 
-def test_the_first_numbers_are_those_of_the_report(study):
-    study.wait()
-    found = study.work.stages
+def check_same_numbers(found, at_least):
     shared = [(row, found.whole.estimates.like(row)) for row in found.with_intervals.estimates]
     pairs = [(early, late) for early, late in shared if late and late.defined]
-    assert len(pairs) > 500
+    assert len(pairs) > at_least
     for early, late in pairs:
         assert early[2:5] == pytest.approx(late[2:5], abs=1e-9, nan_ok=True), early.key
         assert found.estimates.estimates.like(early).estimate == early.estimate
+
+
+def test_the_first_numbers_are_those_of_the_report(study):
+    study.wait()
+    check_same_numbers(study.work.stages, 500)
+
+
+def test_the_model_that_is_chosen_leads_from_the_start(app):
+    app.drop(cases__csv=csv(TABLE))
+    for column, role in {"Okafor": "predicted:", "town": "cohort"}.items():
+        app.role(column, role)
+    app.option("tune_on", "York")
+    app.option("select_by", "accuracy")
+    york = TABLE[TABLE["town"] == "York"]
+    assert (york["Okafor"] == york["truth"]).sum() > (york["predicted"] == york["truth"]).sum()
+    page = app.page("results")
+    assert (page.one("select", name="rater").chosen, page.one("select", name="cohort").chosen) == (
+        "Model 2",
+        "Cohort Leeds",
+    )
+    assert app.work.stages.estimates.cohorts[0].lead == app.work.stages.whole.lock.model == "Model 2"
+    check_same_numbers(app.work.stages, 300)
+    app.post("results/choose", cohort="York")
+    assert "is not a test" in app.page("results").one(id="matrix").text
 
 
 def test_estimates_come_first_and_the_rest_can_be_cancelled(app, monkeypatch):

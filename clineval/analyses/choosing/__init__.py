@@ -9,7 +9,7 @@ from clineval.analyses import recalibration
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.choosing.aims import Aims, aims_of
 from clineval.analyses.choosing.thresholds import Tuner, rounded
-from clineval.analyses.choosing.winner import select
+from clineval.analyses.choosing.winner import best_model, select
 from clineval.analyses.raters import each_run
 from clineval.analyses.targets import to_be_judged
 from clineval.analyses.views import under_target_mix
@@ -145,7 +145,13 @@ def _check_agreement(lock: Lock, study: Study, options: Options) -> None:
         )
 
 
-def choose(whole: CaseSet, study: Study, options: Options, progress: Callable[[float], None]) -> Choices:
+def choose(
+    whole: CaseSet,
+    study: Study,
+    options: Options,
+    progress: Callable[[float], None],
+    judge_winner: bool = True,
+) -> Choices:
     if lock := study.lock:
         _check_agreement(lock, study, options)
         by = {name: each.recalibration for name, each in lock.models.items() if each.recalibration}
@@ -155,9 +161,11 @@ def choose(whole: CaseSet, study: Study, options: Options, progress: Callable[[f
     cohort = study.tuning.cohort
     cases = whole.cases.take(study.tuning.rows & (whole.cases.truth >= 0))
     tuning = replace(whole, cases=cases, group=Group(Level(study.cohort, cohort) if study.cohort else None))
-    selection = select(tuning, options.select_by, progress) if options.select_by else None
+    selection = select(tuning, options.select_by, progress) if options.select_by and judge_winner else None
     models = [each.name for each in cases.with_role("model") if each.given.any()]
-    lead = selection.apparent.key.rater if selection else whole.cases.raters[0].name
+    lead = whole.cases.raters[0].name
+    if options.select_by:
+        lead = selection.apparent.key.rater if selection else best_model(tuning, options.select_by)
     if lead not in models:
         raise InputError(
             "Nothing can be chosen: the model that leads has no case in the tuning cohort.", option="tune_on"

@@ -58,7 +58,7 @@ def _choose_and_score(
     return wins[:, scored].mean(axis=1), winner[scored], field[scored]
 
 
-def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) -> Selection:
+def _candidates(case_set: CaseSet, metric: str) -> tuple[Measure, list[Sample]]:
     check_can_lead("select_by", metric, catalogue())
     measure, models = find(metric, "overall"), case_set.cases.with_role("model")
     able = [model for model in models if usable(model, measure.needs).any()]
@@ -69,7 +69,22 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
         raise InputError(
             f"select_by needs two or more models that have {metric} on the same cases.", option="select_by"
         )
-    unranked = [model.name for model in models if model not in [sample.rater for sample in samples]]
+    return measure, samples
+
+
+def best_model(case_set: CaseSet, metric: str) -> str:
+    """The winner of `select`, without the resampling that judges it."""
+    measure, samples = _candidates(case_set, metric)
+    return min((-_merit(measure, each).item(), each.rater.name) for each in samples)[1]
+
+
+def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) -> Selection:
+    measure, samples = _candidates(case_set, metric)
+    unranked = [
+        model.name
+        for model in case_set.cases.with_role("model")
+        if model not in [sample.rater for sample in samples]
+    ]
     sign = 1 if measure.better == "higher" else -1
     rows = answer(
         (case_set.request_one(measure, each, view="candidates", always=True) for each in samples), progress
