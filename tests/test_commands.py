@@ -190,3 +190,16 @@ def test_the_demo_runs(tmp_path):
     )
     assert done.exit_code == 0
     assert "simulated" in pdf_text(tmp_path / "appendix.pdf")
+
+
+def test_a_template_without_a_place_for_the_earlier_report_says_so(tmp_path):
+    simulated(60).to_csv(table := tmp_path / "cases.csv", index=False)
+    flags = ("--replicates", 20, "--formats", "text")
+    assert "earlier report" not in run("report", table, *flags, "-o", tmp_path / "old").output
+    done = run("report", table, *flags, "--earlier", tmp_path / "old", "-o", tmp_path / "new")
+    assert "no place for the comparison with the earlier report" in " ".join(done.output.split())
+
+
+def test_a_heading_that_stands_twice_in_a_study_file_is_named(tmp_path):
+    (tmp_path / "study.toml").write_text('table = "a.csv"\n[checklist]\n[checklist]\n')
+    assert "The line is: [checklist]\nIt stands twice" in run("summary", tmp_path / "study.toml").output

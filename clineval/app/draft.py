@@ -17,7 +17,12 @@ def listed(value: Any) -> list[Any]:
 class Draft:
     reach: Reach
     options: Mapping[str, Any] = field(default_factory=dict)  # as in a study file, with `table`; always valid
-    is_study_file: bool = False  # so nothing is added to it, and the command line reads it alike
+    study_file: str = ""  # the name of the one that was opened
+
+    @property
+    def is_study_file(self) -> bool:
+        """If so, nothing is added to it, and the command line reads it alike."""
+        return bool(self.study_file)
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
         """An empty value is no value. It is an error if one is not valid."""

@@ -66,21 +66,25 @@ class Reach:
         found, problems = dict[str, str](), []
         for _, written in files_in(options):
             if (path := self.find(written)) is None:
-                problems.append(
-                    Problem(f"The study needs {file_name(written)}. Drop it on this page.", "table")
-                )
+                name = BOOK_AND_SHEET.sub(r"\1", file_name(written))
+                problems.append(Problem(f"The study needs {name}. Drop it on this page.", "table"))
             elif twin := next((each for each in found if each != written and found[each] == path), None):
                 message = f"{twin} and {written} have the same name. Drop the folders that hold them."
                 problems.append(Problem(message, "table"))
             else:
                 found[written] = path
         if problems:
-            raise InputError(*problems)
+            raise InputError(*dict.fromkeys(problems))
         opened = with_paths(options, found.__getitem__)
         opened |= {option: found[written] for option, written in _named_files(options)}
         if options.get("template") in found.keys() - self.trusted:
             _check_checklists(Path(opened["template"]))
         return opened
+
+    def as_written(self, opened: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        """The reverse, for options that a reading hands back."""
+        written = {self.find(text): text for _, text in files_in(options)}
+        return with_paths(opened, lambda path: written.get(path, path))
 
     def without_our_folder(self, text: str) -> str:
         return text.replace(f"{self.folder}{os.sep}", "")

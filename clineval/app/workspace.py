@@ -54,6 +54,7 @@ class Workspace:
         self.saved: Draft = self.draft  # as the user last had it on disk
         self.view = View()
         self.refusal: tuple[Problem, ...] = ()  # of the last thing that was tried
+        self.remark = ""  # on the last thing that was done
         self.revision = 0
         self.reading = Reading()
         self.options: Options | None = None  # None while the input has problems
@@ -81,8 +82,17 @@ class Workspace:
         return self.for_the_user(found)
 
     def for_the_user(self, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+        """With the files under the names that the user knows."""
+        reach, options = self.draft.reach, self.draft.options
         return tuple(
-            replace(each, message=self.draft.reach.without_our_folder(each.message)) for each in problems
+            replace(
+                each,
+                message=reach.without_our_folder(each.message),
+                answers=tuple(
+                    one._replace(options=reach.as_written(one.options, options)) for one in each.answers
+                ),
+            )
+            for each in problems
         )
 
     @property

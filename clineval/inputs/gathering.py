@@ -67,8 +67,12 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
     with about("codes"):
         log.tables = tables = decoded(tables, options, reader.codes, log)
     reader.check_all_used()
-    if not options.codes and (sheet := reader.sheet_of_codes()):
-        log.likely["codes"] = sheet
+    # A REDCap dictionary explains its own fields, and leaves the model's numbers open.
+    is_open = isinstance(options.codes, tuple) and not any(
+        each.file_codes for each in tables[0].table.columns
+    )
+    if is_open and (sheet := reader.sheet_of_codes()):
+        log.likely["codes"] = [*options.codes, sheet] if options.codes else sheet
     for field, option in _FIELD_OPTIONS.items():
         if (
             field in reader.fields

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from clineval.errors import InputError, Problem, about
+from clineval.errors import Answer, InputError, about
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.coding.hierarchy import tree_of
@@ -17,6 +17,7 @@ from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.lock import fitted_lock
 from clineval.inputs.log import Log
+from clineval.inputs.questions import question
 from clineval.inputs.recognition import recognised
 from clineval.inputs.sharing import patients_by_label, patients_by_value
 from clineval.inputs.study import Origins, Study
@@ -29,10 +30,12 @@ from clineval.labels import chosen_label
 from clineval.options import Options
 from clineval.results.reading import FlowStep
 
-_MATRIX_HINT = (
-    "The table looks like a confusion matrix. If it is one, say which way it runs with the matrix option: "
-    "--matrix truth-in-rows or --matrix truth-in-columns."
-)
+_MATRIX = question(
+    "The table looks like a confusion matrix. If it is one, say which way it runs with the matrix option.",
+    "matrix",
+    Answer("each row is a true class", {"matrix": "truth-in-rows"}),
+    Answer("each column is a true class", {"matrix": "truth-in-columns"}),
+).problems[0]
 
 
 def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
@@ -56,7 +59,7 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
         except InputError as error:
             if not looks_like_a_matrix(rows):
                 raise
-            raise InputError(Problem(_MATRIX_HINT, "matrix"), *error.problems) from None
+            raise InputError(_MATRIX, *error.problems) from None
     else:
         with about("matrix"):
             rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
@@ -81,7 +84,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     log.stop_on_problems()
     table, options = recognised(table, options, log)
     private = private_columns(table, options)
-    layout = arranged(table, options, log)
+    log.layout = layout = arranged(table, options, log)
     with about("families"):
         tree = tree_of(side_table("families", given.get("families"), options, log), options, layout, log)
     cases, identities, meanings = coded_cases(layout, private, tree, options, log)

@@ -17,6 +17,7 @@ from clineval.results.quotes import as_typed
 from clineval.results.reading import FlowStep, Note
 
 if TYPE_CHECKING:
+    from clineval.inputs.layout.columns import Layout
     from clineval.inputs.tables.table import Named, Table
 
 Parsed = TypeVar("Parsed")
@@ -56,6 +57,7 @@ class Log:
     tables: list["Named"] = field(default_factory=list)  # each as it was read
     keys: dict[str, tuple[str, str, int, int]] = field(default_factory=dict)  # columns, matched rows, rows
     joined: "Table | None" = None
+    layout: "Layout | None" = None
     joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads
     # The cells of each file, by its hash, if a caller reads the same files again and again.
     cells: dict[str, dict[Hashable, Any]] | None = None

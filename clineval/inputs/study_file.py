@@ -50,7 +50,9 @@ def _not_toml(name: str, text: str, error: tomllib.TOMLDecodeError) -> Problem:
     place = re.search(r"at line (\d+)", str(error))
     lines = text.split("\n")[: int(place[1])] if place else text.rstrip().split("\n")
     line = lines[-1].strip()
-    if re.search(r"=\s*-?\d+,\d", line):
+    if re.search("twice|overwrite", str(error)):
+        remedy = "It stands twice in the file. Keep one, with all that belongs to it."
+    elif re.search(r"=\s*-?\d+,\d", line):
         remedy = "A number needs a decimal point, as in 0.05, and not a comma."
     elif re.search(r'"[^"]*\\', line):
         remedy = _BACKSLASH

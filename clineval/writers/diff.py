@@ -132,7 +132,11 @@ def _rests_on_few(pairs: pd.DataFrame, groups: Mapping[str, GroupKey]) -> pd.Ser
     )
     class_keys = [pairs[name] for name in ("group", "view", "rater", "versus", "label")]
     of_class = sizes.where(pairs["metric"] == "sensitivity").groupby(class_keys).transform("max")
-    return (sizes < FEW_CASES) | in_tiny_group | (of_class < FEW_CASES)
+    of_views = sizes.groupby([pairs["group"], pairs["view"]]).max().to_dict()
+    # The denominator of a difference between views counts the cases of both.
+    firsts = zip(pairs["group"], (view.partition(" - ")[0] for view in pairs["view"]), strict=True)
+    of_first_view = np.array([of_views.get(each, np.nan) for each in firsts])
+    return (sizes < FEW_CASES) | in_tiny_group | (of_class < FEW_CASES) | (of_first_view < FEW_CASES)
 
 
 def _results(folder: Path, record: Record, renamed: Mapping[str, str]) -> pd.DataFrame:

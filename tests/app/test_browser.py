@@ -115,7 +115,7 @@ def test_a_drop_a_mistake_and_a_reload(page, tmp_path):
     page.get_by_label("Role of town").select_option("cohort")
     page.get_by_label("Role of sex").select_option("truth")
     expect(page.get_by_role("alert").first).to_contain_text("To mend.")
-    page.get_by_role("button", name="Undo").click()
+    page.keyboard.press("Control+z")
     expect(page.get_by_label("Role of truth")).to_have_value("truth")
     expect(page.get_by_label("Role of sex")).to_have_value("ignore")
 
@@ -203,3 +203,15 @@ def test_the_example_can_be_cancelled(page):
     page.get_by_label("Cohort").select_option("external")
     expect(page.locator("#matrix")).to_contain_text("in the external cohort")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_field_takes_what_another_tab_typed(page):
+    choose_files(page, {"cases.csv": csv(TABLE).encode()})
+    go(page, "Report")
+    page.get_by_label("Title").press_sequentially("One ")
+    expect(page.locator("#title")).to_have_text("One")
+    expect(page.get_by_label("Title")).to_have_value("One ")
+    page.request.post(
+        page.url.replace("report", "options/value"), form={"option": "title", "value": "One Two"}
+    )
+    expect(page.get_by_label("Title")).to_have_value("One Two")

@@ -5,6 +5,7 @@ import tomllib
 import pandas as pd
 import pytest
 
+import clineval
 from clineval.app.editing.files import started_with
 from clineval.app.editing.further import NEVER_TYPED
 from clineval.flag_text import typed_texts
@@ -322,3 +323,62 @@ def test_a_fault_of_ours_leaves_a_page_that_works(app, monkeypatch):
     app.drop(cases__csv=csv(PAIRS))
     assert "fault of its own (ZeroDivisionError)" in app.page("results").text
     assert saved(app)["table"] == "cases.csv"
+
+
+def test_labels_are_counted_once_and_among_the_rows_kept(app):
+    slides = pd.DataFrame(
+        {"accession": ["S-1", "S-1", "S-2", "S-3"], "predicted": list("aabb"), "slide": list("wxyz")}
+    )
+    diagnoses = pd.DataFrame({"accession": ["S-1", "S-2", "S-3"], "truth": list("abc"), "site": list("XXY")})
+    app.drop(slides__csv=csv(slides), diagnoses__csv=csv(diagnoses))
+    app.post("columns/add_condition", column="site", sign="=", value="X")
+    assert [row[:3] for row in app.page("labels").one(id="labels").rows[1:]] == [
+        ["a", "1", "2"],
+        ["b", "1", "1"],
+    ]
+
+
+def test_an_unused_column_of_diagnoses_is_pointed_out(app):
+    app.drop(cases__csv=csv(TABLE))
+    page = app.page("columns")
+    assert "holds diagnoses" in page.one(id="column-Okafor").text
+    assert "holds diagnoses" not in page.one(id="column-town").text
+
+
+def test_a_confusion_matrix_needs_one_answer(app):
+    app.drop(matrix__csv=pd.crosstab(TABLE["truth"], TABLE["predicted"]).to_csv())
+    assert len(app.page("files").one(id="problems").all("p", role="alert")) == 1
+    answer(app, "Each row is a true class")
+    assert right(TABLE) in headline(app)
+
+
+def test_a_redcap_dictionary_leaves_the_question_of_the_models_codes(app):
+    table, files = hospital()
+    reads = [
+        pd.DataFrame(
+            {"record_id": table["slide_id"], "reader": name, "primary": table[name].map(CLASSES.index) + 1}
+        )
+        for name in ("Okafor", "Lindqvist")
+    ]
+    choices = " | ".join(f"{code}, {name}" for code, name in enumerate(CLASSES, 1))
+    fields = {"field_name": ["primary"], "field_type": "radio", "select_choices_or_calculations": choices}
+    del files["form.xlsx"]
+    app.drop_named(files | {"redcap.csv": csv(pd.concat(reads)), "dictionary.csv": csv(pd.DataFrame(fields))})
+    answer(app, "This sheet")
+    assert saved(app)["codes"] == ["dictionary.csv", "Codes"]
+    average = ((table["Okafor"] == table["truth"]).mean() + (table["Lindqvist"] == table["truth"]).mean()) / 2
+    assert right(table) in headline(app) and f"{average:.3f}" in headline(app)
+
+
+def test_a_study_file_that_replaces_work_says_so(app):
+    app.drop(cases__csv=csv(PAIRS))
+    app.drop(study__toml='table = "cases.csv"')
+    assert "which Undo brings back" in app.page("results").one(id="remark").text
+
+
+def test_a_column_named_cohort_is_not_pooled_unsaid(app):
+    table = PAIRS.assign(cohort=TABLE["town"])
+    app.drop(cases__csv=csv(table))
+    assert app.roles()["cohort"] == "Cohort"
+    with pytest.warns(clineval.InputWarning, match='"Leeds", "York", and these cases were pooled'):
+        clineval.evaluate(table, replicates=20)

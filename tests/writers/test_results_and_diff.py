@@ -209,3 +209,15 @@ def test_the_model_opens_the_diff_and_tiny_groups_come_last(tmp_path):
     blocks = compare_folders(folder(tmp_path / "old", *rows(0)), folder(tmp_path / "new", *rows(1)))
     assert [row[0] for row in blocks[0].rows] == ["accuracy, model", "accuracy, model v readers"]
     assert [row[3] for row in tables(blocks)["further"].rows] == ["+0.020", "+1.000", "+0.500"]
+
+
+def test_a_difference_from_a_view_of_few_cases_comes_last(tmp_path):
+    def rows(shift):
+        return [
+            {"view": "no_reference", "estimate": 0.5, "denominator": 2},
+            {"view": "no_reference - scored", "estimate": shift, "denominator": 200},
+            {"view": "target", "estimate": shift / 10, "denominator": 198},
+        ]
+
+    blocks = compare_folders(folder(tmp_path / "old", *rows(0)), folder(tmp_path / "new", *rows(1)))
+    assert [row[3] for row in tables(blocks)["further"].rows] == ["+0.100", "+1.000"]

@@ -31,6 +31,12 @@ class File(NamedTuple):
     def name(self) -> str:
         return file_name(self.written)
 
+    @property
+    def title(self) -> str:
+        """A pattern of files makes sense only with its folders."""
+        is_pattern = any(mark in self.written for mark in "{*") and not Path(self.written).is_absolute()
+        return self.written if is_pattern else BOOK_AND_SHEET.sub(r"\1, sheet \2", self.name)
+
 
 def files_of_draft(draft: Draft) -> list[File]:
     """Those in use, and then the others."""
@@ -83,6 +89,11 @@ def codes_by_target(options: Mapping[str, Any]) -> dict[str, list[str]]:
     }
 
 
+def as_codes(by_target: Mapping[str, list[str]]) -> list[str] | dict[str, list[str]]:
+    stated = {target: own for target, own in by_target.items() if own}
+    return stated[FIRST_TABLE] if list(stated) == [FIRST_TABLE] else stated
+
+
 def with_use(options: Mapping[str, Any], written: str, use: str) -> dict[str, Any]:
     new = dict(options)
     for earlier in (name for name, text in files_in(options) if text == written):
@@ -91,7 +102,7 @@ def with_use(options: Mapping[str, Any], written: str, use: str) -> dict[str, An
         new[use] = [*listed(new.get(use)), written]
     elif use == "codes":
         codes = codes_by_target(new)
-        new[use] = codes | {FIRST_TABLE: [*codes.get(FIRST_TABLE, []), written]}
+        new[use] = as_codes(codes | {FIRST_TABLE: [*codes.get(FIRST_TABLE, []), written]})
     elif use:
         new[use] = written
     else:  # its settings would name a file that the study does not have
@@ -134,7 +145,7 @@ def started_with(draft: Draft, paths: Sequence[Path]) -> Draft:
     """What the user names on the command line is read in place, as any other command would read it."""
     if len(paths) == 1 and is_study_file(paths[0]):
         table, options = read_study_file(paths[0].absolute(), Log())
-        draft = replace(draft, is_study_file=True).with_options({"table": table, **options})
+        draft = replace(draft, study_file=paths[0].name).with_options({"table": table, **options})
     else:
         draft = draft.with_options({"table": [path.absolute().as_posix() for path in paths]})
     trusted = frozenset(written for _, written in files_in(draft.options))
@@ -194,7 +205,7 @@ def with_dropped(draft: Draft, dropped: Sequence[Upload], uploads: Uploads) -> D
         opened = (usual or studies)[0]
         options = as_written(opened)
         reach = replace(reach, folder=uploads.without(reach.folder, [opened.name]))
-        return Draft(reach, is_study_file=True).with_options(options)
+        return Draft(reach, study_file=opened.name).with_options(options)
     draft = _with_namesakes_replaced(replace(draft, reach=reach), paths)
     files = files_of_draft(draft)
     new = [each.path for each in files if not each.use and each.path in paths and each.path]

@@ -6,10 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from clineval.app.editing.files import codes_by_target
+import numpy as np
+
+from clineval.app.editing.files import as_codes, codes_by_target
 from clineval.app.editing.roles import SCORE_OF, Entry
 from clineval.errors import InputError
 from clineval.inputs.coding.raters import class_labels
+from clineval.inputs.layout.columns import Layout
 from clineval.inputs.layout.score_columns import score_columns
 from clineval.inputs.tables.codes import FIRST_TABLE, names_a_file
 from clineval.inputs.tables.column import Column
@@ -49,14 +52,37 @@ def _headers(table: Table, entries: Sequence[Entry]) -> Iterator[tuple[str, Colu
                 yield from score_columns(entry.wanted, table, others, "probabilities")
 
 
-def labels_in(table: Table, entries: Sequence[Entry], separator: str | None) -> list[Label]:
-    """After any codes. Those that only a rater used come first, as the likeliest to need matching."""
+def _arranged_columns(layout: Layout) -> Iterator[tuple[str, Column]]:
+    if layout.truth is not None:
+        yield SIDES["truth"], layout.truth
+    for rater in layout.raters:
+        yield from (
+            (SIDES["predicted" if rater.role == "model" else "readers"], each) for each in rater.choices
+        )
+
+
+def _each_cell_once(column: Column) -> Column:
+    """A join repeats an accession's diagnosis for each of its slides."""
+    return column if column.picks is None else column.take(np.unique(column.picks, return_index=True)[1])
+
+
+def labels_in(
+    table: Table, entries: Sequence[Entry], layout: Layout | None, separator: str | None
+) -> list[Label]:
+    """After any codes, and among the rows kept if the reading came so far as a `layout`.
+
+    Those that only a rater used come first, as the likeliest to need matching.
+    """
     found: dict[str, Label] = {}
-    for side, column in sorted(_label_columns(table, entries), key=lambda each: each[0] != SIDES["truth"]):
+    columns = _arranged_columns(layout) if layout and layout.raters else _label_columns(table, entries)
+    for side, column in sorted(columns, key=lambda each: each[0] != SIDES["truth"]):
         with suppress(InputError):
-            for labels in class_labels(column, None if side == SIDES["truth"] else separator):
+            for labels in class_labels(
+                _each_cell_once(column), None if side == SIDES["truth"] else separator
+            ):
                 for text, count in zip(labels.texts, labels.counts().tolist(), strict=True):
-                    found.setdefault(label_key(text), Label(text)).counts[side] += count
+                    if count:
+                        found.setdefault(label_key(text), Label(text)).counts[side] += count
     for text, _ in _headers(table, entries):
         found.setdefault(label_key(text), Label(text)).has_scores = True
     return sorted(found.values(), key=lambda each: (each.is_known, -each.counts[SIDES["truth"]]))
@@ -108,5 +134,4 @@ def with_codes(options: Mapping[str, Any], target: str, items: Sequence[str]) ->
     """Any files of codes stay, since a REDCap dictionary among them serves other tables."""
     codes = codes_by_target(options)
     files = [each for each in codes.get(target, ()) if names_a_file(each) and "#" not in each]
-    codes[target] = [*files, *items]
-    return {**options, "codes": {key: own for key, own in codes.items() if own}}
+    return {**options, "codes": as_codes(codes | {target: [*files, *items]})}

@@ -11,6 +11,8 @@ from flask import Blueprint, request
 from clineval.app.editing import roles
 from clineval.app.editing.further import COLUMN_OPTIONS
 from clineval.app.editing.roles import SCORE_OF, UNUSED, Entry
+from clineval.app.pages.options import facts_of
+from clineval.app.pages.parts.fields import field_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.pages.parts.rows import rows_of, texts
 from clineval.app.reading import Reading
@@ -20,7 +22,7 @@ from clineval.flag_text import typed_texts
 from clineval.inputs.coding.raters import class_labels
 from clineval.inputs.layout.derived import cut_points
 from clineval.inputs.layout.where import conditions
-from clineval.inputs.recognition.profile import ROWS_JUDGED, spoken_for
+from clineval.inputs.recognition.profile import ROWS_JUDGED, Profile, share_labels, spoken_for
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, natural_order
 from clineval.options import Options
@@ -65,6 +67,7 @@ class Line:
     file: str
     is_recognised: bool
     serves_an_option: bool  # one that is no role, such as reading_time
+    holds_diagnoses: bool  # and has no role
     cut_points: str | None  # of a subgroup by a number
 
 
@@ -156,6 +159,14 @@ def _other_uses(work: Workspace, table: Table) -> dict[str, str]:
     return uses
 
 
+def _holds_diagnoses(profile: Profile, entry: Entry, every: list[Entry]) -> bool:
+    truth = next((each.names[0] for each in every if each.role == "truth" and len(each.names) == 1), None)
+    if truth is None or len(entry.names) > 1 or profile.is_coded(truth):
+        return False
+    own, classes = profile.keys(entry.names[0]), profile.keys(truth)
+    return own is not None and classes is not None and share_labels(own, classes)
+
+
 def _lines(work: Workspace, table: Table) -> list[Line]:
     stated, every, log = work.stated, entries_of(work), work.reading.log
     readers = [
@@ -165,7 +176,7 @@ def _lines(work: Workspace, table: Table) -> list[Line]:
     in_use = _other_uses(work, table)
     cuts = dict(map(cut_points, stated.get("by", ())))
     columns = {each.name: each for each in reversed(table.columns)}
-    lines = []
+    lines, profile = [], Profile(table, _checked(work))
     for entry in sorted(every, key=lambda each: each.role == UNUSED)[:_MOST_ENTRIES]:
         column = columns[entry.names[0]]
         is_numeric = column.holds_plain_values and column.holds_numbers
@@ -180,6 +191,9 @@ def _lines(work: Workspace, table: Table) -> list[Line]:
                 column.file if isinstance(column.file, str) and len(log.tables) > 1 else "",
                 entry.role != UNUSED and _option_of(entry.role, stated) in work.reading.recognised,
                 entry.role == UNUSED and column.name in in_use,
+                entry.role == UNUSED
+                and column.name not in in_use
+                and _holds_diagnoses(profile, entry, every),
                 None if place is None else list(cuts.values())[place],
             )
         )
@@ -208,20 +222,24 @@ def _levels(table: Table, name: str) -> list[str]:
     return []
 
 
-def _elsewhere(work: Workspace) -> dict[str, str]:
-    """What was recognised, and is no role of a column."""
-    shown_roles = {_option_of(each.role, work.stated) for each in entries_of(work)}
-    return {
-        name: ", ".join(typed_texts(value))
-        for name, value in work.reading.recognised.items()
-        if name not in COLUMN_OPTIONS or name not in {*shown_roles, UNUSED, "readers"}
-    }
+def _elsewhere(work: Workspace) -> list[str]:
+    """What was recognised, and is not shown as the role of a column."""
+    shown_roles = {UNUSED, "readers", *(_option_of(each.role, work.stated) for each in entries_of(work))}
+    found = {name: value for name, value in work.reading.recognised.items() if name not in shown_roles}
+    told = [
+        f"{name} is {', '.join(typed_texts(value))}"
+        for name, value in found.items()
+        if name in COLUMN_OPTIONS
+    ]
+    further = [name.replace("_", " ") for name in found if name not in COLUMN_OPTIONS]
+    return [*told, f"the options {', '.join(further)}"] if further else told
 
 
 @shown(page)
 def show(work: Workspace) -> dict[str, Any]:
     if (table := work.reading.log.joined) is None:
         return {"lines": []}
+    facts = facts_of(work)
     first = work.view.first_row if work.view.first_row < len(table) else 0
     return {
         "lines": (lines := _lines(work, table)),
@@ -233,6 +251,7 @@ def show(work: Workspace) -> dict[str, Any]:
             for each in lines
             if len(each.entry.names) == 1
         },
+        "lead": field_of("lead", facts, work.draft.options) if len(facts.raters("model")) > 1 else None,
         "elsewhere": _elsewhere(work),
         "rows": rows_of(table, np.arange(first, min(first + ROWS_SHOWN, len(table)))),
         "paging": (first, ROWS_SHOWN, len(table)),

@@ -14,14 +14,14 @@ from clineval.app.editing.files import File
 from clineval.app.pages.parts.problems import step_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.pages.parts.rows import Rows, rows_of
-from clineval.app.reach import Reach
+from clineval.app.reach import Reach, file_name
 from clineval.app.workspace import View, Workspace
 from clineval.bundled import DEMO_STUDY
 from clineval.errors import InputError
 from clineval.inputs.joining.keys import options_for_pair
-from clineval.inputs.tables.files import is_text_file, is_workbook, sheet_names
+from clineval.inputs.study_file import is_study_file
+from clineval.inputs.tables.files import is_table_file, is_text_file, is_workbook, sheet_names
 from clineval.inputs.tables.table import Named
-from clineval.options import Options
 
 page = Blueprint("files", __name__)
 
@@ -58,7 +58,7 @@ _ROWS_SHOWN = 4
 @dataclass(frozen=True)
 class Card:
     file: File
-    help: str
+    is_a_table: bool
     settings: dict[str, tuple[str, dict[str, str]]]  # each one's value and choices
     named: Named | None
     rows: Rows | None
@@ -96,7 +96,7 @@ def tables_by_file(work: Workspace) -> dict[File, Named]:
 
 
 def _card(work: Workspace, file: File, named: Named | None) -> Card:
-    log, declared = work.reading.log, Options.model_fields.get(file.use)
+    log = work.reading.log
     others = [name for each in log.tables if each is not named for name in each.table.names]
     key = log.keys.get(named.role) if named else None
     sources = [
@@ -104,7 +104,7 @@ def _card(work: Workspace, file: File, named: Named | None) -> Card:
     ]
     return Card(
         file,
-        str(declared.description) if declared else "",
+        bool(file.path and (file.path.is_dir() or is_table_file(file.path))),
         _settings(work, file),
         named,
         named and rows_of(named.table, np.arange(min(len(named.table), _ROWS_SHOWN))),
@@ -132,10 +132,15 @@ def _file(work: Workspace) -> File:
 def drop(work: Workspace) -> str:
     dropped = [(each.filename or "", each.stream) for each in request.files.getlist("files")]
     is_example = any(Path(each).parent == DEMO_STUDY.parent for each in work.draft.reach.trusted)
-    before = _empty(work) if is_example else work.draft
+    before, had_problems = _empty(work) if is_example else work.draft, bool(work.problems)
     work.change(editing.with_dropped(before, dropped, work.uploads), "Adding files")
-    files = editing.files_of_draft(work.draft)
-    if work.draft.is_study_file and not work.problems and not before.is_study_file:
+    files, opened = editing.files_of_draft(work.draft), work.draft.study_file
+    studies = [name for name, _ in dropped if is_study_file(name)]
+    if opened in map(file_name, studies) and (before.options or len(studies) > 1):
+        work.remark = f"Opened {opened}."
+        if before.options:
+            work.remark += " It takes the place of your earlier choices and answers, which Undo brings back."
+    if opened and not work.problems and (studies or had_problems):
         return "results"
     if len(files) > 1:
         return "files"

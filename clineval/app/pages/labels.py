@@ -14,6 +14,7 @@ from clineval.app.pages.files import sheets_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.workspace import Workspace
 from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.names import suggests
 from clineval.inputs.tables.codes import FIRST_TABLE
 from clineval.labels import find_label, probably_meant
 
@@ -36,12 +37,13 @@ def _lines(work: Workspace, labels: list[Label]) -> list[Line]:
     meanings = {each.text: editing.meaning_of(stated, each.text) for each in labels}
     known = [each.text for each in labels if each.is_known and not meanings[each.text]]
     targets = sorted({*known, *stated.get("rename", {}).values()}, key=str.casefold)
-    lines = []
+    lines, sizes = [], {each.text: each.counts.total() for each in labels}
     for label in labels:
         meaning, others = meanings[label.text], [each for each in targets if each != label.text]
         if label.is_known and len(others) > _MOST_IN_A_MENU:
             others = [each for each in others if meaning == f"rename:{each}"]
-        resembles = None if label.is_known or meaning else probably_meant(label.text, known)
+        commoner = [each for each in known if not label.is_known or sizes[each] > sizes[label.text]]
+        resembles = None if meaning or label.has_scores else probably_meant(label.text, commoner)
         is_a_class = find_label(label.text, study.cases.classes) is not None if study else None
         lines.append(Line(label, meaning, others, resembles, is_a_class))
     return lines
@@ -52,7 +54,9 @@ def show(work: Workspace) -> dict[str, Any]:
     if (table := work.reading.log.joined) is None:
         return {"lines": []}
     entries, ranked = entries_of(work), work.stated.get("ranked")
-    labels = editing.labels_in(table, entries, ranked if isinstance(ranked, str) else None)
+    labels = editing.labels_in(
+        table, entries, work.reading.log.layout, ranked if isinstance(ranked, str) else None
+    )
     files = {each.role: Path(each.file).name for each in work.reading.log.tables}
     codes = editing.codes_in(table, entries)
     return {
@@ -72,7 +76,7 @@ def show(work: Workspace) -> dict[str, Any]:
             f"{file.written}#{sheet}": f"{file.name}, sheet {sheet}"
             for file in (files_of_draft(work.draft) if codes else ())
             if len(sheets := sheets_of(file)) > 1
-            for sheet in sheets
+            for sheet in sorted(sheets, key=lambda name: not suggests(name, "code list"))
         },
     }
 

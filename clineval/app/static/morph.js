@@ -54,6 +54,7 @@ export function morph(old, fresh) {
   copyChildren(old, fresh);
   if (isControl && !waits && !old.isUnsent) {
     if (old.type === "checkbox") old.checked = checked;
-    else if (old.value !== value && !(old.isTyped && old === document.activeElement)) old.value = value;
+    // The server drops a space at the end, after which the next word is about to be typed.
+    else if (old === document.activeElement ? old.value.trim() !== value.trim() : old.value !== value) old.value = value;
   }
 }

@@ -5,6 +5,7 @@ import "./exploring.js";
 import { follow, inTurn, post, show } from "./server.js";
 
 const TYPING_PAUSE = 600;
+const TEXT = "textarea, [type=text]";
 const unsent = new Map(); // each form with a change that the server lacks, and its timer
 let lastKey = { name: "", time: 0 };
 let opener = null; // of the list of cases, to which the focus goes back
@@ -47,13 +48,16 @@ addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("select") && unsent.has(event.target.form)) {
     event.preventDefault();
     send(event.target.form);
+  } else if ((event.ctrlKey || event.metaKey) && /^[zy]$/i.test(event.key) && !event.target.matches(TEXT)) {
+    event.preventDefault();
+    document.getElementById(event.shiftKey || event.key === "y" ? "redo" : "undo").click();
   }
 });
 
 addEventListener("input", ({ target }) => {
   const { form } = target;
   if (!form?.matches("[data-auto], [data-typing]")) return;
-  target.isTyped = target.matches("textarea, [type=text]");
+  target.isTyped = target.matches(TEXT);
   target.isUnsent = true;
   target.edits = (target.edits ?? 0) + 1;
   clearTimeout(unsent.get(form));

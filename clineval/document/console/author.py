@@ -44,6 +44,8 @@ def _to_do(report: Report) -> Iterator[str]:
         shown = {each.anchor for each in printed_blocks(section, report) if isinstance(each, Table | Figure)}
         if absent := [name for name in template.chosen_from(section) if name not in shown]:
             yield f"The template asks for {quoted(absent)} in {section}, which this study does not have."
+    if options.earlier and "verdict" not in template.section_names:
+        yield "This template has no place for the comparison with the earlier report. internal-review has."
     if "participants" in report.template.whole_sections and not options.excluded:
         yield (
             "If cases were left out before this file was made, the option excluded adds them to the flow "

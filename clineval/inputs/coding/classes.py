@@ -118,7 +118,7 @@ def check_common_labels(
     headers: Sequence[str],
     stated: Sequence[str],
     rater: RaterColumns,
-    likely_codes: str | None,
+    likely_codes: str | list[str] | None,
 ) -> None:
     """Numbers on one side and names on the other would pass for a model that is always wrong."""
     truth_keys, call_keys, header_keys, stated_keys = (

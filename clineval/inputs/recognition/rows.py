@@ -23,7 +23,7 @@ from clineval.inputs.recognition.reads import readers_rows, with_confidence_and_
 from clineval.inputs.recognition.repeats import with_repeats_explained
 from clineval.inputs.tables.column import one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import counted, quoted
+from clineval.labels import counted, label_key, quoted
 from clineval.options import Options
 from clineval.results.quotes import quotes
 
@@ -57,7 +57,8 @@ def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options
             if re.search(rf"(?<![a-z])({side})(?![a-z])", text.lower())
         }
         is_a_flag = len(texts) == 2 and re.search("train", name.lower())
-        if not (is_a_flag or len(sides) > 1) or len(texts) > _MOST_COHORTS:
+        says_so = len(texts) > 1 and label_key(name) == "cohort"
+        if not (is_a_flag or says_so or len(sides) > 1) or len(texts) > _MOST_COHORTS:
             continue
         text, pooled = (
             f'Column "{name}" holds {quoted(texts)}',

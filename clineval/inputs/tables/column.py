@@ -303,9 +303,11 @@ class Column:
         if None in values:
             strays = [text for text, value in zip(found.texts, values, strict=True) if value is None]
             flagged = found.among([value is None for value in values])
+            is_a_score = self.option in ("probabilities", "models")
+            or_else = "clear all the scores of that case" if is_a_score else "leave the cell blank"
             message = (
                 f"Column {self.locate(flagged)} must hold numbers, got {quoted(strays, 3)}. "
-                "Write a number there, or leave the cell blank."
+                f"Write a number there, or {or_else}."
             )
             raise InputError(self.problem(message, flagged))
         return np.array([*values, np.nan])[found.codes]

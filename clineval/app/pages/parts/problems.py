@@ -27,7 +27,6 @@ _ON_THE_PAGE = {
     "encoding": "Under Files, try the menu Encoding until the rows read rightly.",
     "codes": "Under Labels, each number has a field for its label.",
     "rename": "Under Labels, each label has a menu that matches it to a class.",
-    "matrix": "Under Options, the menu Matrix says which way it runs.",
 }
 
 
@@ -46,7 +45,7 @@ class Shown:
 
 def step_of(problem: Problem) -> str:
     option = problem.option
-    if option in (*FILE_OPTIONS, "reads", "read_by"):
+    if option in (*FILE_OPTIONS, "reads", "read_by", "matrix"):
         return "files"
     if option in LABEL_OPTIONS:
         return "labels"
@@ -78,7 +77,10 @@ def _worded(answer: Answer) -> tuple[str, str, str]:
 
 
 def shown_problems(work: Workspace) -> list[Shown]:
-    options, with_files = work.draft.options, {name for name, _ in files_in(work.draft.options)}
+    """A question that stands first stands alone, as in `init`, since its answer may settle the rest."""
+    options, problems = work.draft.options, work.problems
+    problems = problems[:1] if problems and problems[0].answers else problems
+    with_files = {name for name, _ in files_in(options)} - {"codes"}
     return [
         Shown(
             without_answers(problem) if problem.answers else problem.message,
@@ -92,5 +94,5 @@ def shown_problems(work: Workspace) -> list[Shown]:
             problem.option in options.keys() - with_files - {"checklist"}
             and not (problem.answers or problem.rows),
         )
-        for problem in work.problems
+        for problem in problems
     ]

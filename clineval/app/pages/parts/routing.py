@@ -48,7 +48,7 @@ def action(page: Blueprint) -> Callable[[Act], Act]:
         def respond() -> ResponseReturnValue:
             work, step = workspace(), None
             with work.lock:
-                work.refusal = ()
+                work.refusal, work.remark = (), ""
                 try:
                     step = act(work)
                 except RequestEntityTooLarge:
