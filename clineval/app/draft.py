@@ -55,8 +55,6 @@ class History:
 
     def add(self, draft: Draft, title: str, *, continues: bool = False) -> None:
         """Text that is saved as it is typed `continues` its step, which is then undone at once."""
-        if draft == self.draft:
-            return
         if continues and title == self.to_undo:
             self._done.pop()
         self._done.append(_Step(draft, title))

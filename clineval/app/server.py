@@ -10,7 +10,7 @@ from threading import Event, Thread
 
 from waitress import create_server
 
-from clineval.app.editing.files import started_with
+from clineval.app.editing.opening import started_with
 from clineval.app.guard import HOST, Guard
 from clineval.app.site import make_site
 from clineval.app.uploads import MAX_DROP, MEGABYTE, private_folder

@@ -110,7 +110,7 @@ class Workspace:
         return "-".join(map(str, (self.revision, self.stages and self.stages.reached, *states)))
 
     def change(self, draft: Draft, title: str, *, continues: bool = False) -> None:
-        if draft != self.draft:
+        if repr(draft) != repr(self.draft):  # unlike ==, this sees a new order, as of the models
             self.history.add(draft, title, continues=continues)
             self.refresh()
 
@@ -135,9 +135,7 @@ class Workspace:
         if "table" not in draft.options:
             self._read_key = ""
             if any(draft.reach.folder.iterdir()) or draft.options:
-                raise InputError(
-                    "No file is marked as the predictions. Drop one, or mark it.", option="table"
-                )
+                raise InputError("No file is marked as the predictions. Drop or mark one.", option="table")
             return
         before, self._read_key = self._read_key, ""
         given = draft.reach.opened(draft.options)
@@ -149,7 +147,10 @@ class Workspace:
         )
         if reading.study is None or reading.options is None:
             raise InputError(*reading.problems)
-        if (key := f"{draft.is_study_file} {_key(content, ['viewer'])}") != self._analysed_key:
+        hashes = [
+            each.sha256 for each in reading.study.sources
+        ]  # a file that is read in place may have changed
+        if (key := f"{draft.is_study_file} {_key(content, ['viewer'])} {hashes}") != self._analysed_key:
             self.cancel()
             self._analysed_key, self.stages, self._reports = key, Stages(reading.study, reading.options), {}
             self.resume()

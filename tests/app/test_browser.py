@@ -119,6 +119,12 @@ def test_a_drop_a_mistake_and_a_reload(page, tmp_path):
     expect(page.get_by_label("Role of truth")).to_have_value("truth")
     expect(page.get_by_label("Role of sex")).to_have_value("ignore")
 
+    page.get_by_label("Name of model 1").fill("Ours")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Role of predicted")).to_have_value("predicted:Ours")
+    settle(page)
+    expect(page.locator("#refusal")).to_have_count(0)
+
     go(page, "Options")
     page.get_by_role("heading", name="Statistics").click()
     page.get_by_label("Level").fill("90")

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.app.editing.files import started_with
 from clineval.app.editing.further import NEVER_TYPED
+from clineval.app.editing.opening import started_with
 from clineval.flag_text import typed_texts
 from clineval.options import Options
 from clineval.typed_options import given_options
@@ -382,3 +382,12 @@ def test_a_column_named_cohort_is_not_pooled_unsaid(app):
     assert app.roles()["cohort"] == "Cohort"
     with pytest.warns(clineval.InputWarning, match='"Leeds", "York", and these cases were pooled'):
         clineval.evaluate(table, replicates=20)
+
+
+def test_a_file_that_changed_on_disk_is_analysed_again_when_it_is_read_again(app, tmp_path):
+    (path := tmp_path / "cases.csv").write_text(csv(TABLE))
+    app.work.change(started_with(app.work.draft, [path]), "")
+    assert right(TABLE) in headline(app)
+    path.write_text(csv(TABLE[:50]))
+    app.post("results/viewer", value="https://viewer.example/{slide_id}")
+    assert right(TABLE[:50]) in headline(app)

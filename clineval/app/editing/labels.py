@@ -19,7 +19,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, natural_order, tidy
 
-SIDES = {"truth": "Reference", "predicted": "Model", "readers": "Readers", "aided": "Readers"}
+SIDES = {"truth": "Reference", "predicted": "Models", "readers": "Readers", "aided": "Readers"}
 
 
 @dataclass

@@ -11,6 +11,7 @@ from flask import Blueprint, request
 from clineval.app.draft import Draft
 from clineval.app.editing import files as editing
 from clineval.app.editing.files import File
+from clineval.app.editing.opening import started_with, with_dropped
 from clineval.app.pages.parts.problems import step_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.pages.parts.rows import Rows, rows_of
@@ -133,7 +134,7 @@ def drop(work: Workspace) -> str:
     dropped = [(each.filename or "", each.stream) for each in request.files.getlist("files")]
     is_example = any(Path(each).parent == DEMO_STUDY.parent for each in work.draft.reach.trusted)
     before, had_problems = _empty(work) if is_example else work.draft, bool(work.problems)
-    work.change(editing.with_dropped(before, dropped, work.uploads), "Adding files")
+    work.change(with_dropped(before, dropped, work.uploads), "Adding files")
     files, opened = editing.files_of_draft(work.draft), work.draft.study_file
     studies = [name for name, _ in dropped if is_study_file(name)]
     if opened in map(file_name, studies) and (before.options or len(studies) > 1):
@@ -154,7 +155,7 @@ def _empty(work: Workspace) -> Draft:
 
 @action(page)
 def example(work: Workspace) -> str:
-    work.change(editing.started_with(_empty(work), [DEMO_STUDY]), "Opening the example")
+    work.change(started_with(_empty(work), [DEMO_STUDY]), "Opening the example")
     work.saved = work.draft
     return "results"
 

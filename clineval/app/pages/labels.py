@@ -9,8 +9,8 @@ from flask import Blueprint, request
 from clineval.app.editing import labels as editing
 from clineval.app.editing.files import files_of_draft
 from clineval.app.editing.labels import SIDES, Label
-from clineval.app.pages.columns import entries_of
 from clineval.app.pages.files import sheets_of
+from clineval.app.pages.parts.role_lines import MOST_IN_A_MENU, entries_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.workspace import Workspace
 from clineval.inputs.limits import MAX_CLASSES
@@ -19,8 +19,6 @@ from clineval.inputs.tables.codes import FIRST_TABLE
 from clineval.labels import find_label, probably_meant
 
 page = Blueprint("labels", __name__)
-
-_MOST_IN_A_MENU = 60  # with more classes, only the labels that the reference lacks get the whole menu
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def _lines(work: Workspace, labels: list[Label]) -> list[Line]:
     lines, sizes = [], {each.text: each.counts.total() for each in labels}
     for label in labels:
         meaning, others = meanings[label.text], [each for each in targets if each != label.text]
-        if label.is_known and len(others) > _MOST_IN_A_MENU:
+        if label.is_known and len(others) > MOST_IN_A_MENU:  # such a label is merged by typing
             others = [each for each in others if meaning == f"rename:{each}"]
         commoner = [each for each in known if not label.is_known or sizes[each] > sizes[label.text]]
         resembles = None if meaning or label.has_scores else probably_meant(label.text, commoner)

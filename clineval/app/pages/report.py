@@ -23,6 +23,7 @@ page = Blueprint("report", __name__)
 class Row(NamedTuple):
     key: str
     item: str
+    applies: str
     asks: str
     answer: Mapping[str, str]
     state: str
@@ -35,7 +36,9 @@ def _row(status: Status, answers: Mapping[str, Mapping[str, str]]) -> Row:
         state = "In the appendix"
     else:
         state = "Partly in the appendix" if status.sections else "Needs you"
-    return Row(status.key, status.row.item, asks(status.row), answers.get(status.key, {}), state)
+    return Row(
+        status.key, status.row.item, status.row.applies, asks(status.row), answers.get(status.key, {}), state
+    )
 
 
 @shown(page)

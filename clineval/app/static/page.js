@@ -5,6 +5,7 @@ import "./exploring.js";
 import { follow, inTurn, post, show } from "./server.js";
 
 const TYPING_PAUSE = 600;
+const SELF_SENDING = "[data-auto], [data-typing]";
 const TEXT = "textarea, [type=text]";
 const unsent = new Map(); // each form with a change that the server lacks, and its timer
 let lastKey = { name: "", time: 0 };
@@ -19,7 +20,9 @@ function send(form, submitter) {
     // What was refused stays in its field to be corrected, as does what was typed since.
     const wasRefused = document.getElementById("refusal") !== null;
     for (const [field, edits] of fields) {
-      if (field.edits === edits && !(wasRefused && field.isTyped)) field.isUnsent = false;
+      if (field.edits !== edits) continue;
+      if (wasRefused && field.isTyped && field.isUnsent) field.setCustomValidity("This is not in force.");
+      else field.isUnsent = false;
     }
   };
   for (const [field] of fields) if (!field.isTyped && field.type !== "range") field.isUnsent = false;
@@ -32,13 +35,13 @@ addEventListener("submit", async (event) => {
   event.preventDefault();
   const { target: form, submitter } = event;
   if (submitter?.ariaDisabled === "true") return;
-  unsent.delete(form);
+  if (form.matches(SELF_SENDING)) return sendAll(); // Enter in a field, whose change may be on its way already
   sendAll();
   await send(form, submitter);
   if (submitter?.name === "cell") {
     opener = submitter;
     submitter.scrollIntoView({ block: "nearest" });
-    if (event.submitter.matches(":focus-visible")) document.getElementById("cases-title")?.focus();
+    if (submitter.matches(":focus-visible")) document.getElementById("cases-title")?.focus();
   } else if (form.id === "close-cases") opener?.focus();
   else if (form.closest("#viewer") && !document.getElementById("refusal")) form.closest("#viewer").open = false;
 });
@@ -56,9 +59,10 @@ addEventListener("keydown", (event) => {
 
 addEventListener("input", ({ target }) => {
   const { form } = target;
-  if (!form?.matches("[data-auto], [data-typing]")) return;
+  if (!form?.matches(SELF_SENDING)) return;
   target.isTyped = target.matches(TEXT);
   target.isUnsent = true;
+  target.setCustomValidity("");
   target.edits = (target.edits ?? 0) + 1;
   clearTimeout(unsent.get(form));
   unsent.set(form, form.matches("[data-typing]") ? setTimeout(() => send(form), TYPING_PAUSE) : 0);
