@@ -205,6 +205,7 @@ def curves(context: Context) -> Iterator[Curves]:
     """A run that `metrics` narrows is meant to be quick, and leaves them until they are asked for."""
     for cohort in () if context.options.metrics else context.scored:
         for case_set in (each for each in cohort.views.values() if each.view != "ensemble"):
+            context.progress(1)  # a chance to cancel
             yield from _of_models(context, case_set)
         for average, readers in panels(cohort.main).items():
             yield from _of_readers(cohort.main, readers, average)

@@ -175,6 +175,7 @@ def choose(
     last: ByModel = [{}, *recalibrations.values()][-1]
     chosen = {}
     for model in map(tuning.rater, featured(models, lead, study, options)):
+        progress(1)  # a chance to cancel
         aims = aims_of(model, model.name == lead, options.aim, study)
         chosen[model.name] = _of_model(tuning, model, aims, last.get(model.name), study, options)
     made_on = MadeOn(

@@ -31,12 +31,13 @@ def _merit(measure: Measure, sample: Sample, weights: Floats | None = None) -> F
 
 
 def _choose_and_score(
-    case_set: CaseSet, measure: Measure, samples: list[Sample]
+    case_set: CaseSet, measure: Measure, samples: list[Sample], progress: Callable[[float], None]
 ) -> tuple[Floats, Floats, Floats]:
     """For each resample: the winner, and its merit and the field's mean merit on those left out."""
     resampler = replace(case_set.resampler, scheme=replace(case_set.scheme, repaired=False))
     pieces = []
     for counts, _ in resampler.bootstrap():
+        progress(1)  # a chance to cancel
         # A choice on one bootstrap sample is so much noisier than the real one that it often misses a truly
         # better model, and over-corrects. Two samples together hold 86% of the patients.
         drawn = counts + np.roll(counts, 1, axis=1) > 0
@@ -90,7 +91,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
         (case_set.request_one(measure, each, view="candidates", always=True) for each in samples), progress
     )
     ranking = sorted(rows, key=lambda row: (-sign * row.estimate, row.key.rater))
-    share_won, winner, field = _choose_and_score(case_set, measure, samples)
+    share_won, winner, field = _choose_and_score(case_set, measure, samples, progress)
 
     # Left-out patients are few and often lack a rare class, which shifts every candidate's score alike.
     # The whole field's mean, which no selection inflates, measures that shift and takes it out.
