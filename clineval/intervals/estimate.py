@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
 
 
 def _left_out_in_turn(
-    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int
+    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int, go_on: Callable[[], None]
 ) -> list[Difference | Panel]:
     scheme = resampler.scheme
     parts_of = cache(Parts)  # a sample that stands in several differences is worked out once
@@ -65,20 +65,21 @@ def _left_out_in_turn(
         coarse: np.ndarray | None = weights.astype(np.float32) if resampler.n_patients > most_groups else None
         tally = tallies_under(weights, coarse, left_out)
         for each in everything:
+            go_on()
             each.add(tally)
     return everything
 
 
 def _jackknifed(
-    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int
+    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int, go_on: Callable[[], None]
 ) -> dict[Contrast, Interval]:
-    everything = _left_out_in_turn(contrasts, resampler, most_groups)
+    everything = _left_out_in_turn(contrasts, resampler, most_groups, go_on)
     return {each.contrast: each.interval(resampler.scheme.level) for each in everything}
 
 
 def panel_covariances(contrast: Contrast, resampler: Resampler) -> Covariances:
     """Those behind the interval of a mean over readers."""
-    return _left_out_in_turn([contrast], resampler, PANEL_GROUPS)[0].covariances
+    return _left_out_in_turn([contrast], resampler, PANEL_GROUPS, lambda: None)[0].covariances
 
 
 def _in_range(contrast: Contrast, interval: Interval) -> Interval:
@@ -95,13 +96,18 @@ def _in_range(contrast: Contrast, interval: Interval) -> Interval:
 def estimate(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> list[Interval]:
-    found = {each: interval for each in contrasts if (interval := _without_resampling(each, resampler))}
+    # Only the bootstrap counts as progress, but the work before it must be open to cancelling too.
+    go_on, found = partial(progress, 0), dict[Contrast, Interval]()
+    for each in contrasts:
+        go_on()
+        if interval := _without_resampling(each, resampler):
+            found[each] = interval
     if not resampler.scheme.replicates:
         return [_in_range(each, found.get(each) or _without_limits(each)) for each in contrasts]
-    found |= _jackknifed([each for each in contrasts if each.panel], resampler, PANEL_GROUPS)
+    found |= _jackknifed([each for each in contrasts if each.panel], resampler, PANEL_GROUPS, go_on)
     if resampler.scheme.repaired:
         pairs = [each for each in contrasts if each.is_difference and each not in found]
-        found |= _jackknifed(pairs, resampler, PAIR_GROUPS)
+        found |= _jackknifed(pairs, resampler, PAIR_GROUPS, go_on)
     averages = (each for each in contrasts if each.panel and not each.is_difference)
     few = {each: needs_widening(each) for each in averages if resampler.scheme.repaired}
     pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]
