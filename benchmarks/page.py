@@ -9,14 +9,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.speed import study, with_readers
-from tests.app.running import running
+from tests.app.running import OFFLINE, running
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 RUNS = 5
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+TOO_LITTLE_MEMORY = "This computer has too little memory for so many cases and classes."
+
 
 class Answer(NamedTuple):
     """One way to read an input that allows several."""

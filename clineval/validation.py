@@ -40,6 +40,11 @@ def plain_number(text: str) -> str:
     return digits.replace(",", ".") + ("e-2" if "%" in text else "")
 
 
+def one_or_more(value: Any) -> list[Any]:
+    """The items of something that may be given as one item or as a list."""
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def _coerced(value: Any, annotation: Any) -> Any:
     """Allow what is plainly meant: a number as a label, one item as a list, an array as a list."""
     kinds = kinds_of(annotation)
@@ -78,7 +83,7 @@ def _flat(families: Mapping[Any, Any]) -> dict[Any, list[Any]]:
     """Families written within families become members of them."""
     flat: dict[Any, list[Any]] = {}
     for name, members in families.items():
-        for member in members if isinstance(members, list | tuple) else [members]:
+        for member in one_or_more(members):
             inner = _flat(member) if isinstance(member, Mapping) else {}
             flat.setdefault(name, []).extend(_coerced(list(member) if inner else member, tuple[str, ...]))
             for family, own in inner.items():

@@ -203,3 +203,17 @@ def test_a_template_without_a_place_for_the_earlier_report_says_so(tmp_path):
 def test_a_heading_that_stands_twice_in_a_study_file_is_named(tmp_path):
     (tmp_path / "study.toml").write_text('table = "a.csv"\n[checklist]\n[checklist]\n')
     assert "The line is: [checklist]\nIt stands twice" in run("summary", tmp_path / "study.toml").output
+
+
+def test_the_viewer_fills_the_private_workbook_from_a_flag_and_from_python(tmp_path):
+    table = simulated(60, signal=1).assign(slide_id=[f"S {number}" for number in range(60)])
+    table.to_csv(path := tmp_path / "cases.csv", index=False)
+    viewer = "https://viewer.example/{slide_id}"
+    run("report", path, "--viewer", viewer, "--replicates", 20, "--formats", "text", "-o", tmp_path / "flag")
+    clineval.evaluate(table, viewer=viewer, replicates=20).report(tmp_path / "python", formats=["text"])
+    wrong = {
+        f"https://viewer.example/S%20{number}" for number in table.index[table["truth"] != table["predicted"]]
+    }
+    for route in ("flag", "python"):
+        errors = pd.read_excel(tmp_path / route / "private" / "errors.xlsx", engine="openpyxl")
+        assert wrong and set(errors["Viewer"]) == wrong

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from clineval.analyses.cohorts import levels_of
 from clineval.analyses.raters import each_run
 from clineval.analyses.views import with_majority
 from clineval.inputs.cases import NO_CALL, Cases, Flags, Ints, Rater
@@ -112,8 +113,8 @@ def cases_behind(study: Study, place: Place, truth: str | None, call: str | None
     """
     cases, identities = study.cases, study.identities
     rater, within = with_majority(cases).rater(place.rater), cases.truth >= 0
-    for column, value in filter(None, place.group):
-        within &= cases.factors[column].codes == cases.factors[column].levels.index(value)
+    for level in filter(None, place.group):
+        within &= levels_of(cases, level.column)[level]
     tables, is_right = [], []
     for run in each_run(rater):
         rows = np.flatnonzero(within & run.given & _in_cell(cases, run, truth, call))

@@ -5,12 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from clineval.app.reach import Reach
-from clineval.validation import plain, validated
-
-
-def listed(value: Any) -> list[Any]:
-    """An option that takes one item or several."""
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+from clineval.validation import one_or_more, plain, validated
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class Draft:
     def with_options(self, options: Mapping[str, Any]) -> Self:
         """An empty value is no value. It is an error if one is not valid."""
         stated = {name: value for name, value in options.items() if value not in (None, "", [], {})}
-        tables = listed(stated.pop("table", None))
+        tables = one_or_more(stated.pop("table", []))
         table = {"table": tables if len(tables) > 1 else tables[0]} if tables else {}
         return replace(self, options=table | plain(validated(stated)))
 

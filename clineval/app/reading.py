@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from clineval.api.pipeline import completed
-from clineval.errors import InputError, Problem
+from clineval.errors import TOO_LITTLE_MEMORY, InputError, Problem
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
 from clineval.inputs.starter import suggested, to_be_written
@@ -28,13 +28,18 @@ class Reading:
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
 
+    @property
+    def in_force(self) -> Options:
+        """What was stated and recognised, also where the reading stopped half way."""
+        return self.log.given.model_copy(update=self.log.chosen)
+
 
 def problems_of(error: Exception) -> tuple[Problem, ...]:
     """A fault of ours must leave a page that works, too."""
     if isinstance(error, InputError):
         return error.problems
     if isinstance(error, MemoryError):
-        return (Problem("This computer has too little memory for so many cases and classes."),)
+        return (Problem(TOO_LITTLE_MEMORY),)
     logging.getLogger("clineval").error("The page met a fault in clineval.", exc_info=error)
     message = (
         f"clineval failed here, through a fault of its own ({type(error).__name__}). Your work is kept, and "

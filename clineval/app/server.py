@@ -13,7 +13,7 @@ from waitress import create_server
 from clineval.app.editing.opening import started_with
 from clineval.app.guard import HOST, Guard
 from clineval.app.site import make_site
-from clineval.app.uploads import MAX_DROP, MEGABYTE, private_folder
+from clineval.app.uploads import MAX_REQUEST, private_folder
 from clineval.app.workspace import Workspace
 from clineval.errors import InputError
 from clineval.writers.signals import stopping_tidily
@@ -42,7 +42,7 @@ def serve(inputs: Sequence[Path], port: int, open_browser: bool, announce: Calla
         guard = Guard(make_site(work, stopped.set))
         try:
             server = create_server(
-                guard, host=HOST, port=port, threads=6, max_request_body_size=MAX_DROP + MEGABYTE, ident=""
+                guard, host=HOST, port=port, threads=6, max_request_body_size=MAX_REQUEST, ident=""
             )
         except OSError as error:
             raise InputError(

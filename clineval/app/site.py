@@ -15,7 +15,7 @@ from clineval.app.pages.parts.frame import frame
 from clineval.app.pages.parts.problems import step_of
 from clineval.app.pages.parts.routing import action, workspace
 from clineval.app.reading import problems_of
-from clineval.app.uploads import MAX_DROP, MEGABYTE
+from clineval.app.uploads import MAX_REQUEST
 from clineval.app.workspace import STUDY_FILE, Workspace
 from clineval.inputs.starter import answered
 from clineval.inputs.tables.paths import MAX_FILES
@@ -104,7 +104,7 @@ def make_site(work: Workspace, stop: Callable[[], Any]) -> Flask:
     site = Flask(__name__)
     site.config.update(
         WORKSPACE=work,
-        MAX_CONTENT_LENGTH=MAX_DROP + MEGABYTE,
+        MAX_CONTENT_LENGTH=MAX_REQUEST,
         MAX_FORM_PARTS=MAX_FILES + 10,
     )
     site.jinja_env.trim_blocks = site.jinja_env.lstrip_blocks = True

@@ -16,6 +16,7 @@ from clineval.inputs.tables.paths import MAX_FILES
 
 MEGABYTE = 1_000_000
 MAX_DROP, MAX_IN_ALL = 500 * MEGABYTE, 2000 * MEGABYTE
+MAX_REQUEST = MAX_DROP + MEGABYTE  # with room for the names of the files
 TOO_LARGE = (
     f"One drop may have {MAX_DROP // MEGABYTE} MB and {MAX_FILES:,} files. For more, name the files when you "
     "start the page, as in: clineval app cases.csv"
@@ -48,6 +49,17 @@ def parts_of(name: str) -> list[str]:
     return parts
 
 
+def _linked(source: Path, target: Path, but: Sequence[str] = ()) -> Path:
+    shutil.copytree(
+        source,
+        target,
+        ignore=lambda parent, _: but if Path(parent) == source else (),
+        copy_function=os.link,
+        dirs_exist_ok=True,
+    )
+    return target
+
+
 class Uploads:
     """Every change makes a new folder, of links to the files that stay, so that it can be undone."""
 
@@ -59,18 +71,14 @@ class Uploads:
 
     def without(self, folder: Path, names: Sequence[str]) -> Path:
         """`names` are of files or folders at the top."""
-        new = self.new_folder()
-        shutil.copytree(
-            folder,
-            new,
-            ignore=lambda parent, _: names if Path(parent) == folder else (),
-            copy_function=os.link,
-            dirs_exist_ok=True,
-        )
-        return new
+        return _linked(folder, self.new_folder(), names)
 
-    def added(self, folder: Path, uploads: Sequence[Upload]) -> Path:
+    def merged(self, folder: Path, newer: Path) -> Path:
         """A file or folder takes the place of an earlier one of its name."""
+        return _linked(newer, self.without(folder, [path.name for path in newer.iterdir()]))
+
+    def stored(self, uploads: Sequence[Upload]) -> Path:
+        """In a folder of their own."""
         named = {Path(*parts_of(name)): content for name, content in uploads}
         if len(named) < len(uploads):
             raise InputError("Two of these files have the same name. Drop their folder, or rename one.")
@@ -80,12 +88,11 @@ class Uploads:
                 f"The page holds at most {MAX_IN_ALL // MEGABYTE:,} MB of files, with those kept for Undo. "
                 "Save the study file, and start clineval app again."
             )
-        new = self.without(folder, [path.parts[0] for path in named])
+        new = self.new_folder()
         for path, content in named.items():
             content.seek(0)
             try:
                 (new / path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                # Never into an existing file, which may be a link to an earlier step's.
                 with open(new / path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
                     shutil.copyfileobj(content, copy)
             except OSError as error:

@@ -17,7 +17,7 @@ from clineval.cli.evaluating import demo, report, summary
 from clineval.cli.plan import plan
 from clineval.cli.rebalancing import rebalancing
 from clineval.cli.starting import init
-from clineval.errors import InputError
+from clineval.errors import TOO_LITTLE_MEMORY, InputError
 from clineval.version import __version__
 
 BAD_INPUT = 2
@@ -55,7 +55,7 @@ class _Commands(click.Group):
             click.echo("\nInterrupted.", err=True)
             ctx.exit(INTERRUPTED)
         except MemoryError:
-            click.echo("Error: This computer has too little memory for so many cases and classes.", err=True)
+            click.echo(f"Error: {TOO_LITTLE_MEMORY}", err=True)
             ctx.exit(BAD_INPUT)
 
 

@@ -27,7 +27,7 @@ from clineval.inputs.tables.stack import stacked
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, content_hash, from_frame
 from clineval.labels import find_label, label_key, quoted
 from clineval.options import SEPARATOR_NAMES, Options
-from clineval.validation import validated
+from clineval.validation import one_or_more, validated
 
 _FIELD_OPTIONS = {"model": "rater", "run": "run", "seed": "run", "fold": "fold", "cohort": "cohort"}
 _SIDE_TABLES = ("costs", "families")  # about classes, and not about cases
@@ -92,11 +92,7 @@ def _to_join(join: Any) -> list[tuple[str | None, Any]]:
     """Each table to join, with the name that a mapping gives it."""
     if isinstance(join, Mapping):
         return [(str(name), each) for name, each in join.items()]
-    return [(None, each) for each in _each(join) if each is not None]
-
-
-def _each(sources: Any) -> list[Any]:
-    return list(sources) if isinstance(sources, list | tuple) else [sources]
+    return [(None, each) for each in one_or_more(join) if each is not None]
 
 
 def _matrix_frame(source: Any, options: Options) -> pd.DataFrame:
@@ -157,13 +153,13 @@ class _Reader:
         wanted = [*filter(None, (getattr(options, each) for each in roles)), *options.extract]
         wanted += [] if options.rater else options.readers
         self._wanted = set() if options.matrix else set(map(label_key, wanted)) | CONVENTIONAL_KEYS
-        lists = [item for each in by_target(options).values() for item in each if names_a_file(item)]
+        lists = [item for each in by_target(options.codes).values() for item in each if names_a_file(item)]
         sides: list[Path] = [
             each for name in _SIDE_TABLES if isinstance(each := getattr(options, name), Path)
         ]
         self._others = [with_sheet(each)[0] for each in (*options.join, *map(Path, lists), *sides)]
         with about("table"):
-            paths = [Path(each) for each in _each(source) if isinstance(each, str | PathLike)]
+            paths = [Path(each) for each in one_or_more(source) if isinstance(each, str | PathLike)]
             self._found = {path: files_of(path, self._others) for path in paths}
         with about("join"):
             first = [each.path for found in self._found.values() for each in found]
@@ -204,7 +200,7 @@ class _Reader:
     def read(self, source: Any, role: str, name: str | None = None) -> Named:
         """One table, or several that are stacked."""
         parts: list[Found | pd.DataFrame] = []
-        for each in _each(source):
+        for each in one_or_more(source):
             if not isinstance(each, str | PathLike | pd.DataFrame):
                 raise InputError(
                     f"The {role} must be a pandas DataFrame or the path of a file, got "

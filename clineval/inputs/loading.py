@@ -29,6 +29,7 @@ from clineval.inputs.tuning_patients import has_tuning_patients
 from clineval.labels import chosen_label
 from clineval.options import Options
 from clineval.results.reading import FlowStep
+from clineval.validation import one_or_more
 
 _MATRIX = question(
     "The table looks like a confusion matrix. If it is one, say which way it runs with the matrix option.",
@@ -72,8 +73,9 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
         )
         flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
         study = replace(study, flow=flow, columns_used={"matrix": options.matrix})
-    sources = table if isinstance(table, list | tuple) else [table]
-    study = replace(study, paths=tuple(str(each) for each in sources if isinstance(each, str | PathLike)))
+    study = replace(
+        study, paths=tuple(str(each) for each in one_or_more(table) if isinstance(each, str | PathLike))
+    )
     return study, log.given.model_copy(
         update={name: log.chosen[name] for name in ("unit",) if name in log.chosen}
     )

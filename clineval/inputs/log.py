@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 
 Parsed = TypeVar("Parsed")
 _Count = tuple[int, str, str]  # how many, of what, and whose
+
+
+class Join(NamedTuple):
+    ours: str  # the key's column on each side
+    theirs: str
+    matched: int  # of our rows
+    rows: int
 
 
 def _worded(text: str, in_print: str | bool) -> str:
@@ -55,7 +62,7 @@ class Log:
     file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
     # As far as the reading came, for a page to show beside its problems:
     tables: list["Named"] = field(default_factory=list)  # each as it was read
-    keys: dict[str, tuple[str, str, int, int]] = field(default_factory=dict)  # columns, matched rows, rows
+    joins: dict[str, Join] = field(default_factory=dict)  # by the role of the joined table
     joined: "Table | None" = None
     layout: "Layout | None" = None
     joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads

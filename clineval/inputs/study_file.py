@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from clineval.inputs.tables.codes import names_a_file
 from clineval.inputs.tables.files import file_source
 from clineval.labels import listed
 from clineval.options import Options
-from clineval.validation import plain
+from clineval.validation import one_or_more, plain
 
 FORMAT = 1
 _BACKSLASH = (
@@ -72,14 +73,10 @@ def _check_backslashes(name: str, raw: dict[str, Any]) -> None:
             option,
         )
         for option in (*_PATHS, "families")
-        for path in _each(raw.get(option))
+        for path in one_or_more(raw.get(option))
         if isinstance(path, str) and re.search(r"[\x00-\x1f]", path)
     ]:
         raise InputError(*problems)
-
-
-def _each(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, Any]]:
@@ -122,16 +119,11 @@ def as_written(path: Path) -> dict[str, Any]:
             option="format",
         )
     _check_backslashes(path.name, raw)
-    if not all(isinstance(each, str) for each in _each(raw.get("table"))):
+    if not all(isinstance(each, str) for each in one_or_more(raw.get("table"))):
         raise InputError(
             f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
         )
     return raw
-
-
-def _path_options(options: Mapping[str, Any]) -> dict[str, Callable[[str], bool]]:
-    """The families are a path, or else a mapping that holds none."""
-    return _PATHS | ({"families": bool} if isinstance(options.get("families"), str) else {})
 
 
 def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
@@ -144,24 +136,22 @@ def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict
             return [changed(item, is_path) for item in value]
         return change(value) if isinstance(value, str) and is_path(value) else value
 
-    paths = _path_options(options)
+    # The families are a path, or else a mapping that holds none.
+    paths = _PATHS | ({"families": bool} if isinstance(options.get("families"), str) else {})
     return {name: changed(value, paths[name]) if name in paths else value for name, value in options.items()}
 
 
 def paths_in(options: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Each path, after the option that holds it."""
+    """Each path that `with_paths` would change, after the option that holds it."""
+    found = []
 
-    def texts(value: Any) -> list[str]:
-        if isinstance(value, dict | list):
-            return [
-                text
-                for item in (value.values() if isinstance(value, dict) else value)
-                for text in texts(item)
-            ]
-        return [value] if isinstance(value, str) else []
+    def noted(option: str, path: str) -> str:
+        found.append((option, path))
+        return path
 
-    kinds = _path_options(options)
-    return [(name, text) for name in kinds for text in texts(options.get(name)) if kinds[name](text)]
+    for option in (name for name in (*_PATHS, "families") if name in options):
+        with_paths({option: options[option]}, partial(noted, option))
+    return found
 
 
 def for_rerunning(options: Options, study: Study) -> str:

@@ -6,6 +6,14 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+# Without these, Chromium calls its maker's servers as it starts.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
 
 @contextmanager
 def running(temporary, *arguments):

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from clineval.cli import main
-from tests.app.running import running
+from tests.app.running import OFFLINE, running
 from tests.app.studies import cases, csv, hospital, right
 from tests.helpers import COLUMNS
 
@@ -17,12 +17,6 @@ playwright = pytest.importorskip("playwright.sync_api", reason="the tests in a b
 expect = playwright.expect
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(BROWSER is None, reason="the tests in a browser need chromium on the PATH")
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 TABLE = cases()
 
 

@@ -202,3 +202,9 @@ def test_uploads_are_limited_and_private(app, monkeypatch):
     assert "holds at most" in app.drop(more__csv=csv(PAIRS))
     app.http.application.config["MAX_CONTENT_LENGTH"] = 1000
     assert app.drop(more__csv=csv(PAIRS)) == uploads.TOO_LARGE
+
+
+def test_a_dropped_folder_counts_once_against_the_limit(app, monkeypatch):
+    monkeypatch.setattr(uploads, "MAX_IN_ALL", len(csv(PAIRS).encode()))
+    assert not app.drop_named({"out/cases.csv": csv(PAIRS)})
+    assert not app.problems

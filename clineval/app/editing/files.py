@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clineval.app.draft import Draft, listed
+from clineval.app.draft import Draft
 from clineval.app.reach import Reach, file_name, files_in
 from clineval.app.uploads import Uploads
 from clineval.errors import InputError
-from clineval.inputs.tables.codes import FIRST_TABLE
+from clineval.inputs.tables.codes import FIRST_TABLE, by_target
 from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
+from clineval.validation import one_or_more
 
 _SETTINGS = ("sheet", "encoding", "separator")
 _EVERY_FILE = "*"
@@ -73,19 +74,14 @@ def _without(value: Any, written: str) -> Any:
 
 def codes_by_target(options: Mapping[str, Any]) -> dict[str, list[str]]:
     """Any form of the option as lists, in which a code's own label is written 1=Lung."""
-    codes = options.get("codes", {})
-    if not isinstance(codes, dict):
-        return {FIRST_TABLE: list(codes)}
-    if codes and all(key.lstrip("-").isdigit() for key in codes):
-        codes = {FIRST_TABLE: {code: "".join(label) for code, label in codes.items()}}
     return {
         target: [f"{code}={label}" for code, label in own.items()] if isinstance(own, dict) else list(own)
-        for target, own in codes.items()
+        for target, own in by_target(options.get("codes", ())).items()
     }
 
 
-def as_codes(by_target: Mapping[str, list[str]]) -> list[str] | dict[str, list[str]]:
-    stated = {target: own for target, own in by_target.items() if own}
+def as_codes(targets: Mapping[str, list[str]]) -> list[str] | dict[str, list[str]]:
+    stated = {target: own for target, own in targets.items() if own}
     return stated[FIRST_TABLE] if list(stated) == [FIRST_TABLE] else stated
 
 
@@ -94,7 +90,7 @@ def with_use(options: Mapping[str, Any], written: str, use: str) -> dict[str, An
     for earlier in (name for name, text in files_in(options) if text == written):
         new[earlier] = _without(new[earlier], written)
     if use in ("table", "join"):
-        new[use] = [*listed(new.get(use)), written]
+        new[use] = [*one_or_more(new.get(use) or []), written]
     elif use == "codes":
         codes = codes_by_target(new)
         new[use] = as_codes(codes | {FIRST_TABLE: [*codes.get(FIRST_TABLE, []), written]})

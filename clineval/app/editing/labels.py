@@ -98,7 +98,9 @@ def meaning_of(options: Mapping[str, Any], label: str) -> str:
     return "" if place is None else f"rename:{list(renamed.values())[place]}"
 
 
-def with_meaning(options: Mapping[str, Any], label: str, meaning: str) -> dict[str, Any]:
+def for_meaning(options: Mapping[str, Any], label: str, meaning: str) -> dict[str, Any]:
+    """The three options of labels, once this one has the meaning."""
+
     def others(option: str) -> list[str]:
         return [each for each in options.get(option, ()) if find_label(label, [each]) is None]
 
@@ -111,7 +113,7 @@ def with_meaning(options: Mapping[str, Any], label: str, meaning: str) -> dict[s
         new["rename"][label] = name
     elif option in ("unknown", "abstain"):
         new[option].append(label)
-    return {**options, **new}
+    return new
 
 
 def codes_in(table: Table, entries: Sequence[Entry]) -> dict[str, dict[str, str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from clineval.app.draft import Draft
 from clineval.app.editing.files import files_of_draft, with_use
 from clineval.app.reach import file_name, files_in
-from clineval.app.uploads import Upload, Uploads, parts_of
+from clineval.app.uploads import Upload, Uploads
 from clineval.errors import InputError
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.files import are_one_table, likely_uses
@@ -38,18 +38,13 @@ def _kind_of_toml(path: Path) -> str:
     return "study" if "table" in keys or "format" not in keys else ""
 
 
-def _unwrapped(dropped: Sequence[Upload], uploads: Uploads) -> Sequence[Upload]:
+def _unwrapped(dropped: Path) -> Path:
     """A lone folder stands for its contents, unless they make one table or are an earlier report."""
-    paths = [parts_of(name) for name, _ in dropped]
-    if len({parts[0] for parts in paths}) > 1 or any(len(parts) == 1 for parts in paths):
+    folder, *others = dropped.iterdir()
+    if others or not folder.is_dir() or (folder / "record.json").is_file():
         return dropped
-    inner = ["/".join(parts[1:]) for parts in paths]
-    has_study = any(is_study_file(name) and "/" not in name for name in inner)
-    if "record.json" in inner:
-        return dropped
-    if not has_study and are_one_table(uploads.added(uploads.new_folder(), dropped) / paths[0][0]):
-        return dropped
-    return [(name, content) for name, (_, content) in zip(inner, dropped, strict=True)]
+    has_study = any(is_study_file(path) and path.is_file() for path in folder.iterdir())
+    return folder if has_study or not are_one_table(folder) else dropped
 
 
 def _with_namesakes_replaced(draft: Draft, dropped: Sequence[Path]) -> Draft:
@@ -69,9 +64,9 @@ def with_dropped(draft: Draft, dropped: Sequence[Upload], uploads: Uploads) -> D
     dropped = [each for each in dropped if not file_name(each[0]).startswith((".", "~$"))]
     if not dropped:
         raise InputError("That held no file. Drop tables, a folder of them, or a study file.")
-    dropped = _unwrapped(dropped, uploads)
-    reach = replace(draft.reach, folder=uploads.added(draft.reach.folder, dropped))
-    paths = [reach.folder / name for name in sorted({parts_of(name)[0] for name, _ in dropped})]
+    stored = _unwrapped(uploads.stored(dropped))
+    reach = replace(draft.reach, folder=uploads.merged(draft.reach.folder, stored))
+    paths = [reach.folder / name for name in sorted(path.name for path in stored.iterdir())]
     kinds = {path: _kind_of_toml(path) for path in paths if is_study_file(path) and path.is_file()}
     if studies := [path for path, kind in kinds.items() if kind == "study"]:
         usual = [path for path in studies if path.name == "study.toml"]

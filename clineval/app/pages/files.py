@@ -20,6 +20,7 @@ from clineval.app.workspace import View, Workspace
 from clineval.bundled import DEMO_STUDY
 from clineval.errors import InputError
 from clineval.inputs.joining.keys import options_for_pair
+from clineval.inputs.log import Join
 from clineval.inputs.study_file import is_study_file
 from clineval.inputs.tables.files import is_table_file, is_text_file, is_workbook, sheet_names
 from clineval.inputs.tables.table import Named
@@ -63,7 +64,7 @@ class Card:
     settings: dict[str, tuple[str, dict[str, str]]]  # each one's value and choices
     named: Named | None
     rows: Rows | None
-    key: tuple[str, str, int, int] | None
+    join: Join | None
     other_columns: list[str]
     our_key: str  # the column of another file from which the key comes
 
@@ -86,9 +87,8 @@ def _settings(work: Workspace, file: File) -> dict[str, tuple[str, dict[str, str
     }
 
 
-def tables_by_file(work: Workspace) -> dict[File, Named]:
+def _tables_by_file(work: Workspace, files: list[File]) -> dict[File, Named]:
     """Stacked files are one table, which the first of them stands for."""
-    files = editing.files_of_draft(work.draft)
     firsts = [
         *[each for each in files if each.use == "table"][:1],
         *(each for each in files if each.use == "join"),
@@ -99,9 +99,11 @@ def tables_by_file(work: Workspace) -> dict[File, Named]:
 def _card(work: Workspace, file: File, named: Named | None) -> Card:
     log = work.reading.log
     others = [name for each in log.tables if each is not named for name in each.table.names]
-    key = log.keys.get(named.role) if named else None
+    join = log.joins.get(named.role) if named else None
     sources = [
-        name for name, pattern in work.stated.get("extract", {}).items() if key and f"{{{key[0]}" in pattern
+        name
+        for name, pattern in work.stated.get("extract", {}).items()
+        if join and f"{{{join.ours}" in pattern
     ]
     return Card(
         file,
@@ -109,16 +111,17 @@ def _card(work: Workspace, file: File, named: Named | None) -> Card:
         _settings(work, file),
         named,
         named and rows_of(named.table, np.arange(min(len(named.table), _ROWS_SHOWN))),
-        key,
+        join,
         list(dict.fromkeys(others)),
-        sources[0] if sources else key[0] if key else "",
+        sources[0] if sources else join.ours if join else "",
     )
 
 
 @shown(page)
 def show(work: Workspace) -> dict[str, Any]:
-    tables = tables_by_file(work)
-    cards = [_card(work, file, tables.get(file)) for file in editing.files_of_draft(work.draft)]
+    files = editing.files_of_draft(work.draft)
+    tables = _tables_by_file(work, files)
+    cards = [_card(work, file, tables.get(file)) for file in files]
     return {"cards": cards, "uses": USES, "stacked": sum(each.file.use == "table" for each in cards)}
 
 
@@ -188,7 +191,8 @@ def setting(work: Workspace) -> None:
 @action(page)
 def key(work: Workspace) -> None:
     file, ours, theirs = _file(work), request.form["ours"], request.form["theirs"]
-    named, options = tables_by_file(work)[file], dict(work.draft.options)
+    named = _tables_by_file(work, editing.files_of_draft(work.draft))[file]
+    options = dict(work.draft.options)
     others = [each.table for each in work.reading.log.tables if each is not named and each.table.has(ours)]
     if not (ours and theirs and others):
         raise InputError("Choose a column on each side: the two that hold the same identifiers.")

@@ -51,10 +51,8 @@ def _lines(work: Workspace, labels: list[Label]) -> list[Line]:
 def show(work: Workspace) -> dict[str, Any]:
     if (table := work.reading.log.joined) is None:
         return {"lines": []}
-    entries, ranked = entries_of(work), work.stated.get("ranked")
-    labels = editing.labels_in(
-        table, entries, work.reading.log.layout, ranked if isinstance(ranked, str) else None
-    )
+    entries, reading = entries_of(work), work.reading
+    labels = editing.labels_in(table, entries, reading.log.layout, reading.in_force.ranked_separator)
     files = {each.role: Path(each.file).name for each in work.reading.log.tables}
     codes = editing.codes_in(table, entries)
     return {
@@ -83,8 +81,7 @@ def show(work: Workspace) -> dict[str, Any]:
 def meaning(work: Workspace) -> None:
     label, form = request.form["label"], request.form
     chosen = f"rename:{form['name'].strip()}" if "name" in form else form["meaning"]
-    changed = editing.with_meaning(work.stated, label, chosen)
-    work.set(f"The label {label}", **{name: changed[name] for name in ("rename", "unknown", "abstain")})
+    work.set(f"The label {label}", **editing.for_meaning(work.stated, label, chosen))
 
 
 @action(page)

@@ -88,6 +88,7 @@ def _listed(work: Workspace, report: Report, subject: Subject) -> pd.DataFrame |
 def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, Any] | None:
     if (frame := _listed(work, report, subject)) is None or work.view.listed is None:
         return None
+    facts = facts_of(work)
     first = work.view.first_case if work.view.first_case < len(frame) else 0
     shown_rows = frame.drop(columns="Rater").iloc[first : first + CASES_SHOWN]
     shown_rows = shown_rows.drop(columns=["Row"] if "Case" in frame else [])
@@ -100,9 +101,9 @@ def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, A
         "titles": list(shown_rows.columns),
         "rows": cells_of(report, shown_rows),
         "paging": (first, CASES_SHOWN, len(frame)),
-        "viewer": field_of("viewer", facts_of(work), work.draft.options),
+        "viewer": field_of("viewer", facts, work.draft.options),
         "host": urlsplit(work.draft.options.get("viewer", "")).netloc,
-        "columns": facts_of(work).columns,
+        "columns": facts.columns,
     }
 
 
@@ -127,6 +128,10 @@ def _findings(report: Report) -> list[tuple[str, str, str]]:
     return report.nouns.throughout(told)
 
 
+def _headlines(report: Report, subject: Subject) -> list[Table]:
+    return report.nouns.throughout(list(explorer.headlines(report, subject)))
+
+
 def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, Any]:
     subject = whole.subject(whole.results.cohort_of(focus.subject.group), focus.subject.rater)
     sections = _section_titles(whole)
@@ -134,7 +139,7 @@ def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, A
     if work.view.section in sections:
         values["section"] = _section(whole, work.view.section)
     if focus.subject.subgroup is None:
-        values["headlines"] = whole.nouns.throughout(list(explorer.headlines(whole, subject)))
+        values["headlines"] = _headlines(whole, subject)
         values["answer_curve"] = whole.nouns.throughout(list(explorer.answer_curve(whole, subject)))
         if focus.label:
             values["curves"] = whole.nouns.throughout(
@@ -160,7 +165,6 @@ def show(work: Workspace) -> dict[str, Any]:
         "words": report.nouns.in_text,
         "has_intervals": stages is not None and results is stages.with_intervals,
         "introduction": worded(introduction(report)),
-        "headlines": worded(list(explorer.headlines(report, subject))),
         "matrix": (matrix := matrix_of(report, subject)),
         "about_matrix": matrix
         and sentences(mean_counts(report, [subject]), report.not_a_test([subject.cohort.group])),
@@ -171,7 +175,8 @@ def show(work: Workspace) -> dict[str, Any]:
         "cases": _case_list(work, report, subject),
         "cell_value": cell_value,
     }
-    return values | (_from_the_whole(work, work.report_of(whole), focus) if whole else {})
+    values |= _from_the_whole(work, work.report_of(whole), focus) if whole else {}
+    return values if "headlines" in values else values | {"headlines": _headlines(report, subject)}
 
 
 @action(page)

@@ -11,7 +11,7 @@ from clineval.inputs.joining.keys import Key, key_of, matched
 from clineval.inputs.joining.namesakes import told_apart
 from clineval.inputs.joining.reader_files import with_readers_named
 from clineval.inputs.joining.reads import by_reader, calls_column, reader_column
-from clineval.inputs.log import Log
+from clineval.inputs.log import Join, Log
 from clineval.inputs.tables.column import BLANK, Column, repeated
 from clineval.inputs.tables.extract import FIELD, composed, extracted
 from clineval.inputs.tables.table import Named, Table, matching
@@ -128,7 +128,7 @@ def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) ->
         f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match.",
         in_print=False,  # the flow of cases has those that are left out for it
     )
-    log.keys[other.role] = (our_key.name, their_key.name, len(table) - alone, len(table))
+    log.joins[other.role] = Join(our_key.name, their_key.name, len(table) - alone, len(table))
     our_places = np.concatenate([np.arange(len(table)), np.full(len(extra), BLANK)])
     their_places = np.concatenate([partner, extra])
     rows = np.concatenate([table.rows, other.table.rows[extra]])

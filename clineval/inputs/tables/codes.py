@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
@@ -29,9 +30,8 @@ def names_a_file(item: str) -> bool:
     return is_table_file(Path(item)) or bool(BOOK_AND_SHEET.fullmatch(item))
 
 
-def by_target(options: Options) -> dict[str, Codes]:
+def by_target(given: Sequence[str] | dict[str, Any]) -> dict[str, Codes]:
     """Codes without a column or a file are the first table's."""
-    given = options.codes
     if isinstance(given, dict) and given and all(re.fullmatch(r"-?\d+", key) for key in given):
         return {FIRST_TABLE: {code: "".join(label) for code, label in given.items()}}
     return dict(given) if isinstance(given, dict) else {FIRST_TABLE: given} if given else {}
@@ -42,7 +42,7 @@ def decoded(
 ) -> list[Named]:
     """`read` gives the table of a file or a sheet, and None for any other text."""
     found = list(tables)
-    for target, given in by_target(options).items():
+    for target, given in by_target(options.codes).items():
         for codes in [given] if isinstance(given, Mapping) else _lists(given, read):
             if not isinstance(codes, Table):
                 found = _applied(found, target, codes, options)

@@ -63,11 +63,6 @@ class Line:
     cut_points: str | None  # of a subgroup by a number
 
 
-def _checked(work: Workspace) -> Options:
-    log = work.reading.log
-    return log.given.model_copy(update=log.chosen)
-
-
 def entries_of(work: Workspace) -> list[Entry]:
     """With the readers whom a joined table brought."""
     return _entries(work, work.reading)
@@ -77,7 +72,7 @@ def entries_of(work: Workspace) -> list[Entry]:
 def _entries(work: Workspace, reading: Reading) -> list[Entry]:
     if (table := reading.log.joined) is None:
         return []
-    found, brought = roles.entries(table, work.stated, _checked(work)), reading.log.joined_readers
+    found, brought = roles.entries(table, work.stated, work.reading.in_force), reading.log.joined_readers
     return [each._replace(role="readers") if each.wanted in brought else each for each in found]
 
 
@@ -138,8 +133,8 @@ def option_of(role: str, stated: dict[str, Any]) -> str:
 
 def _other_uses(work: Workspace, table: Table) -> dict[str, str]:
     """The columns that serve an option which is set elsewhere on the page."""
-    checked, keys = _checked(work), work.reading.log.keys.values()
-    uses = {name: "Key of a join" for key in keys for name in key[:2]}
+    checked, joins = work.reading.in_force, work.reading.log.joins.values()
+    uses = {name: "Key of a join" for join in joins for name in (join.ours, join.theirs)}
     uses |= dict.fromkeys(checked.extract, "Holds a key")
     uses |= {name: "Chooses the rows" for each in conditions(checked.where) if table.has(name := each.column)}
     for option, title in _OTHER_USES.items():
@@ -168,7 +163,7 @@ def role_lines(work: Workspace, table: Table) -> list[Line]:
     in_use = _other_uses(work, table)
     cuts = dict(map(cut_points, stated.get("by", ())))
     columns = {each.name: each for each in reversed(table.columns)}
-    lines, profile = [], Profile(table, _checked(work))
+    lines, profile = [], Profile(table, work.reading.in_force)
     for entry in sorted(every, key=lambda each: each.role == UNUSED)[:_MOST_ENTRIES]:
         column = columns[entry.names[0]]
         is_numeric = column.holds_plain_values and column.holds_numbers
