@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from clineval.document.blocks import Document, Figure
+from clineval.document.blocks import Document
 from clineval.document.build import build_document
 from clineval.document.manuscript import Manuscript, build_manuscript
 from clineval.document.report import Report
@@ -29,7 +29,7 @@ class Documents:
         if {"docx", "figures"} & set(self._formats):
             from clineval.writers.figures.files import start_rendering
 
-            start_rendering(block.drawing for block in self._appendix.blocks if isinstance(block, Figure))
+            start_rendering(each.drawing for each in self._appendix.figures)
         if "manuscript" in self._formats:
             from clineval.writers.manuscript import start_manuscript
 

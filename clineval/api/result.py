@@ -206,24 +206,25 @@ class Result:
         with using_font(self._results.options.font):
             return plotted(Report.of(self._with_curves()), draw, ax, size, colours)
 
+    def _tables(self) -> dict[str, Table]:
+        return {each.anchor: each for each in build_document(Report.of(self._with_curves())).every_table}
+
     def tables(self, *, numbers: bool = False) -> dict[str, pd.DataFrame]:
         """Every table of the template's sections, by the name of its sheet in tables.xlsx.
 
         Cells are as printed. With `numbers`, each estimate, limit and count has a column, unrounded.
         """
-        document = build_document(Report.of(self._with_curves()))
-        tables = (each for each in (*document.blocks, *document.sheets) if isinstance(each, Table))
-        return {each.anchor: as_frame(each, numbers=numbers) for each in tables}
+        return {name: as_frame(each, numbers=numbers) for name, each in self._tables().items()}
 
     def table(self, name: str, *, numbers: bool = False) -> pd.DataFrame:
         """One of `tables`, by its name or its title."""
-        tables = self.tables(numbers=numbers)
-        by_title = {each.attrs["title"].casefold(): each for each in reversed(tables.values())}
+        tables = self._tables()
+        by_title = {each.title.casefold(): each for each in reversed(tables.values())}
         if (name := str(name).casefold()) in by_title:
-            return by_title[name]
+            return as_frame(by_title[name], numbers=numbers)
         if name == "confusion":
             raise InputError("The confusion matrix is a figure. For its counts, see confusion().")
-        return tables[chosen_label("table", name.replace("_", "-"), list(tables))]
+        return as_frame(tables[chosen_label("table", name.replace("_", "-"), list(tables))], numbers=numbers)
 
     def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
         """Write the appendix and the rest. Options of layout, such as `style`, may change here.

@@ -137,15 +137,23 @@ class Document:
     notice: str = ""  # for the foot of every page and sheet
     sheets: Sequence[Table] = ()  # further tables, for the workbook alone
 
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]
+
+    @property
+    def every_table(self) -> list[Table]:
+        """Those that are printed, then those of the workbook alone."""
+        return [*(block for block in self.blocks if isinstance(block, Table)), *self.sheets]
+
     def labels(self) -> dict[str, str]:
         """Each numbered table's and figure's anchor to its label, such as "Table S1"."""
         tables = [block for block in self.blocks if isinstance(block, Table) and block.numbered]
-        figures = [block for block in self.blocks if isinstance(block, Figure)]
         prefix = self.layout.prefix
         return {
             table.anchor: f"Table {prefix}{number}"
             for number, table in enumerate(tables, self.layout.first_table)
         } | {
             figure.anchor: f"Figure {prefix}{number}"
-            for number, figure in enumerate(figures, self.layout.first_figure)
+            for number, figure in enumerate(self.figures, self.layout.first_figure)
         }

@@ -82,7 +82,7 @@ class _Sheet:
 
 def write_tables(document: Document, path: Path) -> None:
     """An index, then one sheet for each table."""
-    tables = [block for block in document.blocks if isinstance(block, Table)] + list(document.sheets)
+    tables = document.every_table
     labels, places = document.labels(), outline.places(document)
     content = io.BytesIO()
     with _workbook(content, document.title) as book:

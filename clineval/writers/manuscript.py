@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from clineval.document.blocks import Figure
 from clineval.document.figures.drawing import Drawing
 from clineval.document.manuscript import Manuscript
 from clineval.writers.figures.files import start_rendering, write_drawing
@@ -12,7 +11,7 @@ from clineval.writers.word import write_word
 def _by_name(manuscript: Manuscript) -> dict[str, Drawing]:
     labels = manuscript.document.labels()
     drawings: dict[str, Drawing] = {}
-    for figure in (block for block in manuscript.document.blocks if isinstance(block, Figure)):
+    for figure in manuscript.document.figures:
         stem = labels[figure.anchor].replace(" ", "_")
         drawings |= {stem: figure.drawing, f"{stem}_one_column": manuscript.narrow[figure.anchor]}
     return drawings
@@ -20,7 +19,7 @@ def _by_name(manuscript: Manuscript) -> dict[str, Drawing]:
 
 def start_manuscript(manuscript: Manuscript) -> None:
     """Have its pixels made while other files are written."""
-    start_rendering(block.drawing for block in manuscript.document.blocks if isinstance(block, Figure))
+    start_rendering(each.drawing for each in manuscript.document.figures)
     start_rendering(_by_name(manuscript).values(), "tiff")
 
 

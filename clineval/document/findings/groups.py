@@ -44,7 +44,7 @@ def _difference(row: Estimate) -> Phrase:
     return phrase("difference {row}, over the {classes} that both hold", row=row, classes=classes)
 
 
-def cohort_differences(lead: Subject) -> Iterator[Phrase]:
+def _cohort_differences(lead: Subject) -> Iterator[Phrase]:
     rows = _largest_first([lead], of_subgroups=False)
     if len(rows) > 1:
         yield _how_many(rows, "cohorts")
@@ -133,7 +133,7 @@ def about_groups(report: Report) -> Iterator[Statement]:
         for each in report.results.found(FindingKind.SHARED_PATIENTS)
     ]
     yield Statement("Patients in several cohorts", 92, overlap)
-    between = cohort_differences(report.subject(report.cohorts[0]))
+    between = _cohort_differences(report.subject(report.cohorts[0]))
     yield Statement("Cohorts", 82, list(between), shown_in=("cohort-differences",))
     yield Statement("Class mix", 63, in_each(report, _share_of_mix), shown_in=("target-mix",))
     yield Statement("Target mix", 62, in_each(report, _lacks_target_classes))

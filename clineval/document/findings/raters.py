@@ -57,7 +57,7 @@ def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
     return _compared(row, where)
 
 
-def against_readers(lead: Subject) -> Phrase | None:
+def _against_readers(lead: Subject) -> Phrase | None:
     row = leading_difference(lead, lead.rater)
     return row and compared_with_readers(lead, row)
 
@@ -95,7 +95,7 @@ def effect_of_aid(lead: Subject) -> Phrase | None:
     return backed(phrase("the readers' {what} {verb} with aid", what=what(row), verb=verb), effect)
 
 
-def against_models(lead: Subject) -> Phrase | None:
+def _against_models(lead: Subject) -> Phrase | None:
     rows = {
         name: row
         for name in lead.cohort.models[1:]
@@ -184,7 +184,7 @@ def about_raters(report: Report) -> Iterator[Statement]:
         advice,
         shown_in=("winner", "ranking"),
     )
-    against, few = in_each(report, against_readers), in_each(report, few_readers)
+    against, few = in_each(report, _against_readers), in_each(report, few_readers)
     yield Statement(
         "Model against readers" if against else "Few readers",
         86,
@@ -196,7 +196,7 @@ def about_raters(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Model against model",
         83 if cautions else 81,
-        in_each(report, against_models) + cautions,
+        in_each(report, _against_models) + cautions,
         shown_in=("model-differences",),
     )
     yield Statement("Agreement", 38, agreement, shown_in=("agreement", "pairwise-agreement"))

@@ -7,7 +7,7 @@ from clineval.document.findings.readers import judged_rows
 from clineval.document.numbers import Bare
 from clineval.document.phrases import in_sentence
 from clineval.document.references import Citations
-from clineval.document.report import Report
+from clineval.document.report import Report, sentences
 from clineval.results.methods import Method
 from clineval.version import __version__
 
@@ -88,6 +88,6 @@ def methods(report: Report) -> tuple[list[Block], list[Block]]:
     closing = f"Results were computed with clineval {__version__}" + (
         "; the supplementary appendix gives the methods in full." if has_full else "."
     )
-    text = " ".join(filter(None, [*_measures(report, cite), *_uncertainty(report, cite), closing]))
+    text = sentences(*_measures(report, cite), *_uncertainty(report, cite), closing)
     references: list[Block] = [Heading("References"), References(cite.works, numbered=True, kind="small")]
     return [Paragraph(text, lead="Statistical analysis.")], references if cite.works else []

@@ -10,7 +10,7 @@ from clineval.document.manuscript.citing import Citing
 from clineval.document.manuscript.figures import sought_class
 from clineval.document.numbers import POINTS
 from clineval.document.phrases import Phrase, counted, in_sentence, phrase, what, who
-from clineval.document.report import MEANS_OVER_RUNS, Report, Subject
+from clineval.document.report import MEANS_OVER_RUNS, Report, Subject, sentences
 from clineval.document.sections.parts.exhibits import EXHIBITS
 from clineval.document.sections.summary import size_of_cohort
 from clineval.results.estimates import Estimate
@@ -173,5 +173,5 @@ def results(report: Report, cite: Citing) -> Iterator[Paragraph]:
             cite(statement.text(report), *statement.shown_in, about=statement.sentences)
         )
     for lead, texts in told.items():
-        if text := " ".join(filter(None, texts)):
+        if text := sentences(*texts):
             yield Paragraph(text, lead)

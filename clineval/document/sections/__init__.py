@@ -25,14 +25,14 @@ def blocks_of(section: str, report: Report) -> Iterator[Block]:
         yield replace(block, anchor=anchor_of(section)) if isinstance(block, Heading) and not place else block
 
 
+def _is_left_out(block: Block, template: Template) -> bool:
+    return isinstance(block, Table | Figure) and block.anchor in template.leave_out
+
+
 def printed_blocks(section: str, report: Report) -> Iterator[Block]:
     """Those that the template asks for, under the section's heading."""
     template, blocks = report.template, list(blocks_of(section, report))
-    kept = [
-        each
-        for each in blocks
-        if not (isinstance(each, Table | Figure) and each.anchor in template.leave_out)
-    ]
+    kept = [each for each in blocks if not _is_left_out(each, template)]
     if chosen := template.chosen_from(section):
         exhibits = [each for each in kept if isinstance(each, Table | Figure)]
         kept = [*blocks[:1], *(each for name in chosen for each in exhibits if each.anchor == name)]
@@ -40,8 +40,11 @@ def printed_blocks(section: str, report: Report) -> Iterator[Block]:
 
 
 def is_printed(section: str, report: Report) -> bool:
-    is_cut = report.template.leave_out or report.template.chosen_from(section)
-    return any(printed_blocks(section, report) if is_cut else blocks_of(section, report))
+    """It makes no more of a whole section than it needs to tell."""
+    if report.template.chosen_from(section):
+        return any(printed_blocks(section, report))
+    blocks = blocks_of(section, report)
+    return any(not (isinstance(each, Heading) or _is_left_out(each, report.template)) for each in blocks)
 
 
 def anchor_of(section: str) -> str:

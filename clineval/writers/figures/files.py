@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 import pypdfium2
 
-from clineval.document.blocks import Document, Figure
+from clineval.document.blocks import Document
 from clineval.document.figures.assembly import with_notice
 from clineval.document.figures.drawing import Drawing
 from clineval.writers.figures.pdf import as_pdf
@@ -77,7 +77,7 @@ def write_drawing(drawing: Drawing, folder: Path, stem: str, kind: Pixels = "png
 def write_figures(document: Document, folder: Path) -> None:
     """Write each figure as PDF, SVG and PNG, under a name such as Figure_S1_calibration."""
     labels = document.labels()
-    for figure in (block for block in document.blocks if isinstance(block, Figure)):
+    for figure in document.figures:
         stem = f"{_file_safe(labels[figure.anchor])[:40]}_{_file_safe(figure.anchor)}"
         write_drawing(figure.drawing, folder, stem)
 

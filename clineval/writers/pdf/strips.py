@@ -78,8 +78,8 @@ def text_strips(runs: TextLine, size: float, *, x: float = 0.0, colour: str = BL
     ]
 
 
-def right_aligned(line: TextLine, size: float, colour: str = BLACK, link: str | None = None) -> Text:
-    return Text(line, size, TEXT_WIDTH - line_ems(line) * size, colour, link)
+def right_aligned(line: TextLine, size: float, colour: str) -> Text:
+    return Text(line, size, TEXT_WIDTH - line_ems(line) * size, colour)
 
 
 def opened(strips: Sequence[Strip], space: float, anchor: str | None = None) -> list[Strip]:
