@@ -9,6 +9,8 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator, model_validator
 
+from clineval.results.doubts import Doubt
+
 Format = Literal["pdf", "docx", "xlsx", "figures", "text", "manuscript"]
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -211,7 +213,10 @@ class Options(BaseModel):
     pass_marks: dict[str, float] = _option(
         'Judged on the interval: accuracy=0.9, sensitivity:Lung=0.8 or "accuracy vs readers=-0.05".', {}
     )
-    require_pass: bool = _option("Exit with a failure unless every pass mark is met.", False)
+    require_pass: bool = _option("Exit with a failure unless the verdict is go.", False)
+    accept: tuple[str, ...] = _option(
+        "Doubts that you have checked, by the names that the verdict gives. The report prints each.", ()
+    )
     earlier: Path | None = _option("An earlier output folder. The internal review says what has changed.")
     checklist: dict[str, ChecklistAnswer] = _option("ROW=TEXT: the authors' answer to a checklist row.", {})
 
@@ -286,6 +291,18 @@ class Options(BaseModel):
         if len(set(classes)) < len(classes) or not all(name.strip() for name in classes):
             raise ValueError("be different labels, none of them blank")
         return classes
+
+    @field_validator("accept")
+    @classmethod
+    def _acceptable(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        keys = tuple(dict.fromkeys(re.sub("[- ]", "_", name.strip().lower()) for name in names))
+        for doubt in Doubt:
+            if doubt.key in keys and not doubt.assurance:
+                raise ValueError(f"not name {doubt.key}, which is a fact in the data. {doubt.remedy}")
+        known = [doubt.key for doubt in Doubt if doubt.assurance]
+        if not set(keys) <= set(known):
+            raise ValueError(f"be among {', '.join(known)}")
+        return keys
 
     @field_validator("nouns")
     @classmethod

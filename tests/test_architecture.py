@@ -18,7 +18,7 @@ PACKAGE = Path(clineval.__file__).parent
 SHARED = {"errors", "options", "validation", "labels", "flag_text", "bundled", "version", "results"}
 MAY_IMPORT = {
     "results": set(),
-    "inputs": {"data_files"},
+    "inputs": {"data_files", "templates"},
     "measures": {"inputs"},
     "intervals": {"inputs", "measures"},
     "analyses": {"inputs", "measures", "intervals"},

@@ -114,6 +114,6 @@ def test_a_locked_file_of_format_1_is_applied_whole():
             denominator,
         ), key
     assert any(
-        "of this study too" in each
+        "on 20 patients of the test too" in each
         for each in evaluated(table[:320].drop(columns="cohort"), **options).findings()
     )

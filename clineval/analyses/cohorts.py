@@ -1,6 +1,6 @@
 """The case sets on which the analyses work: each cohort, with its views and subgroups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,8 +12,8 @@ from clineval.analyses.choosing import Choices, featured, fitted_view, prior_cor
 from clineval.analyses.raters import abstains, folds_of, usable
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Floats, Rater
+from clineval.inputs.cohort_names import is_for_training
 from clineval.inputs.study import Study
-from clineval.inputs.tuning import is_for_training
 from clineval.options import Options
 from clineval.results.counts import Size
 from clineval.results.finished import Cohort, RaterFacts
@@ -219,12 +219,15 @@ def check_cohorts(whole: CaseSet, study: Study) -> None:
             )
 
 
-def cohorts_of(whole: CaseSet, study: Study, options: Options, choices: Choices) -> list[CohortCases]:
+def cohorts_of(
+    whole: CaseSet, study: Study, options: Options, choices: Choices, only: Collection[Group] | None = None
+) -> list[CohortCases]:
+    """Return each cohort with its views and subgroups, or only those named."""
     has_reference, cohorts = study.cases.has_reference, []
     parts = list(_entered(whole, study.cohort))
     # A recalibration that is cross-fitted leaves a lone cohort a fair test.
     spoils = len(parts) > 1 or options.aim or options.select_by or study.lock
-    for entered in parts:
+    for entered in (each for each in parts if only is None or each.group in only):
         main = scored_cases(entered) if has_reference else entered
         names = [model.name for model in entered.cases.with_role("model") if model.given.any()]
         by_view, where_used = (

@@ -14,9 +14,10 @@ from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.results.counts import Characteristic, Matrix, Pair
 from clineval.results.curves import Curves
-from clineval.results.estimates import Estimate, Estimates, FoldSpread
-from clineval.results.findings import Claim, Decision, Finding, PassMark, Since
+from clineval.results.estimates import Estimate, Estimates, FoldSpread, Key
+from clineval.results.findings import Claim, Finding
 from clineval.results.readers import OwnConfusion
+from clineval.results.verdict import Decision, PassMark, Since
 
 Output = (
     Request
@@ -45,6 +46,7 @@ class Context:
     choices: Choices
     cohorts: Sequence[CohortCases]
     progress: Callable[[float], None]
+    wants: Callable[[Key], bool] = lambda key: True  # other requests are dropped
     _outputs: list[Output] = field(default_factory=list)
     _unanswered: list[Request | Estimate] = field(default_factory=list)
     _estimates: Estimates = field(default_factory=lambda: Estimates((), declared_metrics()))
@@ -68,7 +70,8 @@ class Context:
     def run(self, analysis: Analysis) -> None:
         for output in analysis(self):
             if isinstance(output, Request | Estimate):
-                self._unanswered.append(output)
+                if self.wants(output.key):
+                    self._unanswered.append(output)
             else:
                 self._outputs.append(output)
 

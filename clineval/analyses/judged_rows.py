@@ -32,8 +32,8 @@ def _reversed(row: Estimate) -> Estimate:
     )
 
 
-def _either_way(context: Context, metric: str) -> Iterator[Estimate]:
-    """A difference is stored one way round, and may be asked for the other."""
+def either_way(context: Context, metric: str) -> Iterator[Estimate]:
+    """Yield the metric's rows. A difference is stored one way round, and may be asked for the other."""
     for row in (row for row in context.estimates if row.key.metric == metric):
         if row.is_difference and not row.key.minus_view and row.key.view != "locked_all":
             yield _reversed(row)
@@ -117,7 +117,7 @@ class _Rows:
         wanted = (self._target.rater, self._target.versus, target.threshold)
         self._rows = {
             (key.group, key.minus_group, key.label, difference_name(key.view, key.minus_view)): row
-            for row in _either_way(context, target.metric)
+            for row in either_way(context, target.metric)
             if ((key := row.key).rater, key.versus, key.threshold) == wanted
         }
 

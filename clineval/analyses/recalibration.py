@@ -30,11 +30,11 @@ FOLDS = 10
 INTERCEPT_PRIOR_SD = 3.0
 
 
-def with_probabilities(
-    run: Rater, new: Probabilities, classes: tuple[str, ...], least: float | None
-) -> Rater:
+def with_probabilities(run: Rater, new: Probabilities, least: float | None) -> Rater:
     """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
-    calls = np.where(new.values.max(axis=1) < (least or 0), NO_CALL, most_probable(new.for_ranking, classes))
+    calls = np.where(
+        new.values.max(axis=1) < (least or 0), NO_CALL, most_probable(new.for_ranking, new.column_order)
+    )
     stands = ~new.present | ((run.calls < 0) & (run.highest >= (least or 0))) | ~run.given
     return Rater(run.name, run.role, np.where(stands, run.calls, calls), new, run=run.run)
 
@@ -81,7 +81,7 @@ def recalibrated(model: Rater, by: Recalibration, classes: tuple[str, ...], leas
             new = replace(held, values=softmax(by.power * logs + np.log(factors), axis=1), log_odds=None)
         else:
             new = _multiplied(held, factors)
-        return with_probabilities(run, new, classes, least)
+        return with_probabilities(run, new, least)
 
     return changed(model, adjusted)
 
@@ -168,7 +168,7 @@ def cross_fitted(case_set: CaseSet, runs: Sequence[Rater], least: float | None) 
                 recalibrated(replace(run, runs=()).take(rows), by, classes, least)
             ).values
     return [
-        with_probabilities(run, replace(probabilities_of(run), values=own, log_odds=None), classes, least)
+        with_probabilities(run, replace(probabilities_of(run), values=own, log_odds=None), least)
         for run, own in zip(runs, values, strict=True)
     ]
 

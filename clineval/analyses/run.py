@@ -9,7 +9,6 @@ from threadpoolctl import ThreadpoolController
 
 from clineval.analyses import (
     agreement,
-    changes,
     classes,
     comparisons,
     contraction,
@@ -23,7 +22,6 @@ from clineval.analyses import (
     probabilities,
     runs,
     target_mix,
-    verdict,
 )
 from clineval.analyses.case_set import CaseSet
 from clineval.analyses.choosing import choose
@@ -33,6 +31,8 @@ from clineval.analyses.readers import aid, differentials, differing, panel, sure
 from clineval.analyses.readers import groups as reader_groups
 from clineval.analyses.readers.margin import with_margin_judged
 from clineval.analyses.targets import wanted_metrics
+from clineval.analyses.verdict.changes import since_earlier
+from clineval.analyses.verdict.decision import decide
 from clineval.analyses.views import with_majority
 from clineval.errors import InputError
 from clineval.inputs.study import Study
@@ -42,13 +42,15 @@ from clineval.options import Options
 from clineval.results.counts import Characteristic, Matrix, Pair
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate, Estimates, FoldSpread
-from clineval.results.findings import Claim, Decision, Finding, PassMark, Since
+from clineval.results.findings import Claim, Finding
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import View, family_view
 from clineval.results.readers import OwnConfusion
 from clineval.results.reading import Reading
+from clineval.results.verdict import Decision, PassMark, Since
 
-ANALYSES: tuple[Analysis, ...] = (
+# These request estimates, and read none.
+_REQUESTING: tuple[Analysis, ...] = (
     counts.matrices,
     counts.characteristics,
     performance.each_rater,
@@ -78,7 +80,10 @@ ANALYSES: tuple[Analysis, ...] = (
     comparisons.winner,
     locked.under_the_choices,
     contraction.against_the_doctors,
-    # From here on they read the estimates, or reuse the fits behind them.
+)
+ANALYSES: tuple[Analysis, ...] = (
+    *_REQUESTING,
+    # These read the estimates, or reuse the fits behind them.
     runs.between_folds,
     runs.differences_within_the_spread,
     classes.against_guessing,
@@ -86,8 +91,8 @@ ANALYSES: tuple[Analysis, ...] = (
     probabilities.faults_of_probabilities,
     probabilities.class_to_watch,
     judgements.claims,
-    verdict.pass_marks,
-    changes.since_earlier,
+    partial(decide, analyses=_REQUESTING),
+    since_earlier,
     curves.curves,
 )
 

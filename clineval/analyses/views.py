@@ -69,7 +69,8 @@ def _of_families(held: Probabilities, membership: Flags) -> Probabilities:
         alone = log_odds[:, membership.argmax(axis=0)]
         log_odds = merged_log_odds(log_odds, membership) if held.exclusive else alone
     values = values if held.are_scores else np.minimum(values, 1)
-    return replace(held, values=values * outputs, outputs=outputs, log_odds=log_odds)
+    order = tuple(membership.argmax(axis=1)[list(held.column_order)].tolist())
+    return replace(held, values=values * outputs, outputs=outputs, log_odds=log_odds, column_order=order)
 
 
 def in_families(case_set: CaseSet, families: Families, view: View) -> CaseSet:
@@ -106,7 +107,7 @@ def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:
         held = rater.probabilities
         assert held is not None
         expected = held.values @ costs[:, :-1]
-        calls = most_probable(-expected, case_set.cases.classes)
+        calls = most_probable(-expected, held.column_order)
         calls = np.where(held.values @ costs[:, -1] < expected.min(axis=1), NO_CALL, calls)
         return Rater(rater.name, rater.role, np.where(held.present & rater.given, calls, rater.calls))
 

@@ -1,13 +1,18 @@
-"""An earlier output folder, as an input of the study. Only its public files are read."""
+"""An earlier output folder, as an input of the study. Only what it published can be printed."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from clineval.errors import about
 from clineval.inputs.study import Earlier, Source, Study
+from clineval.results.choices import LOCK_FILE, LOCK_ROLE
+from clineval.writers.changed_options import full_options
 from clineval.writers.diff import groups_in, lead_in
-from clineval.writers.record import file_hash, read_record
+from clineval.writers.record import PRIVATE, file_hash, read_record
 from clineval.writers.results_csv import read_results
+
+_RUN = re.compile(r"(?:^|; )run=(.+)")
 
 
 @about("earlier")
@@ -20,12 +25,22 @@ def with_earlier(study: Study, folder: Path) -> Study:
     # The order of the rows, since a record of 0.1.0 has no groups of its own.
     cohorts = [name for name in results["group"].unique() if name in cohorts]
     tests = [name for name in cohorts if name != record.tuning] or cohorts
+    lead, hashes = lead_in(record, results), {each.role: each.sha256 for each in record.inputs}
+    locks = [digest for name, digest in record.outputs.items() if name.endswith(LOCK_FILE)]
+    if (private := folder / PRIVATE / LOCK_FILE).is_file():
+        locks.append(file_hash(private))
+    groups = results.loc[results["rater"] == lead, "group"].unique()
+    runs = {found[1] for group in groups if (found := _RUN.search(group))}
     earlier = Earlier(
         results,
-        lead_in(record, results),
+        lead,
         {group.partition("=")[2]: group for group in tests},
         record.verdict,
-        {each.role: each.sha256 for each in record.inputs},
+        hashes,
+        frozenset(filter(None, [hashes.get(LOCK_ROLE), *locks])),
+        max(len(runs), 1),
+        record.options,
+        full_options(folder),
     )
     source = Source("earlier results", file_hash(path), path)
     return replace(study, earlier=earlier, sources=(*study.sources, source))

@@ -98,6 +98,7 @@ def evaluate(
     primary_metric: Any = None,
     pass_marks: Any = None,
     require_pass: bool | None = None,
+    accept: Any = None,
     earlier: Any = None,
     checklist: Any = None,
     min_patients: int | None = None,
@@ -204,7 +205,8 @@ def evaluate(
         first_figure: Number of the first figure. Default: 1.
         primary_metric: Metric that leads the summary, and on which a margin is judged.
         pass_marks: Judged on the interval: accuracy=0.9, sensitivity:Lung=0.8 or "accuracy vs readers=-0.05".
-        require_pass: Exit with a failure unless every pass mark is met.
+        require_pass: Exit with a failure unless the verdict is go.
+        accept: Doubts that you have checked, by the names that the verdict gives. The report prints each.
         earlier: An earlier output folder. The internal review says what has changed.
         checklist: ROW=TEXT: the authors' answer to a checklist row.
         min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.

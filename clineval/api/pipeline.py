@@ -10,7 +10,7 @@ from clineval.api.progress import Progress, shown
 from clineval.api.publish import Written, check_destination, publish
 from clineval.document.build import check_layout
 from clineval.document.nouns import check_nouns
-from clineval.errors import InputWarning
+from clineval.errors import InputError, InputWarning
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
@@ -24,6 +24,8 @@ Reader = Callable[..., tuple[Study, Options]]
 def completed(study: Study, options: Options) -> tuple[Study, Options]:
     """With what the template sets, and with the results of an earlier report."""
     options = load_template(options.template).completed(options)
+    if options.require_pass and not options.pass_marks:
+        raise InputError("require_pass needs pass marks to judge. Add pass_marks.", option="pass_marks")
     if options.earlier is not None:
         from clineval.api.earlier import with_earlier  # here: it loads the readers of workbooks
 

@@ -19,9 +19,9 @@ from clineval.document.installed_fonts import using_font
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
 from clineval.gate import through_the_gate
+from clineval.inputs.patient_list import TUNING_PATIENTS
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import for_rerunning
-from clineval.inputs.tuning_patients import TUNING_PATIENTS, tuning_patients
 from clineval.options import Options
 from clineval.results.choices import LOCK_FILE, Lock
 from clineval.results.finished import FinishedResults
@@ -84,8 +84,9 @@ def _private_files(
         files[keys.DOCTORS] = keys.key_to_people(doctors, "Doctors")
     if results.lock and results.is_locked:
         files["answers.xlsx"] = one_sheet(locked_answers(study, results.lock), "Answers")
-    if _new_lock(results) and (patients := tuning_patients(study)):
-        files[TUNING_PATIENTS] = patients
+    if (lock := _new_lock(results)) and study.patients_used:
+        patients = study.patients_used.model_copy(update={"fingerprint": lock.made_on.fingerprint})
+        files[TUNING_PATIENTS] = patients.model_dump_json().encode()
     # With placeholders the public file would fit no later table.
     if (lock := _new_lock(results)) and lock != published.lock:
         files[LOCK_FILE] = lock_text(lock).encode()

@@ -30,9 +30,9 @@ from clineval.labels import chosen_label
 from clineval.options import LAYOUT_OPTIONS
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
-from clineval.results.findings import Outcome
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
+from clineval.results.verdict import Outcome
 from clineval.templates import load_template
 from clineval.validation import validated
 from clineval.writers.frames import as_frame
@@ -95,12 +95,12 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        """Whether every claim holds and every pass mark is met."""
+        """Whether every claim holds and, if there are pass marks, the verdict is go."""
         return all(claim.holds for claim in self._results.claims) and self._results.meets_marks
 
     @property
     def verdict(self) -> Outcome | None:
-        """What the pass marks say together: "go", "no go" or "not yet known". None without any."""
+        """Return "go", "no go" or "not yet known", from the pass marks and the checks. None without marks."""
         return self._results.decision.outcome if self._results.decision else None
 
     def _with_curves(self, view: View = "") -> FinishedResults:

@@ -4,12 +4,15 @@ import atexit
 import gc
 import io
 import sys
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
+from click.exceptions import Exit
 
 from clineval.cli.app import app
 from clineval.cli.diff import diff
@@ -20,8 +23,34 @@ from clineval.cli.starting import init
 from clineval.errors import TOO_LITTLE_MEMORY, InputError
 from clineval.version import __version__
 
-BAD_INPUT = 2
-INTERRUPTED = 130  # as a shell reports Ctrl+C; click's own 1 would read as a failed claim
+BAD_INPUT, CRASHED = 2, 70
+INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports those signals
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    with suppress(OSError):  # the stream of errors may be closed too
+        click.echo(message, err=True)
+    raise Exit(status)
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    """Give each failure a status of its own. Python and click use 1, which here means a verdict."""
+    try:
+        yield
+    except InputError as error:
+        _fail(f"Error: {error}", BAD_INPUT)
+    except MemoryError:
+        _fail(f"Error: {TOO_LITTLE_MEMORY}", BAD_INPUT)
+    except (KeyboardInterrupt, click.Abort):
+        _fail("\nInterrupted.", INTERRUPTED)
+    except BrokenPipeError:
+        sys.stdout = io.StringIO()  # so that nothing is flushed into the pipe at exit
+        raise Exit(CLOSED_PIPE) from None
+    except (Exit, click.UsageError):
+        raise
+    except Exception:
+        _fail(f"{traceback.format_exc()}\nError: clineval failed, and has no verdict.", CRASHED)
 
 
 class _Commands(click.Group):
@@ -38,6 +67,10 @@ class _Commands(click.Group):
             ]
         return super().main(args, *more, **named, windows_expand_args=False)
 
+    def make_context(self, *args: Any, **named: Any) -> click.Context:
+        with _exit_statuses():  # --help is printed here
+            return super().make_context(*args, **named)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a label that the terminal lacks must not stop the run
@@ -46,17 +79,8 @@ class _Commands(click.Group):
         ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
-        try:
+        with _exit_statuses():
             return super().invoke(ctx)
-        except InputError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(BAD_INPUT)
-        except (KeyboardInterrupt, click.Abort):
-            click.echo("\nInterrupted.", err=True)
-            ctx.exit(INTERRUPTED)
-        except MemoryError:
-            click.echo(f"Error: {TOO_LITTLE_MEMORY}", err=True)
-            ctx.exit(BAD_INPUT)
 
 
 @click.group(
@@ -75,6 +99,6 @@ def main() -> None:
       clineval summary cases.csv --truth diagnosis --predicted ai_call
       clineval report cases.xlsx --truth diagnosis --probabilities "p_{}" -o appendix
 
-    Exit status: 0 done; 1 a claim or a required pass mark failed; 2 the input needs mending;
-    130 interrupted.
+    Exit status: 0 done; 1 a claim failed or, with --require-pass, the verdict is not go; 2 the input
+    needs mending; 70 clineval failed; 130 interrupted; 141 the output was closed.
     """

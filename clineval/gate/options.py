@@ -151,6 +151,7 @@ def _rules_by_option(options: Options, study: Study, rules: Rules, metrics: set[
         "nouns": _each(rules.prose, for_keys=str),
         "font": lambda name: "(a file)" if Path(name).is_file() else name,
         "publish": list,
+        "accept": list,  # checked to be our own names
         "training_mix": _each(str, for_keys=rules.label),  # as text, it is "balanced"
         "lead": rules.rater,
         "ranked": ranked,

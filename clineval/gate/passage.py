@@ -17,8 +17,9 @@ from clineval.labels import listed
 from clineval.results.caveats import Caveat
 from clineval.results.choices import Lock, ModelChoices, Threshold
 from clineval.results.counts import Characteristic, Size
+from clineval.results.doubts import Informs
 from clineval.results.estimates import Estimate, Estimates, Key
-from clineval.results.findings import Claim, Decision, Finding, FindingKind, FromEarlier, Since
+from clineval.results.findings import Claim, Finding, FindingKind
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import READER_GROUPS, REFERRED_BY, Group, Level, Place, family_view
 from clineval.results.methods import Method
@@ -26,6 +27,7 @@ from clineval.results.metrics import Metric
 from clineval.results.published import Disclosure, PublishedResults
 from clineval.results.readers import ReadScales
 from clineval.results.reading import Note, Reading
+from clineval.results.verdict import Concern, Decision, FromEarlier, Since
 
 _WITHOUT_TEXT = frozenset({type(None), bool, int, float, Metric, Method})
 _OFTEN_THE_SAME = frozenset({str, Group, Caveat})
@@ -49,6 +51,7 @@ class _Passage:
         self, results: FinishedResults, study: Study, rules: Rules, cells: SmallCells, ledger: Ledger
     ) -> None:
         self._study, self._rules, self._cells, self._ledger = study, rules, cells, ledger
+        self._least = results.options.min_patients
         self._metrics = {each.name for each in results.metrics}
         self._views = {
             family_view(level, locked=locked)
@@ -122,11 +125,17 @@ class _Passage:
                     },
                 )
             case Decision():
-                return replace(value, without_cases=self(value.without_cases))
+                return replace(value, concerns=self(value.concerns), without_cases=self(value.without_cases))
+            case Concern():
+                # A run may have too few cases to be shown. The concern stays, since it decides the verdict.
+                misses = [each for each in value.misses if each.mark.actual.cases >= self._least]
+                return Concern(value.doubt, self._rules.wording(value.wording), self(tuple(misses)))
             case Lock():
                 return self._lock(value)
             case Since():
-                return replace(value, lead=self(value.lead), changes=self(value.changes))
+                named = ("lead", "changes", "marks", "dropped_cohorts", "new_cohorts")
+                options = {name: self(before) for name, before in value.options.items()}
+                return replace(value, options=options, **{name: self(getattr(value, name)) for name in named})
             case FromEarlier():
                 return FromEarlier(self._rules.prose(value.text))
             case np.ndarray() if value.dtype.kind in "fiub":
@@ -255,7 +264,9 @@ class _Passage:
 
         def printed(note: Note) -> Note:
             words = rules.wording(note.in_print)
-            return Note(words, note.warning, is_method=note.is_method, in_print=words, is_grave=note.is_grave)
+            return Note(
+                note.consequence, words, is_method=note.is_method, in_print=words, is_grave=note.is_grave
+            )
 
         notes = [each for each in reading.notes if each.in_print]
         if unnamed := [name for name in rules.doubtful if rules.rater(name) != name]:
@@ -263,7 +274,7 @@ class _Passage:
                 "Analysed as models, but not named, since they may be people: "
                 f"{listed(map(rules.rater, unnamed))}."
             )
-            notes.append(Note(told, in_print=told))
+            notes.append(Note(Informs.NOTE, told, in_print=told))
         return Reading(
             tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow),
             tuple(map(printed, notes)),

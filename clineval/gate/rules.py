@@ -26,7 +26,6 @@ from clineval.inputs.study import Study
 from clineval.labels import find_label, fold, label_key
 from clineval.options import Options
 from clineval.results.estimates import Direction
-from clineval.results.findings import Verdict
 from clineval.results.keys import (
     AVERAGE_AIDED,
     AVERAGE_READER,
@@ -37,6 +36,7 @@ from clineval.results.keys import (
     Role,
 )
 from clineval.results.quotes import Quote, reworded
+from clineval.results.verdict import Verdict
 
 OUR_WORDS = {
     *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY, DOCTORS),

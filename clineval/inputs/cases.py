@@ -1,6 +1,6 @@
 """The checked, integer-coded cases on which everything is computed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -69,6 +69,7 @@ class Probabilities:
     # Where the values were derived, as from logits, and may have lost their order in rounding to 0 or 1.
     log_odds: Floats | None = None
     are_scores: bool = False  # ratings or raw scores of any size: they rank cases, and are no probabilities
+    column_order: tuple[int, ...] = ()  # the classes as the model lists them, which decides a tie
 
     def __post_init__(self) -> None:
         _freeze(self)
@@ -225,10 +226,13 @@ def alphabetical_rank(classes: tuple[str, ...]) -> Ints:
     return np.argsort(np.argsort(np.array(classes, dtype=object)))
 
 
-def most_probable(values: Floats, classes: tuple[str, ...]) -> Ints:
-    """The class with the highest value in each row, the first by name in a tie; NO_CALL for a row of NaN."""
-    by_name = np.argsort(alphabetical_rank(classes))
-    return np.where(np.isnan(values[:, 0]), NO_CALL, by_name[np.argmax(values[:, by_name], axis=1)])
+def most_probable(values: Floats, order: Sequence[int]) -> Ints:
+    """Return the column with the highest value in each row; NO_CALL for a row of NaN.
+
+    A tie goes to the column that stands first in `order`. Columns that it does not list come last.
+    """
+    columns = np.array(list(dict.fromkeys([*order, *range(values.shape[1])])))
+    return np.where(np.isnan(values[:, 0]), NO_CALL, columns[np.argmax(values[:, columns], axis=1)])
 
 
 def merged_log_odds(log_odds: Floats, membership: Flags) -> Floats:

@@ -15,10 +15,10 @@ from clineval.inputs.joining.join import joined
 from clineval.inputs.limits import MAX_ROWS
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
-from clineval.inputs.study import Source
+from clineval.inputs.study import FIRST_TABLE, Source
 from clineval.inputs.tables.arrays import ArrayColumns
 from clineval.inputs.tables.cells import unpacked
-from clineval.inputs.tables.codes import FIRST_TABLE, by_target, decoded, names_a_file
+from clineval.inputs.tables.codes import by_target, decoded, names_a_file
 from clineval.inputs.tables.extract import extracted
 from clineval.inputs.tables.files import FileSettings, is_workbook, read_file, sheet_names
 from clineval.inputs.tables.grid import without_total_row

@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from clineval.errors import Answer, InputError, about
+from clineval.inputs.cases import Cases, Flags
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
-from clineval.inputs.coding.hierarchy import tree_of
+from clineval.inputs.coding.hierarchy import Tree, tree_of
 from clineval.inputs.coding.readers import model_of_the_aid, point_out_unpaired_aid, reader_groups
 from clineval.inputs.gathering import gathered, side_table
+from clineval.inputs.independence import check_independence
 from clineval.inputs.layout.arrange import arranged
 from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
@@ -19,15 +24,17 @@ from clineval.inputs.lock import fitted_lock
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
 from clineval.inputs.recognition import recognised
+from clineval.inputs.recognition.splits import development_rows, predicted_rows
 from clineval.inputs.sharing import patients_by_label, patients_by_value
 from clineval.inputs.study import Origins, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tuning import tuning_of
-from clineval.inputs.tuning_patients import has_tuning_patients
+from clineval.inputs.unit_counts import count_units
 from clineval.labels import chosen_label
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 from clineval.validation import one_or_more
 
@@ -85,6 +92,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     table = filtered(all_rows, options.where, log)
     log.stop_on_problems()
     table, options = recognised(table, options, log)
+    table = _drop_unpredicted_development_rows(table, options, log)
     private = private_columns(table, options)
     log.layout = layout = arranged(table, options, log)
     with about("families"):
@@ -124,10 +132,6 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
         found["lock"] = options.locked and fitted_lock(options.locked, cases, options, log)
     with about("tune_on"):
         found["tuning"] = tuning_of(cases, cohort, found["lock"], identities, options, log)
-    if options.locked:
-        found["has_tuning_patients"] = has_tuning_patients(
-            options.locked, cases, found["tuning"], identities, log
-        )
     if cohort and found["tuning"]:
         cases = replace(
             cases, factors={**cases.factors, cohort: cases.factors[cohort].with_first(found["tuning"].cohort)}
@@ -139,9 +143,9 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
         frozenset(rater.name for rater in layout.raters if len(rater.scores) > 1),
         log.file_prefixes,
     )
-    return Study(
+    study = Study(
         cases,
-        tuple(log.flow),
+        tuple(log.flow) if layout.unit is None else count_units(all_rows, layout.unit.name, options, log),
         log.notes,
         log.columns_used,
         tuple(log.sources),
@@ -151,3 +155,27 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
         origins=origins,
         **found,
     )
+    # Recognition may have changed the options to name columns that only the selected rows have.
+    stated = log.given.model_copy(update=log.chosen) if log.given.matrix is None else options
+    return check_independence(study, all_rows, partial(_code_rows, all_rows, tree, stated), stated, log)
+
+
+def _drop_unpredicted_development_rows(table: Table, options: Options, log: Log) -> Table:
+    """Leave out the training and tuning cases that only a joined file lists. No test lacks those."""
+    kept = predicted_rows(table, options)
+    for reader in filter(table.has, options.readers):
+        kept |= table.column(reader).distinct().codes >= 0
+    if not kept.all():
+        kept |= ~development_rows(table, options)
+    if kept.all():
+        return table
+    table = table.take(np.flatnonzero(kept))
+    log.exclude(Informs.NOTE, "for training or tuning, with no prediction", table)
+    return table
+
+
+def _code_rows(table: Table, tree: Tree, options: Options, rows: Flags) -> Cases:
+    """Turn some rows into cases as the study does, but with no selection, and noting nothing."""
+    log = Log(given=options)
+    table, options = recognised(table.take(np.flatnonzero(rows)), options, log)
+    return coded_cases(arranged(table, options, log), (), tree, options, log)[0]

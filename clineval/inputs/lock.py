@@ -17,7 +17,8 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.files import file_source
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.options import Options
-from clineval.results.choices import LOCK_FILE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
+from clineval.results.choices import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
+from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
 from clineval.results.quotes import quote, quotes
 
@@ -81,7 +82,7 @@ def lock_path(path: Path) -> Path:
 def _read(path: Path, log: Log) -> Lock:
     if not path.is_file():
         raise InputError(f"There is no file {path}. A report writes {LOCK_FILE} when it makes a choice.")
-    log.sources.append(file_source(path, "locked choices"))
+    log.sources.append(file_source(path, LOCK_ROLE))
     content = read(_LockFile, "locked file", path)
     lock = Lock(**{each.name: getattr(content, each.name) for each in fields(Lock)})
     faults = [f'for "{name}", {fault}' for name, each in lock.models.items() for fault in _faults(each, lock)]
@@ -92,7 +93,8 @@ def _read(path: Path, log: Log) -> Lock:
             f"The locked file {path.name} is damaged: {faults[0]}. Use the one that was written."
         )
     if content.checksum != lock.checksum:
-        log.warn(
+        log.note(
+            Doubt.EDITED_LOCK,
             "The locked file was changed after it was written, so its values may not keep its aims.",
             is_grave=True,
             in_print="The locked choices were edited after they were made, so they may not keep their aims.",
@@ -129,7 +131,8 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
         calls = np.concatenate([run.calls[run.calls >= 0] for run in model.runs or (model,)])
         new, lacking = cases.classes_where(~known & np.isin(np.arange(len(known)), calls)), []
         if new and np.mean(~known[calls]) <= _MOST_NEW_CALLS:
-            log.warn(
+            log.note(
+                Informs.WARNING,
                 f"{quote('rater', model.name)} now calls {quotes('label', new)}, as it never did in tuning.",
                 in_print=f"{quote('rater', model.name)} now predicts {quotes('label', new)}, as it never "
                 "did in tuning.",
@@ -159,10 +162,17 @@ def _check_model(choices: ModelChoices, model: Rater, cases: Cases, log: Log) ->
             f"{model.output}. Name the same kind of columns, on the same scale.{sums}"
         )
     _check_classes(choices, model, cases, log)
-    if choices.runs > 1 and not model.runs:
-        log.warn(
+
+
+def _check_runs(choices: ModelChoices, model: Rater, log: Log) -> None:
+    """Raise a doubt if some of the runs that were tuned are not here to be tested."""
+    runs = max(len(model.runs), 1)
+    if runs < choices.runs:
+        log.note(
+            Doubt.UNTESTED_RUNS,
             f"The choices for {quote('rater', model.name)} were made on {counted(choices.runs, 'run')}, and "
-            "this study has one. They suit a single run like those, and not the runs' ensemble.",
+            f"this study has {runs:,}. They suit a single run like those, and not the runs' ensemble.",
+            in_print=True,
             is_grave=True,
         )
 
@@ -203,6 +213,7 @@ def fitted_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
     }
     for name, choices in kept.items():
         _check_model(choices, models[name], cases, log)
+    _check_runs(lock.of_lead, models[lead], log)
     own = {label_key(name): name for name in cases.classes}
     families = tuple(
         {

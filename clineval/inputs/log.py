@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from clineval.inputs.cases import Flags
 from clineval.inputs.study import Source
 from clineval.labels import counted, listed
 from clineval.options import Options
+from clineval.results.doubts import Consequence
 from clineval.results.keys import LONE_MODEL
 from clineval.results.quotes import as_typed
 from clineval.results.reading import FlowStep, Note
@@ -31,8 +33,10 @@ class Join(NamedTuple):
     rows: int
 
 
-def _worded(text: str, in_print: str | bool) -> str:
-    return text if in_print is True else in_print or ""
+class Sheet(NamedTuple):
+    path: Path
+    name: str
+    was_read: bool
 
 
 def _with_counts(note: Note, counts: list[_Count]) -> Note:
@@ -42,8 +46,8 @@ def _with_counts(note: Note, counts: list[_Count]) -> Note:
 
     if not counts:
         return note
-    return Note(
-        told(note.wording, "row"), note.warning, topic=note.wording, in_print=told(note.in_print, "record")
+    return replace(
+        note, wording=told(note.wording, "row"), topic=note.wording, in_print=told(note.in_print, "record")
     )
 
 
@@ -66,6 +70,9 @@ class Log:
     joined: "Table | None" = None
     layout: "Layout | None" = None
     joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads
+    kept: dict[int, "Table | Layout"] = field(default_factory=dict)  # after each exclusion in the flow
+    pooled: list[str] = field(default_factory=list)  # columns whose values a note names
+    sheets: list[Sheet] = field(default_factory=list)  # of the workbooks that hold the first table
     # The cells of each file, by its hash, if a caller reads the same files again and again.
     cells: dict[str, dict[Hashable, Any]] | None = None
     _counts_by_note: dict[Note, list[_Count]] = field(default_factory=dict)
@@ -85,22 +92,29 @@ class Log:
         self.chosen |= values
         return options.model_copy(update=values)
 
-    def note(self, text: str, advice: str = "", *, in_print: str | bool = False) -> None:
-        """`in_print` says whether the appendix has it too, or gives the words that it has there."""
-        self._counts_by_note.setdefault(Note(text, advice=advice, in_print=_worded(text, in_print)), [])
-
-    def warn(
-        self, text: str, advice: str = "", *, in_print: str | bool = True, is_grave: bool = False
+    def note(
+        self,
+        consequence: Consequence,
+        text: str,
+        advice: str = "",
+        *,
+        in_print: str | bool = False,
+        is_grave: bool = False,
     ) -> None:
-        note = Note(text, warning=True, advice=advice, in_print=_worded(text, in_print), is_grave=is_grave)
+        """Record how something was read, or a doubt about it.
+
+        `in_print` says whether the appendix has it too, or gives the words that it has there.
+        """
+        printed = text if in_print is True else in_print or ""
+        note = Note(consequence, text, advice, in_print=printed, is_grave=is_grave)
         self._counts_by_note.setdefault(note, [])
 
     def tally(
         self,
+        consequence: Consequence,
         what: str,
         rater: str,
         affected: Flags,
-        warning: bool = False,
         *,
         combined: bool = False,
         in_print: str = "",
@@ -112,15 +126,18 @@ class Log:
         if number := int(np.count_nonzero(affected)):
             whose = "" if as_typed(rater) == LONE_MODEL else f" ({rater})"
             count = (number, "case" if combined else self.entry, whose)
-            self._counts_by_note.setdefault(Note(what, warning, in_print=in_print), []).append(count)
+            self._counts_by_note.setdefault(Note(consequence, what, in_print=in_print), []).append(count)
 
     @property
     def notes(self) -> tuple[Note, ...]:
         return tuple(_with_counts(note, counts) for note, counts in self._counts_by_note.items())
 
-    def exclude(self, reason: str, remaining: int) -> None:
-        if self.flow and remaining < (before := self.flow[-1]).remaining:
-            self.flow.append(FlowStep(reason, remaining, before.unit, before.remaining - remaining))
+    def exclude(self, consequence: Consequence, reason: str, kept: "Table | Layout") -> None:
+        """Add a step to the flow of cases, if any were left out."""
+        if self.flow and (remaining := len(kept.rows)) < (before := self.flow[-1]).remaining:
+            excluded = before.remaining - remaining
+            self.kept[len(self.flow)] = kept
+            self.flow.append(FlowStep(reason, remaining, before.unit, excluded, consequence=consequence))
 
     @contextmanager
     def collecting(self, option: str | None = None) -> Iterator[None]:

@@ -55,7 +55,7 @@ def patients_by_value(table: Table, options: Options, log: Log) -> dict[tuple[st
             key = label_key(condition.column), fold(value)
             number = _patients(table, reduce(np.logical_and, others, rows), options, log)
             counts[key] = min(number, counts.get(key, number))
-    if (pooled := log.likely.get("cohort")) and table.has(pooled):  # a note names its values
+    for pooled in filter(table.has, log.pooled):
         found, rows = table.column(pooled).distinct(), reduce(np.logical_and, kept, np.ones(len(table), bool))
         for code, text in enumerate(found.texts):
             counts[label_key(pooled), fold(text)] = _patients(
@@ -64,15 +64,20 @@ def patients_by_value(table: Table, options: Options, log: Log) -> dict[tuple[st
     return counts
 
 
+def add_identifier_columns(table: Table, options: Options, log: Log) -> Table:
+    """Make the columns that recognition made of others, on rows that it did not see."""
+    table = with_composed_columns(extracted(table, log.chosen.get("extract", {})), options)
+    return with_barcodes(table, options, Log())[0]
+
+
 def _patients(table: Table, chosen: Flags, options: Options, log: Log) -> int:
-    """Recognition may have made the patient's column of others. If it cannot here, nobody is counted."""
+    """Count the patients in these rows; 0 if their column cannot be made."""
     unit = None if options.unit in ("case", "patient") else options.unit
     identifier = options.patient or unit or (None if options.case == POSITION else options.case)
     if not len(rows := table.take(np.flatnonzero(chosen)[:_ROWS_COUNTED])):
         return 0
     try:
-        rows = with_composed_columns(extracted(rows, log.chosen.get("extract", {})), options)
-        rows = with_barcodes(rows, options, Log())[0]
+        rows = add_identifier_columns(rows, options, log)
         if identifier:
             return len(rows.column(identifier).distinct().texts)
         if options.count:

@@ -3,17 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clineval.inputs.cases import Cases, Flags, Floats, Ints
+from clineval.inputs.patient_list import PatientList
 from clineval.labels import find_label
 from clineval.results.choices import Lock
-from clineval.results.findings import Outcome
+from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep, Note
+from clineval.results.verdict import Matching, Outcome
 
+FIRST_TABLE = "table"  # the role of its source
 _NO_PATIENTS = Note(
+    Informs.NOTE,
     "No patient column was given, so each case is taken as a separate patient.",
     advice="If a patient can have several cases, name the column with the patient option.",
 )
@@ -103,6 +108,10 @@ class Earlier:
     tests: Mapping[str, str]  # each test cohort's name to its group in the results
     outcome: Outcome | None
     hashes: Mapping[str, str]
+    locks: frozenset[str]  # the SHA-256 of the locked file that it read, or of those that it wrote
+    runs: int  # of its leading model
+    options: Mapping[str, Any]  # as published
+    typed_options: Mapping[str, Any]  # from its private folder, if that is there; never to be printed
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +128,9 @@ class Study:
     family_names: tuple[str, ...] = ()  # as the user named them, at any level
     tuning: Tuning | None = None  # None if nothing is chosen, or a lock was made on other cases
     lock: Lock | None = None  # of the option locked, in this study's names
-    has_tuning_patients: bool = False  # those of that lock, in a cohort that is meant to test it
+    not_tests: frozenset[str] = frozenset()  # cohorts of training or tuning cases; "" if that is every case
+    patients_used: PatientList | None = None  # in training and tuning, to keep beside a new lock
+    matching: Matching | None = None  # None if there was nobody to match the test patients against
     earlier: Earlier | None = None
     referred_for: Flags | None = None  # for each class
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort

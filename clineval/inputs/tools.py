@@ -56,6 +56,9 @@ TOOLS = (
     ),
 )
 
+# The resample in which a tool scores the model on its own training data: caret's, and tidymodels'.
+APPARENT_RESAMPLES = {"Resample": "AllData", "id": "Apparent"}
+
 # Identifiers that hold their patient: the column that is made from them, and the part that goes into it.
 BARCODES = {
     "tcga_patient": re.compile(r"TCGA[-._][0-9A-Z]{2}[-._][0-9A-Z]{4}", re.IGNORECASE),

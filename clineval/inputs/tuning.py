@@ -6,48 +6,17 @@ import numpy as np
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Cases, Flags
+from clineval.inputs.cohort_names import beyond_doubt, named_for_tuning
 from clineval.inputs.lock import fingerprint
 from clineval.inputs.log import Log
-from clineval.inputs.plain_words import words_of
 from clineval.inputs.questions import question
 from clineval.inputs.study import Identities, Tuning
 from clineval.labels import chosen_label, counted, listed, quoted
 from clineval.options import Options
 from clineval.results.choices import Lock
+from clineval.results.doubts import Informs
 
 _CHOICES = ("select_by", "recalibrate", "aim")
-_TUNING = {"tuning", "tune", "calibration"}
-_DEVELOPMENT = {"development", "dev", "derivation", "discovery"}
-_VALIDATION = {"validation", "valid", "val"}  # for tuning in machine learning, and for testing in medicine
-_TRAINING = {"training", "train"}  # on which a model is too sure, and too often right
-_TEST = {"test", "testing", "external", "holdout", "hold", "heldout", "held", "prospective"}
-
-
-def _named(cohorts: Sequence[str], words: set[str]) -> list[str]:
-    return [name for name in cohorts if words & set(words_of(name))]
-
-
-def is_for_training(cohort: str) -> bool:
-    return bool(_named([cohort], _TRAINING)) and not _named([cohort], _TEST)
-
-
-def beyond_doubt(cohorts: Sequence[str]) -> str | None:
-    """The tuning cohort, if the names allow only one.
-
-    >>> beyond_doubt(["test", "train", "val"]), beyond_doubt(["development", "validation"])
-    ('val', 'development')
-    >>> beyond_doubt(["training", "validation"]), beyond_doubt(["Ankara", "Izmir"])
-    (None, None)
-    """
-    tests = _named(cohorts, _TEST)
-    rest = [name for name in cohorts if name not in (*tests, *_named(cohorts, _TRAINING))]
-    if tuning := _named(rest, _TUNING):
-        candidates = tuning
-    elif tests and (len(rest) == 1 or _named(rest, _VALIDATION)):
-        candidates = rest
-    else:
-        candidates = _named(rest, _DEVELOPMENT)
-    return candidates[0] if len(candidates) == 1 else None
 
 
 def _to_choose_on(cohorts: Sequence[str], choices: Sequence[str], log: Log) -> str:
@@ -69,7 +38,7 @@ def _of_a_lock(lock: Lock, cases: Cases, rows: dict[str, Flags]) -> str | None:
     same = (
         name for name in rows if fingerprint(cases.take(rows[name]), lock.model) == lock.made_on.fingerprint
     )
-    return next(same, next(iter(_named(list(rows), _TUNING)), None))
+    return next(same, next(iter(named_for_tuning(list(rows))), None))
 
 
 def _without_shared(name: str, rows: Flags, cases: Cases, identities: Identities, log: Log) -> Flags:
@@ -84,11 +53,13 @@ def _without_shared(name: str, rows: Flags, cases: Cases, identities: Identities
             "a test on new patients. If each cohort numbers its own patients, make patient of both columns, "
             "as in {cohort}-{patient}."
         )
-    log.warn(
+    log.note(
+        Informs.WARNING,
         f"The tuning cohort shares {count} with another cohort. A test must be of new patients, so "
         "their cases had no part in any choice.",
         f"Keep each in one cohort: {who}.",
         is_grave=True,
+        in_print=True,
     )
     return rows & ~shared
 

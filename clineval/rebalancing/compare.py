@@ -23,6 +23,7 @@ from clineval.options import Options
 from clineval.rebalancing.folds import CrossValidation, Predictions, Protocol, cross_validate
 from clineval.rebalancing.learner import Learner, as_learner
 from clineval.rebalancing.methods import THRESHOLD_SHIFT
+from clineval.results.doubts import Informs
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import UNCORRECTED
 from clineval.results.quotes import quote
@@ -107,9 +108,9 @@ def compare(
     if checked.training_mix:
         told.append(
             Note(
+                Informs.WARNING,
                 "The prior correction is applied to every method, but suits only those that trained on the "
                 f"stated mix, and so not {UNCORRECTED}, {THRESHOLD_SHIFT} or, as a rule, effective_number.",
-                warning=True,
             )
         )
     account = [replace(note, is_method=not note.warning, in_print=note.wording) for note in told]
@@ -160,40 +161,45 @@ def _account(learner: Learner, protocol: Protocol, cases: Cases, outcome: CrossV
         "with each patient in one fold" if cases.n_patients < len(cases) else "taking each case as a patient"
     )
     yield Note(
+        Informs.NOTE,
         f"Predictions are out of fold, from {learner.name} under {protocol.folds}-fold cross-validation, "
         f"stratified by class, {grouping}. Each correction acts on the training folds alone, after any "
-        "preprocessing. The intervals allow for the sampling of patients, and not for refitting the model."
+        "preprocessing. The intervals allow for the sampling of patients, and not for refitting the model.",
     )
     if "effective_number" in outcome.predictions:
         yield Note(
-            f"effective_number weights a class of n cases by (1 - b)/(1 - b^n), with b = {protocol.beta}."
+            Informs.NOTE,
+            f"effective_number weights a class of n cases by (1 - b)/(1 - b^n), with b = {protocol.beta}.",
         )
     if THRESHOLD_SHIFT in outcome.predictions:
         yield Note(
+            Informs.NOTE,
             f"{THRESHOLD_SHIFT} keeps the uncorrected probabilities, and predicts the class whose "
-            "probability is highest relative to its share of the training fold."
+            "probability is highest relative to its share of the training fold.",
         )
     for failure in dict.fromkeys(outcome.not_run.values()):
         methods = [method for method, why in outcome.not_run.items() if why == failure]
-        yield Note(f"Not run: {', '.join(methods)}. {failure.reason}.", warning=True, advice=failure.message)
+        yield Note(
+            Informs.WARNING, f"Not run: {', '.join(methods)}. {failure.reason}.", advice=failure.message
+        )
     if not learner.gives_probabilities:
         yield Note(
-            "The estimator gives no probabilities, so only its predictions are compared.", warning=True
+            Informs.WARNING, "The estimator gives no probabilities, so only its predictions are compared."
         )
     if learner.had_class_weight:
         yield Note(
+            Informs.WARNING,
             f"The estimator's own class_weight was removed, so that {UNCORRECTED} is uncorrected.",
-            warning=True,
         )
     if outcome.unlearned:
         unlearned = ", ".join(quote("label", cases.classes[code]) for code in sorted(outcome.unlearned))
         yield Note(
+            Informs.WARNING,
             f"A training fold had no case of {unlearned}. Every method gives such a class a probability of 0 "
             "in that fold, and so misses its held-out cases.",
-            warning=True,
         )
     if outcome.warned:
         yield Note(
+            Informs.WARNING,
             f"Fitting gave warnings: {', '.join(sorted(outcome.warned))}. Some models may be poorly fitted.",
-            warning=True,
         )

@@ -21,6 +21,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import listed
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.quotes import Kind, quote
 from clineval.results.reading import Note
 
@@ -105,12 +106,15 @@ def _named(kind: Kind, columns: Iterable[str]) -> str:
 def _account(features: pd.DataFrame, identifiers: list[str]) -> Iterator[Note]:
     numbers = features.select_dtypes("number")
     if len(numbers.columns):
-        yield Note(f"Features that are numbers, standardised: {_named('heading', numbers.columns)}.")
+        yield Note(
+            Informs.NOTE, f"Features that are numbers, standardised: {_named('heading', numbers.columns)}."
+        )
     if categories := [name for name in features if name not in numbers]:
         yield Note(
-            f"Features that are categories, a blank being one of them: {_named('heading', categories)}."
+            Informs.NOTE,
+            f"Features that are categories, a blank being one of them: {_named('heading', categories)}.",
         )
     if blanks := int(numbers.isna().to_numpy().sum()):
-        yield Note(f"Blank numbers that took the median of the training fold: {blanks:,}.")
+        yield Note(Informs.NOTE, f"Blank numbers that took the median of the training fold: {blanks:,}.")
     if identifiers:
-        yield Note(f"Not used, as they look like identifiers: {_named('column', identifiers)}.")
+        yield Note(Informs.NOTE, f"Not used, as they look like identifiers: {_named('column', identifiers)}.")

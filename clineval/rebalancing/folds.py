@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing
 from tqdm import tqdm
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Cases, Floats, Ints, most_probable
+from clineval.inputs.cases import Cases, Floats, Ints
 from clineval.rebalancing.learner import Learner
 from clineval.rebalancing.methods import FITTED_METHODS, THRESHOLD_SHIFT, CannotRunError, Training
 from clineval.results.keys import UNCORRECTED
@@ -102,9 +102,9 @@ def cross_validate(learner: Learner, features: Any, cases: Cases, protocol: Prot
     for method, values in scores.items():
         if method not in outcome.not_run:
             probabilities = values if learner.gives_probabilities else None
-            outcome.predictions[method] = Predictions(most_probable(values, cases.classes), probabilities)
+            outcome.predictions[method] = Predictions(values.argmax(axis=1), probabilities)
     if learner.gives_probabilities:
-        shifted = most_probable(scores[UNCORRECTED] / training_shares, cases.classes)
+        shifted = (scores[UNCORRECTED] / training_shares).argmax(axis=1)
         outcome.predictions[THRESHOLD_SHIFT] = Predictions(shifted, scores[UNCORRECTED])
     else:
         outcome.not_run[THRESHOLD_SHIFT] = Failure(

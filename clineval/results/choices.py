@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 LOCK_FILE = "locked.toml"
+LOCK_ROLE = "locked choices"  # among a study's inputs
 
 Output = Literal["probabilities", "one-vs-rest probabilities", "scores", "confidence", "calls"]
 PROBABILITIES: tuple[Output, ...] = ("probabilities", "one-vs-rest probabilities")

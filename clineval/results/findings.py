@@ -2,46 +2,55 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Literal, NamedTuple
+from enum import Enum
 
+from clineval.results.doubts import Consequence, Doubt, Informs
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Group
 
-Verdict = Literal["met", "not met", "too few cases to say"]
-Outcome = Literal["go", "no go", "not yet known"]
-
 
 class FindingKind(Enum):
-    """Each comment lists a finding's names, then its numbers."""
+    """Each kind declares its consequence for the verdict. Its comment lists its names, then its numbers."""
 
-    NOT_ABOVE_GUESSING = auto()
-    NOT_CLEARLY_ABOVE_GUESSING = auto()
-    NEVER_FOUND = auto()  # classes; cases
-    CANNOT_OUTPUT = auto()  # classes; cases
-    ONLY_PREDICTED = auto()  # classes; calls
-    SMALL_CLASSES = auto()  # the smallest classes; size, small, classes and, with calls, step
-    NO_REFERENCE = auto()  # count, total
-    REBALANCED = auto()  # rare_classes, observed, expected
-    OVER_CONFIDENT = auto()
-    UNDER_CONFIDENT = auto()
-    NO_PROBABILITIES = auto()  # count, total
-    CLIPPED = auto()  # cases
-    FEW_READERS = auto()  # readers
-    SHARED_PATIENTS = auto()  # patients
-    SMALL_SUBGROUP = auto()  # patients
-    LACKS_TARGET_CLASSES = auto()  # classes
-    PATIENTS_ACROSS_FOLDS = auto()  # patients, cases
-    WITHIN_SPREAD_OF_RUNS = auto()  # the other model, the metric, and the model whose runs vary the more
-    WITHHELD_COHORTS = auto()  # groups, cases
-    WITHHELD_VERDICTS = auto()  # claims, pass_marks
-    WITHHELD_SUBGROUPS = auto()  # the column; groups, cases
-    WITHHELD_OF_RATERS = auto()  # those who had too few patients of some subgroup; groups
-    WITHHELD_FOLDS = auto()  # folds or runs of any model; groups
-    WITHHELD_READER_GROUPS = auto()
-    UNLIKE_DOCTORS = auto()  # their cases do not look as if they came at random; p
-    NO_DOCTORS_TO_COMPARE = auto()  # least
-    CORRECTIONS = auto()  # the models are one model's corrections for imbalance: the rare class to watch
+    consequence: Consequence
+
+    def __new__(cls, consequence: Consequence) -> "FindingKind":
+        kind = object.__new__(cls)
+        kind._value_ = len(cls.__members__)  # or kinds with one consequence would be aliases
+        kind.consequence = consequence
+        return kind
+
+    NOT_ABOVE_GUESSING = Informs.NOTE
+    NOT_CLEARLY_ABOVE_GUESSING = Informs.NOTE
+    NEVER_FOUND = Informs.NOTE  # classes; cases
+    CANNOT_OUTPUT = Informs.NOTE  # classes; cases
+    ONLY_PREDICTED = Informs.NOTE  # classes; calls
+    SMALL_CLASSES = Informs.NOTE  # the smallest classes; size, small, classes and, with calls, step
+    NO_REFERENCE = Informs.NOTE  # count, total
+    REBALANCED = Informs.NOTE  # rare_classes, observed, expected
+    OVER_CONFIDENT = Informs.NOTE
+    UNDER_CONFIDENT = Informs.NOTE
+    NO_PROBABILITIES = Informs.NOTE  # count, total
+    CLIPPED = Informs.NOTE  # cases
+    FEW_READERS = Informs.NOTE  # readers
+    SHARED_PATIENTS = Informs.NOTE  # patients
+    SMALL_SUBGROUP = Informs.NOTE  # patients
+    LACKS_TARGET_CLASSES = Informs.NOTE  # classes
+    PATIENTS_ACROSS_FOLDS = Doubt.PATIENTS_ACROSS_FOLDS  # patients, cases
+    WITHIN_SPREAD_OF_RUNS = (
+        Informs.NOTE
+    )  # the other model, the metric, and the model whose runs vary the more
+    WITHHELD_COHORTS = Informs.NOTE  # groups, cases
+    WITHHELD_VERDICTS = Informs.NOTE  # claims, pass_marks
+    WITHHELD_SUBGROUPS = Informs.NOTE  # the column; groups, cases
+    WITHHELD_OF_RATERS = Informs.NOTE  # those who had too few patients of some subgroup; groups
+    WITHHELD_FOLDS = Informs.NOTE  # folds or runs of any model; groups
+    WITHHELD_READER_GROUPS = Informs.NOTE
+    UNLIKE_DOCTORS = Informs.NOTE  # their cases do not look as if they came at random; p
+    NO_DOCTORS_TO_COMPARE = Informs.NOTE  # least
+    CORRECTIONS = (
+        Informs.NOTE
+    )  # the models are one model's corrections for imbalance: the rare class to watch
 
 
 @dataclass(frozen=True)
@@ -84,50 +93,6 @@ class Claim:
     holds: bool
     digits: int  # the decimals that show on which side of the rounding the result lies
     explanations: tuple[OtherDefinition, ...] = ()  # those that would give the stated figure
-
-
-@dataclass(frozen=True)
-class PassMark:
-    mark: float
-    at_least: bool  # otherwise at most
-    actual: Estimate
-    verdict: Verdict
-    # With too few cases: how many more of the cohort's would settle it, if the estimate stayed as it is.
-    more_cases: int | None = None
-
-    @property
-    def looks_met(self) -> bool:
-        """By the estimate alone."""
-        return self.actual.estimate >= self.mark if self.at_least else self.actual.estimate <= self.mark
-
-
-@dataclass(frozen=True)
-class Decision:
-    outcome: Outcome
-    is_tested: bool  # some mark was judged on patients who had no part in training or in the choices
-    without_cases: tuple[Estimate, ...] = ()  # of the classes and subgroups that a mark asks for in vain
-
-
-class FromEarlier(NamedTuple):
-    """A name that an earlier output folder published."""
-
-    text: str
-
-
-class Change(NamedTuple):
-    """A result of the leading model, beside that of the leading model in an earlier output folder."""
-
-    now: Estimate
-    before: Estimate  # under the same key
-    cohort_before: FromEarlier
-
-
-@dataclass(frozen=True)
-class Since:
-    lead: FromEarlier
-    outcome: Outcome | None
-    has_same_table: bool
-    changes: tuple[Change, ...]
 
 
 @dataclass(frozen=True)

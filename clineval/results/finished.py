@@ -10,12 +10,13 @@ from clineval.results.choices import Lock
 from clineval.results.counts import Characteristic, Matrix, Pair, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimates, Key, Spread
-from clineval.results.findings import Claim, Decision, Finding, FindingKind, PassMark, Selection, Since
+from clineval.results.findings import Claim, Finding, FindingKind, Selection
 from clineval.results.keys import Group, Place, Role, View
 from clineval.results.methods import MIN_VOTERS, Method
 from clineval.results.metrics import HEADLINES, Metric, metric_named
 from clineval.results.readers import OwnConfusion, ReadScales
 from clineval.results.reading import Reading
+from clineval.results.verdict import Decision, PassMark, Since
 
 
 class RaterFacts(NamedTuple):
@@ -134,10 +135,8 @@ class FinishedResults:
 
     @property
     def meets_marks(self) -> bool:
-        """Locked choices must also have been shown, and tested."""
-        if self.decision and self.is_locked:
-            return self.decision.outcome == "go"
-        return all(mark.verdict == "met" for mark in self.pass_marks)
+        """Whether the verdict is go, or there is none."""
+        return self.decision is None or self.decision.outcome == "go"
 
     @property
     def has_reference(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from clineval.results.doubts import Consequence, Informs
 from clineval.results.quotes import as_typed
 
 
@@ -11,13 +12,18 @@ from clineval.results.quotes import as_typed
 class Note:
     """Something that was matched, merged, converted or doubted, with its count. It is for the author."""
 
+    consequence: Consequence
     wording: str
-    warning: bool = False  # the author should look into it
     advice: str = ""  # for the author's console, and never published
     topic: str = ""  # of a note that counts cases: its words without the counts
     is_method: bool = False  # it tells how the predictions were made
     in_print: str = ""  # its wording for the appendix, if it changes how a result should be read
     is_grave: bool = False  # it puts the results in doubt, and is a finding
+
+    @property
+    def warning(self) -> bool:
+        """Whether the author should look into it."""
+        return self.consequence is not Informs.NOTE
 
     @property
     def text(self) -> str:
@@ -41,6 +47,8 @@ class FlowStep:
     unit: str  # what `remaining` counts: "rows", "cases" or "patients"
     excluded: int = 0  # 0 for the first step and for a change of unit
     combines: bool = False  # cases into larger ones, where other changes of unit only rearrange the table
+    units: int | None = None  # the combined cases that the remaining rows make, if rows are combined later
+    consequence: Consequence = Informs.NOTE  # of an exclusion, which `Log.exclude` must be told
 
     @property
     def reason(self) -> str:

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
-from clineval.results.findings import Outcome
 from clineval.results.keys import Group, difference_name
 from clineval.results.published import PublishedResults
+from clineval.results.verdict import Outcome
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"

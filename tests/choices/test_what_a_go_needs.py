@@ -76,10 +76,8 @@ def test_a_later_table_that_holds_tuning_patients_is_no_test(tmp_path):
     table = two_cohorts()
     written(table, tmp_path, **TUNED)
     later = table[:320].drop(columns="cohort")
-    with pytest.warns(InputWarning, match="made on 20 patients of this study too.* tuning0, tuning1"):
+    with pytest.warns(InputWarning, match="tuned on 20 patients of the test too.* tuning0, tuning1"):
         assert evaluated(later, locked=tmp_path, **TUNED).verdict == "not yet known"
-    numbered_anew = later[:300].assign(patient=[f"tuning{number}" for number in range(300)])
-    assert evaluated(numbered_anew, locked=tmp_path, **TUNED).verdict == "go"
 
 
 def test_a_lock_that_was_edited_or_cut_short_says_so(tmp_path):

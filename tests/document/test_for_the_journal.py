@@ -199,8 +199,8 @@ class TestTheFlow:
         options = {"unit": "patient", "excluded": {"Lost": 4}}
         document = build_document(run(table, nouns={"record": "slide", "case": "patient"}, **options))
         assert words_of(figures_of(document)["flow"]).startswith(
-            "64 slides considered 60 slides 4 excluded Lost 30 patients Slides combined into one for each "
-            "patient"
+            "34 patients considered 30 patients with 60 slides Slides combined into one for each patient "
+            "4 excluded Lost"
         )
         assert printed(table_of(document, "characteristics"))[0] == ["Patients", "30"]
         with pytest.raises(InputError, match="write record=slide"):

@@ -126,7 +126,7 @@ def test_workbook_with_an_empty_first_sheet_and_a_title(ending, tmp_path, conten
     assert study.identities.rows[0] == 4
 
 
-def test_xls_and_the_choice_of_sheet(tmp_path, content, clean, refusal, notes):
+def test_xls_and_the_choice_of_sheet(tmp_path, content, clean, refusal):
     book = xlwt.Workbook()
     for name, rows in (("Pilot", ROWS[:3]), ("Main", ROWS)):
         sheet = book.add_sheet(name)
@@ -134,7 +134,7 @@ def test_xls_and_the_choice_of_sheet(tmp_path, content, clean, refusal, notes):
             sheet.write(row, column, value)
     book.save(path := tmp_path / "cases.xls")
     assert content(load(path, sheet="main")[0]) == clean
-    assert "sheet 1 was read" in notes(load(path)[0])
+    assert "--sheet Pilot" in refusal(path) and "--sheet Main" in refusal(path)
     assert '"Pilot", "Main"' in refusal(path, sheet="Final")
 
 

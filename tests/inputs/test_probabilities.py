@@ -108,7 +108,7 @@ def test_ties_disagreements_and_cases_without_probabilities_are_counted():
     rater, said = model([[0.2, 0.4, 0.4], [np.nan] * 3])
     assert rater.calls.tolist() == [1, NO_CALL]
     assert rater.probabilities.present.tolist() == [True, False]
-    assert "first by name is the call: 1 case" in said and "need them: 1 case" in said
+    assert "first column is the call: 1 case" in said and "need them: 1 case" in said
     rater, said = model([[0.2, 0.4, 0.4], *VALUES[1:]], predicted=list("cac"))
     assert rater.calls.tolist() == [2, 0, 2]
     assert "and stands: 1 case" in said

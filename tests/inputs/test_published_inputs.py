@@ -39,4 +39,4 @@ def test_muat(published):
 def test_ccga3(published):
     (path,) = (published / "ccga3").glob("*.xlsx")
     columns = {"truth": "Expected CSO", "predicted": "Predicted CSO", "count": "N"}
-    assert scores(load(path, **columns)[0]) == {"model": (1258, 1393)}
+    assert scores(load(path, sheet="TP", **columns)[0]) == {"model": (1258, 1393)}

@@ -126,8 +126,12 @@ def test_counts_are_never_passed_over():
     assert answers(table.assign(age=[50, 61, 72, 43])) == [{"count": "n"}, {"ignore": ("n",)}]
 
 
-def test_training_cases_do_not_pass_for_test_cases(notes):
-    assert '"split" holds' in notes(load(PLAIN.assign(split=["train", "test"] * 30))[0])
+def test_training_cases_do_not_pass_for_test_cases():
+    assert answers(PLAIN.assign(split=["train", "test"] * 30)) == [
+        {"cohort": "split"},
+        {"where": ("split=test",)},
+        {"ignore": ("split",)},
+    ]
 
 
 TWO_MODELS = pd.concat([PLAIN.assign(setting="a"), PLAIN.assign(setting="b", predicted=named(reads(1)))])

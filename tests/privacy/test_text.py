@@ -334,7 +334,8 @@ def test_results_of_a_new_kind_do_not_pass_unseen():
 
 
 # What the wording of a note, a step of the flow or a caveat may take in: counts, quotes, and our own words.
-WORDERS = ("note", "warn", "tally", "exclude", "Note", "FlowStep", "Failure", "CannotRunError")
+AFTER_A_CONSEQUENCE = ("note", "tally", "exclude", "Note")
+WORDERS = (*AFTER_A_CONSEQUENCE, "FlowStep", "Failure", "CannotRunError")
 SAFE_CALLS = ("counted", "quote", "quotes", "rows_text", "_named")
 OUR_WORDS = {
     # Numbers
@@ -342,6 +343,7 @@ OUR_WORDS = {
     *("protocol.folds", "table.rows[-1]", "training.sizes[rarest]"),
     # Words of ours, and the names of Python's classes
     *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
+    *("reason", "side", "value"),
     *(
         "reason.note",
         "reason.in_print",
@@ -354,6 +356,7 @@ OUR_WORDS = {
     *("type(classifier).__name__", "type(learner.classifier).__name__"),
     # Wordings that were made with `quote`
     *("alike", "condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
+    "who.title",
 }
 
 
@@ -395,7 +398,8 @@ def test_no_note_takes_in_text_without_quoting_it():
             }
             for call in (each for each in nodes if isinstance(each, ast.Call) and each.args):
                 if ast.unparse(call.func).rpartition(".")[2] in WORDERS and path.name != "log.py":
-                    found |= unquoted(call.args[0], assigned)
+                    name = ast.unparse(call.func).rpartition(".")[2]
+                    found |= unquoted(call.args[1 if name in AFTER_A_CONSEQUENCE else 0], assigned)
                 for wording in (each.value for each in call.keywords if each.arg == "in_print"):
                     found |= unquoted(wording, assigned) if path.name != "log.py" else set()
     assert found == OUR_WORDS

@@ -9,7 +9,7 @@ import numpy as np
 
 from clineval.analyses.raters import changed
 from clineval.analyses.recalibration import recalibrated
-from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Flags, Floats, Ints, Rater, most_probable
+from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Rater, most_probable
 from clineval.results.choices import Lock, ModelChoices, Threshold
 
 Level = Mapping[str, Sequence[str]]  # each family's classes
@@ -93,12 +93,10 @@ def answers(
 
 
 def _flagging(run: Rater, flagged: Flags) -> Rater:
-    """A case with no probabilities leaves the measures that need them."""
+    """Return the run with these classes flagged. A case with no probabilities has none, and still counts."""
     assert run.probabilities is not None
-    calls = np.where(run.probabilities.present, run.calls, NOT_GIVEN)
-    return replace(
-        run, calls=calls, makes_calls=True, ranked=None, flagged=flagged & run.probabilities.outputs
-    )
+    flagged = flagged & run.probabilities.outputs & run.probabilities.present[:, None]
+    return replace(run, makes_calls=True, ranked=None, flagged=flagged)
 
 
 def at_class_thresholds(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
@@ -120,7 +118,8 @@ def over_expected(run: Rater, shares: Mapping[str, float], classes: tuple[str, .
 def listing(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
     """A differential always holds the most probable class, so it is never empty."""
     assert run.probabilities is not None
-    first = most_probable(run.probabilities.for_ranking, classes)[:, None] == np.arange(len(classes))
+    top = most_probable(run.probabilities.for_ranking, run.probabilities.column_order)
+    first = top[:, None] == np.arange(len(classes))
     return _flagging(
         run, first | _reaches(over_expected(run, choices.expected_shares, classes), choices.differential)
     )

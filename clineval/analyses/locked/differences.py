@@ -10,7 +10,7 @@ import numpy as np
 from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.cohorts import CohortCases
 from clineval.analyses.comparisons import on_shared_cases
-from clineval.analyses.locked.one_model import AMONG_THE_ANSWERED, LockedModel
+from clineval.analyses.locked.one_model import AMONG_THE_ANSWERED, LockedModel, where_listed
 from clineval.analyses.raters import each_run, only_on
 from clineval.analyses.readers.panel import mean_difference
 from clineval.inputs.cases import Rater
@@ -48,8 +48,8 @@ def comparisons(case_set: CaseSet, cohort: CohortCases, locked: dict[str, Locked
         yield from _difference(case_set, "answer_rate", models[first], models[second])
         yield from _difference(case_set, "accuracy", answered[first], answered[second], caveat=note)
     for one, other in combinations(filter(None, (each.listing for each in locked.values())), 2):
-        for metric in ("set_coverage", "set_size"):
-            yield from _difference(case_set, metric, one, other)
+        yield from _difference(case_set, "set_coverage", one, other)
+        yield from _difference(case_set, "set_size", where_listed(one), where_listed(other))
     for name in (name for name in locked if name in answered):
         pairs = [(answered[name], reader) for reader in case_set.cases.with_role("reader")]
         for request in mean_difference(case_set, pairs, name):

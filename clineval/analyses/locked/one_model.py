@@ -13,7 +13,7 @@ from clineval.analyses.choosing.aims import AT_A_THRESHOLD
 from clineval.analyses.context import Output
 from clineval.analyses.counts import matrix_of
 from clineval.analyses.performance import at_each_cut_off
-from clineval.analyses.raters import changed, each_run, only_on
+from clineval.analyses.raters import changed, each_run, only_on, probabilities_of
 from clineval.inputs.cases import NO_CALL, Rater
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import Measure
@@ -28,6 +28,13 @@ MOST_PAIRS = 8
 AMONG_THE_ANSWERED = caveat(CaveatKind.AMONG_THE_ANSWERED)
 # What a verdict is made of, whatever `metrics` says.
 _ALWAYS = ("accuracy", "answer_rate", "set_coverage", "set_size", *AT_A_THRESHOLD)
+# A case with no differential is not covered, but has no length either.
+_OF_ALL_CASES = ("set_coverage", "rare_set_coverage", "single_set_rate")
+
+
+def where_listed(model: Rater) -> Rater:
+    """Return the model on the cases for which it gave a differential."""
+    return only_on(model, lambda run: probabilities_of(run).present)
 
 
 def _why_not(threshold: Threshold) -> Caveat:
@@ -174,7 +181,9 @@ class LockedModel:
 
     def _differentials(self) -> Iterator[Output]:
         if self.listing:
-            yield from self._requests(catalogue("lists"), self.listing)
+            for measure in catalogue("lists"):
+                rater = self.listing if measure.name in _OF_ALL_CASES else where_listed(self.listing)
+                yield from self._requests([measure], rater)
             if not self.case_set.group.subgroup and self.listing.given.any():
                 yield from self._pairs(self.listing)
         elif self.choices.differential:

@@ -10,7 +10,8 @@ from clineval.app.draft import Draft
 from clineval.app.reach import Reach, file_name, files_in
 from clineval.app.uploads import Uploads
 from clineval.errors import InputError
-from clineval.inputs.tables.codes import FIRST_TABLE, by_target
+from clineval.inputs.study import FIRST_TABLE
+from clineval.inputs.tables.codes import by_target
 from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
 from clineval.validation import one_or_more
 

@@ -10,6 +10,7 @@ from clineval.data_files import bundled_names
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options, kinds_of
+from clineval.results.doubts import Doubt
 
 # Other steps of the page set these by pointing.
 FILE_OPTIONS = ("table", "join", "join_on", "sheet", "encoding", "separator", "costs", "locked", "earlier")
@@ -58,6 +59,7 @@ _APPLIES = {
     **_when(lambda facts: "reader_confidence" in facts.stated, "confidence_levels"),
     **_when(lambda facts: "referred_by" in facts.stated, "referred_for"),
     **_when(lambda facts: len(facts.cohorts) > 1, "tune_on"),
+    **_when(lambda facts: facts.stated.keys() & {"pass_marks", "template"}, "accept"),
     **_when(lambda facts: not facts.study or len(facts.study.cases.classes) > 2, "families", "ordered"),
     **_when(lambda facts: False, "reads", "read_by", "font", "metrics", "viewer"),
 }
@@ -81,6 +83,7 @@ def choices(name: str, facts: Facts) -> list[str]:
         **dict.fromkeys(("lead", "aided_by"), facts.raters("model")),
         **dict.fromkeys(("primary_metric", "select_by"), leading),
         "tune_on": facts.cohorts,
+        "accept": [doubt.key for doubt in Doubt if doubt.assurance],
         "referred_for": list(facts.study.cases.classes) if facts.study else [],
         "unit": list(dict.fromkeys(["case", "patient", *facts.columns])),
         "template": bundled_names(TEMPLATES),

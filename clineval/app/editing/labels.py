@@ -14,7 +14,8 @@ from clineval.errors import InputError
 from clineval.inputs.coding.raters import class_labels
 from clineval.inputs.layout.columns import Layout
 from clineval.inputs.layout.score_columns import score_columns
-from clineval.inputs.tables.codes import FIRST_TABLE, names_a_file
+from clineval.inputs.study import FIRST_TABLE
+from clineval.inputs.tables.codes import names_a_file
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, natural_order, tidy

@@ -15,7 +15,7 @@ from clineval.app.pages.parts.routing import action, shown
 from clineval.app.workspace import Workspace
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import suggests
-from clineval.inputs.tables.codes import FIRST_TABLE
+from clineval.inputs.study import FIRST_TABLE
 from clineval.labels import find_label, probably_meant
 
 page = Blueprint("labels", __name__)

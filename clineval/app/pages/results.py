@@ -24,8 +24,10 @@ from clineval.document.findings import statements
 from clineval.document.phrases import marked_title, rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import blocks_of, printed_blocks
+from clineval.document.sections.judgements import pass_mark_table
 from clineval.document.sections.parts.answer_curve import NEEDS_NEW_CASES
 from clineval.document.sections.parts.matrices import mean_counts
+from clineval.document.sections.parts.verdict import checks_table, verdict_paragraphs
 from clineval.document.sections.summary import introduction
 from clineval.inputs.layout.viewer import viewer_column
 from clineval.results.keys import Level
@@ -136,6 +138,9 @@ def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, A
     subject = whole.subject(whole.results.cohort_of(focus.subject.group), focus.subject.rater)
     sections = _section_titles(whole)
     values: dict[str, Any] = {"findings": _findings(whole), "sections": sections}
+    if decision := whole.results.decision:
+        blocks: list[Block] = [*verdict_paragraphs(whole), *checks_table(whole), *pass_mark_table(whole)]
+        values |= {"outcome": decision.outcome, "verdict": whole.nouns.throughout(blocks)}
     if work.view.section in sections:
         values["section"] = _section(whole, work.view.section)
     if focus.subject.subgroup is None:

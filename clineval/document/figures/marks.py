@@ -11,7 +11,7 @@ from clineval.document.figures.lettering import NORMAL, SMALL, wrap
 from clineval.document.figures.looks import FAINT, INK, LOOKS, MUTED, Look
 from clineval.document.figures.scales import Scale
 from clineval.document.figures.sheet import Frame, Sheet
-from clineval.results.findings import PassMark, Verdict
+from clineval.results.verdict import PassMark, Verdict
 
 PITCH = 0.255
 _HEAD = 0.17

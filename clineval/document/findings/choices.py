@@ -28,10 +28,9 @@ def _made_on(report: Report, lock: Lock) -> Phrase:
         " of {cohort}, which is not a test" if made_on.cohort else ""
     )
     if report.results.options.locked:
-        pattern = (
-            "the choices were made earlier, on {patients}, and are applied unchanged. "
-            "This tests them only if none of those patients is here"
-        )
+        pattern = "the choices were made earlier, on {patients}, and are applied unchanged"
+        if not report.results.decision:  # whose checks say whether that is so
+            pattern += ". This tests them only if none of those patients is here"
     return phrase(pattern, patients=counted(made_on.patients, "patient"), cohort=which_cohort(made_on.cohort))
 
 

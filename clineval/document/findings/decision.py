@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from clineval.document.findings.evidence import NOT_PASSED, check_rows, remedies
 from clineval.document.findings.rows import judged
 from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.phrases import Phrase, counted, phrase, some, which_cohort, who
-from clineval.document.report import Report
-from clineval.results.findings import PassMark
+from clineval.document.report import Report, sentences
+from clineval.results.verdict import PassMark
 
 
 def still_needed(report: Report, mark: PassMark, more: str = "") -> str:
@@ -72,26 +73,40 @@ def _to_settle(report: Report) -> Iterator[Phrase]:
         yield phrase(pattern, count=within_reach, needed=some(needed, 4))
     if count := len(hopeful) - within_reach:
         yield phrase(
-            "for {marks} the estimate is too near for any likely number of cases",
+            "for {marks} the estimate is so near that it would take very many more cases, or a better model",
             marks=counted(count, "mark"),
         )
     if count := sum(each.actual.defined and not each.looks_met for each in unsettled):
-        yield phrase("for {marks} the estimate itself falls short", marks=counted(count, "mark"))
+        yield phrase(
+            "for {marks} the estimate itself falls short, so more cases would probably settle it as not met",
+            marks=counted(count, "mark"),
+        )
     if count := sum(not each.actual.defined for each in unsettled):
-        yield phrase("for {marks} there is no result to judge", marks=counted(count, "mark"))
+        yield phrase(
+            "for {marks} there is no result yet, which takes cases that the model answers",
+            marks=counted(count, "mark"),
+        )
 
 
 def decision_sentences(report: Report) -> list[Phrase]:
-    decision, lock = report.results.decision, report.results.lock
-    if decision is None:
+    """Say how the marks came out, and how many of the checks did not pass."""
+    if (decision := report.results.decision) is None:
         return [Phrase("no pass marks were set, so there is nothing to decide by")]
     told = [_count(report)] if report.results.pass_marks else []
-    if decision.outcome == "not yet known":
-        told += _to_settle(report)
-    if lacking := [judged(report, row, row.key.rater) for row in decision.without_cases]:
-        told.append(phrase("there is no case by which to judge {lacking}", lacking=some(lacking, 2)))
-    if not decision.is_tested:
-        told.append(Phrase("a go needs a test on new patients alone, who had no part in training or tuning"))
-    if lock and lock.of_lead.unshown:
-        told.append(Phrase("an aim could not be shown in tuning, and a go needs that first"))
+    if failed := sum(row.status == NOT_PASSED for row in check_rows(report, decision)):
+        told.append(
+            phrase("a go also needs every check passed, and {count} not", count=counted(failed, "is", "are"))
+        )
     return [*told, *withheld_verdicts(report, "pass_marks")]
+
+
+def what_would_settle(report: Report) -> str:
+    """Say what would turn "not yet known" into go or no go. Empty for another verdict."""
+    decision = report.results.decision
+    if decision is None or decision.outcome != "not yet known":
+        return ""
+    told = list(_to_settle(report))
+    if lacking := [judged(report, row, row.key.rater) for row in decision.without_cases]:
+        told.append(phrase("add cases by which to judge {lacking}", lacking=some(lacking, 2)))
+    text = sentences(*remedies(report, decision), report.say("{told:sentences}", told=told))
+    return text or "More cases are needed in a group that is withheld."

@@ -8,7 +8,8 @@ from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.numbers import Bare
 from clineval.document.phrases import Phrase, phrase, some, value_alone
 from clineval.document.report import Report
-from clineval.results.findings import Claim, PassMark
+from clineval.results.findings import Claim
+from clineval.results.verdict import PassMark
 
 WORST_FIRST = ("not met", "too few cases to say", "met")
 PASS_MARKS, INPUT = "Pass marks", "Caution about the data"
@@ -53,7 +54,7 @@ def _claims(report: Report) -> Statement:
 
 
 def _pass_marks(report: Report) -> Iterator[Phrase]:
-    every = report.results.pass_marks
+    every, decision = report.results.pass_marks, report.results.decision
     for verdict in WORST_FIRST:
         marks = [
             phrase(
@@ -70,6 +71,8 @@ def _pass_marks(report: Report) -> Iterator[Phrase]:
             joint = ": " if len(marks) <= most else ", such as: "
             pattern = verdict + " ({count} of {total})" + joint + "{marks:clauses}"
             yield phrase(pattern, count=len(marks), total=len(every), marks=marks[:most])
+    if decision:
+        yield phrase("the verdict is {outcome}", outcome=decision.outcome)
 
 
 def about_verdicts(report: Report) -> Iterator[Statement]:

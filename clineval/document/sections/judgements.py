@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from clineval.document.blocks import Block, Column, Paragraph, Table
-from clineval.document.findings.decision import decision_sentences, still_needed
+from clineval.document.blocks import Block, Column, Table
+from clineval.document.findings.decision import still_needed
 from clineval.document.findings.rows import judged
 from clineval.document.findings.verdicts import WORST_FIRST, bare_mark
 from clineval.document.findings.withheld import withheld_verdicts
 from clineval.document.report import Report, headed
+from clineval.document.sections.parts.verdict import verdict_blocks
 from clineval.document.tables import Caption, EstimateCell, Row, table
 
 
@@ -65,19 +66,9 @@ def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
     return table(report, Caption("pass-marks", "Pass marks", text, expects=()), columns, rows)
 
 
-def _decision(report: Report) -> Iterator[Paragraph]:
-    """An appendix for a journal gives no verdict; the internal review opens with it."""
-    if (decision := report.results.decision) and report.on_console:
-        yield Paragraph(
-            report.say(
-                "verdict: {outcome}. {why:sentences}",
-                outcome=decision.outcome,
-                why=decision_sentences(report),
-            )
-        )
-
-
 def blocks(report: Report) -> Iterator[Block]:
     kinds = {"claims": report.results.claims, "pass marks": report.results.pass_marks}
-    title = " and ".join(name for name, verdicts in kinds.items() if verdicts)
-    return headed(title.capitalize(), [*_claims(report), *pass_mark_table(report), *_decision(report)])
+    title = " and ".join(name for name, verdicts in kinds.items() if verdicts) or "pass marks"
+    has_own_page = "verdict" in report.template.whole_sections
+    verdict = () if has_own_page else verdict_blocks(report)
+    return headed(title.capitalize(), [*_claims(report), *verdict, *pass_mark_table(report)])

@@ -8,19 +8,21 @@ from clineval.document.blocks import Block, Figure, Heading, Paragraph, Table
 from clineval.document.charts import draws, frame
 from clineval.document.figures.marks import MarkRow, draw_marks
 from clineval.document.findings.choices import NOT_SHOWN, OPERATING_POINT, not_shown, what_was_chosen
-from clineval.document.findings.decision import decision_sentences, still_needed
+from clineval.document.findings.decision import still_needed
 from clineval.document.findings.rows import judged
 from clineval.document.findings.verdicts import INPUT, PASS_MARKS, WORST_FIRST, bare_mark
 from clineval.document.numbers import POINTS_IN_SHORT
-from clineval.document.phrases import Phrase, counted, marked_title, phrase, rater_title, some, who
+from clineval.document.phrases import Phrase, counted, marked_title, phrase, rater_title, who
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import summary
 from clineval.document.sections.choices import answered_in_any_run
 from clineval.document.sections.parts.changes import since_earlier
 from clineval.document.sections.parts.page_room import lines_taken, room_on_first_page
+from clineval.document.sections.parts.verdict import checks_table, verdict_paragraphs
 from clineval.document.tables import COUNTED, Caption, MeasureColumns, RowSource, across
-from clineval.results.findings import PassMark
+from clineval.results.doubts import Informs
 from clineval.results.keys import AVERAGE_READER
+from clineval.results.verdict import PassMark
 
 _MOST_MARKS, _FEWEST_MARKS = 14, 6
 _MOST_COHORTS = 4
@@ -107,21 +109,19 @@ def _models(report: Report, most_cohorts: int) -> Iterator[Table]:
 
 
 def _about_the_input(report: Report) -> list[Phrase]:
-    """What could make the verdict one about other cases than the reader thinks."""
-    reading = report.results.reading
+    """Return the warnings that only inform. Those that block a go are in the table of checks."""
     told = [
         phrase("{text}", text=report.restyled(each.text_in_print.removesuffix(".")))
-        for each in reading.notes
-        if each.warning and each.in_print
-    ]
-    left_out = [
-        phrase("{count} {unit} ({why})", count=step.excluded, unit=step.unit, why=step.reason)
-        for step in reading.flow
-        if step.excluded
+        for each in report.results.reading.notes
+        if each.warning
+        and each.in_print
+        and (each.consequence is Informs.WARNING or not report.results.decision)
     ]
     if len(told) > _MOST_WARNINGS:
-        told[_MOST_WARNINGS:] = [phrase("the tripod template lists all {count} such doubts", count=len(told))]
-    return [*told, phrase("left out: {steps}", steps=some(left_out, 3))] if left_out else told
+        told[_MOST_WARNINGS:] = [
+            phrase("the tripod template lists all {count} such warnings", count=len(told))
+        ]
+    return told
 
 
 def _paragraph(report: Report, lead: str, told: Sequence[Phrase]) -> list[Paragraph]:
@@ -132,9 +132,10 @@ def _shown(report: Report, marks: int, cohorts: int) -> list[Block]:
     decision = report.results.decision
     return [
         Heading(f"Verdict: {decision.outcome}" if decision else "No verdict"),
-        *_paragraph(report, "", decision_sentences(report)),
-        *_paragraph(report, f"{INPUT}.", _about_the_input(report)),
+        *verdict_paragraphs(report),
+        *checks_table(report),
         *_marks_figure(report, marks),
+        *_paragraph(report, f"{INPUT}.", _about_the_input(report)),
         *_paragraph(report, f"{OPERATING_POINT}.", [*what_was_chosen(report), *not_shown(report)]),
         *_models(report, cohorts),
         *since_earlier(report, report.tests[:cohorts]),

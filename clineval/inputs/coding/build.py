@@ -16,17 +16,19 @@ from clineval.inputs.coding.factors import to_factor
 from clineval.inputs.coding.hierarchy import Tree
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.numbering import check_codes, check_same_start
-from clineval.inputs.coding.patients import by_unit, patient_codes, unit_codes
+from clineval.inputs.coding.patients import by_unit, number_units, patient_codes, unit_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
 from clineval.inputs.coding.readers import with_confidence_and_time
 from clineval.inputs.coding.scores import read_confidence, read_readers_scores, read_scores
 from clineval.inputs.layout.columns import Layout, RaterColumns
+from clineval.inputs.layout.unassessed import drop_unassessed
 from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
 from clineval.inputs.tables.column import Labels, problem_in
 from clineval.labels import label_key
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quote
 from clineval.results.reading import FlowStep
 
@@ -42,7 +44,8 @@ def coded_cases(
     if layout.truth is not None:
         with log.collecting():
             truth = class_labels(layout.truth)[0]
-    meanings = Meanings(options, truth.texts, layout.raters, log)
+    units = None if layout.unit is None else number_units(layout.unit)
+    meanings = Meanings(options, truth.texts, layout.raters, log, units)
     truth = meanings.of_truth(truth)
     stated = meanings.in_option(
         options.classes or (layout.truth.categories if options.ordered and layout.truth else ())
@@ -132,8 +135,7 @@ def _with_a_rater(layout: Layout, options: Options, log: Log) -> Layout:
                 had |= meanings.of_calls(calls, rater).codes != NOT_GIVEN
     if log.problems or had.all() or not had.any():
         return layout
-    log.exclude("assessed by no model or reader", int(had.sum()))
-    return layout.take(np.flatnonzero(had))
+    return drop_unassessed(layout, had, "assessed by no model or reader", options, log)
 
 
 def _all_reads(
@@ -163,6 +165,7 @@ def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) 
         confidence = read_confidence(rater, options.scale, log)
     if typed and not typed[0].texts and scores is not None:
         log.tally(
+            Informs.NOTE,
             "The calls are all blank, so each is the most probable class",
             rater.title,
             rater.given,

@@ -13,6 +13,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.matrix import labelled_matrix
 from clineval.inputs.tables.table import Table
 from clineval.labels import chosen_label, find_label, label_key, quoted
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 
@@ -58,7 +59,8 @@ class ClassOptions:
         if abs(total - 1) > 1e-9:
             # Shares that miss 1 by much suggest a forgotten class; percentages and counts do not.
             slip = total < 0.98 or (total > 1.02 and shares.max() < 1)
-            (self.log.warn if slip else self.log.note)(
+            self.log.note(
+                Informs.WARNING if slip else Informs.NOTE,
                 f"The values of {option} sum to {total:g}, and were divided by that to give shares.",
                 in_print=slip and f"The stated shares of a class mix summed to {total:g}, and were rescaled.",
             )
@@ -82,7 +84,8 @@ class ClassOptions:
             )
         if (left_out := has_cases & ~named).any():
             names = self.cases.classes_where(left_out)
-            self.log.warn(
+            self.log.note(
+                Informs.WARNING,
                 f"target_mix leaves out {quotes('label', names)}, whose share is taken to be 0.",
                 in_print=f"The target mix has no {quotes('label', names)}.",
             )
@@ -154,7 +157,8 @@ class ClassOptions:
             if place is None
         ]:
             self.log.note(
+                Informs.NOTE,
                 f"The costs of {quotes('label', dict.fromkeys(unused))} are not used: the study has no such "
-                "class."
+                "class.",
             )
         return costs

@@ -25,6 +25,7 @@ from clineval.labels import (
     tidy,
     usual_spelling,
 )
+from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 
 # From a message and some labels to a problem with the cells that hold them.
@@ -55,8 +56,9 @@ def spellings(
         )
     if respelled := sum(count for text, count in cells.items() if text != names[label_key(text)]):
         log.note(
+            Informs.NOTE,
             f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, spaces, "
-            "a full stop or the form of a character or number, and was merged with it."
+            "a full stop or the form of a character or number, and was merged with it.",
         )
     return names
 
@@ -100,9 +102,9 @@ def display_order(
         )
         raise InputError(replace(locate(message, rest), option="classes"))
     if stated and rest:
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order.",
-            in_print=False,
         )
     return (*(names[key] for key in first), *rest)
 
@@ -205,7 +207,8 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
         elif near is not None:
             alike.append(f"{quotes('label', [label])} ({total[place]:,}) resembles {quotes('label', [near])}")
     if alike:
-        log.warn(
+        log.note(
+            Doubt.UNCLEAR_LABELS,
             f"Kept as classes of their own: {listed(alike)}.",
             "If they are the same, merge them with rename.",
             in_print=f"Labels that look alike were analysed as separate classes: {listed(alike)}.",
@@ -213,7 +216,8 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
     if strays:
         near_ones = sorted({near for near in strays if near is not None})
         hint = f", some of them close to {quotes('label', near_ones)}" if near_ones else ""
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"The readers used {counted(len(strays), 'label')} that neither the reference nor a model "
             f"has{hint}. "
             "Each is kept as a class.",
@@ -224,7 +228,8 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
     # Datasets mark an unlabelled case with -1, which no model then calls.
     marks = _PLACEHOLDERS | {"-1"}.intersection(cases.classes_where(~sure))
     if odd := [name for name in cases.classes if label_key(name) in marks and name not in stated]:
-        log.warn(
+        log.note(
+            Doubt.UNCLEAR_LABELS,
             f"{quotes('label', odd)} was read as a class.",
             "If it marks a blank, list it in unknown or abstain.",
             in_print=f"{quotes('label', odd)} was analysed as a class, and not as a missing value.",

@@ -9,6 +9,7 @@ from clineval.inputs.coding.patients import MIXED_LEVEL
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.labels import counted
+from clineval.results.doubts import Informs
 from clineval.results.keys import doctor_name
 
 
@@ -29,9 +30,11 @@ def numbered(doctors: Factor, truth: Ints, log: Log) -> tuple[Ints, dict[str, st
             option="referred_by",
         )
     if not known.all():
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"No single doctor is named for {counted(int((~known).sum()), 'case')}, which the comparison "
-            "with the doctors leaves out."
+            "with the doctors leaves out.",
+            in_print=True,
         )
     order = sorted(np.flatnonzero(seen), key=lambda at: (-sent[at] / seen[at], -seen[at], doctors.levels[at]))
     places = np.full(len(is_doctor), -1)

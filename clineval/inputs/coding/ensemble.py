@@ -37,7 +37,8 @@ def _ensemble(runs: tuple[Rater, ...], classes: tuple[str, ...], least: float) -
         differ = ((votes != calls) & np.array([run.given for run in runs])).any(axis=0) | (
             (calls == NO_CALL) & (votes >= 0).any(axis=0)
         )
-        by_mean = most_probable(np.where(probabilities.outputs, probabilities.values, -np.inf), classes)
+        scored = np.where(probabilities.outputs, probabilities.values, -np.inf)
+        by_mean = most_probable(scored, probabilities.column_order)
         if least:
             by_mean = np.where(probabilities.values.max(axis=1) < least, NO_CALL, by_mean)
         calls = np.where(differ & probabilities.present, by_mean, calls)

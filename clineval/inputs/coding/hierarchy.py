@@ -16,6 +16,7 @@ from clineval.inputs.study import Families
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 
@@ -112,17 +113,18 @@ class Tree:
             raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
         outside = [name for name in classes if name not in family_of]
         if self.is_from_table and outside:
-            log.warn(
+            log.note(
+                Informs.WARNING,
                 f"The table of families gives none for {quotes('label', outside)}. Each is a family of its "
                 "own.",
                 next(filter(None, (did_you_mean(name, absent) for name in outside)), "").strip(),
                 in_print=f"{quotes('label', outside)} had no family, so each is a family of its own.",
             )
         elif absent and not self.is_from_table:
-            log.warn(
+            log.note(
+                Informs.WARNING,
                 f"families names {quotes('label', absent)}, which is no class here.",
                 did_you_mean(absent[0], classes).strip(),
-                in_print=False,
             )
         used = {label_key(name) for family in family_of.values() for name in self._lineage(family)}
         if clash := [name for name in outside if label_key(name) in used]:
@@ -174,7 +176,10 @@ def _columns(table: Table, classes: set[str], log: Log) -> Iterator[tuple[str, .
             map(label_key, cells)
         )
         if has_header and is_aside and not suggests(column.name, "family"):
-            log.note(f"In the table of families, column {quotes('column', [column.name])} is no level.")
+            log.note(
+                Informs.NOTE,
+                f"In the table of families, column {quotes('column', [column.name])} is no level.",
+            )
         else:
             yield cells if has_header else (column.name, *cells)
 

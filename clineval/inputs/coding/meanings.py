@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from clineval.errors import Problem
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags
+from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags, Ints
 from clineval.inputs.coding.no_calls import BLANK_CALL, IMPLIED, LISTED, Reason
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.layout.score_columns import ScoreColumns
@@ -14,6 +14,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Labels
 from clineval.labels import MISSING, counted, fitting_labels, label_key, quoted, tidy
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 DONT_KNOW = frozenset(
@@ -41,8 +42,15 @@ class Meanings:
     """Applies `rename`, `unknown` and `abstain`, and counts what they did."""
 
     def __init__(
-        self, options: Options, truth: Sequence[str], raters: Iterable[RaterColumns], log: Log
+        self,
+        options: Options,
+        truth: Sequence[str],
+        raters: Iterable[RaterColumns],
+        log: Log,
+        units: Ints | None = None,
     ) -> None:
+        """`units` gives each row's unit, where several rows make one case and so repeat its labels."""
+        self._units = units
         self._log = log
         self._options = options
         self._rename = {label_key(old): tidy(new) for old, new in options.rename.items()}
@@ -104,9 +112,16 @@ class Meanings:
         key = label_key(label)
         return (key in MISSING and key not in self._named) or not self.renamed(label)
 
+    def _count_cases(self, found: Labels) -> list[int]:
+        """Count the cases that have each label."""
+        if self._units is not None:
+            pairs = np.unique(np.column_stack([found.codes, self._units]), axis=0)
+            found = Labels(found.texts, pairs[:, 0])
+        return list(found.counts().tolist())
+
     def _resolved(self, found: Labels, special: Sequence[int | None], blank: int) -> Labels:
         meanings: list[str | int] = []
-        for label, code, count in zip(found.texts, special, found.counts().tolist(), strict=True):
+        for label, code, count in zip(found.texts, special, self._count_cases(found), strict=True):
             if code is not None:
                 meanings.append(code)
             elif self._is_missing(label):
@@ -153,12 +168,14 @@ class Meanings:
         if self._aliases:
             matched = sorted(self._aliases.values())
             log.note(
+                Informs.NOTE,
                 f"{counted(len(matched), 'probability column')} matched a class only across punctuation: "
-                f"{quotes('label', matched)}."
+                f"{quotes('label', matched)}.",
             )
         if self._missing:
-            cells = counted(sum(self._missing.values()), "cell")
+            cells = counted(sum(self._missing.values()), "cell" if self._units is None else "answer")
             log.note(
+                Informs.NOTE,
                 f"Read as blank: {quotes('label', sorted(self._missing))} ({cells}). "
                 "A class of that name can be listed in classes.",
                 in_print=f"Taken as missing: {quotes('label', sorted(self._missing))}.",
@@ -172,10 +189,10 @@ class Meanings:
             }
             for option in ("rename", "unknown", "abstain"):
                 if absent := [label for label in getattr(options, option) if label_key(label) not in seen]:
-                    log.warn(
+                    log.note(
+                        Informs.WARNING,
                         f"The {option} option names {quotes('label', absent)}, which is nowhere in the "
                         "table.",
-                        in_print=False,
                     )
 
     def _report_renamed(self) -> None:
@@ -186,6 +203,7 @@ class Meanings:
         ]
         if changes:
             self._log.note(
+                Informs.NOTE,
                 f"Renamed, with the number of diagnoses and calls: {', '.join(changes)}.",
                 in_print="Labels were renamed or merged, with the number of diagnoses affected: "
                 f"{', '.join(changes)}.",

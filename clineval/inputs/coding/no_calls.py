@@ -7,6 +7,7 @@ import numpy as np
 
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.log import Log
+from clineval.results.doubts import Informs
 
 
 class Reason(NamedTuple):
@@ -47,10 +48,12 @@ def count_no_calls(rater: str, reasons: Mapping[Reason, Flags], truth: Ints, log
     """Each case has one reason at most, so the notes add up to the rater's abstentions in the results."""
     scored = truth >= 0 if (truth >= 0).any() else np.ones(len(truth), dtype=bool)
     for reason, cases in reasons.items():
-        log.tally(
-            reason.note, rater, cases & scored, bool(reason.in_print), combined=True, in_print=reason.in_print
-        )
+        consequence = Informs.WARNING if reason.in_print else Informs.NOTE
+        log.tally(consequence, reason.note, rater, cases & scored, combined=True, in_print=reason.in_print)
     for reason, cases in reasons.items():
         if cases.any() and not (cases & scored).any():
             # So that it is not passed over; without a number, which would be taken for one of abstentions.
-            log.note(f"The cases left unscored, for want of a reference diagnosis, include {reason.things}.")
+            log.note(
+                Informs.NOTE,
+                f"The cases left unscored, for want of a reference diagnosis, include {reason.things}.",
+            )

@@ -11,6 +11,7 @@ from clineval.inputs.coding.factors import MISSING_LEVEL, with_missing
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import counted
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 MIXED_LEVEL = "(mixed)"
@@ -20,7 +21,8 @@ _NOBODY = frozenset({"unknown", "missing", "none", "null", "n.a.", "-", "--", "?
 def patient_codes(found: Labels, log: Log) -> Ints:
     blank = (found.codes < 0) | found.among([text.lower() in _NOBODY for text in found.texts])
     if blank.any():
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"No patient identifier: {counted(int(blank.sum()), log.entry)}, "
             "each taken to be a patient of its own.",
             in_print=f"{counted(int(blank.sum()), 'record')} had no patient identifier, and each was taken "
@@ -92,6 +94,7 @@ class Groups:
         mixed = self.any((codes >= 0) & (codes != highest[self.of_case]))
         if mixed.any():
             log.note(
+                Informs.NOTE,
                 f"{quotes('column', [name])} differs between the rows of {self.counted(mixed)}, shown as "
                 f"{MIXED_LEVEL}.",
                 in_print=f"{quotes('column', [name])} varied within {self.counted(mixed)}, shown as "
@@ -107,10 +110,15 @@ def _grouped(noun: str, *keys: Ints) -> Groups:
     return Groups(np.argsort(np.argsort(first))[of_case.ravel()], np.sort(first), noun)
 
 
-def unit_codes(column: Column, patient: Ints) -> Ints:
-    """A row without a value is a unit of its own."""
+def number_units(column: Column) -> Ints:
+    """Return a code for each row's unit. A row without a value is a unit of its own."""
     codes = column.distinct().codes
-    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+
+
+def unit_codes(column: Column, patient: Ints) -> Ints:
+    """Return a code for each row's unit, having checked that each unit is of one patient."""
+    codes = number_units(column)
     units = _grouped("", codes)
     if (torn := units.any(patient != units.highest(patient)[units.of_case])[units.of_case]).any():
         message = (
@@ -124,20 +132,27 @@ def by_unit(unit: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log)
     """One group for each unit and diagnosis, within a cohort; and the diagnosis of each group."""
     people = _grouped(noun, unit) if cohort is None else _grouped(noun, unit, cohort.codes)
     if twice := len(people.first) - len(np.unique(unit)):
-        log.warn(f"A {noun} in several cohorts is scored once in each, which adds {counted(twice, 'case')}.")
+        log.note(
+            Informs.WARNING,
+            f"A {noun} in several cohorts is scored once in each, which adds {counted(twice, 'case')}.",
+            in_print=True,
+        )
     diagnosis = people.highest(truth)[people.of_case]
     several = people.any((truth >= 0) & (truth != diagnosis))
     inherits = (truth < 0) & (diagnosis >= 0) & ~several[people.of_case]
     if inherits.any():
         log.note(
+            Informs.NOTE,
             f"Given the one diagnosis of their {noun}: {counted(int(inherits.sum()), 'row')} without one.",
             in_print=f"{counted(int(inherits.sum()), 'record')} without a reference diagnosis took that of "
             f"their {noun}.",
         )
     if several.any():
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"More than one reference diagnosis: {people.counted(several)}. Each is scored "
-            "once for each diagnosis, from the cases that have it, and is still resampled as one person."
+            "once for each diagnosis, from the cases that have it, and is still resampled as one person.",
+            in_print=True,
         )
     lowest = -people.highest(-truth)[people.of_case]  # "unknown" says more than a blank
     truth = np.where(inherits, diagnosis, np.where(truth == NO_TRUTH, np.minimum(lowest, NO_TRUTH), truth))

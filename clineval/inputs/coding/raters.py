@@ -38,7 +38,8 @@ from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
-from clineval.labels import natural_order, quoted, tidy
+from clineval.labels import counted, natural_order, quoted, tidy
+from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
@@ -85,7 +86,7 @@ class Reads:
 class _Outputs:
     """Scores before classes merge: the model chose, and was confident or not, among these."""
 
-    labels: tuple[str, ...]
+    column_order: tuple[int, ...]  # which decides a tie
     values: Floats
     classes: Ints  # of each column
     calls: Ints  # that each column stands for: its class, or no call
@@ -126,10 +127,10 @@ class RaterBuilder:
             without = had & is_blank
             what = "A reader's scores beside no call were not used"
             self.log.tally(
+                Informs.WARNING,
                 what,
                 who.title,
                 ~had & ~is_blank,
-                warning=True,
                 in_print="Scores that a reader gave without a diagnosis were not used",
             )
             if stated is None:
@@ -137,10 +138,10 @@ class RaterBuilder:
             else:
                 what = "No probabilities, so left out of the measures that need them"
                 self.log.tally(
+                    Informs.WARNING,
                     what,
                     who.title,
                     without,
-                    warning=True,
                     in_print="Predictions without probabilities have no part in the measures that need them",
                 )
                 self._count_disagreements(outputs, stated, who.title)
@@ -158,24 +159,37 @@ class RaterBuilder:
         makes_calls = stated is not None or outputs is None or not outputs.is_one_score
         if makes_calls:
             count_no_calls(who.title, self._reasons(calls, derived, in_rows, who.title), self.truth, self.log)
-        ranked = differential(calls, choices[1:]) if len(choices) > 1 and self.groups is None else None
-        if len(choices) > 1 and self.groups is not None:
-            self.log.warn(
-                f"Ranked differentials cannot be combined for a {self._unit}, so only first choices are "
-                "scored."
-            )
+        ranked = self._differential(calls, choices, who) if len(choices) > 1 else None
         probabilities = None if outputs is None else self._merged(outputs, who.title)
         if probabilities and who.role != "model":
             probabilities = replace(probabilities, are_scores=True)
         rater = Rater(who.name, who.role, calls, probabilities, ranked, who.unaided, confidence, makes_calls)
         return replace(rater, run=who.run, folds=self._folds(who.fold))
 
+    def _differential(self, calls: Ints, choices: list[Ints], who: RaterColumns) -> Ints | None:
+        """Return each case's ranked list. A unit has one if all its rows with a call give the same."""
+        if self.groups is None:
+            return differential(calls, choices[1:])
+        is_listed, lists = choices[0] >= 0, []
+        for choice in choices:
+            ranks = np.where(is_listed, np.maximum(choice, NO_CALL), NOT_GIVEN)
+            lists.append(self.groups.highest(ranks))
+            if (is_listed & (ranks != lists[-1][self.groups.of_case])).any():
+                self.log.note(
+                    Informs.WARNING,
+                    f"{who.title} gave different ranked lists for the rows of one {self._unit}. They cannot "
+                    "be combined, so only first choices are scored.",
+                    in_print=True,
+                )
+                return None
+        return differential(calls, lists)[:, : len(choices)]
+
     def _outputs(self, scores: Scores, stated: Ints | None, who: RaterColumns) -> _Outputs:
         renamed = [self.meanings.renamed(label) for label in scores.labels]
         classes = coded(Labels(renamed, np.arange(len(renamed))), self.classes)
         calls = np.where([self.meanings.is_abstention(label) for label in scores.labels], NO_CALL, classes)
         outputs = _Outputs(
-            tuple(scores.labels),
+            scores.column_order,
             scores.values,
             classes,
             calls,
@@ -198,9 +212,11 @@ class RaterBuilder:
                 "list the two classes in classes and merge the rest with rename."
             )
             raise InputError(who.scores[0][1].problem(message))
-        self.log.warn(
+        self.log.note(
+            Informs.WARNING,
             f"Only {quotes('label', [self.classes[classes[0]]])} has a probability, which is read as a "
-            "one-vs-rest score."
+            "one-vs-rest score.",
+            in_print=True,
         )
         return outputs
 
@@ -208,15 +224,19 @@ class RaterBuilder:
         labels, log_odds = (self.classes[one.classes[0]], self.classes[other]), one.log_odds
         first, second = quotes("label", labels[:1]), quotes("label", labels[1:])
         if one.are_scores:
-            self.log.note(f"A higher score speaks for {first}, and a lower one for {second}.", in_print=True)
+            self.log.note(
+                Informs.NOTE,
+                f"A higher score speaks for {first}, and a lower one for {second}.",
+                in_print=True,
+            )
         else:
-            self.log.note(f"The probability of {second} is 1 minus that of {first}.")
+            self.log.note(Informs.NOTE, f"The probability of {second} is 1 minus that of {first}.")
         values = np.column_stack([one.values, -one.values if one.are_scores else 1 - one.values])
         if log_odds is None and not one.are_scores and saturated(values):
             log_odds = logit(one.values)
         return replace(
             one,
-            labels=labels,
+            column_order=(1, 0),  # as in predict_proba, so a score of 0.5 is negative
             values=values,
             classes=np.append(one.classes, other),
             calls=np.append(one.calls, other),
@@ -235,7 +255,14 @@ class RaterBuilder:
         what = STATED_CALL_STANDS if self.groups is None else gives_way
         outcome = "was kept" if self.groups is None else "gave way to the mean probabilities"
         in_print = f"The model's reported prediction was not its most probable class, and {outcome}"
-        self.log.tally(what, name, differs, warning=True, in_print=in_print)
+        self.log.tally(Informs.WARNING, what, name, differs, in_print=in_print)
+        # No decision rule is right nearly every time that it overrules the probabilities.
+        if self.groups is None and differs.sum() >= 10 and np.mean((stated == self.truth)[differs]) >= 0.95:
+            self.log.note(
+                Doubt.CORRECTED_PREDICTIONS,
+                f"In {counted(int((differs & (stated == self.truth)).sum()), 'case')}, the stated prediction "
+                "is the reference diagnosis and not the most probable class. It may have been corrected.",
+            )
 
     def _calls(
         self, stated: Ints | None, outputs: _Outputs | None, who: RaterColumns
@@ -253,7 +280,10 @@ class RaterBuilder:
             by_scores = answered & ~np.isnan(outputs.values[:, 0])
             calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.title), calls)
         if self.groups is not None and stated is not None and self._differ(stated, answered & ~by_scores):
-            self.log.note(f"Without probabilities, a {self._unit}'s call is the commonest among their cases.")
+            self.log.note(
+                Informs.NOTE,
+                f"Without probabilities, a {self._unit}'s call is the commonest among their cases.",
+            )
         return calls, {
             TIED if self._unit == "patient" else TIED_IN_UNIT: tied & ~by_scores,
             LISTED: by_scores & (calls == NO_CALL),
@@ -273,10 +303,10 @@ class RaterBuilder:
         values = np.where(stated >= 0, reads.confidence, np.nan)
         what = "No confidence, so left out of the measures that need it"
         self.log.tally(
+            Informs.WARNING,
             what,
             reads.columns.title,
             (stated >= 0) & np.isnan(values),
-            warning=True,
             in_print="Predictions without a confidence have no part in the measures that need one",
         )
         if self.groups is not None:
@@ -288,6 +318,7 @@ class RaterBuilder:
             return None
         if len(found.texts) > MAX_LEVELS:
             self.log.note(
+                Informs.NOTE,
                 f"The {len(found.texts):,} folds are pooled, and are too many to show one by one.",
                 in_print=True,
             )
@@ -299,17 +330,18 @@ class RaterBuilder:
     def _most_probable(self, outputs: _Outputs, used: Flags, name: str) -> Ints:
         # In blocks, since it copies what it is given.
         blocks = np.array_split(outputs.values, 1 + outputs.values.size // 500_000)
-        best = np.concatenate([most_probable(block, outputs.labels) for block in blocks])
+        best = np.concatenate([most_probable(block, outputs.column_order) for block in blocks])
         at_top = outputs.values == outputs.values.max(axis=1, keepdims=True)
         calls = np.where(best < 0, NO_CALL, outputs.calls[best])
         tied = used & (at_top & (outputs.calls != calls[:, None])).any(axis=1)
-        what = "Classes tied as the most probable, and the first by name is the call"
+        what = "Classes tied as the most probable, and the first column is the call"
         self.log.tally(
+            Informs.NOTE,
             what,
             name,
             tied,
             combined=True,
-            in_print="Where classes tied as the most probable, the first by name was the prediction",
+            in_print="Where classes tied as the most probable, the first listed was the prediction",
         )
         return calls
 
@@ -329,6 +361,7 @@ class RaterBuilder:
             if self.groups is not None:
                 what = f"In combining a {self._unit}'s rows, {reason.things} gave way to the other rows"
                 self.log.tally(
+                    Informs.NOTE,
                     what,
                     name,
                     rows & ~own[self.groups.of_case],
@@ -352,15 +385,16 @@ class RaterBuilder:
                     option="rename",
                 )
             self.log.note(
+                Informs.NOTE,
                 f"The probabilities of merged classes were added, for {quotes('label', merged)}.",
                 in_print=True,
             )
             past_one = values.max(axis=1) > 1 + 1e-9
             self.log.tally(
+                Informs.NOTE if outputs.exclusive else Informs.WARNING,
                 "The sum for a merged class passed 1, and is read as 1",
                 name,
                 past_one,
-                not outputs.exclusive,
                 combined=True,
                 in_print="The summed score of a merged class was capped at 1",
             )
@@ -371,7 +405,8 @@ class RaterBuilder:
         elif log_odds is not None:
             log_odds = np.where(np.isnan(values), np.nan, -np.inf)
             log_odds[:, outputs.classes] = outputs.log_odds
-        return Probabilities(values, has_column, outputs.exclusive, log_odds, outputs.are_scores)
+        order = tuple(outputs.classes[list(outputs.column_order)].tolist())
+        return Probabilities(values, has_column, outputs.exclusive, log_odds, outputs.are_scores, order)
 
 
 def differential(calls: Ints, later: Sequence[Ints]) -> Ints:

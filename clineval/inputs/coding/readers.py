@@ -14,6 +14,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.labels import chosen_label, counted, find_label, label_key, natural_order, quoted, tidy
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.readers import ReadScales, TimeUnit
 
 MOST_LEVELS, BANDS = 10, 5
@@ -42,6 +43,7 @@ def _with_confidence(
         values = values if units is None else units.means(values)
         called = raters[who].calls >= 0
         log.tally(
+            Informs.NOTE,
             "No confidence, so left out of the measures that need it",
             who.title,
             called & np.isnan(values),
@@ -50,7 +52,11 @@ def _with_confidence(
         )
         raters[who] = replace(raters[who], sureness=np.where(called, values, np.nan))
     if not words:
-        log.note("A reader's higher confidence is taken as surer.", "If it is not, give confidence_levels.")
+        log.note(
+            Informs.NOTE,
+            "A reader's higher confidence is taken as surer.",
+            "If it is not, give confidence_levels.",
+        )
     return _scale(np.concatenate(read), words)
 
 
@@ -70,16 +76,17 @@ def _with_times(raters: dict[RaterColumns, Rater], units: Groups | None, log: Lo
     times, unit = durations(list(columns.values()))
     for (who, column), values in zip(columns.items(), times, strict=True):
         log.tally(
+            Informs.WARNING,
             "A reading time of 0 is taken as not recorded",
             who.title,
             values == 0,
-            warning=True,
             in_print="A reading time of 0 was taken as not recorded",
         )
         values = np.where(values > 0, values, np.nan)
         values = values if units is None else _total_time(column, values, units)
         read = raters[who].given
         log.tally(
+            Informs.NOTE,
             "No reading time, so left out of the measures that need it",
             who.title,
             read & np.isnan(values),
@@ -127,8 +134,10 @@ def reader_groups(everyone: Sequence[RaterColumns], options: Options, log: Log) 
         return {}
     of_reader = _stated_groups(stated, readers) if isinstance(stated, dict) else _groups_in_columns(everyone)
     if others := len(readers) - len(of_reader):
-        log.warn(
-            f"In no group of readers: {counted(others, 'reader')}, who still count in the average of all."
+        log.note(
+            Informs.WARNING,
+            f"In no group of readers: {counted(others, 'reader')}, who still count in the average of all.",
+            in_print=True,
         )
     return {
         group: tuple(each.name for each in readers if of_reader.get(each.name) == group)
@@ -139,9 +148,11 @@ def reader_groups(everyone: Sequence[RaterColumns], options: Options, log: Log) 
 def point_out_unpaired_aid(cases: Cases, log: Log) -> None:
     aided = cases.with_role("aided")
     if aided and not any((each.given & cases.rater(str(each.unaided)).given).any() for each in aided):
-        log.warn(
+        log.note(
+            Informs.WARNING,
             "No reader read a case both without and with aid, so each way has its average, and there is no "
-            "difference between them."
+            "difference between them.",
+            in_print=True,
         )
 
 
@@ -156,6 +167,7 @@ def model_of_the_aid(cases: Cases, options: Options, log: Log) -> str | None:
         return models[0].name if has_aid else None
     if models and has_aid:
         log.note(
+            Informs.NOTE,
             "It was not stated whose calls the aided readers saw, so the effect of aid is not split by "
             "whether they were right.",
             "Name the model with aided_by. Of a model with runs, that takes the ensemble's calls.",

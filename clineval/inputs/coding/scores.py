@@ -12,6 +12,7 @@ from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, problem_in
 from clineval.labels import label_key, quoted
+from clineval.results.doubts import Informs
 
 _FLOAT_ERROR = 1e-6
 HALF_PRECISION = 0.005  # how far 16-bit floats of either kind can move a sum from 1
@@ -23,10 +24,18 @@ class Scores(NamedTuple):
     exclusive: bool
     log_odds: Floats | None = None  # where the values came from logits, and have rounded to 0 or 1
     are_scores: bool = False
+    column_order: tuple[int, ...] = ()  # of the labels, as their columns stand in the input
 
 
 def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
-    """None for a rater without any. A column that is blank throughout is a class that it does not output."""
+    """Return None for a rater without any. A column that is blank throughout is a class that it lacks."""
+    if (scores := _read_sorted(rater, scale, log)) is None:
+        return None
+    order = (scores.labels.index(label) for label, _ in rater.scores if label in scores.labels)
+    return scores._replace(column_order=tuple(order))
+
+
+def _read_sorted(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     if not rater.scores:
         return None
     # In a fixed order, so that the order of the columns cannot change a sum in its last digit.
@@ -45,10 +54,11 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
                 f'The probability columns of "{rater.private_name}" are blank, and it has no calls.',
                 option=ordered[0][1].option,
             )
-        log.tally("No probabilities, so only the calls are scored", rater.title, rater.given)
+        log.tally(Informs.NOTE, "No probabilities, so only the calls are scored", rater.title, rater.given)
         return None
     if not used.all():
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"{(~used).sum()} of the probability columns of {rater.title} are blank throughout and were not "
             "read.",
             in_print=f"{rater.title} gave no probability at all for {(~used).sum()} of the classes.",
@@ -61,6 +71,7 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
         return Scores(labels, values, False, are_scores=True)
     if scale == "logit":
         log.tally(
+            Informs.NOTE,
             "Logits turned into probabilities by "
             f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
             rater.title,
@@ -74,7 +85,7 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
         )
     tolerance = _rounding(values.max(axis=1)[present], len(labels))
     if scale == "percent" or _are_percentages(values, present, columns):
-        log.tally("Scores read as percentages, and divided by 100", rater.title, present)
+        log.tally(Informs.NOTE, "Scores read as percentages, and divided by 100", rater.title, present)
         values /= 100
         tolerance /= 100
     _check_range(values, columns)
@@ -83,10 +94,10 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     if len(labels) > 1:
         what = "Probabilities do not sum to 1, so all are read as one-vs-rest scores and none is rescaled"
         log.tally(
+            Informs.WARNING,
             what,
             rater.title,
             off,
-            warning=True,
             in_print="The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without "
             "rescaling",
         )

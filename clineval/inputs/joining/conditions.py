@@ -12,6 +12,7 @@ from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Column
 from clineval.labels import find_label, fold, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 _YES_AND_NO = (("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("on", "off"))
 
@@ -83,10 +84,15 @@ def by_condition(
     texts = sorted(found.texts[code] for code in np.unique(found.codes[reads]))
     log.columns_used["condition"] = condition.name
     if len(texts) < 2:
-        log.warn("All reads are of one condition, so none is taken as aided.", in_print=False)
+        log.note(
+            Informs.WARNING,
+            "All reads are of one condition, so none is taken as aided.",
+        )
         return who, {}
     value = _aided_value(condition, texts, options, log)
-    log.note("A column tells the aided reads from the unaided.", f'Those with "{value}" are aided.')
+    log.note(
+        Informs.NOTE, "A column tells the aided reads from the unaided.", f'Those with "{value}" are aided.'
+    )
     is_aided, names = (
         reads & (found.codes == found.texts.index(value)),
         np.array(people.spelled_out(), object),

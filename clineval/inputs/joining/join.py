@@ -17,6 +17,7 @@ from clineval.inputs.tables.extract import FIELD, composed, extracted
 from clineval.inputs.tables.table import Named, Table, matching
 from clineval.labels import counted, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 
 def joined(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
@@ -121,12 +122,16 @@ def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) ->
     partner = row_of[ours.recode(match)]
     extra = np.setdiff1d(np.arange(len(other.table)), partner)
     if without_zeros:
-        log.note(f"In {role}, {counted(without_zeros, 'identifier')} matched only without leading zeros.")
+        log.note(
+            Informs.NOTE,
+            f"In {role}, {counted(without_zeros, 'identifier')} matched only without leading zeros.",
+        )
     alone = int(np.count_nonzero(partner < 0))
-    (log.warn if (alone and not of_reads) or len(extra) else log.note)(
+    # The cases that this leaves without a prediction or a diagnosis raise doubts of their own.
+    log.note(
+        Informs.WARNING if (alone and not of_reads) or len(extra) else Informs.NOTE,
         f"Of {counted(len(table), 'row')}, {alone:,} had no match in {role}. "
         f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match.",
-        in_print=False,  # the flow of cases has those that are left out for it
     )
     log.joins[other.role] = Join(our_key.name, their_key.name, len(table) - alone, len(table))
     our_places = np.concatenate([np.arange(len(table)), np.full(len(extra), BLANK)])

@@ -27,6 +27,7 @@ from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, r
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 
 def labels_in(table: Table) -> set[str]:
@@ -177,6 +178,7 @@ def by_reader(
     used = {*named_for_reads(other.table, options), *([] if condition is None else [condition.name])}
     if unused := [name for name in about if name not in used and not _is_on(name, ignored)]:
         log.note(
+            Informs.NOTE,
             f"Not read from the table of reads: {counted(len(unused), 'column')} about each read.",
             f"That is {quoted(unused)}. See the options for reader studies.",
         )
@@ -217,6 +219,7 @@ def _kept_by_where(reads: Table, of_read: list[str], options: Options, log: Log)
     own.stop_on_problems()
     if not kept.all():
         log.note(
+            Informs.NOTE,
             f"Left out by a condition on the reads: {counted(int((~kept).sum()), 'read')}.",
             in_print=f"The selection of reads excluded {counted(int((~kept).sum()), 'read')}.",
         )

@@ -9,6 +9,7 @@ from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.long import from_long
 from clineval.inputs.layout.readers import checked_readers, with_own_columns
 from clineval.inputs.layout.roles import case_columns, check_raters, model_columns, people, with_later_choices
+from clineval.inputs.layout.unassessed import drop_unassessed
 from clineval.inputs.layout.viewer import viewer_column
 from clineval.inputs.limits import MAX_ROWS, check_size
 from clineval.inputs.log import Log
@@ -41,9 +42,9 @@ def arranged(table: Table, options: Options, log: Log) -> Layout:
     if not log.problems:
         with log.collecting():
             layout = replace(layout, raters=checked_readers(layout.raters, table, options, log))
-    if layout.raters and not (given := np.logical_or.reduce([rater.given for rater in layout.raters])).all():
-        layout = layout.take(np.flatnonzero(given))
-        log.exclude("no prediction", len(layout.rows))
+    if layout.raters:
+        given = np.logical_or.reduce([rater.given for rater in layout.raters])
+        layout = drop_unassessed(layout, given, "no prediction", options, log)
     return layout if layout.count is None else _expanded(layout, layout.count, log)
 
 

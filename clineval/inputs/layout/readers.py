@@ -15,6 +15,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching
 from clineval.labels import find_label, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 READER = "{reader}"
 _FIELDS = {"reader_confidence": "sureness", "reading_time": "duration", "reader_groups": "group"}
@@ -136,7 +137,10 @@ def _settled(reader: RaterColumns, models: Sequence[RaterColumns], log: Log) -> 
     if not any(column.distinct().texts for _, column in reader.scores):
         return replace(reader, scores=[])
     if any(_repeats(reader, model) for model in models):
-        log.note("The scores beside a reader's calls are a model's own, and were not taken for the reader's.")
+        log.note(
+            Informs.NOTE,
+            "The scores beside a reader's calls are a model's own, and were not taken for the reader's.",
+        )
         return replace(reader, scores=[])
     return reader if reader.choices[0].distinct().texts else replace(reader, choices=())
 
@@ -172,9 +176,9 @@ def checked_readers(
         elif len(without) == len(readers):
             log.problems.append(_lacking(option, readers, table, options))
         elif without and option != "reader_groups":
-            log.warn(
+            log.note(
+                Informs.WARNING,
                 f"The option {option} fits no column of {', '.join(rater.title for rater in without)}.",
-                in_print=False,
             )
         if isinstance(given, str) or option == "reader_scores":
             log.columns_used[option] = given if isinstance(given, str) else ", ".join(given.values())

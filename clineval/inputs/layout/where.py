@@ -12,6 +12,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quote, quotes
 from clineval.validation import plain_number
 
@@ -74,7 +75,8 @@ def filtered(table: Table, where: Iterable[str], log: Log) -> Table:
                     column=column.name,
                 )
             keep = remaining
-            log.exclude(condition.reason, int(keep.sum()))
+            # `check_exclusions` judges whether the rows left out hide failures.
+            log.exclude(Informs.NOTE, condition.reason, table.take(np.flatnonzero(keep)))
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 
@@ -90,7 +92,8 @@ def _compared(condition: Condition, column: Column, log: Log) -> Flags:
     if "%" in value and not has_signs and np.nanmax(numbers) <= 1:
         bound /= 100
     if blank := int(np.isnan(numbers).sum()):
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(blank, 'row')}.",
             in_print=f"{counted(blank, 'entry', 'entries')} had no value of "
             f"{quotes('column', [column.name])}, and so did not meet the selection.",
@@ -129,9 +132,9 @@ def rows_by_value(condition: Condition, table: Table, log: Log) -> dict[str, Fla
             column=column.name,
         )
     if absent:
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"No row has {quotes('level', absent, condition.column)} in column "
             f"{quotes('column', [column.name])}, which the where option names.",
-            in_print=False,
         )
     return matches

@@ -8,6 +8,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.recognition.by_class import with_one_row_for_all_classes
 from clineval.inputs.recognition.conventions import (
     by_convention,
+    drop_apparent_resample,
     with_barcodes,
     with_true_as_1,
     without_shared_names,
@@ -27,7 +28,7 @@ from clineval.options import Options
 def recognised(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
     for name in options.ignore:
         table.column(name, "ignore")
-    table = with_composed_columns(table, options)
+    table = with_composed_columns(drop_apparent_resample(table, log), options)
     options = without_shared_names(table, options)
     table, options = with_one_row_for_all_classes(table, options, log)
     table, options = by_convention(table, options, log)

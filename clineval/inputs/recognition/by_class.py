@@ -15,6 +15,7 @@ from clineval.inputs.tables.column import BLANK, Column, one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 
 
@@ -50,7 +51,10 @@ def _in_order_of_rows(profile: Profile, options: Options, log: Log) -> tuple[Tab
             continue
         case_of = pd.Series(found.codes).groupby(found.codes).cumcount().to_numpy()
         if options.class_column or _are_classes_of_cases(profile, name, labelled, case_of):
-            log.note("With no identifier of the case, the rows of its classes were matched by their order.")
+            log.note(
+                Informs.NOTE,
+                "With no identifier of the case, the rows of its classes were matched by their order.",
+            )
             options = options if options.class_column else log.choose(options, class_column=name)
             return _spread(table, name, case_of, log), options
     if options.class_column:

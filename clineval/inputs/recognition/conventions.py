@@ -13,9 +13,10 @@ from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.extract import compiled, extracted, template_of
 from clineval.inputs.tables.table import Table
-from clineval.inputs.tools import BARCODES, TOOLS, Tool
+from clineval.inputs.tools import APPARENT_RESAMPLES, BARCODES, TOOLS, Tool
 from clineval.labels import quoted
 from clineval.options import NOT_TOGETHER, Options
+from clineval.results.doubts import Doubt, Informs
 
 
 def is_open(option: str, options: Options) -> bool:
@@ -36,6 +37,23 @@ def without_shared_names(table: Table, options: Options) -> Options:
     if options.truth and options.truth in names and in_two_files:
         return options.model_copy(update=dict.fromkeys(("truth", "predicted", "probabilities")))
     return options
+
+
+def drop_apparent_resample(table: Table, log: Log) -> Table:
+    """Leave out the rows in which a resampler scored the model on its own training data."""
+    for name, value in APPARENT_RESAMPLES.items():
+        if name not in table.names or not table.column(name).holds_plain_values:
+            continue
+        if table.column(name).holds_numbers or value not in (found := table.column(name).labels()).texts:
+            continue
+        is_apparent = found.codes == found.texts.index(value)
+        if is_apparent.all():
+            text = f"Every row is of the resample {value}, which scores the model on its own training data."
+            log.note(Doubt.TRAINING_CASES, text, in_print=True, is_grave=True)
+        else:
+            table = table.take(np.flatnonzero(~is_apparent))
+            log.exclude(Informs.NOTE, f"training data (resample {value})", table)
+    return table
 
 
 def by_convention(table: Table, options: Options, log: Log) -> tuple[Table, Options]:

@@ -12,6 +12,7 @@ from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, 
 from clineval.inputs.recognition.scores import check_are_of_classes, with_scores
 from clineval.labels import counted, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 
 def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, log: Log) -> Options:
@@ -88,6 +89,7 @@ def _point_out_unused(
     unused += [each.title for each in groups if each.wanted not in in_use and not each.is_one_hot]
     if unused:
         log.note(
+            Informs.NOTE,
             f"Not used, though holding diagnoses or scores: {counted(len(unused), 'column')}.",
             f"The options readers, models, probabilities and confidence can name {quoted(unused)}.",
         )

@@ -17,6 +17,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 
 def _can_be_read(option: str, columns: Sequence[Column], options: Options, log: Log) -> bool:
@@ -26,8 +27,10 @@ def _can_be_read(option: str, columns: Sequence[Column], options: Options, log: 
         else:
             durations(columns)
     except InputError as error:
-        log.warn(
-            f"A column that seems to be for the option {option} was not used.", str(error), in_print=False
+        log.note(
+            Informs.WARNING,
+            f"A column that seems to be for the option {option} was not used.",
+            str(error),
         )
         return False
     return True

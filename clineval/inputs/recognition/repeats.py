@@ -26,6 +26,7 @@ from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import counted, quoted
 from clineval.options import Options
+from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import as_typed, quotes
 
 
@@ -40,8 +41,9 @@ def with_repeats_explained(profile: Profile, options: Options, log: Log) -> Opti
     key = options.case or _finest_identifier(profile, named, options)
     if key and not options.case and _starts_again(profile, key, options):
         log.note(
+            Informs.NOTE,
             f"Column {quotes('column', [key])} starts again in each part of the table, and so identifies no "
-            "case."
+            "case.",
         )
         options, key = log.choose(options, ignore=(*options.ignore, key)), options.patient
     if key and _are_enough(profile, key, named, options):
@@ -111,7 +113,9 @@ def _without_a_case(profile: Profile, named: dict[str, str], options: Options, l
         and len(scores) > 2
         and (copies := repeats(profile, options.patient, *dividers(options, **named), *scores))
     ):
-        log.warn(
+        # A few scores can be equal by chance. `check_counted_once` decides whether copies block a go.
+        log.note(
+            Informs.WARNING,
             "With the very scores of another row of their patient, and scored again: "
             f"{counted(copies, 'row')}.",
             is_grave=True,
@@ -142,7 +146,8 @@ def _without_a_case(profile: Profile, named: dict[str, str], options: Options, l
         raise which_kind(profile, text, SOURCE_FILE, options, apart, case=POSITION)
     if in_order and not options.fold:
         log.note(
-            "With no identifier of the case, the rows of the models or runs were matched by their order."
+            Informs.NOTE,
+            "With no identifier of the case, the rows of the models or runs were matched by their order.",
         )
         return log.choose(with_dividers(profile, None, named, options, log), case=POSITION)
     if in_order and not log.was_given("fold"):
@@ -243,12 +248,15 @@ def _unexplained(profile: Profile, key: str, named: dict[str, str], options: Opt
     # If every case stood equally often, the rows could be those of several models.
     are_further_calls = scores and not are_copies and np.ptp(found.counts()) > 0
     if options.patient and (log.was_given("patient") or not are_copies):
-        log.warn(
-            f"{counts}. Each row is scored, and a patient's rows are resampled together.", in_print=repeated
+        log.note(
+            Informs.WARNING,
+            f"{counts}. Each row is scored, and a patient's rows are resampled together.",
+            in_print=repeated,
         )
         return options
     if are_further_calls and share_with_one_truth(profile, key, options) == 1:
-        log.warn(
+        log.note(
+            Doubt.REPEATED_CASES,
             f"{counts}, as of tiles or of overlapping folds. Each row is scored, and those of one value are "
             "resampled together.",
             "With a column of the fold, each fold would be a run.",

@@ -21,19 +21,17 @@ from clineval.inputs.recognition.identifiers import (
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.recognition.reads import readers_rows, with_confidence_and_time
 from clineval.inputs.recognition.repeats import with_repeats_explained
+from clineval.inputs.recognition.splits import check_pooling
 from clineval.inputs.tables.column import one_for_each
-from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import counted, label_key, quoted
+from clineval.labels import counted, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
-
-_MOST_COHORTS = 10
-_SIDES = (r"train(ing)?", r"val|valid(ation)?", r"test(ing)?", r"internal", r"external")
 
 
 def with_rows_explained(profile: Profile, options: Options, log: Log) -> Options:
     options = with_named_patient(profile, options, log)
-    options = _with_cohorts_apart(profile, options, log)
+    check_pooling(profile, options, log)
     options = with_repeats_explained(profile, options, log)
     options = _with_count(profile, options, log)
     _check_counts_are_of_one_rater(profile, options)
@@ -44,48 +42,6 @@ def with_rows_explained(profile: Profile, options: Options, log: Log) -> Options
     if case or not options.case:
         options = with_coarser_identifier(profile, case, options, log)
     return _at_the_readers_level(profile, case, options, log)
-
-
-def _with_cohorts_apart(profile: Profile, options: Options, log: Log) -> Options:
-    """Cases that trained a model must not pass for cases that tested it."""
-    for name in () if options.cohort else profile.free(options):
-        texts = profile.distinct(name).texts if suggests(name, "cohort") else []
-        sides = {
-            side
-            for side in _SIDES
-            for text in texts
-            if re.search(rf"(?<![a-z])({side})(?![a-z])", text.lower())
-        }
-        is_a_flag = len(texts) == 2 and re.search("train", name.lower())
-        says_so = len(texts) > 1 and label_key(name) == "cohort"
-        if not (is_a_flag or says_so or len(sides) > 1) or len(texts) > _MOST_COHORTS:
-            continue
-        text, pooled = (
-            f'Column "{name}" holds {quoted(texts)}',
-            Answer("pooled", {"ignore": (*options.ignore, name)}),
-        )
-        held_out = [
-            Answer("these alone", {"where": (*options.where, f"{name}={each}")})
-            for each in texts
-            if not re.search(_SIDES[0], each.lower())
-        ]
-        has_folds = options.fold or any(suggests(each, "fold") for each in profile.table.names)
-        if has_folds and (_SIDES[0] in sides or sides >= set(_SIDES[1:3])):
-            text += ", so a fold's rows include cases on which its model was trained or tuned."
-            raise question(text, "where", *held_out, pooled)
-        if name == SOURCE_FILE:
-            apart = Answer("each apart", {"cohort": name})
-            raise question(f"{text}, which sound like cohorts.", "cohort", apart, *held_out, pooled)
-        log.likely["cohort"] = name
-        log.warn(
-            f"Column {quotes('column', [name])} holds {quotes('level', texts, name)}, and these cases "
-            "were pooled.",
-            "Give it as cohort, or keep one with where.",
-            is_grave=True,
-            in_print=f"Cases were pooled over {quotes('column', [name])}, which takes the values "
-            f"{quotes('level', texts, name)}.",
-        )
-    return options
 
 
 def _with_count(profile: Profile, options: Options, log: Log) -> Options:
@@ -152,6 +108,7 @@ def _with_columns_of_reads(profile: Profile, options: Options, log: Log) -> Opti
     ]
     if unused:
         log.note(
+            Informs.NOTE,
             f"Not used, though holding a number for each read: {counted(len(unused), 'column')}.",
             f"That is {quoted(unused)}. See the options for reader studies.",
         )
@@ -190,6 +147,7 @@ def _at_the_readers_level(profile: Profile, case: str | None, options: Options, 
         cases = len(np.unique(combined(profile, [case])[keyed])) if case else keyed.sum()
         if 0 < size(profile, key) < cases:
             log.note(
+                Informs.NOTE,
                 f"The readers made one call for each {quotes('column', [key])}, so every rater is scored at "
                 "that level.",
                 in_print=f"The readers gave one diagnosis for each {quotes('column', [key])}, so all "

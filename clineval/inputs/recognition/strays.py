@@ -14,6 +14,7 @@ from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.recognition.score_groups import labels_of, numbers_in, stated_group, summing_to_1
 from clineval.labels import counted, fitting_labels, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 
 def without_strays(profile: Profile, options: Options, log: Log) -> Options:
@@ -27,6 +28,7 @@ def without_strays(profile: Profile, options: Options, log: Log) -> Options:
     if not strays:
         return options
     log.note(
+        Informs.NOTE,
         f"Passed over, as fitting the pattern but being no class: {counted(len(strays), 'column')}.",
         f"That is {quoted(strays)}.",
     )

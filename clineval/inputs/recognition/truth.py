@@ -17,6 +17,7 @@ from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, 
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.labels import label_key, quoted
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 _AS_THE_MODEL = 0.98  # an unnamed column that agrees so often with a model may be its call
 
@@ -76,10 +77,10 @@ def with_truth(profile: Profile, groups: list[ScoreGroup], options: Options, log
     if chosen := _the_one(found, raters, is_of_a_tool=tool_of(profile.table) is not None):
         return log.choose(options, truth=chosen)
     if found and (options.readers or options.aided):
-        log.warn(
+        log.note(
+            Informs.WARNING,
             "A column holds diagnoses and is not named as the truth, so only agreement is measured.",
             f"The truth option can name {quoted(each.name for each in found)}.",
-            in_print=False,
         )
     if options.readers or options.aided or (raters.people and not found and not raters.has_model):
         return options

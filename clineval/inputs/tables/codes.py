@@ -10,14 +10,15 @@ from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
+from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.files import is_table_file
 from clineval.inputs.tables.paths import BOOK_AND_SHEET
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import MISSING, fold, quoted, tidy
 from clineval.options import Options
+from clineval.results.doubts import Informs
 
 Codes = Mapping[str, str] | Sequence[str]  # each code's label, or the labels in order
-FIRST_TABLE = "table"
 # The columns of a REDCap data dictionary, as it is downloaded and as the API gives it.
 _REDCAP = (
     ("Variable / Field Name", "Field Type", "Choices, Calculations, OR Slider Labels"),
@@ -53,7 +54,7 @@ def decoded(
                     found = _applied(found, name, fields[name], options)
             else:
                 found = _applied(found, target, _code_list(codes), options)
-        log.note("Numbers were read as the labels that the list of codes gives them.")
+        log.note(Informs.NOTE, "Numbers were read as the labels that the list of codes gives them.")
     return found
 
 

@@ -17,6 +17,7 @@ from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.log import Log
 from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 BLANK = -1
@@ -239,8 +240,9 @@ class Column:
             raise InputError(self._error_cells(found))
         if log is not None and merged:
             log.note(
+                Informs.NOTE,
                 f"In column {quotes('column', [self.name])}, {counted(merged, 'spelling')} differed from "
-                "another only in letter case or spaces, and merged with it."
+                "another only in letter case or spaces, and merged with it.",
             )
         return Labels(*found)
 

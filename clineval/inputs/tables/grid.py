@@ -18,6 +18,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.remarks import rows_text, without_notes
 from clineval.inputs.tables.table import Table
 from clineval.labels import label_key, listed, tidy
+from clineval.results.doubts import Informs
 
 HEAD = 50  # the header is looked for within so many rows
 MAX_CELLS = MAX_PROBABILITIES * 5 // 4  # with room for the other columns
@@ -154,9 +155,12 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
     body = np.flatnonzero(grid.filled)
     above, body = body[body < header], body[body > header]
     if len(above):
-        log.note(f"Not read, as standing above the header of the {role}: {rows_text(above)}.")
+        log.note(Informs.NOTE, f"Not read, as standing above the header of the {role}: {rows_text(above)}.")
     if others := _interruptions(grid, header, body):
-        log.note(f"Not read, as a repeated header, a line or a comment in the {role}: {rows_text(others)}.")
+        log.note(
+            Informs.NOTE,
+            f"Not read, as a repeated header, a line or a comment in the {role}: {rows_text(others)}.",
+        )
         body = np.setdiff1d(body, others)
     body = without_notes(grid, header, body, role, log)
     if not len(body):
@@ -164,9 +168,9 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
     names = _names(grid, header, body, name)
     named_width = max(place for place, title in enumerate(names) if title) + 1
     if len(short := body[grid.widths[body] < named_width]):
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"In the {role}, {rows_text(short)} ended early. The cells left out were read as blank.",
-            in_print=False,
         )
     unbroken = body[-1] - body[0] + 1 == len(body)
     rows = body + 1
@@ -189,6 +193,6 @@ def without_total_row(table: Table, log: Log) -> Table:
     last = [str(column.values[-1]) for column in table.columns[:2] if column.picks is None]
     for column, text in zip(table.columns, last, strict=False):
         if label_key(text).rstrip(":") in TOTALS and np.count_nonzero(column.values == text) == 1:
-            log.note(f"The row of totals (row {table.rows[-1]}) was not read.")
+            log.note(Informs.NOTE, f"The row of totals (row {table.rows[-1]}) was not read.")
             return table.take(np.arange(len(table) - 1))
     return table

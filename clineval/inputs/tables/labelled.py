@@ -13,6 +13,7 @@ from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import check_size
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.labels import counted, tidy
+from clineval.results.doubts import Informs
 
 
 def read_labelled(path: Path, role: str, log: Log) -> Table:
@@ -41,7 +42,10 @@ def read_labelled(path: Path, role: str, log: Log) -> Table:
         blanked += int(missing.sum())
         frame[name] = frame[name].mask(missing).infer_objects()
     if blanked:
-        log.note(f"Read as blank, as values that the {role} declares missing: {counted(blanked, 'cell')}.")
+        log.note(
+            Informs.NOTE,
+            f"Read as blank, as values that the {role} declares missing: {counted(blanked, 'cell')}.",
+        )
     table = from_frame(frame)
     columns = (
         replace(column, codes=_codes(about.variable_value_labels.get(name, {})))

@@ -13,6 +13,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.grid import TOTALS
 from clineval.inputs.tables.table import Table
 from clineval.labels import counted, label_key, quoted
+from clineval.results.doubts import Informs
 
 _MARGINS = TOTALS | {"all", "n"}  # pandas calls its margins "All"
 
@@ -86,7 +87,10 @@ def _without_total_row(matrix: Matrix, totals: Sequence[tuple[str, int]], log: L
                 for place in wrong.tolist()
             )
         )
-    log.note("The totals of the confusion matrix agree with its cells, and are not counted as a class.")
+    log.note(
+        Informs.NOTE,
+        "The totals of the confusion matrix agree with its cells, and are not counted as a class.",
+    )
     return Matrix(matrix.down[:-1], matrix.across, matrix.cells[:-1])
 
 
@@ -101,7 +105,7 @@ def as_counted_rows(table: Table, truth_in_rows: bool, log: Log) -> Table:
     last_column = [(matrix.across[-1], row) for row in table.rows.tolist()]
     matrix = _transposed(_without_total_row(_transposed(matrix), last_column, log))
     if blank := int(np.isnan(matrix.cells).sum()):
-        log.note(f"In the confusion matrix, {counted(blank, 'blank cell')} counted as 0.")
+        log.note(Informs.NOTE, f"In the confusion matrix, {counted(blank, 'blank cell')} counted as 0.")
     if not truth_in_rows:
         matrix = _transposed(matrix)
     truth, call = np.nonzero(matrix.cells > 0)

@@ -19,6 +19,7 @@ from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.grid import check_size
 from clineval.inputs.tables.table import Table
 from clineval.labels import counted, listed, quoted, tidy
+from clineval.results.doubts import Informs
 
 _CLASS_NAMES = re.compile(r"classes_?|categories|(class(es)?|labels?|target)_?(names|labels)", re.IGNORECASE)
 _LABELS = re.compile(
@@ -45,11 +46,16 @@ def read_npz(path: Path, role: str, log: Log) -> Table:
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path.name} cannot be read as NumPy arrays ({error}). Save it again.") from None
     if unread := len(headers) - len(arrays):
-        log.note(f"Not read, as not holding one row for each case of the {role}: {counted(unread, 'array')}.")
+        log.note(
+            Informs.NOTE,
+            f"Not read, as not holding one row for each case of the {role}: {counted(unread, 'array')}.",
+        )
     rows = np.arange(1, len(arrays[chosen[0]]) + 1)
     columns = [column for name in chosen for column in _columns(name, arrays, naming, rows, path)]
     if naming and not any(column.codes for column in columns):
-        log.note(f"The names of classes in the {role} fit none of its arrays, and were not used.")
+        log.note(
+            Informs.NOTE, f"The names of classes in the {role} fit none of its arrays, and were not used."
+        )
     return Table(tuple(columns), rows)
 
 

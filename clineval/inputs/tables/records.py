@@ -14,6 +14,7 @@ from clineval.inputs.tables.grid import check_size, names_found
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.inputs.tables.text import opened_text
 from clineval.labels import counted, listed, quoted
+from clineval.results.doubts import Informs
 
 _MOST_CHARACTERS = 500_000_000  # parsed, they take several times the room
 _ROW_NAMES = "(row names)"
@@ -28,7 +29,10 @@ def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: s
     if isinstance(content, dict):
         content, unread = _records_in(content, wanted, path)
         if unread:
-            log.note(f"Not read, as standing beside the rows of the {role}: {counted(unread, 'JSON key')}.")
+            log.note(
+                Informs.NOTE,
+                f"Not read, as standing beside the rows of the {role}: {counted(unread, 'JSON key')}.",
+            )
     return _table(content, path)
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.labels import counted, listed
+from clineval.results.doubts import Doubt, Informs
 
 if TYPE_CHECKING:
     from clineval.inputs.tables.grid import Grid
@@ -88,15 +89,14 @@ def without_notes(grid: "Grid", header: int, body: Ints, role: str, log: Log) ->
     body = np.setdiff1d(body, notes, assume_unique=True)
     last_case = body.max(initial=header)
     if headings := [place for place in notes if place < last_case]:
-        log.warn(
+        log.note(
+            Doubt.UNREAD_ROWS,
             f"Not read, as headings within the {role}: {rows_text(headings)}. "
             "The rows below them were read as cases.",
-            in_print=False,
         )
     if under := notes[len(headings) :]:
         firsts = (next(filter(None, grid.row(place))) for place in under)
         plain = all(_MARKED.search(first) or _SENTENCE.search(first) for first in firsts)
-        (log.note if plain else log.warn)(
-            f"Not read, as notes under the {role}: {rows_text(under)}.", in_print=False
-        )
+        consequence = Informs.NOTE if plain else Doubt.UNREAD_ROWS
+        log.note(consequence, f"Not read, as notes under the {role}: {rows_text(under)}.")
     return body

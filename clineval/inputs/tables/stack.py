@@ -11,6 +11,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named, Table, plain_values
 from clineval.labels import counted, label_key, quoted
+from clineval.results.doubts import Informs
 
 
 def stacked(parts: Sequence[Named], fields: Sequence[Mapping[str, str]], log: Log) -> Table:
@@ -31,7 +32,7 @@ def stacked(parts: Sequence[Named], fields: Sequence[Mapping[str, str]], log: Lo
         cells = [_cells(column, len(table), alike) for column, table in zip(own, tables, strict=True)]
         values = plain_values(pd.concat(cells, ignore_index=True))
         columns.append(Column(names[key], values, rows, files, codes=codes[0] if alike else None))
-    log.note(f"The rows of {len(tables):,} tables were stacked.")
+    log.note(Informs.NOTE, f"The rows of {len(tables):,} tables were stacked.")
     return Table(tuple(columns), rows)
 
 
@@ -67,7 +68,7 @@ def _check_alike(
                 "predictions, as in fold_*.csv; a table of diagnoses or reads goes in join."
             )
     if odd:
-        log.warn(
+        log.note(
+            Informs.WARNING,
             f"Some of the stacked tables lack {counted(len(odd), 'column')}, read there as blank.",
-            in_print=False,
         )

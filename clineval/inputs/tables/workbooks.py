@@ -10,14 +10,17 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
-from clineval.errors import InputError
-from clineval.inputs.log import Log
+from clineval.errors import Answer, InputError
+from clineval.inputs.log import Log, Sheet
 from clineval.inputs.names import suggests
+from clineval.inputs.questions import question
+from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.grid import HEAD, check_size, names_found, to_grid, to_table
 from clineval.inputs.tables.sheets import Survey, address, survey_ods, survey_xlsx
-from clineval.inputs.tables.table import Table
-from clineval.labels import counted, find_label, quoted
+from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
+from clineval.labels import counted, find_label, label_key, quoted
+from clineval.results.doubts import Doubt, Informs
 
 _MOST_EMPTY_CELLS = 5_000_000
 
@@ -99,12 +102,14 @@ def sheet_names(path: Path) -> list[str]:
 def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: str, log: Log) -> Table:
     with _opened(path) as book:
         names = book.workbook.sheet_names
-        place = _likeliest_sheet(book, wanted, role, log) if sheet is None else find_label(sheet, names)
+        place = _choose_sheet(book, wanted, role, log) if sheet is None else find_label(sheet, names)
         if place is None:
             raise InputError(
                 f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
             )
         name = names[place]
+        if role == FIRST_TABLE:
+            log.sheets += [Sheet(path, each, each == name) for each in names]
         grid, spans = log.parsed(
             name, lambda: (to_grid(book.rows(name), path.name), book.survey(name).hidden)
         )
@@ -114,37 +119,56 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         table.rows, [[span.start for span in spans], [span.stop for span in spans]]
     )
     if hidden := int((stops - starts).sum()):
-        log.warn(
+        log.note(
+            Doubt.HIDDEN_ROWS,
             f"Read with the rest, though hidden or filtered out in the {role}: {counted(hidden, 'row')}.",
             "To leave rows out, delete them or use the where option.",
-            in_print=False,
         )
     return table
 
 
-def _likeliest_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) -> int:
-    """The first visible sheet among those that name most of the wanted columns."""
+def _choose_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) -> int:
+    """Return the place of the one visible sheet that fits the wanted columns. Ask if several do."""
     from python_calamine import SheetVisibleEnum
 
     sheets = book.workbook.sheets_metadata
     if len(sheets) == 1:
         return 0
-    merits = {}
+    merits, headers = {}, {}
     for place, about in enumerate(sheets):
         is_visible = about.visible == SheetVisibleEnum.Visible
         rows = log.parsed((about.name, HEAD), partial(book.rows, about.name, HEAD)) if is_visible else []
         if widest := max((sum(map(bool, row)) for row in rows), default=0):
-            merits[place] = (
-                max(names_found(row, wanted) for row in rows),
-                widest > 1,
-                not suggests(about.name, "code list"),
-            )
+            header = max(rows, key=lambda row: (names_found(row, wanted), sum(map(bool, row))))
+            headers[place] = set(map(label_key, filter(None, header)))
+            merits[place] = (names_found(header, wanted), widest > 1, not suggests(about.name, "code list"))
     best = max(merits, key=merits.__getitem__, default=0)
+
+    def fits_too(place: int) -> bool:
+        """Whether it ranks with the best, or has the columns that the user named and most of the rest."""
+        shared = headers[place] & headers[best]
+        named = headers[best].intersection(wanted) - CONVENTIONAL_KEYS
+        is_alike = len(shared) > max(1, min(len(headers[place]), len(headers[best])) / 2)
+        return merits[place] == merits[best] or (is_alike and named <= shared)
+
+    fitting = [sheets[place].name for place in merits if fits_too(place)]
+    if len(fitting) > 1:
+        raise _ask_for_sheet(book.path, fitting, role, log)
     if len(merits) > 1:
-        rivals = list(merits.values()).count(merits[best]) > 1
-        (log.warn if rivals else log.note)(
+        log.note(
+            Informs.NOTE,
             f"The {role} is a workbook with {len(merits)} sheets in use, and sheet {best + 1} was read.",
             "The sheet option chooses another.",
-            in_print=False,
         )
     return best
+
+
+def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputError:
+    text = f"{path.name} has several sheets that could be the {role}: {quoted(names)}."
+    if role != FIRST_TABLE and not role.startswith("joined"):
+        return InputError(f"{text} Name one after the file, as in {path.name}#{names[0]}.")
+    has_other_files = log.given.join or log.given.sheet
+    answers = (
+        Answer("this sheet", {"sheet": {path.name: name} if has_other_files else name}) for name in names
+    )
+    return question(text, "sheet", *answers)

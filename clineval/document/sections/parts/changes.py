@@ -5,21 +5,18 @@ from itertools import groupby
 
 from clineval.document.blocks import Block, Column, Paragraph
 from clineval.document.findings.rows import judged
-from clineval.document.phrases import Phrase, cohort_title, phrase, who
+from clineval.document.phrases import Phrase, cohort_title, phrase
 from clineval.document.report import Report
 from clineval.document.tables import Caption, EstimateCell, Row, table
-from clineval.results.findings import Since
 from clineval.results.finished import Cohort
 from clineval.results.keys import ALL_CASES
+from clineval.results.verdict import Since
 
 _TITLE = "Since the earlier report"
 _MOST_MEASURES = 3
 
 
-def _what_differs(report: Report, since: Since) -> Iterator[Phrase]:
-    lead = report.tests[0].lead
-    if since.lead.text != lead:
-        yield phrase("{now} leads, where {before} did", now=who(lead), before=who(since.lead.text))
+def _what_differs(since: Since) -> Iterator[Phrase]:
     if since.outcome:
         yield phrase("its verdict was {outcome}", outcome=since.outcome)
     yield Phrase(
@@ -55,6 +52,6 @@ def since_earlier(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Block]:
         Column("", "left"),
         *(Column(report.say("{what}", what=judged(report, row, row.key.rater))) for row in overall),
     ]
-    text = report.say("{told:sentences}", told=list(_what_differs(report, since)))
+    text = report.say("{told:sentences}", told=list(_what_differs(since)))
     caption = Caption("changes", _TITLE, text, numbered=False, expects=(), explains_runs=True)
     yield next(table(report, caption, columns, rows), Paragraph(text, lead=f"{_TITLE}."))

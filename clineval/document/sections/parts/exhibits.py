@@ -2,7 +2,7 @@
 
 _NAMES = {
     "summary": "headline overview",
-    "verdict": "marks headline changes",
+    "verdict": "checks marks headline changes",
     "review": "abstention-curve pass-marks classes",
     "participants": "flow characteristics",
     "readers": "readers reader-forest model-readers model-readers-forest model-each-reader reader-roc "
@@ -28,7 +28,7 @@ _NAMES = {
     "pairs class-thresholds",
     "missing_reference": "accuracy-bounds unscored unscored-calls",
     "referrals": "referrals class-referrals referrals-curve",
-    "judgements": "claims pass-marks",
+    "judgements": "claims checks pass-marks",
     "reader_matrices": "confusion confusion-counts confusion-of-each",
     "checklist": "checklist",
     "definitions": "definitions",

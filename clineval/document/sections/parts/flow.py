@@ -1,6 +1,7 @@
 """The flow diagram, from the cases that were considered to those that were analysed and read."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from clineval.document.blocks import Figure
 from clineval.document.charts import draws, frame
@@ -10,6 +11,7 @@ from clineval.document.report import MOST_SUBJECTS, Report, sentences
 from clineval.results.counts import Size
 from clineval.results.finished import Cohort
 from clineval.results.keys import View
+from clineval.results.reading import FlowStep
 
 _NARROWEST_BRANCH = 1.6  # inches
 _ENTRY = "entry"  # a row of a table that has several for each case, or one for several
@@ -84,11 +86,35 @@ def _analysis(report: Report, cohort: Cohort) -> list[Stage]:
     return [Stage(lines, _without_reference(report, [cohort])), *_reading(report, [cohort])]
 
 
-def _selection(report: Report) -> list[Stage]:
-    """A step that only rearranged the table is shown where the counts would not add up without it."""
-    steps, earlier = list(report.results.reading.flow), report.results.options.excluded
-    while len(steps) > 1 and not (steps[1].excluded or steps[1].combines):
-        del steps[0]
+def _selection_of_units(report: Report, steps: Sequence[FlowStep]) -> tuple[list[Stage], str]:
+    """Return the stages where records are combined, and their noun. They count cases throughout."""
+    at = next(place for place, step in enumerate(steps) if step.combines)
+    rearranged = max(place for place, step in enumerate(steps[:at]) if not step.excluded)
+    reasons, parts = {}, []
+    for place, (before, step) in enumerate(pairwise(steps[:at]), 1):
+        if lost := (before.units or 0) - (step.units or 0):
+            reasons[step.reason] = lost
+        elif step.excluded:
+            count = _count(report, step.excluded, _ENTRY if place < rearranged else "record")
+            parts.append(f"{count} of the remaining cases left out: {step.reason}")
+    records = _count(report, steps[at - 1].remaining, "record")
+    combined = Stage(
+        [f"{_count(report, steps[at].remaining, 'case')} with {records}", steps[at].reason],
+        [*_excluded(report, reasons), *parts],
+    )
+    first = [Stage([_count(report, steps[0].units or 0, "case")])] if combined.left_out else []
+    later = [
+        Stage([_count(report, step.remaining, "case")], _excluded(report, {step.reason: step.excluded}))
+        for step in steps[at + 1 :]
+    ]
+    return [*first, combined, *later], "case"
+
+
+def _selection_of_rows(report: Report, steps: list[FlowStep]) -> tuple[list[Stage], str]:
+    """Return the stages, and the first one's noun.
+
+    A step that only rearranged the table is shown where the counts would not add up without it.
+    """
     rearranged = max((at for at, step in enumerate(steps) if not (step.excluded or step.combines)), default=0)
     combined = next((at for at, step in enumerate(steps) if step.combines), 0)
     nouns = [_ENTRY if at < rearranged else "record" if at < combined else "case" for at in range(len(steps))]
@@ -102,12 +128,23 @@ def _selection(report: Report) -> list[Stage]:
                 Stage([count, step.reason] if step.combines else [count], _excluded(report, left_out))
             )
             left_out = {}
+    return stages, next(iter(nouns), "case")
+
+
+def _selection(report: Report) -> list[Stage]:
+    steps, earlier = list(report.results.reading.flow), report.results.options.excluded
+    if steps and steps[0].units:
+        (stages, noun), in_file = _selection_of_units(report, steps), steps[0].units
+    else:
+        while len(steps) > 1 and not (steps[1].excluded or steps[1].combines):
+            del steps[0]
+        stages, noun = _selection_of_rows(report, steps)
+        in_file = steps[0].remaining if steps else report.results.size.cases
     stages = stages or [Stage([_size(report, report.results.size)])]
     if not any(earlier.values()):
         return stages
-    noun = next(iter(nouns), "case")
-    considered = sum(earlier.values()) + (steps[0].remaining if steps else report.results.size.cases)
-    opening = "Considered" if noun == _ENTRY else f"{_count(report, considered, noun)} considered"
+    considered = sum(earlier.values()) + in_file
+    opening = f"{_count(report, considered, noun)} considered" if noun == "case" else "Considered"
     return [Stage([opening]), Stage(stages[0].lines, _excluded(report, earlier)), *stages[1:]]
 
 

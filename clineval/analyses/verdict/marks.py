@@ -1,21 +1,23 @@
-"""Pass marks held against the results, and the decision."""
+"""Pass marks held against the results."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from math import isnan
 
 import numpy as np
 
-from clineval.analyses.cases_needed import more_cases
 from clineval.analyses.cohorts import CohortCases, levels_of
 from clineval.analyses.context import Context
 from clineval.analyses.judged_rows import rows_for
 from clineval.analyses.targets import EACH, Target, parse_key
+from clineval.analyses.verdict.cases_needed import more_cases
 from clineval.errors import InputError
 from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.results.caveats import CaveatKind
 from clineval.results.estimates import Estimate
-from clineval.results.findings import Decision, Outcome, PassMark
 from clineval.results.keys import Group
+from clineval.results.verdict import PassMark
 
 # Raters are not ranked by these, but nobody sets a ceiling on them.
 _FLOORS = ("answer_rate", "confident_accuracy", "confident_share")
@@ -50,15 +52,22 @@ def _usual(context: Context) -> Sequence[CohortCases]:
     return tests or context.cohorts
 
 
-def _judged(context: Context, key: str, side: str, row: Estimate) -> PassMark:
+def judge(row: Estimate, mark: float, at_least: bool) -> PassMark:
+    """Hold the row's whole interval against the mark. An interval with no width is no evidence."""
+    margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
+    if (margins >= 0).all() and not row.caveat(CaveatKind.NO_SPREAD):
+        return PassMark(mark, at_least, row, "met")
+    return PassMark(mark, at_least, row, "not met" if (margins < 0).all() else "too few cases to say")
+
+
+def _judge_key(context: Context, key: str, side: str, row: Estimate) -> PassMark:
     mark, at_least = context.options.pass_marks[key], _is_a_floor(key, side, row)
     _check_range(key, mark, row)
-    margins = (np.array([row.conf_low, row.conf_high]) - mark) * (1 if at_least else -1)
-    if (margins >= 0).all() or (margins < 0).all():
-        return PassMark(mark, at_least, row, "met" if margins[0] >= 0 else "not met")
+    judged = judge(row, mark, at_least)
+    if judged.verdict != "too few cases to say":
+        return judged
     cohort = next(each for each in context.cohorts if each.group == row.key.group.whole_cohort)
-    more = more_cases(row, mark, context.options.level, len(cohort.main.cases))
-    return PassMark(mark, at_least, row, "too few cases to say", more)
+    return replace(judged, more_cases=more_cases(row, mark, context.options.level, len(cohort.main.cases)))
 
 
 def _without_cases(context: Context, target: Target, rows: Sequence[Estimate]) -> Iterator[Estimate]:
@@ -85,26 +94,19 @@ def _without_cases(context: Context, target: Target, rows: Sequence[Estimate]) -
     return (Estimate(each, rows[0].metric, is_difference=rows[0].is_difference) for each in lacking.values())
 
 
-def _decision(context: Context, marks: Sequence[PassMark], lacking: Sequence[Estimate]) -> Decision:
-    """Go needs every mark met, on new patients, under aims that could be shown."""
-    tests, lock = [each.group for each in context.cohorts if each.is_test], context.choices.lock
-    is_tested = any(each.actual.key.group.whole_cohort in tests for each in marks)
-    is_tested &= not context.study.has_tuning_patients
-    verdicts = {each.verdict for each in marks}
-    outcome: Outcome = "no go" if "not met" in verdicts else "not yet known"
-    if verdicts == {"met"} and is_tested and not lacking and not (lock and lock.of_lead.unshown):
-        outcome = "go"
-    return Decision(outcome, is_tested, tuple(lacking))
+def is_a_floor(context: Context, key: str) -> bool:
+    """Whether the result must be at least this key's mark, and not at most."""
+    row = rows_for(context, "pass_marks", key, _usual(context))[0]
+    return _is_a_floor(key, parse_key("pass_marks", key, context.study).side, row)
 
 
-def pass_marks(context: Context) -> Iterator[PassMark | Decision]:
+def judge_marks(context: Context) -> tuple[list[PassMark], list[Estimate]]:
+    """Return each mark as judged, and the rows that a mark asks for and that have no case."""
     marks: list[PassMark] = []
     lacking: list[Estimate] = []
     for key in context.options.pass_marks:
         target = parse_key("pass_marks", key, context.study)
         rows = rows_for(context, "pass_marks", key, _usual(context))
-        marks += (_judged(context, key, target.side, row) for row in rows)
+        marks += (_judge_key(context, key, target.side, row) for row in rows)
         lacking += _without_cases(context, target, rows)
-    yield from marks
-    if marks:
-        yield _decision(context, marks, lacking)
+    return marks, lacking

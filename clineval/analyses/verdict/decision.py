@@ -1,0 +1,92 @@
+"""The one decision: go needs every mark met, and no doubt that blocks it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from clineval.analyses.context import Analysis, Context
+from clineval.analyses.verdict.marks import judge_marks
+from clineval.analyses.verdict.stress import Stress
+from clineval.analyses.verdict.worst_case import count_without_output, rows_of
+from clineval.results.doubts import Doubt
+from clineval.results.findings import Finding
+from clineval.results.keys import Group
+from clineval.results.verdict import Concern, Decision, Evidence, Outcome, PassMark
+
+LEAST_LEVEL = 0.9
+
+
+def _declared_concerns(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
+    """Yield one for each note, exclusion and finding whose consequence is to block a go."""
+    for note in context.study.notes:
+        if isinstance(note.consequence, Doubt):
+            yield Concern(note.consequence, note.in_print or note.wording)
+    for step in context.study.flow:
+        if isinstance(step.consequence, Doubt):
+            yield Concern(
+                step.consequence, f"Left out: {step.excluded:,} of the {step.unit} ({step.wording})."
+            )
+    judged = {(each.actual.key.rater, each.actual.key.group.whole_cohort) for each in marks}
+    for finding in context.outputs(Finding):
+        doubt = finding.kind.consequence
+        if isinstance(doubt, Doubt) and (finding.rater, finding.group.whole_cohort) in judged:
+            yield Concern(doubt)
+
+
+def _untested_marks(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
+    """Yield a concern for each mark that is judged on training or tuning cases, and on no test cohort."""
+    tuning = [each.group for each in context.cohorts if each.is_tuning]
+
+    def is_test(group: Group | None) -> bool:
+        cohort = group and group.whole_cohort
+        return cohort is not None and cohort not in tuning and cohort.name not in context.study.not_tests
+
+    keys = [each.actual.key for each in marks]
+    in_any_cohort = {key: key._replace(group=key.group._replace(cohort=None)) for key in keys}
+    tested = {in_any_cohort[key] for key in keys if is_test(key.group) or is_test(key.minus_group)}
+    for key in keys:
+        if in_any_cohort[key] not in tested:
+            yield Concern(Doubt.TUNING_CASES if key.group.whole_cohort in tuning else Doubt.TRAINING_CASES)
+
+
+def _concerns_of_settings(context: Context) -> Iterator[Concern]:
+    options, lock = context.options, context.choices.lock
+    if lock and lock.of_lead.unshown:
+        yield Concern(Doubt.AIM_NOT_SHOWN)
+    if options.interval == "percentile" or options.level < LEAST_LEVEL:
+        yield Concern(Doubt.LENIENT_INTERVAL)
+
+
+def _gather_evidence(context: Context, stress: Stress) -> Evidence:
+    cases, marks = context.study.cases, stress.marks
+    groups = {each.actual.key.group.whole_cohort for each in marks}
+    rows = np.any([rows_of(cases, group) for group in groups], axis=0)
+    models = {rater for rater in map(stress.rater_of, marks) if rater and rater.role == "model"}
+    return Evidence(
+        context.study.matching,
+        cases=int(rows.sum()),
+        without_output=max((count_without_output(model, rows) for model in models), default=0),
+        without_diagnosis=int(np.count_nonzero(cases.truth[rows] < 0)) if cases.has_reference else 0,
+        runs=max(len(stress.runs_of(mark)) for mark in marks),
+    )
+
+
+def decide(context: Context, analyses: Sequence[Analysis]) -> Iterator[PassMark | Decision]:
+    """Yield each pass mark as judged, and then the decision. `analyses` are those that request estimates."""
+    marks, lacking = judge_marks(context)
+    if not marks:
+        return
+    yield from marks
+    stress = Stress(context, analyses, marks)
+    raised = [
+        *_untested_marks(context, marks),
+        *_declared_concerns(context, marks),
+        *_concerns_of_settings(context),
+    ]
+    concerns = (*dict.fromkeys(raised), *stress.concerns())
+    is_blocked = any(each.doubt.key not in context.options.accept for each in concerns)
+    verdicts = {each.verdict for each in marks}
+    outcome: Outcome = "no go" if "not met" in verdicts else "not yet known"
+    if verdicts == {"met"} and not lacking and not is_blocked:
+        outcome = "go"
+    yield Decision(outcome, _gather_evidence(context, stress), concerns, tuple(lacking))

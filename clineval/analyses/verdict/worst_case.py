@@ -1,0 +1,177 @@
+"""Fill in what is missing, diagnoses or a model's outputs, so that it goes against a pass mark."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from clineval.analyses.choosing.applying import at_class_thresholds, prepared
+from clineval.analyses.raters import changed, each_run
+from clineval.analyses.views import votes_of
+from clineval.inputs.cases import NO_CALL, Cases, Confidence, Flags, Floats, Ints, Rater
+from clineval.inputs.study import Study
+from clineval.results.choices import Lock
+from clineval.results.estimates import Key
+from clineval.results.keys import Group, Level
+
+
+def rows_of(cases: Cases, group: Group | None) -> Flags:
+    """Flag the cases of a cohort or subgroup. A run or a group of readers has those of its cohort."""
+    rows = np.full(len(cases), group is not None)
+    for level in filter(None, group or ()):
+        if (factor := cases.factors.get(level.column)) and level.value in factor.levels:
+            rows &= factor.codes == factor.levels.index(level.value)
+    return rows
+
+
+def is_a_fold(run: Level | None) -> bool:
+    """Whether the run is of a cross-validation, and so was meant to score only some of the cases."""
+    return run is not None and (run.column == "fold" or run.value == "pooled" or ", fold " in run.value)
+
+
+def _spread_over_classes(cases: Cases, calls: Ints, allowed: Flags, missing: Ints, rows: Flags) -> Ints:
+    """Give each missing case the allowed class whose sensitivity one more error would lower most."""
+    scored = rows & (cases.truth >= 0)
+    sizes = np.bincount(cases.truth[scored], minlength=len(cases.classes)).astype(float)
+    right = np.bincount(cases.truth[scored & (calls == cases.truth)], minlength=len(sizes))
+    chosen = np.empty(len(missing), dtype=np.int64)
+    for place, choices in enumerate(allowed):
+        loss = np.where(sizes > 0, right / np.maximum(sizes * (sizes + 1), 1), -1)
+        chosen[place] = np.argmax(np.where(choices, loss, -2))
+        sizes[chosen[place]] += 1
+    return chosen
+
+
+def _wrong_classes(model: Rater, missing: Ints, key: Key, study: Study) -> Flags:
+    """Flag, for each missing case, the classes that would make the model's answer wrong."""
+    every = np.arange(len(study.cases.classes))
+    family = study.hierarchy[-1].of_class if study.hierarchy and "famil" in key.view else every
+    named = model.calls[missing, None] if model.ranked is None else model.ranked[missing]
+    wrong = ~((family[named][:, :, None] == family) & (named >= 0)[:, :, None]).any(axis=1)
+    return np.where(wrong.any(axis=1, keepdims=True), wrong, every != model.calls[missing, None])
+
+
+def _favours_class(model: Rater, label: int, key: Key, lock: Lock | None, cases: Cases) -> Flags:
+    """Flag the cases that the model takes for this class, in the way that the row's measure does."""
+    choices = lock and key.view == "locked" and lock.models.get(model.name)
+    if choices and key.label in choices.class_thresholds:
+        flagged = at_class_thresholds(model, choices, cases.classes).flagged
+        return np.zeros(len(cases), dtype=bool) if flagged is None else flagged[:, label]
+    if model.probabilities is not None and key.threshold is not None:
+        return model.probabilities.values[:, label] >= key.threshold
+    return model.calls == label
+
+
+def _score_splits(model: Rater, label: int, missing: Ints) -> Iterator[Flags]:
+    """Yield the missing cases with the higher scores for the class, for a few places to cut."""
+    if model.probabilities is not None:
+        scores = model.probabilities.for_ranking[:, label]
+        for cut in np.nanquantile(scores, [0.25, 0.5, 0.75, 0.9]):
+            yield scores[missing] > cut
+
+
+def _wrong_diagnoses(
+    model: Rater, missing: Ints, key: Key, needs_calls: bool, study: Study, lock: Lock | None
+) -> Iterator[Ints]:
+    """Yield a diagnosis for each missing case, in each of the ways that could hurt the row most."""
+    cases = study.cases
+    allowed = _wrong_classes(model, missing, key, study)
+    rows = rows_of(cases, key.group)
+    wrong = _spread_over_classes(cases, model.calls, allowed, missing, rows)
+    if key.label in cases.classes:
+        label = cases.classes.index(key.label)
+        others = allowed & (np.arange(len(cases.classes)) != label)
+        others[~others.any(axis=1)] = np.arange(len(cases.classes)) != label
+        not_label = _spread_over_classes(cases, model.calls, others, missing, rows)
+        splits = [_favours_class(model, label, key, lock, cases)[missing]]
+        if not needs_calls:
+            splits += [np.zeros(len(missing), dtype=bool), np.ones(len(missing), dtype=bool)]
+            splits += _score_splits(model, label, missing)
+        yield from (np.where(is_favoured, not_label, label) for is_favoured in splits)
+        return
+    yield wrong
+    present = cases.class_sizes > 0
+    if key.metric in ("kappa", "mcc", "weighted_f1"):  # these suffer most from errors in common classes
+        yield np.where(allowed, cases.class_sizes, -1).argmax(axis=1)
+    if model.probabilities is not None and (
+        not needs_calls or "famil" in key.view or key.view == "locked_any"
+    ):
+        scores = np.nan_to_num(model.probabilities.for_ranking[missing])
+        yield np.where(present, scores, np.inf).argmin(axis=1)
+    if cases.ordered or study.costs is not None:
+        calls, grades = model.calls[missing], np.arange(len(present))
+        harm = np.abs(grades - calls[:, None]) if study.costs is None else study.costs[:, calls].T
+        yield np.where(present & allowed, np.nan_to_num(harm), -1).argmax(axis=1)
+    if key.versus:
+        rivals = [each for each in cases.raters if each.name == key.versus] or cases.readers_with_calls
+        votes = votes_of(cases, rivals)[missing] * allowed
+        yield np.where(votes.any(axis=1), votes.argmax(axis=1), wrong)
+
+
+def fill_diagnoses(study: Study, key: Key, needs_calls: bool, lock: Lock | None) -> Iterator[Cases]:
+    """Yield the cases with every missing diagnosis of the row's group set against its rater.
+
+    In a difference between groups, those of the group that is subtracted are set in the rater's favour.
+    """
+    cases = study.cases
+    model, own = cases.rater(key.rater), rows_of(cases, key.group)
+    if lock and key.view.startswith("locked") and model.name in lock.models:
+        model = prepared(model, lock, cases.classes)
+    truth = np.where(rows_of(cases, key.minus_group) & (cases.truth < 0), model.calls, cases.truth)
+    missing = np.flatnonzero(own & (cases.truth < 0))
+    for diagnoses in _wrong_diagnoses(model, missing, key, needs_calls, study, lock):
+        filled = truth.copy()
+        filled[missing] = diagnoses
+        yield replace(cases, truth=filled)
+
+
+def _lacks_output(run: Rater, model: Rater, rows: Flags, *, absent: bool, blank: bool) -> Flags:
+    """Flag the cases among `rows` that this run never had (`absent`), or left without scores (`blank`)."""
+    lacking = np.zeros(len(rows), dtype=bool)
+    if absent and ((run.given & rows).any() or not (model.given & rows).any()):
+        lacking |= ~(model.given if is_a_fold(run.run) else run.given)
+    if blank and (run.probabilities is not None or run.confidence is not None):
+        # A model that gives a confidence has none where it abstains.
+        has_row = run.given if run.confidence is None else run.calls >= 0
+        lacking |= has_row & np.isnan(run.highest)
+    return lacking & rows
+
+
+def count_without_output(model: Rater, rows: Flags, *, absent: bool = True, blank: bool = True) -> int:
+    """Count the cases among `rows` for which any run of the model lacks its output."""
+    lacking = [_lacks_output(run, model, rows, absent=absent, blank=blank) for run in each_run(model)]
+    return int(np.any(lacking, axis=0).sum())
+
+
+def _sure_of(calls: Ints, values: Floats, are_scores: bool) -> Floats:
+    """Return scores that are as sure of these calls as scores can be."""
+    low, high = (np.nanmin(values), np.nanmax(values)) if are_scores else (0.0, 1.0)
+    return np.where(calls[:, None] == np.arange(values.shape[1]), high, low)
+
+
+def fill_outputs(cases: Cases, key: Key, *, absent: bool, blank: bool) -> Cases:
+    """Return the cases with each missing output of the row's model made a confident error.
+
+    For an answer rate it is made no answer instead.
+    """
+    model, rows = cases.rater(key.rater), rows_of(cases, key.group) & (cases.truth >= 0)
+    first, second = np.argsort(-cases.class_sizes, kind="stable")[:2]
+    if key.label in cases.classes and cases.classes.index(key.label) != first:
+        first, second = cases.classes.index(key.label), first
+    wrong = np.where(cases.truth == first, second, first)
+
+    def fill(run: Rater) -> Rater:
+        lacking = _lacks_output(run, model, rows, absent=absent, blank=blank)
+        if key.metric == "answer_rate":
+            return replace(run, calls=np.where(lacking, np.maximum(run.calls, NO_CALL), run.calls))
+        calls = np.where(lacking & (run.calls < 0), wrong if run.makes_calls else NO_CALL, run.calls)
+        held, sure = run.probabilities, run.confidence
+        if held is not None:
+            values = np.where(lacking[:, None], _sure_of(wrong, held.values, held.are_scores), held.values)
+            held = replace(held, values=values, log_odds=None)
+        if sure is not None:
+            sure = Confidence(np.where(lacking, calls, sure.top_call), np.where(lacking, 1.0, sure.values))
+        return replace(run, calls=calls, probabilities=held, confidence=sure)
+
+    filled = changed(model, fill)
+    return replace(cases, raters=tuple(filled if each is model else each for each in cases.raters))

@@ -1,0 +1,49 @@
+"""What has changed since an earlier review and bears on the verdict, in words."""
+
+from collections.abc import Iterator
+
+from clineval.document.phrases import Phrase, counted, phrase, some, which_cohort, who
+from clineval.document.report import Report
+from clineval.results.verdict import MarkChange, option_text
+
+_LOCKS = {
+    "other": "the lock is not the one that the earlier review made or used",
+    "dropped": "the earlier review's lock is not applied",
+    "new": "the choices were made anew, and not taken from a lock",
+}
+
+
+def _describe_mark(change: MarkChange) -> Phrase:
+    if change.now is None:
+        pattern = "the pass mark {key} of {before:exact} was dropped"
+    else:
+        verb = "lowered" if change.now < change.before else "raised"
+        easier = ", which is easier to meet" if change.is_weaker else ""
+        pattern = f"the pass mark {{key}} was {verb} from {{before:exact}} to {{now:exact}}{easier}"
+    return phrase(pattern, key=f'"{change.key.text}"', before=change.before, now=change.now or 0)
+
+
+def what_changed(report: Report) -> Iterator[Phrase]:
+    """Yield a sentence for each change, starting with the marks that are now easier to meet."""
+    if not (since := report.results.since):
+        return
+    yield from map(_describe_mark, sorted(since.marks, key=lambda each: not each.is_weaker))
+    if since.new_marks:
+        yield phrase("{count} added", count=counted(since.new_marks, "pass mark was", "pass marks were"))
+    if since.lock in _LOCKS:
+        yield Phrase(_LOCKS[since.lock])
+    if since.lead.text != (lead := report.tests[0].lead):
+        yield phrase("{now} leads, where {before} did", now=who(lead), before=who(since.lead.text))
+    if since.runs[0] != since.runs[1]:
+        pattern = "the model has {now}, where it had {before}"
+        yield phrase(pattern, now=counted(since.runs[1], "run"), before=since.runs[0])
+    if dropped := [which_cohort(each.text) for each in since.dropped_cohorts]:
+        yield phrase("this review lacks {cohorts}", cohorts=some(dropped))
+    if added := [which_cohort(each.name) for each in since.new_cohorts]:
+        yield phrase("this review adds {cohorts}", cohorts=some(added))
+    for name, before in since.options.items():
+        now = option_text(getattr(report.results.options, name))
+        pattern = "the option {name} is {now}, and was {before}"
+        if now == before.text:  # both are withheld
+            pattern = "the option {name} may have changed"
+        yield phrase(pattern, name=name, now=now, before=before.text)

@@ -1,0 +1,154 @@
+"""Columns that tell training and tuning rows from test rows. Those must not be pooled unasked."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.cases import Flags
+from clineval.inputs.cohort_names import named_for_testing, used_in_development
+from clineval.inputs.layout.roles import lone_model
+from clineval.inputs.layout.score_columns import score_columns
+from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
+from clineval.inputs.plain_words import words_of
+from clineval.inputs.questions import MOST_ANSWERS, question
+from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.paths import SOURCE_FILE
+from clineval.inputs.tables.table import Table
+from clineval.labels import find_label, label_key, quoted
+from clineval.options import Options
+from clineval.results.doubts import Doubt, Informs
+from clineval.results.quotes import quotes
+
+_MOST_COHORTS = 30
+_YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
+
+
+class Split(NamedTuple):
+    column: str
+    values: Labels
+    for_development: list[str]  # the values of training and tuning rows
+
+    @property
+    def development_rows(self) -> Flags:
+        return self.values.among([text in self.for_development for text in self.values.texts])
+
+
+def _development_values(name: str, values: list[str], is_of_cohorts: bool) -> list[str]:
+    words = words_of(name)
+    if {value.lower() for value in values} <= _YES | _NO:  # a flag, such as is_train
+        is_of_tests = words in (["is", "test"], ["in", "test"], ["holdout"])
+        marked = _NO if is_of_tests else _YES if "train" in name.lower() else set()
+        return [value for value in values if value.lower() in marked]
+    return used_in_development(values) if is_of_cohorts or named_for_testing(values) else []
+
+
+def find_splits(table: Table, options: Options) -> Iterator[Split]:
+    """Yield each column that marks some rows as for training or tuning, whether or not it is ignored."""
+    not_splits = spoken_for(table, Options(truth=options.truth, predicted=options.predicted))
+    for name in table.names:
+        try:
+            column = table.column(name)
+        except InputError:  # it is reported if the column is used
+            continue
+        if name in not_splits or not column.holds_plain_values:
+            continue
+        if len(column.some(200).labels().texts) > 2 * _MOST_COHORTS:
+            continue
+        values, is_the_cohort = column.distinct(), find_label(options.cohort or "", [name]) == 0
+        if is_the_cohort or len(values.texts) <= _MOST_COHORTS:
+            marked = _development_values(name, values.texts, is_the_cohort or suggests(name, "cohort"))
+            if is_the_cohort and (place := find_label(options.tune_on or "", values.texts)) is not None:
+                marked.append(values.texts[place])
+            if marked:
+                yield Split(name, values, marked)
+
+
+def development_rows(table: Table, options: Options) -> Flags:
+    """Flag the rows that any column marks as for training or tuning."""
+    flags = [split.development_rows for split in find_splits(table, options)]
+    return np.any(flags, axis=0) if flags else np.zeros(len(table), dtype=bool)
+
+
+def output_columns(table: Table, options: Options) -> Iterator[list[Column]]:
+    """Yield each model's columns of scores or, if it has none, its column of calls."""
+    for model in options.models.values() or [lone_model(options)]:
+        try:
+            if model.probabilities:
+                taken = spoken_for(table, options)
+                yield [pair[1] for pair in score_columns(model.probabilities, table, taken, "probabilities")]
+            elif model.predicted:
+                yield [table.column(model.predicted)]
+        except InputError:  # it is reported when the table is arranged
+            continue
+
+
+def predicted_rows(table: Table, options: Options) -> Flags:
+    """Flag the rows that a file of predictions holds. The others came only from a joined file."""
+    flags = [columns[0].present for columns in output_columns(table, options)]
+    return np.any(flags, axis=0) if flags else np.ones(len(table), dtype=bool)
+
+
+def check_pooling(profile: Profile, options: Options, log: Log) -> None:
+    """Ask about training rows that would be scored with test rows, and warn of other pooled cohorts."""
+    table, free = profile.table, profile.free(options)
+    predicted = predicted_rows(table, options)
+    cohort = np.zeros(len(table), dtype=int)
+    if options.cohort and profile.column(options.cohort):
+        cohort = profile.distinct(options.cohort).codes
+    splits = list(find_splits(table, options))
+    for split in splits:
+        used = split.development_rows
+        if not np.isin(cohort[predicted & used], cohort[predicted & ~used]).any():
+            continue
+        if split.column in free:
+            raise _ask_about(split, table, options)
+        _note_pooled(Doubt.TRAINING_CASES, split.column, split.values.texts, log)
+    for name in () if options.cohort else free:
+        if not suggests(name, "cohort") or name in (split.column for split in splits):
+            continue
+        texts = profile.distinct(name).texts
+        is_named_so = label_key(name) == "cohort" or bool(named_for_testing(texts))
+        if not (is_named_so and 1 < len(texts) <= _MOST_COHORTS):
+            continue
+        if name == SOURCE_FILE:
+            raise _ask_about(Split(name, profile.distinct(name), []), table, options)
+        log.likely["cohort"] = name
+        _note_pooled(Informs.WARNING, name, texts, log)
+
+
+def _note_pooled(consequence: Doubt | Informs, name: str, values: list[str], log: Log) -> None:
+    log.note(
+        consequence,
+        f"Column {quotes('column', [name])} holds {quotes('level', values, name)}, and these cases were "
+        "pooled.",
+        "Give it as cohort, or keep one with where.",
+        in_print=f"Cases were pooled over {quotes('column', [name])}, which takes the values "
+        f"{quotes('level', values, name)}.",
+        is_grave=True,
+    )
+    log.pooled.append(name)
+
+
+def _ask_about(split: Split, table: Table, options: Options) -> InputError:
+    name, values = split.column, split.values.texts
+    answers = [
+        Answer("these alone", {"where": (*options.where, f"{name}={value}")})
+        for value in values
+        if value not in split.for_development
+    ]
+    # With folds, a case is in one cohort for one fold and in another for the next.
+    if not (options.cohort or options.fold or any(suggests(each, "fold") for each in table.names)):
+        answers.insert(0, Answer("each apart", {"cohort": name}))
+    why = "so some rows are cases on which the model was trained or tuned"
+    return question(
+        f'Column "{name}" holds {quoted(values)}, '
+        f"{why if split.for_development else 'which sound like cohorts'}.",
+        "cohort" if answers and "cohort" in answers[0].options else "where",
+        *answers[: MOST_ANSWERS - 1],
+        Answer("pooled", {"ignore": (*options.ignore, name)}),
+        column=name,
+    )

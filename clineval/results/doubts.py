@@ -1,0 +1,128 @@
+"""The consequences that a doubt about the input can have.
+
+A doubt that stops the run is raised as an `InputError`. Every other is recorded as a `Note` or a `Finding`,
+and neither can be made without one of these: `Informs`, or a `Doubt`, which blocks a go.
+"""
+
+from enum import Enum
+
+
+class Informs(Enum):
+    """The consequence of something that cannot make a model look better than it is."""
+
+    NOTE = "note"  # says how the input was read
+    WARNING = "warning"  # the user should look into it
+
+
+class Check(Enum):
+    """The evidence that a go needs. Each value is a row's title in the verdict's table."""
+
+    NEW_PATIENTS = "Test patients are new"
+    LOCK = "Lock is unedited"
+    DENOMINATOR = "Every eligible case counts"
+    MISSING_DIAGNOSES = "Holds if missing diagnoses are errors"
+    RUNS = "Holds for each run"
+    OTHER = "No other doubt"
+
+
+class Doubt(Enum):
+    """The doubts that block a go. The option `accept` takes their names in lower case.
+
+    Each has the check that it fails, what would settle it, and what the user vouches for by accepting it.
+    Without that last text it is a fact in the data, and cannot be accepted.
+    """
+
+    TUNING_CASES = (
+        Check.NEW_PATIENTS,
+        "Judge the marks on a cohort of new patients, with the choices locked",
+    )
+    TRAINING_CASES = (
+        Check.NEW_PATIENTS,
+        "Judge the marks on test cases alone",
+        "the cases named as training or tuning had no part in making this model",
+    )
+    SHARED_PATIENTS = (Check.NEW_PATIENTS, "Remove those patients from the test")
+    COPIED_PREDICTIONS = (
+        Check.NEW_PATIENTS,
+        "Remove those cases from the test",
+        "the cases with the same probabilities are of different patients",
+    )
+    UNMATCHED_PATIENTS = (
+        Check.NEW_PATIENTS,
+        "Use the same patient identifiers throughout, and keep a lock beside its private folder",
+        "the test patients are new",
+    )
+    PATIENTS_ACROSS_FOLDS = (
+        Check.NEW_PATIENTS,
+        "Split the folds by patient, and train again",
+        "the model was not trained on the other folds",
+    )
+    EDITED_LOCK = (Check.LOCK, "Use the locked file as it was written, or tune again")
+    AIM_NOT_SHOWN = (Check.LOCK, "Tune again with more patients or a lower aim")
+    NO_PREDICTION = (
+        Check.DENOMINATOR,
+        "Add their predictions, or a blank one where the model failed",
+        "the cases without a prediction were never given to the model",
+    )
+    NO_PROBABILITIES = (
+        Check.DENOMINATOR,
+        "Add their probabilities",
+        "the missing probabilities hide no failure of the model",
+    )
+    EXCLUSIONS = (
+        Check.DENOMINATOR,
+        "Leave out that condition",
+        "the model will not be used on cases like those left out",
+    )
+    UNREAD_ROWS = (
+        Check.DENOMINATOR,
+        "Delete those rows, or complete them",
+        "the rows that were not read hold no case, and head no other cohort",
+    )
+    HIDDEN_ROWS = (Check.DENOMINATOR, "Show those rows, or delete them", "the hidden rows are test cases too")
+    REPEATED_CASES = (
+        Check.DENOMINATOR,
+        "Give each case one row, and name the columns of the patient, run and fold",
+        "no case or patient is counted twice",
+    )
+    UNCLEAR_LABELS = (
+        Check.DENOMINATOR,
+        "Say what they mean with rename, unknown or classes",
+        "those labels are classes of their own",
+    )
+    MISSING_DIAGNOSES = (
+        Check.MISSING_DIAGNOSES,
+        "Add the missing diagnoses",
+        "the cases without a diagnosis hide no failure of the model",
+    )
+    WEAK_RUN = (
+        Check.RUNS,
+        "Test on more cases, or review only the run that will be deployed",
+        "a run that misses a mark will not be deployed",
+    )
+    UNTESTED_RUNS = (
+        Check.RUNS,
+        "Add the predictions of every run",
+        "the run that will be deployed is among those tested",
+    )
+    CORRECTED_PREDICTIONS = (
+        Check.OTHER,
+        "Give the model's own predictions",
+        "the predictions are the model's own, and nobody corrected them",
+    )
+    LENIENT_INTERVAL = (
+        Check.OTHER,
+        "Use the default interval, at a level of 0.9 or more",
+        "the review was planned with this interval and level",
+    )
+
+    def __init__(self, check: Check, remedy: str, assurance: str = "") -> None:
+        self.check, self.remedy, self.assurance = check, remedy, assurance
+
+    @property
+    def key(self) -> str:
+        """The name that the user types."""
+        return self.name.lower()
+
+
+Consequence = Informs | Doubt
