@@ -12,8 +12,9 @@ from waitress import create_server
 
 from clineval.app.editing.opening import started_with
 from clineval.app.guard import HOST, Guard
+from clineval.app.private_folder import private_folder
 from clineval.app.site import make_site
-from clineval.app.uploads import MAX_REQUEST, private_folder
+from clineval.app.uploads import MAX_REQUEST
 from clineval.app.workspace import Workspace
 from clineval.errors import InputError
 from clineval.writers.signals import stopping_tidily

@@ -1,15 +1,12 @@
-"""Copies of the dropped files, in a folder that only the user can read, and that goes at exit."""
+"""Copies of the dropped files, which only the user can read."""
 
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
-
-from filelock import FileLock, Timeout
 
 from clineval.errors import InputError
 from clineval.inputs.tables.paths import MAX_FILES
@@ -21,25 +18,8 @@ TOO_LARGE = (
     f"One drop may have {MAX_DROP // MEGABYTE} MB and {MAX_FILES:,} files. For more, name the files when you "
     "start the page, as in: clineval app cases.csv"
 )
-_PREFIX, _IN_USE = "clineval-app-", "in-use"
 
 Upload = tuple[str, IO[bytes]]  # its name, after those of any folders that were dropped with it
-
-
-@contextmanager
-def private_folder() -> Iterator[Path]:
-    """Those of pages that were killed, and so could not tidy up, are removed first."""
-    for mark in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_IN_USE}"):
-        with suppress(OSError, Timeout):
-            with FileLock(mark.with_name("lock"), timeout=0):  # the system frees it when its process dies
-                pass
-            shutil.rmtree(mark.parent)
-    with (
-        tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as folder,
-        FileLock(Path(folder, "lock")),
-    ):
-        Path(folder, _IN_USE).touch()
-        yield Path(folder)
 
 
 def parts_of(name: str) -> list[str]:

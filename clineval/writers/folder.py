@@ -10,10 +10,11 @@ from clineval.errors import InputError, about
 from clineval.writers.ownership import blocker_of, is_among, recorded_files
 from clineval.writers.record import PRIVATE, RECORD_NAME, Record, file_hash, with_record
 from clineval.writers.signals import not_stopping, stopping_tidily
-from clineval.writers.swap import discard, leftover_swaps, make_folder, put_back, remove_file, swap_in
+from clineval.writers.swap import discard, leftover_swaps, make_folder, put_back, swap_in
 
-# The system frees it when its run dies, which tells a leftover from the work of another run.
-_LOCK = ".clineval-lock"
+# A marker file, and not flock, which some file systems lack and others honour on one computer only.
+# It names its process, so that of a killed run is taken over by the next run on the same computer.
+_LOCK = ".clineval-writing"
 _WAIT_SECONDS = 30
 
 
@@ -58,21 +59,19 @@ def _refusing(folder: Path) -> Iterator[None]:
 
 
 def _install(files: Mapping[str, bytes], folder: Path, inputs: Sequence[Path]) -> None:
-    from filelock import FileLock, Timeout
+    from filelock import SoftFileLock, Timeout
 
     _check_place(folder)
     with ExitStack() as held, ExitStack() as tidy:
         make_folder(folder, tidy)
         try:
-            tidy.enter_context(FileLock(folder / _LOCK, timeout=_WAIT_SECONDS))
+            tidy.enter_context(SoftFileLock(folder / _LOCK, timeout=_WAIT_SECONDS))
         except Timeout:
             raise InputError(
-                f"Another run is writing to {folder}. Wait for it to end, or choose another output folder.",
+                f"Another run is writing to {folder}. Wait for it to end, or choose another output folder. "
+                f"If you are sure that no run is, on any computer, delete the file {folder / _LOCK}.",
                 option="output",
             ) from None
-        if os.name != "nt":  # there, releasing it deletes it
-            # While it is still held: after that, it may be another run's.
-            tidy.callback(remove_file, folder / _LOCK)
         # From here on, private files stand outside private/.
         held.enter_context(not_stopping())
         leftovers = leftover_swaps(folder)

@@ -45,9 +45,9 @@ def discard(swap: Path, inputs: Sequence[Path]) -> None:
     shutil.rmtree(swap / "new", ignore_errors=True)
     with suppress(OSError, InputError):
         for name in unedited_files(old, old, inputs):
-            remove_file(old / name)
+            _remove_file(old / name)
         if not recorded_files(old, old):
-            remove_file(old / RECORD_NAME)
+            _remove_file(old / RECORD_NAME)
     for path, _, _ in os.walk(swap, topdown=False):
         _remove_if_empty(Path(path))
 
@@ -96,7 +96,7 @@ def _move_back(source: Path, target: Path) -> None:
         target.rename(source)
 
 
-def remove_file(path: Path) -> None:
+def _remove_file(path: Path) -> None:
     with suppress(OSError):
         path.unlink()
 

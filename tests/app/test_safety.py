@@ -16,6 +16,7 @@ from werkzeug.test import Client
 
 from clineval.app import uploads
 from clineval.app.guard import Guard
+from clineval.app.private_folder import private_folder
 from clineval.app.site import make_site
 from tests.app.running import running
 from tests.app.studies import cases, csv, workbook
@@ -104,7 +105,7 @@ def test_the_folder_is_private_and_goes_at_exit(tmp_path, way):
 
 def test_a_second_page_leaves_the_first_its_files(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with uploads.private_folder() as first, uploads.private_folder():
+    with private_folder() as first, private_folder():
         assert first.is_dir()
 
 

@@ -1,11 +1,13 @@
 import hashlib
 import json
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
+from filelock import SoftFileLock
 
 from clineval.errors import InputError
 from clineval.writers.folder import check_folder, output_folder
@@ -130,16 +132,25 @@ def killed(folder, moves):
         source.rename(target)
 
 
+@pytest.fixture(scope="module")
+def dead_lock(tmp_path_factory):
+    """The content of a lock whose process died holding it."""
+    path = tmp_path_factory.mktemp("killed") / "lock"
+    code = "import filelock, os, sys\nwith filelock.SoftFileLock(sys.argv[1]): os._exit(0)"
+    subprocess.run([sys.executable, "-c", code, path], check=True)
+    return path.read_bytes()
+
+
 def files(folder):
     return {name: text for name, text in state(folder).items() if text is not False and name != "record.json"}
 
 
 @pytest.mark.parametrize(("target", "moves"), [("out", n) for n in range(9)] + [("new", n) for n in range(5)])
-def test_a_killed_run_does_not_block_the_next(out, tmp_path, target, moves):
+def test_a_killed_run_does_not_block_the_next(out, tmp_path, dead_lock, target, moves):
     folder = tmp_path / target
     killed(folder, moves)
     (folder / "notes.txt").write_text("mine")
-    (folder / ".clineval-lock").touch()
+    (folder / ".clineval-writing").write_bytes(dead_lock)
     before = state(folder)
     check_folder(folder, [*SECOND, *THIRD])
     assert state(folder) == before
@@ -217,11 +228,21 @@ def test_a_leftover_without_its_record_is_kept_and_does_not_block(out):
 def test_the_swap_of_a_living_run_is_left_alone(out, monkeypatch):
     killed(out, 5)
     monkeypatch.setattr("clineval.writers.folder._WAIT_SECONDS", 0)
-    with FileLock(out / ".clineval-lock"):
+    with SoftFileLock(out / ".clineval-writing"):
         before = state(out)
         with pytest.raises(InputError, match="Another run"):
             write(out, THIRD)
         assert state(out) == before
+
+
+def test_a_run_on_another_computer_is_not_taken_for_dead(out, dead_lock, monkeypatch):
+    monkeypatch.setattr("clineval.writers.folder._WAIT_SECONDS", 0.2)
+    process, _, *rest = dead_lock.split(b"\n")
+    (out / ".clineval-writing").write_bytes(b"\n".join([process, b"another-computer", *rest]))
+    before = state(out)
+    with pytest.raises(InputError, match=r"delete the file .*\.clineval-writing"):
+        write(out, THIRD)
+    assert state(out) == before
 
 
 def test_runs_at_the_same_time_take_turns(out):
