@@ -45,11 +45,16 @@ def files_in(options: Mapping[str, Any]) -> list[tuple[str, str]]:
 class Reach:
     folder: Path  # of the dropped files
     trusted: frozenset[str] = frozenset()  # paths from the command line, or from a study file named there
+    home: Path | None = None  # where a saved study file belongs, if any paths are trusted
+
+    def is_in_place(self, written: str) -> bool:
+        """Tell whether a path is read from the user's disk, and not from a dropped copy."""
+        book = BOOK_AND_SHEET.fullmatch(written)
+        return written in self.trusted or (book is not None and book[1] in self.trusted)
 
     def find(self, written: str) -> str | None:
         """A browser does not tell where a file came from, so the longest ending of the path that fits."""
-        book = BOOK_AND_SHEET.fullmatch(written)
-        if written in self.trusted or (book and book[1] in self.trusted):
+        if self.is_in_place(written):
             return written
         parts: list[str] = []
         for part in re.split(r"[/\\]", written):
@@ -85,6 +90,16 @@ class Reach:
         """The reverse, for options that a reading hands back."""
         written = {self.find(text): text for _, text in files_in(options)}
         return with_paths(opened, lambda path: written.get(path, path))
+
+    def make_portable(self, written: str) -> str:
+        """Return a path as it is saved: relative to `home`, so that a copied project reads its own files."""
+        if self.home and Path(written).is_relative_to(self.home):
+            return Path(written).relative_to(self.home).as_posix()
+        return written
+
+    def shorten(self, path: Path) -> str:
+        """Return the path of a dropped file as it was dropped, and any other in full."""
+        return path.relative_to(self.folder).as_posix() if path.is_relative_to(self.folder) else str(path)
 
     def without_our_folder(self, text: str) -> str:
         return text.replace(f"{self.folder}{os.sep}", "")

@@ -23,6 +23,16 @@ from clineval.inputs.tables.paths import MAX_FILES
 shared = Blueprint("shared", __name__)
 
 
+@shared.before_app_request
+def follow_disk() -> None:
+    """Bring the workspace up to date before anything is shown or downloaded."""
+    if request.method == "GET" and request.endpoint not in (None, "static", "shared.status"):
+        is_step = str(request.endpoint).endswith(".show")
+        work = workspace()
+        with work.lock:
+            work.follow_disk(hash_all=not is_step)
+
+
 @shared.get("/")
 def start() -> ResponseReturnValue:
     work = workspace()
@@ -35,7 +45,9 @@ def status() -> ResponseReturnValue:
     """Without the lock, so that it answers while a large file is being read."""
     work = workspace()
     task = work.running
-    return jsonify(stamp=work.stamp, step=task and task.step, share=task and task.share)
+    # Another stamp makes the open page ask for its step again. It does so anyway when a task ends.
+    stamp = "outdated" if task is None and work.may_be_outdated else work.stamp
+    return jsonify(stamp=stamp, step=task and task.step, share=task and task.share)
 
 
 @shared.get(f"/{STUDY_FILE}")
@@ -45,6 +57,7 @@ def study_file() -> ResponseReturnValue:
         if "table" not in work.draft.options:
             return redirect(url_for("files.show"))
         text, work.saved = work.study_file(), work.draft
+        work.remark = work.draft.saving_advice
         work.revision += 1
     return send_file(BytesIO(text.encode()), "application/toml", True, STUDY_FILE)
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -53,9 +53,19 @@ class Uploads:
         """`names` are of files or folders at the top."""
         return _linked(folder, self.new_folder(), names)
 
-    def merged(self, folder: Path, newer: Path) -> Path:
-        """A file or folder takes the place of an earlier one of its name."""
-        return _linked(newer, self.without(folder, [path.name for path in newer.iterdir()]))
+    def with_files(self, folder: Path, sources: Mapping[str, Path]) -> Path:
+        """Return a folder like this one, with each file or folder at its path, in place of what was there."""
+        new = _linked(folder, self.new_folder())
+        for name, source in sources.items():
+            target = new / name
+            if target.is_dir():
+                shutil.rmtree(target)
+            target.unlink(missing_ok=True)
+            if source.is_dir():
+                _linked(source, target)
+            else:
+                os.link(source, target)
+        return new
 
     def stored(self, uploads: Sequence[Upload]) -> Path:
         """In a folder of their own."""

@@ -9,7 +9,10 @@ from threading import RLock
 from typing import Any
 
 from clineval.api.pipeline import check_for_writing
+from clineval.app import disk
 from clineval.app.draft import Draft, History
+from clineval.app.editing.corrections import Question, open_questions
+from clineval.app.editing.reloading import reload_study
 from clineval.app.package import Package, write_package
 from clineval.app.reach import Reach
 from clineval.app.reading import Reading, problems_of, read
@@ -19,6 +22,8 @@ from clineval.app.worker import Task, Worker
 from clineval.document.report import Report
 from clineval.errors import InputError, Problem
 from clineval.inputs.starter import checklist_lines, stated_lines
+from clineval.inputs.study_file import with_paths
+from clineval.labels import listed
 from clineval.options import LAYOUT_OPTIONS, Options
 from clineval.results.finished import FinishedResults
 from clineval.validation import validated
@@ -62,7 +67,9 @@ class Workspace:
         self.analysing: Task | None = None
         self.writing: Task | None = None
         self.package: Package | None = None
+        self.questions: list[Question] = []  # whether dropped files are corrections
         self._worker = Worker()
+        self._snapshot: disk.Snapshot = {}  # of the files that are read in place, from before they were read
         self._problems: tuple[Problem, ...] = ()
         self._read_key = self._analysed_key = ""
         self._reports: dict[tuple[FinishedResults, str], Report] = {}
@@ -109,6 +116,44 @@ class Workspace:
         states = (task and task.is_running for task in (self.analysing, self.writing))
         return "-".join(map(str, (self.revision, self.stages and self.stages.reached, *states)))
 
+    @property
+    def may_be_outdated(self) -> bool:
+        """Whether a file on disk was touched since `follow_disk`. It opens no table, and needs no lock."""
+        draft = self.draft
+        if draft.study_on_disk and disk.read_status(draft.study_on_disk.path) != draft.study_on_disk.status:
+            return True
+        known = {path: state.status for path, state in self._snapshot.items()}
+        return disk.read_statuses(draft.reach, draft.options) != known
+
+    def follow_disk(self, *, hash_all: bool) -> None:
+        """Read again if a file on disk has changed, which withdraws all that was made from it.
+
+        Without `hash_all`, a file is taken to be unchanged if its size and times are.
+        """
+        had_package, earlier = self.package is not None, self._snapshot
+        self._snapshot = disk.take_snapshot(self.draft.reach, self.draft.options, {} if hash_all else earlier)
+        changed = disk.find_changed(earlier, self._snapshot) + self._follow_study_file()
+        if changed:
+            self.refresh()
+            self.revision += 1
+            names = listed(list(dict.fromkeys(path.name for path in changed)))
+            self.remark = f"{names} changed on your computer, so the study was read again."
+            if had_package:
+                self.remark += " The report that you wrote before is out of date."
+
+    def _follow_study_file(self) -> list[Path]:
+        """Carry any edits to the study file into the draft. Return its path if that changes anything."""
+        draft, study = self.draft, self.draft.study_on_disk
+        if study is None:
+            return []
+        earlier_problems, edited = study.problems, reload_study(draft, study)
+        if repr(edited.options) == repr(draft.options):
+            return [] if study.problems == earlier_problems else [study.path]
+        self.history.add(edited, f"The changes in {study.path.name}")
+        if self.saved == draft:
+            self.saved = edited
+        return [study.path]
+
     def change(self, draft: Draft, title: str, *, continues: bool = False) -> None:
         if repr(draft) != repr(self.draft):  # unlike ==, this sees a new order, as of the models
             self.history.add(draft, title, continues=continues)
@@ -120,18 +165,30 @@ class Workspace:
     def refresh(self) -> None:
         """Read and analyse again, as far as the draft's change calls for it."""
         self._drop_package()
-        self.options, self._problems = None, ()
+        self.options, self._problems, self.questions = None, (), []
         try:
+            self.questions = open_questions(self.draft)
             self._prepare()
         except Exception as error:
             self._problems = problems_of(error)
+        if doubts := self._doubts_about_files():
+            self.options, self._problems = None, doubts
         if self.reading.study is None:
             self.cancel()
             self.stages, self.analysing, self._analysed_key = None, None, ""
 
+    def _doubts_about_files(self) -> tuple[Problem, ...]:
+        """Return what leaves it uncertain which files and options the user means."""
+        if self.questions:
+            message = f"First answer the question about {self.questions[0].path.name}."
+            return (Problem(message, "table"),)
+        return self.draft.study_on_disk.problems if self.draft.study_on_disk else ()
+
     def _prepare(self) -> None:
         draft, earlier = self.draft, self.reading
         self.reading = Reading()
+        # Before the reading, so that a change in the middle of it is noticed afterwards.
+        self._snapshot = disk.take_snapshot(draft.reach, draft.options, self._snapshot)
         if "table" not in draft.options:
             self._read_key = ""
             if any(draft.reach.folder.iterdir()) or draft.options:
@@ -140,17 +197,15 @@ class Workspace:
         before, self._read_key = self._read_key, ""
         given = draft.reach.opened(draft.options)
         content = {name: value for name, value in given.items() if name not in LAYOUT_OPTIONS}
-        self._read_key = f"{draft.is_study_file} {_key(content, ())}"
+        files = f"{draft.is_study_file} {disk.hashes_of(self._snapshot)}"
+        self._read_key = f"{files} {_key(content, ())}"
         is_same = self._read_key == before
         self.reading = reading = (
             earlier if is_same else read(content, earlier, is_study_file=draft.is_study_file)
         )
         if reading.study is None or reading.options is None:
             raise InputError(*reading.problems)
-        hashes = [
-            each.sha256 for each in reading.study.sources
-        ]  # a file that is read in place may have changed
-        if (key := f"{draft.is_study_file} {_key(content, ['viewer'])} {hashes}") != self._analysed_key:
+        if (key := f"{files} {_key(content, ['viewer'])}") != self._analysed_key:
             self.cancel()
             self._analysed_key, self.stages, self._reports = key, Stages(reading.study, reading.options), {}
             self.resume()
@@ -181,13 +236,16 @@ class Workspace:
 
     def study_file(self) -> str:
         added = {} if self.draft.is_study_file else self.reading.to_save
-        values = {**self.draft.options, **added}
+        values = with_paths({**self.draft.options, **added}, self.draft.reach.make_portable)
         return "\n".join([*stated_lines(STUDY_FILE, values, added), *checklist_lines(values), ""])
 
     def write(self) -> None:
+        self.follow_disk(hash_all=True)
         stages, study, options = self.stages, self.reading.study, self.options
         if stages is None or study is None or options is None:
-            raise InputError("The input has a problem that must be mended first.")
+            raise InputError(
+                *self._doubts_about_files() or ["The input has a problem that must be mended first."]
+            )
         self._drop_package()
         self.resume()
         study_file, folder = self.study_file(), self.uploads.new_folder()

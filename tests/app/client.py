@@ -6,6 +6,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 from zipfile import ZipFile
 
+from clineval.app.editing.opening import started_with
+from clineval.app.package import FOR_THE_JOURNAL
 from clineval.app.site import make_site
 
 STEPS = ("files", "columns", "labels", "options", "results", "report")
@@ -84,6 +86,10 @@ class Client:
         assert self.http.post(f"/{action}", data=form).status_code == 200
         return " ".join(each.message for each in self.work.refusal)
 
+    def start_with(self, *paths):
+        """As the command does with its arguments."""
+        self.work.change(started_with(self.work.draft, paths), "Opening the input")
+
     def drop(self, *paths, **named):
         """Keywords give the content of further files, with __ for the point before the ending."""
         files = {Path(each).name: Path(each).read_bytes() for each in paths}
@@ -115,6 +121,12 @@ class Client:
         with self.http.get(f"/{name}") as response:
             assert response.status_code == 200
             return response.data
+
+    def write(self):
+        """Write the report, and give the files for the journal."""
+        assert not self.post("report/write")
+        self.wait()
+        return self.archive(FOR_THE_JOURNAL)
 
     def archive(self, name):
         with ZipFile(io.BytesIO(self.download(f"report/{name}"))) as zipped:

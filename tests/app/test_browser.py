@@ -60,6 +60,20 @@ def downloaded(page, name, folder):
     return path
 
 
+def test_a_corrected_fold_is_asked_about_and_replaces_the_old_one(page, tmp_path):
+    pairs = TABLE[["slide_id", "truth", "predicted"]]
+    (folder := tmp_path / "folds").mkdir()
+    for fold in range(3):
+        (folder / f"fold_{fold}.csv").write_text(csv(pairs[fold::3]))
+    page.set_input_files("#choose-folder", folder)
+    expect(page.locator("#sizes")).to_contain_text("120 cases")
+    go(page, "Files")
+    choose_files(page, {"fixed.csv": csv(pairs[1::3][:30]).encode()})
+    page.get_by_label("The old file is").select_option("folds/fold_1.csv")
+    page.get_by_role("button", name="Yes, replace").click()
+    expect(page.locator("#sizes")).to_contain_text("110 cases")
+
+
 def test_from_a_hospitals_files_to_the_appendix(page, tmp_path):
     table, files = hospital()
     choose_files(page, files)

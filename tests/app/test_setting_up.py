@@ -7,7 +7,6 @@ import pytest
 
 import clineval
 from clineval.app.editing.further import NEVER_TYPED
-from clineval.app.editing.opening import started_with
 from clineval.flag_text import typed_texts
 from clineval.options import Options
 from clineval.typed_options import given_options
@@ -222,8 +221,8 @@ def test_a_later_copy_is_not_counted_twice(app):
 
 def test_a_dropped_file_replaces_its_namesake_from_the_command_line(app, tmp_path):
     (tmp_path / "cases.csv").write_text(csv(PAIRS))
-    app.work.change(started_with(app.work.draft, [tmp_path / "cases.csv"]), "")
-    assert saved(app)["table"] == (tmp_path / "cases.csv").as_posix()
+    app.start_with(tmp_path / "cases.csv")
+    assert saved(app)["table"] == "cases.csv" and right(TABLE) in headline(app)
     app.drop(cases__csv=csv(PAIRS[:50]))
     assert right(TABLE[:50]) in headline(app) and saved(app)["table"] == "cases.csv"
 
@@ -386,7 +385,7 @@ def test_a_column_named_cohort_is_not_pooled_unsaid(app):
 
 def test_a_file_that_changed_on_disk_is_analysed_again_when_it_is_read_again(app, tmp_path):
     (path := tmp_path / "cases.csv").write_text(csv(TABLE))
-    app.work.change(started_with(app.work.draft, [path]), "")
+    app.start_with(path)
     assert right(TABLE) in headline(app)
     path.write_text(csv(TABLE[:50]))
     app.post("results/viewer", value="https://viewer.example/{slide_id}")

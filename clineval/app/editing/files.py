@@ -15,7 +15,7 @@ from clineval.inputs.tables.codes import by_target
 from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
 from clineval.validation import one_or_more
 
-_SETTINGS = ("sheet", "encoding", "separator")
+PER_FILE_OPTIONS = ("sheet", "encoding", "separator", "codes")  # whose keys may be the names of files
 _EVERY_FILE = "*"
 
 
@@ -98,7 +98,7 @@ def with_use(options: Mapping[str, Any], written: str, use: str) -> dict[str, An
     elif use:
         new[use] = written
     else:  # its settings would name a file that the study does not have
-        for name in (name for name in (*_SETTINGS, "codes") if isinstance(new.get(name), dict)):
+        for name in (name for name in PER_FILE_OPTIONS if isinstance(new.get(name), dict)):
             new[name] = {key: value for key, value in new[name].items() if key != file_name(written)}
     return new
 
@@ -130,4 +130,5 @@ def removed(draft: Draft, file: File, uploads: Uploads) -> Draft:
     others = (reach.find(written) for _, written in files_in(options))
     is_needed = any(_top(reach, Path(path)) == top for path in others if path)
     folder = uploads.without(reach.folder, [top]) if top and not is_needed else reach.folder
-    return replace(draft, reach=Reach(folder, reach.trusted - {file.written})).with_options(options)
+    reach = replace(reach, folder=folder, trusted=reach.trusted - {file.written})
+    return replace(draft, reach=reach).with_options(options)

@@ -1,7 +1,7 @@
 """Step 1: drop files, say what each is for, and join them."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ from flask import Blueprint, request
 
 from clineval.app.draft import Draft
 from clineval.app.editing import files as editing
+from clineval.app.editing.corrections import replace_original, stop_waiting
 from clineval.app.editing.files import File
-from clineval.app.editing.opening import started_with, with_dropped
+from clineval.app.editing.opening import add_files, started_with, with_dropped
 from clineval.app.pages.parts.problems import step_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.pages.parts.rows import Rows, rows_of
@@ -151,6 +152,30 @@ def drop(work: Workspace) -> str:
     return step_of(work.problems[0]) if work.problems else "columns"
 
 
+@action(page)
+def correction(work: Workspace) -> None:
+    """Apply the answer to the question whether a dropped file replaces one that is in use."""
+    name, answer = request.form["file"], request.form["answer"]
+    question = next((question for question in work.questions if question.path.name == name), None)
+    if question is None:
+        raise InputError("That question has been answered already.")
+    if answer == "replace":
+        old = next((old for old in question.originals if old.label == request.form.get("original")), None)
+        if old is None:
+            raise InputError(f"Choose the old file that {name} replaces.")
+        work.change(replace_original(work.draft, question.path, old, work.uploads), f"Replacing {old.label}")
+        work.remark = f"The new {name} has replaced {old.label}."
+        if old.label in work.draft.replaced:
+            work.remark = work.draft.saving_advice
+    elif answer == "add":
+        work.change(add_files(work.draft, [question.path], work.uploads), f"Adding {name}")
+    elif answer == "add_all":
+        paths = [question.path for question in work.questions]
+        work.change(add_files(work.draft, paths, work.uploads), "Adding the new files")
+    elif answer == "discard":
+        work.change(stop_waiting(work.draft, [question.path]), f"Leaving out {name}")
+
+
 def _empty(work: Workspace) -> Draft:
     work.view = View()
     return Draft(Reach(work.uploads.new_folder()))
@@ -158,7 +183,9 @@ def _empty(work: Workspace) -> Draft:
 
 @action(page)
 def example(work: Workspace) -> str:
-    work.change(started_with(_empty(work), [DEMO_STUDY]), "Opening the example")
+    draft = started_with(_empty(work), [DEMO_STUDY])
+    # Its files lie inside the package, which is no place to put a saved study file.
+    work.change(replace(draft, reach=replace(draft.reach, home=None)), "Opening the example")
     work.saved = work.draft
     return "results"
 

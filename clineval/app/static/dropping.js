@@ -26,7 +26,8 @@ async function upload(named) {
     }
     body.append("files", file, name);
   }
-  return post(page().dataset.drop, body);
+  await post(page().dataset.drop, body);
+  document.getElementById("correction")?.scrollIntoView({ block: "nearest" });
 }
 
 const veil = document.getElementById("dropping");

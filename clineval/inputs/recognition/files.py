@@ -1,6 +1,10 @@
 """What each of several files is likely for, where nobody has said. The page shows it, to be put right."""
 
+import re
+import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from clineval.errors import InputError
@@ -10,6 +14,7 @@ from clineval.inputs.tables.codes import looks_like_codes
 from clineval.inputs.tables.files import FileSettings, read_file
 from clineval.inputs.tables.paths import files_of
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
+from clineval.labels import label_key
 
 _NO_TABLES = (".md", ".py", ".r", ".ipynb", ".pdf", ".docx", ".png", ".jpg", ".log")
 _COMPARED = 5  # of a folder's files
@@ -76,7 +81,34 @@ def likely_uses(paths: Sequence[Path], table_so_far: Path | None) -> dict[Path, 
     can_stack = first and _has_predictions(first) and (is_whole or len(rest) > 2 or not is_call(main.stem))
     for path in rest:
         is_alike = can_stack and (table := tables[path]) and first and set(table.names) == set(first.names)
-        # One that comes later may be a corrected copy, whose cases would count twice.
-        if_alike = "" if main == table_so_far else "table"
-        uses[path] = "table" if path == main else if_alike if is_alike else "join"
+        uses[path] = "table" if path == main or is_alike else "join"
     return uses
+
+
+def extends_name(new: Path, old: Path) -> bool:
+    """Tell whether a name is the old one with an addition or another ending, as in fold_1 (2).csv."""
+    return re.match(rf"{re.escape(old.stem)}(?![a-z0-9])", new.stem, re.IGNORECASE) is not None
+
+
+def _read_headings(path: Path) -> set[str]:
+    """Return the columns of a table or the keys of a TOML file, or nothing if it cannot be read."""
+    if path.suffix.lower() == ".toml":
+        with suppress(OSError, ValueError):
+            return set(tomllib.loads(path.read_text(encoding="utf-8-sig"))) - {"format"}
+    table = _first_table(path)
+    return set(map(label_key, table.names)) if table else set()
+
+
+def _overlap(new: set[str], old: set[str]) -> bool:
+    """Tell whether a correction could have these headings: it may add some, or change a few."""
+    return bool(old) and (old <= new or 2 * len(old & new) > len(old | new))
+
+
+def find_similar(new: Sequence[Path], old: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Map each new path that may hold data to the old files with much the same columns."""
+    read_headings = cache(_read_headings)
+    return {
+        path: [other for other in old if _overlap(read_headings(path), read_headings(other))]
+        for path in new
+        if path.suffix.lower() not in _NO_TABLES
+    }
