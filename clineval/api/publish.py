@@ -28,7 +28,7 @@ from clineval.results.finished import FinishedResults
 from clineval.results.published import Disclosure, PublishedResults
 from clineval.writers.folder import check_folder, output_folder
 from clineval.writers.lock import lock_text
-from clineval.writers.record import FULL_OPTIONS, new_record
+from clineval.writers.record import FULL_OPTIONS, PRIVATE, new_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
 
@@ -68,7 +68,7 @@ def _private_files(
 
     disclosure = written.disclosure
     texts = {
-        FULL_OPTIONS: study_file or for_rerunning(results.options, study),
+        FULL_OPTIONS: study_file,
         "notes.txt": to_text(author_blocks(Report.of(results), written.warning, written.to_do)) + "\n",
         "published.txt": to_text(disclosure_blocks(disclosure)) + "\n",
     }
@@ -129,6 +129,7 @@ def publish(
         report = Report.of(published)
         documents = Documents(report)  # first, since its pixels are made meanwhile
         written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
+        study_file = study_file or for_rerunning(results.options, study, folder / PRIVATE)
         private = _private_files(results, published, study, written, study_file)
         with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
             _write_public(published, report, documents, staging, progress)

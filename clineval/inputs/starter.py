@@ -1,6 +1,5 @@
 """Write a study file with what was recognised in a table, and say what that was."""
 
-import os
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
 from clineval.inputs.plain_words import is_plain_name
 from clineval.inputs.study import Study
-from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, with_paths
+from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, relative_path, with_paths
 from clineval.labels import counted
 from clineval.options import Options
 from clineval.validation import plain, validated
@@ -56,7 +55,7 @@ def write_study_file(
         log.chosen |= more
     values = to_be_written(given, log)
     values["table"] = list(map(str, paths)) if len(paths) > 1 else str(paths[0])
-    values = with_paths(values, lambda path: _relative(path, destination.parent))
+    values = with_paths(values, lambda path: relative_path(path, destination.parent))
     _create(destination, "\n".join(_lines(destination.name, values, log, study)) + "\n")
     return Started(
         study, {name: to_jsonable_python(value, exclude_none=True) for name, value in log.chosen.items()}
@@ -176,11 +175,6 @@ def _create(path: Path, text: str) -> None:
         raise _exists(path) from None
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.", option="output") from None
-
-
-def _relative(path: str, folder: Path) -> str:
-    whole, folder = Path(path).resolve(), folder.resolve()
-    return (Path(os.path.relpath(whole, folder)) if whole.anchor == folder.anchor else whole).as_posix()
 
 
 def _comment(text: str) -> str:

@@ -1,6 +1,7 @@
 """Read and write study.toml: the options, with paths relative to the file."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
@@ -154,11 +155,17 @@ def paths_in(options: Mapping[str, Any]) -> list[tuple[str, str]]:
     return found
 
 
-def for_rerunning(options: Options, study: Study) -> str:
-    """A study file with the options of a run. Its paths are whole, so that it works from anywhere."""
+def relative_path(path: str, folder: Path) -> str:
+    """Return a path as a study file in this folder holds it: absolute only if it is on another drive."""
+    whole, folder = Path(path).resolve(), folder.resolve()
+    return (Path(os.path.relpath(whole, folder)) if whole.anchor == folder.anchor else whole).as_posix()
+
+
+def for_rerunning(options: Options, study: Study, folder: Path) -> str:
+    """Return a study file with the options of a run, to be kept in `folder`."""
     values = {name: value for name, value in plain(options).items() if value or name != "join"}
     tables = {"table": list(study.paths) if len(study.paths) > 1 else study.paths[0]} if study.paths else {}
-    values = with_paths({"format": FORMAT} | tables | values, lambda path: Path(path).absolute().as_posix())
+    values = with_paths({"format": FORMAT} | tables | values, partial(relative_path, folder=folder))
     comment = "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"
     if study.uncorrected is not None:
         comment = "The options of this report. To make it again, repeat the comparison of corrections."

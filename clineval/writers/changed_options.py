@@ -44,6 +44,9 @@ def changed_options(folders: tuple[Path, Path], records: tuple[Record, Record]) 
     """Each option's old and new value, as typed where that is known."""
     recorded = [record.options | {"seed": record.seed} for record in records]
     full = list(map(full_options, folders))
+    for options in full:
+        if isinstance(options.get("families"), str):  # a path, which depends on where the folder lies
+            del options["families"]
     changed = {}
     for name in recorded[0] | recorded[1]:
         public = [_as_text(each[name]) if name in each else "not given" for each in recorded]
