@@ -9,8 +9,8 @@ from clineval.api.publish import RESULTS
 from clineval.app.reach import Reach, files_in
 from clineval.errors import InputError
 from clineval.inputs.lock import lock_path
+from clineval.inputs.patient_list import TUNING_PATIENTS
 from clineval.inputs.tables.paths import files_of
-from clineval.inputs.tuning_patients import TUNING_PATIENTS
 from clineval.templates import load_template
 from clineval.writers.record import PRIVATE, RECORD_NAME, file_hash
 
