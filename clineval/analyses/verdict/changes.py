@@ -120,7 +120,8 @@ def _changed_options(context: Context, earlier: Earlier) -> dict[str, FromEarlie
         before = earlier.typed_options.get(name, published)
         # A column that one review names and the other leaves to be recognised is no change.
         is_recognised = name in context.study.columns_used and None in (before, now[name])
-        if before != now[name] and not is_recognised:
+        is_in_the_lock = name in ("families", "min_confidence") and context.study.lock and not now[name]
+        if before != now[name] and not (is_recognised or is_in_the_lock):
             changed[name] = FromEarlier(option_text(published))
     return changed
 

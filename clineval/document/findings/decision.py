@@ -67,7 +67,11 @@ def _to_settle(report: Report) -> Iterator[Phrase]:
     within_reach = sum(each.more_cases is not None for each in hopeful)
     if needed:
         which = (
-            "it" if len(unsettled) == 1 else "them" if within_reach == len(unsettled) else "{count} of them"
+            "the mark"
+            if len(unsettled) == 1
+            else "the marks"
+            if within_reach == len(unsettled)
+            else "{count} of the marks"
         )
         pattern = f"if the estimates hold, meeting {which} would take {{needed}}"
         yield phrase(pattern, count=within_reach, needed=some(needed, 4))
@@ -108,5 +112,5 @@ def what_would_settle(report: Report) -> str:
     told = list(_to_settle(report))
     if lacking := [judged(report, row, row.key.rater) for row in decision.without_cases]:
         told.append(phrase("add cases by which to judge {lacking}", lacking=some(lacking, 2)))
-    text = sentences(*remedies(report, decision), report.say("{told:sentences}", told=told))
+    text = sentences(report.say("{told:sentences}", told=told), *remedies(report, decision))
     return text or "More cases are needed in a group that is withheld."

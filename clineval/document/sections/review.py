@@ -101,10 +101,13 @@ def blocks(report: Report) -> Iterator[Block]:
     first = verdict.page(report) if "verdict" in sections else summary.page(report)
     rest = [] if "findings" in sections else first.untold
     told = [
-        each for place, each in enumerate(rest, 1) if lines_taken(report, rest[:place]) <= _LINES_FOR_FINDINGS
+        each
+        for place, each in enumerate(rest, 1)
+        if place == 1 or lines_taken(report, [*first.moved, *rest[:place]]) <= _LINES_FOR_FINDINGS
     ]
     opening: list[Block] = [
         Heading("Details", new_page=bool(report.subjects)),
+        *first.moved,
         *told,
         *(_curve(report) if "verdict" in sections else pass_mark_table(report, _MOST_MARKS)),
     ]

@@ -161,6 +161,7 @@ class Page(NamedTuple):
     blocks: list[Block]
     untold: list[Paragraph]  # the findings for which there is no room
     figure: str = ""  # the name that its figure has in another section
+    moved: Sequence[Block] = ()  # tables and text that had no room, and open the next section
 
 
 def _fitting(report: Report, draw: Draw, lines: float) -> Figure | None:

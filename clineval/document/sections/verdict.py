@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import product
 
 from clineval.document.blocks import Block, Figure, Heading, Paragraph, Table
 from clineval.document.charts import draws, frame
@@ -128,7 +127,7 @@ def _paragraph(report: Report, lead: str, told: Sequence[Phrase]) -> list[Paragr
     return [Paragraph(report.say("{told:sentences}", told=told), lead=lead)] if told else []
 
 
-def _shown(report: Report, marks: int, cohorts: int) -> list[Block]:
+def _decision(report: Report, marks: int) -> list[Block]:
     decision = report.results.decision
     return [
         Heading(f"Verdict: {decision.outcome}" if decision else "No verdict"),
@@ -136,9 +135,14 @@ def _shown(report: Report, marks: int, cohorts: int) -> list[Block]:
         *checks_table(report),
         *_marks_figure(report, marks),
         *_paragraph(report, f"{INPUT}.", _about_the_input(report)),
+    ]
+
+
+def _background(report: Report) -> list[Block]:
+    return [
         *_paragraph(report, f"{OPERATING_POINT}.", [*what_was_chosen(report), *not_shown(report)]),
-        *_models(report, cohorts),
-        *since_earlier(report, report.tests[:cohorts]),
+        *_models(report, _MOST_COHORTS),
+        *since_earlier(report, report.tests[:_MOST_COHORTS]),
     ]
 
 
@@ -157,17 +161,19 @@ def _with_findings(
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for
 def page(report: Report) -> summary.Page:
-    """Where room is short it draws fewer marks, and then shows fewer cohorts in its tables."""
+    """Lay out page 1. What has no room after the decision moves to the details."""
     room, most = room_on_first_page(report), min(len(report.results.pass_marks), _MOST_MARKS)
-    marks = range(max(most, _FEWEST_MARKS), _FEWEST_MARKS - 1, -2)
-    for cohorts, count in product(range(min(len(report.tests), _MOST_COHORTS), 0, -1), marks):
-        if lines_taken(report, shown := _shown(report, count, cohorts)) <= room:
+    for count in range(max(most, _FEWEST_MARKS), _FEWEST_MARKS - 1, -2):
+        if lines_taken(report, shown := _decision(report, count)) <= room:
             break
+    moved, has_details = _background(report), "review" in report.template.whole_sections
+    while moved and (lines_taken(report, [*shown, moved[0]]) <= room or not has_details):
+        shown.append(moved.pop(0))
     is_changed = any(report.subject(each).as_locked for each in report.cohorts)
     as_given = "The further findings are about the models as they were given." if is_changed else ""
     study = Paragraph(sentences(summary.introduction(report).text, as_given), lead="The study.")
     findings = summary.finding_paragraphs(report, but=(PASS_MARKS, INPUT, OPERATING_POINT, NOT_SHOWN))
-    return _with_findings(report, shown, [study, *findings], room)
+    return _with_findings(report, shown, [study, *findings], 0 if moved else room)._replace(moved=moved)
 
 
 def blocks(report: Report) -> Iterator[Block]:
