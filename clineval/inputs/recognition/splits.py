@@ -136,7 +136,7 @@ def _note_pooled(consequence: Doubt | Informs, name: str, values: list[str], log
 def _ask_about(split: Split, table: Table, options: Options) -> InputError:
     name, values = split.column, split.values.texts
     answers = [
-        Answer("these alone", {"where": (*options.where, f"{name}={value}")})
+        Answer(f"{value} alone", {"where": (*options.where, f"{name}={value}")})
         for value in values
         if value not in split.for_development
     ]

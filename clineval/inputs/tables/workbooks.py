@@ -169,6 +169,6 @@ def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputEr
         return InputError(f"{text} Name one after the file, as in {path.name}#{names[0]}.")
     has_other_files = log.given.join or log.given.sheet
     answers = (
-        Answer("this sheet", {"sheet": {path.name: name} if has_other_files else name}) for name in names
+        Answer(f"read {name}", {"sheet": {path.name: name} if has_other_files else name}) for name in names
     )
     return question(text, "sheet", *answers)

@@ -98,10 +98,10 @@ def _selection_of_units(report: Report, steps: Sequence[FlowStep]) -> tuple[list
             count = _count(report, step.excluded, _ENTRY if place < rearranged else "record")
             parts.append(f"{count} of the remaining cases left out: {step.reason}")
     records = _count(report, steps[at - 1].remaining, "record")
-    combined = Stage(
-        [f"{_count(report, steps[at].remaining, 'case')} with {records}", steps[at].reason],
-        [*_excluded(report, reasons), *parts],
-    )
+    lines = [f"{_count(report, steps[at].remaining, 'case')} with {records}", steps[at].reason]
+    if added := steps[at].remaining - (steps[at].units or 0):
+        lines.append(f"Includes {report.style.count(added)} scored again, for another diagnosis or cohort")
+    combined = Stage(lines, [*_excluded(report, reasons), *parts])
     first = [Stage([_count(report, steps[0].units or 0, "case")])] if combined.left_out else []
     later = [
         Stage([_count(report, step.remaining, "case")], _excluded(report, {step.reason: step.excluded}))
