@@ -256,7 +256,9 @@ class Report:
     @cached_property
     def tests(self) -> list[Cohort]:
         """The cohorts that test the choices or, if none does, all."""
-        return [each for each in self.cohorts if each.is_test or not self.results.lock] or list(self.cohorts)
+        return [
+            each for each in self.cohorts if each.is_test or not (self.results.lock or self.results.decision)
+        ] or list(self.cohorts)
 
     def say(self, pattern: str, **values: Value) -> str:
         return say(Phrase(pattern, values), self.style)

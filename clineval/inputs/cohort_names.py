@@ -47,6 +47,10 @@ def named_for_testing(cohorts: Sequence[str]) -> list[str]:
     return _named(cohorts, _TEST | _VALIDATION)
 
 
+def named_as_held_out(cohorts: Sequence[str]) -> list[str]:
+    return _named(cohorts, _TEST)
+
+
 def used_in_development(cohorts: Sequence[str]) -> list[str]:
     """Return the cohorts whose names say that the model was trained or tuned on them.
 

@@ -1,27 +1,28 @@
 """The checks that a verdict needs of the whole table, with the rows that the study leaves out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from clineval.inputs.cases import Cases, Flags
 from clineval.inputs.cohort_names import is_for_training, used_in_development
+from clineval.inputs.duplicates import check_counted_once, check_rows_per_patient
 from clineval.inputs.exclusions import check_exclusions, kept_rows
 from clineval.inputs.lock import lock_path
 from clineval.inputs.log import Log
 from clineval.inputs.overlap import (
-    check_counted_once,
+    check_unnamed_cohorts,
     match_patients,
     pair_within_parts,
     read_development_sheets,
 )
-from clineval.inputs.patient_list import merge_lists, read_patient_list
+from clineval.inputs.patient_list import PatientList, merge_lists, read_patient_list
 from clineval.inputs.recognition.splits import development_rows, predicted_rows
 from clineval.inputs.records import Records
 from clineval.inputs.study import Study
 from clineval.inputs.tables.table import Table
-from clineval.labels import fold
+from clineval.labels import counted, fold
 from clineval.options import Options
 from clineval.results.doubts import Doubt
 from clineval.templates import load_template
@@ -44,6 +45,42 @@ def _is_named_for_training(log: Log) -> bool:
     return bool(files) and all(map(is_for_training, files))
 
 
+def _check_joined_training_files(log: Log) -> None:
+    for joined in log.tables[1:]:
+        is_named = bool(joined.paths) and all(is_for_training(path.stem) for path in joined.paths)
+        if is_named and joined.role in log.joins:
+            count = counted(log.joins[joined.role].matched, "row")
+            log.note(
+                Doubt.TRAINING_CASES, f"A joined file that is named for training lists {count} of the table."
+            )
+
+
+def _development_rows(table: Table, cohorts: Mapping[str, Flags], study: Study, options: Options) -> Flags:
+    """Flag the rows that are named for training or tuning, and those on which the choices were made."""
+    used = development_rows(table, options)
+    # A recalibration alone is cross-fitted, and leaves a lone cohort a fair test.
+    if study.tuning and (study.cohort or study.lock or options.aim or options.select_by):
+        for name, rows in cohorts.items():
+            if fold(name) == fold(study.tuning.cohort):
+                used = used | (rows & kept_rows(table, options))
+    return used
+
+
+def _read_other_lists(study: Study, options: Options, log: Log) -> list[PatientList]:
+    """Return the training and tuning patients outside the table: on other sheets, and behind a lock."""
+    lists = list(read_development_sheets(options, log))
+    if not (study.lock and options.locked):
+        return lists
+    if behind_lock := read_patient_list(lock_path(options.locked), study.lock.made_on):
+        return [*lists, behind_lock]
+    log.note(
+        Doubt.UNMATCHED_PATIENTS,
+        "The lock's list of tuning patients was not found, so the test patients cannot be matched.",
+        "It is private/tuning_patients.json, in the folder in which the lock was written.",
+    )
+    return lists
+
+
 def check_independence(
     study: Study, table: Table, code: Callable[[Flags], Cases], options: Options, log: Log
 ) -> Study:
@@ -56,45 +93,30 @@ def check_independence(
     if not (has_marks or study.lock or study.tuning):
         return study
     records, cohorts = Records.read(table, options, log), _cohort_rows(table, study)
-    used = development_rows(table, options)
-    if study.tuning and (study.cohort or study.lock or options.aim or options.select_by):
-        tuning = next(
-            (rows for name, rows in cohorts.items() if fold(name) == fold(study.tuning.cohort)), False
-        )
-        used = used | (tuning & kept_rows(table, options))
+    used = _development_rows(table, cohorts, study, options)
     analysed = kept_rows(table, options) & predicted_rows(table, options)
     tested = analysed & ~used
     is_training_file = not study.cohort and _is_named_for_training(log)
     not_tests = [name for name, rows in cohorts.items() if is_training_file or not (rows & tested).any()]
+    study = replace(study, not_tests=frozenset(not_tests))
 
-    others = list(read_development_sheets(options, log))
-    patients_used = None
+    others = _read_other_lists(study, options, log)
     if study.tuning and not study.lock:
-        patients_used = merge_lists([records.list_patients(used if used.any() else analysed), *others])
-    if study.lock and options.locked:
-        if behind_lock := read_patient_list(lock_path(options.locked), study.lock.made_on):
-            others.append(behind_lock)
-        else:
-            log.note(
-                Doubt.UNMATCHED_PATIENTS,
-                "The lock's list of tuning patients was not found, so the test patients cannot be matched.",
-                "It is private/tuning_patients.json, in the folder in which the lock was written.",
-            )
-    pairs = [(tested, other) for other in others]
-    if used.any():
-        pairs += (
-            (own, records.list_patients(rows)) for own, rows in pair_within_parts(records, tested, used)
-        )
-    matching = None
-    if pairs and tested.any():
-        matching = match_patients(
-            [(records.list_patients(rows), other) for rows, other in pairs], records, log
-        )
+        own = records.list_patients(used if used.any() else analysed)
+        study = replace(study, patients_used=merge_lists([own, *others]))
+    if tested.any() and (others or used.any()):
+        pairs = [(records.list_patients(tested), other) for other in others]
+        if used.any():
+            parts = pair_within_parts(records, tested, used)
+            pairs += ((records.list_patients(test), records.list_patients(rest)) for test, rest in parts)
+        study = replace(study, matching=match_patients(pairs, records, log))
     if has_marks:
+        check_unnamed_cohorts(records, cohorts, tested, log)
+        _check_joined_training_files(log)
         check_counted_once(table, records, tested, options, log)
+        if not (records.case.texts or records.signature.texts):
+            check_rows_per_patient(study.cases, log)
         if options.where and study.cases.has_reference:
             lead = study.lock.model if study.lock else study.cases.raters[0].name
             check_exclusions(table, records, ~used, lead, code, options, log)
-    return replace(
-        study, notes=log.notes, not_tests=frozenset(not_tests), patients_used=patients_used, matching=matching
-    )
+    return replace(study, notes=log.notes)

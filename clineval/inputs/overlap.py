@@ -1,29 +1,25 @@
-"""Whether the test patients are new: in no training or tuning cohort, and each counted once."""
+"""Whether the test patients are new: in no training or tuning cohort."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.cohort_names import used_in_development
+from clineval.inputs.cases import Flags
+from clineval.inputs.cohort_names import named_as_held_out, used_in_development
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
-from clineval.inputs.patient_list import Diagnoses, PatientList
-from clineval.inputs.recognition.dividers import dividers
-from clineval.inputs.records import Records
-from clineval.inputs.tables.table import Table
+from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses
+from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.labels import counted, label_key, listed, natural_order
 from clineval.options import Options
 from clineval.results.doubts import Doubt
-from clineval.results.quotes import quotes
 from clineval.results.verdict import Matching
 
 # Where each file numbers its patients anew, the same numbers come back with other diagnoses.
 _LEAST_AGREEMENT = 0.9
-# Scores that are equal by chance often have different diagnoses, and copies never do.
-_FEWEST_COPIES, _LEAST_AGREEMENT_OF_COPIES = 10, 0.95
+_MOST_PARTS = 6  # of an identifier that is searched for another
 
 
 def read_development_sheets(options: Options, log: Log) -> Iterator[PatientList]:
@@ -79,11 +75,59 @@ class _Overlap:
         return len(self.same) / max(len(self.same) + len(self.different), 1)
 
 
+def _by_parts(diagnoses: Diagnoses) -> Diagnoses:
+    """Return the diagnoses under each part of their identifier that has a number: "p 1" of "p 1 b"."""
+    pairs = []
+    for key, own in diagnoses.items():
+        parts = key.split()
+        for start, stop in combinations(range(len(parts) + 1), 2):
+            if stop - start < len(parts) <= _MOST_PARTS and any(map(str.isdigit, parts[start:stop])):
+                pairs += [(" ".join(parts[start:stop]), name) for name in own]
+    return group_diagnoses(pairs)
+
+
+def _check_other_traces(pairs: Sequence[tuple[PatientList, PatientList]], log: Log) -> None:
+    """Note a doubt if cases under different identifiers seem to be the same."""
+    traces = [
+        ("the very scores", [(tested.outputs, used.outputs) for tested, used in pairs]),
+        ("part of the identifier", [(_by_parts(tested.diagnoses), used.diagnoses) for tested, used in pairs]),
+        ("part of the identifier", [(tested.diagnoses, _by_parts(used.diagnoses)) for tested, used in pairs]),
+    ]
+    for name in dict.fromkeys(name for tested, _ in pairs for name in tested.columns):
+        own = [(tested.columns.get(name, {}), used.columns.get(name, {})) for tested, used in pairs]
+        traces.append(("another identifier", own))
+    for trace, sides in traces:
+        overlap = _Overlap(sides, _have_one_diagnosis)
+        if len(overlap.same) >= FEWEST_COPIES and overlap.agreement >= LEAST_AGREEMENT_OF_COPIES:
+            log.note(
+                Doubt.SAME_CASES,
+                f"At least {counted(len(overlap.same), 'test case')} share {trace} and the diagnosis with a "
+                "training or tuning case.",
+                in_print=True,
+                is_grave=True,
+            )
+            return
+
+
+def check_unnamed_cohorts(records: Records, cohorts: Mapping[str, Flags], tested: Flags, log: Log) -> None:
+    """Note a doubt if a cohort named as a test shares patients with one whose name does not say its use."""
+    held_out = [rows for name, rows in cohorts.items() if name in named_as_held_out(list(cohorts))]
+    if not held_out:
+        return
+    is_held_out, codes = np.any(held_out, axis=0), records.identifier.codes
+    shared = np.intersect1d(codes[tested & is_held_out], codes[tested & ~is_held_out])
+    if count := int(np.count_nonzero(shared >= 0)):
+        log.note(
+            Doubt.UNMATCHED_PATIENTS,
+            f"The test shares {counted(count, 'identifier')} with a cohort that may have served for training "
+            "or tuning.",
+        )
+
+
 def match_patients(pairs: Sequence[tuple[PatientList, PatientList]], records: Records, log: Log) -> Matching:
     """Compare each list of test patients with its list of training and tuning patients. Note any doubt."""
     patients = _Overlap(((tested.diagnoses, used.diagnoses) for tested, used in pairs), _could_be_one_patient)
     cases = _Overlap(((tested.cases, used.cases) for tested, used in pairs), _could_be_one_patient)
-    copies = _Overlap(((tested.outputs, used.outputs) for tested, used in pairs), _have_one_diagnosis)
     # An old list has the same keys as patients and as cases, and suits a table with either.
     by_patient = any(tested.diagnoses or used.diagnoses not in ({}, used.cases) for tested, used in pairs)
     noun, field = ("patient", "diagnoses") if by_patient else ("case", "cases")
@@ -103,14 +147,7 @@ def match_patients(pairs: Sequence[tuple[PatientList, PatientList]], records: Re
                 is_grave=True,
             )
             return Matching(n_tested, n_used, by_patient)
-    if len(copies.same) >= _FEWEST_COPIES and copies.agreement >= _LEAST_AGREEMENT_OF_COPIES:
-        log.note(
-            Doubt.COPIED_PREDICTIONS,
-            f"At least {counted(len(copies.same), 'test case')} have the very scores and diagnosis of a "
-            "training or tuning case.",
-            in_print=True,
-            is_grave=True,
-        )
+    _check_other_traces(pairs, log)
     overlap = patients if by_patient else cases
     if recurring := len(overlap.same | overlap.different):
         log.note(
@@ -126,47 +163,3 @@ def match_patients(pairs: Sequence[tuple[PatientList, PatientList]], records: Re
                 f"Some or all of the {side} rows have no {noun} identifier, so they cannot be matched.",
             )
     return Matching(n_tested, n_used, by_patient)
-
-
-def _number_rows(codes: Ints) -> Ints:
-    """Give each row with a blank a code of its own."""
-    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
-
-
-def _check_patient_columns(table: Table, records: Records, tested: Flags, options: Options, log: Log) -> None:
-    """Note a doubt if a column of patients is passed over, and has fewer patients than the study."""
-    n_people = len(np.unique(_number_rows(records.identifier.codes)[tested]))
-    for name in table.names:
-        is_of_patients = suggests(name, "patient") and not suggests(name, "personal name")
-        if not is_of_patients or name in (options.patient or "") or not table.column(name).holds_plain_values:
-            continue
-        n_values = len(np.unique(_number_rows(table.column(name).distinct().codes)[tested]))
-        if 2 < n_values < n_people:
-            log.note(
-                Doubt.REPEATED_CASES,
-                f"Column {quotes('column', [name])} has {counted(n_values, 'patient')}, but the intervals "
-                f"rest on {n_people:,}.",
-            )
-
-
-def check_counted_once(table: Table, records: Records, tested: Flags, options: Options, log: Log) -> None:
-    """Note a doubt if one case or patient seems to count as several."""
-    if dividers(options) and not records.identifier.texts:
-        return  # its rows are matched by their order
-    _check_patient_columns(table, records, tested, options, log)
-    is_by_patient = options.unit == "patient" or (dividers(options) and not records.case.texts)
-    case = _number_rows((records.patient if is_by_patient else records.case).codes)
-    rows = tested & (records.signature.codes >= 0)
-
-    def count_by_signature(codes: Ints) -> Ints:
-        pairs = np.unique(np.column_stack([records.signature.codes[rows], codes[rows]]), axis=0)
-        return np.bincount(pairs[:, 0])
-
-    is_repeated = count_by_signature(case) > 1
-    copies = int(np.count_nonzero(is_repeated & (count_by_signature(records.diagnosis.codes) == 1)))
-    if copies >= max(_FEWEST_COPIES, _LEAST_AGREEMENT_OF_COPIES * is_repeated.sum()):
-        log.note(
-            Doubt.REPEATED_CASES,
-            f"At least {counted(copies, 'case')} stand more than once, with the very same scores and "
-            "diagnosis.",
-        )

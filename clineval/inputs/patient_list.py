@@ -51,6 +51,7 @@ class PatientList(DataFile):
     diagnoses: Diagnoses = Field(default_factory=dict)  # by patient
     cases: Diagnoses = Field(default_factory=dict)
     outputs: Diagnoses = Field(default_factory=dict)  # by the signature of a case's highest scores
+    columns: dict[str, Diagnoses] = Field(default_factory=dict)  # by the table's other identifiers
     unidentified: int = 0  # rows with no identifier
     fingerprint: str = ""  # of the lock that it belongs to
 
@@ -58,18 +59,19 @@ class PatientList(DataFile):
 def merge_lists(lists: Sequence[PatientList]) -> PatientList:
     """Join the lists. If only some know their patients, the cases of the others count as unidentified."""
 
-    def merged(field: str) -> Diagnoses:
-        parts = (getattr(each, field).items() for each in lists)
-        return group_diagnoses((key, name) for part in parts for key, own in part for name in own or [""])
+    def merged(parts: Iterable[Diagnoses]) -> Diagnoses:
+        return group_diagnoses((key, name) for part in parts for key in part for name in part[key] or [""])
 
-    patients = merged("diagnoses")
+    patients = merged(each.diagnoses for each in lists)
+    columns = dict.fromkeys(name for each in lists for name in each.columns)
     unidentified = sum(each.unidentified for each in lists)
     unidentified += sum(len(each.cases) for each in lists if patients and not each.diagnoses)
     return PatientList(
         format=1,
         diagnoses=patients,
-        cases=merged("cases"),
-        outputs=merged("outputs"),
+        cases=merged(each.cases for each in lists),
+        outputs=merged(each.outputs for each in lists),
+        columns={name: merged(each.columns.get(name, {}) for each in lists) for name in columns},
         unidentified=unidentified,
     )
 

@@ -1,6 +1,6 @@
 """The rows of a table as records of who they are, by which test cases are matched against others."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +11,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.recognition.splits import output_columns
 from clineval.inputs.sharing import add_identifier_columns
@@ -20,6 +21,8 @@ from clineval.labels import label_key
 from clineval.options import Options
 
 _SCORES_IN_SIGNATURE = 3
+# Signatures that are equal by chance often have different diagnoses, and those of copies never do.
+FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES = 10, 0.95
 
 
 def _blank(table: Table) -> Labels:
@@ -28,6 +31,17 @@ def _blank(table: Table) -> Labels:
 
 def _values(table: Table, name: str | None) -> Labels:
     return table.column(name).distinct() if name and name != POSITION and table.has(name) else _blank(table)
+
+
+def _other_identifiers(table: Table, taken: Collection[str | None]) -> dict[str, Labels]:
+    """Return the columns that are named as identifiers, and that the study does not use as such."""
+    others = {}
+    for name in table.names:
+        is_named = suggests(name, "patient", "identifier", "case") and not suggests(name, "row number")
+        if is_named and name not in taken and table.column(name).holds_plain_values:
+            found = table.column(name).distinct()
+            others[label_key(name)] = found.relabel([identifier_key(text) or BLANK for text in found.texts])
+    return others
 
 
 def _signatures(table: Table, has_diagnosis: Flags, options: Options) -> Labels:
@@ -55,6 +69,7 @@ class Records:
 
     patient: Labels
     case: Labels
+    others: Mapping[str, Labels]  # further columns of identifiers, by the key of their name
     signature: Labels
     diagnosis: Labels
     part: Ints  # the fold and run, each of which may split the patients anew
@@ -72,6 +87,7 @@ class Records:
         return cls(
             patient.relabel([keys[text] or BLANK for text in patient.texts]),
             case.relabel([keys[text] or BLANK for text in case.texts]),
+            _other_identifiers(table, {options.patient, unit or options.case}),
             _signatures(table, truth.codes >= 0, options),
             truth.relabel([label_key(text) or BLANK for text in truth.texts]),
             fold * (run.max() + 1) + run,
@@ -94,5 +110,6 @@ class Records:
             diagnoses=self._by_key(self.patient, rows),
             cases=self._by_key(self.case, rows),
             outputs=self._by_key(self.signature, rows),
+            columns={name: self._by_key(keys, rows) for name, keys in self.others.items()},
             unidentified=int(np.count_nonzero(self.identifier.codes[rows] < 0)),
         )

@@ -42,10 +42,10 @@ class Doubt(Enum):
         "the cases named as training or tuning had no part in making this model",
     )
     SHARED_PATIENTS = (Check.NEW_PATIENTS, "Remove those patients from the test")
-    COPIED_PREDICTIONS = (
+    SAME_CASES = (
         Check.NEW_PATIENTS,
         "Remove those cases from the test",
-        "the cases with the same probabilities are of different patients",
+        "the cases that look alike are of different patients",
     )
     UNMATCHED_PATIENTS = (
         Check.NEW_PATIENTS,
@@ -64,14 +64,14 @@ class Doubt(Enum):
         "Add their predictions, or a blank one where the model failed",
         "the cases without a prediction were never given to the model",
     )
-    NO_PROBABILITIES = (
+    BLANK_PREDICTIONS = (
         Check.DENOMINATOR,
-        "Add their probabilities",
-        "the missing probabilities hide no failure of the model",
+        "Fill in the blank predictions or, for a model that abstains, add a mark on answer_rate",
+        "the blank predictions hide no failure of the model",
     )
     EXCLUSIONS = (
         Check.DENOMINATOR,
-        "Leave out that condition",
+        "Judge the marks on those cases too",
         "the model will not be used on cases like those left out",
     )
     UNREAD_ROWS = (
@@ -105,6 +105,7 @@ class Doubt(Enum):
         "Add the predictions of every run",
         "the run that will be deployed is among those tested",
     )
+    NOTHING_TESTED = (Check.OTHER, "Set a mark that a poor model would fail, on cases of several classes")
     CORRECTED_PREDICTIONS = (
         Check.OTHER,
         "Give the model's own predictions",

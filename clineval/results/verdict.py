@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from pydantic import BaseModel
+
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Group, Level
@@ -20,6 +22,14 @@ class PassMark:
     verdict: Verdict
     # With too few cases: how many more of the cohort's would settle it, if the estimate stayed as it is.
     more_cases: int | None = None
+
+    @property
+    def can_fail(self) -> bool:
+        """Whether any result could fall short of it, as none can of an accuracy of 0."""
+        least, most = self.actual.metric.bounds
+        if self.actual.is_difference:
+            least, most = least - most, most - least
+        return self.mark > least if self.at_least else self.mark < most
 
     @property
     def looks_met(self) -> bool:
@@ -91,8 +101,10 @@ def option_text(value: object) -> str:
     >>> option_text(["site=A", "age>17"]), option_text({"CRC": "Colon"}), option_text([])
     ('site=A, age>17', 'CRC=Colon', 'not set')
     """
+    if isinstance(value, BaseModel):
+        value = value.model_dump()
     if isinstance(value, Mapping):
-        value = [f"{key}={option_text(item)}" for key, item in value.items()]
+        value = [f"{key}={option_text(item)}" for key, item in value.items() if item is not None]
     if isinstance(value, list | tuple):
         value = ", ".join(map(str, value)) or None
     return "not set" if value is None else str(value)
@@ -112,6 +124,7 @@ class Since:
     lead: FromEarlier
     outcome: Outcome | None
     has_same_table: bool
+    cases_before: int
     changes: tuple[Change, ...]
     marks: tuple[MarkChange, ...]
     new_marks: int

@@ -343,7 +343,7 @@ OUR_WORDS = {
     *("protocol.folds", "table.rows[-1]", "training.sizes[rarest]"),
     # Words of ours, and the names of Python's classes
     *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
-    *("reason", "side", "value"),
+    *("reason", "side", "trace", "value"),
     *(
         "reason.note",
         "reason.in_print",

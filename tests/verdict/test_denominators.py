@@ -8,6 +8,7 @@ from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, roc_auc_
 from tests.helpers import CLASSES, COLUMNS, row, value, with_runs
 from tests.verdict.reviews import (
     checks,
+    cohort,
     failed,
     is_right,
     lower_limit,
@@ -96,11 +97,11 @@ class TestCasesWithNoProbabilities:
     @pytest.mark.parametrize("marks", [{"macro_auroc": 0.97}, {"brier": 0.15}, {"specificity:colon": 0.97}])
     def test_blanking_the_errors_earns_no_go(self, marks):
         result = review(without_probabilities(CASES, ERRORS), marks)
-        assert (result.verdict, offered(result)) == ("not yet known", ["no_probabilities"])
+        assert (result.verdict, offered(result)) == ("not yet known", ["blank_predictions"])
 
     def test_under_a_cut_off_they_need_a_mark_on_the_answer_rate(self, lock):
         table = without_probabilities(CASES, ERRORS)
-        assert offered(review(table, {"accuracy": 0.95}, locked=lock)) == ["no_probabilities"]
+        assert offered(review(table, {"accuracy": 0.95}, locked=lock)) == ["blank_predictions"]
         assert review(table, {"accuracy": 0.95, "answer_rate": 0.5}, locked=lock).verdict == "go"
 
     def test_a_few_that_cannot_change_the_verdict_do_not_block(self):
@@ -249,3 +250,49 @@ def test_an_interval_with_no_width_meets_no_mark():
     perfect = pd.DataFrame({"truth": list("aabb"), "predicted": list("aabb")})
     result = review(perfect, {"accuracy": 0.99}, interval="percentile", accept="lenient_interval")
     assert result.verdict == "not yet known"
+
+
+class TestBlankCalls:
+    calls = CASES[["patient", "truth"]].assign(predicted=predictions(CASES).where(is_right(CASES)))
+
+    @pytest.mark.parametrize("key", ["specificity:colon", "ppv:lung", "answered/accuracy"])
+    def test_they_are_set_against_the_model_unless_a_mark_counts_them(self, key):
+        assert offered(review(self.calls, {key: 0.9})) == ["blank_predictions"]
+        assert offered(review(self.calls, {key: 0.9, "answer_rate": 0})) == ["blank_predictions"]
+        result = review(self.calls, {key: 0.9, "answer_rate": 0.75})
+        assert result.verdict == "go" and f"missing for {len(ERRORS)} of 500" in checks(result)[COUNTS][1]
+
+    def test_an_abstention_by_a_stated_rule_is_no_blank(self):
+        assert review(CASES, {"answered/accuracy": 0.9}, min_confidence=0.9).verdict == "go"
+
+    def test_many_blank_slides_of_patients_who_have_others(self):
+        slides = new_patients(slides=True)
+        blanked = without_probabilities(slides, slides.index[~is_right(slides)])
+        assert "blank_predictions" in offered(review(blanked, unit="patient"))
+
+
+def test_slides_that_failed_cannot_be_selected_away_in_a_manifest():
+    manifest = CASES[["patient", "truth"]].assign(status=np.where(is_right(CASES), "done", "failed"))
+    result = review(CASES.drop(ERRORS).drop(columns="truth"), join=manifest, where="status=done")
+    assert offered(result) == ["no_prediction"]
+
+
+def test_errors_cannot_be_made_a_cohort():
+    table = CASES.assign(cohort=np.where(is_right(CASES), "test", "other"))
+    assert offered(review(table, where="cohort=test")) == ["exclusions"]
+    assert offered(review(table, {"accuracy@test": 0.9}, cohort="cohort")) == ["exclusions"]
+    weaker = stack(internal=CASES, external=cohort(500, 3, first=8001, signal=1.2))
+    assert review(weaker, where="cohort=internal").verdict == "go"
+
+
+def test_right_calls_that_were_pasted_again():
+    calls = CASES[["patient", "truth"]].assign(predicted=predictions(CASES))
+    assert offered(review(pd.concat([calls, calls.drop(ERRORS)]))) == ["repeated_cases"]
+    slides = new_patients(slides=True)
+    assert review(slides[["patient", "truth"]].assign(predicted=predictions(slides))).verdict == "go"
+
+
+@pytest.mark.parametrize(("mark", "options"), [(0, {}), (0.9, {"rename": dict.fromkeys(CLASSES, "tumour")})])
+def test_marks_that_nothing_could_fail(mark, options):
+    result = review(CASES, {"accuracy": mark}, **options)
+    assert failed(result) == {"No other doubt": "No result could have failed the marks."}

@@ -128,7 +128,7 @@ def test_a_training_cohort_without_identifiers_cannot_be_matched():
 
 def test_tuning_cases_under_new_identifiers_are_known_by_their_scores(lock):
     renamed = tuning()[1:].assign(patient=[f"X{number}" for number in range(599)]).round(4)
-    assert offered(review(renamed, locked=lock)) == ["copied_predictions"]
+    assert offered(review(renamed, locked=lock)) == ["same_cases"]
 
 
 @pytest.mark.parametrize("decimals", [1, 2, 4])
@@ -244,3 +244,38 @@ class TestSheets:
     def test_a_sheet_of_notes_is_no_rival(self, tmp_path):
         notes = pd.DataFrame({"Version": ["1"], "Remark": ["Simulated"]})
         assert review(self.write(tmp_path / "book.xlsx", Notes=notes, Data=new_patients())).verdict == "go"
+
+
+class TestOtherTraces:
+    """The tuning patients come back with other scores, and not under the identifiers that are matched."""
+
+    again = cohort(600, seed=0, signal=2.2)[:200]
+
+    @pytest.mark.parametrize("form", ["HOSP-P{}", "P{}-B", "{}"])
+    def test_an_identifier_within_another(self, form, tmp_path):
+        lock = make_lock(tmp_path, tuning().assign(patient="P" + tuning()["patient"]))
+        assert offered(
+            review(self.again.assign(patient=self.again["patient"].map(form.format)), locked=lock)
+        ) == ["same_cases"]
+
+    def test_a_column_of_patients_that_is_passed_over(self):
+        table = stack(training=tuning(), test=self.again).assign(
+            slide_id=[f"S{number}" for number in range(800)]
+        )
+        assert "same_cases" in offered(review(table, cohort="cohort", patient="slide_id"))
+
+    @pytest.mark.parametrize("name", ["fit", "Lernen", "pretraining"])
+    def test_a_cohort_whose_name_does_not_say_its_use(self, name):
+        assert offered(review(stack(**{name: tuning(), "test": self.again}), cohort="cohort")) == [
+            "unmatched_patients"
+        ]
+        assert review(stack(**{name: tuning(), "test": new_patients()}), cohort="cohort").verdict == "go"
+
+    def test_a_joined_list_of_training_patients(self, tmp_path):
+        self.again[["patient"]].assign(batch="first").to_csv(tmp_path / "train.csv", index=False)
+        assert offered(review(self.again, join=tmp_path / "train.csv")) == ["training_cases"]
+
+
+def test_marks_are_not_judged_on_a_training_cohort():
+    result = review(stack(train=cohort(10), test=new_patients()), cohort="cohort")
+    assert result.verdict == "go" and "for the model in the test cohort was met" in console(result)

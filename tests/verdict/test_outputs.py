@@ -149,7 +149,10 @@ class TestSinceAnEarlierReview:
 
     def test_the_lock_the_model_the_cohorts_and_the_exclusions(self, earlier, lock, tmp_path):
         other = make_lock(tmp_path, cohort(600, 9, first=9001))
-        assert self.changes(earlier, other) == "The lock is not the one that the earlier review made or used."
+        assert (
+            self.changes(earlier, other)
+            == "The locked file differs from the one that the earlier review made or used."
+        )
         marks = self.marks | {"accuracy": 0.9}
         assert "lock is not applied" in self.changes(earlier, None, marks)
         assert "has 2 runs, where it had 1" in self.changes(
@@ -160,6 +163,20 @@ class TestSinceAnEarlierReview:
             "This review lacks Hospital B. The option where is cohort=Hospital A, and was not set. "
             "The option excluded is Blurred=9, and was not set."
         )
+
+    def test_cases_that_were_deleted(self, earlier, lock):
+        assert self.changes(earlier, lock, table=self.table[160:]) == (
+            "The data are not the same: 640 cases were tested, against 800."
+        )
+
+    def test_a_model_that_now_stands_in_another_column(self, tmp_path):
+        table = CASES.assign(old=CASES["truth"], weak="colon")
+        options = {"marks": {"accuracy vs old": -0.5}, "where": ["truth!=lung", "truth!=ovary"]}
+        first = review(table, models={"new": "p_{}", "old": "old"}, formats=[], **options).report(tmp_path)
+        options["where"].reverse()
+        same = review(table, models={"new": "p_{}", "old": "old"}, earlier=first, **options)
+        other = review(table, models={"new": "p_{}", "old": "weak"}, earlier=first, **options)
+        assert "Changed since" not in console(same) and "The option models is" in console(other)
 
     def test_a_lowered_mark_is_on_page_1_and_private_text_is_not(self, lock, tmp_path):
         table = self.table.assign(remark=["Quuxly withdrew", *["none"] * 799])

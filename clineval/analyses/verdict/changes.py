@@ -23,19 +23,10 @@ _UNDER_THE_CHOICES = ("answer_rate", "accuracy")
 _NUMBERS = ("estimate", "conf_low", "conf_high", "numerator", "denominator")
 _MOST_COHORTS = 2
 # They decide which cases count, what counts as right, or how a mark is judged.
+_RECOGNISED = ("truth", "predicted", "probabilities", "models", "patient")
 _OPTIONS_OF_THE_VERDICT = (
-    *("where", "excluded", "unknown", "abstain", "rename", "min_confidence", "unit", "ignore", "patient"),
-    *(
-        "truth",
-        "predicted",
-        "probabilities",
-        "families",
-        "target_mix",
-        "level",
-        "interval",
-        "design",
-        "accept",
-    ),
+    *("where", "excluded", "unknown", "abstain", "rename", "min_confidence", "unit", "ignore"),
+    *("families", "target_mix", "level", "interval", "design", "accept", *_RECOGNISED),
 )
 
 
@@ -111,17 +102,33 @@ def _changed_marks(context: Context, earlier: Earlier) -> tuple[list[MarkChange]
     return changes, len(now)
 
 
+def _comparable(value: object) -> object:
+    """Return an option's value without what means nothing: the order of a list, and empty fields."""
+    if isinstance(value, dict):
+        return {key: _comparable(item) for key, item in value.items() if item is not None}
+    return sorted(value) if isinstance(value, list) else value
+
+
+def _count_cases_before(earlier: Earlier) -> int:
+    """Return the cases on which its leading model was tested; 0 if it has no accuracy to tell by."""
+    table = earlier.results
+    is_main = (table["view"] + table["versus"] == "") & (table["metric"] == "accuracy")
+    rows = table[is_main & (table["rater"] == earlier.lead) & table["group"].isin(earlier.tests.values())]
+    return int(rows["denominator"].sum())
+
+
 def _changed_options(context: Context, earlier: Earlier) -> dict[str, FromEarlier]:
     """Return each option that differs, with its earlier value as that was published."""
-    now, defaults = (each.model_dump(mode="json") for each in (context.options, Options()))
+    now, defaults = (each.model_dump(mode="json", exclude_none=True) for each in (context.options, Options()))
     changed = {}
     for name in _OPTIONS_OF_THE_VERDICT:
-        published = earlier.options.get(name, defaults[name])
+        published = earlier.options.get(name, defaults.get(name))
         before = earlier.typed_options.get(name, published)
+        value = now.get(name)
         # A column that one review names and the other leaves to be recognised is no change.
-        is_recognised = name in context.study.columns_used and None in (before, now[name])
-        is_in_the_lock = name in ("families", "min_confidence") and context.study.lock and not now[name]
-        if before != now[name] and not (is_recognised or is_in_the_lock):
+        is_recognised = name in _RECOGNISED and not (before and value)
+        is_in_the_lock = name in ("families", "min_confidence") and context.study.lock and not value
+        if _comparable(before) != _comparable(value) and not (is_recognised or is_in_the_lock):
             changed[name] = FromEarlier(option_text(published))
     return changed
 
@@ -148,6 +155,7 @@ def since_earlier(context: Context) -> Iterator[Since]:
         FromEarlier(earlier.lead),
         earlier.outcome,
         all(earlier.hashes.get(each.role) == each.sha256 for each in tables),
+        _count_cases_before(earlier),
         tuple(_changes(context, earlier)),
         tuple(marks),
         new_marks,

@@ -8,6 +8,8 @@ from clineval.analyses.context import Analysis, Context
 from clineval.analyses.verdict.marks import judge_marks
 from clineval.analyses.verdict.stress import Stress
 from clineval.analyses.verdict.worst_case import count_without_output, rows_of
+from clineval.inputs.exclusions import is_far_worse
+from clineval.labels import counted
 from clineval.results.doubts import Doubt
 from clineval.results.findings import Finding
 from clineval.results.keys import Group
@@ -49,8 +51,26 @@ def _untested_marks(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
             yield Concern(Doubt.TUNING_CASES if key.group.whole_cohort in tuning else Doubt.TRAINING_CASES)
 
 
-def _concerns_of_settings(context: Context) -> Iterator[Concern]:
+def _unjudged_cohorts(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
+    """Yield a concern for each test cohort that no mark is about, and that seems to collect the errors."""
+    cases, judged = context.study.cases, {each.actual.key.group.whole_cohort for each in marks}
+    model = next((each for each in cases.raters if each.name == marks[0].actual.key.rater), cases.raters[0])
+    scored = model.given & (cases.truth >= 0)
+    is_right = model.calls == cases.truth
+    in_judged = scored & np.any([rows_of(cases, group) for group in judged], axis=0)
+    for cohort in context.scored:
+        rows = scored & rows_of(cases, cohort.group)
+        if cohort.group in judged or cohort.is_tuning or cohort.group.name in context.study.not_tests:
+            continue
+        if rows.any() and is_far_worse(is_right[rows].mean(), is_right[in_judged].mean()):
+            text = f"The model does far worse on {counted(int(rows.sum()), 'case')} of a cohort with no mark."
+            yield Concern(Doubt.EXCLUSIONS, text)
+
+
+def _concerns_of_settings(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
     options, lock = context.options, context.choices.lock
+    if len(context.study.cases.classes) < 2 or not any(each.can_fail for each in marks):
+        yield Concern(Doubt.NOTHING_TESTED)
     if lock and lock.of_lead.unshown:
         yield Concern(Doubt.AIM_NOT_SHOWN)
     if options.interval == "percentile" or options.level < LEAST_LEVEL:
@@ -62,10 +82,11 @@ def _gather_evidence(context: Context, stress: Stress) -> Evidence:
     groups = {each.actual.key.group.whole_cohort for each in marks}
     rows = np.any([rows_of(cases, group) for group in groups], axis=0)
     models = {rater for rater in map(stress.rater_of, marks) if rater and rater.role == "model"}
+    gaps = stress.gaps(absent=True, blank=True)
     return Evidence(
         context.study.matching,
         cases=int(rows.sum()),
-        without_output=max((count_without_output(model, rows) for model in models), default=0),
+        without_output=max((count_without_output(model, rows, gaps) for model in models), default=0),
         without_diagnosis=int(np.count_nonzero(cases.truth[rows] < 0)) if cases.has_reference else 0,
         runs=max(len(stress.runs_of(mark)) for mark in marks),
     )
@@ -81,7 +102,8 @@ def decide(context: Context, analyses: Sequence[Analysis]) -> Iterator[PassMark 
     raised = [
         *_untested_marks(context, marks),
         *_declared_concerns(context, marks),
-        *_concerns_of_settings(context),
+        *_unjudged_cohorts(context, marks),
+        *_concerns_of_settings(context, marks),
     ]
     concerns = (*dict.fromkeys(raised), *stress.concerns())
     is_blocked = any(each.doubt.key not in context.options.accept for each in concerns)

@@ -47,8 +47,8 @@ def _check_range(key: str, mark: float, row: Estimate) -> None:
 
 
 def _usual(context: Context) -> Sequence[CohortCases]:
-    """Where there are choices, the cohorts that test them; or all, if none does."""
-    tests = [each for each in context.cohorts if each.is_test or not context.choices.lock]
+    """Return the cohorts that are neither tuned on nor named for training; or all, if there is none."""
+    tests = [each for each in context.cohorts if each.is_test]
     return tests or context.cohorts
 
 

@@ -13,6 +13,7 @@ from clineval.analyses.judged_rows import either_way
 from clineval.analyses.raters import each_run
 from clineval.analyses.verdict.marks import judge
 from clineval.analyses.verdict.worst_case import (
+    Gaps,
     count_without_output,
     fill_diagnoses,
     fill_outputs,
@@ -21,7 +22,6 @@ from clineval.analyses.verdict.worst_case import (
 )
 from clineval.analyses.views import with_majority
 from clineval.inputs.cases import Cases, Rater
-from clineval.results.caveats import CaveatKind
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate, Key
 from clineval.results.verdict import Concern, Miss, PassMark
@@ -70,12 +70,19 @@ class Stress:
             return [run for run in rater.runs if (run.given & rows).any()]
         return list(rater.runs)
 
+    def gaps(self, *, absent: bool, blank: bool) -> Gaps:
+        return Gaps(absent, blank, self.context.options.min_confidence)
+
     def _counts_blanks(self, mark: PassMark) -> bool:
-        """Whether blank probabilities must be set against it. A mark on the answer rate counts them too."""
+        """Whether blanks must be set against it, since no mark on the answer rate accounts for them."""
         key = mark.actual.key
-        if not (key.view == "answered" or mark.actual.caveat(CaveatKind.AMONG_THE_ANSWERED)):
+        if mark.actual.metric.needs != "calls":
             return True
-        rates = (each.actual.key for each in self.marks if each.actual.key.metric == "answer_rate")
+        rates = (
+            each.actual.key
+            for each in self.marks
+            if each.actual.key.metric == "answer_rate" and each.can_fail
+        )
         return not any(
             (rate.rater, rate.group.cohort, rate.label) == (key.rater, key.group.cohort, "") for rate in rates
         )
@@ -86,11 +93,11 @@ class Stress:
         if Doubt.MISSING_DIAGNOSES in doubts and self._is_missing(cases, mark, Doubt.MISSING_DIAGNOSES):
             study, needs_calls = replace(self.context.study, cases=cases), mark.actual.metric.needs == "calls"
             filled = list(fill_diagnoses(study, key, needs_calls, self.context.choices.lock))
-        blanks = Doubt.NO_PROBABILITIES in doubts and self._counts_blanks(mark)
+        blanks = Doubt.BLANK_PREDICTIONS in doubts and self._counts_blanks(mark)
         for each in filled:
             absent = Doubt.NO_PREDICTION in doubts and self._is_missing(each, mark, Doubt.NO_PREDICTION)
-            if absent or (blanks and self._is_missing(each, mark, Doubt.NO_PROBABILITIES)):
-                yield fill_outputs(each, key, absent=absent, blank=blanks)
+            if absent or (blanks and self._is_missing(each, mark, Doubt.BLANK_PREDICTIONS)):
+                yield fill_outputs(each, key, self.gaps(absent=absent, blank=blanks))
             else:
                 yield each
 
@@ -102,7 +109,10 @@ class Stress:
         absent = doubt is Doubt.NO_PREDICTION
         if rater.role != "model" or not (absent or self._counts_blanks(mark)):
             return False
-        return count_without_output(rater, rows & (cases.truth >= 0), absent=absent, blank=not absent) > 0
+        return (
+            count_without_output(rater, rows & (cases.truth >= 0), self.gaps(absent=absent, blank=not absent))
+            > 0
+        )
 
     def _judge_again(self, cases: Cases, marks: Sequence[PassMark]) -> Iterator[PassMark]:
         context, keys = self.context, [key for mark in marks for key in _keys_for(mark)]
@@ -149,7 +159,7 @@ class Stress:
         cases = self.context.study.cases
         met = [each for each in self.marks if each.verdict == "met" and self.rater_of(each)]
         survived: list[Doubt] = []
-        for doubt in (Doubt.NO_PREDICTION, Doubt.NO_PROBABILITIES, Doubt.MISSING_DIAGNOSES):
+        for doubt in (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS, Doubt.MISSING_DIAGNOSES):
             affected = [each for each in met if self._is_missing(cases, each, doubt)]
             if misses := self._misses(cases, affected, [*survived, doubt]):
                 yield Concern(doubt, misses=tuple(map(Miss, misses)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -125,22 +126,29 @@ def fill_diagnoses(study: Study, key: Key, needs_calls: bool, lock: Lock | None)
         yield replace(cases, truth=filled)
 
 
-def _lacks_output(run: Rater, model: Rater, rows: Flags, *, absent: bool, blank: bool) -> Flags:
-    """Flag the cases among `rows` that this run never had (`absent`), or left without scores (`blank`)."""
+class Gaps(NamedTuple):
+    """Which of a model's missing outputs to look for."""
+
+    absent: bool = False  # cases that it never had
+    blank: bool = False  # cases that it had, and left without an answer or without scores
+    min_confidence: float | None = None  # an abstention under this is a rule, and no blank
+
+
+def _lacks_output(run: Rater, model: Rater, rows: Flags, gaps: Gaps) -> Flags:
+    """Flag the cases among `rows` that are such gaps in this run of the model."""
     lacking = np.zeros(len(rows), dtype=bool)
-    if absent and ((run.given & rows).any() or not (model.given & rows).any()):
+    if gaps.absent and ((run.given & rows).any() or not (model.given & rows).any()):
         lacking |= ~(model.given if is_a_fold(run.run) else run.given)
-    if blank and (run.probabilities is not None or run.confidence is not None):
-        # A model that gives a confidence has none where it abstains.
-        has_row = run.given if run.confidence is None else run.calls >= 0
-        lacking |= has_row & np.isnan(run.highest)
+    if gaps.blank and run.makes_calls:
+        lacking |= (run.calls == NO_CALL) & ~(run.highest < (gaps.min_confidence or -np.inf))
+    if gaps.blank and (run.probabilities is not None or run.confidence is not None):
+        lacking |= run.given & np.isnan(run.highest)
     return lacking & rows
 
 
-def count_without_output(model: Rater, rows: Flags, *, absent: bool = True, blank: bool = True) -> int:
+def count_without_output(model: Rater, rows: Flags, gaps: Gaps) -> int:
     """Count the cases among `rows` for which any run of the model lacks its output."""
-    lacking = [_lacks_output(run, model, rows, absent=absent, blank=blank) for run in each_run(model)]
-    return int(np.any(lacking, axis=0).sum())
+    return int(np.any([_lacks_output(run, model, rows, gaps) for run in each_run(model)], axis=0).sum())
 
 
 def _sure_of(calls: Ints, values: Floats, are_scores: bool) -> Floats:
@@ -149,7 +157,7 @@ def _sure_of(calls: Ints, values: Floats, are_scores: bool) -> Floats:
     return np.where(calls[:, None] == np.arange(values.shape[1]), high, low)
 
 
-def fill_outputs(cases: Cases, key: Key, *, absent: bool, blank: bool) -> Cases:
+def fill_outputs(cases: Cases, key: Key, gaps: Gaps) -> Cases:
     """Return the cases with each missing output of the row's model made a confident error.
 
     For an answer rate it is made no answer instead.
@@ -161,7 +169,7 @@ def fill_outputs(cases: Cases, key: Key, *, absent: bool, blank: bool) -> Cases:
     wrong = np.where(cases.truth == first, second, first)
 
     def fill(run: Rater) -> Rater:
-        lacking = _lacks_output(run, model, rows, absent=absent, blank=blank)
+        lacking = _lacks_output(run, model, rows, gaps)
         if key.metric == "answer_rate":
             return replace(run, calls=np.where(lacking, np.maximum(run.calls, NO_CALL), run.calls))
         calls = np.where(lacking & (run.calls < 0), wrong if run.makes_calls else NO_CALL, run.calls)

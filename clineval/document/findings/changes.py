@@ -7,7 +7,7 @@ from clineval.document.report import Report
 from clineval.results.verdict import MarkChange, option_text
 
 _LOCKS = {
-    "other": "the lock is not the one that the earlier review made or used",
+    "other": "the locked file differs from the one that the earlier review made or used",
     "dropped": "the earlier review's lock is not applied",
     "new": "the choices were made anew, and not taken from a lock",
 }
@@ -37,13 +37,20 @@ def what_changed(report: Report) -> Iterator[Phrase]:
     if since.runs[0] != since.runs[1]:
         pattern = "the model has {now}, where it had {before}"
         yield phrase(pattern, now=counted(since.runs[1], "run"), before=since.runs[0])
+    if not since.has_same_table:
+        leads = (report.subject(each) for each in report.results.cohorts if each.lead and not each.is_tuning)
+        pattern = "the data are not the same" + (
+            ": {now} tested, against {before}" if since.cases_before else ""
+        )
+        now = counted(sum(lead.size.cases for lead in leads), "case was", "cases were")
+        yield phrase(pattern, now=now, before=since.cases_before)
     if dropped := [which_cohort(each.text) for each in since.dropped_cohorts]:
         yield phrase("this review lacks {cohorts}", cohorts=some(dropped))
     if added := [which_cohort(each.name) for each in since.new_cohorts]:
         yield phrase("this review adds {cohorts}", cohorts=some(added))
     for name, before in since.options.items():
-        now = option_text(getattr(report.results.options, name))
+        value = option_text(getattr(report.results.options, name))
         pattern = "the option {name} is {now}, and was {before}"
-        if now == before.text:  # both are withheld
+        if value == before.text:  # both are withheld
             pattern = "the option {name} may have changed"
-        yield phrase(pattern, name=name, now=now, before=before.text)
+        yield phrase(pattern, name=name, now=value, before=before.text)

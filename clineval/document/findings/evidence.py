@@ -19,10 +19,11 @@ _FOUND = {
     Doubt.TUNING_CASES: "a mark is judged only on the cases on which the choices were made",
     Doubt.TRAINING_CASES: "a mark is judged only on cases that are named as training or tuning",
     Doubt.PATIENTS_ACROSS_FOLDS: "some patients have cases in more than one fold",
+    Doubt.NOTHING_TESTED: "no result could have failed the marks",
     Doubt.AIM_NOT_SHOWN: "an aim could not be shown in tuning",
     Doubt.LENIENT_INTERVAL: "the interval or level that was asked for meets a mark too easily",
     Doubt.NO_PREDICTION: "the model has no prediction for some cases, and if those are errors {misses}",
-    Doubt.NO_PROBABILITIES: "the model has no probabilities for some cases, and if those are errors {misses}",
+    Doubt.BLANK_PREDICTIONS: "some of the model's outputs are blank, and if those are errors {misses}",
     Doubt.MISSING_DIAGNOSES: "if the {missing} without a diagnosis all go against the model, {misses}",
     Doubt.WEAK_RUN: "for a single run, {misses}",
 }

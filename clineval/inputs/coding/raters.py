@@ -43,6 +43,7 @@ from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
+_MOST_BLANK_ROWS = 0.05  # of a model's rows, where they are combined
 
 
 def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
@@ -158,7 +159,7 @@ class RaterBuilder:
             calls, derived[unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
         makes_calls = stated is not None or outputs is None or not outputs.is_one_score
         if makes_calls:
-            count_no_calls(who.title, self._reasons(calls, derived, in_rows, who.title), self.truth, self.log)
+            count_no_calls(who.title, self._reasons(calls, derived, in_rows, who), self.truth, self.log)
         ranked = self._differential(calls, choices, who) if len(choices) > 1 else None
         probabilities = None if outputs is None else self._merged(outputs, who.title)
         if probabilities and who.role != "model":
@@ -349,7 +350,7 @@ class RaterBuilder:
         return rows if self.groups is None else self.groups.any(rows)
 
     def _reasons(
-        self, calls: Ints, derived: Mapping[Reason, Flags], in_rows: Mapping[Reason, Flags], name: str
+        self, calls: Ints, derived: Mapping[Reason, Flags], in_rows: Mapping[Reason, Flags], who: RaterColumns
     ) -> dict[Reason, Flags]:
         """One reason for each case without a call: a derived one, else the first that its rows give."""
         reasons = dict(derived)
@@ -360,11 +361,14 @@ class RaterBuilder:
             reasons[reason] = own | reasons.get(reason, False)
             if self.groups is not None:
                 what = f"In combining a {self._unit}'s rows, {reason.things} gave way to the other rows"
+                gave_way = rows & ~own[self.groups.of_case]
+                # No worst case can be worked out for them later, so more than a few are a doubt.
+                is_a_doubt = who.role == "model" and gave_way.mean() > _MOST_BLANK_ROWS
                 self.log.tally(
-                    Informs.NOTE,
+                    Doubt.BLANK_PREDICTIONS if is_a_doubt else Informs.NOTE,
                     what,
-                    name,
-                    rows & ~own[self.groups.of_case],
+                    who.title,
+                    gave_way,
                     in_print="Where records were combined into a case, those without an answer gave way to "
                     "the others",
                 )

@@ -19,9 +19,8 @@ _MOST_MEASURES = 3
 def _what_differs(since: Since) -> Iterator[Phrase]:
     if since.outcome:
         yield phrase("its verdict was {outcome}", outcome=since.outcome)
-    yield Phrase(
-        "its table of cases was the same" if since.has_same_table else "it had another table of cases"
-    )
+    if since.has_same_table:
+        yield Phrase("its table of cases was the same")
     if not since.changes:
         yield Phrase("it has no headline result that this report has too")
 
