@@ -15,13 +15,13 @@ SHARES = {"a": [0.5, 0.5], "b": [0.8, 0.2], "c": [0.3, 0.3, 0.4], "d": [0.5, 0.2
 
 
 def one_study(scenario, rng):
-    """Whether there was a finding, and whether any of the eleven intervals left out zero."""
+    """Whether there was a finding, and whether any of the four tests was significant before adjustment."""
     table = scenario.study(rng).reset_index(names="case")
     for name, shares in SHARES.items():
         table[name] = rng.choice(list("wxyz")[: len(shares)], scenario.n_patients, p=shares)[table["patient"]]
-    result = clineval.evaluate(table, by=list(SHARES), metrics="balanced_accuracy", replicates=20)
-    rows = result.tidy()
-    return " than for " in " ".join(result.findings()), (rows["p_value"][rows["group"] != ""] < 0.05).any()
+    result = clineval.evaluate(table, by=list(SHARES), metrics="accuracy_heterogeneity", replicates=20)
+    said = " ".join(result.findings())
+    return "was higher for" in said or "differed among" in said, (result.tidy()["p_unadjusted"] < 0.05).any()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import TypeVar
 from clineval.analyses.case_set import CaseSet, Request
 from clineval.analyses.choosing import Choices
 from clineval.analyses.cohorts import CohortCases
-from clineval.analyses.multiplicity import allowing_for_their_number
+from clineval.analyses.multiplicity import adjust_for_multiplicity
 from clineval.analyses.rows import answer
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
@@ -59,9 +59,9 @@ class Context:
         """Those of the analyses so far. Requests wait until now, so that they can share their resamples."""
         if waiting := self._unanswered:
             answered = answer((each for each in waiting if isinstance(each, Request)), self.progress)
-            answered = allowing_for_their_number(answered, self.options.level)
             given = (each for each in waiting if isinstance(each, Estimate))
-            self._estimates = Estimates([*self._estimates, *answered, *given], declared_metrics())
+            rows = adjust_for_multiplicity([*answered, *given], self.options.level)
+            self._estimates = Estimates([*self._estimates, *rows], declared_metrics())
             self._unanswered = []
         return self._estimates
 

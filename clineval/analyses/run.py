@@ -145,7 +145,8 @@ def finished(context: Context) -> FinishedResults:
     def cohort_order(row: Estimate) -> int:
         """Each cohort's rows stand together, and the differences between cohorts last."""
         group, other = row.key.group, row.key.minus_group
-        return len(places) if other and other.cohort != group.cohort else places[group.cohort]
+        is_between = group.cohort not in places or (other and other.cohort != group.cohort)
+        return len(places) if is_between else places[group.cohort]
 
     return FinishedResults(
         options=options,

@@ -3,6 +3,7 @@
 from functools import partial
 
 from clineval.document.findings.choices import operating_point
+from clineval.document.findings.group_tests import clearest_gaps
 from clineval.document.findings.raters import (
     agreement_sentence,
     compared_with_readers,
@@ -98,7 +99,7 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
 
 
 def for_abstract(report: Report) -> str:
-    told = in_each(report, partial(_result, report), len(report.cohorts))
+    told = in_each(report, partial(_result, report), len(report.cohorts)) + clearest_gaps(report)
     intervals = (
         f"The intervals hold {PATIENTS_NOT_TRAINING}."
         if told and report.with_runs and report.results.has_reference

@@ -38,7 +38,8 @@ class Phrase:
 
     A str value is printed as it is, and a number is a count unless its format is `:mean` (a count that
     need not be whole), `:exact`, `:share` (an exact proportion) or `:points`.
-    An Estimate gives its interval; or with the format `:value` its value alone.
+    An Estimate gives its interval; with the format `:counted` its counts too, with `:value` its value
+    alone, and with `:p` its p value.
     A list reads "a, b and c", or with a format `:clauses` or `:sentences`.
     """
 
@@ -156,6 +157,12 @@ def value_alone(row: Estimate, style: NumberStyle, digits: int = 0) -> str:
     )
 
 
+def with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
+    """Format an estimate with its limits and any counts, as in "0.92 (0.74, 0.99; 23/25)"."""
+    text, counts = style.interval(row, level=level, points=POINTS), style.fraction(row)
+    return f"{text[:-1]}; {counts})" if counts and text.endswith(")") else text
+
+
 def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
     match value, form:
         case str(), _:
@@ -164,6 +171,10 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
             return say(value, style, capital=capital)
         case Estimate(), "value":
             return value_alone(value, style)
+        case Estimate(), "counted":
+            return with_counts(value, style)
+        case Estimate(), "p":
+            return style.p_statement(value.p_value)
         case Estimate(), _:
             return style.interval(value, signed=value.is_difference, points=POINTS)
         case int() | float(), "mean":

@@ -30,6 +30,8 @@ _WORKS = {
     "2nd ed. Sage; 2004.",
     "lakkaraju": "Lakkaraju H, Kleinberg J, Leskovec J, Ludwig J, Mullainathan S. The selective labels "
     "problem: evaluating algorithmic predictions in the presence of unobservables. Proc KDD 2017:275–84.",
+    "landis": "Landis JR, Heyman ER, Koch GG. Average partial association in three-way contingency tables: "
+    "a review and discussion of alternative tests. Int Stat Rev 1978;46:237–54.",
     "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "
     "Biometrics 1997;53:567–78.",
     "opitz": "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019.",

@@ -63,7 +63,7 @@ class Subject:
 
     @property
     def metric_between_groups(self) -> str:
-        """The one measure on which findings about groups rest: the nearest to a headline that is compared."""
+        """The nearest to a headline that is compared. Without a stratified test, findings rest on it."""
         pairs = self.results.compared_groups
         compared = (
             name
@@ -71,6 +71,13 @@ class Subject:
             if any(self.get(name, group=first, minus_group=second) for first, second in pairs)
         )
         return next(compared, "")
+
+    def group_tests(self, *, of_subgroups: bool) -> list[Estimate]:
+        """Return this rater's stratified tests: between this cohort's subgroups, or between the cohorts."""
+        own = [row for row in self.results.group_tests if row.key.rater == self.rater]
+        if of_subgroups:
+            return [row for row in own if row.key.group.whole_cohort == self.cohort.group]
+        return [row for row in own if self.cohort.name and row.key.group.cohort is None]
 
     @property
     def as_locked(self) -> View:

@@ -8,8 +8,9 @@ from clineval.gate.ledger import Ledger
 from clineval.gate.reader_groups import of_too_few_readers
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.labels import counted
+from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.counts import Characteristic, Share, Size
-from clineval.results.estimates import Estimate, Key
+from clineval.results.estimates import Estimate, Estimates, Key
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import ALL_CASES, AVERAGE_AIDED, AVERAGE_READER, Group, Level
@@ -110,9 +111,22 @@ class SmallCells:
             return True
         return is_of_few or self.holds(key.group, *raters) or self.holds(key.minus_group, *raters)
 
+    def _without_tests_of_small_groups(self, results: FinishedResults) -> FinishedResults:
+        """Blank each test that includes a withheld group, as it can if a report raises min_patients."""
+        why = caveat(CaveatKind.UNDEFINED, "the test includes a group that is withheld")
+        blanks = {
+            row.key: Estimate(row.key, row.metric, caveats=(why,))
+            for row in results.group_tests
+            if any(self.holds(group, row.key.rater) for group in row.groups)
+        }
+        if not blanks:
+            return results
+        rows = (blanks.get(row.key, row) for row in results.estimates)
+        return replace(results, estimates=Estimates(rows, results.metrics))
+
     def counted_in(self, results: FinishedResults) -> FinishedResults:
         """The results with a count of what is left out, and the size of the study without it."""
-        findings = tuple(self._findings())
+        results, findings = self._without_tests_of_small_groups(results), tuple(self._findings())
         if not self._cohorts:
             return replace(results, findings=(*results.findings, *findings))
         sizes, gone = (

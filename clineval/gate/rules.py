@@ -28,6 +28,7 @@ from clineval.options import Options
 from clineval.results.estimates import Direction
 from clineval.results.findings import Verdict
 from clineval.results.keys import (
+    ALL_LEVELS,
     AVERAGE_AIDED,
     AVERAGE_READER,
     DOCTORS,
@@ -144,7 +145,7 @@ class Rules:
 
     def level(self, column: str, text: str) -> str:
         """Of a cohort, a subgroup, a characteristic, a run or a fold; or a value of a condition."""
-        if text in (MISSING_LEVEL, MIXED_LEVEL):
+        if text in (MISSING_LEVEL, MIXED_LEVEL, ALL_LEVELS):
             return text
         key = label_key(column), fold(text)
         source = self._study.columns_used.get(column, column) if column in RUN_AND_FOLD else column

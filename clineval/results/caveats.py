@@ -32,6 +32,7 @@ class CaveatKind(Enum):
     SHARED_CLASSES = "over the classes that both groups hold ({0} of {1}), on the cases of those"
     SHARED_OUTPUTS = "over the classes that both models score ({0} of {1}), on the cases of those"
     NO_SHARED_CLASS = "the groups have no class in common"
+    GROUPS_TESTED = "{0} groups, {1} patients, df = {2}"
     QUADRATIC_WEIGHTS = "quadratic weights"
     TWO_CALLS = "cases with two or more diagnoses"
     SCORED_WITH_TWO_CALLS = "scored cases with two or more diagnoses"

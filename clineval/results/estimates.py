@@ -65,6 +65,7 @@ class Estimate(NamedTuple):
     spread: Spread | None = None  # between the runs of which it is the mean
     p_unadjusted: float = nan  # the same as `p_value`, unless that is adjusted for the number of tests
     readers: int = 0  # over whom it is a mean
+    groups: tuple[Group, ...] = ()  # those that a test compares, from the most clearly better to the worse
 
     @property
     def is_over_runs(self) -> bool:

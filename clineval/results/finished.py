@@ -9,11 +9,11 @@ from clineval.options import Options
 from clineval.results.choices import Lock
 from clineval.results.counts import Characteristic, Matrix, Pair, Size
 from clineval.results.curves import Curves
-from clineval.results.estimates import Estimates, Key, Spread
+from clineval.results.estimates import Estimate, Estimates, Key, Spread
 from clineval.results.findings import Claim, Decision, Finding, FindingKind, PassMark, Selection, Since
 from clineval.results.keys import Group, Place, Role, View
 from clineval.results.methods import MIN_VOTERS, Method
-from clineval.results.metrics import HEADLINES, Metric, metric_named
+from clineval.results.metrics import GROUP_TEST, HEADLINES, Metric, metric_named
 from clineval.results.readers import OwnConfusion, ReadScales
 from clineval.results.reading import Reading
 
@@ -196,6 +196,11 @@ class FinishedResults:
         """Those that have results."""
         groups = dict.fromkeys(row.key.group for row in self.estimates if row.readers)
         return [group for group in groups if group.is_of_readers]
+
+    @cached_property
+    def group_tests(self) -> list[Estimate]:
+        """The stratified tests between cohorts, and between the subgroups of each column."""
+        return [row for row in self.estimates if row.key.metric == GROUP_TEST]
 
     @cached_property
     def compared_groups(self) -> list[tuple[Group, Group]]:

@@ -9,6 +9,7 @@ AVERAGE_READER, AVERAGE_AIDED, MAJORITY = "readers", "aided", "majority"
 DOCTORS = "doctors"  # who chose which cases got a diagnosis; one of them is the group referred_by=Doctor 2
 REFERRED_BY = "referred_by"
 READER_GROUPS = "reader_groups"  # some of the readers are the group reader_groups=junior
+ALL_LEVELS = "(all)"  # a test across the levels of a column is the group site=(all)
 
 Role = Literal["model", "reader", "aided", "vote"]
 
@@ -90,6 +91,11 @@ class Group(NamedTuple):
 
 
 ALL_CASES = Group()
+
+
+def across_levels(column: str, cohort: Level | None = None) -> Group:
+    """Return the group of a test across a column's levels. The test between cohorts is in no cohort."""
+    return Group(cohort, Level(column, ALL_LEVELS))
 
 
 class Place(NamedTuple):

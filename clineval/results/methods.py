@@ -29,6 +29,7 @@ class Method(Enum):
     BIASED_UPWARD = "no interval: biased upward in small samples"
     CHOSEN = "no interval: a choice, not an estimate"
     REFERENCE_VALUE = "reference value, not an estimate"
+    STRATIFIED_TEST = "generalised Cochran-Mantel-Haenszel test, stratified by true class, by patient"
 
     WIDENED = ", widened for few cases"
     AS_SCORE = ", as a score interval for few cases"
@@ -36,3 +37,5 @@ class Method(Enum):
     MCNEMAR = "; p by exact McNemar"
     SIGN_FLIP = "; p by exact sign-flip test of patients"
     HOLM = "; Holm-adjusted across classes"
+    CONTINUITY = ", with a continuity correction"
+    HOLM_OVER_TESTS = "; Holm-adjusted across columns and cohorts"

@@ -28,6 +28,7 @@ Needs = Literal[
 _NEVER_LEAD = ("agreement", "lists", "referrals", "reads")
 # The one order in which measures lead a table or a sentence, after the primary metric.
 HEADLINES = ("balanced_accuracy", "accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
+GROUP_TEST = "accuracy_heterogeneity"  # the metric on which findings about cohorts and subgroups rest
 
 
 @dataclass(frozen=True, eq=False)

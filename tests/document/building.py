@@ -2,7 +2,8 @@
 
 from clineval.document import build
 from clineval.document.abstract import for_abstract
-from clineval.document.blocks import Figure, Subhead, Table
+from clineval.document.blocks import Figure, Paragraph, Subhead, Table
+from clineval.document.manuscript import build_manuscript
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
 from clineval.document.sections.checklist import missing_rows
@@ -17,8 +18,20 @@ def abstract_sentence(results):
     return for_abstract(Report.of(results))
 
 
+def main_text(results):
+    """The paragraphs and the figure legends of the manuscript."""
+    report = Report.of(results)
+    blocks = build_manuscript(report, build.build_document(report)).document.blocks
+    paragraphs = [block.text for block in blocks if isinstance(block, Paragraph)]
+    return " ".join(paragraphs + [block.caption for block in blocks if isinstance(block, Figure | Table)])
+
+
 def methods_text(results):
     return list(blocks_of("methods", Report.of(results)))
+
+
+def methods_paragraphs(results):
+    return " ".join(block.text for block in methods_text(results) if isinstance(block, Paragraph))
 
 
 def tables_in(results, section):

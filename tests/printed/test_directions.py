@@ -95,16 +95,19 @@ def test_reading_with_aid(word):
 def test_cohorts(word):
     turned = TABLE.replace({"cohort": {"internal": "external", "external": "internal"}})
     run = quick(TABLE if word == "higher" else turned, cohort="cohort")
-    difference = clearly(run, Key("accuracy", "new", "internal - external"), word)
-    wording = f"The accuracy of new was {word} in internal than in external: difference {{ci}}."
-    assert_says(run.findings, wording, difference)
+    clearly(run, Key("accuracy", "new", "internal - external"), word)
+    better, worse = ("internal", "external") if word == "higher" else ("external", "internal")
+    wording = f"The accuracy of new was higher in {better} than in {worse}, allowing for class mix: {{}} ("
+    assert_says(run.findings, wording, run.value(Key("accuracy", "new", better)))
 
 
 @both_ways
 def test_subgroups(word):
     run = quick(EXTERNAL if word == "higher" else EXTERNAL.replace({"sex": {"F": "M", "M": "F"}}), by=["sex"])
-    difference = clearly(run, Key("accuracy", "new", sex="F - M"), word)
-    assert_says(run.findings, f"Accuracy was {word} for sex = F than for M: difference {{ci}}.", difference)
+    clearly(run, Key("accuracy", "new", sex="F - M"), word)
+    better, worse = "FM" if word == "higher" else "MF"
+    wording = f"was higher for sex = {better} than for {worse}, allowing for class mix: {{}} ("
+    assert_says(run.findings, wording, run.value(Key("accuracy", "new", sex=better)))
 
 
 @pytest.mark.parametrize(("word", "power"), [("over", 6), ("under", 0.2)])

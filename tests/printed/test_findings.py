@@ -70,11 +70,16 @@ def test_model_against_model(full):
     assert_says(full.findings, wording, internal, external)
 
 
+def assert_gap(run, claim, *keys):
+    """The claim is followed by each group's accuracy, with its limits and counts."""
+    wording = claim + ", allowing for class mix: {} ({}, {}; {}/{}) against {} ({}, {}; {}/{}), "
+    numbers = [[*run.interval(key), *run.oracle.value(key)] for key in keys]
+    assert_says(run.findings, wording, *numbers)
+
+
 def test_cohorts(full):
-    difference = full.interval(Key("balanced_accuracy", "new", "internal - external"))
-    assert difference[1] > 0
-    wording = "The balanced accuracy of new was higher in internal than in external: difference {ci}."
-    assert_says(full.findings, wording, difference)
+    keys = [Key("accuracy", "new", cohort) for cohort in ("internal", "external")]
+    assert_gap(full, "The accuracy of new was higher in internal than in external", *keys)
 
 
 @each_cohort
@@ -143,11 +148,9 @@ def test_confidence(request, study, key, opening):
 
 
 def test_the_subgroup_difference_that_was_planted(full):
-    wording = "In external, balanced accuracy was higher for sex = F than for M: difference {ci}."
-    assert_says(
-        full.findings, wording, full.interval(Key("balanced_accuracy", "new", "external", sex="F - M"))
-    )
-    assert_says(full.findings, "Of 2 comparisons of the balanced accuracy of new between subgroups, 1 showed")
+    keys = [Key("accuracy", "new", "external", sex=sex) for sex in "FM"]
+    assert_gap(full, "In external, the accuracy of new was higher for sex = F than for M", *keys)
+    assert_says(full.findings, "In internal, the accuracy of new did not clearly differ by sex")
 
 
 @each_cohort

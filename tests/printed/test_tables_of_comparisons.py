@@ -137,11 +137,11 @@ def test_differences_between_subgroups(full):
         full.check_row("subgroup-differences", (f"{cohort}; by sex", "F minus M"), key, *HEADLINES)
 
 
-def test_the_primary_measure_has_p_values_adjusted_over_both_cohorts(full):
-    keys = [Key(METRICS[HEADLINES[0]], "new", cohort, sex="F - M") for cohort in COHORTS]
-    adjusted = multipletests([full.p_value(key) for key in keys], method="holm")[1]
-    for cohort, p_value in zip(COHORTS, adjusted, strict=True):
-        text = full.tables["subgroup-differences"].cell(
-            (f"{cohort}; by sex", "F minus M"), (HEADLINES[0], "Adjusted p")
-        )
-        assert reads_p(text, p_value)
+def test_the_tests_between_subgroups_are_adjusted_over_both_cohorts(full):
+    table, rows = full.tables["subgroup-tests"], [f"{cohort}; by sex" for cohort in COHORTS]
+    tests = [full.row(Key("accuracy_heterogeneity", "new", cohort, sex="(all)")) for cohort in COHORTS]
+    adjusted = multipletests([test.p_unadjusted for test in tests], method="holm")[1]
+    for cohort, row, test, p_value in zip(COHORTS, rows, tests, adjusted, strict=True):
+        assert table.cell(row, "Patients") == str(full.oracle.rows(cohort)["patient"].nunique())
+        assert reads_p(table.cell(row, "p value"), test.p_unadjusted)
+        assert reads_p(table.cell(row, "Adjusted p"), p_value)

@@ -59,7 +59,7 @@ def test_small_subgroups_are_counted():
 
 def test_patients_count_and_not_their_slides():
     table = TABLE.assign(site=["A"] * 50 + ["B"] * 10, patient=[*range(50), *[50, 51] * 5])
-    assert set(gated(table, by="site")[0].estimates.frame()["group"]) == {"", "site=A"}
+    assert set(gated(table, by="site")[0].estimates.frame()["group"]) == {"", "site=A", "site=(all)"}
 
 
 def test_a_level_may_be_small_in_one_cohort_alone():

@@ -276,7 +276,7 @@ class TestBetweenGroups:
             table["predicted"] = table["truth"].mask(is_wrong, "e")
             return " ".join(clineval.evaluate(table, by="group", replicates=20).findings())
 
-        assert "showed no clear difference" in findings(1) and "too small to tell" in findings(1)
+        assert "did not clearly differ by group" in findings(1) and "too small to tell" in findings(1)
         assert "was higher for group = large" in findings(12) and "too small to tell" not in findings(12)
 
     def test_macro_averages_are_over_the_classes_that_both_hold(self):
@@ -300,33 +300,6 @@ class TestBetweenGroups:
         result = clineval.evaluate(table, by="sex", replicates=20)
         assert "no class in common" in row(result.tidy(), "balanced_accuracy", group="sex=F - sex=M")["note"]
         assert "was higher for" not in " ".join(result.findings())
-
-    @staticmethod
-    def with_random_columns(seed):
-        rng = np.random.default_rng(seed)
-        return simulated(200, seed, 1.3).assign(**{name: rng.choice(list("xyz"), 200) for name in "abcd"})
-
-    def test_a_chance_difference_among_many_is_no_finding(self):
-        result = clineval.evaluate(self.with_random_columns(4), by=list("abcd"), replicates=20)
-        made = differences(result.tidy()).query("metric == 'balanced_accuracy'")
-        adjusted = multipletests(made["p_value"], method="holm")[1]
-        assert made["p_value"].min() < 0.05 < adjusted.min()
-        assert all(
-            f"p = {p:.3g} with Holm's adjustment for 12" in note
-            for p, note in zip(adjusted, made["note"], strict=True)
-        )
-        said = " ".join(result.findings())
-        assert (
-            "Of 12 comparisons of the balanced accuracy of the model between subgroups, none showed" in said
-        )
-        assert " than for " not in said
-
-    def test_a_real_difference_among_many_is_one(self):
-        table = self.with_random_columns(0).assign(sex=list("FM") * 100)
-        table.loc[(table["sex"] == "M") & (table.index % 8 != 1), "predicted"] = "colon"
-        said = " ".join(clineval.evaluate(table, by=[*"abcd", "sex"], replicates=20).findings())
-        assert "Balanced accuracy was higher for sex = F than for M" in said
-        assert "Of 13 comparisons of the balanced accuracy of the model between subgroups, 1 showed" in said
 
     def test_the_effect_of_the_mix_allows_for_the_sampling_of_both_mixes(self):
         """Sensitivity is 0.9 for a and 0.5 for b, so the effect is 0.4 times the shift in a's share."""

@@ -1,7 +1,12 @@
-"""Findings about cohorts and subgroups."""
+"""Findings about cohorts and subgroups.
+
+They rest on the stratified test, which group_tests.py puts into words. A model that makes no calls has no
+such test, so its groups are compared in pairs.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from clineval.document.findings import group_tests
 from clineval.document.findings.statement import Statement, found, in_each
 from clineval.document.phrases import Phrase, clauses, counted, phrase, some, what, which_cohort, who
 from clineval.document.report import Report, Subject
@@ -13,11 +18,11 @@ _MOST_DIFFERENCES_TOLD = 3
 
 
 def _largest_first(leads: Iterable[Subject], *, of_subgroups: bool) -> list[Estimate]:
-    """The comparisons that were made, all in the one measure that was fixed beforehand."""
+    """Return the differences between pairs of groups, in one measure, for leads with no stratified test."""
     rows = (
         lead.defined(metric, group=first, minus_group=second)
         for lead in leads
-        if (metric := lead.metric_between_groups)
+        if not lead.group_tests(of_subgroups=of_subgroups) and (metric := lead.metric_between_groups)
         for first, second in lead.results.compared_groups
         if bool(first.subgroup) == of_subgroups
         and (not of_subgroups or first.whole_cohort == lead.cohort.group)
@@ -110,6 +115,8 @@ def _small_subgroups(lead: Subject) -> Phrase | None:
     """Those in which nothing was found, where that says little."""
     clear = [row.key for row in _largest_first([lead], of_subgroups=True) if row.direction]
     told = {group for key in clear for group in (key.group, key.minus_group)}
+    for test in group_tests.clear_tests(lead):
+        told |= {test.groups[0], test.groups[-1]}
     small = [
         phrase(
             "{column} = {level} ({size})",
@@ -124,6 +131,12 @@ def _small_subgroups(lead: Subject) -> Phrase | None:
     return phrase("{small} {verb} too small to tell", small=some(small, 4), verb=verb) if small else None
 
 
+def _exhibits(leads: Sequence[Subject], *, of_subgroups: bool) -> tuple[str, ...]:
+    noun = "subgroup" if of_subgroups else "cohort"
+    is_tested = any(lead.group_tests(of_subgroups=of_subgroups) for lead in leads)
+    return (f"{noun}s", f"{noun}-tests") if is_tested else (f"{noun}-differences",)
+
+
 def about_groups(report: Report) -> Iterator[Statement]:
     overlap = [
         phrase(
@@ -133,18 +146,19 @@ def about_groups(report: Report) -> Iterator[Statement]:
         for each in report.results.found(FindingKind.SHARED_PATIENTS)
     ]
     yield Statement("Patients in several cohorts", 92, overlap)
-    between = _cohort_differences(report.subject(report.cohorts[0]))
-    yield Statement("Cohorts", 82, list(between), shown_in=("cohort-differences",))
+    first = report.subject(report.cohorts[0])
+    between = [*group_tests.between_cohorts(first), *_cohort_differences(first)]
+    yield Statement("Cohorts", 82, between, shown_in=_exhibits([first], of_subgroups=False))
     yield Statement("Class mix", 63, in_each(report, _share_of_mix), shown_in=("target-mix",))
     yield Statement("Target mix", 62, in_each(report, _lacks_target_classes))
-    made = _largest_first(map(report.subject, report.cohorts), of_subgroups=True)
-    count, differences = (
-        [_how_many(made, "subgroups")] if made else [],
-        in_each(report, _subgroup_differences),
-    )
+    leads = [report.subject(cohort) for cohort in report.cohorts]
+    gaps = in_each(report, group_tests.subgroup_gaps) + in_each(report, _subgroup_differences)
+    rest = group_tests.other_subgroup_results(report)
+    if pairs := _largest_first(leads, of_subgroups=True):
+        rest.append(_how_many(pairs, "subgroups"))
     yield Statement(
         "Subgroups",
-        70 if differences else 45,
-        differences + count + in_each(report, _small_subgroups),
-        shown_in=("subgroup-differences",),
+        81 if gaps else 45,
+        gaps + rest + in_each(report, _small_subgroups),
+        shown_in=_exhibits(leads, of_subgroups=True),
     )

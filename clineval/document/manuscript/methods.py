@@ -8,6 +8,7 @@ from clineval.document.numbers import Bare
 from clineval.document.phrases import in_sentence
 from clineval.document.references import Citations
 from clineval.document.report import Report, sentences
+from clineval.document.sections.parts import group_tests
 from clineval.results.methods import Method
 from clineval.version import __version__
 
@@ -79,6 +80,7 @@ def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
         yield "Each case was taken to come from a different patient."
     if len(report.cohorts) > 1:
         yield "Cohorts were analysed separately."
+    yield from group_tests.describe(report, cite)
 
 
 def methods(report: Report) -> tuple[list[Block], list[Block]]:

@@ -8,12 +8,10 @@ from clineval.document.findings import statements
 from clineval.document.findings.statement import backed, in_each
 from clineval.document.manuscript.citing import Citing
 from clineval.document.manuscript.figures import sought_class
-from clineval.document.numbers import POINTS
-from clineval.document.phrases import Phrase, counted, in_sentence, phrase, what, who
+from clineval.document.phrases import Phrase, counted, in_sentence, phrase, what, who, with_counts
 from clineval.document.report import MEANS_OVER_RUNS, Report, Subject, sentences
 from clineval.document.sections.parts.exhibits import EXHIBITS
 from clineval.document.sections.summary import size_of_cohort
-from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 # Each paragraph, and the sections whose findings it tells.
@@ -27,13 +25,6 @@ _PARAGRAPHS = {
 _OTHERS = "Cautions."
 
 Tell = Callable[[Subject], Phrase | None]
-
-
-def _counted(report: Report, row: Estimate, *, with_level: bool = False) -> str:
-    """As in "0.92 (0.74, 0.99; 23/25)"."""
-    text = report.style.interval(row, level=report.level if with_level else "", points=POINTS)
-    counts = report.style.fraction(row)
-    return f"{text[:-1]}; {counts})" if counts and text.endswith(")") else text
 
 
 def _measured(
@@ -52,7 +43,7 @@ def _measured(
             label=label and f" for {label}",
             who=who(rater),
             cases=counted(row.cases, "case"),
-            text=_counted(report, row, with_level=row is first),
+            text=with_counts(row, report.style, report.level if row is first else ""),
         )
         for row in rows
     ]
@@ -66,7 +57,7 @@ def _range_of_classes(report: Report, lead: Subject) -> Phrase | None:
     # Among equals, the larger class says more.
     lowest = min(rows, key=lambda row: (row.estimate, -row.denominator))
     highest = max(reversed(rows), key=lambda row: (row.estimate, row.denominator))
-    low, high = (f"{_counted(report, row)} for {row.key.label}" for row in (lowest, highest))
+    low, high = (f"{with_counts(row, report.style)} for {row.key.label}" for row in (lowest, highest))
     claim = phrase("the sensitivity of {who} varied by class", who=who(lead.rater))
     return backed(claim, phrase("from {low} to {high}", low=low, high=high))
 

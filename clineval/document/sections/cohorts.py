@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from clineval.document.blocks import Block, Paragraph
 from clineval.document.phrases import counted, rater_title
 from clineval.document.report import Report, headed
+from clineval.document.sections.parts.group_tests import table_of_tests
 from clineval.document.sections.parts.levels import (
     difference_rows,
     difference_table,
@@ -33,13 +34,13 @@ def _body(report: Report) -> Iterator[Block]:
     ]
     caption = Caption("cohorts", "Results by cohort", "Each on their own cases in the cohort.")
     yield from across(report, caption, ["Cohort"], groups, level_measures(report))
-    text = (
-        "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
-        "class equally."
-    )
-    if results.found(FindingKind.WITHHELD_COHORTS):
+    subjects = {rater_title(name): report.subject(report.cohorts[0], name) for name in names}
+    tests = [(title, row) for title, each in subjects.items() for row in each.group_tests(of_subgroups=False)]
+    yield from table_of_tests(report, Caption("cohort-tests", "Accuracy compared between cohorts"), "", tests)
+    text = "Averages over classes weigh each class equally."
+    if results.found(FindingKind.WITHHELD_COHORTS) and not tests:
         text += " Comparisons with a cohort that is withheld count in the adjustment."
-    groups = [(rater_title(name), difference_rows(report.subject(report.cohorts[0], name))) for name in names]
+    groups = [(title, difference_rows(each)) for title, each in subjects.items()]
     caption = Caption("cohort-differences", "Differences between cohorts", text)
     yield from difference_table(report, caption, "cohorts", groups)
 

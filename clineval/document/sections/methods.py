@@ -6,7 +6,7 @@ from clineval.document.blocks import Block, Heading, Paragraph, References
 from clineval.document.phrases import joined
 from clineval.document.references import Citations
 from clineval.document.report import Report
-from clineval.document.sections.parts import choice_methods, interval_methods, run_methods
+from clineval.document.sections.parts import choice_methods, group_tests, interval_methods, run_methods
 from clineval.document.sections.parts.readers import methods as reader_methods
 from clineval.document.sections.parts.scores import scores_or_probabilities, what_is_not_given
 from clineval.results.caveats import CaveatKind
@@ -187,6 +187,7 @@ def _groups(report: Report, cite: Citations) -> Iterator[str]:
     if first.subgroups:
         within = ", within each cohort" if first.name else ""
         yield f"Subgroups were formed by {joined(list(first.subgroups))}{within}."
+    yield from group_tests.describe_in_full(report, cite)
     if "target" in views:
         yield (
             "For the target mix, the cases of each true class were reweighted to its share, which was held "

@@ -9,6 +9,7 @@ from clineval.document.figures.forest import ForestColumn, ForestRow, draw_fores
 from clineval.document.findings.withheld import withheld_subgroups
 from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import Report, Subject, headed, sentences
+from clineval.document.sections.parts.group_tests import table_of_tests
 from clineval.document.sections.parts.levels import (
     difference_rows,
     difference_table,
@@ -48,6 +49,18 @@ def _results(report: Report) -> Iterator[Table]:
     )
     caption, groups = Caption("subgroups", "Results by subgroup", text), _by_column(report.subjects, _rows)
     return across(report, caption, ["Subgroup", "Patients", "Classes"], groups, level_measures(report))
+
+
+def _tests(report: Report) -> Iterator[Table]:
+    tests = [
+        (f"{each.name}; by {level.column}" if each.name else f"By {level.column}", row)
+        for each in report.subjects
+        for row in each.group_tests(of_subgroups=True)
+        if (level := row.key.group.subgroup)
+    ]
+    text = report.say("results of {whose}.", whose=report.whose(report.subjects))
+    caption = Caption("subgroup-tests", "Accuracy compared between subgroups", text)
+    return table_of_tests(report, caption, "Subgroups", tests)
 
 
 def _differences(report: Report) -> Iterator[Table]:
@@ -96,8 +109,9 @@ def _forest(report: Report) -> Iterator[Figure]:
 
 def _body(report: Report) -> Iterator[Block]:
     if withheld := withheld_subgroups(report):
-        yield Paragraph(sentences(withheld, _STILL_COUNTED if report.results.compared_groups else ""))
-    for make in (_results, _forest, _differences) if report.results.has_reference else (_agreement,):
+        has_adjusted_pairs = report.results.compared_groups and not report.results.group_tests
+        yield Paragraph(sentences(withheld, _STILL_COUNTED if has_adjusted_pairs else ""))
+    for make in (_results, _forest, _tests, _differences) if report.results.has_reference else (_agreement,):
         yield from make(report)
 
 

@@ -49,14 +49,23 @@ def difference_table(
         CaveatKind.SHARED_CLASSES: "Where they hold different classes, an average over classes is on the n "
         "cases of the shared ones.",
         CaveatKind.ADJUSTED_P: f"The adjusted {report.style.p_symbol} value allows for the number of each "
-        f"model's comparisons between {between} (Holm). The findings rest on it; no interval is adjusted.",
+        f"model's comparisons between {between} (Holm). Where it is given, the findings rest on it; no "
+        "interval is adjusted.",
     }
     needed = (
         note
         for kind, note in notes.items()
         if any(_caveats(report, each, kind) for _, own in rows for each in own)
     )
-    caption = replace(caption, text=sentences(caption.text, f"Cases are those of both {between}.", *needed))
+    caution = ""
+    if any(each.group_tests(of_subgroups=between == "subgroups") for each in report.every_model):
+        caution = (
+            "A difference in accuracy can come from the class mix alone, and averages over classes are "
+            "unsteady where a class is small. So findings on predictions rest on the stratified test, and "
+            f"not on these unadjusted {report.style.p_symbol} values."
+        )
+    text = sentences(caption.text, f"Cases are those of both {between}.", caution, *needed)
+    caption = replace(caption, text=text)
     tested = {report.subject(cohort).metric_between_groups for cohort in report.cohorts}
     measures = [
         MeasureColumns(name, [*TESTED, "adjusted p"] if name in tested else TESTED)
