@@ -25,10 +25,35 @@ _ONE_COLUMN = (
 )
 _OF_EACH_READER = ("reader_confidence", "reading_time")
 _SEVERAL_COLUMNS = ("readers", "by", "characteristics")
+_BY_POSITION = "(position)"  # names the index of a converted table, which has none to compare
 
 
 def _is_array(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+
+
+def _as_pandas(value: Any) -> Any:
+    """Convert a polars, Arrow or structured NumPy table, or a column of one, so that its names are kept."""
+    if isinstance(value, Mapping):
+        return {key: _as_pandas(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype.names and value.ndim == 1:
+        fields = {name: value[name] for name in value.dtype.names}
+        if any(field.ndim > 1 for field in fields.values()):
+            raise InputError("Each field of a structured array must have one value for each case.")
+        converted = pd.DataFrame(
+            {name: field.astype(str) if field.dtype.kind == "S" else field for name, field in fields.items()}
+        )
+    elif _is_array(value) and hasattr(value, "to_pandas"):
+        converted = value.to_pandas()
+    else:
+        return value
+    if isinstance(converted, pd.Series):
+        if len(converted) and isinstance(converted.iloc[0], np.ndarray):
+            return value  # a column of lists is a matrix with no names
+        converted.name = converted.name or None
+    elif list(converted) == [f"column_{place}" for place in range(converted.shape[1])]:
+        converted.columns = pd.RangeIndex(converted.shape[1])  # polars made up those names
+    return converted.reset_index(drop=True).rename_axis(_BY_POSITION)
 
 
 class ArrayColumns:
@@ -45,7 +70,7 @@ class ArrayColumns:
         for option in (*_ONE_COLUMN, *_SEVERAL_COLUMNS, "aided", *_OF_EACH_READER, "probabilities", "models"):
             if raw.get(option) is not None:
                 with about(option):
-                    options[option] = self._as_names(option, raw[option], raw.get("classes"))
+                    options[option] = self._as_names(option, _as_pandas(raw[option]), raw.get("classes"))
         return options
 
     def _as_names(self, option: str, value: Any, classes: Any) -> Any:
@@ -112,7 +137,8 @@ class ArrayColumns:
         if name in self._arrays:
             raise InputError(f'Two arrays are called "{name}". Give one another name.')
         if isinstance(values, pd.Series):
-            self._indexes[name] = values.index
+            if values.index.name != _BY_POSITION:
+                self._indexes[name] = values.index
             values = plain_values(values)
         elif not isinstance(values, pd.api.extensions.ExtensionArray):
             values = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)

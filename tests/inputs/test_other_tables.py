@@ -1,0 +1,84 @@
+"""Tables of polars, Arrow and NumPy are matched by the names of their columns, as those of pandas are."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import clineval
+from tests.helpers import tidy, value
+
+CLASSES = ["a", "b", "c"]
+TRUTH = list("aabbbc")
+# A perfect model, whose columns are in another order than the classes.
+PERFECT = {name: [float(label == name) for label in TRUTH] for name in "bca"}
+
+
+def in_polars(columns):
+    return pytest.importorskip("polars").DataFrame(columns)
+
+
+def structured(columns):
+    return np.rec.fromarrays(list(columns.values()), names=list(columns))
+
+
+@pytest.fixture(params=[pd.DataFrame, in_polars, pa.table, pa.record_batch, structured])
+def make(request):
+    return request.param
+
+
+def accuracy(rater="model", **options):
+    return value(tidy(metrics="accuracy", replicates=20, **options), "accuracy", rater=rater)
+
+
+@pytest.mark.parametrize("classes", [{}, {"classes": CLASSES}])
+@pytest.mark.parametrize("prefix", ["", "p_"])
+def test_probabilities(make, classes, prefix):
+    table = make({prefix + name: column for name, column in PERFECT.items()})
+    assert accuracy(truth=TRUTH, probabilities=table, **classes) == 1
+
+
+def test_one_hot_truth(make):
+    assert accuracy(truth=make(PERFECT), predicted=TRUTH, classes=CLASSES) == 1
+
+
+def test_models(make):
+    models = {"bare": make(PERFECT), "full": {"probabilities": make(PERFECT)}}
+    assert [accuracy(name, truth=TRUTH, models=models, classes=CLASSES) for name in models] == [1, 1]
+
+
+def test_readers_and_subgroups(make):
+    readers, by = make({"Ann": list("aabbba"), "Bob": list("abbbaa")}), make({"sex": list("FFFMMM")})
+    result = clineval.evaluate(truth=TRUTH, predicted=list("aabbaa"), readers=readers, by=by, replicates=20)
+    assert value(result.tidy(), "accuracy", rater="Ann") == 5 / 6
+    assert value(result.tidy(), "accuracy", rater="model", group="sex=M") == 1 / 3
+    assert "Reader 2 = Bob" in str(result)
+
+
+@pytest.mark.parametrize("make_table", [pd.DataFrame, in_polars, pa.table])
+def test_a_named_column(make_table):
+    table = make_table({"ill": [0.9, 0.8, 0.3, 0.1], "sex": list("FMFM")})
+    found = tidy(truth=["ill", "ill", "well", "well"], probabilities=table["ill"], by=table["sex"])
+    assert value(found, "auroc", "ill") == value(found, "accuracy", group="sex=F") == 1
+
+
+def test_such_a_table_has_no_index_to_disagree_with_that_of_pandas():
+    truth = pd.Series(TRUTH, index=[5, 4, 3, 2, 1, 0])
+    assert accuracy(truth=truth, probabilities=pa.table(PERFECT)) == 1
+
+
+def test_the_index_that_arrow_stores_is_no_class():
+    table = pa.Table.from_pandas(pd.DataFrame(PERFECT, index=[9, 3, 7, 1, 2, 8]))
+    assert accuracy(truth=TRUTH, probabilities=table) == 1
+
+
+def test_columns_without_names_follow_classes():
+    polars, matrix = pytest.importorskip("polars"), pd.DataFrame(PERFECT).to_numpy()
+    for unnamed in (polars.DataFrame(matrix), polars.Series("probabilities", matrix)):
+        assert accuracy(truth=TRUTH, probabilities=unnamed, classes=list(PERFECT)) == 1
+
+
+def test_two_columns_of_one_name_are_refused():
+    table = pa.table(list(PERFECT.values()), names=["a", "b", "b"])
+    with pytest.raises(clineval.InputError, match="a class of its own"):
+        accuracy(truth=TRUTH, probabilities=table)
