@@ -21,7 +21,7 @@ MOST_OE_OF_RARE = 0.9
 
 @dataclass(frozen=True)
 class Tilt:
-    """Rare classes are those with less than an equal share of the cases."""
+    """Rare classes are those with some cases, but less than an equal share of them."""
 
     p_value: float
     n_rare: int
@@ -37,15 +37,21 @@ def tilt_towards_rare(sample: Sample) -> Tilt:
     """A one-sided score test of residuals along rarity, −ln(cases of the class).
 
     Each patient's rarity scale is counted from the other patients, so that a class which came up
-    short by chance does not testify against itself.
+    short by chance does not testify against itself. A class with no case takes no part: the study
+    may have left it out, which says nothing of how the model was trained.
     """
     held = sample.probabilities
-    values = held.values[:, held.outputs]
-    outcome = sample.truth[:, None] == np.flatnonzero(held.outputs)
+    classes = np.flatnonzero(held.outputs & sample.present)
+    if len(classes) < 2:
+        return Tilt(1.0, 0, 0.0, 0.0)
+    values = held.values[:, classes]
+    outcome = sample.truth[:, None] == classes
     own = np.zeros((sample.n_patients, values.shape[1]))
     cases, columns = np.nonzero(outcome)
     np.add.at(own, (sample.patient[cases], columns), 1)
     observed, expected = own.sum(axis=0), values.sum(axis=0)
+    if held.exclusive:  # given that the case is of one of these classes
+        values = values / np.maximum(values.sum(axis=1, keepdims=True), CLIP)
     rarity = -np.log(observed - own[sample.patient] + 0.5)
     rarity -= rarity.mean(axis=1, keepdims=True)
     scores = np.bincount(sample.patient, ((outcome - values) * rarity).sum(axis=1))

@@ -25,6 +25,23 @@ def test_the_finding_fires_for_rebalanced_models_and_spares_calibrated_ones():
     assert fired[False] <= 0.05
 
 
+def test_a_class_with_no_case_is_not_among_the_rarer():
+    """B and C have 100 cases, where 100.8 are expected. D has none, where 16 are expected."""
+    truth = np.repeat([0, 1, 2], [100, 60, 40])
+    top = np.repeat([0, 1, 2], [94, 64, 42])
+    probabilities = 0.8 * np.eye(4)[top] + [0.04, 0.04, 0.04, 0.08]
+    assert probabilities[:, 1:3].sum() == approx(100.8)
+    result = clineval.evaluate(truth=truth, probabilities=probabilities, classes=[0, 1, 2, 3], replicates=20)
+    assert "rebalanced" not in str(result)
+
+
+def test_rebalancing_is_still_found_beside_a_class_with_no_case():
+    truth = np.repeat(list("abc"), [160, 20, 20])
+    probabilities = pd.DataFrame({"a": 0.3, "b": 0.3, "c": 0.3, "d": 0.1}, index=range(200))
+    said = " ".join(clineval.evaluate(truth=truth, probabilities=probabilities, replicates=20).findings())
+    assert "look rebalanced: 120 cases of the 2 rarer classes were expected and 40 occurred" in said
+
+
 def test_the_winner_among_equals_is_corrected_to_their_true_value():
     table, models, _ = candidates(np.random.default_rng(0), count=60)
     found = tidy(table, models=models, select_by="accuracy", metrics="accuracy")
