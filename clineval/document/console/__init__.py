@@ -87,20 +87,25 @@ def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
 
 def _interval_line(results: FinishedResults) -> str:
     options = results.options
-    drawn = f"{options.replicates} stratified bootstrap replicates of patients"
-    if options.interval == "percentile":
-        method = f"percentiles of {drawn}"
-    else:
-        method = f"exact for proportions of independent cases; otherwise {drawn}, with unseen patients"
-    if Method.DELONG in results.methods:
-        method += "; DeLong's for AUROCs"
-    if Method.SCORE in results.methods:
-        method += "; jackknife score intervals for differences"
-    if Method.PROFILE in results.methods:
-        method += "; profile likelihood for calibration fits"
-    if results.methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
-        method += "; jackknife for the average reader"
-    line = f"{100 * options.level:g}% CI: {method}. Seed {options.seed}."
+    stratified = "stratified " if results.has_reference else ""
+    drawn = f"{options.replicates} {stratified}bootstrap replicates of patients"
+    exact_for = (
+        "class shares only" if options.interval == "percentile" else "proportions of independent cases"
+    )
+    otherwise = "otherwise " if Method.CLOPPER_PEARSON in results.methods else ""
+    words = {
+        Method.PERCENTILE: f"percentiles of {drawn}",
+        Method.CLOPPER_PEARSON: f"exact for {exact_for}",
+        Method.REPAIRED: f"{otherwise}{drawn}, with unseen patients",
+        Method.DELONG: "DeLong's for AUROCs",
+        Method.SCORE: "jackknife score intervals for differences",
+        Method.PROFILE: "profile likelihood for calibration fits",
+        Method.DELTA: "delta method for Cohen's kappa",
+        Method.RANDOM_READERS: "jackknife for the average reader",
+        Method.FIXED_READERS: "jackknife for the average reader",
+    }
+    used = dict.fromkeys(text for method, text in words.items() if method in results.methods)
+    line = f"{100 * options.level:g}% CI: {'; '.join(used) or 'none'}. Seed {options.seed}."
     has_runs = any(rater.runs for cohort in results.cohorts for rater in cohort.raters)
     return f"{line} Intervals hold {PATIENTS_NOT_TRAINING}." if has_runs else line
 

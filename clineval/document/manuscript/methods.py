@@ -36,7 +36,7 @@ def _measures(report: Report, cite: Citations) -> Iterator[str]:
     if any(rater.abstains and rater.role != "vote" for cohort in report.cohorts for rater in cohort.raters):
         yield report.notice
         yield "A case with no answer counted as wrong."
-    if report.with_probabilities:
+    if report.with_probabilities and not computed.isdisjoint({"auroc", "macro_auroc"}):
         yield (
             "Probabilities were assessed for discrimination, by the area under the receiver operating "
             f"characteristic curve (AUROC), and for calibration {cite('van calster')}."
@@ -50,22 +50,33 @@ def _measures(report: Report, cite: Citations) -> Iterator[str]:
 def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
     methods, options = report.results.methods, report.results.options
     replicates = report.style.count(options.replicates)
+    stratified = "stratified " if report.results.has_reference else ""
     ways = {
         Method.CLOPPER_PEARSON: lambda: f"exact for proportions of independent cases {cite('clopper')}",
+        Method.DELONG: lambda: f"DeLong's for AUROCs {cite('delong')}",
         Method.REPAIRED: lambda: (
             f"from {replicates} replicates of a Bayesian bootstrap of patients {cite('rubin')}, with an "
             "allowance for small classes that has not been published"
         ),
-        Method.PERCENTILE: lambda: f"percentiles of {replicates} stratified bootstrap replicates of patients",
-        Method.DELONG: lambda: f"DeLong's for AUROCs {cite('delong')}",
+        Method.PERCENTILE: lambda: (
+            f"percentiles of {replicates} {stratified}bootstrap replicates of patients"
+        ),
     }
+    # The percentile bootstrap fixes the class counts, so it cannot give limits for the classes' shares.
+    only_for_shares = options.interval == "percentile" and Method.CLOPPER_PEARSON in methods
+    if only_for_shares:
+        del ways[Method.CLOPPER_PEARSON]
     if used := [words() for method, words in ways.items() if method in methods]:
         yield f"Confidence intervals are two-sided at {report.level}, and are {', or '.join(used)}."
-    if Method.SCORE in methods and report.results.compared_raters:
+    if only_for_shares:
+        yield f"Only the share of cases in a class has Clopper–Pearson limits {cite('clopper')}."
+    if Method.DELTA in methods:
+        yield "Where agreements and disagreements were plentiful, Cohen's kappa has delta-method limits."
+    if any(Method.SCORE in row.methods and row.key.versus for row in report.results.estimates):
         yield "Differences on the same cases were paired by patient, with jackknife score intervals."
     if Method.RANDOM_READERS in methods:
         yield (
-            "Comparisons with the average reader used the Obuchowski–Rockette method, which treats both "
+            "Results for the average reader used the Obuchowski–Rockette method, which treats both "
             f"patients and readers as samples {cite('hillis')}."
         )
     if Method.FIXED_READERS in methods:
