@@ -29,7 +29,16 @@ from clineval.analyses.case_set import CaseSet
 from clineval.analyses.choosing import choose
 from clineval.analyses.cohorts import check_cohorts, cohorts_of, size_of
 from clineval.analyses.context import Analysis, Context
-from clineval.analyses.readers import aid, differentials, differing, panel, sureness, teamwork, times
+from clineval.analyses.readers import (
+    aid,
+    differentials,
+    differing,
+    incorporation,
+    panel,
+    sureness,
+    teamwork,
+    times,
+)
 from clineval.analyses.readers import groups as reader_groups
 from clineval.analyses.readers.margin import with_margin_judged
 from clineval.analyses.targets import wanted_metrics
@@ -68,6 +77,7 @@ ANALYSES: tuple[Analysis, ...] = (
     differentials.on_equal_terms,
     teamwork.working_together,
     differing.where_they_differ,
+    incorporation.find_incorporation_bias,
     agreement.agreement,
     missing_reference.unscored_cases,
     groups.between_subgroups,

@@ -4,6 +4,7 @@ from functools import partial
 
 from clineval.document.findings.choices import operating_point
 from clineval.document.findings.group_tests import clearest_gaps
+from clineval.document.findings.incorporation import incorporation_bias
 from clineval.document.findings.raters import (
     agreement_sentence,
     compared_with_readers,
@@ -88,6 +89,8 @@ def _result(report: Report, lead: Subject) -> Phrase | None:
         told.append(_against_readers(lead, against))
     if aid := None if cohort.models else effect_of_aid(lead):
         told.append(aid)
+    if (against or not cohort.models) and (bias := incorporation_bias(lead)):
+        told.append(bias)
     if (against or aid) and (few := few_readers(lead)):
         told.append(few)
     if selection and selection.corrected.key.group == cohort.group:

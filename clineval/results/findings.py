@@ -28,6 +28,9 @@ class FindingKind(Enum):
     NO_PROBABILITIES = auto()  # count, total
     CLIPPED = auto()  # cases
     FEW_READERS = auto()  # readers
+    REFERENCE_IS_VOTE = auto()  # cases
+    REFERENCE_IS_MEDIAN = auto()  # cases
+    REFERENCE_IS_READER = auto()  # cases
     SHARED_PATIENTS = auto()  # patients
     SMALL_SUBGROUP = auto()  # patients
     LACKS_TARGET_CLASSES = auto()  # classes

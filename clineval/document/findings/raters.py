@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from clineval.document.findings.incorporation import incorporation_bias
 from clineval.document.findings.readers import leading_difference, with_verdict
 from clineval.document.findings.runs import within_the_spread
 from clineval.document.findings.statement import Statement, backed, found, in_a_mean_run, in_each
@@ -185,10 +186,13 @@ def about_raters(report: Report) -> Iterator[Statement]:
         shown_in=("winner", "ranking"),
     )
     against, few = in_each(report, _against_readers), in_each(report, few_readers)
+    bias = in_each(report, incorporation_bias)
+    topic = "Incorporation bias" if bias else "Few readers"
     yield Statement(
-        "Model against readers" if against else "Few readers",
-        86,
-        against + few,
+        "Model against readers" if against else topic,
+        94 if bias else 86,
+        against + bias + few,
+        "Use a reference that was made without these readers, or say how it was made." if bias else "",
         shown_in=("readers", "model-readers"),
     )
     yield Statement("Reading with aid", 72, in_each(report, effect_of_aid), shown_in=("aid",))

@@ -13,6 +13,7 @@ from clineval.document.charts import Draw
 from clineval.document.figures.assembly import PANEL_GAP, lettered
 from clineval.document.figures.drawing import Drawing
 from clineval.document.figures.sheet import Room
+from clineval.document.findings.incorporation import incorporation_caution
 from clineval.document.manuscript import panels
 from clineval.document.report import Report, sentences
 from clineval.document.sections.parts.agreement import kappa_maps
@@ -168,6 +169,7 @@ def _of_the_readers(report: Report, closing: str) -> Iterator[MainFigure | None]
     classes = _if_drawn("reader-classes-panel", report, panels.classes_against_readers)
     curves = _if_drawn("roc-panel", replace(one, classes=_largest(one, 4)), reader_curves, roc_figures)
     title = "The model against the readers" if report.every_model else "The readers"
+    closing = sentences(closing, incorporation_caution(report))
     tall = 2.8 if len(report.classes) > 2 else 2.4
     for roc, height in product((curves, None), (None, _LOWEST)):
         second = _Row([classes, roc], tall + 0.4 if roc and len(report.classes) <= 12 else None)

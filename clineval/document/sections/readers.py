@@ -6,6 +6,7 @@ from functools import partial
 from clineval.document.blocks import Block, Figure, Table
 from clineval.document.charts import draws, figures, frame, legend_of, overlays, rater_maps
 from clineval.document.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.document.findings.incorporation import incorporation_caution
 from clineval.document.findings.readers import judged_rows
 from clineval.document.numbers import Bare
 from clineval.document.phrases import cohort_title, in_sentence, ranging, rater_title
@@ -96,7 +97,7 @@ def _each_rater(report: Report) -> Iterator[Table]:
     tie = ", as does a tied vote" if any(cohort.with_role("vote") for cohort in cohorts) else ""
     tie += ", and as the greatest disagreement in weighted kappa" if report.results.options.ordered else ""
     wrong = f"An abstention counts as wrong{tie}." if "accuracy" in report.results.computed else ""
-    text = sentences("Each on the cases that they had.", wrong, _scope(report))
+    text = sentences("Each on the cases that they had.", wrong, _scope(report), incorporation_caution(report))
     measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
     return across(report, Caption("readers", "Results of each reader", text), [""], groups, measures)
 
@@ -174,6 +175,7 @@ def _against_average(report: Report) -> Iterator[Block]:
         if margin and (judged := judged_rows(report))
         else "",
         _scope(report),
+        incorporation_caution(report),
     )
     caption = Caption("model-readers", "Model minus the average reader", text)
     sources = [(each.name, partial(each.get, versus=AVERAGE_READER)) for each in models]
