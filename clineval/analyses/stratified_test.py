@@ -57,7 +57,7 @@ def cochran_mantel_haenszel(correct: Floats, truth: Ints, group: Ints, patient: 
 
     # The usual size of an error: 1 with one case a patient, and less where scores are shares.
     error_size = ((1 - scores) ** 2).sum() / max((1 - scores).sum(), _NEGLIGIBLE)
-    return _chi_square_test(np.bincount(group, residuals), covariance, error_size)
+    return _chi_square_test(np.bincount(group, residuals).astype(float), covariance, error_size)
 
 
 def _class_means(values: Floats, truth: Ints) -> Floats:

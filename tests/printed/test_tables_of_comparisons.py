@@ -138,10 +138,7 @@ def test_differences_between_subgroups(full):
 
 
 def test_the_tests_between_subgroups_are_adjusted_over_both_cohorts(full):
-    table, rows = full.tables["subgroup-tests"], [f"{cohort}; by sex" for cohort in COHORTS]
     tests = [full.row(Key("accuracy_heterogeneity", "new", cohort, sex="(all)")) for cohort in COHORTS]
     adjusted = multipletests([test.p_unadjusted for test in tests], method="holm")[1]
-    for cohort, row, test, p_value in zip(COHORTS, rows, tests, adjusted, strict=True):
-        assert table.cell(row, "Patients") == str(full.oracle.rows(cohort)["patient"].nunique())
-        assert reads_p(table.cell(row, "p value"), test.p_unadjusted)
-        assert reads_p(table.cell(row, "Adjusted p"), p_value)
+    for cohort, p_value in zip(COHORTS, adjusted, strict=True):
+        assert reads_p(full.tables["subgroups"].cell((f"{cohort}; by sex", "F"), "Stratified p"), p_value)

@@ -71,8 +71,9 @@ def test_a_gap_in_the_common_classes_is_the_finding_in_every_text(option, noun, 
     paper, method = main_text(results), f"compared between {noun} by the generalised Cochran–Mantel–Haenszel"
     assert finding in paper and finding in abstract_sentence(results) and "clearly differ" not in paper
     assert method in paper and method in methods_paragraphs(results)
-    (cells,) = by_name(tables_in(results, noun)[f"Accuracy compared between {noun}"]).values()
-    assert list(cells.values()) == ["2", "292", f"{expected.statistic:.2f}", "1", "< 0.001"]
+    table = tables_in(results, noun)[f"Results by {noun[:-1]}"]
+    assert [cells["Stratified p"] for cells in by_name(table).values()] == ["< 0.001", ""]
+    assert "Cochran–Mantel–Haenszel" in table.caption
 
 
 @pytest.mark.parametrize("options", [{"metrics": "balanced_accuracy"}, {"primary_metric": "macro_f1"}])
@@ -172,6 +173,22 @@ def test_a_model_with_no_calls_is_compared_by_its_auroc(option):
     paper = main_text(results)
     assert "AUROC" in paper and "was higher" in paper and f"B: difference {first - second:.3f}" in paper
     assert "Mantel" not in paper + methods_paragraphs(results)
+
+
+def test_the_pairs_of_a_model_with_no_calls_allow_for_their_number():
+    """Of 100 cases a class, 8 have a misleading score at site A and 15 at site B."""
+    place, truth = np.tile(np.arange(100), 4), np.tile(np.repeat([0, 1], 100), 2)
+    risk = np.where(place < np.repeat([8, 15], 200), 1 - truth, truth)
+    table = pd.DataFrame(
+        {"truth": truth, "risk": risk, "site": np.repeat(["A", "B"], 200), "turn": place % 3}
+    )
+    options = {"probabilities": {"1": "risk"}, "scale": "score", "metrics": "macro_auroc", "replicates": 20}
+    result = clineval.evaluate(table, by=["site", "turn"], **options)
+    gap = row(result.tidy(), "macro_auroc", group="site=A - site=B")
+    assert (
+        gap["p_value"] < 0.05 and f"p = {4 * gap['p_value']:.3g} with Holm's adjustment for 4" in gap["note"]
+    )
+    assert "between subgroups, none showed a clear difference" in " ".join(result.findings())
 
 
 @pytest.mark.parametrize("option", ["by", "cohort"])

@@ -134,7 +134,7 @@ def _small_subgroups(lead: Subject) -> Phrase | None:
 def _exhibits(leads: Sequence[Subject], *, of_subgroups: bool) -> tuple[str, ...]:
     noun = "subgroup" if of_subgroups else "cohort"
     is_tested = any(lead.group_tests(of_subgroups=of_subgroups) for lead in leads)
-    return (f"{noun}s", f"{noun}-tests") if is_tested else (f"{noun}-differences",)
+    return (f"{noun}s" if is_tested else f"{noun}-differences",)
 
 
 def about_groups(report: Report) -> Iterator[Statement]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from clineval.document.blocks import Block, Paragraph
 from clineval.document.phrases import counted, rater_title
-from clineval.document.report import Report, headed
-from clineval.document.sections.parts.group_tests import table_of_tests
+from clineval.document.report import Report, headed, sentences
+from clineval.document.sections.parts.group_tests import explain_p, p_column, with_test
 from clineval.document.sections.parts.levels import (
     difference_rows,
     difference_table,
@@ -25,18 +25,19 @@ def _body(report: Report) -> Iterator[Block]:
         yield Paragraph(
             report.say("the cohorts were not pooled, and {whom} had cases in more than one.", whom=whom)
         )
-    groups = [
-        (
-            rater_title(name),
-            [RowSource([each.name], report.subject(each, name).get) for each in report.cohorts],
-        )
-        for name in names
-    ]
-    caption = Caption("cohorts", "Results by cohort", "Each on their own cases in the cohort.")
-    yield from across(report, caption, ["Cohort"], groups, level_measures(report))
     subjects = {rater_title(name): report.subject(report.cohorts[0], name) for name in names}
-    tests = [(title, row) for title, each in subjects.items() for row in each.group_tests(of_subgroups=False)]
-    yield from table_of_tests(report, Caption("cohort-tests", "Accuracy compared between cohorts"), "", tests)
+    groups, tests = [], []
+    for title, subject in subjects.items():
+        rows = [RowSource([each.name], report.subject(each, subject.rater).get) for each in report.cohorts]
+        own_tests = subject.group_tests(of_subgroups=False)
+        groups.append((title, with_test(rows, next(iter(own_tests), None))))
+        tests += own_tests
+    text = sentences("Each on their own cases in the cohort.", explain_p(report, tests, "cohorts"))
+    caption, measures = (
+        Caption("cohorts", "Results by cohort", text),
+        [*level_measures(report), p_column(report)],
+    )
+    yield from across(report, caption, ["Cohort"], groups, measures)
     text = "Averages over classes weigh each class equally."
     if results.found(FindingKind.WITHHELD_COHORTS) and not tests:
         text += " Comparisons with a cohort that is withheld count in the adjustment."

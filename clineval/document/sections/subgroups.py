@@ -9,7 +9,7 @@ from clineval.document.figures.forest import ForestColumn, ForestRow, draw_fores
 from clineval.document.findings.withheld import withheld_subgroups
 from clineval.document.phrases import cohort_title, rater_title
 from clineval.document.report import Report, Subject, headed, sentences
-from clineval.document.sections.parts.group_tests import table_of_tests
+from clineval.document.sections.parts.group_tests import explain_p, p_column, with_test
 from clineval.document.sections.parts.levels import (
     difference_rows,
     difference_table,
@@ -17,7 +17,8 @@ from clineval.document.sections.parts.levels import (
     level_metrics,
 )
 from clineval.document.tables import Caption, MeasureColumns, RowSource, across
-from clineval.results.keys import AVERAGE_READER
+from clineval.results.keys import AVERAGE_READER, across_levels
+from clineval.results.metrics import GROUP_TEST
 
 _STILL_COUNTED = "Adjusted p values allow for the withheld comparisons too."
 
@@ -41,26 +42,23 @@ def _rows(subject: Subject, column: str) -> Iterator[RowSource]:
             yield RowSource([group.name, own.patients, len(own.classes)], get)
 
 
+def _tested_rows(subject: Subject, column: str) -> list[RowSource]:
+    test = subject.get(GROUP_TEST, group=across_levels(column, subject.cohort.group.cohort))
+    return with_test(_rows(subject, column), test)
+
+
 def _results(report: Report) -> Iterator[Table]:
     text = report.say(
         "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
         "model, reader and class.",
         whose=report.whose(report.subjects),
     )
-    caption, groups = Caption("subgroups", "Results by subgroup", text), _by_column(report.subjects, _rows)
-    return across(report, caption, ["Subgroup", "Patients", "Classes"], groups, level_measures(report))
-
-
-def _tests(report: Report) -> Iterator[Table]:
-    tests = [
-        (f"{each.name}; by {level.column}" if each.name else f"By {level.column}", row)
-        for each in report.subjects
-        for row in each.group_tests(of_subgroups=True)
-        if (level := row.key.group.subgroup)
-    ]
-    text = report.say("results of {whose}.", whose=report.whose(report.subjects))
-    caption = Caption("subgroup-tests", "Accuracy compared between subgroups", text)
-    return table_of_tests(report, caption, "Subgroups", tests)
+    tests = [test for each in report.subjects for test in each.group_tests(of_subgroups=True)]
+    caption = Caption(
+        "subgroups", "Results by subgroup", sentences(text, explain_p(report, tests, "subgroups"))
+    )
+    groups, measures = _by_column(report.subjects, _tested_rows), [*level_measures(report), p_column(report)]
+    return across(report, caption, ["Subgroup", "Patients", "Classes"], groups, measures)
 
 
 def _differences(report: Report) -> Iterator[Table]:
@@ -111,7 +109,7 @@ def _body(report: Report) -> Iterator[Block]:
     if withheld := withheld_subgroups(report):
         has_adjusted_pairs = report.results.compared_groups and not report.results.group_tests
         yield Paragraph(sentences(withheld, _STILL_COUNTED if has_adjusted_pairs else ""))
-    for make in (_results, _forest, _tests, _differences) if report.results.has_reference else (_agreement,):
+    for make in (_results, _forest, _differences) if report.results.has_reference else (_agreement,):
         yield from make(report)
 
 

@@ -7,6 +7,7 @@ from clineval.document.phrases import Phrase, phrase, some, which_cohort
 from clineval.document.report import Report
 from clineval.results.estimates import Key
 from clineval.results.finished import Cohort
+from clineval.results.metrics import GROUP_TEST
 
 Dimension = Literal["models", "cohorts", "classes"]
 _SINGULAR = {"models": "model", "classes": "class"}
@@ -46,7 +47,7 @@ def _of_a_kind(report: Report, by_cohort: dict[Cohort, list[Key]], dimension: Di
 def omitted(report: Report, keys: Sequence[Key], dimensions: Collection[Dimension]) -> str:
     """The footnote of a table whose cells have these keys; empty if it lacks nothing."""
     by_cohort: dict[Cohort, list[Key]] = {}
-    for key in keys:
+    for key in (key for key in keys if key.metric != GROUP_TEST):  # a test between cohorts is in none
         for group in filter(None, [key.group, key.minus_group]):
             by_cohort.setdefault(report.results.cohort_of(group), []).append(key)
     parts = [part for kind in dimensions if kind != "cohorts" for part in _of_a_kind(report, by_cohort, kind)]

@@ -1,51 +1,45 @@
-"""The table and the methods text of the stratified tests between cohorts, and between subgroups."""
+"""The stratified tests between cohorts, and between subgroups, in the tables and in the methods."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from clineval.document.blocks import Cell, Column, Quantity, Table
-from clineval.document.numbers import NA
 from clineval.document.phrases import counted, joined
 from clineval.document.references import Citations
-from clineval.document.report import Report, sentences
-from clineval.document.tables import Caption, count_cell, table
-from clineval.results.caveats import CaveatKind
+from clineval.document.report import Report
+from clineval.document.tables import MeasureColumns, RowSource
 from clineval.results.estimates import Estimate
 from clineval.results.methods import Method
+from clineval.results.metrics import GROUP_TEST
 
 
-def _cells(report: Report, test: Estimate) -> list[Cell]:
-    def p_cell(p_value: float) -> Quantity:
-        return Quantity(report.style.p_value(p_value), (p_value,), test)
-
-    if not (tested := test.caveat(CaveatKind.GROUPS_TESTED)):
-        return ["", "", Quantity(NA, (), test), "", "", ""]
-    groups, patients, freedom = (count_cell(report, float(count)) for count in tested.details)
-    statistic = Quantity(report.style.interval(test), (test.estimate,), test)
-    adjusted = p_cell(test.p_value) if test.caveat(CaveatKind.ADJUSTED_P) else ""
-    return [groups, patients, statistic, freedom, p_cell(test.p_unadjusted), adjusted]
+def p_column(report: Report) -> MeasureColumns:
+    """Return the column for the tests' p values. A table without a test leaves it out."""
+    return MeasureColumns(GROUP_TEST, ["p"], f"Stratified {report.style.p_symbol}")
 
 
-def table_of_tests(
-    report: Report, caption: Caption, stub: str, tests: Sequence[tuple[str, Estimate]]
-) -> Iterator[Table]:
-    """Lay out tests, each given with the title of its row. `stub` is the heading of those titles."""
-    p_symbol = report.style.p_symbol
-    text = sentences(
-        caption.text,
-        "Generalised Cochran–Mantel–Haenszel test of correct against wrong predictions, stratified by true "
-        "class, with patients as the unit. A difference in class mix alone does not make it significant.",
-        f"The adjusted {p_symbol} value allows for each model's tests in all columns and cohorts (Holm)."
-        if any(test.caveat(CaveatKind.ADJUSTED_P) for _, test in tests)
-        else "",
+def with_test(rows: Iterable[RowSource], test: Estimate | None) -> list[RowSource]:
+    """Return the rows of a column's levels, with the test across them on the first."""
+    rows = list(rows)
+    if not (rows and test and test.defined):
+        return rows
+    first = rows[0]
+
+    def get(metric: str, **keys: Any) -> Estimate | None:
+        return test if metric == GROUP_TEST else first.get(metric, **keys)
+
+    return [RowSource(first.names, get), *rows[1:]]
+
+
+def explain_p(report: Report, tests: Sequence[Estimate], between: str) -> str:
+    """Return the caption's sentence on that column, if it has any of these tests."""
+    if not any(test.defined for test in tests):
+        return ""
+    is_adjusted = any(Method.HOLM_OVER_TESTS in test.methods for test in tests)
+    adjusted = ", with Holm's adjustment for all of a model's such tests" if is_adjusted else ""
+    return (
+        f"The stratified {report.style.p_symbol} value compares accuracy between the {between} within true "
+        f"classes (Cochran–Mantel–Haenszel test){adjusted}."
     )
-    reasons = [f"NA ({title}): {test.note}." for title, test in tests if not test.defined]
-    caption = replace(caption, text=text, footnote=sentences(*reasons, "df, degrees of freedom."))
-    titles = ["Groups", "Patients", "Chi-square", "df", f"{p_symbol} value", f"Adjusted {p_symbol}"]
-    rows = [[title, *_cells(report, test)] for title, test in tests]
-    if not any(test.defined for _, test in tests):
-        return iter(())  # the findings say why
-    return table(report, caption, [Column(stub, "left"), *map(Column, titles)], rows)
 
 
 def describe(report: Report, cite: Citations) -> Iterator[str]:

@@ -60,9 +60,8 @@ def difference_table(
     caution = ""
     if any(each.group_tests(of_subgroups=between == "subgroups") for each in report.every_model):
         caution = (
-            "A difference in accuracy can come from the class mix alone, and averages over classes are "
-            "unsteady where a class is small. So findings on predictions rest on the stratified test, and "
-            f"not on these unadjusted {report.style.p_symbol} values."
+            "Accuracy can differ through the class mix alone, and small classes blur an average, so findings "
+            f"on predictions rest on the stratified {report.style.p_symbol} value instead."
         )
     text = sentences(caption.text, f"Cases are those of both {between}.", caution, *needed)
     caption = replace(caption, text=text)
