@@ -33,7 +33,7 @@ def groups(table, **options):
     return [
         group
         for group in gated(table, **options)[0].estimates.frame()["group"].unique()
-        if " - " not in group
+        if " - " not in group and not group.endswith("=(all)")
     ]
 
 

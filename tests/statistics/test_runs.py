@@ -113,7 +113,9 @@ def test_every_row_of_every_view_is_the_mean_of_the_runs_alone(design):
     options = EVERY_VIEW | {"design": design, "replicates": 20, "case": "case", "patient": "patient"}
     together = tidy(table, run="run", **options).fillna({"threshold": -1}).set_index(KEYS)
     alone = [tidy(each.drop(columns="run"), **options) for _, each in table.groupby("run")]
-    estimates = pd.concat(alone).fillna({"threshold": -1}).groupby(KEYS)["estimate"]
+    # The test between groups is made once, on the patients' mean scores: test_group_gaps.py checks it.
+    measured = pd.concat(alone).query("metric != 'accuracy_heterogeneity'")
+    estimates = measured.fillna({"threshold": -1}).groupby(KEYS)["estimate"]
     expected, views = estimates.agg(["mean", "std", "count"]), together.index.get_level_values("view")
     assert {"answered", "families", "target", "recalibrated", "least_cost", "worst_case"} < set(views)
     found = together.loc[expected.index]
