@@ -27,7 +27,16 @@ from clineval.analyses.case_set import CaseSet
 from clineval.analyses.choosing import choose
 from clineval.analyses.cohorts import check_cohorts, cohorts_of, size_of
 from clineval.analyses.context import Analysis, Context
-from clineval.analyses.readers import aid, differentials, differing, panel, sureness, teamwork, times
+from clineval.analyses.readers import (
+    aid,
+    differentials,
+    differing,
+    incorporation,
+    panel,
+    sureness,
+    teamwork,
+    times,
+)
 from clineval.analyses.readers import groups as reader_groups
 from clineval.analyses.readers.margin import with_margin_judged
 from clineval.analyses.targets import wanted_metrics
@@ -70,6 +79,7 @@ _REQUESTING: tuple[Analysis, ...] = (
     differentials.on_equal_terms,
     teamwork.working_together,
     differing.where_they_differ,
+    incorporation.find_incorporation_bias,
     agreement.agreement,
     missing_reference.unscored_cases,
     groups.between_subgroups,
@@ -150,7 +160,8 @@ def finished(context: Context) -> FinishedResults:
     def cohort_order(row: Estimate) -> int:
         """Each cohort's rows stand together, and the differences between cohorts last."""
         group, other = row.key.group, row.key.minus_group
-        return len(places) if other and other.cohort != group.cohort else places[group.cohort]
+        is_between = group.cohort not in places or (other and other.cohort != group.cohort)
+        return len(places) if is_between else places[group.cohort]
 
     return FinishedResults(
         options=options,

@@ -196,7 +196,12 @@ class Workspace:
             return
         before, self._read_key = self._read_key, ""
         given = draft.reach.opened(draft.options)
-        content = {name: value for name, value in given.items() if name not in LAYOUT_OPTIONS}
+        # min_patients also decides which groups take part in the test between groups.
+        content = {
+            name: value
+            for name, value in given.items()
+            if name not in LAYOUT_OPTIONS or name == "min_patients"
+        }
         files = f"{draft.is_study_file} {disk.hashes_of(self._snapshot)}"
         self._read_key = f"{files} {_key(content, ())}"
         is_same = self._read_key == before

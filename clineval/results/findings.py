@@ -33,13 +33,16 @@ class FindingKind(Enum):
     NO_PROBABILITIES = Informs.NOTE  # count, total
     CLIPPED = Informs.NOTE  # cases
     FEW_READERS = Informs.NOTE  # readers
+    # These three flatter the readers, and not the model.
+    REFERENCE_IS_VOTE = Informs.NOTE  # cases
+    REFERENCE_IS_MEDIAN = Informs.NOTE  # cases
+    REFERENCE_IS_READER = Informs.NOTE  # cases
     SHARED_PATIENTS = Informs.NOTE  # patients
     SMALL_SUBGROUP = Informs.NOTE  # patients
     LACKS_TARGET_CLASSES = Informs.NOTE  # classes
     PATIENTS_ACROSS_FOLDS = Doubt.PATIENTS_ACROSS_FOLDS  # patients, cases
-    WITHIN_SPREAD_OF_RUNS = (
-        Informs.NOTE
-    )  # the other model, the metric, and the model whose runs vary the more
+    # Names: the other model, the metric, and the model whose runs vary the more
+    WITHIN_SPREAD_OF_RUNS = Informs.NOTE
     WITHHELD_COHORTS = Informs.NOTE  # groups, cases
     WITHHELD_VERDICTS = Informs.NOTE  # claims, pass_marks
     WITHHELD_SUBGROUPS = Informs.NOTE  # the column; groups, cases
@@ -48,9 +51,8 @@ class FindingKind(Enum):
     WITHHELD_READER_GROUPS = Informs.NOTE
     UNLIKE_DOCTORS = Informs.NOTE  # their cases do not look as if they came at random; p
     NO_DOCTORS_TO_COMPARE = Informs.NOTE  # least
-    CORRECTIONS = (
-        Informs.NOTE
-    )  # the models are one model's corrections for imbalance: the rare class to watch
+    # The models are one model's corrections for imbalance: the rare class to watch
+    CORRECTIONS = Informs.NOTE
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from clineval.document.blocks import Block, Paragraph
 from clineval.document.phrases import counted, rater_title
-from clineval.document.report import Report, headed
+from clineval.document.report import Report, headed, sentences
+from clineval.document.sections.parts.group_tests import explain_p, p_column, with_test
 from clineval.document.sections.parts.levels import (
     difference_rows,
     difference_table,
@@ -24,22 +25,23 @@ def _body(report: Report) -> Iterator[Block]:
         yield Paragraph(
             report.say("the cohorts were not pooled, and {whom} had cases in more than one.", whom=whom)
         )
-    groups = [
-        (
-            rater_title(name),
-            [RowSource([each.name], report.subject(each, name).get) for each in report.cohorts],
-        )
-        for name in names
-    ]
-    caption = Caption("cohorts", "Results by cohort", "Each on their own cases in the cohort.")
-    yield from across(report, caption, ["Cohort"], groups, level_measures(report))
-    text = (
-        "A difference in accuracy can come from the class mix alone; averages over classes weigh each "
-        "class equally."
+    subjects = {rater_title(name): report.subject(report.cohorts[0], name) for name in names}
+    groups, tests = [], []
+    for title, subject in subjects.items():
+        rows = [RowSource([each.name], report.subject(each, subject.rater).get) for each in report.cohorts]
+        own_tests = subject.group_tests(of_subgroups=False)
+        groups.append((title, with_test(rows, next(iter(own_tests), None))))
+        tests += own_tests
+    text = sentences("Each on their own cases in the cohort.", explain_p(report, tests, "cohorts"))
+    caption, measures = (
+        Caption("cohorts", "Results by cohort", text),
+        [*level_measures(report), p_column(report)],
     )
-    if results.found(FindingKind.WITHHELD_COHORTS):
+    yield from across(report, caption, ["Cohort"], groups, measures)
+    text = "Averages over classes weigh each class equally."
+    if results.found(FindingKind.WITHHELD_COHORTS) and not tests:
         text += " Comparisons with a cohort that is withheld count in the adjustment."
-    groups = [(rater_title(name), difference_rows(report.subject(report.cohorts[0], name))) for name in names]
+    groups = [(title, difference_rows(each)) for title, each in subjects.items()]
     caption = Caption("cohort-differences", "Differences between cohorts", text)
     yield from difference_table(report, caption, "cohorts", groups)
 

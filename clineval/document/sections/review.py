@@ -90,8 +90,8 @@ def _provenance(report: Report, untold: int) -> Paragraph:
     return Paragraph(
         "The tripod template gives the methods and "
         f"{'the other findings' if untold else 'the full results'}. Made by clineval {__version__} with "
-        f"{report.style.count(options.replicates)} bootstrap replicates ({options.interval}, seed "
-        f"{options.seed}). SHA-256 of the input begins: {hashes}.",
+        f"the settings interval {options.interval}, replicates {options.replicates} and seed "
+        f"{options.seed}. SHA-256 of the input begins: {hashes}.",
         kind="small",
     )
 
