@@ -35,6 +35,7 @@ _SIDE_TABLES = ("costs", "families")  # about classes, and not about cases
 
 def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Options]:
     """The validated options, and one table that holds every file, DataFrame and array."""
+    source = _convert_table(source)
     arrays, others = ArrayColumns(), _to_join(given.get("join"))
     raw = arrays.named(given) | {"join": [each for _, each in others if not isinstance(each, pd.DataFrame)]}
     for option in _SIDE_TABLES:
@@ -88,11 +89,16 @@ def gathered(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table, Op
     return log.joined, options
 
 
+def _convert_table(table: Any) -> Any:
+    """Return a polars or Arrow table as a pandas one, so that its columns keep their names."""
+    return table.to_pandas() if hasattr(table, "to_pandas") else table
+
+
 def _to_join(join: Any) -> list[tuple[str | None, Any]]:
     """Each table to join, with the name that a mapping gives it."""
     if isinstance(join, Mapping):
-        return [(str(name), each) for name, each in join.items()]
-    return [(None, each) for each in one_or_more(join) if each is not None]
+        return [(str(name), _convert_table(each)) for name, each in join.items()]
+    return [(None, _convert_table(each)) for each in one_or_more(join) if each is not None]
 
 
 def _matrix_frame(source: Any, options: Options) -> pd.DataFrame:

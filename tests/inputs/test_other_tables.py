@@ -82,3 +82,10 @@ def test_two_columns_of_one_name_are_refused():
     table = pa.table(list(PERFECT.values()), names=["a", "b", "b"])
     with pytest.raises(clineval.InputError, match="a class of its own"):
         accuracy(truth=TRUTH, probabilities=table)
+
+
+def test_an_arrow_table_is_read_by_its_names_as_the_table_or_as_a_matrix():
+    counts = pa.table({"truth": ["a", "b"], "b": [1, 9], "a": [8, 2]})
+    assert clineval.evaluate(counts, matrix="truth-in-rows", replicates=20).confusion().loc["a", "a"] == 8
+    cases = pa.table({"truth": ["a", "b"], "p_b": [0.1, 0.8], "p_a": [0.9, 0.2]})
+    assert clineval.evaluate(cases, replicates=20).glance()["accuracy"][0] == 1
