@@ -81,6 +81,18 @@ def _scope(report: Report) -> str:
     return "Intervals for the average reader allow for the sampling of both patients and readers."
 
 
+def _scoring_rules(report: Report) -> str:
+    """Say how an abstention and the readers' vote are scored."""
+    has_vote = any(cohort.with_role("vote") for cohort in reader_cohorts(report))
+    has_accuracy = "accuracy" in report.results.computed
+    if not report.results.options.ordered:
+        tie = ", as does a tied vote" if has_vote else ""
+        return f"An abstention counts as wrong{tie}." if has_accuracy else ""
+    abstention = "An abstention counts as wrong, and as the greatest disagreement in weighted kappa."
+    median = "The majority vote is the readers' median grade."
+    return sentences(abstention if has_accuracy else "", median if has_vote else "")
+
+
 def _each_rater(report: Report) -> Iterator[Table]:
     cohorts = reader_cohorts(report)
     metrics = [
@@ -93,10 +105,7 @@ def _each_rater(report: Report) -> Iterator[Table]:
     if any(map(_have_scores, cohorts)):
         metrics[1:2] = ["macro_auroc"]
     groups = [(cohort_title(cohort.name), _rows(report, cohort)) for cohort in cohorts]
-    tie = ", as does a tied vote" if any(cohort.with_role("vote") for cohort in cohorts) else ""
-    tie += ", and as the greatest disagreement in weighted kappa" if report.results.options.ordered else ""
-    wrong = f"An abstention counts as wrong{tie}." if "accuracy" in report.results.computed else ""
-    text = sentences("Each on the cases that they had.", wrong, _scope(report))
+    text = sentences("Each on the cases that they had.", _scoring_rules(report), _scope(report))
     measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
     return across(report, Caption("readers", "Results of each reader", text), [""], groups, measures)
 
