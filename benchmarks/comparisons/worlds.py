@@ -14,7 +14,7 @@ from benchmarks.comparisons import standard
 from benchmarks.comparisons.raters import Population, Rater, Slides
 from benchmarks.coverage.simulate import Scenario
 from benchmarks.coverage.truths import cost_matrix
-from clineval.analyses import comparisons, groups
+from clineval.analyses import comparisons, groups, performance
 from clineval.analyses.readers import aid, panel
 
 MACRO = (
@@ -33,8 +33,16 @@ METRICS = (
 )
 EQUAL, REAL = "equal", "real"
 REBALANCED, ERRATIC = Rater(rebalanced=True), Rater(lapses=0.03)
+
+
+def _weighted_kappas(context):
+    """Yield each rater's own weighted kappas, to whose limits a difference between groups is cut."""
+    return (each for each in performance.each_rater(context) if each.contrast.measure.is_graded)
+
+
 # The other analyses would double the time, and change no difference.
 COMPARING = (
+    _weighted_kappas,
     comparisons.rater_against_rater,
     panel.models_against_panel,
     aid.effect_of_aid,

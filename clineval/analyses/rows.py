@@ -14,6 +14,7 @@ from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.exact import holm
 from clineval.intervals.second_core import estimate_all
+from clineval.intervals.sides import cut_between_groups
 from clineval.measures.measure import Measure
 from clineval.measures.runs import mean_where
 from clineval.measures.sample import Sample, Tally, observed
@@ -36,7 +37,7 @@ def answer(requests: Iterable[Request], progress: Callable[[float], None]) -> li
         for place, intervals in answers:
             pairs = zip(in_order[place], intervals, strict=True)
             rows[place] = [_amended(request, row) for request, each in pairs for row in _rows(request, each)]
-    return [row for place in sorted(rows) for row in rows[place]]
+    return cut_between_groups([row for place in sorted(rows) for row in rows[place]])
 
 
 def _amended(request: Request, row: Estimate) -> Estimate:

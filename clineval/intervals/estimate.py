@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from clineval.intervals.delong import delong_interval, has_delong
 from clineval.intervals.difference import Difference
 from clineval.intervals.exact import exact_interval, exact_test
 from clineval.intervals.fitted import fitted_interval
+from clineval.intervals.graded_panel import GradedPanel
 from clineval.intervals.panel import Covariances, Panel, needs_widening, widened
 from clineval.intervals.parts import Parts
 from clineval.intervals.resampler import Resampler
+from clineval.intervals.sides import cut_between_raters, find_sides
 from clineval.results.methods import Method
 
 # A larger study leaves out its patients in this many groups.
@@ -56,10 +59,15 @@ def _left_out_in_turn(
 ) -> list[Difference | Panel]:
     scheme = resampler.scheme
     parts_of = cache(Parts)  # a sample that stands in several differences is worked out once
-    everything = [
-        Difference(each, parts_of) if each.is_difference and scheme.repaired else Panel(each)
-        for each in contrasts
-    ]
+
+    def start(contrast: Contrast) -> Difference | Panel:
+        if scheme.repaired and contrast.is_difference:
+            return Difference(contrast, parts_of)
+        if scheme.repaired and contrast.measure.is_graded:
+            return GradedPanel(contrast)
+        return Panel(contrast)
+
+    everything = [start(each) for each in contrasts]
     for weights, left_out in resampler.jackknife(most_groups) if contrasts else ():
         # Groups already make the variance approximate, far more than single precision does.
         coarse: np.ndarray | None = weights.astype(np.float32) if resampler.n_patients > most_groups else None
@@ -93,9 +101,9 @@ def _in_range(contrast: Contrast, interval: Interval) -> Interval:
     )
 
 
-def estimate(
+def _intervals(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
-) -> list[Interval]:
+) -> dict[Contrast, Interval]:
     # Only the bootstrap counts as progress, but the work before it must be open to cancelling too.
     go_on, found = partial(progress, 0), dict[Contrast, Interval]()
     for each in contrasts:
@@ -103,7 +111,7 @@ def estimate(
         if interval := _without_resampling(each, resampler):
             found[each] = interval
     if not resampler.scheme.replicates:
-        return [_in_range(each, found.get(each) or _without_limits(each)) for each in contrasts]
+        return {each: _in_range(each, found.get(each) or _without_limits(each)) for each in contrasts}
     found |= _jackknifed([each for each in contrasts if each.panel], resampler, PANEL_GROUPS, go_on)
     if resampler.scheme.repaired:
         pairs = [each for each in contrasts if each.is_difference and each not in found]
@@ -115,4 +123,17 @@ def estimate(
         found[each] = (
             widened(found[each], interval, few[each]) if each.panel else _with_exact_test(each, interval)
         )
-    return [_in_range(each, found[each]) for each in contrasts]
+    return {each: _in_range(each, found[each]) for each in contrasts}
+
+
+def estimate(
+    contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
+) -> list[Interval]:
+    """Return each contrast's interval. `progress` is told the share of the replicates that is done."""
+    sides = find_sides(contrasts) if resampler.scheme.repaired else {}
+    needed = dict.fromkeys(chain(contrasts, *sides.values()))
+    found = _intervals(list(needed), resampler, progress)
+    for difference, (first, second) in sides.items():
+        cut = cut_between_raters(found[difference], found[first], found[second])
+        found[difference] = _in_range(difference, cut)
+    return [found[each] for each in contrasts]

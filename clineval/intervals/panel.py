@@ -96,10 +96,12 @@ class Panel:
 
     def __init__(self, contrast: Contrast) -> None:
         self.contrast, self.covariances = contrast, Covariances(contrast)
+        self.third_moment = np.zeros(len(contrast.estimate))  # of the changes when a patient is left out
 
     def add(self, tally: Callable[[Sample], Tally]) -> None:
         left_out = np.array(self.contrast.replicates(tally))
-        self.covariances.add(finite(left_out - self.contrast.term_estimates[:, :, None]))
+        changes = self.covariances.add(finite(left_out - self.contrast.term_estimates[:, :, None]))
+        self.third_moment += np.einsum("rb,rb,rb->r", changes, changes, changes)
 
     def interval(self, level: float) -> Interval:
         contrast, (variance, freedom) = self.contrast, self.covariances.of_mean()

@@ -13,7 +13,7 @@ from clineval.measures.counts import call_counts
 from clineval.measures.measure import Measure, value_of
 from clineval.measures.runs import distinct_runs
 from clineval.measures.sample import Sample, Tally, kept, observed
-from clineval.measures.tuning import FEW_IN_CLASS
+from clineval.measures.tuning import FEW_IN_CLASS, WITH_LARGER_ERROR
 from clineval.measures.unseen import LOWER, NEITHER, RAISE, no_gamma, whole_patient
 
 
@@ -119,12 +119,12 @@ class Parts:
     @cached_property
     def unseen(self) -> dict[int, Floats]:
         """How far one more patient could move each part, downwards and upwards."""
-        return {
-            side: self._over_runs(
-                np.abs([self._value(observed(run), side)[:, 0] for run in self._runs] - self._estimates)
-            )
-            for side in (LOWER, RAISE)
-        }
+        share = WITH_LARGER_ERROR if self.measure.is_graded else 1.0
+        moves = {}
+        for side in (LOWER, RAISE):
+            moved = [self._value(observed(run), side)[:, 0] for run in self._runs]
+            moves[side] = share * self._over_runs(np.abs(moved - self._estimates))
+        return moves
 
     def _left_out_of(self, tally: Tally) -> Floats:
         return (_share_of_smaller_side if self.measure.needs == "scores" else _share_left_out)(tally)

@@ -36,6 +36,17 @@ def _root(square: Floats | float, linear: Floats, constant: Floats) -> Floats:
     return (linear + np.sqrt(linear**2 + 4 * square * constant)) / (2 * square)
 
 
+def skewed_reach(variance: Floats, third_moment: Floats, unseen: Floats, critical: Floats) -> Floats:
+    """Return the distance from an estimate to its score limit on one side.
+
+    `third_moment` is positive if the influences trail off to that side, `unseen` is how far one more patient
+    could move the estimate that way, and `critical` is the quantile of z or t.
+    """
+    count = tuning.UNSEEN_IN_LIMITS
+    growth = np.maximum(finite((third_moment + count * unseen**3) / (variance + count * unseen**2)), 0)
+    return _root(1, critical**2 * growth, critical**2 * variance)
+
+
 class Variances(NamedTuple):
     """The variance that the estimate would have if the true difference lay elsewhere.
 

@@ -8,7 +8,7 @@ from clineval.measures.measure import MEASURES, Measure
 from clineval.results.metrics import Metric, Needs, Scope
 
 _FIRST = [
-    *("overall_calls", "class_calls", "differential", "discrimination", "micro"),
+    *("overall_calls", "weighted_kappa", "class_calls", "differential", "discrimination", "micro"),
     *("scores", "calibration", "utility", "agreement", "two_raters", "reads", "teamwork", "choices"),
 ]
 # Any other file of this folder is found by itself, and its measures come last.

@@ -46,6 +46,7 @@ class Measure(Metric):
     remark: Callable[[Sample], str] | None = None
     rests_on_class: bool = False  # the class's own cases limit its precision
     is_macro: bool = False  # a plain mean over classes
+    is_graded: bool = False  # errors count by their size in grades, so a few large ones can outweigh the rest
     of_each_class: Compute | None = None  # what a macro average is the mean of, for its differences
     runs_high_by: Callable[[Tally], Floats] | None = None  # the likely bias in small classes, by part
     describes_mix: bool = False  # it has no sampling error when the class mix is fixed

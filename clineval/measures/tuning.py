@@ -14,6 +14,9 @@ MACRO_AUROC_STRENGTH = (0.7, 1.3)
 AT_RANDOM_RANK = 0.85
 IN_LARGE_FIXED_CLASS = 0.8
 
+# Weighted kappa's unseen patient errs by more than any that was seen, and so counts as this share of one.
+WITH_LARGER_ERROR = 0.5
+
 # Under a fixed mix, a stratum this small draws more variable weights, down to this Gamma shape.
 SMALL_STRATUM, LEAST_SHAPE = 100, 0.25
 

@@ -4,9 +4,10 @@ from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Floats
 from clineval.measures.measure import measure, proportion
-from clineval.measures.overall_calls import ONE_CLASS, kappa, linear_weighted_kappa, weighted_kappa
+from clineval.measures.overall_calls import ONE_CLASS, kappa
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
+from clineval.measures.weighted_kappa import linear_weighted_kappa, weighted_kappa
 
 _OF_TWO = {"needs": "two raters", "better": None}
 _KAPPA = _OF_TWO | {"bounds": (-1, 1), "undefined": ONE_CLASS}

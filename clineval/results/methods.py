@@ -32,6 +32,8 @@ class Method(Enum):
 
     WIDENED = ", widened for few cases"
     AS_SCORE = ", as a score interval for few cases"
+    SCORE_BELOW = ", with a score lower limit"
+    CUT_TO_SIDES = ", cut to what the limits of the two sides allow"
     MEAN_OF_LIMITS = ", limits averaged over runs"
     MCNEMAR = "; p by exact McNemar"
     SIGN_FLIP = "; p by exact sign-flip test of patients"

@@ -8,6 +8,13 @@ from clineval.results.caveats import CaveatKind
 from clineval.results.methods import Method
 
 
+def _has_bootstrapped_weighted_kappa(report: Report) -> bool:
+    names = ("weighted_kappa", "linear_weighted_kappa", "pairwise_kappa", "pairwise_linear_kappa")
+    return report.results.options.ordered and any(
+        row.key.metric in names and Method.REPAIRED in row.methods for row in report.results.estimates
+    )
+
+
 def sentences(report: Report, cite: Citations) -> Iterator[str]:
     options, methods = report.results.options, report.results.methods
     replicates = report.style.count(options.replicates)
@@ -57,6 +64,11 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
             "For a single proportion this gives the exact limits. In an average over classes, a few such "
             "patients were shared among the classes, most of all the smallest."
         )
+    if _has_bootstrapped_weighted_kappa(report):
+        yield (
+            "For weighted kappa, the unfavourable patient had a reduced weight, and erred by up to one grade "
+            "more than the largest error seen, within the range of the grades that occurred."
+        )
     yield (
         "This interval method is clineval's own and has not been published. Its constants were tuned by "
         "simulation, and its coverage in simulated studies is given in the package's manual."
@@ -78,6 +90,11 @@ def of_differences(report: Report, cite: Citations) -> Iterator[str]:
             "classes, and with an allowance for patients unlike any that were seen. This method is "
             "clineval's own and has not been published; its error rates in simulated studies are given in "
             "the package's manual."
+        )
+    if Method.CUT_TO_SIDES in methods:
+        yield (
+            "Where a limit of a difference in weighted kappa went beyond what the limits of the two kappas "
+            "allow, it was cut back to that."
         )
     if any(Method.PERCENTILE in row.methods for row in differences):
         yield "A difference's p value inverts its interval, with a normal tail beyond the last replicate."

@@ -26,6 +26,18 @@ def _margin(report: Report) -> Iterator[str]:
         )
 
 
+def _vote(report: Report) -> str:
+    if not report.results.options.ordered:
+        return "The majority vote is the class that most readers named; a tie is no answer."
+    median = (
+        "The majority vote is the median of the readers' grades. Of two middle grades, it is the one that "
+        "more readers named or, if as many named each, the higher."
+    )
+    if report.results.hierarchy:  # families have no order
+        return f"{median} Among families, it is the one that most readers named; a tie is no answer."
+    return median
+
+
 def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
     methods = report.results.methods
     if Method.RANDOM_READERS in methods:
@@ -41,6 +53,11 @@ def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
         )
     if methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
         yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
+    if Method.SCORE_BELOW in methods:
+        yield (
+            "The lower limit of an average weighted kappa is a score limit, which allows for large errors "
+            "that are rare or were not seen. That extension is clineval's own and unpublished."
+        )
     if Method.WIDENED in methods:
         which = "is an AUROC or " if _has_areas(report) else ""
         yield (
@@ -52,7 +69,7 @@ def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
         yield "Beside the readers, a model is also given on the cases that at least one of them read."
     yield from _margin(report)
     if report.results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
-        yield "The majority vote is the class that most readers named; a tie is no answer."
+        yield _vote(report)
 
 
 def of_further_questions(report: Report, cite: Citations) -> Iterator[str]:
