@@ -12,6 +12,7 @@ from clineval.measures.overall_calls import ONE_CLASS
 from clineval.measures.sample import Sample, Tally, kept, observed
 from clineval.measures.tuning import WITH_LARGER_ERROR
 from clineval.measures.unseen import LOWER, NEITHER, RAISE, Unseen, any_patient_size
+from clineval.results.methods import FEW_WITH_ERRORS
 
 LINEAR, QUADRATIC = 1, 2  # the power of the distance
 
@@ -81,14 +82,20 @@ def _disagreement(tally: Tally, power: int) -> _Disagreement:
     return store[power]
 
 
-@kept
-def _unseen_grades(sample: Sample) -> dict[tuple[int, int], tuple[int, int]]:
-    """Return the unseen patient's reference grade and call, by power and side.
+def _largest_unseen_error(sample: Sample) -> float:
+    """Return the largest error seen plus one grade, or plus two if too few errors were seen to judge by.
 
-    They are the pair that moves kappa most, among errors at most one grade larger than the largest seen.
     Allowing any error would make the limits of a rater who only makes near misses several times too wide.
     """
-    truth, call = np.nonzero(_distances(sample) <= _errors(sample).max() + 1)
+    errors = _errors(sample)
+    patients_with_errors = len(np.unique(sample.patient[errors > 0]))
+    return errors.max() + (2 if patients_with_errors < FEW_WITH_ERRORS else 1)
+
+
+@kept
+def _unseen_grades(sample: Sample) -> dict[tuple[int, int], tuple[int, int]]:
+    """Return, by power and side, the reference grade and the call with which a patient moves kappa most."""
+    truth, call = np.nonzero(_distances(sample) <= _largest_unseen_error(sample))
     grades = {}
     for power in (LINEAR, QUADRATIC):
         kappas = _disagreement(observed(sample), power).kappa_with(1.0, truth, call)

@@ -7,6 +7,7 @@ MIN_RANDOM_READERS = 5  # with fewer, an average is about these readers only
 MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
 FEWEST_IN_A_GROUP = 2  # readers; the results of one would say who that reader is
 RARER_IN_READERS = 3  # a confusion is the model's own if the readers made it so many times less often
+FEW_WITH_ERRORS = 5  # patients; with fewer, the largest error in grades says little of the next
 CLIP = 1e-6  # the least probability, inside logarithms only
 
 

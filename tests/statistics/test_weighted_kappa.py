@@ -57,8 +57,8 @@ def test_near_misses_have_limits_close_to_the_standard_ones():
 
 def test_a_perfect_rater_is_not_taken_for_certain():
     low, high = limits(row(evaluate(cases_of(np.diag([10] * 5))).tidy(), "weighted_kappa"))
-    # One near miss in 50 would give 0.995.
-    assert 0.97 < low < 0.995 and high == approx(1)
+    # Chance disagreement is 4, so one error of two grades in 50 would give 0.98, and one of four 0.92.
+    assert 0.92 < low < 0.98 and high == approx(1)
 
 
 @pytest.mark.parametrize("classes", [["0", *GRADES], [*GRADES, "6", "7"]])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clineval.document.references import Citations
 from clineval.document.report import Report
 from clineval.results.caveats import CaveatKind
-from clineval.results.methods import Method
+from clineval.results.methods import FEW_WITH_ERRORS, Method
 
 
 def _has_bootstrapped_weighted_kappa(report: Report) -> bool:
@@ -67,7 +67,8 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
     if _has_bootstrapped_weighted_kappa(report):
         yield (
             "For weighted kappa, the unfavourable patient had a reduced weight, and erred by up to one grade "
-            "more than the largest error seen, within the range of the grades that occurred."
+            f"more than the largest error seen (two, if fewer than {FEW_WITH_ERRORS} patients had an error), "
+            "within the range of the grades that occurred."
         )
     yield (
         "This interval method is clineval's own and has not been published. Its constants were tuned by "
