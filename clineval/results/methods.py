@@ -7,6 +7,7 @@ MIN_RANDOM_READERS = 5  # with fewer, an average is about these readers only
 MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
 FEWEST_IN_A_GROUP = 2  # readers; the results of one would say who that reader is
 RARER_IN_READERS = 3  # a confusion is the model's own if the readers made it so many times less often
+FEW_WITH_ERRORS = 5  # patients; with fewer, the largest error in grades says little of the next
 CLIP = 1e-6  # the least probability, inside logarithms only
 
 
@@ -33,6 +34,8 @@ class Method(Enum):
 
     WIDENED = ", widened for few cases"
     AS_SCORE = ", as a score interval for few cases"
+    SCORE_BELOW = ", with a score lower limit"
+    CUT_TO_SIDES = ", cut to what the limits of the two sides allow"
     MEAN_OF_LIMITS = ", limits averaged over runs"
     MCNEMAR = "; p by exact McNemar"
     SIGN_FLIP = "; p by exact sign-flip test of patients"
