@@ -130,6 +130,15 @@ def levels_of(cases: Cases, column: str) -> dict[Level, Flags]:
     }
 
 
+def rows_of(cases: Cases, group: Group | None) -> Flags:
+    """Flag the cases of a cohort or subgroup. A run or a group of readers has those of its cohort."""
+    rows = np.full(len(cases), group is not None)
+    for level in filter(None, group or ()):
+        if (factor := cases.factors.get(level.column)) and level.value in factor.levels:
+            rows &= factor.codes == factor.levels.index(level.value)
+    return rows
+
+
 def doctors_of(cases: Cases) -> dict[Level, Flags]:
     """The cases that each saw."""
     if cases.doctor is None:

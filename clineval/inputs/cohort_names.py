@@ -47,8 +47,8 @@ def named_for_testing(cohorts: Sequence[str]) -> list[str]:
     return _named(cohorts, _TEST | _VALIDATION)
 
 
-def named_as_held_out(cohorts: Sequence[str]) -> list[str]:
-    return _named(cohorts, _TEST)
+def is_for_testing(cohort: str) -> bool:
+    return bool(_named([cohort], _TEST))
 
 
 def used_in_development(cohorts: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from clineval.inputs.duplicates import check_counted_once, check_rows_per_patien
 from clineval.inputs.exclusions import check_exclusions, kept_rows
 from clineval.inputs.lock import lock_path
 from clineval.inputs.log import Log
+from clineval.inputs.names import suggests
 from clineval.inputs.overlap import (
     check_unnamed_cohorts,
     match_patients,
@@ -98,7 +99,10 @@ def check_independence(
     tested = analysed & ~used
     is_training_file = not study.cohort and _is_named_for_training(log)
     not_tests = [name for name, rows in cohorts.items() if is_training_file or not (rows & tested).any()]
-    study = replace(study, not_tests=frozenset(not_tests))
+    # Within one run or fold, a case on both sides is a shared patient, and is found below.
+    identifiers = records.identifier.codes
+    is_on_both_sides = np.isin(identifiers[tested], identifiers[used & (identifiers >= 0)]).any()
+    study = replace(study, not_tests=frozenset(not_tests), runs_have_own_tests=bool(is_on_both_sides))
 
     others = _read_other_lists(study, options, log)
     if study.tuning and not study.lock:
@@ -111,7 +115,10 @@ def check_independence(
             pairs += ((records.list_patients(test), records.list_patients(rest)) for test, rest in parts)
         study = replace(study, matching=match_patients(pairs, records, log))
     if has_marks:
-        check_unnamed_cohorts(records, cohorts, tested, log)
+        for name in (name for name in table.names if name == study.cohort or suggests(name, "cohort")):
+            check_unnamed_cohorts(table.column(name).distinct(), records, tested, used, log)
+        if options.truth in (options.predicted or "", *table.conventional("predicted")):
+            log.note(Doubt.CORRECTED_PREDICTIONS, "The reference standard is a column of predictions.")
         _check_joined_training_files(log)
         check_counted_once(table, records, tested, options, log)
         if not (records.case.texts or records.signature.texts):

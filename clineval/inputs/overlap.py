@@ -1,16 +1,19 @@
 """Whether the test patients are new: in no training or tuning cohort."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags
-from clineval.inputs.cohort_names import named_as_held_out, used_in_development
+from clineval.inputs.cohort_names import is_for_testing, used_in_development
 from clineval.inputs.log import Log
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses
 from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
+from clineval.inputs.tables.column import Labels
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.labels import counted, label_key, listed, natural_order
 from clineval.options import Options
@@ -19,6 +22,7 @@ from clineval.results.verdict import Matching
 
 # Where each file numbers its patients anew, the same numbers come back with other diagnoses.
 _LEAST_AGREEMENT = 0.9
+_LARGEST_CLASS = 0.85  # its share of the cases that seem to be the same
 _MOST_PARTS = 6  # of an identifier that is searched for another
 
 
@@ -29,11 +33,10 @@ def read_development_sheets(options: Options, log: Log) -> Iterator[PatientList]
         if sheet._replace(was_read=True) in log.sheets or sheet.name not in used_in_development(beside):
             continue
         wanted = set(map(label_key, filter(None, (options.patient, options.case, options.truth))))
-        try:
+        with suppress(InputError):  # then it is no table of cases
             table = read_workbook(sheet.path, sheet.name, wanted, "sheet", Log())
-            yield Records.read(table, options, log).list_patients(np.ones(len(table), dtype=bool))
-        except InputError:
-            yield PatientList(format=1, unidentified=1)
+            if any(map(table.has, wanted)):  # and not, say, a log of the training
+                yield Records.read(table, options, log).list_patients(np.ones(len(table), dtype=bool))
 
 
 def pair_within_parts(records: Records, tested: Flags, used: Flags) -> Iterator[tuple[Flags, Flags]]:
@@ -86,19 +89,39 @@ def _by_parts(diagnoses: Diagnoses) -> Diagnoses:
     return group_diagnoses(pairs)
 
 
+def _round_signatures(outputs: Diagnoses, decimals: int) -> Diagnoses:
+    def rounded(signature: str) -> str:
+        return " ".join(f"{float(score):.{decimals}f}" for score in signature.split())
+
+    return group_diagnoses((rounded(key), name) for key, own in outputs.items() for name in own)
+
+
+def _is_beyond_chance(sides: Sequence[tuple[Diagnoses, Diagnoses]], overlap: _Overlap) -> bool:
+    """Whether many keys agree in their diagnosis, and not merely because nearly all have the same."""
+    if len(overlap.same) < FEWEST_COPIES or overlap.agreement < LEAST_AGREEMENT_OF_COPIES:
+        return False
+    diagnoses = Counter(name for tested, _ in sides for key in overlap.same for name in tested.get(key, ()))
+    return max(diagnoses.values(), default=0) <= _LARGEST_CLASS * diagnoses.total()
+
+
 def _check_other_traces(pairs: Sequence[tuple[PatientList, PatientList]], log: Log) -> None:
     """Note a doubt if cases under different identifiers seem to be the same."""
     traces = [
-        ("the very scores", [(tested.outputs, used.outputs) for tested, used in pairs]),
         ("part of the identifier", [(_by_parts(tested.diagnoses), used.diagnoses) for tested, used in pairs]),
         ("part of the identifier", [(tested.diagnoses, _by_parts(used.diagnoses)) for tested, used in pairs]),
     ]
+    for decimals in (4, 3, 2):  # one side may have been saved with fewer
+        own = [
+            (_round_signatures(tested.outputs, decimals), _round_signatures(used.outputs, decimals))
+            for tested, used in pairs
+        ]
+        traces.append(("the scores", own))
     for name in dict.fromkeys(name for tested, _ in pairs for name in tested.columns):
         own = [(tested.columns.get(name, {}), used.columns.get(name, {})) for tested, used in pairs]
         traces.append(("another identifier", own))
     for trace, sides in traces:
         overlap = _Overlap(sides, _have_one_diagnosis)
-        if len(overlap.same) >= FEWEST_COPIES and overlap.agreement >= LEAST_AGREEMENT_OF_COPIES:
+        if _is_beyond_chance(sides, overlap):
             log.note(
                 Doubt.SAME_CASES,
                 f"At least {counted(len(overlap.same), 'test case')} share {trace} and the diagnosis with a "
@@ -109,18 +132,17 @@ def _check_other_traces(pairs: Sequence[tuple[PatientList, PatientList]], log: L
             return
 
 
-def check_unnamed_cohorts(records: Records, cohorts: Mapping[str, Flags], tested: Flags, log: Log) -> None:
+def check_unnamed_cohorts(cohorts: Labels, records: Records, tested: Flags, used: Flags, log: Log) -> None:
     """Note a doubt if a cohort named as a test shares patients with one whose name does not say its use."""
-    held_out = [rows for name, rows in cohorts.items() if name in named_as_held_out(list(cohorts))]
-    if not held_out:
-        return
-    is_held_out, codes = np.any(held_out, axis=0), records.identifier.codes
-    shared = np.intersect1d(codes[tested & is_held_out], codes[tested & ~is_held_out])
-    if count := int(np.count_nonzero(shared >= 0)):
+    is_held_out = cohorts.among([is_for_testing(name) for name in cohorts.texts])
+    codes, shared = records.identifier.codes, set()
+    for test, other in pair_within_parts(records, tested & is_held_out, ~used & ~is_held_out):
+        shared |= set(np.intersect1d(codes[test], codes[other & (codes >= 0)]).tolist())
+    if shared:
         log.note(
             Doubt.UNMATCHED_PATIENTS,
-            f"The test shares {counted(count, 'identifier')} with a cohort that may have served for training "
-            "or tuning.",
+            f"The test shares {counted(len(shared), 'identifier')} with a cohort that may have served for "
+            "training or tuning.",
         )
 
 

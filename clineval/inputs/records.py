@@ -33,6 +33,11 @@ def _values(table: Table, name: str | None) -> Labels:
     return table.column(name).distinct() if name and name != POSITION and table.has(name) else _blank(table)
 
 
+def _part_column(table: Table, kind: str, options: Options) -> str | None:
+    """Return the column of the fold or run. The selected rows may have had no need of it."""
+    return getattr(options, kind) or next((name for name in table.names if suggests(name, kind)), None)
+
+
 def _other_identifiers(table: Table, taken: Collection[str | None]) -> dict[str, Labels]:
     """Return the columns that are named as identifiers, and that the study does not use as such."""
     others = {}
@@ -81,7 +86,7 @@ class Records:
             table = add_identifier_columns(table, options, log)
         unit = None if options.unit in ("case", "patient") else options.unit
         truth = _values(table, options.truth)
-        fold, run = (_values(table, name).codes + 1 for name in (options.fold, options.run))
+        fold, run = (_values(table, _part_column(table, kind, options)).codes + 1 for kind in ("fold", "run"))
         patient, case = (_values(table, name) for name in (options.patient, unit or options.case))
         keys = {text: identifier_key(text) for text in (*case.texts, *patient.texts)}
         return cls(

@@ -130,6 +130,7 @@ class Study:
     lock: Lock | None = None  # of the option locked, in this study's names
     not_tests: frozenset[str] = frozenset()  # cohorts of training or tuning cases; "" if that is every case
     patients_used: PatientList | None = None  # in training and tuning, to keep beside a new lock
+    runs_have_own_tests: bool = False  # each run or fold has its own training rows
     matching: Matching | None = None  # None if there was nobody to match the test patients against
     earlier: Earlier | None = None
     referred_for: Flags | None = None  # for each class

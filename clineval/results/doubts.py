@@ -41,11 +41,11 @@ class Doubt(Enum):
         "Judge the marks on test cases alone",
         "the cases named as training or tuning had no part in making this model",
     )
-    SHARED_PATIENTS = (Check.NEW_PATIENTS, "Remove those patients from the test")
+    SHARED_PATIENTS = (Check.NEW_PATIENTS, "Remove the training and tuning patients from the test")
     SAME_CASES = (
         Check.NEW_PATIENTS,
-        "Remove those cases from the test",
-        "the cases that look alike are of different patients",
+        "Remove the training and tuning cases from the test",
+        "the test cases that resemble those are of other patients",
     )
     UNMATCHED_PATIENTS = (
         Check.NEW_PATIENTS,
@@ -61,7 +61,7 @@ class Doubt(Enum):
     AIM_NOT_SHOWN = (Check.LOCK, "Tune again with more patients or a lower aim")
     NO_PREDICTION = (
         Check.DENOMINATOR,
-        "Add their predictions, or a blank one where the model failed",
+        "Add the missing predictions, or a blank one where the model failed",
         "the cases without a prediction were never given to the model",
     )
     BLANK_PREDICTIONS = (
@@ -71,15 +71,19 @@ class Doubt(Enum):
     )
     EXCLUSIONS = (
         Check.DENOMINATOR,
-        "Judge the marks on those cases too",
+        "Judge the marks on the cases that were left out too",
         "the model will not be used on cases like those left out",
     )
     UNREAD_ROWS = (
         Check.DENOMINATOR,
-        "Delete those rows, or complete them",
+        "Delete or complete the rows that were not read",
         "the rows that were not read hold no case, and head no other cohort",
     )
-    HIDDEN_ROWS = (Check.DENOMINATOR, "Show those rows, or delete them", "the hidden rows are test cases too")
+    HIDDEN_ROWS = (
+        Check.DENOMINATOR,
+        "Show the hidden rows, or delete them",
+        "the hidden rows are test cases too",
+    )
     REPEATED_CASES = (
         Check.DENOMINATOR,
         "Give each case one row, and name the columns of the patient, run and fold",
@@ -87,8 +91,8 @@ class Doubt(Enum):
     )
     UNCLEAR_LABELS = (
         Check.DENOMINATOR,
-        "Say what they mean with rename, unknown or classes",
-        "those labels are classes of their own",
+        "Say what each such label means, with unknown, abstain, rename or classes",
+        "every label is a class of its own",
     )
     MISSING_DIAGNOSES = (
         Check.MISSING_DIAGNOSES,
@@ -108,8 +112,8 @@ class Doubt(Enum):
     NOTHING_TESTED = (Check.OTHER, "Set a mark that a poor model would fail, on cases of several classes")
     CORRECTED_PREDICTIONS = (
         Check.OTHER,
-        "Give the model's own predictions",
-        "the predictions are the model's own, and nobody corrected them",
+        "Give the model's own predictions, and a reference standard that was made without them",
+        "neither the predictions nor the reference standard was copied from the other",
     )
     LENIENT_INTERVAL = (
         Check.OTHER,

@@ -296,3 +296,45 @@ def test_right_calls_that_were_pasted_again():
 def test_marks_that_nothing_could_fail(mark, options):
     result = review(CASES, {"accuracy": mark}, **options)
     assert failed(result) == {"No other doubt": "No result could have failed the marks."}
+
+
+class TestLabelsThatAreNoClass:
+    calls = CASES[["patient", "truth"]].assign(predicted=predictions(CASES))
+
+    def test_a_word_for_a_missing_diagnosis(self):
+        table = without_diagnoses(CASES, ERRORS, "pending")
+        assert offered(review(table, {"sensitivity:colon": 0.95})) == ["unclear_labels"]
+        assert review(table, {"sensitivity:colon": 0.95}, classes=[*CLASSES, "pending"]).verdict == "go"
+        assert review(table, {"accuracy": 0.75}).verdict == "go"
+
+    @pytest.mark.parametrize("key", ["specificity:colon", "answer_rate"])
+    def test_a_word_for_a_failure(self, key):
+        table = self.calls.assign(predicted=self.calls["predicted"].where(is_right(CASES), "ERROR"))
+        assert offered(review(table, {key: 0.95})) == ["unclear_labels"]
+
+    def test_a_few_that_cannot_decide_a_mark(self):
+        table = without_diagnoses(self.calls, range(2), "colom")
+        assert review(table, {"sensitivity:colon": 0.8}).verdict == "go"
+
+    @pytest.mark.parametrize(("label", "doubt"), [(None, "blank_predictions"), ("not run", "unclear_labels")])
+    def test_the_model_in_use_cannot_be_handicapped(self, label, doubt):
+        table = self.calls.assign(old=CASES["truth"].mask(CASES.index < 200, label))
+        assert offered(review(table, {"accuracy vs old": 0}, models={"new": "predicted", "old": "old"})) == [
+            doubt
+        ]
+
+    def test_nor_can_the_readers(self):
+        table = self.calls.assign(dr=CASES["truth"].replace("colon", "CRC"))
+        assert offered(review(table, {"accuracy vs readers": 0}, readers="dr")) == ["unclear_labels"]
+
+
+@pytest.mark.parametrize("parts", [2, 3])
+def test_runs_that_each_have_their_own_split_lack_nothing(parts):
+    table = with_runs(CASES.assign(predicted=""), runs=3, noise=0.2)
+    table["split"] = np.where(table["case"] % parts == table["run"] % parts, "test", "train")
+    assert review(table, where="split=test").verdict == "go"
+
+
+def test_the_models_own_column_is_no_reference():
+    table = CASES.assign(prediction=predictions(CASES))
+    assert offered(review(table, truth="prediction")) == ["corrected_predictions"]

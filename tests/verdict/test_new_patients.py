@@ -126,8 +126,9 @@ def test_a_training_cohort_without_identifiers_cannot_be_matched():
     assert offered(review(table, cohort="cohort")) == ["unmatched_patients"]
 
 
-def test_tuning_cases_under_new_identifiers_are_known_by_their_scores(lock):
-    renamed = tuning()[1:].assign(patient=[f"X{number}" for number in range(599)]).round(4)
+@pytest.mark.parametrize("decimals", [4, 3])
+def test_tuning_cases_under_new_identifiers_are_known_by_their_scores(decimals, lock):
+    renamed = tuning()[1:].assign(patient=[f"X{number}" for number in range(599)]).round(decimals)
     assert offered(review(renamed, locked=lock)) == ["same_cases"]
 
 
@@ -243,7 +244,12 @@ class TestSheets:
 
     def test_a_sheet_of_notes_is_no_rival(self, tmp_path):
         notes = pd.DataFrame({"Version": ["1"], "Remark": ["Simulated"]})
-        assert review(self.write(tmp_path / "book.xlsx", Notes=notes, Data=new_patients())).verdict == "go"
+        assert (
+            review(
+                self.write(tmp_path / "book.xlsx", **{"Training log": notes, "Data": new_patients()})
+            ).verdict
+            == "go"
+        )
 
 
 class TestOtherTraces:
@@ -271,6 +277,10 @@ class TestOtherTraces:
         ]
         assert review(stack(**{name: tuning(), "test": new_patients()}), cohort="cohort").verdict == "go"
 
+    def test_also_where_that_cohort_is_left_out(self):
+        table = stack("split", fit=tuning(), test=self.again)
+        assert offered(review(table, where="split=test")) == ["unmatched_patients"]
+
     def test_a_joined_list_of_training_patients(self, tmp_path):
         self.again[["patient"]].assign(batch="first").to_csv(tmp_path / "train.csv", index=False)
         assert offered(review(self.again, join=tmp_path / "train.csv")) == ["training_cases"]
@@ -279,3 +289,10 @@ class TestOtherTraces:
 def test_marks_are_not_judged_on_a_training_cohort():
     result = review(stack(train=cohort(10), test=new_patients()), cohort="cohort")
     assert result.verdict == "go" and "for the model in the test cohort was met" in console(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("reader_in_training", ["yes", "no"]), ("phase", ["development", "maintenance"])]
+)
+def test_a_column_that_only_sounds_like_a_split_is_no_question(name, values):
+    assert review(new_patients().assign(**{name: np.resize(values, 500)})).verdict == "go"

@@ -164,9 +164,13 @@ class TestSinceAnEarlierReview:
             "The option excluded is Blurred=9, and was not set."
         )
 
+    def test_an_aim_that_was_lowered(self, lock):
+        result = review(cohort(600, 0), aim={"accuracy": 0.9}, earlier=lock.parent)
+        assert "The option aim is accuracy=0.9, and was accuracy=0.93." in console(result)
+
     def test_cases_that_were_deleted(self, earlier, lock):
         assert self.changes(earlier, lock, table=self.table[160:]) == (
-            "The data are not the same: 640 cases were tested, against 800."
+            "The data file differs: 640 cases were tested, against 800."
         )
 
     def test_a_model_that_now_stands_in_another_column(self, tmp_path):

@@ -23,10 +23,11 @@ _UNDER_THE_CHOICES = ("answer_rate", "accuracy")
 _NUMBERS = ("estimate", "conf_low", "conf_high", "numerator", "denominator")
 _MOST_COHORTS = 2
 # They decide which cases count, what counts as right, or how a mark is judged.
+_IN_A_LOCK = ("aim", "select_by", "recalibrate", "training_mix", "families", "min_confidence")
 _RECOGNISED = ("truth", "predicted", "probabilities", "models", "patient")
 _OPTIONS_OF_THE_VERDICT = (
-    *("where", "excluded", "unknown", "abstain", "rename", "min_confidence", "unit", "ignore"),
-    *("families", "target_mix", "level", "interval", "design", "accept", *_RECOGNISED),
+    *("where", "excluded", "unknown", "abstain", "rename", "unit", "ignore"),
+    *("target_mix", "level", "interval", "design", "accept", *_RECOGNISED, *_IN_A_LOCK),
 )
 
 
@@ -127,7 +128,7 @@ def _changed_options(context: Context, earlier: Earlier) -> dict[str, FromEarlie
         value = now.get(name)
         # A column that one review names and the other leaves to be recognised is no change.
         is_recognised = name in _RECOGNISED and not (before and value)
-        is_in_the_lock = name in ("families", "min_confidence") and context.study.lock and not value
+        is_in_the_lock = name in _IN_A_LOCK and context.study.lock and not value
         if _comparable(before) != _comparable(value) and not (is_recognised or is_in_the_lock):
             changed[name] = FromEarlier(option_text(published))
     return changed

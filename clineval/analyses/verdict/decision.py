@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from clineval.analyses.cohorts import rows_of
 from clineval.analyses.context import Analysis, Context
 from clineval.analyses.verdict.marks import judge_marks
 from clineval.analyses.verdict.stress import Stress
-from clineval.analyses.verdict.worst_case import count_without_output, rows_of
+from clineval.analyses.verdict.worst_outputs import count_gaps
 from clineval.inputs.exclusions import is_far_worse
 from clineval.labels import counted
 from clineval.results.doubts import Doubt
@@ -86,7 +87,7 @@ def _gather_evidence(context: Context, stress: Stress) -> Evidence:
     return Evidence(
         context.study.matching,
         cases=int(rows.sum()),
-        without_output=max((count_without_output(model, rows, gaps) for model in models), default=0),
+        without_output=max((count_gaps(model, rows, gaps) for model in models), default=0),
         without_diagnosis=int(np.count_nonzero(cases.truth[rows] < 0)) if cases.has_reference else 0,
         runs=max(len(stress.runs_of(mark)) for mark in marks),
     )

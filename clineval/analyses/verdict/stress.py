@@ -7,18 +7,19 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from clineval.analyses.cohorts import cohorts_of
+from clineval.analyses.cohorts import cohorts_of, rows_of
 from clineval.analyses.context import Analysis, Context
 from clineval.analyses.judged_rows import either_way
 from clineval.analyses.raters import each_run
 from clineval.analyses.verdict.marks import judge
-from clineval.analyses.verdict.worst_case import (
+from clineval.analyses.verdict.worst_diagnoses import fill_diagnoses
+from clineval.analyses.verdict.worst_outputs import (
     Gaps,
-    count_without_output,
-    fill_diagnoses,
+    blank_unclear_labels,
+    count_gaps,
     fill_outputs,
     is_a_fold,
-    rows_of,
+    rival_model,
 )
 from clineval.analyses.views import with_majority
 from clineval.inputs.cases import Cases, Rater
@@ -30,6 +31,7 @@ from clineval.results.verdict import Concern, Miss, PassMark
 _COMPLETE_VIEWS = ("no_reference", "unknown", "contraction", "candidates", "bias_corrected")
 # Once nothing is missing, these may be the main view.
 _PASSING_VIEWS = ("answered", "best_case", "worst_case", "read")
+_STEPS = (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS, Doubt.MISSING_DIAGNOSES, Doubt.UNCLEAR_LABELS)
 
 
 def _request_key(key: Key) -> tuple[object, ...]:
@@ -42,9 +44,11 @@ def _keys_for(mark: PassMark) -> list[Key]:
     return [key, key._replace(view="")] if key.view in _PASSING_VIEWS else [key]
 
 
-def _fingerprint(cases: Cases, model: str) -> bytes:
-    calls = (run.calls.tobytes() + run.highest.tobytes() for run in each_run(cases.rater(model)))
-    return hashlib.sha256(b"".join([model.encode(), cases.truth.tobytes(), *calls])).digest()
+def _fingerprint(cases: Cases) -> bytes:
+    digest = hashlib.sha256(cases.truth.tobytes())
+    for run in (run for rater in cases.raters for run in each_run(rater)):
+        digest.update(run.calls.tobytes() + run.highest.tobytes())
+    return digest.digest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,9 @@ class Stress:
         return list(rater.runs)
 
     def gaps(self, *, absent: bool, blank: bool) -> Gaps:
-        return Gaps(absent, blank, self.context.options.min_confidence)
+        return Gaps(
+            absent, blank, self.context.options.min_confidence, self.context.study.runs_have_own_tests
+        )
 
     def _counts_blanks(self, mark: PassMark) -> bool:
         """Whether blanks must be set against it, since no mark on the answer rate accounts for them."""
@@ -89,30 +95,40 @@ class Stress:
 
     def _scenarios(self, cases: Cases, mark: PassMark, doubts: Collection[Doubt]) -> Iterator[Cases]:
         """Yield the cases with what these doubts are about filled in against the mark."""
-        key, filled = mark.actual.key, [cases]
+        key = mark.actual.key
+        if Doubt.UNCLEAR_LABELS in doubts and (blanked := self._blank_unclear(cases, mark)):
+            cases, doubts = blanked, [*doubts, Doubt.MISSING_DIAGNOSES, Doubt.BLANK_PREDICTIONS]
+        filled = [cases]
         if Doubt.MISSING_DIAGNOSES in doubts and self._is_missing(cases, mark, Doubt.MISSING_DIAGNOSES):
             study, needs_calls = replace(self.context.study, cases=cases), mark.actual.metric.needs == "calls"
             filled = list(fill_diagnoses(study, key, needs_calls, self.context.choices.lock))
-        blanks = Doubt.BLANK_PREDICTIONS in doubts and self._counts_blanks(mark)
         for each in filled:
-            absent = Doubt.NO_PREDICTION in doubts and self._is_missing(each, mark, Doubt.NO_PREDICTION)
-            if absent or (blanks and self._is_missing(each, mark, Doubt.BLANK_PREDICTIONS)):
-                yield fill_outputs(each, key, self.gaps(absent=absent, blank=blanks))
-            else:
-                yield each
+            absent, blank = (
+                doubt in doubts and self._is_missing(each, mark, doubt)
+                for doubt in (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS)
+            )
+            yield fill_outputs(each, key, self.gaps(absent=absent, blank=blank)) if absent or blank else each
+
+    def _blank_unclear(self, cases: Cases, mark: PassMark) -> Cases | None:
+        options, lock = self.context.options, self.context.study.lock
+        declared = [*options.classes, *options.rename.values(), *(lock.of_lead.classes if lock else ())]
+        return blank_unclear_labels(cases, mark.actual.key, declared)
 
     def _is_missing(self, cases: Cases, mark: PassMark, doubt: Doubt) -> bool:
+        """Whether the mark's cases lack anything that this doubt is about."""
         key = mark.actual.key
         rows, rater = rows_of(cases, key.group), cases.rater(key.rater)
+        if doubt is Doubt.UNCLEAR_LABELS:
+            return self._blank_unclear(cases, mark) is not None
         if doubt is Doubt.MISSING_DIAGNOSES:
             return bool(((rows | rows_of(cases, key.minus_group)) & (cases.truth < 0)).any())
-        absent = doubt is Doubt.NO_PREDICTION
-        if rater.role != "model" or not (absent or self._counts_blanks(mark)):
+        if rater.role != "model":
             return False
-        return (
-            count_without_output(rater, rows & (cases.truth >= 0), self.gaps(absent=absent, blank=not absent))
-            > 0
-        )
+        rows &= cases.truth >= 0
+        if doubt is Doubt.NO_PREDICTION:
+            return count_gaps(rater, rows, self.gaps(absent=True, blank=False)) > 0
+        models = filter(None, [rater if self._counts_blanks(mark) else None, rival_model(cases, key)])
+        return any(count_gaps(model, rows, self.gaps(absent=False, blank=True)) for model in models)
 
     def _judge_again(self, cases: Cases, marks: Sequence[PassMark]) -> Iterator[PassMark]:
         context, keys = self.context, [key for mark in marks for key in _keys_for(mark)]
@@ -149,7 +165,7 @@ class Stress:
         scenarios: dict[bytes, tuple[Cases, list[PassMark]]] = {}
         for mark in marks:
             for each in self._scenarios(cases, mark, doubts):
-                scenarios.setdefault(_fingerprint(each, mark.actual.key.rater), (each, []))[1].append(mark)
+                scenarios.setdefault(_fingerprint(each), (each, []))[1].append(mark)
         judged = [mark for scenario in scenarios.values() for mark in self._judge_again(*scenario)]
         missed = {(each.actual.key, each.at_least): each for each in judged if each.verdict != "met"}
         return list(missed.values())
@@ -159,13 +175,16 @@ class Stress:
         cases = self.context.study.cases
         met = [each for each in self.marks if each.verdict == "met" and self.rater_of(each)]
         survived: list[Doubt] = []
-        for doubt in (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS, Doubt.MISSING_DIAGNOSES):
+        for doubt in _STEPS:
             affected = [each for each in met if self._is_missing(cases, each, doubt)]
             if misses := self._misses(cases, affected, [*survived, doubt]):
                 yield Concern(doubt, misses=tuple(map(Miss, misses)))
             elif doubt.key not in self.context.options.accept:
                 survived.append(doubt)
-        yield from self._concerns_of_runs(met, survived)
+        # Rare classes that a single run never predicts would look like unclear labels.
+        yield from self._concerns_of_runs(
+            met, [each for each in survived if each is not Doubt.UNCLEAR_LABELS]
+        )
 
     def _concerns_of_runs(self, marks: Sequence[PassMark], doubts: Collection[Doubt]) -> Iterator[Concern]:
         cases, by_run = self.context.study.cases, dict[Rater, list[PassMark]]()
@@ -178,8 +197,8 @@ class Stress:
             tested = [each for each in own if (run.given & rows_of(cases, each.actual.key.group)).any()]
             is_untested |= len(tested) < len(own)
             raters = tuple(replace(run, run=None) if each.name == run.name else each for each in cases.raters)
-            # A fold was not meant to score the other folds' cases.
-            filled = [each for each in doubts if not (each is Doubt.NO_PREDICTION and is_a_fold(run.run))]
+            has_own_test = self.context.study.runs_have_own_tests or is_a_fold(run.run)
+            filled = [each for each in doubts if not (each is Doubt.NO_PREDICTION and has_own_test)]
             misses += (
                 Miss(each, run.run) for each in self._misses(replace(cases, raters=raters), tested, filled)
             )

@@ -39,9 +39,7 @@ def what_changed(report: Report) -> Iterator[Phrase]:
         yield phrase(pattern, now=counted(since.runs[1], "run"), before=since.runs[0])
     if not since.has_same_table:
         leads = (report.subject(each) for each in report.results.cohorts if each.lead and not each.is_tuning)
-        pattern = "the data are not the same" + (
-            ": {now} tested, against {before}" if since.cases_before else ""
-        )
+        pattern = "the data file differs" + (": {now} tested, against {before}" if since.cases_before else "")
         now = counted(sum(lead.size.cases for lead in leads), "case was", "cases were")
         yield phrase(pattern, now=now, before=since.cases_before)
     if dropped := [which_cohort(each.text) for each in since.dropped_cohorts]:

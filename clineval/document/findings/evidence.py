@@ -23,8 +23,10 @@ _FOUND = {
     Doubt.AIM_NOT_SHOWN: "an aim could not be shown in tuning",
     Doubt.LENIENT_INTERVAL: "the interval or level that was asked for meets a mark too easily",
     Doubt.NO_PREDICTION: "the model has no prediction for some cases, and if those are errors {misses}",
-    Doubt.BLANK_PREDICTIONS: "some of the model's outputs are blank, and if those are errors {misses}",
+    Doubt.BLANK_PREDICTIONS: "some predictions are blank, and if those go against the model {misses}",
     Doubt.MISSING_DIAGNOSES: "if the {missing} without a diagnosis all go against the model, {misses}",
+    Doubt.UNCLEAR_LABELS: "some labels stand only in the reference or only among the predictions. If they "
+    "are no classes and go against the model, {misses}",
     Doubt.WEAK_RUN: "for a single run, {misses}",
 }
 

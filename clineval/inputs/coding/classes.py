@@ -25,7 +25,7 @@ from clineval.labels import (
     tidy,
     usual_spelling,
 )
-from clineval.results.doubts import Doubt, Informs
+from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 # From a message and some labels to a problem with the cells that hold them.
@@ -173,7 +173,10 @@ def _resembled(label: str, others: Iterable[str]) -> str | None:
 
 
 def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
-    """A label that only resembles a class may be a real one, so it is kept, and pointed out."""
+    """A label that only resembles a class may be a real one, so it is kept, and pointed out.
+
+    The verdict tests for itself whether such a label could decide a mark.
+    """
     size = len(cases.classes)
 
     def uses(codes: Iterable[Ints]) -> Ints:
@@ -208,7 +211,7 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
             alike.append(f"{quotes('label', [label])} ({total[place]:,}) resembles {quotes('label', [near])}")
     if alike:
         log.note(
-            Doubt.UNCLEAR_LABELS,
+            Informs.WARNING,
             f"Kept as classes of their own: {listed(alike)}.",
             "If they are the same, merge them with rename.",
             in_print=f"Labels that look alike were analysed as separate classes: {listed(alike)}.",
@@ -229,7 +232,7 @@ def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
     marks = _PLACEHOLDERS | {"-1"}.intersection(cases.classes_where(~sure))
     if odd := [name for name in cases.classes if label_key(name) in marks and name not in stated]:
         log.note(
-            Doubt.UNCLEAR_LABELS,
+            Informs.WARNING,
             f"{quotes('label', odd)} was read as a class.",
             "If it marks a blank, list it in unknown or abstain.",
             in_print=f"{quotes('label', odd)} was analysed as a class, and not as a missing value.",

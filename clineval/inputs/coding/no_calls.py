@@ -31,7 +31,7 @@ IMPLIED = Reason('"Don\'t know" and the like are no call', 'answers such as "Don
 BLANK_CALL = Reason(
     "A blank call is no call, and counts as not correct",
     "blank calls",
-    "A missing diagnosis counted as no answer, and so as wrong",
+    "A blank prediction counted as no answer, and so as wrong",
 )
 BLANK_SCORES = Reason(
     "No probabilities, so no call, and left out of the measures that need them",

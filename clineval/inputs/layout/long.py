@@ -145,5 +145,7 @@ def _one_value_each(column: Column, case_of: Ints, cases: Labels, log: Log) -> C
             f"Column {column.locate(torn)} differs between the rows of one case: {quoted(names, 3)}. "
             "It describes the case, so all its rows must agree."
         )
+        if column.option == "cohort":
+            message += " If each fold has its own split, keep the test rows with where instead."
         log.problems.append(column.problem(message, torn))
     return column.take(rows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Flags
-from clineval.inputs.cohort_names import named_for_testing, used_in_development
+from clineval.inputs.cohort_names import is_for_training, named_for_testing, used_in_development
 from clineval.inputs.layout.roles import lone_model
 from clineval.inputs.layout.score_columns import score_columns
 from clineval.inputs.log import Log
@@ -37,13 +37,18 @@ class Split(NamedTuple):
         return self.values.among([text in self.for_development for text in self.values.texts])
 
 
-def _development_values(name: str, values: list[str], is_of_cohorts: bool) -> list[str]:
-    words = words_of(name)
+def _development_values(name: str, values: list[str], is_the_cohort: bool) -> list[str]:
+    """Return the values of a column that mark training or tuning rows."""
     if {value.lower() for value in values} <= _YES | _NO:  # a flag, such as is_train
-        is_of_tests = words in (["is", "test"], ["in", "test"], ["holdout"])
-        marked = _NO if is_of_tests else _YES if "train" in name.lower() else set()
+        words = set(words_of(name)) - {"is", "in", "for", "used", "set", "split", "data"}
+        is_of_tests = words == {"holdout"} or (words == {"test"} and len(words_of(name)) > 1)
+        marked = _NO if is_of_tests else _YES if words in ({"train"}, {"training"}) else set()
         return [value for value in values if value.lower() in marked]
-    return used_in_development(values) if is_of_cohorts or named_for_testing(values) else []
+    used = used_in_development(values)
+    if is_the_cohort or named_for_testing(values):
+        return used
+    is_plainly_so = used == values or any(map(is_for_training, used))
+    return used if is_plainly_so and suggests(name, "cohort") else []
 
 
 def find_splits(table: Table, options: Options) -> Iterator[Split]:
@@ -60,7 +65,7 @@ def find_splits(table: Table, options: Options) -> Iterator[Split]:
             continue
         values, is_the_cohort = column.distinct(), find_label(options.cohort or "", [name]) == 0
         if is_the_cohort or len(values.texts) <= _MOST_COHORTS:
-            marked = _development_values(name, values.texts, is_the_cohort or suggests(name, "cohort"))
+            marked = _development_values(name, values.texts, is_the_cohort)
             if is_the_cohort and (place := find_label(options.tune_on or "", values.texts)) is not None:
                 marked.append(values.texts[place])
             if marked:

@@ -1,33 +1,17 @@
-"""Fill in what is missing, diagnoses or a model's outputs, so that it goes against a pass mark."""
+"""Fill in the missing diagnoses so that they go against a pass mark."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from clineval.analyses.choosing.applying import at_class_thresholds, prepared
-from clineval.analyses.raters import changed, each_run
+from clineval.analyses.cohorts import rows_of
 from clineval.analyses.views import votes_of
-from clineval.inputs.cases import NO_CALL, Cases, Confidence, Flags, Floats, Ints, Rater
+from clineval.inputs.cases import Cases, Flags, Ints, Rater
 from clineval.inputs.study import Study
 from clineval.results.choices import Lock
 from clineval.results.estimates import Key
-from clineval.results.keys import Group, Level
-
-
-def rows_of(cases: Cases, group: Group | None) -> Flags:
-    """Flag the cases of a cohort or subgroup. A run or a group of readers has those of its cohort."""
-    rows = np.full(len(cases), group is not None)
-    for level in filter(None, group or ()):
-        if (factor := cases.factors.get(level.column)) and level.value in factor.levels:
-            rows &= factor.codes == factor.levels.index(level.value)
-    return rows
-
-
-def is_a_fold(run: Level | None) -> bool:
-    """Whether the run is of a cross-validation, and so was meant to score only some of the cases."""
-    return run is not None and (run.column == "fold" or run.value == "pooled" or ", fold " in run.value)
 
 
 def _spread_over_classes(cases: Cases, calls: Ints, allowed: Flags, missing: Ints, rows: Flags) -> Ints:
@@ -124,62 +108,3 @@ def fill_diagnoses(study: Study, key: Key, needs_calls: bool, lock: Lock | None)
         filled = truth.copy()
         filled[missing] = diagnoses
         yield replace(cases, truth=filled)
-
-
-class Gaps(NamedTuple):
-    """Which of a model's missing outputs to look for."""
-
-    absent: bool = False  # cases that it never had
-    blank: bool = False  # cases that it had, and left without an answer or without scores
-    min_confidence: float | None = None  # an abstention under this is a rule, and no blank
-
-
-def _lacks_output(run: Rater, model: Rater, rows: Flags, gaps: Gaps) -> Flags:
-    """Flag the cases among `rows` that are such gaps in this run of the model."""
-    lacking = np.zeros(len(rows), dtype=bool)
-    if gaps.absent and ((run.given & rows).any() or not (model.given & rows).any()):
-        lacking |= ~(model.given if is_a_fold(run.run) else run.given)
-    if gaps.blank and run.makes_calls:
-        lacking |= (run.calls == NO_CALL) & ~(run.highest < (gaps.min_confidence or -np.inf))
-    if gaps.blank and (run.probabilities is not None or run.confidence is not None):
-        lacking |= run.given & np.isnan(run.highest)
-    return lacking & rows
-
-
-def count_without_output(model: Rater, rows: Flags, gaps: Gaps) -> int:
-    """Count the cases among `rows` for which any run of the model lacks its output."""
-    return int(np.any([_lacks_output(run, model, rows, gaps) for run in each_run(model)], axis=0).sum())
-
-
-def _sure_of(calls: Ints, values: Floats, are_scores: bool) -> Floats:
-    """Return scores that are as sure of these calls as scores can be."""
-    low, high = (np.nanmin(values), np.nanmax(values)) if are_scores else (0.0, 1.0)
-    return np.where(calls[:, None] == np.arange(values.shape[1]), high, low)
-
-
-def fill_outputs(cases: Cases, key: Key, gaps: Gaps) -> Cases:
-    """Return the cases with each missing output of the row's model made a confident error.
-
-    For an answer rate it is made no answer instead.
-    """
-    model, rows = cases.rater(key.rater), rows_of(cases, key.group) & (cases.truth >= 0)
-    first, second = np.argsort(-cases.class_sizes, kind="stable")[:2]
-    if key.label in cases.classes and cases.classes.index(key.label) != first:
-        first, second = cases.classes.index(key.label), first
-    wrong = np.where(cases.truth == first, second, first)
-
-    def fill(run: Rater) -> Rater:
-        lacking = _lacks_output(run, model, rows, gaps)
-        if key.metric == "answer_rate":
-            return replace(run, calls=np.where(lacking, np.maximum(run.calls, NO_CALL), run.calls))
-        calls = np.where(lacking & (run.calls < 0), wrong if run.makes_calls else NO_CALL, run.calls)
-        held, sure = run.probabilities, run.confidence
-        if held is not None:
-            values = np.where(lacking[:, None], _sure_of(wrong, held.values, held.are_scores), held.values)
-            held = replace(held, values=values, log_odds=None)
-        if sure is not None:
-            sure = Confidence(np.where(lacking, calls, sure.top_call), np.where(lacking, 1.0, sure.values))
-        return replace(run, calls=calls, probabilities=held, confidence=sure)
-
-    filled = changed(model, fill)
-    return replace(cases, raters=tuple(filled if each is model else each for each in cases.raters))
