@@ -281,6 +281,8 @@ def test_errors_cannot_be_made_a_cohort():
     table = CASES.assign(cohort=np.where(is_right(CASES), "test", "other"))
     assert offered(review(table, where="cohort=test")) == ["exclusions"]
     assert offered(review(table, {"accuracy@test": 0.9}, cohort="cohort")) == ["exclusions"]
+    by_quality = table.rename(columns={"cohort": "quality"})
+    assert offered(review(by_quality, {"accuracy@quality=test": 0.9}, by="quality")) == ["exclusions"]
     weaker = stack(internal=CASES, external=cohort(500, 3, first=8001, signal=1.2))
     assert review(weaker, where="cohort=internal").verdict == "go"
 

@@ -242,6 +242,11 @@ class TestSheets:
         path = self.write(tmp_path / "book.xlsx", Training=tuning(), Test=tuning()[:200])
         assert "on 200 patients" in failed(review(path, sheet="Test"))[NEW]
 
+    def test_one_that_cannot_be_matched_has_not_passed(self, tmp_path):
+        training = tuning()[["patient"]].rename(columns={"patient": "MRN"})
+        path = self.write(tmp_path / "book.xlsx", Training=training, Test=new_patients())
+        assert offered(review(path, sheet="Test")) == ["unmatched_patients"]
+
     def test_a_sheet_of_notes_is_no_rival(self, tmp_path):
         notes = pd.DataFrame({"Version": ["1"], "Remark": ["Simulated"]})
         assert (
@@ -276,6 +281,10 @@ class TestOtherTraces:
             "unmatched_patients"
         ]
         assert review(stack(**{name: tuning(), "test": new_patients()}), cohort="cohort").verdict == "go"
+
+    def test_also_where_no_name_says_anything_and_that_cohort_has_no_mark(self):
+        table = stack(one=tuning(), two=self.again)
+        assert offered(review(table, {"accuracy@two": 0.7}, cohort="cohort")) == ["unmatched_patients"]
 
     def test_also_where_that_cohort_is_left_out(self):
         table = stack("split", fit=tuning(), test=self.again)

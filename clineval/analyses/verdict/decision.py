@@ -17,6 +17,7 @@ from clineval.results.keys import Group
 from clineval.results.verdict import Concern, Decision, Evidence, Outcome, PassMark
 
 LEAST_LEVEL = 0.9
+_FEWEST_UNJUDGED = 5  # fewer cases may well all be wrong by chance
 
 
 def _declared_concerns(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
@@ -52,19 +53,29 @@ def _untested_marks(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
             yield Concern(Doubt.TUNING_CASES if key.group.whole_cohort in tuning else Doubt.TRAINING_CASES)
 
 
-def _unjudged_cohorts(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
-    """Yield a concern for each test cohort that no mark is about, and that seems to collect the errors."""
-    cases, judged = context.study.cases, {each.actual.key.group.whole_cohort for each in marks}
+def _unjudged_cases(context: Context, marks: Sequence[PassMark]) -> Iterator[Concern]:
+    """Yield concerns about the cohorts and subgroups that no mark is about.
+
+    They may collect the model's errors, or be a training cohort under another name.
+    """
+    cases = context.study.cases
     model = next((each for each in cases.raters if each.name == marks[0].actual.key.rater), cases.raters[0])
-    scored = model.given & (cases.truth >= 0)
-    is_right = model.calls == cases.truth
-    in_judged = scored & np.any([rows_of(cases, group) for group in judged], axis=0)
+    scored, is_right = model.given & (cases.truth >= 0), model.calls == cases.truth
+    keys = [each.actual.key for each in marks]
+    judged = np.any([rows_of(cases, group) for key in keys for group in (key.group, key.minus_group)], axis=0)
     for cohort in context.scored:
-        rows = scored & rows_of(cases, cohort.group)
-        if cohort.group in judged or cohort.is_tuning or cohort.group.name in context.study.not_tests:
+        own = rows_of(cases, cohort.group)
+        if cohort.is_tuning or cohort.group.name in context.study.not_tests:
             continue
-        if rows.any() and is_far_worse(is_right[rows].mean(), is_right[in_judged].mean()):
-            text = f"The model does far worse on {counted(int(rows.sum()), 'case')} of a cohort with no mark."
+        if not (own & judged).any() and np.isin(cases.patient[own], cases.patient[judged]).any():
+            yield Concern(
+                Doubt.UNMATCHED_PATIENTS, "The test shares patients with a cohort that has no mark."
+            )
+        rows = scored & own & ~judged
+        if rows.sum() >= _FEWEST_UNJUDGED and is_far_worse(
+            is_right[rows].mean(), is_right[scored & judged].mean()
+        ):
+            text = f"The model does far worse on {counted(int(rows.sum()), 'case')} that no mark is about."
             yield Concern(Doubt.EXCLUSIONS, text)
 
 
@@ -103,7 +114,7 @@ def decide(context: Context, analyses: Sequence[Analysis]) -> Iterator[PassMark 
     raised = [
         *_untested_marks(context, marks),
         *_declared_concerns(context, marks),
-        *_unjudged_cohorts(context, marks),
+        *_unjudged_cases(context, marks),
         *_concerns_of_settings(context, marks),
     ]
     concerns = (*dict.fromkeys(raised), *stress.concerns())
