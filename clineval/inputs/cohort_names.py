@@ -10,6 +10,7 @@ _VALIDATION = {"validation", "valid", "val"}  # for tuning in machine learning, 
 _TRAINING = {"training", "train", "trainset", "trainval"}
 _HELD_OUT = {"test", "testing", "testset", "holdout", "hold", "heldout", "held"}
 _TEST = {*_HELD_OUT, "external", "prospective"}
+_FILLERS = {"set", "data", "out", "id", "ids", "patient", "patients", "case", "cases", "slide", "slides"}
 
 
 def _named(cohorts: Sequence[str], words: set[str]) -> list[str]:
@@ -49,6 +50,20 @@ def named_for_testing(cohorts: Sequence[str]) -> list[str]:
 
 def is_for_testing(cohort: str) -> bool:
     return bool(_named([cohort], _TEST))
+
+
+def is_the_test(cohort: str) -> bool:
+    """Whether the name says no more than that its cases are the test.
+
+    >>> is_the_test("Test set"), is_the_test("held-out"), is_the_test("external test")
+    (True, True, False)
+    """
+    return is_for_testing(cohort) and set(words_of(cohort)) <= _HELD_OUT | _FILLERS
+
+
+def is_the_training_set(name: str) -> bool:
+    """Whether the name says no more than that its cases, or their identifiers, are those of training."""
+    return is_for_training(name) and set(words_of(name)) <= _TRAINING | _FILLERS
 
 
 def used_in_development(cohorts: Sequence[str]) -> list[str]:

@@ -2,17 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from clineval.inputs.cases import Cases, Flags
-from clineval.inputs.cohort_names import is_for_training, used_in_development
+from clineval.inputs.cohort_names import (
+    is_for_training,
+    is_the_training_set,
+    named_for_testing,
+    used_in_development,
+)
 from clineval.inputs.duplicates import check_counted_once, check_rows_per_patient
-from clineval.inputs.exclusions import check_exclusions, kept_rows
+from clineval.inputs.exclusions import check_exclusions, check_pooled_cohorts, check_runs_left_out, kept_rows
+from clineval.inputs.layout.where import conditions
 from clineval.inputs.lock import lock_path
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.overlap import (
+    check_training_columns,
     check_unnamed_cohorts,
     match_patients,
     pair_within_parts,
@@ -23,7 +31,7 @@ from clineval.inputs.recognition.splits import development_rows, predicted_rows
 from clineval.inputs.records import Records
 from clineval.inputs.study import Study
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, fold
+from clineval.labels import counted, find_label, fold
 from clineval.options import Options
 from clineval.results.doubts import Doubt
 from clineval.templates import load_template
@@ -36,14 +44,19 @@ def _cohort_rows(table: Table, study: Study) -> dict[str, Flags]:
     return {name: found.codes == place for place, name in enumerate(found.texts)}
 
 
+def _is_a_training_file(path: Path) -> bool:
+    is_in_such_a_folder = is_the_training_set(path.parent.name) and not named_for_testing([path.stem])
+    return is_for_training(path.stem) or is_in_such_a_folder
+
+
 def _is_named_for_training(log: Log) -> bool:
     """Whether every file, or every sheet, that the first table was read from has such a name."""
     sheets = [each.name for each in log.sheets]
     read = [each.name for each in log.sheets if each.was_read]
-    files = [path.stem for path in log.tables[0].paths] if log.tables else []
+    files = log.tables[0].paths if log.tables else ()
     if read and set(read) <= set(used_in_development(sheets)):
         return True
-    return bool(files) and all(map(is_for_training, files))
+    return bool(files) and all(map(_is_a_training_file, files))
 
 
 def _check_joined_training_files(log: Log) -> None:
@@ -82,6 +95,35 @@ def _read_other_lists(study: Study, options: Options, log: Log) -> list[PatientL
     return lists
 
 
+def _cohort_columns(table: Table, study: Study) -> list[str]:
+    return [
+        name
+        for name in table.names
+        if name == study.cohort
+        or (suggests(name, "cohort", "surely cohort") and table.column(name).holds_plain_values)
+    ]
+
+
+def _check_hidden_failures(
+    study: Study,
+    table: Table,
+    records: Records,
+    used: Flags,
+    code: Callable[[Flags], Cases],
+    options: Options,
+    log: Log,
+) -> None:
+    """Note a doubt if the model does worse on what `where` left out, or on one of some pooled cohorts."""
+    lead = study.lock.model if study.lock else study.cases.raters[0].name
+    if options.where:
+        check_exclusions(table, records, ~used, lead, code, options, log)
+        check_runs_left_out(table, ~used, lead, code, options, log)
+    tested = kept_rows(table, options) & predicted_rows(table, options) & ~used
+    for name in _cohort_columns(table, study):
+        if suggests(name, "surely cohort") and find_label(name, [study.cohort or "", *options.by]) is None:
+            check_pooled_cohorts(table.column(name), tested, lead, code, log)
+
+
 def check_independence(
     study: Study, table: Table, code: Callable[[Flags], Cases], options: Options, log: Log
 ) -> Study:
@@ -115,15 +157,18 @@ def check_independence(
             pairs += ((records.list_patients(test), records.list_patients(rest)) for test, rest in parts)
         study = replace(study, matching=match_patients(pairs, records, log))
     if has_marks:
-        for name in (name for name in table.names if name == study.cohort or suggests(name, "cohort")):
-            check_unnamed_cohorts(table.column(name).distinct(), records, tested, used, log)
+        selected_by = [each.column for each in conditions(options.where)]
+        for name in _cohort_columns(table, study):
+            is_selected_by = find_label(name, selected_by) is not None
+            values = table.column(name).distinct()
+            check_unnamed_cohorts(values, records, tested, used, log, is_selected_by=is_selected_by)
+        check_training_columns(records, tested, log)
         if options.truth in (options.predicted or "", *table.conventional("predicted")):
             log.note(Doubt.CORRECTED_PREDICTIONS, "The reference standard is a column of predictions.")
         _check_joined_training_files(log)
         check_counted_once(table, records, tested, options, log)
         if not (records.case.texts or records.signature.texts):
             check_rows_per_patient(study.cases, log)
-        if options.where and study.cases.has_reference:
-            lead = study.lock.model if study.lock else study.cases.raters[0].name
-            check_exclusions(table, records, ~used, lead, code, options, log)
+        if study.cases.has_reference:
+            _check_hidden_failures(study, table, records, used, code, options, log)
     return replace(study, notes=log.notes)

@@ -90,6 +90,8 @@ _KINDS = {
     r"( ?(id|no|idx|index|number))?$",
     "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core)\b",
     "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
+    "surely cohort": r"^(is |in |data |cv )?(split|set|subset|cohort|dataset|partition|valid|val|validation"
+    r"|test|eval)( (set|name|id))?$",
     # In a table of families
     "family": r"\b(family|level|group|parent|lineage)\b",
     "remark": r"\b(comments?|notes?|remarks?|reviewer|description)\b",
@@ -111,6 +113,16 @@ def suggests(name: str, *kinds: str) -> bool:
     (True, True, False)
     """
     return any(_SEARCHES[kind].search(_words(name)) for kind in kinds)
+
+
+def without_seed(name: str) -> str | None:
+    """Return a model's name without the number of its run, or None if it has no such number.
+
+    >>> without_seed("vit_seed2"), without_seed("Run 1"), without_seed("resnet50")
+    ('vit seed', 'run', None)
+    """
+    rest, found = re.subn(r"\b(seed|run|repeat|rep|trial) \d+\b", r"\1", _words(name))
+    return rest if found else None
 
 
 def is_reader(name: str) -> bool:

@@ -9,12 +9,13 @@ import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags
-from clineval.inputs.cohort_names import is_for_testing, used_in_development
+from clineval.inputs.cohort_names import is_for_testing, is_the_training_set, used_in_development
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
-from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses
+from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
 from clineval.inputs.tables.column import Labels
+from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.labels import counted, label_key, listed, natural_order
 from clineval.options import Options
@@ -134,9 +135,16 @@ def _check_other_traces(pairs: Sequence[tuple[PatientList, PatientList]], log: L
             return
 
 
-def check_unnamed_cohorts(cohorts: Labels, records: Records, tested: Flags, used: Flags, log: Log) -> None:
-    """Note a doubt if a cohort named as a test shares patients with one whose name does not say its use."""
+def check_unnamed_cohorts(
+    cohorts: Labels, records: Records, tested: Flags, used: Flags, log: Log, *, is_selected_by: bool
+) -> None:
+    """Note a doubt if the test shares patients with a cohort whose name does not say its use.
+
+    If `where` selects by these cohorts, and none is named as a test, those that it keeps are the test.
+    """
     is_held_out = cohorts.among([is_for_testing(name) for name in cohorts.texts])
+    if is_selected_by and not is_held_out.any():
+        is_held_out = np.isin(cohorts.codes, cohorts.codes[tested])
     codes, shared = records.identifier.codes, set()
     for test, other in pair_within_parts(records, tested & is_held_out, ~used & ~is_held_out):
         shared |= set(np.intersect1d(codes[test], codes[other & (codes >= 0)]).tolist())
@@ -146,6 +154,32 @@ def check_unnamed_cohorts(cohorts: Labels, records: Records, tested: Flags, used
             f"The test shares {counted(len(shared), 'identifier')} with a cohort that may have served for "
             "training or tuning.",
         )
+
+
+def _read_training_columns(table: Table) -> Iterator[str]:
+    """Yield the cells of each column that is named for training, if they seldom repeat, as identifiers do."""
+    for name in filter(is_the_training_set, table.names):
+        with suppress(InputError):  # it is reported if the column is used
+            if (column := table.column(name)).holds_plain_values:
+                texts = column.distinct().texts
+                yield from texts if len(texts) >= max(FEWEST_COPIES, column.present.sum() / 2) else ()
+
+
+def check_training_columns(records: Records, tested: Flags, log: Log) -> None:
+    """Note a doubt if a column that lists the training patients holds identifiers of the test."""
+    if len(np.unique(records.part[tested])) > 1:  # each fold's test is in the other folds' lists
+        return
+    keys = {
+        each.texts[code]
+        for each in (records.patient, records.case)
+        for code in np.unique(each.codes[tested & (each.codes >= 0)])
+    }
+    listed_for_training = {
+        identifier_key(text) for each in log.tables for text in _read_training_columns(each.table)
+    }
+    if shared := len(keys & listed_for_training):
+        text = f"A column that is named for training lists {counted(shared, 'identifier')} of the test."
+        log.note(Doubt.UNMATCHED_PATIENTS, text)
 
 
 def match_patients(pairs: Sequence[tuple[PatientList, PatientList]], records: Records, log: Log) -> Matching:

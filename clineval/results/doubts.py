@@ -115,6 +115,11 @@ class Doubt(Enum):
         "Give the model's own predictions, and a reference standard that was made without them",
         "neither the predictions nor the reference standard was copied from the other",
     )
+    POOLED_COHORTS = (
+        Check.OTHER,
+        "Name that column as the cohort, and judge the marks on each test cohort",
+        "the pooled cohorts are all test cases, and the marks were set for them together",
+    )
     LENIENT_INTERVAL = (
         Check.OTHER,
         "Use the default interval, at a level of 0.9 or more",

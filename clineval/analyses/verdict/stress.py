@@ -23,8 +23,10 @@ from clineval.analyses.verdict.worst_outputs import (
 )
 from clineval.analyses.views import with_majority
 from clineval.inputs.cases import Cases, Rater
+from clineval.inputs.names import without_seed
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate, Key
+from clineval.results.keys import Level
 from clineval.results.verdict import Concern, Miss, PassMark
 
 # These are about the cases with no diagnosis, or about the choice of a model, so they lack nothing.
@@ -72,7 +74,19 @@ class Stress:
         if any(is_a_fold(run.run) for run in rater.runs):  # each cohort may then have runs of its own
             rows = rows_of(self.context.study.cases, key.group)
             return [run for run in rater.runs if (run.given & rows).any()]
-        return list(rater.runs)
+        return list(rater.runs) or self._runs_by_name(rater, key)
+
+    def _runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
+        """Return as its runs the models whose names differ only in a seed, unless a lock has chosen one."""
+        family = without_seed(model.name)
+        if family is None or self.context.choices.lock or without_seed(key.versus or "") == family:
+            return []
+        runs = [
+            replace(each, name=model.name, run=Level("model", each.name))
+            for each in self.context.study.cases.raters
+            if each.role == "model" and not each.runs and without_seed(each.name) == family
+        ]
+        return runs if len(runs) > 1 else []
 
     def gaps(self, *, absent: bool, blank: bool) -> Gaps:
         return Gaps(

@@ -31,6 +31,7 @@ class Split(NamedTuple):
     column: str
     values: Labels
     for_development: list[str]  # the values of training and tuning rows
+    is_within_names: bool = False  # of files or cases, which no option can select by
 
     @property
     def development_rows(self) -> Flags:
@@ -51,6 +52,16 @@ def _development_values(name: str, values: list[str], is_the_cohort: bool) -> li
     return used if is_plainly_so and suggests(name, "cohort") else []
 
 
+def _split_within_names(column: Column) -> Split | None:
+    """Return the split that paths or identifiers spell out, as data/train/1.png and data/test/2.png do."""
+    sample = column.some(200).labels().texts
+    if not (any(map(is_for_training, sample)) and named_for_testing(sample)):
+        return None
+    found = column.distinct()
+    sides = found.relabel(["train" if is_for_training(text) else "test" for text in found.texts])
+    return Split(column.name, sides, ["train"], is_within_names=True)
+
+
 def find_splits(table: Table, options: Options) -> Iterator[Split]:
     """Yield each column that marks some rows as for training or tuning, whether or not it is ignored."""
     not_splits = spoken_for(table, Options(truth=options.truth, predicted=options.predicted))
@@ -62,6 +73,8 @@ def find_splits(table: Table, options: Options) -> Iterator[Split]:
         if name in not_splits or not column.holds_plain_values:
             continue
         if len(column.some(200).labels().texts) > 2 * _MOST_COHORTS:
+            if suggests(name, "identifier", "case", "patient") and (split := _split_within_names(column)):
+                yield split
             continue
         values, is_the_cohort = column.distinct(), find_label(options.cohort or "", [name]) == 0
         if is_the_cohort or len(values.texts) <= _MOST_COHORTS:
@@ -109,9 +122,19 @@ def check_pooling(profile: Profile, options: Options, log: Log) -> None:
         used = split.development_rows
         if not np.isin(cohort[predicted & used], cohort[predicted & ~used]).any():
             continue
-        if split.column in free:
+        if split.is_within_names:
+            log.note(
+                Doubt.TRAINING_CASES,
+                f"Column {quotes('column', [split.column])} names both training and test cases, "
+                "which were pooled.",
+                "Add a column with each row's cohort, or remove the training rows.",
+                in_print=True,
+                is_grave=True,
+            )
+        elif split.column in free:
             raise _ask_about(split, table, options)
-        _note_pooled(Doubt.TRAINING_CASES, split.column, split.values.texts, log)
+        else:
+            _note_pooled(Doubt.TRAINING_CASES, split.column, split.values.texts, log)
     for name in () if options.cohort else free:
         if not suggests(name, "cohort") or name in (split.column for split in splits):
             continue

@@ -76,12 +76,30 @@ def _separator(head: list[str]) -> str:
     return (dialect and dialect.delimiter) or ","  # it finds none in a single column
 
 
+def _holds_whole_rows(row: list[str], separator: str) -> bool:
+    """Whether each line of a row with line breaks is as wide as the whole row.
+
+    A comma with a space after it is taken as prose.
+    """
+    if separator == " " or len(row) < 3:
+        return False
+    lines = filter(None, separator.join(row).replace(", ", " ").splitlines())
+    return all(line.count(separator) == len(row) - 1 for line in lines)
+
+
 def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[list[str]]:
-    number = 1
+    number, line = 1, 0
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        for row in reader:
+            if reader.line_num > line + 1 and _holds_whole_rows(row, separator):
+                raise InputError(
+                    f"The quotation marks on lines {line + 1} and {reader.line_num} of {path.name} make one "
+                    "cell of the rows between them. Remove those marks, or save the file from a spreadsheet.",
+                    rows=[number],
+                )
             yield row
-            number += 1
+            number, line = number + 1, reader.line_num
     except csv.Error as error:
         raise InputError(
             f"Row {number} of {path.name} cannot be read ({error}). Look there for a quotation mark that is "

@@ -1,0 +1,125 @@
+"""Training rows and weak runs that the table shows without the usual names."""
+
+import pandas as pd
+import pytest
+
+from clineval import InputError
+from tests.helpers import COLUMNS
+from tests.verdict.reviews import failed, is_right, new_patients, offered, predictions, review, stack, tuning
+
+TEST = new_patients()
+MARK = {"accuracy": 0.75}
+RUNS = "Holds for each run"
+
+
+def calls(table, accuracy):
+    """The table with calls in place of probabilities, right in exactly this share of its cases."""
+    classes = [name.removeprefix("p_") for name in COLUMNS]
+    wrong = table["truth"].map(dict(zip(classes, classes[1:] + classes[:1], strict=True)))
+    right = table.reset_index().index < round(accuracy * len(table))
+    return table[["patient", "truth"]].assign(predicted=table["truth"].where(right, wrong))
+
+
+TRAINED_ON, FAILED = calls(tuning(), 1), calls(TEST, 0.6)
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "second"),
+    [
+        ("is_valid", False, True),
+        ("split", "tr", "te"),
+        ("split", 0, 2),
+        ("Test set", None, "x"),
+        ("cohort", "internal", "external"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::clineval.InputWarning")
+def test_pooled_cohorts_block_a_go_only_if_one_is_clearly_worse(column, first, second):
+    def pooled(one, other):
+        return pd.concat([one.assign(**{column: first}), other.assign(**{column: second})], ignore_index=True)
+
+    assert offered(review(pooled(TRAINED_ON, FAILED), MARK)) == ["pooled_cohorts"]
+    assert review(pooled(calls(tuning(), 0.9), calls(TEST, 0.87)), MARK).passed
+
+
+@pytest.mark.parametrize(("column", "form"), [("path", "data/{}/{}.png"), ("image_id", "{}_{}")])
+@pytest.mark.filterwarnings("ignore::clineval.InputWarning")
+def test_a_split_that_paths_or_identifiers_spell_out(column, form):
+    table = stack("side", train=TRAINED_ON, test=FAILED).reset_index()
+    table[column] = list(map(form.format, table.pop("side"), table.pop("index")))
+    assert offered(review(table, MARK)) == ["training_cases"]
+    assert review(table.head(600), MARK).passed  # a public set may call every file train
+
+
+def test_patients_of_a_cohort_that_a_flag_leaves_out():
+    def selected(others):
+        table = pd.concat([others.assign(is_valid=False), TEST.assign(is_valid=True)], ignore_index=True)
+        return review(table, where=["is_valid=True"])
+
+    assert offered(selected(TEST.head(100))) == ["unmatched_patients"]
+    assert selected(tuning()).passed
+
+
+def test_a_column_that_lists_the_training_patients():
+    assert review(TEST.assign(train=tuning()["patient"].head(500))).passed
+    leaky = [*TEST["patient"].drop_duplicates().head(7), *tuning()["patient"].head(493)]
+    assert (
+        "lists 7 identifiers of the test" in failed(review(TEST.assign(train=leaky)))["Test patients are new"]
+    )
+
+
+def test_years_of_training_are_no_list_of_patients():
+    numbered = TEST.assign(patient=range(500), training=[number % 25 for number in range(500)])
+    assert review(numbered).passed
+
+
+@pytest.mark.parametrize(
+    ("path", "doubts"),
+    [("train/predictions.csv", ["training_cases"]), ("train/test.csv", []), ("training course/a.csv", [])],
+)
+def test_a_file_in_a_folder_named_for_training(path, doubts, tmp_path):
+    (tmp_path / path).parent.mkdir()
+    TEST.to_csv(tmp_path / path, index=False)
+    assert offered(review(tmp_path / path)) == doubts
+
+
+def test_test_rows_under_another_spelling_are_no_other_cohort():
+    def selected(name):
+        table = stack("split", test=calls(tuning(), 0.9), **{name: FAILED})
+        return review(table, MARK, where=["split=test"])
+
+    assert offered(selected("Test set")) == ["exclusions"]
+    assert selected("external").passed
+
+
+@pytest.mark.parametrize(("other", "doubts"), [(0.7, ["untested_runs"]), (0.88, [])])
+def test_a_run_that_is_left_out(other, doubts):
+    table = stack("seed", **{"0": calls(TEST, 0.9), "1": calls(TEST, other)})
+    assert offered(review(table, MARK, where=["seed=0"])) == doubts
+
+
+def test_models_that_differ_only_in_their_seed_are_runs():
+    def of_models(first, second, accuracy):
+        return review(stack("model", **{first: calls(TEST, 0.9), second: calls(TEST, accuracy)}), MARK)
+
+    assert "350/500 in model vit_seed1" in failed(of_models("vit_seed0", "vit_seed1", 0.7))[RUNS]
+    assert of_models("vit_seed0", "vit_seed1", 0.88).passed
+    assert of_models("a_seed0", "b_seed0", 0.7).passed
+    assert of_models("resnet18", "resnet50", 0.7).passed
+
+
+class TestQuotationMarks:
+    table = TEST.assign(predicted=predictions(TEST), comment="")[["patient", "truth", "predicted", "comment"]]
+
+    @pytest.mark.parametrize("separator", [",", "\t", ";"])
+    @pytest.mark.parametrize("last", [11, 110])
+    def test_two_ditto_marks_do_not_swallow_the_rows_between(self, separator, last, tmp_path):
+        table = self.table.copy()
+        table.loc[[10, last], "comment"] = '"'
+        (tmp_path / "a.csv").write_text("\n".join(map(separator.join, [table.columns, *table.to_numpy()])))
+        with pytest.raises(InputError, match=f"quotation marks on lines 12 and {last + 2} of a.csv"):
+            review(tmp_path / "a.csv")
+
+    def test_a_comment_of_several_lines_is_one_cell(self, tmp_path):
+        self.table.assign(comment="Stains:\nCK7, CK20, TTF1, p40").to_csv(tmp_path / "a.csv", index=False)
+        assert f"{is_right(TEST).sum()}/500" in str(review(tmp_path / "a.csv"))
