@@ -10,7 +10,7 @@ from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.cohort_names import is_the_test
 from clineval.inputs.layout.where import conditions, rows_by_value
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import suggests, without_seed
 from clineval.inputs.recognition.splits import predicted_rows
 from clineval.inputs.records import Records
 from clineval.inputs.tables.column import Column
@@ -132,24 +132,33 @@ def _count_by_value(column: Column, rows: Flags, model: str, code: Callable[[Fla
     return counts
 
 
+def _other_runs(column: Column, kept: Flags, options: Options) -> Flags | None:
+    """Flag the rows that this column names as other runs of a model that is kept."""
+    if suggests(column.name, "run") or find_label(options.run or "", [column.name]) == 0:
+        return ~kept
+    if suggests(column.name, "rater") or find_label(options.rater or "", [column.name]) == 0:
+        models = column.distinct()
+        families = models.relabel([without_seed(text) for text in models.texts]).codes
+        return ~kept & np.isin(families, families[kept])
+    return None
+
+
 def check_runs_left_out(
     table: Table, candidates: Flags, model: str, code: Callable[[Flags], Cases], options: Options, log: Log
 ) -> None:
     """Note a doubt if `where` leaves out a run that is clearly worse than what it keeps."""
-    of_runs = [
-        each
-        for each in conditions(options.where)
-        if suggests(each.column, "run") or find_label(options.run or "", [each.column]) == 0
-    ]
-    others = tuple(text for each in conditions(options.where) if each not in of_runs for text in each.texts)
-    rows = candidates & predicted_rows(table, options)
-    rows &= kept_rows(table, options.model_copy(update={"where": others}))
-    kept = kept_rows(table, options)
-    for condition in of_runs:
-        own, left_out = (
-            _count_by_value(table.column(condition.column), rows & side, model, code)
-            for side in (kept, ~kept)
-        )
+    kept, rows = kept_rows(table, options), candidates & predicted_rows(table, options)
+    columns, others = [], []
+    for condition in conditions(options.where):
+        column = table.column(condition.column)
+        if (runs := _other_runs(column, kept, options)) is None:
+            others += condition.texts
+        else:
+            columns.append(column)
+            rows &= kept | runs
+    rows &= kept_rows(table, options.model_copy(update={"where": tuple(others)}))
+    for column in columns if (rows & ~kept).any() else ():
+        own, left_out = (_count_by_value(column, rows & side, model, code) for side in (kept, ~kept))
         if any(_is_clearly_worse(each, best, len(left_out)) for each in left_out for best in own):
             log.note(Doubt.UNTESTED_RUNS, "The selection left out a run that does clearly worse.")
 

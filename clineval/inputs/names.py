@@ -91,7 +91,7 @@ _KINDS = {
     "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core)\b",
     "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
     "surely cohort": r"^(is |in |data |cv )?(split|set|subset|cohort|dataset|partition|valid|val|validation"
-    r"|test|eval)( (set|name|id))?$",
+    r"|eval|test set)( (set|name|id))?$",
     # In a table of families
     "family": r"\b(family|level|group|parent|lineage)\b",
     "remark": r"\b(comments?|notes?|remarks?|reviewer|description)\b",
@@ -115,14 +115,14 @@ def suggests(name: str, *kinds: str) -> bool:
     return any(_SEARCHES[kind].search(_words(name)) for kind in kinds)
 
 
-def without_seed(name: str) -> str | None:
-    """Return a model's name without the number of its run, or None if it has no such number.
+def without_seed(name: str) -> str:
+    """Return a model's name in lower case, without its seed, run or fold, and any numbers that follow it.
 
-    >>> without_seed("vit_seed2"), without_seed("Run 1"), without_seed("resnet50")
-    ('vit seed', 'run', None)
+    >>> without_seed("vit_seed2_20260101"), without_seed("ViT"), without_seed("resnet50 fold 1")
+    ('vit', 'vit', 'resnet50')
     """
-    rest, found = re.subn(r"\b(seed|run|repeat|rep|trial) \d+\b", r"\1", _words(name))
-    return rest if found else None
+    rest = re.sub(r"(?<![a-z])(seed|run|repeat|rep|trial|fold)([\W_]*\d+)+", "", name.lower())
+    return rest.strip(" _-./")
 
 
 def is_reader(name: str) -> bool:

@@ -41,7 +41,7 @@ class Miss(NamedTuple):
     """A mark that is met, as it comes out in the worst case or for one run."""
 
     mark: PassMark
-    run: Level | None = None
+    run: Level | str | None = None  # a run that was given as a model of its own has that model's name
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+from pypdf import PdfReader
 from statsmodels.stats.proportion import proportion_confint
 
 import clineval
@@ -63,6 +64,10 @@ def failed(result):
 
 def console(result):
     return " ".join(str(result).split())
+
+
+def pages(folder):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(folder / "appendix.pdf").pages]
 
 
 def offered(result):

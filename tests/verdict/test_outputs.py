@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from pypdf import PdfReader
 
 import clineval
 from clineval import InputError
@@ -20,7 +19,7 @@ from clineval.results.doubts import Doubt, Informs
 from clineval.results.findings import FindingKind
 from tests.helpers import with_runs
 from tests.privacy.searching import files_by_side
-from tests.verdict.reviews import cohort, console, is_right, make_lock, new_patients, review, stack
+from tests.verdict.reviews import cohort, console, is_right, make_lock, new_patients, pages, review, stack
 
 CASES = new_patients()
 PENDING = CASES.assign(truth=CASES["truth"].where(is_right(CASES)))
@@ -29,10 +28,6 @@ ROOT = Path(clineval.__file__).parents[1]
 
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
-
-
-def pages(folder):
-    return [" ".join(page.extract_text().split()) for page in PdfReader(folder / "appendix.pdf").pages]
 
 
 @pytest.mark.parametrize("template", ["internal-review", "tripod"])

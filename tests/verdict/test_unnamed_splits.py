@@ -5,7 +5,17 @@ import pytest
 
 from clineval import InputError
 from tests.helpers import COLUMNS
-from tests.verdict.reviews import failed, is_right, new_patients, offered, predictions, review, stack, tuning
+from tests.verdict.reviews import (
+    failed,
+    is_right,
+    new_patients,
+    offered,
+    pages,
+    predictions,
+    review,
+    stack,
+    tuning,
+)
 
 TEST = new_patients()
 MARK = {"accuracy": 0.75}
@@ -102,10 +112,36 @@ def test_models_that_differ_only_in_their_seed_are_runs():
     def of_models(first, second, accuracy):
         return review(stack("model", **{first: calls(TEST, 0.9), second: calls(TEST, accuracy)}), MARK)
 
-    assert "350/500 in model vit_seed1" in failed(of_models("vit_seed0", "vit_seed1", 0.7))[RUNS]
+    assert "350/500 in vit_seed1" in failed(of_models("vit_seed0", "vit_seed1", 0.7))[RUNS]
+    for names in [("vit", "vit_seed1"), ("vit_fold0", "vit_fold1"), ("run1_20260101", "run2_20260102")]:
+        assert offered(of_models(*names, 0.7)) == ["weak_run"]
     assert of_models("vit_seed0", "vit_seed1", 0.88).passed
     assert of_models("a_seed0", "b_seed0", 0.7).passed
     assert of_models("resnet18", "resnet50", 0.7).passed
+
+
+@pytest.mark.parametrize(("other", "doubts"), [("vit_seed1", ["untested_runs"]), ("cnn_seed1", [])])
+def test_a_seed_that_is_left_out_by_its_models_name(other, doubts):
+    table = stack("model", vit_seed0=calls(TEST, 0.9), **{other: FAILED})
+    assert offered(review(table, MARK, where=["model=vit_seed0"])) == doubts
+
+
+@pytest.mark.parametrize(("options", "doubts"), [({}, ["weak_run"]), ({"select_by": "accuracy"}, [])])
+def test_a_seed_that_was_selected_in_tuning_is_the_one_deployed(options, doubts):
+    good = stack(tuning=calls(tuning(), 0.95), test=calls(TEST, 0.9))
+    weak = stack(tuning=calls(tuning(), 0.9), test=FAILED)
+    table = stack("model", vit_seed0=good, vit_seed1=weak)
+    assert offered(review(table, MARK, cohort="cohort", tune_on="tuning", **options)) == doubts
+
+
+def test_the_report_names_the_weak_seed(tmp_path):
+    table = stack("model", vit_seed0=calls(TEST, 0.9), vit_seed1=FAILED)
+    review(table, MARK, formats=["pdf"], template="internal-review").report(tmp_path)
+    assert "300/500 in vit_seed1" in pages(tmp_path)[0]
+
+
+def test_a_column_that_says_what_the_model_was_trained_on():
+    assert review(TEST.assign(train_set="TCGA_train", test_set="CPTAC")).passed
 
 
 class TestQuotationMarks:
@@ -120,6 +156,16 @@ class TestQuotationMarks:
         with pytest.raises(InputError, match=f"quotation marks on lines 12 and {last + 2} of a.csv"):
             review(tmp_path / "a.csv")
 
-    def test_a_comment_of_several_lines_is_one_cell(self, tmp_path):
-        self.table.assign(comment="Stains:\nCK7, CK20, TTF1, p40").to_csv(tmp_path / "a.csv", index=False)
+    def test_nor_where_rows_lack_their_empty_last_cell(self, tmp_path):
+        table = self.table.copy()
+        table.loc[[10, 90], "comment"] = ['"see note', 'core 5"']
+        lines = (",".join(row).rstrip(",") for row in [table.columns, *table.to_numpy()])
+        (tmp_path / "a.csv").write_text("\n".join(lines))
+        with pytest.raises(InputError, match="quotation marks on lines 12 and 92"):
+            review(tmp_path / "a.csv")
+
+    @pytest.mark.parametrize("separator", [",", ";"])
+    def test_a_comment_of_several_lines_is_one_cell(self, separator, tmp_path):
+        comment = "Stains:\n" + f"{separator} ".join(["CK7", "CK20", "TTF1", "p40"])
+        self.table.assign(comment=comment).to_csv(tmp_path / "a.csv", sep=separator, index=False)
         assert f"{is_right(TEST).sum()}/500" in str(review(tmp_path / "a.csv"))

@@ -33,6 +33,7 @@ from clineval.results.verdict import Concern, Miss, PassMark
 _COMPLETE_VIEWS = ("no_reference", "unknown", "contraction", "candidates", "bias_corrected")
 # Once nothing is missing, these may be the main view.
 _PASSING_VIEWS = ("answered", "best_case", "worst_case", "read")
+_AS_MODEL = "model"  # stands for the column of runs, where each run was given as a model
 _STEPS = (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS, Doubt.MISSING_DIAGNOSES, Doubt.UNCLEAR_LABELS)
 
 
@@ -77,12 +78,12 @@ class Stress:
         return list(rater.runs) or self._runs_by_name(rater, key)
 
     def _runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
-        """Return as its runs the models whose names differ only in a seed, unless a lock has chosen one."""
-        family = without_seed(model.name)
-        if family is None or self.context.choices.lock or without_seed(key.versus or "") == family:
+        """Return as its runs the models whose names differ only in a seed, unless `select_by` chose it."""
+        family, lock = without_seed(model.name), self.context.choices.lock
+        if (lock and lock.made_on.selected_by) or (key.versus and without_seed(key.versus) == family):
             return []
         runs = [
-            replace(each, name=model.name, run=Level("model", each.name))
+            replace(each, name=model.name, run=Level(_AS_MODEL, each.name))
             for each in self.context.study.cases.raters
             if each.role == "model" and not each.runs and without_seed(each.name) == family
         ]
@@ -213,8 +214,9 @@ class Stress:
             raters = tuple(replace(run, run=None) if each.name == run.name else each for each in cases.raters)
             has_own_test = self.context.study.runs_have_own_tests or is_a_fold(run.run)
             filled = [each for each in doubts if not (each is Doubt.NO_PREDICTION and has_own_test)]
+            name = run.run.value if run.run and run.run.column == _AS_MODEL else run.run
             misses += (
-                Miss(each, run.run) for each in self._misses(replace(cases, raters=raters), tested, filled)
+                Miss(each, name) for each in self._misses(replace(cases, raters=raters), tested, filled)
             )
         if misses:
             yield Concern(Doubt.WEAK_RUN, misses=tuple(misses))

@@ -8,6 +8,7 @@ from clineval.document.numbers import Bare
 from clineval.document.phrases import Phrase, counted, phrase, some
 from clineval.document.report import Report, sentences
 from clineval.results.doubts import Check, Doubt
+from clineval.results.keys import Level
 from clineval.results.quotes import as_typed
 from clineval.results.verdict import Concern, Decision, Evidence, Miss
 
@@ -37,6 +38,12 @@ class CheckRow(NamedTuple):
     text: str
 
 
+def _describe_run(run: Level | str | None) -> Phrase | str:
+    if isinstance(run, Level):
+        return phrase(" in {column} {value}", **run._asdict())
+    return phrase(" in {model}", model=run) if run else ""
+
+
 def _describe_misses(report: Report, misses: Sequence[Miss]) -> Phrase:
     """Tell the miss that falls shortest, and count the rest."""
     defined = [each for each in misses if each.mark.actual.defined]
@@ -55,7 +62,7 @@ def _describe_misses(report: Report, misses: Sequence[Miss]) -> Phrase:
         what=judged(report, row, row.key.rater),
         row=row,
         counts=f", {counts}" if counts else "",
-        run=phrase(" in {column} {value}", **run._asdict()) if run else "",
+        run=_describe_run(run),
         mark=Bare(worst.mark, row.metric, row.is_difference),
         others=phrase(" (and {count})", count=counted(others, "more miss", "more misses")) if others else "",
     )

@@ -48,6 +48,8 @@ def _development_values(name: str, values: list[str], is_the_cohort: bool) -> li
     used = used_in_development(values)
     if is_the_cohort or named_for_testing(values):
         return used
+    if is_for_training(name):  # train_set=TCGA_train says what the model was trained on
+        return []
     is_plainly_so = used == values or any(map(is_for_training, used))
     return used if is_plainly_so and suggests(name, "cohort") else []
 

@@ -77,14 +77,15 @@ def _separator(head: list[str]) -> str:
 
 
 def _holds_whole_rows(row: list[str], separator: str) -> bool:
-    """Whether each line of a row with line breaks is as wide as the whole row.
+    """Whether the lines of a row with line breaks are each as wide as the whole row.
 
-    A comma with a space after it is taken as prose.
+    All but the last may lack an empty last cell. A separator with a space after it is taken as prose.
     """
-    if separator == " " or len(row) < 3:
+    lines = filter(None, separator.join(row).replace(f"{separator} ", " ").splitlines())
+    widths = [line.count(separator) + 1 for line in lines]
+    if separator == " " or min(widths, default=0) < 3:
         return False
-    lines = filter(None, separator.join(row).replace(", ", " ").splitlines())
-    return all(line.count(separator) == len(row) - 1 for line in lines)
+    return widths[-1] == len(row) and set(widths) <= {len(row) - 1, len(row)}
 
 
 def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[list[str]]:
