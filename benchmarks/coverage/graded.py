@@ -1,6 +1,6 @@
 """Coverage, width and power of weighted kappa in simulated grading studies.
 
-    python -m benchmarks.coverage.graded [--runs 600] [--keep DIR] [--tuning]
+    python -m benchmarks.coverage.graded [--runs 2000] [--keep DIR] [--tuning]
 
 Writes docs/coverage_graded.csv and prints the tables of docs/coverage.md. With --tuning it runs the worlds on
 which the method was chosen, and writes nothing.
@@ -177,7 +177,7 @@ def _print_tables(cells: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=600)
+    parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--keep", type=Path, default=Path("build/graded"), help="empty it to redo them")
     parser.add_argument("--tuning", action="store_true")
     arguments = parser.parse_args()
