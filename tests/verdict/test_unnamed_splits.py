@@ -1,5 +1,8 @@
 """Training rows and weak runs that the table shows without the usual names."""
 
+import json
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -142,6 +145,25 @@ def test_the_report_names_the_weak_seed(tmp_path):
 
 def test_a_column_that_says_what_the_model_was_trained_on():
     assert review(TEST.assign(train_set="TCGA_train", test_set="CPTAC")).passed
+
+
+@pytest.mark.parametrize("suffix", ["json", "npz"])
+@pytest.mark.parametrize(
+    ("name", "values", "doubts"),
+    [
+        ("train_ids", ["1", "2"], ["unmatched_patients"]),
+        ("failed", ["1", "2"], ["no_prediction"]),
+        ("failed", [], []),
+        ("train_loss", [0.5, 0.2], []),
+    ],
+)
+def test_a_list_beside_the_predictions(suffix, name, values, doubts, tmp_path):
+    table, path = calls(TEST, 0.9), tmp_path / f"a.{suffix}"
+    if suffix == "json":
+        path.write_text(json.dumps({name: values, "results": table.to_dict("records")}))
+    else:
+        np.savez(path, **table.to_dict("list"), **{name: values})
+    assert offered(review(path)) == doubts
 
 
 class TestQuotationMarks:

@@ -18,6 +18,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, cell_text
 from clineval.inputs.tables.grid import check_size
 from clineval.inputs.tables.table import Table
+from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted, tidy
 from clineval.results.doubts import Informs
 
@@ -46,6 +47,7 @@ def read_npz(path: Path, role: str, log: Log) -> Table:
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path.name} cannot be read as NumPy arrays ({error}). Save it again.") from None
     if unread := len(headers) - len(arrays):
+        check_unread_lists((name for name in headers if name not in arrays and all(headers[name].shape)), log)
         log.note(
             Informs.NOTE,
             f"Not read, as not holding one row for each case of the {role}: {counted(unread, 'array')}.",

@@ -13,6 +13,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.grid import check_size, names_found
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.inputs.tables.text import opened_text
+from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted
 from clineval.results.doubts import Informs
 
@@ -27,8 +28,12 @@ def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: s
     _check_length(len(text), path)
     content = _parsed(text, path, 1)
     if isinstance(content, dict):
-        content, unread = _records_in(content, wanted, path)
+        beside = content
+        content, unread = _records_in(beside, wanted, path)
         if unread:
+            lists = [key for key, value in beside.items() if isinstance(value, list) and value]
+            read = content[0] if content else {}
+            check_unread_lists([key for key in lists if key not in read and beside[key] is not content], log)
             log.note(
                 Informs.NOTE,
                 f"Not read, as standing beside the rows of the {role}: {counted(unread, 'JSON key')}.",
