@@ -51,7 +51,7 @@ def test_near_misses_have_limits_close_to_the_standard_ones():
     assert found["estimate"] == approx(standard.kappa)
     assert 0.8 < found["conf_low"] < standard.kappa_low
     columns = (table["truth"], table["predicted"])
-    textbook = bootstrap(columns, quadratic, paired=True, n_resamples=400, method="percentile", rng=0)
+    textbook = bootstrap(columns, quadratic, paired=True, n_resamples=400, method="percentile", random_state=0)
     assert np.ptp(limits(found)) < 1.5 * np.ptp(textbook.confidence_interval)
 
 
@@ -88,7 +88,7 @@ def test_differences_of_near_misses_are_narrow():
         paired=True,
         n_resamples=300,
         method="percentile",
-        rng=0,
+        random_state=0,
     )
     ours = limits(row(found, "weighted_kappa", rater="model", versus="dr0"))
     assert np.ptp(ours) < 1.5 * np.ptp(textbook.confidence_interval)
