@@ -51,7 +51,9 @@ def test_near_misses_have_limits_close_to_the_standard_ones():
     assert found["estimate"] == approx(standard.kappa)
     assert 0.8 < found["conf_low"] < standard.kappa_low
     columns = (table["truth"], table["predicted"])
-    textbook = bootstrap(columns, quadratic, paired=True, n_resamples=400, method="percentile", random_state=0)
+    textbook = bootstrap(
+        columns, quadratic, paired=True, n_resamples=400, method="percentile", random_state=0
+    )
     assert np.ptp(limits(found)) < 1.5 * np.ptp(textbook.confidence_interval)
 
 
