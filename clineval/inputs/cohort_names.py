@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clineval.inputs.plain_words import words_of
+from clineval.inputs.names import words_of
 
 _TUNING = {"tuning", "tune", "calibration"}
 _DEVELOPMENT = {"development", "dev", "derivation", "discovery"}

@@ -107,6 +107,15 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", fold(spaced)))
 
 
+def words_of(text: str) -> list[str]:
+    """Return the words of a name in lower case, without its numbers.
+
+    >>> words_of("isTrain_set2")
+    ['is', 'train', 'set']
+    """
+    return [word for word in _words(text).split() if not word[0].isdigit()]
+
+
 def suggests(name: str, *kinds: str) -> bool:
     """
     >>> suggests("PredictedLabel", "call"), suggests("observer.1", "reader"), suggests("sex", "truth")

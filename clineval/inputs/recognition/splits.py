@@ -11,8 +11,7 @@ from clineval.inputs.cohort_names import is_for_training, named_for_testing, use
 from clineval.inputs.layout.roles import lone_model
 from clineval.inputs.layout.score_columns import score_columns
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
-from clineval.inputs.plain_words import words_of
+from clineval.inputs.names import suggests, words_of
 from clineval.inputs.questions import MOST_ANSWERS, question
 from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.tables.column import Column, Labels

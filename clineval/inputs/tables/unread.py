@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from clineval.inputs.cohort_names import is_the_training_set
 from clineval.inputs.log import Log
-from clineval.inputs.plain_words import words_of
+from clineval.inputs.names import words_of
 from clineval.results.doubts import Doubt
 
 _FAILURES = {"failed", "failures", "skipped"}
