@@ -51,7 +51,8 @@ class InputError(ValueError):
     def __str__(self) -> str:
         if len(self.problems) == 1:
             return self.problems[0].message
-        return f"{len(self.problems)} problems:\n" + "\n".join(f"  - {problem}" for problem in self.problems)
+        noun = "questions" if all(problem.answers for problem in self.problems) else "problems"
+        return f"{len(self.problems)} {noun}:\n" + "\n".join(f"  - {problem}" for problem in self.problems)
 
 
 class InputWarning(UserWarning):

@@ -16,10 +16,8 @@ _ALIKE = str.maketrans("ıİ‘’“”‐‑–—−", "ii''\"\"-----")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 # Punctuation that carries meaning: ER+, ER-, ER-/PR+, -1, <5, and the point of 1.1.
 _SIGN = re.compile(r"[+<>≤≥]|-(?!\w)(?<!\s-)|-$|^-|(?<=\d)[\W_](?=\d)")
-_DATE = re.compile(
-    r"(?<!\w)(\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}\b"
-    r"|\d\d?[- ][^\W\d]{3,9}\.?[- ](\d\d){1,2}\b|[^\W\d]{3,9}\.? \d\d?, \d{4})"
-)
+# As a spreadsheet writes a date in any language: 2024-03-04, 4.3.24 or 04-Mar.
+_DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[^\W\d]{3,4})\1\d{1,4}([ T]\d\d?:.*)?|\d\d[-.] ?[^\W\d]{3}\.?")
 
 
 def tidy(text: str) -> str:
@@ -40,13 +38,13 @@ def fold(text: str) -> str:
     return tidy(unicodedata.normalize("NFKC", text).translate(_ALIKE).casefold().replace("i\u0307", "i"))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def label_key(text: str) -> str:
     """Labels with the same key are one label. A language model often ends its answer with a full stop."""
     return re.sub(r"(?<=[^.])[.。]$", "", fold(text).replace(" ", ""))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def _without_punctuation(text: str) -> tuple[str, str]:
     plain = unicodedata.normalize("NFD", fold(text))
     signs = "".join(
@@ -56,7 +54,7 @@ def _without_punctuation(text: str) -> tuple[str, str]:
     return (letters, signs) if letters else (plain, "")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def _as_r_header(text: str) -> str:
     name = re.sub(r"[^\w.]", ".", fold(text))
     return name if re.match(r"[^\W\d_]|\.(?!\d)", fold(text)) else "x" + name
@@ -98,6 +96,13 @@ def usual_spelling(counts: Mapping[str, int]) -> str:
     )
 
 
+@lru_cache(maxsize=65536)
+def _telling_marks(label: str) -> tuple[str, ...]:
+    """Return what a slip seldom changes: the first letter, signs, numbers, numerals and single letters."""
+    letters, signs = _without_punctuation(label)
+    return letters[:1], signs, *re.findall(r"\d+|\b(?:[ivx]+[abc]?|\w)\b", fold(label))
+
+
 def probably_meant(text: str, labels: Iterable[str]) -> str | None:
     """The label of which the text is a misspelling. Site C and Site D, or male and female, are not such.
 
@@ -105,13 +110,9 @@ def probably_meant(text: str, labels: Iterable[str]) -> str | None:
     'Iğdır'
     """
 
-    def telling(label: str) -> tuple[str, ...]:
-        letters, signs = _without_punctuation(label)
-        return letters[:1], signs, *re.findall(r"\d+|\b(?:[ivx]+[abc]?|\w)\b", fold(label))
-
-    letters, marks = _without_punctuation(text)[0], telling(text)
+    letters, marks = _without_punctuation(text)[0], _telling_marks(text)
     by_letters = {
-        _without_punctuation(label)[0]: label for label in sorted(labels) if telling(label) == marks
+        _without_punctuation(label)[0]: label for label in sorted(labels) if _telling_marks(label) == marks
     }
     nearest = get_close_matches(letters, by_letters, n=1, cutoff=0.8)
     return by_letters[nearest[0]] if nearest else None
@@ -123,12 +124,17 @@ def natural_order(text: str) -> tuple[list[tuple[float, str]], str]:
     return [(float(number or "inf"), words) for number, words in parts], text
 
 
+def is_a_date(text: str) -> bool:
+    """Return whether the whole text is a date.
+
+    >>> [is_a_date(text) for text in ("12/03/2021", "2021-03-12T09:00", "04-Mär", "2019-2021", "8140/3")]
+    [True, True, True, False, False]
+    """
+    return _DATE.fullmatch(text) is not None
+
+
 def holds_a_date(text: str) -> bool:
-    """
-    >>> [holds_a_date(text) for text in ("seen 12/03/2021", "2021-03-12T09:00", "3 Mar 21", "2019-2021")]
-    [True, True, True, False]
-    """
-    return bool(_DATE.search(text))
+    return is_a_date(text)
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validat
 from clineval.results.doubts import Doubt
 
 Format = Literal["pdf", "docx", "xlsx", "figures", "text", "manuscript"]
+RENAME_FILE = "(file)"  # among the pairs of rename, the key of a file that holds more
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -100,7 +101,9 @@ class Options(BaseModel):
     # Classes
     classes: tuple[str, ...] = _option("The classes, in the order of display.", ())
     ordered: bool = _option("The classes are grades, in the order given by classes.", False)
-    rename: dict[str, str] = _option("OLD=NEW label. Merged classes add their probabilities.", {})
+    rename: dict[str, str] = _option(
+        "OLD=NEW label, or a file or sheet of the two. Merged classes add their probabilities.", {}
+    )
     unknown: tuple[str, ...] = _option("Reference labels that mean no diagnosis was reached.", ())
     families: Path | dict[str, tuple[str, ...]] = _option(
         "FAMILY=MEMBER, where a member is a class or another family; or a table of the hierarchy.", {}
@@ -110,7 +113,9 @@ class Options(BaseModel):
     rater: str | None = _option("Long layout: the column that says who made the call.")
     models: dict[str, ModelColumns] = _option("Wide layout: each model's call and probability columns.", {})
     lead: str | None = _option("The model that leads the report. Without it, the first.")
-    readers: tuple[str, ...] = _option("Columns, or rater values, that are people.", ())
+    readers: tuple[str, ...] = _option(
+        "Columns, or rater values, that are people; also as a pattern (dr_{}) or a range (r1:r9).", ()
+    )
     reads: str | None = _option(
         "In a table of reads: the column of calls, or a form's pattern, {}: diagnosis."
     )
@@ -232,6 +237,11 @@ class Options(BaseModel):
     def reader_names(self) -> tuple[str, ...]:
         """As they were given, with those of the aided reads. A name may stand twice."""
         return (*self.readers, *self.aided, *self.aided.values())
+
+    @property
+    def has_model(self) -> bool:
+        """Whether any option names a model's calls or scores."""
+        return bool(self.models or self.predicted or self.probabilities)
 
     @property
     def ranked_separator(self) -> str | None:

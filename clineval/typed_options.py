@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from clineval.errors import InputError, did_you_mean
 from clineval.flag_text import FIRST_SIGN
-from clineval.options import Options, kinds_of
+from clineval.options import RENAME_FILE, Options, kinds_of
 
 _COLUMNS = (
     *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by", "referred_by"),
@@ -32,7 +32,7 @@ METAVARS = {
     "reader_groups": "GROUP=READER|COLUMN",
     "aided_by": "MODEL",
     "where": "COLUMN=VALUE",
-    "rename": "OLD=NEW",
+    "rename": "OLD=NEW|FILE",
     "families": "FAMILY=MEMBER|FILE",
     "tune_on": "COHORT",
     "earlier": "DIR",
@@ -82,6 +82,8 @@ def _from_pairs(name: str, texts: Sequence[str], kinds: Mapping[Any, Any]) -> An
         return _codes(texts)
     if len(kinds) > 1 and _is_plain(name, texts):
         return texts[0]
+    if name == "rename":
+        texts = [f"{RENAME_FILE}={text}" if "=" not in text and "." in text else text for text in texts]
     pairs = [_pair(name, text, numeric) for text in texts]
     if isinstance(held, type) and issubclass(held, BaseModel):
         return _nested(name, pairs, list(held.model_fields))

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from clineval.errors import InputError, Problem, did_you_mean
-from clineval.options import NOT_TOGETHER, ChecklistAnswer, ModelColumns, Options, kinds_of
+from clineval.options import NOT_TOGETHER, RENAME_FILE, ChecklistAnswer, ModelColumns, Options, kinds_of
 
 _INSTEAD = {
     (
@@ -148,6 +148,8 @@ def validated(raw: Mapping[str, Any]) -> Options:
     given = {name: value for name, value in raw.items() if value is not None or name not in fields}
     if isinstance(given.get("where"), Mapping):
         given["where"] = _conditions(given["where"])
+    if isinstance(given.get("rename"), str | PathLike):
+        given["rename"] = {RENAME_FILE: given["rename"]}
     if isinstance(given.get("families"), Mapping):
         given["families"] = _flat(given["families"])
     if isinstance(given.get("claims"), Mapping):

@@ -17,7 +17,7 @@ from clineval.app.pages.parts.routing import action, workspace
 from clineval.app.reading import problems_of
 from clineval.app.uploads import MAX_REQUEST
 from clineval.app.workspace import STUDY_FILE, Workspace
-from clineval.inputs.starter import answered
+from clineval.inputs.questions import answered
 from clineval.inputs.tables.paths import MAX_FILES
 
 shared = Blueprint("shared", __name__)

@@ -4,7 +4,7 @@ import numpy as np
 
 from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import is_named, words_of
 from clineval.inputs.recognition.dividers import dividers
 from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
 from clineval.inputs.tables.table import Table
@@ -25,7 +25,7 @@ def _check_patient_columns(table: Table, records: Records, tested: Flags, option
     """Note a doubt if a column of patients is passed over, and has fewer patients than the study."""
     n_people = len(np.unique(_number_rows(records.identifier.codes)[tested]))
     for name in table.names:
-        is_of_patients = suggests(name, "patient") and not suggests(name, "personal name")
+        is_of_patients = is_named(name, "patient") and "name" not in words_of(name)
         if not is_of_patients or name in (options.patient or "") or not table.column(name).holds_plain_values:
             continue
         n_values = len(np.unique(_number_rows(table.column(name).distinct().codes)[tested]))

@@ -10,8 +10,8 @@ from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.cohort_names import is_the_test
 from clineval.inputs.layout.where import conditions, rows_by_value
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests, without_seed
-from clineval.inputs.recognition.splits import predicted_rows
+from clineval.inputs.names import is_named, without_seed
+from clineval.inputs.recognition.splits import may_hold_cohorts, predicted_rows
 from clineval.inputs.records import Records
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
@@ -49,10 +49,10 @@ def _left_out(table: Table, records: Records, kept: Flags, options: Options) -> 
         column = table.column(condition.column)
         fails = ~condition.keeps(rows_by_value(condition, table, Log()).values())
         fails &= column.distinct().codes >= 0  # a blank is no cohort, model or run
-        if find_label(options.cohort or "", [column.name]) == 0 or suggests(column.name, "cohort"):
+        if find_label(options.cohort or "", [column.name]) == 0 or may_hold_cohorts(column.name):
             values = column.distinct()
             of_other_cohorts |= fails & ~values.among([is_the_test(text) for text in values.texts])
-        elif suggests(column.name, "rater", "who read", "run"):
+        elif is_named(column.name, "model", "reader", "doctor", "run"):
             left_out &= ~fails
     return left_out & ~of_other_cohorts, left_out & of_other_cohorts
 
@@ -134,9 +134,9 @@ def _count_by_value(column: Column, rows: Flags, model: str, code: Callable[[Fla
 
 def _other_runs(column: Column, kept: Flags, options: Options) -> Flags | None:
     """Flag the rows that this column names as other runs of a model that is kept."""
-    if suggests(column.name, "run") or find_label(options.run or "", [column.name]) == 0:
+    if is_named(column.name, "run") or find_label(options.run or "", [column.name]) == 0:
         return ~kept
-    if suggests(column.name, "rater") or find_label(options.rater or "", [column.name]) == 0:
+    if is_named(column.name, "model") or find_label(options.rater or "", [column.name]) == 0:
         models = column.distinct()
         families = models.relabel([without_seed(text) for text in models.texts]).codes
         return ~kept & np.isin(families, families[kept])

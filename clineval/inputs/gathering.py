@@ -26,7 +26,7 @@ from clineval.inputs.tables.paths import SOURCE_FILE, Found, fields_in_names, fi
 from clineval.inputs.tables.stack import stacked
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, content_hash, from_frame
 from clineval.labels import find_label, label_key, quoted
-from clineval.options import SEPARATOR_NAMES, Options
+from clineval.options import RENAME_FILE, SEPARATOR_NAMES, Options
 from clineval.validation import one_or_more, validated
 
 _FIELD_OPTIONS = {"model": "rater", "run": "run", "seed": "run", "fold": "fold", "cohort": "cohort"}
@@ -120,12 +120,17 @@ def _with_row_labels(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename_axis("(row names)") if unnamed and labelled else frame
 
 
+def read_side_file(file: Path, option: str, options: Options, log: Log) -> Table:
+    """Read a file or a sheet that is about classes, and not about cases."""
+    path, sheet = with_sheet(file)
+    encoding, separator = (_for_file(options, each, path) for each in ("encoding", "separator"))
+    return read_file(path, FileSettings(sheet, encoding, separator), (), option, log)
+
+
 def side_table(option: str, frame: Any, options: Options, log: Log) -> Table | None:
     """The table of costs or of families, from its file or from the DataFrame that was given in its place."""
     if isinstance(file := getattr(options, option), Path):
-        path, sheet = with_sheet(file)
-        encoding, separator = (_for_file(options, each, path) for each in ("encoding", "separator"))
-        return read_file(path, FileSettings(sheet, encoding, separator), (), option, log)
+        return read_side_file(file, option, options, log)
     if not isinstance(frame, pd.DataFrame):
         return None
     table = from_frame(_with_row_labels(frame) if option == "costs" else frame)
@@ -163,6 +168,7 @@ class _Reader:
         sides: list[Path] = [
             each for name in _SIDE_TABLES if isinstance(each := getattr(options, name), Path)
         ]
+        sides += [Path(options.rename[RENAME_FILE])] if RENAME_FILE in options.rename else []
         self._others = [with_sheet(each)[0] for each in (*options.join, *map(Path, lists), *sides)]
         with about("table"):
             paths = [Path(each) for each in one_or_more(source) if isinstance(each, str | PathLike)]

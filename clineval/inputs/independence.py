@@ -18,7 +18,7 @@ from clineval.inputs.exclusions import check_exclusions, check_pooled_cohorts, c
 from clineval.inputs.layout.where import conditions
 from clineval.inputs.lock import lock_path
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import is_named
 from clineval.inputs.overlap import (
     check_training_columns,
     check_unnamed_cohorts,
@@ -27,7 +27,7 @@ from clineval.inputs.overlap import (
     read_development_sheets,
 )
 from clineval.inputs.patient_list import PatientList, merge_lists, read_patient_list
-from clineval.inputs.recognition.splits import development_rows, predicted_rows
+from clineval.inputs.recognition.splits import development_rows, may_hold_cohorts, predicted_rows
 from clineval.inputs.records import Records
 from clineval.inputs.study import Study
 from clineval.inputs.tables.table import Table
@@ -61,8 +61,8 @@ def _is_named_for_training(log: Log) -> bool:
 
 def _check_joined_training_files(log: Log) -> None:
     for joined in log.tables[1:]:
-        is_named = bool(joined.paths) and all(is_for_training(path.stem) for path in joined.paths)
-        if is_named and joined.role in log.joins:
+        is_of_training = bool(joined.paths) and all(is_for_training(path.stem) for path in joined.paths)
+        if is_of_training and joined.role in log.joins:
             count = counted(log.joins[joined.role].matched, "row")
             log.note(
                 Doubt.TRAINING_CASES, f"A joined file that is named for training lists {count} of the table."
@@ -99,8 +99,7 @@ def _cohort_columns(table: Table, study: Study) -> list[str]:
     return [
         name
         for name in table.names
-        if name == study.cohort
-        or (suggests(name, "cohort", "surely cohort") and table.column(name).holds_plain_values)
+        if name == study.cohort or (may_hold_cohorts(name) and table.column(name).holds_plain_values)
     ]
 
 
@@ -120,7 +119,7 @@ def _check_hidden_failures(
         check_runs_left_out(table, ~used, lead, code, options, log)
     tested = kept_rows(table, options) & predicted_rows(table, options) & ~used
     for name in _cohort_columns(table, study):
-        if suggests(name, "surely cohort") and find_label(name, [study.cohort or "", *options.by]) is None:
+        if is_named(name, "cohort") and find_label(name, [study.cohort or "", *options.by]) is None:
             check_pooled_cohorts(table.column(name), tested, lead, code, log)
 
 

@@ -13,7 +13,9 @@ from clineval.errors import Answer, InputError, about
 from clineval.inputs.cases import Cases, Flags
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
+from clineval.inputs.coding.doubtful import check_labels
 from clineval.inputs.coding.hierarchy import Tree, tree_of
+from clineval.inputs.coding.mismatch import check_classes_match
 from clineval.inputs.coding.readers import model_of_the_aid, point_out_unpaired_aid, reader_groups
 from clineval.inputs.gathering import gathered, side_table
 from clineval.inputs.independence import check_independence
@@ -22,10 +24,11 @@ from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.lock import fitted_lock
 from clineval.inputs.log import Log
-from clineval.inputs.questions import question
+from clineval.inputs.questions import answered, question
 from clineval.inputs.recognition import recognised
 from clineval.inputs.recognition.splits import development_rows, predicted_rows
 from clineval.inputs.sharing import patients_by_label, patients_by_value
+from clineval.inputs.spellings import read_spellings
 from clineval.inputs.study import Origins, Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
@@ -33,17 +36,12 @@ from clineval.inputs.tables.table import Table
 from clineval.inputs.tuning import tuning_of
 from clineval.inputs.unit_counts import count_units
 from clineval.labels import chosen_label
-from clineval.options import Options
+from clineval.options import RENAME_FILE, Options
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 from clineval.validation import one_or_more
 
-_MATRIX = question(
-    "The table looks like a confusion matrix. If it is one, say which way it runs with the matrix option.",
-    "matrix",
-    Answer("each row is a true class", {"matrix": "truth-in-rows"}),
-    Answer("each column is a true class", {"matrix": "truth-in-columns"}),
-).problems[0]
+_MOST_QUESTIONS = 5  # in one round
 
 
 def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
@@ -54,20 +52,38 @@ def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
     if is_study_file(table):
         table, written = read_study_file(Path(table), log)
         given = written | {key: value for key, value in given.items() if value is not None}
-    return read_study(table, given, log)
+    return read_or_ask(table, given, log)
+
+
+def read_or_ask(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
+    """Read the study. If that stops with a question, raise it with those that its first answer leads to."""
+    try:
+        return read_study(table, given, log)
+    except InputError as error:
+        problems = list(error.problems)
+    asked = problems[0]
+    while asked.answers and len(problems) < _MOST_QUESTIONS:
+        given = answered(given, asked.answers[0])
+        try:
+            read_study(table, given, Log())
+            break
+        except InputError as error:
+            if not (asked := error.problems[0]).answers or asked.option in (each.option for each in problems):
+                break
+            problems.append(replace(asked, message=f"After the first answer above: {asked.message}"))
+    raise InputError(*problems)
 
 
 def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
     """The options come back as they were given, but with the unit at which the cases are scored."""
     rows, options = gathered(table, given, log)
+    if RENAME_FILE in options.rename:
+        options = options.model_copy(update={"rename": read_spellings(options, log)})
     if options.matrix is None:
+        if not (options.truth or options.has_model or options.readers) and looks_like_a_matrix(rows):
+            raise _ask_about_matrix()
         log.flow.append(FlowStep("Rows read", len(rows), "rows"))
-        try:
-            study = _study(rows, options, given, log)
-        except InputError as error:
-            if not looks_like_a_matrix(rows):
-                raise
-            raise InputError(_MATRIX, *error.problems) from None
+        study = _study(rows, options, given, log)
     else:
         with about("matrix"):
             rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
@@ -83,8 +99,19 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
     study = replace(
         study, paths=tuple(str(each) for each in one_or_more(table) if isinstance(each, str | PathLike))
     )
-    return study, log.given.model_copy(
-        update={name: log.chosen[name] for name in ("unit",) if name in log.chosen}
+    settled = {"unit": log.chosen["unit"]} if "unit" in log.chosen else {}
+    if RENAME_FILE in log.given.rename:
+        settled["rename"] = options.rename
+    return study, log.given.model_copy(update=settled)
+
+
+def _ask_about_matrix() -> InputError:
+    return question(
+        "The table looks like a confusion matrix. If it is one, its cells must be counts of cases, and not "
+        "percentages. Say which way it runs with the matrix option. Otherwise name the column of the truth.",
+        "matrix",
+        Answer("each row is a true class", {"matrix": "truth-in-rows"}),
+        Answer("each column is a true class", {"matrix": "truth-in-columns"}),
     )
 
 
@@ -98,6 +125,8 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     with about("families"):
         tree = tree_of(side_table("families", given.get("families"), options, log), options, layout, log)
     cases, identities, meanings = coded_cases(layout, private, tree, options, log)
+    check_classes_match(cases, layout, options)
+    check_labels(cases, options, log)
     if options.lead is not None:
         with about("lead"):
             lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
@@ -157,6 +186,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     )
     # Recognition may have changed the options to name columns that only the selected rows have.
     stated = log.given.model_copy(update=log.chosen) if log.given.matrix is None else options
+    stated = stated.model_copy(update={"rename": options.rename})
     return check_independence(study, all_rows, partial(_code_rows, all_rows, tree, stated), stated, log)
 
 

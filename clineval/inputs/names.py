@@ -1,4 +1,4 @@
-"""What a column's name suggests. A name is evidence beside the data, and seldom enough alone."""
+"""The conventional names of columns. A column with any other name is judged by its cells, or asked about."""
 
 import re
 from functools import lru_cache
@@ -13,115 +13,100 @@ CONVENTIONAL = {
 }
 CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 
-_MOST_WORDS = 40
-_NUMBER = "(id|ids|uid|no|nr|nbr|num|number|code|key|barcode|name|path|file|index|idx)"
-_CASE = "case|slide|image|img|wsi|sample|specimen|accession|file|tile|patch|scan"
-_SURELY_TRUTH = "ground ?truth|truth|true|y ?true|gt|gold|reference|actual|obs"
-_PERSON = r"reader|rater|observer|annotator|reviewer|grader|\w+ologist|\w+olog"
-_SUMMARY = (
-    "max|maximum|min|minimum|top|sum|total|mean|std|sd|var|entropy|margin|conf|confidence|val|value|score"
-    "|uncertainty|true|truth|gt|pred|predicted|label|correct|loss|diff|adj|threshold|best|second|argmax"
-)
-# Each is searched for in the name's words, which `_words` puts in lower case with one space between them.
-_KINDS = {
-    # Columns of classes
-    "surely truth": rf"\b({_SURELY_TRUTH})\b",
-    "truth": rf"\b({_SURELY_TRUTH}|ref|expected|observed|final|correct|consensus|solution|confirmed)\b",
-    "like truth": r"\b(labels?|targets?|y|diagnos[ei]s|dx|outcome|class)\b",
-    "finding": r"\b(lesion|histo\w*|patho\w*|(sub)?type|categor\w*|grade|tumou?r|cancer|origin|primary|site"
-    r"|disease|condition|finding|status|species|tissue|group|entity)\b",
-    "provisional": r"\b(clinical|initial|provisional|referr\w+|original|suspected|frozen|prelim\w*)\b",
-    "verdict": r"(^|\b(is|was|pred\w*|model|top ?\d) )(correct|right|wrong|hit|match|error|agree\w*)$",
-    "call": r"\b(y ?pred|pred(s|ict\w*)?|y ?hat|hat|calls?|models?|outputs?|ai|top|1st|2nd|3rd|guess|llm|ddx"
-    r"|differential|submission|inferred|estimated?|classified|argmax|sub(?! (type|class|group|site)))\b",
-    "reader": rf"\b({_PERSON}|doctor|dr|expert|resident|physician|clinician|human)(s|id|name)?\b",
-    "ranks": r"\b(top ?k|indices|idx|ranks?|ranking|classes|labels|ids)\b",
-    "the machine": r"^(the |our )?(ai|model|ai model|algorithm|machine|computer)$",
-    "aided": r"\b(aided|assisted|with ai|plus ai)\b",
-    # Columns about each read
-    "aid": r"\b(aid|aided|assisted|assistance|ai|cad)\b",
-    "with aid": r"\b(aid|aided|assisted|assistance|ai|with|model|cad)\b",
-    "without aid": r"\b(un ?aided|un ?assisted|without|no|non|not|none|alone|manual|baseline|control)\b",
-    "sureness": r"\b(conf|confidence|confident|certainty|sure|sureness)\b",
-    "duration": r"\b(seconds|secs?|minutes|mins|duration|elapsed|(read|reading|review|response) ?time"
-    r"|time (taken|spent|s|min|ms|mm?|hh?))\b",
-    "h:mm": r"\bhh? mm\b",
-    "m:ss": r"\bmm? ss\b",
-    "of the model": r"\b(ai|model|algorithm)\b",
-    "seconds": r"\b(seconds|secs?|s)\b",
-    "minutes": r"\b(minutes|mins?)\b",
-    "milliseconds": r"\b(milliseconds|ms|msec)\b",
-    # Columns of scores
-    "scores": r"\b(p|prob\w*|scores?|logits?|logprobs?|y ?pred|preds?|predictions|softmax|conf|confidences?"
-    r"|outputs?)\b",
-    "logits": r"\b(logits?|log ?probs?)\b",
-    "bare score": r"^((pred|predicted|prediction|model|ai) )?(score|prob|proba|probability)$",
-    "confidence of a call": r"\b(conf|confidence|certainty)\b"
-    r"|^(?=.*\b(top|max|calibrated|call)\b).*\b(p|score|prob\w*|softmax)\b",
-    "summary": rf"^(({_SUMMARY})( (\d+|class|prob\w*))* ?)+$",
-    # Identifiers
-    "patient": rf"^((bcr|tcga|anon\w*) ?)?((patient|participant|donor|hasta) ?{_NUMBER}?|mrn|pid"
-    r"|(subject|person|individual|pat|pt|nhs|medical ?record|chart) ?(id|no|nr|num|number))$",
-    "identifier": rf"^(id|uid|path|file ?name|row ?index|row"
-    rf"|({_CASE}|block|biopsy|exam|lesion|cell|record|study|submitter|question|\w+ instance) ?{_NUMBER})$",
-    "case": rf"^({_CASE}|subject)s?$",  # it may also hold kinds of specimen, and not their numbers
-    "row number": r"^(id|uid|row|row ?(id|index|no)|record ?id)$",
-    "hospital number": r"^hospital ?(no|nr|num|number)$",  # a patient's, unless it has only a few values
-    "numbered": r"\b(id|mrn|patient)\b|\b(no|nr|nbr|num|number)$",
-    "no person": r"\b(batch|scanner|site|cent(re|er)|institution|plate"
-    r"|age|weight|height|bmi|years?|months|days)\b",
-    "personal name": r"\bname$",
-    "date": r"\b(dates?|dob|dod|born|birth ?(date|day)|datetime|timestamp)\b|\bof birth$",
-    "address": r"\b(post ?code|postal|zip|(tele)?phone)\b",
-    "amount": r"\b(age|(birth ?)?weight|height|size|area|volume|length|diameter|depth|coverage|burden"
-    r"|dose|cost|counts?|reads|cells|tiles|patches|pixels|nuclei|mutations|variants|platelets|level"
-    r"|score|duration|days|hours|seconds|mm|um|ml|mg|ng|kb|mb|bp|load|wbc|neutrophils|income)\b"
-    r"|^(n|number of) ",
-    # What a row is
-    "count": r"^(n|counts?|freq|frequency|cases|n cases|number|number of cases)$",
-    "rater": r"^(model|classifier|algorithm|arch|architecture|encoder|backbone|llm|method)"
-    r"( ?(id|name|version))?$",
-    "who read": rf"^({_PERSON})( ?(id|name|no|initials))?$",
-    "people": rf"\b({_PERSON}|\w+oscopist|\w+ographer|doctor|expert|resident|physician|clinician|consultant"
-    r"|surgeon|registrar|gp|nurse|operator|technician|author\w*|sign(er|ed)|user|by|e ?mail"
-    r"|(sur|fore|first ?|last ?|given ?|family ?|full ?)name)s?\b|^(who|dr|name)$",
-    "fold": r"^(cv |k ?)?fold( ?(id|no|idx|index|number))?$",
-    "run": r"^(run|seed|random seed|random state|repeat|repetition|rep|trial|attempt)"
-    r"( ?(id|no|idx|index|number))?$",
-    "part of a patient": r"\b(eye|side|laterality|stain|visit|view|scanner|time ?point|section|core)\b",
-    "cohort": r"\b(split|set|subset|cohort|dataset|partition|phase|train|test|source file)\b",
-    "surely cohort": r"^(is |in |data |cv )?(split|set|subset|cohort|dataset|partition|valid|val|validation"
-    r"|eval|test set)( (set|name|id))?$",
-    # In a table of families
-    "family": r"\b(family|level|group|parent|lineage)\b",
-    "remark": r"\b(comments?|notes?|remarks?|reviewer|description)\b",
-    # Sheets
-    "code list": r"\b(codes?|codebook|key|legend|dictionary|lookup)\b",
+_READERS = "reader, rater, observer, annotator, grader"
+_DOCTORS = "pathologist, radiologist, dermatologist, doctor, dr, expert, resident, physician, clinician"
+# A whole name, which may end in one of the _ENDINGS. "lesion id" must have one.
+_NAMES = {
+    "label": "label, labels, target, targets, y, class, diagnosis, final diagnosis, dx, outcome",
+    "patient": "patient, participant, subject, donor, mrn, pid, bcr patient, person id",
+    "case": "case, slide, image, img, wsi, sample, specimen, accession, file, filename, path, tile, patch, "
+    "scan, block id, biopsy id, exam id, lesion id, cell id, study id, question id",
+    "row": "id, uid, row, record id",
+    "count": "n, count, counts, freq, frequency, cases",
+    "model": "model, classifier, algorithm, arch, architecture, encoder, backbone, llm",
+    "reader": _READERS,
+    "doctor": _DOCTORS,
+    "fold": "fold, kfold, k fold, cv fold",
+    "run": "run, seed, random seed, random state, repeat, repetition, rep, trial",
+    "cohort": "cohort, split, set, subset, dataset, partition, data split, data set, cv split, valid, val, "
+    "validation, eval, test set, validation set, is valid, is val, is validation",
+    "codes": "code, codes, codebook, key, legend, dictionary, lookup",
 }
-_SEARCHES = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
+_ENDINGS = re.compile(r"(?:(?<= )|(?<=patient))(id|uid|no|nr|nbr|num|number|barcode|name|path|index|idx)$")
+# One word of a name, as pred is of pred_vit.
+_WORDS = {
+    "truth": "truth, groundtruth, true, gt, gold, reference, ref, actual, expected, solution",
+    "call": "pred, preds, predict, predicted, prediction, predictions, hat, yhat, call, ai, model, llm, top, "
+    "differential, ddx, submission",
+    "scores": "p, prob, probs, proba, probability, probabilities, score, scores, logit, logits, softmax, "
+    "confidence, conf, pred, preds, predictions, output",
+    "logits": "logit, logits, logprob, logprobs",
+    "split": "split, set, subset, cohort, dataset, partition, phase, train, test",
+    "person": f"{_READERS}, {_DOCTORS}",
+    "staff": "consultant, surgeon, registrar, endoscopist, nurse, operator, technician, author, signed, user",
+    # Of each read
+    "aided": "aided, assisted, aid, assistance, ai, cad, with, model",
+    "unaided": "unaided, unassisted, without, no, non, none, alone, manual, baseline, control",
+    "confidence": "confidence, conf, confident, certainty, sure",
+    "duration": "seconds, secs, sec, minutes, mins, duration, elapsed",
+    "seconds": "seconds, secs, sec, s",
+    "minutes": "minutes, mins, min",
+    "milliseconds": "milliseconds, msec, ms",
+}
+_NAME_SETS, _WORD_SETS = (
+    {role: frozenset(names.split(", ")) for role, names in table.items()} for table in (_NAMES, _WORDS)
+)
+IDENTIFIERS = ("patient", "case", "row")
+_MOST_WORDS = 40
 
 
-@lru_cache(maxsize=4096)
-def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d+(?!st|nd|rd))", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", fold(spaced)))
+def _split(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
-def words_of(text: str) -> list[str]:
+@lru_cache(maxsize=65536)
+def words_of(name: str) -> tuple[str, ...]:
     """Return the words of a name in lower case, without its numbers.
 
     >>> words_of("isTrain_set2")
-    ['is', 'train', 'set']
+    ('is', 'train', 'set')
     """
-    return [word for word in _words(text).split() if not word[0].isdigit()]
+    return tuple(word for word in _split(name) if not word.isdigit())
 
 
-def suggests(name: str, *kinds: str) -> bool:
-    """
-    >>> suggests("PredictedLabel", "call"), suggests("observer.1", "reader"), suggests("sex", "truth")
+@lru_cache(maxsize=65536)
+def _whole_names(name: str) -> frozenset[str]:
+    plain = " ".join(_split(name))
+    stem = _ENDINGS.sub("", plain).strip()
+    return frozenset({plain} if stem == plain else {plain, stem, f"{stem} id"})
+
+
+def is_named(name: str, *roles: str) -> bool:
+    """Return whether the whole name is a conventional one for any of these roles.
+
+    >>> is_named("PatientID", "patient"), is_named("Slide no", "case"), is_named("patient_age", "patient")
     (True, True, False)
     """
-    return any(_SEARCHES[kind].search(_words(name)) for kind in kinds)
+    return any(not _NAME_SETS[role].isdisjoint(_whole_names(name)) for role in roles)
+
+
+def has_word(name: str, *roles: str) -> bool:
+    """Return whether one word of the name is a conventional one for any of these roles.
+
+    >>> has_word("PredictedLabel", "call"), has_word("observer.1", "person"), has_word("sex", "truth")
+    (True, True, False)
+    """
+    return any(not _WORD_SETS[role].isdisjoint(words_of(name)) for role in roles)
+
+
+def is_reader(name: str) -> bool:
+    """Return whether a column is named as one reader's calls."""
+    return has_word(name, "person") and not has_word(name, "truth")
+
+
+def is_call(name: str) -> bool:
+    """Return whether a column, or a rater, is named as a model's."""
+    return has_word(name, "call") and not has_word(name, "person")
 
 
 def without_seed(name: str) -> str:
@@ -134,26 +119,17 @@ def without_seed(name: str) -> str:
     return rest.strip(" _-./")
 
 
-def is_reader(name: str) -> bool:
-    """A pathologist's diagnosis that is called final is the reference, and no read."""
-    return suggests(name, "reader") and not suggests(name, "truth")
-
-
-def is_call(name: str) -> bool:
-    return suggests(name, "call") and not suggests(name, "reader")
-
-
 def model_names(titles: list[str]) -> list[str]:
-    """What tells the columns apart.
+    """Return the part of each column's name that tells it from the others, as it was typed.
 
-    >>> model_names(["pred_resnet", "pred_vit"]), model_names(["m1_{}", "m2_{}"])
-    (['resnet', 'vit'], ['m1', 'm2'])
+    >>> model_names(["pred_GPT-4o", "pred_vit"]), model_names(["m1_{}", "m2_{}"])
+    (['GPT-4o', 'vit'], ['m1', 'm2'])
     """
-    words = [re.findall(r"[^\W_]+", title) for title in titles]
-    names = ["_".join(each) for each in differing_parts(words)]
-    if all(re.search(r"[^\W\d]", name) for name in names) and len(set(names)) == len(names):
-        return names
-    return ["_".join(each) or title for each, title in zip(words, titles, strict=True)]
+    whole = [title.replace("{}", "").strip("_-. ") or title for title in titles]
+    parts = differing_parts([re.split(r"([\W_]+)", title) for title in whole])
+    names = ["".join(each).strip("_-. ") for each in parts]
+    are_telling = all(re.search(r"[^\W\d]", name) for name in names) and len(set(names)) == len(names)
+    return names if are_telling else whole
 
 
 @lru_cache(maxsize=4096)
@@ -171,3 +147,20 @@ def splits(name: str) -> tuple[tuple[str, str], ...]:
         for place, first in enumerate(words)
         for last in words[place:]
     )
+
+
+def suggests(name: str, *kinds: str) -> bool:
+    old = {
+        "like truth": "label",
+        "code list": "codes",
+        "identifier": "case",
+        "rater": "model",
+        "who read": "reader",
+    }
+    for kind in kinds:
+        kind = old.get(kind, kind)
+        if kind == "people" and (has_word(name, "person", "staff") or "by" in words_of(name)):
+            return True
+        if (kind in _NAMES and is_named(name, kind)) or (kind in _WORDS and has_word(name, kind)):
+            return True
+    return False

@@ -11,7 +11,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Flags
 from clineval.inputs.cohort_names import is_for_testing, is_the_training_set, used_in_development
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import IDENTIFIERS, is_named
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
 from clineval.inputs.tables.column import Labels
@@ -37,7 +37,7 @@ def read_development_sheets(options: Options, log: Log) -> Iterator[PatientList]
         wanted = set(map(label_key, filter(None, (options.patient, options.case, options.truth))))
         with suppress(InputError):  # then it is no table of cases
             table = read_workbook(sheet.path, sheet.name, wanted, "sheet", Log())
-            is_of_cases = any(suggests(name, "patient", "identifier", "case") for name in table.names)
+            is_of_cases = any(is_named(name, *IDENTIFIERS) for name in table.names)
             if is_of_cases or any(map(table.has, wanted)):  # and not, say, a log of the training
                 yield Records.read(table, options, log).list_patients(np.ones(len(table), dtype=bool))
 

@@ -11,7 +11,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import is_named
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.recognition.splits import output_columns
 from clineval.inputs.sharing import add_identifier_columns
@@ -35,15 +35,14 @@ def _values(table: Table, name: str | None) -> Labels:
 
 def _part_column(table: Table, kind: str, options: Options) -> str | None:
     """Return the column of the fold or run. The selected rows may have had no need of it."""
-    return getattr(options, kind) or next((name for name in table.names if suggests(name, kind)), None)
+    return getattr(options, kind) or next((name for name in table.names if is_named(name, kind)), None)
 
 
 def _other_identifiers(table: Table, taken: Collection[str | None]) -> dict[str, Labels]:
     """Return the columns that are named as identifiers, and that the study does not use as such."""
     others = {}
     for name in table.names:
-        is_named = suggests(name, "patient", "identifier", "case") and not suggests(name, "row number")
-        if is_named and name not in taken and table.column(name).holds_plain_values:
+        if is_named(name, "patient", "case") and name not in taken and table.column(name).holds_plain_values:
             found = table.column(name).distinct()
             others[label_key(name)] = found.relabel([identifier_key(text) or BLANK for text in found.texts])
     return others

@@ -14,7 +14,7 @@ from clineval.inputs.layout.derived import POSITION, with_composed_columns
 from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import conditions, rows_by_value
 from clineval.inputs.log import Log
-from clineval.inputs.recognition.conventions import with_barcodes
+from clineval.inputs.recognition.conventions import add_barcode_patients
 from clineval.inputs.recognition.dividers import dividers
 from clineval.inputs.tables.extract import extracted
 from clineval.inputs.tables.table import Table
@@ -67,7 +67,7 @@ def patients_by_value(table: Table, options: Options, log: Log) -> dict[tuple[st
 def add_identifier_columns(table: Table, options: Options, log: Log) -> Table:
     """Make the columns that recognition made of others, on rows that it did not see."""
     table = with_composed_columns(extracted(table, log.chosen.get("extract", {})), options)
-    return with_barcodes(table, options, Log())[0]
+    return add_barcode_patients(table, options, Log())[0]
 
 
 def _patients(table: Table, chosen: Flags, options: Options, log: Log) -> int:

@@ -9,9 +9,10 @@ from pydantic_core import to_jsonable_python
 
 from clineval.errors import Answer, InputError, Problem
 from clineval.inputs.cases import Cases
-from clineval.inputs.loading import read_study
+from clineval.inputs.loading import read_or_ask, read_study
 from clineval.inputs.log import Log
 from clineval.inputs.plain_words import is_plain_name
+from clineval.inputs.questions import answered
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, relative_path, with_paths
 from clineval.labels import counted
@@ -64,22 +65,15 @@ def write_study_file(
 
 def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple[Study, dict[str, Any], Log]:
     """The study, once every question has its answer among the options."""
+    read = read_or_ask if ask is None else read_study
     while True:
         log = Log()
         try:
-            return read_study(paths if len(paths) > 1 else paths[0], given, log)[0], given, log
+            return read(paths if len(paths) > 1 else paths[0], given, log)[0], given, log
         except InputError as error:
             if ask is None or not error.problems[0].answers:
                 raise
             given = answered(given, ask(error.problems[0]))
-
-
-def answered(given: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
-    merged = dict(given)
-    for name, value in answer.options.items():
-        are_mappings = isinstance(value, dict) and isinstance(given.get(name), dict)
-        merged[name] = given[name] | value if are_mappings else value
-    return merged
 
 
 def suggested(log: Log) -> dict[str, Any]:

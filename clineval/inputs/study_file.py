@@ -43,7 +43,7 @@ def is_study_file(table: object) -> bool:
 _PATHS: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("table", "join", "costs", "locked", "earlier"), bool),
     **dict.fromkeys(("template", "style"), is_study_file),
-    "codes": names_a_file,
+    **dict.fromkeys(("codes", "rename"), names_a_file),
     "font": lambda name: name.lower().endswith((".ttf", ".otf", ".ttc", ".otc")),
 }
 

@@ -115,6 +115,11 @@ class Doubt(Enum):
         "Give the model's own predictions, and a reference standard that was made without them",
         "neither the predictions nor the reference standard was copied from the other",
     )
+    MISMATCHED_CLASSES = (
+        Check.OTHER,
+        "Give the predictions and the reference standard the same classes",
+        "the classes of the predictions are not swapped or shifted",
+    )
     POOLED_COHORTS = (
         Check.OTHER,
         "Name that column as the cohort, and judge the marks on each test cohort",

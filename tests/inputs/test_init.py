@@ -82,7 +82,7 @@ def test_the_model_stays_when_the_readers_are_added(name):
 
 def test_the_flags_of_an_answer_can_be_typed():
     ill = (TRUTH == 0) * 1
-    frame(y_true=ill, prob_xgb=0.2 + ill / 2, prob_lr=0.7 - ill / 2).to_csv("cases.csv", index=False)
+    frame(y_true=ill, prob_xgb=0.2 + ill / 2, prob_lr=0.1 + ill / 10).to_csv("cases.csv", index=False)
     flags = re.search(r"(--models .*?) +\(each is a model", init("cases.csv").output)[1]
     init("cases.csv", *flags.split())
-    assert right(load("study.toml")[0]) == {"xgb": (SIZE, SIZE), "lr": (0, SIZE)}
+    assert right(load("study.toml")[0]) == {"xgb": (SIZE, SIZE), "lr": (int((1 - ill).sum()), SIZE)}

@@ -105,11 +105,12 @@ def test_a_header_that_fits_two_classes(refusal):
     assert "could be" in refusal(truth=["ER+", "ER-"], probabilities={"ER.": [1, 0], "ER..1": [0, 1]})
 
 
-def test_lookalikes_are_pointed_out_only_without_a_column(notes):
+def test_lookalikes_are_asked_about_only_without_a_column(notes, refusal):
     truth = ["Kidney-RCC", "Kidney-ChRCC", "Lung"]
     scores = {"Kidney-RCC": [1, 1, 0], "Lung": [0, 0, 1]}
-    study, _ = load(truth=truth, probabilities=scores)
-    assert '"Kidney-ChRCC" (1) resembles "Kidney-RCC"' in notes(study)
+    assert '"Kidney-ChRCC" (1 diagnosis): perhaps "Kidney-RCC"' in refusal(truth=truth, probabilities=scores)
+    study, _ = load(truth=truth, probabilities=scores, rename={"Kidney-ChRCC": "Kidney-ChRCC"})
+    assert notes(study) == ""
     assert study.cases.raters[0].probabilities.outputs.tolist() == [False, True, True]
     assert notes(load(truth=truth, probabilities=scores | {"Kidney-ChRCC": [0, 0, 0]})[0]) == ""
 

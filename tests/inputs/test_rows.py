@@ -30,8 +30,6 @@ THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
         "mrn",
         "MRN",
         "PatientID",
-        "NHS number",
-        "Hospital No",
         "pid",
         "patient_nbr",
         "bcr_patient_barcode",
@@ -48,6 +46,9 @@ def test_a_patient_is_never_passed_over(name):
     ("name", "values"),
     [
         ("Biyopsi No", range(SIZE)),
+        ("NHS number", range(4667626989, 4667626989 + SIZE)),
+        ("Hospital No", SLIDES),
+        ("患者", [f"患者{chr(0x4E00 + number)}" for number in range(SIZE)]),
         ("patient_ref", range(SIZE)),
         ("dossier", [f"AB-{number:04d}" for number in range(SIZE)]),
     ],
@@ -62,10 +63,10 @@ def test_ordinary_columns_raise_no_question():
     table = PLAIN.assign(
         specimen=["biopsy", "resection"] * 30,
         site_id=np.arange(SIZE) % 3,
-        age=np.arange(SIZE) // 2,
+        age=20 + np.arange(SIZE) // 2,
         class_id=TRUTH,
         patient_age=30 + np.arange(SIZE) // 2,
-        batch_id=[f"B{number // 4:03d}" for number in range(SIZE)],
+        batch_id=[f"B{number // 12:03d}" for number in range(SIZE)],
         remark=["as TCGA-ZZ-9000", *["none"] * (SIZE - 1)],
         run=np.arange(SIZE) // 7,
         sample_id=SLIDES,
@@ -143,7 +144,7 @@ APART = {"a": (RIGHT, SIZE), "b": (int((reads(1) == TRUTH).sum()), SIZE)}
 )
 def test_stacked_models_are_never_pooled(identifiers):
     table = TWO_MODELS.assign(**identifiers)
-    assert right(load(table.rename(columns={"setting": "method"}))[0]) == APART
+    assert right(load(table.rename(columns={"setting": "algorithm"}))[0]) == APART
     assert right(load(table, **answers(table)[0])[0]) == APART
 
 

@@ -15,7 +15,7 @@ from clineval.inputs.coding.ensemble import with_runs_gathered
 from clineval.inputs.coding.factors import to_factor
 from clineval.inputs.coding.hierarchy import Tree
 from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.coding.numbering import check_codes, check_same_start
+from clineval.inputs.coding.numbering import check_codes
 from clineval.inputs.coding.patients import by_unit, number_units, patient_codes, unit_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
 from clineval.inputs.coding.readers import with_confidence_and_time
@@ -60,15 +60,15 @@ def coded_cases(
     meanings.report(_labels_in_file(layout, options))
 
     headers = [meanings.renamed(label) for each in reads if each.scores for label in each.scores.labels]
-    names = class_set.spellings(
-        stated, truth, headers, [found for each in reads for found in each.choices], log
-    )
+    calls = [found for each in reads for found in each.choices]
+    names = class_set.spellings(stated, truth, headers, calls, meanings, log)
+    class_set.check_decimal_codes(names, [truth, *calls], meanings)
     readers = {rater.name: rater.private_name for rater in layout.raters if rater.role != "model"}
     locate = partial(_problem_with_labels, layout, meanings, options)
     class_set.refuse_readers_names(names, stated, readers.values(), locate)
     check_size(size, len(names) * sum(each.scores is not None for each in reads))
     # Coded by key, so that two spellings of one diagnosis are not two diagnoses of a patient.
-    truth = truth.relabel([label_key(text) for text in truth.texts])
+    truth = truth.relabel([meanings.key(text) for text in truth.texts])
     scored, origin, groups = truth, np.arange(size), None
     doctors = None if layout.referred_by is None else doctors_in(layout.referred_by, log)
     if layout.unit is not None:
@@ -85,7 +85,7 @@ def coded_cases(
             FlowStep(f"Records combined into one for each {noun}", len(origin), unit, combines=True)
         )
     sizes = Counter(dict(zip(scored.texts, scored.counts().tolist(), strict=True)))
-    classes = class_set.display_order(names, stated, sizes, options.ordered, locate, log)
+    classes = class_set.display_order(names, stated, sizes, options.ordered, meanings, locate, log)
     if not (stated or options.ordered):
         classes = tree.by_family(classes, meanings)
     diagnoses = scored.recode([classes.index(names[key]) for key in scored.texts])
@@ -105,8 +105,6 @@ def coded_cases(
         doctor,
         scales,
     )
-    check_same_start(cases, layout, options)
-    class_set.point_out_doubts(cases, stated, log)
     identities = Identities(
         rows=tuple(layout.rows.tolist()),
         cases=None if layout.case is None else layout.case.distinct().spelled_out(),

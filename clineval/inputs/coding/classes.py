@@ -4,12 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
-
-import numpy as np
 
 from clineval.errors import Answer, InputError, Problem
-from clineval.inputs.cases import Cases, Ints
+from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
@@ -17,25 +14,25 @@ from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Labels
 from clineval.labels import (
     counted,
-    find_label,
     label_key,
-    listed,
     natural_order,
     quoted,
     tidy,
     usual_spelling,
 )
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
 
 # From a message and some labels to a problem with the cells that hold them.
 Locator = Callable[[str, Sequence[str]], Problem]
 
-_PLACEHOLDERS = frozenset({"-", "--", ".", "?", "null", "n.a"})
-
 
 def spellings(
-    declared: Iterable[str], truth: Labels, headers: Iterable[str], calls: Iterable[Labels], log: Log
+    declared: Iterable[str],
+    truth: Labels,
+    headers: Iterable[str],
+    calls: Iterable[Labels],
+    meanings: Meanings,
+    log: Log,
 ) -> dict[str, str]:
     """Each class's name by its key: as declared, else as most cells have it."""
     cells: Counter[str] = Counter()
@@ -47,14 +44,14 @@ def spellings(
     for source in (Counter(declared), with_headers):
         by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for text, count in source.items():
-            if label_key(text) not in names:
-                by_key[label_key(text)][tidy(text)] += count
+            if meanings.key(text) not in names:
+                by_key[meanings.key(text)][meanings.spell(text)] += count
         names |= {key: usual_spelling(counts) for key, counts in by_key.items()}
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"There are {len(names):,} different labels, and the limit is {MAX_CLASSES} classes."
         )
-    if respelled := sum(count for text, count in cells.items() if text != names[label_key(text)]):
+    if respelled := sum(count for text, count in cells.items() if text != names[meanings.key(text)]):
         log.note(
             Informs.NOTE,
             f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, spaces, "
@@ -81,6 +78,7 @@ def display_order(
     stated: Sequence[str],
     sizes: Mapping[str, int],
     ordered: bool,
+    meanings: Meanings,
     locate: Locator,
     log: Log,
 ) -> tuple[str, ...]:
@@ -91,7 +89,7 @@ def display_order(
             f"option: they are {quoted(sorted(names.values(), key=natural_order), 12)}.",
             option="classes",
         )
-    first = dict.fromkeys(map(label_key, stated))
+    first = dict.fromkeys(map(meanings.key, stated))
     keys = sorted(
         names.keys() - first.keys(), key=lambda key: (-sizes.get(key, 0), natural_order(names[key]))
     )
@@ -107,11 +105,6 @@ def display_order(
             f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order.",
         )
     return (*(names[key] for key in first), *rest)
-
-
-def coded(found: Labels, classes: Sequence[str]) -> Ints:
-    places = {label_key(name): place for place, name in enumerate(classes)}
-    return found.recode([places[label_key(text)] for text in found.texts])
 
 
 def check_common_labels(
@@ -157,83 +150,19 @@ def check_common_labels(
         raise InputError(rater.choices[0].problem(message))
 
 
-def _resembled(label: str, others: Iterable[str]) -> str | None:
-    """The nearest class, unless they differ as Grade 1 and Grade 2 or ER+ and ER- do."""
-
-    def stem(text: str) -> str:
-        return re.sub(r"[\d+-]|\b[ivx]+[abc]?$", "", text.casefold())
-
-    by_key = {
-        label_key(other): other
-        for other in others
-        if stem(other) != stem(label) or find_label(label, [other]) == 0
-    }
-    nearest = get_close_matches(label_key(label), by_key, n=1, cutoff=0.8)
-    return by_key[nearest[0]] if nearest else None
-
-
-def point_out_doubts(cases: Cases, stated: Sequence[str], log: Log) -> None:
-    """A label that only resembles a class may be a real one, so it is kept, and pointed out.
-
-    The verdict tests for itself whether such a label could decide a mark.
-    """
-    size = len(cases.classes)
-
-    def uses(codes: Iterable[Ints]) -> Ints:
-        return sum(
-            (np.bincount(each[each >= 0], minlength=size) for each in codes), np.zeros(size, dtype=np.int64)
-        )
-
-    models = cases.with_role("model")
-    in_truth, by_models = cases.class_sizes, uses(model.calls for model in models)
-    by_readers = uses(
-        rater.calls if rater.ranked is None else rater.ranked
-        for rater in cases.raters
-        if rater.role != "model"
-    )
-    outputs = [model.probabilities.outputs for model in models if model.probabilities is not None]
-    sides = np.count_nonzero([in_truth, by_models, by_readers], axis=0)
-    sure = np.logical_or.reduce(outputs) if outputs else sides > 1
-    sure = sure | np.isin(cases.classes, stated)
-    total = in_truth + by_models + by_readers
-    alike, strays = [], []
-    for place in np.flatnonzero(~sure).tolist():
-        label = cases.classes[place]
-        likelier = [
-            name
-            for other, name in enumerate(cases.classes)
-            if other != place and (sure[other] or (total[other], name) > (total[place], label))
-        ]
-        near = _resembled(label, likelier)
-        if not (in_truth[place] or by_models[place]) and in_truth.any():
-            strays.append(near)
-        elif near is not None:
-            alike.append(f"{quotes('label', [label])} ({total[place]:,}) resembles {quotes('label', [near])}")
-    if alike:
-        log.note(
-            Informs.WARNING,
-            f"Kept as classes of their own: {listed(alike)}.",
-            "If they are the same, merge them with rename.",
-            in_print=f"Labels that look alike were analysed as separate classes: {listed(alike)}.",
-        )
-    if strays:
-        near_ones = sorted({near for near in strays if near is not None})
-        hint = f", some of them close to {quotes('label', near_ones)}" if near_ones else ""
-        log.note(
-            Informs.WARNING,
-            f"The readers used {counted(len(strays), 'label')} that neither the reference nor a model "
-            f"has{hint}. "
-            "Each is kept as a class.",
-            "The options rename and abstain can say what it means.",
-            in_print=f"The readers gave {counted(len(strays), 'answer')} that neither the reference "
-            "standard nor a model uses. Each was kept as a class of its own, and counts as an error.",
-        )
-    # Datasets mark an unlabelled case with -1, which no model then calls.
-    marks = _PLACEHOLDERS | {"-1"}.intersection(cases.classes_where(~sure))
-    if odd := [name for name in cases.classes if label_key(name) in marks and name not in stated]:
-        log.note(
-            Informs.WARNING,
-            f"{quotes('label', odd)} was read as a class.",
-            "If it marks a blank, list it in unknown or abstain.",
-            in_print=f"{quotes('label', odd)} was analysed as a class, and not as a missing value.",
-        )
+def check_decimal_codes(names: Mapping[str, str], found: Iterable[Labels], meanings: Meanings) -> None:
+    """Ask whether 250.0 and 250.00 are one class, where other labels show that decimals are codes."""
+    if not any(re.fullmatch(r"\d+\.\d+", name) and name == tidy(name) for name in names.values()):
+        return
+    for labels in found:
+        texts = sorted({text.strip() for text in labels.texts if "." in text})
+        keys = Counter(map(meanings.key, texts))
+        alike = [text for text in texts if keys[meanings.key(text)] > 1 and tidy(text).isdigit()]
+        if alike and not meanings.is_declared(alike[0]):
+            others = [name for key, name in names.items() if key != meanings.key(alike[0])]
+            raise question(
+                f"The labels {quoted(alike)} are the same as numbers, but may be different codes.",
+                "classes",
+                Answer("different classes", {"classes": sorted({*alike, *others}, key=natural_order)}),
+                Answer("the same", {"rename": {text: tidy(text) for text in alike}}),
+            )

@@ -13,7 +13,7 @@ from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Labels
 from clineval.labels import MISSING, counted, fitting_labels, label_key, quoted, tidy
-from clineval.options import Options
+from clineval.options import RENAME_FILE, Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
@@ -53,6 +53,9 @@ class Meanings:
         self._units = units
         self._log = log
         self._options = options
+        # Declared classes that differ only as spellings do, such as 250.0 and 250.00, stay apart.
+        keys = Counter(map(label_key, options.classes))
+        self._apart = {label.strip() for label in options.classes if keys[label_key(label)] > 1}
         self._rename = {label_key(old): tidy(new) for old, new in options.rename.items()}
         self._unknown = {label_key(label) for label in options.unknown}
         self._abstain = {label_key(label) for label in options.abstain}
@@ -69,6 +72,22 @@ class Meanings:
             labels = [label for label, _ in rater.scores]
             self._named.update(map(label_key, labels))
             self._match_headers(rater.scores, known)
+
+    def key(self, label: str) -> str:
+        """Return what the spellings of one class have in common."""
+        return label.strip() if label.strip() in self._apart else label_key(label)
+
+    def spell(self, label: str) -> str:
+        """Return the label as a class is shown."""
+        return label.strip() if label.strip() in self._apart else tidy(label)
+
+    def is_declared(self, label: str) -> bool:
+        return label_key(label) in self._named
+
+    def code(self, found: Labels, classes: Sequence[str]) -> Ints:
+        """Return each cell's place among the classes."""
+        places = {self.key(name): place for place, name in enumerate(classes)}
+        return found.recode([places[self.key(text)] for text in found.texts])
 
     def _match_headers(self, scores: ScoreColumns, known: list[str]) -> None:
         """R writes the header Colon/Rectum as Colon.Rectum."""
@@ -89,7 +108,7 @@ class Meanings:
                 self._log.problems.append(column.problem(message))
             elif fitting:
                 self._aliases[label_key(header)] = fitting[0]
-        keys = [label_key(self._aliases.get(label_key(header), header)) for header in headers]
+        keys = [self.key(self._aliases.get(label_key(header), header)) for header in headers]
         if len(set(keys)) < len(keys):
             twins = [header for header, key in zip(headers, keys, strict=True) if keys.count(key) > 1]
             message = f"The probability columns for {quoted(twins)} name the same class. Keep one."
@@ -103,7 +122,7 @@ class Meanings:
         """The labels of `classes`, a mix or the like, which may be written as before or as after `rename`."""
         targets = {label_key(label) for label in self._rename.values()}
         before = any(label_key(label) in self._rename.keys() - targets for label in labels)
-        return [self.renamed(label) if before else tidy(label) for label in labels]
+        return [self.renamed(label) if before else self.spell(label) for label in labels]
 
     def is_abstention(self, label: str) -> bool:
         return bool({label_key(label), label_key(self.renamed(label))} & self._abstain)
@@ -129,7 +148,9 @@ class Meanings:
                 meanings.append(blank)
             else:
                 meanings.append(new := self.renamed(label))
-                if (key := label_key(self._aliases.get(label_key(label), label))) in self._rename:
+                if (
+                    key := label_key(self._aliases.get(label_key(label), label))
+                ) in self._rename and label_key(new) != key:
                     self._renamed[key, new] += count
         resolved = found.relabel(meanings)
         return Labels(resolved.texts, np.where(found.codes == BLANK, blank, resolved.codes))
@@ -188,7 +209,9 @@ class Meanings:
                 for form in (label, self._aliases.get(label_key(label), label), self.renamed(label))
             }
             for option in ("rename", "unknown", "abstain"):
-                if absent := [label for label in getattr(options, option) if label_key(label) not in seen]:
+                # A file of spellings may list any number that this study lacks.
+                stated = [label for label in getattr(log.given, option) if label != RENAME_FILE]
+                if absent := [label for label in stated if label_key(label) not in seen]:
                     log.note(
                         Informs.WARNING,
                         f"The {option} option names {quotes('label', absent)}, which is nowhere in the "

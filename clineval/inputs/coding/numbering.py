@@ -1,15 +1,11 @@
-"""Doubts about numbered classes: a code without a label, and columns that count from different starts."""
+"""Check that a list of codes explains every number in use."""
 
 import re
 from dataclasses import replace
 
-import numpy as np
-
-from clineval.errors import Answer, Problem
-from clineval.inputs.cases import Cases, Floats, Rater
+from clineval.errors import Problem
 from clineval.inputs.layout.columns import Layout
 from clineval.inputs.log import Log
-from clineval.inputs.questions import question
 from clineval.labels import label_key, quoted
 from clineval.options import Options
 
@@ -43,49 +39,3 @@ def check_codes(layout: Layout, options: Options, log: Log) -> None:
                 f"The codes do not say which class {quoted(lacking)} is for. Give every number its label."
             )
             log.problems.append(Problem(message, "codes"))
-
-
-def _shift(truth: Floats, rater: Rater, numbers: Floats) -> int:
-    """1 or -1 if the rater uses a number beyond the truth's, and would be right far more often if moved."""
-    calls = np.where(rater.calls >= 0, numbers[rater.calls], np.nan)
-    used = np.append(calls, numbers[rater.probabilities.outputs] if rater.probabilities else [])
-    both = ~np.isnan(truth + calls)
-    if both.sum() < 10:
-        return 0
-    for step, is_beyond in (
-        (1, np.nanmin(used) < np.nanmin(truth)),
-        (-1, np.nanmax(used) > np.nanmax(truth)),
-    ):
-        if is_beyond and (calls + step == truth)[both].mean() > 0.2 + max(0.2, (calls == truth)[both].mean()):
-            return step
-    return 0
-
-
-def check_same_start(cases: Cases, layout: Layout, options: Options) -> None:
-    """R counts classes from 1 and Python from 0. Stated classes are taken as meant."""
-    are_stated = set(cases.classes) <= set(options.classes)
-    if are_stated or layout.truth is None or not all(map(_NUMBER.fullmatch, cases.classes)):
-        return
-    numbers = np.array(cases.classes, dtype=float)
-    truth = np.where(cases.truth >= 0, numbers[np.maximum(cases.truth, 0)], np.nan)
-    shifts = {rater.name: _shift(truth, rater, numbers) for rater in cases.raters}
-    if not (moved := [each for each in layout.raters if shifts[each.name]]):
-        return
-    step, truths = shifts[moved[0].name], np.unique(truth[~np.isnan(truth)]).astype(int).tolist()
-    answers = [Answer("the numbers mean the same", {"classes": sorted(cases.classes, key=int)})]
-    if set(shifts.values()) == {step}:
-        codes = {layout.truth.name: [f"{number}={number - step}" for number in truths]}
-        answers.insert(0, Answer("renumber the truth", {"codes": codes}))
-    elif not any(each.scores for each in moved):
-        columns = (
-            options.reads if each.role != "model" and options.reads else each.choices[0].name
-            for each in moved
-        )
-        codes = {name: [f"{number - step}={number}" for number in truths] for name in columns}
-        answers.insert(0, Answer("renumber these calls", {"codes": codes}))
-    raise question(
-        f"The classes of {quoted(dict.fromkeys(each.private_name for each in moved))} seem to be numbered "
-        "from another start than the truth's: moved by one, they would agree far more often.",
-        "codes",
-        *answers,
-    )

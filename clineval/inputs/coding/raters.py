@@ -20,7 +20,6 @@ from clineval.inputs.cases import (
     merged_log_odds,
     most_probable,
 )
-from clineval.inputs.coding.classes import coded
 from clineval.inputs.coding.factors import with_missing
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.no_calls import (
@@ -116,7 +115,7 @@ class RaterBuilder:
 
     def build(self, reads: Reads) -> Rater:
         who = reads.columns
-        choices = [coded(found, self.classes) for found in reads.choices]
+        choices = [self.meanings.code(found, self.classes) for found in reads.choices]
         stated = np.where(who.given, choices[0], NOT_GIVEN) if choices else None
         outputs = None if reads.scores is None else self._outputs(reads.scores, stated, who)
         in_rows = reads.no_calls
@@ -187,7 +186,7 @@ class RaterBuilder:
 
     def _outputs(self, scores: Scores, stated: Ints | None, who: RaterColumns) -> _Outputs:
         renamed = [self.meanings.renamed(label) for label in scores.labels]
-        classes = coded(Labels(renamed, np.arange(len(renamed))), self.classes)
+        classes = self.meanings.code(Labels(renamed, np.arange(len(renamed))), self.classes)
         calls = np.where([self.meanings.is_abstention(label) for label in scores.labels], NO_CALL, classes)
         outputs = _Outputs(
             scores.column_order,

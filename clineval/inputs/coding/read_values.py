@@ -10,7 +10,7 @@ import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats
-from clineval.inputs.names import suggests
+from clineval.inputs.names import has_word
 from clineval.inputs.tables.column import Column, problem_in
 from clineval.labels import find_label, fold, quoted
 from clineval.results.readers import TimeUnit
@@ -107,6 +107,10 @@ def confidences(columns: Sequence[Column], stated: Sequence[str]) -> tuple[list[
     return values, ()
 
 
+def _names_hours(column: Column) -> bool:
+    return re.search(r"h\W?_?mm", column.name, re.IGNORECASE) is not None
+
+
 def _seconds(text: str, is_from_hours: bool) -> float:
     """Of 1:30, 0:01:30 or 90 s; NaN for anything else."""
     if text.count(":") == 1:
@@ -121,11 +125,11 @@ def _of_column(column: Column) -> tuple[Floats, TimeUnit]:
     found = column.distinct()
     units: list[TimeUnit]
     if re.search(r":|\d *[hms]", "\n".join(found.texts)):
-        seconds = (_seconds(text, suggests(column.name, "h:mm")) for text in found.texts)
+        seconds = (_seconds(text, _names_hours(column)) for text in found.texts)
         values, units = np.array([*seconds, np.nan])[found.codes], ["seconds"]
     else:
         values = column.amounts()
-        units = [unit for unit in get_args(TimeUnit) if unit and suggests(column.name, unit)]
+        units = [unit for unit in get_args(TimeUnit) if unit and has_word(column.name, unit)]
     if (wrong := (found.codes >= 0) & ~((values >= 0) & np.isfinite(values))).any():
         strays = dict.fromkeys(found.texts[code] for code in found.codes[wrong])
         message = (
@@ -139,10 +143,10 @@ def _of_column(column: Column) -> tuple[Floats, TimeUnit]:
 def _is_from_minutes(columns: Sequence[Column]) -> bool:
     """Excel stores a typed 1:30 as 1:30:00, so times of whole minutes may all be 60 times too long."""
     texts = {text for each in columns for text in each.distinct().texts}
-    if len(texts) < 3 or not all(map(_WHOLE_MINUTES.search, texts)) or suggests(columns[0].name, "h:mm"):
+    if len(texts) < 3 or not all(map(_WHOLE_MINUTES.search, texts)) or _names_hours(columns[0]):
         return False
     first = columns[0]
-    if not suggests(first.name, "m:ss"):
+    if not re.search(r"m\W?_?ss", first.name, re.IGNORECASE):
         message = (
             f'Column "{first.name}" holds only whole minutes, such as "{min(texts)}". Excel stores minutes '
             "and seconds so if you type them as 1:30. End the column's name with (mm:ss) if that "

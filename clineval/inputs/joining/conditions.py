@@ -7,7 +7,7 @@ import numpy as np
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Flags
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import has_word
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Column
 from clineval.labels import find_label, fold, quoted
@@ -24,11 +24,9 @@ def plain_sides(name: str, texts: list[str]) -> dict[str, str]:
     ({'no AI': 'AI'}, {'0': '1'}, {})
     """
     for unaided, aided in (texts, texts[::-1]) if len(texts) == 2 else ():
-        by_words = suggests(unaided, "without aid") and suggests(aided, "with aid")
-        by_name = suggests(name, "aid") and (fold(aided), fold(unaided)) in _YES_AND_NO
-        if (by_words and not suggests(aided, "without aid")) or (
-            by_name and not suggests(name, "without aid")
-        ):
+        by_words = has_word(unaided, "unaided") and has_word(aided, "aided")
+        by_name = has_word(name, "aided") and (fold(aided), fold(unaided)) in _YES_AND_NO
+        if (by_words and not has_word(aided, "unaided")) or (by_name and not has_word(name, "unaided")):
             return {unaided: aided}
     return {}
 

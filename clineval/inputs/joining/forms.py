@@ -10,7 +10,7 @@ from clineval.errors import Answer, InputError
 from clineval.inputs.joining.keys import identifiers
 from clineval.inputs.joining.reads import by_reader, hold_diagnoses, labels_in, reader_column
 from clineval.inputs.log import Log
-from clineval.inputs.names import splits, suggests
+from clineval.inputs.names import has_word, splits
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named, Table, matching
@@ -29,7 +29,7 @@ def form_pattern(table: Table, other: Named, options: Options, log: Log) -> str 
     asked = defaultdict(list)
     for column in other.table.columns:
         for pattern, part in splits(column.name):
-            if fold(part) in cases and not column.holds_fractions and not suggests(column.name, "reader"):
+            if fold(part) in cases and not column.holds_fractions and not has_word(column.name, "person"):
                 asked[pattern].append(column)
     patterns = [pattern for pattern, columns in asked.items() if len(columns) > max(2, len(other.table) / 10)]
     known = labels_in(table) if patterns else set()

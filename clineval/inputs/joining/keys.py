@@ -11,7 +11,7 @@ import numpy as np
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.inputs.tables.extract import compiled, template_of
@@ -111,12 +111,11 @@ def identifiers(table: Table) -> dict[str, Labels]:
     """The columns that could be a key: by their names, or by many values that are no measurements."""
     found = {}
     for column in table.columns:
-        if not column.name.startswith("(column") or not column.holds_numbers:
-            is_named = suggests(column.name, "identifier", "case", "patient")
-            if column.holds_plain_values and not column.holds_fractions:
-                labels = column.distinct()
-                if is_named or len(labels.texts) >= max(2, min(_MANY, len(table) / 2)):
-                    found[column.name] = labels
+        is_row_number = column.name.startswith("(column") and column.holds_numbers
+        if not is_row_number and column.holds_plain_values and not column.holds_fractions:
+            labels = column.distinct()
+            if is_named(column.name, *IDENTIFIERS) or len(labels.texts) >= max(2, min(_MANY, len(table) / 2)):
+                found[column.name] = labels
     return found
 
 
@@ -131,7 +130,7 @@ def _by_values(ours: dict[str, Labels], theirs: dict[str, Labels]) -> list[Key]:
         for one in ours
         for other in theirs
         if _overlap(ours[one], theirs[other]) >= (1e-9 if label_key(one) == label_key(other) else 0.5)
-        and not suggests(other, "truth", "like truth", "call")
+        and not (has_word(other, "truth", "call") or is_named(other, "label"))
     ]
     keys.sort(key=lambda key: (-len(theirs[key.theirs].texts), label_key(key.ours) != label_key(key.theirs)))
     return keys
@@ -139,7 +138,7 @@ def _by_values(ours: dict[str, Labels], theirs: dict[str, Labels]) -> list[Key]:
 
 def _is_telling(key: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
     """Any two columns of small numbers overlap, so those need one name, and that an identifier's."""
-    if label_key(key.ours) == label_key(key.theirs) and suggests(key.ours, "identifier", "case", "patient"):
+    if label_key(key.ours) == label_key(key.theirs) and is_named(key.ours, *IDENTIFIERS):
         return True
     texts = theirs[key.theirs].texts
     is_fine = len(texts) >= min(_MANY, theirs[key.theirs].counts().sum())

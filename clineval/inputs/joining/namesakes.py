@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clineval.errors import InputError
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import IDENTIFIERS, is_named
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import label_key
@@ -17,7 +17,7 @@ def told_apart(table: Table, files: Sequence[Named], log: Log) -> Table:
     shared = [
         column
         for column in table.columns
-        if counts[label_key(column.name)] > 1 and not suggests(column.name, "identifier", "case", "patient")
+        if counts[label_key(column.name)] > 1 and not is_named(column.name, *IDENTIFIERS)
     ]
     differing = {label_key(column.name) for column in shared if _disagree(table, column.name)}
     if not differing:

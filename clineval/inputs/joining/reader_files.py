@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clineval.errors import InputError
 from clineval.inputs.layout.readers import named_for_reads
-from clineval.inputs.names import CONVENTIONAL, suggests
+from clineval.inputs.names import CONVENTIONAL, IDENTIFIERS, is_named
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named
 from clineval.labels import find_label, label_key, quoted, tidy
@@ -45,7 +45,7 @@ def with_readers_named(files: list[Named], options: Options) -> tuple[list[Named
 def _calls_column(named: Named, options: Options) -> Column:
     table = named.table
     keys = [table.column(name).name for name in (options.case, options.patient) if name and table.has(name)]
-    keys += [name for name in table.names if suggests(name, "identifier", "case", "patient")]
+    keys += [name for name in table.names if is_named(name, *IDENTIFIERS)]
     keys += named_for_reads(table, options)
     rest = [
         name for name in table.names if name not in (*keys, *table.conventional("patient")) and name[0] != "("

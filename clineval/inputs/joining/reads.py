@@ -19,7 +19,7 @@ from clineval.inputs.layout.readers import named_for_reads, names_of_scores
 from clineval.inputs.layout.where import conditions, filtered
 from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
 from clineval.inputs.log import Log
-from clineval.inputs.names import splits, suggests
+from clineval.inputs.names import has_word, is_named, splits
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.reads import with_confidence_and_time
 from clineval.inputs.tables.cells import later_choice
@@ -48,9 +48,13 @@ def hold_diagnoses(columns: Iterable[Column], known: set[str]) -> bool:
 
 def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> Column | None:
     for name in (options.read_by, options.rater):
-        if name and table.has(name) and (name == options.read_by or also or suggests(name, "who read")):
+        if (
+            name
+            and table.has(name)
+            and (name == options.read_by or also or is_named(name, "reader", "doctor"))
+        ):
             return table.column(name, "read_by")
-    named = [*(name for name in table.names if suggests(name, "who read")), *filter(table.has, also)]
+    named = [*(name for name in table.names if is_named(name, "reader", "doctor")), *filter(table.has, also)]
     return next(
         (table.column(name, "read_by") for name in named if table.column(name).distinct().texts), None
     )
@@ -64,7 +68,7 @@ def calls_column(other: Named, table: Table, taken: Iterable[str], options: Opti
     free = [
         each
         for each in reads.columns
-        if each.name not in (*taken, options.truth) and not suggests(each.name, "truth")
+        if each.name not in (*taken, options.truth) and not has_word(each.name, "truth")
     ]
     known, described = labels_in(table), named_for_reads(reads, options) | {options.condition}
     found = [each.name for each in free if hold_diagnoses([each], known) and each.name not in described]

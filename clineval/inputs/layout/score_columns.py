@@ -38,7 +38,7 @@ def pattern_of(wanted: str, table: Table) -> str | None:
 
 def header_label(label: str, column: Column) -> str:
     """The class that a column of scores is for, if its name gives it by a code."""
-    return (column.as_classes().codes or {}).get(tidy(label), tidy(label))
+    return (column.as_classes().codes or {}).get(tidy(label), label.strip())
 
 
 def fit_better_elsewhere(model: ModelColumns, models: Iterable[ModelColumns], table: Table) -> set[str]:
@@ -68,7 +68,7 @@ def score_columns(
         names = (
             [table.column(wanted, option, "probabilities").name]
             if _is_one(wanted, table)
-            else _range(wanted, table)
+            else range_of(wanted, table, "probabilities")
         )
         pairs = list(zip(without_conventional_prefix(names), names, strict=True))
     columns = [(label, table.column(name, option, "probabilities")) for label, name in pairs]
@@ -84,7 +84,8 @@ def _is_one(wanted: str, table: Table) -> bool:
     return ":" not in wanted or tidy(wanted) in table.names
 
 
-def _range(wanted: str, table: Table) -> list[str]:
+def range_of(wanted: str, table: Table, option: str) -> list[str]:
+    """Return the columns from FIRST to LAST, which `wanted` gives with a colon between them."""
     # A name may hold a colon itself, so try each.
     splits = [(wanted[: colon.start()], wanted[colon.end() :]) for colon in re.finditer(":", wanted)]
     for ends in splits:
@@ -94,7 +95,7 @@ def _range(wanted: str, table: Table) -> list[str]:
             return [name for name in names if not name.startswith("(column ")]
     raise InputError(
         *(
-            f'There is no column "{end}" for the range of probabilities '
+            f'There is no column "{end}" for the range of {option} '
             f'"{wanted}".{did_you_mean(end, table.names)}'
             for end in splits[0]
             if find_label(tidy(end), table.names) is None

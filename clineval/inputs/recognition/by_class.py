@@ -1,4 +1,4 @@
-"""A table with one row for each case and class gets a column for each class."""
+"""A table with a row for each case and class, or for each case and rank, gets one row for each case."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,12 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_call, suggests
-from clineval.inputs.recognition.identifiers import combined, identifier_columns
+from clineval.inputs.names import is_call, is_named
+from clineval.inputs.recognition.dividers import dividers, find_crossing_columns, find_named_dividers
+from clineval.inputs.recognition.identifiers import find_identifiers
 from clineval.inputs.recognition.profile import Keys, Profile, share_labels
-from clineval.inputs.tables.cells import by_class
+from clineval.inputs.recognition.repeats import find_key
+from clineval.inputs.tables.cells import by_class, later_choice
 from clineval.inputs.tables.column import BLANK, Column, one_for_each
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
@@ -18,20 +20,23 @@ from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 
+_FEWEST_REPEATS = 10  # with fewer, two models may never agree by chance
 
-def with_one_row_for_all_classes(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+
+def spread_classes(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+    """Give each class a column, if the table has a row for each case and class."""
     profile = Profile(table, options)
-    fractional = [name for name in table.names if profile.is_fractional(name)]
+    fractional = [name for name in profile.names if profile.is_fractional(name)]
     if not options.class_column and not 0 < len(fractional) <= 3:
         return table, options
     stated = [options.case, options.patient, options.rater, options.run, options.fold]
-    keys = [name for name in stated if name and table.has(name)] + identifier_columns(
+    keys = [name for name in stated if name and table.has(name)] + find_identifiers(
         profile, profile.free(options), options
     )
     if not keys:
         return _in_order_of_rows(profile, options, log)
     keys += _dividers(table)
-    case_of = combined(profile, keys)
+    case_of = profile.number_rows(keys)
     name = options.class_column or _class_column(profile, case_of, keys, options)
     if name is None:
         return table, options
@@ -43,8 +48,8 @@ def _in_order_of_rows(profile: Profile, options: Options, log: Log) -> tuple[Tab
     """Without an identifier, the first row of each class is the first case's, and so on."""
     table = profile.table
     passed = (*options.ignore, *_dividers(table), options.rater, options.run, options.fold)
-    labelled = profile.labelled([name for name in table.names if name not in passed])
-    has_counts = options.count or any(suggests(name, "count") for name in table.names)
+    labelled = profile.labelled([name for name in profile.names if name not in passed])
+    has_counts = options.count or any(is_named(name, "count") for name in table.names)
     for name in [options.class_column] if options.class_column else () if has_counts else labelled:
         found = table.column(name, "class_column" if options.class_column else None).distinct()
         if len(found.texts) < 2 or np.ptp(found.counts()) or (found.codes < 0).any():
@@ -80,27 +85,62 @@ def _are_classes_of_cases(profile: Profile, name: str, labelled: dict[str, Keys]
 
 
 def _dividers(table: Table) -> list[str]:
-    kinds = ("rater", "who read", "run", "fold")
-    return [name for name in table.names if name == SOURCE_FILE or suggests(name, *kinds)]
+    roles = ("model", "reader", "doctor", "run", "fold")
+    return [name for name in table.names if name == SOURCE_FILE or is_named(name, *roles)]
 
 
 def _class_column(profile: Profile, case_of: Ints, keys: list[str], options: Options) -> str | None:
     """One in which no case has a class twice. The cases have all classes, or each its top few."""
     sizes = np.bincount(case_of)
-    labelled = profile.labelled(
-        [name for name in profile.table.names if name not in (*keys, *options.ignore)]
-    )
+    labelled = profile.labelled([name for name in profile.names if name not in (*keys, *options.ignore)])
+    fitting = []
     for name, own in labelled.items() if 2 * (sizes > 1).sum() > len(sizes) else ():
         found = profile.distinct(name)
         is_once = len(np.unique(case_of * (len(found.texts) + 1) + found.codes)) == len(case_of)
         is_echoed = any(share_labels(own, other) for each, other in labelled.items() if each != name)
         if sizes.min() == len(found.texts):
-            is_of_classes = is_echoed or suggests(name, "like truth")
+            is_of_classes = is_echoed or is_named(name, "label")
         else:
             is_of_classes = is_echoed and len(sizes) >= 10 and (is_call(name) or not profile.is_coded(name))
-        if is_once and is_of_classes and not suggests(name, "numbered", "ranks"):
-            return name
-    return None
+        if is_once and is_of_classes:
+            fitting.append(name)
+    # A rank stands once for each case too.
+    return min(fitting, key=lambda name: (profile.is_coded(name), not is_call(name)), default=None)
+
+
+def spread_ranks(profile: Profile, options: Options, log: Log) -> Table | None:
+    """Return the table with later choices as columns, if each case has a row for each rank.
+
+    Ranks are numbers under which a case never gets the same call twice, as two models or runs would.
+    """
+    table, calls = profile.table, profile.column(options.predicted or "")
+    if calls is None or options.probabilities or options.ranked or options.count:
+        return None
+    named = find_named_dividers(profile, options)
+    within = dividers(options, **named)
+    key = options.case or find_key(profile, named, options)
+    if not key or not all(map(profile.column, [key, *within])):
+        return None
+    if profile.count_repeats(key, *within) < _FEWEST_REPEATS or profile.count_repeats(
+        key, *within, calls.name
+    ):
+        return None
+    crossing = find_crossing_columns(profile, key, within, options)
+    rank = next((name for name in crossing if profile.numbers(name) is not None), None)
+    if rank is None or not (profile.distinct(rank).codes >= 0).all():
+        return None
+    case_of, place = (
+        profile.number_rows([key, *within]),
+        np.unique(table.column(rank).numbers(), return_inverse=True)[1],
+    )
+    rows = np.full((place.max() + 1, case_of.max() + 1), BLANK)
+    rows[place, case_of] = np.arange(len(table))
+    if (rows[0] < 0).any():
+        return None
+    later = [calls.take(own).renamed(later_choice(calls.name, at)) for at, own in enumerate(rows[1:], 2)]
+    log.note(Informs.NOTE, "The rows of each case were read as its differential.", f'"{rank}" is the rank.')
+    log.flow.append(FlowStep("Rows of different ranks matched", len(rows[0]), "rows"))
+    return table.take(rows[0]).with_columns(*later)
 
 
 def _spread(table: Table, name: str, case_of: Ints, log: Log) -> Table:

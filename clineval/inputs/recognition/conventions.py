@@ -7,9 +7,9 @@ import numpy as np
 from clineval.errors import Answer, InputError
 from clineval.inputs.layout.score_columns import pattern_of
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import is_named
 from clineval.inputs.questions import question
-from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.recognition.profile import Profile, searched_names, spoken_for
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.extract import compiled, extracted, template_of
 from clineval.inputs.tables.table import Table
@@ -29,7 +29,7 @@ def tool_of(table: Table) -> Tool | None:
     return next((tool for tool in TOOLS if all(map(table.has, tool.columns))), None)
 
 
-def without_shared_names(table: Table, options: Options) -> Options:
+def _forget_shared_name(table: Table, options: Options) -> Options:
     """A name given for both truth and model, and found in two files, leaves open which file is which."""
     names = {options.predicted, options.probabilities if isinstance(options.probabilities, str) else None}
     first = (options.truth or "").partition(":")[0]
@@ -56,7 +56,9 @@ def drop_apparent_resample(table: Table, log: Log) -> Table:
     return table
 
 
-def by_convention(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+def apply_conventions(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+    """Choose the roles of a known tool's layout, and the truth and the call by their usual names."""
+    options = _forget_shared_name(table, options)
     if tool := tool_of(table):
         for name, pattern in tool.extract.items():
             table, options = _with_fields(table, name, pattern, options, log)
@@ -105,13 +107,14 @@ def _with_fields(table: Table, name: str, pattern: str, options: Options, log: L
     return table, log.choose(options, extract=log.chosen.get("extract", options.extract) | {name: pattern})
 
 
-def with_barcodes(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
+def add_barcode_patients(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
     """The patient, from an identifier that holds it. A cell that is no barcode stands for itself."""
-    has_patient = any(suggests(name, "patient") for name in table.names if name not in options.ignore)
+    has_patient = any(is_named(name, "patient") for name in table.names if name not in options.ignore)
     for name, barcode in BARCODES.items():
         if options.patient != name and (options.patient or has_patient or options.count):
             continue
-        columns = (each for each in table.columns if each.name not in options.ignore)
+        searched = set(searched_names(table)) - set(options.ignore)
+        columns = (each for each in table.columns if each.name in searched)
         found = {each: _patients(each, barcode) for each in columns if _has_barcodes(each, barcode)}
         if found and name not in table.names:
             column = min(found, key=lambda each: len(found[each].texts) + (found[each].codes < 0).sum())
@@ -144,7 +147,7 @@ def _patients(column: Column, barcode: re.Pattern[str]) -> Labels:
     )
 
 
-def with_true_as_1(profile: Profile, options: Options, log: Log) -> Options:
+def match_true_to_1(profile: Profile, options: Options, log: Log) -> Options:
     """Beside a column of True and False, one of 1 and 0 means the same."""
     keys = [profile.keys(name) for name in (options.truth, options.predicted) if name]
     labels = [set(each.tolist()) - {""} for each in keys if each is not None]

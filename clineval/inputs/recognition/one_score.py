@@ -1,13 +1,14 @@
 """A lone score is one class's where there are two classes, and otherwise the confidence of the call."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_call, model_names, splits, suggests
+from clineval.inputs.names import IDENTIFIERS, has_word, is_call, is_named, model_names, splits
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.recognition.score_groups import cuts_off, numbers_in
@@ -21,9 +22,10 @@ _POSITIVE_AND_NEGATIVE = (
 )
 
 
-def with_one_score(
+def choose_one_score(
     profile: Profile, loose: list[str], has_people: bool, options: Options, log: Log
 ) -> Options:
+    """Choose the score beside the calls or, with two classes, the score that stands alone; or ask."""
     truth = profile.column(options.truth or "")
     if truth is None or options.models or options.probabilities or options.confidence:
         return options
@@ -31,15 +33,10 @@ def with_one_score(
     classes.sort(key=lambda text: (text.lower() not in dict(_POSITIVE_AND_NEGATIVE), text))
     taken = spoken_for(profile.table, options)
     numeric = [name for name in loose if name not in taken and profile.numbers(name) is not None]
-    scores = [
-        name
-        for name in numeric
-        if (suggests(name, "scores") or is_call(name))
-        and profile.is_fractional(name)
-        and profile.is_from_0_to_1(name)
-    ]
+    shares = [name for name in numeric if profile.is_fractional(name) and profile.is_from_0_to_1(name)]
+    scores = [name for name in shares if has_word(name, "scores") or is_call(name)]
     if options.predicted:
-        found = list(_beside_calls(profile, scores, classes, options.predicted))
+        found = list(_beside_calls(profile, shares, classes, options.predicted))
         found = [each for each in found if not _is_of_a_later_choice(profile, each, found)]
         return log.choose(options, **found[0]) if len(found) == 1 and not log.was_given("scale") else options
     if len(classes) != 2 or has_people or not numeric:
@@ -48,7 +45,9 @@ def with_one_score(
     if len(named) == len(scores) == 1:
         _check_is_no_call(profile, scores[0], named[scores[0]], options, log)
         return log.choose(options, probabilities={named[scores[0]]: scores[0]})
-    if measured := scores or [name for name in numeric if _could_rank(profile, name)]:
+    if measured := scores or sorted(
+        filter(partial(_could_rank, profile), numeric), key=lambda name: name not in shares
+    ):
         raise _which(profile, measured, named, classes, log)
     return options
 
@@ -64,7 +63,13 @@ def _is_of_a_later_choice(profile: Profile, choice: dict[str, Any], found: list[
 def _check_is_no_call(profile: Profile, score: str, label: str, options: Options, log: Log) -> None:
     """A "label" that the score decides, or whose confidence it is, is the model's own."""
     name, truth, values = str(options.truth), profile.keys(str(options.truth)), profile.numbers(score)
-    if log.was_given("truth") or suggests(name, "surely truth") or truth is None or values is None:
+    if (
+        log.was_given("truth")
+        or has_word(name, "truth")
+        or name in profile.table.conventional("truth")
+        or truth is None
+        or values is None
+    ):
         return
     both = (truth != "") & ~np.isnan(values)
     if np.nanmin(values) >= 0.5 or cuts_off(values[both], truth[both] == profile.key_of(label)):
@@ -77,8 +82,11 @@ def _check_is_no_call(profile: Profile, score: str, label: str, options: Options
 
 
 def _could_rank(profile: Profile, name: str) -> bool:
-    numbering = ("identifier", "case", "patient", "fold", "run", "who read")
-    return not suggests(name, *numbering) and len(profile.distinct(name).texts) > 2
+    return not is_named(name, *IDENTIFIERS, "fold", "run", "reader") and profile.size(name) > 2
+
+
+def _names_a_class(name: str, classes: list[str]) -> bool:
+    return any(not part.isdigit() and find_label(part, classes) is not None for _, part in splits(name))
 
 
 def _class_in(name: str, classes: list[str]) -> str | None:
@@ -87,9 +95,8 @@ def _class_in(name: str, classes: list[str]) -> str | None:
     found = {place for part in parts if (place := find_label(part, classes)) is not None}
     if len(found) == 1:
         return classes[found.pop()]
-    is_conventional = (classes[0].lower(), classes[1].lower()) in _POSITIVE_AND_NEGATIVE and not suggests(
-        name, "confidence of a call"
-    )
+    is_conventional = (classes[0].lower(), classes[1].lower()) in _POSITIVE_AND_NEGATIVE
+    is_conventional = is_conventional and not has_word(name, "confidence")
     return classes[0] if is_conventional and not found else None
 
 
@@ -102,7 +109,7 @@ def _beside_calls(
         if calls is None or (values := profile.numbers(name)) is None:
             continue
         if len(classes) > 2 or np.nanmin(values) >= 0.5:
-            if suggests(name, "confidence of a call", "bare score"):
+            if has_word(name, "scores") and not _names_a_class(name, classes):
                 yield {"confidence": name}
             continue
         both = (calls != "") & ~np.isnan(values)
@@ -122,8 +129,12 @@ def _which(
         )
     for name in names:
         is_settled = profile.is_from_0_to_1(name) or log.was_given("scale")
-        scale = {} if is_settled else {"scale": "logit" if suggests(name, "logits") else "score"}
+        scale = {} if is_settled else {"scale": "logit" if has_word(name, "logits") else "score"}
         for label in [named[name]] if name in named else classes:
-            answers.append(Answer(f"it is higher for {label}", {"probabilities": {label: name}} | scale))
+            answers.append(
+                Answer(
+                    f"higher for {label}; {profile.describe(name)}", {"probabilities": {label: name}} | scale
+                )
+            )
     text = "There are no calls, and it is not clear which score is the model's, or for which class it speaks."
     return question(text, "probabilities", *answers)

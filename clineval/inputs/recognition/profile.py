@@ -1,24 +1,26 @@
 """What each column holds, judged on a few thousand rows and only when it is asked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Floats
+from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.layout.readers import named_for_reads
 from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.names import suggests
+from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.extract import FIELD
 from clineval.inputs.tables.table import Table
-from clineval.labels import MISSING, find_label, label_key, tidy
+from clineval.labels import MISSING, find_label, label_key, quoted, tidy
 from clineval.options import Options
 
 ROWS_JUDGED = 5000
+_SEARCHED_AT_EACH_END = 100  # columns
 Keys = NDArray[np.str_]  # the key of each row's label; "" for none
 _OF_COLUMNS = (
     *("truth", "predicted", "confidence", "case", "patient", "count", "fold", "run", "class_column", "rater"),
@@ -60,9 +62,23 @@ def spoken_for(table: Table, options: Options) -> set[str]:
     return {table.names[place] for place in places if place is not None} | named_for_reads(table, options)
 
 
+def searched_names(table: Table) -> list[str]:
+    """Return the columns that may get a role. The middle of a very wide table holds features."""
+    names, size = table.names, _SEARCHED_AT_EACH_END
+    roles = (*IDENTIFIERS, "label", "model", "reader", "doctor", "fold", "run", "cohort")
+    middle = [
+        name
+        for name in names[size:-size]
+        if is_named(name, *roles) or has_word(name, "truth", "call", "person")
+    ]
+    return names if len(names) <= 2 * size else [*names[:size], *middle, *names[-size:]]
+
+
 class Profile:
+    """Remembers what each column of a table holds."""
+
     def __init__(self, table: Table, options: Options) -> None:
-        self.table = table
+        self.table, self.names = table, searched_names(table)
         self._separator = options.ranked_separator
         self._renamed = {label_key(old): label_key(new) for old, new in options.rename.items()}
         self._no_class = {*MISSING, *map(label_key, (*options.unknown, *options.abstain))}
@@ -71,12 +87,10 @@ class Profile:
         self.is_fractional = cache(self._is_fractional)
 
     def free(self, options: Options) -> list[str]:
-        """The columns that have no role yet, in their order."""
+        """Return the columns that have no role yet, in their order."""
         taken = spoken_for(self.table, options)
         # A name in brackets is ours, for row numbers or a column without a header.
-        return [
-            name for name in self.table.names if name not in taken and name[:1] != "(" and self.column(name)
-        ]
+        return [name for name in self.names if name not in taken and name[:1] != "(" and self.column(name)]
 
     def _column(self, name: str) -> Column | None:
         try:
@@ -88,6 +102,28 @@ class Profile:
     def distinct(self, name: str) -> Labels:
         """Of all rows."""
         return self.table.column(name).distinct()
+
+    def size(self, name: str) -> int:
+        """Count the different values of a column."""
+        return len(self.distinct(name).texts)
+
+    def describe(self, name: str) -> str:
+        """Return a few values of a column, by which the user can know it."""
+        found = self.distinct(name)
+        commonest = np.argsort(-found.counts(), kind="stable")
+        return f"it holds {quoted((found.texts[place] for place in commonest.tolist()), 3)}"
+
+    def number_rows(self, names: Sequence[str]) -> Ints:
+        """Return a code for each row's values in these columns, numbered by first row."""
+        codes = np.zeros(len(self.table), dtype=np.int64)
+        for found in map(self.distinct, names):
+            codes = pd.factorize(codes * (len(found.texts) + 1) + found.codes + 1)[0]
+        return codes
+
+    def count_repeats(self, key: str, *within: str) -> int:
+        """Count the rows that repeat an earlier row in these columns. A blank key repeats nothing."""
+        codes = self.number_rows([key, *within])[self.distinct(key).codes >= 0]
+        return len(codes) - len(np.unique(codes))
 
     def _numbers(self, name: str) -> Floats | None:
         column = self.column(name)
@@ -125,7 +161,7 @@ class Profile:
 
     def labelled(self, names: list[str]) -> dict[str, Keys]:
         """Those of the columns that could hold classes."""
-        unnamed = (name for name in names if name[:1] != "(" and not suggests(name, "identifier", "patient"))
+        unnamed = (name for name in names if name[:1] != "(" and not is_named(name, *IDENTIFIERS))
         return {name: keys for name in unnamed if (keys := self.keys(name)) is not None}
 
     def is_coded(self, name: str) -> bool:

@@ -1,22 +1,100 @@
-"""Which columns are a model's and which are the readers', among those that speak of the truth's classes."""
+"""Find the columns of the models and the readers, among those that hold the truth's labels."""
 
 import re
+from itertools import combinations
+from os.path import commonprefix
 from typing import Any
 
+from clineval.errors import Answer, InputError, about
+from clineval.inputs.layout.score_columns import range_of
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_call, is_reader, suggests
-from clineval.inputs.recognition.calls import in_the_truths_words, with_calls
-from clineval.inputs.recognition.one_score import with_one_score
-from clineval.inputs.recognition.profile import Keys, Profile, share_labels, spoken_for
+from clineval.inputs.names import has_word, is_call, is_named, is_reader, model_names
+from clineval.inputs.questions import question
+from clineval.inputs.recognition.one_score import choose_one_score
+from clineval.inputs.recognition.profile import (
+    Keys,
+    Profile,
+    agreement,
+    are_recodings,
+    share_labels,
+    spoken_for,
+)
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
-from clineval.inputs.recognition.scores import check_are_of_classes, with_scores
+from clineval.inputs.recognition.scores import check_are_of_classes, choose_scores
+from clineval.inputs.tables.cells import is_later_choice, later_choice
+from clineval.inputs.tables.table import Table, matching
 from clineval.labels import counted, quoted
-from clineval.options import Options
+from clineval.options import ModelColumns, Options
 from clineval.results.doubts import Informs
+from clineval.results.keys import LONE_MODEL
+
+_MOST_MIXED_ANSWERS = 6
 
 
-def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, log: Log) -> Options:
-    if (classes := _classes(profile, options)) is None:
+def expand_readers(table: Table, options: Options, log: Log) -> Options:
+    """Replace each pattern or range in `readers` by the columns, or the raters, that it stands for."""
+    if not any("{}" in name or ":" in name for name in options.readers):
+        return options
+    taken = spoken_for(table, options)
+    names = [name for name in table.names if name not in taken and not is_later_choice(name)]
+    if options.rater and table.has(options.rater):
+        names = table.column(options.rater).distinct().texts
+    readers, aided = [], dict(options.aided)
+    for wanted in options.readers:
+        if wanted in (*table.names, *names) or not ("{}" in wanted or ":" in wanted):
+            readers.append(wanted)
+            continue
+        with about("readers"):
+            found = matching(wanted, names) if "{}" in wanted else range_of(wanted, table, "readers")
+        if not (fitting := [name for name in found if name in names]):
+            raise InputError(
+                f'readers has "{wanted}", which fits none of {quoted(names, 12)}.', option="readers"
+            )
+        panel = _pair_aided(fitting)
+        readers += panel["readers"]
+        aided |= panel["aided"]
+    return log.choose(options, readers=tuple(readers), aided=aided)
+
+
+def _pair_aided(names: list[str]) -> dict[str, Any]:
+    """Return the options readers and aided. A column such as r1_aided or r1_time is no further reader."""
+    readers, aided = [], {}
+    for name in names:
+        owners = [each for each in names if re.match(rf"{re.escape(each)}[\W_]", name)]
+        if not owners:
+            readers.append(name)
+        elif has_word(name, "aided"):
+            aided[max(owners, key=len)] = name
+    return {"readers": tuple(readers), "aided": aided}
+
+
+def find_list_separator(profile: Profile, options: Options) -> tuple[str, list[str]] | None:
+    """Return the separator in cells such as "Lung; Breast", whose parts are classes, and their columns."""
+    truth = profile.keys(options.truth) if options.truth and not options.ranked else None
+    if truth is None:
+        return None
+    classes = set(truth.tolist()) - {""}
+    columns = profile.labelled(profile.names)
+
+    def lists_classes(text: str, separator: str) -> bool:
+        first, *later = map(profile.key_of, text.split(separator))
+        return first in classes and not classes.isdisjoint(later)
+
+    others = {name: set(keys.tolist()) - classes - {""} for name, keys in columns.items()}
+    for separator in ";|,":
+        names = [
+            name
+            for name, texts in others.items()
+            if 2 * sum(lists_classes(text, separator) for text in texts if separator in text) > len(texts)
+        ]
+        if names:
+            return separator, names
+    return None
+
+
+def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, log: Log) -> Options:
+    """Choose the models' scores and calls and, where there is no model, the readers."""
+    if (classes := _find_classes(profile, options)) is None:
         return options
     one_hot = stated_group(profile, options.truth, options)
     groups = [each for each in groups if not one_hot or set(each.names).isdisjoint(one_hot.names)]
@@ -24,63 +102,135 @@ def with_raters(profile: Profile, groups: list[ScoreGroup], options: Options, lo
     fitting = [each for each in groups if each.names_labels_of(classes)]
     alike = {
         name: keys
-        for name, keys in profile.labelled([name for name in loose if not suggests(name, "verdict")]).items()
+        for name, keys in profile.labelled(loose).items()
         if share_labels(keys, classes)
         or (is_call(name) and any(each.names_labels_of(keys) for each in fitting))
     }
     people = [name for name in alike if is_reader(name)]
-    calls = {
-        name: keys for name, keys in alike.items() if is_call(name) or not suggests(name, "truth", "reader")
-    }
+    calls = {name: alike[name] for name in alike if name not in people and not has_word(name, "truth")}
     has_people = bool(people or options.readers)
     # Scores of numbered classes, beside named diagnoses, are still the model's: they only lack their codes.
-    numbered = [each for each in groups if each.sums_to_1 and suggests(each.title, "scores")]
-    options = in_the_truths_words(profile, calls, options, log)
-    options = with_scores(profile, fitting or numbered, calls, options, log)
+    scores = fitting or [each for each in groups if each.sums_to_1 and has_word(each.title, "scores")]
+    options = _prefer_names_to_indices(profile, calls, options, log)
+    options = choose_scores(profile, scores, calls, options, log)
     check_are_of_classes(profile, options, log)
-    options = with_calls(profile, calls, has_people, options, log)
-    options = with_one_score(profile, loose, has_people, options, log)
-    if not has_people and not (options.models or options.predicted or options.probabilities):
+    if not options.has_model:
+        options = _choose_calls(profile, calls, classes, people, options, log)
+    options = choose_one_score(profile, loose, has_people, options, log)
+    if not has_people and not options.has_model:
         # It shares no label with the truth, and that is then reported as the cause.
         named = list(profile.labelled(list(filter(is_call, loose))))
         options = log.choose(options, predicted=named[0] if len(named) == 1 else None)
     if people and not (options.readers or options.aided):
-        if options.models or options.predicted or options.probabilities:
-            log.likely |= _panel(people)
+        panel = {option: value for option, value in _pair_aided(people).items() if value}
+        if options.has_model:
+            log.likely |= panel
         else:
-            options = log.choose(options, **_panel(people))
-    results = [name for name in alike if name in people or not profile.is_coded(name)]
+            options = log.choose(options, **panel)
+    unused = [name for name in alike if name in people or not profile.is_coded(name)]
     if not options.probabilities and not options.models:
-        results += [name for name in loose if profile.numbers(name) is not None and suggests(name, "scores")]
-    _point_out_unused(profile, results, fitting or numbered, options, log)
+        unused += [name for name in loose if profile.numbers(name) is not None and has_word(name, "scores")]
+    _point_out_unused(profile, unused, scores, options, log)
     return options
 
 
-def _classes(profile: Profile, options: Options) -> Keys | None:
-    """The truth's or, in a study of agreement, a reader's."""
+def _find_classes(profile: Profile, options: Options) -> Keys | None:
+    """Return the truth's labels or, in a study of agreement, a reader's."""
     if one_hot := stated_group(profile, options.truth, options):
         return one_hot.top
     if options.truth:
         return profile.keys(options.truth)
-    people = [name for name in profile.table.names if name in options.readers or is_reader(name)]
+    # A column such as reader says who read, and holds no calls.
+    people = [name for name in profile.names if is_reader(name) and not is_named(name, "reader")]
+    people = [name for name in options.readers if name in profile.names] or people
     return next(iter(profile.labelled([*filter(None, [options.predicted]), *people]).values()), None)
 
 
-def _panel(people: list[str]) -> dict[str, Any]:
-    """A column named as another's, with a word such as "aided", holds the same reader's aided calls."""
-    aided = {}
-    for name in (name for name in people if suggests(name, "aided")):
-        if owners := [each for each in people if re.match(rf"{re.escape(each)}[\W_]", name)]:
-            aided[max(owners, key=len)] = name
-    readers = tuple(name for name in people if name not in aided.values())
-    return {"readers": readers, "aided": aided} if aided else {"readers": readers}
+def _prefer_names_to_indices(profile: Profile, calls: dict[str, Keys], options: Options, log: Log) -> Options:
+    """A call may stand twice, as the index of its class and as its name, of which the truth has one."""
+    own = profile.keys(options.predicted or "")
+    if own is None or log.was_given("predicted") or not profile.is_coded(str(options.predicted)):
+        return options
+    for name, keys in calls.items():
+        if is_call(name) and are_recodings(own, keys) and not profile.is_coded(name):
+            return log.choose(options, predicted=name)
+    return options
+
+
+def _choose_calls(
+    profile: Profile, calls: dict[str, Keys], truth: Keys, people: list[str], options: Options, log: Log
+) -> Options:
+    """Take the columns named as predictions, or else the only one with the truth's labels; or ask."""
+    # A column that says whether the call is right has the labels 0 and 1 too.
+    outcomes = [(keys == truth).astype(int).astype(str) for keys in calls.values()]
+    calls = {name: keys for name, keys in calls.items() if not any((keys == each).all() for each in outcomes)}
+    named = [name for name in calls if is_call(name)]
+    if log.given.readers and not options.rater:  # any other column may be a reader's who was left out
+        named = [name for name in named if not name.startswith(options.readers)]
+        return _choose_models(profile, calls, named, options, log) if named else options
+    if named:
+        return _choose_models(profile, calls, named, options, log)
+    # Unrelated columns, such as sex, share the labels 0 and 1 too.
+    is_binary = len(set(truth.tolist()) - {""}) <= 2
+    names = [name for name in calls if not profile.is_coded(name)] or ([] if is_binary else list(calls))
+    if len(names) == 1 and agreement(calls[names[0]], truth) < 1:
+        return log.choose(options, predicted=names[0])
+    has_a_score = any(map(profile.is_fractional, profile.free(options)))
+    if not calls or (not names and (people or has_a_score)):
+        return options
+    names = sorted(names or calls, key=lambda name: -agreement(calls[name], truth))
+    raise _ask_whose_calls(profile, names, people)
+
+
+def _choose_models(
+    profile: Profile, calls: dict[str, Keys], names: list[str], options: Options, log: Log
+) -> Options:
+    """Read several columns as several models or, if they never agree, as one model's ranked choices."""
+    lists = [name for name in names if later_choice(name, 2) in profile.table.names]
+    # A model's call may stand again at the head of its differential.
+    titles = {
+        next((each for each in lists if (calls[each] == calls[name]).all()), name): name
+        for name in sorted(names, key=lambda name: name not in lists)
+    }
+    names = sorted(titles, key=names.index)
+    if len(names) == 1:
+        return log.choose(options, predicted=names[0])
+    are_ranks = all(agreement(calls[one], calls[other]) == 0 for one, other in combinations(names, 2))
+    if are_ranks and not options.rater and not options.ranked:
+        return log.choose(options, predicted=names[0], ranked={LONE_MODEL: tuple(names[1:])})
+    if options.rater or are_ranks:
+        raise _ask_whose_calls(profile, names, [])
+    models = zip(model_names([titles[name] for name in names]), names, strict=True)
+    return log.choose(options, models={model: ModelColumns(predicted=name) for model, name in models})
+
+
+def _ask_whose_calls(profile: Profile, names: list[str], people: list[str]) -> InputError:
+    """`names` come with the likeliest first. `people` are known to be readers."""
+    answers = [Answer(f"this model alone; {profile.describe(name)}", {"predicted": name}) for name in names]
+    text = f"It is not clear whose calls are in {quoted(names)}."
+    if len(names) == 1:
+        return question(text, "predicted", *answers)
+    in_order = sorted(names, key=profile.table.names.index)
+    others = {name: [each for each in in_order if each != name] for name in names}
+    # Readers' columns are named alike, so the model's is the one without which the rest share most.
+    likeness = {name: len(commonprefix(rest)) if len(rest) > 1 else 0 for name, rest in others.items()}
+    mixed = [
+        Answer("a model and people", {"predicted": name, "readers": [*others[name], *people]})
+        for name in sorted(names, key=lambda name: -likeness[name])[:_MOST_MIXED_ANSWERS]
+    ]
+    alike = [
+        Answer("all are people", {"readers": [*in_order, *people]}),
+        Answer("all are models", {"models": dict(zip(model_names(in_order), in_order, strict=True))}),
+    ]
+    has_an_odd_one = len(set(likeness.values())) > 1
+    return question(text, "predicted", *([*mixed, *alike] if has_an_odd_one else [*alike, *mixed]), *answers)
 
 
 def _point_out_unused(
     profile: Profile, names: list[str], groups: list[ScoreGroup], options: Options, log: Log
 ) -> None:
     """Where the user named a model or the readers, the others of that kind were left out on purpose."""
-    if log.given.predicted or log.given.probabilities or log.given.models:
+    if log.given.has_model:
         return
     names = [name for name in names if not (log.given.readers and is_reader(name))]
     taken = spoken_for(profile.table, options)

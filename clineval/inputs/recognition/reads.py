@@ -12,12 +12,21 @@ from clineval.inputs.joining.keys import identifiers
 from clineval.inputs.joining.numbering import in_order_of_numbers
 from clineval.inputs.layout.readers import READER
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_call, suggests
+from clineval.inputs.names import has_word, is_call, is_named, words_of
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label
 from clineval.options import Options
 from clineval.results.doubts import Informs
+
+
+def _is_named_for(name: str, kind: str) -> bool:
+    """A bare "time" may be the time of day."""
+    words = set(words_of(name))
+    is_a_time_taken = "time" in words and bool(
+        words & {"reading", "read", "taken", "spent", "s", "min", "ms", "mm"}
+    )
+    return has_word(name, kind) or (kind == "duration" and is_a_time_taken)
 
 
 def _can_be_read(option: str, columns: Sequence[Column], options: Options, log: Log) -> bool:
@@ -40,12 +49,12 @@ def with_confidence_and_time(
     candidates: Mapping[str, Sequence[Column]], options: Options, log: Log
 ) -> Options:
     """Each candidate is what an option would say, with its columns. A faulty one stops nothing."""
-    for option, kind in (("reader_confidence", "sureness"), ("reading_time", "duration")):
+    for option, kind in (("reader_confidence", "confidence"), ("reading_time", "duration")):
         named = [
             name
             for name, columns in candidates.items()
-            if suggests(name.replace(READER, ""), kind)
-            and not suggests(name, "of the model")
+            if _is_named_for(name.replace(READER, ""), kind)
+            and not is_call(name.replace(READER, ""))
             and find_label(name, options.ignore) is None
             and all(each.holds_plain_values for each in columns)
             and any(each.distinct().texts for each in columns)
@@ -73,7 +82,11 @@ def with_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table, Op
     if not options.condition:
         return table, options
     condition = table.column(options.condition, "condition")
-    names = [options.rater] if options.rater else [name for name in table.names if suggests(name, "who read")]
+    names = (
+        [options.rater]
+        if options.rater
+        else [name for name in table.names if is_named(name, "reader", "doctor")]
+    )
     if len(names) != 1:
         raise InputError(
             "With condition, name the column of the reader with the rater option.", option="rater"

@@ -10,14 +10,14 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.layout.score_columns import header_label, score_columns
-from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.names import is_call, splits, suggests
+from clineval.inputs.names import has_word, is_call, splits
 from clineval.inputs.recognition.profile import Keys, Profile, spoken_for
 from clineval.inputs.tables.cells import is_later_choice
-from clineval.labels import find_label
+from clineval.labels import find_label, label_key
 from clineval.options import Options
 
 _NEAR_1 = 0.05  # how far a row's sum may be, for the columns to be taken as a whole
+_MOST_UNKNOWN = 100  # columns of a set that name no class of any case
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +99,13 @@ def _gap(values: Floats) -> float:
     return float(min(np.quantile(np.abs(sums / total - 1), 0.9) for total in (1, 100)))
 
 
-def summing_to_1(values: Floats, known: Flags, summaries: Flags) -> Flags | None:
-    """The known columns, and those others that their rows need to sum to 1; None if no choice does."""
-    choices = [known | ~summaries, np.ones_like(known), known]
+def summing_to_1(values: Floats, known: Flags) -> Flags | None:
+    """Flag the known columns, and those others that their rows need to sum to 1. None if no choice does."""
+    choices = [np.ones_like(known), known]
     values = values[~np.isnan(values).all(axis=1)]
     values = values[:: 1 + len(values) // (200 + 4 * len(known))]
     filled = np.nan_to_num(values, posinf=0, neginf=0)
-    for total in (1, 100) if not known.all() and _gap(values[:, choices[0]]) > 1e-4 else ():
+    for total in (1, 100) if 0 < (~known).sum() <= _MOST_UNKNOWN and _gap(values) > 1e-4 else ():
         shares = np.linalg.lstsq(filled[:, ~known], total - filled[:, known].sum(axis=1))[0]
         choices.append(known.copy())
         choices[-1][~known] = (shares > 0.5) | ~filled[:, ~known].any(axis=0)
@@ -155,27 +155,20 @@ def loose_columns(profile: Profile, groups: Sequence[ScoreGroup], options: Optio
 
 
 def score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
-    """Among the free columns: those that sum to 1, and those that are named as scores of the classes."""
+    """Return the sets of free columns that sum to 1, or whose names hold the classes."""
     if options.truth and (options.probabilities or options.models):
         return []
     stated = [stated_group(profile, each, options) for each in (options.truth, options.probabilities)]
-    used = {name for group in stated if group for name in group.names}
-    numeric = [
-        name for name in profile.free(options) if name not in used and profile.numbers(name) is not None
-    ]
-    patterns: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for name in numeric:
-        for pattern, label in {*splits(name), ("{}", name)}:
-            patterns[pattern][name] = header_label(label, profile.table.column(name))
-    columns = [np.unique(keys).tolist() for keys in profile.labelled(profile.table.names).values()]
+    used = {name for group in stated if group for name in group.names} | spoken_for(profile.table, options)
+    columns = [np.unique(keys).tolist() for keys in profile.labelled(profile.names).values()]
     sets = {
         frozenset(map(_letters, each)) - {""} for each in (*columns, map(profile.key_of, options.classes))
     }
     found = [
         each
-        for pattern, labels in patterns.items()
+        for pattern, labels in _list_patterns(profile, used, frozenset().union(*sets)).items()
         for part in (_runs(profile, labels) if pattern == "{}" else [labels])
-        if 1 < len(part) <= 2 * MAX_CLASSES and (each := _judged(profile, pattern, part, sets))
+        if len(part) > 1 and (each := _judged(profile, pattern, part, sets))
     ]
     groups: list[ScoreGroup] = []
     for _, group in sorted(found, key=lambda each: (each[0], each[1].title), reverse=True):
@@ -183,6 +176,27 @@ def score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
             used.update(group.names)
             groups += [] if group.is_by_rank and all(map(str.isdigit, group.labels)) else [group]
     return sorted(groups, key=lambda group: profile.table.names.index(group.names[0]))
+
+
+def _list_patterns(profile: Profile, used: set[str], known: frozenset[str]) -> dict[str, dict[str, str]]:
+    """Return each pattern that numeric columns share, with the label that it leaves of each name."""
+    patterns: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for name in profile.table.names:
+        for pattern, label in () if name in used or name[:1] == "(" else {*splits(name), ("{}", name)}:
+            patterns[pattern][name] = label
+    numeric, searched = {}, set(profile.names)
+    for pattern, labels in patterns.items():
+        if len(labels) > _MOST_UNKNOWN and not has_word(pattern, "scores"):  # features, or many classes
+            classes = {name for name, label in labels.items() if _letters(label_key(label)) in known}
+            if 2 * len(classes) < len(labels):
+                labels = {name: labels[name] for name in labels if name in classes or name in searched}
+        if len(labels) > 1:
+            numeric[pattern] = {
+                name: header_label(label, profile.table.column(name))
+                for name, label in labels.items()
+                if profile.numbers(name) is not None
+            }
+    return numeric
 
 
 def _letters(key: str) -> str:
@@ -207,14 +221,14 @@ def _judged(
     keys, names = [profile.key_of(label) for label in labels.values()], np.array(list(labels))
     letters = list(map(_letters, keys))
     known = max((np.array([each in classes for each in letters]) for classes in sets), key=np.sum)
-    summaries = np.array([suggests(label, "summary") for label in labels.values()])
-    kept, is_bare = summing_to_1(numbers_in(profile, list(labels)), known, summaries), pattern == "{}"
+    kept, is_bare = summing_to_1(numbers_in(profile, list(labels)), known), pattern == "{}"
     sums = kept is not None
     if kept is None:
+        # Any columns may be numbered, so only words show by themselves that they are classes.
         are_words = not any(map(str.isdigit, keys)) and any(map(profile.is_fractional, labels))
-        if known.sum() < 2 or not (are_words if is_bare else suggests(pattern, "scores")):
+        if known.sum() < 2 or not (are_words or (has_word(pattern, "scores") and not is_bare)):
             return None
-        kept = known if is_bare else known | ~summaries
+        kept = known if is_bare else np.ones_like(known)
     members = names[kept].tolist()
     wanted: str | dict[str, str] = pattern
     if is_bare:

@@ -5,7 +5,7 @@ import numpy as np
 from clineval.errors import Answer, InputError
 from clineval.inputs.layout.score_columns import columns_fitting
 from clineval.inputs.log import Log
-from clineval.inputs.names import CONVENTIONAL_PATTERNS, is_call, model_names, suggests
+from clineval.inputs.names import CONVENTIONAL_PATTERNS, has_word, is_call, model_names
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, spoken_for
 from clineval.inputs.recognition.score_groups import ScoreGroup, stated_group
@@ -15,15 +15,16 @@ from clineval.options import ModelColumns, Options
 _IS_ITS_CALL = 0.9  # a stated call may depart from the most probable class now and then
 
 
-def with_scores(
+def choose_scores(
     profile: Profile, groups: list[ScoreGroup], calls: dict[str, Keys], options: Options, log: Log
 ) -> Options:
+    """Take each set of scores as a model, with the column that holds its most probable class."""
     if options.models or options.probabilities or options.confidence:
         return options
     groups = _of_models(profile, groups, options)
     if not groups:
         return log.choose(options, probabilities=_conventional_pattern(profile, options))
-    are_logits = all(suggests(each.title, "logits") and not each.sums_to_1 for each in groups)
+    are_logits = all(has_word(each.title, "logits") and not each.sums_to_1 for each in groups)
     if are_logits and not log.was_given("scale"):
         options = log.choose(options, scale="logit")
     if len(groups) == 1:
@@ -70,6 +71,8 @@ def _of_models(profile: Profile, groups: list[ScoreGroup], options: Options) -> 
     # Logits beside their probabilities are one model.
     tops = [each.top for each in groups if each.sums_to_1]
     groups = [each for each in groups if each.sums_to_1 or all(agreement(each.top, top) < 1 for top in tops)]
+    if tops:  # then a number for each class that has no such name, such as an uncertainty, is no score
+        groups = [each for each in groups if each.sums_to_1 or has_word(each.title, "scores")]
     return [each for each in groups if each.wanted in CONVENTIONAL_PATTERNS] or groups
 
 
@@ -86,9 +89,7 @@ def _conventional_pattern(profile: Profile, options: Options) -> str | None:
 
     def fits(pattern: str) -> bool:
         columns = columns_fitting(pattern, profile.table, taken).items()
-        labels = [
-            label for name, label in columns if profile.holds_scores(name) and not suggests(label, "summary")
-        ]
+        labels = [label for name, label in columns if profile.holds_scores(name)]
         # One alone, such as p_cal, may be named after anything.
         names_a_class = (
             each.isdigit() or find_label(profile.key_of(each), classes) is not None for each in labels
@@ -97,9 +98,7 @@ def _conventional_pattern(profile: Profile, options: Options) -> str | None:
         if group and group.is_by_rank and options.predicted:
             return False
         # With two classes, prob_lr and prob_svm are two models.
-        return any(names_a_class) or (
-            len(labels) > 1 and (len(classes) != 2 or bool(group and group.sums_to_1))
-        )
+        return any(names_a_class) or bool(group and group.sums_to_1)
 
     if len(found := list(filter(fits, CONVENTIONAL_PATTERNS))) > 1:
         raise _which([*found])

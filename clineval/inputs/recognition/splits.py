@@ -11,9 +11,9 @@ from clineval.inputs.cohort_names import is_for_training, named_for_testing, use
 from clineval.inputs.layout.roles import lone_model
 from clineval.inputs.layout.score_columns import score_columns
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests, words_of
-from clineval.inputs.questions import MOST_ANSWERS, question
-from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.names import IDENTIFIERS, has_word, is_named, words_of
+from clineval.inputs.questions import question
+from clineval.inputs.recognition.profile import Profile, searched_names, spoken_for
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
@@ -37,6 +37,11 @@ class Split(NamedTuple):
         return self.values.among([text in self.for_development for text in self.values.texts])
 
 
+def may_hold_cohorts(name: str) -> bool:
+    """Return whether a column's name speaks of a split, a set or a cohort."""
+    return name == SOURCE_FILE or has_word(name, "split") or is_named(name, "cohort")
+
+
 def _development_values(name: str, values: list[str], is_the_cohort: bool) -> list[str]:
     """Return the values of a column that mark training or tuning rows."""
     if {value.lower() for value in values} <= _YES | _NO:  # a flag, such as is_train
@@ -50,7 +55,7 @@ def _development_values(name: str, values: list[str], is_the_cohort: bool) -> li
     if is_for_training(name):  # train_set=TCGA_train says what the model was trained on
         return []
     is_plainly_so = used == values or any(map(is_for_training, used))
-    return used if is_plainly_so and suggests(name, "cohort") else []
+    return used if is_plainly_so and may_hold_cohorts(name) else []
 
 
 def _split_within_names(column: Column) -> Split | None:
@@ -66,7 +71,7 @@ def _split_within_names(column: Column) -> Split | None:
 def find_splits(table: Table, options: Options) -> Iterator[Split]:
     """Yield each column that marks some rows as for training or tuning, whether or not it is ignored."""
     not_splits = spoken_for(table, Options(truth=options.truth, predicted=options.predicted))
-    for name in table.names:
+    for name in dict.fromkeys([*searched_names(table), *filter(may_hold_cohorts, table.names)]):
         try:
             column = table.column(name)
         except InputError:  # it is reported if the column is used
@@ -74,7 +79,7 @@ def find_splits(table: Table, options: Options) -> Iterator[Split]:
         if name in not_splits or not column.holds_plain_values:
             continue
         if len(column.some(200).labels().texts) > 2 * _MOST_COHORTS:
-            if suggests(name, "identifier", "case", "patient") and (split := _split_within_names(column)):
+            if is_named(name, *IDENTIFIERS) and (split := _split_within_names(column)):
                 yield split
             continue
         values, is_the_cohort = column.distinct(), find_label(options.cohort or "", [name]) == 0
@@ -137,7 +142,7 @@ def check_pooling(profile: Profile, options: Options, log: Log) -> None:
         else:
             _note_pooled(Doubt.TRAINING_CASES, split.column, split.values.texts, log)
     for name in () if options.cohort else free:
-        if not suggests(name, "cohort") or name in (split.column for split in splits):
+        if not may_hold_cohorts(name) or name in (split.column for split in splits):
             continue
         texts = profile.distinct(name).texts
         is_named_so = label_key(name) == "cohort" or bool(named_for_testing(texts))
@@ -170,14 +175,14 @@ def _ask_about(split: Split, table: Table, options: Options) -> InputError:
         if value not in split.for_development
     ]
     # With folds, a case is in one cohort for one fold and in another for the next.
-    if not (options.cohort or options.fold or any(suggests(each, "fold") for each in table.names)):
+    if not (options.cohort or options.fold or any(is_named(each, "fold") for each in table.names)):
         answers.insert(0, Answer("each apart", {"cohort": name}))
     why = "so some rows are cases on which the model was trained or tuned"
     return question(
         f'Column "{name}" holds {quoted(values)}, '
         f"{why if split.for_development else 'which sound like cohorts'}.",
         "cohort" if answers and "cohort" in answers[0].options else "where",
-        *answers[: MOST_ANSWERS - 1],
+        *answers,
         Answer("pooled", {"ignore": (*options.ignore, name)}),
         column=name,
     )

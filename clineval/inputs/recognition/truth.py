@@ -1,7 +1,6 @@
-"""Which column is the reference standard. A model's own call must never be taken for it."""
+"""Find the column of the reference standard. A model's own call must never be taken for it."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Self
 
 import numpy as np
@@ -9,197 +8,172 @@ import numpy as np
 from clineval.errors import Answer, InputError
 from clineval.inputs.layout.roles import lone_model
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_call, is_reader, suggests
-from clineval.inputs.questions import MOST_ANSWERS, question
+from clineval.inputs.names import has_word, is_call, is_named, is_reader, words_of
+from clineval.inputs.questions import question
 from clineval.inputs.recognition.conventions import tool_of
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, are_recodings, share_labels
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
 from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import label_key, quoted
+from clineval.labels import quoted
 from clineval.options import Options
-from clineval.results.doubts import Informs
 
-_AS_THE_MODEL = 0.98  # an unnamed column that agrees so often with a model may be its call
-
-
-class Name(IntEnum):
-    """How strongly a column's name speaks for it."""
-
-    NONE = 0
-    LIKELY = 1  # label, diagnosis: a model's output may be called so too
-    STRONG = 2  # final, expected
-    SURE = 3  # truth, gold
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    name: str
-    keys: Keys
-    is_coded: bool
-    evidence: Name
-    could_be_a_model: bool = False  # nothing in its name or its place says otherwise
+# A column that agrees so often with the model may be its call, after a threshold or a correction.
+_LIKE_THE_MODEL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class _Raters:
-    """What is known to be a model's or a reader's."""
+    """The columns that are known to be a model's or a reader's."""
 
     scores: list[ScoreGroup]
     calls: dict[str, Keys]
     people: dict[str, Keys]
 
     @classmethod
-    def of(cls, profile: Profile, groups: list[ScoreGroup], options: Options) -> Self:
+    def find(cls, profile: Profile, groups: list[ScoreGroup], options: Options) -> Self:
         stated = [lone_model(options), *options.models.values()]
         scores = [group for each in stated if (group := stated_group(profile, each.probabilities, options))]
         scores += [each for each in groups if not each.is_one_hot or each.is_named_as_calls]
-        calls = [column.name for each in stated if (column := profile.column(each.predicted or ""))]
-        calls = calls or list(filter(is_call, loose_columns(profile, groups, options)))
-        people = [name for name in profile.table.names if name in options.readers or is_reader(name)]
-        return cls(scores, profile.labelled(calls), profile.labelled(people))
+        loose = loose_columns(profile, groups, options)
+        named = [column.name for each in stated if (column := profile.column(each.predicted or ""))]
+        calls = profile.labelled(named or list(filter(is_call, loose)))
+        for name, keys in profile.labelled([name for name in loose if not has_word(name, "truth")]).items():
+            if any(each.agreement(keys) == 1 for each in scores):
+                calls[name] = keys
+        people = [name for name in profile.names if name in options.readers or is_reader(name)]
+        return cls(scores, calls, profile.labelled(people))
 
     @property
-    def has_model(self) -> bool:
-        return bool(self.scores or self.calls)
+    def model_columns(self) -> list[str]:
+        return [*self.calls, *(each.names[0] for each in self.scores)]
 
-    def as_the_model(self, candidate: _Candidate) -> float:
-        shares = [each.agreement(candidate.keys) for each in self.scores]
-        return max([*shares, *(agreement(candidate.keys, keys) for keys in self.calls.values())], default=0.0)
+    def agreement(self, keys: Keys) -> float:
+        """Return how often these labels are the model's call."""
+        shares = [each.agreement(keys) for each in self.scores]
+        return max([*shares, *(agreement(keys, calls) for calls in self.calls.values())], default=0.0)
+
+    def use_labels_of(self, keys: Keys) -> bool:
+        if self.scores:
+            return any(group.names_labels_of(keys) for group in self.scores)
+        return any(share_labels(keys, calls) for calls in (self.calls | self.people).values())
 
 
-def with_truth(profile: Profile, groups: list[ScoreGroup], options: Options, log: Log) -> Options:
+def choose_truth(profile: Profile, groups: list[ScoreGroup], options: Options, log: Log) -> Options:
+    """Take the one column that can be the truth, or ask. Readers alone need none."""
     if options.truth:
         return options
-    raters = _Raters.of(profile, groups, options)
-    candidates = _candidates(profile, groups, raters, options)
-    # Where no labels are shared, as with one score or with codes, the name alone must speak.
-    found = _sharing_labels(candidates, raters) or [each for each in candidates if _by_name(each, raters)]
-    if chosen := _the_one(found, raters, is_of_a_tool=tool_of(profile.table) is not None):
+    raters = _Raters.find(profile, groups, options)
+    candidates = _list_candidates(profile, groups, raters, options)
+    if raters.model_columns or raters.people:
+        fitting = {name: keys for name, keys in candidates.items() if raters.use_labels_of(keys)}
+    else:
+        fitting = {
+            name: keys
+            for name, keys in candidates.items()
+            if any(share_labels(keys, other) for other in candidates.values() if other is not keys)
+        }
+    # Where no labels are shared, as with one score or with codes, only a name can speak.
+    if chosen := _pick_by_name(profile, fitting or candidates, raters) or _pick_lone(
+        profile, fitting, raters
+    ):
         return log.choose(options, truth=chosen)
-    if found and (options.readers or options.aided):
-        log.note(
-            Informs.WARNING,
-            "A column holds diagnoses and is not named as the truth, so only agreement is measured.",
-            f"The truth option can name {quoted(each.name for each in found)}.",
-        )
-    if options.readers or options.aided or (raters.people and not found and not raters.has_model):
+    has_readers_alone = options.readers or options.aided or (raters.people and not raters.model_columns)
+    if has_readers_alone and not fitting:
         return options
-    raise _which(profile, found, candidates, raters)
+    raise _ask_for_truth(profile, fitting, candidates, raters, options)
 
 
-def _evidence(name: str, scores: list[ScoreGroup]) -> Name:
-    if suggests(name, "provisional"):
-        return Name.NONE
-    if suggests(name, "surely truth"):
-        return Name.SURE
-    # STAMP names each class's column after the truth's: subtype, subtype_A, subtype_B.
-    heads = {label_key(each.title.partition("{}")[0].rstrip("_-. ")) for each in scores}
-    if suggests(name, "truth") or label_key(name) in heads:
-        return Name.STRONG
-    return Name.LIKELY if suggests(name, "like truth") else Name.NONE
-
-
-def _candidates(
+def _list_candidates(
     profile: Profile, groups: list[ScoreGroup], raters: _Raters, options: Options
-) -> list[_Candidate]:
-    passed = {*filter(is_call, profile.table.names), *raters.people, SOURCE_FILE}
-    names = [name for name in loose_columns(profile, groups, options) if name not in passed]
-    columns = profile.labelled(
-        [name for name in names if not suggests(name, "fold", "run", "rater", "verdict")]
+) -> dict[str, Keys]:
+    """Return the columns of labels that are no rater's, and the sets of one-hot columns."""
+    names = [
+        name
+        for name in loose_columns(profile, groups, options)
+        if name not in (*raters.calls, *raters.people, SOURCE_FILE)
+        and not (is_call(name) or is_named(name, "fold", "run", "model"))
+    ]
+    one_hot = [each for each in groups if each not in raters.scores and isinstance(each.wanted, str)]
+    return profile.labelled(names) | {each.title: each.top for each in one_hot}
+
+
+def _drop_copies(profile: Profile, columns: dict[str, Keys]) -> dict[str, Keys]:
+    """Keep one of the columns that say the same, such as the name of a class and its index."""
+    kept: dict[str, Keys] = {}
+    for name in sorted(columns, key=lambda name: (profile.is_coded(name), np.sum(columns[name] == ""))):
+        keys = columns[name]
+        if not any(agreement(keys, other) == 1 or are_recodings(keys, other) for other in kept.values()):
+            kept[name] = keys
+    return kept
+
+
+def _pick_by_name(profile: Profile, columns: dict[str, Keys], raters: _Raters) -> str | None:
+    """Return the column named as true_label is; or as label is, if no other could be the truth."""
+    if marked := _drop_copies(profile, {name: columns[name] for name in columns if has_word(name, "truth")}):
+        return next(iter(marked)) if len(marked) == 1 else None
+    columns = {name: keys for name, keys in columns.items() if raters.agreement(keys) < 1}
+    # Unrelated columns, such as sex, share the labels 0 and 1 too.
+    rivals = _drop_copies(
+        profile,
+        {
+            name: keys
+            for name, keys in columns.items()
+            if is_named(name, "label") or (raters.use_labels_of(keys) and not profile.is_coded(name))
+        },
     )
-    of_model = [*raters.calls, *(each.names[0] for each in raters.scores)]
-    sources = {profile.table.column(name).source for name in of_model}
-    found = []
-    for name, keys in columns.items():
-        could_be_a_model = profile.table.column(name).source in sources and not suggests(name, "finding")
-        found.append(
-            _Candidate(name, keys, profile.is_coded(name), _evidence(name, raters.scores), could_be_a_model)
-        )
-    for group in groups:
-        if group not in raters.scores and isinstance(group.wanted, str):
-            found.append(
-                _Candidate(group.title, group.top, False, max(_evidence(group.title, []), Name.LIKELY))
-            )
-    return found
+    if len(rivals) != 1 or not is_named(name := next(iter(rivals)), "label"):
+        return None
+    has_only_a_score = profile.is_coded(name) and len(set(rivals[name].tolist()) - {""}) == 2
+    return name if raters.model_columns or (has_only_a_score and not raters.people) else None
 
 
-def _sharing_labels(candidates: list[_Candidate], raters: _Raters) -> list[_Candidate]:
-    """With the model or the readers; or, where neither is known, with each other."""
-    if raters.scores:
-        return [
-            each for each in candidates if any(group.names_labels_of(each.keys) for group in raters.scores)
-        ]
-    if calls := list((raters.calls | raters.people).values()):
-        return [each for each in candidates if any(share_labels(each.keys, keys) for keys in calls)]
-
-    def is_a_pair(one: _Candidate, other: _Candidate) -> bool:
-        is_telling = one.evidence or other.evidence or not one.is_coded
-        return one is not other and bool(is_telling) and share_labels(one.keys, other.keys)
-
-    return [each for each in candidates if any(is_a_pair(each, other) for other in candidates)]
-
-
-def _by_name(candidate: _Candidate, raters: _Raters) -> bool:
-    is_binary = len(set(candidate.keys.tolist()) - {""}) == 2
-    return candidate.evidence == Name.SURE or (
-        candidate.evidence > Name.NONE and (raters.has_model or is_binary)
+def _pick_lone(profile: Profile, fitting: dict[str, Keys], raters: _Raters) -> str | None:
+    """Return the only column with the model's labels, unless it could be another model's call."""
+    if len(fitting) == 1 and tool_of(profile.table):
+        return next(iter(fitting))
+    in_words = {
+        name: keys for name, keys in fitting.items() if not profile.column(name) or not profile.is_coded(name)
+    }
+    lone = _drop_copies(profile, in_words or fitting)
+    if len(lone) != 1 or not raters.model_columns:
+        return None
+    ((name, keys),) = lone.items()
+    share, column = raters.agreement(keys), profile.column(name)
+    if column is None:  # one-hot
+        return name
+    if not 0 < share < 1:  # a second choice never agrees with the first
+        return None
+    # As subtype stands beside subtype_pred, or beside subtype_A and subtype_B.
+    is_their_stem = any(set(words_of(name)) < set(words_of(each)) for each in raters.model_columns)
+    is_in_another_file = all(
+        profile.table.column(each).source != column.source for each in raters.model_columns
     )
+    is_not_its_call = bool(raters.scores) and (share < _LIKE_THE_MODEL or bool(raters.calls))
+    return name if is_their_stem or (in_words and (is_in_another_file or is_not_its_call)) else None
 
 
-def _the_one(found: list[_Candidate], raters: _Raters, is_of_a_tool: bool) -> str | None:
-    if is_of_a_tool and len(found) == 1:
-        return found[0].name
-    # One that always says what the model says is its call, under whatever name.
-    limits = {Name.NONE: _AS_THE_MODEL, Name.LIKELY: 1, Name.STRONG: 1, Name.SURE: np.inf}
-    found = [each for each in found if raters.as_the_model(each) < limits[each.evidence]]
-    if not found:
-        return None
-    best = max(found, key=lambda each: (each.evidence, np.count_nonzero(each.keys != ""), not each.is_coded))
-    if any(_is_a_rival(each, best, raters) for each in found):
-        return None
-    if best.evidence >= Name.STRONG:
-        return best.name
-    if best.evidence == Name.LIKELY:
-        return best.name if raters.has_model or (best.is_coded and not raters.people) else None
-    # A second choice shares the labels too, and never agrees with the first.
-    is_plausible = raters.as_the_model(best) > 0 and not suggests(best.name, "provisional")
-    return best.name if is_plausible and not best.is_coded and not best.could_be_a_model else None
-
-
-def _is_a_rival(other: _Candidate, best: _Candidate, raters: _Raters) -> bool:
-    """Numbers under no telling name, such as sex, are none, if the model is known."""
-    if agreement(other.keys, best.keys) == 1 or other.evidence < best.evidence == Name.SURE:
-        return False
-    if other.is_coded and not best.is_coded and are_recodings(other.keys, best.keys):
-        return False
-    is_telling = best.evidence == Name.LIKELY and not other.is_coded
-    return other.evidence > Name.NONE or best.evidence == Name.NONE or is_telling or not raters.has_model
-
-
-def _which(
-    profile: Profile, found: list[_Candidate], candidates: list[_Candidate], raters: _Raters
+def _ask_for_truth(
+    profile: Profile, fitting: dict[str, Keys], candidates: dict[str, Keys], raters: _Raters, options: Options
 ) -> InputError:
-    echoes = [each.name for each in found if raters.as_the_model(each) >= _AS_THE_MODEL]
+    def likelihood(name: str) -> tuple[bool, bool, float]:
+        """Raters agree with the truth more often than with each other."""
+        others = [agreement(fitting[name], keys) for other, keys in fitting.items() if other != name]
+        is_usual = has_word(name, "truth") or is_named(name, "label")
+        return is_usual, not profile.is_coded(name), raters.agreement(fitting[name]) + sum(others)
 
-    def meaning(name: str) -> str:
-        if name in echoes:
-            return "it agrees with the model so well that it may be the model's own call"
-        column = profile.column(name)
-        return "one-hot columns" if column is None else f"it holds {quoted(column.distinct().texts, 3)}"
-
+    names = [*sorted(fitting, key=likelihood, reverse=True), *raters.people]
     text = "It is not clear which column holds the reference standard."
-    if len(echoes) == len(found):
+    if not fitting:
+        names += [name for name, keys in candidates.items() if len(np.unique(keys)) < len(keys)]
+        names += [name for name in raters.calls if not is_call(name) and name != options.predicted]
         text = "No column was found that surely holds the reference standard."
         text += f" The model's own call seems to be {quoted(raters.calls)}." if raters.calls else ""
-        text += " If the truth is in another file, add --join FILE."
-        text += " If it is in this one, name it with the truth option."
-    others = [each for each in candidates if not found and len(np.unique(each.keys)) < len(each.keys)]
-    names = [each.name for each in sorted(found, key=lambda each: -each.evidence)]
-    names += [*raters.people, *(each.name for each in others)]
-    answers = [Answer(meaning(name), {"truth": name}) for name in names]
-    if len(found) > 1 and not raters.has_model:
-        readers = [*(each.name for each in found), *raters.people]
-        answers.insert(
-            min(len(answers), MOST_ANSWERS - 1), Answer("none: all are readers", {"readers": readers})
-        )
-    return question(text, "truth", *answers)
+    answers = [
+        Answer(profile.describe(name) if profile.column(name) else "one-hot columns", {"truth": name})
+        for name in names
+    ]
+    if options.readers or options.aided:
+        answers.append(Answer("none: measure agreement alone", {"ignore": (*options.ignore, *fitting)}))
+    elif len(fitting) + len(raters.people) > 1 and not raters.model_columns:
+        answers.append(Answer("none: all are readers", {"readers": [*fitting, *raters.people]}))
+    return question(f"{text} If the truth is in another file, add --join FILE.", "truth", *answers)

@@ -62,7 +62,7 @@ def _lists(items: Sequence[str], read: Callable[[str], Table | None]) -> Iterato
     """Each file among the items; and the rest as labels, or as a sheet if there is but one."""
     yield from filter(None, map(read, filter(names_a_file, items)))
     rest = [item for item in items if not names_a_file(item)]
-    if pairs := [item.partition("=") for item in rest if re.match(r"-?\d+=.", item)]:
+    if pairs := [item.partition("=") for item in rest if re.match(r"[^=<>]+=.", item)]:
         yield {code: label for code, _, label in pairs}  # they settle what labels in order left open
     elif len(rest) == 1:
         yield read(rest[0]) or rest[0].split(",")

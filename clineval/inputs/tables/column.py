@@ -21,11 +21,11 @@ from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 BLANK = -1
-# What a spreadsheet shows for a formula that failed, and our own mark for one that was never calculated.
-ERROR_CELLS = frozenset(
-    {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#NO VALUE!"}
-    | {"#GETTING_DATA", "#BLOCKED!", "#UNKNOWN!", "#FIELD!", "#CONNECT!", "#BUSY!", "#PYTHON!", "#ERROR!"}
-)
+# What a spreadsheet shows for a formula that failed, in any language. #NO VALUE! is our own mark for one that
+# was never calculated. Those for a failed lookup, such as #NV and #YOK, have no mark at the end.
+_FAILED_FORMULA = re.compile(r"#(?:[¡¿]?[^\W\d][\w/. ]*[!?]|GETTING_DATA)|Err:5\d\d")
+_FAILED_LOOKUP = re.compile(r"#(?:[^\W\d]|[/.]){2,12}")
+_OF_LABELS = ("truth", "predicted", "models", "readers", "aided", "reads", "ranked")
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, '.]\d{3})+")
 
@@ -69,6 +69,15 @@ def cell_text(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def is_an_error(text: str) -> bool:
+    """Return whether the text is a spreadsheet's error, in any language.
+
+    >>> [is_an_error(text) for text in ("#WERT!", "#YOK", "#Н/Д", "#12", "#tag")]
+    [True, True, True, False, False]
+    """
+    return bool(_FAILED_FORMULA.fullmatch(text) or (_FAILED_LOOKUP.fullmatch(text) and text.isupper()))
 
 
 def _number(text: str) -> float | None:
@@ -214,21 +223,27 @@ class Column:
         if self.codes:
             texts = [self.codes.get(tidy(text), text) for text in texts]
         found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
-        if self.option and not ERROR_CELLS.isdisjoint(texts):
-            raise InputError(self._error_cells(found))
+        self._refuse_errors(found)
         if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
             return found
         return found.relabel([text if text.strip() else BLANK for text in texts])
 
-    def _error_cells(self, found: Labels) -> Problem:
-        flagged = found.among([text in ERROR_CELLS for text in found.texts])
-        errors = sorted(ERROR_CELLS.intersection(found.texts) - {"#NO VALUE!"})
+    def _refuse_errors(self, found: Labels) -> None:
+        """Stop at a spreadsheet's error in a column in use. A label's failed lookup is asked about later."""
+        if not self.option:
+            return
+        is_wrong = _FAILED_FORMULA.fullmatch if self.option in _OF_LABELS else is_an_error
+        wrong = {text for text in found.texts if text[:1] in "#E" and is_wrong(text) and text != "#N/A"}
+        if not wrong:
+            return
+        flagged = found.among([text in wrong for text in found.texts])
+        errors = sorted(wrong - {"#NO VALUE!"})
         message = (
             f"holds {quoted(errors)}, from a formula that failed. Mend the formula, or clear the cell."
             if errors
             else "holds formulas with no stored value. Open the workbook in Excel, and save it again."
         )
-        return self.problem(f"Column {self.locate(flagged)} {message}", flagged)
+        raise InputError(self.problem(f"Column {self.locate(flagged)} {message}", flagged))
 
     def distinct(self, log: Log | None = None) -> Labels:
         """Identifiers or levels: NA is BLANK, and each has its commonest spelling, in any order of rows."""
@@ -236,8 +251,7 @@ class Column:
         if not self._memo or not all(map(operator.is_, content, self._memo[0])):
             self._memo[:] = content, *self._distinct()
         _, found, merged = self._memo
-        if self.option and not ERROR_CELLS.isdisjoint(found.texts):
-            raise InputError(self._error_cells(found))
+        self._refuse_errors(found)
         if log is not None and merged:
             log.note(
                 Informs.NOTE,

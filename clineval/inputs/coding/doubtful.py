@@ -1,0 +1,189 @@
+"""Ask once about all labels that may be no class: codes for missing, dates, errors and misspellings."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.cases import Cases, Flags, Ints
+from clineval.inputs.log import Log
+from clineval.inputs.questions import question
+from clineval.inputs.tables.column import is_an_error
+from clineval.labels import counted, is_a_date, label_key, probably_meant, quoted
+from clineval.options import Options
+from clineval.results.doubts import Informs
+
+_WHOLE_NUMBER = re.compile(r"-?\d+")
+_MOST_LISTED = 40
+# A reference label that no model gives may be a rare class. It is asked about if it is this common.
+_COMMON_SHARE, _COMMON_CASES = 0.05, 5
+_MOST_CODES_FOR_MISSING = 3  # more labels without a probability are classes that the model was not taught
+
+
+class _Doubt(NamedTuple):
+    label: str
+    why: str
+    meant: str | None = None  # the class that it probably stands for
+    is_no_class: bool = False
+
+
+class _Uses(NamedTuple):
+    """How often each class is used, and whether a model gives it a probability."""
+
+    truth: Ints
+    models: Ints
+    readers: Ints
+    scored: Flags
+
+    @classmethod
+    def of(cls, cases: Cases) -> "_Uses":
+        size = len(cases.classes)
+        calls = {is_model: np.zeros(size, dtype=np.int64) for is_model in (True, False)}
+        scored = np.zeros(size, dtype=bool)
+        for rater in (run for each in cases.raters for run in each.runs or (each,)):
+            codes = rater.calls if rater.ranked is None else rater.ranked
+            calls[rater.role == "model"] += np.bincount(codes[codes >= 0], minlength=size)
+            if rater.probabilities is not None:
+                scored |= rater.probabilities.outputs
+        return cls(cases.class_sizes, calls[True], calls[False], scored)
+
+    @property
+    def total(self) -> Ints:
+        return self.truth + self.models + self.readers
+
+    @property
+    def are_sure(self) -> Flags:
+        """Flag the classes that have a probability, or that two of the three sides use."""
+        return self.scored | (np.count_nonzero([self.truth, self.models, self.readers], axis=0) > 1)
+
+
+def check_labels(cases: Cases, options: Options, log: Log) -> None:
+    """Raise one question about all the doubtful labels. Those that an option declares are not doubted."""
+    uses = _Uses.of(cases)
+    declared = set(
+        map(
+            label_key, [*options.classes, *options.rename.values(), *(cases.classes if cases.ordered else ())]
+        )
+    )
+    is_open = np.array([label_key(name) not in declared for name in cases.classes]) & ~uses.scored
+    sure = cases.classes_where(uses.are_sure | ~is_open)
+    doubts = {}
+    for place in np.flatnonzero(is_open).tolist():
+        if doubt := _find_doubt(place, cases.classes, sure, uses):
+            doubts[place] = doubt
+    never_given = _flag_never_given(cases, uses) & is_open
+    unexplained = [place for place in np.flatnonzero(never_given).tolist() if place not in doubts]
+    is_common = uses.truth >= max(_COMMON_CASES, _COMMON_SHARE * uses.truth.sum())
+    # Whoever names the columns of probabilities has seen which classes have one.
+    are_few = uses.scored.any() and not log.given.has_model and len(unexplained) <= _MOST_CODES_FOR_MISSING
+    if doubts or (unexplained and (are_few or is_common[unexplained].any())):
+        doubts |= {place: _Doubt(cases.classes[place], "no model gives it") for place in unexplained}
+        raise _ask(doubts, uses)
+    if uses.truth.any() and (strays := int(np.sum(is_open & (uses.total == uses.readers)))):
+        log.note(
+            Informs.WARNING,
+            f"The readers used {counted(strays, 'label')} that neither the reference nor a model has. "
+            "Each is kept as a class.",
+            "The options rename and abstain can say what it means.",
+            in_print=f"The readers gave {counted(strays, 'answer')} that neither the reference "
+            "standard nor a model uses. Each was kept as a class of its own, and counts as an error.",
+        )
+
+
+def _flag_never_given(cases: Cases, uses: _Uses) -> Flags:
+    """Flag the reference labels that a model which tells the other classes apart never gives."""
+    if np.count_nonzero(uses.models) < 2 and not uses.scored.any():
+        return np.zeros(len(cases.classes), dtype=bool)
+    return (uses.truth > 0) & (uses.total == uses.truth)
+
+
+def _find_doubt(place: int, classes: Sequence[str], sure: Collection[str], uses: _Uses) -> _Doubt | None:
+    label = classes[place]
+    if is_an_error(label):
+        return _Doubt(label, "a spreadsheet's error", is_no_class=True)
+    if is_a_date(label) and not (uses.are_sure[place] and all(map(is_a_date, classes))):
+        return _Doubt(label, "a date, perhaps made by a spreadsheet", _find_grade(label, classes))
+    is_a_sign = any("+" in name for name in classes) and set(label) <= set("+-/()")
+    if not any(map(str.isalnum, label)) and not is_a_sign:
+        return _Doubt(label, "perhaps a mark for missing", is_no_class=True)
+    if uses.are_sure[place]:
+        return None
+    if _WHOLE_NUMBER.fullmatch(label):
+        is_apart = _stands_apart(int(label), sure)
+        return _Doubt(label, "perhaps a code for missing", is_no_class=True) if is_apart else None
+    total = uses.total
+    likelier = np.flatnonzero(uses.are_sure | (total > total[place])).tolist()
+    meant = probably_meant(label, (classes[other] for other in likelier))
+    return _Doubt(label, f'perhaps "{meant}"', meant) if meant else None
+
+
+def _stands_apart(number: int, sure: Collection[str]) -> bool:
+    """Return whether a number is none of the classes' kind, as -100 and 99 are beside 0, 1 and 2."""
+    numbers = [int(name) for name in sure if _WHOLE_NUMBER.fullmatch(name)]
+    if not numbers:
+        return len(sure) > 1 and not any(map(str.isdigit, "".join(sure)))
+    are_consecutive = max(numbers) - min(numbers) < 2 * len(numbers)
+    is_far_above = are_consecutive and number > max(numbers) + max(2, len(numbers))
+    return (
+        number < 0 <= min(numbers)
+        or is_far_above
+        or (number > max(numbers) + 2 and set(str(number)) == {"9"})
+    )
+
+
+def _find_grade(date: str, classes: Iterable[str]) -> str | None:
+    """Return the one class, such as 3-4, whose two numbers are the date's day and month."""
+    parts = sorted(int(part) for part in re.findall(r"\d+", date)[:3] if len(part) < 3)
+    fitting = [
+        name
+        for name in classes
+        if not is_a_date(name) and len(numbers := sorted(map(int, re.findall(r"\d+", name)))) == 2
+        if numbers == parts
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _ask(doubts: dict[int, _Doubt], uses: _Uses) -> InputError:
+    def answer(meaning: str, no_class: Collection[int], merges: bool) -> Answer:
+        options: dict[str, Any] = {"unknown": [], "abstain": [], "rename": {}}
+        for place, doubt in doubts.items():
+            if place not in no_class:
+                options["rename"][doubt.label] = doubt.meant if merges and doubt.meant else doubt.label
+            if place in no_class and uses.truth[place]:
+                options["unknown"].append(doubt.label)
+            if place in no_class and uses.total[place] > uses.truth[place]:
+                options["abstain"].append(doubt.label)
+        return Answer(meaning, {name: value for name, value in options.items() if value})
+
+    marks = [place for place, doubt in doubts.items() if doubt.is_no_class]
+    unmatched = [place for place, doubt in doubts.items() if not doubt.meant]
+    answers = [
+        answer("as suggested; any other is a class", marks, merges=True),
+        answer("those that resemble no class are no diagnosis", unmatched, merges=True),
+        answer("each is a class of its own", (), merges=False),
+    ]
+    if answers[0].options == answers[2].options:
+        answers = answers[:0:-1]
+    distinct = [
+        each for place, each in enumerate(answers) if not place or each.options != answers[place - 1].options
+    ]
+    lines = [
+        f"    {quoted([doubt.label])} ({_count_uses(place, uses)}): {doubt.why}"
+        for place, doubt in list(doubts.items())[:_MOST_LISTED]
+    ]
+    if len(doubts) > _MOST_LISTED:
+        lines.append(f"    and {len(doubts) - _MOST_LISTED:,} more")
+    text = [
+        f"{counted(len(doubts), 'label')} may be no class:",
+        *lines,
+        "  Each goes in unknown (no diagnosis), abstain (no call) or rename. A class is renamed to itself.",
+    ]
+    return question("\n".join(text), "rename", *distinct)
+
+
+def _count_uses(place: int, uses: _Uses) -> str:
+    truth, calls = int(uses.truth[place]), int(uses.total[place] - uses.truth[place])
+    parts = [counted(truth, "diagnosis", "diagnoses")] if truth else []
+    return ", ".join([*parts, counted(calls, "call")] if calls else parts)

@@ -1,0 +1,148 @@
+"""All labels that may be no class are one question, and a declared class is never merged."""
+
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from clineval import evaluate
+from clineval.cli import main
+from clineval.inputs.loading import load
+from tests.helpers import value
+from tests.inputs.samples import CALLS, NAMES, PLAIN, RIGHT, SIZE, TRUTH, answers, frame, named, right, scores
+
+
+def with_truths(labels, table=PLAIN):
+    return table.assign(truth=[*labels, *table["truth"][len(labels) :]])
+
+
+def right_after(skipped):
+    return {"model": (int((CALLS == TRUTH)[skipped:].sum()), SIZE - skipped)}
+
+
+@pytest.mark.parametrize("code", [-100, -1, 9, 99, 999])
+def test_a_code_for_missing_is_no_class(code):
+    table = frame(scores("prob_{}", range(4)), y_true=[code, code, *TRUTH[2:]])
+    assert right(load(table, **answers(table)[0])[0]) == right_after(2)
+
+
+def test_a_rare_numbered_class_raises_no_question():
+    assert len(load(truth=[4, *TRUTH[1:]], predicted=CALLS)[0].cases.classes) == 5
+
+
+@pytest.mark.parametrize("mark", ["#YOK", "#NV", "#Н/Д", "?", "--", "0"])
+def test_a_mark_for_missing_is_no_class(mark):
+    table = with_truths([mark])
+    assert right(load(table, **answers(table)[0])[0]) == right_after(1)
+
+
+@pytest.mark.parametrize(("column", "error"), [("truth", "#WERT!"), ("truth", "#¡REF!"), ("patient", "#NV")])
+def test_a_failed_formula_stops_the_run_in_any_language(column, error, refusal):
+    table = PLAIN.assign(patient=[f"P{row}" for row in range(SIZE)])
+    table.loc[2, column] = error
+    assert f'"{column}" (row 3) holds "{error}"' in refusal(table)
+
+
+def test_signs_are_classes():
+    signs = np.array(["-", "+", "++", "+/-"])
+    assert right(load(truth=signs[TRUTH], predicted=signs[CALLS])[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_common_label_that_no_model_gives_is_a_question():
+    table = with_truths(["non biopsié"] * 5 + ["autre"] * 3)
+    as_classes, as_missing = answers(table)
+    assert right(load(table, **as_missing)[0]) == right_after(8)
+    assert len(load(table, **as_classes)[0].cases.classes) == 6
+    assert len(load(with_truths(["Thymus"] * 2))[0].cases.classes) == 5
+
+
+def test_a_label_without_a_probability_is_a_question_until_the_columns_are_named():
+    table = with_truths(["unklar"], frame(scores(), truth=named(TRUTH)))
+    assert answers(table)[1] == {"unknown": ["unklar"]}
+    assert "unklar" in load(table, probabilities="p_{}")[0].cases.classes
+
+
+def test_grades_that_a_spreadsheet_made_dates(tmp_path, refusal):
+    grades = np.array(["0-1", "2-3", "4-5", "6-7"])
+    stored = ["0-1", datetime(2024, 2, 3), datetime(2024, 5, 4), datetime(2024, 6, 7)]
+    frame(truth=[stored[code] for code in TRUTH], predicted=grades[CALLS]).to_excel(
+        path := tmp_path / "a.xlsx"
+    )
+    assert "a date, perhaps made by a spreadsheet" in refusal(path)
+    assert right(load(path, **answers(path)[0])[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_all_kinds_are_one_question_with_their_counts(refusal):
+    table = with_truths(["#YOK", "#YOK", "-", "Lungg"]).assign(predicted=["?", *named(CALLS[1:])])
+    message = refusal(table)
+    for line in (
+        '"#YOK" (2 diagnoses)',
+        '"-" (1 diagnosis)',
+        '"Lungg" (1 diagnosis): perhaps "Lung"',
+        '"?" (1 call)',
+    ):
+        assert line in message
+    assert answers(table)[0] == {"unknown": ["#YOK", "-"], "abstain": ["?"], "rename": {"Lungg": "Lung"}}
+
+
+def test_an_answer_adds_to_what_was_stated(tmp_path, monkeypatch):
+    monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
+    with_truths(["CUP", "#YOK"]).to_csv(tmp_path / "a.csv", index=False)
+    words = ["init", str(tmp_path / "a.csv"), "--unknown", "CUP", "-o", str(tmp_path / "study.toml")]
+    CliRunner().invoke(main, words, input="1\n", catch_exceptions=False)
+    assert right(load(tmp_path / "study.toml")[0]) == right_after(2)
+
+
+@pytest.mark.parametrize("codes", [["250.0", "250.00", "250.01", "401.9"], ["ALL", "All", "a b", "ab"]])
+def test_declared_classes_are_never_merged(codes, write):
+    labels = np.array(codes)
+    table = frame(scores(labels=codes), truth=labels[TRUTH], predicted=labels[CALLS])
+    path = write(table.to_csv(index=False))
+    assert load(path, classes=codes)[0].cases.classes == tuple(codes)
+    results = evaluate(path, classes=codes, replicates=20).tidy()
+    assert value(results, "accuracy") == pytest.approx(RIGHT / SIZE)
+    assert value(results, "sensitivity", codes[1]) == pytest.approx((CALLS[TRUTH == 1] == 1).mean())
+
+
+def test_codes_that_are_one_number_are_a_question(write):
+    labels = np.array(["250.0", "250.00", "250.01", "401.9"])
+    path = write(frame(truth=labels[TRUTH], predicted=labels[CALLS]).to_csv(index=False))
+    apart, merged = answers(path)
+    assert right(load(path, **apart)[0]) == {"model": (RIGHT, SIZE)}
+    assert len(load(path, **merged)[0].cases.classes) == 3
+
+
+SPELLINGS = pd.DataFrame(
+    {
+        "as typed": [*(f"{name} ca. {number}" for name in NAMES for number in range(50)), "to do"],
+        "class": [*np.repeat(NAMES, 50), None],
+    }
+)
+TYPED = PLAIN.assign(truth=[f"{name} ca. {row % 50}" for row, name in enumerate(named(TRUTH))])
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_rename_takes_a_file(header, write, notes):
+    study, _ = load(
+        TYPED, rename=write(SPELLINGS.sample(frac=1, random_state=0).to_csv(index=False, header=header))
+    )
+    assert right(study) == {"model": (RIGHT, SIZE)} and "nowhere" not in notes(study)
+
+
+def test_rename_takes_a_sheet_beside_pairs_from_flags_and_from_a_study_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pd.ExcelWriter("book.xlsx") as book:
+        TYPED.to_excel(book, sheet_name="Cases", index=False)
+        SPELLINGS.to_excel(book, sheet_name="Map", index=False)
+    flags = ["--rename", "book.xlsx#Map", "--rename", "unused=Lung", "-o", "paper/study.toml"]
+    CliRunner().invoke(main, ["init", "book.xlsx#Cases", *flags], catch_exceptions=False)
+    assert right(load("paper/study.toml")[0]) == {"model": (RIGHT, SIZE)}
+    (tmp_path / "paper/own.toml").write_text('table = "../book.xlsx#Cases"\nrename = "../book.xlsx#Map"')
+    assert right(load("paper/own.toml")[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_file_for_rename_with_its_columns_the_wrong_way_round_is_refused(write, refusal):
+    path = write(SPELLINGS[["class", "as typed"]].to_csv(index=False))
+    assert "Each old label must stand once, in the first column" in refusal(TYPED, rename=path)

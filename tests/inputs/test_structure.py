@@ -1,0 +1,254 @@
+"""Checks that hold in any language lead to the right reading or to a question."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
+
+from clineval import InputError, evaluate
+from clineval.inputs.loading import load
+from tests.helpers import value
+from tests.inputs.samples import (
+    CALLS,
+    NAMES,
+    OF_TRUTH,
+    PLAIN,
+    RIGHT,
+    SCORES,
+    SIZE,
+    SLIDES,
+    TRUTH,
+    answers,
+    frame,
+    named,
+    of_truth,
+    predictions,
+    reads,
+    right,
+    scores,
+)
+
+ORDER = np.argsort(-SCORES, axis=1)
+GOOD = predictions(3, TRUTH, signal=3)[1]
+GOOD_CALLS = GOOD.argmax(axis=1)
+GOOD_RIGHT = int((GOOD_CALLS == TRUTH).sum())
+
+
+def hits(calls):
+    return int((calls == TRUTH).sum()), SIZE
+
+
+def test_tasks_on_the_same_patients_are_not_pooled():
+    random = np.random.default_rng(0)
+    tasks = {name: (random.integers(2, size=SIZE), random.random(SIZE)) for name in ("BRAF", "KRAS", "MSI")}
+    table = pd.concat(
+        frame(belirteç=name, patient_id=SLIDES, y_true=truth, oof_proba=risk)[place:]
+        for place, (name, (truth, risk)) in enumerate(tasks.items())
+    )
+    apart = answers(table)[0]
+    assert apart == {"cohort": "belirteç"}
+    results = evaluate(table, **apart, replicates=20, metrics="auroc").tidy()
+    for place, (name, (truth, risk)) in enumerate(tasks.items()):
+        expected = roc_auc_score(truth[place:], risk[place:])
+        assert value(results, "auroc", "1", group=f"belirteç={name}") == pytest.approx(expected)
+
+
+def test_tasks_with_their_own_labels_are_not_pooled():
+    grades = frame(truth=[f"G{code}" for code in TRUTH], predicted=[f"G{code}" for code in reads(1)])
+    table = pd.concat([PLAIN.assign(Aufgabe="Herkunft"), grades.assign(Aufgabe="Grad")])
+    assert right(load(table, where="Aufgabe=Herkunft")[0]) == {"model": (RIGHT, SIZE)}
+    assert answers(table) == [{"where": ("Aufgabe=Grad",)}, {"cohort": "Aufgabe"}, {"ignore": ("Aufgabe",)}]
+
+
+def test_a_column_that_follows_from_the_diagnosis_is_no_task():
+    table = PLAIN.assign(system=np.where(TRUTH < 2, "thorax", "abdomen"))
+    assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_tally_of_answers_is_a_question():
+    random = np.random.default_rng(0)
+    rows = [
+        (f"story {chr(97 + story)}", NAMES[story % 3], call, int(random.integers(1, 7)))
+        for story in range(20)
+        for call in NAMES[: 3 - (story % 4 == 0)]
+    ]
+    table = pd.DataFrame(rows, columns=["Vignette", "truth", "predicted", "Fois"])
+    expected = (table["Fois"][table["truth"] == table["predicted"]].sum(), table["Fois"].sum())
+    assert right(load(table, **answers(table)[0])[0]) == {"model": expected}
+
+
+def test_readers_who_each_had_their_own_cases_are_not_one_model():
+    table = frame(
+        reader=np.repeat(["R1", "R2", "R3"], 20), case_id=SLIDES, truth=named(TRUTH), call=named(CALLS)
+    )
+    each = (CALLS == TRUTH).reshape(3, 20).sum(axis=1)
+    assert list(right(load(table, **answers(table)[0])[0]).values()) == [(count, 20) for count in each]
+    signed = table.rename(columns={"reader": "pathologist", "call": "predicted"})
+    assert right(load(signed)[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_a_model_among_numbered_readers_is_a_question():
+    calls = {"R1": reads(1), "R2": reads(2), "CNN": CALLS}
+    table = pd.concat(
+        frame(case=SLIDES, truth=named(TRUTH), reader=who, call=named(calls[who])) for who in calls
+    )
+    expected = {"CNN": (RIGHT, SIZE), "Reader 1": hits(reads(1)), "Reader 2": hits(reads(2))}
+    assert right(load(table, **answers(table)[0])[0]) == expected
+
+
+def test_a_matrix_is_no_table_of_three_cases(write):
+    path = write("Truth,Lung,Colon,Breast\nLung,90,7,3\nColon,20,70,10\nBreast,25,25,50\n")
+    assert answers(path) == [{"matrix": "truth-in-rows"}, {"matrix": "truth-in-columns"}]
+
+
+def test_a_list_of_the_errors_alone_is_a_question(refusal):
+    table = PLAIN[CALLS != TRUTH].value_counts().reset_index().assign(count=lambda rows: 3 * rows["count"])
+    assert f"None of the {3 * (SIZE - RIGHT)} calls" in refusal(table)
+    assert right(load(table, **answers(table)[0])[0]) == {"model": (0, 3 * (SIZE - RIGHT))}
+
+
+@pytest.mark.parametrize("order", [[1, 0, 2, 3], [1, 2, 0, 3], [3, 2, 1, 0]])
+@pytest.mark.parametrize("output", ["scores", "calls", "both"])
+def test_swapped_classes_are_a_question_whose_answers_mend_them(order, output, refusal):
+    table = frame(
+        scores(labels=named(order), values=GOOD) if output != "calls" else {},
+        {"predicted": named(np.array(order)[GOOD_CALLS])} if output != "scores" else {},
+        truth=named(TRUTH),
+    )
+    assert f"would make {GOOD_RIGHT} of {SIZE} calls right" in refusal(table)
+    *mends, as_it_is = answers(table)
+    assert [right(load(table, **each)[0]) for each in mends] == [{"model": (GOOD_RIGHT, SIZE)}] * 2
+    assert right(load(table, classes=NAMES, **as_it_is)[0]) == {"model": hits(np.array(order)[GOOD_CALLS])}
+
+
+def test_arrays_whose_classes_are_named_in_the_wrong_order_are_a_question(refusal):
+    assert "seem to be swapped" in refusal(truth=named(TRUTH), probabilities=GOOD, classes=sorted(NAMES))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_model_that_guesses_is_not_taken_for_a_slip(seed):
+    calls = np.random.default_rng(seed).permutation(TRUTH)
+    assert right(load(truth=TRUTH, predicted=calls)[0]) == {"model": hits(calls)}
+
+
+def test_a_call_beside_its_own_differential_is_one_model():
+    other = np.argsort(-GOOD, axis=1)
+    table = frame(
+        true_diagnosis=named(TRUTH),
+        cnn_pred=named(CALLS),
+        cnn_top3=[str(named(row)) for row in ORDER[:, :3]],
+        llm_pred=named(GOOD_CALLS),
+        llm_ranked=[str(named(row)) for row in other[:, :3]],
+    )
+    results = evaluate(table, replicates=20).tidy()
+    assert set(results["rater"]) == {"cnn", "llm"}
+    for name, order in (("cnn", ORDER), ("llm", other)):
+        expected = (order[:, :2] == TRUTH[:, None]).any(axis=1).mean()
+        assert value(results, "top2_accuracy", rater=name) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("case", "rank"), [("case_id", "rank"), ("Fall", "Platz")])
+def test_a_row_for_each_rank_is_a_differential(case, rank):
+    table = frame(
+        {case: np.repeat(SLIDES, 3), rank: [1, 2, 3] * SIZE},
+        truth=named(TRUTH.repeat(3)),
+        predicted=named(ORDER[:, :3].ravel()),
+    ).sample(frac=1, random_state=0)
+    results = evaluate(table, replicates=20).tidy()
+    assert value(results, "accuracy") == pytest.approx(RIGHT / SIZE)
+    assert value(results, "top2_accuracy") == pytest.approx(
+        (ORDER[:, :2] == TRUTH[:, None]).any(axis=1).mean()
+    )
+
+
+def test_a_measurement_that_repeats_is_no_patient():
+    tokens = 12200 + np.random.default_rng(0).integers(40, size=SIZE)
+    assert load(PLAIN.assign(case_id=SLIDES, input_tokens=tokens))[0].cases.n_patients == SIZE
+
+
+@pytest.mark.parametrize(
+    "people",
+    [
+        [f"H{row // 6}" for row in range(SIZE)],
+        [1 + row // 2 for row in range(SIZE)],
+        [f"23-{4711 + row % 55}" for row in range(SIZE)],
+    ],
+)
+def test_a_patient_with_several_diagnoses_is_asked_about_under_any_name(people):
+    table = PLAIN.assign(case=SLIDES, Patientennummer=people)
+    assert answers(table) == [{"patient": "Patientennummer"}, {"ignore": ("Patientennummer",)}]
+
+
+def test_dates_that_repeat_are_no_patients():
+    days = pd.date_range("2021-03-01", periods=SIZE // 2).repeat(2).strftime("%d.%m.%Y")
+    assert load(PLAIN.assign(Eingang=days))[0].cases.n_patients == SIZE
+
+
+def test_every_column_that_fits_is_offered_with_its_values_and_the_likeliest_first(refusal):
+    raters = {f"method_{seed}": named(reads(seed)) for seed in range(12)}
+    table = frame(raters, Obduktion=named(TRUTH))
+    offered = [each["truth"] for each in answers(table) if "truth" in each]
+    assert (offered[0], len(offered)) == ("Obduktion", 13)
+    assert '--truth Obduktion   (it holds "Lung"' in refusal(table)
+
+
+def test_the_questions_come_in_one_round():
+    table = frame(
+        Fall=np.repeat(SLIDES, 2),
+        Befund=named(TRUTH.repeat(2)),
+        KI=named(np.column_stack([CALLS, GOOD_CALLS]).ravel()),
+        Zweitmeinung=named(np.column_stack([reads(1), reads(2)]).ravel()),
+    )
+    with pytest.raises(InputError, match="3 questions") as caught:
+        load(table)
+    assert [each.option for each in caught.value.problems] == ["truth", "predicted", "patient"]
+
+
+def test_a_long_table_of_readers_needs_no_truth_and_no_answer():
+    votes = np.random.default_rng(0).random((30, 4)) < np.linspace(0.05, 0.95, 30)[:, None]
+    table = frame(
+        caseID=np.repeat([f"roi{number}" for number in range(30)], 4),
+        readerID=[f"expert{number}" for number in range(4)] * 30,
+        evaluable=votes.ravel(),
+        experience=[5, 8, 11, 14] * 30,
+    )
+    results = evaluate(table, replicates=20).tidy()
+    assert value(results, "fleiss_kappa") == pytest.approx(fleiss_kappa(aggregate_raters(votes * 1)[0]))
+
+
+def test_a_long_table_in_another_language_is_asked_about():
+    table = pd.concat(
+        PLAIN.assign(Fall=SLIDES, Netz=name, predicted=named(calls)).sample(frac=1, random_state=len(name))
+        for name, calls in (("klein", CALLS), ("gross2", GOOD_CALLS))
+    )
+    models = answers(table)[0]
+    assert models == {"case": "Fall", "rater": "Netz"}
+    assert right(load(table, **models)[0]) == {"gross2": (GOOD_RIGHT, SIZE), "klein": (RIGHT, SIZE)}
+
+
+@pytest.mark.parametrize("extra", ["Niere", "P (Kidney)"])
+@pytest.mark.parametrize("stated", [{}, {"probabilities": "p_{}"}])
+def test_a_column_that_completes_the_probabilities_is_a_question(extra, stated):
+    table = frame(scores(), truth=named(TRUTH)).rename(columns={"p_Kidney": extra})
+    study, _ = load(table, **answers(table, **stated)[0])
+    assert of_truth(study).tolist() == OF_TRUTH.tolist() and study.cases.raters[0].probabilities.exclusive
+
+
+def test_probabilities_and_a_truth_under_any_names_need_no_answer():
+    table = frame({"Olgu": SLIDES, "Kesin tanı": named(TRUTH)}, scores("{} olasılığı"))
+    assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}
+
+
+@pytest.mark.parametrize("readers", ["Arzt {}", "Arzt 1:Arzt 3"])
+def test_readers_as_a_pattern_or_a_range(readers, refusal):
+    table = PLAIN.assign(**{f"Arzt {seed}": named(reads(seed)) for seed in (1, 2, 3)}, **{"Arzt 1 Zeit": 3})
+    expected = {"model": (RIGHT, SIZE)} | {f"Reader {seed}": hits(reads(seed)) for seed in (1, 2, 3)}
+    assert right(load(table, readers=readers)[0]) == expected
+    assert "fits none" in refusal(table, readers="Dr {}")
+
+
+def test_a_pattern_of_readers_in_a_long_table():
+    calls = {"dr_a": reads(1), "dr_b": reads(2), "net": CALLS}
+    table = pd.concat(PLAIN.assign(case=SLIDES, who=name, predicted=named(calls[name])) for name in calls)
+    assert list(right(load(table, rater="who", readers="dr_{}")[0])) == ["net", "Reader 1", "Reader 2"]
