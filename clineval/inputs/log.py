@@ -61,6 +61,7 @@ class Log:
     problems: list[Problem] = field(default_factory=list)
     entry: str = "case"  # what notes call one entry as it was read: "row", if rows are then combined
     given: Options = field(default_factory=Options)  # as the user stated them
+    can_ask: bool = False  # someone is there to answer, so even a small doubt is worth a question
     chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
     likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
     file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, with the file's role

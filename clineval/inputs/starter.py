@@ -67,7 +67,7 @@ def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple
     """The study, once every question has its answer among the options."""
     read = read_or_ask if ask is None else read_study
     while True:
-        log = Log()
+        log = Log(can_ask=ask is not None)
         try:
             return read(paths if len(paths) > 1 else paths[0], given, log)[0], given, log
         except InputError as error:

@@ -17,9 +17,8 @@ from clineval.results.doubts import Informs
 
 _WHOLE_NUMBER = re.compile(r"-?\d+")
 _MOST_LISTED = 40
-# A reference label that no model gives may be a rare class. It is asked about if it is this common.
-_COMMON_SHARE, _COMMON_CASES = 0.05, 5
-_MOST_CODES_FOR_MISSING = 3  # more labels without a probability are classes that the model was not taught
+_UNLIKELY = 0.01
+_MOST_CODES_FOR_MISSING = 3  # more labels that no model gives are classes that it was not taught
 
 
 class _Doubt(NamedTuple):
@@ -73,14 +72,13 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
     for place in np.flatnonzero(is_open).tolist():
         if doubt := _find_doubt(place, cases.classes, sure, uses):
             doubts[place] = doubt
-    never_given = _flag_never_given(cases, uses) & is_open
+    never_given = is_open & (uses.truth > 0) & (uses.total == uses.truth) & cases.raters[0].makes_calls
     unexplained = [place for place in np.flatnonzero(never_given).tolist() if place not in doubts]
-    is_common = uses.truth >= max(_COMMON_CASES, _COMMON_SHARE * uses.truth.sum())
-    # Whoever names the columns of probabilities has seen which classes have one.
-    are_few = uses.scored.any() and not log.given.has_model and len(unexplained) <= _MOST_CODES_FOR_MISSING
-    if doubts or (unexplained and (are_few or is_common[unexplained].any())):
+    if doubts or (unexplained and (log.can_ask or _may_mark_missing(cases, unexplained, uses, log))):
         doubts |= {place: _Doubt(cases.classes[place], "no model gives it") for place in unexplained}
         raise _ask(doubts, uses)
+    if unexplained:
+        log.likely["unknown"] = [cases.classes[place] for place in unexplained]
     if uses.truth.any() and (strays := int(np.sum(is_open & (uses.total == uses.readers)))):
         log.note(
             Informs.WARNING,
@@ -92,11 +90,25 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
         )
 
 
-def _flag_never_given(cases: Cases, uses: _Uses) -> Flags:
-    """Flag the reference labels that a model which tells the other classes apart never gives."""
-    if np.count_nonzero(uses.models) < 2 and not uses.scored.any():
-        return np.zeros(len(cases.classes), dtype=bool)
-    return (uses.truth > 0) & (uses.total == uses.truth)
+def _may_mark_missing(cases: Cases, never_given: list[int], uses: _Uses, log: Log) -> bool:
+    """Return whether labels that no model gives look like codes for missing, and not rare classes."""
+    if len(never_given) > _MOST_CODES_FOR_MISSING:
+        return False
+    # Whoever names the columns of probabilities has seen which classes have one.
+    is_unnoticed = bool(uses.scored.any()) and not log.given.has_model
+    return is_unnoticed or any(_should_be_found(cases, place) for place in never_given)
+
+
+def _should_be_found(cases: Cases, place: int) -> bool:
+    """Return whether the first rater finds classes of that size too often to have missed it by chance."""
+    sizes, calls = cases.class_sizes, cases.raters[0].calls
+    called = np.intersect1d(calls, np.flatnonzero(sizes))
+    if len(called) < 2:
+        return False
+    peers = called[sizes[called] <= max(sizes[place], sizes[called].min())]
+    rows = np.isin(cases.truth, peers)
+    sensitivity = np.sum(calls[rows] == cases.truth[rows]) / (rows.sum() + 2)  # shrunk, as peers may be tiny
+    return bool((1 - min(sensitivity, 0.85)) ** sizes[place] < _UNLIKELY)
 
 
 def _find_doubt(place: int, classes: Sequence[str], sure: Collection[str], uses: _Uses) -> _Doubt | None:

@@ -2,7 +2,6 @@
 
 import re
 from itertools import combinations
-from os.path import commonprefix
 from typing import Any
 
 from clineval.errors import Answer, InputError, about
@@ -23,7 +22,7 @@ from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, 
 from clineval.inputs.recognition.scores import check_are_of_classes, choose_scores
 from clineval.inputs.tables.cells import is_later_choice, later_choice
 from clineval.inputs.tables.table import Table, matching
-from clineval.labels import counted, quoted
+from clineval.labels import counted, differing_parts, quoted
 from clineval.options import ModelColumns, Options
 from clineval.results.doubts import Informs
 from clineval.results.keys import LONE_MODEL
@@ -213,7 +212,7 @@ def _ask_whose_calls(profile: Profile, names: list[str], people: list[str]) -> I
     in_order = sorted(names, key=profile.table.names.index)
     others = {name: [each for each in in_order if each != name] for name in names}
     # Readers' columns are named alike, so the model's is the one without which the rest share most.
-    likeness = {name: len(commonprefix(rest)) if len(rest) > 1 else 0 for name, rest in others.items()}
+    likeness = {name: _count_shared_letters(rest) for name, rest in others.items()}
     mixed = [
         Answer("a model and people", {"predicted": name, "readers": [*others[name], *people]})
         for name in sorted(names, key=lambda name: -likeness[name])[:_MOST_MIXED_ANSWERS]
@@ -224,6 +223,11 @@ def _ask_whose_calls(profile: Profile, names: list[str], people: list[str]) -> I
     ]
     has_an_odd_one = len(set(likeness.values())) > 1
     return question(text, "predicted", *([*mixed, *alike] if has_an_odd_one else [*alike, *mixed]), *answers)
+
+
+def _count_shared_letters(names: list[str]) -> int:
+    """Count the letters with which two or more names all start and end."""
+    return len(names[0]) - len(differing_parts(list(map(list, names)))[0]) if len(names) > 1 else 0
 
 
 def _point_out_unused(
