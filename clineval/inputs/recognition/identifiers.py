@@ -18,6 +18,7 @@ _MANY = 10  # fewer different values may be kinds of thing, and no identifiers
 _MOSTLY = 0.8
 # Letters with digits, numbers joined by a mark, or a number too long for a measurement.
 _CODE = re.compile(r"(?=.*\d)(?![\d.,-]{1,5}$)[^\s:]+")
+_DIAGNOSTIC_CODE = re.compile(r"[A-Z]\d\d\.\d\d?|M?-?[89]\d{3}/\d")  # of ICD-10 and ICD-O
 
 
 def find_identifiers(profile: Profile, names: Sequence[str], options: Options) -> list[str]:
@@ -70,7 +71,11 @@ def looks_like_an_identifier(profile: Profile, name: str, options: Options) -> b
         return False
     found = profile.distinct(name)
     some, codes = found.texts[:: 1 + len(found.texts) // 50], found.codes[found.codes >= 0]
-    if any(map(is_a_date, some)) or _shares_words(profile, name):
+    if (
+        any(map(is_a_date, some))
+        or any(map(_DIAGNOSTIC_CODE.fullmatch, some))
+        or _shares_words(profile, name)
+    ):
         return False
     are_codes, size = all(map(_CODE.fullmatch, some)), len(found.texts)
     has_few_rows_each = size >= len(codes) / 10

@@ -160,9 +160,6 @@ def _choose_calls(
     profile: Profile, calls: dict[str, Keys], truth: Keys, people: list[str], options: Options, log: Log
 ) -> Options:
     """Take the columns named as predictions, or else the only one with the truth's labels; or ask."""
-    # A column that says whether the call is right has the labels 0 and 1 too.
-    outcomes = [(keys == truth).astype(int).astype(str) for keys in calls.values()]
-    calls = {name: keys for name, keys in calls.items() if not any((keys == each).all() for each in outcomes)}
     named = [name for name in calls if is_call(name)]
     if log.given.readers and not options.rater:  # any other column may be a reader's who was left out
         named = [name for name in named if not name.startswith(options.readers)]

@@ -19,6 +19,7 @@ from clineval.options import Options
 
 # A column that agrees so often with the model may be its call, after a threshold or a correction.
 _LIKE_THE_MODEL = 0.9
+_ABOVE_CHANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class _Raters:
         shares = [each.agreement(keys) for each in self.scores]
         return max([*shares, *(agreement(keys, calls) for calls in self.calls.values())], default=0.0)
 
+    def beat_chance_on(self, keys: Keys) -> bool:
+        shuffled = np.random.default_rng(0).permutation(keys)
+        return self.agreement(keys) > self.agreement(shuffled) + _ABOVE_CHANCE
+
     def use_labels_of(self, keys: Keys) -> bool:
         if self.scores:
             return any(group.names_labels_of(keys) for group in self.scores)
@@ -72,15 +77,20 @@ def choose_truth(profile: Profile, groups: list[ScoreGroup], options: Options, l
             for name, keys in candidates.items()
             if any(share_labels(keys, other) for other in candidates.values() if other is not keys)
         }
+    # The site of a biopsy has the model's labels too, but says nothing of its calls.
+    telling = {name: keys for name, keys in fitting.items() if raters.beat_chance_on(keys) or _is_usual(name)}
     # Where no labels are shared, as with one score or with codes, only a name can speak.
-    if chosen := _pick_by_name(profile, fitting or candidates, raters) or _pick_lone(
-        profile, fitting, raters
-    ):
+    chosen = _pick_by_name(profile, telling or fitting or candidates, raters)
+    if chosen := chosen or _pick_lone(profile, telling or fitting, raters):
         return log.choose(options, truth=chosen)
     has_readers_alone = options.readers or options.aided or (raters.people and not raters.model_columns)
     if has_readers_alone and not fitting:
         return options
     raise _ask_for_truth(profile, fitting, candidates, raters, options)
+
+
+def _is_usual(name: str) -> bool:
+    return has_word(name, "truth") or is_named(name, "label")
 
 
 def _list_candidates(
@@ -158,14 +168,13 @@ def _ask_for_truth(
     def likelihood(name: str) -> tuple[bool, bool, float]:
         """Raters agree with the truth more often than with each other."""
         others = [agreement(fitting[name], keys) for other, keys in fitting.items() if other != name]
-        is_usual = has_word(name, "truth") or is_named(name, "label")
-        return is_usual, not profile.is_coded(name), raters.agreement(fitting[name]) + sum(others)
+        return _is_usual(name), not profile.is_coded(name), raters.agreement(fitting[name]) + sum(others)
 
     names = [*sorted(fitting, key=likelihood, reverse=True), *raters.people]
     text = "It is not clear which column holds the reference standard."
     if not fitting:
-        names += [name for name, keys in candidates.items() if len(np.unique(keys)) < len(keys)]
         names += [name for name in raters.calls if not is_call(name) and name != options.predicted]
+        names += [name for name, keys in candidates.items() if len(np.unique(keys)) < len(keys)]
         text = "No column was found that surely holds the reference standard."
         text += f" The model's own call seems to be {quoted(raters.calls)}." if raters.calls else ""
     answers = [
