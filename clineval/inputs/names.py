@@ -13,7 +13,7 @@ CONVENTIONAL = {
 }
 CONVENTIONAL_PATTERNS = ("p_{}", "prob_{}", ".pred_{}")
 
-_READERS = "reader, rater, observer, annotator, grader"
+_READERS = "reader, rater, observer, annotator, grader, reviewer"
 _DOCTORS = "pathologist, radiologist, dermatologist, doctor, dr, expert, resident, physician, clinician"
 # A whole name, which may end in one of the _ENDINGS. "lesion id" must have one.
 _NAMES = {

@@ -187,10 +187,12 @@ def test_labels_are_matched_and_marked(app):
     assert "colonn resembles colon" in app.page("labels").text
     for label, meaning in {"colonn": "rename:colon", "unsure": "abstain", "pending": "unknown"}.items():
         app.post("labels/meaning", label=label, meaning=meaning)
+    assert '"ovary"' in app.problems and "no model gives it" in app.problems
+    answer(app, "Each is a class")
     scored = TABLE[TABLE["truth"] != "kidney"].replace({"predicted": {"ovary": ""}})
     assert right(scored) in headline(app)
     app.post("labels/meaning", label="colon", name="Colorectal")
-    assert saved(app)["rename"] == {"colonn": "Colorectal", "colon": "Colorectal"}
+    assert saved(app)["rename"] == {"colonn": "Colorectal", "ovary": "ovary", "colon": "Colorectal"}
     assert right(scored) in headline(app)
 
 

@@ -66,7 +66,7 @@ def test_another_cohorts_diagnoses_change_no_choice(more, tmp_path):
         truth=table["truth"].where(table["cohort"] == "tuning", np.resize(["kidney", "kidney", "skin"], 700))
     )
     first, second = (
-        written(each, tmp_path / name, **EVERY_CHOICE | more)[1]
+        written(each, tmp_path / name, **EVERY_CHOICE | more, rename={"skin": "skin"})[1]
         for name, each in (("a", table), ("b", changed))
     )
     assert first == second and first["model"] == "new" and "value" in first["models"]["new"]["cut_off"]

@@ -49,7 +49,8 @@ def test_results_by_class_stand_lowest_upper_limit_first(run):
 def test_a_released_template_keeps_the_worst_marks_and_the_weakest_classes_on_one_page(run, tmp_path):
     (template := tmp_path / "own.toml").write_text('format = 1\nsections = ["summary", "review"]')
     table, names = staircase(40)
-    results = run(table, metrics="sensitivity", pass_marks={"sensitivity:*": 0.25}, template=template)
+    marks = {"pass_marks": {"sensitivity:*": 0.25}, "accept": "mismatched_classes"}
+    results = run(table, metrics="sensitivity", template=template, **marks)
     tables = tables_in(results, "review")
     weakest = list(by_name(tables["Results by class"]))
     assert 5 < len(weakest) < 40 and weakest == names[: len(weakest)]

@@ -24,7 +24,13 @@ def same_as(expected):
 
 def evaluated(**options):
     """A function that finds one row of the main analysis."""
-    numbers = clineval.evaluate(CASES, classes=R["classes"], replicates=200, **options).tidy()
+    numbers = clineval.evaluate(
+        CASES,
+        classes=R["classes"],
+        replicates=200,
+        ignore=() if "patient" in options else "person",
+        **options,
+    ).tidy()
     main = numbers[(numbers["view"] == "") & numbers.threshold.isna()]
     keyed = main.set_index(["metric", "label", "rater", "versus"]).sort_index()
     return lambda metric, label="", rater="model", versus="": keyed.loc[metric, label, rater, versus]

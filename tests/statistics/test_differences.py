@@ -70,7 +70,8 @@ class TestEveryOutcomeOfASmallTable:
             for case in range(size)
         ]
         table = pd.DataFrame(rows, columns=["truth", "predicted", "site"])
-        found = differences(tidy(table, cohort="site", metrics="sensitivity")).set_index("label")
+        found = differences(tidy(table, cohort="site", metrics="sensitivity", rename={"k0": "k0"}))
+        found = found.set_index("label")
         found = found.loc[[f"k{place}" for place in range(len(outcomes))]]
         for pair in product([0.3, 0.5, 0.7, 0.8, 0.9, 0.97], repeat=2):
             chances = binom.pmf(outcomes, sizes, pair).prod(axis=1)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, roc_auc_score
 
+from clineval import InputError
 from tests.helpers import CLASSES, COLUMNS, row, value, with_runs
 from tests.verdict.reviews import (
     checks,
@@ -305,8 +306,16 @@ class TestLabelsThatAreNoClass:
 
     def test_a_word_for_a_missing_diagnosis(self):
         table = without_diagnoses(CASES, ERRORS, "pending")
-        assert offered(review(table, {"sensitivity:colon": 0.95})) == ["unclear_labels"]
+        with pytest.raises(InputError, match=r'"pending" .* no model gives it'):
+            review(table, {"sensitivity:colon": 0.95})
         assert review(table, {"sensitivity:colon": 0.95}, classes=[*CLASSES, "pending"]).verdict == "go"
+
+    def test_too_many_such_words_to_ask_about(self):
+        table = CASES.copy()
+        table.loc[ERRORS, "truth"] = np.resize(
+            ["pending", "awaited", "lost", "to follow"], len(table.loc[ERRORS])
+        )
+        assert offered(review(table, {"sensitivity:colon": 0.95})) == ["unclear_labels"]
         assert review(table, {"accuracy": 0.75}).verdict == "go"
 
     @pytest.mark.parametrize("key", ["specificity:colon", "answer_rate"])
@@ -315,7 +324,7 @@ class TestLabelsThatAreNoClass:
         assert offered(review(table, {key: 0.95})) == ["unclear_labels"]
 
     def test_a_few_that_cannot_decide_a_mark(self):
-        table = without_diagnoses(self.calls, range(2), "colom")
+        table = without_diagnoses(self.calls, range(2), "lost")
         assert review(table, {"sensitivity:colon": 0.8}).verdict == "go"
 
     @pytest.mark.parametrize(("label", "doubt"), [(None, "blank_predictions"), ("not run", "unclear_labels")])

@@ -18,6 +18,7 @@ from clineval.results.doubts import Informs
 _WHOLE_NUMBER = re.compile(r"-?\d+")
 _MOST_LISTED = 40
 _UNLIKELY = 0.01
+_FEWEST_CASES = 20  # fewer can be checked by eye
 _MOST_CODES_FOR_MISSING = 3  # more labels that no model gives are classes that it was not taught
 
 
@@ -44,6 +45,8 @@ class _Uses(NamedTuple):
         for rater in (run for each in cases.raters for run in each.runs or (each,)):
             codes = rater.calls if rater.ranked is None else rater.ranked
             calls[rater.role == "model"] += np.bincount(codes[codes >= 0], minlength=size)
+            if rater.confidence is not None:  # it has the calls that min_confidence took away
+                scored[rater.confidence.top_call[(rater.confidence.top_call >= 0) & (rater.calls < 0)]] = True
             if rater.probabilities is not None:
                 scored |= rater.probabilities.outputs
         return cls(cases.class_sizes, calls[True], calls[False], scored)
@@ -74,7 +77,7 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
             doubts[place] = doubt
     never_given = is_open & (uses.truth > 0) & (uses.total == uses.truth) & cases.raters[0].makes_calls
     unexplained = [place for place in np.flatnonzero(never_given).tolist() if place not in doubts]
-    if doubts or (unexplained and (log.can_ask or _may_mark_missing(cases, unexplained, uses, log))):
+    if doubts or (unexplained and (log.can_ask or _may_mark_missing(cases, unexplained, log))):
         doubts |= {place: _Doubt(cases.classes[place], "no model gives it") for place in unexplained}
         raise _ask(doubts, uses)
     if unexplained:
@@ -90,12 +93,12 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
         )
 
 
-def _may_mark_missing(cases: Cases, never_given: list[int], uses: _Uses, log: Log) -> bool:
+def _may_mark_missing(cases: Cases, never_given: list[int], log: Log) -> bool:
     """Return whether labels that no model gives look like codes for missing, and not rare classes."""
-    if len(never_given) > _MOST_CODES_FOR_MISSING:
+    if len(never_given) > _MOST_CODES_FOR_MISSING or len(cases) < _FEWEST_CASES:
         return False
     # Whoever names the columns of probabilities has seen which classes have one.
-    is_unnoticed = bool(uses.scored.any()) and not log.given.has_model
+    is_unnoticed = any(each.probabilities for each in cases.raters) and not log.given.has_model
     return is_unnoticed or any(_should_be_found(cases, place) for place in never_given)
 
 
