@@ -21,7 +21,6 @@ from clineval.inputs.tables.cells import unpacked
 from clineval.inputs.tables.codes import by_target, decoded, names_a_file
 from clineval.inputs.tables.extract import extracted
 from clineval.inputs.tables.files import FileSettings, is_workbook, read_file, sheet_names
-from clineval.inputs.tables.grid import without_total_row
 from clineval.inputs.tables.paths import SOURCE_FILE, Found, fields_in_names, files_of, with_sheet
 from clineval.inputs.tables.stack import stacked
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, content_hash, from_frame
@@ -254,7 +253,6 @@ class _Reader:
             _for_file(self._options, "sheet", part.path) if part.path in self._with_sheet else None
         )
         table = self._file(part.path, sheet, self._wanted, role)
-        table = table if self._options.matrix else without_total_row(table, self._log)
         is_alone = (
             sum(each.path.name == part.path.name for found in self._found.values() for each in found) == 1
         )

@@ -220,7 +220,7 @@ def test_what_is_no_file(write, refusal, tmp_path):
 
 
 def test_too_many_rows(write, refusal, monkeypatch):
-    monkeypatch.setattr("clineval.inputs.tables.grid.MAX_ROWS", 10)
+    monkeypatch.setattr("clineval.inputs.limits.MAX_ROWS", 10)
     assert "past the limit of 10 rows" in refusal(write("truth,predicted\n" + "a,a\n" * 100))
 
 

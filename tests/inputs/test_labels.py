@@ -123,9 +123,9 @@ def test_unknown_and_abstain():
     assert cases.raters[0].calls.tolist() == [0, 0, 0, NO_CALL]
 
 
-@pytest.mark.parametrize("size", [600, 5000])
+@pytest.mark.parametrize("size", [2400, 9000])
 def test_an_identifier_as_truth_is_refused(size, refusal):
-    assert "limit is 500 classes" in refusal(truth=np.arange(size), predicted=np.zeros(size))
+    assert "limit is 2000 classes" in refusal(truth=np.arange(size), predicted=np.zeros(size))
 
 
 def test_a_readers_name_is_no_class(refusal):

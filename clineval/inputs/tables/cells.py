@@ -3,10 +3,13 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import suggests
@@ -17,9 +20,10 @@ _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _WRAPPED = re.compile(r"(?:tensor|array|c)\((.*?)(?:,\s*(?:dtype|device|grad_fn)=.*)?\)", re.DOTALL)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _BARE_NUMBERS = re.compile(r"(?:[01](?:\.\d+)?|\d(?:\.\d+)?e-\d+)(?:[;,| ] ?\d(?:\.\d+)?(?:e-\d+)?)+")
-_MARKS = re.compile(r"[\])};,| ]")  # text without any is plain, and need not be parsed
+_MARKS = re.compile(r"[\])}]|^\s*1\. |\d[;| ] ?\d|\d, ?\d+[.,]")  # text without any is plain
 _RANK = re.compile(r"(?:^|[;,]?\s+)\d{1,2}[.)] ")
-_LOOKED_AT = 200
+_LOOKED_AT, _GLANCED_AT = 200, 30  # cells of a column
+_BLANKS = ("", "NA", "nan")
 
 
 def later_choice(name: str, rank: int) -> str:
@@ -34,12 +38,29 @@ def unpacked(table: Table) -> Table:
     """A vector `probs` adds the columns probs.0, probs.1, ...; a list becomes its first and later choices."""
     packed = {
         column: [_content(cell) for cell in column.cells().tolist()]
-        for column in table.columns
-        if column.values.dtype.kind not in "fiubmM" and _is_packed(column)
+        for column in _without_plain_columns(table)
+        if _is_packed(column)
     }
+    if not packed:
+        return table
     rankings = [cells for cells in packed.values() if _is_ranking(cells)]
     parts = (_unpacked(each, packed[each], rankings) if each in packed else [each] for each in table.columns)
     return Table(tuple(column for part in parts for column in part), table.rows)
+
+
+def _without_plain_columns(table: Table) -> list[Column]:
+    """Return the columns that may be packed. Those of text are sifted in one step, as they may be many."""
+    texts = {each: text for each in table.columns if each.picks is None and (text := each.arrow_text)}
+    plain = set()
+    if texts:
+        places = np.linspace(0, len(table) - 1, _GLANCED_AT).astype(int)
+        some = pa.Table.from_arrays(list(texts.values()), names=[""] * len(texts)).take(places)
+        cells = pa.chunked_array([chunk for each in some.columns for chunk in each.chunks], pa.large_string())
+        cells = cells.combine_chunks().fill_null("")
+        marked = np.asarray(pc.match_substring_regex(cells, _MARKS.pattern)).reshape(len(texts), -1)
+        blank = np.asarray(pc.is_in(cells, pa.array(_BLANKS))).reshape(len(texts), -1)
+        plain = set(compress(texts, ~marked.any(axis=1) & (blank.mean(axis=1) < 0.5)))
+    return [each for each in table.columns if each not in plain and each.values.dtype.kind not in "fiubmM"]
 
 
 def _unpacked(column: Column, cells: list[Any], rankings: list[list[Any]]) -> list[Column]:
@@ -121,8 +142,8 @@ def by_class(column: Column, cells: list[Any]) -> list[Column]:
 
 def _is_packed(column: Column) -> bool:
     """By most of some cells from all over it, since a language model may have garbled a few."""
-    some = column.some(_LOOKED_AT).cells().tolist()
-    if all(isinstance(cell, str) for cell in some) and not _MARKS.search("".join(some)):
+    some = np.asarray(column.some(_LOOKED_AT).cells(), dtype=object).tolist()
+    if all(isinstance(cell, str) for cell in some) and not any(map(_MARKS.search, set(some))):
         return False
     cells = [each for cell in some if (each := _content(cell)) is not None]
     return 2 * sum(isinstance(cell, list | dict) for cell in cells) > len(cells)
@@ -148,7 +169,7 @@ def _content(cell: Any) -> Any:
     if isinstance(cell, Mapping):
         return dict(cell)
     if not isinstance(cell, list | tuple | np.ndarray):
-        return None if pd.isna(cell) or cell in ("", "NA", "nan") else cell
+        return None if pd.isna(cell) or cell in _BLANKS else cell
     items = cell.ravel().tolist() if isinstance(cell, np.ndarray) else list(cell)
     if len(items) == 1 and isinstance(items[0], list | tuple):  # a batch of one
         return _content(items[0])

@@ -3,10 +3,10 @@
 import operator
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,12 +21,15 @@ from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
 BLANK = -1
+Result = TypeVar("Result")
 # What a spreadsheet shows for a formula that failed, and our own mark for one that was never calculated.
 ERROR_CELLS = frozenset(
     {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#NO VALUE!"}
     | {"#GETTING_DATA", "#BLOCKED!", "#UNKNOWN!", "#FIELD!", "#CONNECT!", "#BUSY!", "#PYTHON!", "#ERROR!"}
 )
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")
+_TEXT = pa.large_string()
+_AS_FLOATS = pc.CastOptions(pa.float64())  # made once, as that takes longer than a short column does
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, '.]\d{3})+")
 
 
@@ -71,6 +74,7 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
+@lru_cache(maxsize=4096)
 def _number(text: str) -> float | None:
     """What a cell says, NaN if it is missing, and None if it is not a number."""
     plain = fold(text)
@@ -86,6 +90,14 @@ def _number(text: str) -> float | None:
     return float(f"{found[1].replace(',', '.')}e{exponent}")
 
 
+def _to_floats(text: pa.Array) -> Floats:
+    try:
+        numbers = pc.call_function("cast", [text], _AS_FLOATS)
+    except pa.ArrowInvalid:
+        numbers = pc.replace_substring(text, ",", ".").cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False, writable=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
@@ -99,16 +111,23 @@ class Column:
     source: str = ""  # the role of its table, where several were joined
     joined_on: str = ""  # the key by which its table was joined
     of_read: tuple["Column", ...] = ()  # of a reader's calls: the other columns of the table that held them
-    # Its copies share the last result of `distinct`, which takes seconds on a million identifiers.
-    _memo: list[Any] = field(default_factory=list, repr=False)
+    # Its copies share what was last worked out from its cells. See `_remember`.
+    _memo: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
 
+    def _remember(self, work: Callable[[], Result]) -> Result:
+        """Return the result of a method, which runs again only if the cells have changed."""
+        content = (self.values, self.picks, self.codes)
+        known = self._memo.get(work.__name__)
+        if known is None or not all(map(operator.is_, content, known[0])):
+            known = self._memo[work.__name__] = content, work()
+        return known[1]
+
     def take(self, places: Ints) -> Self:
         """Select, repeat or align rows without copying a value. A negative place is an absent row."""
-        picks = places if self.picks is None else np.where(places < 0, BLANK, self.picks[places])
-        return replace(self, picks=picks, of_read=tuple(each.take(places) for each in self.of_read))
+        return take_rows([self], places)[0]
 
     def unfiltered(self) -> Self:
         return replace(self, picks=None)
@@ -147,29 +166,47 @@ class Column:
         return self if len(self) <= most else self.take(_some_places(len(self), most))
 
     @property
+    def arrow_text(self) -> pa.ChunkedArray | None:
+        """Its values, if they are text in Arrow's memory, on which Arrow is far quicker than pandas."""
+        if not isinstance(self.values, pd.arrays.ArrowExtensionArray):
+            return None
+        cells = self.values.__arrow_array__()
+        if cells.type == _TEXT:
+            return cells
+        return cells.cast(_TEXT) if cells.type == pa.string() else None
+
+    @property
     def holds_plain_values(self) -> bool:
-        has_objects = self.values.dtype == object
-        return not has_objects or all(map(pd.api.types.is_hashable, self.some(200).cells()))
+        has_objects = isinstance(self.values, np.ndarray) and self.values.dtype == object
+        return not has_objects or self._remember(self._are_hashable)
+
+    def _are_hashable(self) -> bool:
+        return all(map(pd.api.types.is_hashable, self.some(200).cells()))
 
     @property
     def holds_numbers(self) -> bool:
-        return self.some(200).numbers_or_none() is not None
+        return self._remember(self._judge_numbers)[0]
 
     @property
     def holds_fractions(self) -> bool:
+        return self._remember(self._judge_numbers)[1]
+
+    def _judge_numbers(self) -> tuple[bool, bool]:
+        """Tell from a sample whether it holds numbers, and whether any is a fraction."""
         numbers = self.some(200).numbers_or_none()
-        return numbers is not None and bool((numbers[np.isfinite(numbers)] % 1 != 0).any())
+        return numbers is not None, numbers is not None and bool((numbers > np.floor(numbers)).any())
 
     def numbers_or_none(self) -> Floats | None:
         """To judge what it holds. A few slips are blanks here, and are reported if the column is used."""
-        try:
-            numbers = self.numbers()
-        except InputError:
-            if not self.holds_plain_values:
+        numbers = self._cast_to_numbers()
+        if numbers is None:
+            try:
+                found = self._as_typed()
+            except InputError:
                 return None
-            found = replace(self, codes=None, option=None).labels()
             values = [_number(text) for text in found.texts]
-            if found.among([value is None for value in values]).sum() > found.counts().sum() / 10:
+            counts = found.counts()
+            if counts[[value is None for value in values]].sum() > counts.sum() / 10:
                 return None
             numbers = np.array([*values, None], dtype=float)[found.codes]
         return None if np.isnan(numbers).all() else numbers
@@ -203,17 +240,26 @@ class Column:
         of_file = f" of {file}" if file else ""
         return f'"{self.name}"{of_file} ({"row" if len(rows) == 1 else "rows"} {listed(rows)}{others})'
 
-    def labels(self) -> Labels:
-        """The cells as typed. Only empty ones are BLANK: whether NA is a label depends on the study."""
+    def _as_typed(self) -> Labels:
+        """Return the cells as text, with no codes applied. Two values may have the same text."""
+        if (text := self._held_text()) is not None:
+            encoded = text.dictionary_encode()
+            codes = encoded.indices.fill_null(BLANK) if text.null_count else encoded.indices
+            return Labels(encoded.dictionary.tolist(), self._spread(codes.to_numpy().astype(np.int64), BLANK))
         try:
             codes, distinct = pd.factorize(self._held())
         except (TypeError, pa.ArrowException):
             message = f'Column "{self.name}" must hold one plain value in each cell.'
             raise InputError(self.problem(message)) from None
         texts = [cell_text(value) for value in (distinct if distinct.dtype == "f4" else distinct.tolist())]
+        return Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
+
+    def labels(self) -> Labels:
+        """The cells as typed. Only empty ones are BLANK: whether NA is a label depends on the study."""
+        texts, codes = self._as_typed()
         if self.codes:
             texts = [self.codes.get(tidy(text), text) for text in texts]
-        found = Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
+        found = Labels(texts, codes)
         if self.option and not ERROR_CELLS.isdisjoint(texts):
             raise InputError(self._error_cells(found))
         if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
@@ -232,10 +278,7 @@ class Column:
 
     def distinct(self, log: Log | None = None) -> Labels:
         """Identifiers or levels: NA is BLANK, and each has its commonest spelling, in any order of rows."""
-        content = (self.values, self.picks, self.codes)
-        if not self._memo or not all(map(operator.is_, content, self._memo[0])):
-            self._memo[:] = content, *self._distinct()
-        _, found, merged = self._memo
+        found, merged = self._remember(self._distinct)
         if self.option and not ERROR_CELLS.isdisjoint(found.texts):
             raise InputError(self._error_cells(found))
         if log is not None and merged:
@@ -267,16 +310,23 @@ class Column:
 
     def numbers(self) -> Floats:
         """The cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
-        held = self._held()
-        if isinstance(held, np.ndarray) and held.dtype.kind in "fiub":
-            return self._spread(held.astype(np.float64), np.nan)
-        if held.dtype.kind in "fiub":
-            return self._spread(held.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), np.nan)
+        numbers = self._cast_to_numbers()
+        return self._parsed(replace(self, codes=None).labels()) if numbers is None else numbers
+
+    def _cast_to_numbers(self) -> Floats | None:
+        """Convert all cells in one step, or return None if any needs a closer look."""
+        text = self._held_text()
+        if text is None and self.values.dtype.kind in "fiub":
+            held = self._held()
+            plain = held if isinstance(held, np.ndarray) else held.to_numpy(np.float64, na_value=np.nan)
+            return self._spread(plain.astype(np.float64), np.nan)
         try:
-            plain = pc.cast(pc.replace_substring(pa.array(held), ",", "."), pa.float64())
+            text = pa.array(self._held(), _TEXT) if text is None else text
+            if len(text) and _number(text[0].as_py() or "") is None:
+                return None  # Arrow takes long to fail
+            return self._spread(_to_floats(text), np.nan)
         except (pa.ArrowException, OverflowError):
-            return self._parsed(replace(self, codes=None).labels())
-        return self._spread(np.array(plain.to_numpy(zero_copy_only=False)), np.nan)
+            return None
 
     def amounts(self, whole: bool = False) -> Floats:
         """Numbers that may run into thousands, so that 1,250 can mean two things unless they are whole."""
@@ -317,12 +367,30 @@ class Column:
     def _held(self) -> Any:
         return self.values if self.picks is None else self.values.take(self.picks[self.picks >= 0])
 
+    def _held_text(self) -> pa.Array | None:
+        if (text := self.arrow_text) is None:
+            return None
+        whole = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
+        return whole if self.picks is None else whole.take(self.picks[self.picks >= 0])
+
     def _spread(self, held: Any, absent: float | None) -> Any:
         if len(held) == len(self):
             return held
         spread = np.full(len(self), absent, dtype=held.dtype)
         spread[self.present] = held
         return spread
+
+
+def take_rows(columns: Iterable[Column], places: Ints) -> list[Any]:
+    """Take the same rows of several columns. Those that shared their `picks` still do, to save memory."""
+    picks = {id(None): places}
+    taken = []
+    for column in columns:
+        if column.picks is not None and id(column.picks) not in picks:
+            picks[id(column.picks)] = np.where(places < 0, BLANK, column.picks[places])
+        of_read = tuple(take_rows(column.of_read, places)) if column.of_read else ()
+        taken.append(replace(column, picks=picks[id(column.picks)], of_read=of_read))
+    return taken
 
 
 def problem_in(message: str, cells: Iterable[tuple[Column, Flags]]) -> Problem:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Ints
-from clineval.inputs.limits import MAX_COLUMNS, MAX_PROBABILITIES, MAX_ROWS
+from clineval.inputs.cases import Flags, Ints
+from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.remarks import rows_text, without_notes
@@ -21,31 +20,36 @@ from clineval.labels import label_key, listed, tidy
 from clineval.results.doubts import Informs
 
 HEAD = 50  # the header is looked for within so many rows
-MAX_CELLS = MAX_PROBABILITIES * 5 // 4  # with room for the other columns
-_CELLS_AT_ONCE = 100_000
+_HEAD_CELLS = 10_000  # and within so many filled cells
+_CELLS_AT_ONCE = 20_000
 _RULE = re.compile(r"[-=_]{3,}")
-TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "toplam", "geneltoplam", "gesamt", "summe"})
 
 
 @dataclass(frozen=True)
 class Grid:
-    columns: list[pa.ChunkedArray]  # text, padded with ""
-    widths: Ints  # for each row, the cells that it came with
+    """Cells of text in one Arrow array, so that the work does not grow with the number of columns."""
+
+    cells: pa.Array  # row after row, and last an empty one that stands for all that short rows lack
+    starts: Ints  # for each row, the place of its first cell,
+    widths: Ints  # the cells that it came with,
     filled: Ints  # and those that are not empty
 
     def row(self, place: int) -> list[str]:
-        return [column[place].as_py().strip() for column in self.columns]
+        return [cell.strip() for cell in self.cells.slice(self.starts[place], self.widths[place]).tolist()]
 
-    def copy(self) -> "Grid":
-        """For `to_table`, which uses up the one that it is given. No cell is copied."""
-        return Grid(list(self.columns), self.widths, self.filled)
-
-
-def check_size(name: str, rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise InputError(
-            f"{name} is past the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells."
+    def column(self, place: int, rows: Ints) -> pa.Array:
+        return self.cells.take(
+            np.where(place < self.widths[rows], self.starts[rows] + place, len(self.cells) - 1)
         )
+
+    def columns(self, width: int, rows: Ints) -> Iterator[pa.Array]:
+        """Yield the first columns. Several are copied in one step, since each step has a fixed cost."""
+        step = max(1, 10 * _CELLS_AT_ONCE // len(rows))
+        starts, widths = self.starts[rows], self.widths[rows]
+        for first in range(0, width, step):
+            places = np.arange(first, min(first + step, width))[:, None]
+            block = self.cells.take(np.where(places < widths, starts + places, len(self.cells) - 1).ravel())
+            yield from (block.slice(start, len(rows)) for start in range(0, len(block), len(rows)))
 
 
 def _batches(rows: Iterable[Sequence[str]], name: str) -> Iterator[list[Sequence[str]]]:
@@ -53,42 +57,36 @@ def _batches(rows: Iterable[Sequence[str]], name: str) -> Iterator[list[Sequence
     width = 1
     for number, row in enumerate(rows):
         width = max(width, len(row))
-        check_size(name, number - HEAD, width)
         batch.append(row)
         if len(batch) * width >= _CELLS_AT_ONCE:
+            check_extent(name, number - HEAD, width)
             yield batch
             batch = []
-    if batch:
-        yield batch
+    yield batch
 
 
-def _is_filled(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    return pc.not_equal(pc.utf8_trim_whitespace(cells), "")
+def _is_filled(cells: pa.Array) -> Flags:
+    return (np.asarray(pc.binary_length(cells)) > 0) & ~np.asarray(pc.utf8_is_space(cells))
 
 
 def to_grid(rows: Iterable[Sequence[str]], name: str) -> Grid:
-    """Pack rows into Arrow columns batch by batch: Python strings would take several times the room."""
-    packed: list[list[pa.Array]] = []
-    widths: list[int] = []
-    filled: list[int] = []
+    """Pack rows into Arrow batch by batch: Python strings would take several times the room."""
+    parts, widths, filled = [], [], []
     for batch in _batches(rows, name):
-        widths += map(len, batch)
-        width = max(1, *map(len, batch))
-        padded = (row if len(row) == width else [*row, *[""] * (width - len(row))] for row in batch)
-        cells = pa.array(list(chain.from_iterable(padded)), pa.string())
-        filled += _is_filled(cells).to_numpy(zero_copy_only=False).reshape(-1, width).sum(axis=1).tolist()
-        packed.append([cells.take(np.arange(place, len(cells), width)) for place in range(width)])
-    columns = [
-        pa.chunked_array(
-            [part[place] if place < len(part) else pa.repeat("", len(part[0])) for part in packed]
-        )
-        for place in range(max(map(len, packed), default=0))
-    ]
-    return Grid(columns, np.array(widths, dtype=np.int64), np.array(filled, dtype=np.int64))
+        lists = pa.array(batch, pa.list_(pa.large_string()))
+        cells, bounds = lists.values, lists.offsets.to_numpy()
+        if pc.any(pc.starts_with(cells, '="')).as_py():  # so exports keep Excel from dropping leading zeros
+            cells = pc.replace_substring_regex(cells, r'^="([^"]*)"$', r"\1")
+        parts.append(cells)
+        widths.append(np.diff(bounds))
+        filled.append(np.diff(np.searchsorted(np.flatnonzero(_is_filled(cells)), bounds)))
+    width = np.concatenate(widths, dtype=np.int64)
+    cells = pa.concat_arrays([*parts, pa.array([""], pa.large_string())])
+    return Grid(cells, np.cumsum(width) - width, width, np.concatenate(filled))
 
 
 def names_found(cells: Iterable[str], wanted: Collection[str]) -> int:
-    return len({label_key(cell) for cell in cells}.intersection(wanted))
+    return len({label_key(cell) for cell in set(cells)}.intersection(wanted))
 
 
 def _header_place(grid: Grid, wanted: Collection[str]) -> int:
@@ -108,7 +106,8 @@ def _header_place(grid: Grid, wanted: Collection[str]) -> int:
             named = 0  # one name may be a caption
         return named, bool(full and (heads_rows or grid.filled[place] >= usual)), bool(full)
 
-    return max(places[filled >= least].tolist(), key=merit)
+    is_near = np.cumsum(filled) - filled < _HEAD_CELLS
+    return max(places[(filled >= least) & is_near].tolist(), key=merit)
 
 
 def _interruptions(grid: Grid, header: int, body: Ints) -> list[int]:
@@ -116,29 +115,30 @@ def _interruptions(grid: Grid, header: int, body: Ints) -> list[int]:
     names = grid.row(header)
     lead = next(place for place, name in enumerate(names) if name)
     suspect = pc.or_(
-        pc.equal(grid.columns[lead], grid.columns[lead][header]),
-        pc.match_substring_regex(grid.columns[0], r"^(# |[-=_]{3,}$)"),
-    ).to_numpy(zero_copy_only=False)
+        pc.equal(pc.utf8_trim_whitespace(grid.column(lead, body)), names[lead]),
+        pc.match_substring_regex(grid.column(0, body), r"^(# |[-=_]{3,}$)"),
+    )
     found = []
-    for place in body[suspect[body]].tolist():
+    for place in body[np.asarray(suspect)].tolist():
         cells = grid.row(place)
         comment = cells[0].startswith("# ") and 2 * grid.filled[place] <= grid.filled[header]
-        if comment or cells == names or all(_RULE.fullmatch(cell) for cell in cells if cell):
+        is_header = list(filter(None, cells)) == list(filter(None, names))
+        if comment or is_header or all(_RULE.fullmatch(cell) for cell in cells if cell):
             found.append(place)
     return found
 
 
 def _names(grid: Grid, header: int, body: Ints, name: str) -> list[str]:
     names = [tidy(cell) for cell in grid.row(header)]
-    width = grid.widths[header]
-    overflow = np.zeros(len(grid.filled), dtype=bool)
-    for column in grid.columns[width:]:
-        overflow |= _is_filled(column).to_numpy(zero_copy_only=False)
-    if not overflow[body].any():
+    width, longer = len(names), body[grid.widths[body] > len(names)]
+    overflow = np.zeros(len(longer), dtype=bool)
+    for place in range(width, grid.widths[body].max()):
+        overflow |= _is_filled(grid.column(place, longer))
+    if not overflow.any():
         return names
-    if (grid.widths[body] == width + 1).all() and len(grid.columns[0].take(body).unique()) == len(body):
-        return ["", *names[:-1]]  # R writes no header for its row names
-    rows = body[overflow[body]] + 1
+    if (grid.widths[body] == width + 1).all() and len(grid.column(0, body).unique()) == len(body):
+        return ["", *names]  # R writes no header for its row names
+    rows = longer[overflow] + 1
     raise InputError(
         f"{name} has more cells than its header has names, in rows {listed(rows)}. "
         "Put quotes around text that holds the separator, or give each column a name. "
@@ -172,27 +172,10 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
             Informs.WARNING,
             f"In the {role}, {rows_text(short)} ended early. The cells left out were read as blank.",
         )
-    unbroken = body[-1] - body[0] + 1 == len(body)
     rows = body + 1
-    columns = []
-    for place, title in enumerate(names):
-        whole = grid.columns[place]
-        cells = whole.slice(body[0], len(body)) if unbroken else whole.take(body)
-        grid.columns[place] = cells  # lets go of the original, so that a large file is not held twice
-        if title or pc.any(_is_filled(cells)).as_py():
-            columns.append(
-                Column(title or f"(column {place + 1})", pd.arrays.ArrowExtensionArray(cells), rows)
-            )
+    columns = (
+        Column(title or f"(column {place})", pd.arrays.ArrowExtensionArray(cells), rows)
+        for place, (title, cells) in enumerate(zip(names, grid.columns(len(names), body), strict=True), 1)
+        if title or _is_filled(cells).any()
+    )
     return Table(tuple(columns), rows)
-
-
-def without_total_row(table: Table, log: Log) -> Table:
-    """A spreadsheet's last row is often its sum."""
-    if len(table) < 2:
-        return table
-    last = [str(column.values[-1]) for column in table.columns[:2] if column.picks is None]
-    for column, text in zip(table.columns, last, strict=False):
-        if label_key(text).rstrip(":") in TOTALS and np.count_nonzero(column.values == text) == 1:
-            log.note(Informs.NOTE, f"The row of totals (row {table.rows[-1]}) was not read.")
-            return table.take(np.arange(len(table) - 1))
-    return table

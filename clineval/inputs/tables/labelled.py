@@ -7,10 +7,9 @@ from typing import Any
 import pandas as pd
 
 from clineval.errors import InputError
-from clineval.inputs.limits import MAX_ROWS
+from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import cell_text
-from clineval.inputs.tables.grid import check_size
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.labels import counted, tidy
 from clineval.results.doubts import Informs
@@ -24,7 +23,7 @@ def read_labelled(path: Path, role: str, log: Log) -> Table:
     try:
         with path.open("rb") as file:
             _, about = read(file, metadataonly=True)
-            check_size(path.name, about.number_rows or 0, about.number_columns)
+            check_extent(path.name, about.number_rows or 0, about.number_columns)
             file.seek(0)
             # Some writers do not state the number of rows.
             frame, about = read(file, user_missing=True, row_limit=MAX_ROWS + 1)
@@ -35,7 +34,7 @@ def read_labelled(path: Path, role: str, log: Log) -> Table:
         raise InputError(
             f"{path.name} cannot be read as {program} data ({error}). Save it again, or export it as CSV."
         ) from None
-    check_size(path.name, *frame.shape)
+    check_extent(path.name, *frame.shape)
     blanked = 0
     for name in {*about.missing_ranges, *about.missing_user_values}:
         missing = _declared_missing(frame[name], about)

@@ -1,21 +1,19 @@
 """Tables that are labelled on both sides: a confusion matrix from a paper, and a matrix of costs."""
 
-from collections.abc import Sequence
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError, Problem
+from clineval.errors import Answer, InputError, Problem
 from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
+from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.grid import TOTALS
 from clineval.inputs.tables.table import Table
 from clineval.labels import counted, label_key, quoted
 from clineval.results.doubts import Informs
-
-_MARGINS = TOTALS | {"all", "n"}  # pandas calls its margins "All"
 
 
 class Matrix(NamedTuple):
@@ -51,8 +49,8 @@ def labelled_matrix(table: Table, what: str, whole: bool, log: Log) -> Matrix:
             cells[:, place] = whole_counts(column) if whole else column.amounts()
     across = [column.name for column in columns[1:]]
     for labels in (down, across):
-        keys = [label_key(label) for label in labels]
-        if twice := [label for label, key in zip(labels, keys, strict=True) if keys.count(key) > 1]:
+        keys = Counter(map(label_key, labels))
+        if twice := [label for label in labels if keys[label_key(label)] > 1]:
             message = f"{what} must have each label once on a side, got {quoted(twice)}."
             log.problems.append(
                 columns[0].problem(message, np.isin(down, twice))
@@ -66,48 +64,74 @@ def labelled_matrix(table: Table, what: str, whole: bool, log: Log) -> Matrix:
     return Matrix(down, across, cells)
 
 
-def _without_total_row(matrix: Matrix, totals: Sequence[tuple[str, int]], log: Log) -> Matrix:
-    """`totals` gives the column and the row in the file of each cell of the last row."""
-    key = label_key(matrix.down[-1])
-    if key not in _MARGINS or len(matrix.down) < 2:
-        return matrix
-    stated, summed = matrix.cells[-1], np.nansum(matrix.cells[:-1], axis=0)
-    wrong = np.flatnonzero(~np.isnan(stated) & (stated != summed))
-    if len(wrong) and key not in TOTALS:
-        return matrix  # ALL is also a leukaemia, and N a class
-    if len(wrong):
-        raise InputError(
-            *(
-                Problem(
-                    f'The total for "{matrix.across[place]}" is {stated[place]:g}, but its cells add up to '
-                    f"{summed[place]:g}. Check them against the source.",
-                    column=totals[place][0],
-                    rows=(totals[place][1],),
-                )
-                for place in wrong.tolist()
-            )
+def _ends_in_totals(cells: Floats) -> bool:
+    """Tell whether the last row holds the sums of the others, allowing for slips in copying it."""
+    if len(cells) < 3 or not (given := ~np.isnan(cells[-1])).any():
+        return False
+    stated, above = cells[-1, given], np.nan_to_num(cells[:-1, given])
+    summed = above.sum(axis=0)
+    is_close = abs(stated - summed).sum() <= summed.sum() / 4 and (stated >= above.max(axis=0)).all()
+    return bool(is_close or 2 * np.sum((stated == summed) & (summed > 0)) >= len(stated))
+
+
+def _without_totals(matrix: Matrix, rows: Ints, log: Log) -> Matrix:
+    """Check and remove a last row and a last column of totals, whatever they are called."""
+    down, across, cells = matrix
+    in_row, in_column = _ends_in_totals(cells), _ends_in_totals(cells.T)
+    # A label that stands on both sides is a class, unless it heads totals on both.
+    if not (in_row and in_column):
+        in_row &= label_key(down[-1]) not in map(label_key, across)
+        in_column &= label_key(across[-1]) not in map(label_key, down)
+    height, width = len(down) - in_row, len(across) - in_column
+    totals = []  # each with its label, its cell's row and column, and the sum that it should be
+    if in_row:
+        totals += [(across[at], -1, at, np.nansum(cells[:-1, at])) for at in range(len(across))]
+    if in_column:
+        totals += [(down[at], at, -1, np.nansum(cells[at, :-1])) for at in range(height)]
+    problems = [
+        Problem(
+            f'The total for "{label}" is {cells[row, column]:g}, but its cells add up to {summed:g}. '
+            "Check them against the source. If that is a class and no total, do not put it last.",
+            column=across[column],
+            rows=(int(rows[row]),),
         )
-    log.note(
-        Informs.NOTE,
-        "The totals of the confusion matrix agree with its cells, and are not counted as a class.",
-    )
-    return Matrix(matrix.down[:-1], matrix.across, matrix.cells[:-1])
+        for label, row, column, summed in totals
+        if not np.isnan(cells[row, column]) and cells[row, column] != summed
+    ]
+    if problems:
+        raise InputError(*problems)
+    if totals:
+        text = "The totals of the confusion matrix agree with its cells, and are not counted as a class."
+        log.note(Informs.NOTE, text)
+    return Matrix(down[:height], across[:width], cells[:height, :width])
 
 
-def _transposed(matrix: Matrix) -> Matrix:
-    return Matrix(matrix.across, matrix.down, matrix.cells.T)
+def _check_not_percentages(cells: Floats, log: Log) -> None:
+    """Ask for the counts if each row, or each column, adds up to 100, give or take rounding."""
+    for side, lines in (("row", cells), ("column", cells.T)):
+        sums = np.nansum(lines, axis=1)
+        sums = sums[sums > 0]  # a class without a case has no percentages
+        if (
+            len(sums) > 1
+            and (abs(sums - 100) <= min(lines.shape[1] / 2, 5)).all()
+            and log.given.design != "fixed"
+        ):
+            raise question(
+                f"Each {side} of the confusion matrix adds up to about 100, so its cells may be percentages, "
+                "which do not say how many cases there were. Give the counts instead.",
+                "design",
+                Answer("they are counts: the study took 100 cases of each class", {"design": "fixed"}),
+            )
 
 
 def as_counted_rows(table: Table, truth_in_rows: bool, log: Log) -> Table:
     """A confusion matrix as the columns truth, predicted and count."""
-    matrix = labelled_matrix(table, "A confusion matrix", True, log)
-    matrix = _without_total_row(matrix, [(name, int(table.rows[-1])) for name in matrix.across], log)
-    last_column = [(matrix.across[-1], row) for row in table.rows.tolist()]
-    matrix = _transposed(_without_total_row(_transposed(matrix), last_column, log))
+    matrix = _without_totals(labelled_matrix(table, "A confusion matrix", True, log), table.rows, log)
+    _check_not_percentages(matrix.cells, log)
     if blank := int(np.isnan(matrix.cells).sum()):
         log.note(Informs.NOTE, f"In the confusion matrix, {counted(blank, 'blank cell')} counted as 0.")
     if not truth_in_rows:
-        matrix = _transposed(matrix)
+        matrix = Matrix(matrix.across, matrix.down, matrix.cells.T)
     truth, call = np.nonzero(matrix.cells > 0)
     if not len(truth):
         raise InputError("The confusion matrix holds no case: every cell is 0 or blank.")

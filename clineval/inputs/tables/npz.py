@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.limits import MAX_CLASSES, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, cell_text
-from clineval.inputs.tables.grid import check_size
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted, tidy
@@ -98,7 +97,7 @@ def _of_one_length(headers: dict[str, _Header], path: Path) -> list[str]:
 
 def _check(headers: dict[str, _Header], chosen: list[str], naming: list[str], path: Path) -> None:
     widths = [prod(headers[name].shape[1:]) for name in chosen]
-    check_size(path.name, headers[chosen[0]].shape[0], sum(widths))
+    check_extent(path.name, headers[chosen[0]].shape[0], sum(widths))
     if pickled := [name for name in [*chosen, *naming] if headers[name].dtype.hasobject]:
         raise InputError(
             f"{path.name} holds {quoted(pickled)} as an object array: a pickle, which is never loaded. "

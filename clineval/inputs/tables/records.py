@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from clineval.errors import InputError
+from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
-from clineval.inputs.tables.grid import check_size, names_found
+from clineval.inputs.tables.grid import names_found
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.inputs.tables.text import opened_text
 from clineval.inputs.tables.unread import check_unread_lists
@@ -48,7 +49,7 @@ def read_json_lines(path: Path, encoding: str | None) -> Table:
             _check_length(length := length + len(line), path)
             if line.strip():
                 records.append(_parsed(line.rstrip(), path, number))
-                check_size(path.name, len(records), 1)
+                check_extent(path.name, len(records), 1)
     return _table(records, path)
 
 
@@ -159,7 +160,7 @@ def _table(records: Any, path: Path) -> Table:
     names = {name for record in records for name in _column_names(record)}
     if not names:
         raise InputError(f"{path.name} holds only empty records.")
-    check_size(path.name, len(records), len(names))
+    check_extent(path.name, len(records), len(names))
     frame = pd.json_normalize(records)
     # A null in place of a nested object is a blank in that object's columns, and no column itself.
     outer = {name[:place] for name in names for place, mark in enumerate(name) if mark == "."}

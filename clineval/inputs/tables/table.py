@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,11 +15,23 @@ import pandas as pd
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Ints
 from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
-from clineval.inputs.tables.column import Column, cell_text
-from clineval.labels import fitting_labels, label_key, quoted, tidy
+from clineval.inputs.tables.column import Column, cell_text, take_rows
+from clineval.labels import fitting_labels, fold, label_key, quoted, tidy
 
 CONVENTIONAL_KEYS = frozenset(label_key(name) for names in CONVENTIONAL.values() for name in names)
-_OPTION_BY_NAME = {name.replace("_", ""): option for option, names in CONVENTIONAL.items() for name in names}
+
+
+def _letters(name: str) -> str:
+    """Return what all spellings of a name share. R puts an X before a name that starts with a digit."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFD", fold(name))).lstrip("x")
+
+
+@lru_cache(maxsize=16)
+def _group_by_letters(names: tuple[str, ...]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(_letters(name), []).append(name)
+    return groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +54,7 @@ class Table:
         return list(self._by_name)
 
     def take(self, places: Ints) -> Self:
-        return replace(
-            self, columns=tuple(column.take(places) for column in self.columns), rows=self.rows[places]
-        )
+        return replace(self, columns=tuple(take_rows(self.columns, places)), rows=self.rows[places])
 
     def with_columns(self, *columns: Column) -> Self:
         return replace(self, columns=(*self.columns, *columns))
@@ -53,15 +64,25 @@ class Table:
         return _as_one(list(self.columns))
 
     def has(self, name: str) -> bool:
-        return bool(fitting_labels(tidy(name), self.names))
+        return bool(self._find_names(name))
+
+    @cached_property
+    def _by_letters(self) -> dict[str, list[str]]:
+        return _group_by_letters(tuple(self.names))
+
+    def _find_names(self, name: str) -> list[str]:
+        """Return the names that `name` could stand for. Only those with the same letters are compared."""
+        if name in self._by_name:
+            return [name]
+        alike = self._by_letters.get(_letters(name), [])
+        return [alike[place] for place in fitting_labels(tidy(name), alike)]
 
     def column(self, name: str, option: str | None = None, purpose: str | None = None) -> Column:
         """The column of that name, allowing for case, spaces and punctuation.
 
         `option` is who asked, and `purpose` is what a message calls it, if that differs.
         """
-        places = () if name in self._by_name else fitting_labels(tidy(name), self.names)
-        fitting = [name] if name in self._by_name else [self.names[place] for place in places]
+        fitting = self._find_names(name)
         if not fitting and len(of_files := [each for each in self.names if each.endswith(f".{name}")]) > 1:
             raise InputError(
                 f'The files have different columns called "{name}". Name one of {quoted(of_files)}.',
@@ -73,19 +94,16 @@ class Table:
                 f"{did_you_mean(name, self.names)} The columns are {quoted(self.names, 12)}.",
                 option=option,
             )
-        return _as_one([replace(column, option=option) for name in fitting for column in self._by_name[name]])
+        columns = (column for name in fitting for column in self._by_name[name])
+        return _as_one([each if each.option == option else replace(each, option=option) for each in columns])
 
     def conventional(self, option: str) -> list[str]:
         """The names of the columns that would serve for the option without being asked for."""
-        return self._conventional.get(option, [])
-
-    @cached_property
-    def _conventional(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name in self.names:
-            if option := _OPTION_BY_NAME.get(label_key(name).replace("_", "")):
-                found.setdefault(option, []).append(name)
-        return found
+        usual = {name.replace("_", "") for name in CONVENTIONAL.get(option, ())}
+        alike = {name for each in usual for name in self._by_letters.get(_letters(each), ())}
+        return sorted(
+            (name for name in alike if label_key(name).replace("_", "") in usual), key=self.names.index
+        )
 
     def for_option(self, option: str, name: str | None) -> Column | None:
         """The column that the user named, else the one with a conventional name, else None."""
@@ -159,15 +177,17 @@ def from_frame(frame: pd.DataFrame) -> Table:
         for level in levels
         if (level.dtype.kind not in "iu" if level.name is None else level.name not in frame.columns)
     ]
-    # One block for all floats: a Series for each would take a fifth of the time of a whole load.
-    floats = [place for place, dtype in enumerate(frame.dtypes.tolist()) if dtype == np.float64]
-    block = dict(zip(floats, frame.take(floats, axis=1).to_numpy().T, strict=True))
+    # One block for each type of number: a Series for each column would take most of the time of a load.
+    values: dict[int, Any] = {}
+    for dtype in (np.float64, np.float32, np.int64):
+        places = [place for place, each in enumerate(frame.dtypes.tolist()) if each == dtype]
+        values.update(zip(places, frame.take(places, axis=1).to_numpy().T, strict=True))
+    rest = [place for place in range(frame.shape[1]) if place not in values]
+    values.update(
+        zip(rest, (plain_values(each) for _, each in frame.take(rest, axis=1).items()), strict=True)
+    )
     columns = [
-        Column(
-            tidy(cell_text(name)),
-            block[place] if place in block else plain_values(frame.iloc[:, place]),
-            rows,
-        )
+        Column(tidy(cell_text(name)), values[place], rows)
         for place, name in enumerate(frame.columns.tolist())
     ]
     return Table((*in_index, *columns), rows)
@@ -180,6 +200,8 @@ def content_hash(table: Table) -> str:
         digest.update(f"\x1e{column.name}\x1e".encode(errors="replace"))
         if isinstance(column.values, np.ndarray) and column.values.dtype.kind in "fiub":
             digest.update(column.values.astype("<f8" if column.values.dtype.kind == "f" else "<i8").tobytes())
+        elif (text := column.arrow_text) is not None and not text.null_count:
+            digest.update("\x1f".join(text.to_numpy().tolist()).encode())
         else:
             digest.update("\x1f".join(map(str, column.values.tolist())).encode(errors="replace"))
     return digest.hexdigest()

@@ -5,19 +5,23 @@ import gzip
 import re
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from clineval.errors import InputError
+from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.grid import HEAD, Grid, to_grid, to_table
 from clineval.inputs.tables.table import Table
 
 _SEPARATORS = "\t;,| "
 _SAMPLE = 1_000_000  # characters
+_WIDE = 200  # cells
 _LONGEST_CELL = 2**31 - 1  # the most that csv takes on Windows
 _QUOTED = re.compile(rf'(?<![^{_SEPARATORS}\r\n])"[^"]*(?:""[^"]*)*(?:"|\Z)')
 _CONTENT = re.compile(rf"[^{_SEPARATORS}\r\n]+")
@@ -44,30 +48,73 @@ def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
 def read_text(
     path: Path, encoding: str | None, separator: str | None, wanted: Collection[str], role: str, log: Log
 ) -> Table:
-    grid = log.parsed((encoding, separator), lambda: _grid(path, encoding, separator)).copy()
+    grid = log.parsed((encoding, separator), lambda: _grid(path, encoding, separator))
     return to_table(grid, wanted, path.name, role, log)
 
 
-def _grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
+def read_unquoted(path: Path, encoding: str | None, escapes: Sequence[str] = ()) -> Iterator[tuple[str, int]]:
+    """Yield a file block by block, without what stands between quotation marks, and each block's length."""
+    inside = 0
     with opened_text(path, encoding) as file:
-        head = [line.removeprefix("\ufeff") for line in file.readlines(_SAMPLE)]
-        if any("\0" in line for line in head[:HEAD]):
-            raise UnicodeError  # UTF-16 without a mark, or no text at all
+        while block := file.read(_SAMPLE):
+            length = len(block)
+            for escape in escapes:
+                block = block.replace(escape, "")
+            pieces = block.split('"') if '"' in block else [block]
+            yield "".join(pieces[inside::2]), length
+            inside = (inside + len(pieces) - 1) % 2
+
+
+def measure_text(path: Path, encoding: str | None, separator: str | None) -> tuple[int, int]:
+    """Count the rows and their mean width without keeping a cell, and refuse a file that is too large."""
+    separator = separator or _separator(path, encoding)
+    lines = returns = separators = rows = width = 0
+    for block, _ in read_unquoted(path, encoding):
+        # NumPy counts several times as fast as str does.
+        codes = np.frombuffer(block.encode(), np.uint8)
+        lines += np.count_nonzero(codes == ord("\n"))
+        returns += 0 if lines else block.count("\r")
+        is_separator = codes == separator.encode()[-1]
+        if separator == " ":  # several in a row are one
+            is_separator = is_separator[1:] & ~is_separator[:-1]
+        separators += np.count_nonzero(is_separator)
+        rows = lines or returns
+        width = 1 + separators // (rows + 1)
+        check_extent(path.name, rows - HEAD, width)
+    return rows - 1, width
+
+
+def _grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
+    separator = separator or _separator(path, encoding)
+    measure_text(path, encoding, separator)
+    with opened_text(path, encoding) as file:
         limit = csv.field_size_limit(_LONGEST_CELL)
         try:
-            grid = to_grid(_rows(chain(head, file), separator or _separator(head), path), path.name)
+            grid = to_grid(_rows(_lines(file), separator, path), path.name)
         finally:
             csv.field_size_limit(limit)
-    if len(grid.columns) == 1:
-        _refuse_unsplit([cell for cell in grid.columns[0][:HEAD].to_pylist() if cell.strip()], path)
+    if grid.widths.max(initial=0) == 1:
+        _refuse_unsplit([cell for cell in grid.cells[:HEAD].tolist() if cell.strip()], path)
     return grid
 
 
-def _separator(head: list[str]) -> str:
+def _lines(file: TextIO) -> Iterator[str]:
+    head = [line.removeprefix("\ufeff") for line in file.readlines(_SAMPLE)]
+    if any("\0" in line for line in head[:HEAD]):
+        raise UnicodeError  # UTF-16 without a mark, or no text at all
+    return chain(head, file)
+
+
+def _separator(path: Path, encoding: str | None) -> str:
     """The detector sees the outline of each line, so that what the cells say cannot mislead it."""
     from clevercsv import Detector
 
-    outlines = _CONTENT.sub("x", _QUOTED.sub("x", "".join(head))).splitlines()
+    with opened_text(path, encoding) as file:
+        head = file.read(_SAMPLE).removeprefix("\ufeff")
+    lines = (_QUOTED.sub("x", head) if '"' in head else head).splitlines()
+    lines = lines[:-1] if len(head) >= _SAMPLE - 1 and len(lines) > 1 else lines  # the last is cut short
+    # The start of a wide row says as much as all of it.
+    outlines = (_CONTENT.sub("x", line, count=_WIDE)[: 2 * _WIDE] for line in lines)
     counts = Counter(islice(filter(str.strip, outlines), HEAD))
     # Rows that all hold a list in one cell must not outvote the header.
     sample = "\n".join(outline for outline, count in counts.items() for _ in range(min(count, 3)))

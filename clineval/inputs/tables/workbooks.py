@@ -11,12 +11,13 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log, Sheet
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import cell_text
-from clineval.inputs.tables.grid import HEAD, check_size, names_found, to_grid, to_table
+from clineval.inputs.tables.grid import HEAD, names_found, to_grid, to_table
 from clineval.inputs.tables.sheets import Survey, address, survey_ods, survey_xlsx
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
 from clineval.labels import counted, find_label, label_key, quoted
@@ -52,7 +53,7 @@ class _Book:
                 f"reaches to {far}. Delete what stands far from the table, or copy the table to a new file.",
                 rows=[height],
             )
-        check_size(self.path.name, height - HEAD, width)
+        check_extent(self.path.name, height - HEAD, width)
 
     def rows(self, name: str, most: int | None = None) -> list[list[str]]:
         """The cells as text. An error keeps its text, so that it is never taken for a blank."""
@@ -113,7 +114,6 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         grid, spans = log.parsed(
             name, lambda: (to_grid(book.rows(name), path.name), book.survey(name).hidden)
         )
-    grid = grid.copy()
     table = to_table(grid, wanted, path.name, role, log)
     starts, stops = np.searchsorted(
         table.rows, [[span.start for span in spans], [span.stop for span in spans]]
