@@ -1,7 +1,8 @@
 """Every file, DataFrame and array of a study becomes one table: read, stack, extract, decode, join."""
 
 import hashlib
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 
 from clineval.errors import InputError, about
 from clineval.inputs.joining.join import joined
-from clineval.inputs.limits import MAX_ROWS
+from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.names import suggests
 from clineval.inputs.study import FIRST_TABLE, Source
@@ -20,10 +21,12 @@ from clineval.inputs.tables.arrays import ArrayColumns
 from clineval.inputs.tables.cells import unpacked
 from clineval.inputs.tables.codes import by_target, decoded, names_a_file
 from clineval.inputs.tables.extract import extracted
-from clineval.inputs.tables.files import FileSettings, is_workbook, read_file, sheet_names
+from clineval.inputs.tables.files import FileSettings, is_workbook, measure_file, read_file
+from clineval.inputs.tables.folders import check_cohorts, check_epochs, find_other_cases
 from clineval.inputs.tables.paths import SOURCE_FILE, Found, fields_in_names, files_of, with_sheet
 from clineval.inputs.tables.stack import stacked
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, content_hash, from_frame
+from clineval.inputs.tables.workbooks import sheet_names
 from clineval.labels import find_label, label_key, quoted
 from clineval.options import SEPARATOR_NAMES, Options
 from clineval.validation import one_or_more, validated
@@ -123,13 +126,16 @@ def side_table(option: str, frame: Any, options: Options, log: Log) -> Table | N
     """The table of costs or of families, from its file or from the DataFrame that was given in its place."""
     if isinstance(file := getattr(options, option), Path):
         path, sheet = with_sheet(file)
-        encoding, separator = (_for_file(options, each, path) for each in ("encoding", "separator"))
-        return read_file(path, FileSettings(sheet, encoding, separator), (), option, log)
+        return read_file(path, _settings(options, path, sheet), (), option, log)
     if not isinstance(frame, pd.DataFrame):
         return None
     table = from_frame(_with_row_labels(frame) if option == "costs" else frame)
     log.sources.append(Source(option, content_hash(table)))
     return table
+
+
+def _is_folder(source: Any) -> bool:
+    return isinstance(source, str | PathLike) and os.path.isdir(source)  # noqa: PTH112 (as in files_of)
 
 
 def _names(path: Path, key: str) -> bool:
@@ -146,6 +152,15 @@ def _for_file(options: Options, option: str, path: Path) -> str | None:
     if isinstance(given, dict):
         given = next((value for key, value in given.items() if _names(path, key)), None)
     return SEPARATOR_NAMES.get(given.lower(), given) if given and option == "separator" else given
+
+
+def _settings(options: Options, path: Path, sheet: str | None = None) -> FileSettings:
+    return FileSettings(sheet, _for_file(options, "encoding", path), _for_file(options, "separator", path))
+
+
+def _check_total(role: str, extents: Sequence[tuple[int, int]]) -> None:
+    """Refuse tables that are too large once stacked. `extents` has the rows and columns of each."""
+    check_extent(f"The {role}", sum(rows for rows, _ in extents), max(columns for _, columns in extents))
 
 
 class _Reader:
@@ -192,7 +207,7 @@ class _Reader:
         return next((name for name in names if suggests(name, "code list")), None)
 
     def check_all_used(self) -> None:
-        paths = [*self._others, *(each.path for found in self._found.values() for each in found)]
+        paths = self._paths()
         for option in ("sheet", "encoding", "separator"):
             given = getattr(self._options, option)
             keys = given if isinstance(given, dict) else ()
@@ -218,10 +233,50 @@ class _Reader:
         if len({(each.path.resolve(), each.sheet) for each in files}) < len(files):
             raise InputError(f"The {role} names a file twice, so its rows would count twice.")
         before = len(self._log.sources)
-        tables = [self._one(each, role, name) for each in parts]
+        tables = self._read_parts(parts, [], role, name)
+        for folder in (Path(each) for each in one_or_more(source) if _is_folder(each)):
+            chosen = {
+                part.path: each.table
+                for part, each in zip(parts, tables, strict=True)
+                if isinstance(part, Found) and part.path.is_relative_to(folder)
+            }
+            further = [
+                Found(path, {})
+                for path in find_other_cases(folder, chosen, self._paths(), self._peek, self._log)
+            ]
+            self._found[folder] += further
+            parts, tables = [*parts, *further], self._read_parts(further, tables, role, name)
         self._as_one_source(before)
         table = stacked(tables, self._fields(parts, tables, role), self._log)
-        return tables[0]._replace(table=table, paths=tuple(each.path for each in files))
+        return tables[0]._replace(
+            table=table, paths=tuple(each.path for each in parts if isinstance(each, Found))
+        )
+
+    def _read_parts(
+        self, parts: Sequence[Found | pd.DataFrame], earlier: list[Named], role: str, name: str | None
+    ) -> list[Named]:
+        """Return the earlier tables and these. Their size is checked as early as it can be."""
+        tables = list(earlier)
+        extents = [(len(each.table), len(each.table.columns)) for each in tables]
+        for part in parts:
+            if isinstance(part, pd.DataFrame):
+                extents.append(part.shape)
+            else:  # a file alone is measured by its reader
+                settings = _settings(self._options, part.path)
+                extents.append(measure_file(part.path, settings) if len(parts) > 1 else (0, 0))
+            _check_total(role, extents)
+        for place, part in enumerate(parts, len(tables)):
+            tables.append(self._one(part, role, name))
+            extents[place] = len(tables[-1].table), len(tables[-1].table.columns)
+            _check_total(role, extents)
+        return tables
+
+    def _peek(self, path: Path) -> Table:
+        """Read a file that may prove to be no part of the study, and so leave no note or hash of it."""
+        return read_file(path, _settings(self._options, path), self._wanted, "table", Log())
+
+    def _paths(self) -> list[Path]:
+        return [*self._others, *(each.path for found in self._found.values() for each in found)]
 
     def _fields(self, parts: list[Any], tables: list[Named], role: str) -> list[dict[str, str]]:
         fields = [each.fields if isinstance(each, Found) else {} for each in parts]
@@ -232,6 +287,9 @@ class _Reader:
             fields = [
                 {key: text for key, text in each.items() if not tables[0].table.has(key)} for each in fields
             ]
+            if role == FIRST_TABLE:
+                check_epochs(fields, self._options)
+                check_cohorts(fields, [each.table for each in tables], self._options)
         if role == FIRST_TABLE:
             self.fields = {
                 key for key in fields[0] if len({each.get(key) for each in fields}) > 1 or key == "model"
@@ -264,8 +322,7 @@ class _Reader:
         )
 
     def _file(self, path: Path, sheet: str | None, wanted: set[str], role: str) -> Table:
-        encoding, separator = (_for_file(self._options, each, path) for each in ("encoding", "separator"))
-        return read_file(path, FileSettings(sheet, encoding, separator), wanted, role, self._log)
+        return read_file(path, _settings(self._options, path, sheet), wanted, role, self._log)
 
     def codes(self, item: str) -> Table | None:
         """The table that an item of `codes` names: a file, or a sheet of one of the study's workbooks."""

@@ -4,6 +4,8 @@ from clineval.errors import InputError
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
+MAX_JSON_CHARACTERS = 500_000_000  # parsed, they take several times the room
+MAX_SHEET_BYTES = 3_000_000_000  # unpacked; MAX_CELLS take more
 MAX_CLASSES = 2000
 MAX_RATERS = 500
 MAX_LEVELS = 50

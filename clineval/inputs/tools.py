@@ -11,7 +11,8 @@ class Tool(NamedTuple):
     # Each option's columns, of which the first that has several values is taken.
     roles: Mapping[str, tuple[str, ...]] = {}
     extract: Mapping[str, str] = {}  # used where every cell fits
-    files: tuple[str, ...] = ()  # regular expressions; in a folder, the first that fits any name is used
+    files: tuple[str, ...] = ()  # regular expressions; in each folder, the first that fits any name is used
+    same_cases: str | None = None  # and that of the files that hold those cases at another level
     # Any column that varies and has no role, other than these, is a setting that tells models apart.
     no_settings: tuple[str, ...] | None = None
 
@@ -36,6 +37,7 @@ TOOLS = (
         "Slideflow",
         ("slide", "y_true", "y_pred0"),
         files=tuple(rf"{level}predictions(_eval|_val_epoch\d+)?\..*" for level in ("slide_", "patient_", "")),
+        same_cases=r"(patient|tile)_predictions.*",
     ),
     Tool(
         "caret",

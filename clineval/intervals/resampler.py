@@ -14,6 +14,8 @@ from clineval.measures.unseen import GammaSource
 # A chunk of weights stays near the size of a processor's cache, whatever the number of replicates.
 CHUNK_CELLS = 1_000_000
 MIN_CHUNK, MAX_CHUNK = 16, 1000
+# A curve has many points for each class and replicate, so with very many classes the chunks are narrow.
+MANY_CLASSES, NARROW_CHUNK = 500, 50
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 LEFT_OUT = 1e-10
 
@@ -73,7 +75,8 @@ class Resampler:
         return int(self._patients[1].sum())
 
     def _chunks(self, columns: int) -> list[range]:
-        width = int(np.clip(CHUNK_CELLS // len(self.cases), MIN_CHUNK, MAX_CHUNK))
+        widest = NARROW_CHUNK if len(self.cases.classes) > MANY_CLASSES else MAX_CHUNK
+        width = int(np.clip(CHUNK_CELLS // len(self.cases), MIN_CHUNK, widest))
         return [range(start, min(start + width, columns)) for start in range(0, columns, width)]
 
     def _generator(self, *key: int) -> np.random.Generator:

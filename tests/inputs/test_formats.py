@@ -15,8 +15,10 @@ import xlsxwriter
 import xlwt
 
 from clineval.errors import InputError
+from clineval.inputs.loading import load
 from clineval.inputs.log import Log
 from clineval.inputs.tables.files import FileSettings, is_table_file, read_file
+from tests.inputs.samples import right
 
 CELLS = {"id": ["007", "008", "010"], "dx": ["Lung", "Colon", "Lung"], "score": ["0.25", "0.5", "0.125"]}
 FRAME = pd.DataFrame(CELLS).astype({"score": float})
@@ -117,13 +119,14 @@ def npz(tmp_path):
 def test_npz(npz):
     path = npz(id=[b"007", b"008", b"010"], fold=[[0], [0], [1]], class_names=["Lung", "Colon"], epoch=3)
     assert cells(path) == {
-        "y_true": ["Colon", "Lung", "Colon"],
+        "y_true": ["1", "0", "1"],
         "probs.0": ["0.25", "0.5", "0.125"],
         "probs.1": ["0.75", "0.5", "0.875"],
         "id": ["007", "008", "010"],
         "fold": ["0", "0", "1"],
     }
     table, notes = read(path)
+    assert table.column("y_true").as_classes().labels().spelled_out() == ("Colon", "Lung", "Colon")
     assert table.column("probs.1").codes == {"0": "Lung", "1": "Colon"}
     assert notes.endswith(": 1 array.")
 
@@ -133,13 +136,60 @@ def test_npz(npz):
     [
         ({"id": np.array(["a", "b", "c"], dtype=object)}, '"id" as an object array'),
         ({"names": ["Lung", "Colon"]}, 'named by "names"'),
-        ({"classes": ["Lung", "Colon"], "y_true": [1, 2, 1]}, "holds 2, but the 2 names"),
         ({"y_true": [1, 0, 1, 1]}, '"y_true" (4,), "probs" (3, 2)'),
         ({"probs": np.zeros((3, 20_001))}, "past the limit"),
     ],
 )
 def test_npz_refusals(arrays, cause, npz):
     assert cause in refused(npz(**arrays))
+
+
+def test_the_classes_of_an_npz_name_its_labels_whatever_they_are_called(tmp_path):
+    arrays = {"Befund": [1, 0, 1], "Antwort": [1, 1, 1], "Ort": [0, 1, 0], "classes": ["Lunge", "Kolon"]}
+    np.savez(path := tmp_path / "a.npz", **arrays)
+    cases = load(path, truth="Befund", predicted="Antwort", by="Ort")[0].cases
+    assert [cases.classes[code] for code in cases.truth] == ["Kolon", "Lunge", "Kolon"]
+    assert [cases.classes[code] for code in cases.raters[0].calls] == ["Kolon"] * 3
+    assert cases.factors["Ort"].levels == ("0", "1")
+
+
+def test_a_label_of_an_npz_that_its_classes_lack_is_refused(npz, refusal):
+    path = npz(classes=["Lung", "Colon"], y_true=[1, 2, 1])
+    assert '(row 2) holds "2", which its codes do not explain' in refusal(path)
+
+
+@pytest.mark.parametrize("truth", [[1, 0, 1], ["Lung", "Colon", "Lung"]])
+def test_stacked_npz_files_must_list_the_same_classes(truth, tmp_path, refusal):
+    for fold, classes in enumerate([["Lung", "Colon"], ["Colon", "Lung"]]):
+        np.savez(tmp_path / f"fold{fold}.npz", y_true=truth, probs=[[0.2, 0.8]] * 3, classes=classes)
+    assert "must list the same classes" in refusal(tmp_path)
+
+
+def test_maps_of_identifier_to_label_are_joined(write):
+    truth = write(json.dumps({"c3": "Lung", "c2": "Colon", "c1": "Lung"}), "truth_map.json")
+    calls = write(json.dumps({"c1": "Lung", "c2": "Colon", "c3": "Colon"}), "predictions_map.json")
+    assert right(load(calls, join=truth)[0]) == {"model": (2, 3)}
+    assert cells(write('{"c1": "Lung", "c2": null}', "befund.json")) == {
+        "id": ["c1", "c2"],
+        "befund": ["Lung", ""],
+    }
+
+
+@pytest.mark.parametrize("codes", [{"Colon": 1, "Lung": 0}, {"1": "Colon", "0": "Lung"}])
+def test_a_map_of_classes_and_codes(codes, write):
+    cases = load(write("truth,predicted\n0,0\n0,1\n1,1\n"), codes=str(write(json.dumps(codes), "a.json")))[
+        0
+    ].cases
+    assert [cases.classes[code] for code in cases.truth] == ["Lung", "Lung", "Colon"]
+
+
+@pytest.mark.parametrize("cell", ['="{}"', '"=""{}"""'])
+def test_text_that_an_export_wrote_as_a_formula(cell, write):
+    rows = "".join(f"{cell.format(key)},{label}\n" for key, label in [("008", "Colon"), ("007", "Lung")])
+    truth = write(f"Specimen,truth\n{rows}", "export.csv")
+    assert cells(truth)["Specimen"] == ["008", "007"]
+    calls = write("Specimen,predicted\n007,Lung\n008,Lung\n")
+    assert right(load(calls, join=truth)[0]) == {"model": (1, 2)}
 
 
 @pytest.mark.parametrize("ending", ["sav", "zsav"])

@@ -23,8 +23,9 @@ from clineval.errors import InputError
 from clineval.inputs.joining.keys import options_for_pair
 from clineval.inputs.log import Join
 from clineval.inputs.study_file import is_study_file
-from clineval.inputs.tables.files import is_table_file, is_text_file, is_workbook, sheet_names
+from clineval.inputs.tables.files import is_table_file, is_text_file, is_workbook
 from clineval.inputs.tables.table import Named
+from clineval.inputs.tables.workbooks import sheet_names
 
 page = Blueprint("files", __name__)
 

@@ -33,7 +33,7 @@ def _matrix(report: Report, subject: Subject) -> Iterator[Block]:
         [f"{numbers[index]:>{len(str(len(used)))}} {matrix.classes[index]}" for index in used],
         [numbers.get(index, "none") for index in called],
     )
-    for down, across in (named, numbered):
+    for down, across in (named, numbered) if len(called) <= WIDTH else ():
         widths = [
             max(len(title), *(len(count(each)) for each in matrix.counts[:, index].tolist())) + 2
             for title, index in zip(across, called, strict=True)

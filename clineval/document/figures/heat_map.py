@@ -99,7 +99,7 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
             wide * 0.7, 0.55 if len(rows) < 4 else 0.35 if len(rows) < 7 else 0.2 if len(rows) < 13 else 0.17
         ),
     )
-    longest = max(width(text, SMALL) for row in grid.texts for text in row)
+    longest = max(width(text, SMALL) for text in set().union(*grid.texts))
     if wide - 0.005 < longest < 2 * wide and not grid.has_long_texts:  # such a count is set on its side
         high = max(high, longest + 0.01)
     slanted = not numbered and any(

@@ -1,6 +1,9 @@
 """Read Parquet and Feather files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -10,31 +13,31 @@ from clineval.inputs.limits import check_extent
 from clineval.inputs.tables.table import Table, from_frame
 
 
-def read_parquet(path: Path) -> Table:
-    import pyarrow.parquet as pq
-
-    try:
-        with path.open("rb") as file:
-            parquet = pq.ParquetFile(file)
-            check_extent(path.name, parquet.metadata.num_rows, parquet.metadata.num_columns)
-            return _from_arrow(parquet.read())
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
-
-
-def read_feather(path: Path) -> Table:
+@contextmanager
+def _opened(path: Path, is_parquet: bool) -> Iterator[Any]:
     import pyarrow.dataset as ds
 
     try:
         with path.open("rb") as file:
-            feather = ds.IpcFileFormat().make_fragment(file)
-            check_extent(path.name, feather.count_rows(), len(feather.physical_schema))
-            return _from_arrow(feather.to_table())
+            yield (ds.ParquetFileFormat() if is_parquet else ds.IpcFileFormat()).make_fragment(file)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path.name} cannot be read as Feather ({error}). Save it as Parquet.") from None
+        kind = "Parquet" if is_parquet else "Feather"
+        raise InputError(
+            f"{path.name} cannot be read as {kind} ({error}). Save it again as Parquet."
+        ) from None
 
 
-def _from_arrow(table: pa.Table) -> Table:
-    # Whole numbers with blanks would become floats, which cannot hold a long identifier.
-    has_blanks = any(each.null_count and each.type == pa.int64() for each in table.columns)
-    return from_frame(table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get if has_blanks else None))
+def measure_arrow(path: Path, is_parquet: bool) -> tuple[int, int]:
+    """Return the rows and columns, as the file states them."""
+    with _opened(path, is_parquet) as fragment:
+        return fragment.count_rows(), len(fragment.physical_schema)
+
+
+def read_arrow(path: Path, is_parquet: bool) -> Table:
+    check_extent(path.name, *measure_arrow(path, is_parquet))
+    with _opened(path, is_parquet) as fragment:
+        table = fragment.to_table(use_threads=False)
+        # Whole numbers with blanks would become floats, which cannot hold a long identifier.
+        has_blanks = any(each.null_count and each.type == pa.int64() for each in table.columns)
+        types = {pa.int64(): pd.Int64Dtype()} if has_blanks else {}
+        return from_frame(table.to_pandas(types_mapper=types.get))

@@ -156,17 +156,12 @@ def _is_number(text: str) -> bool:
 
 
 def _code_list(table: Table) -> Codes:
-    """A column of codes and one of labels; or one row, as a JSON file of class_to_idx has it."""
+    """Read a column of codes and one of labels, in either order, or a column of labels alone."""
     cells = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
     if len(names) == 1:  # labels in order, under a header or without one
         return cells[0] if suggests(names[0], "like truth", "personal name") else (names[0], *cells[0])
-    if len(table) == 1:
-        sides = [
-            tuple(name.rpartition(".")[2] if _is_number(name.rpartition(".")[2]) else name for name in names)
-        ]
-        sides.append(tuple(each[0] for each in cells))
-    elif any(map(_is_number, names)):  # no header, so the first row is a code too
+    if any(map(_is_number, names)):  # no header, so the first row is a code too
         sides = [(name, *each) for name, each in zip(names, cells, strict=True)]
     else:
         sides = cells

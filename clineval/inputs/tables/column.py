@@ -140,7 +140,7 @@ class Column:
 
     def cells(self) -> Any:
         """The values in use, as they were read."""
-        if self.present.all():
+        if self.picks is None or self.present.all():
             return self._held()
         return self._spread(pd.Series(self._held()).astype(object).to_numpy(), None)
 

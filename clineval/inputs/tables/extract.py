@@ -24,6 +24,13 @@ class Pattern(NamedTuple):
         return {name: text[found.start(one) : found.end(last)] for name, (one, last) in self.fields.items()}
 
 
+def _translate_wildcards(text: str) -> str:
+    """Return a regular expression for part of a glob. It may fit more paths than the glob does."""
+    wildcards = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]"}
+    pieces = re.findall(r"\*\*/|\[[^]]+\]|.", text)
+    return "".join(wildcards.get(piece, "[^/]" if len(piece) > 1 else re.escape(piece)) for piece in pieces)
+
+
 def compiled(pattern: str, of_path: bool = False) -> Pattern:
     """A field takes as little as it can, or its stated width, after which any last characters are free.
 
@@ -36,14 +43,15 @@ def compiled(pattern: str, of_path: bool = False) -> Pattern:
     """
     fields: dict[str, tuple[int, int]] = {}
     letter, parts, end = "[^/]" if of_path else ".", [], 0
+    literal = _translate_wildcards if of_path else re.escape
     for group, field in enumerate(FIELD.finditer(pattern), 1):
         name, width = field[1].strip(), field[2]
         run = f"{letter}{{{width}}}" if width else f"{letter}+?" if name else f"{letter}*?"
-        parts += [re.escape(pattern[end : field.start()]), f"({run})"]
+        parts += [literal(pattern[end : field.start()]), f"({run})"]
         if name:
             fields[name] = (fields[name][0] if name in fields and not of_path else group, group)
         end = field.end()
-    rest = f"{letter}*" if re.search(r":\d+\}$", pattern) else re.escape(pattern[end:])
+    rest = f"{letter}*" if re.search(r":\d+\}$", pattern) else literal(pattern[end:])
     return Pattern(fields, re.compile("".join(parts) + rest, re.IGNORECASE))
 
 

@@ -9,24 +9,14 @@ from typing import NamedTuple
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.log import Log
 from clineval.inputs.study import Source
-from clineval.inputs.tables.arrow import read_feather, read_parquet
+from clineval.inputs.tables.arrow import measure_arrow, read_arrow
 from clineval.inputs.tables.foreign import refuse_foreign
 from clineval.inputs.tables.labelled import read_labelled
-from clineval.inputs.tables.npz import read_npz
-from clineval.inputs.tables.records import read_json, read_json_lines
+from clineval.inputs.tables.npz import measure_npz, read_npz
+from clineval.inputs.tables.records import measure_json, read_json, read_json_lines
 from clineval.inputs.tables.table import Table
-from clineval.inputs.tables.text import read_text
-from clineval.inputs.tables.workbooks import read_workbook, sheet_names
-
-__all__ = [
-    "FileSettings",
-    "file_source",
-    "is_table_file",
-    "is_text_file",
-    "is_workbook",
-    "read_file",
-    "sheet_names",
-]
+from clineval.inputs.tables.text import measure_text, read_text
+from clineval.inputs.tables.workbooks import read_workbook
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -50,10 +40,8 @@ def read_file(path: Path, settings: FileSettings, wanted: Collection[str], role:
     refuse_foreign(path, ".gz" if ending in _BINARY and path.suffix.lower() == ".gz" else ending)
     if ending in _WORKBOOKS:
         return read_workbook(path, settings.sheet, wanted, role, log)
-    if ending in _PARQUET:
-        return read_parquet(path)
-    if ending in _FEATHER:
-        return read_feather(path)
+    if ending in (*_PARQUET, *_FEATHER):
+        return read_arrow(path, ending in _PARQUET)
     if ending in _LABELLED:
         return read_labelled(path, role, log)
     if ending == ".npz":
@@ -63,6 +51,20 @@ def read_file(path: Path, settings: FileSettings, wanted: Collection[str], role:
     if ending in _JSON_LINES:
         return read_json_lines(path, settings.encoding)
     return read_text(path, settings.encoding, settings.separator, wanted, role, log)
+
+
+def measure_file(path: Path, settings: FileSettings) -> tuple[int, int]:
+    """Return about how many rows and columns a file has, or zeros if only reading it can tell."""
+    ending = _ending(path)
+    if not path.is_file() or not is_table_file(path) or ending in (*_WORKBOOKS, *_LABELLED):
+        return 0, 0
+    if ending in (*_PARQUET, *_FEATHER):
+        return measure_arrow(path, ending in _PARQUET)
+    if ending == ".npz":
+        return measure_npz(path)
+    if ending in (".json", *_JSON_LINES):
+        return measure_json(path, settings.encoding, ending in _JSON_LINES)
+    return measure_text(path, settings.encoding, settings.separator)
 
 
 def file_source(path: Path, role: str) -> Source:

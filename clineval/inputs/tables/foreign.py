@@ -42,6 +42,10 @@ _FORMATS = {
 _BY_ENDING = {ending: words for endings, words in _FORMATS.items() for ending in endings.split()}
 
 
+def is_foreign(path: Path) -> bool:
+    return path.suffix.lower() in _BY_ENDING
+
+
 def refuse_foreign(path: Path, ending: str) -> None:
     if ending in _BY_ENDING:
         raise InputError(f"{path.name} is {_BY_ENDING[ending].format(file=path.as_posix())}")

@@ -1,11 +1,10 @@
 """Read NumPy's archive of named arrays."""
 
-import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,11 +20,7 @@ from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted, tidy
 from clineval.results.doubts import Informs
 
-_CLASS_NAMES = re.compile(r"classes_?|categories|(class(es)?|labels?|target)_?(names|labels)", re.IGNORECASE)
-_LABELS = re.compile(
-    r"(^|[\W_])(y|ys|y_?(hat|true|pred)|gt|obs|true|truth|reference|labels?|targets?|class|pred\w*)($|[\W_])",
-    re.IGNORECASE,
-)
+_CLASS_NAMES = ("classes", "classes_", "class_names", "target_names", "label_names", "categories")
 
 
 class _Header(NamedTuple):
@@ -33,37 +28,63 @@ class _Header(NamedTuple):
     dtype: np.dtype[Any]
 
 
-def read_npz(path: Path, role: str, log: Log) -> Table:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        headers = _headers(path)
-        naming = [name for name, header in headers.items() if _names_classes(name, header)]
-        chosen = _of_one_length({name: headers[name] for name in headers if name not in naming}, path)
-        _check(headers, chosen, naming, path)
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = {name: _plain(archive[name]) for name in [*chosen, *naming]}
+        yield
     except InputError:
         raise
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path.name} cannot be read as NumPy arrays ({error}). Save it again.") from None
+
+
+def measure_npz(path: Path) -> tuple[int, int]:
+    """Return the rows and columns without loading an array."""
+    headers = _headers(path)
+    chosen = _of_one_length(headers, path)
+    return headers[chosen[0]].shape[0], sum(prod(headers[name].shape[1:]) for name in chosen)
+
+
+def read_npz(path: Path, role: str, log: Log) -> Table:
+    check_extent(path.name, *measure_npz(path))
+    headers = _headers(path)
+    naming = [name for name, header in headers.items() if _names_classes(name, header)]
+    chosen = _of_one_length(headers, path)
+    _check(headers, chosen, naming, path)
+    with _reading(path), np.load(path, allow_pickle=False) as archive:
+        arrays = {name: _plain(archive[name]) for name in [*chosen, *naming]}
     if unread := len(headers) - len(arrays):
         check_unread_lists((name for name in headers if name not in arrays and all(headers[name].shape)), log)
         log.note(
             Informs.NOTE,
             f"Not read, as not holding one row for each case of the {role}: {counted(unread, 'array')}.",
         )
-    rows = np.arange(1, len(arrays[chosen[0]]) + 1)
-    columns = [column for name in chosen for column in _columns(name, arrays, naming, rows, path)]
-    if naming and not any(column.codes for column in columns):
-        log.note(
-            Informs.NOTE, f"The names of classes in the {role} fit none of its arrays, and were not used."
+    classes = arrays[naming[0]] if naming else np.array([])
+    codes = {str(place): cell_text(label) for place, label in enumerate(classes.tolist())}
+    if len(set(codes.values())) < len(codes):
+        raise InputError(
+            f'"{naming[0]}" of {path.name} must name each class once. If it holds the truth, call it "truth".'
         )
+    rows = np.arange(1, len(arrays[chosen[0]]) + 1)
+    columns = []
+    for name in chosen:
+        array = arrays[name].reshape(len(rows), -1)
+        if array.shape[1] > 1:
+            own = codes if array.shape[1] == len(codes) else None
+            columns += [
+                Column(f"{tidy(name)}.{at}", cells, rows, codes=own) for at, cells in enumerate(array.T)
+            ]
+        else:
+            # The names apply only if the array proves to hold classes, and not, say, the fold.
+            is_coded = classes.dtype == object and array.dtype.kind in "iuf"
+            columns.append(Column(tidy(name), array[:, 0], rows, file_codes=codes if is_coded else None))
     return Table(tuple(columns), rows)
 
 
 def _headers(path: Path) -> dict[str, _Header]:
     """Shapes and types, which can be had without loading an array."""
     npy, found = np.lib.format, {}
-    with zipfile.ZipFile(path) as archive:
+    with _reading(path), zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as file:
                 read = (
@@ -75,7 +96,7 @@ def _headers(path: Path) -> dict[str, _Header]:
 
 
 def _names_classes(name: str, header: _Header) -> bool:
-    return bool(_CLASS_NAMES.fullmatch(name)) and len(header.shape) == 1 and header.shape[0] <= MAX_CLASSES
+    return name.lower() in _CLASS_NAMES and len(header.shape) == 1 and header.shape[0] <= MAX_CLASSES
 
 
 def _of_one_length(headers: dict[str, _Header], path: Path) -> list[str]:
@@ -83,7 +104,10 @@ def _of_one_length(headers: dict[str, _Header], path: Path) -> list[str]:
     lengths = {
         name: shape[0]
         for name, (shape, dtype) in headers.items()
-        if len(shape) in (1, 2) and dtype.kind != "V" and all(shape)
+        if len(shape) in (1, 2)
+        and dtype.kind != "V"
+        and all(shape)
+        and not _names_classes(name, headers[name])
     }
     counts = Counter(lengths.values()).most_common(2)
     if not counts or (len(counts) == 2 and counts[0][1] == counts[1][1]):
@@ -97,7 +121,6 @@ def _of_one_length(headers: dict[str, _Header], path: Path) -> list[str]:
 
 def _check(headers: dict[str, _Header], chosen: list[str], naming: list[str], path: Path) -> None:
     widths = [prod(headers[name].shape[1:]) for name in chosen]
-    check_extent(path.name, headers[chosen[0]].shape[0], sum(widths))
     if pickled := [name for name in [*chosen, *naming] if headers[name].dtype.hasobject]:
         raise InputError(
             f"{path.name} holds {quoted(pickled)} as an object array: a pickle, which is never loaded. "
@@ -121,28 +144,3 @@ def _plain(array: Any) -> Any:
     if array.dtype.kind in "UMm":
         return array.astype(str).astype(object)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-def _columns(name: str, arrays: Mapping[str, Any], naming: list[str], rows: Any, path: Path) -> list[Column]:
-    array = arrays[name].reshape(len(rows), -1)
-    classes = arrays[naming[0]] if naming else np.array([])
-    codes = {str(place): cell_text(label) for place, label in enumerate(classes.tolist())}
-    if len(set(codes.values())) < len(codes):
-        raise InputError(
-            f'"{naming[0]}" of {path.name} must name each class once. If it holds the truth, call it "truth".'
-        )
-    if array.shape[1] > 1:
-        fitting = codes if array.shape[1] == len(codes) else None
-        return [Column(f"{tidy(name)}.{at}", cells, rows, codes=fitting) for at, cells in enumerate(array.T)]
-    column = Column(tidy(name), array[:, 0], rows)
-    if classes.dtype != object or array.dtype.kind not in "iuf" or not _LABELS.search(name):
-        return [column]
-    if array.dtype.kind == "f" and (array != np.floor(array))[~np.isnan(array)].any():
-        return [column]  # scores
-    if (outside := (column.values < 0) | (column.values >= len(codes))).any():
-        message = (
-            f"{column.locate(outside)} of {path.name} holds {column.values[outside][0]}, but the "
-            f'{len(codes)} names in "{naming[0]}" are numbered from 0. Save the labels as text.'
-        )
-        raise InputError(column.problem(message, outside))
-    return [replace(column, codes=codes)]

@@ -1,33 +1,36 @@
 """Read JSON and JSON Lines."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError
-from clineval.inputs.limits import check_extent
+from clineval.inputs.limits import MAX_JSON_CHARACTERS, check_extent
 from clineval.inputs.log import Log
+from clineval.inputs.names import CONVENTIONAL
 from clineval.inputs.tables.grid import names_found
 from clineval.inputs.tables.table import Table, from_frame
-from clineval.inputs.tables.text import opened_text
+from clineval.inputs.tables.text import opened_text, read_unquoted
 from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted
 from clineval.results.doubts import Informs
 
-_MOST_CHARACTERS = 500_000_000  # parsed, they take several times the room
+_ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
+_NO_MARKS = bytes(code for code in range(256) if code not in b"[]{},")
 _ROW_NAMES = "(row names)"
 Record = dict[str, Any]
 
 
 def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: str, log: Log) -> Table:
+    measure_json(path, encoding)
     with opened_text(path, encoding) as file:
-        text = file.read(_MOST_CHARACTERS + 1)
-    _check_length(len(text), path)
-    content = _parsed(text, path, 1)
+        content = _parsed(file.read(), path, 1)
     if isinstance(content, dict):
         beside = content
         content, unread = _records_in(beside, wanted, path)
@@ -43,19 +46,33 @@ def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: s
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Table:
-    records, length = [], 0
+    measure_json(path, encoding, has_lines=True)
     with opened_text(path, encoding) as file:
-        for number, line in enumerate(file, 1):
-            _check_length(length := length + len(line), path)
-            if line.strip():
-                records.append(_parsed(line.rstrip(), path, number))
-                check_extent(path.name, len(records), 1)
+        records = [
+            _parsed(line.rstrip(), path, number) for number, line in enumerate(file, 1) if line.strip()
+        ]
     return _table(records, path)
 
 
-def _check_length(length: int, path: Path) -> None:
-    if length > _MOST_CHARACTERS:
-        raise InputError(f"{path.name} is past the limit of {_MOST_CHARACTERS:,} characters. Use Parquet.")
+def measure_json(path: Path, encoding: str | None, has_lines: bool = False) -> tuple[int, int]:
+    """Count the rows and their mean width without parsing, and refuse a file that is too large.
+
+    It counts the items of the outermost list or object, and those one level within. Either may be the rows.
+    """
+    characters, depth, outer, inner = 0, int(has_lines), 1, 0
+    for block, length in read_unquoted(path, encoding, escapes=("\\\\", '\\"')):
+        if (characters := characters + length) > MAX_JSON_CHARACTERS:
+            raise InputError(
+                f"{path.name} is past the limit of {MAX_JSON_CHARACTERS:,} characters. Use Parquet."
+            )
+        marks = np.frombuffer(block.encode().translate(_ONE_BRACKET, _NO_MARKS) + b" ", "S1")
+        depths = depth + np.cumsum((marks == b"[").astype(np.int8) - (marks == b"]"), dtype=np.int32)
+        commas, depth = depths[marks == b","], depths[-1]
+        outer += int(np.sum((depths == 1) & (marks == b"]") if has_lines else commas == 1))
+        inner += int(np.sum(commas == 2))
+        width, rows = sorted((outer - has_lines, 1 + inner // outer))
+        check_extent(path.name, rows, width)
+    return (rows, width) if characters else (0, 0)
 
 
 def _whole_number(digits: str) -> int | str:
@@ -109,13 +126,28 @@ def _records_in(content: Record, wanted: Collection[str], path: Path) -> tuple[l
     elif _are_records(list(content.values())):
         return _keyed_records(content, wanted), 0
     elif len(content) > 1 and not any(isinstance(value, list | dict) for value in content.values()):
-        return [content], 0  # such as each class with its code
+        name = _name_of_values(path)
+        return [{"id": key, name: value} for key, value in content.items()], 0
     sizes = listed(f'"{key}" has {len(value):,}' for key, value in lists.items())
     raise InputError(
         f"{path.name} does not hold one table: "
         f"{f'of its lists, {sizes}' if lists else f'its keys are {quoted(content) or None}'}. "
         "Write one list of records, or a list of the same length for each column."
     )
+
+
+def _name_of_values(path: Path) -> str:
+    """Name the labels in a map of identifier to label after the file, or after a conventional name in it."""
+    stem = path.name.partition(".")[0]
+    options = [
+        option
+        for option in ("truth", "predicted")
+        if any(
+            re.search(rf"(?<![^\W_]){re.escape(name)}s?(?![^\W_])", stem.lower())
+            for name in CONVENTIONAL[option]
+        )
+    ]
+    return options[0] if len(options) == 1 else stem if stem.lower() != "id" else "value"
 
 
 def _keyed_records(content: dict[str, Record], wanted: Collection[str]) -> list[Record]:

@@ -44,17 +44,19 @@ def _read_numbers(cells: pa.Array) -> Floats:
 
 
 def _summarise(grid: "Grid", place: int, column: int, cases: Ints) -> str:
-    """Return what a cell is of the cells above it: their "sum", "mean" or "count", or else nothing."""
+    """Return what a number is to the cells above it: "sum", "mean", "larger", their "count", or nothing."""
     cells = grid.column(column, np.append(cases, place))
-    cell, stated, above = cells[-1].as_py().strip(), _read_numbers(cells[-1:])[0], _read_numbers(cells[:-1])
-    if len(above := above[~np.isnan(above)]):
-        decimals = len(re.sub(r"^[^.,]*|\D", "", cell)) + (2 if "%" in cell else 0)
-        rounding = 0.501 * 10.0**-decimals + 1e-9 * abs(stated)
-        if abs(stated - above.sum()) <= rounding:
-            return "sum"
-        if decimals > 1 and abs(stated - above.mean()) <= rounding and above.min() < above.max():
-            return "mean"
-    return "count" if stated == len(cases) and not len(above) else ""
+    stated, above = _read_numbers(cells[-1:])[0], _read_numbers(cells[:-1])
+    if not len(above := above[~np.isnan(above)]):
+        return "count" if stated == len(cases) else ""
+    cell = cells[-1].as_py()
+    decimals = len(re.sub(r"^[^.,]*|\D", "", cell)) + (2 if "%" in cell else 0)
+    rounding = 0.501 * 10.0**-decimals + 1e-9 * abs(stated)
+    if abs(stated - above.sum()) <= rounding:
+        return "sum"
+    if decimals > 1 and abs(stated - above.mean()) <= rounding and above.min() < above.max():
+        return "mean"
+    return "larger" if stated > above.max() else ""
 
 
 def _judge_caption(grid: "Grid", place: int, cases: Ints, apart: bool) -> Kind:
@@ -65,31 +67,33 @@ def _judge_caption(grid: "Grid", place: int, cases: Ints, apart: bool) -> Kind:
 
     row = grid.row(place)
     lead, *others = (column for column, cell in enumerate(row) if cell)
-    numbers = [column for column in others if _DIGIT.search(row[column]) and not _LETTER.search(row[column])]
-    varied = len(set(usual(lead))) > max(2, len(usual(lead)) // 3) and grid.filled[cases].max() > 2
+    if pc.any(pc.equal(grid.column(lead, cases[:_FEW_CELLS]), row[lead])).as_py():
+        return "case"
+    varied = len(set(usual(lead))) > max(2, len(usual(lead)) // 3) and grid.filled[cases[:20]].max() > 2
     among_identifiers = varied and all(map(_DIGIT.search, usual(lead)))
     is_set_apart = apart and among_identifiers
-    if any(row[column] in usual(column) for column in numbers if row[column].strip("0.,")):
-        return "unclear" if is_set_apart else "case"  # such a number may be a class
-    gaps = [column for column in range(lead, grid.widths[cases[0]]) if not row[column:] or not row[column]]
-    has_gap = any(all(usual(column)) for column in gaps)
-    summaries = {_summarise(grid, place, column, cases) for column in numbers[:_COMPARED]}
-    # A single sum of a few small numbers, as 0 + 1 + 2 = 3, may be chance.
-    is_telling = (len(cases) > 3 or len(numbers) > 1 or has_gap) and any(
-        row[at].strip("0.,") for at in numbers
-    )
-    are_totals = is_telling and summaries <= {"sum", "count"}
-    if numbers != others:
+    # A gap is a blank where every case has a value.
+    has_gap = any(all(usual(at)) for at in range(lead, grid.widths[cases[0]]) if not any(row[at : at + 1]))
+    words = [column for column in others if _LETTER.search(row[column]) or not _DIGIT.search(row[column])]
+    numbers = sorted(set(others).difference(words))[:_COMPARED]
+    is_seen = {column: row[column] in usual(column) for column in numbers}  # then it may be a class
+    summaries = {_summarise(grid, place, column, cases) for column in numbers}
+    # One sum of a few small numbers, as 0 + 1 + 2 = 3, may be chance.
+    is_telling = (len(cases) > 3 or len(others) > 1 or has_gap) and not all(is_seen.values())
+    if is_telling and summaries <= {"sum", "count"}:
+        return "unclear" if words else "totals" if "sum" in summaries else "note"
+    if any(is_seen.values()):
+        return "unclear" if is_set_apart else "case"
+    if words:
         if is_set_apart and len(others) == 1:
             return "note"
-        is_split_note = apart and ": " in row[lead] and ": " not in row[others[0]]
-        return "unclear" if are_totals or is_split_note else "case"
-    if are_totals:
-        return "totals" if "sum" in summaries else "note"
-    under_words = any(all(map(_LETTER.search, usual(column))) for column in numbers[:_COMPARED])
-    if (among_identifiers and (under_words or has_gap)) or (apart and under_words):
+        return "unclear" if apart and ": " in row[lead] and ": " not in row[others[0]] else "case"
+    under_words = any(all(map(_LETTER.search, usual(column))) for column in numbers)
+    are_means = summaries == {"mean"}
+    if (among_identifiers and (under_words or has_gap)) or (apart and (under_words or are_means)):
         return "note"
-    return "unclear" if under_words or is_set_apart or summaries == {"mean"} else "case"
+    are_stale_totals = has_gap and summaries <= {"sum", "larger"}
+    return "unclear" if under_words or is_set_apart or are_means or are_stale_totals else "case"
 
 
 def _judge(grid: "Grid", place: int, header: int, cases: Ints, apart: bool) -> Kind:

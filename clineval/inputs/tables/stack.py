@@ -1,10 +1,12 @@
 """Several tables of one layout become one, with a column for each field of their paths."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from clineval.errors import InputError
 from clineval.inputs.log import Log
@@ -30,8 +32,14 @@ def stacked(parts: Sequence[Named], fields: Sequence[Mapping[str, str]], log: Lo
         codes = [column.codes for column in own if column is not None]
         alike = all(each == codes[0] for each in codes)
         cells = [_cells(column, len(table), alike) for column, table in zip(own, tables, strict=True)]
-        values = plain_values(pd.concat(cells, ignore_index=True))
-        columns.append(Column(names[key], values, rows, files, codes=codes[0] if alike else None))
+        values = _concatenate(cells)
+        held = [column for column in own if column is not None]
+        file_codes = [column.file_codes for column in held if column.file_codes]
+        # Labels can be written out file by file, but scores would be taken for another class's.
+        if any(each != file_codes[0] for each in file_codes) or (not alike and held[0].holds_fractions):
+            raise InputError("Files that are stacked must list the same classes, in the same order.")
+        column = Column(names[key], values, rows, files, codes=codes[0] if alike else None)
+        columns.append(replace(column, file_codes=file_codes[0]) if file_codes else column)
     log.note(Informs.NOTE, f"The rows of {len(tables):,} tables were stacked.")
     return Table(tuple(columns), rows)
 
@@ -44,10 +52,22 @@ def _with_fields(table: Table, fields: Mapping[str, str]) -> Table:
     return Table((*table.columns, *columns), table.rows)
 
 
-def _cells(column: Column | None, size: int, as_coded: bool) -> "pd.Series[Any]":
+def _cells(column: Column | None, size: int, as_coded: bool) -> Any:
     if column is None:
-        return pd.Series([None] * size, dtype=object)
-    return pd.Series(column.cells() if as_coded else column.labels().spelled_out())
+        return np.full(size, None)
+    return column.cells() if as_coded else np.array(column.labels().spelled_out(), dtype=object)
+
+
+def _concatenate(parts: list[Any]) -> Any:
+    """Join arrays end to end. Those of one type need no pandas, which is slow for thousands of columns."""
+    if all(part.dtype == parts[0].dtype for part in parts):
+        if isinstance(parts[0], np.ndarray):
+            return np.concatenate(parts)
+        if isinstance(parts[0], pd.arrays.ArrowExtensionArray):
+            return pd.arrays.ArrowExtensionArray(
+                pa.concat_arrays([chunk for part in parts for chunk in part.__arrow_array__().chunks])
+            )
+    return plain_values(pd.concat(map(pd.Series, parts), ignore_index=True))
 
 
 def _check_alike(

@@ -72,12 +72,12 @@ def measure_text(path: Path, encoding: str | None, separator: str | None) -> tup
     for block, _ in read_unquoted(path, encoding):
         # NumPy counts several times as fast as str does.
         codes = np.frombuffer(block.encode(), np.uint8)
-        lines += np.count_nonzero(codes == ord("\n"))
+        lines += int(np.count_nonzero(codes == ord("\n")))
         returns += 0 if lines else block.count("\r")
         is_separator = codes == separator.encode()[-1]
         if separator == " ":  # several in a row are one
             is_separator = is_separator[1:] & ~is_separator[:-1]
-        separators += np.count_nonzero(is_separator)
+        separators += int(np.count_nonzero(is_separator))
         rows = lines or returns
         width = 1 + separators // (rows + 1)
         check_extent(path.name, rows - HEAD, width)

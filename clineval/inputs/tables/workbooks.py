@@ -11,7 +11,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from clineval.errors import Answer, InputError
-from clineval.inputs.limits import check_extent
+from clineval.inputs.limits import MAX_SHEET_BYTES, check_extent
 from clineval.inputs.log import Log, Sheet
 from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
@@ -26,6 +26,16 @@ from clineval.results.doubts import Doubt, Informs
 _MOST_EMPTY_CELLS = 5_000_000
 
 
+def _check_unpacked_size(path: Path) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if any(member.file_size > MAX_SHEET_BYTES for member in archive.infolist()):
+                raise InputError(
+                    f"{path.name} is past the limit of {MAX_SHEET_BYTES:,} bytes in a sheet, once unpacked. "
+                    "Save only the rows and columns that you need."
+                )
+
+
 class _Book:
     """calamine takes memory for the whole rectangle around a sheet's cells, so each is surveyed first."""
 
@@ -33,6 +43,7 @@ class _Book:
         from python_calamine import CalamineWorkbook
 
         self.path, self._ending = path, path.suffix.lower()
+        _check_unpacked_size(path)
         self._surveys = survey_ods(path) if self._ending == ".ods" else {}
         for name, survey in self._surveys.items():  # all sheets of an .ods are loaded on opening
             self._check_extent(name, survey)

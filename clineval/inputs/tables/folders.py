@@ -1,0 +1,140 @@
+"""Checks on a table that is made of several files: none is lost, and none is pooled by mistake."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from clineval.errors import Answer, InputError
+from clineval.inputs.log import Log
+from clineval.inputs.questions import MOST_ANSWERS, question
+from clineval.inputs.tables.files import is_table_file
+from clineval.inputs.tables.foreign import is_foreign
+from clineval.inputs.tables.paths import EPOCH, SOURCE_FILE, find_tool, list_folder
+from clineval.inputs.tables.table import Table
+from clineval.labels import counted, listed, natural_order, quoted
+from clineval.options import Options
+from clineval.results.doubts import Informs
+
+Fields = Sequence[Mapping[str, str]]  # of each file
+
+
+def _identifiers(table: Table, name: str | None = None) -> set[str]:
+    """Return the values of a column, by default the first with a name, where tools put the identifier."""
+    name = name or next((each for each in table.names if not each.startswith("(")), "")
+    is_readable = table.has(name) and table.column(name).holds_plain_values
+    return set(table.column(name).distinct().texts) if is_readable else set()
+
+
+def find_other_cases(
+    folder: Path,
+    chosen: Mapping[Path, Table],
+    in_use: Collection[Path],
+    read: Callable[[Path], Table],
+    log: Log,
+) -> list[Path]:
+    """Return the other tables of a folder that hold predictions for further cases, and note the rest."""
+    first_path, first = next(iter(chosen.items()))
+    taken = {path.resolve() for path in (*chosen, *in_use)}
+    files = sorted(path for path in list_folder(folder) if path.resolve() not in taken)
+    tables, tool = list(filter(is_table_file, files)), find_tool(first_path)
+    key = next((name for name in first.names if not name.startswith("(")), None)
+    known = set().union(*(_identifiers(table, key) for table in chosen.values())) if tables else set()
+
+    def has_other_cases(path: Path) -> bool:
+        if tool and tool.same_cases and re.fullmatch(tool.same_cases, path.name):
+            return False
+        try:
+            table = read(path)
+        except InputError as error:
+            # A log need not be a table, but a damaged file of the tool's own format may hold cases.
+            if path.suffix == first_path.suffix and (error.problems[0].option or error.problems[0].rows):
+                raise
+            return False
+        is_alike = 2 * sum(map(table.has, first.names)) > len(first.names)
+        own = _identifiers(table, key)
+        return bool(is_alike or table.conventional("predicted")) and not (own and own <= known)
+
+    further = list(filter(has_other_cases, tables))
+    passed_over = {
+        "as holding no prediction for another case": [path for path in tables if path not in further],
+        "as being in a format that is not read": [
+            path for path in files if is_foreign(path) and path not in tables
+        ],
+    }
+    for why, paths in passed_over.items():
+        if paths:
+            names = listed(path.relative_to(folder).as_posix() for path in paths)
+            log.note(
+                Informs.NOTE,
+                f"Passed over in the folder, {why}: {counted(len(paths), 'file')}.",
+                f"See {names}.",
+            )
+    return further
+
+
+def _is_explained(field: str, options: Options) -> bool:
+    """Tell whether an option says what to do with the column of a field."""
+    texts = (
+        options.rater,
+        options.run,
+        options.fold,
+        options.cohort,
+        *options.where,
+        *options.ignore,
+        *options.by,
+    )
+    return any(re.search(rf"\b{field}\b", text or "", re.IGNORECASE) for text in texts)
+
+
+def check_epochs(fields: Fields, options: Options) -> None:
+    """Ask which epoch to score, if a fold or a run was saved at several."""
+    if EPOCH not in fields[0] or _is_explained(EPOCH, options):
+        return
+    by_part = defaultdict(set)
+    for own in fields:
+        by_part[tuple(value for field, value in own.items() if field != EPOCH)].add(own[EPOCH])
+    if max(map(len, by_part.values())) == 1:  # as after early stopping
+        return
+    shared = sorted(set.intersection(*by_part.values()), key=int, reverse=True)[: MOST_ANSWERS - 1]
+    answers = [
+        Answer(f"epoch {each} alone", {"where": (*options.where, f"{EPOCH}={each}")}) for each in shared
+    ]
+    rater = "{source_file} epoch {epoch}" if SOURCE_FILE in fields[0] else "epoch {epoch}"
+    epochs = sorted({own[EPOCH] for own in fields}, key=int)
+    raise question(
+        f"The files hold predictions from the epochs {listed(epochs)}. "
+        "Say which to score: one that was chosen without looking at these cases.",
+        "where",
+        *answers,
+        Answer("each epoch as a model", {"rater": rater}),
+        column=EPOCH,
+    )
+
+
+def check_cohorts(fields: Fields, tables: Sequence[Table], options: Options) -> None:
+    """Ask about sets of folds or runs that share no case. They are cohorts, and not rival models."""
+    is_numbered = "fold" in fields[0] or "run" in fields[0]
+    if SOURCE_FILE not in fields[0] or not is_numbered or _is_explained(SOURCE_FILE, options):
+        return
+    of_file = [_identifiers(table, options.case or options.patient) for table in tables]
+    cases: defaultdict[str, set[str]] = defaultdict(set)
+    for own, identifiers in zip(fields, of_file, strict=True):
+        cases[own[SOURCE_FILE]] |= identifiers
+    if not all(of_file) or not any(one.isdisjoint(other) for one, other in combinations(cases.values(), 2)):
+        return
+    names = sorted(cases, key=natural_order)
+    answers = [Answer("cohorts, each scored apart", {"cohort": SOURCE_FILE})]
+    if sum(map(len, of_file)) == len(set().union(*of_file)):
+        answers.append(Answer("pooled", {"ignore": (*options.ignore, SOURCE_FILE)}))
+    answers += [
+        Answer(f"{name} alone", {"where": (*options.where, f"{SOURCE_FILE}={name}")}) for name in names
+    ]
+    raise question(
+        f"The files of {quoted(names)} do not hold the same cases. Say how to score them, or give a path "
+        "with fields, as in out/{model}/{cohort}/fold_{fold}.csv.",
+        "cohort",
+        *answers,
+        column=SOURCE_FILE,
+    )
