@@ -64,6 +64,13 @@ def test_the_limit_holds_for_a_stack(ending, tmp_path, monkeypatch, refusal, not
     assert "The table is past the limit of 700 rows" in refusal(tmp_path)
 
 
+def test_records_beside_other_keys_are_counted(write, monkeypatch, refusal, nothing_is_read):
+    monkeypatch.setattr("clineval.inputs.tables.text._SAMPLE", 1000)
+    monkeypatch.setattr("clineval.inputs.limits.MAX_ROWS", 200)
+    content = dict.fromkeys("abcde", 1) | {"rows": [{"truth": "a"}] * 300}
+    assert "past the limit of 200 rows" in refusal(write(json.dumps(content), "a.json"))
+
+
 def test_limits_on_the_length_of_a_file(tmp_path, monkeypatch, refusal, nothing_is_read):
     monkeypatch.setattr("clineval.inputs.tables.records.MAX_JSON_CHARACTERS", 5000)
     monkeypatch.setattr("clineval.inputs.tables.workbooks.MAX_SHEET_BYTES", 5000)

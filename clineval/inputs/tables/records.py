@@ -59,7 +59,8 @@ def measure_json(path: Path, encoding: str | None, has_lines: bool = False) -> t
 
     It counts the items of the outermost list or object, and those one level within. Either may be the rows.
     """
-    characters, depth, outer, inner = 0, int(has_lines), 1, 0
+    characters = inner = latest = 0  # `latest` counts within the outer item that is being passed
+    depth, outer = int(has_lines), 1
     for block, length in read_unquoted(path, encoding, escapes=("\\\\", '\\"')):
         if (characters := characters + length) > MAX_JSON_CHARACTERS:
             raise InputError(
@@ -67,9 +68,11 @@ def measure_json(path: Path, encoding: str | None, has_lines: bool = False) -> t
             )
         marks = np.frombuffer(block.encode().translate(_ONE_BRACKET, _NO_MARKS) + b" ", "S1")
         depths = depth + np.cumsum((marks == b"[").astype(np.int8) - (marks == b"]"), dtype=np.int32)
-        commas, depth = depths[marks == b","], depths[-1]
-        outer += int(np.sum((depths == 1) & (marks == b"]") if has_lines else commas == 1))
-        inner += int(np.sum(commas == 2))
+        is_outer = (depths == 1) & (marks == (b"]" if has_lines else b","))
+        is_inner = (depths == 2) & (marks == b",")
+        depth, outer, inner = depths[-1], outer + int(is_outer.sum()), inner + int(is_inner.sum())
+        latest = 0 if is_outer.any() else latest + int(is_inner.sum())
+        check_extent(path.name, latest, 1)
         width, rows = sorted((outer - has_lines, 1 + inner // outer))
         check_extent(path.name, rows, width)
     return (rows, width) if characters else (0, 0)
