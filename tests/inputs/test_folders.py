@@ -70,7 +70,7 @@ def test_what_is_passed_over_is_counted_and_named_only_in_private(save, write, t
     study, _ = load(tmp_path)
     assert right(study) == {"model": (RIGHT, SIZE)}
     tables, others = (note for note in study.notes if "Passed over" in note.text)
-    assert "3 files" in tables.text and "SECRET merged.csv" in tables.advice and "1 file" in others.text
+    assert "2 files" in tables.text and "SECRET merged.csv" in tables.advice and "2 files" in others.text
     assert "SECRET" not in published_account(tmp_path)
 
 

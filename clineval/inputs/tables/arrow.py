@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from clineval.errors import InputError
 from clineval.inputs.limits import check_extent
+from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.table import Table, from_frame
 
 
@@ -17,14 +17,9 @@ from clineval.inputs.tables.table import Table, from_frame
 def _opened(path: Path, is_parquet: bool) -> Iterator[Any]:
     import pyarrow.dataset as ds
 
-    try:
-        with path.open("rb") as file:
-            yield (ds.ParquetFileFormat() if is_parquet else ds.IpcFileFormat()).make_fragment(file)
-    except (pa.ArrowException, OSError) as error:
-        kind = "Parquet" if is_parquet else "Feather"
-        raise InputError(
-            f"{path.name} cannot be read as {kind} ({error}). Save it again as Parquet."
-        ) from None
+    kind, layout = ("Parquet", ds.ParquetFileFormat()) if is_parquet else ("Feather", ds.IpcFileFormat())
+    with reading_as(kind, path, pa.ArrowException), path.open("rb") as file:
+        yield layout.make_fragment(file)
 
 
 def measure_arrow(path: Path, is_parquet: bool) -> tuple[int, int]:

@@ -73,14 +73,11 @@ def file_source(path: Path, role: str) -> Source:
             f"The {role} must be a file on this computer, got the address {path}. Download it first."
         )
     try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not a file.")
         if not path.is_file():
             beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-            cause = (
-                "is a folder, not a file."
-                if path.is_dir()
-                else f"does not exist.{did_you_mean(path.name, beside)}"
-            )
-            raise InputError(f"{path} {cause}")
+            raise InputError(f"{path} does not exist.{did_you_mean(path.name, beside)}")
         with path.open("rb") as file:
             return Source(role, hashlib.file_digest(file, "sha256").hexdigest(), path)
     except OSError as error:

@@ -18,6 +18,7 @@ from clineval.options import Options
 from clineval.results.doubts import Informs
 
 Fields = Sequence[Mapping[str, str]]  # of each file
+_NO_NEW_CASE, _UNREADABLE = "as holding no prediction for another case", "as not being readable as a table"
 
 
 def _identifiers(table: Table, name: str | None = None) -> set[str]:
@@ -38,40 +39,34 @@ def find_other_cases(
     first_path, first = next(iter(chosen.items()))
     taken = {path.resolve() for path in (*chosen, *in_use)}
     files = sorted(path for path in list_folder(folder) if path.resolve() not in taken)
-    tables, tool = list(filter(is_table_file, files)), find_tool(first_path)
+    tool = find_tool(first_path)
     key = next((name for name in first.names if not name.startswith("(")), None)
-    known = set().union(*(_identifiers(table, key) for table in chosen.values())) if tables else set()
+    known = set().union(*(_identifiers(table, key) for table in chosen.values())) if files else set()
 
-    def has_other_cases(path: Path) -> bool:
+    def judge(path: Path) -> str | None:
+        """Return why a file is passed over, or None if it has to be read."""
+        if not is_table_file(path):
+            return _UNREADABLE
         if tool and tool.same_cases and re.fullmatch(tool.same_cases, path.name):
-            return False
+            return _NO_NEW_CASE
         try:
             table = read(path)
         except InputError as error:
             # A log need not be a table, but a damaged file of the tool's own format may hold cases.
             if path.suffix == first_path.suffix and (error.problems[0].option or error.problems[0].rows):
                 raise
-            return False
+            return _UNREADABLE
         is_alike = 2 * sum(map(table.has, first.names)) > len(first.names)
         own = _identifiers(table, key)
-        return bool(is_alike or table.conventional("predicted")) and not (own and own <= known)
+        is_known = bool(own) and own <= known
+        return None if (is_alike or table.conventional("predicted")) and not is_known else _NO_NEW_CASE
 
-    further = list(filter(has_other_cases, tables))
-    passed_over = {
-        "as holding no prediction for another case": [path for path in tables if path not in further],
-        "as being in a format that is not read": [
-            path for path in files if is_foreign(path) and path not in tables
-        ],
-    }
-    for why, paths in passed_over.items():
-        if paths:
-            names = listed(path.relative_to(folder).as_posix() for path in paths)
-            log.note(
-                Informs.NOTE,
-                f"Passed over in the folder, {why}: {counted(len(paths), 'file')}.",
-                f"See {names}.",
-            )
-    return further
+    reasons = {path: judge(path) for path in files if is_table_file(path) or is_foreign(path)}
+    for why in (_NO_NEW_CASE, _UNREADABLE):
+        if names := [path.relative_to(folder).as_posix() for path in files if reasons.get(path) == why]:
+            text = f"Passed over in the folder, {why}: {counted(len(names), 'file')}."
+            log.note(Informs.NOTE, text, f"See {listed(names)}.")
+    return [path for path, why in reasons.items() if why is None]
 
 
 def _is_explained(field: str, options: Options) -> bool:

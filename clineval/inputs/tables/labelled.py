@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.errors import InputError
 from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import cell_text
+from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.labels import counted, tidy
 from clineval.results.doubts import Informs
@@ -20,20 +20,19 @@ def read_labelled(path: Path, role: str, log: Log) -> Table:
 
     is_stata = path.suffix.lower() == ".dta"
     read: Any = pyreadstat.read_dta if is_stata else pyreadstat.read_sav
-    try:
-        with path.open("rb") as file:
-            _, about = read(file, metadataonly=True)
-            check_extent(path.name, about.number_rows or 0, about.number_columns)
-            file.seek(0)
-            # Some writers do not state the number of rows.
-            frame, about = read(file, user_missing=True, row_limit=MAX_ROWS + 1)
-    except InputError:
-        raise
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
-        program = "Stata" if is_stata else "SPSS"
-        raise InputError(
-            f"{path.name} cannot be read as {program} data ({error}). Save it again, or export it as CSV."
-        ) from None
+    kind, errors = (
+        "Stata data" if is_stata else "SPSS data",
+        (pyreadstat.ReadstatError, pyreadstat.PyreadstatError),
+    )
+    with (
+        reading_as(kind, path, *errors, advice="Save it again, or export it as CSV"),
+        path.open("rb") as file,
+    ):
+        _, about = read(file, metadataonly=True)
+        check_extent(path.name, about.number_rows or 0, about.number_columns)
+        file.seek(0)
+        # Some writers do not state the number of rows.
+        frame, about = read(file, user_missing=True, row_limit=MAX_ROWS + 1)
     check_extent(path.name, *frame.shape)
     blanked = 0
     for name in {*about.missing_ranges, *about.missing_user_values}:

@@ -1,10 +1,7 @@
 """Read NumPy's archive of named arrays."""
 
 import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +12,7 @@ from clineval.errors import InputError
 from clineval.inputs.limits import MAX_CLASSES, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, cell_text
+from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted, tidy
@@ -26,16 +24,6 @@ _CLASS_NAMES = ("classes", "classes_", "class_names", "target_names", "label_nam
 class _Header(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path.name} cannot be read as NumPy arrays ({error}). Save it again.") from None
 
 
 def measure_npz(path: Path) -> tuple[int, int]:
@@ -51,7 +39,7 @@ def read_npz(path: Path, role: str, log: Log) -> Table:
     naming = [name for name, header in headers.items() if _names_classes(name, header)]
     chosen = _of_one_length(headers, path)
     _check(headers, chosen, naming, path)
-    with _reading(path), np.load(path, allow_pickle=False) as archive:
+    with reading_as("NumPy arrays", path), np.load(path, allow_pickle=False) as archive:
         arrays = {name: _plain(archive[name]) for name in [*chosen, *naming]}
     if unread := len(headers) - len(arrays):
         check_unread_lists((name for name in headers if name not in arrays and all(headers[name].shape)), log)
@@ -84,7 +72,7 @@ def read_npz(path: Path, role: str, log: Log) -> Table:
 def _headers(path: Path) -> dict[str, _Header]:
     """Shapes and types, which can be had without loading an array."""
     npy, found = np.lib.format, {}
-    with _reading(path), zipfile.ZipFile(path) as archive:
+    with reading_as("NumPy arrays", path), zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as file:
                 read = (

@@ -162,11 +162,9 @@ def _keyed_records(content: dict[str, Record], wanted: Collection[str]) -> list[
 
     if merit(inner) > merit(content):
         return _with_row_names(list(content), list(content.values()))
-    rows: dict[str, Record] = {key: {} for key in inner}
-    for name, cells in content.items():
-        for key, cell in cells.items():
-            rows[key][name] = cell
-    return _with_row_names(inner, list(rows.values()))
+    return _with_row_names(
+        inner, [{name: cells.get(key) for name, cells in content.items()} for key in inner]
+    )
 
 
 def _with_row_names(names: list[Any], records: list[Record]) -> list[Record]:

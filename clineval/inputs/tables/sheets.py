@@ -35,15 +35,6 @@ class Survey:
         self.rightmost = max(self.rightmost, place, key=itemgetter(1))
 
 
-def address(place: Place) -> str:
-    """As a spreadsheet shows it: AZ7."""
-    letters, number = "", place[1] + 1
-    while number:
-        number, letter = divmod(number - 1, 26)
-        letters = chr(ord("A") + letter) + letters
-    return f"{letters}{place[0] + 1}"
-
-
 def _place(letters: bytes, digits: bytes) -> Place:
     return int(digits) - 1, reduce(lambda number, letter: 26 * number + letter - 64, letters, 0) - 1
 

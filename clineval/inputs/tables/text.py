@@ -11,8 +11,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
 from clineval.errors import InputError
 from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
@@ -70,14 +68,9 @@ def measure_text(path: Path, encoding: str | None, separator: str | None) -> tup
     separator = separator or _separator(path, encoding)
     lines = returns = separators = rows = width = 0
     for block, _ in read_unquoted(path, encoding):
-        # NumPy counts several times as fast as str does.
-        codes = np.frombuffer(block.encode(), np.uint8)
-        lines += int(np.count_nonzero(codes == ord("\n")))
+        lines += block.count("\n")
         returns += 0 if lines else block.count("\r")
-        is_separator = codes == separator.encode()[-1]
-        if separator == " ":  # several in a row are one
-            is_separator = is_separator[1:] & ~is_separator[:-1]
-        separators += int(np.count_nonzero(is_separator))
+        separators += len(block.split()) if separator == " " else block.count(separator)
         rows = lines or returns
         width = 1 + separators // (rows + 1)
         check_extent(path.name, rows - HEAD, width)

@@ -1,7 +1,6 @@
 """Read one sheet of a workbook."""
 
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,8 +16,9 @@ from clineval.inputs.names import suggests
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import cell_text
+from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.grid import HEAD, names_found, to_grid, to_table
-from clineval.inputs.tables.sheets import Survey, address, survey_ods, survey_xlsx
+from clineval.inputs.tables.sheets import Survey, survey_ods, survey_xlsx
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.results.doubts import Doubt, Informs
@@ -58,7 +58,11 @@ class _Book:
     def _check_extent(self, name: str, survey: Survey) -> None:
         height, width = survey.lowest[0] + 1, survey.rightmost[1] + 1
         if height * width - survey.cells > max(_MOST_EMPTY_CELLS, 10 * survey.cells):
-            far = " and ".join(dict.fromkeys(map(address, (survey.lowest, survey.rightmost))))
+            from xlsxwriter.utility import xl_rowcol_to_cell
+
+            far = " and ".join(
+                xl_rowcol_to_cell(*at) for at in dict.fromkeys((survey.lowest, survey.rightmost))
+            )
             raise InputError(
                 f'Sheet "{name}" of {self.path.name} has only {counted(survey.cells, "filled cell")}, but '
                 f"reaches to {far}. Delete what stands far from the table, or copy the table to a new file.",
@@ -96,14 +100,11 @@ class _Book:
 def _opened(path: Path) -> Iterator[_Book]:
     from python_calamine import CalamineError
 
-    try:
+    advice = "Save it again as .xlsx, without a password"
+    with reading_as("a workbook", path, CalamineError, KeyError, ParseError, advice=advice):
         book = _Book(path)
         with book.workbook:
             yield book
-    except (CalamineError, OSError, KeyError, ParseError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
-        ) from None
 
 
 def sheet_names(path: Path) -> list[str]:
