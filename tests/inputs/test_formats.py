@@ -101,6 +101,13 @@ def test_what_is_no_table(text, name, cause, write):
     assert cause in refused(write(text, name))
 
 
+@pytest.mark.parametrize("ending", ["parquet", "feather"])
+def test_the_index_and_long_numbers_of_an_arrow_file(ending, tmp_path):
+    table = FRAME.assign(n=pd.array([2**53 + 1, None, 1], dtype="Int64")).set_index("id")
+    getattr(table, f"to_{ending}")(path := tmp_path / f"a.{ending}")
+    assert cells(path) == CELLS | {"n": ["9007199254740993", "", "1"]}
+
+
 def test_feather(tmp_path):
     FRAME.to_feather(path := tmp_path / "a.feather")
     assert cells(path) == CELLS

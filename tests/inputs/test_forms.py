@@ -311,6 +311,14 @@ def test_other_marks_within_cells_are_not_the_separator(separator, name, cell, w
     assert (table.names, len(table)) == (["dx", "ai", name], 80)
 
 
+def test_a_quotation_mark_far_down_a_file(write, refusal, monkeypatch):
+    monkeypatch.setattr("clineval.inputs.tables.text._SAMPLE", 100)
+    plain = "truth,predicted\r\n" + "a,a\r\n\r\nb,a\r\n" * 40
+    study, _ = load(write(plain + '"b, c",a\r\n'))
+    assert (study.cases.classes, study.identities.rows[-2:]) == (("a", "b", "b, c"), (121, 122))
+    assert "Row 122" in refusal(write(plain + '"b,a\r\n'))
+
+
 def test_a_very_long_cell(write):
     limit = csv.field_size_limit()
     long = "word, word\n" * 200_000

@@ -22,6 +22,7 @@ from clineval.results.doubts import Informs
 HEAD = 50  # the header is looked for within so many rows
 _HEAD_CELLS = 10_000  # and within so many filled cells
 _CELLS_AT_ONCE = 20_000
+_ROWS = pa.list_(pa.large_string())
 _RULE = re.compile(r"[-=_]{3,}")
 
 
@@ -52,33 +53,33 @@ class Grid:
             yield from (block.slice(start, len(rows)) for start in range(0, len(block), len(rows)))
 
 
-def _batches(rows: Iterable[Sequence[str]], name: str) -> Iterator[list[Sequence[str]]]:
-    batch: list[Sequence[str]] = []
-    width = 1
-    for number, row in enumerate(rows):
-        width = max(width, len(row))
+def pack_rows(rows: Iterable[Sequence[str]]) -> Iterator[pa.ListArray]:
+    """Yield the rows in Arrow's memory, batch by batch: Python strings would take several times the room."""
+    batch, cells = [], 0
+    for row in rows:
         batch.append(row)
-        if len(batch) * width >= _CELLS_AT_ONCE:
-            check_extent(name, number - HEAD, width)
-            yield batch
-            batch = []
-    yield batch
+        if (cells := cells + len(row) + 1) >= _CELLS_AT_ONCE:
+            yield pa.array(batch, _ROWS)
+            batch, cells = [], 0
+    yield pa.array(batch, _ROWS)
 
 
 def _is_filled(cells: pa.Array) -> Flags:
     return (np.asarray(pc.binary_length(cells)) > 0) & ~np.asarray(pc.utf8_is_space(cells))
 
 
-def to_grid(rows: Iterable[Sequence[str]], name: str) -> Grid:
-    """Pack rows into Arrow batch by batch: Python strings would take several times the room."""
+def to_grid(batches: Iterable[pa.ListArray], name: str) -> Grid:
+    """Join batches of rows into a grid."""
     parts, widths, filled = [], [], []
-    for batch in _batches(rows, name):
-        lists = pa.array(batch, pa.list_(pa.large_string()))
+    height = widest = 0
+    for lists in batches:
         cells, bounds = lists.values, lists.offsets.to_numpy()
         if pc.any(pc.starts_with(cells, '="')).as_py():  # so exports keep Excel from dropping leading zeros
             cells = pc.replace_substring_regex(cells, r'^="([^"]*)"$', r"\1")
         parts.append(cells)
         widths.append(np.diff(bounds))
+        height, widest = height + len(lists), int(widths[-1].max(initial=widest))
+        check_extent(name, height - HEAD, widest)
         filled.append(np.diff(np.searchsorted(np.flatnonzero(_is_filled(cells)), bounds)))
     width = np.concatenate(widths, dtype=np.int64)
     cells = pa.concat_arrays([*parts, pa.array([""], pa.large_string())])

@@ -11,10 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from clineval.errors import InputError
 from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
-from clineval.inputs.tables.grid import HEAD, Grid, to_grid, to_table
+from clineval.inputs.tables.grid import HEAD, Grid, pack_rows, to_grid, to_table
 from clineval.inputs.tables.table import Table
 
 _SEPARATORS = "\t;,| "
@@ -83,7 +86,7 @@ def _grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
     with opened_text(path, encoding) as file:
         limit = csv.field_size_limit(_LONGEST_CELL)
         try:
-            grid = to_grid(_rows(_lines(file), separator, path), path.name)
+            grid = to_grid(_split(file, separator, path), path.name)
         finally:
             csv.field_size_limit(limit)
     if grid.widths.max(initial=0) == 1:
@@ -91,11 +94,18 @@ def _grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
     return grid
 
 
-def _lines(file: TextIO) -> Iterator[str]:
-    head = [line.removeprefix("\ufeff") for line in file.readlines(_SAMPLE)]
-    if any("\0" in line for line in head[:HEAD]):
+def _split(file: TextIO, separator: str, path: Path) -> Iterator[pa.ListArray]:
+    """Yield batches of rows. Until a cell is quoted or padded, Arrow splits them, twice as fast as csv."""
+    lines, done = [line.removeprefix("\ufeff") for line in file.readlines(_SAMPLE)], 0
+    if any("\0" in line for line in lines[:HEAD]):
         raise UnicodeError  # UTF-16 without a mark, or no text at all
-    return chain(head, file)
+    while lines and separator != " ":
+        if '"' in (text := "".join(lines)) or f"{separator} " in text:
+            break
+        bare = [line.lstrip(" ").rstrip("\r\n") for line in lines]
+        yield pc.split_pattern(pa.array(bare, pa.large_string()), separator)
+        lines, done = file.readlines(_SAMPLE), done + len(lines)
+    yield from pack_rows(_rows(chain(lines, file), separator, path, done))
 
 
 def _separator(path: Path, encoding: str | None) -> str:
@@ -128,19 +138,20 @@ def _holds_whole_rows(row: list[str], separator: str) -> bool:
     return widths[-1] == len(row) and set(widths) <= {len(row) - 1, len(row)}
 
 
-def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[list[str]]:
-    number, line = 1, 0
+def _rows(lines: Iterable[str], separator: str, path: Path, skipped: int) -> Iterator[list[str]]:
+    number, line = skipped + 1, skipped
     try:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         for row in reader:
-            if reader.line_num > line + 1 and _holds_whole_rows(row, separator):
+            end = skipped + reader.line_num
+            if end > line + 1 and _holds_whole_rows(row, separator):
                 raise InputError(
-                    f"The quotation marks on lines {line + 1} and {reader.line_num} of {path.name} make one "
+                    f"The quotation marks on lines {line + 1} and {end} of {path.name} make one "
                     "cell of the rows between them. Remove those marks, or save the file from a spreadsheet.",
                     rows=[number],
                 )
             yield row
-            number, line = number + 1, reader.line_num
+            number, line = number + 1, end
     except csv.Error as error:
         raise InputError(
             f"Row {number} of {path.name} cannot be read ({error}). Look there for a quotation mark that is "

@@ -17,7 +17,7 @@ from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import cell_text
 from clineval.inputs.tables.damage import reading_as
-from clineval.inputs.tables.grid import HEAD, names_found, to_grid, to_table
+from clineval.inputs.tables.grid import HEAD, names_found, pack_rows, to_grid, to_table
 from clineval.inputs.tables.sheets import Survey, survey_ods, survey_xlsx
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
 from clineval.labels import counted, find_label, label_key, quoted
@@ -124,7 +124,7 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         if role == FIRST_TABLE:
             log.sheets += [Sheet(path, each, each == name) for each in names]
         grid, spans = log.parsed(
-            name, lambda: (to_grid(book.rows(name), path.name), book.survey(name).hidden)
+            name, lambda: (to_grid(pack_rows(book.rows(name)), path.name), book.survey(name).hidden)
         )
     table = to_table(grid, wanted, path.name, role, log)
     starts, stops = np.searchsorted(
