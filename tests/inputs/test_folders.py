@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from clineval.inputs.gathering import gathered
 from clineval.inputs.loading import load
+from clineval.inputs.log import Log
 from clineval.inputs.tables.paths import files_of
 from tests.helpers import published_account
 from tests.inputs.samples import (
@@ -80,6 +82,14 @@ def test_a_table_with_other_cases_is_not_passed_over(save, refusal, tmp_path):
     assert len(load(tmp_path)[0].cases) == 40
     save(CLAM[20:40], "fold_1.csv")
     assert 'but not "Izmir.csv"' in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("first", ["truth", "id"])
+def test_labels_and_row_numbers_do_not_show_that_cases_are_the_same(first, save, tmp_path):
+    for name, rows in (("predictions.csv", slice(40)), ("Izmir.csv", slice(40, None))):
+        table = frame(truth=named(TRUTH[rows]), predicted=named(CALLS[rows]))
+        save(table.rename_axis("id").reset_index() if first == "id" else table, name)
+    assert len(gathered(tmp_path, {}, Log())[0]) == SIZE
 
 
 def test_predictions_of_another_form_are_not_passed_over(save, write, refusal, tmp_path):

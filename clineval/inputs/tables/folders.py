@@ -21,11 +21,17 @@ Fields = Sequence[Mapping[str, str]]  # of each file
 _NO_NEW_CASE, _UNREADABLE = "as holding no prediction for another case", "as not being readable as a table"
 
 
-def _identifiers(table: Table, name: str | None = None) -> set[str]:
-    """Return the values of a column, by default the first with a name, where tools put the identifier."""
-    name = name or next((each for each in table.names if not each.startswith("(")), "")
-    is_readable = table.has(name) and table.column(name).holds_plain_values
-    return set(table.column(name).distinct().texts) if is_readable else set()
+def _first_name(table: Table) -> str:
+    """Return the first column with a name, which is where tools put the identifier."""
+    return next((name for name in table.names if not name.startswith("(")), "")
+
+
+def _identifiers(table: Table, name: str) -> set[str]:
+    """Return the values of a column, or none if they are labels or scores rather than identifiers."""
+    if not table.has(name) or not (column := table.column(name)).holds_plain_values or column.holds_fractions:
+        return set()
+    values = set(column.distinct().texts)
+    return values if 2 * len(values) > len(table) else set()
 
 
 def find_other_cases(
@@ -40,7 +46,7 @@ def find_other_cases(
     taken = {path.resolve() for path in (*chosen, *in_use)}
     files = sorted(path for path in list_folder(folder) if path.resolve() not in taken)
     tool = find_tool(first_path)
-    key = next((name for name in first.names if not name.startswith("(")), None)
+    key = _first_name(first)
     known = set().union(*(_identifiers(table, key) for table in chosen.values())) if files else set()
 
     def judge(path: Path) -> str | None:
@@ -58,7 +64,8 @@ def find_other_cases(
             return _UNREADABLE
         is_alike = 2 * sum(map(table.has, first.names)) > len(first.names)
         own = _identifiers(table, key)
-        is_known = bool(own) and own <= known
+        # Plain numbers may start again in each file, unless the tool wrote them.
+        is_known = own and own <= known and (find_tool(path) or not table.column(key).holds_numbers)
         return None if (is_alike or table.conventional("predicted")) and not is_known else _NO_NEW_CASE
 
     reasons = {path: judge(path) for path in files if is_table_file(path) or is_foreign(path)}
@@ -113,7 +120,10 @@ def check_cohorts(fields: Fields, tables: Sequence[Table], options: Options) -> 
     is_numbered = "fold" in fields[0] or "run" in fields[0]
     if SOURCE_FILE not in fields[0] or not is_numbered or _is_explained(SOURCE_FILE, options):
         return
-    of_file = [_identifiers(table, options.case or options.patient) for table in tables]
+    folds = [own.get("fold") for own in fields]
+    if all(folds) and len(set(folds)) == len(folds):  # one cross-validation, kept in several places
+        return
+    of_file = [_identifiers(table, options.case or _first_name(table)) for table in tables]
     cases: defaultdict[str, set[str]] = defaultdict(set)
     for own, identifiers in zip(fields, of_file, strict=True):
         cases[own[SOURCE_FILE]] |= identifiers
