@@ -18,7 +18,7 @@ _DOCTORS = "pathologist, radiologist, dermatologist, doctor, dr, expert, residen
 # A whole name, which may end in one of the _ENDINGS. "lesion id" must have one.
 _NAMES = {
     "label": "label, labels, target, targets, y, class, diagnosis, final diagnosis, dx, outcome",
-    "patient": "patient, participant, subject, donor, mrn, pid, bcr patient, person id",
+    "patient": "patient, participant, subject, donor, mrn, pid, bcr patient, person id, nhs id",
     "case": "case, slide, image, img, wsi, sample, specimen, accession, file, filename, path, tile, patch, "
     "scan, block id, biopsy id, exam id, lesion id, cell id, study id, question id",
     "row": "id, uid, row, record id",
@@ -30,7 +30,6 @@ _NAMES = {
     "run": "run, seed, random seed, random state, repeat, repetition, rep, trial",
     "cohort": "cohort, split, set, subset, dataset, partition, data split, data set, cv split, valid, val, "
     "validation, eval, test set, validation set, is valid, is val, is validation",
-    "codes": "code, codes, codebook, key, legend, dictionary, lookup",
 }
 _ENDINGS = re.compile(r"(?:(?<= )|(?<=patient))(id|uid|no|nr|nbr|num|number|barcode|name|path|index|idx)$")
 # One word of a name, as pred is of pred_vit.
@@ -40,6 +39,8 @@ _WORDS = {
     "differential, ddx, submission",
     "scores": "p, prob, probs, proba, probability, probabilities, score, scores, logit, logits, softmax, "
     "confidence, conf, pred, preds, predictions, output",
+    "ranks": "topk, indices, idx, ranks, ranking, classes, labels, ids",
+    "codes": "code, codes, codebook, key, legend, dictionary, lookup",
     "logits": "logit, logits, logprob, logprobs",
     "split": "split, set, subset, cohort, dataset, partition, phase, train, test",
     "person": f"{_READERS}, {_DOCTORS}",

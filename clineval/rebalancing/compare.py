@@ -16,7 +16,7 @@ from clineval.inputs.coding.raters import STATED_CALL_STANDS
 from clineval.inputs.gathering import gathered
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import is_named
 from clineval.inputs.study import Study
 from clineval.inputs.tables.table import Table
 from clineval.options import Options
@@ -88,7 +88,7 @@ def compare(
         "ignore": [
             name
             for name in table.names
-            if source and not suggests(name, "patient") and name not in table.conventional("truth")
+            if source and not is_named(name, "patient") and name not in table.conventional("truth")
         ],
     }
     (features,) = indexable(features)

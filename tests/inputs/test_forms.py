@@ -220,7 +220,7 @@ def test_what_is_no_file(write, refusal, tmp_path):
 
 
 def test_too_many_rows(write, refusal, monkeypatch):
-    monkeypatch.setattr("clineval.inputs.tables.grid.MAX_ROWS", 10)
+    monkeypatch.setattr("clineval.inputs.limits.MAX_ROWS", 10)
     assert "past the limit of 10 rows" in refusal(write("truth,predicted\n" + "a,a\n" * 100))
 
 
@@ -309,6 +309,14 @@ def test_other_marks_within_cells_are_not_the_separator(separator, name, cell, w
     rows = [["dx", "ai", name], *[["Lung cancer", "Colon", cell]] * 80]
     table = read_file(write("\n".join(map(separator.join, rows))), FileSettings(), (), "table", Log())
     assert (table.names, len(table)) == (["dx", "ai", name], 80)
+
+
+def test_a_quotation_mark_far_down_a_file(write, refusal, monkeypatch):
+    monkeypatch.setattr("clineval.inputs.tables.text._SAMPLE", 100)
+    plain = "truth,predicted\r\n" + "a,a\r\n\r\nb,a\r\n" * 40
+    study, _ = load(write(plain + '"b, c",a\r\n'))
+    assert (study.cases.classes, study.identities.rows[-2:]) == (("a", "b", "b, c"), (121, 122))
+    assert "Row 122" in refusal(write(plain + '"b,a\r\n'))
 
 
 def test_a_very_long_cell(write):

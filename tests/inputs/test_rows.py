@@ -30,6 +30,7 @@ THREE_EACH = PLAIN.loc[PLAIN.index.repeat(3)]
         "mrn",
         "MRN",
         "PatientID",
+        "NHS number",
         "pid",
         "patient_nbr",
         "bcr_patient_barcode",
@@ -46,7 +47,7 @@ def test_a_patient_is_never_passed_over(name):
     ("name", "values"),
     [
         ("Biyopsi No", range(SIZE)),
-        ("NHS number", range(4667626989, 4667626989 + SIZE)),
+        ("Fødselsnummer", range(4667626989, 4667626989 + SIZE)),
         ("Hospital No", SLIDES),
         ("患者", [f"患者{chr(0x4E00 + number)}" for number in range(SIZE)]),
         ("patient_ref", range(SIZE)),

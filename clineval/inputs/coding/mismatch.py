@@ -9,11 +9,13 @@ from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Cases, Ints, Rater
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.questions import question
+from clineval.inputs.tables.column import Column
 from clineval.labels import find_label, listed, quoted
 from clineval.options import Options
 from clineval.results.doubts import Doubt
 
 _FEWEST_MENDED = 10  # cases
+_MANY_LABELS = 200
 _LEAST_GAIN = 3  # times as many right answers
 _UNLIKELY = 0.001  # the chance that guessing gets nothing right
 
@@ -22,6 +24,7 @@ def check_classes_match(cases: Cases, layout: Layout, options: Options) -> None:
     """Raise a question if a rater would be far better with some classes swapped, or is never right."""
     if layout.truth is None or Doubt.MISMATCHED_CLASSES.key in options.accept:
         return
+    _check_truth_repeats(cases, layout.truth)
     counts = {rater.name: _count_calls(cases, rater) for rater in cases.raters}
     moves = {name: found for name, own in counts.items() if (found := _find_moves(own))}
     as_it_is = Answer("it is right as it is", {"accept": [Doubt.MISMATCHED_CLASSES.key]})
@@ -38,6 +41,17 @@ def check_classes_match(cases: Cases, layout: Layout, options: Options) -> None:
             )
     if moves:
         raise _ask_about_moves(cases, layout, counts, moves, options, as_it_is)
+
+
+def _check_truth_repeats(cases: Cases, truth: Column) -> None:
+    """Refuse a truth in which no label repeats and few are ever given, as is so of an identifier."""
+    sizes = cases.class_sizes
+    given = np.unique(np.concatenate([rater.calls for rater in cases.raters]))
+    if sizes.max() == 1 and sizes.sum() >= max(_MANY_LABELS, 5 * len(given)):
+        message = (
+            f'Column "{truth.name}" has another label for each of {sizes.sum():,} cases. Is it an identifier?'
+        )
+        raise InputError(truth.problem(message))
 
 
 def _is_never_right(counts: Ints) -> bool:

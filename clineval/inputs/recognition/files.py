@@ -9,7 +9,7 @@ from pathlib import Path
 
 from clineval.errors import InputError
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_call, suggests
+from clineval.inputs.names import has_word, is_call, is_named
 from clineval.inputs.tables.codes import looks_like_codes
 from clineval.inputs.tables.files import FileSettings, read_file
 from clineval.inputs.tables.paths import files_of
@@ -42,7 +42,7 @@ def are_one_table(folder: Path) -> bool:
 
 
 def _has_predictions(table: Table) -> bool:
-    scores = [each for each in table.columns if suggests(each.name, "scores") and each.holds_fractions]
+    scores = [each for each in table.columns if has_word(each.name, "scores") and each.holds_fractions]
     return (
         bool(scores)
         or any(map(is_call, table.names))
@@ -76,7 +76,7 @@ def likely_uses(paths: Sequence[Path], table_so_far: Path | None) -> dict[Path, 
     first = tables[main]
     # Files of the same columns are parts of one table, unless each has only one side of the comparison.
     is_whole = first and any(
-        suggests(name, "truth", "like truth") and not is_call(name) for name in first.names
+        (has_word(name, "truth") or is_named(name, "label")) and not is_call(name) for name in first.names
     )
     can_stack = first and _has_predictions(first) and (is_whole or len(rest) > 2 or not is_call(main.stem))
     for path in rest:

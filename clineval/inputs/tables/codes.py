@@ -8,7 +8,7 @@ from typing import Any
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import has_word, is_named, words_of
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.files import is_table_file
@@ -111,7 +111,7 @@ def _codes_in_use(table: Table, options: Options) -> list[str]:
         return in_names
     stated = [options.truth, options.predicted, options.reads, *options.readers]
     names = [name for name in stated if name and table.has(name)]
-    names += [name for name in table.names if suggests(name, "truth", "like truth", "call")]
+    names += [name for name in table.names if has_word(name, "truth", "call") or is_named(name, "label")]
     return [
         text
         for name in names
@@ -147,7 +147,7 @@ def _redcap_fields(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
 
 def looks_like_codes(table: Table) -> bool:
     """A REDCap dictionary; or two columns, of which the first is named as one of codes."""
-    is_list = len(table.names) == 2 and suggests(table.names[0], "code list")
+    is_list = len(table.names) == 2 and has_word(table.names[0], "codes")
     return is_list or any(all(map(table.has, names)) for names in _REDCAP)
 
 
@@ -156,17 +156,14 @@ def _is_number(text: str) -> bool:
 
 
 def _code_list(table: Table) -> Codes:
-    """A column of codes and one of labels; or one row, as a JSON file of class_to_idx has it."""
+    """Read a column of codes and one of labels, in either order, or a column of labels alone."""
     cells = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
     if len(names) == 1:  # labels in order, under a header or without one
-        return cells[0] if suggests(names[0], "like truth", "personal name") else (names[0], *cells[0])
-    if len(table) == 1:
-        sides = [
-            tuple(name.rpartition(".")[2] if _is_number(name.rpartition(".")[2]) else name for name in names)
-        ]
-        sides.append(tuple(each[0] for each in cells))
-    elif any(map(_is_number, names)):  # no header, so the first row is a code too
+        return (
+            cells[0] if is_named(names[0], "label") or "name" in words_of(names[0]) else (names[0], *cells[0])
+        )
+    if any(map(_is_number, names)):  # no header, so the first row is a code too
         sides = [(name, *each) for name, each in zip(names, cells, strict=True)]
     else:
         sides = cells

@@ -1,32 +1,36 @@
 """Read JSON and JSON Lines."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError
+from clineval.inputs.limits import MAX_JSON_CHARACTERS, check_extent
 from clineval.inputs.log import Log
-from clineval.inputs.tables.grid import check_size, names_found
+from clineval.inputs.names import CONVENTIONAL
+from clineval.inputs.tables.grid import names_found
 from clineval.inputs.tables.table import Table, from_frame
-from clineval.inputs.tables.text import opened_text
+from clineval.inputs.tables.text import opened_text, read_unquoted
 from clineval.inputs.tables.unread import check_unread_lists
 from clineval.labels import counted, listed, quoted
 from clineval.results.doubts import Informs
 
-_MOST_CHARACTERS = 500_000_000  # parsed, they take several times the room
+_ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
+_NO_MARKS = bytes(code for code in range(256) if code not in b"[]{},")
 _ROW_NAMES = "(row names)"
 Record = dict[str, Any]
 
 
 def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: str, log: Log) -> Table:
+    measure_json(path, encoding)
     with opened_text(path, encoding) as file:
-        text = file.read(_MOST_CHARACTERS + 1)
-    _check_length(len(text), path)
-    content = _parsed(text, path, 1)
+        content = _parsed(file.read(), path, 1)
     if isinstance(content, dict):
         beside = content
         content, unread = _records_in(beside, wanted, path)
@@ -42,19 +46,36 @@ def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: s
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Table:
-    records, length = [], 0
+    measure_json(path, encoding, has_lines=True)
     with opened_text(path, encoding) as file:
-        for number, line in enumerate(file, 1):
-            _check_length(length := length + len(line), path)
-            if line.strip():
-                records.append(_parsed(line.rstrip(), path, number))
-                check_size(path.name, len(records), 1)
+        records = [
+            _parsed(line.rstrip(), path, number) for number, line in enumerate(file, 1) if line.strip()
+        ]
     return _table(records, path)
 
 
-def _check_length(length: int, path: Path) -> None:
-    if length > _MOST_CHARACTERS:
-        raise InputError(f"{path.name} is past the limit of {_MOST_CHARACTERS:,} characters. Use Parquet.")
+def measure_json(path: Path, encoding: str | None, has_lines: bool = False) -> tuple[int, int]:
+    """Count the rows and their mean width without parsing, and refuse a file that is too large.
+
+    It counts the items of the outermost list or object, and those one level within. Either may be the rows.
+    """
+    characters = inner = latest = 0  # `latest` counts within the outer item that is being passed
+    depth, outer = int(has_lines), 1
+    for block, length in read_unquoted(path, encoding, escapes=("\\\\", '\\"')):
+        if (characters := characters + length) > MAX_JSON_CHARACTERS:
+            raise InputError(
+                f"{path.name} is past the limit of {MAX_JSON_CHARACTERS:,} characters. Use Parquet."
+            )
+        marks = np.frombuffer(block.encode().translate(_ONE_BRACKET, _NO_MARKS) + b" ", "S1")
+        depths = depth + np.cumsum((marks == b"[").astype(np.int8) - (marks == b"]"), dtype=np.int32)
+        is_outer = (depths == 1) & (marks == (b"]" if has_lines else b","))
+        is_inner = (depths == 2) & (marks == b",")
+        depth, outer, inner = depths[-1], outer + int(is_outer.sum()), inner + int(is_inner.sum())
+        latest = 0 if is_outer.any() else latest + int(is_inner.sum())
+        check_extent(path.name, latest, 1)
+        width, rows = sorted((outer - has_lines, 1 + inner // outer))
+        check_extent(path.name, rows, width)
+    return (rows, width) if characters else (0, 0)
 
 
 def _whole_number(digits: str) -> int | str:
@@ -108,13 +129,28 @@ def _records_in(content: Record, wanted: Collection[str], path: Path) -> tuple[l
     elif _are_records(list(content.values())):
         return _keyed_records(content, wanted), 0
     elif len(content) > 1 and not any(isinstance(value, list | dict) for value in content.values()):
-        return [content], 0  # such as each class with its code
+        name = _name_of_values(path)
+        return [{"id": key, name: value} for key, value in content.items()], 0
     sizes = listed(f'"{key}" has {len(value):,}' for key, value in lists.items())
     raise InputError(
         f"{path.name} does not hold one table: "
         f"{f'of its lists, {sizes}' if lists else f'its keys are {quoted(content) or None}'}. "
         "Write one list of records, or a list of the same length for each column."
     )
+
+
+def _name_of_values(path: Path) -> str:
+    """Name the labels in a map of identifier to label after the file, or after a conventional name in it."""
+    stem = path.name.partition(".")[0]
+    options = [
+        option
+        for option in ("truth", "predicted")
+        if any(
+            re.search(rf"(?<![^\W_]){re.escape(name)}s?(?![^\W_])", stem.lower())
+            for name in CONVENTIONAL[option]
+        )
+    ]
+    return options[0] if len(options) == 1 else stem if stem.lower() != "id" else "value"
 
 
 def _keyed_records(content: dict[str, Record], wanted: Collection[str]) -> list[Record]:
@@ -126,11 +162,9 @@ def _keyed_records(content: dict[str, Record], wanted: Collection[str]) -> list[
 
     if merit(inner) > merit(content):
         return _with_row_names(list(content), list(content.values()))
-    rows: dict[str, Record] = {key: {} for key in inner}
-    for name, cells in content.items():
-        for key, cell in cells.items():
-            rows[key][name] = cell
-    return _with_row_names(inner, list(rows.values()))
+    return _with_row_names(
+        inner, [{name: cells.get(key) for name, cells in content.items()} for key in inner]
+    )
 
 
 def _with_row_names(names: list[Any], records: list[Record]) -> list[Record]:
@@ -159,7 +193,7 @@ def _table(records: Any, path: Path) -> Table:
     names = {name for record in records for name in _column_names(record)}
     if not names:
         raise InputError(f"{path.name} holds only empty records.")
-    check_size(path.name, len(records), len(names))
+    check_extent(path.name, len(records), len(names))
     frame = pd.json_normalize(records)
     # A null in place of a nested object is a blank in that object's columns, and no column itself.
     outer = {name[:place] for name in names for place, mark in enumerate(name) if mark == "."}

@@ -1,7 +1,6 @@
 """Read one sheet of a workbook."""
 
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,18 +10,30 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.limits import MAX_SHEET_BYTES, check_extent
 from clineval.inputs.log import Log, Sheet
-from clineval.inputs.names import suggests
+from clineval.inputs.names import has_word
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import cell_text
-from clineval.inputs.tables.grid import HEAD, check_size, names_found, to_grid, to_table
-from clineval.inputs.tables.sheets import Survey, address, survey_ods, survey_xlsx
+from clineval.inputs.tables.damage import reading_as
+from clineval.inputs.tables.grid import HEAD, names_found, pack_rows, to_grid, to_table
+from clineval.inputs.tables.sheets import Survey, survey_ods, survey_xlsx
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.results.doubts import Doubt, Informs
 
 _MOST_EMPTY_CELLS = 5_000_000
+
+
+def _check_unpacked_size(path: Path) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if any(member.file_size > MAX_SHEET_BYTES for member in archive.infolist()):
+                raise InputError(
+                    f"{path.name} is past the limit of {MAX_SHEET_BYTES:,} bytes in a sheet, once unpacked. "
+                    "Save only the rows and columns that you need."
+                )
 
 
 class _Book:
@@ -32,6 +43,7 @@ class _Book:
         from python_calamine import CalamineWorkbook
 
         self.path, self._ending = path, path.suffix.lower()
+        _check_unpacked_size(path)
         self._surveys = survey_ods(path) if self._ending == ".ods" else {}
         for name, survey in self._surveys.items():  # all sheets of an .ods are loaded on opening
             self._check_extent(name, survey)
@@ -46,13 +58,17 @@ class _Book:
     def _check_extent(self, name: str, survey: Survey) -> None:
         height, width = survey.lowest[0] + 1, survey.rightmost[1] + 1
         if height * width - survey.cells > max(_MOST_EMPTY_CELLS, 10 * survey.cells):
-            far = " and ".join(dict.fromkeys(map(address, (survey.lowest, survey.rightmost))))
+            from xlsxwriter.utility import xl_rowcol_to_cell
+
+            far = " and ".join(
+                xl_rowcol_to_cell(*at) for at in dict.fromkeys((survey.lowest, survey.rightmost))
+            )
             raise InputError(
                 f'Sheet "{name}" of {self.path.name} has only {counted(survey.cells, "filled cell")}, but '
                 f"reaches to {far}. Delete what stands far from the table, or copy the table to a new file.",
                 rows=[height],
             )
-        check_size(self.path.name, height - HEAD, width)
+        check_extent(self.path.name, height - HEAD, width)
 
     def rows(self, name: str, most: int | None = None) -> list[list[str]]:
         """The cells as text. An error keeps its text, so that it is never taken for a blank."""
@@ -84,14 +100,11 @@ class _Book:
 def _opened(path: Path) -> Iterator[_Book]:
     from python_calamine import CalamineError
 
-    try:
+    advice = "Save it again as .xlsx, without a password"
+    with reading_as("a workbook", path, CalamineError, KeyError, ParseError, advice=advice):
         book = _Book(path)
         with book.workbook:
             yield book
-    except (CalamineError, OSError, KeyError, ParseError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
-        ) from None
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -111,9 +124,8 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         if role == FIRST_TABLE:
             log.sheets += [Sheet(path, each, each == name) for each in names]
         grid, spans = log.parsed(
-            name, lambda: (to_grid(book.rows(name), path.name), book.survey(name).hidden)
+            name, lambda: (to_grid(pack_rows(book.rows(name)), path.name), book.survey(name).hidden)
         )
-    grid = grid.copy()
     table = to_table(grid, wanted, path.name, role, log)
     starts, stops = np.searchsorted(
         table.rows, [[span.start for span in spans], [span.stop for span in spans]]
@@ -141,7 +153,7 @@ def _choose_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) -> 
         if widest := max((sum(map(bool, row)) for row in rows), default=0):
             header = max(rows, key=lambda row: (names_found(row, wanted), sum(map(bool, row))))
             headers[place] = set(map(label_key, filter(None, header)))
-            merits[place] = (names_found(header, wanted), widest > 1, not suggests(about.name, "code list"))
+            merits[place] = (names_found(header, wanted), widest > 1, not has_word(about.name, "codes"))
     best = max(merits, key=merits.__getitem__, default=0)
 
     def fits_too(place: int) -> bool:
