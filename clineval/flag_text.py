@@ -1,11 +1,14 @@
 """Options as the flags that a user would type."""
 
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 # Labels such as =1+1 and >=50 hold the sign too. Any other can be written \=.
 FIRST_SIGN = re.compile(r"(?<=[^\\<>])=")
+BETWEEN_TEXTS = " | "  # within one item of `publish`
+_LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`]|!(?![= ])|\\(\\|$)')
 
 
 def typed_texts(value: Any, key: str = "") -> Iterator[str]:
@@ -27,7 +30,21 @@ def typed_texts(value: Any, key: str = "") -> Iterator[str]:
 
 
 def _flag(option: str, text: str) -> str:
-    return f"--{option.replace('_', '-')} " + (text if re.fullmatch(r"[\w.=:/-]+", text) else f'"{text}"')
+    if _LIVE_IN_DOUBLE_QUOTES.search(text):
+        text = shlex.quote(text)
+    elif not re.fullmatch(r"[\w.=:/-]+", text):
+        text = f'"{text}"'  # which Windows understands too
+    return f"--{option.replace('_', '-')} {text}"
+
+
+def publish_flags(texts: Sequence[str]) -> str:
+    """Return one flag that releases all these texts, and one more for each that holds the separator.
+
+    >>> print(publish_flags(["Anus", "Ewing sarcoma", "A | B"]))
+    --publish "Anus | Ewing sarcoma" --publish "A | B"
+    """
+    joined = BETWEEN_TEXTS.join(text for text in texts if "|" not in text)
+    return as_flags({"publish": [*filter(None, [joined]), *(text for text in texts if "|" in text)]})
 
 
 def as_flags(options: Mapping[str, Any]) -> str:

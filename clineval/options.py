@@ -225,7 +225,7 @@ class Options(BaseModel):
         "Cohorts, subgroups and levels of fewer patients stay out of the files that you send.", 5, ge=1
     )
     publish: tuple[str, ...] = _option(
-        "Text that may be published although it would be withheld: a label, a level, or a name.", ()
+        "Rare labels, models' names and other text that may be published. ' | ' separates several.", ()
     )
 
     @property

@@ -7,8 +7,10 @@ from pathlib import Path
 from clineval.errors import about
 from clineval.inputs.study import Earlier, Source, Study
 from clineval.results.choices import LOCK_FILE, LOCK_ROLE
+from clineval.results.published import PLACEHOLDER
 from clineval.writers.changed_options import full_options
 from clineval.writers.diff import groups_in, lead_in
+from clineval.writers.keys import read_placeholders
 from clineval.writers.record import PRIVATE, file_hash, read_record
 from clineval.writers.results_csv import read_results
 
@@ -34,6 +36,7 @@ def with_earlier(study: Study, folder: Path) -> Study:
     earlier = Earlier(
         results,
         lead,
+        read_placeholders(folder).get(lead) if PLACEHOLDER.fullmatch(lead) else lead,
         {group.partition("=")[2]: group for group in tests},
         record.verdict,
         hashes,

@@ -1,6 +1,7 @@
 """Results become an output folder. Each format's library is loaded only if that format is written."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.installed_fonts import using_font
 from clineval.document.report import Report
 from clineval.document.sections import blocks_of
+from clineval.document.sections.checklist import printed_answers
 from clineval.gate import through_the_gate
 from clineval.inputs.patient_list import TUNING_PATIENTS
 from clineval.inputs.study import Study
@@ -70,7 +72,7 @@ def _private_files(
     texts = {
         FULL_OPTIONS: study_file,
         "notes.txt": to_text(author_blocks(Report.of(results), written.warning, written.to_do)) + "\n",
-        "published.txt": to_text(disclosure_blocks(disclosure)) + "\n",
+        "published.txt": to_text(disclosure_blocks(disclosure, in_full=True)) + "\n",
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     if results.has_reference:
@@ -123,7 +125,8 @@ def publish(
     `study_file` is the text to keep there, where the inputs that were read are passing copies.
     """
     check_destination(folder, study, results.options)
-    published, disclosure = through_the_gate(with_curves(results, study), study)
+    options = results.options.model_copy(update={"checklist": printed_answers(results)})
+    published, disclosure = through_the_gate(replace(with_curves(results, study), options=options), study)
     progress("Writing", 0)
     with using_font(results.options.font):
         report = Report.of(published)

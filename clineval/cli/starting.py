@@ -1,7 +1,8 @@
 """clineval init."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import fill, shorten
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,11 @@ import click
 from clineval.cli.flags import SectionedCommand, input_argument, option_flags
 from clineval.errors import Answer, Problem
 from clineval.flag_text import as_flags
+from clineval.labels import counted
 from clineval.typed_options import given_options
 
 if TYPE_CHECKING:
+    from clineval.inputs.declarations import Undeclared
     from clineval.inputs.starter import Started
 
 _ROWS_SHOWN, _RATERS_SHOWN = 5, 3
@@ -32,6 +35,33 @@ def _ask(problem: Problem) -> Answer:
     chosen = click.prompt("Which? (Ctrl+C if none)", type=click.IntRange(1, len(problem.answers)))
     click.echo()
     return problem.answers[chosen - 1]
+
+
+def _list(undeclared: Sequence["Undeclared"]) -> str:
+    lines = ["A report withholds these unless you declare them, since each could be a remark or a person:"]
+    for number, each in enumerate(undeclared, 1):
+        lines.append(f"{number:>4}. {each.text}   ({each.kind}, {counted(each.patients, 'patient')})")
+    return "\n".join(lines)
+
+
+def _declare(undeclared: Sequence["Undeclared"]) -> list["Undeclared"]:
+    """Ask once which of them may be published."""
+    numbered = {str(number): each for number, each in enumerate(undeclared, 1)}
+
+    def read_answer(answer: str) -> list["Undeclared"]:
+        words = re.findall(r"[^\s,]+", answer.lower())
+        if words in (["all"], ["none"]):
+            return list(undeclared) if words == ["all"] else []
+        if words[:2] == ["all", "but"] and words[2:] and numbered.keys() >= set(words[2:]):
+            return [each for number, each in numbered.items() if number not in words]
+        raise click.UsageError(f'Type all, none, or numbers up to {len(numbered)} as in "all but 1 3".')
+
+    click.echo(_list(undeclared))
+    chosen: list[Undeclared] = click.prompt(
+        "Which may be published? (all, none, or all but 1 3)", value_proc=read_answer
+    )
+    click.echo()
+    return chosen
 
 
 def _first_cases(started: "Started") -> Iterator[str]:
@@ -94,6 +124,7 @@ def init(source: tuple[Path, ...], output: Path, **params: Any) -> None:
 
     INPUT is one or more tables, a folder, a glob, or a path with fields. Where the columns allow several
     readings, init asks on a terminal, and elsewhere stops with the flags to add. It never overwrites a file.
+    It also lists the rare labels and the raters that a report would not name, for you to declare.
 
     \b
     Examples:
@@ -103,8 +134,10 @@ def init(source: tuple[Path, ...], output: Path, **params: Any) -> None:
     """
     from clineval.inputs.starter import write_study_file
 
-    ask = _ask if _on_a_terminal() else None
-    click.echo(
-        "\n".join(_account(write_study_file(source, output, ask, **given_options(params)))).strip("\n")
-    )
+    ask, declare = (_ask, _declare) if _on_a_terminal() else (None, None)
+    started = write_study_file(source, output, ask, declare, **given_options(params))
+    click.echo("\n".join(_account(started)).strip("\n"))
+    if started.undeclared:
+        click.echo(f"\n{_list(started.undeclared)}")
+        click.echo(f"To declare them, edit the line for publish in {output}, and remove the # before it.")
     click.echo(f"\nWrote {output}. Check it, then run: clineval report {output} -o appendix")

@@ -31,6 +31,11 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Command(Paragraph):
+    """A line to be copied, which a screen must not break."""
+
+
+@dataclass(frozen=True)
 class Listing:
     items: Sequence[str]
     numbered: bool = False

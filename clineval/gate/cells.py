@@ -1,55 +1,55 @@
-"""Results that describe too few patients. They are left out and counted."""
+"""Take the results of too few patients out of a study's results, and count what is gone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from clineval.errors import InputError
 from clineval.gate.ledger import Ledger
-from clineval.gate.reader_groups import of_too_few_readers
-from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.gate.partitions import Hidden, find_hidden
+from clineval.gate.rows import of_too_few_cases, of_too_few_readers
+from clineval.inputs.cases import Cases
 from clineval.labels import counted
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.counts import Characteristic, Share, Size
-from clineval.results.estimates import Estimate, Estimates, Key
+from clineval.results.estimates import Estimate, Estimates
 from clineval.results.findings import Finding, FindingKind
-from clineval.results.finished import Cohort, FinishedResults, RaterFacts
+from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.keys import ALL_CASES, AVERAGE_AIDED, AVERAGE_READER, Group, Level
 from clineval.results.reading import FlowStep
 
-_AVERAGES = {AVERAGE_READER: "reader", AVERAGE_AIDED: "aided"}
+_AVERAGES = {"reader": AVERAGE_READER, "aided": AVERAGE_AIDED}
+_NOBODYS = ""  # in place of a rater: the group has no results at all
 
 
 class SmallCells:
-    def __init__(self, results: FinishedResults, ledger: Ledger) -> None:
+    def __init__(self, results: FinishedResults, cases: Cases, ledger: Ledger) -> None:
         self._results, self._ledger, self._least = results, ledger, results.options.min_patients
-        self._cohorts = [each for each in results.cohorts if each.name and self._is_small(each.size)]
-        self.kept_cohorts = [each for each in results.cohorts if each not in self._cohorts]
+        self._cohorts = [each for each in results.cohorts if each.name and each.size.patients < self._least]
+        self._kept = [each for each in results.cohorts if each not in self._cohorts]
         self._check_the_rest_can_stand()
-        self._groups: set[Group] = set()  # of nobody's results
-        self._of_raters: set[tuple[str, Group]] = set()
-        for cohort in self._cohorts:
-            self._leave_out(cohort.group, cohort.size)
-        for cohort in self.kept_cohorts:
-            self._find_in(cohort)
-        # A subgroup and a rater may both be large enough, and a measure apply to only a few of the cases.
-        subgroups = {
-            group for each in self.kept_cohorts for levels in each.subgroups.values() for group in levels
-        }
-        self._rows: dict[Key, None] = {}
+        self._hidden = [Hidden(each.group, each.size.patients, each.size.patients) for each in self._cohorts]
+        self._uncounted: set[Group] = set()
+        for cohort in self._kept:
+            hidden, uncounted = find_hidden(results, cohort, cases)
+            self._hidden += hidden
+            self._uncounted |= {each.group for each in uncounted}
+            for each in uncounted:
+                self._enter(each)
+        self._held = {(each.rater, each.group) for each in self._hidden}
+        # With the others' results, a mean over readers would give away the one that is withheld.
+        roles = {rater.name: rater.role for cohort in self._kept for rater in cohort.raters}
+        self._held |= {(_AVERAGES.get(roles.get(name, ""), name), group) for name, group in self._held}
+        few_cases = of_too_few_cases(results, self.holds)
+        self._hidden += few_cases.values()
         self._of_few_readers = of_too_few_readers(results, ledger)
-        for row in results.estimates if subgroups else ():
-            if 0 < row.cases < self._least and row.key.group in subgroups and not self.holds_row(row):
-                self._rows[row.key] = None
-                self._enter(f"some of {row.key.rater} in {row.key.group}", row.cases)
-
-    def _is_small(self, size: Size) -> bool:
-        return size.patients < self._least
+        self._rows = {*few_cases, *self._of_few_readers}
+        for each in self._hidden:
+            self._enter(each)
 
     def _check_the_rest_can_stand(self) -> None:
-        results, small = self._results, [each.group for each in self._cohorts]
         needed = {
-            "Every cohort": not self.kept_cohorts,
-            "The cohort of target_mix": results.target_cohort in [each.name for each in small],
+            "Every cohort": not self._kept,
+            "The cohort of target_mix": self._results.target_cohort in [each.name for each in self._cohorts],
             "The tuning cohort": any(each.is_tuning for each in self._cohorts),
         }
         for which in (which for which, is_small in needed.items() if is_small):
@@ -59,97 +59,81 @@ class SmallCells:
                 option="min_patients",
             )
 
-    def _leave_out(self, group: Group, size: Size) -> None:
-        self._groups.add(group)
-        self._enter(str(group), size.patients)
-
-    def _enter(self, what: str, patients: int) -> None:
+    def _enter(self, each: Hidden, opening: str = "") -> None:
         why = f"Results of under {self._least} patients"
-        self._ledger.leaves_out(f"{what} ({counted(patients, 'patient')})", why, {"min_patients": patients})
-
-    def _find_in(self, cohort: Cohort) -> None:
-        parts = (*cohort.subgroups.values(), cohort.doctors)
-        for group, size in (each for levels in parts for each in levels.items()):
-            if self._is_small(size):
-                self._leave_out(group, size)
-        for rater in cohort.raters:
-            for group, size in {**self._small_subgroups(rater), **self._small_folds(rater)}.items():
-                self._of_raters.add((rater.name, group))
-                self._enter(f"{rater.name} in {group}", size.patients)
-        for average, role in _AVERAGES.items():
-            panel = [rater for rater in cohort.raters if rater.role == role]
-            for group in {group for rater in panel for group in rater.subgroups}:
-                if all(self._is_small(rater.subgroups[group]) for rater in panel if group in rater.subgroups):
-                    self._of_raters.add((average, group))
-
-    def _small_subgroups(self, rater: RaterFacts) -> dict[Group, Size]:
-        """Those that are small only in the cases that this rater had."""
-        own = rater.subgroups.items()
-        return {group: size for group, size in own if self._is_small(size) and group not in self._groups}
-
-    def _small_folds(self, rater: RaterFacts) -> dict[Group, Size]:
-        """Overlapping folds are runs. A run of all the cases is no smaller a group than the study."""
-        parts = {**rater.folds, **rater.runs}.items()
-        return {
-            group: size for group, size in parts if self._is_small(size) and size.cases < rater.size.cases
-        }
+        if each.patients >= self._least:
+            why = f"Results from which subtraction would give those of under {self._least} patients"
+        what = " in ".join(filter(None, [opening or each.rater, str(each.group)]))
+        self._ledger.leave_out(
+            f"{what} ({counted(each.patients, 'patient')})", why, {"min_patients": each.few}
+        )
 
     def holds(self, group: Group | None, *raters: str) -> bool:
-        """Whether the group is too small, as a whole or in the cases of one of these raters."""
-        if group is None or not (self._groups or self._of_raters):
+        """Tell whether a group's results are withheld, as a whole or for one of these raters."""
+        if group is None or not self._held:
             return False
-        return (
-            group in self._groups
-            or Group(group.cohort) in self._groups
-            or any((rater, group) in self._of_raters for rater in raters)
-        )
+        is_in_a_small_cohort = (_NOBODYS, group.whole_cohort) in self._held
+        return is_in_a_small_cohort or any((rater, group) in self._held for rater in (_NOBODYS, *raters))
 
     def holds_row(self, row: Estimate) -> bool:
         key, raters = row.key, (row.key.rater, row.key.versus)
-        is_of_few = row.cases < self._least and key in self._rows
-        if row.readers and key in self._of_few_readers:
+        if self.holds(key.group, *raters) or self.holds(key.minus_group, *raters):
             return True
-        return is_of_few or self.holds(key.group, *raters) or self.holds(key.minus_group, *raters)
+        if not self._rows or key.minus_group is None:
+            return bool(self._rows) and key in self._rows
+        sides = (key._replace(group=group, minus_group=None) for group in (key.group, key.minus_group))
+        return not self._rows.isdisjoint([key, *sides])
 
-    def _without_tests_of_small_groups(self, results: FinishedResults) -> FinishedResults:
-        """Blank each test that includes a withheld group, as it can if a report raises min_patients."""
-        why = caveat(CaveatKind.UNDEFINED, "the test includes a group that is withheld")
-        blanks = {
-            row.key: Estimate(row.key, row.metric, caveats=(why,))
-            for row in results.group_tests
-            if any(self.holds(group, row.key.rater) for group in row.groups)
-        }
-        if not blanks:
+    def without_summaries(self, results: FinishedResults) -> FinishedResults:
+        """Blank each test and each spread that takes in a withheld group, which it could give away."""
+        if not self._held:
             return results
-        rows = (blanks.get(row.key, row) for row in results.estimates)
-        return replace(results, estimates=Estimates(rows, results.metrics))
+        why = (caveat(CaveatKind.UNDEFINED, "the test includes a group that is withheld"),)
+        raters = [(cohort.group, rater) for cohort in self._kept for rater in cohort.raters]
+        of_runs = {
+            (at, each.name) for at, each in raters if any(self.holds(run, each.name) for run in each.runs)
+        }
+        of_folds = {
+            (at, each.name) for at, each in raters if any(self.holds(fold, each.name) for fold in each.folds)
+        }
 
-    def counted_in(self, results: FinishedResults) -> FinishedResults:
-        """The results with a count of what is left out, and the size of the study without it."""
-        results, findings = self._without_tests_of_small_groups(results), tuple(self._findings())
+        def blank(row: Estimate) -> Estimate:
+            if any(self.holds(group, row.key.rater) for group in row.groups):
+                return Estimate(row.key, row.metric, caveats=why)
+            is_telling = row.spread and (row.key.group.whole_cohort, row.key.rater) in of_runs
+            return row._replace(spread=None) if is_telling else row
+
+        folds = {
+            key: each for key, each in results.between_folds.items() if (key.group, key.rater) not in of_folds
+        }
+        estimates = Estimates(map(blank, results.estimates), results.metrics)
+        return replace(results, estimates=estimates, between_folds=folds)
+
+    def with_counts(self, results: FinishedResults) -> FinishedResults:
+        """Add a count of what is left out, and give the size of the study without it."""
+        results = replace(results, findings=(*results.findings, *self._findings()))
         if not self._cohorts:
-            return replace(results, findings=(*results.findings, *findings))
-        sizes, gone = (
-            [each.entered for each in self.kept_cohorts],
-            sum(each.entered.cases for each in self._cohorts),
-        )
+            return results
+        sizes = [each.entered for each in self._kept]
         classes = {name: sum(each.classes.get(name, 0) for each in sizes) for name in results.size.classes}
         size = Size(
-            results.size.cases - gone,
+            sum(each.cases for each in sizes),
             min(results.size.patients, sum(each.patients for each in sizes)),
             {name: count for name, count in classes.items() if count},
         )
+        gone = results.size.cases - size.cases
         step = FlowStep(f"in a cohort of under {self._least} patients", size.cases, "cases", gone)
-        reading = replace(results.reading, flow=(*results.reading.flow, step))
-        return replace(results, findings=(*results.findings, *findings), size=size, reading=reading)
+        return replace(
+            results, size=size, reading=replace(results.reading, flow=(*results.reading.flow, step))
+        )
 
     def _findings(self) -> Iterator[Finding]:
-        def numbers(sizes: Sequence[Size]) -> dict[str, float]:
-            return {"groups": len(sizes), "cases": sum(each.cases for each in sizes)}
-
         if self._cohorts:
-            sizes = numbers([each.entered for each in self._cohorts])
-            yield Finding(FindingKind.WITHHELD_COHORTS, ALL_CASES, numbers=sizes)
+            numbers = {
+                "groups": len(self._cohorts),
+                "cases": sum(each.entered.cases for each in self._cohorts),
+            }
+            yield Finding(FindingKind.WITHHELD_COHORTS, ALL_CASES, numbers=numbers)
         for group in dict.fromkeys(key.group.whole_cohort for key in self._of_few_readers):
             yield Finding(FindingKind.WITHHELD_READER_GROUPS, group)
         verdicts = {
@@ -158,54 +142,44 @@ class SmallCells:
         }
         if any(verdicts.values()):
             yield Finding(FindingKind.WITHHELD_VERDICTS, ALL_CASES, numbers=verdicts)
-        for cohort in self.kept_cohorts:
-            for column, levels in cohort.subgroups.items():
-                if small := list(filter(self._is_small, levels.values())):
-                    yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers(small))
-            of_raters = [
-                (rater.name, group) for rater in cohort.raters for group in self._small_subgroups(rater)
-            ]
-            of_raters += [
-                (key.rater, key.group) for key in self._rows if key.group.whole_cohort == cohort.group
-            ]
-            folds = [(rater.name, group) for rater in cohort.raters for group in self._small_folds(rater)]
-            for kind, pairs in (
-                (FindingKind.WITHHELD_OF_RATERS, of_raters),
-                (FindingKind.WITHHELD_FOLDS, folds),
-            ):
-                if pairs:
-                    names, groups = (dict.fromkeys(each) for each in zip(*pairs, strict=True))
-                    yield Finding(kind, cohort.group, names=tuple(names), numbers={"groups": len(groups)})
+        for cohort in self._kept:
+            yield from self._findings_in(cohort)
 
-    def pooled(self, each: Characteristic) -> Characteristic:
-        """A blank says nothing of a patient, so its count stays. A level that no cohort may show is gone."""
-        alike = [
-            other
-            for other in self._results.characteristics
-            if other.name == each.name and not self.holds(other.group)
-        ]
-        small = [
-            level
-            for level, size in each.patients.items()
-            if 0 < size < self._least and level != MISSING_LEVEL
-        ]
-        for level in small:
-            self._enter(str(Group(each.group.cohort, Level(each.name, level))), each.patients[level])
-        shown = [
-            level
-            for level in each.levels
-            if any(other.patients[level] >= (1 if level == MISSING_LEVEL else self._least) for other in alike)
-        ]
-        shares = [share for level in small if (share := each.levels[level])]
-        each = replace(
-            each,
-            levels={level: None if level in small else each.levels[level] for level in shown},
-            patients={},
-            pooled=Share(sum(share.part for share in shares), shares[0].whole) if shares else None,
-        )
+    def _findings_in(self, cohort: Cohort) -> Iterator[Finding]:
+        for column, levels in cohort.subgroups.items():
+            if sizes := [size for group, size in levels.items() if self.holds(group)]:
+                numbers = {"groups": len(sizes), "cases": sum(size.cases for size in sizes)}
+                numbers["largest"] = max(size.patients for size in sizes)
+                yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers)
+        subgroups = {group for levels in cohort.subgroups.values() for group in levels}
+        own = [each for each in self._hidden if each.rater and each.group.whole_cohort == cohort.group]
+        for kind, found in (
+            (FindingKind.WITHHELD_OF_RATERS, [each for each in own if each.group in subgroups]),
+            (FindingKind.WITHHELD_FOLDS, [each for each in own if each.group not in subgroups]),
+        ):
+            if found:
+                names = tuple(dict.fromkeys(each.rater for each in found))
+                numbers = {"groups": len({each.group for each in found})}
+                numbers["largest"] = max(each.patients for each in found)
+                yield Finding(kind, cohort.group, names=names, numbers=numbers)
+
+    def pool(self, each: Characteristic) -> Characteristic:
+        """Count the withheld levels of a characteristic together. One that no cohort may show is gone."""
+
+        def is_shown(other: Characteristic, level: str) -> bool:
+            return Group(other.group.cohort, Level(other.name, level)) not in self._uncounted
+
+        alike = [other for other in self._results.characteristics if other.name == each.name]
+        alike = [other for other in alike if not self.holds(other.group)]
+        levels = {
+            level: share if is_shown(each, level) else None
+            for level, share in each.levels.items()
+            if any(other.patients[level] and is_shown(other, level) for other in alike)
+        }
+        shares = [share for level, share in each.levels.items() if share and not is_shown(each, level)]
+        pooled = Share(sum(share.part for share in shares), shares[0].whole) if shares else None
+        each = replace(each, levels=levels, patients={}, pooled=pooled)
         if each.quartiles is not None and 0 < each.measured < self._least:
-            self._enter(
-                "; ".join(filter(None, [str(each.group), f"quartiles of {each.name}"])), each.measured
-            )
+            self._enter(Hidden(each.group, each.measured, each.measured), f"quartiles of {each.name}")
             return each.without_quartiles()
         return each

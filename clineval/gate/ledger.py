@@ -1,8 +1,8 @@
 """The gate's account: what it let through, and the placeholder for each thing that it did not."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping
-from typing import Literal
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any, Literal
 
 from clineval.labels import label_key
 from clineval.results.published import Disclosure, Withheld
@@ -11,8 +11,8 @@ Noun = Literal["label", "level", "column", "name", "rater", "group"]
 
 
 class Ledger:
-    def __init__(self, released: Collection[str], in_use: Collection[str]) -> None:
-        """`released` is the option publish. No placeholder may be one of the names `in_use`."""
+    def __init__(self, released: Sequence[str], in_use: Collection[str]) -> None:
+        """`released` are the texts of the option publish. No placeholder may be one of the names `in_use`."""
         self._released = {label_key(text): text for text in released}
         self._idle = dict(self._released)
         self._in_use = set(map(label_key, in_use))
@@ -24,21 +24,21 @@ class Ledger:
         self._idle.pop(label_key(text), None)
         return label_key(text) in self._released
 
-    def passes(self, heading: str, text: str) -> str:
+    def publish(self, heading: str, text: str) -> str:
         self.is_released(text)
         self._published.setdefault(heading, {}).setdefault(label_key(text), text)
         return text
 
-    def judged(self, heading: str, noun: Noun, key: Hashable, text: str, objection: str) -> str:
-        """The text or, if there is an objection that the user has not overruled, its placeholder."""
+    def judge(self, heading: str, noun: Noun, key: Hashable, text: str, objection: str) -> str:
+        """Return the text or, if there is an objection that the user has not overruled, its placeholder."""
         if not objection or self.is_released(text):
-            return self.passes(heading, text)
+            return self.publish(heading, text) if heading else text
         if (noun, key) not in self._withheld:
             self._withheld[noun, key] = Withheld(text, self._placeholder(noun), objection, {"publish": text})
         return self._withheld[noun, key].placeholder
 
-    def leaves_out(self, what: str, why: str, release: Mapping[str, str | int]) -> None:
-        self._withheld.setdefault(what, Withheld(what, "", why, release))
+    def leave_out(self, what: str, why: str, release: Mapping[str, Any], instead: str = "") -> None:
+        self._withheld.setdefault(what, Withheld(what, instead, why, release))
 
     def _placeholder(self, noun: Noun) -> str:
         while True:
@@ -51,4 +51,5 @@ class Ledger:
     @property
     def disclosure(self) -> Disclosure:
         published = {heading: list(texts.values()) for heading, texts in self._published.items()}
-        return Disclosure(published, list(self._withheld.values()), list(self._idle.values()))
+        released, idle = list(self._released.values()), list(self._idle.values())
+        return Disclosure(published, list(self._withheld.values()), released, idle)

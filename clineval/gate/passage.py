@@ -9,9 +9,9 @@ import numpy as np
 
 from clineval.gate.cells import SmallCells
 from clineval.gate.ledger import Ledger
-from clineval.gate.measurements import may_identify
-from clineval.gate.options import as_listed, listed_options
+from clineval.gate.options import list_options, publish_options
 from clineval.gate.rules import OUR_WORDS, RUN_AND_FOLD, Rules
+from clineval.inputs.declarations import split_publish
 from clineval.inputs.study import Study
 from clineval.labels import listed
 from clineval.results.caveats import Caveat
@@ -24,7 +24,7 @@ from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import READER_GROUPS, REFERRED_BY, Group, Level, Place, family_view
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
-from clineval.results.published import Disclosure, PublishedResults
+from clineval.results.published import PRIVATE_OPTION, Disclosure, PublishedResults
 from clineval.results.readers import ReadScales
 from clineval.results.reading import Note, Reading
 from clineval.results.verdict import Concern, Decision, FromEarlier, Since
@@ -40,10 +40,10 @@ class _TooSmallError(Exception):
 def through_the_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
     """No number changes: what is published is a part of the results, with placeholders for some names."""
     names = [*results.classes, *study.family_names, *(each.name for each in study.cases.raters)]
-    ledger = Ledger(results.options.publish, names)
-    cells = SmallCells(results, ledger)
-    rules = Rules(study, results.options, ledger, [each.name for each in cells.kept_cohorts])
-    return _Passage(results, study, rules, cells, ledger).of_all(cells.counted_in(results)), ledger.disclosure
+    ledger = Ledger(split_publish(study, results.options), names)
+    cells = SmallCells(results, study.cases, ledger)
+    passage = _Passage(results, study, Rules(study, results.options, ledger), cells, ledger)
+    return passage.of_all(cells.with_counts(cells.without_summaries(results))), ledger.disclosure
 
 
 class _Passage:
@@ -66,9 +66,9 @@ class _Passage:
         # First, so that placeholders are numbered in the order of display.
         self(results.classes), self(results.cohorts)
         cohort, target = self._study.cohort, results.target_cohort
-        options = listed_options(results.options, self._study, self._rules, self._metrics)
+        options = list_options(results.options, self._study, self._rules, self._metrics)
         own = {
-            "options": as_listed(results.options, options),
+            "options": publish_options(results.options, options, self._rules),
             "reading": self._reading(results.reading, options),
             "target_cohort": cohort and target and self._rules.level(cohort, target),
         }
@@ -121,7 +121,8 @@ class _Passage:
                 return replace(
                     value,
                     confidence={
-                        at: self._rules.level_of_confidence(word) for at, word in value.confidence.items()
+                        at: self._rules.choice("Levels of confidence", "level", word)
+                        for at, word in value.confidence.items()
                     },
                 )
             case Decision():
@@ -137,7 +138,7 @@ class _Passage:
                 options = {name: self(before) for name, before in value.options.items()}
                 return replace(value, options=options, **{name: self(getattr(value, name)) for name in named})
             case FromEarlier():
-                return FromEarlier(self._rules.prose(value.text))
+                return FromEarlier(self._rules.from_earlier(value.text))
             case np.ndarray() if value.dtype.kind in "fiub":
                 return value
             case Mapping():
@@ -206,7 +207,7 @@ class _Passage:
         if level.column == REFERRED_BY and level.value in self._study.identities.doctors:
             return level
         if level.column == READER_GROUPS and level.value in self._study.reader_groups:
-            return Level(READER_GROUPS, self._rules.reader_group(level.value))
+            return Level(READER_GROUPS, self._rules.choice("Groups of readers", "group", level.value))
         column = level.column if level.column in RUN_AND_FOLD else self._rules.heading(level.column)
         return Level(column, self._rules.level(*level))
 
@@ -239,50 +240,27 @@ class _Passage:
         )
 
     def _characteristic(self, each: Characteristic) -> Characteristic:
-        each, ledger, cases = self._cells.pooled(each), self._ledger, self._study.cases
-        numbers = cases.factors[each.name].numbers
-        if (
-            numbers is not None
-            and may_identify(each.name, numbers, cases.patient)
-            and not ledger.is_released(each.name)
-        ):
-            why = "Quartiles of what may be a date or a record number"
-            ledger.leaves_out(each.name, why, {"publish": each.name})
+        each, name = self._cells.pool(each), self._rules.heading(each.name)
+        if not self._rules.has_safe_quartiles(each.name):
+            why = "Quartiles of numbers as large as dates or record numbers"
+            self._ledger.leave_out(each.name, why, {"publish": each.name})
             each = each.without_quartiles()
-        name = self._rules.heading(each.name)
         if each.quartiles is not None:
-            ledger.passes("Quartiles of", name)
+            self._ledger.publish("Quartiles of", name)
         levels = {self._rules.level(each.name, level): share for level, share in each.levels.items()}
         return replace(each, group=self(each.group), name=name, levels=levels)
 
     def _reading(self, reading: Reading, options: Mapping[str, Any]) -> Reading:
         rules = self._rules
 
-        def role(option: str) -> str:
-            model, _, part = option.removeprefix("models.").rpartition(".")
-            return f"models.{rules.rater(model)}.{part}" if model else option
-
         def printed(note: Note) -> Note:
             words = rules.wording(note.in_print)
-            return Note(
-                note.consequence, words, is_method=note.is_method, in_print=words, is_grave=note.is_grave
-            )
+            return replace(note, wording=words, in_print=words, advice="", topic="")
 
-        notes = [each for each in reading.notes if each.in_print]
-        if unnamed := [name for name in rules.doubtful if rules.rater(name) != name]:
-            told = (
-                "Analysed as models, but not named, since they may be people: "
-                f"{listed(map(rules.rater, unnamed))}."
-            )
+        notes = [printed(each) for each in reading.notes if each.in_print]
+        if rules.unnamed:
+            told = f"Analysed as models, and not named: {listed(map(rules.rater, rules.unnamed))}."
             notes.append(Note(Informs.NOTE, told, in_print=told))
-        return Reading(
-            tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow),
-            tuple(map(printed, notes)),
-            {
-                role(option): rules.column(columns)
-                for option, columns in reading.columns_used.items()
-                if option.split(".")[0] not in options
-            },
-            reading.hashes,
-            options,
-        )
+        flow = tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow)
+        columns = {"patient": PRIVATE_OPTION} if "patient" in reading.columns_used else {}
+        return Reading(flow, tuple(notes), columns, reading.hashes, options)

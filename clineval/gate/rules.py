@@ -1,236 +1,196 @@
-"""What may be published of the user's text. Nothing passes without a reason; the rest gets a placeholder."""
+"""What may be published of the user's text: what they declared, and what enough patients share."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable
 from typing import get_args
 
 import numpy as np
 
 from clineval.analyses.raters import each_run
-from clineval.gate.classes import A_TITLE, AN_IDENTIFIER, FEWEST_FOR_A_REMARK, judged_classes
-from clineval.gate.ledger import Ledger
-from clineval.gate.people import Names, has_a_title, is_a_proper_name, is_nobody, possible_people
-from clineval.inputs.cases import Cases, Factor, Flags
+from clineval.flag_text import BETWEEN_TEXTS
+from clineval.gate.ledger import Ledger, Noun
+from clineval.gate.names import Names, name_key
+from clineval.inputs.cases import Factor, Flags
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
+from clineval.inputs.declarations import FEWEST_FOR_A_LABEL, declared_labels, list_undeclared
+from clineval.inputs.layout.where import Condition, conditions
 from clineval.inputs.names import suggests
-from clineval.inputs.plain_words import (
-    holds_a_code,
-    holds_an_identifier,
-    is_plain_label,
-    is_plain_name,
-    words_of,
-)
 from clineval.inputs.study import Study
-from clineval.labels import find_label, fold, label_key
+from clineval.labels import find_label, label_key
 from clineval.options import Options
+from clineval.results import keys
 from clineval.results.estimates import Direction
-from clineval.results.keys import (
-    ALL_LEVELS,
-    AVERAGE_AIDED,
-    AVERAGE_READER,
-    DOCTORS,
-    LONE_MODEL,
-    MAJORITY,
-    NamedView,
-    Role,
-)
-from clineval.results.quotes import Quote, reworded
+from clineval.results.published import RARE_CLASSES, UNDECLARED_RATERS
+from clineval.results.quotes import Quote, as_typed, reworded, without_columns
 from clineval.results.verdict import Verdict
 
 OUR_WORDS = {
-    *(LONE_MODEL, AVERAGE_READER, AVERAGE_AIDED, MAJORITY, DOCTORS),
-    *(word for kind in (NamedView, Role, Direction, Verdict) for word in get_args(kind)),
+    *(keys.LONE_MODEL, keys.AVERAGE_READER, keys.AVERAGE_AIDED, keys.MAJORITY, keys.DOCTORS),
+    *(word for kind in (keys.NamedView, keys.Role, Direction, Verdict) for word in get_args(kind)),
 }
 RUN_AND_FOLD = ("run", "fold")  # what the results call those columns
-_A_NAME = "With the name of a reader, or of a rater who may be one"
-_COMMON_CODE = 20  # patients who share a code such as GSE90496; fewer may be the slides of one
+_A_NAME = "With the name of a reader or a doctor"
+# A level with as many digits as a date or a record number may be one family's, or one day's list.
+_MANY_DIGITS, _FEWEST_WITH_MANY_DIGITS = 6, 20
+_YEARS = (1900, 2100)
 
 
 class Rules:
-    """Each method returns what to print for one kind of text, and enters that in the ledger."""
+    """Each public method returns what to print for one kind of text, and enters that in the ledger."""
 
-    def __init__(self, study: Study, options: Options, ledger: Ledger, cohorts: Collection[str]) -> None:
-        """`cohorts` are those that are published."""
-        cases = study.cases
+    def __init__(self, study: Study, options: Options, ledger: Ledger) -> None:
         self._study, self._ledger, self._least = study, ledger, options.min_patients
-        self._least_for_a_remark = max(options.min_patients, FEWEST_FOR_A_REMARK)
-        self._levels = _patients_by_level(cases)
-        self._models = [each.name for each in cases.with_role("model")]
-        people = possible_people(study, options)
-        self.doubtful = [name for name in people if not is_nobody(name)]
-        kept = (name for name in options.classes if label_key(name) not in map(label_key, options.rename))
-        self._declared = set(
-            map(label_key, [*OUR_WORDS, *kept, *options.rename.values(), *study.family_names])
-        )
-        self._classes, common = judged_classes(
-            cases, _cases_of(cohorts, study), people, self._least_for_a_remark
-        )
-        self._names = Names(self._people(), _words_in(common))
-        passing = [
-            name for name, objection in self._classes.items() if not (objection or self._names.stand_in(name))
-        ]
-        self._known_words = _words_in(
-            [*passing, *(each for each in self._models if each not in self.doubtful)]
-        )
+        self._conditions = conditions(options.where)
+        self._declared = declared_labels(study, options)
+        undeclared = list_undeclared(study, options)
+        self._rare = {each.text for each in undeclared if each.kind == "label"}
+        self.unnamed = [each.text for each in undeclared if each.kind == "rater"]
+        self._levels = _count_levels(study)
+        people = [*study.identities.readers.values(), *study.identities.doctors.values()]
+        self._people = Names(people, study.origins.identifiers)
+        self._possible_people = Names([*people, *self.unnamed])
+        self._columns_of_people = {
+            label_key(name)
+            for name, factor in study.cases.factors.items()
+            if any(map(self._possible_people.is_person, factor.levels))
+        } | {label_key(study.columns_used.get("referred_by", ""))}
 
-    def _people(self) -> list[str]:
-        """An aided read, or a rater such as "Smith with DeepNet", may also be named after a model."""
-        readers, cases = self._study.identities.readers, self._study.cases
-        unaided = [readers[each.name] for each in cases.with_role("reader")]
-        others = [readers[each.name] for each in cases.with_role("aided")]
-        others += [name for name in self.doubtful if not self._ledger.is_released(name)]
-        for model in (name for name in self._models if name not in self.doubtful):
-            beside = rf"(?<![^\W_]){re.escape(model)}(?![^\W_])"
-            others = [re.sub(beside, "", name, flags=re.IGNORECASE).strip() for name in others]
-        return [*unaided, *filter(None, others), *self._study.identities.doctors.values()]
+    def may_publish(self, label: str) -> bool:
+        """Tell whether a label is declared, or is shared by enough patients."""
+        classes, key = self._study.cases.classes, label_key(label)
+        if (place := find_label(label, classes)) is not None:
+            return classes[place] not in self._rare
+        patients = self._study.origins.patients_by_label.get(key, 0)
+        return key in self._declared or patients >= max(self._least, FEWEST_FOR_A_LABEL)
 
     def label(self, text: str) -> str:
-        """A class, a family, or a label that an option or a note names."""
-        classes, key = self._study.cases.classes, label_key(text)
-        place = find_label(text, classes)
-        name = text if place is None else classes[place]
-        if label_key(name) in self._declared:
-            objection = ""
-        elif self._names.stand_in(text):
-            objection = _A_NAME
-        elif place is not None:
-            objection = self._classes[name]
-        elif holds_an_identifier(text):
-            objection = AN_IDENTIFIER
-        elif is_plain_label(text, self._known_words):
-            objection = ""
+        """Judge a class, a family, or a label that an option or a note names."""
+        classes = self._study.cases.classes
+        if (place := find_label(text, classes)) is None:
+            heading, objection = "Other labels", "Rare labels that are no class"
         else:
-            objection = self._too_rare(self._study.origins.patients_by_label.get(key, 0))
-        heading = "Other labels" if place is None else "Classes"
-        return self._ledger.judged(heading, "label", label_key(name), text, objection)
-
-    def _too_rare(self, patients: int) -> str:
-        least = self._least_for_a_remark
-        return "" if patients >= least else f"Not known to be shared by {least} patients"
+            heading, objection, text = "Classes", RARE_CLASSES, classes[place]
+        objection = "" if self.may_publish(text) else objection
+        return self._ledger.judge(heading, "label", label_key(text), text, objection)
 
     def rater(self, text: str) -> str:
-        """As the results name them, in which the readers have their numbers already."""
-        if text in self._study.identities.readers:
+        """Judge a rater as the results name them, in which the readers have their numbers already."""
+        models = [each.name for each in self._study.cases.with_role("model")]
+        if text in self._study.identities.readers or text == keys.LONE_MODEL:
             return text
-        place = find_label(text, self._models)
-        name = text if place is None else self._models[place]
-        if place is None or name in self.doubtful:
-            objection = "Perhaps a person. List people in readers, and release only a model"
-        else:
-            objection = _A_NAME if self._names.stand_in(name) else ""
-        return self._ledger.judged("Models", "rater", name, name, objection)
+        place = find_label(text, models)
+        name = text if place is None else models[place]
+        objection = UNDECLARED_RATERS if place is None or name in self.unnamed else ""
+        return self._ledger.judge("Models", "rater", name, name, objection)
 
     def heading(self, text: str) -> str:
-        """The name of a column that the user asked to see: a cohort, a subgroup or a characteristic."""
-        text = self._without_file_names(text)
-        objection = _A_NAME if self._names.stand_in(text) else ""
-        return self._ledger.judged("Columns", "column", label_key(text), text, objection)
-
-    def column(self, text: str) -> str:
-        """The name of any column, or a pattern of names."""
-        if find_label(text, list(self._study.cases.factors)) is not None:
-            return self.heading(text)
-        text = self._without_file_names(text)
-        objection = "" if is_plain_name(text, self._known_words) else "With a word that could be a name"
-        objection = _A_NAME if self._names.stand_in(text) else objection
-        return self._ledger.judged("Columns", "column", label_key(text), text, objection)
-
-    def _without_file_names(self, text: str) -> str:
-        """Joined files that use one name for two columns put their own names in front of it."""
+        """Judge the name of a column that the user asked to see, such as that of a subgroup."""
+        # Joined files that use one name for two columns put their own names in front of it.
         for prefix, role in self._study.origins.file_prefixes.items():
-            text = re.sub(rf"(?<!\w){re.escape(prefix)}", role, text, flags=re.IGNORECASE)
-        return text
+            text = role + text[len(prefix) :] if text.lower().startswith(prefix.lower()) else text
+        return self.choice("Columns", "column", text)
+
+    def choice(self, heading: str, noun: Noun, text: str) -> str:
+        """Judge text that the user chose to show, which only a person's name withholds."""
+        objection = _A_NAME if self._people.stand_in(text) else ""
+        return text and self._ledger.judge(heading, noun, label_key(text), text, objection)
+
+    def _objection_to_level(self, column: str, text: str) -> str:
+        source = self._study.columns_used.get(column, column) if column in RUN_AND_FOLD else column
+        if label_key(source) in self._columns_of_people or suggests(source, "people"):
+            return "In a column of people"
+        if self._people.stand_in(text):
+            return _A_NAME
+        least = self._least
+        if sum(map(str.isdigit, text)) >= _MANY_DIGITS and column != "run":  # a seed is any number
+            least = max(least, _FEWEST_WITH_MANY_DIGITS)
+        is_shared = self._levels[label_key(column), label_key(text)] >= least
+        return "" if is_shared else f"Levels of under {least} patients"
 
     def level(self, column: str, text: str) -> str:
-        """Of a cohort, a subgroup, a characteristic, a run or a fold; or a value of a condition."""
-        if text in (MISSING_LEVEL, MIXED_LEVEL, ALL_LEVELS):
+        """Judge a level of a cohort, a subgroup, a characteristic, a run or a fold."""
+        if text in (MISSING_LEVEL, MIXED_LEVEL, keys.ALL_LEVELS):
             return text
-        key = label_key(column), fold(text)
-        source = self._study.columns_used.get(column, column) if column in RUN_AND_FOLD else column
-        in_rows = self._study.origins.patients_by_value.get(key, 0)
-        is_common_code = (
-            holds_a_code(text)
-            and max(self._levels[key], in_rows) >= _COMMON_CODE
-            and not suggests(source, "numbered", "patient", "identifier")
-        )
-        if self._names.stand_in(text):
-            objection = _A_NAME
-        elif has_a_title(text) or (column == "run" and is_a_proper_name(text)):
-            objection = A_TITLE
-        elif self._holds_people(source) and not is_plain_name(text, self._known_words):
-            objection = "In a column of people"
-        elif holds_an_identifier(text) and not is_common_code and column != "run":  # a seed is any number
-            objection = AN_IDENTIFIER
-        elif self._levels[key] >= self._least or self._is_a_class(text):
-            objection = ""
-        else:
-            objection = self._too_rare(in_rows)
-        heading = f"Values of {column if column in RUN_AND_FOLD else self.column(column)}"
-        return self._ledger.judged(heading, "level", key, text, objection)
+        key, objection = (label_key(column), label_key(text)), self._objection_to_level(column, text)
+        return self._ledger.judge(f"Values of {column}", "level", key, text, objection)
 
-    def _objection_to_a_name(self, text: str) -> str:
-        if self._names.stand_in(text):
-            return _A_NAME
-        return A_TITLE if has_a_title(text) else AN_IDENTIFIER if holds_an_identifier(text) else ""
+    def has_safe_quartiles(self, column: str) -> bool:
+        """Tell whether a column's numbers are too small for dates or record numbers, or are released."""
+        numbers = self._study.cases.factors[column].numbers
+        values = np.array([]) if numbers is None else np.abs(numbers[~np.isnan(numbers)])
+        if self._ledger.is_released(column) or not len(values):
+            return True
+        if _YEARS[0] <= values.min() and values.max() <= _YEARS[1]:
+            return True
+        is_long = (values % 1 == 0).all() and np.median(values) >= 1000
+        return not (is_long or np.percentile(values, 75) >= 10_000)
 
-    def reader_group(self, text: str) -> str:
-        """Of a group whose results are published."""
-        objection = self._objection_to_a_name(text)
-        return self._ledger.judged("Groups of readers", "group", fold(text), text, objection)
+    def prose(self, heading: str, text: str) -> str:
+        """Return what the authors wrote for print, without people's names and the study's identifiers."""
+        shown = self._people.replace(text, self._name_in_prose)
+        self._ledger.publish(heading, shown)
+        return shown
 
-    def level_of_confidence(self, text: str) -> str:
-        """The user listed it, or it is one of our own words for such a level."""
-        objection = self._objection_to_a_name(text)
-        return text and self._ledger.judged("Levels of confidence", "level", fold(text), text, objection)
+    def from_earlier(self, text: str) -> str:
+        """Return text that an earlier folder published, without the names that this study withholds."""
+        return self._possible_people.replace(text, self._name_in_prose)
 
-    def _is_a_class(self, text: str) -> bool:
-        return any(label_key(text) == label_key(name) and not why for name, why in self._classes.items())
-
-    def _holds_people(self, column: str) -> bool:
-        factor, people = self._study.cases.factors.get(column), self._study.identities.readers.values()
-        names = {label_key(name) for name in (*people, *self.doubtful) if not is_plain_name(name)}
-        levels = factor.levels if factor else ()
-        is_of_doctors = find_label(column, [self._study.columns_used.get("referred_by", "")]) == 0
-        return is_of_doctors or suggests(column, "people") or any(label_key(each) in names for each in levels)
-
-    def prose(self, text: str) -> str:
-        """What the authors wrote for print: the title, reasons for exclusion, answers to the checklist."""
-        return self._names.replaced(
-            text, lambda name: self._ledger.judged("Names in your text", "name", fold(name), name, _A_NAME)
-        )
+    def _name_in_prose(self, text: str) -> str:
+        why = "Names and identifiers that were replaced in your text"
+        return self._ledger.judge("", "name", name_key(text), " ".join(text.split()), why)
 
     def wording(self, text: str) -> str:
-        """Our own words, with the user's that they quote."""
-        return reworded(text, self._quoted)
+        """Return a sentence of ours, in which any of the user's text is marked with `quote`."""
+        for number, condition in enumerate(self._conditions, 1):
+            if condition.reason in text:
+                text = text.replace(condition.reason, self._reason(number, condition))
+        return reworded(without_columns(text, self._describe_column), self._quoted)
+
+    def _reason(self, number: int, condition: Condition) -> str:
+        """Say why a condition left rows out, in our own words unless all of its own may be published."""
+        whole, factors = BETWEEN_TEXTS.join(condition.texts), list(self._study.cases.factors)
+        if all(map(self._ledger.is_released, condition.texts)):
+            is_shown = True
+        elif (place := find_label(condition.column, factors)) is None or self._people.stand_in(whole):
+            is_shown = False
+        elif self._study.cases.factors[factors[place]].numbers is not None:
+            is_shown = self.has_safe_quartiles(factors[place])
+        else:
+            is_shown = not any(self._objection_to_level(factors[place], each) for each in condition.values)
+        if is_shown:
+            self._ledger.publish("Selection", whole)
+            return as_typed(condition.reason)
+        criterion = f"selection criterion {number}"
+        self._ledger.leave_out(whole, "Conditions of where", {"publish": condition.texts}, criterion)
+        return f"not meeting {criterion}"
+
+    def _describe_column(self, column: str) -> str:
+        """Return our own words for a column that the user did not ask to see, and otherwise nothing."""
+        if find_label(column, list(self._study.cases.factors)) is not None or self._ledger.is_released(
+            column
+        ):
+            return ""
+        if column in self._study.identities.unit:
+            return "case"
+        if column == self._study.columns_used.get("patient"):
+            return "patient"
+        is_selected = find_label(column, [each.column for each in self._conditions]) is not None
+        return "a variable of the selection criteria" if is_selected else "a variable"
 
     def _quoted(self, each: Quote) -> str:
         if each.kind == "level":
             return self.level(each.column, each.text)
-        rules = {"label": self.label, "rater": self.rater, "column": self.column, "heading": self.heading}
-        return rules[each.kind](each.text)
+        return {"label": self.label, "rater": self.rater}.get(each.kind, self.heading)(each.text)
 
 
-def _cases_of(cohorts: Collection[str], study: Study) -> Flags:
-    if study.cohort is None:
-        return np.ones(len(study.cases), dtype=bool)
-    factor = study.cases.factors[study.cohort]
-    return np.isin(factor.codes, [factor.levels.index(name) for name in cohorts])
-
-
-def _words_in(texts: Iterable[str]) -> set[str]:
-    return {word for text in texts for word in words_of(text)}
-
-
-def _patients_by_level(cases: Cases) -> Counter[tuple[str, str]]:
-    """A fold or a run that several models have counts as the largest of them."""
-    counts: Counter[tuple[str, str]] = Counter()
+def _count_levels(study: Study) -> Counter[tuple[str, str]]:
+    """Count the patients of each level. A fold or a run that several models have counts as the largest."""
+    cases, counts = study.cases, Counter(study.origins.patients_by_value)
 
     def enter(column: str, factor: Factor, among: Flags | bool = True) -> None:
         patients = cases.patients_with(len(factor.levels), factor.codes, among=among).tolist()
         for level, number in zip(factor.levels, patients, strict=True):
-            key = label_key(column), fold(level)
+            key = label_key(column), label_key(level)
             counts[key] = max(counts[key], number)
 
     for column, factor in cases.factors.items():

@@ -22,11 +22,11 @@ from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
 from clineval.inputs.lock import fitted_lock
 from clineval.inputs.log import Log
+from clineval.inputs.origins import trace_origins
 from clineval.inputs.questions import question
 from clineval.inputs.recognition import recognised
 from clineval.inputs.recognition.splits import development_rows, predicted_rows
-from clineval.inputs.sharing import patients_by_label, patients_by_value
-from clineval.inputs.study import Origins, Study
+from clineval.inputs.study import Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import Table
@@ -53,7 +53,10 @@ def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
         table = table[0]
     if is_study_file(table):
         table, written = read_study_file(Path(table), log)
-        given = written | {key: value for key, value in given.items() if value is not None}
+        given = {key: value for key, value in given.items() if value is not None}
+        if "publish" in written and "publish" in given:  # the flag that a report prints adds to the file's
+            given["publish"] = [*one_or_more(written["publish"]), *one_or_more(given["publish"])]
+        given = written | given
     return read_study(table, given, log)
 
 
@@ -137,12 +140,6 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
             cases, factors={**cases.factors, cohort: cases.factors[cohort].with_first(found["tuning"].cohort)}
         )
     by = tuple(dict.fromkeys(table.column(name).name for name in options.by))
-    origins = Origins(
-        patients_by_label(layout, options),
-        patients_by_value(all_rows, options, log),
-        frozenset(rater.name for rater in layout.raters if len(rater.scores) > 1),
-        log.file_prefixes,
-    )
     study = Study(
         cases,
         tuple(log.flow) if layout.unit is None else count_units(all_rows, layout.unit.name, options, log),
@@ -152,7 +149,7 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
         identities,
         cohort,
         by,
-        origins=origins,
+        origins=trace_origins(all_rows, layout, cases.classes, tree, options, log),
         **found,
     )
     # Recognition may have changed the options to name columns that only the selected rows have.

@@ -1,67 +1,22 @@
-"""How many patients share each text that an option names. By that the gate tells a category from a remark."""
+"""Count the patients who share a text. By that the gate tells a category from a remark."""
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Flags
-from clineval.inputs.coding.patients import patient_codes
+from clineval.inputs.cases import Ints
+from clineval.inputs.coding.patients import number_units
 from clineval.inputs.coding.raters import class_labels
 from clineval.inputs.layout.columns import Layout
-from clineval.inputs.layout.derived import POSITION, with_composed_columns
-from clineval.inputs.layout.roles import private_columns
-from clineval.inputs.layout.where import conditions, rows_by_value
+from clineval.inputs.layout.derived import with_composed_columns
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.conventions import with_barcodes
-from clineval.inputs.recognition.dividers import dividers
+from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.extract import extracted
 from clineval.inputs.tables.table import Table
-from clineval.labels import fold, label_key
+from clineval.labels import label_key
 from clineval.options import Options
-
-_ROWS_COUNTED = 20_000  # it is enough to know that a value is common
-
-
-def patients_by_label(layout: Layout, options: Options) -> dict[str, int]:
-    """By key, for the labels that options take away before they can become classes."""
-    wanted = set(map(label_key, [*options.rename, *options.unknown, *options.abstain]))
-    cases: dict[str, Flags] = {}
-    for column in layout.label_columns if wanted else ():
-        for found in class_labels(column, None if column is layout.truth else options.ranked_separator):
-            keys = [label_key(text) for text in found.texts]
-            for key in wanted.intersection(keys):
-                cases[key] = found.among([each == key for each in keys]) | cases.get(key, False)
-    if layout.patient is None or not cases:
-        return {key: int(rows.sum()) for key, rows in cases.items()}
-    patient = patient_codes(layout.patient.distinct(), Log())
-    return {key: len(np.unique(patient[rows])) for key, rows in cases.items()}
-
-
-def patients_by_value(table: Table, options: Options, log: Log) -> dict[tuple[str, str], int]:
-    """By column and value of `where`: the patients who have it and meet all the other conditions.
-
-    `table` is as it was before the conditions. A column that identifies people gets no count.
-    """
-    each_rows = [(each, rows_by_value(each, table, Log())) for each in conditions(options.where)]
-    kept = [each.keeps(rows.values()) for each, rows in each_rows]
-    counts: dict[tuple[str, str], int] = {}
-    for place, (condition, by_value) in enumerate(each_rows):
-        if table.column(condition.column).name in private_columns(table, options):
-            continue
-        others = kept[:place] + kept[place + 1 :]
-        for value, rows in by_value.items():
-            key = label_key(condition.column), fold(value)
-            number = _patients(table, reduce(np.logical_and, others, rows), options, log)
-            counts[key] = min(number, counts.get(key, number))
-    for pooled in filter(table.has, log.pooled):
-        found, rows = table.column(pooled).distinct(), reduce(np.logical_and, kept, np.ones(len(table), bool))
-        for code, text in enumerate(found.texts):
-            counts[label_key(pooled), fold(text)] = _patients(
-                table, rows & (found.codes == code), options, log
-            )
-    return counts
 
 
 def add_identifier_columns(table: Table, options: Options, log: Log) -> Table:
@@ -70,23 +25,54 @@ def add_identifier_columns(table: Table, options: Options, log: Log) -> Table:
     return with_barcodes(table, options, Log())[0]
 
 
-def _patients(table: Table, chosen: Flags, options: Options, log: Log) -> int:
-    """Count the patients in these rows; 0 if their column cannot be made."""
+def count_by_label(layout: Layout, classes: Collection[str], options: Options) -> dict[str, int]:
+    """Count the patients of each label that did not become a class, by its key."""
+    found = [
+        labels
+        for column in layout.label_columns
+        for labels in class_labels(column, None if column is layout.truth else options.ranked_separator)
+    ]
+    keys = {label_key(text) for labels in found for text in labels.texts} - set(map(label_key, classes))
+    return _count_patients(keys, found, layout.patient, layout.count)
+
+
+def count_by_value(
+    table: Table, columns: Collection[str], options: Options, log: Log
+) -> dict[tuple[str, str], int]:
+    """Count the patients of each value of these columns, by the keys of column and value.
+
+    `table` is as it was before `where`. Nothing is counted if it cannot say whose each row is.
+    """
+    if not columns:
+        return {}
     unit = None if options.unit in ("case", "patient") else options.unit
-    identifier = options.patient or unit or (None if options.case == POSITION else options.case)
-    if not len(rows := table.take(np.flatnonzero(chosen)[:_ROWS_COUNTED])):
-        return 0
     try:
-        rows = add_identifier_columns(rows, options, log)
-        if identifier:
-            return len(rows.column(identifier).distinct().texts)
-        if options.count:
-            return int(np.nansum(rows.column(options.count).amounts(whole=True)))
-        return len(rows) // _combinations(rows, filter(None, [*dividers(options), options.class_column]))
+        table = add_identifier_columns(table, options, log)
+        identifier = options.patient or unit or options.case
+        patient, count = (table.column(name) if name else None for name in (identifier, options.count))
+        counts = {}
+        for name in filter(table.has, columns):
+            found = table.column(name).distinct()
+            for key, number in _count_patients(map(label_key, found.texts), [found], patient, count).items():
+                counts[label_key(name), key] = number
     except InputError:
-        return 0
+        return {}
+    return counts
 
 
-def _combinations(rows: Table, names: Iterable[str]) -> int:
-    """A case has at most one row for each."""
-    return len(set(zip(*(rows.column(name).distinct().codes.tolist() for name in names), strict=True))) or 1
+def _count_patients(
+    keys: Iterable[str], columns: Sequence[Labels], patient: Column | None, count: Column | None
+) -> dict[str, int]:
+    """Count the patients who have each key in any of the columns. A row with a count is that many."""
+    places = {key: place for place, key in enumerate(keys)}
+    if not places:
+        return {}
+    pairs: list[Ints] = []
+    owner = np.arange(len(columns[0].codes)) if patient is None else number_units(patient)
+    for labels in columns:
+        codes = labels.recode([places.get(label_key(text), -1) for text in labels.texts])
+        pairs.append((owner * len(places) + codes)[codes >= 0])
+    owners, codes = np.divmod(np.unique(np.concatenate(pairs)), len(places))
+    weights = None if count is None or patient is not None else np.nan_to_num(count.amounts())[owners]
+    totals = np.bincount(codes, weights, minlength=len(places))
+    return {key: int(totals[place]) for key, place in places.items()}

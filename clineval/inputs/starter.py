@@ -9,9 +9,9 @@ from pydantic_core import to_jsonable_python
 
 from clineval.errors import Answer, InputError, Problem
 from clineval.inputs.cases import Cases
+from clineval.inputs.declarations import Undeclared, list_undeclared
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
-from clineval.inputs.plain_words import is_plain_name
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import FORMAT, as_toml, is_study_file, relative_path, with_paths
 from clineval.labels import counted
@@ -19,10 +19,15 @@ from clineval.options import Options
 from clineval.validation import plain, validated
 
 Ask = Callable[[Problem], Answer]
+Declare = Callable[[Sequence[Undeclared]], Sequence[Undeclared]]  # returns those that may be published
 _CHECKLIST = """
 # Your answers to the reporting checklist; the report lists the rows that need one. Keep this section last.
 [checklist]
 """
+_TO_DECLARE = (
+    "A report withholds these rare labels and raters' names. Delete any remark or person's name from the "
+    "list, and remove the # to publish the rest."
+)
 _FOR_READERS = {"margin": 0.05, "primary_metric": "accuracy", "template": "reader-study"}
 _EXAMPLE_ANSWERS = (
     '# "5a" = "Consecutive biopsies at two hospitals."',
@@ -33,12 +38,20 @@ _EXAMPLE_ANSWERS = (
 class Started(NamedTuple):
     study: Study
     recognised: Mapping[str, Any]  # the options that the user did not state
+    undeclared: Sequence[Undeclared]  # that nobody was asked about
 
 
 def write_study_file(
-    tables: str | Path | Sequence[Path], destination: str | Path, ask: Ask | None = None, **given: Any
+    tables: str | Path | Sequence[Path],
+    destination: str | Path,
+    ask: Ask | None = None,
+    declare: Declare | None = None,
+    **given: Any,
 ) -> Started:
-    """Only a file that runs is written, and never over another. Without `ask`, a question is an error."""
+    """Only a file that runs is written, and never over another. Without `ask`, a question is an error.
+
+    Without `declare`, undeclared labels and raters are written as a comment.
+    """
     paths = [Path(tables)] if isinstance(tables, str | Path) else list(tables)
     destination = Path(destination)
     if any(map(is_study_file, paths)) or not is_study_file(destination):
@@ -53,13 +66,16 @@ def write_study_file(
     if more := suggested(log):
         study, given, log = _settled(paths, given | more, ask)
         log.chosen |= more
+    undeclared = list_undeclared(study, log.given)
+    if undeclared and declare:
+        given = given | {"publish": [*log.given.publish, *(each.text for each in declare(undeclared))]}
+        undeclared = []
     values = to_be_written(given, log)
     values["table"] = list(map(str, paths)) if len(paths) > 1 else str(paths[0])
     values = with_paths(values, lambda path: relative_path(path, destination.parent))
-    _create(destination, "\n".join(_lines(destination.name, values, log, study)) + "\n")
-    return Started(
-        study, {name: to_jsonable_python(value, exclude_none=True) for name, value in log.chosen.items()}
-    )
+    _create(destination, "\n".join(_lines(destination.name, values, log, study, undeclared)) + "\n")
+    recognised = {name: to_jsonable_python(value, exclude_none=True) for name, value in log.chosen.items()}
+    return Started(study, recognised, undeclared)
 
 
 def _settled(paths: list[Path], given: dict[str, Any], ask: Ask | None) -> tuple[Study, dict[str, Any], Log]:
@@ -85,27 +101,18 @@ def answered(given: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
 def suggested(log: Log) -> dict[str, Any]:
     """A run without a study file only points these out, but the file is where they belong."""
     more = {name: value for name, value in log.likely.items() if name in ("readers", "aided", "cohort")}
-    return more and more | {name: log.chosen[name] for name in ("predicted", "models") if name in log.chosen}
+    if more and "predicted" in log.chosen:
+        more["predicted"] = log.chosen["predicted"]
+    return more
 
 
 def to_be_written(given: Mapping[str, Any], log: Log) -> dict[str, Any]:
-    """What was stated and what was recognised, as plain data."""
-    values = plain(validated({**given, **log.chosen}))
-    models = log.chosen.get("models", {})
-    doubtful = [name for name, each in models.items() if may_be_a_person(name, each.probabilities)]
-    if doubtful and "readers" in values:
-        values["models"] = {
-            f"Model {place}" if name in doubtful else name: each
-            for place, (name, each) in enumerate(values["models"].items(), 1)
-        }
-    elif doubtful:  # without readers, each run recognises them again
-        log.likely["models"] = values.pop("models")
-    return values
+    """Return what was stated and what was recognised, as plain data.
 
-
-def may_be_a_person(model: str, probabilities: object) -> bool:
-    """To write such a name into `models` would declare it for print."""
-    return not (probabilities or is_plain_name(model))
+    To write `models` would declare their names for print, so each run recognises them again.
+    """
+    recognised = {name: value for name, value in log.chosen.items() if name != "models"}
+    return plain(validated({**given, **recognised}))
 
 
 def sizes_in_words(cases: Cases) -> str:
@@ -135,8 +142,14 @@ def checklist_lines(values: Mapping[str, Any]) -> list[str]:
     return [_CHECKLIST.rstrip(), *(answers or _EXAMPLE_ANSWERS)]
 
 
-def _lines(name: str, values: dict[str, Any], log: Log, study: Study) -> Iterator[str]:
+def _lines(
+    name: str, values: dict[str, Any], log: Log, study: Study, undeclared: Sequence[Undeclared]
+) -> Iterator[str]:
     yield from stated_lines(name, values, log.chosen)
+    if undeclared:
+        texts = [*values.get("publish", ()), *(each.text for each in undeclared)]
+        instead = " It replaces the line for publish above." if "publish" in values else ""
+        yield from ("", _comment(_TO_DECLARE + instead), f"# publish = {as_toml(texts)}")
     yield from ("", _comment("---- Likely to matter next. Remove the # before an option to use it. ----"))
     for option, example in _next_options(log, study).items():
         if option not in values:

@@ -61,13 +61,15 @@ class Identities:
         return name if place is None else list(self.readers)[place]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Origins:
     """Where the study's text came from, by which the gate judges it."""
 
+    given_labels: tuple[str, ...] = ()  # by families, a list of codes, or the header of a model's scores
+    raters_are_settings: bool = False  # of a known tool, as in "mtry 2"
     patients_by_label: Mapping[str, int] = field(default_factory=dict)  # see `sharing`
     patients_by_value: Mapping[tuple[str, str], int] = field(default_factory=dict)
-    with_class_scores: frozenset[str] = frozenset()  # raters that have scores for several classes
+    identifiers: tuple[Any, ...] = ()  # arrays of cases, patients and units, with the rows that were left out
     file_prefixes: Mapping[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
 
 
@@ -105,6 +107,7 @@ class Earlier:
 
     results: pd.DataFrame  # its results.csv
     lead: str
+    real_lead: str | None  # None if `lead` is a placeholder, and the folder has no key to it
     tests: Mapping[str, str]  # each test cohort's name to its group in the results
     outcome: Outcome | None
     hashes: Mapping[str, str]

@@ -19,10 +19,10 @@ from clineval.inputs.gathering import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import listed
+from clineval.labels import counted, listed
 from clineval.options import Options
 from clineval.results.doubts import Informs
-from clineval.results.quotes import Kind, quote
+from clineval.results.quotes import quote
 from clineval.results.reading import Note
 
 _IDENTIFIER_NAME = re.compile(
@@ -99,22 +99,21 @@ def _values(column: Column) -> Any:
     return pd.Categorical(column.distinct().spelled_out())
 
 
-def _named(kind: Kind, columns: Iterable[str]) -> str:
-    return listed((quote(kind, name) for name in columns), 40)
+def _named(columns: Iterable[str]) -> str:
+    return listed((quote("heading", name) for name in columns), 40)
 
 
 def _account(features: pd.DataFrame, identifiers: list[str]) -> Iterator[Note]:
     numbers = features.select_dtypes("number")
     if len(numbers.columns):
-        yield Note(
-            Informs.NOTE, f"Features that are numbers, standardised: {_named('heading', numbers.columns)}."
-        )
+        yield Note(Informs.NOTE, f"Features that are numbers, standardised: {_named(numbers.columns)}.")
     if categories := [name for name in features if name not in numbers]:
         yield Note(
             Informs.NOTE,
-            f"Features that are categories, a blank being one of them: {_named('heading', categories)}.",
+            f"Features that are categories, a blank being one of them: {_named(categories)}.",
         )
     if blanks := int(numbers.isna().to_numpy().sum()):
         yield Note(Informs.NOTE, f"Blank numbers that took the median of the training fold: {blanks:,}.")
     if identifiers:
-        yield Note(Informs.NOTE, f"Not used, as they look like identifiers: {_named('column', identifiers)}.")
+        text = f"Not used, as they look like identifiers: {counted(len(identifiers), 'column')}."
+        yield Note(Informs.NOTE, text, advice=f"Left out: {listed(identifiers, 40)}.")

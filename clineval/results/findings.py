@@ -45,9 +45,9 @@ class FindingKind(Enum):
     WITHIN_SPREAD_OF_RUNS = Informs.NOTE
     WITHHELD_COHORTS = Informs.NOTE  # groups, cases
     WITHHELD_VERDICTS = Informs.NOTE  # claims, pass_marks
-    WITHHELD_SUBGROUPS = Informs.NOTE  # the column; groups, cases
-    WITHHELD_OF_RATERS = Informs.NOTE  # those who had too few patients of some subgroup; groups
-    WITHHELD_FOLDS = Informs.NOTE  # folds or runs of any model; groups
+    WITHHELD_SUBGROUPS = Informs.NOTE  # the column; groups, cases, largest (in patients)
+    WITHHELD_OF_RATERS = Informs.NOTE  # those who had too few patients of some subgroup; groups, largest
+    WITHHELD_FOLDS = Informs.NOTE  # folds or runs of any model; groups, largest
     WITHHELD_READER_GROUPS = Informs.NOTE
     UNLIKE_DOCTORS = Informs.NOTE  # their cases do not look as if they came at random; p
     NO_DOCTORS_TO_COMPARE = Informs.NOTE  # least

@@ -11,6 +11,7 @@ Kind = Literal["label", "rater", "column", "heading", "level"]
 
 _MARKS = dict.fromkeys(map(ord, "\x02\x03\x1f"))
 _QUOTE = re.compile("\x02(.*?)\x1f(.*?)\x1f(.*?)\x03", re.DOTALL)
+_COLUMN = re.compile('([Cc]olumn )?"?\x02column\x1f([^\x1f]*)\x1f\x03"?')
 
 
 class Quote(NamedTuple):
@@ -34,6 +35,20 @@ def quotes(kind: Kind, texts: Iterable[str], column: str = "") -> str:
 
 def reworded(wording: str, change: Callable[[Quote], str]) -> str:
     return _QUOTE.sub(lambda found: change(Quote(cast(Kind, found[1]), found[2], found[3])), wording)
+
+
+def without_columns(wording: str, describe: Callable[[str], str]) -> str:
+    """Replace each column that `describe` has other words for, with its quotation marks.
+
+    >>> without_columns(f"Column {quotes('column', ['mrn'])} repeats.", lambda name: "a variable")
+    'A variable repeats.'
+    """
+
+    def described(found: re.Match[str]) -> str:
+        words = describe(found[2]) or found[0]
+        return words[0].upper() + words[1:] if found.start() == 0 else words
+
+    return _COLUMN.sub(described, wording)
 
 
 def as_typed(wording: str) -> str:

@@ -63,6 +63,6 @@ class FlowStep:
 class Reading:
     flow: tuple[FlowStep, ...]
     notes: tuple[Note, ...]
-    columns_used: Mapping[str, str]  # option to column(s); once published, only those that were recognised
+    columns_used: Mapping[str, str]  # option to column(s); once published, without their names
     hashes: Mapping[str, str]  # each input's role to its SHA-256
     options: Mapping[str, Any] = field(default_factory=dict)  # as the gate lets them be listed

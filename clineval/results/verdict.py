@@ -122,6 +122,7 @@ class MarkChange(NamedTuple):
 @dataclass(frozen=True)
 class Since:
     lead: FromEarlier
+    has_same_lead: bool | None  # None if that folder has a placeholder for it, and no key
     outcome: Outcome | None
     has_same_table: bool
     cases_before: int
@@ -133,3 +134,4 @@ class Since:
     dropped_cohorts: tuple[FromEarlier, ...]
     new_cohorts: tuple[Group, ...]
     options: Mapping[str, FromEarlier]  # that bear on the verdict and differ, with their earlier values
+    unknown_options: tuple[str, ...]  # likewise, but with earlier values that are in a missing private/

@@ -2,24 +2,17 @@
 
 import json
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from clineval.results.published import PRIVATE_OPTION, is_known
 from clineval.writers.record import FULL_OPTIONS, PRIVATE, Record
 
 # Readers are compared by their key and files by their hashes, so a new name or place is no change.
-_AS_RECORDED = (
-    "readers",
-    "aided",
-    "ranked",
-    "join",
-    "costs",
-    "template",
-    "style",
-    "codes",
-    "locked",
-    "earlier",
-)
+_AS_RECORDED = ("readers", "aided", "template", "style")
+_FILES = ("join", "costs", "codes", "locked", "earlier", "font")
+_GIVEN, _NOT_GIVEN = "given", "not given"
 
 
 def _as_text(value: Any) -> str:
@@ -40,20 +33,33 @@ def full_options(folder: Path) -> dict[str, Any]:
         return {}
 
 
-def changed_options(folders: tuple[Path, Path], records: tuple[Record, Record]) -> dict[str, tuple[str, str]]:
-    """Each option's old and new value, as typed where that is known."""
+def _value(name: str, recorded: Mapping[str, Any], typed: Mapping[str, Any]) -> str | None:
+    """Return an option of one folder as text to compare, or None if only a missing private/ could tell."""
+    if name not in recorded:
+        return _NOT_GIVEN
+    value = recorded[name] if name in _AS_RECORDED else typed.get(name, recorded[name])
+    if name in _FILES or (name in _AS_RECORDED and value in (PRIVATE_OPTION, "(a file)")):
+        return _GIVEN
+    if name not in typed and not is_known(value):
+        return None
+    if name == "families" and isinstance(value, str):  # a path, which depends on where the folder lies
+        return _GIVEN
+    if name == "ranked" and isinstance(value, dict):  # its keys may be readers' names
+        return f"{_as_text([len(later) for later in value.values()])} later choices"
+    return _as_text(value)
+
+
+def compare_options(
+    folders: tuple[Path, Path], records: tuple[Record, Record]
+) -> tuple[dict[str, tuple[str, str]], list[str]]:
+    """Return the old and new value of each option that changed, and the options that cannot be compared."""
     recorded = [record.options | {"seed": record.seed} for record in records]
-    full = list(map(full_options, folders))
-    for options in full:
-        if isinstance(options.get("families"), str):  # a path, which depends on where the folder lies
-            del options["families"]
-    changed = {}
+    typed = list(map(full_options, folders))
+    changed, unknown = {}, []
     for name in recorded[0] | recorded[1]:
-        public = [_as_text(each[name]) if name in each else "not given" for each in recorded]
-        typed = [
-            _as_text(each[name]) if name in each and name not in _AS_RECORDED else fallback
-            for each, fallback in zip(full, public, strict=True)
-        ]
-        if typed[0] != typed[1] and (all(full) or public[0] != public[1]):
-            changed[name] = typed[0], typed[1]
-    return changed
+        old, new = (_value(name, *each) for each in zip(recorded, typed, strict=True))
+        if None in (old, new) and _NOT_GIVEN not in (old, new):
+            unknown.append(name)
+        elif old != new:
+            changed[name] = old or _GIVEN, new or _GIVEN
+    return changed, unknown

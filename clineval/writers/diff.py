@@ -12,7 +12,7 @@ from clineval.document.blocks import Block, Column, Heading, Paragraph, Table
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.results.methods import FEW_CASES
 from clineval.results.metrics import HEADLINES
-from clineval.writers.changed_options import changed_options, full_options
+from clineval.writers.changed_options import compare_options, full_options
 from clineval.writers.keys import same_placeholders, same_readers
 from clineval.writers.record import GroupKey, Record, groups_from_names, read_record
 from clineval.writers.results_csv import read_results
@@ -155,24 +155,29 @@ def _results(folder: Path, record: Record, renamed: Mapping[str, str]) -> pd.Dat
     return results.assign(repeat=results.groupby(_KEYS).cumcount())
 
 
-def _setting_tables(folders: tuple[Path, Path], old: Record, new: Record) -> list[Table]:
+def _setting_tables(folders: tuple[Path, Path], old: Record, new: Record) -> list[Block]:
     # The full options say all that a study file can.
     passed_over = "study file" if all(map(full_options, folders)) else None
 
     def inputs(record: Record) -> dict[str, str]:
         return {source.role: source.sha256[:16] for source in record.inputs if source.role != passed_over}
 
+    options, unknown = compare_options(folders, (old, new))
     changes = {
         ("versions", "Changed versions"): _changed(old.versions, new.versions),
         ("inputs", "Changed inputs (start of SHA-256)"): _changed(inputs(old), inputs(new)),
-        ("options", "Changed options"): changed_options(folders, (old, new)),
+        ("options", "Changed options"): options,
     }
     columns = [Column(name, "left") for name in ("", "Old", "New")]
-    return [
+    blocks: list[Block] = [
         Table(anchor, title, columns, [[name, *values] for name, values in changed.items()], numbered=False)
         for (anchor, title), changed in changes.items()
         if changed
     ]
+    if unknown:
+        text = f"Not compared, since private/study.toml is not in both folders: {', '.join(unknown)}."
+        blocks.append(Paragraph(text))
+    return blocks
 
 
 def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> Mapping[str, tuple[str, str]]:

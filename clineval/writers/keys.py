@@ -47,11 +47,16 @@ def same_readers(old: Path, new: Path) -> dict[str, str | None] | None:
     return matched if before and after else None
 
 
+def read_placeholders(folder: Path) -> dict[str, str]:
+    """Return what each placeholder of a folder stands for, as far as its private/ tells."""
+    return _read_key(folder, WITHHELD)
+
+
 def same_placeholders(old: Path, new: Path) -> dict[str, str]:
     """What the new folder says for each text that either withholds. Empty unless both have private/."""
     if not all((folder / PRIVATE).is_dir() for folder in (old, new)):
         return {}
-    before, after = _read_key(old, WITHHELD), _read_key(new, WITHHELD)
+    before, after = read_placeholders(old), read_placeholders(new)
     now = {(placeholder.rstrip(_NUMBER), text): placeholder for placeholder, text in after.items()}
     newly_withheld = {text: placeholder for placeholder, text in after.items()}
     return newly_withheld | {was: now.get((was.rstrip(_NUMBER), text), text) for was, text in before.items()}

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-from clineval.document.blocks import Block, Column, Heading, Listing, Paragraph, Subhead, Table
+from clineval.document.blocks import Block, Column, Command, Heading, Listing, Paragraph, Subhead, Table
 from clineval.document.fonts import without_controls
 from clineval.writers.cells import TextRow, spanners, split_number, text_rows
 from clineval.writers.outline import titles
@@ -34,7 +34,8 @@ def to_text(blocks: Sequence[Block], width: int = 100) -> str:
     under_heading = False
     for block in blocks:
         if new := _lines(block, names, width):
-            lines += new if not lines or (under_heading and not isinstance(block, Heading)) else ["", *new]
+            follows_on = isinstance(block, Command) or (under_heading and not isinstance(block, Heading))
+            lines += new if not lines or follows_on else ["", *new]
             under_heading = isinstance(block, Heading)
     return "\n".join(line.rstrip() for line in lines)
 
@@ -49,6 +50,8 @@ def _lines(block: Block, names: Mapping[str, str], width: int) -> list[str]:
     match block:
         case Heading():
             return _wrap(block.text, width)
+        case Command():
+            return [f"  {block.text}"]
         case Paragraph():
             return _wrap(" ".join(filter(None, [block.lead, block.text])), width)
         case Listing():

@@ -17,6 +17,7 @@ from clineval.options import Options
 from clineval.results.choices import LOCK_ROLE
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Group, View
+from clineval.results.published import PRIVATE_OPTION, is_known
 from clineval.results.verdict import Change, FromEarlier, MarkChange, Since, option_text
 
 _UNDER_THE_CHOICES = ("answer_rate", "accuracy")
@@ -25,6 +26,7 @@ _MOST_COHORTS = 2
 # They decide which cases count, what counts as right, or how a mark is judged.
 _IN_A_LOCK = ("aim", "select_by", "recalibrate", "training_mix", "families", "min_confidence")
 _RECOGNISED = ("truth", "predicted", "probabilities", "models", "patient")
+_WITH_TEXT = ("where", "unknown", "abstain", "rename", "unit", "ignore", "families", *_RECOGNISED)
 _OPTIONS_OF_THE_VERDICT = (
     *("where", "excluded", "unknown", "abstain", "rename", "unit", "ignore"),
     *("target_mix", "level", "interval", "design", "accept", *_RECOGNISED, *_IN_A_LOCK),
@@ -93,7 +95,7 @@ def _changed_marks(context: Context, earlier: Earlier) -> tuple[list[MarkChange]
     changes = []
     for place, (shown, before) in enumerate(published.items()):
         # Only a key with a placeholder needs its private spelling.
-        known = typed[place] if "withheld" in shown and len(typed) == len(published) else shown
+        known = typed[place] if not is_known(shown) and len(typed) == len(published) else shown
         key, mark = now.pop(_plain_key(known, context), ("", None))
         if mark is None:
             changes.append(MarkChange(FromEarlier(shown), before, None, is_weaker=True))
@@ -118,20 +120,26 @@ def _count_cases_before(earlier: Earlier) -> int:
     return int(rows["denominator"].sum())
 
 
-def _changed_options(context: Context, earlier: Earlier) -> dict[str, FromEarlier]:
-    """Return each option that differs, with its earlier value as that was published."""
+def _compare_options(context: Context, earlier: Earlier) -> tuple[dict[str, FromEarlier], tuple[str, ...]]:
+    """Return each option that differs, with what may be said of its earlier value; and those that may."""
     now, defaults = (each.model_dump(mode="json", exclude_none=True) for each in (context.options, Options()))
-    changed = {}
+    changed, unknown = {}, []
     for name in _OPTIONS_OF_THE_VERDICT:
-        published = earlier.options.get(name, defaults.get(name))
+        default, value = defaults.get(name), now.get(name)
+        published = earlier.options.get(name, default)
         before = earlier.typed_options.get(name, published)
-        value = now.get(name)
         # A column that one review names and the other leaves to be recognised is no change.
         is_recognised = name in _RECOGNISED and not (before and value)
         is_in_the_lock = name in _IN_A_LOCK and context.study.lock and not value
-        if _comparable(before) != _comparable(value) and not (is_recognised or is_in_the_lock):
-            changed[name] = FromEarlier(option_text(published))
-    return changed
+        if is_recognised or is_in_the_lock:
+            continue
+        if name not in earlier.typed_options and not is_known(published) and value != default:
+            unknown.append(name)
+        elif _comparable(before) != _comparable(value):
+            # A folder of an older version may have published text that this one would not.
+            is_private = name in _WITH_TEXT and published not in (default, "patient")
+            changed[name] = FromEarlier(PRIVATE_OPTION if is_private else option_text(published))
+    return changed, tuple(unknown)
 
 
 def _lock_change(context: Context, earlier: Earlier) -> Literal["same", "other", "dropped", "new"]:
@@ -140,6 +148,12 @@ def _lock_change(context: Context, earlier: Earlier) -> Literal["same", "other",
     if context.choices.lock:
         return "new"
     return "dropped" if earlier.locks else "same"
+
+
+def _lead_of_the_test(context: Context) -> str:
+    has_roles = context.choices.lock or context.options.pass_marks
+    tests = [each for each in context.cohorts if each.is_test or not has_roles] or context.cohorts
+    return tests[0].finished.lead
 
 
 def since_earlier(context: Context) -> Iterator[Since]:
@@ -154,6 +168,7 @@ def since_earlier(context: Context) -> Iterator[Since]:
     marks, new_marks = _changed_marks(context, earlier)
     yield Since(
         FromEarlier(earlier.lead),
+        None if earlier.real_lead is None else earlier.real_lead == _lead_of_the_test(context),
         earlier.outcome,
         all(earlier.hashes.get(each.role) == each.sha256 for each in tables),
         _count_cases_before(earlier),
@@ -164,5 +179,5 @@ def since_earlier(context: Context) -> Iterator[Since]:
         (earlier.runs, max(len(lead.runs) if lead else 1, 1)),
         tuple(FromEarlier(name) for name in earlier.tests if name and find_label(name, names) is None),
         tuple(Group(level) for level in tests if find_label(level.value, list(earlier.tests)) is None),
-        _changed_options(context, earlier),
+        *_compare_options(context, earlier),
     )

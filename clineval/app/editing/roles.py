@@ -3,9 +3,10 @@
 A role is an option's name. Those of a model or a reader add whose it is, as in `predicted:Version 2`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
+from itertools import count
 from typing import Any, NamedTuple
 
 from clineval.errors import InputError
@@ -13,7 +14,6 @@ from clineval.inputs.layout.derived import cut_points
 from clineval.inputs.layout.score_columns import fit_better_elsewhere
 from clineval.inputs.recognition.profile import Profile, spoken_for
 from clineval.inputs.recognition.score_groups import labels_of, score_groups
-from clineval.inputs.starter import may_be_a_person
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label
 from clineval.options import ModelColumns, Options
@@ -182,20 +182,22 @@ def with_model_named(options: Mapping[str, Any], old: str, name: str) -> dict[st
 
 
 def as_stated(
-    edited: Mapping[str, Any], before: Mapping[str, Any], declared: Mapping[str, Any]
+    edited: Mapping[str, Any], before: Mapping[str, Any], unconfirmed: Collection[str]
 ) -> dict[str, Any]:
-    """After an edit, all that was recognised is stated, so that nothing else changes under the user's hands.
+    """After an edit, state all that was recognised, so that nothing else changes under the user's hands.
 
-    That must not declare for print a name that may be a person's. `declared` has the models that are safe.
+    To state a model would declare its name for print. So the `unconfirmed` ones are left to be recognised
+    again or, if the edit is more than recognition could repeat, are numbered.
     """
-    new = dict(edited)
-    if "models" in declared or "models" not in before:
+    new, models = dict(edited), edited.get("models", {})
+    if not any(name in unconfirmed for name in models):
         return new
-    if new.get("models") == before["models"] and not new.get("readers"):
-        return {name: value for name, value in new.items() if name != "models"}
-    for place, (name, own) in enumerate(before["models"].items(), 1):
-        if name in new.get("models", ()) and may_be_a_person(name, own.get("probabilities")):
-            new = with_model_named(new, name, f"Model {place}")
+    if len(models) > 1 and all(before["models"].get(name) == own for name, own in models.items()):
+        del new["models"]
+        return new
+    for name in (name for name in models if name in unconfirmed):
+        free = (f"Model {place}" for place in count(list(models).index(name) + 1))
+        new = with_model_named(new, name, next(each for each in free if each not in new["models"]))
     return new
 
 

@@ -83,8 +83,9 @@ def show(work: Workspace) -> dict[str, Any]:
 
 
 def _state(work: Workspace, edited: dict[str, Any], title: str) -> None:
-    declared = {**work.draft.options, **work.reading.to_save}
-    work.change(work.draft.with_options(roles.as_stated(edited, work.stated, declared)), title)
+    declared = {*work.draft.options.get("publish", ()), work.draft.options.get("lead")}
+    unconfirmed = set(work.reading.recognised.get("models", ())) - declared
+    work.change(work.draft.with_options(roles.as_stated(edited, work.stated, unconfirmed)), title)
 
 
 @action(page)

@@ -15,6 +15,7 @@ from clineval.app.pages.parts.routing import action, shown, workspace
 from clineval.app.workspace import Workspace
 from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.sections.checklist import Status, asks, every_status
+from clineval.inputs.declarations import Undeclared, list_undeclared
 from clineval.options import ChecklistAnswer
 
 page = Blueprint("report", __name__)
@@ -41,6 +42,11 @@ def _row(status: Status, answers: Mapping[str, Mapping[str, str]]) -> Row:
     )
 
 
+def _undeclared(work: Workspace) -> list[Undeclared]:
+    study, options = work.reading.study, work.options
+    return list_undeclared(study, options) if study and options else []
+
+
 @shown(page)
 def show(work: Workspace) -> dict[str, Any]:
     facts, given, package = facts_of(work), work.draft.options, work.package
@@ -53,6 +59,8 @@ def show(work: Workspace) -> dict[str, Any]:
             (checklist, [_row(each, answers) for each in own])
             for checklist, own in every_status(work.report_of(whole))
         ],
+        "undeclared": _undeclared(work),
+        "ticked": "publish" not in given,  # what the user has unticked once stays so
         "package": package,
         "disclosure": package and disclosure_blocks(package.written.disclosure),
         "failures": work.for_the_user(work.writing.problems) if work.writing else (),
@@ -69,6 +77,12 @@ def answer(work: Workspace) -> None:
     answers[key] = {part: text for part, text in typed.items() if text.strip()}
     options = {**work.draft.options, "checklist": {row: own for row, own in answers.items() if own}}
     work.change(work.draft.with_options(options), f"The answer to row {key}", continues=True)
+
+
+@action(page)
+def declare(work: Workspace) -> None:
+    ticked = [each.text for each in _undeclared(work) if each.text in request.form.getlist("text")]
+    work.set("What may be published", publish=[*work.draft.options.get("publish", ()), *ticked])
 
 
 @action(page)

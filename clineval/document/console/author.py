@@ -17,11 +17,7 @@ _DRAWN = {"pdf", "docx", "figures", "manuscript"}
 def unprintable(report: Report, disclosure: Disclosure) -> str:
     """The warning for any of the published text that the PDF and the figures can show only as codes."""
     options = report.results.options
-    answers = (text for answer in options.checklist.values() for text in answer.model_dump().values())
-    texts = [
-        *(text for each in disclosure.published.values() for text in each),
-        *(options.title, options.prefix, *options.excluded, *options.nouns.values(), *answers),
-    ]
+    texts = [text for each in disclosure.published.values() for text in each]
     if _DRAWN.isdisjoint(options.formats):
         return ""
     if not (lost := [text for text in dict.fromkeys(texts) if text and not can_be_printed(text)]):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from clineval.document.phrases import Phrase, counted, phrase, some, which_cohort, who
 from clineval.document.report import Report
+from clineval.results.published import PRIVATE_OPTION, is_known
 from clineval.results.verdict import MarkChange, option_text
 
 _LOCKS = {
@@ -23,6 +24,15 @@ def _describe_mark(change: MarkChange) -> Phrase:
     return phrase(pattern, key=f'"{change.key.text}"', before=change.before, now=change.now or 0)
 
 
+def _describe_option(name: str, now: str, before: str) -> Phrase:
+    if before == now or (before == PRIVATE_OPTION and now != option_text(None)):
+        pattern = "the option {name} has changed"
+    else:
+        pattern = "the option {name} is {now}, and was {before}"
+    now, before = ("set" if text == PRIVATE_OPTION else text for text in (now, before))
+    return phrase(pattern, name=name, now=now, before=before)
+
+
 def what_changed(report: Report) -> Iterator[Phrase]:
     """Yield a sentence for each change, starting with the marks that are now easier to meet."""
     if not (since := report.results.since):
@@ -32,8 +42,11 @@ def what_changed(report: Report) -> Iterator[Phrase]:
         yield phrase("{count} added", count=counted(since.new_marks, "pass mark was", "pass marks were"))
     if since.lock in _LOCKS:
         yield Phrase(_LOCKS[since.lock])
-    if since.lead.text != (lead := report.tests[0].lead):
-        yield phrase("{now} leads, where {before} did", now=who(lead), before=who(since.lead.text))
+    if since.has_same_lead is None:
+        yield Phrase("another model may lead: the earlier review does not name its own")
+    elif not since.has_same_lead:
+        before = who(since.lead.text) if is_known(since.lead.text) else Phrase("another model")
+        yield phrase("{now} leads, where {before} did", now=who(report.tests[0].lead), before=before)
     if since.runs[0] != since.runs[1]:
         pattern = "the model has {now}, where it had {before}"
         yield phrase(pattern, now=counted(since.runs[1], "run"), before=since.runs[0])
@@ -46,9 +59,9 @@ def what_changed(report: Report) -> Iterator[Phrase]:
         yield phrase("this review lacks {cohorts}", cohorts=some(dropped))
     if added := [which_cohort(each.name) for each in since.new_cohorts]:
         yield phrase("this review adds {cohorts}", cohorts=some(added))
-    for name, before in since.options.items():
-        value = option_text(getattr(report.results.options, name))
-        pattern = "the option {name} is {now}, and was {before}"
-        if value == before.text:  # both are withheld
-            pattern = "the option {name} may have changed"
-        yield phrase(pattern, name=name, now=value, before=before.text)
+    for name, earlier in since.options.items():
+        value = report.results.reading.options.get(name, getattr(report.results.options, name))
+        yield _describe_option(name, option_text(value), earlier.text)
+    if since.unknown_options:
+        pattern = "without the earlier review's private folder, it is not known whether {names} changed"
+        yield phrase(pattern, names=", ".join(since.unknown_options))

@@ -8,10 +8,19 @@ from clineval.document.phrases import Phrase, clauses, counted, phrase, some, wh
 from clineval.document.report import Report, Subject
 from clineval.results.findings import Finding, FindingKind
 
+_NO_SUBTRACTION = ", so that no result of under {least} patients can be read or worked out by subtraction"
+
+
+def _takes_in_larger(report: Report, finding: Finding) -> bool:
+    return finding.numbers.get("largest", 0) >= report.results.options.min_patients
+
 
 def _whole(report: Report, finding: Finding, groups: Phrase) -> Phrase:
+    pattern = "{groups} of under {least} patients {verb} withheld ({cases})"
+    if _takes_in_larger(report, finding):
+        pattern = "{groups} {verb} withheld ({cases})" + _NO_SUBTRACTION
     return phrase(
-        "{groups} of under {least} patients {verb} withheld ({cases})",
+        pattern,
         groups=groups,
         least=report.results.options.min_patients,
         verb="is" if finding.numbers["groups"] == 1 else "are",
@@ -20,8 +29,11 @@ def _whole(report: Report, finding: Finding, groups: Phrase) -> Phrase:
 
 
 def _of_raters(report: Report, finding: Finding, noun: str, plural: str) -> Phrase:
+    pattern = "results of {raters} that rest on under {least} patients are withheld in {groups}"
+    if _takes_in_larger(report, finding):
+        pattern = "results of {raters} are withheld in {groups}" + _NO_SUBTRACTION
     return phrase(
-        "results of {raters} that rest on under {least} patients are withheld in {groups}",
+        pattern,
         raters=some([who(name) for name in finding.names], 3),
         least=report.results.options.min_patients,
         groups=counted(finding.numbers["groups"], noun, plural),

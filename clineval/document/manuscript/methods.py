@@ -16,13 +16,12 @@ from clineval.version import __version__
 def _measures(report: Report, cite: Citations) -> Iterator[str]:
     results, computed = report.results, report.results.computed
     if results.options.unit != "case":
-        whose = (
-            "each patient" if results.options.unit == "patient" else f'each value of "{results.options.unit}"'
+        combined = (
+            "patient were combined into one case"
+            if results.options.unit == "patient"
+            else "case were combined"
         )
-        yield (
-            f"The records of {whose} were combined into one case, by their mean probabilities or commonest "
-            "diagnosis."
-        )
+        yield f"The records of each {combined}, by their mean probabilities or commonest diagnosis."
     if not results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
         if "fleiss_kappa" in computed:

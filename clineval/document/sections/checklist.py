@@ -10,6 +10,7 @@ from clineval.document.sections import anchor_of, check_sections, is_printed
 from clineval.document.sections.parts.exhibits import EXHIBITS
 from clineval.errors import InputError, did_you_mean
 from clineval.options import ChecklistAnswer, Options
+from clineval.results.finished import FinishedResults
 from clineval.templates import (
     Checklist,
     ChecklistRow,
@@ -17,6 +18,7 @@ from clineval.templates import (
     Template,
     bundled_checklists,
     load_checklist,
+    load_template,
 )
 
 _ANSWER, _TO_COMPLETE = "In the manuscript, or the answer", "[To complete]"
@@ -80,10 +82,23 @@ def _worded(answer: ChecklistAnswer) -> str:
     return "\n".join(opening + text.strip() for opening, text in parts.items() if text and text.strip())
 
 
+def _answered_under(answers: Mapping[str, ChecklistAnswer], key: str, same_as: str) -> str:
+    """Return the key of a row's answer. A blank one counts as none, and cannot hide that of `same_as`."""
+    return next((each for each in (key, same_as) if each in answers and _worded(answers[each])), "")
+
+
 def _answer(answers: Mapping[str, ChecklistAnswer], key: str, same_as: str) -> str:
-    """A blank answer counts as none, so that it cannot hide the one under `same_as`."""
-    worded = (_worded(answers[each]) for each in (key, same_as) if each in answers)
-    return next(filter(None, worded), "")
+    found = _answered_under(answers, key, same_as)
+    return found and _worded(answers[found])
+
+
+def printed_answers(results: FinishedResults) -> dict[str, ChecklistAnswer]:
+    """Return the answers that the template prints. The others may be meant for another, and are not sent."""
+    answers, template = results.options.checklist, load_template(results.options.template)
+    has_a_place = "checklist" in template.section_names or "docx" in results.options.formats
+    checklists = map(load_checklist, template.checklists if has_a_place and results.has_reference else ())
+    keys = {_answered_under(answers, each.key(row), row.same_as) for each in checklists for row in each.rows}
+    return {key: answer for key, answer in answers.items() if key in keys}
 
 
 @lru_cache(maxsize=1)

@@ -34,8 +34,8 @@ def _cases(report: Report, cite: Citations) -> Iterator[str]:
     else:
         if options.unit != "case":
             yield (
-                f'The records with one value of "{options.unit}" were combined into one case, from the mean '
-                "of their probabilities or their commonest diagnosis."
+                "The records of each case were combined, from the mean of their probabilities or their "
+                "commonest diagnosis."
             )
         if size.patients < size.cases:
             yield "Each case was scored, and the cases of one patient were kept together in all resampling."

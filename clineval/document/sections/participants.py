@@ -49,7 +49,7 @@ def _characteristic_rows(
             each.pooled or Share(0, report.results.cohort_of(each.group).size.cases) for each in by_cohort
         )
         cells = (share_cell(report, each, percent=True) for each in pooled)
-        yield [f"Levels of under {report.results.options.min_patients} patients", *cells]
+        yield ["Withheld levels together", *cells]
 
 
 def characteristics(report: Report) -> Table:
@@ -71,7 +71,11 @@ def characteristics(report: Report) -> Table:
     scored = " with a reference diagnosis" if results.has_reference else ""
     caption = f"Counts and any percentages are of the cases{scored}."
     if any(each.pooled or each.has_withheld_quartiles for each in results.characteristics):
-        caption += " What could point to a single patient is withheld, and small levels are counted together."
+        caption += (
+            " What could point to a single patient is withheld. Levels of under "
+            f"{results.options.min_patients} patients are counted together, and with the next smallest if "
+            "they are still too few."
+        )
     return Table(
         "characteristics", "Characteristics of the cases", [Column("", "left"), *columns], rows, caption
     )

@@ -138,7 +138,7 @@ def _subjects(report: Report) -> list[Subject]:
 
 def _left_out(report: Report, subject: Subject) -> str:
     few = [size.cases for group, size in subject.cohort.doctors.items() if group not in _doctors(subject)]
-    pattern = "left out{where} for having seen too few patients: {doctors}, with {cases}."
+    pattern = "left out{where} for having seen the fewest patients: {doctors}, with {cases}."
     where = phrase(" in {cohort}", cohort=which_cohort(subject.cohort.name)) if subject.cohort.name else ""
     return (
         report.say(pattern, where=where, doctors=counted(len(few), "doctor"), cases=counted(sum(few), "case"))

@@ -5,6 +5,7 @@ from typing import Any
 
 from clineval.document.blocks import Block, Cell, Column, Heading, Paragraph, Subhead, Table
 from clineval.document.report import Report
+from clineval.results.published import PRIVATE_OPTION
 from clineval.version import software_versions
 
 _MOST_ITEMS = 40
@@ -28,16 +29,15 @@ def _plain(value: Any) -> str:
 
 def blocks(report: Report) -> Iterator[Block]:
     reading, options = report.results.reading, report.results.reading.options
-    unlisted = (
-        ["checklist", "title", "excluded"]
-        if report.results.has_reference
-        else ["checklist", "title", "excluded", "primary_metric"]
-    )
-    parts: dict[str, Mapping[str, Any]] = {
-        "SHA-256 of the data": reading.hashes,
-        "Columns used": reading.columns_used,
-        "Settings": {name: value for name, value in options.items() if name not in unlisted and value != {}},
+    unlisted = ["checklist", "title", "excluded"]
+    if not report.results.has_reference:
+        unlisted.append("primary_metric")
+    settings = {
+        name: value
+        for name, value in options.items()
+        if name not in unlisted and value not in ({}, PRIVATE_OPTION)
     }
+    parts: dict[str, Mapping[str, Any]] = {"SHA-256 of the data": reading.hashes, "Settings": settings}
     rows: list[list[Cell] | Subhead] = []
     for subhead, entries in parts.items():
         if entries:
@@ -55,5 +55,6 @@ def blocks(report: Report) -> Iterator[Block]:
         "Data and settings of the software",
         columns,
         rows,
-        "Settings that are not listed have their defaults.",
+        "Settings that name files, columns or their values are kept by the authors. Any other that is not "
+        "listed has its default.",
     )

@@ -23,7 +23,8 @@ def with_calls(
         named = [
             name for name in named if not suggests(name, "aided") and not name.startswith(options.readers)
         ]
-        return log.choose(options, predicted=named[0]) if len(named) == 1 else options
+        if len(named) < 2:
+            return log.choose(options, predicted=named[0]) if named else options
     if len(named) > 1:
         return _with_several(calls, named, options, log)
     # Numbers are labels that a column such as sex shares too.

@@ -1,0 +1,71 @@
+"""Find whole names of people, and identifiers of the study's cases, inside other text."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from clineval.labels import fold
+
+_LONGEST = 120  # characters of a name or an identifier that is sought
+_OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
+
+
+def name_key(text: str) -> str:
+    """Return a name's letters and digits, so that Dr_Okafor is Dr. Okafor."""
+    return "".join(filter(str.isalnum, fold(text)))
+
+
+def _is_one_word(left: str, right: str) -> bool:
+    """Scripts without letter case may have no spaces either, so each of their characters stands alone."""
+    are_cased = all(each.islower() or each.isupper() for each in (left, right))
+    return (left + right).isdigit() or (are_cased and not (left.islower() and right.isupper()))
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield each stretch of whole words, from the left and the longest first."""
+    breaks = [place for place, pair in enumerate(pairwise(text), 1) if not _is_one_word(*pair)]
+    edges = [0, *breaks, len(text)] if text else []
+    for first, start in enumerate(edges[:-1]):
+        for end in reversed(edges[first + 1 : first + _LONGEST]):
+            if end - start <= _LONGEST and text[start].isalnum() and text[end - 1].isalnum():
+                yield start, end
+
+
+class Names:
+    def __init__(self, people: Iterable[str], identifiers: Iterable[Any] = ()) -> None:
+        """`identifiers` are arrays. A code such as A or R1 names nobody, but one Chinese character may."""
+        keys = (key for key in map(name_key, people) if not _OUR_OWN.fullmatch(key))
+        self._people = {key for key in keys if sum(map(str.isalpha, key)) > 1 or not key.isascii()}
+        self._columns = list(identifiers)
+
+    @cached_property
+    def _identifiers(self) -> set[str]:
+        texts = {str(value).strip().lower() for column in self._columns for value in column.tolist()}
+        # A slide is also known without the ending of its file, and 4471923.0 as a whole number.
+        return texts | {text.rpartition(".")[0] for text in texts if "." in text}
+
+    def is_person(self, text: str) -> bool:
+        return bool(self._people) and name_key(text) in self._people
+
+    def _is_identifier(self, text: str) -> bool:
+        """A year, a row's number or a gene such as p53 is too ordinary to point to anyone."""
+        if text.isdecimal():
+            is_distinctive = len(text) >= 5 and (text[0] == "0" or int(text) > len(self._identifiers))
+        else:
+            is_distinctive = len(text.encode()) >= (5 if text.isalpha() else 4)
+        return is_distinctive and text.lower() in self._identifiers
+
+    def stand_in(self, text: str) -> bool:
+        """Tell whether the text holds a person's whole name."""
+        return bool(self._people) and any(self.is_person(text[start:end]) for start, end in _spans(text))
+
+    def replace(self, text: str, by: Callable[[str], str]) -> str:
+        """Replace each name and identifier, and leave all else as it was typed."""
+        parts, done = [], 0
+        for start, end in _spans(text):
+            if start >= done and (self.is_person(found := text[start:end]) or self._is_identifier(found)):
+                parts += [text[done:start], by(found)]
+                done = end
+        return "".join(parts) + text[done:]
