@@ -29,7 +29,7 @@ OUR_WORDS = {
     *(word for kind in (keys.NamedView, keys.Role, Direction, Verdict) for word in get_args(kind)),
 }
 RUN_AND_FOLD = ("run", "fold")  # what the results call those columns
-_A_NAME = "With the name of a reader or a doctor"
+_A_NAME = "With the name of a reader, a doctor or an undeclared rater"
 # A level with as many digits as a date or a record number may be one family's, or one day's list.
 _MANY_DIGITS, _FEWEST_WITH_MANY_DIGITS = 6, 20
 _YEARS = (1900, 2100)
@@ -59,7 +59,7 @@ class Rules:
         """Tell whether a label is declared, or is shared by enough patients."""
         classes, key = self._study.cases.classes, label_key(label)
         if (place := find_label(label, classes)) is not None:
-            return classes[place] not in self._rare
+            return classes[place] not in self._rare or classes[place] in OUR_WORDS
         patients = self._study.origins.patients_by_label.get(key, 0)
         return key in self._declared or patients >= max(self._least, FEWEST_FOR_A_LABEL)
 
@@ -92,14 +92,14 @@ class Rules:
 
     def choice(self, heading: str, noun: Noun, text: str) -> str:
         """Judge text that the user chose to show, which only a person's name withholds."""
-        objection = _A_NAME if self._people.stand_in(text) else ""
+        objection = _A_NAME if self._possible_people.stand_in(text) else ""
         return text and self._ledger.judge(heading, noun, label_key(text), text, objection)
 
     def _objection_to_level(self, column: str, text: str) -> str:
         source = self._study.columns_used.get(column, column) if column in RUN_AND_FOLD else column
         if label_key(source) in self._columns_of_people or suggests(source, "people"):
             return "In a column of people"
-        if self._people.stand_in(text):
+        if self._possible_people.stand_in(text):
             return _A_NAME
         least = self._least
         if sum(map(str.isdigit, text)) >= _MANY_DIGITS and column != "run":  # a seed is any number
@@ -112,7 +112,8 @@ class Rules:
         if text in (MISSING_LEVEL, MIXED_LEVEL, keys.ALL_LEVELS):
             return text
         key, objection = (label_key(column), label_key(text)), self._objection_to_level(column, text)
-        return self._ledger.judge(f"Values of {column}", "level", key, text, objection)
+        whose = self.heading(column) if column in self._study.cases.factors else column
+        return self._ledger.judge(f"Values of {whose}", "level", key, text, objection)
 
     def has_safe_quartiles(self, column: str) -> bool:
         """Tell whether a column's numbers are too small for dates or record numbers, or are released."""
@@ -151,7 +152,9 @@ class Rules:
         whole, factors = BETWEEN_TEXTS.join(condition.texts), list(self._study.cases.factors)
         if all(map(self._ledger.is_released, condition.texts)):
             is_shown = True
-        elif (place := find_label(condition.column, factors)) is None or self._people.stand_in(whole):
+        elif (place := find_label(condition.column, factors)) is None or self._possible_people.stand_in(
+            whole
+        ):
             is_shown = False
         elif self._study.cases.factors[factors[place]].numbers is not None:
             is_shown = self.has_safe_quartiles(factors[place])

@@ -31,10 +31,12 @@ def list_undeclared(study: Study, options: Options) -> list[Undeclared]:
         for name, patients in zip(cases.classes, _patients_by_class(cases).tolist(), strict=True)
         if patients < least and label_key(name) not in declared
     ]
+    # Raters and classes may both be numbered, and one text has one form throughout the results.
+    published = set(cases.classes) - {each.text for each in found}
     found += [
         Undeclared("rater", model.name, int(np.count_nonzero(np.bincount(cases.patient[model.given]))))
         for model in cases.with_role("model")
-        if not _is_declared_model(model.name, study, options)
+        if model.name not in published and not _is_declared_model(model.name, study, options)
     ]
     return [each for each in found if label_key(each.text) not in released]
 

@@ -159,8 +159,8 @@ class MarkedStudy:
         if self.chance():
             self.table["owner"] = self._levels(first, f"with {surname.upper()}", self.mark())
             self.add(self.one_of("by", "characteristics"), "owner")
-        self.options["title"] = f"A study by {surname}"
-        self.options["checklist"] = {"8b": f"The slides were read by {first}."}
+        self.options["title"] = f"A study by {self.readers[1].upper()}"
+        self.options["checklist"] = {"8b": f"{first} read the slide {self.table[self.case].iloc[3]}."}
         return {name: self.calls(remarks=True) for name in self.readers}
 
     def _wide(self):
@@ -185,6 +185,9 @@ class MarkedStudy:
         """Some or all of the readers are forgotten."""
         calls, who, said = self._panel() | {"AI": self.calls()}, self.header("who"), self.header("said")
         self.options |= {"rater": who, "predicted": said, "readers": self.readers[: self.rng.integers(2)]}
+        # What the authors write is as typed, but for those whom they listed as readers.
+        self.options["title"] = f"A study by {' and '.join([*self.options['readers'], 'others'])}"
+        del self.options["checklist"]
         return self.save(
             pd.concat(self.table.assign(**{who: name, said: each}) for name, each in calls.items())
         )

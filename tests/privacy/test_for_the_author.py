@@ -47,15 +47,20 @@ def test_the_list_and_the_key(report):
     said = report("out", "--where", "note!=Rossi left")
     kept = Path("out/private/published.txt").read_text("utf-8")
     assert kept.strip() in said
+    strike = "Strike out whatever could point to a person, and release the rest with:"
     assert " ".join(kept.split()) == (
         "Your text in the files outside private/. Read it before you send them "
-        "- Classes: Colon | Lung | Breast - Columns: site | note | truth | predicted - Values of site: Bursa "
+        "- Classes: Colon | Lung | Breast - Columns: site "
         "Withheld. private/withheld.xlsx has the whole key "
-        "- Results of under 5 patients: site=Konya (2 patients). To release: --min-patients 2 "
-        '- Written by readers alone, for under 5 patients: "ask Novak" is (withheld label 1), '
-        '"ask Yildiz" is (withheld label 2). To release the first: --publish "ask Novak" '
-        '- Not known to be shared by 5 patients: "Rossi left" is (withheld level 1). '
-        'To release: --publish "Rossi left"'
+        'Rare labels that you have not declared: "ask Novak" is (withheld label 1), '
+        f'"ask Yildiz" is (withheld label 2). {strike} --publish "ask Novak | ask Yildiz" '
+        "Results of under 5 patients: site=Konya (2 patients). To release: --min-patients 2 "
+        "Results from which subtraction would give those of under 5 patients: site=Bursa (27 patients). "
+        "To release: --min-patients 2 "
+        f'Conditions of where: "note!=Rossi left" is selection criterion 1. {strike} '
+        '--publish "note!=Rossi left" '
+        "Or declare those labels and models in the study file, above any [section]: "
+        'publish = ["ask Novak", "ask Yildiz"]'
     )
     key = pd.read_excel("out/private/withheld.xlsx", engine="openpyxl").set_index("In the report")
     assert key.loc["(withheld label 2)", ["In the input", "To publish it"]].tolist() == [
@@ -82,7 +87,7 @@ def test_python_logs_the_list_and_shows_the_user_their_own_data(tmp_path, caplog
         TABLE.drop(columns="Okafor"), by="site", where="note!=Rossi left", replicates=20
     )
     result.report(tmp_path, formats=[])
-    assert '"Rossi left" is (withheld level 1)' in caplog.text
+    assert '"note!=Rossi left" is selection criterion 1' in caplog.text
     assert "note is Rossi left" in str(result) and "Konya" in str(result)
 
 
@@ -100,7 +105,9 @@ def test_diff_sees_a_change_behind_a_placeholder(report):
     report("new", "--where", "note!=Sato left")
     assert 'where ["note!=Rossi left"] ["note!=Sato left"]' in " ".join(run("diff", "old", "new").split())
     Path("old/private/study.toml").unlink()
-    assert "Changed options" not in run("diff", "old", "new")
+    said = " ".join(run("diff", "old", "new").split())
+    assert "Changed options" not in said and "Nothing changed" not in said
+    assert "Not compared, since private/study.toml is not in both folders: where, by." in said
 
 
 def test_diff_matches_placeholders_by_what_they_stand_for(report):
@@ -118,7 +125,7 @@ def test_init_does_not_declare_a_possible_person_a_model(readers, tmp_path):
     run("init", tmp_path / "a.csv", "-o", tmp_path / "study.toml")
     run("report", tmp_path / "study.toml", "-o", tmp_path / "out", "--replicates", "20", "--formats", "text")
     raters = set(pd.read_csv(tmp_path / "out/results.csv")["rater"])
-    assert "okafor" not in raters and raters >= {"vit", "Model 1" if readers else "Rater 1"}
+    assert "okafor" not in raters and raters >= {"Rater 1", "Rater 2"}
 
 
 STOPPED = """

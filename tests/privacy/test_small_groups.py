@@ -30,7 +30,9 @@ def characteristics(published):
 
 
 def test_the_file_is_the_part_of_tidy_that_is_about_enough_patients(tmp_path):
-    result = clineval.evaluate(TABLE.assign(site=SITES), by="site", replicates=20, formats=[])
+    result = clineval.evaluate(
+        TABLE.assign(site=SITES), by="site", replicates=20, formats=[], publish="kidney"
+    )
     own, sent = (
         result.tidy(),
         pd.read_csv(result.report(tmp_path) / "results.csv", keep_default_na=False, dtype=str),
@@ -41,8 +43,8 @@ def test_the_file_is_the_part_of_tidy_that_is_about_enough_patients(tmp_path):
         sent["conf_low"].replace("", "nan").map(float), own.loc[~is_small, "conf_low"]
     )
     assert "site=C" not in (tmp_path / "record.json").read_text()
-    assert "site=C" in (result.report(tmp_path, min_patients=4) / "results.csv").read_text()
-    assert "site=D" not in (tmp_path / "results.csv").read_text()
+    assert "site=C" not in (result.report(tmp_path, min_patients=4) / "results.csv").read_text(), "it hides D"
+    assert "site=D" in (result.report(tmp_path, min_patients=3) / "results.csv").read_text()
 
 
 def test_small_subgroups_are_counted():
@@ -53,22 +55,22 @@ def test_small_subgroups_are_counted():
     assert characteristics(published)[:3] == [
         ["A", "30 (50.0%)"],
         ["B", "23 (38.3%)"],
-        ["Levels of under 5 patients", "7 (11.7%)"],
+        ["Withheld levels together", "7 (11.7%)"],
     ]
 
 
 def test_patients_count_and_not_their_slides():
     table = TABLE.assign(site=["A"] * 50 + ["B"] * 10, patient=[*range(50), *[50, 51] * 5])
-    assert set(gated(table, by="site")[0].estimates.frame()["group"]) == {"", "site=A", "site=(all)"}
+    assert set(gated(table, by="site")[0].estimates.frame()["group"]) == {"", "site=(all)"}
 
 
 def test_a_level_may_be_small_in_one_cohort_alone():
     table = TABLE.assign(site=["A"] * 30 + ["B"] * 30, sex=["F", "M"] * 15 + ["F"] * 27 + ["M", "M", None])
     assert characteristics(gated(table, cohort="site", characteristics="sex")[0])[:4] == [
-        ["F", "15 (50.0%)", "27 (90.0%)"],
+        ["F", "15 (50.0%)", "withheld"],
         ["M", "15 (50.0%)", "withheld"],
         ["(missing)", "0 (0.0%)", "1 (3.3%)"],
-        ["Levels of under 5 patients", "0 (0.0%)", "2 (6.7%)"],
+        ["Withheld levels together", "0 (0.0%)", "29 (96.7%)"],
     ]
 
 
@@ -80,7 +82,7 @@ def test_quartiles_need_five_patients_with_a_value():
 
 def test_a_small_cohort_is_left_out_with_its_diagnoses():
     table = TABLE.assign(site=["A"] * 59 + ["B"], truth=[*TABLE["truth"][:59], "thymus"])
-    published, _ = gated(table, cohort="site", pass_marks={"accuracy": 0.5})
+    published, _ = gated(table, cohort="site", pass_marks={"accuracy": 0.5}, publish="kidney")
     assert [each.name for each in published.cohorts] == ["A"] and len(published.pass_marks) == 1
     assert published.reading.flow[-1].title == "Left out, in a cohort of under 5 patients"
     assert (published.size.cases, "thymus" in str(characteristics(published))) == (59, False)
@@ -117,7 +119,9 @@ def test_a_reader_may_have_read_too_few_of_a_subgroup():
     published, _ = gated(table, readers=["dr0", "dr1"], by="site")
     rows = published.estimates.frame().query("group == 'site=B'")
     assert {"model", "Reader 2"} <= set(rows["rater"]) and "Reader 1" not in {*rows["rater"], *rows["versus"]}
-    assert "Results of Reader 1 that rest on under 5 patients are withheld in 1 subgroup." in said_in(
+    assert "readers" not in {*rows["rater"], *rows["versus"]}, "their mean would give Reader 1's away"
+    assert "Reader 1" not in set(published.estimates.frame().query("group == 'site=A'")["rater"])
+    assert "Results of Reader 1 are withheld in 2 subgroups, so that no result of under 5" in said_in(
         published, "subgroups"
     )
 
@@ -126,26 +130,85 @@ def test_a_measure_may_apply_to_too_few_of_a_subgroup():
     table = simulated(SIZE).assign(site=["A"] * 30 + ["B"] * 30)
     table.loc[33:, COLUMNS] = np.nan
     published, disclosure = gated(table, by="site", metrics=["accuracy", "brier"])
-    assert set(published.estimates.frame().query("group == 'site=B'")["metric"]) == {"accuracy"}
-    assert [each.text for each in disclosure.withheld] == ["some of model in site=B (3 patients)"]
-    assert "Results of the model that rest on under 5 patients are withheld" in said_in(
-        published, "subgroups"
-    )
+    rows = published.estimates.frame()
+    assert set(rows.loc[rows["metric"] == "brier", "group"]) == {""}
+    assert {"site=A", "site=B"} <= set(rows.loc[rows["metric"] == "accuracy", "group"])
+    assert [each.text for each in disclosure.withheld] == [
+        "model in site=B (3 patients)",
+        "model in site=A (30 patients)",
+    ]
+    assert "Results of the model are withheld in 2 subgroups" in said_in(published, "subgroups")
 
 
 def test_no_difference_is_from_a_subgroup_of_which_the_model_had_too_few():
     table = TABLE.assign(site=["A"] * 30 + ["B"] * 30)
     long = pd.concat([table.assign(model="m1"), table[:33].assign(model="m2")])
-    rows = gated(long, by="site")[0].estimates.frame()
+    rows = gated(long, by="site", publish="m1 | m2")[0].estimates.frame()
     assert set(rows.loc[rows["group"] == "site=A - site=B", "rater"]) == {"m1"}
 
 
-def test_a_fold_of_one_patient_has_neither_name_nor_results():
+def test_a_fold_of_one_patient_has_neither_name_nor_results_and_takes_the_next_smallest_with_it():
     published, _ = gated(TABLE.assign(fold=["1", "2"] * 29 + ["1", "Okafor"]))
-    assert set(published.estimates.frame()["group"]) == {"", "fold=1", "fold=2"}
+    assert set(published.estimates.frame()["group"]) == {"", "fold=1"}
     rows = printed(tables_in(published, "runs")["Results of each fold"])
-    assert [row[0] for row in rows[:3]] == ["Fold 1", "Fold 2", "Mean of 3 folds"]
-    assert "withheld in 1 fold or run" in said_in(published, "runs")
+    assert [row[0] for row in rows] == ["Fold 1", "Pooled"], "the mean and range of folds would give it away"
+    assert "withheld in 2 folds or runs, so that no result of under 5" in said_in(published, "runs")
+
+
+def test_the_one_patient_over_90_cannot_be_had_by_subtraction():
+    table = TABLE.assign(age=[95, *[40] * 19, *[70] * 40], hiv=["Positive"] * 2 + ["Negative"] * 58)
+    published, _ = gated(table, by="age:50,90", characteristics="hiv")
+    rows = published.estimates.frame().set_index("group")
+    assert set(rows.index) == {"", "age group=50 to <90", "age group=(all)"}
+    assert np.isnan(rows.loc["age group=(all)", "estimate"]), "the test compared a group that is withheld"
+    assert {place.group.name for place in published.matrices} == {"", "50 to <90"}
+    assert [row for row in characteristics(published) if len(row) == 2][:3] == [
+        ["50 to <90", "40 (66.7%)"],
+        ["Withheld levels together", "20 (33.3%)"],
+        ["Withheld levels together", "60 (100.0%)"],
+    ]
+    assert said_in(published, "subgroups").startswith(
+        "2 subgroups by age group are withheld (20 cases), so that no result of under 5 patients can be read "
+        "or worked out by subtraction."
+    )
+
+
+def test_a_few_blanks_keep_their_count_but_have_no_results_by_subtraction():
+    published, _ = gated(TABLE.assign(sex=["F"] * 30 + ["M"] * 28 + [None] * 2), by="sex")
+    assert characteristics(published)[:3] == [
+        ["F", "30 (50.0%)"],
+        ["M", "28 (46.7%)"],
+        ["(missing)", "2 (3.3%)"],
+    ]
+    assert shown_groups(published) == {"sex=F"}
+
+
+def shown_groups(published):
+    groups = published.estimates.frame()["group"]
+    return {group for group in groups if group and " - " not in group and "(all)" not in group}
+
+
+@pytest.mark.parametrize(
+    ("second", "shown"),
+    [
+        (["x"] * 21 + ["y"] * 39, set()),  # x is A and one patient
+        (["x"] * 41 + ["y"] * 19, set()),  # x is A, B and one patient
+        (["x"] * 20 + ["y"] * 40, {"ward=x", "ward=y"}),
+        (["x"] * 25 + ["y"] * 35, {"ward=x", "ward=y"}),
+    ],
+)
+def test_two_columns_that_differ_by_a_few_patients(second, shown):
+    table = TABLE.assign(site=["A"] * 20 + ["B"] * 20 + ["C"] * 20, ward=second)
+    assert shown_groups(gated(table, by=["site", "ward"])[0]) == {"site=A", "site=B", "site=C"} | shown
+
+
+def test_a_doctor_of_two_patients_is_not_all_that_the_compared_doctors_leave():
+    doctors = ["Novak"] * 50 + ["Okafor"] * 45 + ["Rossi"] * 43 + ["Sato"] * 2
+    table = simulated(140).assign(doctor=doctors)
+    table.loc[::3, "truth"] = None
+    published, _ = gated(table, referred_by="doctor", metrics=[])
+    rows = published.estimates.frame().query("metric == 'referral_rate' and group != ''")
+    assert sorted(rows["denominator"]) == [45, 50]
 
 
 @pytest.mark.parametrize("template", ["tripod", "reader-study", "internal-review"])

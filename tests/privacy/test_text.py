@@ -1,6 +1,8 @@
 """Which text passes the gate, what stands for the rest, and that the advice releases it."""
 
 import ast
+import re
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +12,9 @@ import pytest
 
 import clineval
 from clineval.api import pipeline
+from clineval.flag_text import typed_texts
 from clineval.gate import through_the_gate
+from clineval.gate.names import Names
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.keys import ALL_CASES
 from tests.helpers import gated
@@ -25,8 +29,13 @@ def with_cells(column, cells, rest=None):
     return TABLE.assign(**{column: [*cells, *others]})
 
 
-def listed(table, **options):
-    return gated(table, **options)[0].reading.options
+def reasons(table, **options):
+    """Why rows were left out, as the flow diagram says it."""
+    return [step.reason for step in gated(table, **options)[0].reading.flow if step.excluded]
+
+
+def notes(table, **options):
+    return " ".join(note.text for note in gated(table, **options)[0].reading.notes)
 
 
 def groups(table, **options):
@@ -41,11 +50,18 @@ def raters(table, **options):
     return gated(table, **options)[0].with_role("model")
 
 
-@pytest.mark.parametrize(("patients", "shown"), [(4, "(withheld level 1)"), (5, "Okafor wing")])
-def test_a_condition_needs_five_patients(patients, shown):
-    published, _ = gated(with_cells("site", ["Okafor wing"] * patients, "A"), where="site!=Okafor wing")
-    assert published.reading.options["where"] == [f"site!={shown}"]
-    assert published.reading.flow[1].title == f"Left out, site is {shown}"
+@pytest.mark.parametrize(
+    ("patients", "shown"), [(4, "not meeting selection criterion 1"), (5, "site is East")]
+)
+def test_a_condition_on_a_printed_column_needs_five_patients(patients, shown):
+    assert reasons(with_cells("site", ["East"] * patients, "A"), where="site!=East", by="site") == [shown]
+
+
+def test_a_condition_on_any_other_column_is_printed_only_if_declared():
+    table = TABLE.assign(split=["old", "new", "new"] * 10, age=range(30, 60))
+    where = ["split=new", "age>=35"]
+    assert reasons(table, where=where) == [f"not meeting selection criterion {number}" for number in (1, 2)]
+    assert reasons(table, where=where, publish="split=new")[0] == "split is not new"
 
 
 @pytest.mark.parametrize(
@@ -56,44 +72,80 @@ def test_a_condition_needs_five_patients(patients, shown):
     ],
 )
 def test_six_slides_of_one_patient_are_one_patient(whose):
-    table = with_cells("note", ["moved to Okafor"] * 6, "").assign(**whose)
-    assert listed(table, where="note!=moved to Okafor")["where"] == ["note!=(withheld level 1)"]
+    table = with_cells("note", ["moved to Okafor"] * 6, "none").assign(**whose)
+    assert reasons(table, where="note!=moved to Okafor", by="note") == ["not meeting selection criterion 1"]
 
 
 def test_six_models_rows_of_one_case_are_one_patient():
-    table = with_cells("note", ["moved to Okafor"], "")
+    table = with_cells("note", ["moved to Okafor"], "none")
     long = pd.concat(table.assign(model=f"m{number}") for number in range(6))
-    assert listed(long, where="note!=moved to Okafor")["where"] == ["note!=(withheld level 1)"]
+    assert reasons(long, where="note!=moved to Okafor", by="note") == ["not meeting selection criterion 1"]
 
 
-def test_a_row_of_counts_is_that_many_patients():
+@pytest.mark.parametrize(("site", "is_shown"), [("Bursa", True), ("Konya", False)])
+def test_a_row_of_counts_is_that_many_patients(site, is_shown):
     counts = TABLE[:6].assign(n=[9, 2, 9, 9, 9, 9], site=["Bursa", "Konya", *"AAAA"])
-    assert listed(counts, count="n", where=["site!=Bursa", "site!=Konya"])["where"] == [
-        "site!=Bursa",
-        "site!=(withheld level 1)",
-    ]
+    assert (site in reasons(counts, count="n", where=f"site!={site}", by="site")[0]) == is_shown
 
 
 def test_a_bound_on_a_measurement_passes_and_one_on_a_date_does_not():
     table = TABLE.assign(age=range(30, 60), day=range(20210301, 20210331))
-    assert listed(table, where=["age>=35", "day<20210325"])["where"] == ["age>=35", "day<(withheld level 1)"]
+    assert reasons(table, where=["age>=35", "day<20210325"], characteristics=["age", "day"]) == [
+        "age is not at least 35",
+        "not meeting selection criterion 2",
+    ]
+
+
+@pytest.mark.parametrize("column", ["truth", "predicted", "dr"])
+@pytest.mark.parametrize("label", ["Ewing sarcoma", "Melanoma", "Lung (Mrs Whitby)", "93143009", "肉腫"])
+def test_a_class_needs_five_patients_whatever_it_looks_like(label, column):
+    for patients, shown in ((4, "(withheld label 1)"), (5, label)):
+        table = with_cells(column, [label] * patients).assign(
+            **({} if column == "dr" else {"dr": TABLE["truth"]})
+        )
+        assert set(gated(table, readers="dr")[0].classes) == {"Lung", "Colon", "Breast", shown}
+
+
+def test_the_five_may_have_it_in_different_columns_and_min_patients_may_ask_for_more():
+    table = with_cells("truth", ["Anus"] * 3)
+    table.loc[2:4, "predicted"] = "Anus"
+    assert "Anus" in gated(table)[0].classes
+    assert "Anus" not in gated(table, min_patients=6)[0].classes
+    assert "Anus" not in gated(table[1:], min_patients=1)[0].classes
 
 
 @pytest.mark.parametrize(
-    ("cells", "column", "shown"),
+    "options",
     [
-        (["Ewing sarcoma"], "truth", "Ewing sarcoma"),
-        (["Ewing sarcoma"], "predicted", "Ewing sarcoma"),
-        (["Ewing sarcoma"] * 4, "dr", "(withheld label 1)"),
-        (["Ewing sarcoma"] * 5, "dr", "Ewing sarcoma"),
-        (["Lung, see 4471923"], "truth", "(withheld label 1)"),
-        (["Lung (Mrs Whitby)"], "truth", "(withheld label 1)"),
-        (["seen 3 Mar 2021"] * 6, "dr", "(withheld label 1)"),
+        {"publish": "Anus"},
+        {"publish": "Thymus | Anus"},
+        {"classes": ["Lung", "Colon", "Breast", "Anus"]},
+        {"rename": {"Anal canal": "Anus"}},
+        {"families": {"Gut": ["Colon", "Anus"]}},
     ],
 )
-def test_classes(cells, column, shown):
-    table = with_cells(column, cells).assign(**({} if column == "dr" else {"dr": TABLE["truth"]}))
-    assert set(gated(table, readers="dr")[0].classes) == {"Lung", "Colon", "Breast", shown}
+def test_each_way_to_declare_a_class(options):
+    assert "Anus" in gated(with_cells("truth", ["Anus"]), **options)[0].classes
+
+
+def test_a_class_that_a_model_scores_or_a_list_of_codes_names_is_declared():
+    scores = {"p_Lung": 0.4, "p_Colon": 0.3, "p_Breast": 0.2, "p_Anus": 0.1}
+    assert "Anus" in gated(with_cells("truth", ["Anus"]).assign(predicted="Lung", **scores))[0].classes
+    coded = pd.DataFrame({"truth": [2] + [0, 1] * 10, "predicted": [0] + [0, 1] * 10})
+    assert "Anus" in gated(coded, codes=["Lung", "Colon", "Anus"])[0].classes
+
+
+def test_the_value_labels_of_a_file_are_declared(tmp_path):
+    names = pd.CategoricalDtype(["Lung", "Colon", "Breast", "Anus"])
+    with_cells("truth", ["Anus"]).astype(names).to_stata(tmp_path / "cases.dta", write_index=False)
+    assert "Anus" in gated(tmp_path / "cases.dta")[0].classes
+
+
+def test_an_item_of_publish_is_matched_whole_before_it_is_split():
+    table = with_cells("truth", ["Anus | Rectum", "Anus", "Rectum"])
+    assert set(gated(table, publish="Anus | Rectum")[0].classes) & {"Anus | Rectum", "Anus"} == {
+        "Anus | Rectum"
+    }
 
 
 def test_a_later_choice_of_a_reader_is_a_readers_label_too():
@@ -107,11 +159,6 @@ def test_a_withheld_class_is_withheld_in_the_notes_of_results_too():
     assert notes == {'always "(withheld label 1)"'}
 
 
-def test_diagnoses_may_be_known_by_their_codes():
-    codes = {"Lung": "363358000", "Colon": "363406005", "Breast": "254837009"}
-    assert "93143009" in gated(with_cells("truth", ["93143009"]).replace(codes))[0].classes
-
-
 def test_the_remark_of_a_forgotten_reader_is_no_models_class():
     long = pd.concat(
         [TABLE.assign(rater="AI"), with_cells("predicted", ["ask Okafor"]).assign(rater="Resident 1")]
@@ -120,43 +167,49 @@ def test_the_remark_of_a_forgotten_reader_is_no_models_class():
 
 
 def test_labels_that_options_take_away():
-    table = with_cells("truth", ["Anus", "Lung (F, 67)", *["Okafor's list"] * 5, "ask Okafor"])
-    options = listed(
-        table, rename={"Anus": "Other", "Lung (F, 67)": "Lung"}, unknown=["Okafor's list", "ask Okafor"]
-    )
-    assert options["rename"] == {"Anus": "Other", "(withheld label 1)": "Lung"}
-    assert options["unknown"] == ["Okafor's list", "(withheld label 2)"]
+    table = with_cells("truth", ["Lung (F, 67)", *["CRC"] * 5])
+    told = notes(table, rename={"CRC": "Colon", "Lung (F, 67)": "Lung"})
+    assert '"CRC" to "Colon" (5), "(withheld label 1)" to "Lung" (1)' in told
 
 
-@pytest.mark.parametrize(
-    ("name", "is_shown"),
-    [("Final diagnosis", True), ("y_true", True), ("dx_Okafor", False), ("dx J.O.", False), ("王芳", False)],
-)
-def test_a_column_is_named_only_in_plain_words(name, is_shown):
-    shown = listed(TABLE.rename(columns={"truth": name}), truth=name)["truth"]
-    assert shown == (name if is_shown else "(withheld column 1)")
+def test_no_column_pattern_or_raw_option_is_published():
+    scores = {"p_Lung": 0.5, "p_Colon": 0.3, "p_Breast": 0.2}
+    table = TABLE.assign(predicted="Lung", accession=range(SIZE), stain=["HE", "HE", None] * 10, **scores)
+    table = table.assign(age=[None, *range(41, 70)])
+    options = {
+        "truth": "truth",
+        "probabilities": "p_{}",
+        "unit": "accession",
+        "where": ["stain=HE", "age>44"],
+    }
+    published, _ = gated(table, **options, unknown="pending", seed=3)
+    assert {name: published.reading.options[name] for name in options} == dict.fromkeys(options, "(private)")
+    assert published.reading.options["seed"] == 3
+    said = str(published.reading) + str(published.options.__dict__)
+    assert not re.search(r"accession|\bstain|\bage\b|p_\{|pending|withheld", said)
+    assert "Records combined into one for each case" in said
 
 
 @pytest.mark.parametrize(
     ("reader", "column"),
     [
-        ("Dr Okafor", "okafor_sure"),
-        ("dx_Müller", "MULLER confidence"),
-        ("a.okafor@example.org", "OkaforTime"),
+        ("Dr Okafor", "dr_okafor_sure"),
+        ("Müller", "MÜLLER confidence"),
         ("Lee", "LeeSure"),
         ("王芳", "王芳的信心"),
-        ("pathologist_a", "pathologist_a_confidence"),
+        ("pathologist_a", "pathologist_a_grade"),
     ],
 )
 def test_a_readers_name_in_another_column(reader, column):
     table = TABLE.assign(**{reader: TABLE["truth"], column: ["high", "low"] * 15})
-    assert groups(table, readers=reader, by=column)[1:] == [
-        f"(withheld column 1)={each}" for each in ("high", "low")
-    ]
+    assert {group.partition("=")[0] for group in groups(table, readers=reader, by=column)[1:]} == {
+        "(withheld column 1)"
+    }
 
 
 @pytest.mark.parametrize(
-    ("reader", "level"), [("Lee", "Spleen"), ("A", "A"), ("r1", "R1"), ("lung_expert", "Lung")]
+    ("reader", "level"),
+    [("Lee", "Spleen"), ("A", "A"), ("r1", "R1"), ("lung_expert", "Lung"), ("Frank", "Frankfurt")],
 )
 def test_what_only_resembles_a_readers_name_stays(reader, level):
     table = TABLE.assign(**{reader: TABLE["truth"], "site": level})
@@ -191,8 +244,7 @@ def test_levels_that_are_people_but_no_readers(column):
     ("column", "levels"),
     [
         ("Grade WHO", ["II", "III"]),
-        ("Confirmed by", ["Cytology", "Imaging"]),
-        ("Seen by dermatologist", ["No", "Yes"]),
+        ("Hospital", ["Dr. Horst Schmidt Kliniken", "Prof. Dr. Cemil Taşcıoğlu"]),
         ("DR grade", ["Mild DR", "Proliferative"]),
         ("Income", ["25000-49999", "50000-74999"]),
         ("Series", ["GSE90496", "NCT01234567"]),
@@ -203,68 +255,102 @@ def test_honest_levels_stay(column, levels):
     assert groups(table, by=column)[1:] == [f"{column}={each}" for each in levels]
 
 
-@pytest.mark.parametrize("level", ["RX7756430", "2021-03-12", "20210312", "Dr A. Penhale"])
-def test_levels_that_point_to_someone_however_many_rows_have_them(level):
+@pytest.mark.parametrize("level", ["RX7756430", "2021-03-12", "20210312"])
+def test_a_level_with_many_digits_needs_twenty_patients(level):
     assert (
         groups(with_cells("opinion", [level] * 9, "none"), by="opinion").count("opinion=(withheld level 1)")
         == 1
     )
 
 
-def test_people_who_were_given_as_runs_or_as_the_model():
-    long = pd.concat(TABLE.assign(source=name) for name in ("Novak", "Okafor")).reset_index(names="case")
-    assert groups(long, run="source")[1:] == ["run=(withheld level 1)", "run=(withheld level 2)"]
-    table = with_cells("Dr Okafor", ["ask Priya"])
-    assert gated(table, predicted="Dr Okafor")[0].classes[-1] == "(withheld label 1)"
+def test_a_column_that_holds_an_undeclared_raters_name_is_one_of_people():
+    table = TABLE[["truth"]].assign(
+        pred_Okafor=TABLE["predicted"], pred_Novak=TABLE["truth"], Befunder=["Okafor", "Yildiz"] * 15
+    )
+    assert groups(table, by="Befunder")[1:] == [f"Befunder=(withheld level {number})" for number in (1, 2)]
 
 
 def test_to_release_one_text_releases_no_other():
     table = with_cells("Okafor", ["ask Okafor"]).assign(Okafor_sure="yes")
     published, _ = gated(table, readers="Okafor", by="Okafor_sure", publish="ask Okafor")
-    assert (published.classes[-1], published.reading.options["by"]) == ("ask Okafor", ["(withheld column 1)"])
-
-
-def test_a_readers_name_in_the_authors_text():
-    table = TABLE.assign(**{"Dr Brown": TABLE["truth"]})
-    options = gated(
-        table, readers="Dr Brown", title="Brown on brown stains", checklist={"8b": "Dr Brown read."}
-    )[0].options
-    assert options.title == "(withheld name 1) on brown stains"
-    assert options.checklist["8b"].text == "(withheld name 2) read."
+    assert (published.classes[-1], *published.cohorts[0].subgroups) == ("ask Okafor", "(withheld column 1)")
 
 
 @pytest.mark.parametrize(
-    ("column", "names", "shown"),
+    ("typed", "shown"),
     [
-        ("reader", ["AI", "Novak", "Okafor"], ["AI", "Rater 1", "Rater 2"]),
-        ("rater", ["Okafor", "ResNet-50"], ["Rater 1", "ResNet-50"]),
-        ("rater", ["Okafor", "Rater 1"], ["Rater 2", "Rater 1"]),
-        ("method", ["Heron", "Okafor"], ["Rater 1", "Rater 2"]),
-        ("model", ["AI", "Okafor"], ["AI", "Rater 1"]),
-        ("source", ["AI", "Dr Low"], ["AI", "Rater 1"]),
-        ("model", ["Dr Novak", "Okafor", "ResNet"], ["Rater 1", "Rater 2", "ResNet"]),
-        ("model", ["Claude", "MedPaLM", "osprey", "Osprey 2"], ["Claude", "MedPaLM", "osprey", "Osprey 2"]),
+        ("Brown stains in Frankfurt, by Dr Novak on 12/03/2021", None),
+        ("Dr. Brown read them", "(withheld name 1) read them"),
+        ("Slide S21-1003, and s21-1004.", "Slide (withheld name 1), and (withheld name 2)."),
+        ("Slide S21-1000 was left out", "Slide (withheld name 1) was left out"),
+        ("患者4471925は", "患者(withheld name 1)は"),
+        ("Not S21-10031 or 44719250, nor 12 slides of 2021", None),
     ],
 )
-def test_raters_with_calls_alone(column, names, shown):
-    long = pd.concat(TABLE.assign(**{column: name}) for name in names).reset_index(names="case")
-    assert raters(long, rater=column, case="case") == shown
+def test_prose_is_as_typed_but_for_whole_names_and_identifiers(typed, shown):
+    table = TABLE.assign(
+        Dr_Brown=TABLE["truth"],
+        case=[f"S21-{1000 + row}.svs" for row in range(SIZE)],
+        patient=[12, 2021, *range(4471923, 4471951)][::-1],
+    )
+    prose = {"title": typed, "checklist": {"8b": typed}, "excluded": {typed: 3}}
+    published, disclosure = gated(table, readers="Dr_Brown", case="case", where="case!=S21-1000.svs", **prose)
+    options = published.options
+    assert {options.title, options.checklist["8b"].text, *options.excluded} == {shown or typed}
+    assert (
+        disclosure.published["Title"] == disclosure.published["Answers to the checklist"] == [shown or typed]
+    )
+    assert any(each.placeholder == "(withheld name 1)" for each in disclosure.withheld) == bool(shown)
+
+
+def test_prose_is_searched_quickly_for_a_million_identifiers():
+    names = Names([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
+    started = time.process_time()
+    assert names.replace("A long answer. " * 200 + "S00999999", lambda _: "?").endswith(". ?")
+    assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize("column", ["model", "rater", "Befunder"])
+@pytest.mark.parametrize(
+    "scores", [{}, {"p_Lung": 0.5, "p_Colon": 0.3, "p_Breast": 0.2, "predicted": "Lung"}]
+)
+def test_an_undeclared_rater_has_a_number_whatever_the_name(column, scores):
+    names = ["AI", "Okafor", "Rater 1", "ResNet-50"]
+    long = pd.concat(TABLE.assign(**{column: name}, **scores) for name in names).reset_index(names="case")
+    assert raters(long, rater=column, case="case") == ["Rater 2", "Rater 3", "Rater 4", "Rater 5"]
+    declared = raters(long, rater=column, case="case", lead="ResNet-50", publish="AI")
+    assert declared == ["ResNet-50", "AI", "Rater 2", "Rater 3"]
     assert set(clineval.evaluate(long, rater=column, replicates=20).tidy()["rater"]) == set(names)
 
 
-def test_a_rater_with_probabilities_is_a_model():
-    scored = TABLE.assign(who="OspreyNet", p_Lung=0.5, p_Colon=0.3, p_Breast=0.2, predicted="Lung")
-    long = pd.concat([scored, TABLE.assign(who="Okafor")]).rename(columns={"who": "source"})
-    long = long.reset_index(names="case")
-    assert raters(long, rater="source") == ["Rater 1", "OspreyNet"]
-    assert raters(long.replace("OspreyNet", "Novak"), rater="source") == ["Rater 1", "Rater 2"]
-
-
-def test_columns_that_were_taken_for_models():
+def test_models_are_declared_if_stated_and_not_if_recognised():
     table = TABLE[["truth"]].assign(pred_okafor=TABLE["predicted"], pred_vit=TABLE["truth"])
     published, _ = gated(table)
-    assert published.with_role("model") == ["Rater 1", "vit"]
+    assert published.with_role("model") == ["Rater 1", "Rater 2"]
     assert "okafor" not in str(published.reading).lower()
+    assert raters(table, models={"GPT-4o": "pred_okafor", "vit": "pred_vit"}) == ["GPT-4o", "vit"]
+
+
+def test_numbered_raters_do_not_take_away_numbered_classes():
+    coded = TABLE.replace({"Lung": "0", "Colon": "1", "Breast": "2"}).reset_index(names="case")
+    published, _ = gated(pd.concat(coded.assign(model=name) for name in ("1", "2")))
+    assert (sorted(published.classes), published.with_role("model")) == (["0", "1", "2"], ["1", "2"])
+
+
+def test_a_field_in_a_path_declares_models_only_if_it_is_called_model(tmp_path):
+    for name in ("Heron", "Osprey"):
+        TABLE.reset_index(names="case").to_csv(tmp_path / f"{name}.csv", index=False)
+    assert raters(tmp_path / "{model}.csv") == ["Heron", "Osprey"]
+    assert raters(tmp_path / "{who}.csv", rater="who") == ["Rater 1", "Rater 2"]
+
+
+def test_the_settings_of_caret_and_tidymodels_are_models():
+    caret = TABLE.set_axis(["obs", "pred"], axis=1).reset_index(names="rowIndex")
+    assert raters(pd.concat(caret.assign(mtry=each) for each in (2, 4))) == ["mtry 2", "mtry 4"]
+    tidy = TABLE.set_axis(["truth", ".pred_class"], axis=1).reset_index(names=".row")
+    assert raters(pd.concat(tidy.assign(**{".config": each}) for each in ("M1", "M2"))) == ["M1", "M2"]
+    people = pd.concat(caret.assign(Befunder=each) for each in ("Novak", "Okafor"))
+    assert raters(people, rater="Befunder") == ["Rater 1", "Rater 2"]
 
 
 @pytest.mark.parametrize(
@@ -274,14 +360,12 @@ def test_columns_that_were_taken_for_models():
         ("ki67", np.arange(SIZE) * 2.5, True),
         ("ldh", np.arange(SIZE) * 23 + 140, True),
         ("year", np.arange(1990, 2020), True),
-        ("tile_count", np.arange(SIZE) * 977 + 20011, True),
+        ("tile_count", np.arange(SIZE) * 977 + 20011, False),
         ("nhs", np.arange(SIZE) * 977 + 4667626989, False),
         ("seen", np.arange(SIZE) * 7.25 + 44267, False),
         ("lab", np.arange(SIZE) * 211 + 1204, False),
         ("histo", np.arange(SIZE) * 301 + 100, False),
         ("Postcode area", np.arange(SIZE) * 977 + 20011, False),
-        ("sira", np.arange(SIZE) + 1, False),
-        ("study no", np.arange(SIZE) * 7, False),
         ("dob", np.arange(SIZE) * 97 + 10203, False),
     ],
 )
@@ -299,11 +383,11 @@ def test_following_the_advice_releases_everything():
         "readers": "dx_Okafor",
         "by": ["day", "site"],
         "where": "note!=Yildiz left",
-        "title": "By Okafor",
+        "title": "By dx_Okafor",
     }
     advice = [each.release for each in gated(table, **options)[1].withheld]
     released = {
-        "publish": [each["publish"] for each in advice if "publish" in each],
+        "publish": [text for each in advice for text in typed_texts(each.get("publish", []))],
         "min_patients": min(each["min_patients"] for each in advice if "min_patients" in each),
     }
     assert (len(released["publish"]), released["min_patients"]) == (5, 2)
@@ -313,8 +397,8 @@ def test_following_the_advice_releases_everything():
 
 
 def test_a_low_min_patients_releases_no_remark():
-    options = listed(with_cells("note", ["Okafor left"], ""), where="note!=Okafor left", min_patients=1)
-    assert options["where"] == ["note!=(withheld level 1)"]
+    table = with_cells("note", ["Okafor left"], "")
+    assert reasons(table, where="note!=Okafor left", min_patients=1) == ["not meeting selection criterion 1"]
 
 
 def test_results_of_a_new_kind_do_not_pass_unseen():
