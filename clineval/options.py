@@ -225,7 +225,7 @@ class Options(BaseModel):
         "Cohorts, subgroups and levels of fewer patients stay out of the files that you send.", 5, ge=1
     )
     publish: tuple[str, ...] = _option(
-        "Rare labels, models' names and other text that may be published. ' | ' separates several.", ()
+        "Rare labels, models' names and other text that may be published. A report prints the flag.", ()
     )
 
     @property

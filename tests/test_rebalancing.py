@@ -197,7 +197,7 @@ def test_identifiers_are_never_features(feature_table, tmp_path):
     )
     assert list(features) == ["CDX2", "CK7", "lipid", "sex"]
     assert notes[-2].text.endswith("training fold: 3.")
-    assert notes[-1].text.endswith("identifiers: slide_id, row, label.")
+    assert notes[-1].with_advice.endswith("identifiers: 3 columns. Left out: slide_id, row, label.")
     with pytest.raises(InputError, match="cannot be features: person"):
         read_features(tmp_path / "stains.csv", {"truth": "dx", "patient": "person"}, ["CDX2", "person"])
 

@@ -166,17 +166,13 @@ class _Contraction:
         )
 
 
-def _compared(cohort: CohortCases, min_patients: int) -> tuple[dict[Group, Flags], int]:
+def _compared(cohort: CohortCases) -> tuple[dict[Group, Flags], int]:
     """The doctors who saw enough patients, the most lenient first; and how many are enough."""
     cases, sizes = cohort.entered, cohort.finished.doctors
     most = max((each.patients for each in sizes.values()), default=0)
-    least = max(FEWEST_PATIENTS, min_patients, min(ENOUGH_PATIENTS, most // 2))
+    least = max(FEWEST_PATIENTS, min(ENOUGH_PATIENTS, most // 2))
     doctors = {Group(cohort.group.cohort, level): rows for level, rows in doctors_of(cases).items()}
     enough = [group for group in doctors if sizes[group].patients >= least]
-    # The cohort less the compared doctors must not be a few patients, or subtraction would describe them.
-    left_out = ~np.any([np.zeros(len(cases), dtype=bool), *(doctors[group] for group in enough)], axis=0)
-    if enough and 0 < len(np.unique(cases.patient[left_out])) < min_patients:
-        enough.remove(min(enough, key=lambda group: sizes[group].patients))
     by_share = sorted(enough, key=lambda group: -np.mean(cases.truth[doctors[group]] != NO_TRUTH))
     return {group: doctors[group] for group in by_share}, least
 
@@ -198,7 +194,7 @@ def _p_of_like_cases(each: _Contraction) -> float:
 
 def against_the_doctors(context: Context) -> Iterator[Output]:
     for cohort in context.scored if context.study.cases.doctor is not None else ():
-        cases, (doctors, least) = cohort.entered, _compared(cohort, context.options.min_patients)
+        cases, (doctors, least) = cohort.entered, _compared(cohort)
         models = list(map(cases.rater, cohort.featured))
         if (
             len(doctors) < 2

@@ -142,13 +142,13 @@ def evaluate(
         where: Keep rows by COLUMN=VALUE, or by !=, <, <=, > or >=.
         classes: The classes, in the order of display.
         ordered: The classes are grades, in the order given by classes.
-        rename: OLD=NEW label, or a file or sheet of the two. Merged classes add their probabilities.
+        rename: OLD=NEW label. Merged classes add their probabilities.
         unknown: Reference labels that mean no diagnosis was reached.
         families: FAMILY=MEMBER, where a member is a class or another family; or a table of the hierarchy.
         rater: Long layout: the column that says who made the call.
         models: Wide layout: each model's call and probability columns.
         lead: The model that leads the report. Without it, the first.
-        readers: Columns, or rater values, that are people; also as a pattern (dr_{}) or a range (r1:r9).
+        readers: Columns, or rater values, that are people.
         reads: In a table of reads: the column of calls, or a form's pattern, {}: diagnosis.
         read_by: In a table of reads: the column that names the reader.
         aided: UNAIDED=AIDED: a reader's calls without and with the model, or the two values of condition.
@@ -211,7 +211,7 @@ def evaluate(
         checklist: ROW=TEXT: the authors' answer to a checklist row.
         min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.
             Default: 5.
-        publish: Text that may be published although it would be withheld: a label, a level, or a name.
+        publish: Rare labels, models' names and other text that may be published. A report prints the flag.
     """
     arguments = dict(locals())
     given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}

@@ -153,6 +153,7 @@ class SmallCells:
                 yield Finding(FindingKind.WITHHELD_SUBGROUPS, cohort.group, "", (column,), numbers)
         subgroups = {group for levels in cohort.subgroups.values() for group in levels}
         own = [each for each in self._hidden if each.rater and each.group.whole_cohort == cohort.group]
+        own = [each for each in own if each.group.subgroup]
         for kind, found in (
             (FindingKind.WITHHELD_OF_RATERS, [each for each in own if each.group in subgroups]),
             (FindingKind.WITHHELD_FOLDS, [each for each in own if each.group not in subgroups]),

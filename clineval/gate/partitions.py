@@ -10,7 +10,7 @@ from clineval.analyses.raters import folds_of
 from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.results.finished import Cohort, FinishedResults
-from clineval.results.keys import Group, Level
+from clineval.results.keys import DOCTORS, Group, Level
 
 Parts = Mapping[Level, Flags]
 
@@ -28,7 +28,12 @@ def find_hidden(results: FinishedResults, cohort: Cohort, cases: Cases) -> tuple
     entered = cases.take(rows_of(cases, cohort.group)) if cohort.name else cases
     scored = entered.take(entered.truth >= 0) if cohort.size.cases < len(entered) else entered
     # Doctors are compared on all their cases, with a diagnosis or not.
-    hidden = list(_Partitions(cohort, entered, least).withhold(doctors_of(entered)).values())
+    compared = [
+        each
+        for each in cohort.doctors
+        if results.estimates.get("referral_rate", DOCTORS, group=each, view="contraction")
+    ]
+    hidden = _Partitions(cohort, entered, least).of_doctors(compared)
     partitions = _Partitions(cohort, scored, least)
     uncounted: dict[Level, Hidden] = {}
     for column in (each.name for each in results.characteristics if each.group == cohort.group):
@@ -91,6 +96,23 @@ class _Partitions:
             touched = [level for level in shown if (parts[level] & few).any()]
             level = min(touched or shown, key=lambda level: self._count(parts[level]))
             withheld[level] = self._hide(level, parts[level], few)
+
+    def of_doctors(self, compared: Collection[Group]) -> Iterator[Hidden]:
+        """Withhold every compared doctor, if they leave only a few patients or one has only a few.
+
+        The next smallest alone would not do, since the sum of all but the most lenient is published.
+        """
+        doctors = doctors_of(self._cases)
+        shown = {group.subgroup: doctors[group.subgroup] for group in compared if group.subgroup}
+        small = next(filter(self._is_few, shown.values()), None)
+        few = ~np.any(list(shown.values()), axis=0) if small is None else small
+        for level, rows in doctors.items():
+            if self._is_few(rows):
+                yield self._hide(level, rows, rows)
+            elif level in shown and self._is_few(few):
+                yield self._hide(level, rows, few)
+        if small is not None:  # the sum may be theirs alone, or leave them alone
+            yield Hidden(self._cohort.group, self._cohort.entered.patients, self._count(small), DOCTORS)
 
     def of_folds(self) -> Iterator[Hidden]:
         """Overlapping folds are runs. A run of all the cases is no smaller a group than the study."""

@@ -47,5 +47,5 @@ def test_no_edit_of_the_columns_declares_a_recognised_name(app):
     app.role("pred_TOAD", "ignore")
     assert "models" not in saved(app)
     assert [each.name for each in app.work.reading.study.cases.raters] == ["UNI", "Okafor"]
-    assert not app.post("columns/model_name", model="UNI", name="UNI 2")
+    assert not app.post("columns/name", model="UNI", name="UNI 2")
     assert list(saved(app)["models"]) == ["UNI 2", "Model 2"]

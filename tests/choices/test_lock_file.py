@@ -5,7 +5,7 @@ import pytest
 
 from clineval import InputError, InputWarning
 from tests.choices.studies import EVERY_CHOICE, evaluated, two_cohorts, with_old_model, written
-from tests.helpers import CLASSES, COLUMNS, with_runs
+from tests.helpers import CLASSES, with_runs
 from tests.privacy.searching import files_by_side
 
 MODELS = {"models": EVERY_CHOICE["models"]}
@@ -122,16 +122,15 @@ def test_odd_names_come_back_as_they_were(tmp_path):
 
 
 def test_it_holds_nothing_private_and_the_real_names_stay_in_private(tmp_path):
-    table = two_cohorts().replace({"cohort": {"tuning": "Dr Okafor"}})
-    table = table.assign(patient="MRN" + table["patient"], Lindqvist=table["truth"])
-    table = table.rename(columns={name: name.replace("p_", "q_") for name in COLUMNS})
-    options = {"models": {"Lindqvist net": "q_{}"}, "readers": "Lindqvist"}
+    table = two_cohorts().replace({"cohort": {"tuning": "With Lindqvist"}})
+    table = table.assign(patient="MRN" + table["patient"], Lindqvist=table["truth"], who="Okafor")
+    options = {"rater": "who", "case": "patient", "readers": "Lindqvist"}
     written(
         table,
         tmp_path,
-        tune_on="Dr Okafor",
-        aim={"Lindqvist net/accuracy": 0.9},
-        pass_marks={"accuracy vs Lindqvist@Dr Okafor": -0.5},
+        tune_on="With Lindqvist",
+        aim={"Okafor/accuracy": 0.9},
+        pass_marks={"accuracy vs Lindqvist@With Lindqvist": -0.5},
         **options,
     )
     public, _ = files_by_side(tmp_path)

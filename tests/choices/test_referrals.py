@@ -111,7 +111,7 @@ def test_nor_is_a_doctor_who_is_left_out_with_where():
         columns={"doctor": "source"}
     )
     account = published_account(table, **OPTIONS | {"referred_by": "source", "where": "source!=Tanaka"})
-    assert "Tanaka" not in account and "(withheld level 1)" in account
+    assert "Tanaka" not in account and "selection criterion 1" in account
 
 
 def test_what_allows_no_comparison_says_why():

@@ -94,7 +94,7 @@ def test_a_lock_that_was_edited_or_cut_short_says_so(tmp_path):
 
 def test_marks_are_about_the_locked_model_also_where_the_first_cohort_lacks_it(tmp_path):
     cases = two_cohorts().assign(case=range(900))
-    written(cases.assign(model="new"), tmp_path, rater="model", case="case", **TUNED)
+    written(cases.assign(model="new"), tmp_path, rater="model", case="case", publish="new", **TUNED)
     later = cases[:300].assign(cohort=np.resize(["A", "B"], 300))
     table = pd.concat([later.assign(model="old"), later[later["cohort"] == "B"].assign(model="new")])
     with pytest.raises(InputError, match="gives no locked/accuracy for new in cohort=A"):

@@ -146,10 +146,10 @@ def test_the_finding_on_guessing_agrees_with_the_interval_of_a_mean(right, is_fl
     assert '24/48; always "0" P-Value' in text.replace('"1"', '"0"')
 
 
-def test_the_methods_name_the_unit_that_was_scored():
+def test_the_methods_say_that_records_were_combined_and_name_no_column():
     table = simulated(60).assign(block=np.arange(60), patient=np.arange(60))
     text = words_of(methods_text(analysed(table.loc[table.index.repeat(2)], unit="block")))
-    assert 'The records with one value of "block" were combined into one case' in text
+    assert "The records of each case were combined" in text and "block" not in text
 
 
 def test_a_measure_that_some_runs_lack_is_marked():

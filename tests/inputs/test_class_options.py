@@ -91,11 +91,12 @@ def test_nothing_published_names_a_case_a_reader_or_a_file(write, tmp_path):
         readers="Dr SECRET",
         ranked=";",
         rename={"SECRET remark": "c"},
+        min_patients=7,  # six patients have that remark
         where=["slide!=SECRET-1", "slide!=SECRET-99", "code!=SECRET-X2", "Dr SECRET!=c", "site!=site 2"],
         template=shutil.copy(TEMPLATES / "tripod.toml", tmp_path / "SECRET.toml"),
     )
     public = published.reading.options
     assert "secret" not in str(published.reading).lower()
-    assert public["where"][-1] == "site!=site 2"
+    assert public["where"] == "(private)"
     assert (public["readers"], public["seed"]) == (["Reader 1"], 1)
     assert "paper" not in public

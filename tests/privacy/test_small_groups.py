@@ -207,8 +207,14 @@ def test_a_doctor_of_two_patients_is_not_all_that_the_compared_doctors_leave():
     table = simulated(140).assign(doctor=doctors)
     table.loc[::3, "truth"] = None
     published, _ = gated(table, referred_by="doctor", metrics=[])
-    rows = published.estimates.frame().query("metric == 'referral_rate' and group != ''")
-    assert sorted(rows["denominator"]) == [45, 50]
+    assert list(published.estimates.frame().query("metric == 'referral_rate'")["group"]) == [""]
+    assert "Results of single doctors are withheld" in said_in(published, "referrals")
+    assert build_document(published).blocks
+    rest, _ = gated(table, referred_by="doctor", where="doctor!=Sato")
+    assert len(rest.estimates.frame().query("metric == 'referral_rate'")) == 4
+    strict, _ = gated(table, referred_by="doctor", where="doctor!=Sato", min_patients=44, metrics=[])
+    assert strict.estimates.frame().query("'doctors' in rater or 'doctors' in versus").empty
+    assert build_document(strict).blocks
 
 
 @pytest.mark.parametrize("template", ["tripod", "reader-study", "internal-review"])

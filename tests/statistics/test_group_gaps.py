@@ -196,6 +196,9 @@ def test_a_withheld_group_has_no_part_in_the_published_test(option):
     table = sites(GAP | {"Tiny": [(0, 4)]})
     published, _ = gated(table, **{option: "site"})
     test = row(published.estimates.frame(), TEST, group="site=(all)")
+    if option == "by":  # the next smallest is withheld too, and the test would give it away
+        assert np.isnan(test["estimate"]) and "withheld" in test["note"]
+        test = row(tidy(table, by="site", metrics=TEST), TEST, group="site=(all)")
     assert (test["estimate"], test["denominator"]) == approx((by_statsmodels(GAP).statistic, 292))
     assert "Tiny" not in main_text(published) + abstract_sentence(published)
 

@@ -175,7 +175,27 @@ class TestSinceAnEarlierReview:
         options["where"].reverse()
         same = review(table, models={"new": "p_{}", "old": "old"}, earlier=first, **options)
         other = review(table, models={"new": "p_{}", "old": "weak"}, earlier=first, **options)
-        assert "Changed since" not in console(same) and "The option models is" in console(other)
+        assert "Changed since" not in console(same) and "The option models has changed" in console(other)
+
+    def test_an_option_that_only_private_could_tell_is_not_called_unchanged(self, tmp_path):
+        first = review(CASES, where="truth!=lung", formats=[]).report(tmp_path)
+        assert "Changed since" not in console(review(CASES, where="truth!=lung", earlier=first))
+        assert "The option where has changed" in console(review(CASES, where="truth!=ovary", earlier=first))
+        (first / "private" / "study.toml").unlink()
+        assert "not known whether where changed" in console(
+            review(CASES, where="truth!=ovary", earlier=first)
+        )
+        assert "The option where is not set, and was set" in console(review(CASES, earlier=first))
+
+    def test_a_leading_model_is_followed_behind_its_placeholder(self, tmp_path):
+        def later(name):
+            return console(review(CASES.assign(who=name), rater="who", case="patient", earlier=tmp_path))
+
+        review(CASES.assign(who="Heron"), rater="who", case="patient", formats=[]).report(tmp_path)
+        assert "leads, where" not in later("Heron")
+        assert "Osprey leads, where another model did" in later("Osprey")
+        (tmp_path / "private" / "withheld.xlsx").unlink()
+        assert "Another model may lead" in later("Heron")
 
     def test_a_lowered_mark_is_on_page_1_and_private_text_is_not(self, lock, tmp_path):
         table = self.table.assign(remark=["Quuxly withdrew", *["none"] * 799])

@@ -139,7 +139,7 @@ def test_a_seed_that_was_selected_in_tuning_is_the_one_deployed(options, doubts)
 
 def test_the_report_names_the_weak_seed(tmp_path):
     table = stack("model", vit_seed0=calls(TEST, 0.9), vit_seed1=FAILED)
-    review(table, MARK, formats=["pdf"], template="internal-review").report(tmp_path)
+    review(table, MARK, formats=["pdf"], template="internal-review", publish="vit_seed1").report(tmp_path)
     assert "300/500 in vit_seed1" in pages(tmp_path)[0]
 
 

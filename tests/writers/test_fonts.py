@@ -87,7 +87,7 @@ def installed(monkeypatch):
 
 
 def result_of(labels, **options):
-    return clineval.evaluate(truth=labels * 2, predicted=labels * 2, replicates=20, **options)
+    return clineval.evaluate(truth=labels * 2, predicted=labels * 2, publish=labels, replicates=20, **options)
 
 
 @pytest.mark.parametrize(("way", "postscript"), [("found", True), ("family", False), ("file", True)])

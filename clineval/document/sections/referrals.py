@@ -26,6 +26,9 @@ _FOUND = [
     MeasureColumns("cases_found", ["per thousand"], "Difference", {"versus": DOCTORS}, "Found per 1000 seen"),
     MeasureColumns("contraction_bound", ["per thousand"], "Bound"),
 ]
+_WITHHELD = (
+    "Results of single doctors are withheld where subtraction would give results of under {} patients."
+)
 _BOUND = (
     "The model's figure is that of choosing among the most lenient doctor's referrals. Had it chosen among "
     "all of that doctor's cases, its figure could differ either way by at most the bound: the cases, per "
@@ -53,15 +56,16 @@ def _name(report: Report, label: str) -> str:
 
 def _by_doctor(report: Report, subject: Subject, label: str) -> Iterator[Table]:
     groups = {group: group.name for group in _doctors(subject)}
-    if len(groups) > 2:
+    first = " The first doctor is the most lenient." if groups else ""
+    if len(groups) != 2:
         groups[subject.cohort.group] = "All but the most lenient"
     rows = [
         RowSource([name], partial(_row, subject, label=label, group=group)) for group, name in groups.items()
     ]
     measures = [MeasureColumns("referral_rate", COUNTED, keys={"rater": DOCTORS}), *_FOUND]
     text = report.say(
-        "cases of {name} that each doctor found, and that {whose} would find by referring the same share. "
-        "The first doctor is the most lenient.",
+        "cases of {name} that each doctor found, and that {whose} would find by referring the same share."
+        + first,
         name=_name(report, label),
         whose=subject.described,
     )
@@ -117,7 +121,7 @@ def _figures(report: Report) -> Iterator[Figure]:
     panels = [
         _panel(report, each, label)
         for each in _subjects(report)
-        if len(sought(each)) <= _IN_DETAIL
+        if len(sought(each)) <= _IN_DETAIL and _doctors(each)
         for label in sought(each)
     ]
     legend = [("The model, by contraction", _MODEL), ("Each doctor", _DOCTOR)]
@@ -138,7 +142,7 @@ def _subjects(report: Report) -> list[Subject]:
 
 def _left_out(report: Report, subject: Subject) -> str:
     few = [size.cases for group, size in subject.cohort.doctors.items() if group not in _doctors(subject)]
-    pattern = "left out{where} for having seen the fewest patients: {doctors}, with {cases}."
+    pattern = "left out{where} for having seen too few patients: {doctors}, with {cases}."
     where = phrase(" in {cohort}", cohort=which_cohort(subject.cohort.name)) if subject.cohort.name else ""
     return (
         report.say(pattern, where=where, doctors=counted(len(few), "doctor"), cases=counted(sum(few), "case"))
@@ -155,6 +159,7 @@ def _body(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
             "another doctor (contraction).",
             report.say(ASSUMPTION + "."),
             *(_left_out(report, each) for each in subjects),
+            "" if all(map(_doctors, subjects)) else _WITHHELD.format(report.results.options.min_patients),
         )
     )
     for subject in subjects:
