@@ -133,10 +133,6 @@ def is_a_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
 
 
-def holds_a_date(text: str) -> bool:
-    return is_a_date(text)
-
-
 def listed(items: Iterable[object], most: int = 8) -> str:
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""

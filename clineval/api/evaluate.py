@@ -211,7 +211,7 @@ def evaluate(
         checklist: ROW=TEXT: the authors' answer to a checklist row.
         min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.
             Default: 5.
-        publish: Text that may be published although it would be withheld: a label, a level, or a name.
+        publish: Rare labels, models' names and other text that may be published. A report prints the flag.
     """
     arguments = dict(locals())
     given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}

@@ -44,7 +44,9 @@ _WORDS = {
     "logits": "logit, logits, logprob, logprobs",
     "split": "split, set, subset, cohort, dataset, partition, phase, train, test",
     "person": f"{_READERS}, {_DOCTORS}",
-    "staff": "consultant, surgeon, registrar, endoscopist, nurse, operator, technician, author, signed, user",
+    "staff": "consultant, surgeon, registrar, endoscopist, nurse, operator, technician, author, signed, user, gp, "
+    "oncologist, cytologist, haematologist, hematologist, ophthalmologist, cardiologist, email, surname",
+    "remark": "comment, comments, note, notes, remark, remarks, description",
     # Of each read
     "aided": "aided, assisted, aid, assistance, ai, cad, with, model",
     "unaided": "unaided, unassisted, without, no, non, none, alone, manual, baseline, control",
@@ -57,6 +59,9 @@ _WORDS = {
 _NAME_SETS, _WORD_SETS = (
     {role: frozenset(names.split(", ")) for role, names in table.items()} for table in (_NAMES, _WORDS)
 )
+_USUAL_WORDS = frozenset(" ".join(_NAMES.values()).replace(",", "").split()).union(
+    *(_WORD_SETS[role] for role in ("truth", "call", "split"))
+) - {"n", "k", "is"}
 IDENTIFIERS = ("patient", "case", "row")
 _MOST_WORDS = 40
 
@@ -100,6 +105,11 @@ def has_word(name: str, *roles: str) -> bool:
     return any(not _WORD_SETS[role].isdisjoint(words_of(name)) for role in roles)
 
 
+def has_usual_word(name: str) -> bool:
+    """Return whether a name has any word of a conventional name, other than that of a score."""
+    return not _USUAL_WORDS.isdisjoint(words_of(name))
+
+
 def is_reader(name: str) -> bool:
     """Return whether a column is named as one reader's calls."""
     return has_word(name, "person") and not has_word(name, "truth")
@@ -108,6 +118,12 @@ def is_reader(name: str) -> bool:
 def is_call(name: str) -> bool:
     """Return whether a column, or a rater, is named as a model's."""
     return has_word(name, "call") and not has_word(name, "person")
+
+
+def holds_people(name: str) -> bool:
+    """Return whether a column is named as one of people's names, as pathologist and signed_by are."""
+    words = words_of(name)
+    return has_word(name, "person", "staff") or words[-1:] == ("by",) or words in (("name",), ("who",))
 
 
 def without_seed(name: str) -> str:
@@ -148,20 +164,3 @@ def splits(name: str) -> tuple[tuple[str, str], ...]:
         for place, first in enumerate(words)
         for last in words[place:]
     )
-
-
-def suggests(name: str, *kinds: str) -> bool:
-    old = {
-        "like truth": "label",
-        "code list": "codes",
-        "identifier": "case",
-        "rater": "model",
-        "who read": "reader",
-    }
-    for kind in kinds:
-        kind = old.get(kind, kind)
-        if kind == "people" and (has_word(name, "person", "staff") or "by" in words_of(name)):
-            return True
-        if (kind in _NAMES and is_named(name, kind)) or (kind in _WORDS and has_word(name, kind)):
-            return True
-    return False

@@ -163,7 +163,7 @@ def test_two_columns_that_could_each_be_the_truth_are_a_question():
     assert right(study) == {"model": (int((CALLS == TRUTH)[sure].sum()), SIZE)}
     assert study.cases.raters[0].confidence.values.tolist() == SCORES.max(axis=1).tolist()
     rivals = frame(scores(), clinical_diagnosis=named(reads(1)), autopsy=named(TRUTH))
-    assert answers(rivals) == [{"truth": "clinical_diagnosis"}, {"truth": "autopsy"}]
+    assert answers(rivals) == [{"truth": "autopsy"}, {"truth": "clinical_diagnosis"}]
 
 
 def test_readers_and_models_are_told_apart_by_name_or_asked_about(notes):

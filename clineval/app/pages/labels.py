@@ -14,7 +14,7 @@ from clineval.app.pages.parts.role_lines import MOST_IN_A_MENU, entries_of
 from clineval.app.pages.parts.routing import action, shown
 from clineval.app.workspace import Workspace
 from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.names import suggests
+from clineval.inputs.names import has_word
 from clineval.inputs.study import FIRST_TABLE
 from clineval.labels import find_label, probably_meant
 
@@ -72,7 +72,7 @@ def show(work: Workspace) -> dict[str, Any]:
             f"{file.written}#{sheet}": f"{file.name}, sheet {sheet}"
             for file in (files_of_draft(work.draft) if codes else ())
             if len(sheets := sheets_of(file)) > 1
-            for sheet in sorted(sheets, key=lambda name: not suggests(name, "code list"))
+            for sheet in sorted(sheets, key=lambda name: not has_word(name, "codes"))
         },
     }
 

@@ -11,10 +11,10 @@ from clineval.errors import InputError, did_you_mean
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.layout.columns import Layout
 from clineval.inputs.log import Log
-from clineval.inputs.names import suggests
+from clineval.inputs.names import has_word, holds_people
 from clineval.inputs.study import Families
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, label_key, quoted
+from clineval.labels import find_label, is_a_date, label_key, quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
@@ -172,10 +172,8 @@ def _columns(table: Table, classes: set[str], log: Log) -> Iterator[tuple[str, .
     has_header = classes.isdisjoint(label_key(column.name) for column in named)
     for column in named:
         cells = column.labels().spelled_out()
-        is_aside = suggests(column.name, "people", "date", "remark") and classes.isdisjoint(
-            map(label_key, cells)
-        )
-        if has_header and is_aside and not suggests(column.name, "family"):
+        is_aside = holds_people(column.name) or has_word(column.name, "remark") or any(map(is_a_date, cells))
+        if has_header and is_aside and classes.isdisjoint(map(label_key, cells)):
             log.note(
                 Informs.NOTE,
                 f"In the table of families, column {quotes('column', [column.name])} is no level.",

@@ -109,7 +109,9 @@ def _with_fields(table: Table, name: str, pattern: str, options: Options, log: L
 
 def add_barcode_patients(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
     """The patient, from an identifier that holds it. A cell that is no barcode stands for itself."""
-    has_patient = any(is_named(name, "patient") for name in table.names if name not in options.ignore)
+    has_patient = any(
+        is_named(name, "patient") for name in searched_names(table) if name not in options.ignore
+    )
     for name, barcode in BARCODES.items():
         if options.patient != name and (options.patient or has_patient or options.count):
             continue

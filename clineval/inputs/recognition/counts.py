@@ -13,6 +13,7 @@ from clineval.inputs.recognition.conventions import is_open
 from clineval.inputs.recognition.profile import Profile
 from clineval.options import Options
 
+_MOST_COLUMNS = 12
 _SMALL_COUNT = 3
 _SURE_TO_REPEAT = 4
 
@@ -26,12 +27,14 @@ def choose_count(profile: Profile, options: Options, log: Log) -> Options:
     if any(is_named(name, *IDENTIFIERS) and not profile.count_repeats(name) for name in free):
         return options
     every = [name for name in profile.names if name[0] != "(" and profile.column(name)]
+    # A tally has a few columns of categories and one of counts.
+    can_be_a_tally = len(every) <= _MOST_COLUMNS and not options.probabilities
     for name in sorted(free, key=lambda name: not is_named(name, "count")):
-        if not _holds_whole_numbers(profile, name):
-            continue
         is_usual = is_named(name, "count")
+        if not (is_usual or can_be_a_tally) or not _holds_whole_numbers(profile, name):
+            continue
         others = [each for each in every if each != name and each not in options.ignore]
-        if not is_usual and (options.probabilities or not _is_a_tally(profile, name, others, options)):
+        if not is_usual and not _is_a_tally(profile, name, others, options):
             continue
         counts, rows = profile.table.column(name).amounts(whole=True), profile.number_rows(every)
         if (np.bincount(rows)[rows] == counts).all():  # the table was expanded already

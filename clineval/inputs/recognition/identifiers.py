@@ -80,14 +80,15 @@ def looks_like_an_identifier(profile: Profile, name: str, options: Options) -> b
     are_codes, size = all(map(_CODE.fullmatch, some)), len(found.texts)
     has_few_rows_each = size >= len(codes) / 10
     if (are_codes or has_few_rows_each) and _repeats_with_one_truth(profile, name, options):
-        return True
+        return not _shares_words(profile, name)
     numbers = profile.numbers(name)
     # A file may be sorted by a measurement, such as age. Numbers for people start at 1, or are long.
     is_a_measurement = numbers is not None and 1 < np.nanmin(numbers) < 1000
     stand_together = np.count_nonzero(np.diff(codes) == 0) >= _MOSTLY * (len(codes) - size)
     if size < _MANY or is_a_measurement:
         return False
-    return bool((stand_together and has_few_rows_each) or (are_codes and size >= len(codes) / 2))
+    is_one = (stand_together and has_few_rows_each) or (are_codes and size >= len(codes) / 2)
+    return bool(is_one) and not _shares_words(profile, name)
 
 
 def _shares_words(profile: Profile, name: str) -> bool:

@@ -1,7 +1,7 @@
 """What each column holds, judged on a few thousand rows and only when it is asked."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from clineval.errors import InputError
 from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.layout.readers import named_for_reads
 from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.names import IDENTIFIERS, has_word, is_named
+from clineval.inputs.names import IDENTIFIERS, has_usual_word, is_named
 from clineval.inputs.tables.column import Column, Labels
 from clineval.inputs.tables.extract import FIELD
 from clineval.inputs.tables.table import Table
@@ -20,7 +20,7 @@ from clineval.labels import MISSING, find_label, label_key, quoted, tidy
 from clineval.options import Options
 
 ROWS_JUDGED = 5000
-_SEARCHED_AT_EACH_END = 100  # columns
+_SEARCHED_AT_EACH_END = 50  # columns
 Keys = NDArray[np.str_]  # the key of each row's label; "" for none
 _OF_COLUMNS = (
     *("truth", "predicted", "confidence", "case", "patient", "count", "fold", "run", "class_column", "rater"),
@@ -62,16 +62,15 @@ def spoken_for(table: Table, options: Options) -> set[str]:
     return {table.names[place] for place in places if place is not None} | named_for_reads(table, options)
 
 
-def searched_names(table: Table) -> list[str]:
+def searched_names(table: Table) -> Sequence[str]:
     """Return the columns that may get a role. The middle of a very wide table holds features."""
-    names, size = table.names, _SEARCHED_AT_EACH_END
-    roles = (*IDENTIFIERS, "label", "model", "reader", "doctor", "fold", "run", "cohort")
-    middle = [
-        name
-        for name in names[size:-size]
-        if is_named(name, *roles) or has_word(name, "truth", "call", "person")
-    ]
-    return names if len(names) <= 2 * size else [*names[:size], *middle, *names[-size:]]
+    return table.names if len(table.names) <= 2 * _SEARCHED_AT_EACH_END else _narrow(tuple(table.names))
+
+
+@lru_cache(maxsize=4)
+def _narrow(names: tuple[str, ...]) -> list[str]:
+    size = _SEARCHED_AT_EACH_END
+    return [*names[:size], *filter(has_usual_word, names[size:-size]), *names[-size:]]
 
 
 class Profile:

@@ -71,7 +71,7 @@ def _split_within_names(column: Column) -> Split | None:
 def find_splits(table: Table, options: Options) -> Iterator[Split]:
     """Yield each column that marks some rows as for training or tuning, whether or not it is ignored."""
     not_splits = spoken_for(table, Options(truth=options.truth, predicted=options.predicted))
-    for name in dict.fromkeys([*searched_names(table), *filter(may_hold_cohorts, table.names)]):
+    for name in searched_names(table):
         try:
             column = table.column(name)
         except InputError:  # it is reported if the column is used
@@ -175,7 +175,7 @@ def _ask_about(split: Split, table: Table, options: Options) -> InputError:
         if value not in split.for_development
     ]
     # With folds, a case is in one cohort for one fold and in another for the next.
-    if not (options.cohort or options.fold or any(is_named(each, "fold") for each in table.names)):
+    if not (options.cohort or options.fold or any(is_named(each, "fold") for each in searched_names(table))):
         answers.insert(0, Answer("each apart", {"cohort": name}))
     why = "so some rows are cases on which the model was trained or tuned"
     return question(
