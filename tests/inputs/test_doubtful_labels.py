@@ -51,9 +51,10 @@ def test_signs_are_classes():
 
 
 def test_a_common_label_that_no_model_gives_is_a_question():
-    table = with_truths(["non biopsié"] * 9 + ["autre"] * 3)
+    good = PLAIN.assign(predicted=named(np.where(np.arange(SIZE) % 10, TRUTH, (TRUTH + 1) % 4)))
+    table = with_truths(["non biopsié"] * 7 + ["autre"] * 3, good)
     as_classes, as_missing = answers(table)
-    assert right(load(table, **as_missing)[0]) == right_after(12)
+    assert right(load(table, **as_missing)[0]) == {"model": (45, 50)}
     assert len(load(table, **as_classes)[0].cases.classes) == 6
     assert len(load(with_truths(["Thymus"] * 2))[0].cases.classes) == 5
 

@@ -18,6 +18,7 @@ from clineval.results.doubts import Informs
 _WHOLE_NUMBER = re.compile(r"-?\d+")
 _MOST_LISTED = 40
 _UNLIKELY = 0.01
+_COMMON = 5  # cases
 _FEWEST_CASES = 20  # fewer can be checked by eye
 _MOST_CODES_FOR_MISSING = 3  # more labels that no model gives are classes that it was not taught
 
@@ -77,7 +78,7 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
             doubts[place] = doubt
     never_given = is_open & (uses.truth > 0) & (uses.total == uses.truth) & cases.raters[0].makes_calls
     unexplained = [place for place in np.flatnonzero(never_given).tolist() if place not in doubts]
-    if doubts or (unexplained and (log.can_ask or _may_mark_missing(cases, unexplained, log))):
+    if doubts or (unexplained and _may_mark_missing(cases, unexplained, log)):
         doubts |= {place: _Doubt(cases.classes[place], "no model gives it") for place in unexplained}
         raise _ask(doubts, uses)
     if unexplained:
@@ -95,6 +96,8 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
 
 def _may_mark_missing(cases: Cases, never_given: list[int], log: Log) -> bool:
     """Return whether labels that no model gives look like codes for missing, and not rare classes."""
+    if log.can_ask and cases.class_sizes[never_given].max() >= _COMMON:
+        return True
     if len(never_given) > _MOST_CODES_FOR_MISSING or len(cases) < _FEWEST_CASES:
         return False
     # Whoever names the columns of probabilities has seen which classes have one.
@@ -110,8 +113,10 @@ def _should_be_found(cases: Cases, place: int) -> bool:
         return False
     peers = called[sizes[called] <= max(sizes[place], sizes[called].min())]
     rows = np.isin(cases.truth, peers)
-    sensitivity = np.sum(calls[rows] == cases.truth[rows]) / (rows.sum() + 2)  # shrunk, as peers may be tiny
-    return bool((1 - min(sensitivity, 0.85)) ** sizes[place] < _UNLIKELY)
+    by_luck = sum(sizes[peer] * np.mean(calls == peer) for peer in peers.tolist())
+    found = np.sum(calls[rows] == cases.truth[rows]) - by_luck
+    skill = found / (rows.sum() - by_luck + 1)  # shrunk, as the peers may be tiny
+    return bool((1 - np.clip(skill, 0, 0.85)) ** sizes[place] < _UNLIKELY)
 
 
 def _find_doubt(place: int, classes: Sequence[str], sure: Collection[str], uses: _Uses) -> _Doubt | None:
@@ -129,7 +134,7 @@ def _find_doubt(place: int, classes: Sequence[str], sure: Collection[str], uses:
         is_apart = _stands_apart(int(label), sure)
         return _Doubt(label, "perhaps a code for missing", is_no_class=True) if is_apart else None
     total = uses.total
-    likelier = np.flatnonzero(uses.are_sure | (total > total[place])).tolist()
+    likelier = np.flatnonzero(uses.are_sure | (total >= max(total[place] + 1, _COMMON))).tolist()
     meant = probably_meant(label, (classes[other] for other in likelier))
     return _Doubt(label, f'perhaps "{meant}"', meant) if meant else None
 

@@ -71,11 +71,7 @@ def looks_like_an_identifier(profile: Profile, name: str, options: Options) -> b
         return False
     found = profile.distinct(name)
     some, codes = found.texts[:: 1 + len(found.texts) // 50], found.codes[found.codes >= 0]
-    if (
-        any(map(is_a_date, some))
-        or any(map(_DIAGNOSTIC_CODE.fullmatch, some))
-        or _shares_words(profile, name)
-    ):
+    if any(map(is_a_date, some)) or any(map(_DIAGNOSTIC_CODE.fullmatch, some)):
         return False
     are_codes, size = all(map(_CODE.fullmatch, some)), len(found.texts)
     has_few_rows_each = size >= len(codes) / 10

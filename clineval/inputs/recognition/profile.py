@@ -115,8 +115,11 @@ class Profile:
     def number_rows(self, names: Sequence[str]) -> Ints:
         """Return a code for each row's values in these columns, numbered by first row."""
         codes = np.zeros(len(self.table), dtype=np.int64)
-        for found in map(self.distinct, names):
-            codes = pd.factorize(codes * (len(found.texts) + 1) + found.codes + 1)[0]
+        for name in names:
+            # Scores are compared as numbers, since a million of them take seconds as text.
+            numbers = self.table.column(name).numbers_or_none() if self.is_fractional(name) else None
+            own = self.distinct(name).codes if numbers is None else pd.factorize(numbers)[0]
+            codes = pd.factorize(codes * (own.max() + 2) + own + 1)[0]
         return codes
 
     def count_repeats(self, key: str, *within: str) -> int:
@@ -158,7 +161,7 @@ class Profile:
         firsts = (text.split(self._separator)[0] if self._separator else text for text in found.texts)
         return np.array([*map(self.key_of, firsts), ""])[found.codes]
 
-    def labelled(self, names: list[str]) -> dict[str, Keys]:
+    def labelled(self, names: Sequence[str]) -> dict[str, Keys]:
         """Those of the columns that could hold classes."""
         unnamed = (name for name in names if name[:1] != "(" and not is_named(name, *IDENTIFIERS))
         return {name: keys for name in unnamed if (keys := self.keys(name)) is not None}
