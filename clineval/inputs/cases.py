@@ -161,9 +161,8 @@ class Cases:
     origin: Ints  # index into the study's private identifiers
     factors: Mapping[str, Factor] = field(default_factory=dict)  # cohort, subgroups and characteristics
     ordered: bool = False
-    doctor: Ints | None = (
-        None  # who decided on the referral, by place in the study's doctors; -1 if not known
-    )
+    # Who decided on the referral, by place in the study's doctors; -1 if not known.
+    doctor: Ints | None = None
     scales: ReadScales = field(default_factory=ReadScales)
 
     def __post_init__(self) -> None:
@@ -219,6 +218,11 @@ class Cases:
             raters=tuple(rater.take(rows) for rater in self.raters),
             factors={name: factor.take(rows) for name, factor in self.factors.items()},
         )
+
+
+def separate_blanks(codes: Ints) -> Ints:
+    """Give each row with a blank, which is a negative code, a code of its own."""
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
 
 
 def alphabetical_rank(classes: tuple[str, ...]) -> Ints:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Cases, Flags, Ints
+from clineval.inputs.cases import Cases, Flags, Ints, separate_blanks
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named, words_of
 from clineval.inputs.recognition.dividers import dividers
-from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
+from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records, plain_columns
 from clineval.inputs.tables.table import Table
 from clineval.labels import counted
 from clineval.options import Options
@@ -16,24 +16,18 @@ from clineval.results.quotes import quotes
 _LEAST_LIFT, _LEAST_Z = 0.02, 3.1  # in accuracy; one-sided p = 0.001
 
 
-def _number_rows(codes: Ints) -> Ints:
-    """Give each row with a blank a code of its own."""
-    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
-
-
 def _check_patient_columns(table: Table, records: Records, tested: Flags, options: Options, log: Log) -> None:
     """Note a doubt if a column of patients is passed over, and has fewer patients than the study."""
-    n_people = len(np.unique(_number_rows(records.identifier.codes)[tested]))
-    for name in table.names:
-        is_of_patients = is_named(name, "patient") and "name" not in words_of(name)
-        if not is_of_patients or name in (options.patient or "") or not table.column(name).holds_plain_values:
+    n_people = len(np.unique(separate_blanks(records.identifier.codes)[tested]))
+    for column in plain_columns(table, lambda name: is_named(name, "patient")):
+        if "name" in words_of(column.name) or column.name in (options.patient or ""):
             continue
-        n_values = len(np.unique(_number_rows(table.column(name).distinct().codes)[tested]))
+        n_values = len(np.unique(separate_blanks(column.distinct().codes)[tested]))
         if 2 < n_values < n_people:
             log.note(
                 Doubt.REPEATED_CASES,
-                f"Column {quotes('column', [name])} has {counted(n_values, 'patient')}, but the intervals "
-                f"rest on {n_people:,}.",
+                f"Column {quotes('column', [column.name])} has {counted(n_values, 'patient')}, but the "
+                f"intervals rest on {n_people:,}.",
             )
 
 
@@ -43,7 +37,7 @@ def check_counted_once(table: Table, records: Records, tested: Flags, options: O
         return  # its rows are matched by their order
     _check_patient_columns(table, records, tested, options, log)
     is_by_patient = options.unit == "patient" or (dividers(options) and not records.case.texts)
-    case = _number_rows((records.patient if is_by_patient else records.case).codes)
+    case = separate_blanks((records.patient if is_by_patient else records.case).codes)
     rows = tested & (records.signature.codes >= 0)
 
     def count_by_signature(codes: Ints) -> Ints:

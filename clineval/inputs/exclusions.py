@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from clineval.inputs.cohort_names import is_the_test
 from clineval.inputs.layout.where import conditions, rows_by_value
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named, without_seed
-from clineval.inputs.recognition.splits import may_hold_cohorts, predicted_rows
+from clineval.inputs.recognition.splits import development_rows, may_hold_cohorts, predicted_rows
 from clineval.inputs.records import Records
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
@@ -22,14 +23,22 @@ from clineval.results.quotes import quotes
 
 _SIGNIFICANCE = 0.01
 _MOST_VALUES = 30  # of a column of runs or cohorts
+CountRows = Callable[[Flags], Ints]  # from some rows to the model's outcomes in them
 
 
-def kept_rows(table: Table, options: Options) -> Flags:
-    """Flag the rows that meet every condition of `where`."""
-    kept = np.ones(len(table), dtype=bool)
-    for condition in conditions(options.where):
-        kept &= condition.keeps(rows_by_value(condition, table, Log()).values())
-    return kept
+class Selection:
+    """Which rows of the whole table are tested, and why the others are not."""
+
+    def __init__(self, table: Table, tuning_cohort: Flags, options: Options) -> None:
+        self.table, self.options = table, options
+        self.meets = {
+            each: each.keeps(rows_by_value(each, table, Log()).values()) for each in conditions(options.where)
+        }
+        self.kept = np.all([np.ones(len(table), dtype=bool), *self.meets.values()], axis=0)
+        self.predicted = predicted_rows(table, options)
+        # The rows that are named for training or tuning, and those on which the choices were made.
+        self.used = development_rows(table, options) | (tuning_cohort & self.kept)
+        self.tested = self.kept & self.predicted & ~self.used
 
 
 def is_far_worse(accuracy: float, reference: float) -> bool:
@@ -37,28 +46,28 @@ def is_far_worse(accuracy: float, reference: float) -> bool:
     return bool(accuracy < reference / 2)
 
 
-def _left_out(table: Table, records: Records, kept: Flags, options: Options) -> tuple[Flags, Flags]:
+def _left_out(rows: Selection, records: Records) -> tuple[Flags, Flags]:
     """Flag the cases that were excluded, and the cases of cohorts that were not chosen.
 
     To choose a model or a run leaves out no case. Rows that are simply called the test are no other cohort.
     """
     key = (records.case if records.case.texts else records.patient).codes
-    left_out = ~kept & ~np.isin(key, key[kept & (key >= 0)])
-    of_other_cohorts = np.zeros(len(table), dtype=bool)
-    for condition in conditions(options.where):
-        column = table.column(condition.column)
-        fails = ~condition.keeps(rows_by_value(condition, table, Log()).values())
-        fails &= column.distinct().codes >= 0  # a blank is no cohort, model or run
-        if find_label(options.cohort or "", [column.name]) == 0 or may_hold_cohorts(column.name):
-            values = column.distinct()
+    left_out = ~rows.kept & ~rows.used & ~np.isin(key, key[rows.kept & (key >= 0)])
+    of_other_cohorts = np.zeros(len(key), dtype=bool)
+    for condition, meets in rows.meets.items():
+        column = rows.table.column(condition.column)
+        values = column.distinct()
+        fails = ~meets & (values.codes >= 0)  # a blank is no cohort, model or run
+        if find_label(rows.options.cohort or "", [column.name]) == 0 or may_hold_cohorts(column.name):
             of_other_cohorts |= fails & ~values.among([is_the_test(text) for text in values.texts])
         elif is_named(column.name, "model", "reader", "doctor", "run"):
             left_out &= ~fails
     return left_out & ~of_other_cohorts, left_out & of_other_cohorts
 
 
-def _count_outcomes(cases: Cases, model: str) -> Ints:
-    """Return the model's cases that are right, those that have a diagnosis, and all of them."""
+def count_outcomes(code: Callable[[Flags], Cases], model: str, rows: Flags) -> Ints:
+    """Count the model's cases in these rows: those that are right, those with a diagnosis, and all."""
+    cases = code(rows)
     rater = cases.rater(model) if model in (each.name for each in cases.raters) else cases.raters[0]
     scored = rater.given & (cases.truth >= 0)
     return np.count_nonzero([scored & (rater.calls == cases.truth), scored, rater.given], axis=1)
@@ -82,54 +91,41 @@ def _note_if_worse(kept: Ints, excluded: Ints, log: Log) -> None:
         )
 
 
-def check_exclusions(
-    table: Table,
-    records: Records,
-    candidates: Flags,
-    model: str,
-    code: Callable[[Flags], Cases],
-    options: Options,
-    log: Log,
-) -> None:
-    """Note a doubt if the cases left out have no prediction, or if the model does clearly worse on them.
-
-    `candidates` are the rows that are not for training or tuning, and `code` turns some rows into cases.
-    """
-    kept, predicted = kept_rows(table, options), predicted_rows(table, options)
-    excluded, of_other_cohorts = (rows & candidates for rows in _left_out(table, records, kept, options))
-    if unpredicted := int(np.count_nonzero(excluded & ~predicted)):
+def check_exclusions(rows: Selection, records: Records, count: CountRows, log: Log) -> None:
+    """Note a doubt if the cases left out have no prediction, or if the model does clearly worse on them."""
+    excluded, of_other_cohorts = _left_out(rows, records)
+    if unpredicted := int(np.count_nonzero(excluded & ~rows.predicted)):
         text = f"The selection left out {counted(unpredicted, 'case')} with no prediction."
         log.note(Doubt.NO_PREDICTION, text)
-    tested = kept & candidates & predicted
-    if not tested.any():
+    excluded, of_other_cohorts = excluded & rows.predicted, of_other_cohorts & rows.predicted
+    if not rows.tested.any():
         return
-
-    def compare(rows: Flags) -> tuple[Ints, Ints]:
-        # Coded beside the test rows, since a few rows alone may not make a study.
-        own = _count_outcomes(code(tested), model)
-        return own, _count_outcomes(code(tested | rows), model) - own
-
-    if (rows := excluded & predicted).any():
+    # The others are counted together with the test rows, since a few rows alone may not make a study.
+    count_tested = cache(lambda: count(rows.tested))
+    if excluded.any():
         try:
-            _note_if_worse(*compare(rows), log)
+            _note_if_worse(count_tested(), count(rows.tested | excluded) - count_tested(), log)
         except InputError:
-            text = f"The selection left out {counted(int(rows.sum()), 'row')} that cannot be scored."
+            text = f"The selection left out {counted(int(excluded.sum()), 'row')} that cannot be scored."
             log.note(Doubt.EXCLUSIONS, text)
-    if (rows := of_other_cohorts & predicted).any():
+    if of_other_cohorts.any():
         with suppress(InputError):  # another cohort may well be of another kind
-            own, other = compare(rows)
+            own, other = count_tested(), count(rows.tested | of_other_cohorts) - count_tested()
             if other[1] > 0 and is_far_worse(other[0] / other[1], own[0] / own[1]):
                 _note_if_worse(own, other, log)
 
 
-def _count_by_value(column: Column, rows: Flags, model: str, code: Callable[[Flags], Cases]) -> list[Ints]:
-    """Return the model's outcomes in these rows, for each value of the column. Blank is a value too."""
-    codes, counts = column.distinct().codes, []
-    values = np.unique(codes[rows]).tolist()
-    for value in values if len(values) <= _MOST_VALUES else ():
-        with suppress(InputError):  # a few rows alone may not make a study
-            counts.append(_count_outcomes(code(rows & (codes == value)), model))
-    return counts
+def _count_by_value(column: Column, rows: Flags, count: CountRows) -> list[Ints] | None:
+    """Return the model's outcomes in these rows, for each value of the column. Blank is a value too.
+
+    Return None if there are too many values, or if the rows of one of them do not make a study.
+    """
+    codes = column.distinct().codes
+    values = np.unique(codes[rows])
+    try:
+        return [count(rows & (codes == value)) for value in values] if len(values) <= _MOST_VALUES else None
+    except InputError:
+        return None
 
 
 def _other_runs(column: Column, kept: Flags, options: Options) -> Flags | None:
@@ -143,43 +139,36 @@ def _other_runs(column: Column, kept: Flags, options: Options) -> Flags | None:
     return None
 
 
-def check_runs_left_out(
-    table: Table, candidates: Flags, model: str, code: Callable[[Flags], Cases], options: Options, log: Log
-) -> None:
-    """Note a doubt if `where` leaves out a run that is clearly worse than what it keeps."""
-    kept, rows = kept_rows(table, options), candidates & predicted_rows(table, options)
-    columns, others = [], []
-    for condition in conditions(options.where):
-        column = table.column(condition.column)
-        if (runs := _other_runs(column, kept, options)) is None:
-            others += condition.texts
+def check_runs_left_out(rows: Selection, count: CountRows, log: Log) -> None:
+    """Note a doubt if `where` leaves out a run that is clearly worse than what it keeps, or may be so."""
+    columns, of_any_run = [], rows.predicted & ~rows.used
+    for condition, meets in rows.meets.items():
+        column = rows.table.column(condition.column)
+        if (runs := _other_runs(column, rows.kept, rows.options)) is None:
+            of_any_run &= meets
         else:
             columns.append(column)
-            rows &= kept | runs
-    rows &= kept_rows(table, options.model_copy(update={"where": tuple(others)}))
-    for column in columns if (rows & ~kept).any() else ():
-        own, left_out = (_count_by_value(column, rows & side, model, code) for side in (kept, ~kept))
-        if any(_is_clearly_worse(each, best, len(left_out)) for each in left_out for best in own):
+            of_any_run &= rows.kept | runs
+    for column in columns if (of_any_run & ~rows.kept).any() else ():
+        own, others = (_count_by_value(column, of_any_run & side, count) for side in (rows.kept, ~rows.kept))
+        if own is None or others is None:
+            log.note(Doubt.UNTESTED_RUNS, "The selection left out runs that could not be scored one by one.")
+        elif any(_is_clearly_worse(each, best, len(others)) for each in others for best in own):
             log.note(Doubt.UNTESTED_RUNS, "The selection left out a run that does clearly worse.")
 
 
-def check_pooled_cohorts(
-    column: Column, tested: Flags, model: str, code: Callable[[Flags], Cases], log: Log
-) -> None:
-    """Note a doubt if the test pools cohorts, on one of which the model does clearly worse.
+def check_pooled_cohorts(column: Column, tested: Flags, count: CountRows, log: Log) -> None:
+    """Note a doubt if the test pools cohorts, on one of which the model does clearly worse, or may do so.
 
     The others may then be its training cases, under a name that does not say so.
     """
     if len(np.unique(column.distinct().codes[tested])) < 2:
         return
+    pooled = f"Cases were pooled over {quotes('column', [column.name])}"
+    if (outcomes := _count_by_value(column, tested, count)) is None:
+        log.note(Doubt.POOLED_COHORTS, f"{pooled}, whose values could not be scored one by one.")
+        return
     # Missing diagnoses have a check of their own, so only the cases with one are counted.
-    counts = [each[[0, 1, 1]] for each in _count_by_value(column, tested, model, code)]
-    total = np.sum(counts, axis=0)
-    for each in counts:
-        if _is_clearly_worse(each, total - each, len(counts)):
-            log.note(
-                Doubt.POOLED_COHORTS,
-                f"Cases were pooled over {quotes('column', [column.name])}, and the model does clearly worse "
-                "under one of its values.",
-            )
-            return
+    counts = np.array(outcomes)[:, [0, 1, 1]]
+    if any(_is_clearly_worse(each, counts.sum(axis=0) - each, len(counts)) for each in counts):
+        log.note(Doubt.POOLED_COHORTS, f"{pooled}, and the model does clearly worse under one of its values.")

@@ -150,18 +150,15 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
         )
 
 
-def _check_model(choices: ModelChoices, model: Rater, cases: Cases, log: Log) -> None:
+def _check_output(choices: ModelChoices, model: Rater) -> None:
     # Rounding may move a row's sum. That matters only where probabilities are rescaled or added.
     are_alike = {model.output, choices.output} <= set(PROBABILITIES)
-    if model.output != choices.output and not (
-        are_alike and not (choices.recalibration or choices.family_cut_offs)
-    ):
+    if model.output != choices.output and (not are_alike or choices.recalibration or choices.family_cut_offs):
         sums = " Probabilities that do not sum to 1 for each case are one-vs-rest." if are_alike else ""
         raise InputError(
             f'The locked choices are for a model that gives {choices.output}, and here "{model.name}" gives '
             f"{model.output}. Name the same kind of columns, on the same scale.{sums}"
         )
-    _check_classes(choices, model, cases, log)
 
 
 def _check_runs(choices: ModelChoices, model: Rater, log: Log) -> None:
@@ -177,8 +174,8 @@ def _check_runs(choices: ModelChoices, model: Rater, log: Log) -> None:
         )
 
 
-def _in_names_of(cases: Cases, choices: ModelChoices) -> ModelChoices:
-    own = {label_key(name): name for name in cases.classes}
+def _in_names_of(own: Mapping[str, str], choices: ModelChoices) -> ModelChoices:
+    """Respell the classes as this study does. `own` has its classes by their keys."""
 
     def renamed(values: Mapping[str, Value]) -> dict[str, Value]:
         return {own.get(label_key(name), name): value for name, value in values.items()}
@@ -186,7 +183,7 @@ def _in_names_of(cases: Cases, choices: ModelChoices) -> ModelChoices:
     recalibration = choices.recalibration
     return replace(
         choices,
-        classes=tuple(name for name in renamed(dict.fromkeys(choices.classes)) if name in cases.classes),
+        classes=tuple(name for name in renamed(dict.fromkeys(choices.classes)) if name in own.values()),
         recalibration=recalibration and replace(recalibration, factors=renamed(recalibration.factors)),
         class_thresholds=renamed(choices.class_thresholds),
         expected_shares=renamed(choices.expected_shares),
@@ -212,7 +209,8 @@ def fitted_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
         name: by_key[label_key(name)] for name in models if name != lead and label_key(name) in by_key
     }
     for name, choices in kept.items():
-        _check_model(choices, models[name], cases, log)
+        _check_output(choices, models[name])
+        _check_classes(choices, models[name], cases, log)
     _check_runs(lock.of_lead, models[lead], log)
     own = {label_key(name): name for name in cases.classes}
     families = tuple(
@@ -222,5 +220,5 @@ def fitted_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
         }
         for level in lock.families
     )
-    in_own_names = {name: _in_names_of(cases, each) for name, each in kept.items()}
+    in_own_names = {name: _in_names_of(own, each) for name, each in kept.items()}
     return replace(lock, model=lead, models=in_own_names, families=families)

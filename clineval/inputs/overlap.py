@@ -39,7 +39,7 @@ def read_development_sheets(options: Options, log: Log) -> Iterator[PatientList]
             table = read_workbook(sheet.path, sheet.name, wanted, "sheet", Log())
             is_of_cases = any(is_named(name, *IDENTIFIERS) for name in table.names)
             if is_of_cases or any(map(table.has, wanted)):  # and not, say, a log of the training
-                yield Records.read(table, options, log).list_patients(np.ones(len(table), dtype=bool))
+                yield Records(table, options, log).list_patients(np.ones(len(table), dtype=bool))
 
 
 def pair_within_parts(records: Records, tested: Flags, used: Flags) -> Iterator[tuple[Flags, Flags]]:
@@ -136,7 +136,7 @@ def _check_other_traces(pairs: Sequence[tuple[PatientList, PatientList]], log: L
 
 
 def check_unnamed_cohorts(
-    cohorts: Labels, records: Records, tested: Flags, used: Flags, log: Log, *, is_selected_by: bool
+    cohorts: Labels, records: Records, tested: Flags, used: Flags, is_selected_by: bool, log: Log
 ) -> None:
     """Note a doubt if the test shares patients with a cohort whose name does not say its use.
 

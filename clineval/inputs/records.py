@@ -1,21 +1,19 @@
 """The rows of a table as records of who they are, by which test cases are matched against others."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Flags, Ints
+from clineval.inputs.cases import Flags
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.recognition.splits import output_columns
 from clineval.inputs.sharing import add_identifier_columns
-from clineval.inputs.tables.column import BLANK, Labels
+from clineval.inputs.tables.column import BLANK, Column, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import label_key
 from clineval.options import Options
@@ -25,27 +23,25 @@ _SCORES_IN_SIGNATURE = 3
 FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES = 10, 0.95
 
 
-def _blank(table: Table) -> Labels:
-    return Labels([], np.full(len(table), BLANK))
+def plain_columns(table: Table, is_wanted: Callable[[str], bool]) -> list[Column]:
+    """Return the columns with a wanted name, apart from those with lists or mappings in their cells."""
+    return [each for each in map(table.column, filter(is_wanted, table.names)) if each.holds_plain_values]
 
 
 def _values(table: Table, name: str | None) -> Labels:
-    return table.column(name).distinct() if name and name != POSITION and table.has(name) else _blank(table)
+    """Return the values of a column; blank throughout if the table lacks it."""
+    is_there = name and name != POSITION and table.has(name)
+    return table.column(str(name)).distinct() if is_there else Labels([], np.full(len(table), BLANK))
+
+
+def _by_key(found: Labels, key: Callable[[str], str | None]) -> Labels:
+    """Replace each text by its key. A text without one is blank."""
+    return found.relabel([key(text) or BLANK for text in found.texts])
 
 
 def _part_column(table: Table, kind: str, options: Options) -> str | None:
     """Return the column of the fold or run. The selected rows may have had no need of it."""
     return getattr(options, kind) or next((name for name in table.names if is_named(name, kind)), None)
-
-
-def _other_identifiers(table: Table, taken: Collection[str | None]) -> dict[str, Labels]:
-    """Return the columns that are named as identifiers, and that the study does not use as such."""
-    others = {}
-    for name in table.names:
-        if is_named(name, "patient", "case") and name not in taken and table.column(name).holds_plain_values:
-            found = table.column(name).distinct()
-            others[label_key(name)] = found.relabel([identifier_key(text) or BLANK for text in found.texts])
-    return others
 
 
 def _signatures(table: Table, has_diagnosis: Flags, options: Options) -> Labels:
@@ -56,7 +52,7 @@ def _signatures(table: Table, has_diagnosis: Flags, options: Options) -> Labels:
     columns = next(output_columns(table, options), [])
     scores = [each for each in (column.numbers_or_none() for column in columns) if each is not None]
     if len(scores) < _SCORES_IN_SIGNATURE:
-        return _blank(table)
+        return _values(table, None)
     values = np.nan_to_num(np.column_stack(scores), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
     highest = np.sort(values, axis=1)[:, -_SCORES_IN_SIGNATURE:].round(4)
     is_telling = np.isfinite(highest).all(axis=1) & ~((highest[:, -1] >= 0.95) & (highest[:, -1] <= 1))
@@ -67,43 +63,30 @@ def _signatures(table: Table, has_diagnosis: Flags, options: Options) -> Labels:
     return Labels([" ".join(map(str, row)) for row in distinct.tolist()], codes)
 
 
-@dataclass(frozen=True, eq=False)
 class Records:
-    """Each field has an entry for each row. A column that the table lacks is blank throughout."""
+    """Who is in each row of a table. A column that the table lacks is blank throughout."""
 
-    patient: Labels
-    case: Labels
-    others: Mapping[str, Labels]  # further columns of identifiers, by the key of their name
-    signature: Labels
-    diagnosis: Labels
-    part: Ints  # the fold and run, each of which may split the patients anew
-    spellings: Mapping[str, str]  # each identifier's key to the identifier as it was typed
-
-    @classmethod
-    def read(cls, table: Table, options: Options, log: Log) -> Self:
+    def __init__(self, table: Table, options: Options, log: Log) -> None:
         with suppress(InputError):  # then its rows count as having no identifier
             table = add_identifier_columns(table, options, log)
-        unit = None if options.unit in ("case", "patient") else options.unit
-        truth = _values(table, options.truth)
-        fold, run = (_values(table, _part_column(table, kind, options)).codes + 1 for kind in ("fold", "run"))
-        patient, case = (_values(table, name) for name in (options.patient, unit or options.case))
-        keys = {text: identifier_key(text) for text in (*case.texts, *patient.texts)}
-        return cls(
-            patient.relabel([keys[text] or BLANK for text in patient.texts]),
-            case.relabel([keys[text] or BLANK for text in case.texts]),
-            _other_identifiers(table, {options.patient, unit or options.case}),
-            _signatures(table, truth.codes >= 0, options),
-            truth.relabel([label_key(text) or BLANK for text in truth.texts]),
-            fold * (run.max() + 1) + run,
-            {key: text for text, key in keys.items()},
+        case = options.case if options.unit in ("case", "patient") else options.unit
+        others = plain_columns(
+            table, lambda name: is_named(name, "patient", "case") and name not in (options.patient, case)
         )
+        # Further columns of identifiers, by the key of their name.
+        self.others = {label_key(each.name): _by_key(each.distinct(), identifier_key) for each in others}
+        cases, patients = _values(table, case), _values(table, options.patient)
+        keys = {text: identifier_key(text) for text in (*cases.texts, *patients.texts)}
+        self.spellings = {key: text for text, key in keys.items()}  # each identifier as it was typed
+        self.case, self.patient = _by_key(cases, keys.get), _by_key(patients, keys.get)
+        self.identifier = self.patient if self.patient.texts else self.case
+        truth = _values(table, options.truth)
+        self.diagnosis = _by_key(truth, label_key)
+        self.signature = _signatures(table, truth.codes >= 0, options)
+        fold, run = (_values(table, _part_column(table, kind, options)).codes + 1 for kind in ("fold", "run"))
+        self.part = fold * (run.max() + 1) + run  # each fold and run may split the patients anew
 
-    @property
-    def identifier(self) -> Labels:
-        """The patient or, without one, the case."""
-        return self.patient if self.patient.texts else self.case
-
-    def _by_key(self, keys: Labels, rows: Flags) -> Diagnoses:
+    def _diagnoses(self, keys: Labels, rows: Flags) -> Diagnoses:
         pairs = np.unique(np.column_stack([keys.codes[rows], self.diagnosis.codes[rows]]), axis=0)
         names, diagnoses = [*keys.texts, ""], [*self.diagnosis.texts, ""]
         return group_diagnoses((names[key], diagnoses[diagnosis]) for key, diagnosis in pairs.tolist())
@@ -111,9 +94,9 @@ class Records:
     def list_patients(self, rows: Flags) -> PatientList:
         return PatientList(
             format=1,
-            diagnoses=self._by_key(self.patient, rows),
-            cases=self._by_key(self.case, rows),
-            outputs=self._by_key(self.signature, rows),
-            columns={name: self._by_key(keys, rows) for name, keys in self.others.items()},
+            diagnoses=self._diagnoses(self.patient, rows),
+            cases=self._diagnoses(self.case, rows),
+            outputs=self._diagnoses(self.signature, rows),
+            columns={name: self._diagnoses(keys, rows) for name, keys in self.others.items()},
             unidentified=int(np.count_nonzero(self.identifier.codes[rows] < 0)),
         )

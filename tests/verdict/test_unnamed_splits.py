@@ -191,3 +191,26 @@ class TestQuotationMarks:
         comment = "Stains:\n" + f"{separator} ".join(["CK7", "CK20", "TTF1", "p40"])
         self.table.assign(comment=comment).to_csv(tmp_path / "a.csv", sep=separator, index=False)
         assert f"{is_right(TEST).sum()}/500" in str(review(tmp_path / "a.csv"))
+
+
+def test_runs_that_are_too_many_to_check_block_a_go():
+    table = stack("seed", **{str(seed): calls(TEST[:100], 0.95) for seed in range(32)})
+    result = review(table, MARK, where=["seed=0"])
+    assert offered(result) == ["untested_runs"]
+    assert "could not be scored one by one" in failed(result)[RUNS]
+
+
+def test_a_run_that_cannot_be_scored_blocks_a_go():
+    table = stack("seed", **{"0": calls(TEST, 0.9), "1": calls(TEST, 0.9).assign(predicted="crashed")})
+    assert offered(review(table, MARK, where=["seed=0"])) == ["untested_runs"]
+
+
+def test_pooled_cohorts_that_cannot_be_checked_block_a_go():
+    table = calls(TEST, 0.9).reset_index(drop=True)
+    assert review(table.assign(split=table.index % 30), MARK).passed
+    assert offered(review(table.assign(split=table.index % 31), MARK)) == ["pooled_cohorts"]
+    # Alone, these rows have no label in common with their calls.
+    table["split"] = np.where((table.index >= 450) & (table["truth"] == table["truth"][499]), "b", "a")
+    result = review(table, MARK)
+    assert offered(result) == ["pooled_cohorts"]
+    assert "could not be scored one by one" in " ".join(failed(result).values())
