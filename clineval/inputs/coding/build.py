@@ -16,12 +16,12 @@ from clineval.inputs.coding.factors import to_factor
 from clineval.inputs.coding.hierarchy import Tree
 from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.numbering import check_codes
-from clineval.inputs.coding.patients import by_unit, number_units, patient_codes, unit_codes
+from clineval.inputs.coding.patients import by_unit, check_units, number_units, patient_codes
 from clineval.inputs.coding.raters import RaterBuilder, Reads, class_labels
 from clineval.inputs.coding.readers import with_confidence_and_time
 from clineval.inputs.coding.scores import read_confidence, read_readers_scores, read_scores
+from clineval.inputs.layout.arrange import drop_unassessed
 from clineval.inputs.layout.columns import Layout, RaterColumns
-from clineval.inputs.layout.unassessed import drop_unassessed
 from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
@@ -55,7 +55,8 @@ def coded_cases(
     patient = np.arange(size) if patients is None else patient_codes(patients, log)
     factors = _factors(layout, private, int(patient.max()) + 1, log)
     check_codes(layout, options, log)
-    _check_needs(layout, truth, reads, options, log)
+    log.stop_on_problems()  # after other problems, those that follow would only mislead
+    log.problems += _unmet_needs(layout, truth, reads, options)
     log.stop_on_problems()
     meanings.report(_labels_in_file(layout, options))
 
@@ -71,12 +72,11 @@ def coded_cases(
     truth = truth.relabel([meanings.key(text) for text in truth.texts])
     scored, origin, groups = truth, np.arange(size), None
     doctors = None if layout.referred_by is None else doctors_in(layout.referred_by, log)
-    if layout.unit is not None:
-        cohort = next(
-            (factors[name] for name, (option, _) in layout.factors.items() if option == "cohort"), None
-        )
+    if layout.unit is not None and units is not None:
+        check_units(layout.unit, patient)
+        cohort = None if layout.cohort is None else factors[layout.cohort.name]
         noun = "patient" if options.unit == "patient" else quote("column", layout.unit.name)
-        groups, diagnoses = by_unit(unit_codes(layout.unit, patient), noun, truth.codes, cohort, log)
+        groups, diagnoses = by_unit(units, noun, truth.codes, cohort, log)
         scored, origin = Labels(truth.texts, diagnoses), groups.first
         factors = {name: groups.factor(name, factor, log) for name, factor in factors.items()}
         doctors = doctors and groups.factor(str(options.referred_by), doctors, log)
@@ -181,46 +181,40 @@ def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) 
 
 def _factors(layout: Layout, private: Collection[str], n_people: int, log: Log) -> dict[str, Factor]:
     factors = {}
-    for name, (option, column) in layout.factors.items():
+    for name, column in layout.factors.items():
         with log.collecting():
-            factors[name] = to_factor(column, option, private, n_people, log)
+            factors[name] = to_factor(column, private, n_people, log)
     return factors
 
 
-def _check_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Options, log: Log) -> None:
-    """Options that need something which the table lacks. After other problems, they would only mislead."""
-    if log.problems:
-        return
-    if layout.truth is not None and not truth.texts:
-        log.problems.append(
-            layout.truth.problem(f'No case has a reference diagnosis in column "{layout.truth.name}".')
-        )
-    if layout.truth is None and len(reads) < 2:
-        message = "Without a truth column only agreement can be measured, and that needs two raters or more."
-        log.problems.append(Problem(message, "truth"))
+def _unmet_needs(layout: Layout, truth: Labels, reads: list[Reads], options: Options) -> Iterator[Problem]:
+    """Yield a problem for each option that needs something which the table lacks."""
     if layout.truth is None:
+        if len(reads) < 2:
+            text = "Without a truth column only agreement can be measured, and that needs two raters or more."
+            yield Problem(text, "truth")
         for option in filter(partial(getattr, options), ("aim", "locked", "referred_by")):
-            log.problems.append(Problem(f"{option} needs a reference standard. Name it with truth.", option))
+            yield Problem(f"{option} needs a reference standard. Name it with truth.", option)
+    elif not truth.texts:
+        yield layout.truth.problem(f'No case has a reference diagnosis in column "{layout.truth.name}".')
     if options.referred_for and layout.referred_by is None:
-        log.problems.append(Problem("referred_for needs the column referred_by.", "referred_by"))
+        yield Problem("referred_for needs the column referred_by.", "referred_by")
     if options.unit == "patient" and layout.patient is None:
-        message = 'With unit "patient", name the column that identifies the person, with the patient option.'
-        log.problems.append(Problem(message, "patient"))
+        text = 'With unit "patient", name the column that identifies the person, with the patient option.'
+        yield Problem(text, "patient")
     if options.scale == "score":
         for option in filter(partial(getattr, options), ("min_confidence", "training_mix", "recalibrate")):
-            log.problems.append(Problem(f'{option} needs probabilities, and scale is "score".', option))
+            yield Problem(f'{option} needs probabilities, and scale is "score".', option)
     scored = {each.columns.role for each in reads if each.scores or each.confidence is not None}
-    asked = {
-        "min_confidence": options.min_confidence is not None and "model" not in scored,
-        "scale": options.scale != "probability" and not scored,
-    }
-    if needy := [option for option, yes in asked.items() if yes]:
-        message = (
+    needy = ["min_confidence"] if options.min_confidence is not None and "model" not in scored else []
+    needy += ["scale"] if options.scale != "probability" and not scored else []
+    if needy:
+        text = (
             f"{' and '.join(needy)} needs a model's probabilities. Name them with the probabilities option."
         )
-        log.problems.append(Problem(message, needy[0]))
+        yield Problem(text, needy[0])
     if options.confidence_levels and not options.reader_confidence:
-        log.problems.append(Problem("confidence_levels needs reader_confidence.", "reader_confidence"))
+        yield Problem("confidence_levels needs reader_confidence.", "reader_confidence")
 
 
 def _problem_with_labels(

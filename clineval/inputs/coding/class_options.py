@@ -27,32 +27,23 @@ class ClassOptions:
         return [find_label(label, self.cases.classes) for label in self.meanings.in_option(labels)]
 
     def _names(self, flagged: Flags) -> str:
-        return quoted(self.cases.classes[place] for place in np.flatnonzero(flagged))
+        return quoted(self.cases.classes_where(flagged))
 
     def sought(self, labels: Sequence[str]) -> Flags:
         """The classes of `referred_for`."""
         classes = self.cases.classes
-        places = [
-            classes.index(chosen_label("class", each, classes)) for each in self.meanings.in_option(labels)
-        ]
-        return np.isin(np.arange(len(classes)), places)
+        names = [chosen_label("class", each, classes) for each in self.meanings.in_option(labels)]
+        return np.isin(classes, names)
 
     def _shares(self, option: str, mix: Mapping[str, float]) -> tuple[Floats, Flags]:
         """Shares that sum to 1, and which classes were named."""
         classes = self.cases.classes
-        shares, named = np.zeros(len(classes)), np.zeros(len(classes), dtype=bool)
-        unknown = []
-        for (label, share), place in zip(mix.items(), self._places(list(mix)), strict=True):
-            if place is None:
-                unknown.append(
-                    f'{option} names "{label}", which is no class of this '
-                    f"study.{did_you_mean(label, classes)}"
-                )
-            else:
-                shares[place] += share
-                named[place] = True
-        if unknown:
-            raise InputError(*unknown)
+        places = self._places(list(mix))
+        if unknown := [label for label, place in zip(mix, places, strict=True) if place is None]:
+            text = '{} names "{}", which is no class of this study.{}'
+            raise InputError(*(text.format(option, label, did_you_mean(label, classes)) for label in unknown))
+        shares = np.bincount(np.array(places, dtype=int), list(mix.values()), len(classes))
+        named = np.isin(np.arange(len(classes)), np.array(places))
         total = shares.sum()
         if total <= 0:
             raise InputError(f"{option} must give some class a share above 0.")
@@ -101,10 +92,8 @@ class ClassOptions:
         outputs = np.logical_or.reduce(held)
         if isinstance(mix, str):
             # Three balanced classes that are merged into one had three shares in training.
-            merged = [
-                label_key(self.meanings.renamed(label))
-                for label in {label_key(each): each for each in headers}.values()
-            ]
+            labels = {label_key(each): each for each in headers}.values()
+            merged = [label_key(self.meanings.renamed(label)) for label in labels]
             parts = outputs * np.array([max(1, merged.count(label_key(name))) for name in self.cases.classes])
             return np.asarray(parts / parts.sum())
         shares, _ = self._shares("training_mix", mix)
@@ -118,13 +107,11 @@ class ClassOptions:
     def costs(self, table: Table) -> Floats:
         matrix = labelled_matrix(table, "The matrix of costs", False, self.log)
         size = len(self.cases.classes)
-        across = [
-            size
-            if place is None and (label_key(label) in NO_CALL_KEYS or self.meanings.is_abstention(label))
-            else place
-            for label, place in zip(matrix.across, self._places(matrix.across), strict=True)
-        ]
-        down = self._places(matrix.down)
+        down, across = self._places(matrix.down), self._places(matrix.across)
+        for at, label in enumerate(matrix.across):
+            is_no_call = label_key(label) in NO_CALL_KEYS or self.meanings.is_abstention(label)
+            if across[at] is None and is_no_call:
+                across[at] = size
         costs = np.full((size, size + 1), np.nan)
         for (row, column), cost in np.ndenumerate(matrix.cells):
             truth, call = down[row], across[column]
@@ -146,16 +133,11 @@ class ClassOptions:
                 )
             costs[truth, call] = cost
         for side, places in (("row", down), ("column", across)):
-            if (lacking := ~np.isin(np.arange(size), [place for place in places if place is not None])).any():
-                message = (
-                    f"The matrix of costs has no {side} for {self._names(lacking)}. Every class needs one."
-                )
+            if lacking := [name for place, name in enumerate(self.cases.classes) if place not in places]:
+                message = f"The matrix of costs has no {side} for {quoted(lacking)}. Every class needs one."
                 self.log.problems.append(Problem(message))
-        if unused := [
-            label
-            for label, place in zip(matrix.down + matrix.across, down + across, strict=True)
-            if place is None
-        ]:
+        labelled = zip(matrix.down + matrix.across, down + across, strict=True)
+        if unused := [label for label, place in labelled if place is None]:
             self.log.note(
                 Informs.NOTE,
                 f"The costs of {quotes('label', dict.fromkeys(unused))} are not used: the study has no such "

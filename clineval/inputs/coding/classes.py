@@ -12,14 +12,7 @@ from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Labels
-from clineval.labels import (
-    counted,
-    label_key,
-    natural_order,
-    quoted,
-    tidy,
-    usual_spelling,
-)
+from clineval.labels import counted, label_key, natural_order, quoted, tidy, usual_spelling
 from clineval.results.doubts import Informs
 
 # From a message and some labels to a problem with the cells that hold them.

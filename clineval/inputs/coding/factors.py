@@ -1,11 +1,12 @@
 """Cohorts, subgroups and characteristics: levels, or a measurement."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Factor, Floats, Ints
+from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
@@ -30,8 +31,9 @@ def _is_measurement(column: Column, found: Labels, n_people: int) -> bool:
     return len(found.texts) > _FEW or _too_fine(found, n_people)
 
 
-def to_factor(column: Column, option: str, private: Collection[str], n_people: int, log: Log) -> Factor:
-    found = column.distinct()
+def to_factor(column: Column, private: Collection[str], n_people: int, log: Log) -> Factor:
+    """Code a column for the option that asked for it: cohort, by or characteristics."""
+    found, option = column.distinct(), column.option
 
     def refusal(reason: str) -> InputError:
         return InputError(column.problem(f'Column "{column.name}" cannot be used for {option}: {reason}'))
@@ -40,10 +42,7 @@ def to_factor(column: Column, option: str, private: Collection[str], n_people: i
         raise refusal("it identifies cases, patients or readers.")
     if option == "characteristics" and _is_measurement(column, found, n_people):
         numbers = column.amounts()
-        if (infinite := np.isinf(numbers)).any():
-            raise InputError(
-                column.problem(f"Column {column.locate(infinite)} must hold finite numbers.", infinite)
-            )
+        refuse_cells(column, np.isinf(numbers), "must hold finite numbers.")
         return with_missing([RECORDED], np.where(np.isnan(numbers), -1, 0), numbers)
     if _too_fine(found, n_people):
         raise refusal(
@@ -51,10 +50,14 @@ def to_factor(column: Column, option: str, private: Collection[str], n_people: i
             f"are too many for groups. Merge them into a few (at most {MAX_LEVELS}). A measurement such "
             "as age can go in characteristics, if every cell is a number or blank."
         )
-    found = column.distinct(log)
     stated = {fold(level): place for place, level in enumerate(column.categories)}
     usual = _USUAL_COHORTS if option == "cohort" and not stated else {}
-    levels = sorted(found.texts, key=lambda text: ((stated or usual).get(fold(text), 0), natural_order(text)))
+    return in_order(column.distinct(log), stated or usual)
+
+
+def in_order(found: Labels, ranks: Mapping[str, int]) -> Factor:
+    """Make a factor whose levels stand by their rank, which is 0 if not given, and then by name."""
+    levels = sorted(found.texts, key=lambda text: (ranks.get(fold(text), 0), natural_order(text)))
     return with_missing(levels, found.recode([levels.index(text) for text in found.texts]))
 
 

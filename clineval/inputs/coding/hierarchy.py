@@ -72,9 +72,8 @@ class Tree:
         pairs = list(self._listed_classes())
         family_of: dict[str, str] = {}
         absent = []
-        for (family, member), label in zip(
-            pairs, meanings.in_option([each for _, each in pairs]), strict=True
-        ):
+        labels = meanings.in_option([member for _, member in pairs])
+        for (family, member), label in zip(pairs, labels, strict=True):
             if (place := find_label(label, classes)) is None:
                 absent.append(member)
             else:
@@ -150,19 +149,12 @@ def _tree_of_paths(paths: Sequence[Sequence[str]]) -> Tree:
     """Each path runs from a class up."""
     members: dict[str, dict[str, None]] = {}
     spellings: dict[str, str] = {}
-    for path in paths:
-        for member, family in pairwise(spellings.setdefault(label_key(name), name) for name in path):
-            members.setdefault(family, {})[member] = None
-    for path in paths:
-        for name in (
-            spellings[label_key(one)]
-            for one, other in pairwise(path[1:])
-            if label_key(one) == label_key(other)
-        ):
-            if any(member != name and len(members.get(member, ())) > 1 for member in members[name]):
-                raise InputError(
-                    f'The table of families has two different families called "{name}". Rename one.'
-                )
+    paths = [[spellings.setdefault(label_key(name), name) for name in path] for path in paths]
+    for member, family in (pair for path in paths for pair in pairwise(path)):
+        members.setdefault(family, {})[member] = None
+    for name in (one for path in paths for one, other in pairwise(path[1:]) if one == other):
+        if any(member != name and len(members.get(member, ())) > 1 for member in members[name]):
+            raise InputError(f'The table of families has two different families called "{name}". Rename one.')
     return Tree({family: list(own) for family, own in members.items()}, is_from_table=True)
 
 

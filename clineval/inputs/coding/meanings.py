@@ -1,7 +1,7 @@
 """What each label of the input means: a class, perhaps renamed, or one of the ways of having none."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -65,12 +65,9 @@ class Meanings:
         declared = [*options.classes, *options.rename, *options.rename.values()]
         self._named = {label_key(label) for label in (*declared, *options.unknown, *options.abstain)}
         self._truth_keys = {label_key(label) for label in truth}
-        known = list(
-            {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}.values()
-        )
+        known = {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}
         for rater in raters:
-            labels = [label for label, _ in rater.scores]
-            self._named.update(map(label_key, labels))
+            self._named.update(label_key(label) for label, _ in rater.scores)
             self._match_headers(rater.scores, known)
 
     def key(self, label: str) -> str:
@@ -89,17 +86,15 @@ class Meanings:
         places = {self.key(name): place for place, name in enumerate(classes)}
         return found.recode([places[self.key(text)] for text in found.texts])
 
-    def _match_headers(self, scores: ScoreColumns, known: list[str]) -> None:
-        """R writes the header Colon/Rectum as Colon.Rectum."""
+    def _match_headers(self, scores: ScoreColumns, known: Mapping[str, str]) -> None:
+        """Match headers to the `known` labels, given by key. R writes Colon/Rectum as Colon.Rectum."""
         headers = [header for header, _ in scores]
-        own, known_keys = {label_key(header) for header in headers}, {label_key(label) for label in known}
-        free = [label for label in known if label_key(label) not in own]
+        own = set(map(label_key, headers))
+        free = [label for key, label in known.items() if key not in own]
         for header, column in scores:
-            fitting = (
-                []
-                if label_key(header) in known_keys
-                else [free[place] for place in fitting_labels(header, free)]
-            )
+            if label_key(header) in known:
+                continue
+            fitting = [free[place] for place in fitting_labels(header, free)]
             if len(fitting) > 1:
                 message = (
                     f'The probability column for "{header}" could be {quoted(fitting)}. '
@@ -108,14 +103,18 @@ class Meanings:
                 self._log.problems.append(column.problem(message))
             elif fitting:
                 self._aliases[label_key(header)] = fitting[0]
-        keys = [self.key(self._aliases.get(label_key(header), header)) for header in headers]
+        keys = [self.key(self._unaliased(header)) for header in headers]
         if len(set(keys)) < len(keys):
             twins = [header for header, key in zip(headers, keys, strict=True) if keys.count(key) > 1]
             message = f"The probability columns for {quoted(twins)} name the same class. Keep one."
             self._log.problems.append(Problem(message, scores[0][1].option))
 
+    def _unaliased(self, label: str) -> str:
+        """Return the class whose name a header spells in its own way, or else the label itself."""
+        return self._aliases.get(label_key(label), label)
+
     def renamed(self, label: str) -> str:
-        label = self._aliases.get(label_key(label), label)
+        label = self._unaliased(label)
         return self._rename.get(label_key(label), label)
 
     def in_option(self, labels: Sequence[str]) -> list[str]:
@@ -124,8 +123,12 @@ class Meanings:
         before = any(label_key(label) in self._rename.keys() - targets for label in labels)
         return [self.renamed(label) if before else self.spell(label) for label in labels]
 
+    def _is_listed(self, label: str, keys: set[str]) -> bool:
+        """Whether an option lists the label, as it is before or after `rename`."""
+        return label_key(label) in keys or label_key(self.renamed(label)) in keys
+
     def is_abstention(self, label: str) -> bool:
-        return bool({label_key(label), label_key(self.renamed(label))} & self._abstain)
+        return self._is_listed(label, self._abstain)
 
     def _is_missing(self, label: str) -> bool:
         key = label_key(label)
@@ -138,35 +141,30 @@ class Meanings:
             found = Labels(found.texts, pairs[:, 0])
         return list(found.counts().tolist())
 
-    def _resolved(self, found: Labels, special: Sequence[int | None], blank: int) -> Labels:
+    def _resolved(self, found: Labels, is_special: Sequence[bool], special: int, blank: int) -> Labels:
+        """Rename the labels. Those that are special or missing get the code for that instead."""
         meanings: list[str | int] = []
-        for label, code, count in zip(found.texts, special, self._count_cases(found), strict=True):
-            if code is not None:
-                meanings.append(code)
+        for label, has_code, count in zip(found.texts, is_special, self._count_cases(found), strict=True):
+            if has_code:
+                meanings.append(special)
             elif self._is_missing(label):
                 self._missing[tidy(label)] += count
                 meanings.append(blank)
             else:
                 meanings.append(new := self.renamed(label))
-                if (
-                    key := label_key(self._aliases.get(label_key(label), label))
-                ) in self._rename and label_key(new) != key:
+                key = label_key(self._unaliased(label))
+                if key in self._rename and label_key(new) != key:
                     self._renamed[key, new] += count
         resolved = found.relabel(meanings)
         return Labels(resolved.texts, np.where(found.codes == BLANK, blank, resolved.codes))
 
     def of_truth(self, found: Labels) -> Labels:
-        unknown = [
-            bool({label_key(label), label_key(self.renamed(label))} & self._unknown) for label in found.texts
-        ]
-        return self._resolved(found, [UNKNOWN_TRUTH if yes else None for yes in unknown], NO_TRUTH)
+        unknown = [self._is_listed(label, self._unknown) for label in found.texts]
+        return self._resolved(found, unknown, UNKNOWN_TRUTH, NO_TRUTH)
 
     def of_calls(self, found: Labels, rater: RaterColumns) -> Labels:
-        special = [
-            NO_CALL if self.is_abstention(label) or self._implies_no_call(label, rater) else None
-            for label in found.texts
-        ]
-        return self._resolved(found, special, NO_CALL if rater.role == "model" else NOT_GIVEN)
+        abstains = [self.is_abstention(label) or self._implies_no_call(label, rater) for label in found.texts]
+        return self._resolved(found, abstains, NO_CALL, NO_CALL if rater.role == "model" else NOT_GIVEN)
 
     def no_calls(self, typed: Labels, calls: Labels, rater: RaterColumns) -> dict[Reason, Flags]:
         """The rows without a call, by reason. `calls` is what `of_calls` made of `typed`."""
@@ -203,11 +201,8 @@ class Meanings:
             )
         self._report_renamed()
         if options.rename or options.unknown or options.abstain:
-            seen = {
-                label_key(form)
-                for label in in_file
-                for form in (label, self._aliases.get(label_key(label), label), self.renamed(label))
-            }
+            forms = (form for text in in_file for form in (text, self._unaliased(text), self.renamed(text)))
+            seen = set(map(label_key, forms))
             for option in ("rename", "unknown", "abstain"):
                 # A file of spellings may list any number that this study lacks.
                 stated = [label for label in getattr(log.given, option) if label != RENAME_FILE]

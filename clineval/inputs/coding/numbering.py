@@ -15,11 +15,15 @@ _NUMBER = re.compile(r"-?\d+")
 def check_codes(layout: Layout, options: Options, log: Log) -> None:
     """A number that the list lacks would become a class. But labels for only a few numbers are no list."""
     explained = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
+
+    def is_unexplained(text: str, labels: set[str]) -> bool:
+        return bool(_NUMBER.fullmatch(text)) and text not in labels and text not in explained
+
     for column in {each.name: each.as_classes() for each in layout.label_columns}.values():
         if not column.codes:
             continue
         found, labels = column.distinct(), set(column.codes.values())
-        lacking = [text for text in found.texts if _NUMBER.fullmatch(text) and text not in labels | explained]
+        lacking = [text for text in found.texts if is_unexplained(text, labels)]
         if lacking and len(lacking) <= len(labels):
             flagged = found.among([text in lacking for text in found.texts])
             message = (
@@ -29,11 +33,7 @@ def check_codes(layout: Layout, options: Options, log: Log) -> None:
             log.problems.append(replace(column.problem(message, flagged), option="codes"))
     for rater in layout.raters:
         labels = {label for _, column in rater.scores for label in (column.as_classes().codes or {}).values()}
-        lacking = [
-            column.name
-            for label, column in rater.scores
-            if _NUMBER.fullmatch(label) and label not in labels | explained
-        ]
+        lacking = [each.name for label, each in rater.scores if is_unexplained(label, labels)]
         if lacking and any(label in labels for label, _ in rater.scores):
             message = (
                 f"The codes do not say which class {quoted(lacking)} is for. Give every number its label."

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_expit
 
-from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, Factor, Flags, Floats, Ints
+from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, Factor, Flags, Floats, Ints, separate_blanks
 from clineval.inputs.coding.factors import MISSING_LEVEL, with_missing
+from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, Labels
 from clineval.labels import counted
@@ -43,12 +44,9 @@ class Groups:
         return np.bincount(self.of_case, values, len(self.first)).astype(np.float64)
 
     def counted(self, flagged: Flags) -> str:
-        number = int(flagged.sum())
-        return (
-            counted(number, "patient")
-            if self.noun == "patient"
-            else f"{counted(number, 'value')} of {self.noun}"
-        )
+        if self.noun == "patient":
+            return counted(int(flagged.sum()), "patient")
+        return f"{counted(int(flagged.sum()), 'value')} of {self.noun}"
 
     def any(self, flagged: Flags) -> Flags:
         return self._sums(flagged) > 0
@@ -73,6 +71,10 @@ class Groups:
         np.maximum.at(highest, self.of_case, codes)
         return highest
 
+    def differ(self, codes: Ints, among: Flags | bool = True) -> Flags:
+        """Flag the groups in which one of these cases has another code than the group's highest."""
+        return self.any(among & (codes != self.highest(codes)[self.of_case]))
+
     def commonest(self, calls: Ints) -> tuple[Ints, Flags]:
         """The commonest call, and where there was a tie, which is no call."""
         made = calls >= 0
@@ -90,8 +92,7 @@ class Groups:
     def factor(self, name: str, factor: Factor, log: Log) -> Factor:
         levels = [level for level in factor.levels if level != MISSING_LEVEL]
         codes = np.where(factor.codes < len(levels), factor.codes, -1)
-        highest = self.highest(codes)
-        mixed = self.any((codes >= 0) & (codes != highest[self.of_case]))
+        highest, mixed = self.highest(codes), self.differ(codes, codes >= 0)
         if mixed.any():
             log.note(
                 Informs.NOTE,
@@ -105,32 +106,27 @@ class Groups:
         return with_missing(levels, highest, None if factor.numbers is None else self.means(factor.numbers))
 
 
-def _grouped(noun: str, *keys: Ints) -> Groups:
-    _, first, of_case = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
-    return Groups(np.argsort(np.argsort(first))[of_case.ravel()], np.sort(first), noun)
+def group_by(*keys: Ints, noun: str = "patient") -> Groups:
+    """Group the cases that agree in all the keys, in the order of each group's first case."""
+    of_case = pd.Series(keys[0]).groupby(list(keys), sort=False).ngroup().to_numpy()
+    return Groups(of_case, np.unique(of_case, return_index=True)[1], noun)
 
 
 def number_units(column: Column) -> Ints:
     """Return a code for each row's unit. A row without a value is a unit of its own."""
-    codes = column.distinct().codes
-    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    return separate_blanks(column.distinct().codes)
 
 
-def unit_codes(column: Column, patient: Ints) -> Ints:
-    """Return a code for each row's unit, having checked that each unit is of one patient."""
-    codes = number_units(column)
-    units = _grouped("", codes)
-    if (torn := units.any(patient != units.highest(patient)[units.of_case])[units.of_case]).any():
-        message = (
-            f"Column {column.locate(torn)} puts different patients into one unit. A unit is of one patient."
-        )
-        raise InputError(column.problem(message, torn))
-    return codes
+def check_units(column: Column, patient: Ints) -> None:
+    """Refuse a unit whose rows are of different patients."""
+    units = group_by(number_units(column))
+    torn = units.differ(patient)[units.of_case]
+    refuse_cells(column, torn, "puts different patients into one unit. A unit is of one patient.")
 
 
 def by_unit(unit: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log) -> tuple[Groups, Ints]:
     """One group for each unit and diagnosis, within a cohort; and the diagnosis of each group."""
-    people = _grouped(noun, unit) if cohort is None else _grouped(noun, unit, cohort.codes)
+    people = group_by(unit, noun=noun) if cohort is None else group_by(unit, cohort.codes, noun=noun)
     if twice := len(people.first) - len(np.unique(unit)):
         log.note(
             Informs.WARNING,
@@ -138,7 +134,7 @@ def by_unit(unit: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log)
             in_print=True,
         )
     diagnosis = people.highest(truth)[people.of_case]
-    several = people.any((truth >= 0) & (truth != diagnosis))
+    several = people.differ(truth, truth >= 0)
     inherits = (truth < 0) & (diagnosis >= 0) & ~several[people.of_case]
     if inherits.any():
         log.note(
@@ -156,5 +152,5 @@ def by_unit(unit: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log)
         )
     lowest = -people.highest(-truth)[people.of_case]  # "unknown" says more than a blank
     truth = np.where(inherits, diagnosis, np.where(truth == NO_TRUTH, np.minimum(lowest, NO_TRUTH), truth))
-    groups = _grouped(noun, people.of_case, truth)
+    groups = group_by(people.of_case, truth, noun=noun)
     return groups, truth[groups.first]

@@ -20,24 +20,17 @@ from clineval.inputs.cases import (
     merged_log_odds,
     most_probable,
 )
-from clineval.inputs.coding.factors import with_missing
+from clineval.inputs.coding import no_calls
+from clineval.inputs.coding.factors import in_order
 from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.coding.no_calls import (
-    BLANK_SCORES,
-    LISTED,
-    TIED,
-    TIED_IN_UNIT,
-    Reason,
-    count_no_calls,
-    unsure,
-)
+from clineval.inputs.coding.no_calls import Reason
 from clineval.inputs.coding.patients import Groups
 from clineval.inputs.coding.scores import Scores, saturated
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels
-from clineval.labels import counted, natural_order, quoted, tidy
+from clineval.labels import counted, quoted, tidy
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 
@@ -78,26 +71,8 @@ class Reads:
     columns: RaterColumns
     choices: list[Labels]  # none, where the calls are to come from the scores
     scores: Scores | None
-    no_calls: Mapping[Reason, Flags]  # the rows in which no call was stated
+    reasons: Mapping[Reason, Flags]  # the rows in which no call was stated
     confidence: Floats | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class _Outputs:
-    """Scores before classes merge: the model chose, and was confident or not, among these."""
-
-    column_order: tuple[int, ...]  # which decides a tie
-    values: Floats
-    classes: Ints  # of each column
-    calls: Ints  # that each column stands for: its class, or no call
-    exclusive: bool
-    log_odds: Floats | None = None
-    are_scores: bool = False
-    is_one_score: bool = False  # with no cut-off, so that it makes no call
-
-    @property
-    def has_top_class(self) -> bool:
-        return len(self.classes) > 1 and not self.is_one_score
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +93,10 @@ class RaterBuilder:
         choices = [self.meanings.code(found, self.classes) for found in reads.choices]
         stated = np.where(who.given, choices[0], NOT_GIVEN) if choices else None
         outputs = None if reads.scores is None else self._outputs(reads.scores, stated, who)
-        in_rows = reads.no_calls
+        in_rows = reads.reasons
         if outputs is not None:
-            had, is_blank = (
-                who.given if stated is None else stated != NOT_GIVEN,
-                np.isnan(outputs.values[:, 0]),
-            )
-            without = had & is_blank
+            had = who.given if stated is None else stated != NOT_GIVEN
+            is_blank = np.isnan(outputs.values[:, 0])
             what = "A reader's scores beside no call were not used"
             self.log.tally(
                 Informs.WARNING,
@@ -134,31 +106,32 @@ class RaterBuilder:
                 in_print="Scores that a reader gave without a diagnosis were not used",
             )
             if stated is None:
-                in_rows = {BLANK_SCORES: without}
+                in_rows = {no_calls.BLANK_SCORES: had & is_blank}
             else:
                 what = "No probabilities, so left out of the measures that need them"
                 self.log.tally(
                     Informs.WARNING,
                     what,
                     who.title,
-                    without,
+                    had & is_blank,
                     in_print="Predictions without probabilities have no part in the measures that need them",
                 )
                 self._count_disagreements(outputs, stated, who.title)
             if self.groups is not None:
                 means = [self.groups.means(column) for column in outputs.values.T]
                 log_odds = None if outputs.log_odds is None else self.groups.mean_log_odds(outputs.log_odds)
-                outputs = replace(outputs, values=np.column_stack(means), log_odds=log_odds)
+                outputs = outputs._replace(values=np.column_stack(means), log_odds=log_odds)
         calls, derived = self._calls(stated, outputs, who)
         confidence = self._confidence(reads, stated, calls)
         if self.min_confidence is not None and who.role == "model" and (confidence or outputs):
             top = confidence.values if confidence else outputs.values.max(axis=1) if outputs else 1
             # 1 - 0.07 falls a hair short of 0.93.
             under = (top < self.min_confidence - 1e-12) & (calls >= 0)
-            calls, derived[unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
+            calls, derived[no_calls.unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
         makes_calls = stated is not None or outputs is None or not outputs.is_one_score
         if makes_calls:
-            count_no_calls(who.title, self._reasons(calls, derived, in_rows, who), self.truth, self.log)
+            reasons = self._reasons(calls, derived, in_rows, who)
+            no_calls.count_no_calls(who.title, reasons, self.truth, self.log)
         ranked = self._differential(calls, choices, who) if len(choices) > 1 else None
         probabilities = None if outputs is None else self._merged(outputs, who.title)
         if probabilities and who.role != "model":
@@ -174,7 +147,7 @@ class RaterBuilder:
         for choice in choices:
             ranks = np.where(is_listed, np.maximum(choice, NO_CALL), NOT_GIVEN)
             lists.append(self.groups.highest(ranks))
-            if (is_listed & (ranks != lists[-1][self.groups.of_case])).any():
+            if self.groups.differ(ranks, is_listed).any():
                 self.log.note(
                     Informs.WARNING,
                     f"{who.title} gave different ranked lists for the rows of one {self._unit}. They cannot "
@@ -184,20 +157,11 @@ class RaterBuilder:
                 return None
         return differential(calls, lists)[:, : len(choices)]
 
-    def _outputs(self, scores: Scores, stated: Ints | None, who: RaterColumns) -> _Outputs:
+    def _outputs(self, scores: Scores, stated: Ints | None, who: RaterColumns) -> Scores:
         renamed = [self.meanings.renamed(label) for label in scores.labels]
         classes = self.meanings.code(Labels(renamed, np.arange(len(renamed))), self.classes)
         calls = np.where([self.meanings.is_abstention(label) for label in scores.labels], NO_CALL, classes)
-        outputs = _Outputs(
-            scores.column_order,
-            scores.values,
-            classes,
-            calls,
-            scores.exclusive,
-            scores.log_odds,
-            scores.are_scores,
-            scores.are_scores and len(classes) == 1,
-        )
+        outputs = scores._replace(classes=classes, calls=calls)
         if len(classes) > 1:
             return outputs
         # A reader's stray label must not turn a study of two classes into one of three.
@@ -220,7 +184,7 @@ class RaterBuilder:
         )
         return outputs
 
-    def _with_other_class(self, one: _Outputs, other: int) -> _Outputs:
+    def _with_other_class(self, one: Scores, other: int) -> Scores:
         labels, log_odds = (self.classes[one.classes[0]], self.classes[other]), one.log_odds
         first, second = quotes("label", labels[:1]), quotes("label", labels[1:])
         if one.are_scores:
@@ -234,8 +198,7 @@ class RaterBuilder:
         values = np.column_stack([one.values, -one.values if one.are_scores else 1 - one.values])
         if log_odds is None and not one.are_scores and saturated(values):
             log_odds = logit(one.values)
-        return replace(
-            one,
+        return one._replace(
             column_order=(1, 0),  # as in predict_proba, so a score of 0.5 is negative
             values=values,
             classes=np.append(one.classes, other),
@@ -244,7 +207,7 @@ class RaterBuilder:
             log_odds=None if log_odds is None else np.column_stack([log_odds, -log_odds]),
         )
 
-    def _count_disagreements(self, outputs: _Outputs, stated: Ints, name: str) -> None:
+    def _count_disagreements(self, outputs: Scores, stated: Ints, name: str) -> None:
         top = outputs.values.max(axis=1, keepdims=True)
         agrees = ((outputs.values == top) & (outputs.classes == stated[:, None])).any(axis=1)
         differs = (stated >= 0) & ~np.isnan(top[:, 0]) & ~agrees & outputs.has_top_class
@@ -265,7 +228,7 @@ class RaterBuilder:
             )
 
     def _calls(
-        self, stated: Ints | None, outputs: _Outputs | None, who: RaterColumns
+        self, stated: Ints | None, outputs: Scores | None, who: RaterColumns
     ) -> tuple[Ints, dict[Reason, Flags]]:
         """The call for each case, and the cases in which votes or probabilities led to none.
 
@@ -279,22 +242,11 @@ class RaterBuilder:
         if outputs is not None and outputs.has_top_class and (stated is None or self.groups is not None):
             by_scores = answered & ~np.isnan(outputs.values[:, 0])
             calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.title), calls)
-        if self.groups is not None and stated is not None and self._differ(stated, answered & ~by_scores):
-            self.log.note(
-                Informs.NOTE,
-                f"Without probabilities, a {self._unit}'s call is the commonest among their cases.",
-            )
-        return calls, {
-            TIED if self._unit == "patient" else TIED_IN_UNIT: tied & ~by_scores,
-            LISTED: by_scores & (calls == NO_CALL),
-        }
-
-    def _differ(self, stated: Ints, among: Flags) -> bool:
-        """Whether the rows of any of these units have different calls, unlike a read of the whole."""
-        assert self.groups is not None
-        return bool(
-            (self.groups.any(stated != self.groups.highest(stated)[self.groups.of_case]) & among).any()
-        )
+        if self.groups and stated is not None and (self.groups.differ(stated) & answered & ~by_scores).any():
+            text = f"Without probabilities, a {self._unit}'s call is the commonest among their cases."
+            self.log.note(Informs.NOTE, text)
+        tie = no_calls.TIED if self._unit == "patient" else no_calls.TIED_IN_UNIT
+        return calls, {tie: tied & ~by_scores, no_calls.LISTED: by_scores & (calls == NO_CALL)}
 
     def _confidence(self, reads: Reads, stated: Ints | None, calls: Ints) -> Confidence | None:
         """A patient's is the mean over the cases that got the patient's call."""
@@ -323,11 +275,10 @@ class RaterBuilder:
                 in_print=True,
             )
             return None
-        levels = sorted(found.texts, key=natural_order)
-        folds = with_missing(levels, found.recode([levels.index(text) for text in found.texts]))
+        folds = in_order(found, {})
         return folds if self.groups is None else self.groups.factor(column.name, folds, self.log)
 
-    def _most_probable(self, outputs: _Outputs, used: Flags, name: str) -> Ints:
+    def _most_probable(self, outputs: Scores, used: Flags, name: str) -> Ints:
         # In blocks, since it copies what it is given.
         blocks = np.array_split(outputs.values, 1 + outputs.values.size // 500_000)
         best = np.concatenate([most_probable(block, outputs.column_order) for block in blocks])
@@ -373,14 +324,14 @@ class RaterBuilder:
                 )
         return reasons
 
-    def _merged(self, outputs: _Outputs, name: str) -> Probabilities:
+    def _merged(self, outputs: Scores, name: str) -> Probabilities:
         values = np.zeros((len(outputs.values), len(self.classes)))
         for column, place in zip(outputs.values.T, outputs.classes, strict=True):
             values[:, place] += column
         values[np.isnan(outputs.values[:, 0])] = np.nan
         has_column = np.isin(np.arange(len(self.classes)), outputs.classes)
-        if has_column.sum() < len(outputs.classes):
-            merged = [self.classes[place] for place in np.flatnonzero(np.bincount(outputs.classes) > 1)]
+        log_odds = outputs.log_odds
+        if merged := [self.classes[place] for place in np.flatnonzero(np.bincount(outputs.classes) > 1)]:
             if outputs.are_scores:
                 raise InputError(
                     f"rename merges classes into {quoted(merged)}, but their scores cannot be added, as "
@@ -402,8 +353,7 @@ class RaterBuilder:
                 in_print="The summed score of a merged class was capped at 1",
             )
             np.minimum(values, 1, out=values)
-        log_odds = outputs.log_odds
-        if log_odds is not None and has_column.sum() < len(outputs.classes):
+        if log_odds is not None and merged:
             log_odds = merged_log_odds(log_odds, outputs.classes[:, None] == np.arange(len(self.classes)))
         elif log_odds is not None:
             log_odds = np.where(np.isnan(values), np.nan, -np.inf)

@@ -7,7 +7,7 @@ import numpy as np
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Floats, Rater
-from clineval.inputs.coding.patients import Groups
+from clineval.inputs.coding.patients import Groups, group_by
 from clineval.inputs.coding.read_values import confidences, durations
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
@@ -62,12 +62,10 @@ def _with_confidence(
 
 def _total_time(column: Column, values: Floats, units: Groups) -> Floats:
     """One read of an accession, which stands beside each of its slides, counts once."""
-    source = np.arange(len(values)) if column.picks is None else column.picks
-    _, read, copies = np.unique(
-        np.column_stack([units.of_case, source]), axis=0, return_inverse=True, return_counts=True
-    )
+    reads = group_by(units.of_case, np.arange(len(values)) if column.picks is None else column.picks)
+    copies = np.bincount(reads.of_case)[reads.of_case]
     known = ~np.isnan(values)
-    totals = np.bincount(units.of_case, np.where(known, values / copies[read.ravel()], 0))
+    totals = np.bincount(units.of_case, np.where(known, values / copies, 0))
     return np.where(units.any(known), totals, np.nan)
 
 
@@ -179,7 +177,6 @@ def with_confidence_and_time(
     raters: Mapping[RaterColumns, Rater], units: Groups | None, options: Options, log: Log
 ) -> tuple[list[Rater], ReadScales]:
     changed = dict(raters)
-    scales = replace(
-        _with_confidence(changed, units, options, log), time_unit=_with_times(changed, units, log)
-    )
-    return list(changed.values()), scales
+    scales = _with_confidence(changed, units, options, log)
+    time_unit = _with_times(changed, units, log)
+    return list(changed.values()), replace(scales, time_unit=time_unit)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Flags, Floats
+from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, problem_in
@@ -19,23 +19,30 @@ HALF_PRECISION = 0.005  # how far 16-bit floats of either kind can move a sum fr
 
 
 class Scores(NamedTuple):
+    """A rater's scores before classes merge: the model chose, and was confident or not, among these."""
+
     labels: list[str]  # as the columns name them, before any renaming
+    column_order: tuple[int, ...]  # of the labels, as their columns stand in the input; it decides a tie
     values: Floats  # cases by columns; a row of NaN where a case has none
     exclusive: bool
     log_odds: Floats | None = None  # where the values came from logits, and have rounded to 0 or 1
     are_scores: bool = False
-    column_order: tuple[int, ...] = ()  # of the labels, as their columns stand in the input
+    # For each column, once the study's classes are known:
+    classes: Ints = np.empty(0, dtype=np.int64)
+    calls: Ints = np.empty(0, dtype=np.int64)  # that it stands for: its class, or no call
+
+    @property
+    def is_one_score(self) -> bool:
+        """One rating or raw score has no cut-off, and so makes no call."""
+        return self.are_scores and len(self.labels) == 1
+
+    @property
+    def has_top_class(self) -> bool:
+        return len(self.classes) > 1 and not self.is_one_score
 
 
 def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     """Return None for a rater without any. A column that is blank throughout is a class that it lacks."""
-    if (scores := _read_sorted(rater, scale, log)) is None:
-        return None
-    order = (scores.labels.index(label) for label, _ in rater.scores if label in scores.labels)
-    return scores._replace(column_order=tuple(order))
-
-
-def _read_sorted(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     if not rater.scores:
         return None
     # In a fixed order, so that the order of the columns cannot change a sum in its last digit.
@@ -66,9 +73,10 @@ def _read_sorted(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
         values = values[:, used]
     labels = [label for (label, _), keep in zip(ordered, used, strict=True) if keep]
     columns = [column for (_, column), keep in zip(ordered, used, strict=True) if keep]
+    order = tuple(labels.index(label) for label, _ in rater.scores if label in labels)
     present = _complete_rows(values, columns)
     if scale == "score":
-        return Scores(labels, values, False, are_scores=True)
+        return Scores(labels, order, values, False, are_scores=True)
     if scale == "logit":
         log.tally(
             Informs.NOTE,
@@ -80,15 +88,19 @@ def _read_sorted(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
             f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
         )
         probabilities = _from_logits(values)
-        return Scores(
-            labels, probabilities, len(labels) > 1, _log_odds(values) if saturated(probabilities) else None
-        )
+        log_odds = _log_odds(values) if saturated(probabilities) else None
+        return Scores(labels, order, probabilities, len(labels) > 1, log_odds)
     tolerance = _rounding(values.max(axis=1)[present], len(labels))
     if scale == "percent" or _are_percentages(values, present, columns):
         log.tally(Informs.NOTE, "Scores read as percentages, and divided by 100", rater.title, present)
         values /= 100
         tolerance /= 100
-    _check_range(values, columns)
+    _refuse(
+        (values < -_FLOAT_ERROR) | (values > 1 + _FLOAT_ERROR),
+        columns,
+        "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are "
+        "ratings or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
+    )
     np.clip(values, 0, 1, out=values)
     off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, HALF_PRECISION, 0.1) + _FLOAT_ERROR
     if len(labels) > 1:
@@ -101,7 +113,7 @@ def _read_sorted(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
             in_print="The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without "
             "rescaling",
         )
-    return Scores(labels, values, len(labels) > 1 and not off.any())
+    return Scores(labels, order, values, len(labels) > 1 and not off.any())
 
 
 def read_readers_scores(reader: RaterColumns, scale: str, log: Log) -> Scores | None:
@@ -186,19 +198,16 @@ def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> b
     """Most rows must be past 1, or one slip would rescale a file; and some far past, or a rating would."""
     tops = values.max(axis=1)
     past_one = tops > 1 + _FLOAT_ERROR
-    if 2 * past_one.sum() <= present.sum() and not all("%" in column.name for column in columns):
+    have_signs = all("%" in column.name for column in columns)
+    if 2 * past_one.sum() <= present.sum() and not have_signs:
         return False
     if not past_one.any() or np.nanmin(values) < 0 or np.nanmax(tops) <= 10 or np.nanmedian(tops) > 100:
         return False
     sums = values.sum(axis=1)
     if len(columns) > 1 and np.abs(np.nanmedian(sums) - 100) <= 10:
-        fractions = np.abs(sums - 1) <= 0.1
-        _refuse(
-            fractions[:, None],
-            columns,
-            "these rows sum to 1, and most others to 100. Use one scale throughout.",
-        )
-    elif not all("%" in column.name for column in columns):
+        complaint = "these rows sum to 1, and most others to 100. Use one scale throughout."
+        _refuse(np.abs(sums - 1)[:, None] <= 0.1, columns, complaint)
+    elif not have_signs:
         raise InputError(
             f"The scores in {quoted(column.name for column in columns)} go up to {np.nanmax(tops):g}, and "
             "nothing shows that they are percentages. If they are, add --scale percent. For a measurement or "
@@ -207,13 +216,3 @@ def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> b
             option="scale",
         )
     return True
-
-
-def _check_range(values: Floats, columns: list[Column]) -> None:
-    outside = (values < -_FLOAT_ERROR) | (values > 1 + _FLOAT_ERROR)
-    _refuse(
-        outside,
-        columns,
-        "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are "
-        "ratings or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
-    )

@@ -1,11 +1,14 @@
 """Where a column says whether a read was aided, each reader's aided reads become a rater of their own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Flags
+from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word
 from clineval.inputs.questions import question
@@ -49,6 +52,32 @@ def unpaired_condition(name: str, options: Options) -> InputError:
     )
 
 
+def find_condition(
+    columns: Sequence[Column], key: Column, who: Column, made: Flags, options: Options, log: Log
+) -> Column | None:
+    """Return the stated column, or one whose words leave no doubt. Ask if one parts two calls on a case."""
+    if options.condition:
+        place = find_label(options.condition, [each.name for each in columns])
+        return None if place is None else replace(columns[place], option="condition")
+
+    def repeats(*parts: Column) -> bool:
+        codes = np.column_stack([each.distinct().codes[made] for each in parts])
+        return bool(pd.DataFrame(codes).duplicated().any())
+
+    found = [each for each in may_be_conditions(columns, options) if not repeats(key, who, each)]
+    if len(plain := [each for each in found if plain_sides(each.name, each.distinct().texts)]) == 1:
+        if not repeats(key, who):
+            raise unpaired_condition(plain[0].name, options)
+        log.choose(options, condition=plain[0].name)
+        return plain[0]
+    if found and repeats(key, who):
+        answers = [Answer("it says whether a read was aided", {"condition": each.name}) for each in found]
+        one = {"where": (*options.where, f"{found[0].name}={found[0].distinct().texts[0]}")}
+        text = f"A reader has two calls on a case, which differ in {quoted(each.name for each in found)}."
+        raise question(text, "condition", *answers, Answer("one of them alone", one))
+    return None
+
+
 def _aided_value(condition: Column, texts: list[str], options: Options, log: Log) -> str:
     if len(texts) > 2:
         message = (
@@ -59,14 +88,9 @@ def _aided_value(condition: Column, texts: list[str], options: Options, log: Log
     sides = options.aided or log.choose(options, aided=plain_sides(condition.name, texts)).aided
     places = [find_label(text, texts) for pair in sides.items() for text in pair]
     if places not in ([0, 1], [1, 0]):
-        raise question(
-            f'With condition, aided says which of {quoted(texts)} in "{condition.name}" is the aided read.',
-            "aided",
-            *(
-                Answer(f"{aided} is aided", {"aided": {unaided: aided}})
-                for unaided, aided in (texts, texts[::-1])
-            ),
-        )
+        text = f'With condition, aided says which of {quoted(texts)} in "{condition.name}" is the aided read.'
+        answers = (Answer(f"{yes} is aided", {"aided": {no: yes}}) for no, yes in (texts, texts[::-1]))
+        raise question(text, "aided", *answers)
     return texts[places[1] or 0]
 
 
@@ -75,26 +99,18 @@ def by_condition(
 ) -> tuple[Column, dict[str, str]]:
     """The column of readers with a name for each one's aided reads, and the option aided that pairs them."""
     people, found = who.distinct(), condition.distinct()
-    if (blank := reads & (found.codes < 0)).any():
-        raise InputError(
-            condition.problem(f"Column {condition.locate(blank)} is blank, beside a read.", blank)
-        )
+    refuse_cells(condition, reads & (found.codes < 0), "is blank, beside a read.")
     texts = sorted(found.texts[code] for code in np.unique(found.codes[reads]))
     log.columns_used["condition"] = condition.name
     if len(texts) < 2:
-        log.note(
-            Informs.WARNING,
-            "All reads are of one condition, so none is taken as aided.",
-        )
+        log.note(Informs.WARNING, "All reads are of one condition, so none is taken as aided.")
         return who, {}
     value = _aided_value(condition, texts, options, log)
     log.note(
         Informs.NOTE, "A column tells the aided reads from the unaided.", f'Those with "{value}" are aided.'
     )
-    is_aided, names = (
-        reads & (found.codes == found.texts.index(value)),
-        np.array(people.spelled_out(), object),
-    )
+    is_aided = reads & (found.codes == found.texts.index(value))
+    names = np.array(people.spelled_out(), object)
     aided = {name: f"{name} aided" for name in names[is_aided] if name}
     unaided = set(names[reads & ~is_aided])
     if only_aided := [name for name in aided if name not in unaided]:
@@ -105,10 +121,6 @@ def by_condition(
         )
         raise InputError(condition.problem(message))
     names[is_aided] = [aided.get(name, "") for name in names[is_aided]]
-    named = _chosen(options, list(aided))
-    return who.derived(who.name, names), {name: aided[name] for name in named}
-
-
-def _chosen(options: Options, names: list[str]) -> list[str]:
-    """The option readers may be a choice among them."""
-    return [name for name in names if find_label(name, options.readers) is not None] or names
+    # The option readers may be a choice among them.
+    chosen = {name: aided[name] for name in aided if find_label(name, options.readers) is not None}
+    return who.derived(who.name, names), chosen or aided

@@ -41,10 +41,8 @@ def joined(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, 
     waiting = files[1:]
     while waiting:
         # A form may be known only by a key that a later file brings.
-        other = next(
-            (each for each in waiting if len(waiting) > 1 and _can_be_joined(table, each, options)),
-            waiting[0],
-        )
+        ready = (each for each in waiting if len(waiting) > 1 and _can_be_joined(table, each, options))
+        other = next(ready, waiting[0])
         waiting = [each for each in waiting if each is not other]
         with about("join"):
             table, options = _with_table(table, other, options, log)
@@ -74,10 +72,8 @@ def _with_table(table: Table, other: Named, options: Options, log: Log) -> tuple
         key = Key(other.table.names[0], other.table.names[0])
     else:
         key = key_of(table, other, options, log)
-    table, other = (
-        _with_key(table, key.ours, key),
-        other._replace(table=_with_key(other.table, key.theirs, key)),
-    )
+    table = _with_key(table, key.ours, key)
+    other = other._replace(table=_with_key(other.table, key.theirs, key))
     theirs, who = other.table.column(key.theirs, "join"), reader_column(other.table, options)
     if who and not pattern and (options.read_by or theirs.distinct().counts().max(initial=0) > 1):
         calls = calls_column(other, table, (theirs.name, who.name), options, log)
@@ -95,12 +91,8 @@ def _with_key(table: Table, name: str, key: Key) -> Table:
 
 def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) -> Table:
     """Readers often read only some of the cases, which is no cause for a warning."""
-    our_key, their_key, role = (
-        table.column(key.ours, "join"),
-        other.table.column(key.theirs, "join"),
-        other.role,
-    )
-    ours, theirs = our_key.distinct(), their_key.distinct()
+    our_key, their_key = table.column(key.ours, "join"), other.table.column(key.theirs, "join")
+    ours, theirs, role = our_key.distinct(), their_key.distinct(), other.role
     if repeats := repeated(
         their_key,
         theirs,
@@ -141,14 +133,9 @@ def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) ->
         [*ours.spelled_out(), *theirs._replace(codes=theirs.codes[extra]).spelled_out()], dtype=object
     )
     names = [our_key.name] if table.has(their_key.name) else [our_key.name, their_key.name]
-    columns = (
-        # The key keeps both of its names, so that a further table or an option may use either.
-        *(Column(name, identifiers, rows, source=role) for name in names),
-        *(column.take(our_places) for column in table.columns if column.name != our_key.name),
-        *(
-            replace(column.take(their_places), joined_on=our_key.name)
-            for column in other.table.columns
-            if column.name != their_key.name
-        ),
-    )
-    return Table(columns, rows)
+    # The key keeps both of its names, so that a further table or an option may use either.
+    columns = [Column(name, identifiers, rows, source=role) for name in names]
+    columns += [each.take(our_places) for each in table.columns if each.name != our_key.name]
+    added = (each.take(their_places) for each in other.table.columns if each.name != their_key.name)
+    columns += [replace(each, joined_on=our_key.name) for each in added]
+    return Table(tuple(columns), rows)

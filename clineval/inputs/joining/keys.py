@@ -53,15 +53,14 @@ def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
     ours, theirs = identifiers(table), identifiers(other.table)
     found = _by_values(ours, theirs)
     sure = [key for key in found if _is_telling(key, ours, theirs)]
-    sure = sure or [*_inside(ours, theirs), *map(_turned, _inside(theirs, ours))]
+    sure = sure or [*_inside(ours, theirs), *_inside(theirs, ours)]
     if sure and all(_links_alike(key, sure[0], ours, theirs) for key in sure[1:]):
         key = sure[0]
         if key.extract:
             log.choose(options, extract=log.chosen.get("extract", options.extract) | key.extract)
         elif label_key(key.ours) != label_key(key.theirs):
-            log.choose(
-                options, join_on=log.chosen.get("join_on", options.join_on) | {key.ours: (key.theirs,)}
-            )
+            pairs = log.chosen.get("join_on", options.join_on)
+            log.choose(options, join_on=pairs | {key.ours: (key.theirs,)})
         return key
     answers = [
         Answer("a key", {"extract": key.extract} if key.extract else {"join_on": {key.ours: key.theirs}})
@@ -109,8 +108,10 @@ def _is_unique(column: Column) -> bool:
 
 def identifiers(table: Table) -> dict[str, Labels]:
     """The columns that could be a key: by their names, or by many values that are no measurements."""
-    found = {}
-    for column in table.columns:
+    from clineval.inputs.recognition.profile import searched_names  # recognition imports this module
+
+    found, searched = {}, set(searched_names(table))
+    for column in (each for each in table.columns if each.name in searched):
         is_row_number = column.name.startswith("(column") and column.holds_numbers
         if not is_row_number and column.holds_plain_values and not column.holds_fractions:
             labels = column.distinct()
@@ -156,10 +157,6 @@ def _links_alike(key: Key, best: Key, ours: dict[str, Labels], theirs: dict[str,
     implied[theirs[best.theirs].codes] = theirs[key.theirs].codes
     both = (fine >= 0) & (coarse >= 0)
     return bool((implied[fine[both]] == coarse[both]).all())
-
-
-def _turned(key: Key) -> Key:
-    return Key(key.theirs, key.ours, key.extract)
 
 
 def _inside(longer: dict[str, Labels], shorter: dict[str, Labels]) -> Iterator[Key]:

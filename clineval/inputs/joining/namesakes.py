@@ -1,6 +1,6 @@
 """Joined files may use one name for different things, as a competition's truth and submission do."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from clineval.errors import InputError
@@ -13,13 +13,13 @@ from clineval.labels import label_key
 
 def told_apart(table: Table, files: Sequence[Named], log: Log) -> Table:
     """Columns of one name that disagree get their file's name in front. Identifiers must still agree."""
-    counts = Counter(label_key(column.name) for column in table.columns)
-    shared = [
-        column
-        for column in table.columns
-        if counts[label_key(column.name)] > 1 and not is_named(column.name, *IDENTIFIERS)
-    ]
-    differing = {label_key(column.name) for column in shared if _disagree(table, column.name)}
+    namesakes = defaultdict(list)
+    for column in table.columns:
+        namesakes[label_key(column.name)].append(column)
+    shared = [each for own in namesakes.values() if len(own) > 1 for each in own]
+    shared = [each for each in shared if not is_named(each.name, *IDENTIFIERS)]
+    keys = {label_key(each.name) for each in shared}
+    differing = {key for key in keys if _disagree(Table(tuple(namesakes[key]), table.rows))}
     if not differing:
         return table
     # One class of a one-hot table may happen to agree, and belongs with the others all the same.
@@ -36,11 +36,9 @@ def told_apart(table: Table, files: Sequence[Named], log: Log) -> Table:
     return Table(tuple(map(named, table.columns)), table.rows)
 
 
-def _disagree(table: Table, name: str) -> bool:
+def _disagree(namesakes: Table) -> bool:
     try:
-        Table(
-            tuple(each for each in table.columns if label_key(each.name) == label_key(name)), table.rows
-        ).merged()
+        namesakes.merged()
     except InputError:
         return True
     return False

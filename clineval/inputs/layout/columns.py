@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.tables.column import Column
@@ -13,6 +14,17 @@ from clineval.results.keys import Level
 from clineval.results.quotes import quote
 
 Role = Literal["model", "reader", "aided"]
+
+
+def refuse_cells(column: Column, flagged: Flags, complaint: str) -> None:
+    """Raise an error that says where the flagged cells are, if there are any."""
+    if flagged.any():
+        raise InputError(column.problem(f"Column {column.locate(flagged)} {complaint}", flagged))
+
+
+def _change_columns(record: object, change: Callable[[Column], Column]) -> dict[str, Any]:
+    """Return the fields that hold a single column, each changed."""
+    return {name: change(value) for name, value in vars(record).items() if isinstance(value, Column)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,21 +69,19 @@ class RaterColumns:
 
     def mapped(self, change: Callable[[Column], Column]) -> Self:
         scores = [(label, change(column)) for label, column in self.scores]
-        single: dict[str, Any] = {
-            name: change(value) for name, value in vars(self).items() if isinstance(value, Column)
-        }
+        single = _change_columns(self, change)
         return replace(self, choices=tuple(map(change, self.choices)), scores=scores, **single)
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
     rows: Ints
-    truth: Column | None
-    case: Column | None
-    patient: Column | None
-    count: Column | None
     raters: tuple[RaterColumns, ...]
-    factors: Mapping[str, tuple[str, Column]]  # the column's name to the option that asked for it, and itself
+    factors: Mapping[str, Column]  # by name; each column knows the option that asked for it
+    truth: Column | None = None
+    case: Column | None = None
+    patient: Column | None = None
+    count: Column | None = None
     unit: Column | None = None  # whose rows are scored as one
     referred_by: Column | None = None
     viewer: Column | None = None  # each row's address there
@@ -82,20 +92,15 @@ class Layout:
         choices = [column for rater in self.raters for column in rater.choices]
         return choices if self.truth is None else [self.truth, *choices]
 
-    def take(self, places: Ints) -> Self:
-        def taken(column: Column | None) -> Column | None:
-            return None if column is None else column.take(places)
+    @property
+    def cohort(self) -> Column | None:
+        return next((column for column in self.factors.values() if column.option == "cohort"), None)
 
-        return replace(
-            self,
-            rows=self.rows[places],
-            truth=taken(self.truth),
-            case=taken(self.case),
-            patient=taken(self.patient),
-            count=taken(self.count),
-            unit=taken(self.unit),
-            referred_by=taken(self.referred_by),
-            viewer=taken(self.viewer),
-            raters=tuple(rater.take(places) for rater in self.raters),
-            factors={name: (option, column.take(places)) for name, (option, column) in self.factors.items()},
-        )
+    def mapped(self, change: Callable[[Column], Column]) -> Self:
+        """Change each column that describes the case."""
+        single = _change_columns(self, change)
+        return replace(self, factors={name: change(each) for name, each in self.factors.items()}, **single)
+
+    def take(self, places: Ints) -> Self:
+        raters = tuple(rater.take(places) for rater in self.raters)
+        return replace(self.mapped(lambda column: column.take(places)), rows=self.rows[places], raters=raters)

@@ -75,11 +75,10 @@ def _from_one_hot(table: Table, wanted: str, options: Options) -> Column:
 
 
 def _positions(table: Table, options: Options) -> Column:
+    """Number the rows of each model or run from 1."""
     names = filter(None, (options.rater, options.run, options.fold))
-    parts = pd.DataFrame(
-        {"all": np.zeros(len(table))} | {name: table.column(name, "case").distinct().codes for name in names}
-    )
-    return Column(POSITION, parts.groupby(list(parts)).cumcount().to_numpy() + 1, table.rows)
+    parts = [np.zeros(len(table)), *(table.column(name, "case").distinct().codes for name in names)]
+    return Column(POSITION, pd.Series(parts[0]).groupby(parts).cumcount().to_numpy() + 1, table.rows)
 
 
 def _bands(column: Column, points: str) -> Column:

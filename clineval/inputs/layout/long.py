@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from clineval.errors import InputError, Problem, did_you_mean
-from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.layout.columns import Layout, RaterColumns
+from clineval.inputs.cases import Flags, Ints, separate_blanks
+from clineval.inputs.layout.columns import Layout, RaterColumns, refuse_cells
 from clineval.inputs.layout.readers import with_own_columns
-from clineval.inputs.layout.roles import check_raters, people, with_later_choices
-from clineval.inputs.layout.runs import Repeats
+from clineval.inputs.layout.roles import check_raters, people
+from clineval.inputs.layout.runs import RaterRows, split_into_runs
 from clineval.inputs.limits import MAX_RATERS, check_size
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
@@ -35,12 +36,13 @@ def from_long(table: Table, layout: Layout, models: list[RaterColumns], options:
     assert key is not None
     cases = key.distinct()
     # A row that came only from a joined file has no rater, and is counted later as having no prediction.
+    needs = "its case and its rater" if options.rater else "its case"
     for each in (column, key) if options.rater else (key,):
-        if (blank := (each.distinct().codes < 0) & column.present).any():
-            message = f"Column {each.locate(blank)} is blank. With {rows_by}, each row needs its case"
-            log.problems.append(each.problem(message + (" and its rater." if options.rater else "."), blank))
+        with log.collecting():
+            blank = (each.distinct().codes < 0) & column.present
+            refuse_cells(each, blank, f"is blank. With {rows_by}, each row needs {needs}.")
     log.stop_on_problems()
-    case_of = _numbered_by_first_row(cases.codes)
+    case_of = pd.factorize(separate_blanks(cases.codes))[0]
     first_rows = np.unique(case_of, return_index=True)[1]
 
     def of_case(column: Column) -> Column:
@@ -52,48 +54,29 @@ def from_long(table: Table, layout: Layout, models: list[RaterColumns], options:
     else:
         named = [*((model, model.given) for model in models), *((each, None) for each in people(options))]
     check_raters([rater for rater, _ in named], options)
-    repeats = Repeats.of(table, case_of, options, log)
-    parts = [
-        part
-        for rater, own in named
-        for part in ([(rater, None)] if own is None else repeats.split(rater, own))
-    ]
+    parts = list(split_into_runs(named, table, case_of, options, log))
     check_size(len(first_rows), sum(len(rater.scores) for rater, _ in parts))
     raters = []
     for rater, own in parts:
         with log.collecting():
-            if rater.role != "model":
-                rater = with_own_columns(rater, table, options, has_rows=own is not None)
-            rater = with_later_choices(rater, table, options)
-            raters.append(
-                rater.mapped(of_case)
-                if own is None
-                else rater.take(_rows_by_case(own, case_of, key, cases, rater))
-            )
+            rater = with_own_columns(rater, table, options, has_rows=own is not None)
+            if own is None:
+                raters.append(rater.mapped(of_case))
+            else:
+                raters.append(rater.take(rows_by_case(key, cases, case_of, own, _one_row_each(rater))))
     if options.rater or len(first_rows) < len(table):
         whose = "runs" if any(rater.run for rater in raters) else "raters"
         log.flow.append(FlowStep(f"Rows of different {whose} matched into cases", len(first_rows), "cases"))
-    truth, case, patient, unit, doctor = (
-        None if each is None else of_case(each)
-        for each in (layout.truth, layout.case, layout.patient, layout.unit, layout.referred_by)
-    )
-    factors = {name: (option, of_case(each)) for name, (option, each) in layout.factors.items()}
+    # The rows of a case need not agree on their address in the viewer.
     viewer = None if layout.viewer is None else layout.viewer.take(first_rows)
-    return Layout(
-        table.rows[first_rows], truth, case, patient, None, tuple(raters), factors, unit, doctor, viewer
-    )
-
-
-def _numbered_by_first_row(codes: Ints) -> Ints:
-    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+    described = replace(layout, count=None, viewer=None).mapped(of_case)
+    return replace(described, rows=table.rows[first_rows], raters=tuple(raters), viewer=viewer)
 
 
 def _named_raters(
     column: Column, shared: list[RaterColumns], table: Table, options: Options, log: Log
-) -> Iterator[tuple[RaterColumns, Flags | None]]:
-    """Each rater with their rows, or None for a reader who has a column instead."""
+) -> Iterator[RaterRows]:
+    """Yield the models in order of name and then the readers, each with their rows."""
     who = column.distinct()
     if len(who.texts) > MAX_RATERS:
         message = (
@@ -122,14 +105,17 @@ def _named_raters(
         yield reader, None if place is None else who.codes == place
 
 
-def _rows_by_case(own: Flags, case_of: Ints, key: Column, cases: Labels, rater: RaterColumns) -> Ints:
+def _one_row_each(rater: RaterColumns) -> str:
     within = f" in {rater.run.column} {rater.run.value}" if rater.run else ""
-    if repeats := repeated(
-        key,
-        Labels(cases.texts, np.where(own, cases.codes, BLANK)),
+    return (
         f' for the rater "{rater.private_name}", who must have one row for each case{within}. Remove the '
-        "duplicates, or name a column that tells the rows apart with the case, run or fold option.",
-    ):
+        "duplicates, or name a column that tells the rows apart with the case, run or fold option."
+    )
+
+
+def rows_by_case(key: Column, cases: Labels, case_of: Ints, own: Flags, sequel: str) -> Ints:
+    """Return one rater's row for each case, or BLANK. A case with two is an error that ends with `sequel`."""
+    if repeats := repeated(key, Labels(cases.texts, np.where(own, cases.codes, BLANK)), sequel):
         raise InputError(repeats)
     rows = np.full(case_of.max() + 1, BLANK)
     rows[case_of[own]] = np.flatnonzero(own)

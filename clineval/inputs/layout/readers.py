@@ -9,6 +9,7 @@ import numpy as np
 
 from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.layout.columns import RaterColumns
+from clineval.inputs.layout.roles import with_later_choices
 from clineval.inputs.layout.score_columns import ScoreColumns, score_columns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
@@ -92,12 +93,19 @@ def _scores(wanted: str | Mapping[str, str], name: str, own: Table | None, table
     )
 
 
-def with_own_columns(reader: RaterColumns, table: Table, options: Options, *, has_rows: bool) -> RaterColumns:
-    """A reader who `has_rows` in a long table comes with the columns that all its raters share."""
-    name, own = (
-        reader.private_name,
-        table if has_rows or len(options.readers) + len(options.aided) == 1 else None,
-    )
+def with_own_columns(rater: RaterColumns, table: Table, options: Options, *, has_rows: bool) -> RaterColumns:
+    """Add the columns that are found by the rater's name: a reader's own, and anyone's later choices.
+
+    A reader who `has_rows` in a long table comes with the columns that all its raters share.
+    """
+    if rater.role != "model":
+        rater = _with_reads(rater, table, options, has_rows)
+    return with_later_choices(rater, table, options)
+
+
+def _with_reads(reader: RaterColumns, table: Table, options: Options, has_rows: bool) -> RaterColumns:
+    name = reader.private_name
+    own = table if has_rows or len(options.readers) + len(options.aided) == 1 else None
     if not has_rows and (table.has(name) or not options.reader_scores):
         calls = table.column(name, reader.option, "readers")
         reader = replace(reader, choices=(calls,))

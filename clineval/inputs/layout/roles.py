@@ -9,6 +9,7 @@ from typing import Any
 from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.layout.score_columns import ScoreColumns, fit_better_elsewhere, score_columns
+from clineval.inputs.layout.viewer import viewer_column
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cells import later_choice
@@ -21,20 +22,15 @@ from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJ
 _RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
 
 
+def later_columns(options: Options) -> dict[str, tuple[str, ...]]:
+    """Return each rater's columns of second and later choices, if the option ranked lists them."""
+    return options.ranked if isinstance(options.ranked, dict) else {}
+
+
 def private_columns(table: Table, options: Options) -> set[str]:
     """The columns that identify a case, a patient, a reader or a doctor."""
-    later = (
-        [name for names in options.ranked.values() for name in names]
-        if isinstance(options.ranked, dict)
-        else []
-    )
-    named = (
-        options.case,
-        options.patient,
-        options.rater,
-        options.referred_by,
-        *options.reader_names,
-    )
+    later = [name for names in later_columns(options).values() for name in names]
+    named = (options.case, options.patient, options.rater, options.referred_by, *options.reader_names)
     places = [find_label(name, table.names) for name in (*named, *later) if name]
     return {table.names[place] for place in places if place is not None} | set(table.conventional("patient"))
 
@@ -56,9 +52,8 @@ def people(options: Options) -> list[RaterColumns]:
             raise InputError(
                 f'aided must pair an unaided read with an aided one, got "{unaided}" as both.', option="aided"
             )
-        aided[place] = RaterColumns(
-            f"{readers[place].name} aided", "aided", name, unaided=readers[place].name
-        )
+        reader = readers[place].name
+        aided[place] = RaterColumns(f"{reader} aided", "aided", name, unaided=reader)
     return readers + [aided[place] for place in sorted(aided)]
 
 
@@ -66,24 +61,21 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
     if len(raters) > MAX_RATERS:
         option = "models" if len(options.models) > len(options.readers) else "readers"
         raise InputError(f"There are {len(raters):,} raters, and the limit is {MAX_RATERS}.", option=option)
-    if reserved := [
-        each.name for each in raters if each.role == "model" and _RESERVED.fullmatch(label_key(each.name))
-    ]:
+    models = [each.name for each in raters if each.role == "model"]
+    readers = [each.private_name for each in raters if each.role != "model"]
+    if reserved := [name for name in models if _RESERVED.fullmatch(label_key(name))]:
         raise InputError(
             f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
             "Rename the model or, if it is a person, list it in readers.",
             option="rater" if options.rater else "models",
         )
-    taken = {AVERAGE_READER, MAJORITY, AVERAGE_AIDED, *(each.name for each in raters if each.role == "model")}
-    if clashing := [
-        each.private_name for each in raters if each.role != "model" and each.private_name in taken
-    ]:
+    if clashing := [name for name in readers if name in (AVERAGE_READER, MAJORITY, AVERAGE_AIDED, *models)]:
         raise InputError(
             f"A reader cannot be called {quoted(clashing)}: the results use that name. Rename it.",
             option="readers",
         )
     names = [rater.private_name for rater in raters]
-    for name in options.ranked if isinstance(options.ranked, dict) else ():
+    for name in later_columns(options):
         if find_label(name, names) is None:
             raise InputError(
                 f'ranked names "{name}", but the raters are {quoted(names)}.{did_you_mean(name, names)}',
@@ -92,7 +84,7 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
 
 
 def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> RaterColumns:
-    ranked = options.ranked if isinstance(options.ranked, dict) else {}
+    ranked = later_columns(options)
     place = find_label(rater.private_name, list(ranked))
     if place is None:
         names = (later_choice(column.name, rank) for column in rater.choices for rank in count(2))
@@ -109,40 +101,39 @@ def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> R
 
 def case_columns(table: Table, options: Options, log: Log) -> Layout:
     """The columns that describe the case, without raters."""
-    found: dict[str, Column | None] = dict.fromkeys(("truth", "case", "patient", "count", "referred_by"))
-    for option in found:
+    found: dict[str, Column] = {}
+    for option in ("truth", "case", "patient", "count", "referred_by"):
         with log.collecting(option):
             if name := getattr(options, option):
-                found[option] = column = table.column(name, option)
-                log.columns_used[option] = column.name
+                found[option] = table.column(name, option)
+                log.columns_used[option] = found[option].name
             elif option == "truth" and not (options.readers or options.aided):
                 raise InputError(
                     "Name the column of the reference standard with the truth option. "
                     f"The columns are {quoted(table.names, 12)}."
                 )
-    factors: dict[str, tuple[str, Column]] = {}
+    factors: dict[str, Column] = {}
     cohort = () if options.cohort is None else (options.cohort,)
-    for option, names in (
-        ("cohort", cohort),
-        ("by", options.by),
-        ("characteristics", options.characteristics),
-    ):
+    for option in ("cohort", "by", "characteristics"):
         used = []
-        for name in names:
+        for name in cohort if option == "cohort" else getattr(options, option):
             with log.collecting():
                 column = table.column(name, option)
-                factors.setdefault(column.name, (option, column))
+                factors.setdefault(column.name, column)
                 used.append(column.name)
         if used:
             log.columns_used[option] = ", ".join(used)
-    unit = found["patient"] if options.unit == "patient" else None
-    if options.unit not in ("case", "patient"):
+    if options.unit == "patient" and "patient" in found:
+        found["unit"] = found["patient"]
+    elif options.unit not in ("case", "patient"):
         with log.collecting():
-            unit = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
-            log.columns_used["unit"] = unit.name
-    patient = unit if found["patient"] is None else found["patient"]
-    described = (found["truth"], found["case"], patient, found["count"])
-    return Layout(table.rows, *described, (), factors, unit, found["referred_by"])
+            found["unit"] = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
+            found.setdefault("patient", found["unit"])
+            log.columns_used["unit"] = found["unit"].name
+    if options.viewer:
+        with log.collecting():
+            found["viewer"] = viewer_column(table, options.viewer)
+    return Layout(table.rows, (), factors, **found)
 
 
 def lone_model(options: Options) -> ModelColumns:
@@ -158,20 +149,16 @@ def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> l
     taken = {*private, *described, *layout.factors, *(table.column(name).name for name in options.ignore)}
     before = len(log.problems)
     models = options.models or {LONE_MODEL: lone_model(options)}
-    taken |= {
-        table.column(each.predicted).name
-        for each in models.values()
-        if each.predicted and table.has(each.predicted)
-    }
+    predicted = (each.predicted for each in models.values() if each.predicted)
+    taken |= {table.column(name).name for name in predicted if table.has(name)}
     found = []
     for name, model in models.items():
         rater = RaterColumns(name, "model", name)
         prefix = f"models.{name}." if options.models else ""
         if model.predicted is not None:
             with log.collecting():
-                calls = table.column(
-                    model.predicted, "models" if prefix else "predicted", prefix + "predicted"
-                )
+                option = "models" if prefix else "predicted"
+                calls = table.column(model.predicted, option, prefix + "predicted")
                 rater = replace(rater, choices=(calls,))
                 log.columns_used[prefix + "predicted"] = calls.name
                 if layout.truth is not None and calls.name == layout.truth.name:

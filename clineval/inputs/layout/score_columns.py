@@ -15,11 +15,7 @@ ScoreColumns = list[tuple[str, Column]]
 
 def columns_fitting(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
     calls = table.conventional("predicted")
-    names = [
-        name
-        for name in table.names
-        if name not in taken and name not in calls and not _P_VALUE.fullmatch(name)
-    ]
+    names = [name for name in table.names if not (name in taken or name in calls or _P_VALUE.fullmatch(name))]
     if found := matching(pattern, names):
         return found
     # A header retyped as "P Lung". One alone is more likely "p stage".
@@ -64,13 +60,10 @@ def score_columns(
     elif not table.has(wanted) and ":" not in wanted and "=" in wanted:
         label, _, name = wanted.rpartition("=")
         pairs = [(label, name)]
+    elif ":" not in wanted or tidy(wanted) in table.names:
+        pairs = _with_labels([table.column(wanted, option, "probabilities").name])
     else:
-        names = (
-            [table.column(wanted, option, "probabilities").name]
-            if _is_one(wanted, table)
-            else range_of(wanted, table, "probabilities")
-        )
-        pairs = list(zip(without_conventional_prefix(names), names, strict=True))
+        pairs = _with_labels(range_of(wanted, table, "probabilities"))
     columns = [(label, table.column(name, option, "probabilities")) for label, name in pairs]
     columns = [(header_label(label, column), column) for label, column in columns]
     if len({column.name for _, column in columns}) < len(columns):
@@ -80,8 +73,8 @@ def score_columns(
     return columns
 
 
-def _is_one(wanted: str, table: Table) -> bool:
-    return ":" not in wanted or tidy(wanted) in table.names
+def _with_labels(names: list[str]) -> list[tuple[str, str]]:
+    return list(zip(without_conventional_prefix(names), names, strict=True))
 
 
 def range_of(wanted: str, table: Table, option: str) -> list[str]:
