@@ -23,10 +23,13 @@ NO_TRUTH = -1  # the reference diagnosis is blank
 UNKNOWN_TRUTH = -2  # the reference says that no diagnosis was reached
 
 
-def _freeze(record: object) -> None:
-    for value in vars(record).values():
-        if isinstance(value, np.ndarray):
-            value.flags.writeable = False
+class _ReadOnly:
+    """A record whose arrays cannot be written to."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
 
 
 def _taken(values: NDArray[Any] | None, rows: Ints | Flags) -> NDArray[Any] | None:
@@ -34,15 +37,12 @@ def _taken(values: NDArray[Any] | None, rows: Ints | Flags) -> NDArray[Any] | No
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class Factor(_ReadOnly):
     """A grouping or a characteristic. A blank is the last level, "(missing)", so no case drops out."""
 
     levels: tuple[str, ...]
     codes: Ints
     numbers: Floats | None = None  # where the column is a measurement, such as age; NaN if blank
-
-    def __post_init__(self) -> None:
-        _freeze(self)
 
     def with_first(self, level: str) -> Self:
         order = np.argsort([each != level for each in self.levels], kind="stable")
@@ -62,7 +62,7 @@ class Confidence(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Probabilities:
+class Probabilities(_ReadOnly):
     values: Floats  # cases by classes; a row of NaN where a case has none; 0 for a class that is not output
     outputs: Flags  # for each class, whether the model gives it a probability
     exclusive: bool = True  # rows sum to 1; otherwise they are one-vs-rest scores
@@ -70,9 +70,6 @@ class Probabilities:
     log_odds: Floats | None = None
     are_scores: bool = False  # ratings or raw scores of any size: they rank cases, and are no probabilities
     column_order: tuple[int, ...] = ()  # the classes as the model lists them, which decides a tie
-
-    def __post_init__(self) -> None:
-        _freeze(self)
 
     @property
     def present(self) -> Flags:
@@ -87,7 +84,7 @@ class Probabilities:
 
 
 @dataclass(frozen=True, eq=False)
-class Rater:
+class Rater(_ReadOnly):
     """A model that was run several times holds its `runs`. Its own calls and scores are their ensemble."""
 
     name: str  # a model's name, "Reader 1" or "Reader 1 aided"
@@ -107,9 +104,6 @@ class Rater:
     # Of a reader's reads; NaN where none was recorded.
     sureness: Floats | None = None
     duration: Floats | None = None
-
-    def __post_init__(self) -> None:
-        _freeze(self)
 
     @property
     def given(self) -> Flags:
@@ -151,7 +145,7 @@ class Rater:
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
+class Cases(_ReadOnly):
     """One entry for each case. A row with a count of N is N cases from N patients."""
 
     classes: tuple[str, ...]  # in the order of display
@@ -164,9 +158,6 @@ class Cases:
     # Who decided on the referral, by place in the study's doctors; -1 if not known.
     doctor: Ints | None = None
     scales: ReadScales = field(default_factory=ReadScales)
-
-    def __post_init__(self) -> None:
-        _freeze(self)
 
     def __len__(self) -> int:
         return len(self.truth)

@@ -75,10 +75,8 @@ class _Overlap:
             for key in tested.keys() & used.keys():
                 now, then = (set(map(label_key, each[key])) for each in (tested, used))
                 (self.same if agree(now, then) else self.different).add(key)
-
-    @property
-    def agreement(self) -> float:
-        return len(self.same) / max(len(self.same) + len(self.different), 1)
+        self.keys = self.same | self.different
+        self.agreement = len(self.same) / max(len(self.same) + len(self.different), 1)
 
 
 def _by_parts(diagnoses: Diagnoses) -> Diagnoses:
@@ -157,12 +155,12 @@ def check_unnamed_cohorts(
 
 
 def _read_training_columns(table: Table) -> Iterator[str]:
-    """Yield the cells of each column that is named for training, if they seldom repeat, as identifiers do."""
+    """Yield the keys in each column that is named for training, if they seldom repeat, as identifiers do."""
     for name in filter(is_the_training_set, table.names):
-        with suppress(InputError):  # it is reported if the column is used
-            if (column := table.column(name)).holds_plain_values:
-                texts = column.distinct().texts
-                yield from texts if len(texts) >= max(FEWEST_COPIES, column.present.sum() / 2) else ()
+        with suppress(InputError):  # as for lists in its cells; it is reported if the column is used
+            column = table.column(name)
+            if len(texts := column.distinct().texts) >= max(FEWEST_COPIES, column.present.sum() / 2):
+                yield from map(identifier_key, texts)
 
 
 def check_training_columns(records: Records, tested: Flags, log: Log) -> None:
@@ -174,9 +172,7 @@ def check_training_columns(records: Records, tested: Flags, log: Log) -> None:
         for each in (records.patient, records.case)
         for code in np.unique(each.codes[tested & (each.codes >= 0)])
     }
-    listed_for_training = {
-        identifier_key(text) for each in log.tables for text in _read_training_columns(each.table)
-    }
+    listed_for_training = {key for each in log.tables for key in _read_training_columns(each.table)}
     if shared := len(keys & listed_for_training):
         text = f"A column that is named for training lists {counted(shared, 'identifier')} of the test."
         log.note(Doubt.UNMATCHED_PATIENTS, text)
@@ -189,14 +185,11 @@ def match_patients(pairs: Sequence[tuple[PatientList, PatientList]], records: Re
     # An old list has the same keys as patients and as cases, and suits a table with either.
     by_patient = any(tested.diagnoses or used.diagnoses not in ({}, used.cases) for tested, used in pairs)
     noun, field = ("patient", "diagnoses") if by_patient else ("case", "cases")
-    n_tested, n_used = (
-        len({key for each in side for key in getattr(each, field)}) for side in zip(*pairs, strict=True)
-    )
+    sides = {"test": [each for each, _ in pairs], "training or tuning": [each for _, each in pairs]}
+    n_tested, n_used = (len({key for each in own for key in getattr(each, field)}) for own in sides.values())
     for kind, overlap in (("patient", patients), ("case", cases)):
         if overlap.agreement >= _LEAST_AGREEMENT:
-            shared = [
-                records.spellings[key] for key in sorted(overlap.same | overlap.different, key=natural_order)
-            ]
+            shared = [records.spellings[key] for key in sorted(overlap.keys, key=natural_order)]
             log.note(
                 Doubt.SHARED_PATIENTS,
                 f"The model was trained or tuned on {counted(len(shared), kind)} of the test too.",
@@ -207,13 +200,12 @@ def match_patients(pairs: Sequence[tuple[PatientList, PatientList]], records: Re
             return Matching(n_tested, n_used, by_patient)
     _check_other_traces(pairs, log)
     overlap = patients if by_patient else cases
-    if recurring := len(overlap.same | overlap.different):
+    if recurring := len(overlap.keys):
         log.note(
             Doubt.UNMATCHED_PATIENTS,
             f"The test shares {counted(recurring, 'identifier')} with training or tuning, but not all the "
             "diagnoses agree. The cohorts may be numbered separately.",
         )
-    sides = {"test": [each for each, _ in pairs], "training or tuning": [each for _, each in pairs]}
     for side, lists in sides.items():
         if any(each.unidentified or not getattr(each, field) for each in lists):
             log.note(

@@ -47,9 +47,8 @@ def coded_cases(
     units = None if layout.unit is None else number_units(layout.unit)
     meanings = Meanings(options, truth.texts, layout.raters, log, units)
     truth = meanings.of_truth(truth)
-    stated = meanings.in_option(
-        options.classes or (layout.truth.categories if options.ordered and layout.truth else ())
-    )
+    categories = layout.truth.categories if options.ordered and layout.truth else ()
+    stated = meanings.in_option(options.classes or categories)
     reads = _all_reads(layout, truth, stated, meanings, options, log)
     patients = None if layout.patient is None else layout.patient.distinct(log)
     patient = np.arange(size) if patients is None else patient_codes(patients, log)

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, Confidence, Ints, Probabilities, Rater, most_probable
+from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Confidence, Ints, Probabilities, Rater, most_probable
 from clineval.inputs.coding.patients import Groups
 from clineval.inputs.coding.raters import differential
 
@@ -34,9 +34,7 @@ def _ensemble(runs: tuple[Rater, ...], classes: tuple[str, ...], least: float) -
     probabilities = confidence = None
     if held := [run.probabilities for run in runs if run.probabilities is not None]:
         probabilities = _mean(held, by_case)
-        differ = ((votes != calls) & np.array([run.given for run in runs])).any(axis=0) | (
-            (calls == NO_CALL) & (votes >= 0).any(axis=0)
-        )
+        differ = ((votes != calls) & (votes != NOT_GIVEN)).any(axis=0)
         scored = np.where(probabilities.outputs, probabilities.values, -np.inf)
         by_mean = most_probable(scored, probabilities.column_order)
         if least:
@@ -45,9 +43,8 @@ def _ensemble(runs: tuple[Rater, ...], classes: tuple[str, ...], least: float) -
     if sure := [run.confidence for run in runs if run.confidence is not None]:
         top_calls, values = (np.concatenate(parts) for parts in zip(*sure, strict=True))
         top = by_case.commonest(top_calls)[0]
-        confidence = Confidence(
-            top, by_case.means(np.where(top_calls == top[by_case.of_case], values, np.nan))
-        )
+        of_top = np.where(top_calls == top[by_case.of_case], values, np.nan)
+        confidence = Confidence(top, by_case.means(of_top))
     ranked = _by_points(runs, calls, len(classes))
     return Rater(first.name, "model", calls, probabilities, ranked, None, confidence, first.makes_calls, runs)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats
+from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.names import has_word
 from clineval.inputs.tables.column import Column, problem_in
 from clineval.labels import find_label, fold, quoted
@@ -64,9 +65,8 @@ def _as_numbers(column: Column) -> Floats:
     found = column.distinct()
     numbered = [_NUMBERED.fullmatch(text) for text in found.texts]
     if not column.codes and any(numbered):
-        ranks = {
-            int(each[1]): rank for each in numbered if each and (rank := _rank_of_word(each[2])) is not None
-        }
+        pairs = ((int(each[1]), _rank_of_word(each[2])) for each in numbered if each)
+        ranks = {number: rank for number, rank in pairs if rank is not None}
         if ranks and ranks[min(ranks)] > ranks[max(ranks)]:
             message = f'In column "{column.name}" a higher number seems less sure: {quoted(found.texts)}.'
             raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}"))
@@ -130,13 +130,10 @@ def _of_column(column: Column) -> tuple[Floats, TimeUnit]:
     else:
         values = column.amounts()
         units = [unit for unit in get_args(TimeUnit) if unit and has_word(column.name, unit)]
-    if (wrong := (found.codes >= 0) & ~((values >= 0) & np.isfinite(values))).any():
-        strays = dict.fromkeys(found.texts[code] for code in found.codes[wrong])
-        message = (
-            f"Column {column.locate(wrong)} must hold how long each read took, got {quoted(strays, 3)}. "
-            "Write all as plain numbers, or all as 1:30 for a minute and a half."
-        )
-        raise InputError(column.problem(message, wrong))
+    wrong = (found.codes >= 0) & ~((values >= 0) & np.isfinite(values))
+    strays = dict.fromkeys(found.texts[code] for code in found.codes[wrong])
+    remedy = "Write all as plain numbers, or all as 1:30 for a minute and a half."
+    refuse_cells(column, wrong, f"must hold how long each read took, got {quoted(strays, 3)}. {remedy}")
     return values, next(iter(units), "")
 
 

@@ -66,11 +66,9 @@ def from_form(
     calls = replace(stacked(pattern, cases, "reads"), file_codes=form.column(next(iter(cases))).file_codes)
     questions = _other_questions(form, cases)
     further = [stacked(title, map(headers.get, cases.values())) for title, headers in questions.items()]
-    asked = {*cases, *(header for headers in questions.values() for header in headers.values())}
+    asked = {who.name, key.name, *cases, *(name for own in questions.values() for name in own.values())}
     each_case = np.tile(np.arange(len(form)), len(cases))
-    of_reader = [
-        each.take(each_case) for each in form.columns if each.name not in (*asked, who.name, key.name)
-    ]
+    of_reader = [each.take(each_case) for each in form.columns if each.name not in asked]
     who = who.take(each_case)
     reads = other._replace(table=Table((key, who, calls, *further, *of_reader), rows))
     return by_reader(reads, key, who, calls, options, log, is_form=True)
@@ -93,12 +91,10 @@ def _cases(form: Table, fitting: dict[str, str], table: Table | None) -> tuple[s
         return None, fitting
     known = {name: set(map(fold, found.texts)) for name, found in identifiers(table).items()}
     name = max(known, key=lambda each: len(known[each].intersection(map(fold, fitting.values()))))
-    ours = [column for column, case in fitting.items() if fold(case) in known[name]]
-    answers = {
-        label_key(text) for column in ours for text in form.column(column).as_classes().distinct().texts
-    }
+    ours = [form.column(header) for header, case in fitting.items() if fold(case) in known[name]]
+    answers = {label_key(text) for column in ours for text in column.as_classes().distinct().texts}
     return name, {
-        column: case
-        for column, case in fitting.items()
-        if column in ours or hold_diagnoses([form.column(column)], answers)
+        header: case
+        for header, case in fitting.items()
+        if fold(case) in known[name] or hold_diagnoses([form.column(header)], answers)
     }

@@ -44,12 +44,10 @@ def with_readers_named(files: list[Named], options: Options) -> tuple[list[Named
 
 def _calls_column(named: Named, options: Options) -> Column:
     table = named.table
-    keys = [table.column(name).name for name in (options.case, options.patient) if name and table.has(name)]
-    keys += [name for name in table.names if is_named(name, *IDENTIFIERS)]
-    keys += named_for_reads(table, options)
-    rest = [
-        name for name in table.names if name not in (*keys, *table.conventional("patient")) and name[0] != "("
-    ]
+    taken = {table.column(name).name for name in (options.case, options.patient) if name and table.has(name)}
+    taken |= {*named_for_reads(table, options), *table.conventional("patient")}
+    taken |= {name for name in table.names if is_named(name, *IDENTIFIERS) or name[0] == "("}
+    rest = [name for name in table.names if name not in taken]
     like_the_model = [options.predicted] if options.predicted and table.has(options.predicted) else []
     for names in (like_the_model, table.conventional("predicted"), rest):
         if len(names) == 1:
