@@ -131,12 +131,9 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
         calls = np.concatenate([run.calls[run.calls >= 0] for run in model.runs or (model,)])
         new, lacking = cases.classes_where(~known & np.isin(np.arange(len(known)), calls)), []
         if new and np.mean(~known[calls]) <= _MOST_NEW_CALLS:
-            log.note(
-                Informs.WARNING,
-                f"{quote('rater', model.name)} now calls {quotes('label', new)}, as it never did in tuning.",
-                in_print=f"{quote('rater', model.name)} now predicts {quotes('label', new)}, as it never "
-                "did in tuning.",
-            )
+            who = quote("rater", model.name)
+            text = f"{who} now predicts {quotes('label', new)}, as it never did in tuning."
+            log.note(Informs.WARNING, text, in_print=True)
             return
     else:
         new, scored = (cases.classes_where(model.probabilities.outputs & each) for each in (~known, known))

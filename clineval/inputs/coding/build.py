@@ -161,13 +161,8 @@ def _reads(rater: RaterColumns, meanings: Meanings, options: Options, log: Log) 
         scores = (read_scores if rater.role == "model" else read_readers_scores)(rater, options.scale, log)
         confidence = read_confidence(rater, options.scale, log)
     if typed and not typed[0].texts and scores is not None:
-        log.tally(
-            Informs.NOTE,
-            "The calls are all blank, so each is the most probable class",
-            rater.title,
-            rater.given,
-            in_print="No prediction was reported, so the most probable class was taken",
-        )
+        what = "No prediction was reported, so the most probable class was taken"
+        log.tally(Informs.NOTE, what, rater.title, rater.given, in_print=what)
         return Reads(rater, [], scores, {})
     if choices and (choices[0].codes == NOT_GIVEN).all():
         message = (

@@ -97,14 +97,8 @@ class RaterBuilder:
         if outputs is not None:
             had = who.given if stated is None else stated != NOT_GIVEN
             is_blank = np.isnan(outputs.values[:, 0])
-            what = "A reader's scores beside no call were not used"
-            self.log.tally(
-                Informs.WARNING,
-                what,
-                who.title,
-                ~had & ~is_blank,
-                in_print="Scores that a reader gave without a diagnosis were not used",
-            )
+            what = "Scores that a reader gave without a diagnosis were not used"
+            self.log.tally(Informs.WARNING, what, who.title, ~had & ~is_blank, in_print=what)
             if stated is None:
                 in_rows = {no_calls.BLANK_SCORES: had & is_blank}
             else:

@@ -78,15 +78,9 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     if scale == "score":
         return Scores(labels, order, values, False, are_scores=True)
     if scale == "logit":
-        log.tally(
-            Informs.NOTE,
-            "Logits turned into probabilities by "
-            f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
-            rater.title,
-            present,
-            in_print="Logits were turned into probabilities by "
-            f"{'softmax' if len(labels) > 1 else 'the logistic function'}",
-        )
+        function = "softmax" if len(labels) > 1 else "the logistic function"
+        what = f"Logits were turned into probabilities by {function}"
+        log.tally(Informs.NOTE, what, rater.title, present, in_print=what)
         probabilities = _from_logits(values)
         log_odds = _log_odds(values) if saturated(probabilities) else None
         return Scores(labels, order, probabilities, len(labels) > 1, log_odds)
@@ -104,15 +98,8 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
     np.clip(values, 0, 1, out=values)
     off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, HALF_PRECISION, 0.1) + _FLOAT_ERROR
     if len(labels) > 1:
-        what = "Probabilities do not sum to 1, so all are read as one-vs-rest scores and none is rescaled"
-        log.tally(
-            Informs.WARNING,
-            what,
-            rater.title,
-            off,
-            in_print="The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without "
-            "rescaling",
-        )
+        how = "The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without rescaling"
+        log.tally(Informs.WARNING, how, rater.title, off, in_print=how)
     return Scores(labels, order, values, len(labels) > 1 and not off.any())
 
 

@@ -204,9 +204,6 @@ def _choose_reads(
     kept = np.isin(numbered.rows, filtered(numbered, on_reads, own).rows)
     own.stop_on_problems()
     if not kept.all():
-        log.note(
-            Informs.NOTE,
-            f"Left out by a condition on the reads: {counted(int((~kept).sum()), 'read')}.",
-            in_print=f"The selection of reads excluded {counted(int((~kept).sum()), 'read')}.",
-        )
+        text = f"The selection of reads excluded {counted(int((~kept).sum()), 'read')}."
+        log.note(Informs.NOTE, text, in_print=True)
     return kept, tuple(on_cases)
