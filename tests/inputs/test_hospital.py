@@ -243,3 +243,18 @@ def test_an_accession_of_any_length_is_found_within_a_slides_name(slide):
 def test_a_vector_takes_classes_that_are_numbered_from_1():
     study, _ = load(frame(truth=TRUTH + 1, probs=SCORES.tolist()), classes=[1, 2, 3, 4], ordered=True)
     assert of_truth(study).tolist() == OF_TRUTH.tolist()
+
+
+def test_a_very_wide_table_of_reads_keeps_its_columns_about_the_case():
+    cases = np.tile(np.arange(SIZE), 2)
+    features = pd.DataFrame(np.random.default_rng(0).random((2 * SIZE, 400))).add_prefix("feature_")
+    # Far from both ends, and spelled differently beside the two reads.
+    features.insert(
+        200, "sex", np.r_[np.resize(["Male", "Female"], SIZE), np.resize(["male", "female"], SIZE)]
+    )
+    table = pd.DataFrame({"accession": ACCESSIONS, "truth": named(TRUTH), "predicted": named(CALLS)})
+    read = table.iloc[cases, :2].set_axis(["accession", "answer"], axis=1).reset_index(drop=True)
+    study, _ = load(table, join=read.assign(reader=np.repeat(["R1", "R2"], SIZE)).join(features), by="sex")
+    assert [rater.name for rater in study.cases.raters] == ["model", "Reader 1", "Reader 2"]
+    assert [level.lower() for level in study.cases.factors["sex"].levels] == ["female", "male"]
+    assert any("400 columns about each read" in note.text for note in study.notes)

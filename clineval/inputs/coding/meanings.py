@@ -8,6 +8,7 @@ import numpy as np
 from clineval.errors import Problem
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags, Ints
 from clineval.inputs.coding.no_calls import BLANK_CALL, IMPLIED, LISTED, Reason
+from clineval.inputs.coding.patients import group_by
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
@@ -137,8 +138,7 @@ class Meanings:
     def _count_cases(self, found: Labels) -> list[int]:
         """Count the cases that have each label."""
         if self._units is not None:
-            pairs = np.unique(np.column_stack([found.codes, self._units]), axis=0)
-            found = Labels(found.texts, pairs[:, 0])
+            found = Labels(found.texts, found.codes[group_by(found.codes, self._units).first])
         return list(found.counts().tolist())
 
     def _resolved(self, found: Labels, is_special: Sequence[bool], special: int, blank: int) -> Labels:

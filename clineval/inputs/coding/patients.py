@@ -77,16 +77,15 @@ class Groups:
 
     def commonest(self, calls: Ints) -> tuple[Ints, Flags]:
         """The commonest call, and where there was a tie, which is no call."""
-        made = calls >= 0
-        pairs, votes = np.unique(
-            np.column_stack([self.of_case[made], calls[made]]), axis=0, return_counts=True
-        )
+        made, size = calls >= 0, max(calls.max(), 0) + 1
+        pairs, votes = np.unique(self.of_case[made] * size + calls[made], return_counts=True)
+        group, call = np.divmod(pairs, size)
         most = np.zeros(len(self.first), dtype=np.int64)
-        np.maximum.at(most, pairs[:, 0], votes)
-        winners = pairs[votes == most[pairs[:, 0]]]
-        tied = np.bincount(winners[:, 0], minlength=len(most)) > 1
+        np.maximum.at(most, group, votes)
+        wins = votes == most[group]
+        tied = np.bincount(group[wins], minlength=len(most)) > 1
         result = np.where(self.any(calls != NOT_GIVEN), NO_CALL, NOT_GIVEN)
-        result[winners[:, 0]] = winners[:, 1]
+        result[group[wins]] = call[wins]
         return np.where(tied, NO_CALL, result), tied
 
     def factor(self, name: str, factor: Factor, log: Log) -> Factor:
