@@ -44,9 +44,9 @@ _WORDS = {
     "logits": "logit, logits, logprob, logprobs",
     "split": "split, set, subset, cohort, dataset, partition, phase, train, test",
     "person": f"{_READERS}, {_DOCTORS}",
-    "staff": "consultant, surgeon, registrar, endoscopist, nurse, operator, technician, author, signed, user, "
-    "gp, oncologist, cytologist, haematologist, hematologist, ophthalmologist, cardiologist, "
-    "email, surname",
+    "staff": "consultant, surgeon, registrar, endoscopist, nurse, operator, technician, author, signed, "
+    "user, gp, oncologist, cytologist, haematologist, hematologist, ophthalmologist, "
+    "cardiologist, email, surname",
     "remark": "comment, comments, note, notes, remark, remarks, description",
     # Of each read
     "aided": "aided, assisted, aid, assistance, ai, cad, with, model",

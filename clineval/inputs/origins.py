@@ -8,12 +8,16 @@ from clineval.inputs.layout.where import conditions
 from clineval.inputs.log import Log
 from clineval.inputs.names import holds_people
 from clineval.inputs.recognition.conventions import tool_of
+from clineval.inputs.recognition.profile import searched_names
 from clineval.inputs.sharing import count_by_label, count_by_value
 from clineval.inputs.study import Origins
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.extract import FIELD
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label
+from clineval.labels import find_label, is_a_date
 from clineval.options import Options
+
+_DIGITS_OF_A_RECORD = 6
 
 
 def trace_origins(
@@ -23,7 +27,7 @@ def trace_origins(
     # A condition is printed only if its column is, and a note may name the values that were pooled.
     selected = [each.column for each in conditions(options.where)]
     printed = [name for name in selected if find_label(name, list(layout.factors)) is not None]
-    identifiers = (layout.case, layout.patient, layout.unit)
+    identifiers = (layout.case, layout.patient, layout.unit, *_find_other_identifiers(all_rows, layout))
     return Origins(
         tuple(_given_labels(layout, tree)),
         _holds_settings(all_rows, options.rater or ""),
@@ -32,6 +36,21 @@ def trace_origins(
         tuple(column.values for column in identifiers if column is not None),
         log.file_prefixes,
     )
+
+
+def _find_other_identifiers(table: Table, layout: Layout) -> Iterator[Column]:
+    """Yield the columns with no role in which few values repeat, such as a slide's number or a name."""
+    used = {each.name for each in (*layout.label_columns, layout.case, layout.patient) if each is not None}
+    searched = set(searched_names(table)) - used
+    for column in table.columns:
+        if column.name not in searched or not column.holds_plain_values or column.holds_fractions:
+            continue
+        some = column.some(200).distinct()
+        are_short_numbers = column.holds_numbers and min(map(len, some.texts)) < _DIGITS_OF_A_RECORD
+        if len(some.texts) >= max(10, some.counts().sum() / 3) and not (
+            are_short_numbers or any(map(is_a_date, some.texts))
+        ):
+            yield column
 
 
 def _given_labels(layout: Layout, tree: Tree) -> Iterator[str]:

@@ -424,10 +424,10 @@ SAFE_CALLS = ("counted", "quote", "quotes", "rows_text", "_named")
 OUR_WORDS = {
     # Numbers
     *("(~used).sum()", "NEIGHBOURS", "NEIGHBOURS + 1", "best + 1", "len(merits)", "protocol.beta"),
-    *("protocol.folds", "table.rows[-1]", "training.sizes[rarest]"),
+    *("protocol.folds", "training.sizes[rarest]"),
     # Words of ours, and the names of Python's classes
     *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
-    *("reason", "side", "trace", "value"),
+    *("reason", "side", "trace", "value", "why"),
     *(
         "reason.note",
         "reason.in_print",
@@ -439,7 +439,7 @@ OUR_WORDS = {
     ),
     *("type(classifier).__name__", "type(learner.classifier).__name__"),
     # Wordings that were made with `quote`
-    *("alike", "condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
+    *("condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
     "who.title",
 }
 
@@ -487,3 +487,12 @@ def test_no_note_takes_in_text_without_quoting_it():
                 for wording in (each.value for each in call.keywords if each.arg == "in_print"):
                     found |= unquoted(wording, assigned) if path.name != "log.py" else set()
     assert found == OUR_WORDS
+
+
+def test_an_identifier_in_a_column_with_no_role_is_replaced_in_an_answer():
+    table = TABLE.assign(
+        Eingangsnummer=[f"E{4700 + row}/23" for row in range(SIZE)],
+        Datum=pd.date_range("2021-03-01", periods=SIZE),
+    )
+    options = gated(table, checklist={"5a": "From 2021-03-01; E4711/23 was cut again."})[0].options
+    assert options.checklist["5a"].text == "From 2021-03-01; (withheld name 1) was cut again."
