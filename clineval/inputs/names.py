@@ -124,7 +124,9 @@ def is_call(name: str) -> bool:
 def holds_people(name: str) -> bool:
     """Return whether a column is named as one of people's names, as pathologist and signed_by are."""
     words = words_of(name)
-    return has_word(name, "person", "staff") or words[-1:] == ("by",) or words in (("name",), ("who",))
+    if words in (("name",), ("who",), ("dr",)) or words[-1:] == ("by",):
+        return True
+    return any(has_word(word, "person", "staff") for word in words if word != "dr")  # DR is a retinopathy too
 
 
 def without_seed(name: str) -> str:

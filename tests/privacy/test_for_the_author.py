@@ -118,7 +118,7 @@ def test_diff_matches_placeholders_by_what_they_stand_for(report):
     assert "Okafor" not in said
 
 
-@pytest.mark.parametrize("readers", [{}, {"pathologist_a": TABLE["truth"][::-1].to_numpy()}])
+@pytest.mark.parametrize("readers", [{}, {"pathologist_a": TABLE["truth"]}])
 def test_init_does_not_declare_a_possible_person_a_model(readers, tmp_path):
     table = TABLE[["truth"]].assign(pred_okafor=TABLE["predicted"], pred_vit=TABLE["truth"], **readers)
     table.to_csv(tmp_path / "a.csv", index=False)

@@ -133,8 +133,8 @@ def _find_doubt(place: int, classes: Sequence[str], sure: Collection[str], uses:
     if _WHOLE_NUMBER.fullmatch(label):
         is_apart = _stands_apart(int(label), sure)
         return _Doubt(label, "perhaps a code for missing", is_no_class=True) if is_apart else None
-    total = uses.total
-    likelier = np.flatnonzero(uses.are_sure | (total >= max(total[place] + 1, _COMMON))).tolist()
+    sizes = uses.truth if uses.truth.any() else uses.total
+    likelier = np.flatnonzero(uses.are_sure | (sizes > uses.total[place])).tolist()
     meant = probably_meant(label, (classes[other] for other in likelier))
     return _Doubt(label, f'perhaps "{meant}"', meant) if meant else None
 
@@ -143,7 +143,7 @@ def _stands_apart(number: int, sure: Collection[str]) -> bool:
     """Return whether a number is none of the classes' kind, as -100 and 99 are beside 0, 1 and 2."""
     numbers = [int(name) for name in sure if _WHOLE_NUMBER.fullmatch(name)]
     if not numbers:
-        return len(sure) > 1 and not any(map(str.isdigit, "".join(sure)))
+        return abs(number) < 10_000 and len(sure) > 1 and not any(map(str.isdigit, "".join(sure)))
     are_consecutive = max(numbers) - min(numbers) < 2 * len(numbers)
     is_far_above = are_consecutive and number > max(numbers) + max(2, len(numbers))
     return (
