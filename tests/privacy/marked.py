@@ -131,8 +131,9 @@ class MarkedStudy:
             cells[self.few()] = remark = f"ask {self.mark()}"
             if (fate := self.one_of("class", "rename", "abstain")) == "abstain":
                 self.add("abstain", remark)
-            elif fate == "rename":
-                self.options["rename"] = self.options.get("rename", {}) | {remark: "Lung"}
+            else:  # remarks look alike, so one that stays a class is renamed to itself
+                new = "Lung" if fate == "rename" else remark
+                self.options["rename"] = self.options.get("rename", {}) | {remark: new}
         return cells
 
     def scores(self, pattern):
