@@ -1,6 +1,8 @@
 """Find whole names of people, and identifiers of the study's cases, inside other text."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -9,12 +11,14 @@ from typing import Any
 from clineval.labels import fold
 
 _LONGEST = 120  # characters of a name or an identifier that is sought
+_DIGITS_OF_A_LONG_IDENTIFIER = 6
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
 
 
 def name_key(text: str) -> str:
-    """Return a name's letters and digits, so that Dr_Okafor is Dr. Okafor."""
-    return "".join(filter(str.isalnum, fold(text)))
+    """Return a name's letters and digits, without accents, so that DR_LEFEVRE is Dr. Lefèvre."""
+    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFD", fold(text)))
 
 
 def _is_one_word(left: str, right: str) -> bool:
@@ -33,6 +37,19 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
                 yield start, end
 
 
+def find_surnames(people: Iterable[str]) -> list[str]:
+    """Return the words that are half of one person's name or more, and part of no other's.
+
+    >>> find_surnames(["OÄ Brändle", "resident_1", "resident_2"])
+    ['brandle']
+    """
+    parts = {(name_key(name), name_key(name[start:end])) for name in people for start, end in _spans(name)}
+    holders = Counter(part for _, part in parts)
+    return [
+        part for name, part in parts if holders[part] == 1 and max(2, len(name) / 2) <= len(part) < len(name)
+    ]
+
+
 class Names:
     def __init__(self, people: Iterable[str], identifiers: Iterable[Any] = ()) -> None:
         """`identifiers` are arrays. A code such as A or R1 names nobody, but one Chinese character may."""
@@ -46,6 +63,10 @@ class Names:
         # A slide is also known without the ending of its file, and 4471923.0 as a whole number.
         return texts | {text.rpartition(".")[0] for text in texts if "." in text}
 
+    @cached_property
+    def _without_marks(self) -> set[str]:
+        return {_NOT_ALPHANUMERIC.sub("", text) for text in self._identifiers}
+
     def is_person(self, text: str) -> bool:
         return bool(self._people) and name_key(text) in self._people
 
@@ -55,7 +76,11 @@ class Names:
             is_distinctive = len(text) >= 5 and (text[0] == "0" or int(text) > len(self._identifiers))
         else:
             is_distinctive = len(text.encode()) >= (5 if text.isalpha() else 4)
-        return is_distinctive and text.lower() in self._identifiers
+        if not is_distinctive:
+            return False
+        # A long one may be typed with other marks or none, as 490720-1004 is for 4907201004.
+        is_long = sum(map(str.isdigit, text)) >= _DIGITS_OF_A_LONG_IDENTIFIER
+        return text.lower() in self._identifiers or (is_long and name_key(text) in self._without_marks)
 
     def stand_in(self, text: str) -> bool:
         """Tell whether the text holds a person's whole name."""

@@ -47,6 +47,7 @@ def find_hidden(results: FinishedResults, cohort: Cohort, cases: Cases) -> tuple
 class _Partitions:
     def __init__(self, cohort: Cohort, cases: Cases, least: int) -> None:
         self._cohort, self._cases, self._least = cohort, cases, least
+        self._subgroups: list[Ints] = []  # the known parts of each column so far
 
     def _count(self, rows: Flags) -> int:
         return int(np.count_nonzero(np.bincount(self._cases.patient[rows])))
@@ -73,29 +74,28 @@ class _Partitions:
 
     def of_subgroups(self, uncounted: Mapping[Level, Hidden]) -> Iterator[Hidden]:
         """A level without a count has no results either, since those would give its size."""
-        earlier: list[Ints] = []
         for column in self._cohort.subgroups:
             parts = levels_of(self._cases, column)
             withheld = self.withhold(parts, uncounted)
-            self._keep_apart(parts, withheld, earlier)
-            earlier.append(_known_parts(parts, withheld))
+            self._keep_apart(parts, withheld)
+            self._subgroups.append(_known_parts(parts, withheld))
             yield from (uncounted.get(level, each) for level, each in withheld.items())
             for rater in (each for each in self._cases.raters if not each.given.all()):
                 own = {level: rows & rater.given for level, rows in parts.items()}
                 found = self.withhold(own, withheld, rater.name)
                 yield from (each for level, each in found.items() if level not in withheld)
 
-    def _keep_apart(self, parts: Parts, withheld: dict[Level, Hidden], earlier: list[Ints]) -> None:
-        """Withhold more of a column, until no earlier column differs from it by only a few patients."""
+    def _keep_apart(self, parts: Parts, withheld: dict[Level, Hidden], rater: str = "") -> None:
+        """Withhold more of the parts, until no column of subgroups differs from them by a few patients."""
         while shown := [level for level in parts if level not in withheld]:
             own = _known_parts(parts, withheld)
-            pairs = [pair for other in earlier for pair in ((own, other), (other, own))]
+            pairs = [pair for other in self._subgroups for pair in ((own, other), (other, own))]
             differences = (rows for pair in pairs for rows in _differences(*pair))
             if (few := next(filter(self._is_few, differences), None)) is None:
                 return
             touched = [level for level in shown if (parts[level] & few).any()]
             level = min(touched or shown, key=lambda level: self._count(parts[level]))
-            withheld[level] = self._hide(level, parts[level], few)
+            withheld[level] = self._hide(level, parts[level], few, rater)
 
     def of_doctors(self, compared: Collection[Group]) -> Iterator[Hidden]:
         """Withhold every compared doctor, if they leave only a few patients or one has only a few.
@@ -121,6 +121,7 @@ class _Partitions:
                 blank = Level("fold", MISSING_LEVEL)
                 folds[blank] = rater.given & ~np.any(list(folds.values()), axis=0)
                 found = self.withhold(folds, [blank], rater.name)
+                self._keep_apart(folds, found, rater.name)
                 yield from (each for level, each in found.items() if level != blank)
             runs = {run.run: run.given for run in rater.runs if run.run}
             if any(rows.sum() < rater.given.sum() for rows in runs.values()):

@@ -8,7 +8,7 @@ import numpy as np
 from clineval.analyses.raters import each_run
 from clineval.flag_text import BETWEEN_TEXTS
 from clineval.gate.ledger import Ledger, Noun
-from clineval.gate.names import Names, name_key
+from clineval.gate.names import Names, find_surnames, name_key
 from clineval.inputs.cases import Factor, Flags
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
@@ -48,7 +48,12 @@ class Rules:
         self._levels = _count_levels(study)
         people = [*study.identities.readers.values(), *study.identities.doctors.values()]
         self._people = Names(people, study.origins.identifiers)
-        self._possible_people = Names([*people, *self.unnamed])
+        surnames = [
+            each
+            for each in find_surnames(people)
+            if not holds_people(each) and find_label(each, study.cases.classes) is None
+        ]
+        self._possible_people = Names([*people, *surnames, *self.unnamed])
         self._columns_of_people = {
             label_key(name)
             for name, factor in study.cases.factors.items()

@@ -17,6 +17,7 @@ from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, is_a_date
 from clineval.options import Options
 
+_DIGITS_OF_A_CODE = 2
 _DIGITS_OF_A_RECORD = 6
 
 
@@ -39,7 +40,7 @@ def trace_origins(
 
 
 def _find_other_identifiers(table: Table, layout: Layout) -> Iterator[Column]:
-    """Yield the columns with no role in which few values repeat, such as a slide's number or a name."""
+    """Yield the columns with no role whose values have digits and seldom repeat, as slides' numbers do."""
     used = {each.name for each in (*layout.label_columns, layout.case, layout.patient) if each is not None}
     searched = set(searched_names(table)) - used
     for column in table.columns:
@@ -47,7 +48,8 @@ def _find_other_identifiers(table: Table, layout: Layout) -> Iterator[Column]:
             continue
         some = column.some(200).distinct()
         are_short_numbers = column.holds_numbers and min(map(len, some.texts)) < _DIGITS_OF_A_RECORD
-        if len(some.texts) >= max(10, some.counts().sum() / 3) and not (
+        numbered = sum(sum(map(str.isdigit, text)) >= _DIGITS_OF_A_CODE for text in some.texts)
+        if numbered >= max(10, some.counts().sum() / 3, 0.8 * len(some.texts)) and not (
             are_short_numbers or any(map(is_a_date, some.texts))
         ):
             yield column

@@ -202,6 +202,11 @@ def test_two_columns_that_differ_by_a_few_patients(second, shown):
     assert shown_groups(gated(table, by=["site", "ward"])[0]) == {"site=A", "site=B", "site=C"} | shown
 
 
+def test_a_fold_that_differs_from_a_subgroup_by_one_patient():
+    table = TABLE.assign(site=np.repeat(list("ABC"), 20), fold=np.repeat([1, 2, 3], [21, 19, 20]))
+    assert shown_groups(gated(table, by="site")[0]) == {"site=A", "site=B", "site=C", "fold=3"}
+
+
 def test_a_doctor_of_two_patients_is_not_all_that_the_compared_doctors_leave():
     doctors = ["Novak"] * 50 + ["Okafor"] * 45 + ["Rossi"] * 43 + ["Sato"] * 2
     table = simulated(140).assign(doctor=doctors)

@@ -103,7 +103,8 @@ def test_a_class_needs_five_patients_whatever_it_looks_like(label, column):
         table = with_cells(column, [label] * patients).assign(
             **({} if column == "dr" else {"dr": TABLE["truth"]})
         )
-        assert set(gated(table, readers="dr")[0].classes) == {"Lung", "Colon", "Breast", shown}
+        published, _ = gated(table, readers="dr", rename={label: label})  # a class, and no spelling of Lung
+        assert set(published.classes) == {"Lung", "Colon", "Breast", shown}
 
 
 def test_the_five_may_have_it_in_different_columns_and_min_patients_may_ask_for_more():
@@ -196,6 +197,8 @@ def test_no_column_pattern_or_raw_option_is_published():
         ("Dr Okafor", "dr_okafor_sure"),
         ("Müller", "MÜLLER confidence"),
         ("Lee", "LeeSure"),
+        ("Lefèvre", "LEFEVRE avis"),
+        ("Dott. Esposito", "Amb. Esposito"),
         ("王芳", "王芳的信心"),
         ("pathologist_a", "pathologist_a_grade"),
     ],
@@ -209,11 +212,24 @@ def test_a_readers_name_in_another_column(reader, column):
 
 @pytest.mark.parametrize(
     ("reader", "level"),
-    [("Lee", "Spleen"), ("A", "A"), ("r1", "R1"), ("lung_expert", "Lung"), ("Frank", "Frankfurt")],
+    [
+        ("Lee", "Spleen"),
+        ("A", "A"),
+        ("r1", "R1"),
+        ("lung_expert", "Lung"),
+        ("lung_dr", "Lung"),
+        ("Frank", "Frankfurt"),
+    ],
 )
 def test_what_only_resembles_a_readers_name_stays(reader, level):
     table = TABLE.assign(**{reader: TABLE["truth"], "site": level})
     assert groups(table, readers=reader, by="site") == ["", f"site={level}"]
+
+
+@pytest.mark.parametrize(("reader", "surname"), [("OÄ Brändle", "Brändle"), ("高橋先生", "高橋")])
+def test_a_readers_surname_marks_a_column_of_people(reader, surname):
+    table = TABLE.assign(**{reader: TABLE["truth"], "owner": [surname, "Novak"] * 15})
+    assert groups(table, readers=reader, by="owner")[1:] == [f"owner=(withheld level {n})" for n in (1, 2)]
 
 
 def test_readers_who_are_numbered_in_the_input_keep_their_own_results():
@@ -283,6 +299,7 @@ def test_to_release_one_text_releases_no_other():
         ("Dr. Brown read them", "(withheld name 1) read them"),
         ("Slide S21-1003, and s21-1004.", "Slide (withheld name 1), and (withheld name 2)."),
         ("Slide S21-1000 was left out", "Slide (withheld name 1) was left out"),
+        ("Record 447-1925 and slide S21 1003", "Record (withheld name 1) and slide (withheld name 2)"),
         ("患者4471925は", "患者(withheld name 1)は"),
         ("Not S21-10031 or 44719250, nor 12 slides of 2021", None),
     ],
@@ -496,3 +513,8 @@ def test_an_identifier_in_a_column_with_no_role_is_replaced_in_an_answer():
     )
     options = gated(table, checklist={"5a": "From 2021-03-01; E4711/23 was cut again."})[0].options
     assert options.checklist["5a"].text == "From 2021-03-01; (withheld name 1) was cut again."
+
+
+def test_a_phrase_from_a_column_of_comments_stays_in_a_title():
+    table = TABLE.assign(comment=["frozen section", *(f"{'ab' * row} stain" for row in range(1, SIZE))])
+    assert gated(table, title="A model for frozen section")[0].options.title == "A model for frozen section"
