@@ -22,6 +22,7 @@ _NAMES = {
     "case": "case, slide, image, img, wsi, sample, specimen, accession, file, filename, path, tile, patch, "
     "scan, block id, biopsy id, exam id, lesion id, cell id, study id, question id",
     "row": "id, uid, row, record id",
+    "part": "eye, side, laterality, stain, visit, view, timepoint, time point, section, core",
     "count": "n, count, counts, freq, frequency, cases",
     "model": "model, classifier, algorithm, arch, architecture, encoder, backbone, llm",
     "reader": _READERS,

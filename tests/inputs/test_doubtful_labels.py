@@ -88,6 +88,13 @@ def test_all_kinds_are_one_question_with_their_counts(refusal):
     assert answers(table)[0] == {"unknown": ["#YOK", "-"], "abstain": ["?"], "rename": {"Lungg": "Lung"}}
 
 
+def test_a_call_that_holds_a_class_is_asked_about():
+    table = PLAIN.assign(
+        predicted=[f"Answer: {name}" if row < 6 else name for row, name in enumerate(named(CALLS))]
+    )
+    assert right(load(table, **answers(table)[0])[0]) == {"model": (RIGHT, SIZE)}
+
+
 def test_an_answer_adds_to_what_was_stated(tmp_path, monkeypatch):
     monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
     with_truths(["CUP", "#YOK"]).to_csv(tmp_path / "a.csv", index=False)

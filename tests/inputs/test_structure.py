@@ -252,3 +252,89 @@ def test_a_pattern_of_readers_in_a_long_table():
     calls = {"dr_a": reads(1), "dr_b": reads(2), "net": CALLS}
     table = pd.concat(PLAIN.assign(case=SLIDES, who=name, predicted=named(calls[name])) for name in calls)
     assert list(right(load(table, rater="who", readers="dr_{}")[0])) == ["net", "Reader 1", "Reader 2"]
+
+
+def test_names_that_repeat_in_a_joined_file_are_asked_about():
+    surnames = ["Иванов", "Петров", "Козлов", "Орлов", "Попов"]
+    people = [f"{surnames[row % 5]} {'АБВГДЕИКЛМ'[row % 50 // 5]}." for row in range(SIZE)]
+    truths = frame(slide=SLIDES, ФИО=people, truth=named(TRUTH))
+    calls = frame(slide=SLIDES, pred=named(CALLS))[::-1]
+    assert load(calls, join=truths, **answers(calls, join=truths)[0])[0].cases.n_patients == 50
+
+
+@pytest.mark.parametrize(
+    ("column", "form"),
+    [("record", "sub-{:03}_rec-{}"), ("path", "data/test/P{:03}/img_{}.png"), ("slide", "H24-1{:02}-{}")],
+)
+def test_a_patient_at_the_start_of_an_identifier_is_asked_about(column, form):
+    table = PLAIN.assign(**{column: [form.format(row // 3, row % 3) for row in range(SIZE)]}).sample(
+        frac=1, random_state=0
+    )
+    assert [load(table, **each)[0].cases.n_patients for each in answers(table)] == [20, SIZE]
+
+
+def test_a_patients_folder_is_asked_about_if_its_images_have_one_diagnosis():
+    table = frame(
+        path=[f"P{row // 3}/IMG{row}.png" for row in range(SIZE)], truth=named(TRUTH[:20].repeat(3))
+    )
+    table["predicted"] = named(CALLS)
+    assert load(table, **answers(table)[0])[0].cases.n_patients == 20
+
+
+def test_a_year_at_the_start_of_an_identifier_is_no_patient():
+    assert (
+        load(PLAIN.assign(slide=[f"S{21 + row % 3}-{row}" for row in range(SIZE)]))[0].cases.n_patients
+        == SIZE
+    )
+
+
+def test_patients_who_are_numbered_anew_in_each_centre():
+    table = PLAIN.assign(Centro=np.repeat(["Milano", "Roma"], 30), Paziente=1 + np.arange(SIZE) % 30 // 2)
+    assert load(table, **answers(table)[0])[0].cases.n_patients == 30
+
+
+def test_a_patient_who_is_typed_on_the_first_row_alone(refusal):
+    table = PLAIN.assign(patient_id=[None if row % 2 else f"P{row}" for row in range(SIZE)])
+    assert 'If a blank means "as above", fill it in' in refusal(table)
+    assert load(table, **answers(table)[0])[0].cases.n_patients == SIZE
+
+
+def test_a_patient_has_two_eyes():
+    table = PLAIN.assign(patient_id=np.arange(SIZE) // 2, eye=["OD", "OS"] * 30)
+    assert load(table)[0].cases.n_patients == 30
+
+
+@pytest.mark.parametrize("shares", [["22.5%", "2.5%", "7.5%", "67.5%"], [22, 3, 8, 67]])
+def test_counts_beside_their_percentages(shares):
+    table = frame(
+        {"reference": list("aabb"), "predicted": list("abab"), "No. of patients": [45, 5, 15, 135]},
+        Anteil=shares,
+    )
+    assert right(load(table, **answers(table)[0])[0]) == {"model": (180, 200)}
+
+
+def test_shuffled_copies_of_the_cases_are_not_pooled():
+    table = pd.concat(
+        PLAIN.assign(step=step, predicted=named(reads(step))).sample(frac=1, random_state=step)
+        for step in (1, 2)
+    )
+    assert answers(table) == [{"cohort": "step"}, {"ignore": ("step",)}]
+
+
+def test_the_calls_for_one_eye_are_not_scored_against_the_other():
+    table = frame(
+        {
+            "Truth OD": named(TRUTH),
+            "AI OS": named(CALLS[::-1]),
+            "Truth OS": named(TRUTH[::-1]),
+            "AI OD": named(CALLS),
+        }
+    )
+    assert answers(table, truth="Truth OD") == [{"predicted": "AI OD"}, {"predicted": "AI OS"}]
+
+
+def test_the_outcome_that_a_score_predicts_is_offered_first():
+    table = frame(
+        diabetes=np.arange(SIZE) % 2, died=(TRUTH == 0) * 1, female=np.arange(SIZE) // 30, phat=GOOD[:, 0]
+    )
+    assert answers(table)[0] == {"truth": "died"}

@@ -14,6 +14,7 @@ OTHER = ["Anus", "Cancer of unknown primary", "Leukemia", "Melanoma", "Stomach",
 CCGA = ["--truth", "cancer_type", "--predicted", "label_1st", "--probabilities", "Breast:Kidney"]
 MERGED = [part for name in OTHER for part in ("--rename", f"{name}=Other")]
 PAIRED = ["--where", "n_assays_predict_cancer=3"]
+MODELS = ["--rater", "classifier_name", "--publish", "WG methylation | SCNA | SNV-WBC"]
 METHYLATION = ["--where", "classifier_name=WG methylation"]
 
 
@@ -80,9 +81,7 @@ def test_ccga1_names_the_classes_that_the_model_cannot_call(published, report):
 
 
 def test_ccga1_three_models_by_stage(published, report):
-    found, said = report(
-        published / "ccga1/scores_cso.tsv", *CCGA, *MERGED, "--rater", "classifier_name", "--by", "cstage"
-    )
+    found, said = report(published / "ccga1/scores_cso.tsv", *CCGA, *MERGED, *MODELS, "--by", "cstage")
     expected = {"WG methylation": (116, 166), "SCNA": (55, 145), "SNV-WBC": (50, 153)}
     assert {name: fraction(row(found, "accuracy", rater=name)) for name in expected} == expected
     stages = found[found["group"].str.fullmatch("cstage=[^ ]*") & (found["metric"] == "accuracy")]
@@ -93,9 +92,7 @@ def test_ccga1_three_models_by_stage(published, report):
 
 
 def test_ccga1_discordant_cases(published, report):
-    found, _ = report(
-        published / "ccga1/scores_cso.tsv", *CCGA, *MERGED, *PAIRED, "--rater", "classifier_name"
-    )
+    found, _ = report(published / "ccga1/scores_cso.tsv", *CCGA, *MERGED, *PAIRED, *MODELS)
     pair = {"rater": "SCNA", "versus": "WG methylation"}
     assert [row(found, f"only_{side}_right", **pair)["numerator"] for side in ("versus", "rater")] == [48, 5]
     assert row(found, "accuracy", **pair)["p_value"] == approx(7.08e-10, rel=1e-3)

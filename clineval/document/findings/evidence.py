@@ -82,7 +82,7 @@ def _left_out(report: Report) -> Iterator[Phrase]:
     """Tell the exclusions that raised no doubt."""
     results = report.results
     steps = [
-        phrase("{count} {unit} ({why})", count=step.excluded, unit=step.unit, why=step.reason)
+        phrase("{some} ({why})", some=counted(step.excluded, step.unit.removesuffix("s")), why=step.reason)
         for step in results.reading.flow
         if step.excluded and not isinstance(step.consequence, Doubt)
     ]

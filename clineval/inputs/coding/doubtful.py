@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
 from clineval.inputs.tables.column import is_an_error
-from clineval.labels import counted, is_a_date, label_key, probably_meant, quoted
+from clineval.labels import counted, fold, is_a_date, label_key, probably_meant, quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -136,7 +137,21 @@ def _find_doubt(place: int, classes: Sequence[str], sure: Collection[str], uses:
     sizes = uses.truth if uses.truth.any() else uses.total
     likelier = np.flatnonzero(uses.are_sure | (sizes > uses.total[place])).tolist()
     meant = probably_meant(label, (classes[other] for other in likelier))
+    if meant is None and not uses.truth[place]:
+        meant = _find_within(label, [classes[other] for other in np.flatnonzero(uses.truth).tolist()])
     return _Doubt(label, f'perhaps "{meant}"', meant) if meant else None
+
+
+def _find_within(call: str, classes: Iterable[str]) -> str | None:
+    """Return the one class that stands as whole words in a call, as yes does in "Answer: yes"."""
+    words = _spaced(call)
+    found = [name for name in classes if _spaced(name).strip() and _spaced(name) in words]
+    return found[0] if len(found) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def _spaced(label: str) -> str:
+    return " {} ".format(" ".join(re.findall(r"[\w+-]+", fold(label))))
 
 
 def _stands_apart(number: int, sure: Collection[str]) -> bool:

@@ -12,6 +12,7 @@ from clineval.labels import quoted
 from clineval.options import Options
 
 _MOST_BLOCKS = 30
+_FEWEST_ROWS = 10  # of a block
 _FEWEST_ERRORS = 5  # with fewer, it says nothing that none crosses from one block to another
 
 
@@ -75,7 +76,7 @@ def _has_own_labels(profile: Profile, name: str, options: Options) -> bool:
     for block in np.unique(blocks).tolist():
         sides = (blocks == block, blocks != block)
         own, rest = ({*truth[rows].tolist(), *calls[rows].tolist()} for rows in sides)
-        have_several = all(len(np.unique(truth[rows])) > 1 for rows in sides)
+        have_several = all(rows.sum() >= _FEWEST_ROWS and len(np.unique(truth[rows])) > 1 for rows in sides)
         if own.isdisjoint(rest) and have_several and np.count_nonzero(truth != calls) >= _FEWEST_ERRORS:
             return True
     return False

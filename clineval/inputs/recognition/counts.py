@@ -33,7 +33,9 @@ def choose_count(profile: Profile, options: Options, log: Log) -> Options:
         is_usual = is_named(name, "count")
         if not (is_usual or can_be_a_tally) or not _holds_whole_numbers(profile, name):
             continue
-        others = [each for each in every if each != name and each not in options.ignore]
+        others = [
+            each for each in every if each not in (name, *options.ignore) and not profile.is_fractional(each)
+        ]
         if not is_usual and not _is_a_tally(profile, name, others, options):
             continue
         counts, rows = profile.table.column(name).amounts(whole=True), profile.number_rows(every)
@@ -72,6 +74,8 @@ def _is_a_tally(profile: Profile, name: str, others: list[str], options: Options
     # A rank, a seed or a reader's number takes each of its values equally often.
     if truth is None or calls is None or numbers is None or len(uses) < 3 or uses.min() == uses.max() > 1:
         return False
+    if _stand_once(profile, pair := [str(options.truth), str(options.predicted)]):
+        others = pair  # the rest may be totals or percentages
     are_categories = all(profile.keys(each) is not None and profile.count_repeats(each) for each in others)
     if not (are_categories and _stand_once(profile, others)):
         return False

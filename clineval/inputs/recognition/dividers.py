@@ -132,7 +132,9 @@ def find_crossing_columns(profile: Profile, key: str, within: list[str], options
     passed = (key, *within, *options.join_on, *(name for names in options.join_on.values() for name in names))
     names = [name for name in profile.free(options) if name not in passed]
     found = [
-        name for name in names if crosses(name) and not (options.patient and is_named(name, *IDENTIFIERS))
+        name
+        for name in names
+        if crosses(name) and not (options.patient and is_named(name, *IDENTIFIERS, "part"))
     ]
     return sorted(found, key=lambda name: profile.numbers(name) is not None)
 
@@ -153,7 +155,8 @@ def ask_what_divides(
     """Ask what the values of a column that repeats the cases are. The options `also` go with each answer."""
     answers = [answer for name in columns for answer in _offer_kinds(profile, name, key, options, also)]
     held = "; ".join(f'"{name}" ({quoted(profile.distinct(name).texts, 3)})' for name in columns)
-    text += f" They differ in {held}: say what those are, as with the rater option."
+    how = ", as with the rater option" if any("rater" in each.options for each in answers) else ""
+    text += f" They differ in {held}: say what those are{how}."
     if SOURCE_FILE in columns:
         text += " A path with fields can say more, as in out/{model}_s{run}.csv."
     return question(text, "rater", *answers, *more, column=columns[0])

@@ -1,21 +1,20 @@
-"""Find the columns that identify a case or a patient."""
+"""Tell the columns that identify a case or a patient from those that describe one."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from clineval.errors import Answer
-from clineval.inputs.log import Log
-from clineval.inputs.names import IDENTIFIERS, is_named, words_of
-from clineval.inputs.questions import question
+from clineval.inputs.names import IDENTIFIERS, is_named
 from clineval.inputs.recognition.profile import Profile, share_labels
-from clineval.inputs.tables.column import one_for_each
-from clineval.labels import is_a_date, quoted
+from clineval.inputs.tables.column import Column, one_for_each
+from clineval.labels import is_a_date
 from clineval.options import Options
 
 _MANY = 10  # fewer different values may be kinds of thing, and no identifiers
 _MOSTLY = 0.8
+_FEW_ROWS = 10  # of one patient
+_LONGEST_NAME = 40
 # Letters with digits, numbers joined by a mark, or a number too long for a measurement.
 _CODE = re.compile(r"(?=.*\d)(?![\d.,-]{1,5}$)[^\s:]+")
 _DIAGNOSTIC_CODE = re.compile(r"[A-Z]\d\d\.\d\d?|M?-?[89]\d{3}/\d")  # of ICD-10 and ICD-O
@@ -45,7 +44,7 @@ def share_with_one_truth(profile: Profile, name: str, options: Options) -> float
     return 1 - float(one_for_each(profile.table.column(options.truth), found.codes + 1)[1][again].mean())
 
 
-def _repeats_with_one_truth(profile: Profile, name: str, options: Options) -> bool:
+def repeats_with_one_truth(profile: Profile, name: str, options: Options) -> bool:
     """Return whether its values repeat with the same diagnosis, which chance would do once in 1,000."""
     if not options.truth or profile.column(options.truth) is None:
         return False
@@ -60,31 +59,37 @@ def _repeats_with_one_truth(profile: Profile, name: str, options: Options) -> bo
 def looks_like_an_identifier(profile: Profile, name: str, options: Options) -> bool:
     """Judge by its values alone whether a column that repeats ties the rows of one person or case.
 
-    Its repeats have one diagnosis; or they stand together; or it holds codes, most of which stand once.
+    Its repeats have one diagnosis; or they stand together; or it holds codes or names, most of them once.
     """
     column = profile.column(name)
-    if (
-        column is None
-        or profile.is_fractional(name)
-        or not 2 < profile.size(name) < profile.distinct(name).counts().sum()
-    ):
+    if column is None or profile.is_fractional(name):
         return False
     found = profile.distinct(name)
-    some, codes = found.texts[:: 1 + len(found.texts) // 50], found.codes[found.codes >= 0]
-    if any(map(is_a_date, some)) or any(map(_DIAGNOSTIC_CODE.fullmatch, some)):
+    size, filled = len(found.texts), int(found.counts().sum())
+    some = found.texts[:: 1 + size // 50]
+    if not 2 < size < filled or any(map(is_a_date, some)) or any(map(_DIAGNOSTIC_CODE.fullmatch, some)):
         return False
-    are_codes, size = all(map(_CODE.fullmatch, some)), len(found.texts)
-    has_few_rows_each = size >= len(codes) / 10
-    if (are_codes or has_few_rows_each) and _repeats_with_one_truth(profile, name, options):
-        return not _shares_words(profile, name)
-    numbers = profile.numbers(name)
+    numbers, are_codes = profile.numbers(name), all(map(_CODE.fullmatch, some))
+    are_names = numbers is None and filled >= _MOSTLY * len(column) and max(map(len, some)) <= _LONGEST_NAME
+    has_few_rows_each = size >= filled / _FEW_ROWS
     # A file may be sorted by a measurement, such as age. Numbers for people start at 1, or are long.
     is_a_measurement = numbers is not None and 1 < np.nanmin(numbers) < 1000
-    stand_together = np.count_nonzero(np.diff(codes) == 0) >= _MOSTLY * (len(codes) - size)
-    if size < _MANY or is_a_measurement:
-        return False
-    is_one = (stand_together and has_few_rows_each) or (are_codes and size >= len(codes) / 2)
-    return bool(is_one) and not _shares_words(profile, name)
+    is_one = (are_codes or has_few_rows_each) and repeats_with_one_truth(profile, name, options)
+    if size >= _MANY and not is_a_measurement:
+        is_one = is_one or (has_few_rows_each and _repeats_in_runs(column))
+        is_one = is_one or ((are_codes or are_names) and size >= max(2 * _MANY, 0.6 * filled))
+    return is_one and not _shares_words(profile, name)
+
+
+def _repeats_in_runs(column: Column) -> bool:
+    """Return whether equal values are neighbours in their own file far more often than by chance."""
+    codes = column.distinct().codes
+    if column.picks is not None:
+        codes = codes[np.unique(column.picks, return_index=True)[1]]
+    codes = codes[codes >= 0]
+    counts = np.bincount(codes)
+    by_chance = np.sum(counts * (counts - 1)) / len(codes)
+    return bool(np.count_nonzero(np.diff(codes) == 0) >= max(5, 4 * by_chance))
 
 
 def _shares_words(profile: Profile, name: str) -> bool:
@@ -96,80 +101,3 @@ def _shares_words(profile: Profile, name: str) -> bool:
         [each for each in profile.names if each != name and not profile.is_fractional(each)]
     )
     return any(share_labels(keys, other) and (keys != other).any() for other in others.values())
-
-
-def choose_named_patient(profile: Profile, options: Options, log: Log) -> Options:
-    """Take the column with a usual name for the patient. Ask if several group the rows differently."""
-    if options.patient:
-        return options
-    passed = (*options.ignore, options.truth, options.predicted)
-    usual = [name for name in profile.table.conventional("patient") if name not in passed]
-    if usual and profile.column(usual[0]) is None:
-        return log.choose(options, patient=usual[0])  # its problem is reported with the others
-    answers = (["no", "yes"], ["false", "true"], ["inpatient", "outpatient"])
-    named = [name for name in usual if sorted(map(str.lower, profile.distinct(name).texts)) not in answers]
-    named += [
-        name
-        for name in profile.free(options)
-        if is_named(name, "patient") and name not in usual and profile.size(name) > 2
-    ]
-    if not named:
-        return options
-    # A name may be shared by two people, and a number may be missing; neither makes a rival.
-    numbers = [name for name in named if profile.size(name) and "name" not in words_of(name)] or named
-    first = max(numbers, key=lambda name: profile.distinct(name).counts().sum())
-    if not all(_group_alike(profile, first, other) for other in numbers):
-        raise question(
-            f"The columns {quoted(numbers)} could each be patient.",
-            "patient",
-            *(_offer_patient(profile, name) for name in numbers),
-        )
-    return log.choose(options, patient=first)
-
-
-def _offer_patient(profile: Profile, name: str) -> Answer:
-    return Answer(f"{profile.size(name):,} patients; {profile.describe(name)}", {"patient": name})
-
-
-def _group_alike(profile: Profile, one: str, other: str) -> bool:
-    both = (profile.distinct(one).codes >= 0) & (profile.distinct(other).codes >= 0)
-    return (
-        len({len(np.unique(profile.number_rows(each)[both])) for each in ([one], [other], [one, other])}) == 1
-    )
-
-
-def choose_unnamed_patient(profile: Profile, case: str | None, options: Options, log: Log) -> Options:
-    """Without a patient, ask about each column that ties cases together. An accession does so unasked."""
-    if options.patient or options.count or options.unit not in ("case", "patient"):
-        return options
-
-    def ties_cases(name: str) -> bool:
-        filled = profile.distinct(name).codes >= 0
-        cases = len(np.unique(profile.number_rows([case])[filled])) if case else filled.sum()
-        return bool(2 < profile.size(name) < cases)
-
-    free = [name for name in profile.free(options) if name != case and not is_named(name, "fold", "run")]
-    named = list(filter(ties_cases, find_identifiers(profile, free, options)))
-    # In a long table every column repeats, so each case counts once.
-    of_cases = profile
-    if case and profile.count_repeats(case):
-        first = np.unique(profile.number_rows([case]), return_index=True)[1]
-        of_cases = Profile(profile.table.take(first), options)
-    others = [
-        name
-        for name in free
-        if name not in named
-        and looks_like_an_identifier(of_cases, name, options)
-        and (not named or profile.size(name) < profile.size(named[-1]))
-    ]
-    if not others:
-        return log.choose(options, patient=named[-1] if named else None)
-    others.sort(key=lambda name: -share_with_one_truth(profile, name, options))
-    raise question(
-        f"Several cases share a value of {quoted(others)}. Cases of one patient are not independent, and "
-        "count as one person in what is published.",
-        "patient",
-        *(_offer_patient(profile, name) for name in others),
-        Answer("no patient", {"ignore": (*options.ignore, *others)}),
-        column=others[0],
-    )

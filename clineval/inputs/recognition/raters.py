@@ -164,6 +164,19 @@ def _choose_calls(
     if log.given.readers and not options.rater:  # any other column may be a reader's who was left out
         named = [name for name in named if not name.startswith(options.readers)]
         return _choose_models(profile, calls, named, options, log) if named else options
+    # With a second truth, such as that of the other eye, the calls may not all be of this one.
+    truths = profile.labelled([name for name in profile.free(options) if has_word(name, "truth")]).values()
+    if len(named) > 1 and any(share_labels(each, truth) and agreement(each, truth) < 1 for each in truths):
+        answers = (
+            Answer(profile.describe(name), {"predicted": name})
+            for name in sorted(named, key=lambda name: -agreement(calls[name], truth))
+        )
+        raise question(
+            "There are several columns of truth, and of calls. Say which calls belong to this truth or, to "
+            "score all together, give each case a row of its own.",
+            "predicted",
+            *answers,
+        )
     if named:
         return _choose_models(profile, calls, named, options, log)
     # Unrelated columns, such as sex, share the labels 0 and 1 too.

@@ -138,15 +138,21 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
         if name not in within and _repeats_the_diagnoses(profile, name, within, content):
             text, pooled = "The same diagnoses stand again in the same order.", [offer_to_pool(name, options)]
             raise ask_what_divides(profile, text, [name], None, options, pooled, {"case": POSITION})
-    if SOURCE_FILE in profile.free(options) and SOURCE_FILE not in within and not options.patient:
-        parts = profile.number_rows([*within, SOURCE_FILE])
-        # Files that were shuffled apart still have the same number of each diagnosis.
-        if _find_one_order(np.sort(parts), content[np.lexsort((content, parts))]) is not None:
+    for name in () if options.patient else profile.free(options):
+        if (
+            name not in within
+            and name not in named.values()
+            and _has_equal_mixes(profile, name, within, content)
+        ):
+            apart = [] if options.cohort else [Answer("each with its own results", {"cohort": name})]
             raise question(
-                "The files have the same number of each diagnosis, and no column identifies a case. If they "
-                "hold the same cases, they need such a column.",
+                f'Each value of "{name}" ({quoted(profile.distinct(name).texts, 3)}) has the same number of '
+                "each diagnosis, and no column identifies a case. To be compared as the same cases, they "
+                "need such a column.",
                 "case",
-                offer_to_pool(SOURCE_FILE, options),
+                *apart,
+                offer_to_pool(name, options),
+                column=name,
             )
     if _find_one_order(profile.number_rows(within), content) is None:
         if "run" in named and not np.ptp(profile.distinct(within[-1]).counts()):
@@ -185,6 +191,21 @@ def _repeats_the_diagnoses(profile: Profile, name: str, within: list[str], conte
     if np.count_nonzero(np.diff(order)) <= 2 * len(np.unique(order)):
         return False
     return not any((order[step:] == order[:-step]).all() for step in range(1, min(len(order) // 2, 200) + 1))
+
+
+def _has_equal_mixes(profile: Profile, name: str, within: list[str], content: Ints) -> bool:
+    """Return whether each value has the same diagnoses in any order, as shuffled copies of the cases have."""
+    is_of_files = name == SOURCE_FILE
+    if profile.is_fractional(name) or not (is_of_files or 1 < profile.size(name) <= len(content) / 20):
+        return False
+    parts = profile.number_rows([*within, name])
+    if parts.max() == profile.number_rows(within).max():
+        return False
+    mix = _find_one_order(np.sort(parts), content[np.lexsort((content, parts))])
+    # A study may be designed with classes of one size, and two classes often split evenly by chance.
+    return mix is not None and (
+        is_of_files or len(set(np.bincount(mix).tolist())) > (1 if parts.max() > 1 else 2)
+    )
 
 
 def _find_one_order(parts: Ints, content: Ints) -> Ints | None:

@@ -8,7 +8,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.recognition.blocks import check_blocks
 from clineval.inputs.recognition.counts import choose_count
-from clineval.inputs.recognition.identifiers import choose_named_patient, choose_unnamed_patient
+from clineval.inputs.recognition.patients import choose_named_patient, choose_unnamed_patient
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.recognition.reads import readers_rows, with_confidence_and_time
 from clineval.inputs.recognition.repeats import explain_repeats

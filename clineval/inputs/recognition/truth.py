@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.layout.roles import lone_model
@@ -38,6 +39,10 @@ class _Raters:
         loose = loose_columns(profile, groups, options)
         named = [column.name for each in stated if (column := profile.column(each.predicted or ""))]
         calls = profile.labelled(named or list(filter(is_call, loose)))
+        others = profile.labelled([name for name in loose if name not in calls]).values()
+        for name in [name for name in calls if is_named(name, "model") and not named]:
+            if not any(share_labels(calls[name], keys) for keys in others):  # it names the models
+                del calls[name]
         for name, keys in profile.labelled([name for name in loose if not has_word(name, "truth")]).items():
             if any(each.agreement(keys) == 1 for each in scores):
                 calls[name] = keys
@@ -162,6 +167,16 @@ def _pick_lone(profile: Profile, fitting: dict[str, Keys], raters: _Raters) -> s
     return name if is_their_stem or (in_words and (is_in_another_file or is_not_its_call)) else None
 
 
+def _measure_separation(profile: Profile, keys: Keys) -> float:
+    """Return how well any column of fractions tells two labels apart; 0 for more labels."""
+    if len(labels := set(keys.tolist()) - {""}) != 2:
+        return 0.0
+    is_first = pd.Series(keys == min(labels), dtype=float)
+    scores = (profile.numbers(name) for name in profile.names if profile.is_fractional(name))
+    with np.errstate(all="ignore"):
+        return float(np.nanmax([0, *(abs(is_first.corr(pd.Series(each))) for each in scores)]))
+
+
 def _ask_for_truth(
     profile: Profile, fitting: dict[str, Keys], candidates: dict[str, Keys], raters: _Raters, options: Options
 ) -> InputError:
@@ -174,7 +189,8 @@ def _ask_for_truth(
     text = "It is not clear which column holds the reference standard."
     if not fitting:
         names += [name for name in raters.calls if not is_call(name) and name != options.predicted]
-        names += [name for name, keys in candidates.items() if len(np.unique(keys)) < len(keys)]
+        repeating = [name for name, keys in candidates.items() if len(np.unique(keys)) < len(keys)]
+        names += sorted(repeating, key=lambda name: -_measure_separation(profile, candidates[name]))
         text = "No column was found that surely holds the reference standard."
         text += f" The model's own call seems to be {quoted(raters.calls)}." if raters.calls else ""
     answers = [

@@ -37,8 +37,8 @@ def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     except UnicodeError:
         raise InputError(
             f"{path.name} is not {encoding or 'UTF-8'} text. "
-            "Give its encoding with the encoding option (usually cp1252 "
-            'for Western European, cp1254 for Turkish, or utf-16), or save it from Excel as "CSV UTF-8". '
+            "Give its encoding with the encoding option (usually cp1252 for Western European, "
+            'cp1254 for Turkish, cp932 for Japanese, or utf-16), or save it from Excel as "CSV UTF-8". '
             "A workbook's name must end in .xlsx, .xls or .ods.",
             option="encoding",
         ) from None
