@@ -86,8 +86,9 @@ def test_ccga1_three_models_by_stage(published, report):
     assert {name: fraction(row(found, "accuracy", rater=name)) for name in expected} == expected
     stages = found[found["group"].str.fullmatch("cstage=[^ ]*") & (found["metric"] == "accuracy")]
     # Each model had three patients of the stage Non-informative, which is too few to publish.
+    # Subtraction would give their results, so stage I goes with them and stages II to IV remain.
     in_stages = stages.groupby("rater")["denominator"].sum().to_dict()
-    assert in_stages == {name: cases - 3 for name, (_, cases) in expected.items()}
+    assert in_stages == {"WG methylation": 28 + 44 + 77, "SCNA": 27 + 41 + 65, "SNV-WBC": 27 + 42 + 71}
     assert "SCNA in cstage=Non-informative (3 patients)" in said
 
 
