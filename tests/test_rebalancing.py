@@ -202,10 +202,18 @@ def test_identifiers_are_never_features(feature_table, tmp_path):
         read_features(tmp_path / "stains.csv", {"truth": "dx", "patient": "person"}, ["CDX2", "person"])
 
 
+def test_a_patient_under_a_foreign_name_is_asked_about(feature_table, tmp_path):
+    table = feature_table.rename(columns={"person": "Patientennummer"})
+    table.to_csv(tmp_path / "stains.csv", index=False)
+    with pytest.raises(InputError) as asked:
+        read_features(tmp_path / "stains.csv", {"truth": "dx"}, ())
+    assert asked.value.problems[0].answers[0].options == {"patient": "Patientennummer"}
+
+
 def test_a_stray_word_among_numbers_is_an_error(feature_table, tmp_path):
     feature_table.assign(CK7=["<5", *X[1:, 1]]).to_csv(tmp_path / "stains.csv", index=False)
     with pytest.raises(InputError, match=r'"CK7" \(row 2\) must hold numbers'):
-        read_features(tmp_path / "stains.csv", {"truth": "dx"}, ())
+        read_features(tmp_path / "stains.csv", {"truth": "dx", "patient": "person"}, ())
 
 
 def test_the_command_says_which_columns_it_used_and_writes_a_report(feature_table, tmp_path):
@@ -216,7 +224,7 @@ def test_the_command_says_which_columns_it_used_and_writes_a_report(feature_tabl
     assert "CDX2, CK7, lipid, TTF1." in text(printed.output)
 
     chosen = ["--feature", "CDX2", "--feature", "CK7", "--formats", "text", "-o", str(tmp_path / "out")]
-    written = CliRunner().invoke(main, [*command, *chosen])
+    written = CliRunner().invoke(main, [*command, *chosen, "--ignore", "person"])
     assert written.exit_code == 0, written.output
     numbers = pd.read_csv(tmp_path / "out" / "results.csv").query("rater == 'none' and metric == 'log_loss'")
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())

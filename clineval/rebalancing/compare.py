@@ -34,7 +34,17 @@ _UNSUITED_OPTIONS = {
     *("predicted", "probabilities", "scale", "models", "rater", "readers", "aided", "ranked", "abstain"),
     *("matrix", "count", "join", "where", "rename", "confidence", "fold", "run", "class_column", "reads"),
 }
-_REFERENCE_OPTIONS = ("truth", "case", "patient", "unknown", "sheet", "encoding", "separator", "ignore")
+_REFERENCE_OPTIONS = (
+    "truth",
+    "case",
+    "patient",
+    "classes",
+    "unknown",
+    "sheet",
+    "encoding",
+    "separator",
+    "ignore",
+)
 
 
 def compare_rebalancing(

@@ -17,6 +17,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from clineval.errors import InputError
 from clineval.inputs.gathering import gathered
 from clineval.inputs.log import Log
+from clineval.inputs.names import is_named
+from clineval.inputs.recognition.identifiers import looks_like_an_identifier
+from clineval.inputs.recognition.patients import ask_for_patient
+from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import counted, listed
@@ -60,6 +64,7 @@ def read_features(
             column=clash[0],
         )
     left_out = barred | {table.column(name, "ignore").name for name in checked.ignore}
+    _check_for_patients(table, checked, names)
     columns = [table.column(name) for name in names or table.names if name not in left_out]
     identifiers = [] if chosen else [column.name for column in columns if _looks_like_identifier(column)]
     features = pd.DataFrame({each.name: _values(each) for each in columns if each.name not in identifiers})
@@ -68,6 +73,18 @@ def read_features(
             "No column is left to serve as a feature. Name the features with --feature.", option="feature"
         )
     return features, list(_account(features, identifiers))
+
+
+def _check_for_patients(table: Table, options: Options, features: Sequence[str]) -> None:
+    """Ask about a column that may be the patient, whose cases would otherwise be split over the folds."""
+    truth = table.for_option("truth", options.truth)
+    if options.patient or truth is None or any(is_named(name, "patient") for name in table.names):
+        return
+    options = options.model_copy(update={"truth": truth.name})
+    profile = Profile(table, options)
+    names = [name for name in profile.free(options) if name not in features]
+    if found := [name for name in names if looks_like_an_identifier(profile, name, options)]:
+        raise ask_for_patient(profile, found, options)
 
 
 def _with_a_job(table: Table, options: Options) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clineval.errors import Answer
+from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named, words_of
 from clineval.inputs.questions import question
@@ -108,17 +108,8 @@ def choose_unnamed_patient(profile: Profile, case: str | None, options: Options,
         and looks_like_an_identifier(of_cases, name, options)
         and (not named or profile.size(name) < profile.size(named[-1]))
     ]
-    others.sort(key=lambda name: -share_with_one_truth(profile, name, options))
-    answers = [each for name in others for each in _offer_numbered_patient(profile, name, free)]
-    if answers:
-        raise question(
-            f"Several cases share a value of {quoted(others)}, and cases of one patient are not independent. "
-            "If rows were saved twice, remove them.",
-            "patient",
-            *answers,
-            Answer("no patient", {"ignore": (*options.ignore, *others)}),
-            column=others[0],
-        )
+    if others:
+        raise ask_for_patient(profile, others, options)
     for name in () if named else [case] if case else free:
         if pattern := _find_shared_start(of_cases, name, options):
             raise question(
@@ -129,6 +120,19 @@ def choose_unnamed_patient(profile: Profile, case: str | None, options: Options,
                 column=name,
             )
     return log.choose(options, patient=named[-1] if named else None)
+
+
+def ask_for_patient(profile: Profile, names: list[str], options: Options) -> InputError:
+    """Offer each of these columns as the patient, first those whose repeats have one diagnosis."""
+    names = sorted(names, key=lambda name: -share_with_one_truth(profile, name, options))
+    return question(
+        f"Several cases share a value of {quoted(names)}, and cases of one patient are not independent. "
+        "If rows were saved twice, remove them.",
+        "patient",
+        *(each for name in names for each in _offer_numbered_patient(profile, name, profile.free(options))),
+        Answer("no patient", {"ignore": (*options.ignore, *names)}),
+        column=names[0],
+    )
 
 
 def _offer_numbered_patient(profile: Profile, name: str, free: list[str]) -> Iterator[Answer]:
