@@ -5,12 +5,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import Any
 
 from clineval.labels import fold
 
 _LONGEST = 120  # characters of a name or an identifier that is sought
+_MOST_WORDS = 5  # of a name
 _DIGITS_OF_A_LONG_IDENTIFIER = 6
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
@@ -48,6 +49,20 @@ def find_surnames(people: Iterable[str]) -> list[str]:
     return [
         part for name, part in parts if holders[part] == 1 and max(2, len(name) / 2) <= len(part) < len(name)
     ]
+
+
+def find_other_forms(people: Iterable[str]) -> list[str]:
+    """Return the names in another order or without a word: two words or more, which fit one person alone.
+
+    >>> sorted(find_other_forms(["Dr Li Na"]))[:4]
+    ['dr li', 'dr li na', 'dr na', 'dr na li']
+    """
+    forms: Counter[str] = Counter()
+    for name in set(people):
+        words = [name_key(word) for word in _NOT_ALPHANUMERIC.split(name) if word.isalpha()][:_MOST_WORDS]
+        chosen = (each for size in range(2, len(words) + 1) for each in permutations(words, size))
+        forms.update({" ".join(each) for each in chosen if 2 * len("".join(each)) >= len(name_key(name))})
+    return [form for form, holders in forms.items() if holders == 1]
 
 
 class Names:

@@ -1,6 +1,7 @@
 """Choose the parts of a cohort to withhold, so that subtraction gives no result of too few patients."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from clineval.analyses.cohorts import doctors_of, levels_of, rows_of
 from clineval.analyses.raters import folds_of
 from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.inputs.coding.patients import group_by
 from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.keys import DOCTORS, Group, Level
 
@@ -90,7 +92,7 @@ class _Partitions:
         while shown := [level for level in parts if level not in withheld]:
             own = _known_parts(parts, withheld)
             pairs = [pair for other in self._subgroups for pair in ((own, other), (other, own))]
-            differences = (rows for pair in pairs for rows in _differences(*pair))
+            differences = chain(*starmap(_differences, pairs), _remainders([*self._subgroups, own]))
             if (few := next(filter(self._is_few, differences), None)) is None:
                 return
             touched = [level for level in shown if (parts[level] & few).any()]
@@ -140,3 +142,21 @@ def _differences(coarse: Ints, fine: Ints) -> Iterator[Flags]:
     np.add.at(shared, (fine, coarse), 1)
     mostly_in = shared.argmax(axis=1)[fine]
     return ((coarse == code) != (mostly_in == code) for code in range(shared.shape[1]))
+
+
+def _remainders(columns: list[Ints]) -> Iterator[Flags]:
+    """Flag each set of cases that is left when the parts of three or more columns are added and subtracted.
+
+    Eliminating the largest cells of the cross-table first leaves the sums that cover the fewest cases.
+    """
+    if len(columns) < 3:
+        return
+    from scipy.linalg import qr  # slow to import
+
+    cells = group_by(*columns)
+    is_in = np.vstack([codes[cells.first] == np.unique(codes)[:, None] for codes in columns]).astype(float)
+    pivots = qr(is_in * np.bincount(cells.of_case), mode="r", pivoting=True)[1][
+        : np.linalg.matrix_rank(is_in)
+    ]
+    for weights in np.linalg.pinv(is_in[:, pivots]) @ is_in:
+        yield (np.abs(weights) > 1e-6)[cells.of_case]

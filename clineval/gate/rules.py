@@ -8,7 +8,7 @@ import numpy as np
 from clineval.analyses.raters import each_run
 from clineval.flag_text import BETWEEN_TEXTS
 from clineval.gate.ledger import Ledger, Noun
-from clineval.gate.names import Names, find_surnames, name_key
+from clineval.gate.names import Names, find_other_forms, find_surnames, name_key
 from clineval.inputs.cases import Factor, Flags
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
@@ -47,13 +47,16 @@ class Rules:
         self.unnamed = [each.text for each in undeclared if each.kind == "rater"]
         self._levels = _count_levels(study)
         people = [*study.identities.readers.values(), *study.identities.doctors.values()]
-        self._people = Names(people, study.origins.identifiers)
-        surnames = [
-            each
-            for each in find_surnames(people)
-            if not holds_people(each) and find_label(each, study.cases.classes) is None
-        ]
-        self._possible_people = Names([*people, *surnames, *self.unnamed])
+        forms, surnames = (
+            [
+                each
+                for each in found
+                if not holds_people(each) and find_label(each, study.cases.classes) is None
+            ]
+            for found in (find_other_forms(people), find_surnames(people))
+        )
+        self._people = Names([*people, *forms], study.origins.identifiers)
+        self._possible_people = Names([*people, *forms, *surnames, *self.unnamed])
         self._columns_of_people = {
             label_key(name)
             for name, factor in study.cases.factors.items()
@@ -106,7 +109,7 @@ class Rules:
             return "In a column of people"
         if self._possible_people.stand_in(text):
             return _A_NAME
-        least = self._least
+        least = max(self._least, FEWEST_FOR_A_LABEL)
         if sum(map(str.isdigit, text)) >= _MANY_DIGITS and column != "run":  # a seed is any number
             least = max(least, _FEWEST_WITH_MANY_DIGITS)
         is_shared = self._levels[label_key(column), label_key(text)] >= least

@@ -70,7 +70,7 @@ def test_the_list_and_the_key(report):
 
 
 def test_the_study_file_can_release_text_and_small_groups(report):
-    report("first", "--min-patients", "2", "--publish", "ask Novak")
+    report("first", "--min-patients", "2", "--publish", "ask Novak | Konya")
     run("report", "first/private/study.toml", "-o", "again")
     results = Path("again/results.csv").read_text("utf-8")
     assert "ask Novak" in results and "site=Konya" in results and "ask Yildiz" not in results

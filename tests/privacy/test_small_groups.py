@@ -44,7 +44,9 @@ def test_the_file_is_the_part_of_tidy_that_is_about_enough_patients(tmp_path):
     )
     assert "site=C" not in (tmp_path / "record.json").read_text()
     assert "site=C" not in (result.report(tmp_path, min_patients=4) / "results.csv").read_text(), "it hides D"
-    assert "site=D" in (result.report(tmp_path, min_patients=3) / "results.csv").read_text()
+    lowered = (result.report(tmp_path, min_patients=3) / "results.csv").read_text()
+    assert "site=(withheld level 2)" in lowered and "site=D" not in lowered, "a rare level may be a remark"
+    assert "site=D" in (result.report(tmp_path, min_patients=3, publish="D") / "results.csv").read_text()
 
 
 def test_small_subgroups_are_counted():
@@ -200,6 +202,18 @@ def shown_groups(published):
 def test_two_columns_that_differ_by_a_few_patients(second, shown):
     table = TABLE.assign(site=["A"] * 20 + ["B"] * 20 + ["C"] * 20, ward=second)
     assert shown_groups(gated(table, by=["site", "ward"])[0]) == {"site=A", "site=B", "site=C"} | shown
+
+
+@pytest.mark.parametrize(("needles", "is_shown"), [(17, False), (14, True)])
+def test_three_columns_that_leave_a_few_patients(needles, is_shown):
+    rows = np.arange(SIZE)
+    table = TABLE.assign(
+        site=np.where(rows < 40, "A", "B"),
+        scanner=np.where(rows < 20, "X", "Y"),
+        sample=np.where((rows >= 20) & (rows < 20 + needles), "needle", "excision"),
+    )
+    shown = shown_groups(gated(table, by=["site", "scanner", "sample"])[0])
+    assert {"site=A", "scanner=X"} <= shown and ("sample=needle" in shown) == is_shown
 
 
 def test_a_fold_that_differs_from_a_subgroup_by_one_patient():

@@ -320,6 +320,13 @@ def test_prose_is_as_typed_but_for_whole_names_and_identifiers(typed, shown):
     assert any(each.placeholder == "(withheld name 1)" for each in disclosure.withheld) == bool(shown)
 
 
+@pytest.mark.parametrize("typed", ["IŞIL KARAGÖZLÜ", "Karagözlü, Işıl", "Dr Karagözlü", "Isil Karagozlu"])
+def test_a_readers_name_is_replaced_in_any_order_and_without_its_title(typed):
+    table = TABLE.assign(**{"Dr. Işıl Karagözlü": TABLE["truth"]})
+    published, _ = gated(table, readers="Dr. Işıl Karagözlü", title=f"Read by {typed}")
+    assert published.options.title == "Read by (withheld name 1)"
+
+
 def test_prose_is_searched_quickly_for_a_million_identifiers():
     names = Names([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
     started = time.process_time()
@@ -408,6 +415,9 @@ def test_following_the_advice_releases_everything():
         "min_patients": min(each["min_patients"] for each in advice if "min_patients" in each),
     }
     assert (len(released["publish"]), released["min_patients"]) == (5, 2)
+    # A small group's name is asked about once the group is shown, since it may be a remark.
+    assert [each.release for each in gated(table, **options, **released)[1].withheld] == [{"publish": "B"}]
+    released["publish"].append("B")
     published, disclosure = gated(table, **options, **released)
     assert (disclosure.withheld, disclosure.idle) == ([], [])
     assert published.with_role("reader") == ["Reader 1"]
