@@ -88,6 +88,10 @@ def test_all_kinds_are_one_question_with_their_counts(refusal):
     assert answers(table)[0] == {"unknown": ["#YOK", "-"], "abstain": ["?"], "rename": {"Lungg": "Lung"}}
 
 
+def test_a_label_that_is_released_is_not_doubted():
+    assert "Lungg" in load(with_truths(["Lungg"]), publish="Anus | Lungg")[0].cases.classes
+
+
 def test_a_call_that_holds_a_class_is_asked_about():
     table = PLAIN.assign(
         predicted=[f"Answer: {name}" if row < 6 else name for row, name in enumerate(named(CALLS))]

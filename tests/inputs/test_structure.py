@@ -338,3 +338,44 @@ def test_the_outcome_that_a_score_predicts_is_offered_first():
         diabetes=np.arange(SIZE) % 2, died=(TRUTH == 0) * 1, female=np.arange(SIZE) // 30, phat=GOOD[:, 0]
     )
     assert answers(table)[0] == {"truth": "died"}
+
+
+@pytest.mark.parametrize("stated", [{}, {"patient": "osoba"}, {"patient": "osoba", "class_column": "klasa"}])
+def test_a_row_for_each_case_and_class_under_foreign_names(stated):
+    cases = frame(
+        zdjęcie=SLIDES,
+        osoba=[f"os{row}" if row % 3 else f"os{row + 1}" for row in range(SIZE)],
+        rozpoznanie=named(TRUTH),
+    )
+    table = pd.concat(cases.assign(klasa=name, wynik=GOOD[:, code]) for code, name in enumerate(NAMES))
+    stated = stated or {"ignore": "osoba"}
+    study, _ = load(table.sample(frac=1, random_state=0), truth="rozpoznanie", **stated)
+    assert right(study) == {"model": (GOOD_RIGHT, SIZE)}
+
+
+def test_columns_that_never_agree_are_offered_as_a_differential():
+    choices = {f"Tahmin {rank + 1}": named(ORDER[:, rank]) for rank in range(2)}
+    table = frame({"Ön tanı": named(reads(1)), **choices}, truth=named(TRUTH))
+    study, _ = load(table, **answers(table)[0])
+    assert right(study) == {"model": hits(ORDER[:, 0]), "Reader 1": hits(reads(1))}
+    assert (np.take(study.cases.classes, study.cases.raters[0].ranked[:, 1]) == named(ORDER[:, 1])).all()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "truth,A,,B,\n,önce,sonra,önce,sonra",
+        ",A,,B,\ntruth,önce,sonra,önce,sonra",
+        "truth,A,A,B,B\n,önce,sonra,önce,sonra",
+    ],
+)
+def test_a_header_of_two_rows(header, tmp_path):
+    rows = zip(named(TRUTH), *(named(reads(seed)) for seed in range(4)), strict=True)
+    (tmp_path / "a.csv").write_text("\n".join([header, *map(",".join, rows)]), encoding="utf-8")
+    study, _ = load(tmp_path / "a.csv", readers=["A önce", "A sonra", "B önce", "B sonra"])
+    assert list(right(study).values()) == [hits(reads(seed)) for seed in range(4)]
+
+
+def test_a_first_case_of_a_rare_class_is_no_second_row_of_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text("truth,predicted,\nAnus,Anus,ask\n" + "Lung,Lung,\nColon,Lung,\n" * 5)
+    assert right(load(tmp_path / "a.csv")[0]) == {"model": (6, 11)}

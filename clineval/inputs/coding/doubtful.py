@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.flag_text import BETWEEN_TEXTS
 from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
@@ -66,11 +67,14 @@ class _Uses(NamedTuple):
 def check_labels(cases: Cases, options: Options, log: Log) -> None:
     """Raise one question about all the doubtful labels. Those that an option declares are not doubted."""
     uses = _Uses.of(cases)
-    declared = set(
-        map(
-            label_key, [*options.classes, *options.rename.values(), *(cases.classes if cases.ordered else ())]
-        )
-    )
+    released = [text for item in options.publish for text in (item, *item.split(BETWEEN_TEXTS))]
+    stated = [
+        *options.classes,
+        *options.rename.values(),
+        *released,
+        *(cases.classes if cases.ordered else ()),
+    ]
+    declared = set(map(label_key, stated))
     is_open = np.array([label_key(name) not in declared for name in cases.classes]) & ~uses.scored
     sure = cases.classes_where(uses.are_sure | ~is_open)
     doubts = {}

@@ -33,15 +33,28 @@ def spread_classes(table: Table, options: Options, log: Log) -> tuple[Table, Opt
     keys = [name for name in stated if name and table.has(name)] + find_identifiers(
         profile, profile.free(options), options
     )
-    if not keys:
-        return _in_order_of_rows(profile, options, log)
-    keys += _dividers(table)
-    case_of = profile.number_rows(keys)
-    name = options.class_column or _class_column(profile, case_of, keys, options)
-    if name is None:
-        return table, options
-    options = options if options.class_column else log.choose(options, class_column=name)
-    return _spread(table, name, case_of, log), options
+    unnamed = [] if options.case else _find_unnamed_case(profile, keys, options)
+    for own in filter(None, [[*keys, *unnamed], keys] if unnamed else [keys]):
+        case_of = profile.number_rows([*own, *_dividers(table)])
+        if name := options.class_column or _class_column(
+            profile, case_of, [*own, *_dividers(table)], options
+        ):
+            options = options if options.class_column else log.choose(options, class_column=name)
+            return _spread(table, name, case_of, log), options
+    return (table, options) if keys else _in_order_of_rows(profile, options, log)
+
+
+def _find_unnamed_case(profile: Profile, keys: list[str], options: Options) -> list[str]:
+    """Return the finest column, if any, that has a value for each case and a few rows for each value."""
+    fewest = max([np.sqrt(len(profile.table)), *map(profile.size, keys)])
+    names = [
+        name
+        for name in profile.free(options)
+        if not profile.is_fractional(name)
+        and profile.size(name) > fewest
+        and profile.distinct(name).counts().min() > 1
+    ]
+    return sorted(names, key=profile.size)[-1:]
 
 
 def _in_order_of_rows(profile: Profile, options: Options, log: Log) -> tuple[Table, Options]:
@@ -153,9 +166,10 @@ def _spread(table: Table, name: str, case_of: Ints, log: Log) -> Table:
     places = np.full((len(classes.texts), case_of.max() + 1), BLANK)
     places[classes.codes, case_of] = np.arange(len(table))
     if (twice := places[classes.codes, case_of] != np.arange(len(table))).any():
-        raise InputError(
-            column.problem(f"Column {column.locate(twice)} has a class twice for one case.", twice)
+        message = (
+            f"Column {column.locate(twice)} has a class twice for one case. Name the case's column with case."
         )
+        raise InputError(column.problem(message, twice))
     first, columns = np.unique(case_of, return_index=True)[1], []
     for each in (each for each in table.columns if each.name != column.name and each.holds_plain_values):
         rows, torn = one_for_each(each, case_of)

@@ -155,7 +155,7 @@ def ask_what_divides(
     """Ask what the values of a column that repeats the cases are. The options `also` go with each answer."""
     answers = [answer for name in columns for answer in _offer_kinds(profile, name, key, options, also)]
     held = "; ".join(f'"{name}" ({quoted(profile.distinct(name).texts, 3)})' for name in columns)
-    how = ", as with the rater option" if any("rater" in each.options for each in answers) else ""
+    how = ", for example with the rater option" if any("rater" in each.options for each in answers) else ""
     text += f" They differ in {held}: say what those are{how}."
     if SOURCE_FILE in columns:
         text += " A path with fields can say more, as in out/{model}_s{run}.csv."

@@ -28,6 +28,7 @@ from clineval.results.doubts import Informs
 from clineval.results.keys import LONE_MODEL
 
 _MOST_MIXED_ANSWERS = 6
+_FEWEST_FOR_RANKS = 10  # rows
 
 
 def expand_readers(table: Table, options: Options, log: Log) -> Options:
@@ -231,8 +232,26 @@ def _ask_whose_calls(profile: Profile, names: list[str], people: list[str]) -> I
         Answer("all are people", {"readers": [*in_order, *people]}),
         Answer("all are models", {"models": dict(zip(model_names(in_order), in_order, strict=True))}),
     ]
-    has_an_odd_one = len(set(likeness.values())) > 1
-    return question(text, "predicted", *([*mixed, *alike] if has_an_odd_one else [*alike, *mixed]), *answers)
+    together = [*mixed, *alike] if len(set(likeness.values())) > 1 else [*alike, *mixed]
+    return question(text, "predicted", *_offer_ranks(profile, in_order, people), *together, *answers)
+
+
+def _offer_ranks(profile: Profile, names: list[str], people: list[str]) -> list[Answer]:
+    """Offer the columns that never agree with each other as one model's first and later choices."""
+    calls = profile.labelled(names)
+    apart = {
+        name
+        for pair in combinations(calls, 2)
+        if not agreement(*map(calls.__getitem__, pair))
+        for name in pair
+    }
+    if len(profile.table) < _FEWEST_FOR_RANKS or not apart:
+        return []
+    first, *later = (name for name in names if name in apart)
+    options: dict[str, Any] = {"predicted": first, "ranked": {LONE_MODEL: later}}
+    if readers := [*(name for name in names if name not in apart), *people]:
+        return [Answer("a model's ranked choices, and people", options | {"readers": readers})]
+    return [Answer("a model's ranked choices", options)]
 
 
 def _count_shared_letters(names: list[str]) -> int:

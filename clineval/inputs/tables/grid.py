@@ -1,8 +1,10 @@
 """Find the table in a grid of cells: under a title, between empty rows and columns, above notes."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,8 @@ HEAD = 50  # the header is looked for within so many rows
 _HEAD_CELLS = 10_000  # and within so many filled cells
 _CELLS_AT_ONCE = 20_000
 _ROWS = pa.list_(pa.large_string())
+_WIDEST_WITH_TWO_ROWS = 1000  # cells of a header
+_LETTER = re.compile(r"[^\W\d_]")
 _RULE = re.compile(r"[-=_]{3,}")
 
 
@@ -129,8 +133,32 @@ def _interruptions(grid: Grid, header: int, body: Ints) -> list[int]:
     return found
 
 
-def _names(grid: Grid, header: int, body: Ints, name: str) -> list[str]:
-    names = [tidy(cell) for cell in grid.row(header)]
+def _join_header_rows(grid: Grid, top: int, header: int) -> list[str] | None:
+    """Return the names that a header of two rows gives, as Reader A does over "unaided" and "aided".
+
+    The lower row repeats names, each under a heading that spans several columns, and holds no case.
+    """
+    if top < 0 or top + 2 >= len(grid.widths) or not 1 < grid.filled[top] < _WIDEST_WITH_TWO_ROWS:
+        return None
+    upper, lower = zip(*zip_longest(grid.row(top), grid.row(top + 1), fillvalue=""), strict=True)
+    headings: list[str] = list(accumulate(upper, lambda left, cell: cell or left))
+    spans, uses = Counter(headings), Counter(filter(None, lower))
+    repeated = [place for place, cell in enumerate(lower) if uses[cell] > 1]
+    if not repeated or not all(headings[place] and spans[headings[place]] > 1 for place in repeated):
+        return None
+    below = np.arange(top + 2, min(top + 200, len(grid.widths)))
+    if any(not _LETTER.search(lower[at]) or lower[at] in grid.column(at, below).tolist() for at in repeated):
+        return None
+    names = [
+        (one or other) if top == header else (other or one) for one, other in zip(upper, lower, strict=True)
+    ]
+    for place in repeated:
+        names[place] = f"{headings[place]} {lower[place]}"
+    return names if len({names[place] for place in repeated}) == len(repeated) else None
+
+
+def _names(grid: Grid, cells: list[str], body: Ints, name: str) -> list[str]:
+    names = [tidy(cell) for cell in cells]
     width, longer = len(names), body[grid.widths[body] > len(names)]
     overflow = np.zeros(len(longer), dtype=bool)
     for place in range(width, grid.widths[body].max()):
@@ -153,8 +181,14 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
     if not grid.filled.any():
         raise InputError(f"{name} is empty.")
     header = _header_place(grid, wanted)
+    top, last, cells = header, header, grid.row(header)
+    for first in (header - 1, header):
+        if joined := _join_header_rows(grid, first, header):
+            top, last, cells = first, first + 1, joined
+            log.note(Informs.NOTE, f"The header of the {role} has two rows, whose names were joined.")
+            break
     body = np.flatnonzero(grid.filled)
-    above, body = body[body < header], body[body > header]
+    above, body = body[body < top], body[body > last]
     if len(above):
         log.note(Informs.NOTE, f"Not read, as standing above the header of the {role}: {rows_text(above)}.")
     if others := _interruptions(grid, header, body):
@@ -166,7 +200,7 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
     body = without_notes(grid, header, body, role, log)
     if not len(body):
         raise InputError(f"{name} has a header but no rows.")
-    names = _names(grid, header, body, name)
+    names = _names(grid, cells, body, name)
     named_width = max(place for place, title in enumerate(names) if title) + 1
     if len(short := body[grid.widths[body] < named_width]):
         log.note(

@@ -37,8 +37,9 @@ def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     except UnicodeError:
         raise InputError(
             f"{path.name} is not {encoding or 'UTF-8'} text. "
-            "Give its encoding with the encoding option (usually cp1252 for Western European, "
-            'cp1254 for Turkish, cp932 for Japanese, or utf-16), or save it from Excel as "CSV UTF-8". '
+            "Give its encoding with the encoding option (usually cp1252 for Western European, cp1250 for "
+            "Central European, cp1251 for Cyrillic, cp1254 for Turkish, gbk for Chinese, cp932 for Japanese, "
+            'cp949 for Korean, or utf-16), or save it from Excel as "CSV UTF-8". '
             "A workbook's name must end in .xlsx, .xls or .ods.",
             option="encoding",
         ) from None

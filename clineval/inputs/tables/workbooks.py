@@ -180,7 +180,8 @@ def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputEr
     if role != FIRST_TABLE and not role.startswith("joined"):
         return InputError(f"{text} Name one after the file, as in {path.name}#{names[0]}.")
     if role == FIRST_TABLE:
-        text += f" To stack them, give each as a table: {path.name}#{names[0]} {path.name}#{names[1]}"
+        tables = " ".join(f'"{path.name}#{name}"' for name in names)
+        text += f" To stack them, give each as a table: {tables}"
     has_other_files = log.given.join or log.given.sheet
     answers = (
         Answer(f"read {name}", {"sheet": {path.name: name} if has_other_files else name}) for name in names
