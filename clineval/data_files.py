@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -37,10 +38,16 @@ def locate(noun: str, name_or_path: str | Path, folder: Path, beside: Path = Pat
     )
 
 
+@lru_cache(maxsize=32)
+def _parse(text: str) -> dict[str, Any]:
+    """Every evaluation checks its template and checklists, so the same text comes again and again."""
+    return tomllib.loads(text)
+
+
 def read(kind: type[Kind], noun: str, path: Path) -> Kind:
     opening = f"The {noun} {path.name}"
     try:
-        return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return kind.model_validate(_parse(path.read_text(encoding="utf-8-sig")))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{opening} must be a TOML file in UTF-8: {error}.") from None
     except ValidationError as failure:

@@ -40,7 +40,7 @@ def _terms(sample: Sample) -> Floats:
 
 @kept
 def _area_and_cases(tally: Tally) -> tuple[Floats, Floats]:
-    own_misplaced, own, others_misplaced, others = (_terms(tally.sample) @ tally.weights)[:, None]
+    own_misplaced, own, others_misplaced, others = tally.bulk_sums(_terms(tally.sample))[:, None]
     misplaced, cases = tally.sample.case_weights @ _placements(tally.sample)[:, :2]
     return 1 - (own_misplaced / own + others_misplaced / others - misplaced / cases), own
 
