@@ -12,7 +12,8 @@ from clineval.labels import fold
 
 _LONGEST = 120  # characters of a name or an identifier that is sought
 _MOST_WORDS = 5  # of a name
-_DIGITS_OF_A_LONG_IDENTIFIER = 6
+_LONG = 6  # letters and digits of an identifier
+_FOUR_DIGITS = re.compile(r"(\d\D*){4}")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
 
@@ -20,6 +21,24 @@ _OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
 def name_key(text: str) -> str:
     """Return a name's letters and digits, without accents, so that DR_LEFEVRE is Dr. Lefèvre."""
     return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFD", fold(text)))
+
+
+def _words(text: str) -> list[str]:
+    return list(filter(None, map(name_key, _NOT_ALPHANUMERIC.split(text))))
+
+
+def _loose_key(text: str) -> str:
+    """Return what the ways of typing a long identifier share, and nothing for a short one.
+
+    >>> [_loose_key(text) for text in ("004490323", "H306/24", "ŞİMŞEK, Elif", "p53")]
+    ['4490323', 'h30624', 'elif simsek', '']
+    """
+    key = _NOT_ALPHANUMERIC.sub("", text).lower() if text.isascii() else name_key(text)
+    if key.isalpha():
+        words = _words(text)
+        return " ".join(sorted(words)) if len(words) > 1 and len(key) >= _LONG else ""
+    key = key.lstrip("0")
+    return key if len(key) >= _LONG and _FOUR_DIGITS.search(key) else ""
 
 
 def _is_one_word(left: str, right: str) -> bool:
@@ -57,11 +76,15 @@ def find_other_forms(people: Iterable[str]) -> list[str]:
     >>> sorted(find_other_forms(["Dr Li Na"]))[:4]
     ['dr li', 'dr li na', 'dr na', 'dr na li']
     """
+    names = [_words(name) for name in set(people)]
+    # Readers' columns may all end alike, as in "Dr Okafor diagnosis".
+    while len(names) > 1 and all(len(each) > 1 and each[-1] == names[0][-1] for each in names):
+        names = [each[:-1] for each in names]
     forms: Counter[str] = Counter()
-    for name in set(people):
-        words = [name_key(word) for word in _NOT_ALPHANUMERIC.split(name) if word.isalpha()][:_MOST_WORDS]
+    for name in names:
+        words = list(filter(str.isalpha, name))[:_MOST_WORDS]
         chosen = (each for size in range(2, len(words) + 1) for each in permutations(words, size))
-        forms.update({" ".join(each) for each in chosen if 2 * len("".join(each)) >= len(name_key(name))})
+        forms.update({" ".join(each) for each in chosen if 2 * len("".join(each)) >= len("".join(name))})
     return [form for form, holders in forms.items() if holders == 1]
 
 
@@ -79,8 +102,8 @@ class Names:
         return texts | {text.rpartition(".")[0] for text in texts if "." in text}
 
     @cached_property
-    def _without_marks(self) -> set[str]:
-        return {_NOT_ALPHANUMERIC.sub("", text) for text in self._identifiers}
+    def _loose_keys(self) -> set[str]:
+        return set(map(_loose_key, self._identifiers))
 
     def is_person(self, text: str) -> bool:
         return bool(self._people) and name_key(text) in self._people
@@ -93,9 +116,9 @@ class Names:
             is_distinctive = len(text.encode()) >= (5 if text.isalpha() else 4)
         if not is_distinctive:
             return False
-        # A long one may be typed with other marks or none, as 490720-1004 is for 4907201004.
-        is_long = sum(map(str.isdigit, text)) >= _DIGITS_OF_A_LONG_IDENTIFIER
-        return text.lower() in self._identifiers or (is_long and name_key(text) in self._without_marks)
+        return text.lower() in self._identifiers or (
+            (key := _loose_key(text)) != "" and key in self._loose_keys
+        )
 
     def stand_in(self, text: str) -> bool:
         """Tell whether the text holds a person's whole name."""

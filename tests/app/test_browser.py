@@ -229,3 +229,16 @@ def test_a_field_takes_what_another_tab_typed(page):
         page.url.replace("report", "options/value"), form={"option": "title", "value": "One Two"}
     )
     expect(page.get_by_label("Title")).to_have_value("One Two")
+
+
+def test_a_tick_declares_nothing_until_the_button_is_pressed(page, tmp_path):
+    table = TABLE[["truth", "predicted"]].copy()
+    table.loc[:2, "truth"] = ["Anus", "ask Novak", "see Okafor"]
+    choose_files(page, {"cases.csv": csv(table).encode()})
+    go(page, "Report")
+    for remark in ("ask Novak", "see Okafor"):
+        page.get_by_label(remark).uncheck()
+        settle(page)
+    page.get_by_role("button", name="Publish those that are ticked").click()
+    expect(page.get_by_label("Anus", exact=True)).to_have_count(0)
+    assert tomllib.loads(downloaded(page, "Save study file", tmp_path).read_text())["publish"] == ["Anus"]

@@ -327,6 +327,18 @@ def test_a_readers_name_is_replaced_in_any_order_and_without_its_title(typed):
     assert published.options.title == "Read by (withheld name 1)"
 
 
+@pytest.mark.parametrize("typed", ["Dra. Iturbe", "ŞİMŞEK, Elif", "Elif Simsek", "H306-24", "004490323"])
+def test_other_ways_to_type_a_name_or_an_identifier(typed):
+    readers = dict.fromkeys(("Dra. Iturbe Diagnóstico", "Dr. Salcedo Diagnóstico"), TABLE["truth"])
+    table = TABLE.assign(
+        **readers,
+        patient=["Elif Şimşek", *map(str, range(4490323, 4490322 + SIZE))],
+        case=[f"H{300 + row}/24" for row in range(SIZE)],
+    )
+    published, _ = gated(table, readers=list(readers), case="case", title=f"Without {typed}")
+    assert published.options.title == "Without (withheld name 1)"
+
+
 def test_prose_is_searched_quickly_for_a_million_identifiers():
     names = Names([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
     started = time.process_time()
