@@ -22,7 +22,7 @@ _NAMES = {
     "case": "case, slide, image, img, wsi, sample, specimen, accession, file, filename, path, tile, patch, "
     "scan, block id, biopsy id, exam id, lesion id, cell id, study id, question id",
     "row": "id, uid, row, record id",
-    "part": "eye, side, laterality, stain, visit, view, timepoint, time point, section, core",
+    "part": "eye, side, laterality, stain, visit, view, timepoint, time point, section, core, block",
     "count": "n, count, counts, freq, frequency, cases",
     "model": "model, classifier, algorithm, arch, architecture, encoder, backbone, llm",
     "reader": _READERS,
@@ -66,6 +66,12 @@ _USUAL_WORDS = frozenset(" ".join(_NAMES.values()).replace(",", "").split()).uni
 ) - {"n", "k", "is"}
 IDENTIFIERS = ("patient", "case", "row")
 _MOST_WORDS = 40
+_WORD = re.compile(r"(?:\d+|[^\W\d_](?:(?!(?<=[a-z])[A-Z])[^\W\d_])*)(?:[+)]+|-$)?")
+# Thai, Japanese, Chinese and Korean headers have no spaces, so a class may end at any character.
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD_OR_CHARACTER = re.compile(
+    f"[{_UNSPACED}]|" + _WORD.pattern.replace(r"[^\W\d_]", rf"[^\W\d_{_UNSPACED}]")
+)
 
 
 def _split(name: str) -> list[str]:
@@ -160,7 +166,9 @@ def splits(name: str) -> tuple[tuple[str, str], ...]:
     >>> splits("y_pred0")[-1]
     ('y_pred{}', '0')
     """
-    words = list(re.finditer(r"(?:\d+|[^\W\d_](?:(?!(?<=[a-z])[A-Z])[^\W\d_])*)(?:[+)]+|-$)?", name))
+    words = list(_WORD_OR_CHARACTER.finditer(name))
+    if len(words) > _MOST_WORDS:
+        words = list(_WORD.finditer(name))
     if "{" in name or len(words) > _MOST_WORDS:
         return ()
     return tuple(

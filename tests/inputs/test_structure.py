@@ -379,3 +379,17 @@ def test_a_header_of_two_rows(header, tmp_path):
 def test_a_first_case_of_a_rare_class_is_no_second_row_of_the_header(tmp_path):
     (tmp_path / "a.csv").write_text("truth,predicted,\nAnus,Anus,ask\n" + "Lung,Lung,\nColon,Lung,\n" * 5)
     assert right(load(tmp_path / "a.csv")[0]) == {"model": (6, 11)}
+
+
+def test_probabilities_under_headers_without_spaces():
+    classes = np.array(["肺腺癌", "肺鳞癌", "小细胞癌", "良性"])
+    columns = {f"{name}概率": GOOD[:, code] for code, name in enumerate(classes)}
+    table = frame(columns, truth=classes[TRUTH], 张医生=classes[reads(1)])
+    assert right(load(table)[0]) == {"model": (GOOD_RIGHT, SIZE)}
+
+
+def test_probabilities_that_name_no_class_are_asked_about_before_a_doctor_is_taken_for_the_model():
+    columns = {name: GOOD[:, code] for code, name in enumerate(["Lunge", "Mamma", "Darm", "Niere"])}
+    table = frame(columns, truth=named(TRUTH), Zhang=named(reads(1)))
+    as_scores, as_none = (right(load(table, **each)[0])["model"] for each in answers(table))
+    assert (as_scores, as_none) == ((GOOD_RIGHT, SIZE), hits(reads(1)))

@@ -19,7 +19,7 @@ from clineval.inputs.recognition.profile import (
     spoken_for,
 )
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
-from clineval.inputs.recognition.scores import check_are_of_classes, choose_scores
+from clineval.inputs.recognition.scores import check_are_of_classes, check_unmatched_scores, choose_scores
 from clineval.inputs.tables.cells import is_later_choice, later_choice
 from clineval.inputs.tables.table import Table, matching
 from clineval.labels import counted, differing_parts, quoted
@@ -110,11 +110,14 @@ def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, 
     calls = {name: alike[name] for name in alike if name not in people and not has_word(name, "truth")}
     has_people = bool(people or options.readers)
     # Scores of numbered classes, beside named diagnoses, are still the model's: they only lack their codes.
-    scores = fitting or [each for each in groups if each.sums_to_1 and has_word(each.title, "scores")]
+    whole = [each for each in groups if each.sums_to_1]
+    scores = fitting or [each for each in whole if has_word(each.title, "scores")]
     options = _prefer_names_to_indices(profile, calls, options, log)
     options = choose_scores(profile, scores, calls, options, log)
     check_are_of_classes(profile, options, log)
     if not options.has_model:
+        if not any(map(is_call, calls)):
+            check_unmatched_scores(profile, [each for each in whole if not each.is_one_hot], classes, options)
         options = _choose_calls(profile, calls, classes, people, options, log)
     options = choose_one_score(profile, loose, has_people, options, log)
     if not has_people and not options.has_model:
@@ -130,7 +133,7 @@ def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, 
     unused = [name for name in alike if name in people or not profile.is_coded(name)]
     if not options.probabilities and not options.models:
         unused += [name for name in loose if profile.numbers(name) is not None and has_word(name, "scores")]
-    _point_out_unused(profile, unused, scores, options, log)
+    _point_out_unused(profile, unused, scores or whole, options, log)
     return options
 
 

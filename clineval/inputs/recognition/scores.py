@@ -62,6 +62,29 @@ def check_are_of_classes(profile: Profile, options: Options, log: Log) -> None:
     )
 
 
+def check_unmatched_scores(profile: Profile, groups: list[ScoreGroup], truth: Keys, options: Options) -> None:
+    """Ask about columns that sum to 1, one for each class, but under other names than the truth's."""
+    classes = sorted(set(truth.tolist()) - {""})
+    for group in (each for each in groups if len(each.names) == len(classes)):
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
+        column = profile.column(options.truth or "")
+        spelled = (
+            {profile.key_of(text): text for text in column.as_classes().distinct().texts} if column else {}
+        )
+        means = np.array([np.nan_to_num(group.values[truth == name]).mean(axis=0) for name in classes])
+        places = linear_sum_assignment(means, maximize=True)[1].tolist()
+        scores = {
+            spelled.get(name, name): group.names[place] for name, place in zip(classes, places, strict=True)
+        }
+        raise question(
+            f"The columns {quoted(group.names, 3)} sum to 1, but their names are not those of the classes.",
+            "probabilities",
+            Answer("a model's probabilities; check each class's column", {"probabilities": scores}),
+            Answer("no probabilities", {"ignore": (*options.ignore, *group.names)}),
+        )
+
+
 def _of_models(profile: Profile, groups: list[ScoreGroup], options: Options) -> list[ScoreGroup]:
     if options.predicted and (stated := profile.keys(options.predicted)) is not None:
         # With no other set beside it, a model's probabilities may even be overruled quite often.
