@@ -393,3 +393,8 @@ def test_probabilities_that_name_no_class_are_asked_about_before_a_doctor_is_tak
     table = frame(columns, truth=named(TRUTH), Zhang=named(reads(1)))
     as_scores, as_none = (right(load(table, **each)[0])["model"] for each in answers(table))
     assert (as_scores, as_none) == ((GOOD_RIGHT, SIZE), hits(reads(1)))
+
+
+def test_the_correct_answer_beside_the_predicted_one_needs_no_question():
+    table = frame({"Correct Triage": named(TRUTH), "Predicted Triage": named(CALLS)})
+    assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}

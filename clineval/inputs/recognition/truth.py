@@ -164,7 +164,9 @@ def _pick_lone(profile: Profile, fitting: dict[str, Keys], raters: _Raters) -> s
         profile.table.column(each).source != column.source for each in raters.model_columns
     )
     is_not_its_call = bool(raters.scores) and (share < _LIKE_THE_MODEL or bool(raters.calls))
-    return name if is_their_stem or (in_words and (is_in_another_file or is_not_its_call)) else None
+    is_the_answer = "correct" in words_of(name)  # no conventional name, as a column of 0 and 1 has it too
+    is_settled = in_words and (is_in_another_file or is_not_its_call or is_the_answer)
+    return name if is_their_stem or is_settled else None
 
 
 def _measure_separation(profile: Profile, keys: Keys) -> float:
