@@ -116,9 +116,9 @@ class Names:
             is_distinctive = len(text.encode()) >= (5 if text.isalpha() else 4)
         if not is_distinctive:
             return False
-        return text.lower() in self._identifiers or (
-            (key := _loose_key(text)) != "" and key in self._loose_keys
-        )
+        key = _loose_key(text)
+        is_a_count = key.isdecimal() and int(key) <= len(self._identifiers)  # as 100,000 is
+        return text.lower() in self._identifiers or (key != "" and not is_a_count and key in self._loose_keys)
 
     def stand_in(self, text: str) -> bool:
         """Tell whether the text holds a person's whole name."""

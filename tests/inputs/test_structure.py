@@ -398,3 +398,9 @@ def test_probabilities_that_name_no_class_are_asked_about_before_a_doctor_is_tak
 def test_the_correct_answer_beside_the_predicted_one_needs_no_question():
     table = frame({"Correct Triage": named(TRUTH), "Predicted Triage": named(CALLS)})
     assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}
+
+
+def test_rows_by_class_are_matched_by_order_and_not_by_an_age():
+    cases = frame(age=30 + np.arange(SIZE) % 40, truth=named(TRUTH))
+    table = pd.concat(cases.assign(kind=name, p=GOOD[:, code]) for code, name in enumerate(NAMES))
+    assert right(load(table, class_column="kind")[0]) == {"model": (GOOD_RIGHT, SIZE)}

@@ -339,6 +339,10 @@ def test_other_ways_to_type_a_name_or_an_identifier(typed):
     assert published.options.title == "Without (withheld name 1)"
 
 
+def test_a_count_is_not_taken_for_the_number_of_a_row():
+    assert Names([], [np.arange(120_000)]).replace("On 100,000 tiles", lambda _: "?") == "On 100,000 tiles"
+
+
 def test_prose_is_searched_quickly_for_a_million_identifiers():
     names = Names([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
     started = time.process_time()

@@ -35,10 +35,9 @@ def spread_classes(table: Table, options: Options, log: Log) -> tuple[Table, Opt
     )
     unnamed = [] if options.case else _find_unnamed_case(profile, keys, options)
     for own in filter(None, [[*keys, *unnamed], keys] if unnamed else [keys]):
-        case_of = profile.number_rows([*own, *_dividers(table)])
-        if name := options.class_column or _class_column(
-            profile, case_of, [*own, *_dividers(table)], options
-        ):
+        with_dividers = [*own, *_dividers(table)]
+        case_of = profile.number_rows(with_dividers)
+        if name := options.class_column or _class_column(profile, case_of, with_dividers, options):
             options = options if options.class_column else log.choose(options, class_column=name)
             return _spread(table, name, case_of, log), options
     return (table, options) if keys else _in_order_of_rows(profile, options, log)
@@ -54,6 +53,9 @@ def _find_unnamed_case(profile: Profile, keys: list[str], options: Options) -> l
         and profile.size(name) > fewest
         and profile.distinct(name).counts().min() > 1
     ]
+    if options.class_column and profile.column(options.class_column):
+        within = [options.class_column, *keys, *_dividers(profile.table)]
+        names = [name for name in names if not profile.count_repeats(name, *within)]
     return sorted(names, key=profile.size)[-1:]
 
 
