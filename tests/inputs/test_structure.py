@@ -404,3 +404,18 @@ def test_rows_by_class_are_matched_by_order_and_not_by_an_age():
     cases = frame(age=30 + np.arange(SIZE) % 40, truth=named(TRUTH))
     table = pd.concat(cases.assign(kind=name, p=GOOD[:, code]) for code, name in enumerate(NAMES))
     assert right(load(table, class_column="kind")[0]) == {"model": (GOOD_RIGHT, SIZE)}
+
+
+def test_the_patient_is_asked_about_where_cases_are_matched_by_position():
+    cases = PLAIN.assign(रोगी=[f"R{row // 2}" for row in range(SIZE)])
+    table = pd.concat(
+        cases.assign(model=name, predicted=named(reads(seed))) for seed, name in enumerate("ab")
+    )
+    stated = {"case": "(position)", "rater": "model"}
+    assert load(table, **stated, **answers(table, **stated)[0])[0].cases.n_patients == 30
+
+
+def test_the_answer_that_all_are_models_keeps_the_pathologist():
+    table = frame(truth=named(TRUTH), resnet50=named(CALLS), vit=named(reads(1)), pathologist=named(reads(2)))
+    (answer,) = (each for each in answers(table) if "models" in each)
+    assert list(right(load(table, **answer)[0]).values()) == [hits(CALLS), hits(reads(1)), hits(reads(2))]

@@ -231,9 +231,10 @@ def _ask_whose_calls(profile: Profile, names: list[str], people: list[str]) -> I
         Answer("a model and people", {"predicted": name, "readers": [*others[name], *people]})
         for name in sorted(names, key=lambda name: -likeness[name])[:_MOST_MIXED_ANSWERS]
     ]
+    models: dict[str, Any] = {"models": dict(zip(model_names(in_order), in_order, strict=True))}
     alike = [
         Answer("all are people", {"readers": [*in_order, *people]}),
-        Answer("all are models", {"models": dict(zip(model_names(in_order), in_order, strict=True))}),
+        Answer("all are models", models | ({"readers": people} if people else {})),
     ]
     together = [*mixed, *alike] if len(set(likeness.values())) > 1 else [*alike, *mixed]
     return question(text, "predicted", *_offer_ranks(profile, in_order, people), *together, *answers)

@@ -8,6 +8,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.recognition.blocks import check_blocks
 from clineval.inputs.recognition.counts import choose_count
+from clineval.inputs.recognition.dividers import dividers
 from clineval.inputs.recognition.patients import choose_named_patient, choose_unnamed_patient
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.recognition.reads import readers_rows, with_confidence_and_time
@@ -29,7 +30,11 @@ def explain_rows(profile: Profile, options: Options, log: Log) -> Options:
     check_blocks(profile, options)
     options = _choose_columns_of_reads(profile, options, log)
     case = options.case if options.case != POSITION and profile.column(options.case or "") else None
-    if case or not options.case:
+    if options.case == POSITION and all(map(profile.column, dividers(options))):
+        # Each model or run lists the same cases, so the rows of the first show who has several.
+        rows = np.flatnonzero(profile.number_rows(dividers(options)) == 0)
+        options = choose_unnamed_patient(Profile(profile.table.take(rows), options), None, options, log)
+    elif case or not options.case:
         options = choose_unnamed_patient(profile, case, options, log)
     return _choose_readers_unit(profile, case, options, log)
 
