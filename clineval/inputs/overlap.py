@@ -14,7 +14,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, is_named
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.records import FEWEST_COPIES, LEAST_AGREEMENT_OF_COPIES, Records
-from clineval.inputs.tables.column import Labels
+from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.labels import counted, label_key, listed, natural_order

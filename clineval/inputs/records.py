@@ -13,7 +13,8 @@ from clineval.inputs.names import is_named
 from clineval.inputs.patient_list import Diagnoses, PatientList, group_diagnoses, identifier_key
 from clineval.inputs.recognition.splits import output_columns
 from clineval.inputs.sharing import add_identifier_columns
-from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import label_key
 from clineval.options import Options

@@ -12,8 +12,9 @@ from clineval.inputs.layout.columns import Layout
 from clineval.inputs.layout.derived import with_composed_columns
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.conventions import add_barcode_patients
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.extract import extracted
+from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import label_key
 from clineval.options import Options

@@ -25,7 +25,8 @@ from clineval.inputs.layout.columns import Layout, RaterColumns
 from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
-from clineval.inputs.tables.column import Labels, problem_in
+from clineval.inputs.tables.column import problem_in
+from clineval.inputs.tables.label_codes import Labels
 from clineval.labels import label_key
 from clineval.options import Options
 from clineval.results.doubts import Informs

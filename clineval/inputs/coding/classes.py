@@ -11,7 +11,7 @@ from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
-from clineval.inputs.tables.column import Labels
+from clineval.inputs.tables.label_codes import Labels
 from clineval.labels import counted, label_key, natural_order, quoted, tidy, usual_spelling
 from clineval.results.doubts import Informs
 

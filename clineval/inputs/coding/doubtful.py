@@ -12,7 +12,7 @@ from clineval.flag_text import BETWEEN_TEXTS
 from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
-from clineval.inputs.tables.column import is_an_error
+from clineval.inputs.tables.cell_values import is_an_error
 from clineval.labels import counted, fold, is_a_date, label_key, probably_meant, quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs

@@ -9,7 +9,8 @@ from clineval.inputs.cases import Factor, Floats, Ints
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.label_codes import Labels
 from clineval.labels import counted, fold, natural_order
 
 MISSING_LEVEL = "(missing)"

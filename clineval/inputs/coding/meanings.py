@@ -12,7 +12,7 @@ from clineval.inputs.coding.patients import group_by
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import BLANK, Labels
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.labels import MISSING, counted, fitting_labels, label_key, quoted, tidy
 from clineval.options import RENAME_FILE, Options
 from clineval.results.doubts import Informs

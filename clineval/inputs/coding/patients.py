@@ -10,7 +10,8 @@ from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, Factor, Flags, F
 from clineval.inputs.coding.factors import MISSING_LEVEL, with_missing
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.label_codes import Labels
 from clineval.labels import counted
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes

@@ -29,7 +29,8 @@ from clineval.inputs.coding.scores import Scores, saturated
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.labels import counted, quoted, tidy
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes

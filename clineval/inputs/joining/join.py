@@ -12,8 +12,9 @@ from clineval.inputs.joining.namesakes import told_apart
 from clineval.inputs.joining.reader_files import with_readers_named
 from clineval.inputs.joining.reads import by_reader, calls_column, reader_column
 from clineval.inputs.log import Join, Log
-from clineval.inputs.tables.column import BLANK, Column, repeated
+from clineval.inputs.tables.column import Column, repeated
 from clineval.inputs.tables.extract import FIELD, composed, extracted
+from clineval.inputs.tables.label_codes import BLANK
 from clineval.inputs.tables.table import Named, Table, matching
 from clineval.labels import counted, quoted
 from clineval.options import Options

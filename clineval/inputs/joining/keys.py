@@ -13,8 +13,9 @@ from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.questions import question
-from clineval.inputs.tables.column import BLANK, Column, Labels
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.extract import compiled, template_of
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.inputs.tables.table import Named, Table
 from clineval.labels import fold, label_key, quoted
 from clineval.options import Options

@@ -14,7 +14,8 @@ from clineval.inputs.layout.roles import check_raters, people
 from clineval.inputs.layout.runs import RaterRows, split_into_runs
 from clineval.inputs.limits import MAX_RATERS, check_size
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import BLANK, Column, Labels, one_for_each, repeated
+from clineval.inputs.tables.column import Column, one_for_each, repeated
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, natural_order, quoted
 from clineval.options import Options

@@ -10,7 +10,7 @@ from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import BLANK, Labels
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import natural_order
 from clineval.options import Options

@@ -9,7 +9,8 @@ import numpy as np
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
 from clineval.results.doubts import Informs

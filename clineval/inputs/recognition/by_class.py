@@ -13,7 +13,8 @@ from clineval.inputs.recognition.identifiers import find_identifiers
 from clineval.inputs.recognition.profile import Keys, Profile, share_labels
 from clineval.inputs.recognition.repeats import find_key
 from clineval.inputs.tables.cells import by_class, later_choice
-from clineval.inputs.tables.column import BLANK, Column, one_for_each
+from clineval.inputs.tables.column import Column, one_for_each
+from clineval.inputs.tables.label_codes import BLANK
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
 from clineval.options import Options

@@ -10,8 +10,9 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Profile, searched_names, spoken_for
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.extract import compiled, extracted, template_of
+from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tools import APPARENT_RESAMPLES, BARCODES, TOOLS, Tool
 from clineval.labels import quoted

@@ -13,8 +13,9 @@ from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.layout.readers import named_for_reads
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import IDENTIFIERS, has_usual_word, is_named
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.extract import FIELD
+from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, find_label, label_key, quoted, tidy
 from clineval.options import Options

@@ -14,7 +14,8 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named, words_of
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Profile, searched_names, spoken_for
-from clineval.inputs.tables.column import Column, Labels
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.paths import SOURCE_FILE
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, quoted

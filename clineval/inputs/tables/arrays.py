@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError, about
-from clineval.inputs.tables.column import Column, cell_text
+from clineval.inputs.tables.cell_values import cell_text
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, plain_values, without_conventional_prefix
 from clineval.labels import listed, tidy
 

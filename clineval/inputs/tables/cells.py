@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import has_word
-from clineval.inputs.tables.column import Column, cell_text
+from clineval.inputs.tables.cell_values import cell_text
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")

@@ -3,108 +3,39 @@
 import operator
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import (
+    cast_to_floats,
+    cell_text,
+    is_a_failed_formula,
+    is_an_error,
+    parse_number,
+)
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
-BLANK = -1
 Result = TypeVar("Result")
-# What a spreadsheet shows for a formula that failed, in any language. #NO VALUE! is our own mark for one that
-# was never calculated. Those for a failed lookup, such as #NV and #YOK, have no mark at the end.
-_FAILED_FORMULA = re.compile(r"#(?:[¡¿]?[^\W\d][\w/. ]*[!?]|GETTING_DATA)|Err:5\d\d")
-_FAILED_LOOKUP = re.compile(r"#(?:[^\W\d]|[/.]){2,12}")
 _OF_LABELS = ("truth", "predicted", "models", "readers", "aided", "reads", "ranked")
-_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e([+-]?\d{1,3}))?")
 _TEXT = pa.large_string()
-_AS_FLOATS = pc.CastOptions(pa.float64())  # made once, as that takes longer than a short column does
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, '.]\d{3})+")
-
-
-class Labels(NamedTuple):
-    """Text coded as indices into `texts`. A negative code has no text."""
-
-    texts: list[str]
-    codes: Ints
-
-    def counts(self) -> Ints:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
-
-    def recode(self, new: Sequence[int] | Ints | Flags) -> Ints:
-        """Each cell's entry in `new`, which has one for each text. Negative codes stay."""
-        lookup = np.array([*new, 0], dtype=np.int64)
-        return np.where(self.codes < 0, self.codes, lookup[np.maximum(self.codes, 0)])
-
-    def among(self, chosen: Sequence[bool] | Flags) -> Flags:
-        """The cells whose text is chosen. `chosen` has one entry for each text."""
-        return self.recode(chosen) == 1
-
-    def relabel(self, new: Sequence[str | int]) -> "Labels":
-        """Replace each text by another text, or by a negative code."""
-        places: dict[str, int] = {}
-        codes = [item if isinstance(item, int) else places.setdefault(item, len(places)) for item in new]
-        return Labels(list(places), self.recode(codes))
-
-    def spelled_out(self) -> tuple[str, ...]:
-        return tuple(np.array([*self.texts, ""], dtype=object)[self.codes].tolist())
 
 
 @lru_cache(maxsize=8)
 def _some_places(size: int, most: int) -> Ints:
     return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
-
-
-def cell_text(value: object) -> str:
-    if isinstance(value, str):
-        return str(value)
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def is_an_error(text: str) -> bool:
-    """Return whether the text is a spreadsheet's error, in any language.
-
-    >>> [is_an_error(text) for text in ("#WERT!", "#YOK", "#Н/Д", "#12", "#tag")]
-    [True, True, True, False, False]
-    """
-    return bool(_FAILED_FORMULA.fullmatch(text) or (_FAILED_LOOKUP.fullmatch(text) and text.isupper()))
-
-
-@lru_cache(maxsize=4096)
-def _number(text: str) -> float | None:
-    """What a cell says, NaN if it is missing, and None if it is not a number."""
-    plain = fold(text)
-    if plain in MISSING:
-        return np.nan
-    if plain in ("true", "false"):
-        return float(plain == "true")
-    digits = plain.strip("% ")
-    if not (found := _NUMBER.fullmatch(digits)):
-        return None
-    # Moving the exponent, unlike dividing, makes 7% the very same number as 0.07.
-    exponent = int(found[2] or 0) - (2 if "%" in plain else 0)
-    return float(f"{found[1].replace(',', '.')}e{exponent}")
-
-
-def _to_floats(text: pa.Array) -> Floats:
-    try:
-        numbers = pc.call_function("cast", [text], _AS_FLOATS)
-    except pa.ArrowInvalid:
-        numbers = pc.replace_substring(text, ",", ".").cast(pa.float64())
-    return numbers.to_numpy(zero_copy_only=False, writable=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,7 +144,7 @@ class Column:
                 found = self._as_typed()
             except InputError:
                 return None
-            values = [_number(text) for text in found.texts]
+            values = [parse_number(text) for text in found.texts]
             counts = found.counts()
             if counts[[value is None for value in values]].sum() > counts.sum() / 10:
                 return None
@@ -278,7 +209,7 @@ class Column:
         """Stop at a spreadsheet's error in a column in use. A label's failed lookup is asked about later."""
         if not self.option:
             return
-        is_wrong = _FAILED_FORMULA.fullmatch if self.option in _OF_LABELS else is_an_error
+        is_wrong = is_a_failed_formula if self.option in _OF_LABELS else is_an_error
         wrong = {text for text in found.texts if text[:1] in "#E" and is_wrong(text) and text != "#N/A"}
         if not wrong:
             return
@@ -318,9 +249,8 @@ class Column:
             key: place for place, key in enumerate(key for key in reversed(spelling) if key not in MISSING)
         }
         codes = found.recode([places.get(key, BLANK) for key in keys])
-        return Labels([spelling[key] for key in places], codes), sum(key in places for key in keys) - len(
-            places
-        )
+        merged = sum(key in places for key in keys) - len(places)
+        return Labels([spelling[key] for key in places], codes), merged
 
     def numbers(self) -> Floats:
         """The cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
@@ -336,9 +266,9 @@ class Column:
             return self._spread(plain.astype(np.float64), np.nan)
         try:
             text = pa.array(self._held(), _TEXT) if text is None else text
-            if len(text) and _number(text[0].as_py() or "") is None:
+            if len(text) and parse_number(text[0].as_py() or "") is None:
                 return None  # Arrow takes long to fail
-            return self._spread(_to_floats(text), np.nan)
+            return self._spread(cast_to_floats(text), np.nan)
         except (pa.ArrowException, OverflowError):
             return None
 
@@ -365,7 +295,7 @@ class Column:
         return self._parsed(Labels(texts, found.codes))
 
     def _parsed(self, found: Labels) -> Floats:
-        values = [_number(text) for text in found.texts]
+        values = [parse_number(text) for text in found.texts]
         if None in values:
             strays = [text for text, value in zip(found.texts, values, strict=True) if value is None]
             flagged = found.among([value is None for value in values])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import cell_text
+from clineval.inputs.tables.cell_values import cell_text
 from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.table import Table, from_frame
 from clineval.labels import counted, tidy

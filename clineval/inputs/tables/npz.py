@@ -11,7 +11,8 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.inputs.limits import MAX_CLASSES, check_extent
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column, cell_text
+from clineval.inputs.tables.cell_values import cell_text
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.unread import check_unread_lists

@@ -15,7 +15,8 @@ import pandas as pd
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Ints
 from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
-from clineval.inputs.tables.column import Column, cell_text, take_rows
+from clineval.inputs.tables.cell_values import cell_text
+from clineval.inputs.tables.column import Column, take_rows
 from clineval.labels import fitting_labels, fold, label_key, quoted, tidy
 
 CONVENTIONAL_KEYS = frozenset(label_key(name) for names in CONVENTIONAL.values() for name in names)

@@ -15,7 +15,7 @@ from clineval.inputs.log import Log, Sheet
 from clineval.inputs.names import has_word
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
-from clineval.inputs.tables.column import cell_text
+from clineval.inputs.tables.cell_values import cell_text
 from clineval.inputs.tables.damage import reading_as
 from clineval.inputs.tables.grid import HEAD, names_found, pack_rows, to_grid, to_table
 from clineval.inputs.tables.sheets import Survey, survey_ods, survey_xlsx

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from clineval.inputs.cases import Ints
-from clineval.inputs.tables.column import Column, cell_text
+from clineval.inputs.tables.cell_values import cell_text
+from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 
 MOST_COLUMNS = 80
