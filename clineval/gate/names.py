@@ -70,18 +70,47 @@ def find_surnames(people: Iterable[str]) -> list[str]:
     ]
 
 
+def _split_names(people: Iterable[str]) -> list[list[str]]:
+    """Return the words of each name, without those in which all end, as in "Dr Okafor diagnosis"."""
+    names = [_words(name) for name in set(people)]
+    while len(names) > 1 and all(len(each) > 1 and each[-1] == names[0][-1] for each in names):
+        names = [each[:-1] for each in names]
+    return names
+
+
+def find_forms_with_initials(people: Iterable[str]) -> list[str]:
+    """Return one word of each name, which no other name has, with initials of its other words beside it.
+
+    >>> sorted(find_forms_with_initials(["Ann Lee"]))
+    ['a lee', 'ann l', 'l ann', 'lee a']
+    """
+    names = [list(filter(str.isalpha, name))[:_MOST_WORDS] for name in _split_names(people)]
+    holders = Counter(word for name in names for word in set(name))
+    forms = set()
+    for name in names:
+        for word, *others in (each for size in (2, 3) for each in permutations(name, size)):
+            if holders[word] == 1 and len(word) > 2:
+                initials = " ".join(other[0] for other in others)
+                forms |= {f"{word} {initials}", f"{initials} {word}"}
+    return list(forms)
+
+
+def _has_initials(text: str) -> bool:
+    """Tell "A. Bell" and "Bell AG" from "a bell" and "Abell"."""
+    words = _NOT_ALPHANUMERIC.split(text)
+    return all(word[:1].isupper() for word in words) and any(
+        len(word) < 3 and word.isupper() for word in words
+    )
+
+
 def find_other_forms(people: Iterable[str]) -> list[str]:
     """Return the names in another order or without a word: two words or more, which fit one person alone.
 
     >>> sorted(find_other_forms(["Dr Li Na"]))[:4]
     ['dr li', 'dr li na', 'dr na', 'dr na li']
     """
-    names = [_words(name) for name in set(people)]
-    # Readers' columns may all end alike, as in "Dr Okafor diagnosis".
-    while len(names) > 1 and all(len(each) > 1 and each[-1] == names[0][-1] for each in names):
-        names = [each[:-1] for each in names]
     forms: Counter[str] = Counter()
-    for name in names:
+    for name in _split_names(people):
         words = list(filter(str.isalpha, name))[:_MOST_WORDS]
         chosen = (each for size in range(2, len(words) + 1) for each in permutations(words, size))
         forms.update({" ".join(each) for each in chosen if 2 * len("".join(each)) >= len("".join(name))})
@@ -89,10 +118,13 @@ def find_other_forms(people: Iterable[str]) -> list[str]:
 
 
 class Names:
-    def __init__(self, people: Iterable[str], identifiers: Iterable[Any] = ()) -> None:
+    def __init__(
+        self, people: Iterable[str], identifiers: Iterable[Any] = (), with_initials: Iterable[str] = ()
+    ) -> None:
         """`identifiers` are arrays. A code such as A or R1 names nobody, but one Chinese character may."""
         keys = (key for key in map(name_key, people) if not _OUR_OWN.fullmatch(key))
         self._people = {key for key in keys if sum(map(str.isalpha, key)) > 1 or not key.isascii()}
+        self._with_initials = set(map(name_key, with_initials))
         self._columns = list(identifiers)
 
     @cached_property
@@ -106,7 +138,10 @@ class Names:
         return set(map(_loose_key, self._identifiers))
 
     def is_person(self, text: str) -> bool:
-        return bool(self._people) and name_key(text) in self._people
+        if not self._people:
+            return False
+        key = name_key(text)
+        return key in self._people or (key in self._with_initials and _has_initials(text))
 
     def _is_identifier(self, text: str) -> bool:
         """A year, a row's number or a gene such as p53 is too ordinary to point to anyone."""
@@ -124,11 +159,16 @@ class Names:
         """Tell whether the text holds a person's whole name."""
         return bool(self._people) and any(self.is_person(text[start:end]) for start, end in _spans(text))
 
-    def replace(self, text: str, by: Callable[[str], str]) -> str:
-        """Replace each name and identifier, and leave all else as it was typed."""
-        parts, done = [], 0
+    def replace(self, text: str, by: Callable[[str], str], terms: Iterable[str] = ()) -> str:
+        """Replace each name and identifier that is no part of one of the terms. Leave all else as typed."""
+        parts, done, kept = [], 0, set(map(fold, terms))
         for start, end in _spans(text):
-            if start >= done and (self.is_person(found := text[start:end]) or self._is_identifier(found)):
+            if start < done:
+                continue
+            if self.is_person(found := text[start:end]) or self._is_identifier(found):
                 parts += [text[done:start], by(found)]
+                done = end
+            elif kept and fold(found) in kept:
+                parts.append(text[done:end])
                 done = end
         return "".join(parts) + text[done:]

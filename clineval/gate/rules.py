@@ -1,6 +1,7 @@
 """What may be published of the user's text: what they declared, and what enough patients share."""
 
 from collections import Counter
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from clineval.analyses.raters import each_run
 from clineval.flag_text import BETWEEN_TEXTS
 from clineval.gate.ledger import Ledger, Noun
-from clineval.gate.names import Names, find_other_forms, find_surnames, name_key
-from clineval.inputs.cases import Factor, Flags
+from clineval.gate.names import Names, find_forms_with_initials, find_other_forms, find_surnames, name_key
+from clineval.inputs.cases import Cases, Factor, Flags
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
 from clineval.inputs.declarations import FEWEST_FOR_A_LABEL, declared_labels, list_undeclared
@@ -46,40 +47,49 @@ class Rules:
         self._rare = {each.text for each in undeclared if each.kind == "label"}
         self.unnamed = [each.text for each in undeclared if each.kind == "rater"]
         self._levels = _count_levels(study)
+        self._called = _list_called_classes(study.cases)
         people = [*study.identities.readers.values(), *study.identities.doctors.values()]
-        forms, surnames = (
-            [
-                each
-                for each in found
-                if not holds_people(each) and find_label(each, study.cases.classes) is None
-            ]
-            for found in (find_other_forms(people), find_surnames(people))
+        forms, surnames, with_initials = (
+            [each for each in found if not holds_people(each) and find_label(each, self._called) is None]
+            for found in (find_other_forms(people), find_surnames(people), find_forms_with_initials(people))
         )
-        self._people = Names([*people, *forms], study.origins.identifiers)
-        self._possible_people = Names([*people, *forms, *surnames, *self.unnamed])
+        self._people = Names([*people, *forms], study.origins.identifiers, with_initials)
+        self._possible_people = Names([*people, *forms, *surnames, *self.unnamed], (), with_initials)
         self._columns_of_people = {
             label_key(name)
             for name, factor in study.cases.factors.items()
             if any(map(self._possible_people.is_person, factor.levels))
         } | {label_key(study.columns_used.get("referred_by", ""))}
 
-    def may_publish(self, label: str) -> bool:
-        """Tell whether a label is declared, or is shared by enough patients."""
-        classes, key = self._study.cases.classes, label_key(label)
-        if (place := find_label(label, classes)) is not None:
-            return classes[place] not in self._rare or classes[place] in OUR_WORDS
+    @cached_property
+    def _classes_with_names(self) -> list[str]:
+        """Return the published classes that hold a reader's name, as Hodgkin lymphoma may."""
+        return list(filter(self.may_publish, filter(self._people.stand_in, self._study.cases.classes)))
+
+    def _objection_to_label(self, label: str) -> str:
+        cases, key = self._study.cases, label_key(label)
+        place = find_label(label, cases.classes)
+        if key in self._declared or (place is not None and cases.classes[place] in OUR_WORDS):
+            return ""
+        if place is not None and cases.classes[place] in self._rare:
+            return RARE_CLASSES
         patients = self._study.origins.patients_by_label.get(key, 0)
-        return key in self._declared or patients >= max(self._least, FEWEST_FOR_A_LABEL)
+        if place is None and patients < max(self._least, FEWEST_FOR_A_LABEL):
+            return "Rare labels that are no class"
+        # "Ask Dr Okafor" is a remark. Beside a reader called Hodgkin, a model's call is still a class.
+        is_a_remark = self._possible_people.stand_in(label) and find_label(label, self._called) is None
+        return _A_NAME if is_a_remark else ""
+
+    def may_publish(self, label: str) -> bool:
+        """Tell whether a label is declared, or is shared by enough patients and names no reader."""
+        return not self._objection_to_label(label)
 
     def label(self, text: str) -> str:
         """Judge a class, a family, or a label that an option or a note names."""
         classes = self._study.cases.classes
-        if (place := find_label(text, classes)) is None:
-            heading, objection = "Other labels", "Rare labels that are no class"
-        else:
-            heading, objection, text = "Classes", RARE_CLASSES, classes[place]
-        objection = "" if self.may_publish(text) else objection
-        return self._ledger.judge(heading, "label", label_key(text), text, objection)
+        place = find_label(text, classes)
+        heading, text = ("Other labels", text) if place is None else ("Classes", classes[place])
+        return self._ledger.judge(heading, "label", label_key(text), text, self._objection_to_label(text))
 
     def rater(self, text: str) -> str:
         """Judge a rater as the results name them, in which the readers have their numbers already."""
@@ -136,7 +146,7 @@ class Rules:
 
     def prose(self, heading: str, text: str) -> str:
         """Return what the authors wrote for print, without people's names and the study's identifiers."""
-        shown = self._people.replace(text, self._name_in_prose)
+        shown = self._people.replace(text, self._name_in_prose, self._classes_with_names)
         self._ledger.publish(heading, shown)
         return shown
 
@@ -192,6 +202,14 @@ class Rules:
         if each.kind == "level":
             return self.level(each.column, each.text)
         return {"label": self.label, "rater": self.rater}.get(each.kind, self.heading)(each.text)
+
+
+def _list_called_classes(cases: Cases) -> list[str]:
+    """Return the classes that a model calls or, in a study of readers alone, that every reader calls."""
+    models = cases.with_role("model")
+    calls = [set(np.unique(rater.calls).tolist()) for rater in models or cases.raters]
+    places = set.union(*calls) if models else set.intersection(*calls)
+    return [name for place, name in enumerate(cases.classes) if place in places]
 
 
 def _count_levels(study: Study) -> Counter[tuple[str, str]]:

@@ -59,7 +59,7 @@ def test_the_list_and_the_key(report):
         "To release: --min-patients 2 "
         f'Conditions of where: "note!=Rossi left" is selection criterion 1. {strike} '
         '--publish "note!=Rossi left" '
-        "Or declare those labels and models in the study file, above any [section]: "
+        "Or declare those labels and models in the study file, above any [section]. Strike out the same: "
         'publish = ["ask Novak", "ask Yildiz"]'
     )
     key = pd.read_excel("out/private/withheld.xlsx", engine="openpyxl").set_index("In the report")

@@ -123,7 +123,7 @@ def test_a_reader_may_have_read_too_few_of_a_subgroup():
     assert {"model", "Reader 2"} <= set(rows["rater"]) and "Reader 1" not in {*rows["rater"], *rows["versus"]}
     assert "readers" not in {*rows["rater"], *rows["versus"]}, "their mean would give Reader 1's away"
     assert "Reader 1" not in set(published.estimates.frame().query("group == 'site=A'")["rater"])
-    assert "Results of Reader 1 are withheld in 2 subgroups, so that no result of under 5" in said_in(
+    assert "Results of Reader 1 are withheld in 2 subgroups, so that no group of under 5" in said_in(
         published, "subgroups"
     )
 
@@ -154,7 +154,7 @@ def test_a_fold_of_one_patient_has_neither_name_nor_results_and_takes_the_next_s
     assert set(published.estimates.frame()["group"]) == {"", "fold=1"}
     rows = printed(tables_in(published, "runs")["Results of each fold"])
     assert [row[0] for row in rows] == ["Fold 1", "Pooled"], "the mean and range of folds would give it away"
-    assert "withheld in 2 folds or runs, so that no result of under 5" in said_in(published, "runs")
+    assert "withheld in 2 folds or runs, so that no group of under 5" in said_in(published, "runs")
 
 
 def test_the_one_patient_over_90_cannot_be_had_by_subtraction():
@@ -170,8 +170,8 @@ def test_the_one_patient_over_90_cannot_be_had_by_subtraction():
         ["Withheld levels together", "60 (100.0%)"],
     ]
     assert said_in(published, "subgroups").startswith(
-        "2 subgroups by age group are withheld (20 cases), so that no result of under 5 patients can be read "
-        "or worked out by subtraction."
+        "2 subgroups by age group are withheld (20 cases), so that no group of under 5 patients can be "
+        "worked out from the others."
     )
 
 

@@ -544,3 +544,38 @@ def test_an_identifier_in_a_column_with_no_role_is_replaced_in_an_answer():
 def test_a_phrase_from_a_column_of_comments_stays_in_a_title():
     table = TABLE.assign(comment=["frozen section", *(f"{'ab' * row} stain" for row in range(1, SIZE))])
     assert gated(table, title="A model for frozen section")[0].options.title == "A model for frozen section"
+
+
+@pytest.mark.parametrize(
+    ("reader", "typed", "shown"),
+    [
+        ("Иванова Мария Петровна", "Чтение: Иванова М.П.", "Чтение: (withheld name 1)."),
+        ("Иванова Мария Петровна", "М. Иванова читала", "(withheld name 1) читала"),
+        ("Dr Anna Grace Bell", "Read by Bell AG", "Read by (withheld name 1)"),
+        ("Anna Bell", "Read by A. Bell", "Read by (withheld name 1)"),
+        ("Anna Bell", "A bell curve, a Bell test and Abell", "A bell curve, a Bell test and Abell"),
+        ("Tom Rain", "Train and test", "Train and test"),
+    ],
+)
+def test_a_readers_name_with_initials_is_replaced(reader, typed, shown):
+    assert (
+        gated(TABLE.assign(**{reader: TABLE["truth"]}), readers=reader, title=typed)[0].options.title == shown
+    )
+
+
+@pytest.mark.parametrize("remark", ["ver com Conceição Araújo", "Conceição?", "ask C. Araújo"])
+@pytest.mark.parametrize("column", ["truth", "Rui Melo"])
+def test_a_shared_label_with_a_readers_name_is_withheld_until_it_is_declared(remark, column):
+    readers = ["Rui Melo", "Conceição Araújo"]
+    table = with_cells(column, [remark] * 6)
+    table = table.assign(**{name: TABLE["truth"] for name in readers if name != column})
+    options = {"readers": readers, "rename": {remark: remark}}
+    assert remark not in gated(table, **options)[0].classes
+    assert remark in gated(table, **options, publish=remark)[0].classes
+
+
+def test_a_class_that_shares_a_readers_name_stays_in_the_results_and_in_the_title():
+    table = TABLE.assign(Hodgkin=TABLE["truth"]).replace("Lung", "Hodgkin lymphoma")
+    published, _ = gated(table, readers="Hodgkin", title="Hodgkin lymphoma, as read by Hodgkin")
+    assert "Hodgkin lymphoma" in published.classes
+    assert published.options.title == "Hodgkin lymphoma, as read by (withheld name 1)"

@@ -45,7 +45,9 @@ def _withheld(disclosure: Disclosure) -> Iterator[Block]:
     for alike in by_reason.values():
         yield from _with_release(alike)
     if undeclared := [each.text for each in disclosure.withheld if each.why in _ASKED_ABOUT]:
-        yield Paragraph("Or declare those labels and models in the study file, above any [section]:")
+        yield Paragraph(
+            "Or declare those labels and models in the study file, above any [section]. Strike out the same:"
+        )
         yield Command(f"publish = {json.dumps([*disclosure.released, *undeclared], ensure_ascii=False)}")
     if disclosure.idle:
         yield Paragraph(

@@ -8,7 +8,7 @@ from clineval.document.phrases import Phrase, clauses, counted, phrase, some, wh
 from clineval.document.report import Report, Subject
 from clineval.results.findings import Finding, FindingKind
 
-_NO_SUBTRACTION = ", so that no result of under {least} patients can be read or worked out by subtraction"
+_NO_SUBTRACTION = ", so that no group of under {least} patients can be worked out from the others"
 
 
 def _takes_in_larger(report: Report, finding: Finding) -> bool:
