@@ -233,6 +233,11 @@ class _Reader:
                     f"{type(each).__name__}. Give arrays by keyword, as in truth=y, predicted=calls."
                 )
             parts += [each] if isinstance(each, pd.DataFrame) else self._found[Path(each)]
+        if role == FIRST_TABLE:  # a shell may have expanded *.csv to the joined file too
+            joined_files = [Found(each, {}) for each in self._options.join]
+            parts = [
+                each for each in parts if not (isinstance(each, Found) and each in joined_files)
+            ] or parts
         if not parts:
             raise InputError(f"The {role} is an empty list.")
         files = [each for each in parts if isinstance(each, Found)]
@@ -325,6 +330,7 @@ class _Reader:
             name or part.sheet or _stem(part.path),
             part.path.name if is_alone else str(part.path),
             role,
+            () if part.sheet else (part.path,),
         )
 
     def _file(self, path: Path, sheet: str | None, wanted: set[str], role: str) -> Table:

@@ -25,7 +25,7 @@ from clineval.inputs.layout.where import filtered
 from clineval.inputs.lock import fitted_lock
 from clineval.inputs.log import Log
 from clineval.inputs.origins import trace_origins
-from clineval.inputs.questions import answered, question
+from clineval.inputs.questions import answered, include_written, question
 from clineval.inputs.recognition import recognised
 from clineval.inputs.recognition.splits import development_rows, predicted_rows
 from clineval.inputs.spellings import read_spellings
@@ -49,13 +49,17 @@ def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
     log = Log()
     if isinstance(table, list | tuple) and len(table) == 1 and isinstance(table[0], str | Path):
         table = table[0]
-    if is_study_file(table):
-        table, written = read_study_file(Path(table), log)
-        given = {key: value for key, value in given.items() if value is not None}
-        if "publish" in written and "publish" in given:  # the flag that a report prints adds to the file's
-            given["publish"] = [*one_or_more(written["publish"]), *one_or_more(given["publish"])]
-        given = written | given
-    return read_or_ask(table, given, log)
+    if not is_study_file(table):
+        return read_or_ask(table, given, log)
+    table, written = read_study_file(Path(table), log)
+    given = {key: value for key, value in given.items() if value is not None}
+    if "publish" in written and "publish" in given:  # the flag that a report prints adds to the file's
+        given["publish"] = [*one_or_more(written["publish"]), *one_or_more(given["publish"])]
+    try:
+        return read_or_ask(table, written | given, log)
+    except InputError as error:
+        in_force = {key: value for key, value in written.items() if key not in given}
+        raise InputError(*(include_written(problem, in_force) for problem in error.problems)) from None
 
 
 def read_or_ask(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:

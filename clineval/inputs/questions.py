@@ -1,6 +1,7 @@
 """Where the input allows more than one reading, the reading stops with a question."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -16,9 +17,23 @@ def question(text: str, option: str, *answers: Answer, column: str | None = None
     """Return an error whose message lists the flags to add for each answer, the likeliest first."""
     if len(answers) > _MOST_ANSWERS:  # the last is often "none of these"
         answers = (*answers[: _MOST_ANSWERS - 1], answers[-1])
-    lines = [f"    {as_flags(answer.options)}   ({answer.meaning})" for answer in answers]
-    message = "\n".join([text, f"  Add {'one of these' if len(answers) > 1 else 'this'}:", *lines])
-    return InputError(Problem(message if answers else text, option, column, answers=answers))
+    message = _with_flags(text, answers, {}) if answers else text
+    return InputError(Problem(message, option, column, answers=answers))
+
+
+def _with_flags(text: str, answers: Sequence[Answer], written: Mapping[str, Any]) -> str:
+    lines = [text, f"  Add {'one of these' if len(answers) > 1 else 'this'}:"]
+    for answer in answers:
+        merged = answered(written, answer)
+        lines.append(f"    {as_flags({name: merged[name] for name in answer.options})}   ({answer.meaning})")
+    return "\n".join(lines)
+
+
+def include_written(problem: Problem, written: Mapping[str, Any]) -> Problem:
+    """Return the problem with flags that repeat a study file's values, since a flag replaces those."""
+    if not problem.answers:
+        return problem
+    return replace(problem, message=_with_flags(without_answers(problem), problem.answers, written))
 
 
 def without_answers(problem: Problem) -> str:

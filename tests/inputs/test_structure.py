@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
@@ -419,3 +420,120 @@ def test_the_answer_that_all_are_models_keeps_the_pathologist():
     table = frame(truth=named(TRUTH), resnet50=named(CALLS), vit=named(reads(1)), pathologist=named(reads(2)))
     (answer,) = (each for each in answers(table) if "models" in each)
     assert list(right(load(table, **answer)[0]).values()) == [hits(CALLS), hits(reads(1)), hits(reads(2))]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Nr,truth,predicted,Pathologen,,Noot\n,,,de Vries,Jansen,",
+        "Nr,truth,predicted,Pathologen,Pathologen,Noot\n,,,de Vries,Jansen,",
+        "Nr,truth,predicted,Pathologen,,Noot\nNr,truth,predicted,de Vries,Jansen,Noot",
+        "Nr,truth,predicted,de Vries,Jansen,Noot\nNr,truth,predicted,(klasse),(klasse),Noot",
+    ],
+)
+def test_a_second_row_of_the_header_that_repeats_no_name_is_no_case(header, tmp_path):
+    rows = zip(SLIDES, *map(named, (TRUTH, CALLS, reads(1), reads(2))), ["-"] * SIZE, strict=True)
+    (tmp_path / "a.csv").write_text("\n".join([header, *map(",".join, rows)]), encoding="utf-8")
+    study, _ = load(tmp_path / "a.csv", readers=["de Vries", "Jansen"])
+    assert list(right(study).values()) == [hits(CALLS), hits(reads(1)), hits(reads(2))]
+
+
+@pytest.mark.parametrize("classes", [NAMES, ["0", "1", "2", "3"]])
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_classes_under_one_heading_of_a_sheet(classes, is_merged, tmp_path):
+    book = Workbook()
+    book.active.append(["Coupe", "Diagnose", "Kans"])
+    book.active.append([None, None, *classes])
+    for slide, code, row in zip(SLIDES, TRUTH, SCORES.tolist(), strict=True):
+        book.active.append([slide, classes[code], *row])
+    for cells in ("A1:A2", "B1:B2", "C1:F1") if is_merged else ():
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    assert of_truth(load(tmp_path / "a.xlsx", truth="Diagnose")[0]) == pytest.approx(OF_TRUTH)
+
+
+@pytest.mark.parametrize("first", [101, 301, 998])
+def test_patients_who_are_numbered_from_anywhere_are_asked_about(first):
+    table = PLAIN.assign(رقم=first + np.arange(SIZE) // 2)
+    assert answers(table)[0] == {"patient": "رقم"}
+
+
+def test_a_file_that_is_sorted_by_age_needs_no_answer():
+    ages = np.sort(np.random.default_rng(0).normal(62, 8, SIZE).round())
+    assert right(load(PLAIN.assign(yaş=ages))[0]) == {"model": (RIGHT, SIZE)}
+
+
+def memorised(training="eğitim", test="sınama"):
+    """240 cases in one mix of classes. The model is right in all 160 of training, and in 60 of 80 others."""
+    truth, place = np.arange(240) % 4, np.random.default_rng(0).permutation(240)
+    calls = np.where(place < 20, (truth + 1) % 4, truth)
+    return truth, calls, np.where(place < 80, test, training)
+
+
+@pytest.mark.parametrize("output", ["calls", "probabilities", "one score"])
+def test_training_rows_under_a_foreign_name_are_asked_about(output):
+    truth, calls, split = memorised()
+    top = np.random.default_rng(1).uniform(0.55, 0.95, len(truth))
+    values = np.where(np.eye(4)[calls] == 1, top[:, None], (1 - top[:, None]) / 3)
+    table = {
+        "calls": frame(truth=named(truth), predicted=named(calls)),
+        "probabilities": frame(scores(values=values), truth=named(truth)),
+        "one score": frame(truth=truth % 2, prob=np.where(calls % 2, top, 1 - top)),
+    }[output].assign(küme=split)
+    assert answers(table) == [{"cohort": "küme"}, {"where": ("küme=sınama",)}, {"ignore": ("küme",)}]
+    with pytest.raises(InputError, match='160 of 160 rows with "eğitim" but in 60 of 80 others'):
+        load(table)
+    assert right(load(table, where="küme=sınama")[0]) == {"model": (60, 80)}
+
+
+def test_a_larger_part_beside_the_test_is_asked_about_whatever_the_accuracy():
+    table = PLAIN.assign(jeu=["apprentissage", "apprentissage", "test"] * (SIZE // 3))
+    assert answers(table)[:2] == [{"cohort": "jeu"}, {"where": ("jeu=test",)}]
+
+
+def test_columns_that_follow_from_the_result_or_the_class_are_no_training_rows():
+    truth, calls, split = memorised("hoch", "niedrig")
+    table = frame(truth=named(truth), predicted=named(calls))
+    top = np.where(split == "hoch", 0.9, 0.6)
+    for columns in (
+        {"richtig": np.where(truth == calls, "ja", "nein")},
+        {"Band": split, "confidence": top},
+        {
+            "predicted": named(np.where(np.arange(240) % 12 == 3, 0, truth)),
+            "Art": np.where(truth < 3, "a", "b"),
+        },
+    ):
+        assert right(load(table.assign(**columns))[0]) == {"model": (220, 240)}
+
+
+def test_the_likelier_class_of_a_lone_score_is_offered_first():
+    is_ill = TRUTH == 0
+    for well, ill in (("benign", "malign"), ("sağlam", "hasta")):
+        table = frame(truth=np.where(is_ill, ill, well), olasılık=GOOD[:, 0])
+        assert answers(table)[0] == {"probabilities": {ill: "olasılık"}}
+
+
+@pytest.mark.parametrize("is_a_folder", [True, False])
+def test_a_file_of_diagnoses_among_the_predictions_is_offered_as_a_join(is_a_folder, tmp_path):
+    frame(slide=SLIDES, truth=named(TRUTH)).to_csv(tmp_path / "labels.csv", index=False)
+    for name, values in (("abmil", SCORES), ("transmil", GOOD)):
+        frame(scores(values=values), slide=SLIDES).to_csv(tmp_path / f"{name}.csv", index=False)
+    table = tmp_path if is_a_folder else sorted(tmp_path.glob("*.csv"))
+    assert answers(table) == [{"join": [(tmp_path / "labels.csv").as_posix()]}]
+    study, _ = load(table, join=tmp_path / "labels.csv", rater="source_file")
+    assert right(study) == {"abmil": (RIGHT, SIZE), "transmil": (GOOD_RIGHT, SIZE)}
+
+
+def test_the_flags_of_an_answer_repeat_what_they_would_replace_in_the_study_file(tmp_path):
+    PLAIN.assign(truth=["yok", "?", *named(TRUTH)[2:]]).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "study.toml").write_text('table = "a.csv"\nunknown = ["yok"]\n')
+    with pytest.raises(InputError, match=r'--unknown yok --unknown "\?"'):
+        load(tmp_path / "study.toml")
+
+
+def test_numbered_biopsies_are_first_offered_as_cases_of_one_patient():
+    patients = np.repeat(np.arange(30), [1, 2, 3] * 10)
+    truth = named(TRUTH[patients])
+    table = frame(patient=patients, truth=truth, predicted=named(CALLS))
+    table["Biopt"] = table.groupby("patient").cumcount() + 1
+    assert answers(table)[0] == {"patient": "patient", "ignore": ("Biopt",)}

@@ -151,6 +151,7 @@ def ask_what_divides(
     options: Options,
     more: Sequence[Answer],
     also: Mapping[str, str],
+    more_first: bool = False,
 ) -> InputError:
     """Ask what the values of a column that repeats the cases are. The options `also` go with each answer."""
     answers = [answer for name in columns for answer in _offer_kinds(profile, name, key, options, also)]
@@ -159,7 +160,8 @@ def ask_what_divides(
     text += f" They differ in {held}: say what those are{how}."
     if SOURCE_FILE in columns:
         text += " A path with fields can say more, as in out/{model}_s{run}.csv."
-    return question(text, "rater", *answers, *more, column=columns[0])
+    answers = [*more, *answers] if more_first else [*answers, *more]
+    return question(text, "rater", *answers, column=columns[0])
 
 
 def _offer_kinds(

@@ -15,6 +15,7 @@ _MANY = 10  # fewer different values may be kinds of thing, and no identifiers
 _MOSTLY = 0.8
 _FEW_ROWS = 10  # of one patient
 _LONGEST_NAME = 40
+_HIGHEST_AGE = 120
 # Letters with digits, numbers joined by a mark, or a number too long for a measurement.
 _CODE = re.compile(r"(?=.*\d)(?![\d.,-]{1,5}$)[^\s:]+")
 _DIAGNOSTIC_CODE = re.compile(r"[A-Z]\d\d\.\d\d?|M?-?[89]\d{3}/\d")  # of ICD-10 and ICD-O
@@ -72,8 +73,8 @@ def looks_like_an_identifier(profile: Profile, name: str, options: Options) -> b
     numbers, are_codes = profile.numbers(name), all(map(_CODE.fullmatch, some))
     are_names = numbers is None and filled >= _MOSTLY * len(column) and max(map(len, some)) <= _LONGEST_NAME
     has_few_rows_each = size >= filled / _FEW_ROWS
-    # A file may be sorted by a measurement, such as age. Numbers for people start at 1, or are long.
-    is_a_measurement = numbers is not None and 1 < np.nanmin(numbers) < 1000
+    # A file may be sorted by a measurement, such as age. Numbers for people start at 1, or go higher.
+    is_a_measurement = numbers is not None and np.nanmin(numbers) > 1 and np.nanmax(numbers) <= _HIGHEST_AGE
     is_one = (are_codes or has_few_rows_each) and repeats_with_one_truth(profile, name, options)
     if size >= _MANY and not is_a_measurement:
         is_one = is_one or (has_few_rows_each and _repeats_in_runs(column))

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
@@ -48,7 +49,7 @@ def choose_one_score(
     if measured := scores or sorted(
         filter(partial(_could_rank, profile), numeric), key=lambda name: name not in shares
     ):
-        raise _which(profile, measured, named, classes, log)
+        raise _which(profile, measured, named, truth.name, classes, log)
     return options
 
 
@@ -118,8 +119,14 @@ def _beside_calls(
                 yield {"probabilities": {label: name}}
 
 
+def _by_mean_score(profile: Profile, score: str, truth: str, classes: list[str]) -> list[str]:
+    """Return the classes, first the one whose cases score higher."""
+    means = pd.Series(profile.numbers(score)).groupby(profile.keys(truth)).mean()
+    return sorted(classes, key=lambda label: -means.get(profile.key_of(label), -np.inf))
+
+
 def _which(
-    profile: Profile, names: list[str], named: dict[str, str], classes: list[str], log: Log
+    profile: Profile, names: list[str], named: dict[str, str], truth: str, classes: list[str], log: Log
 ) -> InputError:
     answers = []
     if len(named) == len(names) > 1:
@@ -130,7 +137,7 @@ def _which(
     for name in names:
         is_settled = profile.is_from_0_to_1(name) or log.was_given("scale")
         scale = {} if is_settled else {"scale": "logit" if has_word(name, "logits") else "score"}
-        for label in [named[name]] if name in named else classes:
+        for label in [named[name]] if name in named else _by_mean_score(profile, name, truth, classes):
             answers.append(
                 Answer(
                     f"higher for {label}; {profile.describe(name)}", {"probabilities": {label: name}} | scale

@@ -118,7 +118,10 @@ def _check_not_crossed(profile: Profile, key: str, named: dict[str, str], option
         is_usual = key in (options.case, options.patient) or is_named(key, "case", "row")
         also = {} if is_usual else {"case": key}
         options = options.model_copy(update=named)
-        raise ask_what_divides(profile, _count_values(profile, key), crossing, key, options, pooled, also)
+        # Models and runs have much the same cases. Fewer patients have a third biopsy than a first.
+        sizes = profile.distinct(crossing[0]).counts()
+        text, is_uneven = _count_values(profile, key), sizes.min() < 0.6 * sizes.max()
+        raise ask_what_divides(profile, text, crossing, key, options, pooled, also, more_first=is_uneven)
 
 
 def _count_values(profile: Profile, key: str) -> str:

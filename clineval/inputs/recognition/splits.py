@@ -7,13 +7,14 @@ import numpy as np
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Flags
-from clineval.inputs.cohort_names import is_for_training, named_for_testing, used_in_development
+from clineval.inputs.cohort_names import is_for_training, is_the_test, named_for_testing, used_in_development
 from clineval.inputs.layout.roles import lone_model
 from clineval.inputs.layout.score_columns import score_columns
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named, words_of
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Profile, searched_names, spoken_for
+from clineval.inputs.recognition.training_rows import find_training_value
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.paths import SOURCE_FILE
@@ -139,9 +140,14 @@ def check_pooling(profile: Profile, options: Options, log: Log) -> None:
                 is_grave=True,
             )
         elif split.column in free:
-            raise _ask_about(split, table, options)
+            why = "so some rows are cases on which the model was trained or tuned"
+            raise _ask_about(split, why, table, options)
         else:
             _note_pooled(Doubt.TRAINING_CASES, split.column, split.values.texts, log)
+    for name in free:
+        is_known = name in (split.column for split in splits)
+        if not is_known and (found := find_training_value(profile, name, options)):
+            raise _ask_about(Split(name, profile.distinct(name), [found[0]]), found[1], table, options)
     for name in () if options.cohort else free:
         if not may_hold_cohorts(name) or name in (split.column for split in splits):
             continue
@@ -150,7 +156,9 @@ def check_pooling(profile: Profile, options: Options, log: Log) -> None:
         if not (is_named_so and 1 < len(texts) <= _MOST_COHORTS):
             continue
         if name == SOURCE_FILE:
-            raise _ask_about(Split(name, profile.distinct(name), []), table, options)
+            raise _ask_about(
+                Split(name, profile.distinct(name), []), "which sound like cohorts", table, options
+            )
         log.likely["cohort"] = name
         _note_pooled(Informs.WARNING, name, texts, log)
 
@@ -168,20 +176,18 @@ def _note_pooled(consequence: Doubt | Informs, name: str, values: list[str], log
     log.pooled.append(name)
 
 
-def _ask_about(split: Split, table: Table, options: Options) -> InputError:
+def _ask_about(split: Split, why: str, table: Table, options: Options) -> InputError:
     name, values = split.column, split.values.texts
     answers = [
         Answer(f"{value} alone", {"where": (*options.where, f"{name}={value}")})
-        for value in values
+        for value in sorted(values, key=is_the_test, reverse=True)
         if value not in split.for_development
     ]
     # With folds, a case is in one cohort for one fold and in another for the next.
     if not (options.cohort or options.fold or any(is_named(each, "fold") for each in searched_names(table))):
         answers.insert(0, Answer("each apart", {"cohort": name}))
-    why = "so some rows are cases on which the model was trained or tuned"
     return question(
-        f'Column "{name}" holds {quoted(values)}, '
-        f"{why if split.for_development else 'which sound like cohorts'}.",
+        f'Column "{name}" holds {quoted(values)}, {why}.',
         "cohort" if answers and "cohort" in answers[0].options else "where",
         *answers,
         Answer("pooled", {"ignore": (*options.ignore, name)}),

@@ -136,25 +136,42 @@ def _interruptions(grid: Grid, header: int, body: Ints) -> list[int]:
 def _join_header_rows(grid: Grid, top: int, header: int) -> list[str] | None:
     """Return the names that a header of two rows gives, as Reader A does over "unaided" and "aided".
 
-    The lower row repeats names, each under a heading that spans several columns, and holds no case.
+    The lower row holds no case. It repeats names under headings that span several columns; or it has cells
+    only under such headings; or other headings are merged down into it.
     """
     if top < 0 or top + 2 >= len(grid.widths) or not 1 < grid.filled[top] < _WIDEST_WITH_TWO_ROWS:
         return None
     upper, lower = zip(*zip_longest(grid.row(top), grid.row(top + 1), fillvalue=""), strict=True)
     headings: list[str] = list(accumulate(upper, lambda left, cell: cell or left))
-    spans, uses = Counter(headings), Counter(filter(None, lower))
-    repeated = [place for place, cell in enumerate(lower) if uses[cell] > 1]
-    if not repeated or not all(headings[place] and spans[headings[place]] > 1 for place in repeated):
+    spans, uses = Counter(filter(None, headings)), Counter(lower)
+    merged = [at for at, cell in enumerate(lower) if cell == upper[at] and _LETTER.search(cell)]
+    own = [at for at, cell in enumerate(lower) if cell and cell != upper[at]]
+    spanned = [at for at in own if spans[headings[at]] > 1]
+    repeated = [at for at in spanned if uses[lower[at]] > 1]
+    has_no_gap = all(one or other for one, other in zip(upper, lower, strict=True))
+    if repeated and all(at in spanned for at in own if uses[lower[at]] > 1):
+        evidence = repeated
+    elif own == spanned and 1 < len(own) < len(lower) and has_no_gap:
+        evidence = spanned
+    elif own and len(merged) > 1:
+        evidence = merged
+    else:
         return None
     below = np.arange(top + 2, min(top + 200, len(grid.widths)))
-    if any(not _LETTER.search(lower[at]) or lower[at] in grid.column(at, below).tolist() for at in repeated):
+    if not all(_could_be_a_name(lower[at], grid.column(at, below)) for at in evidence):
         return None
     names = [
         (one or other) if top == header else (other or one) for one, other in zip(upper, lower, strict=True)
     ]
-    for place in repeated:
-        names[place] = f"{headings[place]} {lower[place]}"
-    return names if len({names[place] for place in repeated}) == len(repeated) else None
+    for at in spanned:
+        names[at] = f"{headings[at]} {lower[at]}" if at in repeated else lower[at]
+    return names if len({names[at] for at in repeated}) == len(repeated) else None
+
+
+def _could_be_a_name(cell: str, below: pa.Array) -> bool:
+    """Return whether a cell is a word or a class's index, and is no value of its column."""
+    is_an_index = cell.isdigit() and not any(map(str.isdigit, below.tolist()))
+    return is_an_index or (bool(_LETTER.search(cell)) and cell not in below.tolist())
 
 
 def _names(grid: Grid, cells: list[str], body: Ints, name: str) -> list[str]:
@@ -182,9 +199,11 @@ def to_table(grid: Grid, wanted: Collection[str], name: str, role: str, log: Log
         raise InputError(f"{name} is empty.")
     header = _header_place(grid, wanted)
     top, last, cells = header, header, grid.row(header)
-    for first in (header - 1, header):
+    # If neither of its rows is as full as the table, the row that was found is the first case.
+    for first in (header - 1, header, header - 2):
         if joined := _join_header_rows(grid, first, header):
             top, last, cells = first, first + 1, joined
+            header = min(header, last)
             log.note(Informs.NOTE, f"The header of the {role} has two rows, whose names were joined.")
             break
     body = np.flatnonzero(grid.filled)

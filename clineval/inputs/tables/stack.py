@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clineval.errors import InputError
+from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
+from clineval.inputs.questions import question
+from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Named, Table, plain_values
 from clineval.labels import counted, label_key, quoted
@@ -82,13 +84,26 @@ def _check_alike(
             other = next(
                 each for each, keys in zip(parts, by_key, strict=True) if label_key(own[0].name) not in keys
             )
-            raise InputError(
+            raise question(
                 f"Tables that are stacked must have the same columns, but {part.file} has "
                 f"{quoted(each.name for each in own)}, and {other.file} has not. Name only the files of "
-                "predictions, as in fold_*.csv; a table of diagnoses or reads goes in join."
+                "predictions, as in fold_*.csv; a table of diagnoses or reads goes in join.",
+                "table",
+                *_offer_to_join(parts, by_key, log),
             )
     if odd:
         log.note(
             Informs.WARNING,
             f"Some of the stacked tables lack {counted(len(odd), 'column')}, read there as blank.",
         )
+
+
+def _offer_to_join(parts: Sequence[Named], by_key: Sequence[Mapping[str, Column]], log: Log) -> list[Answer]:
+    """Offer to join the files whose columns are not those of most files."""
+    layouts = [frozenset(columns) for columns in by_key]
+    usual = max(layouts, key=lambda layout: (layouts.count(layout), len(layout)))
+    files = [path for part, own in zip(parts, layouts, strict=True) if own != usual for path in part.paths]
+    if not files or parts[0].role != FIRST_TABLE:
+        return []
+    joined = [path.as_posix() for path in (*log.given.join, *files)]
+    return [Answer("diagnoses or reads of the same cases", {"join": joined})]
