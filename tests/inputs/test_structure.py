@@ -537,3 +537,66 @@ def test_numbered_biopsies_are_first_offered_as_cases_of_one_patient():
     table = frame(patient=patients, truth=truth, predicted=named(CALLS))
     table["Biopt"] = table.groupby("patient").cumcount() + 1
     assert answers(table)[0] == {"patient": "patient", "ignore": ("Biopt",)}
+
+
+def test_a_marker_with_the_truths_two_labels_is_not_taken_for_the_model_beside_its_scores():
+    is_ill, labels = TRUTH == 0, np.array(["음성", "양성"])
+    marker = labels[np.where(np.arange(SIZE) % 5, is_ill, ~is_ill).astype(int)]  # agrees in 80%
+    table = frame(truth=labels[is_ill.astype(int)], ER=marker, 가=GOOD[:, 0], 나=SCORES[:, 0])
+    offered = answers(table)
+    assert offered[0] == {"models": {name: {"probabilities": {"양성": name}} for name in "가나"}}
+    assert offered[-1] == {"predicted": "ER"}
+    calls = table.drop(columns="나").assign(ER=labels[(GOOD[:, 0] > 0.5).astype(int)])
+    assert right(load(calls)[0]) == {"model": (int(((GOOD[:, 0] > 0.5) == is_ill).sum()), SIZE)}
+
+
+def test_an_unnamed_column_that_agrees_with_the_truth_only_by_chance_is_asked_about():
+    table = frame(truth=named(TRUTH), Entnahmeort=named(np.random.default_rng(0).permutation(TRUTH)))
+    assert answers(table) == [{"predicted": "Entnahmeort"}]
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/home/a b/x/y/z/data/sub-{:03}/slice_{}.png", "D:\\Daten\\P{}\\{}.tif", "./img/{:02}/{}.jpg"],
+)
+def test_the_patient_may_be_a_folder_in_a_path(path):
+    table = PLAIN.assign(path=[path.format(number // 3, number % 3) for number in range(SIZE)])
+    assert load(table, **answers(table)[0])[0].cases.n_patients == SIZE // 3
+
+
+def test_a_matrix_with_a_caption_over_each_side(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Tabla 2,,,,\n,,Modelo,,\n,,Normal,LSIL,Total\nReal,Normal,81,4,85\n,LSIL,5,74,79\n,Total,86,78,164\n"
+    )
+    assert answers(tmp_path / "a.csv")[0] == {"matrix": "truth-in-rows"}
+    assert right(load(tmp_path / "a.csv", matrix="truth-in-rows")[0]) == {"model": (155, 164)}
+
+
+@pytest.mark.parametrize(
+    "text", ["One sentence.", "Results, by site\n\nAsk us, if unsure, by post.\nThanks\n"]
+)
+def test_a_readme_in_a_folder_is_passed_over_and_counted(text, tmp_path):
+    (tmp_path / "README.txt").write_text(text)
+    PLAIN[:30].to_csv(tmp_path / "north.csv", index=False)
+    PLAIN[30:].to_csv(tmp_path / "south.txt", index=False)
+    study, _ = load(tmp_path)
+    assert right(study) == {"model": (RIGHT, SIZE)}
+    assert any(note.text.startswith("Passed over in the folder") for note in study.notes)
+
+
+def test_remarks_under_the_heading_obs_are_not_the_truth():
+    table = frame(Obs=["ver com João", *[None] * (SIZE - 1)], AP=named(TRUTH), IA=named(CALLS))
+    assert {"truth": "AP"} in answers(table)
+
+
+def test_the_column_that_is_constant_in_a_case_is_offered_first_as_the_truth():
+    table = pd.concat(
+        frame(Case=SLIDES, Wer=name, Diagnosis=named(reads(seed)), Konsens=named(TRUTH))
+        for seed, name in enumerate("ABC")
+    )
+    assert answers(table)[0] == {"truth": "Konsens"}
+
+
+def test_unnamed_calls_in_a_table_of_counts_need_no_answer():
+    table = frame(truth=["Lung", "Lung", "Colon", "Colon"], KI=["Lung", "Colon"] * 2, n=[40, 5, 3, 30])
+    assert right(load(table)[0]) == {"model": (70, 78)}

@@ -15,7 +15,7 @@ from clineval.inputs.tables.extract import compiled, extracted, template_of
 from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tools import APPARENT_RESAMPLES, BARCODES, TOOLS, Tool
-from clineval.labels import quoted
+from clineval.labels import label_key, quoted
 from clineval.options import NOT_TOGETHER, Options
 from clineval.results.doubts import Doubt, Informs
 
@@ -92,10 +92,16 @@ def _with_role(table: Table, option: str, names: tuple[str, ...], options: Optio
 def _usual(table: Table, option: str, taken: set[str]) -> str | None:
     """The column with a conventional name, unless it holds vectors."""
     names = [name for name in table.conventional(option) if name not in taken and not pattern_of(name, table)]
+    # caret's name for the truth heads the remarks in Portuguese, Spanish and French sheets.
+    names = [name for name in names if label_key(name) != "obs" or not _is_mostly_blank(table.column(name))]
     if len(names) > 1:
         answers = (Answer(f"it is {option}", {option: name}) for name in names)
         raise question(f"The columns {quoted(names)} could each be {option}.", option, *answers)
     return next(iter(names), None)
+
+
+def _is_mostly_blank(column: Column) -> bool:
+    return column.holds_plain_values and (column.labels().codes < 0).mean() > 0.5
 
 
 def _with_fields(table: Table, name: str, pattern: str, options: Options, log: Log) -> tuple[Table, Options]:

@@ -11,11 +11,12 @@ from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_call, is_named, model_names, splits
 from clineval.inputs.questions import question
-from clineval.inputs.recognition.profile import Profile, spoken_for
+from clineval.inputs.recognition.profile import Keys, Profile, spoken_for
 from clineval.inputs.recognition.score_groups import cuts_off, numbers_in
 from clineval.labels import find_label
 from clineval.options import Options
 
+_LEAST_CORRELATION = 0.3  # of a score with the truth
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _POSITIVE_AND_NEGATIVE = (
     *(("1", "0"), ("1", "-1"), ("true", "false")),
@@ -49,8 +50,32 @@ def choose_one_score(
     if measured := scores or sorted(
         filter(partial(_could_rank, profile), numeric), key=lambda name: name not in shares
     ):
-        raise _which(profile, measured, named, truth.name, classes, log)
+        raise _which(
+            profile, measured, named, truth.name, classes, _offer_calls(profile, loose, classes), log
+        )
     return options
+
+
+def has_a_rival_score(profile: Profile, calls: Keys, truth: Keys, options: Options) -> bool:
+    """Return whether a probability or a logit tells the two classes apart, and none decides these calls."""
+    is_first, has_rival = truth == max(truth.tolist()), False
+    for name in profile.free(options):
+        values = profile.numbers(name)
+        if values is None or not profile.is_fractional(name):
+            continue
+        if np.nanmin(values) >= 0 and not profile.is_from_0_to_1(name):  # a measurement, and no logit
+            continue
+        both = (calls != "") & ~np.isnan(values)
+        is_called = calls[both] == max(calls.tolist())
+        if (
+            np.nanmin(values) >= 0.5
+            or cuts_off(values[both], is_called)
+            or cuts_off(values[both], ~is_called)
+        ):
+            return False
+        with np.errstate(all="ignore"):
+            has_rival |= abs(pd.Series(values).corr(pd.Series(is_first, dtype=float))) > _LEAST_CORRELATION
+    return has_rival
 
 
 def _is_of_a_later_choice(profile: Profile, choice: dict[str, Any], found: list[dict[str, Any]]) -> bool:
@@ -126,13 +151,23 @@ def _by_mean_score(profile: Profile, score: str, truth: str, classes: list[str])
 
 
 def _which(
-    profile: Profile, names: list[str], named: dict[str, str], truth: str, classes: list[str], log: Log
+    profile: Profile,
+    names: list[str],
+    named: dict[str, str],
+    truth: str,
+    classes: list[str],
+    calls: list[Answer],
+    log: Log,
 ) -> InputError:
     answers = []
-    if len(named) == len(names) > 1:
-        models = [{"probabilities": {named[name]: name}} for name in names]
+    shares = names if len(named) == len(names) else list(filter(profile.is_from_0_to_1, names))
+    if len(shares) > 1:
+        labels = {
+            name: named.get(name) or _by_mean_score(profile, name, truth, classes)[0] for name in shares
+        }
+        models = [{"probabilities": {label: name}} for name, label in labels.items()]
         answers.append(
-            Answer("each is a model", {"models": dict(zip(model_names(names), models, strict=True))})
+            Answer("each is a model", {"models": dict(zip(model_names(shares), models, strict=True))})
         )
     for name in names:
         is_settled = profile.is_from_0_to_1(name) or log.was_given("scale")
@@ -144,4 +179,16 @@ def _which(
                 )
             )
     text = "There are no calls, and it is not clear which score is the model's, or for which class it speaks."
-    return question(text, "probabilities", *answers)
+    if calls:
+        text = "It is not clear whether the model gives a score or calls, or for which class a score speaks."
+    return question(text, "probabilities", *answers, *calls)
+
+
+def _offer_calls(profile: Profile, names: list[str], classes: list[str]) -> list[Answer]:
+    """Offer each column that holds just the classes, in words, as the model's calls."""
+    keys = {"", *map(profile.key_of, classes)}
+    return [
+        Answer(f"the model's calls; {profile.describe(name)}", {"predicted": name})
+        for name, cells in profile.labelled(names).items()
+        if not profile.is_coded(name) and set(cells.tolist()) <= keys
+    ]

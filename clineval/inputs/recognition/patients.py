@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from os.path import commonprefix
 
 import numpy as np
 
@@ -156,7 +157,10 @@ def _find_shared_start(profile: Profile, name: str, options: Options) -> str | N
     ):
         return None
     texts = profile.distinct(name).texts
-    if re.search(r"[\s{}]", texts[0]) or _UUID.search(texts[0]):
+    # The folder of all the files, as it was typed: commonpath would change its slashes.
+    folder = re.sub(r"[^/\\]*$", "", commonprefix(texts))  # noqa: RUF071
+    texts = [text.removeprefix(folder) for text in texts] if folder else texts
+    if re.search(r"[{}]", folder) or re.search(r"[\s{}]", texts[0]) or _UUID.search(texts[0]):
         return None
     marks = re.findall(r"[\W_]", texts[0])[:_MOST_PARTS]
     for depth, mark in enumerate(marks, 1):
@@ -169,7 +173,7 @@ def _find_shared_start(profile: Profile, name: str, options: Options) -> str | N
         are_small_groups = max(_FEWEST_PATIENTS, len(split) / _MOST_CASES) <= len(starts) <= 0.9 * len(split)
         if not are_small_groups or is_a_date(min(starts)):
             continue
-        pattern = f"{{{_PART}}}{mark}" * parts + "{}"
+        pattern = folder + f"{{{_PART}}}{mark}" * parts + "{}"
         # The ends repeat if each patient's cases are numbered from 1. After a site or a year, they do not.
         if len(ends) <= len(split) / 2:
             return pattern

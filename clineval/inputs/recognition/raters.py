@@ -4,12 +4,14 @@ import re
 from itertools import combinations
 from typing import Any
 
+import pandas as pd
+
 from clineval.errors import Answer, InputError, about
 from clineval.inputs.layout.score_columns import range_of
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_call, is_named, is_reader, model_names
 from clineval.inputs.questions import question
-from clineval.inputs.recognition.one_score import choose_one_score
+from clineval.inputs.recognition.one_score import choose_one_score, has_a_rival_score
 from clineval.inputs.recognition.profile import (
     Keys,
     Profile,
@@ -29,6 +31,7 @@ from clineval.results.keys import LONE_MODEL
 
 _MOST_MIXED_ANSWERS = 6
 _FEWEST_FOR_RANKS = 10  # rows
+_LEAST_KAPPA = 0.2  # of a column that is taken for the model's calls with no name to say so
 
 
 def expand_readers(table: Table, options: Options, log: Log) -> Options:
@@ -133,6 +136,8 @@ def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, 
     unused = [name for name in alike if name in people or not profile.is_coded(name)]
     if not options.probabilities and not options.models:
         unused += [name for name in loose if profile.numbers(name) is not None and has_word(name, "scores")]
+    if options.rater and options.readers:  # their confidence is found later
+        unused = [name for name in unused if not has_word(name, "confidence")]
     _point_out_unused(profile, unused, scores or whole, options, log)
     return options
 
@@ -186,13 +191,27 @@ def _choose_calls(
     # Unrelated columns, such as sex, share the labels 0 and 1 too.
     is_binary = len(set(truth.tolist()) - {""}) <= 2
     names = [name for name in calls if not profile.is_coded(name)] or ([] if is_binary else list(calls))
-    if len(names) == 1 and agreement(calls[names[0]], truth) < 1:
-        return log.choose(options, predicted=names[0])
+    if is_binary and len(names) == 1 and has_a_rival_score(profile, calls[names[0]], truth, options):
+        if not (people or options.readers):
+            return options  # it is offered in the question about that score
+    elif len(names) == 1 and agreement(calls[names[0]], truth) < 1:
+        # In a table of counts each pair of labels stands once, so its rows agree only by chance.
+        has_counts = options.count or any(is_named(name, "count") for name in profile.names)
+        if has_counts or _beats_chance(calls[names[0]], truth):
+            return log.choose(options, predicted=names[0])
     has_a_score = any(map(profile.is_fractional, profile.free(options)))
     if not calls or (not names and (people or has_a_score)):
         return options
     names = sorted(names or calls, key=lambda name: -agreement(calls[name], truth))
     raise _ask_whose_calls(profile, names, people)
+
+
+def _beats_chance(calls: Keys, truth: Keys) -> bool:
+    """Return whether the calls agree with the truth more than unrelated labels would."""
+    both = (calls != "") & (truth != "")
+    shares = [pd.Series(each[both]).value_counts(normalize=True) for each in (calls, truth)]
+    chance = float((shares[0] * shares[1]).sum())
+    return agreement(calls, truth) > chance + _LEAST_KAPPA * (1 - chance)
 
 
 def _choose_models(

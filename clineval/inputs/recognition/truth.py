@@ -12,6 +12,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_call, is_named, is_reader, words_of
 from clineval.inputs.questions import question
 from clineval.inputs.recognition.conventions import tool_of
+from clineval.inputs.recognition.identifiers import share_with_one_truth
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, are_recodings, share_labels
 from clineval.inputs.recognition.score_groups import ScoreGroup, loose_columns, stated_group
 from clineval.inputs.tables.paths import SOURCE_FILE
@@ -182,10 +183,15 @@ def _measure_separation(profile: Profile, keys: Keys) -> float:
 def _ask_for_truth(
     profile: Profile, fitting: dict[str, Keys], candidates: dict[str, Keys], raters: _Raters, options: Options
 ) -> InputError:
-    def likelihood(name: str) -> tuple[bool, bool, float]:
-        """Raters agree with the truth more often than with each other."""
+    cases = [name for name in profile.names if is_named(name, "case") and profile.column(name)]
+
+    def likelihood(name: str) -> tuple[bool, bool, bool, float]:
+        """A case has one truth, and raters agree with it more often than with each other."""
+        stated = options.model_copy(update={"truth": name})
+        is_constant = all(share_with_one_truth(profile, case, stated) > 0.9 for case in cases)
         others = [agreement(fitting[name], keys) for other, keys in fitting.items() if other != name]
-        return _is_usual(name), not profile.is_coded(name), raters.agreement(fitting[name]) + sum(others)
+        shared = raters.agreement(fitting[name]) + sum(others)
+        return is_constant, _is_usual(name), not profile.is_coded(name), shared
 
     names = [*sorted(fitting, key=likelihood, reverse=True), *raters.people]
     text = "It is not clear which column holds the reference standard."

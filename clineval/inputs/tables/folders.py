@@ -34,6 +34,23 @@ def _identifiers(table: Table, name: str) -> set[str]:
     return values if 2 * len(values) > len(table) else set()
 
 
+def find_prose(files: Sequence[Path], read: Callable[[Path], Table]) -> list[Path]:
+    """Return the .txt files that share no column with the tables beside them, such as a README."""
+    texts = [path for path in files if path.suffix.lower() == ".txt"]
+    if not 0 < len(texts) < len(files):
+        return []
+    table = read(next(path for path in files if path not in texts))
+
+    def is_prose(path: Path) -> bool:
+        try:
+            own = read(path)
+        except InputError as error:
+            return error.problems[0].option != "encoding"
+        return not own.conventional("predicted") and not any(map(table.has, own.names))
+
+    return list(filter(is_prose, texts))
+
+
 def find_other_cases(
     folder: Path,
     chosen: Mapping[Path, Table],

@@ -94,6 +94,16 @@ def names_found(cells: Iterable[str], wanted: Collection[str]) -> int:
     return len({label_key(cell) for cell in set(cells)}.intersection(wanted))
 
 
+def _heads_a_matrix(grid: Grid, place: int) -> bool:
+    """Return whether the row starts after two empty cells, under which stand a caption and its own labels."""
+    cells = grid.row(place)
+    if any(cells[:2]):
+        return False
+    below = np.arange(place + 1, min(place + 1 + len(cells), len(grid.widths)))
+    left = next(at for at, cell in enumerate(cells) if cell) - 1
+    return len(set(filter(None, cells)).intersection(grid.column(left, below).tolist())) > 1
+
+
 def _header_place(grid: Grid, wanted: Collection[str]) -> int:
     """The row that names most of the wanted columns, else the first that is about as full as the table."""
     places = np.flatnonzero(grid.filled)[:HEAD]
@@ -105,6 +115,7 @@ def _header_place(grid: Grid, wanted: Collection[str]) -> int:
         cells = grid.row(place)
         # A matrix, and a table with row names, leave the corner empty; a wider table may lack any one name.
         full = grid.filled[place] + (not cells[0] or grid.widths[place] < usual or usual > 3) >= usual
+        full = full or _heads_a_matrix(grid, place)
         heads_rows = place + 1 < len(grid.filled) and grid.filled[place + 1] > 0
         named = names_found(cells, wanted)
         if named == 1 and 2 * grid.filled[place] <= usual:

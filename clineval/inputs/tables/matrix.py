@@ -34,11 +34,15 @@ def whole_counts(column: Column) -> Floats:
     return counts
 
 
+def _without_caption(table: Table) -> tuple[Column, ...]:
+    """Return the columns, without a first one that only holds the caption of the rows."""
+    has_a_caption = len(table.columns) > 2 and len(table.columns[0].labels().texts) == 1 < len(table)
+    return table.columns[1:] if has_a_caption else table.columns
+
+
 def labelled_matrix(table: Table, what: str, whole: bool, log: Log) -> Matrix:
-    """The first column holds the labels of the rows, unless it is the caption of that axis."""
-    columns = list(table.columns)
-    if len(columns) > 2 and len(columns[0].labels().texts) == 1 < len(table):
-        del columns[0]
+    """Read a matrix whose first column holds the labels of the rows."""
+    columns = _without_caption(table)
     down = list(columns[0].labels().spelled_out())
     if len(columns) < 2 or "" in down:
         message = f"{what} must have a label in the first column of each row, and one above each column."
@@ -148,6 +152,7 @@ def looks_like_a_matrix(table: Table) -> bool:
     """Whether the first column has each label once, and most of them head a column too."""
     if not table.columns or len(table) > MAX_CLASSES:
         return False
-    down = {label_key(text) for text in table.columns[0].labels().texts}
-    shared = down.intersection(map(label_key, table.names[1:]))
+    first, *others = _without_caption(table)
+    down = {label_key(text) for text in first.labels().texts}
+    shared = down.intersection(label_key(column.name) for column in others)
     return len(down) == len(table) and len(shared) >= max(2, len(down) / 2)
