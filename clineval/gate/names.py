@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, product, starmap
 from typing import Any
 
 from clineval.labels import fold
@@ -14,13 +14,22 @@ _LONGEST = 120  # characters of a name or an identifier that is sought
 _MOST_WORDS = 5  # of a name
 _LONG = 6  # letters and digits of an identifier
 _FOUR_DIGITS = re.compile(r"(\d\D*){4}")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_WRITTEN_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe", "æ": "ae"})
 _OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
 
 
 def name_key(text: str) -> str:
     """Return a name's letters and digits, without accents, so that DR_LEFEVRE is Dr. Lefèvre."""
     return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFD", fold(text)))
+
+
+def _name_keys(text: str) -> set[str]:
+    """Return the keys of a name with and without its umlauts written out, so that Müller is Mueller."""
+    if text.isascii():
+        return {name_key(text)}
+    return {name_key(text), name_key(unicodedata.normalize("NFC", text).lower().translate(_WRITTEN_OUT))}
 
 
 def _words(text: str) -> list[str]:
@@ -70,61 +79,74 @@ def find_surnames(people: Iterable[str]) -> list[str]:
     ]
 
 
-def _split_names(people: Iterable[str]) -> list[list[str]]:
-    """Return the words of each name, without those in which all end, as in "Dr Okafor diagnosis"."""
-    names = [_words(name) for name in set(people)]
-    while len(names) > 1 and all(len(each) > 1 and each[-1] == names[0][-1] for each in names):
-        names = [each[:-1] for each in names]
-    return names
-
-
-def find_forms_with_initials(people: Iterable[str]) -> list[str]:
-    """Return one word of each name, which no other name has, with initials of its other words beside it.
-
-    >>> sorted(find_forms_with_initials(["Ann Lee"]))
-    ['a lee', 'ann l', 'l ann', 'lee a']
-    """
-    names = [list(filter(str.isalpha, name))[:_MOST_WORDS] for name in _split_names(people)]
-    holders = Counter(word for name in names for word in set(name))
-    forms = set()
-    for name in names:
-        for word, *others in (each for size in (2, 3) for each in permutations(name, size)):
-            if holders[word] == 1 and len(word) > 2:
-                initials = " ".join(other[0] for other in others)
-                forms |= {f"{word} {initials}", f"{initials} {word}"}
-    return list(forms)
-
-
-def _has_initials(text: str) -> bool:
-    """Tell "A. Bell" and "Bell AG" from "a bell" and "Abell"."""
-    words = _NOT_ALPHANUMERIC.split(text)
-    return all(word[:1].isupper() for word in words) and any(
-        len(word) < 3 and word.isupper() for word in words
-    )
-
-
 def find_other_forms(people: Iterable[str]) -> list[str]:
     """Return the names in another order or without a word: two words or more, which fit one person alone.
 
     >>> sorted(find_other_forms(["Dr Li Na"]))[:4]
     ['dr li', 'dr li na', 'dr na', 'dr na li']
     """
+    names = [_words(name) for name in set(people)]
+    # Readers' columns may all end alike, as in "Dr Okafor diagnosis".
+    while len(names) > 1 and all(len(each) > 1 and each[-1] == names[0][-1] for each in names):
+        names = [each[:-1] for each in names]
     forms: Counter[str] = Counter()
-    for name in _split_names(people):
+    for name in names:
         words = list(filter(str.isalpha, name))[:_MOST_WORDS]
         chosen = (each for size in range(2, len(words) + 1) for each in permutations(words, size))
         forms.update({" ".join(each) for each in chosen if 2 * len("".join(each)) >= len("".join(name))})
     return [form for form, holders in forms.items() if holders == 1]
 
 
+class FullNames:
+    """Knows two or more capitalised words of one name, of which some may be initials or have case endings.
+
+    >>> names = FullNames(["Tom Whitfield-Jones", "Jan Nowak"], lambda word: False)
+    >>> [names.fit(text) for text in ("T. Whitfield-Jones", "Nowak J", "Nowakiem J.", "Nowak", "t jones")]
+    [True, True, True, False, False]
+    """
+
+    def __init__(self, people: Iterable[str], is_ordinary: Callable[[str], bool]) -> None:
+        """One word must be the person's own: no other has it, and it is not ordinary, as a title is."""
+        self._names = [list(map(_name_keys, _LETTERS.findall(name))) for name in set(people)]
+        holders = Counter(key for name in self._names for key in set().union(*name))
+        self._own = {key for key in holders if holders[key] == 1 and len(key) > 2 and not is_ordinary(key)}
+
+    def fit(self, text: str) -> bool:
+        words = _NOT_ALPHANUMERIC.split(text)
+        if not 1 < len(words) <= _MOST_WORDS or not all(word[:1].isupper() for word in words):
+            return False
+        initials = [name_key(letter) for word in words if _are_initials(word) for letter in word]
+        whole = [_name_keys(word) for word in words if not _are_initials(word)]
+        return any(self._fit_one(whole, initials, name) for name in self._names)
+
+    def _fit_one(self, whole: list[set[str]], initials: list[str], name: list[set[str]]) -> bool:
+        rest, has_own = list(name), False
+        for word in whole:
+            part = next((part for part in rest if any(starmap(_is_form_of, product(word, part)))), None)
+            if part is None:
+                return False
+            rest.remove(part)
+            has_own = has_own or not self._own.isdisjoint(part)
+        return has_own and not Counter(initials) - Counter(min(part)[:1] for part in rest)
+
+
+def _are_initials(word: str) -> bool:
+    return len(word) < 3 and word.isupper()
+
+
+def _is_form_of(word: str, name: str) -> bool:
+    """A case ending, as in Russian or Polish, may replace the last letter and add a few."""
+    return word == name or (len(name) > 3 and word.startswith(name[:-1]) and 0 <= len(word) - len(name) <= 3)
+
+
 class Names:
     def __init__(
-        self, people: Iterable[str], identifiers: Iterable[Any] = (), with_initials: Iterable[str] = ()
+        self, people: Iterable[str], identifiers: Iterable[Any] = (), full_names: FullNames | None = None
     ) -> None:
         """`identifiers` are arrays. A code such as A or R1 names nobody, but one Chinese character may."""
-        keys = (key for key in map(name_key, people) if not _OUR_OWN.fullmatch(key))
+        keys = (key for name in people for key in _name_keys(name) if not _OUR_OWN.fullmatch(key))
         self._people = {key for key in keys if sum(map(str.isalpha, key)) > 1 or not key.isascii()}
-        self._with_initials = set(map(name_key, with_initials))
+        self._full_names = full_names
         self._columns = list(identifiers)
 
     @cached_property
@@ -138,10 +160,9 @@ class Names:
         return set(map(_loose_key, self._identifiers))
 
     def is_person(self, text: str) -> bool:
-        if not self._people:
-            return False
-        key = name_key(text)
-        return key in self._people or (key in self._with_initials and _has_initials(text))
+        if self._people and not self._people.isdisjoint(_name_keys(text)):
+            return True
+        return self._full_names is not None and self._full_names.fit(text)
 
     def _is_identifier(self, text: str) -> bool:
         """A year, a row's number or a gene such as p53 is too ordinary to point to anyone."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import filterfalse
 from typing import get_args
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from clineval.analyses.raters import each_run
 from clineval.flag_text import BETWEEN_TEXTS
 from clineval.gate.ledger import Ledger, Noun
-from clineval.gate.names import Names, find_forms_with_initials, find_other_forms, find_surnames, name_key
+from clineval.gate.names import FullNames, Names, find_other_forms, find_surnames, name_key
 from clineval.inputs.cases import Cases, Factor, Flags
 from clineval.inputs.coding.factors import MISSING_LEVEL
 from clineval.inputs.coding.patients import MIXED_LEVEL
@@ -49,17 +50,22 @@ class Rules:
         self._levels = _count_levels(study)
         self._called = _list_called_classes(study.cases)
         people = [*study.identities.readers.values(), *study.identities.doctors.values()]
-        forms, surnames, with_initials = (
-            [each for each in found if not holds_people(each) and find_label(each, self._called) is None]
-            for found in (find_other_forms(people), find_surnames(people), find_forms_with_initials(people))
+        forms, surnames = (
+            list(filterfalse(self._is_ordinary, found))
+            for found in (find_other_forms(people), find_surnames(people))
         )
-        self._people = Names([*people, *forms], study.origins.identifiers, with_initials)
-        self._possible_people = Names([*people, *forms, *surnames, *self.unnamed], (), with_initials)
+        full_names = FullNames([*people, *self.unnamed], self._is_ordinary)
+        self._people = Names([*people, *forms], study.origins.identifiers, full_names)
+        self._possible_people = Names([*people, *forms, *surnames, *self.unnamed], (), full_names)
         self._columns_of_people = {
             label_key(name)
             for name, factor in study.cases.factors.items()
             if any(map(self._possible_people.is_person, factor.levels))
         } | {label_key(study.columns_used.get("referred_by", ""))}
+
+    def _is_ordinary(self, words: str) -> bool:
+        """Tell whether part of a reader's name is a job or a class."""
+        return holds_people(words) or find_label(words, self._called) is not None
 
     @cached_property
     def _classes_with_names(self) -> list[str]:

@@ -554,10 +554,17 @@ def test_a_phrase_from_a_column_of_comments_stays_in_a_title():
         ("Dr Anna Grace Bell", "Read by Bell AG", "Read by (withheld name 1)"),
         ("Anna Bell", "Read by A. Bell", "Read by (withheld name 1)"),
         ("Anna Bell", "A bell curve, a Bell test and Abell", "A bell curve, a Bell test and Abell"),
+        ("Tom Whitfield-Jones", "By T. Whitfield-Jones", "By (withheld name 1)"),
+        ("María José García Fernández", "Por M.J. García Fernández", "Por (withheld name 1)"),
+        ("Шевченко Андрей Иванович", "Отклонено Андреем Шевченко", "Отклонено (withheld name 1)"),
+        ("Anna Kowalska", "Ocena Anny Kowalskiej", "Ocena (withheld name 1)"),
+        ("Dr. med. Jürgen Müller", "Durch Juergen Mueller", "Durch (withheld name 1)"),
+        ("Mueller", "Durch Müller", "Durch (withheld name 1)"),
+        ("Du", "Lost due to folds", "Lost due to folds"),
         ("Tom Rain", "Train and test", "Train and test"),
     ],
 )
-def test_a_readers_name_with_initials_is_replaced(reader, typed, shown):
+def test_a_readers_name_is_replaced_with_initials_endings_or_umlauts_written_out(reader, typed, shown):
     assert (
         gated(TABLE.assign(**{reader: TABLE["truth"]}), readers=reader, title=typed)[0].options.title == shown
     )
@@ -579,3 +586,11 @@ def test_a_class_that_shares_a_readers_name_stays_in_the_results_and_in_the_titl
     published, _ = gated(table, readers="Hodgkin", title="Hodgkin lymphoma, as read by Hodgkin")
     assert "Hodgkin lymphoma" in published.classes
     assert published.options.title == "Hodgkin lymphoma, as read by (withheld name 1)"
+
+
+def test_the_full_name_of_an_undeclared_rater_is_replaced_in_prose_and_a_models_one_word_is_not():
+    raters = ["Gülşen Öztürk (asistan)", "TiroNet"]
+    table = pd.concat(TABLE.assign(case=range(SIZE), who=name) for name in raters)
+    options = {"rater": "who", "title": "TiroNet ve Gülşen Öztürk"}
+    assert gated(table, **options)[0].options.title == "TiroNet ve (withheld name 1)"
+    assert gated(table, **options, publish=raters)[0].options.title == options["title"]
