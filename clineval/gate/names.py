@@ -112,7 +112,7 @@ class FullNames:
         self._own = {key for key in holders if holders[key] == 1 and len(key) > 2 and not is_ordinary(key)}
 
     def fit(self, text: str) -> bool:
-        words = _NOT_ALPHANUMERIC.split(text)
+        words = list(filter(None, _NOT_ALPHANUMERIC.split(text)))
         if not 1 < len(words) <= _MOST_WORDS or not all(word[:1].isupper() for word in words):
             return False
         initials = [name_key(letter) for word in words if _are_initials(word) for letter in word]

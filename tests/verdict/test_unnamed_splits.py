@@ -51,7 +51,12 @@ def test_pooled_cohorts_block_a_go_only_if_one_is_clearly_worse(column, first, s
     def pooled(one, other):
         return pd.concat([one.assign(**{column: first}), other.assign(**{column: second})], ignore_index=True)
 
-    assert offered(review(pooled(TRAINED_ON, FAILED), MARK)) == ["pooled_cohorts"]
+    assert offered(review(pooled(calls(tuning(), 0.92), FAILED), MARK)) == ["pooled_cohorts"]
+    if first is not None:  # nearly perfect rows are asked about, and pooling them still blocks a go
+        with pytest.raises(InputError, match="as if it had been trained on the first"):
+            review(pooled(TRAINED_ON, FAILED), MARK)
+    stated = {} if first is None else {"ignore": column}
+    assert offered(review(pooled(TRAINED_ON, FAILED), MARK, **stated)) == ["pooled_cohorts"]
     assert review(pooled(calls(tuning(), 0.9), calls(TEST, 0.87)), MARK).passed
 
 
