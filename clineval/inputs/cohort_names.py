@@ -8,7 +8,8 @@ _TUNING = {"tuning", "tune", "calibration"}
 _DEVELOPMENT = {"development", "dev", "derivation", "discovery"}
 _VALIDATION = {"validation", "valid", "val"}  # for tuning in machine learning, and for testing in medicine
 _TRAINING = {"training", "train", "trainset", "trainval"}
-_HELD_OUT = {"test", "testing", "testset", "holdout", "hold", "heldout", "held"}
+_TEST_IN_OTHER_LANGUAGES = {"prueba", "teste", "тест", "测试", "测试集", "テスト"}  # most write "test"
+_HELD_OUT = {"test", "testing", "testset", "holdout", "hold", "heldout", "held", *_TEST_IN_OTHER_LANGUAGES}
 _TEST = {*_HELD_OUT, "external", "prospective"}
 _FILLERS = {"set", "data", "out", "id", "ids", "patient", "patients", "case", "cases", "slide", "slides"}
 

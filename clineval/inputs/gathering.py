@@ -22,7 +22,7 @@ from clineval.inputs.tables.cells import unpacked
 from clineval.inputs.tables.codes import by_target, decoded, names_a_file
 from clineval.inputs.tables.extract import extracted
 from clineval.inputs.tables.files import FileSettings, is_workbook, measure_file, read_file
-from clineval.inputs.tables.folders import check_cohorts, check_epochs, find_other_cases, find_prose
+from clineval.inputs.tables.folders import check_cohorts, check_epochs, find_other_cases, find_side_files
 from clineval.inputs.tables.paths import SOURCE_FILE, Found, fields_in_names, files_of, with_sheet
 from clineval.inputs.tables.stack import stacked
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Named, Table, content_hash, from_frame
@@ -234,8 +234,8 @@ class _Reader:
                 )
             if _is_folder(each):  # what is passed over here is counted in a note below
                 found = self._found[Path(each)]
-                prose = find_prose([part.path for part in found], self._peek)
-                found[:] = [part for part in found if part.path not in prose]
+                aside = find_side_files([part.path for part in found], self._peek)
+                found[:] = [part for part in found if part.path not in aside]
             parts += [each] if isinstance(each, pd.DataFrame) else self._found[Path(each)]
         if role == FIRST_TABLE:  # a shell may have expanded *.csv to the joined file too
             joined_files = [Found(each, {}) for each in self._options.join]

@@ -29,6 +29,7 @@ _NAMES = {
     "doctor": _DOCTORS,
     "fold": "fold, kfold, k fold, cv fold",
     "run": "run, seed, random seed, random state, repeat, repetition, rep, trial",
+    "step": "epoch, step, iteration",
     "cohort": "cohort, split, set, subset, dataset, partition, data split, data set, cv split, valid, val, "
     "validation, eval, test set, validation set, is valid, is val, is validation",
 }

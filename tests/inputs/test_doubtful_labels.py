@@ -28,6 +28,21 @@ def test_a_code_for_missing_is_no_class(code):
     assert right(load(table, **answers(table)[0])[0]) == right_after(2)
 
 
+@pytest.mark.parametrize(
+    "remark", ["Lung - ask about the stain first", "Konsil erbeten, E/24/77123", "请复查切片后再报告"]
+)
+def test_a_remark_in_place_of_a_diagnosis_is_asked_about(remark):
+    table = with_truths([remark, "Thymus"])
+    likeliest = answers(table)[0]
+    assert likeliest == {"unknown": [remark], "rename": {"Thymus": "Thymus"}}
+    assert right(load(table, **likeliest)[0]) == {"model": (right_after(2)["model"][0], SIZE - 1)}
+
+
+@pytest.mark.parametrize("label", ["Thymus", "Small cell carcinoma", "胃肠道间质瘤"])
+def test_a_rare_class_that_is_never_called_raises_no_question(label):
+    assert label in load(with_truths([label]))[0].cases.classes
+
+
 def test_a_rare_numbered_class_raises_no_question():
     assert len(load(truth=[4, *TRUTH[1:]], predicted=CALLS)[0].cases.classes) == 5
 

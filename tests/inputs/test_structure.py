@@ -486,9 +486,12 @@ def test_training_rows_under_a_foreign_name_are_asked_about(output):
     assert right(load(table, where="küme=sınama")[0]) == {"model": (60, 80)}
 
 
-def test_a_larger_part_beside_the_test_is_asked_about_whatever_the_accuracy():
-    table = PLAIN.assign(jeu=["apprentissage", "apprentissage", "test"] * (SIZE // 3))
-    assert answers(table)[:2] == [{"cohort": "jeu"}, {"where": ("jeu=test",)}]
+@pytest.mark.parametrize(
+    ("training", "test"), [("apprentissage", "test"), ("entrenamiento", "prueba"), ("训练集", "测试集")]
+)
+def test_a_larger_part_beside_the_test_is_asked_about_whatever_the_accuracy(training, test):
+    table = PLAIN.assign(jeu=[training, training, test] * (SIZE // 3))
+    assert answers(table)[:2] == [{"cohort": "jeu"}, {"where": (f"jeu={test}",)}]
 
 
 def test_columns_that_follow_from_the_result_or_the_class_are_no_training_rows():
@@ -582,6 +585,33 @@ def test_a_readme_in_a_folder_is_passed_over_and_counted(text, tmp_path):
     study, _ = load(tmp_path)
     assert right(study) == {"model": (RIGHT, SIZE)}
     assert any(note.text.startswith("Passed over in the folder") for note in study.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("log.csv", "epoch,loss\n0,0.9\n1,0.5\n"),
+        ("history.csv", ",step,val_acc\n0,10,0.5\n1,20,0.7\n"),
+        ("metrics.csv", "accuracy,auc\n0.81,0.93\n"),
+    ],
+)
+def test_logs_beside_each_folds_predictions_are_passed_over_and_counted(name, text, tmp_path):
+    for fold in range(2):
+        (folder := tmp_path / f"fold_{fold}").mkdir()
+        PLAIN.assign(slide=SLIDES)[fold::2].to_csv(folder / "test_preds.csv")
+        (folder / name).write_text(text)
+    study, _ = load(tmp_path)
+    assert right(study) == {"model": (RIGHT, SIZE)}
+    assert any("Passed over in the folder" in note.text and "2 files" in note.text for note in study.notes)
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+def test_a_site_with_other_headings_is_not_passed_over(rows, tmp_path, refusal):
+    PLAIN[rows:].to_csv(tmp_path / "north.csv", index=False)
+    frame(epoch=range(SIZE), Befund=named(TRUTH), KI=named(CALLS))[:rows].to_csv(
+        tmp_path / "south.csv", index=False
+    )
+    assert "must have the same columns" in refusal(tmp_path)
 
 
 def test_remarks_under_the_heading_obs_are_not_the_truth():

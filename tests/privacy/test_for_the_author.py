@@ -53,7 +53,9 @@ def test_the_list_and_the_key(report):
         "- Classes: Colon | Lung | Breast - Columns: site "
         "Withheld. private/withheld.xlsx has the whole key "
         'Rare labels that you have not declared: "ask Novak" is (withheld label 1), '
-        f'"ask Yildiz" is (withheld label 2). {strike} --publish "ask Novak | ask Yildiz" '
+        '"ask Yildiz" is (withheld label 2). '
+        "Each was scored as a class, so give any remark to --unknown, --abstain or --rename. "
+        f'{strike} --publish "ask Novak | ask Yildiz" '
         "Results of under 5 patients: site=Konya (2 patients). To release: --min-patients 2 "
         "Results from which subtraction would give those of under 5 patients: site=Bursa (27 patients). "
         "To release: --min-patients 2 "

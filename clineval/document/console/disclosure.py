@@ -61,6 +61,8 @@ def _with_release(alike: Sequence[Withheld]) -> Iterator[Block]:
         f"{quoted([each.text])} is {each.placeholder}" if each.placeholder else each.text for each in alike
     )
     told = f"{alike[0].why}: {listed(shown, _MOST_SHOWN)}."
+    if alike[0].why == RARE_CLASSES:
+        told += " Each was scored as a class, so give any remark to --unknown, --abstain or --rename."
     if "publish" in alike[0].release:
         yield Paragraph(f"{told} Strike out whatever could point to a person, and release the rest with:")
         yield Command(

@@ -18,11 +18,13 @@ from clineval.options import Options
 from clineval.results.doubts import Informs
 
 _WHOLE_NUMBER = re.compile(r"-?\d+")
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
 _MOST_LISTED = 40
 _UNLIKELY = 0.01
 _COMMON = 5  # cases
 _FEWEST_CASES = 20  # fewer can be checked by eye
 _MOST_CODES_FOR_MISSING = 3  # more labels that no model gives are classes that it was not taught
+_EXTRA_WORDS = 3  # by which a remark is longer than any label that a model gives
 
 
 class _Doubt(NamedTuple):
@@ -84,7 +86,9 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
     never_given = is_open & (uses.truth > 0) & (uses.total == uses.truth) & cases.raters[0].makes_calls
     unexplained = [place for place in np.flatnonzero(never_given).tolist() if place not in doubts]
     if doubts or (unexplained and _may_mark_missing(cases, unexplained, log)):
-        doubts |= {place: _Doubt(cases.classes[place], "no model gives it") for place in unexplained}
+        for place, is_long in zip(unexplained, _flag_long_labels(cases)[unexplained].tolist(), strict=True):
+            why = "no model gives it" + ("; perhaps a remark" if is_long else "")
+            doubts[place] = _Doubt(cases.classes[place], why, is_no_class=is_long)
         raise _ask(doubts, uses)
     if unexplained:
         log.likely["unknown"] = [cases.classes[place] for place in unexplained]
@@ -100,14 +104,22 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
 
 
 def _may_mark_missing(cases: Cases, never_given: list[int], log: Log) -> bool:
-    """Return whether labels that no model gives look like codes for missing, and not rare classes."""
+    """Return whether labels that no model gives look like remarks or codes for missing, not rare classes."""
     if log.can_ask and cases.class_sizes[never_given].max() >= _COMMON:
         return True
     if len(never_given) > _MOST_CODES_FOR_MISSING or len(cases) < _FEWEST_CASES:
         return False
     # Whoever names the columns of probabilities has seen which classes have one.
     is_unnoticed = any(each.probabilities for each in cases.raters) and not log.given.has_model
-    return is_unnoticed or any(_should_be_found(cases, place) for place in never_given)
+    has_remark = bool(_flag_long_labels(cases)[never_given].any())
+    return is_unnoticed or has_remark or any(_should_be_found(cases, place) for place in never_given)
+
+
+def _flag_long_labels(cases: Cases) -> Flags:
+    """Flag the labels with far more words than any that the first rater gives, as remarks have."""
+    words = np.array([len(_WORD.findall(name)) for name in cases.classes])
+    calls = cases.raters[0].calls
+    return np.asarray(words >= words[calls[calls >= 0]].max(initial=1) + _EXTRA_WORDS)
 
 
 def _should_be_found(cases: Cases, place: int) -> bool:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.log import Log
+from clineval.inputs.names import is_named
 from clineval.inputs.questions import question
 from clineval.inputs.tables.files import is_table_file
 from clineval.inputs.tables.foreign import is_foreign
 from clineval.inputs.tables.paths import EPOCH, SOURCE_FILE, find_tool, list_folder
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, listed, natural_order, quoted
+from clineval.labels import counted, label_key, listed, natural_order, quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -34,21 +35,36 @@ def _identifiers(table: Table, name: str) -> set[str]:
     return values if 2 * len(values) > len(table) else set()
 
 
-def find_prose(files: Sequence[Path], read: Callable[[Path], Table]) -> list[Path]:
-    """Return the .txt files that share no column with the tables beside them, such as a README."""
-    texts = [path for path in files if path.suffix.lower() == ".txt"]
-    if not 0 < len(texts) < len(files):
+def find_side_files(files: Sequence[Path], read: Callable[[Path], Table]) -> list[Path]:
+    """Return a folder's READMEs, training logs and summaries, which share no column with its cases."""
+    by_name = defaultdict(list)  # fold_0.csv and fold_1.csv are judged as one
+    for path in files:
+        by_name[re.sub(r"\d+", "", path.name)].append(path)
+    if len(by_name) == 1:
         return []
-    table = read(next(path for path in files if path not in texts))
+    columns_of_cases: set[str] = set()
+    doubted: dict[Path, set[str]] = {}
+    for paths in by_name.values():
+        for path in paths:
+            columns, may_be_aside = _read_columns(path, read)
+            if not may_be_aside:
+                columns_of_cases |= columns
+                break
+            doubted[path] = columns
+    return [path for path, columns in doubted.items() if columns_of_cases and not columns & columns_of_cases]
 
-    def is_prose(path: Path) -> bool:
-        try:
-            own = read(path)
-        except InputError as error:
-            return error.problems[0].option != "encoding"
-        return not own.conventional("predicted") and not any(map(table.has, own.names))
 
-    return list(filter(is_prose, texts))
+def _read_columns(path: Path, read: Callable[[Path], Table]) -> tuple[set[str], bool]:
+    """Return a file's columns, and whether it could be prose, a training log or a one-row summary."""
+    is_text = path.suffix.lower() == ".txt"
+    try:
+        table = read(path)
+    except InputError as error:  # it is reported when the file is read as cases
+        return set(), is_text and error.problems[0].option != "encoding"
+    is_log = len(table) == 1 or any(is_named(name, "step") for name in table.names)
+    has_only_numbers = all(each.holds_numbers for each in table.columns)
+    may_be_aside = (is_text or (is_log and has_only_numbers)) and not table.conventional("predicted")
+    return {label_key(name) for name in table.names if not name.startswith("(")}, may_be_aside
 
 
 def find_other_cases(
