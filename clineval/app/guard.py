@@ -62,7 +62,9 @@ class Guard:
         is_ours = (
             f"http://{environ.get('HTTP_HOST')}" == self._origin == environ.get("HTTP_ORIGIN", self._origin)
         )
-        if is_ours and "HTTP_UPGRADE" not in environ:  # the page uses no socket
+        # The page uses no socket. Waitress 3.1 removes the Upgrade header, but Connection still names it.
+        wants_socket = "upgrade" in environ.get("HTTP_CONNECTION", "").lower()
+        if is_ours and not wants_socket:
             if is_key(self._key):
                 environ["SCRIPT_NAME"], environ["PATH_INFO"] = f"/{key}", f"/{rest}"
                 return self._app

@@ -61,6 +61,7 @@ def test_only_the_key_from_the_page_itself_gets_an_answer(tmp_path):
         for origin in ("null", "http://evil.example", "http://127.0.0.1:1", f"{own}.evil.example"):
             assert status_of(address, f"{key}files/example", "POST", Origin=origin) == 403, origin
         assert status_of(address, Upgrade="websocket", Connection="Upgrade") == 403
+        assert status_of(address, Upgrade="websocket", Connection="keep-alive, Upgrade") == 403
         assert status_of(address, f"{key}static/../guard.py") == 404
         too_large = str(uploads.MAX_DROP + 2 * uploads.MEGABYTE)
         assert status_of(address, f"{key}files/drop", "POST", Content_Length=too_large) == 413
