@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from clineval.analyses.readers.incorporation import reference_from_reads
+from clineval.questions.readers.analysis_incorporation import reference_from_reads
 
 N_CLASSES = 5
 ACCURACIES = (0.7, 0.8, 0.9, 0.97)

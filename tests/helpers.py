@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 import clineval
 from clineval.api import pipeline
-from clineval.gate import through_the_gate
+from clineval.privacy import through_the_gate
 
 CLASSES = ["colon", "lung", "breast", "ovary", "kidney"]
 COLUMNS = [f"p_{name}" for name in CLASSES]

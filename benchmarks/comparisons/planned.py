@@ -21,7 +21,8 @@ from threadpoolctl import threadpool_limits
 import clineval
 from benchmarks.comparisons.raters import Rater, Slides
 from benchmarks.coverage.simulate import Scenario
-from clineval.analyses.readers import aid, panel
+from clineval.questions.readers.analysis import models_against_panel
+from clineval.questions.readers.analysis_aid import effect_of_aid
 
 LARGE_PILOT, SMALL_PILOT = (40, 2000), (5, 150)  # readers and patients
 PANELS = (6, 12)
@@ -98,7 +99,7 @@ class Planned:
 
     def succeeds(self, rng, readers, patients):
         table, options = self.table(rng, rng.standard_normal((int(readers), 2)), int(patients))
-        with patch("clineval.analyses.run.ANALYSES", (panel.models_against_panel, aid.effect_of_aid)):
+        with patch("clineval.engine.run.ANALYSES", (models_against_panel, effect_of_aid)):
             rows = clineval.evaluate(table, metrics=[self.metric], replicates=20, **options).tidy()
         (low,) = rows.query("versus == 'readers'")["conf_low"]
         return low > -self.margin

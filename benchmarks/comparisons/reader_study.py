@@ -18,16 +18,22 @@ import clineval
 from benchmarks.comparisons.raters import Rater, Slides
 from benchmarks.comparisons.worlds import EQUAL, REAL, Compared, World
 from benchmarks.coverage.simulate import Scenario
-from clineval.analyses.readers import aid, differentials, groups, panel, sureness, teamwork, times
+from clineval.questions.readers.analysis import averages, models_against_panel
+from clineval.questions.readers.analysis_aid import by_the_models_call, effect_on_confidence
+from clineval.questions.readers.analysis_differentials import on_equal_terms
+from clineval.questions.readers.analysis_groups import between_groups
+from clineval.questions.readers.analysis_sureness import accuracy_by_confidence
+from clineval.questions.readers.analysis_teamwork import working_together
+from clineval.questions.readers.analysis_times import reading_times
 
 LEVEL = "one result"  # and no difference
 POPULATION, POPULATION_READERS = 30_000, 32
 SURE, WORKLOAD = 4, 0.3  # the level of confidence, and the share left to the reader, that are judged
 LEAST_CONFIDENCE = 0.6  # under which the model makes no call
 ANALYSES = (
-    *(panel.averages, panel.models_against_panel, aid.by_the_models_call, aid.effect_on_confidence),
-    *(groups.between_groups, sureness.accuracy_by_confidence, times.reading_times),
-    *(differentials.on_equal_terms, teamwork.working_together),
+    *(averages, models_against_panel, by_the_models_call, effect_on_confidence),
+    *(between_groups, accuracy_by_confidence, reading_times),
+    *(on_equal_terms, working_together),
 )
 BETWEEN = "reader_groups=x - reader_groups=y"
 # Each result's row: metric, rater, versus, group, view and threshold.
@@ -191,7 +197,7 @@ class ReaderStudy(World):
         read = (rng.random((len(reads), len(slides.diagnoses))) < self.share_read)[:, slides.patient]
         table, options = self._reader_table(slides, model, reads, read)
         options |= {"ranked": ";", "min_confidence": LEAST_CONFIDENCE, "replicates": 400}
-        with patch("clineval.analyses.run.ANALYSES", ANALYSES):
+        with patch("clineval.engine.run.ANALYSES", ANALYSES):
             metrics = list(dict.fromkeys(row[0] for row in ROWS.values()))
             results = clineval.evaluate(
                 table, case="case", patient="patient", metrics=metrics, **options

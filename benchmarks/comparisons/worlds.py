@@ -14,8 +14,11 @@ from benchmarks.comparisons import standard
 from benchmarks.comparisons.raters import Population, Rater, Slides
 from benchmarks.coverage.simulate import Scenario
 from benchmarks.coverage.truths import cost_matrix
-from clineval.analyses import comparisons, groups, performance
-from clineval.analyses.readers import aid, panel
+from clineval.questions.groups.analysis import between_cohorts
+from clineval.questions.models.analysis import rater_against_rater
+from clineval.questions.performance.analysis import each_rater
+from clineval.questions.readers.analysis import models_against_panel
+from clineval.questions.readers.analysis_aid import effect_of_aid
 
 MACRO = (
     "balanced_accuracy",
@@ -37,16 +40,16 @@ REBALANCED, ERRATIC = Rater(rebalanced=True), Rater(lapses=0.03)
 
 def _weighted_kappas(context):
     """Yield each rater's own weighted kappas, to whose limits a difference between groups is cut."""
-    return (each for each in performance.each_rater(context) if each.contrast.measure.is_graded)
+    return (each for each in each_rater(context) if each.contrast.measure.is_graded)
 
 
 # The other analyses would double the time, and change no difference.
 COMPARING = (
     _weighted_kappas,
-    comparisons.rater_against_rater,
-    panel.models_against_panel,
-    aid.effect_of_aid,
-    groups.between_cohorts,
+    rater_against_rater,
+    models_against_panel,
+    effect_of_aid,
+    between_cohorts,
 )
 
 
@@ -101,7 +104,7 @@ class World:
         classes = self.scenario.classes
         costs = pd.DataFrame(cost_matrix(len(classes)), index=classes, columns=classes)
         options |= {"classes": classes, "ordered": True, "costs": costs, "design": self.scenario.design}
-        with patch("clineval.analyses.run.ANALYSES", COMPARING):
+        with patch("clineval.engine.run.ANALYSES", COMPARING):
             found = clineval.evaluate(
                 table, case="case", patient="patient", metrics=metrics, **options
             ).tidy()

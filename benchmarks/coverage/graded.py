@@ -21,8 +21,11 @@ import clineval
 from benchmarks.coverage.graded_bootstrap import POWERS, Floats, draw_counts, weighted_kappas
 from benchmarks.coverage.graded_worlds import REPORTED, TUNING, Slides, World
 from benchmarks.coverage.keeping import BATCH, kept
-from clineval.analyses import agreement, comparisons, groups, performance
-from clineval.analyses.readers import panel
+from clineval.questions.agreement import analysis as agreement
+from clineval.questions.groups.analysis import between_cohorts
+from clineval.questions.models.analysis import rater_against_rater
+from clineval.questions.performance.analysis import each_rater
+from clineval.questions.readers.analysis import averages, models_against_panel
 
 STORED = Path(__file__).parents[2] / "docs" / "coverage_graded.csv"
 REPLICATES = 1000
@@ -42,10 +45,10 @@ RESULTS = {
 }
 # The other analyses would add time, and change none of these results.
 OF_RATERS = (
-    performance.each_rater,
-    panel.averages,
-    comparisons.rater_against_rater,
-    panel.models_against_panel,
+    each_rater,
+    averages,
+    rater_against_rater,
+    models_against_panel,
     agreement.agreement,
 )
 
@@ -87,10 +90,10 @@ def _evaluate(world: World, table: pd.DataFrame, seed: int) -> pd.DataFrame:
     models = {name: {"predicted": name} for name in MODELS}
     readers = list(table.filter(like="reader"))
     # Of all the pairs of raters, only the first is judged.
-    first_pair = patch("clineval.analyses.agreement.combinations", lambda raters, _: [raters[:2]])
-    with patch("clineval.analyses.run.ANALYSES", OF_RATERS), first_pair:
+    first_pair = patch("clineval.questions.agreement.analysis.combinations", lambda raters, _: [raters[:2]])
+    with patch("clineval.engine.run.ANALYSES", OF_RATERS), first_pair:
         of_raters = clineval.evaluate(table, models=models, readers=readers, **options).tidy()
-    with patch("clineval.analyses.run.ANALYSES", (performance.each_rater, groups.between_cohorts)):
+    with patch("clineval.engine.run.ANALYSES", (each_rater, between_cohorts)):
         of_groups = clineval.evaluate(table, predicted="model", cohort="site", **options).tidy()
     found = pd.concat([of_raters, of_groups]).query("view == ''")
     return found.set_index(["metric", "rater", "versus", "group"])

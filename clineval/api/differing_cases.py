@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from clineval.analyses.readers.differing import most_readers
 from clineval.api.wrong_calls import calls_of_others, named_calls, naming_columns
 from clineval.inputs.cases import Flags, Rater
 from clineval.inputs.study import Study
 from clineval.measures.teamwork import is_shared_error
+from clineval.questions.readers.analysis_differing import most_readers
 from clineval.results.finished import FinishedResults
 
 

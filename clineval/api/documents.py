@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from clineval.document.blocks import Document
-from clineval.document.build import build_document
-from clineval.document.manuscript import Manuscript, build_manuscript
-from clineval.document.report import Report
-from clineval.document.sections.checklist import whole_form
 from clineval.options import Format
+from clineval.questions.checklist.report import whole_form
+from clineval.report.blocks import Document
+from clineval.report.build import build_document
+from clineval.report.manuscript import Manuscript, build_manuscript
+from clineval.report.report import Report
 from clineval.writers import outline
 
 APPENDIX_PDF, APPENDIX_WORD, CHECKLIST, WORKBOOK = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clineval.errors import about
 from clineval.inputs.study import Earlier, Source, Study
-from clineval.results.choices import LOCK_FILE, LOCK_ROLE
+from clineval.results.lock import LOCK_FILE, LOCK_ROLE
 from clineval.results.published import PLACEHOLDER
 from clineval.writers.changed_options import full_options
 from clineval.writers.diff import groups_in, lead_in

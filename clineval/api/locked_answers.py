@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from clineval.analyses.choosing import applying
-from clineval.analyses.raters import each_run
 from clineval.api.wrong_calls import naming_columns
+from clineval.engine.raters import each_run
 from clineval.inputs.cases import Flags, Rater
 from clineval.inputs.study import Study
-from clineval.results.choices import Lock
+from clineval.questions.choices.analysis_applying import answers, at_class_thresholds, listing, prepared
+from clineval.results.lock import Lock
 
 
 def _lists(run: Rater, classes: tuple[str, ...]) -> list[str]:
@@ -32,7 +32,7 @@ def _of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
     if study.cohort:
         factor = cases.factors[study.cohort]
         table["Cohort"] = np.array(factor.levels, dtype=object)[factor.codes]
-    given = applying.answers(run, choices, lock.families, cases.classes)
+    given = answers(run, choices, lock.families, cases.classes)
     table |= {
         "Reference": np.array([*cases.classes, "", ""], dtype=object)[cases.truth],
         "Answer": given.names,
@@ -41,14 +41,12 @@ def _of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
         "Highest score" if choices.output == "scores" else "Confidence": given.probability,
     }
     if choices.differential and choices.differential.value is not None:
-        listed = applying.listing(run, choices, cases.classes)
+        listed = listing(run, choices, cases.classes)
         assert listed.flagged is not None
         table["Differential"] = _lists(listed, cases.classes)
         table["Holds the reference"] = is_right(listed.flagged & listed.given[:, None])
     if choices.class_thresholds:
-        table["At their thresholds"] = _lists(
-            applying.at_class_thresholds(run, choices, cases.classes), cases.classes
-        )
+        table["At their thresholds"] = _lists(at_class_thresholds(run, choices, cases.classes), cases.classes)
     return pd.DataFrame(table)[run.given]
 
 
@@ -56,5 +54,5 @@ def locked_answers(study: Study, lock: Lock) -> pd.DataFrame:
     """Run by run, and with the cases that have no reference diagnosis."""
     model = study.cases.rater(lock.model)
     with np.errstate(all="ignore"):
-        runs = each_run(applying.prepared(model, lock, study.cases.classes))
+        runs = each_run(prepared(model, lock, study.cases.classes))
         return pd.concat([_of_run(run, study, lock) for run in runs], ignore_index=True)

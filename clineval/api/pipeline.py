@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from clineval.analyses.run import analyse
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import Written, check_destination, publish
-from clineval.document.build import check_layout
-from clineval.document.nouns import check_nouns
+from clineval.engine.run import analyse
 from clineval.errors import InputError, InputWarning
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
+from clineval.report.build import check_layout
+from clineval.report.nouns import check_nouns
 from clineval.results.finished import FinishedResults
 from clineval.templates import load_template
 

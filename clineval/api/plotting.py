@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure
 
-from clineval.document.figures.assembly import with_notice
-from clineval.document.figures.drawing import Drawing
-from clineval.document.figures.looks import PALETTE
-from clineval.document.figures.sheet import Room
-from clineval.document.report import Report
 from clineval.errors import InputError
+from clineval.report.figures.assembly import with_notice
+from clineval.report.figures.drawing import Drawing
+from clineval.report.figures.looks import PALETTE
+from clineval.report.figures.sheet import Room
+from clineval.report.report import Report
 from clineval.writers.figures.in_matplotlib import as_figure, paint_panels, paint_within, size_of
 
 _LARGEST = 40  # inches. A larger size was meant as millimetres or pixels

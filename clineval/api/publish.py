@@ -6,27 +6,27 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from clineval.analyses.run import with_curves
 from clineval.api.differing_cases import differing_cases
 from clineval.api.documents import FILES, Documents
 from clineval.api.locked_answers import locked_answers
 from clineval.api.progress import Progress
 from clineval.api.wrong_calls import wrong_calls
-from clineval.document.abstract import for_abstract
-from clineval.document.blocks import Block
-from clineval.document.console.author import author_blocks, to_do_blocks, unprintable
-from clineval.document.console.disclosure import disclosure_blocks
-from clineval.document.installed_fonts import using_font
-from clineval.document.report import Report
-from clineval.document.sections import blocks_of
-from clineval.document.sections.checklist import printed_answers
-from clineval.gate import through_the_gate
 from clineval.inputs.patient_list import TUNING_PATIENTS
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import for_rerunning
 from clineval.options import Options
-from clineval.results.choices import LOCK_FILE, Lock
+from clineval.privacy import through_the_gate
+from clineval.questions.checklist.report import printed_answers
+from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.report.blocks import Block
+from clineval.report.console.author import author_blocks, to_do_blocks, unprintable
+from clineval.report.console.disclosure import disclosure_blocks
+from clineval.report.installed_fonts import using_font
+from clineval.report.manuscript.abstract import for_abstract
+from clineval.report.report import Report
+from clineval.report.sections import blocks_of
 from clineval.results.finished import FinishedResults
+from clineval.results.lock import LOCK_FILE, Lock
 from clineval.results.published import Disclosure, PublishedResults
 from clineval.writers.folder import check_folder, output_folder
 from clineval.writers.lock import lock_text

@@ -11,28 +11,29 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from clineval.analyses.readers.margin import with_margin_judged
-from clineval.analyses.run import with_curves
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import publish
-from clineval.document.blocks import Table
-from clineval.document.build import build_document, check_layout
-from clineval.document.console import summary_blocks
-from clineval.document.console.disclosure import disclosure_blocks
-from clineval.document.findings import statements
-from clineval.document.installed_fonts import using_font
-from clineval.document.nouns import check_nouns
-from clineval.document.plots import plot
-from clineval.document.report import Report
+from clineval.engine.run import finish_results
 from clineval.errors import InputError, InputWarning
 from clineval.inputs.study import Study
 from clineval.labels import chosen_label
 from clineval.options import LAYOUT_OPTIONS
+from clineval.questions.claims.results import Claim
+from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.questions.verdict.results import Decision, Outcome, meets_marks
+from clineval.report.blocks import Table
+from clineval.report.build import build_document, check_layout
+from clineval.report.console import summary_blocks
+from clineval.report.console.disclosure import disclosure_blocks
+from clineval.report.findings import statements
+from clineval.report.installed_fonts import using_font
+from clineval.report.nouns import check_nouns
+from clineval.report.plots import plot
+from clineval.report.report import Report
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
-from clineval.results.verdict import Outcome
 from clineval.templates import load_template
 from clineval.validation import validated
 from clineval.writers.frames import as_frame
@@ -96,12 +97,13 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every claim holds and, if there are pass marks, the verdict is go."""
-        return all(claim.holds for claim in self._results.claims) and self._results.meets_marks
+        return all(claim.holds for claim in self._results.all_of(Claim)) and meets_marks(self._results)
 
     @property
     def verdict(self) -> Outcome | None:
         """Return "go", "no go" or "not yet known", from the pass marks and the checks. None without marks."""
-        return self._results.decision.outcome if self._results.decision else None
+        decision = self._results.one_of(Decision)
+        return decision.outcome if decision else None
 
     def _with_curves(self, view: View = "") -> FinishedResults:
         self._results = with_curves(self._results, self._study, view)
@@ -244,7 +246,7 @@ class Result:
             raise InputError(
                 "This template has pass marks, so give it to evaluate, not to report.", option="template"
             )
-        results = with_margin_judged(replace(self._results, options=options))
+        results = finish_results(replace(self._results, options=options))
         with shown(progress) as tell:
             disclosure, warning, _ = publish(results, self._study, Path(folder), tell)
         # As a warning, since Python shows no lesser message unless a program asks for it.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from clineval.analyses.cohorts import levels_of
-from clineval.analyses.raters import each_run
-from clineval.analyses.views import with_majority
+from clineval.engine.cohorts import levels_of
+from clineval.engine.raters import each_run
+from clineval.engine.voting import with_majority
 from clineval.inputs.cases import NO_CALL, Cases, Flags, Ints, Rater
 from clineval.inputs.study import Identities, Study
 from clineval.results.keys import Place

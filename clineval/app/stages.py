@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from clineval.analyses.first_look import first_look
-from clineval.analyses.run import analyse, with_curves
+from clineval.api.first_look import first_look
 from clineval.app.worker import Task
+from clineval.engine.run import analyse
 from clineval.inputs.study import Study
 from clineval.options import Options
+from clineval.questions.probabilities.analysis_curves import with_curves
 from clineval.results.finished import FinishedResults
 
 COUNTING = "Counting"

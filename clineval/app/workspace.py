@@ -19,12 +19,12 @@ from clineval.app.reading import Reading, problems_of, read
 from clineval.app.stages import COUNTING, Stages
 from clineval.app.uploads import Uploads
 from clineval.app.worker import Task, Worker
-from clineval.document.report import Report
 from clineval.errors import InputError, Problem
 from clineval.inputs.starter import checklist_lines, stated_lines
 from clineval.inputs.study_file import with_paths
 from clineval.labels import listed
 from clineval.options import LAYOUT_OPTIONS, Options
+from clineval.report.report import Report
 from clineval.results.finished import FinishedResults
 from clineval.validation import validated
 

@@ -18,15 +18,18 @@ FAILED = 1
 
 
 def _exit_on_verdicts(results: "FinishedResults") -> None:
-    unmet = results.options.require_pass and not results.meets_marks
-    if unmet or not all(claim.holds for claim in results.claims):
+    from clineval.questions.claims.results import Claim
+    from clineval.questions.verdict.results import meets_marks
+
+    unmet = results.options.require_pass and not meets_marks(results)
+    if unmet or not all(claim.holds for claim in results.all_of(Claim)):
         raise SystemExit(FAILED)
 
 
 def _write_report(source: Path | tuple[Path, ...], folder: Path, given: dict[str, Any]) -> None:
     from clineval.api.pipeline import run
-    from clineval.document.console import brief_blocks
-    from clineval.document.console.disclosure import disclosure_blocks
+    from clineval.report.console import brief_blocks
+    from clineval.report.console.disclosure import disclosure_blocks
     from clineval.writers.text import to_text
 
     told: list[Written] = []

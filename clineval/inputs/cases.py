@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
-from clineval.results.choices import Output
 from clineval.results.keys import Level, Role
+from clineval.results.lock import Output
 from clineval.results.readers import ReadScales
 
 Ints = NDArray[np.int64]

@@ -17,9 +17,9 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.files import file_source
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.options import Options
-from clineval.results.choices import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
+from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
 from clineval.results.quotes import quote, quotes
 
 Value = TypeVar("Value")

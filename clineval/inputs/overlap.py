@@ -19,8 +19,8 @@ from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.labels import counted, label_key, listed, natural_order
 from clineval.options import Options
+from clineval.questions.verdict.results import Matching
 from clineval.results.doubts import Doubt
-from clineval.results.verdict import Matching
 
 # Where each file numbers its patients anew, the same numbers come back with other diagnoses.
 _LEAST_AGREEMENT = 0.9

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from clineval.data_files import DataFile
 from clineval.errors import InputError
 from clineval.labels import fold
-from clineval.results.choices import MadeOn
+from clineval.results.lock import MadeOn
 
 TUNING_PATIENTS = "tuning_patients.json"
 Diagnoses = dict[str, list[str]]  # for each key, those of its rows; empty if they have none

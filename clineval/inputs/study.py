@@ -11,10 +11,10 @@ import pandas as pd
 from clineval.inputs.cases import Cases, Flags, Floats, Ints
 from clineval.inputs.patient_list import PatientList
 from clineval.labels import find_label
-from clineval.results.choices import Lock
+from clineval.questions.verdict.results import Matching, Outcome
 from clineval.results.doubts import Informs
+from clineval.results.lock import Lock
 from clineval.results.reading import FlowStep, Note
-from clineval.results.verdict import Matching, Outcome
 
 FIRST_TABLE = "table"  # the role of its source
 _NO_PATIENTS = Note(

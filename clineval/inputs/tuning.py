@@ -13,8 +13,8 @@ from clineval.inputs.questions import question
 from clineval.inputs.study import Identities, Tuning
 from clineval.labels import chosen_label, counted, listed, quoted
 from clineval.options import Options
-from clineval.results.choices import Lock
 from clineval.results.doubts import Informs
+from clineval.results.lock import Lock
 
 _CHOICES = ("select_by", "recalibrate", "aim")
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
-from clineval.analyses.raters import each_run
+from clineval.engine.raters import each_run
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study

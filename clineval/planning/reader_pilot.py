@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clineval.analyses.case_set import CaseSet
-from clineval.analyses.cohorts import CohortCases
-from clineval.analyses.readers.margin import primary_among
-from clineval.analyses.readers.panel import panel_differences
-from clineval.analyses.readers.terms import Pair, aided_pairs
-from clineval.analyses.run import context_after
+from clineval.engine.case_set import CaseSet
+from clineval.engine.cohorts import CohortCases
+from clineval.engine.run import context_after
 from clineval.errors import InputError
 from clineval.inputs.study import Study
 from clineval.intervals.contrast import Contrast
 from clineval.intervals.estimate import panel_covariances
 from clineval.measures.sample import Sample
 from clineval.options import Options
+from clineval.questions.readers.analysis import panel_differences
+from clineval.questions.readers.analysis_margin import primary_among
+from clineval.questions.readers.analysis_terms import Pair, aided_pairs
 from clineval.results.keys import AVERAGE_AIDED
 from clineval.results.metrics import Metric
 

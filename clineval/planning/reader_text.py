@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from math import ceil, sqrt
 
-from clineval.document.blocks import Block, Column, Heading, Listing, Paragraph, Table
-from clineval.document.phrases import in_sentence
 from clineval.planning.power import CAUTION, MOST_PATIENTS, Aim, Size, between_readers, cautious
 from clineval.planning.reader_pilot import PilotDifference
+from clineval.report.blocks import Block, Column, Heading, Listing, Paragraph, Table
+from clineval.report.phrases import in_sentence
 from clineval.results.keys import AVERAGE_AIDED, LONE_MODEL
 from clineval.results.methods import FEW_CASES
 

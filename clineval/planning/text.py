@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from math import isnan
 
-from clineval.document.blocks import Block, Column, Heading, Listing, Paragraph, Table
 from clineval.planning.assumptions import ExpectedClass
 from clineval.planning.widths import Precision, Sizing
+from clineval.report.blocks import Block, Column, Heading, Listing, Paragraph, Table
 
 _TITLES = {
     "balanced_accuracy": "Balanced accuracy",

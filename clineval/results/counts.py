@@ -1,14 +1,14 @@
 """Results that are plain counts: sizes, confusion matrices and characteristics."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.results.keys import Group, Place
+from clineval.results.keys import Place
 
 
 class Size(NamedTuple):
@@ -90,35 +90,3 @@ class Matrix:
             Confusion(truth, call, Share(count, self.used[truth]), Share(count, wrong))
             for count, truth, call in sorted(found, key=lambda each: -each[0])
         ]
-
-
-class Pair(NamedTuple):
-    """Two classes that stand in the same differential."""
-
-    place: Place
-    first: str
-    second: str
-    of_lists: Share
-    holds_truth: Share  # of those lists, the ones whose true class is one of the two
-
-
-class Quartiles(NamedTuple):
-    lower: float
-    median: float
-    upper: float
-
-
-@dataclass(frozen=True)
-class Characteristic:
-    group: Group
-    name: str
-    levels: Mapping[str, Share | None]  # None if withheld; of a measurement, only those who lack it
-    patients: Mapping[str, int]  # of each level
-    quartiles: Quartiles | None = None  # of a measurement; NaN if nobody has it
-    measured: int = 0  # the patients behind the quartiles
-    # The gate takes out the levels of too few patients, and quartiles that could identify someone.
-    pooled: Share | None = None
-    has_withheld_quartiles: bool = False
-
-    def without_quartiles(self) -> "Characteristic":
-        return replace(self, quartiles=None, has_withheld_quartiles=True)

@@ -38,11 +38,6 @@ class Spread(NamedTuple):
     highest: float
 
 
-class FoldSpread(NamedTuple):
-    key: Key  # of the pooled result
-    spread: Spread
-
-
 def _note(caveats: Iterable[Caveat]) -> str:
     return "; ".join(map(str, caveats))
 

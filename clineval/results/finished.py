@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from clineval.options import Options
-from clineval.results.choices import Lock
-from clineval.results.counts import Characteristic, Matrix, Pair, Size
+from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
-from clineval.results.estimates import Estimate, Estimates, Key, Spread
-from clineval.results.findings import Claim, Finding, FindingKind, Selection
-from clineval.results.keys import Group, Place, Role, View
+from clineval.results.estimates import Estimate, Estimates
+from clineval.results.findings import Finding, FindingKind
+from clineval.results.keys import Group, Place, Role, View, family_view
+from clineval.results.lock import Lock, Selection
 from clineval.results.methods import MIN_VOTERS, Method
 from clineval.results.metrics import GROUP_TEST, HEADLINES, Metric, metric_named
-from clineval.results.readers import OwnConfusion, ReadScales
+from clineval.results.readers import ReadScales
 from clineval.results.reading import Reading
-from clineval.results.verdict import Decision, PassMark, Since
+
+Output = TypeVar("Output")
 
 
 class RaterFacts(NamedTuple):
@@ -101,21 +102,14 @@ class FinishedResults:
     cohorts: tuple[Cohort, ...]
     metrics: tuple[Metric, ...]  # all that are declared, computed or not
     estimates: Estimates
-    between_folds: Mapping[Key, Spread]  # by the key of the pooled result
     matrices: Mapping[Place, Matrix]
     curves: Mapping[Place, Curves]
-    characteristics: tuple[Characteristic, ...]
+    outputs: tuple[object, ...]  # results of the questions' own types; see `all_of` and `one_of`
     findings: tuple[Finding, ...]
-    claims: tuple[Claim, ...]
-    pass_marks: tuple[PassMark, ...]
     selection: Selection | None
     lock: Lock | None  # made here or, with the option locked, earlier
-    pairs: tuple[Pair, ...]  # the commonest first
     scales: ReadScales
     aided_by: str | None  # the model whose calls the aided readers saw, if that is known
-    own_confusions: tuple[OwnConfusion, ...]
-    decision: Decision | None  # None without pass marks
-    since: Since | None
 
     @property
     def family_levels(self) -> int:
@@ -134,14 +128,27 @@ class FinishedResults:
         return any("locked" in cohort.views for cohort in self.cohorts)
 
     @property
-    def meets_marks(self) -> bool:
-        """Whether the verdict is go, or there is none."""
-        return self.decision is None or self.decision.outcome == "go"
+    def family_views(self) -> list[View]:
+        """The view of each level of the families, with and without the locked choices."""
+        levels = range(self.family_levels)
+        return [family_view(level, locked=locked) for level in levels for locked in (False, True)]
 
     @property
     def has_reference(self) -> bool:
         """Without a reference standard the results are about agreement alone."""
         return bool(self.size.classes)
+
+    def all_of(self, kind: type[Output]) -> list[Output]:
+        """Return the results of this type that the analyses yielded, in their order."""
+        return [output for output in self.outputs if isinstance(output, kind)]
+
+    def one_of(self, kind: type[Output]) -> Output | None:
+        """Return the result of a type that a study has at most once, or None."""
+        return next(iter(self.all_of(kind)), None)
+
+    def has_any(self, *metrics: str) -> bool:
+        """Return whether any of these metrics has a value somewhere."""
+        return not self.computed.isdisjoint(metrics)
 
     def metric(self, name: str, per_class: bool = False) -> Metric:
         return metric_named(name, self.metrics, per_class)

@@ -1,6 +1,6 @@
 """What a result is about: which cases, in which view, and whose calls."""
 
-from typing import Literal, NamedTuple, NewType
+from typing import Literal, NamedTuple
 
 # Names that we give to raters.
 LONE_MODEL = "model"
@@ -14,43 +14,17 @@ ALL_LEVELS = "(all)"  # a test across the levels of a column is the group site=(
 Role = Literal["model", "reader", "aided", "vote"]
 
 # Another way to look at the same cases; "" is the main analysis. docs/analyses.md explains each.
-NamedView = Literal[
-    "",
-    "ensemble",
-    "answered",
-    "read",
-    "target",
-    "recalibrated",
-    "refitted",
-    "least_cost",
-    "scored",
-    "no_reference",
-    "unknown",
-    "worst_case",
-    "best_case",
-    "candidates",
-    "bias_corrected",
-    "locked",
-    "locked_all",
-    "locked_any",
-    "contraction",
-    "with_readers",
-    "both_ways",
-    "model_right",
-    "model_wrong",
-    "model_no_call",
-]
-LevelView = NewType("LevelView", str)  # of one level of a hierarchy, which may have any number
-View = NamedView | LevelView
+# Each question declares the names of its own.
+View = str
 
 
-def family_view(level: int, *, locked: bool = False) -> LevelView:
+def family_view(level: int, *, locked: bool = False) -> View:
     """Level 0 is the families of classes, and level 1 the families of those.
 
     >>> family_view(0), family_view(1, locked=True)
     ('families', 'locked_families_2')
     """
-    return LevelView(f"{'locked_' if locked else ''}families{f'_{level + 1}' if level else ''}")
+    return f"{'locked_' if locked else ''}families{f'_{level + 1}' if level else ''}"
 
 
 def doctor_name(place: int) -> str:

@@ -10,9 +10,9 @@ from reportlab.pdfbase import pdfdoc, pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.document.figures.looks import channels
-from clineval.document.fonts import bundled, stretches
-from clineval.document.installed_fonts import Face
+from clineval.report.figures.looks import channels
+from clineval.report.fonts import bundled, stretches
+from clineval.report.installed_fonts import Face
 from clineval.version import __version__
 
 rl_config.useA85 = 0  # streams stay binary, which is a fifth smaller and much quicker to write

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from clineval.document.blocks import Cell, Column, PageLink, Subhead, Table
+from clineval.report.blocks import Cell, Column, PageLink, Subhead, Table
 
 TextRow = Sequence[str] | Subhead
 

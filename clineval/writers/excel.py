@@ -14,9 +14,9 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-from clineval.document.blocks import Column, Document, Subhead, Table
-from clineval.document.fonts import without_controls
 from clineval.errors import InputError
+from clineval.report.blocks import Column, Document, Subhead, Table
+from clineval.report.fonts import without_controls
 from clineval.writers import outline
 from clineval.writers.cells import cell_text, spanners, text_rows
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.document.blocks import Cell, Column, PageLink, Quantity, Subhead, Table
+from clineval.report.blocks import Cell, Column, PageLink, Quantity, Subhead, Table
 
 
 def _heading(column: Column, ending: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from clineval.document.blocks import Cell, Column, Subhead, Table
+from clineval.report.blocks import Cell, Column, Subhead, Table
 from clineval.writers.cells import TextRow, split_number
 from clineval.writers.typography import ems, longest_word
 

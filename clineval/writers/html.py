@@ -4,8 +4,8 @@ import base64
 import html
 from collections.abc import Mapping, Sequence
 
-from clineval.document.blocks import Block, Figure, Heading, Listing, Paragraph, Subhead, Table
-from clineval.document.fonts import without_controls
+from clineval.report.blocks import Block, Figure, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.fonts import without_controls
 from clineval.writers.cells import spanners, text_rows
 from clineval.writers.outline import caption_lead, titles
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from clineval.results.choices import Lock
+from clineval.results.lock import Lock
 
 FORMAT = 1
 

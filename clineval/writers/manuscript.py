@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from clineval.document.figures.drawing import Drawing
-from clineval.document.manuscript import Manuscript
+from clineval.report.figures.drawing import Drawing
+from clineval.report.manuscript import Manuscript
 from clineval.writers.figures.files import start_rendering, write_drawing
 from clineval.writers.word import write_word
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from clineval.document.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
-from clineval.document.references import cited
+from clineval.report.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
+from clineval.report.references import cited
 
 # Office files must carry a date. The true one would make two runs differ.
 FIXED_DATE = datetime(2000, 1, 1)

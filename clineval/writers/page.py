@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reportlab.lib.pagesizes import A4, LETTER
 
-from clineval.document.blocks import FIGURE_WIDTH_INCHES, Document, Layout
+from clineval.report.blocks import FIGURE_WIDTH_INCHES, Document, Layout
 from clineval.writers.typography import CONTENTS_SIZE, NOTE_SIZE, Run, TextLine, ems, wrap
 
 TEXT_WIDTH = FIGURE_WIDTH_INCHES * 72

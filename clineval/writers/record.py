@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
+from clineval.questions.verdict.results import Decision, Outcome
 from clineval.results.keys import Group, difference_name
 from clineval.results.published import PublishedResults
-from clineval.results.verdict import Outcome
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
@@ -65,6 +65,7 @@ def _groups(results: PublishedResults) -> dict[str, GroupKey]:
 
 def new_record(results: PublishedResults) -> Record:
     """A record without outputs."""
+    decision = results.one_of(Decision)
     return Record(
         format=1,
         versions=software_versions(),
@@ -74,7 +75,7 @@ def new_record(results: PublishedResults) -> Record:
         groups=_groups(results),
         lead=next((each.models[0] for each in results.cohorts if each.models), None),
         tuning=next((str(each.group) for each in results.cohorts if each.is_tuning), None),
-        verdict=results.decision.outcome if results.decision else None,
+        verdict=decision.outcome if decision else None,
         outputs={},
     )
 

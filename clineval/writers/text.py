@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-from clineval.document.blocks import Block, Column, Command, Heading, Listing, Paragraph, Subhead, Table
-from clineval.document.fonts import without_controls
+from clineval.report.blocks import Block, Column, Command, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.fonts import without_controls
 from clineval.writers.cells import TextRow, spanners, split_number, text_rows
 from clineval.writers.outline import titles
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clineval.document.fonts import TEXT_FONTS, Weight, ems_in, printable
+from clineval.report.fonts import TEXT_FONTS, Weight, ems_in, printable
 
 # Sizes in points, shared by the PDF and Word. A Times looks about a point smaller than a sans serif.
 TITLE_SIZE = 18.0

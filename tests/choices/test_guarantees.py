@@ -6,7 +6,7 @@ from scipy.stats import binom
 
 from benchmarks.choices import aims
 from benchmarks.choices.worlds import World
-from clineval.analyses.choosing.guarantees import accurate, excluding, keeping
+from clineval.questions.choices.analysis_guarantees import accurate, excluding, keeping
 
 
 def alone(size):

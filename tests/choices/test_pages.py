@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from clineval.document.abstract import for_abstract
-from clineval.document.report import Report
+from clineval.questions.verdict.results import PassMark
+from clineval.report.manuscript.abstract import for_abstract
+from clineval.report.report import Report
 from clineval.writers.pdf import write_pdf
 from tests.choices.studies import TEST, evaluated, two_cohorts, with_old_model
 from tests.document.building import build_document, by_name, figures_in, methods_text, printed, tables_in
@@ -44,7 +45,7 @@ def test_page_1_has_all_that_the_decision_rests_on(review, tmp_path):
     first, second, *_ = pages(result, tmp_path)
     cut_off, more = (
         row(result.tidy(), "cut_off", rater="new", **TEST)["estimate"],
-        result._results.pass_marks[1].more_cases,
+        result._results.all_of(PassMark)[1].more_cases,
     )
     for text in (
         "Verdict: not yet known",
@@ -68,7 +69,7 @@ def test_each_mark_is_drawn_against_its_interval(review):
         "Accuracy on all cases minus that of old in the test cohort",
         "Brier score in the test cohort",
     ]
-    for axes, mark in zip(figure.axes, results.pass_marks, strict=True):
+    for axes, mark in zip(figure.axes, results.all_of(PassMark), strict=True):
         interval, point = (line.get_xdata() for line in axes.lines)
         assert [*point, *interval] == pytest.approx(list(mark.actual[2:5]))
         assert np.mean(axes.get_xlim()) == pytest.approx(mark.mark)

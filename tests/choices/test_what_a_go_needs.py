@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from clineval import InputError, InputWarning
+from clineval.questions.verdict.results import PassMark
 from tests.choices.studies import TEST, evaluated, of_cohort, two_cohorts, with_old_model, written
 from tests.helpers import COLUMNS, row, value
 
@@ -50,7 +51,7 @@ def test_with_two_classes_one_threshold_makes_every_call():
     result = evaluated(table, aim={"sensitivity:lung": 0.95}, pass_marks=marks)
     test = table[table["cohort"] == "test"]
     alert, ill = test["p_lung"] >= value(result.tidy(), "cut_off", "lung", **TEST), test["truth"] == "lung"
-    counts = [(each.actual.numerator, each.actual.denominator) for each in result._results.pass_marks]
+    counts = [(each.actual.numerator, each.actual.denominator) for each in result._results.all_of(PassMark)]
     spared = ((~alert & ~ill).sum(), (~ill).sum())
     assert (
         counts == [spared, ((alert == ill).sum(), 300), spared] and (alert != (test["p_lung"] >= 0.5)).any()
@@ -68,7 +69,9 @@ def test_marks_are_about_the_recalibrated_model_and_the_other_as_it_is_in_use(tm
         (values ** by["power"] * [by["factors"][name[2:]] for name in COLUMNS]).argmax(axis=1) == truth
     )
     in_use = np.mean(table.loc[table["cohort"] == "test", old].to_numpy().argmax(axis=1) == truth)
-    assert [each.actual.estimate for each in result._results.pass_marks] == pytest.approx([new, new - in_use])
+    assert [each.actual.estimate for each in result._results.all_of(PassMark)] == pytest.approx(
+        [new, new - in_use]
+    )
     assert new > np.mean(values.argmax(axis=1) == truth) + 0.05
 
 

@@ -1,12 +1,12 @@
 """From finished results to what is printed of them."""
 
-from clineval.document import build
-from clineval.document.abstract import for_abstract
-from clineval.document.blocks import Figure, Paragraph, Subhead, Table
-from clineval.document.manuscript import build_manuscript
-from clineval.document.report import Report
-from clineval.document.sections import blocks_of
-from clineval.document.sections.checklist import missing_rows
+from clineval.questions.checklist.report import missing_rows
+from clineval.report import build
+from clineval.report.blocks import Figure, Paragraph, Subhead, Table
+from clineval.report.manuscript import build_manuscript
+from clineval.report.manuscript.abstract import for_abstract
+from clineval.report.report import Report
+from clineval.report.sections import blocks_of
 from clineval.writers.figures.in_matplotlib import as_figure
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.analyses.run import with_curves
 from clineval.api import pipeline
+from clineval.questions.probabilities.analysis_curves import with_curves
 
 
 class Simulation:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from clineval.document.blocks import PageLink, Table
 from clineval.errors import InputError
+from clineval.report.blocks import PageLink, Table
 from clineval.templates import load_checklist
 from tests.document.building import build_document, missing_checklist_rows
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.document.findings import statements
-from clineval.document.report import Report
+from clineval.report.findings import statements
+from clineval.report.report import Report
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ import pytest
 
 import clineval
 from clineval import InputError
-from clineval.document.blocks import Figure, Heading, Paragraph, Table
-from clineval.document.figures.drawing import Drawing, Label
-from clineval.document.manuscript import build_manuscript
-from clineval.document.nouns import Nouns
-from clineval.document.report import Report
+from clineval.report.blocks import Figure, Heading, Paragraph, Table
+from clineval.report.figures.drawing import Drawing, Label
+from clineval.report.manuscript import build_manuscript
+from clineval.report.nouns import Nouns
+from clineval.report.report import Report
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
 from tests.document.audit import jargon_in, misprints, pages_of

@@ -2,9 +2,9 @@
 
 import pytest
 
-from clineval.analyses.run import with_curves
 from clineval.api import pipeline
-from clineval.document.console import summary_blocks
+from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.report.console import summary_blocks
 from tests.document.building import abstract_sentence, main_text, methods_paragraphs
 from tests.helpers import simulated, with_readers
 

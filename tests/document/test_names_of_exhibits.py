@@ -4,11 +4,12 @@ import ast
 from pathlib import Path
 
 import clineval.document
+from clineval.report.sections.exhibits import EXHIBITS
+
 from clineval.bundled import DEMO_STUDY
-from clineval.document.blocks import Figure, Table
-from clineval.document.report import Report
-from clineval.document.sections import SECTIONS, blocks_of
-from clineval.document.sections.parts.exhibits import EXHIBITS
+from clineval.report.blocks import Figure, Table
+from clineval.report.report import Report
+from clineval.report.sections import SECTIONS, blocks_of
 
 ROOT = Path(clineval.__file__).parent
 

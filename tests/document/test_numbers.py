@@ -2,8 +2,8 @@ from math import inf, nan
 
 import pytest
 
-from clineval.document.numbers import load_style
 from clineval.errors import InputError
+from clineval.report.numbers import load_style
 from clineval.results.estimates import Estimate, Key
 from clineval.results.metrics import Metric
 

@@ -13,11 +13,11 @@ from pypdf import PdfReader
 
 from clineval.api import pipeline
 from clineval.bundled import DEMO_STUDY
-from clineval.document import plots
-from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
-from clineval.document.report import Report
 from clineval.errors import InputError
 from clineval.inputs.loading import load
+from clineval.report import plots
+from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
+from clineval.report.report import Report
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
 from clineval.writers.figures.in_matplotlib import as_figure

@@ -7,8 +7,8 @@ from sklearn import metrics
 
 import clineval
 from clineval.api import pipeline
-from clineval.document.blocks import Figure, Heading, Paragraph, Table
-from clineval.document.report import PATIENTS_NOT_TRAINING
+from clineval.report.blocks import Figure, Heading, Paragraph, Table
+from clineval.report.report import PATIENTS_NOT_TRAINING
 from clineval.writers.diff import compare_folders
 from clineval.writers.text import to_text
 from tests.document.building import (

@@ -2,10 +2,10 @@ from importlib import import_module
 
 import pytest
 
-from clineval.document.build import check_layout
-from clineval.document.sections import SECTIONS
 from clineval.errors import InputError
 from clineval.measures.catalogue import declared_metrics
+from clineval.report.build import check_layout
+from clineval.report.sections import SECTIONS
 from clineval.templates import load_checklist, load_template
 from clineval.validation import validated
 

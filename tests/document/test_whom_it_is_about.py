@@ -8,7 +8,7 @@ import pytest
 from pypdf import PdfReader
 
 import clineval
-from clineval.document.blocks import Table
+from clineval.report.blocks import Table
 from clineval.writers.diff import compare_folders
 from clineval.writers.text import to_text
 from tests.document.building import (

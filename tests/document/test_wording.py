@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.document.blocks import Listing, Paragraph, Table
 from clineval.planning.assumptions import as_number
+from clineval.report.blocks import Listing, Paragraph, Table
 from clineval.writers.text import to_text
 from tests.document.building import build_document
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.document.blocks import Paragraph
-from clineval.document.findings import statements
-from clineval.document.report import Report
-from clineval.document.sections import blocks_of
 from clineval.errors import InputError
+from clineval.report.blocks import Paragraph
+from clineval.report.findings import statements
+from clineval.report.report import Report
+from clineval.report.sections import blocks_of
 from tests.document.building import build_document, printed, tables_in
 from tests.helpers import COLUMNS, gated, simulated, with_readers
 

@@ -13,9 +13,10 @@ import pytest
 import clineval
 from clineval.api import pipeline
 from clineval.flag_text import typed_texts
-from clineval.gate import through_the_gate
-from clineval.gate.names import Names
-from clineval.results.findings import Finding, FindingKind
+from clineval.privacy import through_the_gate
+from clineval.privacy.names import Names
+from clineval.questions.probabilities.results import ProbabilityFinding
+from clineval.results.findings import Finding
 from clineval.results.keys import ALL_CASES
 from tests.helpers import gated
 
@@ -450,7 +451,7 @@ def test_results_of_a_new_kind_do_not_pass_unseen():
         text: str
 
     results, study = pipeline.run(TABLE, {"replicates": 20})
-    odd = Finding(FindingKind.CLIPPED, ALL_CASES, names=("Okafor",))
+    odd = Finding(ProbabilityFinding.CLIPPED, ALL_CASES, names=("Okafor",))
     published, _ = through_the_gate(replace(results, findings=(odd, Novel("Novak"))), study)
     assert (published.findings[0].names, published.findings[1].text) == (
         ("(withheld label 1)",),

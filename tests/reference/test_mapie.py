@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clineval.analyses.choosing.guarantees import keeping
+from clineval.questions.choices.analysis_guarantees import keeping
 from tests.reference.make_mapie import AIM, SIZES, cases
 
 STORED = json.loads(Path(__file__).with_name("mapie.json").read_text())

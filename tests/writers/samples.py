@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from clineval.document.blocks import (
+from clineval.report.blocks import (
     Column,
     Contents,
     Document,
@@ -17,10 +17,10 @@ from clineval.document.blocks import (
     Subhead,
     Table,
 )
-from clineval.document.figures.looks import LOOKS
-from clineval.document.figures.panels import Panel, Trace, draw_panels
-from clineval.document.figures.sheet import Frame, Room
-from clineval.document.numbers import NumberStyle
+from clineval.report.figures.looks import LOOKS
+from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.sheet import Frame, Room
+from clineval.report.numbers import NumberStyle
 from clineval.version import software_versions
 from clineval.writers.record import Input, Record
 

@@ -10,9 +10,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 import clineval
-from clineval.document import fonts, installed_fonts
-from clineval.document.figures.drawing import Drawing, Label
-from clineval.document.fonts import printable, without_controls
+from clineval.report import installed_fonts
+from clineval.report.figures.drawing import Drawing, Label
+from clineval.report.fonts import _ems, _printable, printable, without_controls
 from clineval.writers.figures.files import rendered
 from tests.writers.samples import MARKUP, SCRIPTS
 
@@ -76,7 +76,7 @@ def installed(monkeypatch):
     """The machine's fonts, whichever it really has."""
 
     def clear():
-        for cached in (installed_fonts._found, installed_fonts._named, fonts._printable, fonts._ems):
+        for cached in (installed_fonts._found, installed_fonts._named, _printable, _ems):
             cached.cache_clear()
 
     paths = []

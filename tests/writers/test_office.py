@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from clineval.document.blocks import Document, Layout, Listing
+from clineval.report.blocks import Document, Layout, Listing
 from clineval.writers.excel import one_sheet, write_tables
 from clineval.writers.figures import files
 from clineval.writers.figures.files import write_figures

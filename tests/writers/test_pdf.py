@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from pypdf import PdfReader
 
-from clineval.document.blocks import Column, Contents, Document, Heading, Paragraph, Subhead, Table
-from clineval.document.fonts import printable
+from clineval.report.blocks import Column, Contents, Document, Heading, Paragraph, Subhead, Table
+from clineval.report.fonts import printable
 from clineval.writers.grid import fit, total_width
 from clineval.writers.page import TEXT_WIDTH
 from clineval.writers.pdf import write_pdf

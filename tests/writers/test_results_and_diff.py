@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.document.blocks import Table
 from clineval.errors import InputError
+from clineval.report.blocks import Table
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import output_folder
 from clineval.writers.keys import READERS, key_to_people

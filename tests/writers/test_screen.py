@@ -2,7 +2,7 @@ import re
 
 import lxml.html
 
-from clineval.document.blocks import Column, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.blocks import Column, Heading, Listing, Paragraph, Subhead, Table
 from clineval.writers.html import to_html
 from clineval.writers.text import to_text
 from tests.writers import samples

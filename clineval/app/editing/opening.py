@@ -14,7 +14,7 @@ from clineval.app.uploads import Upload, Uploads
 from clineval.errors import InputError
 from clineval.inputs.recognition.files import are_one_table, likely_uses
 from clineval.inputs.study_file import as_written, is_study_file, with_paths
-from clineval.results.choices import LOCK_FILE
+from clineval.results.lock import LOCK_FILE
 
 
 def started_with(draft: Draft, paths: Sequence[Path]) -> Draft:

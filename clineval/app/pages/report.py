@@ -13,10 +13,10 @@ from clineval.app.pages.options import facts_of
 from clineval.app.pages.parts.fields import field_of
 from clineval.app.pages.parts.routing import action, shown, workspace
 from clineval.app.workspace import Workspace
-from clineval.document.console.disclosure import disclosure_blocks
-from clineval.document.sections.checklist import Status, asks, every_status
 from clineval.inputs.declarations import Undeclared, list_undeclared
 from clineval.options import ChecklistAnswer
+from clineval.questions.checklist.report import Status, asks, every_status
+from clineval.report.console.disclosure import disclosure_blocks
 
 page = Blueprint("report", __name__)
 

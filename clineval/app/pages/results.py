@@ -18,18 +18,20 @@ from clineval.app.pages.parts.fields import field_of
 from clineval.app.pages.parts.matrix import cell_value, matrix_of
 from clineval.app.pages.parts.routing import action, shown, workspace
 from clineval.app.workspace import Workspace
-from clineval.document import explorer
-from clineval.document.blocks import Block, Heading, Table
-from clineval.document.findings import statements
-from clineval.document.phrases import marked_title, rater_title
-from clineval.document.report import Report, Subject, sentences
-from clineval.document.sections import blocks_of, printed_blocks
-from clineval.document.sections.judgements import pass_mark_table
-from clineval.document.sections.parts.answer_curve import NEEDS_NEW_CASES
-from clineval.document.sections.parts.matrices import mean_counts
-from clineval.document.sections.parts.verdict import checks_table, verdict_paragraphs
-from clineval.document.sections.summary import introduction
 from clineval.inputs.layout.viewer import viewer_column
+from clineval.questions.abstention.report_curve import NEEDS_NEW_CASES
+from clineval.questions.performance.report_matrices import mean_counts
+from clineval.questions.summary.report import introduction
+from clineval.questions.verdict.report_checks import checks_table, verdict_paragraphs
+from clineval.questions.verdict.report_marks import pass_mark_table
+from clineval.questions.verdict.results import Decision
+from clineval.report import explorer
+from clineval.report.blocks import Block, Heading, Table
+from clineval.report.explorer import answer_curve, cut_off_caption, cut_offs, figures_of_class, headlines
+from clineval.report.findings import statements
+from clineval.report.phrases import marked_title, rater_title
+from clineval.report.report import Report, Subject, sentences
+from clineval.report.sections import blocks_of, printed_blocks
 from clineval.results.keys import Level
 from clineval.writers.excel import one_sheet
 
@@ -131,25 +133,23 @@ def _findings(report: Report) -> list[tuple[str, str, str]]:
 
 
 def _headlines(report: Report, subject: Subject) -> list[Table]:
-    return report.nouns.throughout(list(explorer.headlines(report, subject)))
+    return report.nouns.throughout(list(headlines(report, subject)))
 
 
 def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, Any]:
     subject = whole.subject(whole.results.cohort_of(focus.subject.group), focus.subject.rater)
     sections = _section_titles(whole)
     values: dict[str, Any] = {"findings": _findings(whole), "sections": sections}
-    if decision := whole.results.decision:
+    if decision := whole.results.one_of(Decision):
         blocks: list[Block] = [*verdict_paragraphs(whole), *checks_table(whole), *pass_mark_table(whole)]
         values |= {"outcome": decision.outcome, "verdict": whole.nouns.throughout(blocks)}
     if work.view.section in sections:
         values["section"] = _section(whole, work.view.section)
     if focus.subject.subgroup is None:
         values["headlines"] = _headlines(whole, subject)
-        values["answer_curve"] = whole.nouns.throughout(list(explorer.answer_curve(whole, subject)))
+        values["answer_curve"] = whole.nouns.throughout(list(answer_curve(whole, subject)))
         if focus.label:
-            values["curves"] = whole.nouns.throughout(
-                list(explorer.figures_of_class(whole, subject, focus.label))
-            )
+            values["curves"] = whole.nouns.throughout(list(figures_of_class(whole, subject, focus.label)))
     return values
 
 
@@ -174,8 +174,8 @@ def show(work: Workspace) -> dict[str, Any]:
         "about_matrix": matrix
         and sentences(mean_counts(report, [subject]), report.not_a_test([subject.cohort.group])),
         "by_class": worded(by_class),
-        "cut_offs": explorer.cut_offs(report, subject),
-        "about_cut_offs": explorer.cut_off_caption(report, subject),
+        "cut_offs": cut_offs(report, subject),
+        "about_cut_offs": cut_off_caption(report, subject),
         "caution": NEEDS_NEW_CASES.format(where="here, by looking at the results,"),
         "cases": _case_list(work, report, subject),
         "cell_value": cell_value,

@@ -13,9 +13,9 @@ from weakref import WeakKeyDictionary
 
 import pypdfium2
 
-from clineval.document.blocks import Document
-from clineval.document.figures.assembly import with_notice
-from clineval.document.figures.drawing import Drawing
+from clineval.report.blocks import Document
+from clineval.report.figures.assembly import with_notice
+from clineval.report.figures.drawing import Drawing
 from clineval.writers.figures.pdf import as_pdf
 from clineval.writers.figures.svg import as_svg
 

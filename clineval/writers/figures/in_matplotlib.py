@@ -14,10 +14,10 @@ from matplotlib.patches import Polygon
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
-from clineval.document.figures.drawing import Drawing, Fill, Label, Line, Mark, Plot
-from clineval.document.figures.looks import WHITE, Look
-from clineval.document.fonts import FIGURE_FONTS, stretches
-from clineval.document.numbers import NumberStyle
+from clineval.report.figures.drawing import Drawing, Fill, Label, Line, Mark, Plot
+from clineval.report.figures.looks import WHITE, Look
+from clineval.report.fonts import FIGURE_FONTS, stretches
+from clineval.report.numbers import NumberStyle
 from clineval.writers.figures.paths import bent
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clineval.document.figures.drawing import Box, Drawing, Fill, Line, Plot
-from clineval.document.figures.looks import WHITE
+from clineval.report.figures.drawing import Box, Drawing, Fill, Line, Plot
+from clineval.report.figures.looks import WHITE
 from clineval.results.curves import Points
 
 _FINEST = 0.1  # points: steps that are smaller cannot be seen

@@ -4,9 +4,9 @@ from math import cos, radians, sin
 
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.document.figures.drawing import Drawing, Label
-from clineval.document.figures.lettering import width
-from clineval.document.fonts import FIGURE_FONTS
+from clineval.report.figures.drawing import Drawing, Label
+from clineval.report.figures.lettering import width
+from clineval.report.fonts import FIGURE_FONTS
 from clineval.writers.canvas import finished, new_canvas, rgb, set_in
 from clineval.writers.figures.paths import Path, layers, written
 

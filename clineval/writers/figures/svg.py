@@ -2,7 +2,7 @@
 
 from xml.sax.saxutils import escape
 
-from clineval.document.figures.drawing import Drawing, Label
+from clineval.report.figures.drawing import Drawing, Label
 from clineval.writers.figures.paths import Path, layers, written
 
 _ANCHORS = {"left": "start", "center": "middle", "right": "end"}

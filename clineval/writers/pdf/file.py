@@ -6,7 +6,7 @@ from typing import assert_never
 
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.document.blocks import (
+from clineval.report.blocks import (
     Block,
     Contents,
     Document,
@@ -17,7 +17,7 @@ from clineval.document.blocks import (
     Paragraph,
     Table,
 )
-from clineval.document.fonts import GREY, TEXT_FONTS, without_controls
+from clineval.report.fonts import GREY, TEXT_FONTS, without_controls
 from clineval.writers import outline
 from clineval.writers.canvas import finished, new_canvas
 from clineval.writers.page import BOTTOM_MARGIN, TOP_MARGIN, Paper, running_title

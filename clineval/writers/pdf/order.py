@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from clineval.document.blocks import Block, Figure, Heading, Table
+from clineval.report.blocks import Block, Figure, Heading, Table
 from clineval.writers.pdf.strips import Strip, chains, height
 
 _FREE_GAP, _GAP_COST = 0.07, 12.0  # a blank share of a page costs this times the square of its excess

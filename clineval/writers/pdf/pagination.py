@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clineval.document.blocks import Block, Heading, Paragraph, Table
+from clineval.report.blocks import Block, Heading, Paragraph, Table
 from clineval.writers.pdf.order import Passage, best_order
 from clineval.writers.pdf.strips import Strip, chains, height, kept
 

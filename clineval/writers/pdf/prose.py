@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import zip_longest
 from math import ceil
 
-from clineval.document.blocks import Document, Figure, Heading, Listing, Paragraph
-from clineval.document.fonts import ACCENT, GREY
+from clineval.report.blocks import Document, Figure, Heading, Listing, Paragraph
+from clineval.report.fonts import ACCENT, GREY
 from clineval.writers import outline
 from clineval.writers.page import TEXT_WIDTH, contents_indent
 from clineval.writers.pdf.strips import (

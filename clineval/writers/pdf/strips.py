@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.document.figures.drawing import Drawing
-from clineval.document.fonts import TEXT_FONTS
+from clineval.report.figures.drawing import Drawing
+from clineval.report.fonts import TEXT_FONTS
 from clineval.writers.canvas import set_in
 from clineval.writers.figures.pdf import paint
 from clineval.writers.page import TEXT_WIDTH

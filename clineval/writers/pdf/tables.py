@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from clineval.document.blocks import Cell, PageLink, Subhead, Table
-from clineval.document.fonts import ACCENT, Weight, printable
+from clineval.report.blocks import Cell, PageLink, Subhead, Table
+from clineval.report.fonts import ACCENT, Weight, printable
 from clineval.writers.grid import GAP, INDENT, Fitted, Panel, fit, held_to_next, total_width
 from clineval.writers.outline import caption_lead
 from clineval.writers.page import TEXT_WIDTH

@@ -10,7 +10,7 @@ from docx.document import Document as WordDocument
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
-from clineval.document.blocks import (
+from clineval.report.blocks import (
     FIGURE_WIDTH_INCHES,
     Block,
     Contents,
@@ -21,7 +21,7 @@ from clineval.document.blocks import (
     Paragraph,
     Table,
 )
-from clineval.document.fonts import without_controls
+from clineval.report.fonts import without_controls
 from clineval.writers import outline
 from clineval.writers.figures.files import rendered
 from clineval.writers.page import BOTTOM_MARGIN, TOP_MARGIN, Paper, contents_indent, running_title

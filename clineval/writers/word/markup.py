@@ -8,8 +8,8 @@ from xml.sax.saxutils import escape
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from clineval.document.blocks import Document
-from clineval.document.fonts import Weight, without_controls
+from clineval.report.blocks import Document
+from clineval.report.fonts import Weight, without_controls
 from clineval.writers import outline
 from clineval.writers.typography import styled
 

@@ -7,7 +7,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Pt, RGBColor
 
-from clineval.document.fonts import ACCENT, GREY
+from clineval.report.fonts import ACCENT, GREY
 from clineval.writers.grid import SIZES
 from clineval.writers.typography import (
     CAPTION_SIZE,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clineval.document.blocks import Cell, PageLink, Subhead, Table
-from clineval.document.fonts import ACCENT
+from clineval.report.blocks import Cell, PageLink, Subhead, Table
+from clineval.report.fonts import ACCENT
 from clineval.writers.cells import text_rows
 from clineval.writers.grid import GAP, INDENT, Fitted, Panel, fit, held_to_next
 from clineval.writers.outline import caption_lead

@@ -3,8 +3,8 @@
 from typing import Any
 
 from clineval.app.reach import file_name
-from clineval.document.blocks import Subhead
 from clineval.labels import counted
+from clineval.report.blocks import Subhead
 from clineval.writers.cells import spanners, text_rows
 from clineval.writers.html import image_source
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from clineval.api.wrong_calls import VIEWER
-from clineval.document.report import Report
+from clineval.report.report import Report
 
 CASES_SHOWN = 50
 

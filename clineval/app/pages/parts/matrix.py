@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.document.figures.heat_map import Grid, shade_colours
-from clineval.document.figures.looks import is_dark
-from clineval.document.report import Report, Subject
-from clineval.document.sections.parts.matrices import confusion_grid
+from clineval.questions.performance.report_matrices import confusion_grid
+from clineval.report.figures.heat_map import Grid, shade_colours
+from clineval.report.figures.looks import is_dark
+from clineval.report.report import Report, Subject
 
 
 class Cell(NamedTuple):

@@ -12,8 +12,8 @@ from clineval.app.pages.parts.frame import frame
 from clineval.app.reading import problems_of
 from clineval.app.uploads import TOO_LARGE
 from clineval.app.workspace import Workspace
-from clineval.document.installed_fonts import using_font
 from clineval.errors import Problem
+from clineval.report.installed_fonts import using_font
 
 Show = Callable[[Workspace], Mapping[str, Any]]
 Act = Callable[[Workspace], str | None]

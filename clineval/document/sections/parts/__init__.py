@@ -1,1 +1,0 @@
-"""Tables, figures and sentences that are no section by themselves."""

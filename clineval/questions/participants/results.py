@@ -1,0 +1,30 @@
+"""The characteristics of the cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from clineval.results.counts import Share
+from clineval.results.keys import Group
+
+
+class Quartiles(NamedTuple):
+    lower: float
+    median: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Characteristic:
+    group: Group
+    name: str
+    levels: Mapping[str, Share | None]  # None if withheld; of a measurement, only those who lack it
+    patients: Mapping[str, int]  # of each level
+    quartiles: Quartiles | None = None  # of a measurement; NaN if nobody has it
+    measured: int = 0  # the patients behind the quartiles
+    # The gate takes out the levels of too few patients, and quartiles that could identify someone.
+    pooled: Share | None = None
+    has_withheld_quartiles: bool = False
+
+    def without_quartiles(self) -> "Characteristic":
+        return replace(self, quartiles=None, has_withheld_quartiles=True)

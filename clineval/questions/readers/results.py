@@ -1,0 +1,28 @@
+"""What is found about readers, beside their estimates."""
+
+from typing import NamedTuple
+
+from clineval.results.counts import Share
+from clineval.results.doubts import Informs
+from clineval.results.findings import FindingKind
+from clineval.results.keys import Place
+
+
+class OwnConfusion(NamedTuple):
+    """A model's confusion that the readers made far less often or never, on the cases that they read."""
+
+    place: Place
+    truth: str
+    call: str
+    by_model: Share  # of the class's cases
+    by_readers: Share  # of their reads of the class
+
+
+class ReaderFinding(FindingKind):
+    """A finding about the readers. Each comment lists its names, then its numbers."""
+
+    FEW_READERS = Informs.NOTE  # readers
+    # These three flatter the readers, and not the model.
+    REFERENCE_IS_VOTE = Informs.NOTE  # cases
+    REFERENCE_IS_MEDIAN = Informs.NOTE  # cases
+    REFERENCE_IS_READER = Informs.NOTE  # cases

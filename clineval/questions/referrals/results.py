@@ -1,0 +1,11 @@
+"""The kinds of finding about the referring doctors."""
+
+from clineval.results.doubts import Informs
+from clineval.results.findings import FindingKind
+
+
+class ReferralFinding(FindingKind):
+    """A finding about the referring doctors. Each comment lists its names, then its numbers."""
+
+    UNLIKE_DOCTORS = Informs.NOTE  # their cases do not look as if they came at random; p
+    NO_DOCTORS_TO_COMPARE = Informs.NOTE  # least

@@ -1,0 +1,20 @@
+"""What is found about runs and folds, beside their estimates."""
+
+from typing import NamedTuple
+
+from clineval.results.doubts import Doubt, Informs
+from clineval.results.estimates import Key, Spread
+from clineval.results.findings import FindingKind
+
+
+class FoldSpread(NamedTuple):
+    key: Key  # of the pooled result
+    spread: Spread
+
+
+class RunFinding(FindingKind):
+    """A finding about runs and folds. Each comment lists its names, then its numbers."""
+
+    PATIENTS_ACROSS_FOLDS = Doubt.PATIENTS_ACROSS_FOLDS  # patients, cases
+    # Names: the other model, the metric, and the model whose runs vary the more
+    WITHIN_SPREAD_OF_RUNS = Informs.NOTE
