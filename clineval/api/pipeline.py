@@ -14,8 +14,8 @@ from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
 from clineval.options import Options
 from clineval.report.build import check_layout
-from clineval.report.nouns import check_nouns
 from clineval.results.finished import FinishedResults
+from clineval.results.nouns import check_nouns
 from clineval.templates import load_template
 
 Reader = Callable[..., tuple[Study, Options]]
@@ -35,7 +35,7 @@ def completed(study: Study, options: Options) -> tuple[Study, Options]:
 
 def check_for_writing(study: Study, options: Options) -> None:
     check_layout(options, declared_metrics())
-    check_nouns(options, study.cases.classes)
+    check_nouns(options)
 
 
 def run(

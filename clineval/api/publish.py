@@ -71,7 +71,10 @@ def _private_files(
     disclosure = written.disclosure
     texts = {
         FULL_OPTIONS: study_file,
-        "notes.txt": to_text(author_blocks(Report.of(results), written.warning, written.to_do)) + "\n",
+        "notes.txt": to_text(
+            author_blocks(Report.of(results).without_nouns(), written.warning, written.to_do)
+        )
+        + "\n",
         "published.txt": to_text(disclosure_blocks(disclosure, in_full=True)) + "\n",
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
@@ -99,8 +102,8 @@ def _private_files(
 
 def _write_texts(report: Report, folder: Path) -> None:
     texts = {
-        METHODS: to_text(report.nouns.throughout(list(blocks_of("methods", report))), UNWRAPPED),
-        ABSTRACT: report.nouns.in_text(for_abstract(report)),
+        METHODS: to_text(list(blocks_of("methods", report)), UNWRAPPED),
+        ABSTRACT: for_abstract(report),
     }
     for name, text in texts.items():
         (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")

@@ -27,13 +27,13 @@ from clineval.report.console import summary_blocks
 from clineval.report.console.disclosure import disclosure_blocks
 from clineval.report.findings import statements
 from clineval.report.installed_fonts import using_font
-from clineval.report.nouns import check_nouns
 from clineval.report.plots import plot
 from clineval.report.report import Report
 from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
+from clineval.results.nouns import check_nouns
 from clineval.templates import load_template
 from clineval.validation import validated
 from clineval.writers.frames import as_frame
@@ -91,7 +91,7 @@ class Result:
 
     def findings(self) -> list[str]:
         """What most changes the reading of the results, the weightiest first."""
-        report = Report.of(self._results)
+        report = Report.of(self._results).without_nouns()
         return [statement.text(report) for statement in statements(report)]
 
     @property
@@ -241,7 +241,7 @@ class Result:
         asked = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
         options = load_template(asked.template).completed(asked)
         check_layout(options, self._results.metrics)
-        check_nouns(options, self._results.classes)
+        check_nouns(options)
         if options.pass_marks != asked.pass_marks:
             raise InputError(
                 "This template has pass marks, so give it to evaluate, not to report.", option="template"

@@ -15,7 +15,7 @@ from clineval.labels import counted, listed
 from clineval.options import Options
 from clineval.results.doubts import Consequence
 from clineval.results.keys import LONE_MODEL
-from clineval.results.quotes import as_typed
+from clineval.results.quotes import render_wording
 from clineval.results.reading import FlowStep, Note
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ class Log:
         All raters share the note, so that twenty make one line.
         """
         if number := int(np.count_nonzero(affected)):
-            whose = "" if as_typed(rater) == LONE_MODEL else f" ({rater})"
+            whose = "" if render_wording(rater) == LONE_MODEL else f" ({rater})"
             count = (number, "case" if combined else self.entry, whose)
             self._counts_by_note.setdefault(Note(consequence, what, in_print=in_print), []).append(count)
 

@@ -25,7 +25,7 @@ from clineval.questions.verdict.results import Verdict
 from clineval.results import keys
 from clineval.results.estimates import Direction
 from clineval.results.published import RARE_CLASSES, UNDECLARED_RATERS
-from clineval.results.quotes import Quote, as_typed, reworded, without_columns
+from clineval.results.quotes import Quote, mark_number, quote, render_wording, reworded, without_columns
 
 OUR_WORDS = {
     *(keys.LONE_MODEL, keys.AVERAGE_READER, keys.AVERAGE_AIDED, keys.MAJORITY, keys.DOCTORS),
@@ -188,7 +188,7 @@ class Rules:
             is_shown = not any(self._objection_to_level(factors[place], each) for each in condition.values)
         if is_shown:
             self._ledger.publish("Selection", whole)
-            return as_typed(condition.reason)
+            return render_wording(condition.reason)
         criterion = f"selection criterion {number}"
         self._ledger.leave_out(whole, "Conditions of where", {"publish": condition.texts}, criterion)
         return f"not meeting {criterion}"
@@ -207,9 +207,13 @@ class Rules:
         return "a variable of the selection criteria" if is_selected else "a variable"
 
     def _quoted(self, each: Quote) -> str:
+        """Judge one marked piece. It stays marked, so that the report leaves it as it is."""
+        if each.kind == "number":
+            return mark_number(each.text)
         if each.kind == "level":
-            return self.level(each.column, each.text)
-        return {"label": self.label, "rater": self.rater}.get(each.kind, self.heading)(each.text)
+            return quote("text", self.level(each.column, each.text))
+        judge = {"label": self.label, "rater": self.rater}.get(each.kind, self.heading)
+        return quote("text", judge(each.text))
 
 
 def _list_called_classes(cases: Cases) -> list[str]:

@@ -20,8 +20,6 @@ class Heading:
     anchor: str | None = None
     new_page: bool = False
 
-    as_typed = ("anchor",)  # fields in which the study's own nouns do not replace ours
-
 
 @dataclass(frozen=True)
 class Paragraph:
@@ -44,7 +42,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class References(Listing):
-    as_typed = ("items",)
+    """The numbered list of the works that are cited."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,6 @@ class PageLink:
 
     anchors: Sequence[str]
     text: str = ""
-
-    as_typed = ("anchors",)
 
 
 @dataclass(frozen=True)
@@ -65,19 +61,26 @@ class Subhead:
 
 
 @dataclass(frozen=True)
-class Quantity:
-    """A cell of numbers: its text in the report's style, and the values behind it, unrounded."""
+class AlignedText:
+    """A cell that starts with a number, and lines up with its column where the whole part of that ends."""
 
     text: str
-    values: tuple[float, ...]  # in the order in which they are printed
-    source: "Estimate | None" = None
-    is_fraction: bool = False  # the values are a count and its denominator
+    head: str | None  # the text up to there, such as the 23 of 23/25; None for a word, such as NA
 
     def __str__(self) -> str:
         return self.text
 
 
-Cell = str | int | Quantity | PageLink
+@dataclass(frozen=True)
+class Quantity(AlignedText):
+    """A cell of numbers: its text in the report's style, and the values behind it, unrounded."""
+
+    values: tuple[float, ...]  # in the order in which they are printed
+    source: "Estimate | None" = None
+    is_fraction: bool = False  # the values are a count and its denominator
+
+
+Cell = str | int | AlignedText | PageLink
 
 
 @dataclass(frozen=True)
@@ -99,8 +102,6 @@ class Table:
     numbered: bool = True
     in_workbook_only: bool = False  # it is too long to print
 
-    as_typed = ("anchor",)
-
     @property
     def cells(self) -> list[Cell]:
         return [cell for row in self.rows if not isinstance(row, Subhead) for cell in row]
@@ -112,8 +113,6 @@ class Figure:
     title: str
     drawing: "Drawing"
     caption: str = ""
-
-    as_typed = ("anchor", "drawing")
 
 
 @dataclass(frozen=True)

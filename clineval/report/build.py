@@ -14,8 +14,6 @@ from clineval.report.sections import check_template, printed_blocks
 from clineval.results.metrics import Metric, check_can_lead
 from clineval.templates import load_template
 
-_AS_TYPED = ("checklist", "reproducibility")  # the words of a guideline, of the authors, and of their columns
-
 
 def check_layout(options: Options, metrics: Iterable[Metric]) -> None:
     """Check all that the report will need, so that a slip shows before the long computation."""
@@ -30,11 +28,7 @@ def check_layout(options: Options, metrics: Iterable[Metric]) -> None:
 def build_document(report: Report) -> Document:
     """For a file that may be sent, the report must be of the results that passed the gate."""
     options = report.results.options
-    blocks = [
-        block if section in _AS_TYPED else report.nouns.throughout(block)
-        for section in report.template.section_names
-        for block in printed_blocks(section, report)
-    ]
+    blocks = [block for section in report.template.section_names for block in printed_blocks(section, report)]
     blocks = list(_with_unique_anchors(blocks))
     sheets = [each for each in blocks if isinstance(each, Table) and each.in_workbook_only]
     return Document(
@@ -42,7 +36,7 @@ def build_document(report: Report) -> Document:
         report.template.subtitle,
         [each for each in blocks if not (isinstance(each, Table) and each.in_workbook_only)],
         Layout(options.paper, options.first_page, options.prefix, options.first_table, options.first_figure),
-        report.nouns.in_text(report.notice),
+        report.notice,
         sheets,
     )
 

@@ -1,7 +1,5 @@
 """Numbers as a journal prints them."""
 
-import re
-from collections.abc import Iterable
 from math import isinf, isnan
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +52,10 @@ class NumberStyle(DataFile):
             return sign + self.infinity
         return sign + f"{abs(value):.{digits}f}".replace(".", self.decimal_mark)
 
+    def whole_part(self, number: str) -> str:
+        """Return one formatted number without its decimals, which is where a column of them lines up."""
+        return number.partition(self.decimal_mark)[0]
+
     def exact(self, value: float, *, is_share: bool = False) -> str:
         """A tick, a threshold or a margin, with the decimals that it needs."""
         if is_share and self.percentages:
@@ -64,12 +66,12 @@ class NumberStyle(DataFile):
         """Up to four digits stand together, as in 1812."""
         return f"{count:,.0f}".replace(",", self.thousands if count >= 10_000 else "")
 
-    def _count_or_decimal(self, count: float, digits: int = 1) -> str:
+    def count_or_decimal(self, count: float, digits: int = 1) -> str:
         return self.count(count) if abs(count - round(count)) < 1e-9 else self.number(count, digits)
 
     def mean_count(self, count: float) -> str:
         """A mean over runs has a decimal unless it is whole, and more rather than pass for 0."""
-        return self._count_or_decimal(count, _honest_digits(1, count, (0,)))
+        return self.count_or_decimal(count, _honest_digits(1, count, (0,)))
 
     def percent(self, share: float, digits: int = 0) -> str:
         return NA if isnan(share) else self.number(100 * share, _honest_digits(digits + 2, share) - 2) + "%"
@@ -78,7 +80,7 @@ class NumberStyle(DataFile):
         """The counts behind a row, as in 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
         if isnan(row.numerator) or isnan(row.denominator):
             return ""
-        return "/".join(map(self._count_or_decimal, (row.numerator, row.denominator)))
+        return "/".join(map(self.count_or_decimal, (row.numerator, row.denominator)))
 
     def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
         """`signed` asks for "to" even with no negative limit, so that a column reads alike."""
@@ -89,11 +91,16 @@ class NumberStyle(DataFile):
         return low + (self.between_signed_limits if signed or negative else self.between_limits) + high
 
     def bare(self, number: Bare, points: str = POINTS) -> str:
+        """Format a number in the units of a measure, which may be percent or percentage points."""
+        return "".join(self.bare_parts(number, points))
+
+    def bare_parts(self, number: Bare, points: str = POINTS) -> tuple[str, str]:
+        """Format a number in the units of a measure, and return it and its unit apart."""
         value, metric, is_difference, digits = number
         if not (self.percentages and metric.is_share) or isnan(value):
-            return self.exact(value) if digits is None else self.number(value, digits)
+            return self.exact(value) if digits is None else self.number(value, digits), ""
         text = self.exact(100 * value) if digits is None else self.number(100 * value, max(digits - 2, 0))
-        return f"{text} {points}" if is_difference else f"{text}%"
+        return text, f" {points}" if is_difference else "%"
 
     def in_points(self, row: Estimate) -> bool:
         return self.percentages and row.metric.is_share and (row.is_difference or row.metric.bounds[0] < 0)
@@ -108,8 +115,20 @@ class NumberStyle(DataFile):
         points: str = POINTS_IN_SHORT,
     ) -> str:
         """An estimate with its limits. A proportion takes more digits rather than pass for 0 or 1."""
+        return "".join(self.interval_parts(row, digits, signed=signed, level=level, points=points))
+
+    def interval_parts(
+        self,
+        row: Estimate,
+        digits: int | None = None,
+        *,
+        signed: bool = False,
+        level: str = "",
+        points: str = POINTS_IN_SHORT,
+    ) -> tuple[str, str]:
+        """Return the text of `interval` in two parts: the estimate, and its unit and limits."""
         if not row.defined:
-            return NA
+            return NA, ""
         digits, opening = digits or row.metric.digits, f"{level} CI{self.after_ci}" if level else ""
         numbers = (row.estimate, row.conf_low, row.conf_high)
         decimals = [digits] * 3
@@ -126,11 +145,9 @@ class NumberStyle(DataFile):
             self.number(times * number, max(own - fewer, 0))
             for number, own in zip(numbers, decimals, strict=True)
         )
-        return (
-            value + unit
-            if low == high == NA
-            else f"{value}{unit} ({opening}{self._between(low, high, signed)})"
-        )
+        if low == high == NA:
+            return value, unit
+        return value, f"{unit} ({opening}{self._between(low, high, signed)})"
 
     def p_value(self, p: float) -> str:
         """For a table's cell: 0.034, or < 0.001."""
@@ -138,6 +155,10 @@ class NumberStyle(DataFile):
             return NA
         relation, text = self._p_parts(p)
         return text if relation == "=" else relation + self.p_space + text
+
+    def p_head(self, p: float) -> str:
+        """Return the text of `p_value` up to where a column of them lines up."""
+        return self.whole_part(self.p_value(p))
 
     def p_statement(self, p: float) -> str:
         """For a sentence: p = 0.034, or p < 0.001."""
@@ -155,12 +176,6 @@ class NumberStyle(DataFile):
             digits += 1
         text = self.number(shown, digits)
         return relation, text if self.p_leading_zero else text.removeprefix("0")
-
-    def restyled(self, note: str, labels: Iterable[str] = ()) -> str:
-        """A note with this style's decimal mark, except in quotation marks and in the user's labels."""
-        kept = [re.escape(label) for label in sorted(labels, key=len, reverse=True) if "." in label]
-        pattern = "|".join([*kept, r'"[^"]*"', r"\S*=\S*", r"(?<![\w.])(\d+)\.(\d+)(?!\.\d)"])
-        return re.sub(pattern, lambda hit: hit[1] + self.decimal_mark + hit[2] if hit[1] else hit[0], note)
 
 
 def _honest_digits(digits: int, share: float, bounds: tuple[int, ...] = (0, 1)) -> int:

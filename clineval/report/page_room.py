@@ -30,7 +30,7 @@ def _lines(block: Block) -> float:
 
 
 def lines_taken(report: Report, blocks: Sequence[Block]) -> float:
-    return sum(map(_lines, report.nouns.throughout(list(blocks))))
+    return sum(map(_lines, list(blocks)))
 
 
 def lines_on_page(report: Report) -> int:

@@ -13,6 +13,7 @@ from clineval.results.estimates import Estimate, Spread
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, DOCTORS, LONE_MODEL, MAJORITY, UNCORRECTED
 from clineval.results.metrics import Metric
+from clineval.results.nouns import Nouns
 
 MOST_NAMED = 6
 
@@ -36,6 +37,7 @@ _SAYS_WHAT_IT_IS = re.compile(r"cohort|\bhospital\b", re.IGNORECASE)
 class Phrase:
     """The pattern is ours, starts in lower case, and has fields as in `str.format`.
 
+    It may have the placeholders of `Nouns`, such as `$cases`.
     A str value is printed as it is, and a number is a count unless its format is `:mean` (a count that
     need not be whole), `:exact`, `:share` (an exact proportion) or `:points`.
     An Estimate gives its interval; with the format `:counted` its counts too, with `:value` its value
@@ -140,13 +142,14 @@ def joined(items: Sequence[str]) -> str:
     return ", ".join(items[:-1]) + " and " + items[-1]
 
 
-def say(phrase: Phrase, style: NumberStyle, *, capital: bool = True) -> str:
+def say(phrase: Phrase, style: NumberStyle, nouns: Nouns, *, capital: bool = True) -> str:
     """The text of a phrase. Only our own first letter becomes a capital, never a label's."""
     text = ""
     for words, name, form, _ in Formatter().parse(phrase.pattern):
+        words = nouns.fill(words)
         text += words[:1].upper() + words[1:] if capital and not text else words
         if name is not None:
-            text += _value(phrase.values[name], form or "", style, capital and not text)
+            text += _value(phrase.values[name], form or "", style, nouns, capital and not text)
     return text
 
 
@@ -163,12 +166,12 @@ def with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
     return f"{text[:-1]}; {counts})" if counts and text.endswith(")") else text
 
 
-def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
+def _value(value: Value, form: str, style: NumberStyle, nouns: Nouns, capital: bool) -> str:
     match value, form:
         case str(), _:
             return value
         case Phrase(), _:
-            return say(value, style, capital=capital)
+            return say(value, style, nouns, capital=capital)
         case Estimate(), "value":
             return value_alone(value, style)
         case Estimate(), "counted":
@@ -191,6 +194,6 @@ def _value(value: Value, form: str, style: NumberStyle, capital: bool) -> str:
             return style.count(value)
     parts = cast(Sequence[Value], value)
     if form == "sentences":
-        return " ".join(_value(each, "", style, True) + "." for each in parts)
-    items = [_value(each, "", style, capital and not place) for place, each in enumerate(parts)]
+        return " ".join(_value(each, "", style, nouns, True) + "." for each in parts)
+    items = [_value(each, "", style, nouns, capital and not place) for place, each in enumerate(parts)]
     return "; ".join(items) if form == "clauses" else joined(items)

@@ -1,23 +1,24 @@
 """What every section is given: the results, the number style, and whose results to show in detail."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from clineval.questions.participants.results import Characteristic
 from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
 from clineval.report.figures.sheet import Room
-from clineval.report.nouns import Nouns
 from clineval.report.numbers import NumberStyle, load_style
 from clineval.report.phrases import Phrase, Value, cohort_title, phrase, rater_title, say, which_cohort, who
+from clineval.results.caveats import Caveat
 from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
 from clineval.results.keys import AVERAGE_READER, Group, Level, Place, View
 from clineval.results.metrics import Metric
+from clineval.results.nouns import DEFAULT_NOUNS, Nouns
+from clineval.results.quotes import render_wording
 from clineval.templates import Template, load_template
 
 # Every model gets its matrix and its tables by class while there are no more than this of each.
@@ -159,7 +160,7 @@ class Report:
     def of(cls, results: FinishedResults) -> "Report":
         style, template = load_style(results.options.style), load_template(results.options.template)
         room = Room(tallest=FIGURE_MAX_HEIGHT_INCHES[results.options.paper])
-        nouns = Nouns.of(results.options.nouns, _labels(results))
+        nouns = Nouns(results.options.nouns)
         return cls(results, style, template, results.cohorts, results.classes, room, nouns)
 
     def subject(self, cohort: Cohort, rater: str = "", name: str = "") -> Subject:
@@ -233,7 +234,7 @@ class Report:
     def title_of(self, metric: Metric | str) -> str:
         metric = self.results.metric(metric) if isinstance(metric, str) else metric
         title = _CARET_NAMES.get(metric.name, metric.title) if self.on_console else metric.title
-        return title.replace("\N{MINUS SIGN}", self.style.minus)
+        return self.words(title).replace("\N{MINUS SIGN}", self.style.minus)
 
     @property
     def title(self) -> str:
@@ -272,7 +273,7 @@ class Report:
         ] or list(self.cohorts)
 
     def say(self, pattern: str, **values: Value) -> str:
-        return say(Phrase(pattern, values), self.style)
+        return say(Phrase(pattern, values), self.style, self.nouns)
 
     def whose(self, subjects: Sequence[Subject]) -> Phrase:
         """For a caption, which must stand alone."""
@@ -286,23 +287,18 @@ class Report:
             "{raters} in {cohorts}", raters=raters, cohorts=[which_cohort(name) for name in cohorts]
         )
 
-    def restyled(self, note: object) -> str:
-        return self.style.restyled(str(note), self._labels_with_a_point)
+    def words(self, template: str) -> str:
+        """Return a fixed text of ours, such as a column's title, with the study's nouns filled in."""
+        return self.nouns.fill(template)
 
-    @cached_property
-    def _labels_with_a_point(self) -> list[str]:
-        return [label for label in _labels(self.results) if "." in label]
+    def render(self, wording: str | Caveat) -> str:
+        """Return a caveat, or the wording of a note, with the study's nouns and this style's decimal mark."""
+        marked = wording.wording if isinstance(wording, Caveat) else wording
+        return render_wording(marked, self.nouns, self.style.decimal_mark)
 
-
-def _labels(results: FinishedResults) -> Iterator[str]:
-    """The user's own names for things, in which no word or number may be changed."""
-    options = results.options
-    yield from (*results.classes, *options.rename, *options.rename.values(), *options.excluded)
-    yield from (family for level in results.hierarchy.values() for family in level)
-    for cohort in results.cohorts:
-        yield from (*(cohort.group.cohort or ()), *cohort.with_role("model"))
-    for characteristic in results.all_of(Characteristic):
-        yield from (characteristic.name, *characteristic.levels)
+    def without_nouns(self) -> "Report":
+        """Return the same report in our own words, case and reader, as the author's screen has them."""
+        return replace(self, nouns=DEFAULT_NOUNS)
 
 
 def headed(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> Iterator[Block]:

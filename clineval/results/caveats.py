@@ -1,9 +1,10 @@
 """What must be known beside a number. Code asks for a caveat's kind, and never searches its words."""
 
+from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from clineval.results.quotes import as_typed
+from clineval.results.quotes import mark_number, render_wording
 
 
 class CaveatKind(Enum):
@@ -65,6 +66,20 @@ OVER_RUNS = (
 MARGIN_VERDICTS = (CaveatKind.NON_INFERIOR, CaveatKind.NON_INFERIORITY_NOT_SHOWN)
 
 
+@dataclass(frozen=True)
+class _MarkedDetail:
+    """Formats as its value does, and marks a number as one."""
+
+    value: str | float
+
+    def __format__(self, spec: str) -> str:
+        text = format(self.value, spec)
+        return text if isinstance(self.value, str) else mark_number(text)
+
+    def __str__(self) -> str:
+        return format(self)
+
+
 class Caveat(NamedTuple):
     """
     >>> print(Caveat(CaveatKind.FEW_CASES, (3,)))
@@ -74,8 +89,14 @@ class Caveat(NamedTuple):
     kind: CaveatKind
     details: tuple[str | float, ...] = ()  # numbers, or our own words, which `quote` any of the user's
 
+    @property
+    def wording(self) -> str:
+        """Its words, with the marks and placeholders that `render_wording` resolves."""
+        details = map(_MarkedDetail, self.details)
+        return self.kind.value.format(*details, s="" if self.details == (1,) else "s")
+
     def __str__(self) -> str:
-        return as_typed(self.kind.value.format(*self.details, s="" if self.details == (1,) else "s"))
+        return render_wording(self.wording)
 
 
 def caveat(kind: CaveatKind, *details: str | float) -> Caveat:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, cast
 
 from clineval.labels import listed
+from clineval.results.nouns import DEFAULT_NOUNS, Nouns
 
 # A heading is the name of a column that the user asked to see in print. A level is any value of a column.
-Kind = Literal["label", "rater", "column", "heading", "level"]
+# Text has passed the gate, and a number is one of ours, whose decimal mark a style may change.
+Kind = Literal["label", "rater", "column", "heading", "level", "text", "number"]
 
 _MARKS = dict.fromkeys(map(ord, "\x02\x03\x1f"))
 _QUOTE = re.compile("\x02(.*?)\x1f(.*?)\x1f(.*?)\x03", re.DOTALL)
@@ -22,7 +24,7 @@ class Quote(NamedTuple):
 
 def quote(kind: Kind, text: str, column: str = "") -> str:
     """
-    >>> as_typed(f"The model always calls {quote('label', 'Lung')}.")
+    >>> render_wording(f"The model always calls {quote('label', 'Lung')}.")
     'The model always calls Lung.'
     """
     return f"\x02{kind}\x1f{text.translate(_MARKS)}\x1f{column.translate(_MARKS)}\x03"
@@ -51,6 +53,22 @@ def without_columns(wording: str, describe: Callable[[str], str]) -> str:
     return _COLUMN.sub(described, wording)
 
 
-def as_typed(wording: str) -> str:
-    """For the user's own screen."""
-    return reworded(wording, lambda each: each.text) if "\x02" in wording else wording
+def mark_number(number: str) -> str:
+    """Mark a formatted number of ours, so that the report can give it the style's decimal mark."""
+    return quote("number", number)
+
+
+def render_wording(wording: str, nouns: Nouns = DEFAULT_NOUNS, decimal_mark: str = ".") -> str:
+    """Return a wording as plain text. Only our own words get the nouns, and our numbers the decimal mark.
+
+    >>> wording = f"{mark_number('0.5')} of the $cases are {quote('label', '8140.3')}."
+    >>> render_wording(wording, Nouns({"case": "slide"}), "·")
+    '0·5 of the slides are 8140.3.'
+    """
+    parts, done = [], 0
+    for marked in _QUOTE.finditer(wording):
+        kind, text = marked[1], marked[2]
+        parts.append(nouns.fill(wording[done : marked.start()]))
+        parts.append(text.replace(".", decimal_mark) if kind == "number" else text)
+        done = marked.end()
+    return "".join(parts) + nouns.fill(wording[done:])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clineval.results.doubts import Consequence, Informs
-from clineval.results.quotes import as_typed
+from clineval.results.quotes import render_wording
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Note:
 
     @property
     def text(self) -> str:
-        return as_typed(self.wording)
+        return render_wording(self.wording)
 
     @property
     def text_in_print(self) -> str:
-        return as_typed(self.in_print)
+        return render_wording(self.in_print)
 
     @property
     def with_advice(self) -> str:
@@ -52,7 +52,7 @@ class FlowStep:
 
     @property
     def reason(self) -> str:
-        return as_typed(self.wording)
+        return render_wording(self.wording)
 
     @property
     def title(self) -> str:

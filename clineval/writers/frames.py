@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.report.blocks import Cell, Column, PageLink, Quantity, Subhead, Table
+from clineval.report.blocks import AlignedText, Cell, Column, PageLink, Quantity, Subhead, Table
 
 
 def _heading(column: Column, ending: str) -> str:
@@ -21,7 +21,7 @@ def _numbers(cell: Cell) -> dict[str, Any]:
 
 
 def _text(cell: Cell) -> str | int:
-    return cell if isinstance(cell, int) else cell.text if isinstance(cell, Quantity | PageLink) else cell
+    return cell if isinstance(cell, int) else cell.text if isinstance(cell, AlignedText | PageLink) else cell
 
 
 def as_frame(table: Table, *, numbers: bool = False) -> pd.DataFrame:

@@ -13,8 +13,8 @@ from clineval import InputError
 from clineval.report.blocks import Figure, Heading, Paragraph, Table
 from clineval.report.figures.drawing import Drawing, Label
 from clineval.report.manuscript import build_manuscript
-from clineval.report.nouns import Nouns
 from clineval.report.report import Report
+from clineval.results.nouns import Nouns
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
 from tests.document.audit import jargon_in, misprints, pages_of

@@ -54,7 +54,7 @@ def _focus(work: Workspace, report: Report) -> Focus:
     cohorts = {each.name: each for each in report.cohorts}
     cohort = cohorts.get(view.cohort) or report.tests[0]
     raters = {
-        each.name: report.nouns.in_text(rater_title(each.name))
+        each.name: report.words(rater_title(each.name))
         + (f" ({names[each.name]})" if each.name in names else "")
         for each in cohort.raters
     }
@@ -115,25 +115,23 @@ def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, A
 def _section_titles(report: Report) -> dict[str, str]:
     names = (name for name in report.template.whole_sections if name not in _NO_RESULTS)
     firsts = {name: next(blocks_of(name, report), None) for name in names}
-    return {
-        name: report.nouns.in_text(first.text) for name, first in firsts.items() if isinstance(first, Heading)
-    }
+    return {name: report.words(first.text) for name, first in firsts.items() if isinstance(first, Heading)}
 
 
 @lru_cache(maxsize=1)
 def _section(report: Report, name: str) -> list[Block]:
     blocks = (each for each in printed_blocks(name, report) if not getattr(each, "in_workbook_only", False))
-    return report.nouns.throughout(list(blocks)[1:])
+    return list(list(blocks)[1:])
 
 
 @lru_cache(maxsize=1)
 def _findings(report: Report) -> list[tuple[str, str, str]]:
     told = [(each.topic, each.text(report), each.advice) for each in statements(report)]
-    return report.nouns.throughout(told)
+    return list(told)
 
 
 def _headlines(report: Report, subject: Subject) -> list[Table]:
-    return report.nouns.throughout(list(headlines(report, subject)))
+    return list(list(headlines(report, subject)))
 
 
 def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, Any]:
@@ -142,14 +140,14 @@ def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, A
     values: dict[str, Any] = {"findings": _findings(whole), "sections": sections}
     if decision := whole.results.one_of(Decision):
         blocks: list[Block] = [*verdict_paragraphs(whole), *checks_table(whole), *pass_mark_table(whole)]
-        values |= {"outcome": decision.outcome, "verdict": whole.nouns.throughout(blocks)}
+        values |= {"outcome": decision.outcome, "verdict": list(blocks)}
     if work.view.section in sections:
         values["section"] = _section(whole, work.view.section)
     if focus.subject.subgroup is None:
         values["headlines"] = _headlines(whole, subject)
-        values["answer_curve"] = whole.nouns.throughout(list(answer_curve(whole, subject)))
+        values["answer_curve"] = list(list(answer_curve(whole, subject)))
         if focus.label:
-            values["curves"] = whole.nouns.throughout(list(figures_of_class(whole, subject, focus.label)))
+            values["curves"] = list(list(figures_of_class(whole, subject, focus.label)))
     return values
 
 
@@ -161,13 +159,13 @@ def show(work: Workspace) -> dict[str, Any]:
         return {"subject": None}
     report = work.report_of(results)
     subject, label, menus = focus = _focus(work, report)
-    worded, has_reference = report.nouns.throughout, results.has_reference
+    worded, has_reference = list, results.has_reference
     by_class: list[Table] = list(explorer.by_class(report, subject, label or None)) if has_reference else []
     values = {
         "subject": subject,
         "label": label,
         "menus": menus if has_reference else {name: menus[name] for name in menus.keys() & {"cohort"}},
-        "words": report.nouns.in_text,
+        "words": report.words,
         "has_intervals": stages is not None and results is stages.with_intervals,
         "introduction": worded(introduction(report)),
         "matrix": (matrix := matrix_of(report, subject)),

@@ -8,7 +8,7 @@ from clineval.questions.agreement.report_overall import about_kappa, kappa_maps,
 from clineval.questions.summary.report import has_figure
 from clineval.report.blocks import Block, Table
 from clineval.report.phrases import Phrase, cohort_title, counted, joined, phrase, rater_title, who
-from clineval.report.references import Citations
+from clineval.report.references import FLEISS_1971, Citations
 from clineval.report.report import Report, Subject, headed, sentences
 from clineval.report.statement import Priority, Statement, backed, in_each
 from clineval.report.tables import Caption, MeasureColumns, RowSource, across
@@ -20,6 +20,17 @@ from clineval.results.methods import Method
 
 _MOST_PAIRS = 15
 _EXTREME_PAIRS = 3
+
+GWET_2008 = (
+    "Gwet KL. Computing inter-rater reliability and its variance in the presence of high agreement. Br J "
+    "Math Stat Psychol 2008;61:29–48."
+)
+
+GWET_2014 = "Gwet KL. Handbook of inter-rater reliability. 4th ed. Advanced Analytics; 2014."
+
+KRIPPENDORFF_2004 = (
+    "Krippendorff K. Content analysis: an introduction to its methodology. 2nd ed. Sage; 2004."
+)
 
 
 def _by_class(report: Report) -> Iterator[Table]:
@@ -117,9 +128,9 @@ def agreement_sentence(lead: Subject) -> Phrase | None:
 
 def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]:
     named = {
-        "fleiss_kappa": ("Fleiss' kappa", "fleiss"),
-        "krippendorff_alpha": ("Krippendorff's alpha", "krippendorff"),
-        "gwet_ac1": ("Gwet's AC1", "gwet"),
+        "fleiss_kappa": ("Fleiss' kappa", FLEISS_1971),
+        "krippendorff_alpha": ("Krippendorff's alpha", KRIPPENDORFF_2004),
+        "gwet_ac1": ("Gwet's AC1", GWET_2008),
     }
     if report.results.has_any("pairwise_kappa"):
         weights = ", with quadratic weights" if report.results.options.ordered else ""
@@ -142,7 +153,7 @@ def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]
     ):
         yield "AC1 counts every declared class as a possible diagnosis, whether or not a reader used it."
     if report.results.has_any("fleiss_kappa"):
-        yield f"With missing diagnoses, Fleiss' kappa is Gwet's generalisation of it {cite('gwet handbook')}."
+        yield f"With missing diagnoses, Fleiss' kappa is Gwet's generalisation of it {cite(GWET_2014)}."
 
 
 def describe_agreement(report: Report) -> Iterator[Statement]:

@@ -6,6 +6,24 @@ from clineval.report.phrases import which_cohort
 from clineval.report.references import Citations
 from clineval.report.report import Report
 
+ANGELOPOULOS_2021 = (
+    "Angelopoulos AN, Bates S, Candès EJ, Jordan MI, Lei L. Learn then test: calibrating predictive "
+    "algorithms to achieve risk control. arXiv:2110.01052; 2021."
+)
+
+DING_2025 = (
+    "Ding T, Fermanian JB, Salmon J. Conformal prediction for long-tailed classification. "
+    "arXiv:2507.06867; 2025."
+)
+
+VOVK_2012 = (
+    "Vovk V. Conditional validity of inductive conformal predictors. Proc Mach Learn Res 2012;25:475–90."
+)
+
+WIENS_2003 = (
+    "Wiens BL. A fixed sequence Bonferroni procedure for testing multiple endpoints. Pharm Stat 2003;2:211–5."
+)
+
 
 def of_choices(report: Report, cite: Citations) -> Iterator[str]:
     if not (lock := report.results.lock):
@@ -37,8 +55,8 @@ def of_choices(report: Report, cite: Citations) -> Iterator[str]:
         yield "Thresholds were set on the cross-fitted probabilities."
     if metrics & {"accuracy", "ppv"}:
         yield (
-            f"For an accuracy or a PPV, cut-offs were tested from the highest down {cite('angelopoulos')}, "
-            f"with the error shared among several starting points {cite('wiens')}, and the lowest that "
+            f"For an accuracy or a PPV, cut-offs were tested from the highest down {cite(ANGELOPOULOS_2021)}, "
+            f"with the error shared among several starting points {cite(WIENS_2003)}, and the lowest that "
             "passed was kept."
         )
     if any(each.family_cut_offs for each in models):
@@ -52,7 +70,7 @@ def of_choices(report: Report, cite: Citations) -> Iterator[str]:
         yield (
             "A differential is a split-conformal set that holds the most probable class, and each class "
             "whose probability over its mean probability in the tuning cohort reaches one threshold (after "
-            f"Ding et al. {cite('ding')}). That threshold is the last at which the lower limit of coverage "
-            f"reached the aim {cite('vovk')}. The guarantee is over all cases, and not for each class."
+            f"Ding et al. {cite(DING_2025)}). That threshold is the last at which the lower limit of coverage "
+            f"reached the aim {cite(VOVK_2012)}. The guarantee is over all cases, and not for each class."
         )
     yield "The intervals treat the choices as given."

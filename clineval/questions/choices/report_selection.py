@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clineval.report.blocks import Block, Cell, Column, Quantity, Subhead, Table
+from clineval.report.blocks import Block, Cell, Column, Subhead, Table
 from clineval.report.phrases import Phrase, cohort_title, phrase, what, who
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, headed, sentences
 from clineval.report.statement import Priority, Statement, in_each
 from clineval.report.tables import Caption, EstimateCell, Row, table
+from clineval.report.tables.cells import percent_cell
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.lock import Selection
 
 _MOST_RANKED = 20
+
+TSAMARDINOS_2018 = (
+    "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions for efficient"
+    " and accurate cross-validation. Mach Learn 2018;107:1895–922."
+)
 
 
 def _winner(report: Report, selection: Selection) -> Iterator[Table]:
@@ -48,9 +54,7 @@ def _ranking(
     for place, row in enumerate(ranking, 1):
         name = row.key.rater
         if place <= _MOST_RANKED or place == len(ranking) or name == cohort.lead:
-            won: Cell = (
-                Quantity(report.style.percent(share_won[name], 1), (share_won[name],)) if share_won else ""
-            )
+            won: Cell = percent_cell(report, share_won[name]) if share_won else ""
             rows.append(
                 [name, 1 + values.index(row.estimate), EstimateCell(row, "cases"), EstimateCell(row), won]
             )
@@ -124,7 +128,7 @@ def describe_selection_methods(report: Report, cite: Citations) -> Iterator[str]
     if selection := report.results.selection:
         yield (
             f"The correction for choosing the best of {len(selection.ranking)} models is adapted from "
-            f"Tsamardinos et al. {cite('tsamardinos')}: the choice was made again on resampled patients, and "
+            f"Tsamardinos et al. {cite(TSAMARDINOS_2018)}: the choice was made again on resampled patients, and "
             "scored on those left out. Unlike theirs, each choice used a pair of bootstrap samples, and the "
             "mean of all candidates removed the shift that comes from scoring on few patients."
         )

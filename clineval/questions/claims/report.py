@@ -1,9 +1,10 @@
 """The table of claims, and the finding on those that do not hold."""
 
+import re
 from collections.abc import Iterator
 
 from clineval.questions.claims.results import Claim
-from clineval.report.blocks import Column, Table
+from clineval.report.blocks import AlignedText, Column, Table
 from clineval.report.phrases import Phrase, phrase, some, value_alone
 from clineval.report.report import Report
 from clineval.report.row_names import judged
@@ -52,7 +53,7 @@ def build_claims_table(report: Report) -> Iterator[Table]:
     rows: list[Row] = [
         [
             report.say("{what}", what=judged(report, claim.actual)),
-            claim.stated,
+            AlignedText(claim.stated, re.split("[.,%]", claim.stated)[0]),  # as the user typed it
             EstimateCell(claim.actual, "fraction"),
             EstimateCell(claim.actual, digits=claim.digits),
             verdict_cell(report, "holds" if claim.holds else "does not hold"),

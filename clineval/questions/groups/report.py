@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from clineval.report.blocks import Table
+from clineval.report.blocks import AlignedText, Cell, Table
 from clineval.report.report import Report, Subject, sentences
 from clineval.report.tables import COUNTED, TESTED, Caption, MeasureColumns, RowSource, across
 from clineval.results.caveats import Caveat, CaveatKind
@@ -37,7 +37,11 @@ def _caveats(report: Report, source: RowSource, kind: CaveatKind) -> list[Caveat
 
 def _with_shared_classes(report: Report, source: RowSource) -> RowSource:
     shared = _caveats(report, source, CaveatKind.SHARED_CLASSES)
-    return source._replace(names=[*source.names, "{} of {}".format(*shared[0].details) if shared else ""])
+    cell: Cell = ""
+    if shared:
+        in_both, in_either = shared[0].details
+        cell = AlignedText(f"{in_both} of {in_either}", str(in_both))
+    return source._replace(names=[*source.names, cell])
 
 
 def difference_table(

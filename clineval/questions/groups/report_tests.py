@@ -4,12 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from clineval.report.phrases import counted, joined
-from clineval.report.references import Citations
+from clineval.report.references import HOLM_1979, Citations
 from clineval.report.report import Report
 from clineval.report.tables import MeasureColumns, RowSource
 from clineval.results.estimates import Estimate
 from clineval.results.methods import Method
 from clineval.results.metrics import GROUP_TEST
+
+LANDIS_1978 = (
+    "Landis JR, Heyman ER, Koch GG. Average partial association in three-way contingency tables: a review"
+    " and discussion of alternative tests. Int Stat Rev 1978;46:237–54."
+)
 
 
 def p_column(report: Report) -> MeasureColumns:
@@ -50,10 +55,10 @@ def describe(report: Report, cite: Citations) -> Iterator[str]:
     between = sorted({"subgroups" if test.groups[0].subgroup else "cohorts" for test in tests})
     adjustment = ""
     if Method.HOLM_OVER_TESTS in report.results.methods:
-        adjustment = f", and Holm's adjustment over each model's tests between subgroups {cite('holm')}"
+        adjustment = f", and Holm's adjustment over each model's tests between subgroups {cite(HOLM_1979)}"
     yield (
         f"Accuracy was compared {joined([f'between {noun}' for noun in between])} by the generalised "
-        f"Cochran–Mantel–Haenszel test {cite('landis')}, stratified by true class, with patients as the "
+        f"Cochran–Mantel–Haenszel test {cite(LANDIS_1978)}, stratified by true class, with patients as the "
         f"unit{adjustment}."
     )
 

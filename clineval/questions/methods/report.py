@@ -56,7 +56,7 @@ def describe_cases(report: Report, cite: Citations) -> Iterator[str]:
 
 def describe_cross_validation(report: Report, cite: Citations) -> Iterator[str]:
     """The comparison of corrections gives its own account, as notes."""
-    return (report.restyled(note.text_in_print) for note in report.results.reading.notes if note.is_method)
+    return (report.render(note.in_print) for note in report.results.reading.notes if note.is_method)
 
 
 # The order of the paragraphs. One with any other lead follows these.

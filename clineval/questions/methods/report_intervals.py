@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
-from clineval.report.references import Citations
+from clineval.report.references import CLOPPER_1934, DELONG_1988, HOLM_1979, RUBIN_1981, Citations
 from clineval.report.report import Report
 from clineval.results.caveats import CaveatKind
 from clineval.results.methods import FEW_WITH_ERRORS, Method
+
+OBUCHOWSKI_1997 = (
+    "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. Biometrics 1997;53:567–78."
+)
 
 
 def _has_bootstrapped_weighted_kappa(report: Report) -> bool:
@@ -24,13 +28,13 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
         exact = "Proportions of independent cases have"
         if options.interval == "percentile":
             exact = "Prevalence and the no-information rate have"
-        yield f"{exact} exact (Clopper–Pearson) limits {cite('clopper')}."
+        yield f"{exact} exact (Clopper–Pearson) limits {cite(CLOPPER_1934)}."
     if Method.DELONG in methods:
         summed = report.results.size.patients < report.results.size.cases
         yield (
             f"One-vs-rest and macro AUROCs, and their differences, have DeLong's limits and test "
-            f"{cite('delong')}"
-            + (f", with each patient's cases as one cluster {cite('obuchowski')}." if summed else ".")
+            f"{cite(DELONG_1988)}"
+            + (f", with each patient's cases as one cluster {cite(OBUCHOWSKI_1997)}." if summed else ".")
             + " Such intervals are too narrow for small classes, and for AUROCs near 1."
         )
     if methods.isdisjoint({Method.REPAIRED, Method.PERCENTILE, Method.WIDENED}):
@@ -45,7 +49,7 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
         )
         return
     yield (
-        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite('rubin')}, in "
+        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite(RUBIN_1981)}, in "
         f"which each patient drew one weight for all of their cases{strata}."
     )
     if report.results.has_reference:
@@ -106,10 +110,10 @@ def of_differences(report: Report, cite: Citations) -> Iterator[str]:
     if used := [words for method, words in tests.items() if method in methods]:
         yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
     if Method.HOLM in methods:
-        yield f"Tests of single classes have Holm's adjustment for the number of classes {cite('holm')}."
+        yield f"Tests of single classes have Holm's adjustment for the number of classes {cite(HOLM_1979)}."
     if any(row.caveat(CaveatKind.ADJUSTED_P) for row in differences):
         yield (
-            f"A difference between groups counts as clear only after Holm's adjustment {cite('holm')}, over "
+            f"A difference between groups counts as clear only after Holm's adjustment {cite(HOLM_1979)}, over "
             "all pairs of cohorts or all pairs of subgroups that were compared."
         )
     if differences:

@@ -22,8 +22,9 @@ def _quartiles(report: Report, quartiles: Quartiles) -> Cell:
         return NA
     largest = max(abs(low), abs(high))
     digits = 1 if largest >= 10 or not largest else 2 - floor(log10(largest))
-    text = f"{report.style.number(median, digits)} ({report.style.limits(low, high, digits)})"
-    return Quantity(text, (median, low, high))
+    first = report.style.number(median, digits)
+    text = f"{first} ({report.style.limits(low, high, digits)})"
+    return Quantity(text, report.style.whole_part(first), (median, low, high))
 
 
 def _characteristic_rows(
@@ -50,7 +51,7 @@ def characteristics(report: Report) -> Table:
         ["Patients", *(count_cell(report, size.patients) for size in sizes)],
         ["Cases", *(count_cell(report, size.cases) for size in sizes)],
     ]
-    if not results.has_patients or report.nouns.in_text("Cases") == "Patients":
+    if not results.has_patients or report.words("$Cases") == "Patients":
         del rows[0]
     for name in dict.fromkeys(each.name for each in results.all_of(Characteristic)):
         rows += _characteristic_rows(
@@ -85,7 +86,7 @@ def build_participants_section(report: Report) -> Iterator[Block]:
         each for each in results.reading.notes if each.in_print and not (each.is_method or each.is_grave)
     ]:
         yield Paragraph("", lead="Handling of the data")
-        yield Listing([report.restyled(each.text_in_print) for each in notes])
+        yield Listing([report.render(each.in_print) for each in notes])
 
 
 INPUT = "Caution about the data"
@@ -97,5 +98,5 @@ def about_input(report: Report) -> Iterator[Statement]:
     has_others = "participants" in report.template.whole_sections
     told = [each for each in notes if each.in_print and (each.is_grave or (each.warning and not has_others))]
     priority = Priority.GRAVE_INPUT_PROBLEM if any(each.is_grave for each in told) else Priority.INPUT_WARNING
-    texts = (report.restyled(each.text_in_print.removesuffix(".")) for each in told)
+    texts = (report.render(each.in_print).removesuffix(".") for each in told)
     yield Statement(INPUT, priority, [phrase("{text}", text=text) for text in texts])

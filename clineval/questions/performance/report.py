@@ -29,6 +29,8 @@ _BESIDE_COUNTS = ("f1", "lr_positive", "lr_negative")
 _ALERTS = ("alert_rate", "alerts_per_case_found")
 _CELLS = ("TP", "FN", "FP", "TN")
 
+OPITZ_2019 = "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019."
+
 
 def _abstains(report: Report) -> bool:
     return any(each.matrix.no_call for each in report.with_calls)
@@ -135,7 +137,7 @@ def describe_accuracy_methods(report: Report, cite: Citations) -> Iterator[str]:
     if report.results.has_any("balanced_accuracy"):
         yield "Balanced accuracy is their mean sensitivity."
     if report.results.has_any("macro_f1"):
-        yield f"Macro F1 is the mean of their F1 scores {cite('opitz')}."
+        yield f"Macro F1 is the mean of their F1 scores {cite(OPITZ_2019)}."
     if report.results.has_any("accuracy"):
         yield (
             "Accuracy was tested against the no-information rate, the share of the commonest class, by a "

@@ -27,7 +27,7 @@ from clineval.report.figures.looks import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.figures.roc_axis import opened
 from clineval.report.phrases import Phrase, phrase, ranging
-from clineval.report.references import Citations
+from clineval.report.references import VAN_CALSTER_2016, Citations
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
 from clineval.report.tables import COUNTED, Caption, MeasureColumns, across, class_rows, down
 from clineval.results.methods import CLIP, FEW_CASES
@@ -37,6 +37,22 @@ _IN_SHORT = {"auroc": "AUC", "average_precision": "AP"}
 _AVERAGED = (
     "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
     f"Intervals hold {PATIENTS_NOT_TRAINING}."
+)
+
+AUSTIN_2019 = (
+    "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying"
+    " the calibration of logistic regression models. Stat Med 2019;38:4051–65."
+)
+
+GOORBERGH_2022 = (
+    "van den Goorbergh R, van Smeden M, Timmerman D, Van Calster B. The harm of class imbalance "
+    "corrections for risk prediction models: illustration and simulation using logistic regression. J Am "
+    "Med Inform Assoc 2022;29:1525–34."
+)
+
+HAND_2001 = (
+    "Hand DJ, Till RJ. A simple generalisation of the area under the ROC curve for multiple class "
+    "classification problems. Mach Learn 2001;45:171–86."
 )
 
 
@@ -197,14 +213,14 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
     if report.with_scores:
         yield "Discrimination was shown by ROC and precision–recall curves, without interpolation."
     if report.with_scores and report.results.has_any("hand_till_auroc"):
-        yield f"The AUROC was averaged over classes, and over pairs of classes {cite('hand')}."
+        yield f"The AUROC was averaged over classes, and over pairs of classes {cite(HAND_2001)}."
     by_class = bool(report.with_probabilities)
     if not (by_class or any(each.facts.has_confidence_alone for each in report.subjects)):
         return
     assessed = "for each class, and for the top prediction," if by_class else "for the top prediction"
     yield (
         f"Calibration was assessed {assessed} by a logistic fit on a restricted "
-        f"cubic spline of the log odds, beside grouped points {cite('van calster')}."
+        f"cubic spline of the log odds, beside grouped points {cite(VAN_CALSTER_2016)}."
     )
     if report.results.has_any("calibration_intercept", "calibration_slope"):
         yield (
@@ -214,7 +230,7 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
     yield "The curve's band joins its robust Wald limits with exact limits from the cases near each point."
     if report.results.has_any("ici", "top_call_ici"):
         yield (
-            f"The integrated calibration index (ICI) {cite('austin')} is biased upward in small samples, so "
+            f"The integrated calibration index (ICI) {cite(AUSTIN_2019)} is biased upward in small samples, so "
             "it stands beside the value that true probabilities would give, and has no interval."
         )
     if by_class:
@@ -228,6 +244,6 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
         )
     yield (
         "Over-prediction of rare classes, as follows from corrections for class imbalance "
-        f"{cite('goorbergh')}, was sought by a one-sided score test of residuals against the rarity of the "
+        f"{cite(GOORBERGH_2022)}, was sought by a one-sided score test of residuals against the rarity of the "
         "class."
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from clineval.questions.readers.report_groups import few_in_a_group, groups_of
 from clineval.questions.readers.report_subjects import panels
-from clineval.report.blocks import Cell, Column, Subhead, Table
+from clineval.report.blocks import AlignedText, Cell, Column, Subhead, Table
 from clineval.report.phrases import cohort_title, who
 from clineval.report.report import Report, Subject, sentences
 from clineval.report.tables import Caption, EstimateCell, Row, table
@@ -50,7 +50,8 @@ def _rows_of_aid(report: Report, panel: Subject) -> Iterator[Row]:
     for metric in ("confidence_when_right", "confidence_when_wrong"):
         cells = _before_and_after(panel, metric, view="both_ways")
         rows = (panel.get(metric, rater=name, view="both_ways") for name in (AVERAGE_READER, AVERAGE_AIDED))
-        cells[1] = " and ".join(report.style.count(row.denominator) for row in rows if row)
+        reads = [report.style.count(row.denominator) for row in rows if row]
+        cells[1] = AlignedText(" and ".join(reads), reads[0]) if reads else ""
         yield [report.title_of(metric), *cells]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clineval.questions.readers.report_findings import judged_rows
 from clineval.report.numbers import Bare
 from clineval.report.phrases import in_sentence
-from clineval.report.references import Citations
+from clineval.report.references import HILLIS_2007, Citations
 from clineval.report.report import Report
 from clineval.results.keys import AVERAGE_READER
 from clineval.results.methods import MIN_RANDOM_READERS, Method
@@ -43,7 +43,7 @@ def of_the_panel(report: Report, cite: Citations) -> Iterator[str]:
     if Method.RANDOM_READERS in methods:
         yield (
             "The average reader, and differences from it, were analysed by the Obuchowski–Rockette method "
-            f"with Hillis's degrees of freedom {cite('hillis')} and jackknife covariances, which treats "
+            f"with Hillis's degrees of freedom {cite(HILLIS_2007)} and jackknife covariances, which treats "
             "both patients and readers as samples."
         )
     if Method.FIXED_READERS in methods:

@@ -18,6 +18,11 @@ _BY_CONSTRUCTION = (
 )
 _AFTER = {"Prior-corrected": "after the prior correction", "Refitted": "after refitting"}
 
+SAERENS_2002 = (
+    "Saerens M, Latinne P, Decaestecker C. Adjusting the outputs of a classifier to new a priori "
+    "probabilities: a simple procedure. Neural Comput 2002;14:21–41."
+)
+
 
 def view_names(report: Report, cohort: Cohort) -> dict[View, str]:
     """The original probabilities and each recalibration of them, all under the same class mix."""
@@ -115,7 +120,7 @@ def of_recalibration(report: Report, cite: Citations) -> Iterator[str]:
     if corrects_the_prior(report):
         own = "that of the tuning cohort" if is_tuned else "the study's own"
         yield (
-            f"The prior correction moved the probabilities by Bayes' rule {cite('saerens')} from the "
+            f"The prior correction moved the probabilities by Bayes' rule {cite(SAERENS_2002)} from the "
             f"training mix to the target mix or, without one, {own}."
         )
     if options.recalibrate or not corrects_the_prior(report):

@@ -15,6 +15,11 @@ ASSUMPTION = (
 )
 _MOST_TOLD = 2
 
+LAKKARAJU_2017 = (
+    "Lakkaraju H, Kleinberg J, Leskovec J, Ludwig J, Mullainathan S. The selective labels problem: "
+    "evaluating algorithmic predictions in the presence of unobservables. Proc KDD 2017:275–84."
+)
+
 
 def sought(lead: Subject) -> list[str]:
     """The labels of the comparison: classes or, where several are taken as one, none."""
@@ -88,7 +93,7 @@ def about_referrals(report: Report) -> Iterator[Statement]:
 def of_referrals(report: Report, cite: Citations) -> Iterator[str]:
     if "cases_found" in report.results.computed:
         yield (
-            f"The model was compared with the referring doctors by contraction {cite('lakkaraju')}: of the "
+            f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}: of the "
             "cases that the most lenient doctor referred, those that the model ranked highest were kept, "
             "until the share referred was that of another doctor. No diagnosis was imputed."
         )

@@ -6,13 +6,23 @@ from functools import partial
 from typing import Any
 
 from clineval.questions.runs.results import FoldSpread
-from clineval.report.blocks import Block, Cell, Column, Figure, Paragraph, Quantity, Subhead, Table
+from clineval.report.blocks import (
+    Block,
+    Cell,
+    Column,
+    Figure,
+    Paragraph,
+    Quantity,
+    Subhead,
+    Table,
+)
 from clineval.report.figures.charts import draws, figures, frame, legend_of, overlays, titled
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.report.numbers import POINTS_IN_SHORT, Bare
 from clineval.report.phrases import cohort_title, rater_title
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
 from clineval.report.tables import Caption, EstimateCell, Row, count_cell, table
+from clineval.report.tables.cells import bare_head
 from clineval.report.withheld import withheld_folds
 from clineval.results.counts import Size
 from clineval.results.estimates import Estimate, Spread
@@ -63,7 +73,8 @@ class _Rows:
             text = " to ".join(
                 self._report.style.bare(Bare(each, metric, is_sd, 3), POINTS_IN_SHORT) for each in values
             )
-            cells += ["", text and Quantity(text, values)]
+            head = bare_head(self._report, Bare(values[0], metric, is_sd, 3)) if values else None
+            cells += ["", text and Quantity(text, head, values)]
         if any(cells):
             yield [title, "", "", *cells]
 

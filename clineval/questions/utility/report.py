@@ -38,6 +38,11 @@ _MOST_ROWS_ON_CONSOLE = 400
 _CONSOLE_THRESHOLD = 0.2  # where the user chose none
 _PER_THOUSAND = {"alert_rate": "Flagged", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
 
+VICKERS_2006 = (
+    "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction models. Med "
+    "Decis Making 2006;26:565–74."
+)
+
 
 def _model_traces(subjects: Sequence[Subject], name: str) -> list[Trace]:
     traces = []
@@ -214,7 +219,7 @@ def build_utility_section(report: Report) -> Iterator[Block]:
 def describe_utility_methods(report: Report, cite: Citations) -> Iterator[str]:
     if report.results.has_any("net_benefit") and report.with_probabilities:
         yield (
-            f"Net benefit {cite('vickers')} counts a probability at or above the threshold as positive for "
+            f"Net benefit {cite(VICKERS_2006)} counts a probability at or above the threshold as positive for "
             "the class, and is set against treating all cases as that class, and treating none."
         )
     if report.results.has_any("expected_cost"):

@@ -111,7 +111,7 @@ def _models(report: Report, most_cohorts: int) -> Iterator[Table]:
 def _about_the_input(report: Report) -> list[Phrase]:
     """Return the warnings that only inform. Those that block a go are in the table of checks."""
     told = [
-        phrase("{text}", text=report.restyled(each.text_in_print.removesuffix(".")))
+        phrase("{text}", text=report.render(each.in_print).removesuffix("."))
         for each in report.results.reading.notes
         if each.warning
         and each.in_print

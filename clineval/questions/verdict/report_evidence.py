@@ -10,7 +10,6 @@ from clineval.report.report import Report, sentences
 from clineval.report.row_names import judged
 from clineval.results.doubts import Check, Doubt
 from clineval.results.keys import Level
-from clineval.results.quotes import as_typed
 
 PASSED, NOT_PASSED, ACCEPTED, NOT_NEEDED = "passed", "not passed", "accepted", "not needed"
 _MOST_NOTES = 2  # of one doubt
@@ -70,7 +69,7 @@ def _describe_misses(report: Report, misses: Sequence[Miss]) -> Phrase:
 
 def _describe(report: Report, concern: Concern, evidence: Evidence) -> str:
     if concern.wording:
-        return report.restyled(as_typed(concern.wording))
+        return report.render(concern.wording)
     return report.say(
         _FOUND[concern.doubt] + ".",
         misses=_describe_misses(report, concern.misses),

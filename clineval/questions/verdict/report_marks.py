@@ -8,21 +8,28 @@ from clineval.questions.verdict.report_checks import verdict_blocks
 from clineval.questions.verdict.report_decision import still_needed
 from clineval.questions.verdict.report_findings import WORST_FIRST, bare_mark
 from clineval.questions.verdict.results import PassMark
-from clineval.report.blocks import Block, Column, Table
+from clineval.report.blocks import AlignedText, Block, Cell, Column, Table
 from clineval.report.report import Report, headed
 from clineval.report.row_names import judged
 from clineval.report.tables import Caption, EstimateCell, Row, table
-from clineval.report.tables.cells import verdict_cell
+from clineval.report.tables.cells import bare_head, verdict_cell
 from clineval.report.withheld import withheld_verdicts
+
+
+def _mark_cell(report: Report, mark: PassMark) -> Cell:
+    number = bare_mark(mark)
+    if report.on_console:
+        return f"{'at least' if mark.at_least else 'at most'} {report.style.bare(number)}"
+    sign = "≥" if mark.at_least else "≤"
+    return AlignedText(f"{sign} {report.style.bare(number)}", f"{sign} {bare_head(report, number)}")
 
 
 def pass_mark_table(report: Report, most: int | None = None) -> Iterator[Table]:
     marks = sorted(report.results.all_of(PassMark), key=lambda mark: WORST_FIRST.index(mark.verdict))
-    at_least, at_most = ("at least", "at most") if report.on_console else ("≥", "≤")
     rows: list[Row] = [
         [
             report.say("{what}", what=judged(report, mark.actual)),
-            f"{at_least if mark.at_least else at_most} {report.style.bare(bare_mark(mark))}",
+            _mark_cell(report, mark),
             EstimateCell(mark.actual, "fraction"),
             EstimateCell(mark.actual),
             still_needed(report, mark),

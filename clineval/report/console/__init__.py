@@ -27,10 +27,15 @@ class _AsR(NumberStyle):
             return super().p_value(p)
         return f"< {SMALLEST_P}" if p < SMALLEST_P else f"{p:.3g}"
 
+    def p_head(self, p: float) -> str:
+        """Return the text up to the first digit, since 1e-05 has no decimal point to line up on."""
+        text = self.p_value(p)
+        return text[: len("< 2")] if p < SMALLEST_P else text[:1]
+
 
 def _on_console(results: FinishedResults) -> Report:
     """Our own signs are those that every code page of Windows has."""
-    report = Report.of(results)
+    report = Report.of(results).without_nouns()
     thousands = " " if report.style.thousands.isspace() else report.style.thousands
     keys = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
     style = (_AsR if results.options.style == "r" else NumberStyle).model_validate(keys)

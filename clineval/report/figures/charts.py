@@ -48,8 +48,8 @@ def draws(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RUNS) -> Ca
 
 
 def frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
-    heading, notice = ("", "") if report.as_panel else (heading, report.nouns.in_text(report.notice))
-    return Frame(report.style, heading, legend, report.room, notice, report.nouns)
+    heading, notice = ("", "") if report.as_panel else (heading, report.notice)
+    return Frame(report.style, heading, legend, report.room, notice)
 
 
 def whose_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:

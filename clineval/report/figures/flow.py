@@ -55,7 +55,6 @@ def _chain(stages: Sequence[Stage], left: float, top: float, room: float) -> lis
 
 
 def draw_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> Drawing:
-    trunk, branches = frame.nouns.throughout((trunk, branches))
     whole, centre = frame.width - 2 * _EDGE, frame.width / 2
     span, room = min(_WIDEST_CHAIN, whole), (whole + _GAP) / max(len(branches), 1) - _GAP
     stem = _chain(trunk, centre - span / 2, 0, span)

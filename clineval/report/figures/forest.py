@@ -53,7 +53,6 @@ def draw_forest(
     found = {index: estimates for index in range(len(columns)) if (estimates := _defined(rows, index))}
     if not found:
         return []
-    rows, columns = frame.nouns.throughout((rows, columns))
     keys = [(name, replace(look, dashes=()) if look in LOOKS else look) for name, look in frame.legend]
     frame = replace(frame, legend=keys)  # series differ in their markers, and all intervals are solid
     gap = 0.2 if frame.width > 4 else 0.14

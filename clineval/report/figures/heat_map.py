@@ -130,7 +130,6 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
 
 
 def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
-    grid = frame.nouns.throughout(grid)
     plan = plan_of(frame, grid)
     title = wrap(grid.column_title, frame.width - 0.1, LARGE, most=3) if grid.column_title else []
     title_height = len(title) * LARGE * LEADING

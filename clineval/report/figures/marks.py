@@ -34,8 +34,6 @@ class MarkRow:
     counts: str
     needed: str
 
-    as_typed = ("mark",)
-
     @property
     def scale_key(self) -> Hashable:
         """Rows of one mark share a scale, so that their cohorts and classes can be compared by eye."""
@@ -74,7 +72,6 @@ def _interval(sheet: Sheet, box: Box, row: MarkRow, reach: float) -> None:
 
 def draw_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> Drawing:
     frame = replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES))  # its columns are fixed
-    rows = frame.nouns.throughout(list(rows))
     sheet = Sheet(frame, _HEAD + len(rows) * PITCH + 0.03)
     titles = {0.03: "Pass mark", _RESULT: f"Result ({level} CI)", _VERDICT: "Verdict"}
     for x, title in titles.items():

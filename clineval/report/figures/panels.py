@@ -57,7 +57,6 @@ def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: st
     if not panels:
         return []
     frame = replace(frame, notice="")  # these curves are of probabilities, whoever abstained
-    panels, x_title, y_title = frame.nouns.throughout((panels, x_title, y_title))
     columns = _columns(len(panels), frame)
     rows = ceil(len(panels) / columns)
     if frame.width / columns > _ROOM_FOR_FINE_TICKS + 0.4:

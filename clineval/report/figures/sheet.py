@@ -1,7 +1,7 @@
 """A sheet on which a figure is drawn, under the heading and the legend of its frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import ceil, cos, nan, radians, sin
 from typing import Any, TypeVar
 
@@ -12,7 +12,6 @@ from clineval.report.figures.drawing import Box, Drawing, Fill, Label, Line, Mar
 from clineval.report.figures.lettering import LARGE, LEADING, NORMAL, SMALL, one_line, width, wrap
 from clineval.report.figures.looks import INK, MUTED, PALETTE, Legend, Look
 from clineval.report.figures.scales import Scale
-from clineval.report.nouns import Nouns
 from clineval.report.numbers import NumberStyle
 
 _TICK = 0.03
@@ -40,7 +39,6 @@ class Frame:
     legend: Legend = ()
     room: Room = Room()
     notice: str = ""
-    nouns: Nouns = field(default_factory=Nouns)
 
     @property
     def width(self) -> float:
@@ -48,14 +46,13 @@ class Frame:
 
     @property
     def heading_lines(self) -> list[str]:
-        heading = self.nouns.in_text(self.heading)
-        return wrap(heading, self.width - 0.1, LARGE, most=2, bold=True) if heading else []
+        return wrap(self.heading, self.width - 0.1, LARGE, most=2, bold=True) if self.heading else []
 
     @property
     def legend_lines(self) -> list[list[tuple[str, Look]]]:
         lines: list[list[tuple[str, Look]]] = []
         for name, look in self.legend:
-            entry = (wrap(self.nouns.in_text(name), self.width - 0.4, most=1)[0], look)
+            entry = (wrap(name, self.width - 0.4, most=1)[0], look)
             if not lines or _legend_width([*lines[-1], entry]) > self.width:
                 lines.append([])
             lines[-1].append(entry)
@@ -198,7 +195,7 @@ class Sheet:
             frame.top + self._height,
             list(map(self._in_palette, [*rules, *self._marks])),
             plots,
-            [(frame.nouns.in_text(name), self._look(look)) for name, look in frame.legend],
+            [(name, self._look(look)) for name, look in frame.legend],
             frame.notice,
         ).moved(0, frame.top)
 

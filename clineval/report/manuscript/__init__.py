@@ -50,6 +50,6 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
         *exhibits,
     ]
     return Manuscript(
-        replace(document, blocks=report.nouns.throughout(blocks)),
+        replace(document, blocks=blocks),
         {each.wide.anchor: each.narrow for each in figures},
     )

@@ -7,7 +7,15 @@ from clineval.questions.readers.report_findings import judged_rows
 from clineval.report.blocks import Block, Heading, Paragraph, References
 from clineval.report.numbers import Bare
 from clineval.report.phrases import in_sentence
-from clineval.report.references import Citations
+from clineval.report.references import (
+    CLOPPER_1934,
+    DELONG_1988,
+    FLEISS_1971,
+    HILLIS_2007,
+    RUBIN_1981,
+    VAN_CALSTER_2016,
+    Citations,
+)
 from clineval.report.report import Report, sentences
 from clineval.results.methods import Method
 from clineval.version import __version__
@@ -25,7 +33,7 @@ def _measures(report: Report, cite: Citations) -> Iterator[str]:
     if not results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
         if "fleiss_kappa" in computed:
-            yield f"Agreement among the readers was given by Fleiss' kappa {cite('fleiss')}."
+            yield f"Agreement among the readers was given by Fleiss' kappa {cite(FLEISS_1971)}."
         return
     for name in report.headlines(1):
         meaning = ", the mean sensitivity over the classes" if name == "balanced_accuracy" else ""
@@ -38,7 +46,7 @@ def _measures(report: Report, cite: Citations) -> Iterator[str]:
     if report.with_probabilities and not computed.isdisjoint({"auroc", "macro_auroc"}):
         yield (
             "Probabilities were assessed for discrimination, by the area under the receiver operating "
-            f"characteristic curve (AUROC), and for calibration {cite('van calster')}."
+            f"characteristic curve (AUROC), and for calibration {cite(VAN_CALSTER_2016)}."
         )
     if report.with_runs:
         yield "Where a model was trained several times, its results are means over those runs."
@@ -51,10 +59,10 @@ def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
     replicates = report.style.count(options.replicates)
     stratified = "stratified " if report.results.has_reference else ""
     ways = {
-        Method.CLOPPER_PEARSON: lambda: f"exact for proportions of independent cases {cite('clopper')}",
-        Method.DELONG: lambda: f"DeLong's for AUROCs {cite('delong')}",
+        Method.CLOPPER_PEARSON: lambda: f"exact for proportions of independent cases {cite(CLOPPER_1934)}",
+        Method.DELONG: lambda: f"DeLong's for AUROCs {cite(DELONG_1988)}",
         Method.REPAIRED: lambda: (
-            f"from {replicates} replicates of a Bayesian bootstrap of patients {cite('rubin')}, with an "
+            f"from {replicates} replicates of a Bayesian bootstrap of patients {cite(RUBIN_1981)}, with an "
             "allowance for small classes that has not been published"
         ),
         Method.PERCENTILE: lambda: (
@@ -68,7 +76,7 @@ def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
     if used := [words() for method, words in ways.items() if method in methods]:
         yield f"Confidence intervals are two-sided at {report.level}, and are {', or '.join(used)}."
     if only_for_shares:
-        yield f"Only the share of cases in a class has Clopper–Pearson limits {cite('clopper')}."
+        yield f"Only the share of cases in a class has Clopper–Pearson limits {cite(CLOPPER_1934)}."
     if Method.DELTA in methods:
         yield "Where agreements and disagreements were plentiful, Cohen's kappa has delta-method limits."
     if any(Method.SCORE in row.methods and row.key.versus for row in report.results.estimates):
@@ -76,7 +84,7 @@ def _uncertainty(report: Report, cite: Citations) -> Iterator[str]:
     if Method.RANDOM_READERS in methods:
         yield (
             "Results for the average reader used the Obuchowski–Rockette method, which treats both "
-            f"patients and readers as samples {cite('hillis')}."
+            f"patients and readers as samples {cite(HILLIS_2007)}."
         )
     if Method.FIXED_READERS in methods:
         yield "An average over fewer than five readers is about those readers only."

@@ -6,7 +6,7 @@ from math import isnan
 from typing import Literal
 
 from clineval.report.blocks import Cell, Quantity
-from clineval.report.numbers import NA
+from clineval.report.numbers import NA, Bare
 from clineval.report.report import Report
 from clineval.results.caveats import Caveat, CaveatKind
 from clineval.results.counts import Share
@@ -37,7 +37,7 @@ class EstimateCell:
 def count_cell(report: Report, count: float) -> Cell:
     """A number, which a workbook can sum, unless the style would set it differently."""
     text = report.style.mean_count(count)
-    return int(text) if text.isdigit() else Quantity(text, (count,))
+    return int(text) if text.isdigit() else Quantity(text, report.style.whole_part(text), (count,))
 
 
 def share_cell(report: Report, share: Share, *, percent: bool = False) -> Quantity:
@@ -45,6 +45,7 @@ def share_cell(report: Report, share: Share, *, percent: bool = False) -> Quanti
     part, whole = map(report.style.mean_count, share)
     return Quantity(
         f"{part} ({report.style.percent(share.value, 1)})" if percent else f"{part}/{whole}",
+        report.style.whole_part(part),
         share,
         is_fraction=True,
     )
@@ -64,13 +65,17 @@ class CellPrinter:
         return [self._cell(cell, signed) if isinstance(cell, EstimateCell) else cell for cell in cells]
 
     def footnotes(self) -> list[str]:
-        notes = {mark: self._report.restyled(caveat) for caveat, mark in self._marks.items()}
+        notes = {mark: self._report.render(caveat) for caveat, mark in self._marks.items()}
         return [f"{mark} {note[0].upper()}{note[1:]}." for mark, note in notes.items()]
 
     def _mark(self, row: Estimate, *kinds: CaveatKind) -> str:
         caveat = next(filter(None, map(row.caveat, kinds)), None)
         repeats, place = divmod(len(self._marks), len(_MARKS))
         return self._marks.setdefault(caveat, _MARKS[place] * (repeats + 1)) if caveat else ""
+
+    def _p_cell(self, p_value: float, row: Estimate) -> Quantity:
+        text = self._style.p_value(p_value)
+        return Quantity(text, self._style.p_head(p_value), (p_value,), row)
 
     def _cell(self, cell: EstimateCell, signed: bool) -> Cell:
         row, style = cell.row, self._style
@@ -79,42 +84,58 @@ class CellPrinter:
         match cell.form:
             case "fraction":
                 text = style.fraction(row) if row.denominator else ""
-                return text and Quantity(text, (row.numerator, row.denominator), row, is_fraction=True)
+                if not text:
+                    return ""
+                head = style.whole_part(style.count_or_decimal(row.numerator))
+                return Quantity(text, head, (row.numerator, row.denominator), row, is_fraction=True)
             case "cases":
                 return count_cell(self._report, row.cases)
             case "p":
-                return "" if isnan(row.p_value) else Quantity(style.p_value(row.p_value), (row.p_value,), row)
+                return "" if isnan(row.p_value) else self._p_cell(row.p_value, row)
             case "adjusted p":
                 p_values = [
                     float(each.details[0]) for each in row.caveats if each.kind is CaveatKind.ADJUSTED_P
                 ]
-                return Quantity(style.p_value(*p_values), tuple(p_values), row) if p_values else ""
+                return self._p_cell(p_values[0], row) if p_values else ""
             case "non-inferior":
                 if row.caveat(CaveatKind.NON_INFERIOR):
                     return "Yes"
                 return "Not shown" if row.caveat(CaveatKind.NON_INFERIORITY_NOT_SHOWN) else ""
         if not row.defined:
-            return Quantity(
-                NA + self._mark(row, *_WHY_NA),
-                (),
-                row,
-            )
+            return Quantity(NA + self._mark(row, *_WHY_NA), None, (), row)
         self.has_intervals |= not isnan(row.conf_low)
         values = (row.estimate, row.conf_low, row.conf_high)
         if cell.form == "exact":
-            return Quantity(style.exact(row.estimate), (row.estimate,), row)
+            text = style.exact(row.estimate)
+            return Quantity(text, style.whole_part(text), (row.estimate,), row)
         if cell.form == "per thousand":
             value, low, high = (1000 * each for each in values)
             return Quantity(
                 f"{style.number(value, 0)} ({style.limits(low, high, 0, signed=signed)})",
+                style.number(value, 0),
                 (value, low, high),
                 row,
             )
         self.has_points |= style.in_points(row)
-        text = style.interval(row, cell.digits, signed=signed) + self._mark(row, *_MARKED)
-        return Quantity(f"{text}, n = {style.count(row.cases)}" if cell.says_cases else text, values, row)
+        estimate, limits = style.interval_parts(row, cell.digits, signed=signed)
+        text = estimate + limits + self._mark(row, *_MARKED)
+        if cell.says_cases:
+            text += f", n = {style.count(row.cases)}"
+        return Quantity(text, style.whole_part(estimate), values, row)
 
 
 def verdict_cell(report: Report, words: str) -> str:
     """Return a verdict such as "not met" for a table: in lower case on the console, as R prints it."""
     return words if report.on_console else words.capitalize()
+
+
+def percent_cell(report: Report, share: float) -> Quantity:
+    """Return a share as a percentage with one decimal."""
+    text = report.style.percent(share, 1)
+    return Quantity(text, report.style.whole_part(text), (share,))
+
+
+def bare_head(report: Report, number: Bare) -> str:
+    """Return the text of a number in a measure's units, up to where a column of them lines up."""
+    text, _ = report.style.bare_parts(number)
+    return report.style.whole_part(text)

@@ -302,7 +302,13 @@ def _remarks(report: Report, found: Mapping[str, Sequence[Estimate | None]], nam
             if row and row.defined
         }
         if any(remarks.values()):
-            each = "; ".join(f"{remark} ({name})" for name, remark in remarks.items() if remark)
-            text = each if len(set(remarks.values())) > 1 else str(next(iter(remarks.values())))
+            each = "; ".join(
+                f"{report.render(remark)} ({name})" for name, remark in remarks.items() if remark
+            )
+            text = (
+                each
+                if len(set(remarks.values())) > 1
+                else report.render(next(filter(None, remarks.values())))
+            )
             titles.setdefault(text, []).append(report.title_of(metric))
-    return " ".join(f"{', '.join(shared)}: {report.restyled(text)}." for text, shared in titles.items())
+    return " ".join(f"{', '.join(shared)}: {text}." for text, shared in titles.items())
