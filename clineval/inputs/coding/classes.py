@@ -1,4 +1,4 @@
-"""The set of classes: one spelling for each, their order, and doubts about labels that look alike."""
+"""Name and order the classes, and check that the labels of the truth, the calls and the codes fit."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,115 +6,134 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from clineval.errors import Answer, InputError, Problem
-from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.layout.columns import RaterColumns
+from clineval.inputs.coding.label_resolver import LabelResolver
+from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.questions import question
 from clineval.inputs.tables.label_codes import Labels
 from clineval.labels import counted, label_key, natural_order, quoted, tidy, usual_spelling
+from clineval.options import Options
 from clineval.results.doubts import Informs
 
-# From a message and some labels to a problem with the cells that hold them.
-Locator = Callable[[str, Sequence[str]], Problem]
+# Given a message and some labels, returns a problem that points to the cells that hold them.
+LabelLocator = Callable[[str, Sequence[str]], Problem]
+
+WHOLE_NUMBER = re.compile(r"-?\d+")
 
 
-def spellings(
+def choose_class_names(
     declared: Iterable[str],
-    truth: Labels,
+    columns: Iterable[Labels],
     headers: Iterable[str],
-    calls: Iterable[Labels],
-    meanings: Meanings,
+    resolver: LabelResolver,
     log: Log,
 ) -> dict[str, str]:
-    """Each class's name by its key: as declared, else as most cells have it."""
-    cells: Counter[str] = Counter()
-    for found in (truth, *calls):
-        cells.update(dict(zip(found.texts, found.counts().tolist(), strict=True)))
-    with_headers = cells.copy()
-    with_headers.update(headers)
-    names: dict[str, str] = {}
-    for source in (Counter(declared), with_headers):
-        by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for text, count in source.items():
-            if meanings.key(text) not in names:
-                by_key[meanings.key(text)][meanings.spell(text)] += count
-        names |= {key: usual_spelling(counts) for key, counts in by_key.items()}
+    """Return each class's name by its key: as declared, or else as most cells and headers spell it."""
+    cell_counts: Counter[str] = Counter()
+    for labels in columns:
+        cell_counts.update(dict(zip(labels.texts, labels.counts().tolist(), strict=True)))
+    all_counts = cell_counts.copy()
+    all_counts.update(headers)
+    names = _find_usual_spellings(Counter(declared), resolver)
+    for key, name in _find_usual_spellings(all_counts, resolver).items():
+        names.setdefault(key, name)
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"There are {len(names):,} different labels, and the limit is {MAX_CLASSES} classes."
         )
-    if respelled := sum(count for text, count in cells.items() if text != names[meanings.key(text)]):
+    n_respelled = sum(count for text, count in cell_counts.items() if text != names[resolver.make_key(text)])
+    if n_respelled:
         log.note(
             Informs.NOTE,
-            f"In {counted(respelled, 'cell')}, a label differed from its class only in letter case, spaces, "
-            "a full stop or the form of a character or number, and was merged with it.",
+            f"In {counted(n_respelled, 'cell')}, a label differed from its class only in letter case, "
+            "spaces, a full stop or the form of a character or number, and was merged with it.",
         )
     return names
 
 
-def refuse_readers_names(
-    names: Mapping[str, str], stated: Sequence[str], readers: Iterable[str], locate: Locator
-) -> None:
-    """As from a repeated header. A number or a single letter names nobody, and may well be a grade too."""
-    keys = set(map(label_key, readers)) - set(map(label_key, stated))
-    if found := [name for key, name in names.items() if key in keys and len(key) > 1 and not key.isdigit()]:
-        message = (
-            f"{quoted(found)} is a reader's name, but also stands among the diagnoses or calls, so it would "
-            "be taken for a class. Remove that cell or row; or, if it is a class, list it in classes."
-        )
-        raise InputError(locate(message, found))
+def _find_usual_spellings(counts: Mapping[str, int], resolver: LabelResolver) -> dict[str, str]:
+    counts_by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in counts.items():
+        counts_by_key[resolver.make_key(text)][resolver.spell(text)] += count
+    return {key: usual_spelling(spellings) for key, spellings in counts_by_key.items()}
 
 
-def display_order(
+def order_classes(
     names: Mapping[str, str],
-    stated: Sequence[str],
+    declared: Sequence[str],
     sizes: Mapping[str, int],
     ordered: bool,
-    meanings: Meanings,
-    locate: Locator,
+    resolver: LabelResolver,
+    locate: LabelLocator,
     log: Log,
 ) -> tuple[str, ...]:
-    """The stated classes, then the rest from the commonest down. `sizes` are by key."""
-    if ordered and not stated:
+    """Return the declared classes, then the rest from the commonest down. `names` and `sizes` are by key.
+
+    Classes that are `ordered` must all be declared.
+    """
+    if ordered and not declared:
         raise InputError(
             "ordered needs the order of the grades. List them from lowest to highest with the classes "
             f"option: they are {quoted(sorted(names.values(), key=natural_order), 12)}.",
             option="classes",
         )
-    first = dict.fromkeys(map(meanings.key, stated))
-    keys = sorted(
-        names.keys() - first.keys(), key=lambda key: (-sizes.get(key, 0), natural_order(names[key]))
-    )
-    rest = [names[key] for key in keys]
-    if ordered and rest:
+    declared_keys = dict.fromkeys(map(resolver.make_key, declared))
+    other_keys = list(names.keys() - declared_keys.keys())
+    other_keys.sort(key=lambda key: (-sizes.get(key, 0), natural_order(names[key])))
+    others = [names[key] for key in other_keys]
+    if ordered and others:
         message = (
-            f"classes gives no place among the grades to {quoted(rest)}. Add, rename or list it in abstain."
+            f"classes gives no place among the grades to {quoted(others)}. Add, rename or list it in abstain."
         )
-        raise InputError(replace(locate(message, rest), option="classes"))
-    if stated and rest:
+        raise InputError(replace(locate(message, others), option="classes"))
+    if declared and others:
         log.note(
             Informs.WARNING,
-            f"{counted(len(rest), 'label')} not listed in classes had to be added, at the end of the order.",
+            f"{counted(len(others), 'label')} not listed in classes had to be added, "
+            "at the end of the order.",
         )
-    return (*(names[key] for key in first), *rest)
+    return (*(names[key] for key in declared_keys), *others)
+
+
+def refuse_reader_names(
+    names: Mapping[str, str], declared: Sequence[str], readers: Iterable[str], locate: LabelLocator
+) -> None:
+    """Refuse an undeclared class that has a reader's name, as when a header is repeated among the rows.
+
+    A number or a single letter names nobody, and may well be a grade too.
+    """
+    keys = set(map(label_key, readers)) - set(map(label_key, declared))
+    clashing = [name for key, name in names.items() if key in keys and len(key) > 1 and not key.isdigit()]
+    if clashing:
+        message = (
+            f"{quoted(clashing)} is a reader's name, but also stands among the diagnoses or calls, so it "
+            "would be taken for a class. Remove that cell or row; or, if it is a class, list it in classes."
+        )
+        raise InputError(locate(message, clashing))
 
 
 def check_common_labels(
     truth: Sequence[str],
     calls: Sequence[str],
     headers: Sequence[str],
-    stated: Sequence[str],
+    declared: Sequence[str],
     rater: RaterColumns,
     likely_codes: str | list[str] | None,
 ) -> None:
-    """Numbers on one side and names on the other would pass for a model that is always wrong."""
-    truth_keys, call_keys, header_keys, stated_keys = (
-        {label_key(text) for text in texts} for texts in (truth, calls, headers, stated)
-    )
-    known = truth_keys | (stated_keys if truth_keys & stated_keys else set())
-    used = header_keys or call_keys
-    if likely_codes and truth and used and not used & known and all(map(str.isdigit, used)):
+    """Refuse a rater whose calls or headers have no label in common with the truth.
+
+    Numbers on one side and names on the other would pass for a model that is always wrong. `likely_codes` is
+    a value for the option `codes` that the input suggests.
+    """
+    if not truth:
+        return
+    call_keys, header_keys = set(map(label_key, calls)), set(map(label_key, headers))
+    known_keys, declared_keys = set(map(label_key, truth)), set(map(label_key, declared))
+    if known_keys & declared_keys:
+        known_keys |= declared_keys
+    rater_keys = header_keys or call_keys
+    if likely_codes and rater_keys and not rater_keys & known_keys and all(map(str.isdigit, rater_keys)):
         raise question(
             f'The classes of "{rater.private_name}" are numbered, and the truth holds '
             f"{quoted(sorted(truth), 5)}. Say what the numbers stand for with codes: the labels in order, or "
@@ -122,7 +141,7 @@ def check_common_labels(
             "codes",
             Answer("this sheet lists the model's own codes", {"codes": likely_codes}),
         )
-    if truth and headers and not header_keys & known:
+    if headers and not header_keys & known_keys:
         remedy = (
             "Say which class the score is for, as CLASS=COLUMN."
             if len(headers) == 1
@@ -133,7 +152,7 @@ def check_common_labels(
             f"holds {quoted(sorted(truth), 5)}: they have no label in common. {remedy}",
             option=rater.scores[0][1].option if len(headers) == 1 else "codes",
         )
-    if truth and calls and not call_keys & (known | header_keys):
+    if calls and not call_keys & (known_keys | header_keys):
         message = (
             f'The calls of "{rater.private_name}" hold {quoted(sorted(calls), 5)}, '
             f"and the truth holds {quoted(sorted(truth), 5)}: "
@@ -143,19 +162,53 @@ def check_common_labels(
         raise InputError(rater.choices[0].problem(message))
 
 
-def check_decimal_codes(names: Mapping[str, str], found: Iterable[Labels], meanings: Meanings) -> None:
+def check_decimal_codes(names: Mapping[str, str], columns: Iterable[Labels], resolver: LabelResolver) -> None:
     """Ask whether 250.0 and 250.00 are one class, where other labels show that decimals are codes."""
     if not any(re.fullmatch(r"\d+\.\d+", name) and name == tidy(name) for name in names.values()):
         return
-    for labels in found:
+    for labels in columns:
         texts = sorted({text.strip() for text in labels.texts if "." in text})
-        keys = Counter(map(meanings.key, texts))
-        alike = [text for text in texts if keys[meanings.key(text)] > 1 and tidy(text).isdigit()]
-        if alike and not meanings.is_declared(alike[0]):
-            others = [name for key, name in names.items() if key != meanings.key(alike[0])]
+        key_counts = Counter(map(resolver.make_key, texts))
+        alike = [text for text in texts if key_counts[resolver.make_key(text)] > 1 and tidy(text).isdigit()]
+        if alike and not resolver.is_declared(alike[0]):
+            others = [name for key, name in names.items() if key != resolver.make_key(alike[0])]
             raise question(
                 f"The labels {quoted(alike)} are the same as numbers, but may be different codes.",
                 "classes",
                 Answer("different classes", {"classes": sorted({*alike, *others}, key=natural_order)}),
                 Answer("the same", {"rename": {text: tidy(text) for text in alike}}),
             )
+
+
+def check_codes(layout: ColumnLayout, options: Options, log: Log) -> None:
+    """Log a problem for each column or rater with numbers that its codes lack, which would become classes."""
+    declared = set(map(label_key, (*options.unknown, *options.abstain, *options.rename, *options.classes)))
+
+    def is_unexplained(text: str, code_labels: set[str]) -> bool:
+        return bool(WHOLE_NUMBER.fullmatch(text)) and text not in code_labels and text not in declared
+
+    columns = {column.name: column.as_classes() for column in layout.label_columns}
+    for column in columns.values():
+        if not column.codes:
+            continue
+        cells = column.distinct()
+        code_labels = set(column.codes.values())
+        unexplained = [text for text in cells.texts if is_unexplained(text, code_labels)]
+        # Labels for only a few of the numbers are not meant as a full list.
+        if 0 < len(unexplained) <= len(code_labels):
+            mask = cells.among([text in unexplained for text in cells.texts])
+            message = (
+                f"Column {column.locate(mask)} holds {quoted(unexplained)}, which its codes do not explain. "
+                "Check that the list is this column's; or add the number to it, to unknown or to abstain."
+            )
+            log.problems.append(replace(column.problem(message, mask), option="codes"))
+    for rater in layout.raters:
+        code_labels = set()
+        for _, column in rater.scores:
+            code_labels.update((column.as_classes().codes or {}).values())
+        unexplained = [column.name for label, column in rater.scores if is_unexplained(label, code_labels)]
+        if unexplained and any(label in code_labels for label, _ in rater.scores):
+            message = (
+                f"The codes do not say which class {quoted(unexplained)} is for. Give every number its label."
+            )
+            log.problems.append(Problem(message, "codes"))

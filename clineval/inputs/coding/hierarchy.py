@@ -1,4 +1,4 @@
-"""Classes in families, and families in families, from the study file or from a table."""
+"""Put classes into families, and families into families, as the study file or a table says."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from clineval.errors import InputError, did_you_mean
-from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.layout.columns import Layout
+from clineval.inputs.coding.label_resolver import LabelResolver
+from clineval.inputs.layout.columns import ColumnLayout
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, holds_people
 from clineval.inputs.study import Families
@@ -21,103 +21,61 @@ from clineval.results.quotes import quotes
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
-    """A member with the name of another family is that family. Any other is a class."""
+class FamilyTree:
+    """The members of each family. A member named as another family is that family; any other is a class."""
 
     members: Mapping[str, Sequence[str]] = field(default_factory=dict)
     is_from_table: bool = False  # which may list a whole ontology, with classes at any depth
 
-    @cached_property
-    def _by_key(self) -> dict[str, str]:
-        return {label_key(name): name for name in self.members}
-
-    def _inner(self, family: str) -> list[str]:
-        """The families within it. A member of its own name is a class."""
-        named = (self._by_key.get(label_key(member), family) for member in self.members[family])
-        return [name for name in named if label_key(name) != label_key(family)]
-
-    @cached_property
-    def _parents(self) -> dict[str, str]:
-        parents: dict[str, str] = {}
-        for family in self.members:
-            for inner in self._inner(family):
-                _place(parents, inner, family)
-        return parents
-
-    def _lineage(self, family: str) -> list[str]:
-        """The family, and each that holds it."""
-        line = [family]
-        while parent := self._parents.get(line[-1]):
-            if parent in line:
-                raise InputError(f"families goes round in a circle: {quoted(line)} hold each other.")
-            line.append(parent)
-        return line
-
-    @cached_property
-    def _heights(self) -> dict[str, int]:
-        """A family of classes alone is at level 0, and any other is one above its highest member."""
-        heights = dict.fromkeys(self.members, 0)
-        for family in self.members:
-            for height, name in enumerate(self._lineage(family)):
-                heights[name] = max(heights[name], height)
-        return heights
-
-    def _listed_classes(self) -> Iterator[tuple[str, str]]:
-        for family, members in self.members.items():
-            inner = set(map(label_key, self._inner(family)))
-            yield from ((family, member) for member in members if label_key(member) not in inner)
-
-    def _families_of(self, classes: Sequence[str], meanings: Meanings) -> tuple[dict[str, str], list[str]]:
-        """The smallest family of each class that has one, and the members that are no class here."""
-        pairs = list(self._listed_classes())
-        family_of: dict[str, str] = {}
-        absent = []
-        labels = meanings.in_option([member for _, member in pairs])
-        for (family, member), label in zip(pairs, labels, strict=True):
-            if (place := find_label(label, classes)) is None:
-                absent.append(member)
-            else:
-                _place(family_of, classes[place], family)
-        for name in (name for name in classes if name not in family_of and label_key(name) in self._by_key):
-            family = self._by_key[label_key(name)]
-            if self.is_from_table or family in self._parents:
-                family_of[name] = family
-        return family_of, absent
-
-    def by_family(self, classes: tuple[str, ...], meanings: Meanings) -> tuple[str, ...]:
-        """The members of each family together, where the first of them stood."""
+    def sort_by_family(self, classes: tuple[str, ...], resolver: LabelResolver) -> tuple[str, ...]:
+        """Return the classes with the members of each family together, where the first of them stood."""
         if not self.members:
             return classes
-        levels = self._levels(classes, self._families_of(classes, meanings)[0])
-        return tuple(classes[place] for place in np.lexsort([each.of_class for each in levels]))
+        family_of_class, _ = self._match_classes(classes, resolver)
+        levels = self._build_all_levels(classes, family_of_class)
+        return tuple(classes[index] for index in np.lexsort([level.of_class for level in levels]))
 
-    def _levels(self, classes: Sequence[str], family_of: Mapping[str, str]) -> list[Families]:
-        lines = {name: self._lineage(family) for name, family in family_of.items()}
-        levels = []
-        for height in range(max(self._heights.values()) + 1):
-            each = [
-                [name, *(family for family in lines.get(name, ()) if self._heights[family] <= height)][-1]
-                for name in classes
-            ]
-            names = tuple(dict.fromkeys(each))
-            levels.append(Families(names, np.array([names.index(name) for name in each], dtype=np.int64)))
-        return levels
+    def levels(self, classes: Sequence[str], resolver: LabelResolver, log: Log) -> tuple[Families, ...]:
+        """Return the classes' families at each level, from the finest up.
 
-    def levels(self, classes: Sequence[str], meanings: Meanings, log: Log) -> tuple[Families, ...]:
-        """A level that merges nothing, or everything, says nothing, and is passed over."""
+        A level that merges nothing, or everything, is left out; but if all are such, the finest stays.
+        """
         if not self.members:
             return ()
-        family_of, absent = self._families_of(classes, meanings)
-        if not family_of:
+        family_of_class, absent = self._match_classes(classes, resolver)
+        if not family_of_class:
             raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
-        outside = [name for name in classes if name not in family_of]
-        if self.is_from_table and outside:
+        orphans = [name for name in classes if name not in family_of_class]
+        self._note_unmatched(orphans, absent, classes, log)
+        family_keys = {
+            label_key(name) for family in family_of_class.values() for name in self._trace_lineage(family)
+        }
+        if clashing := [name for name in orphans if label_key(name) in family_keys]:
+            raise InputError(
+                f"{quoted(clashing)} is a family, and a class outside it. Add it as a member, "
+                "or rename the family."
+            )
+        levels = self._build_all_levels(classes, family_of_class)
+        informative = []
+        n_finer = len(classes)
+        for level in levels:
+            if 1 < len(level.names) < n_finer:
+                informative.append(level)
+            n_finer = len(level.names)
+        return tuple(informative or levels[:1])
+
+    def _note_unmatched(
+        self, orphans: list[str], absent: list[str], classes: Sequence[str], log: Log
+    ) -> None:
+        """Warn of the classes that a table gives no family, or of an option's members that are no class."""
+        if self.is_from_table and orphans:
+            hints = (did_you_mean(name, absent) for name in orphans)
             log.note(
                 Informs.WARNING,
-                f"The table of families gives none for {quotes('label', outside)}. Each is a family of its "
+                f"The table of families gives none for {quotes('label', orphans)}. Each is a family of its "
                 "own.",
-                next(filter(None, (did_you_mean(name, absent) for name in outside)), "").strip(),
-                in_print=f"{quotes('label', outside)} had no family, so each is a family of its own.",
+                next(filter(None, hints), "").strip(),
+                in_print=f"{quotes('label', orphans)} had no family, so each is a family of its own.",
             )
         elif absent and not self.is_from_table:
             log.note(
@@ -125,19 +83,86 @@ class Tree:
                 f"families names {quotes('label', absent)}, which is no class here.",
                 did_you_mean(absent[0], classes).strip(),
             )
-        used = {label_key(name) for family in family_of.values() for name in self._lineage(family)}
-        if clash := [name for name in outside if label_key(name) in used]:
-            raise InputError(
-                f"{quoted(clash)} is a family, and a class outside it. Add it as a member, "
-                "or rename the family."
-            )
-        levels = self._levels(classes, family_of)
-        sizes = [len(classes), *(len(each.names) for each in levels)]
-        telling = [each for each, finer in zip(levels, sizes, strict=False) if 1 < len(each.names) < finer]
-        return tuple(telling or levels[:1])
+
+    @cached_property
+    def _family_by_key(self) -> dict[str, str]:
+        return {label_key(name): name for name in self.members}
+
+    @cached_property
+    def _parents(self) -> dict[str, str]:
+        parents: dict[str, str] = {}
+        for family, members in self.members.items():
+            for member in members:
+                if self._is_subfamily(member, family):
+                    _set_parent(parents, self._family_by_key[label_key(member)], family)
+        return parents
+
+    @cached_property
+    def _heights(self) -> dict[str, int]:
+        """Each family's level: 0 if it holds classes alone, and otherwise one above its highest member."""
+        heights = dict.fromkeys(self.members, 0)
+        for family in self.members:
+            for height, ancestor in enumerate(self._trace_lineage(family)):
+                heights[ancestor] = max(heights[ancestor], height)
+        return heights
+
+    def _is_subfamily(self, member: str, family: str) -> bool:
+        """Return whether a member is itself a family. One with the name of its own family is a class."""
+        return label_key(member) in self._family_by_key and label_key(member) != label_key(family)
+
+    def _trace_lineage(self, family: str) -> list[str]:
+        """Return the family, and then each family that holds it, up to the top."""
+        lineage = [family]
+        while parent := self._parents.get(lineage[-1]):
+            if parent in lineage:
+                raise InputError(f"families goes round in a circle: {quoted(lineage)} hold each other.")
+            lineage.append(parent)
+        return lineage
+
+    def _match_classes(
+        self, classes: Sequence[str], resolver: LabelResolver
+    ) -> tuple[dict[str, str], list[str]]:
+        """Return the smallest family of each class that has one, and the members that are no class here."""
+        leaves = [
+            (family, member)
+            for family, members in self.members.items()
+            for member in members
+            if not self._is_subfamily(member, family)
+        ]
+        labels = resolver.resolve_option([member for _, member in leaves])
+        family_of_class: dict[str, str] = {}
+        absent = []
+        for (family, member), label in zip(leaves, labels, strict=True):
+            index = find_label(label, classes)
+            if index is None:
+                absent.append(member)
+            else:
+                _set_parent(family_of_class, classes[index], family)
+        # A class may also be an inner node of the tree. It then belongs to the family of its own name.
+        for name in classes:
+            namesake = self._family_by_key.get(label_key(name))
+            if name in family_of_class or namesake is None:
+                continue
+            if self.is_from_table or namesake in self._parents:
+                family_of_class[name] = namesake
+        return family_of_class, absent
+
+    def _build_all_levels(self, classes: Sequence[str], family_of_class: Mapping[str, str]) -> list[Families]:
+        """Return the families at every height. A class with none so low stands for itself."""
+        lineages = {name: self._trace_lineage(family) for name, family in family_of_class.items()}
+        levels = []
+        for height in range(max(self._heights.values()) + 1):
+            families = []
+            for name in classes:
+                ancestors = [family for family in lineages.get(name, ()) if self._heights[family] <= height]
+                families.append(ancestors[-1] if ancestors else name)
+            names = tuple(dict.fromkeys(families))
+            levels.append(Families(names, np.array([names.index(name) for name in families], dtype=np.int64)))
+        return levels
 
 
-def _place(parents: dict[str, str], member: str, family: str) -> None:
+def _set_parent(parents: dict[str, str], member: str, family: str) -> None:
+    """Record a member's family, and refuse a second one."""
     if parents.setdefault(member, family) != family:
         raise InputError(
             f'families puts "{member}" in both "{parents[member]}" and "{family}". Choose one.',
@@ -145,51 +170,65 @@ def _place(parents: dict[str, str], member: str, family: str) -> None:
         )
 
 
-def _tree_of_paths(paths: Sequence[Sequence[str]]) -> Tree:
-    """Each path runs from a class up."""
-    members: dict[str, dict[str, None]] = {}
-    spellings: dict[str, str] = {}
-    paths = [[spellings.setdefault(label_key(name), name) for name in path] for path in paths]
-    for member, family in (pair for path in paths for pair in pairwise(path)):
-        members.setdefault(family, {})[member] = None
-    for name in (one for path in paths for one, other in pairwise(path[1:]) if one == other):
-        if any(member != name and len(members.get(member, ())) > 1 for member in members[name]):
-            raise InputError(f'The table of families has two different families called "{name}". Rename one.')
-    return Tree({family: list(own) for family, own in members.items()}, is_from_table=True)
+def read_family_tree(table: Table | None, options: Options, layout: ColumnLayout, log: Log) -> FamilyTree:
+    """Return the families of a table or, without one, those that the option `families` lists.
+
+    A table has a column for each level, in either direction, or a column of members and one of parents.
+    """
+    if table is None:
+        return FamilyTree(options.families if isinstance(options.families, dict) else {})
+    labels = [text for column in layout.label_columns for text in column.as_classes().labels().texts]
+    class_keys = set(map(label_key, [*labels, *options.rename.values()]))
+    paths = []
+    for row in zip(*_read_level_columns(table, class_keys, log), strict=True):
+        path = [cell for cell in row if cell]
+        if len(path) > 1:
+            paths.append(path)
+    if not paths:
+        raise InputError(
+            "The table of families needs a column of classes, and beside it one for each level of families."
+        )
+    # The end with more of the study's classes, or else with more names, is that of the classes.
+    first_keys = {label_key(path[0]) for path in paths}
+    last_keys = {label_key(path[-1]) for path in paths}
+    if (len(last_keys & class_keys), len(last_keys)) > (len(first_keys & class_keys), len(first_keys)):
+        paths = [path[::-1] for path in paths]
+    return _build_tree(paths)
 
 
-def _columns(table: Table, classes: set[str], log: Log) -> Iterator[tuple[str, ...]]:
-    """Those that can be levels. Where a class heads a column, the table has no header."""
-    named = [column for column in table.columns if column.name[:1] != "("]
-    has_header = classes.isdisjoint(label_key(column.name) for column in named)
-    for column in named:
+def _read_level_columns(table: Table, class_keys: set[str], log: Log) -> Iterator[tuple[str, ...]]:
+    """Yield the cells of each column that can be a level. If a class heads a column, there is no header."""
+    columns = [column for column in table.columns if not column.name.startswith("(")]
+    has_header = class_keys.isdisjoint(label_key(column.name) for column in columns)
+    for column in columns:
         cells = column.labels().spelled_out()
         is_aside = holds_people(column.name) or has_word(column.name, "remark") or any(map(is_a_date, cells))
-        if has_header and is_aside and classes.isdisjoint(map(label_key, cells)):
+        if not has_header:
+            yield (column.name, *cells)
+        elif is_aside and class_keys.isdisjoint(map(label_key, cells)):
             log.note(
                 Informs.NOTE,
                 f"In the table of families, column {quotes('column', [column.name])} is no level.",
             )
         else:
-            yield cells if has_header else (column.name, *cells)
+            yield cells
 
 
-def tree_of(table: Table | None, options: Options, layout: Layout, log: Log) -> Tree:
-    """A table has a column for each level, in either direction, or a column of members and one of parents."""
-    if table is None:
-        return Tree(options.families if isinstance(options.families, dict) else {})
-    labels = [text for column in layout.label_columns for text in column.as_classes().labels().texts]
-    known = set(map(label_key, [*labels, *options.rename.values()]))
-    columns = list(_columns(table, known, log))
-    paths = [path for row in zip(*columns, strict=True) if len(path := [each for each in row if each]) > 1]
-    if not paths:
-        raise InputError(
-            "The table of families needs a column of classes, and beside it one for each level of families."
-        )
+def _build_tree(paths: Sequence[Sequence[str]]) -> FamilyTree:
+    """Return the tree of some paths, each of which runs from a class up through its families."""
+    spellings: dict[str, str] = {}
+    members: dict[str, dict[str, None]] = {}  # each an ordered set
+    nested_in_namesake = []
+    for typed_path in paths:
+        path = [spellings.setdefault(label_key(name), name) for name in typed_path]
+        for member, family in pairwise(path):
+            members.setdefault(family, {})[member] = None
+        nested_in_namesake += [inner for inner, outer in pairwise(path[1:]) if inner == outer]
+    for name in nested_in_namesake:
+        if any(member != name and len(members.get(member, ())) > 1 for member in members[name]):
+            raise InputError(f'The table of families has two different families called "{name}". Rename one.')
+    return FamilyTree({family: list(names) for family, names in members.items()}, is_from_table=True)
 
-    def fit(end: int) -> tuple[int, int]:
-        """The end with more of the study's classes, and else with more names, is that of the classes."""
-        names = {label_key(path[end]) for path in paths}
-        return len(names & known), len(names)
 
-    return _tree_of_paths(paths if fit(0) >= fit(-1) else [path[::-1] for path in paths])
+Tree = FamilyTree  # RENAMED
+tree_of = read_family_tree  # RENAMED

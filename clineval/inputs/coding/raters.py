@@ -1,10 +1,10 @@
-"""From one rater's labels and scores to its calls, its differential and its probabilities."""
+"""Build each rater's calls, differential and probabilities, and the ensemble of a model's runs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
-from scipy.special import logit
 
 from clineval.errors import InputError
 from clineval.inputs.cases import (
@@ -17,350 +17,437 @@ from clineval.inputs.cases import (
     Ints,
     Probabilities,
     Rater,
-    merged_log_odds,
     most_probable,
 )
-from clineval.inputs.coding import no_calls
-from clineval.inputs.coding.factors import in_order
-from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.coding.no_calls import Reason
-from clineval.inputs.coding.patients import Groups
-from clineval.inputs.coding.scores import Scores, saturated
+from clineval.inputs.coding.grouping import RowGroups, build_sorted_factor
+from clineval.inputs.coding.label_resolver import LISTED_IN_ABSTAIN, LabelResolver, NoCallReason
+from clineval.inputs.coding.scores import (
+    RaterScores,
+    assign_classes,
+    build_probabilities,
+    complete_single_score,
+)
 from clineval.inputs.layout.columns import RaterColumns
-from clineval.inputs.limits import MAX_CLASSES, MAX_LEVELS
+from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.label_codes import BLANK, Labels
-from clineval.labels import counted, quoted, tidy
+from clineval.inputs.tables.label_codes import Labels
+from clineval.labels import counted
 from clineval.results.doubts import Doubt, Informs
-from clineval.results.quotes import quotes
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
-_MOST_BLANK_ROWS = 0.05  # of a model's rows, where they are combined
 
+_TIE_IN_PATIENT = NoCallReason(
+    "A tie among a patient's calls is no call",
+    "ties among a patient's calls",
+    "A tie among a patient's diagnoses counted as no answer",
+)
+_TIE_IN_UNIT = NoCallReason(
+    "A tie among a unit's calls is no call",
+    "ties among a unit's calls",
+    "A tie among the diagnoses that were combined counted as no answer",
+)
+_BLANK_SCORES = NoCallReason(
+    "No probabilities, so no call, and left out of the measures that need them",
+    "blank probabilities",
+    "Missing probabilities counted as no answer, and have no part in the measures that need them",
+)
 
-def class_labels(column: Column, separator: str | None = None) -> list[Labels]:
-    """A column's labels, as first, second and later choices where a cell holds several."""
-    found, codes = replace(column, codes=None).labels(), column.as_classes().codes
-    choices = [found]
-    if separator is not None:
-        parts = [[part.strip() for part in text.split(separator) if part.strip()] for text in found.texts]
-        depth = min(max([1, *map(len, parts)]), MAX_CLASSES)
-        choices = [
-            found.relabel([each[rank] if rank < len(each) else BLANK for each in parts])
-            for rank in range(depth)
-        ]
-    if codes:
-        choices = [
-            each.relabel([codes.get(tidy(text), text) or BLANK for text in each.texts]) for each in choices
-        ]
-    most = max(choices, key=lambda each: len(each.texts)).texts
-    # Spellings merge later, so leave them room.
-    if len(most) > 4 * MAX_CLASSES:
-        message = (
-            f'Column "{column.name}" has {len(most):,} different labels, such as {quoted(most[:3])}, and '
-            f"the limit is {MAX_CLASSES} classes. Is it an identifier or a score?"
-        )
-        raise InputError(column.problem(message))
-    return choices
+_MAX_BLANK_SHARE = 0.05  # of a model's rows, where they are combined
+_CONFIDENCE_TOLERANCE = 1e-12  # 1 - 0.07 falls a hair short of 0.93
+_BLOCK_SIZE = 500_000  # scores
+# Stated calls seem corrected if so many overrule the probabilities, and this share of them is right.
+_MIN_OVERRULED = 10
+_SUSPICIOUS_ACCURACY = 0.95
 
 
 @dataclass(frozen=True, eq=False)
-class Reads:
-    """What one rater said, with the meaning of each label settled."""
+class RaterAnswers:
+    """What one rater gave for each row, with the meaning of each label resolved."""
 
     columns: RaterColumns
-    choices: list[Labels]  # none, where the calls are to come from the scores
-    scores: Scores | None
-    reasons: Mapping[Reason, Flags]  # the rows in which no call was stated
+    choices: list[Labels]  # empty, where the calls are to come from the scores
+    scores: RaterScores | None
+    no_calls: Mapping[NoCallReason, Flags]  # the rows in which no call was stated
     confidence: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class RaterBuilder:
+    """The classes and cases of a study, from which `build` makes a `Rater` of each rater's answers.
+
+    Answers have an entry for each row, and a `Rater` has one for each case. They differ where `groups`
+    combines rows. A stated call is one that the input gives, and not one derived from scores.
+    """
+
     classes: tuple[str, ...]
-    truth: Ints  # of the cases, after any combining
-    meanings: Meanings
-    groups: Groups | None
+    truth: Ints  # of the cases
+    resolver: LabelResolver
+    groups: RowGroups | None
     min_confidence: float | None
     log: Log
 
     @property
-    def _unit(self) -> str:
+    def _unit_noun(self) -> str:
         return "patient" if self.groups is None or self.groups.noun == "patient" else "unit"
 
-    def build(self, reads: Reads) -> Rater:
-        who = reads.columns
-        choices = [self.meanings.code(found, self.classes) for found in reads.choices]
-        stated = np.where(who.given, choices[0], NOT_GIVEN) if choices else None
-        outputs = None if reads.scores is None else self._outputs(reads.scores, stated, who)
-        in_rows = reads.reasons
-        if outputs is not None:
-            had = who.given if stated is None else stated != NOT_GIVEN
-            is_blank = np.isnan(outputs.values[:, 0])
-            what = "Scores that a reader gave without a diagnosis were not used"
-            self.log.tally(Informs.WARNING, what, who.title, ~had & ~is_blank, in_print=what)
+    def build(self, answers: RaterAnswers) -> Rater:
+        """Return the rater's calls, probabilities and differential, and note what was missing or derived."""
+        rater = answers.columns
+        choices = [self.resolver.encode(labels, self.classes) for labels in answers.choices]
+        stated = np.where(rater.given, choices[0], NOT_GIVEN) if choices else None
+        scores, row_reasons = answers.scores, answers.no_calls
+        if scores is not None:
+            scores = assign_classes(scores, self.classes, self.resolver)
+            if len(scores.classes) == 1:
+                scores = complete_single_score(scores, rater, self.truth, stated, self.classes, self.log)
+            self._note_unpaired_scores(scores, stated, rater)
             if stated is None:
-                in_rows = {no_calls.BLANK_SCORES: had & is_blank}
+                row_reasons = {_BLANK_SCORES: rater.given & scores.is_blank}
             else:
-                what = "No probabilities, so left out of the measures that need them"
-                self.log.tally(
-                    Informs.WARNING,
-                    what,
-                    who.title,
-                    had & is_blank,
-                    in_print="Predictions without probabilities have no part in the measures that need them",
-                )
-                self._count_disagreements(outputs, stated, who.title)
-            if self.groups is not None:
-                means = [self.groups.means(column) for column in outputs.values.T]
-                log_odds = None if outputs.log_odds is None else self.groups.mean_log_odds(outputs.log_odds)
-                outputs = outputs._replace(values=np.column_stack(means), log_odds=log_odds)
-        calls, derived = self._calls(stated, outputs, who)
-        confidence = self._confidence(reads, stated, calls)
-        if self.min_confidence is not None and who.role == "model" and (confidence or outputs):
-            top = confidence.values if confidence else outputs.values.max(axis=1) if outputs else 1
-            # 1 - 0.07 falls a hair short of 0.93.
-            under = (top < self.min_confidence - 1e-12) & (calls >= 0)
-            calls, derived[no_calls.unsure(self.min_confidence)] = np.where(under, NO_CALL, calls), under
-        makes_calls = stated is not None or outputs is None or not outputs.is_one_score
+                self._note_overruled_scores(scores, stated, rater)
+            scores = self._combine_scores(scores)
+
+        calls, case_reasons = self._decide_calls(stated, scores, rater)
+        confidence = self._combine_confidence(answers, stated, calls)
+        if rater.role == "model":
+            calls, unsure = self._apply_min_confidence(calls, scores, confidence)
+            case_reasons |= unsure
+        makes_calls = stated is not None or scores is None or not scores.is_one_score
         if makes_calls:
-            reasons = self._reasons(calls, derived, in_rows, who)
-            no_calls.count_no_calls(who.title, reasons, self.truth, self.log)
-        ranked = self._differential(calls, choices, who) if len(choices) > 1 else None
-        probabilities = None if outputs is None else self._merged(outputs, who.title)
-        if probabilities and who.role != "model":
-            probabilities = replace(probabilities, are_scores=True)
-        rater = Rater(who.name, who.role, calls, probabilities, ranked, who.unaided, confidence, makes_calls)
-        return replace(rater, run=who.run, folds=self._folds(who.fold))
+            self._note_no_calls(self._explain_no_calls(calls, case_reasons, row_reasons, rater), rater)
+        ranked = self._combine_differentials(calls, choices, rater) if len(choices) > 1 else None
+        probabilities = None if scores is None else build_probabilities(scores, rater, self.classes, self.log)
+        folds = None if rater.fold is None else self._code_folds(rater.fold)
+        return Rater(
+            rater.name,
+            rater.role,
+            calls,
+            probabilities,
+            ranked,
+            rater.unaided,
+            confidence,
+            makes_calls,
+            run=rater.run,
+            folds=folds,
+        )
 
-    def _differential(self, calls: Ints, choices: list[Ints], who: RaterColumns) -> Ints | None:
-        """Return each case's ranked list. A unit has one if all its rows with a call give the same."""
+    def _note_unpaired_scores(self, scores: RaterScores, stated: Ints | None, rater: RaterColumns) -> None:
+        """Count the rows that have scores without a read, and those that have a read without scores."""
+        was_given = rater.given if stated is None else stated != NOT_GIVEN
+        note = "Scores that a reader gave without a diagnosis were not used"
+        self.log.tally(Informs.WARNING, note, rater.title, ~was_given & ~scores.is_blank, in_print=note)
+        if stated is not None:
+            self.log.tally(
+                Informs.WARNING,
+                "No probabilities, so left out of the measures that need them",
+                rater.title,
+                was_given & scores.is_blank,
+                in_print="Predictions without probabilities have no part in the measures that need them",
+            )
+
+    def _note_overruled_scores(self, scores: RaterScores, stated: Ints, rater: RaterColumns) -> None:
+        """Count the rows whose stated call is not the most probable class."""
+        is_top = scores.values == scores.values.max(axis=1, keepdims=True)
+        agrees = (is_top & (scores.classes == stated[:, None])).any(axis=1)
+        overrules = (stated >= 0) & ~scores.is_blank & ~agrees & scores.has_top_class
         if self.groups is None:
-            return differential(calls, choices[1:])
-        is_listed, lists = choices[0] >= 0, []
-        for choice in choices:
-            ranks = np.where(is_listed, np.maximum(choice, NO_CALL), NOT_GIVEN)
-            lists.append(self.groups.highest(ranks))
-            if self.groups.differ(ranks, is_listed).any():
-                self.log.note(
-                    Informs.WARNING,
-                    f"{who.title} gave different ranked lists for the rows of one {self._unit}. They cannot "
-                    "be combined, so only first choices are scored.",
-                    in_print=True,
-                )
-                return None
-        return differential(calls, lists)[:, : len(choices)]
-
-    def _outputs(self, scores: Scores, stated: Ints | None, who: RaterColumns) -> Scores:
-        renamed = [self.meanings.renamed(label) for label in scores.labels]
-        classes = self.meanings.code(Labels(renamed, np.arange(len(renamed))), self.classes)
-        calls = np.where([self.meanings.is_abstention(label) for label in scores.labels], NO_CALL, classes)
-        outputs = scores._replace(classes=classes, calls=calls)
-        if len(classes) > 1:
-            return outputs
-        # A reader's stray label must not turn a study of two classes into one of three.
-        others = np.setdiff1d(np.append(self.truth, [] if stated is None else stated), [*classes, -1, -2])
-        others = others if len(others) else np.setdiff1d(np.arange(len(self.classes)), classes)
-        if len(others) == 1:
-            return self._with_other_class(outputs, int(others[0]))
-        if stated is None and not scores.are_scores:
-            message = (
-                f'One probability column is enough only for two classes, and "{who.private_name}" has one '
-                f"for {quoted(self.classes)}. Give a column for each class, or the calls as predicted, or "
-                "list the two classes in classes and merge the rest with rename."
-            )
-            raise InputError(who.scores[0][1].problem(message))
-        self.log.note(
-            Informs.WARNING,
-            f"Only {quotes('label', [self.classes[classes[0]]])} has a probability, which is read as a "
-            "one-vs-rest score.",
-            in_print=True,
-        )
-        return outputs
-
-    def _with_other_class(self, one: Scores, other: int) -> Scores:
-        labels, log_odds = (self.classes[one.classes[0]], self.classes[other]), one.log_odds
-        first, second = quotes("label", labels[:1]), quotes("label", labels[1:])
-        if one.are_scores:
-            self.log.note(
-                Informs.NOTE,
-                f"A higher score speaks for {first}, and a lower one for {second}.",
-                in_print=True,
-            )
+            note, outcome = STATED_CALL_STANDS, "was kept"
         else:
-            self.log.note(Informs.NOTE, f"The probability of {second} is 1 minus that of {first}.")
-        values = np.column_stack([one.values, -one.values if one.are_scores else 1 - one.values])
-        if log_odds is None and not one.are_scores and saturated(values):
-            log_odds = logit(one.values)
-        return one._replace(
-            column_order=(1, 0),  # as in predict_proba, so a score of 0.5 is negative
-            values=values,
-            classes=np.append(one.classes, other),
-            calls=np.append(one.calls, other),
-            exclusive=not one.are_scores,
-            log_odds=None if log_odds is None else np.column_stack([log_odds, -log_odds]),
-        )
-
-    def _count_disagreements(self, outputs: Scores, stated: Ints, name: str) -> None:
-        top = outputs.values.max(axis=1, keepdims=True)
-        agrees = ((outputs.values == top) & (outputs.classes == stated[:, None])).any(axis=1)
-        differs = (stated >= 0) & ~np.isnan(top[:, 0]) & ~agrees & outputs.has_top_class
-        gives_way = (
-            f"The stated call is not the most probable class, and gives way to the {self._unit}'s mean "
-            "probabilities"
-        )
-        what = STATED_CALL_STANDS if self.groups is None else gives_way
-        outcome = "was kept" if self.groups is None else "gave way to the mean probabilities"
+            note = (
+                f"The stated call is not the most probable class, and gives way to the {self._unit_noun}'s "
+                "mean probabilities"
+            )
+            outcome = "gave way to the mean probabilities"
         in_print = f"The model's reported prediction was not its most probable class, and {outcome}"
-        self.log.tally(Informs.WARNING, what, name, differs, in_print=in_print)
+        self.log.tally(Informs.WARNING, note, rater.title, overrules, in_print=in_print)
+        if self.groups is not None or overrules.sum() < _MIN_OVERRULED:
+            return
         # No decision rule is right nearly every time that it overrules the probabilities.
-        if self.groups is None and differs.sum() >= 10 and np.mean((stated == self.truth)[differs]) >= 0.95:
+        is_right = (stated == self.truth)[overrules]
+        if is_right.mean() >= _SUSPICIOUS_ACCURACY:
             self.log.note(
                 Doubt.CORRECTED_PREDICTIONS,
-                f"In {counted(int((differs & (stated == self.truth)).sum()), 'case')}, the stated prediction "
+                f"In {counted(int(is_right.sum()), 'case')}, the stated prediction "
                 "is the reference diagnosis and not the most probable class. It may have been corrected.",
             )
 
-    def _calls(
-        self, stated: Ints | None, outputs: Scores | None, who: RaterColumns
-    ) -> tuple[Ints, dict[Reason, Flags]]:
-        """The call for each case, and the cases in which votes or probabilities led to none.
+    def _combine_mask(self, mask: Flags) -> Flags:
+        """Return a mask of the cases that have a masked row."""
+        return mask if self.groups is None else self.groups.any(mask)
 
-        A patient's call comes from the mean probabilities, and without them is the commonest.
+    def _combine_scores(self, scores: RaterScores) -> RaterScores:
+        """Return each case's scores: the mean of its rows'."""
+        if self.groups is None:
+            return scores
+        means = [self.groups.mean(column) for column in scores.values.T]
+        log_odds = None if scores.log_odds is None else self.groups.mean_log_odds(scores.log_odds)
+        return scores._replace(values=np.column_stack(means), log_odds=log_odds)
+
+    def _decide_calls(
+        self, stated: Ints | None, scores: RaterScores | None, rater: RaterColumns
+    ) -> tuple[Ints, dict[NoCallReason, Flags]]:
+        """Return the call for each case, and the cases in which votes or probabilities led to none.
+
+        A unit's call comes from its mean probabilities, and without them is the commonest.
         """
-        calls = np.where(who.given, NO_CALL, NOT_GIVEN) if stated is None else stated
-        answered = self._in_cases(who.given if stated is None else stated >= 0)
-        tied = by_scores = np.zeros(len(answered), dtype=bool)
+        if stated is None:
+            calls = np.where(rater.given, NO_CALL, NOT_GIVEN)
+            is_answered = self._combine_mask(rater.given)
+        else:
+            calls = stated
+            is_answered = self._combine_mask(stated >= 0)
+        is_tied = np.zeros(len(is_answered), dtype=bool)
         if self.groups is not None:
-            calls, tied = self.groups.commonest(calls)
-        if outputs is not None and outputs.has_top_class and (stated is None or self.groups is not None):
-            by_scores = answered & ~np.isnan(outputs.values[:, 0])
-            calls = np.where(by_scores, self._most_probable(outputs, by_scores, who.title), calls)
-        if self.groups and stated is not None and (self.groups.differ(stated) & answered & ~by_scores).any():
-            text = f"Without probabilities, a {self._unit}'s call is the commonest among their cases."
-            self.log.note(Informs.NOTE, text)
-        tie = no_calls.TIED if self._unit == "patient" else no_calls.TIED_IN_UNIT
-        return calls, {tie: tied & ~by_scores, no_calls.LISTED: by_scores & (calls == NO_CALL)}
+            calls, is_tied = self.groups.vote(calls)
+        uses_scores = np.zeros(len(is_answered), dtype=bool)
+        if scores is not None and scores.has_top_class and (stated is None or self.groups is not None):
+            uses_scores = is_answered & ~scores.is_blank
+            calls = np.where(uses_scores, self._call_top_class(scores, uses_scores, rater), calls)
+        if self.groups is not None and stated is not None:
+            was_put_to_vote = self.groups.flag_mixed(stated) & is_answered & ~uses_scores
+            if was_put_to_vote.any():
+                self.log.note(
+                    Informs.NOTE,
+                    f"Without probabilities, a {self._unit_noun}'s call is the commonest among their cases.",
+                )
+        tie = _TIE_IN_PATIENT if self._unit_noun == "patient" else _TIE_IN_UNIT
+        return calls, {tie: is_tied & ~uses_scores, LISTED_IN_ABSTAIN: uses_scores & (calls == NO_CALL)}
 
-    def _confidence(self, reads: Reads, stated: Ints | None, calls: Ints) -> Confidence | None:
-        """A patient's is the mean over the cases that got the patient's call."""
-        if reads.confidence is None or stated is None:
-            return None
-        values = np.where(stated >= 0, reads.confidence, np.nan)
-        what = "No confidence, so left out of the measures that need it"
-        self.log.tally(
-            Informs.WARNING,
-            what,
-            reads.columns.title,
-            (stated >= 0) & np.isnan(values),
-            in_print="Predictions without a confidence have no part in the measures that need one",
-        )
-        if self.groups is not None:
-            values = self.groups.means(np.where(stated == calls[self.groups.of_case], values, np.nan))
-        return Confidence(calls, values)
-
-    def _folds(self, column: Column | None) -> Factor | None:
-        if column is None or len((found := column.distinct()).texts) < 2:
-            return None
-        if len(found.texts) > MAX_LEVELS:
-            self.log.note(
-                Informs.NOTE,
-                f"The {len(found.texts):,} folds are pooled, and are too many to show one by one.",
-                in_print=True,
-            )
-            return None
-        folds = in_order(found, {})
-        return folds if self.groups is None else self.groups.factor(column.name, folds, self.log)
-
-    def _most_probable(self, outputs: Scores, used: Flags, name: str) -> Ints:
-        # In blocks, since it copies what it is given.
-        blocks = np.array_split(outputs.values, 1 + outputs.values.size // 500_000)
-        best = np.concatenate([most_probable(block, outputs.column_order) for block in blocks])
-        at_top = outputs.values == outputs.values.max(axis=1, keepdims=True)
-        calls = np.where(best < 0, NO_CALL, outputs.calls[best])
-        tied = used & (at_top & (outputs.calls != calls[:, None])).any(axis=1)
-        what = "Classes tied as the most probable, and the first column is the call"
+    def _call_top_class(self, scores: RaterScores, uses_scores: Flags, rater: RaterColumns) -> Ints:
+        """Return the call of each case's highest score, and count the ties among the cases that use it."""
+        # In blocks, since `most_probable` copies what it is given.
+        blocks = np.array_split(scores.values, 1 + scores.values.size // _BLOCK_SIZE)
+        top_columns = np.concatenate([most_probable(block, scores.column_order) for block in blocks])
+        calls = np.where(top_columns < 0, NO_CALL, scores.calls[top_columns])
+        is_top = scores.values == scores.values.max(axis=1, keepdims=True)
+        is_tied = (is_top & (scores.calls != calls[:, None])).any(axis=1)
         self.log.tally(
             Informs.NOTE,
-            what,
-            name,
-            tied,
+            "Classes tied as the most probable, and the first column is the call",
+            rater.title,
+            uses_scores & is_tied,
             combined=True,
             in_print="Where classes tied as the most probable, the first listed was the prediction",
         )
         return calls
 
-    def _in_cases(self, rows: Flags) -> Flags:
-        return rows if self.groups is None else self.groups.any(rows)
+    def _combine_confidence(
+        self, answers: RaterAnswers, stated: Ints | None, calls: Ints
+    ) -> Confidence | None:
+        """Return each case's confidence. A unit's is the mean over the rows that have the unit's call."""
+        if answers.confidence is None or stated is None:
+            return None
+        values = np.where(stated >= 0, answers.confidence, np.nan)
+        self.log.tally(
+            Informs.WARNING,
+            "No confidence, so left out of the measures that need it",
+            answers.columns.title,
+            (stated >= 0) & np.isnan(values),
+            in_print="Predictions without a confidence have no part in the measures that need one",
+        )
+        if self.groups is not None:
+            values = self.groups.mean(np.where(stated == calls[self.groups.of_case], values, np.nan))
+        return Confidence(calls, values)
 
-    def _reasons(
-        self, calls: Ints, derived: Mapping[Reason, Flags], in_rows: Mapping[Reason, Flags], who: RaterColumns
-    ) -> dict[Reason, Flags]:
-        """One reason for each case without a call: a derived one, else the first that its rows give."""
-        reasons = dict(derived)
-        unexplained = (calls == NO_CALL) & ~np.logical_or.reduce(list(derived.values()))
-        for reason, rows in in_rows.items():
-            own = unexplained & self._in_cases(rows)
-            unexplained &= ~own
-            reasons[reason] = own | reasons.get(reason, False)
+    def _apply_min_confidence(
+        self, calls: Ints, scores: RaterScores | None, confidence: Confidence | None
+    ) -> tuple[Ints, dict[NoCallReason, Flags]]:
+        """Return the calls with NO_CALL where the model is too unsure, and those cases by their reason."""
+        cut_off = self.min_confidence
+        if cut_off is None:
+            return calls, {}
+        if confidence is not None:
+            top_probability = confidence.values
+        elif scores is not None:
+            top_probability = scores.values.max(axis=1)
+        else:
+            return calls, {}
+        is_unsure = (top_probability < cut_off - _CONFIDENCE_TOLERANCE) & (calls >= 0)
+        reason = NoCallReason(
+            f"No call, as the top probability is under {cut_off:g}", f"top probabilities under {cut_off:g}"
+        )
+        return np.where(is_unsure, NO_CALL, calls), {reason: is_unsure}
+
+    def _explain_no_calls(
+        self,
+        calls: Ints,
+        case_reasons: Mapping[NoCallReason, Flags],
+        row_reasons: Mapping[NoCallReason, Flags],
+        rater: RaterColumns,
+    ) -> dict[NoCallReason, Flags]:
+        """Give each case without a call one reason: that of the case, or else the first of its rows'."""
+        reasons = dict(case_reasons)
+        is_unexplained = (calls == NO_CALL) & ~np.logical_or.reduce(list(case_reasons.values()))
+        for reason, row_mask in row_reasons.items():
+            has_reason = is_unexplained & self._combine_mask(row_mask)
+            is_unexplained &= ~has_reason
+            reasons[reason] = has_reason | reasons.get(reason, False)
             if self.groups is not None:
-                what = f"In combining a {self._unit}'s rows, {reason.things} gave way to the other rows"
-                gave_way = rows & ~own[self.groups.of_case]
-                # No worst case can be worked out for them later, so more than a few are a doubt.
-                is_a_doubt = who.role == "model" and gave_way.mean() > _MOST_BLANK_ROWS
-                self.log.tally(
-                    Doubt.BLANK_PREDICTIONS if is_a_doubt else Informs.NOTE,
-                    what,
-                    who.title,
-                    gave_way,
-                    in_print="Where records were combined into a case, those without an answer gave way to "
-                    "the others",
-                )
+                self._note_overridden_rows(row_mask & ~has_reason[self.groups.of_case], reason, rater)
         return reasons
 
-    def _merged(self, outputs: Scores, name: str) -> Probabilities:
-        values = np.zeros((len(outputs.values), len(self.classes)))
-        for column, place in zip(outputs.values.T, outputs.classes, strict=True):
-            values[:, place] += column
-        values[np.isnan(outputs.values[:, 0])] = np.nan
-        has_column = np.isin(np.arange(len(self.classes)), outputs.classes)
-        log_odds = outputs.log_odds
-        if merged := [self.classes[place] for place in np.flatnonzero(np.bincount(outputs.classes) > 1)]:
-            if outputs.are_scores:
-                raise InputError(
-                    f"rename merges classes into {quoted(merged)}, but their scores cannot be added, as "
-                    "probabilities can. Give the merged class one score.",
-                    option="rename",
+    def _note_overridden_rows(self, mask: Flags, reason: NoCallReason, rater: RaterColumns) -> None:
+        """Count the rows without a call that gave way to the other rows of their unit."""
+        # No worst case can be worked out for them later, so more than a few are a doubt.
+        is_doubt = rater.role == "model" and mask.mean() > _MAX_BLANK_SHARE
+        self.log.tally(
+            Doubt.BLANK_PREDICTIONS if is_doubt else Informs.NOTE,
+            f"In combining a {self._unit_noun}'s rows, {reason.plural} gave way to the other rows",
+            rater.title,
+            mask,
+            in_print="Where records were combined into a case, those without an answer gave way to "
+            "the others",
+        )
+
+    def _note_no_calls(self, reasons: Mapping[NoCallReason, Flags], rater: RaterColumns) -> None:
+        """Count the scored cases of each reason. The counts add up to the abstentions in the results."""
+        is_scored = self.truth >= 0
+        if not is_scored.any():
+            is_scored[:] = True  # without a reference standard, agreement is measured on all cases
+        for reason, mask in reasons.items():
+            consequence = Informs.WARNING if reason.in_print else Informs.NOTE
+            self.log.tally(
+                consequence,
+                reason.note,
+                rater.title,
+                mask & is_scored,
+                combined=True,
+                in_print=reason.in_print,
+            )
+        for reason, mask in reasons.items():
+            if mask.any() and not (mask & is_scored).any():
+                # It has no number, which would be taken for one of abstentions.
+                self.log.note(
+                    Informs.NOTE,
+                    f"The cases left unscored, for want of a reference diagnosis, include {reason.plural}.",
                 )
+
+    def _combine_differentials(self, calls: Ints, choices: list[Ints], rater: RaterColumns) -> Ints | None:
+        """Return each case's ranked list. A unit has one if all its rows with a call give the same."""
+        if self.groups is None:
+            return _build_differential(calls, choices[1:])
+        has_call = choices[0] >= 0
+        unit_choices = []
+        for choice in choices:
+            codes = np.where(has_call, np.maximum(choice, NO_CALL), NOT_GIVEN)
+            if self.groups.flag_mixed(codes, has_call).any():
+                self.log.note(
+                    Informs.WARNING,
+                    f"{rater.title} gave different ranked lists for the rows of one {self._unit_noun}. They "
+                    "cannot be combined, so only first choices are scored.",
+                    in_print=True,
+                )
+                return None
+            unit_choices.append(self.groups.max(codes))
+        return _build_differential(calls, unit_choices)[:, : len(choices)]
+
+    def _code_folds(self, column: Column) -> Factor | None:
+        """Return each case's fold, or None if there is only one or there are too many to show."""
+        labels = column.distinct()
+        if len(labels.texts) < 2:
+            return None
+        if len(labels.texts) > MAX_LEVELS:
             self.log.note(
                 Informs.NOTE,
-                f"The probabilities of merged classes were added, for {quotes('label', merged)}.",
+                f"The {len(labels.texts):,} folds are pooled, and are too many to show one by one.",
                 in_print=True,
             )
-            past_one = values.max(axis=1) > 1 + 1e-9
-            self.log.tally(
-                Informs.NOTE if outputs.exclusive else Informs.WARNING,
-                "The sum for a merged class passed 1, and is read as 1",
-                name,
-                past_one,
-                combined=True,
-                in_print="The summed score of a merged class was capped at 1",
-            )
-            np.minimum(values, 1, out=values)
-        if log_odds is not None and merged:
-            log_odds = merged_log_odds(log_odds, outputs.classes[:, None] == np.arange(len(self.classes)))
-        elif log_odds is not None:
-            log_odds = np.where(np.isnan(values), np.nan, -np.inf)
-            log_odds[:, outputs.classes] = outputs.log_odds
-        order = tuple(outputs.classes[list(outputs.column_order)].tolist())
-        return Probabilities(values, has_column, outputs.exclusive, log_odds, outputs.are_scores, order)
+            return None
+        folds = build_sorted_factor(labels, {})
+        return folds if self.groups is None else self.groups.combine_factor(column.name, folds, self.log)
 
 
-def differential(calls: Ints, later: Sequence[Ints]) -> Ints:
-    """Each class once, in the order given, with no gaps. Without a call there is no differential."""
-    ranked = np.maximum(np.column_stack([calls, *later]), NO_CALL)
+def _build_differential(calls: Ints, later_choices: Sequence[Ints]) -> Ints:
+    """Return cases by ranks, with each class once and no gaps. Without a call there is no differential."""
+    ranked = np.maximum(np.column_stack([calls, *later_choices]), NO_CALL)
     ranked[calls < 0] = NO_CALL
     for rank in range(1, ranked.shape[1]):
-        ranked[(ranked[:, :rank] == ranked[:, [rank]]).any(axis=1), rank] = NO_CALL
-    return np.take_along_axis(ranked, np.argsort(ranked < 0, axis=1, kind="stable"), axis=1)
+        is_repeat = (ranked[:, :rank] == ranked[:, [rank]]).any(axis=1)
+        ranked[is_repeat, rank] = NO_CALL
+    gaps_last = np.argsort(ranked < 0, axis=1, kind="stable")
+    return np.take_along_axis(ranked, gaps_last, axis=1)
+
+
+def combine_runs(raters: Sequence[Rater], n_classes: int, min_confidence: float | None) -> tuple[Rater, ...]:
+    """Return the raters with each model's runs as one rater, whose calls and scores are their ensemble."""
+    combined = []
+    for _, namesakes in groupby(raters, lambda rater: rater.name):
+        runs = tuple(namesakes)
+        combined.append(runs[0] if len(runs) == 1 else _build_ensemble(runs, n_classes, min_confidence))
+    return tuple(combined)
+
+
+def _build_ensemble(runs: tuple[Rater, ...], n_classes: int, min_confidence: float | None) -> Rater:
+    """Return the ensemble of the runs.
+
+    A call on which they agree stands. Any other is the most probable on average, or else the commonest.
+    """
+    name = runs[0].name
+    if len({(run.probabilities is None, run.confidence is None, run.makes_calls) for run in runs}) > 1:
+        raise InputError(
+            f'The runs of "{name}" must give the same kind of output, but some have scores or '
+            "calls that others lack. Complete them, or leave them out with where.",
+            option="run",
+        )
+    case_indices = np.arange(len(runs[0].calls))
+    by_case = RowGroups(np.tile(case_indices, len(runs)), case_indices)  # of the runs' rows, end to end
+    votes = np.array([run.calls for run in runs])
+    calls, _ = by_case.vote(votes.ravel())
+    probabilities = _average_probabilities(runs, by_case)
+    if probabilities is not None:
+        values = np.where(probabilities.outputs, probabilities.values, -np.inf)
+        top_classes = most_probable(values, probabilities.column_order)
+        if min_confidence:
+            top_classes = np.where(probabilities.values.max(axis=1) < min_confidence, NO_CALL, top_classes)
+        runs_disagree = ((votes != calls) & (votes != NOT_GIVEN)).any(axis=0)
+        calls = np.where(runs_disagree & probabilities.present, top_classes, calls)
+    confidence = _average_confidence(runs, by_case)
+    ranked = _rank_by_borda_count(runs, calls, n_classes)
+    return Rater(name, "model", calls, probabilities, ranked, None, confidence, runs[0].makes_calls, runs)
+
+
+def _average_probabilities(runs: Sequence[Rater], by_case: RowGroups) -> Probabilities | None:
+    """Return each case's mean over the runs that have probabilities for it."""
+    by_run = [run.probabilities for run in runs if run.probabilities is not None]
+    if not by_run:
+        return None
+    n_runs = np.sum([run.present for run in by_run], axis=0)
+    total = sum(np.nan_to_num(run.values) for run in by_run)
+    log_odds = [run.log_odds for run in by_run if run.log_odds is not None]
+    return replace(
+        by_run[0],
+        values=total / np.where(n_runs, n_runs, np.nan)[:, None],
+        outputs=np.logical_or.reduce([run.outputs for run in by_run]),
+        exclusive=all(run.exclusive for run in by_run),
+        log_odds=by_case.mean_log_odds(np.concatenate(log_odds)) if len(log_odds) == len(by_run) else None,
+    )
+
+
+def _average_confidence(runs: Sequence[Rater], by_case: RowGroups) -> Confidence | None:
+    """Return each case's commonest top call, with the mean confidence of the runs that made it."""
+    by_run = [run.confidence for run in runs if run.confidence is not None]
+    if not by_run:
+        return None
+    top_calls = np.concatenate([run.top_call for run in by_run])
+    values = np.concatenate([run.values for run in by_run])
+    winners, _ = by_case.vote(top_calls)
+    return Confidence(winners, by_case.mean(np.where(top_calls == winners[by_case.of_case], values, np.nan)))
+
+
+def _rank_by_borda_count(runs: Sequence[Rater], calls: Ints, n_classes: int) -> Ints | None:
+    """Return a differential of the call, then the classes that stand highest in the runs' differentials."""
+    differentials = [run.ranked for run in runs if run.ranked is not None]
+    if not differentials:
+        return None
+    depth = max(ranked.shape[1] for ranked in differentials)
+    points = np.zeros((len(calls), n_classes))
+    for ranked in differentials:
+        cases, ranks = np.nonzero(ranked >= 0)
+        points[cases, ranked[cases, ranks]] += depth - ranks
+    order = np.argsort(-points, axis=1, kind="stable")[:, :depth]
+    later_choices = np.where(np.take_along_axis(points, order, axis=1) > 0, order, NO_CALL)
+    return _build_differential(calls, list(later_choices.T))[:, :depth]
+
+
+from clineval.inputs.coding.label_resolver import read_choices as class_labels  # noqa  # RENAMED

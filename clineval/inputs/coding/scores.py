@@ -1,117 +1,110 @@
-"""A model's scores as probabilities: checked, and converted only where that is said."""
+"""Read and check a rater's scores, and turn them into probabilities of the study's classes.
+
+Scores are rescaled only where an option or the input says so.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logit, logsumexp
 
 from clineval.errors import InputError
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Probabilities, merged_log_odds
+from clineval.inputs.coding.label_resolver import LabelResolver
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column, problem_in
+from clineval.inputs.tables.label_codes import Labels
 from clineval.labels import label_key, quoted
 from clineval.results.doubts import Informs
+from clineval.results.quotes import quotes
 
 _FLOAT_ERROR = 1e-6
-HALF_PRECISION = 0.005  # how far 16-bit floats of either kind can move a sum from 1
+_MIN_SUM_TOLERANCE = 0.005  # how far 16-bit floats of either kind can move a sum from 1
+_MAX_SUM_TOLERANCE = 0.1
+_MERGED_SUM_TOLERANCE = 1e-9
+_NEAR_ZERO = 1e-300
+_NEAR_ONE = 1 - 1e-9
+_MAX_DECIMALS = 7  # about as many as a 32-bit float keeps
+_MAX_RATING = 10  # scores that stay within it are not taken for percentages
+_MAX_COLUMNS_LISTED = 3
 
 
-class Scores(NamedTuple):
+class RaterScores(NamedTuple):
     """A rater's scores before classes merge: the model chose, and was confident or not, among these."""
 
     labels: list[str]  # as the columns name them, before any renaming
     column_order: tuple[int, ...]  # of the labels, as their columns stand in the input; it decides a tie
     values: Floats  # cases by columns; a row of NaN where a case has none
-    exclusive: bool
+    exclusive: bool  # rows sum to 1
     log_odds: Floats | None = None  # where the values came from logits, and have rounded to 0 or 1
-    are_scores: bool = False
-    # For each column, once the study's classes are known:
+    are_scores: bool = False  # ratings or raw scores, and no probabilities
+    # For each column, once `assign_classes` has run:
     classes: Ints = np.empty(0, dtype=np.int64)
     calls: Ints = np.empty(0, dtype=np.int64)  # that it stands for: its class, or no call
 
     @property
     def is_one_score(self) -> bool:
-        """One rating or raw score has no cut-off, and so makes no call."""
+        """Whether it is one rating or raw score, which has no cut-off and so makes no call."""
         return self.are_scores and len(self.labels) == 1
 
     @property
     def has_top_class(self) -> bool:
+        """Whether a call can be made from the highest score."""
         return len(self.classes) > 1 and not self.is_one_score
 
+    @property
+    def is_blank(self) -> Flags:
+        """A mask of the rows without scores."""
+        return np.isnan(self.values[:, 0])
 
-def read_scores(rater: RaterColumns, scale: str, log: Log) -> Scores | None:
-    """Return None for a rater without any. A column that is blank throughout is a class that it lacks."""
+
+def read_scores(rater: RaterColumns, scale: str, log: Log) -> RaterScores | None:
+    """Read a rater's scores on the option `scale`. Return None if it has none, or a problem was logged."""
     if not rater.scores:
         return None
-    # In a fixed order, so that the order of the columns cannot change a sum in its last digit.
-    ordered = sorted(rater.scores, key=lambda pair: label_key(pair[0]))
-    values = np.empty((len(rater.given), len(ordered)), order="F")
-    before = len(log.problems)
-    for place, (_, column) in enumerate(ordered):
-        with log.collecting():
-            values[:, place] = column.numbers()
-    if len(log.problems) > before:
+    if rater.role != "model":
+        scale = _choose_reader_scale(rater, scale)
+    matrix = _read_score_matrix(rater, log)
+    if matrix is None:
         return None
-    used = np.asarray(~np.isnan(values).all(axis=0))
-    if not used.any():
-        if not rater.choices:
-            raise InputError(
-                f'The probability columns of "{rater.private_name}" are blank, and it has no calls.',
-                option=ordered[0][1].option,
-            )
-        log.tally(Informs.NOTE, "No probabilities, so only the calls are scored", rater.title, rater.given)
-        return None
-    if not used.all():
-        log.note(
-            Informs.WARNING,
-            f"{(~used).sum()} of the probability columns of {rater.title} are blank throughout and were not "
-            "read.",
-            in_print=f"{rater.title} gave no probability at all for {(~used).sum()} of the classes.",
-        )
-        values = values[:, used]
-    labels = [label for (label, _), keep in zip(ordered, used, strict=True) if keep]
-    columns = [column for (_, column), keep in zip(ordered, used, strict=True) if keep]
+    labels, columns, values = matrix
     order = tuple(labels.index(label) for label, _ in rater.scores if label in labels)
-    present = _complete_rows(values, columns)
+    has_scores = ~np.isnan(values[:, 0])
     if scale == "score":
-        return Scores(labels, order, values, False, are_scores=True)
+        return RaterScores(labels, order, values, exclusive=False, are_scores=True)
     if scale == "logit":
         function = "softmax" if len(labels) > 1 else "the logistic function"
-        what = f"Logits were turned into probabilities by {function}"
-        log.tally(Informs.NOTE, what, rater.title, present, in_print=what)
-        probabilities = _from_logits(values)
-        log_odds = _log_odds(values) if saturated(probabilities) else None
-        return Scores(labels, order, probabilities, len(labels) > 1, log_odds)
-    tolerance = _rounding(values.max(axis=1)[present], len(labels))
-    if scale == "percent" or _are_percentages(values, present, columns):
-        log.tally(Informs.NOTE, "Scores read as percentages, and divided by 100", rater.title, present)
+        note = f"Logits were turned into probabilities by {function}"
+        log.tally(Informs.NOTE, note, rater.title, has_scores, in_print=note)
+        probabilities = _convert_logits(values)
+        log_odds = _compute_log_odds(values) if _is_saturated(probabilities) else None
+        return RaterScores(labels, order, probabilities, len(labels) > 1, log_odds)
+
+    tolerance = _estimate_rounding_error(values.max(axis=1)[has_scores], len(labels))
+    if scale == "percent" or _detect_percentages(values, has_scores, columns):
+        log.tally(Informs.NOTE, "Scores read as percentages, and divided by 100", rater.title, has_scores)
         values /= 100
         tolerance /= 100
-    _refuse(
+    _refuse_scores(
         (values < -_FLOAT_ERROR) | (values > 1 + _FLOAT_ERROR),
         columns,
         "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are "
         "ratings or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
     )
     np.clip(values, 0, 1, out=values)
-    off = np.abs(values.sum(axis=1) - 1) > np.clip(tolerance, HALF_PRECISION, 0.1) + _FLOAT_ERROR
-    if len(labels) > 1:
-        how = "The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without rescaling"
-        log.tally(Informs.WARNING, how, rater.title, off, in_print=how)
-    return Scores(labels, order, values, len(labels) > 1 and not off.any())
-
-
-def read_readers_scores(reader: RaterColumns, scale: str, log: Log) -> Scores | None:
-    """They only rank cases, on any scale. But probabilities that stand alone give calls, as a model's do."""
-    found = (column.numbers_or_none() for _, column in reader.scores)
-    are_shares = not any(((each < 0) | (each > 1)).any() for each in found if each is not None)
-    gives_calls = are_shares and scale == "probability" and not reader.choices
-    return read_scores(reader, "probability" if gives_calls else "score", log)
+    if len(labels) == 1:
+        return RaterScores(labels, order, values, exclusive=False)
+    tolerance = np.clip(tolerance, _MIN_SUM_TOLERANCE, _MAX_SUM_TOLERANCE) + _FLOAT_ERROR
+    misses_one = np.abs(values.sum(axis=1) - 1) > tolerance
+    note = "The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without rescaling"
+    log.tally(Informs.WARNING, note, rater.title, misses_one, in_print=note)
+    return RaterScores(labels, order, values, exclusive=not misses_one.any())
 
 
 def read_confidence(rater: RaterColumns, scale: str, log: Log) -> Floats | None:
+    """Return a model's probability for its own call in each row, or None if it gives none."""
     if rater.confidence is None:
         return None
     if rater.scores or not rater.choices:
@@ -126,80 +119,247 @@ def read_confidence(rater: RaterColumns, scale: str, log: Log) -> Floats | None:
     return None if scores is None else scores.values[:, 0]
 
 
-def saturated(probabilities: Floats) -> bool:
-    """Whether some are so near 0 or 1 that cases with different scores may have the same value."""
-    return bool(((probabilities > 1 - 1e-9) | (probabilities < 1e-300)).any())
+def _choose_reader_scale(reader: RaterColumns, scale: str) -> str:
+    """Return "score", since a reader's scores only rank cases; but probabilities alone give calls."""
+    if reader.choices or scale != "probability":
+        return "score"
+    for _, column in reader.scores:
+        numbers = column.numbers_or_none()
+        if numbers is not None and ((numbers < 0) | (numbers > 1)).any():
+            return "score"
+    return "probability"
 
 
-def _log_odds(logits: Floats) -> Floats:
-    """Each class's logit against all the others together, in the order of its probability."""
-    if logits.shape[1] == 1:
-        return logits
-    top = logits == logits.max(axis=1, keepdims=True)
-    top &= top.cumsum(axis=1) == 1
-    with np.errstate(all="ignore"):
-        logs = logits - logsumexp(logits, axis=1, keepdims=True)
-        against_rest = logits - logsumexp(np.where(top, -np.inf, logits), axis=1, keepdims=True)
-        return np.where(top, against_rest, logs - np.log1p(-np.exp(logs)))
+def _read_score_matrix(rater: RaterColumns, log: Log) -> tuple[list[str], list[Column], Floats] | None:
+    """Return the labels, their columns, and the numbers as rows by columns. Each row is whole or blank.
 
-
-def _refuse(flagged: Flags, columns: list[Column], complaint: str) -> None:
-    places = np.flatnonzero(flagged.any(axis=0))
-    if len(places):
-        where = ", ".join(columns[place].locate(flagged[:, place]) for place in places[:3])
-        more = f" and {len(places) - 3} more" if len(places) > 3 else ""
-        message = f"{'Column' if len(places) == 1 else 'Columns'} {where}{more}: {complaint}"
-        raise InputError(problem_in(message, ((columns[place], flagged[:, place]) for place in places)))
-
-
-def _complete_rows(values: Floats, columns: list[Column]) -> Flags:
-    blank = np.isnan(values)
-    present = np.asarray(~blank.all(axis=1))
-    _refuse(np.isinf(values), columns, "a score must be a finite number.")
-    _refuse(
-        blank & present[:, None],
+    A column that is blank throughout is a class that the rater lacks, and is left out.
+    """
+    # In a fixed order, so that the order of the columns cannot change a sum in its last digit.
+    scores = sorted(rater.scores, key=lambda pair: label_key(pair[0]))
+    values = np.empty((len(rater.given), len(scores)), order="F")
+    n_earlier_problems = len(log.problems)
+    for index, (_, column) in enumerate(scores):
+        with log.collecting():
+            values[:, index] = column.numbers()
+    if len(log.problems) > n_earlier_problems:
+        return None
+    is_used = np.asarray(~np.isnan(values).all(axis=0))
+    if not is_used.any():
+        if not rater.choices:
+            raise InputError(
+                f'The probability columns of "{rater.private_name}" are blank, and it has no calls.',
+                option=scores[0][1].option,
+            )
+        log.tally(Informs.NOTE, "No probabilities, so only the calls are scored", rater.title, rater.given)
+        return None
+    if n_unused := (~is_used).sum():
+        log.note(
+            Informs.WARNING,
+            f"{n_unused} of the probability columns of {rater.title} are blank throughout and were not read.",
+            in_print=f"{rater.title} gave no probability at all for {n_unused} of the classes.",
+        )
+        values = values[:, is_used]
+        scores = [scores[index] for index in np.flatnonzero(is_used)]
+    columns = [column for _, column in scores]
+    _refuse_scores(np.isinf(values), columns, "a score must be a finite number.")
+    is_blank = np.isnan(values)
+    _refuse_scores(
+        is_blank & ~is_blank.all(axis=1, keepdims=True),
         columns,
         "blank, though the case has other probabilities. Write the number (0 if that is meant), "
         "or clear them all.",
     )
-    return present
+    return [label for label, _ in scores], columns, values
 
 
-def _from_logits(values: Floats) -> Floats:
-    if values.shape[1] == 1:
-        return np.exp(-np.logaddexp(0, -np.nan_to_num(values))) + values * 0
-    odds = np.exp(values - values.max(axis=1, keepdims=True))
+def _refuse_scores(mask: Flags, columns: list[Column], complaint: str) -> None:
+    """Raise an error that says where the masked cells are, if there are any. `mask` is rows by columns."""
+    cells = [(columns[index], mask[:, index]) for index in np.flatnonzero(mask.any(axis=0))]
+    if not cells:
+        return
+    locations = ", ".join(column.locate(rows) for column, rows in cells[:_MAX_COLUMNS_LISTED])
+    if len(cells) > _MAX_COLUMNS_LISTED:
+        locations += f" and {len(cells) - _MAX_COLUMNS_LISTED} more"
+    noun = "Column" if len(cells) == 1 else "Columns"
+    raise InputError(problem_in(f"{noun} {locations}: {complaint}", cells))
+
+
+def _convert_logits(logits: Floats) -> Floats:
+    """Return probabilities: by the logistic function of one column, or the softmax of several."""
+    if logits.shape[1] == 1:
+        probabilities = np.exp(-np.logaddexp(0, -np.nan_to_num(logits)))
+        return np.where(np.isnan(logits), np.nan, probabilities)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _rounding(tops: Floats, n_classes: int) -> float:
-    """How far rounding can move the sum of a row: half the last printed decimal for each class."""
+def _is_saturated(probabilities: Floats) -> bool:
+    """Return whether some are so near 0 or 1 that cases with different scores may have the same value."""
+    return bool(((probabilities > _NEAR_ONE) | (probabilities < _NEAR_ZERO)).any())
+
+
+def _compute_log_odds(logits: Floats) -> Floats:
+    """Return each class's log odds against all the others, which rank the cases as its probability does."""
+    if logits.shape[1] == 1:
+        return logits
+    is_top = logits == logits.max(axis=1, keepdims=True)
+    is_top &= is_top.cumsum(axis=1) == 1  # the first of a tie
+    with np.errstate(all="ignore"):
+        log_probabilities = logits - logsumexp(logits, axis=1, keepdims=True)
+        # For the top class, 1 - p may round to 0, so the other classes are summed instead.
+        top_log_odds = logits - logsumexp(np.where(is_top, -np.inf, logits), axis=1, keepdims=True)
+        return np.where(is_top, top_log_odds, log_probabilities - np.log1p(-np.exp(log_probabilities)))
+
+
+def _estimate_rounding_error(row_maxima: Floats, n_classes: int) -> float:
+    """Return how far rounding can move the sum of a row: half the last printed decimal for each class."""
     # The largest of a row has the fewest decimals, where a file keeps significant digits.
-    decimals = next(
-        (d for d in range(7) if np.abs(tops - tops.round(d)).max() <= 1e-7 * max(1, tops.max())), 7
-    )
+    precision = 1e-7 * max(1, row_maxima.max())
+    decimals = 0
+    while decimals < _MAX_DECIMALS and np.abs(row_maxima - row_maxima.round(decimals)).max() > precision:
+        decimals += 1
     return n_classes * 0.5 * 10.0**-decimals
 
 
-def _are_percentages(values: Floats, present: Flags, columns: list[Column]) -> bool:
-    """Most rows must be past 1, or one slip would rescale a file; and some far past, or a rating would."""
-    tops = values.max(axis=1)
-    past_one = tops > 1 + _FLOAT_ERROR
-    have_signs = all("%" in column.name for column in columns)
-    if 2 * past_one.sum() <= present.sum() and not have_signs:
+def _detect_percentages(values: Floats, has_scores: Flags, columns: list[Column]) -> bool:
+    """Return whether scores are percentages. Raise an error if they may be, and nothing shows it.
+
+    Most rows must be past 1, or one slip would rescale a file; and some far past, or a rating would.
+    """
+    row_maxima = values.max(axis=1)
+    is_past_one = row_maxima > 1 + _FLOAT_ERROR
+    has_percent_signs = all("%" in column.name for column in columns)
+    if 2 * is_past_one.sum() <= has_scores.sum() and not has_percent_signs:
         return False
-    if not past_one.any() or np.nanmin(values) < 0 or np.nanmax(tops) <= 10 or np.nanmedian(tops) > 100:
+    if not is_past_one.any() or np.nanmin(values) < 0:
+        return False
+    if np.nanmax(row_maxima) <= _MAX_RATING or np.nanmedian(row_maxima) > 100:
         return False
     sums = values.sum(axis=1)
-    if len(columns) > 1 and np.abs(np.nanmedian(sums) - 100) <= 10:
+    if len(columns) > 1 and np.abs(np.nanmedian(sums) - 100) <= 100 * _MAX_SUM_TOLERANCE:
         complaint = "these rows sum to 1, and most others to 100. Use one scale throughout."
-        _refuse(np.abs(sums - 1)[:, None] <= 0.1, columns, complaint)
-    elif not have_signs:
+        _refuse_scores(np.abs(sums - 1)[:, None] <= _MAX_SUM_TOLERANCE, columns, complaint)
+    elif not has_percent_signs:
         raise InputError(
-            f"The scores in {quoted(column.name for column in columns)} go up to {np.nanmax(tops):g}, and "
-            "nothing shows that they are percentages. If they are, add --scale percent. For a measurement or "
-            "a rating, which ranks cases and has no calibration, add --scale score. "
+            f"The scores in {quoted(column.name for column in columns)} go up to {np.nanmax(row_maxima):g}, "
+            "and nothing shows that they are percentages. If they are, add --scale percent. For a "
+            "measurement or a rating, which ranks cases and has no calibration, add --scale score. "
             "For logits, add --scale logit.",
             option="scale",
         )
     return True
+
+
+def assign_classes(scores: RaterScores, classes: tuple[str, ...], resolver: LabelResolver) -> RaterScores:
+    """Return the scores with each column's class, and the call that it stands for."""
+    labels = [resolver.rename(label) for label in scores.labels]
+    indices = resolver.encode(Labels(labels, np.arange(len(labels))), classes)
+    abstains = [resolver.is_abstention(label) for label in scores.labels]
+    return scores._replace(classes=indices, calls=np.where(abstains, NO_CALL, indices))
+
+
+def complete_single_score(
+    scores: RaterScores,
+    rater: RaterColumns,
+    truth: Ints,
+    stated_calls: Ints | None,
+    classes: tuple[str, ...],
+    log: Log,
+) -> RaterScores:
+    """Return a single column of scores with its complement, if there is one other class.
+
+    With more classes it stays a one-vs-rest score, from which no call can be made.
+    """
+    # A reader's stray label must not turn a study of two classes into one of three.
+    in_use = truth if stated_calls is None else np.append(truth, stated_calls)
+    others = np.setdiff1d(in_use[in_use >= 0], scores.classes)
+    if len(others) == 0:
+        others = np.setdiff1d(np.arange(len(classes)), scores.classes)
+    if len(others) == 1:
+        return _add_complement(scores, int(others[0]), classes, log)
+    if stated_calls is None and not scores.are_scores:
+        message = (
+            f'One probability column is enough only for two classes, and "{rater.private_name}" has one '
+            f"for {quoted(classes)}. Give a column for each class, or the calls as predicted, or "
+            "list the two classes in classes and merge the rest with rename."
+        )
+        raise InputError(rater.scores[0][1].problem(message))
+    log.note(
+        Informs.WARNING,
+        f"Only {quotes('label', [classes[scores.classes[0]]])} has a probability, which is read as a "
+        "one-vs-rest score.",
+        in_print=True,
+    )
+    return scores
+
+
+def _add_complement(scores: RaterScores, other_class: int, classes: tuple[str, ...], log: Log) -> RaterScores:
+    positive = quotes("label", [classes[scores.classes[0]]])
+    negative = quotes("label", [classes[other_class]])
+    log_odds = scores.log_odds
+    if scores.are_scores:
+        log.note(
+            Informs.NOTE,
+            f"A higher score speaks for {positive}, and a lower one for {negative}.",
+            in_print=True,
+        )
+        values = np.column_stack([scores.values, -scores.values])
+    else:
+        log.note(Informs.NOTE, f"The probability of {negative} is 1 minus that of {positive}.")
+        values = np.column_stack([scores.values, 1 - scores.values])
+        if log_odds is None and _is_saturated(values):
+            log_odds = logit(scores.values)
+    return scores._replace(
+        column_order=(1, 0),  # as in predict_proba, so a score of 0.5 is negative
+        values=values,
+        classes=np.append(scores.classes, other_class),
+        calls=np.append(scores.calls, other_class),
+        exclusive=not scores.are_scores,
+        log_odds=None if log_odds is None else np.column_stack([log_odds, -log_odds]),
+    )
+
+
+def build_probabilities(
+    scores: RaterScores, rater: RaterColumns, classes: tuple[str, ...], log: Log
+) -> Probabilities:
+    """Return the scores with one column for each class. Those of classes that `rename` merges are added."""
+    class_indices = np.arange(len(classes))
+    values = np.zeros((len(scores.values), len(classes)))
+    for column, index in zip(scores.values.T, scores.classes, strict=True):
+        values[:, index] += column
+    values[scores.is_blank] = np.nan
+    merged = [classes[index] for index in np.flatnonzero(np.bincount(scores.classes) > 1)]
+    if merged:
+        if scores.are_scores:
+            raise InputError(
+                f"rename merges classes into {quoted(merged)}, but their scores cannot be added, as "
+                "probabilities can. Give the merged class one score.",
+                option="rename",
+            )
+        log.note(
+            Informs.NOTE,
+            f"The probabilities of merged classes were added, for {quotes('label', merged)}.",
+            in_print=True,
+        )
+        log.tally(
+            Informs.NOTE if scores.exclusive else Informs.WARNING,
+            "The sum for a merged class passed 1, and is read as 1",
+            rater.title,
+            values.max(axis=1) > 1 + _MERGED_SUM_TOLERANCE,
+            combined=True,
+            in_print="The summed score of a merged class was capped at 1",
+        )
+        np.minimum(values, 1, out=values)
+
+    if scores.log_odds is None:
+        log_odds = None
+    elif merged:
+        log_odds = merged_log_odds(scores.log_odds, scores.classes[:, None] == class_indices)
+    else:
+        log_odds = np.where(np.isnan(values), np.nan, -np.inf)
+        log_odds[:, scores.classes] = scores.log_odds
+    has_column = np.isin(class_indices, scores.classes)
+    are_scores = scores.are_scores or rater.role != "model"  # a reader's probabilities only rank cases
+    column_order = tuple(scores.classes[list(scores.column_order)].tolist())
+    return Probabilities(values, has_column, scores.exclusive, log_odds, are_scores, column_order)

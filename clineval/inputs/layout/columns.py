@@ -1,42 +1,39 @@
-"""The columns of a study by their use, whatever the layout of its table."""
+"""The columns of a study by their role, and the search for the columns that hold a rater's scores."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.layout.score_columns import ScoreColumns
 from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.table import Table, matching, without_conventional_prefix
+from clineval.labels import find_label, quoted, tidy
+from clineval.options import ModelColumns
 from clineval.results.keys import Level
 from clineval.results.quotes import quote
 
-Role = Literal["model", "reader", "aided"]
+ScoreColumns = list[tuple[str, Column]]  # each class's label, with the column of its scores
 
-
-def refuse_cells(column: Column, flagged: Flags, complaint: str) -> None:
-    """Raise an error that says where the flagged cells are, if there are any."""
-    if flagged.any():
-        raise InputError(column.problem(f"Column {column.locate(flagged)} {complaint}", flagged))
-
-
-def _change_columns(record: object, change: Callable[[Column], Column]) -> dict[str, Any]:
-    """Return the fields that hold a single column, each changed."""
-    return {name: change(value) for name, value in vars(record).items() if isinstance(value, Column)}
+_OPTION_OF_ROLE = {"model": "models", "reader": "readers", "aided": "aided"}
+_P_VALUE = re.compile(r"p[_ ]val(ue)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class RaterColumns:
+    """The columns of one model, one run of a model, or one reader."""
+
     name: str  # in the results
-    role: Role
-    private_name: str
+    role: Literal["model", "reader", "aided"]
+    private_name: str  # in the input
     choices: tuple[Column, ...] = ()  # the call, then the rest of a differential
     scores: ScoreColumns = field(default_factory=list)
-    unaided: str | None = None
-    confidence: Column | None = None
-    run: Level | None = None  # a model that was run several times stands once for each run
+    unaided: str | None = None  # for aided reads, the name of the same reader without aid
+    confidence: Column | None = None  # a model's probability for its own call
+    run: Level | None = None  # a model that was run several times has one entry for each run
     fold: Column | None = None  # of a split in which each case was tested once
     # Of a reader:
     sureness: Column | None = None
@@ -45,12 +42,15 @@ class RaterColumns:
 
     @property
     def title(self) -> str:
-        """For a note."""
-        name, run = quote("rater", self.name), self.run
-        return name if run is None else f"{name}, {run.column} {quote('level', run.value, run.column)}"
+        """The rater's name and run, quoted for a note."""
+        name = quote("rater", self.name)
+        if self.run is None:
+            return name
+        return f"{name}, {self.run.column} {quote('level', self.run.value, self.run.column)}"
 
     @property
     def given(self) -> Flags:
+        """A mask of the cases that have a row for this rater; for a reader of scores alone, a score."""
         if self.role == "model" or self.choices:
             return self.columns[0].present
         return np.any([column.distinct().codes >= 0 for column in self.columns], axis=0)
@@ -58,33 +58,38 @@ class RaterColumns:
     @property
     def option(self) -> str:
         """The option that names such a rater."""
-        return {"model": "models", "reader": "readers", "aided": "aided"}[self.role]
+        return _OPTION_OF_ROLE[self.role]
 
     @property
     def columns(self) -> list[Column]:
+        """The columns of choices, then those of scores."""
         return [*self.choices, *(column for _, column in self.scores)]
 
-    def take(self, places: Ints) -> Self:
-        return self.mapped(lambda column: column.take(places))
+    def map_columns(self, transform: Callable[[Column], Column]) -> Self:
+        """Return a copy with `transform` applied to every column."""
+        scores = [(label, transform(column)) for label, column in self.scores]
+        fields = _map_column_fields(self, transform)
+        return replace(self, choices=tuple(map(transform, self.choices)), scores=scores, **fields)
 
-    def mapped(self, change: Callable[[Column], Column]) -> Self:
-        scores = [(label, change(column)) for label, column in self.scores]
-        single = _change_columns(self, change)
-        return replace(self, choices=tuple(map(change, self.choices)), scores=scores, **single)
+    def take(self, indices: Ints) -> Self:
+        """Return a copy with the rows at `indices`. A negative index is an absent row."""
+        return self.map_columns(lambda column: column.take(indices))
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
-    rows: Ints
+class ColumnLayout:
+    """The columns of a study by their role, whether its table was wide or long."""
+
+    rows: Ints  # as the user's spreadsheet numbers them
     raters: tuple[RaterColumns, ...]
     factors: Mapping[str, Column]  # by name; each column knows the option that asked for it
     truth: Column | None = None
     case: Column | None = None
     patient: Column | None = None
     count: Column | None = None
-    unit: Column | None = None  # whose rows are scored as one
+    unit: Column | None = None  # rows with the same value are scored as one case
     referred_by: Column | None = None
-    viewer: Column | None = None  # each row's address there
+    viewer: Column | None = None  # each row's address in the slide viewer
 
     @property
     def label_columns(self) -> list[Column]:
@@ -94,13 +99,134 @@ class Layout:
 
     @property
     def cohort(self) -> Column | None:
+        """The factor that the option `cohort` names, if any."""
         return next((column for column in self.factors.values() if column.option == "cohort"), None)
 
-    def mapped(self, change: Callable[[Column], Column]) -> Self:
-        """Change each column that describes the case."""
-        single = _change_columns(self, change)
-        return replace(self, factors={name: change(each) for name, each in self.factors.items()}, **single)
+    def map_case_columns(self, transform: Callable[[Column], Column]) -> Self:
+        """Return a copy with `transform` applied to every column except the raters'."""
+        fields = _map_column_fields(self, transform)
+        factors = {name: transform(column) for name, column in self.factors.items()}
+        return replace(self, factors=factors, **fields)
 
-    def take(self, places: Ints) -> Self:
-        raters = tuple(rater.take(places) for rater in self.raters)
-        return replace(self.mapped(lambda column: column.take(places)), rows=self.rows[places], raters=raters)
+    def take(self, indices: Ints) -> Self:
+        """Return a copy with the rows at `indices`, which may repeat."""
+        raters = tuple(rater.take(indices) for rater in self.raters)
+        subset = self.map_case_columns(lambda column: column.take(indices))
+        return replace(subset, rows=self.rows[indices], raters=raters)
+
+
+def _map_column_fields(record: object, transform: Callable[[Column], Column]) -> dict[str, Any]:
+    """Return the fields of a dataclass that hold a single column, each transformed."""
+    return {name: transform(value) for name, value in vars(record).items() if isinstance(value, Column)}
+
+
+def refuse_cells(column: Column, mask: Flags, complaint: str) -> None:
+    """Raise an error that says where the masked cells are, if there are any."""
+    if mask.any():
+        raise InputError(column.problem(f"Column {column.locate(mask)} {complaint}", mask))
+
+
+def find_score_columns(
+    spec: str | Mapping[str, str], table: Table, taken: Collection[str], option: str
+) -> ScoreColumns:
+    """Return each class with its column of scores.
+
+    `spec` is the option's value: a mapping from class to column, a pattern, CLASS=COLUMN, one column, or a
+    range FIRST:LAST. A pattern skips the `taken` columns, which have another role.
+    """
+    scores = []
+    for label, name in _expand_score_spec(spec, table, taken, option):
+        column = table.column(name, option, "probabilities")
+        scores.append((decode_header_label(label, column), column))
+    if len({column.name for _, column in scores}) < len(scores):
+        raise InputError(
+            "probabilities gives one column to two classes. Each class needs a column of its own."
+        )
+    return scores
+
+
+def _expand_score_spec(
+    spec: str | Mapping[str, str], table: Table, taken: Collection[str], option: str
+) -> list[tuple[str, str]]:
+    """Return each class's label with the name of its column."""
+    if not isinstance(spec, str):
+        return list(spec.items())
+    if pattern := find_score_pattern(spec, table):
+        labels = match_score_pattern(pattern, table, taken)
+        if not labels:
+            raise InputError(
+                f'No column fits the {option} pattern "{spec}". The columns are {quoted(table.names, 12)}.'
+            )
+        return [(label, name) for name, label in labels.items()]
+    if "=" in spec and ":" not in spec and not table.has(spec):
+        label, _, name = spec.rpartition("=")
+        return [(label, name)]
+    if ":" in spec and tidy(spec) not in table.names:
+        names = expand_column_range(spec, table, "probabilities")
+    else:
+        names = [table.column(spec, option, "probabilities").name]
+    return list(zip(without_conventional_prefix(names), names, strict=True))
+
+
+def find_score_pattern(spec: str, table: Table) -> str | None:
+    """Return the pattern that an option's value stands for, or None if it is no pattern.
+
+    The name of a column of vectors or mappings stands for the pattern of the columns that it was split into.
+    """
+    if "{}" in spec:
+        return spec
+    pattern = f"{spec}.{{}}"
+    is_number_column = table.has(spec) and table.column(spec).holds_numbers
+    return pattern if len(matching(pattern, table.names)) > 1 and not is_number_column else None
+
+
+def match_score_pattern(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
+    """Return the name of each column that fits a pattern, with the label that stands in place of {}."""
+    calls = table.conventional("predicted")
+    names = [name for name in table.names if not (name in taken or name in calls or _P_VALUE.fullmatch(name))]
+    if labels := matching(pattern, names):
+        return labels
+    # Headers may have been retyped, as in "P Lung". A single such header is more likely "p stage".
+    labels = matching(pattern.replace("_", " "), names) if "_" in pattern else {}
+    return labels if len(labels) > 1 else {}
+
+
+def match_longer_patterns(model: ModelColumns, models: Iterable[ModelColumns], table: Table) -> set[str]:
+    """Return the names of the columns that fit another model's longer pattern.
+
+    With the patterns p_{} and p_v2_{}, the column p_v2_Lung belongs to the second alone.
+    """
+    if not isinstance(model.probabilities, str):
+        return set()
+    names: set[str] = set()
+    for other in models:
+        pattern = other.probabilities
+        if isinstance(pattern, str) and "{}" in pattern and len(pattern) > len(model.probabilities):
+            names.update(matching(pattern, table.names))
+    return names
+
+
+def decode_header_label(label: str, column: Column) -> str:
+    """Return the class that a column of scores is for: the label in its name, decoded if that is a code."""
+    codes = column.as_classes().codes or {}
+    return codes.get(tidy(label), label.strip())
+
+
+def expand_column_range(spec: str, table: Table, option: str) -> list[str]:
+    """Return the names of the columns in a range, which `spec` gives as FIRST:LAST."""
+    # A name may hold a colon itself, so try each.
+    splits = [(spec[: colon.start()], spec[colon.end() :]) for colon in re.finditer(":", spec)]
+    for ends in splits:
+        first, last = (find_label(tidy(end), table.names) for end in ends)
+        if first is not None and last is not None:
+            names = table.names[min(first, last) : max(first, last) + 1]
+            return [name for name in names if not name.startswith("(column ")]
+    messages = [
+        f'There is no column "{end}" for the range of {option} "{spec}".{did_you_mean(end, table.names)}'
+        for end in splits[0]
+        if find_label(tidy(end), table.names) is None
+    ]
+    raise InputError(*messages)
+
+
+Layout = ColumnLayout  # RENAMED

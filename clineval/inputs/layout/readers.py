@@ -1,16 +1,16 @@
-"""Each reader's columns: the calls, and the scores, confidence, time and group that go with them."""
+"""Look up each reader's columns: the calls, and the scores, confidence, time and group that go with them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from clineval.errors import InputError, Problem, did_you_mean
-from clineval.inputs.layout.columns import RaterColumns
-from clineval.inputs.layout.roles import with_later_choices
-from clineval.inputs.layout.score_columns import ScoreColumns, score_columns
+from clineval.inputs.cases import Floats
+from clineval.inputs.layout.columns import RaterColumns, ScoreColumns, find_score_columns
+from clineval.inputs.layout.roles import resolve_column_names
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, matching
@@ -18,8 +18,14 @@ from clineval.labels import find_label, quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
-READER = "{reader}"
-_FIELDS = {"reader_confidence": "sureness", "reading_time": "duration", "reader_groups": "group"}
+READER = "{reader}"  # in a pattern, stands for each reader's name
+# The options that name columns of each reader, with the field of `RaterColumns` that each fills.
+READER_COLUMN_OPTIONS = {
+    "reader_confidence": "sureness",
+    "reading_time": "duration",
+    "reader_groups": "group",
+    "reader_scores": "scores",
+}
 _EXAMPLES = {
     "reader_confidence": "a pattern such as {reader}_confidence, or READER=COLUMN for each",
     "reading_time": "a pattern such as {reader}_seconds, or READER=COLUMN for each",
@@ -27,124 +33,130 @@ _EXAMPLES = {
     "reader_scores": "a pattern such as {reader}_p_{}, or CLASS={reader}_rating",
 }
 
-
-def _for_reader(text: str, reader: str) -> str:
-    return re.sub(r"\{(reader)?\}", lambda _: reader, text)
+_Spec = str | Mapping[str, str]  # such an option's value: a name, a pattern, or columns by reader or class
 
 
-def _scores_for_reader(wanted: str | Mapping[str, str], reader: str) -> str | dict[str, str]:
-    """In a pattern of scores, {} stands for the class."""
-    if isinstance(wanted, str):
-        return wanted.replace(READER, reader)
-    return {label: _for_reader(name, reader) for label, name in wanted.items()}
+def _get_specs(options: Options) -> dict[str, _Spec]:
+    """Return the value of each option that names columns of the readers in this study."""
+    specs = {}
+    for option in READER_COLUMN_OPTIONS:
+        spec = getattr(options, option)
+        lists_members = option == "reader_groups" and not isinstance(spec, str)
+        if spec and not lists_members:
+            specs[option] = spec
+    return specs
 
 
-def _column_options(options: Options) -> Iterator[tuple[str, str | Mapping[str, str]]]:
-    for option in _FIELDS:
-        given = getattr(options, option)
-        if given and (option != "reader_groups" or isinstance(given, str)):
-            yield option, given
+def _fill_pattern(pattern: str, reader_name: str) -> str:
+    """Put a reader's name in place of {reader} or {}."""
+    return re.sub(r"\{(reader)?\}", lambda _: reader_name, pattern)
 
 
-def names_of_scores(wanted: str | Mapping[str, str], table: Table) -> list[str]:
+def _fill_score_spec(spec: _Spec, reader_name: str) -> _Spec:
+    """Put a reader's name into the value of `reader_scores`. In a pattern, {} stands for the class."""
+    if isinstance(spec, str):
+        return spec.replace(READER, reader_name)
+    return {label: _fill_pattern(name, reader_name) for label, name in spec.items()}
+
+
+def list_reader_score_names(spec: _Spec, table: Table) -> list[str]:
+    """Return the names of the columns that a value of `reader_scores` fits; none if it does not fit."""
     try:
-        return [column.name for _, column in score_columns(wanted, table, (), "reader_scores")]
+        return [column.name for _, column in find_score_columns(spec, table, (), "reader_scores")]
     except InputError:
         return []
 
 
-def named_for_reads(table: Table, options: Options) -> set[str]:
-    """The columns that the options about reads name, for any reader."""
-    people = options.reader_names
+def list_read_detail_names(table: Table, options: Options) -> set[str]:
+    """Return the names of the columns that hold any reader's scores, confidence, time or group."""
+    reader_names = options.reader_names
     names = []
-    for _, given in _column_options(options):
-        if isinstance(given, str):
-            names += [given, *(_for_reader(given, each) for each in people)]
+    for option, spec in _get_specs(options).items():
+        if option == "reader_scores":
+            names += list_reader_score_names(spec, table)
+            for reader_name in reader_names:
+                names += list_reader_score_names(_fill_score_spec(spec, reader_name), table)
+        elif isinstance(spec, str):
+            names.append(spec)
+            names += [_fill_pattern(spec, reader_name) for reader_name in reader_names]
         else:
-            names += given.values()
-    if wanted := options.reader_scores:
-        for each in [wanted, *(_scores_for_reader(wanted, reader) for reader in people)]:
-            names += names_of_scores(each, table)
-    return {table.names[place] for name in names if (place := find_label(name, table.names)) is not None}
+            names += spec.values()
+    return resolve_column_names(names, table)
 
 
-def _one_column(
-    option: str, given: str | Mapping[str, str], name: str, own: Table | None, table: Table
-) -> Column | None:
-    if not isinstance(given, str):
-        place = find_label(name, list(given))
-        return None if place is None else table.column(list(given.values())[place], option)
-    if own is not None and own.has(given):
-        return own.column(given, option)
-    named = _for_reader(given, name)
-    return table.column(named, option) if named != given and table.has(named) else None
+def add_reader_columns(
+    reader: RaterColumns, table: Table, options: Options, *, has_rows: bool
+) -> RaterColumns:
+    """Return the reader with the columns that are found by the reader's name.
 
-
-def _scores(wanted: str | Mapping[str, str], name: str, own: Table | None, table: Table) -> ScoreColumns:
-    if own is not None and names_of_scores(wanted, own):
-        return score_columns(wanted, own, (), "reader_scores")
-    named = _scores_for_reader(wanted, name)
-    if named == wanted or not names_of_scores(named, table):
-        return []
-    # With the reader r1, the pattern r1_{} also fits r1_aided and r1_seconds.
-    taken = matching(named, table.names) if isinstance(named, str) and "{}" in named else {}
-    return score_columns(
-        named, table, [each for each in taken if not table.column(each).holds_numbers], "reader_scores"
-    )
-
-
-def with_own_columns(rater: RaterColumns, table: Table, options: Options, *, has_rows: bool) -> RaterColumns:
-    """Add the columns that are found by the rater's name: a reader's own, and anyone's later choices.
-
-    A reader who `has_rows` in a long table comes with the columns that all its raters share.
+    A reader who `has_rows` in a long table already has the columns that all its raters share.
     """
-    if rater.role != "model":
-        rater = _with_reads(rater, table, options, has_rows)
-    return with_later_choices(rater, table, options)
-
-
-def _with_reads(reader: RaterColumns, table: Table, options: Options, has_rows: bool) -> RaterColumns:
     name = reader.private_name
-    own = table if has_rows or len(options.readers) + len(options.aided) == 1 else None
+    is_only_reader = len(options.readers) + len(options.aided) == 1
+    # The table in which a plain name, such as "confidence", can only mean this reader's column.
+    reads = table if has_rows or is_only_reader else None
     if not has_rows and (table.has(name) or not options.reader_scores):
         calls = table.column(name, reader.option, "readers")
         reader = replace(reader, choices=(calls,))
-        own = Table(calls.of_read, table.rows) if calls.of_read else own
-    columns: dict[str, Any] = {
-        _FIELDS[option]: _one_column(option, given, name, own, table)
-        for option, given in _column_options(options)
-    }
-    reader = replace(reader, **columns)
-    if options.reader_scores:
-        reader = replace(reader, scores=_scores(options.reader_scores, name, own, table))
+        if calls.of_read:
+            reads = Table(calls.of_read, table.rows)
+    fields: dict[str, Any] = {}
+    for option, spec in _get_specs(options).items():
+        if option == "reader_scores":
+            fields["scores"] = _find_scores(spec, name, reads, table)
+        else:
+            fields[READER_COLUMN_OPTIONS[option]] = _find_column(option, spec, name, reads, table)
+    reader = replace(reader, **fields)
     if not reader.columns:
-        table.column(name, reader.option, "readers")
+        table.column(name, reader.option, "readers")  # raises the usual error about a missing column
     if any(calls.values is column.values for calls in reader.choices for _, column in reader.scores):
         return replace(reader, choices=())  # the reader's own column holds ratings
     return reader
 
 
-def _numbers(scores: ScoreColumns) -> np.ndarray:
-    found = (column.numbers_or_none() for _, column in scores)
-    return np.column_stack([np.full(len(scores[0][1]), np.nan) if each is None else each for each in found])
+def _find_column(
+    option: str, spec: _Spec, reader_name: str, reads: Table | None, table: Table
+) -> Column | None:
+    if not isinstance(spec, str):
+        index = find_label(reader_name, list(spec))
+        return None if index is None else table.column(list(spec.values())[index], option)
+    if reads is not None and reads.has(spec):
+        return reads.column(spec, option)
+    name = _fill_pattern(spec, reader_name)
+    return table.column(name, option) if name != spec and table.has(name) else None
 
 
-def _repeats(reader: RaterColumns, model: RaterColumns) -> bool:
-    """A long table may have the model's scores again beside each read."""
-    if [column.name for _, column in reader.scores] != [column.name for _, column in model.scores]:
-        return False
-    own, theirs = _numbers(reader.scores), _numbers(model.scores)
-    both = ~np.isnan(own + theirs)
-    return bool(both.any() and (own == theirs)[both].all())
+def _find_scores(spec: _Spec, reader_name: str, reads: Table | None, table: Table) -> ScoreColumns:
+    if reads is not None and list_reader_score_names(spec, reads):
+        return find_score_columns(spec, reads, (), "reader_scores")
+    filled = _fill_score_spec(spec, reader_name)
+    if filled == spec or not list_reader_score_names(filled, table):
+        return []
+    text_columns = []
+    if isinstance(filled, str) and "{}" in filled:
+        # With the reader r1, the pattern r1_{} also fits r1_aided.
+        text_columns = [
+            name for name in matching(filled, table.names) if not table.column(name).holds_numbers
+        ]
+    return find_score_columns(filled, table, text_columns, "reader_scores")
 
 
-def _settled(reader: RaterColumns, models: Sequence[RaterColumns], log: Log) -> RaterColumns:
-    """Of the columns that all rows share, a reader has those that the reader filled in."""
+def drop_unused_reader_columns(raters: Sequence[RaterColumns], log: Log) -> tuple[RaterColumns, ...]:
+    """Return the models, and then the readers with only the calls and scores that they filled in themselves.
+
+    In a long table all raters share those columns. Each must already have one entry for each case.
+    """
+    models = [rater for rater in raters if rater.role == "model"]
+    readers = [_drop_unused_columns(rater, models, log) for rater in raters if rater.role != "model"]
+    return (*models, *readers)
+
+
+def _drop_unused_columns(reader: RaterColumns, models: Sequence[RaterColumns], log: Log) -> RaterColumns:
     if not (reader.scores and reader.choices):
         return reader
     if not any(column.distinct().texts for _, column in reader.scores):
         return replace(reader, scores=[])
-    if any(_repeats(reader, model) for model in models):
+    if any(_has_scores_of_model(reader, model) for model in models):
         log.note(
             Informs.NOTE,
             "The scores beside a reader's calls are a model's own, and were not taken for the reader's.",
@@ -153,13 +165,58 @@ def _settled(reader: RaterColumns, models: Sequence[RaterColumns], log: Log) -> 
     return reader if reader.choices[0].distinct().texts else replace(reader, choices=())
 
 
-def _lacking(option: str, readers: Sequence[RaterColumns], table: Table, options: Options) -> Problem:
-    given = getattr(options, option)
+def _has_scores_of_model(reader: RaterColumns, model: RaterColumns) -> bool:
+    """Return whether the scores beside a reader's reads repeat the model's, as a long table's may."""
+    if [column.name for _, column in reader.scores] != [column.name for _, column in model.scores]:
+        return False
+    reader_scores, model_scores = _stack_scores(reader.scores), _stack_scores(model.scores)
+    in_both = ~np.isnan(reader_scores + model_scores)
+    return bool(in_both.any() and (reader_scores == model_scores)[in_both].all())
+
+
+def _stack_scores(scores: ScoreColumns) -> Floats:
+    """Return a matrix of cases by columns, with NaN for a column that holds no numbers."""
+    columns = []
+    for _, column in scores:
+        numbers = column.numbers_or_none()
+        columns.append(np.full(len(column), np.nan) if numbers is None else numbers)
+    return np.column_stack(columns)
+
+
+def check_reader_options(raters: Sequence[RaterColumns], table: Table, options: Options, log: Log) -> None:
+    """Log a problem for each option that fits no reader's columns, and a note if it fits only some."""
+    readers = [rater for rater in raters if rater.role != "model"]
+    names = [reader.private_name for reader in readers]
+    for option, spec in _get_specs(options).items():
+        unknown = []
+        if isinstance(spec, str):
+            log.columns_used[option] = spec
+        elif option == "reader_scores":  # its keys are classes, and not readers
+            log.columns_used[option] = ", ".join(spec.values())
+        else:
+            unknown = [name for name in spec if find_label(name, names) is None]
+        unmatched = [reader for reader in readers if not getattr(reader, READER_COLUMN_OPTIONS[option])]
+        if unknown:
+            message = f"{option} names {quoted(unknown)}, but the readers are {quoted(names)}."
+            log.problems.append(Problem(message, option))
+        elif len(unmatched) == len(readers):
+            log.problems.append(_describe_unmatched_option(option, spec, readers, table))
+        elif unmatched and option != "reader_groups":
+            log.note(
+                Informs.WARNING,
+                f"The option {option} fits no column of {', '.join(reader.title for reader in unmatched)}.",
+            )
+
+
+def _describe_unmatched_option(
+    option: str, spec: _Spec, readers: Sequence[RaterColumns], table: Table
+) -> Problem:
     if not readers:
         return Problem(f"{option} needs readers. Name them with the readers option.", "readers")
-    about_reads = [each.name for reader in readers for calls in reader.choices for each in calls.of_read]
-    names = list(dict.fromkeys(about_reads)) or table.names
-    hint = did_you_mean(given, names) if isinstance(given, str) and not table.has(given) else ""
+    choices = [column for reader in readers for column in reader.choices]
+    names_in_reads = dict.fromkeys(column.name for calls in choices for column in calls.of_read)
+    names = list(names_in_reads) or table.names
+    hint = did_you_mean(spec, names) if isinstance(spec, str) and not table.has(spec) else ""
     return Problem(
         f"{option} fits no column of any reader.{hint} Name a column of the table of reads or, where each "
         f"reader has a column, give {_EXAMPLES[option]}. The columns are {quoted(names, 12)}.",
@@ -167,27 +224,5 @@ def _lacking(option: str, readers: Sequence[RaterColumns], table: Table, options
     )
 
 
-def checked_readers(
-    raters: Sequence[RaterColumns], table: Table, options: Options, log: Log
-) -> tuple[RaterColumns, ...]:
-    """Once each has one entry for each case. An option must fit some reader, and a note names the others."""
-    models = [each for each in raters if each.role == "model"]
-    readers = [_settled(each, models, log) for each in raters if each.role != "model"]
-    asked = {option: _FIELDS[option] for option, _ in _column_options(options)}
-    for option, field in (asked | ({"reader_scores": "scores"} if options.reader_scores else {})).items():
-        given, names = getattr(options, option), [each.private_name for each in readers]
-        without = [each for each in readers if not getattr(each, field)]
-        strays = [key for key in given if find_label(key, names) is None] if isinstance(given, dict) else []
-        if strays and option != "reader_scores":
-            message = f"{option} names {quoted(strays)}, but the readers are {quoted(names)}."
-            log.problems.append(Problem(message, option))
-        elif len(without) == len(readers):
-            log.problems.append(_lacking(option, readers, table, options))
-        elif without and option != "reader_groups":
-            log.note(
-                Informs.WARNING,
-                f"The option {option} fits no column of {', '.join(rater.title for rater in without)}.",
-            )
-        if isinstance(given, str) or option == "reader_scores":
-            log.columns_used[option] = given if isinstance(given, str) else ", ".join(given.values())
-    return (*models, *readers)
+named_for_reads = list_read_detail_names  # RENAMED
+names_of_scores = list_reader_score_names  # RENAMED

@@ -1,15 +1,19 @@
-"""Find the column for each option, and give the raters their public names."""
+"""Look up the columns of the cases and of the models, and give the raters their public names."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import count, takewhile
-from typing import Any
+from itertools import count
 
 from clineval.errors import InputError, Problem, did_you_mean
-from clineval.inputs.layout.columns import Layout, RaterColumns
-from clineval.inputs.layout.score_columns import ScoreColumns, fit_better_elsewhere, score_columns
-from clineval.inputs.layout.viewer import viewer_column
+from clineval.inputs.layout.columns import (
+    ColumnLayout,
+    RaterColumns,
+    ScoreColumns,
+    find_score_columns,
+    match_longer_patterns,
+)
+from clineval.inputs.layout.derived import build_viewer_column
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cells import later_choice
@@ -19,51 +23,218 @@ from clineval.labels import counted, find_label, label_key, listed, quoted
 from clineval.options import ModelColumns, Options
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY
 
-_RESERVED = re.compile(r"readers|majority|aided|reader\d+(aided)?")
+# The options that name one column about the case. Each is also a field of `ColumnLayout`.
+CASE_COLUMN_OPTIONS = ("truth", "case", "patient", "count", "referred_by")
+# The options that name columns by which the cases are grouped or described.
+FACTOR_OPTIONS = ("cohort", "by", "characteristics")
+# The options that name a column of identifiers.
+IDENTIFIER_OPTIONS = ("case", "patient", "rater", "referred_by")
+
+_RESERVED_MODEL_NAME = re.compile(r"readers|majority|aided|reader\d+(aided)?")
+_MAX_COLUMNS_LISTED = 3
 
 
-def later_columns(options: Options) -> dict[str, tuple[str, ...]]:
-    """Return each rater's columns of second and later choices, if the option ranked lists them."""
-    return options.ranked if isinstance(options.ranked, dict) else {}
+def find_case_columns(table: Table, options: Options, log: Log) -> ColumnLayout:
+    """Return a layout with the columns that describe the cases, and no raters yet."""
+    columns: dict[str, Column] = {}
+    for option in CASE_COLUMN_OPTIONS:
+        with log.collecting(option):
+            if name := getattr(options, option):
+                columns[option] = table.column(name, option)
+                log.columns_used[option] = columns[option].name
+            elif option == "truth" and not (options.readers or options.aided):
+                raise InputError(
+                    "Name the column of the reference standard with the truth option. "
+                    f"The columns are {quoted(table.names, 12)}."
+                )
+    factors = _find_factor_columns(table, options, log)
+    if options.unit == "patient" and "patient" in columns:
+        columns["unit"] = columns["patient"]
+    elif options.unit not in ("case", "patient"):
+        with log.collecting():
+            unit = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
+            columns["unit"] = unit
+            columns.setdefault("patient", unit)
+            log.columns_used["unit"] = unit.name
+    if options.viewer:
+        with log.collecting():
+            columns["viewer"] = build_viewer_column(table, options.viewer)
+    return ColumnLayout(table.rows, (), factors, **columns)
 
 
-def private_columns(table: Table, options: Options) -> set[str]:
-    """The columns that identify a case, a patient, a reader or a doctor."""
-    later = [name for names in later_columns(options).values() for name in names]
-    named = (options.case, options.patient, options.rater, options.referred_by, *options.reader_names)
-    places = [find_label(name, table.names) for name in (*named, *later) if name]
-    return {table.names[place] for place in places if place is not None} | set(table.conventional("patient"))
+def _find_factor_columns(table: Table, options: Options, log: Log) -> dict[str, Column]:
+    """Return the factors by name. A column that two options name belongs to the first."""
+    factors: dict[str, Column] = {}
+    for option in FACTOR_OPTIONS:
+        value = getattr(options, option)
+        if value is None:
+            continue
+        names = [value] if isinstance(value, str) else value
+        used = []
+        for name in names:
+            with log.collecting():
+                column = table.column(name, option)
+                factors.setdefault(column.name, column)
+                used.append(column.name)
+        if used:
+            log.columns_used[option] = ", ".join(used)
+    return factors
 
 
-def people(options: Options) -> list[RaterColumns]:
-    """The readers and their aided reads, as yet without columns."""
+def find_private_columns(table: Table, options: Options) -> set[str]:
+    """Return the names of the columns that identify a case, a patient, a reader or a doctor."""
+    names = [getattr(options, option) for option in IDENTIFIER_OPTIONS]
+    names += options.reader_names
+    for later_names in get_ranked_columns(options).values():
+        names += later_names
+    return resolve_column_names(filter(None, names), table) | set(table.conventional("patient"))
+
+
+def resolve_column_names(names: Iterable[str], table: Table) -> set[str]:
+    """Return the table's own spelling of each name that it has a column for."""
+    indices = [find_label(name, table.names) for name in names]
+    return {table.names[index] for index in indices if index is not None}
+
+
+def get_lone_model(options: Options) -> ModelColumns:
+    """Return the model that the top-level options describe, in the form of an entry of `models`."""
+    return ModelColumns.model_construct(
+        predicted=options.predicted, probabilities=options.probabilities, confidence=options.confidence
+    )
+
+
+def find_model_columns(table: Table, layout: ColumnLayout, options: Options, log: Log) -> list[RaterColumns]:
+    """Return the columns of each model. With the option `rater`, the one entry is shared by all raters."""
+    models = options.models or {LONE_MODEL: get_lone_model(options)}
+    taken = find_private_columns(table, options) | set(layout.factors)
+    taken |= {column.name for column in (layout.truth, layout.count) if column is not None}
+    taken |= {table.column(name).name for name in options.ignore}
+    for model in models.values():
+        if model.predicted and table.has(model.predicted):
+            taken.add(table.column(model.predicted).name)
+
+    n_earlier_problems = len(log.problems)
+    raters = []
+    for name, model in models.items():
+        others = match_longer_patterns(model, models.values(), table)
+        rater = _find_columns_of_model(name, model, table, layout.truth, taken | others, options, log)
+        if rater.columns:
+            raters.append(rater)
+    can_lack_model = bool(name_readers(options)) and bool(options.reader_scores or not options.rater)
+    if not raters and not can_lack_model and len(log.problems) == n_earlier_problems:
+        message = (
+            "Name the column of calls with the predicted option, or the columns of probabilities with the "
+            f"probabilities option. The columns are {quoted(table.names, 12)}."
+        )
+        log.problems.append(Problem(message, "predicted"))
+    return raters
+
+
+def _find_columns_of_model(
+    name: str,
+    model: ModelColumns,
+    table: Table,
+    truth: Column | None,
+    taken: Collection[str],
+    options: Options,
+    log: Log,
+) -> RaterColumns:
+    """Return those of one model's columns that can be found, and log a problem for each of the others."""
+    rater = RaterColumns(name, "model", name)
+    prefix = f"models.{name}." if options.models else ""
+    if model.predicted is not None:
+        option = "models" if options.models else "predicted"
+        with log.collecting():
+            calls = table.column(model.predicted, option, prefix + "predicted")
+            rater = replace(rater, choices=(calls,))
+            log.columns_used[prefix + "predicted"] = calls.name
+            if truth is not None and calls.name == truth.name:
+                message = f'truth and {prefix}predicted must be two columns, got "{calls.name}" for both.'
+                raise InputError(calls.problem(message))
+    if model.probabilities:
+        option = "models" if options.models else "probabilities"
+        with log.collecting(option):
+            scores = find_score_columns(model.probabilities, table, taken, option)
+            rater = replace(rater, scores=_label_numbered_scores(scores, [*rater.choices, truth], options))
+            log.columns_used[prefix + "probabilities"] = _format_score_columns(scores)
+    if model.confidence is not None:
+        with log.collecting():
+            confidence = table.column(model.confidence, "confidence")
+            rater = replace(rater, confidence=confidence)
+            log.columns_used[prefix + "confidence"] = confidence.name
+    if options.fold is not None:
+        with log.collecting():
+            fold = table.column(options.fold, "fold")
+            rater = replace(rater, fold=fold)
+            log.columns_used["fold"] = fold.name
+    return rater
+
+
+def _format_score_columns(scores: ScoreColumns) -> str:
+    names = [column.name for _, column in scores]
+    if len(names) <= _MAX_COLUMNS_LISTED:
+        return listed(names)
+    return f"{names[0]} to {names[-1]} ({counted(len(names), 'column')})"
+
+
+def _label_numbered_scores(
+    scores: ScoreColumns, label_columns: Iterable[Column | None], options: Options
+) -> ScoreColumns:
+    """Give the scores of numbered classes their labels, from the codes of the calls or truth in their file.
+
+    Without codes, the scores of a vector follow the order of `classes`, as an array's do, unless the classes
+    are 0, 1, 2 themselves.
+    """
+    numbers = {label for label, _ in scores}
+    if not all(map(str.isdigit, numbers)):
+        return scores
+    _, first = scores[0]
+    for column in label_columns:
+        if column is None or not column.codes or column.source != first.source:
+            continue
+        if numbers <= column.codes.keys():
+            return [(column.codes[number], score) for number, score in scores]
+    is_vector = first.name.endswith(".0") and len(options.classes) == len(scores)
+    if is_vector and numbers != set(options.classes):
+        codes = {str(index): name for index, name in enumerate(options.classes)}
+        return [(codes.get(number, number), score) for number, score in scores]
+    return scores
+
+
+def name_readers(options: Options) -> list[RaterColumns]:
+    """Return the readers and then their aided reads, with their public names and no columns yet."""
+    aided_names = list(options.aided.values())
+    aided_keys = set(map(label_key, aided_names))
     names = list(options.readers)
     names += [name for name in options.aided if find_label(name, names) is None]
-    with_aid = list(options.aided.values())
-    names = [name for name in names if label_key(name) not in map(label_key, with_aid)]
-    if len({label_key(name) for name in names + with_aid}) < len(names + with_aid):
+    names = [name for name in names if label_key(name) not in aided_keys]
+    all_names = names + aided_names
+    if len(set(map(label_key, all_names))) < len(all_names):
         raise InputError(
-            f"readers and aided must name each reader once, got {quoted(names + with_aid)}.", option="readers"
+            f"readers and aided must name each reader once, got {quoted(all_names)}.", option="readers"
         )
     readers = [RaterColumns(f"Reader {number}", "reader", name) for number, name in enumerate(names, 1)]
     aided = {}
-    for unaided, name in options.aided.items():
-        if (place := find_label(unaided, names)) is None:
+    for unaided_name, aided_name in options.aided.items():
+        index = find_label(unaided_name, names)
+        if index is None:
             raise InputError(
-                f'aided must pair an unaided read with an aided one, got "{unaided}" as both.', option="aided"
+                f'aided must pair an unaided read with an aided one, got "{unaided_name}" as both.',
+                option="aided",
             )
-        reader = readers[place].name
-        aided[place] = RaterColumns(f"{reader} aided", "aided", name, unaided=reader)
-    return readers + [aided[place] for place in sorted(aided)]
+        public_name = readers[index].name
+        aided[index] = RaterColumns(f"{public_name} aided", "aided", aided_name, unaided=public_name)
+    return readers + [aided[index] for index in sorted(aided)]
 
 
 def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
+    """Refuse too many raters, a name that the results use for another, and an unknown rater in `ranked`."""
     if len(raters) > MAX_RATERS:
         option = "models" if len(options.models) > len(options.readers) else "readers"
         raise InputError(f"There are {len(raters):,} raters, and the limit is {MAX_RATERS}.", option=option)
-    models = [each.name for each in raters if each.role == "model"]
-    readers = [each.private_name for each in raters if each.role != "model"]
-    if reserved := [name for name in models if _RESERVED.fullmatch(label_key(name))]:
+    models = [rater.name for rater in raters if rater.role == "model"]
+    readers = [rater.private_name for rater in raters if rater.role != "model"]
+    if reserved := [name for name in models if _RESERVED_MODEL_NAME.fullmatch(label_key(name))]:
         raise InputError(
             f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
             "Rename the model or, if it is a person, list it in readers.",
@@ -75,7 +246,7 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
             option="readers",
         )
     names = [rater.private_name for rater in raters]
-    for name in later_columns(options):
+    for name in get_ranked_columns(options):
         if find_label(name, names) is None:
             raise InputError(
                 f'ranked names "{name}", but the raters are {quoted(names)}.{did_you_mean(name, names)}',
@@ -83,128 +254,40 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
             )
 
 
-def with_later_choices(rater: RaterColumns, table: Table, options: Options) -> RaterColumns:
-    ranked = later_columns(options)
-    place = find_label(rater.private_name, list(ranked))
-    if place is None:
-        names = (later_choice(column.name, rank) for column in rater.choices for rank in count(2))
-        of_list = [table.column(name, "ranked") for name in takewhile(table.names.__contains__, names)]
-        return replace(rater, choices=(*rater.choices, *of_list))
-    if not rater.choices:
+def get_ranked_columns(options: Options) -> dict[str, tuple[str, ...]]:
+    """Return the names of each rater's columns of second and later choices, if `ranked` lists them."""
+    return options.ranked if isinstance(options.ranked, dict) else {}
+
+
+def add_later_choices(rater: RaterColumns, table: Table, options: Options) -> RaterColumns:
+    """Return the rater with its second and later choices: those in `ranked`, or those split from a list."""
+    ranked = get_ranked_columns(options)
+    index = find_label(rater.private_name, list(ranked))
+    names: Sequence[str]
+    if index is None:
+        names = _find_split_choices(rater.choices[0], table) if rater.choices else []
+    elif rater.choices:
+        names = list(ranked.values())[index]
+    else:
         raise InputError(
             f'ranked gives later choices for "{rater.private_name}", which needs predicted as its first.',
             option="ranked",
         )
-    later = [table.column(name, "ranked") for name in list(ranked.values())[place]]
+    later = [table.column(name, "ranked") for name in names]
     return replace(rater, choices=(*rater.choices, *later))
 
 
-def case_columns(table: Table, options: Options, log: Log) -> Layout:
-    """The columns that describe the case, without raters."""
-    found: dict[str, Column] = {}
-    for option in ("truth", "case", "patient", "count", "referred_by"):
-        with log.collecting(option):
-            if name := getattr(options, option):
-                found[option] = table.column(name, option)
-                log.columns_used[option] = found[option].name
-            elif option == "truth" and not (options.readers or options.aided):
-                raise InputError(
-                    "Name the column of the reference standard with the truth option. "
-                    f"The columns are {quoted(table.names, 12)}."
-                )
-    factors: dict[str, Column] = {}
-    cohort = () if options.cohort is None else (options.cohort,)
-    for option in ("cohort", "by", "characteristics"):
-        used = []
-        for name in cohort if option == "cohort" else getattr(options, option):
-            with log.collecting():
-                column = table.column(name, option)
-                factors.setdefault(column.name, column)
-                used.append(column.name)
-        if used:
-            log.columns_used[option] = ", ".join(used)
-    if options.unit == "patient" and "patient" in found:
-        found["unit"] = found["patient"]
-    elif options.unit not in ("case", "patient"):
-        with log.collecting():
-            found["unit"] = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
-            found.setdefault("patient", found["unit"])
-            log.columns_used["unit"] = found["unit"].name
-    if options.viewer:
-        with log.collecting():
-            found["viewer"] = viewer_column(table, options.viewer)
-    return Layout(table.rows, (), factors, **found)
+def _find_split_choices(calls: Column, table: Table) -> list[str]:
+    """Return the names of the columns of later choices that were made when a list of calls was split."""
+    names = []
+    for rank in count(2):
+        name = later_choice(calls.name, rank)
+        if name not in table.names:
+            break
+        names.append(name)
+    return names
 
 
-def lone_model(options: Options) -> ModelColumns:
-    return ModelColumns.model_construct(
-        predicted=options.predicted, probabilities=options.probabilities, confidence=options.confidence
-    )
-
-
-def model_columns(table: Table, layout: Layout, options: Options, log: Log) -> list[RaterColumns]:
-    """The models of a wide table; in a long one, the columns that all raters share."""
-    private = private_columns(table, options)
-    described = [column.name for column in (layout.truth, layout.count) if column is not None]
-    taken = {*private, *described, *layout.factors, *(table.column(name).name for name in options.ignore)}
-    before = len(log.problems)
-    models = options.models or {LONE_MODEL: lone_model(options)}
-    predicted = (each.predicted for each in models.values() if each.predicted)
-    taken |= {table.column(name).name for name in predicted if table.has(name)}
-    found = []
-    for name, model in models.items():
-        rater = RaterColumns(name, "model", name)
-        prefix = f"models.{name}." if options.models else ""
-        if model.predicted is not None:
-            with log.collecting():
-                option = "models" if prefix else "predicted"
-                calls = table.column(model.predicted, option, prefix + "predicted")
-                rater = replace(rater, choices=(calls,))
-                log.columns_used[prefix + "predicted"] = calls.name
-                if layout.truth is not None and calls.name == layout.truth.name:
-                    message = f'truth and {prefix}predicted must be two columns, got "{calls.name}" for both.'
-                    raise InputError(calls.problem(message))
-        if model.probabilities:
-            option = "models" if prefix else "probabilities"
-            with log.collecting(option):
-                others = fit_better_elsewhere(model, models.values(), table)
-                scores = score_columns(model.probabilities, table, taken | others, option)
-                rater = replace(rater, scores=_with_codes(scores, [*rater.choices, layout.truth], options))
-                names = [column.name for _, column in rater.scores]
-                log.columns_used[prefix + "probabilities"] = (
-                    listed(names)
-                    if len(names) < 4
-                    else f"{names[0]} to {names[-1]} ({counted(len(names), 'column')})"
-                )
-        for field, column in (("confidence", model.confidence), ("fold", options.fold)):
-            if column is not None:
-                with log.collecting():
-                    chosen: dict[str, Any] = {field: table.column(column, field)}
-                    rater = replace(rater, **chosen)
-                    log.columns_used[field if field == "fold" else prefix + field] = chosen[field].name
-        found += [rater] if rater.choices or rater.scores else []
-    has_readers_alone = people(options) and (options.reader_scores or not options.rater)
-    if not found and len(log.problems) == before and not has_readers_alone:
-        message = (
-            "Name the column of calls with the predicted option, or the columns of probabilities with the "
-            f"probabilities option. The columns are {quoted(table.names, 12)}."
-        )
-        log.problems.append(Problem(message, "predicted"))
-    return found
-
-
-def _with_codes(scores: ScoreColumns, beside: Iterable[Column | None], options: Options) -> ScoreColumns:
-    """Scores of numbered classes take the codes of the calls or the truth in their file.
-
-    Those of a vector stand in the order of `classes`, as an array's do, unless those are 0, 1, 2 themselves.
-    """
-    labels, source = [label for label, _ in scores], scores[0][1].source
-    if not all(map(str.isdigit, labels)):
-        return scores
-    columns = [each for each in beside if each is not None]
-    own = (each.codes for each in columns if each.codes and each.source == source)
-    codes = next((each for each in own if each.keys() >= set(labels)), None)
-    is_vector = scores[0][1].name.endswith(".0") and len(options.classes) == len(scores)
-    if codes is None and is_vector and set(labels) != set(options.classes):
-        codes = {str(place): name for place, name in enumerate(options.classes)}
-    return [((codes or {}).get(label, label), column) for label, column in scores]
+later_columns = get_ranked_columns  # RENAMED
+private_columns = find_private_columns  # RENAMED
+lone_model = get_lone_model  # RENAMED

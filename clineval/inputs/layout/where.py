@@ -1,4 +1,4 @@
-"""Keep rows by COLUMN=VALUE, COLUMN!=VALUE, or a comparison of numbers."""
+"""Keep the rows that meet the option `where`: COLUMN=VALUE, COLUMN!=VALUE, or a comparison of numbers."""
 
 import re
 from collections.abc import Iterable
@@ -17,58 +17,65 @@ from clineval.results.doubts import Informs
 from clineval.results.quotes import quote, quotes
 from clineval.validation import plain_number
 
-_COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|[<>](?!.*=))(.*)", re.DOTALL)
+_COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_NEGATIONS = {
+    "=": "is not",
+    "!=": "is",
+    "<": "is not under",
+    "<=": "is not at most",
+    ">": "is not over",
+    ">=": "is not at least",
+}
+_CELLS_SAMPLED = 200  # for a percent sign
+_LABELS_SEARCHED = 1000  # for one that resembles an absent value
 
 
 @dataclass(frozen=True)
 class Condition:
+    """A test of one column. With = a row must have one of the values, and with != none of them."""
+
     column: str
     sign: str
-    values: tuple[str, ...]  # alternatives
+    values: tuple[str, ...]
 
     @property
     def texts(self) -> list[str]:
+        """The condition as the option gives it, with one entry for each value."""
         return [f"{self.column}{self.sign}{value}" for value in self.values]
 
     @property
     def reason(self) -> str:
         """Why the rows that fail it are left out."""
-        values = " or ".join(
-            quote("level", value, self.column) if value else "blank" for value in self.values
-        )
-        words = {
-            "=": "is not",
-            "!=": "is",
-            "<": "is not under",
-            "<=": "is not at most",
-            ">": "is not over",
-            ">=": "is not at least",
-        }[self.sign]
-        return f"{quote('column', self.column)} {words} {values}"
+        values = [quote("level", value, self.column) if value else "blank" for value in self.values]
+        return f"{quote('column', self.column)} {_NEGATIONS[self.sign]} {' or '.join(values)}"
 
-    def keeps(self, rows_by_value: Iterable[Flags]) -> Flags:
-        return np.logical_or.reduce(list(rows_by_value)) != (self.sign == "!=")
+    def keeps(self, matches: Iterable[Flags]) -> Flags:
+        """Return a mask of the rows that meet the condition, given the masks from `match_rows`."""
+        has_match = np.logical_or.reduce(list(matches))
+        return ~has_match if self.sign == "!=" else has_match
 
 
-def conditions(where: Iterable[str]) -> list[Condition]:
-    grouped: dict[tuple[str, ...], Condition] = {}
+def parse_conditions(where: Iterable[str]) -> list[Condition]:
+    """Parse the entries of `where`. Those with = on one column become one condition, as do those with !=."""
+    by_key: dict[tuple[str, ...], Condition] = {}
     for text in where:
-        found = _CONDITION.fullmatch(text)
-        assert found  # the options were checked for a sign
-        column, sign, value = (part.strip() for part in found.groups())
-        key = label_key(column), sign, value if sign in _COMPARISONS else ""
-        earlier = grouped.get(key, Condition(column, sign, ()))
-        grouped[key] = Condition(earlier.column, sign, (*earlier.values, value))
-    return list(grouped.values())
+        match = _CONDITION.fullmatch(text)
+        assert match  # the options were checked for a sign
+        column, sign, value = (part.strip() for part in match.groups())
+        key = (label_key(column), sign, value if sign in _COMPARISONS else "")
+        earlier = by_key.get(key, Condition(column, sign, ()))
+        by_key[key] = Condition(earlier.column, sign, (*earlier.values, value))
+    return list(by_key.values())
 
 
-def filtered(table: Table, where: Iterable[str], log: Log) -> Table:
+def filter_rows(table: Table, where: Iterable[str], log: Log) -> Table:
+    """Return the rows that meet all conditions, and record each exclusion in the flow."""
     keep = np.ones(len(table), dtype=bool)
-    for condition in conditions(where):
+    for condition in parse_conditions(where):
         with log.collecting("where"):
             column = table.column(condition.column, "where")
-            remaining = keep & condition.keeps(rows_by_value(condition, table, log).values())
+            remaining = keep & condition.keeps(match_rows(condition, table, log).values())
             if not remaining.any():
                 raise InputError(
                     f"No row is left after where {quoted(condition.texts)}. Conditions on different columns "
@@ -81,61 +88,75 @@ def filtered(table: Table, where: Iterable[str], log: Log) -> Table:
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 
-def _compared(condition: Condition, column: Column, log: Log) -> Flags:
+def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]:
+    """Return, for each value of a condition, a mask of the rows that have it or that meet the comparison."""
+    column = table.column(condition.column, "where")
+    if condition.sign in _COMPARISONS:
+        return {condition.values[0]: _compare_numbers(condition, column, log)}
+    labels = column.labels()
+    keys = [label_key(text) for text in labels.texts]
+    matches = {value: _match_value(value, labels, keys) for value in condition.values}
+    absent = [value for value, mask in matches.items() if not mask.any()]
+    if not absent:
+        return matches
+    _refuse_misspellings(absent, condition, column)
+    if len(absent) == len(matches) and condition.sign == "=":
+        hint = did_you_mean(absent[0], labels.texts[:_LABELS_SEARCHED])
+        raise InputError(
+            f'where keeps no row: column "{column.name}" has no {quoted(absent)}.'
+            f"{hint} It has {quoted(column.distinct().texts)}.",
+            column=column.name,
+        )
+    log.note(
+        Informs.WARNING,
+        f"No row has {quotes('level', absent, condition.column)} in column "
+        f"{quotes('column', [column.name])}, which the where option names.",
+    )
+    return matches
+
+
+def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
     value = condition.values[0]
     try:
         # A column of percentages may hold 20 or 20%, and "20%" must mean the same for both.
-        has_signs = any("%" in text for text in column.some(200).labels().texts)
-        bound = float(plain_number(value.strip("% "))) / (100 if has_signs else 1)
+        has_percent_signs = any("%" in text for text in column.some(_CELLS_SAMPLED).labels().texts)
+        bound = float(plain_number(value.strip("% ")))
     except ValueError:
         raise InputError(f"where compares numbers with < and >, got {quoted(condition.texts)}.") from None
     numbers = column.amounts()
-    if "%" in value and not has_signs and np.nanmax(numbers) <= 1:
+    if has_percent_signs or ("%" in value and np.nanmax(numbers) <= 1):
         bound /= 100
-    if blank := int(np.isnan(numbers).sum()):
+    if n_blank := int(np.isnan(numbers).sum()):
         log.note(
             Informs.WARNING,
-            f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(blank, 'row')}.",
-            in_print=f"{counted(blank, 'entry', 'entries')} had no value of "
+            f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(n_blank, 'row')}.",
+            in_print=f"{counted(n_blank, 'entry', 'entries')} had no value of "
             f"{quotes('column', [column.name])}, and so did not meet the selection.",
         )
     return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
 
 
-def _matching(value: str, found: Labels, keys: list[str]) -> Flags:
+def _match_value(value: str, labels: Labels, keys: list[str]) -> Flags:
+    """Return a mask of the cells that hold a value. An empty value matches the blank and missing cells."""
     if not value:
-        return found.recode([key in MISSING for key in keys]) != 0
+        return (labels.codes < 0) | labels.among([key in MISSING for key in keys])
     # R and Python users write ==, but a label may begin with = too.
     wanted = label_key(value) if label_key(value) in keys else label_key(value.removeprefix("="))
-    return found.among([key == wanted for key in keys])
+    return labels.among([key == wanted for key in keys])
 
 
-def rows_by_value(condition: Condition, table: Table, log: Log) -> dict[str, Flags]:
-    """The rows that have each of its values or, for a comparison, that meet it."""
-    column = table.column(condition.column, "where")
-    if condition.sign in _COMPARISONS:
-        return {condition.values[0]: _compared(condition, column, log)}
-    found = column.labels()
-    keys = [label_key(text) for text in found.texts]
-    matches = {value: _matching(value, found, keys) for value in condition.values}
-    absent = [value for value, rows in matches.items() if not rows.any()]
-    named = set(map(label_key, condition.values))
-    others = [text for text in column.distinct().texts if label_key(text) not in named] if absent else []
+def _refuse_misspellings(absent: Iterable[str], condition: Condition, column: Column) -> None:
+    """Raise an error if a value that no row has resembles one that the condition does not name."""
+    named_keys = set(map(label_key, condition.values))
+    others = [text for text in column.distinct().texts if label_key(text) not in named_keys]
     for value in filter(None, absent):
-        if meant := probably_meant(value, others):
+        if suggestion := probably_meant(value, others):
             raise InputError(
-                f'where: column "{column.name}" has no "{value}". Did you mean "{meant}"?', column=column.name
+                f'where: column "{column.name}" has no "{value}". Did you mean "{suggestion}"?',
+                column=column.name,
             )
-    if len(absent) == len(matches) and condition.sign == "=":
-        raise InputError(
-            f'where keeps no row: column "{column.name}" has no {quoted(absent)}.'
-            f"{did_you_mean(absent[0], found.texts[:1000])} It has {quoted(column.distinct().texts)}.",
-            column=column.name,
-        )
-    if absent:
-        log.note(
-            Informs.WARNING,
-            f"No row has {quotes('level', absent, condition.column)} in column "
-            f"{quotes('column', [column.name])}, which the where option names.",
-        )
-    return matches
+
+
+conditions = parse_conditions  # RENAMED
+filtered = filter_rows  # RENAMED
+rows_by_value = match_rows  # RENAMED
