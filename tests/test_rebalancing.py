@@ -1,3 +1,5 @@
+"""The comparison of corrections for imbalance, against scikit-learn and imbalanced-learn."""
+
 import runpy
 import sys
 from pathlib import Path
@@ -7,7 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as with_sampler
+from imblearn.pipeline import make_pipeline as make_sampler_pipeline
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
@@ -23,44 +25,53 @@ from clineval.cli import main
 from clineval.rebalancing.features import read_features
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "rebalancing"
-TWO = runpy.run_path(str(EXAMPLES / "two_classes.py"))
-MANY = runpy.run_path(str(EXAMPLES / "many_classes.py"))
-X, Y = TWO["simulate"](300)
+TWO_CLASSES = runpy.run_path(str(EXAMPLES / "two_classes.py"))
+MANY_CLASSES = runpy.run_path(str(EXAMPLES / "many_classes.py"))
+X, Y = TWO_CLASSES["simulate"](300)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=1)
 METHODS = [
-    *("none", "class_weight", "effective_number", "undersample", "oversample", "smote", "adasyn"),
+    "none",
+    "class_weight",
+    "effective_number",
+    "undersample",
+    "oversample",
+    "smote",
+    "adasyn",
     "threshold_shift",
 ]
 
 
 def compare(estimator, features=X, truth=Y, patients=None, **options):
+    """Compare the corrections quickly, with few replicates and metrics."""
     quick = {"replicates": 20, "metrics": ["accuracy", "balanced_accuracy", "log_loss", "sensitivity"]}
     return clineval.compare_rebalancing(estimator, features, truth, patients, **quick | options)
 
 
-def by_method(result, metric, label=""):
+def get_estimates(result, metric, label=""):
+    """Return each method's estimate of one metric."""
     numbers = result.tidy().query("versus == '' and metric == @metric and label == @label")
     return numbers.set_index("rater").estimate
 
 
-def text(result):
+def flatten_text(result):
+    """Return the printed text on one line."""
     return " ".join(str(result).split())
 
 
 def test_balancing_keeps_auroc_and_spoils_calibration_until_the_prior_is_corrected():
-    markers, truth = TWO["simulate"]()
+    markers, truth = TWO_CLASSES["simulate"]()
     assert np.mean(truth == "malignant") == pytest.approx(0.2, abs=0.015)
     metrics = ["auroc", "balanced_accuracy", "calibration_intercept"]
     result = compare(LogisticRegression(), markers, truth, training_mix="balanced", metrics=metrics)
-    found = TWO["pattern"](result.tidy())
-    balanced = found.loc[TWO["BALANCING"]]
-    assert list(found.index) == METHODS
-    assert np.ptp(found.auroc) < 0.01
-    assert abs(found.intercept["none"]) < 0.05
+    estimates = TWO_CLASSES["pattern"](result.tidy())
+    balanced = estimates.loc[TWO_CLASSES["BALANCING"]]
+    assert list(estimates.index) == METHODS
+    assert np.ptp(estimates.auroc) < 0.01
+    assert abs(estimates.intercept["none"]) < 0.05
     assert (balanced.intercept < -1).all()
     assert (balanced.intercept_corrected.abs() < 0.15).all()
-    assert found.intercept["threshold_shift"] == found.intercept["none"]
-    assert found.balanced_accuracy["threshold_shift"] > balanced.balanced_accuracy.max() - 0.01
+    assert estimates.intercept["threshold_shift"] == estimates.intercept["none"]
+    assert estimates.balanced_accuracy["threshold_shift"] > balanced.balanced_accuracy.max() - 0.01
     assert set(result.tidy().versus) == {"", "none"}
 
 
@@ -72,9 +83,9 @@ def test_methods_match_scikit_learn_and_imbalanced_learn_pipelines():
         "class_weight": [LogisticRegression(class_weight="balanced")],
         "smote": [SMOTE(random_state=1), LogisticRegression()],
     }.items():
-        pipeline = with_sampler(StandardScaler(), *steps)
+        pipeline = make_sampler_pipeline(StandardScaler(), *steps)
         expected = cross_val_predict(pipeline, uneven, Y, cv=FOLDS, method="predict_proba")
-        assert by_method(result, "log_loss")[method] == pytest.approx(log_loss(Y, expected), abs=1e-6)
+        assert get_estimates(result, "log_loss")[method] == pytest.approx(log_loss(Y, expected), abs=1e-6)
 
 
 def test_threshold_shift_calls_a_class_above_its_training_share():
@@ -82,8 +93,8 @@ def test_threshold_shift_calls_a_class_above_its_training_share():
     for train, test in FOLDS.split(X, Y):
         risk = LogisticRegression().fit(X[train], Y[train]).predict_proba(X[test])[:, 1]
         calls[test] = np.where(risk > np.mean(Y[train] == "malignant"), "malignant", "benign")
-    found = by_method(compare(LogisticRegression()), "balanced_accuracy")
-    assert found["threshold_shift"] == pytest.approx(balanced_accuracy_score(Y, calls))
+    estimates = get_estimates(compare(LogisticRegression()), "balanced_accuracy")
+    assert estimates["threshold_shift"] == pytest.approx(balanced_accuracy_score(Y, calls))
 
 
 def test_effective_number_gives_the_published_weights():
@@ -91,7 +102,7 @@ def test_effective_number_gives_the_published_weights():
     result = compare(DummyClassifier(), X[:125], truth, beta=0.9)
     a, b = 80 / (1 - 0.9**80), 20 / (1 - 0.9**20)
     expected = -0.8 * np.log(a / (a + b)) - 0.2 * np.log(b / (a + b))
-    assert by_method(result, "log_loss")["effective_number"] == pytest.approx(expected)
+    assert get_estimates(result, "log_loss")["effective_number"] == pytest.approx(expected)
 
 
 def test_a_patient_is_never_in_training_and_held_out():
@@ -100,60 +111,62 @@ def test_a_patient_is_never_in_training_and_held_out():
     truth = np.random.default_rng(0).choice(["a", "b"], 150, p=(0.7, 0.3))[patients]
     grouped = compare(KNeighborsClassifier(1), X[patients], truth, patients)
     leaky = compare(KNeighborsClassifier(1), X[patients], truth)
-    assert by_method(grouped, "balanced_accuracy").max() < 0.62
-    assert by_method(leaky, "balanced_accuracy")["none"] > 0.9
-    assert "Not run: class_weight, effective_number. KNeighborsClassifier takes neither" in text(grouped)
+    assert get_estimates(grouped, "balanced_accuracy").max() < 0.62
+    assert get_estimates(leaky, "balanced_accuracy")["none"] > 0.9
+    assert "Not run: class_weight, effective_number. KNeighborsClassifier takes neither" in flatten_text(
+        grouped
+    )
 
 
 def test_a_tiny_class_stops_only_the_methods_that_need_neighbours():
-    slides = MANY["simulate"]()
-    result = compare(LogisticRegression(), slides[MANY["STAINS"]], slides.primary, slides.patient)
-    assert set(by_method(result, "accuracy").index) == set(METHODS) - {"smote", "adasyn"}
-    assert "Not run: smote, adasyn" in text(result)
-    assert "of Kidney" in text(result)
+    slides = MANY_CLASSES["simulate"]()
+    result = compare(LogisticRegression(), slides[MANY_CLASSES["STAINS"]], slides.primary, slides.patient)
+    assert set(get_estimates(result, "accuracy").index) == set(METHODS) - {"smote", "adasyn"}
+    assert "Not run: smote, adasyn" in flatten_text(result)
+    assert "of Kidney" in flatten_text(result)
 
 
 def test_a_class_of_one_patient_is_missed_and_named():
     result = compare(LogisticRegression(), truth=np.array(["lymphoma", *Y[1:]]))
-    assert (by_method(result, "sensitivity", "lymphoma") == 0).all()
-    assert "A training fold had no case of lymphoma" in text(result)
+    assert (get_estimates(result, "sensitivity", "lymphoma") == 0).all()
+    assert "A training fold had no case of lymphoma" in flatten_text(result)
 
 
 def test_cases_without_a_reference_train_no_model():
     truth = np.array([*["a"] * 80, *["b"] * 20, *[None] * 15, *["unknown"] * 15], dtype=object)
     result = compare(DummyClassifier(), X[:130], truth, unknown="unknown")
-    assert by_method(result, "log_loss")["none"] == pytest.approx(-0.8 * np.log(0.8) - 0.2 * np.log(0.2))
+    assert get_estimates(result, "log_loss")["none"] == pytest.approx(-0.8 * np.log(0.8) - 0.2 * np.log(0.2))
 
 
 def test_an_estimator_without_probabilities_is_compared_by_its_calls():
     result = compare(RidgeClassifier(), truth=(Y == "malignant").astype(int))
     expected = balanced_accuracy_score(Y, cross_val_predict(RidgeClassifier(), X, Y, cv=FOLDS))
-    assert by_method(result, "balanced_accuracy")["none"] == pytest.approx(expected)
-    assert "Not run: threshold_shift" in text(result)
+    assert get_estimates(result, "balanced_accuracy")["none"] == pytest.approx(expected)
+    assert "Not run: threshold_shift" in flatten_text(result)
 
 
 def test_a_search_is_weighted_through_the_estimator_inside_it():
     search = GridSearchCV(LogisticRegression(), {"C": [1.0]}, cv=2)
-    found, plain = (by_method(compare(each), "log_loss") for each in (search, LogisticRegression()))
-    pd.testing.assert_series_equal(found, plain)
+    expected = get_estimates(compare(LogisticRegression()), "log_loss")
+    pd.testing.assert_series_equal(get_estimates(compare(search), "log_loss"), expected)
 
 
 def test_the_estimator_is_left_alone_and_the_seed_fixes_the_result():
     forest = RandomForestClassifier(3, class_weight="balanced")
     first, again, other = (compare(forest, folds=2, seed=seed) for seed in (1, 1, 2))
     pd.testing.assert_frame_equal(first.tidy(), again.tidy())
-    assert not by_method(first, "log_loss").equals(by_method(other, "log_loss"))
+    assert not get_estimates(first, "log_loss").equals(get_estimates(other, "log_loss"))
     assert not hasattr(forest, "classes_")
     assert (forest.random_state, forest.class_weight) == (None, "balanced")
-    assert "own class_weight was removed" in text(first)
+    assert "own class_weight was removed" in flatten_text(first)
 
 
 def test_without_imbalanced_learn_the_other_methods_go_on(monkeypatch):
     for module in ("imblearn.over_sampling", "imblearn.under_sampling"):
         monkeypatch.setitem(sys.modules, module, None)
     result = compare(LogisticRegression())
-    assert list(by_method(result, "accuracy").index) == [*METHODS[:3], "threshold_shift"]
-    assert "pip install imbalanced-learn" in text(result)
+    assert list(get_estimates(result, "accuracy").index) == [*METHODS[:3], "threshold_shift"]
+    assert "pip install imbalanced-learn" in flatten_text(result)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +174,7 @@ def test_without_imbalanced_learn_the_other_methods_go_on(monkeypatch):
     [
         ({"estimator": LinearRegression()}, "must be a scikit-learn classifier"),
         ({"estimator": LogisticRegression}, "must be a scikit-learn classifier"),
-        ({"estimator": with_sampler(SMOTE(), LogisticRegression())}, "already resamples"),
+        ({"estimator": make_sampler_pipeline(SMOTE(), LogisticRegression())}, "already resamples"),
         ({"features": X[:10]}, "one row for each of the 300 cases"),
         ({"features": X * np.nan}, "cannot be fitted"),
         ({"truth": ["a"] * 300}, "at least two classes"),
@@ -221,7 +234,7 @@ def test_the_command_says_which_columns_it_used_and_writes_a_report(feature_tabl
     command = ["rebalancing", str(tmp_path / "stains.csv"), "--truth", "dx", "--replicates", "20"]
     printed = CliRunner().invoke(main, [*command, "--patient", "person"])
     assert printed.exit_code == 0, printed.output
-    assert "CDX2, CK7, lipid, TTF1." in text(printed.output)
+    assert "CDX2, CK7, lipid, TTF1." in flatten_text(printed.output)
 
     chosen = ["--feature", "CDX2", "--feature", "CK7", "--formats", "text", "-o", str(tmp_path / "out")]
     written = CliRunner().invoke(main, [*command, *chosen, "--ignore", "person"])

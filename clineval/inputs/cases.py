@@ -32,7 +32,7 @@ class _ReadOnly:
                 value.flags.writeable = False
 
 
-def _taken(values: NDArray[Any] | None, rows: Ints | Flags) -> NDArray[Any] | None:
+def _take_optional(values: NDArray[Any] | None, rows: Ints | Flags) -> NDArray[Any] | None:
     return None if values is None else values[rows]
 
 
@@ -44,14 +44,15 @@ class Factor(_ReadOnly):
     codes: Ints
     numbers: Floats | None = None  # where the column is a measurement, such as age; NaN if blank
 
-    def with_first(self, level: str) -> Self:
-        order = np.argsort([each != level for each in self.levels], kind="stable")
-        return replace(
-            self, levels=tuple(self.levels[at] for at in order), codes=np.argsort(order)[self.codes]
-        )
+    def move_to_front(self, level: str) -> Self:
+        """Return the factor with this level first, and the others in their present order."""
+        order = np.argsort([name != level for name in self.levels], kind="stable")
+        levels = tuple(self.levels[index] for index in order)
+        return replace(self, levels=levels, codes=np.argsort(order)[self.codes])
 
     def take(self, rows: Ints | Flags) -> Self:
-        return replace(self, codes=self.codes[rows], numbers=_taken(self.numbers, rows))
+        """Return the factor for a subset of the cases. It keeps all its levels."""
+        return replace(self, codes=self.codes[rows], numbers=_take_optional(self.numbers, rows))
 
 
 class Confidence(NamedTuple):
@@ -60,9 +61,15 @@ class Confidence(NamedTuple):
     top_call: Ints  # stands even where `min_confidence` turned the call into no call
     values: Floats  # NaN where a case has no confidence, or no top class
 
+    def take(self, rows: Ints | Flags) -> "Confidence":
+        """Return the confidence for a subset of the cases."""
+        return Confidence(self.top_call[rows], self.values[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Probabilities(_ReadOnly):
+    """One rater's probability, or score, for each case and class."""
+
     values: Floats  # cases by classes; a row of NaN where a case has none; 0 for a class that is not output
     outputs: Flags  # for each class, whether the model gives it a probability
     exclusive: bool = True  # rows sum to 1; otherwise they are one-vs-rest scores
@@ -73,19 +80,25 @@ class Probabilities(_ReadOnly):
 
     @property
     def present(self) -> Flags:
+        """A mask of the cases that have values."""
         return ~np.isnan(self.values[:, 0])
 
     @property
     def for_ranking(self) -> Floats:
+        """The values by which to rank the cases: the log odds where there are any."""
         return self.values if self.log_odds is None else self.log_odds
 
     def take(self, rows: Ints | Flags) -> Self:
-        return replace(self, values=self.values[rows], log_odds=_taken(self.log_odds, rows))
+        """Return the probabilities of a subset of the cases."""
+        return replace(self, values=self.values[rows], log_odds=_take_optional(self.log_odds, rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Rater(_ReadOnly):
-    """A model that was run several times holds its `runs`. Its own calls and scores are their ensemble."""
+    """A model or a reader, with its call and any scores for each case.
+
+    A model that was run several times holds its `runs`. Its own calls and scores are their ensemble.
+    """
 
     name: str  # a model's name, "Reader 1" or "Reader 1 aided"
     role: Role
@@ -107,6 +120,7 @@ class Rater(_ReadOnly):
 
     @property
     def given(self) -> Flags:
+        """A mask of the cases that the rater had, with those on which it abstained."""
         return self.calls != NOT_GIVEN
 
     @property
@@ -114,39 +128,47 @@ class Rater(_ReadOnly):
         """Each case's highest probability or score, or its confidence; NaN without one."""
         if self.probabilities is not None:
             return self.probabilities.values.max(axis=1)
-        return np.full(len(self.calls), np.nan) if self.confidence is None else self.confidence.values
+        if self.confidence is not None:
+            return self.confidence.values
+        return np.full(len(self.calls), np.nan)
 
     @property
     def output(self) -> Output:
-        if (held := self.probabilities) is None:
+        """The kind of output that the rater gives, as a locked file names it."""
+        if self.probabilities is None:
             return "calls" if self.confidence is None else "confidence"
-        if held.are_scores:
+        if self.probabilities.are_scores:
             return "scores"
-        return "probabilities" if held.exclusive else "one-vs-rest probabilities"
+        return "probabilities" if self.probabilities.exclusive else "one-vs-rest probabilities"
 
     def take(self, rows: Ints | Flags) -> "Rater":
-        """Runs that have none of these cases are gone, and a lone run is no longer one of several."""
+        """Return the rater for a subset of the cases.
+
+        Runs that have none of these cases are dropped. If one run is left, it becomes the rater.
+        """
         runs = tuple(run.take(rows) for run in self.runs if run.given[rows].any())
         if len(runs) == 1:
             return replace(runs[0], run=None)
         return replace(
             self,
             calls=self.calls[rows],
-            probabilities=self.probabilities and self.probabilities.take(rows),
-            ranked=_taken(self.ranked, rows),
-            confidence=self.confidence
-            and Confidence(self.confidence.top_call[rows], self.confidence.values[rows]),
-            flagged=_taken(self.flagged, rows),
-            sureness=_taken(self.sureness, rows),
-            duration=_taken(self.duration, rows),
+            probabilities=None if self.probabilities is None else self.probabilities.take(rows),
+            ranked=_take_optional(self.ranked, rows),
+            confidence=None if self.confidence is None else self.confidence.take(rows),
+            flagged=_take_optional(self.flagged, rows),
+            sureness=_take_optional(self.sureness, rows),
+            duration=_take_optional(self.duration, rows),
             runs=runs,
-            folds=self.folds and self.folds.take(rows),
+            folds=None if self.folds is None else self.folds.take(rows),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Cases(_ReadOnly):
-    """One entry for each case. A row with a count of N is N cases from N patients."""
+    """The truth, patient, raters' calls and factors of a study, in arrays with one entry for each case.
+
+    An input row with a count of N is N cases from N patients.
+    """
 
     classes: tuple[str, ...]  # in the order of display
     truth: Ints
@@ -155,7 +177,7 @@ class Cases(_ReadOnly):
     origin: Ints  # index into the study's private identifiers
     factors: Mapping[str, Factor] = field(default_factory=dict)  # cohort, subgroups and characteristics
     ordered: bool = False
-    # Who decided on the referral, by place in the study's doctors; -1 if not known.
+    # Who decided on the referral, as an index into the study's doctors; -1 if not known.
     doctor: Ints | None = None
     scales: ReadScales = field(default_factory=ReadScales)
 
@@ -164,48 +186,58 @@ class Cases(_ReadOnly):
 
     @property
     def n_patients(self) -> int:
+        """The number of distinct patients."""
         return len(np.unique(self.patient))
 
     @property
     def has_reference(self) -> bool:
+        """Whether any case has a reference diagnosis."""
         return bool((self.truth >= 0).any())
 
     @property
     def class_sizes(self) -> Ints:
+        """The number of cases of each class, by the reference standard."""
         return np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
 
     def patients_with(self, size: int, *columns: Ints, among: Flags | bool = True) -> Ints:
-        """For each of `size` codes, the patients who have it in any of these columns."""
+        """Count, for each code from 0 to `size` - 1, the patients who have it in any of these columns.
+
+        `among` is a mask of the cases to look at.
+        """
         pairs = [(self.patient * size + codes)[among & (codes >= 0)] for codes in columns]
         return np.bincount(np.unique(np.concatenate(pairs)) % size, minlength=size)
 
     def classes_where(self, flagged: Flags) -> list[str]:
+        """Return the names of the classes that a mask over the classes selects."""
         return [self.classes[index] for index in np.flatnonzero(flagged)]
 
     def rater(self, name: str) -> Rater:
+        """Return the rater with this name, which must exist."""
         return next(rater for rater in self.raters if rater.name == name)
 
     @property
     def known_classes(self) -> list[str]:
-        """Those that a case has, or that a model scores."""
-        scored = [each.probabilities.outputs for each in self.raters if each.probabilities]
+        """The classes that a case has, or that a model scores."""
+        scored = [rater.probabilities.outputs for rater in self.raters if rater.probabilities]
         return self.classes_where(np.any([self.class_sizes > 0, *scored], axis=0))
 
     def with_role(self, role: str) -> tuple[Rater, ...]:
+        """Return the raters that have this role, in order."""
         return tuple(rater for rater in self.raters if rater.role == role)
 
     @property
     def readers_with_calls(self) -> list[Rater]:
-        """Unaided. The others gave only a score."""
-        return [each for each in self.with_role("reader") if each.makes_calls]
+        """The unaided readers who name a class. The others gave only a score."""
+        return [reader for reader in self.with_role("reader") if reader.makes_calls]
 
     def take(self, rows: Ints | Flags) -> Self:
+        """Return a subset of the cases, chosen by their indices or by a mask. It keeps all the classes."""
         return replace(
             self,
             truth=self.truth[rows],
             patient=self.patient[rows],
             origin=self.origin[rows],
-            doctor=_taken(self.doctor, rows),
+            doctor=_take_optional(self.doctor, rows),
             raters=tuple(rater.take(rows) for rater in self.raters),
             factors={name: factor.take(rows) for name, factor in self.factors.items()},
         )
@@ -216,12 +248,12 @@ def separate_blanks(codes: Ints) -> Ints:
     return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
 
 
-def alphabetical_rank(classes: tuple[str, ...]) -> Ints:
-    """Each class's place by name: a tie-break that no order of rows, columns or classes can change."""
+def rank_alphabetically(classes: tuple[str, ...]) -> Ints:
+    """Return each class's rank by name: a tie-break that no order of rows, columns or classes can change."""
     return np.argsort(np.argsort(np.array(classes, dtype=object)))
 
 
-def most_probable(values: Floats, order: Sequence[int]) -> Ints:
+def find_most_probable(values: Floats, order: Sequence[int]) -> Ints:
     """Return the column with the highest value in each row; NO_CALL for a row of NaN.
 
     A tie goes to the column that stands first in `order`. Columns that it does not list come last.
@@ -230,12 +262,20 @@ def most_probable(values: Floats, order: Sequence[int]) -> Ints:
     return np.where(np.isnan(values[:, 0]), NO_CALL, columns[np.argmax(values[:, columns], axis=1)])
 
 
-def merged_log_odds(log_odds: Floats, membership: Flags) -> Floats:
-    """The log odds of groups of classes whose probabilities sum to 1. `membership` is classes by groups."""
-    logs = log_expit(log_odds)
+def merge_log_odds(log_odds: Floats, membership: Flags) -> Floats:
+    """Return the log odds of groups of classes, as cases by groups.
+
+    The probabilities of the classes must sum to 1. `membership` is classes by groups.
+    """
+    log_probabilities = log_expit(log_odds)
+
+    def log_total(class_mask: Flags) -> Floats:
+        return logsumexp(np.where(class_mask, log_probabilities, -np.inf), axis=1)
+
     with np.errstate(divide="ignore", invalid="ignore"):
-        sides = [
-            [logsumexp(np.where(chosen, logs, -np.inf), axis=1) for chosen in side.T]
-            for side in (membership, ~membership)
-        ]
-        return np.asarray(np.subtract(sides[0], sides[1]).T)
+        return np.array([log_total(members) - log_total(~members) for members in membership.T]).T
+
+
+alphabetical_rank = rank_alphabetically  # RENAMED
+most_probable = find_most_probable  # RENAMED
+merged_log_odds = merge_log_odds  # RENAMED

@@ -28,6 +28,7 @@ def check_extent(name: str, rows: int, columns: int) -> None:
 
 
 def check_size(cases: int, probabilities_of_each: int) -> None:
+    """Refuse a study with too many probabilities. `probabilities_of_each` counts all models and runs."""
     if cases * probabilities_of_each > MAX_PROBABILITIES:
         raise InputError(
             f"There are {cases:,} cases with {probabilities_of_each:,} probabilities each, over all models "

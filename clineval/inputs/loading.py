@@ -1,4 +1,4 @@
-"""The whole input step: from what the user gave to a checked study."""
+"""Run the whole input step: from what the user gave to a checked `Study`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,110 +10,142 @@ from typing import Any
 import numpy as np
 
 from clineval.errors import Answer, InputError, about
+from clineval.inputs.asking import apply_answer, ask, include_file_options
 from clineval.inputs.cases import Cases, Flags
 from clineval.inputs.coding.build import coded_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.coding.doubtful import check_labels
 from clineval.inputs.coding.hierarchy import Tree, tree_of
+from clineval.inputs.coding.meanings import Meanings
 from clineval.inputs.coding.mismatch import check_classes_match
+from clineval.inputs.coding.patients import number_units
 from clineval.inputs.coding.readers import model_of_the_aid, point_out_unpaired_aid, reader_groups
-from clineval.inputs.gathering import gathered, side_table
+from clineval.inputs.gathering import gathered, read_side_file, side_table
 from clineval.inputs.independence import check_independence
 from clineval.inputs.layout.arrange import arranged
+from clineval.inputs.layout.columns import Layout
 from clineval.inputs.layout.roles import private_columns
 from clineval.inputs.layout.where import filtered
-from clineval.inputs.lock import fitted_lock
+from clineval.inputs.lock import find_tuning, load_lock
 from clineval.inputs.log import Log
-from clineval.inputs.origins import trace_origins
-from clineval.inputs.questions import answered, include_written, question
+from clineval.inputs.privacy import trace_origins
 from clineval.inputs.recognition import recognised
 from clineval.inputs.recognition.splits import development_rows, predicted_rows
-from clineval.inputs.spellings import read_spellings
+from clineval.inputs.records import add_identifier_columns
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
 from clineval.inputs.tables.table import Table
-from clineval.inputs.tuning import tuning_of
-from clineval.inputs.unit_counts import count_units
-from clineval.labels import chosen_label
+from clineval.labels import format_quoted, normalise_label, resolve_label
 from clineval.options import RENAME_FILE, Options
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 from clineval.validation import one_or_more
 
-_MOST_QUESTIONS = 5  # in one round
+_MAX_ASKED_AT_ONCE = 5
+_MATRIX_COLUMN_OPTIONS = ("truth", "predicted", "count")  # a confusion matrix gets a column named after each
 
 
 def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
-    """Read and check a table, a study file or plain arrays. Keywords override the study file."""
+    """Read and check a table, a study file or plain arrays, and return the study with its options.
+
+    Keywords override the study file.
+    """
     log = Log()
     if isinstance(table, list | tuple) and len(table) == 1 and isinstance(table[0], str | Path):
         table = table[0]
     if not is_study_file(table):
-        return read_or_ask(table, given, log)
-    table, written = read_study_file(Path(table), log)
-    given = {key: value for key, value in given.items() if value is not None}
-    if "publish" in written and "publish" in given:  # the flag that a report prints adds to the file's
-        given["publish"] = [*one_or_more(written["publish"]), *one_or_more(given["publish"])]
+        return read_with_follow_ups(table, given, log)
+    table, file_options = read_study_file(Path(table), log)
+    given = {name: value for name, value in given.items() if value is not None}
+    if "publish" in file_options and "publish" in given:  # the flag that a report prints adds to the file's
+        given["publish"] = [*one_or_more(file_options["publish"]), *one_or_more(given["publish"])]
     try:
-        return read_or_ask(table, written | given, log)
+        return read_with_follow_ups(table, file_options | given, log)
     except InputError as error:
-        in_force = {key: value for key, value in written.items() if key not in given}
-        raise InputError(*(include_written(problem, in_force) for problem in error.problems)) from None
+        in_force = {name: value for name, value in file_options.items() if name not in given}
+        raise InputError(*(include_file_options(problem, in_force) for problem in error.problems)) from None
 
 
-def read_or_ask(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
-    """Read the study. If that stops with a question, raise it with those that its first answer leads to."""
+def read_with_follow_ups(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
+    """Read the study. If it has to ask the user, raise that with whatever the first answer would ask next."""
     try:
         return read_study(table, given, log)
     except InputError as error:
         problems = list(error.problems)
     asked = problems[0]
-    while asked.answers and len(problems) < _MOST_QUESTIONS:
-        given = answered(given, asked.answers[0])
+    while asked.answers and len(problems) < _MAX_ASKED_AT_ONCE:
+        given = apply_answer(given, asked.answers[0])
         try:
             read_study(table, given, Log())
             break
         except InputError as error:
-            if not (asked := error.problems[0]).answers or asked.option in (each.option for each in problems):
-                break
-            problems.append(replace(asked, message=f"After the first answer above: {asked.message}"))
+            asked = error.problems[0]
+        if not asked.answers or any(problem.option == asked.option for problem in problems):
+            break
+        problems.append(replace(asked, message=f"After the first answer above: {asked.message}"))
     raise InputError(*problems)
 
 
 def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
-    """The options come back as they were given, but with the unit at which the cases are scored."""
-    rows, options = gathered(table, given, log)
+    """Read a table or arrays once, and return the study with its options.
+
+    The options come back as they were given, but with the unit at which the cases are scored, and with the
+    pairs from any file that `rename` names.
+    """
+    all_rows, options = gathered(table, given, log)
     if RENAME_FILE in options.rename:
-        options = options.model_copy(update={"rename": read_spellings(options, log)})
-    if options.matrix is None:
-        if not (options.truth or options.has_model or options.readers) and looks_like_a_matrix(rows):
-            raise _ask_about_matrix()
-        log.flow.append(FlowStep("Rows read", len(rows), "rows"))
-        study = _study(rows, options, given, log)
+        options = options.model_copy(update={"rename": _read_rename_file(options, log)})
+    if options.matrix is not None:
+        study = _build_study_from_matrix(all_rows, options, given, log)
+    elif not (options.truth or options.has_model or options.readers) and looks_like_a_matrix(all_rows):
+        raise _ask_about_matrix()
     else:
-        with about("matrix"):
-            rows = as_counted_rows(rows, options.matrix == "truth-in-rows", log)
-        log.flow.append(FlowStep("Cells", len(rows), "rows"))
-        study = _study(
-            rows,
-            options.model_copy(update={name: name for name in ("truth", "predicted", "count")}),
-            given,
-            log,
-        )
-        flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
-        study = replace(study, flow=flow, columns_used={"matrix": options.matrix})
-    study = replace(
-        study, paths=tuple(str(each) for each in one_or_more(table) if isinstance(each, str | PathLike))
-    )
-    settled = {"unit": log.chosen["unit"]} if "unit" in log.chosen else {}
+        log.flow.append(FlowStep("Rows read", len(all_rows), "rows"))
+        study = _build_study(all_rows, options, given, log)
+
+    paths = tuple(str(path) for path in one_or_more(table) if isinstance(path, str | PathLike))
+    resolved = {}
+    if "unit" in log.chosen:
+        resolved["unit"] = log.chosen["unit"]
     if RENAME_FILE in log.given.rename:
-        settled["rename"] = options.rename
-    return study, log.given.model_copy(update=settled)
+        resolved["rename"] = options.rename
+    return replace(study, paths=paths), log.given.model_copy(update=resolved)
+
+
+@about("rename")
+def _read_rename_file(options: Options, log: Log) -> dict[str, str]:
+    """Return the pairs of old and new labels in the file or sheet that `rename` names.
+
+    Pairs that were typed overrule those of the file. A row with no new label is skipped.
+    """
+    typed = dict(options.rename)
+    table = read_side_file(Path(typed.pop(RENAME_FILE)), "rename", options, log)
+    columns = [column for column in table.columns if not column.name.startswith("(")]
+    if len(columns) != 2:
+        raise InputError(
+            "The table for rename must have two columns, the old label and then the new one, got "
+            f"{format_quoted(table.names)}."
+        )
+    # The first row is a pair too, since the table need have no header.
+    old_labels, new_labels = ((column.name, *column.labels().spelled_out()) for column in columns)
+    pair_by_key: dict[str, tuple[str, str]] = {}
+    for old, new in zip(old_labels, new_labels, strict=True):
+        if not (old and new):
+            continue
+        _, first_new = pair_by_key.setdefault(normalise_label(old), (old, new))
+        if normalise_label(first_new) != normalise_label(new):
+            raise InputError(
+                f'The table for rename gives "{old}" both "{first_new}" and "{new}". Each old label must '
+                "stand once, in the first column."
+            )
+    for old in typed:
+        pair_by_key.pop(normalise_label(old), None)
+    return dict(pair_by_key.values()) | typed
 
 
 def _ask_about_matrix() -> InputError:
-    return question(
+    return ask(
         "The table looks like a confusion matrix. If it is one, its cells must be counts of cases, and not "
         "percentages. Say which way it runs with the matrix option. Otherwise name the column of the truth.",
         "matrix",
@@ -122,7 +154,20 @@ def _ask_about_matrix() -> InputError:
     )
 
 
-def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log) -> Study:
+def _build_study_from_matrix(matrix: Table, options: Options, given: Mapping[str, Any], log: Log) -> Study:
+    """Build the study from a confusion matrix, by way of a table with one row for each cell."""
+    assert options.matrix is not None
+    with about("matrix"):
+        cells = as_counted_rows(matrix, options.matrix == "truth-in-rows", log)
+    log.flow.append(FlowStep("Cells", len(cells), "rows"))
+    cell_options = options.model_copy(update={name: name for name in _MATRIX_COLUMN_OPTIONS})
+    study = _build_study(cells, cell_options, given, log)
+    flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
+    return replace(study, flow=flow, columns_used={"matrix": options.matrix})
+
+
+def _build_study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log) -> Study:
+    """Select, recognise, arrange and code the rows of a table, and check the study that they make."""
     table = filtered(all_rows, options.where, log)
     log.stop_on_problems()
     table, options = recognised(table, options, log)
@@ -135,56 +180,22 @@ def _study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log
     check_classes_match(cases, layout, options)
     check_labels(cases, options, log)
     if options.lead is not None:
-        with about("lead"):
-            lead = chosen_label("model", options.lead, [model.name for model in cases.with_role("model")])
-        cases = replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
+        cases = _put_lead_first(cases, options.lead)
+
     cohort = None if options.cohort is None else table.column(options.cohort).name
-    class_options = ClassOptions(cases, meanings, log)
-    found: dict[str, Any] = {}
-    with log.collecting("families"):
-        found["hierarchy"] = tree.levels(cases.classes, meanings, log)
-        found["family_names"] = tuple(tree.members)
-    with log.collecting("reader_groups"):
-        found["reader_groups"] = reader_groups(layout.raters, options, log)
-    point_out_unpaired_aid(cases, log)
-    with log.collecting("aided_by"):
-        found["aided_by"] = model_of_the_aid(cases, options, log)
-    with log.collecting("referred_for"):
-        if options.referred_for:
-            found["referred_for"] = class_options.sought(options.referred_for)
-    with log.collecting("target_mix"):
-        if options.target_mix:
-            found["target_mix"] = class_options.target_mix(options.target_mix, cohort)
-    with log.collecting("training_mix"):
-        if options.training_mix:
-            headers = [label for rater in layout.raters for label, _ in rater.scores]
-            found["training_mix"] = class_options.training_mix(options.training_mix, headers)
-    log.stop_on_problems()
-    with about("costs"):
-        if (costs := side_table("costs", given.get("costs"), options, log)) is not None:
-            found["costs"] = class_options.costs(costs)
-        log.stop_on_problems()
-    with about("locked"):
-        found["lock"] = options.locked and fitted_lock(options.locked, cases, options, log)
-    with about("tune_on"):
-        found["tuning"] = tuning_of(cases, cohort, found["lock"], identities, options, log)
-    if cohort and found["tuning"]:
-        cases = replace(
-            cases, factors={**cases.factors, cohort: cases.factors[cohort].with_first(found["tuning"].cohort)}
-        )
-    by = tuple(dict.fromkeys(table.column(name).name for name in options.by))
-    study = Study(
-        cases,
-        tuple(log.flow) if layout.unit is None else count_units(all_rows, layout.unit.name, options, log),
-        log.notes,
-        log.columns_used,
-        tuple(log.sources),
-        identities,
-        cohort,
-        by,
+    study = Study(cases, identities=identities, cohort=cohort)
+    study = replace(study, **_resolve_options(study, layout, tree, meanings, options, given, log))
+    study = _add_lock_and_tuning(study, options, log)
+    study = replace(
+        study,
+        by=tuple(dict.fromkeys(table.column(name).name for name in options.by)),
+        flow=_count_units_in_flow(all_rows, layout, options, log),
+        notes=log.notes,
+        columns_used=log.columns_used,
+        sources=tuple(log.sources),
         origins=trace_origins(all_rows, layout, cases.classes, tree, options, log),
-        **found,
     )
+
     # Recognition may have changed the options to name columns that only the selected rows have.
     stated = log.given.model_copy(update=log.chosen) if log.given.matrix is None else options
     stated = stated.model_copy(update={"rename": options.rename})
@@ -205,8 +216,101 @@ def _drop_unpredicted_development_rows(table: Table, options: Options, log: Log)
     return table
 
 
+@about("lead")
+def _put_lead_first(cases: Cases, name: str) -> Cases:
+    lead = resolve_label("model", name, [model.name for model in cases.with_role("model")])
+    return replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
+
+
+def _resolve_options(
+    study: Study,
+    layout: Layout,
+    tree: Tree,
+    meanings: Meanings,
+    options: Options,
+    given: Mapping[str, Any],
+    log: Log,
+) -> dict[str, Any]:
+    """Check the options that name classes or raters, and return the fields of `Study` that they fill."""
+    cases = study.cases
+    class_options = ClassOptions(cases, meanings, log)
+    fields: dict[str, Any] = {}
+    with log.collecting("families"):
+        fields["hierarchy"] = tree.levels(cases.classes, meanings, log)
+        fields["family_names"] = tuple(tree.members)
+    with log.collecting("reader_groups"):
+        fields["reader_groups"] = reader_groups(layout.raters, options, log)
+    point_out_unpaired_aid(cases, log)
+    with log.collecting("aided_by"):
+        fields["aided_by"] = model_of_the_aid(cases, options, log)
+    with log.collecting("referred_for"):
+        if options.referred_for:
+            fields["referred_for"] = class_options.sought(options.referred_for)
+    with log.collecting("target_mix"):
+        if options.target_mix:
+            fields["target_mix"] = class_options.target_mix(options.target_mix, study.cohort)
+    with log.collecting("training_mix"):
+        if options.training_mix:
+            headers = [label for rater in layout.raters for label, _ in rater.scores]
+            fields["training_mix"] = class_options.training_mix(options.training_mix, headers)
+    log.stop_on_problems()
+    with about("costs"):
+        costs = side_table("costs", given.get("costs"), options, log)
+        if costs is not None:
+            fields["costs"] = class_options.costs(costs)
+        log.stop_on_problems()
+    return fields
+
+
+def _add_lock_and_tuning(study: Study, options: Options, log: Log) -> Study:
+    """Return the study with any lock and any tuning cohort, which becomes the first cohort."""
+    if options.locked:
+        with about("locked"):
+            study = replace(study, lock=load_lock(options.locked, study.cases, options, log))
+    with about("tune_on"):
+        tuning = find_tuning(study, options, log)
+    cases = study.cases
+    if study.cohort and tuning:
+        cohorts = cases.factors[study.cohort].move_to_front(tuning.cohort)
+        cases = replace(cases, factors={**cases.factors, study.cohort: cohorts})
+    return replace(study, cases=cases, tuning=tuning)
+
+
+def _count_units_in_flow(all_rows: Table, layout: Layout, options: Options, log: Log) -> tuple[FlowStep, ...]:
+    """Return the flow of rows. Where `unit` combines rows into cases, each step also counts the cases left.
+
+    They are counted only if all the rows have that column.
+    """
+    if layout.unit is None:
+        return tuple(log.flow)
+    unit_name = layout.unit.name
+
+    def count_units(kept: Table | Layout) -> int:
+        if isinstance(kept, Layout):
+            assert kept.unit is not None
+            column = kept.unit
+        elif kept.has(unit_name):
+            column = kept.column(unit_name)
+        else:
+            column = add_identifier_columns(kept, options, log).column(unit_name)
+        return len(np.unique(number_units(column)))
+
+    kept_by_step = {0: all_rows} | log.kept
+    try:
+        units_by_step = {index: count_units(kept) for index, kept in kept_by_step.items()}
+    except InputError:
+        return tuple(log.flow)
+    steps = []
+    n_units = 0
+    for index, step in enumerate(log.flow):
+        n_units = units_by_step.get(index, n_units)
+        steps.append(replace(step, units=n_units))
+    return tuple(steps)
+
+
 def _code_rows(table: Table, tree: Tree, options: Options, rows: Flags) -> Cases:
     """Turn some rows into cases as the study does, but with no selection, and noting nothing."""
     log = Log(given=options)
     table, options = recognised(table.take(np.flatnonzero(rows)), options, log)
-    return coded_cases(arranged(table, options, log), (), tree, options, log)[0]
+    cases, _, _ = coded_cases(arranged(table, options, log), (), tree, options, log)
+    return cases

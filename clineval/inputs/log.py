@@ -1,4 +1,4 @@
-"""The running account of one reading: its notes, its flow of rows, and its problems."""
+"""The log that every stage of the input writes to: its notes, its flow of rows, and its problems."""
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ import numpy as np
 from clineval.errors import InputError, Problem, about
 from clineval.inputs.cases import Flags
 from clineval.inputs.study import Source
-from clineval.labels import counted, listed
+from clineval.labels import format_count, format_list
 from clineval.options import Options
 from clineval.results.doubts import Consequence
 from clineval.results.keys import LONE_MODEL
@@ -23,37 +23,61 @@ if TYPE_CHECKING:
     from clineval.inputs.tables.table import Named, Table
 
 Parsed = TypeVar("Parsed")
-_Count = tuple[int, str, str]  # how many, of what, and whose
+_MAX_RATERS_IN_NOTE = 20
 
 
 class Join(NamedTuple):
-    ours: str  # the key's column on each side
-    theirs: str
-    matched: int  # of our rows
-    rows: int
+    """How a table was joined to the first table."""
+
+    ours: str  # the key's column in the first table
+    theirs: str  # and in the joined one
+    matched: int  # rows of the first table that found a match
+    rows: int  # of the first table
 
 
-class Sheet(NamedTuple):
+class WorkbookSheet(NamedTuple):
+    """One sheet of a workbook, and whether it was read."""
+
     path: Path
     name: str
     was_read: bool
 
 
-def _with_counts(note: Note, counts: list[_Count]) -> Note:
-    def told(opening: str, row: str) -> str:
-        each = (counted(number, row if noun == "row" else noun) + whose for number, noun, whose in counts)
-        return opening and f"{opening}: {listed(each, 20)}."
+class _RaterCount(NamedTuple):
+    number: int
+    noun: str  # "case" or "row"
+    rater_suffix: str  # the rater's name in brackets; empty for a lone model
 
+
+def _append_counts(opening: str, counts: list[_RaterCount], word_for_row: str) -> str:
+    if not opening:
+        return ""
+    texts = []
+    for count in counts:
+        noun = word_for_row if count.noun == "row" else count.noun
+        texts.append(format_count(count.number, noun) + count.rater_suffix)
+    return f"{opening}: {format_list(texts, _MAX_RATERS_IN_NOTE)}."
+
+
+def _complete_note(note: Note, counts: list[_RaterCount]) -> Note:
+    """Return the note with the counts that `Log.tally` gathered for it."""
     if not counts:
         return note
     return replace(
-        note, wording=told(note.wording, "row"), topic=note.wording, in_print=told(note.in_print, "record")
+        note,
+        wording=_append_counts(note.wording, counts, "row"),
+        topic=note.wording,
+        in_print=_append_counts(note.in_print, counts, "record"),
     )
 
 
 @dataclass
 class Log:
-    """Problems and advice are for the console. Notes and the flow may be published, and `quote` user text."""
+    """All that is recorded while one input is read.
+
+    Problems and advice are for the console. Notes and the flow may be published, so they must mark any of
+    the user's text with `quote`.
+    """
 
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -73,22 +97,29 @@ class Log:
     joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads
     kept: dict[int, "Table | Layout"] = field(default_factory=dict)  # after each exclusion in the flow
     pooled: list[str] = field(default_factory=list)  # columns whose values a note names
-    sheets: list[Sheet] = field(default_factory=list)  # of the workbooks that hold the first table
+    sheets: list[WorkbookSheet] = field(default_factory=list)  # of the workbooks that hold the first table
     # The cells of each file, by its hash, if a caller reads the same files again and again.
     cells: dict[str, dict[Hashable, Any]] | None = None
-    _counts_by_note: dict[Note, list[_Count]] = field(default_factory=dict)
+    _counts_by_note: dict[Note, list[_RaterCount]] = field(default_factory=dict)
 
     def parsed(self, way: Hashable, parse: Callable[[], Parsed]) -> Parsed:
-        """What this way of parsing makes of the latest source."""
-        known = {} if self.cells is None else self.cells.setdefault(self.sources[-1].sha256, {})
-        if way not in known:
-            known[way] = parse()
-        return known[way]
+        """Return the result of `parse` for the latest source, from the cache of cells if there is one.
+
+        `way` stands for the settings with which the source is parsed.
+        """
+        if self.cells is None:
+            return parse()
+        cache = self.cells.setdefault(self.sources[-1].sha256, {})
+        if way not in cache:
+            cache[way] = parse()
+        return cache[way]
 
     def was_given(self, option: str) -> bool:
+        """Return whether the user stated this option, even if with its default value."""
         return option in self.given.model_fields_set
 
     def choose(self, options: Options, **values: Any) -> Options:
+        """Record these values as recognised, and return the options with them. Empty values are skipped."""
         values = {name: value for name, value in values.items() if value}
         self.chosen |= values
         return options.model_copy(update=values)
@@ -106,8 +137,9 @@ class Log:
 
         `in_print` says whether the appendix has it too, or gives the words that it has there.
         """
-        printed = text if in_print is True else in_print or ""
-        note = Note(consequence, text, advice, in_print=printed, is_grave=is_grave)
+        if in_print is True:
+            in_print = text
+        note = Note(consequence, text, advice, in_print=in_print or "", is_grave=is_grave)
         self._counts_by_note.setdefault(note, [])
 
     def tally(
@@ -120,29 +152,37 @@ class Log:
         combined: bool = False,
         in_print: str = "",
     ) -> None:
-        """Count the entries of one rater, or its cases once they are `combined`.
+        """Add to the note `what` a count of one rater's `affected` entries, or cases once `combined`.
 
         All raters share the note, so that twenty make one line.
         """
-        if number := int(np.count_nonzero(affected)):
-            whose = "" if as_typed(rater) == LONE_MODEL else f" ({rater})"
-            count = (number, "case" if combined else self.entry, whose)
-            self._counts_by_note.setdefault(Note(consequence, what, in_print=in_print), []).append(count)
+        number = int(np.count_nonzero(affected))
+        if not number:
+            return
+        noun = "case" if combined else self.entry
+        rater_suffix = "" if as_typed(rater) == LONE_MODEL else f" ({rater})"
+        counts = self._counts_by_note.setdefault(Note(consequence, what, in_print=in_print), [])
+        counts.append(_RaterCount(number, noun, rater_suffix))
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return tuple(_with_counts(note, counts) for note, counts in self._counts_by_note.items())
+        """The notes so far, each once, in the order in which they were first made."""
+        return tuple(_complete_note(note, counts) for note, counts in self._counts_by_note.items())
 
     def exclude(self, consequence: Consequence, reason: str, kept: "Table | Layout") -> None:
-        """Add a step to the flow of cases, if any were left out."""
-        if self.flow and (remaining := len(kept.rows)) < (before := self.flow[-1]).remaining:
-            excluded = before.remaining - remaining
+        """Add a step to the flow of cases, if `kept` has fewer rows than the last step left."""
+        if not self.flow:
+            return
+        last_step = self.flow[-1]
+        remaining = len(kept.rows)
+        excluded = last_step.remaining - remaining
+        if excluded > 0:
             self.kept[len(self.flow)] = kept
-            self.flow.append(FlowStep(reason, remaining, before.unit, excluded, consequence=consequence))
+            self.flow.append(FlowStep(reason, remaining, last_step.unit, excluded, consequence=consequence))
 
     @contextmanager
     def collecting(self, option: str | None = None) -> Iterator[None]:
-        """Go on after a problem, so that the user gets all of them in one list."""
+        """Record any `InputError` of the block and go on, so that the user gets all problems in one list."""
         try:
             with about(option):
                 yield
@@ -150,5 +190,10 @@ class Log:
             self.problems.extend(error.problems)
 
     def stop_on_problems(self) -> None:
+        """Raise the problems that were collected, if any, each message once."""
         if self.problems:
-            raise InputError(*{problem.message: problem for problem in self.problems}.values())
+            by_message = {problem.message: problem for problem in self.problems}
+            raise InputError(*by_message.values())
+
+
+Sheet = WorkbookSheet  # RENAMED

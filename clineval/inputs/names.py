@@ -1,9 +1,17 @@
-"""The conventional names of columns. A column with any other name is judged by its cells, or asked about."""
+"""Conventional names: of columns, of cohorts, and in the output of well-known tools.
+
+A column with any other name is judged by its cells, or asked about.
+"""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
-from clineval.labels import differing_parts, fold
+from clineval.labels import fold_text, strip_common_ends
+
+# Columns
 
 # These are taken without a look at the cells.
 CONVENTIONAL = {
@@ -59,14 +67,12 @@ _WORDS = {
     "minutes": "minutes, mins, min",
     "milliseconds": "milliseconds, msec, ms",
 }
-_NAME_SETS, _WORD_SETS = (
-    {role: frozenset(names.split(", ")) for role, names in table.items()} for table in (_NAMES, _WORDS)
-)
-_USUAL_WORDS = frozenset(" ".join(_NAMES.values()).replace(",", "").split()).union(
-    *(_WORD_SETS[role] for role in ("truth", "call", "split"))
-) - {"n", "k", "is"}
-IDENTIFIERS = ("patient", "case", "row")
-_MOST_WORDS = 40
+_NAME_SETS = {role: frozenset(names.split(", ")) for role, names in _NAMES.items()}
+_WORD_SETS = {role: frozenset(words.split(", ")) for role, words in _WORDS.items()}
+_WORDS_IN_NAMES = frozenset(" ".join(_NAMES.values()).replace(",", "").split()) - {"n", "k", "is"}
+_USUAL_WORDS = _WORDS_IN_NAMES | _WORD_SETS["truth"] | _WORD_SETS["call"] | _WORD_SETS["split"]
+IDENTIFIERS = ("patient", "case", "row")  # the roles in _NAMES that identify something
+_MAX_WORDS = 40  # of a name that is searched for a pattern
 _WORD = re.compile(r"(?:\d+|[^\W\d_](?:(?!(?<=[a-z])[A-Z])[^\W\d_])*)(?:[+)]+|-$)?")
 # Thai, Japanese, Chinese and Korean headers have no spaces, so a class may end at any character.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -75,25 +81,27 @@ _WORD_OR_CHARACTER = re.compile(
 )
 
 
-def _split(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+def _split_words_and_numbers(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", fold_text(spaced))
 
 
 @lru_cache(maxsize=65536)
-def words_of(name: str) -> tuple[str, ...]:
+def split_words(name: str) -> tuple[str, ...]:
     """Return the words of a name in lower case, without its numbers.
 
-    >>> words_of("isTrain_set2")
+    >>> split_words("isTrain_set2")
     ('is', 'train', 'set')
     """
-    return tuple(word for word in _split(name) if not word.isdigit())
+    return tuple(word for word in _split_words_and_numbers(name) if not word.isdigit())
 
 
 @lru_cache(maxsize=65536)
-def _whole_names(name: str) -> frozenset[str]:
-    plain = " ".join(_split(name))
-    stem = _ENDINGS.sub("", plain).strip()
-    return frozenset({plain} if stem == plain else {plain, stem, f"{stem} id"})
+def _list_name_forms(name: str) -> frozenset[str]:
+    """Return the name as spaced words and, if it has one of the _ENDINGS, also without that and with "id"."""
+    spaced = " ".join(_split_words_and_numbers(name))
+    stem = _ENDINGS.sub("", spaced).strip()
+    return frozenset({spaced} if stem == spaced else {spaced, stem, f"{stem} id"})
 
 
 def is_named(name: str, *roles: str) -> bool:
@@ -102,7 +110,7 @@ def is_named(name: str, *roles: str) -> bool:
     >>> is_named("PatientID", "patient"), is_named("Slide no", "case"), is_named("patient_age", "patient")
     (True, True, False)
     """
-    return any(not _NAME_SETS[role].isdisjoint(_whole_names(name)) for role in roles)
+    return any(not _NAME_SETS[role].isdisjoint(_list_name_forms(name)) for role in roles)
 
 
 def has_word(name: str, *roles: str) -> bool:
@@ -111,69 +119,238 @@ def has_word(name: str, *roles: str) -> bool:
     >>> has_word("PredictedLabel", "call"), has_word("observer.1", "person"), has_word("sex", "truth")
     (True, True, False)
     """
-    return any(not _WORD_SETS[role].isdisjoint(words_of(name)) for role in roles)
+    return any(not _WORD_SETS[role].isdisjoint(split_words(name)) for role in roles)
 
 
 def has_usual_word(name: str) -> bool:
     """Return whether a name has any word of a conventional name, other than that of a score."""
-    return not _USUAL_WORDS.isdisjoint(words_of(name))
+    return not _USUAL_WORDS.isdisjoint(split_words(name))
 
 
-def is_reader(name: str) -> bool:
+def is_reader_name(name: str) -> bool:
     """Return whether a column is named as one reader's calls."""
     return has_word(name, "person") and not has_word(name, "truth")
 
 
-def is_call(name: str) -> bool:
+def is_prediction_name(name: str) -> bool:
     """Return whether a column, or a rater, is named as a model's."""
     return has_word(name, "call") and not has_word(name, "person")
 
 
-def holds_people(name: str) -> bool:
+def is_named_for_people(name: str) -> bool:
     """Return whether a column is named as one of people's names, as pathologist and signed_by are."""
-    words = words_of(name)
+    words = split_words(name)
     if words in (("name",), ("who",), ("dr",)) or words[-1:] == ("by",):
         return True
     return any(has_word(word, "person", "staff") for word in words if word != "dr")  # DR is a retinopathy too
 
 
-def without_seed(name: str) -> str:
+def strip_seed(name: str) -> str:
     """Return a model's name in lower case, without its seed, run or fold, and any numbers that follow it.
 
-    >>> without_seed("vit_seed2_20260101"), without_seed("ViT"), without_seed("resnet50 fold 1")
+    >>> strip_seed("vit_seed2_20260101"), strip_seed("ViT"), strip_seed("resnet50 fold 1")
     ('vit', 'vit', 'resnet50')
     """
     rest = re.sub(r"(?<![a-z])(seed|run|repeat|rep|trial|fold)([\W_]*\d+)+", "", name.lower())
     return rest.strip(" _-./")
 
 
-def model_names(titles: list[str]) -> list[str]:
+def derive_model_names(titles: list[str]) -> list[str]:
     """Return the part of each column's name that tells it from the others, as it was typed.
 
-    >>> model_names(["pred_GPT-4o", "pred_vit"]), model_names(["m1_{}", "m2_{}"])
+    >>> derive_model_names(["pred_GPT-4o", "pred_vit"]), derive_model_names(["m1_{}", "m2_{}"])
     (['GPT-4o', 'vit'], ['m1', 'm2'])
     """
-    whole = [title.replace("{}", "").strip("_-. ") or title for title in titles]
-    parts = differing_parts([re.split(r"([\W_]+)", title) for title in whole])
-    names = ["".join(each).strip("_-. ") for each in parts]
-    are_telling = all(re.search(r"[^\W\d]", name) for name in names) and len(set(names)) == len(names)
-    return names if are_telling else whole
+    full_names = [title.replace("{}", "").strip("_-. ") or title for title in titles]
+    differing = strip_common_ends([re.split(r"([\W_]+)", name) for name in full_names])
+    short_names = ["".join(parts).strip("_-. ") for parts in differing]
+    have_letters = all(re.search(r"[^\W\d]", name) for name in short_names)
+    are_distinct = len(set(short_names)) == len(short_names)
+    return short_names if have_letters and are_distinct else full_names
 
 
 @lru_cache(maxsize=4096)
-def splits(name: str) -> tuple[tuple[str, str], ...]:
-    """Each way to read the name as a pattern around some of its words, which may be a class or a case.
+def list_patterns(name: str) -> tuple[tuple[str, str], ...]:
+    """Return each way to read the name as a pattern around some of its words, with those words.
 
-    >>> splits("y_pred0")[-1]
+    The words may be a class or a case.
+
+    >>> list_patterns("y_pred0")[-1]
     ('y_pred{}', '0')
     """
     words = list(_WORD_OR_CHARACTER.finditer(name))
-    if len(words) > _MOST_WORDS:
+    if len(words) > _MAX_WORDS:
         words = list(_WORD.finditer(name))
-    if "{" in name or len(words) > _MOST_WORDS:
+    if "{" in name or len(words) > _MAX_WORDS:
         return ()
-    return tuple(
-        (f"{name[: first.start()]}{{}}{name[last.end() :]}", name[first.start() : last.end()])
-        for place, first in enumerate(words)
-        for last in words[place:]
-    )
+    spans = [(first.start(), last.end()) for first, last in combinations_with_replacement(words, 2)]
+    return tuple((name[:start] + "{}" + name[end:], name[start:end]) for start, end in spans)
+
+
+# Cohorts: what a name says about their use for training, tuning or testing
+
+_TUNING = {"tuning", "tune", "calibration"}
+_DEVELOPMENT = {"development", "dev", "derivation", "discovery"}
+_VALIDATION = {"validation", "valid", "val"}  # for tuning in machine learning, and for testing in medicine
+_TRAINING = {"training", "train", "trainset", "trainval"}
+_TEST_IN_OTHER_LANGUAGES = {"prueba", "teste", "тест", "测试", "测试集", "テスト"}  # most write "test"
+_HELD_OUT = {"test", "testing", "testset", "holdout", "hold", "heldout", "held", *_TEST_IN_OTHER_LANGUAGES}
+_TEST = {*_HELD_OUT, "external", "prospective"}
+_FILLERS = {"set", "data", "out", "id", "ids", "patient", "patients", "case", "cases", "slide", "slides"}
+
+
+def _has_any_word(name: str, words: set[str]) -> bool:
+    return not words.isdisjoint(split_words(name))
+
+
+def _filter_by_words(cohorts: Sequence[str], words: set[str]) -> list[str]:
+    return [name for name in cohorts if _has_any_word(name, words)]
+
+
+def is_for_training(cohort: str) -> bool:
+    """Return whether the name has a word for training, and none for a test."""
+    return _has_any_word(cohort, _TRAINING) and not is_for_testing(cohort)
+
+
+def is_for_testing(cohort: str) -> bool:
+    """Return whether the name has a word for a test. Validation is none, since it may mean tuning."""
+    return _has_any_word(cohort, _TEST)
+
+
+def is_plain_test_name(cohort: str) -> bool:
+    """Return whether the name says no more than that its cases are the test.
+
+    >>> is_plain_test_name("Test set"), is_plain_test_name("held-out"), is_plain_test_name("external test")
+    (True, True, False)
+    """
+    return is_for_testing(cohort) and set(split_words(cohort)) <= _HELD_OUT | _FILLERS
+
+
+def is_plain_training_name(name: str) -> bool:
+    """Return whether the name says no more than that its cases, or their identifiers, are for training."""
+    return is_for_training(name) and set(split_words(name)) <= _TRAINING | _FILLERS
+
+
+def list_tuning_cohorts(cohorts: Sequence[str]) -> list[str]:
+    """Return the cohorts that are named for tuning or calibration."""
+    return _filter_by_words(cohorts, _TUNING)
+
+
+def list_test_cohorts(cohorts: Sequence[str]) -> list[str]:
+    """Return the cohorts that are named for a test or for validation."""
+    return _filter_by_words(cohorts, _TEST | _VALIDATION)
+
+
+def list_development_cohorts(cohorts: Sequence[str]) -> list[str]:
+    """Return the cohorts whose names say that the model was trained or tuned on them.
+
+    A plain validation cohort counts only beside a test cohort, since medicine calls its tests validation.
+
+    >>> list_development_cohorts(["train", "val", "test"])
+    ['train', 'val']
+    >>> list_development_cohorts(["development", "validation"])
+    ['development']
+    >>> list_development_cohorts(["internal validation", "external test"])
+    []
+    """
+    used = _filter_by_words(cohorts, _TRAINING | _TUNING | _DEVELOPMENT)
+    if _filter_by_words(cohorts, _HELD_OUT):
+        used += [
+            name for name in _filter_by_words(cohorts, _VALIDATION) if "internal" not in split_words(name)
+        ]
+    return [name for name in cohorts if name in used and not is_for_testing(name)]
+
+
+def infer_tuning_cohort(cohorts: Sequence[str]) -> str | None:
+    """Return the tuning cohort if the names allow only one, and otherwise None.
+
+    >>> infer_tuning_cohort(["test", "train", "val"]), infer_tuning_cohort(["development", "validation"])
+    ('val', 'development')
+    >>> infer_tuning_cohort(["training", "validation"]), infer_tuning_cohort(["Ankara", "Izmir"])
+    (None, None)
+    """
+    has_test = any(map(is_for_testing, cohorts))
+    others = [name for name in cohorts if not _has_any_word(name, _TEST | _TRAINING)]
+    if tuning := list_tuning_cohorts(others):
+        candidates = tuning
+    elif has_test and (len(others) == 1 or _filter_by_words(others, _VALIDATION)):
+        candidates = others
+    else:
+        candidates = _filter_by_words(others, _DEVELOPMENT)
+    return candidates[0] if len(candidates) == 1 else None
+
+
+# Tools
+
+
+class Tool(NamedTuple):
+    """How a well-known tool lays out its predictions. What the general rules find is not repeated."""
+
+    name: str
+    columns: tuple[str, ...]  # by which its tables are known
+    # Each option's columns, of which the first that has several values is taken.
+    roles: Mapping[str, tuple[str, ...]] = {}
+    extract: Mapping[str, str] = {}  # used where every cell fits
+    files: tuple[str, ...] = ()  # regular expressions; in each folder, the first that fits any name is used
+    same_cases: str | None = None  # and that of the files that hold those cases at another level
+    # Any column that varies and has no role, other than these, is a setting that tells models apart.
+    no_settings: tuple[str, ...] | None = None
+
+
+TOOLS = (
+    Tool(
+        "CLAM or TOAD",
+        ("slide_id", "Y", "Y_hat"),
+        {"truth": ("Y",), "predicted": ("Y_hat",)},
+        files=(r"fold_\d+\.csv",),
+    ),
+    Tool(
+        "STAMP",
+        ("PATIENT", "pred", "loss"),
+        files=(
+            r"patient-preds-\d+\.csv",
+            r"patient-preds\.csv",
+            r"patient-preds_95_confidence_interval\.csv",
+        ),
+    ),
+    Tool(
+        "Slideflow",
+        ("slide", "y_true", "y_pred0"),
+        files=tuple(rf"{level}predictions(_eval|_val_epoch\d+)?\..*" for level in ("slide_", "patient_", "")),
+        same_cases=r"(patient|tile)_predictions.*",
+    ),
+    Tool(
+        "caret",
+        ("pred", "obs", "rowIndex"),
+        {"case": ("rowIndex",), "fold": ("fold", "Resample"), "run": ("repeat",)},
+        {"Resample": "{fold}.{repeat}"},
+        no_settings=("weights", "Resample"),
+    ),
+    Tool(
+        "tidymodels",
+        (".row", ".config"),
+        {
+            "case": (".row",),
+            "fold": ("id2", "fold", "id"),
+            "run": ("id",),
+            "rater": ("wflow_id", ".iter", ".config"),
+        },
+    ),
+)
+
+# The resample in which a tool scores the model on its own training data: caret's, and tidymodels'.
+APPARENT_RESAMPLES = {"Resample": "AllData", "id": "Apparent"}
+
+# Identifiers that hold their patient: the column that is made from them, and the part that goes into it.
+BARCODES = {
+    "tcga_patient": re.compile(r"TCGA[-._][0-9A-Z]{2}[-._][0-9A-Z]{4}", re.IGNORECASE),
+    "patient_in_name": re.compile(r"(?<![a-z])patient[-_]?\d+", re.IGNORECASE),  # as in CAMELYON17
+}
+
+words_of = split_words  # RENAMED
+is_reader = is_reader_name  # RENAMED
+is_call = is_prediction_name  # RENAMED
+holds_people = is_named_for_people  # RENAMED
+without_seed = strip_seed  # RENAMED
+model_names = derive_model_names  # RENAMED
+splits = list_patterns  # RENAMED

@@ -1,22 +1,26 @@
-"""What reading the input hands on: the cases, and an account of how they came about."""
+"""The `Study` that the input step returns: the cases, and an account of how they were read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from clineval.inputs.cases import Cases, Flags, Floats, Ints
-from clineval.inputs.patient_list import PatientList
 from clineval.labels import find_label
 from clineval.results.choices import Lock
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep, Note
 from clineval.results.verdict import Matching, Outcome
 
+if TYPE_CHECKING:
+    from clineval.inputs.records import PatientList
+
 FIRST_TABLE = "table"  # the role of its source
+_OPTIONS_THAT_SETTLE_PATIENTS = ("patient", "count", "matrix")
 _NO_PATIENTS = Note(
     Informs.NOTE,
     "No patient column was given, so each case is taken as a separate patient.",
@@ -26,6 +30,8 @@ _NO_PATIENTS = Note(
 
 @dataclass(frozen=True)
 class Source:
+    """One file or in-memory table that was read, with its hash."""
+
     role: str  # safe to publish: "table", "joined table 1", "costs", "study file"
     sha256: str
     path: Path | None = None  # private; None for a DataFrame or arrays
@@ -42,23 +48,23 @@ class Identities:
     doctors: Mapping[str, str] = field(default_factory=dict)  # likewise "Doctor 1"
     unit: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a column that combines rows, by name
     links: tuple[str, ...] | None = None  # each row's address in the slide viewer
-    first_of: Ints | None = field(
-        default=None, compare=False
-    )  # for each row, the origin of its combined case
+    # For each row, the origin of the case into which it was combined.
+    first_of: Ints | None = field(default=None, compare=False)
 
     def of_all_rows(self, values: Sequence[str], origins: Ints) -> list[list[str]]:
-        """For each of these cases, the different values of the rows that it was made of."""
+        """Return, for each of these cases, the distinct non-blank values of the rows that it was made of."""
         if self.first_of is None:
             return [[values[origin]] if values[origin] else [] for origin in origins.tolist()]
-        found: dict[int, dict[str, None]] = {origin: {} for origin in origins.tolist()}
+        by_origin: dict[int, list[str]] = {origin: [] for origin in origins.tolist()}
         for row in np.flatnonzero(np.isin(self.first_of, origins)).tolist():
-            found[self.first_of[row]][values[row]] = None
-        return [list(filter(None, found[origin])) for origin in origins.tolist()]
+            if values[row]:
+                by_origin[self.first_of[row]].append(values[row])
+        return [list(dict.fromkeys(by_origin[origin])) for origin in origins.tolist()]
 
     def public_name(self, name: str) -> str:
-        """What the results call a rater whom the user calls by this name."""
-        place = find_label(name, list(self.readers.values()))
-        return name if place is None else list(self.readers)[place]
+        """Return what the results call a rater whom the user calls by this name."""
+        index = find_label(name, list(self.readers.values()))
+        return name if index is None else list(self.readers)[index]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +73,7 @@ class Origins:
 
     given_labels: tuple[str, ...] = ()  # by families, a list of codes, or the header of a model's scores
     raters_are_settings: bool = False  # of a known tool, as in "mtry 2"
-    patients_by_label: Mapping[str, int] = field(default_factory=dict)  # see `sharing`
+    patients_by_label: Mapping[str, int] = field(default_factory=dict)  # see `privacy`
     patients_by_value: Mapping[tuple[str, str], int] = field(default_factory=dict)
     identifiers: tuple[Any, ...] = ()  # arrays of cases, patients and units, with the rows that were left out
     file_prefixes: Mapping[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
@@ -75,29 +81,29 @@ class Origins:
 
 @dataclass(frozen=True, eq=False)
 class Families:
-    """One level of a hierarchy."""
+    """One level of a hierarchy, which puts each class into a family."""
 
     names: tuple[str, ...]  # a class in no family is a family of its own
-    of_class: Ints
+    of_class: Ints  # each class's family, as an index into `names`
 
     @property
     def membership(self) -> Flags:
-        """Classes by families."""
+        """A mask of classes by families."""
         return self.of_class[:, None] == np.arange(len(self.names))
 
     def members(self, classes: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """Return the names of each family's classes, by the family's name."""
         return {
-            name: tuple(classes[place] for place in np.flatnonzero(self.of_class == index).tolist())
-            for index, name in enumerate(self.names)
+            name: tuple(compress(classes, self.of_class == family)) for family, name in enumerate(self.names)
         }
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """Where the choices are made or, under a lock, were made."""
+    """The cohort on which the choices are made or, under a lock, were made."""
 
     cohort: str  # empty in a study without cohorts
-    all_rows: Flags  # of the study's cases
+    all_rows: Flags  # a mask of the study's cases
     rows: Flags  # without the patients who are in another cohort too
 
 
@@ -119,6 +125,8 @@ class Earlier:
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """The checked cases, the options that were resolved against them, and all that is private."""
+
     cases: Cases  # with those that have no reference diagnosis; in an agreement study none has one
     flow: tuple[FlowStep, ...] = ()  # ends at len(cases)
     notes: tuple[Note, ...] = ()
@@ -132,7 +140,7 @@ class Study:
     tuning: Tuning | None = None  # None if nothing is chosen, or a lock was made on other cases
     lock: Lock | None = None  # of the option locked, in this study's names
     not_tests: frozenset[str] = frozenset()  # cohorts of training or tuning cases; "" if that is every case
-    patients_used: PatientList | None = None  # in training and tuning, to keep beside a new lock
+    patients_used: "PatientList | None" = None  # in training and tuning, to keep beside a new lock
     runs_have_own_tests: bool = False  # each run or fold has its own training rows
     matching: Matching | None = None  # None if there was nobody to match the test patients against
     earlier: Earlier | None = None
@@ -148,6 +156,7 @@ class Study:
 
     @property
     def all_notes(self) -> tuple[Note, ...]:
-        """With what was assumed for want of a column."""
-        assumed = self.columns_used.keys().isdisjoint({"patient", "count", "matrix"})
-        return (*self.notes, _NO_PATIENTS) if assumed else self.notes
+        """The notes, with one more if each case had to be taken as a separate patient."""
+        if self.columns_used.keys().isdisjoint(_OPTIONS_THAT_SETTLE_PATIENTS):
+            return (*self.notes, _NO_PATIENTS)
+        return self.notes

@@ -14,7 +14,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.study import Study
 from clineval.inputs.tables.codes import names_a_file
 from clineval.inputs.tables.files import file_source
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.options import Options
 from clineval.validation import one_or_more, plain
 
@@ -25,7 +25,7 @@ _BACKSLASH = (
 )
 
 
-class _AsWritten(float):
+class _FloatWithDigits(float):
     """A number that remembers its digits: a claim of 0.80 is more exact than one of 0.8."""
 
     def __init__(self, text: str) -> None:
@@ -36,21 +36,67 @@ class _AsWritten(float):
 
 
 def is_study_file(table: object) -> bool:
+    """Return whether this is a path that ends in .toml."""
     return isinstance(table, str | Path) and Path(table).suffix.lower() == ".toml"
 
 
-# The options that may hold paths, and how a path is known among their other values.
-_PATHS: dict[str, Callable[[str], bool]] = {
+def _is_font_file(name: str) -> bool:
+    return name.lower().endswith((".ttf", ".otf", ".ttc", ".otc"))
+
+
+# The options that may hold paths, each with the test that tells a path from its other values.
+_PATH_TESTS: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("table", "join", "costs", "locked", "earlier"), bool),
     **dict.fromkeys(("template", "style"), is_study_file),
     **dict.fromkeys(("codes", "rename"), names_a_file),
-    "font": lambda name: name.lower().endswith((".ttf", ".otf", ".ttc", ".otc")),
+    "font": _is_font_file,
+    "families": bool,
 }
 
 
-def _not_toml(name: str, text: str, error: tomllib.TOMLDecodeError) -> Problem:
-    place = re.search(r"at line (\d+)", str(error))
-    lines = text.split("\n")[: int(place[1])] if place else text.rstrip().split("\n")
+def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, Any]]:
+    """Read a study file, and return the path or paths of its table, and its options.
+
+    Relative paths are made to start from the file's folder.
+    """
+
+    def locate(text: str) -> str:
+        if "://" in text:  # an address stays as it is, so that it can be refused as one
+            return text
+        return str(path.parent / Path(text).expanduser())
+
+    log.sources.append(file_source(path, "study file"))
+    values = map_paths(parse_study_file(path), locate)
+    table = values.pop("table")
+    return table, values
+
+
+def parse_study_file(path: Path) -> dict[str, Any]:
+    """Return a study file's table and options, with their paths as they stand. No other file is opened."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text, parse_float=_FloatWithDigits)
+    except UnicodeError:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain_toml_error(path.name, text, error)) from None
+    _check_checklist(path.name, values.get("checklist"))
+    _check_format(path.name, values.pop("format", FORMAT))
+    _check_backslashes(path.name, values)
+    if not all(isinstance(table, str) for table in one_or_more(values.get("table"))):
+        raise InputError(
+            f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
+        )
+    claims = values.get("claims")
+    if isinstance(claims, dict):
+        claims |= {key: str(claim) for key, claim in claims.items() if isinstance(claim, float)}
+    return values
+
+
+def _explain_toml_error(name: str, text: str, error: tomllib.TOMLDecodeError) -> Problem:
+    """Return a problem that shows the faulty line, its likely remedy, and the option that it belongs to."""
+    line_number = re.search(r"at line (\d+)", str(error))
+    lines = text.split("\n")[: int(line_number[1])] if line_number else text.rstrip().split("\n")
     line = lines[-1].strip()
     if re.search("twice|overwrite", str(error)):
         remedy = "It stands twice in the file. Keep one, with all that belongs to it."
@@ -62,53 +108,24 @@ def _not_toml(name: str, text: str, error: tomllib.TOMLDecodeError) -> Problem:
         remedy = "Text needs straight quotes, as does a key with spaces, and a path needs / in place of \\."
     # A list may run over several lines, so its key can stand above the error.
     keys = re.findall(r"^\s*([^=#\n]+?)\s*=", "\n".join(lines), re.MULTILINE)
-    option = keys[-1] if keys and keys[-1] in (*_PATHS, *Options.model_fields) else None
+    option = keys[-1] if keys and keys[-1] in (*_PATH_TESTS, *Options.model_fields) else None
     return Problem(f"{name} is not valid TOML: {error}. The line is: {line}\n{remedy}", option)
 
 
-def _check_backslashes(name: str, raw: dict[str, Any]) -> None:
-    r"""TOML reads "data\new.csv" without complaint, as a name with a line break in it."""
-    if problems := [
-        Problem(
-            f"In {name}, {option} has the path {json.dumps(path, ensure_ascii=False)}. {_BACKSLASH}",
-            option,
-        )
-        for option in (*_PATHS, "families")
-        for path in one_or_more(raw.get(option))
-        if isinstance(path, str) and re.search(r"[\x00-\x1f]", path)
-    ]:
-        raise InputError(*problems)
-
-
-def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, Any]]:
-    """The path or paths of the table, and the options, whose paths start from the file's folder."""
-    log.sources.append(file_source(path, "study file"))
-    # An address stays as it is, so that it can be refused as one.
-    raw = with_paths(
-        as_written(path), lambda text: text if "://" in text else str(path.parent / Path(text).expanduser())
-    )
-    return raw.pop("table"), raw
-
-
-def as_written(path: Path) -> dict[str, Any]:
-    """The table and the options, with their paths as they stand. No other file is opened."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        raw = tomllib.loads(text, parse_float=_AsWritten)
-    except UnicodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(_not_toml(path.name, text, error)) from None
-    answers = raw.get("checklist")
-    if isinstance(answers, dict) and (strays := [key for key in answers if key in Options.model_fields]):
+def _check_checklist(name: str, answers: Any) -> None:
+    """Refuse an option that was written below [checklist], where TOML makes it part of that section."""
+    if not isinstance(answers, dict):
+        return
+    misplaced = [key for key in answers if key in Options.model_fields]
+    if misplaced:
         raise InputError(
-            f"In {path.name}, {listed(strays)} stands under [checklist], where every line is read as an "
+            f"In {name}, {format_list(misplaced)} stands under [checklist], where every line is read as an "
             "answer. It is an option: move it above [checklist].",
-            option=strays[0],
+            option=misplaced[0],
         )
-    if isinstance(claims := raw.get("claims"), dict):
-        raw["claims"] = {key: str(each) if isinstance(each, float) else each for key, each in claims.items()}
-    version = raw.pop("format", FORMAT)
+
+
+def _check_format(name: str, version: Any) -> None:
     if type(version) is not int or version < 1:
         raise InputError(
             f"format must be {FORMAT}, got {version!r}. For what is written, the option is formats.",
@@ -116,73 +133,101 @@ def as_written(path: Path) -> dict[str, Any]:
         )
     if version > FORMAT:
         raise InputError(
-            f"{path.name} has format {version}, and this clineval reads format {FORMAT}. Upgrade clineval.",
+            f"{name} has format {version}, and this clineval reads format {FORMAT}. Upgrade clineval.",
             option="format",
         )
-    _check_backslashes(path.name, raw)
-    if not all(isinstance(each, str) for each in one_or_more(raw.get("table"))):
-        raise InputError(
-            f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
-        )
-    return raw
 
 
-def with_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """The options, with each path among them changed."""
-
-    def changed(value: Any, is_path: Callable[[str], bool]) -> Any:
-        if isinstance(value, dict):
-            return {key: changed(item, is_path) for key, item in value.items()}
-        if isinstance(value, list):
-            return [changed(item, is_path) for item in value]
-        return change(value) if isinstance(value, str) and is_path(value) else value
-
-    # The families are a path, or else a mapping that holds none.
-    paths = _PATHS | ({"families": bool} if isinstance(options.get("families"), str) else {})
-    return {name: changed(value, paths[name]) if name in paths else value for name, value in options.items()}
+def _check_backslashes(name: str, values: dict[str, Any]) -> None:
+    r"""Refuse a path such as "data\new.csv", which TOML reads without complaint as having a line break."""
+    problems = []
+    for option in _PATH_TESTS:
+        for path in one_or_more(values.get(option)):
+            if isinstance(path, str) and re.search(r"[\x00-\x1f]", path):
+                escaped = json.dumps(path, ensure_ascii=False)
+                problems.append(Problem(f"In {name}, {option} has the path {escaped}. {_BACKSLASH}", option))
+    if problems:
+        raise InputError(*problems)
 
 
-def paths_in(options: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Each path that `with_paths` would change, after the option that holds it."""
-    found = []
+def map_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """Return the options, with `change` applied to each path among them."""
+    return {option: _map_option_paths(option, value, change) for option, value in options.items()}
 
-    def noted(option: str, path: str) -> str:
-        found.append((option, path))
+
+def _map_option_paths(option: str, value: Any, change: Callable[[str], str]) -> Any:
+    if option not in _PATH_TESTS:
+        return value
+    if isinstance(value, str):
+        return change(value) if _PATH_TESTS[option](value) else value
+    if option == "families":  # unless they are a path, they are a mapping that holds none
+        return value
+    if isinstance(value, dict):
+        return {key: _map_option_paths(option, item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_option_paths(option, item, change) for item in value]
+    return value
+
+
+def list_paths(options: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Return each path that `map_paths` would change, as a pair of its option and the path."""
+    pairs = []
+
+    def record(option: str, path: str) -> str:
+        pairs.append((option, path))
         return path
 
-    for option in (name for name in (*_PATHS, "families") if name in options):
-        with_paths({option: options[option]}, partial(noted, option))
-    return found
+    for option in _PATH_TESTS:
+        _map_option_paths(option, options.get(option), partial(record, option))
+    return pairs
 
 
-def relative_path(path: str, folder: Path) -> str:
+def make_relative(path: str, folder: Path) -> str:
     """Return a path as a study file in this folder holds it: absolute only if it is on another drive."""
-    whole, folder = Path(path).resolve(), folder.resolve()
-    return (Path(os.path.relpath(whole, folder)) if whole.anchor == folder.anchor else whole).as_posix()
+    absolute = Path(path).resolve()
+    folder = folder.resolve()
+    if absolute.anchor != folder.anchor:
+        return absolute.as_posix()
+    return Path(os.path.relpath(absolute, folder)).as_posix()
 
 
-def for_rerunning(options: Options, study: Study, folder: Path) -> str:
-    """Return a study file with the options of a run, to be kept in `folder`."""
-    values = {name: value for name, value in plain(options).items() if value or name != "join"}
-    tables = {"table": list(study.paths) if len(study.paths) > 1 else study.paths[0]} if study.paths else {}
-    values = with_paths({"format": FORMAT} | tables | values, partial(relative_path, folder=folder))
-    comment = "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"
+def format_rerun_file(options: Options, study: Study, folder: Path) -> str:
+    """Return the text of a study file with the options of a run, to be kept in `folder`."""
+    values: dict[str, Any] = {"format": FORMAT}
+    if study.paths:
+        values["table"] = list(study.paths) if len(study.paths) > 1 else study.paths[0]
+    values |= {name: value for name, value in plain(options).items() if value or name != "join"}
+    values = map_paths(values, partial(make_relative, folder=folder))
+
     if study.uncorrected is not None:
         comment = "The options of this report. To make it again, repeat the comparison of corrections."
-    elif any(each.path is None for each in study.sources):
+    elif any(source.path is None for source in study.sources):
         comment = (
             "The options of this report. Some of its input was given in Python, so they cannot run alone."
         )
-    return "\n".join([f"# {comment}", *(f"{name} = {as_toml(value)}" for name, value in values.items()), ""])
+    else:
+        comment = (
+            "The full options of this report. To make it again: clineval report study.toml -o NEW_FOLDER"
+        )
+    lines = [f"{name} = {format_toml(value)}" for name, value in values.items()]
+    return "\n".join([f"# {comment}", *lines, ""])
 
 
-def as_toml(value: Any) -> str:
-    """On one line, so that no [section] captures the options below it."""
+def format_toml(value: Any) -> str:
+    """Return a value as TOML on one line, so that no [section] captures the options below it."""
     import tomlkit
 
     if isinstance(value, dict):
-        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {as_toml(item)}" for key, item in value.items())
+        pairs = ", ".join(
+            f"{tomlkit.key(key).as_string()} = {format_toml(item)}" for key, item in value.items()
+        )
         return f"{{ {pairs} }}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(as_toml, value))}]"
+        return f"[{', '.join(map(format_toml, value))}]"
     return str(tomlkit.item(value).as_string())
+
+
+as_written = parse_study_file  # RENAMED
+with_paths = map_paths  # RENAMED
+paths_in = list_paths  # RENAMED
+for_rerunning = format_rerun_file  # RENAMED

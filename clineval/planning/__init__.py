@@ -1,7 +1,7 @@
 """Plan the size of a study.
 
-From `assumptions` come the `widths` of its intervals, as `text`. From a `reader_pilot` comes the `power` of a
-reader study, as `reader_text`.
+`api.plan` makes one of two plans. From the `assumptions` about the classes, it works out the `widths` of the
+intervals. From a pilot with readers, it works out the `power` of a reader study. `text` lays out both.
 """
 
 from clineval.planning.api import plan

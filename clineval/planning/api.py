@@ -1,4 +1,4 @@
-"""Plan the size of a study."""
+"""The function `plan`, and the two kinds of plan that it returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +9,15 @@ import pandas as pd
 
 from clineval.errors import InputError
 from clineval.inputs.loading import load
-from clineval.planning.assumptions import Assumptions, Expectation, Named, as_number, from_pilot
-from clineval.planning.power import USUAL_POWER, Aim, Size, sizes_for
-from clineval.planning.reader_pilot import pilot_differences
-from clineval.planning.reader_text import cases_each, reader_plan_blocks
-from clineval.planning.text import plan_blocks
+from clineval.planning.assumptions import (
+    Assumptions,
+    Expectation,
+    NumbersByName,
+    estimate_assumptions,
+    parse_number,
+)
+from clineval.planning.power import DEFAULT_POWER, PanelSize, PowerAim, measure_pilot, size_panels
+from clineval.planning.text import lay_out_reader_plan, lay_out_width_plan
 from clineval.planning.widths import Sizing, size_study
 from clineval.templates import load_template
 from clineval.validation import validated
@@ -23,84 +27,65 @@ Number = float | str
 
 
 @dataclass(frozen=True, repr=False)
-class Plan:
-    """Patients needed and widths bought. Print it, or take its numbers with `tidy`."""
+class WidthPlan:
+    """The patients that intervals need, or their widths. Print it, or take its numbers with `tidy`."""
 
     sizing: Sizing
 
     def __repr__(self) -> str:
-        return to_console(plan_blocks(self.sizing))
+        return to_console(lay_out_width_plan(self.sizing))
 
     def tidy(self) -> pd.DataFrame:
-        """One row for each interval. `solved_for` says whether `patients` or `width` is the answer."""
+        """Return one row for each interval. `solved_for` says whether `patients` or `width` is the answer."""
+        answers = {"patients": self.sizing.for_widths, "width": self.sizing.for_patients}
         return pd.DataFrame(
             {
                 "solved_for": solved_for,
-                "metric": each.metric,
-                "label": each.of_class.label if each.of_class else "",
-                "share": each.of_class.share if each.of_class else nan,
-                "expected": each.expected,
-                "patients": each.patients,
-                "width": each.width,
+                "metric": precision.metric,
+                "label": precision.of_class.label if precision.of_class else "",
+                "share": precision.of_class.share if precision.of_class else nan,
+                "expected": precision.expected,
+                "patients": precision.patients,
+                "width": precision.width,
             }
-            for solved_for, answers in (("patients", self.sizing.needed), ("width", self.sizing.bought))
-            for each in answers
+            for solved_for, precisions in answers.items()
+            for precision in precisions
         )
 
 
 @dataclass(frozen=True, repr=False)
 class ReaderPlan:
-    """Readers, patients and power. Print it, or take its numbers with `tidy`."""
+    """The readers, patients and power of a reader study. Print it, or take its numbers with `tidy`."""
 
-    sizes: Sequence[Size]
-    aim: Aim
+    sizes: Sequence[PanelSize]
+    aim: PowerAim
     patients: int | None  # if they were given
     notes: Sequence[str]
 
     def __repr__(self) -> str:
-        return to_console(list(reader_plan_blocks(self.sizes, self.aim, self.patients, self.notes)))
+        return to_console(lay_out_reader_plan(self.sizes, self.aim, self.patients, self.notes))
 
     def tidy(self) -> pd.DataFrame:
-        """One row for each comparison, panel and assumption. `patients` is NaN where none are enough."""
+        """Return one row for each comparison, panel and assumption. `patients` is NaN if none are enough."""
         return pd.DataFrame(
             {
                 "solved_for": "power" if self.patients else "patients",
-                "rater": each.pilot.rater,
-                "metric": each.pilot.metric.name,
-                "readers": each.readers,
-                "cautious": each.is_cautious,
-                "patients": each.patients or nan,
-                "cases_each": cases_each(each) or nan,
-                "power": each.power,
+                "rater": size.pilot.rater,
+                "metric": size.pilot.metric.name,
+                "readers": size.readers,
+                "cautious": size.is_cautious,
+                "patients": size.patients or nan,
+                "cases_each": size.cases_per_reader or nan,
+                "power": size.power,
             }
-            for each in self.sizes
+            for size in self.sizes
         )
-
-
-def _for_readers(
-    pilot: Any, power: Number | None, difference: Number | None, patients: int | None, options: dict[str, Any]
-) -> ReaderPlan:
-    if pilot is None:
-        raise InputError("A plan for power needs a pilot: a table or a study file with readers.")
-    study, checked = load(pilot, **options)
-    if checked.margin:  # an author's own template may state the measure on which it is judged
-        checked = load_template(checked.template).completed(checked)
-    aim = Aim(
-        checked.margin or 0,
-        as_number("difference", difference or 0),
-        as_number("power", USUAL_POWER if power is None else power),
-        checked.level,
-    )
-    found, notes = pilot_differences(study, checked)
-    return ReaderPlan(
-        [size for each in found for size in sizes_for(each, aim, patients)], aim, patients, notes
-    )
 
 
 def plan(
     pilot: Any = None,
     *,
-    mix: Named | None = None,
+    mix: NumbersByName | None = None,
     sensitivity: Expectation = None,
     auroc: Expectation = None,
     width: Expectation = None,
@@ -108,10 +93,10 @@ def plan(
     power: Number | None = None,
     difference: Number | None = None,
     **options: Any,
-) -> Plan | ReaderPlan:
-    """The patients needed for intervals of a wanted `width`, and the widths that `patients` will buy.
+) -> WidthPlan | ReaderPlan:
+    """Plan the patients needed for intervals of a wanted `width`, and the widths that `patients` will buy.
 
-    With `power`, `difference` or `margin`, the readers and patients that a reader study needs.
+    With `power`, `difference` or `margin`, plan the readers and patients that a reader study needs.
 
     Args:
         pilot: A table or study file, read with the `options` of `evaluate`. It supplies whatever
@@ -125,21 +110,42 @@ def plan(
             Default: 0.8.
         difference: The true difference from the unaided readers that you expect. Default: 0.
     """
-    of_widths = {"mix": mix, "sensitivity": sensitivity, "auroc": auroc, "width": width}
-    stated = [name for name, value in of_widths.items() if value]
+    width_arguments = {"mix": mix, "sensitivity": sensitivity, "auroc": auroc, "width": width}
+    stated = [name for name, value in width_arguments.items() if value]
     if power is not None or difference is not None or (options.get("margin") and not stated):
         if stated:
             raise InputError(f"{', '.join(stated)}: a plan for power does not use this. Plan widths apart.")
-        return _for_readers(pilot, power, difference, patients, options)
+        return _plan_reader_study(pilot, power, difference, patients, options)
     if pilot is not None:
         study, checked = load(pilot, **options)
-        assumptions = from_pilot(study)
+        assumptions = estimate_assumptions(study)
     elif mix:
         if unused := sorted(options.keys() - {"level"}):
             raise InputError(f"{', '.join(unused)}: only a pilot file uses this. Give one, or leave it out.")
-        assumptions, checked = Assumptions(), validated(options)
+        assumptions = Assumptions()
+        checked = validated(options)
     else:
         raise InputError("A plan needs the class mix. Give mix (such as stroke=0.05), or a pilot file.")
     if mix:
-        assumptions = assumptions.with_mix(mix)
-    return Plan(size_study(assumptions.with_performance(sensitivity, auroc), width, patients, checked.level))
+        assumptions = assumptions.replace_mix(mix)
+    assumptions = assumptions.replace_performance(sensitivity, auroc)
+    return WidthPlan(size_study(assumptions, width, patients, checked.level))
+
+
+def _plan_reader_study(
+    pilot: Any, power: Number | None, difference: Number | None, patients: int | None, options: dict[str, Any]
+) -> ReaderPlan:
+    if pilot is None:
+        raise InputError("A plan for power needs a pilot: a table or a study file with readers.")
+    study, checked = load(pilot, **options)
+    if checked.margin:  # an author's own template may state the measure on which it is judged
+        checked = load_template(checked.template).completed(checked)
+    aim = PowerAim(
+        margin=checked.margin or 0,
+        difference=parse_number("difference", difference or 0),
+        power=parse_number("power", DEFAULT_POWER if power is None else power),
+        level=checked.level,
+    )
+    comparisons, notes = measure_pilot(study, checked)
+    sizes = [size for comparison in comparisons for size in size_panels(comparison, aim, patients)]
+    return ReaderPlan(sizes, aim, patients, notes)

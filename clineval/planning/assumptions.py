@@ -1,4 +1,4 @@
-"""What a planned study is expected to hold: stated by the user, or taken from a pilot."""
+"""The class mix and performance expected of a planned study: stated by the user, or taken from a pilot."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,17 +13,21 @@ from clineval.analyses.raters import each_run
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.validation import plain_number
 
-Named = Mapping[Any, float | str]
-Expectation = float | str | Named | None  # for all, for those named, or not stated
+NumbersByName = Mapping[Any, float | str]
+Expectation = float | str | NumbersByName | None  # for all, for those named, or not stated
 
-FEW_PILOT_PATIENTS = 10
+_FEW_PILOT_PATIENTS = 10
+_ROUNDING_OF_SHARES = 0.021  # by which stated shares may miss a sum of 1
+_ROUNDING_OF_PERCENTAGES = 2.1
 
 
 @dataclass(frozen=True)
 class ExpectedClass:
+    """One class's share of the patients, and the performance expected for it; NaN where that is unknown."""
+
     label: str
     share: float
     sensitivity: float = nan
@@ -32,12 +36,14 @@ class ExpectedClass:
 
 @dataclass(frozen=True)
 class Assumptions:
+    """What is expected of each class, with notes on where that came from."""
+
     classes: tuple[ExpectedClass, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def with_mix(self, mix: Named) -> "Assumptions":
-        """These classes and shares, with whatever performance is already expected of them."""
-        shares, notes = _shares(mix)
+    def replace_mix(self, mix: NumbersByName) -> "Assumptions":
+        """Return assumptions with these classes and shares, and any performance already expected of them."""
+        shares, notes = _parse_mix(mix)
         known = {expected.label: expected for expected in self.classes}
         if known:
             notes.append("The stated mix replaces the pilot's.")
@@ -51,12 +57,11 @@ class Assumptions:
         )
         return Assumptions(tuple(classes), (*self.notes, *notes))
 
-    def with_performance(self, sensitivity: Expectation, auroc: Expectation) -> "Assumptions":
+    def replace_performance(self, sensitivity: Expectation, auroc: Expectation) -> "Assumptions":
+        """Return the assumptions with the stated values. What is not stated stays as it was."""
         labels = [expected.label for expected in self.classes]
-        sensitivities, aurocs = (
-            _by_class("sensitivity", sensitivity, labels),
-            _by_class("auroc", auroc, labels),
-        )
+        sensitivities = _parse_performance("sensitivity", sensitivity, labels)
+        aurocs = _parse_performance("auroc", auroc, labels)
         classes = (
             replace(
                 expected,
@@ -68,17 +73,17 @@ class Assumptions:
         return replace(self, classes=tuple(classes))
 
 
-def as_number(option: str, value: float | str) -> float:
-    """A number, or the text of one. 5% is 0.05."""
+def parse_number(option: str, value: float | str) -> float:
+    """Return the value of an option that is a number, or the text of one. 5% is 0.05."""
     try:
         return float(plain_number(str(value)))
     except ValueError:
         raise InputError(f'{option} must be a number such as 0.25, got "{value}".') from None
 
 
-def _shares(mix: Named) -> tuple[dict[str, float], list[str]]:
-    """Shares that sum to 1, from shares, percentages or counts, with a note on how they were read."""
-    amounts = {str(label): as_number("mix", amount) for label, amount in mix.items()}
+def _parse_mix(mix: NumbersByName) -> tuple[dict[str, float], list[str]]:
+    """Return shares that sum to 1, from shares, percentages or counts, with notes on how they were read."""
+    amounts = {str(label): parse_number("mix", amount) for label, amount in mix.items()}
     for label, amount in amounts.items():
         if not (amount > 0 and isfinite(amount)):
             raise InputError(f'mix: the share of "{label}" must be above 0, got {amount:g}.')
@@ -93,7 +98,9 @@ def _shares(mix: Named) -> tuple[dict[str, float], list[str]]:
 
     if isclose(total, 1):
         notes = []
-    elif isclose(total, 1, abs_tol=0.021) or isclose(total, 100, abs_tol=2.1):
+    elif isclose(total, 1, abs_tol=_ROUNDING_OF_SHARES) or isclose(
+        total, 100, abs_tol=_ROUNDING_OF_PERCENTAGES
+    ):
         notes = [f"The mix sums to {total:g}, and was scaled to sum to 1."]
     elif all(amount.is_integer() for amount in amounts.values()):
         notes = [f"The mix was read as counts out of {total:,.0f}."]
@@ -105,15 +112,16 @@ def _shares(mix: Named) -> tuple[dict[str, float], list[str]]:
     return {label: amount / total for label, amount in amounts.items()}, notes
 
 
-def _by_class(metric: str, stated: Expectation, labels: list[str]) -> dict[str, float]:
+def _parse_performance(metric: str, stated: Expectation, labels: list[str]) -> dict[str, float]:
+    """Return the stated value of a metric for each class that has one."""
     if stated is None:
         return {}
     given = stated if isinstance(stated, Mapping) else dict.fromkeys(labels, stated)
-    values = {str(label): as_number(metric, value) for label, value in given.items()}
+    values = {str(label): parse_number(metric, value) for label, value in given.items()}
     for label, value in values.items():
         if label not in labels:
             raise InputError(
-                f'{metric}: "{label}" is not one of {listed(labels)}.{did_you_mean(label, labels)}'
+                f'{metric}: "{label}" is not one of {format_list(labels)}.{did_you_mean(label, labels)}'
             )
         if not 0 < value < 1:
             raise InputError(
@@ -123,12 +131,44 @@ def _by_class(metric: str, stated: Expectation, labels: list[str]) -> dict[str, 
     return values
 
 
-def from_pilot(study: Study) -> Assumptions:
-    """The class mix and the first rater's performance, in the first cohort."""
-    cases, notes = study.cases, [note.with_advice for note in study.notes]
-    if study.cohort and len(levels := cases.factors[study.cohort].levels) > 1:
-        cases = cases.take(cases.factors[study.cohort].codes == 0)
-        notes.append(f'Cohorts are never pooled, so the pilot is "{levels[0]}". Choose another with where.')
+def estimate_assumptions(study: Study) -> Assumptions:
+    """Return a pilot's class mix and its first rater's performance, in its first cohort."""
+    cases, selection_notes = _select_pilot_cases(study)
+    # A patient's cases share one unit of weight.
+    _, patient, cases_per_patient = np.unique(cases.patient, return_inverse=True, return_counts=True)
+    weights = 1 / cases_per_patient[patient]
+    class_patients = np.bincount(cases.truth, weights)
+    codes = np.flatnonzero(class_patients).tolist()
+
+    rater = cases.raters[0]
+    notes = [
+        *(note.with_advice for note in study.notes),
+        *selection_notes,
+        f'The pilot is "{rater.name}" on {len(cases):,} cases from {cases.n_patients:,} patients, '
+        "each patient counted once. A sensitivity or AUROC v from n patients is taken as (nv + 1)/(n + 2), "
+        "so that 3 right out of 3 is 0.8.",
+    ]
+    if rater.runs:
+        notes.append(f"Its performance is the mean over its {len(rater.runs)} runs.")
+    rare = [cases.classes[code] for code in codes if round(class_patients[code]) < _FEW_PILOT_PATIENTS]
+    if rare:
+        notes.append(
+            f"Fewer than {_FEW_PILOT_PATIENTS} pilot patients make the share and performance of these "
+            f"classes rough: {', '.join(rare)}. State better figures if you have them."
+        )
+    return Assumptions(tuple(_estimate_class(cases, code, weights) for code in codes), tuple(notes))
+
+
+def _select_pilot_cases(study: Study) -> tuple[Cases, list[str]]:
+    """Return the first cohort's cases that have a diagnosis and a read, with notes on what was left out."""
+    cases = study.cases
+    notes = []
+    cohorts = cases.factors[study.cohort] if study.cohort else None
+    if cohorts and len(cohorts.levels) > 1:
+        cases = cases.take(cohorts.codes == 0)
+        notes.append(
+            f'Cohorts are never pooled, so the pilot is "{cohorts.levels[0]}". Choose another with where.'
+        )
     usable = (cases.truth >= 0) & cases.raters[0].given
     if not usable.all():
         notes.append(f"Cases left out for want of a reference diagnosis or a read: {np.sum(~usable):,}.")
@@ -137,64 +177,48 @@ def from_pilot(study: Study) -> Assumptions:
         raise InputError(
             "A pilot needs a reference diagnosis in at least two classes. Check truth, or give mix."
         )
-
-    # A patient's slides share one unit of weight.
-    _, person, slides = np.unique(cases.patient, return_inverse=True, return_counts=True)
-    weights = 1 / slides[person]
-    sizes = np.bincount(cases.truth, weights)
-    classes = tuple(_piloted_class(cases, int(code), weights) for code in np.flatnonzero(sizes))
-    notes.append(
-        f'The pilot is "{cases.raters[0].name}" on {len(cases):,} cases from {cases.n_patients:,} patients, '
-        "each patient counted once. A sensitivity or AUROC v from n patients is taken as (nv + 1)/(n + 2), "
-        "so that 3 right out of 3 is 0.8."
-    )
-    if runs := cases.raters[0].runs:
-        notes.append(f"Its performance is the mean over its {len(runs)} runs.")
-    if few := [
-        cases.classes[code] for code in np.flatnonzero(sizes) if round(sizes[code]) < FEW_PILOT_PATIENTS
-    ]:
-        notes.append(
-            f"Fewer than {FEW_PILOT_PATIENTS} pilot patients make the share and performance of these classes "
-            f"rough: {', '.join(few)}. State better figures if you have them."
-        )
-    return Assumptions(classes, tuple(notes))
+    return cases, notes
 
 
-def _piloted_class(cases: Cases, code: int, weights: Floats) -> ExpectedClass:
-    runs, inside = each_run(cases.raters[0]), cases.truth == code
-    size = weights[inside].sum()
+def _estimate_class(cases: Cases, code: int, weights: Floats) -> ExpectedClass:
+    runs = each_run(cases.raters[0])
+    in_class = cases.truth == code
     return ExpectedClass(
         cases.classes[code],
-        share=float(size / weights.sum()),
-        sensitivity=_mean([_piloted_sensitivity(run, code, inside, weights) for run in runs]),
-        auroc=_mean([_piloted_auroc(run, code, inside, weights) for run in runs]),
+        share=float(weights[in_class].sum() / weights.sum()),
+        sensitivity=_average_finite([_estimate_sensitivity(run, code, in_class, weights) for run in runs]),
+        auroc=_average_finite([_estimate_auroc(run, code, in_class, weights) for run in runs]),
     )
 
 
-def _mean(of_runs: list[float]) -> float:
-    defined = [value for value in of_runs if isfinite(value)]
-    return sum(defined) / len(defined) if defined else nan
+def _average_finite(values: list[float]) -> float:
+    finite = [value for value in values if isfinite(value)]
+    return sum(finite) / len(finite) if finite else nan
 
 
-def _piloted_sensitivity(rater: Rater, code: int, inside: Flags, weights: Floats) -> float:
-    size = weights[inside & rater.given].sum()
-    if not (rater.makes_calls and size):
+def _estimate_sensitivity(rater: Rater, code: int, in_class: Flags, weights: Floats) -> float:
+    n_patients = weights[in_class & rater.given].sum()
+    if not (rater.makes_calls and n_patients):
         return nan
-    return _shrunk(weights[inside & (rater.calls == code)].sum() / size, size)
+    return _shrink_to_half(weights[in_class & (rater.calls == code)].sum() / n_patients, n_patients)
 
 
-def _piloted_auroc(rater: Rater, code: int, inside: Flags, weights: Floats) -> float:
-    held = rater.probabilities
-    if held is None or not held.outputs[code]:
+def _estimate_auroc(rater: Rater, code: int, in_class: Flags, weights: Floats) -> float:
+    probabilities = rater.probabilities
+    if probabilities is None or not probabilities.outputs[code]:
         return nan
-    inside, weights = inside[held.present], weights[held.present]
-    smaller_side = min(weights[inside].sum(), weights[~inside].sum())
+    rows = probabilities.present
+    in_class, weights = in_class[rows], weights[rows]
+    smaller_side = min(weights[in_class].sum(), weights[~in_class].sum())
     if smaller_side == 0:
         return nan
-    ranks = rankdata(held.for_ranking[held.present, code])  # log odds may be infinite
-    return _shrunk(roc_auc_score(inside, ranks, sample_weight=weights), smaller_side)
+    ranks = rankdata(probabilities.for_ranking[rows, code])  # log odds may be infinite
+    return _shrink_to_half(roc_auc_score(in_class, ranks, sample_weight=weights), smaller_side)
 
 
-def _shrunk(value: float, patients: float) -> float:
-    """Towards one half, where intervals are widest: a lucky pilot must not promise a small study."""
-    return float((patients * value + 1) / (patients + 2))
+def _shrink_to_half(value: float, n_patients: float) -> float:
+    """Move a value towards 0.5, where intervals are widest: a lucky pilot must not promise a small study."""
+    return float((n_patients * value + 1) / (n_patients + 2))
+
+
+as_number = parse_number  # RENAMED

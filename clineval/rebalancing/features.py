@@ -1,7 +1,7 @@
-"""A table of features, and the ready-made estimators of the command line."""
+"""For the command line: read the features from a table, and build a ready-made estimator for them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from clineval.inputs.recognition.patients import ask_for_patient
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, listed
+from clineval.labels import format_count, format_list
 from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quote
@@ -34,10 +34,13 @@ _IDENTIFIER_NAME = re.compile(
     r"|.*[a-z](ID|Id)"
 )
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)? ?%?")
-MAX_CATEGORIES = 50
+_MAX_CATEGORIES = 50
+_MAX_LISTED_COLUMNS = 40
+_NON_FEATURE_OPTIONS = ("truth", "case", "patient")  # the columns that they name are never features
 
 
-def ready_made(name: str) -> Any:
+def build_estimator(name: str) -> Any:
+    """Return a pipeline that imputes, scales and encodes, and ends in a "forest" or a logistic regression."""
     numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
     preprocessing = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
@@ -53,26 +56,32 @@ def ready_made(name: str) -> Any:
 def read_features(
     source: Path, options: Mapping[str, Any], chosen: Sequence[str]
 ) -> tuple[pd.DataFrame, list[Note]]:
-    """The chosen columns, or else every one that has no other job and does not look like an identifier."""
+    """Read the features from a file, and return them with notes that list them.
+
+    They are the `chosen` columns, or else every one that has no role and does not look like an identifier.
+    """
     table, checked = gathered(source, options, Log())
-    barred = _with_a_job(table, checked)
+    with_role = _find_columns_with_role(table, checked)
     names = [table.column(name, "feature").name for name in chosen]
-    if clash := [name for name in names if name in barred]:
+    clashes = [name for name in names if name in with_role]
+    if clashes:
         raise InputError(
-            f"The diagnosis and the identifiers cannot be features: {listed(clash)}.",
+            f"The diagnosis and the identifiers cannot be features: {format_list(clashes)}.",
             option="feature",
-            column=clash[0],
+            column=clashes[0],
         )
-    left_out = barred | {table.column(name, "ignore").name for name in checked.ignore}
+    left_out = with_role | {table.column(name, "ignore").name for name in checked.ignore}
     _check_for_patients(table, checked, names)
     columns = [table.column(name) for name in names or table.names if name not in left_out]
-    identifiers = [] if chosen else [column.name for column in columns if _looks_like_identifier(column)]
-    features = pd.DataFrame({each.name: _values(each) for each in columns if each.name not in identifiers})
+    identifiers = [] if chosen else [column.name for column in columns if _is_like_identifier(column)]
+    features = pd.DataFrame(
+        {column.name: _read_feature(column) for column in columns if column.name not in identifiers}
+    )
     if features.empty:
         raise InputError(
             "No column is left to serve as a feature. Name the features with --feature.", option="feature"
         )
-    return features, list(_account(features, identifiers))
+    return features, list(_describe_features(features, identifiers))
 
 
 def _check_for_patients(table: Table, options: Options, features: Sequence[str]) -> None:
@@ -83,54 +92,58 @@ def _check_for_patients(table: Table, options: Options, features: Sequence[str])
     options = options.model_copy(update={"truth": truth.name})
     profile = Profile(table, options)
     names = [name for name in profile.free(options) if name not in features]
-    if found := [name for name in names if looks_like_an_identifier(profile, name, options)]:
-        raise ask_for_patient(profile, found, options)
+    candidates = [name for name in names if looks_like_an_identifier(profile, name, options)]
+    if candidates:
+        raise ask_for_patient(profile, candidates, options)
 
 
-def _with_a_job(table: Table, options: Options) -> set[str]:
-    named = (table.for_option(option, getattr(options, option)) for option in ("truth", "case", "patient"))
-    return {column.name for column in named if column is not None}
+def _find_columns_with_role(table: Table, options: Options) -> set[str]:
+    columns = [table.for_option(option, getattr(options, option)) for option in _NON_FEATURE_OPTIONS]
+    return {column.name for column in columns if column is not None}
 
 
-def _share_numeric(column: Column) -> float:
-    found = column.distinct()
-    numeric = [_NUMBER.fullmatch(text) is not None for text in found.texts]
-    return float(found.counts()[np.array(numeric, dtype=bool)].sum() / max(found.counts().sum(), 1))
+def _is_mostly_numeric(column: Column) -> bool:
+    """Return whether over half of the cells that are not blank hold numbers."""
+    values = column.distinct()
+    counts = values.counts()
+    is_number = np.array([_NUMBER.fullmatch(text) is not None for text in values.texts], dtype=bool)
+    return bool(counts[is_number].sum() > counts.sum() / 2)
 
 
-def _looks_like_identifier(column: Column) -> bool:
-    """By its name, as text with too many values to be categories, or as a running number."""
+def _is_like_identifier(column: Column) -> bool:
+    """Return whether a column is named as an identifier, has too many categories, or is a running number."""
     if _IDENTIFIER_NAME.fullmatch(column.name):
         return True
-    found = column.distinct()
-    if _share_numeric(column) <= 0.5:
-        return len(found.texts) > min(found.counts().sum() / 2, MAX_CATEGORIES)
-    numbers = sorted(int(text) for text in found.texts if text.isdecimal())
+    values = column.distinct()
+    if not _is_mostly_numeric(column):
+        return len(values.texts) > min(values.counts().sum() / 2, _MAX_CATEGORIES)
+    numbers = sorted(int(text) for text in values.texts if text.isdecimal())
     return len(numbers) == len(column) and numbers[-1] - numbers[0] < 2 * len(column)
 
 
-def _values(column: Column) -> Any:
-    """Numbers where most cells are, so that a stray "<5" is an error and does not make categories."""
-    if _share_numeric(column) > 0.5:
+def _read_feature(column: Column) -> Any:
+    """Return numbers if most cells are, so that a stray "<5" is an error, and otherwise categories."""
+    if _is_mostly_numeric(column):
         return column.numbers()
     return pd.Categorical(column.distinct().spelled_out())
 
 
-def _named(columns: Iterable[str]) -> str:
-    return listed((quote("heading", name) for name in columns), 40)
-
-
-def _account(features: pd.DataFrame, identifiers: list[str]) -> Iterator[Note]:
+def _describe_features(features: pd.DataFrame, identifiers: list[str]) -> Iterator[Note]:
+    """Yield notes on which columns were used and how, and on the `identifiers` that were not."""
     numbers = features.select_dtypes("number")
     if len(numbers.columns):
-        yield Note(Informs.NOTE, f"Features that are numbers, standardised: {_named(numbers.columns)}.")
-    if categories := [name for name in features if name not in numbers]:
-        yield Note(
-            Informs.NOTE,
-            f"Features that are categories, a blank being one of them: {_named(categories)}.",
-        )
-    if blanks := int(numbers.isna().to_numpy().sum()):
-        yield Note(Informs.NOTE, f"Blank numbers that took the median of the training fold: {blanks:,}.")
+        headings = format_list((quote("heading", name) for name in numbers), _MAX_LISTED_COLUMNS)
+        yield Note(Informs.NOTE, f"Features that are numbers, standardised: {headings}.")
+    categories = [name for name in features if name not in numbers]
+    if categories:
+        headings = format_list((quote("heading", name) for name in categories), _MAX_LISTED_COLUMNS)
+        yield Note(Informs.NOTE, f"Features that are categories, a blank being one of them: {headings}.")
+    n_blanks = int(numbers.isna().to_numpy().sum())
+    if n_blanks:
+        yield Note(Informs.NOTE, f"Blank numbers that took the median of the training fold: {n_blanks:,}.")
     if identifiers:
-        text = f"Not used, as they look like identifiers: {counted(len(identifiers), 'column')}."
-        yield Note(Informs.NOTE, text, advice=f"Left out: {listed(identifiers, 40)}.")
+        text = f"Not used, as they look like identifiers: {format_count(len(identifiers), 'column')}."
+        yield Note(Informs.NOTE, text, advice=f"Left out: {format_list(identifiers, _MAX_LISTED_COLUMNS)}.")
+
+
+ready_made = build_estimator  # RENAMED

@@ -1,4 +1,4 @@
-"""Out-of-fold predictions under each method."""
+"""Make out-of-fold predictions under each method."""
 
 import warnings
 from collections.abc import Iterator
@@ -10,24 +10,33 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing  # public, despite its underscore
 from tqdm import tqdm
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases, Floats, Ints
-from clineval.rebalancing.learner import Learner
-from clineval.rebalancing.methods import FITTED_METHODS, THRESHOLD_SHIFT, CannotRunError, Training
+from clineval.rebalancing.methods import (
+    FITTED_METHODS,
+    THRESHOLD_SHIFT,
+    CannotRunError,
+    Learner,
+    TrainingFold,
+)
 from clineval.results.keys import UNCORRECTED
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a method was not run."""
+
     reason: str
     message: str = ""  # another library's, which may quote a cell and so is not published
 
 
 @dataclass(frozen=True)
-class Protocol:
+class FoldSettings:
+    """The number of folds, the seed, and the beta of `effective_number`."""
+
     folds: int = 5
     seed: int = 1
     beta: float = 0.999
@@ -43,61 +52,72 @@ class Protocol:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
+    """One method's out-of-fold call for each case, and any probabilities, as cases by classes."""
+
     calls: Ints
     probabilities: Floats | None
 
 
 @dataclass
 class CrossValidation:
+    """The predictions of each method that ran, and what went wrong on the way."""
+
     predictions: dict[str, Predictions] = field(default_factory=dict)
     not_run: dict[str, Failure] = field(default_factory=dict)  # by method
-    unlearned: set[int] = field(default_factory=set)  # classes that some training fold lacks
+    missing_classes: set[int] = field(default_factory=set)  # classes that some training fold lacks
     warned: set[str] = field(default_factory=set)  # kinds of warning that fitting gave
 
 
-def _split(cases: Cases, protocol: Protocol) -> list[tuple[Ints, Ints]]:
-    """Training and held-out rows. A case with no reference diagnosis never trains a model."""
-    truth, folds = cases.truth, protocol.folds
-    most = max(len(np.unique(cases.patient[truth == code])) for code in np.flatnonzero(cases.class_sizes))
-    if folds > most:
+def take_rows(features: Any, rows: Ints) -> Any:
+    """Return these rows of an array, a sparse matrix, a data frame or a list."""
+    return _safe_indexing(features, rows)
+
+
+def _split_folds(cases: Cases, settings: FoldSettings) -> list[tuple[Ints, Ints]]:
+    """Return each fold's training and held-out rows. A case with no reference diagnosis never trains."""
+    truth = cases.truth
+    folds = settings.folds
+    max_folds = cases.patients_with(len(cases.classes), truth).max()
+    if folds > max_folds:
         raise InputError(
-            f"folds must be no more than the {most} patients of the largest class, got {folds}.",
+            f"folds must be no more than the {max_folds} patients of the largest class, got {folds}.",
             option="folds",
         )
     with warnings.catch_warnings():
         # Rare classes are expected here, and a class that a training fold lacks is reported.
         warnings.filterwarnings("ignore", "The least populated class")
         if cases.n_patients == len(cases):
-            parts = StratifiedKFold(folds, shuffle=True, random_state=protocol.seed).split(truth, truth)
+            splits = StratifiedKFold(folds, shuffle=True, random_state=settings.seed).split(truth, truth)
         else:
             # Its own shuffle loses the stratification in older scikit-learn, so the shuffle is done here.
-            shuffled = np.random.default_rng(protocol.seed).permutation(cases.patient.max() + 1)
-            parts = StratifiedGroupKFold(folds).split(truth, truth, shuffled[cases.patient])
-        return [(train[truth[train] >= 0], test) for train, test in parts if len(test)]
+            shuffled = np.random.default_rng(settings.seed).permutation(cases.patient.max() + 1)
+            splits = StratifiedGroupKFold(folds).split(truth, truth, shuffled[cases.patient])
+        return [(train[truth[train] >= 0], test) for train, test in splits if len(test)]
 
 
-def cross_validate(learner: Learner, features: Any, cases: Cases, protocol: Protocol) -> CrossValidation:
+def cross_validate(learner: Learner, features: Any, cases: Cases, settings: FoldSettings) -> CrossValidation:
+    """Fit each method to each training fold, and return its predictions for the held-out cases."""
     outcome = CrossValidation()
     scores = {method: np.zeros((len(cases), len(cases.classes))) for method in FITTED_METHODS}
     training_shares = np.ones_like(scores[UNCORRECTED])
-    for train, test in tqdm(_split(cases, protocol), "Folds", leave=False, disable=None):
-        learned, truth = np.unique(cases.truth[train], return_inverse=True)
-        names = tuple(cases.classes[code] for code in learned)
-        if len(learned) < 2:
+    for train, test in tqdm(_split_folds(cases, settings), "Folds", leave=False, disable=None):
+        codes, truth = np.unique(cases.truth[train], return_inverse=True)
+        names = tuple(cases.classes[code] for code in codes)
+        if len(codes) < 2:
             raise InputError(
                 f'A training fold holds only "{names[0]}". Cross-validation needs two classes with at least '
                 "two patients each.",
                 option="truth",
             )
-        outcome.unlearned |= set(np.setdiff1d(np.flatnonzero(cases.class_sizes), learned).tolist())
-        with _fitting(learner, outcome.warned):
-            prepared, held_out = learner.prepare(
-                _safe_indexing(features, train), truth, _safe_indexing(features, test)
+        outcome.missing_classes |= set(np.setdiff1d(np.flatnonzero(cases.class_sizes), codes).tolist())
+        with _catch_fit_problems(learner, outcome.warned):
+            prepared, held_out = learner.preprocess(
+                take_rows(features, train), truth, take_rows(features, test)
             )
-            training = Training(prepared, truth, names, protocol.seed, protocol.beta)
-            for method, values in _each_method(learner, training, held_out, outcome.not_run):
-                scores[method][np.ix_(test, learned)] = values
-        training_shares[np.ix_(test, learned)] = training.sizes / len(train)
+            training = TrainingFold(prepared, truth, names, settings.seed, settings.beta)
+            for method, values in _predict_by_method(learner, training, held_out, outcome.not_run):
+                scores[method][np.ix_(test, codes)] = values
+        training_shares[np.ix_(test, codes)] = training.sizes / len(train)
 
     for method, values in scores.items():
         if method not in outcome.not_run:
@@ -114,8 +134,8 @@ def cross_validate(learner: Learner, features: Any, cases: Cases, protocol: Prot
 
 
 @contextmanager
-def _fitting(learner: Learner, warned: set[str]) -> Iterator[None]:
-    """Gather the kinds of warning, which dozens of fits would repeat, and explain a failure."""
+def _catch_fit_problems(learner: Learner, warned: set[str]) -> Iterator[None]:
+    """Add to `warned` the kinds of warning, which dozens of fits would repeat, and explain a failure."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
@@ -124,13 +144,13 @@ def _fitting(learner: Learner, warned: set[str]) -> Iterator[None]:
             raise InputError(
                 f"{learner.name} cannot be fitted to these data: {error}", option="estimator"
             ) from error
-    warned.update(each.category.__name__ for each in caught)
+    warned.update(warning.category.__name__ for warning in caught)
 
 
-def _each_method(
-    learner: Learner, training: Training, held_out: Any, not_run: dict[str, Failure]
+def _predict_by_method(
+    learner: Learner, training: TrainingFold, held_out: Any, not_run: dict[str, Failure]
 ) -> Iterator[tuple[str, Floats]]:
-    """Each method's probabilities, or its calls as ones and zeros. One that fails is added to `not_run`."""
+    """Yield each method with its probabilities, or its one-hot calls. Add one that fails to `not_run`."""
     for method, fit in FITTED_METHODS.items():
         if method in not_run:
             continue
