@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from clineval.inputs.gathering import gathered
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
-from clineval.inputs.tables.paths import files_of
+from clineval.inputs.tables.files import find_files
+from clineval.inputs.tables.reading import read_tables
 from tests.helpers import published_account
 from tests.inputs.samples import (
     CALLS,
@@ -89,7 +89,7 @@ def test_labels_and_row_numbers_do_not_show_that_cases_are_the_same(first, save,
     for name, rows in (("predictions.csv", slice(40)), ("Izmir.csv", slice(40, None))):
         table = frame(truth=named(TRUTH[rows]), predicted=named(CALLS[rows]))
         save(table.rename_axis("id").reset_index() if first == "id" else table, name)
-    assert len(gathered(tmp_path, {}, Log())[0]) == SIZE
+    assert len(read_tables(tmp_path, {}, Log())[0]) == SIZE
 
 
 def test_predictions_of_another_form_are_not_passed_over(save, write, refusal, tmp_path):
@@ -108,7 +108,7 @@ def test_a_linked_folder_is_read_once(save, tmp_path):
         (tmp_path / "all/a/loop").symlink_to(tmp_path / "all")
     except OSError:
         pytest.skip("links cannot be made here")
-    assert [each.path.name for each in files_of(tmp_path / "all", ())] == ["fold_1.csv", "fold_0.csv"]
+    assert [each.path.name for each in find_files(tmp_path / "all", ())] == ["fold_1.csv", "fold_0.csv"]
 
 
 def save_slideflow(tmp_path, epochs_by_fold):
@@ -158,5 +158,5 @@ def test_an_epoch_that_a_fold_lacks_is_not_offered(tmp_path):
 def test_wildcards_beside_fields(pattern, found, write, tmp_path):
     for name in ("a/1.csv", "a/22.csv", "b/c/3.csv", "s4.csv"):
         write("", f"g/{name}")
-    files = files_of(tmp_path / pattern, ())
+    files = find_files(tmp_path / pattern, ())
     assert {each.path.relative_to(tmp_path / "g").as_posix(): each.fields for each in files} == found

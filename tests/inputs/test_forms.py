@@ -312,7 +312,7 @@ def test_other_marks_within_cells_are_not_the_separator(separator, name, cell, w
 
 
 def test_a_quotation_mark_far_down_a_file(write, refusal, monkeypatch):
-    monkeypatch.setattr("clineval.inputs.tables.text._SAMPLE", 100)
+    monkeypatch.setattr("clineval.inputs.tables.text._BLOCK_SIZE", 100)
     plain = "truth,predicted\r\n" + "a,a\r\n\r\nb,a\r\n" * 40
     study, _ = load(write(plain + '"b, c",a\r\n'))
     assert (study.cases.classes, study.identities.rows[-2:]) == (("a", "b", "b, c"), (121, 122))

@@ -9,7 +9,7 @@ import pytest
 
 from clineval.inputs.loading import load
 from clineval.inputs.tables.files import FileSettings, measure_file
-from clineval.inputs.tables.table import from_frame
+from clineval.inputs.tables.table import Table
 from tests.inputs.samples import right
 
 # The marks within its cells must not be counted.
@@ -25,11 +25,11 @@ WRITERS = {
     "npz": lambda path: np.savez(path, **{name: np.array(cells, dtype=str) for name, cells in FRAME.items()}),
 }
 EXPENSIVE_STEPS = (
-    "text.to_grid",
-    "records._parsed",
-    "arrow.from_frame",
-    "npz._plain",
-    "workbooks._Book.rows",
+    "grid.CellGrid.from_batches",
+    "text._parse_json",
+    "table.Table.from_frame",
+    "binary._normalise_array",
+    "workbooks._Workbook.read_rows",
 )
 
 
@@ -65,14 +65,14 @@ def test_the_limit_holds_for_a_stack(ending, tmp_path, monkeypatch, refusal, not
 
 
 def test_records_beside_other_keys_are_counted(write, monkeypatch, refusal, nothing_is_read):
-    monkeypatch.setattr("clineval.inputs.tables.text._SAMPLE", 1000)
+    monkeypatch.setattr("clineval.inputs.tables.text._BLOCK_SIZE", 1000)
     monkeypatch.setattr("clineval.inputs.limits.MAX_ROWS", 200)
     content = dict.fromkeys("abcde", 1) | {"rows": [{"truth": "a"}] * 300}
     assert "past the limit of 200 rows" in refusal(write(json.dumps(content), "a.json"))
 
 
 def test_limits_on_the_length_of_a_file(tmp_path, monkeypatch, refusal, nothing_is_read):
-    monkeypatch.setattr("clineval.inputs.tables.records.MAX_JSON_CHARACTERS", 5000)
+    monkeypatch.setattr("clineval.inputs.tables.text.MAX_JSON_CHARACTERS", 5000)
     monkeypatch.setattr("clineval.inputs.tables.workbooks.MAX_SHEET_BYTES", 5000)
     FRAME.to_json(tmp_path / "a.json")
     FRAME.to_excel(tmp_path / "a.xlsx")
@@ -98,12 +98,14 @@ def test_a_wide_table_under_a_title(write):
     [("tumour  SIZE", "Tumour size"), ("X2nd.read", "2nd read"), ("igdir", "Iğdır"), ("er +", "ER+")],
 )
 def test_a_column_is_found_among_many_by_any_spelling(asked, name):
-    table = from_frame(pd.DataFrame(columns=["ER-", "Tumour size", "2nd read", "Iğdır", "ER+", *range(100)]))
+    table = Table.from_frame(
+        pd.DataFrame(columns=["ER-", "Tumour size", "2nd read", "Iğdır", "ER+", *range(100)])
+    )
     assert table.column(asked).name == name and not table.has("ER")
 
 
 def test_what_a_column_holds_follows_its_rows():
-    table = from_frame(pd.DataFrame({"a": ["1", "2", "0,5", "high", "low"]}))
+    table = Table.from_frame(pd.DataFrame({"a": ["1", "2", "0,5", "high", "low"]}))
     parts = (table.take(np.arange(size)).take(np.arange(size)).column("a") for size in (2, 3, 5, 2))
     found = [(each.holds_numbers, each.holds_fractions) for each in parts]
     assert found == [(True, False), (True, True), (False, False), (True, False)]

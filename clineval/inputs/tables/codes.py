@@ -1,4 +1,4 @@
-"""What the numbers in a column or a file stand for."""
+"""Apply the option `codes`, which gives the labels that the numbers in a column or a file stand for."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,173 +11,206 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_named, words_of
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
-from clineval.inputs.tables.files import is_table_file
-from clineval.inputs.tables.paths import BOOK_AND_SHEET
-from clineval.inputs.tables.table import Named, Table
+from clineval.inputs.tables.files import BOOK_AND_SHEET, is_table_file
+from clineval.inputs.tables.table import NamedTable, Table
 from clineval.labels import MISSING, fold, quoted, tidy
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
 Codes = Mapping[str, str] | Sequence[str]  # each code's label, or the labels in order
+ReadCodeTable = Callable[[str], Table | None]  # the table of a file or a sheet; None for any other text
+
+_INTEGER = re.compile(r"-?\d+")
 # The columns of a REDCap data dictionary, as it is downloaded and as the API gives it.
-_REDCAP = (
+_REDCAP_HEADERS = (
     ("Variable / Field Name", "Field Type", "Choices, Calculations, OR Slider Labels"),
     ("field_name", "field_type", "select_choices_or_calculations"),
 )
-_REDCAP_FIXED = {"yesno": "1, Yes | 0, No", "truefalse": "1, True | 0, False"}
+_REDCAP_FIXED_CHOICES = {"yesno": "1, Yes | 0, No", "truefalse": "1, True | 0, False"}
 
 
-def names_a_file(item: str) -> bool:
+def is_file_name(item: str) -> bool:
+    """Return whether an item of `codes` names a file or a workbook's sheet, and not a label."""
     return is_table_file(Path(item)) or bool(BOOK_AND_SHEET.fullmatch(item))
 
 
-def by_target(given: Sequence[str] | dict[str, Any]) -> dict[str, Codes]:
-    """Codes without a column or a file are the first table's."""
-    if isinstance(given, dict) and given and all(re.fullmatch(r"-?\d+", key) for key in given):
+def looks_like_codes(table: Table) -> bool:
+    """Return whether a table is a REDCap dictionary, or has two columns, the first named as one of codes."""
+    is_code_list = len(table.names) == 2 and has_word(table.names[0], "codes")
+    return is_code_list or any(all(map(table.has, header)) for header in _REDCAP_HEADERS)
+
+
+def group_codes_by_target(given: Sequence[str] | dict[str, Any]) -> dict[str, Codes]:
+    """Return the option `codes` by the column or file that it is for. By default that is the first table."""
+    if not given:
+        return {}
+    if not isinstance(given, dict):
+        return {FIRST_TABLE: given}
+    if all(_INTEGER.fullmatch(key) for key in given):
         return {FIRST_TABLE: {code: "".join(label) for code, label in given.items()}}
-    return dict(given) if isinstance(given, dict) else {FIRST_TABLE: given} if given else {}
+    return dict(given)
 
 
-def decoded(
-    tables: Sequence[Named], options: Options, read: Callable[[str], Table | None], log: Log
-) -> list[Named]:
-    """`read` gives the table of a file or a sheet, and None for any other text."""
-    found = list(tables)
-    for target, given in by_target(options.codes).items():
-        for codes in [given] if isinstance(given, Mapping) else _lists(given, read):
+def apply_codes(
+    tables: list[NamedTable], options: Options, read: ReadCodeTable, log: Log
+) -> list[NamedTable]:
+    """Return the tables with the option `codes` attached to their columns."""
+    for target, given in group_codes_by_target(options.codes).items():
+        for codes in _read_code_lists(given, read):
             if not isinstance(codes, Table):
-                found = _applied(found, target, codes, options)
-            elif fields := dict(_redcap_fields(codes)):
-                if not (names := [name for name in fields if any(each.table.has(name) for each in found)]):
-                    raise InputError(f"No table has a field of the REDCap dictionary: {quoted(fields)}.")
-                for name in names:
-                    found = _applied(found, name, fields[name], options)
+                tables = _attach_codes(tables, target, codes, options)
+            elif fields := _parse_redcap_dictionary(codes):
+                tables = _attach_redcap_codes(tables, fields, options)
             else:
-                found = _applied(found, target, _code_list(codes), options)
+                tables = _attach_codes(tables, target, _parse_code_table(codes), options)
         log.note(Informs.NOTE, "Numbers were read as the labels that the list of codes gives them.")
-    return found
+    return tables
 
 
-def _lists(items: Sequence[str], read: Callable[[str], Table | None]) -> Iterator[Table | Codes]:
-    """Each file among the items; and the rest as labels, or as a sheet if there is but one."""
-    yield from filter(None, map(read, filter(names_a_file, items)))
-    rest = [item for item in items if not names_a_file(item)]
-    if pairs := [item.partition("=") for item in rest if re.match(r"[^=<>]+=.", item)]:
-        yield {code: label for code, _, label in pairs}  # they settle what labels in order left open
-    elif len(rest) == 1:
-        yield read(rest[0]) or rest[0].split(",")
-    elif rest:
-        yield rest
+def _read_code_lists(given: Codes, read: ReadCodeTable) -> Iterator[Table | Codes]:
+    """Yield the table of each file among the items; then the rest as labels, or a single one as a sheet."""
+    if isinstance(given, Mapping):
+        yield given
+        return
+    for item in given:
+        if is_file_name(item) and (table := read(item)):
+            yield table
+    others = [item for item in given if not is_file_name(item)]
+    pairs = [item.partition("=") for item in others if re.match(r"[^=<>]+=.", item)]
+    if pairs:  # "1=Lung" settles what labels in order left open
+        yield {code: label for code, _, label in pairs}
+    elif len(others) == 1:
+        yield read(others[0]) or others[0].split(",")
+    elif others:
+        yield others
 
 
-def _applied(tables: list[Named], target: str, codes: Codes, options: Options) -> list[Named]:
-    """A column's codes stand for its cells at once. A file's are used where a column holds classes."""
-    if not isinstance(codes, Mapping) and len(codes) < 2:
+def _attach_redcap_codes(
+    tables: list[NamedTable], fields: Mapping[str, Codes], options: Options
+) -> list[NamedTable]:
+    names = [name for name in fields if any(named.table.has(name) for named in tables)]
+    if not names:
+        raise InputError(f"No table has a field of the REDCap dictionary: {quoted(fields)}.")
+    for name in names:
+        tables = _attach_codes(tables, name, fields[name], options)
+    return tables
+
+
+def _attach_codes(tables: list[NamedTable], target: str, codes: Codes, options: Options) -> list[NamedTable]:
+    """Attach codes to the files called `target` or, if there are none, to the columns of that name."""
+    if isinstance(codes, Mapping):
+        codes = {tidy(code): tidy(label) for code, label in codes.items()}
+    elif len(codes) < 2:
         raise InputError(f"codes must be two or more labels, a file or a sheet, got {quoted(codes)}.")
-    listed = (
-        {tidy(code): tidy(codes[code]) for code in codes}
-        if isinstance(codes, Mapping)
-        else tuple(map(tidy, codes))
-    )
-    whole = [
-        each.is_called(target) or (target == FIRST_TABLE and not place) for place, each in enumerate(tables)
-    ]
-    if not any(whole) and not any(each.table.has(target) for each in tables):
+    else:
+        codes = [tidy(label) for label in codes]
+    is_target = [named.is_called(target) for named in tables]
+    if target == FIRST_TABLE:
+        is_target[0] = True
+    if any(is_target):
+        return [
+            _attach_to_file(named, target, codes, options) if is_chosen else named
+            for named, is_chosen in zip(tables, is_target, strict=True)
+        ]
+    if not any(named.table.has(target) for named in tables):
         raise InputError(f'codes names "{target}", which is no column and no file of this study.')
-
-    def coded(named: Named, is_whole: bool) -> Named:
-        table, in_file = named.table, tuple(named.table.columns)
-        if is_whole:
-            own = _numbered(listed, _codes_in_use(table, options), target)
-            return named.with_columns(replace(each, file_codes=own) for each in in_file)
-        if any(whole) or not table.has(target):
-            return named
-        column = table.column(target, "codes")
-        if parts := [each for each in in_file if each.name.startswith(f"{column.name}.")]:  # of a vector
-            own = _numbered(listed, ["0"], column.name)
-            return named.with_columns(replace(each, codes=own) if each in parts else each for each in in_file)
-        own = _numbered(listed, column.distinct().texts, target)
-        return named.with_columns(
-            replace(each, codes=own) if each.name == column.name else each for each in in_file
-        )
-
-    return [coded(each, is_whole) for each, is_whole in zip(tables, whole, strict=True)]
+    return [_attach_to_column(named, target, codes) if named.table.has(target) else named for named in tables]
 
 
-def _codes_in_use(table: Table, options: Options) -> list[str]:
-    """Those that end the names of scores or, with none, those in the columns that seem to hold classes."""
-    ends = (re.search(r"\d+$", each.name) for each in table.columns if each.holds_fractions)
-    if len(in_names := [end[0] for end in ends if end]) > 1:
-        return in_names
+def _attach_to_file(named: NamedTable, target: str, codes: Codes, options: Options) -> NamedTable:
+    """Give the codes to all columns, for use in those that prove to hold classes."""
+    label_of = _number_labels(codes, _find_codes_in_use(named.table, options), target)
+    return named.with_columns(replace(column, file_codes=label_of) for column in named.table.columns)
+
+
+def _attach_to_column(named: NamedTable, name: str, codes: Codes) -> NamedTable:
+    """Let the codes stand for the cells of a column or, if it held vectors, for their indices."""
+    columns = named.table.columns
+    target = named.table.column(name, "codes")
+    coded = [column for column in columns if column.name.startswith(f"{target.name}.")]
+    if coded:
+        label_of = _number_labels(codes, ["0"], target.name)
+    else:
+        coded = [column for column in columns if column.name == target.name]
+        label_of = _number_labels(codes, target.distinct().texts, name)
+    return named.with_columns(
+        replace(column, codes=label_of) if column in coded else column for column in columns
+    )
+
+
+def _find_codes_in_use(table: Table, options: Options) -> list[str]:
+    """Return the numbers that end the names of scores or, with none, those in the columns of classes."""
+    endings = (re.search(r"\d+$", column.name) for column in table.columns if column.holds_fractions)
+    codes_in_names = [ending[0] for ending in endings if ending]
+    if len(codes_in_names) > 1:
+        return codes_in_names
     stated = [options.truth, options.predicted, options.reads, *options.readers]
     names = [name for name in stated if name and table.has(name)]
     names += [name for name in table.names if has_word(name, "truth", "call") or is_named(name, "label")]
-    return [
-        text
-        for name in names
-        if table.column(name).holds_numbers
-        for text in table.column(name).distinct().texts
-    ]
+    codes_in_cells = []
+    for column in map(table.column, names):
+        if column.holds_numbers:
+            codes_in_cells += column.distinct().texts
+    return codes_in_cells
 
 
-def _numbered(codes: Codes, used: Sequence[str], target: str) -> Mapping[str, str]:
-    """Labels in order may count from 0 or from 1, and only the numbers in use can say which."""
+def _number_labels(codes: Codes, in_use: Sequence[str], target: str) -> Mapping[str, str]:
+    """Return each code's label. Labels in order count from 0 or from 1, as the codes in use show."""
     if isinstance(codes, Mapping):
         return codes
-    numbers = {int(text) for text in used if text.isdigit()}
-    ways = [{str(code): label for code, label in enumerate(codes, start)} for start in (0, 1)]
-    if numbers and numbers.isdisjoint({0, len(codes)}):
-        answers = (
-            Answer(f"from {start}", {"codes": {target: [f"{code}={label}" for code, label in way.items()]}})
-            for start, way in enumerate(ways)
-        )
-        raise question(f'The codes of "{target}" could count from 0 or from 1.', "codes", *answers)
-    return ways[bool(numbers) and 0 not in numbers]
+    from_zero = {str(code): label for code, label in enumerate(codes)}
+    from_one = {str(code): label for code, label in enumerate(codes, 1)}
+    numbers = {int(text) for text in in_use if text.isdigit()}
+    if not numbers or 0 in numbers:
+        return from_zero
+    if len(codes) in numbers:
+        return from_one
+    answers = [
+        Answer(meaning, {"codes": {target: [f"{code}={label}" for code, label in label_of.items()]}})
+        for meaning, label_of in (("from 0", from_zero), ("from 1", from_one))
+    ]
+    raise question(f'The codes of "{target}" could count from 0 or from 1.', "codes", *answers)
 
 
-def _redcap_fields(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
-    for names in (names for names in _REDCAP if all(map(table.has, names))):
-        for field, kind, choices in zip(
-            *(table.column(name).labels().spelled_out() for name in names), strict=True
-        ):
-            if kind in ("radio", "dropdown", *_REDCAP_FIXED):
-                pairs = (choice.partition(",") for choice in _REDCAP_FIXED.get(kind, choices).split("|"))
-                yield field, {code.strip(): label.strip() for code, _, label in pairs}
+def _parse_redcap_dictionary(table: Table) -> dict[str, dict[str, str]]:
+    """Return the codes of each field with choices, or nothing if the table is no REDCap dictionary."""
+    codes_by_field = {}
+    for header in _REDCAP_HEADERS:
+        if not all(map(table.has, header)):
+            continue
+        columns = [table.column(name).labels().spelled_out() for name in header]
+        for field, kind, choices in zip(*columns, strict=True):
+            if kind in ("radio", "dropdown", *_REDCAP_FIXED_CHOICES):
+                items = _REDCAP_FIXED_CHOICES.get(kind, choices).split("|")
+                pairs = (item.partition(",") for item in items)
+                codes_by_field[field] = {code.strip(): label.strip() for code, _, label in pairs}
+    return codes_by_field
 
 
-def looks_like_codes(table: Table) -> bool:
-    """A REDCap dictionary; or two columns, of which the first is named as one of codes."""
-    is_list = len(table.names) == 2 and has_word(table.names[0], "codes")
-    return is_list or any(all(map(table.has, names)) for names in _REDCAP)
+def _is_integer(text: str) -> bool:
+    return bool(_INTEGER.fullmatch(tidy(text)))
 
 
-def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"-?\d+", tidy(text)))
-
-
-def _code_list(table: Table) -> Codes:
+def _parse_code_table(table: Table) -> Codes:
     """Read a column of codes and one of labels, in either order, or a column of labels alone."""
-    cells = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
+    columns = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
-    if len(names) == 1:  # labels in order, under a header or without one
-        return (
-            cells[0] if is_named(names[0], "label") or "name" in words_of(names[0]) else (names[0], *cells[0])
-        )
-    if any(map(_is_number, names)):  # no header, so the first row is a code too
-        sides = [(name, *each) for name, each in zip(names, cells, strict=True)]
-    else:
-        sides = cells
-    numbers = [side for side in sides if all(map(_is_number, side))]
-    codes = numbers[0] if numbers else sides[0]
-    labels = next((side for side in sides if side is not codes and side not in numbers), None)
-    if (
-        labels is None
-        or len(numbers) > 1
-        or len(set(codes)) < len(codes)
-        or not MISSING.isdisjoint(map(fold, codes))
-    ):
+    if len(names) == 1:
+        has_header = is_named(names[0], "label") or "name" in words_of(names[0])
+        return columns[0] if has_header else (names[0], *columns[0])
+    if any(map(_is_integer, names)):  # no header, so the first row is a code too
+        columns = [(name, *cells) for name, cells in zip(names, columns, strict=True)]
+    numeric = [cells for cells in columns if all(map(_is_integer, cells))]
+    codes = numeric[0] if numeric else columns[0]
+    labels = next((cells for cells in columns if cells is not codes and cells not in numeric), None)
+    has_valid_codes = len(set(codes)) == len(codes) and MISSING.isdisjoint(map(fold, codes))
+    if labels is None or len(numeric) > 1 or not has_valid_codes:
         raise InputError(
             "A list of codes must have one column with each code once, and one with its label. "
             f"The columns are {quoted(table.names)}."
         )
     return dict(zip(codes, labels, strict=True))
+
+
+names_a_file = is_file_name  # RENAMED
+by_target = group_codes_by_target  # RENAMED

@@ -1,4 +1,4 @@
-"""One column as it was read, which can be had as labels, identifiers or numbers."""
+"""A column of a table, which gives its cells as labels, identifiers or numbers, and locates bad ones."""
 
 import operator
 import re
@@ -16,84 +16,93 @@ from clineval.errors import InputError, Problem
 from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import (
+    BLANK,
+    NO_VALUE,
+    Labels,
     cast_to_floats,
-    cell_text,
-    is_a_failed_formula,
-    is_an_error,
+    cell_to_text,
+    is_failed_formula,
+    is_spreadsheet_error,
     parse_number,
 )
-from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
-Result = TypeVar("Result")
-_OF_LABELS = ("truth", "predicted", "models", "readers", "aided", "reads", "ranked")
-_TEXT = pa.large_string()
+T = TypeVar("T")
+NUMERIC_KINDS = "fiub"  # of a dtype: floats, integers and booleans
+SAMPLE_SIZE = 200  # cells that are enough to tell what a column holds
+_LABEL_OPTIONS = ("truth", "predicted", "models", "readers", "aided", "reads", "ranked")
+_ARROW_TEXT = pa.large_string()
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, '.]\d{3})+")
-
-
-@lru_cache(maxsize=8)
-def _some_places(size: int, most: int) -> Ints:
-    return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """The values of one column as they were read, with the row and the file that each came from.
+
+    Selecting rows copies no value: it only sets `picks`. The cells of a column are the values in use.
+    """
+
     name: str
     values: Any  # a NumPy or pandas array; never written to
     rows: Ints  # of each value, as the user's spreadsheet numbers them
-    file: Any = ""  # named in messages, where there are several; of a stack, an array with each value's
-    picks: Ints | None = None  # the values in use, by place; negative where the file has no such row
-    option: str | None = None  # that asked for it
+    file: Any = ""  # named in messages, where there are several; for stacked files, one for each value
+    picks: Ints | None = None  # indices of the values in use; negative where the file has no such row
+    option: str | None = None  # the option that asked for the column
     codes: Mapping[str, str] | None = None  # what its numbers stand for, as in {"1": "Lung"}
     file_codes: Mapping[str, str] | None = None  # likewise, but only if the column proves to hold classes
     source: str = ""  # the role of its table, where several were joined
     joined_on: str = ""  # the key by which its table was joined
-    of_read: tuple["Column", ...] = ()  # of a reader's calls: the other columns of the table that held them
-    # Its copies share what was last worked out from its cells. See `_remember`.
-    _memo: dict[str, Any] = field(default_factory=dict, repr=False)
+    of_read: tuple["Column", ...] = ()  # for a reader's calls: the other columns of the table that held them
+    _cache: dict[str, Any] = field(default_factory=dict, repr=False)  # shared with the column's copies
 
     def __len__(self) -> int:
         return len(self.values if self.picks is None else self.picks)
 
-    def _remember(self, work: Callable[[], Result]) -> Result:
+    def _call_cached(self, method: Callable[[], T]) -> T:
         """Return the result of a method, which runs again only if the cells have changed."""
-        content = (self.values, self.picks, self.codes)
-        known = self._memo.get(work.__name__)
-        if known is None or not all(map(operator.is_, content, known[0])):
-            known = self._memo[work.__name__] = content, work()
-        return known[1]
+        state = (self.values, self.picks, self.codes)
+        if method.__name__ in self._cache:
+            cached_state, result = self._cache[method.__name__]
+            if all(map(operator.is_, state, cached_state)):
+                return result
+        result = method()
+        self._cache[method.__name__] = state, result
+        return result
 
-    def take(self, places: Ints) -> Self:
-        """Select, repeat or align rows without copying a value. A negative place is an absent row."""
-        return take_rows([self], places)[0]
+    # Copies
+
+    def take(self, indices: Ints) -> Self:
+        """Select, repeat or align rows without copying a value. A negative index is an absent row."""
+        return take_rows([self], indices)[0]
+
+    def some(self, size: int) -> Self:
+        """Return at most `size` rows from all over the column, the same ones for each column of a table."""
+        return self if len(self) <= size else self.take(_sample_indices(len(self), size))
 
     def unfiltered(self) -> Self:
+        """Return the column with all the rows that were read."""
         return replace(self, picks=None)
 
     def renamed(self, name: str) -> Self:
+        """Return the column under another name."""
         return replace(self, name=name)
 
     def as_classes(self) -> Self:
+        """Return the column with its file's codes in force, unless it has codes of its own."""
         return replace(self, codes=self.codes or self.file_codes)
 
-    def cells(self) -> Any:
-        """The values in use, as they were read."""
-        if self.picks is None or self.present.all():
-            return self._held()
-        return self._spread(pd.Series(self._held()).astype(object).to_numpy(), None)
-
     def derived(self, name: str, values: Any) -> Self:
-        """A column of the same rows with other values, one for each row in use."""
-        places = np.arange(len(self)) if self.picks is None else self.picks
-        file = self.file if isinstance(self.file, str) else self.file[places]
+        """Return a new column for the same rows. `values` has one entry for each cell."""
+        indices = np.arange(len(self)) if self.picks is None else self.picks
+        file = self.file if isinstance(self.file, str) else self.file[indices]
         picks = None if self.present.all() else np.where(self.present, np.arange(len(self)), BLANK)
         return replace(
             self,
             name=name,
             values=values,
-            rows=self.rows[places],
+            rows=self.rows[indices],
             file=file,
             picks=picks,
             option=None,
@@ -101,269 +110,337 @@ class Column:
             of_read=(),
         )
 
-    def some(self, most: int) -> Self:
-        """Rows from all over it, which are the same for each column of a table."""
-        return self if len(self) <= most else self.take(_some_places(len(self), most))
-
-    @property
-    def arrow_text(self) -> pa.ChunkedArray | None:
-        """Its values, if they are text in Arrow's memory, on which Arrow is far quicker than pandas."""
-        if not isinstance(self.values, pd.arrays.ArrowExtensionArray):
-            return None
-        cells = self.values.__arrow_array__()
-        if cells.type == _TEXT:
-            return cells
-        return cells.cast(_TEXT) if cells.type == pa.string() else None
-
-    @property
-    def holds_plain_values(self) -> bool:
-        has_objects = isinstance(self.values, np.ndarray) and self.values.dtype == object
-        return not has_objects or self._remember(self._are_hashable)
-
-    def _are_hashable(self) -> bool:
-        return all(map(pd.api.types.is_hashable, self.some(200).cells()))
-
-    @property
-    def holds_numbers(self) -> bool:
-        return self._remember(self._judge_numbers)[0]
-
-    @property
-    def holds_fractions(self) -> bool:
-        return self._remember(self._judge_numbers)[1]
-
-    def _judge_numbers(self) -> tuple[bool, bool]:
-        """Tell from a sample whether it holds numbers, and whether any is a fraction."""
-        numbers = self.some(200).numbers_or_none()
-        return numbers is not None, numbers is not None and bool((numbers > np.floor(numbers)).any())
-
-    def numbers_or_none(self) -> Floats | None:
-        """To judge what it holds. A few slips are blanks here, and are reported if the column is used."""
-        numbers = self._cast_to_numbers()
-        if numbers is None:
-            try:
-                found = self._as_typed()
-            except InputError:
-                return None
-            values = [parse_number(text) for text in found.texts]
-            counts = found.counts()
-            if counts[[value is None for value in values]].sum() > counts.sum() / 10:
-                return None
-            numbers = np.array([*values, None], dtype=float)[found.codes]
-        return None if np.isnan(numbers).all() else numbers
+    # The cells as they were read
 
     @property
     def present(self) -> Flags:
+        """A mask of the cells for which the column's file has a row."""
         return np.ones(len(self), dtype=bool) if self.picks is None else self.picks >= 0
+
+    @property
+    def arrow_text(self) -> pa.ChunkedArray | None:
+        """The values, if they are text in Arrow's memory, on which Arrow is far quicker than pandas."""
+        if not isinstance(self.values, pd.arrays.ArrowExtensionArray):
+            return None
+        values = self.values.__arrow_array__()
+        if values.type == _ARROW_TEXT:
+            return values
+        return values.cast(_ARROW_TEXT) if values.type == pa.string() else None
 
     @property
     def categories(self) -> list[str]:
         """The levels of an ordered pandas Categorical; otherwise none."""
-        ordered = isinstance(self.values, pd.Categorical) and self.values.ordered
-        return [cell_text(level) for level in self.values.categories] if ordered else []
+        is_ordered = isinstance(self.values, pd.Categorical) and self.values.ordered
+        return [cell_to_text(level) for level in self.values.categories] if is_ordered else []
 
-    def rows_of(self, flagged: Flags) -> tuple[int, ...]:
-        places = np.flatnonzero(flagged) if self.picks is None else self.picks[flagged & self.present]
-        return tuple(np.unique(self.rows[places]).tolist())
+    def cells(self) -> Any:
+        """Return the values in use as they were read, with None for an absent row."""
+        values = self._take_present_values()
+        if self.picks is None or self.present.all():
+            return values
+        return self._fill_absent_rows(pd.Series(values).astype(object).to_numpy(), None)
 
-    def problem(self, message: str, flagged: Flags | None = None) -> Problem:
-        """A problem with the flagged cells, or with the column as a whole."""
-        return Problem(message, self.option, self.name, () if flagged is None else self.rows_of(flagged))
+    def _take_present_values(self) -> Any:
+        return self.values if self.picks is None else self.values.take(self.picks[self.picks >= 0])
 
-    def locate(self, flagged: Flags) -> str:
-        """Where the flagged cells are, for a message: 'column "p_a" (rows 3, 7)'."""
-        file, others = self.file, ""
-        if not isinstance(file, str):
-            files = np.where(self.present, file if self.picks is None else file[self.picks], "")
-            file, *rest = [name for name in dict.fromkeys(files[flagged].tolist()) if name] or [""]
-            flagged, others = flagged & (files == file), f"; also in {listed(rest, 3)}" if rest else ""
-        rows = self.rows_of(flagged)
-        of_file = f" of {file}" if file else ""
-        return f'"{self.name}"{of_file} ({"row" if len(rows) == 1 else "rows"} {listed(rows)}{others})'
+    def _take_present_text(self) -> pa.Array | None:
+        chunks = self.arrow_text
+        if chunks is None:
+            return None
+        text = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+        return text if self.picks is None else text.take(self.picks[self.picks >= 0])
 
-    def _as_typed(self) -> Labels:
+    def _fill_absent_rows(self, present_values: Any, filler: float | None) -> Any:
+        if len(present_values) == len(self):
+            return present_values
+        values = np.full(len(self), filler, dtype=present_values.dtype)
+        values[self.present] = present_values
+        return values
+
+    # What the column holds, judged from a sample
+
+    @property
+    def holds_plain_values(self) -> bool:
+        """Whether the cells are single values, and not lists or mappings."""
+        has_objects = isinstance(self.values, np.ndarray) and self.values.dtype == object
+        return not has_objects or self._call_cached(self._is_sample_hashable)
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the cells are numbers, apart from a few slips."""
+        has_numbers, _ = self._call_cached(self._inspect_numbers)
+        return has_numbers
+
+    @property
+    def holds_fractions(self) -> bool:
+        """Whether the cells are numbers, of which some are not whole."""
+        _, has_fractions = self._call_cached(self._inspect_numbers)
+        return has_fractions
+
+    def _is_sample_hashable(self) -> bool:
+        return all(map(pd.api.types.is_hashable, self.some(SAMPLE_SIZE).cells()))
+
+    def _inspect_numbers(self) -> tuple[bool, bool]:
+        """Return whether a sample holds numbers, and whether any is a fraction."""
+        numbers = self.some(SAMPLE_SIZE).numbers_or_none()
+        if numbers is None:
+            return False, False
+        return True, bool((numbers > np.floor(numbers)).any())
+
+    # The cells as text
+
+    def labels(self) -> Labels:
+        """Return the cells as typed, or as their codes name them.
+
+        Only empty cells are BLANK: whether NA is a label depends on the study.
+        """
+        texts, codes = self._factorize()
+        if self.codes:
+            texts = [self.codes.get(tidy(text), text) for text in texts]
+        labels = Labels(texts, codes)
+        self._refuse_spreadsheet_errors(labels)
+        if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
+            return labels
+        return labels.relabel([text if text.strip() else BLANK for text in texts])
+
+    def distinct(self, log: Log | None = None) -> Labels:
+        """Return the cells as identifiers or levels, which do not depend on the order of the rows.
+
+        NA is BLANK. Spellings that differ only in case or spaces merge into the commonest, noted in `log`.
+        """
+        levels, merged_count = self._call_cached(self._merge_spellings)
+        self._refuse_spreadsheet_errors(levels)
+        if log is not None and merged_count:
+            log.note(
+                Informs.NOTE,
+                f"In column {quotes('column', [self.name])}, {counted(merged_count, 'spelling')} "
+                "differed from another only in letter case or spaces, and merged with it.",
+            )
+        return Labels(*levels)
+
+    def _factorize(self) -> Labels:
         """Return the cells as text, with no codes applied. Two values may have the same text."""
-        if (text := self._held_text()) is not None:
+        text = self._take_present_text()
+        if text is not None:
             encoded = text.dictionary_encode()
-            codes = encoded.indices.fill_null(BLANK) if text.null_count else encoded.indices
-            return Labels(encoded.dictionary.tolist(), self._spread(codes.to_numpy().astype(np.int64), BLANK))
+            indices = encoded.indices.fill_null(BLANK) if text.null_count else encoded.indices
+            codes = indices.to_numpy().astype(np.int64)
+            return Labels(encoded.dictionary.tolist(), self._fill_absent_rows(codes, BLANK))
         try:
-            codes, distinct = pd.factorize(self._held())
+            codes, uniques = pd.factorize(self._take_present_values())
         except (TypeError, pa.ArrowException):
             message = f'Column "{self.name}" must hold one plain value in each cell.'
             raise InputError(self.problem(message)) from None
-        texts = [cell_text(value) for value in (distinct if distinct.dtype == "f4" else distinct.tolist())]
-        return Labels(texts, self._spread(codes.astype(np.int64, copy=False), BLANK))
+        if uniques.dtype != "f4":  # as a Python float, a float32 would print with spurious digits
+            uniques = uniques.tolist()
+        texts = [cell_to_text(value) for value in uniques]
+        return Labels(texts, self._fill_absent_rows(codes.astype(np.int64, copy=False), BLANK))
 
-    def labels(self) -> Labels:
-        """The cells as typed. Only empty ones are BLANK: whether NA is a label depends on the study."""
-        texts, codes = self._as_typed()
-        if self.codes:
-            texts = [self.codes.get(tidy(text), text) for text in texts]
-        found = Labels(texts, codes)
-        self._refuse_errors(found)
-        if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
-            return found
-        return found.relabel([text if text.strip() else BLANK for text in texts])
+    def _merge_spellings(self) -> tuple[Labels, int]:
+        """Return the sorted levels, and the number of spellings that merged with another."""
+        labels = self.labels()
+        spellings = [tidy(text) for text in labels.texts]
+        keys = [text.lower() if text.isascii() else fold(text) for text in spellings]
+        spelling_of = dict(zip(keys, spellings, strict=True))
+        if len(spelling_of) < len(keys):
+            counts_by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
+            for key, spelling, count in zip(keys, spellings, labels.counts().tolist(), strict=True):
+                counts_by_key[key][spelling] += count
+            spelling_of = {key: usual_spelling(counts) for key, counts in counts_by_key.items()}
+        level_keys = sorted(key for key in spelling_of if key not in MISSING)
+        code_of = {key: code for code, key in enumerate(level_keys)}
+        codes = labels.recode([code_of.get(key, BLANK) for key in keys])
+        merged_count = sum(key in code_of for key in keys) - len(code_of)
+        return Labels([spelling_of[key] for key in level_keys], codes), merged_count
 
-    def _refuse_errors(self, found: Labels) -> None:
+    def _refuse_spreadsheet_errors(self, labels: Labels) -> None:
         """Stop at a spreadsheet's error in a column in use. A label's failed lookup is asked about later."""
         if not self.option:
             return
-        is_wrong = is_a_failed_formula if self.option in _OF_LABELS else is_an_error
-        wrong = {text for text in found.texts if text[:1] in "#E" and is_wrong(text) and text != "#N/A"}
-        if not wrong:
+        is_error = is_failed_formula if self.option in _LABEL_OPTIONS else is_spreadsheet_error
+        errors = {text for text in labels.texts if text[:1] in "#E" and is_error(text)} - {"#N/A"}
+        if not errors:
             return
-        flagged = found.among([text in wrong for text in found.texts])
-        errors = sorted(wrong - {"#NO VALUE!"})
-        message = (
-            f"holds {quoted(errors)}, from a formula that failed. Mend the formula, or clear the cell."
-            if errors
-            else "holds formulas with no stored value. Open the workbook in Excel, and save it again."
-        )
+        flagged = labels.among([text in errors for text in labels.texts])
+        if failures := sorted(errors - {NO_VALUE}):
+            message = (
+                f"holds {quoted(failures)}, from a formula that failed. Mend the formula, or clear the cell."
+            )
+        else:
+            message = "holds formulas with no stored value. Open the workbook in Excel, and save it again."
         raise InputError(self.problem(f"Column {self.locate(flagged)} {message}", flagged))
 
-    def distinct(self, log: Log | None = None) -> Labels:
-        """Identifiers or levels: NA is BLANK, and each has its commonest spelling, in any order of rows."""
-        found, merged = self._remember(self._distinct)
-        self._refuse_errors(found)
-        if log is not None and merged:
-            log.note(
-                Informs.NOTE,
-                f"In column {quotes('column', [self.name])}, {counted(merged, 'spelling')} differed from "
-                "another only in letter case or spaces, and merged with it.",
-            )
-        return Labels(*found)
-
-    def _distinct(self) -> tuple[Labels, int]:
-        """With the number of spellings that merged with another."""
-        found = self.labels()
-        shown = [tidy(text) for text in found.texts]
-        keys = [text.lower() if text.isascii() else fold(text) for text in shown]
-        spelling = dict(sorted(zip(keys, shown, strict=True), reverse=True))
-        if len(spelling) < len(keys):
-            cells: defaultdict[str, Counter[str]] = defaultdict(Counter)
-            for key, text, count in zip(keys, shown, found.counts().tolist(), strict=True):
-                cells[key][text] += count
-            spelling |= {key: usual_spelling(counts) for key, counts in cells.items()}
-        places = {
-            key: place for place, key in enumerate(key for key in reversed(spelling) if key not in MISSING)
-        }
-        codes = found.recode([places.get(key, BLANK) for key in keys])
-        merged = sum(key in places for key in keys) - len(places)
-        return Labels([spelling[key] for key in places], codes), merged
+    # The cells as numbers
 
     def numbers(self) -> Floats:
-        """The cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
+        """Return the cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
         numbers = self._cast_to_numbers()
-        return self._parsed(replace(self, codes=None).labels()) if numbers is None else numbers
+        if numbers is None:
+            return self._parse_numbers(replace(self, codes=None).labels())
+        return numbers
 
-    def _cast_to_numbers(self) -> Floats | None:
-        """Convert all cells in one step, or return None if any needs a closer look."""
-        text = self._held_text()
-        if text is None and self.values.dtype.kind in "fiub":
-            held = self._held()
-            plain = held if isinstance(held, np.ndarray) else held.to_numpy(np.float64, na_value=np.nan)
-            return self._spread(plain.astype(np.float64), np.nan)
-        try:
-            text = pa.array(self._held(), _TEXT) if text is None else text
-            if len(text) and parse_number(text[0].as_py() or "") is None:
-                return None  # Arrow takes long to fail
-            return self._spread(cast_to_floats(text), np.nan)
-        except (pa.ArrowException, OverflowError):
-            return None
+    def numbers_or_none(self) -> Floats | None:
+        """Return the cells as numbers, or None if all are blank or over a tenth are something else.
+
+        This is for judging what a column holds. Slips are NaN here, and are reported if the column is used.
+        """
+        numbers = self._cast_to_numbers()
+        if numbers is None:
+            try:
+                labels = self._factorize()
+            except InputError:
+                return None
+            values = [parse_number(text) for text in labels.texts]
+            counts = labels.counts()
+            if counts[[value is None for value in values]].sum() > counts.sum() / 10:
+                return None
+            numbers = np.array([*values, None], dtype=float)[labels.codes]
+        return None if np.isnan(numbers).all() else numbers
 
     def amounts(self, whole: bool = False) -> Floats:
-        """Numbers that may run into thousands, so that 1,250 can mean two things unless they are whole."""
-        if self.values.dtype.kind in "fiub":
+        """Return the cells as numbers that may run into thousands.
+
+        1,250 could mean two things and is refused, unless the numbers must be `whole`.
+        """
+        if self.values.dtype.kind in NUMERIC_KINDS:
             return self.numbers()
-        found = self.labels()
-        texts = [text.strip().replace("\u00a0", " ").replace("\u202f", " ") for text in found.texts]
-        marked = [text for text in texts if "," in text]
-        if whole:
-            unsure = [text for text in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text)]
-        else:
-            unsure = marked if all(_THOUSANDS.fullmatch(text) for text in marked) else []
-        if unsure:
+        labels = self.labels()
+        texts = [text.strip().replace("\u00a0", " ").replace("\u202f", " ") for text in labels.texts]
+        if ambiguous := _find_ambiguous_amounts(texts, whole):
             message = (
-                f'Column "{self.name}" holds {quoted(unsure, 3)}, '
+                f'Column "{self.name}" holds {quoted(ambiguous, 3)}, '
                 "where the mark could stand for thousands or "
                 "for decimals. Write the numbers without a thousands separator, and with a decimal point."
             )
-            raise InputError(self.problem(message, found.among(pd.Index(texts).isin(unsure))))
+            raise InputError(self.problem(message, labels.among(pd.Index(texts).isin(ambiguous))))
         if whole:
             texts = [re.sub(r"\D", "", text) if _THOUSANDS.fullmatch(text) else text for text in texts]
-        return self._parsed(Labels(texts, found.codes))
+        return self._parse_numbers(Labels(texts, labels.codes))
 
-    def _parsed(self, found: Labels) -> Floats:
-        values = [parse_number(text) for text in found.texts]
+    def _cast_to_numbers(self) -> Floats | None:
+        """Convert all cells in one step, or return None if any needs a closer look."""
+        text = self._take_present_text()
+        if text is None and self.values.dtype.kind in NUMERIC_KINDS:
+            values = self._take_present_values()
+            if not isinstance(values, np.ndarray):
+                values = values.to_numpy(np.float64, na_value=np.nan)
+            return self._fill_absent_rows(values.astype(np.float64), np.nan)
+        try:
+            if text is None:
+                text = pa.array(self._take_present_values(), _ARROW_TEXT)
+            if len(text) and parse_number(text[0].as_py() or "") is None:
+                return None  # Arrow takes long to fail
+            return self._fill_absent_rows(cast_to_floats(text), np.nan)
+        except (pa.ArrowException, OverflowError):
+            return None
+
+    def _parse_numbers(self, labels: Labels) -> Floats:
+        """Parse each distinct text, and stop at those that are no numbers."""
+        values = [parse_number(text) for text in labels.texts]
         if None in values:
-            strays = [text for text, value in zip(found.texts, values, strict=True) if value is None]
-            flagged = found.among([value is None for value in values])
-            is_a_score = self.option in ("probabilities", "models")
-            or_else = "clear all the scores of that case" if is_a_score else "leave the cell blank"
+            strays = [text for text, value in zip(labels.texts, values, strict=True) if value is None]
+            flagged = labels.among([value is None for value in values])
+            is_score = self.option in ("probabilities", "models")
+            remedy = "clear all the scores of that case" if is_score else "leave the cell blank"
             message = (
                 f"Column {self.locate(flagged)} must hold numbers, got {quoted(strays, 3)}. "
-                f"Write a number there, or {or_else}."
+                f"Write a number there, or {remedy}."
             )
             raise InputError(self.problem(message, flagged))
-        return np.array([*values, np.nan])[found.codes]
+        return np.array([*values, np.nan])[labels.codes]
 
-    def _held(self) -> Any:
-        return self.values if self.picks is None else self.values.take(self.picks[self.picks >= 0])
+    # Messages
 
-    def _held_text(self) -> pa.Array | None:
-        if (text := self.arrow_text) is None:
-            return None
-        whole = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
-        return whole if self.picks is None else whole.take(self.picks[self.picks >= 0])
+    def rows_of(self, flagged: Flags) -> tuple[int, ...]:
+        """Return the sorted row numbers of the flagged cells, as the user's spreadsheet shows them."""
+        indices = np.flatnonzero(flagged) if self.picks is None else self.picks[flagged & self.present]
+        return tuple(np.unique(self.rows[indices]).tolist())
 
-    def _spread(self, held: Any, absent: float | None) -> Any:
-        if len(held) == len(self):
-            return held
-        spread = np.full(len(self), absent, dtype=held.dtype)
-        spread[self.present] = held
-        return spread
+    def problem(self, message: str, flagged: Flags | None = None) -> Problem:
+        """Return a problem with the flagged cells, or with the column as a whole."""
+        return Problem(message, self.option, self.name, () if flagged is None else self.rows_of(flagged))
+
+    def locate(self, flagged: Flags) -> str:
+        """Say where the flagged cells are, as in '"p_a" of fold_1.csv (rows 3, 7)'."""
+        file = self.file
+        elsewhere = ""
+        if not isinstance(file, str):  # stacked files: give the rows of the first, and name the others
+            file_of_cell = np.where(self.present, file if self.picks is None else file[self.picks], "")
+            files = [name for name in dict.fromkeys(file_of_cell[flagged].tolist()) if name]
+            file = files[0] if files else ""
+            flagged = flagged & (file_of_cell == file)
+            if len(files) > 1:
+                elsewhere = f"; also in {listed(files[1:], 3)}"
+        rows = self.rows_of(flagged)
+        of_file = f" of {file}" if file else ""
+        noun = "row" if len(rows) == 1 else "rows"
+        return f'"{self.name}"{of_file} ({noun} {listed(rows)}{elsewhere})'
 
 
-def take_rows(columns: Iterable[Column], places: Ints) -> list[Any]:
+@lru_cache(maxsize=8)
+def _sample_indices(length: int, size: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(length, size, replace=False))
+
+
+def _find_ambiguous_amounts(texts: list[str], whole: bool) -> list[str]:
+    """Return the texts whose comma or point could mark either thousands or decimals."""
+    if whole:
+        return [text for text in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text)]
+    with_comma = [text for text in texts if "," in text]
+    return with_comma if all(_THOUSANDS.fullmatch(text) for text in with_comma) else []
+
+
+def take_rows(columns: Iterable[Column], indices: Ints) -> list[Any]:
     """Take the same rows of several columns. Those that shared their `picks` still do, to save memory."""
-    picks = {id(None): places}
+    new_picks = {id(None): indices}  # by the identity of the old ones
     taken = []
     for column in columns:
-        if column.picks is not None and id(column.picks) not in picks:
-            picks[id(column.picks)] = np.where(places < 0, BLANK, column.picks[places])
-        of_read = tuple(take_rows(column.of_read, places)) if column.of_read else ()
-        taken.append(replace(column, picks=picks[id(column.picks)], of_read=of_read))
+        if column.picks is not None and id(column.picks) not in new_picks:
+            new_picks[id(column.picks)] = np.where(indices < 0, BLANK, column.picks[indices])
+        of_read = tuple(take_rows(column.of_read, indices)) if column.of_read else ()
+        taken.append(replace(column, picks=new_picks[id(column.picks)], of_read=of_read))
     return taken
 
 
-def problem_in(message: str, cells: Iterable[tuple[Column, Flags]]) -> Problem:
-    """A problem with the flagged cells of some columns. It names the column only if there is but one."""
-    parts = [column.problem(message, flagged) for column, flagged in cells if flagged.any()]
-    options, names = {part.option for part in parts}, {part.column for part in parts}
+def make_problem_for_cells(message: str, cells: Iterable[tuple[Column, Flags]]) -> Problem:
+    """Return one problem for the flagged cells of several columns. It names the column if there is one."""
+    problems = [column.problem(message, flagged) for column, flagged in cells if flagged.any()]
+    options = {problem.option for problem in problems}
+    names = {problem.column for problem in problems}
     return Problem(
         message,
         options.pop() if len(options) == 1 else None,
         names.pop() if len(names) == 1 else None,
-        tuple(sorted({row for part in parts for row in part.rows})),
+        tuple(sorted({row for problem in problems for row in problem.rows})),
     )
 
 
-def repeated(column: Column, found: Labels, sequel: str) -> Problem | None:
-    """The identifiers that occur more than once, if any, in a message that ends with `sequel`."""
-    several = found.counts() > 1
-    if not several.any():
+def find_repeated_identifiers(column: Column, identifiers: Labels, sequel: str) -> Problem | None:
+    """Return a problem if any identifier occurs more than once. Its message ends with `sequel`."""
+    is_repeated = identifiers.counts() > 1
+    if not is_repeated.any():
         return None
-    texts = [found.texts[place] for place in np.flatnonzero(several)]
-    flagged = found.among(several)
+    texts = [identifiers.texts[code] for code in np.flatnonzero(is_repeated)]
+    flagged = identifiers.among(is_repeated)
     return column.problem(f"Column {column.locate(flagged)} repeats {quoted(texts, 3)}{sequel}", flagged)
 
 
-def one_for_each(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
-    """A row of each group that holds its value, and the rows of groups that disagree, blanks apart."""
+def pick_row_per_group(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
+    """Return a row of each group that holds its value, and a mask of the rows of groups that disagree.
+
+    `group_of` numbers each row's group. Blanks disagree with nothing, and an all-blank group gets its first
+    row.
+    """
     codes = column.distinct().codes
     filled = np.flatnonzero(codes >= 0)
-    rows = np.zeros(group_of.max() + 1, dtype=np.int64)
-    rows[group_of[::-1]] = np.arange(len(group_of))[::-1]
-    rows[group_of[filled]] = filled
-    return rows, np.isin(group_of, group_of[filled][codes[filled] != codes[rows][group_of[filled]]])
+    row_of_group = np.zeros(group_of.max() + 1, dtype=np.int64)
+    row_of_group[group_of[::-1]] = np.arange(len(group_of))[::-1]  # the last assignment wins
+    groups = group_of[filled]
+    row_of_group[groups] = filled
+    differs = codes[filled] != codes[row_of_group][groups]
+    return row_of_group, np.isin(group_of, groups[differs])
+
+
+problem_in = make_problem_for_cells  # RENAMED
+repeated = find_repeated_identifiers  # RENAMED
+one_for_each = pick_row_per_group  # RENAMED

@@ -1,4 +1,4 @@
-"""A table of named columns, and the names that need no option."""
+"""A table of columns, which are found by any spelling of their names."""
 
 import hashlib
 import re
@@ -15,14 +15,144 @@ import pandas as pd
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Ints
 from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
-from clineval.inputs.tables.cell_values import cell_text
-from clineval.inputs.tables.column import Column, take_rows
+from clineval.inputs.tables.cell_values import BLANK, cell_to_text
+from clineval.inputs.tables.column import NUMERIC_KINDS, Column, take_rows
 from clineval.labels import fitting_labels, fold, label_key, quoted, tidy
 
 CONVENTIONAL_KEYS = frozenset(label_key(name) for names in CONVENTIONAL.values() for name in names)
+ROW_NAMES = "(row names)"  # the name of an unnamed index. Every name that we make up is in parentheses.
 
 
-def _letters(name: str) -> str:
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length. Several may have one name, as after a join."""
+
+    columns: tuple[Column, ...]
+    rows: Ints  # as the user's spreadsheet numbers them
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> Self:
+        """Return a view of a DataFrame, with rows numbered from 1. A meaningful index is a column too."""
+        rows = np.arange(1, len(frame) + 1)
+        columns = [
+            Column(tidy(cell_to_text(level.name or ROW_NAMES)), unwrap_series(level), rows)
+            for level in _find_meaningful_levels(frame)
+        ]
+        for name, values in zip(frame.columns.tolist(), _split_into_arrays(frame), strict=True):
+            columns.append(Column(tidy(cell_to_text(name)), values, rows))
+        return cls(tuple(columns), rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the columns in order, each once."""
+        return list(self._columns_by_name)
+
+    @cached_property
+    def _columns_by_name(self) -> dict[str, list[Column]]:
+        by_name: dict[str, list[Column]] = {}
+        for column in self.columns:
+            by_name.setdefault(column.name, []).append(column)
+        return by_name
+
+    @cached_property
+    def _names_by_letters(self) -> dict[str, list[str]]:
+        return _group_by_letters(tuple(self.names))
+
+    def take(self, indices: Ints) -> Self:
+        """Return the rows at these indices, without copying a value."""
+        return replace(self, columns=tuple(take_rows(self.columns, indices)), rows=self.rows[indices])
+
+    def with_columns(self, *columns: Column) -> Self:
+        """Return the table with these columns added at the end."""
+        return replace(self, columns=(*self.columns, *columns))
+
+    def merged(self) -> Column:
+        """Return all the columns as one. Raise an InputError if they disagree in any row."""
+        return _merge_columns(list(self.columns))
+
+    def has(self, name: str) -> bool:
+        """Return whether a column has this name, allowing for case, spaces and punctuation."""
+        return bool(self._find_names(name))
+
+    def column(self, name: str, option: str | None = None, purpose: str | None = None) -> Column:
+        """Return the column of this name, allowing for case, spaces and punctuation.
+
+        `option` is the option that asks for it, and `purpose` is what a message calls that, if it differs.
+        """
+        matches = self._find_names(name)
+        if not matches:
+            raise InputError(self._explain_absence(name, purpose or option), option=option)
+        namesakes = [
+            column if column.option == option else replace(column, option=option)
+            for match in matches
+            for column in self._columns_by_name[match]
+        ]
+        return _merge_columns(namesakes)
+
+    def conventional(self, option: str) -> list[str]:
+        """Return the names of the columns that would serve for the option without being asked for."""
+        usual_names = {name.replace("_", "") for name in CONVENTIONAL.get(option, ())}
+        candidates = {
+            name for usual in usual_names for name in self._names_by_letters.get(_keep_letters(usual), ())
+        }
+        matches = [name for name in candidates if label_key(name).replace("_", "") in usual_names]
+        return sorted(matches, key=self.names.index)
+
+    def for_option(self, option: str, name: str | None) -> Column | None:
+        """Return the column that the user named, else the one with a conventional name, else None."""
+        if name is not None:
+            return self.column(name, option)
+        names = self.conventional(option)
+        if len(names) > 1:
+            raise InputError(
+                f"The columns {quoted(names)} could each be {option}. Name one with the {option} option.",
+                option=option,
+            )
+        return self.column(names[0], option) if names else None
+
+    def _find_names(self, name: str) -> list[str]:
+        """Return the names that `name` could stand for. Only those with the same letters are compared."""
+        if name in self._columns_by_name:
+            return [name]
+        candidates = self._names_by_letters.get(_keep_letters(name), [])
+        return [candidates[index] for index in fitting_labels(tidy(name), candidates)]
+
+    def _explain_absence(self, name: str, purpose: str | None) -> str:
+        with_file_prefix = [other for other in self.names if other.endswith(f".{name}")]
+        if len(with_file_prefix) > 1:
+            return (
+                f'The files have different columns called "{name}". Name one of {quoted(with_file_prefix)}.'
+            )
+        return (
+            f'There is no column "{name}" for {purpose or "the table"}.'
+            f"{did_you_mean(name, self.names)} The columns are {quoted(self.names, 12)}."
+        )
+
+
+class NamedTable(NamedTuple):
+    """One of a study's tables before they are joined, with the names by which it can be called."""
+
+    table: Table
+    stem: str  # the file's name without its ending, which may name a reader
+    file: str  # as messages name it
+    role: str  # safe to publish: "table", "joined table 1"
+    paths: tuple[Path, ...] = ()
+
+    def is_called(self, name: str) -> bool:
+        """Return whether `name` is the table's stem or file name, or a glob that fits one of its paths."""
+        if label_key(name) in (label_key(self.stem), label_key(self.file)):
+            return True
+        return bool(name) and any(path.match(name) for path in self.paths)
+
+    def with_columns(self, columns: Iterable[Column]) -> "NamedTable":
+        """Return the table with these columns in place of its own."""
+        return self._replace(table=Table(tuple(columns), self.table.rows))
+
+
+def _keep_letters(name: str) -> str:
     """Return what all spellings of a name share. R puts an X before a name that starts with a digit."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFD", fold(name))).lstrip("x")
 
@@ -31,192 +161,106 @@ def _letters(name: str) -> str:
 def _group_by_letters(names: tuple[str, ...]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for name in names:
-        groups.setdefault(_letters(name), []).append(name)
+        groups.setdefault(_keep_letters(name), []).append(name)
     return groups
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    columns: tuple[Column, ...]
-    rows: Ints  # as the user's spreadsheet numbers them
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Column]]:
-        found: dict[str, list[Column]] = {}
-        for column in self.columns:
-            found.setdefault(column.name, []).append(column)
-        return found
-
-    @cached_property
-    def names(self) -> list[str]:
-        return list(self._by_name)
-
-    def take(self, places: Ints) -> Self:
-        return replace(self, columns=tuple(take_rows(self.columns, places)), rows=self.rows[places])
-
-    def with_columns(self, *columns: Column) -> Self:
-        return replace(self, columns=(*self.columns, *columns))
-
-    def merged(self) -> Column:
-        """All its columns as one, if they never disagree."""
-        return _as_one(list(self.columns))
-
-    def has(self, name: str) -> bool:
-        return bool(self._find_names(name))
-
-    @cached_property
-    def _by_letters(self) -> dict[str, list[str]]:
-        return _group_by_letters(tuple(self.names))
-
-    def _find_names(self, name: str) -> list[str]:
-        """Return the names that `name` could stand for. Only those with the same letters are compared."""
-        if name in self._by_name:
-            return [name]
-        alike = self._by_letters.get(_letters(name), [])
-        return [alike[place] for place in fitting_labels(tidy(name), alike)]
-
-    def column(self, name: str, option: str | None = None, purpose: str | None = None) -> Column:
-        """The column of that name, allowing for case, spaces and punctuation.
-
-        `option` is who asked, and `purpose` is what a message calls it, if that differs.
-        """
-        fitting = self._find_names(name)
-        if not fitting and len(of_files := [each for each in self.names if each.endswith(f".{name}")]) > 1:
-            raise InputError(
-                f'The files have different columns called "{name}". Name one of {quoted(of_files)}.',
-                option=option,
-            )
-        if not fitting:
-            raise InputError(
-                f'There is no column "{name}" for {purpose or option or "the table"}.'
-                f"{did_you_mean(name, self.names)} The columns are {quoted(self.names, 12)}.",
-                option=option,
-            )
-        columns = (column for name in fitting for column in self._by_name[name])
-        return _as_one([each if each.option == option else replace(each, option=option) for each in columns])
-
-    def conventional(self, option: str) -> list[str]:
-        """The names of the columns that would serve for the option without being asked for."""
-        usual = {name.replace("_", "") for name in CONVENTIONAL.get(option, ())}
-        alike = {name for each in usual for name in self._by_letters.get(_letters(each), ())}
-        return sorted(
-            (name for name in alike if label_key(name).replace("_", "") in usual), key=self.names.index
-        )
-
-    def for_option(self, option: str, name: str | None) -> Column | None:
-        """The column that the user named, else the one with a conventional name, else None."""
-        if name is not None:
-            return self.column(name, option)
-        found = self.conventional(option)
-        if len(found) > 1:
-            raise InputError(
-                f"The columns {quoted(found)} could each be {option}. Name one with the {option} option.",
-                option=option,
-            )
-        return self.column(found[0], option) if found else None
-
-
-class Named(NamedTuple):
-    """One of a study's tables, before they are joined."""
-
-    table: Table
-    stem: str  # the file's name without its ending, which may name a reader
-    file: str
-    role: str  # safe to publish: "table", "joined table 1"
-    paths: tuple[Path, ...] = ()
-
-    def is_called(self, name: str) -> bool:
-        return label_key(name) in map(label_key, (self.stem, self.file)) or any(
-            each.match(name) for each in self.paths if name
-        )
-
-    def with_columns(self, columns: Iterable[Column]) -> "Named":
-        return self._replace(table=Table(tuple(columns), self.table.rows))
-
-
-def _as_one(namesakes: list[Column]) -> Column:
-    """Columns of one name, as joined files have them, are one column if they never disagree."""
+def _merge_columns(namesakes: list[Column]) -> Column:
+    """Return columns of one name, as joined files have them, as one column. They must never disagree."""
     first = namesakes[0]
     if len(namesakes) == 1:
         return first
-    stacked = np.concatenate([np.array(column.labels().spelled_out(), dtype=object) for column in namesakes])
-    rows = np.concatenate([_row_of_each(column) for column in namesakes])
-    whole = replace(first, values=stacked, rows=rows, file="", picks=None, codes=None)
-    codes = whole.distinct().codes.reshape(len(namesakes), -1)
+    texts = [np.array(column.labels().spelled_out(), dtype=object) for column in namesakes]
+    rows = [column.rows if column.picks is None else column.rows[column.picks] for column in namesakes]
+    end_to_end = replace(
+        first, values=np.concatenate(texts), rows=np.concatenate(rows), file="", picks=None, codes=None
+    )
+    codes = end_to_end.distinct().codes.reshape(len(namesakes), -1)
     differing = ((codes >= 0) & (codes != codes.max(axis=0))).any(axis=0)
     if differing.any():
+        locations = " and ".join(column.locate(differing) for column in namesakes)
         message = (
-            "Columns of the same name disagree: "
-            f"{' and '.join(each.locate(differing) for each in namesakes)}. Rename all but one. If each "
+            f"Columns of the same name disagree: {locations}. Rename all but one. If each "
             "file is one reader's, give the files' names, without the ending, as readers."
         )
         raise InputError(first.problem(message, differing))
+    # For each row, a filled cell (2) is preferred to a blank one (1), and that to an absent one (0).
     present = np.array([column.present for column in namesakes])
-    best = np.argmax(np.where(codes >= 0, 2, present), axis=0)
-    return whole.take(np.where(present.any(axis=0), best * len(first) + np.arange(len(first)), -1))
+    best_column = np.argmax(np.where(codes >= 0, 2, present), axis=0)
+    indices = best_column * len(first) + np.arange(len(first))
+    return end_to_end.take(np.where(present.any(axis=0), indices, BLANK))
 
 
-def _row_of_each(column: Column) -> Ints:
-    return column.rows if column.picks is None else column.rows[column.picks]
+def unwrap_series(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
+    """Return a NumPy array; or a pandas one for text, categories, and dates, which NumPy makes numbers."""
+    is_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+    return series.values if is_numpy else series.array
 
 
-def plain_values(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
-    """A NumPy array; or a pandas one for text, categories, and dates, which NumPy would turn into numbers."""
-    plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
-    return series.values if plain else series.array
+def _find_meaningful_levels(frame: pd.DataFrame) -> list["pd.Index[Any]"]:
+    """Return the levels of the index that have a name of their own, or labels other than integers."""
+    levels = []
+    for number in range(frame.index.nlevels):
+        level = frame.index.get_level_values(number)
+        is_meaningful = (
+            level.dtype.kind not in "iu" if level.name is None else level.name not in frame.columns
+        )
+        if is_meaningful:
+            levels.append(level)
+    return levels
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
-    """A view of a DataFrame, with rows numbered from 1. An index with a name or labels is a column too."""
-    rows = np.arange(1, len(frame) + 1)
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    in_index = [
-        Column(tidy(cell_text(level.name or "(row names)")), plain_values(level), rows)
-        for level in levels
-        if (level.dtype.kind not in "iu" if level.name is None else level.name not in frame.columns)
-    ]
-    # One block for each type of number: a Series for each column would take most of the time of a load.
-    values: dict[int, Any] = {}
-    for dtype in (np.float64, np.float32, np.int64):
-        places = [place for place, each in enumerate(frame.dtypes.tolist()) if each == dtype]
-        values.update(zip(places, frame.take(places, axis=1).to_numpy().T, strict=True))
-    rest = [place for place in range(frame.shape[1]) if place not in values]
-    values.update(
-        zip(rest, (plain_values(each) for _, each in frame.take(rest, axis=1).items()), strict=True)
-    )
-    columns = [
-        Column(tidy(cell_text(name)), values[place], rows)
-        for place, name in enumerate(frame.columns.tolist())
-    ]
-    return Table((*in_index, *columns), rows)
+def _split_into_arrays(frame: pd.DataFrame) -> list[Any]:
+    """Return the values of each column.
+
+    Each common type of number is taken as one block: a Series for each column would take most of the time.
+    """
+    arrays: dict[int, Any] = {}
+    dtypes = frame.dtypes.tolist()
+    for number_type in (np.float64, np.float32, np.int64):
+        indices = [index for index, dtype in enumerate(dtypes) if dtype == number_type]
+        arrays.update(zip(indices, frame.take(indices, axis=1).to_numpy().T, strict=True))
+    others = [index for index in range(len(dtypes)) if index not in arrays]
+    for index, (_, series) in zip(others, frame.take(others, axis=1).items(), strict=True):
+        arrays[index] = unwrap_series(series)
+    return [arrays[index] for index in range(len(dtypes))]
 
 
-def content_hash(table: Table) -> str:
-    """SHA-256 of names and values, for a table that has no file."""
+def hash_table(table: Table) -> str:
+    """Return the SHA-256 of the names and values of a table that has no file."""
     digest = hashlib.sha256()
     for column in table.columns:
         digest.update(f"\x1e{column.name}\x1e".encode(errors="replace"))
-        if isinstance(column.values, np.ndarray) and column.values.dtype.kind in "fiub":
-            digest.update(column.values.astype("<f8" if column.values.dtype.kind == "f" else "<i8").tobytes())
-        elif (text := column.arrow_text) is not None and not text.null_count:
-            digest.update("\x1f".join(text.to_numpy().tolist()).encode())
-        else:
-            digest.update("\x1f".join(map(str, column.values.tolist())).encode(errors="replace"))
+        digest.update(_encode_values(column))
     return digest.hexdigest()
 
 
-def matching(pattern: str, names: Sequence[str]) -> dict[str, str]:
-    """The names that fit a pattern, each with the class that stands in place of {}."""
+def _encode_values(column: Column) -> bytes:
+    values = column.values
+    if isinstance(values, np.ndarray) and values.dtype.kind in NUMERIC_KINDS:
+        return values.astype("<f8" if values.dtype.kind == "f" else "<i8").tobytes()
+    text = column.arrow_text
+    if text is not None and not text.null_count:
+        return "\x1f".join(text.to_numpy().tolist()).encode()
+    return "\x1f".join(map(str, values.tolist())).encode(errors="replace")
+
+
+def match_column_names(pattern: str, names: Sequence[str]) -> dict[str, str]:
+    """Return the names that fit a pattern such as "p_{}", each with the text that stands in place of {}."""
     before, after = map(re.escape, tidy(pattern).split("{}", 1))
-    fits = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
-    return {name: found[1] for name in names if (found := fits.fullmatch(name))}
+    regex = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
+    return {name: match[1] for name in names if (match := regex.fullmatch(name))}
 
 
-def without_conventional_prefix(names: list[str]) -> list[str]:
+def strip_conventional_prefix(names: list[str]) -> list[str]:
+    """Return the classes in names such as p_Lung if all fit one conventional pattern, and else the names."""
     for pattern in CONVENTIONAL_PATTERNS:
-        if len(found := matching(pattern, names)) == len(set(names)):
-            return [found[name] for name in names]
+        class_of = match_column_names(pattern, names)
+        if len(class_of) == len(set(names)):
+            return [class_of[name] for name in names]
     return names
+
+
+Named = NamedTable  # RENAMED
+matching = match_column_names  # RENAMED
+without_conventional_prefix = strip_conventional_prefix  # RENAMED

@@ -1,11 +1,20 @@
-"""Read one sheet of a workbook."""
+"""Read one sheet of an Excel or OpenDocument workbook.
 
+calamine reads the cells. What it does not tell comes from a survey of the sheet's XML: the extent, the hidden
+rows, and the formulas without a value.
+"""
+
+import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from typing import IO, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -15,164 +24,237 @@ from clineval.inputs.log import Log, Sheet
 from clineval.inputs.names import has_word
 from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
-from clineval.inputs.tables.cell_values import cell_text
-from clineval.inputs.tables.damage import reading_as
-from clineval.inputs.tables.grid import HEAD, names_found, pack_rows, to_grid, to_table
-from clineval.inputs.tables.sheets import Survey, survey_ods, survey_xlsx
+from clineval.inputs.tables.binary import report_damage
+from clineval.inputs.tables.cell_values import NO_VALUE, cell_to_text
+from clineval.inputs.tables.grid import HEAD_ROWS, CellGrid, count_wanted_names, find_table, pack_rows
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
 from clineval.labels import counted, find_label, label_key, quoted
 from clineval.results.doubts import Doubt, Informs
 
-_MOST_EMPTY_CELLS = 5_000_000
+CellPosition = tuple[int, int]  # row and column, from 0
+
+_MAX_EMPTY_CELLS = 5_000_000
+_XML_BLOCK_SIZE = 1 << 22  # bytes
+_EXCEL_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
+
+# Patterns, because a parser would take longer than all the rest of reading a large sheet.
+_CELL_START = rb'<(?:\w+:)?c\s(?:[^>]*?\s)??r="([A-Z]+)(\d+)"'
+_FILLED_CELL = re.compile(_CELL_START + rb"[^>]*(?<!/)>(?!\s*</)")
+_FORMULA_CELL = re.compile(_CELL_START + rb"[^>]*(?<!/)>\s*<(?:\w+:)?f\b.*?</(?:\w+:)?c>", re.DOTALL)
+_STORED_VALUE = re.compile(rb"<(?:\w+:)?(?:v|t)\b[^>]*>([^<]*)")
+_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row(?=[^>]*\shidden="(?:1|true)")[^>]*\sr="(\d+)"')
 
 
-def _check_unpacked_size(path: Path) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if any(member.file_size > MAX_SHEET_BYTES for member in archive.infolist()):
-                raise InputError(
-                    f"{path.name} is past the limit of {MAX_SHEET_BYTES:,} bytes in a sheet, once unpacked. "
-                    "Save only the rows and columns that you need."
-                )
+def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: str, log: Log) -> Table:
+    """Read the named sheet or, with no name, the one whose header best fits the wanted column names."""
+    with _open_workbook(path) as book:
+        names = book.calamine.sheet_names
+        index = _choose_sheet(book, wanted, role, log) if sheet is None else find_label(sheet, names)
+        if index is None:
+            raise InputError(
+                f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
+            )
+        chosen = names[index]
+        if role == FIRST_TABLE:
+            log.sheets += [Sheet(path, name, name == chosen) for name in names]
+        grid, hidden_rows = log.parsed(chosen, partial(book.read_grid, chosen))
+    table = find_table(grid, wanted, path.name, role, log)
+    _note_hidden_rows(table, hidden_rows, role, log)
+    return table
 
 
-class _Book:
-    """calamine takes memory for the whole rectangle around a sheet's cells, so each is surveyed first."""
+def list_sheet_names(path: Path) -> list[str]:
+    """Return the names of a workbook's sheets, hidden ones included."""
+    with _open_workbook(path) as book:
+        return book.calamine.sheet_names
+
+
+def _note_hidden_rows(table: Table, hidden_rows: list[range], role: str, log: Log) -> None:
+    starts = np.searchsorted(table.rows, [span.start for span in hidden_rows])
+    stops = np.searchsorted(table.rows, [span.stop for span in hidden_rows])
+    if count := int((stops - starts).sum()):
+        log.note(
+            Doubt.HIDDEN_ROWS,
+            f"Read with the rest, though hidden or filtered out in the {role}: {counted(count, 'row')}.",
+            "To leave rows out, delete them or use the where option.",
+        )
+
+
+# Reading the cells
+
+
+@dataclass
+class _SheetSurvey:
+    """What a sheet's XML tells before its cells are loaded."""
+
+    filled_count: int = 0
+    lowest: CellPosition = (0, 0)
+    rightmost: CellPosition = (0, 0)
+    hidden_rows: list[range] = field(default_factory=list)  # numbered from 1
+    errors: dict[CellPosition, str] = field(default_factory=dict)  # in cells that would be read as blank
+
+    def extend_to(self, position: CellPosition) -> None:
+        self.lowest = max(self.lowest, position)
+        self.rightmost = max(self.rightmost, position, key=itemgetter(1))
+
+
+class _Workbook:
+    """An open workbook. Each sheet is surveyed first, as calamine takes memory for its whole rectangle."""
 
     def __init__(self, path: Path) -> None:
         from python_calamine import CalamineWorkbook
 
-        self.path, self._ending = path, path.suffix.lower()
+        self.path = path
+        self._ending = path.suffix.lower()
         _check_unpacked_size(path)
-        self._surveys = survey_ods(path) if self._ending == ".ods" else {}
+        self._surveys = _survey_ods(path) if self._ending == ".ods" else {}
         for name, survey in self._surveys.items():  # all sheets of an .ods are loaded on opening
             self._check_extent(name, survey)
-        self.workbook = CalamineWorkbook.from_path(path)
+        self.calamine = CalamineWorkbook.from_path(path)
 
-    def survey(self, name: str) -> Survey:
-        if name not in self._surveys and self._ending in (".xlsx", ".xlsm"):
-            self._surveys[name] = survey_xlsx(self.path, name)
-            self._check_extent(name, self._surveys[name])
-        return self._surveys.get(name, Survey())
+    def read_grid(self, name: str) -> tuple[CellGrid, list[range]]:
+        """Return the cells of a sheet, and its hidden rows."""
+        grid = CellGrid.from_batches(pack_rows(self.read_rows(name)), self.path.name)
+        return grid, self._survey(name).hidden_rows
 
-    def _check_extent(self, name: str, survey: Survey) -> None:
-        height, width = survey.lowest[0] + 1, survey.rightmost[1] + 1
-        if height * width - survey.cells > max(_MOST_EMPTY_CELLS, 10 * survey.cells):
-            from xlsxwriter.utility import xl_rowcol_to_cell
+    def read_rows(self, name: str, limit: int | None = None) -> list[list[str]]:
+        """Return the cells of a sheet as text. An error keeps its text, so that it is not taken for a blank.
 
-            far = " and ".join(
-                xl_rowcol_to_cell(*at) for at in dict.fromkeys((survey.lowest, survey.rightmost))
-            )
-            raise InputError(
-                f'Sheet "{name}" of {self.path.name} has only {counted(survey.cells, "filled cell")}, but '
-                f"reaches to {far}. Delete what stands far from the table, or copy the table to a new file.",
-                rows=[height],
-            )
-        check_extent(self.path.name, height - HEAD, width)
-
-    def rows(self, name: str, most: int | None = None) -> list[list[str]]:
-        """The cells as text. An error keeps its text, so that it is never taken for a blank."""
+        With a `limit`, return only so many rows, and leave formulas and merged cells as calamine gives them.
+        """
         from python_calamine import CellError
 
-        faults = self.survey(name).faults
-        with_merges = most is None and self._ending != ".ods"
-        sheet = self.workbook.get_sheet_by_name(name, load_merged_cells=with_merges)
+        survey = self._survey(name)
+        with_merges = limit is None and self._ending != ".ods"
+        sheet = self.calamine.get_sheet_by_name(name, load_merged_cells=with_merges)
         rows = [
-            [cell.value if type(cell) is CellError else cell_text(cell) for cell in row]
-            for row in sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
+            [cell.value if type(cell) is CellError else cell_to_text(cell) for cell in row]
+            for row in sheet.to_python(skip_empty_area=False, nrows=limit, preserve_errors=True)
         ]
-        for (row, column), text in faults.items() if most is None else ():
-            rows += ([] for _ in range(row + 1 - len(rows)))
-            rows[row] += [""] * (column + 1 - len(rows[row]))
-            rows[row][column] = text
+        if limit is None:
+            _insert_errors(rows, survey.errors)
         width = max(map(len, rows), default=0)
         for cells in rows:
             cells += [""] * (width - len(cells))
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges if with_merges else ():
-            # A cell merged down over a patient's slides speaks for each of them.
-            for cells in rows[top + 1 : bottom + 1]:
-                if left < width and any(cells):
-                    cells[left] = rows[top][left]
+        if with_merges:
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+                # A cell merged down over a patient's slides speaks for each of them.
+                for cells in rows[top + 1 : bottom + 1]:
+                    if left < width and any(cells):
+                        cells[left] = rows[top][left]
         return rows
+
+    def _survey(self, name: str) -> _SheetSurvey:
+        """Return a sheet's survey, which is empty for .xls and .xlsb. Refuse a sheet that is too large."""
+        if name not in self._surveys and self._ending in (".xlsx", ".xlsm"):
+            self._surveys[name] = _survey_xlsx(self.path, name)
+            self._check_extent(name, self._surveys[name])
+        return self._surveys.get(name, _SheetSurvey())
+
+    def _check_extent(self, name: str, survey: _SheetSurvey) -> None:
+        height = survey.lowest[0] + 1
+        width = survey.rightmost[1] + 1
+        if height * width - survey.filled_count > max(_MAX_EMPTY_CELLS, 10 * survey.filled_count):
+            from xlsxwriter.utility import xl_rowcol_to_cell
+
+            positions = dict.fromkeys((survey.lowest, survey.rightmost))
+            far_cells = " and ".join(xl_rowcol_to_cell(*position) for position in positions)
+            raise InputError(
+                f'Sheet "{name}" of {self.path.name} has only {counted(survey.filled_count, "filled cell")}, '
+                f"but reaches to {far_cells}. "
+                "Delete what stands far from the table, or copy the table to a new file.",
+                rows=[height],
+            )
+        check_extent(self.path.name, height - HEAD_ROWS, width)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Book]:
+def _open_workbook(path: Path) -> Iterator[_Workbook]:
     from python_calamine import CalamineError
 
     advice = "Save it again as .xlsx, without a password"
-    with reading_as("a workbook", path, CalamineError, KeyError, ParseError, advice=advice):
-        book = _Book(path)
-        with book.workbook:
+    with report_damage("a workbook", path, CalamineError, KeyError, ElementTree.ParseError, advice=advice):
+        book = _Workbook(path)
+        with book.calamine:
             yield book
 
 
-def sheet_names(path: Path) -> list[str]:
-    with _opened(path) as book:
-        return book.workbook.sheet_names
-
-
-def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: str, log: Log) -> Table:
-    with _opened(path) as book:
-        names = book.workbook.sheet_names
-        place = _choose_sheet(book, wanted, role, log) if sheet is None else find_label(sheet, names)
-        if place is None:
+def _check_unpacked_size(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if any(member.file_size > MAX_SHEET_BYTES for member in archive.infolist()):
             raise InputError(
-                f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
+                f"{path.name} is past the limit of {MAX_SHEET_BYTES:,} bytes in a sheet, once unpacked. "
+                "Save only the rows and columns that you need."
             )
-        name = names[place]
-        if role == FIRST_TABLE:
-            log.sheets += [Sheet(path, each, each == name) for each in names]
-        grid, spans = log.parsed(
-            name, lambda: (to_grid(pack_rows(book.rows(name)), path.name), book.survey(name).hidden)
-        )
-    table = to_table(grid, wanted, path.name, role, log)
-    starts, stops = np.searchsorted(
-        table.rows, [[span.start for span in spans], [span.stop for span in spans]]
-    )
-    if hidden := int((stops - starts).sum()):
-        log.note(
-            Doubt.HIDDEN_ROWS,
-            f"Read with the rest, though hidden or filtered out in the {role}: {counted(hidden, 'row')}.",
-            "To leave rows out, delete them or use the where option.",
-        )
-    return table
 
 
-def _choose_sheet(book: _Book, wanted: Collection[str], role: str, log: Log) -> int:
-    """Return the place of the one visible sheet that fits the wanted columns. Ask if several do."""
-    from python_calamine import SheetVisibleEnum
+def _insert_errors(rows: list[list[str]], errors: dict[CellPosition, str]) -> None:
+    """Write each error into its cell, and add rows and cells where it lies beyond those that were read."""
+    for (row, column), text in errors.items():
+        while len(rows) <= row:
+            rows.append([])
+        rows[row] += [""] * (column + 1 - len(rows[row]))
+        rows[row][column] = text
 
-    sheets = book.workbook.sheets_metadata
-    if len(sheets) == 1:
+
+# Choosing the sheet
+
+
+class _SheetCandidate(NamedTuple):
+    number: int  # its index in the workbook
+    name: str
+    header_keys: set[str]
+    score: tuple[int, bool, bool]
+
+
+def _choose_sheet(book: _Workbook, wanted: Collection[str], role: str, log: Log) -> int:
+    """Return the index of the one visible sheet that fits the wanted columns. Ask if several do."""
+    if len(book.calamine.sheet_names) == 1:
         return 0
-    merits, headers = {}, {}
-    for place, about in enumerate(sheets):
-        is_visible = about.visible == SheetVisibleEnum.Visible
-        rows = log.parsed((about.name, HEAD), partial(book.rows, about.name, HEAD)) if is_visible else []
-        if widest := max((sum(map(bool, row)) for row in rows), default=0):
-            header = max(rows, key=lambda row: (names_found(row, wanted), sum(map(bool, row))))
-            headers[place] = set(map(label_key, filter(None, header)))
-            merits[place] = (names_found(header, wanted), widest > 1, not has_word(about.name, "codes"))
-    best = max(merits, key=merits.__getitem__, default=0)
-
-    def fits_too(place: int) -> bool:
-        """Whether it ranks with the best, or has the columns that the user named and most of the rest."""
-        shared = headers[place] & headers[best]
-        named = headers[best].intersection(wanted) - CONVENTIONAL_KEYS
-        is_alike = len(shared) > max(1, min(len(headers[place]), len(headers[best])) / 2)
-        return merits[place] == merits[best] or (is_alike and named <= shared)
-
-    fitting = [sheets[place].name for place in merits if fits_too(place)]
+    candidates = list(_score_sheets(book, wanted, log))
+    if not candidates:
+        return 0
+    best = max(candidates, key=lambda sheet: sheet.score)
+    fitting = [sheet.name for sheet in candidates if _is_as_good(sheet, best, wanted)]
     if len(fitting) > 1:
         raise _ask_for_sheet(book.path, fitting, role, log)
-    if len(merits) > 1:
+    if len(candidates) > 1:
         log.note(
             Informs.NOTE,
-            f"The {role} is a workbook with {len(merits)} sheets in use, and sheet {best + 1} was read.",
+            f"The {role} is a workbook with {len(candidates)} sheets in use, "
+            f"and sheet {best.number + 1} was read.",
             "The sheet option chooses another.",
         )
-    return best
+    return best.number
+
+
+def _score_sheets(book: _Workbook, wanted: Collection[str], log: Log) -> Iterator[_SheetCandidate]:
+    """Yield each visible sheet that is not empty, scored by its first rows."""
+    from python_calamine import SheetVisibleEnum
+
+    for index, sheet in enumerate(book.calamine.sheets_metadata):
+        if sheet.visible != SheetVisibleEnum.Visible:
+            continue
+        rows = log.parsed((sheet.name, HEAD_ROWS), partial(book.read_rows, sheet.name, HEAD_ROWS))
+        width = max(map(_count_filled, rows), default=0)
+        if width:
+            header = max(rows, key=lambda row: (count_wanted_names(row, wanted), _count_filled(row)))
+            score = (count_wanted_names(header, wanted), width > 1, not has_word(sheet.name, "codes"))
+            yield _SheetCandidate(index, sheet.name, {label_key(cell) for cell in header if cell}, score)
+
+
+def _count_filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_as_good(sheet: _SheetCandidate, best: _SheetCandidate, wanted: Collection[str]) -> bool:
+    """Return whether a sheet scores as the best, or has the columns that the user named and most others."""
+    shared = sheet.header_keys & best.header_keys
+    named_by_user = best.header_keys.intersection(wanted) - CONVENTIONAL_KEYS
+    is_alike = len(shared) > max(1, min(len(sheet.header_keys), len(best.header_keys)) / 2)
+    return sheet.score == best.score or (is_alike and named_by_user <= shared)
 
 
 def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputError:
@@ -187,3 +269,118 @@ def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputEr
         Answer(f"read {name}", {"sheet": {path.name: name} if has_other_files else name}) for name in names
     )
     return question(text, "sheet", *answers)
+
+
+# Surveying the XML
+
+
+def _survey_xlsx(path: Path, name: str) -> _SheetSurvey:
+    survey = _SheetSurvey()
+    with zipfile.ZipFile(path) as archive:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        sheets = {sheet.get("name"): sheet for sheet in book.iterfind("{*}sheets/{*}sheet")}
+        sheet_attributes = _get_attributes(sheets[name])
+        targets = {link.get("Id"): link.attrib["Target"] for link in links}
+        member = "xl/" + targets[sheet_attributes["id"]].lstrip("/").removeprefix("xl/")
+        # XlsxWriter stores 0 for each formula, and asks for all to be calculated on opening.
+        is_uncalculated = any(
+            settings.get("fullCalcOnLoad") in ("1", "true") for settings in book.iterfind("{*}calcPr")
+        )
+        with archive.open(member) as file:
+            for xml in _read_whole_rows(file):
+                _survey_xlsx_rows(xml, is_uncalculated, survey)
+    return survey
+
+
+def _read_whole_rows(file: IO[bytes]) -> Iterator[bytes]:
+    """Yield a sheet's XML in blocks that each end with the end of a row."""
+    remainder = b""
+    while block := file.read(_XML_BLOCK_SIZE):
+        rows, end, remainder = (remainder + block).rpartition(b"row>")
+        yield rows + end
+
+
+def _survey_xlsx_rows(xml: bytes, is_uncalculated: bool, survey: _SheetSurvey) -> None:
+    if cells := _FILLED_CELL.findall(xml):
+        survey.filled_count += len(cells)
+        survey.extend_to(_parse_reference(*cells[-1]))
+        last_in_each_column = (_parse_reference(*cell) for cell in dict(cells).items())
+        survey.extend_to(max(last_in_each_column, key=itemgetter(1)))
+    if b"hidden=" in xml:
+        survey.hidden_rows += (range(row, row + 1) for row in map(int, _HIDDEN_ROW.findall(xml)))
+    if b"<f" in xml or b":f" in xml:
+        for cell in _FORMULA_CELL.finditer(xml):
+            if not _has_stored_value(cell[0], is_uncalculated):
+                survey.errors[_parse_reference(cell[1], cell[2])] = NO_VALUE
+
+
+def _has_stored_value(cell_xml: bytes, is_uncalculated: bool) -> bool:
+    stored = _STORED_VALUE.search(cell_xml)
+    if not stored or (is_uncalculated and stored[1] == b"0"):
+        return False
+    is_text = b't="str"' in cell_xml or b't="inlineStr"' in cell_xml  # which may rightly be empty
+    return is_text or bool(stored[1].strip())
+
+
+def _parse_reference(letters: bytes, digits: bytes) -> CellPosition:
+    """Return the position of a cell such as AB12."""
+    column = 0
+    for letter in letters:
+        column = 26 * column + letter - ord("A") + 1
+    return int(digits) - 1, column - 1
+
+
+def _get_attributes(element: ElementTree.Element) -> dict[str, str]:
+    """Return an element's attributes by their names without the namespace."""
+    return {name.rpartition("}")[2]: value for name, value in element.items()}
+
+
+def _survey_ods(path: Path) -> dict[str, _SheetSurvey]:
+    surveys: dict[str, _SheetSurvey] = {}
+    survey = _SheetSurvey()
+    row = 0
+    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as file:
+        for _, element in ElementTree.iterparse(file):
+            if element.tag.endswith("}table-row"):
+                row += _survey_ods_row(element, row, survey)
+                element.clear()
+            elif element.tag.endswith("}table"):
+                surveys[_get_attributes(element).get("name", "")] = survey
+                survey = _SheetSurvey()
+                row = 0
+    return surveys
+
+
+def _survey_ods_row(element: ElementTree.Element, row: int, survey: _SheetSurvey) -> int:
+    """Add a row's element to the survey, and return the number of rows that it stands for."""
+    row_attributes = _get_attributes(element)
+    height = int(row_attributes.get("number-rows-repeated", 1))
+    if row_attributes.get("visibility", "visible") != "visible":
+        survey.hidden_rows.append(range(row + 1, row + height + 1))
+    column = 0
+    for cell in element:
+        attributes = _get_attributes(cell)
+        width = int(attributes.get("number-columns-repeated", 1))
+        if "value-type" in attributes or "formula" in attributes:
+            survey.filled_count += height * width
+            survey.extend_to((row + height - 1, column + width - 1))
+            if error := _find_ods_error(cell, attributes.get("value-type")):
+                positions = product(range(row, row + height), range(column, column + width))
+                survey.errors.update(dict.fromkeys(positions, error))
+        column += width
+    return height
+
+
+def _find_ods_error(cell: ElementTree.Element, value_type: str | None) -> str | None:
+    """Return the text for a cell that holds an error or a formula without a value, and else None."""
+    if value_type is None and not len(cell):
+        return NO_VALUE
+    text = "".join(cell.itertext()).strip() if value_type == "error" else ""
+    if not text:
+        return None
+    # LibreOffice has errors of its own, such as Err:502, and translates the others.
+    return text if text in _EXCEL_ERRORS else "#ERROR!"
+
+
+sheet_names = list_sheet_names  # RENAMED
