@@ -68,7 +68,7 @@ def test_rename_reaches_the_settings():
     )
     assert study.target_mix.tolist() == [0.5, 0.5]
     np.testing.assert_allclose(study.training_mix, [1 / 3, 2 / 3])
-    assert [(each.names, each.of_class.tolist()) for each in study.hierarchy] == [(("a", "F"), [0, 1])]
+    assert [(level.names, level.of_class.tolist()) for level in study.hierarchy] == [(("a", "F"), [0, 1])]
 
 
 def test_costs(write, refusal):
@@ -83,10 +83,10 @@ def test_costs(write, refusal):
     assert "thousands" in refusal(FRAME, costs=write(COSTS.replace("6", '"6,000"')))
 
 
-def test_nothing_published_names_a_case_a_reader_or_a_file(write, tmp_path):
+def test_nothing_published_names_a_case_a_reader_or_a_file(save, tmp_path):
     published, _ = gated(
-        write(FRAME.drop(columns="age").to_csv(index=False), "SECRET.csv"),
-        join=write(FRAME[["slide", "age"]].to_csv(index=False), "SECRET ages.csv"),
+        save(FRAME.drop(columns="age"), "SECRET.csv"),
+        join=save(FRAME[["slide", "age"]], "SECRET ages.csv"),
         case="slide",
         readers="Dr SECRET",
         ranked=";",

@@ -18,7 +18,10 @@ from clineval.errors import InputError
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
 from clineval.inputs.tables.files import FileSettings, is_table_file, read_file
-from tests.inputs.samples import right
+from tests.inputs.samples import (
+    join_notes,
+    load_and_count,
+)
 
 CELLS = {"id": ["007", "008", "010"], "dx": ["Lung", "Colon", "Lung"], "score": ["0.25", "0.5", "0.125"]}
 FRAME = pd.DataFrame(CELLS).astype({"score": float})
@@ -26,16 +29,19 @@ RECORDS = FRAME.to_dict("records")
 
 
 def read(path, wanted=(), sheet=None):
+    """Return a file's table, and the notes on reading it."""
     log = Log()
     table = read_file(path, FileSettings(sheet), wanted, "table", log)
-    return table, "\n".join(note.text for note in log.notes)
+    return table, join_notes(log)
 
 
-def cells(path, **given):
+def read_cells(path, **given):
+    """Return the text of a file's cells, by column."""
     return {column.name: list(column.labels().spelled_out()) for column in read(path, **given)[0].columns}
 
 
-def refused(path):
+def catch_message(path):
+    """Return the message with which a file is refused."""
     with pytest.raises(InputError) as caught:
         read(path)
     return str(caught.value)
@@ -43,27 +49,27 @@ def refused(path):
 
 @pytest.mark.parametrize("orient", ["records", "columns", "index", "split"])
 def test_json_as_pandas_writes_it(orient, write):
-    assert cells(write(FRAME.to_json(orient=orient), "a.json")) == CELLS
+    assert read_cells(write(FRAME.to_json(orient=orient), "a.json")) == CELLS
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "split"])
 def test_json_keeps_the_names_of_rows(orient, write):
     path = write(FRAME.set_index("id").to_json(orient=orient), "a.json")
-    assert list(cells(path).values()) == list(CELLS.values())
+    assert list(read_cells(path).values()) == list(CELLS.values())
 
 
 @pytest.mark.parametrize("content", [RECORDS, FRAME.to_dict("list")])
 def test_json_keys_beside_the_rows_are_counted(content, write):
     wrapped = {"results": content} if isinstance(content, list) else content
     path = write(json.dumps({"model": "SECRET", **wrapped}), "a.json")
-    assert cells(path) == CELLS
+    assert read_cells(path) == CELLS
     assert read(path)[1].endswith(": 1 JSON key.")
 
 
 def test_json_lines(write):
     text = "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS))
-    assert cells(write(text, "a.ndjson")) == CELLS
-    assert cells(write(gzip.compress(text.encode()), "a.JSONL.gz")) == CELLS
+    assert read_cells(write(text, "a.ndjson")) == CELLS
+    assert read_cells(write(gzip.compress(text.encode()), "a.JSONL.gz")) == CELLS
 
 
 def test_json_nesting_lists_and_long_numbers(write):
@@ -98,23 +104,25 @@ def test_json_nesting_lists_and_long_numbers(write):
     ],
 )
 def test_what_is_no_table(text, name, cause, write):
-    assert cause in refused(write(text, name))
+    assert cause in catch_message(write(text, name))
 
 
 @pytest.mark.parametrize("ending", ["parquet", "feather"])
 def test_the_index_and_long_numbers_of_an_arrow_file(ending, tmp_path):
     table = FRAME.assign(n=pd.array([2**53 + 1, None, 1], dtype="Int64")).set_index("id")
     getattr(table, f"to_{ending}")(path := tmp_path / f"a.{ending}")
-    assert cells(path) == CELLS | {"n": ["9007199254740993", "", "1"]}
+    assert read_cells(path) == CELLS | {"n": ["9007199254740993", "", "1"]}
 
 
 def test_feather(tmp_path):
     FRAME.to_feather(path := tmp_path / "a.feather")
-    assert cells(path) == CELLS
+    assert read_cells(path) == CELLS
 
 
 @pytest.fixture
 def npz(tmp_path):
+    """Give a function that saves a small archive, with these arrays added or replaced."""
+
     def npz(**arrays):
         usual = {"y_true": [1, 0, 1], "probs": [[0.25, 0.75], [0.5, 0.5], [0.125, 0.875]]}
         np.savez_compressed(tmp_path / "a.npz", **usual | arrays)
@@ -125,7 +133,7 @@ def npz(tmp_path):
 
 def test_npz(npz):
     path = npz(id=[b"007", b"008", b"010"], fold=[[0], [0], [1]], class_names=["Lung", "Colon"], epoch=3)
-    assert cells(path) == {
+    assert read_cells(path) == {
         "y_true": ["1", "0", "1"],
         "probs.0": ["0.25", "0.5", "0.125"],
         "probs.1": ["0.75", "0.5", "0.875"],
@@ -148,7 +156,7 @@ def test_npz(npz):
     ],
 )
 def test_npz_refusals(arrays, cause, npz):
-    assert cause in refused(npz(**arrays))
+    assert cause in catch_message(npz(**arrays))
 
 
 def test_the_classes_of_an_npz_name_its_labels_whatever_they_are_called(tmp_path):
@@ -175,8 +183,8 @@ def test_stacked_npz_files_must_list_the_same_classes(truth, tmp_path, refusal):
 def test_maps_of_identifier_to_label_are_joined(write):
     truth = write(json.dumps({"c3": "Lung", "c2": "Colon", "c1": "Lung"}), "truth_map.json")
     calls = write(json.dumps({"c1": "Lung", "c2": "Colon", "c3": "Colon"}), "predictions_map.json")
-    assert right(load(calls, join=truth)[0]) == {"model": (2, 3)}
-    assert cells(write('{"c1": "Lung", "c2": null}', "befund.json")) == {
+    assert load_and_count(calls, join=truth) == {"model": (2, 3)}
+    assert read_cells(write('{"c1": "Lung", "c2": null}', "befund.json")) == {
         "id": ["c1", "c2"],
         "befund": ["Lung", ""],
     }
@@ -194,9 +202,9 @@ def test_a_map_of_classes_and_codes(codes, write):
 def test_text_that_an_export_wrote_as_a_formula(cell, write):
     rows = "".join(f"{cell.format(key)},{label}\n" for key, label in [("008", "Colon"), ("007", "Lung")])
     truth = write(f"Specimen,truth\n{rows}", "export.csv")
-    assert cells(truth)["Specimen"] == ["008", "007"]
+    assert read_cells(truth)["Specimen"] == ["008", "007"]
     calls = write("Specimen,predicted\n007,Lung\n008,Lung\n")
-    assert right(load(calls, join=truth)[0]) == {"model": (1, 2)}
+    assert load_and_count(calls, join=truth) == {"model": (1, 2)}
 
 
 @pytest.mark.parametrize("ending", ["sav", "zsav"])
@@ -209,7 +217,11 @@ def test_spss_labels_and_declared_missing_values(ending, tmp_path):
         variable_value_labels={"dx": {1.0: "Akciğer", 2.0: "Colon", 9.0: "Not known"}},
         missing_ranges={"id": ["x"], "dx": [9.0], "age": [{"lo": 990, "hi": 999}]},
     )
-    assert cells(path) == {"id": ["007", "", "010"], "dx": ["Akciğer", "", "Colon"], "age": ["40", "", ""]}
+    assert read_cells(path) == {
+        "id": ["007", "", "010"],
+        "dx": ["Akciğer", "", "Colon"],
+        "age": ["40", "", ""],
+    }
     table, notes = read(path)
     np.testing.assert_array_equal(table.column("dx").numbers(), [1, np.nan, 2])
     assert notes.endswith("declares missing: 3 cells.")
@@ -218,10 +230,10 @@ def test_spss_labels_and_declared_missing_values(ending, tmp_path):
 def test_stata_labels_and_declared_missing_values(tmp_path):
     path = tmp_path / "a.dta"
     FRAME.astype({"dx": "category"}).to_stata(path, write_index=False)
-    assert cells(path) == CELLS
+    assert read_cells(path) == CELLS
     assert read(path)[0].column("dx").codes == {"0": "Colon", "1": "Lung"}
     pyreadstat.write_dta(pd.DataFrame({"n": [1.5, "a", 2.0]}), path, missing_user_values={"n": ["a"]})
-    assert cells(path) == {"n": ["1.5", "", "2"]}
+    assert read_cells(path) == {"n": ["1.5", "", "2"]}
     assert read(path)[1].endswith("declares missing: 1 cell.")
 
 
@@ -247,7 +259,7 @@ def test_stata_labels_and_declared_missing_values(tmp_path):
 )
 def test_other_formats_are_named(name, words, write):
     path = write(pickle.dumps(FRAME), name)
-    assert words in refused(path)
+    assert words in catch_message(path)
     assert not is_table_file(path)
 
 
@@ -256,7 +268,8 @@ def test_the_endings_of_tables():
     assert not any(is_table_file(Path(name)) for name in ("a.png", "a.toml", "csv", "a.gz"))
 
 
-def workbook(*rows):
+def make_workbook(*rows):
+    """Return a workbook with these rows under the header dx, ai."""
     book = openpyxl.Workbook()
     for row in [["dx", "ai"], *rows]:
         book.active.append(row)
@@ -264,6 +277,7 @@ def workbook(*rows):
 
 
 def rewrite(path, member, old, new):
+    """Replace text in one member of a zip archive."""
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     assert old.encode() in members[member]
@@ -274,9 +288,9 @@ def rewrite(path, member, old, new):
 
 
 def test_errors_and_formulas_without_a_value_keep_a_text(tmp_path):
-    book = workbook(["a", "#REF!"], ["a", "#N/A"], ["a", "=A4"], ["a", "#DIV/0!"], ["=A2", "=A2"])
+    book = make_workbook(["a", "#REF!"], ["a", "#N/A"], ["a", "=A4"], ["a", "#DIV/0!"], ["=A2", "=A2"])
     book.save(path := tmp_path / "a.xlsx")
-    assert cells(path) == {
+    assert read_cells(path) == {
         "dx": ["a", "a", "a", "a", "#NO VALUE!"],
         "ai": ["#REF!", "#N/A", "#NO VALUE!", "#DIV/0!", "#NO VALUE!"],
     }
@@ -290,9 +304,9 @@ def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_value(tmp_path):
         sheet.write_formula(3, 1, "=A4+1", value=1)
         sheet.write_formula(4, 1, '=""', value="EMPTY")
     rewrite(path, "xl/worksheets/sheet1.xml", "EMPTY", "")
-    assert cells(path)["ai"] == ["#NO VALUE!", "0", "1", ""]
+    assert read_cells(path)["ai"] == ["#NO VALUE!", "0", "1", ""]
     rewrite(path, "xl/workbook.xml", ' fullCalcOnLoad="1"', "")  # as Excel saves it
-    assert cells(path)["ai"] == ["0", "0", "1", ""]
+    assert read_cells(path)["ai"] == ["0", "0", "1", ""]
 
 
 def test_an_error_in_xls(tmp_path):
@@ -302,11 +316,11 @@ def test_an_error_in_xls(tmp_path):
         sheet.write(row, column, text)
     sheet.row(1).set_cell_error(1, "#REF!")
     book.save(path := tmp_path / "a.xls")
-    assert cells(path)["ai"] == ["#REF!"]
+    assert read_cells(path)["ai"] == ["#REF!"]
 
 
 def test_hidden_rows_are_read_and_counted(tmp_path):
-    book = workbook(["a", "a"], ["b", "a"], ["b", "b"])
+    book = make_workbook(["a", "a"], ["b", "a"], ["b", "b"])
     for row in (3, 4, 9):  # the last is empty
         book.active.row_dimensions[row].hidden = True
     book.save(path := tmp_path / "a.xlsx")
@@ -317,20 +331,20 @@ def test_hidden_rows_are_read_and_counted(tmp_path):
 
 @pytest.mark.parametrize("on_another_sheet", [False, True])
 def test_a_far_cell_is_named_whatever_size_the_sheet_states(on_another_sheet, tmp_path):
-    book = workbook(["a", "a"])
+    book = make_workbook(["a", "a"])
     (book.create_sheet("Other") if on_another_sheet else book.active)["XFD1048576"] = "x"
     book.save(path := tmp_path / "a.xlsx")
     rewrite(path, f"xl/worksheets/sheet{1 + on_another_sheet}.xml", "<dimension ", "<unknown ")
-    assert "reaches to XFD1048576" in refused(path)
+    assert "reaches to XFD1048576" in catch_message(path)
     if on_another_sheet:
-        assert cells(path, sheet="Sheet") == {"dx": ["a"], "ai": ["a"]}
+        assert read_cells(path, sheet="Sheet") == {"dx": ["a"], "ai": ["a"]}
 
 
 def test_a_far_cell_that_is_only_formatted_does_no_harm(tmp_path):
-    book = workbook(["a", "a"])
+    book = make_workbook(["a", "a"])
     book.active["XFD1048576"].number_format = "0.00"
     book.save(path := tmp_path / "a.xlsx")
-    assert cells(path) == {"dx": ["a"], "ai": ["a"]}
+    assert read_cells(path) == {"dx": ["a"], "ai": ["a"]}
 
 
 def test_ods_errors_formulas_hidden_rows_and_far_cells(tmp_path):
@@ -346,11 +360,11 @@ def test_ods_errors_formulas_hidden_rows_and_far_cells(tmp_path):
         f'<table:table-row>{text}<table:table-cell table:formula="of:=[.A2]"/></table:table-row>'
     )
     rewrite(path, "content.xml", "</table:table>", f"{rows}</table:table>")
-    assert cells(path)["ai"] == ["a", "#DIV/0!", "#NO VALUE!"]
+    assert read_cells(path)["ai"] == ["a", "#DIV/0!", "#NO VALUE!"]
     assert read(path)[1].endswith("filtered out in the table: 1 row.")
     far = (
         '<table:table-row table:number-rows-repeated="999995"><table:table-cell/></table:table-row>'
         f'<table:table-row><table:table-cell table:number-columns-repeated="26"/>{text}</table:table-row>'
     )
     rewrite(path, "content.xml", "</table:table>", f"{far}</table:table>")
-    assert "reaches to AA1000000" in refused(path)
+    assert "reaches to AA1000000" in catch_message(path)

@@ -30,32 +30,37 @@ CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 LINES = CLEAN.splitlines()
 
 
-def saved(frame=FRAME, **options):
+def format_csv(frame=FRAME, **options):
+    """Return a frame as CSV, without its index."""
     return frame.to_csv(**{"index": False, "lineterminator": "\n", **options})
 
 
-def as_r_writes(separator):
-    header, *rows = saved(sep=separator, quoting=2).splitlines()
+def format_as_r(separator):
+    """Return the table as R writes it: quoted, and with row names that have no header."""
+    header, *rows = format_csv(sep=separator, quoting=2).splitlines()
     return "\n".join([header, *(f'"{number}"{separator}{row}' for number, row in enumerate(rows, 1))])
 
 
-def percentages(suffix):
-    return saved(FRAME.assign(**{name: [f"{100 * p:g}{suffix}" for p in FRAME[name]] for name in HEADER[4:]}))
+def format_percentages(suffix):
+    """Return the table as CSV, with its probabilities as percentages."""
+    return format_csv(
+        FRAME.assign(**{name: [f"{100 * p:g}{suffix}" for p in FRAME[name]] for name in HEADER[4:]})
+    )
 
 
 TEXT_FORMS = {
-    "tabs": saved(sep="\t"),
-    "spaces": saved(sep=" "),
-    "semicolons with decimal commas": saved(sep=";", decimal=","),
-    "pandas index": saved(index=True),
-    "R row names": as_r_writes(","),
-    "R write.table": as_r_writes(" "),
+    "tabs": format_csv(sep="\t"),
+    "spaces": format_csv(sep=" "),
+    "semicolons with decimal commas": format_csv(sep=";", decimal=","),
+    "pandas index": format_csv(index=True),
+    "R row names": format_as_r(","),
+    "R write.table": format_as_r(" "),
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "title": "Truth and predicted labels, 2024\n\n" + CLEAN,
-    "padded title": "Study;;;;;;\nExported;today;;;;;\n" + saved(sep=";", decimal=","),
-    "sep line": "sep=;\n" + saved(sep=";"),
+    "padded title": "Study;;;;;;\nExported;today;;;;;\n" + format_csv(sep=";", decimal=","),
+    "sep line": "sep=;\n" + format_csv(sep=";"),
     "empty rows": "\n".join(["", *LINES[:3], ",,,,,,", "  ", *LINES[3:], "", ""]),
     "empty columns": "\n".join(f",{line},," for line in LINES),
     "separator after data rows": "\n".join([LINES[0], *(line + "," for line in LINES[1:])]),
@@ -70,12 +75,13 @@ TEXT_FORMS = {
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "header as words": CLEAN.replace("p_", "P "),
     "R header": CLEAN.replace("p_Colon, rectum", "p_Colon..rectum"),
-    "percent signs": percentages("%"),
+    "percent signs": format_percentages("%"),
 }
 
 
 @pytest.fixture
 def clean(content):
+    """Give the content of the clean table, which every form must match."""
     return content(load(FRAME)[0])
 
 
@@ -104,7 +110,7 @@ def test_what_was_left_out_or_merged_is_noted(form, write):
 
 
 def test_bare_percentages(write, notes):
-    study, _ = load(write(percentages("")))
+    study, _ = load(write(format_percentages("")))
     np.testing.assert_allclose(study.cases.raters[0].probabilities.values, FRAME.iloc[:, 4:], rtol=1e-15)
     assert "percentages" in notes(study)
 
@@ -158,7 +164,11 @@ def test_encodings_are_named_and_never_guessed(encoding, write, content, clean, 
 def test_floats_round_trip_exactly(write):
     values = np.random.default_rng(0).dirichlet([0.05] * 3, 300)
     frame = pd.DataFrame(values, columns=["p_a", "p_b", "p_c"]).assign(truth=list("abc") * 100)
-    for text in (saved(frame), saved(frame, sep=";", decimal=","), saved(frame).replace(",", " ,")):
+    for text in (
+        format_csv(frame),
+        format_csv(frame, sep=";", decimal=","),
+        format_csv(frame).replace(",", " ,"),
+    ):
         assert (load(write(text))[0].cases.raters[0].probabilities.values == values).all()
 
 

@@ -16,52 +16,56 @@ from tests.inputs.samples import (
     SIZE,
     SLIDES,
     TRUTH,
-    frame,
-    named,
-    of_truth,
-    predictions,
-    reads,
-    right,
-    scores,
+    count_hits,
+    count_patients,
+    count_right,
+    get_truth_scores,
+    load_and_count,
+    make_frame,
+    name_scores,
+    simulate_reads,
+    simulate_scores,
+    to_names,
 )
 
 # Sixty accessions, of which the first twenty have two slides, from 58 patients. Readers read every third.
 ACCESSIONS = [f"H24-{100 + number}" for number in range(SIZE)]
 OF_SLIDE = np.r_[np.arange(SIZE), np.arange(20)]
-ON_SLIDES = predictions(5, TRUTH[OF_SLIDE])[1]
+ON_SLIDES = simulate_scores(5, TRUTH[OF_SLIDE])[1]
 MEANS = pd.DataFrame(ON_SLIDES).groupby(OF_SLIDE).mean().to_numpy().argmax(axis=1)
 READ = np.arange(0, SIZE, 3)
-READS = {"SECRET Zed": reads(1), "SECRET Ay": reads(2, 0.4)}
-EXPECTED = {"model": (int((MEANS == TRUTH).sum()), SIZE)} | {
+READS = {"SECRET Zed": simulate_reads(1), "SECRET Ay": simulate_reads(2, 0.4)}
+EXPECTED = {"model": count_hits(MEANS)} | {
     f"Reader {number}": (int((calls == TRUTH)[READ].sum()), 20)
     for number, calls in enumerate(READS.values(), 1)
 }
 
 
 @pytest.fixture
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(in_tmp_path):
+    """Write the hospital's files into the working folder."""
     slides = [f"{ACCESSIONS[place]}_A{1 + number // SIZE}_HE" for number, place in enumerate(OF_SLIDE)]
-    frame(
-        {"slide_id": slides, "Y_hat": ON_SLIDES.argmax(axis=1)}, scores(labels=range(4), values=ON_SLIDES)
+    make_frame(
+        {"slide_id": slides, "Y_hat": ON_SLIDES.argmax(axis=1)},
+        name_scores(labels=range(4), values=ON_SLIDES),
     ).to_csv("slides.csv", index=False)
     patients = [f"P{max(number, 2):04d}" for number in range(SIZE)]
     with pd.ExcelWriter("SECRET.xlsx") as book:
-        frame(code=range(4), label=NAMES).to_excel(book, sheet_name="Codes", index=False)
+        make_frame(code=range(4), label=NAMES).to_excel(book, sheet_name="Codes", index=False)
         cases = {
             "Accession No": ACCESSIONS,
             "MRN": patients,
             "Age": np.arange(SIZE) + 30,
-            "Final diagnosis": named(TRUTH),
+            "Final diagnosis": to_names(TRUTH),
         }
-        frame(cases).to_excel(book, sheet_name="Cases", index=False)
+        make_frame(cases).to_excel(book, sheet_name="Cases", index=False)
     form = {"ID": [1, 2], "Email": ["z@example.org", "a@example.org"], "Name": list(READS)}
     for place in READ:
         form[f"{ACCESSIONS[place]}: primary"] = [NAMES[calls[place]] for calls in READS.values()]
         form[f"{ACCESSIONS[place]}: confidence"] = ["High", "Low"]
-    frame(form).to_excel("form.xlsx", index=False)
+    make_frame(form).to_excel("form.xlsx", index=False)
     parts = [
-        frame(
+        make_frame(
             record_id=np.take(ACCESSIONS, READ),
             reader=number,
             primary=calls[READ] + 1,
@@ -70,7 +74,7 @@ def files(tmp_path, monkeypatch):
         )
         for number, calls in enumerate(READS.values(), 1)
     ]
-    pd.concat([frame(record_id=np.take(ACCESSIONS, READ)), *parts]).to_csv(
+    pd.concat([make_frame(record_id=np.take(ACCESSIONS, READ)), *parts]).to_csv(
         "redcap.csv", index=False, sep=";", encoding="utf-16"
     )
     choices = " | ".join(f"{code}, {name}" for code, name in enumerate(NAMES, 1))
@@ -79,7 +83,7 @@ def files(tmp_path, monkeypatch):
         "Field Type": ["text", "radio"],
         "Choices, Calculations, OR Slider Labels": ["", choices],
     }
-    frame(fields).to_csv("dictionary.csv", index=False)
+    make_frame(fields).to_csv("dictionary.csv", index=False)
 
 
 REDCAP = {"join": ["SECRET.xlsx", "redcap.csv"], "encoding": {"redcap": "utf-16"}}
@@ -104,7 +108,7 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_a_reader_study_from_raw_files(way, files):
     study, _ = load("slides.csv", **WAYS[way])
-    assert (right(study), study.cases.n_patients) == (EXPECTED, 58)
+    assert (count_right(study), study.cases.n_patients) == (EXPECTED, 58)
     assert "SECRET" not in published_account("slides.csv", **WAYS[way])
 
 
@@ -117,11 +121,11 @@ def test_the_model_is_set_against_the_readers_on_their_accessions(files):
 def test_each_level_can_be_scored(files):
     given = {"join": "SECRET.xlsx", "codes": NAMES}
     on_slides = int((ON_SLIDES.argmax(axis=1) == TRUTH[OF_SLIDE]).sum())
-    assert right(load("slides.csv", **given)[0]) == {"model": (on_slides, 80)}
-    assert right(load("slides.csv", **given, unit="Accession No")[0]) == {"model": EXPECTED["model"]}
+    assert load_and_count("slides.csv", **given) == {"model": (on_slides, 80)}
+    assert load_and_count("slides.csv", **given, unit="Accession No") == {"model": EXPECTED["model"]}
     by_patient = load("slides.csv", **given, unit="patient")[0].cases
     assert len(by_patient) == 57 + len(set(TRUTH[:3]))
-    assert load("slides.csv", **given, ignore="MRN")[0].cases.n_patients == SIZE
+    assert count_patients("slides.csv", **given, ignore="MRN") == SIZE
 
 
 def test_cut_points_and_bounds(files):
@@ -141,13 +145,13 @@ def test_cut_points_and_bounds(files):
 
 def test_a_condition_on_the_reads_leaves_the_models_cases(files):
     study, _ = load("slides.csv", **WAYS["REDCap"], where="seconds>30")
-    assert [cases for _, cases in right(study).values()] == [SIZE, 10, 10]
+    assert [cases for _, cases in count_right(study).values()] == [SIZE, 10, 10]
 
 
 def test_codes_are_never_guessed(files, refusal):
     assert "--codes Codes" in refusal("slides.csv", join="SECRET.xlsx")
     assert "codes must say" in refusal("slides.csv", **REDCAP, codes="Codes")
-    table = frame(truth=[1, 2, 1], predicted=[2, 2, 1])
+    table = make_frame(truth=[1, 2, 1], predicted=[2, 2, 1])
     assert "--codes table=0=Lung" in refusal(table, codes=NAMES)
     assert load(table, codes=["0=Lung", "1=Breast", "2=Colon"])[0].cases.classes == ("Breast", "Colon")
     assert load(table.assign(truth=[1, 2, 4]), codes=NAMES)[0].cases.classes == ("Breast", "Kidney", "Lung")
@@ -164,47 +168,53 @@ def test_codes_are_never_guessed(files, refusal):
     ],
 )
 def test_files_of_codes(text, name, write):
-    table = frame(scores(labels=range(4)), truth=named(TRUTH), sex=np.arange(SIZE) % 2)
+    table = make_frame(name_scores(labels=range(4)), truth=to_names(TRUTH), sex=np.arange(SIZE) % 2)
     study, _ = load(table, codes=write(text, name), by="sex")
-    assert of_truth(study).tolist() == OF_TRUTH.tolist()
+    assert get_truth_scores(study).tolist() == OF_TRUTH.tolist()
     assert study.cases.factors["sex"].levels == ("0", "1")
 
 
 def test_a_vector_takes_the_order_of_the_classes():
-    study, _ = load(frame(truth=named(TRUTH), probs=SCORES.tolist()), probabilities="probs", classes=NAMES)
-    assert of_truth(study).tolist() == OF_TRUTH.tolist()
+    study, _ = load(
+        make_frame(truth=to_names(TRUTH), probs=SCORES.tolist()), probabilities="probs", classes=NAMES
+    )
+    assert get_truth_scores(study).tolist() == OF_TRUTH.tolist()
 
 
 @pytest.mark.parametrize("given", [{}, {"truth": "grade", "predicted": "grade"}])
-def test_two_files_with_one_name_for_truth_and_call(given, write, refusal):
-    def saved(codes, name):
-        return write(frame(image_id=SLIDES, grade=codes).to_csv(index=False), f"{name}.csv")
+def test_two_files_with_one_name_for_truth_and_call(given, save, refusal):
+    def save_file(codes, name):
+        return save(make_frame(image_id=SLIDES, grade=codes), f"{name}.csv")
 
-    calls, truth = saved(CALLS, "SECRET_submission"), saved(TRUTH, "SECRET_solution")
+    calls, truth = save_file(CALLS, "SECRET_submission"), save_file(TRUTH, "SECRET_solution")
     study, _ = load(calls, join=truth, **given)
-    assert right(study) == {"model": (RIGHT, SIZE)}
+    assert count_right(study) == {"model": (RIGHT, SIZE)}
     assert study.cases.class_sizes.tolist() == sorted(np.bincount(TRUTH), reverse=True)
     assert "SECRET" not in published_account(calls, join=truth, **given)
-    assert "--truth a.grade" in refusal(saved(CALLS, "a"), join=saved(TRUTH, "b"), **given)
+    assert "--truth a.grade" in refusal(save_file(CALLS, "a"), join=save_file(TRUTH, "b"), **given)
 
 
-def test_one_hot_truth_and_probabilities_under_the_same_names(write, refusal):
-    def saved(values, name):
-        return write(frame({"image": SLIDES}, scores("{}", values=values)).to_csv(index=False), name)
+def test_one_hot_truth_and_probabilities_under_the_same_names(save, refusal):
+    def save_file(values, name):
+        return save(make_frame({"image": SLIDES}, name_scores("{}", values=values)), name)
 
     assert (
-        of_truth(load(saved(SCORES, "a.csv"), join=saved(np.eye(4)[TRUTH], "b.csv"))[0]).tolist()
+        get_truth_scores(
+            load(save_file(SCORES, "a.csv"), join=save_file(np.eye(4)[TRUTH], "b.csv"))[0]
+        ).tolist()
         == OF_TRUTH.tolist()
     )
     twice = np.eye(4)[TRUTH]
     twice[4] = 1
-    assert "one 1 in a row" in refusal(frame(scores("t_{}", values=twice), scores()), truth="t_{}")
+    assert "one 1 in a row" in refusal(
+        make_frame(name_scores("t_{}", values=twice), name_scores()), truth="t_{}"
+    )
 
 
 def test_extract_names_what_does_not_fit(refusal):
-    table = frame(slide=["A1_x", "A1_y", "B2"], truth=list("aab"), pred=list("abb"))
+    table = make_frame(slide=["A1_x", "A1_y", "B2"], truth=list("aab"), pred=list("abb"))
     assert '(row 3) holds "B2", which does not fit' in refusal(table, extract={"slide": "{patient}_{}"})
-    assert load(table, extract={"slide": "{patient:2}"})[0].cases.n_patients == 2
+    assert count_patients(table, extract={"slide": "{patient:2}"}) == 2
 
 
 def test_a_second_answer_from_one_reader_is_a_stop(files, refusal):
@@ -216,33 +226,35 @@ def test_a_second_answer_from_one_reader_is_a_stop(files, refusal):
 @pytest.mark.parametrize("given", [{}, {"reads": "{}"}])
 def test_a_form_headed_by_bare_identifiers_keeps_its_other_columns_out(given):
     questions = {SLIDES[place]: [NAMES[calls[place]] for calls in READS.values()] for place in READ}
-    form = frame(
+    form = make_frame(
         {"Timestamp": ["1/2/2024", "2/2/2024"], "Who": list(READS), "S000 confidence": [3, 4]}, questions
     )
-    study, _ = load(frame(case=SLIDES, truth=named(TRUTH), pred=named(CALLS)), join=form, **given)
-    assert right(study) == EXPECTED | {"model": (RIGHT, SIZE)} and set(study.cases.classes) == set(NAMES)
+    study, _ = load(make_frame(case=SLIDES, truth=to_names(TRUTH), pred=to_names(CALLS)), join=form, **given)
+    assert count_right(study) == EXPECTED | {"model": (RIGHT, SIZE)} and set(study.cases.classes) == set(
+        NAMES
+    )
 
 
 def test_a_key_of_two_columns():
     keys = {"patient": np.arange(SIZE) // 2, "side": ["left", "right"] * 30}
-    truths = frame(keys, truth=named(TRUTH)).rename(columns={"side": "Eye"})[::-1]
+    truths = make_frame(keys, truth=to_names(TRUTH)).rename(columns={"side": "Eye"})[::-1]
     study, _ = load(
-        frame(keys, pred=named(CALLS)), join=truths, join_on={"patient": "patient", "side": "Eye"}
+        make_frame(keys, pred=to_names(CALLS)), join=truths, join_on={"patient": "patient", "side": "Eye"}
     )
-    assert (right(study), study.cases.n_patients) == ({"model": (RIGHT, SIZE)}, 30)
+    assert (count_right(study), study.cases.n_patients) == ({"model": (RIGHT, SIZE)}, 30)
 
 
 @pytest.mark.parametrize("slide", ["{}-1", "{}-A1-HE.svs", "{}_A1", "scans/2024/{}-B12.ndpi"])
 def test_an_accession_of_any_length_is_found_within_a_slides_name(slide):
     accessions = [f"S22-{number}" for number in range(1, SIZE + 1)]
-    slides = frame(slide=[slide.format(each) for each in accessions], pred=named(CALLS))
-    study, _ = load(slides, join=frame(Accession=accessions, Diagnosis=named(TRUTH))[::-1])
-    assert right(study) == {"model": (RIGHT, SIZE)}
+    slides = make_frame(slide=[slide.format(accession) for accession in accessions], pred=to_names(CALLS))
+    study, _ = load(slides, join=make_frame(Accession=accessions, Diagnosis=to_names(TRUTH))[::-1])
+    assert count_right(study) == {"model": (RIGHT, SIZE)}
 
 
 def test_a_vector_takes_classes_that_are_numbered_from_1():
-    study, _ = load(frame(truth=TRUTH + 1, probs=SCORES.tolist()), classes=[1, 2, 3, 4], ordered=True)
-    assert of_truth(study).tolist() == OF_TRUTH.tolist()
+    study, _ = load(make_frame(truth=TRUTH + 1, probs=SCORES.tolist()), classes=[1, 2, 3, 4], ordered=True)
+    assert get_truth_scores(study).tolist() == OF_TRUTH.tolist()
 
 
 def test_a_very_wide_table_of_reads_keeps_its_columns_about_the_case():
@@ -252,7 +264,7 @@ def test_a_very_wide_table_of_reads_keeps_its_columns_about_the_case():
     features.insert(
         200, "sex", np.r_[np.resize(["Male", "Female"], SIZE), np.resize(["male", "female"], SIZE)]
     )
-    table = pd.DataFrame({"accession": ACCESSIONS, "truth": named(TRUTH), "predicted": named(CALLS)})
+    table = pd.DataFrame({"accession": ACCESSIONS, "truth": to_names(TRUTH), "predicted": to_names(CALLS)})
     read = table.iloc[cases, :2].set_axis(["accession", "answer"], axis=1).reset_index(drop=True)
     study, _ = load(table, join=read.assign(reader=np.repeat(["R1", "R2"], SIZE)).join(features), by="sex")
     assert [rater.name for rater in study.cases.raters] == ["model", "Reader 1", "Reader 2"]

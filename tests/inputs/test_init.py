@@ -9,31 +9,52 @@ from click.testing import CliRunner
 from clineval.cli import main
 from clineval.inputs.loading import load
 from clineval.validation import validated
-from tests.inputs.samples import CALLS, RIGHT, SIZE, SLIDES, TRUTH, frame, named, reads, right, scores
+from tests.inputs.samples import (
+    CALLS,
+    RIGHT,
+    SIZE,
+    SLIDES,
+    TRUTH,
+    count_right,
+    load_and_count,
+    make_frame,
+    name_scores,
+    simulate_reads,
+    to_names,
+)
 
-UNCLEAR = frame(sample=SLIDES, histology=named(TRUTH), methylation=named(CALLS))
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
-
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+UNCLEAR = make_frame(sample=SLIDES, histology=to_names(TRUTH), methylation=to_names(CALLS))
 
 
 def init(*words, typed=None):
+    """Run `clineval init`, with `typed` as the answers on the terminal."""
     return CliRunner().invoke(main, ["init", *words], input=typed, catch_exceptions=False)
 
 
 def test_it_prints_its_choices_and_some_cases_and_the_file_runs(tmp_path):
-    people = {"Pathologist A": named(reads(1)), "Pathologist A (aided)": named(reads(2))}
-    frame({"slide_id": SLIDES, "Diagnosis": named(TRUTH)}, scores("{} score"), people).to_csv("cases.csv")
+    people = {
+        "Pathologist A": to_names(simulate_reads(1)),
+        "Pathologist A (aided)": to_names(simulate_reads(2)),
+    }
+    make_frame({"slide_id": SLIDES, "Diagnosis": to_names(TRUTH)}, name_scores("{} score"), people).to_csv(
+        "cases.csv"
+    )
     done = init("cases.csv", "--rename", 'Kidney=K "1"', "-o", "analysis/study.toml")
     assert (
         "  --truth Diagnosis\n" in done.output
         and "60 cases from 60 patients, 4 classes, 1 model, 1 reader" in done.output
     )
-    assert re.search(rf"\n  S002 +{named(TRUTH)[2]} +{named(CALLS)[2]} +{named(reads(1))[2]}", done.output)
+    assert re.search(
+        rf"\n  S002 +{to_names(TRUTH)[2]} +{to_names(CALLS)[2]} +{to_names(simulate_reads(1))[2]}",
+        done.output,
+    )
     study, options = load(tmp_path / "analysis/study.toml")
-    assert right(study)["model"] == (RIGHT, SIZE) and list(right(study))[1:] == ["Reader 1", "Reader 1 aided"]
+    assert count_right(study)["model"] == (RIGHT, SIZE) and list(count_right(study))[1:] == [
+        "Reader 1",
+        "Reader 1 aided",
+    ]
     assert (options.truth, options.probabilities, options.case) == ("Diagnosis", "{} score", "slide_id")
     text = (tmp_path / "analysis/study.toml").read_text("utf-8")
     assert len(text.splitlines()) < 60
@@ -60,29 +81,31 @@ def test_on_a_terminal_it_asks(tmp_path, monkeypatch):
     assert load(tmp_path / "study.toml")[1].truth == "histology"
 
 
-def test_paths_with_fields_and_files_of_codes_stay_relative_to_the_study_file(tmp_path, write, monkeypatch):
-    table = frame({"slide": SLIDES, "Y": TRUTH}, scores(labels=range(4)))
+def test_paths_with_fields_and_files_of_codes_stay_relative_to_the_study_file(
+    tmp_path, save, write, monkeypatch
+):
+    table = make_frame({"slide": SLIDES, "Y": TRUTH}, name_scores(labels=range(4)))
     for fold in (0, 1):
-        write(table[fold::2].to_csv(index=False), f"data/k{fold}.csv")
+        save(table[fold::2], f"data/k{fold}.csv")
     write("code,label\n0,Lung\n1,Breast\n2,Colon\n3,Kidney\n", "codes.csv")
     assert init("data/k{fold}.csv", "--codes", "codes.csv", "-o", "paper/study.toml").exit_code == 0
     monkeypatch.chdir(tmp_path / "data")
     study, _ = load("../paper/study.toml")
-    assert right(study) == {"model": (RIGHT, SIZE)} and "Lung" in study.cases.classes
+    assert count_right(study) == {"model": (RIGHT, SIZE)} and "Lung" in study.cases.classes
 
 
 @pytest.mark.parametrize("name", ["AI", "ResNet50"])
 def test_the_model_stays_when_the_readers_are_added(name):
-    people = {"reader1": named(reads(1)), "reader2": named(reads(2))}
-    frame({"truth": named(TRUTH), name: named(CALLS)}, people).to_csv("cases.csv", index=False)
+    people = {"reader1": to_names(simulate_reads(1)), "reader2": to_names(simulate_reads(2))}
+    make_frame({"truth": to_names(TRUTH), name: to_names(CALLS)}, people).to_csv("cases.csv", index=False)
     init("cases.csv")
-    found = right(load("study.toml")[0])
+    found = load_and_count("study.toml")
     assert (found["model"], len(found)) == ((RIGHT, SIZE), 3)
 
 
 def test_the_flags_of_an_answer_can_be_typed():
     ill = (TRUTH == 0) * 1
-    frame(y_true=ill, prob_xgb=0.2 + ill / 2, prob_lr=0.1 + ill / 10).to_csv("cases.csv", index=False)
+    make_frame(y_true=ill, prob_xgb=0.2 + ill / 2, prob_lr=0.1 + ill / 10).to_csv("cases.csv", index=False)
     flags = re.search(r"(--models .*?) +\(each is a model", init("cases.csv").output)[1]
     init("cases.csv", *flags.split())
-    assert right(load("study.toml")[0]) == {"xgb": (SIZE, SIZE), "lr": (int((1 - ill).sum()), SIZE)}
+    assert load_and_count("study.toml") == {"xgb": (SIZE, SIZE), "lr": (int((1 - ill).sum()), SIZE)}

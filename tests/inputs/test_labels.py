@@ -1,3 +1,5 @@
+"""Labels are matched across spellings, and become classes, blanks or no calls."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,10 +56,10 @@ def test_spelling_does_not_depend_on_row_order():
     }
 
 
-def test_users_text_stays_text(write):
+def test_users_text_stays_text(save):
     labels = ["<b>", "&", "$x^2$", "=1+1", "../x"]
     frame = pd.DataFrame(np.eye(5), columns=[f"p_{label}" for label in labels]).assign(truth=labels)
-    cases = load(write(frame.to_csv(index=False)))[0].cases
+    cases = load(save(frame))[0].cases
     assert [cases.classes[call] for call in cases.raters[0].calls] == labels
 
 

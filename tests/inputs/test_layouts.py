@@ -8,6 +8,9 @@ import pytest
 
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
 from clineval.inputs.loading import load
+from tests.inputs.samples import (
+    count_patients,
+)
 
 WIDE = pd.DataFrame(
     {
@@ -23,7 +26,8 @@ PEOPLE = {"readers": ["Smith", "Jones"], "aided": {"Jones": "Jones+AI"}, "case":
 LONG = WIDE.melt(["id", "truth"], var_name="who", value_name="pred").dropna()
 
 
-def pairs(study):
+def count_pairs(study):
+    """Count the cases by their true class and their call, as in "ab"."""
     cases = study.cases
     return Counter(
         cases.classes[t] + cases.classes[c] for t, c in zip(cases.truth, cases.raters[0].calls, strict=True)
@@ -32,7 +36,7 @@ def pairs(study):
 
 def test_readers_side_by_side():
     study, _ = load(WIDE, models={"AI": {"predicted": "AI"}}, **PEOPLE)
-    assert [(each.name, each.role, each.unaided) for each in study.cases.raters] == [
+    assert [(rater.name, rater.role, rater.unaided) for rater in study.cases.raters] == [
         ("AI", "model", None),
         ("Reader 1", "reader", None),
         ("Reader 2", "reader", None),
@@ -67,7 +71,7 @@ def test_long_layout_problems(refusal):
 
 def test_stacked_raters_are_not_pooled():
     cases = load(LONG.rename(columns={"who": "reader"}).query("reader != 'Jones+AI'"), patient="id")[0].cases
-    assert (len(cases), [each.name for each in cases.raters]) == (4, ["AI", "Reader 1", "Reader 2"])
+    assert (len(cases), [rater.name for rater in cases.raters]) == (4, ["AI", "Reader 1", "Reader 2"])
 
 
 @pytest.mark.parametrize("readers", [["Smith", "Jones"], "call"])
@@ -84,7 +88,7 @@ def test_one_file_for_each_reader(readers, write, content):
 def test_agreement_study_has_no_truth():
     cases = load(WIDE[["Smith", "Jones"]], readers=["Smith", "Jones"])[0].cases
     assert cases.truth.tolist() == [NO_TRUTH] * 4
-    assert [each.role for each in cases.raters] == ["reader", "reader"]
+    assert [rater.role for rater in cases.raters] == ["reader", "reader"]
 
 
 def test_ranked_differentials():
@@ -101,7 +105,7 @@ def test_models_whose_patterns_overlap():
         {"truth": list("ab"), "p_a": [1, 0], "p_b": [0, 1], "p_v2_a": [0, 1], "p_v2_b": [1, 0]}
     )
     cases = load(frame, models={"v1": "p_{}", "v2": {"probabilities": "p_v2_{}"}})[0].cases
-    assert [each.calls.tolist() for each in cases.raters] == [[0, 1], [1, 0]]
+    assert [rater.calls.tolist() for rater in cases.raters] == [[0, 1], [1, 0]]
 
 
 CALLS = pd.DataFrame({"id": ["007", "008", "009"], "pred": list("abb")})
@@ -180,14 +184,24 @@ def test_counts_equal_the_expanded_table(content, refusal, write):
     ],
 )
 def test_confusion_matrix(text, write):
-    assert pairs(load(write(text), matrix="truth-in-rows")[0]) == {"aa": 1204, "ab": 2, "ac": 1, "bb": 3}
-    assert pairs(load(write(text), matrix="truth-in-columns")[0]) == {"aa": 1204, "ba": 2, "ca": 1, "bb": 3}
+    assert count_pairs(load(write(text), matrix="truth-in-rows")[0]) == {
+        "aa": 1204,
+        "ab": 2,
+        "ac": 1,
+        "bb": 3,
+    }
+    assert count_pairs(load(write(text), matrix="truth-in-columns")[0]) == {
+        "aa": 1204,
+        "ba": 2,
+        "ca": 1,
+        "bb": 3,
+    }
 
 
 def test_matrix_from_python_and_its_margins(write, refusal):
     crossed = pd.crosstab(WIDE.truth, WIDE.AI, margins=True)
-    assert pairs(load(crossed, matrix="truth-in-rows")[0]) == {"aa": 1, "ab": 1, "bb": 1, "cc": 1}
-    assert pairs(load([[2, 1], [0, 3]], matrix="truth-in-rows", classes=[0, 1])[0]) == {
+    assert count_pairs(load(crossed, matrix="truth-in-rows")[0]) == {"aa": 1, "ab": 1, "bb": 1, "cc": 1}
+    assert count_pairs(load([[2, 1], [0, 3]], matrix="truth-in-rows", classes=[0, 1])[0]) == {
         "00": 2,
         "01": 1,
         "11": 3,
@@ -238,7 +252,7 @@ def test_a_patient_with_two_diagnoses(notes, refusal):
 
 
 def test_blank_patients_are_not_one_person():
-    assert load(truth=list("aaa"), predicted=list("aaa"), patient=[None, None, "x"])[0].cases.n_patients == 3
+    assert count_patients(truth=list("aaa"), predicted=list("aaa"), patient=[None, None, "x"]) == 3
 
 
 def test_a_case_that_no_rater_had_is_left_out():

@@ -14,11 +14,13 @@ from clineval.inputs.loading import load
 UNSCORED = "The cases left unscored, for want of a reference diagnosis, include "
 
 
-def said(**options):
+def list_notes(**options):
+    """Load a study, and return the texts of its notes."""
     return {note.text for note in load(**options)[0].notes}
 
 
-def in_notes(study):
+def count_in_notes(study):
+    """Return each rater's cases without a call, as the notes give them."""
     counts = Counter()
     for note in study.notes:
         if "no call" in note.text.lower():
@@ -27,9 +29,12 @@ def in_notes(study):
     return counts
 
 
-def in_cases(study):
+def count_in_cases(study):
+    """Return each rater's scored cases without a call."""
     cases = study.cases
-    return Counter({each.name: int((each.calls[cases.truth >= 0] == NO_CALL).sum()) for each in cases.raters})
+    return Counter(
+        {rater.name: int((rater.calls[cases.truth >= 0] == NO_CALL).sum()) for rater in cases.raters}
+    )
 
 
 def test_blanks_are_counted_after_combining():
@@ -39,18 +44,18 @@ def test_blanks_are_counted_after_combining():
         "predicted": ["a", None, None, None, "NA", None, "b", "b"],
         "patient": [1, 1, 2, 2, 2, 3, 4, 4],
     }
-    assert "A blank call is no call, and counts as not correct: 5 cases." in said(**data)
+    assert "A blank call is no call, and counts as not correct: 5 cases." in list_notes(**data)
     assert {
         "A blank call is no call, and counts as not correct: 2 cases.",
         "In combining a patient's rows, blank calls gave way to the other rows: 1 row.",
-    } <= said(**data, unit="patient")
+    } <= list_notes(**data, unit="patient")
     assert evaluate(**data, unit="patient", replicates=20).confusion()["(no call)"].sum() == 2
 
 
 def test_a_patient_has_one_reason():
     # In turn: listed twice; listed and implied; a tie beside an abstention; an answer beside one.
     reads = ["skip", "skip", "skip", "dk", "a", "b", "dk", "b", "dk"]
-    notes = said(
+    notes = list_notes(
         truth=list("aaaabbbbb"),
         readers={"r": reads},
         patient=[1, 1, 2, 2, 3, 3, 3, 4, 4],
@@ -67,7 +72,7 @@ def test_a_patient_has_one_reason():
 
 def test_unscored_cases_are_not_counted_but_their_own_reasons_are_mentioned():
     scores = {"a": [0.55, 0.55, 0.55, 0.1, None], "b": [0.45, 0.45, 0.45, 0.9, None]}
-    assert said(
+    assert list_notes(
         truth=["a", None, "CUP", "b", None], probabilities=scores, unknown="CUP", min_confidence=0.6
     ) == {
         "No call, as the top probability is under 0.6: 1 case.",
@@ -76,12 +81,12 @@ def test_unscored_cases_are_not_counted_but_their_own_reasons_are_mentioned():
 
 
 def test_without_a_reference_standard_every_case_counts():
-    notes = said(readers={"r": ["a", "dk", "dk"], "s": list("abb")})
+    notes = list_notes(readers={"r": ["a", "dk", "dk"], "s": list("abb")})
     assert '"Don\'t know" and the like are no call: 2 cases (Reader 1).' in notes
 
 
 def test_counts_before_combining_are_of_rows():
-    notes = said(
+    notes = list_notes(
         truth=["a", None, "b", "b"],
         predicted=list("abbb"),
         probabilities={"a": [90, 80, 20, None], "b": [10, 20, 80, None]},
@@ -96,7 +101,7 @@ def test_counts_before_combining_are_of_rows():
 @pytest.mark.parametrize("unit", ["case", "patient"])
 def test_the_demo(unit):
     study, _ = load(DEMO_STUDY, unit=unit)
-    assert in_notes(study) == in_cases(study) != Counter()
+    assert count_in_notes(study) == count_in_cases(study) != Counter()
 
 
 @pytest.mark.parametrize("unit", ["case", "patient"])
@@ -120,4 +125,4 @@ def test_every_reason_at_once(unit):
         min_confidence=0.5,
         unit=unit,
     )
-    assert in_notes(study) == in_cases(study)
+    assert count_in_notes(study) == count_in_cases(study)

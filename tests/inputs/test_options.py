@@ -21,10 +21,12 @@ TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.
 @click.command(cls=SectionedCommand)
 @option_flags
 def command(**params):
+    """Return the options that the flags give."""
     return given_options(params)
 
 
-def typed(*words):
+def parse_flags(*words):
+    """Return the options that these words of a command line give."""
     return command.main(list(words), standalone_mode=False)
 
 
@@ -120,15 +122,15 @@ def test_study_file(write, tmp_path, refusal):
     ],
 )
 def test_flags(words, expected):
-    assert typed(*words.split()) == expected
+    assert parse_flags(*words.split()) == expected
     assert validated(expected).model_fields_set == expected.keys()
 
 
 def test_flags_that_make_no_sense():
     with pytest.raises(InputError, match="must be OLD=NEW"):
-        typed("--rename", "a")
+        parse_flags("--rename", "a")
     with pytest.raises(InputError, match="both"):
-        typed("--rename", "a=b", "--rename", "a=c")
+        parse_flags("--rename", "a=b", "--rename", "a=c")
 
 
 def test_help_has_every_option_under_headings_and_needs_no_pandas():

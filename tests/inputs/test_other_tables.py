@@ -14,20 +14,24 @@ TRUTH = list("aabbbc")
 PERFECT = {name: [float(label == name) for label in TRUTH] for name in "bca"}
 
 
-def in_polars(columns):
+def make_polars(columns):
+    """Return a polars table, or skip the test without polars."""
     return pytest.importorskip("polars").DataFrame(columns)
 
 
-def structured(columns):
+def make_structured(columns):
+    """Return a structured NumPy array."""
     return np.rec.fromarrays(list(columns.values()), names=list(columns))
 
 
-@pytest.fixture(params=[pd.DataFrame, in_polars, pa.table, pa.record_batch, structured])
+@pytest.fixture(params=[pd.DataFrame, make_polars, pa.table, pa.record_batch, make_structured])
 def make(request):
+    """Give the function that makes each kind of table."""
     return request.param
 
 
-def accuracy(rater="model", **options):
+def compute_accuracy(rater="model", **options):
+    """Evaluate a study, and return one rater's accuracy."""
     return value(tidy(metrics="accuracy", replicates=20, **options), "accuracy", rater=rater)
 
 
@@ -35,16 +39,16 @@ def accuracy(rater="model", **options):
 @pytest.mark.parametrize("prefix", ["", "p_"])
 def test_probabilities(make, classes, prefix):
     table = make({prefix + name: column for name, column in PERFECT.items()})
-    assert accuracy(truth=TRUTH, probabilities=table, **classes) == 1
+    assert compute_accuracy(truth=TRUTH, probabilities=table, **classes) == 1
 
 
 def test_one_hot_truth(make):
-    assert accuracy(truth=make(PERFECT), predicted=TRUTH, classes=CLASSES) == 1
+    assert compute_accuracy(truth=make(PERFECT), predicted=TRUTH, classes=CLASSES) == 1
 
 
 def test_models(make):
     models = {"bare": make(PERFECT), "full": {"probabilities": make(PERFECT)}}
-    assert [accuracy(name, truth=TRUTH, models=models, classes=CLASSES) for name in models] == [1, 1]
+    assert [compute_accuracy(name, truth=TRUTH, models=models, classes=CLASSES) for name in models] == [1, 1]
 
 
 def test_readers_and_subgroups(make):
@@ -55,7 +59,7 @@ def test_readers_and_subgroups(make):
     assert "Reader 2 = Bob" in str(result)
 
 
-@pytest.mark.parametrize("make_table", [pd.DataFrame, in_polars, pa.table])
+@pytest.mark.parametrize("make_table", [pd.DataFrame, make_polars, pa.table])
 def test_a_named_column(make_table):
     table = make_table({"ill": [0.9, 0.8, 0.3, 0.1], "sex": list("FMFM")})
     found = tidy(truth=["ill", "ill", "well", "well"], probabilities=table["ill"], by=table["sex"])
@@ -64,24 +68,24 @@ def test_a_named_column(make_table):
 
 def test_such_a_table_has_no_index_to_disagree_with_that_of_pandas():
     truth = pd.Series(TRUTH, index=[5, 4, 3, 2, 1, 0])
-    assert accuracy(truth=truth, probabilities=pa.table(PERFECT)) == 1
+    assert compute_accuracy(truth=truth, probabilities=pa.table(PERFECT)) == 1
 
 
 def test_the_index_that_arrow_stores_is_no_class():
     table = pa.Table.from_pandas(pd.DataFrame(PERFECT, index=[9, 3, 7, 1, 2, 8]))
-    assert accuracy(truth=TRUTH, probabilities=table) == 1
+    assert compute_accuracy(truth=TRUTH, probabilities=table) == 1
 
 
 def test_columns_without_names_follow_classes():
     polars, matrix = pytest.importorskip("polars"), pd.DataFrame(PERFECT).to_numpy()
     for unnamed in (polars.DataFrame(matrix), polars.Series("probabilities", matrix)):
-        assert accuracy(truth=TRUTH, probabilities=unnamed, classes=list(PERFECT)) == 1
+        assert compute_accuracy(truth=TRUTH, probabilities=unnamed, classes=list(PERFECT)) == 1
 
 
 def test_two_columns_of_one_name_are_refused():
     table = pa.table(list(PERFECT.values()), names=["a", "b", "b"])
     with pytest.raises(clineval.InputError, match="a class of its own"):
-        accuracy(truth=TRUTH, probabilities=table)
+        compute_accuracy(truth=TRUTH, probabilities=table)
 
 
 def test_an_arrow_table_is_read_by_its_names_as_the_table_or_as_a_matrix():

@@ -1,3 +1,5 @@
+"""Probabilities and scores are checked, scaled and turned into calls."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,13 +8,17 @@ from sklearn.metrics import roc_auc_score
 from clineval import evaluate
 from clineval.inputs.cases import NO_CALL
 from clineval.inputs.loading import load
+from tests.inputs.samples import (
+    join_notes,
+)
 
 VALUES = [[0.7, 0.2, 0.1], [0.1, 0.8, 0.1], [0.2, 0.2, 0.6]]
 
 
-def model(rows, **options):
+def load_model(rows, **options):
+    """Load rows of probabilities for the classes a, b and c, and return the model and the notes."""
     study, _ = load(truth=list("abc")[: len(rows)], probabilities=rows, classes=list("abc"), **options)
-    return study.cases.raters[0], "\n".join(note.text for note in study.notes)
+    return study.cases.raters[0], join_notes(study)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +63,7 @@ def test_the_users_data_is_left_alone():
     frame = pd.DataFrame(values, columns=["p_a", "p_b", "p_c"]).assign(truth=list("abc"))
     before = frame.copy()
     first, _ = load(frame)
-    model(values)
+    load_model(values)
     assert frame.equals(before)
     assert values.flags.writeable and values[0, 0] == 70
     assert first.sources == load(before)[0].sources != load(frame[::-1])[0].sources
@@ -74,16 +80,16 @@ def test_one_column_for_two_classes(refusal):
 
 
 def test_rounding_is_used_as_given_and_other_sums_are_one_vs_rest():
-    rater, _ = model([[0.33, 0.33, 0.33]])
+    rater, _ = load_model([[0.33, 0.33, 0.33]])
     assert rater.probabilities.exclusive and rater.probabilities.values.sum() == pytest.approx(0.99)
-    rater, said = model([[0.333, 0.333, 0.324], VALUES[0]])
+    rater, said = load_model([[0.333, 0.333, 0.324], VALUES[0]])
     assert not rater.probabilities.exclusive
     assert "one-vs-rest" in said and "1 case" in said
-    assert model(np.float32([[1 / 3, 1 / 7, 11 / 21]]))[0].probabilities.exclusive
+    assert load_model(np.float32([[1 / 3, 1 / 7, 11 / 21]]))[0].probabilities.exclusive
 
 
 def test_logits():
-    rater, _ = model(np.log(VALUES) + 800, scale="logit")
+    rater, _ = load_model(np.log(VALUES) + 800, scale="logit")
     np.testing.assert_allclose(rater.probabilities.values, VALUES)
     cases = load(truth=[0, 1], probabilities={1: [np.log(3), np.nan]}, scale="logit")[0].cases
     np.testing.assert_allclose(cases.raters[0].probabilities.values, [[0.25, 0.75], [np.nan, np.nan]])
@@ -105,24 +111,25 @@ def test_scores_that_are_no_probabilities(rows, cause, refusal):
 
 
 def test_ties_disagreements_and_cases_without_probabilities_are_counted():
-    rater, said = model([[0.2, 0.4, 0.4], [np.nan] * 3])
+    rater, said = load_model([[0.2, 0.4, 0.4], [np.nan] * 3])
     assert rater.calls.tolist() == [1, NO_CALL]
     assert rater.probabilities.present.tolist() == [True, False]
     assert "first column is the call: 1 case" in said and "need them: 1 case" in said
-    rater, said = model([[0.2, 0.4, 0.4], *VALUES[1:]], predicted=list("cac"))
+    rater, said = load_model([[0.2, 0.4, 0.4], *VALUES[1:]], predicted=list("cac"))
     assert rater.calls.tolist() == [2, 0, 2]
     assert "and stands: 1 case" in said
 
 
 def test_min_confidence_keeps_the_probabilities(refusal):
-    rater, said = model(VALUES, min_confidence=0.7)
+    rater, said = load_model(VALUES, min_confidence=0.7)
     assert rater.calls.tolist() == [0, 1, NO_CALL]
     assert rater.probabilities.values.tolist() == VALUES
     assert "under 0.7: 1 case" in said
     assert "needs a model's probabilities" in refusal(truth=[1], predicted=[1], min_confidence=0.5)
 
 
-def auroc(truth, probabilities, **options):
+def compute_auroc(truth, probabilities, **options):
+    """Return the AUROC by class."""
     results = evaluate(truth=truth, probabilities=probabilities, replicates=20, **options).tidy()
     return results[(results.metric == "auroc") & (results.view == "")].set_index("label").estimate.to_dict()
 
@@ -134,17 +141,17 @@ def test_ranking_uses_the_scores_as_given(unit):
     logits = ill + random.standard_normal(40)
     expected = pytest.approx(dict.fromkeys("01", roc_auc_score(ill, logits)))
     given = {"patient": np.arange(40), "unit": unit}
-    assert auroc(ill, {1: logits + 60}, scale="logit", **given) == expected
-    assert auroc(ill, {0: -logits, 1: logits + 900}, scale="logit", **given) == expected
-    assert auroc(ill, {1: np.exp(logits - 60)}, **given) == expected
-    assert auroc(ill, {1: 30 * logits}, scale="score", **given) == expected
+    assert compute_auroc(ill, {1: logits + 60}, scale="logit", **given) == expected
+    assert compute_auroc(ill, {0: -logits, 1: logits + 900}, scale="logit", **given) == expected
+    assert compute_auroc(ill, {1: np.exp(logits - 60)}, **given) == expected
+    assert compute_auroc(ill, {1: 30 * logits}, scale="score", **given) == expected
 
 
 @pytest.mark.parametrize("bits", [10, 7])
 def test_half_precision_is_rounding(bits):
     """float16 keeps ten bits after the first, and bfloat16 seven."""
     fraction, exponent = np.frexp(np.random.default_rng(0).dirichlet([0.5] * 3, 3))
-    assert model(np.ldexp(np.round(fraction * 2 ** (bits + 1)), exponent - bits - 1))[
+    assert load_model(np.ldexp(np.round(fraction * 2 ** (bits + 1)), exponent - bits - 1))[
         0
     ].probabilities.exclusive
 

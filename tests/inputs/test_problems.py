@@ -5,8 +5,10 @@ import pickle
 import pytest
 
 from clineval.errors import InputError
-from clineval.inputs.loading import load
 from clineval.typed_options import given_options
+from tests.inputs.samples import (
+    catch_error,
+)
 
 PLAIN = "id,truth,pred,site\n1,a,a,x\n2,b,a,x\n3,b,b,y\n"
 SCORES = "truth,p_a,p_b\n"
@@ -70,21 +72,16 @@ BAD_INPUTS = {
 }
 
 
-def refused(*table, **options):
-    with pytest.raises(InputError) as caught:
-        load(*table, **options)
-    return caught.value
-
-
-def places(error):
+def locate_problems(error):
+    """Return the option, column and rows of each problem."""
     return [(problem.option, problem.column, problem.rows) for problem in error.problems]
 
 
 @pytest.mark.parametrize("name", BAD_INPUTS)
 def test_a_problem_knows_its_place(name, write):
     text, options, place = BAD_INPUTS[name]
-    error = refused(write(text), **options)
-    assert places(error)[0] == place
+    error = catch_error(write(text), **options)
+    assert locate_problems(error)[0] == place
     assert all(type(row) is int for row in error.problems[0].rows)
     copy = pickle.loads(pickle.dumps(error))
     assert (copy.problems, str(copy)) == (error.problems, str(error))
@@ -103,15 +100,17 @@ def test_a_problem_knows_its_place(name, write):
     ],
 )
 def test_another_file_has_its_own_rows(option, text, place, write):
-    assert places(refused(write(PLAIN), case="id", **{option: write(text, "other.csv")})) == [place]
+    assert locate_problems(catch_error(write(PLAIN), case="id", **{option: write(text, "other.csv")})) == [
+        place
+    ]
 
 
 def test_each_of_several_problems_has_its_own_place():
-    error = refused(truth=list("aba"), probabilities={"a": ["x", 0, 1], "b": [0, "y", "z"]})
+    error = catch_error(truth=list("aba"), probabilities={"a": ["x", 0, 1], "b": [0, "y", "z"]})
     assert [problem.rows for problem in error.problems] == [(1,), (2, 3)]
 
 
 def test_a_flag_is_named_as_its_option():
     with pytest.raises(InputError) as caught:
         given_options({"pass_marks": ("accuracy",)})
-    assert places(caught.value) == [("pass_marks", None, ())]
+    assert locate_problems(caught.value) == [("pass_marks", None, ())]

@@ -10,7 +10,9 @@ import pytest
 from clineval.inputs.loading import load
 from clineval.inputs.tables.files import FileSettings, measure_file
 from clineval.inputs.tables.table import Table
-from tests.inputs.samples import right
+from tests.inputs.samples import (
+    count_right,
+)
 
 # The marks within its cells must not be counted.
 FRAME = pd.DataFrame({"truth": list("ab") * 150, "predicted": "a", "remark": 'x, {"y", \\\n[z],\n,'})
@@ -35,6 +37,7 @@ EXPENSIVE_STEPS = (
 
 @pytest.fixture
 def nothing_is_read(monkeypatch):
+    """Fail the test if any cells are loaded."""
     for step in EXPENSIVE_STEPS:
         monkeypatch.setattr(f"clineval.inputs.tables.{step}", lambda *_: pytest.fail("the cells were read"))
 
@@ -83,14 +86,14 @@ def test_limits_on_the_length_of_a_file(tmp_path, monkeypatch, refusal, nothing_
 def test_two_thousand_classes():
     labels = [f"C{number}" for number in range(2000)]
     study, _ = load(truth=labels * 2, predicted=labels + labels[::-1])
-    assert len(study.cases.classes) == 2000 and right(study) == {"model": (2000, 4000)}
+    assert len(study.cases.classes) == 2000 and count_right(study) == {"model": (2000, 4000)}
 
 
 def test_a_wide_table_under_a_title(write):
     names = ",".join(f"gene {number}" for number in range(3000))
     rows = "".join(f"{truth},a{',7' * 3000}\n" for truth in "aab" * 3)
     study, _ = load(write(f"Expression\n\n\nRun 2\ntruth,predicted,{names}\n{rows}"))
-    assert right(study) == {"model": (6, 9)}
+    assert count_right(study) == {"model": (6, 9)}
 
 
 @pytest.mark.parametrize(
@@ -107,5 +110,5 @@ def test_a_column_is_found_among_many_by_any_spelling(asked, name):
 def test_what_a_column_holds_follows_its_rows():
     table = Table.from_frame(pd.DataFrame({"a": ["1", "2", "0,5", "high", "low"]}))
     parts = (table.take(np.arange(size)).take(np.arange(size)).column("a") for size in (2, 3, 5, 2))
-    found = [(each.holds_numbers, each.holds_fractions) for each in parts]
+    found = [(column.holds_numbers, column.holds_fractions) for column in parts]
     assert found == [(True, False), (True, True), (False, False), (True, False)]

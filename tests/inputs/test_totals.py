@@ -4,7 +4,11 @@ import pandas as pd
 import pytest
 
 from clineval.inputs.loading import load
-from tests.inputs.samples import answers, right
+from tests.inputs.samples import (
+    count_right,
+    list_answers,
+    load_and_count,
+)
 
 COUNTS = "truth,predicted,n\nLunge,Lunge,5\nLunge,Kolon,3\nKolon,Kolon,9\n"
 SCORES = "truth,p_a,p_b\na,0.9,0.1\nb,0.2,0.8\na,0.6,0.4\nb,0.7,0.3\na,0.85,0.15\n"
@@ -26,14 +30,14 @@ WORDS = "id,truth,predicted\ns1,a,a\ns2,b,b\ns3,a,b\ns4,b,b\n"
 )
 def test_a_last_row_that_sums_up_is_no_case(caption, table, foot, result, write, notes):
     study, _ = load(write(f"{table}{caption}{foot}\n"))
-    assert right(study) == {"model": result} and "Not read" in notes(study)
+    assert count_right(study) == {"model": result} and "Not read" in notes(study)
 
 
 @pytest.mark.parametrize(
     "foot", ["Quelle: Archiv, Berlin, 2024, Mai", "注：病理科，2024年,,", "\nMoyenne,0.67,0.67"]
 )
 def test_notes_in_other_languages(foot, write):
-    assert right(load(write(f"{CODED}{foot}\n"))[0]) == {"model": (4, 6)}
+    assert load_and_count(write(f"{CODED}{foot}\n")) == {"model": (4, 6)}
 
 
 @pytest.mark.parametrize(
@@ -65,23 +69,24 @@ def test_a_row_that_could_be_either_stops_the_reading(text, write, refusal):
     assert "has cases or a summary in 1 row" in refusal(write(text))
 
 
-def matrix(rows, down="abc", across="abc"):
+def make_matrix(rows, down="abc", across="abc"):
+    """Return a confusion matrix with a letter as the label of each row and column."""
     return pd.DataFrame(rows, index=list(down), columns=list(across))
 
 
 @pytest.mark.parametrize(
     ("table", "result"),
     [
-        (matrix([[5, 1, 6], [2, 7, 9], [7, 8, 15]], ["a", "b", "Σ"], ["a", "b", "Σ"]), (12, 15)),
-        (matrix([[5, 1], [2, 7], [7, 8]], ["a", "b", "Razem"], "ab"), (12, 15)),
-        (matrix([[5, 1, 6], [2, 7, 9]], "ab", ["a", "b", "合計"]), (12, 15)),
-        (matrix([[5, 0, 1], [0, 4, 2], [5, 4, 3]]), (12, 24)),  # the last row is the sum by chance
-        (matrix([[5, 1], [2, 7], [1, 1]], ["a", "b", "Total"], "ab"), (12, 17)),
+        (make_matrix([[5, 1, 6], [2, 7, 9], [7, 8, 15]], ["a", "b", "Σ"], ["a", "b", "Σ"]), (12, 15)),
+        (make_matrix([[5, 1], [2, 7], [7, 8]], ["a", "b", "Razem"], "ab"), (12, 15)),
+        (make_matrix([[5, 1, 6], [2, 7, 9]], "ab", ["a", "b", "合計"]), (12, 15)),
+        (make_matrix([[5, 0, 1], [0, 4, 2], [5, 4, 3]]), (12, 24)),  # the last row is the sum by chance
+        (make_matrix([[5, 1], [2, 7], [1, 1]], ["a", "b", "Total"], "ab"), (12, 17)),
     ],
 )
 def test_the_margins_of_a_matrix(table, result, write):
     for source in (table, write(table.to_csv())):
-        assert right(load(source, matrix="truth-in-rows")[0]) == {"model": result}
+        assert load_and_count(source, matrix="truth-in-rows") == {"model": result}
 
 
 def test_a_margin_that_was_copied_wrongly(write, refusal):
@@ -92,12 +97,12 @@ def test_a_margin_that_was_copied_wrongly(write, refusal):
 @pytest.mark.parametrize("matrix_runs", ["truth-in-rows", "truth-in-columns"])
 @pytest.mark.parametrize("last", [50, 49])
 def test_a_matrix_that_may_hold_percentages_is_a_question(matrix_runs, last):
-    table = matrix([[90, 7, 3], [20, 70, 10], [25, 25, last]])
-    assert answers(table, matrix=matrix_runs) == [{"design": "fixed"}]
-    assert right(load(table, matrix=matrix_runs, design="fixed")[0]) == {"model": (160 + last, 250 + last)}
-    assert answers(table.T, matrix=matrix_runs, design="consecutive") == [{"design": "fixed"}]
+    table = make_matrix([[90, 7, 3], [20, 70, 10], [25, 25, last]])
+    assert list_answers(table, matrix=matrix_runs) == [{"design": "fixed"}]
+    assert load_and_count(table, matrix=matrix_runs, design="fixed") == {"model": (160 + last, 250 + last)}
+    assert list_answers(table.T, matrix=matrix_runs, design="consecutive") == [{"design": "fixed"}]
 
 
 def test_one_class_of_100_cases_is_no_question():
-    table = matrix([[90, 10], [20, 70]], "ab", "ab")
-    assert right(load(table, matrix="truth-in-rows")[0]) == {"model": (160, 190)}
+    table = make_matrix([[90, 10], [20, 70]], "ab", "ab")
+    assert load_and_count(table, matrix="truth-in-rows") == {"model": (160, 190)}
