@@ -236,3 +236,9 @@ def test_a_site_with_other_headings_is_not_passed_over(rows, tmp_path, refusal):
         tmp_path / "south.csv", index=False
     )
     assert "must have the same columns" in refusal(tmp_path)
+
+
+def test_an_empty_path_is_checked_as_any_folder_is(save, write, in_tmp_path):
+    save(PLAIN)
+    write("One sentence.", "README.txt")
+    assert load_and_count("") == load_and_count(".") == {"model": (RIGHT, SIZE)}
