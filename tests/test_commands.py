@@ -101,7 +101,7 @@ def test_pdf_word_and_excel_agree_with_results_csv(study):
     texts = {kind: " ".join(" ".join(found).split()) for kind, found in lines.items()}
     texts["pdf"] = pdf_text(study / "out/appendix.pdf")
 
-    def printed(metric, label="", digits=3):
+    def format_result(metric, label="", digits=3):
         found = row(results, metric, label, rater="model")
         counts = (
             "" if pd.isna(found["numerator"]) else f"{found['numerator']:.0f}/{found['denominator']:.0f} "
@@ -111,12 +111,12 @@ def test_pdf_word_and_excel_agree_with_results_csv(study):
         )
 
     expected = [
-        f"Accuracy {printed('accuracy')}",
-        f"Macro F1 {printed('macro_f1')}",
-        f"Brier score {printed('brier')}",
+        f"Accuracy {format_result('accuracy')}",
+        f"Macro F1 {format_result('macro_f1')}",
+        f"Brier score {format_result('brier')}",
     ]
     expected += [
-        f"{name} {printed('sensitivity', name, 2)} {printed('specificity', name)} {printed('ppv', name, 2)}"
+        f"{name} {format_result('sensitivity', name, 2)} {format_result('specificity', name)} {format_result('ppv', name, 2)}"
         for name in ODD_NAMES.values()
     ]
     assert {kind: [line for line in expected if line not in text] for kind, text in texts.items()} == {

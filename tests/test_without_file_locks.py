@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from clineval.app.private_folder import private_folder
 from clineval.cli import main
 from clineval.errors import InputError
-from clineval.writers.swap import swap_in
+from clineval.writers.folder import _swap_files
 from tests.writers.test_folder import FIRST, SECOND, files, write
 
 fcntl = pytest.importorskip("fcntl", reason="Windows has no flock")
@@ -62,10 +62,10 @@ def test_a_second_run_is_still_kept_out(tmp_path, monkeypatch):
     def swap_with_a_rival(*given):
         with ThreadPoolExecutor(1) as pool, pytest.raises(InputError, match="Another run"):
             pool.submit(write, tmp_path, SECOND).result()
-        return swap_in(*given)
+        return _swap_files(*given)
 
     monkeypatch.setattr("clineval.writers.folder._WAIT_SECONDS", 0.1)
-    monkeypatch.setattr("clineval.writers.folder.swap_in", swap_with_a_rival)
+    monkeypatch.setattr("clineval.writers.folder._swap_files", swap_with_a_rival)
     write(tmp_path, FIRST)
     assert files(tmp_path) == FIRST
 

@@ -14,17 +14,19 @@ from typing import Any, NoReturn
 import click
 from click.exceptions import Exit
 
-from clineval.cli.app import app
-from clineval.cli.diff import diff
-from clineval.cli.evaluating import demo, report, summary
-from clineval.cli.plan import plan
-from clineval.cli.rebalancing import rebalancing
-from clineval.cli.starting import init
+from clineval.cli.commands import app, demo, diff, plan, rebalancing, report, summary
+from clineval.cli.flags import LINE_WIDTH
+from clineval.cli.init import init_command
 from clineval.errors import TOO_LITTLE_MEMORY, InputError
 from clineval.version import __version__
 
-BAD_INPUT, CRASHED = 2, 70
-INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports those signals
+# Exit statuses. The last two are as a shell reports those signals.
+BAD_INPUT = 2
+CRASHED = 70
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _fail(message: str, status: int) -> NoReturn:
@@ -34,7 +36,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 @contextmanager
-def _exit_statuses() -> Iterator[None]:
+def _exit_on_error() -> Iterator[None]:
     """Give each failure a status of its own. Python and click use 1, which here means a verdict."""
     try:
         yield
@@ -53,40 +55,54 @@ def _exit_statuses() -> Iterator[None]:
         _fail(f"{traceback.format_exc()}\nError: clineval failed, and has no verdict.", CRASHED)
 
 
-class _Commands(click.Group):
+def _expand_home(argument: str) -> str:
+    if argument.startswith(("~/", "~\\")):
+        return f"{Path.home()}{argument[1:]}"
+    return argument
+
+
+def _collect_garbage_rarely(ctx: click.Context) -> None:
+    """A run makes a million lasting objects and little garbage, so sweeps, also at exit, only cost time."""
+    ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+class _MainGroup(click.Group):
+    """The group of subcommands, with our exit statuses and our handling of Windows."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the commands in the order in which they were given, and not sorted."""
         return list(self.commands)
 
-    def main(self, args: Sequence[str] | None = None, *more: Any, **named: Any) -> Any:
-        # On Windows click would match sensitivity:*=0.5 against file names. Of its expansions only ~ is
-        # wanted, since the shells there leave that to the program.
-        if args is None:
-            sys.argv[1:] = [
-                f"{Path.home()}{each[1:]}" if each.startswith(("~/", "~\\")) else each
-                for each in sys.argv[1:]
-            ]
-        return super().main(args, *more, **named, windows_expand_args=False)
+    def main(self, args: Sequence[str] | None = None, *other_args: Any, **kwargs: Any) -> Any:
+        """Run the command line, expanding only ~, which the shells of Windows leave to the program.
 
-    def make_context(self, *args: Any, **named: Any) -> click.Context:
-        with _exit_statuses():  # --help is printed here
-            return super().make_context(*args, **named)
+        Click's own expansion on Windows would also match sensitivity:*=0.5 against file names.
+        """
+        if args is None:
+            sys.argv[1:] = [_expand_home(argument) for argument in sys.argv[1:]]
+        return super().main(args, *other_args, **kwargs, windows_expand_args=False)
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        """Parse the arguments. This can fail too, since it prints --help."""
+        with _exit_on_error():
+            return super().make_context(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the subcommand."""
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a label that the terminal lacks must not stop the run
                 stream.reconfigure(errors="backslashreplace")
-        # A run makes a million lasting objects and little garbage, so sweeps, also at exit, only cost time.
-        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
-        with _exit_statuses():
+        _collect_garbage_rarely(ctx)
+        with _exit_on_error():
             return super().invoke(ctx)
 
 
 @click.group(
-    cls=_Commands,
-    commands=[app, demo, summary, report, init, diff, plan, rebalancing],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    cls=_MainGroup,
+    commands=[app, demo, summary, report, init_command, diff, plan, rebalancing],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": LINE_WIDTH},
 )
 @click.version_option(__version__, prog_name="clineval")
 def main() -> None:

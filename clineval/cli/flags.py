@@ -1,6 +1,6 @@
-"""One flag for each option, derived from its declaration."""
+"""Derive a command-line flag from each field of `Options`, and list the flags in --help by section."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -9,52 +9,81 @@ import click
 from clineval.options import Options, kinds_of, sections
 from clineval.typed_options import METAVARS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+LINE_WIDTH = 100  # of text on the terminal
+_EXTRA_HELP = {"models": "NAME=COLUMN, NAME.predicted=COLUMN or NAME.probabilities=PATTERN."}
+_METAVARS_BY_TYPE = {Path: "FILE", int: "N", float: "NUMBER"}
 
 input_argument = click.argument(
     "source", metavar="INPUT...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-_MORE_HELP = {"models": "NAME=COLUMN, NAME.predicted=COLUMN or NAME.probabilities=PATTERN."}
 
 
-def _flag(name: str) -> Callable[[Command], Command]:
+def add_all_flags(command: _Function) -> _Function:
+    """Give a click command one flag for each field of `Options`, and return it."""
+    return add_flags(Options.model_fields)(command)
+
+
+def add_flags(names: Collection[str]) -> Callable[[_Function], _Function]:
+    """Return a decorator that gives a click command a flag for each of these options, in `Options`' order."""
+
+    def decorate(command: _Function) -> _Function:
+        for name in reversed(Options.model_fields):
+            if name in names:
+                command = _create_flag(name)(command)
+        return command
+
+    return decorate
+
+
+def _create_flag(name: str) -> Callable[[_Function], _Function]:
     field = Options.model_fields[name]
     kinds = kinds_of(field.annotation)
-    flag = "--" + name.replace("_", "-")
-    text = f"{field.description} {_MORE_HELP.get(name, '')}".strip()
+    flag = name.replace("_", "-")
+    help_text = f"{field.description} {_EXTRA_HELP.get(name, '')}".strip()
     if bool in kinds:
-        return click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=text)
-    repeated = tuple in kinds or dict in kinds
-    one = get_args(kinds[tuple])[0] if tuple in kinds else dict if repeated else next(iter(kinds.values()))
-    if get_origin(one) is Literal:
-        metavar = f"[{'|'.join(get_args(one))}]"
-    else:
-        metavar = {dict: "KEY=VALUE", Path: "FILE", int: "N", float: "NUMBER"}.get(one, "TEXT")
+        return click.option(f"--{flag}/--no-{flag}", name, default=None, help=help_text)
+
+    is_repeatable = tuple in kinds or dict in kinds
+    remarks = ["repeatable"] if is_repeatable else []
     default = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
-    remarks = ["repeatable"] if repeated else []
     if default:
         remarks.append(f"default: {default}")
-    text += f"  [{'; '.join(remarks)}]" if remarks else ""
-    # Values stay text: `validated` judges them, in the same words as for Python and the study file.
-    return click.option(flag, name, multiple=repeated, metavar=METAVARS.get(name, metavar), help=text)
+    if remarks:
+        help_text += f"  [{'; '.join(remarks)}]"
+    metavar = METAVARS.get(name, _choose_metavar(kinds))
+    # Values stay text. They are validated later, in the same words as for Python and the study file.
+    return click.option(f"--{flag}", name, multiple=is_repeatable, metavar=metavar, help=help_text)
 
 
-def option_flags(command: Command) -> Command:
-    """Give a click command one flag for each field of `Options`."""
-    for name in reversed(Options.model_fields):
-        command = _flag(name)(command)
-    return command
+def _choose_metavar(kinds: dict[Any, Any]) -> str:
+    """Return what stands for one value of a flag in --help, given the types that its option accepts."""
+    if tuple in kinds:
+        value_type = get_args(kinds[tuple])[0]
+    elif dict in kinds:
+        return "KEY=VALUE"
+    else:
+        value_type = next(iter(kinds.values()))
+    if get_origin(value_type) is Literal:
+        return f"[{'|'.join(get_args(value_type))}]"
+    return _METAVARS_BY_TYPE.get(value_type, "TEXT")
 
 
 class SectionedCommand(click.Command):
-    """A command whose --help lists the flags of `option_flags` under headings."""
+    """A command whose --help lists the flags of the options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {
-            param.name: record for param in self.get_params(ctx) if (record := param.get_help_record(ctx))
-        }
-        own = [name for name in records if name not in Options.model_fields]
-        for heading, names in {"Options": own, **sections()}.items():
-            if rows := [records[name] for name in names if name in records]:
+        """Write the command's own flags, and then each section of the options that it takes."""
+        help_rows = {}
+        for param in self.get_params(ctx):
+            if row := param.get_help_record(ctx):
+                help_rows[param.name] = row
+        command_flags = [name for name in help_rows if name not in Options.model_fields]
+        for heading, names in {"Options": command_flags, **sections()}.items():
+            if rows := [help_rows[name] for name in names if name in help_rows]:
                 with formatter.section(heading):
                     formatter.write_dl(rows)
+
+
+option_flags = add_all_flags  # RENAMED

@@ -1,1 +1,4 @@
-"""Step 6: blocks become PDF, Word, Excel, HTML and text. No statistics here."""
+"""Write a document's blocks as PDF, Word, Excel, HTML and text, and keep and compare output folders.
+
+Nothing here computes a statistic.
+"""

@@ -1,11 +1,11 @@
-"""A ReportLab canvas that gives the same bytes on every run, and a line of text on it."""
+"""Our use of ReportLab: a canvas that gives the same bytes on every run, its fonts, and text on it."""
 
 import hashlib
 import io
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
-from reportlab import rl_config
 from reportlab.pdfbase import pdfdoc, pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
@@ -15,99 +15,136 @@ from clineval.document.fonts import bundled, stretches
 from clineval.document.installed_fonts import Face
 from clineval.version import __version__
 
-rl_config.useA85 = 0  # streams stay binary, which is a fifth smaller and much quicker to write
+
+class PlacedText(NamedTuple):
+    """A line of printable text whose baseline starts at (x, y), in points."""
+
+    runs: Sequence[tuple[tuple[str, ...], str]]  # the fonts to try in turn, and the text to set in them
+    size: float
+    colour: str
+    x: float
+    y: float
+    direction: tuple[float, float] = (1, 0)  # the cosine and sine of the baseline's angle
 
 
-class _Information(pdfdoc.PDFInfo):
-    """No date, author or library: only what the file is, and what made it."""
+class _BareMetadata(pdfdoc.PDFInfo):
+    """PDF metadata with only a title and our version: no date, author or library."""
 
     def format(self, document: pdfdoc.PDFDocument) -> bytes:
+        """Return the metadata as a PDF dictionary."""
         entries = {"Title": self.title, "Creator": f"clineval {__version__}"}
-        named = {key: pdfdoc.PDFString(text) for key, text in entries.items() if text}
-        return pdfdoc.PDFDictionary(named).format(document)
+        strings = {key: pdfdoc.PDFString(text) for key, text in entries.items() if text}
+        return pdfdoc.PDFDictionary(strings).format(document)
 
 
-def new_canvas(width: float, height: float, font: str) -> Canvas:
-    return Canvas(
-        None, (width, height), invariant=True, initialFontName=_registered(font), lang="en", pdfVersion=(1, 4)
+def create_canvas(width: float, height: float, font: str, title: str = "") -> Canvas:
+    """Return a canvas of this size in points, whose `getpdfdata` gives the same bytes on every run.
+
+    `font` is the bundled font to start with. ReportLab's own default, Helvetica, would not be embedded.
+    """
+    canvas = Canvas(
+        None,
+        (width, height),
+        invariant=True,
+        initialFontName=_register_bundled_font(font),
+        lang="en",
+        pdfVersion=(1, 4),
+        pageCompression=False,  # the filter below compresses instead
     )
+    # Our only use of a private name of ReportLab, for two things that Canvas has no method for. It always
+    # writes dates. And it wraps compressed pages in ASCII85, which makes them a quarter larger and much
+    # slower to write, unless that is turned off in rl_config for everything in the user's process.
+    document = canvas._doc
+    document.info = _BareMetadata()
+    document.info.title = title
+    document.defaultStreamFilters = [pdfdoc.PDFZCompress]
+    return canvas
 
 
-def finished(canvas: Canvas, title: str = "") -> bytes:
-    canvas._doc.info = _Information()
-    canvas._doc.info.title = title
-    return canvas.getpdfdata()
+def draw_text(canvas: Canvas, lines: Sequence[PlacedText]) -> None:
+    """Draw lines of text, embedding the fonts that they need.
+
+    Pass many lines at once. ReportLab is slow at printing numbers, so a font or a colour is set only where
+    it changes.
+    """
+    if not lines:
+        return
+    text_object = canvas.beginText()
+    current_font = None
+    current_colour = None
+    for line in lines:
+        if line.colour != current_colour:
+            current_colour = line.colour
+            text_object.setFillColorRGB(*(round(channel, 3) for channel in channels(line.colour)))
+        x, y = round(line.x, 2), round(line.y, 2)
+        cosine, sine = line.direction
+        if sine:
+            cosine, sine = round(cosine, 4), round(sine, 4)
+            text_object.setTextTransform(cosine, sine, -sine, cosine, x, y)
+        else:
+            text_object.setTextOrigin(x, y)
+        for fonts, text in line.runs:
+            for font, stretch in stretches(fonts, text):
+                sized_font = (_register_font(font, stretch), line.size)
+                if sized_font != current_font:
+                    current_font = sized_font
+                    text_object.setFont(*sized_font)
+                text_object.textOut(stretch)
+    canvas.drawText(text_object)
+
+
+def _register_font(font: str | Face, text: str) -> str:
+    """Register a bundled or an installed font for this text, and return ReportLab's name for it."""
+    if isinstance(font, str):
+        return _register_bundled_font(font)
+    return _register_installed_font(font, "".join(sorted(set(text))))
 
 
 @cache
-def _registered(name: str) -> str:
+def _register_bundled_font(name: str) -> str:
     pdfmetrics.registerFont(bundled(name))
     return bundled(name).fontName
 
 
 @cache
-def _borrowed(face: Face, chars: str) -> str:
-    """A TrueType font of these characters alone, since ReportLab cannot embed PostScript outlines."""
+def _register_installed_font(face: Face, characters: str) -> str:
+    postscript_name = "".join(filter(str.isalnum, face.font["name"].getDebugName(6) or "Font"))
+    name = f"{postscript_name}-{hashlib.sha256(characters.encode()).hexdigest()[:10]}"
+    pdfmetrics.registerFont(TTFont(name, io.BytesIO(_build_truetype_subset(face, characters, name))))
+    return name
+
+
+def _build_truetype_subset(face: Face, characters: str, name: str) -> bytes:
+    """Return a TrueType font of these characters alone, since ReportLab cannot embed PostScript outlines."""
     from fontTools.fontBuilder import FontBuilder
     from fontTools.pens.cu2quPen import Cu2QuPen
     from fontTools.pens.recordingPen import DecomposingRecordingPen
     from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-    source, names = face.font, {ord(char): f"u{ord(char):04X}" for char in chars}
-    outlines, glyphs, metrics = (
-        source.getGlyphSet(),
-        {".notdef": TTGlyphPen(None).glyph()},
-        {".notdef": (0, 0)},
-    )
-    for code, name in names.items():
-        recorded, pen = DecomposingRecordingPen(outlines), TTGlyphPen(None)
-        outlines[face.glyph(chr(code))].draw(recorded)
-        recorded.replay(Cu2QuPen(pen, max_err=1))
-        glyphs[name], metrics[name] = pen.glyph(), source["hmtx"][face.glyph(chr(code))]
-    own_name = "".join(filter(str.isalnum, source["name"].getDebugName(6) or "Font"))
-    name = f"{own_name}-{hashlib.sha256(chars.encode()).hexdigest()[:10]}"
-    font = FontBuilder(source["head"].unitsPerEm, isTTF=True)
-    font.updateHead(created=0, modified=0)
-    font.setupGlyphOrder(list(glyphs))
-    font.setupCharacterMap(names)
-    font.setupGlyf(glyphs)
-    font.setupHorizontalMetrics(metrics)
-    font.setupHorizontalHeader(ascent=source["hhea"].ascent, descent=source["hhea"].descent)
-    font.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name})
-    font.setupOS2(fsType=0)
-    font.setupPost()
-    font.save(file := io.BytesIO())
-    pdfmetrics.registerFont(TTFont(name, io.BytesIO(file.getvalue())))
-    return name
+    source = face.font
+    outlines = source.getGlyphSet()
+    glyph_names = {ord(character): f"u{ord(character):04X}" for character in characters}
+    glyphs = {".notdef": TTGlyphPen(None).glyph()}
+    metrics = {".notdef": (0, 0)}
+    for code, glyph_name in glyph_names.items():
+        source_name = face.glyph(chr(code))
+        recording = DecomposingRecordingPen(outlines)
+        outlines[source_name].draw(recording)
+        pen = TTGlyphPen(None)
+        recording.replay(Cu2QuPen(pen, max_err=1))
+        glyphs[glyph_name] = pen.glyph()
+        metrics[glyph_name] = source["hmtx"][source_name]
 
-
-@lru_cache(maxsize=1 << 10)
-def rgb(colour: str) -> str:
-    return "{:.3f} {:.3f} {:.3f}".format(*channels(colour))
-
-
-def set_in(
-    canvas: Canvas,
-    runs: Iterable[tuple[tuple[str, ...], str]],
-    size: float,
-    colour: str,
-    x: float,
-    y: float,
-    direction: tuple[float, float] = (1, 0),
-) -> None:
-    """A line of printable text, each run with its fonts, from (x, y) along its baseline."""
-    along, up = direction
-    turned = f"{along:.4f} {up:.4f} {-up:.4f} {along:.4f}" if up else "1 0 0 1"
-    parts = [f"BT {rgb(colour)} rg {turned} {x:.2f} {y:.2f} Tm"]
-    for fonts, text in runs:
-        for font, stretch in stretches(fonts, text):
-            name = (
-                _registered(font) if isinstance(font, str) else _borrowed(font, "".join(sorted(set(stretch))))
-            )
-            # ReportLab's text objects do the same, and spend most of a report's time on printing numbers.
-            embedded = pdfmetrics.getFont(name)
-            for subset, codes in embedded.splitString(stretch, canvas._doc):
-                parts.append(
-                    f"{embedded.getSubsetInternalName(subset, canvas._doc)} {size} Tf <{codes.hex()}> Tj"
-                )
-    canvas.addLiteral(" ".join([*parts, "ET"]))
+    builder = FontBuilder(source["head"].unitsPerEm, isTTF=True)
+    builder.updateHead(created=0, modified=0)
+    builder.setupGlyphOrder(list(glyphs))
+    builder.setupCharacterMap(glyph_names)
+    builder.setupGlyf(glyphs)
+    builder.setupHorizontalMetrics(metrics)
+    builder.setupHorizontalHeader(ascent=source["hhea"].ascent, descent=source["hhea"].descent)
+    builder.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name})
+    builder.setupOS2(fsType=0)
+    builder.setupPost()
+    buffer = io.BytesIO()
+    builder.save(buffer)
+    return buffer.getvalue()

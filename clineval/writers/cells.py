@@ -1,10 +1,14 @@
-"""How a table's cells read and line up, alike in every format."""
+"""Read a table's cells as text or as a DataFrame, and line them up, alike in every format."""
 
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from math import nan
+from typing import Any
 
-from clineval.document.blocks import Cell, Column, PageLink, Subhead, Table
+import pandas as pd
+
+from clineval.document.blocks import Cell, Column, PageLink, Quantity, Subhead, Table
 
 TextRow = Sequence[str] | Subhead
 
@@ -18,21 +22,75 @@ def split_number(text: str, column: Column) -> tuple[str, str] | None:
     return (match[1], match[2]) if match else None
 
 
-def cell_text(cell: Cell, names: Mapping[str, str]) -> str:
-    """A cell where there are no pages: a link names its targets."""
+def format_cell(cell: Cell, names: Mapping[str, str]) -> str:
+    """Return a cell's text for a format without pages, where a link gives the `names` of its anchors."""
     if not isinstance(cell, PageLink):
         return str(cell)
-    named = "; ".join(names[anchor] for anchor in cell.anchors if anchor in names)
-    return f"{cell.text} {named}".strip()
+    targets = "; ".join(names[anchor] for anchor in cell.anchors if anchor in names)
+    return f"{cell.text} {targets}".strip()
 
 
-def text_rows(table: Table, names: Mapping[str, str]) -> list[TextRow]:
+def format_rows(table: Table, names: Mapping[str, str]) -> list[TextRow]:
+    """Return the table's rows with each cell as `format_cell` gives it. Subheads stay as they are."""
     return [
-        row if isinstance(row, Subhead) else [cell_text(cell, names) for cell in row] for row in table.rows
+        row if isinstance(row, Subhead) else [format_cell(cell, names) for cell in row] for row in table.rows
     ]
 
 
-def spanners(columns: Sequence[Column]) -> list[tuple[str, int]]:
-    """Each spanner, or gap between spanners, with its number of columns. Empty if there is no spanner."""
-    runs = [(text, len(list(run))) for text, run in groupby(column.spanner for column in columns)]
-    return runs if any(text for text, _ in runs) else []
+def list_spanners(columns: Sequence[Column]) -> list[tuple[str, int]]:
+    """Return each spanner, or gap between spanners, with its number of columns; [] if there is no spanner."""
+    if not any(column.spanner for column in columns):
+        return []
+    return [(text, len(list(span))) for text, span in groupby(column.spanner for column in columns)]
+
+
+def to_frame(table: Table, *, numbers: bool = False) -> pd.DataFrame:
+    """Return a table as a DataFrame of its printed text or, with `numbers`, of the values behind that.
+
+    Subheads become the column Group. The title, the caption and the footnote are in `attrs`.
+    """
+    rows = []
+    groups = []
+    group = ""
+    for row in table.rows:
+        if isinstance(row, Subhead):
+            group = row.text
+        else:
+            groups.append(group)
+            rows.append(row)
+    parts = [pd.DataFrame({"Group": groups})] if any(groups) else []
+    for column, cells in zip(table.columns, zip(*rows, strict=True), strict=False):
+        if numbers:
+            part = pd.DataFrame([_unpack_values(cell) for cell in cells])
+        else:
+            part = pd.DataFrame({"": [_get_printed_value(cell) for cell in cells]})
+        parts.append(part.set_axis([_format_heading(column, suffix) for suffix in part], axis=1))
+    frame = pd.concat(parts, axis=1)
+    frame.attrs = {"title": table.title, "caption": table.caption, "footnote": table.footnote}
+    return frame
+
+
+def _format_heading(column: Column, suffix: str) -> str:
+    title = "" if suffix and column.title == "n/N" else column.title
+    return " ".join(filter(None, [column.spanner, title, suffix])) or "Name"
+
+
+def _unpack_values(cell: Cell) -> dict[str, Any]:
+    """Return a cell's values, keyed by the suffix of each one's column heading."""
+    if not isinstance(cell, Quantity):
+        return {} if cell == "" else {"": _get_printed_value(cell)}
+    if len(cell.values) == 3:
+        suffixes = ["", "low", "high"]
+    elif len(cell.values) == 2:
+        suffixes = ["n", "N"] if cell.is_fraction else ["low", "high"]
+    else:
+        suffixes = [""]
+    return dict(zip(suffixes, cell.values or [nan], strict=True))
+
+
+def _get_printed_value(cell: Cell) -> str | int:
+    return cell.text if isinstance(cell, Quantity | PageLink) else cell
+
+
+spanners = list_spanners  # RENAMED
+text_rows = format_rows  # RENAMED

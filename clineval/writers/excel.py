@@ -1,4 +1,4 @@
-"""Workbooks. Text is always written as text, so it never becomes a formula, a link, a date or a number."""
+"""Write Excel workbooks. Text stays text: it never becomes a formula, a link, a date or a number."""
 
 import io
 import math
@@ -17,176 +17,210 @@ from xlsxwriter.worksheet import Worksheet
 from clineval.document.blocks import Column, Document, Subhead, Table
 from clineval.document.fonts import without_controls
 from clineval.errors import InputError
-from clineval.writers import outline
-from clineval.writers.cells import cell_text, spanners, text_rows
+from clineval.writers.cells import format_cell, format_rows, list_spanners
+from clineval.writers.outline import FIXED_DATE, describe_locations, format_caption_lead
 
-_WIDEST_COLUMN = 70
-_WIDEST_HEADER = 18
-_LONGEST_SHEET_NAME = 31
-_MOST_ROWS = 1_048_575
+# In characters.
+_MIN_TEXT_WIDTH = 5
+_COLUMN_PADDING = 2
+_MAX_COLUMN_WIDTH = 70
+_MAX_HEADER_WIDTH = 18
+_FILTER_BUTTON = "   "
 _LINE_POINTS = 15
-_TALLEST_ROW_POINTS = 409
+
+# Excel's limits.
+_MAX_SHEET_NAME = 31
+_MAX_ROWS = 1_048_575  # under the header
+_MAX_ROW_POINTS = 409
+_ALL_CELLS = "A1:XFD1048576"
 
 
-class _Sheet:
+class _SheetWriter:
+    """A new worksheet. Each `style` holds XlsxWriter's format properties."""
+
     def __init__(self, book: Workbook, name: str) -> None:
         self._book = book
         self._formats: dict[tuple[tuple[str, Any], ...], Any] = {}
-        self.cells: Worksheet = book.add_worksheet(self._free_name(name))
-        self.cells.set_landscape()
-        self.cells.fit_to_pages(1, 0)
+        self.worksheet: Worksheet = book.add_worksheet(_choose_sheet_name(book, name))
+        self.worksheet.set_landscape()
+        self.worksheet.fit_to_pages(1, 0)
 
-    def _free_name(self, wanted: str) -> str:
-        stem = re.sub(r"[^\w .-]", "_", wanted)[:_LONGEST_SHEET_NAME] or "Sheet"
-        taken = {"history", *(sheet.name.lower() for sheet in self._book.worksheets())}  # Excel keeps History
-        return stem if stem.lower() not in taken else f"{stem[: _LONGEST_SHEET_NAME - 5]} {len(taken)}"
+    def write(self, row: int, column: int, value: Any, **style: Any) -> None:
+        """Write one cell: blank, Boolean or a finite number, or else as text."""
+        if pd.isna(value) or value == "":
+            self.worksheet.write_blank(row, column, None, self._get_format(style))
+        elif isinstance(value, bool):
+            self.worksheet.write_boolean(row, column, value, self._get_format(style))
+        elif isinstance(value, Real) and math.isfinite(value):
+            self.worksheet.write_number(row, column, value, self._get_format(style))
+        else:
+            # The text format keeps the cell as text when someone edits it.
+            text_format = self._get_format({**style, "num_format": "@"})
+            self.worksheet.write_string(row, column, without_controls(str(value)), text_format)
 
-    def _format(self, style: Mapping[str, Any]) -> Any:
+    def write_merged(self, row: int, first_column: int, count: int, text: str, **style: Any) -> None:
+        """Write text in one cell that covers `count` columns."""
+        if count > 1:
+            last_column = first_column + count - 1
+            self.worksheet.merge_range(row, first_column, row, last_column, "", self._get_format(style))
+        self.write(row, first_column, text, **style)
+
+    def write_paragraph(self, row: int, widths: Sequence[float], text: str) -> None:
+        """Write wrapped text across all the columns, which have these widths."""
+        self.write_merged(row, 0, len(widths), text, text_wrap=True)
+        self.fit_row_height(row, [text], [sum(widths)])
+
+    def fit_row_height(self, row: int, texts: Sequence[str], widths: Sequence[float]) -> None:
+        """Make a row tall enough for its texts. Excel fits no merged row, and other programs fit no row."""
+        lines = max(len(textwrap.wrap(text, int(width))) for text, width in zip(texts, widths, strict=True))
+        if lines > 1:
+            self.worksheet.set_row(row, min(_LINE_POINTS * lines, _MAX_ROW_POINTS))
+
+    def set_column_widths(self, widths: Sequence[float]) -> None:
+        """Set the widths of the first columns, in characters."""
+        for column, width in enumerate(widths):
+            self.worksheet.set_column(column, column, width)
+
+    def _get_format(self, style: Mapping[str, Any]) -> Any:
         key = tuple(style.items())
         if key not in self._formats:
             self._formats[key] = self._book.add_format({"valign": "top", **style})
         return self._formats[key]
 
-    def put(self, row: int, column: int, value: Any, **style: Any) -> None:
-        if pd.isna(value) or value == "":
-            self.cells.write_blank(row, column, None, self._format(style))
-        elif isinstance(value, bool):
-            self.cells.write_boolean(row, column, value, self._format(style))
-        elif isinstance(value, Real) and math.isfinite(value):
-            self.cells.write_number(row, column, value, self._format(style))
-        else:
-            # The text format keeps the cell as text when someone edits it.
-            text_format = self._format({**style, "num_format": "@"})
-            self.cells.write_string(row, column, without_controls(str(value)), text_format)
-
-    def span(self, row: int, first: int, count: int, text: str, **style: Any) -> None:
-        if count > 1:
-            self.cells.merge_range(row, first, row, first + count - 1, "", self._format(style))
-        self.put(row, first, text, **style)
-
-    def paragraph(self, row: int, widths: Sequence[float], text: str, **style: Any) -> None:
-        """Text across the table."""
-        self.span(row, 0, len(widths), text, text_wrap=True, **style)
-        self.fit_height(row, [text], [sum(widths)])
-
-    def fit_height(self, row: int, texts: Sequence[str], widths: Sequence[float]) -> None:
-        """Excel does not fit a merged row to its text, and other programs fit no row."""
-        lines = max(len(textwrap.wrap(text, int(width))) for text, width in zip(texts, widths, strict=True))
-        if lines > 1:
-            self.cells.set_row(row, min(_LINE_POINTS * lines, _TALLEST_ROW_POINTS))
-
-    def set_widths(self, widths: Sequence[float]) -> None:
-        for column, width in enumerate(widths):
-            self.cells.set_column(column, column, width)
-
 
 def write_tables(document: Document, path: Path) -> None:
-    """An index, then one sheet for each table."""
-    tables = document.every_table
-    labels, places = document.labels(), outline.places(document)
-    content = io.BytesIO()
-    with _workbook(content, document.title) as book:
-        index = _Sheet(book, "Index")
-        index.set_widths([14, 70, _LONGEST_SHEET_NAME + 2])
-        index.put(0, 0, document.title, bold=True, font_size=14)
-        index.put(1, 0, document.subtitle)
+    """Write a workbook with an index, and then one sheet for each table of the document."""
+    labels = document.labels()
+    locations = describe_locations(document)
+    buffer = io.BytesIO()
+    with _open_workbook(buffer, document.title) as book:
+        index = _SheetWriter(book, "Index")
+        index.set_column_widths([14, _MAX_COLUMN_WIDTH, _MAX_SHEET_NAME + _COLUMN_PADDING])
+        index.write(0, 0, document.title, bold=True, font_size=14)
+        index.write(1, 0, document.subtitle)
         for column, title in enumerate(["Table", "Title", "Sheet"]):
-            index.put(3, column, title, bold=True, bottom=1)
-        for row, table in enumerate(tables, 4):
-            sheet = _Sheet(book, table.anchor)
-            _write_table(sheet, table, outline.caption_lead(table, labels), places, document.notice)
-            index.put(row, 0, labels.get(table.anchor, ""))
-            index.put(row, 1, table.title, text_wrap=True)
-            index.cells.write_url(row, 2, f"internal:'{sheet.cells.name}'!A1", string=sheet.cells.name)
-    path.write_bytes(content.getvalue())
+            index.write(3, column, title, bold=True, bottom=1)
+        for row, table in enumerate(document.every_table, 4):
+            sheet = _SheetWriter(book, table.anchor)
+            _write_table(sheet, table, format_caption_lead(table, labels), locations, document.notice)
+            sheet_name = sheet.worksheet.name
+            index.write(row, 0, labels.get(table.anchor, ""))
+            index.write(row, 1, table.title, text_wrap=True)
+            index.worksheet.write_url(row, 2, f"internal:'{sheet_name}'!A1", string=sheet_name)
+    path.write_bytes(buffer.getvalue())
 
 
-def sheets_to_filter(frames: Mapping[str, pd.DataFrame]) -> bytes:
-    """A workbook to sort and filter: a sheet for each title, with the frame's columns in its first row."""
-    content = io.BytesIO()
-    with _workbook(content, next(iter(frames))) as book:
+def frames_to_xlsx(frames: Mapping[str, pd.DataFrame]) -> bytes:
+    """Return a workbook to sort and filter: a sheet for each title, with column names in its first row."""
+    buffer = io.BytesIO()
+    with _open_workbook(buffer, next(iter(frames))) as book:
         for title, frame in frames.items():
-            if len(frame) > _MOST_ROWS:
+            if len(frame) > _MAX_ROWS:
                 raise InputError(
-                    f'The table "{title}" would have {len(frame):,} rows, and a sheet holds {_MOST_ROWS:,}. '
+                    f'The table "{title}" would have {len(frame):,} rows, and a sheet holds {_MAX_ROWS:,}. '
                     'Keep fewer rows with "where".'
                 )
-            _write_frame(_Sheet(book, title), frame)
-    return content.getvalue()
+            _write_frame(_SheetWriter(book, title), frame)
+    return buffer.getvalue()
 
 
-def one_sheet(frame: pd.DataFrame, title: str) -> bytes:
-    return sheets_to_filter({title: frame})
-
-
-def _write_frame(sheet: _Sheet, frame: pd.DataFrame) -> None:
-    widths = []
-    for column, (name, series) in enumerate(frame.items()):
-        values = series.tolist()
-        fractions = pd.api.types.is_float_dtype(series) and (series.dropna() % 1 != 0).any()
-        style = {"num_format": "0.000"} if fractions else {}
-        sheet.put(0, column, str(name), bold=True, bottom=1)
-        for row, value in enumerate(values, 1):
-            sheet.put(row, column, value, **style)
-        widths.append(_width([f"{name}   ", *([] if fractions else map(str, values))]))  # and its button
-    sheet.set_widths(widths)
-    sheet.cells.freeze_panes(1, 0)
-    sheet.cells.autofilter(0, 0, len(frame), len(frame.columns) - 1)
+def frame_to_xlsx(frame: pd.DataFrame, title: str) -> bytes:
+    """Return a workbook of one sheet, as `frames_to_xlsx` makes it."""
+    return frames_to_xlsx({title: frame})
 
 
 @contextmanager
-def _workbook(content: io.BytesIO, title: str) -> Iterator[Workbook]:
-    with Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"title": without_controls(title), "created": outline.FIXED_DATE})
+def _open_workbook(buffer: io.BytesIO, title: str) -> Iterator[Workbook]:
+    with Workbook(buffer, {"in_memory": True}) as book:
+        book.set_properties({"title": without_controls(title), "created": FIXED_DATE})
         yield book
 
 
-def _width(texts: Sequence[str]) -> float:
-    return min(max([5, *map(len, texts)]) + 2, _WIDEST_COLUMN)
+def _choose_sheet_name(book: Workbook, title: str) -> str:
+    """Return a name like `title` that Excel allows and that no other sheet has."""
+    name = re.sub(r"[^\w .-]", "_", title)[:_MAX_SHEET_NAME] or "Sheet"
+    taken = {"history", *(sheet.name.lower() for sheet in book.worksheets())}  # Excel reserves History
+    if name.lower() not in taken:
+        return name
+    return f"{name[: _MAX_SHEET_NAME - 5]} {len(taken)}"
 
 
-def _write_table(sheet: _Sheet, table: Table, lead: str, names: Mapping[str, str], notice: str) -> None:
-    texts = [row for row in text_rows(table, names) if not isinstance(row, Subhead)]
+def _measure_column(texts: Sequence[str]) -> float:
+    return min(max([_MIN_TEXT_WIDTH, *map(len, texts)]) + _COLUMN_PADDING, _MAX_COLUMN_WIDTH)
+
+
+def _write_frame(sheet: _SheetWriter, frame: pd.DataFrame) -> None:
+    widths = []
+    for column, (name, series) in enumerate(frame.items()):
+        values = series.tolist()
+        has_fractions = pd.api.types.is_float_dtype(series) and (series.dropna() % 1 != 0).any()
+        style = {"num_format": "0.000"} if has_fractions else {}
+        sheet.write(0, column, str(name), bold=True, bottom=1)
+        for row, value in enumerate(values, 1):
+            sheet.write(row, column, value, **style)
+        texts = [f"{name}{_FILTER_BUTTON}"]
+        if not has_fractions:
+            texts += map(str, values)
+        widths.append(_measure_column(texts))
+    sheet.set_column_widths(widths)
+    sheet.worksheet.freeze_panes(1, 0)
+    sheet.worksheet.autofilter(0, 0, len(frame), len(frame.columns) - 1)
+
+
+def _write_table(sheet: _SheetWriter, table: Table, lead: str, names: Mapping[str, str], notice: str) -> None:
+    body = [row for row in format_rows(table, names) if not isinstance(row, Subhead)]
     widths = [
-        _width([column.title[:_WIDEST_HEADER], *(row[i] for row in texts)])
-        for i, column in enumerate(table.columns)
+        _measure_column([column.title[:_MAX_HEADER_WIDTH], *(row[index] for row in body)])
+        for index, column in enumerate(table.columns)
     ]
-    sheet.set_widths(widths)
-    sheet.put(0, 0, lead, bold=True)
-    sheet.paragraph(1, widths, table.caption)
-    first = _write_header(sheet, table, 2)
-    sheet.fit_height(first - 1, [column.title for column in table.columns], widths)
-    for number, row in enumerate(table.rows, first):
-        rule = {"bottom": 1} if number == first + len(table.rows) - 1 else {}
-        if isinstance(row, Subhead):
-            sheet.put(number, 0, row.text, bold=True)
-            continue
-        for i, (cell, column) in enumerate(zip(row, table.columns, strict=True)):
-            value = cell if isinstance(cell, Real) else cell_text(cell, names)
-            sheet.put(number, i, value, **_alignment(i, column), **rule)
-        sheet.fit_height(number, [cell_text(cell, names) for cell in row], widths)
-    sheet.paragraph(first + len(table.rows), widths, f"{table.footnote} {notice}".strip())
-    sheet.cells.freeze_panes(first, 1)
-    sheet.cells.hide_gridlines(2)
-    sheet.cells.ignore_errors(
-        {"number_stored_as_text": "A1:XFD1048576", "two_digit_text_year": "A1:XFD1048576"}
-    )
+    sheet.set_column_widths(widths)
+    sheet.write(0, 0, lead, bold=True)
+    sheet.write_paragraph(1, widths, table.caption)
+    first_body_row = _write_header(sheet, table, 2, widths)
+    _write_body(sheet, table, first_body_row, widths, names)
+    sheet.write_paragraph(first_body_row + len(table.rows), widths, f"{table.footnote} {notice}".strip())
+    sheet.worksheet.freeze_panes(first_body_row, 1)
+    sheet.worksheet.hide_gridlines(2)  # on the screen and in print
+    sheet.worksheet.ignore_errors({"number_stored_as_text": _ALL_CELLS, "two_digit_text_year": _ALL_CELLS})
 
 
-def _alignment(index: int, column: Column) -> dict[str, Any]:
-    """The indent parts text from the number on its left."""
-    return {"align": column.align, "text_wrap": True, "indent": int(index > 0 and column.align == "left")}
-
-
-def _write_header(sheet: _Sheet, table: Table, row: int) -> int:
-    """Returns the row under the header."""
-    spans = spanners(table.columns)
-    first = 0
-    for text, count in spans:
-        sheet.span(row, first, count, text, bold=True, align="center", top=1, bottom=int(bool(text)))
-        first += count
-    row += bool(spans)
-    style = {"bold": True, "valign": "bottom", "top": int(not spans), "bottom": 1}
-    for i, column in enumerate(table.columns):
-        sheet.put(row, i, column.title, **_alignment(i, column), **style)
+def _write_header(sheet: _SheetWriter, table: Table, row: int, widths: Sequence[float]) -> int:
+    """Write the spanners and the column titles from this row on, and return the row under them."""
+    spanners = list_spanners(table.columns)
+    start = 0
+    for text, count in spanners:
+        sheet.write_merged(row, start, count, text, bold=True, align="center", top=1, bottom=1 if text else 0)
+        start += count
+    if spanners:
+        row += 1
+    style = {"bold": True, "valign": "bottom", "top": 0 if spanners else 1, "bottom": 1}
+    for index, column in enumerate(table.columns):
+        sheet.write(row, index, column.title, **_choose_alignment(index, column), **style)
+    sheet.fit_row_height(row, [column.title for column in table.columns], widths)
     return row + 1
+
+
+def _write_body(
+    sheet: _SheetWriter, table: Table, first_row: int, widths: Sequence[float], names: Mapping[str, str]
+) -> None:
+    last_row = first_row + len(table.rows) - 1
+    for row, cells in enumerate(table.rows, first_row):
+        if isinstance(cells, Subhead):
+            sheet.write(row, 0, cells.text, bold=True)
+            continue
+        border = {"bottom": 1} if row == last_row else {}
+        texts = [format_cell(cell, names) for cell in cells]
+        for index, (cell, column) in enumerate(zip(cells, table.columns, strict=True)):
+            value = cell if isinstance(cell, Real) else texts[index]
+            sheet.write(row, index, value, **_choose_alignment(index, column), **border)
+        sheet.fit_row_height(row, texts, widths)
+
+
+def _choose_alignment(index: int, column: Column) -> dict[str, Any]:
+    # The indent parts text from the number on its left.
+    indent = 1 if index > 0 and column.align == "left" else 0
+    return {"align": column.align, "text_wrap": True, "indent": indent}
+
+
+one_sheet = frame_to_xlsx  # RENAMED
+sheets_to_filter = frames_to_xlsx  # RENAMED

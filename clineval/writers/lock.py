@@ -1,4 +1,4 @@
-"""locked.toml: the choices, with comments that let a person read and check them."""
+"""Format locked.toml: the choices made on a tuning cohort, with comments that let a person check them."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -24,42 +24,54 @@ _COMMENTS = {
     "class_thresholds": "a class counts if its probability or score reaches the value",
     "differential": "the most probable class, and each whose probability / expected share reaches this",
 }
+# The tables whose keys are the user's names of models or classes, and not our fields.
+_TABLES_WITH_USER_KEYS = ("models", "factors", "class_thresholds", "expected_shares")
+_MAX_ARRAY_CHARACTERS = 90  # on one line
 
 
-def _filled(container: Any, values: Mapping[str, Any], *, is_of_names: bool = False) -> Any:
-    """What is absent or empty is left out. `is_of_names` says that the keys are the user's, and not ours."""
-    import tomlkit
-
-    stated = {key: value for key, value in values.items() if value not in (None, "", (), {})}
-    for key, value in stated.items():
-        if isinstance(value, dict) and is_of_names and "metric" in value:
-            item = _filled(tomlkit.inline_table(), value)
-        elif isinstance(value, dict):
-            holds_names = not is_of_names and key in (
-                "models",
-                "factors",
-                "class_thresholds",
-                "expected_shares",
-            )
-            item = _filled(tomlkit.table(), value, is_of_names=holds_names)
-        elif isinstance(value, tuple) and isinstance(value[0], dict):
-            item = tomlkit.aot()
-            for each in value:
-                item.append(_filled(tomlkit.table(), each, is_of_names=key == "families"))
-        else:
-            item = tomlkit.item(list(value) if isinstance(value, tuple) else value)
-            if isinstance(value, tuple):
-                item.multiline(len(item.as_string()) > 90)
-        if not is_of_names and key in _COMMENTS:
-            (item[0] if key == "family_cut_offs" else item).comment(_COMMENTS[key])
-        container.add(key, item)
-    return container
-
-
-def lock_text(lock: Lock) -> str:
+def format_lock(lock: Lock) -> str:
+    """Return the text of locked.toml. Values that are absent or empty are left out."""
     import tomlkit
 
     document = tomlkit.document()
     for line in _OPENING:
         document.add(tomlkit.comment(line))
-    return tomlkit.dumps(_filled(document, {"format": FORMAT, "checksum": lock.checksum} | asdict(lock)))
+    values = {"format": FORMAT, "checksum": lock.checksum} | asdict(lock)
+    return tomlkit.dumps(_fill_table(document, values))
+
+
+def _fill_table(table: Any, values: Mapping[str, Any], *, has_user_keys: bool = False) -> Any:
+    """Add the values to a TOML table and return it. A user's key gets no comment, even if it equals ours."""
+    for key, value in values.items():
+        if value in (None, "", (), {}):
+            continue
+        item = _to_toml_item(key, value, is_user_key=has_user_keys)
+        if not has_user_keys and key in _COMMENTS:
+            # An array of tables has no line of its own to carry a comment.
+            commented = item[0] if key == "family_cut_offs" else item
+            commented.comment(_COMMENTS[key])
+        table.add(key, item)
+    return table
+
+
+def _to_toml_item(key: str, value: Any, *, is_user_key: bool) -> Any:
+    import tomlkit
+
+    if isinstance(value, dict):
+        if is_user_key and "metric" in value:  # a class's threshold fits on one line
+            return _fill_table(tomlkit.inline_table(), value)
+        has_user_keys = not is_user_key and key in _TABLES_WITH_USER_KEYS
+        return _fill_table(tomlkit.table(), value, has_user_keys=has_user_keys)
+    if not isinstance(value, tuple):
+        return tomlkit.item(value)
+    if isinstance(value[0], dict):
+        tables = tomlkit.aot()
+        for entry in value:
+            tables.append(_fill_table(tomlkit.table(), entry, has_user_keys=key == "families"))
+        return tables
+    array = tomlkit.item(list(value))
+    array.multiline(len(array.as_string()) > _MAX_ARRAY_CHARACTERS)
+    return array
+
+
+lock_text = format_lock  # RENAMED

@@ -1,30 +1,33 @@
-"""What a document's blocks are called, alike in every format."""
+"""Name a document's headings, tables and figures and list its contents, alike in every format."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import zip_longest
 
 from clineval.document.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
 from clineval.document.references import cited
 
 # Office files must carry a date. The true one would make two runs differ.
 FIXED_DATE = datetime(2000, 1, 1)
+_MAX_INTRODUCTION_CHARACTERS = 250
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A line of the contents."""
+class ContentsEntry:
+    """A line of the table of contents."""
 
     anchor: str
-    label: str
+    label: str  # such as "Table S1"; empty for a section
     title: str
 
 
-def anchored(document: Document) -> Document:
-    """The document with a heading above its contents and an anchor on every heading."""
+def add_anchors(document: Document) -> Document:
+    """Return the document with a heading above its contents and an anchor on every heading."""
     blocks: list[Block] = []
     for block in document.blocks:
-        if isinstance(block, Contents) and not (blocks and isinstance(blocks[-1], Heading)):
+        follows_heading = bool(blocks) and isinstance(blocks[-1], Heading)
+        if isinstance(block, Contents) and not follows_heading:
             blocks.append(Heading("Contents", anchor=f"heading {len(blocks)}"))
         if isinstance(block, Heading) and block.anchor is None:
             block = replace(block, anchor=f"heading {len(blocks)}")
@@ -32,22 +35,25 @@ def anchored(document: Document) -> Document:
     return replace(document, blocks=blocks)
 
 
-def contents(document: Document) -> dict[str, list[Entry]]:
-    """The lists of sections, tables and figures of an anchored document, without the empty ones."""
+def list_contents(document: Document) -> dict[str, list[ContentsEntry]]:
+    """Return the entries under "Sections", "Tables" and "Figures", leaving out a list that is empty.
+
+    The document must have been through `add_anchors`.
+    """
     labels = document.labels()
-    lists: dict[str, list[Entry]] = {"Sections": [], "Tables": [], "Figures": []}
-    for block, following in zip(document.blocks, [*document.blocks[1:], None], strict=False):
+    contents: dict[str, list[ContentsEntry]] = {"Sections": [], "Tables": [], "Figures": []}
+    for block, next_block in zip_longest(document.blocks, document.blocks[1:]):
         if isinstance(block, Heading) and block.anchor and block.level == 1:
-            if not isinstance(following, Contents):
-                lists["Sections"].append(Entry(block.anchor, "", block.text))
+            if not isinstance(next_block, Contents):
+                contents["Sections"].append(ContentsEntry(block.anchor, "", block.text))
         elif isinstance(block, Table | Figure) and block.anchor in labels:
             kind = "Tables" if isinstance(block, Table) else "Figures"
-            lists[kind].append(Entry(block.anchor, labels[block.anchor], block.title))
-    return {kind: entries for kind, entries in lists.items() if entries}
+            contents[kind].append(ContentsEntry(block.anchor, labels[block.anchor], block.title))
+    return {kind: entries for kind, entries in contents.items() if entries}
 
 
-def titles(blocks: Sequence[Block]) -> dict[str, str]:
-    """Each anchor to the title of its heading, table or figure."""
+def collect_titles(blocks: Sequence[Block]) -> dict[str, str]:
+    """Return the title of each heading, table and figure, by anchor."""
     return {
         block.anchor: block.text if isinstance(block, Heading) else block.title
         for block in blocks
@@ -55,30 +61,40 @@ def titles(blocks: Sequence[Block]) -> dict[str, str]:
     }
 
 
-def names(document: Document) -> dict[str, str]:
-    """Each anchor to its label, such as "Table S1", or else to its title."""
-    return titles(document.blocks) | document.labels()
+def collect_names(document: Document) -> dict[str, str]:
+    """Return each anchor's label, such as "Table S1", or its title if it has no label."""
+    return collect_titles(document.blocks) | document.labels()
 
 
-def places(document: Document) -> dict[str, str]:
-    """Each anchor to words that find it without a page number, such as "Predictions (Tables S2–S5)"."""
-    labels, found = document.labels(), names(document)
-    within: dict[str | None, list[str]] = {}
+def describe_locations(document: Document) -> dict[str, str]:
+    """Return words that locate each anchor without a page number, such as "Predictions (Tables S2–S5)"."""
+    labels = document.labels()
+    labels_by_section: dict[str, list[str]] = {}
     section = None
     for block in document.blocks:
         if isinstance(block, Heading) and block.level == 1:
             section = block.anchor
-        elif isinstance(block, Table | Figure) and block.anchor in labels:
-            within.setdefault(section, []).append(labels[block.anchor])
-    return found | {anchor: f"{found[anchor]} ({cited(each)})" for anchor, each in within.items() if anchor}
+        elif section and isinstance(block, Table | Figure) and block.anchor in labels:
+            labels_by_section.setdefault(section, []).append(labels[block.anchor])
+    locations = collect_names(document)
+    for section, section_labels in labels_by_section.items():
+        locations[section] += f" ({cited(section_labels)})"
+    return locations
 
 
-def caption_lead(block: Table | Figure, labels: Mapping[str, str]) -> str:
-    """The bold opening of a caption: "Table S1. Results by class."."""
+def format_caption_lead(block: Table | Figure, labels: Mapping[str, str]) -> str:
+    """Return the bold opening of a caption, such as "Table S1. Results by class."."""
     lead = ". ".join(part for part in (labels.get(block.anchor), block.title) if part)
-    return lead + "." if lead and not lead.endswith((".", "?", "!", ":")) else lead
+    if lead and not lead.endswith((".", "?", "!", ":")):
+        return lead + "."
+    return lead
 
 
-def introduces(paragraph: Paragraph) -> bool:
-    """Whether a paragraph is a line or two that belongs on the page of what follows it."""
-    return not paragraph.text or (paragraph.text.endswith(":") and len(paragraph.text) < 250)
+def is_introduction(paragraph: Paragraph) -> bool:
+    """Return whether a paragraph is a line or two that belongs on the page of what follows it."""
+    if not paragraph.text:
+        return True
+    return paragraph.text.endswith(":") and len(paragraph.text) < _MAX_INTRODUCTION_CHARACTERS
+
+
+places = describe_locations  # RENAMED

@@ -1,4 +1,4 @@
-"""record.json: what made an output folder, and which of its files are ours."""
+"""Build and read record.json, which says what made an output folder and which of its files are ours."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
-from clineval.results.keys import Group, difference_name
+from clineval.results.keys import difference_name
 from clineval.results.published import PublishedResults
 from clineval.results.verdict import Outcome
 from clineval.version import __version__, software_versions
@@ -21,7 +21,9 @@ FULL_OPTIONS = "study.toml"  # within it
 FORMAT = 1
 
 
-class Input(BaseModel):
+class RecordedInput(BaseModel):
+    """An input file, known by what it was used for and by its hash."""
+
     role: str
     sha256: str
 
@@ -34,13 +36,15 @@ class GroupKey(BaseModel):
 
 
 class Record(BaseModel):
+    """The content of record.json, key for key."""
+
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1]
     versions: dict[str, str]
     options: dict[str, Any]
     seed: int
-    inputs: list[Input]
+    inputs: list[RecordedInput]
     groups: dict[str, GroupKey] | None = None
     lead: str | None = None  # the model that leads the report
     tuning: str | None = None  # the group on which the choices were made
@@ -48,59 +52,59 @@ class Record(BaseModel):
     outputs: dict[str, str]  # path within the folder, with forward slashes, to SHA-256
 
 
-def _groups(results: PublishedResults) -> dict[str, GroupKey]:
-    def described(group: Group) -> GroupKey:
-        return GroupKey(is_subgroup=group.subgroup is not None)
-
-    groups = {
-        str(group): described(group) for group in dict.fromkeys(row.key.group for row in results.estimates)
-    }
-    return groups | {
-        difference_name(first, second): described(first).model_copy(
-            update={"between": (str(first), str(second))}
-        )
-        for first, second in results.compared_groups
-    }
-
-
-def new_record(results: PublishedResults) -> Record:
-    """A record without outputs."""
+def build_record(results: PublishedResults) -> Record:
+    """Return the record of these results. `add_record_file` fills in its outputs."""
     return Record(
         format=1,
         versions=software_versions(),
         options=dict(results.reading.options),
         seed=results.options.seed,
-        inputs=[Input(role=role, sha256=sha256) for role, sha256 in results.reading.hashes.items()],
-        groups=_groups(results),
-        lead=next((each.models[0] for each in results.cohorts if each.models), None),
-        tuning=next((str(each.group) for each in results.cohorts if each.is_tuning), None),
+        inputs=[RecordedInput(role=role, sha256=sha256) for role, sha256 in results.reading.hashes.items()],
+        groups=_describe_groups(results),
+        lead=next((cohort.models[0] for cohort in results.cohorts if cohort.models), None),
+        tuning=next((str(cohort.group) for cohort in results.cohorts if cohort.is_tuning), None),
         verdict=results.decision.outcome if results.decision else None,
         outputs={},
     )
 
 
-def groups_from_names(names: Iterable[str], has_cohorts: bool) -> dict[str, GroupKey]:
-    """For a record of version 0.1.0, which has none. It finds the names that are built from other names."""
-    known = set(names)
-    between = {name: pair for pair in permutations(known, 2) if (name := difference_name(*pair)) in known}
-    plain = known - between.keys()
-    return {
-        name: GroupKey(
-            is_subgroup=any(name.startswith(f"{other}; ") for other in plain) if has_cohorts else bool(name),
-            between=between.get(name),
-        )
-        for name in known
-    }
+def _describe_groups(results: PublishedResults) -> dict[str, GroupKey]:
+    groups = dict.fromkeys(estimate.key.group for estimate in results.estimates)
+    keys = {str(group): GroupKey(is_subgroup=group.subgroup is not None) for group in groups}
+    for first, second in results.compared_groups:
+        key = GroupKey(is_subgroup=first.subgroup is not None, between=(str(first), str(second)))
+        keys[difference_name(first, second)] = key
+    return keys
 
 
-def with_record(record: Record, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files in order of name, and last the record with their hashes."""
-    outputs = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
+def infer_groups(names: Iterable[str], has_cohorts: bool) -> dict[str, GroupKey]:
+    """Return what each group's name stands for, by finding the names that are built from other names.
+
+    This is only for a record of version 0.1.0, which does not say.
+    """
+    all_names = set(names)
+    differences = {}
+    for pair in permutations(all_names, 2):
+        if difference_name(*pair) in all_names:
+            differences[difference_name(*pair)] = pair
+    subgroup_prefixes = tuple(f"{name}; " for name in all_names - differences.keys())
+    keys = {}
+    for name in all_names:
+        is_subgroup = name.startswith(subgroup_prefixes) if has_cohorts else bool(name)
+        keys[name] = GroupKey(is_subgroup=is_subgroup, between=differences.get(name))
+    return keys
+
+
+def add_record_file(record: Record, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the files in order of name, followed by a record.json that lists their hashes."""
+    sorted_files = dict(sorted(files.items()))
+    outputs = {name: hashlib.sha256(content).hexdigest() for name, content in sorted_files.items()}
     text = record.model_copy(update={"outputs": outputs}).model_dump_json(indent=2)
-    return {name: files[name] for name in outputs} | {RECORD_NAME: text.encode() + b"\n"}
+    return sorted_files | {RECORD_NAME: text.encode() + b"\n"}
 
 
 def read_record(folder: Path) -> Record:
+    """Read an output folder's record. Raise InputError if it is missing, damaged or of a newer format."""
     path = folder / RECORD_NAME
     if not path.is_file():
         raise InputError(f'{folder} has no {RECORD_NAME}. Give a folder that "clineval report" wrote.')
@@ -116,6 +120,11 @@ def read_record(folder: Path) -> Record:
     )
 
 
-def file_hash(path: Path) -> str:
+def hash_file(path: Path) -> str:
+    """Return the SHA-256 of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+file_hash = hash_file  # RENAMED
+new_record = build_record  # RENAMED

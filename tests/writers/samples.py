@@ -22,7 +22,7 @@ from clineval.document.figures.panels import Panel, Trace, draw_panels
 from clineval.document.figures.sheet import Frame, Room
 from clineval.document.numbers import NumberStyle
 from clineval.version import software_versions
-from clineval.writers.record import Input, Record
+from clineval.writers.record import Record, RecordedInput
 
 UNBROKEN = "Adenocarcinoma_of_the_extrahepatic_bile_ducts_NOS_grade_three"
 MARKUP = ["<b>bold</b>", "R&D &amp;", "$x^2$", "=1+1", "../x", "https://example.org", "{=A1}"]
@@ -95,7 +95,7 @@ def report(**layout):
 
 
 def record(options, seed, sha256):
-    inputs = [Input(role="table", sha256=sha256)]
+    inputs = [RecordedInput(role="table", sha256=sha256)]
     return Record(
         format=1, versions=software_versions(), options=options, seed=seed, inputs=inputs, outputs={}
     )

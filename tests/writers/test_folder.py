@@ -10,7 +10,7 @@ import pytest
 from filelock import SoftFileLock
 
 from clineval.errors import InputError
-from clineval.writers.folder import check_folder, output_folder
+from clineval.writers.folder import check_folder, stage_output
 from tests.writers.samples import record
 
 RECORD = record({"level": 0.95}, 7, "a" * 64)
@@ -23,7 +23,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs links and file mode
 def write(folder, files, inputs=(), failure=None):
     public = {name: text for name, text in files.items() if not name.startswith("private/")}
     private = {name.removeprefix("private/"): files[name].encode() for name in files.keys() - public}
-    with output_folder(folder, RECORD, private, inputs) as staging:
+    with stage_output(folder, RECORD, private, inputs) as staging:
         for name, text in public.items():
             (staging / name).parent.mkdir(exist_ok=True)
             (staging / name).write_text(text)
@@ -72,7 +72,7 @@ def test_a_failure_at_any_move_is_undone(out, tmp_path, monkeypatch, target, mov
     before, rename = state(tmp_path), Path.rename
     countdown = 0
 
-    def failing(source, destination):
+    def rename_or_fail(source, destination):
         nonlocal countdown
         countdown -= 1
         if countdown == 0 and not interrupted:
@@ -81,7 +81,7 @@ def test_a_failure_at_any_move_is_undone(out, tmp_path, monkeypatch, target, mov
         if countdown == 0:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "rename", failing)
+    monkeypatch.setattr(Path, "rename", rename_or_fail)
     for move in range(1, moves + 1):
         countdown = move
         with (
@@ -120,7 +120,7 @@ def test_the_check_makes_nothing_and_refuses_a_file(out, tmp_path):
         check_folder(out / "appendix.pdf" / "inner")
 
 
-def killed(folder, moves):
+def simulate_kill(folder, moves):
     """Leave what a run leaves that dies after so many moves, on its way from any report to SECOND."""
     new, old = folder / ".clineval-swap/new", folder / ".clineval-swap/old"
     earlier = [*FIRST, "record.json"] if (folder / "record.json").exists() else []
@@ -148,7 +148,7 @@ def files(folder):
 @pytest.mark.parametrize(("target", "moves"), [("out", n) for n in range(9)] + [("new", n) for n in range(5)])
 def test_a_killed_run_does_not_block_the_next(out, tmp_path, dead_lock, target, moves):
     folder = tmp_path / target
-    killed(folder, moves)
+    simulate_kill(folder, moves)
     (folder / "notes.txt").write_text("mine")
     (folder / ".clineval-writing").write_bytes(dead_lock)
     before = state(folder)
@@ -161,7 +161,7 @@ def test_a_killed_run_does_not_block_the_next(out, tmp_path, dead_lock, target, 
 
 @pytest.mark.parametrize("moves", range(9))
 def test_the_report_is_whole_again_even_if_the_next_run_is_refused(out, moves):
-    killed(out, moves)
+    simulate_kill(out, moves)
     (out / "methods.txt").write_text("mine")
     with pytest.raises(InputError, match="not written by clineval") as caught:
         write(out, THIRD)
@@ -175,7 +175,7 @@ def test_the_report_is_whole_again_even_if_the_next_run_is_refused(out, moves):
 
 @pytest.mark.parametrize("moves", [1, 4, 6, 8])
 def test_the_users_files_in_a_leftover_stay(out, moves):
-    killed(out, moves)
+    simulate_kill(out, moves)
     mine = {".clineval-swap/old/appendix.pdf": "annotated", ".clineval-swap/old/notes.txt": "mine"}
     for name, text in mine.items():
         (out / name).write_text(text)
@@ -185,7 +185,7 @@ def test_the_users_files_in_a_leftover_stay(out, moves):
 
 
 def test_a_file_edited_after_the_kill_stops_the_run(out):
-    killed(out, 5)
+    simulate_kill(out, 5)
     (out / "appendix.pdf").write_text("annotated")
     with pytest.raises(InputError, match="was edited"):
         write(out, THIRD)
@@ -195,7 +195,7 @@ def test_a_file_edited_after_the_kill_stops_the_run(out):
 
 
 def test_a_run_killed_while_copying_does_not_block(tmp_path):
-    killed(tmp_path, 0)
+    simulate_kill(tmp_path, 0)
     (tmp_path / ".clineval-swap/new/record.json").write_text('{"form')
     write(tmp_path, THIRD)
     assert files(tmp_path) == THIRD
@@ -226,7 +226,7 @@ def test_a_leftover_without_its_record_is_kept_and_does_not_block(out):
 
 
 def test_the_swap_of_a_living_run_is_left_alone(out, monkeypatch):
-    killed(out, 5)
+    simulate_kill(out, 5)
     monkeypatch.setattr("clineval.writers.folder._WAIT_SECONDS", 0)
     with SoftFileLock(out / ".clineval-writing"):
         before = state(out)

@@ -13,7 +13,7 @@ import clineval
 from clineval.document import fonts, installed_fonts
 from clineval.document.figures.drawing import Drawing, Label
 from clineval.document.fonts import printable, without_controls
-from clineval.writers.figures.files import rendered
+from clineval.writers.figure_files import render_pixels
 from tests.writers.samples import MARKUP, SCRIPTS
 
 
@@ -46,11 +46,10 @@ LABELS = ["肺癌", "びまん", "위암"]
 
 def font_with(path, characters, *, postscript):
     """A made-up font, in which each of these characters is a filled square."""
-    builder, names = (
-        FontBuilder(1000, isTTF=not postscript),
-        {ord(each): f"u{ord(each)}" for each in characters},
-    )
-    builder.setupGlyphOrder(order := [".notdef", *names.values()])
+    builder = FontBuilder(1000, isTTF=not postscript)
+    names = {ord(char): f"u{ord(char)}" for char in characters}
+    order = [".notdef", *names.values()]
+    builder.setupGlyphOrder(order)
     builder.setupCharacterMap(names)
     pens = {name: T2CharStringPen(1000, None) if postscript else TTGlyphPen(None) for name in order}
     for pen in pens.values():
@@ -108,7 +107,7 @@ def test_east_asian_labels_print_in_a_font_that_is_found_or_named(installed, tmp
 def test_a_borrowed_letter_is_really_drawn(installed, tmp_path):
     installed.append(font_with(tmp_path / "squares.otf", "肺", postscript=True))
     drawing = Drawing(1, 1, [Label("肺", 0, 0.9, 72, False, "left", "#000000", 0)])
-    with Image.open(io.BytesIO(rendered(drawing))) as image:
+    with Image.open(io.BytesIO(render_pixels(drawing))) as image:
         assert (np.asarray(image.convert("L")) < 128).mean() == pytest.approx(0.9 * 0.8, abs=0.01)
 
 

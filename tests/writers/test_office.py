@@ -1,5 +1,6 @@
 import re
 import zipfile
+from unittest.mock import ANY, Mock
 from xml.etree import ElementTree
 
 import docx
@@ -11,9 +12,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 from clineval.document.blocks import Document, Layout, Listing
-from clineval.writers.excel import one_sheet, write_tables
-from clineval.writers.figures import files
-from clineval.writers.figures.files import write_figures
+from clineval.writers import figure_files
+from clineval.writers.excel import frame_to_xlsx, write_tables
+from clineval.writers.figure_files import write_figures
 from clineval.writers.pdf import write_pdf
 from clineval.writers.word import write_word
 from tests.writers import samples
@@ -37,8 +38,8 @@ def test_word_tables_are_real_and_hold_text_as_typed(word):
     table = word.tables[0]
     assert [row.cells[0].text for row in table.rows[2:]] == AWKWARD
     assert [cell.text for cell in table.rows[3].cells[1:4]] == ["3", "0.91 (0.10, 0.99)", "2/3"]
-    assert len(table._tbl.xpath(".//w:tblHeader")) == 2
-    assert len(table._tbl.xpath(".//w:cantSplit")) == len(table.rows)
+    assert len(word.element.xpath("(//w:tbl)[1]//w:tblHeader")) == 2
+    assert len(word.element.xpath("(//w:tbl)[1]//w:cantSplit")) == len(table.rows)
 
 
 def test_word_uses_its_own_styles_and_page_numbers(word):
@@ -54,8 +55,8 @@ def test_word_uses_its_own_styles_and_page_numbers(word):
 
 def test_word_lists_are_numbered_or_bulleted_as_asked(document, word):
     def marker(item):
-        (paragraph,) = (each for each in word.paragraphs if each.text == item)
-        (number,) = paragraph._p.xpath(".//w:numId/@w:val")
+        (paragraph,) = (node for node in word.element.xpath("//w:p") if node.text == item)
+        (number,) = paragraph.xpath(".//w:numId/@w:val")
         numbering = word.part.numbering_part.element
         (definition,) = numbering.xpath(f"w:num[@w:numId={number}]/w:abstractNumId/@w:val")
         return numbering.xpath(f"w:abstractNum[@w:abstractNumId={definition}]/w:lvl/*/@w:val")[:3]
@@ -70,14 +71,14 @@ def test_word_links_by_name_and_has_no_field_that_waits_for_an_update(word):
         marks = node.xpath(".//w:hyperlink/@w:anchor")
         return [word.element.xpath(f"//w:p[w:bookmarkStart/@w:name='{mark}']")[0].text for mark in marks]
 
-    table, figure = targets(word.tables[-1].rows[-1]._tr)
+    table, figure = targets(word.element.xpath("//w:tr")[-1])
     assert table.startswith("Table S2.")
     assert figure.startswith("Figure S1.")
     assert word.tables[-1].rows[2].cells[2].text == "Methods (Figure S1; Table S2)"
-    entries = [p for p in word.paragraphs if p.style.name == "Contents Entry" and p.hyperlinks]
+    entries = word.element.xpath("//w:p[w:pPr/w:pStyle/@w:val='ContentsEntry' and w:hyperlink]")
     assert len(entries) == 10
-    assert all(targets(entry._p)[0].startswith(entry.text.split("\t")[0]) for entry in entries)
-    footer = word.sections[0].footer._element
+    assert all(targets(entry)[0].startswith(entry.text.split("\t")[0]) for entry in entries)
+    footer = word.sections[0].footer.part.element
     assert not word.element.xpath("//w:instrText | //w:fldSimple")
     assert footer.xpath(".//w:fldSimple/@w:instr") == ["PAGE"]
     assert "?" not in "".join([*word.element.xpath("//w:t/text()"), *footer.xpath(".//w:t/text()")])
@@ -122,7 +123,7 @@ def test_private_sheet_keeps_identifiers_and_full_precision(tmp_path):
     frame = pd.DataFrame(
         {"case": ["007", "=1+1", None], "row": [2, 3, 4], "p": [0.123456789, np.nan, np.inf]}
     )
-    (tmp_path / "errors.xlsx").write_bytes(one_sheet(frame, "Errors: model/v2"))
+    (tmp_path / "errors.xlsx").write_bytes(frame_to_xlsx(frame, "Errors: model/v2"))
     sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
     assert list(sheet.values)[1:] == [("007", 2, 0.123456789), ("=1+1", 3, None), (None, 4, "inf")]
     assert (sheet["A3"].data_type, sheet.freeze_panes, sheet.auto_filter.ref) == ("s", "A2", "A1:C4")
@@ -130,7 +131,7 @@ def test_private_sheet_keeps_identifiers_and_full_precision(tmp_path):
 
 def test_private_sheet_shows_fractions_to_three_decimals_and_whole_numbers_whole(tmp_path):
     frame = pd.DataFrame({"case": ["a", "b"], "row": [2, 3], "age": [61.0, np.nan], "p": [0.004, 1.0]})
-    (tmp_path / "errors.xlsx").write_bytes(one_sheet(frame, "Errors"))
+    (tmp_path / "errors.xlsx").write_bytes(frame_to_xlsx(frame, "Errors"))
     sheet = openpyxl.load_workbook(tmp_path / "errors.xlsx").active
     for row in (2, 3):
         assert [cell.number_format for cell in sheet[row]] == ["@", "General", "General", "0.000"]
@@ -153,12 +154,13 @@ def test_a_figure_is_vectors_and_real_text_in_pdf_and_svg(tmp_path):
     (page,) = PdfReader(tmp_path / "Figure_S1_roc.pdf").pages
     assert not page.images and "Drawn roc $x^2$" in page.extract_text()
     svg = ElementTree.parse(tmp_path / "Figure_S1_roc.svg")
-    assert {"Drawn roc $x^2$", "Across", "Up"} <= {each.text for each in svg.findall(".//{*}text")}
+    assert {"Drawn roc $x^2$", "Across", "Up"} <= {node.text for node in svg.findall(".//{*}text")}
 
 
 def test_writers_share_one_rendering(tmp_path, monkeypatch):
-    figure, rendered, render = samples.figure("roc"), [], files._pixels
-    monkeypatch.setattr(files, "_pixels", lambda pdf, kind: (rendered.append(kind), render(pdf, kind))[1])
+    figure = samples.figure("roc")
+    rasterise = Mock(wraps=figure_files._rasterise)
+    monkeypatch.setattr(figure_files, "_rasterise", rasterise)
     for write in (write_pdf, write_word, write_figures):
         write(Document("Title", "", [figure]), tmp_path / write.__name__)
-    assert rendered == ["png"]
+    rasterise.assert_called_once_with(ANY, "png")

@@ -1,15 +1,24 @@
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
 from pypdf import PdfReader
+from reportlab import rl_config
 
 from clineval.document.blocks import Column, Contents, Document, Heading, Paragraph, Subhead, Table
 from clineval.document.fonts import printable
-from clineval.writers.grid import fit, total_width
-from clineval.writers.page import TEXT_WIDTH
+from clineval.writers.layout import (
+    TEXT_WIDTH,
+    TextRun,
+    fit_table,
+    measure_columns,
+    measure_line,
+    measure_text,
+    wrap,
+)
 from clineval.writers.pdf import write_pdf
-from clineval.writers.typography import Run, ems, line_ems, wrap
 from tests.writers import samples
 
 
@@ -17,7 +26,7 @@ def flat(page):
     return " ".join(page.extract_text().split())
 
 
-def printed(tmp_path, *blocks):
+def write_and_read(tmp_path, *blocks):
     pages = write_pdf(Document("Title", "", blocks), tmp_path / "a.pdf")
     return pages, [flat(page) for page in PdfReader(tmp_path / "a.pdf").pages]
 
@@ -100,11 +109,40 @@ def test_bytes_repeat_and_metadata_is_bare(report, tmp_path):
     assert set(reader.metadata) == {"/Title", "/Creator"}
 
 
+WRITE_WITH_USERS_SETTINGS = """
+import sys
+from pathlib import Path
+from reportlab import rl_config
+
+rl_config.pageCompression = 0
+before = dict(vars(rl_config))
+from clineval.document.blocks import Document
+from clineval.writers.pdf import write_pdf
+
+write_pdf(Document("Title", "", []), Path(sys.argv[1]))
+assert vars(rl_config) == before
+"""
+
+
+def test_importing_and_writing_leave_reportlabs_settings_alone(tmp_path):
+    subprocess.run([sys.executable, "-c", WRITE_WITH_USERS_SETTINGS, tmp_path / "a.pdf"], check=True)
+
+
+@pytest.mark.parametrize("setting", [0, 1])
+def test_pages_are_compressed_as_binary_whatever_reportlabs_settings(report, tmp_path, monkeypatch, setting):
+    document, _, reader, _, path = report
+    for name in ("useA85", "pageCompression", "invariant"):
+        monkeypatch.setattr(rl_config, name, setting)
+    write_pdf(document, tmp_path / "again.pdf")
+    assert (tmp_path / "again.pdf").read_bytes() == path.read_bytes()
+    assert all(page["/Contents"]["/Filter"] == ["/FlateDecode"] for page in reader.pages)
+
+
 @pytest.mark.parametrize("lines", range(36, 58, 3))
 def test_headings_and_subheads_stay_with_their_rows(tmp_path, lines):
     rows = [row for number in range(12) for row in (Subhead(f"Head{number}."), [f"Row{number}."])]
     table = Table("t", "Long", [Column("Name", "left")], rows, footnote="Footnote")
-    _, texts = printed(tmp_path, filler(lines), Heading("Section"), table)
+    _, texts = write_and_read(tmp_path, filler(lines), Heading("Section"), table)
     for text in texts:
         assert ("Section" in text) == ("Row0." in text)
         assert ("Footnote" in text) == ("Row11." in text)
@@ -113,22 +151,22 @@ def test_headings_and_subheads_stay_with_their_rows(tmp_path, lines):
 
 def test_a_figure_that_does_not_fit_lets_the_next_table_pass(tmp_path):
     table = samples.class_table("t", samples.numbered_classes(15))
-    pages, texts = printed(tmp_path, filler(25), Heading("Section"), samples.figure("f", 7.9), table)
+    pages, texts = write_and_read(tmp_path, filler(25), Heading("Section"), samples.figure("f", 7.9), table)
     assert pages == {"t": 1, "f": 2}
     assert "Section" in texts[0] and "Figure S1." in texts[1]
 
 
 def test_a_figure_moves_up_to_fill_a_page_but_never_above_its_heading(tmp_path):
     figure, whole = samples.figure("f", 1.8), samples.class_table("t", samples.numbered_classes(12))
-    pages, _ = printed(tmp_path, filler(42), whole, figure, Heading("Next", new_page=True), filler(1))
+    pages, _ = write_and_read(tmp_path, filler(42), whole, figure, Heading("Next", new_page=True), filler(1))
     assert pages == {"f": 1, "t": 2}
-    pages, texts = printed(tmp_path, filler(42), whole, Heading("Section"), figure)
+    pages, texts = write_and_read(tmp_path, filler(42), whole, Heading("Section"), figure)
     assert "Section" in texts[pages["f"] - 1] and pages["f"] > 1
 
 
 def test_a_figure_does_not_drift_behind_a_run_of_long_tables(tmp_path):
     tables = [samples.class_table(f"t{number}", samples.numbered_classes(55)) for number in range(4)]
-    pages, _ = printed(tmp_path, filler(15), samples.figure("f", 7.9), *tables)
+    pages, _ = write_and_read(tmp_path, filler(15), samples.figure("f", 7.9), *tables)
     assert pages["f"] <= pages["t1"]
 
 
@@ -136,7 +174,7 @@ def test_a_figure_does_not_drift_behind_a_run_of_long_tables(tmp_path):
 def test_a_table_has_its_caption_first_every_column_and_its_footnote_last(tmp_path, measures, is_split):
     names = [f"M{number}" for number in range(measures)]
     table = samples.class_table("t", ["Lung"], names)
-    _, (text,) = printed(tmp_path, table)
+    _, (text,) = write_and_read(tmp_path, table)
     assert ("(continued)" in text) == is_split
     parts = re.findall(r"Each class is set|M\d+|PPV, positive predictive value", text)
     assert parts == ["Each class is set", *names, "PPV, positive predictive value"]
@@ -146,21 +184,23 @@ def test_a_table_has_its_caption_first_every_column_and_its_footnote_last(tmp_pa
 
 def test_one_cell_can_run_across_pages(tmp_path):
     words = [f"word{number}" for number in range(1500)]
-    _, texts = printed(tmp_path, samples.checklist(" ".join(words)))
+    _, texts = write_and_read(tmp_path, samples.checklist(" ".join(words)))
     assert len(texts) > 1
     assert re.findall(r"word\d+", " ".join(texts)) == words
 
 
 def test_contents_of_45_entries_take_one_page(tmp_path):
     tables = [samples.class_table(f"t{number}", ["Lung"]) for number in range(44)]
-    pages, _ = printed(tmp_path, Contents(), Heading("Results", anchor="results", new_page=True), *tables)
+    pages, _ = write_and_read(
+        tmp_path, Contents(), Heading("Results", anchor="results", new_page=True), *tables
+    )
     assert pages["results"] == 2
 
 
 def test_a_wide_table_shrinks_and_then_splits_between_spanners():
     def panels(measures):
         table = samples.class_table("t", [samples.UNBROKEN], [f"M{number}" for number in range(measures)])
-        return fit(table, [[str(cell) for cell in row] for row in table.rows], TEXT_WIDTH)
+        return fit_table(table, [[str(cell) for cell in row] for row in table.rows], TEXT_WIDTH)
 
     assert [panel.size for panel in panels(2)] == [8]
     assert [6.5 <= panel.size < 8 for panel in panels(5)] == [True]
@@ -169,19 +209,21 @@ def test_a_wide_table_shrinks_and_then_splits_between_spanners():
     for panel in split:
         assert panel.columns[0].index == 0
         assert panel.size >= 6.5
-        assert total_width(panel.columns) * panel.size == pytest.approx(TEXT_WIDTH)
-        assert all(len(span) == 2 for span in panel.spans() if span[0].column.spanner)
+        assert measure_columns(panel.columns) * panel.size == pytest.approx(TEXT_WIDTH)
+        assert all(len(span) == 2 for span in panel.spans if span[0].column.spanner)
 
 
 @pytest.mark.parametrize(("short", "long"), [("4/5", "23/250"), ("0.92 (0.74, 0.99)", "12.5 (3.1, 140.0)")])
 def test_numbers_line_up_on_the_point_or_slash(short, long):
     table = Table("t", "", [Column("Value")], [[short], [long]])
-    (column,) = fit(table, table.rows, TEXT_WIDTH)[0].columns
-    assert column.number_offset(short) - column.number_offset(long) == pytest.approx(ems("0"))
+    (column,) = fit_table(table, table.rows, TEXT_WIDTH)[0].columns
+    assert column.find_number_offset(short) - column.find_number_offset(long) == pytest.approx(
+        measure_text("0")
+    )
 
 
 def test_an_unbroken_label_wraps_whole():
     for label in (samples.UNBROKEN, "W" * 60):
-        lines = wrap([Run(label)], 13)
-        assert max(map(line_ems, lines)) <= 13.001
+        lines = wrap([TextRun(label)], 13)
+        assert max(map(measure_line, lines)) <= 13.001
         assert "".join(run.text for line in lines for run in line) == label

@@ -8,8 +8,8 @@ import pytest
 from clineval.document.blocks import Table
 from clineval.errors import InputError
 from clineval.writers.diff import compare_folders
-from clineval.writers.folder import output_folder
-from clineval.writers.keys import READERS, key_to_people
+from clineval.writers.folder import stage_output
+from clineval.writers.keys import READERS, build_people_key
 from clineval.writers.results_csv import read_results, write_results
 from clineval.writers.text import to_text
 from tests.writers.samples import record
@@ -34,8 +34,8 @@ def results(*rows):
 
 def folder(path, *rows, options=(), sha256="a" * 64, readers=()):
     names = {f"Reader {number}": name for number, name in enumerate(readers, 1)}
-    private = {READERS: key_to_people(names, "Readers")} if readers else {}
-    with output_folder(path, record(dict(options), 1, sha256), private) as staging:
+    private = {READERS: build_people_key(names, "Readers")} if readers else {}
+    with stage_output(path, record(dict(options), 1, sha256), private) as staging:
         write_results(results(*rows), staging / "results.csv")
     return path
 

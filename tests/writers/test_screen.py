@@ -51,7 +51,7 @@ def test_html_has_every_part_of_every_block_in_order():
         Table("t", "Title", columns, [Subhead("Internal"), ["Lung", "0.92", "23/25"]], "Caption.", "Note."),
     ]
     page = lxml.html.fromstring(to_html(blocks))
-    assert [(each.tag, each.text_content()) for each in page.xpath("h3 | h4 | p | ol | ul")] == [
+    assert [(node.tag, node.text_content()) for node in page.xpath("h3 | h4 | p | ol | ul")] == [
         ("h3", "Calls"),
         ("h4", "By class"),
         ("p", "Lead. Text."),

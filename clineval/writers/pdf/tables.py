@@ -1,4 +1,4 @@
-"""A table as strips, one for each printed line, so that even a single row can run across pages."""
+"""Typeset a table as strips, one for each printed line, so that even a single row can run across pages."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,141 +6,216 @@ from itertools import zip_longest
 
 from clineval.document.blocks import Cell, PageLink, Subhead, Table
 from clineval.document.fonts import ACCENT, Weight, printable
-from clineval.writers.grid import GAP, INDENT, Fitted, Panel, fit, held_to_next, total_width
-from clineval.writers.outline import caption_lead
-from clineval.writers.page import TEXT_WIDTH
-from clineval.writers.pdf.prose import caption_strips
-from clineval.writers.pdf.strips import Mark, Rule, Strip, Text, height, kept, opened, text_strips, unbroken
-from clineval.writers.typography import NOTE_SIZE, Run, line_ems, styled, wrap
+from clineval.writers.layout import (
+    COLUMN_GAP,
+    NOTE_SIZE,
+    SUBHEAD_INDENT,
+    TEXT_WIDTH,
+    FittedColumn,
+    TablePanel,
+    TextRun,
+    fit_table,
+    is_kept_with_next_row,
+    measure_columns,
+    measure_line,
+    split_into_runs,
+    wrap,
+)
+from clineval.writers.outline import format_caption_lead
+from clineval.writers.pdf.strips import (
+    RuleMark,
+    Strip,
+    TextMark,
+    add_space_above,
+    keep_together,
+    keep_with_next,
+    measure_height,
+    typeset_caption,
+    typeset_text,
+)
 
-_LEADING = 1.17
+_LEADING = 1.17  # ems
 _ROW_SPACE = 0.27  # ems
-_UNBROKEN_ROW_LINES = 10
-_UNBROKEN_TABLE_POINTS = 230
-_OUTER_RULE = Rule(0.8, ACCENT)
-_INNER_RULE = Rule(0.4, ACCENT)
+_MAX_UNBROKEN_ROW_LINES = 10
+_MAX_UNBROKEN_TABLE_POINTS = 230
+_WIDEST_PAGE_NUMBER = 8888
+_OUTER_RULE = RuleMark(0.8, ACCENT)
+_INNER_RULE = RuleMark(0.4, ACCENT)
 
-Stack = Sequence[Mark | None]  # what a cell prints on each line of its row
+_CellLines = Sequence[TextMark | None]  # what a cell prints on each line of its row
 
 
-def table_strips(table: Table, labels: Mapping[str, str], pages: Mapping[str, int]) -> list[Strip]:
-    """The strips' heights do not depend on the numbers in `pages`, so a second pass moves nothing."""
-    widest = [
-        row if isinstance(row, Subhead) else [_widest(cell, pages) for cell in row] for row in table.rows
+def typeset_table(table: Table, labels: Mapping[str, str], page_numbers: Mapping[str, int]) -> list[Strip]:
+    """Return the strips of a table, with its caption and footnote.
+
+    Their heights do not depend on the values in `page_numbers`, so a second pass moves nothing.
+    """
+    widest_rows = [
+        row if isinstance(row, Subhead) else [_format_widest(cell, page_numbers) for cell in row]
+        for row in table.rows
     ]
+    panels = fit_table(table, widest_rows, TEXT_WIDTH)
     name = labels.get(table.anchor, table.title)
-    continued = caption_strips(f"{name} (continued)" if name else "", "")
-    panels = fit(table, widest, TEXT_WIDTH)
+    first_caption = typeset_caption(format_caption_lead(table, labels), table.caption)
+    continued_caption = typeset_caption(f"{name} (continued)") if name else []
+
     strips: list[Strip] = []
     for panel in panels:
-        header = _header(panel)
-        caption = continued if strips else caption_strips(caption_lead(table, labels), table.caption)
-        rows = _body(table, panel, pages)
-        body = [*rows[:-1], *kept(rows[-1:]), Strip(1, [_OUTER_RULE], space=2.5)]
+        is_first = panel is panels[0]
+        caption = first_caption if is_first else continued_caption
+        typesetter = _PanelTypesetter(panel, page_numbers)
+        header = typesetter.typeset_header()
+        body = _attach(typesetter.typeset_body(table), [Strip(1, [_OUTER_RULE], space_above=2.5)])
         if table.footnote and panel is panels[-1]:
-            note = text_strips([Run(table.footnote)], NOTE_SIZE)
-            body = [*body[:-1], *kept(body[-1:]), *opened(unbroken(note), 2)]
-        reopening = [*continued, *header]
-        part = [
-            *kept([*caption, *header]),
-            *(replace(strip, reopening=[*reopening, *strip.reopening]) for strip in body),
-        ]
-        part = unbroken(part) if height(part) <= _UNBROKEN_TABLE_POINTS else part
-        strips += opened(part, 10 if caption else 6, None if strips else table.anchor)
-    return [*strips[:-1], replace(strips[-1], height=strips[-1].height + 4)]
+            footnote = keep_together(typeset_text([TextRun(table.footnote)], NOTE_SIZE))
+            body = _attach(body, add_space_above(footnote, 2))
+        panel_strips = keep_with_next(caption + header) + _repeat_above(body, continued_caption + header)
+        if measure_height(panel_strips) <= _MAX_UNBROKEN_TABLE_POINTS:
+            panel_strips = keep_together(panel_strips)
+        strips += add_space_above(panel_strips, 10 if caption else 6, table.anchor if is_first else None)
+    strips[-1] = replace(strips[-1], height=strips[-1].height + 4)
+    return strips
 
 
-def _link_text(link: PageLink, numbers: Sequence[int]) -> str:
-    where = ("p. " if len(numbers) == 1 else "pp. ") + ", ".join(map(str, numbers)) if numbers else ""
-    return f"{link.text} {where}".strip()
+def _attach(strips: Sequence[Strip], ending: Sequence[Strip]) -> list[Strip]:
+    """Return the strips and then `ending`, with no page break between the two."""
+    return [*strips[:-1], *keep_with_next(strips[-1:]), *ending]
 
 
-def _widest(cell: Cell, pages: Mapping[str, int]) -> str:
-    """A cell at its longest, with room for any page numbers."""
+def _repeat_above(strips: Sequence[Strip], header: Sequence[Strip]) -> list[Strip]:
+    """Return the strips, each marked to repeat `header` first if it starts a page."""
+    return [replace(strip, repeated_header=[*header, *strip.repeated_header]) for strip in strips]
+
+
+def _format_link(link: PageLink, page_numbers: Sequence[int]) -> str:
+    if not page_numbers:
+        return link.text.strip()
+    prefix = "p." if len(page_numbers) == 1 else "pp."
+    return f"{link.text} {prefix} {', '.join(map(str, page_numbers))}".strip()
+
+
+def _format_widest(cell: Cell, page_numbers: Mapping[str, int]) -> str:
+    """Return a cell's text at its longest, with room for any page numbers."""
     if isinstance(cell, PageLink):
-        return _link_text(cell, [8888 for anchor in cell.anchors if anchor in pages])
+        return _format_link(cell, [_WIDEST_PAGE_NUMBER for anchor in cell.anchors if anchor in page_numbers])
     return str(cell)
 
 
-def _starts(columns: Sequence[Fitted]) -> dict[int, float]:
-    return {fitted.index: total_width(columns[:i]) + GAP for i, fitted in enumerate(columns)}
+class _PanelTypesetter:
+    """Sets the header and the rows of one panel. Horizontal positions and widths are in ems."""
 
+    def __init__(self, panel: TablePanel, page_numbers: Mapping[str, int]) -> None:
+        self._panel = panel
+        self._size = panel.size
+        self._page_numbers = page_numbers
+        self._left_edges = {
+            column.index: measure_columns(panel.columns[:position]) + COLUMN_GAP
+            for position, column in enumerate(panel.columns)
+        }
 
-def _words(text: str, weight: Weight, x: float, width: float, size: float, *, centred: bool) -> list[Text]:
-    lines = wrap([Run(text, weight)], width)
-    return [Text(line, size, size * (x + (width - line_ems(line)) / 2 if centred else x)) for line in lines]
-
-
-def _strips(stacks: Sequence[Stack], size: float) -> list[Strip]:
-    return [Strip(size * _LEADING, [mark for mark in line if mark]) for line in zip_longest(*stacks)]
-
-
-def _on_last_line(stacks: Sequence[Stack]) -> list[Stack]:
-    lines = max(map(len, stacks))
-    return [[*[None] * (lines - len(stack)), *stack] for stack in stacks]
-
-
-def _header(panel: Panel) -> list[Strip]:
-    size, starts = panel.size, _starts(panel.columns)
-    strips = [Strip(2.5, [_OUTER_RULE], space=3)]
-    spans = [
-        (span[0].column.spanner, starts[span[0].index], total_width(span))
-        for span in panel.spans()
-        if span[0].column.spanner
-    ]
-    if spans:
-        stacks = [_words(text, "bold", x, width, size, centred=True) for text, x, width in spans]
-        rules = [replace(_INNER_RULE, x=x * size, width=width * size) for _, x, width in spans]
-        strips += [*_strips(_on_last_line(stacks), size), Strip(2, rules, space=1.5)]
-    if any(fitted.column.title for fitted in panel.columns):
-        stacks = [
-            _words(c.column.title, "bold", starts[c.index], c.width, size, centred=c.column.align == "right")
-            for c in panel.columns
+    def typeset_header(self) -> list[Strip]:
+        """Return the top rule, the spanners and the column titles."""
+        return [
+            Strip(2.5, [_OUTER_RULE], space_above=3),
+            *self._typeset_spanners(),
+            *self._typeset_titles(),
         ]
-        strips += [*_strips(_on_last_line(stacks), size), Strip(0.5, [_INNER_RULE], space=2)]
-    return strips
 
-
-def _body(table: Table, panel: Panel, pages: Mapping[str, int]) -> list[Strip]:
-    size, starts = panel.size, _starts(panel.columns)
-    strips: list[Strip] = []
-    indent = 0.0
-    subhead: list[Strip] = []  # repeated where a page starts among its rows
-    for number, row in enumerate(table.rows):
-        if isinstance(row, Subhead):
-            strips += opened(kept(text_strips([Run(row.text, "bold")], size)), 2 * _ROW_SPACE * size)
-            subhead = opened(
-                text_strips([Run(row.text, "bold"), Run("(continued)")], size), _ROW_SPACE * size
+    def typeset_body(self, table: Table) -> list[Strip]:
+        """Return the rows. A subhead is repeated where a page starts among the rows under it."""
+        row_space = _ROW_SPACE * self._size
+        strips: list[Strip] = []
+        indent = 0.0
+        continued_subhead: list[Strip] = []
+        for index, row in enumerate(table.rows):
+            if isinstance(row, Subhead):
+                subhead = TextRun(row.text, "bold")
+                strips += add_space_above(keep_with_next(typeset_text([subhead], self._size)), 2 * row_space)
+                continued = typeset_text([subhead, TextRun("(continued)")], self._size)
+                continued_subhead = add_space_above(continued, row_space)
+                indent = SUBHEAD_INDENT
+                continue
+            lines = add_space_above(
+                _repeat_above(self._typeset_row(row, indent), continued_subhead), row_space
             )
-            indent = INDENT
-            continue
-        stacks = [
-            _cell(row[c.index], c, starts[c.index], 0 if c.index else indent, size, pages)
-            for c in panel.columns
+            lines[-1] = replace(lines[-1], keep_with_next=is_kept_with_next_row(index, table.rows))
+            strips += lines
+        return strips
+
+    def _typeset_spanners(self) -> list[Strip]:
+        cells = []
+        rules = []
+        for span in self._panel.spans:
+            if spanner := span[0].column.spanner:
+                x, width = self._left_edges[span[0].index], measure_columns(span)
+                cells.append(self._wrap_text(spanner, "bold", x, width, centred=True))
+                rules.append(replace(_INNER_RULE, x=x * self._size, width=width * self._size))
+        if not cells:
+            return []
+        return [*self._join_cells(_align_to_bottom(cells)), Strip(2, rules, space_above=1.5)]
+
+    def _typeset_titles(self) -> list[Strip]:
+        if not any(fitted.column.title for fitted in self._panel.columns):
+            return []
+        cells = []
+        for fitted in self._panel.columns:
+            x = self._left_edges[fitted.index]
+            centred = fitted.column.align == "right"
+            cells.append(self._wrap_text(fitted.column.title, "bold", x, fitted.width, centred=centred))
+        return [*self._join_cells(_align_to_bottom(cells)), Strip(0.5, [_INNER_RULE], space_above=2)]
+
+    def _typeset_row(self, row: Sequence[Cell], indent: float) -> list[Strip]:
+        """Return a row's lines. Only a very tall row may break, and not near its first or last line."""
+        cells = [
+            self._typeset_cell(row[fitted.index], fitted, indent if fitted.index == 0 else 0)
+            for fitted in self._panel.columns
         ]
-        lines = opened(
-            [replace(line, reopening=subhead) for line in _strips(stacks, size)], _ROW_SPACE * size
-        )
-        if len(lines) > _UNBROKEN_ROW_LINES:
-            lines = [*kept(lines[:2]), *lines[2:-3], *unbroken(lines[-3:])]
-        else:
-            lines = unbroken(lines)
-        strips += [*lines[:-1], replace(lines[-1], keep=held_to_next(number, table.rows))]
-    return strips
+        lines = self._join_cells(cells)
+        if len(lines) > _MAX_UNBROKEN_ROW_LINES:
+            return [*keep_with_next(lines[:2]), *lines[2:-3], *keep_together(lines[-3:])]
+        return keep_together(lines)
 
+    def _typeset_cell(self, cell: Cell, fitted: FittedColumn, indent: float) -> _CellLines:
+        if isinstance(cell, PageLink):
+            return self._typeset_link(cell, fitted, indent)
+        if cell == "":
+            return [None]
+        return self._typeset_value(str(cell), fitted, indent)
 
-def _cell(
-    cell: Cell, fitted: Fitted, x: float, indent: float, size: float, pages: Mapping[str, int]
-) -> Stack:
-    def words(text: str) -> list[Text]:
-        if (offset := fitted.number_offset(text)) is not None:
-            return [Text(styled(printable(text)), size, size * (x + offset))]
+    def _typeset_link(self, link: PageLink, fitted: FittedColumn, indent: float) -> _CellLines:
+        """Return a link that leads to its earliest page, padded to the height that any pages would need."""
+        pages = {
+            anchor: self._page_numbers[anchor] for anchor in link.anchors if anchor in self._page_numbers
+        }
+        lines = self._typeset_value(_format_link(link, sorted(set(pages.values()))), fitted, indent)
+        if pages:
+            lines[-1] = replace(lines[-1], link=min(pages, key=lambda anchor: pages[anchor]))
+        max_lines = len(self._typeset_value(_format_widest(link, pages), fitted, indent))
+        padding = [None] * (max_lines - len(lines))
+        return [*lines, *padding]
+
+    def _typeset_value(self, text: str, fitted: FittedColumn, indent: float) -> list[TextMark]:
+        x = self._left_edges[fitted.index]
+        offset = fitted.find_number_offset(text)
+        if offset is not None:
+            return [TextMark(split_into_runs(printable(text)), self._size, self._size * (x + offset))]
         centred = fitted.column.align == "right"
-        return _words(text, "regular", x + indent, fitted.width - indent, size, centred=centred)
+        return self._wrap_text(text, "regular", x + indent, fitted.width - indent, centred=centred)
 
-    if not isinstance(cell, PageLink):
-        return words(str(cell)) if cell != "" else [None]
-    targets = sorted((anchor for anchor in cell.anchors if anchor in pages), key=pages.__getitem__)
-    lines = words(_link_text(cell, sorted({pages[anchor] for anchor in targets})))
-    lines[-1] = replace(lines[-1], link=targets[0] if targets else None)
-    return [*lines, *[None] * (len(words(_widest(cell, pages))) - len(lines))]
+    def _wrap_text(
+        self, text: str, weight: Weight, x: float, width: float, *, centred: bool
+    ) -> list[TextMark]:
+        marks = []
+        for line in wrap([TextRun(text, weight)], width):
+            left = x + (width - measure_line(line)) / 2 if centred else x
+            marks.append(TextMark(line, self._size, self._size * left))
+        return marks
+
+    def _join_cells(self, cells: Sequence[_CellLines]) -> list[Strip]:
+        """Return a strip for each line of these cells, side by side."""
+        return [Strip(self._size * _LEADING, [mark for mark in line if mark]) for line in zip_longest(*cells)]
+
+
+def _align_to_bottom(cells: Sequence[_CellLines]) -> list[_CellLines]:
+    line_count = max(map(len, cells))
+    return [[None] * (line_count - len(cell)) + list(cell) for cell in cells]
