@@ -116,7 +116,8 @@ def test_pdf_word_and_excel_agree_with_results_csv(study):
         f"Brier score {format_result('brier')}",
     ]
     expected += [
-        f"{name} {format_result('sensitivity', name, 2)} {format_result('specificity', name)} {format_result('ppv', name, 2)}"
+        f"{name} {format_result('sensitivity', name, 2)} {format_result('specificity', name)} "
+        f"{format_result('ppv', name, 2)}"
         for name in ODD_NAMES.values()
     ]
     assert {kind: [line for line in expected if line not in text] for kind, text in texts.items()} == {
