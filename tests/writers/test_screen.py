@@ -2,7 +2,12 @@ import re
 
 import lxml.html
 
-from clineval.report.blocks import Column, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.blocks import Column
+from clineval.report.blocks import Heading
+from clineval.report.blocks import Listing
+from clineval.report.blocks import Paragraph
+from clineval.report.blocks import Subhead
+from clineval.report.blocks import Table
 from clineval.writers.html import to_html
 from clineval.writers.text import to_text
 from tests.writers import samples
@@ -51,7 +56,7 @@ def test_html_has_every_part_of_every_block_in_order():
         Table("t", "Title", columns, [Subhead("Internal"), ["Lung", "0.92", "23/25"]], "Caption.", "Note."),
     ]
     page = lxml.html.fromstring(to_html(blocks))
-    assert [(each.tag, each.text_content()) for each in page.xpath("h3 | h4 | p | ol | ul")] == [
+    assert [(node.tag, node.text_content()) for node in page.xpath("h3 | h4 | p | ol | ul")] == [
         ("h3", "Calls"),
         ("h4", "By class"),
         ("p", "Lead. Text."),
