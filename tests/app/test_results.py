@@ -160,6 +160,18 @@ def test_a_class_lists_its_most_confident_errors_first(study):
     assert list(exported(study)["Call of Okafor"]) == list(own["Okafor"])
 
 
+def test_a_characteristic_is_not_taken_for_a_call_or_a_confidence_by_its_name(app):
+    table = TABLE[["slide_id", "truth", "predicted"]].assign(
+        **{"Call of the GP": TABLE["sex"], "Confidence": TABLE["age"]}
+    )
+    app.drop(cases__csv=csv(table))
+    for column in ("Call of the GP", "Confidence"):
+        app.role(column, "characteristics")
+    wrong = table[table["truth"] != table["predicted"]]
+    assert list(listed(app)["Call of the GP"]) == list(wrong["Call of the GP"])[:50]
+    assert list(exported(app)["Case"]) == list(wrong["slide_id"])
+
+
 def test_the_export_has_every_page_of_the_list(app):
     app.drop(cases__csv=csv(table := cases(600)))
     wrong = table[table["truth"] != table["predicted"]]

@@ -11,7 +11,7 @@ import pandas as pd
 from flask import Blueprint, abort, request, send_file
 from flask.typing import ResponseReturnValue
 
-from clineval.api.wrong_calls import cases_behind
+from clineval.api.case_lists import CaseColumn, CaseField, apply_titles, list_cases_in_cell
 from clineval.app.pages.options import facts_of
 from clineval.app.pages.parts.case_list import CASES_SHOWN, cells_of
 from clineval.app.pages.parts.fields import field_of
@@ -84,7 +84,7 @@ def _listed(work: Workspace, report: Report, subject: Subject) -> pd.DataFrame |
         return None
     if any(name and name not in study.cases.classes for name in listed):
         return None
-    return cases_behind(study, subject.place(), *listed)
+    return list_cases_in_cell(study, subject.place(), *listed)
 
 
 def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, Any] | None:
@@ -92,15 +92,17 @@ def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, A
         return None
     facts = facts_of(work)
     first = work.view.first_case if work.view.first_case < len(frame) else 0
-    shown_rows = frame.drop(columns="Rater").iloc[first : first + CASES_SHOWN]
-    shown_rows = shown_rows.drop(columns=["Row"] if "Case" in frame else [])
+    shown_rows = frame.drop(columns=[CaseColumn(CaseField.RATER)]).iloc[first : first + CASES_SHOWN]
+    shown_rows = shown_rows.drop(
+        columns=[CaseColumn(CaseField.ROW)] if CaseColumn(CaseField.CASE) in frame else []
+    )
     return {
         "truth": work.view.listed[0],
         "call": work.view.listed[1],
         "value": cell_value(*work.view.listed),
         "whose": report.say("{whose}", whose=subject.described),
         "runs": len(subject.facts.runs),
-        "titles": list(shown_rows.columns),
+        "titles": [column.name or column.title for column in shown_rows.columns],
         "rows": cells_of(report, shown_rows),
         "paging": (first, CASES_SHOWN, len(frame)),
         "viewer": field_of("viewer", facts, work.draft.options),
@@ -228,5 +230,7 @@ def export() -> ResponseReturnValue:
         if (frame := _listed(work, report, _focus(work, report).subject)) is None:
             abort(404)
     return send_file(
-        BytesIO(one_sheet(frame, "Cases")), as_attachment=True, download_name="PRIVATE-cases.xlsx"
+        BytesIO(one_sheet(apply_titles(frame), "Cases")),
+        as_attachment=True,
+        download_name="PRIVATE-cases.xlsx",
     )
