@@ -1,4 +1,4 @@
-"""Only the user's own browser, on the page itself, gets an answer."""
+"""Refuse every request that does not come from the page itself, in the user's own browser."""
 
 import secrets
 from collections.abc import Iterable
@@ -9,8 +9,10 @@ from werkzeug.utils import redirect
 from werkzeug.wrappers import Response
 
 HOST = "127.0.0.1"
+_SECRET_BYTES = 24
+_DEFAULT_HTTP_PORT = 80
 _REFUSED = "Refused. Open the whole address that clineval app printed, which ends in its key.\n"
-_HEADERS = [
+_SECURITY_HEADERS = [
     (
         "Content-Security-Policy",
         "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -26,49 +28,58 @@ _HEADERS = [
 
 
 class Guard:
-    """The key stands in the path. A cookie would go to every other server on this computer too."""
+    """WSGI middleware that checks the secret key, host and origin of a request, and adds security headers.
+
+    The key is part of the path, because a cookie would go to every other server on this computer too.
+    """
 
     def __init__(self, app: WSGIApplication) -> None:
-        self._app, self._key = app, secrets.token_urlsafe(24)
-        self._ticket: str | None = None
+        self._app = app
+        self._key = secrets.token_urlsafe(_SECRET_BYTES)
+        self._ticket: str | None = None  # stands for the key, once
         self.port = 0
 
     @property
     def _origin(self) -> str:
-        return f"http://{HOST}" + ("" if self.port == 80 else f":{self.port}")
+        return f"http://{HOST}" if self.port == _DEFAULT_HTTP_PORT else f"http://{HOST}:{self.port}"
 
     @property
     def address(self) -> str:
+        """The page's address, with its key."""
         return f"{self._origin}/{self._key}/"
 
-    def address_for_one_visit(self) -> str:
-        """To start a browser with, since other users of the computer can read its command line."""
-        self._ticket = secrets.token_urlsafe(24)
+    def issue_one_time_address(self) -> str:
+        """Return an address that redirects to the page once.
+
+        A browser is started with this, since other users of the computer can read its command line.
+        """
+        self._ticket = secrets.token_urlsafe(_SECRET_BYTES)
         return f"{self._origin}/{self._ticket}/"
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        def with_headers(status: str, headers: list[tuple[str, str]], *rest: Any) -> Any:
-            others = [each for each in headers if each[0] not in dict(_HEADERS)]
-            return start_response(status, [*others, *_HEADERS], *rest)
+        def start_secure_response(status: str, headers: list[tuple[str, str]], *rest: Any) -> Any:
+            others = [(name, value) for name, value in headers if name not in dict(_SECURITY_HEADERS)]
+            return start_response(status, [*others, *_SECURITY_HEADERS], *rest)
 
-        return self._answer(environ)(environ, with_headers)
+        return self._choose_handler(environ)(environ, start_secure_response)
 
-    def _answer(self, environ: WSGIEnvironment) -> WSGIApplication:
-        key, _, rest = environ.get("PATH_INFO", "").removeprefix("/").partition("/")
-
-        def is_key(known: str | None) -> bool:
-            return known is not None and secrets.compare_digest(key.encode(), known.encode())
-
-        is_ours = (
-            f"http://{environ.get('HTTP_HOST')}" == self._origin == environ.get("HTTP_ORIGIN", self._origin)
-        )
+    def _choose_handler(self, environ: WSGIEnvironment) -> WSGIApplication:
+        """Return the application, a redirect to it, or a refusal."""
+        key, _, path = environ.get("PATH_INFO", "").removeprefix("/").partition("/")
+        has_our_host = f"http://{environ.get('HTTP_HOST')}" == self._origin
+        has_our_origin = environ.get("HTTP_ORIGIN", self._origin) == self._origin
         # The page uses no socket. Waitress 3.1 removes the Upgrade header, but Connection still names it.
         wants_socket = "upgrade" in environ.get("HTTP_CONNECTION", "").lower()
-        if is_ours and not wants_socket:
-            if is_key(self._key):
-                environ["SCRIPT_NAME"], environ["PATH_INFO"] = f"/{key}", f"/{rest}"
+        if has_our_host and has_our_origin and not wants_socket:
+            if _is_secret(key, self._key):
+                environ["SCRIPT_NAME"] = f"/{key}"
+                environ["PATH_INFO"] = f"/{path}"
                 return self._app
-            if is_key(self._ticket):
+            if _is_secret(key, self._ticket):
                 self._ticket = None
                 return redirect(self.address)
         return Response(_REFUSED, 403)
+
+
+def _is_secret(text: str, secret: str | None) -> bool:
+    return secret is not None and secrets.compare_digest(text.encode(), secret.encode())

@@ -1,4 +1,4 @@
-"""A draft's files, read as far as they can be: the study, or else the problems and their rows."""
+"""Read a draft's files as far as possible: into a study, or else into problems that the page can show."""
 
 import logging
 from collections.abc import Mapping
@@ -19,23 +19,67 @@ from clineval.results.reading import Note
 
 
 @dataclass(eq=False)
-class Reading:
+class DraftReading:
+    """The outcome of reading a draft. With problems it has no study, but `log` has what was read so far."""
+
     log: Log = field(default_factory=Log)
     recognised: dict[str, Any] = field(default_factory=dict)  # options that the user did not state
-    to_save: dict[str, Any] = field(default_factory=dict)  # the same, as a study file may state them
+    options_to_save: dict[str, Any] = field(default_factory=dict)  # the same, as a study file may state them
     study: Study | None = None
     options: Options | None = None
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
 
     @property
-    def in_force(self) -> Options:
-        """What was stated and recognised, also where the reading stopped half way."""
+    def options_so_far(self) -> Options:
+        """The stated and the recognised options, also where the reading stopped half way."""
         return self.log.given.model_copy(update=self.log.chosen)
 
 
-def problems_of(error: Exception) -> tuple[Problem, ...]:
-    """A fault of ours must leave a page that works, too."""
+def read_draft(given: Mapping[str, Any], earlier: DraftReading, *, is_from_study_file: bool) -> DraftReading:
+    """Read the study that the options describe, and return the outcome. Errors become its `problems`.
+
+    Without a study file, the table is read as `init` reads it, and then once more with the very options that
+    will be saved. Files that were parsed for the `earlier` reading are not parsed again.
+    """
+    cell_cache = earlier.log.cells or {}
+    reading = DraftReading(Log(cells=cell_cache))
+    table = given["table"]
+    stated = {name: value for name, value in given.items() if name != "table"}
+    suggestions: dict[str, Any] = {}
+    try:
+        try:
+            study, options = read_study(table, dict(stated), reading.log)
+            if not is_from_study_file:
+                suggestions = suggested(reading.log)
+            if suggestions:
+                reading.log = Log(cells=cell_cache)
+                study, options = read_study(table, stated | suggestions, reading.log)
+        finally:
+            reading.log.chosen |= suggestions
+            _record_recognised_options(reading, stated)
+        reading.notes = study.all_notes
+        if reading.options_to_save and not is_from_study_file:
+            study, options = read_study(table, stated | reading.options_to_save, Log(cells=cell_cache))
+        reading.study, reading.options = completed(study, options)
+    except Exception as error:
+        reading.problems = explain_error(error)
+    hashes_in_use = {source.sha256 for source in reading.log.sources}
+    reading.log.cells = {digest: cells for digest, cells in cell_cache.items() if digest in hashes_in_use}
+    return reading
+
+
+def _record_recognised_options(reading: DraftReading, stated: dict[str, Any]) -> None:
+    chosen = reading.log.chosen
+    reading.recognised = to_jsonable_python(chosen, exclude_none=True)
+    with suppress(InputError):  # a reading that stopped half way may have left them at odds
+        values = to_be_written(dict(stated), reading.log)
+        reading.options_to_save = {name: value for name, value in values.items() if name in chosen}
+    reading.recognised |= reading.options_to_save
+
+
+def explain_error(error: Exception) -> tuple[Problem, ...]:
+    """Return any error as problems to show, so that even a bug leaves a page that works. A bug is logged."""
     if isinstance(error, InputError):
         return error.problems
     if isinstance(error, MemoryError):
@@ -46,40 +90,3 @@ def problems_of(error: Exception) -> tuple[Problem, ...]:
         "Undo goes back a step. The window in which you started clineval has the details."
     )
     return (Problem(message),)
-
-
-def _read(given: Mapping[str, Any], log: Log) -> tuple[Study, Options]:
-    return read_study(given["table"], {name: value for name, value in given.items() if name != "table"}, log)
-
-
-def read(given: Mapping[str, Any], earlier: Reading, *, is_study_file: bool) -> Reading:
-    """A table is read as `init` reads it, and is analysed from the very options that will be saved."""
-    cells = earlier.log.cells or {}
-    reading, more = Reading(Log(cells=cells)), dict[str, Any]()
-    try:
-        try:
-            study, options = _read(given, reading.log)
-            if not is_study_file and (more := suggested(reading.log)):
-                reading.log = Log(cells=cells)
-                study, options = _read({**given, **more}, reading.log)
-        finally:
-            reading.log.chosen |= more
-            _keep_recognised(reading, given)
-        reading.notes = study.all_notes
-        if reading.to_save and not is_study_file:
-            study, options = _read({**given, **reading.to_save}, Log(cells=cells))
-        reading.study, reading.options = completed(study, options)
-    except Exception as error:
-        reading.problems = problems_of(error)
-    in_use = {each.sha256 for each in reading.log.sources}
-    reading.log.cells = {digest: own for digest, own in cells.items() if digest in in_use}
-    return reading
-
-
-def _keep_recognised(reading: Reading, given: Mapping[str, Any]) -> None:
-    chosen = reading.log.chosen
-    reading.recognised = to_jsonable_python(chosen, exclude_none=True)
-    with suppress(InputError):  # a reading that stopped half way may have left them at odds
-        values = to_be_written({name: value for name, value in given.items() if name != "table"}, reading.log)
-        reading.to_save = {name: value for name, value in values.items() if name in chosen}
-    reading.recognised |= reading.to_save

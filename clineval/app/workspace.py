@@ -1,24 +1,22 @@
-"""All that the page knows. It lives in the server, so a reload or a closed tab loses nothing."""
+"""All the state of the page. It lives in the server, so a reload or a closed tab loses nothing."""
 
 import json
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import RLock
 from typing import Any
 
 from clineval.api.pipeline import check_for_writing
-from clineval.app import disk
-from clineval.app.draft import Draft, History
-from clineval.app.editing.corrections import Question, open_questions
-from clineval.app.editing.reloading import reload_study
-from clineval.app.package import Package, write_package
-from clineval.app.reach import Reach
-from clineval.app.reading import Reading, problems_of, read
-from clineval.app.stages import COUNTING, Stages
-from clineval.app.uploads import Uploads
-from clineval.app.worker import Task, Worker
+from clineval.app import file_access
+from clineval.app.draft import Draft, UndoHistory, reload_study_file
+from clineval.app.editing.new_files import CorrectionQuestion, list_correction_questions
+from clineval.app.file_access import FileAccess
+from clineval.app.option_rules import ANALYSED_LAYOUT_OPTIONS, UNANALYSED_INPUT_OPTIONS
+from clineval.app.private_folder import UploadStore
+from clineval.app.reading import DraftReading, explain_error, read_draft
+from clineval.app.tasks import FIRST_STAGE_TITLE, ReportPackage, StagedResults, Task, TaskQueue, write_package
 from clineval.document.report import Report
 from clineval.errors import InputError, Problem
 from clineval.inputs.starter import checklist_lines, stated_lines
@@ -32,7 +30,7 @@ STUDY_FILE = "study.toml"
 
 
 @dataclass
-class View:
+class ViewState:
     """What the user is looking at. It changes no result, and is no step for Undo."""
 
     cohort: str = ""
@@ -41,98 +39,127 @@ class View:
     label: str = ""
     cut_off: str = ""
     section: str = ""
-    listed: tuple[str | None, str | None] | None = None  # the reference and the call of the cases listed
+    cell: tuple[str | None, str | None] | None = None  # the reference and the call of the cases listed
     first_case: int = 0
     first_row: int = 0
-    all_options: bool = False
-
-
-def _key(options: Mapping[str, Any], but: Collection[str]) -> str:
-    return json.dumps(sorted((name, value) for name, value in options.items() if name not in but))
+    shows_all_options: bool = False
 
 
 class Workspace:
+    """The draft, and all that was made from it: its reading, its results and its written report."""
+
     def __init__(self, root: Path) -> None:
         self.lock = RLock()  # held by each request that reads or changes the draft
-        self.uploads = Uploads(root)
-        self.history = History(Draft(Reach(self.uploads.new_folder())))
-        self.saved: Draft = self.draft  # as the user last had it on disk
-        self.view = View()
-        self.refusal: tuple[Problem, ...] = ()  # of the last thing that was tried
-        self.remark = ""  # on the last thing that was done
+        self.uploads = UploadStore(root)
+        self.history = UndoHistory(self.create_empty_draft())
+        self.saved_draft: Draft = self.draft  # as the user last had it on disk
+        self.view = ViewState()
+        self.refusal: tuple[Problem, ...] = ()  # why the last action changed nothing
+        self.remark = ""  # on the last action
         self.revision = 0
-        self.reading = Reading()
+        self.reading = DraftReading()
         self.options: Options | None = None  # None while the input has problems
-        self.stages: Stages | None = None
-        self.analysing: Task | None = None
-        self.writing: Task | None = None
-        self.package: Package | None = None
-        self.questions: list[Question] = []  # whether dropped files are corrections
-        self._worker = Worker()
-        self._snapshot: disk.Snapshot = {}  # of the files that are read in place, from before they were read
-        self._problems: tuple[Problem, ...] = ()
-        self._read_key = self._analysed_key = ""
+        self.results: StagedResults | None = None
+        self.analysis_task: Task | None = None
+        self.writing_task: Task | None = None
+        self.package: ReportPackage | None = None
+        self.questions: list[CorrectionQuestion] = []
+        self._queue = TaskQueue()
+        self._snapshot: file_access.Snapshot = {}  # of the files read in place, from before they were read
+        self._input_problems: tuple[Problem, ...] = ()
+        self._reading_key = ""  # the files and options that `reading` was made from
+        self._analysis_key = ""  # likewise for `results`
         self._reports: dict[tuple[FinishedResults, str], Report] = {}
 
     @property
     def draft(self) -> Draft:
+        """The present draft."""
         return self.history.draft
 
     @property
-    def stated(self) -> dict[str, Any]:
-        """The options in force: the user's, and those that were recognised."""
+    def effective_options(self) -> dict[str, Any]:
+        """The user's options, and those that were recognised."""
         return {**self.draft.options, **self.reading.recognised}
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        found = self._problems or (self.analysing.problems if self.analysing else ())
-        return self.for_the_user(found)
-
-    def for_the_user(self, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
-        """With the files under the names that the user knows."""
-        reach, options = self.draft.reach, self.draft.options
-        return tuple(
-            replace(
-                each,
-                message=reach.without_our_folder(each.message),
-                answers=tuple(
-                    one._replace(options=reach.as_written(one.options, options)) for one in each.answers
-                ),
-            )
-            for each in problems
-        )
+        """The problems of the input or, if it has none, of the analysis."""
+        problems = self._input_problems
+        if not problems and self.analysis_task:
+            problems = self.analysis_task.problems
+        return self.restore_file_names(problems)
 
     @property
     def is_unsaved(self) -> bool:
-        return self.draft != self.saved and "table" in self.draft.options
+        """Whether quitting would lose choices."""
+        return self.draft != self.saved_draft and "table" in self.draft.options
 
     @property
-    def running(self) -> Task | None:
-        return next((task for task in (self.analysing, self.writing) if task and task.is_running), None)
+    def running_task(self) -> Task | None:
+        """The task that is at work, if any."""
+        for task in (self.analysis_task, self.writing_task):
+            if task and task.is_running:
+                return task
+        return None
 
     @property
     def stamp(self) -> str:
-        """It changes whenever the page would."""
-        states = (task and task.is_running for task in (self.analysing, self.writing))
-        return "-".join(map(str, (self.revision, self.stages and self.stages.reached, *states)))
+        """A text that changes whenever the page would. The browser polls it."""
+        results = self.results  # read once, since a poll does not hold the lock
+        stages_done = results.stages_done if results else None
+        running = [task.is_running if task else None for task in (self.analysis_task, self.writing_task)]
+        return "-".join(map(str, [self.revision, stages_done, *running]))
 
     @property
     def may_be_outdated(self) -> bool:
         """Whether a file on disk was touched since `follow_disk`. It opens no table, and needs no lock."""
         draft = self.draft
-        if draft.study_on_disk and disk.read_status(draft.study_on_disk.path) != draft.study_on_disk.status:
+        study = draft.study_on_disk
+        if study and file_access.read_status(study.path) != study.status:
             return True
-        known = {path: state.status for path, state in self._snapshot.items()}
-        return disk.read_statuses(draft.reach, draft.options) != known
+        statuses = {path: state.status for path, state in self._snapshot.items()}
+        return file_access.read_statuses(draft.access, draft.options) != statuses
+
+    def create_empty_draft(self) -> Draft:
+        """Return a draft without files or options."""
+        return Draft(FileAccess(self.uploads.create_folder()))
+
+    def restore_file_names(self, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+        """Return the problems with their files under the names that the user knows."""
+        access, options = self.draft.access, self.draft.options
+        restored = []
+        for problem in problems:
+            answers = tuple(
+                answer._replace(options=access.restore_paths(answer.options, options))
+                for answer in problem.answers
+            )
+            restored.append(replace(problem, message=access.hide_folder(problem.message), answers=answers))
+        return tuple(restored)
+
+    def change(self, draft: Draft, title: str, *, merge: bool = False) -> None:
+        """Make this the present draft, as a step for Undo, and refresh. See `UndoHistory.add` for `merge`."""
+        if repr(draft) != repr(self.draft):  # unlike ==, this sees a new order, as of the models
+            self.history.add(draft, title, merge=merge)
+            self.refresh()
+
+    def replace_options(self, options: Mapping[str, Any], title: str) -> None:
+        """Change the draft to have these options and no others."""
+        self.change(self.draft.with_options(options), title)
+
+    def update_options(self, changes: Mapping[str, Any], title: str, *, merge: bool = False) -> None:
+        """Change some of the draft's options. An empty value removes one."""
+        self.change(self.draft.with_options({**self.draft.options, **changes}), title, merge=merge)
 
     def follow_disk(self, *, hash_all: bool) -> None:
         """Read again if a file on disk has changed, which withdraws all that was made from it.
 
         Without `hash_all`, a file is taken to be unchanged if its size and times are.
         """
-        had_package, earlier = self.package is not None, self._snapshot
-        self._snapshot = disk.take_snapshot(self.draft.reach, self.draft.options, {} if hash_all else earlier)
-        changed = disk.find_changed(earlier, self._snapshot) + self._follow_study_file()
+        had_package = self.package is not None
+        before = self._snapshot
+        reusable = {} if hash_all else before
+        self._snapshot = file_access.take_snapshot(self.draft.access, self.draft.options, reusable)
+        changed = file_access.find_changed_files(before, self._snapshot) + self._follow_study_file()
         if changed:
             self.refresh()
             self.revision += 1
@@ -143,86 +170,96 @@ class Workspace:
 
     def _follow_study_file(self) -> list[Path]:
         """Carry any edits to the study file into the draft. Return its path if that changes anything."""
-        draft, study = self.draft, self.draft.study_on_disk
+        draft = self.draft
+        study = draft.study_on_disk
         if study is None:
             return []
-        earlier_problems, edited = study.problems, reload_study(draft, study)
+        earlier_problems = study.problems
+        edited = reload_study_file(draft, study)
         if repr(edited.options) == repr(draft.options):
             return [] if study.problems == earlier_problems else [study.path]
         self.history.add(edited, f"The changes in {study.path.name}")
-        if self.saved == draft:
-            self.saved = edited
+        if self.saved_draft == draft:
+            self.saved_draft = edited
         return [study.path]
-
-    def change(self, draft: Draft, title: str, *, continues: bool = False) -> None:
-        if repr(draft) != repr(self.draft):  # unlike ==, this sees a new order, as of the models
-            self.history.add(draft, title, continues=continues)
-            self.refresh()
-
-    def set(self, title: str, **options: Any) -> None:
-        self.change(self.draft.with_options({**self.draft.options, **options}), title)
 
     def refresh(self) -> None:
         """Read and analyse again, as far as the draft's change calls for it."""
-        self._drop_package()
-        self.options, self._problems, self.questions = None, (), []
+        self._discard_package()
+        self.options = None
+        self._input_problems = ()
+        self.questions = []
         try:
-            self.questions = open_questions(self.draft)
-            self._prepare()
+            self.questions = list_correction_questions(self.draft)
+            self._read_and_analyse()
         except Exception as error:
-            self._problems = problems_of(error)
-        if doubts := self._doubts_about_files():
-            self.options, self._problems = None, doubts
+            self._input_problems = explain_error(error)
+        if problems := self._find_file_problems():
+            self.options = None
+            self._input_problems = problems
         if self.reading.study is None:
             self.cancel()
-            self.stages, self.analysing, self._analysed_key = None, None, ""
+            self.results = None
+            self.analysis_task = None
+            self._analysis_key = ""
 
-    def _doubts_about_files(self) -> tuple[Problem, ...]:
+    def _find_file_problems(self) -> tuple[Problem, ...]:
         """Return what leaves it uncertain which files and options the user means."""
         if self.questions:
             message = f"First answer the question about {self.questions[0].path.name}."
             return (Problem(message, "table"),)
         return self.draft.study_on_disk.problems if self.draft.study_on_disk else ()
 
-    def _prepare(self) -> None:
-        draft, earlier = self.draft, self.reading
-        self.reading = Reading()
+    def _read_and_analyse(self) -> None:
+        """Bring `reading`, `results` and `options` up to date. Raise if the input has problems."""
+        draft = self.draft
+        earlier_reading, earlier_key = self.reading, self._reading_key
+        self.reading, self._reading_key = DraftReading(), ""
         # Before the reading, so that a change in the middle of it is noticed afterwards.
-        self._snapshot = disk.take_snapshot(draft.reach, draft.options, self._snapshot)
+        self._snapshot = file_access.take_snapshot(draft.access, draft.options, self._snapshot)
         if "table" not in draft.options:
-            self._read_key = ""
-            if any(draft.reach.folder.iterdir()) or draft.options:
+            if any(draft.access.folder.iterdir()) or draft.options:
                 raise InputError("No file is marked as the predictions. Drop or mark one.", option="table")
             return
-        before, self._read_key = self._read_key, ""
-        given = draft.reach.opened(draft.options)
-        # min_patients also decides which groups take part in the test between groups.
-        content = {
+
+        given = draft.access.resolve_paths(draft.options)
+        inputs = {
             name: value
             for name, value in given.items()
-            if name not in LAYOUT_OPTIONS or name == "min_patients"
+            if name not in LAYOUT_OPTIONS or name in ANALYSED_LAYOUT_OPTIONS
         }
-        files = f"{draft.is_study_file} {disk.hashes_of(self._snapshot)}"
-        self._read_key = f"{files} {_key(content, ())}"
-        is_same = self._read_key == before
-        self.reading = reading = (
-            earlier if is_same else read(content, earlier, is_study_file=draft.is_study_file)
-        )
-        if reading.study is None or reading.options is None:
-            raise InputError(*reading.problems)
-        if (key := f"{files} {_key(content, ['viewer'])}") != self._analysed_key:
+        self._reading_key = self._make_cache_key(inputs)
+        if self._reading_key == earlier_key:
+            self.reading = earlier_reading
+        else:
+            self.reading = read_draft(inputs, earlier_reading, is_from_study_file=draft.is_from_study_file)
+        study, options = self.reading.study, self.reading.options
+        if study is None or options is None:
+            raise InputError(*self.reading.problems)
+
+        analysed = {name: value for name, value in inputs.items() if name not in UNANALYSED_INPUT_OPTIONS}
+        analysis_key = self._make_cache_key(analysed)
+        if analysis_key != self._analysis_key:
             self.cancel()
-            self._analysed_key, self.stages, self._reports = key, Stages(reading.study, reading.options), {}
+            self._analysis_key = analysis_key
+            self.results = StagedResults(study, options)
+            self._reports = {}
             self.resume()
-        layout = validated({name: value for name, value in given.items() if name in LAYOUT_OPTIONS})
-        options = reading.options.model_copy(
-            update={name: getattr(layout, name) for name in layout.model_fields_set}
-        )
-        check_for_writing(reading.study, options)
+
+        options = _apply_layout_options(options, given)
+        check_for_writing(study, options)
         self.options = options
 
-    def report_of(self, results: FinishedResults) -> Report:
-        """In the present style. It has no title or answers, so that typing them does not make it anew."""
+    def _make_cache_key(self, options: Mapping[str, Any]) -> str:
+        """Return a text that changes with these options, or with the content of a file read in place."""
+        hashes = file_access.get_hashes(self._snapshot)
+        return f"{self.draft.is_from_study_file} {hashes} {json.dumps(sorted(options.items()))}"
+
+    def get_report(self, results: FinishedResults) -> Report:
+        """Return a cached report of the results, in the present style.
+
+        It has no title or checklist answers, so that typing them does not make it anew.
+        """
         assert self.options is not None
         options = self.options.model_copy(update={"title": None, "checklist": {}})
         key = (results, options.model_dump_json())
@@ -231,48 +268,61 @@ class Workspace:
         return self._reports[key]
 
     def resume(self) -> None:
-        if (stages := self.stages) and not (self.analysing and self.analysing.is_running):
-            self.analysing = self._worker.start(COUNTING, stages.complete)
+        """Start the analysis from the stage that it has reached, unless it is running."""
+        if self.results and not (self.analysis_task and self.analysis_task.is_running):
+            self.analysis_task = self._queue.submit(FIRST_STAGE_TITLE, self.results.compute)
 
     def cancel(self) -> None:
-        for task in (self.analysing, self.writing):
+        """Cancel the analysis and the writing of the report."""
+        for task in (self.analysis_task, self.writing_task):
             if task and task.is_running:
                 task.is_cancelled = True
 
-    def study_file(self) -> str:
-        added = {} if self.draft.is_study_file else self.reading.to_save
-        values = with_paths({**self.draft.options, **added}, self.draft.reach.make_portable)
+    def format_study_file(self) -> str:
+        """Return the text of a study file that repeats the present study."""
+        added = {} if self.draft.is_from_study_file else self.reading.options_to_save
+        values = with_paths({**self.draft.options, **added}, self.draft.access.make_portable)
         return "\n".join([*stated_lines(STUDY_FILE, values, added), *checklist_lines(values), ""])
 
-    def write(self) -> None:
+    def start_writing(self) -> None:
+        """Queue the writing of the report, which then becomes `package`. Raise if the input has problems."""
         self.follow_disk(hash_all=True)
-        stages, study, options = self.stages, self.reading.study, self.options
-        if stages is None or study is None or options is None:
-            raise InputError(
-                *self._doubts_about_files() or ["The input has a problem that must be mended first."]
-            )
-        self._drop_package()
+        results, study, options = self.results, self.reading.study, self.options
+        if results is None or study is None or options is None:
+            if problems := self._find_file_problems():
+                raise InputError(*problems)
+            raise InputError("The input has a problem that must be mended first.")
+        self._discard_package()
         self.resume()
-        study_file, folder = self.study_file(), self.uploads.new_folder()
+        study_file = self.format_study_file()
+        folder = self.uploads.create_folder()
 
-        def work(task: Task) -> None:
-            results = replace(stages.complete(task), options=options)
-            task.begin("Writing the report")
-            package = write_package(results, study, study_file, folder, task.progress)
+        def write(task: Task) -> None:
+            full_results = replace(results.compute(task), options=options)
+            task.begin_step("Writing the report")
+            package = write_package(full_results, study, study_file, folder, task.report_progress)
             with self.lock:
-                task.progress("", 1)  # a change meanwhile has cancelled it
+                task.report_progress("", 1)  # raises if a change meanwhile has cancelled the task
                 self.package = package
 
-        self.writing = self._worker.start("Writing the report", work)
+        self.writing_task = self._queue.submit("Writing the report", write)
 
-    def _drop_package(self) -> None:
-        """So that nothing can be downloaded that the page no longer shows."""
-        if self.writing:
-            self.writing.is_cancelled = True
+    def _discard_package(self) -> None:
+        """Remove the written report, so that nothing can be downloaded that the page no longer shows."""
+        if self.writing_task:
+            self.writing_task.is_cancelled = True
         if self.package:
             shutil.rmtree(self.package.folder, ignore_errors=True)
-        self.package = self.writing = None
+        self.package = None
+        self.writing_task = None
 
     def close(self) -> None:
+        """Cancel all background work, and wait for it to stop."""
         self.cancel()
-        self._worker.close()
+        self._queue.close()
+
+
+def _apply_layout_options(options: Options, given: Mapping[str, Any]) -> Options:
+    """Return the options with those of `given` that affect the report's layout."""
+    layout = validated({name: value for name, value in given.items() if name in LAYOUT_OPTIONS})
+    return options.model_copy(update={name: getattr(layout, name) for name in layout.model_fields_set})

@@ -20,7 +20,7 @@ def workbook(**sheets):
 
 
 def cases(n=120):
-    """Its readers, cohort and subgroup have names that suggest nothing."""
+    """Return a table whose readers, cohort and subgroup have names that suggest nothing."""
     table = with_readers(simulated(n, signal=1.2), [0.8, 0.6]).rename(
         columns={"dr0": "Okafor", "dr1": "Lindqvist"}
     )
@@ -34,7 +34,10 @@ def cases(n=120):
 
 
 def hospital():
-    """The slides' classes are numbered, and their names hold the accession, which the workbook has."""
+    """Return a table, and the same cases as a hospital's three files.
+
+    The slides' classes are numbered, and their names hold the accession, which the workbook has.
+    """
     table = cases(60)
     slides = table[COLUMNS].set_axis([f"p_{code}" for code in range(5)], axis=1)
     slides.insert(0, "slide_id", table["slide_id"] + "_A1_HE")
@@ -53,4 +56,5 @@ def hospital():
 
 
 def right(table, call="predicted"):
+    """Return the correct calls as the page counts them, such as 95/120."""
     return f"{(table['truth'] == table[call]).sum()}/{len(table)}"

@@ -31,7 +31,7 @@ def page(tmp_path):
         page.set_default_timeout(60_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda each: each.url.startswith((address, "data:")) or faults.append(each.url))
+        page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
         page.goto(address)
         yield page
         browser.close()
@@ -53,7 +53,7 @@ def go(page, step):
     settle(page)
 
 
-def downloaded(page, name, folder):
+def download(page, name, folder):
     with page.expect_download() as waiting:
         page.get_by_role("link", name=name).first.click()
     waiting.value.save_as(path := folder / waiting.value.suggested_filename)
@@ -92,19 +92,19 @@ def test_from_a_hospitals_files_to_the_appendix(page, tmp_path):
     expect(page.locator("#cases tbody a").first).to_have_attribute(
         "href", f"https://viewer.example/open/{surest}_A1_HE"
     )
-    assert downloaded(page, "Export to Excel", tmp_path).name == "PRIVATE-cases.xlsx"
+    assert download(page, "Export to Excel", tmp_path).name == "PRIVATE-cases.xlsx"
 
     go(page, "Report")
     page.get_by_label("Title").press_sequentially("Origin of metastases")
     page.locator("#item-5a summary").click()
     page.get_by_label("Answer to row 5a").fill("Consecutive biopsies.")
     page.get_by_role("button", name="Write the report").click()
-    with ZipFile(downloaded(page, "Download the package", tmp_path)) as package:
+    with ZipFile(download(page, "Download the package", tmp_path)) as package:
         results, record = package.read("results.csv"), package.read("record.json").decode()
     assert "Origin of metastases" in record and "Consecutive biopsies." in record
-    assert downloaded(page, "Download the private files", tmp_path).name == "PRIVATE-do-not-send.zip"
+    assert download(page, "Download the private files", tmp_path).name == "PRIVATE-do-not-send.zip"
 
-    study = downloaded(page, "Save study file", tmp_path)
+    study = download(page, "Save study file", tmp_path)
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     CliRunner().invoke(main, ["report", str(study), "-o", str(tmp_path / "again"), "--formats", "text"])
@@ -151,7 +151,7 @@ def test_a_drop_a_mistake_and_a_reload(page, tmp_path):
     page.get_by_label("Title").press_sequentially("Typed just now")
     page.reload()
     expect(page.get_by_label("Title")).to_have_value("Typed just now")
-    study = tomllib.loads(downloaded(page, "Save study file", tmp_path).read_text())
+    study = tomllib.loads(download(page, "Save study file", tmp_path).read_text())
     assert (study["title"], study["cohort"], study["level"]) == ("Typed just now", "town", 0.9)
     page.get_by_label("Title").fill("Not saved")
     with page.expect_event("dialog") as asked:
@@ -201,7 +201,9 @@ def test_markup_in_a_file_stays_text(page):
     choose_files(page, {"<b>x.csv": csv(table).encode()})
     page.get_by_label(f"Role of {mark}", exact=True).select_option("by")
     settle(page)
-    page.request.post(page.url.replace("columns", "results/cases"), form={"cell": json.dumps([mark, None])})
+    page.request.post(
+        page.url.replace("columns", "results/list_cases"), form={"cell": json.dumps([mark, None])}
+    )
     for step in ("Files", "Columns", "Labels", "Results"):
         go(page, step)
         assert mark in page.locator("#page").text_content()
@@ -226,7 +228,7 @@ def test_a_field_takes_what_another_tab_typed(page):
     expect(page.locator("#title")).to_have_text("One")
     expect(page.get_by_label("Title")).to_have_value("One ")
     page.request.post(
-        page.url.replace("report", "options/value"), form={"option": "title", "value": "One Two"}
+        page.url.replace("report", "options/set_value"), form={"option": "title", "value": "One Two"}
     )
     expect(page.get_by_label("Title")).to_have_value("One Two")
 
@@ -241,4 +243,4 @@ def test_a_tick_declares_nothing_until_the_button_is_pressed(page, tmp_path):
         settle(page)
     page.get_by_role("button", name="Publish those that are ticked").click()
     expect(page.get_by_label("Anus", exact=True)).to_have_count(0)
-    assert tomllib.loads(downloaded(page, "Save study file", tmp_path).read_text())["publish"] == ["Anus"]
+    assert tomllib.loads(download(page, "Save study file", tmp_path).read_text())["publish"] == ["Anus"]

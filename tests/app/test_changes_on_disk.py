@@ -5,7 +5,6 @@ import io
 import json
 import os
 import shutil
-import tomllib
 
 import pandas as pd
 import pytest
@@ -13,7 +12,7 @@ from click.testing import CliRunner
 
 import clineval
 from clineval.app import reading
-from clineval.app.package import FOR_THE_JOURNAL, NOT_TO_SEND
+from clineval.app.tasks import JOURNAL_ARCHIVE, PRIVATE_ARCHIVE
 from clineval.cli import main
 from tests.app.studies import cases, csv, right
 from tests.helpers import CLASSES, COLUMNS
@@ -37,25 +36,12 @@ def report_from_the_command(study_file, out):
 
 
 def make_quick(app):
-    app.option("replicates", "20")
-    app.option("formats", ["text"])
+    app.set_option("replicates", "20")
+    app.set_option("formats", ["text"])
 
 
 def read_export(content):
     return csv(pd.read_excel(io.BytesIO(content), engine="openpyxl"))
-
-
-def headline(app):
-    return app.page("results").one(id="headline").text
-
-
-def saved(app):
-    return tomllib.loads(app.download("study.toml").decode())
-
-
-def is_offered(app, name):
-    with app.http.get(f"/{name}") as response:
-        return response.status_code == 200
 
 
 @pytest.fixture
@@ -82,43 +68,50 @@ def test_the_second_report_has_the_new_numbers_and_the_new_hash(app, table):
     assert second["results.csv"] != first["results.csv"]
     (source,) = json.loads(second["record.json"])["inputs"]
     assert source["sha256"] == hashlib.sha256(table.read_bytes()).hexdigest()
-    assert right(CORRECTED) in headline(app)
+    assert right(CORRECTED) in app.headline
     assert "cases.csv changed on your computer" in app.page("report").one(id="remark").text
+
+
+def test_a_change_is_analysed_although_an_action_reads_it_first(app, table):
+    assert right(PAIRS) in app.headline
+    lay_out(table.parent, {"cases.csv": csv(PAIRS[:50])})
+    app.post("results/set_viewer", value="https://viewer.example/{slide_id}")
+    assert right(PAIRS[:50]) in app.headline
 
 
 def test_a_change_shows_although_size_and_time_are_the_same(app, table):
     before = table.stat()
-    assert right(PAIRS) in headline(app)
+    assert right(PAIRS) in app.headline
     lay_out(table.parent, {"cases.csv": csv(CORRECTED)})
     os.utime(table, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert table.stat().st_size == before.st_size
     app.write()
-    assert right(CORRECTED) in headline(app)
+    assert right(CORRECTED) in app.headline
 
 
 @pytest.mark.parametrize("request_", ["write", "download"])
 def test_writing_and_downloading_do_not_trust_the_file_system(app, table, monkeypatch, request_):
-    monkeypatch.setattr("clineval.app.disk.read_status", lambda path: (1,))
+    monkeypatch.setattr("clineval.app.file_access.read_status", lambda path: (1,))
     first = app.write()
     lay_out(table.parent, {"cases.csv": csv(CORRECTED)})
     if request_ == "write":
         assert app.write()["results.csv"] != first["results.csv"]
     else:
-        assert not is_offered(app, f"report/{FOR_THE_JOURNAL}")
+        assert not app.is_offered(f"report/{JOURNAL_ARCHIVE}")
 
 
-@pytest.mark.parametrize("archive", [FOR_THE_JOURNAL, NOT_TO_SEND])
+@pytest.mark.parametrize("archive", [JOURNAL_ARCHIVE, PRIVATE_ARCHIVE])
 def test_a_change_withdraws_the_written_report(app, table, archive):
     app.write()
-    assert is_offered(app, f"report/{archive}")
+    assert app.is_offered(f"report/{archive}")
     lay_out(table.parent, {"cases.csv": csv(CORRECTED)})
-    assert not is_offered(app, f"report/{archive}")
+    assert not app.is_offered(f"report/{archive}")
     page = app.page("report")
     assert "is out of date" in page.one(id="remark").text and "Download the package" not in page.text
 
 
 def test_the_list_of_cases_and_its_export_follow(app, table):
-    app.post("results/cases", cell=json.dumps(["colon", "colon"]))
+    app.post("results/list_cases", cell=json.dumps(["colon", "colon"]))
     app.page("results")
     corrected = PAIRS.replace({"slide_id": {"S24-": "S25-"}}, regex=True)
     lay_out(table.parent, {"cases.csv": csv(corrected)})
@@ -142,17 +135,17 @@ def test_the_open_page_is_told_of_a_change(app, table):
 def test_saving_the_same_content_again_withdraws_nothing(app, table):
     app.write()
     lay_out(table.parent, {"cases.csv": csv(PAIRS), "notes.csv": "a\n1\n"})
-    assert is_offered(app, f"report/{FOR_THE_JOURNAL}") and not app.page("report").all(id="remark")
+    assert app.is_offered(f"report/{JOURNAL_ARCHIVE}") and not app.page("report").all(id="remark")
 
 
 def test_a_deleted_table_stops_everything_until_it_is_back(app, table):
     app.write()
     table.unlink()
     assert app.post("report/write")
-    assert "does not exist" in app.page("results").text and not is_offered(app, f"report/{FOR_THE_JOURNAL}")
+    assert "does not exist" in app.page("results").text and not app.is_offered(f"report/{JOURNAL_ARCHIVE}")
     lay_out(table.parent, {"cases.csv": csv(CORRECTED)})
     app.page("results")
-    assert right(CORRECTED) in headline(app)
+    assert right(CORRECTED) in app.headline
 
 
 def test_a_change_in_the_middle_of_the_reading_is_noticed(app, table, monkeypatch):
@@ -162,21 +155,21 @@ def test_a_change_in_the_middle_of_the_reading_is_noticed(app, table, monkeypatc
 
     complete = reading.completed
     monkeypatch.setattr(reading, "completed", complete_and_change)
-    app.option("seed", "3")
+    app.set_option("seed", "3")
     app.write()
-    assert right(CORRECTED) in headline(app)
+    assert right(CORRECTED) in app.headline
 
 
 def test_a_dropped_copy_of_the_table_leaves_it_followed(app, table):
     app.drop(table)
     lay_out(table.parent, {"cases.csv": csv(CORRECTED)})
     app.write()
-    assert right(CORRECTED) in headline(app)
+    assert right(CORRECTED) in app.headline
 
 
 def test_a_table_that_is_dropped_with_a_study_file_replaces_its_namesake(app, table):
     app.drop(study__toml=f"table = '{table.as_posix()}'\n{QUICK}", cases__csv=csv(CORRECTED))
-    assert right(CORRECTED) in headline(app)
+    assert right(CORRECTED) in app.headline
     assert "You replaced cases.csv on this page only" in app.page("report").one(id="saving-advice").text
 
 
@@ -278,14 +271,16 @@ def test_locked_choices_their_patients_and_an_earlier_report_are_followed(app, t
         clineval.evaluate(table, **options).report(tmp_path / "tuning", formats=[])
 
     def hashes():
-        return {each["role"]: each["sha256"] for each in json.loads(app.write()["record.json"])["inputs"]}
+        return {
+            source["role"]: source["sha256"] for source in json.loads(app.write()["record.json"])["inputs"]
+        }
 
     table = TABLE[[*COLUMNS, "truth", "patient"]]
     write_earlier(table, 0.8)
     lines = f'table = "cases.csv"\nlocked = "tuning"\nearlier = "tuning"\n{QUICK}'
     lay_out(tmp_path, {"cases.csv": csv(table), "study.toml": lines})
     app.start_with(tmp_path / "study.toml")
-    assert (saved(app)["locked"], saved(app)["earlier"]) == ("tuning", "tuning")
+    assert (app.save_study()["locked"], app.save_study()["earlier"]) == ("tuning", "tuning")
     first = hashes()
     write_earlier(table, 0.9)
     second = hashes()
@@ -301,27 +296,27 @@ def test_locked_choices_their_patients_and_an_earlier_report_are_followed(app, t
 
 
 def test_edits_to_the_study_file_join_those_on_the_page(app, study):
-    app.option("title", "Typed on the page")
+    app.set_option("title", "Typed on the page")
     app.post("report/answer", row="5a", text="From the page.")
     app.write()
     lines = f'table = "new.csv"\nseed = 7\n{QUICK}[checklist]\n"17" = "From the file."\n'
     lay_out(study.parent, {"study.toml": lines, "new.csv": csv(CORRECTED)})
     assert json.loads(app.write()["record.json"])["seed"] == 7
-    assert right(CORRECTED) in headline(app)
-    options = saved(app)
+    assert right(CORRECTED) in app.headline
+    options = app.save_study()
     assert (options["title"], options["table"]) == ("Typed on the page", "new.csv")
     assert options["checklist"].keys() == {"5a", "17"}
     lay_out(study.parent, {"study.toml": lines.replace("seed = 7\n", "")})
-    assert "seed" not in saved(app)
+    assert "seed" not in app.save_study()
 
 
 def test_saving_over_the_study_file_changes_nothing(app, study):
-    app.option("seed", "7")
+    app.set_option("seed", "7")
     app.write()
     study.write_bytes(app.download("study.toml"))
-    assert is_offered(app, f"report/{FOR_THE_JOURNAL}")
-    app.post("shared/undo")
-    assert "seed" not in saved(app)
+    assert app.is_offered(f"report/{JOURNAL_ARCHIVE}")
+    app.post("common/undo")
+    assert "seed" not in app.save_study()
 
 
 @pytest.mark.parametrize("text", [None, "table = cases.csv", 'table = "cases.csv"\nlevel = 95'])
@@ -332,7 +327,7 @@ def test_a_study_file_that_is_gone_or_broken_stops_the_report(app, study, text):
     if text:
         study.write_text(text)
     assert "study.toml has changed on your computer" in app.post("report/write")
-    assert not app.page("results").all(id="headline") and not is_offered(app, f"report/{FOR_THE_JOURNAL}")
+    assert not app.page("results").all(id="headline") and not app.is_offered(f"report/{JOURNAL_ARCHIVE}")
     study.write_bytes(content)
     assert "results.csv" in app.write()
 
@@ -350,16 +345,16 @@ def test_a_study_file_from_tables_belongs_beside_them(app, tmp_path, arguments, 
     lay_out(tmp_path, FOLDS | {"cases.csv": csv(PAIRS), "more/fold_3.csv": csv(PAIRS[3::4])})
     app.start_with(*(tmp_path / name for name in arguments))
     make_quick(app)
-    assert saved(app)["table"] == expected
+    assert app.save_study()["table"] == expected
     assert f"study file in {(tmp_path / home).resolve()}," in app.page("files").one(id="remark").text
     app.write()
-    assert app.archive(NOT_TO_SEND)["private/study.toml"] == app.download("study.toml")
+    assert app.unzip(PRIVATE_ARCHIVE)["private/study.toml"] == app.download("study.toml")
 
 
 def test_a_stored_study_file_with_absolute_paths_opens_and_is_saved_without(app, study, tmp_path):
     lay_out(tmp_path, {"costs.csv": costs(1)})
     study.write_text(f"table = '{study.with_name('cases.csv')}'\ncosts = '../costs.csv'\n{QUICK}")
     app.start_with(study)
-    assert right(PAIRS) in headline(app)
-    assert (saved(app)["table"], saved(app)["costs"]) == ("cases.csv", "../costs.csv")
+    assert right(PAIRS) in app.headline
+    assert (app.save_study()["table"], app.save_study()["costs"]) == ("cases.csv", "../costs.csv")
     assert f"Read from {study.with_name('cases.csv')}" in app.page("files").text

@@ -11,8 +11,8 @@ from sklearn.metrics import balanced_accuracy_score
 from statsmodels.stats.proportion import proportion_confint
 
 import clineval
-from clineval.app import stages
-from clineval.app.package import FOR_THE_JOURNAL, NOT_TO_SEND
+from clineval.app import tasks
+from clineval.app.tasks import JOURNAL_ARCHIVE, PRIVATE_ARCHIVE
 from clineval.cli import main
 from tests.app.studies import cases, csv, hospital, right
 from tests.helpers import COLUMNS, with_runs
@@ -25,24 +25,24 @@ LEEDS = TABLE[TABLE["town"] == "Leeds"]
 def study(app):
     app.drop(cases__csv=csv(TABLE))
     for column, role in {"Okafor": "readers", "Lindqvist": "readers", "town": "cohort", "sex": "by"}.items():
-        app.role(column, role)
+        app.set_role(column, role)
     return app
 
 
-def counts(page):
-    """Each cell that can be clicked."""
+def read_counts(page):
+    """Return the count in each cell that can be clicked."""
     buttons = page.one(id="matrix").one("tbody").all("button")
-    cells = {tuple(json.loads(each.attributes["value"])): each.text for each in buttons}
+    cells = {tuple(json.loads(button.attributes["value"])): button.text for button in buttons}
     return {cell: int(text) for cell, text in cells.items() if cell[1] is not None}
 
 
-def listed(app, truth=None, call=None):
-    app.post("results/cases", cell=json.dumps([truth, call]))
+def list_cases(app, truth=None, call=None):
+    app.post("results/list_cases", cell=json.dumps([truth, call]))
     titles, *rows = app.page("results").one(id="cases").rows
     return pd.DataFrame(rows, columns=titles)
 
 
-def exported(app):
+def export_cases(app):
     return pd.read_excel(io.BytesIO(app.download("PRIVATE-cases.xlsx")), engine="openpyxl")
 
 
@@ -58,7 +58,7 @@ def exported(app):
 def test_the_menus_switch_matrix_estimates_and_cases(study, menus, rows, call):
     study.post("results/choose", **menus)
     page = study.page("results")
-    assert counts(page) == rows.groupby(["truth", call]).size().to_dict()
+    assert read_counts(page) == rows.groupby(["truth", call]).size().to_dict()
     headline = page.one(id="headline").text
     low, high = proportion_confint((rows["truth"] == rows[call]).sum(), len(rows), method="beta")
     assert (
@@ -67,29 +67,29 @@ def test_the_menus_switch_matrix_estimates_and_cases(study, menus, rows, call):
     assert f"{balanced_accuracy_score(rows['truth'], rows[call]):.3f} (" in headline
     lung = rows[rows["truth"] == "lung"]
     assert ["lung", right(lung, call)] in [row[:2] for row in page.one(id="classes").rows]
-    assert set(listed(study, "lung", "lung")["Case"]) == set(lung[lung[call] == "lung"]["slide_id"])
+    assert set(list_cases(study, "lung", "lung")["Case"]) == set(lung[lung[call] == "lung"]["slide_id"])
 
 
-def check_same_numbers(found, at_least):
-    shared = [(row, found.whole.estimates.like(row)) for row in found.with_intervals.estimates]
+def check_same_numbers(results, at_least):
+    shared = [(row, results.full.estimates.like(row)) for row in results.with_intervals.estimates]
     pairs = [(early, late) for early, late in shared if late and late.defined]
     assert len(pairs) > at_least
     for early, late in pairs:
         assert early[2:5] == pytest.approx(late[2:5], abs=1e-9, nan_ok=True), early.key
-        assert found.estimates.estimates.like(early).estimate == early.estimate
+        assert results.without_intervals.estimates.like(early).estimate == early.estimate
 
 
 def test_the_first_numbers_are_those_of_the_report(study):
     study.wait()
-    check_same_numbers(study.work.stages, 500)
+    check_same_numbers(study.workspace.results, 500)
 
 
 def test_the_model_that_is_chosen_leads_from_the_start(app):
     app.drop(cases__csv=csv(TABLE))
     for column, role in {"Okafor": "predicted:", "town": "cohort"}.items():
-        app.role(column, role)
-    app.option("tune_on", "York")
-    app.option("select_by", "accuracy")
+        app.set_role(column, role)
+    app.set_option("tune_on", "York")
+    app.set_option("select_by", "accuracy")
     york = TABLE[TABLE["town"] == "York"]
     assert (york["Okafor"] == york["truth"]).sum() > (york["predicted"] == york["truth"]).sum()
     page = app.page("results")
@@ -97,14 +97,18 @@ def test_the_model_that_is_chosen_leads_from_the_start(app):
         "Model 2",
         "Cohort Leeds",
     )
-    assert app.work.stages.estimates.cohorts[0].lead == app.work.stages.whole.lock.model == "Model 2"
-    check_same_numbers(app.work.stages, 300)
+    assert (
+        app.workspace.results.without_intervals.cohorts[0].lead
+        == app.workspace.results.full.lock.model
+        == "Model 2"
+    )
+    check_same_numbers(app.workspace.results, 300)
     app.post("results/choose", cohort="York")
     assert "is not a test" in app.page("results").one(id="matrix").text
 
 
 def test_estimates_come_first_and_the_rest_can_be_cancelled(app, monkeypatch):
-    first_look, waiting, go = stages.first_look, threading.Event(), threading.Event()
+    first_look, waiting, go = tasks.first_look, threading.Event(), threading.Event()
 
     def held_up(*given, resample):
         if resample:
@@ -112,35 +116,35 @@ def test_estimates_come_first_and_the_rest_can_be_cancelled(app, monkeypatch):
             go.wait(30)
         return first_look(*given, resample=resample)
 
-    monkeypatch.setattr(stages, "first_look", held_up)
+    monkeypatch.setattr(tasks, "first_look", held_up)
     app.drop(cases__csv=csv(TABLE))
     assert waiting.wait(30)
     estimate = f"{balanced_accuracy_score(TABLE['truth'], TABLE['predicted']):.3f}"
     page = app.page("results", wait=False)
-    assert estimate in page.one(id="headline").rows[2] and sum(counts(page).values()) == 240
+    assert estimate in page.one(id="headline").rows[2] and sum(read_counts(page).values()) == 240
     assert "still to come" in page.text and page.all("progress")
-    app.post("shared/cancel")
+    app.post("common/cancel")
     go.set()
     assert "Some intervals are missing" in app.page("results").text
-    app.post("shared/resume")
+    app.post("common/resume")
     page = app.page("results")
     assert f"{estimate} (" in page.one(id="headline").text and "Some intervals" not in page.text
 
 
 def test_a_title_or_a_viewer_starts_no_new_analysis(study):
     study.wait()
-    before = study.work.stages.whole
-    study.option("title", "Ours")
-    study.option("style", "lancet")
-    study.post("results/viewer", value="https://viewer.example/{slide_id}")
+    before = study.workspace.results.full
+    study.set_option("title", "Ours")
+    study.set_option("style", "lancet")
+    study.post("results/set_viewer", value="https://viewer.example/{slide_id}")
     assert "0·" in study.page("results").one(id="headline").text
-    assert study.work.stages.whole is before
+    assert study.workspace.results.full is before
 
 
 def test_the_slider_has_accuracy_and_share_at_each_cut_off(study):
     study.post("results/choose", subgroup='["sex", "F"]')
     card = study.page("results").one(id="cut-off")
-    steps = {each[0]: each for each in json.loads(card.one(id="slider").attributes["data-steps"])}
+    steps = {step[0]: step for step in json.loads(card.one(id="slider").attributes["data-steps"])}
     women = LEEDS[LEEDS["sex"] == "F"]
     for cut_off in (0.5, 0.8):
         sure = women[women[COLUMNS].max(axis=1) >= cut_off]
@@ -149,15 +153,15 @@ def test_the_slider_has_accuracy_and_share_at_each_cut_off(study):
 
 
 def test_a_class_lists_its_most_confident_errors_first(study):
-    own = LEEDS[(LEEDS["truth"] == "breast") | (LEEDS["predicted"] == "breast")]
-    own = own.assign(right=own["truth"] == own["predicted"], top=own[COLUMNS].max(axis=1))
-    own = own.sort_values(["right", "top"], ascending=[True, False])
-    shown = listed(study, "breast")
-    assert list(shown["Case"]) == list(own["slide_id"])
-    assert list(shown["Probability of the call"]) == [f"{each:.3f}" for each in own["top"]]
-    assert list(shown["Lindqvist"]) == list(own["Lindqvist"])
-    assert [each.attributes["alt"] for each in study.page("results").one(id="classes").all("img")]
-    assert list(exported(study)["Call of Okafor"]) == list(own["Okafor"])
+    breast = LEEDS[(LEEDS["truth"] == "breast") | (LEEDS["predicted"] == "breast")]
+    breast = breast.assign(right=breast["truth"] == breast["predicted"], top=breast[COLUMNS].max(axis=1))
+    breast = breast.sort_values(["right", "top"], ascending=[True, False])
+    shown = list_cases(study, "breast")
+    assert list(shown["Case"]) == list(breast["slide_id"])
+    assert list(shown["Probability of the call"]) == [f"{top:.3f}" for top in breast["top"]]
+    assert list(shown["Lindqvist"]) == list(breast["Lindqvist"])
+    assert [image.attributes["alt"] for image in study.page("results").one(id="classes").all("img")]
+    assert list(export_cases(study)["Call of Okafor"]) == list(breast["Okafor"])
 
 
 def test_a_characteristic_is_not_taken_for_a_call_or_a_confidence_by_its_name(app):
@@ -166,32 +170,32 @@ def test_a_characteristic_is_not_taken_for_a_call_or_a_confidence_by_its_name(ap
     )
     app.drop(cases__csv=csv(table))
     for column in ("Call of the GP", "Confidence"):
-        app.role(column, "characteristics")
+        app.set_role(column, "characteristics")
     wrong = table[table["truth"] != table["predicted"]]
-    assert list(listed(app)["Call of the GP"]) == list(wrong["Call of the GP"])[:50]
-    assert list(exported(app)["Case"]) == list(wrong["slide_id"])
+    assert list(list_cases(app)["Call of the GP"]) == list(wrong["Call of the GP"])[:50]
+    assert list(export_cases(app)["Case"]) == list(wrong["slide_id"])
 
 
 def test_the_export_has_every_page_of_the_list(app):
     app.drop(cases__csv=csv(table := cases(600)))
     wrong = table[table["truth"] != table["predicted"]]
-    assert len(listed(app)) == 50 < len(wrong)
-    assert set(exported(app)["Case"]) == set(wrong["slide_id"])
+    assert len(wrong) > 50 and len(list_cases(app)) == 50
+    assert set(export_cases(app)["Case"]) == set(wrong["slide_id"])
 
 
 def test_cases_with_no_answer_have_their_cell(study):
-    study.option("min_confidence", "0.6")
+    study.set_option("min_confidence", "0.6")
     unsure = LEEDS[(LEEDS[COLUMNS].max(axis=1) < 0.6) & (LEEDS["truth"] == "lung")]
-    assert counts(study.page("results"))["lung", ""] == len(unsure)
-    assert set(listed(study, "lung", "")["Case"]) == set(unsure["slide_id"])
+    assert read_counts(study.page("results"))["lung", ""] == len(unsure)
+    assert set(list_cases(study, "lung", "")["Case"]) == set(unsure["slide_id"])
 
 
 def test_a_model_with_runs_lists_the_calls_of_each(app):
     runs = with_runs(TABLE[[*COLUMNS, "truth", "predicted"]])
     app.drop(runs__csv=csv(runs))
-    listed(app)
+    list_cases(app)
     wrong = runs[runs[COLUMNS].idxmax(axis=1) != "p_" + runs["truth"]]
-    assert sorted(map(tuple, exported(app)[["Case", "Run"]].to_numpy())) == sorted(
+    assert sorted(map(tuple, export_cases(app)[["Case", "Run"]].to_numpy())) == sorted(
         map(tuple, wrong[["case", "run"]].to_numpy())
     )
 
@@ -206,12 +210,12 @@ def test_a_combined_case_links_to_each_of_its_slides(app):
         }
     )
     app.drop(cases__csv=csv(table))
-    app.option("unit", "patient")
-    assert 'no column "slide"' in app.post("results/viewer", value="https://viewer.example/?id={slide}")
-    app.post("results/viewer", value="https://viewer.example/?id={slide_id}")
-    assert list(listed(app, "x", "y")["Case"]) == ["a/1; a 2&x=#"]
+    app.set_option("unit", "patient")
+    assert 'no column "slide"' in app.post("results/set_viewer", value="https://viewer.example/?id={slide}")
+    app.post("results/set_viewer", value="https://viewer.example/?id={slide_id}")
+    assert list(list_cases(app, "x", "y")["Case"]) == ["a/1; a 2&x=#"]
     assert [
-        each.attributes["href"] for each in app.page("results").one(id="cases").one("tbody").all("a")
+        link.attributes["href"] for link in app.page("results").one(id="cases").one("tbody").all("a")
     ] == [
         "https://viewer.example/?id=a%2F1",
         "https://viewer.example/?id=a%202%26x%3D%23",
@@ -253,24 +257,24 @@ def test_each_section_of_the_appendix_can_be_shown(study):
 def test_the_package_and_the_study_file(app, tmp_path):
     table, files = hospital()
     app.drop_named(files)
-    app.post("labels/codes", target="table", sheet="diagnoses.xlsx#Codes")
-    app.option("title", "Origin of metastases")
-    app.option("formats", ["xlsx", "text", "pdf"])
-    app.post("results/viewer", value="https://viewer.example/{slide_id}")
+    app.post("labels/set_codes", target="table", sheet="diagnoses.xlsx#Codes")
+    app.set_option("title", "Origin of metastases")
+    app.set_option("formats", ["xlsx", "text", "pdf"])
+    app.post("results/set_viewer", value="https://viewer.example/{slide_id}")
     app.post("report/answer", row="5a", text="Consecutive biopsies.", manuscript="p. 4")
     assert "Answered" in app.page("report").one(id="item-5a").text
     app.post("report/write")
     assert "Classes: colon" in app.page("report").text
-    public, private = app.archive(FOR_THE_JOURNAL), app.archive(NOT_TO_SEND)
+    public, private = app.unzip(JOURNAL_ARCHIVE), app.unzip(PRIVATE_ARCHIVE)
     assert {"appendix.pdf", "results.csv"} <= public.keys() and not any("private" in name for name in public)
     assert all(name.startswith("private/") for name in private)
     errors = pd.read_excel(io.BytesIO(private["private/errors.xlsx"]), engine="openpyxl")
     assert list(errors["Viewer"]) == list("https://viewer.example/" + errors["Case"] + "_A1_HE")
     sheets = pd.read_excel(io.BytesIO(public["tables.xlsx"]), sheet_name=None, engine="openpyxl")
-    text = " ".join([*(each.to_csv() for each in sheets.values()), public["record.json"].decode()])
+    text = " ".join([*(sheet.to_csv() for sheet in sheets.values()), public["record.json"].decode()])
     assert "Consecutive biopsies." in text
     assert not any(
-        each in text for each in ("Okafor", "MRN7", "S24-1", "viewer.example", "private to the page")
+        secret in text for secret in ("Okafor", "MRN7", "S24-1", "viewer.example", "private to the page")
     )
 
     study_file = app.download("study.toml")
@@ -281,11 +285,11 @@ def test_the_package_and_the_study_file(app, tmp_path):
     assert done.exit_code == 0 and right(table) in done.output
     assert (tmp_path / "again" / "results.csv").read_bytes() == public["results.csv"]
 
-    app.option("title", "Another title")
-    assert app.http.get(f"/report/{FOR_THE_JOURNAL}").status_code == 404
+    app.set_option("title", "Another title")
+    assert app.http.get(f"/report/{JOURNAL_ARCHIVE}").status_code == 404
 
 
 def test_a_report_that_the_gate_refuses_says_why(study):
-    study.option("min_patients", "1000")
+    study.set_option("min_patients", "1000")
     study.post("report/write")
     assert "The report was not written." in study.page("report").text

@@ -14,10 +14,9 @@ from urllib.parse import urlsplit
 import pytest
 from werkzeug.test import Client
 
-from clineval.app import uploads
 from clineval.app.guard import Guard
-from clineval.app.private_folder import private_folder
-from clineval.app.site import make_site
+from clineval.app.private_folder import DROP_TOO_LARGE, MAX_DROP_BYTES, MEGABYTE, private_folder
+from clineval.app.server import create_app
 from tests.app.running import running
 from tests.app.studies import cases, csv, workbook
 
@@ -59,26 +58,26 @@ def test_only_the_key_from_the_page_itself_gets_an_answer(tmp_path):
         for host in ("evil.example", f"evil.example:{parts.port}", "127.0.0.1:1", f"localhost:{parts.port}"):
             assert status_of(address, Host=host) == 403, host
         for origin in ("null", "http://evil.example", "http://127.0.0.1:1", f"{own}.evil.example"):
-            assert status_of(address, f"{key}files/example", "POST", Origin=origin) == 403, origin
+            assert status_of(address, f"{key}files/open_example", "POST", Origin=origin) == 403, origin
         assert status_of(address, Upgrade="websocket", Connection="Upgrade") == 403
         assert status_of(address, Upgrade="websocket", Connection="keep-alive, Upgrade") == 403
         assert status_of(address, f"{key}static/../guard.py") == 404
-        too_large = str(uploads.MAX_DROP + 2 * uploads.MEGABYTE)
+        too_large = str(MAX_DROP_BYTES + 2 * MEGABYTE)
         assert status_of(address, f"{key}files/drop", "POST", Content_Length=too_large) == 413
         if Path("/proc/net/tcp").exists():
             listening = [
                 line.split()[1] for line in Path("/proc/net/tcp").read_text().splitlines() if " 0A " in line
             ]
-            assert [each for each in listening if each.endswith(f":{parts.port:04X}")] == [
+            assert [local for local in listening if local.endswith(f":{parts.port:04X}")] == [
                 f"0100007F:{parts.port:04X}"
             ]
 
 
 def test_the_address_for_the_browser_works_once(app):
-    guard = Guard(make_site(app.work, lambda: None))
+    guard = Guard(create_app(app.workspace, lambda: None))
     guard.port = 8000
     visit = partial(Client(guard).get, headers={"Host": "127.0.0.1:8000"})
-    ticket = guard.address_for_one_visit()
+    ticket = guard.issue_one_time_address()
     assert ticket != guard.address != Guard(None).address
     assert visit(ticket).location == guard.address
     assert visit(ticket).status_code == 403
@@ -179,7 +178,7 @@ def test_a_dropped_study_file_opens_no_other_file(app, tmp_path, monkeypatch, li
 def test_a_typed_option_opens_no_other_file(app, tmp_path):
     (tmp_path / "codes.csv").write_text("code,label\n0,SECRET\n1,b\n")
     app.drop(cases__csv="truth,predicted\n0,0\n1,1\n")
-    app.option("codes", str(tmp_path / "codes.csv"))
+    app.set_option("codes", str(tmp_path / "codes.csv"))
     assert app.problems == "The study needs codes.csv. Drop it on this page."
 
 
@@ -199,14 +198,14 @@ def test_the_name_of_an_upload_cannot_leave_the_folder(app, tmp_path, name):
 def test_uploads_are_limited_and_private(app, monkeypatch):
     app.drop(cases__csv=csv(PAIRS))
     if os.name != "nt":
-        assert stat.S_IMODE((app.work.draft.reach.folder / "cases.csv").stat().st_mode) == 0o600
-    monkeypatch.setattr(uploads, "MAX_IN_ALL", 2000)
+        assert stat.S_IMODE((app.workspace.draft.access.folder / "cases.csv").stat().st_mode) == 0o600
+    monkeypatch.setattr("clineval.app.private_folder.MAX_TOTAL_BYTES", 2000)
     assert "holds at most" in app.drop(more__csv=csv(PAIRS))
     app.http.application.config["MAX_CONTENT_LENGTH"] = 1000
-    assert app.drop(more__csv=csv(PAIRS)) == uploads.TOO_LARGE
+    assert app.drop(more__csv=csv(PAIRS)) == DROP_TOO_LARGE
 
 
 def test_a_dropped_folder_counts_once_against_the_limit(app, monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_IN_ALL", len(csv(PAIRS).encode()))
+    monkeypatch.setattr("clineval.app.private_folder.MAX_TOTAL_BYTES", len(csv(PAIRS).encode()))
     assert not app.drop_named({"out/cases.csv": csv(PAIRS)})
     assert not app.problems

@@ -13,11 +13,11 @@ CASES = new_patients(200)
 def test_the_results_open_with_the_verdict_and_a_doubt_can_be_accepted(app):
     app.drop(cases__csv=CASES.assign(truth=CASES["truth"].where(is_right(CASES))).to_csv(index=False))
     assert not app.page("results").all(id="verdict")
-    app.option("pass_marks", "accuracy=0.95")
+    app.set_option("pass_marks", "accuracy=0.95")
     card = app.page("results").one(id="verdict")
     assert card.text.startswith("Verdict: not yet known") and "Add the missing diagnoses" in card.text
     assert app.page("options").all("input", value="missing_diagnoses")
-    app.option("accept", "missing_diagnoses")
+    app.set_option("accept", "missing_diagnoses")
     card = app.page("results").one(id="verdict")
     assert card.text.startswith("Verdict: go") and "Accepted without evidence" in card.text
     files = app.write()
@@ -35,6 +35,6 @@ def test_so_are_several_sheets_that_fit(app):
         CASES.to_excel(book, sheet_name="Test", index=False)
     app.drop(book__xlsx=content.getvalue())
     assert "several sheets" in app.problems
-    (button,) = (each for each in app.page("files").all("button", name="answer") if "Test" in each.text)
-    app.post("shared/answer", answer=button.attributes["value"])
+    (button,) = (button for button in app.page("files").all("button", name="answer") if "Test" in button.text)
+    app.post("common/answer", answer=button.attributes["value"])
     assert not app.problems and "200 cases" in app.page("results").text

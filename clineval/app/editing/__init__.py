@@ -1,1 +1,1 @@
-"""What the user points at becomes options. These modules take and return plain options, and draw nothing."""
+"""Turn what the user points at into options. These modules take and return plain data, and draw nothing."""

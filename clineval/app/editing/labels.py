@@ -1,4 +1,7 @@
-"""The labels and codes that a table holds, and the options that say what each stands for."""
+"""Find the labels and codes that a table holds, and edit the options that say what each stands for.
+
+A label's meaning is `unknown`, `abstain`, `rename:` with its new name, or empty if it stands as it is.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from clineval.app.editing.files import as_codes, codes_by_target
-from clineval.app.editing.roles import SCORE_OF, Entry
+from clineval.app.editing.files import pack_codes, unpack_codes
+from clineval.app.editing.roles import CLASS_SCORE, ColumnRole, split_role
+from clineval.app.option_rules import NON_CLASS_LABEL_OPTIONS
 from clineval.errors import InputError
 from clineval.inputs.coding.raters import class_labels
 from clineval.inputs.layout.columns import Layout
@@ -20,121 +24,148 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, label_key, natural_order, tidy
 
-SIDES = {"truth": "Reference", "predicted": "Models", "readers": "Readers", "aided": "Readers"}
+# The sources of labels, each with the title of its column of counts.
+SOURCE_TITLES = {"truth": "Reference", "predicted": "Models", "readers": "Readers"}
 
 
 @dataclass
-class Label:
+class LabelUsage:
+    """A label, and where the table uses it."""
+
     text: str
-    counts: Counter[str] = field(default_factory=Counter)  # of cells, by side
+    counts: Counter[str] = field(default_factory=Counter)  # of cells, by source
     has_scores: bool = False
 
     @property
     def is_known(self) -> bool:
-        return self.has_scores or SIDES["truth"] in self.counts
+        """Whether the reference or a column of scores has it, and not only a rater's calls."""
+        return self.has_scores or "truth" in self.counts
 
 
-def _label_columns(table: Table, entries: Sequence[Entry]) -> Iterator[tuple[str, Column]]:
-    for entry in entries:
-        if (side := SIDES.get(entry.role.partition(":")[0])) and len(entry.names) == 1:
-            with suppress(InputError):
-                yield side, table.column(entry.names[0])
-
-
-def _headers(table: Table, entries: Sequence[Entry]) -> Iterator[tuple[str, Column]]:
-    """The class of each column of scores."""
-    for entry in entries:
-        option, _, owner = entry.role.partition(":")
-        with suppress(InputError):
-            if option == SCORE_OF:
-                yield owner, table.column(entry.names[0])
-            elif option in ("probabilities", "truth") and len(entry.names) > 1:
-                others = set(table.names) - set(entry.names)
-                yield from score_columns(entry.wanted, table, others, "probabilities")
-
-
-def _arranged_columns(layout: Layout) -> Iterator[tuple[str, Column]]:
-    if layout.truth is not None:
-        yield SIDES["truth"], layout.truth
-    for rater in layout.raters:
-        yield from (
-            (SIDES["predicted" if rater.role == "model" else "readers"], each) for each in rater.choices
-        )
-
-
-def _each_cell_once(column: Column) -> Column:
-    """A join repeats an accession's diagnosis for each of its slides."""
-    return column if column.picks is None else column.take(np.unique(column.picks, return_index=True)[1])
-
-
-def labels_in(
-    table: Table, entries: Sequence[Entry], layout: Layout | None, separator: str | None
-) -> list[Label]:
-    """After any codes, and among the rows kept if the reading came so far as a `layout`.
+def count_labels(
+    table: Table, column_roles: Sequence[ColumnRole], layout: Layout | None, ranked_separator: str | None
+) -> list[LabelUsage]:
+    """Count the labels after any codes, and among the rows kept if the reading came as far as a `layout`.
 
     Those that only a rater used come first, as the likeliest to need matching.
     """
-    found: dict[str, Label] = {}
-    columns = _arranged_columns(layout) if layout and layout.raters else _label_columns(table, entries)
-    for side, column in sorted(columns, key=lambda each: each[0] != SIDES["truth"]):
+    if layout and layout.raters:
+        columns = list(_list_layout_columns(layout))
+    else:
+        columns = list(_list_label_columns(table, column_roles))
+    columns.sort(key=lambda pair: pair[0] != "truth")  # so that a label is spelled as in the reference
+    usages: dict[str, LabelUsage] = {}
+    for source, column in columns:
+        separator = None if source == "truth" else ranked_separator
         with suppress(InputError):
-            for labels in class_labels(
-                _each_cell_once(column), None if side == SIDES["truth"] else separator
-            ):
+            for labels in class_labels(_drop_repeated_cells(column), separator):
                 for text, count in zip(labels.texts, labels.counts().tolist(), strict=True):
                     if count:
-                        found.setdefault(label_key(text), Label(text)).counts[side] += count
-    for text, _ in _headers(table, entries):
-        found.setdefault(label_key(text), Label(text)).has_scores = True
-    return sorted(found.values(), key=lambda each: (each.is_known, -each.counts[SIDES["truth"]]))
+                        usages.setdefault(label_key(text), LabelUsage(text)).counts[source] += count
+    for text, _ in _list_score_columns(table, column_roles):
+        usages.setdefault(label_key(text), LabelUsage(text)).has_scores = True
+    return sorted(usages.values(), key=lambda usage: (usage.is_known, -usage.counts["truth"]))
 
 
-def meaning_of(options: Mapping[str, Any], label: str) -> str:
-    """`unknown`, `abstain`, `rename:` with the new name, or nothing."""
-    for option in ("unknown", "abstain"):
+def _list_label_columns(table: Table, column_roles: Sequence[ColumnRole]) -> Iterator[tuple[str, Column]]:
+    """Yield (source, column) for each column of the table that holds diagnoses or calls."""
+    for column in column_roles:
+        option, _ = split_role(column.role)
+        source = "readers" if option == "aided" else option
+        if source in SOURCE_TITLES and len(column.names) == 1:
+            with suppress(InputError):
+                yield source, table.column(column.names[0])
+
+
+def _list_layout_columns(layout: Layout) -> Iterator[tuple[str, Column]]:
+    """Yield (source, column) for each column of the layout that holds diagnoses or calls."""
+    if layout.truth is not None:
+        yield "truth", layout.truth
+    for rater in layout.raters:
+        source = "predicted" if rater.role == "model" else "readers"
+        for column in rater.choices:
+            yield source, column
+
+
+def _list_score_columns(table: Table, column_roles: Sequence[ColumnRole]) -> Iterator[tuple[str, Column]]:
+    """Yield (class label, column) for each column of scores."""
+    for column in column_roles:
+        option, owner = split_role(column.role)
+        with suppress(InputError):
+            if option == CLASS_SCORE:
+                yield owner, table.column(column.names[0])
+            elif option in ("probabilities", "truth") and len(column.names) > 1:
+                others = set(table.names) - set(column.names)
+                yield from score_columns(column.selector, table, others, "probabilities")
+
+
+def _drop_repeated_cells(column: Column) -> Column:
+    """Return each cell of the file once. A join repeats an accession's diagnosis for each of its slides."""
+    if column.picks is None:
+        return column
+    _, first_rows = np.unique(column.picks, return_index=True)
+    return column.take(first_rows)
+
+
+def get_meaning(options: Mapping[str, Any], label: str) -> str:
+    """Return the meaning that the options give a label."""
+    for option in NON_CLASS_LABEL_OPTIONS:
         if find_label(label, options.get(option, ())) is not None:
             return option
     renamed = options.get("rename", {})
-    place = find_label(label, list(renamed))
-    return "" if place is None else f"rename:{list(renamed.values())[place]}"
+    index = find_label(label, list(renamed))
+    return "" if index is None else f"rename:{list(renamed.values())[index]}"
 
 
-def for_meaning(options: Mapping[str, Any], label: str, meaning: str) -> dict[str, Any]:
-    """The three options of labels, once this one has the meaning."""
+def assign_meaning(options: Mapping[str, Any], label: str, meaning: str) -> dict[str, Any]:
+    """Return the options `unknown`, `abstain` and `rename`, once the label has this meaning."""
 
-    def others(option: str) -> list[str]:
-        return [each for each in options.get(option, ()) if find_label(label, [each]) is None]
+    def list_other_labels(option: str) -> list[str]:
+        return [text for text in options.get(option, ()) if find_label(label, [text]) is None]
 
-    new: dict[str, Any] = {"unknown": others("unknown"), "abstain": others("abstain")}
-    new["rename"] = {old: options["rename"][old] for old in others("rename")}
-    option, _, name = meaning.partition(":")
-    if option == "rename" and name.strip() and name != label:
+    changes = {option: list_other_labels(option) for option in NON_CLASS_LABEL_OPTIONS}
+    renamed = {old: options["rename"][old] for old in list_other_labels("rename")}
+    option, _, new_name = meaning.partition(":")
+    if option == "rename" and new_name.strip() and new_name != label:
+        renamed.pop(new_name, None)
         # Whatever was matched to this label follows it.
-        new["rename"] = {old: name if to == label else to for old, to in new["rename"].items() if old != name}
-        new["rename"][label] = name
-    elif option in ("unknown", "abstain"):
-        new[option].append(label)
-    return new
+        renamed = {old: new_name if target == label else target for old, target in renamed.items()}
+        renamed[label] = new_name
+    elif option in NON_CLASS_LABEL_OPTIONS:
+        changes[option].append(label)
+    return {**changes, "rename": renamed}
 
 
-def codes_in(table: Table, entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
-    """By the role of each file whose classes are numbered: each code, with its label so far."""
-    found: dict[str, dict[str, str]] = {}
-    numbered = [(column, [text]) for text, column in _headers(table, entries)]
-    for _, column in _label_columns(table, entries):
+def is_code(label: str) -> bool:
+    """Tell whether a label is a whole number, which may stand for a class."""
+    return label.lstrip("-").isdigit()
+
+
+def find_codes(table: Table, column_roles: Sequence[ColumnRole]) -> dict[str, dict[str, str]]:
+    """Return each code with its label so far, by the role of each file whose classes are numbered."""
+    numbered = [(column, [label]) for label, column in _list_score_columns(table, column_roles)]
+    for _, column in _list_label_columns(table, column_roles):
         if not column.codes and column.holds_numbers and not column.holds_fractions:
             with suppress(InputError):
                 numbered.append((column, replace(column, file_codes=None).distinct().texts))
+    codes_by_file: dict[str, dict[str, str]] = {}
     for column, texts in numbered:
-        known = column.file_codes or {}
-        codes = [text for text in map(tidy, texts) if text.lstrip("-").isdigit()]
-        if codes or known:
-            found.setdefault(column.source or FIRST_TABLE, {}).update(dict.fromkeys(codes, "") | dict(known))
-    return {role: {code: own[code] for code in sorted(own, key=natural_order)} for role, own in found.items()}
+        codes = {text: "" for text in map(tidy, texts) if is_code(text)}
+        codes.update(column.file_codes or {})
+        if codes:
+            codes_by_file.setdefault(column.source or FIRST_TABLE, {}).update(codes)
+    return {
+        role: {code: codes[code] for code in sorted(codes, key=natural_order)}
+        for role, codes in codes_by_file.items()
+    }
 
 
-def with_codes(options: Mapping[str, Any], target: str, items: Sequence[str]) -> dict[str, Any]:
-    """Any files of codes stay, since a REDCap dictionary among them serves other tables."""
-    codes = codes_by_target(options)
-    files = [each for each in codes.get(target, ()) if names_a_file(each) and "#" not in each]
-    return {**options, "codes": as_codes(codes | {target: [*files, *items]})}
+def assign_codes(options: Mapping[str, Any], target: str, items: Sequence[str]) -> dict[str, Any]:
+    """Return the options with these codes for one file. An item is `1=Lung`, or a sheet of codes.
+
+    Any files of codes stay, since a REDCap dictionary among them serves other tables.
+    """
+    codes = unpack_codes(options)
+    files = [item for item in codes.get(target, ()) if names_a_file(item) and "#" not in item]
+    codes[target] = [*files, *items]
+    return {**options, "codes": pack_codes(codes)}

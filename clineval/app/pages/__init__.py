@@ -1,1 +1,1 @@
-"""The steps of the page, one module and one template each: what it shows, and what can be done on it."""
+"""The steps of the page. Each has a blueprint, with what it shows and its actions, and a template."""

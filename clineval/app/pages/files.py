@@ -1,7 +1,6 @@
 """Step 1: drop files, say what each is for, and join them."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,39 +8,31 @@ import numpy as np
 from flask import Blueprint, request
 
 from clineval.app.draft import Draft
-from clineval.app.editing import files as editing
-from clineval.app.editing.corrections import replace_original, stop_waiting
-from clineval.app.editing.files import File
-from clineval.app.editing.opening import add_files, started_with, with_dropped
-from clineval.app.pages.parts.problems import step_of
-from clineval.app.pages.parts.routing import action, shown
-from clineval.app.pages.parts.rows import Rows, rows_of
-from clineval.app.reach import Reach, file_name
-from clineval.app.workspace import View, Workspace
+from clineval.app.editing import new_files
+from clineval.app.editing.files import (
+    DraftFile,
+    assign_join_key,
+    assign_use,
+    get_file_setting,
+    list_draft_files,
+    list_sheets,
+    remove_file,
+    set_file_setting,
+)
+from clineval.app.file_access import get_file_name
+from clineval.app.option_rules import CASE_TABLE_OPTIONS, FILE_USE_OPTIONS, TABLE_FILE_OPTIONS
+from clineval.app.pages.common import register_action, register_step
+from clineval.app.pages.parts import RowPreview, SelectMenu, find_step, preview_rows
+from clineval.app.workspace import ViewState, Workspace
 from clineval.bundled import DEMO_STUDY
 from clineval.errors import InputError
-from clineval.inputs.joining.keys import options_for_pair
 from clineval.inputs.log import Join
 from clineval.inputs.study_file import is_study_file
-from clineval.inputs.tables.files import is_table_file, is_text_file, is_workbook
-from clineval.inputs.tables.table import Named
-from clineval.inputs.tables.workbooks import sheet_names
+from clineval.inputs.tables.files import is_table_file, is_text_file
+from clineval.inputs.tables.table import Named, Table
 
-page = Blueprint("files", __name__)
+blueprint = Blueprint("files", __name__)
 
-USES = {
-    "table": "Predictions",
-    "join": "Join to the predictions",
-    "codes": "List of codes",
-    "families": "Families of classes",
-    "costs": "Costs of errors",
-    "locked": "Locked choices",
-    "earlier": "Earlier report",
-    "template": "Template",
-    "style": "Number style",
-    "font": "Font",
-    "": "Not used",
-}
 _ENCODINGS = {
     "": "UTF-8",
     "cp1252": "Western Europe (cp1252)",
@@ -56,182 +47,208 @@ _ENCODINGS = {
     "mac_roman": "Older Mac (mac_roman)",
 }
 _SEPARATORS = {"": "Recognise it", ",": "Comma", ";": "Semicolon", "tab": "Tab", "space": "Space", "|": "Bar"}
-_ROWS_SHOWN = 4
+_PREVIEW_ROWS = 4
 
 
 @dataclass(frozen=True)
-class Card:
-    file: File
-    is_a_table: bool
-    settings: dict[str, tuple[str, dict[str, str]]]  # each one's value and choices
-    named: Named | None
-    rows: Rows | None
+class FileCard:
+    """What the step shows of one file."""
+
+    file: DraftFile
+    can_be_table: bool
+    settings: dict[str, SelectMenu]  # by option
+    table: Table | None  # None unless it was read as a table of cases
+    preview: RowPreview | None
     join: Join | None
-    other_columns: list[str]
-    our_key: str  # the column of another file from which the key comes
+    other_columns: list[str]  # of the other files
+    other_key: str  # the one among those from which the key of its join comes
 
 
-def sheets_of(file: File) -> list[str]:
-    with suppress(InputError):
-        return sheet_names(file.path) if file.path and is_workbook(file.path) and file.path.is_file() else []
-    return []
-
-
-def _settings(work: Workspace, file: File) -> dict[str, tuple[str, dict[str, str]]]:
-    menus = {}
-    if len(sheets := sheets_of(file)) > 1 and file.use in ("table", "join"):
-        menus["sheet"] = {"": "The first that fits"} | {name: name for name in sheets}
-    if file.use in ("table", "join", "codes", "costs", "families") and file.path and is_text_file(file.path):
-        menus |= {"encoding": _ENCODINGS, "separator": _SEPARATORS}
-    values = {name: editing.setting_of(work.draft.options, name, file) for name in menus}
+@register_step(blueprint)
+def show(workspace: Workspace) -> dict[str, Any]:
+    """Return a card for each file."""
+    files = list_draft_files(workspace.draft)
+    sources = _match_files_to_tables(workspace, files)
     return {
-        name: (value, menus[name] | {value: menus[name].get(value, value)}) for name, value in values.items()
+        "cards": [_build_card(workspace, file, sources.get(file)) for file in files],
+        "uses": FILE_USE_OPTIONS | {"": "Not used"},
+        "stacked_count": sum(file.use == "table" for file in files),
     }
 
 
-def _tables_by_file(work: Workspace, files: list[File]) -> dict[File, Named]:
-    """Stacked files are one table, which the first of them stands for."""
-    firsts = [
-        *[each for each in files if each.use == "table"][:1],
-        *(each for each in files if each.use == "join"),
-    ]
-    return dict(zip(firsts, work.reading.log.tables, strict=False))
+def _match_files_to_tables(workspace: Workspace, files: list[DraftFile]) -> dict[DraftFile, Named]:
+    """Return the table that was read from each file. Stacked files are one table, under the first of them."""
+    stacked = [file for file in files if file.use == "table"]
+    joined = [file for file in files if file.use == "join"]
+    return dict(zip(stacked[:1] + joined, workspace.reading.log.tables, strict=False))
 
 
-def _card(work: Workspace, file: File, named: Named | None) -> Card:
-    log = work.reading.log
-    others = [name for each in log.tables if each is not named for name in each.table.names]
-    join = log.joins.get(named.role) if named else None
-    sources = [
-        name
-        for name, pattern in work.stated.get("extract", {}).items()
-        if join and f"{{{join.ours}" in pattern
-    ]
-    return Card(
-        file,
-        bool(file.path and (file.path.is_dir() or is_table_file(file.path))),
-        _settings(work, file),
-        named,
-        named and rows_of(named.table, np.arange(min(len(named.table), _ROWS_SHOWN))),
-        join,
-        list(dict.fromkeys(others)),
-        sources[0] if sources else join.ours if join else "",
+def _build_card(workspace: Workspace, file: DraftFile, source: Named | None) -> FileCard:
+    log = workspace.reading.log
+    other_columns = [name for other in log.tables if other is not source for name in other.table.names]
+    table = preview = join = None
+    if source:
+        table = source.table
+        preview = preview_rows(table, np.arange(min(len(table), _PREVIEW_ROWS)))
+        join = log.joins.get(source.role)
+    return FileCard(
+        file=file,
+        can_be_table=file.path is not None and (file.path.is_dir() or is_table_file(file.path)),
+        settings=_build_setting_menus(workspace, file),
+        table=table,
+        preview=preview,
+        join=join,
+        other_columns=list(dict.fromkeys(other_columns)),
+        other_key=_find_key_source(workspace, join.ours) if join else "",
     )
 
 
-@shown(page)
-def show(work: Workspace) -> dict[str, Any]:
-    files = editing.files_of_draft(work.draft)
-    tables = _tables_by_file(work, files)
-    cards = [_card(work, file, tables.get(file)) for file in files]
-    return {"cards": cards, "uses": USES, "stacked": sum(each.file.use == "table" for each in cards)}
+def _find_key_source(workspace: Workspace, key: str) -> str:
+    """Return the column from which a key was extracted, or else the key itself."""
+    for column, pattern in workspace.effective_options.get("extract", {}).items():
+        if "{" + key in pattern:
+            return column
+    return key
 
 
-def _file(work: Workspace) -> File:
-    for file in editing.files_of_draft(work.draft):
-        if file.written == request.form["file"]:
+def _build_setting_menus(workspace: Workspace, file: DraftFile) -> dict[str, SelectMenu]:
+    titles_by_option = {}
+    sheets = list_sheets(file)
+    if len(sheets) > 1 and file.use in CASE_TABLE_OPTIONS:
+        titles_by_option["sheet"] = {"": "The first that fits"} | {name: name for name in sheets}
+    if file.use in TABLE_FILE_OPTIONS and file.path and is_text_file(file.path):
+        titles_by_option["encoding"] = dict(_ENCODINGS)
+        titles_by_option["separator"] = dict(_SEPARATORS)
+    menus = {}
+    for option, titles in titles_by_option.items():
+        value = get_file_setting(workspace.draft.options, option, file)
+        titles.setdefault(value, value)  # a study file may state one that the menu lacks
+        menus[option] = SelectMenu(value, titles)
+    return menus
+
+
+def _get_requested_file(workspace: Workspace) -> DraftFile:
+    for file in list_draft_files(workspace.draft):
+        if file.path_text == request.form["file"]:
             return file
     raise InputError("That file is no longer part of the study.")
 
 
-@action(page)
-def drop(work: Workspace) -> str:
-    dropped = [(each.filename or "", each.stream) for each in request.files.getlist("files")]
-    is_example = any(Path(each).parent == DEMO_STUDY.parent for each in work.draft.reach.trusted)
-    before, had_problems = _empty(work) if is_example else work.draft, bool(work.problems)
-    work.change(with_dropped(before, dropped, work.uploads), "Adding files")
-    files, opened = editing.files_of_draft(work.draft), work.draft.study_file
-    studies = [name for name, _ in dropped if is_study_file(name)]
-    if opened in map(file_name, studies) and (before.options or len(studies) > 1):
-        work.remark = f"Opened {opened}."
+def _start_new_draft(workspace: Workspace) -> Draft:
+    """Reset the view, and return an empty draft."""
+    workspace.view = ViewState()
+    return workspace.create_empty_draft()
+
+
+@register_action(blueprint)
+def drop(workspace: Workspace) -> str:
+    """Add dropped files, which replace the example if that is open, and return the step to go to."""
+    dropped = [(upload.filename or "", upload.stream) for upload in request.files.getlist("files")]
+    is_example = any(Path(path).parent == DEMO_STUDY.parent for path in workspace.draft.access.trusted)
+    before = _start_new_draft(workspace) if is_example else workspace.draft
+    had_problems = bool(workspace.problems)
+    workspace.change(new_files.add_dropped_files(before, dropped, workspace.uploads), "Adding files")
+
+    opened = workspace.draft.study_file_name
+    toml_names = [get_file_name(name) for name, _ in dropped if is_study_file(name)]
+    if opened in toml_names and (before.options or len(toml_names) > 1):
+        workspace.remark = f"Opened {opened}."
         if before.options:
-            work.remark += " It takes the place of your earlier choices and answers, which Undo brings back."
-    if opened and not work.problems and (studies or had_problems):
+            workspace.remark += (
+                " It takes the place of your earlier choices and answers, which Undo brings back."
+            )
+
+    if opened and not workspace.problems and (toml_names or had_problems):
         return "results"
-    if len(files) > 1:
+    if len(list_draft_files(workspace.draft)) > 1:
         return "files"
-    return step_of(work.problems[0]) if work.problems else "columns"
+    return find_step(workspace.problems[0]) if workspace.problems else "columns"
 
 
-@action(page)
-def correction(work: Workspace) -> None:
+@register_action(blueprint)
+def answer_correction(workspace: Workspace) -> None:
     """Apply the answer to the question whether a dropped file replaces one that is in use."""
-    name, answer = request.form["file"], request.form["answer"]
-    question = next((question for question in work.questions if question.path.name == name), None)
+    name = request.form["file"]
+    answer = request.form["answer"]
+    question = next((question for question in workspace.questions if question.path.name == name), None)
     if question is None:
         raise InputError("That question has been answered already.")
+    draft, uploads = workspace.draft, workspace.uploads
     if answer == "replace":
-        old = next((old for old in question.originals if old.label == request.form.get("original")), None)
-        if old is None:
-            raise InputError(f"Choose the old file that {name} replaces.")
-        work.change(replace_original(work.draft, question.path, old, work.uploads), f"Replacing {old.label}")
-        work.remark = f"The new {name} has replaced {old.label}."
-        if old.label in work.draft.replaced:
-            work.remark = work.draft.saving_advice
+        _replace_original(workspace, question, request.form.get("original"))
     elif answer == "add":
-        work.change(add_files(work.draft, [question.path], work.uploads), f"Adding {name}")
+        workspace.change(new_files.add_pending_files(draft, [question.path], uploads), f"Adding {name}")
     elif answer == "add_all":
-        paths = [question.path for question in work.questions]
-        work.change(add_files(work.draft, paths, work.uploads), "Adding the new files")
+        paths = [question.path for question in workspace.questions]
+        workspace.change(new_files.add_pending_files(draft, paths, uploads), "Adding the new files")
     elif answer == "discard":
-        work.change(stop_waiting(work.draft, [question.path]), f"Leaving out {name}")
+        workspace.change(new_files.discard_pending_files(draft, [question.path]), f"Leaving out {name}")
 
 
-def _empty(work: Workspace) -> Draft:
-    work.view = View()
-    return Draft(Reach(work.uploads.new_folder()))
+def _replace_original(
+    workspace: Workspace, question: new_files.CorrectionQuestion, label: str | None
+) -> None:
+    name = question.path.name
+    old = next((original for original in question.originals if original.label == label), None)
+    if old is None:
+        raise InputError(f"Choose the old file that {name} replaces.")
+    draft = new_files.replace_original(workspace.draft, question.path, old, workspace.uploads)
+    workspace.change(draft, f"Replacing {old.label}")
+    if old.label in workspace.draft.replaced_files:
+        workspace.remark = workspace.draft.saving_advice
+    else:
+        workspace.remark = f"The new {name} has replaced {old.label}."
 
 
-@action(page)
-def example(work: Workspace) -> str:
-    draft = started_with(_empty(work), [DEMO_STUDY])
+@register_action(blueprint)
+def open_example(workspace: Workspace) -> str:
+    """Open the simulated study, and go to its results."""
+    draft = new_files.open_in_place(_start_new_draft(workspace), [DEMO_STUDY])
     # Its files lie inside the package, which is no place to put a saved study file.
-    work.change(replace(draft, reach=replace(draft.reach, home=None)), "Opening the example")
-    work.saved = work.draft
+    workspace.change(draft.with_access(home=None), "Opening the example")
+    workspace.saved_draft = workspace.draft
     return "results"
 
 
-@action(page)
-def start_again(work: Workspace) -> None:
-    work.change(_empty(work), "Starting again")
+@register_action(blueprint)
+def start_again(workspace: Workspace) -> None:
+    """Remove all files and options, as one step for Undo."""
+    workspace.change(_start_new_draft(workspace), "Starting again")
 
 
-@action(page)
-def use(work: Workspace) -> None:
-    file = _file(work)
-    options = editing.with_use(work.draft.options, file.written, request.form["use"])
-    work.change(work.draft.with_options(options), f"The use of {file.name}")
+@register_action(blueprint)
+def set_use(workspace: Workspace) -> None:
+    """Set what a file is for."""
+    file = _get_requested_file(workspace)
+    options = assign_use(workspace.draft.options, file.path_text, request.form["use"])
+    workspace.replace_options(options, f"The use of {file.name}")
 
 
-@action(page)
-def remove(work: Workspace) -> None:
-    file = _file(work)
-    work.change(editing.removed(work.draft, file, work.uploads), f"Removing {file.name}")
+@register_action(blueprint)
+def remove(workspace: Workspace) -> None:
+    """Take a file out of the study."""
+    file = _get_requested_file(workspace)
+    workspace.change(remove_file(workspace.draft, file, workspace.uploads), f"Removing {file.name}")
 
 
-@action(page)
-def setting(work: Workspace) -> None:
-    file, name = _file(work), request.form["setting"]
-    options = editing.with_setting(work.draft.options, name, file, request.form["value"])
-    work.change(work.draft.with_options(options), f"The {name} of {file.name}")
+@register_action(blueprint)
+def change_setting(workspace: Workspace) -> None:
+    """Set a file's sheet, encoding or separator."""
+    file = _get_requested_file(workspace)
+    option = request.form["setting"]
+    options = set_file_setting(workspace.draft.options, option, file, request.form["value"])
+    workspace.replace_options(options, f"The {option} of {file.name}")
 
 
-@action(page)
-def key(work: Workspace) -> None:
-    file, ours, theirs = _file(work), request.form["ours"], request.form["theirs"]
-    named = _tables_by_file(work, editing.files_of_draft(work.draft))[file]
-    options = dict(work.draft.options)
-    others = [each.table for each in work.reading.log.tables if each is not named and each.table.has(ours)]
-    if not (ours and theirs and others):
+@register_action(blueprint)
+def set_join_key(workspace: Workspace) -> None:
+    """Join a file by its column `theirs` to the column `ours` of another file."""
+    file = _get_requested_file(workspace)
+    ours, theirs = request.form["ours"], request.form["theirs"]
+    joined = _match_files_to_tables(workspace, list_draft_files(workspace.draft))[file]
+    sources = workspace.reading.log.tables
+    tables = [source.table for source in sources if source is not joined and source.table.has(ours)]
+    if not (ours and theirs and tables):
         raise InputError("Choose a column on each side: the two that hold the same identifiers.")
-    pair = options_for_pair(others[0].column(ours), named.table.column(theirs))
-    # An earlier key of this file gives way, and those of the other files stay.
-    kept = {
-        one: [name for name in names if not named.table.has(name)]
-        for one, names in options.get("join_on", {}).items()
-    }
-    for one, names in pair["join_on"].items():
-        kept[one] = [*kept.get(one, ()), *names]
-    options["join_on"] = {one: names for one, names in kept.items() if names}
-    options["extract"] = options.get("extract", {}) | pair.get("extract", {})
-    work.change(work.draft.with_options(options), f"The key of {file.name}")
+    options = assign_join_key(workspace.draft.options, tables[0], ours, joined.table, theirs)
+    workspace.replace_options(options, f"The key of {file.name}")

@@ -7,96 +7,120 @@ from flask import Blueprint, abort, request, send_file
 from flask.typing import ResponseReturnValue
 
 from clineval.api.documents import APPENDIX_PDF
-from clineval.app.editing.further import REPORT_OPTIONS
-from clineval.app.package import FOR_THE_JOURNAL, NOT_TO_SEND
-from clineval.app.pages.options import facts_of
-from clineval.app.pages.parts.fields import field_of
-from clineval.app.pages.parts.routing import action, shown, workspace
+from clineval.app.option_rules import REPORT_STEP_OPTIONS
+from clineval.app.pages.common import get_workspace, register_action, register_step
+from clineval.app.pages.options import build_field, outline_study
+from clineval.app.tasks import JOURNAL_ARCHIVE, PRIVATE_ARCHIVE
 from clineval.app.workspace import Workspace
 from clineval.document.console.disclosure import disclosure_blocks
 from clineval.document.sections.checklist import Status, asks, every_status
 from clineval.inputs.declarations import Undeclared, list_undeclared
 from clineval.options import ChecklistAnswer
+from clineval.templates import Checklist
 
-page = Blueprint("report", __name__)
+blueprint = Blueprint("report", __name__)
 
 
-class Row(NamedTuple):
+class ChecklistLine(NamedTuple):
+    """What the step shows of one row of a checklist."""
+
     key: str
     item: str
     applies: str
-    asks: str
-    answer: Mapping[str, str]
+    question: str
+    answer: Mapping[str, str]  # the parts that the user has typed
     state: str
+    state_style: str  # the CSS class of the state's tag
 
 
-def _row(status: Status, answers: Mapping[str, Mapping[str, str]]) -> Row:
-    if status.key in answers or status.row.same_as in answers:
-        state = "Answered" if status.key in answers else f"Answered under {status.row.same_as}"
-    elif status.in_full:
-        state = "In the appendix"
-    else:
-        state = "Partly in the appendix" if status.sections else "Needs you"
-    return Row(
-        status.key, status.row.item, status.row.applies, asks(status.row), answers.get(status.key, {}), state
-    )
-
-
-def _undeclared(work: Workspace) -> list[Undeclared]:
-    study, options = work.reading.study, work.options
-    return list_undeclared(study, options) if study and options else []
-
-
-@shown(page)
-def show(work: Workspace) -> dict[str, Any]:
-    facts, given, package = facts_of(work), work.draft.options, work.package
-    whole = work.stages.whole if work.stages and work.options else None
-    answers = given.get("checklist", {})
+@register_step(blueprint)
+def show(workspace: Workspace) -> dict[str, Any]:
+    """Return the report's options, the checklists, and the written files if there are any."""
+    study = outline_study(workspace)
+    package = workspace.package
+    task = workspace.writing_task
     return {
-        "fields": [field_of(name, facts, given) for name in REPORT_OPTIONS if name != "checklist"],
-        "checklists": whole
-        and [
-            (checklist, [_row(each, answers) for each in own])
-            for checklist, own in every_status(work.report_of(whole))
+        "fields": [
+            build_field(workspace, name, study) for name in REPORT_STEP_OPTIONS if name != "checklist"
         ],
-        "undeclared": _undeclared(work),
-        "ticked": "publish" not in given,  # what the user has unticked once stays so
+        "checklists": _build_checklists(workspace),
+        "undeclared": _list_undeclared(workspace),
+        "is_ticked": "publish" not in workspace.draft.options,  # what the user has unticked once stays so
         "package": package,
-        "disclosure": package and disclosure_blocks(package.written.disclosure),
-        "failures": work.for_the_user(work.writing.problems) if work.writing else (),
-        "journal": FOR_THE_JOURNAL,
-        "private": NOT_TO_SEND,
+        "disclosure": disclosure_blocks(package.written.disclosure) if package else [],
+        "failures": workspace.restore_file_names(task.problems) if task else (),
+        "journal_archive": JOURNAL_ARCHIVE,
+        "private_archive": PRIVATE_ARCHIVE,
         "appendix": APPENDIX_PDF,
     }
 
 
-@action(page)
-def answer(work: Workspace) -> None:
-    key, answers = request.form["row"], dict(work.draft.options.get("checklist", {}))
+def _build_checklists(workspace: Workspace) -> list[tuple[Checklist, list[ChecklistLine]]] | None:
+    """Return each checklist with its lines, or None until the full results are there."""
+    results = workspace.results.full if workspace.results and workspace.options else None
+    if results is None:
+        return None
+    answers = workspace.draft.options.get("checklist", {})
+    return [
+        (checklist, [_build_line(status, answers) for status in statuses])
+        for checklist, statuses in every_status(workspace.get_report(results))
+    ]
+
+
+def _build_line(status: Status, answers: Mapping[str, Mapping[str, str]]) -> ChecklistLine:
+    row = status.row
+    if status.key in answers:
+        state, style = "Answered", "good"
+    elif row.same_as in answers:
+        state, style = f"Answered under {row.same_as}", "good"
+    elif status.in_full:
+        state, style = "In the appendix", "good"
+    elif status.sections:
+        state, style = "Partly in the appendix", ""
+    else:
+        state, style = "Needs you", "caution"
+    answer = answers.get(status.key, {})
+    return ChecklistLine(status.key, row.item, row.applies, asks(row), answer, state, style)
+
+
+def _list_undeclared(workspace: Workspace) -> list[Undeclared]:
+    study, options = workspace.reading.study, workspace.options
+    return list_undeclared(study, options) if study and options else []
+
+
+@register_action(blueprint)
+def answer(workspace: Workspace) -> None:
+    """Store the answer to a row of a checklist, as it is typed."""
+    key = request.form["row"]
     typed = {part: request.form.get(part, "").replace("\r\n", "\n") for part in ChecklistAnswer.model_fields}
+    answers = dict(workspace.draft.options.get("checklist", {}))
     answers[key] = {part: text for part, text in typed.items() if text.strip()}
-    options = {**work.draft.options, "checklist": {row: own for row, own in answers.items() if own}}
-    work.change(work.draft.with_options(options), f"The answer to row {key}", continues=True)
+    answers = {row: parts for row, parts in answers.items() if parts}
+    workspace.update_options({"checklist": answers}, f"The answer to row {key}", merge=True)
 
 
-@action(page)
-def declare(work: Workspace) -> None:
-    ticked = [each.text for each in _undeclared(work) if each.text in request.form.getlist("text")]
-    work.set("What may be published", publish=[*work.draft.options.get("publish", ()), *ticked])
+@register_action(blueprint)
+def declare(workspace: Workspace) -> None:
+    """Allow the ticked labels and names to be published."""
+    ticked = [item.text for item in _list_undeclared(workspace) if item.text in request.form.getlist("text")]
+    publish = [*workspace.draft.options.get("publish", ()), *ticked]
+    workspace.update_options({"publish": publish}, "What may be published")
 
 
-@action(page)
-def write(work: Workspace) -> None:
-    work.write()
+@register_action(blueprint)
+def write(workspace: Workspace) -> None:
+    """Start writing the report in the background."""
+    workspace.start_writing()
 
 
-@page.get("/report/<name>")
+@blueprint.get("/report/<name>")
 def download(name: str) -> ResponseReturnValue:
-    work = workspace()
-    with work.lock:
-        package = work.package
-        if package and name == APPENDIX_PDF and name in package.names[FOR_THE_JOURNAL]:
-            return send_file(package.report / name)
-        if not package or name not in package.names:
+    """Send one of the two archives, or the appendix to be read in the browser."""
+    workspace = get_workspace()
+    with workspace.lock:
+        package = workspace.package
+        if package and name == APPENDIX_PDF and name in package.contents[JOURNAL_ARCHIVE]:
+            return send_file(package.report_folder / name)
+        if not package or name not in package.contents:
             abort(404)
         return send_file(package.folder / name, as_attachment=True)

@@ -7,230 +7,368 @@ from io import BytesIO
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import numpy as np
 import pandas as pd
 from flask import Blueprint, abort, request, send_file
 from flask.typing import ResponseReturnValue
 
 from clineval.api.case_lists import CaseColumn, CaseField, apply_titles, list_cases_in_cell
-from clineval.app.pages.options import facts_of
-from clineval.app.pages.parts.case_list import CASES_SHOWN, cells_of
-from clineval.app.pages.parts.fields import field_of
-from clineval.app.pages.parts.matrix import cell_value, matrix_of
-from clineval.app.pages.parts.routing import action, shown, workspace
+from clineval.app.pages.common import get_workspace, register_action, register_step
+from clineval.app.pages.options import OptionField, build_field, outline_study
+from clineval.app.pages.parts import Paging, SelectMenu
 from clineval.app.workspace import Workspace
 from clineval.document import explorer
 from clineval.document.blocks import Block, Heading, Table
+from clineval.document.figures.heat_map import Grid, shade_colours
+from clineval.document.figures.looks import is_dark
 from clineval.document.findings import statements
 from clineval.document.phrases import marked_title, rater_title
 from clineval.document.report import Report, Subject, sentences
 from clineval.document.sections import blocks_of, printed_blocks
 from clineval.document.sections.judgements import pass_mark_table
 from clineval.document.sections.parts.answer_curve import NEEDS_NEW_CASES
-from clineval.document.sections.parts.matrices import mean_counts
+from clineval.document.sections.parts.matrices import confusion_grid, mean_counts
 from clineval.document.sections.parts.verdict import checks_table, verdict_paragraphs
 from clineval.document.sections.summary import introduction
 from clineval.inputs.layout.viewer import viewer_column
-from clineval.results.keys import Level
 from clineval.writers.excel import one_sheet
 
-page = Blueprint("results", __name__)
+blueprint = Blueprint("results", __name__)
 
-_MENUS = ("cohort", "rater", "subgroup", "label", "section", "cut_off")
-_NO_RESULTS = ("summary", "contents", "findings", "checklist", "reproducibility")
+_CASES_PER_PAGE = 50
+_PROBABILITY_DECIMALS = 3
+_LEGEND_SHADES = 11
+_EXPORT_FILE = "PRIVATE-cases.xlsx"
+_VIEW_CHOICES = ("cohort", "rater", "subgroup", "label", "section", "cut_off")  # fields of ViewState
+_SECTIONS_NOT_OFFERED = ("summary", "contents", "findings", "checklist", "reproducibility")
 
 
-class Focus(NamedTuple):
-    """What the menus offer and have chosen. A choice that the study no longer has gives way to the first."""
+class ResultsFocus(NamedTuple):
+    """What the menus above the results offer, and what they have chosen."""
 
     subject: Subject
-    label: str
-    menus: dict[str, tuple[str, dict[str, str]]]
+    label: str  # empty for all classes
+    menus: dict[str, SelectMenu]  # only those with a choice to make
 
 
-def _focus(work: Workspace, report: Report) -> Focus:
-    view, names = work.view, work.reading.study.identities.readers if work.reading.study else {}
-    cohorts = {each.name: each for each in report.cohorts}
-    cohort = cohorts.get(view.cohort) or report.tests[0]
-    raters = {
-        each.name: report.nouns.in_text(rater_title(each.name))
-        + (f" ({names[each.name]})" if each.name in names else "")
-        for each in cohort.raters
+class MatrixButton(NamedTuple):
+    """One cell of the confusion matrix."""
+
+    text: str  # empty where there is no case
+    colour: str = ""
+    is_dark: bool = False
+    value: str = ""  # the reference and the call, for the form
+
+
+class ClickableMatrix(NamedTuple):
+    """The report's confusion matrix, as cells that can be clicked."""
+
+    grid: Grid
+    cells: list[list[MatrixButton]]
+    legend: list[str]  # the colours, from none of a row to all of it
+    caption: str
+
+
+class CaseCell(NamedTuple):
+    """One cell in the list of cases."""
+
+    text: str
+    kind: str = ""  # number, correct or wrong
+    links: tuple[str, ...] = ()
+
+
+class CaseListPage(NamedTuple):
+    """One page of the cases behind a cell or a class."""
+
+    truth: str | None
+    call: str | None
+    value: str  # that of the button which opened it
+    whose: str
+    run_count: int
+    titles: list[str]
+    rows: list[list[CaseCell]]
+    paging: Paging
+    viewer: OptionField
+    viewer_host: str
+    input_columns: list[str]  # that the viewer's address can name
+
+
+@register_step(blueprint)
+def show(workspace: Workspace) -> dict[str, Any]:
+    """Return the results of the chosen cohort, rater, subgroup and class, as far as they are computed."""
+    staged = workspace.results
+    if staged is None or workspace.problems:
+        return {"subject": None, "cases": None}
+    full_results, results = staged.full, staged.preview  # read once, since the analysis may be running
+    if results is None:
+        return {"subject": None, "cases": None}
+    report = workspace.get_report(results)
+    focus = _resolve_focus(workspace, report)
+    subject = focus.subject
+    menus = focus.menus
+    class_tables: list[Table] = []
+    if results.has_reference:
+        class_tables = list(explorer.by_class(report, subject, focus.label or None))
+    else:
+        menus = {name: menu for name, menu in menus.items() if name == "cohort"}
+    values = {
+        "subject": subject,
+        "label": focus.label,
+        "menus": menus,
+        "reword": report.nouns.in_text,
+        "encode_cell": _encode_cell,
+        "has_intervals": results is staged.with_intervals,
+        "introduction": report.nouns.throughout(introduction(report)),
+        "matrix": _build_matrix(report, subject),
+        "class_tables": report.nouns.throughout(class_tables),
+        "cut_offs": explorer.cut_offs(report, subject),
+        "cut_off_caption": explorer.cut_off_caption(report, subject),
+        "cut_off_caution": NEEDS_NEW_CASES.format(where="here, by looking at the results,"),
+        "cases": _build_case_list(workspace, report, subject),
+        # These wait for the full results.
+        "findings": None,
+        "verdict": [],
+        "sections": {},
+        "section_blocks": [],
+        "answer_curve": [],
+        "class_figures": [],
     }
-    subject = report.subject(
-        cohort, view.rater if view.rater in raters else cohort.lead or next(iter(raters))
-    )
-    levels: dict[str, Level] = {
-        json.dumps(each.subgroup): each.subgroup for each in subject.facts.subgroups if each.subgroup
-    }
-    subject = replace(subject, subgroup=levels.get(view.subgroup))
-    has_calls = subject.place() in report.results.matrices
-    classes = list(subject.matrix.used if has_calls else subject.size.classes)
-    label = view.label if view.label in classes else ""
-    menus = {
-        "cohort": (cohort.name, {name: marked_title(each) for name, each in cohorts.items()}),
-        "rater": (subject.rater, raters),
-        "subgroup": (
-            view.subgroup,
-            {"": "All"} | {key: f"{at.column}: {at.value}" for key, at in levels.items()},
-        ),
-        "label": (label, {"": "All"} | {name: name for name in classes}),
-    }
-    return Focus(subject, label, {name: menu for name, menu in menus.items() if len(menu[1]) > 1})
-
-
-def _listed(work: Workspace, report: Report, subject: Subject) -> pd.DataFrame | None:
-    study, listed = work.reading.study, work.view.listed
-    if study is None or listed is None or subject.place() not in report.results.matrices:
-        return None
-    if any(name and name not in study.cases.classes for name in listed):
-        return None
-    return list_cases_in_cell(study, subject.place(), *listed)
-
-
-def _case_list(work: Workspace, report: Report, subject: Subject) -> dict[str, Any] | None:
-    if (frame := _listed(work, report, subject)) is None or work.view.listed is None:
-        return None
-    facts = facts_of(work)
-    first = work.view.first_case if work.view.first_case < len(frame) else 0
-    shown_rows = frame.drop(columns=[CaseColumn(CaseField.RATER)]).iloc[first : first + CASES_SHOWN]
-    shown_rows = shown_rows.drop(
-        columns=[CaseColumn(CaseField.ROW)] if CaseColumn(CaseField.CASE) in frame else []
-    )
-    return {
-        "truth": work.view.listed[0],
-        "call": work.view.listed[1],
-        "value": cell_value(*work.view.listed),
-        "whose": report.say("{whose}", whose=subject.described),
-        "runs": len(subject.facts.runs),
-        "titles": [column.name or column.title for column in shown_rows.columns],
-        "rows": cells_of(report, shown_rows),
-        "paging": (first, CASES_SHOWN, len(frame)),
-        "viewer": field_of("viewer", facts, work.draft.options),
-        "host": urlsplit(work.draft.options.get("viewer", "")).netloc,
-        "columns": facts.columns,
-    }
-
-
-@lru_cache(maxsize=1)
-def _section_titles(report: Report) -> dict[str, str]:
-    names = (name for name in report.template.whole_sections if name not in _NO_RESULTS)
-    firsts = {name: next(blocks_of(name, report), None) for name in names}
-    return {
-        name: report.nouns.in_text(first.text) for name, first in firsts.items() if isinstance(first, Heading)
-    }
-
-
-@lru_cache(maxsize=1)
-def _section(report: Report, name: str) -> list[Block]:
-    blocks = (each for each in printed_blocks(name, report) if not getattr(each, "in_workbook_only", False))
-    return report.nouns.throughout(list(blocks)[1:])
-
-
-@lru_cache(maxsize=1)
-def _findings(report: Report) -> list[tuple[str, str, str]]:
-    told = [(each.topic, each.text(report), each.advice) for each in statements(report)]
-    return report.nouns.throughout(told)
-
-
-def _headlines(report: Report, subject: Subject) -> list[Table]:
-    return report.nouns.throughout(list(explorer.headlines(report, subject)))
-
-
-def _from_the_whole(work: Workspace, whole: Report, focus: Focus) -> dict[str, Any]:
-    subject = whole.subject(whole.results.cohort_of(focus.subject.group), focus.subject.rater)
-    sections = _section_titles(whole)
-    values: dict[str, Any] = {"findings": _findings(whole), "sections": sections}
-    if decision := whole.results.decision:
-        blocks: list[Block] = [*verdict_paragraphs(whole), *checks_table(whole), *pass_mark_table(whole)]
-        values |= {"outcome": decision.outcome, "verdict": whole.nouns.throughout(blocks)}
-    if work.view.section in sections:
-        values["section"] = _section(whole, work.view.section)
-    if focus.subject.subgroup is None:
-        values["headlines"] = _headlines(whole, subject)
-        values["answer_curve"] = whole.nouns.throughout(list(explorer.answer_curve(whole, subject)))
-        if focus.label:
-            values["curves"] = whole.nouns.throughout(
-                list(explorer.figures_of_class(whole, subject, focus.label))
-            )
+    if full_results:
+        values |= _build_full_values(workspace, workspace.get_report(full_results), focus)
+    if "headlines" not in values:
+        values["headlines"] = _build_headlines(report, subject)
     return values
 
 
-@shown(page)
-def show(work: Workspace) -> dict[str, Any]:
-    stages = work.stages
-    whole, results = (stages.whole, stages.shown) if stages else (None, None)
-    if results is None or work.problems:
-        return {"subject": None}
-    report = work.report_of(results)
-    subject, label, menus = focus = _focus(work, report)
-    worded, has_reference = report.nouns.throughout, results.has_reference
-    by_class: list[Table] = list(explorer.by_class(report, subject, label or None)) if has_reference else []
-    values = {
-        "subject": subject,
-        "label": label,
-        "menus": menus if has_reference else {name: menus[name] for name in menus.keys() & {"cohort"}},
-        "words": report.nouns.in_text,
-        "has_intervals": stages is not None and results is stages.with_intervals,
-        "introduction": worded(introduction(report)),
-        "matrix": (matrix := matrix_of(report, subject)),
-        "about_matrix": matrix
-        and sentences(mean_counts(report, [subject]), report.not_a_test([subject.cohort.group])),
-        "by_class": worded(by_class),
-        "cut_offs": explorer.cut_offs(report, subject),
-        "about_cut_offs": explorer.cut_off_caption(report, subject),
-        "caution": NEEDS_NEW_CASES.format(where="here, by looking at the results,"),
-        "cases": _case_list(work, report, subject),
-        "cell_value": cell_value,
+def _resolve_focus(workspace: Workspace, report: Report) -> ResultsFocus:
+    """Apply the view's choices to the report. One that the study no longer has gives way to the default."""
+    view = workspace.view
+    cohorts = {cohort.name: cohort for cohort in report.cohorts}
+    cohort = cohorts.get(view.cohort) or report.tests[0]
+
+    rater_titles = {rater.name: _format_rater_title(workspace, report, rater.name) for rater in cohort.raters}
+    default_rater = cohort.lead or next(iter(rater_titles))
+    subject = report.subject(cohort, view.rater if view.rater in rater_titles else default_rater)
+
+    levels = {json.dumps(size.subgroup): size.subgroup for size in subject.facts.subgroups if size.subgroup}
+    subgroup_titles = {key: f"{level.column}: {level.value}" for key, level in levels.items()}
+    subject = replace(subject, subgroup=levels.get(view.subgroup))
+
+    classes = list(subject.matrix.used if _has_matrix(report, subject) else subject.size.classes)
+    label = view.label if view.label in classes else ""
+    menus = {
+        "cohort": SelectMenu(cohort.name, {name: marked_title(cohorts[name]) for name in cohorts}),
+        "rater": SelectMenu(subject.rater, rater_titles),
+        "subgroup": SelectMenu(view.subgroup, {"": "All"} | subgroup_titles),
+        "label": SelectMenu(label, {"": "All"} | {name: name for name in classes}),
     }
-    values |= _from_the_whole(work, work.report_of(whole), focus) if whole else {}
-    return values if "headlines" in values else values | {"headlines": _headlines(report, subject)}
+    return ResultsFocus(subject, label, {name: menu for name, menu in menus.items() if len(menu.titles) > 1})
 
 
-@action(page)
-def choose(work: Workspace) -> None:
-    view = work.view
-    for name in (name for name in _MENUS if name in request.form):
-        setattr(view, name, request.form[name])
-    if "label" in request.form and view.listed:
-        view.listed = (view.label, None) if view.label else None
+def _format_rater_title(workspace: Workspace, report: Report, rater: str) -> str:
+    """Return the rater's title in the report, followed by a reader's name in the input."""
+    title = report.nouns.in_text(rater_title(rater))
+    study = workspace.reading.study
+    if study and rater in study.identities.readers:
+        return f"{title} ({study.identities.readers[rater]})"
+    return title
+
+
+def _has_matrix(report: Report, subject: Subject) -> bool:
+    return subject.place() in report.results.matrices
+
+
+def _build_full_values(workspace: Workspace, report: Report, focus: ResultsFocus) -> dict[str, Any]:
+    """Return the template's values that come from the report of the full results."""
+    reword = report.nouns.throughout
+    sections = _list_section_titles(report)
+    values: dict[str, Any] = {"findings": _list_findings(report), "sections": sections}
+    if decision := report.results.decision:
+        blocks: list[Block] = [*verdict_paragraphs(report), *checks_table(report), *pass_mark_table(report)]
+        values["outcome"] = decision.outcome
+        values["verdict"] = reword(blocks)
+    if workspace.view.section in sections:
+        values["section_blocks"] = _build_section(report, workspace.view.section)
+    if focus.subject.subgroup is None:
+        subject = report.subject(report.results.cohort_of(focus.subject.group), focus.subject.rater)
+        values["headlines"] = _build_headlines(report, subject)
+        values["answer_curve"] = reword(list(explorer.answer_curve(report, subject)))
+        if focus.label:
+            values["class_figures"] = reword(list(explorer.figures_of_class(report, subject, focus.label)))
+    return values
+
+
+@lru_cache(maxsize=1)
+def _list_section_titles(report: Report) -> dict[str, str]:
+    """Return the title of each section of the appendix that has results to show, by its name."""
+    titles = {}
+    for name in report.template.whole_sections:
+        if name not in _SECTIONS_NOT_OFFERED:
+            first_block = next(blocks_of(name, report), None)
+            if isinstance(first_block, Heading):
+                titles[name] = report.nouns.in_text(first_block.text)
+    return titles
+
+
+@lru_cache(maxsize=1)
+def _build_section(report: Report, name: str) -> list[Block]:
+    """Return the printed blocks of a section, without its heading."""
+    blocks = [
+        block
+        for block in printed_blocks(name, report)
+        if not (isinstance(block, Table) and block.in_workbook_only)
+    ]
+    return report.nouns.throughout(blocks[1:])
+
+
+@lru_cache(maxsize=1)
+def _list_findings(report: Report) -> list[tuple[str, str, str]]:
+    """Return the topic, text and advice of each finding."""
+    findings = [(finding.topic, finding.text(report), finding.advice) for finding in statements(report)]
+    return report.nouns.throughout(findings)
+
+
+def _build_headlines(report: Report, subject: Subject) -> list[Table]:
+    return report.nouns.throughout(list(explorer.headlines(report, subject)))
+
+
+def _encode_cell(truth: str | None, call: str | None) -> str:
+    """Return what a button sends to `list_cases`. See `list_cases_in_cell` for the meaning of None."""
+    return json.dumps([truth, call])
+
+
+def _build_matrix(report: Report, subject: Subject) -> ClickableMatrix | None:
+    grid = confusion_grid(report, subject) if _has_matrix(report, subject) else None
+    if grid is None:
+        return None
+    calls = list(grid.columns)
+    if subject.matrix.no_call:
+        calls[-1] = ""
+    palette = report.room.palette
+    is_filled = ~np.isnan(grid.shades)
+    colours = shade_colours(palette, grid.shades[is_filled])
+    cells = [[MatrixButton("")] * len(calls) for _ in grid.rows]
+    for (row, column), colour in zip(np.argwhere(is_filled).tolist(), colours, strict=True):
+        value = _encode_cell(grid.rows[row], calls[column])
+        cells[row][column] = MatrixButton(grid.texts[row][column], colour, is_dark(colour), value)
+    legend = shade_colours(palette, np.linspace(0, 1, _LEGEND_SHADES))
+    caption = sentences(mean_counts(report, [subject]), report.not_a_test([subject.cohort.group]))
+    return ClickableMatrix(grid, cells, legend, caption)
+
+
+def _find_listed_cases(workspace: Workspace, report: Report, subject: Subject) -> pd.DataFrame | None:
+    """Return all cases of the open list. Return None if none is open, or the study no longer has its cell."""
+    study = workspace.reading.study
+    cell = workspace.view.cell
+    if study is None or cell is None or not _has_matrix(report, subject):
+        return None
+    if any(label and label not in study.cases.classes for label in cell):
+        return None
+    return list_cases_in_cell(study, subject.place(), *cell)
+
+
+def _build_case_list(workspace: Workspace, report: Report, subject: Subject) -> CaseListPage | None:
+    view = workspace.view
+    frame = _find_listed_cases(workspace, report, subject)
+    if frame is None or view.cell is None:
+        return None
+    hidden_columns = [CaseColumn(CaseField.RATER)]
+    if CaseColumn(CaseField.CASE) in frame:
+        hidden_columns.append(CaseColumn(CaseField.ROW))
+    first = view.first_case if view.first_case < len(frame) else 0
+    page = frame.drop(columns=hidden_columns).iloc[first : first + _CASES_PER_PAGE]
+    rows = []
+    for record in page.to_dict("records"):
+        reference = record[CaseColumn(CaseField.REFERENCE)]
+        rows.append([_format_case_cell(report, key.field, value, reference) for key, value in record.items()])
+    study = outline_study(workspace)
+    truth, call = view.cell
+    return CaseListPage(
+        truth=truth,
+        call=call,
+        value=_encode_cell(truth, call),
+        whose=report.say("{whose}", whose=subject.described),
+        run_count=len(subject.facts.runs),
+        titles=[column.name or column.title for column in page.columns],  # a rater's name, without "Call of"
+        rows=rows,
+        paging=Paging(first, _CASES_PER_PAGE, len(frame)),
+        viewer=build_field(workspace, "viewer", study),
+        viewer_host=urlsplit(workspace.draft.options.get("viewer", "")).netloc,
+        input_columns=study.columns,
+    )
+
+
+def _format_case_cell(report: Report, field: CaseField, value: object, reference: str) -> CaseCell:
+    """Return one cell of the list of cases. A call is marked as correct or wrong against the reference."""
+    if field is CaseField.VIEWER:
+        return CaseCell("", links=tuple(str(value).splitlines()))
+    if isinstance(value, float):
+        if pd.isna(value):
+            return CaseCell("", "number")
+        if field in (CaseField.CALL_PROBABILITY, CaseField.REFERENCE_PROBABILITY):
+            return CaseCell(report.style.number(value, _PROBABILITY_DECIMALS), "number")
+        return CaseCell(f"{value:g}", "number")
+    if value and field in (CaseField.CALL, CaseField.OTHER_CALL):
+        return CaseCell(str(value), "correct" if value == reference else "wrong")
+    return CaseCell(str(value))
+
+
+@register_action(blueprint)
+def choose(workspace: Workspace) -> None:
+    """Store the choice of a menu or the slider. An open list of cases follows the choice of a class."""
+    view = workspace.view
+    for name in _VIEW_CHOICES:
+        if name in request.form:
+            setattr(view, name, request.form[name])
+    if "label" in request.form and view.cell:
+        view.cell = (view.label, None) if view.label else None
     view.first_case = 0
 
 
-@action(page)
-def cases(work: Workspace) -> None:
-    """Without a cell, the list is closed."""
-    view, cell = work.view, request.form.get("cell")
-    truth, call = json.loads(cell) if cell else (None, None)
-    view.listed, view.first_case = (truth, call) if cell else None, 0
+@register_action(blueprint)
+def list_cases(workspace: Workspace) -> None:
+    """Open the list of the cases in a cell or a class, or close it if the form names none."""
+    view = workspace.view
+    view.first_case = 0
+    if not request.form.get("cell"):
+        view.cell = None
+        return
+    truth, call = json.loads(request.form["cell"])
+    view.cell = (truth, call)
     if truth is not None and call is None:
         view.label = truth
 
 
-@action(page)
-def turn(work: Workspace) -> None:
-    work.view.first_case = max(0, int(request.form["first"]))
+@register_action(blueprint)
+def turn_page(workspace: Workspace) -> None:
+    """Show another page of the list of cases."""
+    workspace.view.first_case = max(0, int(request.form["first"]))
 
 
-@action(page)
-def viewer(work: Workspace) -> None:
-    """A slip is refused here, since as a problem of the input it would take the results away."""
-    draft = work.draft.with_options({**work.draft.options, "viewer": request.form["value"].strip()})
-    if (table := work.reading.log.joined) and (pattern := draft.options.get("viewer")):
-        viewer_column(table, pattern)
-    work.change(draft, "The slide viewer's address")
+@register_action(blueprint)
+def set_viewer(workspace: Workspace) -> None:
+    """Set the address of the slide viewer.
+
+    A mistake in it is refused here, since as a problem of the input it would take the results away.
+    """
+    draft = workspace.draft.with_options({**workspace.draft.options, "viewer": request.form["value"].strip()})
+    table = workspace.reading.log.joined
+    if table and "viewer" in draft.options:
+        viewer_column(table, draft.options["viewer"])  # raises if it names a column that the table lacks
+    workspace.change(draft, "The slide viewer's address")
 
 
-@page.get("/PRIVATE-cases.xlsx")
-def export() -> ResponseReturnValue:
-    work = workspace()
-    with work.lock:
-        if not work.stages or not work.stages.shown or work.problems:
+@blueprint.get(f"/{_EXPORT_FILE}")
+def export_cases() -> ResponseReturnValue:
+    """Send every page of the open list of cases as a workbook."""
+    workspace = get_workspace()
+    with workspace.lock:
+        results = workspace.results.preview if workspace.results else None
+        if not results or workspace.problems:
             abort(404)
-        report = work.report_of(work.stages.shown)
-        if (frame := _listed(work, report, _focus(work, report).subject)) is None:
+        report = workspace.get_report(results)
+        frame = _find_listed_cases(workspace, report, _resolve_focus(workspace, report).subject)
+        if frame is None:
             abort(404)
-    return send_file(
-        BytesIO(one_sheet(apply_titles(frame), "Cases")),
-        as_attachment=True,
-        download_name="PRIVATE-cases.xlsx",
-    )
+    content = BytesIO(one_sheet(apply_titles(frame), "Cases"))
+    return send_file(content, as_attachment=True, download_name=_EXPORT_FILE)
