@@ -130,7 +130,7 @@ def test_a_call_that_holds_a_class_is_asked_about():
 
 
 def test_an_answer_adds_to_what_was_stated(tmp_path, monkeypatch):
-    monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
+    monkeypatch.setattr("clineval.cli.init._is_interactive", lambda: True)
     with_truths(["CUP", "#YOK"]).to_csv(tmp_path / "a.csv", index=False)
     words = ["init", str(tmp_path / "a.csv"), "--unknown", "CUP", "-o", str(tmp_path / "study.toml")]
     CliRunner().invoke(main, words, input="1\n", catch_exceptions=False)

@@ -75,7 +75,7 @@ def test_off_a_terminal_it_stops_with_the_flags_and_writes_nothing(tmp_path):
 
 def test_on_a_terminal_it_asks(tmp_path, monkeypatch):
     UNCLEAR.to_csv("cases.csv", index=False)
-    monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
+    monkeypatch.setattr("clineval.cli.init._is_interactive", lambda: True)
     done = init("cases.csv", typed="9\n1\n")
     assert "  1. --truth histology" in done.output and done.exit_code == 0
     assert load(tmp_path / "study.toml")[1].truth == "histology"

@@ -175,7 +175,7 @@ class TestInit:
         ],
     )
     def test_on_a_terminal_it_asks_once(self, typed, declared, monkeypatch):
-        monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
+        monkeypatch.setattr("clineval.cli.init._is_interactive", lambda: True)
         said = run("init", "cases.csv", typed=typed)
         assert said.count("1. Anus   (label, 2 patients)") == said.count("3. UNI   (rater, 60 patients)") == 1
         assert self.written().get("publish", []) == declared and "models" not in self.written()
@@ -190,6 +190,6 @@ class TestInit:
         )
 
     def test_it_asks_nothing_where_the_data_settle_it(self, monkeypatch):
-        monkeypatch.setattr("clineval.cli.starting._on_a_terminal", lambda: True)
+        monkeypatch.setattr("clineval.cli.init._is_interactive", lambda: True)
         assert "withholds" not in run("init", saved(with_labels([])))
         assert "publish" not in Path("study.toml").read_text("utf-8")

@@ -133,7 +133,7 @@ def test_init_does_not_declare_a_possible_person_a_model(readers, tmp_path):
 STOPPED = """
 import os, signal, sys
 from pathlib import Path
-import clineval.api.publish, clineval.writers.swap
+import clineval.api.publish, clineval.writers.folder
 from clineval.cli import main
 
 module, name, number = sys.modules[sys.argv[1]], sys.argv[2], signal.Signals[sys.argv[3]]
@@ -178,7 +178,7 @@ def test_a_stop_while_writing_leaves_nothing(name, status, report):
 def test_a_stop_while_files_change_places_waits(name, status, report):
     report("out")
     before = state()
-    assert stopped("clineval.writers.swap", "_move", name) == status
+    assert stopped("clineval.writers.folder", "_move", name) == status
     assert state().keys() == before.keys() and b"seed = 2" in state()["out/private/study.toml"]
 
 
