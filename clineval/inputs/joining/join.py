@@ -1,142 +1,294 @@
-"""Join further tables, counting the unmatched on both sides and multiplying no row."""
+"""Join further tables to the first, counting the unmatched on both sides and multiplying no row."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from clineval.errors import InputError, about
-from clineval.inputs.joining.forms import form_pattern, from_form
-from clineval.inputs.joining.keys import Key, key_of, matched
-from clineval.inputs.joining.namesakes import told_apart
-from clineval.inputs.joining.reader_files import with_readers_named
-from clineval.inputs.joining.reads import by_reader, calls_column, reader_column
+from clineval.inputs.cases import Ints
+from clineval.inputs.joining.keys import JoinKey, find_join_key, match_identifiers
+from clineval.inputs.joining.reads import (
+    convert_form,
+    convert_reads,
+    find_calls_column,
+    find_form_pattern,
+    find_reader_column,
+)
+from clineval.inputs.layout.readers import named_for_reads
 from clineval.inputs.log import Join, Log
+from clineval.inputs.names import CONVENTIONAL, IDENTIFIERS, is_named
+from clineval.inputs.recognition.profile import is_generated_name
 from clineval.inputs.tables.column import Column, repeated
 from clineval.inputs.tables.extract import FIELD, composed, extracted
-from clineval.inputs.tables.label_codes import BLANK
+from clineval.inputs.tables.label_codes import BLANK, Labels
 from clineval.inputs.tables.table import Named, Table, matching
-from clineval.labels import counted, quoted
+from clineval.labels import counted, find_label, label_key, quoted, tidy
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
 
-def joined(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
-    """Every row of every table. The options come back with the readers whom the tables brought."""
+def join_tables(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
+    """Return one table with every row of every table, and the options with the readers whom they brought."""
     first, *others = tables
-    pattern = options.reads if options.reads and "{}" in options.reads else None
-    if pattern and matching(pattern, first.table.names) and not (others and pattern.strip() == "{}"):
-        first, options = from_form(first, pattern, None, options, log)
-    elif options.read_by and first.table.has(options.read_by):
-        who, name = first.table.column(options.read_by, "read_by"), options.case or options.patient
-        if name is None:
-            raise InputError("With read_by, name the column of the case with the case option.", option="case")
-        case = first.table.column(name, "case")
-        calls = calls_column(first, first.table, (case.name, who.name), options, log)
-        first, options = by_reader(first, case, who, calls, options, log)
+    first, options = _convert_first_table(first, bool(others), options, log)
     if not others:
         return first.table, options
+    files = [_mark_source(file) for file in (first, *others)]
     with about("readers"):
-        files, options = with_readers_named([_marked(each) for each in (first, *others)], options)
+        files, options = _name_readers_after_files(files, options)
+
     table = files[0].table
     waiting = files[1:]
     while waiting:
-        # A form may be known only by a key that a later file brings.
-        ready = (each for each in waiting if len(waiting) > 1 and _can_be_joined(table, each, options))
-        other = next(ready, waiting[0])
-        waiting = [each for each in waiting if each is not other]
+        other = _pick_next_file(table, waiting, options)
+        waiting = [file for file in waiting if file is not other]
         with about("join"):
-            table, options = _with_table(table, other, options, log)
-    for name in (name for one, others in options.join_on.items() for name in (one, *others)):
-        if not any(each.table.has(name) for each in files) and not table.has(name):
-            table.column(name, "join_on")
-    return told_apart(table, files, log), options
+            table, options = _join_file(table, other, options, log)
+
+    for left_name, right_names in options.join_on.items():
+        for name in (left_name, *right_names):
+            if not any(file.table.has(name) for file in files) and not table.has(name):
+                table.column(name, "join_on")  # raises, with the names that there are
+    return _prefix_conflicting_columns(table, files, log), options
 
 
-def _marked(named: Named) -> Named:
-    return named.with_columns(
-        replace(each, file=named.file if isinstance(each.file, str) else each.file, source=named.role)
-        for each in named.table.columns
+def _convert_first_table(first: Named, has_others: bool, options: Options, log: Log) -> tuple[Named, Options]:
+    """Give the first table a row for each case, if the options say that it is a form or a table of reads."""
+    pattern = options.reads
+    if pattern and "{}" in pattern and matching(pattern, first.table.names):
+        is_for_joined_form = has_others and pattern.strip() == "{}"  # it fits any table
+        if not is_for_joined_form:
+            return convert_form(first, pattern, None, options, log)
+    if not options.read_by or not first.table.has(options.read_by):
+        return first, options
+    reader = first.table.column(options.read_by, "read_by")
+    case_name = options.case or options.patient
+    if case_name is None:
+        raise InputError("With read_by, name the column of the case with the case option.", option="case")
+    case = first.table.column(case_name, "case")
+    calls = find_calls_column(first, first.table, (case.name, reader.name), options, log)
+    return convert_reads(first, case, reader, calls, options, log)
+
+
+def _mark_source(file: Named) -> Named:
+    """Return the file with its role and name on each column. The columns of a stack keep their own files."""
+    return file.with_columns(
+        replace(column, file=file.file if isinstance(column.file, str) else column.file, source=file.role)
+        for column in file.table.columns
     )
 
 
-def _can_be_joined(table: Table, other: Named, options: Options) -> bool:
+def _pick_next_file(table: Table, waiting: list[Named], options: Options) -> Named:
+    """Return the first file that can be joined by now. A form may need a key that a later file brings."""
+    if len(waiting) > 1:
+        for file in waiting:
+            if _can_join(table, file, options):
+                return file
+    return waiting[0]
+
+
+def _can_join(table: Table, other: Named, options: Options) -> bool:
     try:
-        return bool(form_pattern(table, other, options, Log()) or key_of(table, other, options, Log()))
+        if not find_form_pattern(table, other, options, Log()):
+            find_join_key(table, other, options, Log())
     except InputError:
         return False
+    return True
 
 
-def _with_table(table: Table, other: Named, options: Options, log: Log) -> tuple[Table, Options]:
-    if pattern := form_pattern(table, other, options, log):
-        other, options = from_form(other, pattern, table, options, log)
-        key = Key(other.table.names[0], other.table.names[0])
+def _join_file(table: Table, other: Named, options: Options, log: Log) -> tuple[Table, Options]:
+    """Find the key, give a form or a table of reads a row for each case, and join it to the table."""
+    form_pattern = find_form_pattern(table, other, options, log)
+    if form_pattern:
+        other, options = convert_form(other, form_pattern, table, options, log)
+        key = JoinKey(other.table.names[0], other.table.names[0])
     else:
-        key = key_of(table, other, options, log)
-    table = _with_key(table, key.ours, key)
-    other = other._replace(table=_with_key(other.table, key.theirs, key))
-    theirs, who = other.table.column(key.theirs, "join"), reader_column(other.table, options)
-    if who and not pattern and (options.read_by or theirs.distinct().counts().max(initial=0) > 1):
-        calls = calls_column(other, table, (theirs.name, who.name), options, log)
-        other, options = by_reader(other, theirs, who, calls, options, log)
-    of_reads = any(name in other.table.names for name in options.readers)
-    return _join_one(table, _marked(other), key, of_reads, log), options
+        key = find_join_key(table, other, options, log)
+    table = _add_key_column(table, key.left, key)
+    other = other._replace(table=_add_key_column(other.table, key.right, key))
+
+    case = other.table.column(key.right, "join")
+    reader = find_reader_column(other.table, options)
+    if reader and not form_pattern and (options.read_by or case.distinct().counts().max(initial=0) > 1):
+        calls = find_calls_column(other, table, (case.name, reader.name), options, log)
+        other, options = convert_reads(other, case, reader, calls, options, log)
+    holds_reads = any(name in other.table.names for name in options.readers)
+    return _join_outer(table, _mark_source(other), key, holds_reads, log), options
 
 
-def _with_key(table: Table, name: str, key: Key) -> Table:
-    """The key may be a part of one column, or be made of several."""
+def _add_key_column(table: Table, name: str, key: JoinKey) -> Table:
+    """Return the table with its side of the key, which may be made of several columns or be part of one."""
     if FIELD.search(name):
         return table.with_columns(composed(table, name, "join_on"))
     return table if table.has(name) else extracted(table, key.extract)
 
 
-def _join_one(table: Table, other: Named, key: Key, of_reads: bool, log: Log) -> Table:
-    """Readers often read only some of the cases, which is no cause for a warning."""
-    our_key, their_key = table.column(key.ours, "join"), other.table.column(key.theirs, "join")
-    ours, theirs, role = our_key.distinct(), their_key.distinct(), other.role
-    if repeats := repeated(
-        their_key,
-        theirs,
+def _join_outer(table: Table, other: Named, key: JoinKey, holds_reads: bool, log: Log) -> Table:
+    """Return the table's rows with the other's columns, followed by the other's rows that match none."""
+    left_key = table.column(key.left, "join")
+    right_key = other.table.column(key.right, "join")
+    partners = _find_partner_rows(left_key, right_key, other, log)
+    unmatched_right = np.setdiff1d(np.arange(len(other.table)), partners)
+    n_unmatched_left = int(np.count_nonzero(partners < 0))
+    # Readers often read only some of the cases. Cases that are left without a prediction or a diagnosis
+    # raise doubts of their own.
+    is_unexpected = (n_unmatched_left > 0 and not holds_reads) or len(unmatched_right) > 0
+    role = other.role
+    log.note(
+        Informs.WARNING if is_unexpected else Informs.NOTE,
+        f"Of {counted(len(table), 'row')}, {n_unmatched_left:,} had no match in {role}. "
+        f"Of its own {counted(len(other.table), 'row')}, {len(unmatched_right):,} had no match.",
+    )
+    log.joins[role] = Join(left_key.name, right_key.name, len(table) - n_unmatched_left, len(table))
+
+    left_rows = np.concatenate([np.arange(len(table)), np.full(len(unmatched_right), BLANK)])
+    right_rows = np.concatenate([partners, unmatched_right])
+    row_numbers = np.concatenate([table.rows, other.table.rows[unmatched_right]])
+    right = right_key.distinct()
+    new_identifiers = Labels(right.texts, right.codes[unmatched_right]).spelled_out()
+    identifiers = np.array([*left_key.distinct().spelled_out(), *new_identifiers], dtype=object)
+    # The key keeps both of its names, so that a further table or an option may use either.
+    key_names = [left_key.name] if table.has(right_key.name) else [left_key.name, right_key.name]
+    columns = [Column(name, identifiers, row_numbers, source=role) for name in key_names]
+    columns += [column.take(left_rows) for column in table.columns if column.name != left_key.name]
+    columns += [
+        replace(column.take(right_rows), joined_on=left_key.name)
+        for column in other.table.columns
+        if column.name != right_key.name
+    ]
+    return Table(tuple(columns), row_numbers)
+
+
+def _find_partner_rows(left_key: Column, right_key: Column, other: Named, log: Log) -> Ints:
+    """Return the right row of each left row, or BLANK. Refuse a right key that repeats or matches nothing."""
+    left = left_key.distinct()
+    right = right_key.distinct()
+    problem = repeated(
+        right_key,
+        right,
         ", so joining would multiply rows. Keep one row for each, or, if the file is meant to "
         "have several, give it as the table and join the other to it. If its rows are reads, name the "
         "reader's column with read_by.",
-    ):
-        raise InputError(repeats)
-    match, without_zeros = matched(ours, theirs)
-    if not (match >= 0).any():
+    )
+    if problem:
+        raise InputError(problem)
+    matches, n_without_zeros = match_identifiers(left, right)
+    if not (matches >= 0).any():
         raise InputError(
-            f'No identifier in "{their_key.name}" of {other.file} ({quoted(theirs.texts, 3)}) is in the '
-            f"table ({quoted(ours.texts, 3)}). Spell them alike in both files, or take one out of the other "
+            f'No identifier in "{right_key.name}" of {other.file} ({quoted(right.texts, 3)}) is in the '
+            f"table ({quoted(left.texts, 3)}). Spell them alike in both files, or take one out of the other "
             "with extract.",
-            column=their_key.name,
+            column=right_key.name,
         )
-    row_of = np.full(len(theirs.texts) + 1, BLANK)
-    row_of[theirs.codes[theirs.codes >= 0]] = np.flatnonzero(theirs.codes >= 0)
-    partner = row_of[ours.recode(match)]
-    extra = np.setdiff1d(np.arange(len(other.table)), partner)
-    if without_zeros:
-        log.note(
-            Informs.NOTE,
-            f"In {role}, {counted(without_zeros, 'identifier')} matched only without leading zeros.",
-        )
-    alone = int(np.count_nonzero(partner < 0))
-    # The cases that this leaves without a prediction or a diagnosis raise doubts of their own.
-    log.note(
-        Informs.WARNING if (alone and not of_reads) or len(extra) else Informs.NOTE,
-        f"Of {counted(len(table), 'row')}, {alone:,} had no match in {role}. "
-        f"Of its own {counted(len(other.table), 'row')}, {len(extra):,} had no match.",
+    if n_without_zeros:
+        role = other.role
+        text = f"In {role}, {counted(n_without_zeros, 'identifier')} matched only without leading zeros."
+        log.note(Informs.NOTE, text)
+    row_of_identifier = np.full(len(right.texts) + 1, BLANK)  # the last entry is for those with no match
+    row_of_identifier[right.codes[right.codes >= 0]] = np.flatnonzero(right.codes >= 0)
+    return row_of_identifier[left.recode(matches)]
+
+
+def _name_readers_after_files(files: Sequence[Named], options: Options) -> tuple[list[Named], Options]:
+    """Where each reader has a file, name its column of calls after the file. Return the files and options.
+
+    The option readers then gives the name of a column that several files have, or the names of the files.
+    """
+    files = list(files)
+    # In the first table the same name may be the reference's or the model's column.
+    other_roles = (options.truth, options.predicted, *CONVENTIONAL["truth"], *CONVENTIONAL["predicted"])
+    reserved = {label_key(name) for name in other_roles if name}
+    readers: list[str] = []
+    for name in options.readers:
+        holders = [index for index, file in enumerate(files) if file.table.has(name)]
+        if len(holders) < 2:
+            readers.append(name)
+            continue
+        for index in holders:
+            if index == 0 and label_key(name) in reserved:
+                continue
+            file = files[index]
+            files[index] = _rename_calls(file, file.table.column(name), tidy(file.stem))
+            readers.append(file.stem)
+    if len(set(readers)) < len(readers):
+        raise InputError(f"Each reader's file must have a name of its own, got {quoted(readers)}.")
+
+    stems = [file.stem for file in files]
+    for name in dict.fromkeys([*readers, *options.aided, *options.aided.values()]):
+        position = find_label(name, stems)
+        if position is not None and not files[position].table.has(name):
+            file = files[position]
+            files[position] = _rename_calls(file, _find_calls_in_readers_file(file, options), tidy(name))
+    return files, options.model_copy(update={"readers": tuple(readers)})
+
+
+def _rename_calls(file: Named, calls: Column, reader: str) -> Named:
+    columns = file.table.columns
+    return file.with_columns(
+        replace(column, name=reader, of_read=columns) if column.name == calls.name else column
+        for column in columns
     )
-    log.joins[other.role] = Join(our_key.name, their_key.name, len(table) - alone, len(table))
-    our_places = np.concatenate([np.arange(len(table)), np.full(len(extra), BLANK)])
-    their_places = np.concatenate([partner, extra])
-    rows = np.concatenate([table.rows, other.table.rows[extra]])
-    identifiers = np.array(
-        [*ours.spelled_out(), *theirs._replace(codes=theirs.codes[extra]).spelled_out()], dtype=object
+
+
+def _find_calls_in_readers_file(file: Named, options: Options) -> Column:
+    """Return the column named as the model's calls are, a conventional one, or the only one with no role."""
+    table = file.table
+    if options.predicted and table.has(options.predicted):
+        return table.column(options.predicted)
+    if len(conventional := table.conventional("predicted")) == 1:
+        return table.column(conventional[0])
+    used = {table.column(name).name for name in (options.case, options.patient) if name and table.has(name)}
+    used |= {*named_for_reads(table, options), *table.conventional("patient")}
+    used |= {name for name in table.names if is_named(name, *IDENTIFIERS) or is_generated_name(name)}
+    free = [name for name in table.names if name not in used]
+    if len(free) == 1:
+        return table.column(free[0])
+    raise InputError(
+        f"It is not clear which of {quoted(free)} holds the calls in {file.file}. "
+        "Give that column's name as readers: each file that has it is then one reader."
     )
-    names = [our_key.name] if table.has(their_key.name) else [our_key.name, their_key.name]
-    # The key keeps both of its names, so that a further table or an option may use either.
-    columns = [Column(name, identifiers, rows, source=role) for name in names]
-    columns += [each.take(our_places) for each in table.columns if each.name != our_key.name]
-    added = (each.take(their_places) for each in other.table.columns if each.name != their_key.name)
-    columns += [replace(each, joined_on=our_key.name) for each in added]
-    return Table(tuple(columns), rows)
+
+
+def _prefix_conflicting_columns(table: Table, files: Sequence[Named], log: Log) -> Table:
+    """Put the file's name in front of columns of one name that disagree. Identifiers must still agree.
+
+    Joined files may use one name for different things, as a competition's truth and submission do.
+    """
+    columns_by_name = defaultdict(list)
+    for column in table.columns:
+        columns_by_name[label_key(column.name)].append(column)
+    shared = [
+        column
+        for column in table.columns
+        if len(columns_by_name[label_key(column.name)]) > 1 and not is_named(column.name, *IDENTIFIERS)
+    ]
+    shared_names = {label_key(column.name) for column in shared}
+    conflicting = {name for name in shared_names if not _can_merge(columns_by_name[name], table)}
+    if not conflicting:
+        return table
+    # One class of a one-hot table may happen to agree, and belongs with the others all the same.
+    conflicting |= {label_key(column.name) for column in shared if set(column.distinct().texts) <= {"0", "1"}}
+    prefixes = {file.role: file.stem for file in files}
+    if len(set(prefixes.values())) < len(prefixes):
+        prefixes = {role: role for role in prefixes}
+    log.file_prefixes.update({f"{prefix}.": f"({role}) " for role, prefix in prefixes.items()})
+    columns = (
+        column.renamed(f"{prefixes[column.source]}.{column.name}")
+        if label_key(column.name) in conflicting
+        else column
+        for column in table.columns
+    )
+    return Table(tuple(columns), table.rows)
+
+
+def _can_merge(columns: list[Column], table: Table) -> bool:
+    try:
+        Table(tuple(columns), table.rows).merged()
+    except InputError:
+        return False
+    return True
+
+
+joined = join_tables  # RENAMED

@@ -1,9 +1,12 @@
-"""Which column of each of two tables says that their rows belong together."""
+"""Find the column of each of two tables that says which of their rows belong together.
+
+The left table is the one so far, and the right table is being joined to it.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +16,7 @@ from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.questions import question
+from clineval.inputs.recognition.identifiers import MIN_IDENTIFIERS, find_key_candidates
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.extract import compiled, template_of
 from clineval.inputs.tables.label_codes import BLANK, Labels
@@ -20,52 +24,64 @@ from clineval.inputs.tables.table import Named, Table
 from clineval.labels import fold, label_key, quoted
 from clineval.options import Options
 
-_MANY = 10  # fewer different values may be kinds of thing, and no identifiers
-_TRIED = 20  # identifiers that are looked for inside others
+_Candidates = dict[str, Labels]  # the values of each column that could be a key, by its name
+
+_MIN_OVERLAP = 0.5  # of two columns with different names
+_PARTS_TRIED = 20  # identifiers that are looked for inside others
+_MIN_PART_LENGTH = 4
+_SMALL_NUMBER_OR_DATE = re.compile(r"\d{1,4}|[\d./-]{8,10}(?<=\D\d\d)")
 
 
-class Key(NamedTuple):
-    ours: str
-    theirs: str
+class JoinKey(NamedTuple):
+    """The column of each table on which two are joined. Either may be a template of several columns."""
+
+    left: str
+    right: str
     extract: dict[str, str] = {}  # noqa: RUF012 (makes one of the two from a longer identifier)
 
+    @property
+    def has_one_name(self) -> bool:
+        """Whether both tables call the column the same."""
+        return label_key(self.left) == label_key(self.right)
 
-def matched(ours: Labels, theirs: Labels) -> tuple[Ints, int]:
-    """For each of our identifiers the place of theirs, and how many match only without leading zeros."""
-    our_keys = [fold(text) for text in ours.texts]
-    unmatched = {fold(text): place for place, text in enumerate(theirs.texts)}
-    match = np.array([unmatched.pop(key, BLANK) for key in our_keys], dtype=np.int64)
+
+def match_identifiers(left: Labels, right: Labels) -> tuple[Ints, int]:
+    """Return the index of each left identifier among the right ones, or BLANK.
+
+    Also return how many match only without their leading zeros.
+    """
+    left_keys = [fold(text) for text in left.texts]
+    unmatched = {fold(text): index for index, text in enumerate(right.texts)}
+    matches = np.array([unmatched.pop(key, BLANK) for key in left_keys], dtype=np.int64)
+    n_exact = np.count_nonzero(matches >= 0)
     # Excel turns 007 into 7. That is safe to undo only where neither file has both.
-    ours_bare = Counter(key.lstrip("0") for key in our_keys if key.isdigit())
-    theirs_bare = Counter(text.lstrip("0") for text in theirs.texts if text.isdigit())
-    by_number = {key.lstrip("0"): place for key, place in unmatched.items() if key.isdigit()}
-    exact = np.count_nonzero(match >= 0)
-    for place in np.flatnonzero(match < 0):
-        bare = our_keys[place].lstrip("0")
-        if ours_bare[bare] == theirs_bare[bare] == 1:
-            match[place] = by_number.get(bare, BLANK)
-    return match, int(np.count_nonzero(match >= 0) - exact)
+    left_counts = Counter(key.lstrip("0") for key in left_keys if key.isdigit())
+    right_counts = Counter(text.lstrip("0") for text in right.texts if text.isdigit())
+    by_number = {key.lstrip("0"): index for key, index in unmatched.items() if key.isdigit()}
+    for index in np.flatnonzero(matches < 0):
+        number = left_keys[index].lstrip("0")
+        if left_counts[number] == right_counts[number] == 1:
+            matches[index] = by_number.get(number, BLANK)
+    return matches, int(np.count_nonzero(matches >= 0) - n_exact)
 
 
-def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
-    """The key that the options name, or else the only one that the values bear out."""
-    if stated := next(_stated(table, other.table, options), None):
+def find_join_key(table: Table, other: Named, options: Options, log: Log) -> JoinKey:
+    """Return the key that the options name, or else the only one that the values bear out; or ask."""
+    if stated := _find_stated_key(table, other.table, options):
         return stated
-    ours, theirs = identifiers(table), identifiers(other.table)
-    found = _by_values(ours, theirs)
-    sure = [key for key in found if _is_telling(key, ours, theirs)]
-    sure = sure or [*_inside(ours, theirs), *_inside(theirs, ours)]
-    if sure and all(_links_alike(key, sure[0], ours, theirs) for key in sure[1:]):
-        key = sure[0]
-        if key.extract:
-            log.choose(options, extract=log.chosen.get("extract", options.extract) | key.extract)
-        elif label_key(key.ours) != label_key(key.theirs):
-            pairs = log.chosen.get("join_on", options.join_on)
-            log.choose(options, join_on=pairs | {key.ours: (key.theirs,)})
-        return key
+    left = find_key_candidates(table)
+    right = find_key_candidates(other.table)
+    overlapping = _list_overlapping_keys(left, right)
+    likely = [key for key in overlapping if _is_distinctive(key, right[key.right])]
+    if not likely:
+        likely = [*_find_embedded_keys(left, right), *_find_embedded_keys(right, left)]
+    if likely and all(_is_consistent(key, likely[0], left, right) for key in likely[1:]):
+        _record_key(likely[0], options, log)
+        return likely[0]
+
     answers = [
-        Answer("a key", {"extract": key.extract} if key.extract else {"join_on": {key.ours: key.theirs}})
-        for key in sure or found
+        Answer("a key", {"extract": key.extract} if key.extract else {"join_on": {key.left: key.right}})
+        for key in likely or overlapping
     ]
     if answers:
         raise question(f"It is not clear on which column to join {other.file}.", "join_on", *answers)
@@ -78,123 +94,155 @@ def key_of(table: Table, other: Named, options: Options, log: Log) -> Key:
     )
 
 
-def options_for_pair(ours: Column, theirs: Column) -> dict[str, Any]:
-    """To join on two columns that a user pointed at. One may hold the other within a longer identifier."""
-    one, other = {ours.name: ours.distinct()}, {theirs.name: theirs.distinct()}
-    if not _overlap(one[ours.name], other[theirs.name]) and (
-        key := next(chain(_inside(one, other), _inside(other, one)), None)
-    ):
-        return {"extract": key.extract, "join_on": {key.ours: [key.theirs]}}
-    return {"join_on": {ours.name: [theirs.name]}}
+def _record_key(key: JoinKey, options: Options, log: Log) -> None:
+    """Log the options that would state the key, beside those of earlier joins."""
+    if key.extract:
+        log.choose(options, extract=log.chosen.get("extract", options.extract) | key.extract)
+    elif not key.has_one_name:
+        log.choose(options, join_on=log.chosen.get("join_on", options.join_on) | {key.left: (key.right,)})
 
 
-def _stated(ours: Table, theirs: Table, options: Options) -> Iterator[Key]:
-    pairs = [(one, other) for one, others in options.join_on.items() for other in others]
-    same = [options.case, options.patient or next(iter(ours.conventional("patient")), None)]
-    turned = [pair[::-1] for pair in pairs if pair[::-1] not in pairs]
-    fitting = [pair for pair in (*pairs, *turned) if ours.has(pair[0]) and theirs.has(pair[1])]
-    if len(fitting) == 1 or (fitting and _is_unique(theirs.column(fitting[0][1]))):
-        yield Key(*fitting[0])
-    elif fitting:  # together they are the key, as a patient and a side are
-        yield Key(template_of([one for one, _ in fitting]), template_of([other for _, other in fitting]))
-    for name in filter(None, same):
-        # A file of slides may also name their patients, and is then not joined on those.
-        if ours.has(name) and theirs.has(name) and (name == options.case or _is_unique(theirs.column(name))):
-            yield Key(name, name)
+def make_join_options(left: Column, right: Column) -> dict[str, Any]:
+    """Return the options that join on two columns. One may hold the other within a longer identifier."""
+    left_values = {left.name: left.distinct()}
+    right_values = {right.name: right.distinct()}
+    if _measure_overlap(left_values[left.name], right_values[right.name]) == 0:
+        keys = chain(
+            _find_embedded_keys(left_values, right_values), _find_embedded_keys(right_values, left_values)
+        )
+        if key := next(keys, None):
+            return {"extract": key.extract, "join_on": {key.left: [key.right]}}
+    return {"join_on": {left.name: [right.name]}}
+
+
+def _find_stated_key(left: Table, right: Table, options: Options) -> JoinKey | None:
+    """Return the key that join_on states, or else the case or the patient if both tables have it."""
+    pairs = [(name, partner) for name, partners in options.join_on.items() for partner in partners]
+    pairs += [(partner, name) for name, partner in pairs if (partner, name) not in pairs]
+    keys = [JoinKey(name, partner) for name, partner in pairs if left.has(name) and right.has(partner)]
+    if len(keys) == 1 or (keys and _is_unique(right.column(keys[0].right))):
+        return keys[0]
+    if keys:  # together they are the key, as a patient and a side are
+        return JoinKey(template_of([key.left for key in keys]), template_of([key.right for key in keys]))
+
+    if options.case and left.has(options.case) and right.has(options.case):
+        return JoinKey(options.case, options.case)
+    patient = options.patient or next(iter(left.conventional("patient")), None)
+    # A file of slides may also name their patients, and is then not joined on those.
+    if patient and left.has(patient) and right.has(patient) and _is_unique(right.column(patient)):
+        return JoinKey(patient, patient)
+    return None
 
 
 def _is_unique(column: Column) -> bool:
     return bool(column.distinct().counts().max(initial=0) == 1)
 
 
-def identifiers(table: Table) -> dict[str, Labels]:
-    """The columns that could be a key: by their names, or by many values that are no measurements."""
-    from clineval.inputs.recognition.profile import searched_names  # recognition imports this module
-
-    found, searched = {}, set(searched_names(table))
-    for column in (each for each in table.columns if each.name in searched):
-        is_row_number = column.name.startswith("(column") and column.holds_numbers
-        if not is_row_number and column.holds_plain_values and not column.holds_fractions:
-            labels = column.distinct()
-            if is_named(column.name, *IDENTIFIERS) or len(labels.texts) >= max(2, min(_MANY, len(table) / 2)):
-                found[column.name] = labels
-    return found
+def _measure_overlap(left: Labels, right: Labels) -> float:
+    """Return the share of the smaller set of identifiers that is in the other."""
+    matches, _ = match_identifiers(left, right)
+    return np.count_nonzero(matches >= 0) / max(1, min(len(left.texts), len(right.texts)))
 
 
-def _overlap(ours: Labels, theirs: Labels) -> float:
-    return np.count_nonzero(matched(ours, theirs)[0] >= 0) / max(1, min(len(ours.texts), len(theirs.texts)))
+def _list_overlapping_keys(left: _Candidates, right: _Candidates) -> list[JoinKey]:
+    """Return the pairs of columns that share values, first those that tell most rows apart."""
+    keys = []
+    for left_name, right_name in product(left, right):
+        if has_word(right_name, "truth", "call") or is_named(right_name, "label"):
+            continue
+        key = JoinKey(left_name, right_name)
+        overlap = _measure_overlap(left[left_name], right[right_name])
+        if overlap >= _MIN_OVERLAP or (overlap > 0 and key.has_one_name):
+            keys.append(key)
+    return sorted(keys, key=lambda key: (-len(right[key.right].texts), not key.has_one_name))
 
 
-def _by_values(ours: dict[str, Labels], theirs: dict[str, Labels]) -> list[Key]:
-    """Those that tell most rows apart come first."""
-    keys = [
-        Key(one, other)
-        for one in ours
-        for other in theirs
-        if _overlap(ours[one], theirs[other]) >= (1e-9 if label_key(one) == label_key(other) else 0.5)
-        and not (has_word(other, "truth", "call") or is_named(other, "label"))
-    ]
-    keys.sort(key=lambda key: (-len(theirs[key.theirs].texts), label_key(key.ours) != label_key(key.theirs)))
-    return keys
+def _is_distinctive(key: JoinKey, right: Labels) -> bool:
+    """Return whether a key's overlap is unlikely to be chance.
 
-
-def _is_telling(key: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
-    """Any two columns of small numbers overlap, so those need one name, and that an identifier's."""
-    if label_key(key.ours) == label_key(key.theirs) and is_named(key.ours, *IDENTIFIERS):
+    Any two columns of small numbers or dates overlap, so those need one name, and that an identifier's.
+    """
+    if key.has_one_name and is_named(key.left, *IDENTIFIERS):
         return True
-    texts = theirs[key.theirs].texts
-    is_fine = len(texts) >= min(_MANY, theirs[key.theirs].counts().sum())
-    return is_fine and not all(re.fullmatch(r"\d{1,4}|[\d./-]{8,10}(?<=\D\d\d)", text) for text in texts)
+    has_many_values = len(right.texts) >= min(MIN_IDENTIFIERS, right.counts().sum())
+    return has_many_values and not all(map(_SMALL_NUMBER_OR_DATE.fullmatch, right.texts))
 
 
-def _links_alike(key: Key, best: Key, ours: dict[str, Labels], theirs: dict[str, Labels]) -> bool:
-    """A coarser key, such as the patient beside the slide, is no rival if the two never disagree."""
+def _is_consistent(key: JoinKey, best: JoinKey, left: _Candidates, right: _Candidates) -> bool:
+    """Return whether a key never disagrees with the best, as the patient does not with the slide."""
+    if key.extract and best.extract:
+        return key.extract == best.extract or key.right == best.right
     if key.extract or best.extract:
-        return key.extract == best.extract or bool(key.extract and best.extract and key.theirs == best.theirs)
-    fine, coarse = (
-        ours[each.ours].recode(matched(ours[each.ours], theirs[each.theirs])[0]) for each in (best, key)
-    )
-    implied = np.full(len(theirs[best.theirs].texts) + 1, BLANK)
-    implied[theirs[best.theirs].codes] = theirs[key.theirs].codes
-    both = (fine >= 0) & (coarse >= 0)
-    return bool((implied[fine[both]] == coarse[both]).all())
+        return False
+
+    def match_rows(pair: JoinKey) -> Ints:
+        matches, _ = match_identifiers(left[pair.left], right[pair.right])
+        return left[pair.left].recode(matches)
+
+    fine = match_rows(best)
+    coarse = match_rows(key)
+    coarse_of_fine = np.full(len(right[best.right].texts) + 1, BLANK)  # the last entry takes the blanks
+    coarse_of_fine[right[best.right].codes] = right[key.right].codes
+    has_both = (fine >= 0) & (coarse >= 0)
+    return bool((coarse_of_fine[fine[has_both]] == coarse[has_both]).all())
 
 
-def _inside(longer: dict[str, Labels], shorter: dict[str, Labels]) -> Iterator[Key]:
-    """An accession within the name of a slide, or a slide's name within the path of its file."""
-    for one, cells in longer.items():
-        for other, parts in shorter.items():
-            if other not in longer:
-                patterns = dict.fromkeys(_patterns_around(cells, parts, other))
-                fits = {text: _overlap_of_field(text, other, cells, parts) for text in patterns}
-                if max(fits.values(), default=0) >= 0.5:
-                    yield Key(other, other, {one: max(fits, key=fits.__getitem__)})
+def _find_embedded_keys(longer: _Candidates, shorter: _Candidates) -> Iterator[JoinKey]:
+    """Yield the keys that stand within longer identifiers, as an accession does in the name of a slide."""
+    for long_name, cells in longer.items():
+        for field, parts in shorter.items():
+            if field in longer:
+                continue
+            patterns = dict.fromkeys(_list_patterns_around(cells, parts, field))
+            overlaps = {pattern: _measure_field_overlap(pattern, field, cells, parts) for pattern in patterns}
+            if overlaps:
+                pattern, overlap = max(overlaps.items(), key=lambda item: item[1])
+                if overlap >= _MIN_OVERLAP:
+                    yield JoinKey(field, field, {long_name: pattern})
 
 
-def _overlap_of_field(text: str, field: str, cells: Labels, parts: Labels) -> float:
-    """A pattern must fit every cell and cut no number in two, or S22-10 would be joined to S22-1."""
-    pattern, taken = compiled(text), set()
+def _measure_field_overlap(pattern: str, field: str, cells: Labels, parts: Labels) -> float:
+    """Return the overlap of the parts with the field that a pattern takes from the cells.
+
+    It is 0 unless the pattern fits every cell and cuts no number in two, or S22-10 would be joined to S22-1.
+    """
+    extractor = compiled(pattern)
+    first_group, last_group = extractor.fields[field]
+    values = set()
     for cell in cells.texts:
-        found, (first, last) = pattern.regex.fullmatch(cell), pattern.fields[field]
-        if found is None or cell[found.end(last) :][:1].isalnum():
+        match = extractor.regex.fullmatch(cell)
+        if match is None:
             return 0
-        taken.add(cell[found.start(first) : found.end(last)])
-    return _overlap(Labels(sorted(taken), cells.codes), parts)
+        start, end = match.start(first_group), match.end(last_group)
+        if cell[end : end + 1].isalnum():
+            return 0
+        values.add(cell[start:end])
+    return _measure_overlap(Labels(sorted(values), cells.codes), parts)
 
 
-def _patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[str]:
-    """Those that fit some of the parts, the plainest first."""
+def _list_patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[str]:
+    """Yield the patterns for `extract` that take some of the parts out of the cells, the plainest first."""
     if re.search(r"[{}:]", field):
         return
     lines = "\n".join(cells.texts)
-    for part in (each for each in parts.texts[:: max(1, len(parts.texts) // _TRIED)] if len(each) > 3):
-        if found := re.search(rf"(?im)^(.*(?:[^\w\n]|_))??{re.escape(part)}((?:[^\w\n]|_).*)?$", lines):
-            before, mark = found[1] or "", (found[2] or "")[:1]
-            start = ("{}" + before[-1]) * before.count(before[-1]) if before else ""
-            if not mark:
-                yield f"{start}{{{field}}}"
-            elif mark not in part:
-                yield f"{start}{{{field}}}{mark}{{}}"
-            yield f"{start}{{{field}:{len(part)}}}"
-            if mark:
-                yield start + f"{{{field}}}{mark}" * (part.count(mark) + 1) + "{}"
+    placeholder = f"{{{field}}}"
+    for part in parts.texts[:: max(1, len(parts.texts) // _PARTS_TRIED)]:
+        if len(part) < _MIN_PART_LENGTH:
+            continue
+        # A cell with the part between marks or ends. The groups are the text before it and after it.
+        match = re.search(rf"(?im)^(.*(?:[^\w\n]|_))??{re.escape(part)}((?:[^\w\n]|_).*)?$", lines)
+        if match is None:
+            continue
+        before, after = match.groups("")
+        start = ("{}" + before[-1]) * before.count(before[-1]) if before else ""
+        mark = after[:1]
+        if not mark:
+            yield start + placeholder
+        elif mark not in part:
+            yield start + placeholder + mark + "{}"
+        yield f"{start}{{{field}:{len(part)}}}"
+        if mark:
+            yield start + (placeholder + mark) * (part.count(mark) + 1) + "{}"
+
+
+options_for_pair = make_join_options  # RENAMED

@@ -1,15 +1,19 @@
-"""A table with a row for each read gets a row for each case, and a column for each reader."""
+"""Give a table of reads, or the export of a form, a row for each case and a column for each reader.
 
+A table of reads has a row for each read. A form has a row for each reader and names the cases in its header,
+and is first stacked into a table of reads.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
 from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.joining.conditions import by_condition, find_condition
-from clineval.inputs.joining.numbering import in_order_of_numbers
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.layout.long import rows_by_case
 from clineval.inputs.layout.readers import named_for_reads, names_of_scores
@@ -19,178 +23,255 @@ from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_named, splits
 from clineval.inputs.questions import question
-from clineval.inputs.recognition.profile import searched_names
-from clineval.inputs.recognition.reads import with_confidence_and_time
+from clineval.inputs.recognition.identifiers import find_key_candidates
+from clineval.inputs.recognition.profile import list_searched_columns
+from clineval.inputs.recognition.reads import (
+    choose_confidence_and_time,
+    find_condition,
+    is_among,
+    order_readers,
+    rename_aided_reads,
+)
 from clineval.inputs.tables.cells import later_choice
 from clineval.inputs.tables.column import Column, one_for_each
-from clineval.inputs.tables.table import Named, Table
-from clineval.labels import counted, find_label, label_key, quoted
+from clineval.inputs.tables.table import Named, Table, matching
+from clineval.labels import counted, fold, label_key, quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
-
-def _searched_columns(table: Table) -> list[Column]:
-    names = set(searched_names(table))
-    return [column for column in table.columns if column.name in names]
+_RESPONDENT_HEADERS = ("name", "full name", "your name", "initials", "email", "email address")
+_MAX_READERS_PER_CASE = 10  # a table with more rows for each case in its header is no form
 
 
-def labels_in(table: Table) -> set[str]:
-    """All that may name a class: the texts of its cells, and the parts of its columns' names."""
-    found = {label_key(part) for name in table.names for _, part in splits(name)}
-    for column in _searched_columns(table):
-        if column.holds_plain_values and not column.holds_fractions:
-            texts = column.as_classes().distinct().texts
-            found.update(map(label_key, texts if len(texts) <= MAX_CLASSES else ()))
-    return {key for key in found if not key.isdigit()}
+@dataclass(frozen=True, eq=False)
+class _PivotedReads:
+    """A table of reads with a row for each case, and what the pivot learnt that the options must say."""
+
+    table: Table
+    readers: list[str]  # in the order in which they are numbered
+    aided: dict[str, str]  # each reader's column of aided reads
+    has_condition: bool
+    has_later_choices: bool
+    read_columns: list[str]  # that describe a read, and not a case
+    unexplained: list[str]  # those of them that have no role yet
+    case_selection: tuple[str, ...]  # the conditions of `where` that are still to be applied
 
 
-def hold_diagnoses(columns: Iterable[Column], known: set[str]) -> bool:
-    found = [column.as_classes().distinct() for column in columns if column.holds_plain_values]
-    among = sum(each.among([label_key(text) in known for text in each.texts]).sum() for each in found)
-    return bool(2 * among > sum(each.counts().sum() for each in found))
-
-
-def reader_column(table: Table, options: Options, also: Iterable[str] = ()) -> Column | None:
-    """Return the column that says who read: the stated one, a conventional one, or one of `also`."""
-    is_of_readers = options.rater and (also or is_named(options.rater, "reader", "doctor"))
-    for name in (options.read_by, options.rater if is_of_readers else None):
-        if name and table.has(name):
+def find_reader_column(table: Table, options: Options, is_form: bool = False) -> Column | None:
+    """Return the column that says who read: the stated one, a conventional one, or a form's respondent."""
+    if options.read_by and table.has(options.read_by):
+        return table.column(options.read_by, "read_by")
+    if (
+        options.rater
+        and (is_form or is_named(options.rater, "reader", "doctor"))
+        and table.has(options.rater)
+    ):
+        return table.column(options.rater, "read_by")
+    names = [name for name in table.names if is_named(name, "reader", "doctor")]
+    if is_form:
+        names += filter(table.has, _RESPONDENT_HEADERS)
+    for name in names:
+        if table.column(name).distinct().texts:
             return table.column(name, "read_by")
-    named = [*(name for name in table.names if is_named(name, "reader", "doctor")), *filter(table.has, also)]
-    filled = (name for name in named if table.column(name).distinct().texts)
-    return next((table.column(name, "read_by") for name in filled), None)
+    return None
 
 
-def calls_column(other: Named, table: Table, taken: Iterable[str], options: Options, log: Log) -> Column:
-    reads = other.table
+def find_calls_column(file: Named, table: Table, used: Iterable[str], options: Options, log: Log) -> Column:
+    """Return the column of a file of reads that holds the calls, by its name or its labels; or ask.
+
+    `table` is the one whose labels the calls should have, and the `used` columns have other roles.
+    """
+    reads = file.table
     for name in (options.reads, options.predicted, *reads.conventional("predicted")):
         if name and reads.has(name):
             return reads.column(name, "reads")
-    free = [each for each in _searched_columns(reads) if each.name not in (*taken, options.truth)]
-    free = [each for each in free if not has_word(each.name, "truth")]
-    known, described = labels_in(table), named_for_reads(reads, options) | {options.condition}
-    found = [each.name for each in free if hold_diagnoses([each], known) and each.name not in described]
-    if not found and options.reader_scores and (scores := names_of_scores(options.reader_scores, reads)):
-        return reads.column(scores[0], "reader_scores")
-    if len(found) == 1:
-        return reads.column(str(log.choose(options, reads=found[0]).reads), "reads")
-    names = found or [each.name for each in free if not each.name.startswith("redcap_")]
-    text = f"It is not clear which column of {other.file} holds the readers' calls."
-    advice = "" if found else " If they are numbers, codes must say what they stand for."
-    raise question(text + advice, "reads", *(Answer("the calls", {"reads": name}) for name in names))
+    free = [
+        column
+        for column in list_searched_columns(reads)
+        if column.name not in (*used, options.truth) and not has_word(column.name, "truth")
+    ]
+    classes = _collect_possible_classes(table)
+    details = named_for_reads(reads, options) | {options.condition}
+    candidates = [
+        column.name for column in free if _have_diagnoses([column], classes) and column.name not in details
+    ]
+    if len(candidates) == 1:
+        log.choose(options, reads=candidates[0])
+        return reads.column(candidates[0], "reads")
+
+    text = f"It is not clear which column of {file.file} holds the readers' calls."
+    if not candidates:
+        if options.reader_scores and (scores := names_of_scores(options.reader_scores, reads)):
+            return reads.column(scores[0], "reader_scores")
+        candidates = [column.name for column in free if not column.name.startswith("redcap_")]
+        text += " If they are numbers, codes must say what they stand for."
+    raise question(text, "reads", *(Answer("the calls", {"reads": name}) for name in candidates))
 
 
-def _later_choices(reads: Table, calls: Column, options: Options) -> tuple[list[Column], Options]:
-    """Return the columns of second and later choices, and the options with ranked left for other raters.
+def _collect_possible_classes(table: Table) -> set[str]:
+    """Return the keys of all words that may name a class: in the cells, and in the columns' names."""
+    keys = {label_key(part) for name in table.names for _, part in splits(name)}
+    for column in list_searched_columns(table):
+        if column.holds_plain_values and not column.holds_fractions:
+            texts = column.as_classes().distinct().texts
+            if len(texts) <= MAX_CLASSES:
+                keys.update(map(label_key, texts))
+    return {key for key in keys if not key.isdigit()}
+
+
+def _have_diagnoses(columns: Iterable[Column], classes: set[str]) -> bool:
+    """Return whether most of the filled cells of these columns name one of the classes."""
+    n_filled = n_diagnoses = 0
+    for column in columns:
+        if column.holds_plain_values:
+            labels = column.as_classes().distinct()
+            n_filled += labels.counts().sum()
+            n_diagnoses += labels.among([label_key(text) in classes for text in labels.texts]).sum()
+    return bool(2 * n_diagnoses > n_filled)
+
+
+def convert_reads(
+    file: Named,
+    case: Column,
+    reader: Column,
+    calls: Column,
+    options: Options,
+    log: Log,
+    is_form: bool = False,
+) -> tuple[Named, Options]:
+    """Return a file of reads with a row for each case, and the options as they apply to that table.
+
+    `case`, `reader` and `calls` are its columns of those. `is_form` says that it was stacked from a form,
+    so that every other column describes a read, and the readers keep their order.
+    """
+    pivoted = _pivot_reads(file, case, reader, calls, options, log, is_form)
+    options = _choose_read_details(file.table, pivoted, options, log)
+    _check_readers_names(file, pivoted)
+    return file._replace(table=pivoted.table), _update_options(options, pivoted, reader.name, calls.name)
+
+
+def _pivot_reads(
+    file: Named, case: Column, reader: Column, calls: Column, options: Options, log: Log, is_form: bool
+) -> _PivotedReads:
+    """Make one row for each case. The columns about a case stay, and a reader's calls carry the rest."""
+    reads = file.table
+    cases = case.distinct()
+    n_cases = len(cases.texts)
+    case_of_row = np.where(
+        cases.codes < 0, n_cases, cases.codes
+    )  # blanks are one more case, which is dropped
+    row_of_case, _ = one_for_each(case, case_of_row)
+    others = tuple(column for column in reads.columns if column.name not in (case.name, reader.name))
+    later_choices = _find_later_choices(reads, calls, options)
+    explained = named_for_reads(reads, options) | {column.name for column in (calls, *later_choices)}
+
+    columns = [case.take(row_of_case[:n_cases])]
+    read_columns = []
+    for column in others:
+        if not column.holds_plain_values:
+            continue
+        is_of_read = is_form or column.name in explained
+        rows = None if is_of_read else _find_row_with_value(column, case_of_row, row_of_case)
+        if rows is None:
+            read_columns.append(column.name)
+        else:
+            columns.append(column.take(rows[:n_cases]))
+
+    is_read, case_selection = _select_reads(reads, [*read_columns, reader.name], options, log)
+    is_read &= calls.distinct().codes >= 0
+    searched = others if options.condition else list_searched_columns(Table(others, reads.rows))
+    condition = find_condition(searched, case, reader, is_read, options, log)
+    aided = options.aided
+    if condition is not None:
+        reader, aided = rename_aided_reads(reader, condition, is_read, options, log)
+        explained.add(condition.name)
+
+    raters = reader.distinct()
+    refuse_cells(case, is_read & (cases.codes < 0), "is blank, beside a call.")
+    refuse_cells(reader, is_read & (raters.codes < 0), "is blank, beside a call.")
+    names = [raters.texts[code] for code in pd.unique(raters.codes) if code in raters.codes[is_read]]
+    if not 0 < len(names) <= MAX_RATERS:
+        raise InputError(f"{file.file} must hold the calls of 1 to {MAX_RATERS} readers, got {len(names):,}.")
+    aided_names = [name for name in names if name in aided.values()]
+    readers = [name for name in names if name not in aided_names]
+    if not is_form:
+        readers = order_readers(readers, cases.texts)
+
+    for name in (*readers, *aided_names):
+        is_by_reader = is_read & (raters.codes == raters.texts.index(name))
+        advice = f' for the reader "{name}", who must have one call for each case. Keep the one that counts.'
+        rows = rows_by_case(case, cases, case_of_row, is_by_reader, advice)[:n_cases]
+        columns.append(replace(calls, name=name, of_read=others).take(rows))
+        for rank, column in enumerate(later_choices, 2):
+            columns.append(column.take(rows).renamed(later_choice(name, rank)))
+    return _PivotedReads(
+        table=Table(tuple(columns), reads.rows[row_of_case[:n_cases]]),
+        readers=readers,
+        aided=aided,
+        has_condition=condition is not None,
+        has_later_choices=bool(later_choices),
+        read_columns=read_columns,
+        unexplained=[name for name in read_columns if name not in explained],
+        case_selection=case_selection,
+    )
+
+
+def _update_options(
+    options: Options, pivoted: _PivotedReads, reader_column: str, calls_column: str
+) -> Options:
+    """Return the options with the readers of a pivoted table, and without what the pivot has used up."""
+    # Those whom the options name may be a choice among this file's readers.
+    is_a_choice = any(is_among(name, pivoted.readers) for name in options.readers)
+    is_rater_used = options.rater and is_among(options.rater, [reader_column])
+    changes: dict[str, Any] = {
+        "readers": options.readers if is_a_choice else (*options.readers, *pivoted.readers),
+        "aided": pivoted.aided,
+        "where": pivoted.case_selection,
+        "condition": None if pivoted.has_condition else options.condition,
+        "rater": None if is_rater_used else options.rater,
+        "ignore": tuple(name for name in options.ignore if not is_among(name, pivoted.read_columns)),
+    }
+    if pivoted.has_later_choices:
+        ranked = later_columns(options)
+        of_other_raters = {
+            first: later for first, later in ranked.items() if not is_among(first, [calls_column])
+        }
+        changes["ranked"] = of_other_raters or None
+    return options.model_copy(update=changes)
+
+
+def _find_later_choices(reads: Table, calls: Column, options: Options) -> list[Column]:
+    """Return the columns of the readers' second and later choices.
 
     The option ranked names one such column, or lists them under the name of the first.
     """
-    listed = later_columns(options)
-    names = next((listed[first] for first in listed if _is_on(first, [calls.name])), ())
     if isinstance(options.ranked, str) and options.ranked.strip() in reads.names:
-        names = (options.ranked,)
-    if names:
-        rest = {first: later for first, later in listed.items() if not _is_on(first, [calls.name])}
-        options = options.model_copy(update={"ranked": rest or None})
-    return [reads.column(name, "ranked") for name in names], options
+        return [reads.column(options.ranked, "ranked")]
+    for first, later in later_columns(options).items():
+        if is_among(first, [calls.name]):
+            return [reads.column(name, "ranked") for name in later]
+    return []
 
 
-def by_reader(
-    other: Named, key: Column, who: Column, calls: Column, options: Options, log: Log, is_form: bool = False
-) -> tuple[Named, Options]:
-    """Make one row for each case. Columns that describe the case stay, and a reader's calls keep the rest."""
-    reads, cases = other.table, key.distinct()
-    case_of = np.where(cases.codes < 0, len(cases.texts), cases.codes)
-    others = [each for each in reads.columns if each.name not in (key.name, who.name)]
-    later, options = _later_choices(reads, calls, options)
-    named = named_for_reads(reads, options) | {each.name for each in (calls, *later)}
-    any_row = one_for_each(key, case_of)[0]
-    first = any_row[: len(cases.texts)]
-    columns, of_read = [key.take(first)], []
-    for column in (each for each in others if each.holds_plain_values):
-        rows = None if is_form or column.name in named else _row_of_each_case(column, case_of, any_row)
-        if rows is None:
-            of_read.append(column.name)
-        else:
-            columns.append(column.take(rows[: len(first)]))
-    made, where = _choose_reads(reads, [*of_read, who.name], options, log)
-    made &= calls.distinct().codes >= 0
-    candidates = others if options.condition else _searched_columns(Table(tuple(others), reads.rows))
-    aided, condition = options.aided, find_condition(candidates, key, who, made, options, log)
-    if condition is not None:
-        who, aided = by_condition(who, condition, made, options, log)
-        named.add(condition.name)
-    people = who.distinct()
-    refuse_cells(key, made & (cases.codes < 0), "is blank, beside a call.")
-    refuse_cells(who, made & (people.codes < 0), "is blank, beside a call.")
-    everyone = [people.texts[code] for code in pd.unique(people.codes) if code in people.codes[made]]
-    if not 0 < (count := len(everyone)) <= MAX_RATERS:
-        raise InputError(f"{other.file} must hold the calls of 1 to {MAX_RATERS} readers, got {count:,}.")
-    readers = [name for name in everyone if name not in aided.values()]
-    readers = readers if is_form else in_order_of_numbers(readers, cases.texts)
-    for reader in (*readers, *(name for name in everyone if name in aided.values())):
-        own = made & (people.codes == people.texts.index(reader))
-        sequel = (
-            f' for the reader "{reader}", who must have one call for each case. Keep the one that counts.'
-        )
-        places = rows_by_case(key, cases, case_of, own, sequel)[: len(first)]
-        columns.append(replace(calls, name=reader, of_read=tuple(others)).take(places))
-        for rank, column in enumerate(later, 2):
-            columns.append(column.take(places).renamed(later_choice(reader, rank)))
-    options = _use_further_columns(reads, of_read, named, options, log)
-    # Those whom the options name may be a choice among this file's readers.
-    chosen = any(_is_on(name, readers) for name in options.readers)
-    changes = {
-        "readers": options.readers if chosen else (*options.readers, *readers),
-        "aided": aided,
-        "where": where,
-        "condition": options.condition if condition is None else None,
-        "rater": None if options.rater and _is_on(options.rater, [who.name]) else options.rater,
-    }
-    if len({label_key(each.name) for each in columns}) < len(columns):
-        raise InputError(f"A reader in {other.file} has the name of a column: {quoted(readers)}. Rename one.")
-    return other._replace(table=Table(tuple(columns), reads.rows[first])), options.model_copy(update=changes)
+def _find_row_with_value(column: Column, case_of_row: Ints, row_of_case: Ints) -> Ints | None:
+    """Return a row of each case that holds its value; None if the column differs between a case's reads.
 
-
-def _is_on(name: str, columns: list[str]) -> bool:
-    return find_label(name, columns) is not None
-
-
-def _row_of_each_case(column: Column, case_of: Ints, any_row: Ints) -> Ints | None:
-    """Return a row of each case that holds its value; None if the column differs between its reads."""
+    `row_of_case` has any row of each case.
+    """
     # To compare all cells as labels is slow, and a table may have thousands of features. So try two first.
-    raw = pd.factorize(column.cells())[0]
-    if not len(odd := np.flatnonzero(raw != raw[any_row[case_of]])):
-        return any_row
-    if len(column.take(np.array([odd[0], any_row[case_of[odd[0]]]])).distinct().texts) > 1:
+    raw_codes = pd.factorize(column.cells())[0]
+    differing_rows = np.flatnonzero(raw_codes != raw_codes[row_of_case[case_of_row]])
+    if not len(differing_rows):
+        return row_of_case
+    row = differing_rows[0]
+    if len(column.take(np.array([row, row_of_case[case_of_row[row]]])).distinct().texts) > 1:
         return None
-    rows, torn = one_for_each(column, case_of)
-    return None if torn.any() else rows
+    rows, disagrees = one_for_each(column, case_of_row)
+    return None if disagrees.any() else rows
 
 
-def _use_further_columns(
-    reads: Table, of_read: list[str], named: set[str], options: Options, log: Log
-) -> Options:
-    """Find the confidence and time among the columns about each read, and note those that are left over."""
-    about = {name: [reads.column(name)] for name in of_read if name not in named}
-    options = with_confidence_and_time(about, options, log)
-    ignored, used = (
-        [name for name in options.ignore if _is_on(name, of_read)],
-        named_for_reads(reads, options),
-    )
-    if unused := [name for name in about if name not in used and not _is_on(name, ignored)]:
-        log.note(
-            Informs.NOTE,
-            f"Not read from the table of reads: {counted(len(unused), 'column')} about each read.",
-            f"That is {quoted(unused)}. See the options for reader studies.",
-        )
-    return options.model_copy(
-        update={"ignore": tuple(name for name in options.ignore if name not in ignored)}
-    )
-
-
-def _choose_reads(
-    reads: Table, of_read: list[str], options: Options, log: Log
+def _select_reads(
+    reads: Table, read_columns: list[str], options: Options, log: Log
 ) -> tuple[Flags, tuple[str, ...]]:
     """Flag the reads that `where` keeps, and return its other conditions, which are on the cases.
 
@@ -198,12 +279,155 @@ def _choose_reads(
     """
     on_reads: list[str] = []
     on_cases: list[str] = []
-    for each in conditions(options.where):
-        (on_reads if _is_on(each.column, of_read) else on_cases).extend(each.texts)
-    numbered, own = Table(reads.columns, np.arange(len(reads))), Log()
-    kept = np.isin(numbered.rows, filtered(numbered, on_reads, own).rows)
-    own.stop_on_problems()
-    if not kept.all():
-        text = f"The selection of reads excluded {counted(int((~kept).sum()), 'read')}."
+    for condition in conditions(options.where):
+        if is_among(condition.column, read_columns):
+            on_reads += condition.texts
+        else:
+            on_cases += condition.texts
+    numbered = Table(reads.columns, np.arange(len(reads)))
+    scratch_log = Log()  # these rows are no cases, and do not belong in the flow
+    is_kept = np.isin(numbered.rows, filtered(numbered, on_reads, scratch_log).rows)
+    scratch_log.stop_on_problems()
+    if not is_kept.all():
+        text = f"The selection of reads excluded {counted(int((~is_kept).sum()), 'read')}."
         log.note(Informs.NOTE, text, in_print=True)
-    return kept, tuple(on_cases)
+    return is_kept, tuple(on_cases)
+
+
+def _choose_read_details(reads: Table, pivoted: _PivotedReads, options: Options, log: Log) -> Options:
+    """Choose the confidence and time among the columns about each read, and note those that are left over."""
+    candidates = {name: [reads.column(name)] for name in pivoted.unexplained}
+    options = choose_confidence_and_time(candidates, options, log)
+    used = named_for_reads(reads, options)
+    ignored = [name for name in options.ignore if is_among(name, pivoted.read_columns)]
+    if unused := [name for name in candidates if name not in used and not is_among(name, ignored)]:
+        log.note(
+            Informs.NOTE,
+            f"Not read from the table of reads: {counted(len(unused), 'column')} about each read.",
+            f"That is {quoted(unused)}. See the options for reader studies.",
+        )
+    return options
+
+
+def _check_readers_names(file: Named, pivoted: _PivotedReads) -> None:
+    columns = pivoted.table.columns
+    if len({label_key(column.name) for column in columns}) < len(columns):
+        raise InputError(
+            f"A reader in {file.file} has the name of a column: {quoted(pivoted.readers)}. Rename one."
+        )
+
+
+def find_form_pattern(table: Table, file: Named, options: Options, log: Log) -> str | None:
+    """Return the pattern of the headers that each ask for a diagnosis, if a file is a form about the table.
+
+    Its {} stands for a case. Ask if several patterns could be that one.
+    """
+    cases = {fold(text) for labels in find_key_candidates(table).values() for text in labels.texts}
+    if options.reads is not None:
+        if "{}" not in options.reads:
+            return None
+        asked_cases = matching(options.reads, file.table.names).values()
+        return None if cases.isdisjoint(map(fold, asked_cases)) else options.reads
+
+    columns_by_pattern = defaultdict(list)
+    for column in file.table.columns:
+        for pattern, part in splits(column.name):
+            if fold(part) in cases and not column.holds_fractions and not has_word(column.name, "person"):
+                columns_by_pattern[pattern].append(column)
+    too_few = max(2, len(file.table) / _MAX_READERS_PER_CASE)
+    patterns = [pattern for pattern, columns in columns_by_pattern.items() if len(columns) > too_few]
+    if patterns:
+        classes = _collect_possible_classes(table)
+        patterns = [pattern for pattern in patterns if _have_diagnoses(columns_by_pattern[pattern], classes)]
+    if not patterns:
+        return None
+    if len(patterns) > 1:
+        answers = (Answer("the calls", {"reads": pattern}) for pattern in patterns)
+        raise question(f"Several questions of the form in {file.file} hold diagnoses.", "reads", *answers)
+    log.choose(options, reads=patterns[0])
+    return patterns[0]
+
+
+def convert_form(
+    file: Named, pattern: str, table: Table | None, options: Options, log: Log
+) -> tuple[Named, Options]:
+    """Return a form with a row for each case and a column for each reader, and the options for that table.
+
+    `pattern` fits the headers of the diagnoses. `table` is the one that the form is joined to, if any.
+    """
+    form = file.table
+    respondent = find_reader_column(form, options, is_form=True)
+    if not respondent:
+        respondent = Column("row", np.array([f"row {row}" for row in form.rows], dtype=object), form.rows)
+    case_of_header = matching(pattern, [name for name in form.names if name != respondent.name])
+    case_name = None
+    if table is not None:
+        case_name, case_of_header = _match_form_to_cases(form, case_of_header, table)
+    elif pattern.strip() == "{}":
+        message = "A form whose headers are bare identifiers must be joined to a table of its cases."
+        raise InputError(message, option="reads")
+
+    # The table of reads lists all respondents for the first case, then for the second, and so on.
+    cases = list(case_of_header.values())
+    form_rows = np.tile(np.arange(len(form)), len(cases))
+    row_numbers = form.rows[form_rows]
+
+    def stack_answers(name: str, headers: Iterable[str | None], option: str | None = None) -> Column:
+        """Return the answers to one question about each case; blank where a case has no such header."""
+        blank = ("",) * len(form)
+        answers = [
+            form.column(header, option).labels().spelled_out() if header else blank for header in headers
+        ]
+        return Column(name, np.array(answers, dtype=object).ravel(), row_numbers, file.file)
+
+    case_of_row = np.repeat(np.array(cases, dtype=object), len(form))
+    case = Column(case_name or options.case or "case", case_of_row, row_numbers, file.file)
+    reader = respondent.take(form_rows)
+    calls = stack_answers(pattern, case_of_header, "reads")
+    calls = replace(calls, file_codes=form.column(next(iter(case_of_header))).file_codes)
+    columns = [case, reader, calls]
+    stacked = {respondent.name, case.name, *case_of_header}
+    for other_pattern, header_of_case in _find_other_questions(form, case_of_header).items():
+        columns.append(stack_answers(other_pattern, map(header_of_case.get, cases)))
+        stacked.update(header_of_case.values())
+    columns += [column.take(form_rows) for column in form.columns if column.name not in stacked]
+    reads = file._replace(table=Table(tuple(columns), row_numbers))
+    return convert_reads(reads, case, reader, calls, options, log, is_form=True)
+
+
+def _match_form_to_cases(
+    form: Table, case_of_header: dict[str, str], table: Table
+) -> tuple[str, dict[str, str]]:
+    """Return the table's column that has most of a form's cases, and the headers that ask about a case.
+
+    A header counts if the table has its case, or if its answers are diagnoses as those of such headers are.
+    """
+    asked_cases = set(map(fold, case_of_header.values()))
+    identifiers = {name: set(map(fold, labels.texts)) for name, labels in find_key_candidates(table).items()}
+    case_name = max(identifiers, key=lambda name: len(identifiers[name] & asked_cases))
+    known_headers = [
+        header for header, case in case_of_header.items() if fold(case) in identifiers[case_name]
+    ]
+    classes: set[str] = set()
+    for header in known_headers:
+        classes.update(map(label_key, form.column(header).as_classes().distinct().texts))
+    return case_name, {
+        header: case
+        for header, case in case_of_header.items()
+        if fold(case) in identifiers[case_name] or _have_diagnoses([form.column(header)], classes)
+    }
+
+
+def _find_other_questions(form: Table, case_of_header: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Return each pattern that most cases have beside that of their calls, with each case's header."""
+    cases = {fold(case): case for case in case_of_header.values()}
+    questions: dict[str, dict[str, str]] = defaultdict(dict)
+    for header in form.names:
+        if header in case_of_header:
+            continue
+        for pattern, part in splits(header):
+            if fold(part) in cases:
+                questions[pattern][cases[fold(part)]] = header
+    return {
+        pattern: headers for pattern, headers in questions.items() if 2 * len(headers) > len(case_of_header)
+    }

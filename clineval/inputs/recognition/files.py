@@ -1,4 +1,4 @@
-"""What each of several files is likely for, where nobody has said. The page shows it, to be put right."""
+"""Guess what each of several files is for, where nobody has said. The page lets the user correct it."""
 
 import re
 import tomllib
@@ -16,78 +16,103 @@ from clineval.inputs.tables.paths import files_of
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
 from clineval.labels import label_key
 
-_NO_TABLES = (".md", ".py", ".r", ".ipynb", ".pdf", ".docx", ".png", ".jpg", ".log")
-_COMPARED = 5  # of a folder's files
+_NON_TABLE_SUFFIXES = (".md", ".py", ".r", ".ipynb", ".pdf", ".docx", ".png", ".jpg", ".log")
+_FILES_COMPARED = 5  # of a folder
 
 
-def _first_table(path: Path) -> Table | None:
+def _read_first_table(path: Path) -> Table | None:
+    """Return the table of a file or of a folder's first file, or None if it cannot be read."""
     try:
         return read_file(files_of(path, ())[0].path, FileSettings(), CONVENTIONAL_KEYS, "table", Log())
     except InputError:  # it is reported when the study is read
         return None
 
 
-def are_one_table(folder: Path) -> bool:
-    """Whether its tables are alike, as those of folds and runs are. Their scores may differ."""
+def is_one_table(folder: Path) -> bool:
+    """Return whether a folder's tables have the same columns, as folds and runs do. Scores may differ."""
     try:
-        tables = [_first_table(each.path) for each in files_of(folder, ())[:_COMPARED]]
+        tables = [_read_first_table(file.path) for file in files_of(folder, ())[:_FILES_COMPARED]]
     except InputError:
         return False
-    kinds = {
-        frozenset(each.name for each in table.columns if not each.holds_fractions)
+    headers = {
+        frozenset(column.name for column in table.columns if not column.holds_fractions)
         for table in tables
         if table
     }
-    return len(kinds) == 1
+    return len(headers) == 1
 
 
-def _has_predictions(table: Table) -> bool:
-    scores = [each for each in table.columns if has_word(each.name, "scores") and each.holds_fractions]
-    return (
-        bool(scores)
-        or any(map(is_call, table.names))
-        or sum(each.holds_fractions for each in table.columns) > 2
-    )
+def guess_uses(paths: Sequence[Path], table_so_far: Path | None) -> dict[Path, str]:
+    """Return the option that each path is likely for, or "" if it has no use.
+
+    The predictions, and all files that are stacked on them, get "table". `table_so_far` is the study's
+    present table, if it has one.
+    """
+    if len(paths) == 1 and table_so_far is None:
+        return {paths[0]: "table"}
+    all_paths = [table_so_far, *paths] if table_so_far else paths
+    tables = {path: _read_first_table(path) for path in all_paths}
+    uses = {path: use for path in paths if (use := _guess_use_alone(path, tables[path])) is not None}
+    of_cases = {path: table for path, table in tables.items() if path not in uses}
+    return uses | _guess_stack_or_join(of_cases) if of_cases else uses
 
 
-def _use(path: Path, table: Table | None) -> str | None:
-    """Where the file alone tells; empty if it has none."""
+def _guess_use_alone(path: Path, table: Table | None) -> str | None:
+    """Return the use that a file shows by itself, "" if it has none, or None if the others must tell."""
     if (path / "record.json").is_file():
         return "earlier"
     if table is not None and looks_like_codes(table):
         return "codes"
-    if path.is_file() and path.suffix.lower() in _NO_TABLES:
+    if path.is_file() and path.suffix.lower() in _NON_TABLE_SUFFIXES:
         return ""
-    return next((use for use in ("costs", "families") if path.stem.lower() == use), None)
+    stem = path.stem.lower()
+    return stem if stem in ("costs", "families") else None
 
 
-def likely_uses(paths: Sequence[Path], table_so_far: Path | None) -> dict[Path, str]:
-    """The option for each path: `table` for the predictions and all that are stacked on them."""
-    if len(paths) == 1 and table_so_far is None:
-        return {paths[0]: "table"}
-    tables = {path: _first_table(path) for path in (*filter(None, [table_so_far]), *paths)}
-    uses = {path: use for path in paths if (use := _use(path, tables[path])) is not None}
-    rest = [path for path in tables if path not in uses]
-    if not rest:
-        return uses
-    predicting = [path for path in rest if (table := tables[path]) and _has_predictions(table)]
-    predicting += [path for path in rest if is_call(path.stem)]
-    main = (predicting or rest)[0]
-    first = tables[main]
+def _guess_stack_or_join(tables: dict[Path, Table | None]) -> dict[Path, str]:
+    """Return "table" for the file of predictions and those that continue it, and "join" for the others."""
+    with_predictions = [path for path, table in tables.items() if table and _has_predictions(table)]
+    with_predictions += [path for path in tables if is_call(path.stem)]
+    main_path = with_predictions[0] if with_predictions else next(iter(tables))
+    main = tables[main_path]
+    stacked = [main_path]
     # Files of the same columns are parts of one table, unless each has only one side of the comparison.
-    is_whole = first and any(
-        (has_word(name, "truth") or is_named(name, "label")) and not is_call(name) for name in first.names
+    if (
+        main
+        and _has_predictions(main)
+        and (_has_truth(main) or len(tables) > 2 or not is_call(main_path.stem))
+    ):
+        stacked = [path for path, table in tables.items() if table and set(table.names) == set(main.names)]
+    return {path: "table" if path in stacked else "join" for path in tables}
+
+
+def _has_predictions(table: Table) -> bool:
+    fractional = [column.name for column in table.columns if column.holds_fractions]
+    has_scores = len(fractional) > 2 or any(has_word(name, "scores") for name in fractional)
+    return has_scores or any(map(is_call, table.names))
+
+
+def _has_truth(table: Table) -> bool:
+    return any(
+        has_word(name, "truth") or is_named(name, "label") for name in table.names if not is_call(name)
     )
-    can_stack = first and _has_predictions(first) and (is_whole or len(rest) > 2 or not is_call(main.stem))
-    for path in rest:
-        is_alike = can_stack and (table := tables[path]) and first and set(table.names) == set(first.names)
-        uses[path] = "table" if path == main or is_alike else "join"
-    return uses
 
 
 def extends_name(new: Path, old: Path) -> bool:
-    """Tell whether a name is the old one with an addition or another ending, as in fold_1 (2).csv."""
+    """Return whether a name is the old one with an addition or another ending, as in fold_1 (2).csv."""
     return re.match(rf"{re.escape(old.stem)}(?![a-z0-9])", new.stem, re.IGNORECASE) is not None
+
+
+def find_similar(new: Sequence[Path], old: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Map each new path that may hold data to the old files with much the same columns."""
+    read_headings = cache(_read_headings)
+    return {
+        path: [
+            old_path for old_path in old if _can_be_correction(read_headings(path), read_headings(old_path))
+        ]
+        for path in new
+        if path.suffix.lower() not in _NON_TABLE_SUFFIXES
+    }
 
 
 def _read_headings(path: Path) -> set[str]:
@@ -95,20 +120,14 @@ def _read_headings(path: Path) -> set[str]:
     if path.suffix.lower() == ".toml":
         with suppress(OSError, ValueError):
             return set(tomllib.loads(path.read_text(encoding="utf-8-sig"))) - {"format"}
-    table = _first_table(path)
+    table = _read_first_table(path)
     return set(map(label_key, table.names)) if table else set()
 
 
-def _overlap(new: set[str], old: set[str]) -> bool:
-    """Tell whether a correction could have these headings: it may add some, or change a few."""
+def _can_be_correction(new: set[str], old: set[str]) -> bool:
+    """Return whether a corrected file could have the new headings: it may add some, or change a few."""
     return bool(old) and (old <= new or 2 * len(old & new) > len(old | new))
 
 
-def find_similar(new: Sequence[Path], old: Sequence[Path]) -> dict[Path, list[Path]]:
-    """Map each new path that may hold data to the old files with much the same columns."""
-    read_headings = cache(_read_headings)
-    return {
-        path: [other for other in old if _overlap(read_headings(path), read_headings(other))]
-        for path in new
-        if path.suffix.lower() not in _NO_TABLES
-    }
+are_one_table = is_one_table  # RENAMED
+likely_uses = guess_uses  # RENAMED

@@ -1,7 +1,7 @@
-"""What each column holds, judged on a few thousand rows and only when it is asked."""
+"""What each column holds, judged on a sample of the rows and only when it is asked."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,178 +20,283 @@ from clineval.inputs.tables.table import Table
 from clineval.labels import MISSING, find_label, label_key, quoted, tidy
 from clineval.options import Options
 
+# Each row's label as `label_key` spells it, so that columns can be compared; "" for no label.
+Keys = NDArray[np.str_]
+
 ROWS_JUDGED = 5000
-_SEARCHED_AT_EACH_END = 50  # columns
-Keys = NDArray[np.str_]  # the key of each row's label; "" for none
-_OF_COLUMNS = (
-    *("truth", "predicted", "confidence", "case", "patient", "count", "fold", "run", "class_column", "rater"),
-    *(
-        "readers",
-        "aided",
-        "cohort",
-        "referred_by",
-        "condition",
-        "by",
-        "characteristics",
-        "ignore",
-        "ranked",
-        "models",
-        "probabilities",
-        "unit",
-    ),
-)
+ROWS_GLANCED_AT = 200  # for a first look, which may save reading a whole column
+MAX_LABELS = 4 * MAX_CLASSES  # a column with more different values holds no classes
+_COLUMNS_SEARCHED_AT_EACH_END = 50
+_GENERIC_KEYS = {"", "true", "false", "yes", "no", "y", "n", "positive", "negative", "pos", "neg"}
+
+# The options whose values name columns. `named_for_reads` adds those that describe a read.
+COLUMN_OPTIONS = {
+    "truth",
+    "predicted",
+    "confidence",
+    "case",
+    "patient",
+    "count",
+    "fold",
+    "run",
+    "class_column",
+    "rater",
+    "readers",
+    "aided",
+    "cohort",
+    "referred_by",
+    "condition",
+    "by",
+    "characteristics",
+    "ignore",
+    "ranked",
+    "models",
+    "probabilities",
+    "unit",
+}
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from (value, *(field[1] for field in FIELD.finditer(value)))
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-
-
-def spoken_for(table: Table, options: Options) -> set[str]:
-    """The columns that an option names."""
-    stated = options.model_dump(include=set(_OF_COLUMNS), exclude_defaults=True)
+def find_used_columns(table: Table, options: Options) -> set[str]:
+    """Return the names of the columns that an option names."""
+    stated = options.model_dump(include=COLUMN_OPTIONS, exclude_defaults=True)
     if options.rater:  # its values are the readers, unless they have columns beside it
         stated["readers"] = [name for name in options.readers if name in table.names]
-    places = (
-        find_label(tidy(text), table.names)
-        for text in (*_texts(stated), *options.aided)
-        if text and "{}" not in text
-    )
-    return {table.names[place] for place in places if place is not None} | named_for_reads(table, options)
+    texts = [text for text in (*_list_texts(stated), *options.aided) if text and "{}" not in text]
+    indices = (find_label(tidy(text), table.names) for text in texts)
+    return {table.names[index] for index in indices if index is not None} | named_for_reads(table, options)
 
 
-def searched_names(table: Table) -> Sequence[str]:
-    """Return the columns that may get a role. The middle of a very wide table holds features."""
-    return table.names if len(table.names) <= 2 * _SEARCHED_AT_EACH_END else _narrow(tuple(table.names))
+def _list_texts(value: Any) -> Iterator[str]:
+    """Yield every string within a nested value, and the fields of each that is a template."""
+    if isinstance(value, str):
+        yield value
+        yield from (field[1] for field in FIELD.finditer(value))
+    elif isinstance(value, dict):
+        yield from _list_texts(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _list_texts(item)
+
+
+def list_searched_names(table: Table) -> Sequence[str]:
+    """Return the names of the columns that may get a role. The middle of a very wide table holds features."""
+    if len(table.names) <= 2 * _COLUMNS_SEARCHED_AT_EACH_END:
+        return table.names
+    return _drop_feature_names(tuple(table.names))
 
 
 @lru_cache(maxsize=4)
-def _narrow(names: tuple[str, ...]) -> list[str]:
-    size = _SEARCHED_AT_EACH_END
-    return [*names[:size], *filter(has_usual_word, names[size:-size]), *names[-size:]]
+def _drop_feature_names(names: tuple[str, ...]) -> list[str]:
+    end = _COLUMNS_SEARCHED_AT_EACH_END
+    return [*names[:end], *filter(has_usual_word, names[end:-end]), *names[-end:]]
+
+
+def list_searched_columns(table: Table) -> list[Column]:
+    """Return the columns that may get a role, in the table's order."""
+    names = set(list_searched_names(table))
+    return [column for column in table.columns if column.name in names]
+
+
+def is_generated_name(name: str) -> bool:
+    """Return whether a name is ours, in brackets, for row numbers or for a column without a header."""
+    return name.startswith("(")
 
 
 class Profile:
-    """Remembers what each column of a table holds."""
+    """What each column of a table holds, worked out on first use and then remembered.
+
+    `names` are the columns that may get a role. Methods that take None for a name treat it as a missing
+    column, so an option that is not set can be passed as it is.
+    """
 
     def __init__(self, table: Table, options: Options) -> None:
-        self.table, self.names = table, searched_names(table)
+        self.table = table
+        self.names = list_searched_names(table)
         self._separator = options.ranked_separator
         self._renamed = {label_key(old): label_key(new) for old, new in options.rename.items()}
         self._no_class = {*MISSING, *map(label_key, (*options.unknown, *options.abstain))}
         self._no_class -= set(map(label_key, options.classes))
-        self.column, self.numbers, self.keys = cache(self._column), cache(self._numbers), cache(self._keys)
-        self.is_fractional = cache(self._is_fractional)
+        self._columns: dict[str | None, Column | None] = {}
+        self._numbers: dict[str | None, Floats | None] = {}
+        self._keys: dict[str | None, Keys | None] = {}
+        self._is_fractional: dict[str | None, bool] = {}
 
     def free(self, options: Options) -> list[str]:
-        """Return the columns that have no role yet, in their order."""
-        taken = spoken_for(self.table, options)
-        # A name in brackets is ours, for row numbers or a column without a header.
-        return [name for name in self.names if name not in taken and name[:1] != "(" and self.column(name)]
+        """Return the names of the columns that have no role yet, in the table's order."""
+        used = find_used_columns(self.table, options)
+        return [
+            name
+            for name in self.names
+            if name not in used and not is_generated_name(name) and self.has_column(name)
+        ]
 
-    def _column(self, name: str) -> Column | None:
-        try:
-            column = self.table.column(name or "(none)")
-        except InputError:  # it will be reported if the column is used
-            return None
-        return column if column.holds_plain_values else None
+    def find_column(self, name: str | None) -> Column | None:
+        """Return the column, or None if it is missing, faulty or holds no plain values."""
+        if name not in self._columns:
+            try:
+                column = self.table.column(name or "(none)")
+            except InputError:  # it will be reported if the column is used
+                self._columns[name] = None
+            else:
+                self._columns[name] = column if column.holds_plain_values else None
+        return self._columns[name]
 
-    def distinct(self, name: str) -> Labels:
-        """Of all rows."""
+    def has_column(self, name: str | None) -> bool:
+        """Return whether the table has a usable column of this name."""
+        return bool(self.find_column(name))
+
+    def get_labels(self, name: str) -> Labels:
+        """Return a column's different values, with a code for each of all the table's rows."""
         return self.table.column(name).distinct()
 
-    def size(self, name: str) -> int:
+    def count_values(self, name: str) -> int:
         """Count the different values of a column."""
-        return len(self.distinct(name).texts)
+        return len(self.get_labels(name).texts)
 
     def describe(self, name: str) -> str:
-        """Return a few values of a column, by which the user can know it."""
-        found = self.distinct(name)
-        commonest = np.argsort(-found.counts(), kind="stable")
-        return f"it holds {quoted((found.texts[place] for place in commonest.tolist()), 3)}"
+        """Return a phrase with the commonest values of a column, by which the user can know it."""
+        labels = self.get_labels(name)
+        commonest = np.argsort(-labels.counts(), kind="stable")
+        return f"it holds {quoted((labels.texts[code] for code in commonest.tolist()), 3)}"
 
-    def number_rows(self, names: Sequence[str]) -> Ints:
-        """Return a code for each row's values in these columns, numbered by first row."""
-        codes = np.zeros(len(self.table), dtype=np.int64)
+    def group_rows(self, names: Sequence[str]) -> Ints:
+        """Return a code for each row, shared by rows that agree in these columns, in order of appearance."""
+        groups = np.zeros(len(self.table), dtype=np.int64)
         for name in names:
             # Scores are compared as numbers, since a million of them take seconds as text.
             numbers = self.table.column(name).numbers_or_none() if self.is_fractional(name) else None
-            own = self.distinct(name).codes if numbers is None else pd.factorize(numbers)[0]
-            codes = pd.factorize(codes * (own.max() + 2) + own + 1)[0]
-        return codes
+            codes = self.get_labels(name).codes if numbers is None else pd.factorize(numbers)[0]
+            groups = pd.factorize(groups * (codes.max() + 2) + codes + 1)[0]
+        return groups
+
+    def count_groups(self, names: Sequence[str]) -> int:
+        """Count the different combinations of values in these columns. A blank counts as a value."""
+        return int(self.group_rows(names).max()) + 1
 
     def count_repeats(self, key: str, *within: str) -> int:
-        """Count the rows that repeat an earlier row in these columns. A blank key repeats nothing."""
-        codes = self.number_rows([key, *within])[self.distinct(key).codes >= 0]
-        return len(codes) - len(np.unique(codes))
+        """Count the rows that repeat an earlier row in all these columns. A blank `key` repeats nothing."""
+        groups = self.group_rows([key, *within])[self.get_labels(key).codes >= 0]
+        return len(groups) - len(np.unique(groups))
 
-    def _numbers(self, name: str) -> Floats | None:
-        column = self.column(name)
-        return column.some(ROWS_JUDGED).numbers_or_none() if column and column.holds_numbers else None
+    def count_cases_with(self, name: str, case: str | None) -> int:
+        """Count the cases that have a value in a column. Without a column of the `case`, each row is one."""
+        is_filled = self.get_labels(name).codes >= 0
+        return len(np.unique(self.group_rows([case])[is_filled])) if case else int(is_filled.sum())
 
-    def _is_fractional(self, name: str) -> bool:
-        numbers = self.numbers(name)
-        return numbers is not None and bool((numbers[np.isfinite(numbers)] % 1 != 0).any())
+    def sample_numbers(self, name: str | None) -> Floats | None:
+        """Return a column's numbers in the rows that are judged, or None if it holds no numbers."""
+        if name not in self._numbers:
+            column = self.find_column(name)
+            if column and column.holds_numbers:
+                self._numbers[name] = column.some(ROWS_JUDGED).numbers_or_none()
+            else:
+                self._numbers[name] = None
+        return self._numbers[name]
 
-    def holds_scores(self, name: str) -> bool:
-        """Or is blank, or has a slip among its numbers. Mostly words are no scores."""
-        if self.numbers(name) is not None or (column := self.column(name)) is None:
-            return True
-        texts = column.some(200).distinct().texts
-        return 2 * sum(any(map(str.isalpha, text.replace("e", ""))) for text in texts) <= len(texts)
+    def is_numeric(self, name: str) -> bool:
+        """Return whether a column holds numbers."""
+        return self.sample_numbers(name) is not None
+
+    def is_fractional(self, name: str | None) -> bool:
+        """Return whether a column holds numbers, some of which are not whole."""
+        if name not in self._is_fractional:
+            numbers = self.sample_numbers(name)
+            has_fraction = numbers is not None and (numbers[np.isfinite(numbers)] % 1 != 0).any()
+            self._is_fractional[name] = bool(has_fraction)
+        return self._is_fractional[name]
 
     def is_from_0_to_1(self, name: str) -> bool:
-        numbers = self.numbers(name)
+        """Return whether a column holds numbers that all lie from 0 to 1, allowing for rounding."""
+        numbers = self.sample_numbers(name)
         return numbers is not None and bool(np.nanmin(numbers) >= 0 and np.nanmax(numbers) <= 1 + 1e-6)
 
-    def key_of(self, label: str) -> str:
+    def can_hold_scores(self, name: str) -> bool:
+        """Return whether a column is anything but mostly words. It may be blank, or have a few slips."""
+        column = self.find_column(name)
+        if column is None or self.is_numeric(name):
+            return True
+        texts = column.some(ROWS_GLANCED_AT).distinct().texts
+        n_words = sum(any(map(str.isalpha, text.replace("e", ""))) for text in texts)  # 1e-5 is no word
+        return 2 * n_words <= len(texts)
+
+    def make_key(self, label: str) -> str:
+        """Return a label's key after any renaming, or "" if the label names no class."""
         key = label_key(label)
         return "" if key in self._no_class else self._renamed.get(key, key)
 
-    def _keys(self, name: str) -> Keys | None:
-        """None if the column cannot hold classes. Of a differential, the first choice."""
-        column = self.column(name)
+    def keys(self, name: str | None) -> Keys | None:
+        """Return a column's label keys in the rows that are judged, or None if it cannot hold classes.
+
+        A differential gives its first choice.
+        """
+        if name not in self._keys:
+            self._keys[name] = self._compute_keys(name)
+        return self._keys[name]
+
+    def _compute_keys(self, name: str | None) -> Keys | None:
+        column = self.find_column(name)
         if column is None or self.is_fractional(name) or f"{column.name}.0" in self.table.names:
             return None
-        found = column.as_classes().some(ROWS_JUDGED).labels()
-        if not 0 < len(found.texts) <= 4 * MAX_CLASSES:
+        labels = column.as_classes().some(ROWS_JUDGED).labels()
+        if not 0 < len(labels.texts) <= MAX_LABELS:
             return None
-        firsts = (text.split(self._separator)[0] if self._separator else text for text in found.texts)
-        return np.array([*map(self.key_of, firsts), ""])[found.codes]
+        first_choices = (text.split(self._separator)[0] if self._separator else text for text in labels.texts)
+        return np.array([*map(self.make_key, first_choices), ""])[labels.codes]
 
-    def labelled(self, names: Sequence[str]) -> dict[str, Keys]:
-        """Those of the columns that could hold classes."""
-        unnamed = (name for name in names if name[:1] != "(" and not is_named(name, *IDENTIFIERS))
-        return {name: keys for name in unnamed if (keys := self.keys(name)) is not None}
+    def find_label_columns(self, names: Sequence[str]) -> dict[str, Keys]:
+        """Return the keys of those of the columns that could hold classes, by name."""
+        columns = {}
+        for name in names:
+            if is_generated_name(name) or is_named(name, *IDENTIFIERS):
+                continue
+            if (keys := self.keys(name)) is not None:
+                columns[name] = keys
+        return columns
 
     def is_coded(self, name: str) -> bool:
-        """Numbers, yes and no, or single letters are labels that unrelated columns share too."""
-        column, keys = self.column(name), self.keys(name)
-        if column is None or keys is None or (self.numbers(name) is not None and not column.codes):
+        """Return whether a column lacks labels in words of its own.
+
+        Numbers, and words such as yes and no, are labels that unrelated columns share too.
+        """
+        column = self.find_column(name)
+        keys = self.keys(name)
+        if column is None or keys is None or (self.is_numeric(name) and not column.codes):
             return True
-        common = {"", "true", "false", "yes", "no", "y", "n", "positive", "negative", "pos", "neg"}
-        return set(np.unique(keys).tolist()) <= common
+        return set(np.unique(keys).tolist()) <= _GENERIC_KEYS
 
 
-def share_labels(one: Keys, other: Keys) -> bool:
-    """Whether most cells of each have one of the other's labels; or all of one, if a model finds few."""
-    one, other = one[one != ""], other[other != ""]
-    if not len(one) or not len(other):
+def collect_classes(keys: Keys) -> set[str]:
+    """Return the different keys of a column, without that of no label."""
+    return set(keys.tolist()) - {""}
+
+
+def have_same_labels(first: Keys, second: Keys) -> bool:
+    """Return whether two columns draw on the same labels.
+
+    Most cells of each must have one of the other's labels. A model may call only a few of the classes, so
+    nearly all cells of just one column will do, if the labels are words.
+    """
+    first = first[first != ""]
+    second = second[second != ""]
+    if not len(first) or not len(second):
         return False
-    least, most = sorted(
-        float(np.isin(first, second).mean()) for first, second in ((one, other), (other, one))
-    )
-    return least >= 0.5 or (most >= 0.95 and not any(np.char.isdigit(each).all() for each in (one, other)))
+    shares = [float(np.isin(first, second).mean()), float(np.isin(second, first).mean())]
+    if min(shares) >= 0.5:
+        return True
+    return max(shares) >= 0.95 and not (np.char.isdigit(first).all() or np.char.isdigit(second).all())
 
 
-def are_recodings(one: Keys, other: Keys) -> bool:
-    """As the index of a class and its name are."""
-    return len(set(zip(one, other, strict=True))) == len(set(one)) == len(set(other))
+def is_recoding(first: Keys, second: Keys) -> bool:
+    """Return whether the labels of two columns match one to one, as a class's index and its name do."""
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
 
 
-def agreement(one: Keys, other: Keys) -> float:
-    both = (one != "") & (other != "")
-    return float((one == other)[both].mean()) if both.any() else 0.0
+def agreement(first: Keys, second: Keys) -> float:
+    """Return the share of equal labels among the rows in which both columns have one; 0 if there are none."""
+    has_both = (first != "") & (second != "")
+    return float((first == second)[has_both].mean()) if has_both.any() else 0.0
+
+
+spoken_for = find_used_columns  # RENAMED
+searched_names = list_searched_names  # RENAMED
+share_labels = have_same_labels  # RENAMED

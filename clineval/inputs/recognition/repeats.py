@@ -1,4 +1,8 @@
-"""Find why a case has several rows: models, readers, runs or folds. Such rows are never so many patients."""
+"""Find why a case has several rows: models, readers, runs or folds. Such rows are never so many patients.
+
+Throughout, `key` is the column that identifies a case, `named` are the dividers that `find_named_dividers`
+suggests, and `within` are the columns of the dividers.
+"""
 
 import numpy as np
 
@@ -11,15 +15,18 @@ from clineval.inputs.questions import question
 from clineval.inputs.recognition.dividers import (
     ask_what_divides,
     choose_dividers,
-    dividers,
-    find_crossing_columns,
+    find_crossed_columns,
     find_named_dividers,
+    list_dividers,
+    offer_as_cohort,
     offer_to_pool,
 )
 from clineval.inputs.recognition.identifiers import (
+    MIN_IDENTIFIERS,
+    MOSTLY,
     find_identifiers,
-    looks_like_an_identifier,
-    share_with_one_truth,
+    is_like_an_identifier,
+    measure_truth_consistency,
 )
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.paths import SOURCE_FILE
@@ -28,137 +35,159 @@ from clineval.options import Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 
+# Smaller parts of a table may have the same order of diagnoses, or the same mix, by chance.
+_MIN_ROWS_FOR_ORDER = 12
+_MIN_ROWS_FOR_MIX = 20
+_LONGEST_CYCLE = 200  # of a designed order of diagnoses
+_MIN_SIZE_RATIO = 0.6  # of the smallest part to the largest, if the parts are models or runs
+_SCORES_COMPARED = 3  # columns, to tell a copy of a row from a further call
+
 
 def explain_repeats(profile: Profile, options: Options, log: Log) -> Options:
     """Choose the case, and the columns that tell its rows apart; or ask what those are."""
-    stated = [*dividers(options), options.patient, None if options.case == POSITION else options.case]
-    if not all(map(profile.column, filter(None, stated))):
+    stated = [*list_dividers(options), options.patient, None if options.case == POSITION else options.case]
+    if not all(profile.has_column(name) for name in stated if name):
         return options  # a missing column is reported with the other problems
     named = find_named_dividers(profile, options)
     options = log.choose(options, fold=named.pop("fold", None))
     if options.case == POSITION:
         return choose_dividers(profile, None, named, options, log)
-    key = options.case or find_key(profile, named, options)
-    if key and not options.case and _starts_again(profile, key, options):
+
+    key = options.case or find_case_column(profile, named, options)
+    if key and not options.case and _is_renumbered_in_parts(profile, key, options):
         text = "An identifier starts again in each part of the table, and so identifies no case."
         log.note(Informs.NOTE, text, f'That is "{key}".')
-        options, key = log.choose(options, ignore=(*options.ignore, key)), options.patient
+        options = log.choose(options, ignore=(*options.ignore, key))
+        key = options.patient
     if key is None:
         return _explain_by_order(profile, named, options, log)
-    if _leave_one_row(profile, key, named, options):
-        needed = {
-            option: text
-            for option, text in named.items()
-            if profile.count_repeats(key, *dividers(options, **named | {option: None}))
-        }
-        options = choose_dividers(profile, key, needed, options, log)
-        is_the_patient_alone = key == options.patient and not profile.count_repeats(key)
-        return options if options.case or is_the_patient_alone else log.choose(options, case=key)
-    if profile.count_repeats(key, *dividers(options, **named)) == profile.count_repeats(
-        key, *dividers(options)
-    ):
-        named = {}
+    if _has_one_row_per_case(profile, key, named, options):
+        return _choose_case_and_dividers(profile, key, named, options, log)
+
+    n_repeats_with_named = profile.count_repeats(key, *list_dividers(options, **named))
+    if n_repeats_with_named == profile.count_repeats(key, *list_dividers(options)):
+        named = {}  # they explain nothing
     _check_not_crossed(profile, key, named, options)
     if key == options.patient and not options.case:
         return _explain_by_order(profile, named, options, log)
-    return _explain_tiles(profile, key, dividers(options, **named), options, log)
+    return _explain_tiles(profile, key, list_dividers(options, **named), options, log)
 
 
-def find_key(profile: Profile, named: dict[str, str], options: Options) -> str | None:
+def find_case_column(profile: Profile, named: dict[str, str], options: Options) -> str | None:
     """Return the column of the case: the finest identifier, unless that only numbers the rows."""
     free = profile.free(options)
-    found = find_identifiers(profile, [*free, *filter(None, [options.patient])], options)
-    within = dividers(options, **named)
-    if found and (profile.count_repeats(found[0]) or not (within or is_named(found[0], "row"))):
-        return found[0]
-    unnamed = [name for name in free if name not in found and _could_be_the_case(profile, name, options)]
-    for name in [*found[1:], *sorted(unnamed, key=profile.size, reverse=True)]:
-        if 2 * profile.count_repeats(name) < profile.size(name):
+    identifiers = find_identifiers(profile, [*free, options.patient] if options.patient else free, options)
+    finest = identifiers[0] if identifiers else None
+    within = list_dividers(options, **named)
+    if finest and (profile.count_repeats(finest) or not (within or is_named(finest, "row"))):
+        return finest
+
+    unnamed = [name for name in free if name not in identifiers and _can_be_case(profile, name, options)]
+    unnamed.sort(key=profile.count_values, reverse=True)
+    may_be_crossed = not finest or is_named(finest, "row")
+    for name in [*identifiers[1:], *unnamed]:
+        if _has_few_repeats(profile, name):
             continue
-        is_explained = dividers(options, **named, fold=None) and not profile.count_repeats(name, *within)
-        may_be_crossed = not found or is_named(found[0], "row")
-        if is_explained or (may_be_crossed and find_crossing_columns(profile, name, within, options)):
+        if list_dividers(options, **named, fold=None) and not profile.count_repeats(name, *within):
             return name
-    return next(iter(found), options.patient)
+        if may_be_crossed and find_crossed_columns(profile, name, within, options):
+            return name
+    return finest or options.patient
 
 
-def _could_be_the_case(profile: Profile, name: str, options: Options) -> bool:
-    if profile.is_fractional(name) or profile.size(name) < 10:
+def _has_few_repeats(profile: Profile, key: str, *within: str) -> bool:
+    """Return whether the repeats are under half the key's values: too few for a second rater or run."""
+    return 2 * profile.count_repeats(key, *within) < profile.count_values(key)
+
+
+def _can_be_case(profile: Profile, name: str, options: Options) -> bool:
+    if profile.is_fractional(name) or profile.count_values(name) < MIN_IDENTIFIERS:
         return False
-    return not options.truth or looks_like_an_identifier(profile, name, options)
+    return not options.truth or is_like_an_identifier(profile, name, options)
 
 
-def _starts_again(profile: Profile, key: str, options: Options) -> bool:
-    """Return whether it is like the row numbers of several files, or of several hospitals."""
-    parts = [name for name in (options.fold, options.cohort, SOURCE_FILE) if name and profile.column(name)]
-    if not parts or key == options.patient or profile.count_repeats(key, *dividers(options), *parts):
+def _is_renumbered_in_parts(profile: Profile, key: str, options: Options) -> bool:
+    """Return whether the key starts again, as the row numbers of several files or hospitals do."""
+    parts = [
+        name for name in (options.fold, options.cohort, SOURCE_FILE) if name and profile.has_column(name)
+    ]
+    if not parts or key == options.patient or profile.count_repeats(key, *list_dividers(options), *parts):
         return False
-    return share_with_one_truth(profile, key, options) < 0.8
+    return measure_truth_consistency(profile, key, options) < MOSTLY
 
 
-def _leave_one_row(profile: Profile, key: str, named: dict[str, str], options: Options) -> bool:
+def _has_one_row_per_case(profile: Profile, key: str, named: dict[str, str], options: Options) -> bool:
     """Return whether the dividers leave each case one row."""
-    if profile.count_repeats(key, *dividers(options, **named)):
+    if profile.count_repeats(key, *list_dividers(options, **named)):
         return False
     # A few patients may have two slides, signed out by two pathologists, which are still two cases.
-    by_readers = key == options.patient and is_named(named.get("rater", ""), "reader", "doctor")
-    return not (by_readers and 0 < profile.count_repeats(key) < profile.size(key) / 2)
+    if key == options.patient and is_named(named.get("rater", ""), "reader", "doctor"):
+        return not (profile.count_repeats(key) and _has_few_repeats(profile, key))
+    return True
+
+
+def _choose_case_and_dividers(
+    profile: Profile, key: str, named: dict[str, str], options: Options, log: Log
+) -> Options:
+    """Choose the key as the case, and those of the named dividers without which it would repeat."""
+    needed = {}
+    for option, text in named.items():
+        other_dividers = list_dividers(options, **{**named, option: None})
+        if profile.count_repeats(key, *other_dividers):
+            needed[option] = text
+    options = choose_dividers(profile, key, needed, options, log)
+    has_one_row_per_patient = key == options.patient and not profile.count_repeats(key)
+    return options if options.case or has_one_row_per_patient else log.choose(options, case=key)
 
 
 def _check_not_crossed(profile: Profile, key: str, named: dict[str, str], options: Options) -> None:
     """Ask about a column that repeats the same cases or patients under each of its values."""
-    within = dividers(options, **named)
-    within += [options.cohort] if options.cohort and profile.column(options.cohort) else []
-    repeats = profile.count_repeats(key, *within)
-    if not repeats or (key == options.patient and not options.case and 2 * repeats < profile.size(key)):
+    within = list_dividers(options, **named)
+    if options.cohort and profile.has_column(options.cohort):
+        within.append(options.cohort)
+    if not profile.count_repeats(key, *within):
         return
-    if crossing := find_crossing_columns(profile, key, within, options):
-        of_a_patient = {"patient": options.patient or key, "ignore": (*options.ignore, *crossing)}
-        pooled = [] if options.case else [Answer("cases of one patient", of_a_patient)]
-        is_usual = key in (options.case, options.patient) or is_named(key, "case", "row")
-        also = {} if is_usual else {"case": key}
-        options = options.model_copy(update=named)
-        # Models and runs have much the same cases. Fewer patients have a third biopsy than a first.
-        sizes = profile.distinct(crossing[0]).counts()
-        text, is_uneven = _count_values(profile, key), sizes.min() < 0.6 * sizes.max()
-        raise ask_what_divides(profile, text, crossing, key, options, pooled, also, more_first=is_uneven)
+    if key == options.patient and not options.case and _has_few_repeats(profile, key, *within):
+        return
+    crossed = find_crossed_columns(profile, key, within, options)
+    if not crossed:
+        return
+    as_patient = {"patient": options.patient or key, "ignore": (*options.ignore, *crossed)}
+    needs_no_option = key in (options.case, options.patient) or is_named(key, "case", "row")
+    # Models and runs have much the same cases. Fewer patients have a third biopsy than a first.
+    sizes = profile.get_labels(crossed[0]).counts()
+    raise ask_what_divides(
+        profile,
+        _describe_repeats(profile, key),
+        crossed,
+        key,
+        options.model_copy(update=named),
+        case_option={} if needs_no_option else {"case": key},
+        other_answers=[] if options.case else [Answer("cases of one patient", as_patient)],
+        others_first=sizes.min() < _MIN_SIZE_RATIO * sizes.max(),
+    )
 
 
-def _count_values(profile: Profile, key: str) -> str:
-    rows = profile.distinct(key).counts().sum()
-    return f'{rows:,} rows are {profile.size(key):,} different values of "{key}".'
+def _describe_repeats(profile: Profile, key: str) -> str:
+    n_rows = profile.get_labels(key).counts().sum()
+    return f'{n_rows:,} rows are {profile.count_values(key):,} different values of "{key}".'
 
 
 def _explain_by_order(profile: Profile, named: dict[str, str], options: Options, log: Log) -> Options:
-    """Without an identifier, parts that list the same diagnoses in the same order hold the same cases."""
-    within = dividers(options, **named)
+    """Match rows by their position, if no column identifies the case; or ask.
+
+    Parts of the table that list the same diagnoses in the same order hold the same cases.
+    """
+    within = list_dividers(options, **named)
     if options.patient:
         _warn_of_copies(profile, options.patient, within, log)
-    content = profile.number_rows(
-        [name for name in (options.truth, options.patient) if name and profile.column(name)]
-    )
-    for name in profile.free(options):
-        if name not in within and _repeats_the_diagnoses(profile, name, within, content):
-            text, pooled = "The same diagnoses stand again in the same order.", [offer_to_pool(name, options)]
-            raise ask_what_divides(profile, text, [name], None, options, pooled, {"case": POSITION})
-    for name in () if options.patient else profile.free(options):
-        if (
-            name not in within
-            and name not in named.values()
-            and _has_equal_mixes(profile, name, within, content)
-        ):
-            apart = [] if options.cohort else [Answer("each with its own results", {"cohort": name})]
-            raise question(
-                f'Each value of "{name}" ({quoted(profile.distinct(name).texts, 3)}) has the same number of '
-                "each diagnosis, and no column identifies a case. To be compared as the same cases, they "
-                "need such a column.",
-                "case",
-                *apart,
-                offer_to_pool(name, options),
-                column=name,
-            )
-    if _find_one_order(profile.number_rows(within), content) is None:
-        if "run" in named and not np.ptp(profile.distinct(within[-1]).counts()):
+    # Each row's truth and patient as one code: all that is known of its case.
+    case_columns = [name for name in (options.truth, options.patient) if name and profile.has_column(name)]
+    diagnoses = profile.group_rows(case_columns)
+    _check_no_unnamed_divider(profile, named, diagnoses, options)
+
+    if _find_common_order(profile.group_rows(within), diagnoses) is None:
+        if "run" in named and np.ptp(profile.get_labels(within[-1]).counts()) == 0:
             raise question(
                 f'The rows seem to be runs on the same cases, told apart by "{named["run"]}". If so, name '
                 "the column of the case with the case option.",
@@ -169,7 +198,8 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
     if not options.fold:
         text = "With no identifier of the case, the rows of the models or runs were matched by their order."
         log.note(Informs.NOTE, text)
-        return log.choose(choose_dividers(profile, None, named, options, log), case=POSITION)
+        options = choose_dividers(profile, None, named, options, log)
+        return log.choose(options, case=POSITION)
     if log.was_given("fold"):
         return options
     raise question(
@@ -181,92 +211,132 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
     )
 
 
-def _repeats_the_diagnoses(profile: Profile, name: str, within: list[str], content: Ints) -> bool:
+def _check_no_unnamed_divider(
+    profile: Profile, named: dict[str, str], diagnoses: Ints, options: Options
+) -> None:
+    """Ask about a free column whose values each have the same diagnoses, in the same order or in any."""
+    within = list_dividers(options, **named)
+    names = [name for name in profile.free(options) if name not in within and not profile.is_fractional(name)]
+    for name in names:
+        if _has_equal_orders(profile, name, within, diagnoses):
+            raise ask_what_divides(
+                profile,
+                "The same diagnoses stand again in the same order.",
+                [name],
+                None,
+                options,
+                case_option={"case": POSITION},
+                other_answers=[offer_to_pool(name, options)],
+            )
+    if options.patient:
+        return
+    for name in names:
+        if name not in named.values() and _has_equal_mixes(profile, name, within, diagnoses):
+            values = profile.get_labels(name).texts
+            raise question(
+                f'Each value of "{name}" ({quoted(values, 3)}) has the same number of '
+                "each diagnosis, and no column identifies a case. To be compared as the same cases, they "
+                "need such a column.",
+                "case",
+                *offer_as_cohort(name, options),
+                offer_to_pool(name, options),
+                column=name,
+            )
+
+
+def _has_equal_orders(profile: Profile, name: str, within: list[str], diagnoses: Ints) -> bool:
     """Return whether each value has the same diagnoses, in an order that no sorting or design could give."""
     is_of_files = name == SOURCE_FILE
-    if profile.is_fractional(name) or not (is_of_files or 1 < profile.size(name) <= len(content) / 12):
+    if not is_of_files and not 1 < profile.count_values(name) <= len(diagnoses) / _MIN_ROWS_FOR_ORDER:
         return False
-    order = _find_one_order(profile.number_rows([*within, name]), content)
-    if order is None or is_of_files:
-        return order is not None
-    if within and profile.number_rows([*within, name]).max() == profile.number_rows(within).max():
+    order = _find_common_order(profile.group_rows([*within, name]), diagnoses)
+    if order is None:
+        return False
+    if is_of_files:
+        return True
+    if within and profile.count_groups([*within, name]) == profile.count_groups(within):
         return False  # it only describes the model or the run
-    if np.count_nonzero(np.diff(order)) <= 2 * len(np.unique(order)):
-        return False
-    return not any((order[step:] == order[:-step]).all() for step in range(1, min(len(order) // 2, 200) + 1))
+    is_sorted = np.count_nonzero(np.diff(order)) <= 2 * len(np.unique(order))
+    periods = range(1, min(len(order) // 2, _LONGEST_CYCLE) + 1)
+    return not is_sorted and not any((order[period:] == order[:-period]).all() for period in periods)
 
 
-def _has_equal_mixes(profile: Profile, name: str, within: list[str], content: Ints) -> bool:
+def _has_equal_mixes(profile: Profile, name: str, within: list[str], diagnoses: Ints) -> bool:
     """Return whether each value has the same diagnoses in any order, as shuffled copies of the cases have."""
     is_of_files = name == SOURCE_FILE
-    if profile.is_fractional(name) or not (is_of_files or 1 < profile.size(name) <= len(content) / 20):
+    if not is_of_files and not 1 < profile.count_values(name) <= len(diagnoses) / _MIN_ROWS_FOR_MIX:
         return False
-    parts = profile.number_rows([*within, name])
-    if parts.max() == profile.number_rows(within).max():
+    parts = profile.group_rows([*within, name])
+    n_parts = parts.max() + 1
+    if n_parts == profile.count_groups(within):
         return False
-    mix = _find_one_order(np.sort(parts), content[np.lexsort((content, parts))])
+    mix = _find_common_order(np.sort(parts), diagnoses[np.lexsort((diagnoses, parts))])
+    if mix is None:
+        return False
     # A study may be designed with classes of one size, and two classes often split evenly by chance.
-    return mix is not None and (
-        is_of_files or len(set(np.bincount(mix).tolist())) > (1 if parts.max() > 1 else 2)
-    )
+    n_class_sizes = len(set(np.bincount(mix).tolist()))
+    return is_of_files or n_class_sizes > (1 if n_parts > 2 else 2)
 
 
-def _find_one_order(parts: Ints, content: Ints) -> Ints | None:
-    """Return the content of each part, row by row, if all parts have the same."""
+def _find_common_order(parts: Ints, diagnoses: Ints) -> Ints | None:
+    """Return one part's diagnoses, row by row, if all parts have the same. `parts` has each row's part."""
     sizes = np.bincount(parts)
-    if len(sizes) == 1 or np.ptp(sizes) or sizes[0] == 1 or not content.any():
+    if len(sizes) == 1 or np.ptp(sizes) > 0 or sizes[0] == 1 or not diagnoses.any():
         return None
-    rows = content[np.argsort(parts, kind="stable")].reshape(len(sizes), -1)
-    return rows[0] if (rows == rows[0]).all() else None
+    by_part = diagnoses[np.argsort(parts, kind="stable")].reshape(len(sizes), -1)
+    return by_part[0] if (by_part == by_part[0]).all() else None
 
 
-def _list_some_scores(profile: Profile) -> list[str]:
+def _list_compared_scores(profile: Profile) -> list[str]:
     """Return the columns by which a copy of a row is told from a further call."""
-    return [name for name in profile.names if profile.is_fractional(name)][:3]
+    return [name for name in profile.names if profile.is_fractional(name)][:_SCORES_COMPARED]
 
 
 def _warn_of_copies(profile: Profile, patient: str, within: list[str], log: Log) -> None:
-    """A few scores can be equal by chance. `check_counted_once` decides whether copies block a go."""
-    scores = _list_some_scores(profile)
-    if len(scores) > 2 and (copies := profile.count_repeats(patient, *within, *scores)):
+    """Warn of rows with the very scores of another. `check_counted_once` decides whether they block a go."""
+    scores = _list_compared_scores(profile)
+    if len(scores) < _SCORES_COMPARED:  # so few can be equal by chance
+        return
+    if n_copies := profile.count_repeats(patient, *within, *scores):
         log.note(
             Informs.WARNING,
             "With the very scores of another row of their patient, and scored again: "
-            f"{counted(copies, 'row')}.",
+            f"{counted(n_copies, 'row')}.",
             is_grave=True,
-            in_print=f"{counted(copies, 'case')} had the very scores of another case of the same patient, "
+            in_print=f"{counted(n_copies, 'case')} had the very scores of another case of the same patient, "
             "and may have been counted twice.",
         )
 
 
 def _explain_tiles(profile: Profile, key: str, within: list[str], options: Options, log: Log) -> Options:
-    """The case repeats and no column says why. Its rows may be tiles of one slide, or else duplicates."""
-    found, cohort = profile.distinct(key), options.cohort if profile.column(options.cohort or "") else None
-    if cohort and not options.case and not profile.count_repeats(key, *within, cohort):
+    """Settle a case that repeats with no column to say why. Its rows are a slide's tiles, or duplicates."""
+    if options.case:
+        return options  # the repeated rows are then reported by their numbers
+    cohort = options.cohort if profile.has_column(options.cohort) else None
+    if cohort and not profile.count_repeats(key, *within, cohort):
         return options if options.patient else log.choose(options, patient=key)
-    if options.case or options.rater or options.run:  # the repeated rows are then reported by their numbers
-        return options if options.case else log.choose(options, case=key)
-    rows, size = int(found.counts().sum()), len(found.texts)
+    if options.rater or options.run:
+        return log.choose(options, case=key)  # likewise reported
+
+    row_counts = profile.get_labels(key).counts()
+    n_rows = int(row_counts.sum())
+    n_values = len(row_counts)
     text = (
-        f"{rows:,} rows are {size:,} different values of {quotes('column', [key])}, as of tiles or of "
+        f"{n_rows:,} rows are {n_values:,} different values of {quotes('column', [key])}, as of tiles or of "
         "overlapping folds. Each row is scored, and a patient's rows are resampled together."
     )
     in_print = (
-        f"The {rows:,} predictions belong to {size:,} different identifiers. "
+        f"The {n_rows:,} predictions belong to {n_values:,} different identifiers. "
         "Each was scored as a case, and those of one patient were resampled together."
     )
-    scores = _list_some_scores(profile)
-    are_copies = bool(scores) and profile.count_repeats(key, *within, *scores) > 0
-    if options.patient and (log.was_given("patient") or not are_copies):
+    scores = _list_compared_scores(profile)
+    has_copies = bool(scores) and profile.count_repeats(key, *within, *scores) > 0
+    if options.patient and (log.was_given("patient") or not has_copies):
         log.note(Informs.WARNING, text, in_print=in_print)
         return options
     # If every case stood equally often, the rows could be those of several models.
-    if (
-        scores
-        and not are_copies
-        and np.ptp(found.counts())
-        and share_with_one_truth(profile, key, options) == 1
-    ):
+    are_tiles = bool(scores) and not has_copies and np.ptp(row_counts) > 0
+    if are_tiles and measure_truth_consistency(profile, key, options) == 1:
         advice = "With a column of the fold, each fold would be a run."
         log.note(Doubt.REPEATED_CASES, text, advice, is_grave=True, in_print=in_print)
         return log.choose(options, patient=key)
@@ -274,12 +344,12 @@ def _explain_tiles(profile: Profile, key: str, within: list[str], options: Optio
 
 
 def _ask_about_duplicates(profile: Profile, key: str, options: Options) -> InputError:
-    found = profile.distinct(key)
-    again = found.counts() > 1
-    place = profile.table.column(key).locate(found.among(again))
+    labels = profile.get_labels(key)
+    is_repeated = labels.counts() > 1
+    location = profile.table.column(key).locate(labels.among(is_repeated))
     return question(
-        f"{_count_values(profile, key)} Column {place} repeats "
-        f"{quoted(np.array(found.texts)[again].tolist(), 3)}. If they are duplicates, remove them.",
+        f"{_describe_repeats(profile, key)} Column {location} repeats "
+        f"{quoted(np.array(labels.texts)[is_repeated].tolist(), 3)}. If they are duplicates, remove them.",
         "case",
         Answer("the rows are different slides or tiles of one person", {"patient": options.patient or key}),
         Answer("it identifies nothing", {"ignore": (*options.ignore, key)}),
