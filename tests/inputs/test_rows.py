@@ -176,6 +176,13 @@ def test_the_cases_that_tuned_a_fold_are_not_pooled_with_those_that_tested_it():
     assert right(load(table, where="split=test")[0]) == {"model": (RIGHT, SIZE)}
 
 
+def test_calls_in_folds_with_two_slides_for_each_patient():
+    patients = np.arange(SIZE) // 2
+    table = PLAIN.assign(slide_id=SLIDES, patient=patients, fold=patients % 5)
+    study, _ = load(table)
+    assert (len(study.cases), study.cases.n_patients) == (SIZE, SIZE // 2)
+
+
 def test_a_patient_within_a_files_name():
     names = [f"patient_{number // 5:03d}_node_{number % 5}.tif" for number in range(SIZE)]
     assert load(PLAIN.assign(image=names))[0].cases.n_patients == 12

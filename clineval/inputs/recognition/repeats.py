@@ -84,11 +84,12 @@ def find_case_column(profile: Profile, named: dict[str, str], options: Options) 
 
     unnamed = [name for name in free if name not in identifiers and _can_be_case(profile, name, options)]
     unnamed.sort(key=profile.count_values, reverse=True)
+    has_raters_or_runs = bool(list_dividers(options, **{**named, "fold": None}))
     may_be_crossed = not finest or is_named(finest, "row")
     for name in [*identifiers[1:], *unnamed]:
         if _has_few_repeats(profile, name):
             continue
-        if list_dividers(options, **named, fold=None) and not profile.count_repeats(name, *within):
+        if has_raters_or_runs and not profile.count_repeats(name, *within):
             return name
         if may_be_crossed and find_crossed_columns(profile, name, within, options):
             return name
