@@ -375,3 +375,8 @@ def test_the_score_of_the_first_of_several_choices_is_the_confidence():
     choices = {f"top{rank + 1}": named(ORDER[:, rank]) for rank in range(3)}
     table = frame(choices, scores("top{}_prob", (1, 2, 3), TOP[:, :3]), label=named(TRUTH))
     assert load(table)[0].cases.raters[0].confidence.values.tolist() == TOP[:, 0].tolist()
+
+
+def test_a_column_called_none_does_not_fill_an_option_that_is_not_set():
+    table = frame(subtype=named(TRUTH), subtype_pred=named(CALLS), none=SEX)
+    assert right(load(table)[0]) == {"model": (RIGHT, SIZE)}

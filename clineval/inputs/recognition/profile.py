@@ -116,7 +116,7 @@ class Profile:
         self._renamed = {label_key(old): label_key(new) for old, new in options.rename.items()}
         self._no_class = {*MISSING, *map(label_key, (*options.unknown, *options.abstain))}
         self._no_class -= set(map(label_key, options.classes))
-        self._columns: dict[str | None, Column | None] = {}
+        self._columns: dict[str, Column | None] = {}
         self._numbers: dict[str | None, Floats | None] = {}
         self._keys: dict[str | None, Keys | None] = {}
         self._is_fractional: dict[str | None, bool] = {}
@@ -132,9 +132,11 @@ class Profile:
 
     def find_column(self, name: str | None) -> Column | None:
         """Return the column, or None if it is missing, faulty or holds no plain values."""
+        if not name:
+            return None
         if name not in self._columns:
             try:
-                column = self.table.column(name or "(none)")
+                column = self.table.column(name)
             except InputError:  # it will be reported if the column is used
                 self._columns[name] = None
             else:
