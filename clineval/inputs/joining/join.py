@@ -129,19 +129,11 @@ def _join_outer(table: Table, other: Named, key: JoinKey, holds_reads: bool, log
     """Return the table's rows with the other's columns, followed by the other's rows that match none."""
     left_key = table.column(key.left, "join")
     right_key = other.table.column(key.right, "join")
-    partners = _find_partner_rows(left_key, right_key, other, log)
+    partners = _find_partner_rows(left_key, right_key, other.file, other.role, log)
     unmatched_right = np.setdiff1d(np.arange(len(other.table)), partners)
-    n_unmatched_left = int(np.count_nonzero(partners < 0))
-    # Readers often read only some of the cases. Cases that are left without a prediction or a diagnosis
-    # raise doubts of their own.
-    is_unexpected = (n_unmatched_left > 0 and not holds_reads) or len(unmatched_right) > 0
-    role = other.role
-    log.note(
-        Informs.WARNING if is_unexpected else Informs.NOTE,
-        f"Of {counted(len(table), 'row')}, {n_unmatched_left:,} had no match in {role}. "
-        f"Of its own {counted(len(other.table), 'row')}, {len(unmatched_right):,} had no match.",
-    )
-    log.joins[role] = Join(left_key.name, right_key.name, len(table) - n_unmatched_left, len(table))
+    _note_unmatched_rows(other.role, partners, len(other.table), len(unmatched_right), holds_reads, log)
+    n_matched = int(np.count_nonzero(partners >= 0))
+    log.joins[other.role] = Join(left_key.name, right_key.name, n_matched, len(table))
 
     left_rows = np.concatenate([np.arange(len(table)), np.full(len(unmatched_right), BLANK)])
     right_rows = np.concatenate([partners, unmatched_right])
@@ -151,7 +143,7 @@ def _join_outer(table: Table, other: Named, key: JoinKey, holds_reads: bool, log
     identifiers = np.array([*left_key.distinct().spelled_out(), *new_identifiers], dtype=object)
     # The key keeps both of its names, so that a further table or an option may use either.
     key_names = [left_key.name] if table.has(right_key.name) else [left_key.name, right_key.name]
-    columns = [Column(name, identifiers, row_numbers, source=role) for name in key_names]
+    columns = [Column(name, identifiers, row_numbers, source=other.role) for name in key_names]
     columns += [column.take(left_rows) for column in table.columns if column.name != left_key.name]
     columns += [
         replace(column.take(right_rows), joined_on=left_key.name)
@@ -161,7 +153,7 @@ def _join_outer(table: Table, other: Named, key: JoinKey, holds_reads: bool, log
     return Table(tuple(columns), row_numbers)
 
 
-def _find_partner_rows(left_key: Column, right_key: Column, other: Named, log: Log) -> Ints:
+def _find_partner_rows(left_key: Column, right_key: Column, file: str, role: str, log: Log) -> Ints:
     """Return the right row of each left row, or BLANK. Refuse a right key that repeats or matches nothing."""
     left = left_key.distinct()
     right = right_key.distinct()
@@ -177,18 +169,33 @@ def _find_partner_rows(left_key: Column, right_key: Column, other: Named, log: L
     matches, n_without_zeros = match_identifiers(left, right)
     if not (matches >= 0).any():
         raise InputError(
-            f'No identifier in "{right_key.name}" of {other.file} ({quoted(right.texts, 3)}) is in the '
+            f'No identifier in "{right_key.name}" of {file} ({quoted(right.texts, 3)}) is in the '
             f"table ({quoted(left.texts, 3)}). Spell them alike in both files, or take one out of the other "
             "with extract.",
             column=right_key.name,
         )
     if n_without_zeros:
-        role = other.role
         text = f"In {role}, {counted(n_without_zeros, 'identifier')} matched only without leading zeros."
         log.note(Informs.NOTE, text)
     row_of_identifier = np.full(len(right.texts) + 1, BLANK)  # the last entry is for those with no match
     row_of_identifier[right.codes[right.codes >= 0]] = np.flatnonzero(right.codes >= 0)
     return row_of_identifier[left.recode(matches)]
+
+
+def _note_unmatched_rows(
+    role: str, partners: Ints, n_right: int, n_unmatched_right: int, holds_reads: bool, log: Log
+) -> None:
+    """Note how many rows of each side had no match. Readers often read only some cases, which is no warning.
+
+    The cases that are left without a prediction or a diagnosis raise doubts of their own.
+    """
+    n_unmatched_left = int(np.count_nonzero(partners < 0))
+    is_unexpected = (n_unmatched_left > 0 and not holds_reads) or n_unmatched_right > 0
+    log.note(
+        Informs.WARNING if is_unexpected else Informs.NOTE,
+        f"Of {counted(len(partners), 'row')}, {n_unmatched_left:,} had no match in {role}. "
+        f"Of its own {counted(n_right, 'row')}, {n_unmatched_right:,} had no match.",
+    )
 
 
 def _name_readers_after_files(files: Sequence[Named], options: Options) -> tuple[list[Named], Options]:
