@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clineval.inputs.gathering import gathered
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
+from clineval.inputs.tables.reading import read_tables
 
 COLUMNS = 5000
 
@@ -45,7 +45,7 @@ def main():
                 pandas = measure(pd.read_csv, csv)
                 print(f"{rows}, {kind}, {pandas:.2f}", end="")
                 for name, source in (("CSV", csv), ("Parquet", parquet), ("DataFrame", table)):
-                    read, whole = measure(gathered, source, {}, Log()), measure(load, source)
+                    read, whole = measure(read_tables, source, {}, Log()), measure(load, source)
                     print(f", {name} {read / pandas:.1f} / {whole / pandas:.1f}", end="", flush=True)
                 print()
 

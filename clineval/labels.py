@@ -194,18 +194,3 @@ def format_count(number: int, noun: str, plural: str | None = None) -> str:
     if number != 1:
         noun = plural or noun + "s"
     return f"{number:,} {noun}"
-
-
-tidy = clean_text  # RENAMED
-fold = fold_text  # RENAMED
-label_key = normalise_label  # RENAMED
-fitting_labels = find_matching_labels  # RENAMED
-chosen_label = resolve_label  # RENAMED
-usual_spelling = choose_spelling  # RENAMED
-probably_meant = find_intended_label  # RENAMED
-natural_order = natural_sort_key  # RENAMED
-is_a_date = is_date  # RENAMED
-differing_parts = strip_common_ends  # RENAMED
-listed = format_list  # RENAMED
-quoted = format_quoted  # RENAMED
-counted = format_count  # RENAMED

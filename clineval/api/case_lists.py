@@ -11,20 +11,18 @@ from enum import Enum, auto
 import numpy as np
 import pandas as pd
 
-from clineval.questions.choices.analysis_applying import prepared
-from clineval.questions.choices.analysis_applying import listing
-from clineval.questions.choices.analysis_applying import at_class_thresholds
-from clineval.questions.choices import analysis_applying as applying
 from clineval.engine.cohorts import levels_of
 from clineval.engine.raters import each_run
-from clineval.questions.readers.analysis_differing import most_readers
 from clineval.engine.voting import with_majority
 from clineval.inputs.cases import NO_CALL, Cases, Factor, Flags, Ints, Rater
 from clineval.inputs.study import Study
 from clineval.measures.teamwork import is_shared_error
-from clineval.results.lock import Lock
+from clineval.questions.choices import analysis_applying as applying
+from clineval.questions.choices.analysis_applying import at_class_thresholds, listing, prepared
+from clineval.questions.readers.analysis_differing import most_readers
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place
+from clineval.results.lock import Lock
 
 
 class CaseField(Enum):

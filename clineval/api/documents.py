@@ -27,13 +27,13 @@ class Documents:
         self._report, self._formats = report, report.results.options.formats
         self._pages: dict[str, int] = {}
         if {"docx", "figures"} & set(self._formats):
-            from clineval.writers.figures.files import start_rendering
+            from clineval.writers.figure_files import start_rendering
 
             start_rendering(each.drawing for each in self._appendix.figures)
         if "manuscript" in self._formats:
-            from clineval.writers.manuscript import start_manuscript
+            from clineval.writers.word import start_rendering_manuscript
 
-            start_manuscript(self._manuscript)
+            start_rendering_manuscript(self._manuscript)
 
     @cached_property
     def _appendix(self) -> Document:
@@ -74,18 +74,18 @@ class Documents:
             anchor: f"{place}, from p.\N{NO-BREAK SPACE}{self._pages[anchor]}"
             if anchor in self._pages
             else place
-            for anchor, place in outline.places(self._appendix).items()
+            for anchor, place in outline.describe_locations(self._appendix).items()
         }
         if form := whole_form(self._report, places):
             write_word(form, folder / CHECKLIST)
         write_word(self._appendix, folder / APPENDIX_WORD)
 
     def _figures(self, folder: Path) -> None:
-        from clineval.writers.figures.files import write_figures
+        from clineval.writers.figure_files import write_figures
 
         write_figures(self._appendix, folder / "figures")
 
     def _main_text(self, folder: Path) -> None:
-        from clineval.writers.manuscript import write_manuscript
+        from clineval.writers.word import write_manuscript
 
         write_manuscript(self._manuscript, folder / "manuscript")

@@ -8,10 +8,10 @@ from clineval.errors import about
 from clineval.inputs.study import Earlier, Source, Study
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE
 from clineval.results.published import PLACEHOLDER
-from clineval.writers.changed_options import full_options
-from clineval.writers.diff import groups_in, lead_in
+from clineval.writers.diff import find_groups, find_lead
+from clineval.writers.diff_settings import read_full_options
 from clineval.writers.keys import read_placeholders
-from clineval.writers.record import PRIVATE, file_hash, read_record
+from clineval.writers.record import PRIVATE, hash_file, read_record
 from clineval.writers.results_csv import read_results
 
 _RUN = re.compile(r"(?:^|; )run=(.+)")
@@ -22,15 +22,15 @@ def with_earlier(study: Study, folder: Path) -> Study:
     record, path = read_record(folder), folder / "results.csv"
     results = read_results(path)
     cohorts = [
-        name for name, key in groups_in(record, results).items() if not (key.is_subgroup or key.between)
+        name for name, key in find_groups(record, results).items() if not (key.is_subgroup or key.between)
     ]
     # The order of the rows, since a record of 0.1.0 has no groups of its own.
     cohorts = [name for name in results["group"].unique() if name in cohorts]
     tests = [name for name in cohorts if name != record.tuning] or cohorts
-    lead, hashes = lead_in(record, results), {each.role: each.sha256 for each in record.inputs}
+    lead, hashes = find_lead(record, results), {each.role: each.sha256 for each in record.inputs}
     locks = [digest for name, digest in record.outputs.items() if name.endswith(LOCK_FILE)]
     if (private := folder / PRIVATE / LOCK_FILE).is_file():
-        locks.append(file_hash(private))
+        locks.append(hash_file(private))
     groups = results.loc[results["rater"] == lead, "group"].unique()
     runs = {found[1] for group in groups if (found := _RUN.search(group))}
     earlier = Earlier(
@@ -43,7 +43,7 @@ def with_earlier(study: Study, folder: Path) -> Study:
         frozenset(filter(None, [hashes.get(LOCK_ROLE), *locks])),
         max(len(runs), 1),
         record.options,
-        full_options(folder),
+        read_full_options(folder),
     )
-    source = Source("earlier results", file_hash(path), path)
+    source = Source("earlier results", hash_file(path), path)
     return replace(study, earlier=earlier, sources=(*study.sources, source))

@@ -17,7 +17,7 @@ from clineval.report.figures.drawing import Drawing
 from clineval.report.figures.looks import PALETTE
 from clineval.report.figures.sheet import Room
 from clineval.report.report import Report
-from clineval.writers.figures.in_matplotlib import as_figure, paint_panels, paint_within, size_of
+from clineval.writers.figure_matplotlib import measure_axes, paint_panels, paint_within, to_figure
 
 _LARGEST = 40  # inches. A larger size was meant as millimetres or pixels
 _NARROWEST = 2.5  # inches. A smaller figure is this one, shrunk
@@ -57,7 +57,7 @@ def plotted(report: Report, draw: Callable[[Report], Drawing], ax: Any, size: An
     if ax is None:
         width, height = _size(room.width if size is None else size)
         drawing = drawn(width, height)
-        return as_figure(drawing, (width, height or drawing.height * width / drawing.width))
+        return to_figure(drawing, (width, height or drawing.height * width / drawing.width))
     every_axes: Sequence[Axes] = list(np.ravel(np.asarray(ax, dtype=object)))
     if not every_axes or not all(isinstance(each, Axes) for each in every_axes):
         raise InputError(f"ax must be matplotlib axes, or a list of them, got {type(ax).__name__}.")
@@ -68,7 +68,7 @@ def plotted(report: Report, draw: Callable[[Report], Drawing], ax: Any, size: An
     if 0 < panels <= len(every_axes):
         paint_panels(every_axes, drawing, report.style)
     elif len(every_axes) == 1:
-        paint_within(every_axes[0], drawn(*size_of(every_axes[0])))
+        paint_within(every_axes[0], drawn(*measure_axes(every_axes[0])))
     else:
         needed = f"one, or one for each of its {panels} panels" if panels else "one"
         raise InputError(f"This plot was given {len(every_axes)} axes, and needs {needed}.")

@@ -6,14 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from clineval.api.differing_cases import differing_cases
+from clineval.api.case_lists import list_differing_cases, list_locked_answers, list_wrong_calls
 from clineval.api.documents import FILES, Documents
-from clineval.api.locked_answers import locked_answers
 from clineval.api.progress import Progress
-from clineval.api.wrong_calls import wrong_calls
-from clineval.inputs.patient_list import TUNING_PATIENTS
+from clineval.inputs.records import TUNING_PATIENTS
 from clineval.inputs.study import Study
-from clineval.inputs.study_file import for_rerunning
+from clineval.inputs.study_file import format_rerun_file
 from clineval.options import Options
 from clineval.privacy import through_the_gate
 from clineval.questions.checklist.report import printed_answers
@@ -28,9 +26,9 @@ from clineval.report.sections import blocks_of
 from clineval.results.finished import FinishedResults
 from clineval.results.lock import LOCK_FILE, Lock
 from clineval.results.published import Disclosure, PublishedResults
-from clineval.writers.folder import check_folder, output_folder
-from clineval.writers.lock import lock_text
-from clineval.writers.record import FULL_OPTIONS, PRIVATE, new_record
+from clineval.writers.folder import check_folder, stage_output
+from clineval.writers.lock import format_lock
+from clineval.writers.record import FULL_OPTIONS, PRIVATE, build_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
 
@@ -66,7 +64,7 @@ def _private_files(
     results: FinishedResults, published: PublishedResults, study: Study, written: Written, study_file: str
 ) -> dict[str, bytes]:
     from clineval.writers import keys
-    from clineval.writers.excel import one_sheet, sheets_to_filter
+    from clineval.writers.excel import frame_to_xlsx, frames_to_xlsx
 
     disclosure = written.disclosure
     texts = {
@@ -80,23 +78,23 @@ def _private_files(
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     if results.has_reference:
         models = dict.fromkeys(name for cohort in results.cohorts for name in cohort.models)
-        files["errors.xlsx"] = sheets_to_filter(
-            {"Wrong calls": wrong_calls(study, models), **differing_cases(study, results)}
+        files["errors.xlsx"] = frames_to_xlsx(
+            {"Wrong calls": list_wrong_calls(study, models), **list_differing_cases(study, results)}
         )
     if readers := study.identities.readers:
-        files[keys.READERS] = keys.key_to_people(readers, "Readers")
+        files[keys.READERS] = keys.build_people_key(readers, "Readers")
     if doctors := study.identities.doctors:
-        files[keys.DOCTORS] = keys.key_to_people(doctors, "Doctors")
+        files[keys.DOCTORS] = keys.build_people_key(doctors, "Doctors")
     if results.lock and results.is_locked:
-        files["answers.xlsx"] = one_sheet(locked_answers(study, results.lock), "Answers")
+        files["answers.xlsx"] = frame_to_xlsx(list_locked_answers(study, results.lock), "Answers")
     if (lock := _new_lock(results)) and study.patients_used:
         patients = study.patients_used.model_copy(update={"fingerprint": lock.made_on.fingerprint})
         files[TUNING_PATIENTS] = patients.model_dump_json().encode()
     # With placeholders the public file would fit no later table.
     if (lock := _new_lock(results)) and lock != published.lock:
-        files[LOCK_FILE] = lock_text(lock).encode()
+        files[LOCK_FILE] = format_lock(lock).encode()
     if disclosure.withheld:
-        files[keys.WITHHELD] = keys.key_to_placeholders(disclosure.withheld)
+        files[keys.WITHHELD] = keys.build_placeholder_key(disclosure.withheld)
     return files
 
 
@@ -114,7 +112,7 @@ def _write_public(
 ) -> None:
     write_results(published.estimates.frame(), folder / RESULTS)
     if lock := _new_lock(published):
-        (folder / LOCK_FILE).write_text(lock_text(lock), encoding="utf-8", newline="\n")
+        (folder / LOCK_FILE).write_text(format_lock(lock), encoding="utf-8", newline="\n")
     if "text" in published.options.formats:
         _write_texts(report, folder)
     documents.write(folder, partial(progress, "Writing"))
@@ -135,9 +133,9 @@ def publish(
         report = Report.of(published)
         documents = Documents(report)  # first, since its pixels are made meanwhile
         written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
-        study_file = study_file or for_rerunning(results.options, study, folder / PRIVATE)
+        study_file = study_file or format_rerun_file(results.options, study, folder / PRIVATE)
         private = _private_files(results, published, study, written, study_file)
-        with output_folder(folder, new_record(published), private, _inputs(study)) as staging:
+        with stage_output(folder, build_record(published), private, _inputs(study)) as staging:
             _write_public(published, report, documents, staging, progress)
             progress("Writing", 1)
     return written

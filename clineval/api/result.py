@@ -16,7 +16,7 @@ from clineval.api.publish import publish
 from clineval.engine.run import finish_results
 from clineval.errors import InputError, InputWarning
 from clineval.inputs.study import Study
-from clineval.labels import chosen_label
+from clineval.labels import resolve_label
 from clineval.options import LAYOUT_OPTIONS
 from clineval.questions.claims.results import Claim
 from clineval.questions.probabilities.analysis_curves import with_curves
@@ -36,7 +36,7 @@ from clineval.results.keys import Place, View
 from clineval.results.nouns import check_nouns
 from clineval.templates import load_template
 from clineval.validation import validated
-from clineval.writers.frames import as_frame
+from clineval.writers.cells import to_frame
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console, to_text
 
@@ -119,15 +119,15 @@ class Result:
         if cohort is None and len(cohorts) > 1:
             raise InputError(f"Cohorts are never pooled. Give cohort as one of: {', '.join(cohorts)}.")
         chosen = cohorts[
-            next(iter(cohorts)) if cohort is None else chosen_label("cohort", cohort, list(cohorts))
+            next(iter(cohorts)) if cohort is None else resolve_label("cohort", cohort, list(cohorts))
         ]
         counted = (place.view for place in self._results.matrices if place.group == chosen.group)
         views = {str(each): each for each in (*chosen.views, *counted) if each}
         names = [each.name for each in chosen.raters]
         return Place(
-            chosen_label("rater", self._public_name(rater) or (*chosen.models, *names)[0], names),
+            resolve_label("rater", self._public_name(rater) or (*chosen.models, *names)[0], names),
             chosen.group,
-            views[chosen_label("view", view, list(views))] if view else "",
+            views[resolve_label("view", view, list(views))] if view else "",
         )
 
     def _matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
@@ -168,7 +168,7 @@ class Result:
         view: str = "",
     ) -> pd.DataFrame:
         """The points of each class's curve. Decision curves are the `net_benefit` rows of `tidy()`."""
-        name, place = chosen_label("curve", kind, list(_CURVE_COLUMNS)), self._place(rater, cohort, view)
+        name, place = resolve_label("curve", kind, list(_CURVE_COLUMNS)), self._place(rater, cohort, view)
         curves = self._with_curves(place.view).curves.get(place)
         facts = self._results.cohort_of(place.group).rater(place.rater)
         if facts and facts.has_raw_scores and name == "calibration":
@@ -216,17 +216,17 @@ class Result:
 
         Cells are as printed. With `numbers`, each estimate, limit and count has a column, unrounded.
         """
-        return {name: as_frame(each, numbers=numbers) for name, each in self._tables().items()}
+        return {name: to_frame(each, numbers=numbers) for name, each in self._tables().items()}
 
     def table(self, name: str, *, numbers: bool = False) -> pd.DataFrame:
         """One of `tables`, by its name or its title."""
         tables = self._tables()
         by_title = {each.title.casefold(): each for each in reversed(tables.values())}
         if (name := str(name).casefold()) in by_title:
-            return as_frame(by_title[name], numbers=numbers)
+            return to_frame(by_title[name], numbers=numbers)
         if name == "confusion":
             raise InputError("The confusion matrix is a figure. For its counts, see confusion().")
-        return as_frame(tables[chosen_label("table", name.replace("_", "-"), list(tables))], numbers=numbers)
+        return to_frame(tables[resolve_label("table", name.replace("_", "-"), list(tables))], numbers=numbers)
 
     def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
         """Write the appendix and the rest. Options of layout, such as `style`, may change here.

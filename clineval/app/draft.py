@@ -9,7 +9,7 @@ from clineval.app.file_access import FileAccess, FileStatus, list_option_paths, 
 from clineval.errors import InputError, Problem
 from clineval.inputs.log import Log
 from clineval.inputs.study_file import read_study_file
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.validation import one_or_more, plain, validated
 
 
@@ -55,7 +55,7 @@ class Draft:
             advice.append(f"Keep the study file in {access.home.resolve()}, so that it finds your files.")
         if replaced := [name for name in self.replaced_files if (access.folder / name).exists()]:
             advice.append(
-                f"You replaced {listed(replaced)} on this page only. Do the same on your computer, under the "
+                f"You replaced {format_list(replaced)} on this page only. Do the same on your computer, under the "
                 "old name, or a saved study file will read the old data."
             )
         return " ".join(advice)

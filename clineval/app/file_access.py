@@ -18,12 +18,12 @@ from clineval.api.publish import RESULTS
 from clineval.bundled import STYLES, TEMPLATES
 from clineval.data_files import bundled_names, read
 from clineval.errors import InputError, Problem
-from clineval.inputs.lock import lock_path
-from clineval.inputs.patient_list import TUNING_PATIENTS
-from clineval.inputs.study_file import paths_in, with_paths
-from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
+from clineval.inputs.lock import resolve_lock_path
+from clineval.inputs.records import TUNING_PATIENTS
+from clineval.inputs.study_file import list_paths, map_paths
+from clineval.inputs.tables.files import BOOK_AND_SHEET, find_files
 from clineval.templates import Template, bundled_checklists, load_template
-from clineval.writers.record import PRIVATE, RECORD_NAME, file_hash
+from clineval.writers.record import PRIVATE, RECORD_NAME, hash_file
 
 # These options take a name or a file, and would open a file of any ending. Each has its test for a name.
 _NAME_OR_FILE_OPTIONS: dict[str, Callable[[str], bool]] = {
@@ -40,7 +40,7 @@ def get_file_name(path_text: str) -> str:
 
 def list_option_paths(options: Mapping[str, Any]) -> list[tuple[str, str]]:
     """List an (option, path_text) pair for each path among the options."""
-    return list(dict.fromkeys([*paths_in(options), *_find_files_in_place_of_names(options).items()]))
+    return list(dict.fromkeys([*list_paths(options), *_find_files_in_place_of_names(options).items()]))
 
 
 def _find_files_in_place_of_names(options: Mapping[str, Any]) -> dict[str, str]:
@@ -76,14 +76,14 @@ class FileAccess:
         for start in range(len(parts)):
             path = self.folder.joinpath(*parts[start:])
             with suppress(InputError, OSError, ValueError):
-                if path.is_dir() or files_of(path, ())[0].path.is_file():
+                if path.is_dir() or find_files(path, ())[0].path.is_file():
                     return str(path)
         return None
 
     def resolve_paths(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options with the paths to read. Raise if a file is missing or ambiguous."""
         paths = self._find_all(options)
-        resolved = with_paths(options, lambda path_text: paths[path_text])
+        resolved = map_paths(options, lambda path_text: paths[path_text])
         for option, path_text in _find_files_in_place_of_names(options).items():
             resolved[option] = paths[path_text]
         if options.get("template") in paths.keys() - self.trusted:
@@ -111,7 +111,7 @@ class FileAccess:
     def restore_paths(self, resolved: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         """Undo `resolve_paths`: return options that a reading handed back, with the paths of `options`."""
         path_texts = {self.find(path_text): path_text for _, path_text in list_option_paths(options)}
-        return with_paths(resolved, lambda path: path_texts.get(path, path))
+        return map_paths(resolved, lambda path: path_texts.get(path, path))
 
     def make_portable(self, path_text: str) -> str:
         """Return a path as it is saved: relative to `home`, so that a copied project reads its own files."""
@@ -169,13 +169,13 @@ def list_files_read(option: str, path: Path) -> list[Path]:
     """List the files that are read for one path of an option, and those that would be if they existed."""
     with suppress(InputError, OSError, ValueError):  # reading the study reports these
         if option == "locked":
-            lock = lock_path(path)
+            lock = resolve_lock_path(path)
             return [lock, lock.parent / PRIVATE / TUNING_PATIENTS, lock.parent / TUNING_PATIENTS]
         if option == "earlier":
             return [path / RECORD_NAME, path / RESULTS]
         if option == "template":
             return [path, *map(Path, load_template(path).checklists)]
-        return [file.path for file in files_of(path, ())]
+        return [file.path for file in find_files(path, ())]
     return [path]
 
 
@@ -212,7 +212,7 @@ def take_snapshot(access: FileAccess, options: Mapping[str, Any], earlier: Snaps
 def _hash_if_readable(path: Path) -> str:
     with suppress(OSError):
         if path.is_file():
-            return file_hash(path)
+            return hash_file(path)
     return ""
 
 

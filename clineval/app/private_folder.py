@@ -13,7 +13,7 @@ from typing import IO
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from clineval.errors import InputError
-from clineval.inputs.tables.paths import MAX_FILES
+from clineval.inputs.tables.files import MAX_FILES
 
 MEGABYTE = 1_000_000
 MAX_DROP_BYTES = 500 * MEGABYTE

@@ -12,7 +12,7 @@ from clineval.api.pipeline import completed
 from clineval.errors import TOO_LITTLE_MEMORY, InputError, Problem
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
-from clineval.inputs.starter import suggested, to_be_written
+from clineval.inputs.starter import collect_options_to_write, suggest_options
 from clineval.inputs.study import Study
 from clineval.options import Options
 from clineval.results.reading import Note
@@ -51,7 +51,7 @@ def read_draft(given: Mapping[str, Any], earlier: DraftReading, *, is_from_study
         try:
             study, options = read_study(table, dict(stated), reading.log)
             if not is_from_study_file:
-                suggestions = suggested(reading.log)
+                suggestions = suggest_options(reading.log)
             if suggestions:
                 reading.log = Log(cells=cell_cache)
                 study, options = read_study(table, stated | suggestions, reading.log)
@@ -73,7 +73,7 @@ def _record_recognised_options(reading: DraftReading, stated: dict[str, Any]) ->
     chosen = reading.log.chosen
     reading.recognised = to_jsonable_python(chosen, exclude_none=True)
     with suppress(InputError):  # a reading that stopped half way may have left them at odds
-        values = to_be_written(dict(stated), reading.log)
+        values = collect_options_to_write(dict(stated), reading.log)
         reading.options_to_save = {name: value for name, value in values.items() if name in chosen}
     reading.recognised |= reading.options_to_save
 

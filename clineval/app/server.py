@@ -18,8 +18,8 @@ from clineval.app.pages import columns, common, files, labels, options, parts, r
 from clineval.app.private_folder import MAX_REQUEST_BYTES, private_folder
 from clineval.app.workspace import Workspace
 from clineval.errors import InputError
-from clineval.inputs.tables.paths import MAX_FILES
-from clineval.writers.signals import stopping_tidily
+from clineval.inputs.tables.files import MAX_FILES
+from clineval.writers.folder import unwind_on_signal
 
 _THREADS = 6
 _MAX_OTHER_FORM_PARTS = 10  # besides the files of a drop
@@ -56,7 +56,7 @@ def serve(inputs: Sequence[Path], port: int, open_browser: bool, announce: Calla
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
     stopped = Event()
     with (
-        stopping_tidily(),
+        unwind_on_signal(),
         private_folder() as root,
         _redirect_temporary_files(root),
         closing(Workspace(root)) as workspace,

@@ -17,12 +17,12 @@ from clineval.app.option_rules import ANALYSED_LAYOUT_OPTIONS, UNANALYSED_INPUT_
 from clineval.app.private_folder import UploadStore
 from clineval.app.reading import DraftReading, explain_error, read_draft
 from clineval.app.tasks import FIRST_STAGE_TITLE, ReportPackage, StagedResults, Task, TaskQueue, write_package
-from clineval.report.report import Report
 from clineval.errors import InputError, Problem
-from clineval.inputs.starter import checklist_lines, stated_lines
-from clineval.inputs.study_file import with_paths
-from clineval.labels import listed
+from clineval.inputs.starter import format_checklist_lines, format_option_lines
+from clineval.inputs.study_file import map_paths
+from clineval.labels import format_list
 from clineval.options import LAYOUT_OPTIONS, Options
+from clineval.report.report import Report
 from clineval.results.finished import FinishedResults
 from clineval.validation import validated
 
@@ -163,7 +163,7 @@ class Workspace:
         if changed:
             self.refresh()
             self.revision += 1
-            names = listed(list(dict.fromkeys(path.name for path in changed)))
+            names = format_list(list(dict.fromkeys(path.name for path in changed)))
             self.remark = f"{names} changed on your computer, so the study was read again."
             if had_package:
                 self.remark += " The report that you wrote before is out of date."
@@ -281,8 +281,10 @@ class Workspace:
     def format_study_file(self) -> str:
         """Return the text of a study file that repeats the present study."""
         added = {} if self.draft.is_from_study_file else self.reading.options_to_save
-        values = with_paths({**self.draft.options, **added}, self.draft.access.make_portable)
-        return "\n".join([*stated_lines(STUDY_FILE, values, added), *checklist_lines(values), ""])
+        values = map_paths({**self.draft.options, **added}, self.draft.access.make_portable)
+        return "\n".join(
+            [*format_option_lines(STUDY_FILE, values, added), *format_checklist_lines(values), ""]
+        )
 
     def start_writing(self) -> None:
         """Queue the writing of the report, which then becomes `package`. Raise if the input has problems."""

@@ -212,8 +212,11 @@ def _write_report(source: Path | tuple[Path, ...], folder: Path, options: dict[s
 
 
 def _exit_if_failed(results: "FinishedResults") -> None:
-    misses_required_pass = results.options.require_pass and not results.meets_marks
-    if misses_required_pass or not all(claim.holds for claim in results.claims):
+    from clineval.questions.claims.results import Claim
+    from clineval.questions.verdict.results import meets_marks
+
+    misses_required_pass = results.options.require_pass and not meets_marks(results)
+    if misses_required_pass or not all(claim.holds for claim in results.all_of(Claim)):
         raise SystemExit(FAILED)
 
 
@@ -340,12 +343,14 @@ def rebalancing(
           --ignore site --estimator forest -o rebalancing
     """
     from clineval.api.result import Result
-    from clineval.rebalancing.compare import compare
-    from clineval.rebalancing.features import read_features, ready_made
+    from clineval.rebalancing.compare import compare_methods
+    from clineval.rebalancing.features import build_estimator, read_features
 
     options = given_options(params)
     features, notes = read_features(table, options, params["feature"])
-    result = Result(*compare(ready_made(estimator), features, table, options, folds, beta, notes))
+    result = Result(
+        *compare_methods(build_estimator(estimator), features, table, options, folds, beta, notes)
+    )
     if output is None:
         click.echo(result)
     else:

@@ -84,6 +84,3 @@ class SectionedCommand(click.Command):
             if rows := [help_rows[name] for name in names if name in help_rows]:
                 with formatter.section(heading):
                     formatter.write_dl(rows)
-
-
-option_flags = add_all_flags  # RENAMED

@@ -12,12 +12,12 @@ import click
 from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, input_argument
 from clineval.errors import Answer, Problem
 from clineval.flag_text import as_flags
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.typed_options import given_options
 
 if TYPE_CHECKING:
-    from clineval.inputs.declarations import Undeclared
-    from clineval.inputs.starter import Started
+    from clineval.inputs.privacy import Undeclared
+    from clineval.inputs.starter import StarterOutcome
     from clineval.inputs.study import Study
 
 _CASES_SHOWN = 5
@@ -69,9 +69,9 @@ def _is_interactive() -> bool:
 
 
 def _ask_for_answer(problem: Problem) -> Answer:
-    from clineval.inputs.questions import without_answers
+    from clineval.inputs.asking import strip_answers
 
-    click.echo(fill(without_answers(problem), LINE_WIDTH))
+    click.echo(fill(strip_answers(problem), LINE_WIDTH))
     for number, answer in enumerate(problem.answers, 1):
         click.echo(f"  {number}. {as_flags(answer.options)}   ({answer.meaning})")
     choice = click.prompt("Which? (Ctrl+C if none)", type=click.IntRange(1, len(problem.answers)))
@@ -104,18 +104,18 @@ def _ask_what_to_publish(undeclared: Sequence["Undeclared"]) -> list["Undeclared
 def _format_undeclared(undeclared: Sequence["Undeclared"]) -> str:
     lines = ["A report withholds these unless you declare them, since each could be a remark or a person:"]
     for number, item in enumerate(undeclared, 1):
-        lines.append(f"{number:>4}. {item.text}   ({item.kind}, {counted(item.patients, 'patient')})")
+        lines.append(f"{number:>4}. {item.text}   ({item.kind}, {format_count(item.patients, 'patient')})")
     return "\n".join(lines)
 
 
-def _describe_reading(started: "Started") -> str:
+def _describe_reading(started: "StarterOutcome") -> str:
     """Return the options that were recognised, the first cases as they were read, and the notes."""
-    from clineval.inputs.starter import sizes_in_words
+    from clineval.inputs.starter import describe_sizes
 
     lines = ["Recognised:"] if started.recognised else []
     for name, value in started.recognised.items():
         lines.append(f"  {shorten(as_flags({name: value}), _MAX_FLAG_CHARACTERS)}")
-    lines.append(f"\n{sizes_in_words(started.study.cases)}. The first cases:")
+    lines.append(f"\n{describe_sizes(started.study.cases)}. The first cases:")
     lines += _align_columns(_collect_first_cases(started.study))
     lines.append("")
     for note in started.study.all_notes:

@@ -11,7 +11,7 @@ from clineval.engine.raters import abstains, folds_of, usable
 from clineval.engine.targets import to_be_judged
 from clineval.errors import InputError
 from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater
-from clineval.inputs.cohort_names import is_for_training
+from clineval.inputs.names import is_for_training
 from clineval.inputs.study import Study
 from clineval.labels import find_label
 from clineval.options import Options

@@ -7,7 +7,7 @@ from clineval.engine.cohorts import CohortCases
 from clineval.engine.context import Context
 from clineval.engine.targets import EACH, MAIN, Target, parse_key
 from clineval.errors import InputError, did_you_mean
-from clineval.labels import chosen_label, find_label, label_key, listed
+from clineval.labels import find_label, format_list, normalise_label, resolve_label
 from clineval.measures.catalogue import catalogue
 from clineval.results.estimates import Direction, Estimate, Key
 from clineval.results.keys import Group, difference_name
@@ -65,12 +65,15 @@ def _groups(
         for name in dict.fromkeys(filter(None, names)):
             by_name.setdefault(name, []).append((group, minus))
     if found := [
-        each for name in by_name if label_key(name) == label_key(target.group) for each in by_name[name]
+        each
+        for name in by_name
+        if normalise_label(name) == normalise_label(target.group)
+        for each in by_name[name]
     ]:
         return found
     cohorts = [each.group.name for each in context.cohorts if each.group.name]
     hint = did_you_mean(target.group, [*cohorts, *by_name]) or (
-        f" The cohorts are {listed(cohorts)}." if cohorts else ""
+        f" The cohorts are {format_list(cohorts)}." if cohorts else ""
     )
     raise InputError(
         f'There is no cohort or subgroup "{target.group}" with a result for {target.metric}.{hint}'
@@ -80,8 +83,8 @@ def _groups(
 def _with_raters(context: Context, target: Target) -> Target:
     featured = [name for cohort in context.cohorts for name in cohort.featured]
     raters = list(dict.fromkeys([*featured, *(row.key.rater for row in context.estimates)]))
-    rater = chosen_label("rater", target.rater or context.choices.lead or raters[0], raters)
-    versus = target.versus and chosen_label("rater", target.versus, raters)
+    rater = resolve_label("rater", target.rater or context.choices.lead or raters[0], raters)
+    versus = target.versus and resolve_label("rater", target.versus, raters)
     if rater == versus:
         raise InputError(
             f'"{target}" sets {rater} against itself, since it is the model that leads. If it is the one in '
@@ -143,7 +146,7 @@ class _Rows:
             if target.label == EACH:
                 labels = _classes_with_cases(cohort, group, target.view)
             else:
-                labels = [target.label and chosen_label("class", target.label, classes)]
+                labels = [target.label and resolve_label("class", target.label, classes)]
             yield from (self._one(key, group, minus, label) for label in labels)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
-from clineval.results.lock import Output
 from clineval.results.keys import Level, Role
+from clineval.results.lock import Output
 from clineval.results.readers import ReadScales
 
 Ints = NDArray[np.int64]
@@ -274,8 +274,3 @@ def merge_log_odds(log_odds: Floats, membership: Flags) -> Floats:
 
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.array([log_total(members) - log_total(~members) for members in membership.T]).T
-
-
-alphabetical_rank = rank_alphabetically  # RENAMED
-most_probable = find_most_probable  # RENAMED
-merged_log_odds = merge_log_odds  # RENAMED

@@ -15,7 +15,7 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.inputs import overlap
 from clineval.inputs.cases import Cases, Flags
-from clineval.inputs.layout.where import conditions, rows_by_value
+from clineval.inputs.layout.where import match_rows, parse_conditions
 from clineval.inputs.lock import resolve_lock_path
 from clineval.inputs.log import Log
 from clineval.inputs.names import (
@@ -27,7 +27,7 @@ from clineval.inputs.names import (
     list_test_cohorts,
     strip_seed,
 )
-from clineval.inputs.recognition.splits import development_rows, may_hold_cohorts, predicted_rows
+from clineval.inputs.recognition.pooling import can_hold_cohorts, flag_development_rows, flag_predicted_rows
 from clineval.inputs.records import (
     PatientList,
     Records,
@@ -57,15 +57,15 @@ class _RowSelection:
         self.table = table
         self.options = options
         self.rows_by_condition = {
-            condition: condition.keeps(rows_by_value(condition, table, Log()).values())
-            for condition in conditions(options.where)
+            condition: condition.keeps(match_rows(condition, table, Log()).values())
+            for condition in parse_conditions(options.where)
         }
         self.kept = np.ones(len(table), dtype=bool)
         for meets_condition in self.rows_by_condition.values():
             self.kept &= meets_condition
-        self.predicted = predicted_rows(table, options)
+        self.predicted = flag_predicted_rows(table, options)
         # The rows that are named for training or tuning, and those on which the choices were made.
-        self.used = development_rows(table, options) | (tuning_cohort & self.kept)
+        self.used = flag_development_rows(table, options) | (tuning_cohort & self.kept)
         self.tested = self.kept & self.predicted & ~self.used
 
 
@@ -166,7 +166,7 @@ def _check_for_pass_marks(
 ) -> None:
     """Note each further doubt that would keep the pass marks from giving a go."""
     table, options = selection.table, selection.options
-    cohort_columns = select_plain_columns(table, lambda name: name == study.cohort or may_hold_cohorts(name))
+    cohort_columns = select_plain_columns(table, lambda name: name == study.cohort or can_hold_cohorts(name))
     where_columns = [condition.column for condition in selection.rows_by_condition]
     for column in cohort_columns:
         is_selected_by = find_label(column.name, where_columns) is not None
@@ -293,7 +293,7 @@ def _mask_left_out(selection: _RowSelection, records: Records) -> tuple[Flags, F
         column = selection.table.column(condition.column)
         values = column.distinct()
         fails = ~meets_condition & (values.codes >= 0)  # a blank is no cohort, model or run
-        if _is_column_of(selection.options.cohort, column) or may_hold_cohorts(column.name):
+        if _is_column_of(selection.options.cohort, column) or can_hold_cohorts(column.name):
             in_other_cohort |= fails & ~values.among([is_plain_test_name(text) for text in values.texts])
         elif is_named(column.name, "model", "reader", "doctor", "run"):
             left_out &= ~fails

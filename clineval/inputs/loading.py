@@ -12,29 +12,28 @@ import numpy as np
 from clineval.errors import Answer, InputError, about
 from clineval.inputs.asking import apply_answer, ask, include_file_options
 from clineval.inputs.cases import Cases, Flags
-from clineval.inputs.coding.build import coded_cases
+from clineval.inputs.coding.build import code_cases
 from clineval.inputs.coding.class_options import ClassOptions
-from clineval.inputs.coding.doubtful import check_labels
-from clineval.inputs.coding.hierarchy import Tree, tree_of
-from clineval.inputs.coding.meanings import Meanings
-from clineval.inputs.coding.mismatch import check_classes_match
-from clineval.inputs.coding.patients import number_units
-from clineval.inputs.coding.readers import model_of_the_aid, point_out_unpaired_aid, reader_groups
-from clineval.inputs.gathering import gathered, read_side_file, side_table
+from clineval.inputs.coding.grouping import code_units
+from clineval.inputs.coding.hierarchy import FamilyTree, read_family_tree
+from clineval.inputs.coding.label_checks import check_classes_match, check_labels
+from clineval.inputs.coding.label_resolver import LabelResolver
+from clineval.inputs.coding.readers import find_aiding_model, group_readers, note_unpaired_aid
 from clineval.inputs.independence import check_independence
-from clineval.inputs.layout.arrange import arranged
-from clineval.inputs.layout.columns import Layout
-from clineval.inputs.layout.roles import private_columns
-from clineval.inputs.layout.where import filtered
+from clineval.inputs.layout.arrange import assign_roles
+from clineval.inputs.layout.columns import ColumnLayout
+from clineval.inputs.layout.roles import find_private_columns
+from clineval.inputs.layout.where import filter_rows
 from clineval.inputs.lock import find_tuning, load_lock
 from clineval.inputs.log import Log
 from clineval.inputs.privacy import trace_origins
-from clineval.inputs.recognition import recognised
-from clineval.inputs.recognition.splits import development_rows, predicted_rows
+from clineval.inputs.recognition import recognise_roles
+from clineval.inputs.recognition.pooling import flag_development_rows, flag_predicted_rows
 from clineval.inputs.records import add_identifier_columns
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import is_study_file, read_study_file
-from clineval.inputs.tables.matrix import as_counted_rows, looks_like_a_matrix
+from clineval.inputs.tables.matrix import looks_like_a_matrix, read_confusion_matrix
+from clineval.inputs.tables.reading import read_side_file, read_side_table, read_tables
 from clineval.inputs.tables.table import Table
 from clineval.labels import format_quoted, normalise_label, resolve_label
 from clineval.options import RENAME_FILE, Options
@@ -93,7 +92,7 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
     The options come back as they were given, but with the unit at which the cases are scored, and with the
     pairs from any file that `rename` names.
     """
-    all_rows, options = gathered(table, given, log)
+    all_rows, options = read_tables(table, given, log)
     if RENAME_FILE in options.rename:
         options = options.model_copy(update={"rename": _read_rename_file(options, log)})
     if options.matrix is not None:
@@ -158,7 +157,7 @@ def _build_study_from_matrix(matrix: Table, options: Options, given: Mapping[str
     """Build the study from a confusion matrix, by way of a table with one row for each cell."""
     assert options.matrix is not None
     with about("matrix"):
-        cells = as_counted_rows(matrix, options.matrix == "truth-in-rows", log)
+        cells = read_confusion_matrix(matrix, options.matrix == "truth-in-rows", log)
     log.flow.append(FlowStep("Cells", len(cells), "rows"))
     cell_options = options.model_copy(update={name: name for name in _MATRIX_COLUMN_OPTIONS})
     study = _build_study(cells, cell_options, given, log)
@@ -168,15 +167,17 @@ def _build_study_from_matrix(matrix: Table, options: Options, given: Mapping[str
 
 def _build_study(all_rows: Table, options: Options, given: Mapping[str, Any], log: Log) -> Study:
     """Select, recognise, arrange and code the rows of a table, and check the study that they make."""
-    table = filtered(all_rows, options.where, log)
+    table = filter_rows(all_rows, options.where, log)
     log.stop_on_problems()
-    table, options = recognised(table, options, log)
+    table, options = recognise_roles(table, options, log)
     table = _drop_unpredicted_development_rows(table, options, log)
-    private = private_columns(table, options)
-    log.layout = layout = arranged(table, options, log)
+    private = find_private_columns(table, options)
+    log.layout = layout = assign_roles(table, options, log)
     with about("families"):
-        tree = tree_of(side_table("families", given.get("families"), options, log), options, layout, log)
-    cases, identities, meanings = coded_cases(layout, private, tree, options, log)
+        tree = read_family_tree(
+            read_side_table("families", given.get("families"), options, log), options, layout, log
+        )
+    cases, identities, resolver = code_cases(layout, private, tree, options, log)
     check_classes_match(cases, layout, options)
     check_labels(cases, options, log)
     if options.lead is not None:
@@ -184,7 +185,7 @@ def _build_study(all_rows: Table, options: Options, given: Mapping[str, Any], lo
 
     cohort = None if options.cohort is None else table.column(options.cohort).name
     study = Study(cases, identities=identities, cohort=cohort)
-    study = replace(study, **_resolve_options(study, layout, tree, meanings, options, given, log))
+    study = replace(study, **_resolve_options(study, layout, tree, resolver, options, given, log))
     study = _add_lock_and_tuning(study, options, log)
     study = replace(
         study,
@@ -204,11 +205,11 @@ def _build_study(all_rows: Table, options: Options, given: Mapping[str, Any], lo
 
 def _drop_unpredicted_development_rows(table: Table, options: Options, log: Log) -> Table:
     """Leave out the training and tuning cases that only a joined file lists. No test lacks those."""
-    kept = predicted_rows(table, options)
+    kept = flag_predicted_rows(table, options)
     for reader in filter(table.has, options.readers):
         kept |= table.column(reader).distinct().codes >= 0
     if not kept.all():
-        kept |= ~development_rows(table, options)
+        kept |= ~flag_development_rows(table, options)
     if kept.all():
         return table
     table = table.take(np.flatnonzero(kept))
@@ -224,25 +225,25 @@ def _put_lead_first(cases: Cases, name: str) -> Cases:
 
 def _resolve_options(
     study: Study,
-    layout: Layout,
-    tree: Tree,
-    meanings: Meanings,
+    layout: ColumnLayout,
+    tree: FamilyTree,
+    resolver: LabelResolver,
     options: Options,
     given: Mapping[str, Any],
     log: Log,
 ) -> dict[str, Any]:
     """Check the options that name classes or raters, and return the fields of `Study` that they fill."""
     cases = study.cases
-    class_options = ClassOptions(cases, meanings, log)
+    class_options = ClassOptions(cases, resolver, log)
     fields: dict[str, Any] = {}
     with log.collecting("families"):
-        fields["hierarchy"] = tree.levels(cases.classes, meanings, log)
+        fields["hierarchy"] = tree.levels(cases.classes, resolver, log)
         fields["family_names"] = tuple(tree.members)
     with log.collecting("reader_groups"):
-        fields["reader_groups"] = reader_groups(layout.raters, options, log)
-    point_out_unpaired_aid(cases, log)
+        fields["reader_groups"] = group_readers(layout.raters, options, log)
+    note_unpaired_aid(cases, log)
     with log.collecting("aided_by"):
-        fields["aided_by"] = model_of_the_aid(cases, options, log)
+        fields["aided_by"] = find_aiding_model(cases, options, log)
     with log.collecting("referred_for"):
         if options.referred_for:
             fields["referred_for"] = class_options.sought(options.referred_for)
@@ -255,7 +256,7 @@ def _resolve_options(
             fields["training_mix"] = class_options.training_mix(options.training_mix, headers)
     log.stop_on_problems()
     with about("costs"):
-        costs = side_table("costs", given.get("costs"), options, log)
+        costs = read_side_table("costs", given.get("costs"), options, log)
         if costs is not None:
             fields["costs"] = class_options.costs(costs)
         log.stop_on_problems()
@@ -276,7 +277,9 @@ def _add_lock_and_tuning(study: Study, options: Options, log: Log) -> Study:
     return replace(study, cases=cases, tuning=tuning)
 
 
-def _count_units_in_flow(all_rows: Table, layout: Layout, options: Options, log: Log) -> tuple[FlowStep, ...]:
+def _count_units_in_flow(
+    all_rows: Table, layout: ColumnLayout, options: Options, log: Log
+) -> tuple[FlowStep, ...]:
     """Return the flow of rows. Where `unit` combines rows into cases, each step also counts the cases left.
 
     They are counted only if all the rows have that column.
@@ -285,15 +288,15 @@ def _count_units_in_flow(all_rows: Table, layout: Layout, options: Options, log:
         return tuple(log.flow)
     unit_name = layout.unit.name
 
-    def count_units(kept: Table | Layout) -> int:
-        if isinstance(kept, Layout):
+    def count_units(kept: Table | ColumnLayout) -> int:
+        if isinstance(kept, ColumnLayout):
             assert kept.unit is not None
             column = kept.unit
         elif kept.has(unit_name):
             column = kept.column(unit_name)
         else:
             column = add_identifier_columns(kept, options, log).column(unit_name)
-        return len(np.unique(number_units(column)))
+        return len(np.unique(code_units(column)))
 
     kept_by_step = {0: all_rows} | log.kept
     try:
@@ -308,9 +311,9 @@ def _count_units_in_flow(all_rows: Table, layout: Layout, options: Options, log:
     return tuple(steps)
 
 
-def _code_rows(table: Table, tree: Tree, options: Options, rows: Flags) -> Cases:
+def _code_rows(table: Table, tree: FamilyTree, options: Options, rows: Flags) -> Cases:
     """Turn some rows into cases as the study does, but with no selection, and noting nothing."""
     log = Log(given=options)
-    table, options = recognised(table.take(np.flatnonzero(rows)), options, log)
-    cases, _, _ = coded_cases(arranged(table, options, log), (), tree, options, log)
+    table, options = recognise_roles(table.take(np.flatnonzero(rows)), options, log)
+    cases, _, _ = code_cases(assign_roles(table, options, log), (), tree, options, log)
     return cases

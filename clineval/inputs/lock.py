@@ -21,7 +21,7 @@ from clineval.inputs.cases import Cases, Flags, Rater
 from clineval.inputs.log import Log
 from clineval.inputs.names import infer_tuning_cohort, list_tuning_cohorts
 from clineval.inputs.study import Study, Tuning
-from clineval.inputs.tables.files import file_source
+from clineval.inputs.tables.files import hash_file
 from clineval.labels import (
     find_label,
     format_count,
@@ -31,15 +31,9 @@ from clineval.labels import (
     resolve_label,
 )
 from clineval.options import Options
-from clineval.results.lock import LOCK_FILE
-from clineval.results.lock import LOCK_ROLE
-from clineval.results.lock import PROBABILITIES
-from clineval.results.lock import Lock
-from clineval.results.lock import MadeOn
-from clineval.results.lock import ModelChoices
-from clineval.results.lock import Unit
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
+from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
 from clineval.results.quotes import quote, quotes
 
 Value = TypeVar("Value")
@@ -221,7 +215,7 @@ def _read_lock_file(path: Path, log: Log) -> Lock:
     """Read a locked file. Refuse one that is damaged, and note a doubt if it was edited."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. A report writes {LOCK_FILE} when it makes a choice.")
-    log.sources.append(file_source(path, LOCK_ROLE))
+    log.sources.append(hash_file(path, LOCK_ROLE))
     content = read(_LockFile, "locked file", path)
     lock = Lock(**{field.name: getattr(content, field.name) for field in fields(Lock)})
     faults = []
@@ -396,8 +390,3 @@ def _respell_choices(choices: ModelChoices, class_by_key: Mapping[str, str]) -> 
         class_thresholds=respell_keys(choices.class_thresholds),
         expected_shares=respell_keys(choices.expected_shares),
     )
-
-
-unit_of = get_lock_unit  # RENAMED
-fingerprint = compute_fingerprint  # RENAMED
-lock_path = resolve_lock_path  # RENAMED

@@ -19,8 +19,8 @@ from clineval.results.quotes import render_wording
 from clineval.results.reading import FlowStep, Note
 
 if TYPE_CHECKING:
-    from clineval.inputs.layout.columns import Layout
-    from clineval.inputs.tables.table import Named, Table
+    from clineval.inputs.layout.columns import ColumnLayout
+    from clineval.inputs.tables.table import NamedTable, Table
 
 Parsed = TypeVar("Parsed")
 _MAX_RATERS_IN_NOTE = 20
@@ -90,12 +90,12 @@ class Log:
     likely: dict[str, Any] = field(default_factory=dict)  # options that the table suggests, but does not need
     file_prefixes: dict[str, str] = field(default_factory=dict)  # in columns' names, with the file's role
     # As far as the reading came, for a page to show beside its problems:
-    tables: list["Named"] = field(default_factory=list)  # each as it was read
+    tables: list["NamedTable"] = field(default_factory=list)  # each as it was read
     joins: dict[str, Join] = field(default_factory=dict)  # by the role of the joined table
     joined: "Table | None" = None
-    layout: "Layout | None" = None
+    layout: "ColumnLayout | None" = None
     joined_readers: tuple[str, ...] = ()  # whose columns were made from a table of reads
-    kept: dict[int, "Table | Layout"] = field(default_factory=dict)  # after each exclusion in the flow
+    kept: dict[int, "Table | ColumnLayout"] = field(default_factory=dict)  # after each exclusion in the flow
     pooled: list[str] = field(default_factory=list)  # columns whose values a note names
     sheets: list[WorkbookSheet] = field(default_factory=list)  # of the workbooks that hold the first table
     # The cells of each file, by its hash, if a caller reads the same files again and again.
@@ -169,7 +169,7 @@ class Log:
         """The notes so far, each once, in the order in which they were first made."""
         return tuple(_complete_note(note, counts) for note, counts in self._counts_by_note.items())
 
-    def exclude(self, consequence: Consequence, reason: str, kept: "Table | Layout") -> None:
+    def exclude(self, consequence: Consequence, reason: str, kept: "Table | ColumnLayout") -> None:
         """Add a step to the flow of cases, if `kept` has fewer rows than the last step left."""
         if not self.flow:
             return
@@ -194,6 +194,3 @@ class Log:
         if self.problems:
             by_message = {problem.message: problem for problem in self.problems}
             raise InputError(*by_message.values())
-
-
-Sheet = WorkbookSheet  # RENAMED

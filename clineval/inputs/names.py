@@ -346,11 +346,3 @@ BARCODES = {
     "tcga_patient": re.compile(r"TCGA[-._][0-9A-Z]{2}[-._][0-9A-Z]{4}", re.IGNORECASE),
     "patient_in_name": re.compile(r"(?<![a-z])patient[-_]?\d+", re.IGNORECASE),  # as in CAMELYON17
 }
-
-words_of = split_words  # RENAMED
-is_reader = is_reader_name  # RENAMED
-is_call = is_prediction_name  # RENAMED
-holds_people = is_named_for_people  # RENAMED
-without_seed = strip_seed  # RENAMED
-model_names = derive_model_names  # RENAMED
-splits = list_patterns  # RENAMED

@@ -22,7 +22,7 @@ from clineval.inputs.names import (
     list_development_cohorts,
     split_words,
 )
-from clineval.inputs.recognition.dividers import dividers
+from clineval.inputs.recognition.dividers import list_dividers
 from clineval.inputs.records import (
     SIGNATURE_DECIMALS,
     Diagnoses,
@@ -32,14 +32,14 @@ from clineval.inputs.records import (
     normalise_identifier,
     select_plain_columns,
 )
-from clineval.inputs.tables.label_codes import Labels
+from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.labels import format_count, format_list, natural_sort_key, normalise_label
 from clineval.options import Options
+from clineval.questions.verdict.results import Matching
 from clineval.results.doubts import Doubt
 from clineval.results.quotes import quotes
-from clineval.questions.verdict.results import Matching
 
 # Where each file numbers its patients anew, the same numbers come back with other diagnoses.
 _MIN_AGREEMENT = 0.9
@@ -286,7 +286,7 @@ def check_training_columns(records: Records, tested: Flags, log: Log) -> None:
 
 def check_counted_once(table: Table, records: Records, tested: Flags, options: Options, log: Log) -> None:
     """Note a doubt if one case or patient seems to count as several."""
-    has_rows_per_rater_or_run = bool(dividers(options))
+    has_rows_per_rater_or_run = bool(list_dividers(options))
     if has_rows_per_rater_or_run and not records.identifier.texts:
         return  # its rows are matched by their order
     _check_patient_columns(table, records, tested, options, log)

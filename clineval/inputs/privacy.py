@@ -12,20 +12,20 @@ import numpy as np
 from clineval.errors import InputError
 from clineval.flag_text import BETWEEN_TEXTS
 from clineval.inputs.cases import Cases, Ints
-from clineval.inputs.coding.hierarchy import Tree
-from clineval.inputs.coding.patients import number_units
-from clineval.inputs.coding.raters import class_labels
-from clineval.inputs.layout.columns import Layout
-from clineval.inputs.layout.where import conditions
+from clineval.inputs.coding.grouping import code_units
+from clineval.inputs.coding.hierarchy import FamilyTree
+from clineval.inputs.coding.label_resolver import read_choices
+from clineval.inputs.layout.columns import ColumnLayout
+from clineval.inputs.layout.where import parse_conditions
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named_for_people
-from clineval.inputs.recognition.conventions import tool_of
-from clineval.inputs.recognition.profile import searched_names
+from clineval.inputs.recognition.conventions import find_tool
+from clineval.inputs.recognition.profile import list_searched_names
 from clineval.inputs.records import add_identifier_columns
 from clineval.inputs.study import Origins, Study
+from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.extract import FIELD
-from clineval.inputs.tables.label_codes import BLANK, Labels
+from clineval.inputs.tables.splitting import FIELD
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label, is_date, normalise_label
 from clineval.options import Options
@@ -47,11 +47,16 @@ _MIN_SHARE_OF_CODES = 0.8  # among the distinct values
 
 
 def trace_origins(
-    all_rows: Table, layout: Layout, classes: Sequence[str], tree: Tree, options: Options, log: Log
+    all_rows: Table,
+    layout: ColumnLayout,
+    classes: Sequence[str],
+    tree: FamilyTree,
+    options: Options,
+    log: Log,
 ) -> Origins:
     """Return the origins of the study's text. `options` include those that were recognised."""
     # A condition is printed only if its column is, and a note may name the values that were pooled.
-    where_columns = [condition.column for condition in conditions(options.where)]
+    where_columns = [condition.column for condition in parse_conditions(options.where)]
     printed = [name for name in where_columns if find_label(name, list(layout.factors)) is not None]
     identifiers = (layout.case, layout.patient, layout.unit, *_find_other_identifiers(all_rows, layout))
     return Origins(
@@ -64,10 +69,10 @@ def trace_origins(
     )
 
 
-def _find_other_identifiers(table: Table, layout: Layout) -> list[Column]:
+def _find_other_identifiers(table: Table, layout: ColumnLayout) -> list[Column]:
     """Return the columns with no role that seem to hold identifiers."""
     with_role = (*layout.label_columns, layout.case, layout.patient)
-    names = set(searched_names(table)) - {column.name for column in with_role if column is not None}
+    names = set(list_searched_names(table)) - {column.name for column in with_role if column is not None}
     return [column for column in table.columns if column.name in names and _has_identifier_values(column)]
 
 
@@ -88,7 +93,7 @@ def _has_identifier_values(column: Column) -> bool:
     )
 
 
-def _list_given_labels(layout: Layout, tree: Tree) -> Iterator[str]:
+def _list_given_labels(layout: ColumnLayout, tree: FamilyTree) -> Iterator[str]:
     """Yield the labels that come from families, lists of codes, and the headers of models' scores."""
     for family, members in tree.members.items():
         yield from (family, *members)
@@ -101,7 +106,7 @@ def _list_given_labels(layout: Layout, tree: Tree) -> Iterator[str]:
 
 def _is_rater_named_by_settings(table: Table, rater: str) -> bool:
     """Return whether the option `rater` names the raters after the tuning settings of a known tool."""
-    tool = tool_of(table)
+    tool = find_tool(table)
     if tool is None or not rater:
         return False
     fields = [match[1] for match in FIELD.finditer(rater)]
@@ -114,12 +119,14 @@ def _is_rater_named_by_settings(table: Table, rater: str) -> bool:
 # How many patients share a text
 
 
-def _count_patients_by_label(layout: Layout, classes: Collection[str], options: Options) -> dict[str, int]:
+def _count_patients_by_label(
+    layout: ColumnLayout, classes: Collection[str], options: Options
+) -> dict[str, int]:
     """Count the patients of each label that did not become a class, by its key."""
     columns: list[Labels] = []
     for column in layout.label_columns:
         separator = None if column is layout.truth else options.ranked_separator
-        columns += class_labels(column, separator)
+        columns += read_choices(column, separator)
     keys = {normalise_label(text) for labels in columns for text in labels.texts}
     return _count_patients(keys - set(map(normalise_label, classes)), columns, layout.patient, layout.count)
 
@@ -157,7 +164,7 @@ def _count_patients(
     n_keys = len(code_by_key)
     if not n_keys:
         return {}
-    patient_of_row = np.arange(len(columns[0].codes)) if patient is None else number_units(patient)
+    patient_of_row = np.arange(len(columns[0].codes)) if patient is None else code_units(patient)
     pairs: list[Ints] = []  # a patient and a key, packed into one number
     for labels in columns:
         codes = labels.recode([code_by_key.get(normalise_label(text), BLANK) for text in labels.texts])

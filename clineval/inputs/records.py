@@ -12,14 +12,14 @@ from pydantic import Field, ValidationError
 from clineval.data_files import DataFile
 from clineval.errors import InputError
 from clineval.inputs.cases import Flags, Ints
-from clineval.inputs.layout.derived import POSITION, with_composed_columns
+from clineval.inputs.layout.derived import POSITION, add_composed_columns
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
 from clineval.inputs.recognition.conventions import add_barcode_patients
-from clineval.inputs.recognition.splits import output_columns
+from clineval.inputs.recognition.pooling import list_output_columns
+from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.extract import extracted
-from clineval.inputs.tables.label_codes import BLANK, Labels
+from clineval.inputs.tables.splitting import extract_fields
 from clineval.inputs.tables.table import Table
 from clineval.labels import fold_text, normalise_label
 from clineval.options import Options
@@ -131,8 +131,8 @@ def read_patient_list(lock_file: Path, made_on: MadeOn) -> PatientList | None:
 
 def add_identifier_columns(table: Table, options: Options, log: Log) -> Table:
     """Add the columns that recognition derived from others to a table whose rows it did not see."""
-    table = extracted(table, log.chosen.get("extract", {}))
-    table = with_composed_columns(table, options)
+    table = extract_fields(table, log.chosen.get("extract", {}))
+    table = add_composed_columns(table, options)
     return add_barcode_patients(table, options, Log())[0]
 
 
@@ -230,7 +230,7 @@ def _compute_signatures(table: Table, has_diagnosis: Flags, options: Options) ->
     Blank for a row whose top probability is so near 1 that other cases have the same by chance, and for a row
     with no diagnosis, by which copies are told from chance.
     """
-    columns = [column.numbers_or_none() for column in next(output_columns(table, options), [])]
+    columns = [column.numbers_or_none() for column in next(list_output_columns(table, options), [])]
     scores = [numbers for numbers in columns if numbers is not None]
     if len(scores) < _SCORES_IN_SIGNATURE:
         return _make_blank_values(table)

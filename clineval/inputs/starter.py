@@ -223,11 +223,3 @@ def _format_comment(text: str) -> str:
     return textwrap.fill(
         printable, _COMMENT_WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
     )
-
-
-Started = StarterOutcome  # RENAMED
-suggested = suggest_options  # RENAMED
-to_be_written = collect_options_to_write  # RENAMED
-sizes_in_words = describe_sizes  # RENAMED
-stated_lines = format_option_lines  # RENAMED
-checklist_lines = format_checklist_lines  # RENAMED

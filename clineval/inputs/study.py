@@ -11,11 +11,10 @@ import pandas as pd
 
 from clineval.inputs.cases import Cases, Flags, Floats, Ints
 from clineval.labels import find_label
-from clineval.results.lock import Lock
+from clineval.questions.verdict.results import Matching, Outcome
 from clineval.results.doubts import Informs
+from clineval.results.lock import Lock
 from clineval.results.reading import FlowStep, Note
-from clineval.questions.verdict.results import Matching
-from clineval.questions.verdict.results import Outcome
 
 if TYPE_CHECKING:
     from clineval.inputs.records import PatientList

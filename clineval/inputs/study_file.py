@@ -12,8 +12,8 @@ from typing import Any
 from clineval.errors import InputError, Problem
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
-from clineval.inputs.tables.codes import names_a_file
-from clineval.inputs.tables.files import file_source
+from clineval.inputs.tables.codes import is_file_name
+from clineval.inputs.tables.files import hash_file
 from clineval.labels import format_list
 from clineval.options import Options
 from clineval.validation import one_or_more, plain
@@ -48,7 +48,7 @@ def _is_font_file(name: str) -> bool:
 _PATH_TESTS: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("table", "join", "costs", "locked", "earlier"), bool),
     **dict.fromkeys(("template", "style"), is_study_file),
-    **dict.fromkeys(("codes", "rename"), names_a_file),
+    **dict.fromkeys(("codes", "rename"), is_file_name),
     "font": _is_font_file,
     "families": bool,
 }
@@ -65,7 +65,7 @@ def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, An
             return text
         return str(path.parent / Path(text).expanduser())
 
-    log.sources.append(file_source(path, "study file"))
+    log.sources.append(hash_file(path, "study file"))
     values = map_paths(parse_study_file(path), locate)
     table = values.pop("table")
     return table, values
@@ -225,9 +225,3 @@ def format_toml(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(format_toml, value))}]"
     return str(tomlkit.item(value).as_string())
-
-
-as_written = parse_study_file  # RENAMED
-with_paths = map_paths  # RENAMED
-paths_in = list_paths  # RENAMED
-for_rerunning = format_rerun_file  # RENAMED

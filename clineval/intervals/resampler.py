@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from clineval.inputs.cases import Cases, Floats, Ints, alphabetical_rank
+from clineval.inputs.cases import Cases, Floats, Ints, rank_alphabetically
 from clineval.measures.tuning import LEAST_SHAPE, SMALL_STRATUM
 from clineval.measures.unseen import GammaSource
 
@@ -32,7 +32,7 @@ class Scheme:
 
 def _content_order(cases: Cases, kinds: Ints) -> Ints:
     """An order set by what the cases hold, so that shuffling rows or classes leaves the draws alone."""
-    rank = np.append(alphabetical_rank(cases.classes), [-2, -1])
+    rank = np.append(rank_alphabetically(cases.classes), [-2, -1])
     keys: list[np.ndarray] = [rank[kinds]]
     for rater in (run for each in cases.raters for run in each.runs or (each,)):
         keys.append(rank[rater.calls])
@@ -64,7 +64,7 @@ class Resampler:
         order = order[np.argsort(np.bincount(kinds + 2)[kinds[order] + 2], kind="stable")]
         _, first, patient = np.unique(cases.patient[order], return_index=True, return_inverse=True)
         leading = order[first]
-        stratum = np.append(alphabetical_rank(cases.classes), [-2, -1])[kinds[leading]]
+        stratum = np.append(rank_alphabetically(cases.classes), [-2, -1])[kinds[leading]]
         if self.groups is not None:
             stratum = stratum + self.groups[leading] * (len(cases.classes) + 2)
         number = np.argsort(np.lexsort((first, stratum)))
@@ -106,7 +106,7 @@ class Resampler:
             if not self.scheme.repaired:
                 return np.zeros((len(shapes), 1))
             # Draws go to the classes by name, so that the order of display changes nothing.
-            rank = alphabetical_rank(self.cases.classes) if len(shapes) > 1 else np.zeros(1, dtype=int)
+            rank = rank_alphabetically(self.cases.classes) if len(shapes) > 1 else np.zeros(1, dtype=int)
             by_name = np.array(shapes)[np.argsort(rank), None]
             return self._generator(chunk.start, stream + 1).standard_gamma(
                 by_name, (len(shapes), len(chunk))

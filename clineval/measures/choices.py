@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, alphabetical_rank
+from clineval.inputs.cases import Flags, Floats, rank_alphabetically
 from clineval.measures.class_calls import NO_CASE, class_sensitivity, sensitivity, share
 from clineval.measures.counts import call_counts, cases_where
 from clineval.measures.differential import place_of_truth
@@ -22,7 +22,7 @@ def _lengths(sample: Sample) -> Floats:
 
 @kept
 def _rarest_third(sample: Sample) -> Flags:
-    order = np.lexsort((alphabetical_rank(sample.cases.classes), sample.class_sizes))
+    order = np.lexsort((rank_alphabetically(sample.cases.classes), sample.class_sizes))
     present = order[sample.present[order]]
     return np.isin(np.arange(sample.n_classes), present[: max(1, len(present) // 3)])
 

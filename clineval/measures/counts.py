@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Flags, Floats, Ints, alphabetical_rank
+from clineval.inputs.cases import Flags, Floats, Ints, rank_alphabetically
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
 
@@ -81,7 +81,7 @@ def cases_where(tally: Tally, flagged: Flags) -> tuple[Floats, Floats]:
 
 @kept
 def rarest_and_commonest(sample: Sample) -> tuple[int, int]:
-    by_size = np.lexsort((alphabetical_rank(sample.cases.classes), sample.class_sizes))
+    by_size = np.lexsort((rank_alphabetically(sample.cases.classes), sample.class_sizes))
     return int(by_size[sample.present[by_size]][0]), int(by_size[-1])
 
 

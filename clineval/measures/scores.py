@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints, most_probable
+from clineval.inputs.cases import Floats, Ints, find_most_probable
 from clineval.measures.class_calls import rate_in_all
 from clineval.measures.counts import call_counts, with_rare_patient
 from clineval.measures.discrimination import NOT_OUTPUT
@@ -27,7 +27,7 @@ def top_call(sample: Sample) -> Ints:
     return (
         sample.calls
         if stated.all()
-        else np.where(stated, sample.calls, most_probable(held.for_ranking, held.column_order))
+        else np.where(stated, sample.calls, find_most_probable(held.for_ranking, held.column_order))
     )
 
 

@@ -219,6 +219,3 @@ def _estimate_auroc(rater: Rater, code: int, in_class: Flags, weights: Floats) -
 def _shrink_to_half(value: float, n_patients: float) -> float:
     """Move a value towards 0.5, where intervals are widest: a lucky pilot must not promise a small study."""
     return float((n_patients * value + 1) / (n_patients + 2))
-
-
-as_number = parse_number  # RENAMED

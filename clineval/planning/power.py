@@ -14,10 +14,6 @@ from scipy.special import nctdtr  # the distribution function of the noncentral 
 
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortCases
-from clineval.questions.readers.analysis_margin import primary_among
-from clineval.questions.readers.analysis import panel_differences
-from clineval.questions.readers.analysis_terms import Pair
-from clineval.questions.readers.analysis_terms import aided_pairs
 from clineval.engine.run import context_after
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats, Ints
@@ -26,6 +22,9 @@ from clineval.intervals.contrast import Contrast
 from clineval.intervals.estimate import panel_covariances
 from clineval.measures.sample import Sample
 from clineval.options import Options
+from clineval.questions.readers.analysis import panel_differences
+from clineval.questions.readers.analysis_margin import primary_among
+from clineval.questions.readers.analysis_terms import Pair, aided_pairs
 from clineval.results.keys import AVERAGE_AIDED
 from clineval.results.metrics import Metric
 

@@ -4,16 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from math import isnan, sqrt
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Column
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
-from clineval.report.phrases import in_sentence
 from clineval.planning.assumptions import ExpectedClass
 from clineval.planning.power import CAUTION, MAX_PATIENTS, PanelSize, PilotDifference, PowerAim
 from clineval.planning.widths import Precision, Sizing
+from clineval.report.blocks import Block, Column, Heading, Listing, Paragraph, Table
+from clineval.report.phrases import in_sentence
 from clineval.results.keys import AVERAGE_AIDED, LONE_MODEL
 from clineval.results.methods import FEW_CASES
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.privacy.ledger import Ledger
 from clineval.privacy.partitions import Hidden, find_hidden
 from clineval.privacy.rows import of_too_few_cases, of_too_few_readers
@@ -69,7 +69,7 @@ class SmallCells:
             why = f"Results from which subtraction would give those of under {self._least} patients"
         what = " in ".join(filter(None, [opening or each.rater, str(each.group)]))
         self._ledger.leave_out(
-            f"{what} ({counted(each.patients, 'patient')})", why, {"min_patients": each.few}
+            f"{what} ({format_count(each.patients, 'patient')})", why, {"min_patients": each.few}
         )
 
     def holds(self, group: Group | None, *raters: str) -> bool:

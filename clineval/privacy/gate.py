@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from clineval.inputs.declarations import split_publish
+from clineval.inputs.privacy import split_publish
 from clineval.inputs.study import Study
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.privacy.cells import SmallCells
 from clineval.privacy.ledger import Ledger
 from clineval.privacy.options import list_options, publish_options
@@ -257,7 +257,7 @@ class _Passage:
 
         notes = [printed(each) for each in reading.notes if each.in_print]
         if rules.unnamed:
-            told = f"Analysed as models, and not named: {listed(map(rules.rater, rules.unnamed))}."
+            told = f"Analysed as models, and not named: {format_list(map(rules.rater, rules.unnamed))}."
             notes.append(Note(Informs.NOTE, told, in_print=told))
         flow = tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow)
         columns = {"patient": PRIVATE_OPTION} if "patient" in reading.columns_used else {}

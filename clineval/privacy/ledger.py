@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, Literal
 
-from clineval.labels import label_key
+from clineval.labels import normalise_label
 from clineval.results.published import Disclosure, Withheld
 
 Noun = Literal["label", "level", "column", "name", "rater", "group"]
@@ -13,20 +13,20 @@ Noun = Literal["label", "level", "column", "name", "rater", "group"]
 class Ledger:
     def __init__(self, released: Sequence[str], in_use: Collection[str]) -> None:
         """`released` are the texts of the option publish. No placeholder may be one of the names `in_use`."""
-        self._released = {label_key(text): text for text in released}
+        self._released = {normalise_label(text): text for text in released}
         self._idle = dict(self._released)
-        self._in_use = set(map(label_key, in_use))
+        self._in_use = set(map(normalise_label, in_use))
         self._published: dict[str, dict[str, str]] = {}
         self._withheld: dict[Hashable, Withheld] = {}
         self._numbers: Counter[Noun] = Counter()
 
     def is_released(self, text: str) -> bool:
-        self._idle.pop(label_key(text), None)
-        return label_key(text) in self._released
+        self._idle.pop(normalise_label(text), None)
+        return normalise_label(text) in self._released
 
     def publish(self, heading: str, text: str) -> str:
         self.is_released(text)
-        self._published.setdefault(heading, {}).setdefault(label_key(text), text)
+        self._published.setdefault(heading, {}).setdefault(normalise_label(text), text)
         return text
 
     def judge(self, heading: str, noun: Noun, key: Hashable, text: str, objection: str) -> str:
@@ -45,7 +45,7 @@ class Ledger:
             self._numbers[noun] += 1
             number = self._numbers[noun]
             text = f"Rater {number}" if noun == "rater" else f"(withheld {noun} {number})"
-            if label_key(text) not in self._in_use:
+            if normalise_label(text) not in self._in_use:
                 return text
 
     @property

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise, permutations, product, starmap
 from typing import Any
 
-from clineval.labels import fold
+from clineval.labels import fold_text
 
 _LONGEST = 120  # characters of a name or an identifier that is sought
 _MOST_WORDS = 5  # of a name
@@ -22,7 +22,7 @@ _OUR_OWN = re.compile(r"(reader|rater|doctor)\d+(aided)?")
 
 def name_key(text: str) -> str:
     """Return a name's letters and digits, without accents, so that DR_LEFEVRE is Dr. Lefèvre."""
-    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFD", fold(text)))
+    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFD", fold_text(text)))
 
 
 def _name_keys(text: str) -> set[str]:
@@ -182,14 +182,14 @@ class Names:
 
     def replace(self, text: str, by: Callable[[str], str], terms: Iterable[str] = ()) -> str:
         """Replace each name and identifier that is no part of one of the terms. Leave all else as typed."""
-        parts, done, kept = [], 0, set(map(fold, terms))
+        parts, done, kept = [], 0, set(map(fold_text, terms))
         for start, end in _spans(text):
             if start < done:
                 continue
             if self.is_person(found := text[start:end]) or self._is_identifier(found):
                 parts += [text[done:start], by(found)]
                 done = end
-            elif kept and fold(found) in kept:
+            elif kept and fold_text(found) in kept:
                 parts.append(text[done:end])
                 done = end
         return "".join(parts) + text[done:]

@@ -9,7 +9,7 @@ from clineval.bundled import STYLES, TEMPLATES
 from clineval.data_files import bundled_names
 from clineval.engine.targets import EACH, parse_key
 from clineval.inputs.study import Study
-from clineval.labels import find_label, label_key
+from clineval.labels import find_label, normalise_label
 from clineval.options import ChecklistAnswer, Options
 from clineval.privacy.rules import OUR_WORDS, Rules
 from clineval.results.keys import REFERRED_BY
@@ -105,7 +105,7 @@ def _judge_key(option: str, key: str, study: Study, rules: Rules) -> str:
     """Judge each part of the key of a claim, a pass mark or an aim."""
 
     def rater(name: str) -> str:
-        return name if label_key(name) in OUR_WORDS else rules.rater(name)
+        return name if normalise_label(name) in OUR_WORDS else rules.rater(name)
 
     target = parse_key(option, key, study)
     label = target.label if target.label in ("", EACH) else rules.label(target.label)

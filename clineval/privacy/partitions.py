@@ -9,8 +9,7 @@ import numpy as np
 from clineval.engine.cohorts import doctors_of, levels_of, rows_of
 from clineval.engine.raters import folds_of
 from clineval.inputs.cases import Cases, Flags, Ints
-from clineval.inputs.coding.factors import MISSING_LEVEL
-from clineval.inputs.coding.patients import group_by
+from clineval.inputs.coding.grouping import MISSING_LEVEL, group_rows
 from clineval.questions.participants.results import Characteristic
 from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.keys import DOCTORS, Group, Level
@@ -154,7 +153,7 @@ def _remainders(columns: list[Ints]) -> Iterator[Flags]:
         return
     from scipy.linalg import qr  # slow to import
 
-    cells = group_by(*columns)
+    cells = group_rows(*columns)
     is_in = np.vstack([codes[cells.first] == np.unique(codes)[:, None] for codes in columns]).astype(float)
     pivots = qr(is_in * np.bincount(cells.of_case), mode="r", pivoting=True)[1][
         : np.linalg.matrix_rank(is_in)

@@ -10,13 +10,12 @@ import numpy as np
 from clineval.engine.raters import each_run
 from clineval.flag_text import BETWEEN_TEXTS
 from clineval.inputs.cases import Cases, Factor, Flags
-from clineval.inputs.coding.factors import MISSING_LEVEL
-from clineval.inputs.coding.patients import MIXED_LEVEL
-from clineval.inputs.declarations import FEWEST_FOR_A_LABEL, declared_labels, list_undeclared
-from clineval.inputs.layout.where import Condition, conditions
-from clineval.inputs.names import holds_people
+from clineval.inputs.coding.grouping import MISSING_LEVEL, MIXED_LEVEL
+from clineval.inputs.layout.where import Condition, parse_conditions
+from clineval.inputs.names import is_named_for_people
+from clineval.inputs.privacy import MIN_PATIENTS_FOR_LABEL, collect_declared_labels, list_undeclared
 from clineval.inputs.study import Study
-from clineval.labels import find_label, label_key
+from clineval.labels import find_label, normalise_label
 from clineval.options import Options
 from clineval.privacy.ledger import Ledger, Noun
 from clineval.privacy.names import FullNames, Names, find_other_forms, find_surnames, name_key
@@ -44,8 +43,8 @@ class Rules:
 
     def __init__(self, study: Study, options: Options, ledger: Ledger) -> None:
         self._study, self._ledger, self._least = study, ledger, options.min_patients
-        self._conditions = conditions(options.where)
-        self._declared = declared_labels(study, options)
+        self._conditions = parse_conditions(options.where)
+        self._declared = collect_declared_labels(study, options)
         undeclared = list_undeclared(study, options)
         self._rare = {each.text for each in undeclared if each.kind == "label"}
         self.unnamed = [each.text for each in undeclared if each.kind == "rater"]
@@ -60,14 +59,14 @@ class Rules:
         self._people = Names([*people, *forms], study.origins.identifiers, full_names)
         self._possible_people = Names([*people, *forms, *surnames, *self.unnamed], (), full_names)
         self._columns_of_people = {
-            label_key(name)
+            normalise_label(name)
             for name, factor in study.cases.factors.items()
             if any(map(self._possible_people.is_person, factor.levels))
-        } | {label_key(study.columns_used.get("referred_by", ""))}
+        } | {normalise_label(study.columns_used.get("referred_by", ""))}
 
     def _is_ordinary(self, words: str) -> bool:
         """Tell whether part of a reader's name is a job or a class."""
-        return holds_people(words) or find_label(words, self._called) is not None
+        return is_named_for_people(words) or find_label(words, self._called) is not None
 
     @cached_property
     def _classes_with_names(self) -> list[str]:
@@ -75,14 +74,14 @@ class Rules:
         return list(filter(self.may_publish, filter(self._people.stand_in, self._study.cases.classes)))
 
     def _objection_to_label(self, label: str) -> str:
-        cases, key = self._study.cases, label_key(label)
+        cases, key = self._study.cases, normalise_label(label)
         place = find_label(label, cases.classes)
         if key in self._declared or (place is not None and cases.classes[place] in OUR_WORDS):
             return ""
         if place is not None and cases.classes[place] in self._rare:
             return RARE_CLASSES
         patients = self._study.origins.patients_by_label.get(key, 0)
-        if place is None and patients < max(self._least, FEWEST_FOR_A_LABEL):
+        if place is None and patients < max(self._least, MIN_PATIENTS_FOR_LABEL):
             return "Rare labels that are no class"
         # "Ask Dr Okafor" is a remark. Beside a reader called Hodgkin, a model's call is still a class.
         is_a_remark = self._possible_people.stand_in(label) and find_label(label, self._called) is None
@@ -97,7 +96,9 @@ class Rules:
         classes = self._study.cases.classes
         place = find_label(text, classes)
         heading, text = ("Other labels", text) if place is None else ("Classes", classes[place])
-        return self._ledger.judge(heading, "label", label_key(text), text, self._objection_to_label(text))
+        return self._ledger.judge(
+            heading, "label", normalise_label(text), text, self._objection_to_label(text)
+        )
 
     def rater(self, text: str) -> str:
         """Judge a rater as the results name them, in which the readers have their numbers already."""
@@ -119,25 +120,28 @@ class Rules:
     def choice(self, heading: str, noun: Noun, text: str) -> str:
         """Judge text that the user chose to show, which only a person's name withholds."""
         objection = _A_NAME if self._possible_people.stand_in(text) else ""
-        return text and self._ledger.judge(heading, noun, label_key(text), text, objection)
+        return text and self._ledger.judge(heading, noun, normalise_label(text), text, objection)
 
     def _objection_to_level(self, column: str, text: str) -> str:
         source = self._study.columns_used.get(column, column) if column in RUN_AND_FOLD else column
-        if label_key(source) in self._columns_of_people or holds_people(source):
+        if normalise_label(source) in self._columns_of_people or is_named_for_people(source):
             return "In a column of people"
         if self._possible_people.stand_in(text):
             return _A_NAME
-        least = max(self._least, FEWEST_FOR_A_LABEL)
+        least = max(self._least, MIN_PATIENTS_FOR_LABEL)
         if sum(map(str.isdigit, text)) >= _MANY_DIGITS and column != "run":  # a seed is any number
             least = max(least, _FEWEST_WITH_MANY_DIGITS)
-        is_shared = self._levels[label_key(column), label_key(text)] >= least
+        is_shared = self._levels[normalise_label(column), normalise_label(text)] >= least
         return "" if is_shared else f"Levels of under {least} patients"
 
     def level(self, column: str, text: str) -> str:
         """Judge a level of a cohort, a subgroup, a characteristic, a run or a fold."""
         if text in (MISSING_LEVEL, MIXED_LEVEL, keys.ALL_LEVELS):
             return text
-        key, objection = (label_key(column), label_key(text)), self._objection_to_level(column, text)
+        key, objection = (
+            (normalise_label(column), normalise_label(text)),
+            self._objection_to_level(column, text),
+        )
         whose = self.heading(column) if column in self._study.cases.factors else column
         return self._ledger.judge(f"Values of {whose}", "level", key, text, objection)
 
@@ -231,7 +235,7 @@ def _count_levels(study: Study) -> Counter[tuple[str, str]]:
     def enter(column: str, factor: Factor, among: Flags | bool = True) -> None:
         patients = cases.patients_with(len(factor.levels), factor.codes, among=among).tolist()
         for level, number in zip(factor.levels, patients, strict=True):
-            key = label_key(column), label_key(level)
+            key = normalise_label(column), normalise_label(level)
             counts[key] = max(counts[key], number)
 
     for column, factor in cases.factors.items():

@@ -13,11 +13,11 @@ from clineval.api.result import Result
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases, Ints
 from clineval.inputs.coding.raters import STATED_CALL_STANDS
-from clineval.inputs.gathering import gathered
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
 from clineval.inputs.study import Study
+from clineval.inputs.tables.reading import read_tables
 from clineval.inputs.tables.table import Table
 from clineval.options import Options
 from clineval.rebalancing.cross_validation import (
@@ -105,7 +105,7 @@ def compare_methods(
             f"{', '.join(unsuited)} cannot be used here, because the predictions are made from the features. "
             "Choose the cases and merge any classes beforehand."
         )
-    table, checked = gathered(source, options, Log())
+    table, checked = read_tables(source, options, Log())
     ignored = _list_columns_to_ignore(table) if source else []
     (features,) = indexable(features)
     if np.shape(features)[:1] != (len(table),):
@@ -243,6 +243,3 @@ def _list_warnings(
             "The prior correction is applied to every method, but suits only those that trained on the "
             f"stated mix, and so not {UNCORRECTED}, {THRESHOLD_SHIFT} or, as a rule, effective_number.",
         )
-
-
-compare = compare_methods  # RENAMED

@@ -15,13 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from clineval.errors import InputError
-from clineval.inputs.gathering import gathered
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
-from clineval.inputs.recognition.identifiers import looks_like_an_identifier
-from clineval.inputs.recognition.patients import ask_for_patient
+from clineval.inputs.recognition.identifiers import ask_for_patient, is_like_an_identifier
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.reading import read_tables
 from clineval.inputs.tables.table import Table
 from clineval.labels import format_count, format_list
 from clineval.options import Options
@@ -60,7 +59,7 @@ def read_features(
 
     They are the `chosen` columns, or else every one that has no role and does not look like an identifier.
     """
-    table, checked = gathered(source, options, Log())
+    table, checked = read_tables(source, options, Log())
     with_role = _find_columns_with_role(table, checked)
     names = [table.column(name, "feature").name for name in chosen]
     clashes = [name for name in names if name in with_role]
@@ -92,7 +91,7 @@ def _check_for_patients(table: Table, options: Options, features: Sequence[str])
     options = options.model_copy(update={"truth": truth.name})
     profile = Profile(table, options)
     names = [name for name in profile.free(options) if name not in features]
-    candidates = [name for name in names if looks_like_an_identifier(profile, name, options)]
+    candidates = [name for name in names if is_like_an_identifier(profile, name, options)]
     if candidates:
         raise ask_for_patient(profile, candidates, options)
 
@@ -144,6 +143,3 @@ def _describe_features(features: pd.DataFrame, identifiers: list[str]) -> Iterat
     if identifiers:
         text = f"Not used, as they look like identifiers: {format_count(len(identifiers), 'column')}."
         yield Note(Informs.NOTE, text, advice=f"Left out: {format_list(identifiers, _MAX_LISTED_COLUMNS)}.")
-
-
-ready_made = build_estimator  # RENAMED

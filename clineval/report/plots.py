@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clineval.errors import InputError
-from clineval.labels import chosen_label
+from clineval.labels import resolve_label
 from clineval.questions import load_questions
 from clineval.report.figures.charts import PLOT_KINDS
 from clineval.report.figures.drawing import Drawing
@@ -17,16 +17,16 @@ def plot(
 ) -> Drawing:
     """Where the report has a figure for each model or cohort, this is the first, and it says whose it is."""
     load_questions()  # their figures declare the kinds as they are imported
-    kind, results = chosen_label("plot", kind, sorted(PLOT_KINDS)), report.results
+    kind, results = resolve_label("plot", kind, sorted(PLOT_KINDS)), report.results
     if cohort is not None:
-        name = chosen_label("cohort", cohort, [each.name for each in report.cohorts if each.name])
+        name = resolve_label("cohort", cohort, [each.name for each in report.cohorts if each.name])
         report = replace(report, cohorts=[each for each in report.cohorts if each.name == name])
     if rater is not None:
         names = dict.fromkeys(facts.name for each in results.cohorts for facts in each.raters)
-        report = replace(report, rater=chosen_label("rater", rater, list(names)))
+        report = replace(report, rater=resolve_label("rater", rater, list(names)))
     if classes is not None:
         wanted = [classes] if isinstance(classes, str | int) else classes
-        chosen = dict.fromkeys(chosen_label("class", each, results.classes) for each in wanted)
+        chosen = dict.fromkeys(resolve_label("class", each, results.classes) for each in wanted)
         report = replace(report, classes=list(chosen))
     draw, needs = PLOT_KINDS[kind]
     figure = next(draw(report), None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, cast
 
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.results.nouns import DEFAULT_NOUNS, Nouns
 
 # A heading is the name of a column that the user asked to see in print. A level is any value of a column.
@@ -32,7 +32,7 @@ def quote(kind: Kind, text: str, column: str = "") -> str:
 
 def quotes(kind: Kind, texts: Iterable[str], column: str = "") -> str:
     """A list of them, each between quotation marks."""
-    return listed(f'"{quote(kind, text, column)}"' for text in texts)
+    return format_list(f'"{quote(kind, text, column)}"' for text in texts)
 
 
 def reworded(wording: str, change: Callable[[Quote], str]) -> str:

@@ -11,8 +11,7 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
 from clineval.report.figures.looks import channels
-from clineval.report.fonts import bundled
-from clineval.report.fonts import stretches
+from clineval.report.fonts import bundled, stretches
 from clineval.report.installed_fonts import Face
 from clineval.version import __version__
 

@@ -8,12 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.report.blocks import Cell
-from clineval.report.blocks import Column
-from clineval.report.blocks import PageLink
-from clineval.report.blocks import Quantity
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
+from clineval.report.blocks import AlignedText, Cell, Column, PageLink, Quantity, Subhead, Table
 
 TextRow = Sequence[str] | Subhead
 
@@ -94,8 +89,4 @@ def _unpack_values(cell: Cell) -> dict[str, Any]:
 
 
 def _get_printed_value(cell: Cell) -> str | int:
-    return cell.text if isinstance(cell, Quantity | PageLink) else cell
-
-
-spanners = list_spanners  # RENAMED
-text_rows = format_rows  # RENAMED
+    return cell.text if isinstance(cell, AlignedText | PageLink) else cell

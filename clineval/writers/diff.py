@@ -12,11 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Column
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
+from clineval.report.blocks import Block, Column, Heading, Paragraph, Table
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.results.methods import FEW_CASES
 from clineval.results.metrics import HEADLINES
@@ -368,7 +364,3 @@ def _format_change(row: Mapping[str, Any]) -> str:
     if np.isnan(change):
         return "NA"
     return f"{change:+.3f}" if abs(change) >= 0.001 else f"{change:+.1e}"
-
-
-groups_in = find_groups  # RENAMED
-lead_in = find_lead  # RENAMED

@@ -6,10 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Column
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
+from clineval.report.blocks import Block, Column, Paragraph, Table
 from clineval.results.published import PRIVATE_OPTION, is_known
 from clineval.writers.record import FULL_OPTIONS, PRIVATE, Record
 

@@ -14,12 +14,9 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-from clineval.report.blocks import Column
-from clineval.report.blocks import Document
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
-from clineval.report.fonts import without_controls
 from clineval.errors import InputError
+from clineval.report.blocks import Column, Document, Subhead, Table
+from clineval.report.fonts import without_controls
 from clineval.writers.cells import format_cell, format_rows, list_spanners
 from clineval.writers.outline import FIXED_DATE, describe_locations, format_caption_lead
 
@@ -223,7 +220,3 @@ def _choose_alignment(index: int, column: Column) -> dict[str, Any]:
     # The indent parts text from the number on its left.
     indent = 1 if index > 0 and column.align == "left" else 0
     return {"align": column.align, "text_wrap": True, "indent": indent}
-
-
-one_sheet = frame_to_xlsx  # RENAMED
-sheets_to_filter = frames_to_xlsx  # RENAMED

@@ -19,15 +19,9 @@ from reportlab.pdfgen.canvas import Canvas
 
 from clineval.report.blocks import Document
 from clineval.report.figures.assembly import with_notice
-from clineval.report.figures.drawing import Box
-from clineval.report.figures.drawing import Drawing
-from clineval.report.figures.drawing import Fill
-from clineval.report.figures.drawing import Label
-from clineval.report.figures.drawing import Line
-from clineval.report.figures.drawing import Plot
+from clineval.report.figures.drawing import Box, Drawing, Fill, Label, Line, Plot
 from clineval.report.figures.lettering import width
-from clineval.report.figures.looks import WHITE
-from clineval.report.figures.looks import channels
+from clineval.report.figures.looks import WHITE, channels
 from clineval.report.fonts import FIGURE_FONTS
 from clineval.results.curves import Points
 from clineval.writers.canvas import PlacedText, create_canvas, draw_text

@@ -14,16 +14,9 @@ from matplotlib.patches import Polygon
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
-from clineval.report.figures.drawing import Drawing
-from clineval.report.figures.drawing import Fill
-from clineval.report.figures.drawing import Label
-from clineval.report.figures.drawing import Line
-from clineval.report.figures.drawing import Mark
-from clineval.report.figures.drawing import Plot
-from clineval.report.figures.looks import WHITE
-from clineval.report.figures.looks import Look
-from clineval.report.fonts import FIGURE_FONTS
-from clineval.report.fonts import stretches
+from clineval.report.figures.drawing import Drawing, Fill, Label, Line, Mark, Plot
+from clineval.report.figures.looks import WHITE, Look
+from clineval.report.fonts import FIGURE_FONTS, stretches
 from clineval.report.numbers import NumberStyle
 from clineval.writers.figure_files import subdivide_slopes
 

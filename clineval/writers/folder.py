@@ -337,6 +337,3 @@ def _catch_signals(numbers: Iterable[int], on_first_signal: Callable[[int], None
             signal.signal(number, handler)
         if received:
             signal.raise_signal(received[0])
-
-
-output_folder = stage_output  # RENAMED

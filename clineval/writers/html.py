@@ -4,14 +4,7 @@ import base64
 import html
 from collections.abc import Mapping, Sequence
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Column
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
+from clineval.report.blocks import Block, Column, Figure, Heading, Listing, Paragraph, Subhead, Table
 from clineval.report.fonts import without_controls
 from clineval.writers.cells import TextRow, format_rows, list_spanners
 from clineval.writers.outline import collect_titles, format_caption_lead
@@ -109,6 +102,3 @@ def _format_cell(tag: str, text: str, align: str, *, span: int = 1, ruled: bool 
         styles.append(_RULE)
     colspan = f' colspan="{span}"' if span > 1 else ""
     return f'<{tag}{colspan} style="{";".join(styles)}">{_escape(text)}</{tag}>'
-
-
-image_source = to_data_url  # RENAMED

@@ -7,7 +7,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from clineval.flag_text import as_flags
-from clineval.labels import label_key
+from clineval.labels import normalise_label
 from clineval.results.published import Withheld
 from clineval.writers.excel import frame_to_xlsx
 from clineval.writers.record import PRIVATE
@@ -43,8 +43,8 @@ def match_readers(old: Path, new: Path) -> dict[str, str | None] | None:
     old_key, new_key = _read_key(old, READERS), _read_key(new, READERS)
     if not old_key or not new_key:
         return None
-    new_names = {label_key(person): name for name, person in new_key.items()}
-    return {name: new_names.get(label_key(person)) for name, person in old_key.items()}
+    new_names = {normalise_label(person): name for name, person in new_key.items()}
+    return {name: new_names.get(normalise_label(person)) for name, person in old_key.items()}
 
 
 def match_placeholders(old: Path, new: Path) -> dict[str, str]:
@@ -79,7 +79,3 @@ def _read_key(folder: Path, file_name: str) -> dict[str, str]:
     if not rows or rows[0][:2] != _COLUMNS:
         return {}
     return {str(row[0]): str(row[1]) for row in rows[1:] if row[0] and row[0] != _LEFT_OUT}
-
-
-key_to_people = build_people_key  # RENAMED
-key_to_placeholders = build_placeholder_key  # RENAMED

@@ -13,17 +13,8 @@ from typing import NamedTuple
 from reportlab.lib.pagesizes import A4, LETTER
 from reportlab.lib.units import inch
 
-from clineval.report.blocks import FIGURE_WIDTH_INCHES
-from clineval.report.blocks import Cell
-from clineval.report.blocks import Column
-from clineval.report.blocks import Document
-from clineval.report.blocks import Layout
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
-from clineval.report.fonts import TEXT_FONTS
-from clineval.report.fonts import Weight
-from clineval.report.fonts import ems_in
-from clineval.report.fonts import printable
+from clineval.report.blocks import FIGURE_WIDTH_INCHES, Cell, Column, Document, Layout, Subhead, Table
+from clineval.report.fonts import TEXT_FONTS, Weight, ems_in, printable
 from clineval.writers.cells import TextRow, split_number
 
 TEXT_WIDTH = FIGURE_WIDTH_INCHES * inch

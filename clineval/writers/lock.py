@@ -72,6 +72,3 @@ def _to_toml_item(key: str, value: Any, *, is_user_key: bool) -> Any:
     array = tomlkit.item(list(value))
     array.multiline(len(array.as_string()) > _MAX_ARRAY_CHARACTERS)
     return array
-
-
-lock_text = format_lock  # RENAMED

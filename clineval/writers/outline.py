@@ -5,13 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Contents
-from clineval.report.blocks import Document
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
+from clineval.report.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
 from clineval.report.references import cited
 
 # Office files must carry a date. The true one would make two runs differ.
@@ -101,6 +95,3 @@ def is_introduction(paragraph: Paragraph) -> bool:
     if not paragraph.text:
         return True
     return paragraph.text.endswith(":") and len(paragraph.text) < _MAX_INTRODUCTION_CHARACTERS
-
-
-places = describe_locations  # RENAMED

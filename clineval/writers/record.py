@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from clineval.errors import InputError
+from clineval.questions.verdict.results import Decision, Outcome
 from clineval.results.keys import difference_name
 from clineval.results.published import PublishedResults
-from clineval.questions.verdict.results import Outcome
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
@@ -54,6 +54,7 @@ class Record(BaseModel):
 
 def build_record(results: PublishedResults) -> Record:
     """Return the record of these results. `add_record_file` fills in its outputs."""
+    decision = results.one_of(Decision)
     return Record(
         format=1,
         versions=software_versions(),
@@ -63,7 +64,7 @@ def build_record(results: PublishedResults) -> Record:
         groups=_describe_groups(results),
         lead=next((cohort.models[0] for cohort in results.cohorts if cohort.models), None),
         tuning=next((str(cohort.group) for cohort in results.cohorts if cohort.is_tuning), None),
-        verdict=results.decision.outcome if results.decision else None,
+        verdict=decision.outcome if decision else None,
         outputs={},
     )
 
@@ -124,7 +125,3 @@ def hash_file(path: Path) -> str:
     """Return the SHA-256 of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-file_hash = hash_file  # RENAMED
-new_record = build_record  # RENAMED

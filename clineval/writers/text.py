@@ -7,14 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Column
-from clineval.report.blocks import Command
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
+from clineval.report.blocks import Block, Column, Command, Heading, Listing, Paragraph, Subhead, Table
 from clineval.report.fonts import without_controls
 from clineval.writers.cells import TextRow, format_rows, list_spanners, split_number
 from clineval.writers.outline import collect_titles

@@ -15,19 +15,19 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
-from clineval.report.blocks import FIGURE_WIDTH_INCHES
-from clineval.report.blocks import Block
-from clineval.report.blocks import Contents
-from clineval.report.blocks import Document
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
+from clineval.report.blocks import (
+    FIGURE_WIDTH_INCHES,
+    Block,
+    Contents,
+    Document,
+    Figure,
+    Heading,
+    Listing,
+    Paragraph,
+    Table,
+)
 from clineval.report.figures.drawing import Drawing
-from clineval.report.fonts import ACCENT
-from clineval.report.fonts import GREY
-from clineval.report.fonts import without_controls
+from clineval.report.fonts import ACCENT, GREY, without_controls
 from clineval.report.manuscript import Manuscript
 from clineval.writers import layout, outline
 from clineval.writers.figure_files import render_pixels, start_rendering, write_drawing

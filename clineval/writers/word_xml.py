@@ -11,14 +11,8 @@ from xml.sax.saxutils import escape
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from clineval.report.blocks import Cell
-from clineval.report.blocks import Document
-from clineval.report.blocks import PageLink
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
-from clineval.report.fonts import ACCENT
-from clineval.report.fonts import Weight
-from clineval.report.fonts import without_controls
+from clineval.report.blocks import Cell, Document, PageLink, Subhead, Table
+from clineval.report.fonts import ACCENT, Weight, without_controls
 from clineval.writers.cells import format_rows
 from clineval.writers.layout import (
     COLUMN_GAP,

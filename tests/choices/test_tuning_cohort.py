@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 
 from clineval import InputError, InputWarning
-from clineval.inputs.tuning import beyond_doubt
+from clineval.inputs.names import infer_tuning_cohort
 from tests.choices.studies import EVERY_CHOICE, evaluated, of_cohort, two_cohorts, with_old_model, written
 from tests.helpers import CLASSES, COLUMNS, row, value
 
@@ -28,7 +28,7 @@ from tests.helpers import CLASSES, COLUMNS, row, value
     ],
 )
 def test_only_a_name_beyond_doubt_settles_it(cohorts, expected):
-    assert beyond_doubt(cohorts.split()) == beyond_doubt(cohorts.split()[::-1]) == expected
+    assert infer_tuning_cohort(cohorts.split()) == infer_tuning_cohort(cohorts.split()[::-1]) == expected
 
 
 @pytest.mark.parametrize("choice", [{"recalibrate": True}, {"aim": {"accuracy": 0.9}}])

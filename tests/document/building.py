@@ -7,7 +7,7 @@ from clineval.report.manuscript import build_manuscript
 from clineval.report.manuscript.abstract import for_abstract
 from clineval.report.report import Report
 from clineval.report.sections import blocks_of
-from clineval.writers.figures.in_matplotlib import as_figure
+from clineval.writers.figure_matplotlib import to_figure
 
 
 def build_document(results):
@@ -43,7 +43,7 @@ def tables_in(results, section):
 def figures_in(results, section):
     """One section's drawings, by their titles."""
     blocks = blocks_of(section, Report.of(results))
-    return {block.title: as_figure(block.drawing) for block in blocks if isinstance(block, Figure)}
+    return {block.title: to_figure(block.drawing) for block in blocks if isinstance(block, Figure)}
 
 
 def missing_checklist_rows(results):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from clineval.rebalancing.compare import compare
+from clineval.rebalancing.compare import compare_methods
 from tests.document.building import by_name, figures_in, tables_in
 from tests.helpers import CLASSES, COLUMNS, simulated
 from tests.printed import drawn, textbook
@@ -55,7 +55,7 @@ def interval(results, cases, rater, metric, label, view=""):
 def compared():
     metrics = [metric for metric, _ in TABULATED.values()]
     options = {"truth": TRUTH, "training_mix": "balanced", "metrics": metrics, "replicates": 20}
-    return compare(LogisticRegression(), FEATURES, None, options, folds=2, beta=0.99)[0]
+    return compare_methods(LogisticRegression(), FEATURES, None, options, folds=2, beta=0.99)[0]
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Su
 from clineval.report.report import Report
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
-from clineval.writers.figures.in_matplotlib import as_figure
+from clineval.writers.figure_matplotlib import to_figure
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
 from tests.document.audit import misprints
@@ -68,7 +68,7 @@ def assert_printable(document):
 
 
 def plot(results, kind, rater=None, cohort=None, classes=None):
-    return as_figure(plots.plot(Report.of(results), kind, rater, cohort, classes))
+    return to_figure(plots.plot(Report.of(results), kind, rater, cohort, classes))
 
 
 @pytest.fixture(scope="module")

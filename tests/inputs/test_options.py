@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from clineval.cli.flags import SectionedCommand, option_flags
+from clineval.cli.flags import SectionedCommand, add_all_flags
 from clineval.errors import InputError
 from clineval.inputs.loading import load
 from clineval.options import Options
@@ -19,7 +19,7 @@ TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.
 
 
 @click.command(cls=SectionedCommand)
-@option_flags
+@add_all_flags
 def command(**params):
     """Return the options that the flags give."""
     return given_options(params)

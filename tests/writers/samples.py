@@ -4,23 +4,22 @@ from math import inf
 
 import numpy as np
 
-from clineval.report.blocks import Column
-from clineval.report.blocks import Contents
-from clineval.report.blocks import Document
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Layout
-from clineval.report.blocks import Listing
-from clineval.report.blocks import PageLink
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
+from clineval.report.blocks import (
+    Column,
+    Contents,
+    Document,
+    Figure,
+    Heading,
+    Layout,
+    Listing,
+    PageLink,
+    Paragraph,
+    Subhead,
+    Table,
+)
 from clineval.report.figures.looks import LOOKS
-from clineval.report.figures.panels import Panel
-from clineval.report.figures.panels import Trace
-from clineval.report.figures.panels import draw_panels
-from clineval.report.figures.sheet import Frame
-from clineval.report.figures.sheet import Room
+from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.sheet import Frame, Room
 from clineval.report.numbers import NumberStyle
 from clineval.version import software_versions
 from clineval.writers.record import Record, RecordedInput

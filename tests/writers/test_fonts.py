@@ -10,13 +10,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 import clineval
-from clineval.report.fonts import _printable
-from clineval.report.fonts import _ems
 from clineval.report import installed_fonts
-from clineval.report.figures.drawing import Drawing
-from clineval.report.figures.drawing import Label
-from clineval.report.fonts import printable
-from clineval.report.fonts import without_controls
+from clineval.report.figures.drawing import Drawing, Label
+from clineval.report.fonts import _ems, _printable, printable, without_controls
 from clineval.writers.figure_files import render_pixels
 from tests.writers.samples import MARKUP, SCRIPTS
 

@@ -11,9 +11,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from clineval.report.blocks import Document
-from clineval.report.blocks import Layout
-from clineval.report.blocks import Listing
+from clineval.report.blocks import Document, Layout, Listing
 from clineval.writers import figure_files
 from clineval.writers.excel import frame_to_xlsx, write_tables
 from clineval.writers.figure_files import write_figures

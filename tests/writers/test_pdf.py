@@ -7,13 +7,7 @@ import pytest
 from pypdf import PdfReader
 from reportlab import rl_config
 
-from clineval.report.blocks import Column
-from clineval.report.blocks import Contents
-from clineval.report.blocks import Document
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
+from clineval.report.blocks import Column, Contents, Document, Heading, Paragraph, Subhead, Table
 from clineval.report.fonts import printable
 from clineval.writers.layout import (
     TEXT_WIDTH,

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.report.blocks import Table
 from clineval.errors import InputError
+from clineval.report.blocks import Table
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import stage_output
 from clineval.writers.keys import READERS, build_people_key

@@ -2,12 +2,7 @@ import re
 
 import lxml.html
 
-from clineval.report.blocks import Column
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
+from clineval.report.blocks import Column, Heading, Listing, Paragraph, Subhead, Table
 from clineval.writers.html import to_html
 from clineval.writers.text import to_text
 from tests.writers import samples

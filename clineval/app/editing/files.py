@@ -10,13 +10,12 @@ from clineval.app.file_access import FileAccess, get_file_name, list_option_path
 from clineval.app.option_rules import CASE_TABLE_OPTIONS, PER_FILE_OPTIONS
 from clineval.app.private_folder import UploadStore
 from clineval.errors import InputError
-from clineval.inputs.joining.keys import options_for_pair
+from clineval.inputs.joining.keys import make_join_options
 from clineval.inputs.study import FIRST_TABLE
-from clineval.inputs.tables.codes import by_target
-from clineval.inputs.tables.files import is_workbook
-from clineval.inputs.tables.paths import BOOK_AND_SHEET, files_of
+from clineval.inputs.tables.codes import group_codes_by_target
+from clineval.inputs.tables.files import BOOK_AND_SHEET, find_files, is_workbook
 from clineval.inputs.tables.table import Table
-from clineval.inputs.tables.workbooks import sheet_names
+from clineval.inputs.tables.workbooks import list_sheet_names
 from clineval.validation import one_or_more
 
 _EVERY_FILE = "*"
@@ -65,7 +64,7 @@ def list_draft_files(draft: Draft) -> list[DraftFile]:
 
 def _expand_pattern(pattern: Path) -> list[Path]:
     with suppress(InputError):
-        return [file.path for file in files_of(pattern, ())]
+        return [file.path for file in find_files(pattern, ())]
     return []
 
 
@@ -82,14 +81,14 @@ def list_sheets(file: DraftFile) -> list[str]:
     """List the sheets of a workbook. Any other file has none, nor has one that cannot be read."""
     with suppress(InputError):
         if file.path and is_workbook(file.path) and file.path.is_file():
-            return sheet_names(file.path)
+            return list_sheet_names(file.path)
     return []
 
 
 def unpack_codes(options: Mapping[str, Any]) -> dict[str, list[str]]:
     """Return any form of the option `codes` as a list for each target. A code's label is written 1=Lung."""
     codes = {}
-    for target, items in by_target(options.get("codes", ())).items():
+    for target, items in group_codes_by_target(options.get("codes", ())).items():
         if isinstance(items, dict):
             codes[target] = [f"{code}={label}" for code, label in items.items()]
         else:
@@ -171,7 +170,7 @@ def assign_join_key(
 
     An earlier key of the joined table gives way, and those of the other files stay.
     """
-    pair = options_for_pair(table.column(column), joined_table.column(joined_column))
+    pair = make_join_options(table.column(column), joined_table.column(joined_column))
     join_on = {
         key: [name for name in names if not joined_table.has(name)]
         for key, names in options.get("join_on", {}).items()

@@ -15,14 +15,13 @@ from clineval.app.editing.files import pack_codes, unpack_codes
 from clineval.app.editing.roles import CLASS_SCORE, ColumnRole, split_role
 from clineval.app.option_rules import NON_CLASS_LABEL_OPTIONS
 from clineval.errors import InputError
-from clineval.inputs.coding.raters import class_labels
-from clineval.inputs.layout.columns import Layout
-from clineval.inputs.layout.score_columns import score_columns
+from clineval.inputs.coding.label_resolver import read_choices
+from clineval.inputs.layout.columns import ColumnLayout, find_score_columns
 from clineval.inputs.study import FIRST_TABLE
-from clineval.inputs.tables.codes import names_a_file
+from clineval.inputs.tables.codes import is_file_name
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, label_key, natural_order, tidy
+from clineval.labels import clean_text, find_label, natural_sort_key, normalise_label
 
 # The sources of labels, each with the title of its column of counts.
 SOURCE_TITLES = {"truth": "Reference", "predicted": "Models", "readers": "Readers"}
@@ -43,7 +42,10 @@ class LabelUsage:
 
 
 def count_labels(
-    table: Table, column_roles: Sequence[ColumnRole], layout: Layout | None, ranked_separator: str | None
+    table: Table,
+    column_roles: Sequence[ColumnRole],
+    layout: ColumnLayout | None,
+    ranked_separator: str | None,
 ) -> list[LabelUsage]:
     """Count the labels after any codes, and among the rows kept if the reading came as far as a `layout`.
 
@@ -58,12 +60,12 @@ def count_labels(
     for source, column in columns:
         separator = None if source == "truth" else ranked_separator
         with suppress(InputError):
-            for labels in class_labels(_drop_repeated_cells(column), separator):
+            for labels in read_choices(_drop_repeated_cells(column), separator):
                 for text, count in zip(labels.texts, labels.counts().tolist(), strict=True):
                     if count:
-                        usages.setdefault(label_key(text), LabelUsage(text)).counts[source] += count
+                        usages.setdefault(normalise_label(text), LabelUsage(text)).counts[source] += count
     for text, _ in _list_score_columns(table, column_roles):
-        usages.setdefault(label_key(text), LabelUsage(text)).has_scores = True
+        usages.setdefault(normalise_label(text), LabelUsage(text)).has_scores = True
     return sorted(usages.values(), key=lambda usage: (usage.is_known, -usage.counts["truth"]))
 
 
@@ -77,7 +79,7 @@ def _list_label_columns(table: Table, column_roles: Sequence[ColumnRole]) -> Ite
                 yield source, table.column(column.names[0])
 
 
-def _list_layout_columns(layout: Layout) -> Iterator[tuple[str, Column]]:
+def _list_layout_columns(layout: ColumnLayout) -> Iterator[tuple[str, Column]]:
     """Yield (source, column) for each column of the layout that holds diagnoses or calls."""
     if layout.truth is not None:
         yield "truth", layout.truth
@@ -96,7 +98,7 @@ def _list_score_columns(table: Table, column_roles: Sequence[ColumnRole]) -> Ite
                 yield owner, table.column(column.names[0])
             elif option in ("probabilities", "truth") and len(column.names) > 1:
                 others = set(table.names) - set(column.names)
-                yield from score_columns(column.selector, table, others, "probabilities")
+                yield from find_score_columns(column.selector, table, others, "probabilities")
 
 
 def _drop_repeated_cells(column: Column) -> Column:
@@ -150,12 +152,12 @@ def find_codes(table: Table, column_roles: Sequence[ColumnRole]) -> dict[str, di
                 numbered.append((column, replace(column, file_codes=None).distinct().texts))
     codes_by_file: dict[str, dict[str, str]] = {}
     for column, texts in numbered:
-        codes = {text: "" for text in map(tidy, texts) if is_code(text)}
+        codes = {text: "" for text in map(clean_text, texts) if is_code(text)}
         codes.update(column.file_codes or {})
         if codes:
             codes_by_file.setdefault(column.source or FIRST_TABLE, {}).update(codes)
     return {
-        role: {code: codes[code] for code in sorted(codes, key=natural_order)}
+        role: {code: codes[code] for code in sorted(codes, key=natural_sort_key)}
         for role, codes in codes_by_file.items()
     }
 
@@ -166,6 +168,6 @@ def assign_codes(options: Mapping[str, Any], target: str, items: Sequence[str]) 
     Any files of codes stay, since a REDCap dictionary among them serves other tables.
     """
     codes = unpack_codes(options)
-    files = [item for item in codes.get(target, ()) if names_a_file(item) and "#" not in item]
+    files = [item for item in codes.get(target, ()) if is_file_name(item) and "#" not in item]
     codes[target] = [*files, *items]
     return {**options, "codes": pack_codes(codes)}

@@ -16,11 +16,11 @@ from clineval.app.file_access import get_file_name, list_files_read, list_option
 from clineval.app.option_rules import PER_FILE_OPTIONS
 from clineval.app.private_folder import Upload, UploadStore
 from clineval.errors import InputError
-from clineval.inputs.recognition.files import are_one_table, extends_name, find_similar, likely_uses
-from clineval.inputs.study_file import as_written, is_study_file, with_paths
-from clineval.inputs.tables.paths import with_sheet
+from clineval.inputs.recognition.files import extends_name, find_similar, guess_uses, is_one_table
+from clineval.inputs.study_file import is_study_file, map_paths, parse_study_file
+from clineval.inputs.tables.files import split_off_sheet
 from clineval.results.lock import LOCK_FILE
-from clineval.writers.record import RECORD_NAME, file_hash
+from clineval.writers.record import RECORD_NAME, hash_file
 
 _HIDDEN_PREFIXES = (".", "~$")  # the second marks the lock files of Excel and Word
 
@@ -62,7 +62,7 @@ def add_dropped_files(draft: Draft, dropped: Sequence[Upload], uploads: UploadSt
     study_file = _find_study_file(paths)
     if study_file:
         draft = replace(draft, study_file_name=study_file.name, study_on_disk=None)
-        draft = draft.with_options(as_written(study_file))
+        draft = draft.with_options(parse_study_file(study_file))
         paths.remove(study_file)
     draft = discard_pending_files(draft, paths)
     paths = [path for path in paths if not _is_read_in_place(draft, path)]
@@ -98,7 +98,7 @@ def _unwrap_lone_folder(drop: Path) -> Path:
     if others or not folder.is_dir() or (folder / RECORD_NAME).is_file():
         return drop
     has_study_file = any(is_study_file(path) and path.is_file() for path in folder.iterdir())
-    return folder if has_study_file or not are_one_table(folder) else drop
+    return folder if has_study_file or not is_one_table(folder) else drop
 
 
 def _classify_toml_files(paths: Sequence[Path]) -> dict[Path, str]:
@@ -145,7 +145,7 @@ def _store_files(draft: Draft, paths: Sequence[Path], uploads: UploadStore) -> D
         raise InputError(
             "Several of the study's files have that name, so it is not clear which this replaces."
         )
-    options = with_paths(draft.options, lambda text: get_file_name(text) if text in superseded else text)
+    options = map_paths(draft.options, lambda text: get_file_name(text) if text in superseded else text)
     folder = uploads.copy_with(draft.access.folder, by_name)
     replaced = [name for name in draft.replaced_files if Path(name).parts[0] not in by_name]
     replaced += sorted({_get_name_without_sheet(text) for text in superseded})
@@ -167,7 +167,7 @@ def _assign_likely_uses(draft: Draft, names: Sequence[str]) -> Draft:
     if unused and not completes_study_file:
         tables = [file for file in files if file.use == "table"]
         first_table = next((file.path for file in tables if file.path), None)
-        uses |= likely_uses([path for path in unused if path not in uses], first_table)
+        uses |= guess_uses([path for path in unused if path not in uses], first_table)
         if first_table and uses.pop(first_table, "table") != "table":
             # A new file holds the predictions, so the tables so far are joined to it.
             options = {**draft.options, "table": None}
@@ -272,7 +272,7 @@ def _list_expected_names(draft: Draft, in_use: Sequence[Path]) -> set[str]:
 
 
 def _strip_sheet(path: Path) -> Path:
-    return with_sheet(path)[0]
+    return split_off_sheet(path)[0]
 
 
 def _find_sole_file(path: Path) -> Path | None:
@@ -288,7 +288,7 @@ def _is_copy(dropped: Path, paths: Sequence[Path]) -> bool:
 
 
 def _has_same_content(first: Path, second: Path) -> bool:
-    return first.stat().st_size == second.stat().st_size and file_hash(first) == file_hash(second)
+    return first.stat().st_size == second.stat().st_size and hash_file(first) == hash_file(second)
 
 
 def replace_original(draft: Draft, dropped: Path, old: OriginalFile, uploads: UploadStore) -> Draft:
@@ -329,9 +329,9 @@ def _repoint_options(draft: Draft, old: OriginalFile, new: Path, uploads: Upload
     ]
     renamed = {}
     for file in old_files:
-        _, sheet = with_sheet(Path(file.path_text))
+        _, sheet = split_off_sheet(Path(file.path_text))
         renamed[file.path_text] = f"{new.as_posix()}#{sheet}" if sheet else new.as_posix()
-    options = with_paths(draft.options, lambda path_text: renamed.get(path_text, path_text))
+    options = map_paths(draft.options, lambda path_text: renamed.get(path_text, path_text))
     draft = draft.with_options(options | _rename_file_settings(options, old.path, new))
     for file in old_files:
         if file.path_text not in renamed.values():

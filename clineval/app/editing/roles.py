@@ -15,10 +15,10 @@ from clineval.app.option_rules import (
     SINGLE_COLUMN_OPTIONS,
 )
 from clineval.errors import InputError
-from clineval.inputs.layout.derived import cut_points
-from clineval.inputs.layout.score_columns import fit_better_elsewhere
-from clineval.inputs.recognition.profile import Profile, spoken_for
-from clineval.inputs.recognition.score_groups import labels_of, score_groups
+from clineval.inputs.layout.columns import match_longer_patterns
+from clineval.inputs.layout.derived import split_cut_points
+from clineval.inputs.recognition.profile import Profile, find_used_columns
+from clineval.inputs.recognition.score_groups import find_score_groups, find_score_labels
 from clineval.inputs.tables.table import Table
 from clineval.labels import find_label
 from clineval.options import ModelColumns, Options
@@ -128,22 +128,22 @@ def _list_named_columns(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]
 
 
 def _strip_cut_points(subgroup: str) -> str:
-    return cut_points(subgroup)[0]
+    return split_cut_points(subgroup)[0]
 
 
 def _find_score_groups(table: Table, options: Mapping[str, Any], validated: Options) -> Iterator[ColumnRole]:
     """Yield the groups of a column for each class: those in use, and then the others that could be."""
     profile = Profile(table, validated)
-    taken = spoken_for(table, validated)
-    candidates = score_groups(Profile(table, Options()), Options())
+    taken = find_used_columns(table, validated)
+    candidates = find_score_groups(Profile(table, Options()), Options())
     models = {name: ModelColumns.model_construct(**columns) for name, columns in get_models(options).items()}
     stated: list[tuple[str, Any, set[str]]] = [("truth", options.get("truth"), set())]
     for name, model in models.items():
-        of_other_models = fit_better_elsewhere(model, models.values(), table)
+        of_other_models = match_longer_patterns(model, models.values(), table)
         stated.append((f"probabilities:{name}", model.probabilities, of_other_models))
     for role, selector, excluded in stated:
         if isinstance(selector, str) or any(selector == group.wanted for group in candidates):
-            names = list(labels_of(profile, selector, taken | excluded))
+            names = list(find_score_labels(profile, selector, taken | excluded))
             if len(names) > 1:
                 yield ColumnRole(selector, names, role)
     for group in candidates:

@@ -18,12 +18,12 @@ from clineval.app.reading import DraftReading
 from clineval.app.workspace import Workspace
 from clineval.errors import InputError
 from clineval.flag_text import typed_texts
-from clineval.inputs.coding.raters import class_labels
-from clineval.inputs.layout.derived import cut_points
-from clineval.inputs.layout.where import conditions
-from clineval.inputs.recognition.profile import ROWS_JUDGED, Profile, share_labels, spoken_for
+from clineval.inputs.coding.label_resolver import read_choices
+from clineval.inputs.layout.derived import split_cut_points
+from clineval.inputs.layout.where import parse_conditions
+from clineval.inputs.recognition.profile import ROWS_JUDGED, Profile, find_used_columns, have_same_labels
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, natural_order
+from clineval.labels import find_label, natural_sort_key
 from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 
@@ -207,7 +207,7 @@ def _get_role_option(role: str, options: dict[str, Any]) -> str:
 
 
 def _get_cut_points(options: dict[str, Any], name: str) -> str | None:
-    points_by_column = dict(map(cut_points, options.get("by", ())))
+    points_by_column = dict(map(split_cut_points, options.get("by", ())))
     index = find_label(name, list(points_by_column))
     return None if index is None else list(points_by_column.values())[index]
 
@@ -218,7 +218,7 @@ def _list_classes(table: Table, column_roles: list[ColumnRole]) -> list[str]:
     if truth is None:
         return []
     with suppress(InputError):
-        labels = class_labels(table.column(truth.names[0]))[0].texts
+        labels = read_choices(table.column(truth.names[0]))[0].texts
         if len(labels) <= MAX_MENU_ITEMS:
             return sorted(labels)
     return []
@@ -229,7 +229,7 @@ def _list_levels(table: Table, name: str) -> list[str]:
     with suppress(InputError):
         levels = table.column(name).some(ROWS_JUDGED).distinct().texts
         if len(levels) <= MAX_MENU_ITEMS:
-            return sorted(levels, key=natural_order)
+            return sorted(levels, key=natural_sort_key)
     return []
 
 
@@ -240,14 +240,14 @@ def _find_other_uses(workspace: Workspace, table: Table) -> dict[str, str]:
     for join in workspace.reading.log.joins.values():
         uses[join.ours] = uses[join.theirs] = "Key of a join"
     uses |= dict.fromkeys(options.extract, "Holds a key")
-    for condition in conditions(options.where):
+    for condition in parse_conditions(options.where):
         if table.has(condition.column):
             uses[condition.column] = "Chooses the rows"
     for option, title in OTHER_COLUMN_OPTIONS.items():
         if option in options.model_fields_set:
             # The readers are needed too, since such an option may name a column for each of them.
             values = {name: getattr(options, name) for name in (option, "readers", "aided")}
-            uses |= dict.fromkeys(spoken_for(table, Options().model_copy(update=values)), title)
+            uses |= dict.fromkeys(find_used_columns(table, Options().model_copy(update=values)), title)
     return uses
 
 
@@ -258,7 +258,7 @@ def _has_diagnoses(profile: Profile, column: ColumnRole, column_roles: list[Colu
         return False
     labels = profile.keys(column.names[0])
     classes = profile.keys(truths[0])
-    return labels is not None and classes is not None and share_labels(labels, classes)
+    return labels is not None and classes is not None and have_same_labels(labels, classes)
 
 
 def _find_raters(table: Table, options: dict[str, Any]) -> dict[str, bool]:

@@ -15,12 +15,12 @@ from clineval.app.pages.parts import build_problem_boxes, find_step
 from clineval.app.private_folder import DROP_TOO_LARGE, MAX_DROP_BYTES
 from clineval.app.reading import explain_error
 from clineval.app.workspace import STUDY_FILE, Workspace
-from clineval.report.installed_fonts import using_font
 from clineval.errors import Problem
+from clineval.inputs.asking import apply_answer
 from clineval.inputs.cases import Cases
-from clineval.inputs.questions import answered
-from clineval.inputs.starter import sizes_in_words
-from clineval.inputs.tables.paths import MAX_FILES
+from clineval.inputs.starter import describe_sizes
+from clineval.inputs.tables.files import MAX_FILES
+from clineval.report.installed_fonts import using_font
 
 blueprint = Blueprint("common", __name__)
 
@@ -105,7 +105,7 @@ def _build_frame(workspace: Workspace, step: str) -> dict[str, Any]:
 
 
 def _describe_sizes(cases: Cases) -> str:
-    text = sizes_in_words(cases)
+    text = describe_sizes(cases)
     unscored = int((cases.truth < 0).sum()) if cases.has_reference else 0
     return f"{text}; {unscored:,} without a diagnosis" if unscored else text
 
@@ -220,7 +220,7 @@ def answer(workspace: Workspace) -> None:
     for problem in workspace.problems:
         for offered in problem.answers:
             if repr(offered) == request.form["answer"]:
-                options = answered(workspace.draft.options, offered)
+                options = apply_answer(workspace.draft.options, offered)
                 workspace.replace_options(options, "The answer to a question")
                 return
 

@@ -29,7 +29,7 @@ from clineval.errors import InputError
 from clineval.inputs.log import Join
 from clineval.inputs.study_file import is_study_file
 from clineval.inputs.tables.files import is_table_file, is_text_file
-from clineval.inputs.tables.table import Named, Table
+from clineval.inputs.tables.table import NamedTable, Table
 
 blueprint = Blueprint("files", __name__)
 
@@ -76,14 +76,14 @@ def show(workspace: Workspace) -> dict[str, Any]:
     }
 
 
-def _match_files_to_tables(workspace: Workspace, files: list[DraftFile]) -> dict[DraftFile, Named]:
+def _match_files_to_tables(workspace: Workspace, files: list[DraftFile]) -> dict[DraftFile, NamedTable]:
     """Return the table that was read from each file. Stacked files are one table, under the first of them."""
     stacked = [file for file in files if file.use == "table"]
     joined = [file for file in files if file.use == "join"]
     return dict(zip(stacked[:1] + joined, workspace.reading.log.tables, strict=False))
 
 
-def _build_card(workspace: Workspace, file: DraftFile, source: Named | None) -> FileCard:
+def _build_card(workspace: Workspace, file: DraftFile, source: NamedTable | None) -> FileCard:
     log = workspace.reading.log
     other_columns = [name for other in log.tables if other is not source for name in other.table.names]
     table = preview = join = None

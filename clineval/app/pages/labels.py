@@ -25,7 +25,7 @@ from clineval.app.workspace import Workspace
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import has_word
 from clineval.inputs.study import FIRST_TABLE
-from clineval.labels import find_label, probably_meant
+from clineval.labels import find_intended_label, find_label
 
 blueprint = Blueprint("labels", __name__)
 
@@ -97,7 +97,7 @@ def _build_lines(workspace: Workspace, labels: list[LabelUsage]) -> list[LabelLi
         if not meaning and not label.has_scores:
             # A label of the reference can only be a misspelling of a commoner one.
             candidates = [text for text in known if not label.is_known or totals[text] > totals[label.text]]
-            resembles = probably_meant(label.text, candidates)
+            resembles = find_intended_label(label.text, candidates)
         is_a_class = find_label(label.text, study.cases.classes) is not None if study else None
         lines.append(LabelLine(label, meaning, targets, resembles, is_a_class))
     return lines

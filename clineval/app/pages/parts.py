@@ -17,25 +17,20 @@ from clineval.app.option_rules import (
     REPORT_STEP_OPTIONS,
 )
 from clineval.app.workspace import Workspace
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Command
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Subhead
-from clineval.report import blocks
 from clineval.errors import Answer, Problem
 from clineval.flag_text import typed_texts
+from clineval.inputs.asking import strip_answers
 from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
-from clineval.inputs.questions import without_answers
-from clineval.inputs.tables.cell_values import cell_text
+from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.options import Options
-from clineval.writers.cells import spanners, text_rows
-from clineval.writers.html import image_source
+from clineval.report import blocks
+from clineval.report.blocks import Command, Figure, Heading, Listing, Paragraph, Subhead
+from clineval.writers.cells import format_rows, list_spanners
+from clineval.writers.html import to_data_url
 
 MAX_MENU_ITEMS = 60
 _MAX_PREVIEW_COLUMNS = 80
@@ -106,7 +101,7 @@ def _format_cell(value: object) -> str:
     if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return ""
     is_fraction = isinstance(value, float | np.floating) and not value.is_integer()
-    text = f"{value:.6g}" if is_fraction else cell_text(value)
+    text = f"{value:.6g}" if is_fraction else cell_to_text(value)
     return text if len(text) <= _MAX_CELL_LENGTH else text[:_MAX_CELL_LENGTH] + "…"
 
 
@@ -160,7 +155,7 @@ def build_problem_boxes(workspace: Workspace) -> list[ProblemBox]:
     clearable_options = options.keys() - file_options - {"checklist"}
     return [
         ProblemBox(
-            text=without_answers(problem) if problem.answers else problem.message,
+            text=strip_answers(problem) if problem.answers else problem.message,
             step=find_step(problem),
             hint="" if problem.rows else _OPTION_HINTS.get(problem.option or "", ""),
             option=problem.option,
@@ -221,9 +216,9 @@ def _get_block_kind(block: object) -> str:
 
 TEMPLATE_FUNCTIONS: dict[str, Any] = {
     "get_block_kind": _get_block_kind,
-    "format_rows": lambda table: text_rows(table, {}),
-    "list_spanners": spanners,
-    "encode_image": image_source,
+    "format_rows": lambda table: format_rows(table, {}),
+    "list_spanners": list_spanners,
+    "encode_image": to_data_url,
     "get_file_name": get_file_name,
-    "format_count": counted,
+    "format_count": format_count,
 }

@@ -12,12 +12,10 @@ from clineval.app.pages.common import get_workspace, register_action, register_s
 from clineval.app.pages.options import build_field, outline_study
 from clineval.app.tasks import JOURNAL_ARCHIVE, PRIVATE_ARCHIVE
 from clineval.app.workspace import Workspace
-from clineval.report.console.disclosure import disclosure_blocks
-from clineval.questions.checklist.report import Status
-from clineval.questions.checklist.report import asks
-from clineval.questions.checklist.report import every_status
-from clineval.inputs.declarations import Undeclared, list_undeclared
+from clineval.inputs.privacy import Undeclared, list_undeclared
 from clineval.options import ChecklistAnswer
+from clineval.questions.checklist.report import Status, asks, every_status
+from clineval.report.console.disclosure import disclosure_blocks
 from clineval.templates import Checklist
 
 blueprint = Blueprint("report", __name__)

@@ -17,35 +17,29 @@ from clineval.app.pages.common import get_workspace, register_action, register_s
 from clineval.app.pages.options import OptionField, build_field, outline_study
 from clineval.app.pages.parts import Paging, SelectMenu
 from clineval.app.workspace import Workspace
-from clineval.report.explorer import by_class
-from clineval.report.explorer import cut_offs
-from clineval.report.explorer import cut_off_caption
-from clineval.report.explorer import answer_curve
-from clineval.report.explorer import figures_of_class
-from clineval.report.explorer import headlines
-from clineval.report.blocks import Block
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Table
-from clineval.report.figures.heat_map import Grid
-from clineval.report.figures.heat_map import shade_colours
+from clineval.inputs.layout.derived import build_viewer_column
+from clineval.questions.abstention.report_curve import NEEDS_NEW_CASES
+from clineval.questions.performance.report_matrices import confusion_grid, mean_counts
+from clineval.questions.summary.report import introduction
+from clineval.questions.verdict.report_checks import checks_table, verdict_paragraphs
+from clineval.questions.verdict.report_marks import pass_mark_table
+from clineval.questions.verdict.results import Decision
+from clineval.report.blocks import Block, Heading, Table
+from clineval.report.explorer import (
+    answer_curve,
+    by_class,
+    cut_off_caption,
+    cut_offs,
+    figures_of_class,
+    headlines,
+)
+from clineval.report.figures.heat_map import Grid, shade_colours
 from clineval.report.figures.looks import is_dark
 from clineval.report.findings import statements
-from clineval.report.phrases import marked_title
-from clineval.report.phrases import rater_title
-from clineval.report.report import Report
-from clineval.report.report import Subject
-from clineval.report.report import sentences
-from clineval.report.sections import blocks_of
-from clineval.report.sections import printed_blocks
-from clineval.questions.verdict.report_marks import pass_mark_table
-from clineval.questions.abstention.report_curve import NEEDS_NEW_CASES
-from clineval.questions.performance.report_matrices import confusion_grid
-from clineval.questions.performance.report_matrices import mean_counts
-from clineval.questions.verdict.report_checks import checks_table
-from clineval.questions.verdict.report_checks import verdict_paragraphs
-from clineval.questions.summary.report import introduction
-from clineval.inputs.layout.viewer import viewer_column
-from clineval.writers.excel import one_sheet
+from clineval.report.phrases import marked_title, rater_title
+from clineval.report.report import Report, Subject, sentences
+from clineval.report.sections import blocks_of, printed_blocks
+from clineval.writers.excel import frame_to_xlsx
 
 blueprint = Blueprint("results", __name__)
 
@@ -129,12 +123,12 @@ def show(workspace: Workspace) -> dict[str, Any]:
         "subject": subject,
         "label": focus.label,
         "menus": menus,
-        "reword": report.nouns.in_text,
+        "words": report.words,
         "encode_cell": _encode_cell,
         "has_intervals": results is staged.with_intervals,
-        "introduction": report.nouns.throughout(introduction(report)),
+        "introduction": introduction(report),
         "matrix": _build_matrix(report, subject),
-        "class_tables": report.nouns.throughout(class_tables),
+        "class_tables": class_tables,
         "cut_offs": cut_offs(report, subject),
         "cut_off_caption": cut_off_caption(report, subject),
         "cut_off_caution": NEEDS_NEW_CASES.format(where="here, by looking at the results,"),
@@ -181,7 +175,7 @@ def _resolve_focus(workspace: Workspace, report: Report) -> ResultsFocus:
 
 def _format_rater_title(workspace: Workspace, report: Report, rater: str) -> str:
     """Return the rater's title in the report, followed by a reader's name in the input."""
-    title = report.nouns.in_text(rater_title(rater))
+    title = rater_title(rater)
     study = workspace.reading.study
     if study and rater in study.identities.readers:
         return f"{title} ({study.identities.readers[rater]})"
@@ -194,21 +188,20 @@ def _has_matrix(report: Report, subject: Subject) -> bool:
 
 def _build_full_values(workspace: Workspace, report: Report, focus: ResultsFocus) -> dict[str, Any]:
     """Return the template's values that come from the report of the full results."""
-    reword = report.nouns.throughout
     sections = _list_section_titles(report)
     values: dict[str, Any] = {"findings": _list_findings(report), "sections": sections}
-    if decision := report.results.decision:
+    if decision := report.results.one_of(Decision):
         blocks: list[Block] = [*verdict_paragraphs(report), *checks_table(report), *pass_mark_table(report)]
         values["outcome"] = decision.outcome
-        values["verdict"] = reword(blocks)
+        values["verdict"] = blocks
     if workspace.view.section in sections:
         values["section_blocks"] = _build_section(report, workspace.view.section)
     if focus.subject.subgroup is None:
         subject = report.subject(report.results.cohort_of(focus.subject.group), focus.subject.rater)
         values["headlines"] = _build_headlines(report, subject)
-        values["answer_curve"] = reword(list(answer_curve(report, subject)))
+        values["answer_curve"] = list(answer_curve(report, subject))
         if focus.label:
-            values["class_figures"] = reword(list(figures_of_class(report, subject, focus.label)))
+            values["class_figures"] = list(figures_of_class(report, subject, focus.label))
     return values
 
 
@@ -220,7 +213,7 @@ def _list_section_titles(report: Report) -> dict[str, str]:
         if name not in _SECTIONS_NOT_OFFERED:
             first_block = next(blocks_of(name, report), None)
             if isinstance(first_block, Heading):
-                titles[name] = report.nouns.in_text(first_block.text)
+                titles[name] = first_block.text
     return titles
 
 
@@ -232,18 +225,17 @@ def _build_section(report: Report, name: str) -> list[Block]:
         for block in printed_blocks(name, report)
         if not (isinstance(block, Table) and block.in_workbook_only)
     ]
-    return report.nouns.throughout(blocks[1:])
+    return blocks[1:]
 
 
 @lru_cache(maxsize=1)
 def _list_findings(report: Report) -> list[tuple[str, str, str]]:
     """Return the topic, text and advice of each finding."""
-    findings = [(finding.topic, finding.text(report), finding.advice) for finding in statements(report)]
-    return report.nouns.throughout(findings)
+    return [(finding.topic, finding.text(report), finding.advice) for finding in statements(report)]
 
 
 def _build_headlines(report: Report, subject: Subject) -> list[Table]:
-    return report.nouns.throughout(list(headlines(report, subject)))
+    return list(headlines(report, subject))
 
 
 def _encode_cell(truth: str | None, call: str | None) -> str:
@@ -368,7 +360,9 @@ def set_viewer(workspace: Workspace) -> None:
     draft = workspace.draft.with_options({**workspace.draft.options, "viewer": request.form["value"].strip()})
     table = workspace.reading.log.joined
     if table and "viewer" in draft.options:
-        viewer_column(table, draft.options["viewer"])  # raises if it names a column that the table lacks
+        build_viewer_column(
+            table, draft.options["viewer"]
+        )  # raises if it names a column that the table lacks
     workspace.change(draft, "The slide viewer's address")
 
 
@@ -384,5 +378,5 @@ def export_cases() -> ResponseReturnValue:
         frame = _find_listed_cases(workspace, report, _resolve_focus(workspace, report).subject)
         if frame is None:
             abort(404)
-    content = BytesIO(one_sheet(apply_titles(frame), "Cases"))
+    content = BytesIO(frame_to_xlsx(apply_titles(frame), "Cases"))
     return send_file(content, as_attachment=True, download_name=_EXPORT_FILE)

@@ -36,9 +36,9 @@ from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
 from clineval.inputs.limits import check_size
 from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
-from clineval.inputs.tables.column import Column, problem_in
-from clineval.inputs.tables.label_codes import Labels
-from clineval.labels import label_key
+from clineval.inputs.tables.cell_values import Labels
+from clineval.inputs.tables.column import Column, make_problem_for_cells
+from clineval.labels import normalise_label
 from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quote
@@ -298,14 +298,14 @@ def _locate_labels(
     layout: ColumnLayout, resolver: LabelResolver, options: Options, message: str, labels: Sequence[str]
 ) -> Problem:
     """Return a problem that points to the cells which hold any of the labels."""
-    keys = set(map(label_key, labels))
+    keys = set(map(normalise_label, labels))
     cells = []
     for column in layout.label_columns:
         separator = None if column is layout.truth else options.ranked_separator
         for choice in read_choices(column, separator):
-            mask = choice.among([label_key(resolver.rename(text)) in keys for text in choice.texts])
+            mask = choice.among([normalise_label(resolver.rename(text)) in keys for text in choice.texts])
             cells.append((column, mask))
-    return problem_in(message, cells)
+    return make_problem_for_cells(message, cells)
 
 
 def _iterate_labels_in_file(layout: ColumnLayout, options: Options) -> Iterator[str]:
@@ -317,6 +317,3 @@ def _iterate_labels_in_file(layout: ColumnLayout, options: Options) -> Iterator[
             yield from text.split(separator) if separator else [text]
     for rater in layout.raters:
         yield from (label for label, _ in rater.scores)
-
-
-coded_cases = code_cases  # RENAMED

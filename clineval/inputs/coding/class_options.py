@@ -10,9 +10,9 @@ from clineval.errors import InputError, Problem, did_you_mean
 from clineval.inputs.cases import Cases, Flags, Floats
 from clineval.inputs.coding.label_resolver import NO_CALL_KEYS, LabelResolver
 from clineval.inputs.log import Log
-from clineval.inputs.tables.matrix import labelled_matrix
+from clineval.inputs.tables.matrix import read_labelled_matrix
 from clineval.inputs.tables.table import Table
-from clineval.labels import chosen_label, find_label, label_key, quoted
+from clineval.labels import find_label, format_quoted, normalise_label, resolve_label
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
@@ -31,7 +31,7 @@ class ClassOptions:
     def sought(self, labels: Sequence[str]) -> Flags:
         """Return a mask of the classes that `referred_for` names."""
         classes = self.cases.classes
-        names = [chosen_label("class", label, classes) for label in self.resolver.resolve_option(labels)]
+        names = [resolve_label("class", label, classes) for label in self.resolver.resolve_option(labels)]
         return np.isin(classes, names)
 
     def target_mix(self, mix: str | Mapping[str, float], cohort: str | None) -> Floats | str:
@@ -40,7 +40,7 @@ class ClassOptions:
             levels = self.cases.factors[cohort].levels if cohort else ()
             index = find_label(mix, levels)
             if index is None:
-                hint = f"The cohorts are {quoted(levels)}." if levels else "No cohort column is named."
+                hint = f"The cohorts are {format_quoted(levels)}." if levels else "No cohort column is named."
                 raise InputError(
                     f'target_mix must be CLASS=SHARE or the name of a cohort, got "{mix}". {hint}'
                 )
@@ -49,7 +49,7 @@ class ClassOptions:
         has_cases = self.cases.class_sizes > 0
         if empty := self.cases.classes_where((shares > 0) & ~has_cases):
             raise InputError(
-                f"target_mix gives a share to {quoted(empty)}, but the study has no such case, so "
+                f"target_mix gives a share to {format_quoted(empty)}, but the study has no such case, so "
                 "nothing is known of how they would be called. Leave it out, or merge it with rename."
             )
         if left_out := self.cases.classes_where(has_cases & ~is_named):
@@ -73,28 +73,28 @@ class ClassOptions:
         is_output = np.logical_or.reduce(outputs)
         if isinstance(mix, str):
             # Three balanced classes that are merged into one had three shares in training.
-            distinct_headers = {label_key(header): header for header in headers}.values()
-            n_headers = Counter(label_key(self.resolver.rename(header)) for header in distinct_headers)
+            distinct_headers = {normalise_label(header): header for header in headers}.values()
+            n_headers = Counter(normalise_label(self.resolver.rename(header)) for header in distinct_headers)
             weights = is_output * np.array(
-                [max(1, n_headers[label_key(name)]) for name in self.cases.classes]
+                [max(1, n_headers[normalise_label(name)]) for name in self.cases.classes]
             )
             return np.asarray(weights / weights.sum())
         shares, _ = self._read_shares("training_mix", mix)
         if lacking := self.cases.classes_where(is_output & (shares == 0)):
             raise InputError(
                 "training_mix must give a share above 0 to each class that a model outputs. "
-                f"It lacks {quoted(lacking)}."
+                f"It lacks {format_quoted(lacking)}."
             )
         return shares
 
     def costs(self, table: Table) -> Floats:
         """Return the costs as truth by call, with a last column for no call, which is NaN if not given."""
-        matrix = labelled_matrix(table, "The matrix of costs", False, self.log)
+        matrix = read_labelled_matrix(table, "The matrix of costs", False, self.log)
         n_classes = len(self.cases.classes)
         truths = self._find_classes(matrix.down)
         calls = self._find_classes(matrix.across)
         for column, label in enumerate(matrix.across):
-            is_no_call = label_key(label) in NO_CALL_KEYS or self.resolver.is_abstention(label)
+            is_no_call = normalise_label(label) in NO_CALL_KEYS or self.resolver.is_abstention(label)
             if calls[column] is None and is_no_call:
                 calls[column] = n_classes
         costs = np.full((n_classes, n_classes + 1), np.nan)
@@ -118,7 +118,9 @@ class ClassOptions:
             costs[truth, call] = cost
         for side, indices in (("row", truths), ("column", calls)):
             if lacking := [name for index, name in enumerate(self.cases.classes) if index not in indices]:
-                message = f"The matrix of costs has no {side} for {quoted(lacking)}. Every class needs one."
+                message = (
+                    f"The matrix of costs has no {side} for {format_quoted(lacking)}. Every class needs one."
+                )
                 self.log.problems.append(Problem(message))
         matches = zip(matrix.down + matrix.across, truths + calls, strict=True)
         if unused := [label for label, index in matches if index is None]:

@@ -22,9 +22,9 @@ from clineval.inputs.cases import (
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.label_codes import BLANK, Labels
-from clineval.labels import counted, fold, natural_order
+from clineval.labels import fold_text, format_count, natural_sort_key
 from clineval.results.doubts import Informs
 from clineval.results.keys import doctor_name
 from clineval.results.quotes import quotes
@@ -125,8 +125,8 @@ class RowGroups:
     def format_count(self, mask: Flags) -> str:
         """Return the number of masked groups for a note, as in "3 patients"."""
         if self.noun == "patient":
-            return counted(int(mask.sum()), "patient")
-        return f"{counted(int(mask.sum()), 'value')} of {self.noun}"
+            return format_count(int(mask.sum()), "patient")
+        return f"{format_count(int(mask.sum()), 'value')} of {self.noun}"
 
 
 def group_rows(*keys: Ints, noun: str = "patient") -> RowGroups:
@@ -142,8 +142,8 @@ def code_patients(identifiers: Labels, log: Log) -> Ints:
     if n_blank := int(is_blank.sum()):
         log.note(
             Informs.WARNING,
-            f"No patient identifier: {counted(n_blank, log.entry)}, each taken to be a patient of its own.",
-            in_print=f"{counted(n_blank, 'record')} had no patient identifier, and each was taken "
+            f"No patient identifier: {format_count(n_blank, log.entry)}, each taken to be a patient of its own.",
+            in_print=f"{format_count(n_blank, 'record')} had no patient identifier, and each was taken "
             "to be a patient of its own.",
         )
     return np.where(is_blank, len(identifiers.texts) + np.cumsum(is_blank) - 1, identifiers.codes)
@@ -173,7 +173,7 @@ def group_by_unit(
     if n_added := len(units) - len(np.unique(unit_codes)):
         log.note(
             Informs.WARNING,
-            f"A {noun} in several cohorts is scored once in each, which adds {counted(n_added, 'case')}.",
+            f"A {noun} in several cohorts is scored once in each, which adds {format_count(n_added, 'case')}.",
             in_print=True,
         )
     unit_truth = units.max(truth)[units.of_case]
@@ -182,8 +182,8 @@ def group_by_unit(
     if n_inheriting := int(inherits.sum()):
         log.note(
             Informs.NOTE,
-            f"Given the one diagnosis of their {noun}: {counted(n_inheriting, 'row')} without one.",
-            in_print=f"{counted(n_inheriting, 'record')} without a reference diagnosis took that of "
+            f"Given the one diagnosis of their {noun}: {format_count(n_inheriting, 'row')} without one.",
+            in_print=f"{format_count(n_inheriting, 'record')} without a reference diagnosis took that of "
             f"their {noun}.",
         )
     if has_several.any():
@@ -217,12 +217,12 @@ def code_factor(column: Column, private: Collection[str], n_patients: int, log: 
         return _build_factor([RECORDED], np.where(np.isnan(numbers), BLANK, 0), numbers)
     if is_too_fine:
         message = (
-            f"{refusal} it has {n_levels:,} different values for {counted(n_patients, 'patient')}, which "
+            f"{refusal} it has {n_levels:,} different values for {format_count(n_patients, 'patient')}, which "
             f"are too many for groups. Merge them into a few (at most {MAX_LEVELS}). A measurement such "
             "as age can go in characteristics, if every cell is a number or blank."
         )
         raise InputError(column.problem(message))
-    ranks = {fold(level): rank for rank, level in enumerate(column.categories)}
+    ranks = {fold_text(level): rank for rank, level in enumerate(column.categories)}
     if not ranks and column.option == "cohort":
         ranks = _COHORT_RANKS
     return build_sorted_factor(column.distinct(log), ranks)
@@ -238,7 +238,7 @@ def _is_numeric(column: Column) -> bool:
 
 def build_sorted_factor(labels: Labels, ranks: Mapping[str, int]) -> Factor:
     """Return a factor whose levels are sorted by their rank, which is 0 if not given, and then by name."""
-    levels = sorted(labels.texts, key=lambda text: (ranks.get(fold(text), 0), natural_order(text)))
+    levels = sorted(labels.texts, key=lambda text: (ranks.get(fold_text(text), 0), natural_sort_key(text)))
     return _build_factor(levels, labels.recode([levels.index(text) for text in labels.texts]))
 
 
@@ -273,7 +273,7 @@ def number_doctors(doctors: Factor, truth: Ints, log: Log) -> tuple[Ints, dict[s
     if not has_doctor.all():
         log.note(
             Informs.WARNING,
-            f"No single doctor is named for {counted(int((~has_doctor).sum()), 'case')}, which the "
+            f"No single doctor is named for {format_count(int((~has_doctor).sum()), 'case')}, which the "
             "comparison with the doctors leaves out.",
             in_print=True,
         )

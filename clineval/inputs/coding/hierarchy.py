@@ -11,10 +11,10 @@ from clineval.errors import InputError, did_you_mean
 from clineval.inputs.coding.label_resolver import LabelResolver
 from clineval.inputs.layout.columns import ColumnLayout
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, holds_people
+from clineval.inputs.names import has_word, is_named_for_people
 from clineval.inputs.study import Families
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, is_a_date, label_key, quoted
+from clineval.labels import find_label, format_quoted, is_date, normalise_label
 from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
@@ -44,15 +44,19 @@ class FamilyTree:
             return ()
         family_of_class, absent = self._match_classes(classes, resolver)
         if not family_of_class:
-            raise InputError(f"families names no class of this study. The classes are {quoted(classes)}.")
+            raise InputError(
+                f"families names no class of this study. The classes are {format_quoted(classes)}."
+            )
         orphans = [name for name in classes if name not in family_of_class]
         self._note_unmatched(orphans, absent, classes, log)
         family_keys = {
-            label_key(name) for family in family_of_class.values() for name in self._trace_lineage(family)
+            normalise_label(name)
+            for family in family_of_class.values()
+            for name in self._trace_lineage(family)
         }
-        if clashing := [name for name in orphans if label_key(name) in family_keys]:
+        if clashing := [name for name in orphans if normalise_label(name) in family_keys]:
             raise InputError(
-                f"{quoted(clashing)} is a family, and a class outside it. Add it as a member, "
+                f"{format_quoted(clashing)} is a family, and a class outside it. Add it as a member, "
                 "or rename the family."
             )
         levels = self._build_all_levels(classes, family_of_class)
@@ -86,7 +90,7 @@ class FamilyTree:
 
     @cached_property
     def _family_by_key(self) -> dict[str, str]:
-        return {label_key(name): name for name in self.members}
+        return {normalise_label(name): name for name in self.members}
 
     @cached_property
     def _parents(self) -> dict[str, str]:
@@ -94,7 +98,7 @@ class FamilyTree:
         for family, members in self.members.items():
             for member in members:
                 if self._is_subfamily(member, family):
-                    _set_parent(parents, self._family_by_key[label_key(member)], family)
+                    _set_parent(parents, self._family_by_key[normalise_label(member)], family)
         return parents
 
     @cached_property
@@ -108,14 +112,18 @@ class FamilyTree:
 
     def _is_subfamily(self, member: str, family: str) -> bool:
         """Return whether a member is itself a family. One with the name of its own family is a class."""
-        return label_key(member) in self._family_by_key and label_key(member) != label_key(family)
+        return normalise_label(member) in self._family_by_key and normalise_label(member) != normalise_label(
+            family
+        )
 
     def _trace_lineage(self, family: str) -> list[str]:
         """Return the family, and then each family that holds it, up to the top."""
         lineage = [family]
         while parent := self._parents.get(lineage[-1]):
             if parent in lineage:
-                raise InputError(f"families goes round in a circle: {quoted(lineage)} hold each other.")
+                raise InputError(
+                    f"families goes round in a circle: {format_quoted(lineage)} hold each other."
+                )
             lineage.append(parent)
         return lineage
 
@@ -140,7 +148,7 @@ class FamilyTree:
                 _set_parent(family_of_class, classes[index], family)
         # A class may also be an inner node of the tree. It then belongs to the family of its own name.
         for name in classes:
-            namesake = self._family_by_key.get(label_key(name))
+            namesake = self._family_by_key.get(normalise_label(name))
             if name in family_of_class or namesake is None:
                 continue
             if self.is_from_table or namesake in self._parents:
@@ -178,7 +186,7 @@ def read_family_tree(table: Table | None, options: Options, layout: ColumnLayout
     if table is None:
         return FamilyTree(options.families if isinstance(options.families, dict) else {})
     labels = [text for column in layout.label_columns for text in column.as_classes().labels().texts]
-    class_keys = set(map(label_key, [*labels, *options.rename.values()]))
+    class_keys = set(map(normalise_label, [*labels, *options.rename.values()]))
     paths = []
     for row in zip(*_read_level_columns(table, class_keys, log), strict=True):
         path = [cell for cell in row if cell]
@@ -189,8 +197,8 @@ def read_family_tree(table: Table | None, options: Options, layout: ColumnLayout
             "The table of families needs a column of classes, and beside it one for each level of families."
         )
     # The end with more of the study's classes, or else with more names, is that of the classes.
-    first_keys = {label_key(path[0]) for path in paths}
-    last_keys = {label_key(path[-1]) for path in paths}
+    first_keys = {normalise_label(path[0]) for path in paths}
+    last_keys = {normalise_label(path[-1]) for path in paths}
     if (len(last_keys & class_keys), len(last_keys)) > (len(first_keys & class_keys), len(first_keys)):
         paths = [path[::-1] for path in paths]
     return _build_tree(paths)
@@ -199,13 +207,15 @@ def read_family_tree(table: Table | None, options: Options, layout: ColumnLayout
 def _read_level_columns(table: Table, class_keys: set[str], log: Log) -> Iterator[tuple[str, ...]]:
     """Yield the cells of each column that can be a level. If a class heads a column, there is no header."""
     columns = [column for column in table.columns if not column.name.startswith("(")]
-    has_header = class_keys.isdisjoint(label_key(column.name) for column in columns)
+    has_header = class_keys.isdisjoint(normalise_label(column.name) for column in columns)
     for column in columns:
         cells = column.labels().spelled_out()
-        is_aside = holds_people(column.name) or has_word(column.name, "remark") or any(map(is_a_date, cells))
+        is_aside = (
+            is_named_for_people(column.name) or has_word(column.name, "remark") or any(map(is_date, cells))
+        )
         if not has_header:
             yield (column.name, *cells)
-        elif is_aside and class_keys.isdisjoint(map(label_key, cells)):
+        elif is_aside and class_keys.isdisjoint(map(normalise_label, cells)):
             log.note(
                 Informs.NOTE,
                 f"In the table of families, column {quotes('column', [column.name])} is no level.",
@@ -220,7 +230,7 @@ def _build_tree(paths: Sequence[Sequence[str]]) -> FamilyTree:
     members: dict[str, dict[str, None]] = {}  # each an ordered set
     nested_in_namesake = []
     for typed_path in paths:
-        path = [spellings.setdefault(label_key(name), name) for name in typed_path]
+        path = [spellings.setdefault(normalise_label(name), name) for name in typed_path]
         for member, family in pairwise(path):
             members.setdefault(family, {})[member] = None
         nested_in_namesake += [inner for inner, outer in pairwise(path[1:]) if inner == outer]
@@ -228,7 +238,3 @@ def _build_tree(paths: Sequence[Sequence[str]]) -> FamilyTree:
         if any(member != name and len(members.get(member, ())) > 1 for member in members[name]):
             raise InputError(f'The table of families has two different families called "{name}". Rename one.')
     return FamilyTree({family: list(names) for family, names in members.items()}, is_from_table=True)
-
-
-Tree = FamilyTree  # RENAMED
-tree_of = read_family_tree  # RENAMED

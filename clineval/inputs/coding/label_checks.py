@@ -13,14 +13,23 @@ import numpy as np
 
 from clineval.errors import Answer, InputError
 from clineval.flag_text import BETWEEN_TEXTS
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Cases, Flags, Ints, Rater
 from clineval.inputs.coding.classes import WHOLE_NUMBER
 from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
 from clineval.inputs.log import Log
-from clineval.inputs.questions import question
-from clineval.inputs.tables.cell_values import is_an_error
+from clineval.inputs.tables.cell_values import is_spreadsheet_error
 from clineval.inputs.tables.column import Column
-from clineval.labels import counted, find_label, fold, is_a_date, label_key, listed, probably_meant, quoted
+from clineval.labels import (
+    find_intended_label,
+    find_label,
+    fold_text,
+    format_count,
+    format_list,
+    format_quoted,
+    is_date,
+    normalise_label,
+)
 from clineval.options import Options
 from clineval.results.doubts import Doubt, Informs
 
@@ -114,10 +123,10 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
     if usage.truth.any() and n_readers_alone:
         log.note(
             Informs.WARNING,
-            f"The readers used {counted(n_readers_alone, 'label')} that neither the reference nor a model "
+            f"The readers used {format_count(n_readers_alone, 'label')} that neither the reference nor a model "
             "has. Each is kept as a class.",
             "The options rename and abstain can say what it means.",
-            in_print=f"The readers gave {counted(n_readers_alone, 'answer')} that neither the reference "
+            in_print=f"The readers gave {format_count(n_readers_alone, 'answer')} that neither the reference "
             "standard nor a model uses. Each was kept as a class of its own, and counts as an error.",
         )
 
@@ -128,8 +137,8 @@ def _flag_declared_classes(cases: Cases, options: Options) -> Flags:
         labels += [item, *item.split(BETWEEN_TEXTS)]
     if cases.ordered:
         labels += cases.classes
-    keys = set(map(label_key, labels))
-    return np.array([label_key(name) in keys for name in cases.classes])
+    keys = set(map(normalise_label, labels))
+    return np.array([normalise_label(name) in keys for name in cases.classes])
 
 
 def _can_mean_missing(cases: Cases, never_called: list[int], log: Log) -> bool:
@@ -172,9 +181,9 @@ def _inspect_label(
 ) -> _SuspectLabel | None:
     """Return why a class's label is suspect, or None if it is not."""
     label = classes[index]
-    if is_an_error(label):
+    if is_spreadsheet_error(label):
         return _SuspectLabel(label, "a spreadsheet's error", is_no_class=True)
-    if is_a_date(label) and not (usage.is_confirmed[index] and all(map(is_a_date, classes))):
+    if is_date(label) and not (usage.is_confirmed[index] and all(map(is_date, classes))):
         return _SuspectLabel(
             label, "a date, perhaps made by a spreadsheet", _find_grade_of_date(label, classes)
         )
@@ -189,7 +198,7 @@ def _inspect_label(
         return None
     sizes = usage.truth if usage.truth.any() else usage.total
     likelier = np.flatnonzero(usage.is_confirmed | (sizes > usage.total[index])).tolist()
-    suggestion = probably_meant(label, (classes[other] for other in likelier))
+    suggestion = find_intended_label(label, (classes[other] for other in likelier))
     if suggestion is None and not usage.truth[index]:
         in_truth = [classes[other] for other in np.flatnonzero(usage.truth).tolist()]
         suggestion = _find_class_within(label, in_truth)
@@ -206,7 +215,7 @@ def _find_class_within(call: str, classes: Iterable[str]) -> str | None:
 @lru_cache(maxsize=4096)
 def _pad_words(label: str) -> str:
     """Return a label's words with a space before and after each, so that `in` finds only whole words."""
-    words = re.findall(r"[\w+-]+", fold(label))
+    words = re.findall(r"[\w+-]+", fold_text(label))
     return f" {' '.join(words)} "
 
 
@@ -229,22 +238,24 @@ def _find_grade_of_date(date: str, classes: Iterable[str]) -> str | None:
     day_and_month = sorted(int(part) for part in re.findall(r"\d+", date)[:3] if len(part) < 3)
     if len(day_and_month) != 2:
         return None
-    grades = [name for name in classes if not is_a_date(name)]
+    grades = [name for name in classes if not is_date(name)]
     matches = [name for name in grades if sorted(map(int, re.findall(r"\d+", name))) == day_and_month]
     return matches[0] if len(matches) == 1 else None
 
 
 def _ask_about_suspects(suspects: Mapping[int, _SuspectLabel], usage: _ClassUsage) -> InputError:
     """Return the question about the suspect labels, which are given by the index of their class."""
-    lines = [f"{counted(len(suspects), 'label')} may be no class:"]
+    lines = [f"{format_count(len(suspects), 'label')} may be no class:"]
     for index, suspect in list(suspects.items())[:_MAX_LABELS_LISTED]:
-        lines.append(f"    {quoted([suspect.label])} ({_format_usage(index, usage)}): {suspect.reason}")
+        lines.append(
+            f"    {format_quoted([suspect.label])} ({_format_usage(index, usage)}): {suspect.reason}"
+        )
     if len(suspects) > _MAX_LABELS_LISTED:
         lines.append(f"    and {len(suspects) - _MAX_LABELS_LISTED:,} more")
     lines.append(
         "  Each goes in unknown (no diagnosis), abstain (no call) or rename. A class is renamed to itself."
     )
-    return question("\n".join(lines), "rename", *_list_answers(suspects, usage))
+    return ask("\n".join(lines), "rename", *_list_answers(suspects, usage))
 
 
 def _list_answers(suspects: Mapping[int, _SuspectLabel], usage: _ClassUsage) -> list[Answer]:
@@ -281,9 +292,9 @@ def _list_answers(suspects: Mapping[int, _SuspectLabel], usage: _ClassUsage) -> 
 def _format_usage(index: int, usage: _ClassUsage) -> str:
     parts = []
     if n_diagnoses := int(usage.truth[index]):
-        parts.append(counted(n_diagnoses, "diagnosis", "diagnoses"))
+        parts.append(format_count(n_diagnoses, "diagnosis", "diagnoses"))
     if n_calls := int(usage.models[index] + usage.readers[index]):
-        parts.append(counted(n_calls, "call"))
+        parts.append(format_count(n_calls, "call"))
     return ", ".join(parts)
 
 
@@ -298,7 +309,7 @@ def check_classes_match(cases: Cases, layout: ColumnLayout, options: Options) ->
         matrix = matrices[model.name]
         is_all_swapped = len(swaps[model.name]) == np.count_nonzero(matrix.sum(axis=1))
         if _is_never_right(matrix) and not is_all_swapped:
-            raise question(
+            raise ask(
                 f'None of the {matrix.sum():,} calls of "{model.name}" is right, which is worse than '
                 "guessing. If the file lists only the errors, add the right calls. Or the column may hold a "
                 "second choice.",
@@ -391,9 +402,9 @@ def _ask_about_swaps(
     if suspect_truth is not None:
         codes = [f"{truth}={call}" for call, truth in truth_of_call.items()]
         answers.append(Answer("mend the truth", {"codes": {suspect_truth.name: codes}}))
-    names = quoted(dict.fromkeys(rater.private_name for rater in raters))
-    readings = listed(f"{call} as {truth}" for call, truth in truth_of_call.items())
-    return question(
+    names = format_quoted(dict.fromkeys(rater.private_name for rater in raters))
+    readings = format_list(f"{call} as {truth}" for call, truth in truth_of_call.items())
+    return ask(
         f"The classes of {names} seem to be {change}. Reading {readings} would make {n_right:,} of "
         f"{matrix.sum():,} calls right, in place of {np.trace(matrix):,}. Check the order of the classes.",
         "codes",

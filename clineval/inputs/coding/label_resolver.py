@@ -13,9 +13,16 @@ from clineval.inputs.coding.grouping import group_rows
 from clineval.inputs.layout.columns import RaterColumns, ScoreColumns
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.label_codes import BLANK, Labels
-from clineval.labels import MISSING, counted, fitting_labels, label_key, quoted, tidy
+from clineval.labels import (
+    MISSING,
+    clean_text,
+    find_matching_labels,
+    format_count,
+    format_quoted,
+    normalise_label,
+)
 from clineval.options import RENAME_FILE, Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
@@ -71,7 +78,7 @@ def read_choices(column: Column, separator: str | None = None) -> list[Labels]:
     texts = max((choice.texts for choice in choices), key=len)
     if len(texts) > _MAX_SPELLINGS:
         message = (
-            f'Column "{column.name}" has {len(texts):,} different labels, such as {quoted(texts[:3])}, and '
+            f'Column "{column.name}" has {len(texts):,} different labels, such as {format_quoted(texts[:3])}, and '
             f"the limit is {MAX_CLASSES} classes. Is it an identifier or a score?"
         )
         raise InputError(column.problem(message))
@@ -88,7 +95,7 @@ def _split_choices(labels: Labels, separator: str) -> list[Labels]:
 
 
 def _apply_codes(labels: Labels, codes: Mapping[str, str]) -> Labels:
-    return labels.relabel([codes.get(tidy(text), text) or BLANK for text in labels.texts])
+    return labels.relabel([codes.get(clean_text(text), text) or BLANK for text in labels.texts])
 
 
 class LabelResolver:
@@ -110,61 +117,67 @@ class LabelResolver:
         self._log = log
         self._options = options
         # Declared classes that differ only as spellings do, such as 250.0 and 250.00, stay apart.
-        key_counts = Counter(map(label_key, options.classes))
-        self._exact_labels = {label.strip() for label in options.classes if key_counts[label_key(label)] > 1}
-        self._new_names = {label_key(old): tidy(new) for old, new in options.rename.items()}
-        self._unknown_keys = set(map(label_key, options.unknown))
-        self._abstain_keys = set(map(label_key, options.abstain))
-        self._truth_keys = set(map(label_key, truth))
+        key_counts = Counter(map(normalise_label, options.classes))
+        self._exact_labels = {
+            label.strip() for label in options.classes if key_counts[normalise_label(label)] > 1
+        }
+        self._new_names = {normalise_label(old): clean_text(new) for old, new in options.rename.items()}
+        self._unknown_keys = set(map(normalise_label, options.unknown))
+        self._abstain_keys = set(map(normalise_label, options.abstain))
+        self._truth_keys = set(map(normalise_label, truth))
         declared = [*options.classes, *options.rename, *options.rename.values()]
-        self._declared_keys = set(map(label_key, declared)) | self._unknown_keys | self._abstain_keys
+        self._declared_keys = set(map(normalise_label, declared)) | self._unknown_keys | self._abstain_keys
         self._header_aliases: dict[str, str] = {}
         self._renamed_counts: Counter[tuple[str, str]] = Counter()
         self._missing_counts: Counter[str] = Counter()
-        known = {label_key(label): tidy(label) for label in sorted([*declared, *truth], reverse=True)}
+        known = {
+            normalise_label(label): clean_text(label) for label in sorted([*declared, *truth], reverse=True)
+        }
         for rater in raters:
-            self._declared_keys.update(label_key(label) for label, _ in rater.scores)
+            self._declared_keys.update(normalise_label(label) for label, _ in rater.scores)
             self._match_headers(rater.scores, known)
 
     def _match_headers(self, scores: ScoreColumns, known: Mapping[str, str]) -> None:
         """Match headers to the `known` labels, given by key. R writes Colon/Rectum as Colon.Rectum."""
         headers = [header for header, _ in scores]
-        header_keys = set(map(label_key, headers))
+        header_keys = set(map(normalise_label, headers))
         unmatched = [label for key, label in known.items() if key not in header_keys]
         for header, column in scores:
-            if label_key(header) in known:
+            if normalise_label(header) in known:
                 continue
-            candidates = [unmatched[index] for index in fitting_labels(header, unmatched)]
+            candidates = [unmatched[index] for index in find_matching_labels(header, unmatched)]
             if len(candidates) > 1:
                 message = (
-                    f'The probability column for "{header}" could be {quoted(candidates)}. '
+                    f'The probability column for "{header}" could be {format_quoted(candidates)}. '
                     "Say which with probabilities, as CLASS=COLUMN for each class."
                 )
                 self._log.problems.append(column.problem(message))
             elif candidates:
-                self._header_aliases[label_key(header)] = candidates[0]
+                self._header_aliases[normalise_label(header)] = candidates[0]
         keys = [self.make_key(self._resolve_alias(header)) for header in headers]
         if len(set(keys)) < len(keys):
             duplicates = [header for header, key in zip(headers, keys, strict=True) if keys.count(key) > 1]
-            message = f"The probability columns for {quoted(duplicates)} name the same class. Keep one."
+            message = (
+                f"The probability columns for {format_quoted(duplicates)} name the same class. Keep one."
+            )
             self._log.problems.append(Problem(message, scores[0][1].option))
 
     def _resolve_alias(self, label: str) -> str:
         """Return the class whose name a header spells in its own way, or else the label itself."""
-        return self._header_aliases.get(label_key(label), label)
+        return self._header_aliases.get(normalise_label(label), label)
 
     def make_key(self, label: str) -> str:
         """Return the key that all spellings of one class share."""
-        return label.strip() if label.strip() in self._exact_labels else label_key(label)
+        return label.strip() if label.strip() in self._exact_labels else normalise_label(label)
 
     def spell(self, label: str) -> str:
         """Return the label as a class is shown."""
-        return label.strip() if label.strip() in self._exact_labels else tidy(label)
+        return label.strip() if label.strip() in self._exact_labels else clean_text(label)
 
     def rename(self, label: str) -> str:
         """Return the name that the option `rename` gives to a label or a header, or else the label."""
         label = self._resolve_alias(label)
-        return self._new_names.get(label_key(label), label)
+        return self._new_names.get(normalise_label(label), label)
 
     def encode(self, labels: Labels, classes: Sequence[str]) -> Ints:
         """Return each cell's index among the classes. Negative codes stay."""
@@ -173,22 +186,22 @@ class LabelResolver:
 
     def is_declared(self, label: str) -> bool:
         """Return whether an option or the header of a column of scores names the label."""
-        return label_key(label) in self._declared_keys
+        return normalise_label(label) in self._declared_keys
 
     def is_abstention(self, label: str) -> bool:
         """Return whether `abstain` lists the label, as it is before or after `rename`."""
         return self._is_listed(label, self._abstain_keys)
 
     def _is_listed(self, label: str, keys: set[str]) -> bool:
-        return label_key(label) in keys or label_key(self.rename(label)) in keys
+        return normalise_label(label) in keys or normalise_label(self.rename(label)) in keys
 
     def _is_missing(self, label: str) -> bool:
-        key = label_key(label)
+        key = normalise_label(label)
         return (key in MISSING and key not in self._declared_keys) or not self.rename(label)
 
     def _is_implied_no_call(self, label: str, rater: RaterColumns) -> bool:
         """Return whether a label that no option or diagnosis uses says "no call", or "don't know"."""
-        key = label_key(label)
+        key = normalise_label(label)
         if key in self._declared_keys or key in self._truth_keys:
             return False
         if key in NO_CALL_KEYS:
@@ -200,8 +213,8 @@ class LabelResolver:
 
         The user may have written them as they are before or after it.
         """
-        old_keys = self._new_names.keys() - set(map(label_key, self._new_names.values()))
-        if any(label_key(label) in old_keys for label in labels):
+        old_keys = self._new_names.keys() - set(map(normalise_label, self._new_names.values()))
+        if any(normalise_label(label) in old_keys for label in labels):
             return [self.rename(label) for label in labels]
         return [self.spell(label) for label in labels]
 
@@ -229,13 +242,13 @@ class LabelResolver:
             if has_code:
                 replacements.append(special_code)
             elif self._is_missing(label):
-                self._missing_counts[tidy(label)] += count
+                self._missing_counts[clean_text(label)] += count
                 replacements.append(blank_code)
             else:
                 new_name = self.rename(label)
                 replacements.append(new_name)
-                key = label_key(self._resolve_alias(label))
-                if key in self._new_names and label_key(new_name) != key:
+                key = normalise_label(self._resolve_alias(label))
+                if key in self._new_names and normalise_label(new_name) != key:
                     self._renamed_counts[key, new_name] += count
         resolved = labels.relabel(replacements)
         return Labels(resolved.texts, np.where(labels.codes == BLANK, blank_code, resolved.codes))
@@ -259,11 +272,11 @@ class LabelResolver:
             matched = sorted(self._header_aliases.values())
             self._log.note(
                 Informs.NOTE,
-                f"{counted(len(matched), 'probability column')} matched a class only across punctuation: "
+                f"{format_count(len(matched), 'probability column')} matched a class only across punctuation: "
                 f"{quotes('label', matched)}.",
             )
         if self._missing_counts:
-            cells = counted(self._missing_counts.total(), "cell" if self._units is None else "answer")
+            cells = format_count(self._missing_counts.total(), "cell" if self._units is None else "answer")
             missing = quotes("label", sorted(self._missing_counts))
             self._log.note(
                 Informs.NOTE,
@@ -271,7 +284,7 @@ class LabelResolver:
                 in_print=f"Taken as missing: {missing}.",
             )
         if self._renamed_counts:
-            old_names = {label_key(old): old for old in self._options.rename}
+            old_names = {normalise_label(old): old for old in self._options.rename}
             changes = ", ".join(
                 f"{quotes('label', [old_names[key]])} to {quotes('label', [new_name])} ({count:,})"
                 for (key, new_name), count in sorted(self._renamed_counts.items())
@@ -291,11 +304,11 @@ class LabelResolver:
             return
         keys: set[str] = set()
         for label in labels_in_file:
-            keys.update(map(label_key, (label, self._resolve_alias(label), self.rename(label))))
+            keys.update(map(normalise_label, (label, self._resolve_alias(label), self.rename(label))))
         for option in ("rename", "unknown", "abstain"):
             # A file of spellings may list any number that this study lacks.
             stated = [label for label in getattr(self._log.given, option) if label != RENAME_FILE]
-            if absent := [label for label in stated if label_key(label) not in keys]:
+            if absent := [label for label in stated if normalise_label(label) not in keys]:
                 self._log.note(
                     Informs.WARNING,
                     f"The {option} option names {quotes('label', absent)}, which is nowhere in the table.",

@@ -17,7 +17,7 @@ from clineval.inputs.cases import (
     Ints,
     Probabilities,
     Rater,
-    most_probable,
+    find_most_probable,
 )
 from clineval.inputs.coding.grouping import RowGroups, build_sorted_factor
 from clineval.inputs.coding.label_resolver import LISTED_IN_ABSTAIN, LabelResolver, NoCallReason
@@ -30,9 +30,9 @@ from clineval.inputs.coding.scores import (
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.label_codes import Labels
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.results.doubts import Doubt, Informs
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"
@@ -168,7 +168,7 @@ class RaterBuilder:
         if is_right.mean() >= _SUSPICIOUS_ACCURACY:
             self.log.note(
                 Doubt.CORRECTED_PREDICTIONS,
-                f"In {counted(int(is_right.sum()), 'case')}, the stated prediction "
+                f"In {format_count(int(is_right.sum()), 'case')}, the stated prediction "
                 "is the reference diagnosis and not the most probable class. It may have been corrected.",
             )
 
@@ -218,7 +218,7 @@ class RaterBuilder:
         """Return the call of each case's highest score, and count the ties among the cases that use it."""
         # In blocks, since `most_probable` copies what it is given.
         blocks = np.array_split(scores.values, 1 + scores.values.size // _BLOCK_SIZE)
-        top_columns = np.concatenate([most_probable(block, scores.column_order) for block in blocks])
+        top_columns = np.concatenate([find_most_probable(block, scores.column_order) for block in blocks])
         calls = np.where(top_columns < 0, NO_CALL, scores.calls[top_columns])
         is_top = scores.values == scores.values.max(axis=1, keepdims=True)
         is_tied = (is_top & (scores.calls != calls[:, None])).any(axis=1)
@@ -397,7 +397,7 @@ def _build_ensemble(runs: tuple[Rater, ...], n_classes: int, min_confidence: flo
     probabilities = _average_probabilities(runs, by_case)
     if probabilities is not None:
         values = np.where(probabilities.outputs, probabilities.values, -np.inf)
-        top_classes = most_probable(values, probabilities.column_order)
+        top_classes = find_most_probable(values, probabilities.column_order)
         if min_confidence:
             top_classes = np.where(probabilities.values.max(axis=1) < min_confidence, NO_CALL, top_classes)
         runs_disagree = ((votes != calls) & (votes != NOT_GIVEN)).any(axis=0)
@@ -448,6 +448,3 @@ def _rank_by_borda_count(runs: Sequence[Rater], calls: Ints, n_classes: int) -> 
     order = np.argsort(-points, axis=1, kind="stable")[:, :depth]
     later_choices = np.where(np.take_along_axis(points, order, axis=1) > 0, order, NO_CALL)
     return _build_differential(calls, list(later_choices.T))[:, :depth]
-
-
-from clineval.inputs.coding.label_resolver import read_choices as class_labels  # noqa  # RENAMED

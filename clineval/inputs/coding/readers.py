@@ -14,8 +14,17 @@ from clineval.inputs.coding.grouping import RowGroups, group_rows
 from clineval.inputs.layout.columns import RaterColumns, refuse_cells
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word
-from clineval.inputs.tables.column import Column, problem_in
-from clineval.labels import chosen_label, counted, find_label, fold, label_key, natural_order, quoted, tidy
+from clineval.inputs.tables.column import Column, make_problem_for_cells
+from clineval.labels import (
+    clean_text,
+    find_label,
+    fold_text,
+    format_count,
+    format_quoted,
+    natural_sort_key,
+    normalise_label,
+    resolve_label,
+)
 from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.readers import ReadScales, TimeUnit
@@ -94,7 +103,7 @@ def _build_confidence_scale(values: Floats, words: Sequence[str]) -> ReadScales:
     values = values[~np.isnan(values)]
     levels = np.unique(values).tolist()
     if words:
-        return ReadScales({level: tidy(words[int(level) - 1]) for level in levels})
+        return ReadScales({level: clean_text(words[int(level) - 1]) for level in levels})
     if len(levels) <= _MAX_CONFIDENCE_LEVELS:
         return ReadScales(dict.fromkeys(levels, ""))
     band_starts = np.quantile(values, np.arange(_N_BANDS) / _N_BANDS, method="higher")
@@ -115,13 +124,13 @@ def parse_confidences(
 
 
 def _rank_confidence_word(text: str) -> int | None:
-    word = re.sub(r"[\s_-]+", " ", fold(text)).removesuffix(" confidence")
+    word = re.sub(r"[\s_-]+", " ", fold_text(text)).removesuffix(" confidence")
     return next((rank for rank, pattern in enumerate(_CONFIDENCE_WORDS) if re.fullmatch(pattern, word)), None)
 
 
 def _sort_confidence_words(columns: Sequence[Column]) -> list[str]:
     """Return the words of the columns from the least sure up; none, unless their order is beyond doubt."""
-    spellings = {fold(text): text for column in columns for text in column.distinct().texts}
+    spellings = {fold_text(text): text for column in columns for text in column.distinct().texts}
     words_by_rank = {}
     for word in spellings.values():
         rank = _rank_confidence_word(word)
@@ -139,7 +148,9 @@ def _number_levels(column: Column, levels: Sequence[str]) -> Floats:
             return np.array([*indices, np.nan], dtype=float)[cells.codes] + 1
     mask = cells.among([index is None for index in indices])
     unknown = [text for text, index in zip(cells.texts, indices, strict=True) if index is None]
-    message = f"Column {column.locate(mask)} holds {quoted(unknown, 3)}, which confidence_levels lacks."
+    message = (
+        f"Column {column.locate(mask)} holds {format_quoted(unknown, 3)}, which confidence_levels lacks."
+    )
     raise InputError(column.problem(f"{message} Add it in its place, or clear the cell.", mask))
 
 
@@ -154,14 +165,16 @@ def _parse_confidence_numbers(column: Column) -> Floats:
             if rank is not None:
                 rank_of_number[int(match[1])] = rank
         if rank_of_number and rank_of_number[min(rank_of_number)] > rank_of_number[max(rank_of_number)]:
-            message = f'In column "{column.name}" a higher number seems less sure: {quoted(cells.texts)}.'
+            message = (
+                f'In column "{column.name}" a higher number seems less sure: {format_quoted(cells.texts)}.'
+            )
             raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}"))
         texts = [match[1] if match else text for match, text in zip(matches, cells.texts, strict=True)]
         column = column.derived(column.name, np.array([*texts, ""], dtype=object)[cells.codes])
     try:
         return column.numbers()
     except InputError:
-        message = f'The order of {quoted(cells.texts)} in column "{column.name}" is not clear.'
+        message = f'The order of {format_quoted(cells.texts)} in column "{column.name}" is not clear.'
         raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}")) from None
 
 
@@ -177,7 +190,7 @@ def _refuse_outlying_confidence(columns: Sequence[Column], values_by_column: Seq
             f"stands for no answer, clear those cells. Otherwise: {_STATE_THE_LEVELS}"
         )
         masks = [values == outlier for values in values_by_column]
-        raise InputError(problem_in(message, zip(columns, masks, strict=True)))
+        raise InputError(make_problem_for_cells(message, zip(columns, masks, strict=True)))
 
 
 def _refuse_mixed_scales(values_by_column: Sequence[Floats]) -> None:
@@ -247,7 +260,7 @@ def parse_durations(columns: Sequence[Column]) -> tuple[list[Floats], TimeUnit]:
             column_of_unit[unit] = column.name
     if len(column_of_unit) > 1:
         raise InputError(
-            f"The reading times in {quoted(dict.fromkeys(column_of_unit.values()))} may be in different "
+            f"The reading times in {format_quoted(dict.fromkeys(column_of_unit.values()))} may be in different "
             "units. Write all in one way, and in one unit.",
             option="reading_time",
         )
@@ -271,7 +284,9 @@ def _parse_duration_column(column: Column) -> tuple[Floats, TimeUnit]:
     is_invalid = (cells.codes >= 0) & ~((values >= 0) & np.isfinite(values))
     invalid = dict.fromkeys(cells.texts[code] for code in cells.codes[is_invalid])
     remedy = "Write all as plain numbers, or all as 1:30 for a minute and a half."
-    refuse_cells(column, is_invalid, f"must hold how long each read took, got {quoted(invalid, 3)}. {remedy}")
+    refuse_cells(
+        column, is_invalid, f"must hold how long each read took, got {format_quoted(invalid, 3)}. {remedy}"
+    )
     return values, unit
 
 
@@ -321,7 +336,7 @@ def group_readers(raters: Sequence[RaterColumns], options: Options, log: Log) ->
     if n_ungrouped := len(readers) - len(group_of_reader):
         log.note(
             Informs.WARNING,
-            f"In no group of readers: {counted(n_ungrouped, 'reader')}, "
+            f"In no group of readers: {format_count(n_ungrouped, 'reader')}, "
             "who still count in the average of all.",
             in_print=True,
         )
@@ -338,12 +353,12 @@ def _match_listed_groups(
     names = [reader.private_name for reader in readers]
     group_of_reader: dict[str, str] = {}
     for typed_group, members in groups.items():
-        group = tidy(typed_group)
+        group = clean_text(typed_group)
         for member in members:
             index = find_label(member, names)
             if index is None:
                 raise InputError(
-                    f'reader_groups names "{member}", but the readers are {quoted(names)}.'
+                    f'reader_groups names "{member}", but the readers are {format_quoted(names)}.'
                     + did_you_mean(member, names)
                 )
             first_group = group_of_reader.setdefault(readers[index].name, group)
@@ -360,7 +375,7 @@ def _read_group_columns(raters: Sequence[RaterColumns]) -> dict[str, str]:
         if rater.group is None:
             continue
         for text in rater.group.distinct().texts:
-            group = spellings.setdefault(label_key(text), text)
+            group = spellings.setdefault(normalise_label(text), text)
             first_group = group_of_reader.setdefault(rater.unaided or rater.name, group)
             if first_group != group:
                 message = (
@@ -368,7 +383,7 @@ def _read_group_columns(raters: Sequence[RaterColumns]) -> dict[str, str]:
                     f'"{first_group}" and "{group}". A reader belongs to one group.'
                 )
                 raise InputError(rater.group.problem(message))
-    return dict(sorted(group_of_reader.items(), key=lambda item: natural_order(item[1])))
+    return dict(sorted(group_of_reader.items(), key=lambda item: natural_sort_key(item[1])))
 
 
 def note_unpaired_aid(cases: Cases, log: Log) -> None:
@@ -395,7 +410,7 @@ def find_aiding_model(cases: Cases, options: Options, log: Log) -> str | None:
         return None
     models = cases.with_role("model")
     if options.aided_by is not None:
-        return chosen_label("model", options.aided_by, [model.name for model in models])
+        return resolve_label("model", options.aided_by, [model.name for model in models])
     if len(models) == 1 and not models[0].runs:
         return models[0].name
     if models:
@@ -406,8 +421,3 @@ def find_aiding_model(cases: Cases, options: Options, log: Log) -> str | None:
             "Name the model with aided_by. Of a model with runs, that takes the ensemble's calls.",
         )
     return None
-
-
-model_of_the_aid = find_aiding_model  # RENAMED
-point_out_unpaired_aid = note_unpaired_aid  # RENAMED
-reader_groups = group_readers  # RENAMED

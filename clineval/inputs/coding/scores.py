@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import logit, logsumexp
 
 from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Probabilities, merged_log_odds
+from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Probabilities, merge_log_odds
 from clineval.inputs.coding.label_resolver import LabelResolver
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column, problem_in
-from clineval.inputs.tables.label_codes import Labels
-from clineval.labels import label_key, quoted
+from clineval.inputs.tables.cell_values import Labels
+from clineval.inputs.tables.column import Column, make_problem_for_cells
+from clineval.labels import format_quoted, normalise_label
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
@@ -136,7 +136,7 @@ def _read_score_matrix(rater: RaterColumns, log: Log) -> tuple[list[str], list[C
     A column that is blank throughout is a class that the rater lacks, and is left out.
     """
     # In a fixed order, so that the order of the columns cannot change a sum in its last digit.
-    scores = sorted(rater.scores, key=lambda pair: label_key(pair[0]))
+    scores = sorted(rater.scores, key=lambda pair: normalise_label(pair[0]))
     values = np.empty((len(rater.given), len(scores)), order="F")
     n_earlier_problems = len(log.problems)
     for index, (_, column) in enumerate(scores):
@@ -182,7 +182,7 @@ def _refuse_scores(mask: Flags, columns: list[Column], complaint: str) -> None:
     if len(cells) > _MAX_COLUMNS_LISTED:
         locations += f" and {len(cells) - _MAX_COLUMNS_LISTED} more"
     noun = "Column" if len(cells) == 1 else "Columns"
-    raise InputError(problem_in(f"{noun} {locations}: {complaint}", cells))
+    raise InputError(make_problem_for_cells(f"{noun} {locations}: {complaint}", cells))
 
 
 def _convert_logits(logits: Floats) -> Floats:
@@ -242,7 +242,7 @@ def _detect_percentages(values: Floats, has_scores: Flags, columns: list[Column]
         _refuse_scores(np.abs(sums - 1)[:, None] <= _MAX_SUM_TOLERANCE, columns, complaint)
     elif not has_percent_signs:
         raise InputError(
-            f"The scores in {quoted(column.name for column in columns)} go up to {np.nanmax(row_maxima):g}, "
+            f"The scores in {format_quoted(column.name for column in columns)} go up to {np.nanmax(row_maxima):g}, "
             "and nothing shows that they are percentages. If they are, add --scale percent. For a "
             "measurement or a rating, which ranks cases and has no calibration, add --scale score. "
             "For logits, add --scale logit.",
@@ -281,7 +281,7 @@ def complete_single_score(
     if stated_calls is None and not scores.are_scores:
         message = (
             f'One probability column is enough only for two classes, and "{rater.private_name}" has one '
-            f"for {quoted(classes)}. Give a column for each class, or the calls as predicted, or "
+            f"for {format_quoted(classes)}. Give a column for each class, or the calls as predicted, or "
             "list the two classes in classes and merge the rest with rename."
         )
         raise InputError(rater.scores[0][1].problem(message))
@@ -333,7 +333,7 @@ def build_probabilities(
     if merged:
         if scores.are_scores:
             raise InputError(
-                f"rename merges classes into {quoted(merged)}, but their scores cannot be added, as "
+                f"rename merges classes into {format_quoted(merged)}, but their scores cannot be added, as "
                 "probabilities can. Give the merged class one score.",
                 option="rename",
             )
@@ -355,7 +355,7 @@ def build_probabilities(
     if scores.log_odds is None:
         log_odds = None
     elif merged:
-        log_odds = merged_log_odds(scores.log_odds, scores.classes[:, None] == class_indices)
+        log_odds = merge_log_odds(scores.log_odds, scores.classes[:, None] == class_indices)
     else:
         log_odds = np.where(np.isnan(values), np.nan, -np.inf)
         log_odds[:, scores.classes] = scores.log_odds

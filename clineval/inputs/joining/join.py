@@ -16,20 +16,20 @@ from clineval.inputs.joining.reads import (
     find_form_pattern,
     find_reader_column,
 )
-from clineval.inputs.layout.readers import named_for_reads
+from clineval.inputs.layout.readers import list_read_detail_names
 from clineval.inputs.log import Join, Log
 from clineval.inputs.names import CONVENTIONAL, IDENTIFIERS, is_named
 from clineval.inputs.recognition.profile import is_generated_name
-from clineval.inputs.tables.column import Column, repeated
-from clineval.inputs.tables.extract import FIELD, composed, extracted
-from clineval.inputs.tables.label_codes import BLANK, Labels
-from clineval.inputs.tables.table import Named, Table, matching
-from clineval.labels import counted, find_label, label_key, quoted, tidy
+from clineval.inputs.tables.cell_values import BLANK, Labels
+from clineval.inputs.tables.column import Column, find_repeated_identifiers
+from clineval.inputs.tables.splitting import FIELD, compose_column, extract_fields
+from clineval.inputs.tables.table import NamedTable, Table, match_column_names
+from clineval.labels import clean_text, find_label, format_count, format_quoted, normalise_label
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
 
-def join_tables(tables: Sequence[Named], options: Options, log: Log) -> tuple[Table, Options]:
+def join_tables(tables: Sequence[NamedTable], options: Options, log: Log) -> tuple[Table, Options]:
     """Return one table with every row of every table, and the options with the readers whom they brought."""
     first, *others = tables
     first, options = _convert_first_table(first, bool(others), options, log)
@@ -54,10 +54,12 @@ def join_tables(tables: Sequence[Named], options: Options, log: Log) -> tuple[Ta
     return _prefix_conflicting_columns(table, files, log), options
 
 
-def _convert_first_table(first: Named, has_others: bool, options: Options, log: Log) -> tuple[Named, Options]:
+def _convert_first_table(
+    first: NamedTable, has_others: bool, options: Options, log: Log
+) -> tuple[NamedTable, Options]:
     """Give the first table a row for each case, if the options say that it is a form or a table of reads."""
     pattern = options.reads
-    if pattern and "{}" in pattern and matching(pattern, first.table.names):
+    if pattern and "{}" in pattern and match_column_names(pattern, first.table.names):
         is_for_joined_form = has_others and pattern.strip() == "{}"  # it fits any table
         if not is_for_joined_form:
             return convert_form(first, pattern, None, options, log)
@@ -72,7 +74,7 @@ def _convert_first_table(first: Named, has_others: bool, options: Options, log: 
     return convert_reads(first, case, reader, calls, options, log)
 
 
-def _mark_source(file: Named) -> Named:
+def _mark_source(file: NamedTable) -> NamedTable:
     """Return the file with its role and name on each column. The columns of a stack keep their own files."""
     return file.with_columns(
         replace(column, file=file.file if isinstance(column.file, str) else column.file, source=file.role)
@@ -80,7 +82,7 @@ def _mark_source(file: Named) -> Named:
     )
 
 
-def _pick_next_file(table: Table, waiting: list[Named], options: Options) -> Named:
+def _pick_next_file(table: Table, waiting: list[NamedTable], options: Options) -> NamedTable:
     """Return the first file that can be joined by now. A form may need a key that a later file brings."""
     if len(waiting) > 1:
         for file in waiting:
@@ -89,7 +91,7 @@ def _pick_next_file(table: Table, waiting: list[Named], options: Options) -> Nam
     return waiting[0]
 
 
-def _can_join(table: Table, other: Named, options: Options) -> bool:
+def _can_join(table: Table, other: NamedTable, options: Options) -> bool:
     try:
         if not find_form_pattern(table, other, options, Log()):
             find_join_key(table, other, options, Log())
@@ -98,7 +100,7 @@ def _can_join(table: Table, other: Named, options: Options) -> bool:
     return True
 
 
-def _join_file(table: Table, other: Named, options: Options, log: Log) -> tuple[Table, Options]:
+def _join_file(table: Table, other: NamedTable, options: Options, log: Log) -> tuple[Table, Options]:
     """Find the key, give a form or a table of reads a row for each case, and join it to the table."""
     form_pattern = find_form_pattern(table, other, options, log)
     if form_pattern:
@@ -121,11 +123,11 @@ def _join_file(table: Table, other: Named, options: Options, log: Log) -> tuple[
 def _add_key_column(table: Table, name: str, key: JoinKey) -> Table:
     """Return the table with its side of the key, which may be made of several columns or be part of one."""
     if FIELD.search(name):
-        return table.with_columns(composed(table, name, "join_on"))
-    return table if table.has(name) else extracted(table, key.extract)
+        return table.with_columns(compose_column(table, name, "join_on"))
+    return table if table.has(name) else extract_fields(table, key.extract)
 
 
-def _join_outer(table: Table, other: Named, key: JoinKey, holds_reads: bool, log: Log) -> Table:
+def _join_outer(table: Table, other: NamedTable, key: JoinKey, holds_reads: bool, log: Log) -> Table:
     """Return the table's rows with the other's columns, followed by the other's rows that match none."""
     left_key = table.column(key.left, "join")
     right_key = other.table.column(key.right, "join")
@@ -157,7 +159,7 @@ def _find_partner_rows(left_key: Column, right_key: Column, file: str, role: str
     """Return the right row of each left row, or BLANK. Refuse a right key that repeats or matches nothing."""
     left = left_key.distinct()
     right = right_key.distinct()
-    problem = repeated(
+    problem = find_repeated_identifiers(
         right_key,
         right,
         ", so joining would multiply rows. Keep one row for each, or, if the file is meant to "
@@ -169,13 +171,13 @@ def _find_partner_rows(left_key: Column, right_key: Column, file: str, role: str
     matches, n_without_zeros = match_identifiers(left, right)
     if not (matches >= 0).any():
         raise InputError(
-            f'No identifier in "{right_key.name}" of {file} ({quoted(right.texts, 3)}) is in the '
-            f"table ({quoted(left.texts, 3)}). Spell them alike in both files, or take one out of the other "
+            f'No identifier in "{right_key.name}" of {file} ({format_quoted(right.texts, 3)}) is in the '
+            f"table ({format_quoted(left.texts, 3)}). Spell them alike in both files, or take one out of the other "
             "with extract.",
             column=right_key.name,
         )
     if n_without_zeros:
-        text = f"In {role}, {counted(n_without_zeros, 'identifier')} matched only without leading zeros."
+        text = f"In {role}, {format_count(n_without_zeros, 'identifier')} matched only without leading zeros."
         log.note(Informs.NOTE, text)
     row_of_identifier = np.full(len(right.texts) + 1, BLANK)  # the last entry is for those with no match
     row_of_identifier[right.codes[right.codes >= 0]] = np.flatnonzero(right.codes >= 0)
@@ -193,12 +195,14 @@ def _note_unmatched_rows(
     is_unexpected = (n_unmatched_left > 0 and not holds_reads) or n_unmatched_right > 0
     log.note(
         Informs.WARNING if is_unexpected else Informs.NOTE,
-        f"Of {counted(len(partners), 'row')}, {n_unmatched_left:,} had no match in {role}. "
-        f"Of its own {counted(n_right, 'row')}, {n_unmatched_right:,} had no match.",
+        f"Of {format_count(len(partners), 'row')}, {n_unmatched_left:,} had no match in {role}. "
+        f"Of its own {format_count(n_right, 'row')}, {n_unmatched_right:,} had no match.",
     )
 
 
-def _name_readers_after_files(files: Sequence[Named], options: Options) -> tuple[list[Named], Options]:
+def _name_readers_after_files(
+    files: Sequence[NamedTable], options: Options
+) -> tuple[list[NamedTable], Options]:
     """Where each reader has a file, name its column of calls after the file. Return the files and options.
 
     The option readers then gives the name of a column that several files have, or the names of the files.
@@ -206,7 +210,7 @@ def _name_readers_after_files(files: Sequence[Named], options: Options) -> tuple
     files = list(files)
     # In the first table the same name may be the reference's or the model's column.
     other_roles = (options.truth, options.predicted, *CONVENTIONAL["truth"], *CONVENTIONAL["predicted"])
-    reserved = {label_key(name) for name in other_roles if name}
+    reserved = {normalise_label(name) for name in other_roles if name}
     readers: list[str] = []
     for name in options.readers:
         holders = [index for index, file in enumerate(files) if file.table.has(name)]
@@ -214,24 +218,26 @@ def _name_readers_after_files(files: Sequence[Named], options: Options) -> tuple
             readers.append(name)
             continue
         for index in holders:
-            if index == 0 and label_key(name) in reserved:
+            if index == 0 and normalise_label(name) in reserved:
                 continue
             file = files[index]
-            files[index] = _rename_calls(file, file.table.column(name), tidy(file.stem))
+            files[index] = _rename_calls(file, file.table.column(name), clean_text(file.stem))
             readers.append(file.stem)
     if len(set(readers)) < len(readers):
-        raise InputError(f"Each reader's file must have a name of its own, got {quoted(readers)}.")
+        raise InputError(f"Each reader's file must have a name of its own, got {format_quoted(readers)}.")
 
     stems = [file.stem for file in files]
     for name in dict.fromkeys([*readers, *options.aided, *options.aided.values()]):
         position = find_label(name, stems)
         if position is not None and not files[position].table.has(name):
             file = files[position]
-            files[position] = _rename_calls(file, _find_calls_in_readers_file(file, options), tidy(name))
+            files[position] = _rename_calls(
+                file, _find_calls_in_readers_file(file, options), clean_text(name)
+            )
     return files, options.model_copy(update={"readers": tuple(readers)})
 
 
-def _rename_calls(file: Named, calls: Column, reader: str) -> Named:
+def _rename_calls(file: NamedTable, calls: Column, reader: str) -> NamedTable:
     columns = file.table.columns
     return file.with_columns(
         replace(column, name=reader, of_read=columns) if column.name == calls.name else column
@@ -239,7 +245,7 @@ def _rename_calls(file: Named, calls: Column, reader: str) -> Named:
     )
 
 
-def _find_calls_in_readers_file(file: Named, options: Options) -> Column:
+def _find_calls_in_readers_file(file: NamedTable, options: Options) -> Column:
     """Return the column named as the model's calls are, a conventional one, or the only one with no role."""
     table = file.table
     if options.predicted and table.has(options.predicted):
@@ -247,43 +253,45 @@ def _find_calls_in_readers_file(file: Named, options: Options) -> Column:
     if len(conventional := table.conventional("predicted")) == 1:
         return table.column(conventional[0])
     used = {table.column(name).name for name in (options.case, options.patient) if name and table.has(name)}
-    used |= {*named_for_reads(table, options), *table.conventional("patient")}
+    used |= {*list_read_detail_names(table, options), *table.conventional("patient")}
     used |= {name for name in table.names if is_named(name, *IDENTIFIERS) or is_generated_name(name)}
     free = [name for name in table.names if name not in used]
     if len(free) == 1:
         return table.column(free[0])
     raise InputError(
-        f"It is not clear which of {quoted(free)} holds the calls in {file.file}. "
+        f"It is not clear which of {format_quoted(free)} holds the calls in {file.file}. "
         "Give that column's name as readers: each file that has it is then one reader."
     )
 
 
-def _prefix_conflicting_columns(table: Table, files: Sequence[Named], log: Log) -> Table:
+def _prefix_conflicting_columns(table: Table, files: Sequence[NamedTable], log: Log) -> Table:
     """Put the file's name in front of columns of one name that disagree. Identifiers must still agree.
 
     Joined files may use one name for different things, as a competition's truth and submission do.
     """
     columns_by_name = defaultdict(list)
     for column in table.columns:
-        columns_by_name[label_key(column.name)].append(column)
+        columns_by_name[normalise_label(column.name)].append(column)
     shared = [
         column
         for column in table.columns
-        if len(columns_by_name[label_key(column.name)]) > 1 and not is_named(column.name, *IDENTIFIERS)
+        if len(columns_by_name[normalise_label(column.name)]) > 1 and not is_named(column.name, *IDENTIFIERS)
     ]
-    shared_names = {label_key(column.name) for column in shared}
+    shared_names = {normalise_label(column.name) for column in shared}
     conflicting = {name for name in shared_names if not _can_merge(columns_by_name[name], table)}
     if not conflicting:
         return table
     # One class of a one-hot table may happen to agree, and belongs with the others all the same.
-    conflicting |= {label_key(column.name) for column in shared if set(column.distinct().texts) <= {"0", "1"}}
+    conflicting |= {
+        normalise_label(column.name) for column in shared if set(column.distinct().texts) <= {"0", "1"}
+    }
     prefixes = {file.role: file.stem for file in files}
     if len(set(prefixes.values())) < len(prefixes):
         prefixes = {role: role for role in prefixes}
     log.file_prefixes.update({f"{prefix}.": f"({role}) " for role, prefix in prefixes.items()})
     columns = (
         column.renamed(f"{prefixes[column.source]}.{column.name}")
-        if label_key(column.name) in conflicting
+        if normalise_label(column.name) in conflicting
         else column
         for column in table.columns
     )
@@ -296,6 +304,3 @@ def _can_merge(columns: list[Column], table: Table) -> bool:
     except InputError:
         return False
     return True
-
-
-joined = join_tables  # RENAMED

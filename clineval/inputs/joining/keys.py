@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named
-from clineval.inputs.questions import question
 from clineval.inputs.recognition.identifiers import MIN_IDENTIFIERS, find_key_candidates
+from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.extract import compiled, template_of
-from clineval.inputs.tables.label_codes import BLANK, Labels
-from clineval.inputs.tables.table import Named, Table
-from clineval.labels import fold, label_key, quoted
+from clineval.inputs.tables.splitting import compile_pattern, make_column_template
+from clineval.inputs.tables.table import NamedTable, Table
+from clineval.labels import fold_text, format_quoted, normalise_label
 from clineval.options import Options
 
 _Candidates = dict[str, Labels]  # the values of each column that could be a key, by its name
@@ -42,7 +42,7 @@ class JoinKey(NamedTuple):
     @property
     def has_one_name(self) -> bool:
         """Whether both tables call the column the same."""
-        return label_key(self.left) == label_key(self.right)
+        return normalise_label(self.left) == normalise_label(self.right)
 
 
 def match_identifiers(left: Labels, right: Labels) -> tuple[Ints, int]:
@@ -50,8 +50,8 @@ def match_identifiers(left: Labels, right: Labels) -> tuple[Ints, int]:
 
     Also return how many match only without their leading zeros.
     """
-    left_keys = [fold(text) for text in left.texts]
-    unmatched = {fold(text): index for index, text in enumerate(right.texts)}
+    left_keys = [fold_text(text) for text in left.texts]
+    unmatched = {fold_text(text): index for index, text in enumerate(right.texts)}
     matches = np.array([unmatched.pop(key, BLANK) for key in left_keys], dtype=np.int64)
     n_exact = np.count_nonzero(matches >= 0)
     # Excel turns 007 into 7. That is safe to undo only where neither file has both.
@@ -65,7 +65,7 @@ def match_identifiers(left: Labels, right: Labels) -> tuple[Ints, int]:
     return matches, int(np.count_nonzero(matches >= 0) - n_exact)
 
 
-def find_join_key(table: Table, other: Named, options: Options, log: Log) -> JoinKey:
+def find_join_key(table: Table, other: NamedTable, options: Options, log: Log) -> JoinKey:
     """Return the key that the options name, or else the only one that the values bear out; or ask."""
     if stated := _find_stated_key(table, other.table, options):
         return stated
@@ -84,11 +84,11 @@ def find_join_key(table: Table, other: Named, options: Options, log: Log) -> Joi
         for key in likely or overlapping
     ]
     if answers:
-        raise question(f"It is not clear on which column to join {other.file}.", "join_on", *answers)
+        raise ask(f"It is not clear on which column to join {other.file}.", "join_on", *answers)
     shared = [name for name in table.names if other.table.has(name)]
     raise InputError(
         f"To join {other.file}, both files need a column with the same identifiers, and none was found. "
-        + (f"Both have {quoted(shared)}. " if shared else "")
+        + (f"Both have {format_quoted(shared)}. " if shared else "")
         + "Name the two with --join-on COLUMN=COLUMN; extract takes one out of a longer identifier.",
         option="join_on",
     )
@@ -123,7 +123,10 @@ def _find_stated_key(left: Table, right: Table, options: Options) -> JoinKey | N
     if len(keys) == 1 or (keys and _is_unique(right.column(keys[0].right))):
         return keys[0]
     if keys:  # together they are the key, as a patient and a side are
-        return JoinKey(template_of([key.left for key in keys]), template_of([key.right for key in keys]))
+        return JoinKey(
+            make_column_template([key.left for key in keys]),
+            make_column_template([key.right for key in keys]),
+        )
 
     if options.case and left.has(options.case) and right.has(options.case):
         return JoinKey(options.case, options.case)
@@ -206,7 +209,7 @@ def _measure_field_overlap(pattern: str, field: str, cells: Labels, parts: Label
 
     It is 0 unless the pattern fits every cell and cuts no number in two, or S22-10 would be joined to S22-1.
     """
-    extractor = compiled(pattern)
+    extractor = compile_pattern(pattern)
     first_group, last_group = extractor.fields[field]
     values = set()
     for cell in cells.texts:
@@ -243,6 +246,3 @@ def _list_patterns_around(cells: Labels, parts: Labels, field: str) -> Iterator[
         yield f"{start}{{{field}:{len(part)}}}"
         if mark:
             yield start + (placeholder + mark) * (part.count(mark) + 1) + "{}"
-
-
-options_for_pair = make_join_options  # RENAMED

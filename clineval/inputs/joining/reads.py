@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Flags, Ints
+from clineval.inputs.layout.arrange import find_row_of_each_case
 from clineval.inputs.layout.columns import refuse_cells
-from clineval.inputs.layout.long import rows_by_case
-from clineval.inputs.layout.readers import named_for_reads, names_of_scores
-from clineval.inputs.layout.roles import later_columns
-from clineval.inputs.layout.where import conditions, filtered
+from clineval.inputs.layout.readers import list_read_detail_names, list_reader_score_names
+from clineval.inputs.layout.roles import get_ranked_columns
+from clineval.inputs.layout.where import filter_rows, parse_conditions
 from clineval.inputs.limits import MAX_CLASSES, MAX_RATERS
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, is_named, splits
-from clineval.inputs.questions import question
+from clineval.inputs.names import has_word, is_named, list_patterns
 from clineval.inputs.recognition.identifiers import find_key_candidates
 from clineval.inputs.recognition.profile import list_searched_columns
 from clineval.inputs.recognition.reads import (
@@ -32,10 +32,10 @@ from clineval.inputs.recognition.reads import (
     order_readers,
     rename_aided_reads,
 )
-from clineval.inputs.tables.cells import later_choice
-from clineval.inputs.tables.column import Column, one_for_each
-from clineval.inputs.tables.table import Named, Table, matching
-from clineval.labels import counted, fold, label_key, quoted
+from clineval.inputs.tables.column import Column, pick_row_per_group
+from clineval.inputs.tables.splitting import name_later_choice
+from clineval.inputs.tables.table import NamedTable, Table, match_column_names
+from clineval.labels import fold_text, format_count, format_quoted, normalise_label
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -76,7 +76,9 @@ def find_reader_column(table: Table, options: Options, is_form: bool = False) ->
     return None
 
 
-def find_calls_column(file: Named, table: Table, used: Iterable[str], options: Options, log: Log) -> Column:
+def find_calls_column(
+    file: NamedTable, table: Table, used: Iterable[str], options: Options, log: Log
+) -> Column:
     """Return the column of a file of reads that holds the calls, by its name or its labels; or ask.
 
     `table` is the one whose labels the calls should have, and the `used` columns have other roles.
@@ -91,7 +93,7 @@ def find_calls_column(file: Named, table: Table, used: Iterable[str], options: O
         if column.name not in (*used, options.truth) and not has_word(column.name, "truth")
     ]
     classes = _collect_possible_classes(table)
-    details = named_for_reads(reads, options) | {options.condition}
+    details = list_read_detail_names(reads, options) | {options.condition}
     candidates = [
         column.name for column in free if _have_diagnoses([column], classes) and column.name not in details
     ]
@@ -101,21 +103,21 @@ def find_calls_column(file: Named, table: Table, used: Iterable[str], options: O
 
     text = f"It is not clear which column of {file.file} holds the readers' calls."
     if not candidates:
-        if options.reader_scores and (scores := names_of_scores(options.reader_scores, reads)):
+        if options.reader_scores and (scores := list_reader_score_names(options.reader_scores, reads)):
             return reads.column(scores[0], "reader_scores")
         candidates = [column.name for column in free if not column.name.startswith("redcap_")]
         text += " If they are numbers, codes must say what they stand for."
-    raise question(text, "reads", *(Answer("the calls", {"reads": name}) for name in candidates))
+    raise ask(text, "reads", *(Answer("the calls", {"reads": name}) for name in candidates))
 
 
 def _collect_possible_classes(table: Table) -> set[str]:
     """Return the keys of all words that may name a class: in the cells, and in the columns' names."""
-    keys = {label_key(part) for name in table.names for _, part in splits(name)}
+    keys = {normalise_label(part) for name in table.names for _, part in list_patterns(name)}
     for column in list_searched_columns(table):
         if column.holds_plain_values and not column.holds_fractions:
             texts = column.as_classes().distinct().texts
             if len(texts) <= MAX_CLASSES:
-                keys.update(map(label_key, texts))
+                keys.update(map(normalise_label, texts))
     return {key for key in keys if not key.isdigit()}
 
 
@@ -126,19 +128,19 @@ def _have_diagnoses(columns: Iterable[Column], classes: set[str]) -> bool:
         if column.holds_plain_values:
             labels = column.as_classes().distinct()
             n_filled += labels.counts().sum()
-            n_diagnoses += labels.among([label_key(text) in classes for text in labels.texts]).sum()
+            n_diagnoses += labels.among([normalise_label(text) in classes for text in labels.texts]).sum()
     return bool(2 * n_diagnoses > n_filled)
 
 
 def convert_reads(
-    file: Named,
+    file: NamedTable,
     case: Column,
     reader: Column,
     calls: Column,
     options: Options,
     log: Log,
     is_form: bool = False,
-) -> tuple[Named, Options]:
+) -> tuple[NamedTable, Options]:
     """Return a file of reads with a row for each case, and the options as they apply to that table.
 
     `case`, `reader` and `calls` are its columns of those. `is_form` says that it was stacked from a form,
@@ -151,7 +153,7 @@ def convert_reads(
 
 
 def _pivot_reads(
-    file: Named, case: Column, reader: Column, calls: Column, options: Options, log: Log, is_form: bool
+    file: NamedTable, case: Column, reader: Column, calls: Column, options: Options, log: Log, is_form: bool
 ) -> _PivotedReads:
     """Make one row for each case. The columns about a case stay, and a reader's calls carry the rest."""
     reads = file.table
@@ -160,10 +162,10 @@ def _pivot_reads(
     case_of_row = np.where(
         cases.codes < 0, n_cases, cases.codes
     )  # blanks are one more case, which is dropped
-    row_of_case, _ = one_for_each(case, case_of_row)
+    row_of_case, _ = pick_row_per_group(case, case_of_row)
     others = tuple(column for column in reads.columns if column.name not in (case.name, reader.name))
     later_choices = _find_later_choices(reads, calls, options)
-    explained = named_for_reads(reads, options) | {column.name for column in (calls, *later_choices)}
+    explained = list_read_detail_names(reads, options) | {column.name for column in (calls, *later_choices)}
 
     columns = [case.take(row_of_case[:n_cases])]
     read_columns = []
@@ -200,10 +202,10 @@ def _pivot_reads(
     for name in (*readers, *aided_names):
         is_by_reader = is_read & (raters.codes == raters.texts.index(name))
         advice = f' for the reader "{name}", who must have one call for each case. Keep the one that counts.'
-        rows = rows_by_case(case, cases, case_of_row, is_by_reader, advice)[:n_cases]
+        rows = find_row_of_each_case(case, cases, case_of_row, is_by_reader, advice)[:n_cases]
         columns.append(replace(calls, name=name, of_read=others).take(rows))
         for rank, column in enumerate(later_choices, 2):
-            columns.append(column.take(rows).renamed(later_choice(name, rank)))
+            columns.append(column.take(rows).renamed(name_later_choice(name, rank)))
     return _PivotedReads(
         table=Table(tuple(columns), reads.rows[row_of_case[:n_cases]]),
         readers=readers,
@@ -232,7 +234,7 @@ def _update_options(
         "ignore": tuple(name for name in options.ignore if not is_among(name, pivoted.read_columns)),
     }
     if pivoted.has_later_choices:
-        ranked = later_columns(options)
+        ranked = get_ranked_columns(options)
         of_other_raters = {
             first: later for first, later in ranked.items() if not is_among(first, [calls_column])
         }
@@ -247,7 +249,7 @@ def _find_later_choices(reads: Table, calls: Column, options: Options) -> list[C
     """
     if isinstance(options.ranked, str) and options.ranked.strip() in reads.names:
         return [reads.column(options.ranked, "ranked")]
-    for first, later in later_columns(options).items():
+    for first, later in get_ranked_columns(options).items():
         if is_among(first, [calls.name]):
             return [reads.column(name, "ranked") for name in later]
     return []
@@ -266,7 +268,7 @@ def _find_row_with_value(column: Column, case_of_row: Ints, row_of_case: Ints) -
     row = differing_rows[0]
     if len(column.take(np.array([row, row_of_case[case_of_row[row]]])).distinct().texts) > 1:
         return None
-    rows, disagrees = one_for_each(column, case_of_row)
+    rows, disagrees = pick_row_per_group(column, case_of_row)
     return None if disagrees.any() else rows
 
 
@@ -279,17 +281,17 @@ def _select_reads(
     """
     on_reads: list[str] = []
     on_cases: list[str] = []
-    for condition in conditions(options.where):
+    for condition in parse_conditions(options.where):
         if is_among(condition.column, read_columns):
             on_reads += condition.texts
         else:
             on_cases += condition.texts
     numbered = Table(reads.columns, np.arange(len(reads)))
     scratch_log = Log()  # these rows are no cases, and do not belong in the flow
-    is_kept = np.isin(numbered.rows, filtered(numbered, on_reads, scratch_log).rows)
+    is_kept = np.isin(numbered.rows, filter_rows(numbered, on_reads, scratch_log).rows)
     scratch_log.stop_on_problems()
     if not is_kept.all():
-        text = f"The selection of reads excluded {counted(int((~is_kept).sum()), 'read')}."
+        text = f"The selection of reads excluded {format_count(int((~is_kept).sum()), 'read')}."
         log.note(Informs.NOTE, text, in_print=True)
     return is_kept, tuple(on_cases)
 
@@ -298,41 +300,45 @@ def _choose_read_details(reads: Table, pivoted: _PivotedReads, options: Options,
     """Choose the confidence and time among the columns about each read, and note those that are left over."""
     candidates = {name: [reads.column(name)] for name in pivoted.unexplained}
     options = choose_confidence_and_time(candidates, options, log)
-    used = named_for_reads(reads, options)
+    used = list_read_detail_names(reads, options)
     ignored = [name for name in options.ignore if is_among(name, pivoted.read_columns)]
     if unused := [name for name in candidates if name not in used and not is_among(name, ignored)]:
         log.note(
             Informs.NOTE,
-            f"Not read from the table of reads: {counted(len(unused), 'column')} about each read.",
-            f"That is {quoted(unused)}. See the options for reader studies.",
+            f"Not read from the table of reads: {format_count(len(unused), 'column')} about each read.",
+            f"That is {format_quoted(unused)}. See the options for reader studies.",
         )
     return options
 
 
-def _check_readers_names(file: Named, pivoted: _PivotedReads) -> None:
+def _check_readers_names(file: NamedTable, pivoted: _PivotedReads) -> None:
     columns = pivoted.table.columns
-    if len({label_key(column.name) for column in columns}) < len(columns):
+    if len({normalise_label(column.name) for column in columns}) < len(columns):
         raise InputError(
-            f"A reader in {file.file} has the name of a column: {quoted(pivoted.readers)}. Rename one."
+            f"A reader in {file.file} has the name of a column: {format_quoted(pivoted.readers)}. Rename one."
         )
 
 
-def find_form_pattern(table: Table, file: Named, options: Options, log: Log) -> str | None:
+def find_form_pattern(table: Table, file: NamedTable, options: Options, log: Log) -> str | None:
     """Return the pattern of the headers that each ask for a diagnosis, if a file is a form about the table.
 
     Its {} stands for a case. Ask if several patterns could be that one.
     """
-    cases = {fold(text) for labels in find_key_candidates(table).values() for text in labels.texts}
+    cases = {fold_text(text) for labels in find_key_candidates(table).values() for text in labels.texts}
     if options.reads is not None:
         if "{}" not in options.reads:
             return None
-        asked_cases = matching(options.reads, file.table.names).values()
-        return None if cases.isdisjoint(map(fold, asked_cases)) else options.reads
+        asked_cases = match_column_names(options.reads, file.table.names).values()
+        return None if cases.isdisjoint(map(fold_text, asked_cases)) else options.reads
 
     columns_by_pattern = defaultdict(list)
     for column in file.table.columns:
-        for pattern, part in splits(column.name):
-            if fold(part) in cases and not column.holds_fractions and not has_word(column.name, "person"):
+        for pattern, part in list_patterns(column.name):
+            if (
+                fold_text(part) in cases
+                and not column.holds_fractions
+                and not has_word(column.name, "person")
+            ):
                 columns_by_pattern[pattern].append(column)
     too_few = max(2, len(file.table) / _MAX_READERS_PER_CASE)
     patterns = [pattern for pattern, columns in columns_by_pattern.items() if len(columns) > too_few]
@@ -343,14 +349,14 @@ def find_form_pattern(table: Table, file: Named, options: Options, log: Log) -> 
         return None
     if len(patterns) > 1:
         answers = (Answer("the calls", {"reads": pattern}) for pattern in patterns)
-        raise question(f"Several questions of the form in {file.file} hold diagnoses.", "reads", *answers)
+        raise ask(f"Several questions of the form in {file.file} hold diagnoses.", "reads", *answers)
     log.choose(options, reads=patterns[0])
     return patterns[0]
 
 
 def convert_form(
-    file: Named, pattern: str, table: Table | None, options: Options, log: Log
-) -> tuple[Named, Options]:
+    file: NamedTable, pattern: str, table: Table | None, options: Options, log: Log
+) -> tuple[NamedTable, Options]:
     """Return a form with a row for each case and a column for each reader, and the options for that table.
 
     `pattern` fits the headers of the diagnoses. `table` is the one that the form is joined to, if any.
@@ -359,7 +365,7 @@ def convert_form(
     respondent = find_reader_column(form, options, is_form=True)
     if not respondent:
         respondent = Column("row", np.array([f"row {row}" for row in form.rows], dtype=object), form.rows)
-    case_of_header = matching(pattern, [name for name in form.names if name != respondent.name])
+    case_of_header = match_column_names(pattern, [name for name in form.names if name != respondent.name])
     case_name = None
     if table is not None:
         case_name, case_of_header = _match_form_to_cases(form, case_of_header, table)
@@ -402,32 +408,34 @@ def _match_form_to_cases(
 
     A header counts if the table has its case, or if its answers are diagnoses as those of such headers are.
     """
-    asked_cases = set(map(fold, case_of_header.values()))
-    identifiers = {name: set(map(fold, labels.texts)) for name, labels in find_key_candidates(table).items()}
+    asked_cases = set(map(fold_text, case_of_header.values()))
+    identifiers = {
+        name: set(map(fold_text, labels.texts)) for name, labels in find_key_candidates(table).items()
+    }
     case_name = max(identifiers, key=lambda name: len(identifiers[name] & asked_cases))
     known_headers = [
-        header for header, case in case_of_header.items() if fold(case) in identifiers[case_name]
+        header for header, case in case_of_header.items() if fold_text(case) in identifiers[case_name]
     ]
     classes: set[str] = set()
     for header in known_headers:
-        classes.update(map(label_key, form.column(header).as_classes().distinct().texts))
+        classes.update(map(normalise_label, form.column(header).as_classes().distinct().texts))
     return case_name, {
         header: case
         for header, case in case_of_header.items()
-        if fold(case) in identifiers[case_name] or _have_diagnoses([form.column(header)], classes)
+        if fold_text(case) in identifiers[case_name] or _have_diagnoses([form.column(header)], classes)
     }
 
 
 def _find_other_questions(form: Table, case_of_header: dict[str, str]) -> dict[str, dict[str, str]]:
     """Return each pattern that most cases have beside that of their calls, with each case's header."""
-    cases = {fold(case): case for case in case_of_header.values()}
+    cases = {fold_text(case): case for case in case_of_header.values()}
     questions: dict[str, dict[str, str]] = defaultdict(dict)
     for header in form.names:
         if header in case_of_header:
             continue
-        for pattern, part in splits(header):
-            if fold(part) in cases:
-                questions[pattern][cases[fold(part)]] = header
+        for pattern, part in list_patterns(header):
+            if fold_text(part) in cases:
+                questions[pattern][cases[fold_text(part)]] = header
     return {
         pattern: headers for pattern, headers in questions.items() if 2 * len(headers) > len(case_of_header)
     }

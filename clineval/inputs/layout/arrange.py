@@ -28,11 +28,11 @@ from clineval.inputs.layout.roles import (
 )
 from clineval.inputs.limits import MAX_RATERS, MAX_ROWS, check_size
 from clineval.inputs.log import Log
-from clineval.inputs.tables.column import Column, one_for_each, repeated
-from clineval.inputs.tables.label_codes import BLANK, Labels
-from clineval.inputs.tables.matrix import whole_counts
+from clineval.inputs.tables.cell_values import BLANK, Labels
+from clineval.inputs.tables.column import Column, find_repeated_identifiers, pick_row_per_group
+from clineval.inputs.tables.matrix import read_case_counts
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, find_label, natural_order, quoted
+from clineval.labels import find_label, format_count, format_quoted, natural_sort_key
 from clineval.options import Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import Level
@@ -61,7 +61,7 @@ def assign_roles(table: Table, options: Options, log: Log) -> ColumnLayout:
         layout = _arrange_wide_table(table, layout, models, options, log)
     if options.readers or options.aided:
         n_readers = sum(rater.role == "reader" for rater in layout.raters)
-        log.columns_used["readers"] = counted(n_readers, "reader")
+        log.columns_used["readers"] = format_count(n_readers, "reader")
     if not log.problems:
         with log.collecting():
             layout = replace(layout, raters=drop_unused_reader_columns(layout.raters, log))
@@ -97,7 +97,7 @@ def drop_unassessed(
 
 def _expand_counts(layout: ColumnLayout, column: Column, log: Log) -> ColumnLayout:
     """Repeat each row as often as its count says."""
-    counts = whole_counts(column)
+    counts = read_case_counts(column)
     refuse_cells(column, np.isnan(counts), "is blank. Write the count, or 0.")
     total = counts.sum()
     if not 0 < total <= MAX_ROWS:
@@ -128,7 +128,7 @@ def _arrange_wide_table(
         with log.collecting():
             check_raters(raters, options)
     if layout.case is not None:
-        problem = repeated(layout.case, layout.case.distinct(), _ONE_ROW_EACH)
+        problem = find_repeated_identifiers(layout.case, layout.case.distinct(), _ONE_ROW_EACH)
         if problem:
             log.problems.append(problem)
     check_size(len(table), sum(len(rater.scores) for rater in raters))
@@ -217,19 +217,17 @@ def _split_into_raters(
     for reader, code in reader_codes.items():
         name = reader.private_name
         if code is None and not table.has(name):
-            message = (
-                f'No row has the rater "{name}".{did_you_mean(name, names)} The raters are {quoted(names)}.'
-            )
+            message = f'No row has the rater "{name}".{did_you_mean(name, names)} The raters are {format_quoted(names)}.'
             log.problems.append(Problem(message, reader.option))
     model_codes = [code for code in range(len(names)) if code not in reader_codes.values()]
     if model_codes and not shared:
-        models = quoted(names[code] for code in model_codes)
+        models = format_quoted(names[code] for code in model_codes)
         message = f"{models} have no calls or probabilities. Name those, or list these raters in readers."
         log.problems.append(Problem(message, "predicted"))
     log.stop_on_problems()
 
     rater_rows: list[_RaterRows] = []
-    for code in sorted(model_codes, key=lambda code: natural_order(names[code])):
+    for code in sorted(model_codes, key=lambda code: natural_sort_key(names[code])):
         rater_rows.append((replace(shared[0], name=names[code], private_name=names[code]), codes == code))
     for reader, code in reader_codes.items():
         if code is not None and shared:
@@ -290,7 +288,7 @@ def _split_by_level(levels: Labels, mask: Flags) -> dict[str, Flags]:
             f"A model has {len(codes):,} runs or folds, and the limit is {MAX_RATERS}.", option="run"
         )
     names = {code: "(missing)" if code == BLANK else levels.texts[code] for code in codes}
-    codes.sort(key=lambda code: natural_order(names[code]))
+    codes.sort(key=lambda code: natural_sort_key(names[code]))
     return {names[code]: mask & (levels.codes == code) for code in codes}
 
 
@@ -302,7 +300,7 @@ def find_row_of_each_case(
     `case_ids` are the values of `key`. A case with two rows raises an error that ends with `message_end`.
     """
     masked_ids = Labels(case_ids.texts, np.where(mask, case_ids.codes, BLANK))
-    if problem := repeated(key, masked_ids, message_end):
+    if problem := find_repeated_identifiers(key, masked_ids, message_end):
         raise InputError(problem)
     rows = np.full(case_of_row.max() + 1, BLANK)
     rows[case_of_row[mask]] = np.flatnonzero(mask)
@@ -319,17 +317,14 @@ def _format_one_row_each(rater: RaterColumns) -> str:
 
 def _collapse_to_cases(column: Column, case_of_row: Ints, case_ids: Labels, log: Log) -> Column:
     """Return one value for each case. Its rows may leave the cell blank, but must not disagree."""
-    rows, is_conflicting = one_for_each(column, case_of_row)
+    rows, is_conflicting = pick_row_per_group(column, case_of_row)
     if is_conflicting.any():
         names = [case_ids.texts[code] for code in np.unique(case_ids.codes[is_conflicting])]
         message = (
             f"Column {column.locate(is_conflicting)} differs between the rows of one case: "
-            f"{quoted(names, 3)}. It describes the case, so all its rows must agree."
+            f"{format_quoted(names, 3)}. It describes the case, so all its rows must agree."
         )
         if column.option == "cohort":
             message += " If each fold has its own split, keep the test rows with where instead."
         log.problems.append(column.problem(message, is_conflicting))
     return column.take(rows)
-
-
-arranged = assign_roles  # RENAMED

@@ -10,8 +10,8 @@ import numpy as np
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.table import Table, matching, without_conventional_prefix
-from clineval.labels import find_label, quoted, tidy
+from clineval.inputs.tables.table import Table, match_column_names, strip_conventional_prefix
+from clineval.labels import clean_text, find_label, format_quoted
 from clineval.options import ModelColumns
 from clineval.results.keys import Level
 from clineval.results.quotes import quote
@@ -155,17 +155,17 @@ def _expand_score_spec(
         labels = match_score_pattern(pattern, table, taken)
         if not labels:
             raise InputError(
-                f'No column fits the {option} pattern "{spec}". The columns are {quoted(table.names, 12)}.'
+                f'No column fits the {option} pattern "{spec}". The columns are {format_quoted(table.names, 12)}.'
             )
         return [(label, name) for name, label in labels.items()]
     if "=" in spec and ":" not in spec and not table.has(spec):
         label, _, name = spec.rpartition("=")
         return [(label, name)]
-    if ":" in spec and tidy(spec) not in table.names:
+    if ":" in spec and clean_text(spec) not in table.names:
         names = expand_column_range(spec, table, "probabilities")
     else:
         names = [table.column(spec, option, "probabilities").name]
-    return list(zip(without_conventional_prefix(names), names, strict=True))
+    return list(zip(strip_conventional_prefix(names), names, strict=True))
 
 
 def find_score_pattern(spec: str, table: Table) -> str | None:
@@ -177,17 +177,17 @@ def find_score_pattern(spec: str, table: Table) -> str | None:
         return spec
     pattern = f"{spec}.{{}}"
     is_number_column = table.has(spec) and table.column(spec).holds_numbers
-    return pattern if len(matching(pattern, table.names)) > 1 and not is_number_column else None
+    return pattern if len(match_column_names(pattern, table.names)) > 1 and not is_number_column else None
 
 
 def match_score_pattern(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
     """Return the name of each column that fits a pattern, with the label that stands in place of {}."""
     calls = table.conventional("predicted")
     names = [name for name in table.names if not (name in taken or name in calls or _P_VALUE.fullmatch(name))]
-    if labels := matching(pattern, names):
+    if labels := match_column_names(pattern, names):
         return labels
     # Headers may have been retyped, as in "P Lung". A single such header is more likely "p stage".
-    labels = matching(pattern.replace("_", " "), names) if "_" in pattern else {}
+    labels = match_column_names(pattern.replace("_", " "), names) if "_" in pattern else {}
     return labels if len(labels) > 1 else {}
 
 
@@ -202,14 +202,14 @@ def match_longer_patterns(model: ModelColumns, models: Iterable[ModelColumns], t
     for other in models:
         pattern = other.probabilities
         if isinstance(pattern, str) and "{}" in pattern and len(pattern) > len(model.probabilities):
-            names.update(matching(pattern, table.names))
+            names.update(match_column_names(pattern, table.names))
     return names
 
 
 def decode_header_label(label: str, column: Column) -> str:
     """Return the class that a column of scores is for: the label in its name, decoded if that is a code."""
     codes = column.as_classes().codes or {}
-    return codes.get(tidy(label), label.strip())
+    return codes.get(clean_text(label), label.strip())
 
 
 def expand_column_range(spec: str, table: Table, option: str) -> list[str]:
@@ -217,16 +217,13 @@ def expand_column_range(spec: str, table: Table, option: str) -> list[str]:
     # A name may hold a colon itself, so try each.
     splits = [(spec[: colon.start()], spec[colon.end() :]) for colon in re.finditer(":", spec)]
     for ends in splits:
-        first, last = (find_label(tidy(end), table.names) for end in ends)
+        first, last = (find_label(clean_text(end), table.names) for end in ends)
         if first is not None and last is not None:
             names = table.names[min(first, last) : max(first, last) + 1]
             return [name for name in names if not name.startswith("(column ")]
     messages = [
         f'There is no column "{end}" for the range of {option} "{spec}".{did_you_mean(end, table.names)}'
         for end in splits[0]
-        if find_label(tidy(end), table.names) is None
+        if find_label(clean_text(end), table.names) is None
     ]
     raise InputError(*messages)
-
-
-Layout = ColumnLayout  # RENAMED

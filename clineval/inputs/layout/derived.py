@@ -9,10 +9,10 @@ import pandas as pd
 
 from clineval.errors import InputError, about
 from clineval.inputs.layout.columns import find_score_columns, find_score_pattern
-from clineval.inputs.tables.column import Column, problem_in
-from clineval.inputs.tables.extract import FIELD, composed
+from clineval.inputs.tables.column import Column, make_problem_for_cells
+from clineval.inputs.tables.splitting import FIELD, compose_column
 from clineval.inputs.tables.table import Table
-from clineval.labels import tidy
+from clineval.labels import clean_text
 from clineval.options import Options
 
 POSITION = "(position)"  # as the case: the rows of each model or run are matched by their order
@@ -36,7 +36,7 @@ def add_derived_columns(table: Table, options: Options) -> tuple[Table, Options]
     subgroups = []
     for subgroup in options.by:
         name, points = split_cut_points(subgroup)
-        if points and tidy(subgroup) not in table.names:
+        if points and clean_text(subgroup) not in table.names:
             table = table.with_columns(_cut_into_bands(table.column(name, "by"), points))
             subgroups.append(table.columns[-1].name)
         else:
@@ -48,8 +48,8 @@ def add_composed_columns(table: Table, options: Options) -> Table:
     """Return the table with a column for each option that is a template of other columns' names."""
     for option in COMPOSABLE_OPTIONS:
         name = getattr(options, option)
-        if name and FIELD.search(name) and tidy(name) not in table.names:
-            table = table.with_columns(composed(table, name, option))
+        if name and FIELD.search(name) and clean_text(name) not in table.names:
+            table = table.with_columns(compose_column(table, name, option))
     return table
 
 
@@ -80,7 +80,7 @@ def build_viewer_column(table: Table, pattern: str) -> Column:
 
 
 def _is_pattern_or_range(spec: str, table: Table) -> bool:
-    is_range = ":" in spec and tidy(spec) not in table.names
+    is_range = ":" in spec and clean_text(spec) not in table.names
     return bool(find_score_pattern(spec, table)) or is_range
 
 
@@ -97,10 +97,10 @@ def _decode_one_hot(table: Table, spec: str, options: Options) -> Column:
             f"{columns[first].locate(is_invalid[:, first])}. Treat several findings in one case as several "
             "studies of two classes."
         )
-        raise InputError(problem_in(message, zip(columns, is_invalid.T, strict=True)))
+        raise InputError(make_problem_for_cells(message, zip(columns, is_invalid.T, strict=True)))
     labels = np.array([label for label, _ in indicators], dtype=object)
     truth = np.where(values.any(axis=1), labels[values.argmax(axis=1)], "")
-    return columns[0].derived(f"{tidy(spec)} (one-hot)", truth)
+    return columns[0].derived(f"{clean_text(spec)} (one-hot)", truth)
 
 
 def _number_rows(table: Table, options: Options) -> Column:
@@ -122,8 +122,3 @@ def _cut_into_bands(column: Column, points: str) -> Column:
     codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, side="right"))
     bands = pd.Categorical.from_codes(codes, pd.Index(names), ordered=True)
     return column.derived(f"{column.name} group", bands)
-
-
-cut_points = split_cut_points  # RENAMED
-with_derived_columns = add_derived_columns  # RENAMED
-with_composed_columns = add_composed_columns  # RENAMED

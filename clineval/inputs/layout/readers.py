@@ -13,8 +13,8 @@ from clineval.inputs.layout.columns import RaterColumns, ScoreColumns, find_scor
 from clineval.inputs.layout.roles import resolve_column_names
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.table import Table, matching
-from clineval.labels import find_label, quoted
+from clineval.inputs.tables.table import Table, match_column_names
+from clineval.labels import find_label, format_quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -136,7 +136,7 @@ def _find_scores(spec: _Spec, reader_name: str, reads: Table | None, table: Tabl
     if isinstance(filled, str) and "{}" in filled:
         # With the reader r1, the pattern r1_{} also fits r1_aided.
         text_columns = [
-            name for name in matching(filled, table.names) if not table.column(name).holds_numbers
+            name for name in match_column_names(filled, table.names) if not table.column(name).holds_numbers
         ]
     return find_score_columns(filled, table, text_columns, "reader_scores")
 
@@ -197,7 +197,7 @@ def check_reader_options(raters: Sequence[RaterColumns], table: Table, options: 
             unknown = [name for name in spec if find_label(name, names) is None]
         unmatched = [reader for reader in readers if not getattr(reader, READER_COLUMN_OPTIONS[option])]
         if unknown:
-            message = f"{option} names {quoted(unknown)}, but the readers are {quoted(names)}."
+            message = f"{option} names {format_quoted(unknown)}, but the readers are {format_quoted(names)}."
             log.problems.append(Problem(message, option))
         elif len(unmatched) == len(readers):
             log.problems.append(_describe_unmatched_option(option, spec, readers, table))
@@ -219,10 +219,6 @@ def _describe_unmatched_option(
     hint = did_you_mean(spec, names) if isinstance(spec, str) and not table.has(spec) else ""
     return Problem(
         f"{option} fits no column of any reader.{hint} Name a column of the table of reads or, where each "
-        f"reader has a column, give {_EXAMPLES[option]}. The columns are {quoted(names, 12)}.",
+        f"reader has a column, give {_EXAMPLES[option]}. The columns are {format_quoted(names, 12)}.",
         option,
     )
-
-
-named_for_reads = list_read_detail_names  # RENAMED
-names_of_scores = list_reader_score_names  # RENAMED

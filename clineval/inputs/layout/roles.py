@@ -16,10 +16,10 @@ from clineval.inputs.layout.columns import (
 from clineval.inputs.layout.derived import build_viewer_column
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
-from clineval.inputs.tables.cells import later_choice
 from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.splitting import name_later_choice
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, find_label, label_key, listed, quoted
+from clineval.labels import find_label, format_count, format_list, format_quoted, normalise_label
 from clineval.options import ModelColumns, Options
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY
 
@@ -45,7 +45,7 @@ def find_case_columns(table: Table, options: Options, log: Log) -> ColumnLayout:
             elif option == "truth" and not (options.readers or options.aided):
                 raise InputError(
                     "Name the column of the reference standard with the truth option. "
-                    f"The columns are {quoted(table.names, 12)}."
+                    f"The columns are {format_quoted(table.names, 12)}."
                 )
     factors = _find_factor_columns(table, options, log)
     if options.unit == "patient" and "patient" in columns:
@@ -124,7 +124,7 @@ def find_model_columns(table: Table, layout: ColumnLayout, options: Options, log
     if not raters and not can_lack_model and len(log.problems) == n_earlier_problems:
         message = (
             "Name the column of calls with the predicted option, or the columns of probabilities with the "
-            f"probabilities option. The columns are {quoted(table.names, 12)}."
+            f"probabilities option. The columns are {format_quoted(table.names, 12)}."
         )
         log.problems.append(Problem(message, "predicted"))
     return raters
@@ -173,8 +173,8 @@ def _find_columns_of_model(
 def _format_score_columns(scores: ScoreColumns) -> str:
     names = [column.name for _, column in scores]
     if len(names) <= _MAX_COLUMNS_LISTED:
-        return listed(names)
-    return f"{names[0]} to {names[-1]} ({counted(len(names), 'column')})"
+        return format_list(names)
+    return f"{names[0]} to {names[-1]} ({format_count(len(names), 'column')})"
 
 
 def _label_numbered_scores(
@@ -204,14 +204,14 @@ def _label_numbered_scores(
 def name_readers(options: Options) -> list[RaterColumns]:
     """Return the readers and then their aided reads, with their public names and no columns yet."""
     aided_names = list(options.aided.values())
-    aided_keys = set(map(label_key, aided_names))
+    aided_keys = set(map(normalise_label, aided_names))
     names = list(options.readers)
     names += [name for name in options.aided if find_label(name, names) is None]
-    names = [name for name in names if label_key(name) not in aided_keys]
+    names = [name for name in names if normalise_label(name) not in aided_keys]
     all_names = names + aided_names
-    if len(set(map(label_key, all_names))) < len(all_names):
+    if len(set(map(normalise_label, all_names))) < len(all_names):
         raise InputError(
-            f"readers and aided must name each reader once, got {quoted(all_names)}.", option="readers"
+            f"readers and aided must name each reader once, got {format_quoted(all_names)}.", option="readers"
         )
     readers = [RaterColumns(f"Reader {number}", "reader", name) for number, name in enumerate(names, 1)]
     aided = {}
@@ -234,22 +234,22 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
         raise InputError(f"There are {len(raters):,} raters, and the limit is {MAX_RATERS}.", option=option)
     models = [rater.name for rater in raters if rater.role == "model"]
     readers = [rater.private_name for rater in raters if rater.role != "model"]
-    if reserved := [name for name in models if _RESERVED_MODEL_NAME.fullmatch(label_key(name))]:
+    if reserved := [name for name in models if _RESERVED_MODEL_NAME.fullmatch(normalise_label(name))]:
         raise InputError(
-            f"A model cannot be called {quoted(reserved)}: the results use such names for the readers. "
+            f"A model cannot be called {format_quoted(reserved)}: the results use such names for the readers. "
             "Rename the model or, if it is a person, list it in readers.",
             option="rater" if options.rater else "models",
         )
     if clashing := [name for name in readers if name in (AVERAGE_READER, MAJORITY, AVERAGE_AIDED, *models)]:
         raise InputError(
-            f"A reader cannot be called {quoted(clashing)}: the results use that name. Rename it.",
+            f"A reader cannot be called {format_quoted(clashing)}: the results use that name. Rename it.",
             option="readers",
         )
     names = [rater.private_name for rater in raters]
     for name in get_ranked_columns(options):
         if find_label(name, names) is None:
             raise InputError(
-                f'ranked names "{name}", but the raters are {quoted(names)}.{did_you_mean(name, names)}',
+                f'ranked names "{name}", but the raters are {format_quoted(names)}.{did_you_mean(name, names)}',
                 option="ranked",
             )
 
@@ -281,13 +281,8 @@ def _find_split_choices(calls: Column, table: Table) -> list[str]:
     """Return the names of the columns of later choices that were made when a list of calls was split."""
     names = []
     for rank in count(2):
-        name = later_choice(calls.name, rank)
+        name = name_later_choice(calls.name, rank)
         if name not in table.names:
             break
         names.append(name)
     return names
-
-
-later_columns = get_ranked_columns  # RENAMED
-private_columns = find_private_columns  # RENAMED
-lone_model = get_lone_model  # RENAMED

@@ -9,10 +9,10 @@ import numpy as np
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.cases import Flags
 from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.label_codes import Labels
 from clineval.inputs.tables.table import Table
-from clineval.labels import MISSING, counted, label_key, probably_meant, quoted
+from clineval.labels import MISSING, find_intended_label, format_count, format_quoted, normalise_label
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quote, quotes
 from clineval.validation import plain_number
@@ -63,7 +63,7 @@ def parse_conditions(where: Iterable[str]) -> list[Condition]:
         match = _CONDITION.fullmatch(text)
         assert match  # the options were checked for a sign
         column, sign, value = (part.strip() for part in match.groups())
-        key = (label_key(column), sign, value if sign in _COMPARISONS else "")
+        key = (normalise_label(column), sign, value if sign in _COMPARISONS else "")
         earlier = by_key.get(key, Condition(column, sign, ()))
         by_key[key] = Condition(earlier.column, sign, (*earlier.values, value))
     return list(by_key.values())
@@ -78,8 +78,8 @@ def filter_rows(table: Table, where: Iterable[str], log: Log) -> Table:
             remaining = keep & condition.keeps(match_rows(condition, table, log).values())
             if not remaining.any():
                 raise InputError(
-                    f"No row is left after where {quoted(condition.texts)}. Conditions on different columns "
-                    f"must all hold. That column has {quoted(column.distinct().texts)}.",
+                    f"No row is left after where {format_quoted(condition.texts)}. Conditions on different columns "
+                    f"must all hold. That column has {format_quoted(column.distinct().texts)}.",
                     column=column.name,
                 )
             keep = remaining
@@ -94,7 +94,7 @@ def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]
     if condition.sign in _COMPARISONS:
         return {condition.values[0]: _compare_numbers(condition, column, log)}
     labels = column.labels()
-    keys = [label_key(text) for text in labels.texts]
+    keys = [normalise_label(text) for text in labels.texts]
     matches = {value: _match_value(value, labels, keys) for value in condition.values}
     absent = [value for value, mask in matches.items() if not mask.any()]
     if not absent:
@@ -103,8 +103,8 @@ def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]
     if len(absent) == len(matches) and condition.sign == "=":
         hint = did_you_mean(absent[0], labels.texts[:_LABELS_SEARCHED])
         raise InputError(
-            f'where keeps no row: column "{column.name}" has no {quoted(absent)}.'
-            f"{hint} It has {quoted(column.distinct().texts)}.",
+            f'where keeps no row: column "{column.name}" has no {format_quoted(absent)}.'
+            f"{hint} It has {format_quoted(column.distinct().texts)}.",
             column=column.name,
         )
     log.note(
@@ -122,15 +122,17 @@ def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
         has_percent_signs = any("%" in text for text in column.some(_CELLS_SAMPLED).labels().texts)
         bound = float(plain_number(value.strip("% ")))
     except ValueError:
-        raise InputError(f"where compares numbers with < and >, got {quoted(condition.texts)}.") from None
+        raise InputError(
+            f"where compares numbers with < and >, got {format_quoted(condition.texts)}."
+        ) from None
     numbers = column.amounts()
     if has_percent_signs or ("%" in value and np.nanmax(numbers) <= 1):
         bound /= 100
     if n_blank := int(np.isnan(numbers).sum()):
         log.note(
             Informs.WARNING,
-            f"A blank in {quotes('column', [column.name])} meets no comparison: {counted(n_blank, 'row')}.",
-            in_print=f"{counted(n_blank, 'entry', 'entries')} had no value of "
+            f"A blank in {quotes('column', [column.name])} meets no comparison: {format_count(n_blank, 'row')}.",
+            in_print=f"{format_count(n_blank, 'entry', 'entries')} had no value of "
             f"{quotes('column', [column.name])}, and so did not meet the selection.",
         )
     return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
@@ -141,22 +143,19 @@ def _match_value(value: str, labels: Labels, keys: list[str]) -> Flags:
     if not value:
         return (labels.codes < 0) | labels.among([key in MISSING for key in keys])
     # R and Python users write ==, but a label may begin with = too.
-    wanted = label_key(value) if label_key(value) in keys else label_key(value.removeprefix("="))
+    wanted = (
+        normalise_label(value) if normalise_label(value) in keys else normalise_label(value.removeprefix("="))
+    )
     return labels.among([key == wanted for key in keys])
 
 
 def _refuse_misspellings(absent: Iterable[str], condition: Condition, column: Column) -> None:
     """Raise an error if a value that no row has resembles one that the condition does not name."""
-    named_keys = set(map(label_key, condition.values))
-    others = [text for text in column.distinct().texts if label_key(text) not in named_keys]
+    named_keys = set(map(normalise_label, condition.values))
+    others = [text for text in column.distinct().texts if normalise_label(text) not in named_keys]
     for value in filter(None, absent):
-        if suggestion := probably_meant(value, others):
+        if suggestion := find_intended_label(value, others):
             raise InputError(
                 f'where: column "{column.name}" has no "{value}". Did you mean "{suggestion}"?',
                 column=column.name,
             )
-
-
-conditions = parse_conditions  # RENAMED
-filtered = filter_rows  # RENAMED
-rows_by_value = match_rows  # RENAMED

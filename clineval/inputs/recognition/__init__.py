@@ -28,7 +28,7 @@ What the rows are:
 
 import numpy as np
 
-from clineval.inputs.layout.derived import POSITION, with_composed_columns, with_derived_columns
+from clineval.inputs.layout.derived import POSITION, add_composed_columns, add_derived_columns
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.conventions import (
     add_barcode_patients,
@@ -59,7 +59,7 @@ def recognise_roles(table: Table, options: Options, log: Log) -> tuple[Table, Op
     """Return the table with any derived columns, and the options with every role filled in."""
     for name in options.ignore:
         table.column(name, "ignore")  # raises if there is no such column
-    table = with_composed_columns(drop_apparent_resample(table, log), options)
+    table = add_composed_columns(drop_apparent_resample(table, log), options)
     options = expand_readers(table, options, log)
     table, options = pivot_classes(table, options, log)
     table, options = apply_conventions(table, options, log)
@@ -75,7 +75,7 @@ def recognise_roles(table: Table, options: Options, log: Log) -> tuple[Table, Op
 
     options = _explain_rows(profile, options, log)
     options = choose_read_details_in_wide_table(table, options, log)  # of the readers who were found since
-    return with_derived_columns(table, options)
+    return add_derived_columns(table, options)
 
 
 def _choose_truth_and_raters(table: Table, options: Options, log: Log) -> tuple[Profile, Options]:
@@ -116,6 +116,3 @@ def _explain_rows(profile: Profile, options: Options, log: Log) -> Options:
     elif case or not options.case:
         options = choose_unnamed_patient(profile, case, options, log)
     return choose_unit_of_reads(profile, case, options, log)
-
-
-recognised = recognise_roles  # RENAMED

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from clineval.errors import Answer, InputError
-from clineval.inputs.layout.score_columns import pattern_of
+from clineval.inputs.asking import ask
+from clineval.inputs.layout.columns import find_score_pattern
 from clineval.inputs.log import Log
-from clineval.inputs.names import is_named
-from clineval.inputs.questions import question
+from clineval.inputs.names import APPARENT_RESAMPLES, BARCODES, TOOLS, Tool, is_named
 from clineval.inputs.recognition.profile import (
     ROWS_GLANCED_AT,
     Profile,
@@ -17,12 +17,11 @@ from clineval.inputs.recognition.profile import (
     list_searched_columns,
     list_searched_names,
 )
+from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.extract import compiled, extracted, template_of
-from clineval.inputs.tables.label_codes import Labels
+from clineval.inputs.tables.splitting import compile_pattern, extract_fields, make_column_template
 from clineval.inputs.tables.table import Table
-from clineval.inputs.tools import APPARENT_RESAMPLES, BARCODES, TOOLS, Tool
-from clineval.labels import label_key, quoted
+from clineval.labels import format_quoted, normalise_label
 from clineval.options import NOT_TOGETHER, Options
 from clineval.results.doubts import Doubt, Informs
 
@@ -96,10 +95,10 @@ def _forget_shared_name(table: Table, options: Options) -> Options:
 def _extract_tool_fields(
     table: Table, name: str, pattern: str, options: Options, log: Log
 ) -> tuple[Table, Options]:
-    if not table.has(name) or name in options.extract or any(map(table.has, compiled(pattern).fields)):
+    if not table.has(name) or name in options.extract or any(map(table.has, compile_pattern(pattern).fields)):
         return table, options
     try:
-        table = extracted(table, {name: pattern})
+        table = extract_fields(table, {name: pattern})
     except InputError:  # the cells have another form
         return table, options
     return table, log.choose(options, extract=log.chosen.get("extract", options.extract) | {name: pattern})
@@ -119,17 +118,25 @@ def _choose_tool_role(
     ]
     if not candidates or not is_open(option, options):
         return options
-    return log.choose(options, **{option: template_of(candidates if option == "rater" else candidates[:1])})
+    return log.choose(
+        options, **{option: make_column_template(candidates if option == "rater" else candidates[:1])}
+    )
 
 
 def _find_conventional_column(table: Table, option: str, used: set[str]) -> str | None:
     """Return the column with a conventional name for the option, unless it holds vectors. Ask if several."""
-    names = [name for name in table.conventional(option) if name not in used and not pattern_of(name, table)]
+    names = [
+        name
+        for name in table.conventional(option)
+        if name not in used and not find_score_pattern(name, table)
+    ]
     # caret's name for the truth heads the remarks in Portuguese, Spanish and French sheets.
-    names = [name for name in names if label_key(name) != "obs" or not _is_mostly_blank(table.column(name))]
+    names = [
+        name for name in names if normalise_label(name) != "obs" or not _is_mostly_blank(table.column(name))
+    ]
     if len(names) > 1:
         answers = (Answer(f"it is {option}", {option: name}) for name in names)
-        raise question(f"The columns {quoted(names)} could each be {option}.", option, *answers)
+        raise ask(f"The columns {format_quoted(names)} could each be {option}.", option, *answers)
     return names[0] if names else None
 
 
@@ -200,6 +207,3 @@ def match_true_to_1(profile: Profile, options: Options, log: Log) -> Options:
     if options.rename or {"0", "1"} not in classes or {"false", "true"} not in classes:
         return options
     return log.choose(options, rename={"1": "True", "0": "False"})
-
-
-tool_of = find_tool  # RENAMED

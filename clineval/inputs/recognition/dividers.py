@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
-from clineval.inputs.names import IDENTIFIERS, is_call, is_named
-from clineval.inputs.questions import question
+from clineval.inputs.names import IDENTIFIERS, is_named, is_prediction_name
 from clineval.inputs.recognition.conventions import find_tool, is_open
 from clineval.inputs.recognition.identifiers import measure_truth_consistency
 from clineval.inputs.recognition.profile import Profile, have_same_labels
 from clineval.inputs.recognition.score_groups import find_stated_group, list_ungrouped_columns
-from clineval.inputs.tables.column import one_for_each
-from clineval.inputs.tables.extract import FIELD, template_of
-from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import quoted
+from clineval.inputs.tables.column import pick_row_per_group
+from clineval.inputs.tables.splitting import FIELD, make_column_template
+from clineval.inputs.tables.stacking import SOURCE_FILE
+from clineval.labels import format_quoted
 from clineval.options import Options
 
 # Each option that names a divider, with the roles of `names` whose usual names its column may have.
@@ -45,7 +45,7 @@ def find_named_dividers(profile: Profile, options: Options) -> dict[str, str]:
             name for name in free if is_named(name, *roles) and 1 < profile.count_values(name) <= MAX_RATERS
         ]
         if names and is_open(option, options):
-            named[option] = template_of(names)
+            named[option] = make_column_template(names)
     if "rater" in named or not is_open("rater", options):
         return named
     # Paths that differ in their seed or fold, and in something else, name their models by that.
@@ -82,7 +82,7 @@ def choose_dividers(
     if options.readers or options.aided:
         return log.choose(options, **named)
     values = profile.get_labels(rater).texts
-    readers = [value for value in values if not is_call(value)]
+    readers = [value for value in values if not is_prediction_name(value)]
     if readers and readers == values:
         _check_all_are_people(rater, values)
     return log.choose(options, **named, readers=tuple(readers))
@@ -93,8 +93,8 @@ def _check_all_are_people(rater: str, values: list[str]) -> None:
     stems = {value: re.sub(r"\d+|\b\w\b", "", value.casefold()) for value in values}
     commonest, n_alike = Counter(stems.values()).most_common(1)[0]
     if 1 < n_alike < len(values) <= 2 * n_alike:
-        raise question(
-            f'Column "{rater}" holds {quoted(values)}, and it is not clear that all are people.',
+        raise ask(
+            f'Column "{rater}" holds {format_quoted(values)}, and it is not clear that all are people.',
             "readers",
             Answer(
                 "the others are models", {"readers": [value for value in values if stems[value] == commonest]}
@@ -107,7 +107,7 @@ def _choose_readers_calls(profile: Profile, key: str, rater: str, options: Optio
     """Choose the readers' calls, which vary within a case and within a reader. A model's may stand beside."""
 
     def is_varied_within(name: str, group: str) -> bool:
-        _, disagrees = one_for_each(profile.table.column(name), profile.group_rows([group]))
+        _, disagrees = pick_row_per_group(profile.table.column(name), profile.group_rows([group]))
         return bool(disagrees.any())
 
     calls = profile.keys(options.predicted)
@@ -129,12 +129,12 @@ def _choose_readers_calls(profile: Profile, key: str, rater: str, options: Optio
             for name in candidates
         )
         text = f'"{options.predicted}" is the same for all in "{rater}", and so is not their call.'
-        raise question(text, "reads", *answers)
+        raise ask(text, "reads", *answers)
     if options.reader_scores:
         return options
     if len(candidates) > 1:
         answers = (Answer(profile.describe(name), {"predicted": name}) for name in candidates)
-        raise question("It is not clear which column holds the readers' calls.", "predicted", *answers)
+        raise ask("It is not clear which column holds the readers' calls.", "predicted", *answers)
     return log.choose(options, predicted=candidates[0])
 
 
@@ -194,14 +194,16 @@ def ask_what_divides(
     answers = [
         answer for name in columns for answer in _offer_roles(profile, name, key, options, case_option)
     ]
-    described = "; ".join(f'"{name}" ({quoted(profile.get_labels(name).texts, 3)})' for name in columns)
+    described = "; ".join(
+        f'"{name}" ({format_quoted(profile.get_labels(name).texts, 3)})' for name in columns
+    )
     offers_rater = any("rater" in answer.options for answer in answers)
     example = ", for example with the rater option" if offers_rater else ""
     text = f"{opening} They differ in {described}: say what those are{example}."
     if SOURCE_FILE in columns:
         text += " A path with fields can say more, as in out/{model}_s{run}.csv."
     answers = [*other_answers, *answers] if others_first else [*answers, *other_answers]
-    return question(text, "rater", *answers, column=columns[0])
+    return ask(text, "rater", *answers, column=columns[0])
 
 
 def _offer_roles(
@@ -213,7 +215,9 @@ def _offer_roles(
         if not options.cohort:
             yield Answer("separate tasks, each with its own results", {"cohort": name})
         if options.patient:
-            yield Answer("each numbers its own patients", {"patient": template_of([name, options.patient])})
+            yield Answer(
+                "each numbers its own patients", {"patient": make_column_template([name, options.patient])}
+            )
     else:
         for answer in _offer_divider_roles(name, values, options):
             yield Answer(answer.meaning, {**case_option, **answer.options})
@@ -226,16 +230,13 @@ def _offer_divider_roles(name: str, values: list[str], options: Options) -> Iter
         yield Answer("a reader's reads without and with aid", {"condition": name})
     if is_open("rater", options):
         yield Answer("models", {"rater": name})
-        readers = [value for value in values if not is_call(value)]
+        readers = [value for value in values if not is_prediction_name(value)]
         if options.predicted and readers:
             meaning = "readers; strike out any model" if readers == values else "a model and readers"
             yield Answer(meaning, {"rater": name, "readers": readers})
     elif options.rater and not FIELD.search(options.rater):
-        yield Answer("variants of each model", {"rater": template_of([options.rater, name])})
+        yield Answer("variants of each model", {"rater": make_column_template([options.rater, name])})
     if is_open("run", options):
         yield Answer("runs of one model, such as seeds", {"run": name})
     if is_open("fold", options):
         yield Answer("folds", {"fold": name})
-
-
-dividers = list_dividers  # RENAMED

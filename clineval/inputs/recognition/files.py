@@ -9,12 +9,11 @@ from pathlib import Path
 
 from clineval.errors import InputError
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, is_call, is_named
+from clineval.inputs.names import has_word, is_named, is_prediction_name
 from clineval.inputs.tables.codes import looks_like_codes
-from clineval.inputs.tables.files import FileSettings, read_file
-from clineval.inputs.tables.paths import files_of
+from clineval.inputs.tables.files import FileSettings, find_files, read_file
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
-from clineval.labels import label_key
+from clineval.labels import normalise_label
 
 _NON_TABLE_SUFFIXES = (".md", ".py", ".r", ".ipynb", ".pdf", ".docx", ".png", ".jpg", ".log")
 _FILES_COMPARED = 5  # of a folder
@@ -23,7 +22,7 @@ _FILES_COMPARED = 5  # of a folder
 def _read_first_table(path: Path) -> Table | None:
     """Return the table of a file or of a folder's first file, or None if it cannot be read."""
     try:
-        return read_file(files_of(path, ())[0].path, FileSettings(), CONVENTIONAL_KEYS, "table", Log())
+        return read_file(find_files(path, ())[0].path, FileSettings(), CONVENTIONAL_KEYS, "table", Log())
     except InputError:  # it is reported when the study is read
         return None
 
@@ -31,7 +30,7 @@ def _read_first_table(path: Path) -> Table | None:
 def is_one_table(folder: Path) -> bool:
     """Return whether a folder's tables have the same columns, as folds and runs do. Scores may differ."""
     try:
-        tables = [_read_first_table(file.path) for file in files_of(folder, ())[:_FILES_COMPARED]]
+        tables = [_read_first_table(file.path) for file in find_files(folder, ())[:_FILES_COMPARED]]
     except InputError:
         return False
     headers = {
@@ -72,7 +71,7 @@ def _guess_use_alone(path: Path, table: Table | None) -> str | None:
 def _guess_stack_or_join(tables: dict[Path, Table | None]) -> dict[Path, str]:
     """Return "table" for the file of predictions and those that continue it, and "join" for the others."""
     with_predictions = [path for path, table in tables.items() if table and _has_predictions(table)]
-    with_predictions += [path for path in tables if is_call(path.stem)]
+    with_predictions += [path for path in tables if is_prediction_name(path.stem)]
     main_path = with_predictions[0] if with_predictions else next(iter(tables))
     main = tables[main_path]
     stacked = [main_path]
@@ -80,7 +79,7 @@ def _guess_stack_or_join(tables: dict[Path, Table | None]) -> dict[Path, str]:
     if (
         main
         and _has_predictions(main)
-        and (_has_truth(main) or len(tables) > 2 or not is_call(main_path.stem))
+        and (_has_truth(main) or len(tables) > 2 or not is_prediction_name(main_path.stem))
     ):
         stacked = [path for path, table in tables.items() if table and set(table.names) == set(main.names)]
     return {path: "table" if path in stacked else "join" for path in tables}
@@ -89,12 +88,14 @@ def _guess_stack_or_join(tables: dict[Path, Table | None]) -> dict[Path, str]:
 def _has_predictions(table: Table) -> bool:
     fractional = [column.name for column in table.columns if column.holds_fractions]
     has_scores = len(fractional) > 2 or any(has_word(name, "scores") for name in fractional)
-    return has_scores or any(map(is_call, table.names))
+    return has_scores or any(map(is_prediction_name, table.names))
 
 
 def _has_truth(table: Table) -> bool:
     return any(
-        has_word(name, "truth") or is_named(name, "label") for name in table.names if not is_call(name)
+        has_word(name, "truth") or is_named(name, "label")
+        for name in table.names
+        if not is_prediction_name(name)
     )
 
 
@@ -121,13 +122,9 @@ def _read_headings(path: Path) -> set[str]:
         with suppress(OSError, ValueError):
             return set(tomllib.loads(path.read_text(encoding="utf-8-sig"))) - {"format"}
     table = _read_first_table(path)
-    return set(map(label_key, table.names)) if table else set()
+    return set(map(normalise_label, table.names)) if table else set()
 
 
 def _can_be_correction(new: set[str], old: set[str]) -> bool:
     """Return whether a corrected file could have the new headings: it may add some, or change a few."""
     return bool(old) and (old <= new or 2 * len(old & new) > len(old | new))
-
-
-are_one_table = is_one_table  # RENAMED
-likely_uses = guess_uses  # RENAMED

@@ -10,15 +10,15 @@ from os.path import commonprefix
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.log import Log
-from clineval.inputs.names import IDENTIFIERS, is_named, words_of
-from clineval.inputs.questions import question
+from clineval.inputs.names import IDENTIFIERS, is_named, split_words
 from clineval.inputs.recognition.profile import Profile, have_same_labels, list_searched_columns
-from clineval.inputs.tables.column import Column, one_for_each
-from clineval.inputs.tables.extract import extracted, template_of
-from clineval.inputs.tables.label_codes import Labels
+from clineval.inputs.tables.cell_values import Labels
+from clineval.inputs.tables.column import Column, pick_row_per_group
+from clineval.inputs.tables.splitting import extract_fields, make_column_template
 from clineval.inputs.tables.table import Table
-from clineval.labels import is_a_date, quoted
+from clineval.labels import format_quoted, is_date
 from clineval.options import Options
 
 MIN_IDENTIFIERS = 10  # fewer different values may be categories
@@ -79,7 +79,7 @@ def measure_truth_consistency(profile: Profile, name: str, options: Options) -> 
     is_repeated = labels.among(labels.counts() > 1)
     if not options.truth or not profile.has_column(options.truth) or not is_repeated.any():
         return 1.0
-    _, disagrees = one_for_each(profile.table.column(options.truth), labels.codes + 1)
+    _, disagrees = pick_row_per_group(profile.table.column(options.truth), labels.codes + 1)
     return 1 - float(disagrees[is_repeated].mean())
 
 
@@ -114,11 +114,7 @@ def is_like_an_identifier(profile: Profile, name: str, options: Options) -> bool
     n_values = len(labels.texts)
     n_filled = int(labels.counts().sum())
     texts = labels.texts[:: 1 + n_values // _TEXTS_JUDGED]
-    if (
-        not 2 < n_values < n_filled
-        or any(map(is_a_date, texts))
-        or any(map(_DIAGNOSTIC_CODE.fullmatch, texts))
-    ):
+    if not 2 < n_values < n_filled or any(map(is_date, texts)) or any(map(_DIAGNOSTIC_CODE.fullmatch, texts)):
         return False
 
     numbers = profile.sample_numbers(name)
@@ -179,12 +175,12 @@ def choose_named_patient(profile: Profile, options: Options, log: Log) -> Option
 
     # A name may be shared by two people, and a number may be missing; neither makes a rival.
     candidates = [
-        name for name in names if profile.count_values(name) and "name" not in words_of(name)
+        name for name in names if profile.count_values(name) and "name" not in split_words(name)
     ] or names
     fullest = max(candidates, key=lambda name: profile.get_labels(name).counts().sum())
     if not all(_is_same_grouping(profile, fullest, name) for name in candidates):
         answers = (_offer_patient(profile, name) for name in candidates)
-        raise question(f"The columns {quoted(candidates)} could each be patient.", "patient", *answers)
+        raise ask(f"The columns {format_quoted(candidates)} could each be patient.", "patient", *answers)
     if profile.count_values(fullest) >= MIN_IDENTIFIERS and not profile.count_repeats(fullest):
         _check_blanks_are_not_dittos(profile, fullest)
     return log.choose(options, patient=fullest)
@@ -205,7 +201,7 @@ def _check_blanks_are_not_dittos(profile: Profile, name: str) -> None:
     column = profile.table.column(name)
     is_blank = column.present & (column.distinct().codes < 0)
     if is_blank.sum() > _MAX_BLANK_SHARE * len(column) and not is_blank[0]:
-        raise question(
+        raise ask(
             f'Column {column.locate(is_blank)} is blank, and no patient stands twice. If a blank means "as '
             'above", fill it in.',
             "patient",
@@ -253,7 +249,7 @@ def choose_unnamed_patient(profile: Profile, case: str | None, options: Options,
     searched = [case] if case else free
     for name in searched:
         if pattern := _find_patient_prefix(case_profile, name, options):
-            raise question(
+            raise ask(
                 f'The identifiers in "{name}" share their start in small groups, as those of one patient do.',
                 "patient",
                 Answer("the start is the patient", {"extract": {name: pattern}, "patient": _PREFIX_COLUMN}),
@@ -270,8 +266,8 @@ def ask_for_patient(profile: Profile, names: list[str], options: Options) -> Inp
     for name in names:
         answers += _offer_renumbered_patients(profile, name, options)
         answers.append(_offer_patient(profile, name))
-    return question(
-        f"Several cases share a value of {quoted(names)}, and cases of one patient are not independent. "
+    return ask(
+        f"Several cases share a value of {format_quoted(names)}, and cases of one patient are not independent. "
         "If rows were saved twice, remove them.",
         "patient",
         *answers,
@@ -290,7 +286,7 @@ def _offer_renumbered_patients(profile: Profile, name: str, options: Options) ->
         is_coarser = not profile.is_fractional(other) and 1 < profile.count_values(other) < n_values
         if is_coarser and profile.count_groups([other, name]) == n_stretches:
             meaning = f"{n_stretches:,} patients, numbered anew by {other}"
-            yield Answer(meaning, {"patient": template_of([other, name])})
+            yield Answer(meaning, {"patient": make_column_template([other, name])})
 
 
 def _find_patient_prefix(profile: Profile, name: str, options: Options) -> str | None:
@@ -316,16 +312,13 @@ def _find_patient_prefix(profile: Profile, name: str, options: Options) -> str |
         suffixes = {parts[-1] for parts in sample}
         min_prefixes = max(MIN_IDENTIFIERS, len(sample) / _MAX_ROWS_PER_PATIENT)
         are_small_groups = min_prefixes <= len(prefixes) <= 0.9 * len(sample)
-        if not are_small_groups or is_a_date(min(prefixes)):
+        if not are_small_groups or is_date(min(prefixes)):
             continue
         pattern = folder + f"{{{_PREFIX_COLUMN}}}{mark}" * n_parts + "{}"
         # Suffixes repeat if each patient's cases are numbered from 1. After a site or a year, they do not.
         if len(suffixes) <= len(sample) / 2:
             return pattern
-        with_prefixes = Profile(extracted(profile.table, {name: pattern}), options)
+        with_prefixes = Profile(extract_fields(profile.table, {name: pattern}), options)
         if _has_repeats_with_one_truth(with_prefixes, _PREFIX_COLUMN, options):
             return pattern
     return None
-
-
-looks_like_an_identifier = is_like_an_identifier  # RENAMED

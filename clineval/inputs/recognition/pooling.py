@@ -12,13 +12,22 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Flags
-from clineval.inputs.cohort_names import is_for_training, is_the_test, named_for_testing, used_in_development
-from clineval.inputs.layout.roles import lone_model
-from clineval.inputs.layout.score_columns import score_columns
+from clineval.inputs.layout.columns import find_score_columns
+from clineval.inputs.layout.roles import get_lone_model
 from clineval.inputs.log import Log
-from clineval.inputs.names import IDENTIFIERS, has_word, is_call, is_named, words_of
-from clineval.inputs.questions import question
+from clineval.inputs.names import (
+    IDENTIFIERS,
+    has_word,
+    is_for_training,
+    is_named,
+    is_plain_test_name,
+    is_prediction_name,
+    list_development_cohorts,
+    list_test_cohorts,
+    split_words,
+)
 from clineval.inputs.recognition.conventions import is_open
 from clineval.inputs.recognition.dividers import offer_as_cohort, offer_first_value, offer_to_pool
 from clineval.inputs.recognition.profile import (
@@ -31,11 +40,11 @@ from clineval.inputs.recognition.profile import (
     list_searched_names,
 )
 from clineval.inputs.recognition.score_groups import find_stated_group, is_separable
+from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.label_codes import Labels
-from clineval.inputs.tables.paths import SOURCE_FILE
+from clineval.inputs.tables.stacking import SOURCE_FILE
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, label_key, quoted
+from clineval.labels import find_label, format_quoted, normalise_label
 from clineval.options import ModelColumns, Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
@@ -89,7 +98,8 @@ def list_output_columns(table: Table, options: Options) -> Iterator[list[Column]
             if model.probabilities:
                 used = find_used_columns(table, options)
                 yield [
-                    column for _, column in score_columns(model.probabilities, table, used, "probabilities")
+                    column
+                    for _, column in find_score_columns(model.probabilities, table, used, "probabilities")
                 ]
             elif model.predicted:
                 yield [table.column(model.predicted)]
@@ -98,7 +108,7 @@ def list_output_columns(table: Table, options: Options) -> Iterator[list[Column]
 
 
 def _list_models(options: Options) -> list[ModelColumns]:
-    return list(options.models.values()) or [lone_model(options)]
+    return list(options.models.values()) or [get_lone_model(options)]
 
 
 def _find_splits(table: Table, options: Options) -> Iterator[Split]:
@@ -117,7 +127,7 @@ def _find_splits(table: Table, options: Options) -> Iterator[Split]:
             if (
                 is_named(name, *IDENTIFIERS)
                 and any(map(is_for_training, sample))
-                and named_for_testing(sample)
+                and list_test_cohorts(sample)
             ):
                 labels = column.distinct()
                 sides = labels.relabel(
@@ -139,14 +149,14 @@ def _find_splits(table: Table, options: Options) -> Iterator[Split]:
 def _list_development_values(name: str, values: list[str], is_the_cohort: bool) -> list[str]:
     """Return the values of a column that mark training or tuning rows."""
     if {value.lower() for value in values} <= _YES | _NO:  # a flag, such as is_train
-        words = set(words_of(name)) - _FILLER_WORDS
-        if words == {"holdout"} or (words == {"test"} and len(words_of(name)) > 1):
+        words = set(split_words(name)) - _FILLER_WORDS
+        if words == {"holdout"} or (words == {"test"} and len(split_words(name)) > 1):
             return [value for value in values if value.lower() in _NO]
         if words in ({"train"}, {"training"}):
             return [value for value in values if value.lower() in _YES]
         return []
-    development_values = used_in_development(values)
-    if is_the_cohort or named_for_testing(values):
+    development_values = list_development_cohorts(values)
+    if is_the_cohort or list_test_cohorts(values):
         return development_values
     if is_for_training(name):  # train_set=TCGA_train says what the model was trained on
         return []
@@ -197,7 +207,7 @@ def _check_worded_splits(profile: Profile, splits: list[Split], options: Options
 def _check_pooled_cohorts(profile: Profile, name: str, options: Options, log: Log) -> None:
     """Warn of a column that seems to hold cohorts, or ask if it holds the names of the files."""
     values = profile.get_labels(name).texts
-    are_cohorts = label_key(name) == "cohort" or bool(named_for_testing(values))
+    are_cohorts = normalise_label(name) == "cohort" or bool(list_test_cohorts(values))
     if not are_cohorts or not 1 < len(values) <= _MAX_PARTS:
         return
     if name == SOURCE_FILE:
@@ -225,7 +235,7 @@ def _ask_about_split(
     values = profile.get_labels(name).texts
     answers = [
         Answer(f"{value} alone", {"where": (*options.where, f"{name}={value}")})
-        for value in sorted(values, key=is_the_test, reverse=True)
+        for value in sorted(values, key=is_plain_test_name, reverse=True)
         if value not in development_values
     ]
     # With folds, a case is in one cohort for one fold and in another for the next.
@@ -233,8 +243,8 @@ def _ask_about_split(
     can_be_cohort = not options.cohort and not has_folds
     if can_be_cohort:
         answers.insert(0, Answer("each apart", {"cohort": name}))
-    return question(
-        f'Column "{name}" holds {quoted(values)}, {reason}.',
+    return ask(
+        f'Column "{name}" holds {format_quoted(values)}, {reason}.',
         "cohort" if can_be_cohort else "where",
         *answers,
         Answer("pooled", {"ignore": (*options.ignore, name)}),
@@ -249,8 +259,10 @@ def _check_is_no_unworded_split(profile: Profile, name: str, options: Options) -
     labels = profile.get_labels(name)
     sizes = dict(zip(labels.texts, labels.counts().tolist(), strict=True))
     commonest = max(sizes, key=lambda value: sizes[value])
-    has_smaller_test = any(is_the_test(value) and size < sizes[commonest] for value, size in sizes.items())
-    if has_smaller_test and not named_for_testing([commonest]):
+    has_smaller_test = any(
+        is_plain_test_name(value) and size < sizes[commonest] for value, size in sizes.items()
+    )
+    if has_smaller_test and not list_test_cohorts([commonest]):
         reason = f'so "{commonest}" may be the cases on which the model was trained'
         raise _ask_about_split(profile, name, [commonest], reason, options)
 
@@ -333,8 +345,8 @@ def check_blocks(profile: Profile, options: Options) -> None:
         if _is_named_for_raters(name, options):
             raise _ask_about_pooled_raters(name, values, options)
         if len(values) <= _MAX_PARTS and _has_separate_task(profile, name, options):
-            raise question(
-                f'Column "{name}" ({quoted(values, 3)}) splits the rows into parts with different labels, as '
+            raise ask(
+                f'Column "{name}" ({format_quoted(values, 3)}) splits the rows into parts with different labels, as '
                 "separate tasks have.",
                 "where",
                 offer_first_value(name, values, options),
@@ -355,21 +367,21 @@ def _is_named_for_raters(name: str, options: Options) -> bool:
     # Beside a model's output, a column such as pathologist says who signed the case out.
     if options.probabilities or options.confidence:
         return False
-    has_models_calls = is_call(options.predicted or "") and options.predicted != "call"
+    has_models_calls = is_prediction_name(options.predicted or "") and options.predicted != "call"
     return is_named(name, "reader") or (is_named(name, "doctor") and not has_models_calls)
 
 
 def _ask_about_pooled_raters(name: str, values: list[str], options: Options) -> InputError:
-    text = f'Column "{name}" holds {quoted(values, 3)}, whose calls would be pooled as one model\'s.'
+    text = f'Column "{name}" holds {format_quoted(values, 3)}, whose calls would be pooled as one model\'s.'
     answers = [offer_first_value(name, values, options), offer_to_pool(name, options)]
     if not options.case:
         text += " To compare them, name the column of the case with the case option."
     elif is_named(name, "model"):
         answers.insert(0, Answer("models", {"rater": name}))
     else:
-        readers = [value for value in values if not is_call(value)]
+        readers = [value for value in values if not is_prediction_name(value)]
         answers.insert(0, Answer("readers, each with their own cases", {"rater": name, "readers": readers}))
-    return question(text, "rater", *answers, column=name)
+    return ask(text, "rater", *answers, column=name)
 
 
 def _has_separate_task(profile: Profile, name: str, options: Options) -> bool:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats, Ints
-from clineval.inputs.layout.readers import named_for_reads
+from clineval.inputs.layout.readers import list_read_detail_names
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import IDENTIFIERS, has_usual_word, is_named
+from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.extract import FIELD
-from clineval.inputs.tables.label_codes import Labels
+from clineval.inputs.tables.splitting import FIELD
 from clineval.inputs.tables.table import Table
-from clineval.labels import MISSING, find_label, label_key, quoted, tidy
+from clineval.labels import MISSING, clean_text, find_label, format_quoted, normalise_label
 from clineval.options import Options
 
 # Each row's label as `label_key` spells it, so that columns can be compared; "" for no label.
@@ -62,8 +62,10 @@ def find_used_columns(table: Table, options: Options) -> set[str]:
     if options.rater:  # its values are the readers, unless they have columns beside it
         stated["readers"] = [name for name in options.readers if name in table.names]
     texts = [text for text in (*_list_texts(stated), *options.aided) if text and "{}" not in text]
-    indices = (find_label(tidy(text), table.names) for text in texts)
-    return {table.names[index] for index in indices if index is not None} | named_for_reads(table, options)
+    indices = (find_label(clean_text(text), table.names) for text in texts)
+    return {table.names[index] for index in indices if index is not None} | list_read_detail_names(
+        table, options
+    )
 
 
 def _list_texts(value: Any) -> Iterator[str]:
@@ -113,9 +115,9 @@ class Profile:
         self.table = table
         self.names = list_searched_names(table)
         self._separator = options.ranked_separator
-        self._renamed = {label_key(old): label_key(new) for old, new in options.rename.items()}
-        self._no_class = {*MISSING, *map(label_key, (*options.unknown, *options.abstain))}
-        self._no_class -= set(map(label_key, options.classes))
+        self._renamed = {normalise_label(old): normalise_label(new) for old, new in options.rename.items()}
+        self._no_class = {*MISSING, *map(normalise_label, (*options.unknown, *options.abstain))}
+        self._no_class -= set(map(normalise_label, options.classes))
         self._columns: dict[str, Column | None] = {}
         self._numbers: dict[str | None, Floats | None] = {}
         self._keys: dict[str | None, Keys | None] = {}
@@ -159,7 +161,7 @@ class Profile:
         """Return a phrase with the commonest values of a column, by which the user can know it."""
         labels = self.get_labels(name)
         commonest = np.argsort(-labels.counts(), kind="stable")
-        return f"it holds {quoted((labels.texts[code] for code in commonest.tolist()), 3)}"
+        return f"it holds {format_quoted((labels.texts[code] for code in commonest.tolist()), 3)}"
 
     def group_rows(self, names: Sequence[str]) -> Ints:
         """Return a code for each row, shared by rows that agree in these columns, in order of appearance."""
@@ -223,7 +225,7 @@ class Profile:
 
     def make_key(self, label: str) -> str:
         """Return a label's key after any renaming, or "" if the label names no class."""
-        key = label_key(label)
+        key = normalise_label(label)
         return "" if key in self._no_class else self._renamed.get(key, key)
 
     def keys(self, name: str | None) -> Keys | None:
@@ -297,8 +299,3 @@ def agreement(first: Keys, second: Keys) -> float:
     """Return the share of equal labels among the rows in which both columns have one; 0 if there are none."""
     has_both = (first != "") & (second != "")
     return float((first == second)[has_both].mean()) if has_both.any() else 0.0
-
-
-spoken_for = find_used_columns  # RENAMED
-searched_names = list_searched_names  # RENAMED
-share_labels = have_same_labels  # RENAMED

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from clineval.errors import Answer, InputError, about
-from clineval.inputs.layout.score_columns import range_of
+from clineval.inputs.asking import ask
+from clineval.inputs.layout.columns import expand_column_range
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, is_call, is_named, is_reader, model_names
-from clineval.inputs.questions import question
+from clineval.inputs.names import derive_model_names, has_word, is_named, is_prediction_name, is_reader_name
 from clineval.inputs.recognition.profile import (
     Keys,
     Profile,
@@ -28,9 +28,9 @@ from clineval.inputs.recognition.scores import (
     choose_single_score,
     has_rival_score,
 )
-from clineval.inputs.tables.cells import is_later_choice, later_choice
-from clineval.inputs.tables.table import Table, matching
-from clineval.labels import counted, differing_parts, quoted
+from clineval.inputs.tables.splitting import is_later_choice, name_later_choice
+from clineval.inputs.tables.table import Table, match_column_names
+from clineval.labels import format_count, format_quoted, strip_common_ends
 from clineval.options import ModelColumns, Options
 from clineval.results.doubts import Informs
 from clineval.results.keys import LONE_MODEL
@@ -59,10 +59,14 @@ def expand_readers(table: Table, options: Options, log: Log) -> Options:
             readers.append(entry)
             continue
         with about("readers"):
-            matches = matching(entry, available) if "{}" in entry else range_of(entry, table, "readers")
+            matches = (
+                match_column_names(entry, available)
+                if "{}" in entry
+                else expand_column_range(entry, table, "readers")
+            )
         names = [name for name in matches if name in available]
         if not names:
-            message = f'readers has "{entry}", which fits none of {quoted(available, 12)}.'
+            message = f'readers has "{entry}", which fits none of {format_quoted(available, 12)}.'
             raise InputError(message, option="readers")
         new_readers, new_aided = _pair_aided(names)
         readers += new_readers
@@ -136,9 +140,9 @@ def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, 
         name: keys
         for name, keys in profile.find_label_columns(ungrouped).items()
         if have_same_labels(keys, truth)
-        or (is_call(name) and any(group.has_classes_of(keys) for group in class_groups))
+        or (is_prediction_name(name) and any(group.has_classes_of(keys) for group in class_groups))
     }
-    readers = [name for name in diagnoses if is_reader(name)]
+    readers = [name for name in diagnoses if is_reader_name(name)]
     calls = {
         name: keys for name, keys in diagnoses.items() if name not in readers and not has_word(name, "truth")
     }
@@ -148,14 +152,14 @@ def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, 
     options = choose_score_groups(profile, score_groups, calls, options, log)
     check_numbered_scores(profile, options, log)
     if not options.has_model:
-        if not any(map(is_call, calls)):
+        if not any(map(is_prediction_name, calls)):
             unmatched = [group for group in summing_groups if not group.is_one_hot]
             check_unmatched_scores(profile, unmatched, truth, options)
         options = _choose_calls(profile, calls, truth, readers, options, log)
     options = choose_single_score(profile, ungrouped, has_readers, options, log)
     if not has_readers and not options.has_model:
         # It shares no label with the truth, and that is then reported as the cause.
-        named = list(profile.find_label_columns(list(filter(is_call, ungrouped))))
+        named = list(profile.find_label_columns(list(filter(is_prediction_name, ungrouped))))
         if len(named) == 1:
             options = log.choose(options, predicted=named[0])
     options = _choose_readers(readers, options, log)
@@ -170,7 +174,7 @@ def _find_reference_labels(profile: Profile, options: Options) -> Keys | None:
     names = [name for name in options.readers if name in profile.names]
     if not names:
         # A column such as reader says who read, and holds no calls.
-        names = [name for name in profile.names if is_reader(name) and not is_named(name, "reader")]
+        names = [name for name in profile.names if is_reader_name(name) and not is_named(name, "reader")]
     if options.predicted:
         names.insert(0, options.predicted)
     return next(iter(profile.find_label_columns(names).values()), None)
@@ -182,7 +186,7 @@ def _prefer_names_to_indices(profile: Profile, calls: dict[str, Keys], options: 
     if indices is None or log.was_given("predicted") or not profile.is_coded(str(options.predicted)):
         return options
     for name, keys in calls.items():
-        if is_call(name) and is_recoding(indices, keys) and not profile.is_coded(name):
+        if is_prediction_name(name) and is_recoding(indices, keys) and not profile.is_coded(name):
             return log.choose(options, predicted=name)
     return options
 
@@ -204,13 +208,13 @@ def _choose_calls(
     profile: Profile, calls: dict[str, Keys], truth: Keys, readers: list[str], options: Options, log: Log
 ) -> Options:
     """Choose the columns named as predictions, or else the only one with the truth's labels; or ask."""
-    named = [name for name in calls if is_call(name)]
+    named = [name for name in calls if is_prediction_name(name)]
     if log.given.readers and not options.rater:  # any other column may be a reader's who was left out
         named = [name for name in named if not name.startswith(options.readers)]
         return _choose_models(profile, calls, named, options, log) if named else options
     if len(named) > 1 and _has_second_truth(profile, truth, options):
         named.sort(key=lambda name: -agreement(calls[name], truth))
-        raise question(
+        raise ask(
             "There are several columns of truth, and of calls. Say which calls belong to this truth or, to "
             "score all together, give each case a row of its own.",
             "predicted",
@@ -267,7 +271,7 @@ def _choose_models(
     """Choose several columns as several models or, if they never agree, as one model's ranked choices."""
     # A model's call may stand again at the head of its differential. Then the differential is the
     # model's column, and the call gives the model its name.
-    differentials = [name for name in names if later_choice(name, 2) in profile.table.names]
+    differentials = [name for name in names if name_later_choice(name, 2) in profile.table.names]
     titles = {}
     for name in sorted(names, key=lambda name: name not in differentials):
         column = next((other for other in differentials if (calls[other] == calls[name]).all()), name)
@@ -281,16 +285,16 @@ def _choose_models(
         return log.choose(options, predicted=columns[0], ranked={LONE_MODEL: tuple(columns[1:])})
     if options.rater or are_ranks:
         raise _ask_whose_calls(profile, columns, [])
-    models = zip(model_names([titles[column] for column in columns]), columns, strict=True)
+    models = zip(derive_model_names([titles[column] for column in columns]), columns, strict=True)
     return log.choose(options, models={model: ModelColumns(predicted=column) for model, column in models})
 
 
 def _ask_whose_calls(profile: Profile, names: list[str], readers: list[str]) -> InputError:
     """Return a question about these columns, given with the likeliest first. `readers` are known as such."""
-    text = f"It is not clear whose calls are in {quoted(names)}."
+    text = f"It is not clear whose calls are in {format_quoted(names)}."
     alone = [Answer(f"this model alone; {profile.describe(name)}", {"predicted": name}) for name in names]
     if len(names) == 1:
-        return question(text, "predicted", *alone)
+        return ask(text, "predicted", *alone)
 
     in_order = sorted(names, key=profile.table.names.index)
     others = {name: [other for other in in_order if other != name] for name in names}
@@ -300,7 +304,7 @@ def _ask_whose_calls(profile: Profile, names: list[str], readers: list[str]) -> 
         Answer("a model and people", {"predicted": name, "readers": [*others[name], *readers]})
         for name in sorted(names, key=lambda name: -likeness[name])[:_MAX_MIXED_ANSWERS]
     ]
-    as_models: dict[str, Any] = {"models": dict(zip(model_names(in_order), in_order, strict=True))}
+    as_models: dict[str, Any] = {"models": dict(zip(derive_model_names(in_order), in_order, strict=True))}
     if readers:
         as_models["readers"] = readers
     uniform = [
@@ -309,7 +313,7 @@ def _ask_whose_calls(profile: Profile, names: list[str], readers: list[str]) -> 
     ]
     has_odd_name = len(set(likeness.values())) > 1
     together = [*mixed, *uniform] if has_odd_name else [*uniform, *mixed]
-    return question(text, "predicted", *_offer_ranks(profile, in_order, readers), *together, *alone)
+    return ask(text, "predicted", *_offer_ranks(profile, in_order, readers), *together, *alone)
 
 
 def _offer_ranks(profile: Profile, names: list[str], readers: list[str]) -> list[Answer]:
@@ -333,7 +337,7 @@ def _count_shared_letters(names: list[str]) -> int:
     """Count the letters with which two or more names all start and end."""
     if len(names) < 2:
         return 0
-    return len(names[0]) - len(differing_parts([list(name) for name in names])[0])
+    return len(names[0]) - len(strip_common_ends([list(name) for name in names])[0])
 
 
 def _note_unused_columns(
@@ -350,13 +354,13 @@ def _note_unused_columns(
     """
     if log.given.has_model:
         return
-    names = [name for name in diagnoses if is_reader(name) or not profile.is_coded(name)]
+    names = [name for name in diagnoses if is_reader_name(name) or not profile.is_coded(name)]
     if not options.probabilities and not options.models:
         names += [name for name in ungrouped if profile.is_numeric(name) and has_word(name, "scores")]
     if options.rater and options.readers:  # their confidence is found later
         names = [name for name in names if not has_word(name, "confidence")]
     if log.given.readers:
-        names = [name for name in names if not is_reader(name)]
+        names = [name for name in names if not is_reader_name(name)]
     used = find_used_columns(profile.table, options)
     used_groups = [options.probabilities, *(model.probabilities for model in options.models.values())]
     unused = [name for name in names if name not in used]
@@ -364,6 +368,6 @@ def _note_unused_columns(
     if unused:
         log.note(
             Informs.NOTE,
-            f"Not used, though holding diagnoses or scores: {counted(len(unused), 'column')}.",
-            f"The options readers, models, probabilities and confidence can name {quoted(unused)}.",
+            f"Not used, though holding diagnoses or scores: {format_count(len(unused), 'column')}.",
+            f"The options readers, models, probabilities and confidence can name {format_quoted(unused)}.",
         )

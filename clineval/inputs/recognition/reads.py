@@ -14,19 +14,19 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Flags
-from clineval.inputs.coding.read_values import confidences, durations
+from clineval.inputs.coding.readers import parse_confidences, parse_durations
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.layout.readers import READER
 from clineval.inputs.log import Log
-from clineval.inputs.names import IDENTIFIERS, has_word, is_call, is_named, words_of
-from clineval.inputs.questions import question
+from clineval.inputs.names import IDENTIFIERS, has_word, is_named, is_prediction_name, split_words
 from clineval.inputs.recognition.identifiers import find_key_candidates
 from clineval.inputs.recognition.profile import Profile
-from clineval.inputs.tables.column import Column, one_for_each
-from clineval.inputs.tables.label_codes import Labels
+from clineval.inputs.tables.cell_values import Labels
+from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, find_label, fold, natural_order, quoted
+from clineval.labels import find_label, fold_text, format_count, format_quoted, natural_sort_key
 from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
@@ -51,12 +51,12 @@ def order_readers(readers: Sequence[str], cases: Iterable[str]) -> list[str]:
     >>> order_readers(["R10", "R2", "R1"], []), order_readers(["reader b", "reader a"], [])
     (['R1', 'R2', 'R10'], ['reader a', 'reader b'])
     """
-    stems = {_NUMBER_OR_LONE_LETTER.sub("", fold(name)) for name in readers}
+    stems = {_NUMBER_OR_LONE_LETTER.sub("", fold_text(name)) for name in readers}
     if len(stems) <= 1:
-        return sorted(readers, key=natural_order)
-    secret = "\n".join(sorted(map(fold, cases)))
+        return sorted(readers, key=natural_sort_key)
+    secret = "\n".join(sorted(map(fold_text, cases)))
     return sorted(
-        readers, key=lambda name: sha256(f"{fold(name)}\n{secret}".encode(errors="replace")).digest()
+        readers, key=lambda name: sha256(f"{fold_text(name)}\n{secret}".encode(errors="replace")).digest()
     )
 
 
@@ -76,7 +76,7 @@ def _pair_conditions(name: str, values: list[str]) -> dict[str, str]:
         return {}
     for unaided, aided in (values, values[::-1]):
         is_shown_by_values = has_word(unaided, "unaided") and _is_word_for_aided(aided)
-        is_shown_by_name = _is_word_for_aided(name) and (fold(aided), fold(unaided)) in _YES_AND_NO
+        is_shown_by_name = _is_word_for_aided(name) and (fold_text(aided), fold_text(unaided)) in _YES_AND_NO
         if is_shown_by_values or is_shown_by_name:
             return {unaided: aided}
     return {}
@@ -104,7 +104,7 @@ def _list_possible_conditions(columns: Iterable[Column], options: Options) -> li
 
 def _ask_about_unpaired_condition(name: str, options: Options) -> InputError:
     """Return the question without which aided reads, one on each case, would pass for unaided ones."""
-    return question(
+    return ask(
         f'Column "{name}" seems to say whether a read was aided, though no reader read a case both ways.',
         "condition",
         Answer("each reader read some cases with aid", {"condition": name}),
@@ -142,8 +142,8 @@ def find_condition(
     if candidates and has_repeats(case, reader):
         names = [column.name for column in candidates]
         selection = f"{names[0]}={candidates[0].distinct().texts[0]}"
-        raise question(
-            f"A reader has two calls on a case, which differ in {quoted(names)}.",
+        raise ask(
+            f"A reader has two calls on a case, which differ in {format_quoted(names)}.",
             "condition",
             *(Answer("it says whether a read was aided", {"condition": name}) for name in names),
             Answer("one of them alone", {"where": (*options.where, selection)}),
@@ -155,7 +155,7 @@ def _find_aided_value(condition: Column, values: list[str], options: Options, lo
     """Return the one of the condition's two values that marks the aided reads; or ask."""
     if len(values) > 2:
         message = (
-            f'Column "{condition.name}" holds {quoted(values)}, and condition needs two values: without and '
+            f'Column "{condition.name}" holds {format_quoted(values)}, and condition needs two values: without and '
             "with aid. Keep two with where."
         )
         raise InputError(condition.problem(message))
@@ -166,8 +166,8 @@ def _find_aided_value(condition: Column, values: list[str], options: Options, lo
         return values[1]
     if indices == [1, 0]:
         return values[0]
-    raise question(
-        f'With condition, aided says which of {quoted(values)} in "{condition.name}" is the aided read.',
+    raise ask(
+        f'With condition, aided says which of {format_quoted(values)} in "{condition.name}" is the aided read.',
         "aided",
         *(
             Answer(f"{aided} is aided", {"aided": {unaided: aided}})
@@ -200,7 +200,7 @@ def rename_aided_reads(
     unaided = set(names[is_read & ~is_aided])
     if only_aided := [name for name in aided if name not in unaided]:
         message = (
-            f"The readers {quoted(only_aided)} read only with aid, and the effect of aid is measured within "
+            f"The readers {format_quoted(only_aided)} read only with aid, and the effect of aid is measured within "
             "each reader. Leave them out with where. To compare different people, leave out condition and "
             "give its column as reader_groups."
         )
@@ -230,7 +230,9 @@ def separate_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table
     rater = table.column(names[0], "rater")
     raters = rater.distinct()
     cases = (text for labels in find_key_candidates(table).values() for text in labels.texts)
-    readers = options.readers or order_readers([name for name in raters.texts if not is_call(name)], cases)
+    readers = options.readers or order_readers(
+        [name for name in raters.texts if not is_prediction_name(name)], cases
+    )
     renamed, aided = rename_aided_reads(rater, condition, _flag_readers_rows(raters, readers), options, log)
     if not options.rater:
         options = log.choose(options, rater=rater.name)
@@ -258,9 +260,9 @@ def choose_confidence_and_time(
             continue
         try:
             if kind == "confidence":
-                confidences(candidates[names[0]], options.confidence_levels)
+                parse_confidences(candidates[names[0]], options.confidence_levels)
             else:
-                durations(candidates[names[0]])
+                parse_durations(candidates[names[0]])
         except InputError as error:
             text = f"A column that seems to be for the option {option} was not used."
             log.note(Informs.WARNING, text, str(error))
@@ -271,9 +273,9 @@ def choose_confidence_and_time(
 
 def _is_named_for(name: str, kind: str) -> bool:
     """Return whether a column is named as a reader's "confidence" or "duration", and not as a model's."""
-    words = words_of(name)
+    words = split_words(name)
     is_time_taken = kind == "duration" and "time" in words and not _DURATION_WORDS.isdisjoint(words)
-    return (has_word(name, kind) or is_time_taken) and not is_call(name)
+    return (has_word(name, kind) or is_time_taken) and not is_prediction_name(name)
 
 
 def choose_read_details_in_wide_table(table: Table, options: Options, log: Log) -> Options:
@@ -308,7 +310,7 @@ def choose_read_details_in_long_table(profile: Profile, options: Options, log: L
         names.append(options.confidence)
     varying = []
     for name in names:
-        _, disagrees = one_for_each(table.column(name), case_of_row)
+        _, disagrees = pick_row_per_group(table.column(name), case_of_row)
         if disagrees.any():
             varying.append(name)
 
@@ -326,8 +328,8 @@ def choose_read_details_in_long_table(profile: Profile, options: Options, log: L
     if unused:
         log.note(
             Informs.NOTE,
-            f"Not used, though holding a number for each read: {counted(len(unused), 'column')}.",
-            f"That is {quoted(unused)}. See the options for reader studies.",
+            f"Not used, though holding a number for each read: {format_count(len(unused), 'column')}.",
+            f"That is {format_quoted(unused)}. See the options for reader studies.",
         )
     return options
 

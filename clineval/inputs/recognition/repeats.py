@@ -7,11 +7,11 @@ suggests, and `within` are the columns of the dividers.
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Ints
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
-from clineval.inputs.questions import question
 from clineval.inputs.recognition.dividers import (
     ask_what_divides,
     choose_dividers,
@@ -29,8 +29,8 @@ from clineval.inputs.recognition.identifiers import (
     measure_truth_consistency,
 )
 from clineval.inputs.recognition.profile import Profile
-from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import counted, quoted
+from clineval.inputs.tables.stacking import SOURCE_FILE
+from clineval.labels import format_count, format_quoted
 from clineval.options import Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
@@ -189,7 +189,7 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
 
     if _find_common_order(profile.group_rows(within), diagnoses) is None:
         if "run" in named and np.ptp(profile.get_labels(within[-1]).counts()) == 0:
-            raise question(
+            raise ask(
                 f'The rows seem to be runs on the same cases, told apart by "{named["run"]}". If so, name '
                 "the column of the case with the case option.",
                 "case",
@@ -203,7 +203,7 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
         return log.choose(options, case=POSITION)
     if log.was_given("fold"):
         return options
-    raise question(
+    raise ask(
         f'The folds in "{options.fold}" list the same diagnoses in one order, and no column identifies '
         "a case.",
         "case",
@@ -234,8 +234,8 @@ def _check_no_unnamed_divider(
     for name in names:
         if name not in named.values() and _has_equal_mixes(profile, name, within, diagnoses):
             values = profile.get_labels(name).texts
-            raise question(
-                f'Each value of "{name}" ({quoted(values, 3)}) has the same number of '
+            raise ask(
+                f'Each value of "{name}" ({format_quoted(values, 3)}) has the same number of '
                 "each diagnosis, and no column identifies a case. To be compared as the same cases, they "
                 "need such a column.",
                 "case",
@@ -302,9 +302,9 @@ def _warn_of_copies(profile: Profile, patient: str, within: list[str], log: Log)
         log.note(
             Informs.WARNING,
             "With the very scores of another row of their patient, and scored again: "
-            f"{counted(n_copies, 'row')}.",
+            f"{format_count(n_copies, 'row')}.",
             is_grave=True,
-            in_print=f"{counted(n_copies, 'case')} had the very scores of another case of the same patient, "
+            in_print=f"{format_count(n_copies, 'case')} had the very scores of another case of the same patient, "
             "and may have been counted twice.",
         )
 
@@ -348,9 +348,9 @@ def _ask_about_duplicates(profile: Profile, key: str, options: Options) -> Input
     labels = profile.get_labels(key)
     is_repeated = labels.counts() > 1
     location = profile.table.column(key).locate(labels.among(is_repeated))
-    return question(
+    return ask(
         f"{_describe_repeats(profile, key)} Column {location} repeats "
-        f"{quoted(np.array(labels.texts)[is_repeated].tolist(), 3)}. If they are duplicates, remove them.",
+        f"{format_quoted(np.array(labels.texts)[is_repeated].tolist(), 3)}. If they are duplicates, remove them.",
         "case",
         Answer("the rows are different slides or tiles of one person", {"patient": options.patient or key}),
         Answer("it identifies nothing", {"ignore": (*options.ignore, key)}),

@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Ints
-from clineval.inputs.layout.where import conditions
+from clineval.inputs.layout.where import parse_conditions
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
-from clineval.inputs.names import IDENTIFIERS, is_call, is_named
-from clineval.inputs.questions import question
+from clineval.inputs.names import IDENTIFIERS, is_named, is_prediction_name
 from clineval.inputs.recognition.conventions import is_open
 from clineval.inputs.recognition.dividers import find_crossed_columns, find_named_dividers, list_dividers
 from clineval.inputs.recognition.identifiers import find_identifiers
 from clineval.inputs.recognition.profile import Keys, Profile, have_same_labels, is_generated_name
 from clineval.inputs.recognition.repeats import find_case_column
-from clineval.inputs.tables.cells import by_class, later_choice
-from clineval.inputs.tables.column import Column, one_for_each
-from clineval.inputs.tables.label_codes import BLANK
-from clineval.inputs.tables.paths import SOURCE_FILE
+from clineval.inputs.tables.cell_values import BLANK
+from clineval.inputs.tables.column import Column, pick_row_per_group
+from clineval.inputs.tables.splitting import name_later_choice, unpack_mappings
+from clineval.inputs.tables.stacking import SOURCE_FILE
 from clineval.inputs.tables.table import Table
 from clineval.options import Options
 from clineval.results.doubts import Informs
@@ -121,12 +121,14 @@ def _find_class_column(profile: Profile, case_of_row: Ints, keys: list[str], opt
         if rows_per_case.min() == len(labels.texts):
             holds_classes = has_shared_labels or is_named(name, "label")
         else:
-            is_no_rank = is_call(name) or not profile.is_coded(name)
+            is_no_rank = is_prediction_name(name) or not profile.is_coded(name)
             holds_classes = has_shared_labels and is_no_rank and n_cases >= _MIN_CASES_WITH_TOP_CLASSES
         if holds_classes:
             candidates.append(name)
     # A rank stands once for each case too.
-    return min(candidates, key=lambda name: (profile.is_coded(name), not is_call(name)), default=None)
+    return min(
+        candidates, key=lambda name: (profile.is_coded(name), not is_prediction_name(name)), default=None
+    )
 
 
 def _match_classes_by_order(profile: Profile, options: Options, log: Log) -> tuple[str, Ints] | None:
@@ -174,7 +176,7 @@ def _is_class_column_by_order(
             return False
     for other, keys in columns.items():
         if other != name and have_same_labels(keys, columns[name]) and len(set(keys)) > 1:
-            _, disagrees = one_for_each(table.column(other), case_of_row)
+            _, disagrees = pick_row_per_group(table.column(other), case_of_row)
             if not disagrees.any():
                 return True
     return False
@@ -203,7 +205,7 @@ def _pivot_class_column(table: Table, name: str, case_of_row: Ints, log: Log) ->
     for column in table.columns:
         if column.name == class_column.name or not column.holds_plain_values:
             continue
-        rows, disagrees = one_for_each(column, case_of_row)
+        rows, disagrees = pick_row_per_group(column, case_of_row)
         if not disagrees.any():
             columns.append(column.take(rows))
         elif column.holds_fractions or (column.holds_numbers and (rows_by_class >= 0).all()):
@@ -236,7 +238,7 @@ def _split_by_class(
         {label: numbers[row] for label, row in zip(classes, rows, strict=True) if row >= 0}
         for rows in rows_by_class.T.tolist()
     ]
-    return by_class(column.take(first_rows), scores_by_case)
+    return unpack_mappings(column.take(first_rows), scores_by_case)
 
 
 def pivot_ranks(profile: Profile, options: Options, log: Log) -> Table | None:
@@ -266,7 +268,8 @@ def pivot_ranks(profile: Profile, options: Options, log: Log) -> Table | None:
     if (first_rows < 0).any():
         return None
     later = [
-        calls.take(rows).renamed(later_choice(calls.name, rank)) for rank, rows in enumerate(later_rows, 2)
+        calls.take(rows).renamed(name_later_choice(calls.name, rank))
+        for rank, rows in enumerate(later_rows, 2)
     ]
     log.note(
         Informs.NOTE, "The rows of each case were read as its differential.", f'"{rank_column}" is the rank.'
@@ -282,7 +285,7 @@ def choose_count(profile: Profile, options: Options, log: Log) -> Options:
     """
     if not is_open("count", options) or options.case or options.patient:
         return options
-    selected_on = [condition.column for condition in conditions(options.where)]
+    selected_on = [condition.column for condition in parse_conditions(options.where)]
     free = [name for name in profile.free(options) if name not in selected_on]
     if any(is_named(name, *IDENTIFIERS) and not profile.count_repeats(name) for name in free):
         return options
@@ -306,7 +309,7 @@ def choose_count(profile: Profile, options: Options, log: Log) -> Options:
         is_tabulated = free == [name] and not (options.probabilities or options.models)
         if has_usual_name and is_tabulated and _has_unique_rows(profile, categories):
             return log.choose(options, count=name)
-        raise question(
+        raise ask(
             f'Column "{name}" may say how many cases each row stands for: {profile.describe(name)}.',
             "count",
             Answer(f"{np.nansum(counts):,.0f} cases", {"count": name}),

@@ -12,12 +12,17 @@ from itertools import groupby
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.inputs.layout.roles import lone_model
-from clineval.inputs.layout.score_columns import fit_better_elsewhere, header_label, pattern_of, score_columns
+from clineval.inputs.layout.columns import (
+    decode_header_label,
+    find_score_columns,
+    find_score_pattern,
+    match_longer_patterns,
+)
+from clineval.inputs.layout.roles import get_lone_model
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, is_call, splits
-from clineval.inputs.questions import question
+from clineval.inputs.names import has_word, is_prediction_name, list_patterns
 from clineval.inputs.recognition.profile import (
     MAX_LABELS,
     Keys,
@@ -25,8 +30,8 @@ from clineval.inputs.recognition.profile import (
     find_used_columns,
     is_generated_name,
 )
-from clineval.inputs.tables.cells import is_later_choice
-from clineval.labels import counted, find_label, fitting_labels, label_key, quoted
+from clineval.inputs.tables.splitting import is_later_choice
+from clineval.labels import find_label, find_matching_labels, format_count, format_quoted, normalise_label
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -59,7 +64,7 @@ class ScoreGroup:
     @property
     def is_named_as_calls(self) -> bool:
         """Whether the columns share a pattern that is named as a model's, such as pred_{}."""
-        return "{}" in self.title and is_call(self.title)
+        return "{}" in self.title and is_prediction_name(self.title)
 
     @cached_property
     def is_by_rank(self) -> bool:
@@ -175,7 +180,7 @@ def find_score_labels(profile: Profile, selector: ColumnSelector, used: set[str]
     The `used` columns have other roles. A faulty selector gives no columns, and is reported later.
     """
     try:
-        columns = score_columns(selector, profile.table, used, "probabilities")
+        columns = find_score_columns(selector, profile.table, used, "probabilities")
         return {column.name: label for label, column in columns}
     except InputError:
         return {}
@@ -241,7 +246,7 @@ def _list_patterns(profile: Profile, used: set[str], classes: frozenset[str]) ->
     patterns: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name in profile.table.names:
         if name not in used and not is_generated_name(name):
-            for pattern, label in {*splits(name), (_BARE_PATTERN, name)}:
+            for pattern, label in {*list_patterns(name), (_BARE_PATTERN, name)}:
                 patterns[pattern][name] = label
 
     searched = set(profile.names)
@@ -250,12 +255,14 @@ def _list_patterns(profile: Profile, used: set[str], classes: frozenset[str]) ->
         if len(labels) > _MAX_UNKNOWN_COLUMNS and not has_word(
             pattern, "scores"
         ):  # features, or many classes
-            known = {name for name, label in labels.items() if _strip_marks(label_key(label)) in classes}
+            known = {
+                name for name, label in labels.items() if _strip_marks(normalise_label(label)) in classes
+            }
             if 2 * len(known) < len(labels):
                 labels = {name: label for name, label in labels.items() if name in known or name in searched}
         if len(labels) > 1:
             numeric_patterns[pattern] = {
-                name: header_label(label, profile.table.column(name))
+                name: decode_header_label(label, profile.table.column(name))
                 for name, label in labels.items()
                 if profile.is_numeric(name)
             }
@@ -264,7 +271,9 @@ def _list_patterns(profile: Profile, used: set[str], classes: frozenset[str]) ->
 
 def _split_into_neighbours(profile: Profile, labels: dict[str, str]) -> Iterator[dict[str, str]]:
     """Yield the stretches of these columns that stand side by side, which is all that bare names share."""
-    for is_score, names in groupby(profile.table.names, lambda name: name in labels and not is_call(name)):
+    for is_score, names in groupby(
+        profile.table.names, lambda name: name in labels and not is_prediction_name(name)
+    ):
         if is_score:
             yield {name: labels[name] for name in names}
 
@@ -304,15 +313,15 @@ def check_score_columns(profile: Profile, options: Options, log: Log) -> Options
     A stray, such as prob_max, fits the pattern and is no class. A column that the sums lack is asked about.
     """
     table = profile.table
-    models = options.models or {"": lone_model(options)}
+    models = options.models or {"": get_lone_model(options)}
     strays: list[str] = []
     for model_name, model in models.items():
         if not model.probabilities:
             continue
-        used = find_used_columns(table, options) | fit_better_elsewhere(model, models.values(), table)
+        used = find_used_columns(table, options) | match_longer_patterns(model, models.values(), table)
         labels = find_score_labels(profile, model.probabilities, used)
         classes = _list_classes(profile, model.predicted, options)
-        if isinstance(model.probabilities, str) and pattern_of(model.probabilities, table):
+        if isinstance(model.probabilities, str) and find_score_pattern(model.probabilities, table):
             strays += _find_strays(profile, labels, classes, options)
         labels = {name: label for name, label in labels.items() if name not in strays}
         if missing := _find_missing_column(profile, labels, options):
@@ -321,8 +330,8 @@ def check_score_columns(profile: Profile, options: Options, log: Log) -> Options
         return options
     log.note(
         Informs.NOTE,
-        f"Passed over, as fitting the pattern but being no class: {counted(len(strays), 'column')}.",
-        f"That is {quoted(strays)}.",
+        f"Passed over, as fitting the pattern but being no class: {format_count(len(strays), 'column')}.",
+        f"That is {format_quoted(strays)}.",
     )
     return log.choose(options, ignore=(*options.ignore, *strays))
 
@@ -345,7 +354,7 @@ def _find_strays(profile: Profile, labels: dict[str, str], classes: list[str], o
 
     A class may have no case, so its name alone does not settle it. The sums of the rows mostly do.
     """
-    doubtful = [name for name, label in labels.items() if not fitting_labels(label, classes)]
+    doubtful = [name for name, label in labels.items() if not find_matching_labels(label, classes)]
     in_words = [name for name in doubtful if not profile.can_hold_scores(name)]
     names = np.array([name for name in labels if name not in in_words])
     if not len(names):
@@ -376,7 +385,7 @@ def _flag_copies_of_top_score(values: Floats) -> Flags:
 
 def _ask_if_a_class(name: str, labels: dict[str, str], doubtful: list[str], options: Options) -> InputError:
     classes = [label for column, label in labels.items() if column not in doubtful or column == name]
-    return question(
+    return ask(
         f'Column "{name}" fits the pattern of the scores and is the highest for some cases, but no case is '
         f'"{labels[name]}", and the scores do not sum to 1.',
         "probabilities",
@@ -413,9 +422,9 @@ def _ask_about_missing_column(
     unscored = [
         label
         for label in dict.fromkeys(classes)
-        if not any(fitting_labels(header, [label]) for header in labels.values())
+        if not any(find_matching_labels(header, [label]) for header in labels.values())
     ]
-    indices = (find_label(part, unscored) for _, part in splits(missing))
+    indices = (find_label(part, unscored) for _, part in list_patterns(missing))
     in_its_name = [unscored[index] for index in indices if index is not None]
     column_of_class = {label: name for name, label in labels.items()}
     answers = []
@@ -424,14 +433,10 @@ def _ask_about_missing_column(
         if model_name:
             changes = {"models": options.model_dump(exclude_none=True)["models"] | {model_name: changes}}
         answers.append(Answer(f"it is the probability of {label}", changes))
-    return question(
+    return ask(
         f'The probabilities sum to 1 only with column "{missing}", which is not among them.',
         "probabilities",
         *answers,
         Answer("it is no class", {"ignore": (*options.ignore, missing)}),
         column=missing,
     )
-
-
-labels_of = find_score_labels  # RENAMED
-score_groups = find_score_groups  # RENAMED

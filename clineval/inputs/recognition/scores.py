@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
-from clineval.inputs.layout.score_columns import columns_fitting
+from clineval.inputs.asking import ask
+from clineval.inputs.layout.columns import match_score_pattern
 from clineval.inputs.log import Log
 from clineval.inputs.names import (
     CONVENTIONAL_PATTERNS,
     IDENTIFIERS,
+    derive_model_names,
     has_word,
-    is_call,
     is_named,
-    model_names,
-    splits,
+    is_prediction_name,
+    list_patterns,
 )
-from clineval.inputs.questions import question
 from clineval.inputs.recognition.profile import Keys, Profile, agreement, collect_classes, find_used_columns
 from clineval.inputs.recognition.score_groups import (
     ColumnSelector,
@@ -30,7 +30,7 @@ from clineval.inputs.recognition.score_groups import (
     is_separable,
     stack_numbers,
 )
-from clineval.labels import find_label, quoted
+from clineval.labels import find_label, format_quoted
 from clineval.options import ModelColumns, Options
 
 _MIN_CALL_AGREEMENT = 0.9  # a stated call may depart from the most probable class now and then
@@ -65,7 +65,7 @@ def choose_score_groups(
         return log.choose(options, probabilities=groups[0].wanted, predicted=predicted)
     if options.rater or options.predicted:
         raise _ask_which_group([group.wanted for group in groups])
-    names = model_names([group.title for group in groups])
+    names = derive_model_names([group.title for group in groups])
     models = {
         name: ModelColumns(predicted=_find_calls_of_group(group, calls), probabilities=group.wanted)
         for name, group in zip(names, groups, strict=True)
@@ -96,7 +96,11 @@ def _select_model_groups(profile: Profile, groups: list[ScoreGroup], options: Op
 def _find_calls_of_group(group: ScoreGroup, calls: dict[str, Keys]) -> str | None:
     """Return the column that holds the top class: always, or nearly always if it is named as a call."""
     shares = {name: group.agreement(keys) for name, keys in calls.items()}
-    names = [name for name, share in shares.items() if share >= (_MIN_CALL_AGREEMENT if is_call(name) else 1)]
+    names = [
+        name
+        for name, share in shares.items()
+        if share >= (_MIN_CALL_AGREEMENT if is_prediction_name(name) else 1)
+    ]
     return max(names, key=lambda name: shares[name], default=None)
 
 
@@ -110,7 +114,7 @@ def _find_conventional_pattern(profile: Profile, options: Options) -> str | None
         return label.isdigit() or find_label(profile.make_key(label), classes) is not None
 
     def is_of_classes(pattern: str) -> bool:
-        columns = columns_fitting(pattern, profile.table, used)
+        columns = match_score_pattern(pattern, profile.table, used)
         labels = [label for name, label in columns.items() if profile.can_hold_scores(name)]
         group = find_stated_group(profile, pattern, options)
         if group and group.is_by_rank and options.predicted:
@@ -126,7 +130,7 @@ def _find_conventional_pattern(profile: Profile, options: Options) -> str | None
 
 def _ask_which_group(selectors: Sequence[ColumnSelector]) -> InputError:
     answers = (Answer("the model's scores", {"probabilities": selector}) for selector in selectors)
-    return question("Several sets of columns hold scores of the classes.", "probabilities", *answers)
+    return ask("Several sets of columns hold scores of the classes.", "probabilities", *answers)
 
 
 def check_numbered_scores(profile: Profile, options: Options, log: Log) -> None:
@@ -151,8 +155,8 @@ def check_numbered_scores(profile: Profile, options: Options, log: Log) -> None:
     if are_calls or is_binary:
         models = {name: name if are_calls else {"probabilities": {classes[1]: name}} for name in group.names}
         answers.insert(0, Answer("each is a model", {"models": models}))
-    raise question(
-        f"The columns {quoted(group.names, 3)} do not sum to 1, and may be numbered by model or run, and not "
+    raise ask(
+        f"The columns {format_quoted(group.names, 3)} do not sum to 1, and may be numbered by model or run, and not "
         "by class. For a mean over runs, give each its own rows, with a column of the run.",
         "probabilities",
         *answers,
@@ -175,8 +179,8 @@ def check_unmatched_scores(profile: Profile, groups: list[ScoreGroup], truth: Ke
     columns = {
         spellings.get(key, key): group.names[index] for key, index in zip(classes, indices, strict=True)
     }
-    raise question(
-        f"The columns {quoted(group.names, 3)} sum to 1, but their names are not those of the classes.",
+    raise ask(
+        f"The columns {format_quoted(group.names, 3)} sum to 1, but their names are not those of the classes.",
         "probabilities",
         Answer("a model's probabilities; check each class's column", {"probabilities": columns}),
         Answer("no probabilities", {"ignore": (*options.ignore, *group.names)}),
@@ -203,7 +207,7 @@ def choose_single_score(
     if len(classes) != 2 or has_readers or not numeric:
         return options
 
-    scores = [name for name in proportions if has_word(name, "scores") or is_call(name)]
+    scores = [name for name in proportions if has_word(name, "scores") or is_prediction_name(name)]
     class_of_score = {name: label for name in scores if (label := _find_scored_class(name, classes))}
     if len(class_of_score) == len(scores) == 1:
         score = scores[0]
@@ -220,7 +224,7 @@ def choose_single_score(
     text = "There are no calls, and it is not clear which score is the model's, or for which class it speaks."
     if call_answers:
         text = "It is not clear whether the model gives a score or calls, or for which class a score speaks."
-    raise question(text, "probabilities", *score_answers, *call_answers)
+    raise ask(text, "probabilities", *score_answers, *call_answers)
 
 
 def _choose_score_beside_calls(
@@ -266,12 +270,14 @@ def _is_later_confidence(profile: Profile, choice: dict[str, Any], first_choice:
 
 
 def _has_class_in_name(name: str, classes: list[str]) -> bool:
-    return any(not part.isdigit() and find_label(part, classes) is not None for _, part in splits(name))
+    return any(
+        not part.isdigit() and find_label(part, classes) is not None for _, part in list_patterns(name)
+    )
 
 
 def _find_scored_class(name: str, classes: list[str]) -> str | None:
     """Return the one of two classes that a score's name holds or, by convention, the positive one."""
-    indices = {index for _, part in splits(name) if (index := find_label(part, classes)) is not None}
+    indices = {index for _, part in list_patterns(name) if (index := find_label(part, classes)) is not None}
     if indices:
         return classes[indices.pop()] if len(indices) == 1 else None
     has_positive_class = (classes[0].lower(), classes[1].lower()) in _POSITIVE_AND_NEGATIVE
@@ -288,7 +294,7 @@ def _check_truth_is_no_call(profile: Profile, score: str, label: str, options: O
         return
     has_both = (truth != "") & ~np.isnan(values)
     if np.nanmin(values) >= 0.5 or is_separable(values[has_both], truth[has_both] == profile.make_key(label)):
-        raise question(
+        raise ask(
             f'"{name}" may be the model\'s own call, to judge by "{score}". If the truth is in another '
             "file, add --join FILE.",
             "truth",
@@ -322,7 +328,7 @@ def _offer_single_scores(
     if len(proportions) > 1:
         models = {
             model_name: {"probabilities": {list_likely_classes(score)[0]: score}}
-            for model_name, score in zip(model_names(proportions), proportions, strict=True)
+            for model_name, score in zip(derive_model_names(proportions), proportions, strict=True)
         }
         answers.append(Answer("each is a model", {"models": models}))
     for score in scores:

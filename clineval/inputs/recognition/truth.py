@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import Answer, InputError
-from clineval.inputs.layout.roles import lone_model
+from clineval.inputs.asking import ask
+from clineval.inputs.layout.roles import get_lone_model
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, is_call, is_named, is_reader, words_of
-from clineval.inputs.questions import question
+from clineval.inputs.names import has_word, is_named, is_prediction_name, is_reader_name, split_words
 from clineval.inputs.recognition.conventions import find_tool
 from clineval.inputs.recognition.identifiers import measure_truth_consistency
 from clineval.inputs.recognition.profile import (
@@ -22,8 +22,8 @@ from clineval.inputs.recognition.profile import (
     is_recoding,
 )
 from clineval.inputs.recognition.score_groups import ScoreGroup, find_stated_group, list_ungrouped_columns
-from clineval.inputs.tables.paths import SOURCE_FILE
-from clineval.labels import quoted
+from clineval.inputs.tables.stacking import SOURCE_FILE
+from clineval.labels import format_quoted
 from clineval.options import Options
 
 # A column that agrees so often with the model may be its call, after a threshold or a correction.
@@ -43,7 +43,7 @@ class _KnownRaters:
     @classmethod
     def from_profile(cls, profile: Profile, groups: list[ScoreGroup], options: Options) -> Self:
         """Return the raters that the options state, and those that names or scores give away."""
-        models = [lone_model(options), *options.models.values()]
+        models = [get_lone_model(options), *options.models.values()]
         stated_groups = (find_stated_group(profile, model.probabilities, options) for model in models)
         scores = [group for group in stated_groups if group]
         scores += [group for group in groups if not group.is_one_hot or group.is_named_as_calls]
@@ -55,7 +55,7 @@ class _KnownRaters:
             if not has_word(name, "truth") and any(group.agreement(keys) == 1 for group in scores):
                 calls[name] = keys
 
-        readers = [name for name in profile.names if name in options.readers or is_reader(name)]
+        readers = [name for name in profile.names if name in options.readers or is_reader_name(name)]
         return cls(scores, calls, profile.find_label_columns(readers))
 
     @property
@@ -87,11 +87,11 @@ def _find_named_calls(profile: Profile, names: list[str]) -> dict[str, Keys]:
     A column called "model" that shares its labels with no other holds the names of models.
     """
     columns = profile.find_label_columns(names)
-    others = [keys for name, keys in columns.items() if not is_call(name)]
+    others = [keys for name, keys in columns.items() if not is_prediction_name(name)]
     return {
         name: keys
         for name, keys in columns.items()
-        if is_call(name)
+        if is_prediction_name(name)
         and (not is_named(name, "model") or any(have_same_labels(keys, other) for other in others))
     }
 
@@ -136,7 +136,7 @@ def _find_candidates(
         name
         for name in list_ungrouped_columns(profile, groups, options)
         if name not in (*raters.calls, *raters.readers, SOURCE_FILE)
-        and not (is_call(name) or is_named(name, "fold", "run", "model"))
+        and not (is_prediction_name(name) or is_named(name, "fold", "run", "model"))
     ]
     one_hot = [group for group in groups if group not in raters.scores and isinstance(group.wanted, str)]
     return profile.find_label_columns(names) | {group.title: group.top_class for group in one_hot}
@@ -195,12 +195,12 @@ def _pick_only_match(profile: Profile, columns: dict[str, Keys], raters: _KnownR
         return None
 
     # As subtype stands beside subtype_pred, or beside subtype_A and subtype_B.
-    is_stem = any(set(words_of(name)) < set(words_of(other)) for other in raters.model_columns)
+    is_stem = any(set(split_words(name)) < set(split_words(other)) for other in raters.model_columns)
     is_in_another_file = all(
         profile.table.column(other).source != column.source for other in raters.model_columns
     )
     is_no_call = bool(raters.scores) and (share < _CALL_LIKE_AGREEMENT or bool(raters.calls))
-    is_the_answer = "correct" in words_of(name)  # no conventional name, as a column of 0 and 1 has it too
+    is_the_answer = "correct" in split_words(name)  # no conventional name, as a column of 0 and 1 has it too
     if is_stem or (in_words and (is_in_another_file or is_no_call or is_the_answer)):
         return name
     return None
@@ -243,12 +243,12 @@ def _ask_for_truth(
     names = [*sorted(matching, key=rate_as_truth, reverse=True), *raters.readers]
     text = "It is not clear which column holds the reference standard."
     if not matching:
-        names += [name for name in raters.calls if not is_call(name) and name != options.predicted]
+        names += [name for name in raters.calls if not is_prediction_name(name) and name != options.predicted]
         repeating = [name for name, keys in candidates.items() if len(np.unique(keys)) < len(keys)]
         names += sorted(repeating, key=lambda name: -_measure_separation(profile, candidates[name]))
         text = "No column was found that surely holds the reference standard."
         if raters.calls:
-            text += f" The model's own call seems to be {quoted(raters.calls)}."
+            text += f" The model's own call seems to be {format_quoted(raters.calls)}."
     answers = [
         Answer(profile.describe(name) if profile.has_column(name) else "one-hot columns", {"truth": name})
         for name in names
@@ -257,4 +257,4 @@ def _ask_for_truth(
         answers.append(Answer("none: measure agreement alone", {"ignore": (*options.ignore, *matching)}))
     elif len(matching) + len(raters.readers) > 1 and not raters.model_columns:
         answers.append(Answer("none: all are readers", {"readers": [*matching, *raters.readers]}))
-    return question(f"{text} If the truth is in another file, add --join FILE.", "truth", *answers)
+    return ask(f"{text} If the truth is in another file, add --join FILE.", "truth", *answers)

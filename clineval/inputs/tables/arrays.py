@@ -10,7 +10,7 @@ from clineval.errors import InputError, about
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, strip_conventional_prefix, unwrap_series
-from clineval.labels import listed, tidy
+from clineval.labels import clean_text, format_list
 
 _ONE_COLUMN = (
     "truth",
@@ -68,7 +68,7 @@ class ArrayColumns:
             raise InputError("Give a table, or arrays such as truth=y and predicted=calls.", option="table")
         if len(set(lengths.values())) > 1:
             first_of_length = {length: name for name, length in reversed(lengths.items())}
-            sizes = listed(f"{length:,} for {name}" for length, name in first_of_length.items())
+            sizes = format_list(f"{length:,} for {name}" for length, name in first_of_length.items())
             raise InputError(f"The arrays must have one entry for each case, got lengths {sizes}.")
         return max(lengths.values())
 
@@ -139,7 +139,7 @@ class ArrayColumns:
         """Collect one array, and return the name of its column. A string already names a column."""
         if isinstance(values, str):
             return values
-        name = tidy(name)
+        name = clean_text(name)
         if name in self._arrays:
             raise InputError(f'Two arrays are called "{name}". Give one another name.')
         if isinstance(values, pd.Series):
@@ -211,7 +211,7 @@ def _split_by_class(value: Any, classes: Any) -> dict[str, Any]:
     else:
         labels, columns = _split_matrix(value, classes)
     if len(set(labels)) < len(labels):
-        raise InputError(f"Each probability column must have a class of its own, got {listed(labels)}.")
+        raise InputError(f"Each probability column must have a class of its own, got {format_list(labels)}.")
     return dict(zip(labels, columns, strict=True))
 
 

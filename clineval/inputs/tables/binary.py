@@ -20,7 +20,7 @@ from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.text import check_unread_lists
-from clineval.labels import counted, listed, quoted, tidy
+from clineval.labels import clean_text, format_count, format_list, format_quoted
 from clineval.results.doubts import Informs
 
 _DAMAGE_ERRORS = (ValueError, OSError, EOFError, OverflowError, zipfile.BadZipFile, zlib.error)
@@ -85,13 +85,13 @@ def read_spss_or_stata(path: Path, role: str, log: Log) -> Table:
     if blank_count:
         log.note(
             Informs.NOTE,
-            f"Read as blank, as values that the {role} declares missing: {counted(blank_count, 'cell')}.",
+            f"Read as blank, as values that the {role} declares missing: {format_count(blank_count, 'cell')}.",
         )
     table = Table.from_frame(frame)
     columns = []
     for name, column in zip(frame.columns, table.columns, strict=True):
         labels = metadata.variable_value_labels.get(name, {})
-        codes = {tidy(cell_to_text(value)): label for value, label in labels.items() if label.strip()}
+        codes = {clean_text(cell_to_text(value)): label for value, label in labels.items() if label.strip()}
         columns.append(replace(column, codes=codes or None))
     return Table(tuple(columns), table.rows)
 
@@ -151,7 +151,7 @@ def read_npz(path: Path, role: str, log: Log) -> Table:
         check_unread_lists((name for name in unread if all(headers[name].shape)), log)
         log.note(
             Informs.NOTE,
-            f"Not read, as not holding one row for each case of the {role}: {counted(len(unread), 'array')}.",
+            f"Not read, as not holding one row for each case of the {role}: {format_count(len(unread), 'array')}.",
         )
     classes = arrays[class_lists[0]] if class_lists else np.array([])
     codes = {str(index): cell_to_text(label) for index, label in enumerate(classes.tolist())}
@@ -179,11 +179,11 @@ def _tabulate_arrays(arrays: dict[str, Any], codes: dict[str, str], are_classes_
         if matrix.shape[1] > 1:
             index_codes = codes if matrix.shape[1] == len(codes) else None
             for index, values in enumerate(matrix.T):
-                columns.append(Column(f"{tidy(name)}.{index}", values, rows, codes=index_codes))
+                columns.append(Column(f"{clean_text(name)}.{index}", values, rows, codes=index_codes))
         else:
             # The codes apply only if the array proves to hold classes, and not, say, the fold.
             file_codes = codes if are_classes_text and matrix.dtype.kind in "iuf" else None
-            columns.append(Column(tidy(name), matrix[:, 0], rows, file_codes=file_codes))
+            columns.append(Column(clean_text(name), matrix[:, 0], rows, file_codes=file_codes))
     return Table(tuple(columns), rows)
 
 
@@ -215,7 +215,7 @@ def _find_case_arrays(headers: dict[str, _ArrayHeader], path: Path) -> list[str]
     groups = sorted(names_by_length.values(), key=len, reverse=True)
     is_tied = len(groups) > 1 and len(groups[0]) == len(groups[1])
     if not groups or is_tied:
-        shapes = listed(f'"{name}" {header.shape}' for name, header in headers.items())
+        shapes = format_list(f'"{name}" {header.shape}' for name, header in headers.items())
         raise InputError(
             f"{path.name} does not hold one table: its arrays are {shapes or 'none'}. "
             "Save plain arrays of one or two dimensions, each with one row for each case."
@@ -226,7 +226,7 @@ def _find_case_arrays(headers: dict[str, _ArrayHeader], path: Path) -> list[str]
 def _refuse_pickles(headers: dict[str, _ArrayHeader], names: list[str], path: Path) -> None:
     if pickled := [name for name in names if headers[name].dtype.hasobject]:
         raise InputError(
-            f"{path.name} holds {quoted(pickled)} as an object array: a pickle, which is never loaded. "
+            f"{path.name} holds {format_quoted(pickled)} as an object array: a pickle, which is never loaded. "
             f"Save it as text or numbers, as in {pickled[0]}=numpy.array(values, dtype=str)."
         )
 
@@ -242,7 +242,7 @@ def _check_class_lists(
         if name not in case_arrays and dtype.kind in "USO" and len(shape) == 1 and shape[0] in matrix_widths
     ]
     if len(class_lists) > 1 or (candidates and not class_lists):
-        names = quoted(class_lists or candidates)
+        names = format_quoted(class_lists or candidates)
         raise InputError(
             f"It is unclear whether the classes of {path.name} are named by {names}. "
             'Save their names as one array, "classes", and leave out other lists of names.'

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.labels import MISSING, fold
+from clineval.labels import MISSING, fold_text
 
 BLANK = -1  # the code of an empty cell, and the index of an absent row
 NO_VALUE = "#NO VALUE!"  # our own mark for a formula that was never calculated
@@ -78,7 +78,7 @@ def is_spreadsheet_error(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def parse_number(text: str) -> float | None:
     """Return the number in a cell, NaN if it is missing, and None if it is not a number."""
-    folded = fold(text)
+    folded = fold_text(text)
     if folded in MISSING:
         return np.nan
     if folded in ("true", "false"):
@@ -99,7 +99,3 @@ def cast_to_floats(text: pa.Array) -> Floats:
     except pa.ArrowInvalid:
         numbers = pc.replace_substring(text, ",", ".").cast(pa.float64())
     return numbers.to_numpy(zero_copy_only=False, writable=True)
-
-
-cell_text = cell_to_text  # RENAMED
-is_an_error = is_spreadsheet_error  # RENAMED

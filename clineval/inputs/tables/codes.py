@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.log import Log
-from clineval.inputs.names import has_word, is_named, words_of
-from clineval.inputs.questions import question
+from clineval.inputs.names import has_word, is_named, split_words
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.files import BOOK_AND_SHEET, is_table_file
 from clineval.inputs.tables.table import NamedTable, Table
-from clineval.labels import MISSING, fold, quoted, tidy
+from clineval.labels import MISSING, clean_text, fold_text, format_quoted
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -90,7 +90,7 @@ def _attach_redcap_codes(
 ) -> list[NamedTable]:
     names = [name for name in fields if any(named.table.has(name) for named in tables)]
     if not names:
-        raise InputError(f"No table has a field of the REDCap dictionary: {quoted(fields)}.")
+        raise InputError(f"No table has a field of the REDCap dictionary: {format_quoted(fields)}.")
     for name in names:
         tables = _attach_codes(tables, name, fields[name], options)
     return tables
@@ -99,11 +99,11 @@ def _attach_redcap_codes(
 def _attach_codes(tables: list[NamedTable], target: str, codes: Codes, options: Options) -> list[NamedTable]:
     """Attach codes to the files called `target` or, if there are none, to the columns of that name."""
     if isinstance(codes, Mapping):
-        codes = {tidy(code): tidy(label) for code, label in codes.items()}
+        codes = {clean_text(code): clean_text(label) for code, label in codes.items()}
     elif len(codes) < 2:
-        raise InputError(f"codes must be two or more labels, a file or a sheet, got {quoted(codes)}.")
+        raise InputError(f"codes must be two or more labels, a file or a sheet, got {format_quoted(codes)}.")
     else:
-        codes = [tidy(label) for label in codes]
+        codes = [clean_text(label) for label in codes]
     is_target = [named.is_called(target) for named in tables]
     if target == FIRST_TABLE:
         is_target[0] = True
@@ -169,7 +169,7 @@ def _number_labels(codes: Codes, in_use: Sequence[str], target: str) -> Mapping[
         Answer(meaning, {"codes": {target: [f"{code}={label}" for code, label in label_of.items()]}})
         for meaning, label_of in (("from 0", from_zero), ("from 1", from_one))
     ]
-    raise question(f'The codes of "{target}" could count from 0 or from 1.', "codes", *answers)
+    raise ask(f'The codes of "{target}" could count from 0 or from 1.', "codes", *answers)
 
 
 def _parse_redcap_dictionary(table: Table) -> dict[str, dict[str, str]]:
@@ -188,7 +188,7 @@ def _parse_redcap_dictionary(table: Table) -> dict[str, dict[str, str]]:
 
 
 def _is_integer(text: str) -> bool:
-    return bool(_INTEGER.fullmatch(tidy(text)))
+    return bool(_INTEGER.fullmatch(clean_text(text)))
 
 
 def _parse_code_table(table: Table) -> Codes:
@@ -196,21 +196,17 @@ def _parse_code_table(table: Table) -> Codes:
     columns = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
     if len(names) == 1:
-        has_header = is_named(names[0], "label") or "name" in words_of(names[0])
+        has_header = is_named(names[0], "label") or "name" in split_words(names[0])
         return columns[0] if has_header else (names[0], *columns[0])
     if any(map(_is_integer, names)):  # no header, so the first row is a code too
         columns = [(name, *cells) for name, cells in zip(names, columns, strict=True)]
     numeric = [cells for cells in columns if all(map(_is_integer, cells))]
     codes = numeric[0] if numeric else columns[0]
     labels = next((cells for cells in columns if cells is not codes and cells not in numeric), None)
-    has_valid_codes = len(set(codes)) == len(codes) and MISSING.isdisjoint(map(fold, codes))
+    has_valid_codes = len(set(codes)) == len(codes) and MISSING.isdisjoint(map(fold_text, codes))
     if labels is None or len(numeric) > 1 or not has_valid_codes:
         raise InputError(
             "A list of codes must have one column with each code once, and one with its label. "
-            f"The columns are {quoted(table.names)}."
+            f"The columns are {format_quoted(table.names)}."
         )
     return dict(zip(codes, labels, strict=True))
-
-
-names_a_file = is_file_name  # RENAMED
-by_target = group_codes_by_target  # RENAMED

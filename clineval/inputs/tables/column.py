@@ -25,7 +25,15 @@ from clineval.inputs.tables.cell_values import (
     is_spreadsheet_error,
     parse_number,
 )
-from clineval.labels import MISSING, counted, fold, listed, quoted, tidy, usual_spelling
+from clineval.labels import (
+    MISSING,
+    choose_spelling,
+    clean_text,
+    fold_text,
+    format_count,
+    format_list,
+    format_quoted,
+)
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 
@@ -196,7 +204,7 @@ class Column:
         """
         texts, codes = self._factorize()
         if self.codes:
-            texts = [self.codes.get(tidy(text), text) for text in texts]
+            texts = [self.codes.get(clean_text(text), text) for text in texts]
         labels = Labels(texts, codes)
         self._refuse_spreadsheet_errors(labels)
         if len(set(texts)) == len(texts) and all(map(str.strip, texts)):
@@ -213,7 +221,7 @@ class Column:
         if log is not None and merged_count:
             log.note(
                 Informs.NOTE,
-                f"In column {quotes('column', [self.name])}, {counted(merged_count, 'spelling')} "
+                f"In column {quotes('column', [self.name])}, {format_count(merged_count, 'spelling')} "
                 "differed from another only in letter case or spaces, and merged with it.",
             )
         return Labels(*levels)
@@ -239,14 +247,14 @@ class Column:
     def _merge_spellings(self) -> tuple[Labels, int]:
         """Return the sorted levels, and the number of spellings that merged with another."""
         labels = self.labels()
-        spellings = [tidy(text) for text in labels.texts]
-        keys = [text.lower() if text.isascii() else fold(text) for text in spellings]
+        spellings = [clean_text(text) for text in labels.texts]
+        keys = [text.lower() if text.isascii() else fold_text(text) for text in spellings]
         spelling_of = dict(zip(keys, spellings, strict=True))
         if len(spelling_of) < len(keys):
             counts_by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
             for key, spelling, count in zip(keys, spellings, labels.counts().tolist(), strict=True):
                 counts_by_key[key][spelling] += count
-            spelling_of = {key: usual_spelling(counts) for key, counts in counts_by_key.items()}
+            spelling_of = {key: choose_spelling(counts) for key, counts in counts_by_key.items()}
         level_keys = sorted(key for key in spelling_of if key not in MISSING)
         code_of = {key: code for code, key in enumerate(level_keys)}
         codes = labels.recode([code_of.get(key, BLANK) for key in keys])
@@ -263,9 +271,7 @@ class Column:
             return
         flagged = labels.among([text in errors for text in labels.texts])
         if failures := sorted(errors - {NO_VALUE}):
-            message = (
-                f"holds {quoted(failures)}, from a formula that failed. Mend the formula, or clear the cell."
-            )
+            message = f"holds {format_quoted(failures)}, from a formula that failed. Mend the formula, or clear the cell."
         else:
             message = "holds formulas with no stored value. Open the workbook in Excel, and save it again."
         raise InputError(self.problem(f"Column {self.locate(flagged)} {message}", flagged))
@@ -308,7 +314,7 @@ class Column:
         texts = [text.strip().replace("\u00a0", " ").replace("\u202f", " ") for text in labels.texts]
         if ambiguous := _find_ambiguous_amounts(texts, whole):
             message = (
-                f'Column "{self.name}" holds {quoted(ambiguous, 3)}, '
+                f'Column "{self.name}" holds {format_quoted(ambiguous, 3)}, '
                 "where the mark could stand for thousands or "
                 "for decimals. Write the numbers without a thousands separator, and with a decimal point."
             )
@@ -343,7 +349,7 @@ class Column:
             is_score = self.option in ("probabilities", "models")
             remedy = "clear all the scores of that case" if is_score else "leave the cell blank"
             message = (
-                f"Column {self.locate(flagged)} must hold numbers, got {quoted(strays, 3)}. "
+                f"Column {self.locate(flagged)} must hold numbers, got {format_quoted(strays, 3)}. "
                 f"Write a number there, or {remedy}."
             )
             raise InputError(self.problem(message, flagged))
@@ -370,11 +376,11 @@ class Column:
             file = files[0] if files else ""
             flagged = flagged & (file_of_cell == file)
             if len(files) > 1:
-                elsewhere = f"; also in {listed(files[1:], 3)}"
+                elsewhere = f"; also in {format_list(files[1:], 3)}"
         rows = self.rows_of(flagged)
         of_file = f" of {file}" if file else ""
         noun = "row" if len(rows) == 1 else "rows"
-        return f'"{self.name}"{of_file} ({noun} {listed(rows)}{elsewhere})'
+        return f'"{self.name}"{of_file} ({noun} {format_list(rows)}{elsewhere})'
 
 
 @lru_cache(maxsize=8)
@@ -422,7 +428,9 @@ def find_repeated_identifiers(column: Column, identifiers: Labels, sequel: str) 
         return None
     texts = [identifiers.texts[code] for code in np.flatnonzero(is_repeated)]
     flagged = identifiers.among(is_repeated)
-    return column.problem(f"Column {column.locate(flagged)} repeats {quoted(texts, 3)}{sequel}", flagged)
+    return column.problem(
+        f"Column {column.locate(flagged)} repeats {format_quoted(texts, 3)}{sequel}", flagged
+    )
 
 
 def pick_row_per_group(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
@@ -439,8 +447,3 @@ def pick_row_per_group(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
     row_of_group[groups] = filled
     differs = codes[filled] != codes[row_of_group][groups]
     return row_of_group, np.isin(group_of, groups[differs])
-
-
-problem_in = make_problem_for_cells  # RENAMED
-repeated = find_repeated_identifiers  # RENAMED
-one_for_each = pick_row_per_group  # RENAMED

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from clineval.errors import InputError, did_you_mean
 from clineval.inputs.log import Log
+from clineval.inputs.names import TOOLS, Tool
 from clineval.inputs.study import Source
 from clineval.inputs.tables import binary, text, workbooks
 from clineval.inputs.tables.splitting import FIELD, compile_pattern
 from clineval.inputs.tables.table import Table
-from clineval.inputs.tools import TOOLS, Tool
-from clineval.labels import natural_order
+from clineval.labels import natural_sort_key
 
 MAX_FILES = 5000
 BOOK_AND_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#(.+)", re.IGNORECASE)
@@ -205,7 +205,7 @@ def find_files(source: Path, excluded: Collection[Path]) -> list[TableFile]:
     files = [file for file in files if file.path.resolve() not in excluded]
     if not 0 < len(files) <= MAX_FILES:
         raise InputError(f"{path} must hold from 1 to {MAX_FILES:,} tables, and has {len(files):,}.")
-    return sorted(files, key=lambda file: natural_order(file.path.as_posix()))
+    return sorted(files, key=lambda file: natural_sort_key(file.path.as_posix()))
 
 
 def split_off_sheet(path: Path) -> tuple[Path, str | None]:
@@ -292,6 +292,3 @@ def _expand_pattern(path: Path, sheet: str | None) -> list[TableFile]:
         if fields is not None:
             files.append(TableFile(match, fields, sheet))
     return files
-
-
-file_source = hash_file  # RENAMED

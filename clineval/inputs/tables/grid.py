@@ -25,7 +25,7 @@ from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import SAMPLE_SIZE, Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, label_key, listed, quoted, tidy
+from clineval.labels import clean_text, format_count, format_list, format_quoted, normalise_label
 from clineval.results.doubts import Doubt, Informs
 
 RowKind = Literal["case", "note", "totals", "unclear"]
@@ -157,7 +157,7 @@ def find_table(grid: CellGrid, wanted: Collection[str], file_name: str, role: st
 
 def count_wanted_names(cells: Iterable[str], wanted: Collection[str]) -> int:
     """Return how many of the wanted keys of column names are among the cells."""
-    return len({label_key(cell) for cell in set(cells)}.intersection(wanted))
+    return len({normalise_label(cell) for cell in set(cells)}.intersection(wanted))
 
 
 def _is_filled(cells: pa.Array) -> Flags:
@@ -263,7 +263,7 @@ def _can_be_name(cell: str, cells_below: pa.Array) -> bool:
 
 def _name_columns(grid: CellGrid, header_cells: list[str], body: Ints, file_name: str) -> list[str]:
     """Return the name of each column, "" where it has none. Refuse rows that reach beyond the header."""
-    names = [tidy(cell) for cell in header_cells]
+    names = [clean_text(cell) for cell in header_cells]
     long_rows = body[grid.widths[body] > len(names)]
     overflows = np.zeros(len(long_rows), dtype=bool)
     for column in range(len(names), grid.widths[body].max()):
@@ -274,7 +274,7 @@ def _name_columns(grid: CellGrid, header_cells: list[str], body: Ints, file_name
         return ["", *names]  # R writes no header for its row names
     rows = long_rows[overflows] + 1
     raise InputError(
-        f"{file_name} has more cells than its header has names, in rows {listed(rows)}. "
+        f"{file_name} has more cells than its header has names, in rows {format_list(rows)}. "
         "Put quotes around text that holds the separator, or give each column a name. "
         "If the cells were split at the wrong character, state it with the separator option.",
         rows=rows,
@@ -326,7 +326,7 @@ def _find_interruptions(grid: CellGrid, header: int, body: Ints) -> list[int]:
 def _format_rows(rows: Iterable[int]) -> str:
     """Count rows of a grid and give their numbers from 1, as in "2 rows (at 7, 9)"."""
     numbers = [row + 1 for row in rows]
-    return f"{counted(len(numbers), 'row')} (at {listed(numbers)})"
+    return f"{format_count(len(numbers), 'row')} (at {format_list(numbers)})"
 
 
 def _drop_remarks(grid: CellGrid, header: int, body: Ints, role: str, log: Log) -> Ints:
@@ -335,7 +335,7 @@ def _drop_remarks(grid: CellGrid, header: int, body: Ints, role: str, log: Log) 
     if unclear := [row for row, kind in remarks.items() if kind == "unclear"]:
         raise InputError(
             f"It is unclear whether the {role} has cases or a summary in {_format_rows(unclear)}: "
-            f"{quoted(grid.get_filled_cells(unclear[0]), 4)}. Delete a summary or a note. "
+            f"{format_quoted(grid.get_filled_cells(unclear[0]), 4)}. Delete a summary or a note. "
             "Move a case to the top of the table.",
             rows=[row + 1 for row in unclear],
         )

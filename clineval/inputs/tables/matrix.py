@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.errors import Answer, InputError, Problem
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
-from clineval.inputs.questions import question
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import counted, label_key, quoted
+from clineval.labels import format_count, format_quoted, normalise_label
 from clineval.results.doubts import Informs
 
 _MAX_ROUNDING = 5  # percentage points by which rounded percentages may miss 100
@@ -31,8 +31,8 @@ def looks_like_a_matrix(table: Table) -> bool:
     if not table.columns or len(table) > MAX_CLASSES:
         return False
     first, *others = _drop_caption(table)
-    row_keys = {label_key(text) for text in first.labels().texts}
-    shared = row_keys.intersection(label_key(column.name) for column in others)
+    row_keys = {normalise_label(text) for text in first.labels().texts}
+    shared = row_keys.intersection(normalise_label(column.name) for column in others)
     return len(row_keys) == len(table) and len(shared) >= max(2, len(row_keys) / 2)
 
 
@@ -63,9 +63,11 @@ def read_labelled_matrix(table: Table, subject: str, holds_counts: bool, log: Lo
             cells[:, index] = read_case_counts(column) if holds_counts else column.amounts()
     rule = f"{subject} must have each label once on a side"
     if repeats := _find_repeats(row_labels):
-        log.problems.append(first.problem(f"{rule}, got {quoted(repeats)}.", np.isin(row_labels, repeats)))
+        log.problems.append(
+            first.problem(f"{rule}, got {format_quoted(repeats)}.", np.isin(row_labels, repeats))
+        )
     if repeats := _find_repeats(column_labels):
-        log.problems.append(Problem(f"{rule}, got {quoted(repeats)}.", column=repeats[-1]))
+        log.problems.append(Problem(f"{rule}, got {format_quoted(repeats)}.", column=repeats[-1]))
     if unlabelled := [name for name in column_labels if name.startswith("(column ")]:
         message = f"{subject} has a column without a label. Write its class above it."
         log.problems.append(Problem(message, column=unlabelled[0]))
@@ -80,7 +82,9 @@ def read_confusion_matrix(table: Table, truth_in_rows: bool, log: Log) -> Table:
     if log.given.design != "fixed":
         _check_not_percentages(matrix.cells)
     if blank_count := int(np.isnan(matrix.cells).sum()):
-        log.note(Informs.NOTE, f"In the confusion matrix, {counted(blank_count, 'blank cell')} counted as 0.")
+        log.note(
+            Informs.NOTE, f"In the confusion matrix, {format_count(blank_count, 'blank cell')} counted as 0."
+        )
     if not truth_in_rows:
         matrix = LabelledMatrix(matrix.across, matrix.down, matrix.cells.T)
     truth, predicted = np.nonzero(matrix.cells > 0)
@@ -102,8 +106,8 @@ def _drop_caption(table: Table) -> tuple[Column, ...]:
 
 
 def _find_repeats(labels: list[str]) -> list[str]:
-    counts = Counter(map(label_key, labels))
-    return [label for label in labels if counts[label_key(label)] > 1]
+    counts = Counter(map(normalise_label, labels))
+    return [label for label in labels if counts[normalise_label(label)] > 1]
 
 
 def _has_totals_row(cells: Floats) -> bool:
@@ -126,8 +130,8 @@ def _drop_totals(matrix: LabelledMatrix, rows: Ints, log: Log) -> LabelledMatrix
     has_totals_column = _has_totals_row(cells.T)
     # A label that stands on both sides is a class, unless it heads totals on both.
     if not (has_totals_row and has_totals_column):
-        has_totals_row &= label_key(row_labels[-1]) not in map(label_key, column_labels)
-        has_totals_column &= label_key(column_labels[-1]) not in map(label_key, row_labels)
+        has_totals_row &= normalise_label(row_labels[-1]) not in map(normalise_label, column_labels)
+        has_totals_column &= normalise_label(column_labels[-1]) not in map(normalise_label, row_labels)
     height = len(row_labels) - has_totals_row
     width = len(column_labels) - has_totals_column
     totals = []  # each with its label, its cell's row and column, and the sum that it should be
@@ -162,14 +166,9 @@ def _check_not_percentages(cells: Floats) -> None:
         sums = sums[sums > 0]  # a class without a case has no percentages
         rounding = min(lines.shape[1] / 2, _MAX_ROUNDING)
         if len(sums) > 1 and (abs(sums - 100) <= rounding).all():
-            raise question(
+            raise ask(
                 f"Each {side} of the confusion matrix adds up to about 100, so its cells may be percentages, "
                 "which do not say how many cases there were. Give the counts instead.",
                 "design",
                 Answer("they are counts: the study took 100 cases of each class", {"design": "fixed"}),
             )
-
-
-whole_counts = read_case_counts  # RENAMED
-labelled_matrix = read_labelled_matrix  # RENAMED
-as_counted_rows = read_confusion_matrix  # RENAMED

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from clineval.errors import InputError, about
-from clineval.inputs.joining.join import joined
+from clineval.inputs.joining.join import join_tables
 from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word
@@ -32,7 +32,7 @@ from clineval.inputs.tables.files import (
 from clineval.inputs.tables.splitting import extract_fields, unpack_columns
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, ROW_NAMES, NamedTable, Table, hash_table
 from clineval.inputs.tables.workbooks import list_sheet_names
-from clineval.labels import find_label, label_key, quoted
+from clineval.labels import find_label, format_quoted, normalise_label
 from clineval.options import RENAME_FILE, SEPARATOR_NAMES, Options
 from clineval.validation import one_or_more, validated
 
@@ -74,7 +74,7 @@ def read_tables(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table,
     _suggest_sheet_of_codes(reader, tables[0].table, options, log)
     options = _choose_options_from_fields(reader.fields, options, log)
 
-    table, options = joined(tables, options, log)
+    table, options = join_tables(tables, options, log)
     log.joined = table
     names_read = {name for named in tables for name in named.table.names}
     log.joined_readers = tuple(
@@ -259,9 +259,10 @@ class _TableReader:
             if not isinstance(by_file, dict):
                 continue
             if unknown := [key for key in by_file if not any(_is_name_of(key, path) for path in paths)]:
-                names = quoted(dict.fromkeys(path.name for path in paths))
+                names = format_quoted(dict.fromkeys(path.name for path in paths))
                 raise InputError(
-                    f"{option} names the file {quoted(unknown)}, but the files are {names}.", option=option
+                    f"{option} names the file {format_quoted(unknown)}, but the files are {names}.",
+                    option=option,
                 )
 
     def _list_table_paths(self) -> list[Path]:
@@ -392,7 +393,7 @@ def _list_wanted_keys(options: Options) -> set[str]:
     names += options.extract
     if not options.rater:  # with it, the readers are values in that column
         names += options.readers
-    return set(map(label_key, names)) | CONVENTIONAL_KEYS
+    return set(map(normalise_label, names)) | CONVENTIONAL_KEYS
 
 
 def _list_option_paths(options: Options) -> list[Path]:
@@ -420,7 +421,10 @@ def _get_stem(path: Path) -> str:
 
 def _is_name_of(key: str, path: Path) -> bool:
     """Return whether `key` is a file's name, with or without its ending, or a glob that fits its path."""
-    return label_key(key) in (label_key(path.name), label_key(_get_stem(path))) or path.match(key or "?")
+    return normalise_label(key) in (
+        normalise_label(path.name),
+        normalise_label(_get_stem(path)),
+    ) or path.match(key or "?")
 
 
 def _get_file_option(options: Options, option: str, path: Path) -> str | None:

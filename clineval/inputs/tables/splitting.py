@@ -21,7 +21,7 @@ from clineval.inputs.names import has_word
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import SAMPLE_SIZE, Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import quoted, tidy
+from clineval.labels import clean_text, format_quoted
 
 FIELD = re.compile(r"\{([^{}:]*)(?::(\d+))?\}")  # {name}, {name:width} or {}
 
@@ -353,12 +353,14 @@ def _split_by_pattern(column: Column, text: str) -> list[Column]:
     if any(is_misfit):
         misfits = list(compress(identifiers.texts, is_misfit))
         flagged = identifiers.among(is_misfit)
-        message = f'Column {column.locate(flagged)} holds {quoted(misfits, 3)}, which does not fit "{text}".'
+        message = (
+            f'Column {column.locate(flagged)} holds {format_quoted(misfits, 3)}, which does not fit "{text}".'
+        )
         raise InputError(column.problem(message, flagged))
     columns = []
     for field in pattern.fields:
         parts = [match[field] for match in matches if match]
-        columns.append(column.derived(tidy(field), np.array([*parts, ""], object)[identifiers.codes]))
+        columns.append(column.derived(clean_text(field), np.array([*parts, ""], object)[identifiers.codes]))
     return columns
 
 
@@ -369,7 +371,7 @@ def compose_column(table: Table, template: str, option: str) -> Column:
     for name, following in zip(pieces[1::3], pieces[3::3], strict=True):
         column = table.column(name, option)
         cells = cells + np.array(column.distinct().spelled_out(), dtype=object) + following
-    return column.derived(tidy(template), cells)
+    return column.derived(clean_text(template), cells)
 
 
 def make_column_template(names: Sequence[str]) -> str:

@@ -15,15 +15,22 @@ import pandas as pd
 import pyarrow as pa
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
-from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.files import find_tool, is_table_file, is_unsupported_file, list_folder
 from clineval.inputs.tables.table import NamedTable, Table, unwrap_series
-from clineval.labels import counted, differing_parts, label_key, listed, natural_order, quoted
+from clineval.labels import (
+    format_count,
+    format_list,
+    format_quoted,
+    natural_sort_key,
+    normalise_label,
+    strip_common_ends,
+)
 from clineval.options import Options
 from clineval.results.doubts import Informs
 
@@ -49,7 +56,7 @@ def stack_tables(parts: Sequence[NamedTable], fields: FileFields, log: Log) -> T
     tables = [_add_fields(part.table, values) for part, values in zip(parts, fields, strict=True)]
     if len(tables) == 1:
         return tables[0]
-    layouts = [{label_key(name): table.column(name) for name in table.names} for table in tables]
+    layouts = [{normalise_label(name): table.column(name) for name in table.names} for table in tables]
     _check_same_columns(parts, layouts, log)
     lengths = [len(table) for table in tables]
     rows = np.concatenate([table.rows for table in tables])
@@ -115,11 +122,11 @@ def _check_same_columns(parts: Sequence[NamedTable], layouts: Sequence[ColumnsBy
         is_mostly_shared = 2 * len(shared) > len(layout)
         if not extra or (is_mostly_shared and all(column.holds_fractions for column in extra)):
             continue
-        key = label_key(extra[0].name)
+        key = normalise_label(extra[0].name)
         lacking = next(other for other, columns in zip(parts, layouts, strict=True) if key not in columns)
-        raise question(
+        raise ask(
             f"Tables that are stacked must have the same columns, but {part.file} has "
-            f"{quoted(column.name for column in extra)}, and {lacking.file} has not. Name only the files of "
+            f"{format_quoted(column.name for column in extra)}, and {lacking.file} has not. Name only the files of "
             "predictions, as in fold_*.csv; a table of diagnoses or reads goes in join.",
             "table",
             *_offer_to_join(parts, layouts, log),
@@ -127,7 +134,7 @@ def _check_same_columns(parts: Sequence[NamedTable], layouts: Sequence[ColumnsBy
     if unshared:
         log.note(
             Informs.WARNING,
-            f"Some of the stacked tables lack {counted(len(unshared), 'column')}, read there as blank.",
+            f"Some of the stacked tables lack {format_count(len(unshared), 'column')}, read there as blank.",
         )
 
 
@@ -177,7 +184,7 @@ def _inspect_file(path: Path, read: Callable[[Path], Table]) -> tuple[set[str], 
     is_log = len(table) == 1 or any(is_named(name, "step") for name in table.names)
     has_only_numbers = all(column.holds_numbers for column in table.columns)
     can_be_side_file = (is_txt or (is_log and has_only_numbers)) and not table.conventional("predicted")
-    return {label_key(name) for name in table.names if not name.startswith("(")}, can_be_side_file
+    return {normalise_label(name) for name in table.names if not name.startswith("(")}, can_be_side_file
 
 
 def find_files_with_more_cases(
@@ -224,8 +231,8 @@ def find_files_with_more_cases(
     }
     for reason in (_NO_NEW_CASE, _UNREADABLE):
         if names := [path.relative_to(folder).as_posix() for path in reasons if reasons[path] == reason]:
-            text = f"Passed over in the folder, {reason}: {counted(len(names), 'file')}."
-            log.note(Informs.NOTE, text, f"See {listed(names)}.")
+            text = f"Passed over in the folder, {reason}: {format_count(len(names), 'file')}."
+            log.note(Informs.NOTE, text, f"See {format_list(names)}.")
     return [path for path, reason in reasons.items() if reason is None]
 
 
@@ -251,7 +258,7 @@ def _read_identifiers(table: Table, name: str) -> set[str]:
 def infer_fields(paths: Sequence[Path]) -> list[dict[str, str]]:
     """Return the fold, run and epoch that each path gives, and what else differs between the paths."""
     stems = [path.resolve().with_name(re.sub(r"(\.\w+)(\.gz|\.gzip)?$", "", path.name)) for path in paths]
-    names = ["/".join(parts) for parts in differing_parts([list(stem.parts) for stem in stems])]
+    names = ["/".join(parts) for parts in strip_common_ends([list(stem.parts) for stem in stems])]
     columns: dict[str, list[str]] = {}
     for field, pattern in _NUMBERED_FIELDS.items():
         numbers = [_find_last_number(pattern, name) for name in names]
@@ -263,7 +270,7 @@ def infer_fields(paths: Sequence[Path]) -> list[dict[str, str]]:
         if not all(map(find_tool, unnumbered)):
             raise InputError(
                 f"Most files have a {field}'s number in their paths, but not "
-                f"{quoted(path.name for path in unnumbered)}, "
+                f"{format_quoted(path.name for path in unnumbered)}, "
                 "which may hold the same cases again, or others. "
                 "Name the files to read in a list, with a glob or with fields, as in fold_{fold}.csv."
             )
@@ -282,7 +289,7 @@ def _find_last_number(pattern: re.Pattern[str], name: str) -> str:
 
 
 def _keep_differing_words(names: list[str]) -> list[str]:
-    differing = differing_parts([re.split(r"([/_ ])", name) for name in names])
+    differing = strip_common_ends([re.split(r"([/_ ])", name) for name in names])
     return ["".join(words).strip("/_-. ") or name for words, name in zip(differing, names, strict=True)]
 
 
@@ -310,8 +317,8 @@ def check_epochs(fields: FileFields, options: Options) -> None:
     ]
     rater = "{source_file} epoch {epoch}" if SOURCE_FILE in fields[0] else "epoch {epoch}"
     all_epochs = sorted({file_fields[_EPOCH] for file_fields in fields}, key=int)
-    raise question(
-        f"The files hold predictions from the epochs {listed(all_epochs)}. "
+    raise ask(
+        f"The files hold predictions from the epochs {format_list(all_epochs)}. "
         "Say which to score: one that was chosen without looking at these cases.",
         "where",
         *answers,
@@ -335,15 +342,15 @@ def check_cohorts(fields: FileFields, tables: Sequence[Table], options: Options)
     pairs = combinations(cases_by_source.values(), 2)
     if not all(cases_by_file) or not any(first.isdisjoint(second) for first, second in pairs):
         return
-    sources = sorted(cases_by_source, key=natural_order)
+    sources = sorted(cases_by_source, key=natural_sort_key)
     answers = [Answer("cohorts, each scored apart", {"cohort": SOURCE_FILE})]
     has_each_case_once = sum(map(len, cases_by_file)) == len(set().union(*cases_by_file))
     if has_each_case_once:
         answers.append(Answer("pooled", {"ignore": (*options.ignore, SOURCE_FILE)}))
     for source in sources:
         answers.append(Answer(f"{source} alone", {"where": (*options.where, f"{SOURCE_FILE}={source}")}))
-    raise question(
-        f"The files of {quoted(sources)} do not hold the same cases. Say how to score them, or give a path "
+    raise ask(
+        f"The files of {format_quoted(sources)} do not hold the same cases. Say how to score them, or give a path "
         "with fields, as in out/{model}/{cohort}/fold_{fold}.csv.",
         "cohort",
         *answers,

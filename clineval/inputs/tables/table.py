@@ -17,9 +17,9 @@ from clineval.inputs.cases import Ints
 from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
 from clineval.inputs.tables.cell_values import BLANK, cell_to_text
 from clineval.inputs.tables.column import NUMERIC_KINDS, Column, take_rows
-from clineval.labels import fitting_labels, fold, label_key, quoted, tidy
+from clineval.labels import clean_text, find_matching_labels, fold_text, format_quoted, normalise_label
 
-CONVENTIONAL_KEYS = frozenset(label_key(name) for names in CONVENTIONAL.values() for name in names)
+CONVENTIONAL_KEYS = frozenset(normalise_label(name) for names in CONVENTIONAL.values() for name in names)
 ROW_NAMES = "(row names)"  # the name of an unnamed index. Every name that we make up is in parentheses.
 
 
@@ -35,11 +35,11 @@ class Table:
         """Return a view of a DataFrame, with rows numbered from 1. A meaningful index is a column too."""
         rows = np.arange(1, len(frame) + 1)
         columns = [
-            Column(tidy(cell_to_text(level.name or ROW_NAMES)), unwrap_series(level), rows)
+            Column(clean_text(cell_to_text(level.name or ROW_NAMES)), unwrap_series(level), rows)
             for level in _find_meaningful_levels(frame)
         ]
         for name, values in zip(frame.columns.tolist(), _split_into_arrays(frame), strict=True):
-            columns.append(Column(tidy(cell_to_text(name)), values, rows))
+            columns.append(Column(clean_text(cell_to_text(name)), values, rows))
         return cls(tuple(columns), rows)
 
     def __len__(self) -> int:
@@ -98,7 +98,7 @@ class Table:
         candidates = {
             name for usual in usual_names for name in self._names_by_letters.get(_keep_letters(usual), ())
         }
-        matches = [name for name in candidates if label_key(name).replace("_", "") in usual_names]
+        matches = [name for name in candidates if normalise_label(name).replace("_", "") in usual_names]
         return sorted(matches, key=self.names.index)
 
     def for_option(self, option: str, name: str | None) -> Column | None:
@@ -108,7 +108,7 @@ class Table:
         names = self.conventional(option)
         if len(names) > 1:
             raise InputError(
-                f"The columns {quoted(names)} could each be {option}. Name one with the {option} option.",
+                f"The columns {format_quoted(names)} could each be {option}. Name one with the {option} option.",
                 option=option,
             )
         return self.column(names[0], option) if names else None
@@ -118,17 +118,15 @@ class Table:
         if name in self._columns_by_name:
             return [name]
         candidates = self._names_by_letters.get(_keep_letters(name), [])
-        return [candidates[index] for index in fitting_labels(tidy(name), candidates)]
+        return [candidates[index] for index in find_matching_labels(clean_text(name), candidates)]
 
     def _explain_absence(self, name: str, purpose: str | None) -> str:
         with_file_prefix = [other for other in self.names if other.endswith(f".{name}")]
         if len(with_file_prefix) > 1:
-            return (
-                f'The files have different columns called "{name}". Name one of {quoted(with_file_prefix)}.'
-            )
+            return f'The files have different columns called "{name}". Name one of {format_quoted(with_file_prefix)}.'
         return (
             f'There is no column "{name}" for {purpose or "the table"}.'
-            f"{did_you_mean(name, self.names)} The columns are {quoted(self.names, 12)}."
+            f"{did_you_mean(name, self.names)} The columns are {format_quoted(self.names, 12)}."
         )
 
 
@@ -143,7 +141,7 @@ class NamedTable(NamedTuple):
 
     def is_called(self, name: str) -> bool:
         """Return whether `name` is the table's stem or file name, or a glob that fits one of its paths."""
-        if label_key(name) in (label_key(self.stem), label_key(self.file)):
+        if normalise_label(name) in (normalise_label(self.stem), normalise_label(self.file)):
             return True
         return bool(name) and any(path.match(name) for path in self.paths)
 
@@ -154,7 +152,7 @@ class NamedTable(NamedTuple):
 
 def _keep_letters(name: str) -> str:
     """Return what all spellings of a name share. R puts an X before a name that starts with a digit."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFD", fold(name))).lstrip("x")
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFD", fold_text(name))).lstrip("x")
 
 
 @lru_cache(maxsize=16)
@@ -247,7 +245,7 @@ def _encode_values(column: Column) -> bytes:
 
 def match_column_names(pattern: str, names: Sequence[str]) -> dict[str, str]:
     """Return the names that fit a pattern such as "p_{}", each with the text that stands in place of {}."""
-    before, after = map(re.escape, tidy(pattern).split("{}", 1))
+    before, after = map(re.escape, clean_text(pattern).split("{}", 1))
     regex = re.compile(rf"{before}\s*(.+?)\s*{after}", re.IGNORECASE)
     return {name: match[1] for name in names if (match := regex.fullmatch(name))}
 
@@ -259,8 +257,3 @@ def strip_conventional_prefix(names: list[str]) -> list[str]:
         if len(class_of) == len(set(names)):
             return [class_of[name] for name in names]
     return names
-
-
-Named = NamedTable  # RENAMED
-matching = match_column_names  # RENAMED
-without_conventional_prefix = strip_conventional_prefix  # RENAMED

@@ -18,13 +18,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clineval.errors import InputError
-from clineval.inputs.cohort_names import is_the_training_set
 from clineval.inputs.limits import MAX_JSON_CHARACTERS, check_extent
 from clineval.inputs.log import Log
-from clineval.inputs.names import CONVENTIONAL, words_of
+from clineval.inputs.names import CONVENTIONAL, is_plain_training_name, split_words
 from clineval.inputs.tables.grid import HEAD_ROWS, CellGrid, count_wanted_names, find_table, pack_rows
 from clineval.inputs.tables.table import ROW_NAMES, Table
-from clineval.labels import counted, listed, quoted
+from clineval.labels import format_count, format_list, format_quoted
 from clineval.results.doubts import Doubt, Informs
 
 JsonObject = dict[str, Any]
@@ -228,7 +227,7 @@ def read_json(path: Path, encoding: str | None, wanted: Collection[str], role: s
         check_unread_lists(unread_lists, log)
         log.note(
             Informs.NOTE,
-            f"Not read, as standing beside the rows of the {role}: {counted(unread_count, 'JSON key')}.",
+            f"Not read, as standing beside the rows of the {role}: {format_count(unread_count, 'JSON key')}.",
         )
     return _tabulate_records(records, path)
 
@@ -278,10 +277,10 @@ def measure_json(path: Path, encoding: str | None, has_lines: bool = False) -> t
 def check_unread_lists(names: Iterable[str], log: Log) -> None:
     """Note a doubt for each list beside a table that is named for training patients or for failed cases."""
     for name in names:
-        if is_the_training_set(name):
+        if is_plain_training_name(name):
             text = "The file has a list that is named for training, which was not read and so not matched."
             log.note(Doubt.UNMATCHED_PATIENTS, text)
-        elif _FAILURE_WORDS.intersection(words_of(name)):
+        elif _FAILURE_WORDS.intersection(split_words(name)):
             text = "The file has a list of failed or skipped cases, which was not read."
             log.note(Doubt.NO_PREDICTION, text)
 
@@ -339,9 +338,11 @@ def _find_records(document: JsonObject, wanted: Collection[str], path: Path) -> 
         name = _name_label_column(path)
         return [{"id": key, name: value} for key, value in document.items()], 0
     if lists:
-        contents = "of its lists, " + listed(f'"{key}" has {len(items):,}' for key, items in lists.items())
+        contents = "of its lists, " + format_list(
+            f'"{key}" has {len(items):,}' for key, items in lists.items()
+        )
     else:
-        contents = f"its keys are {quoted(document) or None}"
+        contents = f"its keys are {format_quoted(document) or None}"
     raise InputError(
         f"{path.name} does not hold one table: {contents}. "
         "Write one list of records, or a list of the same length for each column."
@@ -411,7 +412,7 @@ def _tabulate_records(records: Any, path: Path) -> Table:
     if strays := [number for number, record in enumerate(records, 1) if not isinstance(record, dict)]:
         raise InputError(
             f'Each record of {path.name} must name its values, as in {{"truth": "Lung"}}. '
-            f"These do not: {listed(strays)}.",
+            f"These do not: {format_list(strays)}.",
             rows=strays,
         )
     names = {name for record in records for name in _flatten_keys(record)}

@@ -19,16 +19,16 @@ from xml.etree import ElementTree
 import numpy as np
 
 from clineval.errors import Answer, InputError
+from clineval.inputs.asking import ask
 from clineval.inputs.limits import MAX_SHEET_BYTES, check_extent
-from clineval.inputs.log import Log, Sheet
+from clineval.inputs.log import Log, WorkbookSheet
 from clineval.inputs.names import has_word
-from clineval.inputs.questions import question
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.binary import report_damage
 from clineval.inputs.tables.cell_values import NO_VALUE, cell_to_text
 from clineval.inputs.tables.grid import HEAD_ROWS, CellGrid, count_wanted_names, find_table, pack_rows
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
-from clineval.labels import counted, find_label, label_key, quoted
+from clineval.labels import find_label, format_count, format_quoted, normalise_label
 from clineval.results.doubts import Doubt, Informs
 
 CellPosition = tuple[int, int]  # row and column, from 0
@@ -52,11 +52,11 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         index = _choose_sheet(book, wanted, role, log) if sheet is None else find_label(sheet, names)
         if index is None:
             raise InputError(
-                f'{path.name} has no sheet "{sheet}". Its sheets are {quoted(names)}.', option="sheet"
+                f'{path.name} has no sheet "{sheet}". Its sheets are {format_quoted(names)}.', option="sheet"
             )
         chosen = names[index]
         if role == FIRST_TABLE:
-            log.sheets += [Sheet(path, name, name == chosen) for name in names]
+            log.sheets += [WorkbookSheet(path, name, name == chosen) for name in names]
         grid, hidden_rows = log.parsed(chosen, partial(book.read_grid, chosen))
     table = find_table(grid, wanted, path.name, role, log)
     _note_hidden_rows(table, hidden_rows, role, log)
@@ -75,7 +75,7 @@ def _note_hidden_rows(table: Table, hidden_rows: list[range], role: str, log: Lo
     if count := int((stops - starts).sum()):
         log.note(
             Doubt.HIDDEN_ROWS,
-            f"Read with the rest, though hidden or filtered out in the {role}: {counted(count, 'row')}.",
+            f"Read with the rest, though hidden or filtered out in the {role}: {format_count(count, 'row')}.",
             "To leave rows out, delete them or use the where option.",
         )
 
@@ -160,7 +160,7 @@ class _Workbook:
             positions = dict.fromkeys((survey.lowest, survey.rightmost))
             far_cells = " and ".join(xl_rowcol_to_cell(*position) for position in positions)
             raise InputError(
-                f'Sheet "{name}" of {self.path.name} has only {counted(survey.filled_count, "filled cell")}, '
+                f'Sheet "{name}" of {self.path.name} has only {format_count(survey.filled_count, "filled cell")}, '
                 f"but reaches to {far_cells}. "
                 "Delete what stands far from the table, or copy the table to a new file.",
                 rows=[height],
@@ -242,7 +242,9 @@ def _score_sheets(book: _Workbook, wanted: Collection[str], log: Log) -> Iterato
         if width:
             header = max(rows, key=lambda row: (count_wanted_names(row, wanted), _count_filled(row)))
             score = (count_wanted_names(header, wanted), width > 1, not has_word(sheet.name, "codes"))
-            yield _SheetCandidate(index, sheet.name, {label_key(cell) for cell in header if cell}, score)
+            yield _SheetCandidate(
+                index, sheet.name, {normalise_label(cell) for cell in header if cell}, score
+            )
 
 
 def _count_filled(row: list[str]) -> int:
@@ -258,7 +260,7 @@ def _is_as_good(sheet: _SheetCandidate, best: _SheetCandidate, wanted: Collectio
 
 
 def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputError:
-    text = f"{path.name} has several sheets that could be the {role}: {quoted(names)}."
+    text = f"{path.name} has several sheets that could be the {role}: {format_quoted(names)}."
     if role != FIRST_TABLE and not role.startswith("joined"):
         return InputError(f"{text} Name one after the file, as in {path.name}#{names[0]}.")
     if role == FIRST_TABLE:
@@ -268,7 +270,7 @@ def _ask_for_sheet(path: Path, names: list[str], role: str, log: Log) -> InputEr
     answers = (
         Answer(f"read {name}", {"sheet": {path.name: name} if has_other_files else name}) for name in names
     )
-    return question(text, "sheet", *answers)
+    return ask(text, "sheet", *answers)
 
 
 # Surveying the XML
@@ -381,6 +383,3 @@ def _find_ods_error(cell: ElementTree.Element, value_type: str | None) -> str | 
         return None
     # LibreOffice has errors of its own, such as Err:502, and translates the others.
     return text if text in _EXCEL_ERRORS else "#ERROR!"
-
-
-sheet_names = list_sheet_names  # RENAMED

@@ -8,7 +8,7 @@ from clineval.engine.targets import EACH, Target, parse_key
 from clineval.errors import InputError, about
 from clineval.inputs.cases import Rater
 from clineval.inputs.study import Study
-from clineval.labels import chosen_label
+from clineval.labels import resolve_label
 from clineval.results.lock import PROBABILITIES, ClassMetric, ModelChoices, Output
 
 _NEEDS: dict[str, tuple[Output, ...]] = {
@@ -53,7 +53,7 @@ def _labels(target: Target, model: Rater, study: Study, is_required: bool) -> li
     scored = study.cases.classes_where(model.probabilities.outputs)
     if target.label == EACH:
         return scored
-    label = chosen_label("class", target.label, study.cases.classes)
+    label = resolve_label("class", target.label, study.cases.classes)
     if label not in scored and is_required:
         raise InputError(f'aim: {model.name} gives no score for "{label}", so there is no threshold to set.')
     return [label] if label in scored else []
@@ -68,7 +68,7 @@ def aims_of(model: Rater, is_lead: bool, given: Mapping[str, float], study: Stud
     taken: dict[tuple[str, str], str] = {}
     targets = [(_parsed(key, study), key) for key in given]
     for target, key in sorted(targets, key=lambda each: (each[0].label != EACH, bool(each[0].rater))):
-        if target.rater and chosen_label("model", target.rater, models) != model.name:
+        if target.rater and resolve_label("model", target.rater, models) != model.name:
             continue
         is_required = is_lead or bool(target.rater)
         if model.output not in _NEEDS[target.metric]:

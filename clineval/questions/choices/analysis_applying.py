@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.engine.raters import changed
-from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Rater, most_probable
+from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Rater, find_most_probable
 from clineval.questions.recalibration.analysis import recalibrated
 from clineval.results.lock import Lock, ModelChoices, Threshold
 
@@ -118,7 +118,7 @@ def over_expected(run: Rater, shares: Mapping[str, float], classes: tuple[str, .
 def listing(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
     """A differential always holds the most probable class, so it is never empty."""
     assert run.probabilities is not None
-    top = most_probable(run.probabilities.for_ranking, run.probabilities.column_order)
+    top = find_most_probable(run.probabilities.for_ranking, run.probabilities.column_order)
     first = top[:, None] == np.arange(len(classes))
     return _flagging(
         run, first | _reaches(over_expected(run, choices.expected_shares, classes), choices.differential)

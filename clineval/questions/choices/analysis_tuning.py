@@ -10,7 +10,7 @@ from clineval.engine.cohorts import ByModel, Choices, featured
 from clineval.engine.raters import each_run
 from clineval.errors import InputError
 from clineval.inputs.cases import Cases, Rater
-from clineval.inputs.lock import fingerprint, unit_of
+from clineval.inputs.lock import compute_fingerprint, get_lock_unit
 from clineval.inputs.study import Study
 from clineval.options import Options
 from clineval.questions.choices.analysis_aims import Aims, aims_of
@@ -147,9 +147,9 @@ def choose(
     made_on = MadeOn(
         len(cases),
         cases.n_patients,
-        fingerprint(whole.cases.take(study.tuning.all_rows), lead),
+        compute_fingerprint(whole.cases.take(study.tuning.all_rows), lead),
         cohort,
-        unit_of(options),
+        get_lock_unit(options),
         options.select_by,
         len(selection.ranking) if selection else None,
     )

@@ -12,7 +12,7 @@ from clineval.engine.raters import usable
 from clineval.errors import InputError
 from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed
@@ -112,7 +112,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
     ).with_caveat(caveat(CaveatKind.BEST_OF, len(samples)))
     if unranked:
         corrected = corrected.with_caveat(
-            caveat(CaveatKind.UNRANKED, metric, listed(quote("rater", name) for name in unranked))
+            caveat(CaveatKind.UNRANKED, metric, format_list(quote("rater", name) for name in unranked))
         )
     return Selection(
         tuple(ranking),

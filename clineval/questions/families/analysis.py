@@ -9,7 +9,7 @@ from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortViews
 from clineval.engine.raters import changed
 from clineval.engine.voting import with_majority
-from clineval.inputs.cases import NO_CALL, Flags, Ints, Probabilities, Rater, merged_log_odds
+from clineval.inputs.cases import NO_CALL, Flags, Ints, Probabilities, Rater, merge_log_odds
 from clineval.inputs.study import Families
 from clineval.results.keys import View, family_view
 
@@ -20,7 +20,7 @@ def _of_families(held: Probabilities, membership: Flags) -> Probabilities:
     values, log_odds = held.values @ membership, held.log_odds
     if log_odds is not None:
         alone = log_odds[:, membership.argmax(axis=0)]
-        log_odds = merged_log_odds(log_odds, membership) if held.exclusive else alone
+        log_odds = merge_log_odds(log_odds, membership) if held.exclusive else alone
     values = values if held.are_scores else np.minimum(values, 1)
     order = tuple(membership.argmax(axis=1)[list(held.column_order)].tolist())
     return replace(held, values=values * outputs, outputs=outputs, log_odds=log_odds, column_order=order)

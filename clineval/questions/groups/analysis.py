@@ -13,9 +13,9 @@ from clineval.engine.cohorts import levels_of, scored_cases, with_sampled_mix
 from clineval.engine.context import Context, Output
 from clineval.engine.requests import comparable
 from clineval.inputs.cases import Flags, Rater
-from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.intervals.contrast import Contrast
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.runs import mean_by_case
 from clineval.measures.sample import Sample
@@ -82,7 +82,7 @@ def _stratified_test(sample: Sample, groups: Mapping[Group, Flags], key: Key, op
             codes[rows[sample.rows]] = len(large)
             large.append(group)
     if len(large) < 2:
-        why = f"fewer than two groups had {counted(least, 'patient')} or more"
+        why = f"fewer than two groups had {format_count(least, 'patient')} or more"
         return Estimate(key, metric, caveats=(caveat(CaveatKind.UNDEFINED, why),))
 
     correct = mean_by_case(sample, lambda run: (run.calls == run.truth)[:, None])[:, 0].astype(float)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from clineval.engine.context import Context
-from clineval.inputs.coding.factors import RECORDED
+from clineval.inputs.coding.grouping import RECORDED
 from clineval.questions.participants.results import Characteristic, Quartiles
 from clineval.results.counts import Share
 

@@ -17,8 +17,8 @@ from clineval.inputs.cases import (
     Ints,
     Probabilities,
     Rater,
-    alphabetical_rank,
-    most_probable,
+    find_most_probable,
+    rank_alphabetically,
 )
 from clineval.inputs.study import Study
 from clineval.measures.sample import gives_probabilities
@@ -36,7 +36,7 @@ INTERCEPT_PRIOR_SD = 3.0
 def with_probabilities(run: Rater, new: Probabilities, least: float | None) -> Rater:
     """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
     calls = np.where(
-        new.values.max(axis=1) < (least or 0), NO_CALL, most_probable(new.for_ranking, new.column_order)
+        new.values.max(axis=1) < (least or 0), NO_CALL, find_most_probable(new.for_ranking, new.column_order)
     )
     stands = ~new.present | ((run.calls < 0) & (run.highest >= (least or 0))) | ~run.given
     return Rater(run.name, run.role, np.where(stands, run.calls, calls), new, run=run.run)
@@ -146,7 +146,7 @@ def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) ->
             option="recalibrate",
         )
     # By name, since the order of display depends on the other cohorts and would move the last digits.
-    columns = np.array([place for place in np.argsort(alphabetical_rank(cases.classes)) if outputs[place]])
+    columns = np.array([place for place in np.argsort(rank_alphabetically(cases.classes)) if outputs[place]])
     place_of = np.zeros(len(outputs), dtype=np.int64)
     place_of[columns] = np.arange(len(columns))
     used = [probabilities_of(run).present & outputs[cases.truth] & among for run in runs]

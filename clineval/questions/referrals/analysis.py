@@ -17,7 +17,7 @@ from clineval.inputs.cases import NO_TRUTH, Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Resampler
 from clineval.intervals.tails import Tail
-from clineval.labels import fold
+from clineval.labels import fold_text
 from clineval.measures.catalogue import find
 from clineval.questions.referrals.results import ReferralFinding
 from clineval.results.caveats import CaveatKind, caveat
@@ -40,7 +40,7 @@ def _sought(study: Study, cases: Cases) -> dict[str, Flags]:
     if study.referred_for is not None:
         return {"": study.referred_for}
     unsought = _NOT_SOUGHT | (_NOT_SOUGHT_OF_TWO if len(cases.classes) == 2 else set())
-    names = [name for name in cases.classes_where(cases.class_sizes > 0) if fold(name) not in unsought]
+    names = [name for name in cases.classes_where(cases.class_sizes > 0) if fold_text(name) not in unsought]
     return {name: np.array(cases.classes) == name for name in names}
 
 

@@ -11,7 +11,7 @@ from clineval.engine.context import Context, Output
 from clineval.engine.raters import usable
 from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.study import Study
-from clineval.labels import listed
+from clineval.labels import format_list
 from clineval.measures.catalogue import find
 from clineval.measures.sample import Sample
 from clineval.questions.target_mix.results import MixFinding
@@ -40,7 +40,7 @@ def lacking_classes(context: Context) -> Iterator[Output]:
                             caveats=(
                                 caveat(
                                     CaveatKind.LACKS_TARGET_CLASSES,
-                                    listed(quote("label", name) for name in lacking),
+                                    format_list(quote("label", name) for name in lacking),
                                 ),
                             ),
                         )

@@ -8,7 +8,7 @@ import numpy as np
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortViews
 from clineval.engine.raters import changed
-from clineval.inputs.cases import NO_CALL, Floats, Rater, most_probable
+from clineval.inputs.cases import NO_CALL, Floats, Rater, find_most_probable
 
 
 def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:
@@ -18,7 +18,7 @@ def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:
         held = rater.probabilities
         assert held is not None
         expected = held.values @ costs[:, :-1]
-        calls = most_probable(-expected, held.column_order)
+        calls = find_most_probable(-expected, held.column_order)
         calls = np.where(held.values @ costs[:, -1] < expected.min(axis=1), NO_CALL, calls)
         return Rater(rater.name, rater.role, np.where(held.present & rater.given, calls, rater.calls))
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from clineval.engine.cohorts import rows_of
 from clineval.engine.context import Context
-from clineval.inputs.exclusions import is_far_worse
-from clineval.labels import counted
+from clineval.inputs.independence import is_far_worse
+from clineval.labels import format_count
 from clineval.questions.verdict.analysis_marks import judge_marks
 from clineval.questions.verdict.analysis_stress import Stress
 from clineval.questions.verdict.analysis_worst_outputs import count_gaps
@@ -75,7 +75,9 @@ def _unjudged_cases(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
         if rows.sum() >= _FEWEST_UNJUDGED and is_far_worse(
             is_right[rows].mean(), is_right[scored & judged].mean()
         ):
-            text = f"The model does far worse on {counted(int(rows.sum()), 'case')} that no mark is about."
+            text = (
+                f"The model does far worse on {format_count(int(rows.sum()), 'case')} that no mark is about."
+            )
             yield Concern(Doubt.EXCLUSIONS, text)
 
 

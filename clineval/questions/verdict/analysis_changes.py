@@ -11,7 +11,7 @@ from clineval.engine.context import Context
 from clineval.engine.targets import parse_key
 from clineval.errors import InputError
 from clineval.inputs.study import Earlier
-from clineval.labels import find_label, label_key
+from clineval.labels import find_label, normalise_label
 from clineval.options import Options
 from clineval.questions.verdict.analysis_marks import is_a_floor
 from clineval.questions.verdict.results import Change, FromEarlier, MarkChange, Since, option_text
@@ -84,7 +84,7 @@ def _plain_key(key: str, context: Context) -> str:
     except InputError:  # it names a class that this study lacks
         return key
     leads = find_label(target.rater, [each.finished.lead for each in context.cohorts[:1]]) is not None
-    return label_key(str(replace(target, rater="" if leads else target.rater)))
+    return normalise_label(str(replace(target, rater="" if leads else target.rater)))
 
 
 def _changed_marks(context: Context, earlier: Earlier) -> tuple[list[MarkChange], int]:

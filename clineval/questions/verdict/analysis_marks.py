@@ -12,7 +12,7 @@ from clineval.engine.context import Context
 from clineval.engine.judged_rows import rows_for
 from clineval.engine.targets import EACH, Target, parse_key
 from clineval.errors import InputError
-from clineval.inputs.coding.factors import MISSING_LEVEL
+from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.questions.verdict.analysis_cases_needed import more_cases
 from clineval.questions.verdict.results import PassMark
 from clineval.results.caveats import CaveatKind

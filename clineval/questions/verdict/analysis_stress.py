@@ -13,7 +13,7 @@ from clineval.engine.judged_rows import either_way
 from clineval.engine.raters import each_run
 from clineval.engine.voting import with_majority
 from clineval.inputs.cases import Cases, Rater
-from clineval.inputs.names import without_seed
+from clineval.inputs.names import strip_seed
 from clineval.questions import Step, list_analyses
 from clineval.questions.verdict.analysis_marks import judge
 from clineval.questions.verdict.analysis_worst_diagnoses import fill_diagnoses
@@ -79,13 +79,13 @@ class Stress:
 
     def _runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
         """Return as its runs the models whose names differ only in a seed, unless `select_by` chose it."""
-        family, lock = without_seed(model.name), self.context.choices.lock
-        if (lock and lock.made_on.selected_by) or (key.versus and without_seed(key.versus) == family):
+        family, lock = strip_seed(model.name), self.context.choices.lock
+        if (lock and lock.made_on.selected_by) or (key.versus and strip_seed(key.versus) == family):
             return []
         runs = [
             replace(each, name=model.name, run=Level(_AS_MODEL, each.name))
             for each in self.context.study.cases.raters
-            if each.role == "model" and not each.runs and without_seed(each.name) == family
+            if each.role == "model" and not each.runs and strip_seed(each.name) == family
         ]
         return runs if len(runs) > 1 else []
 

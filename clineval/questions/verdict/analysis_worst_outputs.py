@@ -10,7 +10,7 @@ import numpy as np
 from clineval.engine.cohorts import rows_of
 from clineval.engine.raters import changed, each_run
 from clineval.inputs.cases import NO_CALL, NO_TRUTH, Cases, Confidence, Flags, Ints, Rater
-from clineval.labels import label_key
+from clineval.labels import normalise_label
 from clineval.results.estimates import Key
 from clineval.results.keys import AVERAGE_READER, MAJORITY, Level
 
@@ -104,8 +104,8 @@ def blank_unclear_labels(cases: Cases, key: Key, declared: Collection[str]) -> C
     Such a label, like "pending" or "failed", is undeclared and stands only in the reference or only among the
     calls. Overall measures count the former as errors already. A rival's are taken to be right.
     """
-    models, known = cases.with_role("model"), set(map(label_key, declared))
-    is_unclear = np.array([label_key(name) not in known for name in cases.classes])
+    models, known = cases.with_role("model"), set(map(normalise_label, declared))
+    is_unclear = np.array([normalise_label(name) not in known for name in cases.classes])
     for held in filter(None, (model.probabilities for model in models)):
         is_unclear &= ~held.outputs
     called = [run.calls for model in models for run in each_run(model)]

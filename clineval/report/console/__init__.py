@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import isnan
 
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.questions import load_sections
 from clineval.questions.summary.report import headline_table
 from clineval.report.blocks import Block, Heading, Listing, Paragraph
@@ -43,10 +43,10 @@ def _on_console(results: FinishedResults) -> Report:
 
 
 def _data_line(size: Size) -> str:
-    line = f"Data: {counted(size.cases, 'case')} from {counted(size.patients, 'patient')}"
+    line = f"Data: {format_count(size.cases, 'case')} from {format_count(size.patients, 'patient')}"
     if not (sizes := size.classes.values()):
         return f"{line}, with no reference standard"
-    return f"{line}, {counted(len(sizes), 'class', 'classes')} (largest {max(sizes)}, smallest {min(sizes)})"
+    return f"{line}, {format_count(len(sizes), 'class', 'classes')} (largest {max(sizes)}, smallest {min(sizes)})"
 
 
 def _input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
@@ -77,7 +77,7 @@ def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
         return
     for subject in (each for each in report.subjects if each.cohort is cohort):
         if len(cohort.raters) > 1:
-            yield Heading(f"--- {subject.rater}: {counted(subject.size.cases, 'case')} ---")
+            yield Heading(f"--- {subject.rater}: {format_count(subject.size.cases, 'case')} ---")
         yield from opening_block(report, subject)
 
 

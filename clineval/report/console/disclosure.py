@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from clineval.flag_text import BETWEEN_TEXTS, as_flags, publish_flags, typed_texts
-from clineval.labels import listed, quoted
+from clineval.labels import format_list, format_quoted
 from clineval.report.blocks import Block, Command, Heading, Listing, Paragraph
 from clineval.results.published import RARE_CLASSES, UNDECLARED_RATERS, Disclosure, Withheld
 
@@ -51,16 +51,17 @@ def _withheld(disclosure: Disclosure) -> Iterator[Block]:
         yield Command(f"publish = {json.dumps([*disclosure.released, *undeclared], ensure_ascii=False)}")
     if disclosure.idle:
         yield Paragraph(
-            f"The option publish names {quoted(disclosure.idle)}, which the report has no place for."
+            f"The option publish names {format_quoted(disclosure.idle)}, which the report has no place for."
         )
 
 
 def _with_release(alike: Sequence[Withheld]) -> Iterator[Block]:
     """Yield what was withheld for one reason, and the flag that releases it."""
     shown = (
-        f"{quoted([each.text])} is {each.placeholder}" if each.placeholder else each.text for each in alike
+        f"{format_quoted([each.text])} is {each.placeholder}" if each.placeholder else each.text
+        for each in alike
     )
-    told = f"{alike[0].why}: {listed(shown, _MOST_SHOWN)}."
+    told = f"{alike[0].why}: {format_list(shown, _MOST_SHOWN)}."
     if alike[0].why == RARE_CLASSES:
         told += " Each was scored as a class, so give any remark to --unknown, --abstain or --rename."
     if "publish" in alike[0].release:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from clineval.labels import counted
+from clineval.labels import format_count
 from clineval.questions.performance.report_matrices import confusions_table
 from clineval.report.blocks import Block, Cell, Column, Heading, Paragraph, Table
 from clineval.report.numbers import POINTS_IN_SHORT, Bare
@@ -56,7 +56,7 @@ def _matrix(report: Report, subject: Subject) -> Iterator[Block]:
 def _remarks(report: Report, subject: Subject, row: Estimate) -> str:
     said = [report.style.fraction(row)]
     if row.metric.name == "balanced_accuracy":  # caret's figure of that name is another
-        said.append(f"mean sensitivity of {counted(len(subject.size.classes), 'class', 'classes')}")
+        said.append(f"mean sensitivity of {format_count(len(subject.size.classes), 'class', 'classes')}")
     elif row.metric.name != "accuracy":
         said += (str(each) for each in row.caveats if each.kind is not CaveatKind.MEAN_OF_RUNS)
     if row.spread and (row.spread.sd or row.metric.better):  # a rate of the cases alone does not vary

@@ -6,18 +6,18 @@ from typing import assert_never
 
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Contents
-from clineval.report.blocks import Document
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import PageLink
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
-from clineval.report.fonts import GREY
-from clineval.report.fonts import TEXT_FONTS
-from clineval.report.fonts import without_controls
+from clineval.report.blocks import (
+    Block,
+    Contents,
+    Document,
+    Figure,
+    Heading,
+    Listing,
+    PageLink,
+    Paragraph,
+    Table,
+)
+from clineval.report.fonts import GREY, TEXT_FONTS, without_controls
 from clineval.writers.canvas import create_canvas
 from clineval.writers.layout import (
     BOTTOM_MARGIN,

@@ -12,11 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from clineval.report.blocks import Block
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Paragraph
-from clineval.report.blocks import Table
+from clineval.report.blocks import Block, Figure, Heading, Paragraph, Table
 from clineval.writers.pdf.strips import Strip, keep_with_next, measure_height, split_at_breaks
 
 PageStrips = list[tuple[float, Strip]]  # each strip, after its distance from the top of the text

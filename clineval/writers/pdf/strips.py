@@ -11,15 +11,9 @@ from math import ceil
 from reportlab.lib.units import inch
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.report.blocks import Document
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Listing
-from clineval.report.blocks import Paragraph
+from clineval.report.blocks import Document, Figure, Heading, Listing, Paragraph
 from clineval.report.figures.drawing import Drawing
-from clineval.report.fonts import ACCENT
-from clineval.report.fonts import GREY
-from clineval.report.fonts import TEXT_FONTS
+from clineval.report.fonts import ACCENT, GREY, TEXT_FONTS
 from clineval.writers.canvas import PlacedText, draw_text
 from clineval.writers.figure_files import paint_on_canvas
 from clineval.writers.layout import (

@@ -4,13 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from clineval.report.blocks import Cell
-from clineval.report.blocks import PageLink
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
-from clineval.report.fonts import ACCENT
-from clineval.report.fonts import Weight
-from clineval.report.fonts import printable
+from clineval.report.blocks import Cell, PageLink, Subhead, Table
+from clineval.report.fonts import ACCENT, Weight, printable
 from clineval.writers.layout import (
     COLUMN_GAP,
     NOTE_SIZE,

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.api.case_lists import list_locked_answers as locked_answers  # noqa

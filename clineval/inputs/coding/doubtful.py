@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.coding.label_checks import check_labels  # noqa

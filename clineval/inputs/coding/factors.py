@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.coding.grouping import MISSING_LEVEL, RECORDED  # noqa

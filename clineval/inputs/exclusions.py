@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.independence import is_far_worse  # noqa

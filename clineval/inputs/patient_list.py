@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.records import TUNING_PATIENTS  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.recognition.identifiers import ask_for_patient  # noqa

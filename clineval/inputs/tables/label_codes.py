@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.tables.cell_values import BLANK, Labels  # noqa

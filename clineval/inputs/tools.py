@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.names import APPARENT_RESAMPLES, BARCODES, TOOLS, Tool  # noqa

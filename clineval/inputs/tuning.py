@@ -1,2 +1,0 @@
-# MOVED
-from clineval.inputs.names import infer_tuning_cohort as beyond_doubt  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.writers.figure_files import start_rendering, write_figures  # noqa

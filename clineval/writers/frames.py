@@ -1,2 +1,0 @@
-# MOVED
-from clineval.writers.cells import to_frame as as_frame  # noqa
