@@ -116,7 +116,7 @@ def list_cases_in_cell(study: Study, place: Place, truth: str | None, call: str 
     A model with runs has a row for each run.
     """
     cases = study.cases
-    rater = with_majority(cases).rater(place.rater)
+    rater = with_majority(cases).get_rater(place.rater)
     in_group = cases.truth >= 0
     for level in filter(None, place.group):
         in_group &= levels_of(cases, level.column)[level]
@@ -154,11 +154,11 @@ def _get_identifying_columns(study: Study, rows: Ints, rater: Rater) -> _Columns
     columns: _Columns = {}
     for column, values in identifiers.items():
         if values:
-            columns[column] = ["; ".join(texts) for texts in identities.of_all_rows(values, origins)]
+            columns[column] = ["; ".join(texts) for texts in identities.collect_row_values(values, origins)]
     if identities.rows:
         columns[CaseColumn(CaseField.ROW)] = [identities.rows[origin] for origin in origins]
     if identities.links:
-        links_by_case = identities.of_all_rows(identities.links, origins)
+        links_by_case = identities.collect_row_values(identities.links, origins)
         columns[CaseColumn(CaseField.VIEWER)] = ["\n".join(links) for links in links_by_case]
     columns[CaseColumn(CaseField.RATER)] = _get_private_name(study, rater)
     if rater.run is not None:
@@ -249,7 +249,7 @@ def list_differing_cases(study: Study, results: FinishedResults) -> dict[str, pd
     for cohort in results.cohorts:
         if not cohort.readers or cohort.lead not in cohort.models_with_calls:
             continue
-        model = cases.rater(cohort.lead)
+        model = cases.get_rater(cohort.lead)
         in_cohort = cases.truth >= 0
         factor = cases.factors.get(study.cohort or "")
         if factor is not None:
@@ -279,8 +279,8 @@ def _compare_with_readers(study: Study, model: Rater, majority: Rater, mask: Fla
         table["Cohort"] = _decode_levels(cases.factors[study.cohort])[rows]
     table["Reference"] = _decode_calls(cases, cases.truth[rows])
     table["Model's call"] = _decode_calls(cases, model.calls[rows])
-    if not np.isnan(model.highest).all():
-        table["Its highest score"] = model.highest[rows]
+    if not np.isnan(model.top_scores).all():
+        table["Its highest score"] = model.top_scores[rows]
 
     readers = cases.readers_with_calls
     majority_calls = majority.calls[rows]
@@ -295,7 +295,7 @@ def list_locked_answers(study: Study, lock: Lock) -> pd.DataFrame:
 
     Cases without a reference diagnosis are listed too.
     """
-    model = study.cases.rater(lock.model)
+    model = study.cases.get_rater(lock.model)
     with np.errstate(all="ignore"):
         runs = each_run(prepared(model, lock, study.cases.classes))
         return pd.concat([_list_answers_of_run(run, study, lock) for run in runs], ignore_index=True)
@@ -341,7 +341,7 @@ def _mark_coverage(cases: Cases, flagged: Flags) -> np.ndarray:
 def _join_flagged_classes(run: Rater, classes: tuple[str, ...]) -> list[str]:
     """Return each case's flagged classes as one text, the most probable first."""
     assert run.flagged is not None and run.probabilities is not None
-    orders = np.argsort(-run.probabilities.for_ranking, axis=1, kind="stable")
+    orders = np.argsort(-run.probabilities.ranking_scores, axis=1, kind="stable")
     return [
         "; ".join(classes[code] for code in order[flagged[order]]) if is_given else ""
         for order, flagged, is_given in zip(orders, run.flagged, run.given, strict=True)

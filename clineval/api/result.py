@@ -110,7 +110,7 @@ class Result:
         return self._results
 
     def _public_name(self, rater: str | None) -> str | None:
-        return None if rater is None else self._study.identities.public_name(str(rater))
+        return None if rater is None else self._study.identities.get_public_name(str(rater))
 
     def _place(self, rater: str | None, cohort: str | None, view: str) -> Place:
         if not self._results.has_reference:

@@ -75,7 +75,7 @@ class CaseSet:
         if self.target is None:
             return []
         sizes = np.bincount(self.cases.truth[rows], minlength=len(self.target))
-        return self.cases.classes_where((self.target > 0) & (sizes == 0))
+        return self.cases.select_classes((self.target > 0) & (sizes == 0))
 
     def lacking_for(self, rater: Rater, needs: Needs, among: Flags | bool = True) -> list[str]:
         """The same for a rater. Each of its runs is reweighted by itself, and so needs every class."""
@@ -85,7 +85,7 @@ class CaseSet:
         return list(dict.fromkeys(name for rows in of_runs if rows.any() for name in self.lacking(rows)))
 
     def rater(self, name: str) -> Rater:
-        return self.cases.rater(name)
+        return self.cases.get_rater(name)
 
     def place(self, rater: Rater) -> Place:
         return Place(rater.name, self.group, self.view)

@@ -105,7 +105,7 @@ class CohortCases:
         calls = np.sum([each.calls >= 0 for each in cases.raters if each.role in ("model", "reader")], axis=0)
         unscored = self.entered.truth if cases.has_reference else self.entered.truth[:0]
         read = np.zeros(len(cases), dtype=bool)
-        for reader in (*cases.with_role("reader"), *cases.with_role("aided")):
+        for reader in (*cases.select_raters("reader"), *cases.select_raters("aided")):
             read |= reader.given
         return Cohort(
             self.group,
@@ -210,7 +210,7 @@ def cohorts_of(
     spoils = len(parts) > 1 or options.aim or options.select_by or study.lock
     for entered in (each for each in parts if only is None or each.group in only):
         main = scored_cases(entered) if has_reference else entered
-        names = [model.name for model in entered.cases.with_role("model") if model.given.any()]
+        names = [model.name for model in entered.cases.select_raters("model") if model.given.any()]
         views = _build_views(main, study, options, choices)
         cohorts.append(
             CohortCases(

@@ -153,7 +153,7 @@ class _Rows:
 def _classes_with_cases(cohort: CohortCases, group: Group, view: str) -> list[str]:
     in_view = (each for each in cohort.case_sets if each.group == group and each.view in (view, ""))
     cases = [cohort.main, *in_view][-1].cases
-    return cases.classes_where(cases.class_sizes > 0)
+    return cases.select_classes(cases.class_sizes > 0)
 
 
 def rows_for(context: Context, option: str, key: str, usual: Sequence[CohortCases]) -> list[Estimate]:

@@ -49,7 +49,7 @@ def context_after(
         options.thresholds,
         wanted_metrics(study, options),
         costs=study.costs,
-        families=study.hierarchy[0].of_class if study.hierarchy else None,
+        families=study.hierarchy[0].family_of_class if study.hierarchy else None,
     )
     # One thread keeps sums in one order, so the seed alone fixes the results. 0/0 is an undefined value.
     with _THREADS.limit(limits=1), np.errstate(all="ignore"):
@@ -109,7 +109,7 @@ def finished(context: Context) -> FinishedResults:
         size=size_of(cases),
         classes=cases.classes,
         hierarchy={
-            family_view(level): each.members(cases.classes) for level, each in enumerate(study.hierarchy)
+            family_view(level): each.list_members(cases.classes) for level, each in enumerate(study.hierarchy)
         },
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
         cohorts=tuple(cohort.finished for cohort in context.cohorts),

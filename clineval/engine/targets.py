@@ -117,7 +117,7 @@ def parse_key(option: str, key: str, study: Study) -> Target:
         remedy = "has no threshold" if parts["threshold"] else f'depends on a threshold: write "{example}"'
         raise InputError(f'{option}: in "{key}", {metric} {remedy}.', option=option)
     rater, view = _rater_and_view(parts["prefix"], study)
-    rater, versus = (study.identities.public_name(name) for name in (rater, parts["versus"]))
+    rater, versus = (study.identities.get_public_name(name) for name in (rater, parts["versus"]))
     threshold = float(plain_number(parts["threshold"])) if parts["threshold"] else None
     return Target(metric, rater, view, label, threshold, parts["group"], versus, parts["side"])
 

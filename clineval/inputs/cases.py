@@ -84,7 +84,7 @@ class Probabilities(_ReadOnly):
         return ~np.isnan(self.values[:, 0])
 
     @property
-    def for_ranking(self) -> Floats:
+    def ranking_scores(self) -> Floats:
         """The values by which to rank the cases: the log odds where there are any."""
         return self.values if self.log_odds is None else self.log_odds
 
@@ -124,7 +124,7 @@ class Rater(_ReadOnly):
         return self.calls != NOT_GIVEN
 
     @property
-    def highest(self) -> Floats:
+    def top_scores(self) -> Floats:
         """Each case's highest probability or score, or its confidence; NaN without one."""
         if self.probabilities is not None:
             return self.probabilities.values.max(axis=1)
@@ -199,7 +199,7 @@ class Cases(_ReadOnly):
         """The number of cases of each class, by the reference standard."""
         return np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
 
-    def patients_with(self, size: int, *columns: Ints, among: Flags | bool = True) -> Ints:
+    def count_patients(self, size: int, *columns: Ints, among: Flags | bool = True) -> Ints:
         """Count, for each code from 0 to `size` - 1, the patients who have it in any of these columns.
 
         `among` is a mask of the cases to look at.
@@ -207,11 +207,11 @@ class Cases(_ReadOnly):
         pairs = [(self.patient * size + codes)[among & (codes >= 0)] for codes in columns]
         return np.bincount(np.unique(np.concatenate(pairs)) % size, minlength=size)
 
-    def classes_where(self, flagged: Flags) -> list[str]:
+    def select_classes(self, flagged: Flags) -> list[str]:
         """Return the names of the classes that a mask over the classes selects."""
         return [self.classes[index] for index in np.flatnonzero(flagged)]
 
-    def rater(self, name: str) -> Rater:
+    def get_rater(self, name: str) -> Rater:
         """Return the rater with this name, which must exist."""
         return next(rater for rater in self.raters if rater.name == name)
 
@@ -219,16 +219,16 @@ class Cases(_ReadOnly):
     def known_classes(self) -> list[str]:
         """The classes that a case has, or that a model scores."""
         scored = [rater.probabilities.outputs for rater in self.raters if rater.probabilities]
-        return self.classes_where(np.any([self.class_sizes > 0, *scored], axis=0))
+        return self.select_classes(np.any([self.class_sizes > 0, *scored], axis=0))
 
-    def with_role(self, role: str) -> tuple[Rater, ...]:
+    def select_raters(self, role: str) -> tuple[Rater, ...]:
         """Return the raters that have this role, in order."""
         return tuple(rater for rater in self.raters if rater.role == role)
 
     @property
     def readers_with_calls(self) -> list[Rater]:
         """The unaided readers who name a class. The others gave only a score."""
-        return [reader for reader in self.with_role("reader") if reader.makes_calls]
+        return [reader for reader in self.select_raters("reader") if reader.makes_calls]
 
     def take(self, rows: Ints | Flags) -> Self:
         """Return a subset of the cases, chosen by their indices or by a mask. It keeps all the classes."""

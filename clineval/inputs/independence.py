@@ -57,7 +57,7 @@ class _RowSelection:
         self.table = table
         self.options = options
         self.rows_by_condition = {
-            condition: condition.keeps(match_rows(condition, table, Log()).values())
+            condition: condition.flag_kept_rows(match_rows(condition, table, Log()).values())
             for condition in parse_conditions(options.where)
         }
         self.kept = np.ones(len(table), dtype=bool)
@@ -99,7 +99,7 @@ def check_independence(study: Study, table: Table, code_rows: CodeRows, options:
 def _mask_cohort_rows(table: Table, study: Study) -> dict[str, Flags]:
     if study.cohort is None or not table.has(study.cohort):
         return {"": np.ones(len(table), dtype=bool)}
-    cohorts = table.column(study.cohort).distinct()
+    cohorts = table.column(study.cohort).to_levels()
     return {name: cohorts.codes == code for code, name in enumerate(cohorts.texts)}
 
 
@@ -171,10 +171,10 @@ def _check_for_pass_marks(
     for column in cohort_columns:
         is_selected_by = find_label(column.name, where_columns) is not None
         overlap.check_unnamed_cohorts(
-            column.distinct(), records, selection.tested, selection.used, is_selected_by, log
+            column.to_levels(), records, selection.tested, selection.used, is_selected_by, log
         )
     overlap.check_training_columns(records, selection.tested, log)
-    if options.truth in (options.predicted or "", *table.conventional("predicted")):
+    if options.truth in (options.predicted or "", *table.find_conventional_names("predicted")):
         log.note(Doubt.CORRECTED_PREDICTIONS, "The reference standard is a column of predictions.")
     _check_joined_training_files(log)
     overlap.check_counted_once(table, records, selection.tested, options, log)
@@ -245,7 +245,7 @@ def _count_by_value(column: Column, rows: Flags, count: _CountRows) -> list[_Out
 
     Return None if there are too many values, or if the rows of one of them do not make a study.
     """
-    codes = column.distinct().codes
+    codes = column.to_levels().codes
     present_codes = np.unique(codes[rows])
     if len(present_codes) > _MAX_VALUES:
         return None
@@ -291,10 +291,10 @@ def _mask_left_out(selection: _RowSelection, records: Records) -> tuple[Flags, F
     in_other_cohort = np.zeros(len(identifiers), dtype=bool)
     for condition, meets_condition in selection.rows_by_condition.items():
         column = selection.table.column(condition.column)
-        values = column.distinct()
+        values = column.to_levels()
         fails = ~meets_condition & (values.codes >= 0)  # a blank is no cohort, model or run
         if _is_column_of(selection.options.cohort, column) or can_hold_cohorts(column.name):
-            in_other_cohort |= fails & ~values.among([is_plain_test_name(text) for text in values.texts])
+            in_other_cohort |= fails & ~values.mask_cells([is_plain_test_name(text) for text in values.texts])
         elif is_named(column.name, "model", "reader", "doctor", "run"):
             left_out &= ~fails
     return left_out & ~in_other_cohort, left_out & in_other_cohort
@@ -345,7 +345,7 @@ def _mask_other_runs(column: Column, kept: Flags, options: Options) -> Flags | N
     if is_named(column.name, "run") or _is_column_of(options.run, column):
         return ~kept
     if is_named(column.name, "model") or _is_column_of(options.rater, column):
-        names = column.distinct()
+        names = column.to_levels()
         models = names.relabel([strip_seed(text) for text in names.texts]).codes
         return ~kept & np.isin(models, models[kept])
     return None
@@ -379,7 +379,7 @@ def _check_pooled_cohorts(column: Column, tested: Flags, count: _CountRows, log:
 
     The others may then be its training cases, under a name that does not say so.
     """
-    if len(np.unique(column.distinct().codes[tested])) < 2:
+    if len(np.unique(column.to_levels().codes[tested])) < 2:
         return
     opening = f"Cases were pooled over {quotes('column', [column.name])}"
     cohorts = _count_by_value(column, tested, count)

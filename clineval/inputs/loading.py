@@ -127,7 +127,7 @@ def _read_rename_file(options: Options, log: Log) -> dict[str, str]:
             f"{format_quoted(table.names)}."
         )
     # The first row is a pair too, since the table need have no header.
-    old_labels, new_labels = ((column.name, *column.labels().spelled_out()) for column in columns)
+    old_labels, new_labels = ((column.name, *column.to_labels().decode()) for column in columns)
     pair_by_key: dict[str, tuple[str, str]] = {}
     for old, new in zip(old_labels, new_labels, strict=True):
         if not (old and new):
@@ -207,7 +207,7 @@ def _drop_unpredicted_development_rows(table: Table, options: Options, log: Log)
     """Leave out the training and tuning cases that only a joined file lists. No test lacks those."""
     kept = flag_predicted_rows(table, options)
     for reader in filter(table.has, options.readers):
-        kept |= table.column(reader).distinct().codes >= 0
+        kept |= table.column(reader).to_levels().codes >= 0
     if not kept.all():
         kept |= ~flag_development_rows(table, options)
     if kept.all():
@@ -219,7 +219,7 @@ def _drop_unpredicted_development_rows(table: Table, options: Options, log: Log)
 
 @about("lead")
 def _put_lead_first(cases: Cases, name: str) -> Cases:
-    lead = resolve_label("model", name, [model.name for model in cases.with_role("model")])
+    lead = resolve_label("model", name, [model.name for model in cases.select_raters("model")])
     return replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
 
 
@@ -236,29 +236,29 @@ def _resolve_options(
     cases = study.cases
     class_options = ClassOptions(cases, resolver, log)
     fields: dict[str, Any] = {}
-    with log.collecting("families"):
-        fields["hierarchy"] = tree.levels(cases.classes, resolver, log)
+    with log.collect_problems("families"):
+        fields["hierarchy"] = tree.build_levels(cases.classes, resolver, log)
         fields["family_names"] = tuple(tree.members)
-    with log.collecting("reader_groups"):
+    with log.collect_problems("reader_groups"):
         fields["reader_groups"] = group_readers(layout.raters, options, log)
     note_unpaired_aid(cases, log)
-    with log.collecting("aided_by"):
+    with log.collect_problems("aided_by"):
         fields["aided_by"] = find_aiding_model(cases, options, log)
-    with log.collecting("referred_for"):
+    with log.collect_problems("referred_for"):
         if options.referred_for:
-            fields["referred_for"] = class_options.sought(options.referred_for)
-    with log.collecting("target_mix"):
+            fields["referred_for"] = class_options.read_referred_for(options.referred_for)
+    with log.collect_problems("target_mix"):
         if options.target_mix:
-            fields["target_mix"] = class_options.target_mix(options.target_mix, study.cohort)
-    with log.collecting("training_mix"):
+            fields["target_mix"] = class_options.read_target_mix(options.target_mix, study.cohort)
+    with log.collect_problems("training_mix"):
         if options.training_mix:
             headers = [label for rater in layout.raters for label, _ in rater.scores]
-            fields["training_mix"] = class_options.training_mix(options.training_mix, headers)
+            fields["training_mix"] = class_options.read_training_mix(options.training_mix, headers)
     log.stop_on_problems()
     with about("costs"):
         costs = read_side_table("costs", given.get("costs"), options, log)
         if costs is not None:
-            fields["costs"] = class_options.costs(costs)
+            fields["costs"] = class_options.read_costs(costs)
         log.stop_on_problems()
     return fields
 

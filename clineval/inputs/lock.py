@@ -69,14 +69,14 @@ def compute_fingerprint(cases: Cases, model: str) -> str:
 
     It does not depend on the order of the cases, or on the last digits of their scores.
     """
-    rater = cases.rater(model)
+    rater = cases.get_rater(model)
     class_names = np.array(cases.classes)
     entries: list[str] = []
     for run in rater.runs or (rater,):
         rows = run.given & (cases.truth >= 0)
         calls = np.where(run.calls >= 0, class_names[run.calls], "")
         entries += map("{}|{}".format, class_names[cases.truth[rows]], calls[rows])
-        mean_top_score = np.nansum(run.highest[rows]) / max(rows.sum(), 1)
+        mean_top_score = np.nansum(run.top_scores[rows]) / max(rows.sum(), 1)
         entries.append(f"{mean_top_score:.3f}")
     return hashlib.sha256("\n".join(sorted(entries)).encode()).hexdigest()
 
@@ -190,7 +190,7 @@ def load_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
     """
     lock = _read_lock_file(resolve_lock_path(path), log)
     _check_options(lock, options)
-    models = {model.name: model for model in cases.with_role("model")}
+    models = {model.name: model for model in cases.select_raters("model")}
     lead = _find_lead(lock, list(models), log)
     other_choices = {normalise_label(name): lock.models[name] for name in lock.models if name != lock.model}
     choices_by_model = {lead: lock.of_lead}
@@ -310,7 +310,7 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
     if model.probabilities is None:
         calls = np.concatenate([run.calls[run.calls >= 0] for run in model.runs or (model,)])
         is_called = np.isin(np.arange(len(cases.classes)), calls)
-        new = cases.classes_where(is_called & ~is_locked)
+        new = cases.select_classes(is_called & ~is_locked)
         lacking = []
         if new and np.mean(~is_locked[calls]) <= _MAX_SHARE_OF_NEW_CALLS:
             who = quote("rater", model.name)
@@ -318,8 +318,8 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
             log.note(Informs.WARNING, text, in_print=True)
             return
     else:
-        new = cases.classes_where(model.probabilities.outputs & ~is_locked)
-        scored_keys = set(map(normalise_label, cases.classes_where(model.probabilities.outputs)))
+        new = cases.select_classes(model.probabilities.outputs & ~is_locked)
+        scored_keys = set(map(normalise_label, cases.select_classes(model.probabilities.outputs)))
         lacking = [name for name in choices.classes if normalise_label(name) not in scored_keys]
 
     differences = []

@@ -29,8 +29,8 @@ _MAX_RATERS_IN_NOTE = 20
 class Join(NamedTuple):
     """How a table was joined to the first table."""
 
-    ours: str  # the key's column in the first table
-    theirs: str  # and in the joined one
+    first_key: str  # the key's column in the first table
+    joined_key: str  # and in the joined one
     matched: int  # rows of the first table that found a match
     rows: int  # of the first table
 
@@ -102,7 +102,7 @@ class Log:
     cells: dict[str, dict[Hashable, Any]] | None = None
     _counts_by_note: dict[Note, list[_RaterCount]] = field(default_factory=dict)
 
-    def parsed(self, way: Hashable, parse: Callable[[], Parsed]) -> Parsed:
+    def parse_cached(self, way: Hashable, parse: Callable[[], Parsed]) -> Parsed:
         """Return the result of `parse` for the latest source, from the cache of cells if there is one.
 
         `way` stands for the settings with which the source is parsed.
@@ -114,7 +114,7 @@ class Log:
             cache[way] = parse()
         return cache[way]
 
-    def was_given(self, option: str) -> bool:
+    def is_given(self, option: str) -> bool:
         """Return whether the user stated this option, even if with its default value."""
         return option in self.given.model_fields_set
 
@@ -181,7 +181,7 @@ class Log:
             self.flow.append(FlowStep(reason, remaining, last_step.unit, excluded, consequence=consequence))
 
     @contextmanager
-    def collecting(self, option: str | None = None) -> Iterator[None]:
+    def collect_problems(self, option: str | None = None) -> Iterator[None]:
         """Record any `InputError` of the block and go on, so that the user gets all problems in one list."""
         try:
             with about(option):

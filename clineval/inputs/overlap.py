@@ -239,7 +239,7 @@ def check_unnamed_cohorts(
 
     If `where` selects by these cohorts, and none is named as a test, those that it keeps are the test.
     """
-    is_held_out = cohorts.among([is_for_testing(name) for name in cohorts.texts])
+    is_held_out = cohorts.mask_cells([is_for_testing(name) for name in cohorts.texts])
     if is_selected_by and not is_held_out.any():
         is_held_out = np.isin(cohorts.codes, cohorts.codes[tested])
     codes = records.identifier.codes
@@ -259,7 +259,7 @@ def _read_training_columns(table: Table) -> Iterator[str]:
     for name in filter(is_plain_training_name, table.names):
         with suppress(InputError):  # as for lists in its cells; it is reported if the column is used
             column = table.column(name)
-            texts = column.distinct().texts
+            texts = column.to_levels().texts
             if len(texts) >= max(_MIN_COPIES, column.present.sum() / 2):
                 yield from map(normalise_identifier, texts)
 
@@ -315,7 +315,7 @@ def _check_patient_columns(table: Table, records: Records, tested: Flags, option
     for column in select_plain_columns(table, lambda name: is_named(name, "patient")):
         if "name" in split_words(column.name) or column.name in (options.patient or ""):
             continue
-        n_values = len(np.unique(separate_blanks(column.distinct().codes)[tested]))
+        n_values = len(np.unique(separate_blanks(column.to_levels().codes)[tested]))
         if 2 < n_values < n_patients:
             log.note(
                 Doubt.REPEATED_CASES,

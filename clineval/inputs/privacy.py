@@ -80,14 +80,14 @@ def _has_identifier_values(column: Column) -> bool:
     """Return whether the values have digits and seldom repeat, as slides' numbers do."""
     if not column.holds_plain_values or column.holds_fractions:
         return False
-    sample = column.some(_SAMPLE_SIZE).distinct()
+    sample = column.sample(_SAMPLE_SIZE).to_levels()
     if column.holds_numbers and min(map(len, sample.texts)) < _MIN_DIGITS_IN_NUMBER:
         return False
     digit_counts = [sum(map(str.isdigit, text)) for text in sample.texts]
     n_codes = sum(n_digits >= _MIN_DIGITS_IN_CODE for n_digits in digit_counts)
     return bool(
         n_codes >= _MIN_DISTINCT_CODES
-        and n_codes >= sample.counts().sum() / _MAX_CELLS_PER_CODE
+        and n_codes >= sample.count_cells().sum() / _MAX_CELLS_PER_CODE
         and n_codes >= _MIN_SHARE_OF_CODES * len(sample.texts)
         and not any(map(is_date, sample.texts))
     )
@@ -148,7 +148,7 @@ def _count_patients_by_value(
         patient = table.column(identifier) if identifier else None
         count = table.column(options.count) if options.count else None
         for name in filter(table.has, columns):
-            values = table.column(name).distinct()
+            values = table.column(name).to_levels()
             by_key = _count_patients(map(normalise_label, values.texts), [values], patient, count)
             counts |= {(normalise_label(name), key): n_patients for key, n_patients in by_key.items()}
     except InputError:
@@ -172,7 +172,7 @@ def _count_patients(
     patients, codes = np.divmod(np.unique(np.concatenate(pairs)), n_keys)
     weights = None
     if count is not None and patient is None:
-        weights = np.nan_to_num(count.amounts())[patients]
+        weights = np.nan_to_num(count.to_amounts())[patients]
     totals = np.bincount(codes, weights, minlength=n_keys)
     return {key: int(totals[code]) for key, code in code_by_key.items()}
 
@@ -200,7 +200,7 @@ def list_undeclared(study: Study, options: Options) -> list[Undeclared]:
     ]
     # Raters and classes may both be numbered, and one text has one form throughout the results.
     printed_classes = set(cases.classes) - {item.text for item in undeclared}
-    for model in cases.with_role("model"):
+    for model in cases.select_raters("model"):
         if model.name not in printed_classes and not _is_declared_model(model.name, study, options):
             undeclared.append(Undeclared("rater", model.name, len(np.unique(cases.patient[model.given]))))
     released = set(map(normalise_label, split_publish(study, options)))
@@ -229,10 +229,10 @@ def collect_declared_labels(study: Study, options: Options) -> set[str]:
     # To rename a label to itself says that it is no code for missing, and not that it may be printed.
     texts += [new for old, new in options.rename.items() if normalise_label(old) != normalise_label(new)]
     texts += study.origins.given_labels
-    for model in cases.with_role("model"):
+    for model in cases.select_raters("model"):
         for run in model.runs or (model,):
             if run.probabilities is not None:
-                texts += cases.classes_where(run.probabilities.outputs)
+                texts += cases.select_classes(run.probabilities.outputs)
     return set(map(normalise_label, texts))
 
 
@@ -244,7 +244,7 @@ def _count_patients_by_class(cases: Cases) -> Ints:
             columns.append(run.calls)
             if run.ranked is not None:
                 columns.extend(run.ranked.T)
-    return cases.patients_with(len(cases.classes), *columns)
+    return cases.count_patients(len(cases.classes), *columns)
 
 
 def _is_declared_model(name: str, study: Study, options: Options) -> bool:
@@ -254,7 +254,7 @@ def _is_declared_model(name: str, study: Study, options: Options) -> bool:
     if _is_named_in_path(study.columns_used.get("rater", ""), study.paths):
         return True
     stated: Iterable[str | None] = (*options.models, options.lead, options.aided_by)
-    models = [model.name for model in study.cases.with_role("model")]
+    models = [model.name for model in study.cases.select_raters("model")]
     return any(text and find_label(text, models) == models.index(name) for text in stated)
 
 

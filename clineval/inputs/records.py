@@ -158,7 +158,7 @@ class Records:
         )
         # Further columns of identifiers, by the key of their name.
         self.other_identifiers = {
-            normalise_label(column.name): _recode_by_key(column.distinct(), normalise_identifier)
+            normalise_label(column.name): _recode_by_key(column.to_levels(), normalise_identifier)
             for column in other_columns
         }
         cases = _read_values(table, case_column)
@@ -206,7 +206,7 @@ def _make_blank_values(table: Table) -> Labels:
 def _read_values(table: Table, name: str | None) -> Labels:
     """Return the values of a column; blank throughout if the table lacks it."""
     if name and name != POSITION and table.has(name):
-        return table.column(name).distinct()
+        return table.column(name).to_levels()
     return _make_blank_values(table)
 
 
@@ -230,7 +230,7 @@ def _compute_signatures(table: Table, has_diagnosis: Flags, options: Options) ->
     Blank for a row whose top probability is so near 1 that other cases have the same by chance, and for a row
     with no diagnosis, by which copies are told from chance.
     """
-    columns = [column.numbers_or_none() for column in next(list_output_columns(table, options), [])]
+    columns = [column.to_numbers_or_none() for column in next(list_output_columns(table, options), [])]
     scores = [numbers for numbers in columns if numbers is not None]
     if len(scores) < _SCORES_IN_SIGNATURE:
         return _make_blank_values(table)

@@ -130,8 +130,8 @@ def collect_options_to_write(given: Mapping[str, Any], log: Log) -> dict[str, An
 
 def describe_sizes(cases: Cases) -> str:
     """Return the numbers of cases, patients, classes, raters and runs, as one phrase."""
-    n_models = len(cases.with_role("model"))
-    n_readers = len(cases.with_role("reader"))
+    n_models = len(cases.select_raters("model"))
+    n_readers = len(cases.select_raters("reader"))
     n_runs = max(len(rater.runs) for rater in cases.raters)
     sizes = [
         f"{format_count(len(cases), 'case')} from {format_count(cases.n_patients, 'patient')}",
@@ -198,7 +198,7 @@ def _choose_examples(log: Log, study: Study) -> dict[str, Any]:
     elif len(cases.classes) > 2:
         examples["rename"] = {cases.classes[-1]: "Other"}
     examples |= {"by": ["column"], "title": "Supplementary appendix"}
-    if cases.with_role("reader"):
+    if cases.select_raters("reader"):
         examples |= _FOR_READERS
     return examples
 

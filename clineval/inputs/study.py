@@ -49,19 +49,19 @@ class Identities:
     unit: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a column that combines rows, by name
     links: tuple[str, ...] | None = None  # each row's address in the slide viewer
     # For each row, the origin of the case into which it was combined.
-    first_of: Ints | None = field(default=None, compare=False)
+    origin_of_row: Ints | None = field(default=None, compare=False)
 
-    def of_all_rows(self, values: Sequence[str], origins: Ints) -> list[list[str]]:
+    def collect_row_values(self, values: Sequence[str], origins: Ints) -> list[list[str]]:
         """Return, for each of these cases, the distinct non-blank values of the rows that it was made of."""
-        if self.first_of is None:
+        if self.origin_of_row is None:
             return [[values[origin]] if values[origin] else [] for origin in origins.tolist()]
         by_origin: dict[int, list[str]] = {origin: [] for origin in origins.tolist()}
-        for row in np.flatnonzero(np.isin(self.first_of, origins)).tolist():
+        for row in np.flatnonzero(np.isin(self.origin_of_row, origins)).tolist():
             if values[row]:
-                by_origin[self.first_of[row]].append(values[row])
+                by_origin[self.origin_of_row[row]].append(values[row])
         return [list(dict.fromkeys(by_origin[origin])) for origin in origins.tolist()]
 
-    def public_name(self, name: str) -> str:
+    def get_public_name(self, name: str) -> str:
         """Return what the results call a rater whom the user calls by this name."""
         index = find_label(name, list(self.readers.values()))
         return name if index is None else list(self.readers)[index]
@@ -84,17 +84,18 @@ class Families:
     """One level of a hierarchy, which puts each class into a family."""
 
     names: tuple[str, ...]  # a class in no family is a family of its own
-    of_class: Ints  # each class's family, as an index into `names`
+    family_of_class: Ints  # each class's family, as an index into `names`
 
     @property
     def membership(self) -> Flags:
         """A mask of classes by families."""
-        return self.of_class[:, None] == np.arange(len(self.names))
+        return self.family_of_class[:, None] == np.arange(len(self.names))
 
-    def members(self, classes: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    def list_members(self, classes: Sequence[str]) -> dict[str, tuple[str, ...]]:
         """Return the names of each family's classes, by the family's name."""
         return {
-            name: tuple(compress(classes, self.of_class == family)) for family, name in enumerate(self.names)
+            name: tuple(compress(classes, self.family_of_class == family))
+            for family, name in enumerate(self.names)
         }
 
 

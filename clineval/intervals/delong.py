@@ -32,7 +32,7 @@ def _terms(run: Sample) -> Floats:
     patient = run.cases.patient[run.rows]
     terms = np.zeros((run.cases.patient.max() + 1, run.n_classes))
     for index in np.flatnonzero(ranked_classes(run)):
-        scores, own = run.probabilities.for_ranking[:, index], run.truth == index
+        scores, own = run.probabilities.ranking_scores[:, index], run.truth == index
         for side, sign in ((own, 1), (~own, -1)):
             placed, patients = sign * _share_below(scores[~side], scores[side]), len(np.unique(patient[side]))
             scale = np.sqrt(patients / (patients - 1)) / side.sum() if patients > 1 else np.nan

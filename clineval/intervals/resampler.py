@@ -37,7 +37,7 @@ def _content_order(cases: Cases, kinds: Ints) -> Ints:
     for rater in (run for each in cases.raters for run in each.runs or (each,)):
         keys.append(rank[rater.calls])
         if rater.probabilities is not None:
-            values = rater.probabilities.for_ranking
+            values = rater.probabilities.ranking_scores
             keys += [values[np.arange(len(cases)), kinds], values.max(axis=1)]
         if rater.confidence is not None:
             keys.append(rater.confidence.values)

@@ -17,7 +17,7 @@ def place_of_truth(sample: Sample) -> Ints:
     if sample.rater.ranked is not None:
         listed = sample.rater.ranked[sample.rows] == sample.truth[:, None]
         return np.where(listed.any(axis=1), listed.argmax(axis=1) + 1, NOT_LISTED)
-    values, outputs = sample.probabilities.for_ranking, sample.probabilities.outputs
+    values, outputs = sample.probabilities.ranking_scores, sample.probabilities.outputs
     every = np.arange(len(sample))
     ahead = (values >= values[every, sample.truth][:, None]) & outputs
     answered = sample.calls >= 0

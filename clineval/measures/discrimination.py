@@ -54,7 +54,7 @@ class _Levels(NamedTuple):
 
 @kept
 def _levels(sample: Sample) -> _Levels:
-    values = sample.probabilities.for_ranking
+    values = sample.probabilities.ranking_scores
     own = np.full(len(sample), -1)
     reaching = np.full(values.shape, -1, dtype=np.int32, order="F")
     is_tied = np.zeros(values.shape, dtype=bool, order="F")
@@ -138,7 +138,7 @@ def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
 @kept
 def _overlapping(sample: Sample) -> list[Flags]:
     """The cases of each class that some other case reaches, and the other cases that reach one of them."""
-    values, own = sample.probabilities.for_ranking, sample.truth[:, None] == np.arange(sample.n_classes)
+    values, own = sample.probabilities.ranking_scores, sample.truth[:, None] == np.arange(sample.n_classes)
     lowest, highest = np.where(own, values, np.inf).min(axis=0), np.where(own, -np.inf, values).max(axis=0)
     return [own & (values <= highest), ~own & (values >= lowest)]
 

@@ -17,7 +17,7 @@ from clineval.measures.unseen import Unseen
 def _placements(sample: Sample) -> Floats:
     """For each case: how far its true class's score and its others are misplaced, and their number."""
     held, weights = sample.probabilities, sample.case_weights
-    scores = held.for_ranking[:, held.outputs]
+    scores = held.ranking_scores[:, held.outputs]
     is_own = sample.truth[:, None] == np.flatnonzero(held.outputs)
     levels = np.unique(scores[is_own])
     # Even places lie between the levels, and odd places at them.

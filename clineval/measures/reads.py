@@ -53,7 +53,7 @@ def sure_accuracy(sample: Sample) -> tuple[Floats | Flags, Floats | Flags]:
         answered = _reaches(sample, sample.rater)
         return answered & is_right(sample, sample.rater)[:, None], answered
     counts = _reaches(sample, sample.others[0]).sum(axis=0)
-    credit = among_the_highest(sample.rater.highest[sample.rows], counts)
+    credit = among_the_highest(sample.rater.top_scores[sample.rows], counts)
     return credit * (top_call(sample) == sample.truth)[:, None], credit
 
 

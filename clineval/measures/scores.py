@@ -27,7 +27,7 @@ def top_call(sample: Sample) -> Ints:
     return (
         sample.calls
         if stated.all()
-        else np.where(stated, sample.calls, find_most_probable(held.for_ranking, held.column_order))
+        else np.where(stated, sample.calls, find_most_probable(held.ranking_scores, held.column_order))
     )
 
 

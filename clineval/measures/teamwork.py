@@ -21,7 +21,7 @@ def triage_accuracy(sample: Sample) -> tuple[Floats, float]:
     if not sample.others:
         return by_reader, 1
     model = sample.others[0]
-    doubt = np.where(model.calls >= 0, -model.highest, np.inf)[sample.rows]
+    doubt = np.where(model.calls >= 0, -model.top_scores, np.inf)[sample.rows]
     passed_on = among_the_highest(doubt, np.array(sample.thresholds) * len(sample))
     return passed_on * by_reader + (1 - passed_on) * is_right(sample, model)[:, None], 1
 

@@ -235,7 +235,7 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 
 @kept
 def _by_confidence(sample: Sample) -> csc_array:
-    highest = sample.rater.highest[sample.rows]
+    highest = sample.rater.top_scores[sample.rows]
     reached = thresholds_reached(sample.thresholds, highest)
     bins = (len(sample.thresholds) - reached) * 2 + (top_call(sample) == sample.truth)
     return sample.summing(np.where(reached > 0, bins, -1), 2 * len(sample.thresholds))

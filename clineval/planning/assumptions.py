@@ -212,7 +212,7 @@ def _estimate_auroc(rater: Rater, code: int, in_class: Flags, weights: Floats) -
     smaller_side = min(weights[in_class].sum(), weights[~in_class].sum())
     if smaller_side == 0:
         return nan
-    ranks = rankdata(probabilities.for_ranking[rows, code])  # log odds may be infinite
+    ranks = rankdata(probabilities.ranking_scores[rows, code])  # log odds may be infinite
     return _shrink_to_half(roc_auc_score(in_class, ranks, sample_weight=weights), smaller_side)
 
 

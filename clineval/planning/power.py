@@ -147,7 +147,7 @@ def _list_comparisons(cohort: CohortCases) -> Iterator[tuple[str, Sequence[Pair]
     """Yield the leading model and then the aided reads, each with its pairs against the unaided readers."""
     models = cohort.models_in(cohort.main)
     if models:
-        yield models[0].name, [(models[0], reader) for reader in cohort.main.cases.with_role("reader")]
+        yield models[0].name, [(models[0], reader) for reader in cohort.main.cases.select_raters("reader")]
     yield AVERAGE_AIDED, aided_pairs(cohort.main)
 
 

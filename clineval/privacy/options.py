@@ -41,9 +41,9 @@ def list_options(options: Options, study: Study, rules: Rules, metrics: set[str]
     words |= {"case", "patient", "balanced"}
     listed = {name: _judge_option(name, value, words, study, rules) for name, value in stated.items()}
     # A table of reads names its readers without any option.
-    if readers := [each.name for each in study.cases.with_role("reader")]:
+    if readers := [each.name for each in study.cases.select_raters("reader")]:
         listed["readers"] = readers
-    if aided := {each.unaided: each.name for each in study.cases.with_role("aided")}:
+    if aided := {each.unaided: each.name for each in study.cases.select_raters("aided")}:
         listed["aided"] = aided
     return {name: listed[name] for name in Options.model_fields if name in listed}
 

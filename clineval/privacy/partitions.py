@@ -118,7 +118,7 @@ class _Partitions:
 
     def of_folds(self) -> Iterator[Hidden]:
         """Overlapping folds are runs. A run of all the cases is no smaller a group than the study."""
-        for rater in self._cases.with_role("model"):
+        for rater in self._cases.select_raters("model"):
             if folds := folds_of(rater):
                 blank = Level("fold", MISSING_LEVEL)
                 folds[blank] = rater.given & ~np.any(list(folds.values()), axis=0)
@@ -154,9 +154,11 @@ def _remainders(columns: list[Ints]) -> Iterator[Flags]:
     from scipy.linalg import qr  # slow to import
 
     cells = group_rows(*columns)
-    is_in = np.vstack([codes[cells.first] == np.unique(codes)[:, None] for codes in columns]).astype(float)
-    pivots = qr(is_in * np.bincount(cells.of_case), mode="r", pivoting=True)[1][
+    is_in = np.vstack([codes[cells.first_rows] == np.unique(codes)[:, None] for codes in columns]).astype(
+        float
+    )
+    pivots = qr(is_in * np.bincount(cells.group_of_row), mode="r", pivoting=True)[1][
         : np.linalg.matrix_rank(is_in)
     ]
     for weights in np.linalg.pinv(is_in[:, pivots]) @ is_in:
-        yield (np.abs(weights) > 1e-6)[cells.of_case]
+        yield (np.abs(weights) > 1e-6)[cells.group_of_row]

@@ -102,7 +102,7 @@ class Rules:
 
     def rater(self, text: str) -> str:
         """Judge a rater as the results name them, in which the readers have their numbers already."""
-        models = [each.name for each in self._study.cases.with_role("model")]
+        models = [each.name for each in self._study.cases.select_raters("model")]
         if text in self._study.identities.readers or text == keys.LONE_MODEL:
             return text
         place = find_label(text, models)
@@ -222,7 +222,7 @@ class Rules:
 
 def _list_called_classes(cases: Cases) -> list[str]:
     """Return the classes that a model calls or, in a study of readers alone, that every reader calls."""
-    models = cases.with_role("model")
+    models = cases.select_raters("model")
     calls = [set(np.unique(rater.calls).tolist()) for rater in models or cases.raters]
     places = set.union(*calls) if models else set.intersection(*calls)
     return [name for place, name in enumerate(cases.classes) if place in places]
@@ -233,7 +233,7 @@ def _count_levels(study: Study) -> Counter[tuple[str, str]]:
     cases, counts = study.cases, Counter(study.origins.patients_by_value)
 
     def enter(column: str, factor: Factor, among: Flags | bool = True) -> None:
-        patients = cases.patients_with(len(factor.levels), factor.codes, among=among).tolist()
+        patients = cases.count_patients(len(factor.levels), factor.codes, among=among).tolist()
         for level, number in zip(factor.levels, patients, strict=True):
             key = normalise_label(column), normalise_label(level)
             counts[key] = max(counts[key], number)

@@ -144,7 +144,7 @@ def compare_methods(
 
 def _list_columns_to_ignore(table: Table) -> list[str]:
     """Return the columns that recognition must skip, since a feature may be called fold, n or label."""
-    truth_names = table.conventional("truth")
+    truth_names = table.find_conventional_names("truth")
     return [name for name in table.names if not is_named(name, "patient") and name not in truth_names]
 
 
@@ -152,13 +152,13 @@ def _read_reference(
     source: Path | None, options: Mapping[str, Any], table: Table, truth: str | None
 ) -> tuple[Cases, Ints]:
     """Return the cases, coded as the evaluation will code them, and each one's index in the table."""
-    column = table.for_option("truth", truth)
+    column = table.find_column_for("truth", truth)
     if column is None:
         raise InputError("Name the column of the reference standard with the truth option.")
     # Reading needs a rater, so the reference stands in for one.
     study, _ = load(
         source,
-        models={UNCORRECTED: np.array(column.labels().spelled_out(), dtype=object)},
+        models={UNCORRECTED: np.array(column.to_labels().decode(), dtype=object)},
         **{option: options.get(option) for option in _REFERENCE_OPTIONS},
     )
     if np.count_nonzero(study.cases.class_sizes) < 2:

@@ -77,7 +77,7 @@ def _split_folds(cases: Cases, settings: FoldSettings) -> list[tuple[Ints, Ints]
     """Return each fold's training and held-out rows. A case with no reference diagnosis never trains."""
     truth = cases.truth
     folds = settings.folds
-    max_folds = cases.patients_with(len(cases.classes), truth).max()
+    max_folds = cases.count_patients(len(cases.classes), truth).max()
     if folds > max_folds:
         raise InputError(
             f"folds must be no more than the {max_folds} patients of the largest class, got {folds}.",

@@ -85,26 +85,26 @@ def read_features(
 
 def _check_for_patients(table: Table, options: Options, features: Sequence[str]) -> None:
     """Ask about a column that may be the patient, whose cases would otherwise be split over the folds."""
-    truth = table.for_option("truth", options.truth)
+    truth = table.find_column_for("truth", options.truth)
     if options.patient or truth is None or any(is_named(name, "patient") for name in table.names):
         return
     options = options.model_copy(update={"truth": truth.name})
     profile = Profile(table, options)
-    names = [name for name in profile.free(options) if name not in features]
+    names = [name for name in profile.list_free_columns(options) if name not in features]
     candidates = [name for name in names if is_like_an_identifier(profile, name, options)]
     if candidates:
         raise ask_for_patient(profile, candidates, options)
 
 
 def _find_columns_with_role(table: Table, options: Options) -> set[str]:
-    columns = [table.for_option(option, getattr(options, option)) for option in _NON_FEATURE_OPTIONS]
+    columns = [table.find_column_for(option, getattr(options, option)) for option in _NON_FEATURE_OPTIONS]
     return {column.name for column in columns if column is not None}
 
 
 def _is_mostly_numeric(column: Column) -> bool:
     """Return whether over half of the cells that are not blank hold numbers."""
-    values = column.distinct()
-    counts = values.counts()
+    values = column.to_levels()
+    counts = values.count_cells()
     is_number = np.array([_NUMBER.fullmatch(text) is not None for text in values.texts], dtype=bool)
     return bool(counts[is_number].sum() > counts.sum() / 2)
 
@@ -113,9 +113,9 @@ def _is_like_identifier(column: Column) -> bool:
     """Return whether a column is named as an identifier, has too many categories, or is a running number."""
     if _IDENTIFIER_NAME.fullmatch(column.name):
         return True
-    values = column.distinct()
+    values = column.to_levels()
     if not _is_mostly_numeric(column):
-        return len(values.texts) > min(values.counts().sum() / 2, _MAX_CATEGORIES)
+        return len(values.texts) > min(values.count_cells().sum() / 2, _MAX_CATEGORIES)
     numbers = sorted(int(text) for text in values.texts if text.isdecimal())
     return len(numbers) == len(column) and numbers[-1] - numbers[0] < 2 * len(column)
 
@@ -123,8 +123,8 @@ def _is_like_identifier(column: Column) -> bool:
 def _read_feature(column: Column) -> Any:
     """Return numbers if most cells are, so that a stray "<5" is an error, and otherwise categories."""
     if _is_mostly_numeric(column):
-        return column.numbers()
-    return pd.Categorical(column.distinct().spelled_out())
+        return column.to_numbers()
+    return pd.Categorical(column.to_levels().decode())
 
 
 def _describe_features(features: pd.DataFrame, identifiers: list[str]) -> Iterator[Note]:

@@ -33,7 +33,7 @@ PARENTS = pd.DataFrame(
 
 def levels(families, **options):
     study, _ = load(simulated(), families=families, **options)
-    return [each.members(study.cases.classes) for each in study.hierarchy]
+    return [each.list_members(study.cases.classes) for each in study.hierarchy]
 
 
 @pytest.mark.parametrize(

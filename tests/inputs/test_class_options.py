@@ -68,7 +68,9 @@ def test_rename_reaches_the_settings():
     )
     assert study.target_mix.tolist() == [0.5, 0.5]
     np.testing.assert_allclose(study.training_mix, [1 / 3, 2 / 3])
-    assert [(level.names, level.of_class.tolist()) for level in study.hierarchy] == [(("a", "F"), [0, 1])]
+    assert [(level.names, level.family_of_class.tolist()) for level in study.hierarchy] == [
+        (("a", "F"), [0, 1])
+    ]
 
 
 def test_costs(write, refusal):

@@ -37,7 +37,7 @@ def read(path, wanted=(), sheet=None):
 
 def read_cells(path, **given):
     """Return the text of a file's cells, by column."""
-    return {column.name: list(column.labels().spelled_out()) for column in read(path, **given)[0].columns}
+    return {column.name: list(column.to_labels().decode()) for column in read(path, **given)[0].columns}
 
 
 def catch_message(path):
@@ -79,9 +79,9 @@ def test_json_nesting_lists_and_long_numbers(write):
     ]
     table, _ = read(write(json.dumps(records), "a.json"))
     assert sorted(table.names) == ["id", "n", "p.Lung", "top"]
-    assert table.column("id").labels().spelled_out() == ("9007199254740993", "")
-    assert table.column("n").labels().spelled_out() == ("1", "")
-    np.testing.assert_array_equal(table.column("p.Lung").numbers(), [0.75, np.nan])
+    assert table.column("id").to_labels().decode() == ("9007199254740993", "")
+    assert table.column("n").to_labels().decode() == ("1", "")
+    np.testing.assert_array_equal(table.column("p.Lung").to_numbers(), [0.75, np.nan])
     assert table.column("top").values.tolist() == [["a", "b"], [1, 0.5]]
 
 
@@ -141,7 +141,7 @@ def test_npz(npz):
         "fold": ["0", "0", "1"],
     }
     table, notes = read(path)
-    assert table.column("y_true").as_classes().labels().spelled_out() == ("Colon", "Lung", "Colon")
+    assert table.column("y_true").as_classes().to_labels().decode() == ("Colon", "Lung", "Colon")
     assert table.column("probs.1").codes == {"0": "Lung", "1": "Colon"}
     assert notes.endswith(": 1 array.")
 
@@ -223,7 +223,7 @@ def test_spss_labels_and_declared_missing_values(ending, tmp_path):
         "age": ["40", "", ""],
     }
     table, notes = read(path)
-    np.testing.assert_array_equal(table.column("dx").numbers(), [1, np.nan, 2])
+    np.testing.assert_array_equal(table.column("dx").to_numbers(), [1, np.nan, 2])
     assert notes.endswith("declares missing: 3 cells.")
 
 

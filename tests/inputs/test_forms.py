@@ -338,7 +338,7 @@ def test_a_very_long_cell(write):
 
 def test_a_single_column_is_not_split_between_words(write):
     table = read_file(write("dx\nLung cancer\nColon cancer\n"), FileSettings(), (), "table", Log())
-    assert table.column("dx").labels().texts == ["Lung cancer", "Colon cancer"]
+    assert table.column("dx").to_labels().texts == ["Lung cancer", "Colon cancer"]
 
 
 def test_a_stated_separator(write, refusal):

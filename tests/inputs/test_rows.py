@@ -114,7 +114,7 @@ def test_readers_scores_in_a_long_table_are_read_and_only_rank():
         frame(case=SLIDES, truth=ill, who=name, score=scores[name], call=ill) for name in scores
     )
     study, _ = load(table, rater="who", readers="R1", predicted="call", probabilities="1=score")
-    held = study.cases.rater("Reader 1").probabilities
+    held = study.cases.get_rater("Reader 1").probabilities
     assert held.are_scores
     assert held.values[:, study.cases.classes.index("1")].tolist() == scores["R1"].tolist()
 

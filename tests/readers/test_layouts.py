@@ -19,7 +19,7 @@ def reads_of(study):
     """As the columns of READS, in its order."""
     cases, parts = study.cases, []
     group_of = {reader: group for group, readers in study.reader_groups.items() for reader in readers}
-    for reader in cases.with_role("reader"):
+    for reader in cases.select_raters("reader"):
         for each in (reader, *(each for each in cases.raters if each.unaided == reader.name)):
             found = {
                 "grade": group_of.get(reader.name),
@@ -246,7 +246,7 @@ def test_aided_reads_of_other_cases_never_pass_for_unaided(joined):
 def test_later_choices_in_columns_of_the_reads(joined, ranked, tmp_path):
     other = READS["call"].map({"lung": "breast", "colon": "ovary"})
     study = joined(READS.assign(**{"other choice": other}), reads="call", ranked=ranked)
-    readers = study.cases.with_role("reader")
+    readers = study.cases.select_raters("reader")
     names = np.array([*study.cases.classes, "", ""])
     found = np.concatenate([names[each.ranked[:, 1]] for each in readers])
     assert found.tolist() == other[READS["arm"] == "no AI"].fillna("").tolist()

@@ -61,7 +61,7 @@ def count_labels(
         separator = None if source == "truth" else ranked_separator
         with suppress(InputError):
             for labels in read_choices(_drop_repeated_cells(column), separator):
-                for text, count in zip(labels.texts, labels.counts().tolist(), strict=True):
+                for text, count in zip(labels.texts, labels.count_cells().tolist(), strict=True):
                     if count:
                         usages.setdefault(normalise_label(text), LabelUsage(text)).counts[source] += count
     for text, _ in _list_score_columns(table, column_roles):
@@ -149,7 +149,7 @@ def find_codes(table: Table, column_roles: Sequence[ColumnRole]) -> dict[str, di
     for _, column in _list_label_columns(table, column_roles):
         if not column.codes and column.holds_numbers and not column.holds_fractions:
             with suppress(InputError):
-                numbered.append((column, replace(column, file_codes=None).distinct().texts))
+                numbered.append((column, replace(column, file_codes=None).to_levels().texts))
     codes_by_file: dict[str, dict[str, str]] = {}
     for column, texts in numbered:
         codes = {text: "" for text in map(clean_text, texts) if is_code(text)}

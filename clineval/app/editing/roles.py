@@ -142,13 +142,13 @@ def _find_score_groups(table: Table, options: Mapping[str, Any], validated: Opti
         of_other_models = match_longer_patterns(model, models.values(), table)
         stated.append((f"probabilities:{name}", model.probabilities, of_other_models))
     for role, selector, excluded in stated:
-        if isinstance(selector, str) or any(selector == group.wanted for group in candidates):
+        if isinstance(selector, str) or any(selector == group.selector for group in candidates):
             names = list(find_score_labels(profile, selector, taken | excluded))
             if len(names) > 1:
                 yield ColumnRole(selector, names, role)
     for group in candidates:
         if taken.isdisjoint(group.names):
-            yield ColumnRole(group.wanted, group.names, UNUSED)
+            yield ColumnRole(group.selector, group.names, UNUSED)
 
 
 def assign_role(

@@ -227,7 +227,7 @@ def _list_classes(table: Table, column_roles: list[ColumnRole]) -> list[str]:
 def _list_levels(table: Table, name: str) -> list[str]:
     """List the values of a column to suggest for a condition, if they fit into a menu."""
     with suppress(InputError):
-        levels = table.column(name).some(ROWS_JUDGED).distinct().texts
+        levels = table.column(name).sample(ROWS_JUDGED).to_levels().texts
         if len(levels) <= MAX_MENU_ITEMS:
             return sorted(levels, key=natural_sort_key)
     return []
@@ -238,7 +238,7 @@ def _find_other_uses(workspace: Workspace, table: Table) -> dict[str, str]:
     options = workspace.reading.options_so_far
     uses = {}
     for join in workspace.reading.log.joins.values():
-        uses[join.ours] = uses[join.theirs] = "Key of a join"
+        uses[join.first_key] = uses[join.joined_key] = "Key of a join"
     uses |= dict.fromkeys(options.extract, "Holds a key")
     for condition in parse_conditions(options.where):
         if table.has(condition.column):
@@ -256,8 +256,8 @@ def _has_diagnoses(profile: Profile, column: ColumnRole, column_roles: list[Colu
     truths = [other.names[0] for other in column_roles if other.role == "truth" and len(other.names) == 1]
     if not truths or len(column.names) > 1 or profile.is_coded(truths[0]):
         return False
-    labels = profile.keys(column.names[0])
-    classes = profile.keys(truths[0])
+    labels = profile.sample_keys(column.names[0])
+    classes = profile.sample_keys(truths[0])
     return labels is not None and classes is not None and have_same_labels(labels, classes)
 
 
@@ -265,7 +265,7 @@ def _find_raters(table: Table, options: dict[str, Any]) -> dict[str, bool]:
     """Return whether each rater is a reader, for a table in which each call has a row."""
     if options.get("rater"):
         with suppress(InputError):
-            names = table.column(options["rater"]).distinct().texts[:_MAX_RATERS]
+            names = table.column(options["rater"]).to_levels().texts[:_MAX_RATERS]
             return {name: find_label(name, options.get("readers", ())) is not None for name in names}
     return {}
 

@@ -99,7 +99,7 @@ def _build_card(workspace: Workspace, file: DraftFile, source: NamedTable | None
         preview=preview,
         join=join,
         other_columns=list(dict.fromkeys(other_columns)),
-        other_key=_find_key_source(workspace, join.ours) if join else "",
+        other_key=_find_key_source(workspace, join.first_key) if join else "",
     )
 
 

@@ -54,9 +54,9 @@ def outline_study(workspace: Workspace) -> StudyOutline:
     table = workspace.reading.log.joined
     model_columns = get_models(options)
     if study:
-        models = [rater.name for rater in study.cases.with_role("model")]
-        readers = [rater.name for rater in study.cases.with_role("reader")]
-        aided_readers = [rater.name for rater in study.cases.with_role("aided")]
+        models = [rater.name for rater in study.cases.select_raters("model")]
+        readers = [rater.name for rater in study.cases.select_raters("reader")]
+        aided_readers = [rater.name for rater in study.cases.select_raters("aided")]
     else:
         models = list(model_columns)
         readers = list(options.get("readers", ()))

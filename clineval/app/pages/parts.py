@@ -94,7 +94,7 @@ def preview_rows(
 
 def format_cells(column: Column, rows: Ints) -> list[str]:
     """Return the column's cells in these rows as short texts, before any codes are applied."""
-    return [_format_cell(value) for value in replace(column, codes=None).take(rows).cells()]
+    return [_format_cell(value) for value in replace(column, codes=None).take(rows).get_cells()]
 
 
 def _format_cell(value: object) -> str:

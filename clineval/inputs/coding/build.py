@@ -68,7 +68,7 @@ def code_cases(
     truth = resolver.resolve_truth(truth)
     declared = resolver.resolve_option(_get_declared_classes(layout, options))
     answers = _read_all_answers(layout, truth, declared, resolver, options, log)
-    patient_ids = None if layout.patient is None else layout.patient.distinct(log)
+    patient_ids = None if layout.patient is None else layout.patient.to_levels(log)
     patients = np.arange(n_rows) if patient_ids is None else code_patients(patient_ids, log)
     factors = _code_factors(layout, private, int(patients.max()) + 1, log)
     check_codes(layout, options, log)
@@ -96,10 +96,10 @@ def code_cases(
         factors = {name: groups.combine_factor(name, factor, log) for name, factor in factors.items()}
         if doctors is not None:
             doctors = groups.combine_factor(str(options.referred_by), doctors, log)
-    first_rows = np.arange(n_rows) if groups is None else groups.first
+    first_rows = np.arange(n_rows) if groups is None else groups.first_rows
 
     # Order the classes, and code the truth and the raters by that order.
-    sizes = dict(zip(truth.texts, truth.counts().tolist(), strict=True))
+    sizes = dict(zip(truth.texts, truth.count_cells().tolist(), strict=True))
     classes = order_classes(names, declared, sizes, options.ordered, resolver, locate, log)
     if not (declared or options.ordered):
         classes = tree.sort_by_family(classes, resolver)
@@ -122,16 +122,16 @@ def code_cases(
     )
     unit_ids = {}
     if layout.unit is not None and options.unit != "patient":
-        unit_ids[layout.unit.name] = layout.unit.distinct().spelled_out()
+        unit_ids[layout.unit.name] = layout.unit.to_levels().decode()
     identities = Identities(
         rows=tuple(layout.rows.tolist()),
-        cases=None if layout.case is None else layout.case.distinct().spelled_out(),
-        patients=None if patient_ids is None else patient_ids.spelled_out(),
+        cases=None if layout.case is None else layout.case.to_levels().decode(),
+        patients=None if patient_ids is None else patient_ids.decode(),
         readers=readers,
         doctors=doctor_names,
         unit=unit_ids,
-        links=None if layout.viewer is None else tuple(layout.viewer.cells().tolist()),
-        first_of=None if groups is None else first_rows[groups.of_case],
+        links=None if layout.viewer is None else tuple(layout.viewer.get_cells().tolist()),
+        origin_of_row=None if groups is None else first_rows[groups.group_of_row],
     )
     return cases, identities, resolver
 
@@ -146,7 +146,7 @@ def _drop_unread_cases(layout: ColumnLayout, options: Options, log: Log) -> Colu
         if rater.role == "model" or not rater.choices:
             is_assessed |= rater.given
         elif not is_assessed.all():
-            with log.collecting():
+            with log.collect_problems():
                 calls = read_choices(rater.choices[0], options.ranked_separator)[0]
                 is_assessed |= resolver.resolve_calls(calls, rater).codes != NOT_GIVEN
     if log.problems or is_assessed.all() or not is_assessed.any():
@@ -157,7 +157,7 @@ def _drop_unread_cases(layout: ColumnLayout, options: Options, log: Log) -> Colu
 def _read_truth(layout: ColumnLayout, log: Log) -> Labels:
     """Return the labels of the reference standard; blank throughout if there is none, or it has a problem."""
     if layout.truth is not None:
-        with log.collecting():
+        with log.collect_problems():
             return read_choices(layout.truth)[0]
     return Labels([], np.full(len(layout.rows), NO_TRUTH))
 
@@ -181,11 +181,13 @@ def _read_all_answers(
     all_answers = []
     min_calls = min(_MIN_CALLS_TO_COMPARE, len(layout.rows))
     for rater in layout.raters:
-        with log.collecting():
+        with log.collect_problems():
             answers = _read_answers(rater, resolver, options, log)
             all_answers.append(answers)
             calls = []
-            if answers.choices and (rater.role == "model" or answers.choices[0].counts().sum() >= min_calls):
+            if answers.choices and (
+                rater.role == "model" or answers.choices[0].count_cells().sum() >= min_calls
+            ):
                 calls = answers.choices[0].texts
             headers = [resolver.rename(label) for label, _ in rater.scores]
             check_common_labels(truth.texts, calls, headers, declared, rater, log.likely.get("codes"))
@@ -198,7 +200,7 @@ def _read_answers(rater: RaterColumns, resolver: LabelResolver, options: Options
         raw_choices += read_choices(column, options.ranked_separator)
     choices = [resolver.resolve_calls(labels, rater) for labels in raw_choices]
     scores = confidence = None
-    with log.collecting():
+    with log.collect_problems():
         scores = read_scores(rater, options.scale, log)
         confidence = read_confidence(rater, options.scale, log)
     if not choices:
@@ -221,7 +223,7 @@ def _code_factors(
 ) -> dict[str, Factor]:
     factors = {}
     for name, column in layout.factors.items():
-        with log.collecting():
+        with log.collect_problems():
             factors[name] = code_factor(column, private, n_patients, log)
     return factors
 
@@ -238,7 +240,7 @@ def _find_unmet_needs(
             if getattr(options, option):
                 yield Problem(f"{option} needs a reference standard. Name it with truth.", option)
     elif not truth.texts:
-        yield layout.truth.problem(f'No case has a reference diagnosis in column "{layout.truth.name}".')
+        yield layout.truth.make_problem(f'No case has a reference diagnosis in column "{layout.truth.name}".')
     if options.referred_for and layout.referred_by is None:
         yield Problem("referred_for needs the column referred_by.", "referred_by")
     if options.unit == "patient" and layout.patient is None:
@@ -303,7 +305,9 @@ def _locate_labels(
     for column in layout.label_columns:
         separator = None if column is layout.truth else options.ranked_separator
         for choice in read_choices(column, separator):
-            mask = choice.among([normalise_label(resolver.rename(text)) in keys for text in choice.texts])
+            mask = choice.mask_cells(
+                [normalise_label(resolver.rename(text)) in keys for text in choice.texts]
+            )
             cells.append((column, mask))
     return make_problem_for_cells(message, cells)
 
@@ -313,7 +317,7 @@ def _iterate_labels_in_file(layout: ColumnLayout, options: Options) -> Iterator[
     separator = options.ranked_separator
     columns = {column.name: column for column in layout.label_columns}
     for column in columns.values():
-        for text in replace(column.as_classes(), option=None).unfiltered().labels().texts:
+        for text in replace(column.as_classes(), option=None).with_all_rows().to_labels().texts:
             yield from text.split(separator) if separator else [text]
     for rater in layout.raters:
         yield from (label for label, _ in rater.scores)

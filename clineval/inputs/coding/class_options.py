@@ -28,13 +28,13 @@ class ClassOptions:
     resolver: LabelResolver
     log: Log
 
-    def sought(self, labels: Sequence[str]) -> Flags:
+    def read_referred_for(self, labels: Sequence[str]) -> Flags:
         """Return a mask of the classes that `referred_for` names."""
         classes = self.cases.classes
         names = [resolve_label("class", label, classes) for label in self.resolver.resolve_option(labels)]
         return np.isin(classes, names)
 
-    def target_mix(self, mix: str | Mapping[str, float], cohort: str | None) -> Floats | str:
+    def read_target_mix(self, mix: str | Mapping[str, float], cohort: str | None) -> Floats | str:
         """Return each class's share in `target_mix`, or the level of the column `cohort` that it names."""
         if isinstance(mix, str):
             levels = self.cases.factors[cohort].levels if cohort else ()
@@ -47,12 +47,12 @@ class ClassOptions:
             return levels[index]
         shares, is_named = self._read_shares("target_mix", mix)
         has_cases = self.cases.class_sizes > 0
-        if empty := self.cases.classes_where((shares > 0) & ~has_cases):
+        if empty := self.cases.select_classes((shares > 0) & ~has_cases):
             raise InputError(
                 f"target_mix gives a share to {format_quoted(empty)}, but the study has no such case, so "
                 "nothing is known of how they would be called. Leave it out, or merge it with rename."
             )
-        if left_out := self.cases.classes_where(has_cases & ~is_named):
+        if left_out := self.cases.select_classes(has_cases & ~is_named):
             self.log.note(
                 Informs.WARNING,
                 f"target_mix leaves out {quotes('label', left_out)}, whose share is taken to be 0.",
@@ -60,7 +60,7 @@ class ClassOptions:
             )
         return shares
 
-    def training_mix(self, mix: str | Mapping[str, float], headers: Sequence[str]) -> Floats:
+    def read_training_mix(self, mix: str | Mapping[str, float], headers: Sequence[str]) -> Floats:
         """Return each class's share in `training_mix`, which is "balanced" if it is text.
 
         `headers` are the labels of the probability columns, before any merge.
@@ -80,14 +80,14 @@ class ClassOptions:
             )
             return np.asarray(weights / weights.sum())
         shares, _ = self._read_shares("training_mix", mix)
-        if lacking := self.cases.classes_where(is_output & (shares == 0)):
+        if lacking := self.cases.select_classes(is_output & (shares == 0)):
             raise InputError(
                 "training_mix must give a share above 0 to each class that a model outputs. "
                 f"It lacks {format_quoted(lacking)}."
             )
         return shares
 
-    def costs(self, table: Table) -> Floats:
+    def read_costs(self, table: Table) -> Floats:
         """Return the costs as truth by call, with a last column for no call, which is NaN if not given."""
         matrix = read_labelled_matrix(table, "The matrix of costs", False, self.log)
         n_classes = len(self.cases.classes)

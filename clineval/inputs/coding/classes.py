@@ -39,7 +39,7 @@ def choose_class_names(
     """Return each class's name by its key: as declared, or else as most cells and headers spell it."""
     cell_counts: Counter[str] = Counter()
     for labels in columns:
-        cell_counts.update(dict(zip(labels.texts, labels.counts().tolist(), strict=True)))
+        cell_counts.update(dict(zip(labels.texts, labels.count_cells().tolist(), strict=True)))
     all_counts = cell_counts.copy()
     all_counts.update(headers)
     names = _find_usual_spellings(Counter(declared), resolver)
@@ -164,7 +164,7 @@ def check_common_labels(
             "they have no label in common. Check the columns, say what numbers stand for with codes "
             "(for a joined file, FILE=CODES), or match the labels with rename, as in 0=Lung."
         )
-        raise InputError(rater.choices[0].problem(message))
+        raise InputError(rater.choices[0].make_problem(message))
 
 
 def check_decimal_codes(names: Mapping[str, str], columns: Iterable[Labels], resolver: LabelResolver) -> None:
@@ -200,17 +200,17 @@ def check_codes(layout: ColumnLayout, options: Options, log: Log) -> None:
     for column in columns.values():
         if not column.codes:
             continue
-        cells = column.distinct()
+        cells = column.to_levels()
         code_labels = set(column.codes.values())
         unexplained = [text for text in cells.texts if is_unexplained(text, code_labels)]
         # Labels for only a few of the numbers are not meant as a full list.
         if 0 < len(unexplained) <= len(code_labels):
-            mask = cells.among([text in unexplained for text in cells.texts])
+            mask = cells.mask_cells([text in unexplained for text in cells.texts])
             message = (
                 f"Column {column.locate(mask)} holds {format_quoted(unexplained)}, which its codes do not explain. "
                 "Check that the list is this column's; or add the number to it, to unknown or to abstain."
             )
-            log.problems.append(replace(column.problem(message, mask), option="codes"))
+            log.problems.append(replace(column.make_problem(message, mask), option="codes"))
     for rater in layout.raters:
         code_labels = set()
         for _, column in rater.scores:

@@ -44,15 +44,15 @@ _NO_PATIENT_ID = frozenset({"unknown", "missing", "none", "null", "n.a.", "-", "
 class RowGroups:
     """A partition of rows, such as slides into patients. Its methods reduce the rows of each group."""
 
-    of_case: Ints  # the group of each row
-    first: Ints  # the first row of each group
+    group_of_row: Ints  # the group of each row
+    first_rows: Ints  # the first row of each group
     noun: str = "patient"  # or, quoted, the column that makes the groups
 
     def __len__(self) -> int:
-        return len(self.first)
+        return len(self.first_rows)
 
     def _sum(self, values: Floats | Flags) -> Floats:
-        return np.bincount(self.of_case, values, len(self)).astype(np.float64)
+        return np.bincount(self.group_of_row, values, len(self)).astype(np.float64)
 
     def any(self, mask: Flags) -> Flags:
         """Return a mask of the groups that have a masked row."""
@@ -60,8 +60,8 @@ class RowGroups:
 
     def max(self, codes: Ints) -> Ints:
         """Return each group's highest code."""
-        highest = codes[self.first]
-        np.maximum.at(highest, self.of_case, codes)
+        highest = codes[self.first_rows]
+        np.maximum.at(highest, self.group_of_row, codes)
         return highest
 
     def mean(self, values: Floats) -> Floats:
@@ -79,7 +79,7 @@ class RowGroups:
 
         def sum_in_logs(values: Floats) -> Floats:
             totals = np.full((len(self), log_odds.shape[1]), -np.inf)
-            np.logaddexp.at(totals, self.of_case[has_value], log_expit(values))
+            np.logaddexp.at(totals, self.group_of_row[has_value], log_expit(values))
             return totals
 
         log_positive = sum_in_logs(log_odds[has_value])
@@ -89,13 +89,13 @@ class RowGroups:
 
     def flag_mixed(self, codes: Ints, among: Flags | bool = True) -> Flags:
         """Return a mask of the groups in which a row `among` these has another code than the highest."""
-        return self.any(among & (codes != self.max(codes)[self.of_case]))
+        return self.any(among & (codes != self.max(codes)[self.group_of_row]))
 
     def vote(self, calls: Ints) -> tuple[Ints, Flags]:
         """Return each group's commonest call, and a mask of the groups with a tie, which is no call."""
         has_call = calls >= 0
         n_codes = max(calls.max(), 0) + 1
-        pairs, votes = np.unique(self.of_case[has_call] * n_codes + calls[has_call], return_counts=True)
+        pairs, votes = np.unique(self.group_of_row[has_call] * n_codes + calls[has_call], return_counts=True)
         group, call = np.divmod(pairs, n_codes)
         most_votes = np.zeros(len(self), dtype=np.int64)
         np.maximum.at(most_votes, group, votes)
@@ -137,7 +137,7 @@ def group_rows(*keys: Ints, noun: str = "patient") -> RowGroups:
 
 def code_patients(identifiers: Labels, log: Log) -> Ints:
     """Return a code for each row's patient. A row without an identifier is a patient of its own."""
-    is_placeholder = identifiers.among([text.lower() in _NO_PATIENT_ID for text in identifiers.texts])
+    is_placeholder = identifiers.mask_cells([text.lower() in _NO_PATIENT_ID for text in identifiers.texts])
     is_blank = (identifiers.codes < 0) | is_placeholder
     if n_blank := int(is_blank.sum()):
         log.note(
@@ -151,13 +151,13 @@ def code_patients(identifiers: Labels, log: Log) -> Ints:
 
 def code_units(column: Column) -> Ints:
     """Return a code for each row's unit. A row without a value is a unit of its own."""
-    return separate_blanks(column.distinct().codes)
+    return separate_blanks(column.to_levels().codes)
 
 
 def check_units(column: Column, patients: Ints) -> None:
     """Refuse a unit whose rows are of different patients."""
     units = group_rows(code_units(column))
-    is_mixed = units.flag_mixed(patients)[units.of_case]
+    is_mixed = units.flag_mixed(patients)[units.group_of_row]
     refuse_cells(column, is_mixed, "puts different patients into one unit. A unit is of one patient.")
 
 
@@ -176,9 +176,9 @@ def group_by_unit(
             f"A {noun} in several cohorts is scored once in each, which adds {format_count(n_added, 'case')}.",
             in_print=True,
         )
-    unit_truth = units.max(truth)[units.of_case]
+    unit_truth = units.max(truth)[units.group_of_row]
     has_several = units.flag_mixed(truth, truth >= 0)
-    inherits = (truth < 0) & (unit_truth >= 0) & ~has_several[units.of_case]
+    inherits = (truth < 0) & (unit_truth >= 0) & ~has_several[units.group_of_row]
     if n_inheriting := int(inherits.sum()):
         log.note(
             Informs.NOTE,
@@ -194,11 +194,11 @@ def group_by_unit(
             in_print=True,
         )
     # "Unknown" says more than a blank, so a blank takes it from any other row of its unit.
-    is_unknown = units.any(truth == UNKNOWN_TRUTH)[units.of_case]
+    is_unknown = units.any(truth == UNKNOWN_TRUTH)[units.group_of_row]
     truth = np.where((truth == NO_TRUTH) & is_unknown, UNKNOWN_TRUTH, truth)
     truth = np.where(inherits, unit_truth, truth)
-    groups = group_rows(units.of_case, truth, noun=noun)
-    return groups, truth[groups.first]
+    groups = group_rows(units.group_of_row, truth, noun=noun)
+    return groups, truth[groups.first_rows]
 
 
 def code_factor(column: Column, private: Collection[str], n_patients: int, log: Log) -> Factor:
@@ -206,13 +206,13 @@ def code_factor(column: Column, private: Collection[str], n_patients: int, log: 
 
     `private` holds the names of the columns of identifiers, which are refused.
     """
-    n_levels = len(column.distinct().texts)
+    n_levels = len(column.to_levels().texts)
     refusal = f'Column "{column.name}" cannot be used for {column.option}:'
     if column.name in private:
-        raise InputError(column.problem(f"{refusal} it identifies cases, patients or readers."))
+        raise InputError(column.make_problem(f"{refusal} it identifies cases, patients or readers."))
     is_too_fine = n_levels > MAX_LEVELS or n_levels > max(_FEW_LEVELS, _MAX_LEVELS_PER_PATIENT * n_patients)
     if column.option == "characteristics" and (n_levels > _MAX_GRADES or is_too_fine) and _is_numeric(column):
-        numbers = column.amounts()
+        numbers = column.to_amounts()
         refuse_cells(column, np.isinf(numbers), "must hold finite numbers.")
         return _build_factor([RECORDED], np.where(np.isnan(numbers), BLANK, 0), numbers)
     if is_too_fine:
@@ -221,16 +221,16 @@ def code_factor(column: Column, private: Collection[str], n_patients: int, log: 
             f"are too many for groups. Merge them into a few (at most {MAX_LEVELS}). A measurement such "
             "as age can go in characteristics, if every cell is a number or blank."
         )
-        raise InputError(column.problem(message))
+        raise InputError(column.make_problem(message))
     ranks = {fold_text(level): rank for rank, level in enumerate(column.categories)}
     if not ranks and column.option == "cohort":
         ranks = _COHORT_RANKS
-    return build_sorted_factor(column.distinct(log), ranks)
+    return build_sorted_factor(column.to_levels(log), ranks)
 
 
 def _is_numeric(column: Column) -> bool:
     try:
-        column.numbers()
+        column.to_numbers()
     except InputError:
         return False
     return True
@@ -251,7 +251,7 @@ def _build_factor(levels: list[str], codes: Ints, numbers: Floats | None = None)
 
 def read_doctors(column: Column, log: Log) -> Factor:
     """Return each row's doctor, who decided whether the case got a reference diagnosis."""
-    names, codes = column.distinct(log)
+    names, codes = column.to_levels(log)
     return _build_factor(list(names), codes)
 
 

@@ -33,9 +33,9 @@ class FamilyTree:
             return classes
         family_of_class, _ = self._match_classes(classes, resolver)
         levels = self._build_all_levels(classes, family_of_class)
-        return tuple(classes[index] for index in np.lexsort([level.of_class for level in levels]))
+        return tuple(classes[index] for index in np.lexsort([level.family_of_class for level in levels]))
 
-    def levels(self, classes: Sequence[str], resolver: LabelResolver, log: Log) -> tuple[Families, ...]:
+    def build_levels(self, classes: Sequence[str], resolver: LabelResolver, log: Log) -> tuple[Families, ...]:
         """Return the classes' families at each level, from the finest up.
 
         A level that merges nothing, or everything, is left out; but if all are such, the finest stays.
@@ -185,7 +185,7 @@ def read_family_tree(table: Table | None, options: Options, layout: ColumnLayout
     """
     if table is None:
         return FamilyTree(options.families if isinstance(options.families, dict) else {})
-    labels = [text for column in layout.label_columns for text in column.as_classes().labels().texts]
+    labels = [text for column in layout.label_columns for text in column.as_classes().to_labels().texts]
     class_keys = set(map(normalise_label, [*labels, *options.rename.values()]))
     paths = []
     for row in zip(*_read_level_columns(table, class_keys, log), strict=True):
@@ -209,7 +209,7 @@ def _read_level_columns(table: Table, class_keys: set[str], log: Log) -> Iterato
     columns = [column for column in table.columns if not column.name.startswith("(")]
     has_header = class_keys.isdisjoint(normalise_label(column.name) for column in columns)
     for column in columns:
-        cells = column.labels().spelled_out()
+        cells = column.to_labels().decode()
         is_aside = (
             is_named_for_people(column.name) or has_word(column.name, "remark") or any(map(is_date, cells))
         )

@@ -100,7 +100,7 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
     """Raise one question about all labels that may be no class, apart from those that an option declares."""
     usage = _ClassUsage.from_cases(cases)
     is_undeclared = ~_flag_declared_classes(cases, options) & ~usage.has_probability
-    trusted = cases.classes_where(usage.is_confirmed | ~is_undeclared)
+    trusted = cases.select_classes(usage.is_confirmed | ~is_undeclared)
     suspects = {}
     for index in np.flatnonzero(is_undeclared).tolist():
         if suspect := _inspect_label(index, cases.classes, trusted, usage):
@@ -305,7 +305,7 @@ def check_classes_match(cases: Cases, layout: ColumnLayout, options: Options) ->
     _refuse_identifiers_as_truth(cases, layout.truth)
     matrices = {rater.name: _confusion_matrix(cases, rater) for rater in cases.raters}
     swaps = {name: _find_swaps(matrix) for name, matrix in matrices.items()}
-    for model in cases.with_role("model"):
+    for model in cases.select_raters("model"):
         matrix = matrices[model.name]
         is_all_swapped = len(swaps[model.name]) == np.count_nonzero(matrix.sum(axis=1))
         if _is_never_right(matrix) and not is_all_swapped:
@@ -331,7 +331,7 @@ def _refuse_identifiers_as_truth(cases: Cases, truth: Column) -> None:
         message = (
             f'Column "{truth.name}" has another label for each of {sizes.sum():,} cases. Is it an identifier?'
         )
-        raise InputError(truth.problem(message))
+        raise InputError(truth.make_problem(message))
 
 
 def _confusion_matrix(cases: Cases, rater: Rater) -> Ints:
@@ -385,7 +385,7 @@ def _ask_about_swaps(
     shift = _find_shift(truth_of_call)
     if shift:
         change = "numbered from another start than the truth's"
-        truth_of_call = {str(int(name) - shift): name for name in cases.classes_where(cases.class_sizes > 0)}
+        truth_of_call = {str(int(name) - shift): name for name in cases.select_classes(cases.class_sizes > 0)}
     else:
         change = "swapped"
         # A weak class may be missing from a ring of swaps, and no two calls may become one.

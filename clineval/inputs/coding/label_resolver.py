@@ -71,7 +71,7 @@ def read_choices(column: Column, separator: str | None = None) -> list[Labels]:
 
     The list has one entry, unless cells hold several labels with `separator` between them.
     """
-    labels = replace(column, codes=None).labels()
+    labels = replace(column, codes=None).to_labels()
     choices = [labels] if separator is None else _split_choices(labels, separator)
     if codes := column.as_classes().codes:
         choices = [_apply_codes(choice, codes) for choice in choices]
@@ -81,7 +81,7 @@ def read_choices(column: Column, separator: str | None = None) -> list[Labels]:
             f'Column "{column.name}" has {len(texts):,} different labels, such as {format_quoted(texts[:3])}, and '
             f"the limit is {MAX_CLASSES} classes. Is it an identifier or a score?"
         )
-        raise InputError(column.problem(message))
+        raise InputError(column.make_problem(message))
     return choices
 
 
@@ -151,7 +151,7 @@ class LabelResolver:
                     f'The probability column for "{header}" could be {format_quoted(candidates)}. '
                     "Say which with probabilities, as CLASS=COLUMN for each class."
                 )
-                self._log.problems.append(column.problem(message))
+                self._log.problems.append(column.make_problem(message))
             elif candidates:
                 self._header_aliases[normalise_label(header)] = candidates[0]
         keys = [self.make_key(self._resolve_alias(header)) for header in headers]
@@ -256,13 +256,15 @@ class LabelResolver:
     def _count_cases(self, labels: Labels) -> list[int]:
         """Count the cases that have each label."""
         if self._units is not None:
-            labels = Labels(labels.texts, labels.codes[group_rows(labels.codes, self._units).first])
-        return list(labels.counts().tolist())
+            labels = Labels(labels.texts, labels.codes[group_rows(labels.codes, self._units).first_rows])
+        return list(labels.count_cells().tolist())
 
     def explain_no_calls(self, raw: Labels, calls: Labels, rater: RaterColumns) -> dict[NoCallReason, Flags]:
         """Return a mask of the rows without a call for each reason. `calls` is `raw` once resolved."""
-        is_listed = raw.among([self.is_abstention(label) for label in raw.texts])
-        is_implied = raw.among([self._is_implied_no_call(label, rater) for label in raw.texts]) & ~is_listed
+        is_listed = raw.mask_cells([self.is_abstention(label) for label in raw.texts])
+        is_implied = (
+            raw.mask_cells([self._is_implied_no_call(label, rater) for label in raw.texts]) & ~is_listed
+        )
         is_blank = rater.given & (calls.codes == NO_CALL) & ~is_listed & ~is_implied
         return {LISTED_IN_ABSTAIN: is_listed, _DONT_KNOW: is_implied, _BLANK_CALL: is_blank}
 

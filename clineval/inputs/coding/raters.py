@@ -247,7 +247,7 @@ class RaterBuilder:
             in_print="Predictions without a confidence have no part in the measures that need one",
         )
         if self.groups is not None:
-            values = self.groups.mean(np.where(stated == calls[self.groups.of_case], values, np.nan))
+            values = self.groups.mean(np.where(stated == calls[self.groups.group_of_row], values, np.nan))
         return Confidence(calls, values)
 
     def _apply_min_confidence(
@@ -284,7 +284,7 @@ class RaterBuilder:
             is_unexplained &= ~has_reason
             reasons[reason] = has_reason | reasons.get(reason, False)
             if self.groups is not None:
-                self._note_overridden_rows(row_mask & ~has_reason[self.groups.of_case], reason, rater)
+                self._note_overridden_rows(row_mask & ~has_reason[self.groups.group_of_row], reason, rater)
         return reasons
 
     def _note_overridden_rows(self, mask: Flags, reason: NoCallReason, rater: RaterColumns) -> None:
@@ -344,7 +344,7 @@ class RaterBuilder:
 
     def _code_folds(self, column: Column) -> Factor | None:
         """Return each case's fold, or None if there is only one or there are too many to show."""
-        labels = column.distinct()
+        labels = column.to_levels()
         if len(labels.texts) < 2:
             return None
         if len(labels.texts) > MAX_LEVELS:
@@ -432,7 +432,9 @@ def _average_confidence(runs: Sequence[Rater], by_case: RowGroups) -> Confidence
     top_calls = np.concatenate([run.top_call for run in by_run])
     values = np.concatenate([run.values for run in by_run])
     winners, _ = by_case.vote(top_calls)
-    return Confidence(winners, by_case.mean(np.where(top_calls == winners[by_case.of_case], values, np.nan)))
+    return Confidence(
+        winners, by_case.mean(np.where(top_calls == winners[by_case.group_of_row], values, np.nan))
+    )
 
 
 def _rank_by_borda_count(runs: Sequence[Rater], calls: Ints, n_classes: int) -> Ints | None:

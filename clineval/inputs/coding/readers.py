@@ -130,7 +130,7 @@ def _rank_confidence_word(text: str) -> int | None:
 
 def _sort_confidence_words(columns: Sequence[Column]) -> list[str]:
     """Return the words of the columns from the least sure up; none, unless their order is beyond doubt."""
-    spellings = {fold_text(text): text for column in columns for text in column.distinct().texts}
+    spellings = {fold_text(text): text for column in columns for text in column.to_levels().texts}
     words_by_rank = {}
     for word in spellings.values():
         rank = _rank_confidence_word(word)
@@ -142,21 +142,21 @@ def _sort_confidence_words(columns: Sequence[Column]) -> list[str]:
 
 def _number_levels(column: Column, levels: Sequence[str]) -> Floats:
     """Return each cell's level, from 1. If the column has codes, the levels may be those or their labels."""
-    for cells in (replace(column, codes=None).distinct(), column.distinct()):
+    for cells in (replace(column, codes=None).to_levels(), column.to_levels()):
         indices = [find_label(text, levels) for text in cells.texts]
         if None not in indices:
             return np.array([*indices, np.nan], dtype=float)[cells.codes] + 1
-    mask = cells.among([index is None for index in indices])
+    mask = cells.mask_cells([index is None for index in indices])
     unknown = [text for text, index in zip(cells.texts, indices, strict=True) if index is None]
     message = (
         f"Column {column.locate(mask)} holds {format_quoted(unknown, 3)}, which confidence_levels lacks."
     )
-    raise InputError(column.problem(f"{message} Add it in its place, or clear the cell.", mask))
+    raise InputError(column.make_problem(f"{message} Add it in its place, or clear the cell.", mask))
 
 
 def _parse_confidence_numbers(column: Column) -> Floats:
     """Return the cells as numbers. A cell such as "4 - fairly sure" gives its number."""
-    cells = column.distinct()
+    cells = column.to_levels()
     matches = [_NUMBERED_LEVEL.fullmatch(text) for text in cells.texts]
     if not column.codes and any(matches):
         rank_of_number = {}
@@ -168,14 +168,14 @@ def _parse_confidence_numbers(column: Column) -> Floats:
             message = (
                 f'In column "{column.name}" a higher number seems less sure: {format_quoted(cells.texts)}.'
             )
-            raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}"))
+            raise InputError(column.make_problem(f"{message} {_STATE_THE_LEVELS}"))
         texts = [match[1] if match else text for match, text in zip(matches, cells.texts, strict=True)]
-        column = column.derived(column.name, np.array([*texts, ""], dtype=object)[cells.codes])
+        column = column.derive(column.name, np.array([*texts, ""], dtype=object)[cells.codes])
     try:
-        return column.numbers()
+        return column.to_numbers()
     except InputError:
         message = f'The order of {format_quoted(cells.texts)} in column "{column.name}" is not clear.'
-        raise InputError(column.problem(f"{message} {_STATE_THE_LEVELS}")) from None
+        raise InputError(column.make_problem(f"{message} {_STATE_THE_LEVELS}")) from None
 
 
 def _refuse_outlying_confidence(columns: Sequence[Column], values_by_column: Sequence[Floats]) -> None:
@@ -242,10 +242,10 @@ def _code_durations(
 def _sum_durations(column: Column, values: Floats, units: RowGroups) -> Floats:
     """Return each unit's total. One read of an accession, copied beside each of its slides, counts once."""
     source_rows = np.arange(len(values)) if column.picks is None else column.picks
-    reads = group_rows(units.of_case, source_rows)
-    n_copies = np.bincount(reads.of_case)[reads.of_case]
+    reads = group_rows(units.group_of_row, source_rows)
+    n_copies = np.bincount(reads.group_of_row)[reads.group_of_row]
     has_time = ~np.isnan(values)
-    totals = np.bincount(units.of_case, np.where(has_time, values / n_copies, 0))
+    totals = np.bincount(units.group_of_row, np.where(has_time, values / n_copies, 0))
     return np.where(units.any(has_time), totals, np.nan)
 
 
@@ -271,7 +271,7 @@ def parse_durations(columns: Sequence[Column]) -> tuple[list[Floats], TimeUnit]:
 
 def _parse_duration_column(column: Column) -> tuple[Floats, TimeUnit]:
     """Return the times and their unit. Plain numbers are in the unit that the column's name gives, if any."""
-    cells = column.distinct()
+    cells = column.to_levels()
     unit: TimeUnit
     if re.search(r":|\d *[hms]", "\n".join(cells.texts)):
         starts_with_hours = _has_hours_in_name(column)
@@ -279,7 +279,7 @@ def _parse_duration_column(column: Column) -> tuple[Floats, TimeUnit]:
         values = np.array([*seconds, np.nan])[cells.codes]
         unit = "seconds"
     else:
-        values = column.amounts()
+        values = column.to_amounts()
         unit = next((word for word in get_args(TimeUnit) if word and has_word(column.name, word)), "")
     is_invalid = (cells.codes >= 0) & ~((values >= 0) & np.isfinite(values))
     invalid = dict.fromkeys(cells.texts[code] for code in cells.codes[is_invalid])
@@ -308,7 +308,7 @@ def _detect_minutes_stored_as_hours(columns: Sequence[Column]) -> bool:
 
     If all are whole minutes and the column's name does not settle it, raise an error.
     """
-    texts = {text for column in columns for text in column.distinct().texts}
+    texts = {text for column in columns for text in column.to_levels().texts}
     if len(texts) < _MIN_WHOLE_MINUTE_TIMES or not all(map(_WHOLE_MINUTES.search, texts)):
         return False
     first = columns[0]
@@ -320,7 +320,7 @@ def _detect_minutes_stored_as_hours(columns: Sequence[Column]) -> bool:
             "and seconds so if you type them as 1:30. End the column's name with (mm:ss) if that "
             "happened, and otherwise with (hh:mm)."
         )
-        raise InputError(first.problem(message))
+        raise InputError(first.make_problem(message))
     return True
 
 
@@ -374,7 +374,7 @@ def _read_group_columns(raters: Sequence[RaterColumns]) -> dict[str, str]:
     for rater in raters:
         if rater.group is None:
             continue
-        for text in rater.group.distinct().texts:
+        for text in rater.group.to_levels().texts:
             group = spellings.setdefault(normalise_label(text), text)
             first_group = group_of_reader.setdefault(rater.unaided or rater.name, group)
             if first_group != group:
@@ -382,14 +382,14 @@ def _read_group_columns(raters: Sequence[RaterColumns]) -> dict[str, str]:
                     f'Column "{rater.group.name}" puts the reader "{rater.private_name}" into both '
                     f'"{first_group}" and "{group}". A reader belongs to one group.'
                 )
-                raise InputError(rater.group.problem(message))
+                raise InputError(rater.group.make_problem(message))
     return dict(sorted(group_of_reader.items(), key=lambda item: natural_sort_key(item[1])))
 
 
 def note_unpaired_aid(cases: Cases, log: Log) -> None:
     """Warn if there are aided reads, but no reader read any case both with and without aid."""
-    aided = cases.with_role("aided")
-    is_paired = any((reader.given & cases.rater(str(reader.unaided)).given).any() for reader in aided)
+    aided = cases.select_raters("aided")
+    is_paired = any((reader.given & cases.get_rater(str(reader.unaided)).given).any() for reader in aided)
     if aided and not is_paired:
         log.note(
             Informs.WARNING,
@@ -404,11 +404,11 @@ def find_aiding_model(cases: Cases, options: Options, log: Log) -> str | None:
 
     With several models or runs, only the option `aided_by` can say.
     """
-    if not cases.with_role("aided"):
+    if not cases.select_raters("aided"):
         if options.aided_by is not None:
             raise InputError("aided_by needs aided reads. Name them with the aided option.")
         return None
-    models = cases.with_role("model")
+    models = cases.select_raters("model")
     if options.aided_by is not None:
         return resolve_label("model", options.aided_by, [model.name for model in models])
     if len(models) == 1 and not models[0].runs:

@@ -111,10 +111,10 @@ def read_confidence(rater: RaterColumns, scale: str, log: Log) -> Floats | None:
         message = (
             "confidence is for a model that gives its call and no other probabilities. Name its predicted."
         )
-        raise InputError(rater.confidence.problem(message))
+        raise InputError(rater.confidence.make_problem(message))
     if scale == "score":
         message = 'confidence must be a probability, so scale cannot be "score".'
-        raise InputError(rater.confidence.problem(message))
+        raise InputError(rater.confidence.make_problem(message))
     scores = read_scores(replace(rater, scores=[("", rater.confidence)]), scale, log)
     return None if scores is None else scores.values[:, 0]
 
@@ -124,7 +124,7 @@ def _choose_reader_scale(reader: RaterColumns, scale: str) -> str:
     if reader.choices or scale != "probability":
         return "score"
     for _, column in reader.scores:
-        numbers = column.numbers_or_none()
+        numbers = column.to_numbers_or_none()
         if numbers is not None and ((numbers < 0) | (numbers > 1)).any():
             return "score"
     return "probability"
@@ -140,8 +140,8 @@ def _read_score_matrix(rater: RaterColumns, log: Log) -> tuple[list[str], list[C
     values = np.empty((len(rater.given), len(scores)), order="F")
     n_earlier_problems = len(log.problems)
     for index, (_, column) in enumerate(scores):
-        with log.collecting():
-            values[:, index] = column.numbers()
+        with log.collect_problems():
+            values[:, index] = column.to_numbers()
     if len(log.problems) > n_earlier_problems:
         return None
     is_used = np.asarray(~np.isnan(values).all(axis=0))
@@ -284,7 +284,7 @@ def complete_single_score(
             f"for {format_quoted(classes)}. Give a column for each class, or the calls as predicted, or "
             "list the two classes in classes and merge the rest with rename."
         )
-        raise InputError(rater.scores[0][1].problem(message))
+        raise InputError(rater.scores[0][1].make_problem(message))
     log.note(
         Informs.WARNING,
         f"Only {quotes('label', [classes[scores.classes[0]]])} has a probability, which is read as a "

@@ -76,7 +76,7 @@ def _convert_first_table(
 
 def _mark_source(file: NamedTable) -> NamedTable:
     """Return the file with its role and name on each column. The columns of a stack keep their own files."""
-    return file.with_columns(
+    return file.replace_columns(
         replace(column, file=file.file if isinstance(column.file, str) else column.file, source=file.role)
         for column in file.table.columns
     )
@@ -113,7 +113,7 @@ def _join_file(table: Table, other: NamedTable, options: Options, log: Log) -> t
 
     case = other.table.column(key.right, "join")
     reader = find_reader_column(other.table, options)
-    if reader and not form_pattern and (options.read_by or case.distinct().counts().max(initial=0) > 1):
+    if reader and not form_pattern and (options.read_by or case.to_levels().count_cells().max(initial=0) > 1):
         calls = find_calls_column(other, table, (case.name, reader.name), options, log)
         other, options = convert_reads(other, case, reader, calls, options, log)
     holds_reads = any(name in other.table.names for name in options.readers)
@@ -140,9 +140,9 @@ def _join_outer(table: Table, other: NamedTable, key: JoinKey, holds_reads: bool
     left_rows = np.concatenate([np.arange(len(table)), np.full(len(unmatched_right), BLANK)])
     right_rows = np.concatenate([partners, unmatched_right])
     row_numbers = np.concatenate([table.rows, other.table.rows[unmatched_right]])
-    right = right_key.distinct()
-    new_identifiers = Labels(right.texts, right.codes[unmatched_right]).spelled_out()
-    identifiers = np.array([*left_key.distinct().spelled_out(), *new_identifiers], dtype=object)
+    right = right_key.to_levels()
+    new_identifiers = Labels(right.texts, right.codes[unmatched_right]).decode()
+    identifiers = np.array([*left_key.to_levels().decode(), *new_identifiers], dtype=object)
     # The key keeps both of its names, so that a further table or an option may use either.
     key_names = [left_key.name] if table.has(right_key.name) else [left_key.name, right_key.name]
     columns = [Column(name, identifiers, row_numbers, source=other.role) for name in key_names]
@@ -157,8 +157,8 @@ def _join_outer(table: Table, other: NamedTable, key: JoinKey, holds_reads: bool
 
 def _find_partner_rows(left_key: Column, right_key: Column, file: str, role: str, log: Log) -> Ints:
     """Return the right row of each left row, or BLANK. Refuse a right key that repeats or matches nothing."""
-    left = left_key.distinct()
-    right = right_key.distinct()
+    left = left_key.to_levels()
+    right = right_key.to_levels()
     problem = find_repeated_identifiers(
         right_key,
         right,
@@ -239,7 +239,7 @@ def _name_readers_after_files(
 
 def _rename_calls(file: NamedTable, calls: Column, reader: str) -> NamedTable:
     columns = file.table.columns
-    return file.with_columns(
+    return file.replace_columns(
         replace(column, name=reader, of_read=columns) if column.name == calls.name else column
         for column in columns
     )
@@ -250,10 +250,10 @@ def _find_calls_in_readers_file(file: NamedTable, options: Options) -> Column:
     table = file.table
     if options.predicted and table.has(options.predicted):
         return table.column(options.predicted)
-    if len(conventional := table.conventional("predicted")) == 1:
+    if len(conventional := table.find_conventional_names("predicted")) == 1:
         return table.column(conventional[0])
     used = {table.column(name).name for name in (options.case, options.patient) if name and table.has(name)}
-    used |= {*list_read_detail_names(table, options), *table.conventional("patient")}
+    used |= {*list_read_detail_names(table, options), *table.find_conventional_names("patient")}
     used |= {name for name in table.names if is_named(name, *IDENTIFIERS) or is_generated_name(name)}
     free = [name for name in table.names if name not in used]
     if len(free) == 1:
@@ -283,14 +283,14 @@ def _prefix_conflicting_columns(table: Table, files: Sequence[NamedTable], log: 
         return table
     # One class of a one-hot table may happen to agree, and belongs with the others all the same.
     conflicting |= {
-        normalise_label(column.name) for column in shared if set(column.distinct().texts) <= {"0", "1"}
+        normalise_label(column.name) for column in shared if set(column.to_levels().texts) <= {"0", "1"}
     }
     prefixes = {file.role: file.stem for file in files}
     if len(set(prefixes.values())) < len(prefixes):
         prefixes = {role: role for role in prefixes}
     log.file_prefixes.update({f"{prefix}.": f"({role}) " for role, prefix in prefixes.items()})
     columns = (
-        column.renamed(f"{prefixes[column.source]}.{column.name}")
+        column.with_name(f"{prefixes[column.source]}.{column.name}")
         if normalise_label(column.name) in conflicting
         else column
         for column in table.columns
@@ -300,7 +300,7 @@ def _prefix_conflicting_columns(table: Table, files: Sequence[NamedTable], log: 
 
 def _can_merge(columns: list[Column], table: Table) -> bool:
     try:
-        Table(tuple(columns), table.rows).merged()
+        Table(tuple(columns), table.rows).merge_columns()
     except InputError:
         return False
     return True

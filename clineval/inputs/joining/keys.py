@@ -104,8 +104,8 @@ def _record_key(key: JoinKey, options: Options, log: Log) -> None:
 
 def make_join_options(left: Column, right: Column) -> dict[str, Any]:
     """Return the options that join on two columns. One may hold the other within a longer identifier."""
-    left_values = {left.name: left.distinct()}
-    right_values = {right.name: right.distinct()}
+    left_values = {left.name: left.to_levels()}
+    right_values = {right.name: right.to_levels()}
     if _measure_overlap(left_values[left.name], right_values[right.name]) == 0:
         keys = chain(
             _find_embedded_keys(left_values, right_values), _find_embedded_keys(right_values, left_values)
@@ -130,7 +130,7 @@ def _find_stated_key(left: Table, right: Table, options: Options) -> JoinKey | N
 
     if options.case and left.has(options.case) and right.has(options.case):
         return JoinKey(options.case, options.case)
-    patient = options.patient or next(iter(left.conventional("patient")), None)
+    patient = options.patient or next(iter(left.find_conventional_names("patient")), None)
     # A file of slides may also name their patients, and is then not joined on those.
     if patient and left.has(patient) and right.has(patient) and _is_unique(right.column(patient)):
         return JoinKey(patient, patient)
@@ -138,7 +138,7 @@ def _find_stated_key(left: Table, right: Table, options: Options) -> JoinKey | N
 
 
 def _is_unique(column: Column) -> bool:
-    return bool(column.distinct().counts().max(initial=0) == 1)
+    return bool(column.to_levels().count_cells().max(initial=0) == 1)
 
 
 def _measure_overlap(left: Labels, right: Labels) -> float:
@@ -167,7 +167,7 @@ def _is_distinctive(key: JoinKey, right: Labels) -> bool:
     """
     if key.has_one_name and is_named(key.left, *IDENTIFIERS):
         return True
-    has_many_values = len(right.texts) >= min(MIN_IDENTIFIERS, right.counts().sum())
+    has_many_values = len(right.texts) >= min(MIN_IDENTIFIERS, right.count_cells().sum())
     return has_many_values and not all(map(_SMALL_NUMBER_OR_DATE.fullmatch, right.texts))
 
 

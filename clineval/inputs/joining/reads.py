@@ -71,7 +71,7 @@ def find_reader_column(table: Table, options: Options, is_form: bool = False) ->
     if is_form:
         names += filter(table.has, _RESPONDENT_HEADERS)
     for name in names:
-        if table.column(name).distinct().texts:
+        if table.column(name).to_levels().texts:
             return table.column(name, "read_by")
     return None
 
@@ -84,7 +84,7 @@ def find_calls_column(
     `table` is the one whose labels the calls should have, and the `used` columns have other roles.
     """
     reads = file.table
-    for name in (options.reads, options.predicted, *reads.conventional("predicted")):
+    for name in (options.reads, options.predicted, *reads.find_conventional_names("predicted")):
         if name and reads.has(name):
             return reads.column(name, "reads")
     free = [
@@ -115,7 +115,7 @@ def _collect_possible_classes(table: Table) -> set[str]:
     keys = {normalise_label(part) for name in table.names for _, part in list_patterns(name)}
     for column in list_searched_columns(table):
         if column.holds_plain_values and not column.holds_fractions:
-            texts = column.as_classes().distinct().texts
+            texts = column.as_classes().to_levels().texts
             if len(texts) <= MAX_CLASSES:
                 keys.update(map(normalise_label, texts))
     return {key for key in keys if not key.isdigit()}
@@ -126,9 +126,11 @@ def _have_diagnoses(columns: Iterable[Column], classes: set[str]) -> bool:
     n_filled = n_diagnoses = 0
     for column in columns:
         if column.holds_plain_values:
-            labels = column.as_classes().distinct()
-            n_filled += labels.counts().sum()
-            n_diagnoses += labels.among([normalise_label(text) in classes for text in labels.texts]).sum()
+            labels = column.as_classes().to_levels()
+            n_filled += labels.count_cells().sum()
+            n_diagnoses += labels.mask_cells(
+                [normalise_label(text) in classes for text in labels.texts]
+            ).sum()
     return bool(2 * n_diagnoses > n_filled)
 
 
@@ -157,7 +159,7 @@ def _pivot_reads(
 ) -> _PivotedReads:
     """Make one row for each case. The columns about a case stay, and a reader's calls carry the rest."""
     reads = file.table
-    cases = case.distinct()
+    cases = case.to_levels()
     n_cases = len(cases.texts)
     case_of_row = np.where(
         cases.codes < 0, n_cases, cases.codes
@@ -180,7 +182,7 @@ def _pivot_reads(
             columns.append(column.take(rows[:n_cases]))
 
     is_read, case_selection = _select_reads(reads, [*read_columns, reader.name], options, log)
-    is_read &= calls.distinct().codes >= 0
+    is_read &= calls.to_levels().codes >= 0
     searched = others if options.condition else list_searched_columns(Table(others, reads.rows))
     condition = find_condition(searched, case, reader, is_read, options, log)
     aided = options.aided
@@ -188,7 +190,7 @@ def _pivot_reads(
         reader, aided = rename_aided_reads(reader, condition, is_read, options, log)
         explained.add(condition.name)
 
-    raters = reader.distinct()
+    raters = reader.to_levels()
     refuse_cells(case, is_read & (cases.codes < 0), "is blank, beside a call.")
     refuse_cells(reader, is_read & (raters.codes < 0), "is blank, beside a call.")
     names = [raters.texts[code] for code in pd.unique(raters.codes) if code in raters.codes[is_read]]
@@ -205,7 +207,7 @@ def _pivot_reads(
         rows = find_row_of_each_case(case, cases, case_of_row, is_by_reader, advice)[:n_cases]
         columns.append(replace(calls, name=name, of_read=others).take(rows))
         for rank, column in enumerate(later_choices, 2):
-            columns.append(column.take(rows).renamed(name_later_choice(name, rank)))
+            columns.append(column.take(rows).with_name(name_later_choice(name, rank)))
     return _PivotedReads(
         table=Table(tuple(columns), reads.rows[row_of_case[:n_cases]]),
         readers=readers,
@@ -261,12 +263,12 @@ def _find_row_with_value(column: Column, case_of_row: Ints, row_of_case: Ints) -
     `row_of_case` has any row of each case.
     """
     # To compare all cells as labels is slow, and a table may have thousands of features. So try two first.
-    raw_codes = pd.factorize(column.cells())[0]
+    raw_codes = pd.factorize(column.get_cells())[0]
     differing_rows = np.flatnonzero(raw_codes != raw_codes[row_of_case[case_of_row]])
     if not len(differing_rows):
         return row_of_case
     row = differing_rows[0]
-    if len(column.take(np.array([row, row_of_case[case_of_row[row]]])).distinct().texts) > 1:
+    if len(column.take(np.array([row, row_of_case[case_of_row[row]]])).to_levels().texts) > 1:
         return None
     rows, disagrees = pick_row_per_group(column, case_of_row)
     return None if disagrees.any() else rows
@@ -382,7 +384,7 @@ def convert_form(
         """Return the answers to one question about each case; blank where a case has no such header."""
         blank = ("",) * len(form)
         answers = [
-            form.column(header, option).labels().spelled_out() if header else blank for header in headers
+            form.column(header, option).to_labels().decode() if header else blank for header in headers
         ]
         return Column(name, np.array(answers, dtype=object).ravel(), row_numbers, file.file)
 
@@ -418,7 +420,7 @@ def _match_form_to_cases(
     ]
     classes: set[str] = set()
     for header in known_headers:
-        classes.update(map(normalise_label, form.column(header).as_classes().distinct().texts))
+        classes.update(map(normalise_label, form.column(header).as_classes().to_levels().texts))
     return case_name, {
         header: case
         for header, case in case_of_header.items()

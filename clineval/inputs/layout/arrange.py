@@ -63,14 +63,14 @@ def assign_roles(table: Table, options: Options, log: Log) -> ColumnLayout:
         n_readers = sum(rater.role == "reader" for rater in layout.raters)
         log.columns_used["readers"] = format_count(n_readers, "reader")
     if not log.problems:
-        with log.collecting():
+        with log.collect_problems():
             layout = replace(layout, raters=drop_unused_reader_columns(layout.raters, log))
             check_reader_options(layout.raters, table, options, log)
     if layout.raters:
         is_assessed = np.logical_or.reduce([rater.given for rater in layout.raters])
         layout = drop_unassessed(layout, is_assessed, "no prediction", options, log)
     if layout.count is not None:
-        with log.collecting():
+        with log.collect_problems():
             layout = _expand_counts(layout, layout.count, log)
     return layout
 
@@ -85,7 +85,7 @@ def drop_unassessed(
     keep = is_assessed
     has_locked_test = options.locked or (options.aim and options.cohort)
     if has_locked_test and layout.count is None and Doubt.NO_PREDICTION.key not in options.accept:
-        cohort = np.zeros(len(is_assessed)) if layout.cohort is None else layout.cohort.distinct().codes
+        cohort = np.zeros(len(is_assessed)) if layout.cohort is None else layout.cohort.to_levels().codes
         keep = np.isin(cohort, cohort[is_assessed])
     if keep.all():
         return layout
@@ -102,7 +102,7 @@ def _expand_counts(layout: ColumnLayout, column: Column, log: Log) -> ColumnLayo
     total = counts.sum()
     if not 0 < total <= MAX_ROWS:
         message = f"The counts must add up to between 1 and {MAX_ROWS:,} cases, got {total:,.0f}."
-        raise InputError(column.problem(message))
+        raise InputError(column.make_problem(message))
     check_size(int(total), sum(len(rater.scores) for rater in layout.raters))
     log.flow.append(FlowStep("Counts expanded into cases", int(total), "cases"))
     return layout.take(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
@@ -122,13 +122,13 @@ def _arrange_wide_table(
 ) -> ColumnLayout:
     raters = []
     for rater in models + name_readers(options):
-        with log.collecting():
+        with log.collect_problems():
             raters.append(_add_named_columns(rater, table, options, has_rows=False))
     if not log.problems:
-        with log.collecting():
+        with log.collect_problems():
             check_raters(raters, options)
     if layout.case is not None:
-        problem = find_repeated_identifiers(layout.case, layout.case.distinct(), _ONE_ROW_EACH)
+        problem = find_repeated_identifiers(layout.case, layout.case.to_levels(), _ONE_ROW_EACH)
         if problem:
             log.problems.append(problem)
     check_size(len(table), sum(len(rater.scores) for rater in raters))
@@ -140,7 +140,7 @@ def _arrange_long_table(
 ) -> ColumnLayout:
     """Match the rows into cases. With the option `rater`, `models` has the columns that all raters share."""
     key, rater_column = _find_long_table_keys(table, layout, options, log)
-    case_ids = key.distinct()
+    case_ids = key.to_levels()
     case_of_row = pd.factorize(separate_blanks(case_ids.codes))[0]
     first_rows = np.unique(case_of_row, return_index=True)[1]
     collapse = partial(_collapse_to_cases, case_of_row=case_of_row, case_ids=case_ids, log=log)
@@ -158,7 +158,7 @@ def _arrange_long_table(
 
     raters = []
     for rater, mask in rater_rows:
-        with log.collecting():
+        with log.collect_problems():
             rater = _add_named_columns(rater, table, options, has_rows=mask is not None)
             if mask is None:
                 raters.append(rater.map_columns(collapse))
@@ -179,7 +179,7 @@ def _find_long_table_keys(
 ) -> tuple[Column, Column]:
     """Return the column that identifies each row's case, and that of its rater, or else its run or fold."""
     option = next(option for option in LONG_TABLE_OPTIONS if getattr(options, option))
-    with log.collecting():
+    with log.collect_problems():
         rater_column = table.column(getattr(options, option), option)
     key = layout.case if layout.case is not None else layout.patient
     if key is None and options.case is None:
@@ -192,9 +192,9 @@ def _find_long_table_keys(
     required = [rater_column, key] if options.rater else [key]
     needs = "its case and its rater" if options.rater else "its case"
     for column in required:
-        with log.collecting():
+        with log.collect_problems():
             # A row that came only from a joined file has no rater, and later counts as having no prediction.
-            is_blank = (column.distinct().codes < 0) & rater_column.present
+            is_blank = (column.to_levels().codes < 0) & rater_column.present
             refuse_cells(column, is_blank, f"is blank. With {option}, each row needs {needs}.")
     log.stop_on_problems()
     return key, rater_column
@@ -207,12 +207,12 @@ def _split_into_raters(
 
     `column` names each row's rater. Any rater that the options do not list as a reader is a model.
     """
-    names, codes = column.distinct()
+    names, codes = column.to_levels()
     if len(names) > MAX_RATERS:
         message = (
             f'Column "{column.name}" has {len(names):,} different raters, and the limit is {MAX_RATERS}.'
         )
-        raise InputError(column.problem(message))
+        raise InputError(column.make_problem(message))
     reader_codes = {reader: find_label(reader.private_name, names) for reader in name_readers(options)}
     for reader, code in reader_codes.items():
         name = reader.private_name
@@ -277,7 +277,7 @@ def _read_levels(table: Table, option: str, options: Options, log: Log) -> Label
         return Labels([], np.full(len(table), BLANK))
     column = table.column(name, option)
     log.columns_used[option] = column.name
-    return column.distinct()
+    return column.to_levels()
 
 
 def _split_by_level(levels: Labels, mask: Flags) -> dict[str, Flags]:
@@ -326,5 +326,5 @@ def _collapse_to_cases(column: Column, case_of_row: Ints, case_ids: Labels, log:
         )
         if column.option == "cohort":
             message += " If each fold has its own split, keep the test rows with where instead."
-        log.problems.append(column.problem(message, is_conflicting))
+        log.problems.append(column.make_problem(message, is_conflicting))
     return column.take(rows)

@@ -53,7 +53,7 @@ class RaterColumns:
         """A mask of the cases that have a row for this rater; for a reader of scores alone, a score."""
         if self.role == "model" or self.choices:
             return self.columns[0].present
-        return np.any([column.distinct().codes >= 0 for column in self.columns], axis=0)
+        return np.any([column.to_levels().codes >= 0 for column in self.columns], axis=0)
 
     @property
     def option(self) -> str:
@@ -123,7 +123,7 @@ def _map_column_fields(record: object, transform: Callable[[Column], Column]) ->
 def refuse_cells(column: Column, mask: Flags, complaint: str) -> None:
     """Raise an error that says where the masked cells are, if there are any."""
     if mask.any():
-        raise InputError(column.problem(f"Column {column.locate(mask)} {complaint}", mask))
+        raise InputError(column.make_problem(f"Column {column.locate(mask)} {complaint}", mask))
 
 
 def find_score_columns(
@@ -182,7 +182,7 @@ def find_score_pattern(spec: str, table: Table) -> str | None:
 
 def match_score_pattern(pattern: str, table: Table, taken: Collection[str]) -> dict[str, str]:
     """Return the name of each column that fits a pattern, with the label that stands in place of {}."""
-    calls = table.conventional("predicted")
+    calls = table.find_conventional_names("predicted")
     names = [name for name in table.names if not (name in taken or name in calls or _P_VALUE.fullmatch(name))]
     if labels := match_column_names(pattern, names):
         return labels

@@ -72,9 +72,9 @@ def build_viewer_column(table: Table, pattern: str) -> Column:
     addresses = np.full(len(table), prefix, dtype=object)
     is_complete = np.ones(len(table), dtype=bool)
     for name, literal in zip(parts[::2], parts[1::2], strict=True):
-        cells = table.column(name, "viewer").distinct()
+        cells = table.column(name, "viewer").to_levels()
         escaped = cells._replace(texts=[quote(text, safe="", errors="replace") for text in cells.texts])
-        addresses = addresses + np.array(escaped.spelled_out(), dtype=object) + literal
+        addresses = addresses + np.array(escaped.decode(), dtype=object) + literal
         is_complete &= cells.codes >= 0
     return Column("(viewer)", np.where(is_complete, addresses, ""), table.rows)
 
@@ -88,7 +88,7 @@ def _decode_one_hot(table: Table, spec: str, options: Options) -> Column:
     """Return a column with the class that has the 1 in each row. A row with no 1 is blank."""
     indicators = find_score_columns(spec, table, options.ignore, "truth")
     columns = [column for _, column in indicators]
-    values = np.nan_to_num(np.column_stack([column.numbers() for column in columns]))
+    values = np.nan_to_num(np.column_stack([column.to_numbers() for column in columns]))
     is_invalid = ~np.isin(values, (0, 1)) | ((values != 0) & (values.sum(axis=1, keepdims=True) > 1))
     if is_invalid.any():
         first = int(np.argmax(is_invalid.any(axis=0)))
@@ -100,7 +100,7 @@ def _decode_one_hot(table: Table, spec: str, options: Options) -> Column:
         raise InputError(make_problem_for_cells(message, zip(columns, is_invalid.T, strict=True)))
     labels = np.array([label for label, _ in indicators], dtype=object)
     truth = np.where(values.any(axis=1), labels[values.argmax(axis=1)], "")
-    return columns[0].derived(f"{clean_text(spec)} (one-hot)", truth)
+    return columns[0].derive(f"{clean_text(spec)} (one-hot)", truth)
 
 
 def _number_rows(table: Table, options: Options) -> Column:
@@ -108,7 +108,7 @@ def _number_rows(table: Table, options: Options) -> Column:
     keys: list[np.ndarray] = [np.zeros(len(table))]
     for option in LONG_TABLE_OPTIONS:
         if name := getattr(options, option):
-            keys.append(table.column(name, "case").distinct().codes)
+            keys.append(table.column(name, "case").to_levels().codes)
     positions = pd.Series(keys[0]).groupby(keys).cumcount().to_numpy() + 1
     return Column(POSITION, positions, table.rows)
 
@@ -118,7 +118,7 @@ def _cut_into_bands(column: Column, points: str) -> Column:
     cuts = sorted({float(text) for text in points.split(",")})
     inner_names = [f"{low:g} to <{high:g}" for low, high in pairwise(cuts)]
     names = [f"<{cuts[0]:g}", *inner_names, f">={cuts[-1]:g}"]
-    numbers = column.amounts()
+    numbers = column.to_amounts()
     codes = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, side="right"))
     bands = pd.Categorical.from_codes(codes, pd.Index(names), ordered=True)
-    return column.derived(f"{column.name} group", bands)
+    return column.derive(f"{column.name} group", bands)

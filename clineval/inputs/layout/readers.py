@@ -154,7 +154,7 @@ def drop_unused_reader_columns(raters: Sequence[RaterColumns], log: Log) -> tupl
 def _drop_unused_columns(reader: RaterColumns, models: Sequence[RaterColumns], log: Log) -> RaterColumns:
     if not (reader.scores and reader.choices):
         return reader
-    if not any(column.distinct().texts for _, column in reader.scores):
+    if not any(column.to_levels().texts for _, column in reader.scores):
         return replace(reader, scores=[])
     if any(_has_scores_of_model(reader, model) for model in models):
         log.note(
@@ -162,7 +162,7 @@ def _drop_unused_columns(reader: RaterColumns, models: Sequence[RaterColumns], l
             "The scores beside a reader's calls are a model's own, and were not taken for the reader's.",
         )
         return replace(reader, scores=[])
-    return reader if reader.choices[0].distinct().texts else replace(reader, choices=())
+    return reader if reader.choices[0].to_levels().texts else replace(reader, choices=())
 
 
 def _has_scores_of_model(reader: RaterColumns, model: RaterColumns) -> bool:
@@ -178,7 +178,7 @@ def _stack_scores(scores: ScoreColumns) -> Floats:
     """Return a matrix of cases by columns, with NaN for a column that holds no numbers."""
     columns = []
     for _, column in scores:
-        numbers = column.numbers_or_none()
+        numbers = column.to_numbers_or_none()
         columns.append(np.full(len(column), np.nan) if numbers is None else numbers)
     return np.column_stack(columns)
 

@@ -38,7 +38,7 @@ def find_case_columns(table: Table, options: Options, log: Log) -> ColumnLayout:
     """Return a layout with the columns that describe the cases, and no raters yet."""
     columns: dict[str, Column] = {}
     for option in CASE_COLUMN_OPTIONS:
-        with log.collecting(option):
+        with log.collect_problems(option):
             if name := getattr(options, option):
                 columns[option] = table.column(name, option)
                 log.columns_used[option] = columns[option].name
@@ -51,13 +51,13 @@ def find_case_columns(table: Table, options: Options, log: Log) -> ColumnLayout:
     if options.unit == "patient" and "patient" in columns:
         columns["unit"] = columns["patient"]
     elif options.unit not in ("case", "patient"):
-        with log.collecting():
+        with log.collect_problems():
             unit = table.column(options.unit, "unit", 'unit, which is "case", "patient" or a column')
             columns["unit"] = unit
             columns.setdefault("patient", unit)
             log.columns_used["unit"] = unit.name
     if options.viewer:
-        with log.collecting():
+        with log.collect_problems():
             columns["viewer"] = build_viewer_column(table, options.viewer)
     return ColumnLayout(table.rows, (), factors, **columns)
 
@@ -72,7 +72,7 @@ def _find_factor_columns(table: Table, options: Options, log: Log) -> dict[str, 
         names = [value] if isinstance(value, str) else value
         used = []
         for name in names:
-            with log.collecting():
+            with log.collect_problems():
                 column = table.column(name, option)
                 factors.setdefault(column.name, column)
                 used.append(column.name)
@@ -87,7 +87,7 @@ def find_private_columns(table: Table, options: Options) -> set[str]:
     names += options.reader_names
     for later_names in get_ranked_columns(options).values():
         names += later_names
-    return resolve_column_names(filter(None, names), table) | set(table.conventional("patient"))
+    return resolve_column_names(filter(None, names), table) | set(table.find_conventional_names("patient"))
 
 
 def resolve_column_names(names: Iterable[str], table: Table) -> set[str]:
@@ -144,26 +144,26 @@ def _find_columns_of_model(
     prefix = f"models.{name}." if options.models else ""
     if model.predicted is not None:
         option = "models" if options.models else "predicted"
-        with log.collecting():
+        with log.collect_problems():
             calls = table.column(model.predicted, option, prefix + "predicted")
             rater = replace(rater, choices=(calls,))
             log.columns_used[prefix + "predicted"] = calls.name
             if truth is not None and calls.name == truth.name:
                 message = f'truth and {prefix}predicted must be two columns, got "{calls.name}" for both.'
-                raise InputError(calls.problem(message))
+                raise InputError(calls.make_problem(message))
     if model.probabilities:
         option = "models" if options.models else "probabilities"
-        with log.collecting(option):
+        with log.collect_problems(option):
             scores = find_score_columns(model.probabilities, table, taken, option)
             rater = replace(rater, scores=_label_numbered_scores(scores, [*rater.choices, truth], options))
             log.columns_used[prefix + "probabilities"] = _format_score_columns(scores)
     if model.confidence is not None:
-        with log.collecting():
+        with log.collect_problems():
             confidence = table.column(model.confidence, "confidence")
             rater = replace(rater, confidence=confidence)
             log.columns_used[prefix + "confidence"] = confidence.name
     if options.fold is not None:
-        with log.collecting():
+        with log.collect_problems():
             fold = table.column(options.fold, "fold")
             rater = replace(rater, fold=fold)
             log.columns_used["fold"] = fold.name

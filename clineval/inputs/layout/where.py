@@ -50,7 +50,7 @@ class Condition:
         values = [quote("level", value, self.column) if value else "blank" for value in self.values]
         return f"{quote('column', self.column)} {_NEGATIONS[self.sign]} {' or '.join(values)}"
 
-    def keeps(self, matches: Iterable[Flags]) -> Flags:
+    def flag_kept_rows(self, matches: Iterable[Flags]) -> Flags:
         """Return a mask of the rows that meet the condition, given the masks from `match_rows`."""
         has_match = np.logical_or.reduce(list(matches))
         return ~has_match if self.sign == "!=" else has_match
@@ -73,13 +73,13 @@ def filter_rows(table: Table, where: Iterable[str], log: Log) -> Table:
     """Return the rows that meet all conditions, and record each exclusion in the flow."""
     keep = np.ones(len(table), dtype=bool)
     for condition in parse_conditions(where):
-        with log.collecting("where"):
+        with log.collect_problems("where"):
             column = table.column(condition.column, "where")
-            remaining = keep & condition.keeps(match_rows(condition, table, log).values())
+            remaining = keep & condition.flag_kept_rows(match_rows(condition, table, log).values())
             if not remaining.any():
                 raise InputError(
                     f"No row is left after where {format_quoted(condition.texts)}. Conditions on different columns "
-                    f"must all hold. That column has {format_quoted(column.distinct().texts)}.",
+                    f"must all hold. That column has {format_quoted(column.to_levels().texts)}.",
                     column=column.name,
                 )
             keep = remaining
@@ -93,7 +93,7 @@ def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]
     column = table.column(condition.column, "where")
     if condition.sign in _COMPARISONS:
         return {condition.values[0]: _compare_numbers(condition, column, log)}
-    labels = column.labels()
+    labels = column.to_labels()
     keys = [normalise_label(text) for text in labels.texts]
     matches = {value: _match_value(value, labels, keys) for value in condition.values}
     absent = [value for value, mask in matches.items() if not mask.any()]
@@ -104,7 +104,7 @@ def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]
         hint = did_you_mean(absent[0], labels.texts[:_LABELS_SEARCHED])
         raise InputError(
             f'where keeps no row: column "{column.name}" has no {format_quoted(absent)}.'
-            f"{hint} It has {format_quoted(column.distinct().texts)}.",
+            f"{hint} It has {format_quoted(column.to_levels().texts)}.",
             column=column.name,
         )
     log.note(
@@ -119,13 +119,13 @@ def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
     value = condition.values[0]
     try:
         # A column of percentages may hold 20 or 20%, and "20%" must mean the same for both.
-        has_percent_signs = any("%" in text for text in column.some(_CELLS_SAMPLED).labels().texts)
+        has_percent_signs = any("%" in text for text in column.sample(_CELLS_SAMPLED).to_labels().texts)
         bound = float(plain_number(value.strip("% ")))
     except ValueError:
         raise InputError(
             f"where compares numbers with < and >, got {format_quoted(condition.texts)}."
         ) from None
-    numbers = column.amounts()
+    numbers = column.to_amounts()
     if has_percent_signs or ("%" in value and np.nanmax(numbers) <= 1):
         bound /= 100
     if n_blank := int(np.isnan(numbers).sum()):
@@ -141,18 +141,18 @@ def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
 def _match_value(value: str, labels: Labels, keys: list[str]) -> Flags:
     """Return a mask of the cells that hold a value. An empty value matches the blank and missing cells."""
     if not value:
-        return (labels.codes < 0) | labels.among([key in MISSING for key in keys])
+        return (labels.codes < 0) | labels.mask_cells([key in MISSING for key in keys])
     # R and Python users write ==, but a label may begin with = too.
     wanted = (
         normalise_label(value) if normalise_label(value) in keys else normalise_label(value.removeprefix("="))
     )
-    return labels.among([key == wanted for key in keys])
+    return labels.mask_cells([key == wanted for key in keys])
 
 
 def _refuse_misspellings(absent: Iterable[str], condition: Condition, column: Column) -> None:
     """Raise an error if a value that no row has resembles one that the condition does not name."""
     named_keys = set(map(normalise_label, condition.values))
-    others = [text for text in column.distinct().texts if normalise_label(text) not in named_keys]
+    others = [text for text in column.to_levels().texts if normalise_label(text) not in named_keys]
     for value in filter(None, absent):
         if suggestion := find_intended_label(value, others):
             raise InputError(

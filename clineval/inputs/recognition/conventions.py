@@ -45,7 +45,7 @@ def drop_apparent_resample(table: Table, log: Log) -> Table:
         column = table.column(name)
         if not column.holds_plain_values or column.holds_numbers:
             continue
-        labels = column.labels()
+        labels = column.to_labels()
         if value not in labels.texts:
             continue
         is_apparent = labels.codes == labels.texts.index(value)
@@ -114,7 +114,7 @@ def _choose_tool_role(
     candidates = [
         column.name
         for column in columns
-        if column.name not in used and (may_be_constant or len(column.distinct().texts) > 1)
+        if column.name not in used and (may_be_constant or len(column.to_levels().texts) > 1)
     ]
     if not candidates or not is_open(option, options):
         return options
@@ -127,7 +127,7 @@ def _find_conventional_column(table: Table, option: str, used: set[str]) -> str 
     """Return the column with a conventional name for the option, unless it holds vectors. Ask if several."""
     names = [
         name
-        for name in table.conventional(option)
+        for name in table.find_conventional_names(option)
         if name not in used and not find_score_pattern(name, table)
     ]
     # caret's name for the truth heads the remarks in Portuguese, Spanish and French sheets.
@@ -141,7 +141,7 @@ def _find_conventional_column(table: Table, option: str, used: set[str]) -> str 
 
 
 def _is_mostly_blank(column: Column) -> bool:
-    return column.holds_plain_values and (column.labels().codes < 0).mean() > 0.5
+    return column.holds_plain_values and (column.to_labels().codes < 0).mean() > 0.5
 
 
 def add_barcode_patients(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
@@ -160,7 +160,7 @@ def add_barcode_patients(table: Table, options: Options, log: Log) -> tuple[Tabl
         }
         if patients_by_column and name not in table.names:
             column, patients = min(patients_by_column.items(), key=lambda item: _count_patients(item[1]))
-            table = table.with_columns(column.derived(name, np.array(patients.spelled_out(), dtype=object)))
+            table = table.with_columns(column.derive(name, np.array(patients.decode(), dtype=object)))
             if not options.patient:
                 options = log.choose(options, patient=name)
             break
@@ -174,17 +174,17 @@ def _has_barcodes(column: Column, barcode: re.Pattern[str]) -> bool:
     """
     if column.values.dtype.kind in "fiub" or not column.holds_plain_values:
         return False
-    sample = column.some(ROWS_GLANCED_AT)
-    if not barcode.search(" ".join(map(str, sample.cells().tolist()))):
+    sample = column.sample(ROWS_GLANCED_AT)
+    if not barcode.search(" ".join(map(str, sample.get_cells().tolist()))):
         return False
-    labels = sample.labels()
-    n_barcodes = labels.among([bool(barcode.search(text)) for text in labels.texts]).sum()
+    labels = sample.to_labels()
+    n_barcodes = labels.mask_cells([bool(barcode.search(text)) for text in labels.texts]).sum()
     return bool(n_barcodes and 2 * max(n_barcodes, len(labels.texts)) > len(labels.codes))
 
 
 def _extract_patients(column: Column, barcode: re.Pattern[str]) -> Labels:
     """Return the patient of each cell. A cell that is no barcode stands for itself."""
-    labels = column.distinct()
+    labels = column.to_levels()
     patients = []
     for text in labels.texts:
         match = barcode.search(text)
@@ -202,7 +202,7 @@ def match_true_to_1(profile: Profile, options: Options, log: Log) -> Options:
 
     Otherwise return the very options that were passed.
     """
-    columns = [profile.keys(name) for name in (options.truth, options.predicted) if name]
+    columns = [profile.sample_keys(name) for name in (options.truth, options.predicted) if name]
     classes = [collect_classes(keys) for keys in columns if keys is not None]
     if options.rename or {"0", "1"} not in classes or {"false", "true"} not in classes:
         return options

@@ -38,7 +38,7 @@ def list_dividers(options: Options, **overrides: str | None) -> list[str]:
 
 def find_named_dividers(profile: Profile, options: Options) -> dict[str, str]:
     """Return a value for each of rater, run and fold that is open and has a column with its usual name."""
-    free = profile.free(options)
+    free = profile.list_free_columns(options)
     named = {}
     for option, roles in _DIVIDER_ROLES.items():
         names = [
@@ -110,12 +110,12 @@ def _choose_readers_calls(profile: Profile, key: str, rater: str, options: Optio
         _, disagrees = pick_row_per_group(profile.table.column(name), profile.group_rows([group]))
         return bool(disagrees.any())
 
-    calls = profile.keys(options.predicted)
+    calls = profile.sample_keys(options.predicted)
     if options.has_model and (calls is None or is_varied_within(str(options.predicted), key)):
         return options
     candidates = [
         name
-        for name, keys in profile.find_label_columns(profile.free(options)).items()
+        for name, keys in profile.find_label_columns(profile.list_free_columns(options)).items()
         if name != rater
         and is_varied_within(name, key)
         and is_varied_within(name, rater)
@@ -148,13 +148,15 @@ def find_crossed_columns(profile: Profile, key: str, within: list[str], options:
 
     def is_crossed(name: str) -> bool:
         max_values = MAX_RATERS if name == SOURCE_FILE else min(2 * rows_per_case, MAX_RATERS)
-        if len(profile.table.column(name).some(_ROWS_SCREENED).labels().texts) > 2 * max_values:
+        if len(profile.table.column(name).sample(_ROWS_SCREENED).to_labels().texts) > 2 * max_values:
             return False
         return 1 < profile.count_values(name) <= max_values and not profile.count_repeats(key, *within, name)
 
     # What the user joins on is part of the case, as the side is beside the patient.
     excluded = {key, *within, *options.join_on}.union(*options.join_on.values())
-    crossed = [name for name in profile.free(options) if name not in excluded and is_crossed(name)]
+    crossed = [
+        name for name in profile.list_free_columns(options) if name not in excluded and is_crossed(name)
+    ]
     if options.patient:
         crossed = [name for name in crossed if not is_named(name, *IDENTIFIERS, "part")]
     return sorted(crossed, key=profile.is_numeric)

@@ -67,7 +67,7 @@ def find_key_candidates(table: Table) -> dict[str, Labels]:
         is_row_number = column.name.startswith("(column") and column.holds_numbers
         if is_row_number or not column.holds_plain_values or column.holds_fractions:
             continue
-        labels = column.distinct()
+        labels = column.to_levels()
         if is_named(column.name, *IDENTIFIERS) or len(labels.texts) >= min_values:
             candidates[column.name] = labels
     return candidates
@@ -76,7 +76,7 @@ def find_key_candidates(table: Table) -> dict[str, Labels]:
 def measure_truth_consistency(profile: Profile, name: str, options: Options) -> float:
     """Return the share of the rows with a repeated identifier whose repeats all have the same truth."""
     labels = profile.get_labels(name)
-    is_repeated = labels.among(labels.counts() > 1)
+    is_repeated = labels.mask_cells(labels.count_cells() > 1)
     if not options.truth or not profile.has_column(options.truth) or not is_repeated.any():
         return 1.0
     _, disagrees = pick_row_per_group(profile.table.column(options.truth), labels.codes + 1)
@@ -87,7 +87,7 @@ def _has_repeats_with_one_truth(profile: Profile, name: str, options: Options) -
     """Return whether a column's values repeat with the same truth, far more often than by chance."""
     if not options.truth or not profile.has_column(options.truth):
         return False
-    class_sizes = profile.get_labels(options.truth).counts()
+    class_sizes = profile.get_labels(options.truth).count_cells()
     if profile.count_values(name) <= len(class_sizes):
         return False
     if measure_truth_consistency(profile, name, options) < MOSTLY:
@@ -112,7 +112,7 @@ def is_like_an_identifier(profile: Profile, name: str, options: Options) -> bool
         return False
     labels = profile.get_labels(name)
     n_values = len(labels.texts)
-    n_filled = int(labels.counts().sum())
+    n_filled = int(labels.count_cells().sum())
     texts = labels.texts[:: 1 + n_values // _TEXTS_JUDGED]
     if not 2 < n_values < n_filled or any(map(is_date, texts)) or any(map(_DIAGNOSTIC_CODE.fullmatch, texts)):
         return False
@@ -134,7 +134,7 @@ def is_like_an_identifier(profile: Profile, name: str, options: Options) -> bool
 
 def _has_adjacent_repeats(column: Column) -> bool:
     """Return whether equal values are neighbours in their own file far more often than by chance."""
-    codes = column.distinct().codes
+    codes = column.to_levels().codes
     if column.picks is not None:
         codes = codes[np.unique(column.picks, return_index=True)[1]]
     codes = codes[codes >= 0]
@@ -145,7 +145,7 @@ def _has_adjacent_repeats(column: Column) -> bool:
 
 def _has_labels_of_another_column(profile: Profile, name: str) -> bool:
     """Return whether another column has the same labels, as columns of diagnostic codes have."""
-    keys = profile.keys(name)
+    keys = profile.sample_keys(name)
     if keys is None or profile.is_coded(name):
         return False
     others = profile.find_label_columns([other for other in profile.names if other != name])
@@ -157,7 +157,7 @@ def choose_named_patient(profile: Profile, options: Options, log: Log) -> Option
     if options.patient:
         return options
     excluded = (*options.ignore, options.truth, options.predicted)
-    conventional = [name for name in profile.table.conventional("patient") if name not in excluded]
+    conventional = [name for name in profile.table.find_conventional_names("patient") if name not in excluded]
     if conventional and not profile.has_column(conventional[0]):
         return log.choose(options, patient=conventional[0])  # its problem is reported with the others
     names = [
@@ -167,7 +167,7 @@ def choose_named_patient(profile: Profile, options: Options, log: Log) -> Option
     ]
     names += [
         name
-        for name in profile.free(options)
+        for name in profile.list_free_columns(options)
         if is_named(name, "patient") and name not in conventional and profile.count_values(name) > 2
     ]
     if not names:
@@ -177,7 +177,7 @@ def choose_named_patient(profile: Profile, options: Options, log: Log) -> Option
     candidates = [
         name for name in names if profile.count_values(name) and "name" not in split_words(name)
     ] or names
-    fullest = max(candidates, key=lambda name: profile.get_labels(name).counts().sum())
+    fullest = max(candidates, key=lambda name: profile.get_labels(name).count_cells().sum())
     if not all(_is_same_grouping(profile, fullest, name) for name in candidates):
         answers = (_offer_patient(profile, name) for name in candidates)
         raise ask(f"The columns {format_quoted(candidates)} could each be patient.", "patient", *answers)
@@ -199,7 +199,7 @@ def _is_same_grouping(profile: Profile, first: str, second: str) -> bool:
 def _check_blanks_are_not_dittos(profile: Profile, name: str) -> None:
     """Ask about many blanks, since people often type a patient on the first of their rows alone."""
     column = profile.table.column(name)
-    is_blank = column.present & (column.distinct().codes < 0)
+    is_blank = column.present & (column.to_levels().codes < 0)
     if is_blank.sum() > _MAX_BLANK_SHARE * len(column) and not is_blank[0]:
         raise ask(
             f'Column {column.locate(is_blank)} is blank, and no patient stands twice. If a blank means "as '
@@ -221,7 +221,11 @@ def choose_unnamed_patient(profile: Profile, case: str | None, options: Options,
     """
     if options.patient or options.count or options.unit not in ("case", "patient"):
         return options
-    free = [name for name in profile.free(options) if name != case and not is_named(name, "fold", "run")]
+    free = [
+        name
+        for name in profile.list_free_columns(options)
+        if name != case and not is_named(name, "fold", "run")
+    ]
     identifiers = [
         name
         for name in find_identifiers(profile, free, options)
@@ -282,7 +286,7 @@ def _offer_renumbered_patients(profile: Profile, name: str, options: Options) ->
     n_stretches = 1 + np.count_nonzero(np.diff(profile.get_labels(name).codes))  # of equal neighbours
     if not n_values < n_stretches < len(profile.table):
         return
-    for other in profile.free(options):
+    for other in profile.list_free_columns(options):
         is_coarser = not profile.is_fractional(other) and 1 < profile.count_values(other) < n_values
         if is_coarser and profile.count_groups([other, name]) == n_stretches:
             meaning = f"{n_stretches:,} patients, numbered anew by {other}"

@@ -71,7 +71,7 @@ class Split(NamedTuple):
     @property
     def is_development(self) -> Flags:
         """The mask of the training and tuning rows."""
-        return self.labels.among([text in self.development_values for text in self.labels.texts])
+        return self.labels.mask_cells([text in self.development_values for text in self.labels.texts])
 
 
 def can_hold_cohorts(name: str) -> bool:
@@ -121,7 +121,7 @@ def _find_splits(table: Table, options: Options) -> Iterator[Split]:
             continue
         if name in diagnoses or not column.holds_plain_values:
             continue
-        sample = column.some(ROWS_GLANCED_AT).labels().texts
+        sample = column.sample(ROWS_GLANCED_AT).to_labels().texts
         if len(sample) > 2 * _MAX_PARTS:
             # Paths or identifiers may spell the split out, as data/train/1.png and data/test/2.png do.
             if (
@@ -129,13 +129,13 @@ def _find_splits(table: Table, options: Options) -> Iterator[Split]:
                 and any(map(is_for_training, sample))
                 and list_test_cohorts(sample)
             ):
-                labels = column.distinct()
+                labels = column.to_levels()
                 sides = labels.relabel(
                     ["train" if is_for_training(text) else "test" for text in labels.texts]
                 )
                 yield Split(column.name, sides, ["train"], is_within_names=True)
             continue
-        labels = column.distinct()
+        labels = column.to_levels()
         is_the_cohort = find_label(options.cohort or "", [name]) is not None
         if not is_the_cohort and len(labels.texts) > _MAX_PARTS:
             continue
@@ -169,7 +169,7 @@ def check_splits(profile: Profile, options: Options, log: Log) -> None:
     splits = list(_find_splits(profile.table, options))
     _check_worded_splits(profile, splits, options, log)
     split_columns = {split.column for split in splits}
-    others = [name for name in profile.free(options) if name not in split_columns]
+    others = [name for name in profile.list_free_columns(options) if name not in split_columns]
     for name in others:
         _check_is_no_unworded_split(profile, name, options)
     if not options.cohort:
@@ -179,7 +179,7 @@ def check_splits(profile: Profile, options: Options, log: Log) -> None:
 
 def _check_worded_splits(profile: Profile, splits: list[Split], options: Options, log: Log) -> None:
     """Ask about each split that has both sides in one cohort, or note a doubt if it cannot be the cohort."""
-    free = profile.free(options)
+    free = profile.list_free_columns(options)
     is_predicted = flag_predicted_rows(profile.table, options)
     cohorts = np.zeros(len(profile.table), dtype=int)
     if options.cohort and profile.has_column(options.cohort):
@@ -257,7 +257,7 @@ def _check_is_no_unworded_split(profile: Profile, name: str, options: Options) -
     if profile.is_fractional(name) or not 1 < profile.count_values(name) <= _MAX_UNNAMED_PARTS:
         return
     labels = profile.get_labels(name)
-    sizes = dict(zip(labels.texts, labels.counts().tolist(), strict=True))
+    sizes = dict(zip(labels.texts, labels.count_cells().tolist(), strict=True))
     commonest = max(sizes, key=lambda value: sizes[value])
     has_smaller_test = any(
         is_plain_test_name(value) and size < sizes[commonest] for value, size in sizes.items()
@@ -266,8 +266,8 @@ def _check_is_no_unworded_split(profile: Profile, name: str, options: Options) -
         reason = f'so "{commonest}" may be the cases on which the model was trained'
         raise _ask_about_split(profile, name, [commonest], reason, options)
 
-    truth = profile.keys(options.truth)
-    keys = profile.keys(name)
+    truth = profile.sample_keys(options.truth)
+    keys = profile.sample_keys(name)
     if truth is None or keys is None or options.count or has_word(name, "confidence", "scores"):
         return
     calls = _find_first_models_calls(profile, truth, options)
@@ -295,7 +295,7 @@ def _find_first_models_calls(profile: Profile, truth: Keys, options: Options) ->
     """Return the first model's calls, as stated or by its probabilities."""
     model = _list_models(options)[0]
     if model.predicted:
-        return profile.keys(model.predicted)
+        return profile.sample_keys(model.predicted)
     if group := find_stated_group(profile, model.probabilities, options):
         return group.top_class
     if not isinstance(model.probabilities, dict) or len(model.probabilities) != 1:
@@ -334,11 +334,11 @@ def _is_most_confident(profile: Profile, mask: Flags, options: Options) -> bool:
 
 def check_blocks(profile: Profile, options: Options) -> None:
     """Ask about raters who each had their own cases, and about tasks that each have their own labels."""
-    truth = profile.keys(options.truth)
-    for name in profile.free(options):
+    truth = profile.sample_keys(options.truth)
+    for name in profile.list_free_columns(options):
         if profile.is_fractional(name) or not 1 < profile.count_values(name) < len(profile.table):
             continue
-        keys = None if profile.is_coded(name) else profile.keys(name)
+        keys = None if profile.is_coded(name) else profile.sample_keys(name)
         if truth is not None and keys is not None and have_same_labels(keys, truth):
             continue  # a rater's calls
         values = profile.get_labels(name).texts
@@ -386,9 +386,9 @@ def _ask_about_pooled_raters(name: str, values: list[str], options: Options) -> 
 
 def _has_separate_task(profile: Profile, name: str, options: Options) -> bool:
     """Return whether a block has several classes that no other has, either as a diagnosis or as a call."""
-    truth = profile.keys(options.truth)
-    calls = profile.keys(options.predicted)
-    blocks = profile.keys(name)
+    truth = profile.sample_keys(options.truth)
+    calls = profile.sample_keys(options.predicted)
+    blocks = profile.sample_keys(name)
     if truth is None or calls is None or blocks is None:
         return False
     has_both = (truth != "") & (calls != "")

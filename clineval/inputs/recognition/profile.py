@@ -123,7 +123,7 @@ class Profile:
         self._keys: dict[str | None, Keys | None] = {}
         self._is_fractional: dict[str | None, bool] = {}
 
-    def free(self, options: Options) -> list[str]:
+    def list_free_columns(self, options: Options) -> list[str]:
         """Return the names of the columns that have no role yet, in the table's order."""
         used = find_used_columns(self.table, options)
         return [
@@ -151,7 +151,7 @@ class Profile:
 
     def get_labels(self, name: str) -> Labels:
         """Return a column's different values, with a code for each of all the table's rows."""
-        return self.table.column(name).distinct()
+        return self.table.column(name).to_levels()
 
     def count_values(self, name: str) -> int:
         """Count the different values of a column."""
@@ -160,7 +160,7 @@ class Profile:
     def describe(self, name: str) -> str:
         """Return a phrase with the commonest values of a column, by which the user can know it."""
         labels = self.get_labels(name)
-        commonest = np.argsort(-labels.counts(), kind="stable")
+        commonest = np.argsort(-labels.count_cells(), kind="stable")
         return f"it holds {format_quoted((labels.texts[code] for code in commonest.tolist()), 3)}"
 
     def group_rows(self, names: Sequence[str]) -> Ints:
@@ -168,7 +168,7 @@ class Profile:
         groups = np.zeros(len(self.table), dtype=np.int64)
         for name in names:
             # Scores are compared as numbers, since a million of them take seconds as text.
-            numbers = self.table.column(name).numbers_or_none() if self.is_fractional(name) else None
+            numbers = self.table.column(name).to_numbers_or_none() if self.is_fractional(name) else None
             codes = self.get_labels(name).codes if numbers is None else pd.factorize(numbers)[0]
             groups = pd.factorize(groups * (codes.max() + 2) + codes + 1)[0]
         return groups
@@ -192,7 +192,7 @@ class Profile:
         if name not in self._numbers:
             column = self.find_column(name)
             if column and column.holds_numbers:
-                self._numbers[name] = column.some(ROWS_JUDGED).numbers_or_none()
+                self._numbers[name] = column.sample(ROWS_JUDGED).to_numbers_or_none()
             else:
                 self._numbers[name] = None
         return self._numbers[name]
@@ -219,7 +219,7 @@ class Profile:
         column = self.find_column(name)
         if column is None or self.is_numeric(name):
             return True
-        texts = column.some(ROWS_GLANCED_AT).distinct().texts
+        texts = column.sample(ROWS_GLANCED_AT).to_levels().texts
         n_words = sum(any(map(str.isalpha, text.replace("e", ""))) for text in texts)  # 1e-5 is no word
         return 2 * n_words <= len(texts)
 
@@ -228,7 +228,7 @@ class Profile:
         key = normalise_label(label)
         return "" if key in self._no_class else self._renamed.get(key, key)
 
-    def keys(self, name: str | None) -> Keys | None:
+    def sample_keys(self, name: str | None) -> Keys | None:
         """Return a column's label keys in the rows that are judged, or None if it cannot hold classes.
 
         A differential gives its first choice.
@@ -241,7 +241,7 @@ class Profile:
         column = self.find_column(name)
         if column is None or self.is_fractional(name) or f"{column.name}.0" in self.table.names:
             return None
-        labels = column.as_classes().some(ROWS_JUDGED).labels()
+        labels = column.as_classes().sample(ROWS_JUDGED).to_labels()
         if not 0 < len(labels.texts) <= MAX_LABELS:
             return None
         first_choices = (text.split(self._separator)[0] if self._separator else text for text in labels.texts)
@@ -253,7 +253,7 @@ class Profile:
         for name in names:
             if is_generated_name(name) or is_named(name, *IDENTIFIERS):
                 continue
-            if (keys := self.keys(name)) is not None:
+            if (keys := self.sample_keys(name)) is not None:
                 columns[name] = keys
         return columns
 
@@ -263,7 +263,7 @@ class Profile:
         Numbers, and words such as yes and no, are labels that unrelated columns share too.
         """
         column = self.find_column(name)
-        keys = self.keys(name)
+        keys = self.sample_keys(name)
         if column is None or keys is None or (self.is_numeric(name) and not column.codes):
             return True
         return set(np.unique(keys).tolist()) <= _GENERIC_KEYS

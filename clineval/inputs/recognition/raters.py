@@ -48,7 +48,7 @@ def expand_readers(table: Table, options: Options, log: Log) -> Options:
     if not any(map(_is_pattern_or_range, options.readers)):
         return options
     if options.rater and table.has(options.rater):
-        available = table.column(options.rater).distinct().texts
+        available = table.column(options.rater).to_levels().texts
     else:
         used = find_used_columns(table, options)
         available = [name for name in table.names if name not in used and not is_later_choice(name)]
@@ -96,7 +96,7 @@ def find_list_separator(profile: Profile, options: Options) -> tuple[str | None,
 
     Without such cells, return None and no columns.
     """
-    truth = profile.keys(options.truth) if options.truth and not options.ranked else None
+    truth = profile.sample_keys(options.truth) if options.truth and not options.ranked else None
     if truth is None:
         return None, []
     classes = collect_classes(truth)
@@ -170,7 +170,7 @@ def choose_raters(profile: Profile, groups: list[ScoreGroup], options: Options, 
 def _find_reference_labels(profile: Profile, options: Options) -> Keys | None:
     """Return the truth's labels or, in a study of agreement, the model's or a reader's."""
     if options.truth:
-        return profile.keys(options.truth)
+        return profile.sample_keys(options.truth)
     names = [name for name in options.readers if name in profile.names]
     if not names:
         # A column such as reader says who read, and holds no calls.
@@ -182,8 +182,8 @@ def _find_reference_labels(profile: Profile, options: Options) -> Keys | None:
 
 def _prefer_names_to_indices(profile: Profile, calls: dict[str, Keys], options: Options, log: Log) -> Options:
     """Choose the call's column of class names, if it stands beside the column of indices that was chosen."""
-    indices = profile.keys(options.predicted)
-    if indices is None or log.was_given("predicted") or not profile.is_coded(str(options.predicted)):
+    indices = profile.sample_keys(options.predicted)
+    if indices is None or log.is_given("predicted") or not profile.is_coded(str(options.predicted)):
         return options
     for name, keys in calls.items():
         if is_prediction_name(name) and is_recoding(indices, keys) and not profile.is_coded(name):
@@ -227,7 +227,9 @@ def _choose_calls(
 
 def _has_second_truth(profile: Profile, truth: Keys, options: Options) -> bool:
     """Return whether there is another truth, such as the other eye's, to which some calls may belong."""
-    others = profile.find_label_columns([name for name in profile.free(options) if has_word(name, "truth")])
+    others = profile.find_label_columns(
+        [name for name in profile.list_free_columns(options) if has_word(name, "truth")]
+    )
     return any(have_same_labels(keys, truth) and agreement(keys, truth) < 1 for keys in others.values())
 
 
@@ -249,7 +251,7 @@ def _choose_unnamed_calls(
             has_counts = options.count or any(is_named(name, "count") for name in profile.names)
             if has_counts or _is_better_than_chance(keys, truth):
                 return log.choose(options, predicted=names[0])
-    has_a_score = any(map(profile.is_fractional, profile.free(options)))
+    has_a_score = any(map(profile.is_fractional, profile.list_free_columns(options)))
     if not calls or (not names and (readers or has_a_score)):
         return options
     names = sorted(names or calls, key=lambda name: -agreement(calls[name], truth))
@@ -364,7 +366,7 @@ def _note_unused_columns(
     used = find_used_columns(profile.table, options)
     used_groups = [options.probabilities, *(model.probabilities for model in options.models.values())]
     unused = [name for name in names if name not in used]
-    unused += [group.title for group in groups if group.wanted not in used_groups and not group.is_one_hot]
+    unused += [group.title for group in groups if group.selector not in used_groups and not group.is_one_hot]
     if unused:
         log.note(
             Informs.NOTE,

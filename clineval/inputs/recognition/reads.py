@@ -61,7 +61,7 @@ def order_readers(readers: Sequence[str], cases: Iterable[str]) -> list[str]:
 
 
 def _flag_readers_rows(raters: Labels, readers: Sequence[str]) -> Flags:
-    return raters.among([is_among(text, readers) for text in raters.texts])
+    return raters.mask_cells([is_among(text, readers) for text in raters.texts])
 
 
 def _pair_conditions(name: str, values: list[str]) -> dict[str, str]:
@@ -87,7 +87,7 @@ def _is_word_for_aided(text: str) -> bool:
 
 
 def _is_clear_condition(column: Column) -> bool:
-    return bool(_pair_conditions(column.name, column.distinct().texts))
+    return bool(_pair_conditions(column.name, column.to_levels().texts))
 
 
 def _list_possible_conditions(columns: Iterable[Column], options: Options) -> list[Column]:
@@ -98,7 +98,9 @@ def _list_possible_conditions(columns: Iterable[Column], options: Options) -> li
     return [
         column
         for column in columns
-        if column.holds_plain_values and not is_among(column.name, used) and len(column.distinct().texts) == 2
+        if column.holds_plain_values
+        and not is_among(column.name, used)
+        and len(column.to_levels().texts) == 2
     ]
 
 
@@ -125,7 +127,7 @@ def find_condition(
         return None if index is None else replace(columns[index], option="condition")
 
     def has_repeats(*keys: Column) -> bool:
-        codes = np.column_stack([key.distinct().codes[is_read] for key in keys])
+        codes = np.column_stack([key.to_levels().codes[is_read] for key in keys])
         return bool(pd.DataFrame(codes).duplicated().any())
 
     candidates = [
@@ -141,7 +143,7 @@ def find_condition(
         return clear[0]
     if candidates and has_repeats(case, reader):
         names = [column.name for column in candidates]
-        selection = f"{names[0]}={candidates[0].distinct().texts[0]}"
+        selection = f"{names[0]}={candidates[0].to_levels().texts[0]}"
         raise ask(
             f"A reader has two calls on a case, which differ in {format_quoted(names)}.",
             "condition",
@@ -158,7 +160,7 @@ def _find_aided_value(condition: Column, values: list[str], options: Options, lo
             f'Column "{condition.name}" holds {format_quoted(values)}, and condition needs two values: without and '
             "with aid. Keep two with where."
         )
-        raise InputError(condition.problem(message))
+        raise InputError(condition.make_problem(message))
     if not options.aided:
         options = log.choose(options, aided=_pair_conditions(condition.name, values))
     indices = [find_label(text, values) for pair in options.aided.items() for text in pair]
@@ -183,8 +185,8 @@ def rename_aided_reads(
 
     `is_read` flags the rows that hold a reader's call.
     """
-    names = np.array(reader.distinct().spelled_out(), object)
-    labels = condition.distinct()
+    names = np.array(reader.to_levels().decode(), object)
+    labels = condition.to_levels()
     refuse_cells(condition, is_read & (labels.codes < 0), "is blank, beside a read.")
     values = sorted(labels.texts[code] for code in np.unique(labels.codes[is_read]))
     log.columns_used["condition"] = condition.name
@@ -204,11 +206,11 @@ def rename_aided_reads(
             "each reader. Leave them out with where. To compare different people, leave out condition and "
             "give its column as reader_groups."
         )
-        raise InputError(condition.problem(message))
+        raise InputError(condition.make_problem(message))
     names[is_aided] = [aided.get(name, "") for name in names[is_aided]]
     # The option readers may be a choice among them.
     chosen = {name: aided[name] for name in aided if is_among(name, options.readers)}
-    return reader.derived(reader.name, names), chosen or aided
+    return reader.derive(reader.name, names), chosen or aided
 
 
 def separate_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table, Options]:
@@ -228,7 +230,7 @@ def separate_aided_rows(table: Table, options: Options, log: Log) -> tuple[Table
         message = "With condition, name the column of the reader with the rater option."
         raise InputError(message, option="rater")
     rater = table.column(names[0], "rater")
-    raters = rater.distinct()
+    raters = rater.to_levels()
     cases = (text for labels in find_key_candidates(table).values() for text in labels.texts)
     readers = options.readers or order_readers(
         [name for name in raters.texts if not is_prediction_name(name)], cases
@@ -254,7 +256,7 @@ def choose_confidence_and_time(
             if _is_named_for(name.replace(READER, ""), kind)
             and not is_among(name, options.ignore)
             and all(column.holds_plain_values for column in columns)
-            and any(column.distinct().texts for column in columns)
+            and any(column.to_levels().texts for column in columns)
         ]
         if len(names) != 1 or getattr(options, option):
             continue
@@ -305,7 +307,7 @@ def choose_read_details_in_long_table(profile: Profile, options: Options, log: L
     case_of_row = profile.group_rows([str(options.case)])
     is_read = _flag_readers_rows(profile.get_labels(str(options.rater)), options.reader_names)
     reads = table.take(np.flatnonzero(is_read))
-    names = profile.free(options)
+    names = profile.list_free_columns(options)
     if options.confidence and profile.has_column(options.confidence):
         names.append(options.confidence)
     varying = []
@@ -320,7 +322,7 @@ def choose_read_details_in_long_table(profile: Profile, options: Options, log: L
     options = choose_confidence_and_time({name: [reads.column(name)] for name in varying}, options, log)
     unused = [
         name
-        for name in profile.free(options)
+        for name in profile.list_free_columns(options)
         if name in varying
         and profile.is_numeric(name)
         and not (is_named(name, *IDENTIFIERS) or has_word(name, "scores"))
@@ -339,7 +341,7 @@ def choose_unit_of_reads(profile: Profile, case: str | None, options: Options, l
 
     A read of an accession is one read, however many slides the accession has.
     """
-    if log.was_given("unit"):
+    if log.is_given("unit"):
         return options
     for reader in options.readers:
         column = profile.find_column(reader)

@@ -75,7 +75,7 @@ def explain_repeats(profile: Profile, options: Options, log: Log) -> Options:
 
 def find_case_column(profile: Profile, named: dict[str, str], options: Options) -> str | None:
     """Return the column of the case: the finest identifier, unless that only numbers the rows."""
-    free = profile.free(options)
+    free = profile.list_free_columns(options)
     identifiers = find_identifiers(profile, [*free, options.patient] if options.patient else free, options)
     finest = identifiers[0] if identifiers else None
     within = list_dividers(options, **named)
@@ -156,7 +156,7 @@ def _check_not_crossed(profile: Profile, key: str, named: dict[str, str], option
     as_patient = {"patient": options.patient or key, "ignore": (*options.ignore, *crossed)}
     needs_no_option = key in (options.case, options.patient) or is_named(key, "case", "row")
     # Models and runs have much the same cases. Fewer patients have a third biopsy than a first.
-    sizes = profile.get_labels(crossed[0]).counts()
+    sizes = profile.get_labels(crossed[0]).count_cells()
     raise ask_what_divides(
         profile,
         _describe_repeats(profile, key),
@@ -170,7 +170,7 @@ def _check_not_crossed(profile: Profile, key: str, named: dict[str, str], option
 
 
 def _describe_repeats(profile: Profile, key: str) -> str:
-    n_rows = profile.get_labels(key).counts().sum()
+    n_rows = profile.get_labels(key).count_cells().sum()
     return f'{n_rows:,} rows are {profile.count_values(key):,} different values of "{key}".'
 
 
@@ -188,7 +188,7 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
     _check_no_unnamed_divider(profile, named, diagnoses, options)
 
     if _find_common_order(profile.group_rows(within), diagnoses) is None:
-        if "run" in named and np.ptp(profile.get_labels(within[-1]).counts()) == 0:
+        if "run" in named and np.ptp(profile.get_labels(within[-1]).count_cells()) == 0:
             raise ask(
                 f'The rows seem to be runs on the same cases, told apart by "{named["run"]}". If so, name '
                 "the column of the case with the case option.",
@@ -201,7 +201,7 @@ def _explain_by_order(profile: Profile, named: dict[str, str], options: Options,
         log.note(Informs.NOTE, text)
         options = choose_dividers(profile, None, named, options, log)
         return log.choose(options, case=POSITION)
-    if log.was_given("fold"):
+    if log.is_given("fold"):
         return options
     raise ask(
         f'The folds in "{options.fold}" list the same diagnoses in one order, and no column identifies '
@@ -217,7 +217,11 @@ def _check_no_unnamed_divider(
 ) -> None:
     """Ask about a free column whose values each have the same diagnoses, in the same order or in any."""
     within = list_dividers(options, **named)
-    names = [name for name in profile.free(options) if name not in within and not profile.is_fractional(name)]
+    names = [
+        name
+        for name in profile.list_free_columns(options)
+        if name not in within and not profile.is_fractional(name)
+    ]
     for name in names:
         if _has_equal_orders(profile, name, within, diagnoses):
             raise ask_what_divides(
@@ -319,7 +323,7 @@ def _explain_tiles(profile: Profile, key: str, within: list[str], options: Optio
     if options.rater or options.run:
         return log.choose(options, case=key)  # likewise reported
 
-    row_counts = profile.get_labels(key).counts()
+    row_counts = profile.get_labels(key).count_cells()
     n_rows = int(row_counts.sum())
     n_values = len(row_counts)
     text = (
@@ -332,7 +336,7 @@ def _explain_tiles(profile: Profile, key: str, within: list[str], options: Optio
     )
     scores = _list_compared_scores(profile)
     has_copies = bool(scores) and profile.count_repeats(key, *within, *scores) > 0
-    if options.patient and (log.was_given("patient") or not has_copies):
+    if options.patient and (log.is_given("patient") or not has_copies):
         log.note(Informs.WARNING, text, in_print=in_print)
         return options
     # If every case stood equally often, the rows could be those of several models.
@@ -346,8 +350,8 @@ def _explain_tiles(profile: Profile, key: str, within: list[str], options: Optio
 
 def _ask_about_duplicates(profile: Profile, key: str, options: Options) -> InputError:
     labels = profile.get_labels(key)
-    is_repeated = labels.counts() > 1
-    location = profile.table.column(key).locate(labels.among(is_repeated))
+    is_repeated = labels.count_cells() > 1
+    location = profile.table.column(key).locate(labels.mask_cells(is_repeated))
     return ask(
         f"{_describe_repeats(profile, key)} Column {location} repeats "
         f"{format_quoted(np.array(labels.texts)[is_repeated].tolist(), 3)}. If they are duplicates, remove them.",

@@ -52,7 +52,7 @@ def pivot_classes(table: Table, options: Options, log: Log) -> tuple[Table, Opti
         return table, options
     stated = [options.case, options.patient, options.rater, options.run, options.fold]
     keys = [name for name in stated if name and table.has(name)]
-    keys += find_identifiers(profile, profile.free(options), options)
+    keys += find_identifiers(profile, profile.list_free_columns(options), options)
     unnamed_case = None if options.case else _find_unnamed_case(profile, keys, options)
 
     layout = None
@@ -81,10 +81,10 @@ def _find_unnamed_case(profile: Profile, keys: list[str], options: Options) -> s
     min_values = max([np.sqrt(len(profile.table)), *map(profile.count_values, keys)])
     names = [
         name
-        for name in profile.free(options)
+        for name in profile.list_free_columns(options)
         if not profile.is_fractional(name)
         and profile.count_values(name) > min_values
-        and profile.get_labels(name).counts().min() > 1
+        and profile.get_labels(name).count_cells().min() > 1
     ]
     if options.class_column and profile.has_column(options.class_column):
         within = [options.class_column, *keys, *_list_likely_dividers(profile.table)]
@@ -144,8 +144,8 @@ def _match_classes_by_order(profile: Profile, options: Options, log: Log) -> tup
         return None
     candidates = [options.class_column] if options.class_column else list(columns)
     for name in candidates:
-        labels = table.column(name, "class_column" if options.class_column else None).distinct()
-        if len(labels.texts) < 2 or np.ptp(labels.counts()) > 0 or (labels.codes < 0).any():
+        labels = table.column(name, "class_column" if options.class_column else None).to_levels()
+        if len(labels.texts) < 2 or np.ptp(labels.count_cells()) > 0 or (labels.codes < 0).any():
             continue
         case_of_row = pd.Series(labels.codes).groupby(labels.codes).cumcount().to_numpy()
         if options.class_column or _is_class_column_by_order(profile, name, columns, case_of_row):
@@ -169,7 +169,7 @@ def _is_class_column_by_order(
         return False
     if profile.is_coded(name):  # numbers may be seeds, so a case's scores must sum to 1 too
         scores = (
-            table.column(other).numbers_or_none() for other in table.names if profile.is_fractional(other)
+            table.column(other).to_numbers_or_none() for other in table.names if profile.is_fractional(other)
         )
         sums = (np.bincount(case_of_row, values) for values in scores if values is not None)
         if not any(np.allclose(case_sums, 1, atol=0.05) for case_sums in sums):
@@ -185,12 +185,12 @@ def _is_class_column_by_order(
 def _pivot_class_column(table: Table, name: str, case_of_row: Ints, log: Log) -> Table:
     """Return one row for each case. Numbers that differ between its rows become NAME.CLASS for each class."""
     class_column = table.column(name, "class_column")
-    classes = class_column.as_classes().distinct()
+    classes = class_column.as_classes().to_levels()
     if len(classes.texts) > MAX_CLASSES or (classes.codes < 0).any():
         message = (
             f'Column "{class_column.name}" must name a class in every row, and at most {MAX_CLASSES} in all.'
         )
-        raise InputError(class_column.problem(message, classes.codes < 0))
+        raise InputError(class_column.make_problem(message, classes.codes < 0))
     rows_by_class = _index_rows(classes.codes, len(classes.texts), case_of_row)
     is_duplicate = rows_by_class[classes.codes, case_of_row] != np.arange(len(table))
     if is_duplicate.any():
@@ -198,7 +198,7 @@ def _pivot_class_column(table: Table, name: str, case_of_row: Ints, log: Log) ->
             f"Column {class_column.locate(is_duplicate)} has a class twice for one case. "
             "Name the case's column with case."
         )
-        raise InputError(class_column.problem(message, is_duplicate))
+        raise InputError(class_column.make_problem(message, is_duplicate))
 
     first_rows = np.unique(case_of_row, return_index=True)[1]
     columns = []
@@ -213,7 +213,7 @@ def _pivot_class_column(table: Table, name: str, case_of_row: Ints, log: Log) ->
         elif not is_generated_name(column.name) and not column.holds_numbers:
             location = column.locate(disagrees)
             message = f"Column {location} differs between the rows of one case, which must agree on it."
-            raise InputError(column.problem(message, disagrees))
+            raise InputError(column.make_problem(message, disagrees))
     log.columns_used["class_column"] = class_column.name
     log.flow.append(FlowStep("Rows of different classes matched", len(first_rows), "rows"))
     return Table(tuple(columns), table.rows[first_rows])
@@ -232,8 +232,8 @@ def _split_by_class(
     """Return a column of scores as one column for each class, with a row for each case."""
     if (rows_by_class >= 0).all():
         pairs = zip(classes, rows_by_class, strict=True)
-        return [column.take(rows).renamed(f"{column.name}.{label}") for label, rows in pairs]
-    numbers = column.numbers().tolist()
+        return [column.take(rows).with_name(f"{column.name}.{label}") for label, rows in pairs]
+    numbers = column.to_numbers().tolist()
     scores_by_case = [
         {label: numbers[row] for label, row in zip(classes, rows, strict=True) if row >= 0}
         for rows in rows_by_class.T.tolist()
@@ -263,12 +263,12 @@ def pivot_ranks(profile: Profile, options: Options, log: Log) -> Table | None:
     if rank_column is None or (profile.get_labels(rank_column).codes < 0).any():
         return None
 
-    ranks, rank_of_row = np.unique(table.column(rank_column).numbers(), return_inverse=True)
+    ranks, rank_of_row = np.unique(table.column(rank_column).to_numbers(), return_inverse=True)
     first_rows, *later_rows = _index_rows(rank_of_row, len(ranks), profile.group_rows([key, *within]))
     if (first_rows < 0).any():
         return None
     later = [
-        calls.take(rows).renamed(name_later_choice(calls.name, rank))
+        calls.take(rows).with_name(name_later_choice(calls.name, rank))
         for rank, rows in enumerate(later_rows, 2)
     ]
     log.note(
@@ -286,7 +286,7 @@ def choose_count(profile: Profile, options: Options, log: Log) -> Options:
     if not is_open("count", options) or options.case or options.patient:
         return options
     selected_on = [condition.column for condition in parse_conditions(options.where)]
-    free = [name for name in profile.free(options) if name not in selected_on]
+    free = [name for name in profile.list_free_columns(options) if name not in selected_on]
     if any(is_named(name, *IDENTIFIERS) and not profile.count_repeats(name) for name in free):
         return options
     all_names = [name for name in profile.names if not is_generated_name(name) and profile.has_column(name)]
@@ -302,7 +302,7 @@ def choose_count(profile: Profile, options: Options, log: Log) -> Options:
         ]
         if not has_usual_name and not _is_tally(profile, name, categories, options):
             continue
-        counts = profile.table.column(name).amounts(whole=True)
+        counts = profile.table.column(name).to_amounts(whole=True)
         groups = profile.group_rows(all_names)
         if (np.bincount(groups)[groups] == counts).all():  # the table was expanded already
             continue
@@ -323,7 +323,7 @@ def _has_whole_numbers(profile: Profile, name: str) -> bool:
     """Return whether a column holds only whole numbers from 0, and not just 1."""
     if profile.is_fractional(name):
         return False
-    texts = profile.table.column(name).some(_COUNTS_JUDGED).distinct().texts
+    texts = profile.table.column(name).sample(_COUNTS_JUDGED).to_levels().texts
     return bool(set(texts) - {"1"}) and all(map(_WHOLE_NUMBER.fullmatch, texts))
 
 
@@ -333,12 +333,12 @@ def _has_unique_rows(profile: Profile, names: list[str]) -> bool:
 
 def _is_tally(profile: Profile, name: str, categories: list[str], options: Options) -> bool:
     """Return whether a column holds the counts of a tally, which has each combination of categories once."""
-    truth = profile.keys(options.truth)
-    calls = profile.keys(options.predicted)
+    truth = profile.sample_keys(options.truth)
+    calls = profile.sample_keys(options.predicted)
     counts = profile.sample_numbers(name)
     if truth is None or calls is None or counts is None:
         return False
-    rows_per_value = profile.get_labels(name).counts()
+    rows_per_value = profile.get_labels(name).count_cells()
     if len(rows_per_value) < 3:
         return False
     if np.ptp(rows_per_value) == 0 and rows_per_value[0] > 1:
@@ -347,7 +347,7 @@ def _is_tally(profile: Profile, name: str, categories: list[str], options: Optio
     if _has_unique_rows(profile, truth_and_call):
         categories = truth_and_call  # the rest may be totals or percentages
     are_categories = all(
-        profile.keys(other) is not None and profile.count_repeats(other) for other in categories
+        profile.sample_keys(other) is not None and profile.count_repeats(other) for other in categories
     )
     if not (are_categories and _has_unique_rows(profile, categories)):
         return False

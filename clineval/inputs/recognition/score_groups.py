@@ -51,7 +51,7 @@ _MAX_UNKNOWN_COLUMNS = 100  # of a set, that name no class of any case
 class ScoreGroup:
     """A set of columns with a score for each class."""
 
-    wanted: ColumnSelector
+    selector: ColumnSelector
     names: list[str]
     labels: list[str]  # the keys of their classes
     values: Floats  # in the rows that are judged
@@ -59,7 +59,7 @@ class ScoreGroup:
     @property
     def title(self) -> str:
         """The pattern or range of the columns, or else the name of the first."""
-        return self.wanted if isinstance(self.wanted, str) else self.names[0]
+        return self.selector if isinstance(self.selector, str) else self.names[0]
 
     @property
     def is_named_as_calls(self) -> bool:
@@ -200,7 +200,11 @@ def find_stated_group(
 def list_ungrouped_columns(profile: Profile, groups: Sequence[ScoreGroup], options: Options) -> list[str]:
     """Return the free columns that stand alone: in no group, and no later choice of a differential."""
     grouped = {name for group in groups for name in group.names}
-    return [name for name in profile.free(options) if name not in grouped and not is_later_choice(name)]
+    return [
+        name
+        for name in profile.list_free_columns(options)
+        if name not in grouped and not is_later_choice(name)
+    ]
 
 
 def find_score_groups(profile: Profile, options: Options) -> list[ScoreGroup]:
@@ -341,7 +345,7 @@ def _list_classes(profile: Profile, predicted: str | None, options: Options) -> 
     classes = [*options.classes, *options.rename, *options.abstain]
     for name in (options.truth, predicted):
         if column := profile.find_column(name):
-            texts = column.as_classes().unfiltered().distinct().texts
+            texts = column.as_classes().with_all_rows().to_levels().texts
             if len(texts) <= MAX_LABELS:
                 classes += texts
     if one_hot := find_stated_group(profile, options.truth, options):
@@ -408,7 +412,7 @@ def _find_missing_column(profile: Profile, labels: dict[str, str], options: Opti
         tolerance = total * min(_ROUNDING_ERROR * (len(labels) + 1), _SUM_TOLERANCE)
         if shortfall.min() < -tolerance or shortfall.max() <= 2 * tolerance:
             continue
-        for name in profile.free(options):
+        for name in profile.list_free_columns(options):
             values = None if name in labels else profile.sample_numbers(name)
             if values is not None and (np.abs(values[is_complete] - shortfall) <= tolerance).all():
                 return name

@@ -58,16 +58,16 @@ def choose_score_groups(
     if not groups:
         return log.choose(options, probabilities=_find_conventional_pattern(profile, options))
     are_logits = all(has_word(group.title, "logits") and not group.sums_to_1 for group in groups)
-    if are_logits and not log.was_given("scale"):
+    if are_logits and not log.is_given("scale"):
         options = log.choose(options, scale="logit")
     if len(groups) == 1:
         predicted = None if options.predicted else _find_calls_of_group(groups[0], calls)
-        return log.choose(options, probabilities=groups[0].wanted, predicted=predicted)
+        return log.choose(options, probabilities=groups[0].selector, predicted=predicted)
     if options.rater or options.predicted:
-        raise _ask_which_group([group.wanted for group in groups])
+        raise _ask_which_group([group.selector for group in groups])
     names = derive_model_names([group.title for group in groups])
     models = {
-        name: ModelColumns(predicted=_find_calls_of_group(group, calls), probabilities=group.wanted)
+        name: ModelColumns(predicted=_find_calls_of_group(group, calls), probabilities=group.selector)
         for name, group in zip(names, groups, strict=True)
     }
     return log.choose(options, models=models)
@@ -75,7 +75,7 @@ def choose_score_groups(
 
 def _select_model_groups(profile: Profile, groups: list[ScoreGroup], options: Options) -> list[ScoreGroup]:
     """Return the groups that are a model's scores, and that bear out its calls if those are known."""
-    if options.predicted and (calls := profile.keys(options.predicted)) is not None:
+    if options.predicted and (calls := profile.sample_keys(options.predicted)) is not None:
         # With no other set beside it, a model's probabilities may even be overruled quite often.
         min_agreement = 0.5 if len(groups) == 1 and groups[0].sums_to_1 else _MIN_CALL_AGREEMENT
         groups = [
@@ -90,7 +90,7 @@ def _select_model_groups(profile: Profile, groups: list[ScoreGroup], options: Op
 
     if top_classes:
         groups = [group for group in groups if group.sums_to_1 or is_further_model(group)]
-    return [group for group in groups if group.wanted in CONVENTIONAL_PATTERNS] or groups
+    return [group for group in groups if group.selector in CONVENTIONAL_PATTERNS] or groups
 
 
 def _find_calls_of_group(group: ScoreGroup, calls: dict[str, Keys]) -> str | None:
@@ -107,7 +107,7 @@ def _find_calls_of_group(group: ScoreGroup, calls: dict[str, Keys]) -> str | Non
 def _find_conventional_pattern(profile: Profile, options: Options) -> str | None:
     """Return the conventional pattern that fits, whatever its numbers, whose faults are then reported."""
     used = find_used_columns(profile.table, options)
-    truth = profile.keys(options.truth)
+    truth = profile.sample_keys(options.truth)
     classes = [] if truth is None else np.unique(truth).tolist()
 
     def is_class(label: str) -> bool:
@@ -139,7 +139,7 @@ def check_numbered_scores(profile: Profile, options: Options, log: Log) -> None:
     The scores of folds rise together, and those of classes compete.
     """
     group = find_stated_group(profile, log.chosen.get("probabilities"), options)
-    truth = profile.keys(options.truth)
+    truth = profile.sample_keys(options.truth)
     if not group or truth is None or group.sums_to_1 or not all(map(str.isdigit, group.labels)):
         return
     are_calls = not any(map(profile.is_fractional, group.names))
@@ -151,7 +151,7 @@ def check_numbered_scores(profile: Profile, options: Options, log: Log) -> None:
     rise_together = values.sum(axis=1).var() > _MAX_VARIANCE_RATIO * values.var(axis=0).sum()
     if not rise_together and not (is_binary and len(group.labels) > 2):
         return
-    answers = [Answer("one score for each class", {"probabilities": group.wanted})]
+    answers = [Answer("one score for each class", {"probabilities": group.selector})]
     if are_calls or is_binary:
         models = {name: name if are_calls else {"probabilities": {classes[1]: name}} for name in group.names}
         answers.insert(0, Answer("each is a model", {"models": models}))
@@ -172,7 +172,7 @@ def check_unmatched_scores(profile: Profile, groups: list[ScoreGroup], truth: Ke
     from scipy.optimize import linear_sum_assignment  # slow to import
 
     truth_column = profile.find_column(options.truth)
-    texts = truth_column.as_classes().distinct().texts if truth_column else []
+    texts = truth_column.as_classes().to_levels().texts if truth_column else []
     spellings = {profile.make_key(text): text for text in texts}
     mean_scores = np.array([np.nan_to_num(group.values[truth == key]).mean(axis=0) for key in classes])
     indices = linear_sum_assignment(mean_scores, maximize=True)[1].tolist()
@@ -197,7 +197,7 @@ def choose_single_score(
     truth = profile.find_column(options.truth)
     if truth is None or options.models or options.probabilities or options.confidence:
         return options
-    classes = [text for text in truth.as_classes().distinct().texts if profile.make_key(text)]
+    classes = [text for text in truth.as_classes().to_levels().texts if profile.make_key(text)]
     classes.sort(key=lambda text: (text.lower() not in _POSITIVE, text))
     used = find_used_columns(profile.table, options)
     numeric = [name for name in ungrouped if name not in used and profile.is_numeric(name)]
@@ -233,7 +233,7 @@ def _choose_score_beside_calls(
     """Choose the confidence or one class's probability, if just one of the columns can be either."""
     choices = list(_list_score_choices(profile, scores, classes, options))
     choices = [choice for choice in choices if not _is_later_confidence(profile, choice, choices[0])]
-    if len(choices) == 1 and not log.was_given("scale"):
+    if len(choices) == 1 and not log.is_given("scale"):
         return log.choose(options, **choices[0])
     return options
 
@@ -245,7 +245,7 @@ def _list_score_choices(
 
     Of two classes, the top one has at least a half, and a class's own score decides the call.
     """
-    calls = profile.keys(options.predicted)
+    calls = profile.sample_keys(options.predicted)
     for name in scores:
         values = profile.sample_numbers(name)
         if calls is None or values is None:
@@ -287,9 +287,13 @@ def _find_scored_class(name: str, classes: list[str]) -> str | None:
 def _check_truth_is_no_call(profile: Profile, score: str, label: str, options: Options, log: Log) -> None:
     """Ask about a "label" that the score decides, or whose confidence it is: that is the model's own call."""
     name = str(options.truth)
-    truth = profile.keys(name)
+    truth = profile.sample_keys(name)
     values = profile.sample_numbers(score)
-    is_sure = log.was_given("truth") or has_word(name, "truth") or name in profile.table.conventional("truth")
+    is_sure = (
+        log.is_given("truth")
+        or has_word(name, "truth")
+        or name in profile.table.find_conventional_names("truth")
+    )
     if is_sure or truth is None or values is None:
         return
     has_both = (truth != "") & ~np.isnan(values)
@@ -320,7 +324,7 @@ def _offer_single_scores(
         """Return the class in its name, or else both, first the one whose cases score higher."""
         if score in class_of_score:
             return [class_of_score[score]]
-        means = pd.Series(profile.sample_numbers(score)).groupby(profile.keys(truth)).mean()
+        means = pd.Series(profile.sample_numbers(score)).groupby(profile.sample_keys(truth)).mean()
         return sorted(classes, key=lambda label: -means.get(profile.make_key(label), -np.inf))
 
     answers = []
@@ -333,7 +337,7 @@ def _offer_single_scores(
         answers.append(Answer("each is a model", {"models": models}))
     for score in scores:
         scale = {}
-        if score not in proportions and not log.was_given("scale"):
+        if score not in proportions and not log.is_given("scale"):
             scale = {"scale": "logit" if has_word(score, "logits") else "score"}
         for label in list_likely_classes(score):
             meaning = f"higher for {label}; {profile.describe(score)}"
@@ -355,7 +359,7 @@ def has_rival_score(profile: Profile, calls: Keys, truth: Keys, options: Options
     """Return whether a probability or a logit tells the two classes apart, and none decides these calls."""
     is_positive = pd.Series(truth == max(truth.tolist()), dtype=float)
     has_rival = False
-    for name in profile.free(options):
+    for name in profile.list_free_columns(options):
         values = profile.sample_numbers(name)
         if values is None or not profile.is_fractional(name):
             continue

@@ -138,7 +138,7 @@ def _find_candidates(
         if name not in (*raters.calls, *raters.readers, SOURCE_FILE)
         and not (is_prediction_name(name) or is_named(name, "fold", "run", "model"))
     ]
-    one_hot = [group for group in groups if group not in raters.scores and isinstance(group.wanted, str)]
+    one_hot = [group for group in groups if group not in raters.scores and isinstance(group.selector, str)]
     return profile.find_label_columns(names) | {group.title: group.top_class for group in one_hot}
 
 

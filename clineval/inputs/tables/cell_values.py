@@ -28,7 +28,7 @@ class Labels(NamedTuple):
     texts: list[str]
     codes: Ints
 
-    def counts(self) -> Ints:
+    def count_cells(self) -> Ints:
         """Return the number of cells that hold each text."""
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
 
@@ -37,7 +37,7 @@ class Labels(NamedTuple):
         lookup = np.array([*new, 0], dtype=np.int64)
         return np.where(self.codes < 0, self.codes, lookup[np.maximum(self.codes, 0)])
 
-    def among(self, chosen: Sequence[bool] | Flags) -> Flags:
+    def mask_cells(self, chosen: Sequence[bool] | Flags) -> Flags:
         """Return a mask of the cells whose text is chosen. `chosen` has one entry for each text."""
         return self.recode(chosen) == 1
 
@@ -47,7 +47,7 @@ class Labels(NamedTuple):
         codes = [item if isinstance(item, int) else code_of.setdefault(item, len(code_of)) for item in new]
         return Labels(list(code_of), self.recode(codes))
 
-    def spelled_out(self) -> tuple[str, ...]:
+    def decode(self) -> tuple[str, ...]:
         """Return the text of each cell, with "" for a blank."""
         return tuple(np.array([*self.texts, ""], dtype=object)[self.codes].tolist())
 

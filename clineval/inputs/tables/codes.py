@@ -120,7 +120,7 @@ def _attach_codes(tables: list[NamedTable], target: str, codes: Codes, options: 
 def _attach_to_file(named: NamedTable, target: str, codes: Codes, options: Options) -> NamedTable:
     """Give the codes to all columns, for use in those that prove to hold classes."""
     label_of = _number_labels(codes, _find_codes_in_use(named.table, options), target)
-    return named.with_columns(replace(column, file_codes=label_of) for column in named.table.columns)
+    return named.replace_columns(replace(column, file_codes=label_of) for column in named.table.columns)
 
 
 def _attach_to_column(named: NamedTable, name: str, codes: Codes) -> NamedTable:
@@ -132,8 +132,8 @@ def _attach_to_column(named: NamedTable, name: str, codes: Codes) -> NamedTable:
         label_of = _number_labels(codes, ["0"], target.name)
     else:
         coded = [column for column in columns if column.name == target.name]
-        label_of = _number_labels(codes, target.distinct().texts, name)
-    return named.with_columns(
+        label_of = _number_labels(codes, target.to_levels().texts, name)
+    return named.replace_columns(
         replace(column, codes=label_of) if column in coded else column for column in columns
     )
 
@@ -150,7 +150,7 @@ def _find_codes_in_use(table: Table, options: Options) -> list[str]:
     codes_in_cells = []
     for column in map(table.column, names):
         if column.holds_numbers:
-            codes_in_cells += column.distinct().texts
+            codes_in_cells += column.to_levels().texts
     return codes_in_cells
 
 
@@ -178,7 +178,7 @@ def _parse_redcap_dictionary(table: Table) -> dict[str, dict[str, str]]:
     for header in _REDCAP_HEADERS:
         if not all(map(table.has, header)):
             continue
-        columns = [table.column(name).labels().spelled_out() for name in header]
+        columns = [table.column(name).to_labels().decode() for name in header]
         for field, kind, choices in zip(*columns, strict=True):
             if kind in ("radio", "dropdown", *_REDCAP_FIXED_CHOICES):
                 items = _REDCAP_FIXED_CHOICES.get(kind, choices).split("|")
@@ -193,7 +193,7 @@ def _is_integer(text: str) -> bool:
 
 def _parse_code_table(table: Table) -> Codes:
     """Read a column of codes and one of labels, in either order, or a column of labels alone."""
-    columns = [column.labels().spelled_out() for column in table.columns if not column.name.startswith("(")]
+    columns = [column.to_labels().decode() for column in table.columns if not column.name.startswith("(")]
     names = [name for name in table.names if not name.startswith("(")]
     if len(names) == 1:
         has_header = is_named(names[0], "label") or "name" in split_words(names[0])

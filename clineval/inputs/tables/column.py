@@ -85,15 +85,15 @@ class Column:
         """Select, repeat or align rows without copying a value. A negative index is an absent row."""
         return take_rows([self], indices)[0]
 
-    def some(self, size: int) -> Self:
+    def sample(self, size: int) -> Self:
         """Return at most `size` rows from all over the column, the same ones for each column of a table."""
         return self if len(self) <= size else self.take(_sample_indices(len(self), size))
 
-    def unfiltered(self) -> Self:
+    def with_all_rows(self) -> Self:
         """Return the column with all the rows that were read."""
         return replace(self, picks=None)
 
-    def renamed(self, name: str) -> Self:
+    def with_name(self, name: str) -> Self:
         """Return the column under another name."""
         return replace(self, name=name)
 
@@ -101,7 +101,7 @@ class Column:
         """Return the column with its file's codes in force, unless it has codes of its own."""
         return replace(self, codes=self.codes or self.file_codes)
 
-    def derived(self, name: str, values: Any) -> Self:
+    def derive(self, name: str, values: Any) -> Self:
         """Return a new column for the same rows. `values` has one entry for each cell."""
         indices = np.arange(len(self)) if self.picks is None else self.picks
         file = self.file if isinstance(self.file, str) else self.file[indices]
@@ -141,7 +141,7 @@ class Column:
         is_ordered = isinstance(self.values, pd.Categorical) and self.values.ordered
         return [cell_to_text(level) for level in self.values.categories] if is_ordered else []
 
-    def cells(self) -> Any:
+    def get_cells(self) -> Any:
         """Return the values in use as they were read, with None for an absent row."""
         values = self._take_present_values()
         if self.picks is None or self.present.all():
@@ -186,18 +186,18 @@ class Column:
         return has_fractions
 
     def _is_sample_hashable(self) -> bool:
-        return all(map(pd.api.types.is_hashable, self.some(SAMPLE_SIZE).cells()))
+        return all(map(pd.api.types.is_hashable, self.sample(SAMPLE_SIZE).get_cells()))
 
     def _inspect_numbers(self) -> tuple[bool, bool]:
         """Return whether a sample holds numbers, and whether any is a fraction."""
-        numbers = self.some(SAMPLE_SIZE).numbers_or_none()
+        numbers = self.sample(SAMPLE_SIZE).to_numbers_or_none()
         if numbers is None:
             return False, False
         return True, bool((numbers > np.floor(numbers)).any())
 
     # The cells as text
 
-    def labels(self) -> Labels:
+    def to_labels(self) -> Labels:
         """Return the cells as typed, or as their codes name them.
 
         Only empty cells are BLANK: whether NA is a label depends on the study.
@@ -211,7 +211,7 @@ class Column:
             return labels
         return labels.relabel([text if text.strip() else BLANK for text in texts])
 
-    def distinct(self, log: Log | None = None) -> Labels:
+    def to_levels(self, log: Log | None = None) -> Labels:
         """Return the cells as identifiers or levels, which do not depend on the order of the rows.
 
         NA is BLANK. Spellings that differ only in case or spaces merge into the commonest, noted in `log`.
@@ -238,7 +238,7 @@ class Column:
             codes, uniques = pd.factorize(self._take_present_values())
         except (TypeError, pa.ArrowException):
             message = f'Column "{self.name}" must hold one plain value in each cell.'
-            raise InputError(self.problem(message)) from None
+            raise InputError(self.make_problem(message)) from None
         if uniques.dtype != "f4":  # as a Python float, a float32 would print with spurious digits
             uniques = uniques.tolist()
         texts = [cell_to_text(value) for value in uniques]
@@ -246,13 +246,13 @@ class Column:
 
     def _merge_spellings(self) -> tuple[Labels, int]:
         """Return the sorted levels, and the number of spellings that merged with another."""
-        labels = self.labels()
+        labels = self.to_labels()
         spellings = [clean_text(text) for text in labels.texts]
         keys = [text.lower() if text.isascii() else fold_text(text) for text in spellings]
         spelling_of = dict(zip(keys, spellings, strict=True))
         if len(spelling_of) < len(keys):
             counts_by_key: defaultdict[str, Counter[str]] = defaultdict(Counter)
-            for key, spelling, count in zip(keys, spellings, labels.counts().tolist(), strict=True):
+            for key, spelling, count in zip(keys, spellings, labels.count_cells().tolist(), strict=True):
                 counts_by_key[key][spelling] += count
             spelling_of = {key: choose_spelling(counts) for key, counts in counts_by_key.items()}
         level_keys = sorted(key for key in spelling_of if key not in MISSING)
@@ -269,23 +269,23 @@ class Column:
         errors = {text for text in labels.texts if text[:1] in "#E" and is_error(text)} - {"#N/A"}
         if not errors:
             return
-        flagged = labels.among([text in errors for text in labels.texts])
+        flagged = labels.mask_cells([text in errors for text in labels.texts])
         if failures := sorted(errors - {NO_VALUE}):
             message = f"holds {format_quoted(failures)}, from a formula that failed. Mend the formula, or clear the cell."
         else:
             message = "holds formulas with no stored value. Open the workbook in Excel, and save it again."
-        raise InputError(self.problem(f"Column {self.locate(flagged)} {message}", flagged))
+        raise InputError(self.make_problem(f"Column {self.locate(flagged)} {message}", flagged))
 
     # The cells as numbers
 
-    def numbers(self) -> Floats:
+    def to_numbers(self) -> Floats:
         """Return the cells as numbers, NaN where missing. A comma is a decimal mark, and 7% is 0.07."""
         numbers = self._cast_to_numbers()
         if numbers is None:
-            return self._parse_numbers(replace(self, codes=None).labels())
+            return self._parse_numbers(replace(self, codes=None).to_labels())
         return numbers
 
-    def numbers_or_none(self) -> Floats | None:
+    def to_numbers_or_none(self) -> Floats | None:
         """Return the cells as numbers, or None if all are blank or over a tenth are something else.
 
         This is for judging what a column holds. Slips are NaN here, and are reported if the column is used.
@@ -297,20 +297,20 @@ class Column:
             except InputError:
                 return None
             values = [parse_number(text) for text in labels.texts]
-            counts = labels.counts()
+            counts = labels.count_cells()
             if counts[[value is None for value in values]].sum() > counts.sum() / 10:
                 return None
             numbers = np.array([*values, None], dtype=float)[labels.codes]
         return None if np.isnan(numbers).all() else numbers
 
-    def amounts(self, whole: bool = False) -> Floats:
+    def to_amounts(self, whole: bool = False) -> Floats:
         """Return the cells as numbers that may run into thousands.
 
         1,250 could mean two things and is refused, unless the numbers must be `whole`.
         """
         if self.values.dtype.kind in NUMERIC_KINDS:
-            return self.numbers()
-        labels = self.labels()
+            return self.to_numbers()
+        labels = self.to_labels()
         texts = [text.strip().replace("\u00a0", " ").replace("\u202f", " ") for text in labels.texts]
         if ambiguous := _find_ambiguous_amounts(texts, whole):
             message = (
@@ -318,7 +318,7 @@ class Column:
                 "where the mark could stand for thousands or "
                 "for decimals. Write the numbers without a thousands separator, and with a decimal point."
             )
-            raise InputError(self.problem(message, labels.among(pd.Index(texts).isin(ambiguous))))
+            raise InputError(self.make_problem(message, labels.mask_cells(pd.Index(texts).isin(ambiguous))))
         if whole:
             texts = [re.sub(r"\D", "", text) if _THOUSANDS.fullmatch(text) else text for text in texts]
         return self._parse_numbers(Labels(texts, labels.codes))
@@ -345,26 +345,28 @@ class Column:
         values = [parse_number(text) for text in labels.texts]
         if None in values:
             strays = [text for text, value in zip(labels.texts, values, strict=True) if value is None]
-            flagged = labels.among([value is None for value in values])
+            flagged = labels.mask_cells([value is None for value in values])
             is_score = self.option in ("probabilities", "models")
             remedy = "clear all the scores of that case" if is_score else "leave the cell blank"
             message = (
                 f"Column {self.locate(flagged)} must hold numbers, got {format_quoted(strays, 3)}. "
                 f"Write a number there, or {remedy}."
             )
-            raise InputError(self.problem(message, flagged))
+            raise InputError(self.make_problem(message, flagged))
         return np.array([*values, np.nan])[labels.codes]
 
     # Messages
 
-    def rows_of(self, flagged: Flags) -> tuple[int, ...]:
+    def find_row_numbers(self, flagged: Flags) -> tuple[int, ...]:
         """Return the sorted row numbers of the flagged cells, as the user's spreadsheet shows them."""
         indices = np.flatnonzero(flagged) if self.picks is None else self.picks[flagged & self.present]
         return tuple(np.unique(self.rows[indices]).tolist())
 
-    def problem(self, message: str, flagged: Flags | None = None) -> Problem:
+    def make_problem(self, message: str, flagged: Flags | None = None) -> Problem:
         """Return a problem with the flagged cells, or with the column as a whole."""
-        return Problem(message, self.option, self.name, () if flagged is None else self.rows_of(flagged))
+        return Problem(
+            message, self.option, self.name, () if flagged is None else self.find_row_numbers(flagged)
+        )
 
     def locate(self, flagged: Flags) -> str:
         """Say where the flagged cells are, as in '"p_a" of fold_1.csv (rows 3, 7)'."""
@@ -377,7 +379,7 @@ class Column:
             flagged = flagged & (file_of_cell == file)
             if len(files) > 1:
                 elsewhere = f"; also in {format_list(files[1:], 3)}"
-        rows = self.rows_of(flagged)
+        rows = self.find_row_numbers(flagged)
         of_file = f" of {file}" if file else ""
         noun = "row" if len(rows) == 1 else "rows"
         return f'"{self.name}"{of_file} ({noun} {format_list(rows)}{elsewhere})'
@@ -410,7 +412,7 @@ def take_rows(columns: Iterable[Column], indices: Ints) -> list[Any]:
 
 def make_problem_for_cells(message: str, cells: Iterable[tuple[Column, Flags]]) -> Problem:
     """Return one problem for the flagged cells of several columns. It names the column if there is one."""
-    problems = [column.problem(message, flagged) for column, flagged in cells if flagged.any()]
+    problems = [column.make_problem(message, flagged) for column, flagged in cells if flagged.any()]
     options = {problem.option for problem in problems}
     names = {problem.column for problem in problems}
     return Problem(
@@ -423,12 +425,12 @@ def make_problem_for_cells(message: str, cells: Iterable[tuple[Column, Flags]]) 
 
 def find_repeated_identifiers(column: Column, identifiers: Labels, sequel: str) -> Problem | None:
     """Return a problem if any identifier occurs more than once. Its message ends with `sequel`."""
-    is_repeated = identifiers.counts() > 1
+    is_repeated = identifiers.count_cells() > 1
     if not is_repeated.any():
         return None
     texts = [identifiers.texts[code] for code in np.flatnonzero(is_repeated)]
-    flagged = identifiers.among(is_repeated)
-    return column.problem(
+    flagged = identifiers.mask_cells(is_repeated)
+    return column.make_problem(
         f"Column {column.locate(flagged)} repeats {format_quoted(texts, 3)}{sequel}", flagged
     )
 
@@ -439,7 +441,7 @@ def pick_row_per_group(column: Column, group_of: Ints) -> tuple[Ints, Flags]:
     `group_of` numbers each row's group. Blanks disagree with nothing, and an all-blank group gets its first
     row.
     """
-    codes = column.distinct().codes
+    codes = column.to_levels().codes
     filled = np.flatnonzero(codes >= 0)
     row_of_group = np.zeros(group_of.max() + 1, dtype=np.int64)
     row_of_group[group_of[::-1]] = np.arange(len(group_of))[::-1]  # the last assignment wins

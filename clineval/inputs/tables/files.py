@@ -288,7 +288,7 @@ def _expand_pattern(path: Path, sheet: str | None) -> list[TableFile]:
     field_pattern = compile_pattern(pattern, is_path=True)
     files = []
     for match in matches:
-        fields = field_pattern.values(match.relative_to(root).as_posix())
+        fields = field_pattern.parse(match.relative_to(root).as_posix())
         if fields is not None:
             files.append(TableFile(match, fields, sheet))
     return files

@@ -501,5 +501,5 @@ def _relate_to_column(grid: CellGrid, row: int, column: int, cases: Ints) -> str
 
 def _read_numbers(cells: pa.Array) -> Floats:
     """Return the cells as numbers, or all as NaN if they are words."""
-    numbers = Column("", pd.arrays.ArrowExtensionArray(cells), np.arange(len(cells))).numbers_or_none()
+    numbers = Column("", pd.arrays.ArrowExtensionArray(cells), np.arange(len(cells))).to_numbers_or_none()
     return np.full(len(cells), np.nan) if numbers is None else numbers

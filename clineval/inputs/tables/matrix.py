@@ -31,40 +31,40 @@ def looks_like_a_matrix(table: Table) -> bool:
     if not table.columns or len(table) > MAX_CLASSES:
         return False
     first, *others = _drop_caption(table)
-    row_keys = {normalise_label(text) for text in first.labels().texts}
+    row_keys = {normalise_label(text) for text in first.to_labels().texts}
     shared = row_keys.intersection(normalise_label(column.name) for column in others)
     return len(row_keys) == len(table) and len(shared) >= max(2, len(row_keys) / 2)
 
 
 def read_case_counts(column: Column) -> Floats:
     """Return a column's counts of cases, NaN where blank. Refuse any that is negative or not whole."""
-    counts = column.amounts(whole=True)
+    counts = column.to_amounts(whole=True)
     is_wrong = ~np.isnan(counts) & ((counts < 0) | (counts != np.floor(counts)) | np.isinf(counts))
     if is_wrong.any():
         message = (
             f"Column {column.locate(is_wrong)} must hold counts of cases, got {counts[is_wrong][0]:g}. "
             "Shares, percentages and weights do not say how many cases there were."
         )
-        raise InputError(column.problem(message, is_wrong))
+        raise InputError(column.make_problem(message, is_wrong))
     return counts
 
 
 def read_labelled_matrix(table: Table, subject: str, holds_counts: bool, log: Log) -> LabelledMatrix:
     """Read a matrix whose first column holds the labels of the rows. Messages start with `subject`."""
     first, *columns = _drop_caption(table)
-    row_labels = list(first.labels().spelled_out())
+    row_labels = list(first.to_labels().decode())
     column_labels = [column.name for column in columns]
     if not columns or "" in row_labels:
         message = f"{subject} must have a label in the first column of each row, and one above each column."
-        raise InputError(first.problem(message, np.equal(row_labels, "")))
+        raise InputError(first.make_problem(message, np.equal(row_labels, "")))
     cells = np.zeros((len(table), len(columns)))
     for index, column in enumerate(columns):
-        with log.collecting():
-            cells[:, index] = read_case_counts(column) if holds_counts else column.amounts()
+        with log.collect_problems():
+            cells[:, index] = read_case_counts(column) if holds_counts else column.to_amounts()
     rule = f"{subject} must have each label once on a side"
     if repeats := _find_repeats(row_labels):
         log.problems.append(
-            first.problem(f"{rule}, got {format_quoted(repeats)}.", np.isin(row_labels, repeats))
+            first.make_problem(f"{rule}, got {format_quoted(repeats)}.", np.isin(row_labels, repeats))
         )
     if repeats := _find_repeats(column_labels):
         log.problems.append(Problem(f"{rule}, got {format_quoted(repeats)}.", column=repeats[-1]))
@@ -101,7 +101,7 @@ def read_confusion_matrix(table: Table, truth_in_rows: bool, log: Log) -> Table:
 
 def _drop_caption(table: Table) -> tuple[Column, ...]:
     """Return the columns, without a first one that only holds the caption of the rows."""
-    has_caption = len(table.columns) > 2 and len(table.columns[0].labels().texts) == 1 and len(table) > 1
+    has_caption = len(table.columns) > 2 and len(table.columns[0].to_labels().texts) == 1 and len(table) > 1
     return table.columns[1:] if has_caption else table.columns
 
 

@@ -55,7 +55,7 @@ def unpack_columns(table: Table) -> Table:
     A vector `probs` adds the columns probs.0, probs.1, ...; a list becomes its first and later choices.
     """
     packed = {
-        column: [_parse_cell(cell) for cell in column.cells().tolist()]
+        column: [_parse_cell(cell) for cell in column.get_cells().tolist()]
         for column in _find_candidates(table)
         if _is_packed(column)
     }
@@ -92,7 +92,7 @@ def _find_plain_text_columns(table: Table) -> set[Column]:
 
 def _is_packed(column: Column) -> bool:
     """Judge by most of a sample, and not by all of it, since a language model may have garbled a few."""
-    sample = np.asarray(column.some(SAMPLE_SIZE).cells(), dtype=object).tolist()
+    sample = np.asarray(column.sample(SAMPLE_SIZE).get_cells(), dtype=object).tolist()
     if all(isinstance(cell, str) for cell in sample) and not any(map(_PACKING_MARK.search, set(sample))):
         return False
     filled = [cell for cell in map(_parse_cell, sample) if cell is not None]
@@ -136,7 +136,7 @@ def _unpack_column(column: Column, cells: list[Any], rankings: list[list[Any]]) 
     if width > 2 and len(containers) > 4 and all(map(_is_descending, containers)):
         # Sorted scores do not say which class has which, but the first is that of the call.
         top_scores = [cell[0] if isinstance(cell, list) and cell else None for cell in cells]
-        return [column.derived(column.name, _make_array(top_scores))]
+        return [column.derive(column.name, _make_array(top_scores))]
     by_index = [dict(enumerate(cell)) if isinstance(cell, list) else cell for cell in cells]
     return [column, *_split_by_key(column, by_index, list(range(width)))]
 
@@ -172,8 +172,8 @@ def _split_top_scores(column: Column, cells: list[Any]) -> list[Column]:
     top_scores = [
         float(cell[ranking[0]]) if ranking else None for cell, ranking in zip(cells, rankings, strict=True)
     ]
-    calls = _split_choices(column.renamed(f"{column.name} (top call)"), rankings, max(map(len, rankings)))
-    return [*calls, column.derived(f"{column.name} (top score)", _make_array(top_scores))]
+    calls = _split_choices(column.with_name(f"{column.name} (top call)"), rankings, max(map(len, rankings)))
+    return [*calls, column.derive(f"{column.name} (top score)", _make_array(top_scores))]
 
 
 def _split_choices(column: Column, cells: list[Any], width: int) -> list[Column]:
@@ -184,7 +184,7 @@ def _split_choices(column: Column, cells: list[Any], width: int) -> list[Column]
     for index in range(max(width, 1)):
         name = name_later_choice(column.name, index + 1) if index else column.name
         choices = [items[index] if index < len(items) else None for items in lists]
-        columns.append(column.derived(name, _make_array(choices)))
+        columns.append(column.derive(name, _make_array(choices)))
     return columns
 
 
@@ -192,7 +192,7 @@ def _split_by_key(column: Column, cells: list[Any], keys: list[Any]) -> Iterator
     """Yield a column for each key. A cell that is no mapping stays, to be reported if the column is used."""
     for key in keys:
         values = [cell.get(key) if isinstance(cell, dict) else cell for cell in cells]
-        yield column.derived(f"{column.name}.{cell_to_text(key)}", _make_array(values))
+        yield column.derive(f"{column.name}.{cell_to_text(key)}", _make_array(values))
 
 
 def _make_array(values: list[Any]) -> Any:
@@ -269,7 +269,7 @@ class FieldPattern(NamedTuple):
     fields: dict[str, tuple[int, int]]  # each field's first and last group in the regex
     regex: re.Pattern[str]
 
-    def values(self, text: str) -> dict[str, str] | None:
+    def parse(self, text: str) -> dict[str, str] | None:
         """Return the part of the text that each field takes, or None if the text does not fit."""
         match = self.regex.fullmatch(text)
         if not match:
@@ -342,25 +342,25 @@ def extract_fields(table: Table, patterns: Mapping[str, str]) -> Table:
 
 def _split_by_pattern(column: Column, text: str) -> list[Column]:
     pattern = compile_pattern(text)
-    identifiers = column.distinct()
+    identifiers = column.to_levels()
     if not pattern.fields:
         message = (
             f'extract must name a field in braces, as in {column.name}={{accession}}_{{}}, got "{text}".'
         )
-        raise InputError(column.problem(message))
-    matches = [pattern.values(identifier) for identifier in identifiers.texts]
+        raise InputError(column.make_problem(message))
+    matches = [pattern.parse(identifier) for identifier in identifiers.texts]
     is_misfit = [match is None for match in matches]
     if any(is_misfit):
         misfits = list(compress(identifiers.texts, is_misfit))
-        flagged = identifiers.among(is_misfit)
+        flagged = identifiers.mask_cells(is_misfit)
         message = (
             f'Column {column.locate(flagged)} holds {format_quoted(misfits, 3)}, which does not fit "{text}".'
         )
-        raise InputError(column.problem(message, flagged))
+        raise InputError(column.make_problem(message, flagged))
     columns = []
     for field in pattern.fields:
         parts = [match[field] for match in matches if match]
-        columns.append(column.derived(clean_text(field), np.array([*parts, ""], object)[identifiers.codes]))
+        columns.append(column.derive(clean_text(field), np.array([*parts, ""], object)[identifiers.codes]))
     return columns
 
 
@@ -370,8 +370,8 @@ def compose_column(table: Table, template: str, option: str) -> Column:
     cells = np.full(len(table), pieces[0], dtype=object)
     for name, following in zip(pieces[1::3], pieces[3::3], strict=True):
         column = table.column(name, option)
-        cells = cells + np.array(column.distinct().spelled_out(), dtype=object) + following
-    return column.derived(clean_text(template), cells)
+        cells = cells + np.array(column.to_levels().decode(), dtype=object) + following
+    return column.derive(clean_text(template), cells)
 
 
 def make_column_template(names: Sequence[str]) -> str:

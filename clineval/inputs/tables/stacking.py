@@ -85,9 +85,9 @@ def _stack_column(parts: list[Column | None], lengths: list[int], rows: Ints, fi
         if part is None:
             arrays.append(np.full(length, None))
         elif has_same_codes:
-            arrays.append(part.cells())
+            arrays.append(part.get_cells())
         else:
-            arrays.append(np.array(part.labels().spelled_out(), dtype=object))
+            arrays.append(np.array(part.to_labels().decode(), dtype=object))
     file_codes = [part.file_codes for part in present if part.file_codes]
     # Labels can be written out file by file, but scores would be taken for another class's.
     if any(codes != file_codes[0] for codes in file_codes) or (not has_same_codes and first.holds_fractions):
@@ -183,7 +183,9 @@ def _inspect_file(path: Path, read: Callable[[Path], Table]) -> tuple[set[str], 
         return set(), is_txt and error.problems[0].option != "encoding"
     is_log = len(table) == 1 or any(is_named(name, "step") for name in table.names)
     has_only_numbers = all(column.holds_numbers for column in table.columns)
-    can_be_side_file = (is_txt or (is_log and has_only_numbers)) and not table.conventional("predicted")
+    can_be_side_file = (is_txt or (is_log and has_only_numbers)) and not table.find_conventional_names(
+        "predicted"
+    )
     return {normalise_label(name) for name in table.names if not name.startswith("(")}, can_be_side_file
 
 
@@ -224,7 +226,7 @@ def find_files_with_more_cases(
         if cases and cases <= known_cases and (find_tool(path) or not table.column(key).holds_numbers):
             return _NO_NEW_CASE
         is_alike = 2 * sum(map(table.has, first_table.names)) > len(first_table.names)
-        return None if is_alike or table.conventional("predicted") else _NO_NEW_CASE
+        return None if is_alike or table.find_conventional_names("predicted") else _NO_NEW_CASE
 
     reasons = {
         path: find_reason_to_skip(path) for path in files if is_table_file(path) or is_unsupported_file(path)
@@ -248,7 +250,7 @@ def _read_identifiers(table: Table, name: str) -> set[str]:
     column = table.column(name)
     if not column.holds_plain_values or column.holds_fractions:
         return set()
-    values = set(column.distinct().texts)
+    values = set(column.to_levels().texts)
     return values if 2 * len(values) > len(table) else set()
 
 

@@ -69,7 +69,7 @@ class Table:
         """Return the table with these columns added at the end."""
         return replace(self, columns=(*self.columns, *columns))
 
-    def merged(self) -> Column:
+    def merge_columns(self) -> Column:
         """Return all the columns as one. Raise an InputError if they disagree in any row."""
         return _merge_columns(list(self.columns))
 
@@ -92,7 +92,7 @@ class Table:
         ]
         return _merge_columns(namesakes)
 
-    def conventional(self, option: str) -> list[str]:
+    def find_conventional_names(self, option: str) -> list[str]:
         """Return the names of the columns that would serve for the option without being asked for."""
         usual_names = {name.replace("_", "") for name in CONVENTIONAL.get(option, ())}
         candidates = {
@@ -101,11 +101,11 @@ class Table:
         matches = [name for name in candidates if normalise_label(name).replace("_", "") in usual_names]
         return sorted(matches, key=self.names.index)
 
-    def for_option(self, option: str, name: str | None) -> Column | None:
+    def find_column_for(self, option: str, name: str | None) -> Column | None:
         """Return the column that the user named, else the one with a conventional name, else None."""
         if name is not None:
             return self.column(name, option)
-        names = self.conventional(option)
+        names = self.find_conventional_names(option)
         if len(names) > 1:
             raise InputError(
                 f"The columns {format_quoted(names)} could each be {option}. Name one with the {option} option.",
@@ -145,7 +145,7 @@ class NamedTable(NamedTuple):
             return True
         return bool(name) and any(path.match(name) for path in self.paths)
 
-    def with_columns(self, columns: Iterable[Column]) -> "NamedTable":
+    def replace_columns(self, columns: Iterable[Column]) -> "NamedTable":
         """Return the table with these columns in place of its own."""
         return self._replace(table=Table(tuple(columns), self.table.rows))
 
@@ -168,12 +168,12 @@ def _merge_columns(namesakes: list[Column]) -> Column:
     first = namesakes[0]
     if len(namesakes) == 1:
         return first
-    texts = [np.array(column.labels().spelled_out(), dtype=object) for column in namesakes]
+    texts = [np.array(column.to_labels().decode(), dtype=object) for column in namesakes]
     rows = [column.rows if column.picks is None else column.rows[column.picks] for column in namesakes]
     end_to_end = replace(
         first, values=np.concatenate(texts), rows=np.concatenate(rows), file="", picks=None, codes=None
     )
-    codes = end_to_end.distinct().codes.reshape(len(namesakes), -1)
+    codes = end_to_end.to_levels().codes.reshape(len(namesakes), -1)
     differing = ((codes >= 0) & (codes != codes.max(axis=0))).any(axis=0)
     if differing.any():
         locations = " and ".join(column.locate(differing) for column in namesakes)
@@ -181,7 +181,7 @@ def _merge_columns(namesakes: list[Column]) -> Column:
             f"Columns of the same name disagree: {locations}. Rename all but one. If each "
             "file is one reader's, give the files' names, without the ending, as readers."
         )
-        raise InputError(first.problem(message, differing))
+        raise InputError(first.make_problem(message, differing))
     # For each row, a filled cell (2) is preferred to a blank one (1), and that to an absent one (0).
     present = np.array([column.present for column in namesakes])
     best_column = np.argmax(np.where(codes >= 0, 2, present), axis=0)

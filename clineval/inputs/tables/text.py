@@ -83,7 +83,7 @@ def read_delimited(
     path: Path, encoding: str | None, separator: str | None, wanted: Collection[str], role: str, log: Log
 ) -> Table:
     """Read a file of separated cells, such as CSV. The separator is detected unless it is given."""
-    grid = log.parsed((encoding, separator), lambda: _read_grid(path, encoding, separator))
+    grid = log.parse_cached((encoding, separator), lambda: _read_grid(path, encoding, separator))
     return find_table(grid, wanted, path.name, role, log)
 
 

@@ -57,7 +57,7 @@ def read_workbook(path: Path, sheet: str | None, wanted: Collection[str], role: 
         chosen = names[index]
         if role == FIRST_TABLE:
             log.sheets += [WorkbookSheet(path, name, name == chosen) for name in names]
-        grid, hidden_rows = log.parsed(chosen, partial(book.read_grid, chosen))
+        grid, hidden_rows = log.parse_cached(chosen, partial(book.read_grid, chosen))
     table = find_table(grid, wanted, path.name, role, log)
     _note_hidden_rows(table, hidden_rows, role, log)
     return table
@@ -237,7 +237,7 @@ def _score_sheets(book: _Workbook, wanted: Collection[str], log: Log) -> Iterato
     for index, sheet in enumerate(book.calamine.sheets_metadata):
         if sheet.visible != SheetVisibleEnum.Visible:
             continue
-        rows = log.parsed((sheet.name, HEAD_ROWS), partial(book.read_rows, sheet.name, HEAD_ROWS))
+        rows = log.parse_cached((sheet.name, HEAD_ROWS), partial(book.read_rows, sheet.name, HEAD_ROWS))
         width = max(map(_count_filled, rows), default=0)
         if width:
             header = max(rows, key=lambda row: (count_wanted_names(row, wanted), _count_filled(row)))

@@ -53,7 +53,7 @@ def agreement(context: Context) -> Iterator[Request]:
     declared = bool(context.options.classes)
     for cohort in context.cohorts:
         for case_set in cohort.for_comparisons if context.scored else cohort.case_sets:
-            readers = case_set.cases.with_role("reader")
+            readers = case_set.cases.select_raters("reader")
             yield from _in_pairs(case_set, [*cohort.models_in(case_set), *readers])
             yield from _of_panel(case_set, readers, AVERAGE_READER, declared)
-            yield from _of_panel(case_set, case_set.cases.with_role("aided"), AVERAGE_AIDED, declared)
+            yield from _of_panel(case_set, case_set.cases.select_raters("aided"), AVERAGE_AIDED, declared)

@@ -50,7 +50,7 @@ def _parsed(key: str, study: Study) -> Target:
 
 def _labels(target: Target, model: Rater, study: Study, is_required: bool) -> list[str]:
     assert model.probabilities is not None
-    scored = study.cases.classes_where(model.probabilities.outputs)
+    scored = study.cases.select_classes(model.probabilities.outputs)
     if target.label == EACH:
         return scored
     label = resolve_label("class", target.label, study.cases.classes)
@@ -62,7 +62,7 @@ def _labels(target: Target, model: Rater, study: Study, is_required: bool) -> li
 @about("aim")
 def aims_of(model: Rater, is_lead: bool, given: Mapping[str, float], study: Study) -> Aims:
     """An aim for a named class or model goes before one for all. The leading model must suit them all."""
-    models: Sequence[str] = [each.name for each in study.cases.with_role("model")]
+    models: Sequence[str] = [each.name for each in study.cases.select_raters("model")]
     overall: dict[str, float] = {}
     by_class: dict[str, tuple[ClassMetric, float]] = {}
     taken: dict[tuple[str, str], str] = {}

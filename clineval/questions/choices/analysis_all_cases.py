@@ -26,7 +26,7 @@ def _against(model: LockedModel, name: str) -> Iterator[Request]:
         return iter(())
     if place < len(others):
         return differences(case_set, [(rater, case_set.cases.raters[place])])
-    pairs = [(rater, reader) for reader in case_set.cases.with_role("reader")]
+    pairs = [(rater, reader) for reader in case_set.cases.select_raters("reader")]
     return mean_difference(case_set, pairs, rater.name)
 
 

@@ -29,7 +29,7 @@ def prepared(model: Rater, lock: Lock, classes: tuple[str, ...]) -> Rater:
     if choices.recalibration:
         model = recalibrated(model, choices.recalibration, classes, least)
     elif least is not None:
-        model = changed(model, lambda run: _without_calls(run, run.highest < least - 1e-12))
+        model = changed(model, lambda run: _without_calls(run, run.top_scores < least - 1e-12))
     if (name := choices.deciding_class) and choices.class_thresholds[name].value is not None:
         model = changed(model, partial(_decided, name=name, choices=choices, classes=classes))
     if choices.cut_off:
@@ -57,7 +57,7 @@ def _reaches(values: Floats, threshold: Threshold | None) -> Flags:
 
 def answering(run: Rater, cut_off: Threshold | None) -> Rater:
     """Where the aim could not be shown, it answers nothing."""
-    return run if cut_off is None else _without_calls(run, ~_reaches(run.highest, cut_off))
+    return run if cut_off is None else _without_calls(run, ~_reaches(run.top_scores, cut_off))
 
 
 def likeliest_family(run: Rater, level: Level, classes: tuple[str, ...]) -> tuple[np.ndarray, Floats, Flags]:
@@ -83,7 +83,7 @@ def answers(
     level = np.where(calls >= 0, CLASS, NO_ANSWER)
     names = np.where(calls >= 0, np.array(classes, dtype=object)[np.maximum(calls, 0)], "")
     covers = calls[:, None] == np.arange(len(classes))
-    sure = run.highest.copy()
+    sure = run.top_scores.copy()
     for number, (each, cut_off) in enumerate(zip(families, choices.family_cut_offs, strict=False), 1):
         family, probability, members = likeliest_family(run, each, classes)
         now = (level == NO_ANSWER) & (run.calls >= 0) & _reaches(probability, cut_off)
@@ -118,7 +118,7 @@ def over_expected(run: Rater, shares: Mapping[str, float], classes: tuple[str, .
 def listing(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
     """A differential always holds the most probable class, so it is never empty."""
     assert run.probabilities is not None
-    top = find_most_probable(run.probabilities.for_ranking, run.probabilities.column_order)
+    top = find_most_probable(run.probabilities.ranking_scores, run.probabilities.column_order)
     first = top[:, None] == np.arange(len(classes))
     return _flagging(
         run, first | _reaches(over_expected(run, choices.expected_shares, classes), choices.differential)

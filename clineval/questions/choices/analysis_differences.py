@@ -51,7 +51,7 @@ def comparisons(case_set: CaseSet, cohort: CohortCases, locked: dict[str, Locked
         yield from _difference(case_set, "set_coverage", one, other)
         yield from _difference(case_set, "set_size", where_listed(one), where_listed(other))
     for name in (name for name in locked if name in answered):
-        pairs = [(answered[name], reader) for reader in case_set.cases.with_role("reader")]
+        pairs = [(answered[name], reader) for reader in case_set.cases.select_raters("reader")]
         for request in mean_difference(case_set, pairs, name):
             if request.key.metric in ("accuracy", "balanced_accuracy"):
                 yield replace(request, caveat=AMONG_THE_ANSWERED)

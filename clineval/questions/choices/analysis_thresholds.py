@@ -50,7 +50,9 @@ class Tuner:
 
     def _cut_off(self, aim: float) -> Threshold:
         truth = self.cases.truth
-        return self._threshold("accuracy", aim, lambda run: (run.calls >= 0, run.highest, run.calls == truth))
+        return self._threshold(
+            "accuracy", aim, lambda run: (run.calls >= 0, run.top_scores, run.calls == truth)
+        )
 
     def _for_family(self, aim: float, so_far: ModelChoices, families: Sequence[Level]) -> Threshold:
         """Among the cases that the finer levels left unanswered."""
@@ -80,7 +82,7 @@ class Tuner:
         shares = {name: rounded(expected[classes.index(name)]) for name in choices.classes}
 
         def trials(run: Rater) -> tuple[Flags, Floats, Flags]:
-            scored = ~np.isnan(run.highest)
+            scored = ~np.isnan(run.top_scores)
             return scored, over_expected(run, shares, classes)[every, truth], scored
 
         return replace(

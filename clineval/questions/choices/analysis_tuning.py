@@ -61,7 +61,7 @@ def _families(study: Study, tuning: Cases) -> tuple[dict[str, tuple[str, ...]], 
     levels, seen = [], {tuple(sorted(known))}
     for each in study.hierarchy:
         members = {
-            name: tuple(sorted(known & set(own))) for name, own in each.members(tuning.classes).items()
+            name: tuple(sorted(known & set(own))) for name, own in each.list_members(tuning.classes).items()
         }
         levels.append(
             {name: own for name, own in sorted(members.items()) if len(own) > 1 and own not in seen}
@@ -77,12 +77,12 @@ def _of_model(
     runs: Sequence[Rater] = each_run(model)
     if model.probabilities is None:
         # Its calls in the other cohorts tell of the model, and not of their diagnoses.
-        whole = study.cases.rater(model.name)
+        whole = study.cases.get_rater(model.name)
         used = np.concatenate([cases.truth, *(run.calls for run in each_run(whole))])
         known = np.isin(np.arange(len(cases.classes)), used) | bool(options.classes)
     else:
         known = model.probabilities.outputs
-    choices = ModelChoices(model.output, tuple(sorted(cases.classes_where(known))), len(runs), by)
+    choices = ModelChoices(model.output, tuple(sorted(cases.select_classes(known))), len(runs), by)
     if aims == Aims():
         return choices
     if by and by.power is not None:
@@ -95,7 +95,7 @@ def _of_model(
 
 def _check_agreement(lock: Lock, study: Study, options: Options) -> None:
     """The study file that made a lock may be used with it. Any other wish would have to change the lock."""
-    lead = study.cases.rater(lock.model)
+    lead = study.cases.get_rater(lock.model)
     by = lock.of_lead.recalibration
     differs = {
         "aim": options.aim and aims_of(lead, True, options.aim, study) != Aims.behind(lock.of_lead),
@@ -128,7 +128,7 @@ def choose(
     cases = whole.cases.take(study.tuning.rows & (whole.cases.truth >= 0))
     tuning = replace(whole, cases=cases, group=Group(Level(study.cohort, cohort) if study.cohort else None))
     selection = select(tuning, options.select_by, progress) if options.select_by and judge_winner else None
-    models = [each.name for each in cases.with_role("model") if each.given.any()]
+    models = [each.name for each in cases.select_raters("model") if each.given.any()]
     lead = whole.cases.raters[0].name
     if options.select_by:
         lead = selection.apparent.key.rater if selection else best_model(tuning, options.select_by)

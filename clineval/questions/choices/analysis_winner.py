@@ -61,7 +61,7 @@ def _choose_and_score(
 
 def _candidates(case_set: CaseSet, metric: str) -> tuple[Measure, list[Sample]]:
     check_can_lead("select_by", metric, catalogue())
-    measure, models = find(metric, "overall"), case_set.cases.with_role("model")
+    measure, models = find(metric, "overall"), case_set.cases.select_raters("model")
     able = [model for model in models if usable(model, measure.needs).any()]
     shared = np.all([usable(model, measure.needs) for model in able], axis=0)
     samples = [sample for model in able for _, sample in case_set.samples_for([measure], model, shared)]
@@ -83,7 +83,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
     measure, samples = _candidates(case_set, metric)
     unranked = [
         model.name
-        for model in case_set.cases.with_role("model")
+        for model in case_set.cases.select_raters("model")
         if model not in [sample.rater for sample in samples]
     ]
     sign = 1 if measure.better == "higher" else -1

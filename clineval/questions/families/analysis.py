@@ -31,7 +31,7 @@ def in_families(case_set: CaseSet, families: Families, view: View) -> CaseSet:
     membership = families.membership
 
     def coarse(codes: Ints) -> Ints:
-        return np.where(codes >= 0, families.of_class[np.maximum(codes, 0)], codes)
+        return np.where(codes >= 0, families.family_of_class[np.maximum(codes, 0)], codes)
 
     def merged(rater: Rater) -> Rater:
         held = rater.probabilities and _of_families(rater.probabilities, membership)

@@ -17,6 +17,6 @@ def rater_against_rater(context: Context) -> Iterator[Request]:
             pairs = list(combinations(models, 2))
             if uncorrected:
                 pairs = [(each, case_set.rater(uncorrected)) for each in models if each.name != uncorrected]
-            pairs += product(models, [*cases.with_role("reader"), *cases.with_role("vote")])
+            pairs += product(models, [*cases.select_raters("reader"), *cases.select_raters("vote")])
             yield from differences(case_set, pairs)
             yield from who_was_right(case_set, pairs, ("only_rater_right", "only_versus_right"))

@@ -18,7 +18,7 @@ def characteristics(context: Context) -> Iterator[Characteristic]:
                 continue
             size = len(factor.levels)
             counts = np.bincount(factor.codes, minlength=size).tolist()
-            people = cases.patients_with(size, factor.codes).tolist()
+            people = cases.count_patients(size, factor.codes).tolist()
             levels = {
                 level: Share(count, len(cases)) for level, count in zip(factor.levels, counts, strict=True)
             }

@@ -53,7 +53,7 @@ def _missed(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
         (PerformanceFinding.NEVER_FOUND, missed, "cases", sample.class_sizes),
         (PerformanceFinding.ONLY_PREDICTED, ~sample.present & (calls > 0), "calls", calls),
     ):
-        if names := tuple(sample.cases.classes_where(classes)):
+        if names := tuple(sample.cases.select_classes(classes)):
             yield Finding(kind, cohort.group, sample.rater.name, names, {noun: amounts[classes].sum().item()})
 
 
@@ -67,7 +67,7 @@ def _small(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
         }
         if sample.rater.makes_calls and same_cases(sample):
             numbers["step"] = 1 / (len(sizes) * least)  # of balanced accuracy, for one case
-        smallest = tuple(sample.cases.classes_where(sample.class_sizes == least))
+        smallest = tuple(sample.cases.select_classes(sample.class_sizes == least))
         yield Finding(PerformanceFinding.SMALL_CLASSES, cohort.group, sample.rater.name, smallest, numbers)
 
 

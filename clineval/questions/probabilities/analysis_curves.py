@@ -200,7 +200,7 @@ def _of_readers(case_set: CaseSet, readers: Sequence[Rater], average: str) -> It
 
 
 def _of_models(context: Context, case_set: CaseSet) -> Iterator[Curves]:
-    models = case_set.cases.with_role("model")
+    models = case_set.cases.select_raters("model")
     return filter(None, (_of_model(case_set, each, context.options.level) for each in models))
 
 

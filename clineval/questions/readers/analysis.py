@@ -62,7 +62,7 @@ def models_on_the_cases_read(context: Context) -> Iterator[Output]:
     """Where the readers read only some of a model's cases, its results on those can stand beside theirs."""
     for cohort in context.scored:
         main = cohort.main
-        if not (readers := main.cases.with_role("reader")):
+        if not (readers := main.cases.select_raters("reader")):
             continue
         read = np.any([reader.given for reader in readers], axis=0)
         measures = [each for each in comparable(main) if each.scope == "overall" or each.name in _OF_A_PANEL]
@@ -97,5 +97,5 @@ def models_against_panel(context: Context) -> Iterator[Request]:
     for cohort in context.scored:
         for case_set in cohort.for_comparisons:
             for model in cohort.models_in(case_set):
-                pairs = [(model, reader) for reader in case_set.cases.with_role("reader")]
+                pairs = [(model, reader) for reader in case_set.cases.select_raters("reader")]
                 yield from mean_difference(case_set, pairs, model.name, context.options.primary_metric)

@@ -57,7 +57,7 @@ def _by_group(
 def between_groups(context: Context) -> Iterator[Request]:
     wanted = (*_OF_A_GROUP, context.options.primary_metric)
     for case_set, model in studies(context) if context.study.reader_groups else ():
-        groups, readers = members_by_group(context, case_set), case_set.cases.with_role("reader")
+        groups, readers = members_by_group(context, case_set), case_set.cases.select_raters("reader")
         for measure in (
             each for each in comparable(case_set) if each.name in wanted and each.scope == "overall"
         ):

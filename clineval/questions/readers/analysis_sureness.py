@@ -42,7 +42,7 @@ def accuracy_by_confidence(context: Context) -> Iterator[Request]:
             continue
         matched = {
             reader: sample
-            for reader in case_set.cases.with_role("reader")
+            for reader in case_set.cases.select_raters("reader")
             if (sample := sample_beside(case_set, model, reader, _of_both, thresholds=levels))
         }
         pairs = [(sample, alone(sample, reader)) for reader, sample in matched.items()]

@@ -26,8 +26,8 @@ def studies(context: Context) -> Iterator[tuple[CaseSet, Rater | None]]:
 def panels(case_set: CaseSet) -> dict[str, tuple[Rater, ...]]:
     """The unaided and the aided reads, by the name of their average."""
     return {
-        AVERAGE_READER: case_set.cases.with_role("reader"),
-        AVERAGE_AIDED: case_set.cases.with_role("aided"),
+        AVERAGE_READER: case_set.cases.select_raters("reader"),
+        AVERAGE_AIDED: case_set.cases.select_raters("aided"),
     }
 
 
@@ -38,7 +38,7 @@ def calling_readers(case_set: CaseSet) -> list[Rater]:
 def aided_pairs(case_set: CaseSet) -> list[Pair]:
     """Each reader with aid, and without."""
     return [
-        (each, case_set.rater(each.unaided)) for each in case_set.cases.with_role("aided") if each.unaided
+        (each, case_set.rater(each.unaided)) for each in case_set.cases.select_raters("aided") if each.unaided
     ]
 
 

@@ -36,15 +36,17 @@ INTERCEPT_PRIOR_SD = 3.0
 def with_probabilities(run: Rater, new: Probabilities, least: float | None) -> Rater:
     """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
     calls = np.where(
-        new.values.max(axis=1) < (least or 0), NO_CALL, find_most_probable(new.for_ranking, new.column_order)
+        new.values.max(axis=1) < (least or 0),
+        NO_CALL,
+        find_most_probable(new.ranking_scores, new.column_order),
     )
-    stands = ~new.present | ((run.calls < 0) & (run.highest >= (least or 0))) | ~run.given
+    stands = ~new.present | ((run.calls < 0) & (run.top_scores >= (least or 0))) | ~run.given
     return Rater(run.name, run.role, np.where(stands, run.calls, calls), new, run=run.run)
 
 
 def models_of(case_set: CaseSet) -> list[Rater]:
     """Those that can be recalibrated."""
-    if models := list(filter(gives_probabilities, case_set.cases.with_role("model"))):
+    if models := list(filter(gives_probabilities, case_set.cases.select_raters("model"))):
         return models
     raise InputError(
         "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate.",
@@ -110,7 +112,7 @@ def under(
     case_set: CaseSet, view: View, by: Mapping[str, Recalibration], least: float | None, *, as_tuned: bool
 ) -> CaseSet | None:
     """Each model that has a recalibration, which was made on these cases or on the tuning cohort."""
-    models = [each for each in case_set.cases.with_role("model") if each.name in by]
+    models = [each for each in case_set.cases.select_raters("model") if each.name in by]
     raters = [recalibrated(each, by[each.name], case_set.cases.classes, least) for each in models]
     return (
         _view(case_set, view, raters, CaveatKind.CORRECTED_AS_TUNED if as_tuned else None) if raters else None

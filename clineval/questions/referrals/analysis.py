@@ -40,7 +40,7 @@ def _sought(study: Study, cases: Cases) -> dict[str, Flags]:
     if study.referred_for is not None:
         return {"": study.referred_for}
     unsought = _NOT_SOUGHT | (_NOT_SOUGHT_OF_TWO if len(cases.classes) == 2 else set())
-    names = [name for name in cases.classes_where(cases.class_sizes > 0) if fold_text(name) not in unsought]
+    names = [name for name in cases.select_classes(cases.class_sizes > 0) if fold_text(name) not in unsought]
     return {name: np.array(cases.classes) == name for name in names}
 
 
@@ -54,7 +54,7 @@ def _scores(run: Rater, classes: Flags) -> Floats:
         return np.where(run.calls >= 0, classes[run.calls], -np.inf)
     own = held.values[:, classes & held.outputs]
     if own.shape[1] == 1:
-        own = held.for_ranking[:, classes & held.outputs]
+        own = held.ranking_scores[:, classes & held.outputs]
     scores = own.max(axis=1, initial=-np.inf) if held.are_scores else own.sum(axis=1)
     return np.where(held.present, scores, -np.inf)
 
@@ -196,7 +196,7 @@ def _p_of_like_cases(each: _Contraction) -> float:
 def against_the_doctors(context: Context) -> Iterator[Output]:
     for cohort in context.scored if context.study.cases.doctor is not None else ():
         cases, (doctors, least) = cohort.entered, _compared(cohort)
-        models = list(map(cases.rater, cohort.featured))
+        models = list(map(cases.get_rater, cohort.featured))
         if (
             len(doctors) < 2
             or not models

@@ -32,7 +32,7 @@ def each_run_alone(context: Context) -> Iterator[Output]:
     """Asked of the cohort's own case set, so that the sums behind the mean serve these rows too."""
     for cohort in context.scored:
         main = cohort.main
-        for model in main.cases.with_role("model"):
+        for model in main.cases.select_raters("model"):
             for run in model.runs:
                 group = Group(cohort.group.cohort, run.run)
                 for measure, sample in main.samples_for(_overall(), run):
@@ -52,7 +52,7 @@ def each_fold(context: Context) -> Iterator[Request]:
     # The ICI is the only fit among them. It runs the higher the fewer the cases, so a fold's would mislead.
     measures = [measure for measure in _overall() if measure.fit is None]
     for cohort in context.scored:
-        folds = {model: folds_of(model) for model in cohort.main.cases.with_role("model")}
+        folds = {model: folds_of(model) for model in cohort.main.cases.select_raters("model")}
         subgroups = {each.group for each in cohort.case_sets}
         for fold in dict.fromkeys(fold for own in folds.values() for fold in own):
             case_set = _fold(cohort.main, fold, [model for model, own in folds.items() if fold in own])
@@ -88,7 +88,7 @@ def patients_across_folds(context: Context) -> Iterator[Finding]:
     """When such a patient's case was tested, the model had been trained on another of their cases."""
     for cohort in context.cohorts:
         cases = cohort.entered
-        for model in cases.with_role("model"):
+        for model in cases.select_raters("model"):
             leaked = np.any([_across_folds(cases, run) for run in each_run(model)], axis=0)
             if leaked.any():
                 numbers = {"patients": len(np.unique(cases.patient[leaked])), "cases": int(leaked.sum())}

@@ -24,7 +24,7 @@ def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:
 
     raters = tuple(
         changed(rater, cheapest)
-        for rater in case_set.cases.with_role("model")
+        for rater in case_set.cases.select_raters("model")
         if rater.probabilities is not None and rater.probabilities.exclusive
     )
     return (

@@ -51,7 +51,7 @@ def _keys_for(mark: PassMark) -> list[Key]:
 def _fingerprint(cases: Cases) -> bytes:
     digest = hashlib.sha256(cases.truth.tobytes())
     for run in (run for rater in cases.raters for run in each_run(rater)):
-        digest.update(run.calls.tobytes() + run.highest.tobytes())
+        digest.update(run.calls.tobytes() + run.top_scores.tobytes())
     return digest.digest()
 
 
@@ -132,7 +132,7 @@ class Stress:
     def _is_missing(self, cases: Cases, mark: PassMark, doubt: Doubt) -> bool:
         """Whether the mark's cases lack anything that this doubt is about."""
         key = mark.actual.key
-        rows, rater = rows_of(cases, key.group), cases.rater(key.rater)
+        rows, rater = rows_of(cases, key.group), cases.get_rater(key.rater)
         if doubt is Doubt.UNCLEAR_LABELS:
             return self._blank_unclear(cases, mark) is not None
         if doubt is Doubt.MISSING_DIAGNOSES:

@@ -30,7 +30,7 @@ def _spread_over_classes(cases: Cases, calls: Ints, allowed: Flags, missing: Int
 def _wrong_classes(model: Rater, missing: Ints, key: Key, study: Study) -> Flags:
     """Flag, for each missing case, the classes that would make the model's answer wrong."""
     every = np.arange(len(study.cases.classes))
-    family = study.hierarchy[-1].of_class if study.hierarchy and "famil" in key.view else every
+    family = study.hierarchy[-1].family_of_class if study.hierarchy and "famil" in key.view else every
     named = model.calls[missing, None] if model.ranked is None else model.ranked[missing]
     wrong = ~((family[named][:, :, None] == family) & (named >= 0)[:, :, None]).any(axis=1)
     return np.where(wrong.any(axis=1, keepdims=True), wrong, every != model.calls[missing, None])
@@ -50,7 +50,7 @@ def _favours_class(model: Rater, label: int, key: Key, lock: Lock | None, cases:
 def _score_splits(model: Rater, label: int, missing: Ints) -> Iterator[Flags]:
     """Yield the missing cases with the higher scores for the class, for a few places to cut."""
     if model.probabilities is not None:
-        scores = model.probabilities.for_ranking[:, label]
+        scores = model.probabilities.ranking_scores[:, label]
         for cut in np.nanquantile(scores, [0.25, 0.5, 0.75, 0.9]):
             yield scores[missing] > cut
 
@@ -81,7 +81,7 @@ def _wrong_diagnoses(
     if model.probabilities is not None and (
         not needs_calls or "famil" in key.view or key.view == "locked_any"
     ):
-        scores = np.nan_to_num(model.probabilities.for_ranking[missing])
+        scores = np.nan_to_num(model.probabilities.ranking_scores[missing])
         yield np.where(present, scores, np.inf).argmin(axis=1)
     if cases.ordered or study.costs is not None:
         calls, grades = model.calls[missing], np.arange(len(present))
@@ -99,7 +99,7 @@ def fill_diagnoses(study: Study, key: Key, needs_calls: bool, lock: Lock | None)
     In a difference between groups, those of the group that is subtracted are set in the rater's favour.
     """
     cases = study.cases
-    model, own = cases.rater(key.rater), rows_of(cases, key.group)
+    model, own = cases.get_rater(key.rater), rows_of(cases, key.group)
     if lock and key.view.startswith("locked") and model.name in lock.models:
         model = prepared(model, lock, cases.classes)
     truth = np.where(rows_of(cases, key.minus_group) & (cases.truth < 0), model.calls, cases.truth)

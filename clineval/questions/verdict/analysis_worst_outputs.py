@@ -35,9 +35,9 @@ def _find_gaps(run: Rater, model: Rater, rows: Flags, gaps: Gaps) -> Flags:
     if gaps.absent and ((run.given & rows).any() or not (model.given & rows).any()):
         lacking |= ~(model.given if gaps.runs_have_own_tests or is_a_fold(run.run) else run.given)
     if gaps.blank and run.makes_calls:
-        lacking |= (run.calls == NO_CALL) & ~(run.highest < (gaps.min_confidence or -np.inf))
+        lacking |= (run.calls == NO_CALL) & ~(run.top_scores < (gaps.min_confidence or -np.inf))
     if gaps.blank and (run.probabilities is not None or run.confidence is not None):
-        lacking |= run.given & np.isnan(run.highest)
+        lacking |= run.given & np.isnan(run.top_scores)
     return lacking & rows
 
 
@@ -63,7 +63,7 @@ def _answer_surely(run: Rater, rows: Flags, answers: Ints) -> Rater:
 
 def rival_model(cases: Cases, key: Key) -> Rater | None:
     """Return the model that the row's rater is compared with, if there is one."""
-    return next((each for each in cases.with_role("model") if each.name == key.versus), None)
+    return next((each for each in cases.select_raters("model") if each.name == key.versus), None)
 
 
 def fill_outputs(cases: Cases, key: Key, gaps: Gaps) -> Cases:
@@ -71,7 +71,7 @@ def fill_outputs(cases: Cases, key: Key, gaps: Gaps) -> Cases:
 
     For an answer rate, a gap is made no answer instead.
     """
-    model, rival = cases.rater(key.rater), rival_model(cases, key)
+    model, rival = cases.get_rater(key.rater), rival_model(cases, key)
     rows = rows_of(cases, key.group) & (cases.truth >= 0)
     first, second = np.argsort(-cases.class_sizes, kind="stable")[:2]
     if key.label in cases.classes and cases.classes.index(key.label) != first:
@@ -104,7 +104,7 @@ def blank_unclear_labels(cases: Cases, key: Key, declared: Collection[str]) -> C
     Such a label, like "pending" or "failed", is undeclared and stands only in the reference or only among the
     calls. Overall measures count the former as errors already. A rival's are taken to be right.
     """
-    models, known = cases.with_role("model"), set(map(normalise_label, declared))
+    models, known = cases.select_raters("model"), set(map(normalise_label, declared))
     is_unclear = np.array([normalise_label(name) not in known for name in cases.classes])
     for held in filter(None, (model.probabilities for model in models)):
         is_unclear &= ~held.outputs
