@@ -209,7 +209,7 @@ def test_a_faulty_column_that_was_not_named_is_passed_over_with_its_cause(joined
 
 
 def test_a_column_of_the_reads_can_be_ignored(joined):
-    assert joined(READS, ignore=["confidence"]).cases.rater("Reader 1").sureness is None
+    assert joined(READS, ignore=["confidence"]).cases.get_rater("Reader 1").sureness is None
 
 
 def test_numbers_that_run_against_their_words_are_refused(joined):
