@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from clineval.errors import InputError, InputWarning
+from clineval.core.errors import InputError, InputWarning
 from clineval.version import __version__
 
 if TYPE_CHECKING:

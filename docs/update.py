@@ -4,8 +4,11 @@ from pathlib import Path
 from textwrap import fill
 from typing import Literal
 
+from clineval.core.option_group import kinds_of
+from clineval.core.options import OPTION_GROUPS, Options, list_options_by_topic
 from clineval.measures.catalogue import catalogue
-from clineval.options import Options, kinds_of, sections
+
+PACKAGE = Path(__file__).parents[1] / "clineval"
 
 # Reference, then the name in caret, yardstick and scikit-learn.
 ELSEWHERE = {
@@ -71,7 +74,7 @@ def default_of(field):
 
 
 def options_tables():
-    for heading, names in sections().items():
+    for heading, names in list_options_by_topic().items():
         yield f"\n## {heading}\n\n| Option | Meaning | Default |\n|---|---|---|"
         for name in names:
             field = Options.model_fields[name]
@@ -98,6 +101,17 @@ def arguments():
         )
 
 
+def format_group_stub():
+    """Return the stub from which mypy and editors learn the fields that `Options` gathers at run time."""
+    by_module = {}
+    for group in OPTION_GROUPS:
+        by_module.setdefault(group.__module__, []).append(group.__name__)
+    lines = ["# Written by docs/update.py.", "# ruff: noqa: I001", "# fmt: off"]
+    lines += [f"from {module} import {name}" for module, names in by_module.items() for name in names]
+    lines += ["", "class AllGroups(", *(f"    {group.__name__}," for group in OPTION_GROUPS), "): ..."]
+    return "\n".join(lines) + "\n"
+
+
 def with_lines(text, after, before, lines):
     start = text.index(after) + len(after)
     return text[:start] + "\n".join(lines) + "\n" + text[text.index(before, start) :]
@@ -111,7 +125,8 @@ def updated():
             path,
             with_lines(path.read_text("utf-8"), "<!-- generated -->\n", "<!-- end -->", [*tables(), ""]),
         )
-    path = Path(__file__).parents[1] / "clineval" / "api" / "evaluate.py"
+    yield PACKAGE / "core" / "_all_groups.pyi", format_group_stub()
+    path = PACKAGE / "api" / "evaluate.py"
     text = with_lines(
         path.read_text("utf-8"), "    progress: Progress | None = None,\n", "    **misspelt", keywords()
     )

@@ -6,12 +6,12 @@ import shlex
 import shutil
 from pathlib import Path
 
+import clineval.inputs.gathering
 import pytest
 from click.testing import CliRunner
 
-import clineval.inputs.gathering
-from clineval.bundled import DEMO_STUDY
 from clineval.cli import main
+from clineval.core.data_files import DEMO_STUDY
 from clineval.measures import measure
 
 ROOT = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 
 import clineval
-from clineval.bundled import DEMO_STUDY
+from clineval.core.data_files import DEMO_STUDY
 
 
 def test_the_script_reproduces_the_bundled_table():

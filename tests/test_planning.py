@@ -9,8 +9,8 @@ from scipy.stats import binomtest
 
 import clineval
 from clineval import InputError
-from clineval.bundled import DEMO_STUDY
 from clineval.cli import main
+from clineval.core.data_files import DEMO_STUDY
 
 
 def tidy_by_metric(plan):

@@ -15,10 +15,10 @@ from sklearn.linear_model import LogisticRegression
 
 import clineval
 from clineval.api import pipeline
+from clineval.core.options import Options
 from clineval.measures import measure
 from clineval.measures.catalogue import find
 from clineval.measures.counts import call_counts
-from clineval.options import Options
 from clineval.report.blocks import Quantity, Subhead, Table
 from tests.document.building import build_document, printed, table_of
 from tests.helpers import simulated, with_readers

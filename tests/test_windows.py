@@ -12,7 +12,7 @@ import click.core
 import pytest
 
 from clineval.cli import main
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.loading import load
 
 ROOT = Path(__file__).parents[1]

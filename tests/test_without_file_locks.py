@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from clineval.app.private_folder import private_folder
 from clineval.cli import main
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.writers.folder import _swap_files
 from tests.writers.test_folder import FIRST, SECOND, files, write
 

@@ -11,10 +11,10 @@ from enum import Enum, auto
 import numpy as np
 import pandas as pd
 
+from clineval.core.cases import NO_CALL, Cases, Factor, Flags, Ints, Rater
 from clineval.engine.cohorts import levels_of
 from clineval.engine.raters import each_run
 from clineval.engine.voting import with_majority
-from clineval.inputs.cases import NO_CALL, Cases, Factor, Flags, Ints, Rater
 from clineval.inputs.study import Study
 from clineval.measures.teamwork import is_shared_error
 from clineval.questions.choices import analysis_applying as applying

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from clineval.options import Format
+from clineval.core.general_options import Format
 from clineval.questions.checklist.report import whole_form
 from clineval.report.blocks import Document
 from clineval.report.build import build_document

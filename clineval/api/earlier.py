@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from clineval.errors import about
+from clineval.core.errors import about
 from clineval.inputs.study import Earlier, Source, Study
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE
 from clineval.results.published import PLACEHOLDER

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from clineval.api import pipeline
 from clineval.api.progress import Progress
 from clineval.api.result import Result
-from clineval.options import Options
+from clineval.core.options import Options
 
 
 def evaluate(

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from clineval.core.options import Options
 from clineval.engine.context import Analysis, Context, Output
 from clineval.engine.requests import at_each_cut_off, every_measure, matrix_of
 from clineval.engine.run import context_after, finished
 from clineval.inputs.study import Study
-from clineval.options import Options
 from clineval.questions.agreement import analysis as agreement
 from clineval.questions.readers.analysis import averages, models_on_the_cases_read
 from clineval.results.finished import FinishedResults

@@ -7,16 +7,16 @@ from typing import Any
 
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import Written, check_destination, publish
+from clineval.core.errors import InputError, InputWarning
+from clineval.core.options import Options
+from clineval.core.templates import load_template
 from clineval.engine.run import analyse
-from clineval.errors import InputError, InputWarning
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
-from clineval.options import Options
 from clineval.report.build import check_layout
 from clineval.results.finished import FinishedResults
 from clineval.results.nouns import check_nouns
-from clineval.templates import load_template
 
 Reader = Callable[..., tuple[Study, Options]]
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.report.figures.assembly import with_notice
 from clineval.report.figures.drawing import Drawing
 from clineval.report.figures.looks import PALETTE

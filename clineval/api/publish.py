@@ -9,10 +9,10 @@ from typing import NamedTuple
 from clineval.api.case_lists import list_differing_cases, list_locked_answers, list_wrong_calls
 from clineval.api.documents import FILES, Documents
 from clineval.api.progress import Progress
+from clineval.core.options import Options
 from clineval.inputs.records import TUNING_PATIENTS
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import format_rerun_file
-from clineval.options import Options
 from clineval.privacy import through_the_gate
 from clineval.questions.checklist.report import printed_answers
 from clineval.questions.probabilities.analysis_curves import with_curves

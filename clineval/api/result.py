@@ -13,11 +13,13 @@ import pandas as pd
 
 from clineval.api.progress import Progress, shown
 from clineval.api.publish import publish
+from clineval.core.errors import InputError, InputWarning
+from clineval.core.labels import resolve_label
+from clineval.core.options import LAYOUT_OPTIONS
+from clineval.core.templates import load_template
+from clineval.core.validation import validated
 from clineval.engine.run import finish_results
-from clineval.errors import InputError, InputWarning
 from clineval.inputs.study import Study
-from clineval.labels import resolve_label
-from clineval.options import LAYOUT_OPTIONS
 from clineval.questions.claims.results import Claim
 from clineval.questions.probabilities.analysis_curves import with_curves
 from clineval.questions.verdict.results import Decision, Outcome, meets_marks
@@ -34,8 +36,6 @@ from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
 from clineval.results.nouns import check_nouns
-from clineval.templates import load_template
-from clineval.validation import validated
 from clineval.writers.cells import to_frame
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console, to_text

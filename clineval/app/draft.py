@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from clineval.app.file_access import FileAccess, FileStatus, list_option_paths, read_status
-from clineval.errors import InputError, Problem
+from clineval.core.errors import InputError, Problem
+from clineval.core.labels import format_list
+from clineval.core.validation import one_or_more, plain, validated
 from clineval.inputs.log import Log
 from clineval.inputs.study_file import read_study_file
-from clineval.labels import format_list
-from clineval.validation import one_or_more, plain, validated
 
 
 @dataclass(eq=False)

@@ -15,14 +15,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clineval.api.publish import RESULTS
-from clineval.bundled import STYLES, TEMPLATES
-from clineval.data_files import bundled_names, read
-from clineval.errors import InputError, Problem
+from clineval.core.data_files import STYLES, TEMPLATES, bundled_names, read
+from clineval.core.errors import InputError, Problem
+from clineval.core.templates import Template, bundled_checklists, load_template
 from clineval.inputs.lock import resolve_lock_path
 from clineval.inputs.records import TUNING_PATIENTS
 from clineval.inputs.study_file import list_paths, map_paths
 from clineval.inputs.tables.files import BOOK_AND_SHEET, find_files
-from clineval.templates import Template, bundled_checklists, load_template
 from clineval.writers.record import PRIVATE, RECORD_NAME, hash_file
 
 # These options take a name or a file, and would open a file of any ending. Each has its test for a name.

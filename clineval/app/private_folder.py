@@ -12,7 +12,7 @@ from typing import IO
 
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.tables.files import MAX_FILES
 
 MEGABYTE = 1_000_000

@@ -9,12 +9,12 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from clineval.api.pipeline import completed
-from clineval.errors import TOO_LITTLE_MEMORY, InputError, Problem
+from clineval.core.errors import TOO_LITTLE_MEMORY, InputError, Problem
+from clineval.core.options import Options
 from clineval.inputs.loading import read_study
 from clineval.inputs.log import Log
 from clineval.inputs.starter import collect_options_to_write, suggest_options
 from clineval.inputs.study import Study
-from clineval.options import Options
 from clineval.results.reading import Note
 
 

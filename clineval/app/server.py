@@ -17,7 +17,7 @@ from clineval.app.guard import HOST, Guard
 from clineval.app.pages import columns, common, files, labels, options, parts, report, results
 from clineval.app.private_folder import MAX_REQUEST_BYTES, private_folder
 from clineval.app.workspace import Workspace
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.tables.files import MAX_FILES
 from clineval.writers.folder import unwind_on_signal
 

@@ -10,10 +10,10 @@ from clineval.api.first_look import first_look
 from clineval.api.progress import Progress
 from clineval.api.publish import Written, publish
 from clineval.app.reading import explain_error
+from clineval.core.errors import Problem
+from clineval.core.options import Options
 from clineval.engine.run import analyse
-from clineval.errors import Problem
 from clineval.inputs.study import Study
-from clineval.options import Options
 from clineval.questions.probabilities.analysis_curves import with_curves
 from clineval.results.finished import FinishedResults
 from clineval.writers.record import PRIVATE

@@ -17,14 +17,14 @@ from clineval.app.option_rules import ANALYSED_LAYOUT_OPTIONS, UNANALYSED_INPUT_
 from clineval.app.private_folder import UploadStore
 from clineval.app.reading import DraftReading, explain_error, read_draft
 from clineval.app.tasks import FIRST_STAGE_TITLE, ReportPackage, StagedResults, Task, TaskQueue, write_package
-from clineval.errors import InputError, Problem
+from clineval.core.errors import InputError, Problem
+from clineval.core.labels import format_list
+from clineval.core.options import LAYOUT_OPTIONS, Options
+from clineval.core.validation import validated
 from clineval.inputs.starter import format_checklist_lines, format_option_lines
 from clineval.inputs.study_file import map_paths
-from clineval.labels import format_list
-from clineval.options import LAYOUT_OPTIONS, Options
 from clineval.report.report import Report
 from clineval.results.finished import FinishedResults
-from clineval.validation import validated
 
 STUDY_FILE = "study.toml"
 

@@ -17,7 +17,7 @@ from click.exceptions import Exit
 from clineval.cli.commands import app, demo, diff, plan, rebalancing, report, summary
 from clineval.cli.flags import LINE_WIDTH
 from clineval.cli.init import init_command
-from clineval.errors import TOO_LITTLE_MEMORY, InputError
+from clineval.core.errors import TOO_LITTLE_MEMORY, InputError
 from clineval.version import __version__
 
 # Exit statuses. The last two are as a shell reports those signals.

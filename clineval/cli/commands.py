@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clineval.bundled import DEMO_STUDY
 from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, add_flags, input_argument
-from clineval.errors import InputError
-from clineval.typed_options import given_options
+from clineval.core.data_files import DEMO_STUDY
+from clineval.core.errors import InputError
+from clineval.core.flags import given_options
 
 if TYPE_CHECKING:
     from clineval.api.publish import Written

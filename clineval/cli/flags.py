@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
-from clineval.options import Options, kinds_of, sections
-from clineval.typed_options import METAVARS
+from clineval.core.option_group import kinds_of
+from clineval.core.options import Options, get_metavar, list_options_by_topic
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -52,7 +52,7 @@ def _create_flag(name: str) -> Callable[[_Function], _Function]:
         remarks.append(f"default: {default}")
     if remarks:
         help_text += f"  [{'; '.join(remarks)}]"
-    metavar = METAVARS.get(name, _choose_metavar(kinds))
+    metavar = get_metavar(name) or _choose_metavar(kinds)
     # Values stay text. They are validated later, in the same words as for Python and the study file.
     return click.option(f"--{flag}", name, multiple=is_repeatable, metavar=metavar, help=help_text)
 
@@ -80,7 +80,7 @@ class SectionedCommand(click.Command):
             if row := param.get_help_record(ctx):
                 help_rows[param.name] = row
         command_flags = [name for name in help_rows if name not in Options.model_fields]
-        for heading, names in {"Options": command_flags, **sections()}.items():
+        for heading, names in {"Options": command_flags, **list_options_by_topic()}.items():
             if rows := [help_rows[name] for name in names if name in help_rows]:
                 with formatter.section(heading):
                     formatter.write_dl(rows)

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, input_argument
-from clineval.errors import Answer, Problem
-from clineval.flag_text import as_flags
-from clineval.labels import format_count
-from clineval.typed_options import given_options
+from clineval.core.errors import Answer, Problem
+from clineval.core.flags import as_flags, given_options
+from clineval.core.labels import format_count
 
 if TYPE_CHECKING:
     from clineval.inputs.privacy import Undeclared
@@ -125,7 +124,7 @@ def _describe_reading(started: "StarterOutcome") -> str:
 
 def _collect_first_cases(study: "Study") -> dict[str, list[str]]:
     """Return the identifiers, the truth and the first raters' calls of the first cases, by column title."""
-    from clineval.inputs.cases import NO_CALL
+    from clineval.core.cases import NO_CALL
 
     cases = study.cases
     identities = study.identities

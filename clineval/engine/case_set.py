@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import Cases, Flags, Floats, Ints, Rater
 from clineval.engine.raters import each_run, run_pairs, usable
-from clineval.inputs.cases import Cases, Flags, Floats, Ints, Rater
 from clineval.intervals.contrast import Contrast
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.measure import Measure

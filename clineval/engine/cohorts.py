@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from clineval.core.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater
+from clineval.core.errors import InputError
+from clineval.core.labels import find_label
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
 from clineval.engine.raters import abstains, folds_of, usable
 from clineval.engine.targets import to_be_judged
-from clineval.errors import InputError
-from clineval.inputs.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater
 from clineval.inputs.names import is_for_training
 from clineval.inputs.study import Study
-from clineval.labels import find_label
-from clineval.options import Options
 from clineval.questions import load_questions
 from clineval.results.counts import Size
 from clineval.results.finished import Cohort, RaterFacts

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import Choices, CohortCases
 from clineval.engine.estimates import answer
 from clineval.engine.multiplicity import adjust_for_multiplicity
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import declared_metrics
-from clineval.options import Options
 from clineval.results.estimates import Estimate, Estimates, Key
 
 # A `Request` or an `Estimate`, which becomes a row of results.csv; a `Finding`, `Matrix` or `Curves`; or a

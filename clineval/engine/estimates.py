@@ -8,9 +8,9 @@ from math import isnan, nan
 
 import numpy as np
 
+from clineval.core.cases import Floats
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.spread import spreads
-from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.exact import holm
 from clineval.intervals.second_core import estimate_all

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import find_label, format_list, normalise_label, resolve_label
 from clineval.engine.cohorts import CohortCases
 from clineval.engine.context import Context
 from clineval.engine.targets import EACH, MAIN, Target, parse_key
-from clineval.errors import InputError, did_you_mean
-from clineval.labels import find_label, format_list, normalise_label, resolve_label
 from clineval.measures.catalogue import catalogue
 from clineval.results.estimates import Direction, Estimate, Key
 from clineval.results.keys import Group, difference_name

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from clineval.inputs.cases import NOT_GIVEN, Flags, Probabilities, Rater
+from clineval.core.cases import NOT_GIVEN, Flags, Probabilities, Rater
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.results.keys import Level
 from clineval.results.metrics import Needs

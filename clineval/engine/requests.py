@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
+from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import CaseSet, Request, beside
 from clineval.engine.cohorts import size_of
 from clineval.engine.raters import usable
-from clineval.inputs.cases import Flags, Rater
 from clineval.intervals.contrast import Contrast, Term
 from clineval.intervals.exact import p_above_rate
 from clineval.measures.catalogue import against_truth, catalogue, find

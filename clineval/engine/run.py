@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from clineval.core.errors import InputError
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import check_cohorts, cohorts_of, size_of
 from clineval.engine.context import Analysis, Context
 from clineval.engine.targets import wanted_metrics
 from clineval.engine.voting import with_majority
-from clineval.errors import InputError
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
 from clineval.measures.catalogue import declared_metrics
-from clineval.options import Options
 from clineval.questions import list_analyses, list_views, load_questions
 from clineval.results.counts import Matrix
 from clineval.results.curves import Curves

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.results.estimates import Spread
 
 

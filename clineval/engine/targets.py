@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import find_label
+from clineval.core.options import Options
+from clineval.core.validation import plain_number
 from clineval.inputs.study import Study
-from clineval.labels import find_label
 from clineval.measures.catalogue import catalogue
-from clineval.options import Options
 from clineval.questions import list_views
 from clineval.results.keys import difference_name, family_view
 from clineval.results.metrics import metric_named
-from clineval.validation import plain_number
 
 MAIN = "main"  # what a key calls the view that has no name
 EACH = "*"

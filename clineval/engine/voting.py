@@ -6,13 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.inputs.cases import (
-    NO_CALL,
-    NOT_GIVEN,
-    Cases,
-    Ints,
-    Rater,
-)
+from clineval.core.cases import NO_CALL, NOT_GIVEN, Cases, Ints, Rater
 from clineval.results.keys import MAJORITY
 from clineval.results.methods import MIN_VOTERS
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from clineval.errors import Answer, InputError, Problem
-from clineval.flag_text import as_flags
-from clineval.options import RENAME_FILE
-from clineval.validation import one_or_more
+from clineval.core.errors import Answer, InputError, Problem
+from clineval.core.flags import as_flags
+from clineval.core.general_options import RENAME_FILE
+from clineval.core.validation import one_or_more
 
 _MAX_ANSWERS = 60
 _BEFORE_ANSWERS = "\n  Add "

@@ -12,9 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from clineval.errors import InputError
+from clineval.core.cases import Cases, Flags
+from clineval.core.errors import InputError
+from clineval.core.labels import find_label, fold_text, format_count
+from clineval.core.options import Options
+from clineval.core.templates import load_template
 from clineval.inputs import overlap
-from clineval.inputs.cases import Cases, Flags
 from clineval.inputs.layout.where import match_rows, parse_conditions
 from clineval.inputs.lock import resolve_lock_path
 from clineval.inputs.log import Log
@@ -38,11 +41,8 @@ from clineval.inputs.records import (
 from clineval.inputs.study import Study
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, fold_text, format_count
-from clineval.options import Options
 from clineval.results.doubts import Doubt
 from clineval.results.quotes import quotes
-from clineval.templates import load_template
 
 _SIGNIFICANCE = 0.01
 _MAX_VALUES = 30  # of a column of runs or cohorts

@@ -1,6 +1,6 @@
 """Sizes well above real use. Past them the input is refused before it can fill the memory."""
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000

@@ -9,9 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from clineval.errors import Answer, InputError, about
+from clineval.core.cases import Cases, Flags
+from clineval.core.errors import Answer, InputError, about
+from clineval.core.general_options import RENAME_FILE
+from clineval.core.labels import format_quoted, normalise_label, resolve_label
+from clineval.core.options import Options
+from clineval.core.validation import one_or_more
 from clineval.inputs.asking import apply_answer, ask, include_file_options
-from clineval.inputs.cases import Cases, Flags
 from clineval.inputs.coding.build import code_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.coding.grouping import code_units
@@ -35,11 +39,8 @@ from clineval.inputs.study_file import is_study_file, read_study_file
 from clineval.inputs.tables.matrix import looks_like_a_matrix, read_confusion_matrix
 from clineval.inputs.tables.reading import read_side_file, read_side_table, read_tables
 from clineval.inputs.tables.table import Table
-from clineval.labels import format_quoted, normalise_label, resolve_label
-from clineval.options import RENAME_FILE, Options
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
-from clineval.validation import one_or_more
 
 _MAX_ASKED_AT_ONCE = 5
 _MATRIX_COLUMN_OPTIONS = ("truth", "predicted", "count")  # a confusion matrix gets a column named after each

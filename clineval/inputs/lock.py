@@ -14,15 +14,10 @@ from typing import TypeVar
 import numpy as np
 from pydantic import Field
 
-from clineval.data_files import DataFile, read
-from clineval.errors import Answer, InputError
-from clineval.inputs.asking import ask
-from clineval.inputs.cases import Cases, Flags, Rater
-from clineval.inputs.log import Log
-from clineval.inputs.names import infer_tuning_cohort, list_tuning_cohorts
-from clineval.inputs.study import Study, Tuning
-from clineval.inputs.tables.files import hash_file
-from clineval.labels import (
+from clineval.core.cases import Cases, Flags, Rater
+from clineval.core.data_files import DataFile, read
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import (
     find_label,
     format_count,
     format_list,
@@ -30,7 +25,12 @@ from clineval.labels import (
     normalise_label,
     resolve_label,
 )
-from clineval.options import Options
+from clineval.core.options import Options
+from clineval.inputs.asking import ask
+from clineval.inputs.log import Log
+from clineval.inputs.names import infer_tuning_cohort, list_tuning_cohorts
+from clineval.inputs.study import Study, Tuning
+from clineval.inputs.tables.files import hash_file
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from clineval.errors import InputError, Problem, about
-from clineval.inputs.cases import Flags
+from clineval.core.cases import Flags
+from clineval.core.errors import InputError, Problem, about
+from clineval.core.labels import format_count, format_list
+from clineval.core.options import Options
 from clineval.inputs.study import Source
-from clineval.labels import format_count, format_list
-from clineval.options import Options
 from clineval.results.doubts import Consequence
 from clineval.results.keys import LONE_MODEL
 from clineval.results.quotes import render_wording

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-from clineval.labels import fold_text, strip_common_ends
+from clineval.core.labels import fold_text, strip_common_ends
 
 # Columns
 

@@ -11,8 +11,10 @@ from itertools import combinations
 
 import numpy as np
 
-from clineval.errors import InputError
-from clineval.inputs.cases import Cases, Flags, Ints, separate_blanks
+from clineval.core.cases import Cases, Flags, Ints, separate_blanks
+from clineval.core.errors import InputError
+from clineval.core.labels import format_count, format_list, natural_sort_key, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.log import Log
 from clineval.inputs.names import (
     IDENTIFIERS,
@@ -35,8 +37,6 @@ from clineval.inputs.records import (
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
-from clineval.labels import format_count, format_list, natural_sort_key, normalise_label
-from clineval.options import Options
 from clineval.questions.verdict.results import Matching
 from clineval.results.doubts import Doubt
 from clineval.results.quotes import quotes

@@ -9,9 +9,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError
-from clineval.flag_text import BETWEEN_TEXTS
-from clineval.inputs.cases import Cases, Ints
+from clineval.core.cases import Cases, Ints
+from clineval.core.errors import InputError
+from clineval.core.flags import BETWEEN_TEXTS
+from clineval.core.labels import find_label, is_date, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.coding.grouping import code_units
 from clineval.inputs.coding.hierarchy import FamilyTree
 from clineval.inputs.coding.label_resolver import read_choices
@@ -27,8 +29,6 @@ from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import FIELD
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, is_date, normalise_label
-from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 
 # Lowering min_patients shows small groups. It must not also let out every remark.

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field, ValidationError
 
-from clineval.data_files import DataFile
-from clineval.errors import InputError
-from clineval.inputs.cases import Flags, Ints
+from clineval.core.cases import Flags, Ints
+from clineval.core.data_files import DataFile
+from clineval.core.errors import InputError
+from clineval.core.labels import fold_text, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.layout.derived import POSITION, add_composed_columns
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
@@ -21,8 +23,6 @@ from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import extract_fields
 from clineval.inputs.tables.table import Table
-from clineval.labels import fold_text, normalise_label
-from clineval.options import Options
 from clineval.results.lock import MadeOn
 
 TUNING_PATIENTS = "tuning_patients.json"

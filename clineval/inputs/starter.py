@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from clineval.errors import Answer, InputError, Problem
+from clineval.core.cases import Cases
+from clineval.core.errors import Answer, InputError, Problem
+from clineval.core.labels import format_count
+from clineval.core.options import Options
+from clineval.core.validation import plain, validated
 from clineval.inputs.asking import apply_answer
-from clineval.inputs.cases import Cases
 from clineval.inputs.loading import read_study, read_with_follow_ups
 from clineval.inputs.log import Log
 from clineval.inputs.privacy import Undeclared, list_undeclared
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import FORMAT, format_toml, is_study_file, make_relative, map_paths
-from clineval.labels import format_count
-from clineval.options import Options
-from clineval.validation import plain, validated
 
 AskUser = Callable[[Problem], Answer]
 Declare = Callable[[Sequence[Undeclared]], Sequence[Undeclared]]  # returns those that may be published

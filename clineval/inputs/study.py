@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from clineval.inputs.cases import Cases, Flags, Floats, Ints
-from clineval.labels import find_label
+from clineval.core.cases import Cases, Flags, Floats, Ints
+from clineval.core.labels import find_label
 from clineval.questions.verdict.results import Matching, Outcome
 from clineval.results.doubts import Informs
 from clineval.results.lock import Lock

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from clineval.errors import InputError, Problem
+from clineval.core.errors import InputError, Problem
+from clineval.core.labels import format_list
+from clineval.core.options import PATH_OPTIONS, Options
+from clineval.core.validation import one_or_more, plain
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
 from clineval.inputs.tables.codes import is_file_name
 from clineval.inputs.tables.files import hash_file
-from clineval.labels import format_list
-from clineval.options import Options
-from clineval.validation import one_or_more, plain
 
 FORMAT = 1
 _BACKSLASH = (
@@ -46,11 +46,10 @@ def _is_font_file(name: str) -> bool:
 
 # The options that may hold paths, each with the test that tells a path from its other values.
 _PATH_TESTS: dict[str, Callable[[str], bool]] = {
-    **dict.fromkeys(("table", "join", "costs", "locked", "earlier"), bool),
+    **dict.fromkeys(("table", *PATH_OPTIONS), bool),
     **dict.fromkeys(("template", "style"), is_study_file),
     **dict.fromkeys(("codes", "rename"), is_file_name),
     "font": _is_font_file,
-    "families": bool,
 }
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints
 from clineval.measures.measure import Measure, value_of
 from clineval.measures.runs import distinct_runs, mean_where
 from clineval.measures.sample import Sample, Tally, observed

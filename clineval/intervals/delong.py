@@ -6,7 +6,7 @@ A patient's cases are summed before they are squared (Obuchowski, Biometrics 199
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.measures.discrimination import ranked_classes
 from clineval.measures.sample import Sample, kept

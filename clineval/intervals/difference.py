@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.exact import exact_test
 from clineval.intervals.panel import Covariances, has_few_cases, reader_methods

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, betainc, betainccinv, betaincinv, gammaln
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.measures.runs import distinct_runs
 from clineval.measures.sample import Sample, observed

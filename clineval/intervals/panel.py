@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.parts import finite
 from clineval.measures.overall_calls import right_calls

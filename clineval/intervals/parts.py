@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.inputs.cases import Flags, Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import Measure, value_of
 from clineval.measures.runs import distinct_runs

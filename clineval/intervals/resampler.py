@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from clineval.inputs.cases import Cases, Floats, Ints, rank_alphabetically
+from clineval.core.cases import Cases, Floats, Ints, rank_alphabetically
 from clineval.measures.tuning import LEAST_SHAPE, SMALL_STRATUM
 from clineval.measures.unseen import GammaSource
 

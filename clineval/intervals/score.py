@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from clineval.inputs.cases import Flags, Floats
+from clineval.core.cases import Flags, Floats
 from clineval.intervals.parts import finite
 from clineval.measures import tuning
 

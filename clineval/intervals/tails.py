@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 
 # Pruning waits until this many values have piled up.
 ROOM = 50_000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.measures.measure import measure
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, Rater
+from clineval.core.cases import Flags, Floats, Rater
 from clineval.measures.measure import MEASURES, Measure
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen

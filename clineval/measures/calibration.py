@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.discrimination import unrankable
 from clineval.measures.logistic import Fit, Logistic, inverse
 from clineval.measures.measure import Fitted, fitted

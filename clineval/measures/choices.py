@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, rank_alphabetically
+from clineval.core.cases import Flags, Floats, rank_alphabetically
 from clineval.measures.class_calls import NO_CASE, class_sensitivity, sensitivity, share
 from clineval.measures.counts import call_counts, cases_where
 from clineval.measures.differential import place_of_truth

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import Outcomes, measure, proportion
 from clineval.measures.sample import Sample, Tally, kept, observed

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Flags, Floats, Ints, rank_alphabetically
+from clineval.core.cases import Flags, Floats, Ints, rank_alphabetically
 from clineval.measures.sample import Sample, Tally, kept
 from clineval.measures.unseen import Unseen
 

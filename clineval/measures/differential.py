@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import Outcomes, proportion
 from clineval.measures.sample import Sample, Tally, kept

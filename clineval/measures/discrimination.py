@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Flags, Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.class_calls import missing_side
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import mean_of, measure, over_classes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 
 MAX_STEPS = 60
 RIDGE = 1e-12

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.inputs.cases import Flags, Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.sample import Sample, Tally
 from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
 from clineval.results.methods import Method

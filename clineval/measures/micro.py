@@ -6,7 +6,7 @@ does. With all cases on either side that differs little from ranking them again,
 
 import numpy as np
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.measures.discrimination import is_one_ranking, with_unseen_rank
 from clineval.measures.measure import measure
 from clineval.measures.sample import Sample, Tally, kept

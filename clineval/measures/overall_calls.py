@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.class_calls import class_sensitivity, f1, f1_with, share
 from clineval.measures.counts import call_counts, rarest_and_commonest, with_rare_patient
 from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, proportion

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, Ints, Rater
+from clineval.core.cases import Flags, Floats, Ints, Rater
 from clineval.measures.by_case import among_the_highest, is_right, mean_of_reads, share_of_reads
 from clineval.measures.differential import place_of_truth
 from clineval.measures.sample import Sample, kept

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.inputs.cases import Flags, Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, gives_probabilities, kept
 

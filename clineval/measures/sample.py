@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from clineval.inputs.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
+from clineval.core.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
 
 Owner = TypeVar("Owner")
 Value = TypeVar("Value")

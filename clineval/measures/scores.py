@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints, find_most_probable
+from clineval.core.cases import Floats, Ints, find_most_probable
 from clineval.measures.class_calls import rate_in_all
 from clineval.measures.counts import call_counts, with_rare_patient
 from clineval.measures.discrimination import NOT_OUTPUT

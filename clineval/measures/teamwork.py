@@ -5,7 +5,7 @@ The sample's rater is the reader, and the first of its `others` is the model. Wi
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, Rater
+from clineval.core.cases import Flags, Floats, Rater
 from clineval.measures.by_case import among_the_highest, is_right, share_of_reads
 from clineval.measures.sample import Sample
 

@@ -2,7 +2,7 @@
 
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.measures.measure import measure, proportion
 from clineval.measures.overall_calls import ONE_CLASS, kappa
 from clineval.measures.sample import Sample, Tally, kept

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.measures.counts import cases_where
 from clineval.measures.measure import described, proportion
 from clineval.measures.sample import Tally

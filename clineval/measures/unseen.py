@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.sample import Sample, kept
 from clineval.measures.tuning import MACRO_TOTAL, MOST_IN_ONE_CLASS
 

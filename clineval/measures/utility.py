@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
 from clineval.measures.counts import call_counts
 from clineval.measures.discrimination import NOT_OUTPUT

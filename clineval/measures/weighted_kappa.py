@@ -5,7 +5,7 @@ Only the grades that occur in a sample are used, so declaring a further grade at
 
 import numpy as np
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import measure
 from clineval.measures.overall_calls import ONE_CLASS

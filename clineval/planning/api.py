@@ -7,7 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.templates import load_template
+from clineval.core.validation import validated
 from clineval.inputs.loading import load
 from clineval.planning.assumptions import (
     Assumptions,
@@ -19,8 +21,6 @@ from clineval.planning.assumptions import (
 from clineval.planning.power import DEFAULT_POWER, PanelSize, PowerAim, measure_pilot, size_panels
 from clineval.planning.text import lay_out_reader_plan, lay_out_width_plan
 from clineval.planning.widths import Sizing, size_study
-from clineval.templates import load_template
-from clineval.validation import validated
 from clineval.writers.text import to_console
 
 Number = float | str

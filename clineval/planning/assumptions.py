@@ -9,12 +9,12 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
+from clineval.core.cases import Cases, Flags, Floats, Rater
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import format_list
+from clineval.core.validation import plain_number
 from clineval.engine.raters import each_run
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
-from clineval.labels import format_list
-from clineval.validation import plain_number
 
 NumbersByName = Mapping[Any, float | str]
 Expectation = float | str | NumbersByName | None  # for all, for those named, or not stated

@@ -12,16 +12,16 @@ import numpy as np
 from scipy import stats
 from scipy.special import nctdtr  # the distribution function of the noncentral t
 
+from clineval.core.cases import Floats, Ints
+from clineval.core.errors import InputError
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortCases
 from clineval.engine.run import context_after
-from clineval.errors import InputError
-from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.study import Study
 from clineval.intervals.contrast import Contrast
 from clineval.intervals.estimate import panel_covariances
 from clineval.measures.sample import Sample
-from clineval.options import Options
 from clineval.questions.readers.analysis import panel_differences
 from clineval.questions.readers.analysis_margin import primary_among
 from clineval.questions.readers.analysis_terms import Pair, aided_pairs

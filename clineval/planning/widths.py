@@ -14,8 +14,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaincinv, expn, ndtri
 
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
+from clineval.core.errors import InputError, did_you_mean
 from clineval.measures.discrimination import AT_RANDOM_RANK
 from clineval.measures.unseen import shared_shapes
 from clineval.planning.assumptions import Assumptions, Expectation, ExpectedClass, NumbersByName, parse_number

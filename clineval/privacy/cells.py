@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clineval.errors import InputError
-from clineval.inputs.cases import Cases
-from clineval.labels import format_count
+from clineval.core.cases import Cases
+from clineval.core.errors import InputError
+from clineval.core.labels import format_count
 from clineval.privacy.ledger import Ledger
 from clineval.privacy.partitions import Hidden, find_hidden
 from clineval.privacy.rows import of_too_few_cases, of_too_few_readers

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.labels import format_list
 from clineval.inputs.privacy import split_publish
 from clineval.inputs.study import Study
-from clineval.labels import format_list
 from clineval.privacy.cells import SmallCells
 from clineval.privacy.ledger import Ledger
 from clineval.privacy.options import list_options, publish_options

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, Literal
 
-from clineval.labels import normalise_label
+from clineval.core.labels import normalise_label
 from clineval.results.published import Disclosure, Withheld
 
 Noun = Literal["label", "level", "column", "name", "rater", "group"]

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise, permutations, product, starmap
 from typing import Any
 
-from clineval.labels import fold_text
+from clineval.core.labels import fold_text
 
 _LONGEST = 120  # characters of a name or an identifier that is sought
 _MOST_WORDS = 5  # of a name

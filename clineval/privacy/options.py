@@ -5,24 +5,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal, get_args, get_origin
 
-from clineval.bundled import STYLES, TEMPLATES
-from clineval.data_files import bundled_names
+from clineval.core.data_files import STYLES, TEMPLATES, bundled_names
+from clineval.core.labels import find_label, normalise_label
+from clineval.core.option_group import Publish
+from clineval.core.options import Options, get_traits, get_types, select_options
 from clineval.engine.targets import EACH, parse_key
 from clineval.inputs.study import Study
-from clineval.labels import find_label, normalise_label
-from clineval.options import ChecklistAnswer, Options
 from clineval.privacy.rules import OUR_WORDS, Rules
+from clineval.questions.checklist.options import ChecklistAnswer
 from clineval.results.keys import REFERRED_BY
 from clineval.results.published import PRIVATE_OPTION
 
 _ALWAYS = ("design", "interval", "level", "replicates", "seed")
-_PROSE = {
-    "title": "Title",
-    "prefix": "Prefix",
-    "nouns": "Nouns",
-    "excluded": "Reasons for exclusion",
-    "checklist": "Answers to the checklist",
-}
+
+_NEVER_LISTED = select_options(lambda traits: traits.publish is Publish.NOTHING)
 _OPENED = ("template", "style", "font")  # the writers open these files, and print none of their names
 
 
@@ -36,7 +32,7 @@ def _is_ours(annotation: Any) -> bool:
 def list_options(options: Options, study: Study, rules: Rules, metrics: set[str]) -> dict[str, Any]:
     """List the options that differ from their defaults, and the statistical ones, ready for JSON."""
     stated = {name: getattr(options, name) for name in _ALWAYS}
-    stated |= options.model_dump(mode="json", exclude_defaults=True, exclude={"viewer"})
+    stated |= options.model_dump(mode="json", exclude_defaults=True, exclude=set(_NEVER_LISTED))
     words = {*metrics, *options.accept, *bundled_names(TEMPLATES), *bundled_names(STYLES)}
     words |= {"case", "patient", "balanced"}
     listed = {name: _judge_option(name, value, words, study, rules) for name, value in stated.items()}
@@ -49,38 +45,49 @@ def list_options(options: Options, study: Study, rules: Rules, metrics: set[str]
 
 
 def _judge_option(name: str, value: Any, our_words: set[str], study: Study, rules: Rules) -> Any:
+    """Return what may be published of one option's value, by the rule that it declares."""
     if _is_ours(Options.model_fields[name].annotation):
         return value
-    match name, value:
-        case "title" | "prefix", _:
-            return rules.prose(_PROSE[name], value)
-        case "excluded", _:
-            return {rules.prose(_PROSE[name], reason): count for reason, count in value.items()}
-        case "nouns", _:
-            return {word: rules.prose(_PROSE[name], noun) for word, noun in value.items()}
-        case "checklist", _:
-            return {
-                row: {part: rules.prose(_PROSE[name], text) for part, text in answer.items()}
-                for row, answer in value.items()
-            }
-        case "claims" | "pass_marks" | "aim", _:
+    traits = get_traits(name)
+    match traits.publish, value:
+        case Publish.PROSE, _:
+            return _judge_prose(value, traits.title or name, rules)
+        case Publish.METRIC_KEYS, dict():
             return {_judge_key(name, key, study, rules): mark for key, mark in value.items()}
-        case "target_mix" | "training_mix", dict():
+        case Publish.CLASS_KEYS, dict():
             return {rules.label(label): share for label, share in value.items()}
-        case "metrics" | "accept", _ if our_words.issuperset(value):
+        case Publish.CLASS_KEYS, str() if value in get_args(get_types(name).get(Literal)):
             return value
-        case "primary_metric" | "select_by" | "template" | "style" | "unit" | "training_mix", _:
-            return value if value.lower() in our_words else PRIVATE_OPTION
+        case Publish.OUR_NAMES, list() if our_words.issuperset(value):
+            return value
+        case Publish.OUR_NAMES, str() if value.lower() in our_words:
+            return value
     return PRIVATE_OPTION
+
+
+def _judge_prose(value: Any, heading: str, rules: Rules) -> Any:
+    """Judge the authors' words: a text, the keys of counts, or what a mapping holds under keys of ours."""
+    if isinstance(value, str):
+        return rules.prose(heading, value)
+    if isinstance(value, list):
+        return [rules.prose(heading, text) for text in value]
+    if all(isinstance(count, int | float) for count in value.values()):
+        return {rules.prose(heading, text): count for text, count in value.items()}
+    return {key: _judge_prose(item, heading, rules) for key, item in value.items()}
 
 
 def publish_options(options: Options, listed: Mapping[str, Any], rules: Rules) -> Options:
     """Return the options for the sections to read, with no text that has not passed the gate."""
     typed = options.model_dump(mode="json")
     changes = {name: value for name, value in listed.items() if name not in _OPENED and value != typed[name]}
-    changes["viewer"] = None
+    changes |= {name: Options.model_fields[name].default for name in _NEVER_LISTED}
     changes["checklist"] = {row: ChecklistAnswer(**each) for row, each in listed.get("checklist", {}).items()}
-    changes["referred_for"] = tuple(map(rules.label, options.referred_for))
+    for name in select_options(lambda traits: traits.publish is Publish.CLASS_NAMES):
+        labels = getattr(options, name)
+        if labels:
+            changes[name] = (
+                rules.label(labels) if isinstance(labels, str) else tuple(map(rules.label, labels))
+            )
     changes["rename"] = {old: new for old, new in options.rename.items() if rules.may_publish(old)}
     return options.model_copy(update=changes)
 

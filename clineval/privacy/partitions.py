@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clineval.core.cases import Cases, Flags, Ints
 from clineval.engine.cohorts import doctors_of, levels_of, rows_of
 from clineval.engine.raters import folds_of
-from clineval.inputs.cases import Cases, Flags, Ints
 from clineval.inputs.coding.grouping import MISSING_LEVEL, group_rows
 from clineval.questions.participants.results import Characteristic
 from clineval.results.finished import Cohort, FinishedResults

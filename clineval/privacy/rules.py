@@ -7,16 +7,16 @@ from typing import get_args
 
 import numpy as np
 
+from clineval.core.cases import Cases, Factor, Flags
+from clineval.core.flags import BETWEEN_TEXTS
+from clineval.core.labels import find_label, normalise_label
+from clineval.core.options import Options
 from clineval.engine.raters import each_run
-from clineval.flag_text import BETWEEN_TEXTS
-from clineval.inputs.cases import Cases, Factor, Flags
 from clineval.inputs.coding.grouping import MISSING_LEVEL, MIXED_LEVEL
 from clineval.inputs.layout.where import Condition, parse_conditions
 from clineval.inputs.names import is_named_for_people
 from clineval.inputs.privacy import MIN_PATIENTS_FOR_LABEL, collect_declared_labels, list_undeclared
 from clineval.inputs.study import Study
-from clineval.labels import find_label, normalise_label
-from clineval.options import Options
 from clineval.privacy.ledger import Ledger, Noun
 from clineval.privacy.names import FullNames, Names, find_other_forms, find_surnames, name_key
 from clineval.questions import list_views

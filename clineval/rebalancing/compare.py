@@ -10,8 +10,9 @@ from sklearn.utils import indexable
 
 from clineval.api.pipeline import run, warn_of_doubts
 from clineval.api.result import Result
-from clineval.errors import InputError
-from clineval.inputs.cases import Cases, Ints
+from clineval.core.cases import Cases, Ints
+from clineval.core.errors import InputError
+from clineval.core.options import Options
 from clineval.inputs.coding.raters import STATED_CALL_STANDS
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
@@ -19,7 +20,6 @@ from clineval.inputs.names import is_named
 from clineval.inputs.study import Study
 from clineval.inputs.tables.reading import read_tables
 from clineval.inputs.tables.table import Table
-from clineval.options import Options
 from clineval.rebalancing.cross_validation import (
     CrossValidation,
     FoldSettings,

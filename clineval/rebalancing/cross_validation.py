@@ -13,8 +13,8 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils import _safe_indexing  # public, despite its underscore
 from tqdm import tqdm
 
-from clineval.errors import InputError
-from clineval.inputs.cases import Cases, Floats, Ints
+from clineval.core.cases import Cases, Floats, Ints
+from clineval.core.errors import InputError
 from clineval.rebalancing.methods import (
     FITTED_METHODS,
     THRESHOLD_SHIFT,

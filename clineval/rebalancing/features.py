@@ -14,7 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.labels import format_count, format_list
+from clineval.core.options import Options
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
 from clineval.inputs.recognition.identifiers import ask_for_patient, is_like_an_identifier
@@ -22,8 +24,6 @@ from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.reading import read_tables
 from clineval.inputs.tables.table import Table
-from clineval.labels import format_count, format_list
-from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quote
 from clineval.results.reading import Note

@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import check_array
 from sklearn.utils.validation import has_fit_parameter
 
-from clineval.errors import InputError
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
+from clineval.core.errors import InputError
 from clineval.results.keys import UNCORRECTED
 from clineval.results.quotes import quote
 

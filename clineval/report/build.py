@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from clineval.options import Options
+from clineval.core.options import Options
+from clineval.core.templates import load_template
 from clineval.questions.checklist.report import check_checklists
 from clineval.report.blocks import Block, Document, Figure, Layout, Table
 from clineval.report.installed_fonts import check_font
@@ -12,7 +13,6 @@ from clineval.report.numbers import load_style
 from clineval.report.report import Report
 from clineval.report.sections import check_template, printed_blocks
 from clineval.results.metrics import Metric, check_can_lead
-from clineval.templates import load_template
 
 
 def check_layout(options: Options, metrics: Iterable[Metric]) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
 
 NAMED_FONT: ContextVar[str | None] = ContextVar("named_font", default=None)
 

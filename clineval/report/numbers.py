@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from clineval.bundled import STYLES
-from clineval.data_files import DataFile, locate, read
+from clineval.core.data_files import STYLES, DataFile, locate, read
 from clineval.results.estimates import Estimate
 from clineval.results.metrics import Metric
 

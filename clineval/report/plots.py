@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clineval.errors import InputError
-from clineval.labels import resolve_label
+from clineval.core.errors import InputError
+from clineval.core.labels import resolve_label
 from clineval.questions import load_questions
 from clineval.report.figures.charts import PLOT_KINDS
 from clineval.report.figures.drawing import Drawing

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from clineval.core.templates import Template, load_template
 from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
 from clineval.report.figures.sheet import Room
@@ -19,7 +20,6 @@ from clineval.results.keys import AVERAGE_READER, Group, Level, Place, View
 from clineval.results.metrics import Metric
 from clineval.results.nouns import DEFAULT_NOUNS, Nouns
 from clineval.results.quotes import render_wording
-from clineval.templates import Template, load_template
 
 # Every model gets its matrix and its tables by class while there are no more than this of each.
 MOST_SUBJECTS = 3

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.templates import Template
 from clineval.questions import load_sections
 from clineval.report.blocks import Block, Figure, Heading, Table
 from clineval.report.report import Report
-from clineval.templates import Template
 
 
 def blocks_of(section: str, report: Report) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from clineval.options import Options
+from clineval.core.options import Options
 from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
 from clineval.results.estimates import Estimate, Estimates

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
 
 Scope = Literal["overall", "class", "class and threshold", "threshold"]
 Needs = Literal[

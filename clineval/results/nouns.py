@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from clineval.errors import InputError
-from clineval.options import Options
+from clineval.core.errors import InputError
+from clineval.core.options import Options
 
 _PLACEHOLDER = re.compile(r"\$(?:(?P<article>[Aa])_)?(?P<word>[Cc]ase|[Rr]eader|[Rr]ecord)(?P<plural>s?)\b")
 _VOWEL_SOUND = re.compile(r"[aeioAEIO]|[uU][^aeiou]{2}|[FHLMNRSX][A-Z&]")  # an ultrasound, an MRI

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, cast
 
-from clineval.labels import format_list
+from clineval.core.labels import format_list
 from clineval.results.nouns import DEFAULT_NOUNS, Nouns
 
 # A heading is the name of a column that the user asked to see in print. A level is any value of a column.

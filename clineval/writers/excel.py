@@ -14,7 +14,7 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.report.blocks import Column, Document, Subhead, Table
 from clineval.report.fonts import without_controls
 from clineval.writers.cells import format_cell, format_rows, list_spanners

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from clineval.errors import InputError, about
+from clineval.core.errors import InputError, about
 from clineval.writers.record import PRIVATE, RECORD_NAME, Record, add_record_file, hash_file, read_record
 
 # A marker file, and not flock, which some file systems lack and others honour on one computer only.

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from clineval.flag_text import as_flags
-from clineval.labels import normalise_label
+from clineval.core.flags import as_flags
+from clineval.core.labels import normalise_label
 from clineval.results.published import Withheld
 from clineval.writers.excel import frame_to_xlsx
 from clineval.writers.record import PRIVATE

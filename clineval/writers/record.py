@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.questions.verdict.results import Decision, Outcome
 from clineval.results.keys import difference_name
 from clineval.results.published import PublishedResults

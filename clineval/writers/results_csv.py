@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 
 _TEXT_COLUMNS = ("group", "view", "rater", "versus", "metric", "label", "method", "note")
 _COUNT_COLUMNS = ("numerator", "denominator")

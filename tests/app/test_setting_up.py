@@ -6,10 +6,9 @@ from jinja2 import UndefinedError
 
 import clineval
 from clineval.app.option_rules import NEVER_TYPED_OPTIONS
-from clineval.flag_text import typed_texts
-from clineval.options import Options
-from clineval.typed_options import given_options
-from clineval.validation import validated
+from clineval.core.flags import given_options, typed_texts
+from clineval.core.options import Options
+from clineval.core.validation import validated
 from tests.app.client import STEPS
 from tests.app.studies import cases, csv, hospital, right, workbook
 from tests.helpers import CLASSES, COLUMNS, with_runs

@@ -2,9 +2,9 @@
 
 import pytest
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.templates import load_checklist
 from clineval.report.blocks import PageLink, Table
-from clineval.templates import load_checklist
 from tests.document.building import build_document, missing_checklist_rows
 
 # From the published lists: the number of items, and the letters of those that are divided.

@@ -6,7 +6,7 @@ from pathlib import Path
 import clineval.document
 from clineval.report.sections.exhibits import EXHIBITS
 
-from clineval.bundled import DEMO_STUDY
+from clineval.core.data_files import DEMO_STUDY
 from clineval.report.blocks import Figure, Table
 from clineval.report.report import Report
 from clineval.report.sections import SECTIONS, blocks_of

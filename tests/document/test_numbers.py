@@ -2,7 +2,7 @@ from math import inf, nan
 
 import pytest
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.report.numbers import load_style
 from clineval.results.estimates import Estimate, Key
 from clineval.results.metrics import Metric

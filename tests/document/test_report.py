@@ -12,8 +12,8 @@ from matplotlib.text import Text
 from pypdf import PdfReader
 
 from clineval.api import pipeline
-from clineval.bundled import DEMO_STUDY
-from clineval.errors import InputError
+from clineval.core.data_files import DEMO_STUDY
+from clineval.core.errors import InputError
 from clineval.inputs.loading import load
 from clineval.report import plots
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table

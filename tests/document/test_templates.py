@@ -2,12 +2,12 @@ from importlib import import_module
 
 import pytest
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.templates import load_checklist, load_template
+from clineval.core.validation import validated
 from clineval.measures.catalogue import declared_metrics
 from clineval.report.build import check_layout
 from clineval.report.sections import SECTIONS
-from clineval.templates import load_checklist, load_template
-from clineval.validation import validated
 
 
 def with_template_defaults(options):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.loading import load
 
 NAMES = ["Lung", "Breast", "Colon", "Kidney"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.bundled import TEMPLATES
+from clineval.core.data_files import TEMPLATES
 from clineval.inputs.loading import load
 from tests.helpers import gated
 

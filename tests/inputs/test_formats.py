@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.loading import load
 from clineval.inputs.log import Log
 from clineval.inputs.tables.files import FileSettings, is_table_file, read_file

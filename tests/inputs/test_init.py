@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from clineval.cli import main
+from clineval.core.validation import validated
 from clineval.inputs.loading import load
-from clineval.validation import validated
 from tests.inputs.samples import (
     CALLS,
     RIGHT,

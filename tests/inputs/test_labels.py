@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, UNKNOWN_TRUTH
+from clineval.core.cases import NO_CALL, NO_TRUTH, UNKNOWN_TRUTH
+from clineval.core.labels import find_label
 from clineval.inputs.loading import load
-from clineval.labels import find_label
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
+from clineval.core.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH
 from clineval.inputs.loading import load
 from tests.inputs.samples import (
     count_patients,

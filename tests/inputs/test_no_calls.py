@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from clineval import evaluate
-from clineval.bundled import DEMO_STUDY
-from clineval.inputs.cases import NO_CALL
+from clineval.core.cases import NO_CALL
+from clineval.core.data_files import DEMO_STUDY
 from clineval.inputs.loading import load
 
 UNSCORED = "The cases left unscored, for want of a reference diagnosis, include "

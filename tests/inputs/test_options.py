@@ -9,11 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from clineval.cli.flags import SectionedCommand, add_all_flags
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.flags import given_options
+from clineval.core.options import Options
+from clineval.core.validation import validated
 from clineval.inputs.loading import load
-from clineval.options import Options
-from clineval.typed_options import given_options
-from clineval.validation import validated
 
 TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.4\n3,b,b,0.2,0.8\n"
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from clineval import evaluate
-from clineval.inputs.cases import NO_CALL
+from clineval.core.cases import NO_CALL
 from clineval.inputs.loading import load
 from tests.inputs.samples import (
     join_notes,

@@ -4,8 +4,8 @@ import pickle
 
 import pytest
 
-from clineval.errors import InputError
-from clineval.typed_options import given_options
+from clineval.core.errors import InputError
+from clineval.core.flags import given_options
 from tests.inputs.samples import (
     catch_error,
 )

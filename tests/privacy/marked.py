@@ -8,7 +8,7 @@ from string import ascii_lowercase
 import numpy as np
 import pandas as pd
 
-from clineval.bundled import STYLES, TEMPLATES
+from clineval.core.data_files import STYLES, TEMPLATES
 
 # Letters that no word has, and long enough that compressed bytes will not spell them by chance.
 MARK = re.compile(r"zqxjk|8,?675,?3\d\d|19,?31[01],?\d{3}", re.IGNORECASE)

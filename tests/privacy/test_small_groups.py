@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.report.blocks import Paragraph
 from clineval.report.findings import statements
 from clineval.report.report import Report

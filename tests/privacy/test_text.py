@@ -12,7 +12,7 @@ import pytest
 
 import clineval
 from clineval.api import pipeline
-from clineval.flag_text import typed_texts
+from clineval.core.flags import typed_texts
 from clineval.privacy import through_the_gate
 from clineval.privacy.names import Names
 from clineval.questions.probabilities.results import ProbabilityFinding

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.loading import load
 from tests.helpers import COLUMNS, most_probable, published_account
 from tests.readers.study import OF_MODEL, side_by_side, simulate

@@ -8,7 +8,7 @@ from scipy import stats
 
 import clineval
 from clineval.cli import main
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from tests.helpers import most_probable
 from tests.readers.study import side_by_side, simulate
 

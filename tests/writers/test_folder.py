@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from filelock import SoftFileLock
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.writers.folder import check_folder, stage_output
 from tests.writers.samples import record
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.report.blocks import Table
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import stage_output

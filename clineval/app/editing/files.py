@@ -9,14 +9,14 @@ from clineval.app.draft import Draft
 from clineval.app.file_access import FileAccess, get_file_name, list_option_paths
 from clineval.app.option_rules import CASE_TABLE_OPTIONS, PER_FILE_OPTIONS
 from clineval.app.private_folder import UploadStore
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.validation import one_or_more
 from clineval.inputs.joining.keys import make_join_options
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.codes import group_codes_by_target
 from clineval.inputs.tables.files import BOOK_AND_SHEET, find_files, is_workbook
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import list_sheet_names
-from clineval.validation import one_or_more
 
 _EVERY_FILE = "*"
 

@@ -14,14 +14,14 @@ import numpy as np
 from clineval.app.editing.files import pack_codes, unpack_codes
 from clineval.app.editing.roles import CLASS_SCORE, ColumnRole, split_role
 from clineval.app.option_rules import NON_CLASS_LABEL_OPTIONS
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.labels import clean_text, find_label, natural_sort_key, normalise_label
 from clineval.inputs.coding.label_resolver import read_choices
 from clineval.inputs.layout.columns import ColumnLayout, find_score_columns
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.codes import is_file_name
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import clean_text, find_label, natural_sort_key, normalise_label
 
 # The sources of labels, each with the title of its column of counts.
 SOURCE_TITLES = {"truth": "Reference", "predicted": "Models", "readers": "Readers"}

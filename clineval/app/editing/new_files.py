@@ -15,7 +15,7 @@ from clineval.app.editing.files import DraftFile, assign_use, list_draft_files, 
 from clineval.app.file_access import get_file_name, list_files_read, list_option_paths
 from clineval.app.option_rules import PER_FILE_OPTIONS
 from clineval.app.private_folder import Upload, UploadStore
-from clineval.errors import InputError
+from clineval.core.errors import InputError
 from clineval.inputs.recognition.files import extends_name, find_similar, guess_uses, is_one_table
 from clineval.inputs.study_file import is_study_file, map_paths, parse_study_file
 from clineval.inputs.tables.files import split_off_sheet

@@ -14,14 +14,15 @@ from clineval.app.option_rules import (
     MODEL_NAME_OPTIONS,
     SINGLE_COLUMN_OPTIONS,
 )
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.general_options import ModelColumns
+from clineval.core.labels import find_label
+from clineval.core.options import Options
 from clineval.inputs.layout.columns import match_longer_patterns
 from clineval.inputs.layout.derived import split_cut_points
 from clineval.inputs.recognition.profile import Profile, find_used_columns
 from clineval.inputs.recognition.score_groups import find_score_groups, find_score_labels
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label
-from clineval.options import ModelColumns, Options
 from clineval.results.keys import LONE_MODEL
 
 CLASS_SCORE = "score"  # a role whose owner is a class: the first model's probability of it

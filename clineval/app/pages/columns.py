@@ -16,15 +16,15 @@ from clineval.app.pages.options import build_field, outline_study
 from clineval.app.pages.parts import MAX_MENU_ITEMS, Paging, format_cells, preview_rows
 from clineval.app.reading import DraftReading
 from clineval.app.workspace import Workspace
-from clineval.errors import InputError
-from clineval.flag_text import typed_texts
+from clineval.core.errors import InputError
+from clineval.core.flags import typed_texts
+from clineval.core.labels import find_label, natural_sort_key
+from clineval.core.options import Options
 from clineval.inputs.coding.label_resolver import read_choices
 from clineval.inputs.layout.derived import split_cut_points
 from clineval.inputs.layout.where import parse_conditions
 from clineval.inputs.recognition.profile import ROWS_JUDGED, Profile, find_used_columns, have_same_labels
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, natural_sort_key
-from clineval.options import Options
 from clineval.results.keys import LONE_MODEL
 
 blueprint = Blueprint("columns", __name__)

@@ -15,9 +15,9 @@ from clineval.app.pages.parts import build_problem_boxes, find_step
 from clineval.app.private_folder import DROP_TOO_LARGE, MAX_DROP_BYTES
 from clineval.app.reading import explain_error
 from clineval.app.workspace import STUDY_FILE, Workspace
-from clineval.errors import Problem
+from clineval.core.cases import Cases
+from clineval.core.errors import Problem
 from clineval.inputs.asking import apply_answer
-from clineval.inputs.cases import Cases
 from clineval.inputs.starter import describe_sizes
 from clineval.inputs.tables.files import MAX_FILES
 from clineval.report.installed_fonts import using_font

@@ -24,8 +24,8 @@ from clineval.app.option_rules import CASE_TABLE_OPTIONS, FILE_USE_OPTIONS, TABL
 from clineval.app.pages.common import register_action, register_step
 from clineval.app.pages.parts import RowPreview, SelectMenu, find_step, preview_rows
 from clineval.app.workspace import ViewState, Workspace
-from clineval.bundled import DEMO_STUDY
-from clineval.errors import InputError
+from clineval.core.data_files import DEMO_STUDY
+from clineval.core.errors import InputError
 from clineval.inputs.log import Join
 from clineval.inputs.study_file import is_study_file
 from clineval.inputs.tables.files import is_table_file, is_text_file

@@ -22,10 +22,10 @@ from clineval.app.pages.columns import get_column_roles
 from clineval.app.pages.common import register_action, register_step
 from clineval.app.pages.parts import MAX_MENU_ITEMS
 from clineval.app.workspace import Workspace
+from clineval.core.labels import find_intended_label, find_label
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import has_word
 from clineval.inputs.study import FIRST_TABLE
-from clineval.labels import find_intended_label, find_label
 
 blueprint = Blueprint("labels", __name__)
 

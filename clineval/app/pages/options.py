@@ -6,22 +6,16 @@ from typing import Any, Literal, get_args, get_origin
 from flask import Blueprint, request
 
 from clineval.app.editing.roles import get_models
-from clineval.app.option_rules import (
-    MODEL_NAME_OPTIONS,
-    NEVER_TYPED_OPTIONS,
-    StudyOutline,
-    is_option_relevant,
-)
+from clineval.app.option_rules import MODEL_NAME_OPTIONS, NEVER_TYPED_OPTIONS, is_option_relevant
 from clineval.app.pages.common import register_action, register_step
 from clineval.app.workspace import Workspace
-from clineval.bundled import STYLES, TEMPLATES
-from clineval.data_files import bundled_names
-from clineval.errors import InputError
-from clineval.flag_text import typed_texts
+from clineval.core.data_files import STYLES, TEMPLATES, bundled_names
+from clineval.core.errors import InputError
+from clineval.core.flags import given_options, typed_texts
+from clineval.core.option_group import StudyOutline, kinds_of
+from clineval.core.options import Options, get_metavar, list_options_by_topic
 from clineval.measures.catalogue import declared_metrics
-from clineval.options import Options, kinds_of, sections
 from clineval.results.doubts import Doubt
-from clineval.typed_options import METAVARS, given_options
 
 blueprint = Blueprint("options", __name__)
 
@@ -95,7 +89,7 @@ def build_field(workspace: Workspace, name: str, study: StudyOutline) -> OptionF
         values=values,
         default=[] if declaration.default is None else list(typed_texts(declaration.default)),
         choices=choices,
-        hint=METAVARS.get(name, "KEY=VALUE" if dict in types else ""),
+        hint=get_metavar(name) or ("KEY=VALUE" if dict in types else ""),
         is_recognised=name in study.options and name not in workspace.draft.options,
     )
 
@@ -145,7 +139,7 @@ def show(workspace: Workspace) -> dict[str, Any]:
         return workspace.view.shows_all_options or name in at_fault or is_option_relevant(name, study)
 
     groups = {}
-    for heading, names in sections().items():
+    for heading, names in list_options_by_topic().items():
         if fields := [build_field(workspace, name, study) for name in names if is_shown(name)]:
             groups[heading] = fields
     return {"groups": groups}

@@ -17,16 +17,16 @@ from clineval.app.option_rules import (
     REPORT_STEP_OPTIONS,
 )
 from clineval.app.workspace import Workspace
-from clineval.errors import Answer, Problem
-from clineval.flag_text import typed_texts
+from clineval.core.cases import Ints
+from clineval.core.errors import Answer, Problem
+from clineval.core.flags import typed_texts
+from clineval.core.labels import format_count
+from clineval.core.options import Options
 from clineval.inputs.asking import strip_answers
-from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import format_count
-from clineval.options import Options
 from clineval.report import blocks
 from clineval.report.blocks import Command, Figure, Heading, Listing, Paragraph, Subhead
 from clineval.writers.cells import format_rows, list_spanners

@@ -12,11 +12,11 @@ from clineval.app.pages.common import get_workspace, register_action, register_s
 from clineval.app.pages.options import build_field, outline_study
 from clineval.app.tasks import JOURNAL_ARCHIVE, PRIVATE_ARCHIVE
 from clineval.app.workspace import Workspace
+from clineval.core.templates import Checklist
 from clineval.inputs.privacy import Undeclared, list_undeclared
-from clineval.options import ChecklistAnswer
+from clineval.questions.checklist.options import ChecklistAnswer
 from clineval.questions.checklist.report import Status, asks, every_status
 from clineval.report.console.disclosure import disclosure_blocks
-from clineval.templates import Checklist
 
 blueprint = Blueprint("report", __name__)
 

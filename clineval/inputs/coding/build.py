@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from clineval.errors import InputError, Problem
-from clineval.inputs.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor, Ints
+from clineval.core.cases import NO_TRUTH, NOT_GIVEN, Cases, Factor, Ints
+from clineval.core.errors import InputError, Problem
+from clineval.core.labels import normalise_label
+from clineval.core.options import Options
 from clineval.inputs.coding.classes import (
     check_codes,
     check_common_labels,
@@ -38,8 +40,6 @@ from clineval.inputs.log import Log
 from clineval.inputs.study import Identities
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, make_problem_for_cells
-from clineval.labels import normalise_label
-from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quote
 from clineval.results.reading import FlowStep

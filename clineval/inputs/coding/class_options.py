@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clineval.errors import InputError, Problem, did_you_mean
-from clineval.inputs.cases import Cases, Flags, Floats
+from clineval.core.cases import Cases, Flags, Floats
+from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.labels import find_label, format_quoted, normalise_label, resolve_label
 from clineval.inputs.coding.label_resolver import NO_CALL_KEYS, LabelResolver
 from clineval.inputs.log import Log
 from clineval.inputs.tables.matrix import read_labelled_matrix
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, format_quoted, normalise_label, resolve_label
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 

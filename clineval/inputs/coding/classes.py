@@ -5,14 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from clineval.errors import Answer, InputError, Problem
-from clineval.inputs.asking import ask
-from clineval.inputs.coding.label_resolver import LabelResolver
-from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
-from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.log import Log
-from clineval.inputs.tables.cell_values import Labels
-from clineval.labels import (
+from clineval.core.errors import Answer, InputError, Problem
+from clineval.core.labels import (
     choose_spelling,
     clean_text,
     format_count,
@@ -20,7 +14,13 @@ from clineval.labels import (
     natural_sort_key,
     normalise_label,
 )
-from clineval.options import Options
+from clineval.core.options import Options
+from clineval.inputs.asking import ask
+from clineval.inputs.coding.label_resolver import LabelResolver
+from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
+from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import Labels
 from clineval.results.doubts import Informs
 
 # Given a message and some labels, returns a problem that points to the cells that hold them.

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_expit
 
-from clineval.errors import InputError
-from clineval.inputs.cases import (
+from clineval.core.cases import (
     NO_CALL,
     NO_TRUTH,
     NOT_GIVEN,
@@ -19,12 +18,13 @@ from clineval.inputs.cases import (
     Ints,
     separate_blanks,
 )
+from clineval.core.errors import InputError
+from clineval.core.labels import fold_text, format_count, natural_sort_key
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
-from clineval.labels import fold_text, format_count, natural_sort_key
 from clineval.results.doubts import Informs
 from clineval.results.keys import doctor_name
 from clineval.results.quotes import quotes

@@ -7,15 +7,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import find_label, format_quoted, is_date, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.coding.label_resolver import LabelResolver
 from clineval.inputs.layout.columns import ColumnLayout
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_named_for_people
 from clineval.inputs.study import Families
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, format_quoted, is_date, normalise_label
-from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 

@@ -11,16 +11,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
-from clineval.flag_text import BETWEEN_TEXTS
-from clineval.inputs.asking import ask
-from clineval.inputs.cases import Cases, Flags, Ints, Rater
-from clineval.inputs.coding.classes import WHOLE_NUMBER
-from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
-from clineval.inputs.log import Log
-from clineval.inputs.tables.cell_values import is_spreadsheet_error
-from clineval.inputs.tables.column import Column
-from clineval.labels import (
+from clineval.core.cases import Cases, Flags, Ints, Rater
+from clineval.core.errors import Answer, InputError
+from clineval.core.flags import BETWEEN_TEXTS
+from clineval.core.labels import (
     find_intended_label,
     find_label,
     fold_text,
@@ -30,7 +24,13 @@ from clineval.labels import (
     is_date,
     normalise_label,
 )
-from clineval.options import Options
+from clineval.core.options import Options
+from clineval.inputs.asking import ask
+from clineval.inputs.coding.classes import WHOLE_NUMBER
+from clineval.inputs.layout.columns import ColumnLayout, RaterColumns
+from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import is_spreadsheet_error
+from clineval.inputs.tables.column import Column
 from clineval.results.doubts import Doubt, Informs
 
 # For labels that may be no class:

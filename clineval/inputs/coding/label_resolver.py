@@ -7,15 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import InputError, Problem
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags, Ints
-from clineval.inputs.coding.grouping import group_rows
-from clineval.inputs.layout.columns import RaterColumns, ScoreColumns
-from clineval.inputs.limits import MAX_CLASSES
-from clineval.inputs.log import Log
-from clineval.inputs.tables.cell_values import BLANK, Labels
-from clineval.inputs.tables.column import Column
-from clineval.labels import (
+from clineval.core.cases import NO_CALL, NO_TRUTH, NOT_GIVEN, UNKNOWN_TRUTH, Flags, Ints
+from clineval.core.errors import InputError, Problem
+from clineval.core.general_options import RENAME_FILE
+from clineval.core.labels import (
     MISSING,
     clean_text,
     find_matching_labels,
@@ -23,7 +18,13 @@ from clineval.labels import (
     format_quoted,
     normalise_label,
 )
-from clineval.options import RENAME_FILE, Options
+from clineval.core.options import Options
+from clineval.inputs.coding.grouping import group_rows
+from clineval.inputs.layout.columns import RaterColumns, ScoreColumns
+from clineval.inputs.limits import MAX_CLASSES
+from clineval.inputs.log import Log
+from clineval.inputs.tables.cell_values import BLANK, Labels
+from clineval.inputs.tables.column import Column
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 

@@ -6,8 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from clineval.errors import InputError
-from clineval.inputs.cases import (
+from clineval.core.cases import (
     NO_CALL,
     NOT_GIVEN,
     Confidence,
@@ -19,6 +18,8 @@ from clineval.inputs.cases import (
     Rater,
     find_most_probable,
 )
+from clineval.core.errors import InputError
+from clineval.core.labels import format_count
 from clineval.inputs.coding.grouping import RowGroups, build_sorted_factor
 from clineval.inputs.coding.label_resolver import LISTED_IN_ABSTAIN, LabelResolver, NoCallReason
 from clineval.inputs.coding.scores import (
@@ -32,7 +33,6 @@ from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.labels import format_count
 from clineval.results.doubts import Doubt, Informs
 
 STATED_CALL_STANDS = "The stated call is not the most probable class, and stands"

@@ -8,14 +8,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Cases, Floats, Rater
-from clineval.inputs.coding.grouping import RowGroups, group_rows
-from clineval.inputs.layout.columns import RaterColumns, refuse_cells
-from clineval.inputs.log import Log
-from clineval.inputs.names import has_word
-from clineval.inputs.tables.column import Column, make_problem_for_cells
-from clineval.labels import (
+from clineval.core.cases import Cases, Floats, Rater
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import (
     clean_text,
     find_label,
     fold_text,
@@ -25,7 +20,12 @@ from clineval.labels import (
     normalise_label,
     resolve_label,
 )
-from clineval.options import Options
+from clineval.core.options import Options
+from clineval.inputs.coding.grouping import RowGroups, group_rows
+from clineval.inputs.layout.columns import RaterColumns, refuse_cells
+from clineval.inputs.log import Log
+from clineval.inputs.names import has_word
+from clineval.inputs.tables.column import Column, make_problem_for_cells
 from clineval.results.doubts import Informs
 from clineval.results.readers import ReadScales, TimeUnit
 

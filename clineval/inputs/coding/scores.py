@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit, logsumexp
 
-from clineval.errors import InputError
-from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Probabilities, merge_log_odds
+from clineval.core.cases import NO_CALL, Flags, Floats, Ints, Probabilities, merge_log_odds
+from clineval.core.errors import InputError
+from clineval.core.labels import format_quoted, normalise_label
 from clineval.inputs.coding.label_resolver import LabelResolver
 from clineval.inputs.layout.columns import RaterColumns
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, make_problem_for_cells
-from clineval.labels import format_quoted, normalise_label
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from clineval.errors import InputError, about
-from clineval.inputs.cases import Ints
+from clineval.core.cases import Ints
+from clineval.core.errors import InputError, about
+from clineval.core.labels import clean_text, find_label, format_count, format_quoted, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.joining.keys import JoinKey, find_join_key, match_identifiers
 from clineval.inputs.joining.reads import (
     convert_form,
@@ -24,8 +26,6 @@ from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column, find_repeated_identifiers
 from clineval.inputs.tables.splitting import FIELD, compose_column, extract_fields
 from clineval.inputs.tables.table import NamedTable, Table, match_column_names
-from clineval.labels import clean_text, find_label, format_count, format_quoted, normalise_label
-from clineval.options import Options
 from clineval.results.doubts import Informs
 
 

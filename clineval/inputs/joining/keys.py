@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Ints
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import fold_text, format_quoted, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Ints
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, has_word, is_named
 from clineval.inputs.recognition.identifiers import MIN_IDENTIFIERS, find_key_candidates
@@ -21,8 +23,6 @@ from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import compile_pattern, make_column_template
 from clineval.inputs.tables.table import NamedTable, Table
-from clineval.labels import fold_text, format_quoted, normalise_label
-from clineval.options import Options
 
 _Candidates = dict[str, Labels]  # the values of each column that could be a key, by its name
 

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Flags, Ints
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import fold_text, format_count, format_quoted, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Flags, Ints
 from clineval.inputs.layout.arrange import find_row_of_each_case
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.layout.readers import list_read_detail_names, list_reader_score_names
@@ -35,8 +37,6 @@ from clineval.inputs.recognition.reads import (
 from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.splitting import name_later_choice
 from clineval.inputs.tables.table import NamedTable, Table, match_column_names
-from clineval.labels import fold_text, format_count, format_quoted, normalise_label
-from clineval.options import Options
 from clineval.results.doubts import Informs
 
 _RESPONDENT_HEADERS = ("name", "full name", "your name", "initials", "email", "email address")

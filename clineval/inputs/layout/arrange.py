@@ -10,8 +10,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, Problem, did_you_mean
-from clineval.inputs.cases import Flags, Ints, separate_blanks
+from clineval.core.cases import Flags, Ints, separate_blanks
+from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.labels import find_label, format_count, format_quoted, natural_sort_key
+from clineval.core.options import Options
 from clineval.inputs.layout.columns import ColumnLayout, RaterColumns, refuse_cells
 from clineval.inputs.layout.derived import LONG_TABLE_OPTIONS
 from clineval.inputs.layout.readers import (
@@ -32,8 +34,6 @@ from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column, find_repeated_identifiers, pick_row_per_group
 from clineval.inputs.tables.matrix import read_case_counts
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, format_count, format_quoted, natural_sort_key
-from clineval.options import Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import Level
 from clineval.results.reading import FlowStep

@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Flags, Ints
+from clineval.core.cases import Flags, Ints
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.general_options import ModelColumns
+from clineval.core.labels import clean_text, find_label, format_quoted
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, match_column_names, strip_conventional_prefix
-from clineval.labels import clean_text, find_label, format_quoted
-from clineval.options import ModelColumns
 from clineval.results.keys import Level
 from clineval.results.quotes import quote
 

@@ -7,13 +7,13 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, about
+from clineval.core.errors import InputError, about
+from clineval.core.labels import clean_text
+from clineval.core.options import Options
 from clineval.inputs.layout.columns import find_score_columns, find_score_pattern
 from clineval.inputs.tables.column import Column, make_problem_for_cells
 from clineval.inputs.tables.splitting import FIELD, compose_column
 from clineval.inputs.tables.table import Table
-from clineval.labels import clean_text
-from clineval.options import Options
 
 POSITION = "(position)"  # as the case: the rows of each model or run are matched by their order
 # The options whose column may be composed of several, as in "{site}-{number}".

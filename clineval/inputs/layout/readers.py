@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from clineval.errors import InputError, Problem, did_you_mean
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
+from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.labels import find_label, format_quoted
+from clineval.core.options import Options
 from clineval.inputs.layout.columns import RaterColumns, ScoreColumns, find_score_columns
 from clineval.inputs.layout.roles import resolve_column_names
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, match_column_names
-from clineval.labels import find_label, format_quoted
-from clineval.options import Options
 from clineval.results.doubts import Informs
 
 READER = "{reader}"  # in a pattern, stands for each reader's name

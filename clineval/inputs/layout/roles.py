@@ -5,7 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from clineval.errors import InputError, Problem, did_you_mean
+from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.general_options import ModelColumns
+from clineval.core.labels import find_label, format_count, format_list, format_quoted, normalise_label
+from clineval.core.options import FACTOR_OPTIONS, Options
 from clineval.inputs.layout.columns import (
     ColumnLayout,
     RaterColumns,
@@ -19,14 +22,11 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import name_later_choice
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, format_count, format_list, format_quoted, normalise_label
-from clineval.options import ModelColumns, Options
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, LONE_MODEL, MAJORITY
 
 # The options that name one column about the case. Each is also a field of `ColumnLayout`.
 CASE_COLUMN_OPTIONS = ("truth", "case", "patient", "count", "referred_by")
-# The options that name columns by which the cases are grouped or described.
-FACTOR_OPTIONS = ("cohort", "by", "characteristics")
+
 # The options that name a column of identifiers.
 IDENTIFIER_OPTIONS = ("case", "patient", "rater", "referred_by")
 

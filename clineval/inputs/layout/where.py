@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Flags
+from clineval.core.cases import Flags
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import MISSING, find_intended_label, format_count, format_quoted, normalise_label
+from clineval.core.validation import plain_number
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import MISSING, find_intended_label, format_count, format_quoted, normalise_label
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quote, quotes
-from clineval.validation import plain_number
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|[<>](?!.*=))(.*)", re.DOTALL)
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}

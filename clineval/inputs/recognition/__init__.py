@@ -28,6 +28,7 @@ What the rows are:
 
 import numpy as np
 
+from clineval.core.options import Options
 from clineval.inputs.layout.derived import POSITION, add_composed_columns, add_derived_columns
 from clineval.inputs.log import Log
 from clineval.inputs.recognition.conventions import (
@@ -52,7 +53,6 @@ from clineval.inputs.recognition.rows import choose_count, pivot_classes, pivot_
 from clineval.inputs.recognition.score_groups import check_score_columns, find_score_groups
 from clineval.inputs.recognition.truth import choose_truth
 from clineval.inputs.tables.table import Table
-from clineval.options import Options
 
 
 def recognise_roles(table: Table, options: Options, log: Log) -> tuple[Table, Options]:

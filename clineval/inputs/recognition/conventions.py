@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import format_quoted, normalise_label
+from clineval.core.options import NOT_TOGETHER, Options
 from clineval.inputs.asking import ask
 from clineval.inputs.layout.columns import find_score_pattern
 from clineval.inputs.log import Log
@@ -21,8 +23,6 @@ from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import compile_pattern, extract_fields, make_column_template
 from clineval.inputs.tables.table import Table
-from clineval.labels import format_quoted, normalise_label
-from clineval.options import NOT_TOGETHER, Options
 from clineval.results.doubts import Doubt, Informs
 
 

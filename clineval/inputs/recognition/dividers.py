@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import format_quoted
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
 from clineval.inputs.limits import MAX_RATERS
 from clineval.inputs.log import Log
@@ -16,8 +18,6 @@ from clineval.inputs.recognition.score_groups import find_stated_group, list_ung
 from clineval.inputs.tables.column import pick_row_per_group
 from clineval.inputs.tables.splitting import FIELD, make_column_template
 from clineval.inputs.tables.stacking import SOURCE_FILE
-from clineval.labels import format_quoted
-from clineval.options import Options
 
 # Each option that names a divider, with the roles of `names` whose usual names its column may have.
 _DIVIDER_ROLES = {"rater": ("model", "reader", "doctor"), "run": ("run",), "fold": ("fold",)}

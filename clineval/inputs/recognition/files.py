@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.labels import normalise_label
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_named, is_prediction_name
 from clineval.inputs.tables.codes import looks_like_codes
 from clineval.inputs.tables.files import FileSettings, find_files, read_file
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
-from clineval.labels import normalise_label
 
 _NON_TABLE_SUFFIXES = (".md", ".py", ".r", ".ipynb", ".pdf", ".docx", ".png", ".jpg", ".log")
 _FILES_COMPARED = 5  # of a folder

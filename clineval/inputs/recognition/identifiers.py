@@ -9,7 +9,9 @@ from os.path import commonprefix
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import format_quoted, is_date
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
 from clineval.inputs.log import Log
 from clineval.inputs.names import IDENTIFIERS, is_named, split_words
@@ -18,8 +20,6 @@ from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.splitting import extract_fields, make_column_template
 from clineval.inputs.tables.table import Table
-from clineval.labels import format_quoted, is_date
-from clineval.options import Options
 
 MIN_IDENTIFIERS = 10  # fewer different values may be categories
 MOSTLY = 0.8  # the share of rows that must bear a rule out

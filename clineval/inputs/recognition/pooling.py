@@ -11,9 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Flags
+from clineval.core.errors import Answer, InputError
+from clineval.core.general_options import ModelColumns
+from clineval.core.labels import find_label, format_quoted, normalise_label
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Flags
 from clineval.inputs.layout.columns import find_score_columns
 from clineval.inputs.layout.roles import get_lone_model
 from clineval.inputs.log import Log
@@ -44,8 +47,6 @@ from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.stacking import SOURCE_FILE
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, format_quoted, normalise_label
-from clineval.options import ModelColumns, Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 

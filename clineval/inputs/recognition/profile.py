@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clineval.errors import InputError
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
+from clineval.core.errors import InputError
+from clineval.core.labels import MISSING, clean_text, find_label, format_quoted, normalise_label
+from clineval.core.option_group import Names
+from clineval.core.options import Options, select_options
 from clineval.inputs.layout.readers import list_read_detail_names
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import IDENTIFIERS, has_usual_word, is_named
@@ -17,8 +20,6 @@ from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import FIELD
 from clineval.inputs.tables.table import Table
-from clineval.labels import MISSING, clean_text, find_label, format_quoted, normalise_label
-from clineval.options import Options
 
 # Each row's label as `label_key` spells it, so that columns can be compared; "" for no label.
 Keys = NDArray[np.str_]
@@ -29,36 +30,13 @@ MAX_LABELS = 4 * MAX_CLASSES  # a column with more different values holds no cla
 _COLUMNS_SEARCHED_AT_EACH_END = 50
 _GENERIC_KEYS = {"", "true", "false", "yes", "no", "y", "n", "positive", "negative", "pos", "neg"}
 
-# The options whose values name columns. `named_for_reads` adds those that describe a read.
-COLUMN_OPTIONS = {
-    "truth",
-    "predicted",
-    "confidence",
-    "case",
-    "patient",
-    "count",
-    "fold",
-    "run",
-    "class_column",
-    "rater",
-    "readers",
-    "aided",
-    "cohort",
-    "referred_by",
-    "condition",
-    "by",
-    "characteristics",
-    "ignore",
-    "ranked",
-    "models",
-    "probabilities",
-    "unit",
-}
+# Those that describe a read are left to `list_read_detail_names`.
+_CASE_COLUMN_OPTIONS = set(select_options(lambda traits: traits.names not in (None, Names.READ_COLUMN)))
 
 
 def find_used_columns(table: Table, options: Options) -> set[str]:
     """Return the names of the columns that an option names."""
-    stated = options.model_dump(include=COLUMN_OPTIONS, exclude_defaults=True)
+    stated = options.model_dump(include=_CASE_COLUMN_OPTIONS, exclude_defaults=True)
     if options.rater:  # its values are the readers, unless they have columns beside it
         stated["readers"] = [name for name in options.readers if name in table.names]
     texts = [text for text in (*_list_texts(stated), *options.aided) if text and "{}" not in text]

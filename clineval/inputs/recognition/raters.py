@@ -6,7 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.errors import Answer, InputError, about
+from clineval.core.errors import Answer, InputError, about
+from clineval.core.general_options import ModelColumns
+from clineval.core.labels import format_count, format_quoted, strip_common_ends
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
 from clineval.inputs.layout.columns import expand_column_range
 from clineval.inputs.log import Log
@@ -30,8 +33,6 @@ from clineval.inputs.recognition.scores import (
 )
 from clineval.inputs.tables.splitting import is_later_choice, name_later_choice
 from clineval.inputs.tables.table import Table, match_column_names
-from clineval.labels import format_count, format_quoted, strip_common_ends
-from clineval.options import ModelColumns, Options
 from clineval.results.doubts import Informs
 from clineval.results.keys import LONE_MODEL
 

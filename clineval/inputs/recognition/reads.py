@@ -13,9 +13,11 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Flags
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import find_label, fold_text, format_count, format_quoted, natural_sort_key
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Flags
 from clineval.inputs.coding.readers import parse_confidences, parse_durations
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.layout.readers import READER
@@ -26,8 +28,6 @@ from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.table import Table
-from clineval.labels import find_label, fold_text, format_count, format_quoted, natural_sort_key
-from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes
 

@@ -6,9 +6,11 @@ suggests, and `within` are the columns of the dividers.
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Ints
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import format_count, format_quoted
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Ints
 from clineval.inputs.layout.derived import POSITION
 from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
@@ -30,8 +32,6 @@ from clineval.inputs.recognition.identifiers import (
 )
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.stacking import SOURCE_FILE
-from clineval.labels import format_count, format_quoted
-from clineval.options import Options
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.quotes import quotes
 

@@ -8,9 +8,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Ints
+from clineval.core.errors import Answer, InputError
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Ints
 from clineval.inputs.layout.where import parse_conditions
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
@@ -25,7 +26,6 @@ from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.splitting import name_later_choice, unpack_mappings
 from clineval.inputs.tables.stacking import SOURCE_FILE
 from clineval.inputs.tables.table import Table
-from clineval.options import Options
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 

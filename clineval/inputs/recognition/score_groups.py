@@ -11,9 +11,17 @@ from itertools import groupby
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
+from clineval.core.cases import Flags, Floats, Ints
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import (
+    find_label,
+    find_matching_labels,
+    format_count,
+    format_quoted,
+    normalise_label,
+)
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Flags, Floats, Ints
 from clineval.inputs.layout.columns import (
     decode_header_label,
     find_score_columns,
@@ -31,8 +39,6 @@ from clineval.inputs.recognition.profile import (
     is_generated_name,
 )
 from clineval.inputs.tables.splitting import is_later_choice
-from clineval.labels import find_label, find_matching_labels, format_count, format_quoted, normalise_label
-from clineval.options import Options
 from clineval.results.doubts import Informs
 
 # A set of columns as the option probabilities names it: a pattern, a range, or each class's column.

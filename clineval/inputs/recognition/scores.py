@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.general_options import ModelColumns
+from clineval.core.labels import find_label, format_quoted
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
 from clineval.inputs.layout.columns import match_score_pattern
 from clineval.inputs.log import Log
@@ -30,8 +33,6 @@ from clineval.inputs.recognition.score_groups import (
     is_separable,
     stack_numbers,
 )
-from clineval.labels import find_label, format_quoted
-from clineval.options import ModelColumns, Options
 
 _MIN_CALL_AGREEMENT = 0.9  # a stated call may depart from the most probable class now and then
 _MIN_CORRELATION = 0.3  # of a score with the truth

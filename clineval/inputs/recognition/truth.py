@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import format_quoted
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
 from clineval.inputs.layout.roles import get_lone_model
 from clineval.inputs.log import Log
@@ -23,8 +25,6 @@ from clineval.inputs.recognition.profile import (
 )
 from clineval.inputs.recognition.score_groups import ScoreGroup, find_stated_group, list_ungrouped_columns
 from clineval.inputs.tables.stacking import SOURCE_FILE
-from clineval.labels import format_quoted
-from clineval.options import Options
 
 # A column that agrees so often with the model may be its call, after a threshold or a correction.
 _CALL_LIKE_AGREEMENT = 0.9

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, about
+from clineval.core.errors import InputError, about
+from clineval.core.labels import clean_text, format_list
+from clineval.core.option_group import Names
+from clineval.core.options import COLUMN_OPTIONS, get_traits, get_types
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, strip_conventional_prefix, unwrap_series
-from clineval.labels import clean_text, format_list
 
-_ONE_COLUMN = (
+# The order of the columns enters the table's hash, which output folders store. So these keep theirs, and
+# any other option follows them.
+_HASH_ORDER = (
     "truth",
     "predicted",
     "case",
@@ -23,11 +27,15 @@ _ONE_COLUMN = (
     "confidence",
     "fold",
     "run",
+    "readers",
+    "by",
+    "characteristics",
+    "aided",
+    "reader_confidence",
+    "reading_time",
+    "probabilities",
+    "models",
 )
-_SEVERAL_COLUMNS = ("readers", "by", "characteristics")
-_COLUMN_PER_READER = ("aided", "reader_confidence", "reading_time")
-# The order is fixed, since that of the columns enters the table's hash.
-_ARRAY_OPTIONS = (*_ONE_COLUMN, *_SEVERAL_COLUMNS, *_COLUMN_PER_READER, "probabilities", "models")
 _BY_POSITION = "(position)"  # names the index of a converted table, which has none to compare
 
 
@@ -41,7 +49,7 @@ class ArrayColumns:
     def take_from(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Collect the arrays, and return the options with the name of a column in place of each."""
         options = dict(given)
-        for option in _ARRAY_OPTIONS:
+        for option in dict.fromkeys([*_HASH_ORDER, *COLUMN_OPTIONS]):
             if given.get(option) is not None:
                 with about(option):
                     value = _convert_to_pandas(given[option])
@@ -91,21 +99,28 @@ class ArrayColumns:
             for label, values in _split_by_class(value, classes).items():
                 self._add_array(f"truth.{label}", values)
             return "truth.{}"
-        if option in _ONE_COLUMN:
-            return self._add_if_array(option, value)
-        if option in _SEVERAL_COLUMNS:
-            if isinstance(value, pd.Series):
-                value = {option if value.name is None else value.name: value}
-            if isinstance(value, Mapping | pd.DataFrame):
-                return [self._add_array(cell_to_text(name), values) for name, values in value.items()]
-        if option in _COLUMN_PER_READER and isinstance(value, Mapping):
-            return {name: self._add_if_array(f"{name} ({option})", reads) for name, reads in value.items()}
         if option == "models" and isinstance(value, Mapping):
             return {
                 name: self._add_model(cell_to_text(name), model, classes) for name, model in value.items()
             }
         if option == "probabilities":
             return self._add_probabilities(value, classes, prefix="")
+        if get_traits(option).names is Names.PATTERN:
+            return value
+        return self._add_named_columns(option, value)
+
+    def _add_named_columns(self, option: str, value: Any) -> Any:
+        """Collect the arrays that stand where the option's type has one name, a list, or a name for each key."""
+        types = get_types(option)
+        if tuple in types:
+            if isinstance(value, pd.Series):
+                value = {option if value.name is None else value.name: value}
+            if isinstance(value, Mapping | pd.DataFrame):
+                return [self._add_array(cell_to_text(name), values) for name, values in value.items()]
+        elif isinstance(value, Mapping) and types.get(dict) == dict[str, str]:
+            return {name: self._add_if_array(f"{name} ({option})", reads) for name, reads in value.items()}
+        elif str in types:
+            return self._add_if_array(option, value)
         return value
 
     def _add_model(self, name: str, model: Any, classes: Any) -> Any:

@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.labels import clean_text, format_count, format_list, format_quoted
 from clineval.inputs.limits import MAX_CLASSES, MAX_ROWS, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.text import check_unread_lists
-from clineval.labels import clean_text, format_count, format_list, format_quoted
 from clineval.results.doubts import Informs
 
 _DAMAGE_ERRORS = (ValueError, OSError, EOFError, OverflowError, zipfile.BadZipFile, zlib.error)

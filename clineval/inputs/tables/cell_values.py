@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.labels import MISSING, fold_text
+from clineval.core.cases import Flags, Floats, Ints
+from clineval.core.labels import MISSING, fold_text
 
 BLANK = -1  # the code of an empty cell, and the index of an absent row
 NO_VALUE = "#NO VALUE!"  # our own mark for a formula that was never calculated

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import MISSING, clean_text, fold_text, format_quoted
+from clineval.core.options import Options
 from clineval.inputs.asking import ask
 from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_named, split_words
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.files import BOOK_AND_SHEET, is_table_file
 from clineval.inputs.tables.table import NamedTable, Table
-from clineval.labels import MISSING, clean_text, fold_text, format_quoted
-from clineval.options import Options
 from clineval.results.doubts import Informs
 
 Codes = Mapping[str, str] | Sequence[str]  # each code's label, or the labels in order

@@ -12,8 +12,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clineval.errors import InputError, Problem
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints
+from clineval.core.errors import InputError, Problem
+from clineval.core.labels import (
+    MISSING,
+    choose_spelling,
+    clean_text,
+    fold_text,
+    format_count,
+    format_list,
+    format_quoted,
+)
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import (
     BLANK,
@@ -24,15 +33,6 @@ from clineval.inputs.tables.cell_values import (
     is_failed_formula,
     is_spreadsheet_error,
     parse_number,
-)
-from clineval.labels import (
-    MISSING,
-    choose_spelling,
-    clean_text,
-    fold_text,
-    format_count,
-    format_list,
-    format_quoted,
 )
 from clineval.results.doubts import Informs
 from clineval.results.quotes import quotes

@@ -11,14 +11,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import natural_sort_key
 from clineval.inputs.log import Log
 from clineval.inputs.names import TOOLS, Tool
 from clineval.inputs.study import Source
 from clineval.inputs.tables import binary, text, workbooks
 from clineval.inputs.tables.splitting import FIELD, compile_pattern
 from clineval.inputs.tables.table import Table
-from clineval.labels import natural_sort_key
 
 MAX_FILES = 5000
 BOOK_AND_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#(.+)", re.IGNORECASE)

@@ -19,13 +19,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clineval.errors import InputError
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints
+from clineval.core.errors import InputError
+from clineval.core.labels import clean_text, format_count, format_list, format_quoted, normalise_label
 from clineval.inputs.limits import check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import SAMPLE_SIZE, Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import clean_text, format_count, format_list, format_quoted, normalise_label
 from clineval.results.doubts import Doubt, Informs
 
 RowKind = Literal["case", "note", "totals", "unclear"]

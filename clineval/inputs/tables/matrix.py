@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.errors import Answer, InputError, Problem
+from clineval.core.cases import Floats, Ints
+from clineval.core.errors import Answer, InputError, Problem
+from clineval.core.labels import format_count, format_quoted, normalise_label
 from clineval.inputs.asking import ask
-from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.log import Log
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import format_count, format_quoted, normalise_label
 from clineval.results.doubts import Informs
 
 _MAX_ROUNDING = 5  # percentage points by which rounded percentages may miss 100

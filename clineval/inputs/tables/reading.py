@@ -10,7 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, about
+from clineval.core.errors import InputError, about
+from clineval.core.general_options import RENAME_FILE, SEPARATOR_NAMES
+from clineval.core.labels import find_label, format_quoted, normalise_label
+from clineval.core.options import Options
+from clineval.core.validation import one_or_more, validated
 from clineval.inputs.joining.join import join_tables
 from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
@@ -32,14 +36,12 @@ from clineval.inputs.tables.files import (
 from clineval.inputs.tables.splitting import extract_fields, unpack_columns
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, ROW_NAMES, NamedTable, Table, hash_table
 from clineval.inputs.tables.workbooks import list_sheet_names
-from clineval.labels import find_label, format_quoted, normalise_label
-from clineval.options import RENAME_FILE, SEPARATOR_NAMES, Options
-from clineval.validation import one_or_more, validated
 
 TablePart: TypeAlias = TableFile | pd.DataFrame  # one of those that are stacked into a table
 
 _OPTION_OF_FIELD = {"model": "rater", "run": "run", "seed": "run", "fold": "fold", "cohort": "cohort"}
-_COLUMN_OPTIONS = ("truth", "predicted", "case", "patient", "count", "rater", "read_by", "referred_by")
+# A sheet and its header are known by these columns. Another, such as a cohort, may head other sheets too.
+_HEADER_OPTIONS = ("truth", "predicted", "case", "patient", "count", "rater", "read_by", "referred_by")
 _SIDE_TABLES = ("costs", "families")  # about classes, and not about cases
 
 
@@ -389,7 +391,7 @@ def _list_wanted_keys(options: Options) -> set[str]:
     """Return the keys of the column names by which a table's sheet and header are known."""
     if options.matrix:
         return set()
-    names = [getattr(options, option) for option in _COLUMN_OPTIONS if getattr(options, option)]
+    names = [getattr(options, option) for option in _HEADER_OPTIONS if getattr(options, option)]
     names += options.extract
     if not options.rater:  # with it, the readers are values in that column
         names += options.readers

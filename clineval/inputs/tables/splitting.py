@@ -15,13 +15,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.labels import clean_text, format_quoted
 from clineval.inputs.limits import MAX_CLASSES
 from clineval.inputs.names import has_word
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import SAMPLE_SIZE, Column
 from clineval.inputs.tables.table import Table
-from clineval.labels import clean_text, format_quoted
 
 FIELD = re.compile(r"\{([^{}:]*)(?::(\d+))?\}")  # {name}, {name:width} or {}
 

@@ -14,16 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clineval.errors import Answer, InputError
-from clineval.inputs.asking import ask
-from clineval.inputs.cases import Ints
-from clineval.inputs.log import Log
-from clineval.inputs.names import is_named
-from clineval.inputs.study import FIRST_TABLE
-from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.files import find_tool, is_table_file, is_unsupported_file, list_folder
-from clineval.inputs.tables.table import NamedTable, Table, unwrap_series
-from clineval.labels import (
+from clineval.core.cases import Ints
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import (
     format_count,
     format_list,
     format_quoted,
@@ -31,7 +24,14 @@ from clineval.labels import (
     normalise_label,
     strip_common_ends,
 )
-from clineval.options import Options
+from clineval.core.options import Options
+from clineval.inputs.asking import ask
+from clineval.inputs.log import Log
+from clineval.inputs.names import is_named
+from clineval.inputs.study import FIRST_TABLE
+from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.files import find_tool, is_table_file, is_unsupported_file, list_folder
+from clineval.inputs.tables.table import NamedTable, Table, unwrap_series
 from clineval.results.doubts import Informs
 
 FileFields = Sequence[Mapping[str, str]]  # for each file, the value of each field

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from clineval.errors import InputError, did_you_mean
-from clineval.inputs.cases import Ints
+from clineval.core.cases import Ints
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.labels import clean_text, find_matching_labels, fold_text, format_quoted, normalise_label
 from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
 from clineval.inputs.tables.cell_values import BLANK, cell_to_text
 from clineval.inputs.tables.column import NUMERIC_KINDS, Column, take_rows
-from clineval.labels import clean_text, find_matching_labels, fold_text, format_quoted, normalise_label
 
 CONVENTIONAL_KEYS = frozenset(normalise_label(name) for names in CONVENTIONAL.values() for name in names)
 ROW_NAMES = "(row names)"  # the name of an unnamed index. Every name that we make up is in parentheses.

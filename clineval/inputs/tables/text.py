@@ -17,13 +17,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clineval.errors import InputError
+from clineval.core.errors import InputError
+from clineval.core.labels import format_count, format_list, format_quoted
 from clineval.inputs.limits import MAX_JSON_CHARACTERS, check_extent
 from clineval.inputs.log import Log
 from clineval.inputs.names import CONVENTIONAL, is_plain_training_name, split_words
 from clineval.inputs.tables.grid import HEAD_ROWS, CellGrid, count_wanted_names, find_table, pack_rows
 from clineval.inputs.tables.table import ROW_NAMES, Table
-from clineval.labels import format_count, format_list, format_quoted
 from clineval.results.doubts import Doubt, Informs
 
 JsonObject = dict[str, Any]

@@ -18,7 +18,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from clineval.errors import Answer, InputError
+from clineval.core.errors import Answer, InputError
+from clineval.core.labels import find_label, format_count, format_quoted, normalise_label
 from clineval.inputs.asking import ask
 from clineval.inputs.limits import MAX_SHEET_BYTES, check_extent
 from clineval.inputs.log import Log, WorkbookSheet
@@ -28,7 +29,6 @@ from clineval.inputs.tables.binary import report_damage
 from clineval.inputs.tables.cell_values import NO_VALUE, cell_to_text
 from clineval.inputs.tables.grid import HEAD_ROWS, CellGrid, count_wanted_names, find_table, pack_rows
 from clineval.inputs.tables.table import CONVENTIONAL_KEYS, Table
-from clineval.labels import find_label, format_count, format_quoted, normalise_label
 from clineval.results.doubts import Doubt, Informs
 
 CellPosition = tuple[int, int]  # row and column, from 0

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet
 from clineval.engine.context import Context, Output
 from clineval.engine.raters import abstains, only_on
 from clineval.engine.requests import at_each_cut_off, matrix_of
-from clineval.inputs.cases import Rater
 from clineval.measures.catalogue import catalogue, find
 from clineval.results.keys import Place
 

@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request, beside
 from clineval.engine.context import Context
-from clineval.inputs.cases import Rater
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.large_sample_kappa import has_plenty, large_sample_kappa
 from clineval.measures.sample import AgreementSample, Sample

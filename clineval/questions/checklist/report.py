@@ -4,14 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from clineval.errors import InputError, did_you_mean
-from clineval.options import ChecklistAnswer, Options
-from clineval.questions import load_sections
-from clineval.report.blocks import Block, Cell, Column, Document, Layout, PageLink, Table
-from clineval.report.report import Report, headed
-from clineval.report.sections import anchor_of, check_sections, is_printed
-from clineval.results.finished import FinishedResults
-from clineval.templates import (
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.options import Options
+from clineval.core.templates import (
     Checklist,
     ChecklistRow,
     Condition,
@@ -20,6 +15,12 @@ from clineval.templates import (
     load_checklist,
     load_template,
 )
+from clineval.questions import load_sections
+from clineval.questions.checklist.options import ChecklistAnswer
+from clineval.report.blocks import Block, Cell, Column, Document, Layout, PageLink, Table
+from clineval.report.report import Report, headed
+from clineval.report.sections import anchor_of, check_sections, is_printed
+from clineval.results.finished import FinishedResults
 
 _ANSWER, _TO_COMPLETE = "In the manuscript, or the answer", "[To complete]"
 

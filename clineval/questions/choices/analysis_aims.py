@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import cast, get_args
 
+from clineval.core.cases import Rater
+from clineval.core.errors import InputError, about
+from clineval.core.labels import resolve_label
 from clineval.engine.targets import EACH, Target, parse_key
-from clineval.errors import InputError, about
-from clineval.inputs.cases import Rater
 from clineval.inputs.study import Study
-from clineval.labels import resolve_label
 from clineval.results.lock import PROBABILITIES, ClassMetric, ModelChoices, Output
 
 _NEEDS: dict[str, tuple[Output, ...]] = {

@@ -6,10 +6,10 @@ A verdict must be about the model that goes into use. What it is set against sta
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from clineval.core.labels import find_label
 from clineval.engine.case_set import Request
 from clineval.engine.requests import differences
 from clineval.engine.targets import Target
-from clineval.labels import find_label
 from clineval.measures.catalogue import against_truth
 from clineval.questions.choices.analysis_one_model import LockedModel
 from clineval.questions.readers.analysis import mean_difference

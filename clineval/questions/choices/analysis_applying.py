@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, Flags, Floats, Ints, Rater, find_most_probable
 from clineval.engine.raters import changed
-from clineval.inputs.cases import NO_CALL, Flags, Floats, Ints, Rater, find_most_probable
 from clineval.questions.recalibration.analysis import recalibrated
 from clineval.results.lock import Lock, ModelChoices, Threshold
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import CohortCases
 from clineval.engine.raters import each_run, only_on
 from clineval.engine.requests import on_shared_cases
-from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import find
 from clineval.questions.choices.analysis_one_model import AMONG_THE_ANSWERED, LockedModel, where_listed

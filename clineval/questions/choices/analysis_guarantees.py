@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints
 
 _STEP = 1.02  # each candidate cut-off takes in so many times the cases of the last
 _GROWTHS = 1.05 ** np.arange(1, 142)  # of a cohort, up to a thousand times its size

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Output
 from clineval.engine.judged_rows import AT_A_THRESHOLD
 from clineval.engine.raters import changed, each_run, only_on, probabilities_of
 from clineval.engine.requests import at_each_cut_off, matrix_of
-from clineval.inputs.cases import NO_CALL, Rater
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import Measure
 from clineval.questions.choices import analysis_applying as applying

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import Cases, Flags, Floats, Rater
 from clineval.engine.raters import probabilities_of
-from clineval.inputs.cases import Cases, Flags, Floats, Rater
 from clineval.questions.choices.analysis_aims import Aims
 from clineval.questions.choices.analysis_applying import (
     NO_ANSWER,

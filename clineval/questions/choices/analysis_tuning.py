@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from clineval.core.cases import Cases, Rater
+from clineval.core.errors import InputError
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import ByModel, Choices, featured
 from clineval.engine.raters import each_run
-from clineval.errors import InputError
-from clineval.inputs.cases import Cases, Rater
 from clineval.inputs.lock import compute_fingerprint, get_lock_unit
 from clineval.inputs.study import Study
-from clineval.options import Options
 from clineval.questions.choices.analysis_aims import Aims, aims_of
 from clineval.questions.choices.analysis_thresholds import Tuner, rounded
 from clineval.questions.choices.analysis_winner import best_model, select

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from clineval.core.cases import Floats
+from clineval.core.errors import InputError
+from clineval.core.labels import format_list
 from clineval.engine.case_set import CaseSet
 from clineval.engine.estimates import answer
 from clineval.engine.raters import usable
-from clineval.errors import InputError
-from clineval.inputs.cases import Floats
 from clineval.intervals.contrast import Contrast
-from clineval.labels import format_list
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, observed

@@ -5,9 +5,9 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
+from clineval.core.errors import InputError
 from clineval.engine.context import Context
 from clineval.engine.judged_rows import rows_for
-from clineval.errors import InputError
 from clineval.questions.claims.analysis_definitions import other_definitions
 from clineval.questions.claims.results import Claim
 from clineval.questions.runs.results import FoldSpread

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clineval.inputs.cases import Floats
+from clineval.core.cases import Floats
 from clineval.questions.claims.results import OtherDefinition
 from clineval.results.counts import Matrix
 from clineval.results.estimates import Estimate, Estimates, Spread

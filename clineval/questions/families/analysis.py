@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, Flags, Ints, Probabilities, Rater, merge_log_odds
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortViews
 from clineval.engine.raters import changed
 from clineval.engine.voting import with_majority
-from clineval.inputs.cases import NO_CALL, Flags, Ints, Probabilities, Rater, merge_log_odds
 from clineval.inputs.study import Families
 from clineval.results.keys import View, family_view
 

@@ -8,18 +8,18 @@ from typing import TypeVar
 
 import numpy as np
 
+from clineval.core.cases import Flags, Rater
+from clineval.core.labels import format_count
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import levels_of, scored_cases, with_sampled_mix
 from clineval.engine.context import Context, Output
 from clineval.engine.requests import comparable
-from clineval.inputs.cases import Flags, Rater
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.intervals.contrast import Contrast
-from clineval.labels import format_count
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.runs import mean_by_case
 from clineval.measures.sample import Sample
-from clineval.options import Options
 from clineval.questions.groups.analysis_stratified import cochran_mantel_haenszel
 from clineval.questions.groups.results import GroupFinding
 from clineval.results.caveats import CaveatKind, caveat

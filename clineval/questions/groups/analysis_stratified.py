@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtrc
 
-from clineval.inputs.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints
 
 # A group whose number correct has less variance than this gets a continuity correction. Without it, one
 # error among five patients would be significant wherever errors are rare.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import UNSCORED, with_sampled_mix
 from clineval.engine.context import Context, Output
-from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import catalogue, find
 from clineval.measures.measure import as_proportion

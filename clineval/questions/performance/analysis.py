@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
 from clineval.engine.requests import every_measure, matrix_of
-from clineval.inputs.cases import Rater
 from clineval.measures.catalogue import find
 from clineval.results.counts import Matrix
 

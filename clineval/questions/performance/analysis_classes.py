@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from clineval.core.cases import Flags
 from clineval.engine.cohorts import CohortCases
 from clineval.engine.context import Context
-from clineval.inputs.cases import Flags
 from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.runs import same_cases
 from clineval.measures.sample import Sample

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from clineval.core.cases import Flags, Rater
 from clineval.engine.context import Context
 from clineval.engine.raters import in_any_run, usable
-from clineval.inputs.cases import Flags, Rater
 from clineval.measures.sample import Sample
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.results.estimates import Estimate

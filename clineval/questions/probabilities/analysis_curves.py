@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from clineval.core.cases import Floats, Rater
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import size_of
 from clineval.engine.context import Context
 from clineval.engine.run import context_after
-from clineval.inputs.cases import Floats, Rater
 from clineval.inputs.study import Study
 from clineval.intervals.exact import exact_limits
 from clineval.measures.calibration import Calibration, class_calibrations, top_call_calibration

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
 from clineval.engine.requests import comparable, matrix_of, on_shared_cases
-from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import against_truth, find
 from clineval.measures.measure import Measure

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, Flags, Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
 from clineval.engine.requests import differences, who_was_right
-from clineval.inputs.cases import NO_CALL, Flags, Rater
 from clineval.measures.sample import Sample
 from clineval.questions.readers.analysis import mean_difference
 from clineval.questions.readers.analysis_terms import (

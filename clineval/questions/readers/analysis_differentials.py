@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import Request
 from clineval.engine.context import Context
 from clineval.engine.raters import usable
-from clineval.inputs.cases import Flags, Rater
 from clineval.measures.reads import list_lengths
 from clineval.questions.readers.analysis_terms import (
     calling_readers,

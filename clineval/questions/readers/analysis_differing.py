@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, NOT_GIVEN, Cases, Rater
 from clineval.engine.case_set import CaseSet
 from clineval.engine.context import Context, Output
 from clineval.engine.voting import votes_of
-from clineval.inputs.cases import NO_CALL, NOT_GIVEN, Cases, Rater
 from clineval.measures.catalogue import find
 from clineval.measures.counts import confusion_counts, mean_confusion_counts
 from clineval.questions.readers.analysis_terms import calling_readers, sample_beside, studies

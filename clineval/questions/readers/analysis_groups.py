@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
 from clineval.engine.requests import comparable, on_shared_cases
-from clineval.inputs.cases import Rater
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.measure import Measure
 from clineval.questions.groups.analysis import pairs_to_compare

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from clineval.core.cases import Flags, Ints
 from clineval.engine.context import Context
-from clineval.inputs.cases import Flags, Ints
 from clineval.questions.readers.results import ReaderFinding
 from clineval.results.findings import Finding, FindingKind
 from clineval.results.keys import MAJORITY

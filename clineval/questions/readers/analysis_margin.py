@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from clineval.options import Options
+from clineval.core.options import Options
 from clineval.results.caveats import MARGIN_VERDICTS, CaveatKind, caveat
 from clineval.results.estimates import Estimate, Estimates
 from clineval.results.finished import FinishedResults

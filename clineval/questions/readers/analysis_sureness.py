@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, Flags, Rater
 from clineval.engine.case_set import Request
 from clineval.engine.context import Context
 from clineval.engine.raters import usable
-from clineval.inputs.cases import NO_CALL, Flags, Rater
 from clineval.questions.readers.analysis_terms import (
     alone,
     mean_gap,

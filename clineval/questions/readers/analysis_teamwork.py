@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
 from clineval.engine.raters import abstains, changed, usable
-from clineval.inputs.cases import Flags, Rater
 from clineval.measures.sample import Sample
 from clineval.questions.choices.analysis_applying import answering, prepared
 from clineval.questions.readers.analysis_terms import (

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import CaseSet, Request, beside
 from clineval.engine.context import Context
-from clineval.inputs.cases import Flags, Rater
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import find
 from clineval.measures.sample import Sample

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
-from clineval.inputs.cases import Rater
 from clineval.measures.sample import Sample
 from clineval.questions.readers.analysis_groups import members_by_group
 from clineval.questions.readers.analysis_terms import (

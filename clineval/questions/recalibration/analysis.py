@@ -6,11 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import log_expit, log_softmax, logit, logsumexp, softmax
 
-from clineval.engine.case_set import CaseSet
-from clineval.engine.cohorts import ByModel, Choices, CohortViews
-from clineval.engine.raters import changed, probabilities_of
-from clineval.errors import InputError
-from clineval.inputs.cases import (
+from clineval.core.cases import (
     NO_CALL,
     Flags,
     Floats,
@@ -20,9 +16,13 @@ from clineval.inputs.cases import (
     find_most_probable,
     rank_alphabetically,
 )
+from clineval.core.errors import InputError
+from clineval.core.options import Options
+from clineval.engine.case_set import CaseSet
+from clineval.engine.cohorts import ByModel, Choices, CohortViews
+from clineval.engine.raters import changed, probabilities_of
 from clineval.inputs.study import Study
 from clineval.measures.sample import gives_probabilities
-from clineval.options import Options
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.keys import View
 from clineval.results.lock import Recalibration

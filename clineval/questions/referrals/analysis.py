@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clineval.core.cases import NO_TRUTH, Cases, Flags, Floats, Rater
+from clineval.core.labels import fold_text
 from clineval.engine.cohorts import CohortCases, doctors_of
 from clineval.engine.context import Context, Output
 from clineval.engine.estimates import direction_of
 from clineval.engine.raters import each_run
-from clineval.inputs.cases import NO_TRUTH, Cases, Flags, Floats, Rater
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Resampler
 from clineval.intervals.tails import Tail
-from clineval.labels import fold_text
 from clineval.measures.catalogue import find
 from clineval.questions.referrals.results import ReferralFinding
 from clineval.results.caveats import CaveatKind, caveat

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from clineval.core.cases import Cases, Flags, Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import CohortViews, with_sampled_mix
 from clineval.engine.context import Context, Output
 from clineval.engine.raters import each_run, folds_of, in_fold, only_on
 from clineval.engine.requests import matrix_of
 from clineval.engine.spread import spreads
-from clineval.inputs.cases import Cases, Flags, Rater
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import against_truth
 from clineval.measures.measure import Measure

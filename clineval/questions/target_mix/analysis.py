@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from clineval.core.cases import Floats, Ints
+from clineval.core.labels import format_list
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import CohortViews, levels_of, scored_cases
 from clineval.engine.context import Context, Output
 from clineval.engine.raters import usable
-from clineval.inputs.cases import Floats, Ints
 from clineval.inputs.study import Study
-from clineval.labels import format_list
 from clineval.measures.catalogue import find
 from clineval.measures.sample import Sample
 from clineval.questions.target_mix.results import MixFinding

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, Floats, Rater, find_most_probable
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortViews
 from clineval.engine.raters import changed
-from clineval.inputs.cases import NO_CALL, Floats, Rater, find_most_probable
 
 
 def with_cheapest_calls(case_set: CaseSet, costs: Floats) -> CaseSet | None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from clineval.core.labels import format_count
 from clineval.engine.cohorts import rows_of
 from clineval.engine.context import Context
 from clineval.inputs.independence import is_far_worse
-from clineval.labels import format_count
 from clineval.questions.verdict.analysis_marks import judge_marks
 from clineval.questions.verdict.analysis_stress import Stress
 from clineval.questions.verdict.analysis_worst_outputs import count_gaps

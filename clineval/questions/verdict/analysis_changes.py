@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from clineval.core.errors import InputError
+from clineval.core.labels import find_label, normalise_label
+from clineval.core.options import Options
 from clineval.engine.context import Context
 from clineval.engine.targets import parse_key
-from clineval.errors import InputError
 from clineval.inputs.study import Earlier
-from clineval.labels import find_label, normalise_label
-from clineval.options import Options
 from clineval.questions.verdict.analysis_marks import is_a_floor
 from clineval.questions.verdict.results import Change, FromEarlier, MarkChange, Since, option_text
 from clineval.results.estimates import Estimate

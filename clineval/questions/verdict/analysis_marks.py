@@ -7,11 +7,11 @@ from math import isnan
 
 import numpy as np
 
+from clineval.core.errors import InputError
 from clineval.engine.cohorts import CohortCases, levels_of
 from clineval.engine.context import Context
 from clineval.engine.judged_rows import rows_for
 from clineval.engine.targets import EACH, Target, parse_key
-from clineval.errors import InputError
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.questions.verdict.analysis_cases_needed import more_cases
 from clineval.questions.verdict.results import PassMark

@@ -7,12 +7,12 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from clineval.core.cases import Cases, Rater
 from clineval.engine.cohorts import cohorts_of, rows_of
 from clineval.engine.context import Context
 from clineval.engine.judged_rows import either_way
 from clineval.engine.raters import each_run
 from clineval.engine.voting import with_majority
-from clineval.inputs.cases import Cases, Rater
 from clineval.inputs.names import strip_seed
 from clineval.questions import Step, list_analyses
 from clineval.questions.verdict.analysis_marks import judge

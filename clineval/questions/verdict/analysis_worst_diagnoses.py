@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from clineval.core.cases import Cases, Flags, Ints, Rater
 from clineval.engine.cohorts import rows_of
 from clineval.engine.voting import votes_of
-from clineval.inputs.cases import Cases, Flags, Ints, Rater
 from clineval.inputs.study import Study
 from clineval.questions.choices.analysis_applying import at_class_thresholds, prepared
 from clineval.results.estimates import Key

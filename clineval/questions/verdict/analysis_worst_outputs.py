@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clineval.core.cases import NO_CALL, NO_TRUTH, Cases, Confidence, Flags, Ints, Rater
+from clineval.core.labels import normalise_label
 from clineval.engine.cohorts import rows_of
 from clineval.engine.raters import changed, each_run
-from clineval.inputs.cases import NO_CALL, NO_TRUTH, Cases, Confidence, Flags, Ints, Rater
-from clineval.labels import normalise_label
 from clineval.results.estimates import Key
 from clineval.results.keys import AVERAGE_READER, MAJORITY, Level
 

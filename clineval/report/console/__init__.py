@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import isnan
 
-from clineval.labels import format_count
+from clineval.core.labels import format_count
+from clineval.core.templates import load_template
 from clineval.questions import load_sections
 from clineval.questions.summary.report import headline_table
 from clineval.report.blocks import Block, Heading, Listing, Paragraph
@@ -16,7 +17,6 @@ from clineval.report.sections import blocks_of
 from clineval.results.counts import Size
 from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.methods import Method
-from clineval.templates import load_template
 
 SMALLEST_P = 2.2e-16
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from clineval.labels import format_quoted
+from clineval.core.labels import format_quoted
 from clineval.questions.checklist.report import missing_rows
 from clineval.report.blocks import Block, Figure, Heading, Listing, Paragraph, Table
 from clineval.report.findings import statements

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from clineval.flag_text import BETWEEN_TEXTS, as_flags, publish_flags, typed_texts
-from clineval.labels import format_list, format_quoted
+from clineval.core.flags import BETWEEN_TEXTS, as_flags, publish_flags, typed_texts
+from clineval.core.labels import format_list, format_quoted
 from clineval.report.blocks import Block, Command, Heading, Listing, Paragraph
 from clineval.results.published import RARE_CLASSES, UNDECLARED_RATERS, Disclosure, Withheld
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from clineval.labels import format_count
+from clineval.core.labels import format_count
 from clineval.questions.performance.report_matrices import confusions_table
 from clineval.report.blocks import Block, Cell, Column, Heading, Paragraph, Table
 from clineval.report.numbers import POINTS_IN_SHORT, Bare

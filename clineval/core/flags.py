@@ -1,51 +1,16 @@
 """Options from the texts that a user typed: as flags, or as the lines of a field on the page."""
 
 import re
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
-from clineval.errors import InputError, did_you_mean
-from clineval.flag_text import FIRST_SIGN
-from clineval.options import RENAME_FILE, Options, kinds_of
-
-_COLUMNS = (
-    *("confidence", "fold", "run", "class_column", "ignore", "reads", "read_by", "referred_by"),
-    *("condition", "reader_confidence", "reading_time"),
-    "truth",
-    "predicted",
-    "case",
-    "patient",
-    "count",
-    "rater",
-    "readers",
-    "cohort",
-    "by",
-    "characteristics",
-)
-METAVARS = {
-    **dict.fromkeys(_COLUMNS, "COLUMN"),
-    **dict.fromkeys(("classes", "unknown", "abstain", "referred_for", "confidence_levels"), "LABEL"),
-    **dict.fromkeys(("target_mix", "training_mix"), "CLASS=SHARE"),
-    **dict.fromkeys(("probabilities", "reader_scores"), "COLUMNS"),
-    "reader_groups": "GROUP=READER|COLUMN",
-    "aided_by": "MODEL",
-    "where": "COLUMN=VALUE",
-    "rename": "OLD=NEW|FILE",
-    "families": "FAMILY=MEMBER|FILE",
-    "tune_on": "COHORT",
-    "earlier": "DIR",
-    "models": "NAME=COLUMN",
-    "ranked": "SEPARATOR",
-    "join_on": "COLUMN=COLUMN",
-    "extract": "COLUMN=PATTERN",
-    "codes": "LABEL|FILE",
-    "viewer": "ADDRESS",
-    "sheet": "SHEET",
-    "encoding": "NAME",
-    "separator": "CHARACTER",
-}
+from clineval.core.errors import InputError, did_you_mean
+from clineval.core.general_options import RENAME_FILE
+from clineval.core.option_group import kinds_of
+from clineval.core.options import Options, get_metavar
 
 
 def given_options(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,7 +33,7 @@ def _pair(name: str, text: str, numeric: bool = False) -> tuple[str, str]:
     signs = list(re.finditer(r"(?<=.)=", text) if numeric else FIRST_SIGN.finditer(text))
     if not signs:
         raise InputError(
-            f'--{name.replace("_", "-")} must be {METAVARS.get(name, "KEY=VALUE")}, got "{text}".',
+            f'--{name.replace("_", "-")} must be {get_metavar(name) or "KEY=VALUE"}, got "{text}".',
             option=name,
         )
     sign = signs[-1 if numeric else 0]
@@ -132,3 +97,55 @@ def _nested(name: str, pairs: Sequence[tuple[str, str]], fields: list[str]) -> d
         }
         for owner, parts in grouped.items()
     }
+
+
+# Labels such as =1+1 and >=50 hold the sign too. Any other can be written \=.
+FIRST_SIGN = re.compile(r"(?<=[^\\<>])=")
+
+BETWEEN_TEXTS = " | "  # within one item of `publish`
+
+_LIVE_IN_DOUBLE_QUOTES = re.compile(r'["$`]|!(?![= ])|\\(\\|$)')
+
+
+def typed_texts(value: Any, key: str = "") -> Iterator[str]:
+    r"""What follows each flag of one option.
+
+    >>> list(typed_texts({"GI": ["Colon", "Stomach"], "a=b": "c"}))
+    ['GI=Colon', 'GI=Stomach', 'a\\=b=c']
+    """
+    if isinstance(value, Mapping):
+        for inner, item in value.items():
+            mark = "=" if key.endswith(".probabilities") else "."
+            name = FIRST_SIGN.sub(r"\\=", str(inner))
+            yield from typed_texts(item, f"{key}{mark}{name}" if key else name)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from typed_texts(item, key)
+    else:
+        yield f"{key}={value}" if key else str(value)
+
+
+def _flag(option: str, text: str) -> str:
+    if _LIVE_IN_DOUBLE_QUOTES.search(text):
+        text = shlex.quote(text)
+    elif not re.fullmatch(r"[\w.=:/-]+", text):
+        text = f'"{text}"'  # which Windows understands too
+    return f"--{option.replace('_', '-')} {text}"
+
+
+def publish_flags(texts: Sequence[str]) -> str:
+    """Return one flag that releases all these texts, and one more for each that holds the separator.
+
+    >>> print(publish_flags(["Anus", "Ewing sarcoma", "A | B"]))
+    --publish "Anus | Ewing sarcoma" --publish "A | B"
+    """
+    joined = BETWEEN_TEXTS.join(text for text in texts if "|" not in text)
+    return as_flags({"publish": [*filter(None, [joined]), *(text for text in texts if "|" in text)]})
+
+
+def as_flags(options: Mapping[str, Any]) -> str:
+    """
+    >>> as_flags({"truth": "Final dx", "readers": ["a", "b"], "probabilities": {"1": "score"}})
+    '--truth "Final dx" --readers a --readers b --probabilities 1=score'
+    """
+    return " ".join(_flag(option, text) for option, value in options.items() for text in typed_texts(value))

@@ -5,10 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from clineval.bundled import TEMPLATES
-from clineval.data_files import DataFile, Strict, bundled_names, locate, read
-from clineval.errors import InputError
-from clineval.options import Options
+from clineval.core.data_files import TEMPLATES, DataFile, Strict, bundled_names, locate, read
+from clineval.core.errors import InputError
+from clineval.core.options import Options
 
 # Of a run: no `metrics` option; more than two classes; a matrix given for every model and reader.
 Condition = Literal["all_metrics", "several_classes", "every_matrix"]

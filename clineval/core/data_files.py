@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from clineval.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, did_you_mean
 
 
 class Strict(BaseModel):
@@ -63,3 +63,15 @@ def _problem(kind: type[DataFile], error: Mapping[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         return f'has an unknown key "{key}".{did_you_mean(key, kind.model_fields)}'
     return f'has a wrong value for "{key}": {error["msg"].lower()}, got {error["input"]!r}.'
+
+
+_PACKAGE = Path(__file__).parents[1]
+
+# A wheel holds these folders inside the package; a checkout holds them beside it.
+_ROOT = _PACKAGE if (_PACKAGE / "report_templates").is_dir() else _PACKAGE.parent
+
+TEMPLATES = _ROOT / "report_templates"
+
+STYLES = TEMPLATES / "styles"
+
+DEMO_STUDY = _ROOT / "examples" / "liver_biopsy" / "study.toml"

@@ -9,8 +9,11 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from clineval.errors import InputError, Problem, did_you_mean
-from clineval.options import NOT_TOGETHER, RENAME_FILE, ChecklistAnswer, ModelColumns, Options, kinds_of
+from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.general_options import RENAME_FILE, ModelColumns
+from clineval.core.option_group import kinds_of
+from clineval.core.options import NOT_TOGETHER, Options
+from clineval.questions.checklist.options import ChecklistAnswer
 
 _INSTEAD = {
     (
