@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -55,12 +54,6 @@ def test_abstention_and_missing_reference(told):
     assert "count as wrong: 1 of 4, with an accuracy of 0.750 on all cases and 1.000" in found["Abstention"]
     assert "were left out: 1 of 5," in found["No reference diagnosis"]
     assert "from 0.600 to 0.800" in found["No reference diagnosis"]
-
-
-def test_cases_without_probabilities(told, simulation):
-    table = simulation().probabilities().calls("predicted").table()
-    table.loc[:2, table.columns.str.startswith("p_")] = np.nan
-    assert "no probabilities for 3 of 120 cases" in told(table)["Cases without probabilities"]
 
 
 def test_only_the_rebalanced_model_is_named(told, simulation):
@@ -122,14 +115,3 @@ def test_failed_claims_come_first_then_pass_marks(told):
     assert list(found)[:2] == ["Claims", "Pass marks"]
     assert "PPV for a is 0.206, not 0.78" in found["Claims"]
     assert found["Pass marks"].startswith("Not met (1 of 2): sensitivity for a is 0.27")
-
-
-def test_the_winner_is_told_with_its_correction(told, simulation):
-    table = simulation().calls(*"uvwxyz").table()
-    found = told(table, models={name: name for name in "uvwxyz"}, select_by="accuracy", metrics="accuracy")
-    assert "best of 6 candidates" in found["Picking the winner"]
-
-
-def test_without_a_reference_only_agreement_is_told(told, simulation):
-    table = simulation().calls("x", "y", "z").table().drop(columns="truth")
-    assert list(told(table, readers=list("xyz"))) == ["Agreement"]

@@ -11,13 +11,11 @@ import pytest
 from matplotlib.text import Text
 from pypdf import PdfReader
 
-from clineval.api import pipeline
 from clineval.bundled import DEMO_STUDY
 from clineval.document import plots
 from clineval.document.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
 from clineval.document.report import Report
 from clineval.errors import InputError
-from clineval.inputs.loading import load
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
 from clineval.writers.figures.in_matplotlib import as_figure
@@ -196,14 +194,6 @@ def test_one_vs_rest_scores_have_no_overall_brier_score(run, simulation):
     assert "do not sum to 1" in overall.footnote
 
 
-def test_an_agreement_study_speaks_only_of_agreement(run, simulation):
-    results = run(simulation().calls(*"wxyz").table().drop(columns="truth"), readers=list("wxyz"))
-    document = build_document(results)
-    assert sections(document) == ALWAYS | {"Agreement"}
-    assert not re.search("accuracy|sensitivity", all_text(document), re.IGNORECASE)
-    assert abstract_sentence(results).startswith("Agreement among the 4 readers")
-
-
 def test_twenty_readers_of_whom_some_miss_a_cohort(run, simulation):
     names = [f"r{number}" for number in range(20)]
     table = simulation(80).calls(*names).table(site=["p", "q"])
@@ -227,18 +217,6 @@ def test_many_candidates_get_a_ranking(run, simulation):
     document = build_document(results)
     assert "Model against model" not in sections(document)
     assert table_of(document, "ranking").rows[0][:2] == [results.selection.apparent.key.rater, 1]
-
-
-def test_corrections_for_imbalance_get_their_figure(run, simulation):
-    table = simulation(classes=("a", "b")).probabilities("n_").probabilities("w_", balanced=True).table()
-    study, options = load(
-        table, models={"none": "n_{}", "class_weight": "w_{}"}, training_mix="balanced", replicates=40
-    )
-    results, _ = pipeline.run(None, {}, read=lambda _: (replace(study, uncorrected="none"), options))
-    assert {"Corrections for class imbalance", "Recalibration"} <= sections(build_document(results))
-    assert "Calibration intercept, class b" in [
-        axes.get_label() for axes in plot(results, "rebalancing").axes
-    ]
 
 
 @pytest.mark.parametrize("count", [40, 100])

@@ -10,6 +10,7 @@ from tests.printed.oracle import Oracle
 from tests.printed.reading import read_tables, reads, reads_p
 from tests.printed.textbook import Ratio
 from tests.printed.titles import METRICS
+from tests.printed.transcript import write_report
 from tests.printed.word_text import appendix_text
 
 KEYS = ["group", "view", "rater", "versus", "metric", "label", "threshold"]
@@ -26,7 +27,7 @@ class Run:
 
     @cached_property
     def written(self):
-        return self.result.report(self.folder, formats=["docx", "xlsx", "text"])
+        return write_report(self.result, self.folder)
 
     @cached_property
     def tables(self):

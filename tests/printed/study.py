@@ -1,12 +1,9 @@
-"""Two small simulated studies: one that uses nearly every option, and a plain one. No row is a real person.
-
-Every random number comes from `Generator.random`, and probabilities are whole thousandths, so that each
-machine builds the same tables.
-"""
+"""The two simulated studies that the oracle checks: one that uses many options, and a plain one."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, softmax
+
+from tests.printed.simulation import draw_normal, to_thousandths
 
 CLASSES = ["colon", "lung", "breast", "thyroid"]
 COHORTS = ["internal", "external"]
@@ -32,21 +29,10 @@ PASS_MARKS = {"accuracy": 0.7, "sensitivity:thyroid": 0.5, "old/accuracy": 0.85,
 PATIENTS = {"internal": ([36, 18, 10, 5], 3, 3), "external": ([21, 17, 9, 3], 2, 4)}
 
 
-def _normal(rng, *shape):
-    return ndtri(rng.random(shape))
-
-
-def _thousandths(logits):
-    """Probabilities from 0.001 up, which sum to 1."""
-    whole = np.maximum(np.round(1000 * softmax(logits, axis=1)), 1)
-    whole[np.arange(len(whole)), whole.argmax(axis=1)] += 1000 - whole.sum(axis=1)
-    return whole / 1000
-
-
 def _model(rng, name, truth, signal, sharpness, prior):
     """Calibrated where the sharpness equals the signal and the prior is the class mix."""
-    evidence = np.reshape(signal, (-1, 1)) * np.eye(4)[truth] + _normal(rng, len(truth), 4)
-    probabilities = _thousandths(sharpness * evidence + np.log(prior))
+    evidence = np.reshape(signal, (-1, 1)) * np.eye(4)[truth] + draw_normal(rng, len(truth), 4)
+    probabilities = to_thousandths(sharpness * evidence + np.log(prior))
     return {f"{name}_{label}": probabilities[:, index] for index, label in enumerate(CLASSES)}
 
 
@@ -68,7 +54,7 @@ def _cohort(rng, name, signal):
             "patient": [f"{name}-{number}" for number in patient],
             "cohort": name,
             "sex": sex,
-            "age": np.round(62 + 12 * _normal(rng, count)).astype(int)[patient],
+            "age": np.round(62 + 12 * draw_normal(rng, count)).astype(int)[patient],
             "truth": labels[patient],
             **_model(rng, "new", truth, signal[0] + signal[1] * (sex == "F"), 2.6, [0.5, 0.28, 0.15, 0.07]),
             **_model(rng, "old", truth, 1.3, 1.9, list(TRAINING_MIX.values())),

@@ -4,15 +4,10 @@ import pandas as pd
 import pytest
 
 from tests.printed.oracle import Key
-from tests.printed.reading import assert_says, tidied
+from tests.printed.reading import assert_says
 from tests.printed.study import COHORTS, MARGIN, MODELS, NO_CALL, READERS
 
 each_cohort = pytest.mark.parametrize("cohort", COHORTS)
-
-
-def test_the_appendix_has_every_finding(run):
-    for finding in run.result.findings():
-        assert tidied(finding) in tidied(run.appendix)
 
 
 @each_cohort

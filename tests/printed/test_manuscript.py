@@ -16,7 +16,7 @@ from tests.printed.study import COHORTS
 
 @pytest.fixture(scope="module")
 def folder(full, tmp_path_factory):
-    return full.result.report(tmp_path_factory.mktemp("paper"), formats=["docx", "manuscript"]) / "manuscript"
+    return full.result.report(tmp_path_factory.mktemp("paper"), formats=["manuscript"]) / "manuscript"
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +76,9 @@ def test_the_numbers_of_the_results(full, text, cohort):
         ("with aid: difference", "The effect of aid"),
     ],
 )
-def test_a_result_cites_the_supplements_table_that_holds_it(folder, text, words, title):
+def test_a_result_cites_the_supplements_table_that_holds_it(full, text, words, title):
     numbers = re.search(r"Tables? (S\d+)(?: and (S\d+))?", text[text.index(words) :]).groups()
-    captions = [each.text for each in docx.Document(folder.parent / "appendix.docx").paragraphs]
+    captions = [each.text for each in docx.Document(full.written / "appendix.docx").paragraphs]
     assert any(each.startswith(f"Table {number}. {title}.") for each in captions for number in numbers)
 
 

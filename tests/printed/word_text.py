@@ -13,7 +13,7 @@ _SOFTWARE = "clineval|Python|numpy|scipy|pandas|scikit-learn|statsmodels|matplot
 
 def plain(text):
     """With plain spaces, and without the versions and hashes, which differ between machines."""
-    text = re.sub(r"\b[0-9a-f]{64}\b", "[hash]", " ".join(text.split()))
+    text = re.sub(r"\b(?:[0-9a-f]{64}|[0-9a-f]{16}|[0-9a-f]{12})\b", "[hash]", " ".join(text.split()))
     return re.sub(rf"\b({_SOFTWARE}) \d[\w.+]*\w", r"\1 [version]", text)
 
 
@@ -21,7 +21,7 @@ def wrapped(text):
     return textwrap.fill(text, WIDTH, break_on_hyphens=False)
 
 
-def _rows(table):
+def table_rows(table):
     """Each cell as its text and the number of columns that it spans."""
     return [
         [(plain(" ".join(part.text for part in cell.p_lst)), cell.grid_span) for cell in row.tc_lst]
@@ -30,7 +30,7 @@ def _rows(table):
 
 
 def _aligned(table):
-    rows = _rows(table)
+    rows = table_rows(table)
     widths = [0] * len(table.columns)
     for row in rows:
         column = 0

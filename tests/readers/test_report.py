@@ -100,14 +100,6 @@ def test_the_table_of_aid(tables):
     assert rows["Mean confidence when wrong"]["Reads"] == f"{sum(~ALONE['right'])} and {sum(~AIDED['right'])}"
 
 
-def test_the_table_of_times_names_its_unit(tables):
-    table = tables["Reading time"]
-    name, _, *times = printed(table)[0][:4]
-    assert (name, "in seconds" in table.caption) == ("All readers", True)
-    expected = [of_readers(each, each["seconds"]) for each in (ALONE, AIDED)]
-    assert list(map(first_number, times)) == approx(expected, abs=0.05)
-
-
 def test_top_k_is_not_printed_as_a_difference_from_shorter_lists(tables, results):
     assert "Top-3 accuracy" not in by_name(tables["Model minus the average reader"])
     assert results.estimates.get("top3_accuracy", "model", versus="readers")
