@@ -43,6 +43,26 @@ def many_readers(folder):
     return evaluate(table, readers=names, template="reader-study", **options)
 
 
+def misled_readers(folder):
+    """Three groups of readers follow one of two models, also where it is wrong."""
+    cohort = Cohort(scale(THREE, 1.5), 92).add_model("shown", 1.2).add_model("hidden")
+    names, advice = [f"dr{letter}" for letter in "abcdef"], predict(cohort.table, "shown")
+    table = cohort.add_calls(**{name: 1.6 + 0.3 * index for index, name in enumerate(names)}).table
+    for name in names:
+        table[f"{name}_ai"] = advice.where(cohort.rng.random(len(table)) < 0.6, table[name])
+    return evaluate(
+        table,
+        models=name_models("hidden", "shown"),
+        readers=names,
+        aided={name: f"{name}_ai" for name in names},
+        aided_by="shown",
+        reader_groups={"student": names[:2], "junior": names[2:4], "senior": names[4:]},
+        pass_marks={"readers/accuracy@reader_groups=senior": 0.7},
+        nouns={"case": "biopsy", "reader": "expert"},
+        metrics=[*CALLS, "macro_auroc"],
+    )
+
+
 def agreement_by_site(folder):
     """No reference standard, in subgroups."""
     cohort = Cohort(THREE, 54).add_calls(ash=2, birch=2.5).add_factor("site", Ankara=0.6, Izmir=0.4)
@@ -53,7 +73,12 @@ def graded_families(folder):
     """Ordered classes in families, with ranked reads, logits, and a margin that cannot be judged."""
     cohort = Cohort(FOUR, 55).add_model().add_calls(ash=2, birch=1.5, cedar=1.2, second=1)
     table = cohort.table.assign(**np.log(cohort.table.filter(regex="^p_")).round(2))
-    table["ash"] += (";" + table.pop("second")).where(cohort.table["ash"] != cohort.table["second"], "")
+    for name in READERS[:3]:
+        table[name] = [
+            ";".join(dict.fromkeys([*calls, "lung"]))
+            for calls in zip(table[name], table["second"], strict=True)
+        ]
+    table = table.drop(columns="second")
     options = {"classes": list(FOUR), "ordered": True, "families": {"female": ["breast", "ovary"]}}
     margin = {
         "margin": 0.1,
@@ -165,7 +190,7 @@ def gaps_under_a_threshold(folder):
     tuning = Cohort(scale(THREE, 3), 85, "tuning").add_model(signal=3)
     test = Cohort(scale(THREE, 3), 86, "test").add_model(signal=3).blank("truth", 0.12)
     table = stack(tuning, test, Cohort(THREE, 87, "hard").add_model(signal=-0.5))
-    marks = {"sensitivity:lung@test": 0.7, "ppv:lung@test": 0.8}
+    marks = {"sensitivity:lung@test": 0.7, "ppv:lung@test": 0.8, "accuracy@test - tuning": -0.1}
     choices = {"tune_on": "tuning", "aim": {"sensitivity:lung": 0.8}}
     return evaluate(table, pass_marks=marks, metrics=CALLS, **choices, **REVIEW)
 
@@ -178,8 +203,62 @@ def cut_off_on_confidence(folder):
         columns=PROBABILITIES
     )
     table.loc[table.index % 15 == 0, ["call", "sure"]] = np.nan
-    choices = {"tune_on": "tuning", "aim": {"accuracy": 0.9}, "pass_marks": {"accuracy": 0.86}}
+    choices = {
+        "tune_on": "tuning",
+        "aim": {"accuracy": 0.9},
+        "pass_marks": {"accuracy": 0.86, "main/accuracy": 0.7},
+    }
     return evaluate(table, predicted="call", confidence="sure", metrics=CALLS, **choices, **REVIEW)
+
+
+def seeds_as_models(folder):
+    """Many marks, on models that differ only in their seed, in two levels of families."""
+    sizes = {f"type {number}": 4 + 60 // number for number in range(1, 19)}
+    parts = [Cohort(scale(sizes, 0.2), 93, "training"), Cohort(sizes, 94, "test")]
+    table = stack(*(cohort.add_calls(vit_seed0=4.5, vit_seed1=2.5) for cohort in parts)).drop(
+        columns="patient"
+    )
+    return evaluate(
+        table,
+        models={name: {"predicted": name} for name in ("vit_seed0", "vit_seed1")},
+        families={"first": ["type 1", "type 2"], "wider": ["first", "type 3"]},
+        pass_marks={"accuracy": 0.85, "sensitivity:*": 0.5, "families_2/accuracy": 0.8},
+        metrics=CALLS,
+        **REVIEW,
+    )
+
+
+def few_patients_of_a_rater(folder):
+    """Slides of few patients in a cohort, in a run, and among one reader's cases of a subgroup."""
+    main = Cohort(THREE, 95, "main", 3).add_factor("site", Ankara=0.45, Izmir=0.3, Van=0.25).add_calls(ash=2)
+    in_van = main.table["site"] == "Van"
+    main.table.loc[in_van & (in_van.cumsum() > 3), "ash"] = np.nan
+    pilot = Cohort({"colon": 2, "lung": 1, "breast": 1}, 96, "pilot", 4).add_factor("site", Ankara=1)
+    table = stack(main.with_runs([2, 2.5, 3]), pilot.with_runs([2, 2]))
+    table = table[(table["run"] < 3) | (table["patient"] < "mainP0003")]
+    return evaluate(table, readers=["ash"], by=["site"], metrics=CALLS)
+
+
+def seeds_and_folds(folder):
+    """Runs of a cross-validation, with costs that do not price an abstention, and claims that hold."""
+    table = Cohort(THREE, 97).with_runs([2, 2.4], sharpness=4)
+    table["fold"] = (table.index + table["run"]) % 67 % 3
+    costs = pd.DataFrame([[0, 1, 2], [5, 0, 3], [8, 4, 0]], list(THREE), list(THREE))
+    costs.to_csv(folder / "costs.csv")
+    options = {"costs": folder / "costs.csv", "min_confidence": 0.7, "design": "fixed"}
+    metrics = [*CALLS, "expected_cost", "prevalence"]
+    return evaluate(table, claims={"prevalence:colon": "0.51"}, metrics=metrics, **options)
+
+
+def small_practice(folder):
+    """Referrals in a cohort, where one doctor has just enough patients to be compared and one too few."""
+    cohort = Cohort({"benign": 45, "cancer": 30}, 98, "clinic").add_model()
+    doctors = {"Okafor": (36, 0.85), "Moreau": (20, 0.4), "Tanabe": (15, 0.5), "Varga": (4, 0.5)}
+    sizes, shares = zip(*doctors.values(), strict=True)
+    table = cohort.table.assign(doctor=np.repeat(list(doctors), sizes))
+    table["truth"] = table["truth"].where(cohort.rng.random(75) < np.repeat(shares, sizes))
+    marks = {"cases_found:cancer vs doctors": 0}
+    return evaluate(table, referred_by="doctor", pass_marks=marks, metrics=["accuracy"])
 
 
 def referred_for_five_classes(folder):
@@ -304,8 +383,8 @@ def scores_alone(folder):
 def large_study(folder):
     """Counts in the thousands, large-sample limits for kappa, and an estimate that is all but on its mark."""
     counts = {
-        ("benign", "benign"): 2210,
-        ("benign", "cancer"): 340,
+        ("benign", "benign"): 10710,
+        ("benign", "cancer"): 1840,
         ("cancer", "benign"): 260,
         ("cancer", "cancer"): 1191,
     }
@@ -340,6 +419,7 @@ def own_template(folder):
 RARE_STUDIES = [
     read_in_part,
     many_readers,
+    misled_readers,
     agreement_by_site,
     graded_families,
     answers_with_a_family,
@@ -351,6 +431,10 @@ RARE_STUDIES = [
     unclear_labels,
     gaps_under_a_threshold,
     cut_off_on_confidence,
+    seeds_as_models,
+    few_patients_of_a_rater,
+    seeds_and_folds,
+    small_practice,
     referred_for_five_classes,
     referred_for_any,
     many_models,
