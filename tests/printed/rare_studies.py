@@ -416,6 +416,35 @@ def own_template(folder):
     )
 
 
+def tuned_with_gaps(folder):
+    """Two tuned models, each of which lacks some cases, beside readers."""
+    parts = [Cohort(scale(THREE, 2.5), 111, "tuning"), Cohort(THREE, 112, "test")]
+    for cohort in parts:
+        cohort.add_model("new", 2.8).add_model("old", 2.5).add_calls(ash=2, birch=1.5)
+        cohort.blank([f"new_{label}" for label in THREE], 0.06).blank(
+            [f"old_{label}" for label in THREE], 0.12
+        )
+    aims = {"accuracy": 0.85, "set_coverage": 0.9, "specificity:lung": 0.8}
+    choices = {
+        "tune_on": "tuning",
+        "recalibrate": True,
+        "aim": aims,
+        "families": {"chest": ["lung", "breast"]},
+    }
+    return evaluate(
+        stack(*parts), models=name_models("new", "old"), readers=READERS[:2], metrics=CALLS, **choices
+    )
+
+
+def a_score_beside_calls(folder):
+    """One model only calls and one only scores. A subgroup has just enough patients to be published."""
+    cohort = Cohort(TWO, 113).add_calls(call=1.8)
+    table = cohort.table.assign(risk=np.round(1.5 * cohort.truth + draw_normal(cohort.rng, 100), 2))
+    table["site"] = np.repeat(["Ankara", "Izmir", "Van"], [60, 35, 5])
+    models = {"calls": {"predicted": "call"}, "score": {"probabilities": {"cancer": "risk"}}}
+    return evaluate(table, models=models, scale="score", by=["site"])
+
+
 RARE_STUDIES = [
     read_in_part,
     many_readers,
@@ -448,4 +477,6 @@ RARE_STUDIES = [
     scores_alone,
     large_study,
     own_template,
+    tuned_with_gaps,
+    a_score_beside_calls,
 ]
