@@ -55,8 +55,8 @@ class Draft:
             advice.append(f"Keep the study file in {access.home.resolve()}, so that it finds your files.")
         if replaced := [name for name in self.replaced_files if (access.folder / name).exists()]:
             advice.append(
-                f"You replaced {format_list(replaced)} on this page only. Do the same on your computer, under the "
-                "old name, or a saved study file will read the old data."
+                f"You replaced {format_list(replaced)} on this page only. Do the same on your computer, "
+                "under the old name, or a saved study file will read the old data."
             )
         return " ".join(advice)
 

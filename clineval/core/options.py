@@ -44,7 +44,7 @@ else:
 
 
 class Options(AllGroups):
-    """Every option of a study, validated. Each is a keyword of `evaluate`, a key of the study file and a flag."""
+    """Every option of a study, validated. Each is a keyword, a key of the study file and a flag."""
 
     @property
     def reader_names(self) -> tuple[str, ...]:

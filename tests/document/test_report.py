@@ -12,14 +12,10 @@ from matplotlib.text import Text
 from pypdf import PdfReader
 
 from clineval.core.data_files import DEMO_STUDY
-from clineval.report import plots
-from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES
-from clineval.report.blocks import Figure
-from clineval.report.blocks import Heading
-from clineval.report.blocks import Subhead
-from clineval.report.blocks import Table
-from clineval.report.report import Report
 from clineval.core.errors import InputError
+from clineval.report import plots
+from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
+from clineval.report.report import Report
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
 from clineval.writers.figure_matplotlib import to_figure

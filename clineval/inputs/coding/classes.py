@@ -90,7 +90,10 @@ def order_classes(
     other_keys.sort(key=lambda key: (-sizes.get(key, 0), natural_sort_key(names[key])))
     others = [names[key] for key in other_keys]
     if ordered and others:
-        message = f"classes gives no place among the grades to {format_quoted(others)}. Add, rename or list it in abstain."
+        message = (
+            f"classes gives no place among the grades to {format_quoted(others)}. Add, rename or list it "
+            "in abstain."
+        )
         raise InputError(replace(locate(message, others), option="classes"))
     if declared and others:
         log.note(
@@ -112,8 +115,9 @@ def refuse_reader_names(
     clashing = [name for key, name in names.items() if key in keys and len(key) > 1 and not key.isdigit()]
     if clashing:
         message = (
-            f"{format_quoted(clashing)} is a reader's name, but also stands among the diagnoses or calls, so it "
-            "would be taken for a class. Remove that cell or row; or, if it is a class, list it in classes."
+            f"{format_quoted(clashing)} is a reader's name, but also stands among the diagnoses or calls, "
+            "so it would be taken for a class. Remove that cell or row; or, if it is a class, list it in "
+            "classes."
         )
         raise InputError(locate(message, clashing))
 
@@ -141,8 +145,8 @@ def check_common_labels(
     if likely_codes and rater_keys and not rater_keys & known_keys and all(map(str.isdigit, rater_keys)):
         raise ask(
             f'The classes of "{rater.private_name}" are numbered, and the truth holds '
-            f"{format_quoted(sorted(truth), 5)}. Say what the numbers stand for with codes: the labels in order, or "
-            "a sheet or a file.",
+            f"{format_quoted(sorted(truth), 5)}. Say what the numbers stand for with codes: the labels in "
+            "order, or a sheet or a file.",
             "codes",
             Answer("this sheet lists the model's own codes", {"codes": likely_codes}),
         )
@@ -153,8 +157,8 @@ def check_common_labels(
             else "Say what the numbers stand for with codes, or match them with rename, as in 0=Lung."
         )
         raise InputError(
-            f'The probability columns of "{rater.private_name}" are for {format_quoted(headers, 5)}, and the truth '
-            f"holds {format_quoted(sorted(truth), 5)}: they have no label in common. {remedy}",
+            f'The probability columns of "{rater.private_name}" are for {format_quoted(headers, 5)}, and '
+            f"the truth holds {format_quoted(sorted(truth), 5)}: they have no label in common. {remedy}",
             option=rater.scores[0][1].option if len(headers) == 1 else "codes",
         )
     if calls and not call_keys & (known_keys | header_keys):
@@ -207,8 +211,9 @@ def check_codes(layout: ColumnLayout, options: Options, log: Log) -> None:
         if 0 < len(unexplained) <= len(code_labels):
             mask = cells.mask_cells([text in unexplained for text in cells.texts])
             message = (
-                f"Column {column.locate(mask)} holds {format_quoted(unexplained)}, which its codes do not explain. "
-                "Check that the list is this column's; or add the number to it, to unknown or to abstain."
+                f"Column {column.locate(mask)} holds {format_quoted(unexplained)}, which its codes do not "
+                "explain. Check that the list is this column's; or add the number to it, to unknown or to "
+                "abstain."
             )
             log.problems.append(replace(column.make_problem(message, mask), option="codes"))
     for rater in layout.raters:
@@ -217,5 +222,8 @@ def check_codes(layout: ColumnLayout, options: Options, log: Log) -> None:
             code_labels.update((column.as_classes().codes or {}).values())
         unexplained = [column.name for label, column in rater.scores if is_unexplained(label, code_labels)]
         if unexplained and any(label in code_labels for label, _ in rater.scores):
-            message = f"The codes do not say which class {format_quoted(unexplained)} is for. Give every number its label."
+            message = (
+                f"The codes do not say which class {format_quoted(unexplained)} is for. Give every number "
+                "its label."
+            )
             log.problems.append(Problem(message, "codes"))

@@ -142,7 +142,8 @@ def code_patients(identifiers: Labels, log: Log) -> Ints:
     if n_blank := int(is_blank.sum()):
         log.note(
             Informs.WARNING,
-            f"No patient identifier: {format_count(n_blank, log.entry)}, each taken to be a patient of its own.",
+            f"No patient identifier: {format_count(n_blank, log.entry)}, each taken to be a patient of its "
+            "own.",
             in_print=f"{format_count(n_blank, 'record')} had no patient identifier, and each was taken "
             "to be a patient of its own.",
         )
@@ -173,7 +174,8 @@ def group_by_unit(
     if n_added := len(units) - len(np.unique(unit_codes)):
         log.note(
             Informs.WARNING,
-            f"A {noun} in several cohorts is scored once in each, which adds {format_count(n_added, 'case')}.",
+            f"A {noun} in several cohorts is scored once in each, which adds "
+            f"{format_count(n_added, 'case')}.",
             in_print=True,
         )
     unit_truth = units.max(truth)[units.group_of_row]
@@ -217,9 +219,9 @@ def code_factor(column: Column, private: Collection[str], n_patients: int, log: 
         return _build_factor([RECORDED], np.where(np.isnan(numbers), BLANK, 0), numbers)
     if is_too_fine:
         message = (
-            f"{refusal} it has {n_levels:,} different values for {format_count(n_patients, 'patient')}, which "
-            f"are too many for groups. Merge them into a few (at most {MAX_LEVELS}). A measurement such "
-            "as age can go in characteristics, if every cell is a number or blank."
+            f"{refusal} it has {n_levels:,} different values for {format_count(n_patients, 'patient')}, "
+            f"which are too many for groups. Merge them into a few (at most {MAX_LEVELS}). A measurement "
+            "such as age can go in characteristics, if every cell is a number or blank."
         )
         raise InputError(column.make_problem(message))
     ranks = {fold_text(level): rank for rank, level in enumerate(column.categories)}

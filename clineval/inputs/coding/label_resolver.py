@@ -79,8 +79,9 @@ def read_choices(column: Column, separator: str | None = None) -> list[Labels]:
     texts = max((choice.texts for choice in choices), key=len)
     if len(texts) > _MAX_SPELLINGS:
         message = (
-            f'Column "{column.name}" has {len(texts):,} different labels, such as {format_quoted(texts[:3])}, and '
-            f"the limit is {MAX_CLASSES} classes. Is it an identifier or a score?"
+            f'Column "{column.name}" has {len(texts):,} different labels, such as '
+            f"{format_quoted(texts[:3])}, and the limit is {MAX_CLASSES} classes. Is it an identifier or a "
+            "score?"
         )
         raise InputError(column.make_problem(message))
     return choices
@@ -275,8 +276,8 @@ class LabelResolver:
             matched = sorted(self._header_aliases.values())
             self._log.note(
                 Informs.NOTE,
-                f"{format_count(len(matched), 'probability column')} matched a class only across punctuation: "
-                f"{quotes('label', matched)}.",
+                f"{format_count(len(matched), 'probability column')} matched a class only across "
+                f"punctuation: {quotes('label', matched)}.",
             )
         if self._missing_counts:
             cells = format_count(self._missing_counts.total(), "cell" if self._units is None else "answer")

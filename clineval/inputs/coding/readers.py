@@ -260,8 +260,8 @@ def parse_durations(columns: Sequence[Column]) -> tuple[list[Floats], TimeUnit]:
             column_of_unit[unit] = column.name
     if len(column_of_unit) > 1:
         raise InputError(
-            f"The reading times in {format_quoted(dict.fromkeys(column_of_unit.values()))} may be in different "
-            "units. Write all in one way, and in one unit.",
+            f"The reading times in {format_quoted(dict.fromkeys(column_of_unit.values()))} may be in "
+            "different units. Write all in one way, and in one unit.",
             option="reading_time",
         )
     if _detect_minutes_stored_as_hours(columns):

@@ -242,10 +242,10 @@ def _detect_percentages(values: Floats, has_scores: Flags, columns: list[Column]
         _refuse_scores(np.abs(sums - 1)[:, None] <= _MAX_SUM_TOLERANCE, columns, complaint)
     elif not has_percent_signs:
         raise InputError(
-            f"The scores in {format_quoted(column.name for column in columns)} go up to {np.nanmax(row_maxima):g}, "
-            "and nothing shows that they are percentages. If they are, add --scale percent. For a "
-            "measurement or a rating, which ranks cases and has no calibration, add --scale score. "
-            "For logits, add --scale logit.",
+            f"The scores in {format_quoted(column.name for column in columns)} go up to "
+            f"{np.nanmax(row_maxima):g}, and nothing shows that they are percentages. If they are, add "
+            "--scale percent. For a measurement or a rating, which ranks cases and has no calibration, add "
+            "--scale score. For logits, add --scale logit.",
             option="scale",
         )
     return True

@@ -172,8 +172,8 @@ def _find_partner_rows(left_key: Column, right_key: Column, file: str, role: str
     if not (matches >= 0).any():
         raise InputError(
             f'No identifier in "{right_key.name}" of {file} ({format_quoted(right.texts, 3)}) is in the '
-            f"table ({format_quoted(left.texts, 3)}). Spell them alike in both files, or take one out of the other "
-            "with extract.",
+            f"table ({format_quoted(left.texts, 3)}). Spell them alike in both files, or take one out of "
+            "the other with extract.",
             column=right_key.name,
         )
     if n_without_zeros:

@@ -217,7 +217,10 @@ def _split_into_raters(
     for reader, code in reader_codes.items():
         name = reader.private_name
         if code is None and not table.has(name):
-            message = f'No row has the rater "{name}".{did_you_mean(name, names)} The raters are {format_quoted(names)}.'
+            message = (
+                f'No row has the rater "{name}".{did_you_mean(name, names)} The raters are '
+                f"{format_quoted(names)}."
+            )
             log.problems.append(Problem(message, reader.option))
     model_codes = [code for code in range(len(names)) if code not in reader_codes.values()]
     if model_codes and not shared:

@@ -155,7 +155,8 @@ def _expand_score_spec(
         labels = match_score_pattern(pattern, table, taken)
         if not labels:
             raise InputError(
-                f'No column fits the {option} pattern "{spec}". The columns are {format_quoted(table.names, 12)}.'
+                f'No column fits the {option} pattern "{spec}". The columns are '
+                f"{format_quoted(table.names, 12)}."
             )
         return [(label, name) for name, label in labels.items()]
     if "=" in spec and ":" not in spec and not table.has(spec):

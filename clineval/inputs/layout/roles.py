@@ -236,8 +236,8 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
     readers = [rater.private_name for rater in raters if rater.role != "model"]
     if reserved := [name for name in models if _RESERVED_MODEL_NAME.fullmatch(normalise_label(name))]:
         raise InputError(
-            f"A model cannot be called {format_quoted(reserved)}: the results use such names for the readers. "
-            "Rename the model or, if it is a person, list it in readers.",
+            f"A model cannot be called {format_quoted(reserved)}: the results use such names for the "
+            "readers. Rename the model or, if it is a person, list it in readers.",
             option="rater" if options.rater else "models",
         )
     if clashing := [name for name in readers if name in (AVERAGE_READER, MAJORITY, AVERAGE_AIDED, *models)]:
@@ -249,7 +249,8 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
     for name in get_ranked_columns(options):
         if find_label(name, names) is None:
             raise InputError(
-                f'ranked names "{name}", but the raters are {format_quoted(names)}.{did_you_mean(name, names)}',
+                f'ranked names "{name}", but the raters are '
+                f"{format_quoted(names)}.{did_you_mean(name, names)}",
                 option="ranked",
             )
 

@@ -78,8 +78,8 @@ def filter_rows(table: Table, where: Iterable[str], log: Log) -> Table:
             remaining = keep & condition.flag_kept_rows(match_rows(condition, table, log).values())
             if not remaining.any():
                 raise InputError(
-                    f"No row is left after where {format_quoted(condition.texts)}. Conditions on different columns "
-                    f"must all hold. That column has {format_quoted(column.to_levels().texts)}.",
+                    f"No row is left after where {format_quoted(condition.texts)}. Conditions on different "
+                    f"columns must all hold. That column has {format_quoted(column.to_levels().texts)}.",
                     column=column.name,
                 )
             keep = remaining
@@ -131,7 +131,8 @@ def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
     if n_blank := int(np.isnan(numbers).sum()):
         log.note(
             Informs.WARNING,
-            f"A blank in {quotes('column', [column.name])} meets no comparison: {format_count(n_blank, 'row')}.",
+            f"A blank in {quotes('column', [column.name])} meets no comparison: "
+            f"{format_count(n_blank, 'row')}.",
             in_print=f"{format_count(n_blank, 'entry', 'entries')} had no value of "
             f"{quotes('column', [column.name])}, and so did not meet the selection.",
         )

@@ -271,8 +271,8 @@ def ask_for_patient(profile: Profile, names: list[str], options: Options) -> Inp
         answers += _offer_renumbered_patients(profile, name, options)
         answers.append(_offer_patient(profile, name))
     return ask(
-        f"Several cases share a value of {format_quoted(names)}, and cases of one patient are not independent. "
-        "If rows were saved twice, remove them.",
+        f"Several cases share a value of {format_quoted(names)}, and cases of one patient are not "
+        "independent. If rows were saved twice, remove them.",
         "patient",
         *answers,
         Answer("no patient", {"ignore": (*options.ignore, *names)}),

@@ -347,8 +347,8 @@ def check_blocks(profile: Profile, options: Options) -> None:
             raise _ask_about_pooled_raters(name, values, options)
         if len(values) <= _MAX_PARTS and _has_separate_task(profile, name, options):
             raise ask(
-                f'Column "{name}" ({format_quoted(values, 3)}) splits the rows into parts with different labels, as '
-                "separate tasks have.",
+                f'Column "{name}" ({format_quoted(values, 3)}) splits the rows into parts with different '
+                "labels, as separate tasks have.",
                 "where",
                 offer_first_value(name, values, options),
                 *offer_as_cohort(name, options),

@@ -157,8 +157,8 @@ def _find_aided_value(condition: Column, values: list[str], options: Options, lo
     """Return the one of the condition's two values that marks the aided reads; or ask."""
     if len(values) > 2:
         message = (
-            f'Column "{condition.name}" holds {format_quoted(values)}, and condition needs two values: without and '
-            "with aid. Keep two with where."
+            f'Column "{condition.name}" holds {format_quoted(values)}, and condition needs two values: '
+            "without and with aid. Keep two with where."
         )
         raise InputError(condition.make_problem(message))
     if not options.aided:
@@ -169,7 +169,8 @@ def _find_aided_value(condition: Column, values: list[str], options: Options, lo
     if indices == [1, 0]:
         return values[0]
     raise ask(
-        f'With condition, aided says which of {format_quoted(values)} in "{condition.name}" is the aided read.',
+        f'With condition, aided says which of {format_quoted(values)} in "{condition.name}" is the aided '
+        "read.",
         "aided",
         *(
             Answer(f"{aided} is aided", {"aided": {unaided: aided}})
@@ -202,9 +203,9 @@ def rename_aided_reads(
     unaided = set(names[is_read & ~is_aided])
     if only_aided := [name for name in aided if name not in unaided]:
         message = (
-            f"The readers {format_quoted(only_aided)} read only with aid, and the effect of aid is measured within "
-            "each reader. Leave them out with where. To compare different people, leave out condition and "
-            "give its column as reader_groups."
+            f"The readers {format_quoted(only_aided)} read only with aid, and the effect of aid is "
+            "measured within each reader. Leave them out with where. To compare different people, leave "
+            "out condition and give its column as reader_groups."
         )
         raise InputError(condition.make_problem(message))
     names[is_aided] = [aided.get(name, "") for name in names[is_aided]]

@@ -308,8 +308,10 @@ def _warn_of_copies(profile: Profile, patient: str, within: list[str], log: Log)
             "With the very scores of another row of their patient, and scored again: "
             f"{format_count(n_copies, 'row')}.",
             is_grave=True,
-            in_print=f"{format_count(n_copies, 'case')} had the very scores of another case of the same patient, "
-            "and may have been counted twice.",
+            in_print=(
+                f"{format_count(n_copies, 'case')} had the very scores of another case of the same "
+                "patient, and may have been counted twice."
+            ),
         )
 
 
@@ -354,7 +356,8 @@ def _ask_about_duplicates(profile: Profile, key: str, options: Options) -> Input
     location = profile.table.column(key).locate(labels.mask_cells(is_repeated))
     return ask(
         f"{_describe_repeats(profile, key)} Column {location} repeats "
-        f"{format_quoted(np.array(labels.texts)[is_repeated].tolist(), 3)}. If they are duplicates, remove them.",
+        f"{format_quoted(np.array(labels.texts)[is_repeated].tolist(), 3)}. If they are duplicates, remove "
+        "them.",
         "case",
         Answer("the rows are different slides or tiles of one person", {"patient": options.patient or key}),
         Answer("it identifies nothing", {"ignore": (*options.ignore, key)}),

@@ -157,8 +157,8 @@ def check_numbered_scores(profile: Profile, options: Options, log: Log) -> None:
         models = {name: name if are_calls else {"probabilities": {classes[1]: name}} for name in group.names}
         answers.insert(0, Answer("each is a model", {"models": models}))
     raise ask(
-        f"The columns {format_quoted(group.names, 3)} do not sum to 1, and may be numbered by model or run, and not "
-        "by class. For a mean over runs, give each its own rows, with a column of the run.",
+        f"The columns {format_quoted(group.names, 3)} do not sum to 1, and may be numbered by model or "
+        "run, and not by class. For a mean over runs, give each its own rows, with a column of the run.",
         "probabilities",
         *answers,
     )
@@ -181,7 +181,8 @@ def check_unmatched_scores(profile: Profile, groups: list[ScoreGroup], truth: Ke
         spellings.get(key, key): group.names[index] for key, index in zip(classes, indices, strict=True)
     }
     raise ask(
-        f"The columns {format_quoted(group.names, 3)} sum to 1, but their names are not those of the classes.",
+        f"The columns {format_quoted(group.names, 3)} sum to 1, but their names are not those of the "
+        "classes.",
         "probabilities",
         Answer("a model's probabilities; check each class's column", {"probabilities": columns}),
         Answer("no probabilities", {"ignore": (*options.ignore, *group.names)}),

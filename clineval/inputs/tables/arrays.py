@@ -110,7 +110,7 @@ class ArrayColumns:
         return self._add_named_columns(option, value)
 
     def _add_named_columns(self, option: str, value: Any) -> Any:
-        """Collect the arrays that stand where the option's type has one name, a list, or a name for each key."""
+        """Collect the arrays that stand where the option takes a name, a list, or a name for each key."""
         types = get_types(option)
         if tuple in types:
             if isinstance(value, pd.Series):

@@ -85,7 +85,8 @@ def read_spss_or_stata(path: Path, role: str, log: Log) -> Table:
     if blank_count:
         log.note(
             Informs.NOTE,
-            f"Read as blank, as values that the {role} declares missing: {format_count(blank_count, 'cell')}.",
+            f"Read as blank, as values that the {role} declares missing: "
+            f"{format_count(blank_count, 'cell')}.",
         )
     table = Table.from_frame(frame)
     columns = []
@@ -151,7 +152,8 @@ def read_npz(path: Path, role: str, log: Log) -> Table:
         check_unread_lists((name for name in unread if all(headers[name].shape)), log)
         log.note(
             Informs.NOTE,
-            f"Not read, as not holding one row for each case of the {role}: {format_count(len(unread), 'array')}.",
+            f"Not read, as not holding one row for each case of the {role}: "
+            f"{format_count(len(unread), 'array')}.",
         )
     classes = arrays[class_lists[0]] if class_lists else np.array([])
     codes = {str(index): cell_to_text(label) for index, label in enumerate(classes.tolist())}
@@ -226,8 +228,8 @@ def _find_case_arrays(headers: dict[str, _ArrayHeader], path: Path) -> list[str]
 def _refuse_pickles(headers: dict[str, _ArrayHeader], names: list[str], path: Path) -> None:
     if pickled := [name for name in names if headers[name].dtype.hasobject]:
         raise InputError(
-            f"{path.name} holds {format_quoted(pickled)} as an object array: a pickle, which is never loaded. "
-            f"Save it as text or numbers, as in {pickled[0]}=numpy.array(values, dtype=str)."
+            f"{path.name} holds {format_quoted(pickled)} as an object array: a pickle, which is never "
+            f"loaded. Save it as text or numbers, as in {pickled[0]}=numpy.array(values, dtype=str)."
         )
 
 

@@ -271,7 +271,10 @@ class Column:
             return
         flagged = labels.mask_cells([text in errors for text in labels.texts])
         if failures := sorted(errors - {NO_VALUE}):
-            message = f"holds {format_quoted(failures)}, from a formula that failed. Mend the formula, or clear the cell."
+            message = (
+                f"holds {format_quoted(failures)}, from a formula that failed. Mend the formula, or clear "
+                "the cell."
+            )
         else:
             message = "holds formulas with no stored value. Open the workbook in Excel, and save it again."
         raise InputError(self.make_problem(f"Column {self.locate(flagged)} {message}", flagged))

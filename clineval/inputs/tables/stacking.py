@@ -126,8 +126,8 @@ def _check_same_columns(parts: Sequence[NamedTable], layouts: Sequence[ColumnsBy
         lacking = next(other for other, columns in zip(parts, layouts, strict=True) if key not in columns)
         raise ask(
             f"Tables that are stacked must have the same columns, but {part.file} has "
-            f"{format_quoted(column.name for column in extra)}, and {lacking.file} has not. Name only the files of "
-            "predictions, as in fold_*.csv; a table of diagnoses or reads goes in join.",
+            f"{format_quoted(column.name for column in extra)}, and {lacking.file} has not. Name only the "
+            "files of predictions, as in fold_*.csv; a table of diagnoses or reads goes in join.",
             "table",
             *_offer_to_join(parts, layouts, log),
         )
@@ -352,8 +352,8 @@ def check_cohorts(fields: FileFields, tables: Sequence[Table], options: Options)
     for source in sources:
         answers.append(Answer(f"{source} alone", {"where": (*options.where, f"{SOURCE_FILE}={source}")}))
     raise ask(
-        f"The files of {format_quoted(sources)} do not hold the same cases. Say how to score them, or give a path "
-        "with fields, as in out/{model}/{cohort}/fold_{fold}.csv.",
+        f"The files of {format_quoted(sources)} do not hold the same cases. Say how to score them, or give "
+        "a path with fields, as in out/{model}/{cohort}/fold_{fold}.csv.",
         "cohort",
         *answers,
         column=SOURCE_FILE,

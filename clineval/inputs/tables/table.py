@@ -108,7 +108,8 @@ class Table:
         names = self.find_conventional_names(option)
         if len(names) > 1:
             raise InputError(
-                f"The columns {format_quoted(names)} could each be {option}. Name one with the {option} option.",
+                f"The columns {format_quoted(names)} could each be {option}. Name one with the {option} "
+                "option.",
                 option=option,
             )
         return self.column(names[0], option) if names else None
@@ -123,7 +124,10 @@ class Table:
     def _explain_absence(self, name: str, purpose: str | None) -> str:
         with_file_prefix = [other for other in self.names if other.endswith(f".{name}")]
         if len(with_file_prefix) > 1:
-            return f'The files have different columns called "{name}". Name one of {format_quoted(with_file_prefix)}.'
+            return (
+                f'The files have different columns called "{name}". Name one of '
+                f"{format_quoted(with_file_prefix)}."
+            )
         return (
             f'There is no column "{name}" for {purpose or "the table"}.'
             f"{did_you_mean(name, self.names)} The columns are {format_quoted(self.names, 12)}."

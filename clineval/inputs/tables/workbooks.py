@@ -160,9 +160,9 @@ class _Workbook:
             positions = dict.fromkeys((survey.lowest, survey.rightmost))
             far_cells = " and ".join(xl_rowcol_to_cell(*position) for position in positions)
             raise InputError(
-                f'Sheet "{name}" of {self.path.name} has only {format_count(survey.filled_count, "filled cell")}, '
-                f"but reaches to {far_cells}. "
-                "Delete what stands far from the table, or copy the table to a new file.",
+                f'Sheet "{name}" of {self.path.name} has only '
+                f"{format_count(survey.filled_count, 'filled cell')}, but reaches to {far_cells}. Delete "
+                "what stands far from the table, or copy the table to a new file.",
                 rows=[height],
             )
         check_extent(self.path.name, height - HEAD_ROWS, width)

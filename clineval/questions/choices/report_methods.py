@@ -55,9 +55,9 @@ def of_choices(report: Report, cite: Citations) -> Iterator[str]:
         yield "Thresholds were set on the cross-fitted probabilities."
     if metrics & {"accuracy", "ppv"}:
         yield (
-            f"For an accuracy or a PPV, cut-offs were tested from the highest down {cite(ANGELOPOULOS_2021)}, "
-            f"with the error shared among several starting points {cite(WIENS_2003)}, and the lowest that "
-            "passed was kept."
+            "For an accuracy or a PPV, cut-offs were tested from the highest down "
+            f"{cite(ANGELOPOULOS_2021)}, with the error shared among several starting points "
+            f"{cite(WIENS_2003)}, and the lowest that passed was kept."
         )
     if any(each.family_cut_offs for each in models):
         yield "The cut-off for a family was set likewise, on the cases that the finer levels left unanswered."
@@ -70,7 +70,8 @@ def of_choices(report: Report, cite: Citations) -> Iterator[str]:
         yield (
             "A differential is a split-conformal set that holds the most probable class, and each class "
             "whose probability over its mean probability in the tuning cohort reaches one threshold (after "
-            f"Ding et al. {cite(DING_2025)}). That threshold is the last at which the lower limit of coverage "
-            f"reached the aim {cite(VOVK_2012)}. The guarantee is over all cases, and not for each class."
+            f"Ding et al. {cite(DING_2025)}). That threshold is the last at which the lower limit of "
+            f"coverage reached the aim {cite(VOVK_2012)}. The guarantee is over all cases, and not for "
+            "each class."
         )
     yield "The intervals treat the choices as given."

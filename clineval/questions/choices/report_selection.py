@@ -128,7 +128,8 @@ def describe_selection_methods(report: Report, cite: Citations) -> Iterator[str]
     if selection := report.results.selection:
         yield (
             f"The correction for choosing the best of {len(selection.ranking)} models is adapted from "
-            f"Tsamardinos et al. {cite(TSAMARDINOS_2018)}: the choice was made again on resampled patients, and "
-            "scored on those left out. Unlike theirs, each choice used a pair of bootstrap samples, and the "
-            "mean of all candidates removed the shift that comes from scoring on few patients."
+            f"Tsamardinos et al. {cite(TSAMARDINOS_2018)}: the choice was made again on resampled "
+            "patients, and scored on those left out. Unlike theirs, each choice used a pair of bootstrap "
+            "samples, and the mean of all candidates removed the shift that comes from scoring on few "
+            "patients."
         )

@@ -49,8 +49,8 @@ def sentences(report: Report, cite: Citations) -> Iterator[str]:
         )
         return
     yield (
-        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite(RUBIN_1981)}, in "
-        f"which each patient drew one weight for all of their cases{strata}."
+        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite(RUBIN_1981)}, "
+        f"in which each patient drew one weight for all of their cases{strata}."
     )
     if report.results.has_reference:
         yield (
@@ -113,8 +113,8 @@ def of_differences(report: Report, cite: Citations) -> Iterator[str]:
         yield f"Tests of single classes have Holm's adjustment for the number of classes {cite(HOLM_1979)}."
     if any(row.caveat(CaveatKind.ADJUSTED_P) for row in differences):
         yield (
-            f"A difference between groups counts as clear only after Holm's adjustment {cite(HOLM_1979)}, over "
-            "all pairs of cohorts or all pairs of subgroups that were compared."
+            f"A difference between groups counts as clear only after Holm's adjustment {cite(HOLM_1979)}, "
+            "over all pairs of cohorts or all pairs of subgroups that were compared."
         )
     if differences:
         yield "No interval is adjusted for the number of comparisons."

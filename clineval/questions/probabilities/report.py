@@ -230,8 +230,9 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
     yield "The curve's band joins its robust Wald limits with exact limits from the cases near each point."
     if report.results.has_any("ici", "top_call_ici"):
         yield (
-            f"The integrated calibration index (ICI) {cite(AUSTIN_2019)} is biased upward in small samples, so "
-            "it stands beside the value that true probabilities would give, and has no interval."
+            f"The integrated calibration index (ICI) {cite(AUSTIN_2019)} is biased upward in small "
+            "samples, so it stands beside the value that true probabilities would give, and has no "
+            "interval."
         )
     if by_class:
         yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
@@ -244,6 +245,6 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
         )
     yield (
         "Over-prediction of rare classes, as follows from corrections for class imbalance "
-        f"{cite(GOORBERGH_2022)}, was sought by a one-sided score test of residuals against the rarity of the "
-        "class."
+        f"{cite(GOORBERGH_2022)}, was sought by a one-sided score test of residuals against the rarity of "
+        "the class."
     )

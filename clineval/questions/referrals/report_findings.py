@@ -93,9 +93,9 @@ def about_referrals(report: Report) -> Iterator[Statement]:
 def of_referrals(report: Report, cite: Citations) -> Iterator[str]:
     if "cases_found" in report.results.computed:
         yield (
-            f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}: of the "
-            "cases that the most lenient doctor referred, those that the model ranked highest were kept, "
-            "until the share referred was that of another doctor. No diagnosis was imputed."
+            f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}: of "
+            "the cases that the most lenient doctor referred, those that the model ranked highest were "
+            "kept, until the share referred was that of another doctor. No diagnosis was imputed."
         )
         yield report.say(ASSUMPTION + ".")
         yield (

@@ -219,8 +219,8 @@ def build_utility_section(report: Report) -> Iterator[Block]:
 def describe_utility_methods(report: Report, cite: Citations) -> Iterator[str]:
     if report.results.has_any("net_benefit") and report.with_probabilities:
         yield (
-            f"Net benefit {cite(VICKERS_2006)} counts a probability at or above the threshold as positive for "
-            "the class, and is set against treating all cases as that class, and treating none."
+            f"Net benefit {cite(VICKERS_2006)} counts a probability at or above the threshold as positive "
+            "for the class, and is set against treating all cases as that class, and treating none."
         )
     if report.results.has_any("expected_cost"):
         yield "Expected cost applies the authors' cost of each diagnosis for each true class."

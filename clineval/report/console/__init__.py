@@ -46,7 +46,10 @@ def _data_line(size: Size) -> str:
     line = f"Data: {format_count(size.cases, 'case')} from {format_count(size.patients, 'patient')}"
     if not (sizes := size.classes.values()):
         return f"{line}, with no reference standard"
-    return f"{line}, {format_count(len(sizes), 'class', 'classes')} (largest {max(sizes)}, smallest {min(sizes)})"
+    return (
+        f"{line}, {format_count(len(sizes), 'class', 'classes')} (largest {max(sizes)}, smallest "
+        f"{min(sizes)})"
+    )
 
 
 def _input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:

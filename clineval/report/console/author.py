@@ -23,9 +23,9 @@ def unprintable(report: Report, disclosure: Disclosure) -> str:
     if not (lost := [text for text in dict.fromkeys(texts) if text and not can_be_printed(text)]):
         return ""
     return (
-        f"The PDF and the figures cannot print {format_quoted(lost)}, and show codes such as [U+80BA] instead. For "
-        "Chinese, Japanese or Korean, install a font such as Noto Sans CJK, or name one with the font "
-        "option. For other scripts, give a label another name with rename."
+        f"The PDF and the figures cannot print {format_quoted(lost)}, and show codes such as [U+80BA] "
+        "instead. For Chinese, Japanese or Korean, install a font such as Noto Sans CJK, or name one with "
+        "the font option. For other scripts, give a label another name with rename."
     )
 
 
@@ -39,7 +39,9 @@ def _to_do(report: Report) -> Iterator[str]:
     for section in (each for each in template.section_names if template.chosen_from(each)):
         shown = {each.anchor for each in printed_blocks(section, report) if isinstance(each, Table | Figure)}
         if absent := [name for name in template.chosen_from(section) if name not in shown]:
-            yield f"The template asks for {format_quoted(absent)} in {section}, which this study does not have."
+            yield (
+                f"The template asks for {format_quoted(absent)} in {section}, which this study does not have."
+            )
     if options.earlier and "verdict" not in template.section_names:
         yield "This template has no place for the comparison with the earlier report. internal-review has."
     if "participants" in report.template.whole_sections and not options.excluded:
