@@ -7,74 +7,132 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
 
-from clineval.inputs.cases import Floats
+from clineval.inputs.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler, Scheme
-from clineval.intervals.tails import Tail
-from clineval.measures.sample import Sample, Tally, tally_of
+from clineval.measures.sample import TallyGetter, make_tally
 from clineval.measures.unseen import LOWER, RAISE, GammaSource
 from clineval.results.methods import Method
 
 # Enough for a model and an aided panel of thirty; beyond that tallies are redone rather than held.
-TALLIES_HELD = 128
+_MAX_CACHED_TALLIES = 128
+# A tail is pruned once it holds this many values, and this multiple of those that it needs.
+_MIN_VALUES_TO_PRUNE = 50_000
+_MIN_EXCESS_TO_PRUNE = 8
 
 
-def tallies_under(
-    weights: Floats, coarse: Floats | None = None, left_out: csr_array | None = None
-) -> Callable[[Sample], Tally]:
-    return lru_cache(maxsize=TALLIES_HELD)(
-        partial(tally_of, weights=weights, coarse=coarse, left_out=left_out)
-    )
+def make_tally_getter(
+    weights: Floats, single_precision: Floats | None = None, left_out: csr_array | None = None
+) -> TallyGetter:
+    """Return a function that gives each sample's tally under these weights, the same one every time."""
+    get_tally = partial(make_tally, weights=weights, single_precision=single_precision, left_out=left_out)
+    return lru_cache(maxsize=_MAX_CACHED_TALLIES)(get_tally)
 
 
-class _Replicates:
+class Tail:
+    """A low quantile of each row of replicates that arrive in chunks.
+
+    Unlike `np.nanquantile`, it needs little more than the lowest values in memory. It keeps them in single
+    precision, which is far finer than the resampling error of a limit.
+    """
+
+    def __init__(self, probability: float, replicates: int) -> None:
+        self._probability = probability
+        self._n_needed = int(probability * replicates) + 2
+        self._chunks: list[np.ndarray] = []
+        self._n_columns = 0
+        self.n_defined: Ints | int = 0  # for each row, the replicates that are not NaN
+
+    def add(self, values: Floats, sign: int = 1) -> None:
+        """Take in rows by replicates. With `sign=-1` they are negated, so that the upper tail is kept."""
+        chunk = np.negative(values, dtype=np.float32) if sign < 0 else values.astype(np.float32, copy=False)
+        has_nan = np.isnan(chunk.min())
+        self.n_defined += (~np.isnan(chunk)).sum(axis=1) if has_nan else chunk.shape[1]
+        self._chunks.append(chunk)
+        self._n_columns += chunk.shape[1]
+        has_excess = self._n_columns > _MIN_EXCESS_TO_PRUNE * self._n_needed
+        if has_excess and self._n_columns * len(chunk) > _MIN_VALUES_TO_PRUNE:
+            self._prune()
+
+    def _prune(self) -> None:
+        values = np.concatenate(self._chunks, axis=1)
+        if self._n_columns > self._n_needed:
+            values.partition(self._n_needed - 1, axis=1)
+            self._n_columns = self._n_needed
+        self._chunks = [values[:, : self._n_needed].copy()]
+
+    def quantile(self) -> Floats:
+        """Return each row's quantile, interpolated as by default in R and NumPy, and ignoring NaN."""
+        self._prune()
+        values = np.sort(self._chunks[0], axis=1).astype(float)
+        position = self._probability * np.maximum(np.asarray(self.n_defined) - 1, 0)
+        index_below = position.astype(int)
+        rows = np.arange(len(values))
+        below = values[rows, index_below]
+        above = values[rows, np.ceil(position).astype(int)]
+        interpolated = below + (position - index_below) * (above - below)
+        return np.where(np.isinf(below) | np.isinf(above), below, interpolated)
+
+
+class _ContrastBootstrap:
     """One contrast's two tails and, for a textbook difference, how often its replicates reach zero."""
 
     def __init__(self, contrast: Contrast, scheme: Scheme) -> None:
-        self.contrast, self.repaired, self.level = contrast, scheme.repaired, scheme.level
-        self.lower, self.upper = (Tail((1 - scheme.level) / 2, scheme.replicates) for _ in range(2))
-        self.reach_zero = np.zeros((2, len(contrast.estimate)))
+        self.contrast = contrast
+        self.scheme = scheme
+        self.lower_tail = Tail((1 - scheme.level) / 2, scheme.replicates)
+        self.upper_tail = Tail((1 - scheme.level) / 2, scheme.replicates)
+        self.n_at_most_zero = np.zeros(len(contrast.estimate))
+        self.n_at_least_zero = np.zeros(len(contrast.estimate))
 
-    def add(self, tally: Callable[[Sample], Tally], gamma: GammaSource) -> None:
+    def add(self, get_tally: TallyGetter, gamma: GammaSource) -> None:
+        """Take in one chunk of replicates."""
         contrast = self.contrast
-        if self.repaired:
-            low, high = (contrast.mean(contrast.replicates(tally, side, gamma)) for side in (LOWER, RAISE))
+        if self.scheme.repaired:
+            low = contrast.average_terms(contrast.replicates(get_tally, LOWER, gamma))
+            high = contrast.average_terms(contrast.replicates(get_tally, RAISE, gamma))
         else:
-            low = high = contrast.mean(contrast.replicates(tally))
-        self.lower.add(low)
-        self.upper.add(high, sign=-1)
+            low = high = contrast.average_terms(contrast.replicates(get_tally))
+        self.lower_tail.add(low)
+        self.upper_tail.add(high, sign=-1)
         if contrast.is_difference:
-            self.reach_zero += [(low <= 0).sum(axis=1), (high >= 0).sum(axis=1)]
+            self.n_at_most_zero += (low <= 0).sum(axis=1)
+            self.n_at_least_zero += (high >= 0).sum(axis=1)
 
-    def _p_values(self, low: Floats, high: Floats) -> Floats:
-        """Beyond the last replicate, the tail is that of the normal distribution with the nearer limit."""
-        estimate, fewer = self.contrast.estimate, self.reach_zero.min(axis=0)
-        counted = np.minimum(2 * (fewer + 1) / (self.lower.defined + 1), 1)
-        error = np.abs(estimate - np.where(estimate > 0, low, high)) / ndtri(0.5 + self.level / 2)
-        beyond = np.fmin(counted, 2 * ndtr(-np.abs(estimate) / error))
+    def _compute_p_values(self, low: Floats, high: Floats) -> Floats:
+        """Invert the interval. Beyond the last replicate, use the normal tail that fits the nearer limit."""
+        estimate = self.contrast.estimate
+        n_past_zero = np.minimum(self.n_at_most_zero, self.n_at_least_zero)
+        counted = np.minimum(2 * (n_past_zero + 1) / (self.lower_tail.n_defined + 1), 1)
+        nearer_limit = np.where(estimate > 0, low, high)
+        standard_error = np.abs(estimate - nearer_limit) / ndtri(0.5 + self.scheme.level / 2)
+        extrapolated = np.fmin(counted, 2 * ndtr(-np.abs(estimate) / standard_error))
+        p_values = np.where((n_past_zero == 0) & (standard_error > 0), extrapolated, counted)
         # Resamples of a tiny class may all be alike, which is no evidence of a difference.
-        return np.where(low < high, np.where((fewer == 0) & (error > 0), beyond, counted), np.nan)
+        return np.where(low < high, p_values, np.nan)
 
-    def interval(self) -> Interval:
-        estimate, low, high = self.contrast.estimate, self.lower.quantile(), 0 - self.upper.quantile()
-        methods = [(Method.REPAIRED if self.repaired else Method.PERCENTILE,)] * len(estimate)
-        return Interval(
-            estimate, low, high, methods, self._p_values(low, high) if self.contrast.is_difference else None
-        )
+    def compute_interval(self) -> Interval:
+        """Return the percentile limits of the replicates so far."""
+        estimate = self.contrast.estimate
+        low = self.lower_tail.quantile()
+        high = 0 - self.upper_tail.quantile()  # plain negation would turn 0 into -0
+        method = Method.REPAIRED if self.scheme.repaired else Method.PERCENTILE
+        p_values = self._compute_p_values(low, high) if self.contrast.is_difference else None
+        return Interval(estimate, low, high, [(method,)] * len(estimate), p_values)
 
 
-def bootstrap(
+def compute_bootstrap_intervals(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> list[Interval]:
-    """`progress` is told the share of the replicates that is done."""
+    """Return each contrast's interval. `progress` is told the share of the replicates that is done."""
     if not contrasts:
         return []
-    everything = [_Replicates(contrast, resampler.scheme) for contrast in contrasts]
-    done = 0
+    bootstraps = [_ContrastBootstrap(contrast, resampler.scheme) for contrast in contrasts]
+    n_done = 0
     for weights, gamma in resampler.bootstrap():
-        tally = tallies_under(weights, weights.astype(np.float32))
-        for replicates in everything:
-            replicates.add(tally, gamma)
-        done += weights.shape[1]
-        progress(done / resampler.scheme.replicates)
-    return [replicates.interval() for replicates in everything]
+        get_tally = make_tally_getter(weights, weights.astype(np.float32))
+        for bootstrap in bootstraps:
+            bootstrap.add(get_tally, gamma)
+        n_done += weights.shape[1]
+        progress(n_done / resampler.scheme.replicates)
+    return [bootstrap.compute_interval() for bootstrap in bootstraps]

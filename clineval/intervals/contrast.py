@@ -1,19 +1,24 @@
-"""What is to be estimated, and the estimate that comes back."""
+"""What is to be estimated (`Contrast`), and the estimate that comes back (`Interval`)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.measures.measure import Measure, value_of
-from clineval.measures.runs import distinct_runs, mean_where
-from clineval.measures.sample import Sample, Tally, observed
-from clineval.measures.unseen import NEITHER, GammaSource, no_gamma
+from clineval.measures.measure import Measure, compute_once
+from clineval.measures.runs import average_where, get_distinct_runs
+from clineval.measures.sample import Sample, Tally, TallyGetter, get_observed_tally
+from clineval.measures.unseen import NEITHER, GammaSource, draw_zeros
 from clineval.results.methods import Method
 
-Term = tuple[Sample, Sample | None]
+Term = tuple[Sample, Sample | None]  # its first side, and any second side to subtract
+
+
+def zero_undefined(values: Floats) -> Floats:
+    """Return the values with 0 in place of NaN and infinity, so that these add nothing to a sum."""
+    return np.where(np.isfinite(values), values, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,122 +36,162 @@ class Contrast:
     pooled: bool = False  # each reader counts by the denominator, which makes it a ratio of all their reads
     minus: int = 0  # so many of the last terms are other readers, whose mean is taken from that of the rest
     no_limits: Method | None = None  # why the estimate alone is wanted
-    _run_estimates: dict[Sample, Floats] = field(default_factory=dict, init=False, repr=False)
+    _run_estimate_cache: dict[Sample, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def first_sample(self) -> Sample:
+        """The first side of the first term."""
+        return self.terms[0][0]
+
+    @property
+    def samples(self) -> list[Sample]:
+        """The samples on both sides of all terms."""
+        return [sample for term in self.terms for sample in term if sample]
+
+    @property
+    def all_runs(self) -> list[Sample]:
+        """Every run of every sample."""
+        return [run for sample in self.samples for run in sample.each_run]
 
     @property
     def has_two_sides(self) -> bool:
+        """Whether each term is a difference of two samples."""
         return self.terms[0][1] is not None
 
     @property
     def is_difference(self) -> bool:
+        """Whether anything is subtracted, within the terms or between two groups of readers."""
         return self.has_two_sides or self.minus > 0
 
     @property
     def panels(self) -> list[slice]:
-        """Of the terms: all, or those that are added and those that are taken away."""
+        """The slices of the terms: one of all, or one of those added and one of those subtracted."""
         return [slice(-self.minus), slice(-self.minus, None)] if self.minus else [slice(None)]
 
     @property
     def lone_sample(self) -> Sample | None:
-        return None if self.is_difference or self.panel else self.terms[0][0]
-
-    def runs_of(self, sample: Sample) -> tuple[Sample, ...]:
-        return distinct_runs(sample, self.measure)
-
-    @cached_property
-    def averages_runs(self) -> bool:
-        """Whether it takes a mean over runs that differ, for which there are no exact limits or tests."""
-        return any(len(self.runs_of(sample)) > 1 for term in self.terms for sample in filter(None, term))
-
-    def run_estimates(self, sample: Sample) -> Floats:
-        """Distinct runs by rows; NaN where a run has no value."""
-        if sample not in self._run_estimates:
-            values = np.array([self._computed(observed(run))[:, 0] for run in self.runs_of(sample)])
-            self._run_estimates[sample] = np.where(np.isfinite(values), values, np.nan)
-        return self._run_estimates[sample]
+        """The sample, if the contrast is one rater's own result."""
+        return None if self.is_difference or self.panel else self.first_sample
 
     @property
     def bounds(self) -> tuple[float, float]:
-        least, most = self.measure.range_in(self.terms[0][0])
-        for _ in range(self.has_two_sides + bool(self.minus)):
+        """The least and the greatest value that the contrast can take."""
+        least, most = self.measure.range_in(self.first_sample)
+        if self.has_two_sides:
+            least, most = least - most, most - least
+        if self.minus:
             least, most = least - most, most - least
         return least, most
 
     @cached_property
     def rows(self) -> Ints:
-        """The cases that any of its samples holds."""
-        held = np.zeros(len(self.terms[0][0].cases), dtype=bool)
-        for term in self.terms:
-            for sample in filter(None, term):
-                held[sample.rows] = True
-        return np.flatnonzero(held)
+        """The indices of the cases that any of its samples holds."""
+        is_used = np.zeros(len(self.first_sample.cases), dtype=bool)
+        for sample in self.samples:
+            is_used[sample.rows] = True
+        return np.flatnonzero(is_used)
+
+    @property
+    def case_shares(self) -> Floats:
+        """A column with the share of those cases that each term holds. A reader may see only some."""
+        return np.array([[len(first) / len(self.rows)] for first, _ in self.terms])
+
+    def runs_of(self, sample: Sample) -> tuple[Sample, ...]:
+        """Return the sample's runs to average, or only one if they are copies for this measure."""
+        return get_distinct_runs(sample, self.measure)
+
+    @cached_property
+    def averages_runs(self) -> bool:
+        """Whether it takes a mean over runs that differ, for which there are no exact limits or tests."""
+        return any(len(self.runs_of(sample)) > 1 for sample in self.samples)
+
+    def run_estimates(self, sample: Sample) -> Floats:
+        """Return the sample's estimates as distinct runs by rows, with NaN where a run has no value."""
+        if sample not in self._run_estimate_cache:
+            tallies = [get_observed_tally(run) for run in self.runs_of(sample)]
+            values = np.array([self._compute(tally)[:, 0] for tally in tallies])
+            self._run_estimate_cache[sample] = np.where(np.isfinite(values), values, np.nan)
+        return self._run_estimate_cache[sample]
+
+    def _compute(self, tally: Tally, side: int = NEITHER, gamma: GammaSource = draw_zeros) -> Floats:
+        assert self.measure.compute is not None
+        return compute_once(self.measure.compute, tally, side, gamma)
+
+    def _compute_mean_of_runs(
+        self, sample: Sample, get_tally: TallyGetter, side: int, gamma: GammaSource
+    ) -> Floats:
+        runs = self.runs_of(sample)
+        if len(runs) == 1:
+            return self._compute(get_tally(runs[0]), side, gamma)
+        if self.measure.can_pool_runs(sample):
+            return self._compute(get_tally(sample), side, gamma)
+        cache = get_tally(sample).cache
+        key = (self.measure, side)
+        if key not in cache:
+            values = [self._compute(get_tally(run), side, gamma) for run in runs]
+            cache[key] = average_where(~np.isnan(self.run_estimates(sample)), values)
+        return cache[key]
+
+    def replicates(
+        self, get_tally: TallyGetter, side: int = NEITHER, gamma: GammaSource = draw_zeros
+    ) -> list[Floats]:
+        """Return each term's rows by replicates. A difference's unseen patient is in difference.py."""
+        term_values = []
+        for first, second in self.terms:
+            values = self._compute_mean_of_runs(first, get_tally, side, gamma)
+            if second:
+                values = values - self._compute_mean_of_runs(second, get_tally, side, gamma)
+            term_values.append(values)
+        return term_values
 
     @cached_property
     def term_estimates(self) -> Floats:
-        """Terms by rows."""
-        values = np.array(self.replicates(observed))[:, :, 0]
+        """The estimates as terms by rows, with NaN where a term has no value."""
+        values = np.array(self.replicates(get_observed_tally))[:, :, 0]
         return np.where(np.isfinite(values), values, np.nan)
 
     @cached_property
     def defined(self) -> Flags:
-        """Terms by rows. A reader who saw no case of a class has no part in that class's mean."""
+        """A mask of terms by rows. A reader who saw no case of a class has no part in that class's mean."""
         return ~np.isnan(self.term_estimates)
-
-    def _computed(self, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma) -> Floats:
-        assert self.measure.compute is not None
-        return value_of(self.measure.compute, tally, side, gamma)
-
-    def replicates(
-        self, tally: Callable[[Sample], Tally], side: int = NEITHER, gamma: GammaSource = no_gamma
-    ) -> list[Floats]:
-        """Each term's rows by replicates. A difference has no unseen patient here: see difference.py."""
-
-        def value(sample: Sample) -> Floats:
-            runs = self.runs_of(sample)
-            if len(runs) == 1:
-                return self._computed(tally(runs[0]), side, gamma)
-            if self.measure.pools_runs(sample):
-                return self._computed(tally(sample), side, gamma)
-            means, key = tally(sample).values, (self.measure, side)
-            if key not in means:
-                values = [self._computed(tally(run), side, gamma) for run in runs]
-                means[key] = mean_where(~np.isnan(self.run_estimates(sample)), values)
-            return means[key]
-
-        return [value(first) - value(second) if second else value(first) for first, second in self.terms]
 
     @cached_property
     def term_counts(self) -> Floats:
-        """Terms by numerator and denominator by rows, of the first side. With runs, their means."""
-        counts = self.measure.counts
-        assert counts is not None
-        of_runs = ([counts(observed(run)) for run in self.runs_of(first)] for first, _ in self.terms)
-        return np.array([np.mean(each, axis=0)[:, :, 0] for each in of_runs])
+        """The first side's counts, as terms by numerator and denominator by rows. Runs are averaged."""
+        assert self.measure.counts is not None
+        counts = []
+        for first, _ in self.terms:
+            run_counts = [self.measure.counts(get_observed_tally(run)) for run in self.runs_of(first)]
+            counts.append(np.mean(run_counts, axis=0)[:, :, 0])
+        return np.array(counts)
 
     @cached_property
-    def shares(self) -> Floats:
-        """Terms by rows: what each counts for in the mean. Negative for those that are taken away."""
-        shares: Floats = self.defined * self.term_counts[:, 1] if self.pooled else self.defined.astype(float)
+    def term_weights(self) -> Floats:
+        """What each term counts for in the mean, as terms by rows. Negative for those that are subtracted."""
+        weights = self.defined.astype(float)
+        if self.pooled:
+            weights *= self.term_counts[:, 1]
         for panel, sign in zip(self.panels, (1, -1), strict=False):
-            shares[panel] *= np.nan_to_num(sign / shares[panel].sum(axis=0), posinf=0, neginf=0)
-        return shares
+            weights[panel] *= zero_undefined(sign / weights[panel].sum(axis=0))
+        return weights
 
-    def mean(self, terms: list[Floats]) -> Floats:
-        """The mean over terms of arrays of rows by replicates."""
+    def average_terms(self, term_values: list[Floats]) -> Floats:
+        """Return the contrast's rows by replicates, from those of each term."""
         if not (self.pooled or self.minus):
-            return mean_where(self.defined, terms)
-        total = np.einsum("jr,jrb->rb", self.shares, np.where(self.defined[:, :, None], terms, 0))
-        is_known = np.all([self.defined[panel].any(axis=0) for panel in self.panels], axis=0)
-        return np.where(is_known[:, None], total, np.nan)
+            return average_where(self.defined, term_values)
+        total = np.einsum("jr,jrb->rb", self.term_weights, np.where(self.defined[:, :, None], term_values, 0))
+        is_defined = np.all([self.defined[panel].any(axis=0) for panel in self.panels], axis=0)
+        return np.where(is_defined[:, None], total, np.nan)
 
     @cached_property
     def estimate(self) -> Floats:
-        return self.mean(list(self.term_estimates[:, :, None]))[:, 0]
+        """The point estimate of each row."""
+        return self.average_terms(list(self.term_estimates[:, :, None]))[:, 0]
 
 
 @dataclass(frozen=True)
 class Interval:
-    """One entry for each row of a measure."""
+    """A contrast's estimates and limits, with an entry for each row of its measure."""
 
     estimate: Floats
     low: Floats
@@ -154,4 +199,4 @@ class Interval:
     methods: Sequence[tuple[Method, ...]]
     p_value: Floats | None = None
     why_undefined: Sequence[str] = ()  # from a measure that brings its own interval
-    of_runs: Floats | None = None  # from such a measure too: distinct runs by rows
+    of_runs: Floats | None = None  # from such a measure too: the estimates, as distinct runs by rows

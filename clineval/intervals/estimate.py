@@ -1,139 +1,194 @@
-"""Give each contrast the interval that suits it."""
+"""Choose the method that suits each contrast, and compute its interval."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 
 import numpy as np
 
-from clineval.intervals.bootstrap import bootstrap, tallies_under
+from clineval.intervals.analytic import (
+    can_use_delong,
+    compute_delong_interval,
+    compute_exact_interval,
+    compute_fitted_interval,
+    run_exact_test,
+)
+from clineval.intervals.bootstrap import compute_bootstrap_intervals, make_tally_getter
 from clineval.intervals.contrast import Contrast, Interval
-from clineval.intervals.delong import delong_interval, has_delong
-from clineval.intervals.difference import Difference
-from clineval.intervals.exact import exact_interval, exact_test
-from clineval.intervals.fitted import fitted_interval
-from clineval.intervals.graded_panel import GradedPanel
-from clineval.intervals.panel import Covariances, Panel, needs_widening, widened
-from clineval.intervals.parts import Parts
-from clineval.intervals.resampler import Resampler
-from clineval.intervals.sides import cut_between_raters, find_sides
+from clineval.intervals.difference import DifferenceJackknife, clip_to_sides, find_graded_sides
+from clineval.intervals.influence import SampleParts
+from clineval.intervals.panel import (
+    GradedPanelJackknife,
+    PanelJackknife,
+    ReaderCovariances,
+    find_rows_to_widen,
+    widen_to_bootstrap,
+)
+from clineval.intervals.resampler import Resampler, Scheme
 from clineval.results.methods import Method
 
 # A larger study leaves out its patients in this many groups.
 PANEL_GROUPS, PAIR_GROUPS = 2000, 500
 
-
-def _without_limits(contrast: Contrast, *why: Method) -> Interval:
-    nothing = np.full_like(contrast.estimate, np.nan)
-    return Interval(contrast.estimate, nothing, nothing, [why] * len(nothing))
+Batch = tuple[Sequence[Contrast], Resampler]  # contrasts of one set of cases, which share its weights
+Jackknife = DifferenceJackknife | PanelJackknife
 
 
-def _without_resampling(contrast: Contrast, resampler: Resampler) -> Interval | None:
-    measure, sample, scheme = contrast.measure, contrast.lone_sample, resampler.scheme
-    if scheme.delong and has_delong(contrast) and not contrast.no_limits:
-        return delong_interval(contrast, scheme.level)
+def _omit_limits(contrast: Contrast, *reasons: Method) -> Interval:
+    missing = np.full_like(contrast.estimate, np.nan)
+    return Interval(contrast.estimate, missing, missing, [reasons] * len(missing))
+
+
+def _compute_without_resampling(contrast: Contrast, scheme: Scheme) -> Interval | None:
+    """Return the contrast's interval, or None if it needs the jackknife or the bootstrap."""
+    measure, sample = contrast.measure, contrast.lone_sample
+    if scheme.delong and can_use_delong(contrast) and not contrast.no_limits:
+        return compute_delong_interval(contrast, scheme.level)
     if sample is None:
         return None
     if measure.fit is not None:
-        return fitted_interval(measure, sample, scheme.level)
-    if why := Method.FIXED_MIX if measure.describes_mix and scheme.fixed_mix else contrast.no_limits:
-        return _without_limits(contrast, why)
+        return compute_fitted_interval(measure, sample, scheme.level)
+    if measure.describes_mix and scheme.fixed_mix:
+        return _omit_limits(contrast, Method.FIXED_MIX)
+    if contrast.no_limits:
+        return _omit_limits(contrast, contrast.no_limits)
+    is_binomial = measure.binomial and sample.is_simple and not contrast.averages_runs
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.
-    is_binomial = measure.binomial and sample.simple and not contrast.averages_runs
     if is_binomial and (scheme.repaired or measure.describes_mix):
-        return exact_interval(contrast, scheme.level)
+        return compute_exact_interval(contrast, scheme.level)
     return None
 
 
-def _with_exact_test(contrast: Contrast, interval: Interval) -> Interval:
-    if (test := exact_test(contrast)) is None:
-        return interval
-    return replace(
-        interval, p_value=test.p_values, methods=[(*each, test.method) for each in interval.methods]
-    )
+def _run_jackknife(
+    contrasts: Sequence[Contrast], resampler: Resampler, max_groups: int, allow_cancel: Callable[[], None]
+) -> list[Jackknife]:
+    """Leave out each patient, or group of patients, in turn, and return each contrast's sums."""
+    if not contrasts:
+        return []
+    get_parts = cache(SampleParts)  # a sample that stands in several differences is worked out once
+    jackknives: list[Jackknife] = []
+    for contrast in contrasts:
+        if resampler.scheme.repaired and contrast.is_difference:
+            jackknives.append(DifferenceJackknife(contrast, get_parts))
+        elif resampler.scheme.repaired and contrast.measure.is_graded:
+            jackknives.append(GradedPanelJackknife(contrast))
+        else:
+            jackknives.append(PanelJackknife(contrast))
 
-
-def _left_out_in_turn(
-    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int, go_on: Callable[[], None]
-) -> list[Difference | Panel]:
-    scheme = resampler.scheme
-    parts_of = cache(Parts)  # a sample that stands in several differences is worked out once
-
-    def start(contrast: Contrast) -> Difference | Panel:
-        if scheme.repaired and contrast.is_difference:
-            return Difference(contrast, parts_of)
-        if scheme.repaired and contrast.measure.is_graded:
-            return GradedPanel(contrast)
-        return Panel(contrast)
-
-    everything = [start(each) for each in contrasts]
-    for weights, left_out in resampler.jackknife(most_groups) if contrasts else ():
+    for weights, left_out in resampler.draw_jackknife(max_groups):
         # Groups already make the variance approximate, far more than single precision does.
-        coarse: np.ndarray | None = weights.astype(np.float32) if resampler.n_patients > most_groups else None
-        tally = tallies_under(weights, coarse, left_out)
-        for each in everything:
-            go_on()
-            each.add(tally)
-    return everything
+        is_grouped = resampler.n_patients > max_groups
+        single_precision: np.ndarray | None = weights.astype(np.float32) if is_grouped else None
+        get_tally = make_tally_getter(weights, single_precision, left_out)
+        for jackknife in jackknives:
+            allow_cancel()
+            jackknife.add(get_tally)
+    return jackknives
 
 
-def _jackknifed(
-    contrasts: Sequence[Contrast], resampler: Resampler, most_groups: int, go_on: Callable[[], None]
+def _compute_jackknife_intervals(
+    contrasts: Sequence[Contrast], resampler: Resampler, max_groups: int, allow_cancel: Callable[[], None]
 ) -> dict[Contrast, Interval]:
-    everything = _left_out_in_turn(contrasts, resampler, most_groups, go_on)
-    return {each.contrast: each.interval(resampler.scheme.level) for each in everything}
+    jackknives = _run_jackknife(contrasts, resampler, max_groups, allow_cancel)
+    return {
+        jackknife.contrast: jackknife.compute_interval(resampler.scheme.level) for jackknife in jackknives
+    }
 
 
-def panel_covariances(contrast: Contrast, resampler: Resampler) -> Covariances:
-    """Those behind the interval of a mean over readers."""
-    return _left_out_in_turn([contrast], resampler, PANEL_GROUPS, lambda: None)[0].covariances
+def compute_panel_covariances(contrast: Contrast, resampler: Resampler) -> ReaderCovariances:
+    """Return the covariances behind the interval of a mean over readers."""
+    (jackknife,) = _run_jackknife([contrast], resampler, PANEL_GROUPS, allow_cancel=lambda: None)
+    return jackknife.covariances
 
 
-def _in_range(contrast: Contrast, interval: Interval) -> Interval:
-    """Limits stay within the measure's range and hold the estimate; with no estimate there are none."""
-    estimate = np.clip(interval.estimate, *contrast.bounds)
+def _add_exact_test(contrast: Contrast, interval: Interval) -> Interval:
+    test = run_exact_test(contrast)
+    if test is None:
+        return interval
+    methods = [(*row_methods, test.method) for row_methods in interval.methods]
+    return replace(interval, p_value=test.p_values, methods=methods)
+
+
+def _clip_to_bounds(contrast: Contrast, interval: Interval) -> Interval:
+    """Return limits within the measure's range that hold the estimate. With no estimate there are none."""
+    least, most = contrast.bounds
+    estimate = np.clip(interval.estimate, least, most)
     return replace(
         interval,
         estimate=estimate,
-        low=np.minimum(np.clip(interval.low, *contrast.bounds), estimate),
-        high=np.maximum(np.clip(interval.high, *contrast.bounds), estimate),
+        low=np.minimum(np.clip(interval.low, least, most), estimate),
+        high=np.maximum(np.clip(interval.high, least, most), estimate),
     )
 
 
-def _intervals(
+def _compute_intervals(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> dict[Contrast, Interval]:
+    """Return each contrast's interval: by a formula if it has one, else by jackknife, else by bootstrap."""
+    scheme = resampler.scheme
     # Only the bootstrap counts as progress, but the work before it must be open to cancelling too.
-    go_on, found = partial(progress, 0), dict[Contrast, Interval]()
-    for each in contrasts:
-        go_on()
-        if interval := _without_resampling(each, resampler):
-            found[each] = interval
-    if not resampler.scheme.replicates:
-        return {each: _in_range(each, found.get(each) or _without_limits(each)) for each in contrasts}
-    found |= _jackknifed([each for each in contrasts if each.panel], resampler, PANEL_GROUPS, go_on)
-    if resampler.scheme.repaired:
-        pairs = [each for each in contrasts if each.is_difference and each not in found]
-        found |= _jackknifed(pairs, resampler, PAIR_GROUPS, go_on)
-    averages = (each for each in contrasts if each.panel and not each.is_difference)
-    few = {each: needs_widening(each) for each in averages if resampler.scheme.repaired}
-    pending = [each for each in contrasts if each not in found or (each in few and few[each].any())]
-    for each, interval in zip(pending, bootstrap(pending, resampler, progress), strict=True):
-        found[each] = (
-            widened(found[each], interval, few[each]) if each.panel else _with_exact_test(each, interval)
-        )
-    return {each: _in_range(each, found[each]) for each in contrasts}
+    allow_cancel = partial(progress, 0)
+    intervals: dict[Contrast, Interval] = {}
+    for contrast in contrasts:
+        allow_cancel()
+        interval = _compute_without_resampling(contrast, scheme)
+        if interval is not None:
+            intervals[contrast] = interval
+    if not scheme.replicates:
+        return {contrast: intervals.get(contrast) or _omit_limits(contrast) for contrast in contrasts}
+
+    panels = [contrast for contrast in contrasts if contrast.panel]
+    intervals |= _compute_jackknife_intervals(panels, resampler, PANEL_GROUPS, allow_cancel)
+    rows_to_widen = {}
+    if scheme.repaired:
+        pairs = [contrast for contrast in contrasts if contrast.is_difference and contrast not in intervals]
+        intervals |= _compute_jackknife_intervals(pairs, resampler, PAIR_GROUPS, allow_cancel)
+        masks = {panel: find_rows_to_widen(panel) for panel in panels if not panel.is_difference}
+        rows_to_widen = {panel: mask for panel, mask in masks.items() if mask.any()}
+
+    pending = [contrast for contrast in contrasts if contrast not in intervals or contrast in rows_to_widen]
+    bootstraps = compute_bootstrap_intervals(pending, resampler, progress)
+    for contrast, bootstrap in zip(pending, bootstraps, strict=True):
+        if contrast.panel:
+            intervals[contrast] = widen_to_bootstrap(intervals[contrast], bootstrap, rows_to_widen[contrast])
+        else:
+            intervals[contrast] = _add_exact_test(contrast, bootstrap)
+    return intervals
 
 
-def estimate(
+def estimate_batch(
     contrasts: Sequence[Contrast], resampler: Resampler, progress: Callable[[float], None]
 ) -> list[Interval]:
     """Return each contrast's interval. `progress` is told the share of the replicates that is done."""
-    sides = find_sides(contrasts) if resampler.scheme.repaired else {}
-    needed = dict.fromkeys(chain(contrasts, *sides.values()))
-    found = _intervals(list(needed), resampler, progress)
+    sides = find_graded_sides(contrasts) if resampler.scheme.repaired else {}
+    needed = list(dict.fromkeys(chain(contrasts, *sides.values())))
+    unclipped = _compute_intervals(needed, resampler, progress)
+    intervals = {contrast: _clip_to_bounds(contrast, interval) for contrast, interval in unclipped.items()}
     for difference, (first, second) in sides.items():
-        cut = cut_between_raters(found[difference], found[first], found[second])
-        found[difference] = _in_range(difference, cut)
-    return [found[each] for each in contrasts]
+        clipped = clip_to_sides(intervals[difference], intervals[first], intervals[second])
+        intervals[difference] = _clip_to_bounds(difference, clipped)
+    return [intervals[contrast] for contrast in contrasts]
+
+
+def estimate_all(
+    batches: Sequence[Batch], progress: Callable[[float], None]
+) -> Generator[tuple[int, list[Interval]], None, None]:
+    """Yield each batch's index and its intervals. `progress` is told the share of the work that is done."""
+    work = [
+        len(contrasts) * len(resampler.cases) * max(resampler.scheme.replicates, 1)
+        for contrasts, resampler in batches
+    ]
+    total_work = sum(work)
+
+    def report(work_done: int, batch_work: int, share_of_batch: float) -> None:
+        progress((work_done + share_of_batch * batch_work) / total_work)
+
+    work_done = 0
+    for index, (contrasts, resampler) in enumerate(batches):
+        yield index, estimate_batch(contrasts, resampler, partial(report, work_done, work[index]))
+        work_done += work[index]
+        progress(work_done / total_work)
+
+
+panel_covariances = compute_panel_covariances  # RENAMED

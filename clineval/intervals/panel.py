@@ -1,181 +1,253 @@
-"""Obuchowski-Rockette-Hillis limits for a mean over readers (Hillis, Stat Med 2007;26:596)."""
+"""Obuchowski-Rockette-Hillis limits for a mean over readers (Hillis, Stat Med 2007;26:596).
 
-from collections.abc import Callable, Iterable
+"Panels" in docs/intervals.md describes the extensions to unequal weights and to two groups of readers.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from clineval.inputs.cases import Flags, Floats, Ints
-from clineval.intervals.contrast import Contrast, Interval
-from clineval.intervals.parts import finite
-from clineval.measures.overall_calls import right_calls
-from clineval.measures.runs import mean_by_case
-from clineval.measures.sample import Sample, Tally
+from clineval.intervals.contrast import Contrast, Interval, zero_undefined
+from clineval.intervals.influence import SampleParts
+from clineval.intervals.score_interval import compute_distance_to_limit
+from clineval.measures.measure import Measure
+from clineval.measures.overall_calls import get_accuracy_outcomes
+from clineval.measures.runs import average_runs_by_case
+from clineval.measures.sample import Sample, TallyGetter
 from clineval.measures.tuning import FEW_IN_CLASS, FEW_INFORMATIVE
+from clineval.measures.unseen import LOWER
 from clineval.results.methods import MIN_RANDOM_READERS, Method
 
 # Degrees of freedom at which t is the normal distribution.
-NORMAL = 1e9
+_NORMAL_DF = 1e9
 
 
-class Covariances:
+class ReaderCovariances:
     """Running sums of the jackknife's deviations, from which the covariances between readers follow."""
 
     def __init__(self, contrast: Contrast) -> None:
         self.contrast = contrast
-        self.count = 0
-        # Of each term; then of each panel's mean, and of the whole.
-        self.sums, self.squares = np.zeros((2, *contrast.term_estimates.shape))
-        self.squares_of_means = np.zeros((len(contrast.panels) + 1, self.sums.shape[1]))
+        n_terms, n_rows = contrast.term_estimates.shape
+        self._n_columns = 0
+        self._term_sums = np.zeros((n_terms, n_rows))
+        self._term_squares = np.zeros((n_terms, n_rows))
+        self._panel_squares = np.zeros((len(contrast.panels), n_rows))
+        self._contrast_squares = np.zeros(n_rows)
 
     def add(self, deviations: Floats) -> Floats:
-        """Terms by rows by columns. Returns those of the whole contrast."""
-        shares = self.contrast.shares
-        self.count += deviations.shape[2]
-        self.sums += deviations.sum(axis=2)
-        self.squares += np.einsum("jrb,jrb->jr", deviations, deviations)
-        means = [np.einsum("jr,jrb->rb", shares[panel], deviations[panel]) for panel in self.contrast.panels]
-        whole = np.sum(means, axis=0)
-        self.squares_of_means += [np.einsum("rb,rb->r", each, each) for each in (*means, whole)]
-        return whole
+        """Take in deviations as terms by rows by columns, and return the contrast's, as rows by columns."""
+        weights = self.contrast.term_weights
+        self._n_columns += deviations.shape[2]
+        self._term_sums += deviations.sum(axis=2)
+        self._term_squares += np.einsum("jrb,jrb->jr", deviations, deviations)
+        means = [np.einsum("jr,jrb->rb", weights[panel], deviations[panel]) for panel in self.contrast.panels]
+        self._panel_squares += [np.einsum("rb,rb->r", mean, mean) for mean in means]
+        combined = np.sum(means, axis=0)
+        self._contrast_squares += np.einsum("rb,rb->r", combined, combined)
+        return combined
 
-    def _variance(self, squares: Floats, sums: Floats) -> Floats:
-        return (self.count - 1) / self.count * (squares - sums**2 / self.count)
+    def _compute_jackknife_variance(self, squares: Floats, sums: Floats) -> Floats:
+        return (self._n_columns - 1) / self._n_columns * (squares - sums**2 / self._n_columns)
 
     @property
     def of_terms(self) -> Floats:
-        """Terms by rows: each one's variance from the sampling of patients."""
-        return self._variance(self.squares, self.sums)
+        """Each term's variance from the sampling of patients, as terms by rows."""
+        return self._compute_jackknife_variance(self._term_squares, self._term_sums)
 
     @property
     def for_these_readers(self) -> Floats:
-        """The variance of the contrast from the sampling of patients alone."""
-        return self._variance(self.squares_of_means[-1], (self.contrast.shares * self.sums).sum(axis=0))
+        """The variance of the contrast from the sampling of patients alone, with the readers fixed."""
+        sums = (self.contrast.term_weights * self._term_sums).sum(axis=0)
+        return self._compute_jackknife_variance(self._contrast_squares, sums)
 
-    def of_mean(self) -> tuple[Floats, Floats]:
-        """The variance of the contrast, and its degrees of freedom.
+    def compute_variance(self) -> tuple[Floats, Floats]:
+        """Return the variance of the contrast, and its degrees of freedom.
 
-        For each panel it has the spread between readers, and the covariances between them. With equal shares
+        Each panel adds the variance between its readers, and the covariance among them. With equal weights
         these are Hillis's MSR / J and Cov2. Two panels add theirs, less twice the covariance across.
         """
-        contrast, fixed = self.contrast, self.for_these_readers
-        if not (random := has_random_readers(contrast)).any():
-            return np.maximum(fixed, 0), np.full_like(fixed, NORMAL)
-        values, shared, between, uncertainty = finite(contrast.term_estimates), fixed, 0 * fixed, 0 * fixed
-        for panel, squares in zip(contrast.panels, self.squares_of_means, strict=False):
-            shares = np.abs(contrast.shares[panel])
-            readers = 1 / (shares**2).sum(axis=0)  # Kish's effective number
-            unbiased = readers / (readers - 1)
-            spread = unbiased * ((shares * (values[panel] - (shares * values[panel]).sum(axis=0))) ** 2).sum(
-                axis=0
-            )
-            of_panel = self._variance(squares, (shares * self.sums[panel]).sum(axis=0))
-            shared = (
-                shared + unbiased * (of_panel - (shares**2 * self.of_terms[panel]).sum(axis=0)) - of_panel
-            )
-            between, uncertainty = between + spread, uncertainty + spread**2 / (readers - 1)
-        variance = between + np.maximum(shared, 0)
-        hillis = np.minimum(variance**2 / uncertainty, NORMAL)
-        return np.maximum(np.where(random, variance, fixed), 0), np.where(
-            random & (between > 0), hillis, NORMAL
-        )
+        contrast = self.contrast
+        fixed_variance = self.for_these_readers
+        is_random = _has_random_readers(contrast)
+        if not is_random.any():
+            return np.maximum(fixed_variance, 0), np.full_like(fixed_variance, _NORMAL_DF)
+
+        estimates = zero_undefined(contrast.term_estimates)
+        covariance = fixed_variance  # each panel's own variance in it is replaced by its Cov2 below
+        between_readers = np.zeros_like(fixed_variance)
+        satterthwaite_sum = np.zeros_like(fixed_variance)
+        for panel, squares in zip(contrast.panels, self._panel_squares, strict=True):
+            weights = np.abs(contrast.term_weights[panel])
+            n_readers = 1 / (weights**2).sum(axis=0)  # Kish's effective number
+            bessel = n_readers / (n_readers - 1)
+
+            mean = (weights * estimates[panel]).sum(axis=0)
+            reader_variance = bessel * ((weights * (estimates[panel] - mean)) ** 2).sum(axis=0)
+            between_readers += reader_variance
+            satterthwaite_sum += reader_variance**2 / (n_readers - 1)
+
+            sums = (weights * self._term_sums[panel]).sum(axis=0)
+            panel_variance = self._compute_jackknife_variance(squares, sums)
+            cov2 = bessel * (panel_variance - (weights**2 * self.of_terms[panel]).sum(axis=0))
+            covariance = covariance + cov2 - panel_variance
+
+        random_variance = between_readers + np.maximum(covariance, 0)
+        hillis_df = np.minimum(random_variance**2 / satterthwaite_sum, _NORMAL_DF)
+        variance = np.maximum(np.where(is_random, random_variance, fixed_variance), 0)
+        return variance, np.where(is_random & (between_readers > 0), hillis_df, _NORMAL_DF)
 
 
-def has_random_readers(contrast: Contrast) -> Flags:
-    readers = [contrast.defined[panel].sum(axis=0) for panel in contrast.panels]
-    return np.min(readers, axis=0) >= MIN_RANDOM_READERS
+def _has_random_readers(contrast: Contrast) -> Flags:
+    """Return, for each row, whether every panel has enough readers to be taken as a sample of readers."""
+    n_readers = [contrast.defined[panel].sum(axis=0) for panel in contrast.panels]
+    return np.min(n_readers, axis=0) >= MIN_RANDOM_READERS
 
 
-def reader_methods(contrast: Contrast) -> list[Method]:
-    return [Method.RANDOM_READERS if each else Method.FIXED_READERS for each in has_random_readers(contrast)]
+def list_reader_methods(contrast: Contrast) -> list[Method]:
+    """Return, for each row, the method that says whether its readers are random or fixed."""
+    return [
+        Method.RANDOM_READERS if is_random else Method.FIXED_READERS
+        for is_random in _has_random_readers(contrast)
+    ]
 
 
-class Panel:
-    """The method as published: takes in the jackknife's tallies, and then gives the interval."""
+class PanelJackknife:
+    """The method as published. It takes in the jackknife's tallies, and then gives the interval."""
 
     def __init__(self, contrast: Contrast) -> None:
-        self.contrast, self.covariances = contrast, Covariances(contrast)
+        self.contrast = contrast
+        self.covariances = ReaderCovariances(contrast)
         self.third_moment = np.zeros(len(contrast.estimate))  # of the changes when a patient is left out
 
-    def add(self, tally: Callable[[Sample], Tally]) -> None:
-        left_out = np.array(self.contrast.replicates(tally))
-        changes = self.covariances.add(finite(left_out - self.contrast.term_estimates[:, :, None]))
+    def add(self, get_tally: TallyGetter) -> None:
+        """Take in one chunk of the jackknife."""
+        term_changes = (
+            np.array(self.contrast.replicates(get_tally)) - self.contrast.term_estimates[:, :, None]
+        )
+        changes = self.covariances.add(zero_undefined(term_changes))
         self.third_moment += np.einsum("rb,rb,rb->r", changes, changes, changes)
 
-    def interval(self, level: float) -> Interval:
-        contrast, (variance, freedom) = self.contrast, self.covariances.of_mean()
-        mean, error = contrast.estimate, np.sqrt(variance)
-        reach = stdtrit(freedom, 0.5 + level / 2) * error
-        p_value = np.where(error > 0, 2 * stdtr(freedom, -np.abs(mean) / error), np.nan)
-        low, high = mean - reach, mean + reach
-        if contrast.measure.bounds == (0, 1) and not contrast.is_difference:
+    def compute_interval(self, level: float) -> Interval:
+        """Return the t interval, widened to that on the logit or the log scale for a bounded mean."""
+        contrast = self.contrast
+        mean = contrast.estimate
+        variance, degrees_of_freedom = self.covariances.compute_variance()
+        standard_error = np.sqrt(variance)
+        half_width = stdtrit(degrees_of_freedom, 0.5 + level / 2) * standard_error
+        low, high = mean - half_width, mean + half_width
+        p_values = None
+        if contrast.is_difference:
+            tail = stdtr(degrees_of_freedom, -np.abs(mean) / standard_error)
+            p_values = np.where(standard_error > 0, 2 * tail, np.nan)
+        elif contrast.measure.bounds == (0, 1):
             # Near 1, readers' values trail off towards the middle, and near 0 likewise.
-            low = np.fmin(low, expit(logit(mean) - reach / (mean * (1 - mean))))
-            high = np.fmax(high, expit(logit(mean) + reach / (mean * (1 - mean))))
-        elif contrast.bounds == (0, np.inf) and not contrast.is_difference:
-            high = np.fmax(high, mean * np.exp(reach / mean))  # times trail off upwards
-        methods = [(method,) for method in reader_methods(contrast)]
-        return Interval(mean, low, high, methods, p_value if contrast.is_difference else None)
+            logit_half_width = half_width / (mean * (1 - mean))
+            low = np.fmin(low, expit(logit(mean) - logit_half_width))
+            high = np.fmax(high, expit(logit(mean) + logit_half_width))
+        elif contrast.bounds == (0, np.inf):
+            high = np.fmax(high, mean * np.exp(half_width / mean))  # times trail off upwards
+        return Interval(mean, low, high, [(method,) for method in list_reader_methods(contrast)], p_values)
 
 
-def _patients_with(flags: Iterable[tuple[Sample, Flags]]) -> Ints:
-    """For each row, the patients with a flagged case in any of the samples, until every row has plenty."""
-    flagged = None
-    for sample, of_sample in flags:
+class GradedPanelJackknife(PanelJackknife):
+    """The method for the average reader's weighted kappa.
+
+    A study that happens to hold few large errors has both a high kappa and a small variance, so a symmetric
+    interval too often lies above the truth.
+    """
+
+    def compute_interval(self, level: float) -> Interval:
+        """Return the published interval, with a score limit, which is never higher, as its lower limit."""
+        contrast = self.contrast
+        published = super().compute_interval(level)
+        variance, degrees_of_freedom = self.covariances.compute_variance()
+        shifts = [SampleParts(contrast.measure, sample).unseen_shifts[LOWER] for sample, _ in contrast.terms]
+        # The unseen patient may be read by only some of the readers.
+        unseen_shift = (contrast.term_weights * contrast.case_shares * shifts).sum(axis=0)
+        critical = stdtrit(degrees_of_freedom, 0.5 + level / 2)
+        distance = compute_distance_to_limit(variance, self.third_moment, unseen_shift, critical)
+        methods = [(*row_methods, Method.SCORE_BELOW) for row_methods in published.methods]
+        return replace(published, low=contrast.estimate - distance, methods=methods)
+
+
+def _count_patients_with(masks: Iterable[tuple[Sample, Flags]]) -> Ints:
+    """Return, for each row, the patients with a case in any sample's mask of cases by rows.
+
+    It stops counting once every row has enough.
+    """
+    has_case = None
+    for sample, mask in masks:
         patient = sample.cases.patient
-        if flagged is None:
-            flagged = np.zeros((patient.max() + 1, of_sample.shape[1]), dtype=bool)
-        at, rows = np.nonzero(of_sample)
-        flagged[patient[sample.rows[at]], rows] = True
-        if flagged.sum(axis=0).min() >= FEW_INFORMATIVE:
+        if has_case is None:
+            has_case = np.zeros((patient.max() + 1, mask.shape[1]), dtype=bool)
+        cases, rows = np.nonzero(mask)
+        has_case[patient[sample.rows[cases]], rows] = True
+        if has_case.sum(axis=0).min() >= FEW_INFORMATIVE:
             break
-    assert flagged is not None
-    return flagged.sum(axis=0)
+    assert has_case is not None
+    return has_case.sum(axis=0)
 
 
-def _informative_patients(contrast: Contrast) -> Ints:
-    """Those on whom the two sides differ; for one side, those with its rarer result."""
+def _find_discordant_cases(contrast: Contrast) -> Iterator[tuple[Sample, Flags]]:
+    """Yield each term's first side, with a mask of where the sides differ in half the runs or more."""
+    get_outcomes = contrast.measure.outcomes or get_accuracy_outcomes
+    for first, second in contrast.terms:
+        if second:
+            leads = average_runs_by_case(first, get_outcomes) - average_runs_by_case(second, get_outcomes)
+            yield first, np.abs(leads) >= 0.5
+
+
+def _find_informative_cases(measure: Measure, run: Sample) -> list[Flags]:
+    if measure.informative_cases is not None:
+        return measure.informative_cases(run)
+    get_outcomes = measure.outcomes or get_accuracy_outcomes
+    outcomes = get_outcomes(run)
+    return [outcomes == 1, outcomes == 0]
+
+
+def _count_informative_patients(contrast: Contrast) -> Ints:
+    """Return the patients on whom the two sides differ or, for one side, those with its rarer result."""
     measure = contrast.measure
-    outcomes = measure.outcomes or right_calls
-    if contrast.has_two_sides and not measure.informative:
-        leads = (
-            (first, mean_by_case(first, outcomes) - mean_by_case(second, outcomes))
-            for first, second in contrast.terms
-            if second
-        )
-        return _patients_with(
-            (first, np.abs(lead) >= 0.5) for first, lead in leads
-        )  # in half the runs or more
-    kinds_in = measure.informative or (lambda run: [outcomes(run) == kind for kind in (1, 0)])
-    runs = [run for term in contrast.terms for sample in term if sample for run in sample.each_run]
-    kinds = range(len(kinds_in(runs[0])))
-    return np.min([_patients_with((run, kinds_in(run)[kind]) for run in runs) for kind in kinds], axis=0)
+    if contrast.has_two_sides and measure.informative_cases is None:
+        return _count_patients_with(_find_discordant_cases(contrast))
+    runs = contrast.all_runs
+    counts = []
+    for kind in range(len(_find_informative_cases(measure, runs[0]))):
+        masks = ((run, _find_informative_cases(measure, run)[kind]) for run in runs)
+        counts.append(_count_patients_with(masks))
+    return np.min(counts, axis=0)
 
 
 def has_few_cases(contrast: Contrast) -> Flags:
-    """For each row, whether it rests on a small class or on few informative patients."""
-    first = contrast.terms[0][0]
+    """Return, for each row, whether it rests on a small class or on few informative patients."""
+    first = contrast.first_sample
     patients = Sample(first.cases, first.rater, contrast.rows).class_patients
     if not contrast.measure.per_class:
         patients = patients[patients > 0].min(keepdims=True)
-    small_class = contrast.measure.rests_on_class & (patients < FEW_IN_CLASS)
-    return small_class | (_informative_patients(contrast) < FEW_INFORMATIVE)
+    has_small_class = contrast.measure.rests_on_class & (patients < FEW_IN_CLASS)
+    return has_small_class | (_count_informative_patients(contrast) < FEW_INFORMATIVE)
 
 
-def needs_widening(average: Contrast) -> Flags:
-    """Near 1, an AUROC rests on the few patients who are ranked badly, however many overlap a little."""
+def find_rows_to_widen(average: Contrast) -> Flags:
+    """Return a mask of the rows of an average reader that need the bootstrap's unseen patients too.
+
+    A measure of scores always does. Near 1, an AUROC rests on the few patients who are ranked badly, however
+    many overlap a little.
+    """
     return has_few_cases(average) | (average.measure.needs == "scores")
 
 
-def widened(panel: Interval, repaired: Interval, few: Flags) -> Interval:
-    """Where cases are few, the limits reach at least as far as the bootstrap's with its unseen patients."""
+def widen_to_bootstrap(panel: Interval, bootstrap: Interval, row_mask: Flags) -> Interval:
+    """Return the panel's interval, with the limits of these rows at least as wide as the bootstrap's."""
     return replace(
         panel,
-        low=np.where(few, np.fmin(panel.low, repaired.low), panel.low),
-        high=np.where(few, np.fmax(panel.high, repaired.high), panel.high),
+        low=np.where(row_mask, np.fmin(panel.low, bootstrap.low), panel.low),
+        high=np.where(row_mask, np.fmax(panel.high, bootstrap.high), panel.high),
         methods=[
-            (*methods, Method.WIDENED) if is_few else methods
-            for methods, is_few in zip(panel.methods, few, strict=True)
+            (*methods, Method.WIDENED) if is_widened else methods
+            for methods, is_widened in zip(panel.methods, row_mask, strict=True)
         ],
     )

@@ -1,4 +1,12 @@
-"""Step 2: measures, as pure functions of the cases and a matrix of weights."""
+"""Step 2: measures, as pure functions of the cases and a matrix of weights.
+
+A measure's function returns an array of rows by replicates. It has one row if the measure is overall, and
+otherwise a row for each class, each threshold, or each pair of them. docs/metrics.md lists the sources
+that the docstrings cite.
+
+These are written here, and not taken from scikit-learn or statsmodels, because each is computed under
+thousands of columns of weights at once. tests/statistics compares them with those libraries.
+"""
 
 # Measures are shown in the order of their declaration, which must not depend on what is imported first.
 from clineval.measures import catalogue  # noqa: F401

@@ -1,4 +1,4 @@
-"""All declared measures, in the order of display."""
+"""Import every declared measure, in the order of display, and look measures up."""
 
 from importlib import import_module
 from pathlib import Path
@@ -7,33 +7,57 @@ from pkgutil import iter_modules
 from clineval.measures.measure import MEASURES, Measure
 from clineval.results.metrics import Metric, Needs, Scope
 
-_FIRST = [
-    *("overall_calls", "weighted_kappa", "class_calls", "differential", "discrimination", "micro"),
-    *("scores", "calibration", "utility", "agreement", "two_raters", "reads", "teamwork", "choices"),
-]
-# Any other file of this folder is found by itself, and its measures come last.
-for _module in [*_FIRST, *(each.name for each in iter_modules([str(Path(__file__).parent)]))]:
-    import_module(f"{__package__}.{_module}")
+_DISPLAY_ORDER = (
+    "class_calls",
+    "overall_calls",
+    "partial_credit",
+    "discrimination",
+    "proper_scores",
+    "calibration",
+    "utility",
+    "agreement",
+    "reads",
+    "teamwork",
+    "choices",
+    "cohorts",
+)
 
 
-def catalogue(*needs: Needs) -> list[Measure]:
-    """The measures with any of these needs; with none named, all."""
-    chosen = (each for each in MEASURES if not needs or each.needs in needs)
-    return sorted(chosen, key=lambda each: each.scope != "overall")
+def _import_measures() -> None:
+    """Import the listed modules, and then any other of this folder, so that a new file needs no entry."""
+    all_modules = [module.name for module in iter_modules([str(Path(__file__).parent)])]
+    for name in [*_DISPLAY_ORDER, *all_modules]:
+        import_module(f"{__package__}.{name}")
 
 
-def declared_metrics() -> tuple[Metric, ...]:
-    return tuple(each.metric for each in catalogue())
+_import_measures()
 
 
-def against_truth() -> list[Measure]:
-    """The measures of one rater against the reference standard."""
-    return catalogue("calls", "scores", "probabilities", "top call", "ranking", "decisions")
+def list_measures(*needs: Needs) -> list[Measure]:
+    """Return the measures with any of these needs, or all if none is given. The overall ones come first."""
+    measures = [measure for measure in MEASURES if not needs or measure.needs in needs]
+    return sorted(measures, key=lambda measure: measure.scope != "overall")
 
 
-def find(name: str, scope: Scope | None = None) -> Measure:
-    """The measure of that name. A few names, such as brier, exist in more than one scope."""
-    for each in catalogue():
-        if each.name == name and scope in (None, each.scope):
-            return each
+def list_metrics() -> tuple[Metric, ...]:
+    """Return the description of every measure, in the order of display."""
+    return tuple(measure.metric for measure in list_measures())
+
+
+def list_performance_measures() -> list[Measure]:
+    """Return the measures of one rater against the reference standard."""
+    return list_measures("calls", "scores", "probabilities", "top call", "ranking", "decisions")
+
+
+def find_measure(name: str, scope: Scope | None = None) -> Measure:
+    """Return the first measure of that name. A few names, such as brier, exist in more than one scope."""
+    for measure in list_measures():
+        if measure.name == name and scope in (None, measure.scope):
+            return measure
     raise KeyError(f'There is no metric "{name}".')
+
+
+catalogue = list_measures  # RENAMED
+declared_metrics = list_metrics  # RENAMED
+against_truth = list_performance_measures  # RENAMED
+find = find_measure  # RENAMED

@@ -1,60 +1,71 @@
-"""Measures under locked choices: differentials of any length, and the cut-offs themselves."""
+"""Measures under locked choices: differentials of any length (prediction sets), and the cut-offs."""
 
 import numpy as np
 
-from clineval.inputs.cases import Flags, Floats, alphabetical_rank
-from clineval.measures.class_calls import NO_CASE, class_sensitivity, sensitivity, share
-from clineval.measures.counts import call_counts, cases_where
-from clineval.measures.differential import place_of_truth
-from clineval.measures.measure import described, measure, proportion
-from clineval.measures.sample import Sample, Tally, kept
+from clineval.inputs.cases import Flags, Floats
+from clineval.measures.class_calls import NO_CASE, compute_sensitivity, proportion_with_extra, sensitivity
+from clineval.measures.counts import call_counts, count_cases_where, sort_classes_by_size
+from clineval.measures.measure import UNBOUNDED, declare_metric, measure, proportion
+from clineval.measures.partial_credit import rank_true_class
+from clineval.measures.sample import Sample, Tally, build_class_bins, memoize
 from clineval.measures.unseen import Unseen
 
 _TOP_K = "truth among the k most probable classes, where k is the mean length of the differentials"
 _RARE = "the third of the classes that have the fewest cases"
+_CLASS_TRAITS = {"scope": "class", "needs": "lists", "undefined": NO_CASE, "rests_on_class": True}
 
 
-@kept
-def _lengths(sample: Sample) -> Floats:
+@memoize
+def _get_set_sizes(sample: Sample) -> Floats:
     assert sample.rater.flagged is not None
     return sample.rater.flagged[sample.rows].sum(axis=1, dtype=float)
 
 
-@kept
-def _rarest_third(sample: Sample) -> Flags:
-    order = np.lexsort((alphabetical_rank(sample.cases.classes), sample.class_sizes))
-    present = order[sample.present[order]]
-    return np.isin(np.arange(sample.n_classes), present[: max(1, len(present) // 3)])
+@memoize
+def _find_rarest_third(sample: Sample) -> Flags:
+    classes = sort_classes_by_size(sample)
+    return np.isin(np.arange(sample.n_classes), classes[: max(1, len(classes) // 3)])
 
 
-def _of_rare(sample: Sample) -> str:
-    count = int(_rarest_third(sample).sum())
+def _sum_rarest_third(sample: Sample, class_values: Floats) -> Floats:
+    return class_values[_find_rarest_third(sample)].sum(axis=0, keepdims=True)
+
+
+def _describe_rarest_third(sample: Sample) -> str:
+    count = int(_find_rarest_third(sample).sum())
     return "the rarest class" if count == 1 else f"the {count} rarest classes"
 
 
 @proportion("set_coverage", "Coverage", "differentials that hold the true class / all cases", needs="lists")
 def set_coverage(tally: Tally) -> tuple[Floats, Floats]:
-    return call_counts(tally).correct, call_counts(tally).total
-
-
-proportion(
-    "set_coverage",
-    "Coverage",
-    "differentials that hold the class / cases of the class",
-    scope="class",
-    needs="lists",
-    compute=class_sensitivity,
-    undefined=NO_CASE,
-    rests_on_class=True,
-)(sensitivity)
+    """Return the cases whose set holds their true class, and all cases."""
+    counts = call_counts(tally)
+    return counts.correct, counts.total
 
 
 @proportion(
-    "rare_set_coverage", "Coverage of rare classes", f"coverage in {_RARE}", needs="lists", remark=_of_rare
+    "set_coverage",
+    "Coverage",
+    "differentials that hold the class / cases of the class",
+    compute=compute_sensitivity,
+    **_CLASS_TRAITS,
+)
+def class_set_coverage(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the counts of sensitivity, since a class in the set counts as called."""
+    return sensitivity(tally)
+
+
+@proportion(
+    "rare_set_coverage",
+    "Coverage of rare classes",
+    f"coverage in {_RARE}",
+    needs="lists",
+    remark=_describe_rarest_third,
 )
 def rare_set_coverage(tally: Tally) -> tuple[Floats, Floats]:
-    counts, rare = call_counts(tally), _rarest_third(tally.sample)
-    return counts.tp[rare].sum(axis=0, keepdims=True), counts.true[rare].sum(axis=0, keepdims=True)
+    """Return the covered cases of the rare classes, and all their cases."""
+    counts = call_counts(tally)
+    return _sum_rarest_third(tally.sample, counts.tp), _sum_rarest_third(tally.sample, counts.true)
 
 
 @measure(
@@ -64,45 +75,42 @@ def rare_set_coverage(tally: Tally) -> tuple[Floats, Floats]:
     needs="lists",
     better="lower",
     bounds=(1, np.inf),
-    bounds_in=lambda sample: (1, sample.n_classes),
+    sample_bounds=lambda sample: (1, sample.n_classes),
     decimals=2,
 )
 def set_size(tally: Tally, unseen: Unseen) -> Floats:
-    lengths = _lengths(tally.sample)
-    longest = min(lengths.max() + 1, tally.sample.n_classes)
-    return unseen.mean(tally.sample.spread(lengths) @ tally.weights, call_counts(tally).total, 1, longest)
+    """Return the mean size. The unseen patient's set has one class, or one more than the largest seen."""
+    sizes = _get_set_sizes(tally.sample)
+    total_size = tally.sample.build_sum_matrix(sizes) @ tally.weights
+    largest = min(sizes.max() + 1, tally.sample.n_classes)
+    return unseen.mean(total_size, call_counts(tally).total, least=1, most=largest)
 
 
 @proportion("single_set_rate", "One diagnosis", "differentials of one class / all cases", needs="lists")
 def single_set_rate(tally: Tally) -> tuple[Floats, Floats]:
-    return cases_where(tally, _lengths(tally.sample) == 1)
+    """Return the cases whose set has just one class, and all cases."""
+    return count_cases_where(tally, _get_set_sizes(tally.sample) == 1)
 
 
-@kept
-def _in_top_k(tally: Tally) -> Floats:
-    """Classes by replicates. At a mean length of 2.4, the third choice counts 0.4."""
+@memoize
+def _count_in_top_k(tally: Tally) -> Floats:
+    """Return each class's cases that the top k cover. At a mean size of 2.4, the third choice counts 0.4."""
     sample = tally.sample
-    credit = np.clip(_lengths(sample).mean() + 1 - place_of_truth(sample), 0, 1)
-    return sample.summing(sample.truth, sample.n_classes) @ (sample.spread(credit).T * tally.weights)
+    credit = np.clip(_get_set_sizes(sample).mean() + 1 - rank_true_class(sample), 0, 1)
+    return build_class_bins(sample) @ (sample.build_sum_matrix(credit).T * tally.weights)
 
 
 @measure("top_k_coverage", "Top-k of that length", _TOP_K, needs="lists", is_share=True)
 def top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
-    return unseen.mean(_in_top_k(tally).sum(axis=0, keepdims=True), call_counts(tally).total)
+    """Return the coverage of plain top-k lists that are, on average, as long as the sets."""
+    return unseen.mean(_count_in_top_k(tally).sum(axis=0, keepdims=True), call_counts(tally).total)
 
 
-@measure(
-    "top_k_coverage",
-    "Top-k of that length",
-    _TOP_K,
-    is_share=True,
-    scope="class",
-    needs="lists",
-    undefined=NO_CASE,
-    rests_on_class=True,
-)
+@measure("top_k_coverage", "Top-k of that length", _TOP_K, is_share=True, **_CLASS_TRAITS)
 def class_top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
-    return share(_in_top_k(tally), call_counts(tally).true, unseen.in_class, unseen.raises)
+    """Return the coverage of those top-k lists in each class."""
+    class_totals = call_counts(tally).true
+    return proportion_with_extra(_count_in_top_k(tally), class_totals, unseen.in_class, unseen.raises)
 
 
 @measure(
@@ -110,21 +118,24 @@ def class_top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
     "Top-k in rare classes",
     f"the same in {_RARE}",
     needs="lists",
-    remark=_of_rare,
+    remark=_describe_rarest_third,
     is_share=True,
 )
 def rare_top_k_coverage(tally: Tally, unseen: Unseen) -> Floats:
-    rare = _rarest_third(tally.sample)
-    return unseen.mean(_in_top_k(tally)[rare].sum(axis=0, keepdims=True), rare_set_coverage(tally)[1])
+    """Return the coverage of those top-k lists in the rare classes together."""
+    covered = _sum_rarest_third(tally.sample, _count_in_top_k(tally))
+    return unseen.mean(covered, _sum_rarest_third(tally.sample, call_counts(tally).true))
 
 
-described("cut_off", "Cut-off", "the least confidence at which a model answers", needs="choice", better=None)
-described(
+declare_metric(
+    "cut_off", "Cut-off", "the least confidence at which a model answers", needs="choice", better=None
+)
+declare_metric(
     "cut_off",
     "Threshold",
     "the least probability or score that counts as the class",
     scope="class",
     needs="choice",
     better=None,
-    bounds=(-np.inf, np.inf),
+    bounds=UNBOUNDED,
 )

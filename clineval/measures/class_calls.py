@@ -4,37 +4,28 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Floats
-from clineval.measures.counts import call_counts
-from clineval.measures.measure import Outcomes, measure, proportion
-from clineval.measures.sample import Sample, Tally, kept, observed
+from clineval.measures.counts import call_counts, get_observed_counts
+from clineval.measures.measure import NOT_A_TRIAL, Outcomes, measure, proportion
+from clineval.measures.sample import NO_BIN, Sample, Tally, memoize
 from clineval.measures.unseen import Unseen
 
 NO_CASE = "no case of this class"
 NO_OTHER_CASE = "no case of any other class"
-NEVER_CALLED = "never predicted"
 
 
-def missing_side(sample: Sample, index: int) -> str:
-    """Why a class cannot be set against the rest; empty if it can."""
-    size = sample.class_sizes[index]
-    return NO_CASE if size == 0 else NO_OTHER_CASE if size == len(sample) else ""
+def explain_missing_side(sample: Sample, class_index: int) -> str:
+    """Return why a class cannot be set against the rest, or "" if it can."""
+    size = sample.class_sizes[class_index]
+    if size == 0:
+        return NO_CASE
+    return NO_OTHER_CASE if size == len(sample) else ""
 
 
-def share(successes: Floats, trials: Floats, extra: Floats, succeeds: bool) -> Floats:
-    """A proportion with some unseen trials, which all succeed or all fail."""
-    return (successes + extra if succeeds else successes) / (trials + extra)
-
-
-@kept
-def _found(sample: Sample) -> Outcomes:
-    every = np.arange(sample.n_classes)
-    return np.where(sample.truth[:, None] == every, sample.calls[:, None] == every, np.int8(-1))
-
-
-@kept
-def _spared(sample: Sample) -> Outcomes:
-    every = np.arange(sample.n_classes)
-    return np.where(sample.truth[:, None] != every, sample.calls[:, None] != every, np.int8(-1))
+def proportion_with_extra(successes: Floats, trials: Floats, extra: Floats, succeeds: bool) -> Floats:
+    """Return a proportion with `extra` unseen trials, which all succeed or all fail."""
+    if succeeds:
+        successes = successes + extra
+    return successes / (trials + extra)
 
 
 @proportion(
@@ -46,13 +37,21 @@ def _spared(sample: Sample) -> Outcomes:
     describes_mix=True,
 )
 def prevalence(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the cases of each class, and all cases."""
     counts = call_counts(tally)
     return counts.true, counts.total
 
 
-def class_sensitivity(tally: Tally, unseen: Unseen) -> Floats:
+@memoize
+def _get_sensitivity_outcomes(sample: Sample) -> Outcomes:
+    classes = np.arange(sample.n_classes)
+    return np.where(sample.truth[:, None] == classes, sample.calls[:, None] == classes, NOT_A_TRIAL)
+
+
+def compute_sensitivity(tally: Tally, unseen: Unseen) -> Floats:
+    """Return each class's sensitivity, with an unseen patient of that class who is found or missed."""
     counts = call_counts(tally)
-    return share(counts.tp, counts.true, unseen.in_class, unseen.raises)
+    return proportion_with_extra(counts.tp, counts.true, unseen.in_class, unseen.raises)
 
 
 @proportion(
@@ -60,14 +59,21 @@ def class_sensitivity(tally: Tally, unseen: Unseen) -> Floats:
     "Sensitivity",
     "TP / (TP + FN)",
     scope="class",
-    compute=class_sensitivity,
-    outcomes=_found,
+    compute=compute_sensitivity,
+    outcomes=_get_sensitivity_outcomes,
     undefined=NO_CASE,
     rests_on_class=True,
 )
 def sensitivity(tally: Tally) -> tuple[Floats, Floats]:
+    """Return TP and TP + FN (Altman and Bland 1994)."""
     counts = call_counts(tally)
     return counts.tp, counts.true
+
+
+@memoize
+def _get_specificity_outcomes(sample: Sample) -> Outcomes:
+    classes = np.arange(sample.n_classes)
+    return np.where(sample.truth[:, None] != classes, sample.calls[:, None] != classes, NOT_A_TRIAL)
 
 
 @proportion(
@@ -76,37 +82,55 @@ def sensitivity(tally: Tally) -> tuple[Floats, Floats]:
     "TN / (TN + FP)",
     scope="class",
     decimals=3,
-    outcomes=_spared,
+    outcomes=_get_specificity_outcomes,
     undefined=NO_OTHER_CASE,
 )
 def specificity(tally: Tally) -> tuple[Floats, Floats]:
+    """Return TN and TN + FP (Altman and Bland 1994)."""
     counts = call_counts(tally)
     return counts.tn, counts.others
 
 
-@proportion("ppv", "PPV", "TP / (TP + FP)", scope="class", undefined=NEVER_CALLED)
+@proportion("ppv", "PPV", "TP / (TP + FP)", scope="class", undefined="never predicted")
 def ppv(tally: Tally) -> tuple[Floats, Floats]:
+    """Return TP and TP + FP (Altman and Bland 1994)."""
     counts = call_counts(tally)
     return counts.tp, counts.called
 
 
-def _npv(tally: Tally, unseen: Unseen) -> Floats:
+def _compute_npv(tally: Tally, unseen: Unseen) -> Floats:
+    """Return each class's NPV. Under a fixed mix, the favourable patient also displaces missed cases."""
     counts = call_counts(tally)
-    missed = counts.fn * (1 - unseen.displaced(counts.true)) if unseen.raises else counts.fn
+    missed = counts.fn
+    if unseen.raises:
+        missed = missed * (1 - unseen.get_displaced_share(counts.true))
     return unseen.mean(counts.tn, counts.tn + missed)
 
 
 @proportion(
-    "npv", "NPV", "TN / (TN + FN)", scope="class", decimals=3, compute=_npv, undefined="always predicted"
+    "npv",
+    "NPV",
+    "TN / (TN + FN)",
+    scope="class",
+    decimals=3,
+    compute=_compute_npv,
+    undefined="always predicted",
 )
 def npv(tally: Tally) -> tuple[Floats, Floats]:
+    """Return TN and TN + FN (Altman and Bland 1994)."""
     counts = call_counts(tally)
     return counts.tn, counts.tn + counts.fn
 
 
-def f1_with(tp: Floats, errors: Floats, extra: Floats, succeeds: bool) -> Floats:
-    twice_tp = 2 * (tp + extra if succeeds else tp)
-    return twice_tp / (twice_tp + (errors if succeeds else errors + extra))
+def f1_with_extra(tally: Tally, extra: Floats, succeeds: bool) -> Floats:
+    """Return each class's F1 with `extra` unseen cases, which are all true positives or all errors."""
+    counts = call_counts(tally)
+    tp, errors = counts.tp, counts.fn + counts.fp
+    if succeeds:
+        tp = tp + extra
+    else:
+        errors = errors + extra
+    return 2 * tp / (2 * tp + errors)
 
 
 @measure(
@@ -118,8 +142,8 @@ def f1_with(tp: Floats, errors: Floats, extra: Floats, succeeds: bool) -> Floats
     rests_on_class=True,
 )
 def f1(tally: Tally, unseen: Unseen) -> Floats:
-    counts = call_counts(tally)
-    return f1_with(counts.tp, counts.fn + counts.fp, unseen.in_class, unseen.raises)
+    """Return the harmonic mean of each class's sensitivity and PPV (van Rijsbergen 1979)."""
+    return f1_with_extra(tally, unseen.in_class, unseen.raises)
 
 
 @measure(
@@ -130,13 +154,17 @@ def f1(tally: Tally, unseen: Unseen) -> Floats:
     decimals=1,
     bounds=(0, np.inf),
     better=None,
-    undefined=lambda sample, index: missing_side(sample, index) or "no false positive",
+    undefined=lambda sample, index: explain_missing_side(sample, index) or "no false positive",
     rests_on_class=True,
 )
 def lr_positive(tally: Tally, unseen: Unseen) -> Floats:
+    """Return each class's positive likelihood ratio (Deeks and Altman 2004)."""
     counts = call_counts(tally)
-    false = unseen.thinned(counts.fp, call_counts(observed(tally.sample)).fp) if unseen.raises else counts.fp
-    return class_sensitivity(tally, unseen) / share(false, counts.others, unseen.other_patient, unseen.lowers)
+    fp = counts.fp
+    if unseen.raises:
+        fp = unseen.remove_half_patient(fp, get_observed_counts(tally.sample).fp)
+    false_positive_rate = proportion_with_extra(fp, counts.others, unseen.second_patient, unseen.lowers)
+    return compute_sensitivity(tally, unseen) / false_positive_rate
 
 
 @measure(
@@ -146,28 +174,34 @@ def lr_positive(tally: Tally, unseen: Unseen) -> Floats:
     scope="class",
     bounds=(0, np.inf),
     better=None,
-    undefined=lambda sample, index: missing_side(sample, index) or "no true negative",
+    undefined=lambda sample, index: explain_missing_side(sample, index) or "no true negative",
     rests_on_class=True,
 )
 def lr_negative(tally: Tally, unseen: Unseen) -> Floats:
+    """Return each class's negative likelihood ratio (Deeks and Altman 2004)."""
     counts = call_counts(tally)
-    missed = share(counts.fn, counts.true, unseen.in_class, unseen.raises)
-    return missed / share(counts.tn, counts.others, unseen.other_patient, unseen.lowers)
+    false_negative_rate = proportion_with_extra(counts.fn, counts.true, unseen.in_class, unseen.raises)
+    true_negative_rate = proportion_with_extra(counts.tn, counts.others, unseen.second_patient, unseen.lowers)
+    return false_negative_rate / true_negative_rate
 
 
-def rate_in_all(tally: Tally, unseen: Unseen, in_class: Floats, outside: Floats | float = 0.0) -> Floats:
-    """Cases of the class, and others, as a share of all cases. Any first axis runs over thresholds."""
+def divide_by_all_cases(
+    tally: Tally, unseen: Unseen, in_class: Floats, outside_class: Floats | float = 0.0
+) -> Floats:
+    """Return `(in_class + outside_class) / all cases`, with an unseen patient, as rows by replicates.
+
+    The two counts are classes by replicates, and may have a first axis of thresholds.
+    """
     counts = call_counts(tally)
     if unseen.lowers:
-        in_class = in_class * (1 - unseen.displaced(counts.true))
-    rates = unseen.mean(in_class + outside, counts.total)
+        in_class = in_class * (1 - unseen.get_displaced_share(counts.true))
+    rates = unseen.mean(in_class + outside_class, counts.total)
     return rates.reshape(-1, rates.shape[-1])
 
 
-def alerts_for_each_found(found: Floats, false: Floats, seen: Floats, unseen: Unseen) -> Floats:
-    if unseen.raises:
-        return 1 + (false + unseen.patient) / unseen.thinned(found, seen)
-    return 1 + false / (found + unseen.patient)
+def _compute_call_rate(tally: Tally, unseen: Unseen) -> Floats:
+    counts = call_counts(tally)
+    return divide_by_all_cases(tally, unseen, counts.tp, counts.fp)
 
 
 @proportion(
@@ -176,16 +210,17 @@ def alerts_for_each_found(found: Floats, false: Floats, seen: Floats, unseen: Un
     "(TP + FP) / all cases",
     scope="class",
     better=None,
-    compute=lambda tally, unseen: rate_in_all(tally, unseen, call_counts(tally).tp, call_counts(tally).fp),
+    compute=_compute_call_rate,
 )
 def call_rate(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the cases predicted to be of each class, and all cases."""
     counts = call_counts(tally)
     return counts.called, counts.total
 
 
-@kept
-def _answered_by_class(sample: Sample) -> csc_array:
-    return sample.summing(np.where(sample.calls >= 0, sample.truth, -1), sample.n_classes)
+@memoize
+def _build_answered_bins(sample: Sample) -> csc_array:
+    return sample.build_bin_matrix(np.where(sample.calls >= 0, sample.truth, NO_BIN), sample.n_classes)
 
 
 @proportion(
@@ -199,7 +234,15 @@ def _answered_by_class(sample: Sample) -> csc_array:
     rests_on_class=True,
 )
 def class_answer_rate(tally: Tally) -> tuple[Floats, Floats]:
-    return _answered_by_class(tally.sample) @ tally.weights, call_counts(tally).true
+    """Return the answered cases of each true class, and all of its cases."""
+    return _build_answered_bins(tally.sample) @ tally.weights, call_counts(tally).true
+
+
+def compute_alerts_per_case_found(tp: Floats, fp: Floats, observed_tp: Floats, unseen: Unseen) -> Floats:
+    """Return (TP + FP) / TP, where the unseen patient is a false positive or a true one."""
+    if unseen.raises:
+        return 1 + (fp + unseen.patient) / unseen.remove_half_patient(tp, observed_tp)
+    return 1 + fp / (tp + unseen.patient)
 
 
 @measure(
@@ -210,9 +253,10 @@ def class_answer_rate(tally: Tally) -> tuple[Floats, Floats]:
     decimals=1,
     bounds=(1, np.inf),
     better=None,
-    counts=lambda tally: ppv(tally)[::-1],
+    counts=lambda tally: (call_counts(tally).called, call_counts(tally).tp),
     undefined="no case found",
 )
 def calls_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
+    """Return the reciprocal of each class's PPV."""
     counts = call_counts(tally)
-    return alerts_for_each_found(counts.tp, counts.fp, call_counts(observed(tally.sample)).tp, unseen)
+    return compute_alerts_per_case_found(counts.tp, counts.fp, get_observed_counts(tally.sample).tp, unseen)

@@ -1,4 +1,4 @@
-"""Each class's own 2x2 table, counted once for all the measures of calls."""
+"""Each class's 2x2 table against the rest, counted once for all the measures of calls."""
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Flags, Floats, Ints, alphabetical_rank
-from clineval.measures.sample import Sample, Tally, kept
+from clineval.measures.sample import NO_BIN, Sample, Tally, get_observed_tally, memoize
 from clineval.measures.unseen import Unseen
 
 
 @dataclass(frozen=True, eq=False)
 class CallCounts:
-    """Classes by replicates. A case with no call is a false negative and nobody's false positive."""
+    """Weighted one-vs-rest counts, as classes by replicates.
+
+    A case with no call is a false negative of its class, and no class's false positive.
+    """
 
     tp: Floats
     fn: Floats
@@ -25,91 +28,120 @@ class CallCounts:
 
     @cached_property
     def true(self) -> Floats:
+        """The cases that truly are of each class: TP + FN."""
         return self.tp + self.fn
 
     @cached_property
     def called(self) -> Floats:
+        """The cases predicted to be of each class: TP + FP."""
         return self.tp + self.fp
 
     @cached_property
     def total(self) -> Floats:
+        """All cases, as one row."""
         return self.true.sum(axis=0, keepdims=True) + self.unscored
 
     @cached_property
     def correct(self) -> Floats:
+        """The right calls of all classes, as one row."""
         return self.tp.sum(axis=0, keepdims=True)
 
     @cached_property
     def others(self) -> Floats:
+        """The cases outside each class: TN + FP."""
         return self.total - self.true
 
     @cached_property
     def tn(self) -> Floats:
+        """The true negatives, which rounding must not take under 0."""
         return np.maximum(self.others - self.fp, 0)
 
 
-@kept
-def _cells(sample: Sample) -> csc_array:
+@memoize
+def _build_cell_bins(sample: Sample) -> csc_array:
+    """Return the bin matrix of each class's TP, then FN, then FP, and last the unscored cases."""
     if sample.runs:
-        return reduce(add, map(_cells, sample.runs))
-    size = sample.n_classes
+        return reduce(add, map(_build_cell_bins, sample.runs))
+    n_classes, truth = sample.n_classes, sample.truth
+    first_fn, first_fp, unscored_bin = n_classes, 2 * n_classes, 3 * n_classes
     if sample.rater.flagged is not None:
-        flagged, every = sample.rater.flagged[sample.rows], np.arange(size)
-        is_own = sample.truth[:, None] == every
-        as_own, as_other = np.where(flagged, every, size + every), np.where(flagged, 2 * size + every, -1)
-        return sample.summing(np.where(is_own, as_own, as_other), 3 * size + 1)
-    right = (sample.calls == sample.truth) & (sample.truth >= 0)
-    own_class = np.where(sample.truth < 0, 3 * size, np.where(right, sample.truth, size + sample.truth))
-    called_class = np.where(right | (sample.calls < 0), -1, 2 * size + sample.calls)
-    return sample.summing(np.column_stack([own_class, called_class]), 3 * size + 1)
+        is_flagged = sample.rater.flagged[sample.rows]
+        classes = np.arange(n_classes)
+        positive_bins = np.where(is_flagged, classes, first_fn + classes)
+        negative_bins = np.where(is_flagged, first_fp + classes, NO_BIN)
+        bins = np.where(truth[:, None] == classes, positive_bins, negative_bins)
+    else:
+        is_right = (sample.calls == truth) & (truth >= 0)
+        truth_bins = np.where(is_right, truth, first_fn + truth)
+        truth_bins[truth < 0] = unscored_bin
+        call_bins = np.where(is_right | (sample.calls < 0), NO_BIN, first_fp + sample.calls)
+        bins = np.column_stack([truth_bins, call_bins])
+    return sample.build_bin_matrix(bins, unscored_bin + 1)
 
 
-@kept
+@memoize
 def call_counts(tally: Tally) -> CallCounts:
-    """Of a sample with runs, the mean counts."""
-    cells = (_cells(tally.sample) @ tally.bulk_weights).astype(float)
+    """Return each class's counts in every replicate. For a sample with runs, they are the runs' means."""
+    cells = (_build_cell_bins(tally.sample) @ tally.fast_weights).astype(float)
     if tally.sample.runs:
         cells /= len(tally.sample.runs)
     tp, fn, fp = cells[:-1].reshape(3, tally.sample.n_classes, -1)
-    return CallCounts(tp, fn, fp, cells[-1:])
+    return CallCounts(tp, fn, fp, unscored=cells[-1:])
 
 
-def cases_where(tally: Tally, flagged: Flags) -> tuple[Floats, Floats]:
-    """The flagged cases of the sample, and all its cases."""
-    return tally.sample.spread(flagged.astype(float)) @ tally.weights, call_counts(tally).total
+def get_observed_counts(sample: Sample) -> CallCounts:
+    """Return each class's counts in the study itself, as one column."""
+    return call_counts(get_observed_tally(sample))
 
 
-@kept
-def rarest_and_commonest(sample: Sample) -> tuple[int, int]:
-    by_size = np.lexsort((alphabetical_rank(sample.cases.classes), sample.class_sizes))
-    return int(by_size[sample.present[by_size]][0]), int(by_size[-1])
+def count_cases_where(tally: Tally, case_mask: Flags) -> tuple[Floats, Floats]:
+    """Return the weight of the cases in the mask, and that of all the sample's cases."""
+    selected = tally.sample.build_sum_matrix(case_mask.astype(float)) @ tally.weights
+    return selected, call_counts(tally).total
 
 
-def with_rare_patient(tally: Tally, unseen: Unseen) -> CallCounts:
-    """The counts with an unseen patient of the rarest class, called rightly or as the commonest class."""
+@memoize
+def sort_classes_by_size(sample: Sample) -> Ints:
+    """Return the classes that have a case, from the rarest to the commonest. Ties go by name."""
+    order = np.lexsort((alphabetical_rank(sample.cases.classes), sample.class_sizes))
+    return order[sample.present[order]]
+
+
+@memoize
+def find_rarest_and_commonest(sample: Sample) -> tuple[int, int]:
+    """Return the indices of the rarest class that has a case, and of the commonest."""
+    classes = sort_classes_by_size(sample)
+    return int(classes[0]), int(classes[-1])
+
+
+def count_with_rare_patient(tally: Tally, unseen: Unseen) -> CallCounts:
+    """Return the counts with an unseen patient of the rarest class, called rightly or as the commonest."""
     counts = call_counts(tally)
-    rarest, commonest = rarest_and_commonest(tally.sample)
+    rarest, commonest = find_rarest_and_commonest(tally.sample)
 
-    def plus_patient(cells: Floats, index: int) -> Floats:
+    def add_patient(cells: Floats, class_index: int) -> Floats:
         cells = cells.copy()
-        cells[index] += unseen.patient[0]
+        cells[class_index] += unseen.patient[0]
         return cells
 
     if unseen.raises:
-        return CallCounts(plus_patient(counts.tp, rarest), counts.fn, counts.fp)
+        return CallCounts(add_patient(counts.tp, rarest), counts.fn, counts.fp)
     if unseen.lowers:
-        return CallCounts(counts.tp, plus_patient(counts.fn, rarest), plus_patient(counts.fp, commonest))
+        return CallCounts(counts.tp, add_patient(counts.fn, rarest), add_patient(counts.fp, commonest))
     return counts
 
 
 def confusion_counts(sample: Sample) -> Ints:
-    """Truth by call, with a last column for no call."""
-    size = sample.n_classes
-    cells = sample.truth * (size + 1) + np.where(sample.calls < 0, size, sample.calls)
-    return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
+    """Return the confusion matrix, as true class by call, with a last column for no call."""
+    n_rows, n_columns = sample.n_classes, sample.n_classes + 1
+    columns = np.where(sample.calls < 0, n_columns - 1, sample.calls)
+    cells = np.bincount(sample.truth * n_columns + columns, minlength=n_rows * n_columns)
+    return cells.reshape(n_rows, n_columns)
 
 
 def mean_confusion_counts(sample: Sample) -> NDArray[Any]:
-    """Over the sample's runs. They stay whole numbers where all runs have the same counts."""
-    first, *others = counts = [confusion_counts(run) for run in sample.each_run]
-    return first if all(np.array_equal(first, each) for each in others) else np.mean(counts, axis=0)
+    """Return the mean confusion matrix of the runs. It holds integers if all the runs have the same."""
+    matrices = [confusion_counts(run) for run in sample.each_run]
+    if all(np.array_equal(matrices[0], matrix) for matrix in matrices[1:]):
+        return matrices[0]
+    return np.mean(matrices, axis=0)

@@ -1,146 +1,170 @@
-"""How well each class's probability, or raw score, ranks its cases above the rest.
+"""AUROC and average precision: how well each class's probability, or raw score, ranks its cases first.
 
-A class's distinct scores among its own cases are its levels, highest first. The other cases between two
-levels collapse into one sum, so all rankings under all replicates are one sparse product.
+For one class, its cases are the positives and all others the negatives. The distinct scores of its positives
+are its levels, highest first. The negatives between two levels collapse into one sum, so all rankings under
+all replicates are one sparse product.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.inputs.cases import Flags, Floats
-from clineval.measures.class_calls import missing_side
+from clineval.inputs.cases import Flags, Floats, Ints
+from clineval.measures.class_calls import explain_missing_side
 from clineval.measures.counts import call_counts
-from clineval.measures.measure import mean_of, measure, over_classes
-from clineval.measures.sample import Sample, Tally, kept, running_sum
-from clineval.measures.tuning import AT_RANDOM_RANK, MACRO_AUROC_STRENGTH
-from clineval.measures.unseen import Unseen, any_patient_size
+from clineval.measures.measure import describe_macro_average, macro_average, measure
+from clineval.measures.sample import NO_BIN, Sample, Tally, cumsum_in_place, memoize
+from clineval.measures.tuning import MACRO_AUROC_STRENGTH, RANDOM_RANK_SHARE
+from clineval.measures.unseen import NEITHER, RANK_STREAM, Unseen, get_patient_weight
 
 MEAN_AUROCS = ("macro_auroc", "hand_till_auroc")
 NOT_OUTPUT = "the model gives no probability for this class"
-# Makes the PPV of nobody one half, and adds nothing otherwise.
-TRACE = 1e-20
+# Keeps a PPV defined where no case is flagged, and is lost in rounding otherwise.
+_EPSILON = 1e-20
 
 
-def unrankable(sample: Sample, index: int) -> str:
-    return missing_side(sample, index) if sample.probabilities.outputs[index] else NOT_OUTPUT
+def explain_unrankable(sample: Sample, class_index: int) -> str:
+    """Return why a class has no ranking against the rest, or "" if it has one."""
+    if not sample.probabilities.outputs[class_index]:
+        return NOT_OUTPUT
+    return explain_missing_side(sample, class_index)
 
 
-@kept
-def ranked_classes(sample: Sample) -> Flags:
+@memoize
+def find_rankable_classes(sample: Sample) -> Flags:
+    """Return a mask of the classes that have a score, a positive and a negative."""
     return sample.present & sample.probabilities.outputs & (sample.class_sizes < len(sample))
 
 
-@kept
+@memoize
 def is_one_ranking(sample: Sample) -> bool:
-    """Whether there are two classes, and the scores of one are only those of the other turned round."""
-    held = sample.probabilities
-    if held.outputs.sum() != 2 or (sample.present != held.outputs).any():
+    """Return whether there are two classes, and the scores of one are only those of the other reversed."""
+    probabilities = sample.probabilities
+    if probabilities.outputs.sum() != 2 or (sample.present != probabilities.outputs).any():
         return False
-    return held.exclusive or not held.values.sum(axis=1).any()
+    return probabilities.exclusive or not probabilities.values.sum(axis=1).any()
 
 
 class _Levels(NamedTuple):
-    of_class: dict[int, slice]
-    one_patient: NDArray[np.float32]  # as a share of the class's patients at each level
-    own: csc_array  # the class's cases at each level
-    reaching: csc_array  # other cases at the level, or between it and the one above
-    tied: csc_array  # other cases exactly at the level
+    """The levels of all classes, stacked, with the bin matrices that total the weights at each."""
+
+    class_rows: dict[int, slice]
+    one_patient_share: NDArray[np.float32]  # 1 / the patients among the positives at each level
+    positives: csc_array
+    negatives: csc_array  # at the level, or between it and the one above
+    tied_negatives: csc_array  # exactly at the level
 
 
-@kept
-def _levels(sample: Sample) -> _Levels:
-    values = sample.probabilities.for_ranking
-    own = np.full(len(sample), -1)
-    reaching = np.full(values.shape, -1, dtype=np.int32, order="F")
-    is_tied = np.zeros(values.shape, dtype=bool, order="F")
-    of_class, start = {}, 0
-    for index in np.flatnonzero(ranked_classes(sample)):
-        in_class, descending = sample.truth == index, -values[:, index]
-        levels = np.unique(descending[in_class])
-        level = np.searchsorted(levels, descending)
-        own[in_class] = start + level[in_class]
-        reaching[:, index] = np.where(in_class | (level == len(levels)), -1, start + level)
-        is_tied[:, index] = descending == levels.take(level, mode="clip")
-        of_class[int(index)] = slice(start, start + len(levels))
-        start += len(levels)
-    is_tied &= reaching >= 0
-    tied = np.where(is_tied, reaching, -1) if is_tied.any() else np.full_like(own, -1)
-    bins: list[NDArray[Any]] = [own, reaching, tied]
-    pairs = np.unique((own * sample.n_patients + sample.patient)[own >= 0])
-    one_patient = (1 / np.bincount(pairs // sample.n_patients))[:, None].astype(np.float32)
-    return _Levels(of_class, one_patient, *(sample.summing(each, start) for each in bins))
+@memoize
+def _build_levels(sample: Sample) -> _Levels:
+    scores = sample.probabilities.for_ranking
+    positive_bins = np.full(len(sample), NO_BIN)
+    negative_bins: NDArray = np.full(scores.shape, NO_BIN, dtype=np.int32, order="F")
+    is_tied = np.zeros(scores.shape, dtype=bool, order="F")
+    class_rows = {}
+    n_levels = 0
+    for index in np.flatnonzero(find_rankable_classes(sample)):
+        is_positive = sample.truth == index
+        negated = -scores[:, index]  # so that the highest score sorts first
+        levels = np.unique(negated[is_positive])
+        case_levels = np.searchsorted(levels, negated)
+        is_below_all = case_levels == len(levels)
+        positive_bins[is_positive] = n_levels + case_levels[is_positive]
+        negative_bins[:, index] = np.where(is_positive | is_below_all, NO_BIN, n_levels + case_levels)
+        is_tied[:, index] = negated == levels.take(case_levels, mode="clip")
+        class_rows[int(index)] = slice(n_levels, n_levels + len(levels))
+        n_levels += len(levels)
+    is_tied &= negative_bins >= 0
+    tied_bins = np.where(is_tied, negative_bins, NO_BIN) if is_tied.any() else np.full(len(sample), NO_BIN)
+    return _Levels(
+        class_rows,
+        one_patient_share=(1 / _count_patients_by_bin(sample, positive_bins))[:, None].astype(np.float32),
+        positives=sample.build_bin_matrix(positive_bins, n_levels),
+        negatives=sample.build_bin_matrix(negative_bins, n_levels),
+        tied_negatives=sample.build_bin_matrix(tied_bins, n_levels),
+    )
+
+
+def _count_patients_by_bin(sample: Sample, bins: Ints) -> Ints:
+    bin_patient_pairs = np.unique((bins * sample.n_patients + sample.patient)[bins >= 0])
+    return np.bincount(bin_patient_pairs // sample.n_patients)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """One class's levels by replicates."""
+    """One class's weights, as levels by replicates."""
 
-    own: Floats
-    own_so_far: Floats
-    others_so_far: Floats
-    tied: Floats | None
+    own: Floats  # the positives at each level
+    own_so_far: Floats  # the true positives, with the level as the threshold
+    others_so_far: Floats  # the false positives
+    tied: Floats | None  # the negatives exactly at the level; None if no class has any
 
 
-@kept
-def rankings(tally: Tally) -> dict[int, Ranking]:
-    levels = _levels(tally.sample)
-    own, reaching = levels.own @ tally.bulk_weights, levels.reaching @ tally.bulk_weights
-    tied = levels.tied @ tally.bulk_weights if levels.tied.nnz else None
+@memoize
+def compute_rankings(tally: Tally) -> dict[int, Ranking]:
+    """Return the ranking of each rankable class, by its index."""
+    levels = _build_levels(tally.sample)
+    positives = levels.positives @ tally.fast_weights
+    negatives = levels.negatives @ tally.fast_weights
+    tied = levels.tied_negatives @ tally.fast_weights if levels.tied_negatives.nnz else None
     return {
         index: Ranking(
-            own[span],
-            running_sum(own[span].copy()),
-            running_sum(reaching[span]),
-            None if tied is None else tied[span],
+            positives[rows],
+            cumsum_in_place(positives[rows].copy()),
+            cumsum_in_place(negatives[rows]),
+            None if tied is None else tied[rows],
         )
-        for index, span in levels.of_class.items()
+        for index, rows in levels.class_rows.items()
     }
 
 
-def _dot(first: Floats, second: Floats) -> Floats:
+def _dot_over_levels(first: Floats, second: Floats) -> Floats:
     return np.einsum("lb,lb->b", first, second)
 
 
-def _by_class(tally: Tally) -> Floats:
+def _make_class_rows(tally: Tally) -> Floats:
+    """Return classes by replicates of NaN, which a class with no ranking keeps."""
     return np.full((tally.sample.n_classes, tally.weights.shape[1]), np.nan)
 
 
-@kept
-def _plain_auroc(tally: Tally) -> Floats:
-    misordered, counts = _by_class(tally), call_counts(tally)
-    for index, ranking in rankings(tally).items():
-        misordered[index] = _dot(ranking.own, ranking.others_so_far)
+@memoize
+def _compute_one_vs_rest_auroc(tally: Tally) -> Floats:
+    misordered_pairs = _make_class_rows(tally)
+    for index, ranking in compute_rankings(tally).items():
+        misordered_pairs[index] = _dot_over_levels(ranking.own, ranking.others_so_far)
         if ranking.tied is not None:
-            misordered[index] -= _dot(ranking.own, ranking.tied) / 2
-    return 1 - misordered / (counts.true * counts.others)
-
-
-def with_unseen_rank(area: Floats, weight: Floats, extra: Floats, unseen: Unseen) -> Floats:
-    """The favourable patient outranks everyone; the unfavourable one stands at a random rank."""
-    if not (unseen.raises or unseen.lowers):
-        return area
-    if unseen.raises:
-        return (area * weight + extra) / (weight + extra)
-    uniform = np.exp(-unseen.gamma((1.0,) * len(area), 3))
-    return (area * weight + extra * uniform) / (weight + extra)
-
-
-def _auroc_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
+            misordered_pairs[index] -= _dot_over_levels(ranking.own, ranking.tied) / 2
     counts = call_counts(tally)
-    return with_unseen_rank(_plain_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
+    return 1 - misordered_pairs / (counts.true * counts.others)
 
 
-@kept
-def _overlapping(sample: Sample) -> list[Flags]:
-    """The cases of each class that some other case reaches, and the other cases that reach one of them."""
-    values, own = sample.probabilities.for_ranking, sample.truth[:, None] == np.arange(sample.n_classes)
-    lowest, highest = np.where(own, values, np.inf).min(axis=0), np.where(own, -np.inf, values).max(axis=0)
-    return [own & (values <= highest), ~own & (values >= lowest)]
+def _add_unseen_rank(areas: Floats, weight: Floats, extra: Floats, unseen: Unseen) -> Floats:
+    """Return AUROCs that rest on `weight` cases, with `extra` more who rank first or at random."""
+    if unseen.side == NEITHER:
+        return areas
+    if unseen.raises:
+        return (areas * weight + extra) / (weight + extra)
+    uniform = np.exp(-unseen.gamma((1.0,) * len(areas), RANK_STREAM))
+    return (areas * weight + extra * uniform) / (weight + extra)
+
+
+def _add_unseen_to_smaller_side(areas: Floats, tally: Tally, extra: Floats, unseen: Unseen) -> Floats:
+    counts = call_counts(tally)
+    return _add_unseen_rank(areas, np.minimum(counts.true, counts.others), extra, unseen)
+
+
+@memoize
+def _find_overlapping_cases(sample: Sample) -> list[Flags]:
+    """Return masks of the positives that some negative reaches, and of the negatives that reach one."""
+    scores = sample.probabilities.for_ranking
+    is_positive = sample.truth[:, None] == np.arange(sample.n_classes)
+    lowest_positive = np.where(is_positive, scores, np.inf).min(axis=0)
+    highest_negative = np.where(is_positive, -np.inf, scores).max(axis=0)
+    return [is_positive & (scores <= highest_negative), ~is_positive & (scores >= lowest_positive)]
 
 
 @measure(
@@ -150,33 +174,48 @@ def _overlapping(sample: Sample) -> list[Flags]:
     decimals=3,
     scope="class",
     needs="scores",
-    undefined=unrankable,
+    undefined=explain_unrankable,
     rests_on_class=True,
-    informative=_overlapping,
+    informative_cases=_find_overlapping_cases,
 )
 def auroc(tally: Tally, unseen: Unseen) -> Floats:
-    return _auroc_with(tally, unseen, unseen.in_class * (AT_RANDOM_RANK if unseen.lowers else 1))
+    """Return each class's one-vs-rest AUROC, as the Mann-Whitney statistic (Hanley and McNeil 1982)."""
+    extra = unseen.in_class * RANDOM_RANK_SHARE if unseen.lowers else unseen.in_class
+    return _add_unseen_to_smaller_side(_compute_one_vs_rest_auroc(tally), tally, extra, unseen)
 
 
-def _of_ranked(sample: Sample) -> str:
-    return f"{mean_of(ranked_classes(sample))} out of {sample.present.sum()}"
+def _describe_rankable_classes(sample: Sample) -> str:
+    return f"{describe_macro_average(find_rankable_classes(sample))} out of {sample.present.sum()}"
 
 
-_MACRO = {
+_MACRO_TRAITS = {
     "needs": "scores",
     "undefined": "no class has both a probability and cases on either side",
-    "remark": _of_ranked,
+    "remark": _describe_rankable_classes,
     "is_macro": True,
     "rests_on_class": True,
 }
 
 
-def _over_ranked(tally: Tally, values: Floats) -> Floats:
-    return over_classes(values, ranked_classes(tally.sample), call_counts(tally).true)
+def _average_rankable_classes(tally: Tally, values: Floats) -> Floats:
+    return macro_average(values, find_rankable_classes(tally.sample), call_counts(tally).true)
 
 
-def _shared_among_ranked(sample: Sample, unseen: Unseen, strengths: tuple[float, float] = (1, 1)) -> Floats:
-    return unseen.shared(sample.class_patients * ranked_classes(sample), strengths)
+def _count_rankable_patients(sample: Sample) -> Ints:
+    return sample.class_patients * find_rankable_classes(sample)
+
+
+def _average_aurocs(areas: Floats, tally: Tally, unseen: Unseen) -> Floats:
+    """Return the mean of the classes' AUROCs, with the unseen patients of a macro average."""
+    if tally.sample.present.sum() == 2:  # both areas rest on the same rare patients
+        extra = unseen.patient
+    else:
+        extra = unseen.share_among_classes(_count_rankable_patients(tally.sample), MACRO_AUROC_STRENGTH)
+    return _average_rankable_classes(tally, _add_unseen_to_smaller_side(areas, tally, extra, unseen))
+
+
+def _find_cases_overlapping_in_any_class(sample: Sample) -> list[Flags]:
+    return [np.any(mask, axis=1)[:, None] for mask in _find_overlapping_cases(sample)]
 
 
 @measure(
@@ -185,106 +224,99 @@ def _shared_among_ranked(sample: Sample, unseen: Unseen, strengths: tuple[float,
     "mean of the one-vs-rest AUROCs",
     by_guessing=lambda sample: 0.5,
     of_each_class=auroc,
-    informative=lambda sample: [each.any(axis=1, keepdims=True) for each in _overlapping(sample)],
-    **_MACRO,
+    informative_cases=_find_cases_overlapping_in_any_class,
+    **_MACRO_TRAITS,
 )
 def macro_auroc(tally: Tally, unseen: Unseen) -> Floats:
-    extra = _shared_among_ranked(tally.sample, unseen, MACRO_AUROC_STRENGTH)
-    if tally.sample.present.sum() == 2:  # both areas rest on the same rare patients
-        extra = unseen.patient
-    return _over_ranked(tally, _auroc_with(tally, unseen, extra))
+    """Return the mean one-vs-rest AUROC of the rankable classes."""
+    return _average_aurocs(_compute_one_vs_rest_auroc(tally), tally, unseen)
 
 
-@kept
-def _pairwise_auroc(tally: Tally) -> Floats:
-    """Each class's AUROC when every other class weighs the same: its mean AUROC against each of them."""
-    sample, levels, ranked = tally.sample, _levels(tally.sample), ranked_classes(tally.sample)
-    true = call_counts(tally).true
-    held = ranked[:, None] & (true > 0)
-    scale = np.where(held, 1 / true, 0)
-    weights = scale.astype(tally.bulk_weights.dtype)[sample.cases.truth]
-    weights *= tally.bulk_weights
-    reaching = levels.reaching @ weights
-    tied = levels.tied @ weights if levels.tied.nnz else None
-    misordered = _by_class(tally)
-    for index, ranking in rankings(tally).items():
-        span = levels.of_class[index]
-        own_from_here = ranking.own_so_far[-1] - ranking.own_so_far
-        own_from_here += ranking.own
-        misordered[index] = _dot(reaching[span], own_from_here)
+@memoize
+def _compute_one_vs_one_auroc(tally: Tally) -> Floats:
+    """Return each class's mean AUROC against each other class: its AUROC if they all weighed the same."""
+    sample = tally.sample
+    levels = _build_levels(sample)
+    class_totals = call_counts(tally).true
+    is_compared = find_rankable_classes(sample)[:, None] & (class_totals > 0)
+    class_scale = np.where(is_compared, 1 / class_totals, 0)
+    balanced_weights = class_scale.astype(tally.fast_weights.dtype)[sample.cases.truth]
+    balanced_weights *= tally.fast_weights
+    negatives = levels.negatives @ balanced_weights
+    tied = levels.tied_negatives @ balanced_weights if levels.tied_negatives.nnz else None
+    misordered_pairs = _make_class_rows(tally)
+    for index, ranking in compute_rankings(tally).items():
+        rows = levels.class_rows[index]
+        positives_at_or_below = ranking.own_so_far[-1] - ranking.own_so_far
+        positives_at_or_below += ranking.own
+        misordered_pairs[index] = _dot_over_levels(negatives[rows], positives_at_or_below)
         if tied is not None:
-            misordered[index] -= _dot(ranking.own, tied[span]) / 2
-    return 1 - misordered * scale / (held.sum(axis=0) - 1)
+            misordered_pairs[index] -= _dot_over_levels(ranking.own, tied[rows]) / 2
+    return 1 - misordered_pairs * class_scale / (is_compared.sum(axis=0) - 1)
 
 
-def _pairwise_with(tally: Tally, unseen: Unseen, extra: Floats) -> Floats:
-    counts = call_counts(tally)
-    return with_unseen_rank(_pairwise_auroc(tally), np.minimum(counts.true, counts.others), extra, unseen)
+def _compute_class_hand_till(tally: Tally, unseen: Unseen) -> Floats:
+    return _add_unseen_to_smaller_side(_compute_one_vs_one_auroc(tally), tally, unseen.in_class, unseen)
 
 
 @measure(
     "hand_till_auroc",
     "Hand–Till AUROC",
     "mean AUROC over all pairs of classes, which does not depend on the class mix",
-    of_each_class=lambda tally, unseen: _pairwise_with(tally, unseen, unseen.in_class),
-    **_MACRO | {"undefined": "fewer than two classes have both a probability and a case"},
+    of_each_class=_compute_class_hand_till,
+    **_MACRO_TRAITS | {"undefined": "fewer than two classes have both a probability and a case"},
 )
 def hand_till_auroc(tally: Tally, unseen: Unseen) -> Floats:
-    sample = tally.sample
-    # An unseen patient stands on both sides of the pairs: as a case of one class, and against the others.
-    extra = (
-        unseen.patient
-        if sample.present.sum() == 2
-        else _shared_among_ranked(sample, unseen, MACRO_AUROC_STRENGTH)
-    )
-    return _over_ranked(tally, _pairwise_with(tally, unseen, extra))
+    """Return the mean one-vs-one AUROC (Hand and Till 2001).
+
+    An unseen patient stands on both sides of the pairs: as a case of one class, and against the others.
+    """
+    return _average_aurocs(_compute_one_vs_one_auroc(tally), tally, unseen)
 
 
-@kept
-def _precision_sum(tally: Tally) -> Floats:
-    """For each class, the sum of the PPVs at its cases."""
-    sums = _by_class(tally)
-    for index, ranking in rankings(tally).items():
+def _sum_ppv_with_false_positives(tally: Tally, extra_fp: float) -> Floats:
+    """Return each class's sum of the PPVs at its positives, with `extra_fp` negatives ranked first."""
+    sums = _make_class_rows(tally)
+    for index, ranking in compute_rankings(tally).items():
         flagged = ranking.own_so_far + ranking.others_so_far
-        flagged += TRACE
-        sums[index] = _dot(ranking.own, np.divide(ranking.own_so_far, flagged, out=flagged))
+        flagged += extra_fp
+        sums[index] = _dot_over_levels(ranking.own, np.divide(ranking.own_so_far, flagged, out=flagged))
     return sums
 
 
-@kept
-def _spoiled_sum(tally: Tally) -> Floats:
-    """The same with a patient of another class ranked first."""
-    sums = _by_class(tally)
-    for index, ranking in rankings(tally).items():
-        flagged = ranking.own_so_far + ranking.others_so_far
-        flagged += float(any_patient_size(tally.sample))
-        sums[index] = _dot(ranking.own, np.divide(ranking.own_so_far, flagged, out=flagged))
+@memoize
+def _sum_ppv(tally: Tally) -> Floats:
+    return _sum_ppv_with_false_positives(tally, _EPSILON)
+
+
+@memoize
+def _sum_ppv_with_negative_first(tally: Tally) -> Floats:
+    return _sum_ppv_with_false_positives(tally, float(get_patient_weight(tally.sample)))
+
+
+@memoize
+def _sum_leave_one_out_ppv(tally: Tally) -> Floats:
+    """Return the sums with each patient left out of their own PPV. If no one else is flagged, it is 1/2."""
+    levels = _build_levels(tally.sample)
+    sums = _make_class_rows(tally)
+    for index, ranking in compute_rankings(tally).items():
+        other_tp = ranking.own_so_far - ranking.own * levels.one_patient_share[levels.class_rows[index]]
+        other_tp += _EPSILON
+        flagged = other_tp + ranking.others_so_far
+        flagged += _EPSILON
+        sums[index] = _dot_over_levels(ranking.own, np.divide(other_tp, flagged, out=flagged))
     return sums
 
 
-@kept
-def _left_out_sum(tally: Tally) -> Floats:
-    """The same with each case left out of its own PPV, which it lifts."""
-    levels, sums = _levels(tally.sample), _by_class(tally)
-    for index, ranking in rankings(tally).items():
-        rest = ranking.own_so_far - ranking.own * levels.one_patient[levels.of_class[index]]
-        rest += TRACE
-        flagged = rest + ranking.others_so_far
-        flagged += TRACE
-        sums[index] = _dot(ranking.own, np.divide(rest, flagged, out=flagged))
-    return sums
-
-
-def _with_unseen_case(
-    tally: Tally, unseen: Unseen, extra: Floats, lowered: Callable[[Tally], Floats]
+def _compute_average_precision(
+    tally: Tally, unseen: Unseen, extra: Floats, sum_for_lower_limit: Callable[[Tally], Floats]
 ) -> Floats:
-    """The unseen case ranks first, with a PPV of 1, or last, with the prevalence."""
+    """Return it with `extra` unseen positives: first, with a PPV of 1, or last, with the prevalence."""
     counts = call_counts(tally)
-    total = (
-        lowered(tally) + extra * counts.true / counts.total
-        if unseen.lowers
-        else _precision_sum(tally) + extra
-    )
+    if unseen.lowers:
+        total = sum_for_lower_limit(tally) + extra * counts.true / counts.total
+    else:
+        total = _sum_ppv(tally) + extra
     return total / (counts.true + extra)
 
 
@@ -294,15 +326,17 @@ def _with_unseen_case(
     "mean, over the cases of the class, of the PPV at that case's probability; no interpolation",
     scope="class",
     needs="scores",
-    undefined=unrankable,
+    undefined=explain_unrankable,
     rests_on_class=True,
 )
 def average_precision(tally: Tally, unseen: Unseen) -> Floats:
-    return _with_unseen_case(tally, unseen, unseen.in_class, _spoiled_sum)
+    """Return each class's average precision. It runs high, so the lower limit ranks a negative first."""
+    return _compute_average_precision(tally, unseen, unseen.in_class, _sum_ppv_with_negative_first)
 
 
-def _lift_by_own_case(tally: Tally) -> Floats:
-    return (_precision_sum(tally) - _left_out_sum(tally)) / call_counts(tally).true
+def _estimate_average_precision_bias(tally: Tally) -> Floats:
+    """Return by how much the positives lift each class's average precision by counting in their own PPV."""
+    return (_sum_ppv(tally) - _sum_leave_one_out_ppv(tally)) / call_counts(tally).true
 
 
 @measure(
@@ -310,10 +344,81 @@ def _lift_by_own_case(tally: Tally) -> Floats:
     "Macro average precision",
     "mean of the average precisions",
     of_each_class=average_precision,
-    runs_high_by=_lift_by_own_case,
-    **_MACRO,
+    bias=_estimate_average_precision_bias,
+    **_MACRO_TRAITS,
 )
 def macro_average_precision(tally: Tally, unseen: Unseen) -> Floats:
-    """Each rare class's step sum runs high and the mean keeps that bias, so the lower limit takes it out."""
-    extra = _shared_among_ranked(tally.sample, unseen)
-    return _over_ranked(tally, _with_unseen_case(tally, unseen, extra, _left_out_sum))
+    """Return the mean over the rankable classes. The lower limit takes out the rare classes' upward bias."""
+    extra = unseen.share_among_classes(_count_rankable_patients(tally.sample))
+    class_values = _compute_average_precision(tally, unseen, extra, _sum_leave_one_out_ppv)
+    return _average_rankable_classes(tally, class_values)
+
+
+@memoize
+def _compute_micro_placements(sample: Sample) -> Floats:
+    """Return how far each case's scores are misplaced in one ranking of all the scores of all classes.
+
+    The four columns are the share of the negatives above its positive score, its number of positives (0 or
+    1), the summed shares of the positives below its negative scores, and its number of negatives.
+    """
+    outputs = sample.probabilities.outputs
+    scores = sample.probabilities.for_ranking[:, outputs]
+    is_positive = sample.truth[:, None] == np.flatnonzero(outputs)
+    levels = np.unique(scores[is_positive])
+    # Even bins lie between the levels, and odd bins at them.
+    next_level = np.searchsorted(levels, scores)
+    bins = 2 * next_level + (scores == np.append(levels, np.nan)[next_level])
+
+    def sum_by_bin(mask: Flags) -> NDArray:
+        return np.bincount(bins.ravel(), (sample.case_weights[:, None] * mask).ravel(), 2 * len(levels) + 1)
+
+    positives, negatives = sum_by_bin(is_positive), sum_by_bin(~is_positive)
+    positives_below = (np.cumsum(positives) - positives / 2) / positives.sum()
+    negatives_above = (np.cumsum(negatives[::-1])[::-1] - negatives / 2) / negatives.sum()
+    terms = (
+        negatives_above[bins] * is_positive,
+        is_positive,
+        positives_below[bins] * ~is_positive,
+        ~is_positive,
+    )
+    return np.column_stack([term.sum(axis=1) for term in terms])
+
+
+@memoize
+def _build_micro_matrix(sample: Sample) -> Floats:
+    return sample.build_sum_matrix(_compute_micro_placements(sample))
+
+
+@memoize
+def _compute_micro_auroc(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the area, and the weight of the positives on which it rests."""
+    sample = tally.sample
+    sums = tally.sum_cases(_build_micro_matrix(sample))[:, None]
+    misplaced_positives, positives, misplaced_negatives, negatives = sums
+    observed_misplaced, observed_positives = sample.case_weights @ _compute_micro_placements(sample)[:, :2]
+    # Each side's mean placement estimates the shortfall from 1, so the observed shortfall is counted twice.
+    both_sides = misplaced_positives / positives + misplaced_negatives / negatives
+    return 1 - (both_sides - observed_misplaced / observed_positives), positives
+
+
+@measure(
+    "micro_auroc",
+    "Micro AUROC",
+    "AUROC of all the one-vs-rest problems pooled, in which the common classes weigh most",
+    needs="scores",
+    # One raw score for two classes has no scale on which both could be pooled.
+    applies=lambda sample: not (sample.probabilities.are_scores and is_one_ranking(sample)),
+    undefined="the model gives no probability for any class with a case, or for no other",
+)
+def micro_auroc(tally: Tally, unseen: Unseen) -> Floats:
+    """Return the AUROC of one ranking of every pair of a case and a class.
+
+    A replicate reweights the placements that the cases have in the study, as DeLong's variance does. With
+    all cases on either side, that differs little from ranking them again, which would be slow.
+    """
+    area, positives = _compute_micro_auroc(tally)
+    return _add_unseen_rank(area, positives, unseen.patient, unseen)
+
+
+rankings = compute_rankings  # RENAMED
+from clineval.measures.tuning import RANDOM_RANK_SHARE as AT_RANDOM_RANK  # noqa  # RENAMED

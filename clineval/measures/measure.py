@@ -1,4 +1,7 @@
-"""A measure is declared once. Tables, methods text and docs read the declaration."""
+"""The `Measure` type, and the decorators that declare one. Tables, text and docs read the declaration.
+
+Each decorator takes a name, a title and a definition, and any other field of `Measure` by keyword.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -10,16 +13,17 @@ from numpy.typing import NDArray
 
 from clineval.inputs.cases import Flags, Floats
 from clineval.measures.sample import Sample, Tally
-from clineval.measures.unseen import NEITHER, GammaSource, Unseen, no_gamma
+from clineval.measures.unseen import NEITHER, GammaSource, Unseen, draw_zeros
 from clineval.results.methods import Method
 from clineval.results.metrics import Metric
 
-Compute = Callable[[Tally, Unseen], Floats]
-Outcomes = NDArray[np.int8]  # cases by rows: 1 a success, 0 a failure, -1 not a trial
-Counts = Callable[[Tally], tuple[Floats, Floats]]
+UNBOUNDED = (-np.inf, np.inf)
+
+Outcomes = NDArray[np.int8]  # cases by rows: 1 a success, 0 a failure, or NOT_A_TRIAL
+NOT_A_TRIAL = np.int8(-1)
 
 
-class Fitted(NamedTuple):
+class FittedValue(NamedTuple):
     """One value of a measure that brings its own interval."""
 
     estimate: float = np.nan
@@ -29,68 +33,86 @@ class Fitted(NamedTuple):
     why_undefined: str = ""
 
 
+ComputeFunction = Callable[[Tally, Unseen], Floats]  # returns rows by replicates
+CountFunction = Callable[[Tally], tuple[Floats, Floats]]  # returns numerators and denominators
+FitFunction = Callable[[Sample, float], list[FittedValue]]  # takes the confidence level
+
+
 @dataclass(frozen=True, eq=False)
 class Measure(Metric):
     """A metric, and how to compute it."""
 
-    # Either rows by replicates, with the unseen patients placed, or values with their own limits at a level.
-    compute: Compute | None = None
-    fit: Callable[[Sample, float], list[Fitted]] | None = None
-    counts: Counts | None = None  # numerator and denominator
+    # A measure has `compute` if the resampler gives its limits, and `fit` if it brings its own.
+    compute: ComputeFunction | None = None
+    fit: FitFunction | None = None
+    counts: CountFunction | None = None
     binomial: bool = False  # the counts are successes and trials
     outcomes: Callable[[Sample], Outcomes] | None = None  # for paired tests
-    # Where `outcomes` cannot tell: kinds of case, as cases by rows. A jackknife needs several of each.
-    informative: Callable[[Sample], list[Flags]] | None = None
+    # Masks, as cases by rows, of the kinds of case of which a jackknife needs several. By default these are
+    # the successes and the failures.
+    informative_cases: Callable[[Sample], list[Flags]] | None = None
     applies: Callable[[Sample], bool] = lambda sample: True
     undefined: str | Callable[[Sample, int], str] = ""  # why a row has no value
     remark: Callable[[Sample], str] | None = None
     rests_on_class: bool = False  # the class's own cases limit its precision
     is_macro: bool = False  # a plain mean over classes
     is_graded: bool = False  # errors count by their size in grades, so a few large ones can outweigh the rest
-    of_each_class: Compute | None = None  # what a macro average is the mean of, for its differences
-    runs_high_by: Callable[[Tally], Floats] | None = None  # the likely bias in small classes, by part
+    of_each_class: ComputeFunction | None = None  # what a macro average is the mean of, for its differences
+    # The likely upward bias from small classes: of each class for a macro average, otherwise of each row.
+    bias: Callable[[Tally], Floats] | None = None
     describes_mix: bool = False  # it has no sampling error when the class mix is fixed
     by_guessing: Callable[[Sample], float] | None = None  # what one constant answer scores
-    bounds_in: Callable[[Sample], tuple[float, float]] | None = None  # where the study narrows the bounds
+    sample_bounds: Callable[[Sample], tuple[float, float]] | None = None  # where a study narrows `bounds`
     # Whether `compute` may be given this sample with runs, and takes their mean faster than run by run.
-    pools_runs: Callable[[Sample], bool] = lambda sample: False
+    can_pool_runs: Callable[[Sample], bool] = lambda sample: False
 
     @cached_property
     def metric(self) -> Metric:
         """The description alone, which is all that the results keep."""
-        described = Metric(*(getattr(self, field.name) for field in fields(Metric)))
-        return replace(described, is_share=self.is_share or self.binomial)
+        metric = Metric(**{field.name: getattr(self, field.name) for field in fields(Metric)})
+        return replace(metric, is_share=self.is_share or self.binomial)
 
     def applies_to(self, sample: Sample) -> bool:
-        return any(map(self.applies, sample.each_run))
+        """Return whether the measure makes sense for the sample, or for any of its runs."""
+        return any(self.applies(run) for run in sample.each_run)
 
     def range_in(self, sample: Sample) -> tuple[float, float]:
-        return self.bounds if self.bounds_in is None else self.bounds_in(sample)
+        """Return the least and the greatest value that the measure can take in this sample."""
+        return self.bounds if self.sample_bounds is None else self.sample_bounds(sample)
 
 
 MEASURES: list[Measure] = []
 
 
-def value_of(compute: Compute, tally: Tally, side: int = NEITHER, gamma: GammaSource = no_gamma) -> Floats:
-    """Computed once for each tally, however many contrasts ask."""
+def compute_once(
+    compute: ComputeFunction, tally: Tally, side: int = NEITHER, gamma: GammaSource = draw_zeros
+) -> Floats:
+    """Return a measure's rows by replicates, cached on the tally for the other contrasts that need them."""
     key = (compute, side)
-    if key not in tally.values:
-        tally.values[key] = compute(tally, Unseen(tally.sample, side, gamma))
-    return tally.values[key]
+    if key not in tally.cache:
+        tally.cache[key] = compute(tally, Unseen(tally.sample, side, gamma))
+    return tally.cache[key]
 
 
-def measure(name: str, title: str, definition: str, **traits: Any) -> Callable[[Compute], Compute]:
-    """Declare a measure whose interval comes from the resampler."""
+def declare_metric(name: str, title: str, definition: str, **traits: Any) -> None:
+    """Add a metric to the catalogue. If it has no `compute` or `fit`, an analysis must give its rows."""
+    MEASURES.append(Measure(name, title, definition, **traits))
 
-    def declare(compute: Compute) -> Compute:
-        MEASURES.append(Measure(name, title, definition, compute=compute, **traits))
+
+def measure(
+    name: str, title: str, definition: str, **traits: Any
+) -> Callable[[ComputeFunction], ComputeFunction]:
+    """Declare the decorated function as a measure whose interval comes from the resampler."""
+
+    def declare(compute: ComputeFunction) -> ComputeFunction:
+        declare_metric(name, title, definition, compute=compute, **traits)
         return compute
 
     return declare
 
 
-def as_proportion(counts: Counts) -> dict[str, Any]:
-    """The traits of a proportion. Its unseen patients are one failure and one success."""
+def make_proportion_traits(counts: CountFunction) -> dict[str, Any]:
+    """Return the fields of a `Measure` that is a proportion. Its unseen patient fails or succeeds."""
     return {
         "counts": counts,
         "binomial": True,
@@ -98,42 +120,46 @@ def as_proportion(counts: Counts) -> dict[str, Any]:
     }
 
 
-def proportion(name: str, title: str, definition: str, **traits: Any) -> Callable[[Counts], Counts]:
-    """Declare a proportion by its counts."""
+def proportion(
+    name: str, title: str, definition: str, **traits: Any
+) -> Callable[[CountFunction], CountFunction]:
+    """Declare a proportion, by a function that returns its successes and its trials."""
 
-    def declare(counts: Counts) -> Counts:
-        MEASURES.append(Measure(name, title, definition, **as_proportion(counts) | traits))
+    def declare(counts: CountFunction) -> CountFunction:
+        declare_metric(name, title, definition, **make_proportion_traits(counts) | traits)
         return counts
 
     return declare
 
 
-def fitted(name: str, title: str, definition: str, **traits: Any) -> Callable[[Any], Any]:
-    """Declare a measure with an analytic interval."""
+def fitted_measure(
+    name: str, title: str, definition: str, **traits: Any
+) -> Callable[[FitFunction], FitFunction]:
+    """Declare a measure by a function that returns each row's estimate with its own limits."""
 
-    def declare(fit: Callable[[Sample, float], list[Fitted]]) -> Any:
-        MEASURES.append(Measure(name, title, definition, fit=fit, better=None, **traits))
+    def declare(fit: FitFunction) -> FitFunction:
+        declare_metric(name, title, definition, fit=fit, better=None, **traits)
         return fit
 
     return declare
 
 
-def described(name: str, title: str, definition: str, **traits: Any) -> None:
-    """Declare a metric that is no function of one rater's sample, and whose analysis gives its rows."""
-    MEASURES.append(Measure(name, title, definition, **traits))
+def macro_average(values: Floats, class_mask: Flags, class_totals: Floats) -> Floats:
+    """Return the plain mean of `values` over the classes of the mask, as one row.
 
-
-def over_classes(values: Floats, classes: Flags, weight: Floats) -> Floats:
-    """The plain mean over the chosen classes, as one row.
-
-    Strata keep every class in every replicate. Only among left-out patients can a class have no weight.
+    A class whose total is 0 is left out of that replicate's mean. That happens only among left-out
+    patients, since strata keep every class in every resample.
     """
-    if classes.all() and weight.all():
+    if class_mask.all() and class_totals.all():
         return values.mean(axis=0, keepdims=True)
-    held = weight[classes] > 0
-    return np.sum(values[classes], axis=0, where=held, keepdims=True) / held.sum(axis=0)
+    has_weight = class_totals[class_mask] > 0
+    return np.sum(values[class_mask], axis=0, where=has_weight, keepdims=True) / has_weight.sum(axis=0)
 
 
-def mean_of(classes: Flags) -> str:
-    count = int(classes.sum())
+def describe_macro_average(class_mask: Flags) -> str:
+    """Return a remark such as "mean of 12 classes"."""
+    count = int(class_mask.sum())
     return f"mean of {count} {'class' if count == 1 else 'classes'}"
+
+
+as_proportion = make_proportion_traits  # RENAMED

@@ -1,12 +1,12 @@
-"""Measures of calls over all classes."""
+"""Measures of calls over all classes: accuracy, macro averages, and agreement beyond chance."""
 
 import numpy as np
 
 from clineval.inputs.cases import Floats, Ints
-from clineval.measures.class_calls import class_sensitivity, f1, f1_with, share
-from clineval.measures.counts import call_counts, rarest_and_commonest, with_rare_patient
-from clineval.measures.measure import Outcomes, mean_of, measure, over_classes, proportion
-from clineval.measures.sample import Sample, Tally, kept
+from clineval.measures.class_calls import compute_sensitivity, f1, f1_with_extra, proportion_with_extra
+from clineval.measures.counts import call_counts, count_with_rare_patient, find_rarest_and_commonest
+from clineval.measures.measure import Outcomes, describe_macro_average, macro_average, measure, proportion
+from clineval.measures.sample import Sample, Tally, memoize
 from clineval.measures.tuning import MACRO_F1_STRENGTH
 from clineval.measures.unseen import Unseen
 from clineval.results.quotes import quotes
@@ -14,7 +14,13 @@ from clineval.results.quotes import quotes
 ONE_CLASS = "both sides use one and the same class, so chance agreement is 1"
 
 
-def right_calls(sample: Sample) -> Outcomes:
+def _dot_over_classes(first: Floats, second: Floats) -> Floats:
+    """Return the sum of the products over the classes, as one row of replicates."""
+    return np.einsum("kb,kb->b", first, second)[None]
+
+
+def get_accuracy_outcomes(sample: Sample) -> Outcomes:
+    """Return one column, with 1 for each case whose call is right and 0 for the others."""
     return (sample.calls == sample.truth)[:, None].astype(np.int8)
 
 
@@ -22,18 +28,26 @@ def right_calls(sample: Sample) -> Outcomes:
     "accuracy",
     "Accuracy",
     "correct answers / all cases; a case with no answer counts as wrong",
-    outcomes=right_calls,
+    outcomes=get_accuracy_outcomes,
 )
 def accuracy(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the right calls, and all cases."""
     counts = call_counts(tally)
     return counts.correct, counts.total
 
 
-@kept
-def _commonest(sample: Sample) -> int:
-    if sample.class_weights is None:
-        return rarest_and_commonest(sample)[1]
-    return int(np.argmax(sample.class_sizes * sample.class_weights))
+@memoize
+def _find_commonest_class(sample: Sample) -> int:
+    """Return the class with the most cases or, under a target mix, the largest share."""
+    if sample.class_weights is not None:
+        return int(np.argmax(sample.class_sizes * sample.class_weights))
+    _, commonest = find_rarest_and_commonest(sample)
+    return commonest
+
+
+def describe_constant_call(sample: Sample, class_index: int) -> str:
+    """Return the remark that names the class which a baseline always predicts."""
+    return f"always {quotes('label', [sample.cases.classes[class_index]])}"
 
 
 @proportion(
@@ -41,16 +55,17 @@ def _commonest(sample: Sample) -> int:
     "No-information rate",
     "the accuracy of always predicting the commonest class",
     better=None,
-    remark=lambda sample: f"always {quotes('label', [sample.cases.classes[_commonest(sample)]])}",
+    remark=lambda sample: describe_constant_call(sample, _find_commonest_class(sample)),
     describes_mix=True,
 )
 def no_information_rate(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the cases of the study's commonest class, and all cases (Kuhn 2008)."""
     counts = call_counts(tally)
-    return counts.true[[_commonest(tally.sample)]], counts.total
+    return counts.true[[_find_commonest_class(tally.sample)]], counts.total
 
 
-def _of_present(sample: Sample) -> str:
-    return mean_of(sample.present)
+def _describe_present_classes(sample: Sample) -> str:
+    return describe_macro_average(sample.present)
 
 
 @measure(
@@ -58,60 +73,63 @@ def _of_present(sample: Sample) -> str:
     "Balanced accuracy",
     "mean sensitivity of the classes with at least one case",
     is_share=True,
-    remark=_of_present,
+    remark=_describe_present_classes,
     is_macro=True,
     rests_on_class=True,
-    of_each_class=class_sensitivity,
+    of_each_class=compute_sensitivity,
     by_guessing=lambda sample: 1 / sample.present.sum(),
 )
 def balanced_accuracy(tally: Tally, unseen: Unseen) -> Floats:
-    counts, sample = call_counts(tally), tally.sample
-    extra = unseen.shared(sample.class_patients)
-    return over_classes(share(counts.tp, counts.true, extra, unseen.raises), sample.present, counts.true)
+    """Return the macro average of sensitivity (Brodersen et al. 2010)."""
+    counts = call_counts(tally)
+    extra = unseen.share_among_classes(tally.sample.class_patients)
+    sensitivities = proportion_with_extra(counts.tp, counts.true, extra, unseen.raises)
+    return macro_average(sensitivities, tally.sample.present, counts.true)
 
 
-def _f1_bias(tally: Tally) -> Floats:
-    """Each class's F1, less what its hits would be worth in a larger study.
+def _estimate_f1_bias(tally: Tally) -> Floats:
+    """Return each class's F1, less what its true positives would be worth in a larger study.
 
-    In a tiny class a hit stands in its own denominator, where a usual case of a rare class takes its place.
-    And the class is here because it came up more often than usual, so its false positives count for more.
+    In a tiny class a true positive stands in its own denominator, so a usual case of a rare class is put in
+    its place. And the class is here because it came up more often than usual, so its false positives count
+    for more. See "Bias" in docs/intervals.md.
     """
-    counts, patients = call_counts(tally), tally.sample.class_patients[:, None]
+    counts = call_counts(tally)
+    patients = tally.sample.class_patients[:, None]
     rarity = np.where(patients > 0, 1 / patients, 0)
     usual_sensitivity = np.nansum(rarity * counts.tp / counts.true, axis=0) / rarity.sum()
-    hits = counts.tp - (1 - usual_sensitivity) * counts.true * rarity
-    larger = counts.true + np.maximum(hits, 0) + counts.fp * (1 + rarity**2)
-    return np.nan_to_num(2 * counts.tp / (counts.true + counts.called) - 2 * counts.tp / larger)
-
-
-def _weighted_f1_bias(tally: Tally) -> Floats:
-    return _products(_f1_bias(tally), call_counts(tally).true) / call_counts(tally).total
+    adjusted_tp = counts.tp - (1 - usual_sensitivity) * counts.true * rarity
+    adjusted_denominator = counts.true + np.maximum(adjusted_tp, 0) + counts.fp * (1 + rarity**2)
+    return np.nan_to_num(2 * counts.tp / (counts.true + counts.called) - 2 * counts.tp / adjusted_denominator)
 
 
 @measure(
     "macro_f1",
     "Macro F1",
     "mean F1 of the classes with at least one case",
-    remark=_of_present,
+    remark=_describe_present_classes,
     is_macro=True,
     rests_on_class=True,
     of_each_class=f1,
-    runs_high_by=_f1_bias,
+    bias=_estimate_f1_bias,
 )
 def macro_f1(tally: Tally, unseen: Unseen) -> Floats:
-    counts, sample = call_counts(tally), tally.sample
-    extra = unseen.shared(sample.class_patients, MACRO_F1_STRENGTH)
-    return over_classes(
-        f1_with(counts.tp, counts.fn + counts.fp, extra, unseen.raises), sample.present, counts.true
-    )
+    """Return the mean of the classes' F1, and not the F1 of their means (Opitz and Burst 2019)."""
+    extra = unseen.share_among_classes(tally.sample.class_patients, MACRO_F1_STRENGTH)
+    class_f1 = f1_with_extra(tally, extra, unseen.raises)
+    return macro_average(class_f1, tally.sample.present, call_counts(tally).true)
 
 
-@kept
-def _patients_called(sample: Sample) -> Ints:
-    """For each class with a case, the patients given that call."""
-    answered = sample.calls >= 0
-    pairs = np.unique(sample.patient[answered] * sample.n_classes + sample.calls[answered])
-    return np.bincount(pairs % sample.n_classes, minlength=sample.n_classes) * sample.present
+@memoize
+def _count_patients_by_call(sample: Sample) -> Ints:
+    """Return the number of patients who were given each call, or 0 for a class with no case."""
+    is_answered = sample.calls >= 0
+    patient_call_pairs = np.unique(sample.patient[is_answered] * sample.n_classes + sample.calls[is_answered])
+    return np.bincount(patient_call_pairs % sample.n_classes, minlength=sample.n_classes) * sample.present
+
+
+def _describe_called_classes(sample: Sample) -> str:
+    return f"{describe_macro_average(_count_patients_by_call(sample) > 0)} out of {sample.present.sum()}"
 
 
 @measure(
@@ -120,14 +138,17 @@ def _patients_called(sample: Sample) -> Ints:
     "mean PPV of the classes with at least one case and one prediction",
     is_share=True,
     undefined="no class with a case was ever predicted",
-    remark=lambda sample: f"{mean_of(_patients_called(sample) > 0)} out of {sample.present.sum()}",
+    remark=_describe_called_classes,
     is_macro=True,
     rests_on_class=True,
 )
 def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
-    counts, called = call_counts(tally), _patients_called(tally.sample)
-    ppv = share(counts.tp, counts.called, unseen.shared(called), unseen.raises)
-    return over_classes(ppv, called > 0, counts.called)
+    """Return the macro average of PPV (Sokolova and Lapalme 2009)."""
+    counts = call_counts(tally)
+    patients_by_call = _count_patients_by_call(tally.sample)
+    extra = unseen.share_among_classes(patients_by_call)
+    class_ppv = proportion_with_extra(counts.tp, counts.called, extra, unseen.raises)
+    return macro_average(class_ppv, patients_by_call > 0, counts.called)
 
 
 @measure(
@@ -136,43 +157,50 @@ def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
     "mean specificity of the classes with at least one case",
     is_share=True,
     undefined="all cases are of one class",
-    remark=_of_present,
+    remark=_describe_present_classes,
     is_macro=True,
 )
 def macro_specificity(tally: Tally, unseen: Unseen) -> Floats:
-    counts = with_rare_patient(tally, unseen)
-    return over_classes(counts.tn / counts.others, tally.sample.present, counts.true)
+    """Return the macro average of specificity, with an unseen patient of the rarest class."""
+    counts = count_with_rare_patient(tally, unseen)
+    return macro_average(counts.tn / counts.others, tally.sample.present, counts.true)
+
+
+def _estimate_weighted_f1_bias(tally: Tally) -> Floats:
+    counts = call_counts(tally)
+    return _dot_over_classes(_estimate_f1_bias(tally), counts.true) / counts.total
 
 
 @measure(
-    "weighted_f1", "Weighted F1", "mean F1, each class weighted by its cases", runs_high_by=_weighted_f1_bias
+    "weighted_f1", "Weighted F1", "mean F1, each class weighted by its cases", bias=_estimate_weighted_f1_bias
 )
 def weighted_f1(tally: Tally, unseen: Unseen) -> Floats:
-    counts = with_rare_patient(tally, unseen)
-    weighted = counts.true * 2 * counts.tp / (counts.true + counts.called)
-    return np.nansum(weighted, axis=0, keepdims=True) / counts.total
+    """Return the mean F1 weighted by prevalence, with an unseen patient of the rarest class."""
+    counts = count_with_rare_patient(tally, unseen)
+    f1_times_cases = counts.true * 2 * counts.tp / (counts.true + counts.called)
+    return np.nansum(f1_times_cases, axis=0, keepdims=True) / counts.total
 
 
-def _products(first: Floats, second: Floats) -> Floats:
-    return np.einsum("kb,kb->b", first, second)[None]
+@memoize
+def _count_chance_agreement(tally: Tally) -> Floats:
+    counts = call_counts(tally)
+    return _dot_over_classes(counts.true, counts.called)
 
 
-@kept
-def _chance(tally: Tally) -> Floats:
-    return _products(call_counts(tally).true, call_counts(tally).called)
+def _count_agreement(tally: Tally, unseen: Unseen) -> tuple[Floats, Floats, Floats]:
+    """Return the observed, the chance and the perfect agreement, each times the squared total.
 
-
-def _beyond_chance(tally: Tally, unseen: Unseen) -> tuple[Floats, Floats, Floats]:
-    """Agreement beyond chance, chance agreement and full agreement, each times the squared total.
-
-    The same as from `with_rare_patient`, without copying the counts: a panel has hundreds of pairs.
+    The unseen patient is that of `count_with_rare_patient`, but the counts are not copied, since a panel has
+    hundreds of pairs.
     """
-    counts, extra = call_counts(tally), unseen.patient
-    rarest, commonest = rarest_and_commonest(tally.sample)
+    counts = call_counts(tally)
+    extra = unseen.patient
+    rarest, commonest = find_rarest_and_commonest(tally.sample)
     call = rarest if unseen.raises else commonest
-    chance = _chance(tally) + extra * (counts.called[rarest] + counts.true[call] + extra * (call == rarest))
+    new_chance = extra * (counts.called[rarest] + counts.true[call] + extra * (call == rarest))
+    correct = counts.correct + extra if unseen.raises else counts.correct
     total = counts.total + extra
-    return (counts.correct + extra * unseen.raises) * total - chance, chance, total**2
+    return correct * total, _count_chance_agreement(tally) + new_chance, total**2
 
 
 @measure(
@@ -184,13 +212,14 @@ def _beyond_chance(tally: Tally, unseen: Unseen) -> tuple[Floats, Floats, Floats
     by_guessing=lambda sample: 0,
 )
 def kappa(tally: Tally, unseen: Unseen) -> Floats:
-    excess, chance, full = _beyond_chance(tally, unseen)
-    return excess / (full - chance)
+    """Return (p_o − p_e) / (1 − p_e) between the reference and the calls (Cohen 1960)."""
+    observed, chance, perfect = _count_agreement(tally, unseen)
+    return (observed - chance) / (perfect - chance)
 
 
-@kept
-def _both_vary(sample: Sample) -> bool:
-    return bool(np.ptp(sample.truth) and np.ptp(sample.calls))
+@memoize
+def _has_varying_truth_and_calls(sample: Sample) -> bool:
+    return bool(np.ptp(sample.truth) > 0 and np.ptp(sample.calls) > 0)
 
 
 @measure(
@@ -201,26 +230,29 @@ def _both_vary(sample: Sample) -> bool:
     undefined="the reference or the prediction is the same for every case",
 )
 def mcc(tally: Tally, unseen: Unseen) -> Floats:
-    counts = with_rare_patient(tally, unseen)
+    """Return the correlation of the one-hot truth and calls (Gorodkin 2004). No call is a further class."""
+    counts = count_with_rare_patient(tally, unseen)
     no_call = counts.total - counts.called.sum(axis=0)
-    truth_spread = counts.total**2 - _products(counts.true, counts.true)
-    call_spread = counts.total**2 - _products(counts.called, counts.called) - no_call**2
-    correlation = _beyond_chance(tally, unseen)[0] / np.sqrt(truth_spread * call_spread)
-    return correlation if _both_vary(tally.sample) else correlation * np.nan
+    truth_variance = counts.total**2 - _dot_over_classes(counts.true, counts.true)
+    call_variance = counts.total**2 - _dot_over_classes(counts.called, counts.called) - no_call**2
+    observed, chance, _ = _count_agreement(tally, unseen)
+    correlation = (observed - chance) / np.sqrt(truth_variance * call_variance)
+    return correlation if _has_varying_truth_and_calls(tally.sample) else np.full_like(correlation, np.nan)
 
 
 @proportion("answer_rate", "Answer rate", "cases with an answer / all cases", better=None)
 def answer_rate(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the cases with a call, and all cases."""
     counts = call_counts(tally)
     return counts.called.sum(axis=0, keepdims=True), counts.total
 
 
-@kept
-def _wrong_and_within_family(sample: Sample) -> Floats:
+@memoize
+def _build_family_error_matrix(sample: Sample) -> Floats:
     assert sample.families is not None
-    wrong = (sample.calls >= 0) & (sample.calls != sample.truth)
-    within = wrong & (sample.families[sample.calls] == sample.families[sample.truth])
-    return sample.spread(np.column_stack([within, wrong]).astype(float))
+    is_error = (sample.calls >= 0) & (sample.calls != sample.truth)
+    is_within_family = is_error & (sample.families[sample.calls] == sample.families[sample.truth])
+    return sample.build_sum_matrix(np.column_stack([is_within_family, is_error]).astype(float))
 
 
 @proportion(
@@ -232,5 +264,6 @@ def _wrong_and_within_family(sample: Sample) -> Floats:
     undefined="no error",
 )
 def errors_within_family(tally: Tally) -> tuple[Floats, Floats]:
-    sums = _wrong_and_within_family(tally.sample) @ tally.weights
+    """Return the wrong calls that name the right family, and all wrong calls. No call is not counted."""
+    sums = _build_family_error_matrix(tally.sample) @ tally.weights
     return sums[:1], sums[1:]

@@ -7,95 +7,108 @@ from numpy.typing import NDArray
 
 from clineval.inputs.cases import Flags, Floats
 from clineval.measures.measure import Measure
-from clineval.measures.sample import Sample, gives_probabilities, kept
+from clineval.measures.sample import Sample, has_probabilities, memoize
 
 
-def _all_equal(sample: Sample, parts: Callable[[Sample], Sequence[NDArray]]) -> bool:
-    first, *others = sample.runs
-    own = parts(first)
-    return all(
-        len(own) == len(theirs)
-        and all(np.array_equal(one, other, equal_nan=True) for one, other in zip(own, theirs, strict=True))
-        for theirs in map(parts, others)
-    )
+def _is_same_in_all_runs(sample: Sample, list_arrays: Callable[[Sample], Sequence[NDArray]]) -> bool:
+    first_arrays = list_arrays(sample.runs[0])
+    for run in sample.runs[1:]:
+        arrays = list_arrays(run)
+        if len(arrays) != len(first_arrays):
+            return False
+        for first, other in zip(first_arrays, arrays, strict=True):
+            if not np.array_equal(first, other, equal_nan=True):
+                return False
+    return True
 
 
-def _beyond_calls(run: Sample) -> list[NDArray]:
-    arrays = []
+def _list_calls(run: Sample) -> list[NDArray]:
+    arrays = [rater.calls if rater.flagged is None else rater.flagged for rater in (run.rater, *run.others)]
+    return [array[run.rows] for array in arrays]
+
+
+def _list_other_outputs(run: Sample) -> list[NDArray]:
+    """Return whatever the run's raters give beside their calls."""
+    arrays: list[NDArray | None] = []
     for rater in (run.rater, *run.others):
-        held = rater.probabilities
-        arrays += [rater.ranked, *(rater.confidence or ()), *((held.values, held.log_odds) if held else ())]
-    return [each[run.rows] for each in arrays if each is not None]
+        arrays.append(rater.ranked)
+        if rater.confidence is not None:
+            arrays += [rater.confidence.top_call, rater.confidence.values]
+        if rater.probabilities is not None:
+            arrays += [rater.probabilities.values, rater.probabilities.log_odds]
+    return [array[run.rows] for array in arrays if array is not None]
 
 
-@kept
-def same_cases(sample: Sample) -> bool:
+@memoize
+def has_same_cases_in_all_runs(sample: Sample) -> bool:
+    """Return whether every run has all the cases of the sample."""
     return all(len(run) == len(sample) for run in sample.runs)
 
 
-@kept
-def can_be_pooled(sample: Sample) -> bool:
-    """Whether a rate of the runs' mean sums is the mean of their rates, with the unseen patient too.
+@memoize
+def _has_same_calls(sample: Sample) -> bool:
+    return has_same_cases_in_all_runs(sample) and _is_same_in_all_runs(sample, _list_calls)
 
-    That needs the same cases. Under a fixed mix the unseen patient's place depends on a run's own counts.
+
+@memoize
+def _has_same_outputs(sample: Sample) -> bool:
+    return _has_same_calls(sample) and _is_same_in_all_runs(sample, _list_other_outputs)
+
+
+@memoize
+def can_pool_sums(sample: Sample) -> bool:
+    """Return whether a rate of the runs' mean sums is the mean of their rates, with the unseen patient too.
+
+    That needs the same cases. Under a fixed mix the unseen patient's effect depends on a run's own counts.
     """
-    if sample.fixed_mix or not same_cases(sample) or not gives_probabilities(sample.rater):
+    if sample.fixed_mix or not has_same_cases_in_all_runs(sample) or not has_probabilities(sample.rater):
         return False
     return len({run.probabilities.outputs.tobytes() for run in sample.runs}) == 1
 
 
-@kept
-def _same_calls(sample: Sample) -> bool:
-    return same_cases(sample) and _all_equal(
-        sample,
-        lambda run: [
-            (rater.calls if rater.flagged is None else rater.flagged)[run.rows]
-            for rater in (run.rater, *run.others)
-        ],
-    )
-
-
-@kept
-def _same_outputs(sample: Sample) -> bool:
-    return _same_calls(sample) and _all_equal(sample, _beyond_calls)
-
-
-def distinct_runs(sample: Sample, measure: Measure | None = None) -> tuple[Sample, ...]:
-    """The runs to average. Where they are copies in all that the measure reads, one stands for them all.
+def get_distinct_runs(sample: Sample, measure: Measure | None = None) -> tuple[Sample, ...]:
+    """Return the runs to average, or only the first if they are copies in all that the measure reads.
 
     Copies thus give that run's own result, with its exact limits and tests.
     """
     if not sample.runs:
         return (sample,)
     if measure is not None and measure.describes_mix:
-        alike = same_cases(sample)
+        are_copies = has_same_cases_in_all_runs(sample)
     elif measure is not None and measure.needs in ("calls", "two raters"):
-        alike = _same_calls(sample)
+        are_copies = _has_same_calls(sample)
     else:
-        alike = _same_outputs(sample)
-    return sample.runs[:1] if alike else sample.runs
+        are_copies = _has_same_outputs(sample)
+    return sample.runs[:1] if are_copies else sample.runs
 
 
-def mean_where(defined: Flags, values: Sequence[Floats]) -> Floats:
-    """The mean of arrays of rows by replicates. `defined`, arrays by rows, says which count in each row."""
-    if len(values) == 1:
-        return values[0]
+def average_where(defined: Flags, arrays: Sequence[Floats]) -> Floats:
+    """Return the mean of arrays of rows by replicates. `defined`, arrays by rows, says which rows count."""
+    if len(arrays) == 1:
+        return arrays[0]
     if not defined.all():
-        values = [np.where(counted[:, None], each, 0) for counted, each in zip(defined, values, strict=True)]
-    total = values[0] + values[1]
-    for each in values[2:]:
-        total += each
+        arrays = [np.where(mask[:, None], array, 0) for mask, array in zip(defined, arrays, strict=True)]
+    total = arrays[0] + arrays[1]
+    for array in arrays[2:]:
+        total += array
     total /= defined.sum(axis=0).astype(total.dtype)[:, None]
     return total
 
 
-def mean_by_case(sample: Sample, of_run: Callable[[Sample], NDArray]) -> NDArray:
-    """Cases by columns: each case's mean over the runs that have it."""
+def average_runs_by_case(sample: Sample, compute: Callable[[Sample], NDArray]) -> NDArray:
+    """Return each case's mean of `compute(run)` over the runs that have the case, as cases by columns."""
     if not sample.runs:
-        return of_run(sample)
-    values = [of_run(run) for run in sample.runs]
-    total, count = np.zeros((len(sample.cases), values[0].shape[1])), np.zeros((len(sample.cases), 1))
-    for run, each in zip(sample.runs, values, strict=True):
-        total[run.rows] += each
-        count[run.rows] += 1
-    return total[sample.rows] / count[sample.rows]
+        return compute(sample)
+    run_values = [compute(run) for run in sample.runs]
+    totals = np.zeros((len(sample.cases), run_values[0].shape[1]))
+    counts = np.zeros((len(sample.cases), 1))
+    for run, values in zip(sample.runs, run_values, strict=True):
+        totals[run.rows] += values
+        counts[run.rows] += 1
+    return totals[sample.rows] / counts[sample.rows]
+
+
+same_cases = has_same_cases_in_all_runs  # RENAMED
+distinct_runs = get_distinct_runs  # RENAMED
+mean_where = average_where  # RENAMED
+mean_by_case = average_runs_by_case  # RENAMED

@@ -1,12 +1,13 @@
-"""What a reader and a model would do together, and where they part.
+"""What a reader and a model would do together, and where they differ.
 
-The sample's rater is the reader, and the first of its `others` is the model. Without one the reader is alone.
+Unless a docstring says otherwise, the sample's rater is the reader, and the first of its `others` is the
+model. Without one the reader is alone. As in reads.py, a function returns what each case adds to a ratio.
 """
 
 import numpy as np
 
 from clineval.inputs.cases import Flags, Floats, Rater
-from clineval.measures.by_case import among_the_highest, is_right, share_of_reads
+from clineval.measures.reads import is_right, select_highest, share_of_reads
 from clineval.measures.sample import Sample
 
 
@@ -17,16 +18,17 @@ from clineval.measures.sample import Sample
     scope="threshold",
 )
 def triage_accuracy(sample: Sample) -> tuple[Floats, float]:
-    by_reader = is_right(sample, sample.rater)[:, None] * np.ones(len(sample.thresholds))
+    """Return whether each case ends up right at each share. The model's abstentions are passed on first."""
+    reader_right = is_right(sample, sample.rater)[:, None] * np.ones(len(sample.thresholds))
     if not sample.others:
-        return by_reader, 1
+        return reader_right, 1
     model = sample.others[0]
-    doubt = np.where(model.calls >= 0, -model.highest, np.inf)[sample.rows]
-    passed_on = among_the_highest(doubt, np.array(sample.thresholds) * len(sample))
-    return passed_on * by_reader + (1 - passed_on) * is_right(sample, model)[:, None], 1
+    uncertainty = np.where(model.calls >= 0, -model.highest, np.inf)[sample.rows]
+    passed_on = select_highest(uncertainty, np.array(sample.thresholds) * len(sample))
+    return passed_on * reader_right + (1 - passed_on) * is_right(sample, model)[:, None], 1
 
 
-def _is_passed_on(sample: Sample) -> Flags:
+def _is_handed_over(sample: Sample) -> Flags:
     return sample.others[0].calls[sample.rows] < 0
 
 
@@ -37,7 +39,8 @@ def _is_passed_on(sample: Sample) -> Flags:
     better="lower",
 )
 def handover_rate(sample: Sample) -> tuple[Flags, float]:
-    return _is_passed_on(sample), 1
+    """Return the cases on which the model abstained, out of all reads."""
+    return _is_handed_over(sample), 1
 
 
 @share_of_reads(
@@ -46,23 +49,25 @@ def handover_rate(sample: Sample) -> tuple[Flags, float]:
     "accuracy if the model's predictions stand, and a reader reads the rest",
 )
 def handover_accuracy(sample: Sample) -> tuple[Flags, float]:
-    by_reader = is_right(sample, sample.rater)
+    """Return whether each case ends up right, if the reader decides only where the model abstained."""
+    reader_right = is_right(sample, sample.rater)
     if not sample.others:
-        return by_reader, 1
-    return np.where(_is_passed_on(sample), by_reader, is_right(sample, sample.others[0])), 1
+        return reader_right, 1
+    return np.where(_is_handed_over(sample), reader_right, is_right(sample, sample.others[0])), 1
 
 
-def _is_flagged(sample: Sample, reader: Rater) -> Flags:
-    """A model that makes no call disagrees with nobody."""
-    second = sample.others[0].calls[sample.rows]
-    return (second >= 0) & (second != reader.calls[sample.rows])
+def _is_sent_to_review(sample: Sample, reader: Rater) -> Flags:
+    """Return where the model disagrees with the reader. A model that makes no call disagrees with nobody."""
+    model_calls = sample.others[0].calls[sample.rows]
+    return (model_calls >= 0) & (model_calls != reader.calls[sample.rows])
 
 
 @share_of_reads(
     "review_rate", "Sent to review", "reads with which the model disagrees / reads", better="lower"
 )
 def review_rate(sample: Sample) -> tuple[Flags, float]:
-    return _is_flagged(sample, sample.rater), 1
+    """Return the reads with which the model disagrees, out of all reads."""
+    return _is_sent_to_review(sample, sample.rater), 1
 
 
 @share_of_reads(
@@ -72,15 +77,17 @@ def review_rate(sample: Sample) -> tuple[Flags, float]:
     undefined="no wrong read",
 )
 def errors_flagged(sample: Sample) -> tuple[Flags, Flags]:
+    """Return the wrong reads that are sent to review, and all wrong reads."""
     is_wrong = ~is_right(sample, sample.rater)
-    return is_wrong & _is_flagged(sample, sample.rater), is_wrong
+    return is_wrong & _is_sent_to_review(sample, sample.rater), is_wrong
 
 
 @share_of_reads(
     "review_ceiling", "Accuracy with a faultless review", "reads that are right or sent to review / reads"
 )
 def review_ceiling(sample: Sample) -> tuple[Flags, float]:
-    return is_right(sample, sample.rater) | _is_flagged(sample, sample.rater), 1
+    """Return whether each case ends up right, if every review finds the truth."""
+    return is_right(sample, sample.rater) | _is_sent_to_review(sample, sample.rater), 1
 
 
 @share_of_reads(
@@ -89,27 +96,38 @@ def review_ceiling(sample: Sample) -> tuple[Flags, float]:
     "accuracy if, where the model disagrees, the unaided diagnosis of another reader of that case stands",
 )
 def review_accuracy(sample: Sample) -> tuple[Floats | Flags, float]:
-    """The rest of `others` are all the readers.
+    """Return the reader's credit for each case, if a random colleague reviews where the model disagrees.
 
-    Each is a reviewer of the others too, and is credited with both parts (Hajek's projection). That leaves
-    the sum over a case's readers as it is, and lets the spread between readers hold the luck of both.
+    The rest of `others` are all the readers. Each is a reviewer of the others too, and is credited with both
+    parts (Hájek's projection). That leaves the sum over a case's readers as it is, and lets the spread
+    between readers hold the luck of both.
     """
-    own_right = is_right(sample, sample.rater)
+    reader_right = is_right(sample, sample.rater)
     if not sample.others:
-        return own_right, 1
-    readers, own_flag = sample.others[1:], _is_flagged(sample, sample.rater)
-    read = np.array([each.given[sample.rows] for each in readers])
-    right = np.array([is_right(sample, each) for each in readers])
-    flagged = np.array([_is_flagged(sample, each) for each in readers]) & read
-    colleagues, stands = read.sum(axis=0) - 1, (right & ~flagged).sum(axis=0)
-    own_stands = own_right & ~own_flag
-    as_first = own_stands + own_flag * (right.sum(axis=0) - own_right) / colleagues
-    as_reviewer = (stands - own_stands + own_right * (flagged.sum(axis=0) - own_flag)) / colleagues
-    of_all = (stands + (flagged * (right.sum(axis=0) - right)).sum(axis=0) / colleagues) / (colleagues + 1)
-    return as_first + as_reviewer - of_all, 1
+        return reader_right, 1
+    reader_reviewed = _is_sent_to_review(sample, sample.rater)
+    reader_stands = reader_right & ~reader_reviewed  # right, and not reviewed
+
+    # Readers by cases.
+    panel = sample.others[1:]
+    has_read = np.array([reader.given[sample.rows] for reader in panel])
+    right = np.array([is_right(sample, reader) for reader in panel])
+    reviewed = np.array([_is_sent_to_review(sample, reader) for reader in panel]) & has_read
+
+    n_colleagues = has_read.sum(axis=0) - 1
+    n_right = right.sum(axis=0)
+    n_reviewed = reviewed.sum(axis=0)
+    n_standing = (right & ~reviewed).sum(axis=0)
+    as_first_reader = reader_stands + reader_reviewed * (n_right - reader_right) / n_colleagues
+    as_reviewer = (n_standing - reader_stands + reader_right * (n_reviewed - reader_reviewed)) / n_colleagues
+    n_right_after_review = (reviewed * (n_right - right)).sum(axis=0) / n_colleagues
+    panel_mean = (n_standing + n_right_after_review) / (n_colleagues + 1)
+    return as_first_reader + as_reviewer - panel_mean, 1
 
 
-# In these two the sample's rater is the model, and the other is the call of most readers.
+def is_shared_error(truth: np.ndarray, model: np.ndarray, most_readers: np.ndarray) -> Flags:
+    """Return, for each case, whether the model and most readers make the same call against the reference."""
+    return (truth >= 0) & (model >= 0) & (model != truth) & (model == most_readers)
 
 
 @share_of_reads(
@@ -119,11 +137,8 @@ def review_accuracy(sample: Sample) -> tuple[Floats | Flags, float]:
     better=None,
 )
 def reference_in_doubt(sample: Sample) -> tuple[Flags, float]:
+    """Return the shared errors, out of all cases. The rater is the model, and the other the majority."""
     return is_shared_error(sample.truth, sample.calls, sample.others[0].calls[sample.rows]), 1
-
-
-def is_shared_error(truth: np.ndarray, model: np.ndarray, most_readers: np.ndarray) -> Flags:
-    return (truth >= 0) & (model >= 0) & (model != truth) & (model == most_readers)
 
 
 @share_of_reads(
@@ -134,5 +149,6 @@ def is_shared_error(truth: np.ndarray, model: np.ndarray, most_readers: np.ndarr
     undefined="no error",
 )
 def own_errors(sample: Sample) -> tuple[Flags, Flags]:
-    is_wrong = (sample.calls >= 0) & ~is_right(sample, sample.rater)
-    return is_wrong & is_right(sample, sample.others[0]), is_wrong
+    """Return the errors that the majority avoids, and all errors. The rater is the model, as above."""
+    is_error = (sample.calls >= 0) & ~is_right(sample, sample.rater)
+    return is_error & is_right(sample, sample.others[0]), is_error

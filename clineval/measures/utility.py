@@ -9,80 +9,117 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from clineval.inputs.cases import Floats
-from clineval.measures.class_calls import alerts_for_each_found, rate_in_all
-from clineval.measures.counts import call_counts
+from clineval.measures.class_calls import compute_alerts_per_case_found, divide_by_all_cases
+from clineval.measures.counts import call_counts, get_observed_counts
 from clineval.measures.discrimination import NOT_OUTPUT
-from clineval.measures.measure import measure, proportion
-from clineval.measures.runs import can_be_pooled
-from clineval.measures.sample import Sample, Tally, gives_probabilities, kept, observed, running_sum
-from clineval.measures.scores import top_call
-from clineval.measures.tuning import IN_LARGE_FIXED_CLASS
+from clineval.measures.measure import UNBOUNDED, measure, proportion
+from clineval.measures.overall_calls import describe_constant_call
+from clineval.measures.proper_scores import get_top_calls
+from clineval.measures.runs import can_pool_sums
+from clineval.measures.sample import (
+    NO_BIN,
+    Sample,
+    Tally,
+    cumsum_in_place,
+    get_observed_tally,
+    has_probabilities,
+    memoize,
+)
+from clineval.measures.tuning import LARGE_FIXED_CLASS_SHARE
 from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.methods import FEW_CASES
-from clineval.results.quotes import quotes
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
-ROUNDING = 1e-12
+_THRESHOLD_TOLERANCE = 1e-12
 
 
-def thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndarray:
-    return np.searchsorted(np.array(thresholds) - ROUNDING, values, side="right").astype(np.int32)
+class _Alerts(NamedTuple):
+    """The flagged cases, as thresholds by classes by replicates."""
+
+    tp: Floats
+    fp: Floats
 
 
-@kept
-def _highest_threshold(sample: Sample) -> csc_array:
-    """Bins by threshold from the top down, then true or false alert, then class."""
+def _count_thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> np.ndarray:
+    lowered = np.array(thresholds) - _THRESHOLD_TOLERANCE
+    return np.searchsorted(lowered, values, side="right").astype(np.int32)
+
+
+@memoize
+def _build_threshold_bins(sample: Sample) -> csc_array:
+    """Return the bin matrix by the highest threshold reached, from the top; then TP or FP; then class."""
     if sample.runs:
-        return reduce(add, map(_highest_threshold, sample.runs))
-    size, depth = sample.n_classes, len(sample.thresholds)
-    reached = thresholds_reached(sample.thresholds, sample.probabilities.values)
-    bins = (depth - reached) * (2 * size) + np.arange(size, 2 * size, dtype=np.int32)
-    bins[np.arange(len(sample)), sample.truth] -= size
-    bins[reached == 0] = -1
-    return sample.summing(bins, depth * 2 * size)
+        return reduce(add, map(_build_threshold_bins, sample.runs))
+    n_classes, n_thresholds = sample.n_classes, len(sample.thresholds)
+    n_reached = _count_thresholds_reached(sample.thresholds, sample.probabilities.values)
+    fp_offsets = np.arange(n_classes, 2 * n_classes, dtype=np.int32)
+    bins = (n_thresholds - n_reached) * (2 * n_classes) + fp_offsets
+    bins[np.arange(len(sample)), sample.truth] -= n_classes  # an alert for the true class is a TP
+    bins[n_reached == 0] = NO_BIN
+    return sample.build_bin_matrix(bins, n_thresholds * 2 * n_classes)
 
 
-def _alerts_under(tally: Tally, weights: Floats) -> tuple[Floats, Floats]:
-    """True and false alerts, as thresholds by classes by replicates. A call is a fixed test."""
+def _count_alerts_under(tally: Tally, weights: Floats) -> _Alerts:
+    """Return the alerts under the tally's weights, in either precision. Calls do not vary by threshold."""
     sample = tally.sample
-    shape = (len(sample.thresholds), sample.n_classes, weights.shape[1])
-    if not gives_probabilities(sample.rater):
+    n_thresholds, n_replicates = len(sample.thresholds), weights.shape[1]
+    if not has_probabilities(sample.rater):
         counts = call_counts(tally)
-        return np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape)
-    alerts = running_sum((_highest_threshold(sample) @ weights).reshape(shape[0], 2, *shape[1:]))[::-1]
+        shape = (n_thresholds, sample.n_classes, n_replicates)
+        return _Alerts(np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape))
+    totals = (_build_threshold_bins(sample) @ weights).reshape(
+        n_thresholds, 2, sample.n_classes, n_replicates
+    )
+    alerts = cumsum_in_place(totals)[::-1]
     if sample.runs:
         alerts /= len(sample.runs)
     alerts[:, :, ~sample.each_run[0].probabilities.outputs] = np.nan
-    return alerts[:, 0], alerts[:, 1]
+    return _Alerts(alerts[:, 0], alerts[:, 1])
 
 
-@kept
-def _alerts(tally: Tally) -> tuple[Floats, Floats]:
-    return _alerts_under(tally, tally.weights)
+@memoize
+def _count_alerts(tally: Tally) -> _Alerts:
+    return _count_alerts_under(tally, tally.weights)
 
 
-def _rows(values: Floats) -> Floats:
+def _flatten_to_rows(values: Floats) -> Floats:
     return values.reshape(-1, values.shape[-1])
 
 
 class _Benefit(NamedTuple):
-    true: Floats
-    false: Floats
-    odds: Floats
-    net: Floats
+    tp: Floats
+    fp: Floats
+    odds: Floats  # of each threshold
+    net: Floats  # TP − FP × odds
 
 
-@kept
-def _benefit(tally: Tally) -> _Benefit:
-    true, false = _alerts_under(tally, tally.bulk_weights)
+@memoize
+def _compute_benefit(tally: Tally) -> _Benefit:
+    tp, fp = _count_alerts_under(tally, tally.fast_weights)
     thresholds = np.array(tally.sample.thresholds)[:, None, None]
-    odds = (thresholds / (1 - thresholds)).astype(true.dtype)
-    net = false * -odds
-    net += true
-    return _Benefit(true, false, odds, net)
+    odds = (thresholds / (1 - thresholds)).astype(tp.dtype)
+    net = fp * -odds
+    net += tp
+    return _Benefit(tp, fp, odds, net)
 
 
-_AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefined": NOT_OUTPUT}
+def _compute_change_by_displacement(tally: Tally, unseen: Unseen) -> Floats:
+    """Return the change in TP − FP × odds where class sizes are fixed, so the unseen patient replaces others.
+
+    The patient is in the class or outside it, whichever changes more.
+    """
+    counts = call_counts(tally)
+    tp, fp, odds, net = _compute_benefit(tally)
+    cast = partial(np.asarray, dtype=net.dtype)
+    strength = np.where(tally.sample.class_patients < FEW_CASES, 1, LARGE_FIXED_CLASS_SHARE)[:, None]
+    share_in_class = cast(1 - counts.true / (counts.true + strength * unseen.in_class))
+    share_outside = cast(1 - counts.others / (counts.others + strength * unseen.patient))
+    if unseen.raises:
+        return np.fmax((cast(counts.true) - tp) * share_in_class, odds * fp * share_outside)
+    return np.fmin(tp * -share_in_class, odds * (fp - cast(counts.others)) * share_outside)
+
+
+_THRESHOLD_TRAITS = {"scope": "class and threshold", "needs": "decisions", "undefined": NOT_OUTPUT}
 
 
 @measure(
@@ -91,68 +128,73 @@ _AT_THRESHOLD = {"scope": "class and threshold", "needs": "decisions", "undefine
     "TP/n − FP/n × t/(1 − t), where a probability of t or more flags a case",
     bounds=(-np.inf, 1),
     decimals=3,
-    pools_runs=can_be_pooled,
-    **_AT_THRESHOLD,
+    can_pool_runs=can_pool_sums,
+    **_THRESHOLD_TRAITS,
 )
 def net_benefit(tally: Tally, unseen: Unseen) -> Floats:
-    """The unseen patient is a case found; or a false alarm, or a missed case where that costs more."""
-    sample, counts, (true, false, odds, net) = tally.sample, call_counts(tally), _benefit(tally)
-    cast = partial(np.asarray, dtype=net.dtype)
+    """Return each class's net benefit at each threshold (Vickers and Elkin 2006).
+
+    The unseen patient is a case found; or a false alarm, or a missed case where that costs more.
+    """
+    sample = tally.sample
+    benefit = _compute_benefit(tally)
+    dtype = benefit.net.dtype
+    total = call_counts(tally).total
     # A fixed number of patients still leaves the number of their slides open.
     can_grow = not sample.fixed_mix or (unseen.raises and sample.n_patients < len(sample))
     if can_grow or unseen.side == NEITHER:
-        change, total = (1 if unseen.raises else -odds) * cast(unseen.patient), counts.total + unseen.patient
+        gain_per_case = 1 if unseen.raises else -benefit.odds
+        change = gain_per_case * np.asarray(unseen.patient, dtype)
+        total = total + unseen.patient
     else:
-        # With fixed class sizes the patient takes the place of others: in the class, or outside it.
-        strength = np.where(sample.class_patients < FEW_CASES, 1, IN_LARGE_FIXED_CLASS)[:, None]
-        own, other = (
-            cast(1 - size / (size + strength * extra))
-            for size, extra in ((counts.true, unseen.in_class), (counts.others, unseen.patient))
-        )
-        total = counts.total
-        if unseen.raises:
-            change = np.fmax((cast(counts.true) - true) * own, odds * false * other)
-        else:
-            change = np.fmin(true * -own, odds * (false - cast(counts.others)) * other)
-    moved = net + change
-    moved /= cast(total)
-    return _rows(moved)
+        change = _compute_change_by_displacement(tally, unseen)
+    values = benefit.net + change
+    values /= np.asarray(total, dtype)
+    return _flatten_to_rows(values)
 
 
-def _missed(tally: Tally) -> Floats:
-    return np.maximum(call_counts(tally).true - _alerts(tally)[0], 0)
+def _count_found(tally: Tally) -> tuple[Floats, float]:
+    return _count_alerts(tally).tp, 0.0
 
 
-def _rate(
-    name: str, title: str, counted: str, parts: Callable[[Tally], tuple[Floats, Floats | float]]
+def _count_missed(tally: Tally) -> tuple[Floats, float]:
+    return np.maximum(call_counts(tally).true - _count_alerts(tally).tp, 0), 0.0
+
+
+def _count_false_alarms(tally: Tally) -> tuple[Floats, Floats]:
+    return np.zeros_like(call_counts(tally).true), _count_alerts(tally).fp
+
+
+def _declare_rate(
+    name: str, title: str, numerator: str, count: Callable[[Tally], tuple[Floats, Floats | float]]
 ) -> None:
-    """`parts` gives the cases counted within the class, and outside it."""
-
-    def compute(tally: Tally, unseen: Unseen) -> Floats:
-        return rate_in_all(tally, unseen, *parts(tally))
+    """Declare a share of all cases. `count` returns the numerator's cases in the class, and outside it."""
 
     @proportion(
         name,
         title,
-        f"{counted} / all cases",
+        f"{numerator} / all cases",
         better=None,
-        compute=compute,
-        pools_runs=can_be_pooled,
-        **_AT_THRESHOLD,
+        compute=lambda tally, unseen: divide_by_all_cases(tally, unseen, *count(tally)),
+        can_pool_runs=can_pool_sums,
+        **_THRESHOLD_TRAITS,
     )
-    def counts(tally: Tally) -> tuple[Floats, Floats]:
-        return _rows(np.add(*parts(tally))), call_counts(tally).total
+    def rate(tally: Tally) -> tuple[Floats, Floats]:
+        in_class, outside_class = count(tally)
+        return _flatten_to_rows(in_class + outside_class), call_counts(tally).total
 
 
-_rate("alert_rate", "Share flagged", "cases flagged at the threshold", _alerts)
-_rate("found_rate", "Found", "cases of the class that are flagged", lambda tally: (_alerts(tally)[0], 0.0))
-_rate("missed_rate", "Missed", "cases of the class that are not flagged", lambda tally: (_missed(tally), 0.0))
-_rate(
-    "false_alarm_rate",
-    "Falsely flagged",
-    "cases of other classes that are flagged",
-    lambda tally: (np.zeros_like(call_counts(tally).true), _alerts(tally)[1]),
+_declare_rate("alert_rate", "Share flagged", "cases flagged at the threshold", _count_alerts)
+_declare_rate("found_rate", "Found", "cases of the class that are flagged", _count_found)
+_declare_rate("missed_rate", "Missed", "cases of the class that are not flagged", _count_missed)
+_declare_rate(
+    "false_alarm_rate", "Falsely flagged", "cases of other classes that are flagged", _count_false_alarms
 )
+
+
+def _count_flagged_and_found(tally: Tally) -> tuple[Floats, Floats]:
+    tp, fp = _count_alerts(tally)
+    return _flatten_to_rows(tp + fp), _flatten_to_rows(tp)
 
 
 @measure(
@@ -162,56 +204,66 @@ _rate(
     decimals=1,
     bounds=(1, np.inf),
     better=None,
-    counts=lambda tally: (_rows(np.add(*_alerts(tally))), _rows(_alerts(tally)[0])),
-    **_AT_THRESHOLD | {"undefined": "no case found"},
+    counts=_count_flagged_and_found,
+    **_THRESHOLD_TRAITS | {"undefined": "no case found"},
 )
 def alerts_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
-    return _rows(alerts_for_each_found(*_alerts(tally), _alerts(observed(tally.sample))[0], unseen))
+    """Return the reciprocal of each class's PPV at each threshold."""
+    tp, fp = _count_alerts(tally)
+    observed_tp = _count_alerts(get_observed_tally(tally.sample)).tp
+    return _flatten_to_rows(compute_alerts_per_case_found(tp, fp, observed_tp, unseen))
 
 
-def _costs(sample: Sample) -> Floats:
+def _get_costs(sample: Sample) -> Floats:
+    """Return the costs as true class by call. The last column, so that of index -1, is for no call."""
     assert sample.costs is not None
     return sample.costs
 
 
-def _mean_cost(tally: Tally, unseen: Unseen, total: Floats) -> Floats:
-    possible = _costs(tally.sample)[tally.sample.present]
-    return unseen.mean(total, call_counts(tally).total, np.nanmin(possible), np.nanmax(possible))
+def _compute_mean_cost(tally: Tally, unseen: Unseen, total_cost: Floats) -> Floats:
+    possible = _get_costs(tally.sample)[tally.sample.present]
+    return unseen.mean(total_cost, call_counts(tally).total, np.nanmin(possible), np.nanmax(possible))
 
 
-@kept
-def _cost_of_cases(sample: Sample) -> Floats:
-    """With no stated cost, no call costs as much as the worst call for that true class."""
-    costs = _costs(sample)
-    stated = costs[sample.truth, sample.calls]  # no call, -1, is the last column
-    return sample.spread(np.where(np.isnan(stated), np.nanmax(costs, axis=1)[sample.truth], stated))
+@memoize
+def _build_cost_matrix(sample: Sample) -> Floats:
+    costs = _get_costs(sample)
+    stated = costs[sample.truth, sample.calls]
+    worst = np.nanmax(costs, axis=1)[sample.truth]
+    return sample.build_sum_matrix(np.where(np.isnan(stated), worst, stated))
 
 
-def _unpriced(sample: Sample) -> str:
-    count = np.isnan(_costs(sample)[sample.truth, sample.calls]).sum()
+def _describe_unpriced_cases(sample: Sample) -> str:
+    count = np.isnan(_get_costs(sample)[sample.truth, sample.calls]).sum()
     if not count:
         return ""
     return f"no answer ({count} of {len(sample)} cases) is priced as the worst answer for its class"
 
 
-_COST = {
-    "bounds": (-np.inf, np.inf),
-    "bounds_in": lambda sample: (np.nanmin(_costs(sample)), np.nanmax(_costs(sample))),
+_COST_TRAITS = {
+    "bounds": UNBOUNDED,
+    "sample_bounds": lambda sample: (np.nanmin(_get_costs(sample)), np.nanmax(_get_costs(sample))),
     "applies": lambda sample: sample.costs is not None,
     "decimals": 2,
 }
 
 
 @measure(
-    "expected_cost", "Expected cost", "mean cost of the diagnoses", better="lower", remark=_unpriced, **_COST
+    "expected_cost",
+    "Expected cost",
+    "mean cost of the diagnoses",
+    better="lower",
+    remark=_describe_unpriced_cases,
+    **_COST_TRAITS,
 )
 def expected_cost(tally: Tally, unseen: Unseen) -> Floats:
-    return _mean_cost(tally, unseen, _cost_of_cases(tally.sample) @ tally.weights)
+    """Return the mean cost. With no stated cost, no call costs as much as the worst call for that class."""
+    return _compute_mean_cost(tally, unseen, _build_cost_matrix(tally.sample) @ tally.weights)
 
 
-@kept
-def _best_constant_call(sample: Sample) -> int:
-    return int(np.argmin(sample.case_weights @ _costs(sample)[sample.truth, :-1]))
+@memoize
+def _find_cheapest_constant_call(sample: Sample) -> int:
+    return int(np.argmin(sample.case_weights @ _get_costs(sample)[sample.truth, :-1]))
 
 
 @measure(
@@ -219,37 +271,33 @@ def _best_constant_call(sample: Sample) -> int:
     "Cost of the best constant answer",
     "mean cost of giving every case the one answer that costs least",
     better=None,
-    remark=lambda sample: f"always {quotes('label', [sample.cases.classes[_best_constant_call(sample)]])}",
-    **_COST,
+    remark=lambda sample: describe_constant_call(sample, _find_cheapest_constant_call(sample)),
+    **_COST_TRAITS,
 )
 def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
-    costs = _costs(tally.sample)[:, :-1].T
-    totals = costs @ call_counts(tally).true
+    """Return the mean cost of the cheapest constant call, which each replicate chooses anew."""
+    counts = call_counts(tally)
+    costs_by_call = _get_costs(tally.sample)[:, :-1].T
+    totals = costs_by_call @ counts.true
     if not unseen.raises:
-        return _mean_cost(tally, unseen, totals.min(axis=0, keepdims=True))
+        return _compute_mean_cost(tally, unseen, totals.min(axis=0, keepdims=True))
     # The least of several noisy costs is too low, so the upper limit allows for the noise in any of them.
-    seen = call_counts(observed(tally.sample))
-    expected = costs @ seen.true * (call_counts(tally).total / seen.total)
-    return _mean_cost(tally, unseen, expected.min(axis=0) + (totals - expected).max(axis=0, keepdims=True))
+    observed = get_observed_counts(tally.sample)
+    expected_totals = costs_by_call @ observed.true * (counts.total / observed.total)
+    largest_noise = (totals - expected_totals).max(axis=0, keepdims=True)
+    return _compute_mean_cost(tally, unseen, expected_totals.min(axis=0) + largest_noise)
 
 
-@kept
-def _by_confidence(sample: Sample) -> csc_array:
-    highest = sample.rater.highest[sample.rows]
-    reached = thresholds_reached(sample.thresholds, highest)
-    bins = (len(sample.thresholds) - reached) * 2 + (top_call(sample) == sample.truth)
-    return sample.summing(np.where(reached > 0, bins, -1), 2 * len(sample.thresholds))
+@memoize
+def _build_confidence_bins(sample: Sample) -> csc_array:
+    """Return the bin matrix by the highest threshold reached, from the top down; then wrong or right."""
+    n_thresholds = len(sample.thresholds)
+    n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.highest[sample.rows])
+    bins = (n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)
+    return sample.build_bin_matrix(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds)
 
 
-@kept
-def _confident(tally: Tally) -> tuple[Floats, Floats]:
-    """Right calls, and all calls, among the cases whose top probability reaches each threshold."""
-    bins = (_by_confidence(tally.sample) @ tally.weights).reshape(len(tally.sample.thresholds), 2, -1)
-    sums = running_sum(bins)[::-1]
-    return sums[:, 1], sums.sum(axis=1)
-
-
-_AT_CONFIDENCE = {"scope": "threshold", "needs": "confidence", "better": None}
+_CONFIDENCE_TRAITS = {"scope": "threshold", "needs": "confidence", "better": None}
 
 
 @proportion(
@@ -257,17 +305,23 @@ _AT_CONFIDENCE = {"scope": "threshold", "needs": "confidence", "better": None}
     "Accuracy among the confident",
     "accuracy of the top prediction among cases whose top probability reaches the threshold",
     undefined="no case is so confident",
-    **_AT_CONFIDENCE,
+    **_CONFIDENCE_TRAITS,
 )
+@memoize
 def confident_accuracy(tally: Tally) -> tuple[Floats, Floats]:
-    return _confident(tally)
+    """Return the right top calls, and all cases, among those whose top probability reaches each threshold."""
+    totals = _build_confidence_bins(tally.sample) @ tally.weights
+    sums = cumsum_in_place(totals.reshape(len(tally.sample.thresholds), 2, -1))[::-1]
+    return sums[:, 1], sums.sum(axis=1)
 
 
 @proportion(
     "confident_share",
     "Share confident",
     "cases whose top probability reaches the threshold / all cases",
-    **_AT_CONFIDENCE,
+    **_CONFIDENCE_TRAITS,
 )
 def confident_share(tally: Tally) -> tuple[Floats, Floats]:
-    return _confident(tally)[1], call_counts(tally).total
+    """Return the cases whose top probability reaches each threshold, and all cases."""
+    _, confident = confident_accuracy(tally)
+    return confident, call_counts(tally).total

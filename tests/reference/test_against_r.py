@@ -9,8 +9,8 @@ import pytest
 from scipy.special import expit, logit
 
 import clineval
-from clineval.measures.calibration import spline_terms
-from clineval.measures.logistic import Logistic
+from clineval.measures.calibration import build_spline_basis
+from clineval.measures.logistic import LogisticModel
 
 CASES = pd.read_csv(Path(__file__).with_name("cases.csv"))
 R = json.loads(Path(__file__).with_name("answers.json").read_text(encoding="utf-8"))
@@ -130,9 +130,9 @@ def test_limits_by_patient_are_at_least_as_wide_as_robcov_gives(ours_by_patient,
 def test_the_restricted_cubic_spline_matches_rms(label):
     rms = R["spline"][label]
     knots = np.array(rms["knots"], dtype=float)
-    terms = spline_terms(logit(CASES[f"p_{label}"].to_numpy()), knots)
-    fit = Logistic(terms, (CASES.truth == label).to_numpy(float), np.ones(len(CASES))).fit(np.zeros(3))
-    fitted = expit(fit.coefficients @ spline_terms(logit(rms["at"]), knots))
+    terms = build_spline_basis(logit(CASES[f"p_{label}"].to_numpy()), knots)
+    fit = LogisticModel(terms, (CASES.truth == label).to_numpy(float), np.ones(len(CASES))).fit(np.zeros(3))
+    fitted = expit(fit.coefficients @ build_spline_basis(logit(rms["at"]), knots))
     assert fitted == pytest.approx(rms["fitted"], abs=1e-6)
 
 

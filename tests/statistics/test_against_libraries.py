@@ -10,11 +10,11 @@ from statsmodels.stats.multitest import multipletests
 
 import clineval
 from clineval.inputs.loading import load
-from clineval.intervals.exact import holm
-from clineval.intervals.tails import Tail
+from clineval.intervals.analytic import adjust_holm
+from clineval.intervals.bootstrap import Tail
 from clineval.measures.calibration import Calibration
-from clineval.measures.catalogue import find
-from clineval.measures.sample import Sample, Tally, running_sum
+from clineval.measures.catalogue import find_measure
+from clineval.measures.sample import Sample, Tally, cumsum_in_place
 from clineval.measures.unseen import Unseen
 from tests.helpers import CLASSES, simulated
 
@@ -105,7 +105,7 @@ def ours_and_theirs(name, scope, decimals):
         [np.ones(len(cases)), rng.exponential(size=len(cases)), rng.poisson(2, len(cases))]
     )
     with np.errstate(all="ignore"):
-        ours = find(name, scope).compute(Tally(sample, weights), Unseen(sample))
+        ours = find_measure(name, scope).compute(Tally(sample, weights), Unseen(sample))
     return ours, (cases.truth, rater.calls, rater.probabilities.values), weights.T
 
 
@@ -182,7 +182,7 @@ def test_the_curves_enclose_their_areas():
 
 def test_holm():
     p_values = np.array([0.04, np.nan, 0.001, 0.03, 0.6, 0.011])
-    adjusted = holm(p_values[None])[0]
+    adjusted = adjust_holm(p_values[None])[0]
     assert np.isnan(adjusted[1])
     assert np.delete(adjusted, 1) == approx(multipletests(np.delete(p_values, 1), method="holm")[1])
 
@@ -200,6 +200,6 @@ def test_tails_give_numpys_quantiles():
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 16, 17, 99])
-def test_running_sum(length):
+def test_cumsum_in_place(length):
     values = np.random.default_rng(8).random((length, 9))
-    assert running_sum(values.copy()) == approx(values.cumsum(axis=0))
+    assert cumsum_in_place(values.copy()) == approx(values.cumsum(axis=0))

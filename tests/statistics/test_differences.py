@@ -16,7 +16,7 @@ from benchmarks.comparisons import judging, raters, standard
 from benchmarks.comparisons.raters import Population, Rater
 from benchmarks.comparisons.worlds import Groups, Models
 from benchmarks.coverage.simulate import Scenario
-from clineval.intervals.parts import Parts
+from clineval.intervals.influence import SampleParts
 from clineval.measures import tuning
 from tests.helpers import CLASSES, COLUMNS, limits, row, simulated, tidy, value, with_readers, with_runs
 
@@ -102,7 +102,9 @@ class TestSeededSlice:
         assert found["found"]["real"] >= 0.9 * found["standard_found"]["real"] > 0.4
 
     def test_it_fails_if_small_classes_keep_their_variance_hidden(self, monkeypatch):
-        monkeypatch.setattr(Parts, "is_small", property(lambda self: np.zeros(len(self.weight), dtype=bool)))
+        monkeypatch.setattr(
+            SampleParts, "is_small", property(lambda self: np.zeros(len(self.weight), dtype=bool))
+        )
         found = self.cells(self.rare, "balanced_accuracy", 150)
         assert found["found"][["equal", "rebalanced"]].mean() > 0.065
 
@@ -110,7 +112,7 @@ class TestSeededSlice:
         world = Models(Scenario(80, 250, "good", power=1.1))
         monkeypatch.setattr(standard, "delong", lambda *sides: {})  # it would take most of the time
         assert self.cells(world, "macro_f1", 80)["coverage"]["rebalanced"] >= 0.93
-        monkeypatch.setattr(tuning, "FOR_SQUARED_BIAS", 0)
+        monkeypatch.setattr(tuning, "SQUARED_BIAS_WEIGHT", 0)
         assert self.cells(world, "macro_f1", 80)["coverage"]["rebalanced"] < 0.91
 
     def test_the_auroc_has_delongs_power_and_covers(self):

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.coverage.simulate import Scenario
 from clineval.inputs.loading import load
 from clineval.intervals.resampler import Resampler, Scheme
-from clineval.measures.catalogue import catalogue
+from clineval.measures.catalogue import list_measures
 from clineval.measures.unseen import Unseen
 from clineval.results.metrics import metric_named
 from tests.helpers import CLASSES, limits, row, simulated, tidy, with_readers
@@ -62,7 +62,7 @@ def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
     assert ((found["conf_low"] <= found["estimate"]) & (found["estimate"] <= found["conf_high"])).all()
     assert interval == "percentile" or (found["conf_low"] < found["conf_high"]).all()
     for (metric, label), rows in found[found["versus"] == ""].groupby(["metric", "label"]):
-        least, most = metric_named(metric, catalogue(), bool(label)).bounds
+        least, most = metric_named(metric, list_measures(), bool(label)).bounds
         assert least <= rows["conf_low"].min()
         assert rows["conf_high"].max() <= most
 
@@ -180,7 +180,9 @@ class TestCoverage:
         assert self.coverage(truths).min() >= 0.91
 
     def test_it_fails_without_the_unseen_patients(self, truths, monkeypatch):
-        monkeypatch.setattr(Unseen, "shared", lambda self, patients, strength=1: np.zeros((len(patients), 1)))
+        monkeypatch.setattr(
+            Unseen, "share_among_classes", lambda self, patients, strength=1: np.zeros((len(patients), 1))
+        )
         assert self.coverage(truths)[0] < 0.85
 
     def test_it_fails_with_the_class_mix_frozen(self, truths):

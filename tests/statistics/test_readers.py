@@ -11,7 +11,7 @@ from statsmodels.stats.inter_rater import aggregate_raters, cohens_kappa, fleiss
 from statsmodels.stats.multitest import multipletests
 
 import clineval
-from clineval.intervals.exact import sign_flip_p
+from clineval.intervals.analytic import sign_flip_p_value
 from tests.helpers import CLASSES, limits, row, simulated, tidy, value, with_readers
 
 
@@ -117,8 +117,8 @@ def test_mcnemar_and_holm():
 
 def test_the_sign_flip_test_swaps_whole_patients():
     # Of the 16 ways to sign 3, 2, 1, 1, the sums 7, 5, 5 and their negatives are as far from 0 as 5.
-    assert sign_flip_p(np.array([3, 2, 1, -1, 0])) == approx(6 / 16)
-    assert sign_flip_p(np.array([0, 0])) == 1
+    assert sign_flip_p_value(np.array([3, 2, 1, -1, 0])) == approx(6 / 16)
+    assert sign_flip_p_value(np.array([0, 0])) == 1
 
 
 def test_net_benefit_treats_a_call_as_a_fixed_test():

@@ -180,7 +180,7 @@ def test_the_interval_is_that_of_a_bootstrap_of_patients():
 
 
 def test_sums_that_are_pooled_over_runs_give_the_limits_of_runs_taken_one_by_one(result, monkeypatch):
-    monkeypatch.setattr("clineval.measures.runs.same_cases", lambda sample: False)
+    monkeypatch.setattr("clineval.measures.runs.has_same_cases_in_all_runs", lambda sample: False)
     apart, pooled = tidy(RUNS, **NAMED), result.tidy()
     rows = pooled["metric"].isin(["net_benefit", "found_rate", "missed_rate", "false_alarm_rate", "brier"])
     numbers = ["estimate", "conf_low", "conf_high"]
