@@ -5,6 +5,7 @@ give a thousand replicates, and because the units here are patients within strat
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -147,16 +148,29 @@ class Resampler:
 
         return draw_gamma
 
+    def _draw_chunk(self, columns: range) -> tuple[Floats, GammaSource]:
+        generator = self._make_generator(_WEIGHT_STREAM, columns.start)
+        if not self.scheme.repaired:
+            return self._draw_textbook_weights(generator, len(columns))[self._strata.patient], draw_zeros
+        weights = self._draw_bayesian_weights(generator, len(columns))
+        return weights[self._strata.patient], self._make_gamma_source(columns)
+
     def bootstrap(self) -> Iterator[tuple[Floats, GammaSource]]:
-        """Yield chunks of weights, as cases by replicates, each with the draws for its unseen patients."""
-        patient = self._strata.patient
-        for columns in self._split_columns(self.scheme.replicates):
-            generator = self._make_generator(_WEIGHT_STREAM, columns.start)
-            if self.scheme.repaired:
-                weights = self._draw_bayesian_weights(generator, len(columns))
-                yield weights[patient], self._make_gamma_source(columns)
-            else:
-                yield self._draw_textbook_weights(generator, len(columns))[patient], draw_zeros
+        """Yield chunks of weights, as cases by replicates, each with the draws for its unseen patients.
+
+        Drawing takes a tenth of a large run and releases the GIL, so a thread draws the next chunk while
+        the caller works on this one. Each chunk has its own seed, so the weights do not depend on timing.
+        """
+        chunks = self._split_columns(self.scheme.replicates)
+        if not chunks:
+            return
+        drawn = self._draw_chunk(chunks[0])
+        with ThreadPoolExecutor(max_workers=1) as pool:
+            for columns in chunks[1:]:
+                upcoming = pool.submit(self._draw_chunk, columns)
+                yield drawn
+                drawn = upcoming.result()
+        yield drawn
 
     def draw_jackknife(self, max_groups: int) -> Iterator[tuple[Floats, csr_array]]:
         """Yield chunks of weights whose columns leave out one patient each, each with (1 - weights).T.

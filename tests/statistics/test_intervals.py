@@ -1,5 +1,7 @@
 """Properties that every interval must have, and a seeded slice of the coverage study."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,7 +174,10 @@ class TestCoverage:
             )
             aims = sensitivity[present].mean(), f1[present].mean(), benefit
             held.append(
-                [each["conf_low"] <= aim <= each["conf_high"] for each, aim in zip(rows, aims, strict=True)]
+                [
+                    estimate["conf_low"] <= aim <= estimate["conf_high"]
+                    for estimate, aim in zip(rows, aims, strict=True)
+                ]
             )
         return np.mean(held, axis=0)
 
@@ -187,3 +192,16 @@ class TestCoverage:
 
     def test_it_fails_with_the_class_mix_frozen(self, truths):
         assert self.coverage(truths, design="fixed")[2] < 0.7
+
+
+def test_cancelling_the_bootstrap_leaves_no_thread_behind():
+    threads_before, threads_at_cancel = set(threading.enumerate()), set()
+
+    def cancel(step, share):
+        if step == "Resampling" and 0 < share < 1:
+            threads_at_cancel.update(threading.enumerate())
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tidy(simulated(120), replicates=3000, progress=cancel)
+    assert threads_at_cancel - threads_before and set(threading.enumerate()) <= threads_before
