@@ -57,23 +57,23 @@ def rejection_rate(design, studies):
     return np.mean([cochran_mantel_haenszel(*design.simulate(rng)).p_value < 0.05 for _ in range(studies)])
 
 
-def _varied(sizes, most_slides=((1,), (5,)), **settings):
-    return [Design(*each, **settings) for each in product(sizes, (10, 40), most_slides)]
+def _vary_designs(sizes, most_slides=((1,), (5,)), **settings):
+    return [Design(*combination, **settings) for combination in product(sizes, (10, 40), most_slides)]
 
 
 _TWO, _MANY = [(146, 146)], [(146,) * 5, (146,) * 20]
 NO_GAP = {
-    "2 groups of 146 patients": _varied(_TWO),
-    "5 or 20 groups of 146": _varied(_MANY),
-    "20 groups of 15": _varied([(15,) * 20]),
+    "2 groups of 146 patients": _vary_designs(_TWO),
+    "5 or 20 groups of 146": _vary_designs(_MANY),
+    "20 groups of 15": _vary_designs([(15,) * 20]),
     "300 against 5, 10 or 30, accuracy 0.88 or 0.97": [
-        *_varied([(300, 5), (300, 10), (300, 30)]),
-        *_varied([(300, 5), (300, 10), (300, 30)], accuracy=0.97),
+        *_vary_designs([(300, 5), (300, 10), (300, 30)]),
+        *_vary_designs([(300, 5), (300, 10), (300, 30)], accuracy=0.97),
     ],
-    "300 with up to 8 slides against 60 with one": _varied([(300, 60)], [(8, 1)]),
+    "300 with up to 8 slides against 60 with one": _vary_designs([(300, 60)], [(8, 1)]),
     "Each patient in two groups, or in two classes": [
-        *_varied(_TWO, shared_by="groups"),
-        *_varied(_TWO, shared_by="classes"),
+        *_vary_designs(_TWO, shared_by="groups"),
+        *_vary_designs(_TWO, shared_by="classes"),
     ],
 }
 GAP = {
@@ -87,5 +87,5 @@ if __name__ == "__main__":
         print(title)
         for name, designs in families.items():
             rates = [rejection_rate(design, studies) for design in designs]
-            each = " ".join(f"{100 * rate:.1f}" for rate in rates)
-            print(f"  {name}: {min(rates):.1%} to {max(rates):.1%} ({each})", flush=True)
+            rate_text = " ".join(f"{100 * rate:.1f}" for rate in rates)
+            print(f"  {name}: {min(rates):.1%} to {max(rates):.1%} ({rate_text})", flush=True)

@@ -52,7 +52,7 @@ if __name__ == "__main__":
             100 * finding_rate(reference, studies, *panel, accuracy, ordered=ordered, shared=shared)
             for ordered, panel in product((False, True), PANELS)
         ]
-        each = " ".join(f"{rate:5.1f}" for rate in rates)
+        cells = " ".join(f"{rate:5.1f}" for rate in rates)
         print(
-            f"{reference:11} shared {shared:.1f}, accuracy {accuracy:.2f}: {each}; mean {np.mean(rates):.1f}"
+            f"{reference:11} shared {shared:.1f}, accuracy {accuracy:.2f}: {cells}; mean {np.mean(rates):.1f}"
         )

@@ -40,7 +40,7 @@ def main():
         print("5,000 simulated cases: matrix and estimates, their intervals, everything")
         for path in sorted(Path(folder).iterdir()):
             runs = [seconds_to_results(browser, path) for _ in range(RUNS)]
-            print(path.name, *(f"{statistics.median(each):.2f} s" for each in zip(*runs, strict=True)))
+            print(path.name, *(f"{statistics.median(times):.2f} s" for times in zip(*runs, strict=True)))
 
 
 if __name__ == "__main__":

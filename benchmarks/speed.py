@@ -71,12 +71,12 @@ def seconds(work, repeats=5, clock=time.perf_counter):
     return float(np.median(times))
 
 
-def coded(table):
+def encode_table(table):
     return table["truth"].str[1:].astype(int).to_numpy(), table.filter(like="p_").to_numpy()
 
 
 def scikit_learn_loop(table, replicates=10):
-    (truth, probabilities), rng = coded(table), np.random.default_rng(1)
+    (truth, probabilities), rng = encode_table(table), np.random.default_rng(1)
     strata = [np.flatnonzero(truth == index) for index in range(probabilities.shape[1])]
     for _ in range(replicates):
         rows = np.concatenate([rng.choice(stratum, len(stratum)) for stratum in strata])
@@ -91,7 +91,7 @@ def scikit_learn_loop(table, replicates=10):
         metrics.log_loss(y, p)
 
 
-def everything(table, **options):
+def evaluate_fully(table, **options):
     result = clineval.evaluate(table, **options)
     return result.tidy(), result.curve("calibration")
 
@@ -117,7 +117,7 @@ def with_confidence_and_times(table, readers):
 def peak(n_cases, n_classes, replicates):
     """Seconds, and the gigabytes of the whole process, table included."""
     table = study(n_cases, n_classes)
-    elapsed = seconds(lambda: everything(table, replicates=replicates), 1)
+    elapsed = seconds(lambda: evaluate_fully(table, replicates=replicates), 1)
     return elapsed, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e9 if sys.platform == "darwin" else 1e6
     )
@@ -127,7 +127,7 @@ def other_tools(table, path):
     if find_spec("confidenceinterval"):
         import confidenceinterval
 
-        truth, probabilities = coded(table)
+        truth, probabilities = encode_table(table)
         options = {"average": "macro", "method": "bootstrap_percentile", "n_resamples": 200}
         elapsed = seconds(
             lambda: confidenceinterval.f1_score(truth, probabilities.argmax(axis=1), **options), 1
@@ -173,7 +173,7 @@ def demo():
 def timings():
     table = study(5000, 20)
     loop = seconds(lambda: scikit_learn_loop(table)) * REPLICATES / 10
-    ours = seconds(lambda: everything(table))
+    ours = seconds(lambda: evaluate_fully(table))
     print(f"{os.cpu_count()} cores. scikit-learn loop: {loop:.0f} s (scaled from 10 replicates)")
     print(f"evaluate: {ours:.2f} s, {loop / ours:.0f} times as fast", flush=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -190,21 +190,25 @@ def timings():
         other_tools(table, path)
     larger = study(50_000, 20)
     print(
-        f"Ten times the cases: {seconds(lambda: everything(larger), 3) / ours:.1f} times the time", flush=True
+        f"Ten times the cases: {seconds(lambda: evaluate_fully(larger), 3) / ours:.1f} times the time",
+        flush=True,
     )
     small = study(2000, 20)
     read, readers = with_readers(small, 20), [f"r{index}" for index in range(20)]
-    alone, panel = seconds(lambda: everything(small)), seconds(lambda: everything(read, readers=readers), 3)
+    alone, panel = (
+        seconds(lambda: evaluate_fully(small)),
+        seconds(lambda: evaluate_fully(read, readers=readers), 3),
+    )
     print(f"20 readers on 2,000 cases: {panel:.2f} s, {panel / alone:.1f} times the model alone", flush=True)
     timed, groups = with_confidence_and_times(read, readers), {"a": readers[:10], "b": readers[10:]}
-    panel = seconds(lambda: everything(timed, readers=readers, reader_groups=groups), 3)
+    panel = seconds(lambda: evaluate_fully(timed, readers=readers, reader_groups=groups), 3)
     print(f"With their confidence, times and groups: {panel:.2f} s, {panel / alone:.1f} times", flush=True)
 
 
 def runs():
     """In processor time and by turns, so that other work on the machine disturbs the ratio less."""
     table = seeds_and_folds()
-    works = [partial(everything, each, rater="model") for each in (as_separate_models(table), table)]
+    works = [partial(evaluate_fully, layout, rater="model") for layout in (as_separate_models(table), table)]
     times = [[seconds(work, 1, time.process_time) for work in works] for _ in range(5)]
     separate, together = np.median(times, axis=0)
     print(

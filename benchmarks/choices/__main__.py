@@ -17,7 +17,7 @@ MOST_MISSED, LEAST_OF_POSSIBLE, LEAST_RARE = 0.05, 0.85, 0.87
 
 
 def mean(results, name):
-    values = [each[name] for each in results if name in each]
+    values = [result[name] for result in results if name in result]
     return np.mean(values) if values else np.nan
 
 
@@ -64,9 +64,9 @@ def of_contraction(studies):
         for size in (600, 4000):
             found = [referrals.estimates(referrals.study(size, rng, noise)) for _ in range(studies)]
             value, low, high = (
-                np.array([[[row[column] for row in rows] for rows in each] for each in found]).transpose(
-                    2, 0, 1
-                )
+                np.array(
+                    [[[row[column] for row in rows] for rows in study_rows] for study_rows in found]
+                ).transpose(2, 0, 1)
                 for column in ("estimate", "conf_low", "conf_high")
             )
             covered = [

@@ -52,7 +52,7 @@ def on_new_patients(world, choices, new):
     }
     if answered.any():
         found["accuracy"] = np.mean((call == truth)[answered])
-    for cut_off in (each for each in choices.family_cut_offs if each.value is not None):
+    for cut_off in (candidate for candidate in choices.family_cut_offs if candidate.value is not None):
         sums = values @ np.eye(FAMILY_COUNT)[world.family_of]
         backs_off = ~answered & (sums.max(axis=1) >= cut_off.value) & (sums.max(axis=1) > 0.5)
         found["family"] = np.mean((sums.argmax(axis=1) == world.family_of[truth])[backs_off])
@@ -66,15 +66,17 @@ def on_new_patients(world, choices, new):
             "rare": holds[is_rare].mean(),
             "length": listed.sum(axis=1).mean(),
         }
-    for name, each in choices.class_thresholds.items():
-        if each.value is not None:
+    for name, class_threshold in choices.class_thresholds.items():
+        if class_threshold.value is not None:
             alert, own = (
-                values[:, world.classes.index(name)] >= each.value,
+                values[:, world.classes.index(name)] >= class_threshold.value,
                 truth == world.classes.index(name),
             )
-            found[each.metric] = {"sensitivity": alert[own], "specificity": ~alert[~own], "ppv": own[alert]}[
-                each.metric
-            ].mean()
+            found[class_threshold.metric] = {
+                "sensitivity": alert[own],
+                "specificity": ~alert[~own],
+                "ppv": own[alert],
+            }[class_threshold.metric].mean()
     return found
 
 
@@ -82,4 +84,4 @@ def missed(results, accuracy):
     """For each aim, the share of all studies in which a threshold was set and fell short."""
     aims = {"accuracy": accuracy, "family": accuracy, "set_coverage": COVERAGE}
     aims |= {"sensitivity": SENSITIVITY, "specificity": SPECIFICITY, "ppv": PPV}
-    return {name: np.mean([each.get(name, 1) < aim for each in results]) for name, aim in aims.items()}
+    return {name: np.mean([result.get(name, 1) < aim for result in results]) for name, aim in aims.items()}

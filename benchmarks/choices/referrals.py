@@ -23,7 +23,9 @@ def patients(size, rng, noise=0.5):
 def study(size, rng, noise=0.5):
     (ill, model, hunch), doctor = patients(size, rng, noise), rng.integers(len(SHARES), size=size)
     diagnosis = np.where(hunch > _BARS[doctor], np.where(ill, "cancer", "benign"), "")
-    return pd.DataFrame({"truth": diagnosis, "p_cancer": model, "doctor": [f"d{each}" for each in doctor]})
+    return pd.DataFrame(
+        {"truth": diagnosis, "p_cancer": model, "doctor": [f"d{number}" for number in doctor]}
+    )
 
 
 def known_answers(rng, noise=0.5, size=2_000_000):
@@ -35,7 +37,7 @@ def known_answers(rng, noise=0.5, size=2_000_000):
     return [
         (
             np.mean(ill & (hunch > bar)),
-            *(ill[each[: int(share * size)]].sum() / size for each in (among_referred, order)),
+            *(ill[ranking[: int(share * size)]].sum() / size for ranking in (among_referred, order)),
         )
         for share, bar in zip(SHARES[1:], _BARS[1:], strict=True)
     ]

@@ -65,7 +65,7 @@ class World:
         return (
             runs[0]
             if len(runs) == 1
-            else pd.concat([each.assign(run=number) for number, each in enumerate(runs)])
+            else pd.concat([run.assign(run=number) for number, run in enumerate(runs)])
         )
 
 

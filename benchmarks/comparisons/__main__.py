@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks.comparisons import judging, reader_study, worlds
-from benchmarks.coverage.keeping import BATCH, kept
+from benchmarks.coverage.checkpoints import BATCH, load_or_compute
 
 STORED = Path(__file__).parents[2] / "docs" / "comparisons.csv"
 STUDIES = ("models", "runs", "readers", "groups", "readerstudy")
@@ -26,9 +26,9 @@ STUDIES = ("models", "runs", "readers", "groups", "readerstudy")
 def _cells(folder, runs, numbered):
     index, world = numbered
     with threadpool_limits(1), np.errstate(all="ignore"):
-        vars(world)["truth"] = kept(folder / f"truth-{index}.pickle", lambda: world.truth)
+        vars(world)["truth"] = load_or_compute(folder / f"truth-{index}.pickle", lambda: world.truth)
         batches = (
-            kept(
+            load_or_compute(
                 folder / f"{index}-{start}.pickle",
                 partial(judging.outcomes, world, range(start, start + BATCH)),
             )
@@ -47,7 +47,11 @@ def main():
     arguments = parser.parse_args()
     name = "tuning" if arguments.tuning else "reported"
     every = [*getattr(worlds, name.upper()), *getattr(reader_study, name.upper())]
-    chosen = [each for each in enumerate(every) if type(each[1]).__name__.lower() in arguments.studies]
+    chosen = [
+        (index, world)
+        for index, world in enumerate(every)
+        if type(world).__name__.lower() in arguments.studies
+    ]
     (folder := arguments.keep / name).mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(arguments.workers) as pool:
         done = pool.map(partial(_cells, folder, arguments.runs), chosen)

@@ -26,10 +26,11 @@ def one_study(scenario, rng):
 
 if __name__ == "__main__":
     studies = int(sys.argv[1]) if sys.argv[1:] else 2000
-    for each in SCENARIOS:
+    for scenario in SCENARIOS:
         found, unadjusted = np.mean(
-            [one_study(each, np.random.default_rng(seed)) for seed in range(studies)], axis=0
+            [one_study(scenario, np.random.default_rng(seed)) for seed in range(studies)], axis=0
         )
         print(
-            f"{each}: a finding in {found:.1%} of {studies} studies; unadjusted, {unadjusted:.1%}", flush=True
+            f"{scenario}: a finding in {found:.1%} of {studies} studies; unadjusted, {unadjusted:.1%}",
+            flush=True,
         )

@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks.comparisons.reader_study import LEVEL
 from benchmarks.comparisons.worlds import EQUAL, REAL
-from benchmarks.coverage.truths import watched
+from benchmarks.coverage.truths import choose_watched_classes
 
 KEYS = ["kind", "metric", "class"]
 ALPHA = 0.05
@@ -23,20 +23,24 @@ BEYOND_CHANCE = 3
 def outcomes(world, seeds, **options):
     """A row for each difference of each study."""
     scenario, rows = world.scenario, []
-    classes = {"": ("", None)} | {scenario.classes[at]: (name, at) for name, at in watched(scenario).items()}
+    classes = {"": ("", None)} | {
+        scenario.classes[at]: (name, at) for name, at in choose_watched_classes(scenario).items()
+    }
     for seed in seeds:
-        for each in world.study(
+        for comparison in world.study(
             np.random.default_rng([seed, scenario.n_classes, scenario.n_patients]), **options
         ):
-            by_class, overall = each.true
-            for row in each.rows[each.rows["label"].isin(classes)].dropna(subset="conf_low").itertuples():
+            by_class, overall = comparison.true
+            for row in (
+                comparison.rows[comparison.rows["label"].isin(classes)].dropna(subset="conf_low").itertuples()
+            ):
                 name, at = classes[row.label]
                 true = overall.get(row.metric) if at is None else by_class.get(row.metric, {at: None})[at]
                 if true is not None:
-                    is_null = each.kind == EQUAL or row.metric == each.equal_in
-                    theirs = each.standard.get((row.metric, at), np.nan)
+                    is_null = comparison.kind == EQUAL or row.metric == comparison.equal_in
+                    theirs = comparison.standard.get((row.metric, at), np.nan)
                     numbers = (row.estimate, row.conf_low, row.conf_high, row.p_unadjusted, theirs)
-                    rows.append((each.kind, row.metric, name, is_null, true, *numbers))
+                    rows.append((comparison.kind, row.metric, name, is_null, true, *numbers))
     return pd.DataFrame(rows, columns=[*KEYS, "null", "true", "estimate", "low", "high", "p", "standard"])
 
 
@@ -62,7 +66,7 @@ def cells(world, rows):
     table["width"] /= 3.92 * (rows["estimate"] - rows["true"]).groupby([rows[key] for key in KEYS]).std()
     sizes = {
         name: world.scenario.mix[at] * world.scenario.n_patients
-        for name, at in watched(world.scenario).items()
+        for name, at in choose_watched_classes(world.scenario).items()
     }
     table = table.reset_index().astype({"null": bool})
     return table.assign(

@@ -74,17 +74,17 @@ class Planned:
         """With its options."""
         slides, beliefs = self._reads(rng, traits, patients)
         names, readers = np.array(self.scenario.classes), [f"r{place}" for place in range(len(traits))]
-        read = {each: (rng.random(patients) < self.share_read)[slides.patient] for each in readers}
+        read = {reader: (rng.random(patients) < self.share_read)[slides.patient] for reader in readers}
         columns = {
-            name: pd.Series(each[:, 1] if self.metric == "macro_auroc" else names[each.argmax(axis=1)]).where(
-                read.get(name.removesuffix("a"), np.ones(len(each), dtype=bool))
-            )
-            for name, each in beliefs.items()
+            name: pd.Series(
+                belief[:, 1] if self.metric == "macro_auroc" else names[belief.argmax(axis=1)]
+            ).where(read.get(name.removesuffix("a"), np.ones(len(belief), dtype=bool)))
+            for name, belief in beliefs.items()
             if name != "model" or not self.with_aid
         }
         options = {"readers": readers, "primary_metric": self.metric, "margin": self.margin or None}
         if self.with_aid:
-            options["aided"] = {each: f"{each}a" for each in readers}
+            options["aided"] = {reader: f"{reader}a" for reader in readers}
         else:
             options["predicted"] = "model"
         if self.metric == "macro_auroc":
@@ -124,7 +124,7 @@ def after_small_pilots(world, studies):
         plan = world.plan(rng, rng.standard_normal((SMALL_PILOT[0], 2)), SMALL_PILOT[1])
         for cautious, own in plan[plan["patients"] <= MOST_PATIENTS].groupby("cautious"):
             found[cautious].append(world.succeeds(rng, *own.iloc[0][["readers", "patients"]]))
-    return [(np.mean(each), len(each) / studies) for each in found.values()]
+    return [(np.mean(outcomes), len(outcomes) / studies) for outcomes in found.values()]
 
 
 WORLDS = (
@@ -138,10 +138,10 @@ WORLDS = (
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 400
-    for each in WORLDS:
+    for world in WORLDS:
         with threadpool_limits(1):
-            large = [after_a_large_pilot(each, readers, count) for readers in PANELS]
-            small = after_small_pilots(each, count)
+            large = [after_a_large_pilot(world, readers, count) for readers in PANELS]
+            small = after_small_pilots(world, count)
         cells = [f"{power:.0%} ({patients:,.0f})" for patients, power in large]
         cells += [f"{power:.0%}" + f" (of {share:.0%})" * (share < 0.995) for power, share in small]
-        print(f"| {each} | {' | '.join(cells)} |", flush=True)
+        print(f"| {world} | {' | '.join(cells)} |", flush=True)

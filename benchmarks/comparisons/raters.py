@@ -46,14 +46,14 @@ class Population(Slides):
         """With the same draws for every rater, so that equal raters have equal profiles."""
         return Profile(self.truth, self.probabilities(rater, np.random.default_rng(1)), ranks)
 
-    def equalled(self, rival, metric):
+    def match_rival(self, rival, metric):
         """The rival with the skill at which it equals the plain rater, over the classes of usual studies."""
         scenario, rng, ranks = self.scenario, np.random.default_rng(2), "auroc" in metric
         held = [np.isin(range(scenario.n_classes), scenario.diagnoses(rng)) for _ in range(20)]
 
         def value(rater):
             profile = self.profile(rater, ranks)
-            return np.mean([profile.values(scenario.mix, each)[1][metric] for each in held])
+            return np.mean([profile.values(scenario.mix, class_mask)[1][metric] for class_mask in held])
 
         aim = value(Rater())
         return rival._replace(

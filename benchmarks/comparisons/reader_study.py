@@ -115,7 +115,7 @@ class ReaderStudy(World):
         """The model's probabilities, and each reader's group, read without aid, and read with aid."""
         model, reads = slides.probabilities(Rater()), []
         for group, (skill, trust, shift, pace, saving) in (
-            (group, each) for group, own in enumerate(traits) for each in self.spread * own
+            (group, trait) for group, own in enumerate(traits) for trait in self.spread * own
         ):
             alone = slides.probabilities(Rater(self.skill - group * self.apart + 0.06 * skill))
             trust = np.clip(0.35 + 0.08 * trust, 0, 1)
@@ -132,7 +132,7 @@ class ReaderStudy(World):
         slides = Slides(self.scenario, rng, truth, np.arange(len(truth)))
         sizes = [POPULATION_READERS] * 2 if self.are_random else self.in_groups
         model, reads = self._reads(slides, self._traits(sizes))
-        group = np.array([each[0] for each in reads])
+        group = np.array([read[0] for read in reads])
         # Each reader of the population counts as the study's readers of that group do.
         weights = (np.array(self.in_groups) / np.array(sizes))[group] / sum(self.in_groups)
         by_class = np.array(
@@ -143,7 +143,9 @@ class ReaderStudy(World):
             ]
         )
         if self.are_random:
-            by_class = np.repeat([by_class[group == each].mean(axis=0) for each in (0, 1)], self.in_groups, 0)
+            by_class = np.repeat(
+                [by_class[group == group_index].mean(axis=0) for group_index in (0, 1)], self.in_groups, 0
+            )
         return _true_values(truth, model, reads, group, weights), by_class, _areas(truth, model)
 
     def _macro_values(self, truth, read):
@@ -166,11 +168,12 @@ class ReaderStudy(World):
     def _reader_table(self, slides, model, reads, read):
         classes, names, columns = self.scenario.classes, np.array([*self.scenario.classes, ""]), {}
         for place, (_, *both) in enumerate(reads):
-            for name, each in zip((f"r{place}", f"r{place}a"), both, strict=True):
-                lists = [";".join(filter(None, row)) for row in names[each.lists].tolist()]
-                own = {name: lists, f"{name}_sure": each.sure, f"{name}_seconds": each.seconds}
+            for name, side_read in zip((f"r{place}", f"r{place}a"), both, strict=True):
+                lists = [";".join(filter(None, row)) for row in names[side_read.lists].tolist()]
+                own = {name: lists, f"{name}_sure": side_read.sure, f"{name}_seconds": side_read.seconds}
                 own |= {
-                    f"{name}_p_{label}": values for label, values in zip(classes, each.scores.T, strict=True)
+                    f"{name}_p_{label}": values
+                    for label, values in zip(classes, side_read.scores.T, strict=True)
                 }
                 columns |= {key: pd.Series(values).where(read[place]) for key, values in own.items()}
         table, options = self._table(slides, {"model": model})
@@ -208,7 +211,12 @@ class ReaderStudy(World):
             if row["metric"] == "reading_time_ratio":
                 numbers = {key: np.log(value) for key, value in numbers.items()}
             is_null = "between groups" in name and not self.apart and self.share_read == 1
-            kind = EQUAL if is_null else REAL if row["versus"] or " - " in row["group"] else LEVEL
+            if is_null:
+                kind = EQUAL
+            elif row["versus"] or " - " in row["group"]:
+                kind = REAL
+            else:
+                kind = LEVEL
             p_value = np.nan if row["p_unadjusted"] is None else row["p_unadjusted"]
             rows = pd.DataFrame([{"metric": name, "label": "", "p_unadjusted": p_value, **numbers}])
             yield Compared(kind, rows, ({}, {name: 0.0 if is_null else true[name]}), {})
@@ -220,7 +228,7 @@ def _true_values(truth, model, reads, group, weights):
     calls = np.where(sureness >= LEAST_CONFIDENCE, top, -1)
     is_right, is_wrong = calls == truth, (calls >= 0) & (calls != truth)
     before, after = (
-        Read(*map(np.array, zip(*(each[side] for each in reads), strict=True))) for side in (1, 2)
+        Read(*map(np.array, zip(*(reader[side] for reader in reads), strict=True))) for side in (1, 2)
     )
     right, aided = before.calls == truth, after.calls == truth
     by_sureness, flagged = np.argsort(-sureness), (calls >= 0) & (before.calls != calls)
@@ -239,7 +247,7 @@ def _true_values(truth, model, reads, group, weights):
     def mean(values, among=True):
         return weights @ np.mean(values, axis=1, where=np.broadcast_to(among, values.shape))
 
-    def pooled(values, among):
+    def pool_reads(values, among):
         return weights @ (values & among).sum(axis=1) / (weights @ among.sum(axis=1))
 
     def between(values):
@@ -250,7 +258,7 @@ def _true_values(truth, model, reads, group, weights):
         "gain in accuracy between groups": between(aided) - between(right),
         "model minus a group": is_right.mean() - right[group == 1].mean(),
         "model minus readers when sure": weights @ matched / (weights @ sure.sum(axis=1))
-        - pooled(right, sure),
+        - pool_reads(right, sure),
         "model minus readers in lists": mean(place < (before.lists >= 0).sum(axis=2))
         - mean((before.lists == truth[:, None]).any(axis=2)),
         "aid where the model is right": mean(aided, is_right) - mean(right, is_right),
@@ -262,12 +270,12 @@ def _true_values(truth, model, reads, group, weights):
         "gain by triage": mean(triage) - mean(right),
         "gain by handover": mean(np.where(calls < 0, right, is_right)) - mean(right),
         "gain by review": reviewed - mean(right),
-        "accuracy at a level": pooled(right, before.sure == SURE),
-        "follows a wrong model": pooled(after.calls == calls, right & is_wrong),
-        "ignores a right model": pooled(~aided, ~right & is_right),
+        "accuracy at a level": pool_reads(right, before.sure == SURE),
+        "follows a wrong model": pool_reads(after.calls == calls, right & is_wrong),
+        "ignores a right model": pool_reads(~aided, ~right & is_right),
         "mean time": mean(before.seconds),
         "accuracy with triage": mean(triage),
-        "errors flagged": pooled(flagged, ~right),
+        "errors flagged": pool_reads(flagged, ~right),
         "accuracy with review": reviewed,
     }
 

@@ -38,7 +38,7 @@ def delong(first, second):
     classes = np.intersect1d(first[0], second[0])
     if len(classes) < 2:
         return {}
-    kept = [[each[np.isin(side[0], classes)] for each in side] for side in (first, second)]
+    kept = [[array[np.isin(side[0], classes)] for array in side] for side in (first, second)]
     (one, terms), (other, theirs) = (_placements(truth, scores, classes) for truth, _, scores in kept)
     sums = _by_patient(np.concatenate([kept[0][1], kept[1][1]]), np.vstack([terms, -theirs]))
     statistics = {("macro_auroc", None): (one - other).mean() / np.linalg.norm(sums.mean(axis=1))}
@@ -75,7 +75,7 @@ def swap(rng, truth, patient, first, second, size):
     """Swaps the sides within patients. Each is a list of calls: of runs, of readers, or of one rater."""
     swaps, pairs = np.vstack([np.zeros(patient.max() + 1), rng.random((SWAPS, patient.max() + 1)) < 0.5]), []
     for calls in zip(*np.broadcast_arrays(first, second), strict=True):
-        one, other = (_counts(truth, patient, each, size) for each in calls)
+        one, other = (_counts(truth, patient, rater_calls, size) for rater_calls in calls)
         moved = swaps @ (other - one)
         pairs.append((one.sum(axis=0) + moved, other.sum(axis=0) - moved))
     return _p_values(pairs, np.unique(truth))

@@ -37,7 +37,7 @@ REBALANCED, ERRATIC = Rater(rebalanced=True), Rater(lapses=0.03)
 
 def _weighted_kappas(context):
     """Yield each rater's own weighted kappas, to whose limits a difference between groups is cut."""
-    return (each for each in performance.each_rater(context) if each.contrast.measure.is_graded)
+    return (request for request in performance.each_rater(context) if request.contrast.measure.is_graded)
 
 
 # The other analyses would double the time, and change no difference.
@@ -58,7 +58,7 @@ class Compared(NamedTuple):
     equal_in: str = ""
 
 
-def _combined(terms):
+def _combine_terms(terms):
     """The weighted sum of several raters' true values."""
     return tuple(
         {name: sum(weight * values[part][name] for weight, values in terms) for name in terms[-1][1][part]}
@@ -82,7 +82,7 @@ class World:
     def _held(self, truth):
         return np.isin(range(self.scenario.n_classes), truth)
 
-    def _named(self, codes):
+    def _name_classes(self, codes):
         return np.array(self.scenario.classes, dtype=object)[codes]
 
     def _table(self, slides, models):
@@ -93,9 +93,9 @@ class World:
         return pd.concat([table, self._cases(slides)], axis=1), {"models": named}
 
     def _cases(self, slides):
-        return pd.DataFrame({"truth": self._named(slides.truth), "patient": slides.patient}).reset_index(
-            names="case"
-        )
+        return pd.DataFrame(
+            {"truth": self._name_classes(slides.truth), "patient": slides.patient}
+        ).reset_index(names="case")
 
     def _results(self, table, metrics, **options):
         classes = self.scenario.classes
@@ -125,8 +125,8 @@ class Models(World):
     @cached_property
     def truth(self):
         population = Population(self.scenario)
-        raters = [Rater(), Rater(), Rater(1 - self.gap), population.equalled(self.other, self.equal_in)]
-        return {name: (each, population.profile(each)) for name, each in zip("abcd", raters, strict=True)}
+        raters = [Rater(), Rater(), Rater(1 - self.gap), population.match_rival(self.other, self.equal_in)]
+        return {name: (rater, population.profile(rater)) for name, rater in zip("abcd", raters, strict=True)}
 
     def study(self, rng, metrics=METRICS):
         slides, size = self._slides(rng), self.scenario.n_classes
@@ -134,17 +134,17 @@ class Models(World):
         table, options = self._table(slides, models)
         results, cases = self._results(table, metrics, **options), (slides.truth, slides.patient)
         true = {
-            name: each.values(self.scenario.mix, self._held(slides.truth))
-            for name, (_, each) in self.truth.items()
+            name: rater_profile.values(self.scenario.mix, self._held(slides.truth))
+            for name, (_, rater_profile) in self.truth.items()
         }
         for name, kind in zip(
             "bcd", (EQUAL, REAL, "rebalanced" if self.other.rebalanced else "erratic"), strict=True
         ):
             tests = standard.delong((*cases, models["a"]), (*cases, models[name]))
             tests |= standard.swap(
-                rng, *cases, *([models[each].argmax(axis=1)] for each in ("a", name)), size
+                rng, *cases, *([models[model].argmax(axis=1)] for model in ("a", name)), size
             )
-            gap = _combined([(1, true["a"]), (-1, true[name])])
+            gap = _combine_terms([(1, true["a"]), (-1, true[name])])
             yield Compared(kind, _between(results, "a", name), gap, tests, self.equal_in * (name == "d"))
 
 
@@ -159,7 +159,7 @@ class Runs(World):
     def truth(self):
         population, skills = Population(self.scenario), {"a": 1, "b": 1, "c": 1 - 0.6 * self.gap}
         raters = {name: [Rater(skill + step) for step in (-0.05, 0, 0.05)] for name, skill in skills.items()}
-        return {name: [(each, population.profile(each)) for each in runs] for name, runs in raters.items()}
+        return {name: [(run, population.profile(run)) for run in runs] for name, runs in raters.items()}
 
     def study(self, rng, metrics=METRICS):
         slides, size = self._slides(rng), self.scenario.n_classes
@@ -168,7 +168,7 @@ class Runs(World):
         }
         cases, columns = (
             self._cases(slides),
-            [f"p_{each}" for each in self.scenario.classes],
+            [f"p_{label}" for label in self.scenario.classes],
         )
         table = pd.concat(
             cases.join(pd.DataFrame(values, columns=columns)).assign(model=name, run=run)
@@ -181,14 +181,14 @@ class Runs(World):
         )
         for name, kind in (("b", EQUAL), ("c", REAL)):
             sides = ((1 / 3, "a"), (-1 / 3, name))
-            gap = _combined(
+            gap = _combine_terms(
                 [
-                    (sign, each.values(self.scenario.mix, held))
+                    (sign, run_profile.values(self.scenario.mix, held))
                     for sign, side in sides
-                    for _, each in self.truth[side]
+                    for _, run_profile in self.truth[side]
                 ]
             )
-            calls = ([each.argmax(axis=1) for each in models[side]] for _, side in sides)
+            calls = ([run.argmax(axis=1) for run in models[side]] for _, side in sides)
             yield Compared(
                 kind,
                 _between(results, "a", name),
@@ -222,7 +222,7 @@ class Readers(World):
         population, skills = Population(self.scenario), self._typical(9 if self.count >= 5 else self.count)
         sides = {"readers": skills, "a": [1], "c": [1 - 0.8 * self.gap], "aided": skills + (self.aid or 0)}
         return {
-            name: [population.profile(Rater(each), ranks=False) for each in own]
+            name: [population.profile(Rater(strength), ranks=False) for strength in own]
             for name, own in sides.items()
         }
 
@@ -231,12 +231,12 @@ class Readers(World):
         terms, held = [], [self._held(slides.truth[rows]) for rows in read]
         for index, own in enumerate(held):
             for sign, side in ((1, self.truth[first]), (-1, self.truth["readers"])):
-                profiles = [side[index]] if len(side) == self.count < 5 else side
+                profiles = [side[index]] if len(side) == self.count and self.count < 5 else side
                 terms += [
-                    (sign / len(profiles) / self.count, each.values(self.scenario.mix, own))
-                    for each in profiles
+                    (sign / len(profiles) / self.count, reader_profile.values(self.scenario.mix, own))
+                    for reader_profile in profiles
                 ]
-        return _combined(terms)
+        return _combine_terms(terms)
 
     def study(self, rng, metrics=METRICS):
         slides, size = self._slides(rng), self.scenario.n_classes
@@ -246,13 +246,15 @@ class Readers(World):
         if self.aid is not None:
             sides = {"readers": skills, "aided": skills + self.aid}
         calls = {
-            name: [slides.probabilities(Rater(each)).argmax(axis=1) for each in own]
+            name: [slides.probabilities(Rater(strength)).argmax(axis=1) for strength in own]
             for name, own in sides.items()
         }
         columns = {
-            f"{name}_{index}": np.where(read[index] | (name in ("a", "c")), self._named(each), None)
+            f"{name}_{index}": np.where(
+                read[index] | (name in ("a", "c")), self._name_classes(reader_calls), None
+            )
             for name, own in calls.items()
-            for index, each in enumerate(own)
+            for index, reader_calls in enumerate(own)
         }
         options = {"readers": [f"readers_{index}" for index in range(self.count)]}
         if self.aid is None:
@@ -287,13 +289,17 @@ class Groups(World):
     @cached_property
     def truth(self):
         population = Population(self.scenario)
-        return [(each, population.profile(each)) for each in (Rater(), Rater(1 - 1.8 * self.gap))]
+        return [(rater, population.profile(rater)) for rater in (Rater(), Rater(1 - 1.8 * self.gap))]
 
     def _true_gap(self, second, mixes, shared):
         """A macro average is about the cases of the classes that both groups hold."""
         sides = list(zip((1, -1), (self.truth[0][1], second), mixes, strict=True))
-        by_class, overall = _combined([(sign, each.values(mix, shared)) for sign, each, mix in sides])
-        _, macro = _combined([(sign, each.values(mix * shared, shared)) for sign, each, mix in sides])
+        by_class, overall = _combine_terms(
+            [(sign, side_profile.values(mix, shared)) for sign, side_profile, mix in sides]
+        )
+        _, macro = _combine_terms(
+            [(sign, side_profile.values(mix * shared, shared)) for sign, side_profile, mix in sides]
+        )
         return by_class, overall | {name: macro[name] for name in MACRO}
 
     def study(self, rng, metrics=METRICS):
@@ -305,7 +311,7 @@ class Groups(World):
         )
         rows, (plain, weaker) = (
             in_first[slides.patient],
-            (slides.probabilities(each) for each, _ in self.truth),
+            (slides.probabilities(rater) for rater, _ in self.truth),
         )
         models = {"a": plain, "c": np.where(rows[:, None], plain, weaker)}
         table, options = self._table(slides, models)
@@ -315,12 +321,17 @@ class Groups(World):
         shared = self._held(slides.truth[rows]) & self._held(slides.truth[~rows])
         for (name, values), (_, profile) in zip(models.items(), self.truth, strict=True):
             tests = standard.delong(
-                *((slides.truth[each], slides.patient[each], values[each]) for each in (rows, ~rows))
+                *((slides.truth[mask], slides.patient[mask], values[mask]) for mask in (rows, ~rows))
             )
             tests |= standard.shuffle(
                 rng, slides.diagnoses, slides.patient, values.argmax(axis=1), in_first, size
             )
-            kind = REAL if name == "c" else EQUAL if self.flattened == 1 else "another mix"
+            if name == "c":
+                kind = REAL
+            elif self.flattened == 1:
+                kind = EQUAL
+            else:
+                kind = "another mix"
             found, gap = (
                 _between(results, name, "", "site=x - site=y"),
                 self._true_gap(profile, mixes, shared),

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks.coverage import panels, single, summary, views
-from benchmarks.coverage.keeping import BATCH, kept
+from benchmarks.coverage.checkpoints import BATCH, load_or_compute
 from benchmarks.coverage.simulate import SCENARIOS
 from benchmarks.coverage.truths import Truth
 
@@ -35,7 +35,7 @@ STUDIES = {
 
 @cache
 def _truth(folder, kind, index, scenario):
-    return kept(folder / f"{kind.__name__}-{index}.pickle", lambda: kind(scenario))
+    return load_or_compute(folder / f"{kind.__name__}-{index}.pickle", lambda: kind(scenario))
 
 
 def _batches(folder, runs, job):
@@ -51,7 +51,10 @@ def _batches(folder, runs, job):
     with threadpool_limits(1), np.errstate(all="ignore"):
         starts = range(0, round(runs * share), BATCH)
         rows = pd.concat(
-            [kept(folder / f"{name}-{index}-{start}.pickle", partial(batch, start)) for start in starts]
+            [
+                load_or_compute(folder / f"{name}-{index}-{start}.pickle", partial(batch, start))
+                for start in starts
+            ]
         )
     return summary.cells(rows).assign(study=name, scenario=str(scenario))
 

@@ -5,7 +5,8 @@ import pickle
 BATCH = 100
 
 
-def kept(path, compute):
+def load_or_compute(path, compute):
+    """Return what is pickled at `path`, after storing `compute()` there if it is missing."""
     if not path.exists():
         path.write_bytes(pickle.dumps(compute()))
     return pickle.loads(path.read_bytes())

@@ -18,9 +18,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import clineval
+from benchmarks.coverage.checkpoints import BATCH, load_or_compute
 from benchmarks.coverage.graded_bootstrap import POWERS, Floats, draw_counts, weighted_kappas
 from benchmarks.coverage.graded_worlds import REPORTED, TUNING, Slides, World
-from benchmarks.coverage.keeping import BATCH, kept
 from clineval.analyses import agreement, comparisons, groups, performance
 from clineval.analyses.readers import panel
 
@@ -67,8 +67,8 @@ def _results_from(kappas: dict[str, Any]) -> dict[str, Any]:
 def _draw_study(world: World, rng: np.random.Generator) -> pd.DataFrame:
     slides = Slides(world, rng, world.n_patients, world.several_slides)
     noise = dict(zip(MODELS, (world.noise, world.noise, world.weaker_noise), strict=True))
-    noise |= {f"reader{index}": each for index, each in enumerate(world.draw_readers(rng))}
-    calls = {name: slides.grade(each) for name, each in noise.items()}
+    noise |= {f"reader{index}": reader_noise for index, reader_noise in enumerate(world.draw_readers(rng))}
+    calls = {name: slides.grade(rater_noise) for name, rater_noise in noise.items()}
     site = np.where(slides.patient % 2, "y", "x")
     return pd.DataFrame({"truth": slides.truth, "patient": slides.patient, "site": site} | calls)
 
@@ -107,12 +107,18 @@ def _bootstrap(
     for site, rows in table.groupby("site").indices.items():
         kappas[site] = weighted_kappas(truth[rows], table["model"].to_numpy()[rows], weights[rows])
     readers = np.array(
-        [weighted_kappas(truth, each, weights) for each in table.filter(like="reader").values.T]
+        [
+            weighted_kappas(truth, reader_calls, weights)
+            for reader_calls in table.filter(like="reader").values.T
+        ]
     )
     if world.has_random_readers:
         readers *= draw_counts(rng, np.zeros(len(readers), dtype=int), REPLICATES)[:, None]
     kappas["readers"] = readers.mean(axis=0)
-    return {name: np.quantile(each, [0.025, 0.975], axis=1) for name, each in _results_from(kappas).items()}
+    return {
+        name: np.quantile(replicates, [0.025, 0.975], axis=1)
+        for name, replicates in _results_from(kappas).items()
+    }
 
 
 def _study(world: World, seed: int) -> Iterator[dict[str, Any]]:
@@ -120,7 +126,7 @@ def _study(world: World, seed: int) -> Iterator[dict[str, Any]]:
     rng = np.random.default_rng([seed, len(world.mix), world.n_patients])
     table = _draw_study(world, rng)
     found = _evaluate(world, table, seed)
-    ordinary, stratified = (_bootstrap(world, table, rng, each) for each in (False, True))
+    ordinary, stratified = (_bootstrap(world, table, rng, by_stratum) for by_stratum in (False, True))
     for column, metric in enumerate(POWERS):
         kappas = world.true_kappas[metric]
         true = _results_from(kappas | dict.fromkeys(("twin", "x", "y"), kappas["model"]))
@@ -186,7 +192,9 @@ def main() -> None:
     of_worlds = []
     for index, world in enumerate(TUNING if arguments.tuning else REPORTED):
         batches = [
-            kept(folder / f"{index}-{start}.pickle", partial(simulate, world, range(start, start + BATCH)))
+            load_or_compute(
+                folder / f"{index}-{start}.pickle", partial(simulate, world, range(start, start + BATCH))
+            )
             for start in range(0, arguments.runs, BATCH)
         ]
         of_worlds.append(summarise(pd.concat(batches)).assign(world=str(world)))

@@ -23,7 +23,9 @@ def draw_counts(rng: np.random.Generator, strata: Ints, replicates: int) -> Floa
 def weighted_kappas(first: Ints, second: Ints, weights: Floats) -> Floats:
     """Return kappa for each of `POWERS` (rows), under each column of case weights."""
     grades = np.arange(max(first.max(), second.max()) + 1)
-    first_totals, second_totals = ((grades[:, None] == each) @ weights for each in (first, second))
+    first_totals, second_totals = (
+        (grades[:, None] == rater_grades) @ weights for rater_grades in (first, second)
+    )
     kappas = []
     for power in POWERS.values():
         disagreement = np.abs(grades[:, None] - grades) ** float(power)

@@ -10,7 +10,7 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 import clineval
 from benchmarks.coverage.simulate import Scenario
-from benchmarks.coverage.truths import of_calls, watched
+from benchmarks.coverage.truths import choose_watched_classes, of_calls
 
 AVERAGES = ["accuracy", "balanced_accuracy", "macro_f1", "sensitivity"]
 AGREEMENT = [
@@ -83,7 +83,7 @@ def _agreement(calls, scenario):
         ("gwet_ac1", ""): (agreeing - chance) / (1 - chance),
         ("percent_agreement", ""): agreeing,
     }
-    for which, index in watched(scenario).items():
+    for which, index in choose_watched_classes(scenario).items():
         specific = ((first == index) & (second == index)).mean() / shares[index]
         found["specific_agreement", which] = specific
         found["fleiss_kappa", which] = (specific - shares[index]) / (1 - shares[index])
@@ -102,8 +102,8 @@ class PanelTruth:
         # For each rater: accuracy (in every column), sensitivity and F1, by class.
         values = np.array(
             [
-                [np.full(scenario.n_classes, overall["accuracy"]), each["sensitivity"], each["f1"]]
-                for each, overall in scored
+                [np.full(scenario.n_classes, overall["accuracy"]), by_class["sensitivity"], by_class["f1"]]
+                for by_class, overall in scored
             ]
         )
         self.readers = values[1:]
@@ -121,7 +121,7 @@ def _means(values, seen, scenario):
     """`seen` is readers by classes: each reader's macro average is over the classes that it had."""
     macro = (values * seen[:, None]).sum(axis=2) / seen.sum(axis=1)[:, None]
     found = {(name, ""): value for name, value in zip(AVERAGES, macro.mean(axis=0), strict=False)}
-    for which, index in watched(scenario).items():
+    for which, index in choose_watched_classes(scenario).items():
         if seen[:, index].any():
             found["sensitivity", which] = values[seen[:, index], 1, index].mean()
     return found
@@ -149,10 +149,12 @@ def run(panel, truth, seed, **options):
         seed=seed,
         **options,
     ).tidy()
-    which = {"": ""} | {scenario.classes[index]: name for name, index in watched(scenario).items()}
+    which = {"": ""} | {
+        scenario.classes[index]: name for name, index in choose_watched_classes(scenario).items()
+    }
     rows = tidy[(tidy["view"] == "") & tidy["label"].isin(which)]
     found = {(row.rater, row.versus, row.metric, which[row.label]): row for row in rows.itertuples()}
-    seen = np.array([np.isin(range(scenario.n_classes), diagnoses[each]) for each in read])
+    seen = np.array([np.isin(range(scenario.n_classes), diagnoses[case_mask]) for case_mask in read])
     wanted = [
         ("average reader", "readers", "", _means(truth.readers, seen, scenario)),
         ("agreement", "readers", "", truth.agreement),

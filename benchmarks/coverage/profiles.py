@@ -53,7 +53,7 @@ class Profile:
             "brier": (probabilities**2).sum(axis=1) - 2 * own + 1,
             "log_loss": -np.log(np.maximum(own, 1e-6)),
         }
-        self.means = {name: np.bincount(truth, each) / np.bincount(truth) for name, each in of_case.items()}
+        self.means = {name: np.bincount(truth, terms) / np.bincount(truth) for name, terms in of_case.items()}
         levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
         points = np.array([np.quantile(own[truth == index], levels) for index in range(size)])
         # Entry j, k, q: the share of class j that outscores the q-th case of class k, on k's probability.
@@ -62,7 +62,7 @@ class Profile:
         self.pooled_above = np.empty((size, size))
         for index in range(size):
             block = probabilities[truth == index]
-            self.above[index] = [_share_above(*each) for each in zip(block.T, points, strict=True)]
+            self.above[index] = [_share_above(*pair) for pair in zip(block.T, points, strict=True)]
             self.pooled_above[index] = _share_above(np.delete(block, index, axis=1).ravel(), points).mean(
                 axis=1
             )

@@ -77,8 +77,12 @@ def one_study(scenario, population, rng):
             cases.join(pd.DataFrame(values).add_prefix("p_")).assign(model=model, run=run)[tested[run]]
         )
         accuracy, *by_class = population[model, run]
-        aims[model].append([accuracy, *(each[np.unique(truth[tested[run]])].mean() for each in by_class)])
-    aim = {model: dict(zip(METRICS, np.mean(each, axis=0), strict=True)) for model, each in aims.items()}
+        aims[model].append(
+            [accuracy, *(class_values[np.unique(truth[tested[run]])].mean() for class_values in by_class)]
+        )
+    aim = {
+        model: dict(zip(METRICS, np.mean(run_aims, axis=0), strict=True)) for model, run_aims in aims.items()
+    }
     columns = {"rater": "model", "case": "case", "patient": "patient", "run": "run"}
     frame = clineval.evaluate(pd.concat(parts), metrics=METRICS, replicates=REPLICATES, **columns).tidy()
     for row in frame.query("group == '' and view == '' and rater == 'first'").itertuples():

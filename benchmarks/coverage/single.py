@@ -28,7 +28,9 @@ def _rows(tidy, view, key, which):
 
 def _study(scenario, seed, options):
     table = scenario.study(np.random.default_rng([seed, scenario.n_classes, scenario.n_patients]))
-    which = {"": ""} | {scenario.classes[index]: name for name, index in truths.watched(scenario).items()}
+    which = {"": ""} | {
+        scenario.classes[index]: name for name, index in truths.choose_watched_classes(scenario).items()
+    }
     return table, which, options | {"design": scenario.design, "seed": seed}
 
 

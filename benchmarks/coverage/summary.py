@@ -101,7 +101,9 @@ def report(all_cells, folder):
     ours = all_cells[all_cells["study"] != "textbook"]
     _figure(default, textbook, folder / "coverage.png")
     for title, key in HEADLINE.items():
-        print(f"| {title} |", *(f"{_coverage_and_width(_pick(each, key))} |" for each in (default, textbook)))
+        print(
+            f"| {title} |", *(f"{_coverage_and_width(_pick(study, key))} |" for study in (default, textbook))
+        )
     print()
     for (view, metric), frame in ours[ours["intervals"] > 0].groupby(["view", "metric"]):
         runs = ours[(ours["view"] == view) & (ours["metric"] == metric)]["runs"].sum()

@@ -12,7 +12,7 @@ CONFIDENCE_POINTS = (0.5, 0.8)
 MIN_CONFIDENCE = 0.5
 
 
-def watched(scenario):
+def choose_watched_classes(scenario):
     return {"commonest": 0, "middling": scenario.n_classes // 3, "rarest": scenario.n_classes - 1}
 
 
@@ -156,7 +156,7 @@ class Truth:
         shifted = weights * (target_mix(scenario) / scenario.mix)[truth]
         in_target, target_overall = of_calls(truth, calls, shifted, size)
         self.fixed["target", "accuracy", "", None] = target_overall["accuracy"]
-        for which, index in watched(scenario).items():
+        for which, index in choose_watched_classes(scenario).items():
             outcome, scores = (truth == index).astype(float), probabilities[:, index]
             self.fixed |= {("", name, which, None): values[index] for name, values in self.by_class.items()}
             self.fixed |= {

@@ -39,7 +39,7 @@ class ViewTruth:
         calls = np.where(probabilities.max(axis=1) >= MIN_CONFIDENCE, probabilities.argmax(axis=1), -1)
         self.answered = confusion_rates(self.truth, calls, scenario.n_classes)
 
-    def moved(self, intercepts, slope=1.0, least=0.0):
+    def recalibrate(self, intercepts, slope=1.0, least=0.0):
         """The confusion rates on new patients, with this correction taken as given."""
         calls = (slope * np.maximum(self.balanced, np.log(least + 1e-300)) + intercepts).argmax(axis=1)
         return confusion_rates(self.truth, calls, len(intercepts))
@@ -64,7 +64,7 @@ def _table(scenario, probabilities, truth, patient):
     return table.assign(truth=np.array(scenario.classes)[truth], patient=patient).reset_index(names="case")
 
 
-def _judged(results, view, aims):
+def _judge_view(results, view, aims):
     found = results[(results["view"] == view) & (results["label"] == "") & results["metric"].isin(aims)]
     for row in found.itertuples():
         yield view, row.metric, "", None, aims[row.metric], row.estimate, row.conf_low, row.conf_high
@@ -91,8 +91,8 @@ def run(scenario, truth, seed):
     found = results(table, [*OF_CALLS, "micro_auroc"], min_confidence=MIN_CONFIDENCE)
     answered = np.isin(range(size), slides[probabilities.max(axis=1) >= MIN_CONFIDENCE])
     rows = [
-        *_judged(found, "answered", of_calls(truth.answered, answered)),
-        *_judged(
+        *_judge_view(found, "answered", of_calls(truth.answered, answered)),
+        *_judge_view(
             found, "", {"micro_auroc": truth.profile.values(scenario.mix, counts > 0)[1]["micro_auroc"]}
         ),
     ]
@@ -100,8 +100,10 @@ def run(scenario, truth, seed):
     rebalanced = _table(scenario, softmax(logs, axis=1), slides, patient)
     found = results(rebalanced, OF_CALLS, training_mix="balanced", recalibrate=True)
     refit = _refit(np.maximum(logs, np.log(1e-6)), slides)
-    rows += _judged(found, "recalibrated", of_calls(truth.moved(np.log(np.maximum(counts, 0.5))), counts > 0))
-    rows += _judged(found, "refitted", of_calls(truth.moved(*refit, least=1e-6), counts > 0))
+    rows += _judge_view(
+        found, "recalibrated", of_calls(truth.recalibrate(np.log(np.maximum(counts, 0.5))), counts > 0)
+    )
+    rows += _judge_view(found, "refitted", of_calls(truth.recalibrate(*refit, least=1e-6), counts > 0))
 
     # A second cohort with a flatter mix, of the classes that the first holds.
     mix = np.sqrt(scenario.mix) * (counts > 0) / (np.sqrt(scenario.mix) @ (counts > 0))
@@ -112,7 +114,7 @@ def run(scenario, truth, seed):
     effect = (mix - scenario.mix) @ np.diag(truth.profile.rates)
     return [
         *rows,
-        *_judged(
+        *_judge_view(
             results(both, "accuracy", cohort="site", target_mix="target"), "target", {"mix_effect": effect}
         ),
     ]

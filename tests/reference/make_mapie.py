@@ -17,7 +17,7 @@ def cases(size, seed):
     return truth, softmax(rng.standard_normal((size, CLASSES)) + 1.8 * np.eye(CLASSES)[truth], axis=1)
 
 
-def stored():
+def compute_answers():
     import mapie
     from mapie.classification import SplitConformalClassifier
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -45,10 +45,10 @@ def stored():
         sets = conformal.conformalize(values, truth).predict_set(cases(150, 1)[1])[1][:, :, 0]
         answers[size] = {
             "level": level,
-            "sets": " ".join("".join(map(str, np.flatnonzero(each))) for each in sets),
+            "sets": " ".join("".join(map(str, np.flatnonzero(members))) for members in sets),
         }
     return answers
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("mapie.json").write_text(json.dumps(stored(), indent=1) + "\n")
+    Path(__file__).with_name("mapie.json").write_text(json.dumps(compute_answers(), indent=1) + "\n")

@@ -22,7 +22,7 @@ def same_as(expected):
     return pytest.approx(expected, rel=1e-7, abs=0)
 
 
-def evaluated(**options):
+def evaluate_cases(**options):
     """A function that finds one row of the main analysis."""
     numbers = clineval.evaluate(
         CASES,
@@ -38,17 +38,17 @@ def evaluated(**options):
 
 @pytest.fixture(scope="module")
 def ours():
-    return evaluated(readers=READERS)
+    return evaluate_cases(readers=READERS)
 
 
 @pytest.fixture(scope="module")
 def ours_by_patient():
-    return evaluated(patient="person")
+    return evaluate_cases(patient="person")
 
 
 @pytest.fixture(scope="module")
 def ours_as_grades():
-    return evaluated(readers=READERS, ordered=True)
+    return evaluate_cases(readers=READERS, ordered=True)
 
 
 def test_overall_statistics_match_caret(ours):

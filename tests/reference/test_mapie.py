@@ -16,6 +16,6 @@ STORED = json.loads(Path(__file__).with_name("mapie.json").read_text())
 def test_the_sets_are_those_of_mapie(size):
     (truth, values), new = cases(size, size), cases(150, 1)[1]
     threshold = keeping(values[np.arange(size), truth], np.arange(size), AIM, 0.95).threshold
-    assert ["".join(map(str, np.flatnonzero(each))) for each in new >= threshold] == STORED[str(size)][
+    assert ["".join(map(str, np.flatnonzero(members))) for members in new >= threshold] == STORED[str(size)][
         "sets"
     ].split(" ")

@@ -7,10 +7,11 @@ from pytest import approx
 from scipy.special import expit, logit
 from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
 
 import clineval
 from clineval.inputs.loading import load
-from clineval.intervals.analytic import adjust_holm
+from clineval.intervals.analytic import adjust_holm, clopper_pearson_limits
 from clineval.intervals.bootstrap import Tail
 from clineval.measures.calibration import Calibration
 from clineval.measures.catalogue import find_measure
@@ -152,7 +153,7 @@ def test_calibration_fits(weighted):
         (np.maximum(x - knot, 0) ** 3 - np.maximum(x - knots[-1], 0) ** 3) / (knots[-1] - knot)
         for knot in knots[:-1]
     ]
-    smooth = glm(np.column_stack([np.ones(400), x, *(each - d[-1] for each in d[:-1])])).fittedvalues
+    smooth = glm(np.column_stack([np.ones(400), x, *(term - d[-1] for term in d[:-1])])).fittedvalues
     assert ours.ici().estimate == approx(np.average(np.abs(smooth - probability), weights=weights), abs=1e-6)
 
 
@@ -178,6 +179,13 @@ def test_the_curves_enclose_their_areas():
     assert np.trapezoid(steps["ppv"], steps["sensitivity"]) == approx(
         metrics.average_precision_score(outcome, score)
     )
+
+
+@pytest.mark.parametrize("level", [0.9, 0.95])
+def test_clopper_pearson_limits(level):
+    successes, trials = np.array([0, 1, 3, 3, 480.0]), np.array([3, 1, 3, 4, 500.0])
+    expected = proportion_confint(successes, trials, 1 - level, method="beta")
+    assert np.array(clopper_pearson_limits(successes, trials, level)) == approx(np.array(expected), rel=1e-12)
 
 
 def test_holm():

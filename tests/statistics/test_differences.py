@@ -221,8 +221,10 @@ def test_a_large_study_left_out_in_groups_is_close_to_delong():
     rng, truth = np.random.default_rng(2), np.repeat([0, 1, 2], [2000, 700, 300])
     table = two_models(truth, *softmax(1.5 * np.eye(3)[truth] + rng.standard_normal((2, 3000, 3)), axis=2))
     ours, delong = (
-        np.ptp(limits(row(tidy(table, models=SCORED, interval=each), "macro_auroc", rater="a", versus="b")))
-        for each in ("repaired", "delong")
+        np.ptp(
+            limits(row(tidy(table, models=SCORED, interval=interval), "macro_auroc", rater="a", versus="b"))
+        )
+        for interval in ("repaired", "delong")
     )
     assert ours == approx(delong, rel=0.1)
 

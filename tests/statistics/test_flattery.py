@@ -13,7 +13,7 @@ from tests.helpers import row, tidy, value
 MATRIX = pd.DataFrame([[81, 7, 2], [6, 10, 4], [3, 3, 4]], index=list("abc"), columns=list("abc"))
 
 
-def judged(**options):
+def judge(**options):
     return clineval.evaluate(MATRIX, matrix="truth-in-rows", replicates=200, **options)
 
 
@@ -75,7 +75,7 @@ def test_a_clear_winner_keeps_its_value():
     ],
 )
 def test_a_claim_is_allowed_its_rounding(key, stated, holds):
-    assert judged(claims={key: stated}).passed is holds
+    assert judge(claims={key: stated}).passed is holds
 
 
 def test_another_definition_explains_a_failed_claim():
@@ -91,7 +91,7 @@ def test_another_definition_explains_a_failed_claim():
 
 @pytest.mark.parametrize(("mark", "verdict"), [(0.7, "met"), (0.8, "too few cases to say"), (0.9, "not met")])
 def test_a_pass_mark_is_judged_on_the_interval(mark, verdict):
-    result = judged(pass_marks={"accuracy": mark})  # 95/120 has exact limits 0.708 and 0.860
+    result = judge(pass_marks={"accuracy": mark})  # 95/120 has exact limits 0.708 and 0.860
     assert result.passed is (verdict == "met")
     assert any(line.endswith(f"  {verdict}") for line in str(result).splitlines())
 
@@ -111,7 +111,7 @@ def test_a_pass_mark_is_judged_on_the_interval(mark, verdict):
 )
 def test_slips_are_named(options, message):
     with pytest.raises(clineval.InputError, match=message):
-        judged(**options)
+        judge(**options)
 
 
 def test_the_winner_of_the_first_cohort_is_the_one_tested_in_the_others():
@@ -145,7 +145,7 @@ def test_a_key_names_readers_classes_and_cohorts_as_the_user_does():
     }
     options = {"readers": ["Reader 2", "Reader 1"], "cohort": "year", "replicates": 50}
     assert clineval.evaluate(table, claims=claims, **options).passed
-    assert not judged(claims={"accuracy": "1"}).passed
+    assert not judge(claims={"accuracy": "1"}).passed
 
 
 def test_a_reader_never_stands_in_for_the_model():

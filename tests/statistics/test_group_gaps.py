@@ -48,7 +48,7 @@ def by_statsmodels(counts, correction=False):
     return StratifiedTable(np.moveaxis(strata, 0, -1)).test_null_odds(correction)
 
 
-def evaluated(table, **options):
+def run_group_test(table, **options):
     """The test by site, and the findings."""
     result = clineval.evaluate(table, replicates=20, **{"by": "site"} | options)
     return row(result.tidy(), TEST, group="site=(all)"), " ".join(result.findings())
@@ -78,19 +78,19 @@ def test_a_gap_in_the_common_classes_is_the_finding_in_every_text(option, noun, 
 
 @pytest.mark.parametrize("options", [{"metrics": "balanced_accuracy"}, {"primary_metric": "macro_f1"}])
 def test_the_choice_of_measures_does_not_hide_the_gap(options):
-    assert "was higher for site = A than for B" in evaluated(sites(GAP), **options)[1]
+    assert "was higher for site = A than for B" in run_group_test(sites(GAP), **options)[1]
 
 
 @pytest.mark.parametrize("options", [{}, {"by": (), "cohort": "site"}])
 def test_a_class_mix_is_no_gap(options):
-    test, said = evaluated(sites(MIX_ONLY), primary_metric="accuracy", **options)
+    test, said = run_group_test(sites(MIX_ONLY), primary_metric="accuracy", **options)
     assert test["p_value"] == approx(1)
     assert "did not clearly differ" in said and "was higher" not in said
 
 
 def test_the_direction_is_that_within_classes():
     counts = {"A": [(38, 40), (96, 160)], "B": [(136, 160), (12, 40)]}
-    said = evaluated(sites(counts))[1]
+    said = run_group_test(sites(counts))[1]
     assert "was higher for site = A than for B" in said
     assert "although over all classes together it was 0.670 (" in said and "against 0.740 (" in said
 
@@ -98,7 +98,7 @@ def test_the_direction_is_that_within_classes():
 def test_many_groups_of_one_class_give_pearsons_chi_square():
     """Times (n − 1)/n. The class that is always correct adds nothing."""
     correct = {"A": 70, "B": 92, "C": 50, "D": 75}
-    test, said = evaluated(sites({site: [(right, 100), (5, 5)] for site, right in correct.items()}))
+    test, said = run_group_test(sites({site: [(right, 100), (5, 5)] for site, right in correct.items()}))
     statistic = chi2_contingency([[right, 100 - right] for right in correct.values()]).statistic * 399 / 400
     assert (test["estimate"], test["p_value"]) == approx((statistic, chi2.sf(statistic, 3)))
     assert "differed among 4 subgroups by site, most clearly between site = B and C" in said
@@ -106,7 +106,7 @@ def test_many_groups_of_one_class_give_pearsons_chi_square():
 
 def test_one_error_among_five_patients_is_no_finding():
     counts = {"A": [(198, 200), (99, 100)], "B": [(2, 3), (2, 2)]}
-    test, _ = evaluated(sites(counts))
+    test, _ = run_group_test(sites(counts))
     assert by_statsmodels(counts).pvalue < 0.001 and "continuity correction" in test["method"]
     assert test["p_value"] == approx(by_statsmodels(counts, correction=True).pvalue)
     assert test["p_value"] > 0.05
@@ -117,7 +117,7 @@ def test_copies_of_a_slide_or_of_a_run_add_nothing():
     slides = table.loc[table.index.repeat(1 + table.index % 4)].assign(case=lambda rows: range(len(rows)))
     runs = pd.concat([table.assign(run=run, case=table.index) for run in (1, 2, 3)])
     for copies in (slides, runs):
-        assert evaluated(copies)[0]["estimate"] == approx(by_statsmodels(GAP).statistic, rel=1e-3)
+        assert run_group_test(copies)[0]["estimate"] == approx(by_statsmodels(GAP).statistic, rel=1e-3)
 
 
 @pytest.mark.parametrize("repeated", ["slides", "runs"])
@@ -130,7 +130,7 @@ def test_a_patient_is_scored_by_their_share_of_correct_cases(repeated):
     if repeated == "runs":
         table = table.assign(case=table["patient"], run=np.repeat([1, 2, 3], 120))
     expected = 119 * np.corrcoef(correct.mean(axis=0), site)[0, 1] ** 2
-    assert evaluated(table, classes=["a", "b"])[0]["estimate"] == approx(expected)
+    assert run_group_test(table, classes=["a", "b"])[0]["estimate"] == approx(expected)
 
 
 def test_the_same_patients_in_both_groups_are_paired():
@@ -139,7 +139,7 @@ def test_the_same_patients_in_both_groups_are_paired():
     table = pd.DataFrame({"truth": "a", "predicted": [*first, *second], "patient": [*range(200)] * 2})
     table = table.assign(site=np.repeat(["A", "B"], 200), case=table.index)
     expected = mcnemar(counts, exact=False, correction=False).statistic
-    assert evaluated(table, classes=["a", "b"])[0]["estimate"] == approx(expected, rel=0.02)
+    assert run_group_test(table, classes=["a", "b"])[0]["estimate"] == approx(expected, rel=0.02)
 
 
 def test_p_values_allow_for_the_number_of_columns():
@@ -157,7 +157,7 @@ def test_p_values_allow_for_the_number_of_columns():
 
 
 def test_a_test_that_cannot_be_made_says_why():
-    test, said = evaluated(sites({"A": [(30, 40), (0, 0)], "B": [(0, 0), (10, 40)]}))
+    test, said = run_group_test(sites({"A": [(30, 40), (0, 0)], "B": [(0, 0), (10, 40)]}))
     assert np.isnan(test["p_value"])
     assert "no test of the accuracy of the model by site, as no class that the groups share" in said
 

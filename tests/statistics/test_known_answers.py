@@ -175,7 +175,7 @@ def test_exact_limits(predicted, expected):
 
 def test_repeating_a_patients_slide_adds_no_precision():
     table = simulated(150)
-    once, five_times = (tidy(each, replicates=20_000) for each in (table, pd.concat([table] * 5)))
+    once, five_times = (tidy(cases, replicates=20_000) for cases in (table, pd.concat([table] * 5)))
     before, after = (frame["conf_high"] - frame["conf_low"] for frame in (once, five_times))
     ratios = (after / before).dropna()
     assert len(ratios) > 600

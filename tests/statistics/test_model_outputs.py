@@ -37,17 +37,17 @@ def test_large_logits_keep_their_order_in_subgroups_families_and_after_a_prior_c
     options = {"by": "sex", "families": {"upper": ["lung", "breast"]}, "training_mix": "balanced"}
     frame, women = tidy(table, scale="logit", **options), table[table["sex"] == "F"]
 
-    def expected(cases, names):
+    def compute_expected(cases, names):
         scores = against_the_rest(cases, [f"p_{name}" for name in names])
         return pytest.approx(metrics.roc_auc_score(cases["truth"].isin(names), scores))
 
     shifted = table.assign(
         **{f"p_{name}": table[f"p_{name}"] + np.log((table["truth"] == name).sum()) for name in CLASSES}
     )
-    assert value(frame, "auroc", "lung") == expected(table, ["lung"])
-    assert value(frame, "auroc", "lung", group="sex=F") == expected(women, ["lung"])
-    assert value(frame, "auroc", "upper", view="families") == expected(table, ["lung", "breast"])
-    assert value(frame, "auroc", "lung", view="recalibrated") == expected(shifted, ["lung"])
+    assert value(frame, "auroc", "lung") == compute_expected(table, ["lung"])
+    assert value(frame, "auroc", "lung", group="sex=F") == compute_expected(women, ["lung"])
+    assert value(frame, "auroc", "upper", view="families") == compute_expected(table, ["lung", "breast"])
+    assert value(frame, "auroc", "lung", view="recalibrated") == compute_expected(shifted, ["lung"])
     top3 = metrics.top_k_accuracy_score(table["truth"], table[sorted(COLUMNS)], k=3)
     assert value(frame, "top3_accuracy") == pytest.approx(top3)
 
@@ -70,7 +70,7 @@ def test_scores_give_the_measures_of_ranks_and_of_calls_and_no_others():
     called = RATINGS["predicted"] == "ovary"
     benefit = ((called & is_ovary).sum() - (called & ~is_ovary).sum() * 0.2 / 0.8) / len(RATINGS)
     assert value(frame, "net_benefit", "ovary", 0.2) == pytest.approx(benefit)
-    assert not any("rebalanced" in each or "confident" in each for each in result.findings())
+    assert not any("rebalanced" in finding or "confident" in finding for finding in result.findings())
     with pytest.raises(clineval.InputError, match="no calibration"):
         result.curve("calibration")
 
@@ -109,7 +109,7 @@ def test_a_confidence_gives_the_calibration_of_the_top_call_alone(least):
         right[SURE["sure"] >= 0.9].mean()
     )
     assert value(frame, "accuracy") == pytest.approx((right & (SURE["sure"] >= (least or 0))).mean())
-    assert any("over-confident" in each for each in result.findings())
+    assert any("over-confident" in finding for finding in result.findings())
 
 
 def test_a_confidence_has_the_ici_of_the_probabilities_from_which_it_came():

@@ -143,17 +143,17 @@ def test_vandyke_gives_the_difference_in_auroc_from_the_unedited_file(published)
 
 
 def test_vandyke_as_a_pilot_gives_rjafrocs_sizes(published):
-    def planned(**options):
+    def make_plan(**options):
         plan = clineval.plan(
             published / "vandyke/vandyke.csv", aided={1: 2}, difference=0.04380032, **RATINGS | options
         )
         return plan.tidy().query("not cautious").set_index("readers")
 
-    sizes = planned()
+    sizes = make_plan()
     assert sizes.loc[[6, 10], "patients"].tolist() == [251, 163]
     # RJafroc adds the chance of a significant result in the wrong direction.
     assert sizes.loc[10, "power"] == approx(0.8015625, abs=1e-4)
-    assert planned(patients=112).loc[6, "power"] == approx(0.5555789, abs=1e-4)
+    assert make_plan(patients=112).loc[6, "power"] == approx(0.5555789, abs=1e-4)
 
 
 @pytest.mark.parametrize("finding", ["1dAVb", "RBBB", "LBBB", "SB", "AF", "ST"])

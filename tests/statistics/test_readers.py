@@ -27,7 +27,7 @@ def jackknifed_differences(table, readers):
         return ((right[:, :1] - right[:, 1:]) * read)[rows].sum(axis=0) / read[rows].sum(axis=0)
 
     patients = table["patient"].unique()
-    left_out = np.array([differences((table["patient"] != each).to_numpy()) for each in patients])
+    left_out = np.array([differences((table["patient"] != patient).to_numpy()) for patient in patients])
     return differences(slice(None)), np.cov(left_out.T, bias=True) * (len(patients) - 1)
 
 

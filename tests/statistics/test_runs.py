@@ -58,7 +58,7 @@ BY_LIBRARY = {
 
 
 def of_runs(table, measure, column="run"):
-    return np.array([measure(each) for _, each in table.groupby(column)])
+    return np.array([measure(run) for _, run in table.groupby(column)])
 
 
 def ensemble_of(table):
@@ -112,7 +112,7 @@ def test_every_row_of_every_view_is_the_mean_of_the_runs_alone(design):
     table[COLUMNS] = table[COLUMNS].div(table[COLUMNS].sum(axis=1), axis=0)
     options = EVERY_VIEW | {"design": design, "replicates": 20, "case": "case", "patient": "patient"}
     together = tidy(table, run="run", **options).fillna({"threshold": -1}).set_index(KEYS)
-    alone = [tidy(each.drop(columns="run"), **options) for _, each in table.groupby("run")]
+    alone = [tidy(run.drop(columns="run"), **options) for _, run in table.groupby("run")]
     # The test between groups is made once, on the patients' mean scores: test_group_gaps.py checks it.
     measured = pd.concat(alone).query("metric != 'accuracy_heterogeneity'")
     estimates = measured.fillna({"threshold": -1}).groupby(KEYS)["estimate"]
@@ -188,8 +188,8 @@ def test_sums_that_are_pooled_over_runs_give_the_limits_of_runs_taken_one_by_one
 
 
 def test_fitted_limits_are_the_means_of_the_runs_limits(result):
-    alone = [tidy(each.drop(columns="run"), patient="patient") for _, each in RUNS.groupby("run")]
-    expected = np.mean([limits(row(each, "calibration_slope", "lung")) for each in alone], axis=0)
+    alone = [tidy(run.drop(columns="run"), patient="patient") for _, run in RUNS.groupby("run")]
+    expected = np.mean([limits(row(run_rows, "calibration_slope", "lung")) for run_rows in alone], axis=0)
     found = row(result.tidy(), "calibration_slope", "lung")
     assert limits(found) == pytest.approx(expected)
     assert found["method"].endswith("limits averaged over runs")
@@ -206,11 +206,11 @@ def test_counts_are_given_only_where_they_make_the_estimate(result):
 
 
 def test_matrices_are_mean_counts_and_the_ensembles_own(result):
-    def crossed(table):
+    def cross_tabulate(table):
         return metrics.confusion_matrix(table["truth"], most_probable(table), labels=result.confusion().index)
 
-    np.testing.assert_allclose(result.confusion(), crossed(RUNS) / 3)
-    np.testing.assert_array_equal(result.confusion(view="ensemble"), crossed(ensemble_of(RUNS)))
+    np.testing.assert_allclose(result.confusion(), cross_tabulate(RUNS) / 3)
+    np.testing.assert_array_equal(result.confusion(view="ensemble"), cross_tabulate(ensemble_of(RUNS)))
     np.testing.assert_allclose(result.two_by_two().sum(axis=1), len(CASES))
 
 
@@ -232,12 +232,12 @@ def test_the_area_under_a_mean_curve_is_the_mean_area(name):
 
 
 def test_the_smooth_calibration_curve_is_the_mean_of_the_runs_curves(result):
-    def curve(each):
-        return each.curve("calibration").set_index(["label", "probability"])
+    def curve(run_result):
+        return run_result.curve("calibration").set_index(["label", "probability"])
 
     alone = [
-        clineval.evaluate(each.drop(columns="run"), patient="patient", replicates=20)
-        for _, each in RUNS.groupby("run")
+        clineval.evaluate(run.drop(columns="run"), patient="patient", replicates=20)
+        for _, run in RUNS.groupby("run")
     ]
     expected = (sum(map(curve, alone)) / 3).loc["lung"].dropna()
     pd.testing.assert_frame_equal(curve(result).loc["lung"], expected)
@@ -252,20 +252,20 @@ def test_overlapping_folds_are_runs_each_on_its_own_cases():
     assert np.isnan(found["numerator"]) and found["denominator"] == table["case"].nunique()
     assert value(frame, "accuracy", group="fold=2") == pytest.approx(expected[1])
     assert result.confusion().to_numpy().sum() == pytest.approx(len(table) / 3)
-    assert not any("different folds" in each for each in result.findings())
+    assert not any("different folds" in finding for finding in result.findings())
 
 
 @pytest.mark.parametrize("runs", [(3, 3), (3, 2), (3, 1)])
 def test_models_are_compared_by_the_difference_of_their_means(runs):
     table = two_models(runs)
     frame, keys = tidy(table, rater="model", **NAMED), {"rater": "a", "versus": "b"}
-    first, second = (of_runs(each, accuracy).mean() for _, each in table.groupby("model"))
+    first, second = (of_runs(model_cases, accuracy).mean() for _, model_cases in table.groupby("model"))
     found = row(frame, "accuracy", **keys)
     assert found["estimate"] == pytest.approx(first - second)
     assert "exact" not in found["method"] and (found["p_value"] < 0.05) == (found["conf_low"] > 0)
     gained, lost = (value(frame, name, **keys) for name in ("only_rater_right", "only_versus_right"))
     assert gained - lost == pytest.approx(first - second)
-    calls = {key: most_probable(each) for key, each in table.groupby(["model", "run"])}
+    calls = {key: most_probable(run) for key, run in table.groupby(["model", "run"])}
     pairs = [(i, j) for i in range(1, 4) for j in range(1, runs[1] + 1) if i == j or runs[1] < 3]
     kappas = [metrics.cohen_kappa_score(calls["a", i], calls["b", j]) for i, j in pairs]
     assert value(frame, "pairwise_kappa", **keys) == pytest.approx(np.mean(kappas))
@@ -302,7 +302,7 @@ def test_the_winner_is_chosen_by_its_mean_and_not_by_its_ensemble():
 )
 def test_a_claim_is_held_against_the_mean(stated, told):
     result = clineval.evaluate(RUNS, claims={"accuracy": f"{stated:.5f}"}, replicates=20, **NAMED)
-    assert any(told in each for each in result.findings())
+    assert any(told in finding for finding in result.findings())
 
 
 def test_a_pass_mark_is_held_against_the_mean(result):
@@ -345,9 +345,11 @@ def test_disjoint_folds_are_pooled_with_each_fold_beside_them():
     frame = tidy(FOLDS, **IN_FOLDS)
     pooled = frame[frame["group"] == ""].reset_index(drop=True)
     pd.testing.assert_frame_equal(pooled, tidy(FOLDS.drop(columns="fold"), patient="patient"))
-    for fold, each in FOLDS.groupby("fold"):
+    for fold, fold_cases in FOLDS.groupby("fold"):
         found = row(frame, "accuracy", group=f"fold={fold}")
-        assert (found["estimate"], found["denominator"]) == pytest.approx((accuracy(each), len(each)))
+        assert (found["estimate"], found["denominator"]) == pytest.approx(
+            (accuracy(fold_cases), len(fold_cases))
+        )
         assert found["conf_low"] < found["estimate"]
 
 
@@ -371,7 +373,9 @@ def test_patients_with_cases_in_different_folds_are_the_first_finding():
     told = f"{leaked['patient'].nunique()} patients had cases in different folds ({len(leaked)} cases in all)"
     assert told in result.findings()[0]
     assert set(result.tidy()["group"]) == {"", "fold=0", "fold=1", "fold=2"}
-    assert not any("different folds" in each for each in clineval.evaluate(FOLDS, **IN_FOLDS).findings())
+    assert not any(
+        "different folds" in finding for finding in clineval.evaluate(FOLDS, **IN_FOLDS).findings()
+    )
 
 
 def test_one_cohort_is_cross_validated_and_another_scored_by_every_folds_model():

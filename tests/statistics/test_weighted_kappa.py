@@ -68,7 +68,9 @@ def test_an_unused_grade_changes_nothing(classes):
     table = graded_study().astype(str).assign(site=["x", "y"] * 45)
     table.loc[[3, 50], "predicted"] = "unsure"
     options = {"predicted": "predicted", "readers": READERS, "by": ["site"], "abstain": "unsure"}
-    plain, declared = (evaluate(table, **options, classes=each).tidy() for each in (GRADES, classes))
+    plain, declared = (
+        evaluate(table, **options, classes=class_list).tidy() for class_list in (GRADES, classes)
+    )
     assert plain["group"].str.contains(" - ").any() and "readers" in set(plain["versus"])
     pd.testing.assert_frame_equal(plain, declared, rtol=1e-5)
 
@@ -114,24 +116,26 @@ def test_a_difference_between_raters_stays_within_its_sides():
     table = one_gross_error()
     result = evaluate(table.assign(dr0=table["truth"]), predicted="predicted", readers=["dr0"])
     keys = [{"rater": "model", "versus": "dr0"}, {"rater": "model"}, {"rater": "dr0"}]
-    assert_cut_to_sides(*(row(result.tidy(), "weighted_kappa", **each) for each in keys))
+    assert_cut_to_sides(*(row(result.tidy(), "weighted_kappa", **key) for key in keys))
 
 
 def test_a_difference_between_groups_stays_within_its_sides():
     table = pd.concat([one_gross_error().assign(site="x"), cases_of(np.diag([10] * 5)).assign(site="y")])
     found = evaluate(table, cohort="site").tidy()
     groups = ("site=x - site=y", "site=x", "site=y")
-    assert_cut_to_sides(*(row(found, "weighted_kappa", group=each) for each in groups))
+    assert_cut_to_sides(*(row(found, "weighted_kappa", group=group) for group in groups))
 
 
 def test_the_average_reader_allows_for_large_errors_below():
     table = graded_study()
     table.loc[0, READERS] = 5
     ours, published = (
-        row(evaluate(table, readers=READERS, **each).tidy(), "weighted_kappa", rater="readers")
-        for each in ({}, {"interval": "percentile"})
+        row(evaluate(table, readers=READERS, **interval_options).tidy(), "weighted_kappa", rater="readers")
+        for interval_options in ({}, {"interval": "percentile"})
     )
-    assert ours["estimate"] == approx(np.mean([quadratic(table["truth"], table[each]) for each in READERS]))
+    assert ours["estimate"] == approx(
+        np.mean([quadratic(table["truth"], table[reader]) for reader in READERS])
+    )
     assert ours["conf_low"] < published["conf_low"] - 0.03
     assert ours["conf_high"] == approx(published["conf_high"])
     assert ours["method"] == "Obuchowski-Rockette-Hillis, with a score lower limit"
@@ -169,15 +173,15 @@ def test_tied_votes_leave_the_majority_above_every_reader():
     expected = quadratic(table["truth"], table[READERS].apply(median, axis=1))
     found = evaluate(table, readers=READERS).tidy()
     assert value(found, "weighted_kappa", rater="majority") == approx(expected)
-    assert expected > max(quadratic(table["truth"], table[each]) for each in READERS)
+    assert expected > max(quadratic(table["truth"], table[reader]) for reader in READERS)
 
 
 def test_the_benchmarks_kappas_are_scikit_learns():
     truth, calls = cases_of(NEAR_MISSES).to_numpy().T
     weights = np.random.default_rng(0).random(len(truth))
     expected = [
-        cohen_kappa_score(truth, calls, weights=each, sample_weight=weights)
-        for each in ("quadratic", "linear")
+        cohen_kappa_score(truth, calls, weights=weighting, sample_weight=weights)
+        for weighting in ("quadratic", "linear")
     ]
     assert weighted_kappas(truth, calls, weights[:, None])[:, 0] == approx(expected)
 
