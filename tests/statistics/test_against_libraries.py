@@ -7,14 +7,15 @@ from pytest import approx
 from scipy.special import expit, logit
 from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
 
 import clineval
 from clineval.inputs.loading import load
-from clineval.intervals.exact import holm
-from clineval.intervals.tails import Tail
+from clineval.intervals.analytic import adjust_holm, clopper_pearson_limits
+from clineval.intervals.bootstrap import Tail
 from clineval.measures.calibration import Calibration
-from clineval.measures.catalogue import find
-from clineval.measures.sample import Sample, Tally, running_sum
+from clineval.measures.catalogue import find_measure
+from clineval.measures.sample import Sample, Tally, cumsum_in_place
 from clineval.measures.unseen import Unseen
 from tests.helpers import CLASSES, simulated
 
@@ -105,7 +106,7 @@ def ours_and_theirs(name, scope, decimals):
         [np.ones(len(cases)), rng.exponential(size=len(cases)), rng.poisson(2, len(cases))]
     )
     with np.errstate(all="ignore"):
-        ours = find(name, scope).compute(Tally(sample, weights), Unseen(sample))
+        ours = find_measure(name, scope).compute(Tally(sample, weights), Unseen(sample))
     return ours, (cases.truth, rater.calls, rater.probabilities.values), weights.T
 
 
@@ -152,7 +153,7 @@ def test_calibration_fits(weighted):
         (np.maximum(x - knot, 0) ** 3 - np.maximum(x - knots[-1], 0) ** 3) / (knots[-1] - knot)
         for knot in knots[:-1]
     ]
-    smooth = glm(np.column_stack([np.ones(400), x, *(each - d[-1] for each in d[:-1])])).fittedvalues
+    smooth = glm(np.column_stack([np.ones(400), x, *(term - d[-1] for term in d[:-1])])).fittedvalues
     assert ours.ici().estimate == approx(np.average(np.abs(smooth - probability), weights=weights), abs=1e-6)
 
 
@@ -180,9 +181,16 @@ def test_the_curves_enclose_their_areas():
     )
 
 
+@pytest.mark.parametrize("level", [0.9, 0.95])
+def test_clopper_pearson_limits(level):
+    successes, trials = np.array([0, 1, 3, 3, 480.0]), np.array([3, 1, 3, 4, 500.0])
+    expected = proportion_confint(successes, trials, 1 - level, method="beta")
+    assert np.array(clopper_pearson_limits(successes, trials, level)) == approx(np.array(expected), rel=1e-12)
+
+
 def test_holm():
     p_values = np.array([0.04, np.nan, 0.001, 0.03, 0.6, 0.011])
-    adjusted = holm(p_values[None])[0]
+    adjusted = adjust_holm(p_values[None])[0]
     assert np.isnan(adjusted[1])
     assert np.delete(adjusted, 1) == approx(multipletests(np.delete(p_values, 1), method="holm")[1])
 
@@ -200,6 +208,6 @@ def test_tails_give_numpys_quantiles():
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 16, 17, 99])
-def test_running_sum(length):
+def test_cumsum_in_place(length):
     values = np.random.default_rng(8).random((length, 9))
-    assert running_sum(values.copy()) == approx(values.cumsum(axis=0))
+    assert cumsum_in_place(values.copy()) == approx(values.cumsum(axis=0))

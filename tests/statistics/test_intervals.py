@@ -1,5 +1,7 @@
 """Properties that every interval must have, and a seeded slice of the coverage study."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.coverage.simulate import Scenario
 from clineval.inputs.loading import load
 from clineval.intervals.resampler import Resampler, Scheme
-from clineval.measures.catalogue import catalogue
+from clineval.measures.catalogue import list_measures
 from clineval.measures.unseen import Unseen
 from clineval.results.metrics import metric_named
 from tests.helpers import CLASSES, limits, row, simulated, tidy, with_readers
@@ -62,7 +64,7 @@ def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
     assert ((found["conf_low"] <= found["estimate"]) & (found["estimate"] <= found["conf_high"])).all()
     assert interval == "percentile" or (found["conf_low"] < found["conf_high"]).all()
     for (metric, label), rows in found[found["versus"] == ""].groupby(["metric", "label"]):
-        least, most = metric_named(metric, catalogue(), bool(label)).bounds
+        least, most = metric_named(metric, list_measures(), bool(label)).bounds
         assert least <= rows["conf_low"].min()
         assert rows["conf_high"].max() <= most
 
@@ -172,7 +174,10 @@ class TestCoverage:
             )
             aims = sensitivity[present].mean(), f1[present].mean(), benefit
             held.append(
-                [each["conf_low"] <= aim <= each["conf_high"] for each, aim in zip(rows, aims, strict=True)]
+                [
+                    estimate["conf_low"] <= aim <= estimate["conf_high"]
+                    for estimate, aim in zip(rows, aims, strict=True)
+                ]
             )
         return np.mean(held, axis=0)
 
@@ -180,8 +185,23 @@ class TestCoverage:
         assert self.coverage(truths).min() >= 0.91
 
     def test_it_fails_without_the_unseen_patients(self, truths, monkeypatch):
-        monkeypatch.setattr(Unseen, "shared", lambda self, patients, strength=1: np.zeros((len(patients), 1)))
+        monkeypatch.setattr(
+            Unseen, "share_among_classes", lambda self, patients, strength=1: np.zeros((len(patients), 1))
+        )
         assert self.coverage(truths)[0] < 0.85
 
     def test_it_fails_with_the_class_mix_frozen(self, truths):
         assert self.coverage(truths, design="fixed")[2] < 0.7
+
+
+def test_cancelling_the_bootstrap_leaves_no_thread_behind():
+    threads_before, threads_at_cancel = set(threading.enumerate()), set()
+
+    def cancel(step, share):
+        if step == "Resampling" and 0 < share < 1:
+            threads_at_cancel.update(threading.enumerate())
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tidy(simulated(120), replicates=3000, progress=cancel)
+    assert threads_at_cancel - threads_before and set(threading.enumerate()) <= threads_before
