@@ -6,7 +6,7 @@ from typing import Literal
 
 from clineval.core.option_group import kinds_of
 from clineval.core.options import OPTION_GROUPS, Options, list_options_by_topic
-from clineval.measures.catalogue import catalogue
+from clineval.measures.catalogue import list_measures
 
 PACKAGE = Path(__file__).parents[1] / "clineval"
 
@@ -63,7 +63,7 @@ def metrics_tables():
     for scope, heading in SCOPES.items():
         yield f"\n## {heading}\n"
         yield "| `metric` | Definition | Reference | caret | yardstick | scikit-learn |\n" + "|---" * 6 + "|"
-        for metric in (each for each in catalogue() if each.scope == scope):
+        for metric in (each for each in list_measures() if each.scope == scope):
             names = ELSEWHERE.get(metric.name, "|||").split("|")
             names[1:] = [""] * 3 if "threshold" in scope else names[1:]
             yield f"| `{metric.name}` | {metric.definition} | {' | '.join(names)} |"

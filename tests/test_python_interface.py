@@ -17,7 +17,7 @@ import clineval
 from clineval.api import pipeline
 from clineval.core.options import Options
 from clineval.measures import measure
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.measures.counts import call_counts
 from clineval.report.blocks import Quantity, Subhead, Table
 from tests.document.building import build_document, printed, table_of
@@ -118,7 +118,7 @@ def test_the_answered_view_has_a_matrix():
 def test_asking_for_an_unknown_metric_raises():
     results, _ = pipeline.run(None, CALLS)
     assert results.estimates.get("macro_auroc", "model") is None
-    for ask in (lambda name: results.estimates.get(name, "model"), results.metric, find):
+    for ask in (lambda name: results.estimates.get(name, "model"), results.metric, find_measure):
         with pytest.raises(KeyError, match="acuracy"):
             ask("acuracy")
 

@@ -5,9 +5,9 @@ from scipy.special import softmax
 
 from benchmarks.choices.worlds import FAMILY_COUNT
 from clineval.engine.case_set import CaseSet
-from clineval.questions.choices.analysis_tuning import choose
 from clineval.inputs.loading import load
 from clineval.intervals.resampler import Scheme
+from clineval.questions.choices.analysis_tuning import choose
 
 ACCURACY, COVERAGE, SENSITIVITY, SPECIFICITY, PPV = 0.9, 0.9, 0.8, 0.99, 0.85
 

@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 import clineval
 from benchmarks.comparisons.raters import Rater, Slides
 from benchmarks.coverage.simulate import Scenario
-from clineval.questions.readers.analysis_aid import effect_of_aid
 from clineval.questions.readers.analysis import models_against_panel
+from clineval.questions.readers.analysis_aid import effect_of_aid
 
 LARGE_PILOT, SMALL_PILOT = (40, 2000), (5, 150)  # readers and patients
 PANELS = (6, 12)

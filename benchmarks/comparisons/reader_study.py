@@ -18,12 +18,10 @@ import clineval
 from benchmarks.comparisons.raters import Rater, Slides
 from benchmarks.comparisons.worlds import EQUAL, REAL, Compared, World
 from benchmarks.coverage.simulate import Scenario
-from clineval.questions.readers.analysis_aid import by_the_models_call
-from clineval.questions.readers.analysis_aid import effect_on_confidence
+from clineval.questions.readers.analysis import averages, models_against_panel
+from clineval.questions.readers.analysis_aid import by_the_models_call, effect_on_confidence
 from clineval.questions.readers.analysis_differentials import on_equal_terms
 from clineval.questions.readers.analysis_groups import between_groups
-from clineval.questions.readers.analysis import averages
-from clineval.questions.readers.analysis import models_against_panel
 from clineval.questions.readers.analysis_sureness import accuracy_by_confidence
 from clineval.questions.readers.analysis_teamwork import working_together
 from clineval.questions.readers.analysis_times import reading_times

@@ -14,11 +14,11 @@ from benchmarks.comparisons import standard
 from benchmarks.comparisons.raters import Population, Rater, Slides
 from benchmarks.coverage.simulate import Scenario
 from benchmarks.coverage.truths import cost_matrix
-from clineval.questions.models.analysis import rater_against_rater
 from clineval.questions.groups.analysis import between_cohorts
+from clineval.questions.models.analysis import rater_against_rater
 from clineval.questions.performance.analysis import each_rater
-from clineval.questions.readers.analysis_aid import effect_of_aid
 from clineval.questions.readers.analysis import models_against_panel
+from clineval.questions.readers.analysis_aid import effect_of_aid
 
 MACRO = (
     "balanced_accuracy",

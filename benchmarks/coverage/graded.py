@@ -22,11 +22,10 @@ from benchmarks.coverage.checkpoints import BATCH, load_or_compute
 from benchmarks.coverage.graded_bootstrap import POWERS, Floats, draw_counts, weighted_kappas
 from benchmarks.coverage.graded_worlds import REPORTED, TUNING, Slides, World
 from clineval.questions.agreement import analysis as agreement
-from clineval.questions.models.analysis import rater_against_rater
 from clineval.questions.groups.analysis import between_cohorts
+from clineval.questions.models.analysis import rater_against_rater
 from clineval.questions.performance.analysis import each_rater
-from clineval.questions.readers.analysis import averages
-from clineval.questions.readers.analysis import models_against_panel
+from clineval.questions.readers.analysis import averages, models_against_panel
 
 STORED = Path(__file__).parents[2] / "docs" / "coverage_graded.csv"
 REPLICATES = 1000

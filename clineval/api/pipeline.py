@@ -13,7 +13,7 @@ from clineval.core.templates import load_template
 from clineval.engine.run import analyse
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import declared_metrics
+from clineval.measures.catalogue import list_metrics
 from clineval.report.build import check_layout
 from clineval.results.finished import FinishedResults
 from clineval.results.nouns import check_nouns
@@ -34,7 +34,7 @@ def completed(study: Study, options: Options) -> tuple[Study, Options]:
 
 
 def check_for_writing(study: Study, options: Options) -> None:
-    check_layout(options, declared_metrics())
+    check_layout(options, list_metrics())
     check_nouns(options)
 
 

@@ -10,7 +10,7 @@ from clineval.engine.cohorts import Choices, CohortCases
 from clineval.engine.estimates import answer
 from clineval.engine.multiplicity import adjust_for_multiplicity
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import declared_metrics
+from clineval.measures.catalogue import list_metrics
 from clineval.results.estimates import Estimate, Estimates, Key
 
 # A `Request` or an `Estimate`, which becomes a row of results.csv; a `Finding`, `Matrix` or `Curves`; or a
@@ -31,7 +31,7 @@ class Context:
     wants: Callable[[Key], bool] = lambda key: True  # other requests are dropped
     _outputs: list[Output] = field(default_factory=list)
     _unanswered: list[Request | Estimate] = field(default_factory=list)
-    _estimates: Estimates = field(default_factory=lambda: Estimates((), declared_metrics()))
+    _estimates: Estimates = field(default_factory=lambda: Estimates((), list_metrics()))
 
     @property
     def scored(self) -> Sequence[CohortCases]:
@@ -45,7 +45,7 @@ class Context:
             answered = answer((each for each in waiting if isinstance(each, Request)), self.progress)
             given = (each for each in waiting if isinstance(each, Estimate))
             rows = adjust_for_multiplicity([*answered, *given], self.options.level)
-            self._estimates = Estimates([*self._estimates, *rows], declared_metrics())
+            self._estimates = Estimates([*self._estimates, *rows], list_metrics())
             self._unanswered = []
         return self._estimates
 

@@ -11,13 +11,13 @@ import numpy as np
 from clineval.core.cases import Floats
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.spread import spreads
+from clineval.intervals.analytic import adjust_holm
 from clineval.intervals.contrast import Contrast, Interval
-from clineval.intervals.exact import holm
-from clineval.intervals.second_core import estimate_all
-from clineval.intervals.sides import cut_between_groups
+from clineval.intervals.difference import clip_group_differences
+from clineval.intervals.estimate import estimate_all
 from clineval.measures.measure import Measure
-from clineval.measures.runs import mean_where
-from clineval.measures.sample import Sample, Tally, observed
+from clineval.measures.runs import average_where
+from clineval.measures.sample import Sample, Tally, get_observed_tally
 from clineval.results.caveats import Caveat, CaveatKind, caveat
 from clineval.results.estimates import Direction, Estimate, Key, Spread
 from clineval.results.methods import FEW_CASES, Method
@@ -37,7 +37,7 @@ def answer(requests: Iterable[Request], progress: Callable[[float], None]) -> li
         for place, intervals in answers:
             pairs = zip(in_order[place], intervals, strict=True)
             rows[place] = [_amended(request, row) for request, each in pairs for row in _rows(request, each)]
-    return cut_between_groups([row for place in sorted(rows) for row in rows[place]])
+    return clip_group_differences([row for place in sorted(rows) for row in rows[place]])
 
 
 def _amended(request: Request, row: Estimate) -> Estimate:
@@ -49,7 +49,7 @@ def _amended(request: Request, row: Estimate) -> Estimate:
 def _counts_of_run(measure: Measure, run: Sample) -> Floats:
     """Rows by numerator and denominator. Reweighted cases keep only the number of trials."""
     assert measure.counts is not None
-    tally = observed(run) if run.target is None else Tally(run, np.ones((len(run.cases), 1)))
+    tally = get_observed_tally(run) if run.target is None else Tally(run, np.ones((len(run.cases), 1)))
     numerators, denominators = np.broadcast_arrays(*measure.counts(tally))
     return np.hstack([numerators if run.target is None else numerators * nan, denominators])
 
@@ -79,7 +79,7 @@ def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
         return counts[0, :, 0], counts[0, :, 1]
     defined = ~np.isnan(contrast.run_estimates(lone))
     defined |= ~defined.any(axis=0)
-    numerators, denominators = mean_where(defined, list(counts)).T
+    numerators, denominators = average_where(defined, list(counts)).T
     is_ratio = ((counts[:, :, 1] == denominators) | ~defined).all(axis=0)
     of_all_cases = all((each[:, 1] == len(run)).all() for each, run in zip(counts, runs, strict=True))
     if of_all_cases or measure.outcomes is not None:
@@ -170,7 +170,7 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
     thresholds = sample.thresholds if measure.per_threshold else (None,)
     raw_p = np.where(np.isnan(interval.estimate), nan, nan if interval.p_value is None else interval.p_value)
     adjusted = measure.per_class and interval.p_value is not None
-    p_values = holm(raw_p.reshape(-1, len(labels))).ravel() if adjusted else raw_p
+    p_values = adjust_holm(raw_p.reshape(-1, len(labels))).ravel() if adjusted else raw_p
     numbers = np.column_stack(
         [interval.estimate, interval.low, interval.high, p_values, *_counts(contrast, len(raw_p))]
     ).tolist()

@@ -8,7 +8,7 @@ from clineval.core.labels import find_label, format_list, normalise_label, resol
 from clineval.engine.cohorts import CohortCases
 from clineval.engine.context import Context
 from clineval.engine.targets import EACH, MAIN, Target, parse_key
-from clineval.measures.catalogue import catalogue
+from clineval.measures.catalogue import list_measures
 from clineval.results.estimates import Direction, Estimate, Key
 from clineval.results.keys import Group, difference_name
 from clineval.results.lock import ModelChoices
@@ -97,7 +97,7 @@ def _views(context: Context, target: Target, label: str, between_groups: bool) -
     """A key without a view is about the model as it is locked. The first of these that has the row counts."""
     if target.view:
         return ["" if target.view == MAIN else target.view]
-    if target.metric in (each.name for each in catalogue("referrals")):
+    if target.metric in (each.name for each in list_measures("referrals")):
         return ["contraction"]
     lock = context.choices.lock
     if (
@@ -170,7 +170,7 @@ AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
 
 def governs(choices: ModelChoices, metric: str, label: str) -> bool:
     """Whether one of the choices sets this measure."""
-    if metric == "cut_off" or metric in (each.name for each in catalogue("lists")):
+    if metric == "cut_off" or metric in (each.name for each in list_measures("lists")):
         return True
     if metric in ("accuracy", "answer_rate"):
         return choices.cut_off is not None

@@ -5,7 +5,7 @@ from math import isnan
 
 import numpy as np
 
-from clineval.intervals.exact import holm
+from clineval.intervals.analytic import adjust_holm
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.estimates import Estimate
 from clineval.results.methods import Method
@@ -32,7 +32,7 @@ def adjust_for_multiplicity(rows: Sequence[Estimate], level: float) -> list[Esti
     """Apply Holm's adjustment. A comparison keeps its direction only if it is still significant."""
     rows = list(rows)
     for places in _families(rows):
-        (adjusted,) = holm(np.array([[rows[place].p_value for place in places]])).tolist()
+        (adjusted,) = adjust_holm(np.array([[rows[place].p_value for place in places]])).tolist()
         for place, p_value in zip(places, adjusted, strict=True):
             row = rows[place].with_caveat(caveat(CaveatKind.ADJUSTED_P, p_value, len(places)))
             if row.key.metric == GROUP_TEST:  # it has no interval with which its p value must agree

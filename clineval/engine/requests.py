@@ -11,13 +11,13 @@ from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import CaseSet, Request, beside
 from clineval.engine.cohorts import size_of
 from clineval.engine.raters import usable
+from clineval.intervals.analytic import no_information_p_value
 from clineval.intervals.contrast import Contrast, Term
-from clineval.intervals.exact import p_above_rate
-from clineval.measures.catalogue import against_truth, catalogue, find
+from clineval.measures.catalogue import find_measure, list_measures, list_performance_measures
 from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.measure import Measure
-from clineval.measures.runs import distinct_runs
-from clineval.measures.sample import Sample, gives_probabilities
+from clineval.measures.runs import get_distinct_runs
+from clineval.measures.sample import Sample, has_probabilities
 from clineval.results.caveats import Caveat, CaveatKind, caveat
 from clineval.results.counts import Matrix
 from clineval.results.estimates import Estimate
@@ -28,7 +28,7 @@ def comparable(case_set: CaseSet) -> list[Measure]:
     """The measures of which a difference means something."""
     return [
         measure
-        for measure in against_truth()
+        for measure in list_performance_measures()
         if measure.better
         # Macro PPV covers the classes that a rater happens to call, so two values are not of the same thing.
         and measure.name != "macro_ppv"
@@ -77,7 +77,9 @@ def who_was_right(
 
     for first, second in pairs:
         if both := beside(first, second, on_shared):
-            yield from (case_set.request_one(find(name), both, versus=second.name) for name in metrics)
+            yield from (
+                case_set.request_one(find_measure(name), both, versus=second.name) for name in metrics
+            )
 
 
 def matrix_of(sample: Sample, place: Place) -> Matrix:
@@ -104,9 +106,9 @@ def _decision_grid(case_set: CaseSet) -> tuple[float, ...]:
 
 def _tested_against_guessing(sample: Sample, accuracy: Estimate) -> Estimate:
     """The one-sided p against the no-information rate, as caret prints it."""
-    weights = [np.bincount(run.truth, run.case_weights) for run in distinct_runs(sample)]
+    weights = [np.bincount(run.truth, run.case_weights) for run in get_distinct_runs(sample)]
     rate = float(np.mean([each.max() / each.sum() for each in weights]))
-    p_value = p_above_rate(sample, accuracy.estimate, rate)
+    p_value = no_information_p_value(sample, accuracy.estimate, rate)
     return accuracy._replace(p_value=p_value, p_unadjusted=p_value).with_caveat(
         caveat(CaveatKind.P_AGAINST_GUESSING)
     )
@@ -117,19 +119,19 @@ def _as_no_result(row: Estimate) -> Estimate:
 
 
 def every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) -> Iterator[Request]:
-    for measure, sample in case_set.samples_for(against_truth(), rater):
+    for measure, sample in case_set.samples_for(list_performance_measures(), rater):
         if measure.name == "accuracy":
             yield case_set.request_one(measure, sample, amend=partial(_tested_against_guessing, sample))
         elif measure.name in case_set.fitted:
             yield case_set.request_one(measure, sample, amend=_as_no_result)
-        elif measure.name == "net_benefit" and whole_decision_curve and gives_probabilities(rater):
+        elif measure.name == "net_benefit" and whole_decision_curve and has_probabilities(rater):
             finer = case_set.sample(rater, "decisions", thresholds=_decision_grid(case_set))
             yield case_set.request_one(measure, finer or sample)
         # A call has the same workload at every threshold, so there only its net benefit is tabulated.
-        elif measure.needs != "decisions" or gives_probabilities(rater) or measure.name == "net_benefit":
+        elif measure.needs != "decisions" or has_probabilities(rater) or measure.name == "net_benefit":
             yield case_set.request_one(measure, sample)
 
 
 def at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
     if graded := case_set.sample(rater, "confidence", thresholds=CONFIDENCE_STEPS):
-        yield from (case_set.request_one(measure, graded) for measure in catalogue("confidence"))
+        yield from (case_set.request_one(measure, graded) for measure in list_measures("confidence"))

@@ -15,7 +15,7 @@ from clineval.engine.targets import wanted_metrics
 from clineval.engine.voting import with_majority
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
-from clineval.measures.catalogue import declared_metrics
+from clineval.measures.catalogue import list_metrics
 from clineval.questions import list_analyses, list_views, load_questions
 from clineval.results.counts import Matrix
 from clineval.results.curves import Curves
@@ -113,8 +113,8 @@ def finished(context: Context) -> FinishedResults:
         },
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
         cohorts=tuple(cohort.finished for cohort in context.cohorts),
-        metrics=declared_metrics(),
-        estimates=Estimates(sorted(context.estimates, key=cohort_order), declared_metrics()),
+        metrics=list_metrics(),
+        estimates=Estimates(sorted(context.estimates, key=cohort_order), list_metrics()),
         matrices={each.place: each for each in context.outputs(Matrix)},
         curves={each.place: each for each in context.outputs(Curves)},
         outputs=tuple(

@@ -9,7 +9,7 @@ from clineval.core.labels import find_label
 from clineval.core.options import Options
 from clineval.core.validation import plain_number
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import catalogue
+from clineval.measures.catalogue import list_measures
 from clineval.questions import list_views
 from clineval.results.keys import difference_name, family_view
 from clineval.results.metrics import metric_named
@@ -59,7 +59,7 @@ class Target:
 
 
 def _check_names(option: str, names: Iterable[str]) -> None:
-    known = [measure.name for measure in catalogue()]
+    known = [measure.name for measure in list_measures()]
     if unknown := [name for name in names if name not in known]:
         problems = (f'{option}: there is no metric "{name}".{did_you_mean(name, known)}' for name in unknown)
         raise InputError(*problems, option=option)
@@ -108,7 +108,7 @@ def parse_key(option: str, key: str, study: Study) -> Target:
     if not label and len(study.cases.classes) > 2:
         metric = _AVERAGES.get(metric, metric)
     _check_names(option, [metric])
-    declared = metric_named(metric, catalogue(), bool(label))
+    declared = metric_named(metric, list_measures(), bool(label))
     if declared.per_class != bool(label):
         remedy = f"is not given by class: write {metric}" if label else f"needs a class: write {metric}:CLASS"
         raise InputError(f'{option}: in "{key}", {metric} {remedy}.', option=option)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, betainccinv, betaincinv, gammaln, ndtr, ndtri
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.measures.discrimination import find_rankable_classes
 from clineval.measures.measure import Measure

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.sample import TallyGetter, make_tally

@@ -6,9 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Flags, Floats, Ints
 from clineval.measures.measure import Measure, compute_once
 from clineval.measures.runs import average_where, get_distinct_runs
 from clineval.measures.sample import Sample, Tally, TallyGetter, get_observed_tally

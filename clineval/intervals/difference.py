@@ -11,8 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
+from clineval.core.cases import Flags, Floats
 from clineval.intervals.analytic import run_exact_test
 from clineval.intervals.contrast import Contrast, Interval, zero_undefined
 from clineval.intervals.influence import SampleParts

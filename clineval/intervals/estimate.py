@@ -189,6 +189,3 @@ def estimate_all(
         yield index, estimate_batch(contrasts, resampler, partial(report, work_done, work[index]))
         work_done += work[index]
         progress(work_done / total_work)
-
-
-panel_covariances = compute_panel_covariances  # RENAMED

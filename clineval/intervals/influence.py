@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
+from clineval.core.cases import Flags, Floats
 from clineval.intervals.contrast import zero_undefined
 from clineval.measures.counts import call_counts, get_observed_counts
 from clineval.measures.measure import Measure, compute_once

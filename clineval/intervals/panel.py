@@ -9,9 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Flags, Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval, zero_undefined
 from clineval.intervals.influence import SampleParts
 from clineval.intervals.score_interval import compute_distance_to_limit

@@ -13,12 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from clineval.core.cases import NO_TRUTH
-from clineval.core.cases import UNKNOWN_TRUTH
-from clineval.core.cases import Cases
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
-from clineval.core.cases import rank_alphabetically
+from clineval.core.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Floats, Ints, rank_alphabetically
 from clineval.measures.tuning import MIN_GAMMA_SHAPE, SMALL_STRATUM
 from clineval.measures.unseen import GammaSource, draw_zeros
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.discrimination import explain_unrankable
 from clineval.measures.logistic import LogisticFit, LogisticModel, compute_variances, invert_information
 from clineval.measures.measure import UNBOUNDED, FittedValue, fitted_measure
@@ -333,7 +332,3 @@ def top_call_ici(sample: Sample, level: float) -> list[FittedValue]:
 def top_call_ici_if_calibrated(sample: Sample, level: float) -> list[FittedValue]:
     """Return the reference value against which to read the ICI of the confidence."""
     return [get_top_call_calibration(sample).ici_if_calibrated()]
-
-
-class_calibrations = get_class_calibrations  # RENAMED
-top_call_calibration = get_top_call_calibration  # RENAMED

@@ -55,9 +55,3 @@ def find_measure(name: str, scope: Scope | None = None) -> Measure:
         if measure.name == name and scope in (None, measure.scope):
             return measure
     raise KeyError(f'There is no metric "{name}".')
-
-
-catalogue = list_measures  # RENAMED
-declared_metrics = list_metrics  # RENAMED
-against_truth = list_performance_measures  # RENAMED
-find = find_measure  # RENAMED

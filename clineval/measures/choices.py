@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.class_calls import NO_CASE, compute_sensitivity, proportion_with_extra, sensitivity
 from clineval.measures.counts import call_counts, count_cases_where, sort_classes_by_size
 from clineval.measures.measure import UNBOUNDED, declare_metric, measure, proportion

@@ -9,10 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
-from clineval.core.cases import rank_alphabetically
+from clineval.core.cases import Flags, Floats, Ints, rank_alphabetically
 from clineval.measures.sample import NO_BIN, Sample, Tally, get_observed_tally, memoize
 from clineval.measures.unseen import Unseen
 

@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Flags, Floats, Ints
 from clineval.measures.class_calls import explain_missing_side
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import describe_macro_average, macro_average, measure
@@ -420,7 +418,3 @@ def micro_auroc(tally: Tally, unseen: Unseen) -> Floats:
     """
     area, positives = _compute_micro_auroc(tally)
     return _add_unseen_rank(area, positives, unseen.patient, unseen)
-
-
-rankings = compute_rankings  # RENAMED
-from clineval.measures.tuning import RANDOM_RANK_SHARE as AT_RANDOM_RANK  # noqa  # RENAMED

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 
 _MAX_ITERATIONS = 60
 _MAX_STEP = 5  # of any coefficient, in one iteration

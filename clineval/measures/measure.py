@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.sample import Sample, Tally
 from clineval.measures.unseen import NEITHER, GammaSource, Unseen, draw_zeros
 from clineval.results.methods import Method
@@ -161,6 +160,3 @@ def describe_macro_average(class_mask: Flags) -> str:
     """Return a remark such as "mean of 12 classes"."""
     count = int(class_mask.sum())
     return f"mean of {count} {'class' if count == 1 else 'classes'}"
-
-
-as_proportion = make_proportion_traits  # RENAMED

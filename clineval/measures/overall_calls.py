@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.class_calls import compute_sensitivity, f1, f1_with_extra, proportion_with_extra
 from clineval.measures.counts import call_counts, count_with_rare_patient, find_rarest_and_commonest
 from clineval.measures.measure import Outcomes, describe_macro_average, macro_average, measure, proportion

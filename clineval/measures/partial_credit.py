@@ -6,8 +6,7 @@ nothing. See "Weighted kappa" in docs/intervals.md.
 
 import numpy as np
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import measure, proportion
 from clineval.measures.overall_calls import ONE_CLASS

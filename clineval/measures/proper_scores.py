@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
-from clineval.core.cases import find_most_probable
+from clineval.core.cases import Floats, Ints, find_most_probable
 from clineval.measures.class_calls import divide_by_all_cases
 from clineval.measures.counts import call_counts, count_with_rare_patient
 from clineval.measures.discrimination import NOT_OUTPUT

@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
-from clineval.core.cases import Rater
+from clineval.core.cases import Flags, Floats, Ints, Rater
 from clineval.measures.measure import UNBOUNDED, declare_metric
 from clineval.measures.partial_credit import rank_true_class
 from clineval.measures.proper_scores import get_top_calls
@@ -356,6 +353,3 @@ def ignores_right_model(sample: Sample) -> tuple[Flags, Flags]:
     unaided, model = sample.others
     could_gain = ~is_right(sample, unaided) & is_right(sample, model)
     return could_gain & ~is_right(sample, sample.rater), could_gain
-
-
-list_lengths = count_listed_diagnoses  # RENAMED

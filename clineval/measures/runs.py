@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
+from clineval.core.cases import Flags, Floats
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, has_probabilities, memoize
 
@@ -107,9 +106,3 @@ def average_runs_by_case(sample: Sample, compute: Callable[[Sample], NDArray]) -
         totals[run.rows] += values
         counts[run.rows] += 1
     return totals[sample.rows] / counts[sample.rows]
-
-
-same_cases = has_same_cases_in_all_runs  # RENAMED
-distinct_runs = get_distinct_runs  # RENAMED
-mean_where = average_where  # RENAMED
-mean_by_case = average_runs_by_case  # RENAMED

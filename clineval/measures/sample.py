@@ -8,12 +8,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from clineval.core.cases import Cases
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
-from clineval.core.cases import Probabilities
-from clineval.core.cases import Rater
+from clineval.core.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
 
 Owner = TypeVar("Owner")
 Value = TypeVar("Value")
@@ -252,7 +247,3 @@ def cumsum_in_place(values: Floats) -> Floats:
         rows = values[start : start + block]
         rows += values[start - 1]
     return values
-
-
-observed = get_observed_tally  # RENAMED
-gives_probabilities = has_probabilities  # RENAMED

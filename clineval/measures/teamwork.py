@@ -6,9 +6,7 @@ model. Without one the reader is alone. As in reads.py, a function returns what 
 
 import numpy as np
 
-from clineval.core.cases import Flags
-from clineval.core.cases import Floats
-from clineval.core.cases import Rater
+from clineval.core.cases import Flags, Floats, Rater
 from clineval.measures.reads import is_right, select_highest, share_of_reads
 from clineval.measures.sample import Sample
 

@@ -11,8 +11,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from clineval.core.cases import Floats
-from clineval.core.cases import Ints
+from clineval.core.cases import Floats, Ints
 from clineval.measures.sample import Sample, memoize
 from clineval.measures.tuning import MACRO_UNSEEN_BASE, MACRO_UNSEEN_GROWTH, MAX_UNSEEN_PER_CLASS
 
@@ -128,6 +127,3 @@ class Unseen:
             return total / weight
         score = most if self.raises else least
         return (total + self.patient * score) / (weight + self.patient)
-
-
-shared_shapes = allocate_unseen_patients  # RENAMED

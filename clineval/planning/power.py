@@ -20,7 +20,7 @@ from clineval.engine.cohorts import CohortCases
 from clineval.engine.run import context_after
 from clineval.inputs.study import Study
 from clineval.intervals.contrast import Contrast
-from clineval.intervals.estimate import panel_covariances
+from clineval.intervals.estimate import compute_panel_covariances
 from clineval.measures.sample import Sample
 from clineval.questions.readers.analysis import panel_differences
 from clineval.questions.readers.analysis_margin import primary_among
@@ -159,7 +159,7 @@ def _measure_difference(case_set: CaseSet, rater: str, contrast: Contrast) -> Pi
             f"A plan needs a pilot with {_MIN_PILOT_READERS} or more readers in each comparison, to see "
             f"how much readers differ. This one has {n_readers}."
         )
-    covariances = panel_covariances(contrast, case_set.resampler)
+    covariances = compute_panel_covariances(contrast, case_set.resampler)
     variance = covariances.of_terms[is_defined, 0].mean()
     variance_of_mean = covariances.for_these_readers[0]
     if not variance > 0:

@@ -16,8 +16,8 @@ from scipy.special import betaincinv, expn, ndtri
 
 from clineval.core.cases import Floats
 from clineval.core.errors import InputError, did_you_mean
-from clineval.measures.discrimination import AT_RANDOM_RANK
-from clineval.measures.unseen import shared_shapes
+from clineval.measures.tuning import RANDOM_RANK_SHARE
+from clineval.measures.unseen import allocate_unseen_patients
 from clineval.planning.assumptions import Assumptions, Expectation, ExpectedClass, NumbersByName, parse_number
 
 _DEFAULT_WIDTHS = {"balanced_accuracy": 0.1, "sensitivity": 0.2, "auroc": 0.1, "oe_ratio": 0.4}
@@ -74,7 +74,7 @@ def auroc_width(expected: ExpectedClass, level: float, patients: int) -> float:
     inflation = 1 + (patients / 2 - 1) * ((1 - auroc) / (2 - auroc) + auroc / (1 + auroc))
     variance = auroc * (1 - auroc) * inflation / (patients**2 * share * (1 - share))
     smaller_side = patients * min(share, 1 - share)
-    width_if_perfect = 1 - np.exp(-AT_RANDOM_RANK * _unseen_patient_quantile(level) / smaller_side)
+    width_if_perfect = 1 - np.exp(-RANDOM_RANK_SHARE * _unseen_patient_quantile(level) / smaller_side)
     return float(np.clip(2 * _normal_quantile(level) * np.sqrt(variance), width_if_perfect, 1))
 
 
@@ -92,7 +92,7 @@ def balanced_accuracy_width(classes: Sequence[ExpectedClass], level: float, pati
     """
     sizes = patients * np.array([expected.share for expected in classes])
     true_positives = sizes * np.array([expected.sensitivity for expected in classes])
-    unseen = shared_shapes(sizes)
+    unseen = allocate_unseen_patients(sizes)
     low = true_positives / (sizes + unseen)
     high = (true_positives + unseen) / (sizes + unseen)
 

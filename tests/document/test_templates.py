@@ -5,13 +5,13 @@ import pytest
 from clineval.core.errors import InputError
 from clineval.core.templates import load_checklist, load_template
 from clineval.core.validation import validated
-from clineval.measures.catalogue import declared_metrics
+from clineval.measures.catalogue import list_metrics
 from clineval.report.build import check_layout
 from clineval.report.sections import SECTIONS
 
 
 def with_template_defaults(options):
-    check_layout(options, declared_metrics())
+    check_layout(options, list_metrics())
     return load_template(options.template).completed(options)
 
 

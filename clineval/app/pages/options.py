@@ -14,7 +14,7 @@ from clineval.core.errors import InputError
 from clineval.core.flags import given_options, typed_texts
 from clineval.core.option_group import StudyOutline, kinds_of
 from clineval.core.options import Options, get_metavar, list_options_by_topic
-from clineval.measures.catalogue import declared_metrics
+from clineval.measures.catalogue import list_metrics
 from clineval.results.doubts import Doubt
 
 blueprint = Blueprint("options", __name__)
@@ -100,7 +100,7 @@ def _list_choices(name: str, study: StudyOutline) -> list[str]:
     item_type = get_args(types[tuple])[0] if tuple in types else types.get(Literal)
     if get_origin(item_type) is Literal and dict not in types:
         return list(get_args(item_type))
-    primary_metrics = list(dict.fromkeys(metric.name for metric in declared_metrics() if metric.can_lead))
+    primary_metrics = list(dict.fromkeys(metric.name for metric in list_metrics() if metric.can_lead))
     choices_by_option = {
         **dict.fromkeys(MODEL_NAME_OPTIONS, study.models),
         "primary_metric": primary_metrics,

@@ -9,15 +9,15 @@ import numpy as np
 from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request, beside
 from clineval.engine.context import Context
-from clineval.measures.catalogue import catalogue, find
-from clineval.measures.large_sample_kappa import has_plenty, large_sample_kappa
+from clineval.measures.agreement import can_use_large_sample_kappa, large_sample_kappa
+from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.sample import AgreementSample, Sample
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 
 def _in_pairs(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
-    kappa = find("pairwise_kappa")
+    kappa = find_measure("pairwise_kappa")
 
     def where_both_called(first: Rater, second: Rater) -> Sample | None:
         rows = np.flatnonzero((first.calls >= 0) & (second.calls >= 0))
@@ -29,8 +29,8 @@ def _in_pairs(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
         if case_set.cases.ordered:
             weights = caveat(CaveatKind.QUADRATIC_WEIGHTS)
             yield case_set.request_one(kappa, sample, versus=second.name, caveat=weights)
-            yield case_set.request_one(find("pairwise_linear_kappa"), sample, versus=second.name)
-        elif case_set.scheme.repaired and all(map(has_plenty, sample.each_run)):
+            yield case_set.request_one(find_measure("pairwise_linear_kappa"), sample, versus=second.name)
+        elif case_set.scheme.repaired and all(map(can_use_large_sample_kappa, sample.each_run)):
             yield case_set.request_one(replace(kappa, fit=large_sample_kappa), sample, versus=second.name)
         else:
             yield case_set.request_one(kappa, sample, versus=second.name)
@@ -42,7 +42,7 @@ def _of_panel(case_set: CaseSet, readers: tuple[Rater, ...], name: str, declared
         return
     sample = Sample(case_set.cases, readers[0], rows, others=readers[1:], classes_declared=declared)
     which = CaveatKind.SCORED_WITH_TWO_CALLS if case_set.cases.has_reference else CaveatKind.TWO_CALLS
-    for measure in catalogue("agreement"):
+    for measure in list_measures("agreement"):
         yield case_set.request_one(measure, sample, rater=name, caveat=caveat(which))
 
 

@@ -10,7 +10,7 @@ from clineval.core.labels import find_label
 from clineval.engine.case_set import Request
 from clineval.engine.requests import differences
 from clineval.engine.targets import Target
-from clineval.measures.catalogue import against_truth
+from clineval.measures.catalogue import list_performance_measures
 from clineval.questions.choices.analysis_one_model import LockedModel
 from clineval.questions.readers.analysis import mean_difference
 from clineval.results.keys import AVERAGE_READER
@@ -36,7 +36,7 @@ def on_all_cases(model: LockedModel, targets: Sequence[Target], primary: str | N
     names = {each.metric for each in own if not each.versus}
     if leads and not case_set.group.subgroup:
         names |= {*_PRINTED, *filter(None, [primary])}
-    measures = [each for each in against_truth() if each.name in names]
+    measures = [each for each in list_performance_measures() if each.name in names]
     requests = [case_set.request_one(*each) for each in case_set.samples_for(measures, model.prepared)]
     for versus in dict.fromkeys(each.versus for each in own if each.versus):
         metrics = {each.metric for each in own if each.versus == versus}

@@ -13,7 +13,7 @@ from clineval.engine.cohorts import CohortCases
 from clineval.engine.raters import each_run, only_on
 from clineval.engine.requests import on_shared_cases
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.questions.choices.analysis_one_model import AMONG_THE_ANSWERED, LockedModel, where_listed
 from clineval.questions.readers.analysis import mean_difference
 from clineval.results.caveats import CaveatKind, caveat
@@ -28,7 +28,7 @@ def _where_it_answers(model: Rater) -> Rater:
 def _difference(
     case_set: CaseSet, metric: str, first: Rater, second: Rater, **details: Any
 ) -> Iterator[Request]:
-    measure = find(metric, "overall")
+    measure = find_measure(metric, "overall")
     if term := on_shared_cases(case_set, measure, first, second):
         yield case_set.request(
             Contrast(measure, (term,), paired=True), first.name, versus=second.name, **details

@@ -13,7 +13,7 @@ from clineval.engine.context import Output
 from clineval.engine.judged_rows import AT_A_THRESHOLD
 from clineval.engine.raters import changed, each_run, only_on, probabilities_of
 from clineval.engine.requests import at_each_cut_off, matrix_of
-from clineval.measures.catalogue import catalogue, find
+from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.measure import Measure
 from clineval.questions.choices import analysis_applying as applying
 from clineval.questions.choices.analysis_applying import at_class_thresholds
@@ -77,7 +77,7 @@ class LockedModel:
 
     def _row(self, metric: str, label: str = "", view: View = "locked", **values: Any) -> Estimate:
         key = Key(metric, self.name, label, self.case_set.group, view)
-        return Estimate(key, find(metric, "class" if label else "overall").metric, **values)
+        return Estimate(key, find_measure(metric, "class" if label else "overall").metric, **values)
 
     def _requests(self, measures: Collection[Measure], rater: Rater, **details: Any) -> Iterator[Request]:
         """In a subgroup, only the overall ones."""
@@ -110,12 +110,12 @@ class LockedModel:
         cut_off, rater = self.choices.cut_off, self.answering
         labels = set(self._classes) - self.choices.class_thresholds.keys()
         if cut_off is None:
-            yield from self._requests(catalogue("calls"), rater, labels=labels)
+            yield from self._requests(list_measures("calls"), rater, labels=labels)
         elif cut_off.value is None:
             yield from (self._row(name, caveats=(_why_not(cut_off),)) for name in ("accuracy", "answer_rate"))
             return
         else:
-            yield from self._answered(rater, catalogue("calls"), view="locked", labels=labels)
+            yield from self._answered(rater, list_measures("calls"), view="locked", labels=labels)
         if not self.case_set.group.subgroup and (calls := self.case_set.sample(rater)):
             yield matrix_of(calls, self.case_set.place(rater))
 
@@ -131,7 +131,10 @@ class LockedModel:
         )
 
     def _families(self) -> Iterator[Output]:
-        cut_offs, measures = self.choices.family_cut_offs, [find("answer_rate", "overall"), find("accuracy")]
+        cut_offs, measures = (
+            self.choices.family_cut_offs,
+            [find_measure("answer_rate", "overall"), find_measure("accuracy")],
+        )
         for level, cut_off in enumerate(cut_offs):
             view = family_view(level, locked=True)
             yield from self._chosen(cut_off, view=view)
@@ -156,7 +159,7 @@ class LockedModel:
             self.prepared, partial(at_class_thresholds, choices=self.choices, classes=self._classes)
         )
         yield from self._requests(
-            [find(name, "class") for name in AT_A_THRESHOLD],
+            [find_measure(name, "class") for name in AT_A_THRESHOLD],
             rater,
             labels=[name for name, each in thresholds.items() if each.value is not None],
             caveat=caveat(CaveatKind.AT_CLASS_THRESHOLD),
@@ -182,7 +185,7 @@ class LockedModel:
 
     def _differentials(self) -> Iterator[Output]:
         if self.listing:
-            for measure in catalogue("lists"):
+            for measure in list_measures("lists"):
                 rater = self.listing if measure.name in _OF_ALL_CASES else where_listed(self.listing)
                 yield from self._requests([measure], rater)
             if not self.case_set.group.subgroup and self.listing.given.any():
@@ -190,7 +193,7 @@ class LockedModel:
         elif self.choices.differential:
             why = (_why_not(self.choices.differential),)
             yield from (
-                self._row(each.name, caveats=why) for each in catalogue("lists") if not each.per_class
+                self._row(each.name, caveats=why) for each in list_measures("lists") if not each.per_class
             )
 
     def outputs(self) -> Iterator[Output]:
@@ -199,7 +202,7 @@ class LockedModel:
         yield from (*self._calls(), *self._families(), *self._class_thresholds(), *self._differentials())
         if self.choices.recalibration and not self.case_set.group.subgroup:
             overall = [
-                each for each in catalogue("scores", "probabilities", "top call") if not each.per_class
+                each for each in list_measures("scores", "probabilities", "top call") if not each.per_class
             ]
             yield from self._requests([each for each in overall if each.fit is None], self.prepared)
             yield from at_each_cut_off(self.case_set, self.prepared)

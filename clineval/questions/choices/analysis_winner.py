@@ -13,9 +13,9 @@ from clineval.engine.case_set import CaseSet
 from clineval.engine.estimates import answer
 from clineval.engine.raters import usable
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import catalogue, find
+from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.measure import Measure
-from clineval.measures.sample import Sample, Tally, observed
+from clineval.measures.sample import Sample, Tally, get_observed_tally
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.lock import Selection
 from clineval.results.methods import Method
@@ -25,7 +25,7 @@ from clineval.results.quotes import quote
 
 def _merit(measure: Measure, sample: Sample, weights: Floats | None = None) -> Floats:
     """One row of replicates, higher for better. Without weights, the estimate."""
-    tally = observed if weights is None else partial(Tally, weights=weights)
+    tally = get_observed_tally if weights is None else partial(Tally, weights=weights)
     (values,) = Contrast(measure, ((sample, None),)).replicates(tally)
     return values if measure.better == "higher" else -values
 
@@ -60,8 +60,8 @@ def _choose_and_score(
 
 
 def _candidates(case_set: CaseSet, metric: str) -> tuple[Measure, list[Sample]]:
-    check_can_lead("select_by", metric, catalogue())
-    measure, models = find(metric, "overall"), case_set.cases.select_raters("model")
+    check_can_lead("select_by", metric, list_measures())
+    measure, models = find_measure(metric, "overall"), case_set.cases.select_raters("model")
     able = [model for model in models if usable(model, measure.needs).any()]
     shared = np.all([usable(model, measure.needs) for model in able], axis=0)
     samples = [sample for model in able for _, sample in case_set.samples_for([measure], model, shared)]

@@ -17,8 +17,8 @@ from clineval.engine.context import Context, Output
 from clineval.engine.requests import comparable
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import catalogue, find
-from clineval.measures.runs import mean_by_case
+from clineval.measures.catalogue import find_measure, list_measures
+from clineval.measures.runs import average_runs_by_case
 from clineval.measures.sample import Sample
 from clineval.questions.groups.analysis_stratified import cochran_mantel_haenszel
 from clineval.questions.groups.results import GroupFinding
@@ -74,7 +74,7 @@ def _stratified_test(sample: Sample, groups: Mapping[Group, Flags], key: Key, op
 
     A group that is too small to publish takes no part, or the statistic would give its results away.
     """
-    metric, least = find(GROUP_TEST).metric, options.min_patients
+    metric, least = find_measure(GROUP_TEST).metric, options.min_patients
     large: list[Group] = []
     codes = np.full(len(sample), -1)
     for group, rows in groups.items():
@@ -85,7 +85,7 @@ def _stratified_test(sample: Sample, groups: Mapping[Group, Flags], key: Key, op
         why = f"fewer than two groups had {format_count(least, 'patient')} or more"
         return Estimate(key, metric, caveats=(caveat(CaveatKind.UNDEFINED, why),))
 
-    correct = mean_by_case(sample, lambda run: (run.calls == run.truth)[:, None])[:, 0].astype(float)
+    correct = average_runs_by_case(sample, lambda run: (run.calls == run.truth)[:, None])[:, 0].astype(float)
     used = codes >= 0
     test = cochran_mantel_haenszel(correct[used], sample.truth[used], codes[used], sample.patient[used])
     if not test.degrees_of_freedom:
@@ -126,7 +126,9 @@ def _between_levels(
     rows = {group_of(level): flags for level, flags in levels.items() if level.value != MISSING_LEVEL}
     pairs = pairs_to_compare({group: int(flags.sum()) for group, flags in rows.items()})
     # The test goes with any measure of calls, so that `metrics` does not change the finding.
-    wants_test = joint.wants(GROUP_TEST) or any(joint.wants(measure.name) for measure in catalogue("calls"))
+    wants_test = joint.wants(GROUP_TEST) or any(
+        joint.wants(measure.name) for measure in list_measures("calls")
+    )
     for model in map(joint.rater, models):
         if pairs and wants_test and (sample := joint.sample(model)):
             key = Key(GROUP_TEST, model.name, group=across_levels(column, joint.group.cohort))

@@ -8,15 +8,19 @@ from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import UNSCORED, with_sampled_mix
 from clineval.engine.context import Context, Output
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import catalogue, find
-from clineval.measures.measure import as_proportion
-from clineval.measures.unscored import accuracy_at_best
+from clineval.measures.catalogue import find_measure, list_measures
+from clineval.measures.cohorts import best_case_accuracy
+from clineval.measures.measure import make_proportion_traits
 from clineval.questions.missing_reference.results import ReferenceFinding
 from clineval.results.findings import Finding
 
 
 def _against_scored(entered: CaseSet, model: Rater) -> Iterator[Request]:
-    need_no_truth = (find("answer_rate", "overall"), find("mean_confidence"), find("alert_rate", "class"))
+    need_no_truth = (
+        find_measure("answer_rate", "overall"),
+        find_measure("mean_confidence"),
+        find_measure("alert_rate", "class"),
+    )
     scored = dict(entered.samples_for(need_no_truth, model, entered.cases.truth >= 0))
     for view, code in UNSCORED.items():
         for measure, sample in entered.samples_for(need_no_truth, model, entered.cases.truth == code):
@@ -27,12 +31,12 @@ def _against_scored(entered: CaseSet, model: Rater) -> Iterator[Request]:
 
 
 def _bounds(entered: CaseSet, model: Rater) -> Iterator[Request]:
-    accuracy = find("accuracy")
+    accuracy = find_measure("accuracy")
     for sample in entered.samples_of([model.name]):
-        yield from (entered.request_one(measure, sample) for measure in catalogue("unscored"))
+        yield from (entered.request_one(measure, sample) for measure in list_measures("unscored"))
         yield entered.request_one(accuracy, sample, view="worst_case")
         yield entered.request_one(
-            replace(accuracy, **as_proportion(accuracy_at_best)), sample, view="best_case"
+            replace(accuracy, **make_proportion_traits(best_case_accuracy)), sample, view="best_case"
         )
 
 

@@ -6,14 +6,14 @@ from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
 from clineval.engine.requests import every_measure, matrix_of
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.results.counts import Matrix
 
 
 def _prevalence_without_calls(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
     """It is counted with the calls, but an average precision cannot be read without it."""
     if not rater.makes_calls and (sample := case_set.sample(rater, "scores")):
-        yield case_set.request_one(find("prevalence"), sample)
+        yield case_set.request_one(find_measure("prevalence"), sample)
 
 
 def each_rater(context: Context) -> Iterator[Request]:

@@ -8,7 +8,7 @@ from clineval.core.cases import Flags
 from clineval.engine.cohorts import CohortCases
 from clineval.engine.context import Context
 from clineval.measures.counts import mean_confusion_counts
-from clineval.measures.runs import same_cases
+from clineval.measures.runs import has_same_cases_in_all_runs
 from clineval.measures.sample import Sample
 from clineval.questions.performance.results import PerformanceFinding
 from clineval.results.findings import Finding
@@ -65,7 +65,7 @@ def _small(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
             "small": int((sizes < FEW_CASES).sum()),
             "classes": len(sizes),
         }
-        if sample.rater.makes_calls and same_cases(sample):
+        if sample.rater.makes_calls and has_same_cases_in_all_runs(sample):
             numbers["step"] = 1 / (len(sizes) * least)  # of balanced accuracy, for one case
         smallest = tuple(sample.cases.select_classes(sample.class_sizes == least))
         yield Finding(PerformanceFinding.SMALL_CLASSES, cohort.group, sample.rater.name, smallest, numbers)

@@ -12,12 +12,12 @@ from clineval.engine.cohorts import size_of
 from clineval.engine.context import Context
 from clineval.engine.run import context_after
 from clineval.inputs.study import Study
-from clineval.intervals.exact import exact_limits
-from clineval.measures.calibration import Calibration, class_calibrations, top_call_calibration
+from clineval.intervals.analytic import clopper_pearson_limits
+from clineval.measures.calibration import Calibration, get_class_calibrations, get_top_call_calibration
 from clineval.measures.counts import call_counts
-from clineval.measures.discrimination import rankings
-from clineval.measures.runs import distinct_runs
-from clineval.measures.sample import Sample, observed
+from clineval.measures.discrimination import compute_rankings
+from clineval.measures.runs import get_distinct_runs
+from clineval.measures.sample import Sample, get_observed_tally
 from clineval.questions.readers.analysis_terms import panels
 from clineval.results.curves import Band, CalibrationCurve, Curve, Curves, Histograms
 from clineval.results.finished import FinishedResults
@@ -33,7 +33,7 @@ FINE_THRESHOLDS = np.r_[0, np.geomspace(0.001, 0.1, 20), np.linspace(0.12, 0.99,
 
 def _roc_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
     """The corners of 1 − specificity against sensitivity."""
-    for index, ranking in rankings(observed(sample)).items():
+    for index, ranking in compute_rankings(get_observed_tally(sample)).items():
         found, false = ranking.own_so_far[:, 0], ranking.others_so_far[:, 0]
         before = false - (0 if ranking.tied is None else ranking.tied[:, 0])
         x = np.column_stack([before, false]).ravel() / sample.case_weights[sample.truth != index].sum()
@@ -43,7 +43,7 @@ def _roc_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
 
 def _precision_recall_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
     """Sensitivity against PPV, as the steps whose area is the average precision."""
-    for index, ranking in rankings(observed(sample)).items():
+    for index, ranking in compute_rankings(get_observed_tally(sample)).items():
         found = ranking.own_so_far[:, 0]
         recall = np.column_stack([found - ranking.own[:, 0], found]).ravel() / found[-1]
         ppv = np.repeat(found / (found + ranking.others_so_far[:, 0]), 2)
@@ -68,7 +68,7 @@ def _averaged_vertically(curves: Sequence[Curve]) -> Curve:
 
 
 def _mean_curves(sample: Sample, of_run: Callable[[Sample], Iterator[tuple[str, Curve]]]) -> dict[str, Curve]:
-    runs = [dict(of_run(run)) for run in distinct_runs(sample)]
+    runs = [dict(of_run(run)) for run in get_distinct_runs(sample)]
     by_class = {name: [each[name] for each in runs if name in each] for name in sample.cases.classes}
     return {name: _averaged_vertically(curves) for name, curves in by_class.items() if curves}
 
@@ -97,7 +97,7 @@ def _grouped(calibration: Calibration, level: float) -> Band:
         means = np.average([probability[rows], calibration.outcome[rows]], axis=1, weights=weights[rows])
         points.append((*means, by_patient.sum() ** 2 / (by_patient**2).sum()))
     x, y, size = np.array(points).T
-    return Band(x, y, *exact_limits(y * size, size, level))
+    return Band(x, y, *clopper_pearson_limits(y * size, size, level))
 
 
 def _smooth(runs: Sequence[Calibration], level: float) -> Band | None:
@@ -119,7 +119,7 @@ def _calibration_curve(
     sample: Sample, of_runs: Sequence[Calibration], level: float
 ) -> CalibrationCurve | None:
     """From one calibration for each distinct run."""
-    able = [pair for pair in zip(distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
+    able = [pair for pair in zip(get_distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
     if not able:
         return None
     # Each run numbers its patients from 0, and the study's own codes are the same in all.
@@ -136,7 +136,7 @@ def _net_benefit(true_rate: float, false_rate: float) -> Curve:
 
 
 def _of_scores(sample: Sample, place: Place) -> Curves:
-    counts = [call_counts(observed(run)) for run in distinct_runs(sample)]
+    counts = [call_counts(get_observed_tally(run)) for run in get_distinct_runs(sample)]
     shares = np.mean([(each.true / each.total)[:, 0] for each in counts], axis=0).tolist()
     return Curves(
         place,
@@ -148,7 +148,7 @@ def _of_scores(sample: Sample, place: Place) -> Curves:
 
 
 def _class_calibration(sample: Sample, level: float) -> dict[str, CalibrationCurve]:
-    by_class = zip(*map(class_calibrations, distinct_runs(sample)), strict=True)
+    by_class = zip(*map(get_class_calibrations, get_distinct_runs(sample)), strict=True)
     return {
         name: curve
         for name, of_runs in zip(sample.cases.classes, by_class, strict=True)
@@ -165,14 +165,14 @@ def _of_model(case_set: CaseSet, model: Rater, level: float) -> Curves | None:
         treat_all = {name: _net_benefit(share, 1 - share) for name, share in found.prevalence.items()}
         found = replace(found, calibration=_class_calibration(sample, level), treat_all=treat_all)
     if sample := case_set.sample(model, "top call"):
-        of_runs = [top_call_calibration(run) for run in distinct_runs(sample)]
+        of_runs = [get_top_call_calibration(run) for run in get_distinct_runs(sample)]
         found = found or Curves(place, size_of(sample.cases, sample.rows), roc={})
         found = replace(found, top_call=_calibration_curve(sample, of_runs, level))
     return found
 
 
 def _with_calls(found: Curves, sample: Sample) -> Curves:
-    counts, points, lines = call_counts(observed(sample)), {}, {}
+    counts, points, lines = call_counts(get_observed_tally(sample)), {}, {}
     for index in np.flatnonzero(sample.present):
         name, tp, fp = sample.cases.classes[index], counts.tp[index], counts.fp[index]
         lines[name] = _net_benefit(tp[0] / len(sample), fp[0] / len(sample))

@@ -9,7 +9,7 @@ from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
 from clineval.engine.requests import comparable, matrix_of, on_shared_cases
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import against_truth, find
+from clineval.measures.catalogue import find_measure, list_performance_measures
 from clineval.measures.measure import Measure
 from clineval.questions.readers.analysis_terms import Pair, panels
 from clineval.questions.readers.results import ReaderFinding
@@ -41,7 +41,7 @@ def _of_a_panel(measures: Iterable[Measure], primary: str | None) -> list[Measur
 def _average(
     case_set: CaseSet, readers: Sequence[Rater], name: str, primary: str | None
 ) -> Iterator[Request]:
-    for measure in _of_a_panel(against_truth(), primary):
+    for measure in _of_a_panel(list_performance_measures(), primary):
         terms = tuple(
             (sample, None) for reader in readers for _, sample in case_set.samples_for([measure], reader)
         )
@@ -71,7 +71,7 @@ def models_on_the_cases_read(context: Context) -> Iterator[Output]:
                 if calls := main.sample(model, among=read):
                     yield matrix_of(calls, Place(model.name, main.group, "read"))
                 for measure, sample in main.samples_for(
-                    [*measures, find("no_information_rate")], model, read
+                    [*measures, find_measure("no_information_rate")], model, read
                 ):
                     yield main.request_one(measure, sample, view="read")
 

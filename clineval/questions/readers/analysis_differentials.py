@@ -6,7 +6,7 @@ from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import Request
 from clineval.engine.context import Context
 from clineval.engine.raters import usable
-from clineval.measures.reads import list_lengths
+from clineval.measures.reads import count_listed_diagnoses
 from clineval.questions.readers.analysis_terms import (
     calling_readers,
     mean_gap,
@@ -18,7 +18,7 @@ from clineval.results.keys import AVERAGE_READER
 
 
 def _listed_by_both(first: Rater, second: Rater) -> Flags:
-    return (list_lengths(first) > 0) & (list_lengths(second) > 0)
+    return (count_listed_diagnoses(first) > 0) & (count_listed_diagnoses(second) > 0)
 
 
 def on_equal_terms(context: Context) -> Iterator[Request]:
@@ -27,7 +27,7 @@ def on_equal_terms(context: Context) -> Iterator[Request]:
         if not (
             model
             and usable(model, "ranking").any()
-            and any((list_lengths(each) > 1).any() for each in readers)
+            and any((count_listed_diagnoses(each) > 1).any() for each in readers)
         ):
             continue
         models = [sample_beside(case_set, model, each, _listed_by_both) for each in readers]

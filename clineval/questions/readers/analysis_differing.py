@@ -8,7 +8,7 @@ from clineval.core.cases import NO_CALL, NOT_GIVEN, Cases, Rater
 from clineval.engine.case_set import CaseSet
 from clineval.engine.context import Context, Output
 from clineval.engine.voting import votes_of
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.measures.counts import confusion_counts, mean_confusion_counts
 from clineval.questions.readers.analysis_terms import calling_readers, sample_beside, studies
 from clineval.questions.readers.results import OwnConfusion
@@ -53,5 +53,5 @@ def where_they_differ(context: Context) -> Iterator[Output]:
         most = most_readers(case_set.cases)
         if sample := sample_beside(case_set, model, most, lambda run, most: run.given & most.given):
             for metric in ("reference_in_doubt", "own_errors"):
-                yield case_set.request_one(find(metric), sample, view="with_readers")
+                yield case_set.request_one(find_measure(metric), sample, view="with_readers")
             yield from _own_confusions(case_set, model, readers)

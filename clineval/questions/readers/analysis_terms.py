@@ -9,7 +9,7 @@ from clineval.core.cases import Flags, Rater
 from clineval.engine.case_set import CaseSet, Request, beside
 from clineval.engine.context import Context
 from clineval.intervals.contrast import Contrast, Term
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.measures.sample import Sample
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
@@ -83,7 +83,9 @@ def mean_over(
 ) -> Iterator[Request]:
     """The mean over the readers who have a sample. `pooled`, it is over all their reads."""
     if terms := tuple((each, None) for each in samples if each):
-        yield case_set.request(Contrast(find(metric), terms, panel=True, pooled=pooled), rater, **details)
+        yield case_set.request(
+            Contrast(find_measure(metric), terms, panel=True, pooled=pooled), rater, **details
+        )
 
 
 def mean_gap(
@@ -98,5 +100,5 @@ def mean_gap(
     """The same for a difference from each reader's unaided reads."""
     terms: tuple[Term, ...] = tuple((first, second) for first, second in pairs if first and second)
     if terms:
-        contrast = Contrast(find(metric), terms, paired=True, panel=True, pooled=pooled)
+        contrast = Contrast(find_measure(metric), terms, paired=True, panel=True, pooled=pooled)
         yield case_set.request(contrast, rater, versus=AVERAGE_READER, **details)

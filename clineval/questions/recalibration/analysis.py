@@ -22,7 +22,7 @@ from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import ByModel, Choices, CohortViews
 from clineval.engine.raters import changed, probabilities_of
 from clineval.inputs.study import Study
-from clineval.measures.sample import gives_probabilities
+from clineval.measures.sample import has_probabilities
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.keys import View
 from clineval.results.lock import Recalibration
@@ -46,7 +46,7 @@ def with_probabilities(run: Rater, new: Probabilities, least: float | None) -> R
 
 def models_of(case_set: CaseSet) -> list[Rater]:
     """Those that can be recalibrated."""
-    if models := list(filter(gives_probabilities, case_set.cases.select_raters("model"))):
+    if models := list(filter(has_probabilities, case_set.cases.select_raters("model"))):
         return models
     raise InputError(
         "Recalibration needs probabilities. Name their columns, or drop training_mix and recalibrate.",

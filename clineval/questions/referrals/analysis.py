@@ -16,9 +16,9 @@ from clineval.engine.context import Context, Output
 from clineval.engine.estimates import direction_of
 from clineval.engine.raters import each_run
 from clineval.inputs.study import Study
+from clineval.intervals.bootstrap import Tail
 from clineval.intervals.resampler import Resampler
-from clineval.intervals.tails import Tail
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.questions.referrals.results import ReferralFinding
 from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.estimates import Estimate, Key
@@ -155,7 +155,7 @@ class _Contraction:
         runs = max((len(each.runs) for each in self.models if each.name == key.rater), default=0)
         return Estimate(
             key,
-            find(key.metric, "class" if key.label else "overall").metric,
+            find_measure(key.metric, "class" if key.label else "overall").metric,
             *(value, min(low, value), max(high, value)),
             numerator=np.nan if key.versus else round(value * cases, 6),
             denominator=float(cases),

@@ -14,9 +14,9 @@ from clineval.engine.raters import each_run, folds_of, in_fold, only_on
 from clineval.engine.requests import matrix_of
 from clineval.engine.spread import spreads
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import against_truth
+from clineval.measures.catalogue import list_performance_measures
 from clineval.measures.measure import Measure
-from clineval.measures.runs import distinct_runs
+from clineval.measures.runs import get_distinct_runs
 from clineval.questions.runs.results import FoldSpread, RunFinding
 from clineval.results.estimates import Estimate
 from clineval.results.findings import Finding
@@ -25,7 +25,7 @@ from clineval.results.methods import Method
 
 
 def _overall() -> list[Measure]:
-    return [measure for measure in against_truth() if measure.scope == "overall"]
+    return [measure for measure in list_performance_measures() if measure.scope == "overall"]
 
 
 def each_run_alone(context: Context) -> Iterator[Output]:
@@ -59,7 +59,7 @@ def each_fold(context: Context) -> Iterator[Request]:
             for model in case_set.cases.raters if case_set.group not in subgroups else ():
                 for measure, sample in case_set.samples_for(measures, model):
                     # Resampling every fold of every run would take half as long again as all the rest.
-                    why = Method.FOLD_OF_RUNS if len(distinct_runs(sample, measure)) > 1 else None
+                    why = Method.FOLD_OF_RUNS if len(get_distinct_runs(sample, measure)) > 1 else None
                     yield case_set.request(Contrast(measure, ((sample, None),), no_limits=why), model.name)
 
 

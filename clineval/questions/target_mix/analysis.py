@@ -12,7 +12,7 @@ from clineval.engine.cohorts import CohortViews, levels_of, scored_cases
 from clineval.engine.context import Context, Output
 from clineval.engine.raters import usable
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import find
+from clineval.measures.catalogue import find_measure
 from clineval.measures.sample import Sample
 from clineval.questions.target_mix.results import MixFinding
 from clineval.results.caveats import CaveatKind, caveat
@@ -29,7 +29,7 @@ def lacking_classes(context: Context) -> Iterator[Output]:
             if absent := case_set.lacking(case_set.cases.truth >= 0):
                 yield Finding(MixFinding.LACKS_TARGET_CLASSES, cohort.group, names=tuple(absent))
             for rater in case_set.cases.raters:
-                for measure in (find("accuracy"), find("brier")):
+                for measure in (find_measure("accuracy"), find_measure("brier")):
                     rows = usable(rater, measure.needs)
                     if rows.any() and (lacking := case_set.lacking_for(rater, measure.needs)):
                         yield Estimate(
@@ -65,7 +65,7 @@ def effect_of_the_mix(context: Context) -> Iterator[Request]:
         for model in (each.name for each in reweighted.cases.raters if each.name in cohort.finished.leaders):
             if reweighted.samples_of([model]) and (sample := joint.sample(joint.rater(model), among=own)):
                 keys = {"group": cohort.group, "view": "target", "always": always}
-                yield joint.request_one(find("mix_effect"), _beside(sample, target_rows), **keys)
+                yield joint.request_one(find_measure("mix_effect"), _beside(sample, target_rows), **keys)
 
 
 def under_target_mix(case_set: CaseSet, shares: Floats) -> CaseSet:

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.intervals.estimate import estimate_all  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.intervals.bootstrap import Tail  # noqa
