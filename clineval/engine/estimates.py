@@ -66,18 +66,18 @@ def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
 
     A mean over runs is a ratio of counts only where all the runs have the same denominator.
     """
-    measure, lone = contrast.measure, contrast.lone_sample
+    measure, lone = contrast.measure, contrast.single_sample
     is_mean_of_reads = measure.needs == "reads" and not measure.binomial
     if (contrast.pooled or is_mean_of_reads) and not contrast.is_difference:
         numerators, denominators = contrast.term_counts.sum(axis=0)
         return numerators if contrast.pooled else numerators * nan, denominators
     if measure.counts is None or lone is None or not (lone.target is None or measure.binomial):
         return np.full(n_rows, nan), _cases_behind(contrast, n_rows)
-    runs = contrast.runs_of(lone)
+    runs = contrast.get_distinct_runs(lone)
     counts = np.array([_counts_of_run(measure, run) for run in runs])
     if len(runs) == 1:
         return counts[0, :, 0], counts[0, :, 1]
-    defined = ~np.isnan(contrast.run_estimates(lone))
+    defined = ~np.isnan(contrast.estimate_runs(lone))
     defined |= ~defined.any(axis=0)
     numerators, denominators = average_where(defined, list(counts)).T
     is_ratio = ((counts[:, :, 1] == denominators) | ~defined).all(axis=0)
@@ -91,7 +91,7 @@ def _counts(contrast: Contrast, n_rows: int) -> tuple[Floats, Floats]:
 
 def _run_values(contrast: Contrast, interval: Interval, sample: Sample) -> Floats:
     """Runs by rows, with any copies."""
-    distinct = contrast.run_estimates(sample) if interval.of_runs is None else interval.of_runs
+    distinct = contrast.estimate_runs(sample) if interval.run_estimates is None else interval.run_estimates
     return np.broadcast_to(distinct, (len(sample.runs), distinct.shape[1]))
 
 
@@ -111,13 +111,13 @@ def _about_runs(contrast: Contrast, interval: Interval) -> list[tuple[list[Cavea
         short = [pair for pair in zip(defined, totals, strict=True) if 0 < pair[0] < pair[1]]
         return [caveat(CaveatKind.SOME_RUNS, *min(short))] if short else usual
 
-    between = spreads(values[0]) if contrast.lone_sample else [None] * len(counts)
+    between = spreads(values[0]) if contrast.single_sample else [None] * len(counts)
     return list(zip(map(caveats, counts), between, strict=True))
 
 
 def _remark(measure: Measure, sample: Sample) -> str:
     assert measure.remark is not None
-    remarks = list(dict.fromkeys(map(measure.remark, sample.each_run)))
+    remarks = list(dict.fromkeys(map(measure.remark, sample.runs_or_self)))
     if len(remarks) == 1:
         return remarks[0]
     said = list(filter(None, remarks))
@@ -132,13 +132,13 @@ def _why_undefined(contrast: Contrast, interval: Interval, index: int) -> str:
         return interval.why_undefined[index]
     if isinstance(reason, str):
         return reason
-    samples = [run for each in contrast.terms[0] if each for run in each.each_run]
+    samples = [run for each in contrast.terms[0] if each for run in each.runs_or_self]
     return next(filter(None, (reason(sample, index) for sample in samples)), "undefined")
 
 
 def _over_readers(contrast: Contrast, at: int) -> Caveat:
-    readers = [int(contrast.defined[panel, at].sum()) for panel in contrast.panels]
-    if contrast.minus:
+    readers = [int(contrast.defined[panel, at].sum()) for panel in contrast.panel_slices]
+    if contrast.n_subtracted:
         return caveat(CaveatKind.BETWEEN_READERS, *readers)
     if contrast.pooled:
         return caveat(CaveatKind.READS_OF_READERS, *readers)
@@ -176,8 +176,8 @@ def _rows(request: Request, interval: Interval) -> Iterator[Estimate]:
     ).tolist()
     usual = [[*_caveats(contrast, index), *filter(None, [request.caveat])] for index in range(len(labels))]
     by_guessing, about_runs = nan, _about_runs(contrast, interval)
-    if measure.by_guessing and contrast.lone_sample:
-        by_guessing = float(np.mean([measure.by_guessing(run) for run in contrast.runs_of(sample)]))
+    if measure.by_guessing and contrast.single_sample:
+        by_guessing = float(np.mean([measure.by_guessing(run) for run in contrast.get_distinct_runs(sample)]))
     cases, is_difference = len(contrast.rows), contrast.is_difference
 
     # Written out, since a study has tens of thousands of rows.

@@ -84,7 +84,7 @@ def who_was_right(
 
 def matrix_of(sample: Sample, place: Place) -> Matrix:
     cases = sample.cases
-    size, runs = size_of(cases, sample.rows), sample.each_run
+    size, runs = size_of(cases, sample.rows), sample.runs_or_self
     not_given = len(cases) - sum(map(len, runs)) / len(runs)
     return Matrix(place, size, cases.classes, mean_confusion_counts(sample), not_given)
 

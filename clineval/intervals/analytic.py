@@ -31,7 +31,7 @@ def clopper_pearson_limits(successes: Floats, trials: Floats, level: float) -> t
 def compute_exact_interval(contrast: Contrast, level: float) -> Interval:
     """Return the Clopper-Pearson interval of one rater's proportion of independent cases."""
     assert contrast.measure.counts is not None
-    tally = get_observed_tally(contrast.first_sample.each_run[0])
+    tally = get_observed_tally(contrast.first_sample.runs_or_self[0])
     successes, trials = np.broadcast_arrays(*contrast.measure.counts(tally))
     low, high = clopper_pearson_limits(successes[:, 0], trials[:, 0], level)
     return Interval(contrast.estimate, low, high, [(Method.CLOPPER_PEARSON,)] * len(low))
@@ -59,7 +59,7 @@ def _count_patient_leads(contrast: Contrast) -> Ints:
     first, second = contrast.terms[0]
     get_outcomes = contrast.measure.outcomes
     assert second is not None and get_outcomes is not None
-    case_leads = get_outcomes(first.each_run[0]) - get_outcomes(second.each_run[0])
+    case_leads = get_outcomes(first.runs_or_self[0]) - get_outcomes(second.runs_or_self[0])
     if first.is_simple:
         return case_leads.astype(np.int64)
     cases, rows = np.nonzero(case_leads)
@@ -148,7 +148,7 @@ def _compute_delong_influences(run: Sample) -> Floats:
     patient = run.cases.patient[run.rows]
     influences = np.zeros((run.cases.patient.max() + 1, run.n_classes))
     for index in np.flatnonzero(find_rankable_classes(run)):
-        scores = run.probabilities.for_ranking[:, index]
+        scores = run.probabilities.ranking_scores[:, index]
         is_positive = run.truth == index
         for side, sign in ((is_positive, 1), (~is_positive, -1)):
             placements = sign * _compute_placements(scores[side], scores[~side])
@@ -162,13 +162,13 @@ def _compute_delong_influences(run: Sample) -> Floats:
 def _average_delong_influences(contrast: Contrast, sample: Sample) -> Floats:
     """Return patients by rows, averaged over the runs and, for the macro AUROC, over the classes."""
     run_influences = []
-    for run in contrast.runs_of(sample):
+    for run in contrast.get_distinct_runs(sample):
         influences = _compute_delong_influences(run)
         if contrast.measure.is_macro:  # a class of one patient adds no variance
             n_classes = max(find_rankable_classes(run).sum(), 1)
             influences = np.nansum(influences, axis=1, keepdims=True) / n_classes
         run_influences.append(influences)
-    n_runs = (~np.isnan(contrast.run_estimates(sample))).sum(axis=0)
+    n_runs = (~np.isnan(contrast.estimate_runs(sample))).sum(axis=0)
     return np.sum(run_influences, axis=0) / n_runs
 
 

@@ -89,10 +89,10 @@ class _ContrastBootstrap:
         """Take in one chunk of replicates."""
         contrast = self.contrast
         if self.scheme.repaired:
-            low = contrast.average_terms(contrast.replicates(get_tally, LOWER, gamma))
-            high = contrast.average_terms(contrast.replicates(get_tally, RAISE, gamma))
+            low = contrast.average_terms(contrast.compute_replicates(get_tally, LOWER, gamma))
+            high = contrast.average_terms(contrast.compute_replicates(get_tally, RAISE, gamma))
         else:
-            low = high = contrast.average_terms(contrast.replicates(get_tally))
+            low = high = contrast.average_terms(contrast.compute_replicates(get_tally))
         self.lower_tail.add(low)
         self.upper_tail.add(high, sign=-1)
         if contrast.is_difference:
@@ -129,7 +129,7 @@ def compute_bootstrap_intervals(
         return []
     bootstraps = [_ContrastBootstrap(contrast, resampler.scheme) for contrast in contrasts]
     n_done = 0
-    for weights, gamma in resampler.bootstrap():
+    for weights, gamma in resampler.draw_bootstrap():
         get_tally = make_tally_getter(weights, weights.astype(np.float32))
         for bootstrap in bootstraps:
             bootstrap.add(get_tally, gamma)

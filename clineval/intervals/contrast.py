@@ -34,8 +34,10 @@ class Contrast:
     paired: bool = False  # the two samples of a term hold the same patients
     panel: bool = False  # the terms are readers
     pooled: bool = False  # each reader counts by the denominator, which makes it a ratio of all their reads
-    minus: int = 0  # so many of the last terms are other readers, whose mean is taken from that of the rest
-    no_limits: Method | None = None  # why the estimate alone is wanted
+    n_subtracted: int = (
+        0  # so many of the last terms are other readers, whose mean is taken from that of the rest
+    )
+    why_no_limits: Method | None = None  # why the estimate alone is wanted
     _run_estimate_cache: dict[Sample, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -51,7 +53,7 @@ class Contrast:
     @property
     def all_runs(self) -> list[Sample]:
         """Every run of every sample."""
-        return [run for sample in self.samples for run in sample.each_run]
+        return [run for sample in self.samples for run in sample.runs_or_self]
 
     @property
     def has_two_sides(self) -> bool:
@@ -61,25 +63,29 @@ class Contrast:
     @property
     def is_difference(self) -> bool:
         """Whether anything is subtracted, within the terms or between two groups of readers."""
-        return self.has_two_sides or self.minus > 0
+        return self.has_two_sides or self.n_subtracted > 0
 
     @property
-    def panels(self) -> list[slice]:
+    def panel_slices(self) -> list[slice]:
         """The slices of the terms: one of all, or one of those added and one of those subtracted."""
-        return [slice(-self.minus), slice(-self.minus, None)] if self.minus else [slice(None)]
+        return (
+            [slice(-self.n_subtracted), slice(-self.n_subtracted, None)]
+            if self.n_subtracted
+            else [slice(None)]
+        )
 
     @property
-    def lone_sample(self) -> Sample | None:
+    def single_sample(self) -> Sample | None:
         """The sample, if the contrast is one rater's own result."""
         return None if self.is_difference or self.panel else self.first_sample
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest value that the contrast can take."""
-        least, most = self.measure.range_in(self.first_sample)
+        least, most = self.measure.get_bounds(self.first_sample)
         if self.has_two_sides:
             least, most = least - most, most - least
-        if self.minus:
+        if self.n_subtracted:
             least, most = least - most, most - least
         return least, most
 
@@ -96,19 +102,19 @@ class Contrast:
         """A column with the share of those cases that each term holds. A reader may see only some."""
         return np.array([[len(first) / len(self.rows)] for first, _ in self.terms])
 
-    def runs_of(self, sample: Sample) -> tuple[Sample, ...]:
+    def get_distinct_runs(self, sample: Sample) -> tuple[Sample, ...]:
         """Return the sample's runs to average, or only one if they are copies for this measure."""
         return get_distinct_runs(sample, self.measure)
 
     @cached_property
     def averages_runs(self) -> bool:
         """Whether it takes a mean over runs that differ, for which there are no exact limits or tests."""
-        return any(len(self.runs_of(sample)) > 1 for sample in self.samples)
+        return any(len(self.get_distinct_runs(sample)) > 1 for sample in self.samples)
 
-    def run_estimates(self, sample: Sample) -> Floats:
+    def estimate_runs(self, sample: Sample) -> Floats:
         """Return the sample's estimates as distinct runs by rows, with NaN where a run has no value."""
         if sample not in self._run_estimate_cache:
-            tallies = [get_observed_tally(run) for run in self.runs_of(sample)]
+            tallies = [get_observed_tally(run) for run in self.get_distinct_runs(sample)]
             values = np.array([self._compute(tally)[:, 0] for tally in tallies])
             self._run_estimate_cache[sample] = np.where(np.isfinite(values), values, np.nan)
         return self._run_estimate_cache[sample]
@@ -120,7 +126,7 @@ class Contrast:
     def _compute_mean_of_runs(
         self, sample: Sample, get_tally: TallyGetter, side: int, gamma: GammaSource
     ) -> Floats:
-        runs = self.runs_of(sample)
+        runs = self.get_distinct_runs(sample)
         if len(runs) == 1:
             return self._compute(get_tally(runs[0]), side, gamma)
         if self.measure.can_pool_runs(sample):
@@ -129,10 +135,10 @@ class Contrast:
         key = (self.measure, side)
         if key not in cache:
             values = [self._compute(get_tally(run), side, gamma) for run in runs]
-            cache[key] = average_where(~np.isnan(self.run_estimates(sample)), values)
+            cache[key] = average_where(~np.isnan(self.estimate_runs(sample)), values)
         return cache[key]
 
-    def replicates(
+    def compute_replicates(
         self, get_tally: TallyGetter, side: int = NEITHER, gamma: GammaSource = draw_zeros
     ) -> list[Floats]:
         """Return each term's rows by replicates. A difference's unseen patient is in difference.py."""
@@ -147,7 +153,7 @@ class Contrast:
     @cached_property
     def term_estimates(self) -> Floats:
         """The estimates as terms by rows, with NaN where a term has no value."""
-        values = np.array(self.replicates(get_observed_tally))[:, :, 0]
+        values = np.array(self.compute_replicates(get_observed_tally))[:, :, 0]
         return np.where(np.isfinite(values), values, np.nan)
 
     @cached_property
@@ -161,7 +167,9 @@ class Contrast:
         assert self.measure.counts is not None
         counts = []
         for first, _ in self.terms:
-            run_counts = [self.measure.counts(get_observed_tally(run)) for run in self.runs_of(first)]
+            run_counts = [
+                self.measure.counts(get_observed_tally(run)) for run in self.get_distinct_runs(first)
+            ]
             counts.append(np.mean(run_counts, axis=0)[:, :, 0])
         return np.array(counts)
 
@@ -171,16 +179,16 @@ class Contrast:
         weights = self.defined.astype(float)
         if self.pooled:
             weights *= self.term_counts[:, 1]
-        for panel, sign in zip(self.panels, (1, -1), strict=False):
+        for panel, sign in zip(self.panel_slices, (1, -1), strict=False):
             weights[panel] *= zero_undefined(sign / weights[panel].sum(axis=0))
         return weights
 
     def average_terms(self, term_values: list[Floats]) -> Floats:
         """Return the contrast's rows by replicates, from those of each term."""
-        if not (self.pooled or self.minus):
+        if not (self.pooled or self.n_subtracted):
             return average_where(self.defined, term_values)
         total = np.einsum("jr,jrb->rb", self.term_weights, np.where(self.defined[:, :, None], term_values, 0))
-        is_defined = np.all([self.defined[panel].any(axis=0) for panel in self.panels], axis=0)
+        is_defined = np.all([self.defined[panel].any(axis=0) for panel in self.panel_slices], axis=0)
         return np.where(is_defined[:, None], total, np.nan)
 
     @cached_property
@@ -199,4 +207,4 @@ class Interval:
     methods: Sequence[tuple[Method, ...]]
     p_value: Floats | None = None
     why_undefined: Sequence[str] = ()  # from a measure that brings its own interval
-    of_runs: Floats | None = None  # from such a measure too: the estimates, as distinct runs by rows
+    run_estimates: Floats | None = None  # from such a measure too: the estimates, as distinct runs by rows

@@ -168,7 +168,7 @@ class DifferenceJackknife:
     def _compute_unseen_shift(self, direction: int) -> Floats:
         """Return u for each part: the most that one more patient could move the difference this way."""
         contrast = self.contrast
-        n_added = len(contrast.terms) - contrast.minus
+        n_added = len(contrast.terms) - contrast.n_subtracted
         shifts = np.zeros(self.part_weights.shape)
         for side_index, side in enumerate(self.sides):
             for term, parts in enumerate(side):
@@ -268,8 +268,8 @@ def _split_samples_by_side(difference: Contrast) -> list[list[Sample]]:
     """Return the samples that are added and those subtracted, or nothing for a difference of differences."""
     terms = difference.terms
     if not difference.has_two_sides:
-        return [[sample for sample, _ in terms[panel]] for panel in difference.panels]
-    if difference.minus:
+        return [[sample for sample, _ in terms[panel]] for panel in difference.panel_slices]
+    if difference.n_subtracted:
         return []
     return [[first for first, _ in terms], [second for _, second in terms if second]]
 
@@ -279,7 +279,7 @@ def find_graded_sides(contrasts: Sequence[Contrast]) -> dict[Contrast, list[Cont
 
     A side that is among `contrasts` is reused, so that its limits are computed once.
     """
-    graded = [contrast for contrast in contrasts if contrast.measure.is_graded and not contrast.no_limits]
+    graded = [contrast for contrast in contrasts if contrast.measure.is_graded and not contrast.why_no_limits]
     known = {
         (contrast.measure, contrast.terms): contrast for contrast in graded if not contrast.is_difference
     }

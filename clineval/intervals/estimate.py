@@ -42,8 +42,8 @@ def _omit_limits(contrast: Contrast, *reasons: Method) -> Interval:
 
 def _compute_without_resampling(contrast: Contrast, scheme: Scheme) -> Interval | None:
     """Return the contrast's interval, or None if it needs the jackknife or the bootstrap."""
-    measure, sample = contrast.measure, contrast.lone_sample
-    if scheme.delong and can_use_delong(contrast) and not contrast.no_limits:
+    measure, sample = contrast.measure, contrast.single_sample
+    if scheme.delong and can_use_delong(contrast) and not contrast.why_no_limits:
         return compute_delong_interval(contrast, scheme.level)
     if sample is None:
         return None
@@ -51,8 +51,8 @@ def _compute_without_resampling(contrast: Contrast, scheme: Scheme) -> Interval 
         return compute_fitted_interval(measure, sample, scheme.level)
     if measure.describes_mix and scheme.fixed_mix:
         return _omit_limits(contrast, Method.FIXED_MIX)
-    if contrast.no_limits:
-        return _omit_limits(contrast, contrast.no_limits)
+    if contrast.why_no_limits:
+        return _omit_limits(contrast, contrast.why_no_limits)
     is_binomial = measure.binomial and sample.is_simple and not contrast.averages_runs
     # Textbook strata freeze the class mix, and would give a prevalence no width at all.
     if is_binomial and (scheme.repaired or measure.describes_mix):

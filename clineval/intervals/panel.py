@@ -34,7 +34,7 @@ class ReaderCovariances:
         self._n_columns = 0
         self._term_sums = np.zeros((n_terms, n_rows))
         self._term_squares = np.zeros((n_terms, n_rows))
-        self._panel_squares = np.zeros((len(contrast.panels), n_rows))
+        self._panel_squares = np.zeros((len(contrast.panel_slices), n_rows))
         self._contrast_squares = np.zeros(n_rows)
 
     def add(self, deviations: Floats) -> Floats:
@@ -43,7 +43,9 @@ class ReaderCovariances:
         self._n_columns += deviations.shape[2]
         self._term_sums += deviations.sum(axis=2)
         self._term_squares += np.einsum("jrb,jrb->jr", deviations, deviations)
-        means = [np.einsum("jr,jrb->rb", weights[panel], deviations[panel]) for panel in self.contrast.panels]
+        means = [
+            np.einsum("jr,jrb->rb", weights[panel], deviations[panel]) for panel in self.contrast.panel_slices
+        ]
         self._panel_squares += [np.einsum("rb,rb->r", mean, mean) for mean in means]
         combined = np.sum(means, axis=0)
         self._contrast_squares += np.einsum("rb,rb->r", combined, combined)
@@ -53,12 +55,12 @@ class ReaderCovariances:
         return (self._n_columns - 1) / self._n_columns * (squares - sums**2 / self._n_columns)
 
     @property
-    def of_terms(self) -> Floats:
+    def term_variances(self) -> Floats:
         """Each term's variance from the sampling of patients, as terms by rows."""
         return self._compute_jackknife_variance(self._term_squares, self._term_sums)
 
     @property
-    def for_these_readers(self) -> Floats:
+    def fixed_reader_variance(self) -> Floats:
         """The variance of the contrast from the sampling of patients alone, with the readers fixed."""
         sums = (self.contrast.term_weights * self._term_sums).sum(axis=0)
         return self._compute_jackknife_variance(self._contrast_squares, sums)
@@ -70,7 +72,7 @@ class ReaderCovariances:
         these are Hillis's MSR / J and Cov2. Two panels add theirs, less twice the covariance across.
         """
         contrast = self.contrast
-        fixed_variance = self.for_these_readers
+        fixed_variance = self.fixed_reader_variance
         is_random = _has_random_readers(contrast)
         if not is_random.any():
             return np.maximum(fixed_variance, 0), np.full_like(fixed_variance, _NORMAL_DF)
@@ -79,7 +81,7 @@ class ReaderCovariances:
         covariance = fixed_variance  # each panel's own variance in it is replaced by its Cov2 below
         between_readers = np.zeros_like(fixed_variance)
         satterthwaite_sum = np.zeros_like(fixed_variance)
-        for panel, squares in zip(contrast.panels, self._panel_squares, strict=True):
+        for panel, squares in zip(contrast.panel_slices, self._panel_squares, strict=True):
             weights = np.abs(contrast.term_weights[panel])
             n_readers = 1 / (weights**2).sum(axis=0)  # Kish's effective number
             bessel = n_readers / (n_readers - 1)
@@ -91,7 +93,7 @@ class ReaderCovariances:
 
             sums = (weights * self._term_sums[panel]).sum(axis=0)
             panel_variance = self._compute_jackknife_variance(squares, sums)
-            cov2 = bessel * (panel_variance - (weights**2 * self.of_terms[panel]).sum(axis=0))
+            cov2 = bessel * (panel_variance - (weights**2 * self.term_variances[panel]).sum(axis=0))
             covariance = covariance + cov2 - panel_variance
 
         random_variance = between_readers + np.maximum(covariance, 0)
@@ -102,7 +104,7 @@ class ReaderCovariances:
 
 def _has_random_readers(contrast: Contrast) -> Flags:
     """Return, for each row, whether every panel has enough readers to be taken as a sample of readers."""
-    n_readers = [contrast.defined[panel].sum(axis=0) for panel in contrast.panels]
+    n_readers = [contrast.defined[panel].sum(axis=0) for panel in contrast.panel_slices]
     return np.min(n_readers, axis=0) >= MIN_RANDOM_READERS
 
 
@@ -125,7 +127,7 @@ class PanelJackknife:
     def add(self, get_tally: TallyGetter) -> None:
         """Take in one chunk of the jackknife."""
         term_changes = (
-            np.array(self.contrast.replicates(get_tally)) - self.contrast.term_estimates[:, :, None]
+            np.array(self.contrast.compute_replicates(get_tally)) - self.contrast.term_estimates[:, :, None]
         )
         changes = self.covariances.add(zero_undefined(term_changes))
         self.third_moment += np.einsum("rb,rb,rb->r", changes, changes, changes)

@@ -61,7 +61,7 @@ def _sort_by_content(cases: Cases, case_classes: Ints) -> Ints:
         for run in rater.runs or (rater,):
             keys.append(rank[run.calls])
             if run.probabilities is not None:
-                scores = run.probabilities.for_ranking
+                scores = run.probabilities.ranking_scores
                 keys += [scores[np.arange(len(cases)), case_classes], scores.max(axis=1)]
             if run.confidence is not None:
                 keys.append(run.confidence.values)
@@ -155,7 +155,7 @@ class Resampler:
         weights = self._draw_bayesian_weights(generator, len(columns))
         return weights[self._strata.patient], self._make_gamma_source(columns)
 
-    def bootstrap(self) -> Iterator[tuple[Floats, GammaSource]]:
+    def draw_bootstrap(self) -> Iterator[tuple[Floats, GammaSource]]:
         """Yield chunks of weights, as cases by replicates, each with the draws for its unseen patients.
 
         Drawing takes a tenth of a large run and releases the GIL, so a thread draws the next chunk while
@@ -187,7 +187,7 @@ class Resampler:
             weights[rows, columns] = TINY_WEIGHT
             yield weights, csr_array((1 - weights[rows, columns], (columns, rows)), shape=weights.T.shape)
 
-    def folds(self, count: int) -> Ints:
+    def assign_folds(self, count: int) -> Ints:
         """Return each case's fold for cross-fitting: whole patients, with each stratum spread evenly."""
         patient, sizes = self._strata
         stratum = np.repeat(np.arange(len(sizes)), sizes)

@@ -71,7 +71,7 @@ class Calibration:
     outcome: Floats
     weights: Floats
     patient: Ints
-    impossible: str = ""  # why nothing can be fitted
+    why_impossible: str = ""  # why nothing can be fitted
 
     @cached_property
     def log_odds(self) -> Floats:
@@ -84,10 +84,10 @@ class Calibration:
         return [int(np.count_nonzero(np.bincount(self.patient[self.outcome == value]))) for value in (0, 1)]
 
     @cached_property
-    def too_thin(self) -> str:
+    def why_no_curve(self) -> str:
         """The reason why there is no slope, curve or ICI, or "" if there are."""
-        if self.impossible:
-            return self.impossible
+        if self.why_impossible:
+            return self.why_impossible
         if min(self._patients_by_outcome) < FEW_CASES:
             return f"fewer than {FEW_CASES} patients with or without the outcome"
         if np.ptp(self.log_odds) == 0:
@@ -116,8 +116,8 @@ class Calibration:
 
     def intercept(self, level: float) -> FittedValue:
         """Return a in logit(risk) = a + logit(p), with profile-likelihood limits."""
-        if self.impossible:
-            return FittedValue(why_undefined=self.impossible)
+        if self.why_impossible:
+            return FittedValue(why_undefined=self.why_impossible)
         model = LogisticModel(np.ones((1, len(self.outcome))), self.outcome, self.weights, self.log_odds)
         fit = model.fit(np.zeros(1))
         if fit is None:
@@ -137,13 +137,13 @@ class Calibration:
 
     @cached_property
     def _linear_fit(self) -> LogisticFit | None:
-        return None if self.too_thin else self._build_model(_NO_KNOTS).fit(np.array([0.0, 1.0]))
+        return None if self.why_no_curve else self._build_model(_NO_KNOTS).fit(np.array([0.0, 1.0]))
 
     def slope(self, level: float) -> FittedValue:
         """Return b in logit(risk) = a + b logit(p), with profile-likelihood limits."""
         fit = self._linear_fit
         if fit is None:
-            return FittedValue(why_undefined=self.too_thin or SEPARATED)
+            return FittedValue(why_undefined=self.why_no_curve or SEPARATED)
         model = self._build_model(_NO_KNOTS)
         deviance = self._compute_critical_deviance(model, fit, level)
         # The unseen patient has the rarer outcome and looks typical of those without it: a flatter slope.
@@ -187,7 +187,7 @@ class Calibration:
     def ici(self) -> FittedValue:
         """Return the integrated calibration index: the mean of |smooth(p) − p|. It has no limits."""
         if self._spline is None:
-            return FittedValue(why_undefined=self.too_thin or SEPARATED)
+            return FittedValue(why_undefined=self.why_no_curve or SEPARATED)
         distances = np.abs(self._spline.fit.risk - self.probability)
         return FittedValue(float(np.average(distances, weights=self.weights)), method=Method.BIASED_UPWARD)
 

@@ -141,7 +141,7 @@ def confusion_counts(sample: Sample) -> Ints:
 
 def mean_confusion_counts(sample: Sample) -> NDArray[Any]:
     """Return the mean confusion matrix of the runs. It holds integers if all the runs have the same."""
-    matrices = [confusion_counts(run) for run in sample.each_run]
+    matrices = [confusion_counts(run) for run in sample.runs_or_self]
     if all(np.array_equal(matrices[0], matrix) for matrix in matrices[1:]):
         return matrices[0]
     return np.mean(matrices, axis=0)

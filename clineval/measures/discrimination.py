@@ -61,7 +61,7 @@ class _Levels(NamedTuple):
 
 @memoize
 def _build_levels(sample: Sample) -> _Levels:
-    scores = sample.probabilities.for_ranking
+    scores = sample.probabilities.ranking_scores
     positive_bins = np.full(len(sample), NO_BIN)
     negative_bins: NDArray = np.full(scores.shape, NO_BIN, dtype=np.int32, order="F")
     is_tied = np.zeros(scores.shape, dtype=bool, order="F")
@@ -98,10 +98,10 @@ def _count_patients_by_bin(sample: Sample, bins: Ints) -> Ints:
 class Ranking:
     """One class's weights, as levels by replicates."""
 
-    own: Floats  # the positives at each level
-    own_so_far: Floats  # the true positives, with the level as the threshold
-    others_so_far: Floats  # the false positives
-    tied: Floats | None  # the negatives exactly at the level; None if no class has any
+    positives: Floats  # the positives at each level
+    true_positives: Floats  # the true positives, with the level as the threshold
+    false_positives: Floats  # the false positives
+    tied_negatives: Floats | None  # the negatives exactly at the level; None if no class has any
 
 
 @memoize
@@ -135,9 +135,9 @@ def _make_class_rows(tally: Tally) -> Floats:
 def _compute_one_vs_rest_auroc(tally: Tally) -> Floats:
     misordered_pairs = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
-        misordered_pairs[index] = _dot_over_levels(ranking.own, ranking.others_so_far)
-        if ranking.tied is not None:
-            misordered_pairs[index] -= _dot_over_levels(ranking.own, ranking.tied) / 2
+        misordered_pairs[index] = _dot_over_levels(ranking.positives, ranking.false_positives)
+        if ranking.tied_negatives is not None:
+            misordered_pairs[index] -= _dot_over_levels(ranking.positives, ranking.tied_negatives) / 2
     counts = call_counts(tally)
     return 1 - misordered_pairs / (counts.true * counts.others)
 
@@ -160,7 +160,7 @@ def _add_unseen_to_smaller_side(areas: Floats, tally: Tally, extra: Floats, unse
 @memoize
 def _find_overlapping_cases(sample: Sample) -> list[Flags]:
     """Return masks of the positives that some negative reaches, and of the negatives that reach one."""
-    scores = sample.probabilities.for_ranking
+    scores = sample.probabilities.ranking_scores
     is_positive = sample.truth[:, None] == np.arange(sample.n_classes)
     lowest_positive = np.where(is_positive, scores, np.inf).min(axis=0)
     highest_negative = np.where(is_positive, -np.inf, scores).max(axis=0)
@@ -247,11 +247,11 @@ def _compute_one_vs_one_auroc(tally: Tally) -> Floats:
     misordered_pairs = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
         rows = levels.class_rows[index]
-        positives_at_or_below = ranking.own_so_far[-1] - ranking.own_so_far
-        positives_at_or_below += ranking.own
+        positives_at_or_below = ranking.true_positives[-1] - ranking.true_positives
+        positives_at_or_below += ranking.positives
         misordered_pairs[index] = _dot_over_levels(negatives[rows], positives_at_or_below)
         if tied is not None:
-            misordered_pairs[index] -= _dot_over_levels(ranking.own, tied[rows]) / 2
+            misordered_pairs[index] -= _dot_over_levels(ranking.positives, tied[rows]) / 2
     return 1 - misordered_pairs * class_scale / (is_compared.sum(axis=0) - 1)
 
 
@@ -278,9 +278,11 @@ def _sum_ppv_with_false_positives(tally: Tally, extra_fp: float) -> Floats:
     """Return each class's sum of the PPVs at its positives, with `extra_fp` negatives ranked first."""
     sums = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
-        flagged = ranking.own_so_far + ranking.others_so_far
+        flagged = ranking.true_positives + ranking.false_positives
         flagged += extra_fp
-        sums[index] = _dot_over_levels(ranking.own, np.divide(ranking.own_so_far, flagged, out=flagged))
+        sums[index] = _dot_over_levels(
+            ranking.positives, np.divide(ranking.true_positives, flagged, out=flagged)
+        )
     return sums
 
 
@@ -300,11 +302,13 @@ def _sum_leave_one_out_ppv(tally: Tally) -> Floats:
     levels = _build_levels(tally.sample)
     sums = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
-        other_tp = ranking.own_so_far - ranking.own * levels.one_patient_share[levels.class_rows[index]]
+        other_tp = (
+            ranking.true_positives - ranking.positives * levels.one_patient_share[levels.class_rows[index]]
+        )
         other_tp += _EPSILON
-        flagged = other_tp + ranking.others_so_far
+        flagged = other_tp + ranking.false_positives
         flagged += _EPSILON
-        sums[index] = _dot_over_levels(ranking.own, np.divide(other_tp, flagged, out=flagged))
+        sums[index] = _dot_over_levels(ranking.positives, np.divide(other_tp, flagged, out=flagged))
     return sums
 
 
@@ -362,7 +366,7 @@ def _compute_micro_placements(sample: Sample) -> Floats:
     1), the summed shares of the positives below its negative scores, and its number of negatives.
     """
     outputs = sample.probabilities.outputs
-    scores = sample.probabilities.for_ranking[:, outputs]
+    scores = sample.probabilities.ranking_scores[:, outputs]
     is_positive = sample.truth[:, None] == np.flatnonzero(outputs)
     levels = np.unique(scores[is_positive])
     # Even bins lie between the levels, and odd bins at them.

@@ -74,9 +74,9 @@ class Measure(Metric):
 
     def applies_to(self, sample: Sample) -> bool:
         """Return whether the measure makes sense for the sample, or for any of its runs."""
-        return any(self.applies(run) for run in sample.each_run)
+        return any(self.applies(run) for run in sample.runs_or_self)
 
-    def range_in(self, sample: Sample) -> tuple[float, float]:
+    def get_bounds(self, sample: Sample) -> tuple[float, float]:
         """Return the least and the greatest value that the measure can take in this sample."""
         return self.bounds if self.sample_bounds is None else self.sample_bounds(sample)
 

@@ -173,7 +173,7 @@ def rank_true_class(sample: Sample) -> Ints:
     if sample.rater.ranked is not None:
         is_truth = sample.rater.ranked[sample.rows] == sample.truth[:, None]
         return np.where(is_truth.any(axis=1), is_truth.argmax(axis=1) + 1, NOT_LISTED)
-    scores, outputs = sample.probabilities.for_ranking, sample.probabilities.outputs
+    scores, outputs = sample.probabilities.ranking_scores, sample.probabilities.outputs
     true_class_scores = scores[np.arange(len(sample)), sample.truth]
     is_as_high = (scores >= true_class_scores[:, None]) & outputs
     answered = np.flatnonzero(sample.calls >= 0)

@@ -28,7 +28,7 @@ def get_top_calls(sample: Sample) -> Ints:
     has_call = (sample.calls >= 0) & probabilities.outputs[sample.calls]
     if has_call.all():
         return sample.calls
-    likeliest = find_most_probable(probabilities.for_ranking, probabilities.column_order)
+    likeliest = find_most_probable(probabilities.ranking_scores, probabilities.column_order)
     return np.where(has_call, sample.calls, likeliest)
 
 
@@ -75,7 +75,7 @@ def _sum_probabilities(tally: Tally) -> _ProbabilitySums:
 
 
 def _mask_classes_not_output(sample: Sample, values: Floats) -> Floats:
-    return np.where(sample.each_run[0].probabilities.outputs[:, None], values, np.nan)
+    return np.where(sample.runs_or_self[0].probabilities.outputs[:, None], values, np.nan)
 
 
 def _sum_squared_errors(tally: Tally) -> Floats:

@@ -186,7 +186,7 @@ def sure_accuracy(sample: Sample) -> tuple[Floats | Flags, Floats | Flags]:
         is_sure = _is_at_or_above_level(sample, sample.rater)
         return is_sure & is_right(sample, sample.rater)[:, None], is_sure
     reader_counts = _is_at_or_above_level(sample, sample.others[0]).sum(axis=0)
-    selected = select_highest(sample.rater.highest[sample.rows], reader_counts)
+    selected = select_highest(sample.rater.top_scores[sample.rows], reader_counts)
     return selected * (get_top_calls(sample) == sample.truth)[:, None], selected
 
 

@@ -65,7 +65,7 @@ class Sample:
         return len(self.rows)
 
     @property
-    def each_run(self) -> tuple["Sample", ...]:
+    def runs_or_self(self) -> tuple["Sample", ...]:
         """The runs, or the sample alone if it has none."""
         return self.runs or (self,)
 

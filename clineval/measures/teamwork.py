@@ -23,7 +23,7 @@ def triage_accuracy(sample: Sample) -> tuple[Floats, float]:
     if not sample.others:
         return reader_right, 1
     model = sample.others[0]
-    uncertainty = np.where(model.calls >= 0, -model.highest, np.inf)[sample.rows]
+    uncertainty = np.where(model.calls >= 0, -model.top_scores, np.inf)[sample.rows]
     passed_on = select_highest(uncertainty, np.array(sample.thresholds) * len(sample))
     return passed_on * reader_right + (1 - passed_on) * is_right(sample, model)[:, None], 1
 

@@ -73,7 +73,7 @@ def _count_alerts_under(tally: Tally, weights: Floats) -> _Alerts:
     alerts = cumsum_in_place(totals)[::-1]
     if sample.runs:
         alerts /= len(sample.runs)
-    alerts[:, :, ~sample.each_run[0].probabilities.outputs] = np.nan
+    alerts[:, :, ~sample.runs_or_self[0].probabilities.outputs] = np.nan
     return _Alerts(alerts[:, 0], alerts[:, 1])
 
 
@@ -292,7 +292,7 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 def _build_confidence_bins(sample: Sample) -> csc_array:
     """Return the bin matrix by the highest threshold reached, from the top down; then wrong or right."""
     n_thresholds = len(sample.thresholds)
-    n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.highest[sample.rows])
+    n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.top_scores[sample.rows])
     bins = (n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)
     return sample.build_bin_matrix(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds)
 

@@ -160,8 +160,8 @@ def _measure_difference(case_set: CaseSet, rater: str, contrast: Contrast) -> Pi
             f"how much readers differ. This one has {n_readers}."
         )
     covariances = compute_panel_covariances(contrast, case_set.resampler)
-    variance = covariances.of_terms[is_defined, 0].mean()
-    variance_of_mean = covariances.for_these_readers[0]
+    variance = covariances.term_variances[is_defined, 0].mean()
+    variance_of_mean = covariances.fixed_reader_variance[0]
     if not variance > 0:
         raise InputError("In this pilot the two sides never differ, so it tells nothing of the variance.")
     first_sample, _ = contrast.terms[0]

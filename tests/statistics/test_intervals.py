@@ -104,7 +104,7 @@ def test_a_patient_with_two_diagnoses_is_drawn_as_one(repaired):
     table = pd.DataFrame(
         {"truth": list("aaaabbbb"), "predicted": list("aaabbbba"), "patient": [1, 1, 2, 3, 3, 4, 5, 6]}
     )
-    weights, _ = next(Resampler(load(table)[0].cases, Scheme(repaired)).bootstrap())
+    weights, _ = next(Resampler(load(table)[0].cases, Scheme(repaired)).draw_bootstrap())
     assert (weights[0] == weights[1]).all()
     assert (weights[3] == weights[4]).all()
     assert (weights[1] != weights[2]).any()
@@ -130,7 +130,8 @@ def test_the_seed_alone_fixes_the_results():
 def test_a_chunk_of_weights_does_not_grow_with_the_replicates():
     cases = load(simulated(3000))[0].cases
     few, many = (
-        next(Resampler(cases, Scheme(replicates=count)).bootstrap())[0].shape for count in (2000, 1_000_000)
+        next(Resampler(cases, Scheme(replicates=count)).draw_bootstrap())[0].shape
+        for count in (2000, 1_000_000)
     )
     assert few == many
 

@@ -30,7 +30,7 @@ def _in_pairs(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
             weights = caveat(CaveatKind.QUADRATIC_WEIGHTS)
             yield case_set.request_one(kappa, sample, versus=second.name, caveat=weights)
             yield case_set.request_one(find_measure("pairwise_linear_kappa"), sample, versus=second.name)
-        elif case_set.scheme.repaired and all(map(can_use_large_sample_kappa, sample.each_run)):
+        elif case_set.scheme.repaired and all(map(can_use_large_sample_kappa, sample.runs_or_self)):
             yield case_set.request_one(replace(kappa, fit=large_sample_kappa), sample, versus=second.name)
         else:
             yield case_set.request_one(kappa, sample, versus=second.name)

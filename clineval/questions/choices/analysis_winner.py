@@ -26,7 +26,7 @@ from clineval.results.quotes import quote
 def _merit(measure: Measure, sample: Sample, weights: Floats | None = None) -> Floats:
     """One row of replicates, higher for better. Without weights, the estimate."""
     tally = get_observed_tally if weights is None else partial(Tally, weights=weights)
-    (values,) = Contrast(measure, ((sample, None),)).replicates(tally)
+    (values,) = Contrast(measure, ((sample, None),)).compute_replicates(tally)
     return values if measure.better == "higher" else -values
 
 
@@ -36,7 +36,7 @@ def _choose_and_score(
     """For each resample: the winner, and its merit and the field's mean merit on those left out."""
     resampler = replace(case_set.resampler, scheme=replace(case_set.scheme, repaired=False))
     pieces = []
-    for counts, _ in resampler.bootstrap():
+    for counts, _ in resampler.draw_bootstrap():
         progress(1)  # a chance to cancel
         # A choice on one bootstrap sample is so much noisier than the real one that it often misses a truly
         # better model, and over-corrects. Two samples together hold 86% of the patients.
@@ -96,7 +96,7 @@ def select(case_set: CaseSet, metric: str, progress: Callable[[float], None]) ->
     # Left-out patients are few and often lack a rare class, which shifts every candidate's score alike.
     # The whole field's mean, which no selection inflates, measures that shift and takes it out.
     shift = np.vstack([_merit(measure, sample) for sample in samples]).mean() - field.mean()
-    bounds = measure.range_in(samples[0])
+    bounds = measure.get_bounds(samples[0])
     value, apparent = float(np.clip(sign * (winner.mean() + shift), *bounds)), ranking[0]
     # The limits span the apparent interval both where it is and moved by the correction.
     moved = value - apparent.estimate

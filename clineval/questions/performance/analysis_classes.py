@@ -46,7 +46,7 @@ def _missed(cohort: CohortCases, sample: Sample) -> Iterator[Finding]:
     """A class is missed, or cannot be called, only if that is so in every run."""
     counts = mean_confusion_counts(sample)[:, :-1]
     calls = counts.sum(axis=0)
-    impossible = sample.present & (calls == 0) & np.all(list(map(_not_output, sample.each_run)), axis=0)
+    impossible = sample.present & (calls == 0) & np.all(list(map(_not_output, sample.runs_or_self)), axis=0)
     missed = sample.present & (np.diag(counts) == 0) & ~impossible
     for kind, classes, noun, amounts in (
         (PerformanceFinding.CANNOT_OUTPUT, impossible, "cases", sample.class_sizes),

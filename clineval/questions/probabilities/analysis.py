@@ -72,8 +72,8 @@ def tilt_towards_rare(sample: Sample) -> Tilt:
 
 def _rebalanced(sample: Sample) -> dict[str, float]:
     """Of a model with runs, if most of them look so. The numbers are then the means of those."""
-    tilts = [tilt for tilt in map(tilt_towards_rare, sample.each_run) if tilt.looks_rebalanced]
-    if 2 * len(tilts) <= len(sample.each_run):
+    tilts = [tilt for tilt in map(tilt_towards_rare, sample.runs_or_self) if tilt.looks_rebalanced]
+    if 2 * len(tilts) <= len(sample.runs_or_self):
         return {}
     means = np.mean([(tilt.n_rare, tilt.rare_observed, tilt.rare_expected) for tilt in tilts], axis=0)
     return dict(zip(("rare_classes", "observed", "expected"), means.tolist(), strict=True))
@@ -82,7 +82,7 @@ def _rebalanced(sample: Sample) -> dict[str, float]:
 def _clipped_cases(sample: Sample) -> int:
     """In any run."""
     clipped = np.zeros(len(sample.cases), dtype=bool)
-    for run in sample.each_run:
+    for run in sample.runs_or_self:
         held = run.probabilities
         clipped[run.rows] |= (held.values[np.arange(len(run)), run.truth] < CLIP) & held.outputs[run.truth]
     return int(clipped.sum())

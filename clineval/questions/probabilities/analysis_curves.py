@@ -34,19 +34,19 @@ FINE_THRESHOLDS = np.r_[0, np.geomspace(0.001, 0.1, 20), np.linspace(0.12, 0.99,
 def _roc_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
     """The corners of 1 − specificity against sensitivity."""
     for index, ranking in compute_rankings(get_observed_tally(sample)).items():
-        found, false = ranking.own_so_far[:, 0], ranking.others_so_far[:, 0]
-        before = false - (0 if ranking.tied is None else ranking.tied[:, 0])
+        found, false = ranking.true_positives[:, 0], ranking.false_positives[:, 0]
+        before = false - (0 if ranking.tied_negatives is None else ranking.tied_negatives[:, 0])
         x = np.column_stack([before, false]).ravel() / sample.case_weights[sample.truth != index].sum()
-        y = np.column_stack([found - ranking.own[:, 0], found]).ravel() / found[-1]
+        y = np.column_stack([found - ranking.positives[:, 0], found]).ravel() / found[-1]
         yield sample.cases.classes[index], Curve(np.r_[0, x, 1], np.r_[0, y, 1])
 
 
 def _precision_recall_curves(sample: Sample) -> Iterator[tuple[str, Curve]]:
     """Sensitivity against PPV, as the steps whose area is the average precision."""
     for index, ranking in compute_rankings(get_observed_tally(sample)).items():
-        found = ranking.own_so_far[:, 0]
-        recall = np.column_stack([found - ranking.own[:, 0], found]).ravel() / found[-1]
-        ppv = np.repeat(found / (found + ranking.others_so_far[:, 0]), 2)
+        found = ranking.true_positives[:, 0]
+        recall = np.column_stack([found - ranking.positives[:, 0], found]).ravel() / found[-1]
+        ppv = np.repeat(found / (found + ranking.false_positives[:, 0]), 2)
         yield sample.cases.classes[index], Curve(recall, ppv)
 
 
@@ -102,7 +102,7 @@ def _grouped(calibration: Calibration, level: float) -> Band:
 
 def _smooth(runs: Sequence[Calibration], level: float) -> Band | None:
     """The mean of the runs' own curves and limits, as far as the probabilities of all of them reach."""
-    runs = [run for run in runs if not run.too_thin]
+    runs = [run for run in runs if not run.why_no_curve]
     least = max((run.probability.min() for run in runs), default=0)
     most = min((run.probability.max() for run in runs), default=1)
     grid = CALIBRATION_GRID[(least <= CALIBRATION_GRID) & (most >= CALIBRATION_GRID)]
@@ -119,7 +119,9 @@ def _calibration_curve(
     sample: Sample, of_runs: Sequence[Calibration], level: float
 ) -> CalibrationCurve | None:
     """From one calibration for each distinct run."""
-    able = [pair for pair in zip(get_distinct_runs(sample), of_runs, strict=True) if not pair[1].impossible]
+    able = [
+        pair for pair in zip(get_distinct_runs(sample), of_runs, strict=True) if not pair[1].why_impossible
+    ]
     if not able:
         return None
     # Each run numbers its patients from 0, and the study's own codes are the same in all.

@@ -49,7 +49,7 @@ def _by_group(
         pairs_to_compare({group: len(own) for group, own in found.items()}) if are_compared else ()
     ):
         contrast = Contrast(
-            measure, found[first] + found[second], paired=True, panel=True, minus=len(found[second])
+            measure, found[first] + found[second], paired=True, panel=True, n_subtracted=len(found[second])
         )
         yield case_set.request(contrast, group=first, minus_group=second, **keys)
 

@@ -164,7 +164,7 @@ def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) ->
 
 def cross_fitted(case_set: CaseSet, runs: Sequence[Rater], least: float | None) -> list[Rater]:
     """Each patient's probabilities come from a fit to other patients, which these runs share."""
-    classes, fold = case_set.cases.classes, case_set.resampler.folds(FOLDS)
+    classes, fold = case_set.cases.classes, case_set.resampler.assign_folds(FOLDS)
     values = [probabilities_of(run).values.copy() for run in runs]
     for index in np.unique(fold):
         by, rows = fit(case_set, runs, fold != index), fold == index

@@ -134,7 +134,7 @@ class _Contraction:
         scheme, ones = resampler.scheme, np.ones((len(self.cases), 1))
         values = {key: low[:, 0] for key, (low, _) in self.limits(ones, np.zeros((1, 1)))}
         tails = {key: [Tail((1 - scheme.level) / 2, scheme.replicates) for _ in range(2)] for key in values}
-        for weights, gamma in resampler.bootstrap():
+        for weights, gamma in resampler.draw_bootstrap():
             unseen = gamma((1.0,), 0) * len(self.cases) / self.cases.n_patients
             for key, (low, high) in self.limits(weights, unseen):
                 tails[key][0].add(low)

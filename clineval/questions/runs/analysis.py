@@ -60,7 +60,9 @@ def each_fold(context: Context) -> Iterator[Request]:
                 for measure, sample in case_set.samples_for(measures, model):
                     # Resampling every fold of every run would take half as long again as all the rest.
                     why = Method.FOLD_OF_RUNS if len(get_distinct_runs(sample, measure)) > 1 else None
-                    yield case_set.request(Contrast(measure, ((sample, None),), no_limits=why), model.name)
+                    yield case_set.request(
+                        Contrast(measure, ((sample, None),), why_no_limits=why), model.name
+                    )
 
 
 def between_folds(context: Context) -> Iterator[FoldSpread]:
