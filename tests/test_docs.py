@@ -6,12 +6,12 @@ import shlex
 import shutil
 from pathlib import Path
 
-import clineval.inputs.gathering
 import pytest
 from click.testing import CliRunner
 
 from clineval.cli import main
 from clineval.core.data_files import DEMO_STUDY
+from clineval.inputs.tables import reading
 from clineval.measures import measure
 
 ROOT = Path(__file__).parents[1]
@@ -27,8 +27,8 @@ def test_commands_and_code_run(page, tmp_path, monkeypatch):
     shutil.copy(DEMO_STUDY.with_name("cases.csv"), tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(measure, "MEASURES", [])
-    checked, quick = clineval.inputs.gathering.validated, {"replicates": 100, "formats": ["xlsx"]}
-    monkeypatch.setattr(clineval.inputs.gathering, "validated", lambda raw: checked(quick | raw))
+    checked, quick = reading.validated, {"replicates": 100, "formats": ["xlsx"]}
+    monkeypatch.setattr(reading, "validated", lambda raw: checked(quick | raw))
     names = {}
     for language, code in blocks(page):
         if language == "python":

@@ -99,7 +99,7 @@ class Planned:
 
     def succeeds(self, rng, readers, patients):
         table, options = self.table(rng, rng.standard_normal((int(readers), 2)), int(patients))
-        with patch("clineval.engine.run.ANALYSES", (models_against_panel, effect_of_aid)):
+        with patch("clineval.engine.run.list_analyses", return_value=(models_against_panel, effect_of_aid)):
             rows = clineval.evaluate(table, metrics=[self.metric], replicates=20, **options).tidy()
         (low,) = rows.query("versus == 'readers'")["conf_low"]
         return low > -self.margin

@@ -200,7 +200,7 @@ class ReaderStudy(World):
         read = (rng.random((len(reads), len(slides.diagnoses))) < self.share_read)[:, slides.patient]
         table, options = self._reader_table(slides, model, reads, read)
         options |= {"ranked": ";", "min_confidence": LEAST_CONFIDENCE, "replicates": 400}
-        with patch("clineval.engine.run.ANALYSES", ANALYSES):
+        with patch("clineval.engine.run.list_analyses", return_value=ANALYSES):
             metrics = list(dict.fromkeys(row[0] for row in ROWS.values()))
             results = clineval.evaluate(
                 table, case="case", patient="patient", metrics=metrics, **options

@@ -104,7 +104,7 @@ class World:
         classes = self.scenario.classes
         costs = pd.DataFrame(cost_matrix(len(classes)), index=classes, columns=classes)
         options |= {"classes": classes, "ordered": True, "costs": costs, "design": self.scenario.design}
-        with patch("clineval.engine.run.ANALYSES", COMPARING):
+        with patch("clineval.engine.run.list_analyses", return_value=COMPARING):
             found = clineval.evaluate(
                 table, case="case", patient="patient", metrics=metrics, **options
             ).tidy()

@@ -91,9 +91,9 @@ def _evaluate(world: World, table: pd.DataFrame, seed: int) -> pd.DataFrame:
     readers = list(table.filter(like="reader"))
     # Of all the pairs of raters, only the first is judged.
     first_pair = patch("clineval.questions.agreement.analysis.combinations", lambda raters, _: [raters[:2]])
-    with patch("clineval.engine.run.ANALYSES", OF_RATERS), first_pair:
+    with patch("clineval.engine.run.list_analyses", return_value=OF_RATERS), first_pair:
         of_raters = clineval.evaluate(table, models=models, readers=readers, **options).tidy()
-    with patch("clineval.engine.run.ANALYSES", (each_rater, between_cohorts)):
+    with patch("clineval.engine.run.list_analyses", return_value=(each_rater, between_cohorts)):
         of_groups = clineval.evaluate(table, predicted="model", cohort="site", **options).tidy()
     found = pd.concat([of_raters, of_groups]).query("view == ''")
     return found.set_index(["metric", "rater", "versus", "group"])

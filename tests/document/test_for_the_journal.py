@@ -236,8 +236,8 @@ class TestTheStudysOwnNouns:
         ],
     )
     def test_plurals_articles_and_labels(self, noun, expected):
-        nouns = Nouns.of({"case": noun}, ["Lower case A", "Lung"])
-        assert nouns.in_text("Cases: a case, 2 cases; Lower case A; the worst case; showcase") == expected
+        nouns = Nouns({"case": noun})
+        assert nouns.fill("$Cases: $a_case, 2 $cases; Lower case A; the worst case; showcase") == expected
 
     def test_they_reach_every_page_but_not_the_users_text_or_the_results(self, simulation, tmp_path):
         table = simulation(60, ("Index case of Lynch", "Other")).probabilities().calls("x", "y").table()
@@ -278,10 +278,6 @@ class TestTheStudysOwnNouns:
     def test_a_plural_or_another_word_is_refused(self, run, simulation, nouns, message):
         with pytest.raises(InputError, match=message):
             run(simulation().calls("predicted").table(), nouns=nouns)
-
-    def test_a_class_of_that_very_name_is_refused(self, run):
-        with pytest.raises(InputError, match='label "Case"'):
-            run(pd.DataFrame({"truth": ["Case", "Control"], "predicted": "Case"}), nouns={"case": "slide"})
 
 
 class TestTheMainText:

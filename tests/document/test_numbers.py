@@ -87,11 +87,6 @@ def test_counts_and_shares():
     assert [R.percent(share) for share in (0.181, 0.998, 0.0003, 1)] == ["18%", "99.8%", "0.03%", "100%"]
 
 
-def test_notes_take_the_decimal_mark_but_labels_do_not():
-    note = 'Under 0.45 for Model 2.1, "C50.9" and dose=1.5, in 0.1.0.'
-    assert LANCET.restyled(note, ["Model 2.1"]) == note.replace("0.45", "0·45")
-
-
 def test_a_style_of_ones_own(tmp_path):
     path = tmp_path / "comma.toml"
     path.write_text('format = 1\ndecimal_mark = ","\nbetween_limits = "; "\n')

@@ -13,6 +13,7 @@ from pypdf import PdfReader
 
 from clineval.core.data_files import DEMO_STUDY
 from clineval.core.errors import InputError
+from clineval.questions.readers.results import OwnConfusion
 from clineval.report import plots
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
 from clineval.report.report import Report
@@ -87,7 +88,8 @@ def without_further_questions(results):
         for row in results.estimates
         if not (row.metric.needs == "reads" or row.key.view in views or row.key.group.is_of_readers)
     ]
-    return replace(results, estimates=Estimates(rows, results.metrics), own_confusions=())
+    outputs = tuple(output for output in results.outputs if not isinstance(output, OwnConfusion))
+    return replace(results, estimates=Estimates(rows, results.metrics), outputs=outputs)
 
 
 def test_the_demo_takes_30_pages_and_its_further_questions_about_readers_3(demo, demo_document, tmp_path):

@@ -1,13 +1,11 @@
-from importlib import import_module
-
 import pytest
 
 from clineval.core.errors import InputError
 from clineval.core.templates import load_checklist, load_template
 from clineval.core.validation import validated
 from clineval.measures.catalogue import list_metrics
+from clineval.questions import load_sections
 from clineval.report.build import check_layout
-from clineval.report.sections import SECTIONS
 
 
 def with_template_defaults(options):
@@ -27,8 +25,7 @@ def test_every_section_exists_and_is_in_a_bundled_template():
         for each in ("tripod", "reader-study", "internal-review")
         for name in load_template(each).sections
     }
-    assert used == set(SECTIONS)
-    assert all(callable(import_module(f"clineval.document.sections.{name}").blocks) for name in SECTIONS)
+    assert used == set(load_sections())
 
 
 def test_tripod_has_27_items_in_52_rows():

@@ -165,6 +165,6 @@ def test_one_column_from_0_to_100_is_a_question(refusal):
 
 
 def test_the_limit_is_checked_before_the_counts_are_expanded(refusal, monkeypatch):
-    monkeypatch.setattr("clineval.inputs.layout.columns.Layout.take", None)
+    monkeypatch.setattr("clineval.inputs.layout.columns.ColumnLayout.take", None)
     table = pd.DataFrame(np.full((2, 400), 1 / 400)).add_prefix("p_").assign(truth=[0, 1], n=900_000)
     assert "1,800,000 cases with 400 probabilities" in refusal(table, count="n")
