@@ -1,4 +1,4 @@
-"""An earlier output folder, as an input of the study. Only what it published can be printed."""
+"""Read an earlier output folder as an input of the study. Only what it published can be printed."""
 
 import re
 from dataclasses import replace
@@ -14,33 +14,38 @@ from clineval.writers.keys import read_placeholders
 from clineval.writers.record import PRIVATE, hash_file, read_record
 from clineval.writers.results_csv import read_results
 
-_RUN = re.compile(r"(?:^|; )run=(.+)")
+_RUN_GROUP = re.compile(r"(?:^|; )run=(.+)")
 
 
 @about("earlier")
-def with_earlier(study: Study, folder: Path) -> Study:
-    record, path = read_record(folder), folder / "results.csv"
+def add_earlier_results(study: Study, folder: Path) -> Study:
+    """Return the study with what an earlier folder published, and with its results.csv among the sources."""
+    record = read_record(folder)
+    path = folder / "results.csv"
     results = read_results(path)
-    cohorts = [
-        name for name, key in find_groups(record, results).items() if not (key.is_subgroup or key.between)
-    ]
+
+    groups = find_groups(record, results)
+    names = {name for name, key in groups.items() if not (key.is_subgroup or key.between)}
     # The order of the rows, since a record of 0.1.0 has no groups of its own.
-    cohorts = [name for name in results["group"].unique() if name in cohorts]
-    tests = [name for name in cohorts if name != record.tuning] or cohorts
-    lead, hashes = find_lead(record, results), {each.role: each.sha256 for each in record.inputs}
-    locks = [digest for name, digest in record.outputs.items() if name.endswith(LOCK_FILE)]
-    if (private := folder / PRIVATE / LOCK_FILE).is_file():
-        locks.append(hash_file(private))
-    groups = results.loc[results["rater"] == lead, "group"].unique()
-    runs = {found[1] for group in groups if (found := _RUN.search(group))}
+    cohorts = [name for name in results["group"].unique() if name in names]
+    test_cohorts = [name for name in cohorts if name != record.tuning] or cohorts
+
+    hashes = {source.role: source.sha256 for source in record.inputs}
+    lock_hashes = [digest for name, digest in record.outputs.items() if name.endswith(LOCK_FILE)]
+    if (private_lock := folder / PRIVATE / LOCK_FILE).is_file():
+        lock_hashes.append(hash_file(private_lock))
+
+    lead = find_lead(record, results)
+    lead_groups = results.loc[results["rater"] == lead, "group"].unique()
+    runs = {match[1] for match in map(_RUN_GROUP.search, lead_groups) if match}
     earlier = Earlier(
         results,
         lead,
         read_placeholders(folder).get(lead) if PLACEHOLDER.fullmatch(lead) else lead,
-        {group.partition("=")[2]: group for group in tests},
+        {group.partition("=")[2]: group for group in test_cohorts},
         record.verdict,
         hashes,
-        frozenset(filter(None, [hashes.get(LOCK_ROLE), *locks])),
+        frozenset(filter(None, [hashes.get(LOCK_ROLE), *lock_hashes])),
         max(len(runs), 1),
         record.options,
         read_full_options(folder),

@@ -7,9 +7,9 @@ and its docstring, from their declarations in options.py.
 from typing import Any, Literal
 
 from clineval.api import pipeline
-from clineval.api.progress import Progress
 from clineval.api.result import Result
 from clineval.core.options import Options
+from clineval.engine.run import Progress
 
 
 def evaluate(

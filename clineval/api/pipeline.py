@@ -1,41 +1,36 @@
 """The one way through: read, analyse and, if asked, write. Every command and function runs this."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clineval.api.progress import Progress, shown
+from tqdm import tqdm
+
 from clineval.api.publish import Written, check_destination, publish
+from clineval.core.data_files import load_template
 from clineval.core.errors import InputError, InputWarning
 from clineval.core.options import Options
-from clineval.core.templates import load_template
-from clineval.engine.run import analyse
+from clineval.engine.context import Analysis, Context, Output
+from clineval.engine.requests import build_confusion_matrix, request_confidence_curve, request_every_measure
+from clineval.engine.run import Progress, analyse, collect_results, run_analyses
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import list_metrics
+from clineval.questions.agreement import analysis as agreement
+from clineval.questions.readers.analysis import averages, models_on_the_cases_read
 from clineval.report.build import check_layout
 from clineval.results.finished import FinishedResults
+from clineval.results.metrics import HEADLINES
 from clineval.results.nouns import check_nouns
 
-Reader = Callable[..., tuple[Study, Options]]
-
-
-def completed(study: Study, options: Options) -> tuple[Study, Options]:
-    """With what the template sets, and with the results of an earlier report."""
-    options = load_template(options.template).completed(options)
-    if options.require_pass and not options.pass_marks:
-        raise InputError("require_pass needs pass marks to judge. Add pass_marks.", option="pass_marks")
-    if options.earlier is not None:
-        from clineval.api.earlier import with_earlier  # here: it loads the readers of workbooks
-
-        study = with_earlier(study, options.earlier)
-    return study, options
-
-
-def check_for_writing(study: Study, options: Options) -> None:
-    check_layout(options, list_metrics())
-    check_nouns(options)
+_FIRST_LOOK_METRICS = (
+    *HEADLINES,
+    *("no_information_rate", "sensitivity", "specificity", "ppv", "npv", "auroc"),
+    *("confident_accuracy", "confident_share"),
+)
 
 
 def run(
@@ -44,25 +39,108 @@ def run(
     *,
     folder: Path | None = None,
     progress: Progress | None = None,
-    read: Reader = load,
+    read: Callable[..., tuple[Study, Options]] = load,
     on_published: Callable[[Written], object] = lambda written: None,
 ) -> tuple[FinishedResults, Study]:
-    """All that can be checked is checked before the long computation. An exception in `progress` cancels."""
-    with shown(progress) as tell:
-        tell("Reading", 0)
-        study, options = completed(*read(table, **given))
+    """Read a study, analyse it and, given a folder, write its report. Return the results and the study.
+
+    All that can be checked is checked before the long computation.
+
+    Args:
+        table: A DataFrame, the path of a table or a study file, or None.
+        given: The options, as the user gave them.
+        folder: The output folder. Without one, nothing is written.
+        progress: Called with each step and the share of it that is done. An exception in it cancels the run.
+        read: Makes the study from the table and the options.
+        on_published: Called, once the folder is written, with what the author must be told.
+    """
+    with show_progress(progress) as report_progress:
+        report_progress("Reading", 0)
+        study, options = apply_template(*read(table, **given))
         check_for_writing(study, options)
         if folder is not None:
             check_destination(folder, study, options)
-        tell("Reading", 1)
-        results = analyse(study, options, tell)
+        report_progress("Reading", 1)
+        results = analyse(study, options, report_progress)
         if folder is not None:
-            on_published(publish(results, study, folder, tell))
+            on_published(publish(results, study, folder, report_progress))
     return results, study
 
 
+def apply_template(study: Study, options: Options) -> tuple[Study, Options]:
+    """Return the study with any earlier report's results, and the options with the template's added."""
+    options = load_template(options.template).completed(options)
+    if options.require_pass and not options.pass_marks:
+        raise InputError("require_pass needs pass marks to judge. Add pass_marks.", option="pass_marks")
+    if options.earlier is not None:
+        from clineval.api.earlier import add_earlier_results  # here: it loads the readers of workbooks
+
+        study = add_earlier_results(study, options.earlier)
+    return study, options
+
+
+def check_for_writing(study: Study, options: Options) -> None:
+    """Raise if the options of the report, such as its template, style or nouns, cannot be followed."""
+    check_layout(options, list_metrics())
+    check_nouns(options)
+
+
+@contextmanager
+def show_progress(progress: Progress | None) -> Iterator[Progress]:
+    """Yield the caller's callback or, with none, one whose bar appears on a terminal once a run is slow."""
+    if progress is not None:
+        yield progress
+        return
+    with tqdm(total=1, delay=0.5, leave=False, disable=None, bar_format="{l_bar}{bar}|") as bar:
+
+        def advance(step: str, share: float) -> None:
+            bar.set_description(step, refresh=False)
+            bar.update(share - bar.n)
+
+        yield advance
+
+
 def warn_of_doubts(results: FinishedResults) -> None:
-    """For a function that users call, whose caller may never print the notes."""
+    """Give an `InputWarning` for each doubt about the input, since a Python user may never print the notes.
+
+    Call it straight from the public function, so that the warning points at the user's line.
+    """
     for note in results.reading.notes:
         if note.warning:
             warnings.warn(note.with_advice, InputWarning, stacklevel=3)
+
+
+def analyse_first_look(
+    study: Study, options: Options, progress: Progress, *, resample: bool
+) -> FinishedResults:
+    """Return the few results that the page shows first, for every rater in every cohort and subgroup.
+
+    Its numbers are those of the whole analysis, which has the same seeded draws. Of the choices, which can
+    take a minute, it needs only to know which model leads. Without `resample`, only exact limits are given.
+    """
+    changes: dict[str, Any] = {"aim": {}, "recalibrate": False, "training_mix": None}
+    changes["replicates"] = options.replicates if resample else 0
+    analyses: Sequence[Analysis] = (agreement.agreement,)
+    if study.cases.has_reference:
+        changes["metrics"] = options.metrics or (
+            *_FIRST_LOOK_METRICS,
+            *filter(None, [options.primary_metric]),
+        )
+        analyses = (_score_each_rater, averages, models_on_the_cases_read)
+    study = replace(study, training_mix=None)
+    context = run_analyses(analyses, study, options.model_copy(update=changes), progress, judge_winner=False)
+    return replace(collect_results(context), options=options)
+
+
+def _score_each_rater(context: Context) -> Iterator[Output]:
+    case_sets = (case_set for cohort in context.scored for case_set in cohort.case_sets if not case_set.view)
+    for case_set in case_sets:
+        for rater in case_set.cases.raters:
+            if sample := case_set.sample(rater):
+                yield build_confusion_matrix(sample, case_set.place(rater))
+            yield from request_every_measure(case_set, rater, whole_decision_curve=False)
+            if rater.role == "model":
+                yield from request_confidence_curve(case_set, rater)
+
+
+completed = apply_template  # RENAMED

@@ -1,4 +1,4 @@
-"""`Result.plot`: a figure of the report in matplotlib, at the user's size and in their colours or axes."""
+"""Draw a figure of the report in matplotlib for `Result.plot`, with the user's size, colours or axes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,11 +19,12 @@ from clineval.report.figures.sheet import Room
 from clineval.report.report import Report
 from clineval.writers.figure_matplotlib import measure_axes, paint_panels, paint_within, to_figure
 
-_LARGEST = 40  # inches. A larger size was meant as millimetres or pixels
-_NARROWEST = 2.5  # inches. A smaller figure is this one, shrunk
+_MAX_INCHES = 40  # a larger size was meant as millimetres or pixels
+_MIN_LAYOUT_INCHES = 2.5  # a narrower figure is laid out at this width, and shrunk
 
 
-def _palette(colours: Any) -> list[str]:
+def _build_palette(colours: Any) -> list[str]:
+    """Return our palette with the user's colours in place of its first ones."""
     if colours is None:
         return list(PALETTE)
     given = [colours] if is_color_like(colours) or not np.iterable(colours) else list(colours)
@@ -31,46 +32,49 @@ def _palette(colours: Any) -> list[str]:
         raise InputError(
             f'colours must be a colour or a list of them, such as ["navy", "#D55E00"], got {colours!r}.'
         )
-    return [*(to_hex(each).upper() for each in given), *PALETTE[len(given) :]]
+    return [*(to_hex(colour).upper() for colour in given), *PALETTE[len(given) :]]
 
 
-def _size(size: Any) -> tuple[float, float | None]:
-    given = list(size) if np.iterable(size) else [size]
-    if not (
-        0 < len(given) <= 2 and all(isinstance(each, Real) and 0 < float(each) <= _LARGEST for each in given)
-    ):
+def _parse_size(size: Any) -> tuple[float, float | None]:
+    """Return the width and any height, in inches."""
+    sides = list(size) if np.iterable(size) else [size]
+    are_inches = all(isinstance(side, Real) and 0 < float(side) <= _MAX_INCHES for side in sides)
+    if len(sides) not in (1, 2) or not are_inches:
         raise InputError(
             f"size must be a width in inches, or a width and a height such as (3.5, 3), got {size!r}."
         )
-    return float(given[0]), float(given[1]) if given[1:] else None
+    return float(sides[0]), float(sides[1]) if len(sides) == 2 else None
 
 
-def plotted(report: Report, draw: Callable[[Report], Drawing], ax: Any, size: Any, colours: Any) -> Figure:
-    room = Room(tallest=inf, palette=_palette(colours))
+def plot_in_matplotlib(
+    report: Report, draw: Callable[[Report], Drawing], ax: Any, size: Any, colours: Any
+) -> Figure:
+    """Paint the drawing that `draw` makes, and return the figure. `Result.plot` explains the last three."""
+    room = Room(tallest=inf, palette=_build_palette(colours))
 
-    def drawn(width: float, height: float | None) -> Drawing:
-        scale = max(1, _NARROWEST / width)
-        return with_notice(
-            draw(replace(report, room=replace(room, width=scale * width, height=height and scale * height)))
-        )
+    def draw_at(width: float, height: float | None) -> Drawing:
+        scale = max(1, _MIN_LAYOUT_INCHES / width)
+        sized = replace(room, width=scale * width, height=None if height is None else scale * height)
+        return with_notice(draw(replace(report, room=sized)))
 
     if ax is None:
-        width, height = _size(room.width if size is None else size)
-        drawing = drawn(width, height)
+        width, height = _parse_size(room.width if size is None else size)
+        drawing = draw_at(width, height)
         return to_figure(drawing, (width, height or drawing.height * width / drawing.width))
-    every_axes: Sequence[Axes] = list(np.ravel(np.asarray(ax, dtype=object)))
-    if not every_axes or not all(isinstance(each, Axes) for each in every_axes):
+    all_axes: Sequence[Axes] = list(np.ravel(np.asarray(ax, dtype=object)))
+    if not all_axes or not all(isinstance(axes, Axes) for axes in all_axes):
         raise InputError(f"ax must be matplotlib axes, or a list of them, got {type(ax).__name__}.")
     if size is not None:
         raise InputError("Give ax or size, not both: the axes have their own size.")
-    drawing = drawn(room.width, None)
-    panels = len(drawing.plots) if all(each.axis_titles for each in drawing.plots) else 0
-    if 0 < panels <= len(every_axes):
-        paint_panels(every_axes, drawing, report.style)
-    elif len(every_axes) == 1:
-        paint_within(every_axes[0], drawn(*measure_axes(every_axes[0])))
+    drawing = draw_at(room.width, None)
+    # Only a drawing that is all x-y plots can be spread over the user's axes.
+    n_panels = len(drawing.plots) if all(plot.axis_titles for plot in drawing.plots) else 0
+    if 0 < n_panels <= len(all_axes):
+        paint_panels(all_axes, drawing, report.style)
+    elif len(all_axes) == 1:
+        paint_within(all_axes[0], draw_at(*measure_axes(all_axes[0])))
     else:
-        needed = f"one, or one for each of its {panels} panels" if panels else "one"
-        raise InputError(f"This plot was given {len(every_axes)} axes, and needs {needed}.")
-    figure: Any = every_axes[0].figure
+        needed = f"one, or one for each of its {n_panels} panels" if n_panels else "one"
+        raise InputError(f"This plot was given {len(all_axes)} axes, and needs {needed}.")
+    figure: Any = all_axes[0].figure
     return figure.figure  # of a subfigure, the whole figure

@@ -1,129 +1,64 @@
-"""Results become an output folder. Each format's library is loaded only if that format is written."""
+"""Write results to an output folder. Each format's library is loaded only if that format is written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from clineval.api.case_lists import list_differing_cases, list_locked_answers, list_wrong_calls
-from clineval.api.documents import FILES, Documents
-from clineval.api.progress import Progress
 from clineval.core.options import Options
+from clineval.engine.run import Progress
 from clineval.inputs.records import TUNING_PATIENTS
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import format_rerun_file
 from clineval.privacy import through_the_gate
-from clineval.questions.checklist.report import printed_answers
+from clineval.questions.checklist.report import printed_answers, whole_form
 from clineval.questions.probabilities.analysis_curves import with_curves
-from clineval.report.blocks import Block
+from clineval.report.blocks import Block, Document
+from clineval.report.build import build_document
 from clineval.report.console.author import author_blocks, to_do_blocks, unprintable
 from clineval.report.console.disclosure import disclosure_blocks
 from clineval.report.installed_fonts import using_font
+from clineval.report.manuscript import Manuscript, build_manuscript
 from clineval.report.manuscript.abstract import for_abstract
 from clineval.report.report import Report
 from clineval.report.sections import blocks_of
 from clineval.results.finished import FinishedResults
 from clineval.results.lock import LOCK_FILE, Lock
 from clineval.results.published import Disclosure, PublishedResults
+from clineval.writers import outline
 from clineval.writers.folder import check_folder, stage_output
 from clineval.writers.lock import format_lock
 from clineval.writers.record import FULL_OPTIONS, PRIVATE, build_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
 
-RESULTS, METHODS, ABSTRACT = "results.csv", "methods.txt", "abstract.txt"
-UNWRAPPED = 100_000  # so that a paragraph pastes into a manuscript whole
+RESULTS = "results.csv"
+APPENDIX_PDF = "appendix.pdf"
+_APPENDIX_WORD = "appendix.docx"
+_WORKBOOK = "tables.xlsx"
+_METHODS, _ABSTRACT = "methods.txt", "abstract.txt"
+# For each typeset format, the files whose names are known before the results are.
+_FILES = {"pdf": [APPENDIX_PDF], "docx": [_APPENDIX_WORD], "xlsx": [_WORKBOOK]}
+_UNWRAPPED_WIDTH = 100_000  # so that a paragraph pastes into a manuscript whole
 
 
 class Written(NamedTuple):
-    """What the author must be told of a report."""
+    """What the author must be told of a report that was written."""
 
-    disclosure: Disclosure
+    disclosure: Disclosure  # which of the user's text was published, and which withheld
     warning: str  # of text that could not be printed
     to_do: Sequence[Block]
-
-
-def _inputs(study: Study) -> list[Path]:
-    return [source.path for source in study.sources if source.path is not None]
-
-
-def check_destination(folder: Path, study: Study, options: Options) -> None:
-    """Refuse a folder that the report could not be written to, before any long computation."""
-    names = [name for kind in options.formats for name in FILES.get(kind, ())]
-    texts = [METHODS, ABSTRACT] if "text" in options.formats else []
-    lock = [LOCK_FILE] if study.tuning and not study.lock else []
-    check_folder(folder, [RESULTS, *names, *texts, *lock], _inputs(study))
-
-
-def _new_lock(results: FinishedResults) -> Lock | None:
-    return None if results.options.locked else results.lock
-
-
-def _private_files(
-    results: FinishedResults, published: PublishedResults, study: Study, written: Written, study_file: str
-) -> dict[str, bytes]:
-    from clineval.writers import keys
-    from clineval.writers.excel import frame_to_xlsx, frames_to_xlsx
-
-    disclosure = written.disclosure
-    texts = {
-        FULL_OPTIONS: study_file,
-        "notes.txt": to_text(
-            author_blocks(Report.of(results).without_nouns(), written.warning, written.to_do)
-        )
-        + "\n",
-        "published.txt": to_text(disclosure_blocks(disclosure, in_full=True)) + "\n",
-    }
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
-    if results.has_reference:
-        models = dict.fromkeys(name for cohort in results.cohorts for name in cohort.models)
-        files["errors.xlsx"] = frames_to_xlsx(
-            {"Wrong calls": list_wrong_calls(study, models), **list_differing_cases(study, results)}
-        )
-    if readers := study.identities.readers:
-        files[keys.READERS] = keys.build_people_key(readers, "Readers")
-    if doctors := study.identities.doctors:
-        files[keys.DOCTORS] = keys.build_people_key(doctors, "Doctors")
-    if results.lock and results.is_locked:
-        files["answers.xlsx"] = frame_to_xlsx(list_locked_answers(study, results.lock), "Answers")
-    if (lock := _new_lock(results)) and study.patients_used:
-        patients = study.patients_used.model_copy(update={"fingerprint": lock.made_on.fingerprint})
-        files[TUNING_PATIENTS] = patients.model_dump_json().encode()
-    # With placeholders the public file would fit no later table.
-    if (lock := _new_lock(results)) and lock != published.lock:
-        files[LOCK_FILE] = format_lock(lock).encode()
-    if disclosure.withheld:
-        files[keys.WITHHELD] = keys.build_placeholder_key(disclosure.withheld)
-    return files
-
-
-def _write_texts(report: Report, folder: Path) -> None:
-    texts = {
-        METHODS: to_text(list(blocks_of("methods", report)), UNWRAPPED),
-        ABSTRACT: for_abstract(report),
-    }
-    for name, text in texts.items():
-        (folder / name).write_text(text + "\n", encoding="utf-8", newline="\n")
-
-
-def _write_public(
-    published: PublishedResults, report: Report, documents: Documents, folder: Path, progress: Progress
-) -> None:
-    write_results(published.estimates.frame(), folder / RESULTS)
-    if lock := _new_lock(published):
-        (folder / LOCK_FILE).write_text(format_lock(lock), encoding="utf-8", newline="\n")
-    if "text" in published.options.formats:
-        _write_texts(report, folder)
-    documents.write(folder, partial(progress, "Writing"))
 
 
 def publish(
     results: FinishedResults, study: Study, folder: Path, progress: Progress, study_file: str = ""
 ) -> Written:
-    """Only private/ is made from the study and its results. All else is made from what passed the gate.
+    """Write the output folder, and return what the author must be told.
 
-    `study_file` is the text to keep there, where the inputs that were read are passing copies.
+    Only private/ is made from the study and its results. All else is made from what passed the privacy gate.
+    `study_file` is the text to keep in private/, for when the inputs that were read are temporary copies.
     """
     check_destination(folder, study, results.options)
     options = results.options.model_copy(update={"checklist": printed_answers(results)})
@@ -131,11 +66,151 @@ def publish(
     progress("Writing", 0)
     with using_font(results.options.font):
         report = Report.of(published)
-        documents = Documents(report)  # first, since its pixels are made meanwhile
+        documents = _DocumentWriter(report)  # first, since its figures are rendered meanwhile
         written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
         study_file = study_file or format_rerun_file(results.options, study, folder / PRIVATE)
-        private = _private_files(results, published, study, written, study_file)
-        with stage_output(folder, build_record(published), private, _inputs(study)) as staging:
+        private = _build_private_files(results, published, study, written, study_file)
+        with stage_output(folder, build_record(published), private, _list_input_paths(study)) as staging:
             _write_public(published, report, documents, staging, progress)
             progress("Writing", 1)
     return written
+
+
+def check_destination(folder: Path, study: Study, options: Options) -> None:
+    """Raise if the report could not be written to this folder. Call it before any long computation."""
+    names = [name for kind in options.formats for name in _FILES.get(kind, ())]
+    texts = [_METHODS, _ABSTRACT] if "text" in options.formats else []
+    lock = [LOCK_FILE] if study.tuning and not study.lock else []
+    check_folder(folder, [RESULTS, *names, *texts, *lock], _list_input_paths(study))
+
+
+def _list_input_paths(study: Study) -> list[Path]:
+    return [source.path for source in study.sources if source.path is not None]
+
+
+def _get_new_lock(results: FinishedResults) -> Lock | None:
+    """Return the lock if this run made it, and None if it was read from a file."""
+    return None if results.options.locked else results.lock
+
+
+def _build_private_files(
+    results: FinishedResults, published: PublishedResults, study: Study, written: Written, study_file: str
+) -> dict[str, bytes]:
+    """Return the content of each file of private/, by its name."""
+    from clineval.writers import keys
+    from clineval.writers.excel import frame_to_xlsx, frames_to_xlsx
+
+    notes = author_blocks(Report.of(results).without_nouns(), written.warning, written.to_do)
+    texts = {
+        FULL_OPTIONS: study_file,
+        "notes.txt": to_text(notes) + "\n",
+        "published.txt": to_text(disclosure_blocks(written.disclosure, in_full=True)) + "\n",
+    }
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    if results.has_reference:
+        models = dict.fromkeys(name for cohort in results.cohorts for name in cohort.models)
+        sheets = {"Wrong calls": list_wrong_calls(study, models), **list_differing_cases(study, results)}
+        files["errors.xlsx"] = frames_to_xlsx(sheets)
+    if readers := study.identities.readers:
+        files[keys.READERS] = keys.build_people_key(readers, "Readers")
+    if doctors := study.identities.doctors:
+        files[keys.DOCTORS] = keys.build_people_key(doctors, "Doctors")
+    if results.lock and results.is_locked:
+        files["answers.xlsx"] = frame_to_xlsx(list_locked_answers(study, results.lock), "Answers")
+    lock = _get_new_lock(results)
+    if lock and study.patients_used:
+        patients = study.patients_used.model_copy(update={"fingerprint": lock.made_on.fingerprint})
+        files[TUNING_PATIENTS] = patients.model_dump_json().encode()
+    if lock and lock != published.lock:  # with placeholders, the public file would fit no later table
+        files[LOCK_FILE] = format_lock(lock).encode()
+    if written.disclosure.withheld:
+        files[keys.WITHHELD] = keys.build_placeholder_key(written.disclosure.withheld)
+    return files
+
+
+def _write_public(
+    published: PublishedResults,
+    report: Report,
+    documents: "_DocumentWriter",
+    folder: Path,
+    progress: Progress,
+) -> None:
+    write_results(published.estimates.frame(), folder / RESULTS)
+    texts = {}
+    if lock := _get_new_lock(published):
+        texts[LOCK_FILE] = format_lock(lock)
+    if "text" in published.options.formats:
+        texts[_METHODS] = to_text(list(blocks_of("methods", report)), _UNWRAPPED_WIDTH) + "\n"
+        texts[_ABSTRACT] = for_abstract(report) + "\n"
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    documents.write(folder, partial(progress, "Writing"))
+
+
+class _DocumentWriter:
+    """The writer of a report's typeset files. Making one starts to render their figures in the background."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._formats = report.results.options.formats
+        self._pdf_pages: dict[str, int] = {}  # by anchor, once the PDF is written
+        if "docx" in self._formats or "figures" in self._formats:
+            from clineval.writers.figure_files import start_rendering
+
+            start_rendering(figure.drawing for figure in self._appendix.figures)
+        if "manuscript" in self._formats:
+            from clineval.writers.word import start_rendering_manuscript
+
+            start_rendering_manuscript(self._manuscript)
+
+    @cached_property
+    def _appendix(self) -> Document:
+        return build_document(self._report)
+
+    @cached_property
+    def _manuscript(self) -> Manuscript:
+        return build_manuscript(self._report, self._appendix)
+
+    def write(self, folder: Path, progress: Callable[[float], None]) -> None:
+        """Write each format that was asked for. Those that wait for rendered figures come last."""
+        writers = {
+            "pdf": self._write_pdf,
+            "xlsx": self._write_workbook,
+            "docx": self._write_word,
+            "figures": self._write_figures,
+            "manuscript": self._write_manuscript,
+        }
+        wanted = [write for kind, write in writers.items() if kind in self._formats]
+        for step, write in enumerate(wanted, 1):
+            progress(step / (len(wanted) + 1))
+            write(folder)
+
+    def _write_pdf(self, folder: Path) -> None:
+        from clineval.writers.pdf import write_pdf
+
+        self._pdf_pages = write_pdf(self._appendix, folder / APPENDIX_PDF)
+
+    def _write_workbook(self, folder: Path) -> None:
+        from clineval.writers.excel import write_tables
+
+        write_tables(self._appendix, folder / _WORKBOOK)
+
+    def _write_word(self, folder: Path) -> None:
+        from clineval.writers.word import write_word
+
+        locations = outline.describe_locations(self._appendix)
+        for anchor in locations.keys() & self._pdf_pages.keys():
+            locations[anchor] += f", from p.\N{NO-BREAK SPACE}{self._pdf_pages[anchor]}"
+        if form := whole_form(self._report, locations):
+            write_word(form, folder / "checklist.docx")
+        write_word(self._appendix, folder / _APPENDIX_WORD)
+
+    def _write_figures(self, folder: Path) -> None:
+        from clineval.writers.figure_files import write_figures
+
+        write_figures(self._appendix, folder / "figures")
+
+    def _write_manuscript(self, folder: Path) -> None:
+        from clineval.writers.word import write_manuscript
+
+        write_manuscript(self._manuscript, folder / "manuscript")

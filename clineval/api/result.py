@@ -1,4 +1,4 @@
-"""What `evaluate` returns."""
+"""`Result`, which `evaluate` returns. Its docstrings are part of the user's manual."""
 
 import logging
 import warnings
@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from clineval.api.progress import Progress, shown
+from clineval.api.pipeline import check_for_writing, show_progress
 from clineval.api.publish import publish
+from clineval.core.data_files import load_template
 from clineval.core.errors import InputError, InputWarning
 from clineval.core.labels import resolve_label
 from clineval.core.options import LAYOUT_OPTIONS
-from clineval.core.templates import load_template
-from clineval.core.validation import validated
-from clineval.engine.run import finish_results
+from clineval.core.validation import validate_options
+from clineval.engine.run import Progress, finish_results
 from clineval.inputs.study import Study
 from clineval.questions.claims.results import Claim
 from clineval.questions.probabilities.analysis_curves import with_curves
 from clineval.questions.verdict.results import Decision, Outcome, meets_marks
 from clineval.report.blocks import Table
-from clineval.report.build import build_document, check_layout
+from clineval.report.build import build_document
 from clineval.report.console import summary_blocks
 from clineval.report.console.disclosure import disclosure_blocks
 from clineval.report.findings import statements
@@ -35,7 +35,6 @@ from clineval.results.counts import Matrix
 from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Place, View
-from clineval.results.nouns import check_nouns
 from clineval.writers.cells import to_frame
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console, to_text
@@ -43,7 +42,7 @@ from clineval.writers.text import to_console, to_text
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_LAYOUT_OPTIONS = (*LAYOUT_OPTIONS, "template", "primary_metric")
+_REPORT_OPTIONS = (*LAYOUT_OPTIONS, "template", "primary_metric")  # which need no new analysis
 _CURVE_COLUMNS = {
     "roc": ["false_positive_rate", "sensitivity"],
     "precision_recall": ["sensitivity", "ppv"],
@@ -52,7 +51,11 @@ _CURVE_COLUMNS = {
 
 
 class Result:
-    """Print it for R-style text. It shows the user's own data whole; only `report` withholds any."""
+    """The results of an evaluation, as numbers, tables, figures and a report.
+
+    Print it for a summary in the style of R; a notebook shows tables. `tidy` has every number, and `report`
+    writes the appendix. Only `report` withholds anything for privacy: all else shows your data whole.
+    """
 
     def __init__(self, results: FinishedResults, study: Study) -> None:
         self._results = results
@@ -66,31 +69,32 @@ class Result:
     def _repr_html_(self) -> str:
         return to_html(summary_blocks(self._results, self._study.identities.readers))
 
-    def _with_own_names(self, raters: pd.Series) -> pd.Series:
-        names = self._study.identities.readers
-        return raters.map(lambda name: names.get(name, name)) if names else raters
-
     def tidy(self) -> pd.DataFrame:
-        """Every number, one row each, at full precision."""
+        """Return every number, one row each, at full precision.
+
+        The columns are those of results.csv. `group`, `view`, `rater`, `versus`, `metric`, `label` and
+        `threshold` say what a row is about, and `estimate`, `conf_low` and `conf_high` give its value.
+        Readers have their own names here.
+        """
         frame = self._results.estimates.frame()
-        return frame.assign(**{column: self._with_own_names(frame[column]) for column in ("rater", "versus")})
+        return frame.assign(**{column: self._restore_names(frame[column]) for column in ("rater", "versus")})
 
     def glance(self) -> pd.DataFrame:
-        """One row for each model or reader (in each cohort), with the overall estimates."""
+        """Return one row for each model or reader in each cohort, with a column for each overall estimate."""
         rows: dict[Place, dict[str, Any]] = {}
         for row in self._results.estimates:
             key = row.key
             is_main = not (key.view or key.versus or key.minus_group or key.group.subgroup)
             if is_main and row.metric.scope == "overall":
-                opening = {"group": str(key.group), "rater": key.rater, "n": row.cases}
-                rows.setdefault(Place(key.rater, key.group), opening)[key.metric] = row.estimate
+                first_columns = {"group": str(key.group), "rater": key.rater, "n": row.cases}
+                rows.setdefault(Place(key.rater, key.group), first_columns)[key.metric] = row.estimate
         frame = pd.DataFrame(list(rows.values()) or {"group": [], "rater": [], "n": []})
         frame = frame.astype({"group": str, "rater": str, "n": "Int64"})
-        frame["rater"] = self._with_own_names(frame["rater"])
+        frame["rater"] = self._restore_names(frame["rater"])
         return frame if self._results.cohorts[0].name else frame.drop(columns="group")
 
     def findings(self) -> list[str]:
-        """What most changes the reading of the results, the weightiest first."""
+        """Return the sentences that most change how the results should be read, the most important first."""
         report = Report.of(self._results).without_nouns()
         return [statement.text(report) for statement in statements(report)]
 
@@ -101,63 +105,30 @@ class Result:
 
     @property
     def verdict(self) -> Outcome | None:
-        """Return "go", "no go" or "not yet known", from the pass marks and the checks. None without marks."""
+        """The verdict on the pass marks and checks: "go", "no go" or "not yet known". None without marks."""
         decision = self._results.one_of(Decision)
         return decision.outcome if decision else None
 
-    def _with_curves(self, view: View = "") -> FinishedResults:
-        self._results = with_curves(self._results, self._study, view)
-        return self._results
-
-    def _public_name(self, rater: str | None) -> str | None:
-        return None if rater is None else self._study.identities.get_public_name(str(rater))
-
-    def _place(self, rater: str | None, cohort: str | None, view: str) -> Place:
-        if not self._results.has_reference:
-            raise InputError("This needs a reference standard. Name its column with truth.", option="truth")
-        cohorts = {each.name: each for each in self._results.cohorts}
-        if cohort is None and len(cohorts) > 1:
-            raise InputError(f"Cohorts are never pooled. Give cohort as one of: {', '.join(cohorts)}.")
-        chosen = cohorts[
-            next(iter(cohorts)) if cohort is None else resolve_label("cohort", cohort, list(cohorts))
-        ]
-        counted = (place.view for place in self._results.matrices if place.group == chosen.group)
-        views = {str(each): each for each in (*chosen.views, *counted) if each}
-        names = [each.name for each in chosen.raters]
-        return Place(
-            resolve_label("rater", self._public_name(rater) or (*chosen.models, *names)[0], names),
-            chosen.group,
-            views[resolve_label("view", view, list(views))] if view else "",
-        )
-
-    def _matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
-        place = self._place(rater, cohort, view)
-        facts = self._results.cohort_of(place.group).rater(place.rater)
-        if facts and not facts.makes_calls:
-            raise InputError(
-                f"{place.rater} gives a score and no call, so it has no counts. Name a column of calls with "
-                'predicted, or see curve("roc").'
-            )
-        if place not in self._results.matrices:
-            raise InputError(
-                f"{place.rater} has no counts in the {place.view} view. A target mix reweights the cases, "
-                "and some views are not of every rater. See tidy()."
-            )
-        return self._results.matrices[place]
-
     def confusion(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
-        """Counts, with the reference down the rows and the call across. By default, the leading model's.
+        """Return the confusion matrix, with the reference down the rows and the prediction across.
 
-        With several runs they are the mean counts of a run; `view="ensemble"` gives the ensemble's.
+        A last column, "(no call)", is there if the rater abstained. With several runs, the counts are the
+        mean of the runs', and `view="ensemble"` gives those of their ensemble.
+
+        Args:
+            rater: A model or a reader. By default, the leading model.
+            cohort: The name of a cohort, which is needed if there are several.
+            view: A value of the `view` column of `tidy()`, such as "families". By default, the main analysis.
         """
-        matrix = self._matrix(rater, cohort, view)
-        down, across = pd.Index(matrix.classes, name="Reference"), [*matrix.classes, "(no call)"]
-        frame = pd.DataFrame(matrix.counts, down, pd.Index(across, name="Prediction"), copy=True)
+        matrix = self._get_matrix(rater, cohort, view)
+        rows = pd.Index(matrix.classes, name="Reference")
+        columns = pd.Index([*matrix.classes, "(no call)"], name="Prediction")
+        frame = pd.DataFrame(matrix.counts, rows, columns, copy=True)
         return frame if matrix.no_call else frame.iloc[:, :-1]
 
     def two_by_two(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
-        """Each class against the rest: TP, FP, FN and TN."""
-        matrix = self._matrix(rater, cohort, view)
+        """Return TP, FP, FN and TN of each class against the rest. The arguments are those of `confusion`."""
+        matrix = self._get_matrix(rater, cohort, view)
         return pd.DataFrame(matrix.two_by_two, pd.Index(matrix.classes, name="Class"))
 
     def curve(
@@ -167,9 +138,15 @@ class Result:
         cohort: str | None = None,
         view: str = "",
     ) -> pd.DataFrame:
-        """The points of each class's curve. Decision curves are the `net_benefit` rows of `tidy()`."""
-        name, place = resolve_label("curve", kind, list(_CURVE_COLUMNS)), self._place(rater, cohort, view)
-        curves = self._with_curves(place.view).curves.get(place)
+        """Return the points of each class's curve, one row each, with the class in the column `label`.
+
+        The other columns are `false_positive_rate` and `sensitivity` for "roc"; `sensitivity` and `ppv` for
+        "precision_recall"; and `probability`, `estimate`, `conf_low` and `conf_high` for "calibration".
+        Decision curves are the `net_benefit` rows of `tidy()`. The other arguments are those of `confusion`.
+        """
+        name = resolve_label("curve", kind, list(_CURVE_COLUMNS))
+        place = self._resolve_place(rater, cohort, view)
+        curves = self._add_curves(place.view).curves.get(place)
         facts = self._results.cohort_of(place.group).rater(place.rater)
         if facts and facts.has_raw_scores and name == "calibration":
             raise InputError(
@@ -182,7 +159,7 @@ class Result:
 
         lines: Mapping[str, Curve | Band] = curves.roc if name == "roc" else curves.precision_recall
         if name == "calibration":
-            lines = {label: each.smooth for label, each in curves.calibration.items() if each.smooth}
+            lines = {label: curve.smooth for label, curve in curves.calibration.items() if curve.smooth}
         points = [(label, *point) for label, line in lines.items() for point in zip(*line, strict=True)]
         return pd.DataFrame(points, columns=["label", *_CURVE_COLUMNS[name]])
 
@@ -197,60 +174,118 @@ class Result:
         size: float | tuple[float, float] | None = None,
         colours: Any = None,
     ) -> "matplotlib.figure.Figure":
-        """A figure of the report: confusion, forest, roc, precision_recall, calibration, decision, ...
+        """Draw a figure of the report, and return it as a matplotlib figure.
 
-        `ax` is matplotlib axes to draw into, or one for each panel. `size` is a width in inches, or a width
-        and a height. `colours` replace those of the first, second and further series.
+        Args:
+            kind: Such as confusion, forest, roc, precision_recall, calibration or decision.
+            rater: The model or reader to show, even one that the appendix leaves out.
+            cohort: The cohort to show. Where the report has a figure for each, the default is the first.
+            classes: The class or classes to show.
+            ax: Matplotlib axes to draw into, or a list with one for each panel.
+            size: A width in inches, or a width and a height. It cannot be given with `ax`.
+            colours: A colour or a list of them, to replace those of the first, second and further series.
         """
-        from clineval.api.plotting import plotted
+        from clineval.api.plotting import plot_in_matplotlib  # here: matplotlib is slow to load
 
-        draw = partial(plot, kind=kind, rater=self._public_name(rater), cohort=cohort, classes=classes)
+        draw = partial(plot, kind=kind, rater=self._get_public_name(rater), cohort=cohort, classes=classes)
         with using_font(self._results.options.font):
-            return plotted(Report.of(self._with_curves()), draw, ax, size, colours)
-
-    def _tables(self) -> dict[str, Table]:
-        return {each.anchor: each for each in build_document(Report.of(self._with_curves())).every_table}
+            return plot_in_matplotlib(Report.of(self._add_curves()), draw, ax, size, colours)
 
     def tables(self, *, numbers: bool = False) -> dict[str, pd.DataFrame]:
-        """Every table of the template's sections, by the name of its sheet in tables.xlsx.
+        """Return every table of the template's sections, by the name of its sheet in tables.xlsx.
 
         Cells are as printed. With `numbers`, each estimate, limit and count has a column, unrounded.
         """
-        return {name: to_frame(each, numbers=numbers) for name, each in self._tables().items()}
+        return {name: to_frame(table, numbers=numbers) for name, table in self._build_tables().items()}
 
     def table(self, name: str, *, numbers: bool = False) -> pd.DataFrame:
-        """One of `tables`, by its name or its title."""
-        tables = self._tables()
-        by_title = {each.title.casefold(): each for each in reversed(tables.values())}
-        if (name := str(name).casefold()) in by_title:
+        """Return one of `tables`, by its name or its title. `numbers` is as it is there."""
+        tables = self._build_tables()
+        by_title = {table.title.casefold(): table for table in reversed(tables.values())}  # the first wins
+        name = str(name).casefold()
+        if name in by_title:
             return to_frame(by_title[name], numbers=numbers)
         if name == "confusion":
             raise InputError("The confusion matrix is a figure. For its counts, see confusion().")
         return to_frame(tables[resolve_label("table", name.replace("_", "-"), list(tables))], numbers=numbers)
 
     def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
-        """Write the appendix and the rest. Options of layout, such as `style`, may change here.
+        """Write the appendix, results.csv and the other files to a folder, and return its path.
 
-        It logs, as `clineval`, all of the user's text that was published, and what was withheld.
+        It logs, as `clineval`, all of your text that was published, and what was withheld.
+
+        Args:
+            folder: The output folder. An earlier report in it is replaced.
+            progress: Called with the name of a step and the share of it that is done.
+            **layout: Options that change no result, such as `template`, `style` or `formats`.
         """
-        changes = validated(layout)
-        if late := [name for name in layout if name not in _LAYOUT_OPTIONS]:
-            raise InputError(
-                f"{late[0]} changes the results, so give it to evaluate, not to report.", option=late[0]
-            )
+        changes = validate_options(layout)
+        for name in layout:
+            if name not in _REPORT_OPTIONS:
+                raise InputError(
+                    f"{name} changes the results, so give it to evaluate, not to report.", option=name
+                )
         asked = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
         options = load_template(asked.template).completed(asked)
-        check_layout(options, self._results.metrics)
-        check_nouns(options)
+        check_for_writing(self._study, options)
         if options.pass_marks != asked.pass_marks:
             raise InputError(
                 "This template has pass marks, so give it to evaluate, not to report.", option="template"
             )
         results = finish_results(replace(self._results, options=options))
-        with shown(progress) as tell:
-            disclosure, warning, _ = publish(results, self._study, Path(folder), tell)
+        with show_progress(progress) as report_progress:
+            written = publish(results, self._study, Path(folder), report_progress)
         # As a warning, since Python shows no lesser message unless a program asks for it.
-        logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(disclosure)))
-        if warning:
-            warnings.warn(warning, InputWarning, stacklevel=2)
+        logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(written.disclosure)))
+        if written.warning:
+            warnings.warn(written.warning, InputWarning, stacklevel=2)
         return Path(folder)
+
+    def _restore_names(self, raters: pd.Series) -> pd.Series:
+        """Return the raters with each reader's own name in place of "Reader 1" and so on."""
+        names = self._study.identities.readers
+        return raters.map(lambda name: names.get(name, name)) if names else raters
+
+    def _get_public_name(self, rater: str | None) -> str | None:
+        return None if rater is None else self._study.identities.get_public_name(str(rater))
+
+    def _add_curves(self, view: View = "") -> FinishedResults:
+        """Return the results with this view's curves, which are computed on first use and then kept."""
+        self._results = with_curves(self._results, self._study, view)
+        return self._results
+
+    def _build_tables(self) -> dict[str, Table]:
+        return {table.anchor: table for table in build_document(Report.of(self._add_curves())).every_table}
+
+    def _resolve_place(self, rater: str | None, cohort: str | None, view: str) -> Place:
+        """Return the rater, cohort and view that the user's arguments name, with their defaults."""
+        if not self._results.has_reference:
+            raise InputError("This needs a reference standard. Name its column with truth.", option="truth")
+        cohort_names = [candidate.name for candidate in self._results.cohorts]
+        if cohort is None and len(cohort_names) > 1:
+            raise InputError(f"Cohorts are never pooled. Give cohort as one of: {', '.join(cohort_names)}.")
+        index = 0 if cohort is None else cohort_names.index(resolve_label("cohort", cohort, cohort_names))
+        chosen = self._results.cohorts[index]
+        matrix_views = (place.view for place in self._results.matrices if place.group == chosen.group)
+        views = list(dict.fromkeys(filter(None, (*chosen.views, *matrix_views))))
+        raters = [facts.name for facts in chosen.raters]
+        return Place(
+            resolve_label("rater", self._get_public_name(rater) or (chosen.models or raters)[0], raters),
+            chosen.group,
+            resolve_label("view", view, views) if view else "",
+        )
+
+    def _get_matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
+        place = self._resolve_place(rater, cohort, view)
+        facts = self._results.cohort_of(place.group).rater(place.rater)
+        if facts and not facts.makes_calls:
+            raise InputError(
+                f"{place.rater} gives a score and no call, so it has no counts. Name a column of calls with "
+                'predicted, or see curve("roc").'
+            )
+        if place not in self._results.matrices:
+            raise InputError(
+                f"{place.rater} has no counts in the {place.view} view. A target mix reweights the cases, "
+                "and some views are not of every rater. See tidy()."
+            )
+        return self._results.matrices[place]

@@ -1,4 +1,4 @@
-"""Options from any source become `Options`, and what is wrong with them is said in plain words."""
+"""Turn options from any source into `Options`, and say in plain words what is wrong with them."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,13 +15,11 @@ from clineval.core.option_group import kinds_of
 from clineval.core.options import NOT_TOGETHER, Options
 from clineval.questions.checklist.options import ChecklistAnswer
 
-_INSTEAD = {
-    (
-        "models",
-        "rater",
-    ): "The rater column names the models: leave out models, and choose the leading one with lead."
-}
-_KINDS = {
+_MODELS_WITH_RATER = (
+    "The rater column names the models: leave out models, and choose the leading one with lead."
+)
+# Our words for the first word of the type of a Pydantic error, and for the bounds in its context.
+_TYPE_WORDS = {
     "string": "text",
     "int": "a whole number",
     "float": "a number",
@@ -32,110 +30,153 @@ _KINDS = {
     "dict": "a mapping (KEY=VALUE)",
     "model": "text or a mapping",
 }
-_BOUNDS = {"gt": "above", "ge": "at least", "lt": "under", "le": "at most"}
+_BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "under", "le": "at most"}
+_UNION_MEMBER = re.compile(r"str|[\w-]+\[.*\]")  # a union adds each type that it tried to an error's location
+_MAX_VALUE_WIDTH = 80
 
 
-def plain_number(text: str) -> str:
-    """0,8 and 80% and %80 as Python reads them. 1,250 could mean two things, and is left to be refused."""
+def validate_options(raw: Mapping[str, Any]) -> Options:
+    """Return the checked options, or raise with all that is wrong with them. None means not given."""
+    fields = Options.model_fields
+    given = {name: value for name, value in raw.items() if value is not None or name not in fields}
+    if isinstance(given.get("where"), Mapping):
+        given["where"] = _format_conditions(given["where"])
+    if isinstance(given.get("rename"), str | PathLike):
+        given["rename"] = {RENAME_FILE: given["rename"]}
+    if isinstance(given.get("families"), Mapping):
+        given["families"] = _flatten_families(given["families"])
+    if isinstance(given.get("claims"), Mapping):
+        given["claims"] = {key: _restore_last_zero(value) for key, value in given["claims"].items()}
+    for name, value in given.items():
+        if name in fields:
+            given[name] = _coerce(value, fields[name].annotation)
+    try:
+        options = Options.model_validate(given)
+    except ValidationError as failure:
+        raise InputError(*_describe_errors(failure)) from None
+    _check_compatible(options)
+    return options
+
+
+def dump_options(options: Options) -> dict[str, Any]:
+    """Return the stated options as the text, numbers, lists and mappings that a study file holds."""
+    return options.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def normalise_number(text: str) -> str:
+    """Return a number such as 0,8 or 80% or %80 as Python reads it, and any other text as it is.
+
+    1,250 could mean two things, so it is left to be refused.
+    """
     digits = text.strip().strip("%").strip()
     if not re.fullmatch(r"[+-]?\d*[.,]?\d+", digits) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
         return text
     return digits.replace(",", ".") + ("e-2" if "%" in text else "")
 
 
-def one_or_more(value: Any) -> list[Any]:
-    """The items of something that may be given as one item or as a list."""
+def ensure_list(value: Any) -> list[Any]:
+    """Return the items of something that may be given as one item or as a list."""
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _coerced(value: Any, annotation: Any) -> Any:
-    """Allow what is plainly meant: a number as a label, one item as a list, an array as a list."""
+def _coerce(value: Any, annotation: Any) -> Any:
+    """Convert what is plainly meant: a number to a label, and one item or an array to a list."""
     kinds = kinds_of(annotation)
     if dict in kinds and hasattr(value, "items"):
-        return {_coerced(key, str): _coerced(item, get_args(kinds[dict])[1]) for key, item in value.items()}
+        return {_coerce(key, str): _coerce(item, get_args(kinds[dict])[1]) for key, item in value.items()}
     if tuple in kinds and not isinstance(value, Mapping):
-        several = isinstance(value, Iterable) and not isinstance(value, str)
-        return [_coerced(item, get_args(kinds[tuple])[0]) for item in (value if several else [value])]
+        items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        return [_coerce(item, get_args(kinds[tuple])[0]) for item in items]
     if ModelColumns in kinds and isinstance(value, Mapping):
-        return {key: _coerced(item, str | dict[str, str]) for key, item in value.items()}
-    if getattr(value, "ndim", None) == 0:
+        return {key: _coerce(item, str | dict[str, str]) for key, item in value.items()}
+    if getattr(value, "ndim", None) == 0:  # a NumPy scalar
         value = value.item()
     if str in kinds and isinstance(value, PathLike | Real):
         return str(value)
     if float in kinds and isinstance(value, str):
-        return plain_number(value)
+        return normalise_number(value)
     return value
 
 
-def _claimed(value: Any) -> Any:
-    """Python drops the last zero of 0.80, and a claim of 0.8 would hold from 0.75 to 0.85."""
-    return f"{value}0" if isinstance(value, Real) and re.fullmatch(r"-?[01]\.\d", str(value)) else value
+def _restore_last_zero(claim: Any) -> Any:
+    """Write 0.8 as "0.80". Python drops the last zero, and a claim of 0.8 would hold from 0.75 to 0.85."""
+    return f"{claim}0" if isinstance(claim, Real) and re.fullmatch(r"-?[01]\.\d", str(claim)) else claim
 
 
-def _conditions(where: Mapping[Any, Any]) -> list[str]:
-    if empty := [column for column, values in where.items() if not _coerced(values, tuple[str, ...])]:
-        raise InputError(f'where must give "{empty[0]}" a value to keep, got none.', option="where")
-    return [
-        f"{column}={'' if value is None else value}"
-        for column, values in where.items()
-        for value in _coerced(values, tuple[str, ...])
-    ]
+def _format_conditions(where: Mapping[Any, Any]) -> list[str]:
+    """Return a COLUMN=VALUE text for each value that the mapping keeps. None keeps the blank cells."""
+    conditions = []
+    for column, given in where.items():
+        values = _coerce(given, tuple[str, ...])
+        if not values:
+            raise InputError(f'where must give "{column}" a value to keep, got none.', option="where")
+        conditions += [f"{column}={'' if value is None else value}" for value in values]
+    return conditions
 
 
-def _flat(families: Mapping[Any, Any]) -> dict[Any, list[Any]]:
-    """Families written within families become members of them."""
+def _flatten_families(families: Mapping[Any, Any]) -> dict[Any, list[Any]]:
+    """Return each family's members. A family that is written within another becomes a member of it."""
     flat: dict[Any, list[Any]] = {}
     for name, members in families.items():
-        for member in one_or_more(members):
-            inner = _flat(member) if isinstance(member, Mapping) else {}
-            flat.setdefault(name, []).extend(_coerced(list(member) if inner else member, tuple[str, ...]))
-            for family, own in inner.items():
-                flat.setdefault(family, []).extend(own)
+        for member in ensure_list(members):
+            inner = _flatten_families(member) if isinstance(member, Mapping) else {}
+            flat.setdefault(name, []).extend(_coerce(list(member) if inner else member, tuple[str, ...]))
+            for inner_name, inner_members in inner.items():
+                flat.setdefault(inner_name, []).extend(inner_members)
     return flat
 
 
-def _problems(failure: ValidationError) -> list[Problem]:
-    """Pydantic's errors in plain words."""
-    # A union adds the name of each type that it tried.
-    errors = [
-        (
-            [
-                part
-                for part in error["loc"]
-                if isinstance(part, str) and not re.fullmatch(r"str|[\w-]+\[.*\]", part)
-            ],
-            error,
-        )
-        for error in failure.errors()
-    ]
-    problems = [
-        Problem(_unknown(path), path[0]) for path, error in errors if error["type"] == "extra_forbidden"
-    ]
-    wanted: dict[tuple[str, str], list[str]] = {}
-    for path, error in errors:
+def _check_compatible(options: Options) -> None:
+    problems = []
+    for name, others in NOT_TOGETHER.items():
+        for other in others:
+            if getattr(options, name) and getattr(options, other):
+                advice = (
+                    _MODELS_WITH_RATER if (name, other) == ("models", "rater") else "Leave one of them out."
+                )
+                problems.append(Problem(f"{name} cannot be used together with {other}. {advice}", name))
+    if problems:
+        raise InputError(*problems)
+
+
+def _describe_errors(failure: ValidationError) -> list[Problem]:
+    """Return Pydantic's errors in plain words: first the unknown keys, and then one for each wrong value."""
+    errors = failure.errors()
+    paths = [_extract_key_path(error) for error in errors]
+    problems = []
+    requirements: dict[tuple[str, str], list[str]] = {}
+    for path, error in zip(paths, errors, strict=True):
+        if error["type"] == "extra_forbidden":
+            problems.append(Problem(_describe_unknown_key(path), path[0]))
         # Of the types of a union, the one that got furthest is the one that was meant.
-        outdone = any(len(other) > len(path) and other[: len(path)] == path for other, _ in errors)
-        if error["type"] != "extra_forbidden" and not outdone:
-            got = f'"{error["input"]}"' if isinstance(error["input"], str) else repr(error["input"])
-            wanted.setdefault((".".join(path), shorten(got, 80)), []).append(_wanted(error))
-    return problems + [
-        Problem(f"{name} must {' or '.join(dict.fromkeys(ways))}, got {got}.", name.partition(".")[0])
-        for (name, got), ways in wanted.items()
-    ]
+        elif not any(len(other) > len(path) and other[: len(path)] == path for other in paths):
+            value = f'"{error["input"]}"' if isinstance(error["input"], str) else repr(error["input"])
+            key = (".".join(path), shorten(value, _MAX_VALUE_WIDTH))
+            requirements.setdefault(key, []).append(_describe_requirement(error))
+    for (name, value), alternatives in requirements.items():
+        message = f"{name} must {' or '.join(dict.fromkeys(alternatives))}, got {value}."
+        problems.append(Problem(message, name.partition(".")[0]))
+    return problems
 
 
-def _wanted(error: Mapping[str, Any]) -> str:
-    context, kind = error.get("ctx", {}), error["type"]
-    if kind == "value_error":
+def _extract_key_path(error: Mapping[str, Any]) -> list[str]:
+    return [part for part in error["loc"] if isinstance(part, str) and not _UNION_MEMBER.fullmatch(part)]
+
+
+def _describe_requirement(error: Mapping[str, Any]) -> str:
+    """Return the words that follow "must", such as "be at least 1"."""
+    context = error.get("ctx", {})
+    if error["type"] == "value_error":
         return str(context["error"])
-    if kind == "literal_error":
+    if error["type"] == "literal_error":
         return "be " + str(context["expected"]).replace("'", '"')
-    if bounds := [f"{words} {context[bound]:,}" for bound, words in _BOUNDS.items() if bound in context]:
-        return f"be {bounds[0].removesuffix('.0')}"
-    return f"be {_KINDS.get(kind.split('_')[0], 'of another kind')}"
+    for bound, words in _BOUND_WORDS.items():
+        if bound in context:
+            return f"be {words} {context[bound]:,}".removesuffix(".0")
+    return f"be {_TYPE_WORDS.get(error['type'].split('_')[0], 'of another kind')}"
 
 
-def _unknown(path: list[str]) -> str:
+def _describe_unknown_key(path: list[str]) -> str:
     if len(path) == 1:
         return f'There is no option "{path[0]}".{did_you_mean(path[0], Options.model_fields)}'
     known = list((ModelColumns if path[0] == "models" else ChecklistAnswer).model_fields)
@@ -145,41 +186,7 @@ def _unknown(path: list[str]) -> str:
     return f'{".".join(path[:-1])} has no key "{path[-1]}".{hint}'
 
 
-def validated(raw: Mapping[str, Any]) -> Options:
-    """Check options from any source, and report all that is wrong with them at once. None means not given."""
-    fields = Options.model_fields
-    given = {name: value for name, value in raw.items() if value is not None or name not in fields}
-    if isinstance(given.get("where"), Mapping):
-        given["where"] = _conditions(given["where"])
-    if isinstance(given.get("rename"), str | PathLike):
-        given["rename"] = {RENAME_FILE: given["rename"]}
-    if isinstance(given.get("families"), Mapping):
-        given["families"] = _flat(given["families"])
-    if isinstance(given.get("claims"), Mapping):
-        given["claims"] = {key: _claimed(value) for key, value in given["claims"].items()}
-    try:
-        options = Options.model_validate(
-            {
-                name: _coerced(value, fields[name].annotation) if name in fields else value
-                for name, value in given.items()
-            }
-        )
-    except ValidationError as failure:
-        raise InputError(*_problems(failure)) from None
-    if clashes := [
-        Problem(
-            f"{name} cannot be used together with {other}. "
-            + _INSTEAD.get((name, other), "Leave one of them out."),
-            name,
-        )
-        for name, others in NOT_TOGETHER.items()
-        for other in others
-        if getattr(options, name) and getattr(options, other)
-    ]:
-        raise InputError(*clashes)
-    return options
-
-
-def plain(options: Options) -> dict[str, Any]:
-    """Those that were stated, as the text, numbers, lists and mappings that a study file holds."""
-    return options.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+validated = validate_options  # RENAMED
+plain = dump_options  # RENAMED
+plain_number = normalise_number  # RENAMED
+one_or_more = ensure_list  # RENAMED

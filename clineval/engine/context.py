@@ -1,4 +1,4 @@
-"""The shape that every analysis has: it is given the context, and yields requests or finished results."""
+"""The shape that every analysis has: it is given the `Context`, and yields requests or finished results."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +7,7 @@ from typing import TypeVar
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import Choices, CohortCases
-from clineval.engine.estimates import answer
-from clineval.engine.multiplicity import adjust_for_multiplicity
+from clineval.engine.estimates import adjust_for_multiplicity, answer_requests
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import list_metrics
 from clineval.results.estimates import Estimate, Estimates, Key
@@ -17,45 +16,66 @@ from clineval.results.estimates import Estimate, Estimates, Key
 # question's own NamedTuple or dataclass, which the report side finds with `results.all_of`.
 Output = object
 Analysis = Callable[["Context"], Iterable[Output]]
-Kind = TypeVar("Kind")
+OutputType = TypeVar("OutputType")
 
 
 @dataclass(eq=False)
 class Context:
+    """All that an analysis can read: the study, its cohorts, and what earlier analyses have yielded.
+
+    Most analyses loop over `scored_cohorts` and yield requests. One that draws a conclusion from the
+    numbers runs at a later `Step`, and reads `estimates` or `get_outputs`.
+
+    Attributes:
+        study: The checked input, with the options that were resolved against it, such as the target mix.
+        options: The user's options, with those that the template sets.
+        all_cases: All cohorts together, including the cases that have no reference diagnosis. It is for
+            comparing cohorts, whose results are never pooled.
+        choices: What was chosen on the tuning cohort, or read from a lock, before any analysis ran.
+        cohorts: Each cohort's case sets. A study without cohorts has one, with no name.
+        progress: Called with the share of the resampling that is done.
+        wants: Says whether the row with a key is needed. Other requests and estimates are dropped.
+    """
+
     study: Study
     options: Options
-    whole: CaseSet  # all cohorts together, with the cases that have no reference diagnosis
+    whole: CaseSet
     choices: Choices
     cohorts: Sequence[CohortCases]
     progress: Callable[[float], None]
-    wants: Callable[[Key], bool] = lambda key: True  # other requests are dropped
+    wants: Callable[[Key], bool] = lambda key: True
     _outputs: list[Output] = field(default_factory=list)
-    _unanswered: list[Request | Estimate] = field(default_factory=list)
+    _pending: list[Request | Estimate] = field(default_factory=list)
     _estimates: Estimates = field(default_factory=lambda: Estimates((), list_metrics()))
 
     @property
     def scored(self) -> Sequence[CohortCases]:
-        """The cohorts, if there is a reference standard. An agreement study has none."""
+        """The cohorts if there is a reference standard, and none in an agreement study."""
         return self.cohorts if self.study.cases.has_reference else ()
 
     @property
     def estimates(self) -> Estimates:
-        """Those of the analyses so far. Requests wait until now, so that they can share their resamples."""
-        if waiting := self._unanswered:
-            answered = answer((each for each in waiting if isinstance(each, Request)), self.progress)
-            given = (each for each in waiting if isinstance(each, Estimate))
-            rows = adjust_for_multiplicity([*answered, *given], self.options.level)
+        """The rows of all the analyses so far.
+
+        Reading this starts the resampling: requests wait until then, so that they can share their resamples.
+        """
+        if self._pending:
+            requests = [output for output in self._pending if isinstance(output, Request)]
+            rows = answer_requests(requests, self.progress)
+            rows += [output for output in self._pending if isinstance(output, Estimate)]
+            rows = adjust_for_multiplicity(rows, self.options.level)
             self._estimates = Estimates([*self._estimates, *rows], list_metrics())
-            self._unanswered = []
+            self._pending = []
         return self._estimates
 
     def run(self, analysis: Analysis) -> None:
+        """Run an analysis, and keep what it yields."""
         for output in analysis(self):
-            if isinstance(output, Request | Estimate):
-                if self.wants(output.key):
-                    self._unanswered.append(output)
-            else:
+            if not isinstance(output, Request | Estimate):
                 self._outputs.append(output)
+            elif self.wants(output.key):
+                self._pending.append(output)
 
-    def outputs(self, kind: type[Kind]) -> Iterator[Kind]:
-        return (each for each in self._outputs if isinstance(each, kind))
+    def outputs(self, kind: type[OutputType]) -> Iterator[OutputType]:
+        """Return the outputs of this type that were yielded so far. The rows are in `estimates` instead."""
+        return (output for output in self._outputs if isinstance(output, kind))

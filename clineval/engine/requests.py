@@ -1,4 +1,4 @@
-"""Is one rater better than another, on the cases that both had?"""
+"""Requests that several questions make: every measure of one rater, and the differences between two."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from clineval.core.cases import Flags, Rater
-from clineval.engine.case_set import CaseSet, Request, beside
-from clineval.engine.cohorts import size_of
-from clineval.engine.raters import usable
+from clineval.core.cases import Cases, Flags, Rater
+from clineval.engine.case_set import CaseSet, Request
+from clineval.engine.cohorts import count_cases
+from clineval.engine.raters import build_pair_sample, flag_usable
 from clineval.intervals.analytic import no_information_p_value
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import find_measure, list_measures, list_performance_measures
@@ -23,9 +23,66 @@ from clineval.results.counts import Matrix
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Place
 
+_HUNDREDTHS = tuple(step / 100 for step in range(1, 100))
+_LOW_THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005)
+_CONFIDENCE_CUT_OFFS = (*(step / 50 for step in range(50)), 0.99, 0.995, 0.999, 0.9999)
 
-def comparable(case_set: CaseSet) -> list[Measure]:
-    """The measures of which a difference means something."""
+
+def build_confusion_matrix(sample: Sample, place: Place) -> Matrix:
+    """Return a sample's confusion matrix. With several runs, it has the mean counts of a run."""
+    cases, runs = sample.cases, sample.runs_or_self
+    not_given = len(cases) - sum(map(len, runs)) / len(runs)
+    return Matrix(
+        place, count_cases(cases, sample.rows), cases.classes, mean_confusion_counts(sample), not_given
+    )
+
+
+def request_every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) -> Iterator[Request]:
+    """Yield a request for each measure of performance that applies to the rater.
+
+    With `whole_decision_curve`, net benefit is estimated on a fine grid as well as the user's thresholds.
+    """
+    for measure, sample in case_set.samples_for(list_performance_measures(), rater):
+        if measure.name == "accuracy":
+            yield case_set.request_one(measure, sample, amend=partial(_add_no_information_test, sample))
+        elif measure.name in case_set.fitted:
+            yield case_set.request_one(measure, sample, amend=_blank_fitted_row)
+        elif measure.name == "net_benefit" and whole_decision_curve and has_probabilities(rater):
+            on_grid = case_set.sample(rater, "decisions", thresholds=_build_decision_grid(case_set))
+            yield case_set.request_one(measure, on_grid or sample)
+        # A call has the same workload at every threshold, so there only its net benefit is tabulated.
+        elif measure.needs != "decisions" or has_probabilities(rater) or measure.name == "net_benefit":
+            yield case_set.request_one(measure, sample)
+
+
+def _build_decision_grid(case_set: CaseSet) -> tuple[float, ...]:
+    """Return every hundredth, the user's thresholds, and lower ones to a tenth of the rarest prevalence."""
+    rarest = case_set.mix[case_set.mix > 0].min()
+    low = [threshold for threshold in _LOW_THRESHOLDS if threshold >= rarest / 10]
+    return tuple(sorted({*_HUNDREDTHS, *case_set.thresholds, *low}))
+
+
+def _add_no_information_test(sample: Sample, accuracy: Estimate) -> Estimate:
+    """Return the row with the one-sided p against the no-information rate, as caret prints it."""
+    class_weights = [np.bincount(run.truth, run.case_weights) for run in get_distinct_runs(sample)]
+    rate = float(np.mean([weights.max() / weights.sum() for weights in class_weights]))
+    p_value = no_information_p_value(sample, accuracy.estimate, rate)
+    tested = accuracy._replace(p_value=p_value, p_unadjusted=p_value)
+    return tested.with_caveat(caveat(CaveatKind.P_AGAINST_GUESSING))
+
+
+def _blank_fitted_row(row: Estimate) -> Estimate:
+    return Estimate(row.key, row.metric, cases=row.cases, caveats=(caveat(CaveatKind.FITTED),))
+
+
+def request_confidence_curve(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
+    """Yield requests for the rater's results at each cut-off of confidence, if it has a confidence."""
+    if sample := case_set.sample(rater, "confidence", thresholds=_CONFIDENCE_CUT_OFFS):
+        yield from (case_set.request_one(measure, sample) for measure in list_measures("confidence"))
+
+
+def list_comparable_measures(case_set: CaseSet) -> list[Measure]:
+    """Return the measures of which a difference means something."""
     return [
         measure
         for measure in list_performance_measures()
@@ -37,101 +94,62 @@ def comparable(case_set: CaseSet) -> list[Measure]:
     ]
 
 
-def on_shared_cases(
+def build_paired_term(
     case_set: CaseSet, measure: Measure, first: Rater, second: Rater, among: Flags | bool = True
 ) -> Term | None:
-    shared = usable(first, measure.needs) & usable(second, measure.needs) & among
-    one, other = (case_set.sample(rater, measure.needs, shared) for rater in (first, second))
-    return (one, other) if one and other and measure.applies_to(one) and measure.applies_to(other) else None
+    """Return two raters' samples on the cases that both had, or None unless the measure applies to both."""
+    shared = flag_usable(first, measure.needs) & flag_usable(second, measure.needs) & among
+    left, right = (case_set.sample(rater, measure.needs, shared) for rater in (first, second))
+    return (
+        (left, right) if left and right and measure.applies_to(left) and measure.applies_to(right) else None
+    )
 
 
-def _scored_by_both(
-    case_set: CaseSet, measure: Measure, *raters: Rater
-) -> tuple[Flags | bool, Caveat | None]:
-    """A model that gives no score for a hard class must not gain by it in an average over classes."""
-    outputs = [
-        each.probabilities.outputs & (case_set.cases.class_sizes > 0) for each in raters if each.probabilities
-    ]
-    if measure.needs != "scores" or measure.per_class or len(outputs) < 2 or (outputs[0] == outputs[1]).all():
-        return True, None
-    both, either = np.logical_and(*outputs), np.logical_or(*outputs)
-    return both[case_set.cases.truth], caveat(CaveatKind.SHARED_OUTPUTS, int(both.sum()), int(either.sum()))
-
-
-def differences(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
-    for (first, second), measure in product(pairs, comparable(case_set)):
-        among, note = _scored_by_both(case_set, measure, first, second)
-        if term := on_shared_cases(case_set, measure, first, second, among):
+def request_differences(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
+    """Yield requests for first minus second in each comparable measure, on the cases that both had."""
+    for (first, second), measure in product(pairs, list_comparable_measures(case_set)):
+        among, narrowing = _flag_shared_outputs(case_set.cases, measure, first, second)
+        if term := build_paired_term(case_set, measure, first, second, among):
             contrast = Contrast(measure, (term,), paired=True)
-            yield case_set.request(contrast, first.name, versus=second.name, caveat=note)
+            yield case_set.request(contrast, first.name, versus=second.name, caveat=narrowing)
 
 
-def who_was_right(
+def _flag_shared_outputs(
+    cases: Cases, measure: Measure, first: Rater, second: Rater
+) -> tuple[Flags | bool, Caveat | None]:
+    """Return a mask of the cases whose class both models score, and a caveat if that leaves any out.
+
+    A model that gives no score for a hard class must not gain by it in an average over classes.
+    """
+    if measure.needs != "scores" or measure.per_class or not (first.probabilities and second.probabilities):
+        return True, None
+    is_present = cases.class_sizes > 0
+    both = first.probabilities.outputs & second.probabilities.outputs & is_present
+    either = (first.probabilities.outputs | second.probabilities.outputs) & is_present
+    if (both == either).all():
+        return True, None
+    return both[cases.truth], caveat(CaveatKind.SHARED_OUTPUTS, int(both.sum()), int(either.sum()))
+
+
+def request_discordance(
     case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]], metrics: Sequence[str]
 ) -> Iterator[Request]:
-    """The shared cases that only one of a pair got right."""
+    """Yield requests for these metrics of each pair, such as the shared cases that only one got right."""
 
-    def on_shared(first: Rater, second: Rater) -> Sample | None:
-        shared = case_set.sample(first, among=usable(second, "calls"))
-        return shared and replace(shared, others=(second,))
+    def sample_shared_cases(first: Rater, second: Rater) -> Sample | None:
+        shared = case_set.sample(first, among=flag_usable(second, "calls"))
+        return replace(shared, others=(second,)) if shared else None
 
     for first, second in pairs:
-        if both := beside(first, second, on_shared):
-            yield from (
-                case_set.request_one(find_measure(name), both, versus=second.name) for name in metrics
-            )
+        if sample := build_pair_sample(first, second, sample_shared_cases):
+            for name in metrics:
+                yield case_set.request_one(find_measure(name), sample, versus=second.name)
 
 
-def matrix_of(sample: Sample, place: Place) -> Matrix:
-    cases = sample.cases
-    size, runs = size_of(cases, sample.rows), sample.runs_or_self
-    not_given = len(cases) - sum(map(len, runs)) / len(runs)
-    return Matrix(place, size, cases.classes, mean_confusion_counts(sample), not_given)
-
-
-HUNDREDTHS = tuple(step / 100 for step in range(1, 100))
-
-LOW_THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005)
-
-CONFIDENCE_STEPS = (*(step / 50 for step in range(50)), 0.99, 0.995, 0.999, 0.9999)
-
-
-def _decision_grid(case_set: CaseSet) -> tuple[float, ...]:
-    """Every hundredth, the user's own thresholds, and lower ones down to a tenth of the rarest prevalence."""
-    rarest = case_set.mix[case_set.mix > 0].min()
-    return tuple(
-        sorted({*HUNDREDTHS, *case_set.thresholds, *(low for low in LOW_THRESHOLDS if low >= rarest / 10)})
-    )
-
-
-def _tested_against_guessing(sample: Sample, accuracy: Estimate) -> Estimate:
-    """The one-sided p against the no-information rate, as caret prints it."""
-    weights = [np.bincount(run.truth, run.case_weights) for run in get_distinct_runs(sample)]
-    rate = float(np.mean([each.max() / each.sum() for each in weights]))
-    p_value = no_information_p_value(sample, accuracy.estimate, rate)
-    return accuracy._replace(p_value=p_value, p_unadjusted=p_value).with_caveat(
-        caveat(CaveatKind.P_AGAINST_GUESSING)
-    )
-
-
-def _as_no_result(row: Estimate) -> Estimate:
-    return Estimate(row.key, row.metric, cases=row.cases, caveats=(caveat(CaveatKind.FITTED),))
-
-
-def every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve: bool) -> Iterator[Request]:
-    for measure, sample in case_set.samples_for(list_performance_measures(), rater):
-        if measure.name == "accuracy":
-            yield case_set.request_one(measure, sample, amend=partial(_tested_against_guessing, sample))
-        elif measure.name in case_set.fitted:
-            yield case_set.request_one(measure, sample, amend=_as_no_result)
-        elif measure.name == "net_benefit" and whole_decision_curve and has_probabilities(rater):
-            finer = case_set.sample(rater, "decisions", thresholds=_decision_grid(case_set))
-            yield case_set.request_one(measure, finer or sample)
-        # A call has the same workload at every threshold, so there only its net benefit is tabulated.
-        elif measure.needs != "decisions" or has_probabilities(rater) or measure.name == "net_benefit":
-            yield case_set.request_one(measure, sample)
-
-
-def at_each_cut_off(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
-    if graded := case_set.sample(rater, "confidence", thresholds=CONFIDENCE_STEPS):
-        yield from (case_set.request_one(measure, graded) for measure in list_measures("confidence"))
+matrix_of = build_confusion_matrix  # RENAMED
+every_measure = request_every_measure  # RENAMED
+at_each_cut_off = request_confidence_curve  # RENAMED
+comparable = list_comparable_measures  # RENAMED
+on_shared_cases = build_paired_term  # RENAMED
+differences = request_differences  # RENAMED
+who_was_right = request_discordance  # RENAMED

@@ -1,4 +1,4 @@
-"""Run every analysis that the study allows, and gather what they found."""
+"""Run the analyses of every question on a study, and gather what they yield into `FinishedResults`."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,10 +9,10 @@ from threadpoolctl import ThreadpoolController
 from clineval.core.errors import InputError
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
-from clineval.engine.cohorts import check_cohorts, cohorts_of, size_of
+from clineval.engine.cohorts import build_cohorts, check_cohorts, count_cases
 from clineval.engine.context import Analysis, Context
-from clineval.engine.targets import wanted_metrics
-from clineval.engine.voting import with_majority
+from clineval.engine.raters import add_majority_vote
+from clineval.engine.targets import collect_wanted_metrics
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
 from clineval.measures.catalogue import list_metrics
@@ -25,55 +25,99 @@ from clineval.results.finished import FinishedResults
 from clineval.results.keys import family_view
 from clineval.results.reading import Reading
 
+# It is called with the step (Reading, Choosing, Resampling or Writing) and the share of it that is done.
+Progress = Callable[[str, float], None]
+
 _THREADS = ThreadpoolController()
 
 
-def context_after(
+def analyse(study: Study, options: Options, progress: Progress) -> FinishedResults:
+    """Run the analyses of every question on a study, and return the results."""
+    results = collect_results(run_analyses(list_analyses(), study, options, progress))
+    _check_views(results)
+    return finish_results(results)
+
+
+def run_analyses(
     analyses: Sequence[Analysis],
     study: Study,
     options: Options,
-    progress: Callable[[str, float], None],
+    progress: Progress,
     judge_winner: bool = True,
 ) -> Context:
+    """Make the choices, build the cohorts and run these analyses. Return the context, with their outputs.
+
+    Without `judge_winner`, a leading model is still selected, but the slow assessment of its win is skipped.
+    """
     scheme = Scheme(
-        options.interval != "percentile",
-        options.design == "fixed",
-        options.level,
-        options.replicates,
-        options.seed,
+        repaired=options.interval != "percentile",
+        fixed_mix=options.design == "fixed",
+        level=options.level,
+        replicates=options.replicates,
+        seed=options.seed,
         delong=options.interval == "delong",
     )
-    whole = CaseSet(
-        with_majority(study.cases),
+    all_cases = CaseSet(
+        add_majority_vote(study.cases),
         scheme,
         options.thresholds,
-        wanted_metrics(study, options),
+        collect_wanted_metrics(study, options),
         costs=study.costs,
         families=study.hierarchy[0].family_of_class if study.hierarchy else None,
     )
+    check_cohorts(study)
     # One thread keeps sums in one order, so the seed alone fixes the results. 0/0 is an undefined value.
     with _THREADS.limit(limits=1), np.errstate(all="ignore"):
-        check_cohorts(whole, study)
         (choose,) = (question.choose for question in load_questions() if question.choose)
-        choices = choose(whole, study, options, partial(progress, "Choosing"), judge_winner)
-        cohorts = cohorts_of(whole, study, options, choices)
-        context = Context(study, options, whole, choices, cohorts, partial(progress, "Resampling"))
+        choices = choose(all_cases, study, options, partial(progress, "Choosing"), judge_winner)
+        cohorts = build_cohorts(all_cases, study, options, choices)
+        context = Context(study, options, all_cases, choices, cohorts, partial(progress, "Resampling"))
         for analysis in analyses:
             context.run(analysis)
-        if not context.estimates and options.metrics:
-            raise InputError(
-                f"This input gives none of the metrics asked for: {', '.join(options.metrics)}.",
-                option="metrics",
-            )
+        estimates = context.estimates  # answers the last requests, which must happen within these limits
+    if options.metrics and not estimates:
+        raise InputError(
+            f"This input gives none of the metrics asked for: {', '.join(options.metrics)}.", option="metrics"
+        )
     return context
 
 
-def analyse(study: Study, options: Options, progress: Callable[[str, float], None]) -> FinishedResults:
-    """Run the analyses of every question on a study, and return the results."""
-    context = context_after(list_analyses(), study, options, progress)
-    results = finished(context)
-    _check_views(results)
-    return finish_results(results)
+def collect_results(context: Context) -> FinishedResults:
+    """Return all that the analyses yielded, in a form that holds no case."""
+    study, cases = context.study, context.study.cases
+    hashes = {source.role: source.sha256 for source in study.sources}
+    positions = {cohort.group.cohort: index for index, cohort in enumerate(context.cohorts)}
+
+    def rank_by_cohort(row: Estimate) -> int:
+        """Put each cohort's rows together, and the differences between cohorts last."""
+        group, other = row.key.group, row.key.minus_group
+        is_between = group.cohort not in positions or (other and other.cohort != group.cohort)
+        return len(positions) if is_between else positions[group.cohort]
+
+    return FinishedResults(
+        options=context.options,
+        reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
+        size=count_cases(cases),
+        classes=cases.classes,
+        hierarchy={
+            family_view(level): families.list_members(cases.classes)
+            for level, families in enumerate(study.hierarchy)
+        },
+        target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
+        cohorts=tuple(cohort.finished for cohort in context.cohorts),
+        metrics=list_metrics(),
+        estimates=Estimates(sorted(context.estimates, key=rank_by_cohort), list_metrics()),
+        matrices={matrix.place: matrix for matrix in context.outputs(Matrix)},
+        curves={curves.place: curves for curves in context.outputs(Curves)},
+        outputs=tuple(
+            output for output in context.outputs(object) if not isinstance(output, Matrix | Curves | Finding)
+        ),
+        findings=tuple(context.outputs(Finding)),
+        selection=context.choices.selection,
+        lock=context.choices.lock,
+        scales=cases.scales,
+        aided_by=study.aided_by,
+    )
 
 
 def finish_results(results: FinishedResults) -> FinishedResults:
@@ -87,42 +131,8 @@ def finish_results(results: FinishedResults) -> FinishedResults:
 def _check_views(results: FinishedResults) -> None:
     """Raise for a view that no question declares, which the gate would take for the user's text."""
     known = {"", *list_views(), *results.family_views}
-    unknown = {row.key.view for row in results.estimates} - known
-    if unknown:
+    if unknown := {row.key.view for row in results.estimates} - known:
         raise ValueError(f"Add these views to the `views` of their Question: {sorted(unknown)}.")
 
 
-def finished(context: Context) -> FinishedResults:
-    study, options, cases = context.study, context.options, context.study.cases
-    hashes = {source.role: source.sha256 for source in study.sources}
-    places = {cohort.group.cohort: place for place, cohort in enumerate(context.cohorts)}
-
-    def cohort_order(row: Estimate) -> int:
-        """Each cohort's rows stand together, and the differences between cohorts last."""
-        group, other = row.key.group, row.key.minus_group
-        is_between = group.cohort not in places or (other and other.cohort != group.cohort)
-        return len(places) if is_between else places[group.cohort]
-
-    return FinishedResults(
-        options=options,
-        reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
-        size=size_of(cases),
-        classes=cases.classes,
-        hierarchy={
-            family_view(level): each.list_members(cases.classes) for level, each in enumerate(study.hierarchy)
-        },
-        target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
-        cohorts=tuple(cohort.finished for cohort in context.cohorts),
-        metrics=list_metrics(),
-        estimates=Estimates(sorted(context.estimates, key=cohort_order), list_metrics()),
-        matrices={each.place: each for each in context.outputs(Matrix)},
-        curves={each.place: each for each in context.outputs(Curves)},
-        outputs=tuple(
-            output for output in context.outputs(object) if not isinstance(output, Matrix | Curves | Finding)
-        ),
-        findings=tuple(context.outputs(Finding)),
-        selection=context.choices.selection,
-        lock=context.choices.lock,
-        scales=cases.scales,
-        aided_by=study.aided_by,
-    )
+context_after = run_analyses  # RENAMED
