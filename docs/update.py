@@ -7,6 +7,7 @@ from typing import Literal
 from clineval.core.option_group import kinds_of
 from clineval.core.options import OPTION_GROUPS, Options, list_options_by_topic
 from clineval.measures.catalogue import list_measures
+from clineval.results.wording import DEFAULT_NOUNS
 
 PACKAGE = Path(__file__).parents[1] / "clineval"
 
@@ -66,7 +67,7 @@ def metrics_tables():
         for metric in (each for each in list_measures() if each.scope == scope):
             names = ELSEWHERE.get(metric.name, "|||").split("|")
             names[1:] = [""] * 3 if "threshold" in scope else names[1:]
-            yield f"| `{metric.name}` | {metric.definition} | {' | '.join(names)} |"
+            yield f"| `{metric.name}` | {DEFAULT_NOUNS.fill(metric.definition)} | {' | '.join(names)} |"
 
 
 def default_of(field):

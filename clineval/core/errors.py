@@ -1,4 +1,4 @@
-"""What users are meant to see when their input needs mending, or raises a doubt."""
+"""The errors and warnings that users are meant to see, when their input needs mending or raises a doubt."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,21 +10,31 @@ TOO_LITTLE_MEMORY = "This computer has too little memory for so many cases and c
 
 
 class Answer(NamedTuple):
-    """One way to read an input that allows several."""
+    """One way to read an input that allows several, and the options that choose it."""
 
     meaning: str
-    options: Mapping[str, Any]  # that say so
+    options: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing to mend. The message names its cause and remedy; the rest says where it is, if known."""
+    """One thing that the user must mend.
+
+    Attributes:
+        message: Its cause and its remedy.
+        option: The option at fault, or the one that would mend it.
+        column: The column at fault, if there is one.
+        rows: The rows at fault, as the user's spreadsheet numbers them.
+        answers: The ways to read the input, if the problem is a question.
+        question: Of a question, the message without its list of answers.
+    """
 
     message: str
-    option: str | None = None  # the option at fault, or the one that would mend it
+    option: str | None = None
     column: str | None = None
-    rows: tuple[int, ...] = ()  # as the user's spreadsheet numbers them
-    answers: tuple[Answer, ...] = field(default=(), repr=False, compare=False)  # if it is a question
+    rows: tuple[int, ...] = ()
+    answers: tuple[Answer, ...] = field(default=(), repr=False, compare=False)
+    question: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.message
@@ -44,8 +54,11 @@ class InputError(ValueError):
         column: str | None = None,
         rows: Iterable[int] = (),
     ) -> None:
-        place = (option, column, tuple(map(int, rows)))
-        self.problems = tuple(Problem(each, *place) if isinstance(each, str) else each for each in problems)
+        row_numbers = tuple(map(int, rows))
+        self.problems = tuple(
+            Problem(problem, option, column, row_numbers) if isinstance(problem, str) else problem
+            for problem in problems
+        )
         super().__init__(*self.problems)
 
     def __str__(self) -> str:
@@ -60,16 +73,21 @@ class InputWarning(UserWarning):
 
 
 @contextmanager
-def about(option: str | None) -> Iterator[None]:
-    """A problem raised within belongs to this option, unless it names another."""
+def blame_option(option: str | None) -> Iterator[None]:
+    """Attribute each problem that the block raises to this option, unless it names another."""
     try:
         yield
     except InputError as error:
-        raise InputError(*(replace(each, option=each.option or option) for each in error.problems)) from None
+        problems = [replace(problem, option=problem.option or option) for problem in error.problems]
+        raise InputError(*problems) from None
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest known name; empty if none is near."""
+def suggest_nearest(name: str, known: Iterable[str]) -> str:
+    """Return a sentence, with a leading space, that offers the nearest known name, or "" if none is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""
+
+
+about = blame_option  # RENAMED
+did_you_mean = suggest_nearest  # RENAMED

@@ -14,7 +14,6 @@ from clineval.core.general_options import RENAME_FILE
 from clineval.core.validation import one_or_more
 
 _MAX_ANSWERS = 60
-_BEFORE_ANSWERS = "\n  Add "
 _APPENDING_OPTIONS = ("unknown", "abstain", "accept")  # an answer adds to their lists
 
 
@@ -23,12 +22,12 @@ def ask(text: str, option: str, *answers: Answer, column: str | None = None) -> 
     if len(answers) > _MAX_ANSWERS:  # the last is often "none of these"
         answers = (*answers[: _MAX_ANSWERS - 1], answers[-1])
     message = _format_with_answers(text, answers, {}) if answers else text
-    return InputError(Problem(message, option, column, answers=answers))
+    return InputError(Problem(message, option, column, answers=answers, question=text))
 
 
 def _format_with_answers(text: str, answers: Sequence[Answer], file_options: Mapping[str, Any]) -> str:
     which = "one of these" if len(answers) > 1 else "this"
-    lines = [f"{text}{_BEFORE_ANSWERS}{which}:"]
+    lines = [f"{text}\n  Add {which}:"]
     for answer in answers:
         merged = apply_answer(file_options, answer)
         flags = as_flags({name: merged[name] for name in answer.options})
@@ -40,14 +39,12 @@ def include_file_options(problem: Problem, file_options: Mapping[str, Any]) -> P
     """Return the problem with flags that repeat a study file's values, since a flag replaces those."""
     if not problem.answers:
         return problem
-    return replace(
-        problem, message=_format_with_answers(strip_answers(problem), problem.answers, file_options)
-    )
+    return replace(problem, message=_format_with_answers(problem.question, problem.answers, file_options))
 
 
 def strip_answers(problem: Problem) -> str:
     """Return a problem's message without its list of answers, for a screen that offers them itself."""
-    return problem.message.rpartition(_BEFORE_ANSWERS)[0]
+    return problem.question
 
 
 def apply_answer(given: Mapping[str, Any], answer: Answer) -> dict[str, Any]:

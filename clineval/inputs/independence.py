@@ -42,7 +42,9 @@ from clineval.inputs.study import Study
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Doubt
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_column,
+)
 
 _SIGNIFICANCE = 0.01
 _MAX_VALUES = 30  # of a column of runs or cohorts
@@ -305,7 +307,7 @@ def _check_exclusions(selection: _RowSelection, records: Records, count: _CountR
     excluded, in_other_cohort = _mask_left_out(selection, records)
     n_unpredicted = int(np.count_nonzero(excluded & ~selection.predicted))
     if n_unpredicted:
-        text = f"The selection left out {format_count(n_unpredicted, 'case')} with no prediction."
+        text = f"The selection left out {format_count(n_unpredicted, '$case')} with no prediction."
         log.note(Doubt.NO_PREDICTION, text)
     excluded &= selection.predicted
     in_other_cohort &= selection.predicted
@@ -332,7 +334,7 @@ def _note_if_worse(kept: _OutcomeCounts, excluded: _OutcomeCounts, log: Log) -> 
         log.note(
             Doubt.EXCLUSIONS,
             f"The model is known to be right in {excluded.right:,} of the "
-            f"{format_count(excluded.total, 'case')} that the selection left out, against "
+            f"{format_count(excluded.total, '$case')} that the selection left out, against "
             f"{kept.right:,} of the {kept.total:,} kept.",
         )
 
@@ -381,7 +383,7 @@ def _check_pooled_cohorts(column: Column, tested: Flags, count: _CountRows, log:
     """
     if len(np.unique(column.to_levels().codes[tested])) < 2:
         return
-    opening = f"Cases were pooled over {quotes('column', [column.name])}"
+    opening = f"$Cases were pooled over {quote_column(column.name)}"
     cohorts = _count_by_value(column, tested, count)
     if cohorts is None:
         log.note(Doubt.POOLED_COHORTS, f"{opening}, whose values could not be scored one by one.")

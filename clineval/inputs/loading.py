@@ -162,7 +162,7 @@ def _build_study_from_matrix(matrix: Table, options: Options, given: Mapping[str
     log.flow.append(FlowStep("Cells", len(cells), "rows"))
     cell_options = options.model_copy(update={name: name for name in _MATRIX_COLUMN_OPTIONS})
     study = _build_study(cells, cell_options, given, log)
-    flow = (FlowStep("Cases in the confusion matrix", len(study.cases), "cases"),)
+    flow = (FlowStep("$Cases in the confusion matrix", len(study.cases), "cases"),)
     return replace(study, flow=flow, columns_used={"matrix": options.matrix})
 
 

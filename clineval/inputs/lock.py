@@ -34,7 +34,10 @@ from clineval.inputs.tables.files import hash_file
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
-from clineval.results.quotes import quote, quotes
+from clineval.results.wording import (
+    quote,
+    quote_list,
+)
 
 Value = TypeVar("Value")
 
@@ -167,7 +170,7 @@ def _drop_shared_patients(name: str, rows: Flags, study: Study, log: Log) -> Fla
     log.note(
         Informs.WARNING,
         f"The tuning cohort shares {count} with another cohort. A test must be of new patients, so "
-        "their cases had no part in any choice.",
+        "their $cases had no part in any choice.",
         f"Keep each in one cohort: {who}.",
         is_grave=True,
         in_print=True,
@@ -314,7 +317,7 @@ def _check_classes(choices: ModelChoices, model: Rater, cases: Cases, log: Log) 
         lacking = []
         if new and np.mean(~is_locked[calls]) <= _MAX_SHARE_OF_NEW_CALLS:
             who = quote("rater", model.name)
-            text = f"{who} now predicts {quotes('label', new)}, as it never did in tuning."
+            text = f"{who} now predicts {quote_list('label', new)}, as it never did in tuning."
             log.note(Informs.WARNING, text, in_print=True)
             return
     else:

@@ -1,6 +1,6 @@
 """The log that every stage of the input writes to: its notes, its flow of rows, and its problems."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,8 +15,10 @@ from clineval.core.options import Options
 from clineval.inputs.study import Source
 from clineval.results.doubts import Consequence
 from clineval.results.keys import LONE_MODEL
-from clineval.results.quotes import render_wording
 from clineval.results.reading import FlowStep, Note
+from clineval.results.wording import (
+    render_wording,
+)
 
 if TYPE_CHECKING:
     from clineval.inputs.layout.columns import ColumnLayout
@@ -45,7 +47,7 @@ class WorkbookSheet(NamedTuple):
 
 class _RaterCount(NamedTuple):
     number: int
-    noun: str  # "case" or "row"
+    noun: str  # "$case" or "row"
     rater_suffix: str  # the rater's name in brackets; empty for a lone model
 
 
@@ -67,7 +69,7 @@ def _complete_note(note: Note, counts: list[_RaterCount]) -> Note:
         note,
         wording=_append_counts(note.wording, counts, "row"),
         topic=note.wording,
-        in_print=_append_counts(note.in_print, counts, "record"),
+        in_print=_append_counts(note.in_print, counts, "$record"),
     )
 
 
@@ -75,15 +77,15 @@ def _complete_note(note: Note, counts: list[_RaterCount]) -> Note:
 class Log:
     """All that is recorded while one input is read.
 
-    Problems and advice are for the console. Notes and the flow may be published, so they must mark any of
-    the user's text with `quote`.
+    Problems and advice are for the console. Notes and the flow may be published, so they are wordings
+    (results/wording.py), and must mark any of the user's text with `quote`.
     """
 
     flow: list[FlowStep] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     columns_used: dict[str, str] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    entry: str = "case"  # what notes call one entry as it was read: "row", if rows are then combined
+    entry: str = "$case"  # what notes call one entry as it was read: "row", if rows are then combined
     given: Options = field(default_factory=Options)  # as the user stated them
     can_ask: bool = False  # someone is there to answer, so even a small doubt is worth a question
     chosen: dict[str, Any] = field(default_factory=dict)  # options that were not stated, and were recognised
@@ -159,7 +161,7 @@ class Log:
         number = int(np.count_nonzero(affected))
         if not number:
             return
-        noun = "case" if combined else self.entry
+        noun = "$case" if combined else self.entry
         rater_suffix = "" if render_wording(rater) == LONE_MODEL else f" ({rater})"
         counts = self._counts_by_note.setdefault(Note(consequence, what, in_print=in_print), [])
         counts.append(_RaterCount(number, noun, rater_suffix))
@@ -169,8 +171,17 @@ class Log:
         """The notes so far, each once, in the order in which they were first made."""
         return tuple(_complete_note(note, counts) for note, counts in self._counts_by_note.items())
 
-    def exclude(self, consequence: Consequence, reason: str, kept: "Table | ColumnLayout") -> None:
-        """Add a step to the flow of cases, if `kept` has fewer rows than the last step left."""
+    def exclude(
+        self,
+        consequence: Consequence,
+        reason: str,
+        kept: "Table | ColumnLayout",
+        condition: Iterable[str] = (),
+    ) -> None:
+        """Add a step to the flow of cases, if `kept` has fewer rows than the last step left.
+
+        `condition` holds the entries of the option `where` that the rows failed, if that is the reason.
+        """
         if not self.flow:
             return
         last_step = self.flow[-1]
@@ -178,7 +189,8 @@ class Log:
         excluded = last_step.remaining - remaining
         if excluded > 0:
             self.kept[len(self.flow)] = kept
-            self.flow.append(FlowStep(reason, remaining, last_step.unit, excluded, consequence=consequence))
+            step = FlowStep(reason, remaining, last_step.unit, excluded)
+            self.flow.append(replace(step, consequence=consequence, condition=tuple(condition)))
 
     @contextmanager
     def collect_problems(self, option: str | None = None) -> Iterator[None]:

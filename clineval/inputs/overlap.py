@@ -39,7 +39,11 @@ from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
 from clineval.questions.verdict.results import Matching
 from clineval.results.doubts import Doubt
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    COLUMN_IN_QUOTES,
+    mark_number,
+    quote,
+)
 
 # Where each file numbers its patients anew, the same numbers come back with other diagnoses.
 _MIN_AGREEMENT = 0.9
@@ -127,7 +131,7 @@ def match_patients(pairs: Sequence[ListPair], records: Records, log: Log) -> Mat
 
     patients = _Overlap(((tested.diagnoses, used.diagnoses) for tested, used in pairs), _can_be_one_patient)
     cases = _Overlap(((tested.cases, used.cases) for tested, used in pairs), _can_be_one_patient)
-    for kind, overlap in (("patient", patients), ("case", cases)):
+    for kind, overlap in (("patient", patients), ("$case", cases)):
         if overlap.agreement >= _MIN_AGREEMENT:
             shared = [records.spellings[key] for key in sorted(overlap.keys, key=natural_sort_key)]
             log.note(
@@ -147,7 +151,7 @@ def match_patients(pairs: Sequence[ListPair], records: Records, log: Log) -> Mat
             f"The test shares {format_count(n_shared, 'identifier')} with training or tuning, but not all "
             "the diagnoses agree. The cohorts may be numbered separately.",
         )
-    noun = "patient" if by_patient else "case"
+    noun = "patient" if by_patient else "$case"
     for side, lists in (("test", test_lists), ("training or tuning", used_lists)):
         if any(part.unidentified or not _get_keys(part, by_patient) for part in lists):
             log.note(
@@ -172,8 +176,8 @@ def _check_other_traces(pairs: Sequence[ListPair], log: Log) -> None:
         if _is_beyond_chance(sides, overlap):
             log.note(
                 Doubt.SAME_CASES,
-                f"At least {format_count(len(overlap.agreeing), 'test case')} share {trace} and the "
-                "diagnosis with a training or tuning case.",
+                f"At least {format_count(len(overlap.agreeing), 'test $case')} share {trace} and the "
+                "diagnosis with a training or tuning $case.",
                 in_print=True,
                 is_grave=True,
             )
@@ -304,7 +308,7 @@ def check_counted_once(table: Table, records: Records, tested: Flags, options: O
     if n_copies >= max(_MIN_COPIES, _MIN_AGREEMENT_OF_COPIES * is_repeated.sum()):
         log.note(
             Doubt.REPEATED_CASES,
-            f"At least {format_count(n_copies, 'case')} stand more than once, with the very same scores and "
+            f"At least {format_count(n_copies, '$case')} stand more than once, with the very same scores and "
             "diagnosis.",
         )
 
@@ -319,8 +323,8 @@ def _check_patient_columns(table: Table, records: Records, tested: Flags, option
         if 2 < n_values < n_patients:
             log.note(
                 Doubt.REPEATED_CASES,
-                f"Column {quotes('column', [column.name])} has {format_count(n_values, 'patient')}, but the "
-                f"intervals rest on {n_patients:,}.",
+                f"{quote('column', column.name, pattern=COLUMN_IN_QUOTES)} has "
+                f"{format_count(n_values, 'patient')}, but the intervals rest on {n_patients:,}.",
             )
 
 
@@ -346,5 +350,6 @@ def check_rows_per_patient(cases: Cases, log: Log) -> None:
         log.note(
             Doubt.REPEATED_CASES,
             "Patients whom the model gets right have more rows: its accuracy is "
-            f"{accuracy_by_row:.3f} by row, and {accuracy_by_patient:.3f} by patient.",
+            f"{mark_number(f'{accuracy_by_row:.3f}')} by row, and "
+            f"{mark_number(f'{accuracy_by_patient:.3f}')} by patient.",
         )

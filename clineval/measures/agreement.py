@@ -20,8 +20,8 @@ from clineval.measures.tuning import MIN_PATIENTS_FOR_DELTA_KAPPA
 from clineval.measures.unseen import Unseen
 from clineval.results.methods import Method
 
-_KAPPA_TRAITS = {"needs": "agreement", "bounds": (-1, 1), "undefined": "the readers use one class only"}
-_CLASS_TRAITS = {"scope": "class", "undefined": "no reader named this class, or none named another"}
+_KAPPA_TRAITS = {"needs": "agreement", "bounds": (-1, 1), "undefined": "the $readers use one class only"}
+_CLASS_TRAITS = {"scope": "class", "undefined": "no $reader named this class, or none named another"}
 _PAIR_TRAITS = {"needs": "two raters", "better": None}
 _PAIR_KAPPA_TRAITS = _PAIR_TRAITS | {"bounds": (-1, 1), "undefined": ONE_CLASS}
 
@@ -98,7 +98,7 @@ def percent_agreement(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "fleiss_kappa",
     "Fleiss' kappa",
-    "agreement beyond that of readers who guess by the pooled mix",
+    "agreement beyond that of $readers who guess by the pooled mix",
     **_KAPPA_TRAITS,
 )
 def fleiss_kappa(tally: Tally, unseen: Unseen) -> Floats:
@@ -133,7 +133,7 @@ def _describe_unused_classes(sample: Sample) -> str:
     n_used = _count_classes_used(sample)
     if not sample.classes_declared or n_used == sample.n_classes:
         return ""
-    return f"among {sample.n_classes} declared classes, of which the readers used {n_used}"
+    return f"among {sample.n_classes} declared classes, of which the $readers used {n_used}"
 
 
 @measure(
@@ -185,7 +185,7 @@ def class_fleiss_kappa(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "specific_agreement",
     "Specific agreement",
-    "chance that another reader names the class when one has",
+    "chance that another $reader names the class when one has",
     is_share=True,
     needs="agreement",
     **_CLASS_TRAITS,
@@ -199,7 +199,7 @@ def specific_agreement(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "pairwise_kappa",
     "Cohen's kappa",
-    "kappa between two readers or models; quadratic weights for ordered classes",
+    "kappa between two $readers or models; quadratic weights for ordered classes",
     **_PAIR_KAPPA_TRAITS,
 )
 def pairwise_kappa(tally: Tally, unseen: Unseen) -> Floats:
@@ -273,7 +273,7 @@ def _count_discordance(tally: Tally) -> Floats:
 @proportion(
     "only_rater_right",
     "Only the first right",
-    "shared cases that only the first got right / shared cases",
+    "shared $cases that only the first got right / shared $cases",
     **_PAIR_TRAITS,
 )
 def only_first_right(tally: Tally) -> tuple[Floats, Floats]:
@@ -291,7 +291,7 @@ def only_first_right(tally: Tally) -> tuple[Floats, Floats]:
 @proportion(
     "only_versus_right",
     "Only the second right",
-    "shared cases that only the second got right / shared cases",
+    "shared $cases that only the second got right / shared $cases",
     **_PAIR_TRAITS,
 )
 def only_second_right(tally: Tally) -> tuple[Floats, Floats]:

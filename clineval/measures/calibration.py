@@ -91,7 +91,7 @@ class Calibration:
         if min(self._patients_by_outcome) < FEW_CASES:
             return f"fewer than {FEW_CASES} patients with or without the outcome"
         if np.ptp(self.log_odds) == 0:
-            return "every case has the same probability"
+            return "every $case has the same probability"
         events, non_events = self.log_odds[self.outcome == 1], self.log_odds[self.outcome == 0]
         if events.min() >= non_events.max() or events.max() <= non_events.min():
             return SEPARATED

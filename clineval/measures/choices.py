@@ -11,7 +11,7 @@ from clineval.measures.sample import Sample, Tally, build_class_bins, memoize
 from clineval.measures.unseen import Unseen
 
 _TOP_K = "truth among the k most probable classes, where k is the mean length of the differentials"
-_RARE = "the third of the classes that have the fewest cases"
+_RARE = "the third of the classes that have the fewest $cases"
 _CLASS_TRAITS = {"scope": "class", "needs": "lists", "undefined": NO_CASE, "rests_on_class": True}
 
 
@@ -36,7 +36,7 @@ def _describe_rarest_third(sample: Sample) -> str:
     return "the rarest class" if count == 1 else f"the {count} rarest classes"
 
 
-@proportion("set_coverage", "Coverage", "differentials that hold the true class / all cases", needs="lists")
+@proportion("set_coverage", "Coverage", "differentials that hold the true class / all $cases", needs="lists")
 def set_coverage(tally: Tally) -> tuple[Floats, Floats]:
     """Return the cases whose set holds their true class, and all cases."""
     counts = call_counts(tally)
@@ -46,7 +46,7 @@ def set_coverage(tally: Tally) -> tuple[Floats, Floats]:
 @proportion(
     "set_coverage",
     "Coverage",
-    "differentials that hold the class / cases of the class",
+    "differentials that hold the class / $cases of the class",
     compute=compute_sensitivity,
     **_CLASS_TRAITS,
 )
@@ -86,7 +86,7 @@ def set_size(tally: Tally, unseen: Unseen) -> Floats:
     return unseen.mean(total_size, call_counts(tally).total, least=1, most=largest)
 
 
-@proportion("single_set_rate", "One diagnosis", "differentials of one class / all cases", needs="lists")
+@proportion("single_set_rate", "One diagnosis", "differentials of one class / all $cases", needs="lists")
 def single_set_rate(tally: Tally) -> tuple[Floats, Floats]:
     """Return the cases whose set has just one class, and all cases."""
     return count_cases_where(tally, _get_set_sizes(tally.sample) == 1)

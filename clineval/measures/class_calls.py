@@ -9,8 +9,8 @@ from clineval.measures.measure import NOT_A_TRIAL, Outcomes, measure, proportion
 from clineval.measures.sample import NO_BIN, Sample, Tally, memoize
 from clineval.measures.unseen import Unseen
 
-NO_CASE = "no case of this class"
-NO_OTHER_CASE = "no case of any other class"
+NO_CASE = "no $case of this class"
+NO_OTHER_CASE = "no $case of any other class"
 
 
 def explain_missing_side(sample: Sample, class_index: int) -> str:
@@ -31,7 +31,7 @@ def proportion_with_extra(successes: Floats, trials: Floats, extra: Floats, succ
 @proportion(
     "prevalence",
     "Prevalence",
-    "cases of the class / all cases",
+    "$cases of the class / all $cases",
     scope="class",
     better=None,
     describes_mix=True,
@@ -138,7 +138,7 @@ def f1_with_extra(tally: Tally, extra: Floats, succeeds: bool) -> Floats:
     "F1",
     "2 TP / (2 TP + FP + FN)",
     scope="class",
-    undefined="no case of this class, and never predicted",
+    undefined="no $case of this class, and never predicted",
     rests_on_class=True,
 )
 def f1(tally: Tally, unseen: Unseen) -> Floats:
@@ -207,7 +207,7 @@ def _compute_call_rate(tally: Tally, unseen: Unseen) -> Floats:
 @proportion(
     "alert_rate",
     "Share flagged",
-    "(TP + FP) / all cases",
+    "(TP + FP) / all $cases",
     scope="class",
     better=None,
     compute=_compute_call_rate,
@@ -226,7 +226,7 @@ def _build_answered_bins(sample: Sample) -> csc_array:
 @proportion(
     "answer_rate",
     "Answer rate",
-    "cases of the class with an answer / cases of the class",
+    "$cases of the class with an answer / $cases of the class",
     scope="class",
     better=None,
     applies=lambda sample: bool((sample.calls < 0).any()),
@@ -247,14 +247,14 @@ def compute_alerts_per_case_found(tp: Floats, fp: Floats, observed_tp: Floats, u
 
 @measure(
     "alerts_per_case_found",
-    "Flagged per case found",
+    "Flagged per $case found",
     "(TP + FP) / TP",
     scope="class",
     decimals=1,
     bounds=(1, np.inf),
     better=None,
     counts=lambda tally: (call_counts(tally).called, call_counts(tally).tp),
-    undefined="no case found",
+    undefined="no $case found",
 )
 def calls_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
     """Return the reciprocal of each class's PPV."""

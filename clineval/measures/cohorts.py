@@ -60,7 +60,7 @@ def mix_effect(tally: Tally, unseen: Unseen) -> Floats:
 @proportion(
     "no_reference_rate",
     "No reference diagnosis",
-    "cases with no reference diagnosis / all cases",
+    "$cases with no reference diagnosis / all $cases",
     needs="unscored",
     better=None,
 )
@@ -80,19 +80,19 @@ def best_case_accuracy(tally: Tally) -> tuple[Floats, Floats]:
 
 # The analysis of referrals gives these rows, by contraction (Lakkaraju et al. 2017).
 _REFERRAL_TRAITS = {"is_share": True, "needs": "referrals", "decimals": 3}
-declare_metric("referral_rate", "Referred", "cases referred / cases seen", better=None, **_REFERRAL_TRAITS)
+declare_metric("referral_rate", "Referred", "$cases referred / $cases seen", better=None, **_REFERRAL_TRAITS)
 for _scope, _classes in (("overall", "the classes sought"), ("class", "the class")):
     declare_metric(
         "cases_found",
         "Share found",
-        f"referred cases of {_classes} / cases seen",
+        f"referred $cases of {_classes} / $cases seen",
         scope=_scope,
         **_REFERRAL_TRAITS,
     )
     declare_metric(
         "contraction_bound",
         "Bound",
-        "cases that the model would refer and that the most lenient doctor did not / cases seen",
+        "$cases that the model would refer and that the most lenient doctor did not / $cases seen",
         scope=_scope,
         better=None,
         **_REFERRAL_TRAITS,

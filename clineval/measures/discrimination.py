@@ -170,7 +170,7 @@ def _find_overlapping_cases(sample: Sample) -> list[Flags]:
 @measure(
     "auroc",
     "AUROC",
-    "chance that a case of the class has a higher probability than another case; ties count half",
+    "chance that $a_case of the class has a higher probability than another $case; ties count half",
     decimals=3,
     scope="class",
     needs="scores",
@@ -190,7 +190,7 @@ def _describe_rankable_classes(sample: Sample) -> str:
 
 _MACRO_TRAITS = {
     "needs": "scores",
-    "undefined": "no class has both a probability and cases on either side",
+    "undefined": "no class has both a probability and $cases on either side",
     "remark": _describe_rankable_classes,
     "is_macro": True,
     "rests_on_class": True,
@@ -264,7 +264,7 @@ def _compute_class_hand_till(tally: Tally, unseen: Unseen) -> Floats:
     "Hand–Till AUROC",
     "mean AUROC over all pairs of classes, which does not depend on the class mix",
     of_each_class=_compute_class_hand_till,
-    **_MACRO_TRAITS | {"undefined": "fewer than two classes have both a probability and a case"},
+    **_MACRO_TRAITS | {"undefined": "fewer than two classes have both a probability and $a_case"},
 )
 def hand_till_auroc(tally: Tally, unseen: Unseen) -> Floats:
     """Return the mean one-vs-one AUROC (Hand and Till 2001).
@@ -327,7 +327,7 @@ def _compute_average_precision(
 @measure(
     "average_precision",
     "Average precision",
-    "mean, over the cases of the class, of the PPV at that case's probability; no interpolation",
+    "mean, over the $cases of the class, of the PPV at that $case's probability; no interpolation",
     scope="class",
     needs="scores",
     undefined=explain_unrankable,
@@ -412,7 +412,7 @@ def _compute_micro_auroc(tally: Tally) -> tuple[Floats, Floats]:
     needs="scores",
     # One raw score for two classes has no scale on which both could be pooled.
     applies=lambda sample: not (sample.probabilities.are_scores and is_one_ranking(sample)),
-    undefined="the model gives no probability for any class with a case, or for no other",
+    undefined="the model gives no probability for any class with $a_case, or for no other",
 )
 def micro_auroc(tally: Tally, unseen: Unseen) -> Floats:
     """Return the AUROC of one ranking of every pair of a case and a class.

@@ -9,7 +9,9 @@ from clineval.measures.measure import Outcomes, describe_macro_average, macro_av
 from clineval.measures.sample import Sample, Tally, memoize
 from clineval.measures.tuning import MACRO_F1_STRENGTH
 from clineval.measures.unseen import Unseen
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_list,
+)
 
 ONE_CLASS = "both sides use one and the same class, so chance agreement is 1"
 
@@ -27,7 +29,7 @@ def get_accuracy_outcomes(sample: Sample) -> Outcomes:
 @proportion(
     "accuracy",
     "Accuracy",
-    "correct answers / all cases; a case with no answer counts as wrong",
+    "correct answers / all $cases; $a_case with no answer counts as wrong",
     outcomes=get_accuracy_outcomes,
 )
 def accuracy(tally: Tally) -> tuple[Floats, Floats]:
@@ -47,7 +49,7 @@ def _find_commonest_class(sample: Sample) -> int:
 
 def describe_constant_call(sample: Sample, class_index: int) -> str:
     """Return the remark that names the class which a baseline always predicts."""
-    return f"always {quotes('label', [sample.cases.classes[class_index]])}"
+    return f"always {quote_list('label', [sample.cases.classes[class_index]])}"
 
 
 @proportion(
@@ -71,7 +73,7 @@ def _describe_present_classes(sample: Sample) -> str:
 @measure(
     "balanced_accuracy",
     "Balanced accuracy",
-    "mean sensitivity of the classes with at least one case",
+    "mean sensitivity of the classes with at least one $case",
     is_share=True,
     remark=_describe_present_classes,
     is_macro=True,
@@ -106,7 +108,7 @@ def _estimate_f1_bias(tally: Tally) -> Floats:
 @measure(
     "macro_f1",
     "Macro F1",
-    "mean F1 of the classes with at least one case",
+    "mean F1 of the classes with at least one $case",
     remark=_describe_present_classes,
     is_macro=True,
     rests_on_class=True,
@@ -135,9 +137,9 @@ def _describe_called_classes(sample: Sample) -> str:
 @measure(
     "macro_ppv",
     "Macro PPV",
-    "mean PPV of the classes with at least one case and one prediction",
+    "mean PPV of the classes with at least one $case and one prediction",
     is_share=True,
-    undefined="no class with a case was ever predicted",
+    undefined="no class with $a_case was ever predicted",
     remark=_describe_called_classes,
     is_macro=True,
     rests_on_class=True,
@@ -154,9 +156,9 @@ def macro_ppv(tally: Tally, unseen: Unseen) -> Floats:
 @measure(
     "macro_specificity",
     "Macro specificity",
-    "mean specificity of the classes with at least one case",
+    "mean specificity of the classes with at least one $case",
     is_share=True,
-    undefined="all cases are of one class",
+    undefined="all $cases are of one class",
     remark=_describe_present_classes,
     is_macro=True,
 )
@@ -172,7 +174,10 @@ def _estimate_weighted_f1_bias(tally: Tally) -> Floats:
 
 
 @measure(
-    "weighted_f1", "Weighted F1", "mean F1, each class weighted by its cases", bias=_estimate_weighted_f1_bias
+    "weighted_f1",
+    "Weighted F1",
+    "mean F1, each class weighted by its $cases",
+    bias=_estimate_weighted_f1_bias,
 )
 def weighted_f1(tally: Tally, unseen: Unseen) -> Floats:
     """Return the mean F1 weighted by prevalence, with an unseen patient of the rarest class."""
@@ -227,7 +232,7 @@ def _has_varying_truth_and_calls(sample: Sample) -> bool:
     "MCC",
     "Matthews correlation between reference and prediction, in Gorodkin's form for many classes",
     bounds=(-1, 1),
-    undefined="the reference or the prediction is the same for every case",
+    undefined="the reference or the prediction is the same for every $case",
 )
 def mcc(tally: Tally, unseen: Unseen) -> Floats:
     """Return the correlation of the one-hot truth and calls (Gorodkin 2004). No call is a further class."""
@@ -240,7 +245,7 @@ def mcc(tally: Tally, unseen: Unseen) -> Floats:
     return correlation if _has_varying_truth_and_calls(tally.sample) else np.full_like(correlation, np.nan)
 
 
-@proportion("answer_rate", "Answer rate", "cases with an answer / all cases", better=None)
+@proportion("answer_rate", "Answer rate", "$cases with an answer / all $cases", better=None)
 def answer_rate(tally: Tally) -> tuple[Floats, Floats]:
     """Return the cases with a call, and all cases."""
     counts = call_counts(tally)

@@ -200,7 +200,7 @@ def _declare_top_k_accuracy(k: int) -> None:
     @proportion(
         f"top{k}_accuracy",
         f"Top-{k} accuracy",
-        f"truth among the first {k} choices / all cases; a model's ranking counts even if it abstained",
+        f"truth among the first {k} choices / all $cases; a model's ranking counts even if it abstained",
         needs="ranking",
         outcomes=lambda sample: (rank_true_class(sample) <= k)[:, None].astype(np.int8),
         applies=lambda sample: _has_top_k(sample, k),

@@ -13,8 +13,9 @@ from clineval.measures.runs import average_runs_by_case, can_pool_sums
 from clineval.measures.sample import Sample, Tally, memoize
 from clineval.measures.unseen import Unseen
 from clineval.results.methods import CLIP
+from clineval.results.wording import mark_number
 
-NOT_EXCLUSIVE = "the probabilities of a case do not sum to 1"
+NOT_EXCLUSIVE = "the probabilities of $a_case do not sum to 1"
 ALL_ZERO = "every probability is 0"
 WORST_BRIER = 2
 
@@ -87,7 +88,7 @@ def _sum_squared_errors(tally: Tally) -> Floats:
 @measure(
     "brier",
     "Brier score",
-    "mean over cases of the squared errors of the probabilities, summed over classes (0 to 2)",
+    "mean over $cases of the squared errors of the probabilities, summed over classes (0 to 2)",
     needs="probabilities",
     bounds=(0, WORST_BRIER),
     better="lower",
@@ -99,7 +100,7 @@ def brier(tally: Tally, unseen: Unseen) -> Floats:
 
 
 def _explain_no_scaled_brier(sample: Sample, row: int) -> str:
-    return "all cases are of one class" if sample.probabilities.exclusive else NOT_EXCLUSIVE
+    return "all $cases are of one class" if sample.probabilities.exclusive else NOT_EXCLUSIVE
 
 
 @measure(
@@ -141,7 +142,8 @@ def _describe_clipping(sample: Sample) -> str:
     count = (_get_true_class_probability(sample) < CLIP).sum()
     if not count:
         return ""
-    return f"probability of the true class raised to {CLIP:f} in {count} of {len(sample)} cases"
+    least = mark_number(f"{CLIP:f}")
+    return f"probability of the true class raised to {least} in {count} of {len(sample)} $cases"
 
 
 @measure(
@@ -202,7 +204,7 @@ def _count_observed_and_expected(tally: Tally) -> tuple[Floats, Floats]:
 @measure(
     "oe_ratio",
     "O:E",
-    "cases of the class / sum of its probabilities; under 1 means over-predicted",
+    "$cases of the class / sum of its probabilities; under 1 means over-predicted",
     scope="class",
     needs="probabilities",
     bounds=(0, np.inf),

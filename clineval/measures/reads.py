@@ -177,7 +177,7 @@ def sure_share(sample: Sample) -> tuple[Flags, float]:
     "sure_accuracy",
     "Accuracy when so sure",
     "right reads / reads with this confidence or more; of a model, the accuracy of its top prediction on "
-    "as many of each reader's cases, its most confident",
+    "as many of each $reader's $cases, its most confident",
     **_LEVEL_TRAITS,
 )
 def sure_accuracy(sample: Sample) -> tuple[Floats | Flags, Floats | Flags]:
@@ -207,7 +207,7 @@ def _select_confidence(sample: Sample, case_mask: Flags) -> tuple[Floats, Flags]
 @mean_of_reads(
     "confidence_when_right",
     "Mean confidence when right",
-    "on the readers' own scale; words count as 1, 2, ... from the least sure",
+    "on the $readers' own scale; words count as 1, 2, ... from the least sure",
     _get_confidence_range,
     undefined="no right read",
     **_CONFIDENCE_TRAITS,
@@ -265,7 +265,7 @@ _LOG_TIME_TRAITS = {"bounds": (0, np.inf), "sample_bounds": lambda sample: UNBOU
 @mean_of_reads(
     "reading_time_ratio",
     "Ratio of reading times",
-    "typical time with aid / typical time without, on the cases timed both ways",
+    "typical time with aid / typical time without, on the $cases timed both ways",
     _get_log_time_range,
     **_LOG_TIME_TRAITS,
 )
@@ -301,7 +301,7 @@ def _get_shared_lengths(sample: Sample) -> Ints:
 @share_of_reads(
     "list_accuracy",
     "Truth in the list",
-    "lists that hold the true class / lists, where a model's list is as long as the reader's on that case",
+    "lists that hold the true class / lists, where a model's list is as long as the $reader's on that $case",
 )
 def list_accuracy(sample: Sample) -> tuple[Flags, float]:
     """Return the lists that hold the true class when cut to the shared length, out of all lists."""
@@ -328,10 +328,10 @@ def list_length(sample: Sample) -> tuple[Floats, float]:
 
 @share_of_reads(
     "follows_wrong_model",
-    "Right reader follows a wrong model",
+    "Right $reader follows a wrong model",
     "aided reads that adopted the model's prediction / reads that were right unaided where that was wrong",
     better="lower",
-    undefined="no reader was right where the model was wrong",
+    undefined="no $reader was right where the model was wrong",
 )
 def follows_wrong_model(sample: Sample) -> tuple[Flags, Flags]:
     """Return the aided reads that a wrong model misled, and those that it could have."""
@@ -343,10 +343,10 @@ def follows_wrong_model(sample: Sample) -> tuple[Flags, Flags]:
 
 @share_of_reads(
     "ignores_right_model",
-    "Wrong reader ignores a right model",
+    "Wrong $reader ignores a right model",
     "aided reads that were still not right / reads that were not right unaided where the model was right",
     better="lower",
-    undefined="no reader was wrong where the model was right",
+    undefined="no $reader was wrong where the model was right",
 )
 def ignores_right_model(sample: Sample) -> tuple[Flags, Flags]:
     """Return the aided reads that a right model failed to correct, and those that it could have corrected."""

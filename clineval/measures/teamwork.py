@@ -14,7 +14,8 @@ from clineval.measures.sample import Sample
 @share_of_reads(
     "triage_accuracy",
     "Accuracy with triage",
-    "accuracy if a reader reads this share of the cases, the model's least confident, and the model the rest",
+    "accuracy if $a_reader reads this share of the $cases, the model's least confident, and the model "
+    "the rest",
     scope="threshold",
 )
 def triage_accuracy(sample: Sample) -> tuple[Floats, float]:
@@ -34,8 +35,8 @@ def _is_handed_over(sample: Sample) -> Flags:
 
 @share_of_reads(
     "handover_rate",
-    "Left to the reader",
-    "reads of cases on which the model gave no answer / reads",
+    "Left to the $reader",
+    "reads of $cases on which the model gave no answer / reads",
     better="lower",
 )
 def handover_rate(sample: Sample) -> tuple[Flags, float]:
@@ -46,7 +47,7 @@ def handover_rate(sample: Sample) -> tuple[Flags, float]:
 @share_of_reads(
     "handover_accuracy",
     "Accuracy with handover",
-    "accuracy if the model's predictions stand, and a reader reads the rest",
+    "accuracy if the model's predictions stand, and $a_reader reads the rest",
 )
 def handover_accuracy(sample: Sample) -> tuple[Flags, float]:
     """Return whether each case ends up right, if the reader decides only where the model abstained."""
@@ -72,7 +73,7 @@ def review_rate(sample: Sample) -> tuple[Flags, float]:
 
 @share_of_reads(
     "errors_flagged",
-    "Readers' errors flagged",
+    "$Readers' errors flagged",
     "wrong reads with which the model disagrees / wrong reads",
     undefined="no wrong read",
 )
@@ -93,7 +94,7 @@ def review_ceiling(sample: Sample) -> tuple[Flags, float]:
 @share_of_reads(
     "review_accuracy",
     "Accuracy with review",
-    "accuracy if, where the model disagrees, the unaided diagnosis of another reader of that case stands",
+    "accuracy if, where the model disagrees, the unaided diagnosis of another $reader of that $case stands",
 )
 def review_accuracy(sample: Sample) -> tuple[Floats | Flags, float]:
     """Return the reader's credit for each case, if a random colleague reviews where the model disagrees.
@@ -133,7 +134,7 @@ def is_shared_error(truth: np.ndarray, model: np.ndarray, most_readers: np.ndarr
 @share_of_reads(
     "reference_in_doubt",
     "Reference in doubt",
-    "cases that the model and most of their readers diagnose alike against the reference / cases read",
+    "$cases that the model and most of their $readers diagnose alike against the reference / $cases read",
     better=None,
 )
 def reference_in_doubt(sample: Sample) -> tuple[Flags, float]:
@@ -144,7 +145,7 @@ def reference_in_doubt(sample: Sample) -> tuple[Flags, float]:
 @share_of_reads(
     "own_errors",
     "The model's own errors",
-    "the model's errors on cases that most of their readers got right / its errors on cases read",
+    "the model's errors on $cases that most of their $readers got right / its errors on $cases read",
     better=None,
     undefined="no error",
 )

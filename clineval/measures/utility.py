@@ -125,7 +125,7 @@ _THRESHOLD_TRAITS = {"scope": "class and threshold", "needs": "decisions", "unde
 @measure(
     "net_benefit",
     "Net benefit",
-    "TP/n − FP/n × t/(1 − t), where a probability of t or more flags a case",
+    "TP/n − FP/n × t/(1 − t), where a probability of t or more flags $a_case",
     bounds=(-np.inf, 1),
     decimals=3,
     can_pool_runs=can_pool_sums,
@@ -173,7 +173,7 @@ def _declare_rate(
     @proportion(
         name,
         title,
-        f"{numerator} / all cases",
+        f"{numerator} / all $cases",
         better=None,
         compute=lambda tally, unseen: divide_by_all_cases(tally, unseen, *count(tally)),
         can_pool_runs=can_pool_sums,
@@ -184,11 +184,11 @@ def _declare_rate(
         return _flatten_to_rows(in_class + outside_class), call_counts(tally).total
 
 
-_declare_rate("alert_rate", "Share flagged", "cases flagged at the threshold", _count_alerts)
-_declare_rate("found_rate", "Found", "cases of the class that are flagged", _count_found)
-_declare_rate("missed_rate", "Missed", "cases of the class that are not flagged", _count_missed)
+_declare_rate("alert_rate", "Share flagged", "$cases flagged at the threshold", _count_alerts)
+_declare_rate("found_rate", "Found", "$cases of the class that are flagged", _count_found)
+_declare_rate("missed_rate", "Missed", "$cases of the class that are not flagged", _count_missed)
 _declare_rate(
-    "false_alarm_rate", "Falsely flagged", "cases of other classes that are flagged", _count_false_alarms
+    "false_alarm_rate", "Falsely flagged", "$cases of other classes that are flagged", _count_false_alarms
 )
 
 
@@ -199,13 +199,13 @@ def _count_flagged_and_found(tally: Tally) -> tuple[Floats, Floats]:
 
 @measure(
     "alerts_per_case_found",
-    "Flagged per case found",
-    "cases flagged at the threshold / cases of the class that are flagged",
+    "Flagged per $case found",
+    "$cases flagged at the threshold / $cases of the class that are flagged",
     decimals=1,
     bounds=(1, np.inf),
     better=None,
     counts=_count_flagged_and_found,
-    **_THRESHOLD_TRAITS | {"undefined": "no case found"},
+    **_THRESHOLD_TRAITS | {"undefined": "no $case found"},
 )
 def alerts_per_case_found(tally: Tally, unseen: Unseen) -> Floats:
     """Return the reciprocal of each class's PPV at each threshold."""
@@ -237,7 +237,7 @@ def _describe_unpriced_cases(sample: Sample) -> str:
     count = np.isnan(_get_costs(sample)[sample.truth, sample.calls]).sum()
     if not count:
         return ""
-    return f"no answer ({count} of {len(sample)} cases) is priced as the worst answer for its class"
+    return f"no answer ({count} of {len(sample)} $cases) is priced as the worst answer for its class"
 
 
 _COST_TRAITS = {
@@ -269,7 +269,7 @@ def _find_cheapest_constant_call(sample: Sample) -> int:
 @measure(
     "constant_call_cost",
     "Cost of the best constant answer",
-    "mean cost of giving every case the one answer that costs least",
+    "mean cost of giving every $case the one answer that costs least",
     better=None,
     remark=lambda sample: describe_constant_call(sample, _find_cheapest_constant_call(sample)),
     **_COST_TRAITS,
@@ -303,8 +303,8 @@ _CONFIDENCE_TRAITS = {"scope": "threshold", "needs": "confidence", "better": Non
 @proportion(
     "confident_accuracy",
     "Accuracy among the confident",
-    "accuracy of the top prediction among cases whose top probability reaches the threshold",
-    undefined="no case is so confident",
+    "accuracy of the top prediction among $cases whose top probability reaches the threshold",
+    undefined="no $case is so confident",
     **_CONFIDENCE_TRAITS,
 )
 @memoize
@@ -318,7 +318,7 @@ def confident_accuracy(tally: Tally) -> tuple[Floats, Floats]:
 @proportion(
     "confident_share",
     "Share confident",
-    "cases whose top probability reaches the threshold / all cases",
+    "$cases whose top probability reaches the threshold / all $cases",
     **_CONFIDENCE_TRAITS,
 )
 def confident_share(tally: Tally) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from clineval.report.blocks import Block, Column, Heading, Listing, Paragraph, T
 from clineval.report.phrases import in_sentence
 from clineval.results.keys import AVERAGE_AIDED, LONE_MODEL
 from clineval.results.methods import FEW_CASES
+from clineval.results.wording import DEFAULT_NOUNS
 
 _TITLES = {
     "balanced_accuracy": "Balanced accuracy",
@@ -172,7 +173,9 @@ def lay_out_reader_plan(
     sizes_by_pilot = {pilot: list(group) for pilot, group in groupby(sizes, key=lambda size: size.pilot)}
     for pilot, pilot_sizes in sizes_by_pilot.items():
         blocks += [
-            Heading(f"{_name_comparison(pilot)}, in {in_sentence(pilot.metric)}", level=2),
+            Heading(
+                f"{_name_comparison(pilot)}, in {DEFAULT_NOUNS.fill(in_sentence(pilot.metric))}", level=2
+            ),
             Paragraph(_describe_pilot(pilot)),
             _lay_out_panel_table(pilot_sizes, patients),
         ]

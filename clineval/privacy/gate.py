@@ -1,4 +1,8 @@
-"""All of the results pass the gate, whatever they hold, so a new kind of result cannot go round it."""
+"""Pass every part of the results through the rules of privacy.
+
+The gate walks through whatever the results hold, so a new kind of result cannot go round it. A text with no
+rule of its own is judged as a label, and a value of a type that the gate does not know raises `TypeError`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
@@ -10,255 +14,305 @@ import numpy as np
 from clineval.core.labels import format_list
 from clineval.inputs.privacy import split_publish
 from clineval.inputs.study import Study
-from clineval.privacy.cells import SmallCells
-from clineval.privacy.ledger import Ledger
 from clineval.privacy.options import list_options, publish_options
-from clineval.privacy.rules import OUR_WORDS, RUN_AND_FOLD, Rules
+from clineval.privacy.small_groups import SmallGroups
+from clineval.privacy.text_rules import OUR_WORDS, RUN_AND_FOLD, Ledger, TextRules
 from clineval.questions.claims.results import Claim
 from clineval.questions.participants.results import Characteristic
 from clineval.questions.verdict.results import Concern, Decision, FromEarlier, Since
-from clineval.results.caveats import Caveat
-from clineval.results.counts import Size
-from clineval.results.doubts import Informs
-from clineval.results.estimates import Estimate, Estimates, Key
-from clineval.results.findings import Finding, WithheldFinding
-from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import READER_GROUPS, REFERRED_BY, Group, Level, Place
+from clineval.results.doubts import Finding, Informs, WithheldFinding
+from clineval.results.estimates import Caveat, Estimate, Estimates, Key
+from clineval.results.finished import (
+    PRIVATE_OPTION,
+    Cohort,
+    Disclosure,
+    FinishedResults,
+    PublishedResults,
+    RaterFacts,
+)
+from clineval.results.keys import READER_GROUPS, REFERRED_BY, Group, Level, RaterKey
 from clineval.results.lock import Lock, ModelChoices, Threshold
-from clineval.results.methods import Method
-from clineval.results.metrics import Metric
-from clineval.results.published import PRIVATE_OPTION, Disclosure, PublishedResults
-from clineval.results.readers import ReadScales
-from clineval.results.reading import Note, Reading
+from clineval.results.metrics import Method, Metric
+from clineval.results.reading import InputAccount, Note, ReadScales
+from clineval.results.summaries import Size
+from clineval.results.wording import quote
 
-_WITHOUT_TEXT = frozenset({type(None), bool, int, float, Metric, Method})
-_OFTEN_THE_SAME = frozenset({str, Group, Caveat})
-
-
-class _TooSmallError(Exception):
-    """Leaves out the entry of the nearest list or mapping."""
+_TYPES_WITHOUT_TEXT = frozenset({type(None), bool, int, float, Metric, Method})
+_CACHED_TYPES = frozenset({str, Group, Caveat})  # the same values of these come again and again
 
 
-def through_the_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
-    """No number changes: what is published is a part of the results, with placeholders for some names."""
-    names = [*results.classes, *study.family_names, *(each.name for each in study.cases.raters)]
+class _SmallGroupError(Exception):
+    """A value is about a withheld group, so the nearest list or mapping must leave out its entry."""
+
+
+def apply_gate(results: FinishedResults, study: Study) -> tuple[PublishedResults, Disclosure]:
+    """Return the results that may be published, and the author's account of what was withheld.
+
+    No number changes: what is published is a part of the results, with placeholders for some names.
+    """
+    names = [*results.classes, *study.family_names, *(rater.name for rater in study.cases.raters)]
     ledger = Ledger(split_publish(study, results.options), names)
-    cells = SmallCells(results, study.cases, ledger)
-    passage = _Passage(results, study, Rules(study, results.options, ledger), cells, ledger)
-    return passage.of_all(cells.with_counts(cells.without_summaries(results))), ledger.disclosure
+    published = _Gate(results, study, ledger).publish_results()
+    return published, ledger.disclosure
 
 
-class _Passage:
-    def __init__(
-        self, results: FinishedResults, study: Study, rules: Rules, cells: SmallCells, ledger: Ledger
-    ) -> None:
-        self._study, self._rules, self._cells, self._ledger = study, rules, cells, ledger
-        self._least = results.options.min_patients
-        self._metrics = {each.name for each in results.metrics}
-        self._views = {*results.family_views}
-        self._raters = {each.name for each in study.cases.raters}
-        self._memory: dict[tuple[type, Any], Any] = {}
-        self._unchanged: set[Any] = set()
+class _Gate:
+    """Makes the published copy of one study's results."""
 
-    def of_all(self, results: FinishedResults) -> PublishedResults:
-        # First, so that placeholders are numbered in the order of display.
-        self(results.classes), self(results.cohorts)
-        cohort, target = self._study.cohort, results.target_cohort
-        options = list_options(results.options, self._study, self._rules, self._metrics)
-        own = {
-            "options": publish_options(results.options, options, self._rules),
-            "reading": self._reading(results.reading, options),
-            "target_cohort": cohort and target and self._rules.level(cohort, target),
+    def __init__(self, results: FinishedResults, study: Study, ledger: Ledger) -> None:
+        self._results = results
+        self._study = study
+        self._ledger = ledger
+        self._groups = SmallGroups(results, study.cases, ledger)
+        self._rules = TextRules(study, results.options, ledger)
+        self._metric_names = {metric.name for metric in results.metrics}
+        self._our_names = {*self._metric_names, *results.family_views}
+        self._rater_names = {rater.name for rater in study.cases.raters}
+        self._cache: dict[tuple[type, Any], Any] = {}
+        self._unchanged_parts: set[Any] = set()  # of estimates
+
+    def publish_results(self) -> PublishedResults:
+        """Return the results, with each of their fields as it may be published."""
+        results = self._groups.count_withheld(self._groups.blank_summaries(self._results))
+        # These go first, so that placeholders are numbered in the order of display.
+        self._publish(results.classes)
+        self._publish(results.cohorts)
+        listed_options = list_options(results.options, self._study, self._rules, self._metric_names)
+        published: dict[str, Any] = {
+            "options": publish_options(results.options, listed_options, self._rules),
+            "reading": self._publish_account(results.reading, listed_options),
+            "target_cohort": None,
         }
-        rest = (each.name for each in fields(results) if each.name not in own)
-        return PublishedResults(**own, **{name: self(getattr(results, name)) for name in rest})  # type: ignore[arg-type]
+        if self._study.cohort and results.target_cohort:
+            published["target_cohort"] = self._rules.judge_level(self._study.cohort, results.target_cohort)
+        for field in fields(results):
+            if field.name not in published:
+                published[field.name] = self._publish(getattr(results, field.name))
+        return PublishedResults(**published)
 
-    def __call__(self, value: Any) -> Any:
-        if type(value) in _WITHOUT_TEXT:
+    def _publish(self, value: Any) -> Any:
+        """Return any value as it may be published, or raise `_SmallGroupError`."""
+        if type(value) in _TYPES_WITHOUT_TEXT:
             return value
         if type(value) is Estimate:  # first, since there are so many
-            return self._estimate(value)
-        if type(value) not in _OFTEN_THE_SAME:
-            return self._anew(value)
-        if (key := (type(value), value)) not in self._memory:
-            self._memory[key] = self._anew(value)
-        return self._memory[key]
+            return self._publish_estimate(value)
+        if type(value) not in _CACHED_TYPES:
+            return self._publish_by_type(value)
+        key = (type(value), value)
+        if key not in self._cache:
+            self._cache[key] = self._publish_by_type(value)
+        return self._cache[key]
 
-    def _anew(self, value: Any) -> Any:
-        if self._is_too_small(value):
-            raise _TooSmallError
+    def _publish_by_type(self, value: Any) -> Any:
+        if self._is_about_small_group(value):
+            raise _SmallGroupError
         match value:
             case list() | tuple() if not hasattr(value, "_fields"):
-                return type(value)(self._entries(value, self))
-            case Enum() | np.number() | np.bool_():
+                return type(value)(_publish_entries(value, self._publish))
+            case Enum() | np.number() | np.bool_() | Threshold():  # a threshold has numbers and our own words
                 return value
             case str():
-                return self._name(value)
+                return self._publish_text(value)
             case Level():
-                return self._level(value)
+                return self._publish_level(value)
             case Caveat():
-                return Caveat(value.kind, tuple(self._detail(each) for each in value.details))
+                return Caveat(value.kind, tuple(map(self._publish_detail, value.details)))
             case Estimates():
-                return Estimates(self(list(value)), value.metrics)
+                return Estimates(self._publish(list(value)), value.metrics)
             case Characteristic():
-                return self._characteristic(value)
+                return self._publish_characteristic(value)
             case Cohort():
-                columns = {
-                    self._rules.heading(name): self(levels) for name, levels in value.subgroups.items()
-                }
-                return replace(self._record(replace(value, subgroups={})), subgroups=columns)
+                return self._publish_cohort(value)
             case RaterFacts():
-                return self._facts(value)
+                return self._publish_facts(value)
             case Finding():
-                return self._finding(value)
-            case Claim():  # the figure was checked to be a number
-                return replace(value, actual=self(value.actual))
-            case Threshold():  # numbers and our own words
-                return value
+                return self._publish_finding(value)
+            case Claim():  # the claimed figure was checked to be a number
+                return replace(value, actual=self._publish(value.actual))
             case ReadScales():
-                return replace(
-                    value,
-                    confidence={
-                        at: self._rules.choice("Levels of confidence", "level", word)
-                        for at, word in value.confidence.items()
-                    },
-                )
+                return self._publish_scales(value)
             case Decision():
-                return replace(value, concerns=self(value.concerns), without_cases=self(value.without_cases))
+                concerns = self._publish(value.concerns)
+                return replace(value, concerns=concerns, without_cases=self._publish(value.without_cases))
             case Concern():
-                # A run may have too few cases to be shown. The concern stays, since it decides the verdict.
-                misses = [each for each in value.misses if each.mark.actual.cases >= self._least]
-                return Concern(value.doubt, self._rules.wording(value.wording), self(tuple(misses)))
+                return self._publish_concern(value)
             case Lock():
-                return self._lock(value)
+                return self._publish_lock(value)
             case Since():
-                named = ("lead", "changes", "marks", "dropped_cohorts", "new_cohorts")
-                options = {name: self(before) for name, before in value.options.items()}
-                return replace(value, options=options, **{name: self(getattr(value, name)) for name in named})
+                return self._publish_changes(value)
             case FromEarlier():
-                return FromEarlier(self._rules.from_earlier(value.text))
+                return FromEarlier(self._rules.judge_earlier_text(value.text))
             case np.ndarray() if value.dtype.kind in "fiub":
                 return value
             case Mapping():
-                return dict(self._entries(value.items(), lambda item: (self(item[0]), self(item[1]))))
-        return self._record(value)
+                return dict(_publish_entries(value.items(), lambda item: tuple(map(self._publish, item))))
+        return self._publish_fields(value)
 
-    def _is_too_small(self, value: Any) -> bool:
+    def _is_about_small_group(self, value: Any) -> bool:
         match value:
-            case Key() | Place() | Finding():
-                return self._cells.holds(value.group, value.rater)
+            case Key() | RaterKey() | Finding():
+                return self._groups.is_withheld(value.group, value.rater)
             case Cohort() | Characteristic():
-                return self._cells.holds(value.group)
-        return isinstance(value, Group) and self._cells.holds(value)
+                return self._groups.is_withheld(value.group)
+        return isinstance(value, Group) and self._groups.is_withheld(value)
 
-    def _entries(self, entries: Iterable[Any], passed: Callable[[Any], Any]) -> list[Any]:
-        kept = []
-        for entry in entries:
-            try:
-                kept.append(passed(entry))
-            except _TooSmallError:
-                continue
-        return kept
-
-    def _estimate(self, row: Estimate) -> Estimate:
-        """Most rows hold only what has passed unchanged before, apart from their numbers."""
-        if self._cells.holds_row(row):
-            raise _TooSmallError
-        parts = {each for each in (*row.key, *row[1:]) if type(each) not in _WITHOUT_TEXT}
-        if parts <= self._unchanged:
-            return row
-        if (passed := self._record(row)) == row:
-            self._unchanged |= parts
-        return passed
-
-    def _record(self, value: Any) -> Any:
+    def _publish_fields(self, value: Any) -> Any:
+        """Return a named tuple or a dataclass with each field published, and refuse any other type."""
         if isinstance(value, tuple):
-            return type(value)(*[each if type(each) in _WITHOUT_TEXT else self(each) for each in value])
+            return type(value)(*map(self._publish, value))
         if is_dataclass(value) and not isinstance(value, type):
-            return replace(value, **{each.name: self(getattr(value, each.name)) for each in fields(value)})
+            published = {field.name: self._publish(getattr(value, field.name)) for field in fields(value)}
+            return replace(value, **published)
         raise TypeError(f"The gate has no rule for {type(value).__name__}, so it cannot be published.")
 
-    def _name(self, text: str) -> str:
-        """Text that is not known for something else is judged as a label, which needs a reason to pass."""
-        if (
-            text in self._metrics
-            or text in self._views
-            or (text in OUR_WORDS and text not in self._study.cases.classes)
-        ):
+    def _publish_estimate(self, row: Estimate) -> Estimate:
+        if self._groups.is_row_withheld(row):
+            raise _SmallGroupError
+        # Apart from their numbers, most rows hold only what has passed unchanged before.
+        parts = {part for part in (*row.key, *row[1:]) if type(part) not in _TYPES_WITHOUT_TEXT}
+        if parts <= self._unchanged_parts:
+            return row
+        published = self._publish_fields(row)
+        if published == row:
+            self._unchanged_parts |= parts
+        return published
+
+    def _publish_text(self, text: str) -> str:
+        """Judge a text that is not known for something else as a label, which needs a reason to pass."""
+        if text in self._our_names or (text in OUR_WORDS and text not in self._study.cases.classes):
             return text
-        return self._rules.rater(text) if text in self._raters else self._rules.label(text)
+        return self._rules.judge_rater(text) if text in self._rater_names else self._rules.judge_label(text)
 
-    def _choices(self, choices: ModelChoices) -> ModelChoices:
-        named = (each.name for each in fields(choices) if each.name != "output")
-        return replace(choices, **{name: self(getattr(choices, name)) for name in named})
-
-    def _lock(self, lock: Lock) -> Lock:
-        """Of one that was read from a file, only the names of this study are printed."""
-        column, is_new = self._study.cohort, self._study.lock is None
-        cohort = self._rules.level(column, lock.made_on.cohort) if column and is_new else ""
-        models = {self(name): self._choices(each) for name, each in lock.models.items()}
-        families = self(lock.families) if is_new else tuple({} for _ in lock.families)
-        made_on = replace(lock.made_on, cohort=cohort)
-        return replace(lock, model=self(lock.model), made_on=made_on, models=models, families=families)
-
-    def _level(self, level: Level) -> Level:
-        if level.column == REFERRED_BY and level.value in self._study.identities.doctors:
+    def _publish_level(self, level: Level) -> Level:
+        column, value = level
+        if column == REFERRED_BY and value in self._study.identities.doctors:
             return level
-        if level.column == READER_GROUPS and level.value in self._study.reader_groups:
-            return Level(READER_GROUPS, self._rules.choice("Groups of readers", "group", level.value))
-        column = level.column if level.column in RUN_AND_FOLD else self._rules.heading(level.column)
-        return Level(column, self._rules.level(*level))
+        if column == READER_GROUPS and value in self._study.reader_groups:
+            return Level(column, self._rules.judge_chosen_text("Groups of readers", "group", value))
+        heading = column if column in RUN_AND_FOLD else self._rules.judge_heading(column)
+        return Level(heading, self._rules.judge_level(column, value))
 
-    def _detail(self, detail: str | float) -> str | float:
-        return self._rules.wording(detail) if isinstance(detail, str) else detail
+    def _publish_detail(self, detail: str | float) -> str | float:
+        return self._rules.judge_wording(detail) if isinstance(detail, str) else detail
 
-    def _facts(self, facts: RaterFacts) -> RaterFacts:
-        """A small run or fold has no results and needs no name, but still counts among the model's."""
-
-        def parts(sizes: Mapping[Group, Size], column: str) -> dict[Group, Size]:
-            def named(number: int, group: Group) -> Any:
-                unnamed = Group(self(group.cohort), Level(column, f"({number}, withheld)"))
-                return unnamed if self._cells.holds(group, facts.name) else self(group)
-
-            return {named(number, group): self(size) for number, (group, size) in enumerate(sizes.items(), 1)}
-
-        shown = {
-            group: size for group, size in facts.subgroups.items() if not self._cells.holds(group, facts.name)
+    def _publish_cohort(self, cohort: Cohort) -> Cohort:
+        subgroups = {
+            self._rules.judge_heading(column): self._publish(sizes)
+            for column, sizes in cohort.subgroups.items()
         }
-        passed: RaterFacts = self._record(facts._replace(subgroups=shown, runs={}, folds={}))
-        return passed._replace(runs=parts(facts.runs, "run"), folds=parts(facts.folds, "fold"))
+        return replace(self._publish_fields(replace(cohort, subgroups={})), subgroups=subgroups)
 
-    def _finding(self, finding: Finding) -> Finding:
-        rule = self._rules.heading if finding.kind is WithheldFinding.WITHHELD_SUBGROUPS else self
-        return replace(
-            finding,
-            group=self(finding.group),
-            rater=self(finding.rater),
-            names=tuple(map(rule, finding.names)),
+    def _publish_facts(self, facts: RaterFacts) -> RaterFacts:
+        subgroups = {
+            group: size
+            for group, size in facts.subgroups.items()
+            if not self._groups.is_withheld(group, facts.name)
+        }
+        published: RaterFacts = self._publish_fields(facts._replace(subgroups=subgroups, runs={}, folds={}))
+        return published._replace(
+            runs=self._publish_parts(facts.runs, "run", facts.name),
+            folds=self._publish_parts(facts.folds, "fold", facts.name),
         )
 
-    def _characteristic(self, each: Characteristic) -> Characteristic:
-        each, name = self._cells.pool(each), self._rules.heading(each.name)
-        if not self._rules.has_safe_quartiles(each.name):
-            why = "Quartiles of numbers as large as dates or record numbers"
-            self._ledger.leave_out(each.name, why, {"publish": each.name})
-            each = each.without_quartiles()
-        if each.quartiles is not None:
-            self._ledger.publish("Quartiles of", name)
-        levels = {self._rules.level(each.name, level): share for level, share in each.levels.items()}
-        return replace(each, group=self(each.group), name=name, levels=levels)
+    def _publish_parts(self, sizes: Mapping[Group, Size], column: str, rater: str) -> dict[Group, Size]:
+        """Return the sizes of runs or folds. A small one loses its name, but still counts as one of them."""
+        published = {}
+        for number, (group, size) in enumerate(sizes.items(), 1):
+            if self._groups.is_withheld(group, rater):
+                shown = Group(self._publish(group.cohort), Level(column, f"({number}, withheld)"))
+            else:
+                shown = self._publish(group)
+            published[shown] = self._publish(size)
+        return published
 
-    def _reading(self, reading: Reading, options: Mapping[str, Any]) -> Reading:
-        rules = self._rules
+    def _publish_finding(self, finding: Finding) -> Finding:
+        names_columns = finding.kind is WithheldFinding.WITHHELD_SUBGROUPS
+        publish_name = self._rules.judge_heading if names_columns else self._publish
+        return replace(
+            finding,
+            group=self._publish(finding.group),
+            rater=self._publish(finding.rater),
+            names=tuple(map(publish_name, finding.names)),
+        )
 
-        def printed(note: Note) -> Note:
-            words = rules.wording(note.in_print)
-            return replace(note, wording=words, in_print=words, advice="", topic="")
+    def _publish_characteristic(self, characteristic: Characteristic) -> Characteristic:
+        column = characteristic.name
+        pooled = self._groups.pool_levels(characteristic)
+        heading = self._rules.judge_heading(column)
+        if not self._rules.has_safe_quartiles(column):
+            reason = "Quartiles of numbers as large as dates or record numbers"
+            self._ledger.leave_out(column, reason, {"publish": column})
+            pooled = pooled.without_quartiles()
+        if pooled.quartiles is not None:
+            self._ledger.publish("Quartiles of", heading)
+        levels = {self._rules.judge_level(column, level): share for level, share in pooled.levels.items()}
+        return replace(pooled, group=self._publish(pooled.group), name=heading, levels=levels)
 
-        notes = [printed(each) for each in reading.notes if each.in_print]
-        if rules.unnamed:
-            told = f"Analysed as models, and not named: {format_list(map(rules.rater, rules.unnamed))}."
-            notes.append(Note(Informs.NOTE, told, in_print=told))
-        flow = tuple(replace(step, wording=rules.wording(step.wording)) for step in reading.flow)
-        columns = {"patient": PRIVATE_OPTION} if "patient" in reading.columns_used else {}
-        return Reading(flow, tuple(notes), columns, reading.hashes, options)
+    def _publish_scales(self, scales: ReadScales) -> ReadScales:
+        confidence = {
+            level: self._rules.judge_chosen_text("Levels of confidence", "level", word)
+            for level, word in scales.confidence.items()
+        }
+        return replace(scales, confidence=confidence)
+
+    def _publish_concern(self, concern: Concern) -> Concern:
+        """Leave out the misses of runs with too few cases. The concern stays, as it decides the verdict."""
+        min_patients = self._results.options.min_patients
+        misses = tuple(miss for miss in concern.misses if miss.mark.actual.cases >= min_patients)
+        return Concern(concern.doubt, self._rules.judge_wording(concern.wording), self._publish(misses))
+
+    def _publish_changes(self, since: Since) -> Since:
+        return replace(
+            since,
+            options={name: self._publish(before) for name, before in since.options.items()},
+            lead=self._publish(since.lead),
+            changes=self._publish(since.changes),
+            marks=self._publish(since.marks),
+            dropped_cohorts=self._publish(since.dropped_cohorts),
+            new_cohorts=self._publish(since.new_cohorts),
+        )
+
+    def _publish_lock(self, lock: Lock) -> Lock:
+        """Publish a lock. Of one that was read from a file, only the names of this study are kept."""
+        column = self._study.cohort
+        is_new = self._study.lock is None
+        cohort = self._rules.judge_level(column, lock.made_on.cohort) if column and is_new else ""
+        models = {
+            self._publish(name): self._publish_choices(choices) for name, choices in lock.models.items()
+        }
+        families = self._publish(lock.families) if is_new else tuple({} for _ in lock.families)
+        made_on = replace(lock.made_on, cohort=cohort)
+        model = self._publish(lock.model)
+        return replace(lock, model=model, made_on=made_on, models=models, families=families)
+
+    def _publish_choices(self, choices: ModelChoices) -> ModelChoices:
+        names = [field.name for field in fields(choices) if field.name != "output"]  # a word of ours
+        return replace(choices, **{name: self._publish(getattr(choices, name)) for name in names})
+
+    def _publish_account(self, account: InputAccount, listed_options: Mapping[str, Any]) -> InputAccount:
+        """Keep the flow and the notes that are for print, and no name of a column."""
+        notes = []
+        for note in account.notes:
+            if note.in_print:
+                wording = self._rules.judge_wording(note.in_print)
+                notes.append(replace(note, wording=wording, in_print=wording, advice="", topic=""))
+        if undeclared := self._rules.undeclared_raters:
+            names = format_list(quote("text", self._rules.judge_rater(name)) for name in undeclared)
+            wording = f"Analysed as models, and not named: {names}."
+            notes.append(Note(Informs.NOTE, wording, in_print=wording))
+        flow = tuple(
+            replace(step, wording=self._rules.judge_step(step), condition=()) for step in account.flow
+        )
+        columns = {"patient": PRIVATE_OPTION} if "patient" in account.columns_used else {}
+        return InputAccount(flow, tuple(notes), columns, account.hashes, listed_options)
+
+
+def _publish_entries(entries: Iterable[Any], publish: Callable[[Any], Any]) -> list[Any]:
+    """Return the published entries, without those that are about a withheld group."""
+    published = []
+    for entry in entries:
+        try:
+            published.append(publish(entry))
+        except _SmallGroupError:
+            continue
+    return published

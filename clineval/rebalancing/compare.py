@@ -31,8 +31,11 @@ from clineval.rebalancing.methods import THRESHOLD_SHIFT, Learner
 from clineval.results.doubts import Informs
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import UNCORRECTED
-from clineval.results.quotes import quote
 from clineval.results.reading import Note
+from clineval.results.wording import (
+    mark_number,
+    quote,
+)
 
 # These describe predictions that already exist, or would change the cases after the models had seen them.
 _UNSUITED_OPTIONS = {
@@ -186,7 +189,7 @@ def _describe_methods(
 ) -> Iterator[Note]:
     """Yield the notes that say how the predictions were made."""
     grouping = (
-        "with each patient in one fold" if cases.n_patients < len(cases) else "taking each case as a patient"
+        "with each patient in one fold" if cases.n_patients < len(cases) else "taking each $case as a patient"
     )
     yield Note(
         Informs.NOTE,
@@ -197,7 +200,8 @@ def _describe_methods(
     if "effective_number" in outcome.predictions:
         yield Note(
             Informs.NOTE,
-            f"effective_number weights a class of n cases by (1 - b)/(1 - b^n), with b = {settings.beta}.",
+            f"effective_number weights a class of n $cases by (1 - b)/(1 - b^n), with "
+            f"b = {mark_number(str(settings.beta))}.",
         )
     if THRESHOLD_SHIFT in outcome.predictions:
         yield Note(
@@ -229,8 +233,8 @@ def _list_warnings(
         missing = ", ".join(quote("label", cases.classes[code]) for code in sorted(outcome.missing_classes))
         yield Note(
             Informs.WARNING,
-            f"A training fold had no case of {missing}. Every method gives such a class a probability of 0 "
-            "in that fold, and so misses its held-out cases.",
+            f"A training fold had no $case of {missing}. Every method gives such a class a probability of 0 "
+            "in that fold, and so misses its held-out $cases.",
         )
     if outcome.warned:
         yield Note(

@@ -25,8 +25,10 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.reading import read_tables
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quote
 from clineval.results.reading import Note
+from clineval.results.wording import (
+    quote,
+)
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|mrn|accession)([\W_]?(no|number))?|(case|patient|slide|sample)([\W_]?(id|no|number))?)"

@@ -18,7 +18,9 @@ from sklearn.utils.validation import has_fit_parameter
 from clineval.core.cases import Floats, Ints
 from clineval.core.errors import InputError
 from clineval.results.keys import UNCORRECTED
-from clineval.results.quotes import quote
+from clineval.results.wording import (
+    quote,
+)
 
 THRESHOLD_SHIFT = "threshold_shift"  # fits nothing of its own, so it is not among FITTED_METHODS
 NEIGHBOURS = 5  # the default of SMOTE and ADASYN
@@ -152,7 +154,7 @@ def _fit_interpolated(sampler_name: str, classifier: Any, training: TrainingFold
     rarest = int(training.sizes.argmin())
     if training.sizes[rarest] <= NEIGHBOURS:
         raise CannotRunError(
-            f"Interpolating between {NEIGHBOURS} neighbours needs {NEIGHBOURS + 1} cases of each class, "
+            f"Interpolating between {NEIGHBOURS} neighbours needs {NEIGHBOURS + 1} $cases of each class, "
             f"and a training fold has {training.sizes[rarest]} of "
             f"{quote('label', training.classes[rarest])}"
         )

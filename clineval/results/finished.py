@@ -1,38 +1,60 @@
-"""Everything that a run found, in one object."""
+"""Everything that a run found, in one object, and what the privacy gate makes of it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from clineval.core.options import Options
-from clineval.results.counts import Matrix, Size
-from clineval.results.curves import Curves
+from clineval.results.doubts import Finding, FindingKind
 from clineval.results.estimates import Estimate, Estimates
-from clineval.results.findings import Finding, FindingKind
-from clineval.results.keys import Group, Place, Role, View, family_view
+from clineval.results.keys import Group, RaterKey, Role, View, name_family_view
 from clineval.results.lock import Lock, Selection
-from clineval.results.methods import MIN_VOTERS, Method
-from clineval.results.metrics import GROUP_TEST, HEADLINES, Metric, metric_named
-from clineval.results.readers import ReadScales
-from clineval.results.reading import Reading
+from clineval.results.metrics import GROUP_TEST, HEADLINES, MIN_VOTERS, Method, Metric, select_metric
+from clineval.results.reading import InputAccount, ReadScales
+from clineval.results.summaries import Curves, Matrix, Size
 
 Output = TypeVar("Output")
 
+PRIVATE_OPTION = "(private)"  # the published value of an option that holds the user's text
+PLACEHOLDER = re.compile(r"\(withheld \w+ \d+\)|\bRater \d+")
+# Why text is withheld, for the two kinds that `init` and the page ask about.
+RARE_CLASSES = "Rare labels that you have not declared"
+UNDECLARED_RATERS = "Raters whom you have not declared as models"
+
 
 class RaterFacts(NamedTuple):
+    """What one rater gave in one cohort, and for how many cases.
+
+    Attributes:
+        name: A model's name, or a reader's number.
+        role: Whether it is a model, a reader, a reader with aid, or the readers' vote.
+        unaided: Of aided reads, the name of the same reader without aid.
+        size: That of the cases that the rater had.
+        abstains: Whether the rater left any case without a call.
+        makes_calls: Whether the rater names classes, rather than giving scores alone.
+        has_probabilities: Whether there are probabilities of the classes.
+        has_one_vs_rest_scores: Whether those do not sum to 1.
+        has_raw_scores: Whether there are scores that rank the cases, and are no probabilities.
+        has_confidence_alone: Whether only the call has a probability.
+        has_differential: Whether there is a ranked list of classes for a case.
+        subgroups: The size of the rater's cases in each subgroup.
+        runs: The same in each run.
+        folds: The same in each fold.
+    """
+
     name: str
     role: Role
-    unaided: str | None  # for aided reads, the same reader without aid
-    size: Size  # of the cases that the rater had
+    unaided: str | None
+    size: Size
     abstains: bool
     makes_calls: bool
     has_probabilities: bool
-    has_one_vs_rest_scores: bool  # probabilities that do not sum to 1
-    has_raw_scores: bool  # which rank the cases, and are no probabilities
+    has_one_vs_rest_scores: bool
+    has_raw_scores: bool
     has_confidence_alone: bool
     has_differential: bool
-    # The rater's cases in each:
     subgroups: Mapping[Group, Size]
     runs: Mapping[Group, Size]
     folds: Mapping[Group, Size]
@@ -40,87 +62,139 @@ class RaterFacts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Who and what was studied in one cohort. A study without cohorts is one cohort with no name."""
+    """Who and what was studied in one cohort. A study without cohorts is one cohort with no name.
+
+    Attributes:
+        group: The group in the keys of its results.
+        entered: The size of all its cases.
+        size: That of the cases with a reference diagnosis or, in an agreement study, of all.
+        unscored: How many others there are of each kind.
+        with_two_calls: The size of the cases that have two calls or more.
+        read: That of the cases that any reader read, with or without aid.
+        raters: Those who have a case here.
+        models: The names of those that are compared and drawn, the leading one first.
+        views: Those in which it has results.
+        before_recalibration: The view with which the recalibrated results are compared.
+        subgroups: The size of each subgroup, by column.
+        is_tuning: Whether the choices were made on it, so that it is no test of them.
+        is_test: Whether it is neither that, nor named as one for training.
+        doctors: The size of the cases that each doctor saw, the one who referred most first.
+    """
 
     group: Group
-    entered: Size  # all its cases
-    size: Size  # those with a reference diagnosis; in an agreement study, all
-    unscored: Mapping[View, int]  # the others, by their kind
+    entered: Size
+    size: Size
+    unscored: Mapping[View, int]
     with_two_calls: Size
-    read: Size  # those that any reader read, with or without aid
-    raters: tuple[RaterFacts, ...]  # those who have a case here
-    models: tuple[str, ...]  # those that are compared and drawn, the leading one first
+    read: Size
+    raters: tuple[RaterFacts, ...]
+    models: tuple[str, ...]
     views: tuple[View, ...]
     before_recalibration: View
-    subgroups: Mapping[str, Mapping[Group, Size]]  # by column
-    is_tuning: bool  # the choices were made on it, so it is no test of them
-    is_test: bool  # neither that, nor named as one for training
-    doctors: Mapping[Group, Size]  # the cases that each saw, the doctor who referred most first
+    subgroups: Mapping[str, Mapping[Group, Size]]
+    is_tuning: bool
+    is_test: bool
+    doctors: Mapping[Group, Size]
 
     @property
     def name(self) -> str:
+        """Its level of the cohort column, or "" in a study without cohorts."""
         return self.group.name
 
     def with_role(self, role: Role) -> list[str]:
+        """Return the names of the raters that have this role."""
         return [rater.name for rater in self.raters if rater.role == role]
 
     def rater(self, name: str) -> RaterFacts | None:
+        """Return a rater's facts, or None for an average and for a rater without a case here."""
         return next((rater for rater in self.raters if rater.name == name), None)
 
     @property
     def readers(self) -> list[str]:
+        """The names of the unaided readers."""
         return self.with_role("reader")
 
     @property
     def models_with_calls(self) -> list[str]:
-        return [name for name in self.models if (facts := self.rater(name)) and facts.makes_calls]
+        """The names of the models that make calls, the leading one first."""
+        callers = {rater.name for rater in self.raters if rater.makes_calls}
+        return [name for name in self.models if name in callers]
 
     @property
     def leaders(self) -> list[str]:
-        """Whose calls the report is about: the models or, with none, the readers' vote or each reader."""
+        """The raters whom the report is about: the models or, with none, the readers' vote or each reader."""
         votes = self.with_role("vote") if len(self.readers) >= MIN_VOTERS else []
         return list(self.models) or votes or self.readers
 
     @property
-    def is_told_by_its_average(self) -> bool:
-        """Of many readers who give only scores, none is singled out, and they have no vote."""
-        return len(self.readers) >= MIN_VOTERS and self.leaders == self.readers
+    def lead(self) -> str:
+        """The first of the leaders, or "" if there is none."""
+        return self.leaders[0] if self.leaders else ""
 
     @property
-    def lead(self) -> str:
-        return self.leaders[0] if self.leaders else ""
+    def is_told_by_its_average(self) -> bool:
+        """Whether the report is about the average reader, as with many who give only scores and no vote."""
+        return len(self.readers) >= MIN_VOTERS and self.leaders == self.readers
 
 
 @dataclass(frozen=True, eq=False)
 class FinishedResults:
+    """All the results of a study. The report is made of these alone.
+
+    Attributes:
+        options: Those that were in force.
+        reading: How the input was read.
+        size: That of the whole study, with the cases that have no reference diagnosis.
+        classes: Their names, in the order of display.
+        hierarchy: Each family's classes, by the view of its level, from the finest level up.
+        target_cohort: The cohort whose class mix is the target mix, if one is.
+        cohorts: Who and what was studied in each.
+        metrics: All that are declared, computed or not.
+        estimates: Every number of results.csv.
+        matrices: The confusion matrices.
+        curves: The points that figures draw.
+        outputs: The results of the questions' own types, which are looked up by type.
+        findings: What the analyses concluded.
+        selection: How the leading model was selected, if it was.
+        lock: The choices that were made here or, with the option locked, earlier.
+        scales: How the readers' confidence and time were recorded.
+        aided_by: The model whose calls the aided readers saw, if that is known.
+    """
+
     options: Options
-    reading: Reading
-    size: Size  # of the whole study, with the cases that have no reference diagnosis
-    classes: tuple[str, ...]  # in the order of display
-    hierarchy: Mapping[View, Mapping[str, tuple[str, ...]]]  # each family's classes, from the finest level up
-    target_cohort: str | None  # where the target mix is a cohort's
+    reading: InputAccount
+    size: Size
+    classes: tuple[str, ...]
+    hierarchy: Mapping[View, Mapping[str, tuple[str, ...]]]
+    target_cohort: str | None
     cohorts: tuple[Cohort, ...]
-    metrics: tuple[Metric, ...]  # all that are declared, computed or not
+    metrics: tuple[Metric, ...]
     estimates: Estimates
-    matrices: Mapping[Place, Matrix]
-    curves: Mapping[Place, Curves]
-    outputs: tuple[object, ...]  # results of the questions' own types; see `all_of` and `one_of`
+    matrices: Mapping[RaterKey, Matrix]
+    curves: Mapping[RaterKey, Curves]
+    outputs: tuple[object, ...]
     findings: tuple[Finding, ...]
     selection: Selection | None
-    lock: Lock | None  # made here or, with the option locked, earlier
+    lock: Lock | None
     scales: ReadScales
-    aided_by: str | None  # the model whose calls the aided readers saw, if that is known
+    aided_by: str | None
 
     @property
     def family_levels(self) -> int:
-        """A lock brings its own families, also to a study without any."""
+        """The number of levels of families. A lock brings its own, also to a study without any."""
         return max(len(self.hierarchy), len(self.lock.families) if self.lock else 0)
+
+    @property
+    def family_views(self) -> list[View]:
+        """The view of each level of the families, with and without the locked choices."""
+        levels = range(self.family_levels)
+        return [name_family_view(level, locked=locked) for level in levels for locked in (False, True)]
 
     @property
     def has_patients(self) -> bool:
         """Whether the patients are known, and not merely taken to be as many as the cases."""
-        is_named = self.options.patient or "patient" in self.reading.columns_used
-        return bool(is_named) or self.size.patients < self.size.cases
+        is_named = bool(self.options.patient) or "patient" in self.reading.columns_used
+        return is_named or self.size.patients < self.size.cases
 
     @property
     def is_locked(self) -> bool:
@@ -128,14 +202,8 @@ class FinishedResults:
         return any("locked" in cohort.views for cohort in self.cohorts)
 
     @property
-    def family_views(self) -> list[View]:
-        """The view of each level of the families, with and without the locked choices."""
-        levels = range(self.family_levels)
-        return [family_view(level, locked=locked) for level in levels for locked in (False, True)]
-
-    @property
     def has_reference(self) -> bool:
-        """Without a reference standard the results are about agreement alone."""
+        """Whether there is a reference standard. Without one, the results are about agreement alone."""
         return bool(self.size.classes)
 
     def all_of(self, kind: type[Output]) -> list[Output]:
@@ -151,29 +219,33 @@ class FinishedResults:
         return not self.computed.isdisjoint(metrics)
 
     def metric(self, name: str, per_class: bool = False) -> Metric:
-        return metric_named(name, self.metrics, per_class)
+        """Return the metric of this name. `per_class` decides where two have it."""
+        return select_metric(name, self.metrics, per_class)
 
     def found(self, kind: FindingKind, cohort: Cohort | None = None) -> list[Finding]:
+        """Return the findings of one kind, in one cohort or in all."""
         return [
-            each
-            for each in self.findings
-            if each.kind is kind and (cohort is None or each.group.whole_cohort == cohort.group)
+            finding
+            for finding in self.findings
+            if finding.kind is kind and (cohort is None or finding.group.whole_cohort == cohort.group)
         ]
 
     def with_role(self, role: Role) -> list[str]:
+        """Return the names of the raters that have this role in any cohort."""
         return list(dict.fromkeys(name for cohort in self.cohorts for name in cohort.with_role(role)))
 
     def cohort_of(self, group: Group) -> Cohort:
+        """Return the cohort in which a group lies."""
         return next(cohort for cohort in self.cohorts if cohort.group == group.whole_cohort)
 
     @cached_property
     def computed(self) -> frozenset[str]:
-        """The metrics that have a value somewhere."""
+        """The names of the metrics that have a value somewhere."""
         return frozenset(row.key.metric for row in self.estimates if row.defined)
 
     @cached_property
     def methods(self) -> frozenset[Method]:
-        """All that made an interval or a p value."""
+        """The methods that made any interval or p value."""
         return frozenset(method for row in self.estimates for method in row.methods)
 
     @cached_property
@@ -182,24 +254,34 @@ class FinishedResults:
         others = [metric.name for metric in self.metrics if metric.can_lead]
         if len(self.classes) == 2 and "macro_auroc" in self.computed:
             others.remove("hand_till_auroc")  # the same number
-        first = [self.options.primary_metric]
+        primary = self.options.primary_metric
+        first = [primary]
         # A model that makes no calls must have a result among the first two, and the first if it leads.
-        if uncalled := [(each, r.name) for each in self.cohorts for r in each.raters if not r.makes_calls]:
-            leads = any(cohort.lead == name for cohort, name in uncalled)
-            is_of_scores = any(each.name == first[0] and each.needs == "scores" for each in self.metrics)
-            first.insert(0 if leads and not is_of_scores else 1, "macro_auroc")
+        without_calls = [
+            (cohort, rater) for cohort in self.cohorts for rater in cohort.raters if not rater.makes_calls
+        ]
+        if without_calls:
+            leads = any(cohort.lead == rater.name for cohort, rater in without_calls)
+            uses_scores = any(metric.name == primary and metric.needs == "scores" for metric in self.metrics)
+            first.insert(0 if leads and not uses_scores else 1, "macro_auroc")
         names = dict.fromkeys([*first, *HEADLINES, *others])
         return [name for name in names if name and name in self.computed]
 
     @cached_property
     def compared_raters(self) -> frozenset[tuple[Group, str, str]]:
-        """Each group, rater and the rater set against them."""
+        """The group, the rater and the other rater of each comparison between raters."""
         keys = (row.key for row in self.estimates)
         return frozenset((key.group, key.rater, key.versus) for key in keys if key.versus)
 
     @cached_property
+    def compared_groups(self) -> list[tuple[Group, Group]]:
+        """The two groups of each difference between groups."""
+        keys = (row.key for row in self.estimates)
+        return list(dict.fromkeys((key.group, key.minus_group) for key in keys if key.minus_group))
+
+    @cached_property
     def reader_groups(self) -> list[Group]:
-        """Those that have results."""
+        """The groups of readers that have results."""
         groups = dict.fromkeys(row.key.group for row in self.estimates if row.readers)
         return [group for group in groups if group.is_of_readers]
 
@@ -208,7 +290,38 @@ class FinishedResults:
         """The stratified tests between cohorts, and between the subgroups of each column."""
         return [row for row in self.estimates if row.key.metric == GROUP_TEST]
 
-    @cached_property
-    def compared_groups(self) -> list[tuple[Group, Group]]:
-        keys = (row.key for row in self.estimates)
-        return list(dict.fromkeys((key.group, key.minus_group) for key in keys if key.minus_group))
+
+@dataclass(frozen=True, eq=False)
+class PublishedResults(FinishedResults):
+    """Results that may be sent. Only the gate makes them, and every file outside private/ is made of them."""
+
+
+class Withheld(NamedTuple):
+    """One text, or one set of results, that the privacy gate kept back."""
+
+    text: str  # as it stands in the input
+    placeholder: str  # what the files say instead; empty for results that are left out
+    why: str
+    release: Mapping[str, Any]  # the options that would publish it
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """The author's account of what the privacy gate decided. It is private, for it holds what was withheld.
+
+    Attributes:
+        published: The user's text that is in the files, under headings such as "Classes".
+        withheld: What is not in them, and why.
+        released: The texts of the option publish.
+        unused: Those of them that were found nowhere.
+    """
+
+    published: Mapping[str, Sequence[str]]
+    withheld: Sequence[Withheld]
+    released: Sequence[str]
+    idle: Sequence[str]
+
+
+def is_fully_published(value: object) -> bool:
+    """Return whether an option's value in record.json is all there. Folders of 0.1.0 may say "(withheld)"."""
+    return value not in (PRIVATE_OPTION, "(withheld)") and not PLACEHOLDER.search(str(value))

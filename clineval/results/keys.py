@@ -1,13 +1,17 @@
-"""What a result is about: which cases, in which view, and whose calls."""
+"""What a result is about: which rater, on which cases, in which view."""
 
 from typing import Literal, NamedTuple
 
-# Names that we give to raters.
+# The names that we give to raters.
 LONE_MODEL = "model"
 UNCORRECTED = "none"  # among the corrections for imbalance
-AVERAGE_READER, AVERAGE_AIDED, MAJORITY = "readers", "aided", "majority"
-DOCTORS = "doctors"  # who chose which cases got a diagnosis; one of them is the group referred_by=Doctor 2
-REFERRED_BY = "referred_by"
+AVERAGE_READER = "readers"
+AVERAGE_AIDED = "aided"
+MAJORITY = "majority"
+DOCTORS = "doctors"  # who chose which cases got a diagnosis
+
+# The columns and levels that we give to groups.
+REFERRED_BY = "referred_by"  # one of the doctors is the group referred_by=Doctor 2
 READER_GROUPS = "reader_groups"  # some of the readers are the group reader_groups=junior
 ALL_LEVELS = "(all)"  # a test across the levels of a column is the group site=(all)
 
@@ -18,26 +22,15 @@ Role = Literal["model", "reader", "aided", "vote"]
 View = str
 
 
-def family_view(level: int, *, locked: bool = False) -> View:
-    """Level 0 is the families of classes, and level 1 the families of those.
-
-    >>> family_view(0), family_view(1, locked=True)
-    ('families', 'locked_families_2')
-    """
-    return f"{'locked_' if locked else ''}families{f'_{level + 1}' if level else ''}"
-
-
-def doctor_name(place: int) -> str:
-    return f"Doctor {place + 1}"
-
-
 class Level(NamedTuple):
+    """One value of a column that divides the cases."""
+
     column: str
     value: str
 
 
 class Group(NamedTuple):
-    """Some of the cases. With neither a cohort nor a subgroup, all of them.
+    """A subset of the cases. With neither a cohort nor a subgroup, it is all of them.
 
     >>> print(Group(Level("site", "Ankara"), Level("sex", "F")))
     site=Ankara; sex=F
@@ -48,16 +41,18 @@ class Group(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The narrowest of its levels."""
+        """The value of its narrowest level, or "" for all the cases."""
         level = self.subgroup or self.cohort
         return level.value if level else ""
 
     @property
     def is_of_readers(self) -> bool:
+        """Whether it selects readers rather than cases."""
         return self.subgroup is not None and self.subgroup.column == READER_GROUPS
 
     @property
     def whole_cohort(self) -> "Group":
+        """The group without its subgroup."""
         return Group(self.cohort)
 
     def __str__(self) -> str:
@@ -67,19 +62,41 @@ class Group(NamedTuple):
 ALL_CASES = Group()
 
 
-def across_levels(column: str, cohort: Level | None = None) -> Group:
-    """Return the group of a test across a column's levels. The test between cohorts is in no cohort."""
-    return Group(cohort, Level(column, ALL_LEVELS))
-
-
-class Place(NamedTuple):
-    """One rater, on one group, in one view."""
+class RaterKey(NamedTuple):
+    """One rater, on one group, in one view: the key of a confusion matrix or of a set of curves."""
 
     rater: str
     group: Group = ALL_CASES
     view: View = ""
 
 
-def difference_name(first: object, second: object | None) -> str:
-    """How results.csv writes a group or a view, less any other."""
+def make_test_group(column: str, cohort: Level | None = None) -> Group:
+    """Return the group of a test across a column's levels. The test between cohorts is in no cohort."""
+    return Group(cohort, Level(column, ALL_LEVELS))
+
+
+def name_family_view(level: int, *, locked: bool = False) -> View:
+    """Return the view of a level of the hierarchy: 0 is the families of classes, and 1 the families of those.
+
+    >>> name_family_view(0), name_family_view(1, locked=True)
+    ('families', 'locked_families_2')
+    """
+    name = "locked_families" if locked else "families"
+    return f"{name}_{level + 1}" if level else name
+
+
+def name_doctor(index: int) -> str:
+    """Return the neutral name of a referring doctor, who is counted from 0."""
+    return f"Doctor {index + 1}"
+
+
+def name_difference(first: object, second: object | None) -> str:
+    """Return a group or a view as results.csv writes it, less the second if there is one."""
     return str(first) if second is None else f"{first} - {second}"
+
+
+Place = RaterKey  # RENAMED
+across_levels = make_test_group  # RENAMED
+family_view = name_family_view  # RENAMED
+doctor_name = name_doctor  # RENAMED
+difference_name = name_difference  # RENAMED

@@ -1,10 +1,20 @@
-"""What is known of a metric once it has been computed: enough to name it, explain it and print it."""
+"""The description of a metric, the methods of intervals and tests, and the limits that the report cites."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Literal
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
+
+FEW_CASES = 10  # a class with fewer is called small, and has no calibration slope or curve
+MIN_RANDOM_READERS = 5  # with fewer, an average is about these readers only
+MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
+MIN_READERS_IN_GROUP = 2  # the results of one would say who that reader is
+RARER_IN_READERS = 3  # a confusion is the model's own if the readers made it so many times less often
+FEW_WITH_ERRORS = 5  # patients; with fewer, the largest error in grades says little of the next
+CLIP = 1e-6  # the least probability, inside logarithms only
+
 
 Scope = Literal["overall", "class", "class and threshold", "threshold"]
 Needs = Literal[
@@ -25,6 +35,7 @@ Needs = Literal[
     "reads",  # of a reader, alone or beside a model
 ]
 
+
 _NEVER_LEAD = ("agreement", "lists", "referrals", "reads")
 # The one order in which measures lead a table or a sentence, after the primary metric.
 HEADLINES = ("balanced_accuracy", "accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
@@ -33,26 +44,43 @@ GROUP_TEST = "accuracy_heterogeneity"  # the metric on which findings about coho
 
 @dataclass(frozen=True, eq=False)
 class Metric:
+    """All that the report needs to name, explain and print a metric.
+
+    Attributes:
+        name: Its name in results.csv and in options.
+        title: Its name in print. It may hold placeholders for nouns, so print it with `Report.title_of`.
+        definition: One line for the table of definitions, which may hold placeholders too.
+        scope: Whether it has one value, or one for each class, each threshold or both.
+        needs: The kind of input from which it is computed.
+        bounds: The least and the greatest value that it can take.
+        better: Which way is better. With None it has no order of merit, and so no differences.
+        decimals: How many to print, where its usual size needs other than the default of `digits`.
+        is_share: Whether it is a share of cases or reads, which a style may print as a percentage.
+    """
+
     name: str
     title: str
     definition: str
     scope: Scope = "overall"
     needs: Needs = "calls"
     bounds: tuple[float, float] = (0.0, 1.0)
-    better: Literal["higher", "lower"] | None = "higher"  # None: no order of merit, so no differences
-    decimals: int | None = None  # where its usual size needs other than three overall, or two for a class
-    is_share: bool = False  # of cases or reads, so a style may print it as a percentage
+    better: Literal["higher", "lower"] | None = "higher"
+    decimals: int | None = None
+    is_share: bool = False
 
     @property
     def per_class(self) -> bool:
+        """Whether it has a value for each class."""
         return self.scope in ("class", "class and threshold")
 
     @property
     def per_threshold(self) -> bool:
+        """Whether it has a value for each threshold."""
         return self.scope in ("threshold", "class and threshold")
 
     @property
     def digits(self) -> int:
+        """The decimals to print: by default two for a class, and otherwise three."""
         return self.decimals or (2 if self.per_class else 3)
 
     @property
@@ -61,8 +89,8 @@ class Metric:
         return self.scope == "overall" and self.better is not None and self.needs not in _NEVER_LEAD
 
 
-def metric_named(name: str, metrics: Iterable[Metric], per_class: bool = False) -> Metric:
-    """A few names, such as brier, exist both overall and by class."""
+def select_metric(name: str, metrics: Iterable[Metric], per_class: bool = False) -> Metric:
+    """Return the metric of this name. `per_class` decides where two have it, as with brier."""
     named = [metric for metric in metrics if metric.name == name]
     if not named:
         raise KeyError(f'There is no metric "{name}".')
@@ -70,10 +98,51 @@ def metric_named(name: str, metrics: Iterable[Metric], per_class: bool = False) 
 
 
 def check_can_lead(option: str, name: str, metrics: Iterable[Metric]) -> None:
+    """Raise an `InputError` unless the option names a metric by which raters can be ranked."""
     known = [metric.name for metric in metrics if metric.can_lead]
     if name not in known:
         raise InputError(
             f'{option} must be an overall metric such as balanced_accuracy, got "{name}".'
-            + did_you_mean(name, known),
+            + suggest_nearest(name, known),
             option=option,
         )
+
+
+class Method(Enum):
+    """A way to make an interval or a p value.
+
+    A row has one for its limits, and then any additions. Their joined values are its `method` column.
+    """
+
+    CLOPPER_PEARSON = "exact (Clopper-Pearson)"
+    REPAIRED = "stratified bootstrap with unseen patients"
+    PERCENTILE = "stratified percentile bootstrap"
+    SCORE = "jackknife score interval"
+    DELONG = "DeLong"
+    RANDOM_READERS = "Obuchowski-Rockette-Hillis"
+    FIXED_READERS = "jackknife, these readers only"
+    PROFILE = "robust profile likelihood with an unseen patient"
+    DELTA = "delta method, by patient"
+    BIAS_CORRECTED = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
+    FIXED_MIX = "no interval: the class mix is fixed"
+    FOLD_OF_RUNS = "no interval: one fold, averaged over runs"
+    ONE_PATIENT = "no interval: DeLong's method needs two patients on either side"
+    BIASED_UPWARD = "no interval: biased upward in small samples"
+    CHOSEN = "no interval: a choice, not an estimate"
+    REFERENCE_VALUE = "reference value, not an estimate"
+    STRATIFIED_TEST = "generalised Cochran-Mantel-Haenszel test, stratified by true class, by patient"
+
+    # Additions
+    WIDENED = ", widened for few cases"
+    AS_SCORE = ", as a score interval for few cases"
+    SCORE_BELOW = ", with a score lower limit"
+    CUT_TO_SIDES = ", cut to what the limits of the two sides allow"
+    MEAN_OF_LIMITS = ", limits averaged over runs"
+    MCNEMAR = "; p by exact McNemar"
+    SIGN_FLIP = "; p by exact sign-flip test of patients"
+    HOLM = "; Holm-adjusted across classes"
+    CONTINUITY = ", with a continuity correction"
+    HOLM_OVER_TESTS = "; Holm-adjusted across columns and cohorts"
+
+
+metric_named = select_metric  # RENAMED

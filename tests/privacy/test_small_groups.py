@@ -6,6 +6,7 @@ import pytest
 
 import clineval
 from clineval.core.errors import InputError
+from clineval.questions.verdict.results import PassMark
 from clineval.report.blocks import Paragraph
 from clineval.report.findings import statements
 from clineval.report.report import Report
@@ -85,7 +86,7 @@ def test_quartiles_need_five_patients_with_a_value():
 def test_a_small_cohort_is_left_out_with_its_diagnoses():
     table = TABLE.assign(site=["A"] * 59 + ["B"], truth=[*TABLE["truth"][:59], "thymus"])
     published, _ = gated(table, cohort="site", pass_marks={"accuracy": 0.5}, publish="kidney")
-    assert [each.name for each in published.cohorts] == ["A"] and len(published.pass_marks) == 1
+    assert [each.name for each in published.cohorts] == ["A"] and len(published.all_of(PassMark)) == 1
     assert published.reading.flow[-1].title == "Left out, in a cohort of under 5 patients"
     assert (published.size.cases, "thymus" in str(characteristics(published))) == (59, False)
     assert published.classes[-1] == "(withheld label 1)"

@@ -13,9 +13,11 @@ import pytest
 import clineval
 from clineval.api import pipeline
 from clineval.core.flags import typed_texts
-from clineval.privacy import through_the_gate
-from clineval.privacy.names import Names
+from clineval.privacy import apply_gate
+from clineval.privacy.names import NameFinder
+from clineval.questions.participants.results import Characteristic
 from clineval.questions.probabilities.results import ProbabilityFinding
+from clineval.report.report import Report
 from clineval.results.findings import Finding
 from clineval.results.keys import ALL_CASES
 from tests.helpers import gated
@@ -341,11 +343,13 @@ def test_other_ways_to_type_a_name_or_an_identifier(typed):
 
 
 def test_a_count_is_not_taken_for_the_number_of_a_row():
-    assert Names([], [np.arange(120_000)]).replace("On 100,000 tiles", lambda _: "?") == "On 100,000 tiles"
+    assert (
+        NameFinder([], [np.arange(120_000)]).replace("On 100,000 tiles", lambda _: "?") == "On 100,000 tiles"
+    )
 
 
 def test_prose_is_searched_quickly_for_a_million_identifiers():
-    names = Names([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
+    names = NameFinder([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
     started = time.process_time()
     assert names.replace("A long answer. " * 200 + "S00999999", lambda _: "?").endswith(". ?")
     assert time.process_time() - started < 5
@@ -412,9 +416,9 @@ def test_the_settings_of_caret_and_tidymodels_are_models():
 )
 def test_quartiles(name, numbers, is_shown):
     table = TABLE.assign(**{name: numbers})
-    median = gated(table, characteristics=name, publish=name)[0].characteristics[0].quartiles.median
+    median = gated(table, characteristics=name, publish=name)[0].all_of(Characteristic)[0].quartiles.median
     assert median == np.median(numbers)
-    assert (gated(table, characteristics=name)[0].characteristics[0].quartiles is not None) == is_shown
+    assert (gated(table, characteristics=name)[0].all_of(Characteristic)[0].quartiles is not None) == is_shown
 
 
 def test_following_the_advice_releases_everything():
@@ -445,6 +449,41 @@ def test_a_low_min_patients_releases_no_remark():
     assert reasons(table, where="note!=Okafor left", min_patients=1) == ["not meeting selection criterion 1"]
 
 
+@pytest.mark.parametrize("value", ["case-control", "$cases", "8140.3", "{0}"])
+def test_a_condition_is_printed_as_typed_whatever_the_nouns_and_the_style(value):
+    table = with_cells("$case type", [value] * 6, "other")
+    where = f"$case type!={value}"
+    published, _ = gated(table, where=where, publish=where, nouns={"case": "slide"}, style="lancet")
+    assert Report.of(published).render(published.reading.flow[-1].wording) == f"$case type is {value}"
+
+
+def test_a_withheld_condition_leaves_no_trace_in_the_flow():
+    published, _ = gated(with_cells("note", ["Okafor left"], ""), where="note!=Okafor left")
+    assert "Okafor" not in repr(published.reading.flow)
+
+
+def test_a_note_has_the_nouns_and_the_decimal_mark_of_the_study():
+    table = TABLE.assign(
+        specimen=[row // 2 for row in range(SIZE)],
+        truth=np.repeat(["8140.3", "8070.3"], SIZE // 2 + 1)[:SIZE],
+    ).assign(predicted=lambda table: table["truth"], site=["A", "B"] * 15)
+    options = {"unit": "specimen", "cohort": "site", "target_mix": {"8140.3": 0.5}, "style": "lancet"}
+    published, _ = gated(table, **options, nouns={"case": "image", "record": "tile"})
+    report = Report.of(published)
+    assert {report.render(note.in_print) for note in published.reading.notes} == {
+        "An image in several cohorts is scored once in each, which adds 15 images.",
+        "The stated shares of a class mix summed to 0·5, and were rescaled.",
+        'The target mix has no "8070.3".',
+    }
+    assert report.render(published.reading.flow[-1].wording) == "Tiles combined into one for each image"
+    assert published.reading.flow[-1].reason == "Records combined into one for each case"
+
+
+def test_a_column_that_is_not_shown_is_described_without_its_quotation_marks():
+    table = TABLE.assign(part_Okafor=["train", "test"] * 15).rename(columns={"part_Okafor": "split"})
+    assert "A variable names both training and test cases" in notes(table, where="split!=other")
+
+
 def test_results_of_a_new_kind_do_not_pass_unseen():
     @dataclass(frozen=True)
     class Novel:
@@ -452,19 +491,19 @@ def test_results_of_a_new_kind_do_not_pass_unseen():
 
     results, study = pipeline.run(TABLE, {"replicates": 20})
     odd = Finding(ProbabilityFinding.CLIPPED, ALL_CASES, names=("Okafor",))
-    published, _ = through_the_gate(replace(results, findings=(odd, Novel("Novak"))), study)
+    published, _ = apply_gate(replace(results, findings=(odd, Novel("Novak"))), study)
     assert (published.findings[0].names, published.findings[1].text) == (
         ("(withheld label 1)",),
         "(withheld label 2)",
     )
     with pytest.raises(TypeError, match="no rule for bytes"):
-        through_the_gate(replace(results, findings=(b"Okafor",)), study)
+        apply_gate(replace(results, findings=(b"Okafor",)), study)
 
 
 # What the wording of a note, a step of the flow or a caveat may take in: counts, quotes, and our own words.
 AFTER_A_CONSEQUENCE = ("note", "tally", "exclude", "Note")
 WORDERS = (*AFTER_A_CONSEQUENCE, "FlowStep", "Failure", "CannotRunError")
-SAFE_CALLS = ("counted", "quote", "quotes", "rows_text", "_named")
+SAFE_CALLS = ("format_count", "quote", "quote_column", "quote_list", "mark_number", "_format_rows")
 OUR_WORDS = {
     # Numbers
     *("(~used).sum()", "NEIGHBOURS", "NEIGHBOURS + 1", "best + 1", "len(merits)", "protocol.beta"),
@@ -503,7 +542,7 @@ def unquoted(node, assigned):
             parts = [body, other]
         case ast.Call(func=function) if ast.unparse(function).endswith(SAFE_CALLS):
             parts = []
-        case ast.Call(args=[items, *_]) if ast.unparse(node.func).endswith(("listed", "join")):
+        case ast.Call(args=[items, *_]) if ast.unparse(node.func).endswith(("format_list", "join")):
             parts = [items]
         case ast.ListComp(elt=item) | ast.GeneratorExp(elt=item):
             parts = [item]

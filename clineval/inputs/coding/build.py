@@ -41,7 +41,6 @@ from clineval.inputs.study import Identities
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, make_problem_for_cells
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quote
 from clineval.results.reading import FlowStep
 
 _OPTIONS_NEEDING_TRUTH = ("aim", "locked", "referred_by")
@@ -287,11 +286,11 @@ def _group_into_cases(
 ) -> tuple[RowGroups, Labels]:
     """Return the groups of rows that are scored as one case and their truth, and add a step to the flow."""
     check_units(unit, patients)
-    noun = "patient" if options.unit == "patient" else quote("column", unit.name)
-    groups, truth_codes = group_by_unit(code_units(unit), noun, truth.codes, cohort, log)
+    column = None if options.unit == "patient" else unit.name
+    groups, truth_codes = group_by_unit(code_units(unit), column, truth.codes, cohort, log)
     counted_as = "patients" if len(groups) == len(np.unique(patients)) else "cases"
     log.flow.append(
-        FlowStep(f"Records combined into one for each {noun}", len(groups), counted_as, combines=True)
+        FlowStep(f"$Records combined into one for each {groups.noun}", len(groups), counted_as, combines=True)
     )
     return groups, Labels(truth.texts, truth_codes)
 

@@ -14,7 +14,10 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.matrix import read_labelled_matrix
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    mark_number,
+    quote_list,
+)
 
 _SUM_TOLERANCE = 1e-9
 _ROUNDED_SUMS = (0.98, 1.02)  # the range in which the sum of rounded shares may fall
@@ -55,8 +58,8 @@ class ClassOptions:
         if left_out := self.cases.select_classes(has_cases & ~is_named):
             self.log.note(
                 Informs.WARNING,
-                f"target_mix leaves out {quotes('label', left_out)}, whose share is taken to be 0.",
-                in_print=f"The target mix has no {quotes('label', left_out)}.",
+                f"target_mix leaves out {quote_list('label', left_out)}, whose share is taken to be 0.",
+                in_print=f"The target mix has no {quote_list('label', left_out)}.",
             )
         return shares
 
@@ -126,8 +129,8 @@ class ClassOptions:
         if unused := [label for label, index in matches if index is None]:
             self.log.note(
                 Informs.NOTE,
-                f"The costs of {quotes('label', dict.fromkeys(unused))} are not used: the study has no such "
-                "class.",
+                f"The costs of {quote_list('label', dict.fromkeys(unused))} are not used: the study has no "
+                "such class.",
             )
         return costs
 
@@ -156,7 +159,8 @@ class ClassOptions:
             # Shares that miss 1 by much suggest a forgotten class; percentages and counts do not.
             low, high = _ROUNDED_SUMS
             if total < low or (total > high and shares.max() < 1):
-                in_print = f"The stated shares of a class mix summed to {total:g}, and were rescaled."
+                marked_total = mark_number(f"{total:g}")
+                in_print = f"The stated shares of a class mix summed to {marked_total}, and were rescaled."
                 self.log.note(Informs.WARNING, note, in_print=in_print)
             else:
                 self.log.note(Informs.NOTE, note)

@@ -27,7 +27,11 @@ from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
 from clineval.results.doubts import Informs
 from clineval.results.keys import doctor_name
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    WITH_ARTICLE,
+    quote,
+    quote_column,
+)
 
 MISSING_LEVEL = "(missing)"
 MIXED_LEVEL = "(mixed)"  # of a unit whose rows have different levels
@@ -112,7 +116,7 @@ class RowGroups:
         codes = self.max(row_codes)
         is_mixed = self.flag_mixed(row_codes, row_codes >= 0)
         if is_mixed.any():
-            column, count = quotes("column", [name]), self.format_count(is_mixed)
+            column, count = quote_column(name), self.format_count(is_mixed)
             log.note(
                 Informs.NOTE,
                 f"{column} differs between the rows of {count}, shown as {MIXED_LEVEL}.",
@@ -144,7 +148,7 @@ def code_patients(identifiers: Labels, log: Log) -> Ints:
             Informs.WARNING,
             f"No patient identifier: {format_count(n_blank, log.entry)}, each taken to be a patient of its "
             "own.",
-            in_print=f"{format_count(n_blank, 'record')} had no patient identifier, and each was taken "
+            in_print=f"{format_count(n_blank, '$record')} had no patient identifier, and each was taken "
             "to be a patient of its own.",
         )
     return np.where(is_blank, len(identifiers.texts) + np.cumsum(is_blank) - 1, identifiers.codes)
@@ -163,19 +167,22 @@ def check_units(column: Column, patients: Ints) -> None:
 
 
 def group_by_unit(
-    unit_codes: Ints, noun: str, truth: Ints, cohort: Factor | None, log: Log
+    unit_codes: Ints, column: str | None, truth: Ints, cohort: Factor | None, log: Log
 ) -> tuple[RowGroups, Ints]:
     """Return one group for each unit and diagnosis within a cohort, and the diagnosis of each group.
 
-    A row without a diagnosis takes that of its unit, if the unit has exactly one.
+    A row without a diagnosis takes that of its unit, if the unit has exactly one. `column` is the name of the
+    unit's column, or None if the units are patients.
     """
+    noun = "patient" if column is None else quote("column", column)
     keys = [unit_codes] if cohort is None else [unit_codes, cohort.codes]
     units = group_rows(*keys, noun=noun)
     if n_added := len(units) - len(np.unique(unit_codes)):
+        subject = "A patient" if column is None else quote("column", column, pattern=WITH_ARTICLE)
         log.note(
             Informs.WARNING,
-            f"A {noun} in several cohorts is scored once in each, which adds "
-            f"{format_count(n_added, 'case')}.",
+            f"{subject} in several cohorts is scored once in each, which adds "
+            f"{format_count(n_added, '$case')}.",
             in_print=True,
         )
     unit_truth = units.max(truth)[units.group_of_row]
@@ -185,14 +192,14 @@ def group_by_unit(
         log.note(
             Informs.NOTE,
             f"Given the one diagnosis of their {noun}: {format_count(n_inheriting, 'row')} without one.",
-            in_print=f"{format_count(n_inheriting, 'record')} without a reference diagnosis took that of "
+            in_print=f"{format_count(n_inheriting, '$record')} without a reference diagnosis took that of "
             f"their {noun}.",
         )
     if has_several.any():
         log.note(
             Informs.WARNING,
             f"More than one reference diagnosis: {units.format_count(has_several)}. Each is scored "
-            "once for each diagnosis, from the cases that have it, and is still resampled as one person.",
+            "once for each diagnosis, from the $cases that have it, and is still resampled as one person.",
             in_print=True,
         )
     # "Unknown" says more than a blank, so a blank takes it from any other row of its unit.
@@ -275,7 +282,7 @@ def number_doctors(doctors: Factor, truth: Ints, log: Log) -> tuple[Ints, dict[s
     if not has_doctor.all():
         log.note(
             Informs.WARNING,
-            f"No single doctor is named for {format_count(int((~has_doctor).sum()), 'case')}, which the "
+            f"No single doctor is named for {format_count(int((~has_doctor).sum()), '$case')}, which the "
             "comparison with the doctors leaves out.",
             in_print=True,
         )

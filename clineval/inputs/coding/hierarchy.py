@@ -17,7 +17,10 @@ from clineval.inputs.names import has_word, is_named_for_people
 from clineval.inputs.study import Families
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_column,
+    quote_list,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +79,15 @@ class FamilyTree:
             hints = (did_you_mean(name, absent) for name in orphans)
             log.note(
                 Informs.WARNING,
-                f"The table of families gives none for {quotes('label', orphans)}. Each is a family of its "
-                "own.",
+                f"The table of families gives none for {quote_list('label', orphans)}. Each is a family of "
+                "its own.",
                 next(filter(None, hints), "").strip(),
-                in_print=f"{quotes('label', orphans)} had no family, so each is a family of its own.",
+                in_print=f"{quote_list('label', orphans)} had no family, so each is a family of its own.",
             )
         elif absent and not self.is_from_table:
             log.note(
                 Informs.WARNING,
-                f"families names {quotes('label', absent)}, which is no class here.",
+                f"families names {quote_list('label', absent)}, which is no class here.",
                 did_you_mean(absent[0], classes).strip(),
             )
 
@@ -218,7 +221,7 @@ def _read_level_columns(table: Table, class_keys: set[str], log: Log) -> Iterato
         elif is_aside and class_keys.isdisjoint(map(normalise_label, cells)):
             log.note(
                 Informs.NOTE,
-                f"In the table of families, column {quotes('column', [column.name])} is no level.",
+                f"In the table of families, column {quote_column(column.name)} is no level.",
             )
         else:
             yield cells

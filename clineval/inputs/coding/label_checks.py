@@ -126,8 +126,9 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
             f"The readers used {format_count(n_readers_alone, 'label')} that neither the reference nor a "
             "model has. Each is kept as a class.",
             "The options rename and abstain can say what it means.",
-            in_print=f"The readers gave {format_count(n_readers_alone, 'answer')} that neither the reference "
-            "standard nor a model uses. Each was kept as a class of its own, and counts as an error.",
+            in_print=f"The $readers gave {format_count(n_readers_alone, 'answer')} that neither the "
+            "reference standard nor a model uses. Each was kept as a class of its own, and counts as an "
+            "error.",
         )
 
 

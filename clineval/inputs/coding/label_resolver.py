@@ -26,7 +26,9 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_list,
+)
 
 NO_CALL_KEYS = frozenset({"nocall", "(nocall)", "no_call"})
 _DONT_KNOW_KEYS = frozenset(
@@ -277,11 +279,11 @@ class LabelResolver:
             self._log.note(
                 Informs.NOTE,
                 f"{format_count(len(matched), 'probability column')} matched a class only across "
-                f"punctuation: {quotes('label', matched)}.",
+                f"punctuation: {quote_list('label', matched)}.",
             )
         if self._missing_counts:
             cells = format_count(self._missing_counts.total(), "cell" if self._units is None else "answer")
-            missing = quotes("label", sorted(self._missing_counts))
+            missing = quote_list("label", sorted(self._missing_counts))
             self._log.note(
                 Informs.NOTE,
                 f"Read as blank: {missing} ({cells}). A class of that name can be listed in classes.",
@@ -290,7 +292,7 @@ class LabelResolver:
         if self._renamed_counts:
             old_names = {normalise_label(old): old for old in self._options.rename}
             changes = ", ".join(
-                f"{quotes('label', [old_names[key]])} to {quotes('label', [new_name])} ({count:,})"
+                f"{quote_list('label', [old_names[key]])} to {quote_list('label', [new_name])} ({count:,})"
                 for (key, new_name), count in sorted(self._renamed_counts.items())
             )
             self._log.note(
@@ -315,5 +317,6 @@ class LabelResolver:
             if absent := [label for label in stated if normalise_label(label) not in keys]:
                 self._log.note(
                     Informs.WARNING,
-                    f"The {option} option names {quotes('label', absent)}, which is nowhere in the table.",
+                    f"The {option} option names {quote_list('label', absent)}, which is nowhere in the "
+                    "table.",
                 )

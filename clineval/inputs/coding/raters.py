@@ -135,7 +135,7 @@ class RaterBuilder:
     def _note_unpaired_scores(self, scores: RaterScores, stated: Ints | None, rater: RaterColumns) -> None:
         """Count the rows that have scores without a read, and those that have a read without scores."""
         was_given = rater.given if stated is None else stated != NOT_GIVEN
-        note = "Scores that a reader gave without a diagnosis were not used"
+        note = "Scores that $a_reader gave without a diagnosis were not used"
         self.log.tally(Informs.WARNING, note, rater.title, ~was_given & ~scores.is_blank, in_print=note)
         if stated is not None:
             self.log.tally(
@@ -168,7 +168,7 @@ class RaterBuilder:
         if is_right.mean() >= _SUSPICIOUS_ACCURACY:
             self.log.note(
                 Doubt.CORRECTED_PREDICTIONS,
-                f"In {format_count(int(is_right.sum()), 'case')}, the stated prediction "
+                f"In {format_count(int(is_right.sum()), '$case')}, the stated prediction "
                 "is the reference diagnosis and not the most probable class. It may have been corrected.",
             )
 
@@ -296,7 +296,7 @@ class RaterBuilder:
             f"In combining a {self._unit_noun}'s rows, {reason.plural} gave way to the other rows",
             rater.title,
             mask,
-            in_print="Where records were combined into a case, those without an answer gave way to "
+            in_print="Where $records were combined into $a_case, those without an answer gave way to "
             "the others",
         )
 

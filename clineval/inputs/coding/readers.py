@@ -336,7 +336,7 @@ def group_readers(raters: Sequence[RaterColumns], options: Options, log: Log) ->
     if n_ungrouped := len(readers) - len(group_of_reader):
         log.note(
             Informs.WARNING,
-            f"In no group of readers: {format_count(n_ungrouped, 'reader')}, "
+            f"In no group of $readers: {format_count(n_ungrouped, '$reader')}, "
             "who still count in the average of all.",
             in_print=True,
         )
@@ -393,7 +393,7 @@ def note_unpaired_aid(cases: Cases, log: Log) -> None:
     if aided and not is_paired:
         log.note(
             Informs.WARNING,
-            "No reader read a case both without and with aid, so each way has its average, and there is no "
+            "No $reader read $a_case both without and with aid, so each way has its average, and there is no "
             "difference between them.",
             in_print=True,
         )

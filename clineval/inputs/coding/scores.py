@@ -18,7 +18,9 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, make_problem_for_cells
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_list,
+)
 
 _FLOAT_ERROR = 1e-6
 _MIN_SUM_TOLERANCE = 0.005  # how far 16-bit floats of either kind can move a sum from 1
@@ -287,7 +289,7 @@ def complete_single_score(
         raise InputError(rater.scores[0][1].make_problem(message))
     log.note(
         Informs.WARNING,
-        f"Only {quotes('label', [classes[scores.classes[0]]])} has a probability, which is read as a "
+        f"Only {quote_list('label', [classes[scores.classes[0]]])} has a probability, which is read as a "
         "one-vs-rest score.",
         in_print=True,
     )
@@ -295,8 +297,8 @@ def complete_single_score(
 
 
 def _add_complement(scores: RaterScores, other_class: int, classes: tuple[str, ...], log: Log) -> RaterScores:
-    positive = quotes("label", [classes[scores.classes[0]]])
-    negative = quotes("label", [classes[other_class]])
+    positive = quote_list("label", [classes[scores.classes[0]]])
+    negative = quote_list("label", [classes[other_class]])
     log_odds = scores.log_odds
     if scores.are_scores:
         log.note(
@@ -339,7 +341,7 @@ def build_probabilities(
             )
         log.note(
             Informs.NOTE,
-            f"The probabilities of merged classes were added, for {quotes('label', merged)}.",
+            f"The probabilities of merged classes were added, for {quote_list('label', merged)}.",
             in_print=True,
         )
         log.tally(

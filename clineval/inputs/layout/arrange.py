@@ -104,7 +104,7 @@ def _expand_counts(layout: ColumnLayout, column: Column, log: Log) -> ColumnLayo
         message = f"The counts must add up to between 1 and {MAX_ROWS:,} cases, got {total:,.0f}."
         raise InputError(column.make_problem(message))
     check_size(int(total), sum(len(rater.scores) for rater in layout.raters))
-    log.flow.append(FlowStep("Counts expanded into cases", int(total), "cases"))
+    log.flow.append(FlowStep("Counts expanded into $cases", int(total), "cases"))
     return layout.take(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
 
 
@@ -167,7 +167,7 @@ def _arrange_long_table(
                 raters.append(rater.take(rows))
     if options.rater or len(first_rows) < len(table):
         noun = "runs" if any(rater.run for rater in raters) else "raters"
-        log.flow.append(FlowStep(f"Rows of different {noun} matched into cases", len(first_rows), "cases"))
+        log.flow.append(FlowStep(f"Rows of different {noun} matched into $cases", len(first_rows), "cases"))
     # The rows of a case need not agree on their address in the viewer.
     viewer = None if layout.viewer is None else layout.viewer.take(first_rows)
     layout = replace(layout, count=None, viewer=None).map_case_columns(collapse)

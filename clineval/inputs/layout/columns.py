@@ -14,7 +14,9 @@ from clineval.core.labels import clean_text, find_label, format_quoted
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table, match_column_names, strip_conventional_prefix
 from clineval.results.keys import Level
-from clineval.results.quotes import quote
+from clineval.results.wording import (
+    quote,
+)
 
 ScoreColumns = list[tuple[str, Column]]  # each class's label, with the column of its scores
 

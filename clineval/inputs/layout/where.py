@@ -15,7 +15,11 @@ from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quote, quotes
+from clineval.results.wording import (
+    quote,
+    quote_column,
+    quote_list,
+)
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|=|[<>](?!.*=))(.*)", re.DOTALL)
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -84,7 +88,7 @@ def filter_rows(table: Table, where: Iterable[str], log: Log) -> Table:
                 )
             keep = remaining
             # `check_exclusions` judges whether the rows left out hide failures.
-            log.exclude(Informs.NOTE, condition.reason, table.take(np.flatnonzero(keep)))
+            log.exclude(Informs.NOTE, condition.reason, table.take(np.flatnonzero(keep)), condition.texts)
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 
@@ -109,8 +113,8 @@ def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]
         )
     log.note(
         Informs.WARNING,
-        f"No row has {quotes('level', absent, condition.column)} in column "
-        f"{quotes('column', [column.name])}, which the where option names.",
+        f"No row has {quote_list('level', absent, condition.column)} in column "
+        f"{quote_column(column.name)}, which the where option names.",
     )
     return matches
 
@@ -131,10 +135,9 @@ def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
     if n_blank := int(np.isnan(numbers).sum()):
         log.note(
             Informs.WARNING,
-            f"A blank in {quotes('column', [column.name])} meets no comparison: "
-            f"{format_count(n_blank, 'row')}.",
+            f"A blank in {quote_column(column.name)} meets no comparison: {format_count(n_blank, 'row')}.",
             in_print=f"{format_count(n_blank, 'entry', 'entries')} had no value of "
-            f"{quotes('column', [column.name])}, and so did not meet the selection.",
+            f"{quote_column(column.name)}, and so did not meet the selection.",
         )
     return np.asarray(_COMPARISONS[condition.sign](numbers, bound))
 

@@ -48,7 +48,12 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.stacking import SOURCE_FILE
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Doubt, Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    COLUMN_IN_QUOTES,
+    quote,
+    quote_column,
+    quote_list,
+)
 
 _MAX_PARTS = 30  # cohorts or blocks
 _MAX_UNNAMED_PARTS = 4  # of a split that is known only by the data
@@ -192,8 +197,8 @@ def _check_worded_splits(profile: Profile, splits: list[Split], options: Options
         if split.is_within_names:
             log.note(
                 Doubt.TRAINING_CASES,
-                f"Column {quotes('column', [split.column])} names both training and test cases, "
-                "which were pooled.",
+                f"{quote('column', split.column, pattern=COLUMN_IN_QUOTES)} names both training and test "
+                "$cases, which were pooled.",
                 "Add a column with each row's cohort, or remove the training rows.",
                 in_print=True,
                 is_grave=True,
@@ -220,11 +225,11 @@ def _check_pooled_cohorts(profile: Profile, name: str, options: Options, log: Lo
 def _note_pooled(consequence: Doubt | Informs, name: str, values: list[str], log: Log) -> None:
     log.note(
         consequence,
-        f"Column {quotes('column', [name])} holds {quotes('level', values, name)}, and these cases were "
+        f"Column {quote_column(name)} holds {quote_list('level', values, name)}, and these cases were "
         "pooled.",
         "Give it as cohort, or keep one with where.",
-        in_print=f"Cases were pooled over {quotes('column', [name])}, which takes the values "
-        f"{quotes('level', values, name)}.",
+        in_print=f"$Cases were pooled over {quote_column(name)}, which takes the values "
+        f"{quote_list('level', values, name)}.",
         is_grave=True,
     )
     log.pooled.append(name)

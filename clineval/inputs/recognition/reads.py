@@ -29,7 +29,9 @@ from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.table import Table
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_column,
+)
 
 _YES_AND_NO = (("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("on", "off"))
 _NUMBER_OR_LONE_LETTER = re.compile(r"\d+|(?<![^\W\d_])[^\W\d_](?![^\W\d_])")
@@ -352,9 +354,9 @@ def choose_unit_of_reads(profile: Profile, case: str | None, options: Options, l
         if 0 < profile.count_values(key) < profile.count_cases_with(key, case):
             log.note(
                 Informs.NOTE,
-                f"The readers made one call for each {quotes('column', [key])}, so every rater is scored at "
+                f"The readers made one call for each {quote_column(key)}, so every rater is scored at "
                 "that level.",
-                in_print=f"The readers gave one diagnosis for each {quotes('column', [key])}, so all "
+                in_print=f"The $readers gave one diagnosis for each {quote_column(key)}, so all "
                 "results are at that level.",
             )
             return log.choose(options, unit="patient" if key == options.patient else key)

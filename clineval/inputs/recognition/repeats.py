@@ -33,7 +33,9 @@ from clineval.inputs.recognition.identifiers import (
 from clineval.inputs.recognition.profile import Profile
 from clineval.inputs.tables.stacking import SOURCE_FILE
 from clineval.results.doubts import Doubt, Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_column,
+)
 
 # Smaller parts of a table may have the same order of diagnoses, or the same mix, by chance.
 _MIN_ROWS_FOR_ORDER = 12
@@ -309,7 +311,7 @@ def _warn_of_copies(profile: Profile, patient: str, within: list[str], log: Log)
             f"{format_count(n_copies, 'row')}.",
             is_grave=True,
             in_print=(
-                f"{format_count(n_copies, 'case')} had the very scores of another case of the same "
+                f"{format_count(n_copies, '$case')} had the very scores of another $case of the same "
                 "patient, and may have been counted twice."
             ),
         )
@@ -329,12 +331,12 @@ def _explain_tiles(profile: Profile, key: str, within: list[str], options: Optio
     n_rows = int(row_counts.sum())
     n_values = len(row_counts)
     text = (
-        f"{n_rows:,} rows are {n_values:,} different values of {quotes('column', [key])}, as of tiles or of "
+        f"{n_rows:,} rows are {n_values:,} different values of {quote_column(key)}, as of tiles or of "
         "overlapping folds. Each row is scored, and a patient's rows are resampled together."
     )
     in_print = (
         f"The {n_rows:,} predictions belong to {n_values:,} different identifiers. "
-        "Each was scored as a case, and those of one patient were resampled together."
+        "Each was scored as $a_case, and those of one patient were resampled together."
     )
     scores = _list_compared_scores(profile)
     has_copies = bool(scores) and profile.count_repeats(key, *within, *scores) > 0

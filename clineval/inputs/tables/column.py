@@ -35,7 +35,9 @@ from clineval.inputs.tables.cell_values import (
     parse_number,
 )
 from clineval.results.doubts import Informs
-from clineval.results.quotes import quotes
+from clineval.results.wording import (
+    quote_column,
+)
 
 T = TypeVar("T")
 NUMERIC_KINDS = "fiub"  # of a dtype: floats, integers and booleans
@@ -221,7 +223,7 @@ class Column:
         if log is not None and merged_count:
             log.note(
                 Informs.NOTE,
-                f"In column {quotes('column', [self.name])}, {format_count(merged_count, 'spelling')} "
+                f"In column {quote_column(self.name)}, {format_count(merged_count, 'spelling')} "
                 "differed from another only in letter case or spaces, and merged with it.",
             )
         return Labels(*levels)

@@ -345,7 +345,7 @@ def _drop_remarks(grid: CellGrid, header: int, body: Ints, role: str, log: Log) 
         log.note(
             Doubt.UNREAD_ROWS,
             f"Not read, as headings within the {role}: {_format_rows(headings)}. "
-            "The rows below them were read as cases.",
+            "The rows below them were read as $cases.",
         )
     if totals := [row for row, kind in remarks.items() if row > last_case and kind == "totals"]:
         log.note(Informs.NOTE, f"Not read, as the totals of the {role}: {_format_rows(totals)}.")

@@ -281,7 +281,7 @@ def check_unread_lists(names: Iterable[str], log: Log) -> None:
             text = "The file has a list that is named for training, which was not read and so not matched."
             log.note(Doubt.UNMATCHED_PATIENTS, text)
         elif _FAILURE_WORDS.intersection(split_words(name)):
-            text = "The file has a list of failed or skipped cases, which was not read."
+            text = "The file has a list of failed or skipped $cases, which was not read."
             log.note(Doubt.NO_PREDICTION, text)
 
 
