@@ -18,8 +18,11 @@ from clineval.privacy.names import NameFinder
 from clineval.questions.participants.results import Characteristic
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.report.report import Report
+from clineval.results.doubts import Informs
 from clineval.results.findings import Finding
 from clineval.results.keys import ALL_CASES
+from clineval.results.reading import Note
+from clineval.results.wording import COLUMN_IN_QUOTES, quote, quote_column
 from tests.helpers import gated
 
 SIZE = 30
@@ -191,7 +194,7 @@ def test_no_column_pattern_or_raw_option_is_published():
     assert published.reading.options["seed"] == 3
     said = str(published.reading) + str(published.options.__dict__)
     assert not re.search(r"accession|\bstain|\bage\b|p_\{|pending|withheld", said)
-    assert "Records combined into one for each case" in said
+    assert published.reading.flow[-1].reason == "Records combined into one for each case"
 
 
 @pytest.mark.parametrize(
@@ -463,10 +466,8 @@ def test_a_withheld_condition_leaves_no_trace_in_the_flow():
 
 
 def test_a_note_has_the_nouns_and_the_decimal_mark_of_the_study():
-    table = TABLE.assign(
-        specimen=[row // 2 for row in range(SIZE)],
-        truth=np.repeat(["8140.3", "8070.3"], SIZE // 2 + 1)[:SIZE],
-    ).assign(predicted=lambda table: table["truth"], site=["A", "B"] * 15)
+    truth = ["8140.3"] * 16 + ["8070.3"] * 14
+    table = TABLE.assign(truth=truth, predicted=truth, specimen=np.arange(SIZE) // 2, site=["A", "B"] * 15)
     options = {"unit": "specimen", "cohort": "site", "target_mix": {"8140.3": 0.5}, "style": "lancet"}
     published, _ = gated(table, **options, nouns={"case": "image", "record": "tile"})
     report = Report.of(published)
@@ -479,9 +480,16 @@ def test_a_note_has_the_nouns_and_the_decimal_mark_of_the_study():
     assert published.reading.flow[-1].reason == "Records combined into one for each case"
 
 
-def test_a_column_that_is_not_shown_is_described_without_its_quotation_marks():
-    table = TABLE.assign(part_Okafor=["train", "test"] * 15).rename(columns={"part_Okafor": "split"})
-    assert "A variable names both training and test cases" in notes(table, where="split!=other")
+@pytest.mark.parametrize(
+    ("column", "shown"),
+    [("site", 'Column "site" repeats "site".'), ("dx_Okafor", "A variable repeats a variable.")],
+)
+def test_a_column_that_is_not_shown_is_described_without_its_quotation_marks(column, shown):
+    results, study = pipeline.run(TABLE.assign(site=["A", "B"] * 15), {"by": "site", "replicates": 20})
+    wording = f"{quote('column', column, pattern=COLUMN_IN_QUOTES)} repeats {quote_column(column)}."
+    reading = replace(results.reading, notes=(Note(Informs.NOTE, wording, in_print=wording),))
+    published, _ = apply_gate(replace(results, reading=reading), study)
+    assert published.reading.notes[0].text == shown
 
 
 def test_results_of_a_new_kind_do_not_pass_unseen():
@@ -506,24 +514,15 @@ WORDERS = (*AFTER_A_CONSEQUENCE, "FlowStep", "Failure", "CannotRunError")
 SAFE_CALLS = ("format_count", "quote", "quote_column", "quote_list", "mark_number", "_format_rows")
 OUR_WORDS = {
     # Numbers
-    *("(~used).sum()", "NEIGHBOURS", "NEIGHBOURS + 1", "best + 1", "len(merits)", "protocol.beta"),
-    *("protocol.folds", "training.sizes[rarest]"),
+    *("n_unused", "NEIGHBOURS", "NEIGHBOURS + 1", "best.number + 1", "len(candidates)"),
+    *("settings.folds", "training.sizes[rarest]"),
     # Words of ours, and the names of Python's classes
-    *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
-    *("reason", "side", "trace", "value", "why"),
-    *(
-        "reason.note",
-        "reason.in_print",
-        "note.wording",
-        "reason.things",
-        "self._unit",
-        "learner.name",
-        "sorted(outcome.warned)",
-    ),
+    *("MIXED_LEVEL", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
+    *("reason", "side", "trace", "value", "reason.note", "reason.in_print", "reason.plural"),
+    *("note.wording", "self._unit_noun", "learner.name", "sorted(outcome.warned)"),
     *("type(classifier).__name__", "type(learner.classifier).__name__"),
     # Wordings that were made with `quote`
-    *("condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
-    "who.title",
+    *("condition.reason", "failure.reason", "groups.noun", "rater.title", "reader.title", "str(error)"),
 }
 
 

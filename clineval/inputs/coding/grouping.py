@@ -116,7 +116,8 @@ class RowGroups:
         codes = self.max(row_codes)
         is_mixed = self.flag_mixed(row_codes, row_codes >= 0)
         if is_mixed.any():
-            column, count = quote_column(name), self.format_count(is_mixed)
+            column = quote_column(name)
+            count = self.format_count(is_mixed)
             log.note(
                 Informs.NOTE,
                 f"{column} differs between the rows of {count}, shown as {MIXED_LEVEL}.",
