@@ -13,11 +13,16 @@ import pytest
 import clineval
 from clineval.api import pipeline
 from clineval.core.flags import typed_texts
-from clineval.privacy import through_the_gate
-from clineval.privacy.names import Names
+from clineval.privacy import apply_gate
+from clineval.privacy.names import NameFinder
+from clineval.questions.participants.results import Characteristic
 from clineval.questions.probabilities.results import ProbabilityFinding
+from clineval.report.report import Report
+from clineval.results.doubts import Informs
 from clineval.results.findings import Finding
 from clineval.results.keys import ALL_CASES
+from clineval.results.reading import Note
+from clineval.results.wording import COLUMN_IN_QUOTES, quote, quote_column
 from tests.helpers import gated
 
 SIZE = 30
@@ -189,7 +194,7 @@ def test_no_column_pattern_or_raw_option_is_published():
     assert published.reading.options["seed"] == 3
     said = str(published.reading) + str(published.options.__dict__)
     assert not re.search(r"accession|\bstain|\bage\b|p_\{|pending|withheld", said)
-    assert "Records combined into one for each case" in said
+    assert published.reading.flow[-1].reason == "Records combined into one for each case"
 
 
 @pytest.mark.parametrize(
@@ -341,11 +346,13 @@ def test_other_ways_to_type_a_name_or_an_identifier(typed):
 
 
 def test_a_count_is_not_taken_for_the_number_of_a_row():
-    assert Names([], [np.arange(120_000)]).replace("On 100,000 tiles", lambda _: "?") == "On 100,000 tiles"
+    assert (
+        NameFinder([], [np.arange(120_000)]).replace("On 100,000 tiles", lambda _: "?") == "On 100,000 tiles"
+    )
 
 
 def test_prose_is_searched_quickly_for_a_million_identifiers():
-    names = Names([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
+    names = NameFinder([], [np.array([f"S{number:08}" for number in range(1_000_000)], dtype=object)])
     started = time.process_time()
     assert names.replace("A long answer. " * 200 + "S00999999", lambda _: "?").endswith(". ?")
     assert time.process_time() - started < 5
@@ -412,9 +419,9 @@ def test_the_settings_of_caret_and_tidymodels_are_models():
 )
 def test_quartiles(name, numbers, is_shown):
     table = TABLE.assign(**{name: numbers})
-    median = gated(table, characteristics=name, publish=name)[0].characteristics[0].quartiles.median
+    median = gated(table, characteristics=name, publish=name)[0].all_of(Characteristic)[0].quartiles.median
     assert median == np.median(numbers)
-    assert (gated(table, characteristics=name)[0].characteristics[0].quartiles is not None) == is_shown
+    assert (gated(table, characteristics=name)[0].all_of(Characteristic)[0].quartiles is not None) == is_shown
 
 
 def test_following_the_advice_releases_everything():
@@ -445,6 +452,46 @@ def test_a_low_min_patients_releases_no_remark():
     assert reasons(table, where="note!=Okafor left", min_patients=1) == ["not meeting selection criterion 1"]
 
 
+@pytest.mark.parametrize("value", ["case-control", "$cases", "8140.3", "{0}"])
+def test_a_condition_is_printed_as_typed_whatever_the_nouns_and_the_style(value):
+    table = with_cells("$case type", [value] * 6, "other")
+    where = f"$case type!={value}"
+    published, _ = gated(table, where=where, publish=where, nouns={"case": "slide"}, style="lancet")
+    assert Report.of(published).render(published.reading.flow[-1].wording) == f"$case type is {value}"
+
+
+def test_a_withheld_condition_leaves_no_trace_in_the_flow():
+    published, _ = gated(with_cells("note", ["Okafor left"], ""), where="note!=Okafor left")
+    assert "Okafor" not in repr(published.reading.flow)
+
+
+def test_a_note_has_the_nouns_and_the_decimal_mark_of_the_study():
+    truth = ["8140.3"] * 16 + ["8070.3"] * 14
+    table = TABLE.assign(truth=truth, predicted=truth, specimen=np.arange(SIZE) // 2, site=["A", "B"] * 15)
+    options = {"unit": "specimen", "cohort": "site", "target_mix": {"8140.3": 0.5}, "style": "lancet"}
+    published, _ = gated(table, **options, nouns={"case": "image", "record": "tile"})
+    report = Report.of(published)
+    assert {report.render(note.in_print) for note in published.reading.notes} == {
+        "An image in several cohorts is scored once in each, which adds 15 images.",
+        "The stated shares of a class mix summed to 0·5, and were rescaled.",
+        'The target mix has no "8070.3".',
+    }
+    assert report.render(published.reading.flow[-1].wording) == "Tiles combined into one for each image"
+    assert published.reading.flow[-1].reason == "Records combined into one for each case"
+
+
+@pytest.mark.parametrize(
+    ("column", "shown"),
+    [("site", 'Column "site" repeats "site".'), ("dx_Okafor", "A variable repeats a variable.")],
+)
+def test_a_column_that_is_not_shown_is_described_without_its_quotation_marks(column, shown):
+    results, study = pipeline.run(TABLE.assign(site=["A", "B"] * 15), {"by": "site", "replicates": 20})
+    wording = f"{quote('column', column, pattern=COLUMN_IN_QUOTES)} repeats {quote_column(column)}."
+    reading = replace(results.reading, notes=(Note(Informs.NOTE, wording, in_print=wording),))
+    published, _ = apply_gate(replace(results, reading=reading), study)
+    assert published.reading.notes[0].text == shown
+
+
 def test_results_of_a_new_kind_do_not_pass_unseen():
     @dataclass(frozen=True)
     class Novel:
@@ -452,39 +499,30 @@ def test_results_of_a_new_kind_do_not_pass_unseen():
 
     results, study = pipeline.run(TABLE, {"replicates": 20})
     odd = Finding(ProbabilityFinding.CLIPPED, ALL_CASES, names=("Okafor",))
-    published, _ = through_the_gate(replace(results, findings=(odd, Novel("Novak"))), study)
+    published, _ = apply_gate(replace(results, findings=(odd, Novel("Novak"))), study)
     assert (published.findings[0].names, published.findings[1].text) == (
         ("(withheld label 1)",),
         "(withheld label 2)",
     )
     with pytest.raises(TypeError, match="no rule for bytes"):
-        through_the_gate(replace(results, findings=(b"Okafor",)), study)
+        apply_gate(replace(results, findings=(b"Okafor",)), study)
 
 
 # What the wording of a note, a step of the flow or a caveat may take in: counts, quotes, and our own words.
 AFTER_A_CONSEQUENCE = ("note", "tally", "exclude", "Note")
 WORDERS = (*AFTER_A_CONSEQUENCE, "FlowStep", "Failure", "CannotRunError")
-SAFE_CALLS = ("counted", "quote", "quotes", "rows_text", "_named")
+SAFE_CALLS = ("format_count", "quote", "quote_column", "quote_list", "mark_number", "_format_rows")
 OUR_WORDS = {
     # Numbers
-    *("(~used).sum()", "NEIGHBOURS", "NEIGHBOURS + 1", "best + 1", "len(merits)", "protocol.beta"),
-    *("protocol.folds", "training.sizes[rarest]"),
+    *("n_unused", "NEIGHBOURS", "NEIGHBOURS + 1", "best.number + 1", "len(candidates)"),
+    *("settings.folds", "training.sizes[rarest]"),
     # Words of ours, and the names of Python's classes
-    *("MIXED_LEVEL", "STATED_CALL_STANDS", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
-    *("reason", "side", "trace", "value", "why"),
-    *(
-        "reason.note",
-        "reason.in_print",
-        "note.wording",
-        "reason.things",
-        "self._unit",
-        "learner.name",
-        "sorted(outcome.warned)",
-    ),
+    *("MIXED_LEVEL", "THRESHOLD_SHIFT", "UNCORRECTED", "method", "option", "role"),
+    *("reason", "side", "trace", "value", "reason.note", "reason.in_print", "reason.plural"),
+    *("note.wording", "self._unit_noun", "learner.name", "sorted(outcome.warned)"),
     *("type(classifier).__name__", "type(learner.classifier).__name__"),
     # Wordings that were made with `quote`
-    *("condition.reason", "failure.reason", "first", "second", "noun", "rater.title", "str(error)"),
-    "who.title",
+    *("condition.reason", "failure.reason", "groups.noun", "rater.title", "reader.title", "str(error)"),
 }
 
 
@@ -503,7 +541,7 @@ def unquoted(node, assigned):
             parts = [body, other]
         case ast.Call(func=function) if ast.unparse(function).endswith(SAFE_CALLS):
             parts = []
-        case ast.Call(args=[items, *_]) if ast.unparse(node.func).endswith(("listed", "join")):
+        case ast.Call(args=[items, *_]) if ast.unparse(node.func).endswith(("format_list", "join")):
             parts = [items]
         case ast.ListComp(elt=item) | ast.GeneratorExp(elt=item):
             parts = [item]
