@@ -1,4 +1,8 @@
-"""Neutral blocks. All text is plain: a writer prints it as typed and never reads markup in it."""
+"""The blocks of a document, which belong to no file format.
+
+All text is finished and plain: a writer prints it as typed, and reads no markup or placeholder in it.
+An anchor is a block's unique name, by which links and templates refer to it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +19,8 @@ FIGURE_MAX_HEIGHT_INCHES = {"a4": 8.6, "letter": 7.9}
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a section (level 1) or of a part of one (level 2)."""
+
     text: str
     level: Literal[1, 2] = 1
     anchor: str | None = None
@@ -23,6 +29,8 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
+    """A paragraph of running text."""
+
     text: str
     lead: str = ""  # a few bold words that open the paragraph
     kind: Literal["body", "small"] = "body"
@@ -35,6 +43,8 @@ class Command(Paragraph):
 
 @dataclass(frozen=True)
 class Listing:
+    """A list with bullets or numbers."""
+
     items: Sequence[str]
     numbered: bool = False
     kind: Literal["body", "small"] = "body"
@@ -80,11 +90,14 @@ class Quantity(AlignedText):
     is_fraction: bool = False  # the values are a count and its denominator
 
 
+# An int lines up on its last digit. A str is words, even if it looks like a number.
 Cell = str | int | AlignedText | PageLink
 
 
 @dataclass(frozen=True)
-class Column:
+class ReportColumn:
+    """The heading and the alignment of a table's column."""
+
     title: str
     align: Literal["left", "right"] = "right"  # text wraps in a left column; numbers never wrap
     spanner: str = ""  # neighbours with the same spanner share a heading above their own
@@ -92,10 +105,12 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
+    """A finished table, with a cell for each column in every row. `clineval.report.tables` builds them."""
+
     anchor: str  # ours and unique, never user text: it also names a sheet
     title: str  # short, for the contents
-    columns: Sequence[Column]
+    columns: Sequence[ReportColumn]
     rows: Sequence[Sequence[Cell] | Subhead]
     caption: str = ""  # follows the title, so that the table stands alone
     footnote: str = ""
@@ -104,11 +119,14 @@ class Table:
 
     @property
     def cells(self) -> list[Cell]:
+        """All the cells, row by row."""
         return [cell for row in self.rows if not isinstance(row, Subhead) for cell in row]
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A drawing with its title and caption."""
+
     anchor: str  # ours and unique, never user text: it also names a file
     title: str
     drawing: "Drawing"
@@ -120,44 +138,56 @@ class Contents:
     """Where the list of sections, tables and figures goes."""
 
 
-Block = Heading | Paragraph | Listing | Table | Figure | Contents
+Block = Heading | Paragraph | Listing | ReportTable | Figure | Contents
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageSetup:
+    """The paper, and how pages, tables and figures are numbered."""
+
     paper: Literal["a4", "letter"] = "a4"
     first_page: int = 1
-    prefix: str = "S"
+    prefix: str = "S"  # before the number of a table or figure
     first_table: int = 1
     first_figure: int = 1
 
 
 @dataclass(frozen=True)
 class Document:
+    """All that a writer needs to make an appendix or a main text."""
+
     title: str
     subtitle: str
     blocks: Sequence[Block]
-    layout: Layout = Layout()
+    layout: PageSetup = PageSetup()
     notice: str = ""  # for the foot of every page and sheet
-    sheets: Sequence[Table] = ()  # further tables, for the workbook alone
+    sheets: Sequence[ReportTable] = ()  # further tables, for the workbook alone
 
     @property
     def figures(self) -> list[Figure]:
+        """The figures, in order."""
         return [block for block in self.blocks if isinstance(block, Figure)]
 
     @property
-    def every_table(self) -> list[Table]:
-        """Those that are printed, then those of the workbook alone."""
-        return [*(block for block in self.blocks if isinstance(block, Table)), *self.sheets]
+    def every_table(self) -> list[ReportTable]:
+        """The tables that are printed, then those of the workbook alone."""
+        return [*(block for block in self.blocks if isinstance(block, ReportTable)), *self.sheets]
 
     def labels(self) -> dict[str, str]:
-        """Each numbered table's and figure's anchor to its label, such as "Table S1"."""
-        tables = [block for block in self.blocks if isinstance(block, Table) and block.numbered]
+        """Return the label of each numbered table and figure, such as "Table S1", by its anchor."""
+        tables = [block for block in self.blocks if isinstance(block, ReportTable) and block.numbered]
         prefix = self.layout.prefix
-        return {
+        table_labels = {
             table.anchor: f"Table {prefix}{number}"
             for number, table in enumerate(tables, self.layout.first_table)
-        } | {
+        }
+        figure_labels = {
             figure.anchor: f"Figure {prefix}{number}"
             for number, figure in enumerate(self.figures, self.layout.first_figure)
         }
+        return table_labels | figure_labels
+
+
+Table = ReportTable  # RENAMED
+Column = ReportColumn  # RENAMED
+Layout = PageSetup  # RENAMED

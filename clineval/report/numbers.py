@@ -1,4 +1,4 @@
-"""Numbers as a journal prints them."""
+"""Format numbers as a journal prints them."""
 
 from math import isinf, isnan
 from pathlib import Path
@@ -11,22 +11,25 @@ from clineval.results.estimates import Estimate
 from clineval.results.metrics import Metric
 
 NA = "NA"
-POINTS, POINTS_IN_SHORT = "percentage points", "pp"
-_MOST_DIGITS = 6
-_NEGLIGIBLE = 10.0**-_MOST_DIGITS
+POINTS = "percentage points"
+POINTS_IN_SHORT = "pp"
+_MAX_DIGITS = 6
+_NEGLIGIBLE = 10.0**-_MAX_DIGITS
 _USUAL_ALPHA = 0.05
 
 
-class Bare(NamedTuple):
-    """A number in the units of a measure, with no interval: a margin, a pass mark, or the end of a range."""
+class MetricValue(NamedTuple):
+    """A number in the units of a metric, with no interval: a margin, a pass mark, or the end of a range."""
 
     value: float
     metric: Metric
     is_difference: bool = False
-    digits: int | None = None  # as a proportion; None for those that it needs
+    digits: int | None = None  # decimals as a proportion; None for as many as it needs
 
 
 class NumberStyle(DataFile):
+    """A journal's rules for numbers. The fields are the keys of a style file."""
+
     decimal_mark: str = "."
     minus: str = "−"
     infinity: str = "∞"
@@ -44,6 +47,7 @@ class NumberStyle(DataFile):
     p_largest: float = Field(1, gt=0, le=1)
 
     def number(self, value: float, digits: int = 2) -> str:
+        """Format a number with so many decimals. NaN is NA, and a zero has no sign."""
         if isnan(value):
             return NA
         sign = self.minus if round(float(value), digits) < 0 else ""
@@ -56,45 +60,48 @@ class NumberStyle(DataFile):
         return number.partition(self.decimal_mark)[0]
 
     def exact(self, value: float, *, is_share: bool = False) -> str:
-        """A tick, a threshold or a margin, with the decimals that it needs."""
+        """Format a tick, a threshold or a margin with as many decimals as it needs."""
         if is_share and self.percentages:
             return self.exact(100 * value) + "%"
-        return self.number(value, len(f"{value:.10f}".rstrip("0").partition(".")[2]))
+        decimals = f"{value:.10f}".rstrip("0").partition(".")[2]
+        return self.number(value, len(decimals))
 
     def count(self, count: float) -> str:
-        """Up to four digits stand together, as in 1812."""
+        """Format a whole number. Up to four digits have no separator, as in 1812."""
         return f"{count:,.0f}".replace(",", self.thousands if count >= 10_000 else "")
 
     def count_or_decimal(self, count: float, digits: int = 1) -> str:
+        """Format a count, with decimals only if it is not whole."""
         return self.count(count) if abs(count - round(count)) < 1e-9 else self.number(count, digits)
 
     def mean_count(self, count: float) -> str:
-        """A mean over runs has a decimal unless it is whole, and more rather than pass for 0."""
-        return self.count_or_decimal(count, _honest_digits(1, count, (0,)))
+        """Format a mean over runs. It has a decimal unless it is whole, and more rather than pass for 0."""
+        return self.count_or_decimal(count, _extend_digits(1, count, bounds=(0,)))
 
     def percent(self, share: float, digits: int = 0) -> str:
-        return NA if isnan(share) else self.number(100 * share, _honest_digits(digits + 2, share) - 2) + "%"
+        """Format a proportion as a percentage, with more decimals rather than pass for 0% or 100%."""
+        return NA if isnan(share) else self.number(100 * share, _extend_digits(digits + 2, share) - 2) + "%"
 
     def fraction(self, row: Estimate) -> str:
-        """The counts behind a row, as in 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
+        """Format an estimate's counts as 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
         if isnan(row.numerator) or isnan(row.denominator):
             return ""
-        return "/".join(map(self.count_or_decimal, (row.numerator, row.denominator)))
+        return f"{self.count_or_decimal(row.numerator)}/{self.count_or_decimal(row.denominator)}"
 
     def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
-        """`signed` asks for "to" even with no negative limit, so that a column reads alike."""
-        return self._between(self.number(low, digits), self.number(high, digits), signed)
+        """Format two limits. `signed` asks for "to" even with no negative one, so that a column is alike."""
+        return self._join_limits(self.number(low, digits), self.number(high, digits), signed)
 
-    def _between(self, low: str, high: str, signed: bool) -> str:
-        negative = low.startswith(self.minus) or high.startswith(self.minus)
-        return low + (self.between_signed_limits if signed or negative else self.between_limits) + high
+    def _join_limits(self, low: str, high: str, signed: bool) -> str:
+        has_minus = low.startswith(self.minus) or high.startswith(self.minus)
+        return low + (self.between_signed_limits if signed or has_minus else self.between_limits) + high
 
-    def bare(self, number: Bare, points: str = POINTS) -> str:
-        """Format a number in the units of a measure, which may be percent or percentage points."""
-        return "".join(self.bare_parts(number, points))
+    def bare(self, number: MetricValue, points: str = POINTS) -> str:
+        """Format a number in the units of a metric, which may be percent or percentage `points`."""
+        return "".join(self.format_value_parts(number, points))
 
-    def bare_parts(self, number: Bare, points: str = POINTS) -> tuple[str, str]:
-        """Format a number in the units of a measure, and return it and its unit apart."""
+    def format_value_parts(self, number: MetricValue, points: str = POINTS) -> tuple[str, str]:
+        """Format a number in the units of a metric, and return it and its unit apart."""
         value, metric, is_difference, digits = number
         if not (self.percentages and metric.is_share) or isnan(value):
             return self.exact(value) if digits is None else self.number(value, digits), ""
@@ -102,6 +109,7 @@ class NumberStyle(DataFile):
         return text, f" {points}" if is_difference else "%"
 
     def in_points(self, row: Estimate) -> bool:
+        """Return whether an estimate is printed in percentage points."""
         return self.percentages and row.metric.is_share and (row.is_difference or row.metric.bounds[0] < 0)
 
     def interval(
@@ -113,10 +121,17 @@ class NumberStyle(DataFile):
         level: str = "",
         points: str = POINTS_IN_SHORT,
     ) -> str:
-        """An estimate with its limits. A proportion takes more digits rather than pass for 0 or 1."""
-        return "".join(self.interval_parts(row, digits, signed=signed, level=level, points=points))
+        """Format an estimate with its limits, as in "0.92 (0.74, 0.99)".
 
-    def interval_parts(
+        Args:
+            digits: Decimals, in place of the metric's. A proportion takes more rather than pass for 0 or 1.
+            signed: Put "to" between the limits, even if neither is negative.
+            level: Such as "95%", to put "95% CI" before the limits.
+            points: The words for percentage points.
+        """
+        return "".join(self.format_interval_parts(row, digits, signed=signed, level=level, points=points))
+
+    def format_interval_parts(
         self,
         row: Estimate,
         digits: int | None = None,
@@ -125,45 +140,39 @@ class NumberStyle(DataFile):
         level: str = "",
         points: str = POINTS_IN_SHORT,
     ) -> tuple[str, str]:
-        """Return the text of `interval` in two parts: the estimate, and its unit and limits."""
+        """Format an estimate with its limits in two parts: the estimate, and its unit and limits."""
         if not row.defined:
             return NA, ""
-        digits, opening = digits or row.metric.digits, f"{level} CI{self.after_ci}" if level else ""
-        numbers = (row.estimate, row.conf_low, row.conf_high)
-        decimals = [digits] * 3
-        if not (row.conf_low < 0 or row.conf_high > 1):
-            # A limit that is rounded outward, to 0 or 1, misleads nobody.
-            decimals = list(map(_honest_digits, decimals, numbers, ((0, 1), (1,), (0,))))
-        if row.is_difference:
-            # Its verdict is read from the sign of a limit, so that must not be rounded away.
-            decimals[1:] = (_honest_digits(digits, abs(limit), (0,)) for limit in numbers[1:])
-        times, fewer, unit = 1, 0, ""
+        numbers = [row.estimate, row.conf_low, row.conf_high]
+        decimals = _choose_decimals(row, digits or row.metric.digits)
+        unit = ""
         if self.percentages and row.metric.is_share:
-            times, fewer, unit = 100, 2, f" {points}" if self.in_points(row) else "%"
-        value, low, high = (
-            self.number(times * number, max(own - fewer, 0))
-            for number, own in zip(numbers, decimals, strict=True)
-        )
+            numbers = [100 * number for number in numbers]
+            decimals = [max(count - 2, 0) for count in decimals]
+            unit = f" {points}" if self.in_points(row) else "%"
+        value, low, high = map(self.number, numbers, decimals)
         if low == high == NA:
             return value, unit
-        return value, f"{unit} ({opening}{self._between(low, high, signed)})"
+        opening = f"{level} CI{self.after_ci}" if level else ""
+        return value, f"{unit} ({opening}{self._join_limits(low, high, signed)})"
 
     def p_value(self, p: float) -> str:
-        """For a table's cell: 0.034, or < 0.001."""
-        if isnan(p):
-            return NA
-        relation, text = self._p_parts(p)
+        """Format a p value for a table's cell: 0.034, or < 0.001."""
+        relation, text = self._format_p_parts(p)
         return text if relation == "=" else relation + self.p_space + text
 
     def p_head(self, p: float) -> str:
-        """Return the text of `p_value` up to where a column of them lines up."""
+        """Return the text of a p value's cell up to where a column of them lines up."""
         return self.whole_part(self.p_value(p))
 
     def p_statement(self, p: float) -> str:
-        """For a sentence: p = 0.034, or p < 0.001."""
-        return self.p_space.join([self.p_symbol, *(("=", NA) if isnan(p) else self._p_parts(p))])
+        """Format a p value for a sentence: p = 0.034, or p < 0.001."""
+        return self.p_space.join([self.p_symbol, *self._format_p_parts(p)])
 
-    def _p_parts(self, p: float) -> tuple[str, str]:
+    def _format_p_parts(self, p: float) -> tuple[str, str]:
+        """Return the relation, such as "<", and the number."""
+        if isnan(p):
+            return "=", NA
         smallest = 10.0**-self.p_most_decimals
         relation, shown = ("<", smallest) if p < smallest else ("=", p)
         if p > self.p_largest:
@@ -171,18 +180,38 @@ class NumberStyle(DataFile):
         later_figures = self.p_significant_figures - 1
         exponent = int(f"{shown:.{later_figures}e}".partition("e")[2])
         digits = min(max(later_figures - exponent, self.p_fewest_decimals), self.p_most_decimals)
-        while shown < _USUAL_ALPHA <= round(shown, digits) and digits < _MOST_DIGITS:
+        # A significant result must not be rounded up to 0.05.
+        while shown < _USUAL_ALPHA <= round(shown, digits) and digits < _MAX_DIGITS:
             digits += 1
         text = self.number(shown, digits)
         return relation, text if self.p_leading_zero else text.removeprefix("0")
 
 
-def _honest_digits(digits: int, share: float, bounds: tuple[int, ...] = (0, 1)) -> int:
-    """Enough digits that a share is not rounded to a bound that it does not reach."""
+def _choose_decimals(row: Estimate, digits: int) -> list[int]:
+    """Return the decimals of the estimate and of its two limits, each at least `digits`."""
+    estimate = low = high = digits
+    if not (row.conf_low < 0 or row.conf_high > 1):
+        estimate = _extend_digits(digits, row.estimate)
+        # A limit that is rounded outward, to 0 or 1, misleads nobody.
+        low = _extend_digits(digits, row.conf_low, bounds=(1,))
+        high = _extend_digits(digits, row.conf_high, bounds=(0,))
+    if row.is_difference:
+        # Its verdict is read from the sign of a limit, so that must not be rounded away.
+        low = _extend_digits(digits, abs(row.conf_low), bounds=(0,))
+        high = _extend_digits(digits, abs(row.conf_high), bounds=(0,))
+    return [estimate, low, high]
+
+
+def _extend_digits(digits: int, share: float, bounds: tuple[int, ...] = (0, 1)) -> int:
+    """Return enough decimals that a share is not rounded to a bound that it does not reach."""
     while _NEGLIGIBLE < share < 1 - _NEGLIGIBLE and round(float(share), digits) in bounds:
         digits += 1
     return digits
 
 
 def load_style(name_or_path: str | Path) -> NumberStyle:
+    """Read a bundled number style by its name, or the user's own from a file."""
     return read(NumberStyle, "number style", locate("number style", name_or_path, STYLES))
+
+
+Bare = MetricValue  # RENAMED

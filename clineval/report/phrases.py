@@ -1,140 +1,177 @@
-"""Sentences as a pattern and its values, and their text in a number style."""
+"""Build sentences from a pattern and its values, so that numbers and nouns are formatted last.
+
+The `name_` and `describe_` functions return a `Phrase`, for use within a sentence. The `format_` functions
+return finished text.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import nan
+from math import isnan, nan
 from string import Formatter
-from typing import cast
 
-from clineval.report.numbers import POINTS, Bare, NumberStyle
+from clineval.report.numbers import POINTS, MetricValue, NumberStyle
 from clineval.results.counts import Size
 from clineval.results.estimates import Estimate, Spread
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, DOCTORS, LONE_MODEL, MAJORITY, UNCORRECTED
 from clineval.results.metrics import Metric
-from clineval.results.nouns import Nouns
-
-MOST_NAMED = 6
+from clineval.results.nouns import DEFAULT_NOUNS, Nouns
 
 _PROPER_NAMES = ("Brier", "Cohen", "Fleiss", "Gwet", "Hand", "Krippendorff")
-_IN_WORDS = {
+_RATER_WORDS = {
     LONE_MODEL: "model",
-    AVERAGE_READER: "average reader",
-    AVERAGE_AIDED: "average aided reader",
+    AVERAGE_READER: "average $reader",
+    AVERAGE_AIDED: "average aided $reader",
     MAJORITY: "majority vote",
     DOCTORS: "doctors",
 }
+_NUMBERED_READER = re.compile(r"Reader \d+( aided)?")  # the name that the results give each reader
 # These read as "the external cohort". Any other name follows the noun: "the one cohort" would mislead.
 _KINDS_OF_COHORT = {
     *("internal", "external", "development", "derivation", "discovery", "train", "training", "tuning"),
     *("validation", "test", "holdout", "prospective", "retrospective"),
 }
-_SAYS_WHAT_IT_IS = re.compile(r"cohort|\bhospital\b", re.IGNORECASE)
+_COHORT_NOUN = re.compile(r"cohort|\bhospital\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Phrase:
-    """The pattern is ours, starts in lower case, and has fields as in `str.format`.
+    """A sentence or a part of one, not yet formatted. `phrase` makes one, and `Report.say` gives its text.
 
-    It may have the placeholders of `Nouns`, such as `$cases`.
-    A str value is printed as it is, and a number is a count unless its format is `:mean` (a count that
-    need not be whole), `:exact`, `:share` (an exact proportion) or `:points`.
-    An Estimate gives its interval; with the format `:counted` its counts too, with `:value` its value
-    alone, and with `:p` its p value.
-    A list reads "a, b and c", or with a format `:clauses` or `:sentences`.
+    Attributes:
+        pattern: Our own words, starting in lower case, with fields as in `str.format` and placeholders such
+            as `$cases`. The user's text, such as a label, must be a value and never part of the pattern.
+        values: What each field stands for. How it is printed depends on its type and the field's format:
+
+    | Value | Prints |
+    |---|---|
+    | `str` | As it is |
+    | `Phrase` | Its own text |
+    | A number | As a count; or `:mean` (need not be whole), `:exact`, `:share` (exact, of 1), `:points` |
+    | `Estimate` | With its limits; or `:counted` (with its counts too), `:value` (alone), `:p` (p value) |
+    | `MetricValue` | In the metric's units |
+    | A list | "a, b and c"; or `:clauses` ("a; b"), `:sentences` ("A. B.") |
+
+    >>> missed = phrase("{count} of {labels} were missed", count=pluralize(3, "$case"), labels=["CUP", "NET"])
+    >>> format_phrase(missed, NumberStyle(format=1), Nouns({"case": "slide"}))
+    '3 slides of CUP and NET were missed'
     """
 
     pattern: str
     values: Mapping[str, "Value"] = field(default_factory=dict)
 
 
-Value = str | int | float | Estimate | Bare | Phrase | Sequence["Value"]
+Value = str | int | float | Estimate | MetricValue | Phrase | Sequence["Value"]
 
 
 def phrase(pattern: str, **values: Value) -> Phrase:
+    """Return a `Phrase` whose values are given by keyword."""
     return Phrase(pattern, values)
 
 
-def clauses(parts: Sequence[Phrase]) -> Phrase | None:
+def join_clauses(parts: Sequence[Phrase]) -> Phrase | None:
+    """Return the parts as one phrase with semicolons, or None if there are none."""
     return phrase("{parts:clauses}", parts=parts) if len(parts) > 1 else next(iter(parts), None)
 
 
-def some(items: Sequence[Value], most: int = MOST_NAMED) -> list[Value]:
+def abridge(items: Sequence[Value], most: int = 6) -> list[Value]:
+    """Return the first `most` items and then "3 others", or all of them if that is no longer."""
     if len(items) <= most + 1:
         return list(items)
     return [*items[:most], phrase("{count} others", count=len(items) - most)]
 
 
-def counted(count: float, noun: str, plural: str = "") -> Phrase:
-    return phrase("{count:mean} " + (noun if count == 1 else plural or noun + "s"), count=count)
+def pluralize(count: float, noun: str, plural: str = "") -> Phrase:
+    """Return a count with its noun, as in "1 $case" or "3 $cases". The default plural adds an s."""
+    plural = plural or noun + "s"
+    return phrase("{count:mean} " + (noun if count == 1 else plural), count=count)
 
 
-def ranging(counts: Sequence[float]) -> Phrase:
-    """As in "24", or "18 to 24"."""
+def describe_range(counts: Sequence[float]) -> Phrase:
+    """Return "18 to 24", or "24" if the counts are all alike when rounded."""
     least, most = round(min(counts)), round(max(counts))
     return phrase("{least} to {most}" if least < most else "{most}", least=least, most=most)
 
 
-def varied(spread: Spread, metric: Metric) -> Phrase:
+def describe_spread(spread: Spread, metric: Metric) -> Phrase:
+    """Return how a metric varied between runs or folds, to follow its name in a sentence."""
     if not spread.sd:
         return Phrase("did not vary")
-    return phrase("ranged from {lowest} to {highest} (SD {sd})", **in_units(spread, metric))
+    return phrase("ranged from {lowest} to {highest} (SD {sd})", **attach_units(spread, metric))
 
 
-def in_units(spread: Spread, metric: Metric) -> dict[str, Bare]:
-    return {name: Bare(value, metric, name == "sd", digits=3) for name, value in spread._asdict().items()}
+def attach_units(spread: Spread, metric: Metric) -> dict[str, MetricValue]:
+    """Return a spread's mean, sd, lowest and highest, by those names, as values for a phrase."""
+    return {
+        name: MetricValue(value, metric, is_difference=name == "sd", digits=3)
+        for name, value in spread._asdict().items()
+    }
 
 
-def size_in_words(size: Size) -> Phrase:
+def describe_size(size: Size) -> Phrase:
+    """Return "120 cases", or "120 cases from 80 patients" if some patients have several."""
     pattern = "{cases} from {patients}" if size.patients < size.cases else "{cases}"
-    return phrase(pattern, cases=counted(size.cases, "case"), patients=counted(size.patients, "patient"))
+    return phrase(pattern, cases=pluralize(size.cases, "$case"), patients=pluralize(size.patients, "patient"))
 
 
-def who(rater: str) -> Phrase:
-    """A rater within a sentence."""
+def name_rater(rater: str) -> Phrase:
+    """Return a rater's name within a sentence, such as "the average reader"."""
     if rater == UNCORRECTED:  # "the results of none" would mislead
         return Phrase("the uncorrected model")
-    return Phrase(f"the {_IN_WORDS[rater]}") if rater in _IN_WORDS else phrase("{name}", name=rater)
+    if rater in _RATER_WORDS:
+        return Phrase(f"the {_RATER_WORDS[rater]}")
+    return Phrase(f"${rater}") if _NUMBERED_READER.fullmatch(rater) else phrase("{name}", name=rater)
 
 
-def rater_title(rater: str) -> str:
-    """A rater in a table or a legend."""
-    return _IN_WORDS[rater].capitalize() if rater in _IN_WORDS else rater
+def format_rater(rater: str, nouns: Nouns = DEFAULT_NOUNS) -> str:
+    """Return a rater's name for a table or a legend. Sections call `Report.title_of_rater`."""
+    if rater in _RATER_WORDS:
+        return nouns.fill(_RATER_WORDS[rater].capitalize())
+    return nouns.fill(f"${rater}") if _NUMBERED_READER.fullmatch(rater) else rater
 
 
-def which_cohort(name: str) -> Phrase:
-    """A cohort within a sentence."""
+def name_cohort(name: str) -> Phrase:
+    """Return a cohort's name within a sentence, such as "the external cohort" or "cohort Leeds"."""
     if name.lower() in _KINDS_OF_COHORT:
         return phrase("the {name} cohort", name=name)
-    return phrase("{name}" if _SAYS_WHAT_IT_IS.search(name) else "cohort {name}", name=name)
+    return phrase("{name}" if _COHORT_NOUN.search(name) else "cohort {name}", name=name)
 
 
-def cohort_title(name: str) -> str:
-    """A cohort in a table or a legend."""
+def format_cohort(name: str) -> str:
+    """Return a cohort's name for a table or a legend. The only cohort of a study may have none."""
     if name.lower() in _KINDS_OF_COHORT:
         return f"{name[0].upper()}{name[1:]} cohort"
-    return name if not name or _SAYS_WHAT_IT_IS.search(name) else f"Cohort {name}"
+    return name if not name or _COHORT_NOUN.search(name) else f"Cohort {name}"
 
 
-def marked_title(cohort: Cohort) -> str:
-    return cohort_title(cohort.name) + (" (not a test)" if cohort.is_tuning and cohort.name else "")
+def format_marked_cohort(cohort: Cohort) -> str:
+    """Return a cohort's name for a table or a legend, with "(not a test)" after the tuning cohort's."""
+    return format_cohort(cohort.name) + (" (not a test)" if cohort.is_tuning and cohort.name else "")
 
 
-def in_sentence(metric: Metric) -> str:
+def lower_metric_title(metric: Metric) -> str:
+    """Return a metric's title as part of a pattern: in lower case, unless it is a name or an abbreviation."""
     title = metric.title
+    if title.startswith("$"):
+        return title[:2].lower() + title[2:]
     is_common_noun = title[1:2].islower() and not title.startswith(_PROPER_NAMES)
     return title[0].lower() + title[1:] if is_common_noun else title
 
 
-def what(row: Estimate) -> Phrase:
-    """A row's measure within a sentence, with its class if it has one."""
-    title = in_sentence(row.metric)
-    return phrase(title + " for {label}", label=row.key.label) if row.key.label else Phrase(title)
+def name_metric(metric: Metric) -> Phrase:
+    """Return a metric's name within a sentence, such as "balanced accuracy"."""
+    return Phrase(lower_metric_title(metric))
 
 
-def joined(items: Sequence[str]) -> str:
-    """As in "a, b and c"; with semicolons where an item has a comma of its own."""
+def name_estimate(row: Estimate) -> Phrase:
+    """Return an estimate's metric with any class, such as "sensitivity for Lung"."""
+    metric = name_metric(row.metric)
+    return phrase("{metric} for {label}", metric=metric, label=row.key.label) if row.key.label else metric
+
+
+def join_words(items: Sequence[str]) -> str:
+    """Return "a, b and c", with semicolons where an item has a comma of its own outside parentheses."""
     if len(items) < 2:
         return "".join(items)
     if len(items) > 2 and any(", " in re.sub(r"\(.*?\)", "", item) for item in items):
@@ -142,58 +179,88 @@ def joined(items: Sequence[str]) -> str:
     return ", ".join(items[:-1]) + " and " + items[-1]
 
 
-def say(phrase: Phrase, style: NumberStyle, nouns: Nouns, *, capital: bool = True) -> str:
-    """The text of a phrase. Only our own first letter becomes a capital, never a label's."""
+def format_without_limits(row: Estimate, style: NumberStyle, digits: int = 0) -> str:
+    """Format an estimate alone, with at least so many decimals."""
+    without_limits = row._replace(conf_low=nan, conf_high=nan)
+    return style.interval(without_limits, max(digits, row.metric.digits), points=POINTS)
+
+
+def format_with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
+    """Format an estimate with its limits and any counts, as in "0.92 (0.74, 0.99; 23/25)"."""
+    text = style.interval(row, level=level, points=POINTS)
+    counts = style.fraction(row)
+    has_limits = row.defined and not (isnan(row.conf_low) and isnan(row.conf_high))
+    return f"{text.removesuffix(')')}; {counts})" if counts and has_limits else text
+
+
+def format_phrase(phrase: Phrase, style: NumberStyle, nouns: Nouns, *, capital: bool = True) -> str:
+    """Return the text of a phrase. Only our own first letter becomes a `capital`, never a label's."""
     text = ""
-    for words, name, form, _ in Formatter().parse(phrase.pattern):
+    for words, name, spec, _ in Formatter().parse(phrase.pattern):
         words = nouns.fill(words)
         text += words[:1].upper() + words[1:] if capital and not text else words
         if name is not None:
-            text += _value(phrase.values[name], form or "", style, nouns, capital and not text)
+            text += _format_field(phrase.values[name], spec or "", style, nouns, capital and not text)
     return text
 
 
-def value_alone(row: Estimate, style: NumberStyle, digits: int = 0) -> str:
-    """Without its limits, and with at least so many decimals."""
-    return style.interval(
-        row._replace(conf_low=nan, conf_high=nan), max(digits, row.metric.digits), points=POINTS
-    )
-
-
-def with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
-    """Format an estimate with its limits and any counts, as in "0.92 (0.74, 0.99; 23/25)"."""
-    text, counts = style.interval(row, level=level, points=POINTS), style.fraction(row)
-    return f"{text[:-1]}; {counts})" if counts and text.endswith(")") else text
-
-
-def _value(value: Value, form: str, style: NumberStyle, nouns: Nouns, capital: bool) -> str:
-    match value, form:
-        case str(), _:
+def _format_field(value: Value, spec: str, style: NumberStyle, nouns: Nouns, capital: bool) -> str:
+    match value:
+        case str():
             return value
-        case Phrase(), _:
-            return say(value, style, nouns, capital=capital)
-        case Estimate(), "value":
-            return value_alone(value, style)
-        case Estimate(), "counted":
-            return with_counts(value, style)
-        case Estimate(), "p":
-            return style.p_statement(value.p_value)
-        case Estimate(), _:
-            return style.interval(value, signed=value.is_difference, points=POINTS)
-        case int() | float(), "mean":
-            return style.mean_count(value)
-        case int() | float(), "exact":
-            return style.exact(value)
-        case int() | float(), "share":
-            return style.exact(value, is_share=True)
-        case Bare(), _:
+        case Phrase():
+            return format_phrase(value, style, nouns, capital=capital)
+        case Estimate():
+            return _format_estimate(value, spec, style)
+        case MetricValue():
             return style.bare(value)
-        case int() | float(), "points":
-            return f"{style.number(100 * value, 1)} percentage points"
-        case int() | float(), _:
-            return style.count(value)
-    parts = cast(Sequence[Value], value)
-    if form == "sentences":
-        return " ".join(_value(each, "", style, nouns, True) + "." for each in parts)
-    items = [_value(each, "", style, nouns, capital and not place) for place, each in enumerate(parts)]
-    return "; ".join(items) if form == "clauses" else joined(items)
+        case int() | float():
+            return _format_number(value, spec, style)
+    if spec == "sentences":
+        return " ".join(_format_field(item, "", style, nouns, capital=True) + "." for item in value)
+    texts = [
+        _format_field(item, "", style, nouns, capital and index == 0) for index, item in enumerate(value)
+    ]
+    return "; ".join(texts) if spec == "clauses" else join_words(texts)
+
+
+def _format_estimate(row: Estimate, spec: str, style: NumberStyle) -> str:
+    match spec:
+        case "value":
+            return format_without_limits(row, style)
+        case "counted":
+            return format_with_counts(row, style)
+        case "p":
+            return style.p_statement(row.p_value)
+    return style.interval(row, signed=row.is_difference, points=POINTS)
+
+
+def _format_number(number: float, spec: str, style: NumberStyle) -> str:
+    match spec:
+        case "mean":
+            return style.mean_count(number)
+        case "exact" | "share":
+            return style.exact(number, is_share=spec == "share")
+        case "points":
+            return f"{style.number(100 * number, 1)} {POINTS}"
+    return style.count(number)
+
+
+clauses = join_clauses  # RENAMED
+some = abridge  # RENAMED
+counted = pluralize  # RENAMED
+ranging = describe_range  # RENAMED
+varied = describe_spread  # RENAMED
+in_units = attach_units  # RENAMED
+size_in_words = describe_size  # RENAMED
+who = name_rater  # RENAMED
+rater_title = format_rater  # RENAMED
+which_cohort = name_cohort  # RENAMED
+cohort_title = format_cohort  # RENAMED
+marked_title = format_marked_cohort  # RENAMED
+in_sentence = lower_metric_title  # RENAMED
+what = name_estimate  # RENAMED
+joined = join_words  # RENAMED
+say = format_phrase  # RENAMED
+value_alone = format_without_limits  # RENAMED
+with_counts = format_with_counts  # RENAMED

@@ -26,6 +26,8 @@ HOLM_1979 = "Holm S. A simple sequentially rejective multiple test procedure. Sc
 
 
 class Citations:
+    """Numbers the works of one document. Call it wherever one is cited: `f"resampled {cite(RUBIN_1981)}"`."""
+
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
@@ -35,22 +37,27 @@ class Citations:
 
     @property
     def works(self) -> list[str]:
+        """The full references, in the order of their numbers."""
         return list(self._numbers)
 
 
-def cited(labels: Iterable[str]) -> str:
-    """Labels such as "Table S2", in order, as "Tables S2–S5; Figure S1"."""
-    numbers: dict[str, list[str]] = {}
+def join_labels(labels: Iterable[str]) -> str:
+    """Return labels such as "Table S2", which must be in order, as "Tables S2–S5; Figure S1"."""
+    numbers_by_kind: dict[str, list[str]] = {}
     for label in dict.fromkeys(labels):
         kind, _, number = label.partition(" ")
-        numbers.setdefault(kind, []).append(number)
-    return "; ".join(
-        f"{kind}s {_run(each)}" if each[1:] else f"{kind} {each[0]}" for kind, each in numbers.items()
-    )
+        numbers_by_kind.setdefault(kind, []).append(number)
+    return "; ".join(_join_numbers(kind, numbers) for kind, numbers in numbers_by_kind.items())
 
 
-def _run(numbers: list[str]) -> str:
-    digits = [int(found[0]) if (found := re.search(r"\d+$", each)) else 0 for each in numbers]
-    if len(numbers) > 2 and digits == list(range(digits[0], digits[0] + len(digits))):
-        return f"{numbers[0]}–{numbers[-1]}"
-    return f"{', '.join(numbers[:-1])} and {numbers[-1]}"
+def _join_numbers(kind: str, numbers: list[str]) -> str:
+    if len(numbers) == 1:
+        return f"{kind} {numbers[0]}"
+    matches = (re.search(r"\d+$", number) for number in numbers)
+    values = [int(match[0]) if match else 0 for match in matches]
+    if len(numbers) > 2 and values == list(range(values[0], values[0] + len(values))):
+        return f"{kind}s {numbers[0]}–{numbers[-1]}"
+    return f"{kind}s {', '.join(numbers[:-1])} and {numbers[-1]}"
+
+
+cited = join_labels  # RENAMED

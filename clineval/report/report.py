@@ -1,4 +1,4 @@
-"""What every section is given: the results, the number style, and whose results to show in detail."""
+"""`Report`, which every section, finding and methods text is given, and `Subject`, a rater in a cohort."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,16 @@ from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
 from clineval.report.figures.sheet import Room
 from clineval.report.numbers import NumberStyle, load_style
-from clineval.report.phrases import Phrase, Value, cohort_title, phrase, rater_title, say, which_cohort, who
+from clineval.report.phrases import (
+    Phrase,
+    Value,
+    format_cohort,
+    format_phrase,
+    format_rater,
+    name_cohort,
+    name_rater,
+    phrase,
+)
 from clineval.results.caveats import Caveat
 from clineval.results.counts import Matrix, Size
 from clineval.results.curves import Curves
@@ -22,12 +31,12 @@ from clineval.results.nouns import DEFAULT_NOUNS, Nouns
 from clineval.results.quotes import render_wording
 
 # Every model gets its matrix and its tables by class while there are no more than this of each.
-MOST_SUBJECTS = 3
-MOST_CLASS_ROWS = 75
+MAX_SUBJECTS = 3
+_MAX_CLASS_ROWS = 75
 PATIENTS_NOT_TRAINING = "the sampling of patients for these runs, not the luck of training"
 MEANS_OVER_RUNS = f"{{its}} results are means over runs, and their intervals hold {PATIENTS_NOT_TRAINING}."
 
-_CARET_NAMES = {
+_CARET_TITLES = {
     "no_information_rate": "No Information Rate",
     "balanced_accuracy": "Balanced Accuracy",
     "ppv": "Pos Pred Value",
@@ -37,255 +46,263 @@ _CARET_NAMES = {
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One rater in one cohort, and the way to their results."""
+    """One rater in one cohort, through which their results are looked up. A `Report` makes them.
+
+    Attributes:
+        results: Those of the whole study.
+        cohort: The cohort.
+        rater: The rater's name in the results, or that of a summary such as `AVERAGE_READER`.
+        name: A title that tells it from the subjects shown with it; empty if it is alone.
+        subgroup: Narrows it to one subgroup of the cohort.
+    """
 
     results: FinishedResults
     cohort: Cohort
     rater: str
-    name: str = ""  # tells it from the others; empty if it is alone
+    name: str = ""
     subgroup: Level | None = None
 
     @property
     def group(self) -> Group:
+        """The key of its cases in the results."""
         return self.cohort.group._replace(subgroup=self.subgroup)
 
     @property
     def keys(self) -> dict[str, Any]:
+        """The keywords that select its rows among `results.estimates`."""
         return {"rater": self.rater, "group": self.group}
 
     def get(self, metric: str, **keys: Any) -> Estimate | None:
+        """Return its estimate of a metric, or None if that was not computed.
+
+        `keys` are further fields of the estimate's `Key`, such as `label="Lung"`, `view="answered"` or
+        `versus=AVERAGE_READER`. They override its own rater and group.
+        """
         return self.results.estimates.get(metric, **self.keys | keys)
 
     def defined(self, metric: str, **keys: Any) -> Estimate | None:
+        """Return what `get` does, but None for an estimate that is NA too."""
         row = self.get(metric, **keys)
         return row if row and row.defined else None
 
     def headline(self, **keys: Any) -> Estimate | None:
-        """The primary metric's row or, where this input does not give it, the nearest to a headline."""
-        return next(filter(None, (self.defined(name, **keys) for name in self.results.headlines)), None)
+        """Return the estimate of the primary metric or, failing that, of the next headline metric."""
+        return next(filter(None, (self.defined(metric, **keys) for metric in self.results.headlines)), None)
 
     @property
     def metric_between_groups(self) -> str:
-        """The nearest to a headline that is compared. Without a stratified test, findings rest on it."""
+        """The first headline metric compared between groups. Without a stratified test, findings use it."""
         pairs = self.results.compared_groups
-        compared = (
-            name
-            for name in self.results.headlines
-            if any(self.get(name, group=first, minus_group=second) for first, second in pairs)
-        )
-        return next(compared, "")
+        for metric in self.results.headlines:
+            if any(self.get(metric, group=first, minus_group=second) for first, second in pairs):
+                return metric
+        return ""
 
     def group_tests(self, *, of_subgroups: bool) -> list[Estimate]:
         """Return this rater's stratified tests: between this cohort's subgroups, or between the cohorts."""
-        own = [row for row in self.results.group_tests if row.key.rater == self.rater]
+        tests = [row for row in self.results.group_tests if row.key.rater == self.rater]
         if of_subgroups:
-            return [row for row in own if row.key.group.whole_cohort == self.cohort.group]
-        return [row for row in own if self.cohort.name and row.key.group.cohort is None]
+            return [row for row in tests if row.key.group.whole_cohort == self.cohort.group]
+        return [row for row in tests if self.cohort.name and row.key.group.cohort is None]
 
     @property
     def as_locked(self) -> View:
         """The view of all cases in which the leading model is as it would go into use."""
         lock = self.results.lock
-        is_so = lock and self.results.is_locked and lock.model == self.rater and lock.of_lead.changes_calls
-        return "locked_all" if is_so else ""
+        if lock and self.results.is_locked and lock.model == self.rater and lock.of_lead.changes_calls:
+            return "locked_all"
+        return ""
 
     def place(self, view: View = "") -> Place:
+        """Return its key in `results.matrices` and `results.curves`."""
         return Place(self.rater, self.group, view)
 
     @property
     def facts(self) -> RaterFacts:
-        """A rater has them, and an average of raters does not."""
+        """The rater's role, runs and kind of output. An average of raters has none, and must not ask."""
         facts = self.cohort.rater(self.rater)
         assert facts is not None
         return facts
 
     @property
     def size(self) -> Size:
+        """The counts of its cases, patients and classes."""
         return self.facts.subgroups[self.group] if self.subgroup else self.facts.size
 
     @property
     def matrix(self) -> Matrix:
-        """Only a rater who makes calls has one."""
+        """The confusion matrix. Only a rater who makes calls has one."""
         return self.results.matrices[self.place()]
 
     def curves(self, view: View = "") -> Curves:
+        """Return its ROC, calibration and other curves."""
         return self.results.curves[self.place(view)]
 
     @property
     def has_probabilities(self) -> bool:
+        """Whether the rater gave probabilities; False for an average of raters."""
         facts = self.cohort.rater(self.rater)
         return facts is not None and facts.has_probabilities
 
     @property
     def beside_readers(self) -> View:
         """The view that holds this rater's results on the cases that the readers read."""
-        is_so = self.place("read") in self.results.matrices or self.get("macro_auroc", view="read")
-        return "read" if is_so else ""
+        if self.place("read") in self.results.matrices or self.get("macro_auroc", view="read"):
+            return "read"
+        return ""
 
     @property
     def unequal_reading(self) -> list[int]:
-        """Each reader's cases, if the readers did not all read the same ones."""
-        read = [each.size.cases for each in self.cohort.raters if each.role == "reader"]
+        """Each reader's number of cases; empty if they all read the same ones."""
+        counts = [rater.size.cases for rater in self.cohort.raters if rater.role == "reader"]
         average = self.headline(rater=AVERAGE_READER)
-        return read if average and min(read) < average.cases else []
+        return counts if average and min(counts) < average.cases else []
 
     @property
     def answers(self) -> str:
-        """What a journal calls this rater's calls."""
+        """A journal's word for this rater's calls."""
         return "predictions" if self.rater in self.cohort.with_role("model") else "diagnoses"
 
     @property
     def described(self) -> Phrase:
-        pattern = "{who} in {cohort}" if self.cohort.name else "{who}"
-        whose = phrase(pattern, who=who(self.rater), cohort=which_cohort(self.cohort.name))
+        """Its name within a sentence, such as "the model in the external cohort, where sex is F"."""
+        pattern = "{rater} in {cohort}" if self.cohort.name else "{rater}"
+        subject = phrase(pattern, rater=name_rater(self.rater), cohort=name_cohort(self.cohort.name))
         if self.subgroup is None:
-            return whose
-        return phrase("{whose}, where {column} is {value}", whose=whose, **self.subgroup._asdict())
+            return subject
+        return phrase("{subject}, where {column} is {value}", subject=subject, **self.subgroup._asdict())
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """The results with all that is needed to put them into words, tables and figures.
+
+    Our text has placeholders for the study's nouns, such as `$cases`, and must be finished by `say` (a
+    sentence with values), `words` (a fixed text) or `render` (a caveat or a note).
+
+    Attributes:
+        results: The finished results. They hold no case.
+        style: Formats every number.
+        template: Says which sections, tables and figures are printed.
+        cohorts: The cohorts to show: all, unless `Result.plot` asks for one.
+        classes: The classes to draw, likewise.
+        room: The space and the colours of each figure.
+        nouns: The study's words for a case, a reader and a record.
+        rater: A rater to show in detail in place of the leading models.
+        as_panel: Figures are panels of a lettered one, whose legend has their heading and the notice.
+        on_console: There are no figures and no limit of pages, and metrics have the names of R's caret.
+    """
+
     results: FinishedResults
     style: NumberStyle
     template: Template
     cohorts: Sequence[Cohort]
-    classes: Sequence[str]  # those to draw
-    room: Room  # of each figure
+    classes: Sequence[str]
+    room: Room
     nouns: Nouns
-    rater: str | None = None  # in place of the leading models
-    as_panel: bool = False  # of a lettered figure, whose legend has its heading and the notice
-    on_console: bool = False  # no figures, no limit of pages, and caret's names
+    rater: str | None = None
+    as_panel: bool = False
+    on_console: bool = False
 
     @classmethod
     def of(cls, results: FinishedResults) -> "Report":
-        style, template = load_style(results.options.style), load_template(results.options.template)
-        room = Room(tallest=FIGURE_MAX_HEIGHT_INCHES[results.options.paper])
-        nouns = Nouns(results.options.nouns)
-        return cls(results, style, template, results.cohorts, results.classes, room, nouns)
+        """Return the report of all these results, in the style and the template of their options."""
+        options = results.options
+        style = load_style(options.style)
+        template = load_template(options.template)
+        room = Room(tallest=FIGURE_MAX_HEIGHT_INCHES[options.paper])
+        return cls(results, style, template, results.cohorts, results.classes, room, Nouns(options.nouns))
+
+    def without_nouns(self) -> "Report":
+        """Return the same report in our own words, case and reader, as the author's screen has them."""
+        return replace(self, nouns=DEFAULT_NOUNS)
+
+    # Whose results to show.
 
     def subject(self, cohort: Cohort, rater: str = "", name: str = "") -> Subject:
-        """By default, the cohort's leading rater."""
+        """Return a rater in a cohort: by default, the cohort's leading rater."""
         return Subject(self.results, cohort, rater or cohort.lead, name)
 
     def named(self, pairs: Iterable[tuple[Cohort, str]]) -> list[Subject]:
-        """Subjects, each named by what tells it from the others."""
+        """Return a subject for each cohort and rater, named by what tells it from the others."""
         pairs = list(pairs)
         if len({rater for _, rater in pairs}) == 1:
-            return [self.subject(cohort, rater, cohort_title(cohort.name)) for cohort, rater in pairs]
+            return [self.subject(cohort, rater, format_cohort(cohort.name)) for cohort, rater in pairs]
         return [
-            self.subject(cohort, rater, ", ".join(filter(None, [rater_title(rater), cohort.name])))
+            self.subject(cohort, rater, ", ".join(filter(None, [self.title_of_rater(rater), cohort.name])))
             for cohort, rater in pairs
         ]
 
     @cached_property
     def subjects(self) -> list[Subject]:
-        """Those whose results are given class by class."""
+        """The subjects that are shown class by class: each cohort's leaders if few, or else its lead."""
         if not self.results.has_reference:
             return []
         if self.rater:
             return self.named((cohort, self.rater) for cohort in self.cohorts if cohort.rater(self.rater))
-        every = [(cohort, rater) for cohort in self.cohorts for rater in cohort.leaders]
+        pairs = [(cohort, rater) for cohort in self.cohorts for rater in cohort.leaders]
         if self.on_console:
-            fits = all(len(cohort.leaders) <= MOST_SUBJECTS for cohort in self.cohorts)
+            all_fit = all(len(cohort.leaders) <= MAX_SUBJECTS for cohort in self.cohorts)
         else:
-            fits = len(every) <= MOST_SUBJECTS and len(every) * len(self.results.classes) <= MOST_CLASS_ROWS
-        return self.named((cohort, rater) for cohort, rater in every if fits or rater == cohort.lead)
+            all_fit = len(pairs) <= MAX_SUBJECTS and len(pairs) * len(self.results.classes) <= _MAX_CLASS_ROWS
+        return self.named((cohort, rater) for cohort, rater in pairs if all_fit or rater == cohort.lead)
 
     @cached_property
     def with_probabilities(self) -> list[Subject]:
+        """Those of `subjects` that gave probabilities."""
         return [subject for subject in self.subjects if subject.has_probabilities]
 
     @cached_property
     def with_calls(self) -> list[Subject]:
+        """Those of `subjects` that name a class for each case."""
         return [subject for subject in self.subjects if subject.facts.makes_calls]
 
     @cached_property
     def with_scores(self) -> list[Subject]:
-        """The models whose probabilities or raw scores rank the cases."""
-        models = (each for each in self.subjects if each.facts.role == "model")
-        return [each for each in models if each.has_probabilities or each.facts.has_raw_scores]
-
-    @cached_property
-    def with_runs(self) -> list[Subject]:
-        return [subject for subject in self.every_model if subject.facts.runs]
-
-    def of_runs(self, pattern: str) -> str:
-        """A caption's sentence on how runs are shown, if there are any. `{its}` stands for the model's."""
-        if not self.with_runs:
-            return ""
-        all_have = len(self.with_runs) == len(self.every_model)
-        some = "where a model has several runs, " + pattern.format(its="its")
-        return self.say(pattern.format(its="a model's") if all_have else some)
+        """The models among `subjects` whose probabilities or raw scores rank the cases."""
+        models = (subject for subject in self.subjects if subject.facts.role == "model")
+        return [model for model in models if model.has_probabilities or model.facts.has_raw_scores]
 
     @cached_property
     def every_model(self) -> list[Subject]:
-        return self.named((cohort, name) for cohort in self.cohorts for name in cohort.models)
+        """Every model in every cohort, whether or not it is among `subjects`."""
+        return self.named((cohort, model) for cohort in self.cohorts for model in cohort.models)
 
-    def headlines(self, count: int, among: Iterable[str] | None = None) -> list[str]:
-        """The primary metric, and the usual ones after it, as far as they were computed."""
-        allowed = set(self.results.headlines if among is None else among)
-        return [name for name in self.results.headlines if name in allowed][:count]
-
-    def metrics(self, scope: str, *needs: str, but: Iterable[str] = ()) -> list[str]:
-        """The declared metrics of a kind. A table that asks for them here shows any that is added."""
-        chosen = (each for each in self.results.metrics if each.scope == scope and each.needs in needs)
-        return [each.name for each in chosen if each.name not in but]
-
-    def title_of(self, metric: Metric | str) -> str:
-        metric = self.results.metric(metric) if isinstance(metric, str) else metric
-        title = _CARET_NAMES.get(metric.name, metric.title) if self.on_console else metric.title
-        return self.words(title).replace("\N{MINUS SIGN}", self.style.minus)
-
-    @property
-    def title(self) -> str:
-        usual = self.template.title if self.results.has_reference else "Agreement between observers"
-        return self.results.options.title or usual
-
-    @property
-    def unaided(self) -> str:
-        """A word to go before "reader", where there were aided reads too."""
-        return "unaided " if self.results.with_role("aided") else ""
-
-    @property
-    def level(self) -> str:
-        return self.style.exact(100 * self.results.options.level) + "%"
-
-    @property
-    def notice(self) -> str:
-        """What must be known wherever results are shown."""
-        if not (least := self.results.options.min_confidence):
-            return ""
-        return f"A model gave no answer where its highest probability was under {self.style.exact(least)}."
-
-    def not_a_test(self, groups: Collection[Group]) -> str:
-        """For whatever shows these cohorts, if the tuning cohort is one of them."""
-        tuning = [each.name for each in self.cohorts if each.is_tuning and each.name and each.group in groups]
-        pattern = "{cohort} is not a test: the choices were made on it."
-        return self.say(pattern, cohort=which_cohort(tuning[0])) if tuning else ""
+    @cached_property
+    def with_runs(self) -> list[Subject]:
+        """All models that have several runs, in every cohort."""
+        return [model for model in self.every_model if model.facts.runs]
 
     @cached_property
     def tests(self) -> list[Cohort]:
-        """The cohorts that test the choices or, if none does, all."""
+        """The cohorts that test the choices; or all, if none does or there is nothing to test."""
+        cohorts = [cohort for cohort in self.cohorts if cohort.is_test]
+        has_something_to_test = self.results.lock or self.results.one_of(Decision)
+        return cohorts if cohorts and has_something_to_test else list(self.cohorts)
+
+    # Which metrics to show.
+
+    def headlines(self, count: int, among: Iterable[str] | None = None) -> list[str]:
+        """Return up to `count` computed metrics: the primary one, and the usual ones after it."""
+        allowed = set(self.results.headlines if among is None else among)
+        return [metric for metric in self.results.headlines if metric in allowed][:count]
+
+    def metrics(self, scope: str, *needs: str, but: Iterable[str] = ()) -> list[str]:
+        """Return the names of the metrics with this `Metric.scope` and one of these `needs`, `but` some.
+
+        A table that asks for its metrics here shows any that is added later.
+        """
         return [
-            each
-            for each in self.cohorts
-            if each.is_test or not (self.results.lock or self.results.one_of(Decision))
-        ] or list(self.cohorts)
+            metric.name
+            for metric in self.results.metrics
+            if metric.scope == scope and metric.needs in needs and metric.name not in but
+        ]
+
+    # Finished text.
 
     def say(self, pattern: str, **values: Value) -> str:
-        return say(Phrase(pattern, values), self.style, self.nouns)
-
-    def whose(self, subjects: Sequence[Subject]) -> Phrase:
-        """For a caption, which must stand alone."""
-        raters = [who(rater) for rater in dict.fromkeys(subject.rater for subject in subjects)]
-        cohorts = list(dict.fromkeys(subject.cohort.name for subject in subjects))
-        if cohorts == [""]:
-            return phrase("{raters}", raters=raters)
-        if 1 < len(cohorts) == len(self.cohorts):
-            return phrase("{raters} in each cohort", raters=raters)
-        return phrase(
-            "{raters} in {cohorts}", raters=raters, cohorts=[which_cohort(name) for name in cohorts]
-        )
+        """Return a sentence with its values and nouns filled in and a capital first letter. See `Phrase`."""
+        return format_phrase(Phrase(pattern, values), self.style, self.nouns)
 
     def words(self, template: str) -> str:
         """Return a fixed text of ours, such as a column's title, with the study's nouns filled in."""
@@ -296,19 +313,83 @@ class Report:
         marked = wording.wording if isinstance(wording, Caveat) else wording
         return render_wording(marked, self.nouns, self.style.decimal_mark)
 
-    def without_nouns(self) -> "Report":
-        """Return the same report in our own words, case and reader, as the author's screen has them."""
-        return replace(self, nouns=DEFAULT_NOUNS)
+    def title_of(self, metric: Metric | str) -> str:
+        """Return the title of a metric, or of the metric with this name, for a table or a figure."""
+        metric = self.results.metric(metric) if isinstance(metric, str) else metric
+        title = _CARET_TITLES.get(metric.name, metric.title) if self.on_console else metric.title
+        return self.words(title).replace("\N{MINUS SIGN}", self.style.minus)
+
+    def title_of_rater(self, rater: str) -> str:
+        """Return a rater's name for a table or a figure, such as "Average reader" or "Pathologist 2"."""
+        return format_rater(rater, self.nouns)
+
+    @property
+    def title(self) -> str:
+        """The title of the document."""
+        default = self.template.title if self.results.has_reference else "Agreement between observers"
+        return self.results.options.title or default
+
+    @property
+    def unaided(self) -> str:
+        """The word "unaided " to go before "reader" if there were aided reads too; otherwise empty."""
+        return "unaided " if self.results.with_role("aided") else ""
+
+    @property
+    def level(self) -> str:
+        """The confidence level, such as "95%"."""
+        return self.style.exact(100 * self.results.options.level) + "%"
+
+    @property
+    def notice(self) -> str:
+        """What must be known wherever results are shown; usually empty."""
+        cut_off = self.results.options.min_confidence
+        if not cut_off:
+            return ""
+        return f"A model gave no answer where its highest probability was under {self.style.exact(cut_off)}."
+
+    def of_runs(self, pattern: str) -> str:
+        """Return a caption's sentence on how runs are shown, or "" if no model has runs.
+
+        In `pattern`, such as `MEANS_OVER_RUNS`, `{its}` stands for the model's.
+        """
+        if not self.with_runs:
+            return ""
+        if len(self.with_runs) == len(self.every_model):
+            return self.say(pattern.format(its="a model's"))
+        return self.say("where a model has several runs, " + pattern.format(its="its"))
+
+    def not_a_test(self, groups: Collection[Group]) -> str:
+        """Return a warning for whatever shows these cohorts, or "" if the tuning cohort is not one."""
+        for cohort in self.cohorts:
+            if cohort.is_tuning and cohort.name and cohort.group in groups:
+                pattern = "{cohort} is not a test: the choices were made on it."
+                return self.say(pattern, cohort=name_cohort(cohort.name))
+        return ""
+
+    def whose(self, subjects: Sequence[Subject]) -> Phrase:
+        """Return the subjects' raters and cohorts in words, so that a caption can stand alone."""
+        raters = [name_rater(rater) for rater in dict.fromkeys(subject.rater for subject in subjects)]
+        cohorts = list(dict.fromkeys(subject.cohort.name for subject in subjects))
+        if cohorts == [""]:
+            return phrase("{raters}", raters=raters)
+        if len(cohorts) > 1 and len(cohorts) == len(self.cohorts):
+            return phrase("{raters} in each cohort", raters=raters)
+        return phrase("{raters} in {cohorts}", raters=raters, cohorts=[name_cohort(name) for name in cohorts])
 
 
-def headed(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> Iterator[Block]:
-    """The blocks under a heading; nothing at all if there are none."""
-    for place, block in enumerate(blocks):
-        if not place:
+def add_heading(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> Iterator[Block]:
+    """Yield a heading and the blocks, or nothing at all if there are no blocks."""
+    for index, block in enumerate(blocks):
+        if index == 0:
             yield Heading(title, new_page=new_page)
         yield block
 
 
-def sentences(*parts: str | None) -> str:
-    """Those that apply, as one text."""
+def join_sentences(*parts: str | None) -> str:
+    """Return the parts that are not empty as one text."""
     return " ".join(filter(None, parts))
+
+
+headed = add_heading  # RENAMED
+sentences = join_sentences  # RENAMED
+MOST_SUBJECTS = MAX_SUBJECTS  # RENAMED

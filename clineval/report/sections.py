@@ -1,48 +1,61 @@
-"""Build the sections that a template lists, and check the names in it."""
+"""Build a section as the template asks for it, check a template's names, and estimate room on the page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 
 from clineval.core.errors import InputError, did_you_mean
 from clineval.core.templates import Template
 from clineval.questions import load_sections
-from clineval.report.blocks import Block, Figure, Heading, Table
+from clineval.report.blocks import Block, Figure, Heading, Paragraph, ReportTable, Subhead
 from clineval.report.report import Report
 
-
-def blocks_of(section: str, report: Report) -> Iterator[Block]:
-    """A section's blocks, made as they are asked for. Its first heading takes the section's anchor."""
-    for place, block in enumerate(load_sections()[section].build(report)):
-        yield replace(block, anchor=anchor_of(section)) if isinstance(block, Heading) and not place else block
-
-
-def _is_left_out(block: Block, template: Template) -> bool:
-    return isinstance(block, Table | Figure) and block.anchor in template.leave_out
+# For cautious estimates of height, which are in lines of body text.
+LINES_PER_INCH = 6.1
+_LINES_PER_PAGE = {"a4": 57, "letter": 53}
+_LINE_CHARACTERS = {"title": 55, "body": 120, "caption": 130, "table": 135, "footnote": 150}
+_COLUMN_CHARACTERS = 19
+_MIN_FIRST_COLUMN_CHARACTERS = 26
 
 
-def printed_blocks(section: str, report: Report) -> Iterator[Block]:
-    """Those that the template asks for, under the section's heading."""
-    template, blocks = report.template, list(blocks_of(section, report))
-    kept = [each for each in blocks if not _is_left_out(each, template)]
-    if chosen := template.chosen_from(section):
-        exhibits = [each for each in kept if isinstance(each, Table | Figure)]
-        kept = [*blocks[:1], *(each for name in chosen for each in exhibits if each.anchor == name)]
-    return iter(kept if any(not isinstance(each, Heading) for each in kept) else ())
-
-
-def is_printed(section: str, report: Report) -> bool:
-    """It makes no more of a whole section than it needs to tell."""
-    if report.template.chosen_from(section):
-        return any(printed_blocks(section, report))
-    blocks = blocks_of(section, report)
-    return any(not (isinstance(each, Heading) or _is_left_out(each, report.template)) for each in blocks)
-
-
-def anchor_of(section: str) -> str:
+def get_section_anchor(section: str) -> str:
+    """Return the anchor of a section's first heading."""
     return f"section-{section}"
 
 
+def build_section(section: str, report: Report) -> Iterator[Block]:
+    """Yield all blocks of the section with this name, each built only when it is asked for."""
+    for index, block in enumerate(load_sections()[section].build(report)):
+        if index == 0 and isinstance(block, Heading):
+            block = replace(block, anchor=get_section_anchor(section))
+        yield block
+
+
+def build_printed_section(section: str, report: Report) -> Iterator[Block]:
+    """Yield the blocks of a section that the template asks for, or nothing if only headings are left."""
+    blocks = list(build_section(section, report))
+    kept = [block for block in blocks if not _is_left_out(block, report.template)]
+    if chosen := report.template.chosen_from(section):
+        exhibits = [block for block in kept if isinstance(block, ReportTable | Figure)]
+        kept = [*blocks[:1], *(block for anchor in chosen for block in exhibits if block.anchor == anchor)]
+    if not all(isinstance(block, Heading) for block in kept):
+        yield from kept
+
+
+def is_printed(section: str, report: Report) -> bool:
+    """Return whether a section prints anything, building no more of it than is needed to tell."""
+    if report.template.chosen_from(section):
+        return any(build_printed_section(section, report))
+    blocks = build_section(section, report)
+    return not all(isinstance(block, Heading) or _is_left_out(block, report.template) for block in blocks)
+
+
+def _is_left_out(block: Block, template: Template) -> bool:
+    return isinstance(block, ReportTable | Figure) and block.anchor in template.leave_out
+
+
 def check_sections(owner: str, sections: Iterable[str]) -> None:
+    """Raise `InputError` for any unknown section. `owner` says what lists them, such as "The template"."""
     known = list(load_sections())
     problems = [
         f'{owner} names an unknown section "{name}".'
@@ -55,16 +68,60 @@ def check_sections(owner: str, sections: Iterable[str]) -> None:
 
 
 def check_template(template: Template) -> None:
+    """Raise `InputError` if a template names an unknown section, table or figure."""
     check_sections("The template", template.section_names)
-    every = [name for section in load_sections().values() for name in section.exhibits]
+    exhibits = [name for section in load_sections().values() for name in section.exhibits]
     problems = [
-        f'The template leaves out "{name}", which is no table or figure.{did_you_mean(name, every)}'
+        f'The template leaves out "{name}", which is no table or figure.{did_you_mean(name, exhibits)}'
         for name in template.leave_out
-        if name not in every
+        if name not in exhibits
     ]
     for section, _, name in (entry.partition("/") for entry in template.sections if "/" in entry):
-        if name not in (known := load_sections()[section].exhibits):
+        known = load_sections()[section].exhibits
+        if name not in known:
             others = f"It has {', '.join(known)}." if known else "It has none."
             problems.append(f'The section {section} has no table or figure "{name}". {others}')
     if problems:
         raise InputError(*problems, option="template")
+
+
+def count_page_lines(report: Report) -> int:
+    """Return how many lines of body text fit on a page."""
+    return _LINES_PER_PAGE[report.results.options.paper]
+
+
+def count_first_page_lines(report: Report) -> int:
+    """Return how many lines of body text fit on the first page, where a long title takes some."""
+    return count_page_lines(report) - 2 * (_count_lines(report.title, "title") - 1)
+
+
+def estimate_lines(report: Report, blocks: Sequence[Block]) -> float:
+    """Return a cautious estimate of the blocks' height, in lines of body text."""
+    return sum(map(_estimate_block_lines, blocks))
+
+
+def _estimate_block_lines(block: Block) -> float:
+    """The fractions allow for the space around a block, and for smaller type."""
+    if isinstance(block, Paragraph):
+        return _count_lines(block.lead + block.text, "body") + 0.45
+    if not isinstance(block, ReportTable | Figure):
+        return 2.2
+    caption = _count_lines(block.title + block.caption, "caption")
+    if isinstance(block, Figure):
+        return 1.8 + 0.9 * caption + LINES_PER_INCH * block.drawing.height
+    other_columns = _COLUMN_CHARACTERS * (len(block.columns) - 1)
+    first_column = max(_MIN_FIRST_COLUMN_CHARACTERS, _LINE_CHARACTERS["table"] - other_columns)
+    rows = sum(
+        1.2 if isinstance(row, Subhead) else 0.2 + 0.8 * ceil(len(str(row[0])) / first_column)
+        for row in block.rows
+    )
+    return 5 + caption + rows + 0.8 * _count_lines(block.footnote, "footnote")
+
+
+def _count_lines(text: str, kind: str) -> int:
+    return ceil(len(text) / _LINE_CHARACTERS[kind])
+
+
+blocks_of = build_section  # RENAMED
+printed_blocks = build_printed_section  # RENAMED
+anchor_of = get_section_anchor  # RENAMED

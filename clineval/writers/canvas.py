@@ -127,7 +127,7 @@ def _build_truetype_subset(face: Face, characters: str, name: str) -> bytes:
     glyphs = {".notdef": TTGlyphPen(None).glyph()}
     metrics = {".notdef": (0, 0)}
     for code, glyph_name in glyph_names.items():
-        source_name = face.glyph(chr(code))
+        source_name = face.get_glyph(chr(code))
         recording = DecomposingRecordingPen(outlines)
         outlines[source_name].draw(recording)
         pen = TTGlyphPen(None)

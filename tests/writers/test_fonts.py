@@ -10,9 +10,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 import clineval
-from clineval.report import installed_fonts
+from clineval.report import fonts
 from clineval.report.figures.drawing import Drawing, Label
-from clineval.report.fonts import _ems, _printable, printable, without_controls
+from clineval.report.fonts import printable, without_controls
 from clineval.writers.figure_files import render_pixels
 from tests.writers.samples import MARKUP, SCRIPTS
 
@@ -75,11 +75,16 @@ def installed(monkeypatch):
     """The machine's fonts, whichever it really has."""
 
     def clear():
-        for cached in (installed_fonts._found, installed_fonts._named, _printable, _ems):
+        for cached in (
+            fonts._search_installed_faces,
+            fonts._find_named_face,
+            fonts._make_printable,
+            fonts._measure_ems,
+        ):
             cached.cache_clear()
 
     paths = []
-    monkeypatch.setattr(installed_fonts, "_installed", lambda: paths)
+    monkeypatch.setattr(fonts, "_list_font_files", lambda: paths)
     clear()
     yield paths
     clear()

@@ -1,4 +1,4 @@
-"""What the sections' figures have in common: parts, keys and series."""
+"""What the questions' figures have in common: their declaration, frames, legends and choice of classes."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,167 +9,199 @@ from typing import TypeVar
 import numpy as np
 
 from clineval.report.blocks import Figure
-from clineval.report.figures.drawing import Drawing
-from clineval.report.figures.heat_map import Grid, draw_heat_map
-from clineval.report.figures.looks import LOOKS, Legend
+from clineval.report.figures.drawing import LOOKS, Drawing, Legend
+from clineval.report.figures.heat_map import HeatMap, draw_heat_map
 from clineval.report.figures.sheet import Frame
-from clineval.report.numbers import Bare
-from clineval.report.phrases import cohort_title, rater_title, some
-from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, sentences
+from clineval.report.numbers import MetricValue
+from clineval.report.phrases import abridge, format_cohort
+from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, join_sentences
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 
-_MOST_MAP_COLUMNS = 22
-_MOST_PANELS = 40
+_MAX_MAP_COLUMNS = 22
+_MAX_PANELS = 40
 
 Item = TypeVar("Item")
 Draw = Callable[..., Iterator[Figure]]  # takes the report first
 
-PLOT_KINDS: dict[str, tuple[Draw, str]] = {}
+PLOT_KINDS: dict[str, tuple[Draw, str]] = {}  # each kind's function, and what it needs
 
 
-def draws(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RUNS) -> Callable[[Draw], Draw]:
-    """Declare a function that makes figures. The console skips it, and `plot` offers it as this kind.
+def declare_figure(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RUNS) -> Callable[[Draw], Draw]:
+    """Return a decorator for a function that yields figures. On the console it then yields none.
 
-    In a study with runs, each caption ends with `of_runs`.
+    Args:
+        kind: The name under which `Result.plot` offers it, if it does.
+        needs: What a study must have for it, to complete the error "it needs ...".
+        of_runs: The pattern of the sentence that ends each caption in a study with runs; "" for none.
     """
 
     def declare(draw: Draw) -> Draw:
         @wraps(draw)
-        def unless_on_console(report: Report, *details: object) -> Iterator[Figure]:
-            for figure in () if report.on_console else draw(report, *details):
-                yield replace(figure, caption=sentences(figure.caption, of_runs and report.of_runs(of_runs)))
+        def draw_unless_on_console(report: Report, *details: object) -> Iterator[Figure]:
+            if report.on_console:
+                return
+            for figure in draw(report, *details):
+                ending = report.of_runs(of_runs) if of_runs else ""
+                yield replace(figure, caption=join_sentences(figure.caption, ending))
 
         if kind:
             PLOT_KINDS[kind] = (draw, needs)
-        return unless_on_console
+        return draw_unless_on_console
 
     return declare
 
 
-def frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
-    heading, notice = ("", "") if report.as_panel else (heading, report.notice)
-    return Frame(report.style, heading, legend, report.room, notice)
+def build_frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
+    """Return the frame for one of the report's figures. A lettered panel gets no heading or notice."""
+    if report.as_panel:
+        return Frame(report.style, "", legend, report.room)
+    return Frame(report.style, heading, legend, report.room, report.notice)
 
 
-def whose_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:
-    """A frame that says whose results these are, wherever the study leaves any doubt."""
+def build_subject_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:
+    """Return a frame that says whose results these are, wherever the study leaves any doubt."""
     raters = {subject.rater for subject in subjects}
     needs_rater = len(raters) == 1 and (report.rater or len(report.results.with_role("model")) > 1)
-    names = [rater_title(subjects[0].rater)] if needs_rater else []
+    heading = report.title_of_rater(subjects[0].rater) if needs_rater else ""
     if len(subjects) == 1:
-        return frame(report, ", ".join(filter(None, [*names, cohort_title(subjects[0].cohort.name)])), legend)
-    return frame(report, "".join(names), [*legend_of([subject.name for subject in subjects]), *legend])
+        heading = ", ".join(filter(None, [heading, format_cohort(subjects[0].cohort.name)]))
+    else:
+        legend = [*build_legend([subject.name for subject in subjects]), *legend]
+    return build_frame(report, heading, legend)
 
 
-def figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) -> Iterator[Figure]:
+def build_legend(names: Sequence[str]) -> Legend:
+    """Return each series' name with its look, leaving out those without a name."""
+    return [(name, look) for name, look in zip(names, LOOKS, strict=False) if name]
+
+
+def build_figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) -> Iterator[Figure]:
+    """Yield a figure for each drawing. Several are titled "part 1 of 2" and so on."""
     for number, drawing in enumerate(drawings, 1):
         part = f" (part {number} of {len(drawings)})" if len(drawings) > 1 else ""
         yield Figure(anchor, title + part, drawing, caption)
 
 
-def titled(title: str, name: str) -> str:
-    """A title that tells one of several like figures or tables from the others."""
+def qualify_title(title: str, name: str) -> str:
+    """Return a title with any name that tells one of several like figures or tables from the others."""
     return f"{title}: {name}" if name else title
 
 
-def overlays(series: Sequence[Item]) -> list[Sequence[Item]]:
-    """The series in groups, each as many as one figure can tell apart."""
+def split_series(series: Sequence[Item]) -> list[Sequence[Item]]:
+    """Return the series in groups, each as many as one figure can tell apart."""
     return [series[start : start + len(LOOKS)] for start in range(0, len(series), len(LOOKS))]
 
 
-def legend_of(names: Sequence[str]) -> Legend:
-    return [(name, look) for name, look in zip(names, LOOKS, strict=False) if name]
+def list_drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
+    """Return the classes of which any subject has a true case, in the order of display."""
+    return [label for label in report.classes if any(label in subject.size.classes for subject in subjects)]
 
 
-def drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
-    """Those with a true case, in the order of display."""
-    return [name for name in report.classes if any(name in each.size.classes for each in subjects)]
+def sort_by_size(labels: Sequence[str], subjects: Sequence[Subject]) -> list[str]:
+    """Return the classes by their cases over all subjects, the largest first."""
+    return sorted(labels, key=lambda label: -sum(subject.size.classes.get(label, 0) for subject in subjects))
 
 
-def largest_first(names: Sequence[str], subjects: Sequence[Subject]) -> list[str]:
-    return sorted(names, key=lambda name: -sum(each.size.classes.get(name, 0) for each in subjects))
+def has_curve(subject: Subject, label: str) -> bool:
+    """Return whether a class has two cases or more. A curve through one would look like a result."""
+    return subject.curves().size.classes.get(label, 0) > 1
 
 
-def has_curve(subject: Subject, name: str) -> bool:
-    """A curve through one case would be a single step, and look like a result."""
-    return subject.curves().size.classes.get(name, 0) > 1
+def _list_classes_with_curves(report: Report, subjects: Sequence[Subject]) -> list[str]:
+    labels = list_drawn_classes(report, subjects)
+    return [label for label in labels if any(has_curve(subject, label) for subject in subjects)]
 
 
-def _curved(report: Report, subjects: Sequence[Subject]) -> list[str]:
-    return [
-        name for name in drawn_classes(report, subjects) if any(has_curve(each, name) for each in subjects)
-    ]
+def select_panel_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
+    """Return the classes that get a panel of curves. In print, where there are very many, the largest."""
+    labels = _list_classes_with_curves(report, subjects)
+    shown = sort_by_size(labels, subjects)[:_MAX_PANELS] if isfinite(report.room.tallest) else labels
+    return [label for label in labels if label in shown]
 
 
-def curved_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
-    """Those that get a panel of curves. In print, where there are very many, the largest."""
-    names = _curved(report, subjects)
-    shown = largest_first(names, subjects)[:_MOST_PANELS] if isfinite(report.room.tallest) else names
-    return [name for name in names if name in shown]
-
-
-def without_curves(report: Report, subjects: Sequence[Subject]) -> str:
-    """What a caption must say of the classes that have no curve."""
+def describe_missing_curves(report: Report, subjects: Sequence[Subject]) -> str:
+    """Return what a caption must say of the classes that have no curve, or ""."""
     lone = [
-        name
-        for name in drawn_classes(report, subjects)
-        if any(each.curves().size.classes.get(name) == 1 for each in subjects)
+        label
+        for label in list_drawn_classes(report, subjects)
+        if any(subject.curves().size.classes.get(label) == 1 for subject in subjects)
     ]
-    cut = len(_curved(report, subjects)) > len(curved_classes(report, subjects))
-    return sentences(
-        report.say("no curve is drawn through a single case ({names}).", names=some(lone)) if lone else "",
-        f"Only the {_MOST_PANELS} largest classes are drawn; the tables have them all." if cut else "",
+    is_cut = len(_list_classes_with_curves(report, subjects)) > len(select_panel_classes(report, subjects))
+    return join_sentences(
+        report.say("no curve is drawn through a single $case ({lone}).", lone=abridge(lone)) if lone else "",
+        f"Only the {_MAX_PANELS} largest classes are drawn; the tables have them all." if is_cut else "",
     )
 
 
-def with_cases(report: Report, name: str, *counts: int) -> str:
-    """As in "Lung (n = 25, 12)", with one count for each series, unless they are all alike."""
+def add_counts(report: Report, name: str, *counts: int) -> str:
+    """Return a title such as "Lung (n = 25, 12)", with a count for each series unless they are all alike."""
     counts = counts if len(set(counts)) > 1 else counts[:1]
-    return f"{name} " + f"(n = {', '.join(map(report.style.count, counts))})".replace(
-        " ", "\N{NO-BREAK SPACE}"
-    )
+    sizes = f"(n = {', '.join(map(report.style.count, counts))})".replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{name} {sizes}"
 
 
-def with_sizes(report: Report, name: str, subjects: Sequence[Subject]) -> str:
-    """A class with its cases that have probabilities."""
-    return with_cases(report, name, *(each.curves().size.classes.get(name, 0) for each in subjects))
+def add_class_sizes(report: Report, label: str, subjects: Sequence[Subject]) -> str:
+    """Return a class's title with each subject's count of its cases that have probabilities."""
+    return add_counts(report, label, *(subject.curves().size.classes.get(label, 0) for subject in subjects))
 
 
-def rater_maps(
+def draw_rater_maps(
     report: Report,
     rows: Sequence[str],
     raters: Mapping[Cohort, Mapping[str, str]],
     find: Callable[[Subject, str], Estimate | None],
     titles: tuple[str, str],
 ) -> list[Drawing]:
-    """Rows against raters, each with its title, and the cohorts side by side if they fit.
+    """Return heat maps with a column for each rater, and the cohorts side by side if they fit.
 
-    `titles` are those of the rows and of the shades.
+    Args:
+        rows: The names of the rows.
+        raters: For each cohort, its raters with the titles of their columns.
+        find: Returns the estimate for a rater and the name of a row.
+        titles: The title of the rows, and that of the shades.
     """
-    columns = [report.subject(cohort, *rater) for cohort, named in raters.items() for rater in named.items()]
-    apart = [[each for each in columns if each.cohort is cohort] for cohort in raters]
+
+    def format_cell(cell: Estimate | None) -> str:
+        return report.style.bare(MetricValue(cell.estimate, cell.metric, digits=2)) if cell else ""
+
+    parts = [
+        [report.subject(cohort, rater, title) for rater, title in raters[cohort].items()] for cohort in raters
+    ]
+    if sum(map(len, parts)) <= _MAX_MAP_COLUMNS:
+        parts = [[subject for part in parts for subject in part]]
+    row_title, shade_title = titles
     drawings = []
-    for part in [columns] if len(columns) <= _MOST_MAP_COLUMNS else apart:
-        found = [[find(each, row) for each in part] for row in rows]
-        if any(map(any, found)):
-            grid = Grid(
+    for subjects in parts:
+        cells = [[find(subject, row) for subject in subjects] for row in rows]
+        if any(map(any, cells)):
+            heat_map = HeatMap(
                 rows,
-                [each.name for each in part],
-                np.array([[cell.estimate if cell else np.nan for cell in row] for row in found]),
-                [
-                    [
-                        report.style.bare(Bare(cell.estimate, cell.metric, digits=2)) if cell else ""
-                        for cell in row
-                    ]
-                    for row in found
-                ],
-                titles[0],
-                "",
-                titles[1],
-                column_groups=[cohort_title(each.cohort.name) for each in part],
-                of_shares=all(cell.metric.is_share for row in found for cell in row if cell),
+                columns=[subject.name for subject in subjects],
+                shades=np.array([[cell.estimate if cell else np.nan for cell in row] for row in cells]),
+                texts=[list(map(format_cell, row)) for row in cells],
+                row_title=row_title,
+                column_title="",
+                shade_title=shade_title,
+                column_groups=[format_cohort(subject.cohort.name) for subject in subjects],
+                of_shares=all(cell.metric.is_share for row in cells for cell in row if cell),
                 has_long_texts=True,
             )
-            drawings += draw_heat_map(frame(report), grid)
+            drawings += draw_heat_map(build_frame(report), heat_map)
     return drawings
+
+
+draws = declare_figure  # RENAMED
+frame = build_frame  # RENAMED
+whose_frame = build_subject_frame  # RENAMED
+figures = build_figures  # RENAMED
+titled = qualify_title  # RENAMED
+overlays = split_series  # RENAMED
+legend_of = build_legend  # RENAMED
+drawn_classes = list_drawn_classes  # RENAMED
+largest_first = sort_by_size  # RENAMED
+curved_classes = select_panel_classes  # RENAMED
+without_curves = describe_missing_curves  # RENAMED
+with_cases = add_counts  # RENAMED
+with_sizes = add_class_sizes  # RENAMED
+rater_maps = draw_rater_maps  # RENAMED

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clineval.report.figures.drawing import Box, Drawing
-from clineval.report.figures.lettering import LEADING, NORMAL, wrap
-from clineval.report.figures.looks import MUTED
+from clineval.report.figures.drawing import LEADING, MUTED, NORMAL, Box, Drawing, wrap
 from clineval.report.figures.sheet import Frame, Sheet
 
 _PADDING, _ARROW, _GAP, _EDGE = 0.06, 0.18, 0.14, 0.02
@@ -16,6 +14,8 @@ _FILL = "#EEF3F9"
 
 @dataclass(frozen=True)
 class Stage:
+    """The text of one box, and of the box beside it that says what was left out."""
+
     lines: Sequence[str]  # here and in the next, the first is a heading
     left_out: Sequence[str] = ()  # on the way to this stage
 
@@ -55,6 +55,7 @@ def _chain(stages: Sequence[Stage], left: float, top: float, room: float) -> lis
 
 
 def draw_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> Drawing:
+    """Return a flow diagram: a chain of stages, and under it a chain for each branch."""
     whole, centre = frame.width - 2 * _EDGE, frame.width / 2
     span, room = min(_WIDEST_CHAIN, whole), (whole + _GAP) / max(len(branches), 1) - _GAP
     stem = _chain(trunk, centre - span / 2, 0, span)

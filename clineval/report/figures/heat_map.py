@@ -6,10 +6,25 @@ from itertools import groupby
 
 import numpy as np
 
-from clineval.report.figures.drawing import Box, Drawing
-from clineval.report.figures.lettering import LARGE, LEADING, NORMAL, SMALL, lines_for_a_label, width, wrap
-from clineval.report.figures.looks import FAINT, INK, LOOKS, MUTED, WHITE, channels, is_dark
-from clineval.report.figures.scales import UNIT
+from clineval.report.figures.drawing import (
+    FAINT,
+    INK,
+    LARGE,
+    LEADING,
+    LOOKS,
+    MUTED,
+    NORMAL,
+    SMALL,
+    UNIT,
+    WHITE,
+    Box,
+    Drawing,
+    channels,
+    is_dark,
+    lines_for_a_label,
+    width,
+    wrap,
+)
 from clineval.report.figures.sheet import Frame, Sheet
 from clineval.results.curves import Points
 
@@ -22,7 +37,9 @@ _SLANT = 0.71  # the sine of 45 degrees
 
 
 @dataclass(frozen=True)
-class Grid:
+class HeatMap:
+    """The shades, texts and titles of a heat map."""
+
     rows: Sequence[str]
     columns: Sequence[str]
     shades: Points  # from 0 to 1; NaN for an empty cell
@@ -40,7 +57,9 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Plan:
+class HeatMapPlan:
+    """The sizes of a heat map's cells, and how its labels are set."""
+
     row_labels: list[list[str]]
     column_labels: list[list[str]]
     cell: Box  # the first
@@ -51,28 +70,29 @@ class Plan:
 
 
 def shade_colours(palette: Sequence[str], shades: Points) -> list[str]:
-    """From nearly white to the first colour of the palette."""
+    """Return a colour for each shade, from nearly white to the first colour of the palette."""
     strength = _PALEST + (1 - _PALEST) * np.asarray(shades)[:, None]
     # Mixed as inks are, so that the middle shades keep their hue.
     mixed = np.round(255 * np.maximum(channels(palette[0]), 0.08) ** (strength**1.45)).astype(int)
     return ["#{:02X}{:02X}{:02X}".format(*each) for each in mixed.tolist()]
 
 
-def _numbered(grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
+def _numbered(grid: HeatMap) -> tuple[Sequence[str], Sequence[str]]:
     """Where columns cannot be named, they get numbers, which the rows and the caption explain."""
     number = {name: str(place) for place, name in enumerate(dict.fromkeys([*grid.rows, *grid.columns]), 1)}
     return [f"{name} [{number[name]}]" for name in grid.rows], [number[name] for name in grid.columns]
 
 
-def _label_size(frame: Frame, grid: Grid) -> float:
+def _label_size(frame: Frame, grid: HeatMap) -> float:
     return NORMAL if frame.width / len(grid.columns) > 0.25 else SMALL
 
 
-def _texts_fit(grid: Grid, room: float) -> bool:
+def _texts_fit(grid: HeatMap, room: float) -> bool:
     return not grid.has_long_texts or all(width(text, SMALL) < room for row in grid.texts for text in row)
 
 
-def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
+def plan_heat_map(frame: Frame, grid: HeatMap, numbered: bool = False) -> HeatMapPlan:
+    """Return how a heat map fits its frame. `numbered` gives the columns numbers in place of names."""
     rows, columns = _numbered(grid) if numbered else (grid.rows, grid.columns)
     size = _label_size(frame, grid)
     row_labels = [
@@ -91,7 +111,7 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
         and grid.diagonal
         and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL)
     ):
-        return plan_of(frame, grid, numbered=True)
+        return plan_heat_map(frame, grid, numbered=True)
     label_height = max(map(len, row_labels)) * size * LEADING if is_named else 0
     high = max(
         label_height + 0.012,
@@ -118,7 +138,7 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
     top = _SHADE_KEY + _LINE * any(grid.column_groups)
     if wanted := frame.pitch_to_fill(len(rows), top + _LINE + 0.06 + below + _AXIS_TITLE):
         high = max(label_height if longest < wide or not is_named else high, min(wanted, _WIDEST_CELL))
-    return Plan(
+    return HeatMapPlan(
         row_labels,
         column_labels,
         Box(left, top, wide, high),
@@ -129,8 +149,9 @@ def plan_of(frame: Frame, grid: Grid, numbered: bool = False) -> Plan:
     )
 
 
-def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
-    plan = plan_of(frame, grid)
+def draw_heat_map(frame: Frame, grid: HeatMap) -> list[Drawing]:
+    """Return a heat map, as one drawing for each page that it needs."""
+    plan = plan_heat_map(frame, grid)
     title = wrap(grid.column_title, frame.width - 0.1, LARGE, most=3) if grid.column_title else []
     title_height = len(title) * LARGE * LEADING
     cell, labels = plan.cell, 0.06 + plan.label_height + title_height + (0.07 if title else 0)
@@ -167,7 +188,7 @@ def draw_heat_map(frame: Frame, grid: Grid) -> list[Drawing]:
     return drawings
 
 
-def _totals_height(grid: Grid, plan: Plan) -> float:
+def _totals_height(grid: HeatMap, plan: HeatMapPlan) -> float:
     if not grid.column_totals or not plan.has_texts:
         return 0
     widest = max(width(text, SMALL) for text in grid.column_totals[:-1])
@@ -188,7 +209,7 @@ def _fitted(sheet: Sheet, box: Box, text: str, colour: str) -> None:
     sheet.text(box.left + box.width / 2, box.top + box.height / 2, text, size, colour=colour, angle=angle)
 
 
-def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
+def _cells(sheet: Sheet, grid: HeatMap, plan: HeatMapPlan, rows: Sequence[int]) -> None:
     def place(row: int, column: int) -> Box:
         cell = plan.cell
         return cell._replace(
@@ -214,7 +235,7 @@ def _cells(sheet: Sheet, grid: Grid, plan: Plan, rows: Sequence[int]) -> None:
             sheet.outline(block, LOOKS[1].colour, 0.9)
 
 
-def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
+def _rules(sheet: Sheet, grid: HeatMap, box: Box, cell: Box, n_rows: int) -> None:
     step, down = (1 if side > _FINEST_RULED else 10 for side in (cell.width, cell.height))
     for x in box.left + cell.width * np.arange(step, len(grid.columns), step):
         sheet.rule((x, box.top), (x, box.bottom), colour=FAINT, thickness=0.25)
@@ -234,7 +255,7 @@ def _rules(sheet: Sheet, grid: Grid, box: Box, cell: Box, n_rows: int) -> None:
         left = group.right
 
 
-def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[int]) -> None:
+def _row_margins(sheet: Sheet, grid: HeatMap, plan: HeatMapPlan, box: Box, rows: Sequence[int]) -> None:
     size = _label_size(sheet.frame, grid)
     total_width = max((width(text, SMALL) for text in grid.row_totals), default=0)
     for line, row in enumerate(rows):
@@ -259,7 +280,7 @@ def _row_margins(sheet: Sheet, grid: Grid, plan: Plan, box: Box, rows: Sequence[
     sheet.text(box.left - widest - _AXIS_TITLE, middle, grid.row_title, size, angle=90)
 
 
-def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:
+def _column_labels(sheet: Sheet, plan: HeatMapPlan, top: float) -> None:
     cell, last = plan.cell, len(plan.column_labels) - 1
     if not any(map(any, plan.column_labels)):
         return
@@ -278,7 +299,7 @@ def _column_labels(sheet: Sheet, plan: Plan, top: float) -> None:
             sheet.lines(x, top + len(lines) * SMALL * LEADING / 2 - 0.02, lines, SMALL)
 
 
-def _shade_key(sheet: Sheet, grid: Grid, centre: float) -> None:
+def _shade_key(sheet: Sheet, grid: HeatMap, centre: float) -> None:
     title, scale = grid.shade_title, replace(UNIT, is_share=grid.of_shares)
     steps, step = np.linspace(0, 1, 11), 0.07
     left = centre + (width(title, SMALL) + 0.1 - len(steps) * step) / 2
@@ -290,3 +311,7 @@ def _shade_key(sheet: Sheet, grid: Grid, centre: float) -> None:
     sheet.text(
         left + len(steps) * step + 0.04, 0.1, sheet.tick_text(scale, 1), SMALL, align="left", colour=MUTED
     )
+
+
+Grid = HeatMap  # RENAMED
+plan_of = plan_heat_map  # RENAMED

@@ -7,10 +7,25 @@ from math import ceil
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clineval.report.figures.drawing import Box, Drawing, Fill, Line, Plot
-from clineval.report.figures.lettering import LARGE, LEADING, NORMAL, SMALL, width, wrap
-from clineval.report.figures.looks import BAND_OPACITY, FAINT, MUTED, Look
-from clineval.report.figures.scales import UNIT, Scale
+from clineval.report.figures.drawing import (
+    BAND_OPACITY,
+    FAINT,
+    LARGE,
+    LEADING,
+    MUTED,
+    NORMAL,
+    SMALL,
+    UNIT,
+    Box,
+    Drawing,
+    Fill,
+    Line,
+    Look,
+    Plot,
+    Scale,
+    width,
+    wrap,
+)
 from clineval.report.figures.sheet import Frame, Sheet, strokes
 from clineval.results.curves import Histograms
 
@@ -36,6 +51,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Panel:
+    """The title, the traces and the scales of one panel."""
+
     title: str
     traces: Sequence[Trace]
     notes: Sequence[tuple[str, str]] = ()  # lines under the title, each with its colour
@@ -54,6 +71,7 @@ def _columns(count: int, frame: Frame) -> int:
 
 
 def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str) -> list[Drawing]:
+    """Return the panels in a grid, as one drawing for each page that they need."""
     if not panels:
         return []
     frame = replace(frame, notice="")  # these curves are of probabilities, whoever abstained
@@ -179,3 +197,28 @@ def _points(trace: Trace) -> list[Line]:
         return [points]
     bars = Look(trace.look.colour, thickness=0.5)
     return [Line(bars, strokes(trace.x, trace.x), strokes(*trace.limits)), points]
+
+
+# The axis of false positives in a ROC figure, opened up where the curves and the readers lie.
+
+# Where most panels have a curve that climbs so high by so few false positives, an even axis would hide it.
+_SENSITIVITY, _FALSE_POSITIVES = 0.7, 0.08
+_FINEST = 0.0004
+
+
+def _climbed_by(trace: Trace) -> float:
+    x, y = np.asarray(trace.x), np.asarray(trace.y)
+    return 1.0 if trace.points else float(x[np.argmax(y >= _SENSITIVITY)])
+
+
+def open_roc_axis(panels: Sequence[Panel], cases: int) -> tuple[list[Panel], str]:
+    """Return the panels, with a logarithmic axis if they need one, and what their caption must say of it."""
+    climbed = [min(map(_climbed_by, panel.traces)) for panel in panels]
+    if not climbed or np.median(climbed) > _FALSE_POSITIVES:
+        return list(panels), "The grey diagonal is chance."
+    scale = Scale.opened_near_zero(min(max(1.5 / cases, _FINEST), 0.005), 1, is_share=True)
+    words = (
+        "The horizontal axis is logarithmic (linear near 0), which opens up the region of high "
+        "specificity. The grey line is chance."
+    )
+    return [replace(each, x=scale) for each in panels], words

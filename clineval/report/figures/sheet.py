@@ -8,10 +8,28 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, FIGURE_WIDTH_INCHES
-from clineval.report.figures.drawing import Box, Drawing, Fill, Label, Line, Mark, Plot
-from clineval.report.figures.lettering import LARGE, LEADING, NORMAL, SMALL, one_line, width, wrap
-from clineval.report.figures.looks import INK, MUTED, PALETTE, Legend, Look
-from clineval.report.figures.scales import Scale
+from clineval.report.figures.drawing import (
+    INK,
+    LARGE,
+    LEADING,
+    MUTED,
+    NORMAL,
+    PALETTE,
+    SMALL,
+    Box,
+    Drawing,
+    Fill,
+    Label,
+    Legend,
+    Line,
+    Look,
+    Mark,
+    Plot,
+    Scale,
+    one_line,
+    width,
+    wrap,
+)
 from clineval.report.numbers import NumberStyle
 
 _TICK = 0.03
@@ -42,14 +60,17 @@ class Frame:
 
     @property
     def width(self) -> float:
+        """The width of the figure."""
         return self.room.width
 
     @property
     def heading_lines(self) -> list[str]:
+        """The heading, wrapped."""
         return wrap(self.heading, self.width - 0.1, LARGE, most=2, bold=True) if self.heading else []
 
     @property
     def legend_lines(self) -> list[list[tuple[str, Look]]]:
+        """The entries of the legend, line by line."""
         lines: list[list[tuple[str, Look]]] = []
         for name, look in self.legend:
             entry = (wrap(name, self.width - 0.4, most=1)[0], look)
@@ -60,14 +81,15 @@ class Frame:
 
     @property
     def top(self) -> float:
+        """The height of the heading and the legend."""
         return 0.04 + len(self.heading_lines) * _HEADING_LINE + len(self.legend_lines) * _LEGEND_LINE
 
     def pitch_to_fill(self, rows: int, margins: float) -> float | None:
-        """The height of a row at which the figure has the height that was asked for, if one was."""
+        """Return the height of a row at which the figure has the height that was asked for, if one was."""
         return self.room.height and (self.room.height - self.top - margins) / rows
 
     def parts(self, rows: Sequence[Item], pitch: float, margins: float) -> list[Sequence[Item]]:
-        """The rows in as few figures as fit, of like lengths."""
+        """Split the rows among as few figures as fit, of like lengths."""
         most = max(1, int(min((self.room.tallest - self.top - margins) / pitch + 1e-6, len(rows))))
         size = ceil(len(rows) / ceil(len(rows) / most))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
@@ -78,6 +100,8 @@ def _legend_width(entries: Legend) -> float:
 
 
 class Sheet:
+    """Collects the marks of one drawing."""
+
     def __init__(self, frame: Frame, height: float) -> None:
         """`height` is what the data need under the frame's heading and legend; 0 is their top."""
         self.frame, self._height = frame, height
@@ -115,35 +139,41 @@ class Sheet:
         bold: bool = False,
         angle: float = 0,
     ) -> None:
-        """One line, whose digits and capitals are centred on `y`."""
+        """Draw one line, whose digits and capitals are centred on `y`."""
         drop = 0.36 * size / 72
         x, y = x + drop * sin(radians(angle)), y + drop * cos(radians(angle))
         if text:
             self._marks.append(Label(one_line(text), x, y, size, bold, align, colour, angle))
 
     def lines(self, x: float, y: float, lines: Sequence[str], size: float = NORMAL, **settings: Any) -> None:
-        """Several lines, centred together on `y`."""
+        """Draw several lines of text, centred together on `y`."""
         for place, line in enumerate(lines):
             self.text(x, y + (place - (len(lines) - 1) / 2) * size * LEADING, line, size, **settings)
 
     def rule(self, *points: tuple[float, float], colour: str = MUTED, thickness: float = 0.5) -> None:
+        """Draw a thin line through the points."""
         self._rules.setdefault((colour, thickness), []).extend([*points, (nan, nan)])
 
     def outline(self, box: Box, colour: str = MUTED, thickness: float = 0.5) -> None:
+        """Draw the edges of a box."""
         self.rule(*box.corners, (box.left, box.top), colour=colour, thickness=thickness)
 
     def fill(self, outlines: Sequence[Any], colours: str | Sequence[str]) -> None:
+        """Fill polygons, in one colour or each in its own."""
         self._marks.append(Fill(outlines, [colours] * len(outlines) if isinstance(colours, str) else colours))
 
     def plot(self, plot: Plot) -> Plot:
+        """Add a plot and return it, so that it can be given marks."""
         self._plots.append(plot)
         return plot
 
     def tick_text(self, scale: Scale, tick: float) -> str:
+        """Return the label of a tick."""
         text = self.frame.style.exact(tick, is_share=scale.is_share)
         return text.removesuffix("%") if scale.is_difference else text
 
     def x_axis(self, box: Box, scale: Scale, *, labelled: bool = True) -> None:
+        """Draw an axis along the bottom of a box."""
         self.rule((box.left, box.bottom), (box.right, box.bottom))
         for tick in scale.small_ticks:
             x = box.left + scale.share(tick) * box.width
@@ -156,6 +186,7 @@ class Sheet:
                 self._ticks_reach[box.bottom] = x + width(text, SMALL) / 2 + 0.02
 
     def y_axis(self, box: Box, scale: Scale, *, labelled: bool = True) -> None:
+        """Draw an axis along the left of a box."""
         self.rule((box.left, box.top), (box.left, box.bottom))
         for tick in scale.ticks:
             y = box.bottom - scale.share(tick) * box.height
@@ -177,6 +208,7 @@ class Sheet:
         return mark._replace(colour=self._colour(mark.colour))
 
     def done(self) -> Drawing:
+        """Return the drawing, in the frame's palette."""
         frame = self.frame
         rules = [
             Line(Look(colour, thickness=thickness), *np.transpose(points))
@@ -201,6 +233,6 @@ class Sheet:
 
 
 def strokes(starts: Any, ends: Any) -> Any:
-    """One coordinate of many separate strokes, so that a single line can draw them all."""
+    """Return one coordinate of many separate strokes, so that a single line can draw them all."""
     starts, ends = np.broadcast_arrays(starts, ends)
     return np.column_stack([starts, ends, np.full(len(starts), np.nan)]).ravel()

@@ -1,0 +1,245 @@
+"""Sentences that several questions share: an estimate's full name, a difference, and what is withheld."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort, get_findings
+from clineval.report.numbers import MetricValue
+from clineval.report.phrases import (
+    Phrase,
+    Value,
+    abridge,
+    join_clauses,
+    name_cohort,
+    name_estimate,
+    name_rater,
+    phrase,
+    pluralize,
+)
+from clineval.report.report import Report, Subject
+from clineval.results.caveats import CaveatKind
+from clineval.results.estimates import Estimate
+from clineval.results.findings import Finding, WithheldFinding
+from clineval.results.keys import LONE_MODEL, REFERRED_BY, Group, View, family_view
+
+MARGIN_WORDS = {
+    CaveatKind.NON_INFERIOR: "non-inferior",
+    CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
+}
+_VIEW_WORDS: dict[View, str] = {
+    "ensemble": "of the ensemble",
+    "answered": "among the answered",
+    "read": "on the $cases read",
+    "target": "under the target mix",
+    "recalibrated": "after recalibration",
+    "refitted": "after refitting",
+    "least_cost": "of the least costly predictions",
+    "no_reference": "without a reference diagnosis",
+    "unknown": "where no diagnosis was reached",
+    "worst_case": "at worst",
+    "best_case": "at best",
+    "candidates": "among the candidates",
+    "bias_corrected": "corrected for the choice",
+    "model_right": "where the model was right",
+    "model_wrong": "where the model was wrong",
+    "model_no_call": "where the model gave no answer",
+    "both_ways": "on the $cases read both ways",
+    "locked_all": "as locked",
+    "locked_any": "with a class or a family",
+}
+_LOCKED_VIEW_WORDS = {
+    CaveatKind.AMONG_THE_ANSWERED: "among the answered",
+    CaveatKind.BOTH_ANSWERED: "where both answered",
+    CaveatKind.AT_CLASS_THRESHOLD: "at its threshold",
+}
+_AGAINST_SUBTRACTION = ", so that no group of under {least} patients can be worked out from the others"
+
+
+# Any estimate in words, for a claim or a pass mark.
+
+
+def name_estimate_in_full(report: Report, row: Estimate, usual: str = LONE_MODEL) -> Phrase:
+    """Return an estimate's metric with its class, threshold, view, raters and groups.
+
+    The `usual` rater is not named.
+    """
+    key = row.key
+    view = _describe_view(report, row)
+    parts = [
+        "coverage of the differential" if key.metric == "set_coverage" and not key.label else "{metric}",
+        "" if key.threshold is None else "at {threshold:exact}",
+        view,
+    ]
+    if key.rater != usual:
+        parts.append("for {rater}" if view else "of {rater}")
+    if key.versus:
+        parts.append("minus that of {versus}" if row.is_difference else "against {versus}")
+    if key.minus_view:
+        parts.append("minus that of the scored $cases")
+    if any(key.group):
+        parts.append("in {group}")
+    if key.minus_group:
+        parts.append("minus that in {other}")
+    return phrase(
+        " ".join(filter(None, parts)),
+        metric=name_estimate(row),
+        threshold=key.threshold or 0,
+        rater=name_rater(key.rater),
+        versus=name_rater(key.versus),
+        group=_name_group(key.group),
+        other=_name_group(key.minus_group or Group()),
+    )
+
+
+def _describe_view(report: Report, row: Estimate) -> str:
+    """Return an estimate's view as part of a pattern, or "" if it needs no mention."""
+    view = row.key.view
+    results = report.results
+    if view == "locked":
+        is_plain = row.metric.needs == "lists" or row.metric.name == "answer_rate"
+        default = "" if is_plain else "under the locked choices"
+        return next((words for kind, words in _LOCKED_VIEW_WORDS.items() if row.caveat(kind)), default)
+    choices = results.lock.models.get(row.key.rater) if results.lock and results.is_locked else None
+    if choices and not view:
+        if choices.changes_calls:
+            return "without the locked choices"
+        if choices.cut_off and row.key.metric == "accuracy":
+            return "on all $cases"
+    for level in range(results.family_levels):
+        ending = f" at level {level + 1}" if results.family_levels > 1 else ""
+        if view == family_view(level):
+            return "by family" + ending
+        if view == family_view(level, locked=True):
+            return "with a family" + ending
+    return _VIEW_WORDS.get(view, "")
+
+
+def _name_group(group: Group) -> Value:
+    cohort = name_cohort(group.cohort.value) if group.cohort else ""
+    if not group.subgroup:
+        return cohort
+    if group.is_of_readers:
+        pattern = "the group of $readers {value}"
+    elif group.subgroup.column == REFERRED_BY:
+        pattern = "the share of {value}"
+    else:
+        pattern = "{column} = {value}"
+    return phrase("{cohort}, " + pattern if cohort else pattern, cohort=cohort, **group.subgroup._asdict())
+
+
+# A difference between two raters.
+
+
+def describe_difference(row: Estimate, where: Value = "") -> Phrase:
+    """Return a sentence on a difference and its direction. `where` says on which cases, after a space."""
+    pattern = "{first} did not clearly differ from {second} in {metric}"
+    if row.direction:
+        pattern = "{first} had {direction} {metric} than {second}"
+    first, second = name_rater(row.key.rater), name_rater(row.key.versus)
+    return add_evidence(
+        phrase(pattern, first=first, direction=row.direction, metric=name_estimate(row), second=second),
+        add_margin_verdict(phrase("difference {row}{where}", row=row, where=where), row),
+    )
+
+
+def is_on_fewer_cases(lead: Subject, row: Estimate) -> bool:
+    """Return whether a difference is about other cases than a result of either rater is."""
+    sides = (lead.get(row.metric.name, rater=rater) for rater in (row.key.rater, row.key.versus))
+    return any(side and side.cases != row.cases for side in sides)
+
+
+def describe_shared_cases(lead: Subject, row: Estimate, shared: str = "that both had") -> Value:
+    """Return " on the 80 cases that both had" for a difference, or "" if neither rater had others."""
+    if not is_on_fewer_cases(lead, row):
+        return ""
+    return phrase(" on the {cases} {shared}", cases=pluralize(row.cases, "$case"), shared=shared)
+
+
+def add_margin_verdict(sentence: Phrase, row: Estimate) -> Phrase:
+    """Return the sentence with the verdict on non-inferiority, if the difference has one."""
+    for kind, verdict in MARGIN_WORDS.items():
+        if caveat := row.caveat(kind):
+            margin = MetricValue(float(caveat.details[0]), row.metric, is_difference=True)
+            pattern = "{sentence}, {verdict} at a margin of {margin}"
+            return phrase(pattern, sentence=sentence, verdict=verdict, margin=margin)
+    return sentence
+
+
+# What is withheld for describing too few patients. It is counted wherever it would be missed.
+
+
+def describe_withheld_cohorts(report: Report) -> Iterator[Statement]:
+    """Yield the finding that counts the withheld cohorts."""
+    sentences = [
+        _describe_withheld_groups(report, finding, pluralize(finding.numbers["groups"], "cohort"))
+        for finding in report.results.found(WithheldFinding.WITHHELD_COHORTS)
+    ]
+    yield Statement("Withheld", Priority.WITHHELD_COHORTS, sentences)
+
+
+def describe_withheld_subgroups(report: Report) -> str:
+    """Return a note on the subgroups that are withheld, wholly or for some raters; "" if none is."""
+
+    def describe(lead: Subject) -> Phrase | None:
+        parts = []
+        for finding in get_findings(lead, WithheldFinding.WITHHELD_SUBGROUPS):
+            count = pluralize(finding.numbers["groups"], "subgroup")
+            groups = phrase("{count} by {column}", count=count, column=finding.names[0])
+            parts.append(_describe_withheld_groups(report, finding, groups))
+        for finding in get_findings(lead, WithheldFinding.WITHHELD_OF_RATERS):
+            parts.append(_describe_withheld_raters(report, finding, "subgroup", "subgroups"))
+        return join_clauses(parts)
+
+    return report.say("{all:sentences}", all=describe_each_cohort(report, describe, len(report.cohorts)))
+
+
+def describe_withheld_folds(report: Report) -> str:
+    """Return a note on the folds and runs that are withheld; "" if none is."""
+
+    def describe(lead: Subject) -> Phrase | None:
+        findings = get_findings(lead, WithheldFinding.WITHHELD_FOLDS)
+        return join_clauses(
+            [
+                _describe_withheld_raters(report, finding, "fold or run", "folds or runs")
+                for finding in findings
+            ]
+        )
+
+    return report.say("{all:sentences}", all=describe_each_cohort(report, describe, len(report.cohorts)))
+
+
+def describe_withheld_verdicts(report: Report, kind: Literal["claims", "pass_marks"]) -> list[Phrase]:
+    """Return sentences that count the withheld claims or pass marks, so that the rest do not pass for all."""
+    pattern = "not judged here, as being about a group that is withheld: {count}"
+    noun = "claim" if kind == "claims" else "pass mark"
+    counts = (finding.numbers[kind] for finding in report.results.found(WithheldFinding.WITHHELD_VERDICTS))
+    return [phrase(pattern, count=pluralize(count, noun)) for count in counts if count]
+
+
+def _includes_large_group(report: Report, finding: Finding) -> bool:
+    return finding.numbers.get("largest", 0) >= report.results.options.min_patients
+
+
+def _describe_withheld_groups(report: Report, finding: Finding, groups: Phrase) -> Phrase:
+    pattern = "{groups} of under {least} patients {verb} withheld ({cases})"
+    if _includes_large_group(report, finding):
+        pattern = "{groups} {verb} withheld ({cases})" + _AGAINST_SUBTRACTION
+    return phrase(
+        pattern,
+        groups=groups,
+        least=report.results.options.min_patients,
+        verb="is" if finding.numbers["groups"] == 1 else "are",
+        cases=pluralize(finding.numbers["cases"], "$case"),
+    )
+
+
+def _describe_withheld_raters(report: Report, finding: Finding, noun: str, plural: str) -> Phrase:
+    pattern = "results of {raters} that rest on under {least} patients are withheld in {groups}"
+    if _includes_large_group(report, finding):
+        pattern = "results of {raters} are withheld in {groups}" + _AGAINST_SUBTRACTION
+    return phrase(
+        pattern,
+        raters=abridge([name_rater(name) for name in finding.names], 3),
+        least=report.results.options.min_patients,
+        groups=pluralize(finding.numbers["groups"], noun, plural),
+    )
