@@ -1,7 +1,6 @@
 """Read a table's cells as text or as a DataFrame, and line them up, alike in every format."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from math import nan
 from typing import Any
@@ -11,15 +10,21 @@ import pandas as pd
 from clineval.report.blocks import AlignedText, Cell, Column, PageLink, Quantity, Subhead, Table
 
 TextRow = Sequence[str] | Subhead
+CellRow = Sequence[Cell] | Subhead
 
-# A long cell that opens with a number is a sentence, and may wrap.
-_NUMBER = re.compile(r"((?:[Pp] ?)?[<>=≤≥]? ?[+−-]?(?:\d+(?:,\d{3})*|∞|Inf\b|(?=[.·]\d)))(.{0,48})")
+_MAX_TAIL_CHARACTERS = 48  # a longer cell that opens with a number is a sentence, and may wrap
 
 
-def split_number(text: str, column: Column) -> tuple[str, str] | None:
-    """A number, cut where it lines up: at its decimal point, or the slash of 23/25. None for words."""
-    match = _NUMBER.fullmatch(text) if column.align == "right" else None
-    return (match[1], match[2]) if match else None
+def split_number(cell: Cell, column: Column) -> tuple[str, str] | None:
+    """Return a cell's text before and after the point at which it lines up, or None if it is words."""
+    if column.align != "right" or isinstance(cell, str | PageLink):
+        return None
+    if not isinstance(cell, AlignedText):
+        return str(cell), ""
+    if cell.head is None:
+        return None
+    tail = cell.text.removeprefix(cell.head)
+    return (cell.head, tail) if len(tail) <= _MAX_TAIL_CHARACTERS else None
 
 
 def format_cell(cell: Cell, names: Mapping[str, str]) -> str:
@@ -34,6 +39,16 @@ def format_rows(table: Table, names: Mapping[str, str]) -> list[TextRow]:
     """Return the table's rows with each cell as `format_cell` gives it. Subheads stay as they are."""
     return [
         row if isinstance(row, Subhead) else [format_cell(cell, names) for cell in row] for row in table.rows
+    ]
+
+
+def replace_links(table: Table, format_link: Callable[[PageLink], str]) -> list[CellRow]:
+    """Return the table's rows with each link replaced by its text, and all other cells as they are."""
+    return [
+        row
+        if isinstance(row, Subhead)
+        else [format_link(cell) if isinstance(cell, PageLink) else cell for cell in row]
+        for row in table.rows
     ]
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.report.blocks import Block, Column, Heading, Paragraph, Table
+from clineval.report.blocks import AlignedText, Block, Cell, Column, Heading, Paragraph, Table
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
 from clineval.results.methods import FEW_CASES
 from clineval.results.metrics import HEADLINES
@@ -319,7 +319,7 @@ def _join_names(names: pd.Series, show_all: bool) -> str:
     return " | ".join(distinct[:_MAX_NAMES_LISTED]) + f" and {len(distinct) - _MAX_NAMES_LISTED} more"
 
 
-def _format_rows(pairs: pd.DataFrame, show_rater: bool) -> list[list[str]]:
+def _format_rows(pairs: pd.DataFrame, show_rater: bool) -> list[list[Cell]]:
     return [
         [
             _name_result(row, show_rater),
@@ -337,7 +337,7 @@ def _name_result(row: Mapping[str, Any], show_rater: bool) -> str:
     return ", ".join(filter(None, [metric, row["label"], raters, row["group"], row["view"]]))
 
 
-def _format_side(row: Mapping[str, Any], side: str) -> str:
+def _format_side(row: Mapping[str, Any], side: str) -> Cell:
     """Return the "old" or the "new" estimate, with its limits, counts and p value where it has them."""
     estimate, low, high, p_value, numerator, denominator = (row[f"{name}_{side}"] for name in _NUMBERS)
     parts = [_format_number(estimate)]
@@ -347,7 +347,7 @@ def _format_side(row: Mapping[str, Any], side: str) -> str:
         parts.append(f"{numerator:.8g}/{denominator:.8g}")
     if not np.isnan(p_value):
         parts.append(f"p={p_value:.2g}")
-    return " ".join(parts)
+    return _align(" ".join(parts), estimate)
 
 
 def _format_number(value: float) -> str:
@@ -356,11 +356,16 @@ def _format_number(value: float) -> str:
     return f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
 
 
-def _format_change(row: Mapping[str, Any]) -> str:
+def _format_change(row: Mapping[str, Any]) -> Cell:
     """Return the change in the estimate or, where that stayed, the name of what did change."""
     if not _has_changed(row, ["estimate"]):
         return next((name for name, columns in _OTHER_CHANGES.items() if _has_changed(row, columns)), "none")
     change = row["estimate_new"] - row["estimate_old"]
     if np.isnan(change):
         return "NA"
-    return f"{change:+.3f}" if abs(change) >= 0.001 else f"{change:+.1e}"
+    return _align(f"{change:+.3f}" if abs(change) >= 0.001 else f"{change:+.1e}", change)
+
+
+def _align(text: str, value: float) -> Cell:
+    """Return a cell for a text that opens with this value, which has a decimal point if it is finite."""
+    return AlignedText(text, text.partition(".")[0]) if np.isfinite(value) else text

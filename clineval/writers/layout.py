@@ -15,7 +15,7 @@ from reportlab.lib.units import inch
 
 from clineval.report.blocks import FIGURE_WIDTH_INCHES, Cell, Column, Document, Layout, Subhead, Table
 from clineval.report.fonts import TEXT_FONTS, Weight, ems_in, printable
-from clineval.writers.cells import TextRow, split_number
+from clineval.writers.cells import CellRow, split_number
 
 TEXT_WIDTH = FIGURE_WIDTH_INCHES * inch
 TOP_MARGIN = 60.0
@@ -172,9 +172,9 @@ class FittedColumn:
     before_point: float = 0.0  # the numbers' greatest width before the point at which they line up
     after_point: float = 0.0
 
-    def find_number_offset(self, text: str) -> float | None:
+    def find_number_offset(self, cell: Cell) -> float | None:
         """Return where a number starts if the column's numbers are centred as one block; None for words."""
-        number = split_number(text, self.column)
+        number = split_number(cell, self.column)
         if not number:
             return None
         return (self.width + self.before_point - self.after_point) / 2 - measure_text(number[0])
@@ -197,10 +197,10 @@ class TablePanel:
         return _group_by_spanner(self.columns)
 
 
-def fit_table(table: Table, rows: Sequence[TextRow], page_width: float) -> list[TablePanel]:
+def fit_table(table: Table, rows: Sequence[CellRow], page_width: float) -> list[TablePanel]:
     """Return the fewest panels of `page_width` points that hold the table, in the largest type that does.
 
-    `rows` is the table's text as it will be printed. Each panel repeats the first column.
+    `rows` are the table's, with links as they will be printed. Each panel repeats the first column.
     """
     body = [row for row in rows if not isinstance(row, Subhead)]
     columns = [
@@ -221,7 +221,7 @@ def measure_columns(columns: Sequence[FittedColumn]) -> float:
     return sum(column.width for column in columns) + COLUMN_GAP * (len(columns) - 1)
 
 
-def is_kept_with_next_row(index: int, rows: Sequence[Sequence[Cell] | Subhead]) -> bool:
+def is_kept_with_next_row(index: int, rows: Sequence[CellRow]) -> bool:
     """Return whether a page break after this row would leave too few rows on one side of it."""
     if index == len(rows) - 1:
         return False
@@ -233,15 +233,15 @@ def is_kept_with_next_row(index: int, rows: Sequence[Sequence[Cell] | Subhead]) 
     return isinstance(rows[index - 1], Subhead) or isinstance(rows[index + 2], Subhead)
 
 
-def _measure_column(index: int, column: Column, cells: Sequence[str]) -> FittedColumn:
+def _measure_column(index: int, column: Column, cells: Sequence[Cell]) -> FittedColumn:
     """Return the column at its narrowest."""
     before_point = after_point = text_width = 0.0
-    for cell in set(cells):
+    for cell in cells:
         if number := split_number(cell, column):
             before_point = max(before_point, measure_text(number[0]))
             after_point = max(after_point, measure_text(number[1]))
         else:
-            text_width = max(text_width, measure_text(cell))
+            text_width = max(text_width, measure_text(str(cell)))
     header_word = _measure_header_word(column.title)
     width = max(before_point + after_point, min(text_width, _MIN_WRAPPED_WIDTH), header_word, 1.0)
     if column.is_to_fill_in:

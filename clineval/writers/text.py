@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from clineval.report.blocks import Block, Column, Command, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.blocks import Block, Cell, Column, Command, Heading, Listing, Paragraph, Subhead, Table
 from clineval.report.fonts import without_controls
-from clineval.writers.cells import TextRow, format_rows, list_spanners, split_number
+from clineval.writers.cells import CellRow, format_cell, list_spanners, replace_links, split_number
 from clineval.writers.outline import collect_titles
 
 _COLUMN_GAP = "  "
@@ -80,7 +80,7 @@ def _format_listing(listing: Listing, width: int) -> list[str]:
 
 
 def _format_table(table: Table, names: Mapping[str, str], width: int) -> list[str]:
-    rows = format_rows(table, names)
+    rows = replace_links(table, lambda link: format_cell(link, names))
     body = [row for row in rows if not isinstance(row, Subhead)]
     columns = [
         _measure_column(column, [row[index] for row in body]) for index, column in enumerate(table.columns)
@@ -99,15 +99,15 @@ def _format_table(table: Table, names: Mapping[str, str], width: int) -> list[st
     return lines
 
 
-def _measure_column(column: Column, cells: Sequence[str]) -> _TextColumn:
+def _measure_column(column: Column, cells: Sequence[Cell]) -> _TextColumn:
     """Return the column at a width where nothing wraps. At its minimum width, no number does."""
-    texts = [without_controls(cell) for cell in cells]
-    numbers = [split_number(text, column) for text in texts]
+    texts = [without_controls(str(cell)) for cell in cells]
+    numbers = [split_number(cell, column) for cell in cells]
     after_point = max((_measure(number[1]) for number in numbers if number), default=0)
     widest_number = 0
     for index, number in enumerate(numbers):
         if number:
-            texts[index] = number[0] + _pad(number[1], after_point, "left")
+            texts[index] += " " * (after_point - _measure(number[1]))
             widest_number = max(widest_number, _measure(texts[index]))
     widest_cell = max([1, *(_measure(line) for text in texts for line in text.split("\n"))])
     widest_text = max(widest_cell, _measure_longest_word(column.title))
@@ -163,7 +163,7 @@ def _format_header(panel: Sequence[_TextColumn]) -> list[str]:
     return lines
 
 
-def _format_body(panel: Sequence[_TextColumn], rows: Sequence[TextRow], width: int) -> list[str]:
+def _format_body(panel: Sequence[_TextColumn], rows: Sequence[CellRow], width: int) -> list[str]:
     lines = []
     body_index = 0  # the columns hold no cell for a subhead
     for row in rows:

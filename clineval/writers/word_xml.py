@@ -13,7 +13,7 @@ from docx.oxml.ns import nsdecls
 
 from clineval.report.blocks import Cell, Document, PageLink, Subhead, Table
 from clineval.report.fonts import ACCENT, Weight, without_controls
-from clineval.writers.cells import format_rows
+from clineval.writers.cells import format_cell, replace_links
 from clineval.writers.layout import (
     COLUMN_GAP,
     SUBHEAD_INDENT,
@@ -122,7 +122,8 @@ def build_table(table: Table, targets: LinkTargets) -> list[str]:
         elements = [build_paragraph("Normal", bookmark, KEEP_WITH_NEXT + _LOW_LINE)]
 
     continued = build_runs(f"{targets.names[table.anchor]} (continued)".strip(), "bold")
-    for index, panel in enumerate(fit_table(table, format_rows(table, targets.locations), TEXT_WIDTH)):
+    rows = replace_links(table, lambda link: format_cell(link, targets.locations))
+    for index, panel in enumerate(fit_table(table, rows, TEXT_WIDTH)):
         if index > 0:
             elements.append(build_paragraph("Caption", continued, KEEP_WITH_NEXT))
         elements.append(_PanelBuilder(panel, targets).build(table))
@@ -220,12 +221,8 @@ class _PanelBuilder:
         return "".join(rows)
 
     def _build_body_cell(self, cell: Cell, fitted: FittedColumn, indent: float, keep: str) -> str:
-        if isinstance(cell, PageLink):
-            content = self._build_links(cell)
-            offset = None
-        else:
-            content = build_runs(str(cell))
-            offset = fitted.find_number_offset(str(cell))
+        content = self._build_links(cell) if isinstance(cell, PageLink) else build_runs(str(cell))
+        offset = fitted.find_number_offset(cell)
         if offset is None:
             alignment = self._build_alignment(fitted, indent)
         else:

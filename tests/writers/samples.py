@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 
 from clineval.report.blocks import (
+    AlignedText,
     Column,
     Contents,
     Document,
@@ -43,14 +44,11 @@ def class_table(anchor, labels, measures=("Sensitivity", "PPV")):
     columns = [Column("Class", "left"), Column("n")]
     for measure in measures:
         columns += [Column("Estimate (95% CI)", spanner=measure), Column("n/N", spanner=measure)]
-    rows = [
-        [
-            label,
-            3 ** (i % 6),
-            *[f"0.{92 - i % 80} (0.10, 0.99)", f"{2 ** (i % 6)}/{3 ** (i % 6)}"] * len(measures),
-        ]
-        for i, label in enumerate(labels)
-    ]
+    rows = []
+    for i, label in enumerate(labels):
+        hits, cases = 2 ** (i % 6), 3 ** (i % 6)
+        cells = [AlignedText(f"0.{92 - i % 80} (0.10, 0.99)", "0"), AlignedText(f"{hits}/{cases}", str(hits))]
+        rows.append([label, cases, *cells * len(measures)])
     return Table(anchor, f"Results of {anchor}", columns, rows, SENTENCE, "PPV, positive predictive value.")
 
 

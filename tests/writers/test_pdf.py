@@ -7,7 +7,7 @@ import pytest
 from pypdf import PdfReader
 from reportlab import rl_config
 
-from clineval.report.blocks import Column, Contents, Document, Heading, Paragraph, Subhead, Table
+from clineval.report.blocks import AlignedText, Column, Contents, Document, Heading, Paragraph, Subhead, Table
 from clineval.report.fonts import printable
 from clineval.writers.layout import (
     TEXT_WIDTH,
@@ -116,7 +116,7 @@ from reportlab import rl_config
 
 rl_config.pageCompression = 0
 before = dict(vars(rl_config))
-from clineval.document.blocks import Document
+from clineval.report.blocks import Document
 from clineval.writers.pdf import write_pdf
 
 write_pdf(Document("Title", "", []), Path(sys.argv[1]))
@@ -213,13 +213,28 @@ def test_a_wide_table_shrinks_and_then_splits_between_spanners():
         assert all(len(span) == 2 for span in panel.spans if span[0].column.spanner)
 
 
-@pytest.mark.parametrize(("short", "long"), [("4/5", "23/250"), ("0.92 (0.74, 0.99)", "12.5 (3.1, 140.0)")])
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        (AlignedText("4/5", "4"), AlignedText("23/250", "23")),
+        (AlignedText("0.92 (0.74, 0.99)", "0"), AlignedText("12.5 (3.1, 140.0)", "12")),
+        (AlignedText("4.5", "4"), 23),
+    ],
+)
 def test_numbers_line_up_on_the_point_or_slash(short, long):
     table = Table("t", "", [Column("Value")], [[short], [long]])
     (column,) = fit_table(table, table.rows, TEXT_WIDTH)[0].columns
     assert column.find_number_offset(short) - column.find_number_offset(long) == pytest.approx(
         measure_text("0")
     )
+
+
+@pytest.mark.parametrize("cell", ["8140.3", AlignedText("NA", None), AlignedText("3" + " words" * 9, "3")])
+def test_labels_and_sentences_are_not_lined_up_as_numbers(cell):
+    table = Table("t", "", [Column("Value")], [[cell], [25]])
+    (column,) = fit_table(table, table.rows, TEXT_WIDTH)[0].columns
+    assert column.find_number_offset(cell) is None
+    assert column.after_point == 0
 
 
 def test_an_unbroken_label_wraps_whole():

@@ -7,6 +7,7 @@ import pytest
 
 from clineval.core.errors import InputError
 from clineval.report.blocks import Table
+from clineval.writers.cells import format_rows
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import stage_output
 from clineval.writers.keys import READERS, build_people_key
@@ -131,12 +132,12 @@ def test_headline_changes_are_not_buried(tmp_path):
     old, new = folder(tmp_path / "old", *rows(75, 0)), folder(tmp_path / "new", *rows(76, 1))
     found = tables(compare_folders(old, new))
     assert list(found) == ["headline", "overall", "class", "unbounded", "threshold"]
-    assert found["overall"].rows == [
+    assert format_rows(found["overall"], {}) == [
         ["kappa", "0.500", "0.400", "-0.100"],
         ["accuracy", "0.750 (0.600, 0.900) 75/100", "0.760 (0.600, 0.900) 76/100", "+0.010"],
         ["mcc", "0.500 (0.000, 0.900)", "0.500 (0.100, 0.900)", "interval"],
     ]
-    assert found["class"].rows == [["ppv, Lung", "1.000", "NA", "NA"]]
+    assert format_rows(found["class"], {}) == [["ppv, Lung", "1.000", "NA", "NA"]]
     assert found["threshold"].footnote.startswith("488 more not shown")
     assert len(tables(compare_folders(old, new, show_all=True))["threshold"].rows) == 500
 
@@ -208,7 +209,7 @@ def test_the_model_opens_the_diff_and_tiny_groups_come_last(tmp_path):
 
     blocks = compare_folders(folder(tmp_path / "old", *rows(0)), folder(tmp_path / "new", *rows(1)))
     assert [row[0] for row in blocks[0].rows] == ["accuracy, model", "accuracy, model v readers"]
-    assert [row[3] for row in tables(blocks)["further"].rows] == ["+0.020", "+1.000", "+0.500"]
+    assert [str(row[3]) for row in tables(blocks)["further"].rows] == ["+0.020", "+1.000", "+0.500"]
 
 
 def test_a_difference_from_a_view_of_few_cases_comes_last(tmp_path):
@@ -220,4 +221,18 @@ def test_a_difference_from_a_view_of_few_cases_comes_last(tmp_path):
         ]
 
     blocks = compare_folders(folder(tmp_path / "old", *rows(0)), folder(tmp_path / "new", *rows(1)))
-    assert [row[3] for row in tables(blocks)["further"].rows] == ["+0.100", "+1.000"]
+    assert [str(row[3]) for row in tables(blocks)["further"].rows] == ["+0.100", "+1.000"]
+
+
+def test_changes_line_up_on_their_points(tmp_path):
+    def rows(ratio, share):
+        return [
+            {"metric": "lr_positive", "label": "Lung", "estimate": ratio},
+            {"metric": "lr_positive", "label": "Ovary", "estimate": share},
+        ]
+
+    blocks = compare_folders(
+        folder(tmp_path / "old", *rows(2, 0.5)), folder(tmp_path / "new", *rows(25, 0.6))
+    )
+    heads = [[cell.head for cell in row[1:]] for row in tables(blocks)["unbounded"].rows]
+    assert heads == [["2", "25", "+23"], ["0", "0", "+0"]]

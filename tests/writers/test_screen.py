@@ -2,7 +2,7 @@ import re
 
 import lxml.html
 
-from clineval.report.blocks import Column, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.blocks import AlignedText, Column, Heading, Listing, Paragraph, Subhead, Table
 from clineval.writers.html import to_html
 from clineval.writers.text import to_text
 from tests.writers import samples
@@ -15,7 +15,10 @@ def test_text_table_lines_up_as_r_would():
         Column("Value", spanner="Sens"),
         Column("n/N", spanner="Sens"),
     ]
-    rows = [["Lung", 25, "0.92", "23/25"], ["肺癌x", 5, "NA", "4/5"]]
+    rows = [
+        ["Lung", 25, AlignedText("0.92", "0"), AlignedText("23/25", "23")],
+        ["肺癌x", 5, "NA", AlignedText("4/5", "4")],
+    ]
     assert to_text([Heading("By class"), Table("t", "", columns, rows, footnote="Note")]).splitlines() == [
         "By class",
         "           --- Sens ---",
@@ -24,6 +27,11 @@ def test_text_table_lines_up_as_r_would():
         "肺癌x   5     NA   4/5",
         "Note",
     ]
+
+
+def test_text_does_not_take_a_label_for_a_number():
+    table = Table("t", "", [Column("Call")], [["8140.3"], ["8070"]])
+    assert to_text([table]).splitlines() == ["  Call", "8140.3", "  8070"]
 
 
 def test_text_keeps_to_100_columns_and_loses_no_column():

@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from clineval.report.blocks import Cell, PageLink, Subhead, Table
 from clineval.report.fonts import ACCENT, Weight, printable
+from clineval.writers.cells import replace_links
 from clineval.writers.layout import (
     COLUMN_GAP,
     NOTE_SIZE,
@@ -50,10 +51,7 @@ def typeset_table(table: Table, labels: Mapping[str, str], page_numbers: Mapping
 
     Their heights do not depend on the values in `page_numbers`, so a second pass moves nothing.
     """
-    widest_rows = [
-        row if isinstance(row, Subhead) else [_format_widest(cell, page_numbers) for cell in row]
-        for row in table.rows
-    ]
+    widest_rows = replace_links(table, lambda link: _format_widest(link, page_numbers))
     panels = fit_table(table, widest_rows, TEXT_WIDTH)
     name = labels.get(table.anchor, table.title)
     first_caption = typeset_caption(format_caption_lead(table, labels), table.caption)
@@ -94,11 +92,9 @@ def _format_link(link: PageLink, page_numbers: Sequence[int]) -> str:
     return f"{link.text} {prefix} {', '.join(map(str, page_numbers))}".strip()
 
 
-def _format_widest(cell: Cell, page_numbers: Mapping[str, int]) -> str:
-    """Return a cell's text at its longest, with room for any page numbers."""
-    if isinstance(cell, PageLink):
-        return _format_link(cell, [_WIDEST_PAGE_NUMBER for anchor in cell.anchors if anchor in page_numbers])
-    return str(cell)
+def _format_widest(link: PageLink, page_numbers: Mapping[str, int]) -> str:
+    """Return a link's text at its longest, with room for any page numbers."""
+    return _format_link(link, [_WIDEST_PAGE_NUMBER for anchor in link.anchors if anchor in page_numbers])
 
 
 class _PanelTypesetter:
@@ -180,7 +176,7 @@ class _PanelTypesetter:
             return self._typeset_link(cell, fitted, indent)
         if cell == "":
             return [None]
-        return self._typeset_value(str(cell), fitted, indent)
+        return self._typeset_value(cell, fitted, indent)
 
     def _typeset_link(self, link: PageLink, fitted: FittedColumn, indent: float) -> _CellLines:
         """Return a link that leads to its earliest page, padded to the height that any pages would need."""
@@ -194,9 +190,10 @@ class _PanelTypesetter:
         padding = [None] * (max_lines - len(lines))
         return [*lines, *padding]
 
-    def _typeset_value(self, text: str, fitted: FittedColumn, indent: float) -> list[TextMark]:
+    def _typeset_value(self, cell: Cell, fitted: FittedColumn, indent: float) -> list[TextMark]:
+        text = str(cell)
         x = self._left_edges[fitted.index]
-        offset = fitted.find_number_offset(text)
+        offset = fitted.find_number_offset(cell)
         if offset is not None:
             return [TextMark(split_into_runs(printable(text)), self._size, self._size * (x + offset))]
         centred = fitted.column.align == "right"
