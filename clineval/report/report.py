@@ -345,7 +345,8 @@ class Report:
         cut_off = self.results.options.min_confidence
         if not cut_off:
             return ""
-        return f"A model gave no answer where its highest probability was under {self.style.exact(cut_off)}."
+        limit = self.style.exact(cut_off)
+        return f"A model gave no answer where its highest probability was under {limit}."
 
     def of_runs(self, pattern: str) -> str:
         """Return a caption's sentence on how runs are shown, or "" if no model has runs.
