@@ -8,88 +8,92 @@ from typing import NamedTuple
 from clineval.questions import load_questions
 from clineval.questions.abstention.report_curve import along_cut_offs, answer_curves
 from clineval.questions.groups.report import level_measures
-from clineval.questions.summary.report import headline_table
-from clineval.report.blocks import Figure, Table
+from clineval.questions.summary.report import build_headline_table
+from clineval.report.blocks import Figure, Quantity, Table
 from clineval.report.figures.charts import PLOT_KINDS
 from clineval.report.phrases import rater_title
 from clineval.report.report import Report, Subject, sentences
 from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, class_rows
-from clineval.results.estimates import Estimate
 
-_BY_CLASS = ("sensitivity", "specificity", "ppv", "npv", "auroc")
-_OF_A_CLASS = ("roc", "calibration", "decision")
+_CLASS_METRICS = ("sensitivity", "specificity", "ppv", "npv", "auroc")
+_CLASS_PLOTS = ("roc", "calibration", "decision")
+_CLASS_PLOT_INCHES = 3.6
 
 
 class CutOff(NamedTuple):
+    """The texts for one position of the page's slider. Its script takes them in this order."""
+
     cut_off: str
-    answered: str  # with its interval
-    of_all: str  # its counts
+    answered: str  # the share, with its interval
+    of_all: str  # the counts behind that
     accuracy: str
     of_answered: str
 
 
-def headlines(report: Report, subject: Subject) -> Iterator[Table]:
-    """The first page's table for the cohort; then a row for the subject, unless that table has it."""
-    cohort = subject.cohort
+def build_headline_tables(report: Report, subject: Subject) -> Iterator[Table]:
+    """Yield the first page's table for the cohort; then a row for the subject, unless that table has it."""
     if subject.subgroup is None:
-        tables = list(headline_table(_of_cohort(report, subject), [cohort]))
+        # The other cohorts are a menu away, so no footnote need say that they are left out.
+        results = replace(report.results, cohorts=(subject.cohort,))
+        tables = list(build_headline_table(replace(report, cohorts=results.cohorts, results=results)))
         yield from tables
-        rows = (getattr(cell, "source", None) for table in tables for cell in table.cells)
-        if not report.results.has_reference or any(row and row.key.rater == subject.rater for row in rows):
+        rows = [cell.source for table in tables for cell in table.cells if isinstance(cell, Quantity)]
+        if not results.has_reference or any(row.key.rater == subject.rater for row in rows if row):
             return
-    rows_of = [RowSource([rater_title(subject.rater)], subject.get)]
+    source = RowSource([rater_title(subject.rater)], subject.get)
+    title = "Headline measures" if subject.subgroup else ""
     text = report.say("results of {whose}.", whose=subject.described)
-    caption = Caption(
-        "headline", "Headline measures" if subject.subgroup else "", text, expects=(), numbered=False
-    )
-    yield from across(report, caption, [""], [("", rows_of)], level_measures(report))
+    caption = Caption("headline", title, text, expects=(), numbered=False)
+    yield from across(report, caption, [""], [("", [source])], level_measures(report))
 
 
-def _of_cohort(report: Report, subject: Subject) -> Report:
-    """The others are a menu away, so no footnote need say that they are left out."""
-    return replace(
-        report, cohorts=[subject.cohort], results=replace(report.results, cohorts=(subject.cohort,))
-    )
-
-
-def by_class(report: Report, subject: Subject, label: str | None = None) -> Iterator[Table]:
-    """Of every class, or of the one."""
-    sources = class_rows([subject], with_cases=not subject.facts.makes_calls)[0][1]
-    if label is not None:
+def build_class_table(report: Report, subject: Subject, label: str = "") -> Iterator[Table]:
+    """Yield the one-vs-rest results of every class, or of `label` alone."""
+    if label:
         sources = [RowSource([label], partial(subject.get, label=label))]
+    else:
+        _, sources = class_rows([subject], with_cases=not subject.facts.makes_calls)[0]
     text = report.say("each class against all the others, for {whose}.", whose=subject.described)
-    measures = [MeasureColumns(name, ("value",) if name == "auroc" else COUNTED) for name in _BY_CLASS]
+    measures = [MeasureColumns(name, ("value",) if name == "auroc" else COUNTED) for name in _CLASS_METRICS]
     return across(report, Caption("class-calls", "", text, expects=()), ["Class"], [("", sources)], measures)
 
 
-def cut_offs(report: Report, subject: Subject) -> list[CutOff]:
-    def told(row: Estimate) -> tuple[str, str]:
-        return report.style.interval(row), report.style.fraction(row)
-
+def list_cut_offs(report: Report, subject: Subject) -> list[CutOff]:
+    """Return the share answered, and the accuracy among those, at each cut-off of confidence."""
     return [
-        CutOff(report.style.exact(row.key.threshold or 0), *told(share), *told(row))
-        for share, row in along_cut_offs(subject)
+        CutOff(
+            report.style.exact(accuracy.key.threshold or 0),
+            report.style.interval(answered),
+            report.style.fraction(answered),
+            report.style.interval(accuracy),
+            report.style.fraction(accuracy),
+        )
+        for answered, accuracy in along_cut_offs(subject)
     ]
 
 
-def cut_off_caption(report: Report, subject: Subject) -> str:
+def describe_cut_offs(report: Report, subject: Subject) -> str:
+    """Return the caption of the slider."""
     pattern = (
-        "accuracy of the top prediction among the cases whose highest probability reaches the cut-off, for "
+        "accuracy of the top prediction among the $cases whose highest probability reaches the cut-off, for "
         "{whose}. In parentheses: {level} confidence intervals."
     )
     text = report.say(pattern, whose=subject.described, level=report.level)
     return sentences(text, report.not_a_test([subject.cohort.group]))
 
 
-def answer_curve(report: Report, subject: Subject) -> Iterator[Figure]:
-    return answer_curves(report, [subject]) if along_cut_offs(subject) else iter(())
+def draw_answer_curve(report: Report, subject: Subject) -> Iterator[Figure]:
+    """Yield the curve of accuracy against the share answered, if the subject has cut-offs."""
+    if along_cut_offs(subject):
+        yield from answer_curves(report, [subject])
 
 
-def figures_of_class(report: Report, subject: Subject, label: str) -> Iterator[Figure]:
-    """Of the whole cohort, since curves are not drawn for subgroups."""
+def draw_class_figures(report: Report, subject: Subject, label: str) -> Iterator[Figure]:
+    """Yield the curves of one class. They are of the whole cohort, since subgroups have none."""
     load_questions()  # their figures declare the kinds of plot
-    room = replace(report.room, width=3.6)
-    narrowed = replace(report, cohorts=[subject.cohort], rater=subject.rater, classes=[label], room=room)
-    for kind in _OF_A_CLASS:
-        if figure := next(PLOT_KINDS[kind][0](narrowed), None):
+    room = replace(report.room, width=_CLASS_PLOT_INCHES)
+    report = replace(report, cohorts=[subject.cohort], rater=subject.rater, classes=[label], room=room)
+    for kind in _CLASS_PLOTS:
+        draw, _ = PLOT_KINDS[kind]
+        if figure := next(draw(report), None):
             yield figure

@@ -15,8 +15,8 @@ from clineval.app.workspace import Workspace
 from clineval.core.templates import Checklist
 from clineval.inputs.privacy import Undeclared, list_undeclared
 from clineval.questions.checklist.options import ChecklistAnswer
-from clineval.questions.checklist.report import Status, asks, every_status
-from clineval.report.console.disclosure import disclosure_blocks
+from clineval.questions.checklist.report import RowStatus, assess_checklists
+from clineval.report.console.author import build_disclosure
 
 blueprint = Blueprint("report", __name__)
 
@@ -47,7 +47,7 @@ def show(workspace: Workspace) -> dict[str, Any]:
         "undeclared": _list_undeclared(workspace),
         "is_ticked": "publish" not in workspace.draft.options,  # what the user has unticked once stays so
         "package": package,
-        "disclosure": disclosure_blocks(package.written.disclosure) if package else [],
+        "disclosure": build_disclosure(package.written.disclosure) if package else [],
         "failures": workspace.restore_file_names(task.problems) if task else (),
         "journal_archive": JOURNAL_ARCHIVE,
         "private_archive": PRIVATE_ARCHIVE,
@@ -63,11 +63,11 @@ def _build_checklists(workspace: Workspace) -> list[tuple[Checklist, list[Checkl
     answers = workspace.draft.options.get("checklist", {})
     return [
         (checklist, [_build_line(status, answers) for status in statuses])
-        for checklist, statuses in every_status(workspace.get_report(results))
+        for checklist, statuses in assess_checklists(workspace.get_report(results))
     ]
 
 
-def _build_line(status: Status, answers: Mapping[str, Mapping[str, str]]) -> ChecklistLine:
+def _build_line(status: RowStatus, answers: Mapping[str, Mapping[str, str]]) -> ChecklistLine:
     row = status.row
     if status.key in answers:
         state, style = "Answered", "good"
@@ -80,7 +80,7 @@ def _build_line(status: Status, answers: Mapping[str, Mapping[str, str]]) -> Che
     else:
         state, style = "Needs you", "caution"
     answer = answers.get(status.key, {})
-    return ChecklistLine(status.key, row.item, row.applies, asks(row), answer, state, style)
+    return ChecklistLine(status.key, row.item, row.applies, status.question, answer, state, style)
 
 
 def _list_undeclared(workspace: Workspace) -> list[Undeclared]:

@@ -20,18 +20,18 @@ from clineval.app.workspace import Workspace
 from clineval.inputs.layout.derived import build_viewer_column
 from clineval.questions.abstention.report_curve import NEEDS_NEW_CASES
 from clineval.questions.performance.report_matrices import confusion_grid, mean_counts
-from clineval.questions.summary.report import introduction
+from clineval.questions.summary.report import build_introduction
 from clineval.questions.verdict.report_checks import checks_table, verdict_paragraphs
 from clineval.questions.verdict.report_marks import pass_mark_table
 from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import Block, Heading, Table
 from clineval.report.explorer import (
-    answer_curve,
-    by_class,
-    cut_off_caption,
-    cut_offs,
-    figures_of_class,
-    headlines,
+    build_class_table,
+    build_headline_tables,
+    describe_cut_offs,
+    draw_answer_curve,
+    draw_class_figures,
+    list_cut_offs,
 )
 from clineval.report.figures.heat_map import Grid, shade_colours
 from clineval.report.figures.looks import is_dark
@@ -116,22 +116,22 @@ def show(workspace: Workspace) -> dict[str, Any]:
     menus = focus.menus
     class_tables: list[Table] = []
     if results.has_reference:
-        class_tables = list(by_class(report, subject, focus.label or None))
+        class_tables = list(build_class_table(report, subject, focus.label))
     else:
         menus = {name: menu for name, menu in menus.items() if name == "cohort"}
     values = {
         "subject": subject,
         "label": focus.label,
         "menus": menus,
-        "words": report.words,
+        "words": report.words,  # for the templates' own fixed text alone
         "encode_cell": _encode_cell,
         "has_intervals": results is staged.with_intervals,
-        "introduction": introduction(report),
+        "introduction": build_introduction(report),
         "matrix": _build_matrix(report, subject),
         "class_tables": class_tables,
-        "cut_offs": cut_offs(report, subject),
-        "cut_off_caption": cut_off_caption(report, subject),
-        "cut_off_caution": NEEDS_NEW_CASES.format(where="here, by looking at the results,"),
+        "cut_offs": list_cut_offs(report, subject),
+        "cut_off_caption": describe_cut_offs(report, subject),
+        "cut_off_caution": report.words(NEEDS_NEW_CASES.format(where="here, by looking at the results,")),
         "cases": _build_case_list(workspace, report, subject),
         # These wait for the full results.
         "findings": None,
@@ -144,7 +144,7 @@ def show(workspace: Workspace) -> dict[str, Any]:
     if full_results:
         values |= _build_full_values(workspace, workspace.get_report(full_results), focus)
     if "headlines" not in values:
-        values["headlines"] = _build_headlines(report, subject)
+        values["headlines"] = list(build_headline_tables(report, subject))
     return values
 
 
@@ -198,10 +198,10 @@ def _build_full_values(workspace: Workspace, report: Report, focus: ResultsFocus
         values["section_blocks"] = _build_section(report, workspace.view.section)
     if focus.subject.subgroup is None:
         subject = report.subject(report.results.cohort_of(focus.subject.group), focus.subject.rater)
-        values["headlines"] = _build_headlines(report, subject)
-        values["answer_curve"] = list(answer_curve(report, subject))
+        values["headlines"] = list(build_headline_tables(report, subject))
+        values["answer_curve"] = list(draw_answer_curve(report, subject))
         if focus.label:
-            values["class_figures"] = list(figures_of_class(report, subject, focus.label))
+            values["class_figures"] = list(draw_class_figures(report, subject, focus.label))
     return values
 
 
@@ -231,11 +231,10 @@ def _build_section(report: Report, name: str) -> list[Block]:
 @lru_cache(maxsize=1)
 def _list_findings(report: Report) -> list[tuple[str, str, str]]:
     """Return the topic, text and advice of each finding."""
-    return [(finding.topic, finding.text(report), finding.advice) for finding in statements(report)]
-
-
-def _build_headlines(report: Report, subject: Subject) -> list[Table]:
-    return list(headlines(report, subject))
+    return [
+        (report.words(finding.topic), finding.text(report), report.words(finding.advice))
+        for finding in statements(report)
+    ]
 
 
 def _encode_cell(truth: str | None, call: str | None) -> str:

@@ -18,12 +18,12 @@ class ChecklistAnswer(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _text_alone(cls, value: Any) -> Any:
+    def _accept_plain_text(cls, value: Any) -> Any:
         return {"text": value} if isinstance(value, str) else value
 
 
 class ChecklistOptions(OptionGroup):
-    """The answers."""
+    """The authors' answers, by the key of the row."""
 
     topic = Topic.REPORT
 

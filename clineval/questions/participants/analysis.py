@@ -1,4 +1,4 @@
-"""What can simply be counted: confusion matrices, and the characteristics of the cases."""
+"""Count the characteristics of the cases."""
 
 from collections.abc import Iterator
 
@@ -10,26 +10,24 @@ from clineval.questions.participants.results import Characteristic, Quartiles
 from clineval.results.counts import Share
 
 
-def characteristics(context: Context) -> Iterator[Characteristic]:
+def count_characteristics(context: Context) -> Iterator[Characteristic]:
+    """Yield, for each cohort and factor, the cases and patients of each level, and any quartiles."""
     for cohort in context.cohorts:
         cases = cohort.main.cases
         for name, factor in cases.factors.items():
             if name == context.study.cohort:
                 continue
-            size = len(factor.levels)
-            counts = np.bincount(factor.codes, minlength=size).tolist()
-            people = cases.count_patients(size, factor.codes).tolist()
-            levels = {
-                level: Share(count, len(cases)) for level, count in zip(factor.levels, counts, strict=True)
-            }
-            patients = dict(zip(factor.levels, people, strict=True))
+            counts = np.bincount(factor.codes, minlength=len(factor.levels)).tolist()
+            patient_counts = cases.count_patients(len(factor.levels), factor.codes).tolist()
+            shares = [Share(count, len(cases)) for count in counts]
+            levels = dict(zip(factor.levels, shares, strict=True))
+            patients = dict(zip(factor.levels, patient_counts, strict=True))
             if factor.numbers is None:
                 yield Characteristic(cohort.group, name, levels, patients)
             else:
                 known = factor.numbers[~np.isnan(factor.numbers)]
-                quartiles = np.percentile(known, [25, 50, 75]) if len(known) else np.full(3, np.nan)
+                values = np.percentile(known, [25, 50, 75]) if len(known) else np.full(3, np.nan)
+                quartiles = Quartiles(*values.tolist())
                 del levels[RECORDED]
                 measured = patients.pop(RECORDED)
-                yield Characteristic(
-                    cohort.group, name, levels, patients, Quartiles(*quartiles.tolist()), measured
-                )
+                yield Characteristic(cohort.group, name, levels, patients, quartiles, measured)

@@ -1,15 +1,17 @@
 """Who was studied, and who was left out?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.participants.analysis import characteristics
-from clineval.questions.participants.report import about_input, build_participants_section
+from clineval.questions.participants import analysis, report
 
 QUESTION = Question(
-    analyses={Step.SCORE: [characteristics]},
+    analyses={Step.SCORE: [analysis.count_characteristics]},
     sections=[
         Section(
-            "participants", build_participants_section, exhibits=["flow", "characteristics"], on_console=False
+            "participants",
+            report.build_participants_section,
+            exhibits=["flow", "characteristics"],
+            on_console=False,
         )
     ],
-    findings=[about_input],
+    findings=[report.describe_input_problems],
 )

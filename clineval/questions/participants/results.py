@@ -9,6 +9,8 @@ from clineval.results.keys import Group
 
 
 class Quartiles(NamedTuple):
+    """The quartiles of a measurement, such as age."""
+
     lower: float
     median: float
     upper: float
@@ -16,6 +18,8 @@ class Quartiles(NamedTuple):
 
 @dataclass(frozen=True)
 class Characteristic:
+    """The distribution of one column, such as sex or age, in one cohort."""
+
     group: Group
     name: str
     levels: Mapping[str, Share | None]  # None if withheld; of a measurement, only those who lack it
@@ -27,4 +31,5 @@ class Characteristic:
     has_withheld_quartiles: bool = False
 
     def without_quartiles(self) -> "Characteristic":
+        """Return a copy whose quartiles are withheld."""
         return replace(self, quartiles=None, has_withheld_quartiles=True)

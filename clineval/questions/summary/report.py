@@ -1,4 +1,4 @@
-"""One page: who was studied, the headline measures beside guessing, one figure, and the main findings."""
+"""The first page (who was studied, the headline measures, one figure, the main findings) and the contents."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -7,131 +7,154 @@ from itertools import product
 from math import inf, isnan
 from typing import NamedTuple
 
+import numpy as np
+
 from clineval.questions.agreement.report_overall import kappa_maps, overall_table
 from clineval.questions.performance.report_forest import forest_figures
 from clineval.questions.probabilities.results import ProbabilityFinding
+from clineval.questions.readers.report_findings import judged_rows, leading_difference
 from clineval.questions.readers.report_rows import on_cases_read
-from clineval.questions.summary.report_overview import against_readers, by_size_of_class
-from clineval.report.blocks import Block, Figure, Heading, Paragraph, Table
-from clineval.report.figures.charts import Draw
+from clineval.questions.readers.report_subjects import reader_cohorts
+from clineval.report.blocks import Block, Contents, Figure, Heading, Paragraph, Table
+from clineval.report.figures.charts import Draw, drawn_classes, draws, figures, frame, whose_frame
+from clineval.report.figures.forest import MARGIN, MEMBER, ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.looks import LOOKS
+from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.scales import Scale
 from clineval.report.findings import statements
-from clineval.report.page_room import LINES_IN_INCH, lines_taken, room_on_first_page
+from clineval.report.numbers import POINTS, POINTS_IN_SHORT, Bare
+from clineval.report.page_room import LINES_IN_INCH, lines_on_page, lines_taken, room_on_first_page
 from clineval.report.phrases import (
     Phrase,
     counted,
+    in_sentence,
     marked_title,
     phrase,
     ranging,
+    rater_title,
     size_in_words,
     which_cohort,
 )
-from clineval.report.report import Report, Subject, sentences
+from clineval.report.report import Report, Subject, headed, sentences
 from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
 
-_MOST_ROWS, _MOST_ROWS_ON_CONSOLE = 20, 30
-_MOST_FINDINGS, _FEWEST_FINDINGS = 5, 3
-_LOWEST_FIGURE = 1.8  # inches
-_MOST_COHORTS = 5
+_MAX_COHORTS = 5
+_MAX_HEADLINE_ROWS = 20
+_MAX_HEADLINE_ROWS_ON_CONSOLE = 30
+_MAX_FINDINGS = 5
+_FINDINGS_BEFORE_FIGURE = 3  # so many are kept, even if that means a less informative figure
+_MIN_FIGURE_INCHES = 1.8
+_MAX_MODELS_DRAWN = 3
+_MAX_READERS_IN_ROWS = 8
+_SERIES_OFFSET = 1.04  # keeps the points of different series apart on a logarithmic axis
+_SHORT_PAGE_SHARE = 0.75
 
 
-def size_of_cohort(lead: Subject) -> Phrase:
-    cohort, pattern = lead.cohort, "{size} in {cohort}" if lead.cohort.name else "{size}"
-    sizes = list(cohort.size.classes.values()) if lead.results.has_reference else []
+def describe_cohort_size(cohort: Cohort, *, has_reference: bool) -> Phrase:
+    """Return a phrase such as "120 cases in the test cohort (4 classes of 18 to 40 cases)"."""
+    pattern = "{size} in {cohort}" if cohort.name else "{size}"
+    size = phrase(pattern, size=size_in_words(cohort.size), cohort=which_cohort(cohort.name))
+    class_sizes = list(cohort.size.classes.values())
+    if not (has_reference and class_sizes):
+        return size
     return phrase(
-        pattern + (" ({classes} of {sizes} {cases})" if sizes else ""),
-        size=size_in_words(cohort.size),
-        cohort=which_cohort(cohort.name),
-        classes=counted(len(sizes), "class", "classes"),
-        sizes=ranging(sizes or [0]),
-        cases="case" if max(sizes, default=0) == 1 else "cases",
+        "{size} ({classes} of {sizes} " + ("$case)" if max(class_sizes) == 1 else "$cases)"),
+        size=size,
+        classes=counted(len(class_sizes), "class", "classes"),
+        sizes=ranging(class_sizes),
     )
 
 
-def introduction(report: Report) -> Paragraph:
+def build_introduction(report: Report) -> Paragraph:
+    """Return the paragraph that says what was assessed, and on which cases."""
     results = report.results
-    counts = {"model": len(results.with_role("model")), "reader": len(results.with_role("reader"))}
+    counts = {"model": len(results.with_role("model")), "$reader": len(results.with_role("reader"))}
     opening = "this study sets {raters} against a reference standard"
     if not results.has_reference:
         opening = "this study measures the agreement among {raters}"
-    told = [phrase(opening, raters=[counted(count, noun) for noun, count in counts.items() if count])]
+    parts = [phrase(opening, raters=[counted(count, noun) for noun, count in counts.items() if count])]
     if results.found(ProbabilityFinding.CORRECTIONS):
-        told.append(Phrase("they are one model, under different ways of handling class imbalance"))
-    sizes = [size_of_cohort(report.subject(each)) for each in report.cohorts[:_MOST_COHORTS]]
-    told.append(phrase("it covers {sizes}", sizes=sizes))
-    if len(report.cohorts) > _MOST_COHORTS:
+        parts.append(Phrase("they are one model, under different ways of handling class imbalance"))
+    cohorts = report.cohorts[:_MAX_COHORTS]
+    sizes = [describe_cohort_size(cohort, has_reference=results.has_reference) for cohort in cohorts]
+    parts.append(phrase("it covers {sizes}", sizes=sizes))
+    if len(report.cohorts) > _MAX_COHORTS:
         pattern = "these are the first {shown} of {all} cohorts"
-        told.append(phrase(pattern, shown=_MOST_COHORTS, all=len(report.cohorts)))
-    if runs := [len(each.facts.runs) for each in report.with_runs]:
-        models = report.whose(report.with_runs)
-        told.append(
-            phrase("the results of {models} are means over {runs} runs", models=models, runs=ranging(runs))
-        )
-    not_a_test = report.not_a_test([each.group for each in report.cohorts])
-    return Paragraph(sentences(report.say("{told:sentences}", told=told), not_a_test, report.notice))
+        parts.append(phrase(pattern, shown=_MAX_COHORTS, all=len(report.cohorts)))
+    if run_counts := [len(model.facts.runs) for model in report.with_runs]:
+        pattern = "the results of {models} are means over {runs} runs"
+        parts.append(phrase(pattern, models=report.whose(report.with_runs), runs=ranging(run_counts)))
+    not_a_test = report.not_a_test([cohort.group for cohort in report.cohorts])
+    return Paragraph(sentences(report.say("{parts:sentences}", parts=parts), not_a_test, report.notice))
 
 
-def _guessing(lead: Subject, view: View = "") -> RowSource:
-    def get(metric: str, label: str = "") -> Estimate | None:
+def _build_baseline_row(lead: Subject, view: View = "") -> RowSource:
+    """Return the row of what would be scored by always naming the commonest class."""
+
+    def get_baseline(metric: str, label: str = "") -> Estimate | None:
         if label:
             return None
-        row = lead.get("no_information_rate" if metric == "accuracy" else metric, view=view)
-        if row is None or metric == "accuracy":
-            return row
-        return (
-            None
-            if isnan(row.by_guessing)
-            else Estimate(row.key, row.metric, row.by_guessing, cases=row.cases)
-        )
+        if metric == "accuracy":
+            return lead.get("no_information_rate", view=view)
+        row = lead.get(metric, view=view)
+        if row is None or isnan(row.by_guessing):
+            return None
+        return Estimate(row.key, row.metric, row.by_guessing, cases=row.cases)
 
-    return RowSource(["Always the commonest class read" if view else "Always the commonest class"], get)
+    return RowSource(["Always the commonest class" + (" read" if view else "")], get_baseline)
 
 
-def _headline_rows(report: Report, cohort: Cohort, room: int) -> list[RowSource]:
-    """Guessing follows the raters whose cases it is about."""
-    panel = [AVERAGE_READER] if len(cohort.readers) > 1 else cohort.readers
+def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[RowSource]:
+    """Return a cohort's rows, with as many leaders as fit. A baseline follows the raters on its cases."""
+    readers = [AVERAGE_READER] if len(cohort.readers) > 1 else list(cohort.readers)
     if cohort.with_role("aided"):
-        panel = [*panel, AVERAGE_AIDED]
+        readers.append(AVERAGE_AIDED)
     lead = report.subject(cohort)
+    baseline = _build_baseline_row(lead)
     if cohort.is_told_by_its_average:
-        return [*rater_rows(report, cohort, panel), _guessing(lead)]
+        return [*rater_rows(report, cohort, readers), baseline]
+    rows: list[RowSource] = []
     for count in range(len(cohort.leaders), 0, -1):
         leaders = cohort.leaders[:count]
-        first, read = rater_rows(report, cohort, leaders), on_cases_read(report, cohort, leaders)
-        people = rater_rows(report, cohort, (name for name in panel if name not in leaders))
-        rows = [*first, *people, _guessing(lead)]
-        if read:
-            rows = [*first, _guessing(lead), *read, *people, _guessing(lead, "read")]
-        if len(rows) <= room or count == 1:
-            return rows
-    return []
+        rows = rater_rows(report, cohort, leaders)
+        reader_rows = rater_rows(report, cohort, [name for name in readers if name not in leaders])
+        if subset_rows := on_cases_read(report, cohort, leaders):
+            rows += [baseline, *subset_rows, *reader_rows, _build_baseline_row(lead, "read")]
+        else:
+            rows += [*reader_rows, baseline]
+        if len(rows) <= max_rows:
+            break
+    return rows
 
 
-def _unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
-    counts = [
-        phrase(
-            "{read} in {cohort}" if each.name else "{read}",
-            read=ranging(read),
-            cohort=which_cohort(each.name),
-        )
-        for each in cohorts
-        if (read := report.subject(each).unequal_reading)
-    ]
-    pattern = "an average is over the readers, each on the cases that they read: {counts}."
+def _describe_unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
+    counts = []
+    for cohort in cohorts:
+        if case_counts := report.subject(cohort).unequal_reading:
+            pattern = "{read} in {cohort}" if cohort.name else "{read}"
+            counts.append(phrase(pattern, read=ranging(case_counts), cohort=which_cohort(cohort.name)))
+    pattern = "an average is over the $readers, each on the $cases that they read: {counts}."
     return report.say(pattern, counts=counts) if counts else ""
 
 
-def headline_table(report: Report, cohorts: Sequence[Cohort] = (), sought: str = "") -> Iterator[Table]:
-    """`sought` is the positive one of two classes, if its sensitivity and specificity are wanted."""
-    cohorts = cohorts or (report.cohorts if report.on_console else report.cohorts[:_MOST_COHORTS])
+def build_headline_table(
+    report: Report, cohorts: Sequence[Cohort] = (), positive_class: str = ""
+) -> Iterator[Table]:
+    """Yield the table of the headline measures, beside those of guessing.
+
+    Without `cohorts`, it shows the first few, or all on the console. With a `positive_class`, its
+    sensitivity and specificity take the place of the fourth measure.
+    """
+    if not cohorts:
+        cohorts = report.cohorts if report.on_console else report.cohorts[:_MAX_COHORTS]
     if not report.results.has_reference:
-        return overall_table(
-            report, cohorts, Caption("headline", "Agreement among the readers", numbered=False)
-        )
-    room = _MOST_ROWS_ON_CONSOLE if report.on_console else _MOST_ROWS // len(cohorts)
-    groups = [(marked_title(each), _headline_rows(report, each, room)) for each in cohorts]
+        title = report.words("Agreement among the $readers")
+        return overall_table(report, cohorts, Caption("headline", title, numbered=False))
+    max_rows = _MAX_HEADLINE_ROWS_ON_CONSOLE if report.on_console else _MAX_HEADLINE_ROWS // len(cohorts)
+    groups = [(marked_title(cohort), _build_headline_rows(report, cohort, max_rows)) for cohort in cohorts]
     abstains = any(
         rater.abstains
         for cohort in cohorts
@@ -139,72 +162,218 @@ def headline_table(report: Report, cohorts: Sequence[Cohort] = (), sought: str =
         if rater.role != "vote" or rater.name == cohort.lead
     )
     footnote = sentences(
-        "A case with no answer counts as wrong." if abstains else "", _unequal_reading(report, cohorts)
+        report.words("$A_case with no answer counts as wrong.") if abstains else "",
+        _describe_unequal_reading(report, cohorts),
     )
     caption = Caption("headline", "Headline measures", footnote=footnote, numbered=False)
     measures = [MeasureColumns(name, COUNTED) for name in report.headlines(2 if report.on_console else 4)]
-    if sought:
-        measures[3:] = (
-            MeasureColumns(name, COUNTED, f"{report.title_of(name)} for {sought}", {"label": sought})
-            for name in ("sensitivity", "specificity")
-        )
+    if positive_class:
+        del measures[3:]
+        for name in ("sensitivity", "specificity"):
+            title = f"{report.title_of(name)} for {positive_class}"
+            measures.append(MeasureColumns(name, COUNTED, title, {"label": positive_class}))
         caption = replace(caption, expects=("models", "cohorts"))
     return across(report, caption, [""], groups, measures)
 
 
-def finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
-    told = (each for each in statements(report) if each.topic not in but)
-    return [Paragraph(each.text(report), lead=each.topic + ".") for each in told]
+def _choose_reader_metric(report: Report, cohorts: Sequence[Cohort]) -> str | None:
+    """Return the metric on which the model or aid is compared with the readers, or else their headline."""
+    leads = [report.subject(cohort) for cohort in cohorts]
+    rows = [leading_difference(lead, name) for lead in leads for name in (lead.rater, AVERAGE_AIDED)]
+    rows += [lead.headline(rater=AVERAGE_READER) for lead in leads]
+    return next((row.key.metric for row in rows if row), None)
 
 
-class Page(NamedTuple):
+def _build_forest_rows(
+    report: Report, cohort: Cohort, metric: str, *, row_per_reader: bool
+) -> Iterator[ForestRow]:
+    """Yield the rows of a cohort's models and averages. A reader has a row, or a dot beside the average."""
+    members_by_average = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
+    names = [*cohort.models[:_MAX_MODELS_DRAWN], *members_by_average]
+    if row_per_reader:
+        names += cohort.readers
+    if len(report.cohorts) > 1:
+        yield ForestRow(marked_title(cohort))
+    for name in names:
+        subject = report.subject(cohort, name)
+        members = [] if row_per_reader else members_by_average.get(name, [])
+        dots = [row.estimate for reader in members if (row := subject.defined(metric, rater=reader))]
+        if row := subject.get(metric, view=subject.beside_readers if name in cohort.models else ""):
+            estimates: list[list[Estimate | None]] = [[row], [subject.get(metric, versus=AVERAGE_READER)]]
+            is_bold = row_per_reader and name not in cohort.readers
+            yield ForestRow(rater_title(name), estimates, is_bold, dots if len(dots) > 1 else ())
+
+
+@draws("against_readers", "a reference standard and readers")
+def draw_against_readers(report: Report) -> Iterator[Figure]:
+    """Yield a forest plot of the models and the readers, with their differences from the average reader."""
+    cohorts = reader_cohorts(report)
+    name = _choose_reader_metric(report, cohorts)
+    if not name:
+        return iter(())
+    metric = report.results.metric(name)
+    are_few = len(cohorts) == 1 and 1 < len(cohorts[0].readers) <= _MAX_READERS_IN_ROWS
+    rows: list[ForestRow] = []
+    for cohort in cohorts:
+        rows += _build_forest_rows(report, cohort, name, row_per_reader=are_few)
+    legend = [(report.words("Each $reader"), MEMBER)] if any(row.members for row in rows) else []
+    caption = report.words(
+        f"The {in_sentence(metric)} on the $cases that were read, with {report.level} confidence intervals."
+    )
+    differences = [row.estimates[1][0] for row in rows if row.estimates]
+    if any(differences):
+        caption += report.words(
+            " Each difference is paired, on the $cases that both had, so it need not equal the gap between "
+            "the points on the left."
+        )
+    limit = None
+    if report.results.options.margin and any(row.key.metric == name for row in judged_rows(report)):
+        limit = -report.results.options.margin
+        legend.append(("Margin of non-inferiority", MARGIN))
+        limit_text = report.style.bare(Bare(limit, metric, True))
+        caption += f" Non-inferiority is shown where its interval lies above {limit_text}."
+    if any(report.style.in_points(row) for row in differences if row):
+        caption += f" {POINTS_IN_SHORT}, {POINTS}."
+    columns = [
+        ForestColumn(report.title_of(metric)),
+        ForestColumn(report.words("Difference from the average $reader"), guide=0, margin=limit),
+    ]
+    drawings = draw_forest(
+        frame(report, legend=legend),
+        rows,
+        columns,
+        lambda row: report.style.interval(row, signed=row.is_difference),
+    )
+    title = "The model against the $readers" if any(cohort.models for cohort in cohorts) else "The $readers"
+    return figures("overview", report.words(title), drawings, caption)
+
+
+def _trace_by_class_size(report: Report, subjects: Sequence[Subject], metric: str) -> Iterator[Trace]:
+    for index, (subject, look) in enumerate(zip(subjects, LOOKS, strict=False)):
+        points = [
+            (subject.size.classes[name] * _SERIES_OFFSET**index, row.estimate, row.conf_low, row.conf_high)
+            for name in drawn_classes(report, [subject])
+            if (row := subject.defined(metric, label=name))
+        ]
+        if points:
+            sizes, values, low, high = np.transpose(points)
+            yield Trace(replace(look, dashes=None), sizes, values, (low, high), points=True)
+
+
+@draws("class_sizes", "a reference standard")
+def draw_by_class_size(report: Report) -> Iterator[Figure]:
+    """Yield a plot of each class's results against its size, for more classes than can be named."""
+    subjects = [subject for subject in report.subjects if subject.size.classes][: len(LOOKS)]
+    makes_calls = any(subject.facts.makes_calls for subject in subjects)
+    metrics = ["sensitivity", "ppv"] if makes_calls else ["auroc"]
+    largest = max((max(subject.size.classes.values()) for subject in subjects), default=1)
+    panels = [
+        Panel(report.title_of(metric), traces, x=Scale.of_counts(largest))
+        for metric in metrics
+        if (traces := list(_trace_by_class_size(report, subjects, metric)))
+    ]
+    if not panels:
+        return iter(())
+    caption = report.say(
+        "results of {whose}. Each point is a class, with its {level} confidence interval; classes with the "
+        "same size and result coincide.{terms}",
+        whose=report.whose(subjects),
+        level=report.level,
+        terms=" PPV, positive predictive value." if makes_calls else "",
+    )
+    x_title = report.words("$Cases in the class (logarithmic scale)")
+    drawings = draw_panels(whose_frame(report, subjects), panels, x_title, "")
+    return figures("overview", "Results by size of class", drawings, caption)
+
+
+def build_finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
+    """Return a paragraph for each finding, the most important first, except for the topics in `but`."""
+    return [
+        Paragraph(statement.text(report), lead=report.words(statement.topic) + ".")
+        for statement in statements(report)
+        if statement.topic not in but
+    ]
+
+
+class FirstPage(NamedTuple):
+    """What the first page of a report holds, and what it had no room for."""
+
     blocks: list[Block]
     untold: list[Paragraph]  # the findings for which there is no room
-    figure: str = ""  # the name that its figure has in another section
+    figure_anchor: str = ""  # that of its figure in another section
     moved: Sequence[Block] = ()  # tables and text that had no room, and open the next section
 
 
-def _fitting(report: Report, draw: Draw, lines: float) -> Figure | None:
-    """The figure, if the study has it and it fits in so many lines, if need be by closing up."""
-    report = replace(report, cohorts=report.cohorts[:_MOST_COHORTS], room=replace(report.room, tallest=inf))
-    found = list(draw(report))
-    if len(found) != 1:
+def _fit_figure(report: Report, draw: Draw, lines: float) -> Figure | None:
+    """Return the figure, if the study has it in one part and it can be made to fit in so many lines."""
+    report = replace(report, cohorts=report.cohorts[:_MAX_COHORTS], room=replace(report.room, tallest=inf))
+    parts = list(draw(report))
+    if len(parts) != 1:
         return None
-    if (excess := lines_taken(report, found) - lines) <= 0:
-        return found[0]
-    if (inches := found[0].drawing.height - excess / LINES_IN_INCH) < _LOWEST_FIGURE:
+    excess_lines = lines_taken(report, parts) - lines
+    if excess_lines <= 0:
+        return parts[0]
+    inches = parts[0].drawing.height - excess_lines / LINES_IN_INCH
+    if inches < _MIN_FIGURE_INCHES:
         return None
-    lower = next(draw(replace(report, room=replace(report.room, height=inches))))
-    return lower if lower.drawing.height <= inches + 0.01 else None
+    figure = next(draw(replace(report, room=replace(report.room, height=inches))))
+    return figure if figure.drawing.height <= inches + 0.01 else None
 
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for
-def page(report: Report) -> Page:
-    """The weightiest findings come first. Later ones give way to the best figure, and all but one to any."""
-    opening: list[Block] = [Heading("Summary"), introduction(report), *headline_table(report)]
-    room, findings = room_on_first_page(report), finding_paragraphs(report)
+def lay_out_summary(report: Report) -> FirstPage:
+    """Return the summary page, with the most important findings and the best figure that fit.
 
-    def told(count: int) -> list[Block]:
+    Findings after the first few give way to the best figure, and all but one give way to any figure.
+    """
+    opening: list[Block] = [Heading("Summary"), build_introduction(report), *build_headline_table(report)]
+    findings = build_finding_paragraphs(report)
+
+    def list_findings(count: int) -> list[Block]:
         return [Heading("Main findings", level=2), *findings[:count]] if count else []
 
-    counts = range(min(len(findings), _MOST_FINDINGS), -1, -1)
-    fitting = [count for count in counts if lines_taken(report, [*opening, *told(count)]) <= room] or [0]
-    ways = (
-        (against_readers, forest_figures, by_size_of_class) if report.results.has_reference else (kappa_maps,)
-    )
-    enough = [count for count in fitting if count >= min(_FEWEST_FINDINGS, fitting[0])]
-    for draw, count in [*product(ways, enough), *product(ways, filter(None, fitting[len(enough) :]))]:
-        if figure := _fitting(report, draw, room - lines_taken(report, [*opening, *told(count)])):
-            shown = [*opening, replace(figure, anchor="overview"), *told(count)]
-            return Page(shown, findings[count:], figure.anchor)
-    return Page([*opening, *told(fitting[0])], findings[fitting[0] :])
+    def count_spare_lines(count: int) -> float:
+        return room_on_first_page(report) - lines_taken(report, [*opening, *list_findings(count)])
+
+    most = min(len(findings), _MAX_FINDINGS)
+    while most and count_spare_lines(most) < 0:
+        most -= 1
+    fewest = min(_FINDINGS_BEFORE_FIGURE, most)
+    candidates = [draw_against_readers, forest_figures, draw_by_class_size]
+    if not report.results.has_reference:
+        candidates = [kappa_maps]
+    for counts in (range(most, fewest - 1, -1), range(fewest - 1, 0, -1)):
+        for draw, count in product(candidates, counts):
+            if figure := _fit_figure(report, draw, count_spare_lines(count)):
+                blocks = [*opening, replace(figure, anchor="overview"), *list_findings(count)]
+                return FirstPage(blocks, findings[count:], figure.anchor)
+    return FirstPage([*opening, *list_findings(most)], findings[most:])
 
 
-def has_figure(report: Report, anchor: str) -> bool:
-    """Whether the first page shows a figure that another section would."""
+def is_on_first_page(report: Report, anchor: str) -> bool:
+    """Return whether the summary shows this figure, so that its own section need not."""
     is_printed = "summary" in report.template.whole_sections and "overview" not in report.template.leave_out
-    return is_printed and len(report.cohorts) <= _MOST_COHORTS and page(report).figure == anchor
+    has_all_cohorts = len(report.cohorts) <= _MAX_COHORTS
+    return is_printed and has_all_cohorts and lay_out_summary(report).figure_anchor == anchor
 
 
 def build_summary_section(report: Report) -> Iterator[Block]:
-    yield from page(report).blocks
+    """Yield the blocks of the summary page."""
+    yield from lay_out_summary(report).blocks
+
+
+def build_contents_section(report: Report) -> Iterator[Block]:
+    """Yield the contents. They start a new page, unless a short summary would leave much of its own blank."""
+    new_page = True
+    if "summary" in report.template.whole_sections:
+        summary_lines = lines_taken(report, lay_out_summary(report).blocks)
+        new_page = summary_lines >= _SHORT_PAGE_SHARE * lines_on_page(report)
+    return headed("Contents", [Contents()], new_page=new_page)
+
+
+Page = FirstPage  # RENAMED
+finding_paragraphs = build_finding_paragraphs  # RENAMED
+has_figure = is_on_first_page  # RENAMED
+headline_table = build_headline_table  # RENAMED
+introduction = build_introduction  # RENAMED
+page = lay_out_summary  # RENAMED

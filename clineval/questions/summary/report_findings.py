@@ -1,16 +1,17 @@
-"""The findings for which the summary has no room; all of them, in a report without a summary."""
+"""The section of further findings. It stands apart since it imports the verdict, which imports `report`."""
 
 from collections.abc import Iterator
 
-from clineval.questions.summary.report import finding_paragraphs, page
-from clineval.questions.verdict import report as verdict
+from clineval.questions.summary.report import build_finding_paragraphs, lay_out_summary
+from clineval.questions.verdict.report import page
 from clineval.report.blocks import Block
 from clineval.report.report import Report, headed
 
 
 def build_findings_section(report: Report) -> Iterator[Block]:
-    if "verdict" in report.template.whole_sections and "summary" not in report.template.whole_sections:
-        return headed("Further findings", verdict.page(report).untold)
+    """Yield the findings for which the first page has no room, or all if there is no such page."""
     if "summary" in report.template.whole_sections:
+        return headed("Further findings", lay_out_summary(report).untold)
+    if "verdict" in report.template.whole_sections:
         return headed("Further findings", page(report).untold)
-    return headed("Findings", finding_paragraphs(report))
+    return headed("Findings", build_finding_paragraphs(report))

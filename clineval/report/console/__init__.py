@@ -3,99 +3,189 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import isnan
+from textwrap import fill
 
 from clineval.core.labels import format_count
 from clineval.core.templates import load_template
 from clineval.questions import load_sections
-from clineval.questions.summary.report import headline_table
-from clineval.report.blocks import Block, Heading, Listing, Paragraph
-from clineval.report.console.opening import opening_block
+from clineval.questions.performance.report_matrices import confusions_table
+from clineval.questions.summary.report import build_headline_table
+from clineval.report.blocks import Block, Cell, Column, Heading, Listing, Paragraph, Table
 from clineval.report.findings import statements
-from clineval.report.numbers import NumberStyle
-from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, sentences
+from clineval.report.numbers import POINTS_IN_SHORT, Bare, NumberStyle
+from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, sentences
 from clineval.report.sections import blocks_of
-from clineval.results.counts import Size
+from clineval.report.tables import count_cell
+from clineval.results.caveats import CaveatKind
+from clineval.results.counts import Matrix, Size
+from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.methods import Method
 
-SMALLEST_P = 2.2e-16
+_WIDTH = 100  # characters
+_SMALLEST_P = 2.2e-16
+_BRIEF_FINDINGS = 5
+_IF_CALIBRATED = {"top_call_ici": "top_call_ici_if_calibrated"}  # the second is a remark on the first
 
 
-class _AsR(NumberStyle):
+class _RStyle(NumberStyle):
+    """A number style that prints p values as R does."""
+
     def p_value(self, p: float) -> str:
         if isnan(p):
             return super().p_value(p)
-        return f"< {SMALLEST_P}" if p < SMALLEST_P else f"{p:.3g}"
+        return f"< {_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3g}"
 
     def p_head(self, p: float) -> str:
         """Return the text up to the first digit, since 1e-05 has no decimal point to line up on."""
         text = self.p_value(p)
-        return text[: len("< 2")] if p < SMALLEST_P else text[:1]
+        return text[: len("< 2")] if p < _SMALLEST_P else text[:1]
 
 
-def _on_console(results: FinishedResults) -> Report:
-    """Our own signs are those that every code page of Windows has."""
+def _build_console_report(results: FinishedResults) -> Report:
+    """Return the report for a screen, with only those signs that every code page of Windows has."""
     report = Report.of(results).without_nouns()
     thousands = " " if report.style.thousands.isspace() else report.style.thousands
-    keys = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
-    style = (_AsR if results.options.style == "r" else NumberStyle).model_validate(keys)
+    fields = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
+    style_class = _RStyle if results.options.style == "r" else NumberStyle
+    style = style_class.model_validate(fields)
     return replace(report, style=style, template=load_template("tripod"), on_console=True)
 
 
-def _data_line(size: Size) -> str:
+def _describe_size(size: Size) -> str:
     line = f"Data: {format_count(size.cases, 'case')} from {format_count(size.patients, 'patient')}"
-    if not (sizes := size.classes.values()):
+    if not size.classes:
         return f"{line}, with no reference standard"
-    return (
-        f"{line}, {format_count(len(sizes), 'class', 'classes')} (largest {max(sizes)}, smallest "
-        f"{min(sizes)})"
-    )
+    classes = format_count(len(size.classes), "class", "classes")
+    return f"{line}, {classes} (largest {max(size.classes.values())}, smallest {min(size.classes.values())})"
 
 
-def _input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
-    reading, first = report.results.reading, report.cohorts[0]
-    lines = [] if first.name else [_data_line(first.size)]
+def _describe_input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
+    reading = report.results.reading
+    lines = [] if report.cohorts[0].name else [_describe_size(report.cohorts[0].size)]
     lines.append("Columns: " + "; ".join(f"{role} = {name}" for role, name in reading.columns_used.items()))
     if len(reading.flow) > 1:
-        steps, last = (
-            [f"{each.title}: {each.excluded or each.remaining}" for each in reading.flow],
-            reading.flow[-1],
-        )
-        lines.append(f"Flow: {'; '.join(steps)}. That leaves {last.remaining} {last.unit}")
+        steps = "; ".join(f"{step.title}: {step.excluded or step.remaining}" for step in reading.flow)
+        lines.append(f"Flow: {steps}. That leaves {reading.flow[-1].remaining} {reading.flow[-1].unit}")
     readers = report.results.with_role("reader")
-    if people := [f"{name} = {own}" for name, own in reader_names.items() if name in readers]:
-        lines.append("Readers: " + "; ".join(people))
+    if names := [f"{reader} = {name}" for reader, name in reader_names.items() if reader in readers]:
+        lines.append("Readers: " + "; ".join(names))
     yield Paragraph("\n".join(filter(None, [*lines, report.notice, report.of_runs(MEANS_OVER_RUNS)])))
-    if notes := [note.with_advice for note in reading.notes]:
-        yield Listing(notes)
+    if reading.notes:
+        yield Listing([note.with_advice for note in reading.notes])
 
 
-def _cohort(report: Report, cohort: Cohort) -> Iterator[Block]:
+def _build_matrix_table(report: Report, matrix: Matrix) -> Table | None:
+    """Return the matrix with names across the top if they fit, else with numbers, or None if too wide."""
+    if len(matrix.used) > _WIDTH:
+        return None
+    indices = [matrix.classes.index(name) for name in matrix.used]
+    names = list(matrix.used)
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    digits = len(str(len(names)))
+    numbered_names = [f"{number:>{digits}} {name}" for number, name in zip(numbers, names, strict=True)]
+    counts = matrix.counts[:, indices]
+    if matrix.no_call:
+        counts = matrix.counts[:, [*indices, len(matrix.classes)]]
+        names.append("(no call)")
+        numbers.append("none")
+    count_widths = [max(map(len, map(report.style.mean_count, column))) for column in counts.T.tolist()]
+    for row_titles, titles in ((matrix.used, names), (numbered_names, numbers)):
+        widths = [max(len(title), width) + 2 for title, width in zip(titles, count_widths, strict=True)]
+        if max(len("Reference"), *map(len, row_titles)) + sum(widths) > _WIDTH:
+            continue
+        columns = [Column("Reference", "left"), *(Column(title, spanner="Prediction") for title in titles)]
+        rows: list[list[Cell]] = []
+        for title, row in zip(row_titles, counts[indices].tolist(), strict=True):
+            cells = [count if isinstance(count, int) else count_cell(report, count) for count in row]
+            rows.append([title, *cells])
+        return Table("matrix", "", columns, rows, numbered=False)
+    return None
+
+
+def _build_matrix_blocks(report: Report, subject: Subject) -> Iterator[Block]:
+    """Yield a rater's confusion matrix or, if it is too wide, the commonest confusions."""
+    if not subject.facts.makes_calls:
+        yield Paragraph("One score and no call: with no cut-off, there is no matrix and no measure of calls.")
+        return
+    if subject.facts.runs:
+        yield Heading(f"Mean counts of {len(subject.facts.runs)} runs", 2)
+    if table := _build_matrix_table(report, subject.matrix):
+        yield table
+    else:
+        yield Heading("The matrix is too wide for the console; the report has it whole.", 2)
+        yield from confusions_table(report, [subject], fewest=1)
+
+
+def _format_remarks(report: Report, subject: Subject, row: Estimate) -> str:
+    """Return what stands beside an overall statistic: its counts, caveats, and spread between runs."""
+    remarks = [report.style.fraction(row)]
+    if row.metric.name == "balanced_accuracy":  # caret's figure of that name is another
+        remarks.append(f"mean sensitivity of {format_count(len(subject.size.classes), 'class', 'classes')}")
+    elif row.metric.name != "accuracy":
+        remarks += [str(caveat) for caveat in row.caveats if caveat.kind is not CaveatKind.MEAN_OF_RUNS]
+    if row.spread and (row.spread.sd or row.metric.better):  # a rate of the cases alone does not vary
+        sd = Bare(row.spread.sd, row.metric, True, row.metric.digits)
+        remarks.append(f"SD {report.style.bare(sd, POINTS_IN_SHORT)}")
+    shows_cases = row.numerator >= 0 and row.denominator == row.cases
+    if row.cases != subject.size.cases and not shows_cases:
+        remarks.append(f"n = {row.cases}")
+    if row.metric.name in _IF_CALIBRATED and (ideal := subject.defined(_IF_CALIBRATED[row.metric.name])):
+        remarks.append(f"{report.style.interval(ideal)} if calibrated")
+    return "; ".join(filter(None, remarks))
+
+
+def _build_overall_blocks(report: Report, subject: Subject) -> Iterator[Block]:
+    """Yield a rater's overall statistics as caret lays them out, with the intervals that it lacks."""
+    left_out = list(_IF_CALIBRATED.values())
+    if not subject.facts.abstains:
+        left_out.append("answer_rate")
+    accuracy = subject.get("accuracy")
+    lines = []
+    for metric in report.results.metrics:
+        if metric.scope == "overall" and metric.name not in left_out and (row := subject.get(metric.name)):
+            remarks = _format_remarks(report, subject, row)
+            lines.append((report.title_of(row.metric), report.style.interval(row), remarks))
+            if metric.name == "no_information_rate" and accuracy:
+                lines.append(("P-Value [Acc > NIR]", report.style.p_value(accuracy.p_value), ""))
+    if not lines:
+        return
+    title_width = max(len(title) for title, _, _ in lines)
+    remark_width = _WIDTH - title_width - max(len(value) for _, value, _ in lines) - len(" :   ")
+    rows = [[f"{title:>{title_width}} : {value}", fill(text, remark_width)] for title, value, text in lines]
+    heading = "Overall Statistics"
+    if subject.facts.runs:
+        heading += f": mean of {len(subject.facts.runs)} runs, and SD between them"
+    yield Heading(heading, 2)
+    yield Table("overall", "", [Column("", "left")] * 2, rows, numbered=False)
+
+
+def _build_cohort_blocks(report: Report, cohort: Cohort) -> Iterator[Block]:
     if cohort.name:
         yield Heading(f"=== {cohort.group}{' (for tuning, not a test)' if cohort.is_tuning else ''} ===")
-        yield Paragraph(_data_line(cohort.size))
+        yield Paragraph(_describe_size(cohort.size))
     if unscored := sum(cohort.unscored.values()):
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
     if cohort.is_told_by_its_average:
         return
-    for subject in (each for each in report.subjects if each.cohort is cohort):
-        if len(cohort.raters) > 1:
-            yield Heading(f"--- {subject.rater}: {format_count(subject.size.cases, 'case')} ---")
-        yield from opening_block(report, subject)
+    for subject in report.subjects:
+        if subject.cohort is cohort:
+            if len(cohort.raters) > 1:
+                yield Heading(f"--- {subject.rater}: {format_count(subject.size.cases, 'case')} ---")
+            yield from _build_matrix_blocks(report, subject)
+            yield from _build_overall_blocks(report, subject)
 
 
-def _interval_line(results: FinishedResults) -> str:
+def _describe_intervals(results: FinishedResults) -> str:
     options = results.options
     stratified = "stratified " if results.has_reference else ""
-    drawn = f"{options.replicates} {stratified}bootstrap replicates of patients"
-    exact_for = (
-        "class shares only" if options.interval == "percentile" else "proportions of independent cases"
-    )
+    replicates = f"{options.replicates} {stratified}bootstrap replicates of patients"
+    exact = "class shares only" if options.interval == "percentile" else "proportions of independent cases"
     otherwise = "otherwise " if Method.CLOPPER_PEARSON in results.methods else ""
-    words = {
-        Method.PERCENTILE: f"percentiles of {drawn}",
-        Method.CLOPPER_PEARSON: f"exact for {exact_for}",
-        Method.REPAIRED: f"{otherwise}{drawn}, with unseen patients",
+    descriptions = {
+        Method.PERCENTILE: f"percentiles of {replicates}",
+        Method.CLOPPER_PEARSON: f"exact for {exact}",
+        Method.REPAIRED: f"{otherwise}{replicates}, with unseen patients",
         Method.DELONG: "DeLong's for AUROCs",
         Method.SCORE: "jackknife score intervals for differences",
         Method.PROFILE: "profile likelihood for calibration fits",
@@ -103,46 +193,46 @@ def _interval_line(results: FinishedResults) -> str:
         Method.RANDOM_READERS: "jackknife for the average reader",
         Method.FIXED_READERS: "jackknife for the average reader",
     }
-    used = dict.fromkeys(text for method, text in words.items() if method in results.methods)
+    used = dict.fromkeys(text for method, text in descriptions.items() if method in results.methods)
     line = f"{100 * options.level:g}% CI: {'; '.join(used) or 'none'}. Seed {options.seed}."
     has_runs = any(rater.runs for cohort in results.cohorts for rater in cohort.raters)
     return f"{line} Intervals hold {PATIENTS_NOT_TRAINING}." if has_runs else line
 
 
-def _findings(report: Report, most: int | None = None) -> Iterator[Block]:
-    if told := [sentences(each.text(report), each.advice) for each in statements(report)]:
-        shown = told[:most]
-        yield Heading("Findings" if shown == told else f"Findings: the first {most} of {len(told)}", 2)
+def _build_finding_blocks(report: Report, limit: int | None = None) -> Iterator[Block]:
+    texts = [sentences(finding.text(report), report.words(finding.advice)) for finding in statements(report)]
+    if shown := texts[:limit]:
+        yield Heading("Findings" if shown == texts else f"Findings: the first {limit} of {len(texts)}", 2)
         yield Listing(shown)
 
 
-def _title(report: Report) -> str:
-    if not report.results.has_reference:
-        return "Agreement"
-    return "Confusion Matrix and Statistics" if report.with_calls else "Statistics of Scores"
+def build_full_summary(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
+    """Return what `print(result)` shows. `reader_names` maps "Reader 1" to the name in the input."""
+    report = _build_console_report(results)
+    title = "Agreement"
+    if results.has_reference:
+        title = "Confusion Matrix and Statistics" if report.with_calls else "Statistics of Scores"
+    blocks = [Heading(title), *_describe_input(report, reader_names)]
+    if results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts):
+        blocks += build_headline_table(report)
+    for cohort in results.cohorts:
+        blocks += _build_cohort_blocks(report, cohort)
+    for name in report.template.section_names:
+        if load_sections()[name].on_console:
+            blocks += blocks_of(name, report)
+    return [*blocks, *_build_finding_blocks(report), Paragraph(_describe_intervals(results), kind="small")]
 
 
-def summary_blocks(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
-    report = _on_console(results)
-    several_raters = results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts)
-    sections = (name for name in report.template.section_names if load_sections()[name].on_console)
+def build_brief_summary(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
+    """Return what to show after writing a report: the input, headline, verdicts and first findings."""
+    report = _build_console_report(results)
     return [
-        Heading(_title(report)),
-        *_input(report, reader_names),
-        *(headline_table(report) if several_raters else ()),
-        *(block for cohort in results.cohorts for block in _cohort(report, cohort)),
-        *(block for section in sections for block in blocks_of(section, report)),
-        *_findings(report),
-        Paragraph(_interval_line(results), kind="small"),
-    ]
-
-
-def brief_blocks(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
-    """What to say after writing a report: what was read, the headline, verdicts and the first findings."""
-    report = _on_console(results)
-    return [
-        *_input(report, reader_names),
-        *headline_table(report),
+        *_describe_input(report, reader_names),
+        *build_headline_table(report),
         *blocks_of("judgements", report),
-        *_findings(report, most=5),
+        *_build_finding_blocks(report, _BRIEF_FINDINGS),
     ]
+
+
+brief_blocks = build_brief_summary  # RENAMED
+summary_blocks = build_full_summary  # RENAMED

@@ -1,50 +1,55 @@
-"""What is for the author alone: how the input was read, advice, and what is still to do."""
+"""What is for the author alone: what is still to do, advice, and which of their text was published."""
 
+import json
 from collections.abc import Iterator, Sequence
 
-from clineval.core.labels import format_quoted
-from clineval.questions.checklist.report import missing_rows
-from clineval.report.blocks import Block, Figure, Heading, Listing, Paragraph, Table
+from clineval.core.flags import BETWEEN_TEXTS, as_flags, publish_flags, typed_texts
+from clineval.core.labels import format_list, format_quoted
+from clineval.questions.checklist.report import list_missing_rows
+from clineval.report.blocks import Block, Command, Figure, Heading, Listing, Paragraph, Table
 from clineval.report.findings import statements
 from clineval.report.fonts import can_be_printed
 from clineval.report.report import Report, headed
 from clineval.report.sections import printed_blocks
-from clineval.results.published import Disclosure
+from clineval.results.published import RARE_CLASSES, UNDECLARED_RATERS, Disclosure, Withheld
 
-_DRAWN = {"pdf", "docx", "figures", "manuscript"}
+_FORMATS_WITH_OUR_FONTS = {"pdf", "docx", "figures", "manuscript"}
+_MAX_WITHHELD_SHOWN = 4  # for one reason; the key has them all
+_MAX_COMMAND_ON_SCREEN = 1500  # characters
+_FIRST_HEADINGS = ("Title", "Classes", "Models")
+_DECLARABLE_REASONS = (RARE_CLASSES, UNDECLARED_RATERS)
 
 
-def unprintable(report: Report, disclosure: Disclosure) -> str:
-    """The warning for any of the published text that the PDF and the figures can show only as codes."""
-    options = report.results.options
-    texts = [text for each in disclosure.published.values() for text in each]
-    if _DRAWN.isdisjoint(options.formats):
+def describe_unprintable_text(report: Report, disclosure: Disclosure) -> str:
+    """Return a warning about published text that the PDF and the figures can show only as codes, or ""."""
+    if _FORMATS_WITH_OUR_FONTS.isdisjoint(report.results.options.formats):
         return ""
-    if not (lost := [text for text in dict.fromkeys(texts) if text and not can_be_printed(text)]):
+    published = dict.fromkeys(text for texts in disclosure.published.values() for text in texts)
+    if not (unprintable := [text for text in published if text and not can_be_printed(text)]):
         return ""
     return (
-        f"The PDF and the figures cannot print {format_quoted(lost)}, and show codes such as [U+80BA] "
+        f"The PDF and the figures cannot print {format_quoted(unprintable)}, and show codes such as [U+80BA] "
         "instead. For Chinese, Japanese or Korean, install a font such as Noto Sans CJK, or name one with "
         "the font option. For other scripts, give a label another name with rename."
     )
 
 
-def _to_do(report: Report) -> Iterator[str]:
+def _describe_to_dos(report: Report) -> Iterator[str]:
     options = report.results.options
-    if not {"pdf", "docx"}.isdisjoint(options.formats) and (missing := missing_rows(report)):
-        rows = ", ".join(f"{row} {topic}" for row, topic in missing)
+    template = report.template
+    if not {"pdf", "docx"}.isdisjoint(options.formats) and (missing := list_missing_rows(report)):
+        rows = ", ".join(f"{key} {topic}" for key, topic in missing)
         where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
         yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
-    template = report.template
-    for section in (each for each in template.section_names if template.chosen_from(each)):
-        shown = {each.anchor for each in printed_blocks(section, report) if isinstance(each, Table | Figure)}
+    for section in filter(template.chosen_from, template.section_names):
+        blocks = printed_blocks(section, report)
+        shown = {block.anchor for block in blocks if isinstance(block, Table | Figure)}
         if absent := [name for name in template.chosen_from(section) if name not in shown]:
-            yield (
-                f"The template asks for {format_quoted(absent)} in {section}, which this study does not have."
-            )
+            names = format_quoted(absent)
+            yield f"The template asks for {names} in {section}, which this study does not have."
     if options.earlier and "verdict" not in template.section_names:
         yield "This template has no place for the comparison with the earlier report. internal-review has."
-    if "participants" in report.template.whole_sections and not options.excluded:
+    if "participants" in template.whole_sections and not options.excluded:
         yield (
             "If cases were left out before this file was made, the option excluded adds them to the flow "
             "diagram."
@@ -53,15 +58,17 @@ def _to_do(report: Report) -> Iterator[str]:
         yield "The report says reader and case. For pathologist and slide, see the option nouns."
 
 
-def to_do_blocks(report: Report) -> list[Block]:
-    items = list(_to_do(report))
+def build_to_do_list(report: Report) -> list[Block]:
+    """Return what the author should see to before sending the report, under its heading."""
+    items = list(_describe_to_dos(report))
     return [Heading("Before you send the report", 2), Listing(items)] if items else []
 
 
-def author_blocks(report: Report, warning: str, to_do: Sequence[Block]) -> list[Block]:
-    """All of it, for private/."""
+def build_author_notes(report: Report, warning: str, to_do: Sequence[Block]) -> list[Block]:
+    """Return the blocks of private/notes.txt: the warning, the to-do list, advice, and notes on the input."""
     notes = [note.with_advice for note in report.results.reading.notes]
-    advice = [f"{each.text(report)} {each.advice}" for each in statements(report) if each.advice]
+    findings = [finding for finding in statements(report) if finding.advice]
+    advice = [f"{finding.text(report)} {report.words(finding.advice)}" for finding in findings]
     return [
         Paragraph("For the authors. None of this is meant for the journal."),
         *headed("Warning", [Paragraph(warning)] if warning else []),
@@ -69,3 +76,67 @@ def author_blocks(report: Report, warning: str, to_do: Sequence[Block]) -> list[
         *headed("Advice on the findings", [Listing(advice)] if advice else []),
         *headed("How the input was read", [Listing(notes)] if notes else []),
     ]
+
+
+def build_disclosure(disclosure: Disclosure, *, in_full: bool = False) -> list[Block]:
+    """Return, for the author to proofread, all of their text that the files hold, and what was withheld.
+
+    Unless `in_full`, a very long line to copy is left to the file that has it.
+    """
+    published = disclosure.published
+    headings = [heading for heading in _FIRST_HEADINGS if heading in published]
+    headings += sorted(set(published).difference(headings))
+    blocks: list[Block] = [
+        Heading("Your text in the files outside private/. Read it before you send them", 2),
+        Listing([f"{heading}: {BETWEEN_TEXTS.join(published[heading])}" for heading in headings]),
+    ]
+    for block in _describe_withheld(disclosure):
+        if isinstance(block, Command) and len(block.text) > _MAX_COMMAND_ON_SCREEN and not in_full:
+            block = Command("(The line is long, so it is in private/published.txt.)")
+        blocks.append(block)
+    return blocks
+
+
+def _describe_withheld(disclosure: Disclosure) -> Iterator[Block]:
+    by_reason: dict[str, list[Withheld]] = {}
+    for item in sorted(disclosure.withheld, key=lambda item: item.why not in _DECLARABLE_REASONS):
+        by_reason.setdefault(item.why, []).append(item)
+    if by_reason:
+        yield Heading("Withheld. private/withheld.xlsx has the whole key", 2)
+    else:
+        yield Paragraph(
+            "Nothing was withheld, apart from identifiers, paths, columns' names and readers' names."
+        )
+    for reason, items in by_reason.items():
+        yield from _describe_release(reason, items)
+    if undeclared := [item.text for item in disclosure.withheld if item.why in _DECLARABLE_REASONS]:
+        yield Paragraph(
+            "Or declare those labels and models in the study file, above any [section]. Strike out the same:"
+        )
+        yield Command(f"publish = {json.dumps([*disclosure.released, *undeclared], ensure_ascii=False)}")
+    if disclosure.idle:
+        names = format_quoted(disclosure.idle)
+        yield Paragraph(f"The option publish names {names}, which the report has no place for.")
+
+
+def _describe_release(reason: str, items: Sequence[Withheld]) -> Iterator[Block]:
+    """Yield what was withheld for one reason, and the flag that releases it."""
+    names = [
+        f"{format_quoted([item.text])} is {item.placeholder}" if item.placeholder else item.text
+        for item in items
+    ]
+    text = f"{reason}: {format_list(names, _MAX_WITHHELD_SHOWN)}."
+    if reason == RARE_CLASSES:
+        text += " Each was scored as a class, so give any remark to --unknown, --abstain or --rename."
+    if "publish" in items[0].release:
+        yield Paragraph(f"{text} Strike out whatever could point to a person, and release the rest with:")
+        values = [value for item in items for value in typed_texts(item.release["publish"])]
+        yield Command(publish_flags(values))
+    else:
+        yield Paragraph(f"{text} To release:")
+        yield Command(as_flags({"min_patients": min(item.release["min_patients"] for item in items)}))
+
+
+author_blocks = build_author_notes  # RENAMED
+to_do_blocks = build_to_do_list  # RENAMED
+unprintable = describe_unprintable_text  # RENAMED

@@ -2,54 +2,49 @@
 
 from dataclasses import dataclass, replace
 
-from clineval.questions.participants.report import characteristics
-from clineval.questions.summary.report import headline_table
-from clineval.report.blocks import Block, Document, Heading, Layout
+from clineval.questions.participants.report import build_characteristics_table
+from clineval.questions.summary.report import build_headline_table
+from clineval.report.blocks import Block, Document, Heading, Layout, Paragraph, References
 from clineval.report.figures.drawing import Drawing
-from clineval.report.manuscript.citing import Citing
-from clineval.report.manuscript.figures import main_figures, sought_class
-from clineval.report.manuscript.methods import methods
-from clineval.report.manuscript.results import results
+from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures
+from clineval.report.manuscript.text import CrossReferences, build_result_paragraphs, write_methods
+from clineval.report.references import Citations
 from clineval.report.report import Report, headed
 
 
 @dataclass(frozen=True)
 class Manuscript:
+    """The main text, with each figure at two widths."""
+
     document: Document  # with the figures at the width of two columns
     narrow: dict[str, Drawing]  # the same figures at the width of one, by anchor
 
 
 def build_manuscript(report: Report, appendix: Document) -> Manuscript:
-    figures = list(main_figures(report))
-    title = "Main results" if report.results.has_reference else "Agreement among the readers"
-    tables = [
-        replace(characteristics(report), anchor="table-1"),
-        *(
-            replace(each, title=title, numbered=True)
-            for each in headline_table(report, sought=sought_class(report))
-        ),
-    ]
-    exhibits: list[Block] = [
+    """Return the main text, which cites its own tables and figures and those of the appendix."""
+    figures = draw_main_figures(report)
+    title = "Main results" if report.results.has_reference else report.words("Agreement among the $readers")
+    tables = [replace(build_characteristics_table(report), anchor="table-1")]
+    for table in build_headline_table(report, positive_class=choose_positive_class(report)):
+        tables.append(replace(table, title=title, numbered=True))
+    exhibits = [
         *headed("Tables", tables, new_page=True),
-        *headed("Figures", (each.wide for each in figures), new_page=True),
+        *headed("Figures", [figure.wide for figure in figures], new_page=True),
     ]
-    document = Document(
-        report.title, "For the main text", exhibits, Layout(report.results.options.paper, prefix="")
-    )
+    layout = Layout(report.results.options.paper, prefix="")
+    document = Document(report.title, "For the main text", exhibits, layout)
     labels = document.labels()
-    panels = {
-        name: labels[each.wide.anchor] + letter for each in figures for name, letter in each.letters.items()
-    }
-    cite = Citing(labels | panels, appendix, report.results.with_role("model"))
-    paragraphs, references = methods(report)
-    blocks = [
+    for figure in figures:
+        labels |= {name: labels[figure.wide.anchor] + letter for name, letter in figure.letters.items()}
+    references = CrossReferences(labels, appendix, report.results.with_role("model"))
+
+    cite = Citations()
+    blocks: list[Block] = [
         Heading("Methods"),
-        *paragraphs,
-        *headed("Results", results(report, cite)),
-        *references,
-        *exhibits,
+        Paragraph(write_methods(report, cite), lead="Statistical analysis."),
+        *headed("Results", build_result_paragraphs(report, references)),
     ]
-    return Manuscript(
-        replace(document, blocks=blocks),
-        {each.wide.anchor: each.narrow for each in figures},
-    )
+    if cite.works:
+        blocks += [Heading("References"), References(cite.works, numbered=True, kind="small")]
+    narrow = {figure.wide.anchor: figure.narrow for figure in figures}
+    return Manuscript(replace(document, blocks=blocks + exhibits), narrow)
