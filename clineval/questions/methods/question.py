@@ -10,7 +10,7 @@ QUESTION = Question(
         Section("reproducibility", report.build_reproducibility_section, ["options"], on_console=False),
     ],
     methods={
-        "$Cases.": report.describe_case_methods,
+        "Cases.": report.describe_case_methods,
         "Cross-validation.": report.describe_cross_validation_methods,
         "Confidence intervals.": report.describe_interval_methods,
         "Comparisons.": report.describe_comparison_methods,

@@ -22,7 +22,7 @@ OBUCHOWSKI_1997 = (
 
 # The order of the paragraphs of the methods. One with any other lead follows these.
 _LEADS = (
-    "$Cases.",
+    "Cases.",
     "Cross-validation.",
     "Runs.",
     "Folds.",
@@ -31,8 +31,8 @@ _LEADS = (
     "Utility.",
     "Confidence intervals.",
     "Comparisons.",
-    "$Readers.",
-    "Further questions about $readers.",
+    "Readers.",
+    "Further questions about readers.",
     "Agreement.",
     "Recalibration.",
     "Choices.",
@@ -217,15 +217,20 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
 def build_methods_section(report: Report) -> Iterator[Block]:
     """Yield a paragraph for each lead, with the sentences that all questions give it; then the references."""
     cite = Citations()
-    renamed = {"Probabilities.": f"{scores_or_probabilities(report.with_scores)}."}
+    printed_leads = {
+        "Cases.": "$Cases.",
+        "Readers.": "$Readers.",
+        "Further questions about readers.": "Further questions about $readers.",
+        "Probabilities.": f"{scores_or_probabilities(report.with_scores)}.",
+    }
     if not any(rater.makes_calls for rater in _list_raters(report)):
-        renamed["Accuracy."] = "Classes."
+        printed_leads["Accuracy."] = "Classes."
     yield Heading("Methods")
     methods = [question.methods for question in load_questions()]
     for lead in dict.fromkeys(chain(_LEADS, *methods)):
         describers = [by_lead[lead] for by_lead in methods if lead in by_lead]
         if text := " ".join(sentence for describe in describers for sentence in describe(report, cite)):
-            yield Paragraph(text, report.words(renamed.get(lead, lead)))
+            yield Paragraph(text, report.words(printed_leads.get(lead, lead)))
     if cite.works:
         yield Heading("References", level=2)
         yield References(cite.works, numbered=True, kind="small")
