@@ -1,4 +1,4 @@
-"""Do the raters agree with each other? An abstention names no class, so it is left out here."""
+"""Request agreement in pairs and among all readers. An abstention names no class, so it is left out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,15 +16,35 @@ from clineval.results.caveats import CaveatKind, caveat
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 
-def _in_pairs(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
-    kappa = find_measure("pairwise_kappa")
+def request_agreement(context: Context) -> Iterator[Request]:
+    """Request the agreement of each pair of raters, of the unaided readers and of the aided ones.
 
-    def where_both_called(first: Rater, second: Rater) -> Sample | None:
+    Without a reference standard this is the whole study, and so covers the subgroups too.
+    """
+    if context.study.uncorrected:  # one model's corrections are no second opinions
+        return
+    classes_declared = bool(context.options.classes)
+    for cohort in context.cohorts:
+        case_sets = cohort.for_comparisons if context.scored else cohort.case_sets
+        for case_set in case_sets:
+            readers = case_set.cases.select_raters("reader")
+            aided = case_set.cases.select_raters("aided")
+            yield from _request_pairwise_kappas(case_set, [*cohort.models_in(case_set), *readers])
+            yield from _request_panel_agreement(case_set, readers, AVERAGE_READER, classes_declared)
+            yield from _request_panel_agreement(case_set, aided, AVERAGE_AIDED, classes_declared)
+
+
+def _request_pairwise_kappas(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
+    """Request Cohen's kappa for each pair, on the cases for which both named a class."""
+
+    def build_sample(first: Rater, second: Rater) -> Sample | None:
         rows = np.flatnonzero((first.calls >= 0) & (second.calls >= 0))
         return AgreementSample(case_set.cases, first, rows, others=(second,)) if len(rows) else None
 
+    kappa = find_measure("pairwise_kappa")
     for first, second in combinations(raters, 2):
-        if (sample := beside(first, second, where_both_called)) is None:
+        sample = beside(first, second, build_sample)
+        if sample is None:
             continue
         if case_set.cases.ordered:
             weights = caveat(CaveatKind.QUADRATIC_WEIGHTS)
@@ -36,24 +56,17 @@ def _in_pairs(case_set: CaseSet, raters: Sequence[Rater]) -> Iterator[Request]:
             yield case_set.request_one(kappa, sample, versus=second.name)
 
 
-def _of_panel(case_set: CaseSet, readers: tuple[Rater, ...], name: str, declared: bool) -> Iterator[Request]:
+def _request_panel_agreement(
+    case_set: CaseSet, readers: tuple[Rater, ...], name: str, classes_declared: bool
+) -> Iterator[Request]:
+    """Request every measure of agreement, on the cases for which two or more of the readers named a class."""
     rows = np.flatnonzero(np.sum([reader.calls >= 0 for reader in readers], axis=0) >= 2)
     if not len(rows):
         return
-    sample = Sample(case_set.cases, readers[0], rows, others=readers[1:], classes_declared=declared)
-    which = CaveatKind.SCORED_WITH_TWO_CALLS if case_set.cases.has_reference else CaveatKind.TWO_CALLS
+    sample = Sample(case_set.cases, readers[0], rows, others=readers[1:], classes_declared=classes_declared)
+    kind = CaveatKind.SCORED_WITH_TWO_CALLS if case_set.cases.has_reference else CaveatKind.TWO_CALLS
     for measure in list_measures("agreement"):
-        yield case_set.request_one(measure, sample, rater=name, caveat=caveat(which))
+        yield case_set.request_one(measure, sample, rater=name, caveat=caveat(kind))
 
 
-def agreement(context: Context) -> Iterator[Request]:
-    """Without a reference standard this is the whole study, and so covers the subgroups too."""
-    if context.study.uncorrected:  # one model's corrections are no second opinions
-        return
-    declared = bool(context.options.classes)
-    for cohort in context.cohorts:
-        for case_set in cohort.for_comparisons if context.scored else cohort.case_sets:
-            readers = case_set.cases.select_raters("reader")
-            yield from _in_pairs(case_set, [*cohort.models_in(case_set), *readers])
-            yield from _of_panel(case_set, readers, AVERAGE_READER, declared)
-            yield from _of_panel(case_set, case_set.cases.select_raters("aided"), AVERAGE_AIDED, declared)
+agreement = request_agreement  # RENAMED

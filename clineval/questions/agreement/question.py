@@ -1,22 +1,17 @@
-"""Do the raters agree with each other?"""
+"""Do the raters agree with each other? This needs no reference standard."""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.agreement.analysis import agreement
-from clineval.questions.agreement.report import (
-    build_agreement_section,
-    describe_agreement,
-    describe_agreement_methods,
-)
+from clineval.questions.agreement import analysis, report
 
 QUESTION = Question(
-    analyses={Step.ESTIMATE: [agreement]},
+    analyses={Step.ESTIMATE: [analysis.request_agreement]},
     sections=[
         Section(
             "agreement",
-            build_agreement_section,
+            report.build_agreement_section,
             exhibits=["agreement", "pairwise-agreement", "agreement-map", "class-agreement"],
         )
     ],
-    findings=[describe_agreement],
-    methods={"Agreement.": describe_agreement_methods},
+    findings=[report.describe_agreement],
+    methods={"Agreement.": report.describe_agreement_methods},
 )

@@ -1,25 +1,32 @@
-"""Agreement between raters, which needs no reference standard."""
+"""The section, the finding and the methods text on agreement between raters."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
-from clineval.questions.agreement.report_overall import about_kappa, kappa_maps, overall_table, paired_raters
+from clineval.questions.agreement.report_overall import (
+    build_agreement_table,
+    describe_pairwise_kappa,
+    draw_kappa_maps,
+    list_paired_raters,
+)
 from clineval.questions.summary.report import has_figure
 from clineval.report.blocks import Block, Table
 from clineval.report.phrases import Phrase, cohort_title, counted, joined, phrase, rater_title, who
 from clineval.report.references import FLEISS_1971, Citations
-from clineval.report.report import Report, Subject, headed, sentences
+from clineval.report.report import Report, Subject, headed
 from clineval.report.statement import Priority, Statement, backed, in_each
 from clineval.report.tables import Caption, MeasureColumns, RowSource, across
 from clineval.results.caveats import CaveatKind
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import Estimate, Key
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_READER
 from clineval.results.methods import Method
 
-_MOST_PAIRS = 15
-_EXTREME_PAIRS = 3
+_MOST_PAIRS = 15  # in a table
+_EXTREME_PAIRS = 3  # at each end, where there are more
+_FEWEST_MAPPED_RATERS = 4
 
 GWET_2008 = (
     "Gwet KL. Computing inter-rater reliability and its variance in the presence of high agreement. Br J "
@@ -33,134 +40,138 @@ KRIPPENDORFF_2004 = (
 )
 
 
-def _by_class(report: Report) -> Iterator[Table]:
+def build_agreement_section(report: Report) -> Iterator[Block]:
+    """Yield the section on agreement: among all readers, in pairs and by class."""
+    return headed("Agreement", _build_blocks(report))
+
+
+def _build_blocks(report: Report) -> Iterator[Block]:
+    text = report.words("On the $cases for which two or more $readers named a class.")
+    caption = Caption("agreement", report.words("Agreement among the $readers"), text)
+    yield from build_agreement_table(report, report.cohorts, caption)
+    yield from _build_pairs_table(report)
+    needs_map = any(len(list_paired_raters(cohort)) >= _FEWEST_MAPPED_RATERS for cohort in report.cohorts)
+    if needs_map and not report.on_console and not has_figure(report, "agreement-map"):
+        yield from draw_kappa_maps(report)
+    yield from _build_classes_table(report)
+
+
+def _build_pairs_table(report: Report) -> Iterator[Table]:
+    kappas = {cohort: list(_find_pairwise_kappas(report, cohort)) for cohort in report.cohorts}
+    n_pairs = sum(map(len, kappas.values()))
+    caption = Caption(
+        "pairwise-agreement",
+        "Agreement in pairs",
+        describe_pairwise_kappa(report),
+        expects=("models", "cohorts"),
+    )
+    if n_pairs > _MOST_PAIRS:
+        if not report.on_console:  # in print, the map has every pair
+            return
+        kappas = {cohort: _select_extremes(rows) for cohort, rows in kappas.items()}
+        note = f"Of {n_pairs} pairs, the lowest and highest are shown; results.csv has them all."
+        caption = replace(caption, text=f"{caption.text} {note}", expects=("cohorts",))
+    groups = [
+        (cohort_title(cohort.name), [_build_pair_row(report, cohort, row.key) for row in rows])
+        for cohort, rows in kappas.items()
+    ]
+    measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
+    yield from across(report, caption, ["Pair"], groups, measures)
+
+
+def _find_pairwise_kappas(report: Report, cohort: Cohort) -> Iterator[Estimate]:
+    for first, second in combinations(list_paired_raters(cohort), 2):
+        if row := report.subject(cohort, first).get("pairwise_kappa", versus=second):
+            yield row
+
+
+def _select_extremes(rows: list[Estimate]) -> list[Estimate]:
+    """Return the lowest few and the highest few, in rising order and none twice."""
+    ranked = sorted((row for row in rows if row.defined), key=lambda row: row.estimate)
+    del ranked[_EXTREME_PAIRS:-_EXTREME_PAIRS]
+    return ranked
+
+
+def _build_pair_row(report: Report, cohort: Cohort, key: Key) -> RowSource:
+    title = f"{rater_title(key.rater)} and {rater_title(key.versus)}"
+    return RowSource([title], partial(report.subject(cohort, key.rater).get, versus=key.versus))
+
+
+def _build_classes_table(report: Report) -> Iterator[Table]:
     measures = [
         MeasureColumns(metric, keys={"group": cohort.group}, spanner=cohort_title(cohort.name))
         for cohort in report.cohorts
         for metric in report.metrics("class", "agreement")
     ]
     panel = report.subject(report.cohorts[0], AVERAGE_READER)
-    rows = [RowSource([name], partial(panel.get, label=name)) for name in report.classes]
-    text = (
-        f"Among the {report.unaided}readers. Specific agreement is the chance that another reader names the "
-        "class when one has."
+    rows = [RowSource([label], partial(panel.get, label=label)) for label in report.classes]
+    text = report.words(
+        f"Among the {report.unaided}$readers. Specific agreement is the chance that another $reader names "
+        "the class when one has."
     )
-    return across(
-        report, Caption("class-agreement", "Agreement by class", text), ["Class"], [("", rows)], measures
-    )
-
-
-def _kappas(report: Report, cohort: Cohort) -> list[Estimate]:
-    pairs = combinations(paired_raters(cohort), 2)
-    return [
-        row
-        for one, other in pairs
-        if (row := report.subject(cohort, one).get("pairwise_kappa", versus=other))
-    ]
-
-
-def _pairs(report: Report) -> Iterator[Table]:
-    kappas, cut = {cohort: _kappas(report, cohort) for cohort in report.cohorts}, ""
-    if (count := sum(map(len, kappas.values()))) > _MOST_PAIRS:
-        if not report.on_console:  # in print, the map has every pair
-            return iter(())
-        for cohort, rows in kappas.items():
-            ranked = sorted((row for row in rows if row.defined), key=lambda row: row.estimate)
-            kappas[cohort] = ranked[:_EXTREME_PAIRS] + ranked[_EXTREME_PAIRS:][-_EXTREME_PAIRS:]
-        cut = f"Of {count} pairs, the lowest and highest are shown; results.csv has them all."
-    groups = [
-        (
-            cohort_title(cohort.name),
-            [
-                RowSource(
-                    [f"{rater_title(row.key.rater)} and {rater_title(row.key.versus)}"],
-                    partial(report.subject(cohort, row.key.rater).get, versus=row.key.versus),
-                )
-                for row in rows
-            ],
-        )
-        for cohort, rows in kappas.items()
-    ]
-    caption = Caption(
-        "pairwise-agreement",
-        "Agreement in pairs",
-        sentences(about_kappa(report), cut),
-        expects=("cohorts",) if cut else ("models", "cohorts"),
-    )
-    measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
-    return across(report, caption, ["Pair"], groups, measures)
-
-
-def _body(report: Report) -> Iterator[Block]:
-    text = "On the cases for which two or more readers named a class."
-    yield from overall_table(
-        report, report.cohorts, Caption("agreement", "Agreement among the readers", text)
-    )
-    yield from _pairs(report)
-    are_many = any(len(paired_raters(cohort)) > 3 for cohort in report.cohorts)
-    if are_many and not (report.on_console or has_figure(report, "agreement-map")):
-        yield from kappa_maps(report)
-    yield from _by_class(report)
-
-
-def build_agreement_section(report: Report) -> Iterator[Block]:
-    return headed("Agreement", _body(report))
-
-
-def agreement_sentence(lead: Subject) -> Phrase | None:
-    cohort = lead.cohort
-    if kappa := lead.defined("fleiss_kappa", rater=AVERAGE_READER):
-        return backed(
-            phrase(
-                "agreement among the {count} readers was measured by Fleiss' kappa", count=len(cohort.readers)
-            ),
-            phrase("{kappa} on {cases}", kappa=kappa, cases=counted(kappa.cases, "case")),
-        )
-    first, second, *_ = *cohort.models, *cohort.readers, "", ""
-    pair = None if lead.results.has_reference else lead.defined("pairwise_kappa", rater=first, versus=second)
-    return pair and phrase(
-        "Cohen's kappa between {first} and {second} was {pair}",
-        first=who(first),
-        second=who(second),
-        pair=pair,
-    )
-
-
-def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]:
-    named = {
-        "fleiss_kappa": ("Fleiss' kappa", FLEISS_1971),
-        "krippendorff_alpha": ("Krippendorff's alpha", KRIPPENDORFF_2004),
-        "gwet_ac1": ("Gwet's AC1", GWET_2008),
-    }
-    if report.results.has_any("pairwise_kappa"):
-        weights = ", with quadratic weights" if report.results.options.ordered else ""
-        yield (
-            f"Agreement within a pair was measured by Cohen's kappa{weights}, on the cases for which both "
-            "named a class."
-        )
-    if Method.DELTA in report.results.methods:
-        yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
-    if used := [
-        f"{title} {cite(work)}" for metric, (title, work) in named.items() if report.results.has_any(metric)
-    ]:
-        scored = " and a reference diagnosis" if report.results.has_reference else ""
-        yield (
-            f"Agreement among the readers was measured by {joined(used)}, on the cases with two or more "
-            f"diagnoses{scored}."
-        )
-    if any(
-        row.key.metric == "gwet_ac1" and row.caveat(CaveatKind.REMARK) for row in report.results.estimates
-    ):
-        yield "AC1 counts every declared class as a possible diagnosis, whether or not a reader used it."
-    if report.results.has_any("fleiss_kappa"):
-        yield f"With missing diagnoses, Fleiss' kappa is Gwet's generalisation of it {cite(GWET_2014)}."
+    caption = Caption("class-agreement", "Agreement by class", text)
+    return across(report, caption, ["Class"], [("", rows)], measures)
 
 
 def describe_agreement(report: Report) -> Iterator[Statement]:
     """Yield the finding on agreement, which leads a study that has no reference standard."""
-    sentences, priority = in_each(report, agreement_sentence), Priority.AGREEMENT
+    sentences = in_each(report, describe_cohort_agreement)
+    priority = Priority.AGREEMENT
     if not report.results.has_reference:
         caution = "there is no reference standard, so these results show agreement, not who is right"
         sentences.append(Phrase(caution))
         priority = Priority.AGREEMENT_WITHOUT_REFERENCE
     yield Statement("Agreement", priority, sentences, shown_in=("agreement", "pairwise-agreement"))
+
+
+def describe_cohort_agreement(lead: Subject) -> Phrase | None:
+    """Describe the readers' Fleiss' kappa or, with neither that nor a reference, the first pair's kappa."""
+    readers = lead.cohort.readers
+    if kappa := lead.defined("fleiss_kappa", rater=AVERAGE_READER):
+        claim = phrase(
+            "agreement among the {count} $readers was measured by Fleiss' kappa", count=len(readers)
+        )
+        return backed(claim, phrase("{kappa} on {cases}", kappa=kappa, cases=counted(kappa.cases, "$case")))
+    raters = [*lead.cohort.models, *readers]
+    if lead.results.has_reference or len(raters) < 2:
+        return None
+    first, second = raters[:2]
+    kappa = lead.defined("pairwise_kappa", rater=first, versus=second)
+    if not kappa:
+        return None
+    pattern = "Cohen's kappa between {first} and {second} was {kappa}"
+    return phrase(pattern, first=who(first), second=who(second), kappa=kappa)
+
+
+def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the methods of whichever measures of agreement were computed."""
+    results = report.results
+    if results.has_any("pairwise_kappa"):
+        weights = ", with quadratic weights" if results.options.ordered else ""
+        yield report.words(
+            f"Agreement within a pair was measured by Cohen's kappa{weights}, on the $cases for which both "
+            "named a class."
+        )
+    if Method.DELTA in results.methods:
+        yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
+    sources = {
+        "fleiss_kappa": ("Fleiss' kappa", FLEISS_1971),
+        "krippendorff_alpha": ("Krippendorff's alpha", KRIPPENDORFF_2004),
+        "gwet_ac1": ("Gwet's AC1", GWET_2008),
+    }
+    used = [f"{title} {cite(work)}" for metric, (title, work) in sources.items() if results.has_any(metric)]
+    if used:
+        reference = " and a reference diagnosis" if results.has_reference else ""
+        yield report.words(
+            f"Agreement among the $readers was measured by {joined(used)}, on the $cases with two or more "
+            f"diagnoses{reference}."
+        )
+    if any(row.key.metric == "gwet_ac1" and row.caveat(CaveatKind.REMARK) for row in results.estimates):
+        yield report.words(
+            "AC1 counts every declared class as a possible diagnosis, whether or not $a_reader used it."
+        )
+    if results.has_any("fleiss_kappa"):
+        yield f"With missing diagnoses, Fleiss' kappa is Gwet's generalisation of it {cite(GWET_2014)}."
+
+
+agreement_sentence = describe_cohort_agreement  # RENAMED

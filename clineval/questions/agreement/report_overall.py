@@ -1,4 +1,7 @@
-"""The table and the map of agreement, which the first page may show too."""
+"""The table and the map of agreement, which the summary may show too.
+
+They are apart from `report`, since that asks the summary what it shows, and the summary imports these.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,41 +14,50 @@ from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
-_PANELS = {AVERAGE_READER: "Readers", AVERAGE_AIDED: "Aided readers"}
+_PANEL_TITLES = {AVERAGE_READER: "$Readers", AVERAGE_AIDED: "Aided $readers"}
 
 
-def overall_table(report: Report, cohorts: Sequence[Cohort], caption: Caption) -> Iterator[Table]:
-    groups = [
-        (
-            cohort_title(cohort.name),
-            [RowSource([title], report.subject(cohort, name).get) for name, title in _PANELS.items()],
-        )
-        for cohort in cohorts
-    ]
-    return across(
-        report, caption, [""], groups, list(map(MeasureColumns, report.metrics("overall", "agreement")))
-    )
+def build_agreement_table(report: Report, cohorts: Sequence[Cohort], caption: Caption) -> Iterator[Table]:
+    """Yield the table of overall agreement among the unaided readers, and among the aided ones."""
+    groups = []
+    for cohort in cohorts:
+        rows = [
+            RowSource([report.words(title)], report.subject(cohort, panel).get)
+            for panel, title in _PANEL_TITLES.items()
+        ]
+        groups.append((cohort_title(cohort.name), rows))
+    measures = [MeasureColumns(metric) for metric in report.metrics("overall", "agreement")]
+    return across(report, caption, [""], groups, measures)
 
 
-def paired_raters(cohort: Cohort) -> list[str]:
+def list_paired_raters(cohort: Cohort) -> list[str]:
+    """Return the raters whose agreement is given in pairs. A pair's row belongs to the earlier one."""
     return [*cohort.models_with_calls, *cohort.readers]
 
 
-def about_kappa(report: Report) -> str:
+def describe_pairwise_kappa(report: Report) -> str:
+    """Return a caption's sentence on which kappa is shown."""
     weights = ", with quadratic weights," if report.results.options.ordered else ""
-    return f"Cohen's kappa{weights} on the cases for which both named a class."
+    return report.words(f"Cohen's kappa{weights} on the $cases for which both named a class.")
 
 
 @draws("agreement", "two or more raters who share cases")
-def kappa_maps(report: Report) -> Iterator[Figure]:
-    names = {rater_title(name): name for cohort in report.cohorts for name in paired_raters(cohort)[1:]}
+def draw_kappa_maps(report: Report) -> Iterator[Figure]:
+    """Yield the heat map of kappa for every pair of raters."""
+    raters_by_row: dict[str, str] = {}
+    columns = {}
+    for cohort in report.cohorts:
+        raters = list_paired_raters(cohort)
+        raters_by_row |= {rater_title(rater): rater for rater in raters[1:]}
+        columns[cohort] = {rater: rater_title(rater) for rater in raters[:-1]}
 
-    def find(column: Subject, row: str) -> Estimate | None:
-        return column.defined("pairwise_kappa", versus=names[row])
+    def get_kappa(column: Subject, row_title: str) -> Estimate | None:
+        return column.defined("pairwise_kappa", versus=raters_by_row[row_title])
 
-    columns = {
-        cohort: {name: rater_title(name) for name in paired_raters(cohort)[:-1]} for cohort in report.cohorts
-    }
-    caption = about_kappa(report) + " The counts and confidence intervals are in results.csv."
-    drawings = rater_maps(report, list(names), columns, find, ("", "Kappa"))
+    caption = describe_pairwise_kappa(report) + " The counts and confidence intervals are in results.csv."
+    drawings = rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))
     return figures("agreement-map", "Map of agreement in pairs", drawings, caption)
+
+
+overall_table = build_agreement_table  # RENAMED
+kappa_maps = draw_kappa_maps  # RENAMED

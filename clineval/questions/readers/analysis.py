@@ -1,101 +1,263 @@
-"""The panel: the average reader, and a model against them."""
+"""Score the average reader, compare each model with it, and judge non-inferiority.
+
+A panel is all the unaided readers, or all the aided ones. Its result is a mean with one term for each reader.
+The functions that build those terms and request their mean serve the other analysis modules too.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from clineval.core.cases import Rater
+from clineval.core.cases import Flags, Rater
+from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
 from clineval.engine.requests import comparable, matrix_of, on_shared_cases
-from clineval.intervals.contrast import Contrast
+from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import find_measure, list_performance_measures
 from clineval.measures.measure import Measure
-from clineval.questions.readers.analysis_terms import Pair, panels
+from clineval.measures.sample import Sample
 from clineval.questions.readers.results import ReaderFinding
+from clineval.results.caveats import MARGIN_VERDICTS, CaveatKind, caveat
+from clineval.results.estimates import Estimate, Estimates
 from clineval.results.findings import Finding
-from clineval.results.keys import AVERAGE_READER, Place
+from clineval.results.finished import FinishedResults
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Place
 from clineval.results.methods import MIN_RANDOM_READERS
+from clineval.results.metrics import HEADLINES, Metric
 
-_OF_A_PANEL = {
-    *("accuracy", "balanced_accuracy", "macro_f1", "kappa", "weighted_kappa", "expected_cost"),
-    *(
-        "top2_accuracy",
-        "top3_accuracy",
-        "top5_accuracy",
-        "sensitivity",
-        "specificity",
-        "macro_auroc",
-        "auroc",
-    ),
+RaterPair = tuple[Rater, Rater]
+
+_PANEL_METRICS = {
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "kappa",
+    "weighted_kappa",
+    "expected_cost",
+    "top2_accuracy",
+    "top3_accuracy",
+    "top5_accuracy",
+    "sensitivity",
+    "specificity",
+    "macro_auroc",
+    "auroc",
 }
 
 
-def _of_a_panel(measures: Iterable[Measure], primary: str | None) -> list[Measure]:
-    def is_primary(measure: Measure) -> bool:
-        return measure.name == primary and measure.scope == "overall"
-
-    return [measure for measure in measures if measure.name in _OF_A_PANEL or is_primary(measure)]
+# The analyses
 
 
-def _average(
-    case_set: CaseSet, readers: Sequence[Rater], name: str, primary: str | None
-) -> Iterator[Request]:
-    for measure in _of_a_panel(list_performance_measures(), primary):
-        terms = tuple(
-            (sample, None) for reader in readers for _, sample in case_set.samples_for([measure], reader)
-        )
-        if terms:
-            yield case_set.request(Contrast(measure, terms, panel=True), name)
-
-
-def averages(context: Context) -> Iterator[Output]:
+def score_average_readers(context: Context) -> Iterator[Output]:
+    """Request each panel's mean results, and yield a finding if there are too few readers to generalise."""
+    measures = _select_panel_measures(list_performance_measures(), context.options.primary_metric)
     for cohort in context.scored:
         for case_set in cohort.case_sets:
-            for name, readers in panels(case_set).items():
-                yield from _average(case_set, readers, name, context.options.primary_metric)
-        if 0 < (count := len(cohort.finished.readers)) < MIN_RANDOM_READERS:
-            yield Finding(ReaderFinding.FEW_READERS, cohort.group, numbers={"readers": count})
+            for average, readers in get_panels(case_set).items():
+                for measure in measures:
+                    if terms := build_reader_terms(case_set, measure, readers):
+                        contrast = Contrast(measure, tuple(terms.values()), panel=True)
+                        yield case_set.request(contrast, average)
+        n_readers = len(cohort.finished.readers)
+        if 0 < n_readers < MIN_RANDOM_READERS:
+            yield Finding(ReaderFinding.FEW_READERS, cohort.group, numbers={"readers": n_readers})
 
 
-def models_on_the_cases_read(context: Context) -> Iterator[Output]:
-    """Where the readers read only some of a model's cases, its results on those can stand beside theirs."""
+def score_models_on_cases_read(context: Context) -> Iterator[Output]:
+    """Score each model on the cases that any reader read, if it had others too. The view is "read"."""
     for cohort in context.scored:
-        main = cohort.main
-        if not (readers := main.cases.select_raters("reader")):
+        case_set = cohort.main
+        readers = case_set.cases.select_raters("reader")
+        if not readers:
             continue
-        read = np.any([reader.given for reader in readers], axis=0)
-        measures = [each for each in comparable(main) if each.scope == "overall" or each.name in _OF_A_PANEL]
-        for model in cohort.models_in(main):
-            if (model.given & ~read).any():
-                if calls := main.sample(model, among=read):
-                    yield matrix_of(calls, Place(model.name, main.group, "read"))
-                for measure, sample in main.samples_for(
-                    [*measures, find_measure("no_information_rate")], model, read
-                ):
-                    yield main.request_one(measure, sample, view="read")
+        is_read = np.any([reader.given for reader in readers], axis=0)
+        measures = [
+            measure
+            for measure in comparable(case_set)
+            if measure.scope == "overall" or measure.name in _PANEL_METRICS
+        ]
+        measures.append(find_measure("no_information_rate"))
+        for model in cohort.models_in(case_set):
+            if not (model.given & ~is_read).any():
+                continue
+            if calls := case_set.sample(model, among=is_read):
+                yield matrix_of(calls, Place(model.name, case_set.group, "read"))
+            for measure, sample in case_set.samples_for(measures, model, is_read):
+                yield case_set.request_one(measure, sample, view="read")
 
 
-def panel_differences(case_set: CaseSet, pairs: Sequence[Pair], primary: str | None) -> dict[str, Contrast]:
-    """By metric: the mean over readers of a difference, each on the cases that the reader read."""
-    return {
-        measure.name: Contrast(measure, terms, paired=True, panel=True)
-        for measure in _of_a_panel(comparable(case_set), primary)
-        if case_set.wants(measure.name)
-        and (terms := tuple(term for pair in pairs if (term := on_shared_cases(case_set, measure, *pair))))
-    }
-
-
-def mean_difference(
-    case_set: CaseSet, pairs: Sequence[Pair], rater: str, primary: str | None = None
-) -> Iterator[Request]:
-    for contrast in panel_differences(case_set, pairs, primary).values():
-        yield case_set.request(contrast, rater, versus=AVERAGE_READER)
-
-
-def models_against_panel(context: Context) -> Iterator[Request]:
+def compare_models_with_readers(context: Context) -> Iterator[Request]:
+    """Request each model minus the average unaided reader."""
     for cohort in context.scored:
         for case_set in cohort.for_comparisons:
             for model in cohort.models_in(case_set):
                 pairs = [(model, reader) for reader in case_set.cases.select_raters("reader")]
-                yield from mean_difference(case_set, pairs, model.name, context.options.primary_metric)
+                yield from request_panel_differences(
+                    case_set, pairs, model.name, context.options.primary_metric
+                )
+
+
+def _select_panel_measures(measures: Iterable[Measure], primary: str | None) -> list[Measure]:
+    return [
+        measure
+        for measure in measures
+        if measure.name in _PANEL_METRICS or (measure.name == primary and measure.scope == "overall")
+    ]
+
+
+def build_panel_contrasts(
+    case_set: CaseSet, pairs: Sequence[RaterPair], primary: str | None
+) -> dict[str, Contrast]:
+    """Return, by metric, the mean over pairs of first minus second, each on the cases that the pair shares.
+
+    `primary` is the study's primary metric, which is added to the usual metrics of a panel.
+    """
+    contrasts = {}
+    for measure in _select_panel_measures(comparable(case_set), primary):
+        if not case_set.wants(measure.name):
+            continue
+        if terms := tuple(filter(None, (on_shared_cases(case_set, measure, *pair) for pair in pairs))):
+            contrasts[measure.name] = Contrast(measure, terms, paired=True, panel=True)
+    return contrasts
+
+
+def request_panel_differences(
+    case_set: CaseSet, pairs: Sequence[RaterPair], rater: str, primary: str | None = None
+) -> Iterator[Request]:
+    """Request the contrasts of `build_panel_contrasts`, as rows of `rater` versus the average reader."""
+    for contrast in build_panel_contrasts(case_set, pairs, primary).values():
+        yield case_set.request(contrast, rater, versus=AVERAGE_READER)
+
+
+# Non-inferiority
+
+
+def judge_non_inferiority(results: FinishedResults) -> FinishedResults:
+    """Return the results with a verdict on each difference from the readers in the primary metric.
+
+    It rests on the lower limit alone. Any earlier verdict is dropped, since a report may name another metric.
+    """
+    margin = results.options.margin
+    if not margin:
+        return results
+    keys_to_judge = {row.key for row in _find_rows_to_judge(results)}
+
+    def judge(row: Estimate) -> Estimate:
+        if row.key.versus != AVERAGE_READER:
+            return row
+        row = row._replace(caveats=tuple(old for old in row.caveats if old.kind not in MARGIN_VERDICTS))
+        if row.key not in keys_to_judge:
+            return row
+        kind = CaveatKind.NON_INFERIOR if row.conf_low > -margin else CaveatKind.NON_INFERIORITY_NOT_SHOWN
+        return row.with_caveat(caveat(kind, margin))
+
+    return replace(results, estimates=Estimates(map(judge, results.estimates), results.metrics))
+
+
+def _find_rows_to_judge(results: FinishedResults) -> Iterator[Estimate]:
+    """Yield each model minus the readers or, in a cohort without a model, aided minus unaided."""
+    for cohort in results.cohorts:
+        for rater in cohort.models or [AVERAGE_AIDED]:
+            get = partial(results.estimates.get, rater=rater, versus=AVERAGE_READER, group=cohort.group)
+            compared = [metric for metric in results.metrics if get(metric.name)]
+            name = choose_margin_metric(compared, results.options)
+            row = get(name) if name else None
+            if row and row.defined:
+                yield row
+
+
+def choose_margin_metric(metrics: Iterable[Metric], options: Options) -> str | None:
+    """Return the name of the metric on which a margin is judged, or None if none of these will do.
+
+    It must be an overall metric in which higher is better. It is the stated primary metric or, without one,
+    the first in a fixed order, whatever the template.
+    """
+    allowed = {metric.name for metric in metrics if metric.better == "higher" and metric.scope == "overall"}
+    names = [options.primary_metric] if options.primary_metric else HEADLINES
+    return next((name for name in names if name in allowed), None)
+
+
+# Panels, their samples, and requests for their means
+
+
+def list_reader_studies(context: Context) -> Iterator[tuple[CaseSet, Rater | None]]:
+    """Yield the main case set of each cohort that has readers, with its leading model if it has one."""
+    for cohort in context.scored:
+        if cohort.finished.readers:
+            yield cohort.main, next(iter(cohort.models_in(cohort.main)), None)
+
+
+def get_panels(case_set: CaseSet) -> dict[str, tuple[Rater, ...]]:
+    """Return the unaided and the aided readers, by the name of their average."""
+    return {
+        AVERAGE_READER: case_set.cases.select_raters("reader"),
+        AVERAGE_AIDED: case_set.cases.select_raters("aided"),
+    }
+
+
+def list_aided_pairs(case_set: CaseSet) -> list[RaterPair]:
+    """Return (aided, unaided) for each reader who read both ways."""
+    aided_readers = case_set.cases.select_raters("aided")
+    return [(aided, case_set.rater(aided.unaided)) for aided in aided_readers if aided.unaided]
+
+
+def build_reader_terms(case_set: CaseSet, measure: Measure, readers: Iterable[Rater]) -> dict[Rater, Term]:
+    """Return the term of a panel's mean for each of the readers to whom the measure applies."""
+    return {
+        reader: (sample, None) for reader in readers for _, sample in case_set.samples_for([measure], reader)
+    }
+
+
+def build_sample(
+    case_set: CaseSet, rater: Rater, mask: Flags, *others: Rater, thresholds: tuple[float, ...] = ()
+) -> Sample | None:
+    """Return a rater's sample on the masked cases, or None if there are none.
+
+    `others` are the further raters whose calls the measure needs.
+    """
+    if not mask.any():
+        return None
+    return Sample(case_set.cases, rater, np.flatnonzero(mask), thresholds, others=others)
+
+
+def request_mean(
+    case_set: CaseSet,
+    metric: str,
+    samples: Iterable[Sample | None],
+    rater: str,
+    *,
+    pooled: bool = False,
+    **details: Any,
+) -> Iterator[Request]:
+    """Request a metric's mean over the readers who have a sample or, if `pooled`, over all their reads.
+
+    `rater` names the row, and `details` go to `CaseSet.request`.
+    """
+    if terms := tuple((sample, None) for sample in samples if sample):
+        contrast = Contrast(find_measure(metric), terms, panel=True, pooled=pooled)
+        yield case_set.request(contrast, rater, **details)
+
+
+def request_mean_difference(
+    case_set: CaseSet,
+    metric: str,
+    pairs: Iterable[Sequence[Sample | None]],
+    rater: str,
+    *,
+    pooled: bool = False,
+    **details: Any,
+) -> Iterator[Request]:
+    """Request, as `request_mean` does, the first of each pair minus the second: a reader's unaided reads."""
+    if terms := tuple((first, second) for first, second in pairs if first and second):
+        contrast = Contrast(find_measure(metric), terms, paired=True, panel=True, pooled=pooled)
+        yield case_set.request(contrast, rater, versus=AVERAGE_READER, **details)
+
+
+averages = score_average_readers  # RENAMED
+models_on_the_cases_read = score_models_on_cases_read  # RENAMED
+models_against_panel = compare_models_with_readers  # RENAMED
+panel_differences = build_panel_contrasts  # RENAMED
+mean_difference = request_panel_differences  # RENAMED

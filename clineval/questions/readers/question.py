@@ -1,45 +1,52 @@
-"""How good are the readers, alone and with aid, and how does the model compare with them?"""
+"""How good are the readers, alone and with aid, and how does the model compare with them?
+
+| What a reader study gets | Computed in | Shown by |
+|---|---|---|
+| Each reader, the average reader, the model against them, non-inferiority | `analysis` | `report` |
+| The effect of aid, groups of readers, reading times | `analysis_aid` | `report_aid` |
+| Confidence, differentials, working together, shared errors | `analysis_case_level` | `report_case_level` |
+| A check that the reference was not made from the reads | `analysis_incorporation` | `report_findings` |
+
+`report` also puts the sections together and has the methods text. `report_findings` has the main findings,
+and whatever else the summary and the main text need. Agreement between readers is a question of its own.
+"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.readers.analysis import averages, models_against_panel, models_on_the_cases_read
-from clineval.questions.readers.analysis_aid import by_the_models_call, effect_of_aid, effect_on_confidence
-from clineval.questions.readers.analysis_differentials import on_equal_terms
-from clineval.questions.readers.analysis_differing import where_they_differ
-from clineval.questions.readers.analysis_groups import between_groups
-from clineval.questions.readers.analysis_incorporation import find_incorporation_bias
-from clineval.questions.readers.analysis_margin import with_margin_judged
-from clineval.questions.readers.analysis_sureness import accuracy_by_confidence
-from clineval.questions.readers.analysis_teamwork import working_together
-from clineval.questions.readers.analysis_times import reading_times
-from clineval.questions.readers.report import build_readers_section
-from clineval.questions.readers.report_findings import about_readers, describe_model_against_readers
-from clineval.questions.readers.report_matrices import build_reader_matrices_section
-from clineval.questions.readers.report_methods import of_further_questions, of_the_panel
+from clineval.questions.readers import (
+    analysis,
+    analysis_aid,
+    analysis_case_level,
+    analysis_incorporation,
+    report,
+    report_aid,
+    report_case_level,
+    report_findings,
+)
 
 QUESTION = Question(
     analyses={
-        Step.SCORE: [averages],
-        Step.SCORE_SUBSETS: [models_on_the_cases_read],
+        Step.SCORE: [analysis.score_average_readers],
+        Step.SCORE_SUBSETS: [analysis.score_models_on_cases_read],
         Step.ESTIMATE: [
-            models_against_panel,
-            effect_of_aid,
-            by_the_models_call,
-            effect_on_confidence,
-            between_groups,
-            accuracy_by_confidence,
-            reading_times,
-            on_equal_terms,
-            working_together,
-            where_they_differ,
-            find_incorporation_bias,
+            analysis.compare_models_with_readers,
+            analysis_aid.compare_aided_with_unaided,
+            analysis_aid.compare_aid_by_model_call,
+            analysis_aid.compare_confidence_with_aid,
+            analysis_aid.compare_reader_groups,
+            analysis_case_level.request_accuracy_by_confidence,
+            analysis_aid.request_reading_times,
+            analysis_case_level.compare_differentials,
+            analysis_case_level.request_teamwork,
+            analysis_case_level.compare_errors,
+            analysis_incorporation.find_incorporation_bias,
         ],
     },
     views=["read", "with_readers", "both_ways", "model_right", "model_wrong", "model_no_call"],
-    finish=with_margin_judged,
+    finish=analysis.judge_non_inferiority,
     sections=[
         Section(
             "readers",
-            build_readers_section,
+            report.build_readers_section,
             exhibits=[
                 "readers",
                 "reader-forest",
@@ -60,10 +67,20 @@ QUESTION = Question(
         ),
         Section(
             "reader_matrices",
-            build_reader_matrices_section,
+            report.build_reader_matrices_section,
             exhibits=["confusion", "confusion-counts", "confusion-of-each"],
         ),
     ],
-    findings=[describe_model_against_readers, about_readers],
-    methods={"Readers.": of_the_panel, "Further questions about readers.": of_further_questions},
+    findings=[
+        report_findings.describe_model_against_readers,
+        report_findings.describe_aid,
+        report_findings.describe_margin,
+        report_aid.describe_aid_from_wrong_model,
+        report_aid.describe_reader_groups,
+        report_case_level.describe_differing_errors,
+    ],
+    methods={
+        "Readers.": report.describe_panel_methods,
+        "Further questions about readers.": report.describe_further_methods,
+    },
 )

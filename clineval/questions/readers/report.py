@@ -1,26 +1,40 @@
-"""The readers: each one, their average, the model against them, and then the further questions in parts/."""
+"""Put the sections on readers together, with the panel's own tables and figures and the methods text."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from clineval.questions.models.report import difference_forest
-from clineval.questions.readers.report_aid import table_of_aid, table_of_times
-from clineval.questions.readers.report_differentials import table_of_lists
-from clineval.questions.readers.report_differing import where_they_differ
-from clineval.questions.readers.report_findings import judged_rows
-from clineval.questions.readers.report_groups import table_of_groups
-from clineval.questions.readers.report_incorporation import incorporation_caution
-from clineval.questions.readers.report_roc import reader_curves
-from clineval.questions.readers.report_rows import on_cases_read
-from clineval.questions.readers.report_subjects import leading_measures, reader_cohorts
-from clineval.questions.readers.report_sureness import table_by_confidence
-from clineval.questions.readers.report_teamwork import working_together
+from clineval.questions.performance.report_matrices import matrices
+from clineval.questions.readers import report_aid, report_case_level
+from clineval.questions.readers.report_findings import (
+    build_rows_on_cases_read,
+    choose_table_metrics,
+    format_incorporation_caution,
+    list_margin_rows,
+    list_panels,
+    list_reader_cohorts,
+)
 from clineval.questions.readers.results import ReaderFinding
-from clineval.report.blocks import Block, Figure, Table
-from clineval.report.figures.charts import draws, figures, frame, legend_of, overlays, rater_maps
+from clineval.report.blocks import Block, Cell, Column, Figure, Subhead, Table
+from clineval.report.figures.charts import (
+    draws,
+    figures,
+    frame,
+    has_curve,
+    legend_of,
+    overlays,
+    rater_maps,
+    titled,
+    with_cases,
+)
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.looks import GUIDE, LOOKS, Look
+from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.roc_axis import opened
 from clineval.report.numbers import Bare
 from clineval.report.phrases import cohort_title, in_sentence, ranging, rater_title
+from clineval.report.references import HILLIS_2007, Citations
 from clineval.report.report import Report, Subject, headed, sentences
 from clineval.report.tables import (
     COUNTED,
@@ -29,256 +43,454 @@ from clineval.report.tables import (
     MeasureColumns,
     RowSource,
     across,
+    count_cell,
     down,
     rater_rows,
 )
+from clineval.report.tables.workbook import printed_if_short
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.methods import MIN_RANDOM_READERS
+from clineval.results.methods import MIN_RANDOM_READERS, Method
 
 _TOP_K = ("top2_accuracy", "top3_accuracy", "top5_accuracy")
+_EACH_READER = Look("#A8A8A8", thickness=0.4)
+_MOST_MATRIX_FIGURES = 6
+_FEW_CLASSES = 3  # whose matrices read as well in a table
 
 
-def _averages(cohort: Cohort) -> list[str]:
+def build_readers_section(report: Report) -> Iterator[Block]:
+    """Yield the section on readers, if there are readers and a reference standard."""
+    if list_reader_cohorts(report):
+        title = "$Readers and models" if report.every_model else "$Readers"
+        yield from headed(report.words(title), _build_blocks(report))
+
+
+def _build_blocks(report: Report) -> Iterator[Block]:
+    yield from _build_readers_table(report)
+    yield from _draw_readers_forest(report)
+    yield from _build_model_against_average_table(report)
+    yield from _draw_differences_by_class(report)
+    names = choose_table_metrics(report, _list_panel_metrics(report))
+    differences = [MeasureColumns(name, TESTED) for name in names]
+    yield from _build_model_against_each_table(report, differences)
+    yield from draw_reader_roc_curves(report)
+    yield from _draw_sensitivity_maps(report)
+    yield from report_aid.build_groups_table(report)
+    yield from report_case_level.build_confidence_table(report)
+    yield from report_case_level.build_differentials_table(report)
+    yield from report_aid.build_aid_table(report, differences)
+    yield from report_aid.build_aid_by_model_table(report)
+    yield from report_aid.build_times_table(report)
+    if report.on_console:
+        yield from report_case_level.build_teamwork_table(report)
+    else:
+        yield from report_case_level.draw_teamwork(report)
+        yield from report_case_level.build_errors_paragraph(report)
+    yield from report_case_level.build_confusions_table(report)
+
+
+def _list_averages(cohort: Cohort) -> list[str]:
+    """Return the names of the averages that are of more than one reader."""
     panels = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
-    return [name for name, members in panels.items() if len(members) > 1]
+    return [average for average, readers in panels.items() if len(readers) > 1]
 
 
-def _have_scores(cohort: Cohort) -> bool:
-    return any(each.role == "reader" and each.has_raw_scores for each in cohort.raters)
+def _has_reader_scores(cohort: Cohort) -> bool:
+    return any(facts.role == "reader" and facts.has_raw_scores for facts in cohort.raters)
 
 
-def _models(cohort: Cohort) -> list[str]:
-    """Those that give something that the readers give."""
-    return list(cohort.models) if _have_scores(cohort) else cohort.models_with_calls
+def _list_comparable_models(cohort: Cohort) -> list[str]:
+    """Return the models that give something that the readers give: calls or scores."""
+    return list(cohort.models) if _has_reader_scores(cohort) else cohort.models_with_calls
 
 
-def _rows(report: Report, cohort: Cohort) -> list[RowSource]:
-    aided = cohort.with_role("aided")
-    people = [
-        *_averages(cohort),
-        *cohort.with_role("vote"),
-        *cohort.readers,
-        *(aided if len(aided) == 1 else ()),
-    ]
-    return [
-        *rater_rows(report, cohort, _models(cohort)),
-        *on_cases_read(report, cohort, _models(cohort)),
-        *rater_rows(report, cohort, people),
-    ]
+def _list_panel_metrics(report: Report) -> list[str]:
+    """Return the overall metrics that the average reader has."""
+    panels = list_panels(report)
+    names = (metric.name for metric in report.results.metrics if metric.can_lead)
+    return [name for name in names if any(panel.get(name) for panel in panels)]
 
 
-def _of_a_panel(report: Report) -> list[str]:
-    """The overall measures that the average reader has."""
-    panels = [report.subject(cohort, AVERAGE_READER) for cohort in reader_cohorts(report)]
-    leading = (each.name for each in report.results.metrics if each.can_lead)
-    return [name for name in leading if any(each.get(name) for each in panels)]
-
-
-def _scope(report: Report) -> str:
+def _describe_scope(report: Report) -> str:
+    """Return a caption's sentence on whether an average speaks for readers in general."""
+    text = "Intervals for the average $reader allow for the sampling of both patients and $readers."
     if report.results.found(ReaderFinding.FEW_READERS):
-        return f"With fewer than {MIN_RANDOM_READERS} readers, an average is about these readers only."
-    return "Intervals for the average reader allow for the sampling of both patients and readers."
+        text = f"With fewer than {MIN_RANDOM_READERS} $readers, an average is about these $readers only."
+    return report.words(text)
 
 
-def _scoring_rules(report: Report) -> str:
-    """Say how an abstention and the readers' vote are scored."""
-    has_vote = any(cohort.with_role("vote") for cohort in reader_cohorts(report))
+# Each reader
+
+
+def _build_readers_table(report: Report) -> Iterator[Table]:
+    cohorts = list_reader_cohorts(report)
+    metrics = [
+        "balanced_accuracy",
+        "macro_auroc" if any(map(_has_reader_scores, cohorts)) else "macro_f1",
+        "weighted_kappa" if report.results.options.ordered else "kappa",
+    ]
+    if any(facts.has_differential for cohort in cohorts for facts in cohort.raters):
+        metrics.append("top3_accuracy")
+    text = sentences(
+        report.words("Each on the $cases that they had."),
+        _describe_scoring_rules(report),
+        _describe_scope(report),
+        format_incorporation_caution(report),
+    )
+    caption = Caption("readers", report.words("Results of each $reader"), text)
+    groups = [(cohort_title(cohort.name), _build_rater_rows(report, cohort)) for cohort in cohorts]
+    measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
+    return across(report, caption, [""], groups, measures)
+
+
+def _build_rater_rows(report: Report, cohort: Cohort) -> list[RowSource]:
+    """Return rows for the models, the averages, the vote and each reader."""
+    models = _list_comparable_models(cohort)
+    readers = [*_list_averages(cohort), *cohort.with_role("vote"), *cohort.readers]
+    aided = cohort.with_role("aided")
+    if len(aided) == 1:  # there is no average to stand for them
+        readers += aided
+    return [
+        *rater_rows(report, cohort, models),
+        *build_rows_on_cases_read(report, cohort, models),
+        *rater_rows(report, cohort, readers),
+    ]
+
+
+def _describe_scoring_rules(report: Report) -> str:
+    """Return a caption's sentences on how an abstention and the readers' vote are scored."""
+    has_vote = any(cohort.with_role("vote") for cohort in list_reader_cohorts(report))
     has_accuracy = "accuracy" in report.results.computed
     if not report.results.options.ordered:
         tie = ", as does a tied vote" if has_vote else ""
         return f"An abstention counts as wrong{tie}." if has_accuracy else ""
     abstention = "An abstention counts as wrong, and as the greatest disagreement in weighted kappa."
-    median = "The majority vote is the readers' median grade."
+    median = report.words("The majority vote is the $readers' median grade.")
     return sentences(abstention if has_accuracy else "", median if has_vote else "")
 
 
-def _each_rater(report: Report) -> Iterator[Table]:
-    cohorts = reader_cohorts(report)
-    metrics = [
-        "balanced_accuracy",
-        "macro_f1",
-        "weighted_kappa" if report.results.options.ordered else "kappa",
-    ]
-    if any(rater.has_differential for cohort in cohorts for rater in cohort.raters):
-        metrics.append("top3_accuracy")
-    if any(map(_have_scores, cohorts)):
-        metrics[1:2] = ["macro_auroc"]
-    groups = [(cohort_title(cohort.name), _rows(report, cohort)) for cohort in cohorts]
-    text = sentences(
-        "Each on the cases that they had.",
-        _scoring_rules(report),
-        _scope(report),
-        incorporation_caution(report),
-    )
-    measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
-    return across(report, Caption("readers", "Results of each reader", text), [""], groups, measures)
-
-
-def _with_counts(report: Report, row: Estimate) -> str:
-    counts = report.style.fraction(row) or f"n = {report.style.count(row.cases)}"
-    return f"{report.style.interval(row)}  {counts}"
-
-
 @draws("readers", "a reference standard and readers")
-def _forest(report: Report) -> Iterator[Figure]:
-    metrics = report.headlines(2, _of_a_panel(report))
-    for cohorts in overlays(reader_cohorts(report)):
-        by_cohort = [{str(names[0]): get for names, get in _rows(report, cohort)} for cohort in cohorts]
-        rows = [
-            ForestRow(
-                title,
-                [
-                    [each[title](metric) if title in each else None for each in by_cohort]
-                    for metric in metrics
-                ],
-                bold=title == rater_title(AVERAGE_READER),
-            )
-            for title in dict.fromkeys(title for each in by_cohort for title in each)
+def _draw_readers_forest(report: Report) -> Iterator[Figure]:
+    def format_with_counts(row: Estimate) -> str:
+        counts = report.style.fraction(row) or f"n = {report.style.count(row.cases)}"
+        return f"{report.style.interval(row)}  {counts}"
+
+    metrics = report.headlines(2, _list_panel_metrics(report))
+    columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
+    caption = report.words(
+        f"Each on the $cases that they had, with {report.level} confidence intervals and the number of "
+        "$cases. "
+    ) + _describe_scope(report)
+    for cohorts in overlays(list_reader_cohorts(report)):
+        # For each cohort, the way to each row's estimates by the row's title.
+        series = [
+            {str(row.names[0]): row.get for row in _build_rater_rows(report, cohort)} for cohort in cohorts
         ]
-        columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
+        rows = []
+        for title in dict.fromkeys(title for getters in series for title in getters):
+            getters = [by_title.get(title) for by_title in series]
+            estimates = [[get(metric) if get else None for get in getters] for metric in metrics]
+            rows.append(ForestRow(title, estimates, bold=title == rater_title(AVERAGE_READER)))
         legend = legend_of([cohort_title(cohort.name) for cohort in cohorts])
-        caption = (
-            f"Each on the cases that they had, with {report.level} confidence intervals and the number "
-            f"of cases. {_scope(report)}"
-        )
-        drawings = draw_forest(frame(report, legend=legend), rows, columns, partial(_with_counts, report))
-        yield from figures("reader-forest", "The readers side by side", drawings, caption)
-
-
-def _sensitivity(column: Subject, name: str) -> Estimate | None:
-    return column.defined("sensitivity", label=name, view=column.beside_readers)
+        drawings = draw_forest(frame(report, legend=legend), rows, columns, format_with_counts)
+        yield from figures("reader-forest", report.words("The $readers side by side"), drawings, caption)
 
 
 @draws("sensitivity_map", "a reference standard and two or more raters")
-def _sensitivity_maps(report: Report) -> Iterator[Figure]:
-    classes = [name for name in report.classes if name in report.results.size.classes]
-    columns = {
-        cohort: {name: rater_title(name) for name in names}
-        for cohort in report.cohorts
-        if len(names := [*cohort.models_with_calls, *_averages(cohort), *cohort.readers]) > 1 and classes
-    }
-    read = [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]
-    caption = sentences(
-        "The share of each class's cases that were diagnosed correctly, among those that each had.",
-        report.say("each reader had {read} cases.", read=ranging(read)) if read else "",
-        "A model is on the cases that any reader had."
-        if any(each.beside_readers for each in report.every_model)
-        else "",
-        "An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
-        "counts and intervals.",
+def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
+    def get_sensitivity(subject: Subject, label: str) -> Estimate | None:
+        return subject.defined("sensitivity", label=label, view=subject.beside_readers)
+
+    classes = [label for label in report.classes if label in report.results.size.classes]
+    columns = {}
+    for cohort in report.cohorts:
+        raters = [*cohort.models_with_calls, *_list_averages(cohort), *cohort.readers]
+        if classes and len(raters) > 1:
+            columns[cohort] = {rater: rater_title(rater) for rater in raters}
+    caption = report.words(
+        "The share of each class's $cases that were diagnosed correctly, among those that each had."
     )
-    drawings = rater_maps(report, classes, columns, _sensitivity, ("Reference diagnosis", "Sensitivity"))
-    return figures("sensitivity-map", "Sensitivity by class and reader", drawings, caption)
+    if sizes := [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]:
+        caption += report.say(" Each $reader had {sizes} $cases.", sizes=ranging(sizes))
+    if any(model.beside_readers for model in report.every_model):
+        caption += report.words(" A model is on the $cases that any $reader had.")
+    caption += (
+        " An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
+        "counts and intervals."
+    )
+    drawings = rater_maps(report, classes, columns, get_sensitivity, ("Reference diagnosis", "Sensitivity"))
+    return figures("sensitivity-map", report.words("Sensitivity by class and $reader"), drawings, caption)
 
 
-def _against_average(report: Report) -> Iterator[Block]:
-    pairs = [(cohort, name) for cohort in reader_cohorts(report) for name in _models(cohort)]
-    models = report.named(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
-    margin, but = (
-        report.results.options.margin,
-        ", except for cost" if "expected_cost" in report.results.computed else "",
-    )
-    text = sentences(
-        "Each reader is compared with the model on the cases that both had, and the differences are "
-        "averaged.",
-        f"A positive difference favours the model{but}.",
-        f"Non-inferiority is judged on {in_sentence(judged[0].metric)} alone, and is shown if the lower "
-        f"limit is above {report.style.bare(Bare(-margin, judged[0].metric, True))}."
-        if margin and (judged := judged_rows(report))
-        else "",
-        _scope(report),
-        incorporation_caution(report),
-    )
-    caption = Caption("model-readers", "Model minus the average reader", text)
-    sources = [(each.name, partial(each.get, versus=AVERAGE_READER)) for each in models]
-    # Top-k lets the model name k diagnoses where a reader named fewer. Equal terms have their own table.
-    unequal = _TOP_K if "list_accuracy" in report.results.computed else ()
-    metrics = [name for name in _of_a_panel(report) if name not in unequal or name in report.headlines(1)]
-    yield from down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
-    named = [
-        (
-            ", ".join(
-                filter(
-                    None,
-                    [f"{rater_title(_models(cohort)[0])} minus the average reader", cohort.name],
-                )
-            ),
-            partial(report.subject(cohort, _models(cohort)[0]).get, versus=AVERAGE_READER),
+@draws("reader_roc", "a reference standard and readers with ratings or probabilities")
+def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
+    """Yield, for each cohort whose readers gave ratings or probabilities, their ROC curves class by class."""
+    for average in list_panels(report):
+        if not _select_with_roc(average, [AVERAGE_READER]):
+            continue
+        subjects = _select_with_roc(average, [*average.cohort.models[:1], AVERAGE_READER, AVERAGE_AIDED])
+        series = [(subject, replace(look, marker="")) for subject, look in zip(subjects, LOOKS, strict=False)]
+        curves = average.curves()
+        labels = [label for label in report.classes if label in curves.roc and has_curve(average, label)]
+        panels = [_build_roc_panel(report, average, label, series) for label in labels]
+        panels, axis_note = opened(panels, curves.size.cases)
+        legend = [(rater_title(subject.rater), look) for subject, look in series]
+        legend.append((report.words(f"Each {report.unaided}$reader"), _EACH_READER))
+        text = (
+            "Each class against all the others. An average curve is the $readers' own averaged vertically, "
+            "so its area is their mean area. Above each panel are the $cases of the class that were rated, "
+            f"and the areas in the order of the key, with {report.level} confidence intervals."
         )
-        for cohort in reader_cohorts(report)
-        if _models(cohort)
-    ]
-    title = "Model minus the average reader, by class"
-    yield from difference_forest(
-        report, named, ("sensitivity", "specificity", "auroc"), "model-readers-forest", title
-    )
+        if report.subject(average.cohort).beside_readers:
+            text += " The model's curve is on all of its $cases."
+        lone = "No curve is drawn through a single $case." if 1 in curves.size.classes.values() else ""
+        caption = sentences(report.words(text), axis_note, report.words(lone))
+        drawings = draw_panels(frame(report, average.name, legend), panels, "1 − specificity", "Sensitivity")
+        title = titled(report.words("ROC curves of the $readers"), average.name)
+        yield from figures("reader-roc", title, drawings, caption)
 
 
-def _paired(report: Report, counts: Sequence[MeasureColumns]) -> list[MeasureColumns]:
+def _select_with_roc(average: Subject, raters: list[str]) -> list[Subject]:
+    """Return those of these raters, in the average reader's cohort, who have ROC curves."""
+    subjects = [replace(average, rater=rater) for rater in raters]
     return [
-        *counts,
-        *(MeasureColumns(name, TESTED) for name in leading_measures(report, _of_a_panel(report))),
+        subject for subject in subjects if subject.place() in average.results.curves and subject.curves().roc
     ]
 
 
-def _against_each(report: Report) -> Iterator[Table]:
-    subjects = [
-        each for each in report.subjects if each.rater in _models(each.cohort) and each.cohort.readers
-    ]
-    groups = [
-        (
-            each.name,
-            [
-                RowSource([rater_title(name)], partial(each.get, versus=name))
-                for name in [*each.cohort.readers, *each.cohort.with_role("vote")]
-            ],
+def _build_roc_panel(
+    report: Report, average: Subject, label: str, series: list[tuple[Subject, Look]]
+) -> Panel:
+    traces = [Trace(GUIDE, [0, 1], [0, 1])]
+    for reader in _select_with_roc(average, average.cohort.readers):
+        if curve := reader.curves().roc.get(label):
+            traces.append(Trace(_EACH_READER, *curve))
+    notes = []
+    for subject, look in series:
+        if curve := subject.curves().roc.get(label):
+            traces.append(Trace(look, *curve))
+        if row := subject.defined("auroc", label=label):
+            notes.append((report.style.interval(row), look.colour))
+    return Panel(with_cases(report, label, average.curves().size.classes[label]), traces, notes)
+
+
+# The model against the readers
+
+
+def _build_model_against_average_table(report: Report) -> Iterator[Table]:
+    results = report.results
+    exception = ", except for cost" if "expected_cost" in results.computed else ""
+    text = (
+        "Each $reader is compared with the model on the $cases that both had, and the differences are "
+        f"averaged. A positive difference favours the model{exception}."
+    )
+    if margin := _format_margin(report):
+        metric, limit = margin
+        text += (
+            f" Non-inferiority is judged on {metric} alone, and is shown if the lower limit is above {limit}."
         )
-        for each in subjects
+    text = sentences(report.words(text), _describe_scope(report), format_incorporation_caution(report))
+    caption = Caption("model-readers", report.words("Model minus the average $reader"), text)
+    pairs = [
+        (cohort, name) for cohort in list_reader_cohorts(report) for name in _list_comparable_models(cohort)
     ]
+    models = report.named(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
+    sources = [(model.name, partial(model.get, versus=AVERAGE_READER)) for model in models]
+    metrics = _list_panel_metrics(report)
+    if "list_accuracy" in results.computed:
+        # Top-k lets the model name k diagnoses where a reader named fewer. Equal terms have their own table.
+        metrics = [name for name in metrics if name not in _TOP_K or name in report.headlines(1)]
+    return down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
+
+
+def _format_margin(report: Report) -> tuple[str, str] | None:
+    """Return the metric on which non-inferiority was judged and the lower limit to pass, if it was judged."""
+    margin = report.results.options.margin
+    rows = list_margin_rows(report) if margin else []
+    if not (margin and rows):
+        return None
+    return in_sentence(rows[0].metric), report.style.bare(Bare(-margin, rows[0].metric, True))
+
+
+def _draw_differences_by_class(report: Report) -> Iterator[Figure]:
+    series = []
+    for cohort in list_reader_cohorts(report):
+        if models := _list_comparable_models(cohort):
+            name = rater_title(models[0]) + report.words(" minus the average $reader")
+            get = partial(report.subject(cohort, models[0]).get, versus=AVERAGE_READER)
+            series.append((f"{name}, {cohort.name}" if cohort.name else name, get))
+    title = report.words("Model minus the average $reader, by class")
+    metrics = ("sensitivity", "specificity", "auroc")
+    return difference_forest(report, series, metrics, "model-readers-forest", title)
+
+
+def _build_model_against_each_table(report: Report, differences: Sequence[MeasureColumns]) -> Iterator[Table]:
+    models = [
+        subject
+        for subject in report.subjects
+        if subject.cohort.readers and subject.rater in _list_comparable_models(subject.cohort)
+    ]
+    groups = []
+    for model in models:
+        readers = [*model.cohort.readers, *model.cohort.with_role("vote")]
+        rows = [RowSource([rater_title(reader)], partial(model.get, versus=reader)) for reader in readers]
+        groups.append((model.name, rows))
     counts = [
         MeasureColumns("only_rater_right", ["fraction"], "Only the model right"),
-        MeasureColumns("only_versus_right", ["fraction"], "Only the reader right"),
+        MeasureColumns("only_versus_right", ["fraction"], report.words("Only the $reader right")),
     ]
     text = report.say(
-        "results of {whose}, on the cases shared with a reader. The counts say who was right when only one "
-        "of them was. Differences are the model minus the reader.",
-        whose=report.whose(subjects),
+        "results of {whose}, on the $cases shared with $a_reader. The counts say who was right when only one "
+        "of them was. Differences are the model minus the $reader.",
+        whose=report.whose(models),
     )
-    caption = Caption("model-each-reader", "The model against each reader", text)
-    return across(report, caption, ["Reader"], groups, _paired(report, counts))
+    caption = Caption("model-each-reader", report.words("The model against each $reader"), text)
+    return across(report, caption, [report.words("$Reader")], groups, [*counts, *differences])
 
 
-def _aid_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
-    pairs = [(each.name, each.unaided) for each in cohort.raters if each.unaided]
-    for aided, unaided in [(AVERAGE_AIDED, AVERAGE_READER), *pairs] if len(pairs) > 1 else pairs:
-        yield RowSource([rater_title(unaided)], partial(report.subject(cohort, aided).get, versus=unaided))
+# Confusion matrices
 
 
-def _aid(report: Report) -> Iterator[Table]:
-    text = sentences(
-        "Differences are aided minus unaided, on the cases read both ways.",
-        "Counts for the average reader are over all readers' paired reads."
-        if "wrong_to_right" in report.results.computed
-        else "",
+def build_reader_matrices_section(report: Report) -> Iterator[Block]:
+    """Yield the confusion matrix of each reader who has none elsewhere: as figures, or one table if many."""
+    shown = [(subject.cohort, subject.rater) for subject in report.subjects]
+    pairs = [
+        (cohort, facts.name)
+        for cohort in report.cohorts
+        for facts in cohort.raters
+        if facts.role == "reader" and facts.makes_calls and (cohort, facts.name) not in shown
+    ]
+    readers = report.named(pairs) if shown else []
+    most_figures = 2 if len(report.classes) <= _FEW_CLASSES else _MOST_MATRIX_FIGURES
+    build = _build_matrices_table if len(readers) > most_figures else matrices
+    return headed(report.words("Each $reader's diagnoses"), build(report, readers))
+
+
+def _build_matrices_table(report: Report, readers: Sequence[Subject]) -> Iterator[Block]:
+    labels = [*readers[0].matrix.classes, "No answer"]
+    called = [
+        index
+        for index in range(len(labels))
+        if any(reader.matrix.counts[:, index].any() for reader in readers)
+    ]
+    rows: list[list[Cell] | Subhead] = []
+    for reader in readers:
+        rows.append(Subhead(reader.name))
+        for label, counts in zip(labels, reader.matrix.counts, strict=False):
+            if counts.any():
+                rows.append([label, *(count_cell(report, counts[index]) for index in called)])
+    columns = [Column("Reference diagnosis", "left")]
+    columns += [Column(labels[index], spanner=report.words("The $reader's diagnosis")) for index in called]
+    title = report.words("Confusion matrix of each $reader")
+    table = Table(
+        "confusion-of-each", title, columns, rows, report.words("Counts of the $cases that each read.")
     )
-    groups = [(cohort_title(cohort.name), _aid_rows(report, cohort)) for cohort in reader_cohorts(report)]
-    counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
-    return across(
-        report, Caption("aid", "The effect of aid", text), ["Reader"], groups, _paired(report, counts)
+    if "xlsx" in report.results.options.formats:
+        yield from printed_if_short(report, table, report.words("The confusion matrices of all the $readers"))
+    else:
+        yield table  # however long, since results.csv does not have these counts
+
+
+# Methods
+
+
+def describe_panel_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the methods of the average reader's intervals, of non-inferiority and of the majority vote."""
+    results, methods = report.results, report.results.methods
+    if Method.RANDOM_READERS in methods:
+        yield report.words(
+            "The average $reader, and differences from it, were analysed by the Obuchowski–Rockette method "
+            f"with Hillis's degrees of freedom {cite(HILLIS_2007)} and jackknife covariances, which treats "
+            "both patients and $readers as samples."
+        )
+    if Method.FIXED_READERS in methods:
+        yield report.words(
+            f"An average of fewer than {MIN_RANDOM_READERS} $readers treats them as fixed, with the variance "
+            "from a jackknife over patients, and is about those $readers only."
+        )
+    if methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
+        yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
+    if Method.SCORE_BELOW in methods:
+        yield (
+            "The lower limit of an average weighted kappa is a score limit, which allows for large errors "
+            "that are rare or were not seen. That extension is clineval's own and unpublished."
+        )
+    if Method.WIDENED in methods:
+        which = "is an AUROC or " if _has_average_auroc(report) else ""
+        yield report.words(
+            f"Where an average {which}rests on few $cases, its limits were widened to those of the bootstrap."
+        )
+    if Method.AS_SCORE in methods:
+        yield report.words(
+            "Where a difference from it rests on few $cases, that variance was used in a score interval."
+        )
+    if any(model.beside_readers for model in report.every_model):
+        yield report.words(
+            "Beside the $readers, a model is also given on the $cases that at least one of them read."
+        )
+    if margin := _format_margin(report):
+        metric, limit = margin
+        is_stated = results.options.primary_metric
+        why = "the primary measure" if is_stated else "no primary measure having been stated"
+        yield report.words(
+            f"Non-inferiority to the average {report.unaided}$reader was judged on {metric} alone, {why}, "
+            f"and means that the lower limit of the difference is above {limit}."
+        )
+    if results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
+        yield _describe_vote_methods(report)
+
+
+def _has_average_auroc(report: Report) -> bool:
+    return any(report.subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts)
+
+
+def _describe_vote_methods(report: Report) -> str:
+    if not report.results.options.ordered:
+        return report.words("The majority vote is the class that most $readers named; a tie is no answer.")
+    text = (
+        "The majority vote is the median of the $readers' grades. Of two middle grades, it is the one that "
+        "more $readers named or, if as many named each, the higher."
     )
+    if report.results.hierarchy:  # families have no order
+        text += " Among families, it is the one that most $readers named; a tie is no answer."
+    return report.words(text)
 
 
-def _body(report: Report) -> Iterator[Block]:
-    for make in (
-        *(_each_rater, _forest, _against_average, _against_each, reader_curves, _sensitivity_maps),
-        *(table_of_groups, table_by_confidence, table_of_lists, _aid, table_of_aid, table_of_times),
-        *(working_together, where_they_differ),
-    ):
-        yield from make(report)
-
-
-def build_readers_section(report: Report) -> Iterator[Block]:
-    title = "Readers and models" if report.every_model else "Readers"
-    return headed(title, _body(report) if reader_cohorts(report) else ())
+def describe_further_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the methods of whichever further analyses of the readers were made."""
+    results, computed = report.results, report.results.computed
+    if _has_average_auroc(report):
+        yield report.words(
+            "$A_reader's ratings or probabilities gave an empirical AUROC, in which ties count half."
+        )
+    if any(first.is_of_readers for first, _ in results.compared_groups):
+        yield report.words(
+            "Between two groups of $readers, the method was extended to take each group's own variance "
+            "between $readers, and their covariances within and across groups, with Satterthwaite's degrees "
+            "of freedom. That extension is clineval's own and unpublished."
+        )
+    if computed & {"level_accuracy", "follows_wrong_model", "ignores_right_model", "review_rate"}:
+        yield report.words(
+            "For a proportion of all the $readers' reads, clineval extends the method by weighing each "
+            "$reader as their number of reads."
+        )
+    if any(row.key.metric == "sure_accuracy" and row.key.versus for row in results.estimates):
+        yield report.words(
+            "At each level of confidence, the model answered as many of $a_reader's $cases as the $reader "
+            "did."
+        )
+    sentences_by_metric = {
+        "mean_reading_time": "The upper limit of a mean time is the higher of those on the plain and the log "
+        "scale.",
+        "reading_time_ratio": "The ratio of reading times is from the mean difference of their logarithms.",
+        "list_accuracy": "$A_reader's differential was set against the model's list of the same length on "
+        "the same $case.",
+        "review_rate": f"Ways of working together were worked out from the {report.unaided}reads and were "
+        "not observed, so they assume that $readers would read as they did alone.",
+        "triage_accuracy": "$Cases that tied in the model's confidence shared the places left.",
+        "reference_in_doubt": "Most $readers means more than half of those who read $a_case.",
+    }
+    for metric, sentence in sentences_by_metric.items():
+        if metric in computed:
+            yield report.words(sentence)

@@ -1,108 +1,282 @@
-"""What aid does where the model was right or wrong, to the readers' confidence, and to their time."""
+"""The tables and further findings on aid, on groups of readers, and on reading times."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from clineval.questions.readers.report_groups import few_in_a_group, groups_of
-from clineval.questions.readers.report_subjects import panels
-from clineval.report.blocks import AlignedText, Cell, Column, Subhead, Table
-from clineval.report.phrases import cohort_title, who
+from clineval.questions.readers.report_findings import (
+    AIDED_MINUS_UNAIDED,
+    choose_table_metrics,
+    format_subhead,
+    list_panels,
+)
+from clineval.report.blocks import AlignedText, Block, Cell, Column, Paragraph, Subhead, Table
+from clineval.report.phrases import Phrase, clauses, cohort_title, counted, phrase, rater_title, what, who
 from clineval.report.report import Report, Subject, sentences
-from clineval.report.tables import Caption, EstimateCell, Row, table
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
+from clineval.report.statement import Priority, Statement, backed, followed_by, in_each
+from clineval.report.tables import Caption, EstimateCell, MeasureColumns, Row, RowSource, across, table
+from clineval.report.tables.cells import Form
+from clineval.results.caveats import CaveatKind
+from clineval.results.findings import WithheldFinding
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Group
+from clineval.results.methods import MIN_RANDOM_READERS, Method
 
-_STRATA: dict[View, tuple[str, str]] = {
-    "model_right": ("Accuracy where the model was right", "ignores_right_model"),
-    "model_wrong": ("Accuracy where the model was wrong", "follows_wrong_model"),
-    "model_no_call": ("Accuracy where it gave no answer", ""),
+_AVERAGES = (AVERAGE_READER, AVERAGE_AIDED)
+_VIEW_TITLES = {
+    "model_right": "Accuracy where the model was right",
+    "model_wrong": "Accuracy where the model was wrong",
+    "model_no_call": "Accuracy where it gave no answer",
 }
-_TIMES = {
-    "mean_reading_time": ("Mean; the change is a difference", "mean_reading_time"),
-    "typical_reading_time": ("Geometric mean; the change is a ratio", "reading_time_ratio"),
+_RELIANCE_METRICS = {"model_wrong": "follows_wrong_model", "model_right": "ignores_right_model"}  # by view
+_CONFIDENCE_METRICS = ("confidence_when_right", "confidence_when_wrong")
+# Each metric's title, the kind of its change with aid, and the metric of that change.
+_TIME_METRICS = {
+    "mean_reading_time": ("Mean", "difference", "mean_reading_time"),
+    "typical_reading_time": ("Geometric mean", "ratio", "reading_time_ratio"),
 }
+_MOST_GROUP_GAPS = 3  # in one finding
 
 
-def _columns(report: Report, first: str, unaided: str = "Without aid") -> list[Column]:
-    titles = ("Cases", "Reads", unaided, "With aid", "Change", f"{report.style.p_symbol} value")
-    return [Column(first, "left"), *map(Column, titles)]
+# Aid
 
 
-def _before_and_after(
-    panel: Subject, metric: str, of_change: str = "", **keys: Any
-) -> list[Cell | EstimateCell]:
-    before, after = (panel.get(metric, rater=name, **keys) for name in (AVERAGE_READER, AVERAGE_AIDED))
-    change = panel.get(of_change or metric, rater=AVERAGE_AIDED, versus=AVERAGE_READER, **keys)
-    first = before or after
-    values = (
-        EstimateCell(row, says_cases=bool(row and first and row.cases != first.cases))
-        for row in (before, after, change)
-    )
-    return [EstimateCell(first, "cases"), "", *values, EstimateCell(change, "p")]
+def build_aid_table(report: Report, measures: Sequence[MeasureColumns]) -> Iterator[Table]:
+    """Yield the table of aided minus unaided for each reader: changed diagnoses, and then these measures."""
+    groups = []
+    for panel in list_panels(report):
+        pairs = [(facts.name, facts.unaided) for facts in panel.cohort.raters if facts.unaided]
+        if len(pairs) > 1:
+            pairs.insert(0, (AVERAGE_AIDED, AVERAGE_READER))
+        rows = [
+            RowSource([rater_title(unaided)], partial(panel.get, rater=aided, versus=unaided))
+            for aided, unaided in pairs
+        ]
+        groups.append((cohort_title(panel.cohort.name), rows))
+    text = "Differences are aided minus unaided, on the $cases read both ways."
+    if "wrong_to_right" in report.results.computed:
+        text += " Counts for the average $reader are over all $readers' paired reads."
+    caption = Caption("aid", "The effect of aid", report.words(text))
+    counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
+    return across(report, caption, [report.words("$Reader")], groups, [*counts, *measures])
 
 
-def _rows_of_aid(report: Report, panel: Subject) -> Iterator[Row]:
+def build_aid_by_model_table(report: Report) -> Iterator[Table]:
+    """Yield the table of what aid does where the model was right or wrong, and to the readers' confidence."""
+    text = [report.words("The average $reader, on the $cases read both ways.")]
+    if model := report.results.aided_by:
+        pattern = (
+            "the aid was the prediction of {model}. $A_reader follows it by adopting it, and ignores it by "
+            "staying wrong, out of the reads in which that was possible. Some diagnoses would change in any "
+            "second reading."
+        )
+        text.append(report.say(pattern, model=who(model)))
+    if report.results.computed.intersection(_CONFIDENCE_METRICS):
+        text.append(_describe_confidence_scale(report))
+    rows = [row for panel in list_panels(report) for row in _build_aid_by_model_rows(report, panel)]
+    caption = Caption("aid-by-model", "What aid does", sentences(*text))
+    return table(report, caption, _build_change_columns(report, "Measure"), rows)
+
+
+def _build_aid_by_model_rows(report: Report, panel: Subject) -> Iterator[Row]:
     yield Subhead(cohort_title(panel.cohort.name))
-    for view, (title, _) in _STRATA.items():
-        yield [title, *_before_and_after(panel, "accuracy", view=view)]
-    for view, (_, metric) in reversed(_STRATA.items()):
-        if metric and (row := panel.get(metric, rater=AVERAGE_AIDED, view=view)):
+    for view, title in _VIEW_TITLES.items():
+        yield [title, *_build_change_cells(panel, "accuracy", view=view)]
+    for view, metric in _RELIANCE_METRICS.items():
+        if row := panel.get(metric, rater=AVERAGE_AIDED, view=view):
             yield [report.title_of(metric), "", EstimateCell(row, "fraction"), "", EstimateCell(row), "", ""]
-    for metric in ("confidence_when_right", "confidence_when_wrong"):
-        cells = _before_and_after(panel, metric, view="both_ways")
-        rows = (panel.get(metric, rater=name, view="both_ways") for name in (AVERAGE_READER, AVERAGE_AIDED))
-        reads = [report.style.count(row.denominator) for row in rows if row]
-        cells[1] = AlignedText(" and ".join(reads), reads[0]) if reads else ""
-        yield [report.title_of(metric), *cells]
+    for metric in _CONFIDENCE_METRICS:
+        rows = (panel.get(metric, rater=average, view="both_ways") for average in _AVERAGES)
+        counts = [report.style.count(row.denominator) for row in rows if row]
+        reads = AlignedText(" and ".join(counts), counts[0]) if counts else ""
+        yield [report.title_of(metric), *_build_change_cells(panel, metric, reads=reads, view="both_ways")]
 
 
-def _scale(report: Report) -> str:
-    scales = report.results.scales
-    words = [f"{report.style.exact(level)}, {word}" for level, word in scales.confidence.items() if word]
-    scale = f"counted as {'; '.join(words)}" if words else "on the readers' own scale"
+def _describe_confidence_scale(report: Report) -> str:
+    levels = report.results.scales.confidence
+    named = [f"{report.style.exact(level)}, {word}" for level, word in levels.items() if word]
+    scale = f"counted as {'; '.join(named)}" if named else report.words("on the $readers' own scale")
     return (
         f"Confidence is {scale}. Each read is right or wrong by its own diagnosis, and the counts are of "
         "such reads without and with aid."
     )
 
 
-def table_of_aid(report: Report) -> Iterator[Table]:
-    computed, model = report.results.computed, report.results.aided_by
-    text = sentences(
-        "The average reader, on the cases read both ways.",
-        report.say(
-            "the aid was the prediction of {model}. A reader follows it by adopting it, and ignores it by "
-            "staying wrong, out of the reads in which that was possible. Some diagnoses would change in any "
-            "second reading.",
-            model=who(model),
-        )
-        if model
-        else "",
-        _scale(report) if {"confidence_when_right", "confidence_when_wrong"} & computed else "",
+def _build_change_columns(report: Report, stub: str, unaided_title: str = "Without aid") -> list[Column]:
+    """Return the stub's column, and those for the cells of `_build_change_cells`."""
+    titles = ("$Cases", "Reads", unaided_title, "With aid", "Change", f"{report.style.p_symbol} value")
+    return [Column(report.words(stub), "left"), *(Column(report.words(title)) for title in titles)]
+
+
+def _build_change_cells(
+    panel: Subject, metric: str, change_metric: str = "", reads: Cell = "", **keys: Any
+) -> list[Cell | EstimateCell]:
+    """Return the cases, the reads, the results without and with aid, the change and its p value."""
+    before, after = (panel.get(metric, rater=average, **keys) for average in _AVERAGES)
+    change = panel.get(change_metric or metric, **AIDED_MINUS_UNAIDED, **keys)
+    first = before or after
+    values = (
+        EstimateCell(row, says_cases=bool(row and first and row.cases != first.cases))
+        for row in (before, after, change)
     )
-    rows = [row for panel in panels(report) for row in _rows_of_aid(report, panel)]
-    return table(report, Caption("aid-by-model", "What aid does", text), _columns(report, "Measure"), rows)
+    return [EstimateCell(first, "cases"), reads, *values, EstimateCell(change, "p")]
 
 
-def _rows_of_times(report: Report, panel: Subject) -> Iterator[Row]:
-    has_aid = bool(panel.cohort.with_role("aided"))
-    for metric, (title, of_change) in _TIMES.items():
-        parts = [cohort_title(panel.cohort.name), title if has_aid else title.partition(";")[0]]
-        yield Subhead(": ".join(filter(None, parts)))
-        for group in [panel.cohort.group, *groups_of(panel)]:
-            name = group.name if group.is_of_readers else "All readers"
-            yield [name, *_before_and_after(panel, metric, of_change, group=group)]
-
-
-def table_of_times(report: Report) -> Iterator[Table]:
-    unit, has_aid = report.results.scales.time_unit, bool(report.results.with_role("aided"))
-    text = sentences(
-        f"The average reader's time for one case, in {unit or 'the unit in which it was recorded'}. The "
-        "geometric mean lies near the median, and a few long reads move it little.",
-        "Changes are on the cases timed both ways, and hold any effect of the order of reading."
-        if has_aid
-        else "",
-        few_in_a_group(report, _TIMES),
+def describe_aid_from_wrong_model(report: Report) -> Iterator[Statement]:
+    """Yield the finding on what aid did to the readers where the model was wrong."""
+    caution = "some diagnoses would change in any second reading"
+    yield Statement(
+        "Aid from a wrong model",
+        Priority.AID_FROM_WRONG_MODEL,
+        followed_by(in_each(report, _describe_wrong_aid), caution),
+        shown_in=("aid-by-model",),
     )
-    rows = [row for panel in panels(report) for row in _rows_of_times(report, panel)]
-    columns = _columns(report, "Readers", "Without aid" if has_aid else "Time")
+
+
+def _describe_wrong_aid(lead: Subject) -> Phrase | None:
+    change = lead.defined("accuracy", view="model_wrong", **AIDED_MINUS_UNAIDED)
+    followed = lead.defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
+    if not (change and followed):
+        return None
+    claim = phrase(
+        "where {model} was wrong, the $readers' accuracy {verb} with aid",
+        model=who(lead.results.aided_by or lead.rater),
+        verb=f"was {change.direction}" if change.direction else "did not clearly change",
+    )
+    evidence = phrase(
+        "difference {change} on {cases}, and $readers who had been right followed it in {part} of {reads}",
+        change=change,
+        cases=counted(change.cases, "$case"),
+        part=followed.numerator,
+        reads=counted(followed.denominator, "read"),
+    )
+    return backed(claim, evidence)
+
+
+# Groups of readers
+
+
+def build_groups_table(report: Report) -> Iterator[Block]:
+    """Yield the table of each group of readers, the model against it, and what it gains from aid."""
+    if report.results.found(WithheldFinding.WITHHELD_READER_GROUPS):
+        note = "Some results of groups of $readers are withheld, since they could show who one $reader is."
+        yield Paragraph(report.words(note))
+    rows = [row for row in report.results.estimates if row.readers and row.key.group.is_of_readers]
+    metrics = choose_table_metrics(report, {row.key.metric for row in rows})
+    groups = [
+        (format_subhead(panel, title), _build_group_rows(panel, metrics, **keys))
+        for panel in list_panels(report)
+        for title, keys in _list_group_comparisons(report, panel)
+    ]
+    p_symbol = report.style.p_symbol
+    titles: dict[Form, str] = {
+        "value": "Estimate",
+        "p": f"{p_symbol} value",
+        "adjusted p": f"Adjusted {p_symbol}",
+    }
+    measures = [
+        MeasureColumns(metric, [form], title, spanner=report.title_of(metric))
+        for metric in metrics
+        for form, title in titles.items()
+    ]
+    text = "Each result is the mean over the group's $readers, each on the $cases that they read."
+    if any(row.key.rater == AVERAGE_AIDED and row.key.minus_group for row in rows):
+        text += " A difference between the groups' changes says whether aid helped one more than the other."
+    if any(row.caveat(CaveatKind.ADJUSTED_P) for row in rows):
+        text += " Adjusted values allow for the number of such differences between groups (Holm)."
+    scope = _describe_small_groups(report, metrics) or report.words(
+        "The intervals allow for the sampling of both patients and $readers."
+    )
+    caption = Caption("reader-groups", report.words("Groups of $readers"), f"{report.words(text)} {scope}")
+    yield from across(report, caption, ["Group", report.words("$Readers")], groups, measures)
+
+
+def _list_group_comparisons(report: Report, panel: Subject) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the title of each part of the table, and the keys of its rows."""
+    yield "Without aid" if panel.cohort.with_role("aided") else report.words("Average $reader"), {}
+    if models := panel.cohort.models:
+        yield f"{rater_title(models[0])} minus the group", {"rater": models[0], "versus": AVERAGE_READER}
+    yield "With aid minus without", AIDED_MINUS_UNAIDED
+
+
+def _build_group_rows(panel: Subject, metrics: list[str], **keys: Any) -> Iterator[RowSource]:
+    groups = _list_groups(panel)
+    for group in groups:
+        get = partial(panel.get, group=group, **keys)
+        n_readers = max((row.readers for row in map(get, metrics) if row), default=0)
+        yield RowSource([group.name, n_readers], get)
+    for first, second in panel.results.compared_groups:
+        if first in groups:
+            get = partial(panel.get, group=first, minus_group=second, **keys)
+            yield RowSource([f"{first.name} minus {second.name}", ""], get)
+
+
+def _list_groups(panel: Subject) -> list[Group]:
+    return [group for group in panel.results.reader_groups if group.whole_cohort == panel.cohort.group]
+
+
+def _describe_small_groups(report: Report, metrics: Collection[str]) -> str:
+    """Return a caption's caution if, for any of these metrics, a group's readers were treated as fixed."""
+    rows = (row for row in report.results.estimates if row.readers and row.key.metric in metrics)
+    if not any(row.key.group.is_of_readers and Method.FIXED_READERS in row.methods for row in rows):
+        return ""
+    return report.words(
+        f"Where a group has fewer than {MIN_RANDOM_READERS} $readers, its results and the differences from "
+        "it are about these $readers only, and not about such $readers in general."
+    )
+
+
+def describe_reader_groups(report: Report) -> Iterator[Statement]:
+    """Yield the finding on clear differences between groups, in their results and in their gain from aid."""
+    unaided = partial(_describe_group_gaps, {"rater": AVERAGE_READER}, "{what}")
+    gain = partial(_describe_group_gaps, AIDED_MINUS_UNAIDED, "the change in {what} with aid")
+    yield Statement(
+        report.words("Groups of $readers"),
+        Priority.READER_GROUPS,
+        in_each(report, unaided) + in_each(report, gain),
+        shown_in=("reader-groups",),
+    )
+
+
+def _describe_group_gaps(keys: Mapping[str, str], quantity: str, lead: Subject) -> Phrase | None:
+    """Describe the clear differences in the rows with these keys. `quantity` is a pattern that names them."""
+    gaps = []
+    for first, second in lead.results.compared_groups:
+        if not (first.is_of_readers and first.whole_cohort == lead.cohort.group):
+            continue
+        row = lead.headline(group=first, minus_group=second, **keys)
+        if not (row and row.direction):
+            continue
+        pattern = quantity + " was {direction} in group {first} than in group {second}"
+        if Method.FIXED_READERS in row.methods:
+            pattern += ", for these $readers only"
+        claim = phrase(pattern, what=what(row), direction=row.direction, first=first.name, second=second.name)
+        gaps.append(backed(claim, phrase("difference {row}", row=row)))
+    return clauses(gaps[:_MOST_GROUP_GAPS])
+
+
+# Reading times
+
+
+def build_times_table(report: Report) -> Iterator[Table]:
+    """Yield the table of reading times, for all readers and each group, and their change with aid."""
+    has_aid = bool(report.results.with_role("aided"))
+    unit = report.results.scales.time_unit or "the unit in which it was recorded"
+    text = (
+        f"The average $reader's time for one $case, in {unit}. The geometric mean lies near the median, and "
+        "a few long reads move it little."
+    )
+    if has_aid:
+        text += " Changes are on the $cases timed both ways, and hold any effect of the order of reading."
+    text = sentences(report.words(text), _describe_small_groups(report, _TIME_METRICS))
+    rows = [row for panel in list_panels(report) for row in _build_time_rows(report, panel)]
+    columns = _build_change_columns(report, "$Readers", "Without aid" if has_aid else "Time")
     return table(report, Caption("reading-time", "Reading time", text), columns, rows)
+
+
+def _build_time_rows(report: Report, panel: Subject) -> Iterator[Row]:
+    for metric, (title, change, change_metric) in _TIME_METRICS.items():
+        note = f"; the change is a {change}" if panel.cohort.with_role("aided") else ""
+        yield Subhead(format_subhead(panel, title + note))
+        for group in [panel.cohort.group, *_list_groups(panel)]:
+            name = group.name if group.is_of_readers else report.words("All $readers")
+            yield [name, *_build_change_cells(panel, metric, change_metric, group=group)]

@@ -1,220 +1,223 @@
-"""Findings of a reader study, beyond the model against the average reader."""
+"""The main findings of a reader study, and the choice of the cohorts, models and rows that are shown.
 
-from collections.abc import Iterator, Mapping
+The summary and the main text use these too, so this module imports no other question.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
-from clineval.questions.readers.report_incorporation import incorporation_bias
 from clineval.questions.readers.results import ReaderFinding
 from clineval.report.comparisons import MARGIN_WORDS, describe_difference, describe_shared_cases, with_verdict
-from clineval.report.phrases import Phrase, clauses, counted, in_sentence, phrase, what, who
+from clineval.report.phrases import Phrase, cohort_title, counted, in_sentence, phrase, rater_title, what, who
 from clineval.report.report import Report, Subject
-from clineval.report.statement import Priority, Statement, backed, followed_by, found, in_a_mean_run, in_each
+from clineval.report.statement import Priority, Statement, backed, found, in_a_mean_run, in_each
+from clineval.report.tables import RowSource
 from clineval.results.estimates import Estimate
+from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.methods import Method
 
-_SECOND_READING = "some diagnoses would change in any second reading"
-_WITH_AID = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
+AIDED_MINUS_UNAIDED = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}  # the keys of such a row
 
-
-def judged_rows(report: Report) -> list[Estimate]:
-    """The differences on which the margin was judged."""
-    return [row for row in report.results.estimates if row.readers and any(map(row.caveat, MARGIN_WORDS))]
-
-
-def leading_difference(subject: Subject, rater: str) -> Estimate | None:
-    """From the average reader: the one on which a margin was judged, and otherwise the headline."""
-    keys = {"rater": rater, "versus": AVERAGE_READER}
-    rows = [row for name in subject.results.headlines if (row := subject.defined(name, **keys))]
-    return next((row for row in rows if any(map(row.caveat, MARGIN_WORDS))), rows[0] if rows else None)
+_REFERENCE_MATCHES = {
+    ReaderFinding.REFERENCE_IS_VOTE: "the $readers' majority vote in all {cases} without a tie",
+    ReaderFinding.REFERENCE_IS_MEDIAN: "the $readers' median grade in all {cases} without a tie",
+    ReaderFinding.REFERENCE_IS_READER: "the diagnosis of {who} in all {cases} that had one",
+}
 
 
-def _margin(report: Report) -> Statement:
-    options, judged = report.results.options, judged_rows(report)
-    is_compared = any(row.key.versus == AVERAGE_READER and row.readers for row in report.results.estimates)
-    if not is_compared or (judged and options.primary_metric):
-        return Statement("Margin", Priority.MARGIN, [])
-    if judged:
-        pattern = "no primary measure was stated, so the margin was judged on {what}"
-        return Statement(
-            "Margin",
-            Priority.MARGIN,
-            [phrase(pattern, what=what(judged[0]))],
-            "State it with primary_metric.",
-            is_detail=True,
-        )
-    stated = in_sentence(report.results.metric(options.primary_metric or "accuracy"))
-    told = phrase(
-        "non-inferiority was not judged: that needs a difference from the readers in {what}, with higher "
-        "as better",
-        what=stated,
-    )
-    return Statement(
-        "Margin", Priority.MARGIN, [told], "Choose another primary_metric.", shown_in=("model-readers",)
-    )
+# What is shown
 
 
-def _wrong_aid(lead: Subject) -> Phrase | None:
-    change = lead.defined("accuracy", view="model_wrong", **_WITH_AID)
-    follows = lead.defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
-    if not (change and follows):
-        return None
-    verb = f"was {change.direction}" if change.direction else "did not clearly change"
-    model = who(lead.results.aided_by or lead.rater)
-    return backed(
-        phrase("where {model} was wrong, the readers' accuracy {verb} with aid", model=model, verb=verb),
-        phrase(
-            "difference {change} on {cases}, and readers who had been right followed it in {part} of {reads}",
-            cases=counted(change.cases, "case"),
-            change=change,
-            part=follows.numerator,
-            reads=counted(follows.denominator, "read"),
-        ),
-    )
+def list_reader_cohorts(report: Report) -> list[Cohort]:
+    """Return the cohorts that have readers, or none if there is no reference standard."""
+    return [cohort for cohort in report.cohorts if cohort.readers and report.results.has_reference]
 
 
-def _between_groups(keys: Mapping[str, str], pattern: str, lead: Subject) -> Phrase | None:
-    told = []
-    for first, second in lead.results.compared_groups:
-        is_own = first.is_of_readers and first.whole_cohort == lead.cohort.group
-        if is_own and (row := lead.headline(group=first, minus_group=second, **keys)) and row.direction:
-            scope = ", for these readers only" if Method.FIXED_READERS in row.methods else ""
-            words = {"first": first.name, "second": second.name, "direction": row.direction}
-            claim = phrase(
-                pattern + " was {direction} in group {first} than in group {second}" + scope,
-                what=what(row),
-                **words,
-            )
-            told.append(backed(claim, phrase("difference {row}", row=row)))
-    return clauses(told[:3])
+def list_panels(report: Report) -> list[Subject]:
+    """Return the average reader of each cohort, named by the cohort."""
+    return report.named((cohort, AVERAGE_READER) for cohort in list_reader_cohorts(report))
 
 
-def _share(row: Estimate) -> Phrase:
-    cases = counted(row.denominator, "case")
-    return phrase(
-        "{part:mean} of {cases}, a share of {row}", part=row.estimate * row.denominator, cases=cases, row=row
-    )
+def list_leading_models(report: Report) -> list[Subject]:
+    """Return the first model of each cohort that has readers."""
+    return report.named((cohort, cohort.models[0]) for cohort in list_reader_cohorts(report) if cohort.models)
 
 
-def own_errors(lead: Subject) -> Phrase | None:
-    if not (row := lead.defined("own_errors", view="with_readers")):
-        return None
-    claim = (
-        "some" if row.estimate else "none"
-    ) + " of the errors of {who} were on cases that most readers got right"
-    return backed(phrase(claim, who=who(lead.rater)), _share(row))
+def choose_table_metrics(report: Report, among: Collection[str]) -> list[str]:
+    """Return the two leading metrics for a table. Where readers gave scores, one of them is their AUROC."""
+    names = report.headlines(2, among)
+    if "macro_auroc" in among and "macro_auroc" not in names:
+        return [names[0], "macro_auroc"]
+    return names
 
 
-def _in_doubt(lead: Subject) -> Phrase | None:
-    if not ((row := lead.defined("reference_in_doubt", view="with_readers")) and row.estimate):
-        return None
-    claim = "{who} and most readers sometimes agreed on a diagnosis other than the reference"
-    return backed(phrase(claim, who=who(lead.rater)), _share(row))
+def format_subhead(panel: Subject, title: str) -> str:
+    """Return a table's subhead as "Cohort: title", without whichever is empty."""
+    return ": ".join(filter(None, [cohort_title(panel.cohort.name), title]))
 
 
-def doubts_about_the_reference(report: Report) -> list[Phrase]:
-    caution = (
-        "the reference may be wrong there, but revising only such cases would flatter both the model and "
-        "the readers"
-    )
-    return followed_by(in_each(report, _in_doubt), caution)
+def build_rows_on_cases_read(report: Report, cohort: Cohort, models: Iterable[str]) -> list[RowSource]:
+    """Return a table row for each of the models that had more cases than the readers read."""
+    suffix = report.words("on the $cases read")
+    subjects = (report.subject(cohort, name) for name in models)
+    return [
+        RowSource([f"{rater_title(model.rater)}, {suffix}"], partial(model.get, view=model.beside_readers))
+        for model in subjects
+        if model.beside_readers
+    ]
 
 
-def about_readers(report: Report) -> Iterator[Statement]:
-    if report.results.options.margin:
-        yield _margin(report)
+def _has_margin_verdict(row: Estimate) -> bool:
+    return any(map(row.caveat, MARGIN_WORDS))
+
+
+def list_margin_rows(report: Report) -> list[Estimate]:
+    """Return the differences on which the margin was judged."""
+    return [row for row in report.results.estimates if row.readers and _has_margin_verdict(row)]
+
+
+def find_leading_difference(subject: Subject, rater: str) -> Estimate | None:
+    """Return a rater minus the average reader: the row on which a margin was judged, or else the headline."""
+    rows = [subject.defined(name, rater=rater, versus=AVERAGE_READER) for name in subject.results.headlines]
+    judged = [row for row in rows if row and _has_margin_verdict(row)]
+    return next(filter(None, judged or rows), None)
+
+
+# Findings
+
+
+def describe_model_against_readers(report: Report) -> Iterator[Statement]:
+    """Yield the finding on the model against the average reader, with any cautions about the readers."""
+    if not report.results.has_reference:
+        return
+    comparison = in_each(report, _describe_leading_difference)
+    bias = in_each(report, describe_incorporation_bias)
+    if comparison:
+        topic = "Model against $readers"
+    elif bias:
+        topic = "Incorporation bias"
+    else:
+        topic = "Few $readers"
+    advice = "Use a reference that was made without these $readers, or say how it was made." if bias else ""
     yield Statement(
-        "Aid from a wrong model",
-        Priority.AID_FROM_WRONG_MODEL,
-        followed_by(in_each(report, _wrong_aid), _SECOND_READING),
-        shown_in=("aid-by-model",),
+        report.words(topic),
+        Priority.INCORPORATION_BIAS if bias else Priority.MODEL_AGAINST_READERS,
+        comparison + bias + in_each(report, describe_few_readers),
+        report.words(advice),
+        shown_in=("readers", "model-readers"),
     )
-    questions = (({"rater": AVERAGE_READER}, "{what}"), (_WITH_AID, "the change in {what} with aid"))
-    told = [each for question in questions for each in in_each(report, partial(_between_groups, *question))]
-    yield Statement("Groups of readers", Priority.READER_GROUPS, told, shown_in=("reader-groups",))
-    if report.on_console:  # in print they stand above their table
-        told = [*in_each(report, own_errors), *doubts_about_the_reference(report)]
-        yield Statement(
-            "Where they differ",
-            Priority.DIFFERING_ERRORS,
-            told,
-            "A report lists the cases in private/errors.xlsx.",
-        )
 
 
-def compared_with_readers(model: Subject, row: Estimate) -> Phrase:
-    """With the model's counts on the readers' cases, if those are not all of its own."""
-    if model.place("read") not in model.results.matrices:
+def _describe_leading_difference(lead: Subject) -> Phrase | None:
+    row = find_leading_difference(lead, lead.rater)
+    return describe_difference_from_readers(lead, row) if row else None
+
+
+def describe_difference_from_readers(model: Subject, row: Estimate) -> Phrase:
+    """Describe a model minus the average reader, with its counts on their cases if it had others too."""
+    matrix = model.results.matrices.get(model.place("read"))
+    if matrix is None:
         return describe_difference(row, describe_shared_cases(model, row))
-    matrix = model.results.matrices[model.place(model.beside_readers)]
-    cases, classes = counted(matrix.size.cases, "case"), len(matrix.size.classes)
-    if classes < (every := len(model.size.classes)):
-        cases = phrase("{cases} in {classes} of {every} classes", cases=cases, classes=classes, every=every)
+    cases = counted(matrix.size.cases, "$case")
+    n_read, n_classes = len(matrix.size.classes), len(model.size.classes)
+    if n_read < n_classes:
+        cases = phrase("{cases} in {read} of {total} classes", cases=cases, read=n_read, total=n_classes)
     where = phrase(
-        " on the {cases} that the readers read, where {who} had {right:mean}/{count:mean} right{mean}",
-        mean=in_a_mean_run(model),
+        " on the {cases} that the $readers read, where {who} had {right:mean}/{count:mean} right{mean}",
         cases=cases,
         who=who(model.rater),
         right=matrix.right,
         count=matrix.total,
+        mean=in_a_mean_run(model),
     )
     return describe_difference(row, where)
 
 
-def _against_readers(lead: Subject) -> Phrase | None:
-    row = leading_difference(lead, lead.rater)
-    return row and compared_with_readers(lead, row)
-
-
-def few_readers(lead: Subject) -> Phrase | None:
-    return clauses(
-        [
-            phrase(
-                "with {readers}, the results are about {whom} only, not about readers in general",
-                readers=counted(each.numbers["readers"], "reader"),
-                whom="this reader" if each.numbers["readers"] == 1 else "these readers",
-            )
-            for each in found(lead, ReaderFinding.FEW_READERS)
-        ]
-    )
-
-
-def effect_of_aid(lead: Subject) -> Phrase | None:
-    keys = {"rater": AVERAGE_AIDED, "versus": AVERAGE_READER}
-    if not (row := leading_difference(lead, AVERAGE_AIDED)):
+def describe_few_readers(lead: Subject) -> Phrase | None:
+    """Return the caution that the cohort has too few readers to generalise from, if it applies."""
+    counts = [finding.numbers["readers"] for finding in found(lead, ReaderFinding.FEW_READERS)]
+    if not counts:
         return None
-    verb = f"was {row.direction}" if row.direction else "did not clearly change"
-    effect = phrase(
-        "difference {row}{where}", row=row, where=describe_shared_cases(lead, row, "read both ways")
+    return phrase(
+        "with {readers}, the results are about {whom} only, not about $readers in general",
+        readers=counted(counts[0], "$reader"),
+        whom=Phrase("this $reader" if counts[0] == 1 else "these $readers"),
     )
-    effect = with_verdict(effect, row)
-    gained, lost = (lead.defined(name, **keys) for name in ("wrong_to_right", "right_to_wrong"))
+
+
+def describe_incorporation_bias(lead: Subject) -> Phrase | None:
+    """Return the cohort's finding of incorporation bias, if it has one."""
+    effect = "favours the $readers over the model" if lead.cohort.models else "flatters the $readers"
+    for kind, match in _REFERENCE_MATCHES.items():
+        for finding in found(lead, kind):
+            return phrase(
+                f"the reference standard matched {match}, which suggests that it was made from these reads; "
+                f"if so, incorporation bias {effect}",
+                who=who(finding.rater),
+                cases=counted(finding.numbers["cases"], "$case"),
+            )
+    return None
+
+
+def format_incorporation_caution(report: Report) -> str:
+    """Return the findings of incorporation bias in all cohorts, for a caption. Empty if there are none."""
+    return report.say("{findings:sentences}", findings=in_each(report, describe_incorporation_bias))
+
+
+def describe_aid(report: Report) -> Iterator[Statement]:
+    """Yield the finding on the effect of aid."""
+    sentences = in_each(report, describe_effect_of_aid)
+    yield Statement("Reading with aid", Priority.READING_WITH_AID, sentences, shown_in=("aid",))
+
+
+def describe_effect_of_aid(lead: Subject) -> Phrase | None:
+    """Describe the average reader's change with aid, and the counts of changed diagnoses, if any."""
+    row = find_leading_difference(lead, AVERAGE_AIDED)
+    if not row:
+        return None
+    where = describe_shared_cases(lead, row, "read both ways")
+    evidence = with_verdict(phrase("difference {row}{where}", row=row, where=where), row)
+    gained = lead.defined("wrong_to_right", **AIDED_MINUS_UNAIDED)
+    lost = lead.defined("right_to_wrong", **AIDED_MINUS_UNAIDED)
     if gained and lost:
-        effect = phrase(
+        evidence = phrase(
             "{effect}, with {gained} of {reads} diagnoses turned from wrong to right and {lost} the other "
             "way",
-            effect=effect,
-            reads=gained.denominator,
+            effect=evidence,
             gained=gained.numerator,
+            reads=gained.denominator,
             lost=lost.numerator,
         )
-    return backed(phrase("the readers' {what} {verb} with aid", what=what(row), verb=verb), effect)
+    verb = f"was {row.direction}" if row.direction else "did not clearly change"
+    return backed(phrase("the $readers' {what} {verb} with aid", what=what(row), verb=verb), evidence)
 
 
-def describe_model_against_readers(report: Report) -> Iterator[Statement]:
-    """Yield the findings on the model against the average reader, and on the effect of aid."""
-    if not report.results.has_reference:
+def describe_margin(report: Report) -> Iterator[Statement]:
+    """Yield a finding if the margin could not be judged, or was judged on a metric that nobody stated."""
+    results, options = report.results, report.results.options
+    if not options.margin:
         return
-    against, few = in_each(report, _against_readers), in_each(report, few_readers)
-    bias = in_each(report, incorporation_bias)
-    topic = "Incorporation bias" if bias else "Few readers"
-    yield Statement(
-        "Model against readers" if against else topic,
-        Priority.INCORPORATION_BIAS if bias else Priority.MODEL_AGAINST_READERS,
-        against + bias + few,
-        "Use a reference that was made without these readers, or say how it was made." if bias else "",
-        shown_in=("readers", "model-readers"),
-    )
-    yield Statement(
-        "Reading with aid", Priority.READING_WITH_AID, in_each(report, effect_of_aid), shown_in=("aid",)
-    )
+    if not any(row.key.versus == AVERAGE_READER and row.readers for row in results.estimates):
+        return
+    judged = list_margin_rows(report)
+    if not judged:
+        sentence = phrase(
+            "non-inferiority was not judged: that needs a difference from the $readers in {what}, with "
+            "higher as better",
+            what=Phrase(in_sentence(results.metric(options.primary_metric or "accuracy"))),
+        )
+        advice = "Choose another primary_metric."
+        yield Statement("Margin", Priority.MARGIN, [sentence], advice, shown_in=("model-readers",))
+    elif not options.primary_metric:
+        sentence = phrase(
+            "no primary measure was stated, so the margin was judged on {what}", what=what(judged[0])
+        )
+        advice = "State it with primary_metric."
+        yield Statement("Margin", Priority.MARGIN, [sentence], advice, is_detail=True)
+
+
+judged_rows = list_margin_rows  # RENAMED
+leading_difference = find_leading_difference  # RENAMED
+compared_with_readers = describe_difference_from_readers  # RENAMED
+few_readers = describe_few_readers  # RENAMED
+effect_of_aid = describe_effect_of_aid  # RENAMED

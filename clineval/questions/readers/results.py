@@ -1,4 +1,4 @@
-"""What is found about readers, beside their estimates."""
+"""The results of a reader study that are not estimates."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from clineval.results.findings import FindingKind
 from clineval.results.keys import Place
 
 
-class OwnConfusion(NamedTuple):
+class ModelOnlyConfusion(NamedTuple):
     """A model's confusion that the readers made far less often or never, on the cases that they read."""
 
     place: Place

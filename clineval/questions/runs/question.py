@@ -1,27 +1,17 @@
 """How far do the results vary between the runs of a model, and between folds?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.runs.analysis import (
-    between_folds,
-    build_ensemble_view,
-    differences_within_the_spread,
-    each_fold,
-    each_run_alone,
-    patients_across_folds,
-)
-from clineval.questions.runs.report import build_runs_section
-from clineval.questions.runs.report_findings import about_runs
-from clineval.questions.runs.report_methods import of_folds, of_runs
+from clineval.questions.runs import analysis, report
 
 QUESTION = Question(
     analyses={
-        Step.SCORE: [each_run_alone, each_fold],
-        Step.ESTIMATE: [patients_across_folds],
-        Step.CONCLUDE: [between_folds, differences_within_the_spread],
+        Step.SCORE: [analysis.score_each_run, analysis.score_each_fold],
+        Step.ESTIMATE: [analysis.find_patients_across_folds],
+        Step.CONCLUDE: [analysis.compute_fold_spreads, analysis.find_differences_within_run_spread],
     },
     views=["ensemble"],
-    build_views=build_ensemble_view,
-    sections=[Section("runs", build_runs_section, exhibits=["runs", "runs-forest", "folds"])],
-    findings=[about_runs],
-    methods={"Runs.": of_runs, "Folds.": of_folds},
+    build_views=analysis.build_ensemble_view,
+    sections=[Section("runs", report.build_runs_section, exhibits=["runs", "runs-forest", "folds"])],
+    findings=[report.describe_runs_and_folds],
+    methods={"Runs.": report.describe_run_methods, "Folds.": report.describe_fold_methods},
 )

@@ -1,194 +1,397 @@
-"""Each run and each fold, with their mean and spread, beside the ensemble or the pooled result."""
+"""Show each run and each fold, with their mean and spread, beside the ensemble or the pooled result."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from clineval.questions.runs.results import FoldSpread
-from clineval.report.blocks import (
-    Block,
-    Cell,
-    Column,
-    Figure,
-    Paragraph,
-    Quantity,
-    Subhead,
-    Table,
-)
+from clineval.questions.runs.results import FoldSpread, RunFinding
+from clineval.report.blocks import Block, Cell, Column, Figure, Paragraph, Quantity, Subhead, Table
 from clineval.report.figures.charts import draws, figures, frame, legend_of, overlays, titled
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.numbers import POINTS_IN_SHORT, Bare
-from clineval.report.phrases import cohort_title, rater_title
+from clineval.report.numbers import POINTS_IN_SHORT
+from clineval.report.phrases import (
+    Phrase,
+    clauses,
+    cohort_title,
+    counted,
+    in_units,
+    phrase,
+    ranging,
+    rater_title,
+    some,
+    varied,
+    what,
+    who,
+)
+from clineval.report.references import Citations
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
-from clineval.report.tables import Caption, EstimateCell, Row, count_cell, table
+from clineval.report.statement import Priority, Statement, followed_by, found, in_each
+from clineval.report.tables import Caption, EstimateCell, Getter, Row, count_cell, table
 from clineval.report.tables.cells import bare_head
 from clineval.report.withheld import withheld_folds
+from clineval.results.caveats import CaveatKind
 from clineval.results.counts import Size
-from clineval.results.estimates import Estimate, Spread
+from clineval.results.estimates import Spread
 from clineval.results.keys import Group
+from clineval.results.methods import Method
 
+_N_METRICS = 3  # the first of the headline metrics
 _MOST_LISTED = 25  # runs or folds of one model
-_TOO_MANY = f"More than {_MOST_LISTED} are not listed one by one; results.csv has them all."
+_MOST_MODELS_IN_FINDING = 2
 
 
-def _title(group: Group) -> str:
+def build_runs_section(report: Report) -> Iterator[Block]:
+    """Yield the section on runs and folds, if a model has either and there is a reference standard."""
+    models_by_kind = {"runs": report.with_runs, "folds": _list_models_with_folds(report)}
+    title = " and ".join(kind for kind, models in models_by_kind.items() if models).capitalize()
+    if title and report.results.has_reference:
+        yield from headed(title, _build_blocks(report))
+
+
+def _build_blocks(report: Report) -> Iterator[Block]:
+    if withheld := withheld_folds(report):
+        yield Paragraph(withheld)
+    yield from _build_runs_table(report)
+    yield from _draw_runs_forest(report)
+    yield from _build_folds_table(report)
+
+
+def _list_models_with_folds(report: Report) -> list[Subject]:
+    return [model for model in report.every_model if model.facts.folds]
+
+
+def _get_run_spread(model: Subject, metric: str) -> Spread | None:
+    row = model.get(metric)
+    return row.spread if row else None
+
+
+def _get_fold_spread(model: Subject, metric: str) -> Spread | None:
+    row = model.get(metric)
+    return dict(model.results.all_of(FoldSpread)).get(row.key) if row else None
+
+
+def _format_part_title(group: Group) -> str:
+    """Return the title of a run or a fold, such as "Fold 3"."""
     assert group.subgroup is not None
     return f"{group.subgroup.column.capitalize()} {group.subgroup.value}"
 
 
-class _Rows:
-    """The rows of one table. Classes are counted only where some part lacks a class."""
+# Tables and figures
+
+
+class _PartsTable:
+    """A table of the parts of each model, its runs or its folds, to which rows are added in order.
+
+    Classes are counted only where some part lacks a class.
+    """
 
     def __init__(self, report: Report, parts: Mapping[Subject, Mapping[Group, Size]]) -> None:
-        self._report, self._parts = report, parts
-        self._metrics = report.headlines(3)
+        self._report = report
+        self._parts = parts
+        self._metrics = report.headlines(_N_METRICS)
+        self._rows: list[Row] = []
         self._lacks_classes = any(
             len(size.classes) < len(model.size.classes) for model in parts for size in parts[model].values()
         )
 
-    def results(self, title: str, size: Size, get: Callable[[str], Estimate | None]) -> Row:
-        classes = len(size.classes) if self._lacks_classes else ""
-        cells: list[Cell | EstimateCell] = [title, count_cell(self._report, size.cases), classes]
-        for name in self._metrics:
-            row = get(name)
-            cells += [
-                EstimateCell(row, "fraction"),
-                EstimateCell(row, says_cases=bool(row and row.cases != size.cases)),
-            ]
-        return cells
+    def add_results(self, title: str, size: Size, get: Getter) -> None:
+        """Add a row with the counts and the estimate of each metric."""
+        n_classes = len(size.classes) if self._lacks_classes else ""
+        cells: list[Cell | EstimateCell] = [title, count_cell(self._report, size.cases), n_classes]
+        for row in map(get, self._metrics):
+            has_other_cases = bool(row and row.cases != size.cases)
+            cells += [EstimateCell(row, "fraction"), EstimateCell(row, says_cases=has_other_cases)]
+        self._rows.append(cells)
 
-    def each(self, model: Subject) -> Iterator[Row]:
-        parts = self._parts[model]
-        yield Subhead(model.name)
-        for group, size in parts.items() if len(parts) <= _MOST_LISTED else ():
-            yield self.results(_title(group), size, partial(model.get, group=group))
+    def add_parts(self, model: Subject) -> None:
+        """Add the model's subhead and, unless there are too many, a row for each of its parts."""
+        self._rows.append(Subhead(model.name))
+        if len(self._parts[model]) <= _MOST_LISTED:
+            for group, size in self._parts[model].items():
+                self.add_results(_format_part_title(group), size, partial(model.get, group=group))
 
-    def spread(self, title: str, fields: Sequence[str], of: Callable[[str], Spread | None]) -> Iterator[Row]:
-        """A row of the spreads' mean, SD or ends; none if no measure has a spread."""
+    def add_spread(
+        self, title: str, fields: Sequence[str], get_spread: Callable[[str], Spread | None]
+    ) -> None:
+        """Add a row with these fields of each metric's `Spread`, unless no metric has one."""
         cells: list[Cell] = []
-        for name in self._metrics:
-            values = tuple(getattr(spread, field) for field in fields) if (spread := of(name)) else ()
-            metric, is_sd = self._report.results.metric(name), "sd" in fields
-            text = " to ".join(
-                self._report.style.bare(Bare(each, metric, is_sd, 3), POINTS_IN_SHORT) for each in values
-            )
-            head = bare_head(self._report, Bare(values[0], metric, is_sd, 3)) if values else None
-            cells += ["", text and Quantity(text, head, values)]
+        for metric in self._metrics:
+            spread = get_spread(metric)
+            cells += ["", self._build_spread_cell(metric, spread, fields) if spread else ""]
         if any(cells):
-            yield [title, "", "", *cells]
+            self._rows.append([title, "", "", *cells])
 
-    def table(self, caption: Caption, rows: Sequence[Row]) -> Iterator[Table]:
-        columns = [Column("", "left"), Column("Cases"), Column("Classes")]
-        for title in map(self._report.title_of, self._metrics):
-            columns += [Column("n/N", spanner=title), Column("Estimate", spanner=title)]
-        footnote = sentences(
-            "An average over classes covers only those that the row's cases hold."
-            if self._lacks_classes
-            else "",
-            _TOO_MANY if any(len(each) > _MOST_LISTED for each in self._parts.values()) else "",
+    def _build_spread_cell(self, name: str, spread: Spread, fields: Sequence[str]) -> Quantity:
+        numbers = in_units(spread, self._report.results.metric(name))
+        text = " to ".join(self._report.style.bare(numbers[field], POINTS_IN_SHORT) for field in fields)
+        values = tuple(getattr(spread, field) for field in fields)
+        return Quantity(text, bare_head(self._report, numbers[fields[0]]), values)
+
+    def build(self, anchor: str, title: str, text: str) -> Iterator[Table]:
+        """Yield the table, unless it is empty. `text` is its caption, and may have placeholders."""
+        report = self._report
+        columns = [Column("", "left"), Column(report.words("$Cases")), Column("Classes")]
+        for spanner in map(report.title_of, self._metrics):
+            columns += [Column("n/N", spanner=spanner), Column("Estimate", spanner=spanner)]
+        notes = []
+        if self._lacks_classes:
+            notes.append(
+                report.words("An average over classes covers only those that the row's $cases hold.")
+            )
+        if any(len(parts) > _MOST_LISTED for parts in self._parts.values()):
+            notes.append(f"More than {_MOST_LISTED} are not listed one by one; results.csv has them all.")
+        caption = Caption(
+            anchor,
+            title,
+            report.words(text),
+            sentences(*notes),
+            expects=("models", "cohorts"),
+            explains_runs=True,
         )
-        return table(
-            self._report, replace(caption, footnote=footnote, explains_runs=True), columns, rows, "SD"
-        )
+        return table(report, caption, columns, self._rows, "SD")
 
 
-def _of_runs(made: _Rows, model: Subject) -> Iterator[Row]:
-    def spread(metric: str) -> Spread | None:
-        return row.spread if (row := model.get(metric)) else None
-
-    yield from made.each(model)
-    yield made.results(f"Mean of {len(model.facts.runs)} runs", model.size, model.get)
-    yield from made.spread("SD", ["sd"], spread)
-    yield from made.spread("Range", ["lowest", "highest"], spread)
-    yield made.results("Ensemble", model.size, partial(model.get, view="ensemble"))
-
-
-def _runs(report: Report) -> Iterator[Table]:
+def _build_runs_table(report: Report) -> Iterator[Table]:
     models = report.with_runs
-    made = _Rows(report, {model: model.facts.runs for model in models})
-    overlap = any(size.cases < model.size.cases for model in models for size in model.facts.runs.values())
-    text = sentences(
-        f"The mean is the main result. Intervals hold {PATIENTS_NOT_TRAINING}, which the SD and range show.",
-        "Runs that had different cases differ by those too." if overlap else "",
-        "The ensemble joins the runs into one prediction or score for each case.",
+    runs = _PartsTable(report, {model: model.facts.runs for model in models})
+    for model in models:
+        get_spread = partial(_get_run_spread, model)
+        runs.add_parts(model)
+        runs.add_results(f"Mean of {len(model.facts.runs)} runs", model.size, model.get)
+        runs.add_spread("SD", ["sd"], get_spread)
+        runs.add_spread("Range", ["lowest", "highest"], get_spread)
+        runs.add_results("Ensemble", model.size, partial(model.get, view="ensemble"))
+    text = (
+        f"The mean is the main result. Intervals hold {PATIENTS_NOT_TRAINING}, which the SD and range show."
     )
-    caption = Caption("runs", "Results of each run", text, expects=("models", "cohorts"))
-    return made.table(caption, [row for model in models for row in _of_runs(made, model)])
+    if any(size.cases < model.size.cases for model in models for size in model.facts.runs.values()):
+        text += " Runs that had different $cases differ by those too."
+    text += " The ensemble joins the runs into one prediction or score for each $case."
+    return runs.build("runs", "Results of each run", text)
 
 
-def _of_folds(made: _Rows, model: Subject) -> Iterator[Row]:
-    def spread(metric: str) -> Spread | None:
-        return dict(model.results.all_of(FoldSpread)).get(row.key) if (row := model.get(metric)) else None
-
-    yield from made.each(model)
-    yield from made.spread(f"Mean of {len(model.facts.folds)} folds", ["mean"], spread)
-    yield from made.spread("SD", ["sd"], spread)
-    yield from made.spread("Range", ["lowest", "highest"], spread)
-    yield made.results("Pooled", model.size, model.get)
-
-
-def _with_folds(report: Report) -> list[Subject]:
-    return [model for model in report.every_model if model.facts.folds]
-
-
-def _folds(report: Report) -> Iterator[Table]:
-    models = _with_folds(report)
-    made = _Rows(report, {model: model.facts.folds for model in models})
-    text = sentences(
-        "The pooled result, in which each case counts once, is the main result. Folds differ both by their "
-        "patients and by their training, so their SD is no standard error.",
-        "With several runs, a fold's result is the mean over runs, with no interval, and its cases are those "
-        "that it held in any run."
-        if any(model.facts.runs for model in models)
-        else "",
+def _build_folds_table(report: Report) -> Iterator[Table]:
+    models = _list_models_with_folds(report)
+    folds = _PartsTable(report, {model: model.facts.folds for model in models})
+    for model in models:
+        get_spread = partial(_get_fold_spread, model)
+        folds.add_parts(model)
+        folds.add_spread(f"Mean of {len(model.facts.folds)} folds", ["mean"], get_spread)
+        folds.add_spread("SD", ["sd"], get_spread)
+        folds.add_spread("Range", ["lowest", "highest"], get_spread)
+        folds.add_results("Pooled", model.size, model.get)
+    text = (
+        "The pooled result, in which each $case counts once, is the main result. Folds differ both by their "
+        "patients and by their training, so their SD is no standard error."
     )
-    caption = Caption("folds", "Results of each fold", text, expects=("models", "cohorts"))
-    return made.table(caption, [row for model in models for row in _of_folds(made, model)])
+    if any(model.facts.runs for model in models):
+        text += (
+            " With several runs, a fold's result is the mean over runs, with no interval, and its $cases are "
+            "those that it held in any run."
+        )
+    return folds.build("folds", "Results of each fold", text)
 
 
 @draws("runs", "a model with several runs", of_runs="")
-def _forest(report: Report) -> Iterator[Figure]:
-    metrics = report.headlines(3)
+def _draw_runs_forest(report: Report) -> Iterator[Figure]:
+    metrics = report.headlines(_N_METRICS)
+    columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
     for cohort in report.cohorts:
+        heading = cohort_title(cohort.name)
         shown = [
-            each for each in report.with_runs if each.cohort is cohort and report.rater in (None, each.rater)
+            model
+            for model in report.with_runs
+            if model.cohort is cohort and report.rater in (None, model.rater)
         ]
         for models in overlays(shown):
-            runs = dict.fromkeys(group for model in models for group in model.facts.runs)
-            keys: dict[str, dict[str, Any]] = {_title(group): {"group": group} for group in runs}
-            keys = (keys if len(runs) <= _MOST_LISTED else {}) | {
-                "Mean": {},
-                "Ensemble": {"view": "ensemble"},
-            }
-            rows = [
-                ForestRow(
-                    title, [[each.get(name, **own) for each in models] for name in metrics], bold=not own
-                )
-                for title, own in keys.items()
-            ]
             caption = report.say(
                 "each run of {whose}, their mean and their ensemble. Each {level} confidence interval holds "
                 "the sampling of patients; the scatter between runs shows the luck of training.",
                 whose=report.whose(models),
                 level=report.level,
             )
-            legend = legend_of([rater_title(each.rater) for each in models]) if len(shown) > 1 else ()
-            columns = [ForestColumn(report.title_of(name)) for name in metrics]
-            drawings = draw_forest(frame(report, cohort_title(cohort.name), legend), rows, columns)
-            yield from figures(
-                "runs-forest", titled("The runs side by side", cohort_title(cohort.name)), drawings, caption
+            legend = legend_of([rater_title(model.rater) for model in models]) if len(shown) > 1 else ()
+            rows = list(_build_forest_rows(models, metrics))
+            drawings = draw_forest(frame(report, heading, legend), rows, columns)
+            yield from figures("runs-forest", titled("The runs side by side", heading), drawings, caption)
+
+
+def _build_forest_rows(models: Sequence[Subject], metrics: Sequence[str]) -> Iterator[ForestRow]:
+    runs = dict.fromkeys(run for model in models for run in model.facts.runs)
+    keys_by_title: dict[str, dict[str, Any]] = {}
+    if len(runs) <= _MOST_LISTED:
+        keys_by_title = {_format_part_title(run): {"group": run} for run in runs}
+    keys_by_title |= {"Mean": {}, "Ensemble": {"view": "ensemble"}}
+    for title, keys in keys_by_title.items():
+        estimates = [[model.get(metric, **keys) for model in models] for metric in metrics]
+        yield ForestRow(title, estimates, bold=title == "Mean")
+
+
+# Findings
+
+
+def describe_runs_and_folds(report: Report) -> Iterator[Statement]:
+    """Yield the findings on patients in several folds, and on how far runs and folds vary."""
+    consequence = (
+        "such a patient was in the training data when tested, so the results are likely to be too good"
+    )
+    yield Statement(
+        "Patients in several folds",
+        Priority.PATIENTS_ACROSS_FOLDS,
+        followed_by(in_each(report, _describe_patients_across_folds), consequence),
+        "Split by patient and train again.",
+    )
+    note = f"the SD and range show how runs vary; the intervals hold {PATIENTS_NOT_TRAINING}"
+    runs = followed_by(in_each(report, _describe_run_spread), note)
+    yield Statement("Runs", Priority.RUNS, runs, shown_in=("runs",))
+    yield Statement("Folds", Priority.FOLDS, in_each(report, _describe_fold_spread), shown_in=("folds",))
+
+
+def _join_first_models(parts: list[Phrase]) -> Phrase | None:
+    """Join the clauses on the first few models, and mention any others."""
+    if len(parts) > _MOST_MODELS_IN_FINDING:
+        parts = [*parts[:_MOST_MODELS_IN_FINDING], Phrase("the like holds for other models")]
+    return clauses(parts)
+
+
+def _describe_patients_across_folds(lead: Subject) -> Phrase | None:
+    models_by_counts: dict[tuple[float, float], list[Phrase]] = {}
+    for finding in found(lead, RunFinding.PATIENTS_ACROSS_FOLDS):
+        counts = (finding.numbers["patients"], finding.numbers["cases"])
+        models_by_counts.setdefault(counts, []).append(who(finding.rater))
+    parts = [
+        phrase(
+            "for {who}, {patients} had $cases in different folds ({cases} in all)",
+            who=some(models_by_counts[patients, cases]),
+            patients=counted(patients, "patient"),
+            cases=counted(cases, "$case"),
+        )
+        for patients, cases in sorted(models_by_counts, reverse=True)
+    ]
+    return _join_first_models(parts)
+
+
+def _describe_run_spread(lead: Subject) -> Phrase | None:
+    parts = []
+    for name in lead.cohort.models:
+        model = replace(lead, rater=name)
+        row = model.headline()
+        if not (row and row.spread):
+            continue
+        part = phrase(
+            "between the {count} runs of {who}, {what} {varied}",
+            count=len(model.facts.runs),
+            who=who(name),
+            what=what(row),
+            varied=varied(row.spread, row.metric),
+        )
+        if ensemble := model.results.estimates.like(row, view="ensemble"):
+            part = phrase("{runs}, and their ensemble had {ensemble}", runs=part, ensemble=ensemble)
+        parts.append(part)
+    return clauses(parts[:_MOST_MODELS_IN_FINDING])
+
+
+def _describe_fold_spread(lead: Subject) -> Phrase | None:
+    parts = []
+    for name in lead.cohort.models:
+        model = replace(lead, rater=name)
+        row = model.headline()
+        if row and (spread := _get_fold_spread(model, row.key.metric)):
+            part = phrase(
+                "the results of {who} pool {count} folds, between which {what} {varied}",
+                who=who(name),
+                count=len(model.facts.folds),
+                what=what(row),
+                varied=varied(spread, row.metric),
             )
+            parts.append(part)
+    return clauses(parts[:_MOST_MODELS_IN_FINDING])
 
 
-def _body(report: Report) -> Iterator[Block]:
-    if withheld := withheld_folds(report):
-        yield Paragraph(withheld)
-    for make in (_runs, _forest, _folds):
-        yield from make(report)
+def describe_differences_within_run_spread(lead: Subject) -> Phrase | None:
+    """Return the caution that models differ by no more than their runs do, if it applies.
+
+    For each pair of models it names the first of the headline metrics to which it applies.
+    """
+    findings = found(lead, RunFinding.WITHIN_SPREAD_OF_RUNS)
+    parts_by_pair = {}
+    for headline in lead.results.headlines[:_N_METRICS]:
+        for finding in findings:
+            versus, metric, widest = finding.names
+            if metric != headline or (finding.rater, versus) in parts_by_pair:
+                continue
+            row = lead.get(metric, rater=finding.rater, versus=versus)
+            spread = _get_run_spread(replace(lead, rater=widest), metric)
+            if row and spread:
+                parts_by_pair[finding.rater, versus] = phrase(
+                    "the difference in {what} between {first} and {second}, {row:value}, is no larger than "
+                    "that between the runs of {widest} ({lowest} to {highest})",
+                    what=what(row),
+                    first=who(finding.rater),
+                    second=who(versus),
+                    row=row,
+                    widest=who(widest),
+                    **in_units(spread, row.metric),
+                )
+    caution = _join_first_models(list(parts_by_pair.values()))
+    return phrase("{caution}, so training again could change the order", caution=caution) if caution else None
 
 
-def build_runs_section(report: Report) -> Iterator[Block]:
-    kinds = {"runs": report.with_runs, "folds": _with_folds(report)}
-    title = " and ".join(name for name, models in kinds.items() if models).capitalize()
-    return headed(title, _body(report) if title and report.results.has_reference else ())
+# Methods
+
+
+def describe_run_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the methods of the means over runs, their intervals and the ensemble, if a model has runs."""
+    models = report.with_runs
+    if not models:
+        return
+    yield report.say(
+        "the results of {whose} are means over {runs} runs: each measure was computed for each run on its "
+        "own $cases, and averaged over the runs in which it was defined.",
+        whose=report.whose(models),
+        runs=ranging([len(model.facts.runs) for model in models]),
+    )
+    yield report.words(
+        "In each resample a patient was drawn once, with the same weight in every run, so repeating $a_case "
+        f"adds no patients. The intervals therefore hold {PATIENTS_NOT_TRAINING}, which is shown by the "
+        "standard deviation (SD) and range between runs."
+    )
+    if Method.MEAN_OF_LIMITS in report.results.methods:
+        yield "Limits that come from a fit are the means of the runs' limits, which is conservative."
+    means = [row for row in report.results.estimates if row.is_over_runs]
+    if any(row.is_difference and row.key.versus for row in means):
+        yield (
+            "Comparisons use the difference of the means, paired by patient. Where the runs "
+            "differ, no exact test of paired proportions was used."
+        )
+    if any(row.caveat(CaveatKind.MEAN_OF_RUN_PAIRS) for row in means):
+        yield (
+            "Measures of agreement and disagreement are means over pairs of runs: those of the same name "
+            "where both have the same runs, and otherwise all pairs."
+        )
+    if report.results.has_reference:
+        yield report.words(
+            "The ensemble, reported beside the mean, has each $case's mean probabilities or scores over the "
+            "runs; where their predictions differ it takes the highest class or, without scores, the "
+            "commonest prediction."
+        )
+
+
+def describe_fold_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the methods of pooling folds, if a model has folds and there is a reference standard."""
+    models = _list_models_with_folds(report)
+    if not (models and report.results.has_reference):
+        return
+    yield report.say(
+        "for {whose}, each $case was tested in one of {folds} folds, and the folds' predictions were "
+        "pooled{within}.",
+        whose=report.whose(models),
+        folds=ranging([len(model.facts.folds) for model in models]),
+        within=" within each run" if any(model.facts.runs for model in models) else "",
+    )
+    yield (
+        "Each fold's results stand beside the pooled ones; its averages over classes cover only the classes "
+        "in that fold. The intervals treat the trained models as given, and do not allow for the training "
+        "data that folds share."
+    )

@@ -1,4 +1,4 @@
-"""What is found about runs and folds, beside their estimates."""
+"""The results on runs and folds that are not estimates."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from clineval.results.findings import FindingKind
 
 
 class FoldSpread(NamedTuple):
+    """How one of a model's results varies between its folds."""
+
     key: Key  # of the pooled result
     spread: Spread
 
