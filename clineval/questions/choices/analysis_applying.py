@@ -1,125 +1,151 @@
-"""What one run of a model does under locked choices. None of this sees a reference diagnosis."""
+"""Apply locked choices to a model's predictions. Nothing here sees a reference diagnosis.
+
+Other questions use these functions too, so they are kept apart from `analysis`, which imports those.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from clineval.core.cases import NO_CALL, Flags, Floats, Ints, Rater, find_most_probable
-from clineval.engine.raters import changed
-from clineval.questions.recalibration.analysis import recalibrated
+from clineval.engine.raters import changed, probabilities_of
+from clineval.questions.recalibration.analysis import apply_recalibration
 from clineval.results.lock import Lock, ModelChoices, Threshold
 
-Level = Mapping[str, Sequence[str]]  # each family's classes
-NO_ANSWER, CLASS = -1, 0  # the levels of families follow
+FamilyLevel = Mapping[str, Sequence[str]]  # each family's classes, at one level of the hierarchy
+
+NO_ANSWER = -1
+_CLASS_LEVEL = 0  # the levels of families follow, from 1
+_TOLERANCE = 1e-12
 
 
 class Answers(NamedTuple):
-    level: Ints
+    """What one run answers for each case: a class, a family or nothing."""
+
+    level: Ints  # NO_ANSWER, 0 for a class, or the level of the family
     names: np.ndarray  # of the class or the family; empty for no answer
     probability: Floats  # of the answer; the highest, where there is none
     covers: Flags  # cases by classes: those that the answer allows
 
 
-def prepared(model: Rater, lock: Lock, classes: tuple[str, ...]) -> Rater:
-    """With its locked probabilities and calls, before any cut-off."""
-    choices, least = lock.models[model.name], lock.min_confidence
+def _mark_reached(values: Floats, threshold: Threshold | None) -> Flags:
+    """Return the mask of the values at or above a threshold. None reaches one that is absent or not shown."""
+    if threshold is None or threshold.value is None:
+        return np.zeros(values.shape, dtype=bool)
+    return values >= threshold.value
+
+
+def _withdraw_calls(run: Rater, is_unsure: Flags) -> Rater:
+    return replace(run, calls=np.where(is_unsure & run.given, NO_CALL, run.calls))
+
+
+def _call_by_threshold(run: Rater, label: str, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
+    """Return a two-class run that calls `label` where its threshold is reached, and else the other class."""
+    probabilities = probabilities_of(run)
+    positive = classes.index(label)
+    (negative,) = (classes.index(other) for other in choices.classes if other != label)
+    is_positive = _mark_reached(probabilities.values[:, positive], choices.class_thresholds[label])
+    is_called = run.given & probabilities.present & ((run.calls >= 0) | (not run.makes_calls))
+    calls = np.where(is_called, np.where(is_positive, positive, negative), run.calls)
+    return replace(run, calls=calls, makes_calls=True, ranked=None)
+
+
+def prepare_model(model: Rater, lock: Lock, classes: tuple[str, ...]) -> Rater:
+    """Return the model with its locked probabilities and calls, before any cut-off."""
+    choices, minimum = lock.models[model.name], lock.min_confidence
     if choices.recalibration:
-        model = recalibrated(model, choices.recalibration, classes, least)
-    elif least is not None:
-        model = changed(model, lambda run: _without_calls(run, run.top_scores < least - 1e-12))
-    if (name := choices.deciding_class) and choices.class_thresholds[name].value is not None:
-        model = changed(model, partial(_decided, name=name, choices=choices, classes=classes))
+        model = apply_recalibration(model, choices.recalibration, classes, minimum)
+    elif minimum is not None:
+        model = changed(model, lambda run: _withdraw_calls(run, run.top_scores < minimum - _TOLERANCE))
+    label = choices.deciding_class
+    if label and choices.class_thresholds[label].value is not None:
+        model = changed(model, lambda run: _call_by_threshold(run, label, choices, classes))
     if choices.cut_off:
         # A case of the cohort for which the model gave nothing is one that it did not answer.
-        lacking = ~model.given
-        model = changed(model, lambda run: replace(run, calls=np.where(lacking, NO_CALL, run.calls)))
+        not_given = ~model.given
+        model = changed(model, lambda run: replace(run, calls=np.where(not_given, NO_CALL, run.calls)))
     return model
 
 
-def _decided(run: Rater, name: str, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
-    assert run.probabilities is not None
-    own, other = (classes.index(each) for each in sorted(choices.classes, key=lambda each: each != name))
-    calls = np.where(_reaches(run.probabilities.values[:, own], choices.class_thresholds[name]), own, other)
-    is_called = run.given & run.probabilities.present & ((run.calls >= 0) | (not run.makes_calls))
-    return replace(run, calls=np.where(is_called, calls, run.calls), makes_calls=True, ranked=None)
+def apply_cut_off(run: Rater, cut_off: Threshold | None) -> Rater:
+    """Return the run with no call under the cut-off, and so none at all if its aim could not be shown."""
+    return run if cut_off is None else _withdraw_calls(run, ~_mark_reached(run.top_scores, cut_off))
 
 
-def _without_calls(run: Rater, unsure: Flags) -> Rater:
-    return replace(run, calls=np.where(unsure & run.given, NO_CALL, run.calls))
+def find_likeliest_family(
+    run: Rater, families: FamilyLevel, classes: tuple[str, ...]
+) -> tuple[np.ndarray, Floats, Flags]:
+    """Return the name, the probability and the mask of classes of each case's most probable family.
 
-
-def _reaches(values: Floats, threshold: Threshold | None) -> Flags:
-    return values >= (np.nan if threshold is None or threshold.value is None else threshold.value)
-
-
-def answering(run: Rater, cut_off: Threshold | None) -> Rater:
-    """Where the aim could not be shown, it answers nothing."""
-    return run if cut_off is None else _without_calls(run, ~_reaches(run.top_scores, cut_off))
-
-
-def likeliest_family(run: Rater, level: Level, classes: tuple[str, ...]) -> tuple[np.ndarray, Floats, Flags]:
-    """For each case: its name, its probability (NaN unless it is likelier than not) and its classes."""
-    assert run.probabilities is not None
-    names = sorted(level)
-    members = np.array([[name in level[family] for name in classes] for family in names])
+    The probability is NaN unless the family is likelier than not.
+    """
+    names = sorted(families)
+    members = np.array([[label in families[name] for label in classes] for name in names])
     # Rounded, so that the order in which the classes are added cannot move a case across a cut-off.
-    sums = np.round(run.probabilities.values @ members.T, 12)
-    best = np.nan_to_num(sums).argmax(axis=1)
-    return (
-        np.array(names, dtype=object)[best],
-        np.where(sums.max(axis=1) > 0.5, sums.max(axis=1), np.nan),
-        members[best],
-    )
+    sums = np.round(probabilities_of(run).values @ members.T, 12)
+    likeliest = np.nan_to_num(sums).argmax(axis=1)
+    probability = np.where(sums.max(axis=1) > 0.5, sums.max(axis=1), np.nan)
+    return np.array(names, dtype=object)[likeliest], probability, members[likeliest]
 
 
-def answers(
-    run: Rater, choices: ModelChoices, families: Sequence[Level], classes: tuple[str, ...]
+def compute_answers(
+    run: Rater, choices: ModelChoices, levels: Sequence[FamilyLevel], classes: tuple[str, ...]
 ) -> Answers:
-    """The class if the model is sure enough of it, and otherwise the smallest family of which it is."""
-    calls = answering(run, choices.cut_off).calls
-    level = np.where(calls >= 0, CLASS, NO_ANSWER)
-    names = np.where(calls >= 0, np.array(classes, dtype=object)[np.maximum(calls, 0)], "")
-    covers = calls[:, None] == np.arange(len(classes))
-    sure = run.top_scores.copy()
-    for number, (each, cut_off) in enumerate(zip(families, choices.family_cut_offs, strict=False), 1):
-        family, probability, members = likeliest_family(run, each, classes)
-        now = (level == NO_ANSWER) & (run.calls >= 0) & _reaches(probability, cut_off)
-        level[now], names[now], covers[now] = number, family[now], members[now]
-        sure[now] = probability[now]
-    return Answers(level, names, sure, covers)
+    """Return the class where the run is sure enough of it, and else the smallest family of which it is."""
+    calls = apply_cut_off(run, choices.cut_off).calls
+    answers = Answers(
+        level=np.where(calls >= 0, _CLASS_LEVEL, NO_ANSWER),
+        names=np.where(calls >= 0, np.array(classes, dtype=object)[np.maximum(calls, 0)], ""),
+        probability=run.top_scores.copy(),
+        covers=calls[:, None] == np.arange(len(classes)),
+    )
+    for level, (families, cut_off) in enumerate(zip(levels, choices.family_cut_offs, strict=False), 1):
+        names, probability, members = find_likeliest_family(run, families, classes)
+        is_answered = (answers.level == NO_ANSWER) & (run.calls >= 0) & _mark_reached(probability, cut_off)
+        answers.level[is_answered] = level
+        answers.names[is_answered] = names[is_answered]
+        answers.probability[is_answered] = probability[is_answered]
+        answers.covers[is_answered] = members[is_answered]
+    return answers
 
 
-def _flagging(run: Rater, flagged: Flags) -> Rater:
+def _flag_classes(run: Rater, flagged: Flags) -> Rater:
     """Return the run with these classes flagged. A case with no probabilities has none, and still counts."""
-    assert run.probabilities is not None
-    flagged = flagged & run.probabilities.outputs & run.probabilities.present[:, None]
+    probabilities = probabilities_of(run)
+    flagged = flagged & probabilities.outputs & probabilities.present[:, None]
     return replace(run, makes_calls=True, ranked=None, flagged=flagged)
 
 
-def at_class_thresholds(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
-    assert run.probabilities is not None
-    columns = zip(run.probabilities.values.T, classes, strict=True)
-    reached = [_reaches(values, choices.class_thresholds.get(name)) for values, name in columns]
-    return _flagging(run, np.column_stack(reached))
+def apply_class_thresholds(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
+    """Return the run with each class flagged wherever its probability reaches its own threshold."""
+    columns = zip(probabilities_of(run).values.T, classes, strict=True)
+    reached = [_mark_reached(values, choices.class_thresholds.get(label)) for values, label in columns]
+    return _flag_classes(run, np.column_stack(reached))
 
 
-def over_expected(run: Rater, shares: Mapping[str, float], classes: tuple[str, ...]) -> Floats:
-    """Cases by classes: the probability over the class's expected share; -inf for a class without one."""
-    assert run.probabilities is not None
-    expected = np.array([shares.get(name, np.nan) for name in classes])
-    return np.where(
-        np.isnan(expected) | ~run.probabilities.outputs, -np.inf, run.probabilities.values / expected
-    )
+def divide_by_expected_shares(run: Rater, shares: Mapping[str, float], classes: tuple[str, ...]) -> Floats:
+    """Return each probability over its class's expected share, cases by classes; -inf without a share."""
+    probabilities = probabilities_of(run)
+    expected = np.array([shares.get(label, np.nan) for label in classes])
+    return np.where(np.isnan(expected) | ~probabilities.outputs, -np.inf, probabilities.values / expected)
 
 
-def listing(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
-    """A differential always holds the most probable class, so it is never empty."""
-    assert run.probabilities is not None
-    top = find_most_probable(run.probabilities.ranking_scores, run.probabilities.column_order)
-    first = top[:, None] == np.arange(len(classes))
-    return _flagging(
-        run, first | _reaches(over_expected(run, choices.expected_shares, classes), choices.differential)
-    )
+def flag_differentials(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
+    """Return the run with the classes of each case's differential flagged.
+
+    A differential always holds the most probable class, so it is never empty.
+    """
+    probabilities = probabilities_of(run)
+    most_probable = find_most_probable(probabilities.ranking_scores, probabilities.column_order)
+    is_most_probable = most_probable[:, None] == np.arange(len(classes))
+    ratios = divide_by_expected_shares(run, choices.expected_shares, classes)
+    return _flag_classes(run, is_most_probable | _mark_reached(ratios, choices.differential))
+
+
+prepared = prepare_model  # RENAMED
+answering = apply_cut_off  # RENAMED
+answers = compute_answers  # RENAMED
+at_class_thresholds = apply_class_thresholds  # RENAMED
+listing = flag_differentials  # RENAMED

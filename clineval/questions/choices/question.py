@@ -1,26 +1,17 @@
 """Which model and which thresholds does the tuning cohort choose, and how do they do on new cases?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.choices.analysis import under_the_choices, winner
-from clineval.questions.choices.analysis_tuning import choose
-from clineval.questions.choices.report import build_choices_section
-from clineval.questions.choices.report_findings import about_choices
-from clineval.questions.choices.report_methods import of_choices
-from clineval.questions.choices.report_selection import (
-    build_selection_section,
-    describe_selection,
-    describe_selection_methods,
-)
+from clineval.questions.choices import analysis, analysis_tuning, report, report_selection
 
 QUESTION = Question(
-    analyses={Step.ESTIMATE: [winner, under_the_choices]},
+    analyses={Step.ESTIMATE: [analysis.get_selection_results, analysis.request_locked_results]},
     views=["candidates", "bias_corrected", "locked", "locked_all", "locked_any"],
-    choose=choose,
+    choose=analysis_tuning.choose,
     sections=[
-        Section("selection", build_selection_section, exhibits=["ranking", "winner"]),
+        Section("selection", report_selection.build_selection_section, exhibits=["ranking", "winner"]),
         Section(
             "choices",
-            build_choices_section,
+            report.build_choices_section,
             exhibits=[
                 "cut-offs",
                 "aims-not-shown",
@@ -33,6 +24,9 @@ QUESTION = Question(
             ],
         ),
     ],
-    findings=[about_choices, describe_selection],
-    methods={"Comparisons.": describe_selection_methods, "Choices.": of_choices},
+    findings=[report.describe_choices, report_selection.describe_selection],
+    methods={
+        "Comparisons.": report_selection.describe_selection_methods,
+        "Choices.": report.describe_choice_methods,
+    },
 )

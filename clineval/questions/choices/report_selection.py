@@ -1,4 +1,4 @@
-"""A ranking of many candidate models, and the winner's value once the choice is allowed for."""
+"""Report the ranking of many candidate models, and the winner's value corrected for the choice."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -21,44 +21,47 @@ TSAMARDINOS_2018 = (
 )
 
 
-def _winner(report: Report, selection: Selection) -> Iterator[Table]:
+def _build_winner_table(report: Report, selection: Selection) -> Iterator[Table]:
     chosen = selection.apparent
     name = f"{report.title_of(chosen.metric)} of {chosen.key.rater}"
     rows: list[Row] = [
         Subhead(cohort_title(chosen.key.group.name)),
         [name, EstimateCell(chosen, "cases"), EstimateCell(chosen), EstimateCell(selection.corrected)],
     ]
-    columns = [Column("", "left"), Column("Cases"), Column("Apparent"), Column("Corrected for the choice")]
-    text = (
-        "The apparent value comes from the cases on which the model was chosen. The corrected value "
+    titles = (report.words("$Cases"), "Apparent", "Corrected for the choice")
+    columns = [Column("", "left"), *map(Column, titles)]
+    text = report.words(
+        "The apparent value comes from the $cases on which the model was chosen. The corrected value "
         "repeats the choice on resampled patients and scores the winner on the patients left out. Every "
         "other result of the chosen model in this report is uncorrected."
     )
     return table(report, Caption("winner", "The chosen model", text, expects=()), columns, rows)
 
 
-def _by_headline(report: Report, cohort: Cohort) -> list[Estimate]:
-    """Where there are too many models to compare."""
-    models, lead = cohort.with_role("model"), report.subject(cohort).headline()
-    if lead is None or len(models) == len(cohort.models):
+def _rank_by_headline(report: Report, cohort: Cohort) -> list[Estimate]:
+    """Return each model's headline result, the best first, where there are too many models to compare."""
+    models = cohort.with_role("model")
+    headline = report.subject(cohort).headline()
+    if headline is None or len(models) == len(cohort.models):
         return []
-    rows = [row for name in models if (row := report.subject(cohort, name).defined(lead.metric.name))]
-    return sorted(rows, key=lambda row: row.estimate, reverse=lead.metric.better == "higher")
+    rows = (report.subject(cohort, model).defined(headline.metric.name) for model in models)
+    higher_is_better = headline.metric.better == "higher"
+    return sorted(filter(None, rows), key=lambda row: row.estimate, reverse=higher_is_better)
 
 
-def _ranking(
+def _build_ranking_table(
     report: Report, cohort: Cohort, ranking: Sequence[Estimate], share_won: Mapping[str, float]
 ) -> Iterator[Table]:
+    """Yield the table of the first models, the last one and the leading one."""
     rows: list[Row] = [Subhead(cohort_title(cohort.name))]
     values = [row.estimate for row in ranking]
-    for place, row in enumerate(ranking, 1):
-        name = row.key.rater
-        if place <= _MOST_RANKED or place == len(ranking) or name == cohort.lead:
-            won: Cell = percent_cell(report, share_won[name]) if share_won else ""
-            rows.append(
-                [name, 1 + values.index(row.estimate), EstimateCell(row, "cases"), EstimateCell(row), won]
-            )
-    titles = ("Rank", "Cases", report.title_of(ranking[0].metric), "Best in resamples")
+    for position, row in enumerate(ranking, 1):
+        model = row.key.rater
+        if position <= _MOST_RANKED or position == len(ranking) or model == cohort.lead:
+            rank = 1 + values.index(row.estimate)  # ties share a rank
+            wins: Cell = percent_cell(report, share_won[model]) if share_won else ""
+            rows.append([model, rank, EstimateCell(row, "cases"), EstimateCell(row), wins])
+    titles = ("Rank", report.words("$Cases"), report.title_of(ranking[0].metric), "Best in resamples")
     text = sentences(
         report.say("the {count} models by {what}.", count=len(ranking), what=what(ranking[0])),
         f"The first {_MOST_RANKED} and the last are shown." if len(ranking) > _MOST_RANKED + 1 else "",
@@ -67,19 +70,20 @@ def _ranking(
     return table(report, caption, [Column("Model", "left"), *map(Column, titles)], rows)
 
 
-def _body(report: Report) -> Iterator[Block]:
+def _build_blocks(report: Report) -> Iterator[Block]:
     selection = report.results.selection
     if selection:
-        yield from _winner(report, selection)
+        yield from _build_winner_table(report, selection)
     for cohort in report.cohorts:
         if selection and selection.apparent.key.group == cohort.group:
-            yield from _ranking(report, cohort, selection.ranking, selection.share_won)
-        elif ranking := _by_headline(report, cohort):
-            yield from _ranking(report, cohort, ranking, {})
+            yield from _build_ranking_table(report, cohort, selection.ranking, selection.share_won)
+        elif ranking := _rank_by_headline(report, cohort):
+            yield from _build_ranking_table(report, cohort, ranking, {})
 
 
 def build_selection_section(report: Report) -> Iterator[Block]:
-    return headed("Choice of model", _body(report))
+    """Yield the section on the choice among models, if one was selected or there are too many to compare."""
+    return headed("Choice of model", _build_blocks(report))
 
 
 def _describe_winner(lead: Subject) -> Phrase | None:
@@ -87,7 +91,7 @@ def _describe_winner(lead: Subject) -> Phrase | None:
     if selection is None or selection.apparent.key.group != lead.cohort.group:
         return None
     return phrase(
-        "{who} was the best of {count} candidates on these same cases, which flatters it: its "
+        "{who} was the best of {count} candidates on these same $cases, which flatters it: its "
         "{what} of {apparent:value} is {corrected} after correction for the choice",
         who=who(selection.apparent.key.rater),
         count=len(selection.ranking),
@@ -97,13 +101,13 @@ def _describe_winner(lead: Subject) -> Phrase | None:
     )
 
 
-def _uncorrected_choice(lead: Subject) -> Phrase | None:
+def _describe_uncorrected_choice(lead: Subject) -> Phrase | None:
     count = len(lead.cohort.with_role("model"))
     if lead.results.selection or count == len(lead.cohort.models):
         return None
     return phrase(
         "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these "
-        "cases, its results are flattered",
+        "$cases, its results are flattered",
         count=count,
         who=who(lead.rater),
     )
@@ -113,7 +117,7 @@ def describe_selection(report: Report) -> Iterator[Statement]:
     """Yield the finding on how far choosing the best of several models flatters it."""
     if not report.results.has_reference:
         return
-    uncorrected = in_each(report, _uncorrected_choice)
+    uncorrected = in_each(report, _describe_uncorrected_choice)
     yield Statement(
         "Picking the winner",
         Priority.SELECTED_WINNER,

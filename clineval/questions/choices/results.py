@@ -1,4 +1,4 @@
-"""What is counted of the differentials, beside their estimates."""
+"""The counts that are reported for the differentials, beside their estimates."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,14 @@ from clineval.results.counts import Share
 from clineval.results.keys import Place
 
 
-class Pair(NamedTuple):
+class DifferentialPair(NamedTuple):
     """Two classes that stand in the same differential."""
 
     place: Place
     first: str
     second: str
-    of_lists: Share
-    holds_truth: Share  # of those lists, the ones whose true class is one of the two
+    of_lists: Share  # the differentials that hold both
+    holds_truth: Share  # of those, the ones whose true class is one of the two
+
+
+Pair = DifferentialPair  # RENAMED

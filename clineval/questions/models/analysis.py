@@ -8,15 +8,24 @@ from clineval.engine.context import Context
 from clineval.engine.requests import differences, who_was_right
 
 
-def rater_against_rater(context: Context) -> Iterator[Request]:
-    """Models against each other, and against each reader. Corrections stand against the uncorrected model."""
+def compare_models(context: Context) -> Iterator[Request]:
+    """Request the differences of the models from each other, from each reader and from the majority vote.
+
+    Corrections for class imbalance are compared with the uncorrected model, and not with each other.
+    """
     uncorrected = context.study.uncorrected
     for cohort in context.scored:
         for case_set in cohort.for_comparisons:
-            models, cases = cohort.models_in(case_set), case_set.cases
-            pairs = list(combinations(models, 2))
+            models = cohort.models_in(case_set)
             if uncorrected:
-                pairs = [(each, case_set.rater(uncorrected)) for each in models if each.name != uncorrected]
+                corrected = [model for model in models if model.name != uncorrected]
+                pairs = [(model, case_set.rater(uncorrected)) for model in corrected]
+            else:
+                pairs = list(combinations(models, 2))
+            cases = case_set.cases
             pairs += product(models, [*cases.select_raters("reader"), *cases.select_raters("vote")])
             yield from differences(case_set, pairs)
             yield from who_was_right(case_set, pairs, ("only_rater_right", "only_versus_right"))
+
+
+rater_against_rater = compare_models  # RENAMED

@@ -26,13 +26,12 @@ from clineval.report.tables import (
 )
 from clineval.results.finished import Cohort
 
+_MOST_RIVALS_IN_DETAIL = 2
+_OPPOSITE_DIRECTION = {"higher": "lower", "lower": "higher", "": ""}
 
-def _compared(report: Report) -> list[str]:
-    return [each.name for each in report.results.metrics if each.can_lead]
 
-
-def _pairs(report: Report, cohort: Cohort) -> list[tuple[str, Getter]]:
-    """Those that were compared, each with the name of its difference."""
+def _list_differences(report: Report, cohort: Cohort) -> list[tuple[str, Getter]]:
+    """Return a title and a getter of estimates for each pair of models that was compared."""
     return [
         (f"{first} minus {second}", partial(report.subject(cohort, first).get, versus=second))
         for first, second in permutations(cohort.models, 2)
@@ -40,101 +39,112 @@ def _pairs(report: Report, cohort: Cohort) -> list[tuple[str, Getter]]:
     ]
 
 
-def _side_by_side(report: Report) -> Iterator[Table]:
-    groups = [(cohort_title(each.name), rater_rows(report, each, each.models)) for each in report.cohorts]
-    text = (
-        "Each model on all of its own cases. Every measure of every model, by class too, is in results.csv."
-    )
-    measures = [MeasureColumns(name, COUNTED) for name in [*report.headlines(4), "top_call_oe_ratio"]]
-    return across(report, Caption("models", "The models side by side", text), ["Model"], groups, measures)
-
-
-def _differences(report: Report, named: Sequence[tuple[str, Getter]]) -> Iterator[Table]:
-    text = "On the cases that both models had. For the Brier score, log loss and cost, lower is better."
-    caption = Caption("model-differences", "Differences between models", text)
+def _build_models_table(report: Report) -> Iterator[Table]:
     groups = [
-        (cohort_title(cohort.name), [RowSource([name], get) for name, get in _pairs(report, cohort)])
+        (cohort_title(cohort.name), rater_rows(report, cohort, cohort.models)) for cohort in report.cohorts
+    ]
+    text = (
+        "Each model on all of its own $cases. Every measure of every model, by class too, is in results.csv."
+    )
+    caption = Caption("models", "The models side by side", report.words(text))
+    measures = [MeasureColumns(name, COUNTED) for name in [*report.headlines(4), "top_call_oe_ratio"]]
+    return across(report, caption, ["Model"], groups, measures)
+
+
+def _build_difference_tables(report: Report, differences: Sequence[tuple[str, Getter]]) -> Iterator[Table]:
+    """Yield the table of the differences, and that of the cases which only one model of a pair got right."""
+    groups = [
+        (
+            cohort_title(cohort.name),
+            [RowSource([title], get) for title, get in _list_differences(report, cohort)],
+        )
         for cohort in report.cohorts
     ]
-    if len(named) <= MOST_SUBJECTS:
-        yield from down(report, caption, _compared(report), named, TESTED)
+    text = "On the $cases that both models had. For the Brier score, log loss and cost, lower is better."
+    caption = Caption("model-differences", "Differences between models", report.words(text))
+    if len(differences) <= MOST_SUBJECTS:
+        metrics = [metric.name for metric in report.results.metrics if metric.can_lead]
+        yield from down(report, caption, metrics, differences, TESTED)
     else:
         measures = [MeasureColumns(name, TESTED) for name in report.headlines(3)]
         yield from across(report, caption, ["Models"], groups, measures)
-    text = "The shared cases that one model of a pair got right and the other did not."
-    caption = Caption("model-discordance", "Cases on which the models differed", text)
+
+    text = report.words("The shared $cases that one model of a pair got right and the other did not.")
+    caption = Caption("model-discordance", report.words("$Cases on which the models differed"), text)
     measures = [MeasureColumns(name, COUNTED) for name in ("only_rater_right", "only_versus_right")]
     yield from across(report, caption, ["Models"], groups, [*measures, MeasureColumns("accuracy", TESTED)])
 
 
 @draws()
-def difference_forest(
-    report: Report, named: Sequence[tuple[str, Getter]], metrics: Sequence[str], anchor: str, title: str
+def draw_class_differences(
+    report: Report, differences: Sequence[tuple[str, Getter]], metrics: Sequence[str], anchor: str, title: str
 ) -> Iterator[Figure]:
-    """Differences class by class, if they are few enough to share a figure."""
-    if len(named) > len(LOOKS):
+    """Draw a forest plot of differences class by class, if they are few enough to share a figure.
+
+    Each of `differences` is a title for the legend and a getter of its estimates.
+    """
+    if len(differences) > len(LOOKS):
         return iter(())
     rows = [
-        ForestRow(name, [[get(metric, label=name) for _, get in named] for metric in metrics])
-        for name in report.classes
-        if name in report.results.size.classes
+        ForestRow(label, [[get(metric, label=label) for _, get in differences] for metric in metrics])
+        for label in report.classes
+        if label in report.results.size.classes
     ]
     columns = [
-        ForestColumn(f"Difference in {in_sentence(report.results.metric(metric))}", guide=0)
+        ForestColumn(report.words(f"Difference in {in_sentence(report.results.metric(metric))}"), guide=0)
         for metric in metrics
     ]
-    caption = (
-        f"On shared cases, with {report.level} confidence intervals that are not adjusted for the number of "
+    caption = report.words(
+        f"On shared $cases, with {report.level} confidence intervals that are not adjusted for the number of "
         "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the "
         "first named."
     )
-    legend = legend_of([name for name, _ in named])
+    legend = legend_of([name for name, _ in differences])
     return figures(anchor, title, draw_forest(frame(report, legend=legend), rows, columns), caption)
 
 
-def _body(report: Report) -> Iterator[Block]:
-    named = [
-        (", ".join(filter(None, [name, cohort.name])), get)
+def _build_blocks(report: Report) -> Iterator[Block]:
+    if not report.results.has_reference or all(len(cohort.models) < 2 for cohort in report.cohorts):
+        return
+    differences = [
+        (f"{title}, {cohort.name}" if cohort.name else title, get)
         for cohort in report.cohorts
-        for name, get in _pairs(report, cohort)
+        for title, get in _list_differences(report, cohort)
     ]
-    yield from _side_by_side(report)
-    yield from _differences(report, named)
+    yield from _build_models_table(report)
+    yield from _build_difference_tables(report, differences)
     title = "Differences between models, by class"
-    yield from difference_forest(report, named, ("sensitivity", "ppv", "auroc"), "model-forest", title)
+    metrics = ("sensitivity", "ppv", "auroc")
+    yield from draw_class_differences(report, differences, metrics, "model-forest", title)
 
 
 def build_models_section(report: Report) -> Iterator[Block]:
-    several = report.results.has_reference and any(len(cohort.models) > 1 for cohort in report.cohorts)
-    return headed("Model against model", _body(report) if several else ())
+    """Yield the section that compares the models, if any cohort has several."""
+    return headed("Model against model", _build_blocks(report))
 
 
-_MOST_RIVALS_TOLD = 2
-
-
-def _against_models(lead: Subject) -> Phrase | None:
-    rows = {
-        name: row
-        for name in lead.cohort.models[1:]
-        if (row := lead.headline(versus=name) or lead.headline(rater=name, versus=lead.rater))
-    }
-    if len(rows) <= _MOST_RIVALS_TOLD:
+def _describe_rivals(lead: Subject) -> Phrase | None:
+    """Describe each other model's difference from the leading one or, if they are many, its direction."""
+    rows = {}
+    for rival in lead.cohort.models[1:]:
+        if row := lead.headline(versus=rival) or lead.headline(rater=rival, versus=lead.rater):
+            rows[rival] = row
+    if len(rows) <= _MOST_RIVALS_IN_DETAIL:
         return clauses([describe_difference(row, describe_shared_cases(lead, row)) for row in rows.values()])
-    first = next(iter(rows.values()))
-    sides: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
-    for name, row in rows.items():
-        if row.metric is first.metric:
-            reversed_side = {"higher": "lower", "lower": "higher", "": ""}[row.direction]
-            side = row.direction if row.key.rater == name else reversed_side
-            sides[side or "not clearly different"].append(who(name))
-    shared = (
-        " on the cases that both had" if any(is_on_fewer_cases(lead, row) for row in rows.values()) else ""
-    )
+
+    first_row = next(iter(rows.values()))
+    rivals_by_side: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
+    for rival, row in rows.items():
+        if row.metric is first_row.metric:
+            direction = row.direction if row.key.rater == rival else _OPPOSITE_DIRECTION[row.direction]
+            rivals_by_side[direction or "not clearly different"].append(who(rival))
+    is_on_subset = any(is_on_fewer_cases(lead, row) for row in rows.values())
     return phrase(
-        "against {lead}" + shared + ", {what} was {clauses:clauses}",
+        "against {lead}{subset}, {what} was {sides:clauses}",
         lead=who(lead.rater),
-        what=what(first),
-        clauses=[phrase(side + " for {names}", names=names) for side, names in sides.items() if names],
+        subset=Phrase(" on the $cases that both had") if is_on_subset else "",
+        what=what(first_row),
+        sides=[phrase(side + " for {names}", names=names) for side, names in rivals_by_side.items() if names],
     )
 
 
@@ -146,6 +156,9 @@ def describe_models(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Model against model",
         Priority.MODELS_WITHIN_RUN_SPREAD if cautions else Priority.MODEL_AGAINST_MODEL,
-        in_each(report, _against_models) + cautions,
+        in_each(report, _describe_rivals) + cautions,
         shown_in=("model-differences",),
     )
+
+
+difference_forest = draw_class_differences  # RENAMED

@@ -1,6 +1,10 @@
-"""Recalibrated probabilities, as views beside the originals."""
+"""Recalibrate the models' probabilities, and offer the results as views beside the originals.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+The prior correction moves them to another class mix by Bayes' rule, and fits nothing. Refitting estimates
+an intercept for each class and one temperature.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +23,7 @@ from clineval.core.cases import (
 from clineval.core.errors import InputError
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
-from clineval.engine.cohorts import ByModel, Choices, CohortViews
+from clineval.engine.cohorts import ByModel, CohortViews
 from clineval.engine.raters import changed, probabilities_of
 from clineval.inputs.study import Study
 from clineval.measures.sample import has_probabilities
@@ -28,24 +32,14 @@ from clineval.results.keys import View
 from clineval.results.lock import Recalibration
 from clineval.results.methods import CLIP
 
-FOLDS = 10
+_FOLDS = 10
 # A weak normal prior keeps the intercept finite for a class with no case in the training folds.
-INTERCEPT_PRIOR_SD = 3.0
+_INTERCEPT_PRIOR_SD = 3.0
+_POWER_BOUNDS = (0.02, 50)  # the power is the inverse of the temperature
 
 
-def with_probabilities(run: Rater, new: Probabilities, least: float | None) -> Rater:
-    """The calls follow the new probabilities. An abstention stands unless low confidence alone caused it."""
-    calls = np.where(
-        new.values.max(axis=1) < (least or 0),
-        NO_CALL,
-        find_most_probable(new.ranking_scores, new.column_order),
-    )
-    stands = ~new.present | ((run.calls < 0) & (run.top_scores >= (least or 0))) | ~run.given
-    return Rater(run.name, run.role, np.where(stands, run.calls, calls), new, run=run.run)
-
-
-def models_of(case_set: CaseSet) -> list[Rater]:
-    """Those that can be recalibrated."""
+def list_recalibratable_models(case_set: CaseSet) -> list[Rater]:
+    """Return the models that have probabilities, and raise if there is none."""
     if models := list(filter(has_probabilities, case_set.cases.select_raters("model"))):
         return models
     raise InputError(
@@ -54,167 +48,206 @@ def models_of(case_set: CaseSet) -> list[Rater]:
     )
 
 
-def _view(case_set: CaseSet, view: View, raters: Iterable[Rater], kind: CaveatKind | None = None) -> CaseSet:
-    own = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
-    cases = replace(case_set.cases, raters=tuple(raters))
-    return replace(case_set, cases=cases, view=view, caveat=caveat(kind or own))
+def _replace_probabilities(run: Rater, new: Probabilities, min_confidence: float | None) -> Rater:
+    """Return the run with new probabilities, and the calls that follow from them.
+
+    An abstention stands unless low confidence alone caused it.
+    """
+    minimum = min_confidence or 0
+    most_probable = find_most_probable(new.ranking_scores, new.column_order)
+    calls = np.where(new.values.max(axis=1) < minimum, NO_CALL, most_probable)
+    keeps_call = ~new.present | ((run.calls < 0) & (run.top_scores >= minimum)) | ~run.given
+    return Rater(run.name, run.role, np.where(keeps_call, run.calls, calls), new, run=run.run)
 
 
-def _reweighted(log_odds: Floats, ratios: Floats) -> Floats:
-    """The log odds once probabilities that sum to 1 are multiplied by these ratios. No order is lost."""
-    logs = log_expit(log_odds) + np.log(ratios)
-    others = [logsumexp(np.delete(logs, index, axis=1), axis=1) for index in range(len(ratios))]
-    return logs - np.transpose(others)
+def _reweight_log_odds(log_odds: Floats, factors: Floats) -> Floats:
+    """Return the log odds once probabilities that sum to 1 are multiplied by the factors and rescaled.
+
+    Working in logs keeps the order of probabilities that would round to 0 or 1.
+    """
+    logs = log_expit(log_odds) + np.log(factors)
+    other_classes = [logsumexp(np.delete(logs, index, axis=1), axis=1) for index in range(len(factors))]
+    return logs - np.transpose(other_classes)
 
 
-def _multiplied(held: Probabilities, factors: Floats) -> Probabilities:
-    raised, log_odds = held.values * factors, held.log_odds
-    total = raised.sum(axis=1, keepdims=True) if held.exclusive else raised + 1 - held.values
+def _multiply_probabilities(old: Probabilities, factors: Floats) -> Probabilities:
+    """Multiply each class's probability by its factor, and rescale. One-vs-rest odds are multiplied."""
+    products = old.values * factors
+    total = products.sum(axis=1, keepdims=True) if old.exclusive else products + 1 - old.values
+    log_odds = old.log_odds
     if log_odds is not None:
-        moved = _reweighted(log_odds, factors) if held.exclusive else log_odds + np.log(factors)
+        moved = _reweight_log_odds(log_odds, factors) if old.exclusive else log_odds + np.log(factors)
         log_odds = np.where(np.isnan(moved), log_odds, moved)
-    return replace(held, values=np.where(total > 0, raised / total, held.values), log_odds=log_odds)
+    return replace(old, values=np.where(total > 0, products / total, old.values), log_odds=log_odds)
 
 
-def recalibrated(model: Rater, by: Recalibration, classes: tuple[str, ...], least: float | None) -> Rater:
-    factors = np.array([by.factors.get(name, 0.0) for name in classes])
+def apply_recalibration(
+    model: Rater, recalibration: Recalibration, classes: tuple[str, ...], min_confidence: float | None
+) -> Rater:
+    """Return the model with the probabilities of each run recalibrated, and its calls made again."""
+    factors = np.array([recalibration.factors.get(label, 0.0) for label in classes])
 
-    def adjusted(run: Rater) -> Rater:
-        held = probabilities_of(run)
-        if by.power is not None:
-            logs = np.log(np.maximum(held.values, CLIP))
-            new = replace(held, values=softmax(by.power * logs + np.log(factors), axis=1), log_odds=None)
+    def recalibrate_run(run: Rater) -> Rater:
+        old = probabilities_of(run)
+        if recalibration.power is None:
+            new = _multiply_probabilities(old, factors)
         else:
-            new = _multiplied(held, factors)
-        return with_probabilities(run, new, least)
+            logits = recalibration.power * np.log(np.maximum(old.values, CLIP)) + np.log(factors)
+            new = replace(old, values=softmax(logits, axis=1), log_odds=None)
+        return _replace_probabilities(run, new, min_confidence)
 
-    return changed(model, adjusted)
-
-
-def _by_class(classes: tuple[str, ...], outputs: Flags, factors: Floats) -> dict[str, float]:
-    return {classes[place]: float(factors[place]) for place in np.flatnonzero(outputs)}
+    return changed(model, recalibrate_run)
 
 
-def prior_correction(case_set: CaseSet, model: Rater, training_mix: Floats, balanced: bool) -> Recalibration:
-    """Bayes' rule from the training mix to the target's, or to that of these cases."""
-    mix, held = case_set.mix, probabilities_of(model)
+def _key_by_class(factors: Floats, classes: tuple[str, ...], is_scored: Flags) -> dict[str, float]:
+    return {classes[index]: float(factors[index]) for index in np.flatnonzero(is_scored)}
+
+
+def compute_prior_corrections(case_set: CaseSet, study: Study, options: Options) -> ByModel:
+    """Return each model's correction by Bayes' rule, from the training mix to that of the case set.
+
+    That is the target mix if there is one, and otherwise the mix of these cases.
+    """
+    assert study.training_mix is not None
+    mix = case_set.mix
     if case_set.target is None:  # a class that the study happens to lack is rare, not impossible
         mix = np.maximum(mix, 0.5 / len(case_set.cases))
-    if held.exclusive:
-        factors = mix / training_mix
-    else:
-        # A one-vs-rest score that was trained on balanced classes saw its class in half the cases.
-        factors = np.exp(logit(np.minimum(mix, 1 - CLIP)) - logit(0.5 if balanced else training_mix))
-    return Recalibration(_by_class(case_set.cases.classes, held.outputs, factors))
+    corrections = {}
+    for model in list_recalibratable_models(case_set):
+        probabilities = probabilities_of(model)
+        if probabilities.exclusive:
+            factors = mix / study.training_mix
+        else:
+            # A one-vs-rest score that was trained on balanced classes saw its class in half the cases.
+            training_share = 0.5 if options.training_mix == "balanced" else study.training_mix
+            factors = np.exp(logit(np.minimum(mix, 1 - CLIP)) - logit(training_share))
+        by_class = _key_by_class(factors, case_set.cases.classes, probabilities.outputs)
+        corrections[model.name] = Recalibration(by_class)
+    return corrections
 
 
-def under(
-    case_set: CaseSet, view: View, by: Mapping[str, Recalibration], least: float | None, *, as_tuned: bool
-) -> CaseSet | None:
-    """Each model that has a recalibration, which was made on these cases or on the tuning cohort."""
-    models = [each for each in case_set.cases.select_raters("model") if each.name in by]
-    raters = [recalibrated(each, by[each.name], case_set.cases.classes, least) for each in models]
-    return (
-        _view(case_set, view, raters, CaveatKind.CORRECTED_AS_TUNED if as_tuned else None) if raters else None
-    )
+def _fit_intercepts_and_power(log_probabilities: Floats, truth: Ints, weights: Floats) -> Floats:
+    """Return the intercepts, then the inverse temperature, that maximise the multinomial likelihood.
+
+    The likelihood is our own, since it is refitted for every fold of every run, has a prior on the
+    intercepts, and needs weights to count each patient once over the runs.
+    """
+    from scipy.optimize import minimize  # slow to import
+
+    rows = np.arange(len(truth))
+
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        intercepts, power = parameters[:-1], parameters[-1]
+        log_fitted = log_softmax(power * log_probabilities + intercepts, axis=1)
+        residuals = np.exp(log_fitted)
+        residuals[rows, truth] -= 1
+        residuals *= weights[:, None]
+        prior_gradient = intercepts / _INTERCEPT_PRIOR_SD**2
+        loss = intercepts @ prior_gradient / 2 - weights @ log_fitted[rows, truth]
+        return loss, np.append(residuals.sum(axis=0) + prior_gradient, (residuals * log_probabilities).sum())
+
+    n_classes = log_probabilities.shape[1]
+    start = np.append(np.zeros(n_classes), 1)
+    bounds = [(None, None)] * n_classes + [_POWER_BOUNDS]
+    return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
-def _fit(logs: Floats, truth: Ints, weights: Floats) -> Floats:
-    """The intercepts, then the inverse temperature, that maximise the multinomial likelihood."""
-    every = np.arange(len(truth))
+def fit_recalibration(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) -> Recalibration:
+    """Fit and return one recalibration for all these runs of a model, on the cases in the mask `among`.
 
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        intercepts = parameters[:-1]
-        fitted = log_softmax(parameters[-1] * logs + intercepts, axis=1)
-        residual = np.exp(fitted)
-        residual[every, truth] -= 1
-        residual *= weights[:, None]
-        pull = intercepts / INTERCEPT_PRIOR_SD**2
-        value = intercepts @ pull / 2 - weights @ fitted[every, truth]
-        return value, np.append(residual.sum(axis=0) + pull, (residual * logs).sum())
-
-    bounds = [(None, None)] * logs.shape[1] + [(0.02, 50)]
-    from scipy.optimize import minimize  # here: it is slow to import
-
-    return minimize(loss, np.append(np.zeros(logs.shape[1]), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
-
-
-def fit(case_set: CaseSet, runs: Sequence[Rater], among: Flags | bool = True) -> Recalibration:
-    """One for all these runs of a model, in which a patient counts once."""
-    cases, outputs = case_set.cases, np.any([probabilities_of(run).outputs for run in runs], axis=0)
-    if not all(probabilities_of(run).exclusive for run in runs):
+    A patient counts once, however many runs scored them.
+    """
+    cases = case_set.cases
+    by_run = [probabilities_of(run) for run in runs]
+    if not all(probabilities.exclusive for probabilities in by_run):
         raise InputError(
             "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
             option="recalibrate",
         )
+    is_scored = np.any([probabilities.outputs for probabilities in by_run], axis=0)
     # By name, since the order of display depends on the other cohorts and would move the last digits.
-    columns = np.array([place for place in np.argsort(rank_alphabetically(cases.classes)) if outputs[place]])
-    place_of = np.zeros(len(outputs), dtype=np.int64)
-    place_of[columns] = np.arange(len(columns))
-    used = [probabilities_of(run).present & outputs[cases.truth] & among for run in runs]
-    values = np.vstack(
-        [probabilities_of(run).values[np.ix_(rows, columns)] for run, rows in zip(runs, used, strict=True)]
-    )
-    rows = np.concatenate(list(map(np.flatnonzero, used)))
-    weights = (case_set.mix * len(cases) / np.maximum(cases.class_sizes, 1))[cases.truth[rows]]
-    weights /= np.sum(used, axis=0)[rows]
-    fitted = _fit(np.log(np.maximum(values, CLIP)), place_of[cases.truth[rows]], weights)
-    return Recalibration(_by_class(cases.classes, outputs, np.exp(fitted[place_of])), float(fitted[-1]))
+    columns = [index for index in np.argsort(rank_alphabetically(cases.classes)) if is_scored[index]]
+    column_of_class = np.zeros(len(is_scored), dtype=np.int64)
+    column_of_class[columns] = np.arange(len(columns))
+
+    masks = [probabilities.present & is_scored[cases.truth] & among for probabilities in by_run]
+    values = np.vstack([run.values[np.ix_(mask, columns)] for run, mask in zip(by_run, masks, strict=True)])
+    rows = np.concatenate([np.flatnonzero(mask) for mask in masks])
+    truth = cases.truth[rows]
+    class_weights = case_set.mix * len(cases) / np.maximum(cases.class_sizes, 1)
+    weights = class_weights[truth] / np.sum(masks, axis=0)[rows]
+
+    parameters = _fit_intercepts_and_power(np.log(np.maximum(values, CLIP)), column_of_class[truth], weights)
+    factors = np.exp(parameters[column_of_class])
+    return Recalibration(_key_by_class(factors, cases.classes, is_scored), float(parameters[-1]))
 
 
-def cross_fitted(case_set: CaseSet, runs: Sequence[Rater], least: float | None) -> list[Rater]:
-    """Each patient's probabilities come from a fit to other patients, which these runs share."""
-    classes, fold = case_set.cases.classes, case_set.resampler.assign_folds(FOLDS)
-    values = [probabilities_of(run).values.copy() for run in runs]
-    for index in np.unique(fold):
-        by, rows = fit(case_set, runs, fold != index), fold == index
-        for run, own in zip(runs, values, strict=True):
-            own[rows] = probabilities_of(
-                recalibrated(replace(run, runs=()).take(rows), by, classes, least)
-            ).values
+def cross_fit(case_set: CaseSet, runs: Sequence[Rater], min_confidence: float | None) -> list[Rater]:
+    """Return the runs with each patient's probabilities recalibrated by a fit to other patients.
+
+    The runs share each fit.
+    """
+    classes = case_set.cases.classes
+    folds = case_set.resampler.assign_folds(_FOLDS)
+    values_by_run = [probabilities_of(run).values.copy() for run in runs]
+    for fold in np.unique(folds):
+        in_fold = folds == fold
+        recalibration = fit_recalibration(case_set, runs, ~in_fold)
+        for run, values in zip(runs, values_by_run, strict=True):
+            held_out = replace(run, runs=()).take(in_fold)
+            recalibrated = apply_recalibration(held_out, recalibration, classes, min_confidence)
+            values[in_fold] = probabilities_of(recalibrated).values
     return [
-        with_probabilities(run, replace(probabilities_of(run), values=own, log_odds=None), least)
-        for run, own in zip(runs, values, strict=True)
+        _replace_probabilities(
+            run, replace(probabilities_of(run), values=values, log_odds=None), min_confidence
+        )
+        for run, values in zip(runs, values_by_run, strict=True)
     ]
 
 
-def refitted(case_set: CaseSet, view: View, least: float | None) -> CaseSet:
-    """Fitted and scored on the same cohort, each run by itself."""
-    raters = (
-        changed(each, lambda run: cross_fitted(case_set, [run], least)[0]) for each in models_of(case_set)
-    )
-    return replace(_view(case_set, view, raters), fitted=("oe_ratio", "calibration_intercept"))
-
-
-def fitted_view(study: Study) -> View:
+def name_fitted_view(study: Study) -> View:
+    """Return the name of the view of refitted probabilities. A prior correction takes the first name."""
     return "recalibrated" if study.training_mix is None else "refitted"
 
 
-def prior_corrections(case_set: CaseSet, study: Study, options: Options) -> ByModel:
-    assert study.training_mix is not None
-    balanced = options.training_mix == "balanced"
-    return {
-        model.name: prior_correction(case_set, model, study.training_mix, balanced)
-        for model in models_of(case_set)
-    }
+def _build_view(case_set: CaseSet, view: View, models: Iterable[Rater], as_tuned: bool = False) -> CaseSet:
+    """Return the case set with these models as its raters, and a caveat on how they were corrected."""
+    if as_tuned:
+        kind = CaveatKind.CORRECTED_AS_TUNED
+    else:
+        kind = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
+    cases = replace(case_set.cases, raters=tuple(models))
+    return replace(case_set, cases=cases, view=view, caveat=caveat(kind))
 
 
-def _recalibrated(
-    where_used: CaseSet, study: Study, options: Options, choices: Choices
-) -> Iterator[CaseSet | None]:
-    """A cohort that tests the choices takes the tuning cohort's recalibrations. Any other makes its own."""
-    least = choices.lock.min_confidence if choices.lock else options.min_confidence
-    if study.lock or (study.tuning and study.tuning.cohort != where_used.group.name):
-        for view, by in choices.recalibrations.items():
-            yield under(where_used, view, by, least, as_tuned=True)
+def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet]:
+    """Yield a view for each recalibration of the models' probabilities.
+
+    A cohort that tests the choices takes the tuning cohort's recalibrations. Any other makes its own, and
+    is then scored on cross-fitted probabilities, each run by itself.
+    """
+    case_set, study, options, choices = views.where_used, views.study, views.options, views.choices
+    min_confidence = choices.lock.min_confidence if choices.lock else options.min_confidence
+
+    def recalibrate_models(by_model: ByModel) -> list[Rater]:
+        return [
+            apply_recalibration(model, by_model[model.name], case_set.cases.classes, min_confidence)
+            for model in case_set.cases.select_raters("model")
+            if model.name in by_model
+        ]
+
+    if study.lock or (study.tuning and study.tuning.cohort != case_set.group.name):
+        for view, by_model in choices.recalibrations.items():
+            if models := recalibrate_models(by_model):
+                yield _build_view(case_set, view, models, as_tuned=True)
         return
     if study.training_mix is not None:
-        by = prior_corrections(where_used, study, options)
-        yield under(where_used, "recalibrated", by, least, as_tuned=False)
+        corrections = compute_prior_corrections(case_set, study, options)
+        yield _build_view(case_set, "recalibrated", recalibrate_models(corrections))
     if options.recalibrate:
-        yield refitted(where_used, fitted_view(study), least)
-
-
-def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet | None]:
-    """Yield a view for each recalibration of the models' probabilities."""
-    return _recalibrated(views.where_used, views.study, views.options, views.choices)
+        models = [
+            changed(model, lambda run: cross_fit(case_set, [run], min_confidence)[0])
+            for model in list_recalibratable_models(case_set)
+        ]
+        refitted = _build_view(case_set, name_fitted_view(study), models)
+        yield replace(refitted, fitted=("oe_ratio", "calibration_intercept"))

@@ -1,22 +1,27 @@
-"""Recalibrated probabilities, beside the originals."""
+"""Report recalibrated probabilities beside the originals, and the corrections for class imbalance."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from clineval.questions.probabilities.report_calibration import figures_of
-from clineval.report.blocks import Block, Table
-from clineval.report.figures.charts import titled
+from clineval.questions.probabilities.results import ProbabilityFinding
+from clineval.report.blocks import Block, Figure, Table
+from clineval.report.figures.charts import draws, figures, frame, legend_of, titled
+from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.phrases import cohort_title
 from clineval.report.references import Citations
-from clineval.report.report import Report, headed, sentences
-from clineval.report.tables import Caption, MeasureColumns, RowSource, across, class_rows
+from clineval.report.report import Report, Subject, headed, sentences
+from clineval.report.tables import Caption, MeasureColumns, RowSource, across, class_rows, rater_rows
 from clineval.results.finished import Cohort
 from clineval.results.keys import View
 
-_OVERALL = ("macro_auroc", "scaled_brier", "log_loss", "top_call_oe_ratio", "balanced_accuracy")
-_BY_CONSTRUCTION = (
+_OVERALL_METRICS = ("macro_auroc", "scaled_brier", "log_loss", "top_call_oe_ratio", "balanced_accuracy")
+_PRIOR_CORRECTED = "Prior-corrected"
+_REFITTED = "Refitted"
+_FIGURE_QUALIFIERS = {_PRIOR_CORRECTED: "after the prior correction", _REFITTED: "after refitting"}
+_IDEAL_BY_CONSTRUCTION = (
     "Refitting brings each O:E to 1 and each intercept to 0 by construction, so these are not given after it."
 )
-_AFTER = {"Prior-corrected": "after the prior correction", "Refitted": "after refitting"}
 
 SAERENS_2002 = (
     "Saerens M, Latinne P, Decaestecker C. Adjusting the outputs of a classifier to new a priori "
@@ -24,106 +29,158 @@ SAERENS_2002 = (
 )
 
 
-def view_names(report: Report, cohort: Cohort) -> dict[View, str]:
-    """The original probabilities and each recalibration of them, all under the same class mix."""
-    first = "Prior-corrected" if corrects_the_prior(report) else "Refitted"
-    names: dict[View, str] = {"recalibrated": first, "refitted": "Refitted"}
-    adjusted = {view: name for view, name in names.items() if view in cohort.views}
-    return {cohort.before_recalibration if adjusted else "": "Original", **adjusted}
+def _has_prior_correction(report: Report) -> bool:
+    lock, options = report.results.lock, report.results.options
+    if lock and options.locked:
+        recalibrations = filter(None, (model.recalibration for model in lock.models.values()))
+        return any(recalibration.power is None for recalibration in recalibrations)
+    return bool(options.training_mix)
 
 
-def _is_as_tuned(report: Report, cohort: Cohort) -> bool:
-    """Whether its recalibration was made on other patients."""
+def _is_recalibrated_as_tuned(report: Report, cohort: Cohort) -> bool:
+    """Return whether the cohort's recalibration was made on other patients."""
     lock = report.results.lock
     return bool(report.results.options.locked or (lock and lock.made_on.cohort != cohort.name))
 
 
-def _mix_note(report: Report) -> str:
-    targeted = any(cohort.before_recalibration == "target" for cohort in report.cohorts)
-    return "Where there are results under a target mix, all results here are under it." if targeted else ""
+def _name_views(report: Report, cohort: Cohort) -> dict[View, str]:
+    """Return titles for the original probabilities and each recalibration, all under the same class mix."""
+    first_title = _PRIOR_CORRECTED if _has_prior_correction(report) else _REFITTED
+    titles: dict[View, str] = {"recalibrated": first_title, "refitted": _REFITTED}
+    titles = {view: title for view, title in titles.items() if view in cohort.views}
+    original = cohort.before_recalibration if titles else ""
+    return {original: "Original", **titles}
 
 
-def _overall(report: Report) -> Iterator[Table]:
-    models = report.named((each.cohort, each.rater) for each in report.every_model if each.has_probabilities)
-    groups = [
-        (
-            each.name,
-            [
-                RowSource([name], partial(each.get, view=view))
-                for view, name in view_names(report, each.cohort).items()
-            ],
-        )
-        for each in models
-    ]
-    as_tuned = any(_is_as_tuned(report, each) for each in report.cohorts)
+def _describe_target_mix(report: Report) -> str:
+    has_target = any(cohort.before_recalibration == "target" for cohort in report.cohorts)
+    return "Where there are results under a target mix, all results here are under it." if has_target else ""
+
+
+def _build_overall_table(report: Report) -> Iterator[Table]:
+    pairs = [(model.cohort, model.rater) for model in report.every_model if model.has_probabilities]
+    groups = []
+    for model in report.named(pairs):
+        views = _name_views(report, model.cohort)
+        rows = [RowSource([title], partial(model.get, view=view)) for view, title in views.items()]
+        groups.append((model.name, rows))
+    as_tuned = any(_is_recalibrated_as_tuned(report, cohort) for cohort in report.cohorts)
     source = "The cohorts that test it take the recalibration of the tuning cohort." if as_tuned else ""
-    text = sentences("The predictions follow the new probabilities.", source, _mix_note(report))
+    text = sentences("The predictions follow the new probabilities.", source, _describe_target_mix(report))
     caption = Caption("recalibration", "Results before and after recalibration", text)
-    return across(report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL)))
+    return across(report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL_METRICS)))
 
 
-def _by_class(report: Report) -> Iterator[Table]:
+def _build_class_table(report: Report, subject: Subject) -> Iterator[Table]:
+    views = _name_views(report, subject.cohort)
+    is_fitted_here = _REFITTED in views.values() and not _is_recalibrated_as_tuned(report, subject.cohort)
+    if is_fitted_here:
+        unfitted = {view: title for view, title in views.items() if title != _REFITTED}
+        views_by_metric = {"oe_ratio": unfitted, "calibration_slope": views}
+    else:
+        views_by_metric = {"oe_ratio": views, "calibration_intercept": views}
+    measures = []
+    for metric, shown in views_by_metric.items():
+        spanner = report.title_of(report.results.metric(metric, per_class=True))
+        for view, title in shown.items():
+            measures.append(MeasureColumns(metric, title=title, keys={"view": view}, spanner=spanner))
+    title = titled("Calibration by class, before and after", subject.name)
+    text = sentences(
+        report.say("results of {whose}.", whose=subject.described),
+        _IDEAL_BY_CONSTRUCTION if is_fitted_here else "",
+        _describe_target_mix(report),
+    )
+    ((_, rows),) = class_rows([subject], with_cases=True)
+    caption = Caption("class-recalibration", title, text, expects=("models", "classes"))
+    return across(report, caption, ["Class"], [("", rows)], measures)
+
+
+def _build_recalibration_blocks(report: Report) -> Iterator[Block]:
+    views = max((_name_views(report, cohort) for cohort in report.cohorts), key=len)
+    _original, *recalibrated_views = views
+    if not recalibrated_views:
+        return
+    yield from _build_overall_table(report)
     for subject in report.with_probabilities:
-        views = view_names(report, subject.cohort)
-        is_as_tuned = _is_as_tuned(report, subject.cohort)
-        unfitted = {view: name for view, name in views.items() if name != "Refitted" or is_as_tuned}
-        measures = [
-            MeasureColumns(
-                metric,
-                title=name,
-                keys={"view": view},
-                spanner=report.title_of(report.results.metric(metric, per_class=True)),
-            )
-            for metric, shown in (
-                ("oe_ratio", unfitted),
-                ("calibration_intercept", unfitted) if unfitted == views else ("calibration_slope", views),
-            )
-            for view, name in shown.items()
-        ]
-        title = titled("Calibration by class, before and after", subject.name)
-        text = sentences(
-            report.say("results of {whose}.", whose=subject.described),
-            "" if unfitted == views else _BY_CONSTRUCTION,
-            _mix_note(report),
-        )
-        ((_, rows),) = class_rows([subject], with_cases=True)
-        caption = Caption("class-recalibration", title, text, expects=("models", "classes"))
-        yield from across(report, caption, ["Class"], [("", rows)], measures)
-
-
-def _body(report: Report, views: dict[View, str]) -> Iterator[Block]:
-    yield from _overall(report)
-    yield from _by_class(report)
-    for view, name in list(views.items())[1:]:
+        yield from _build_class_table(report, subject)
+    for view in recalibrated_views:
         for subject in report.with_probabilities:
             if subject.place(view) in report.results.curves:
-                yield from figures_of(report, subject, view, _AFTER[name])
+                yield from figures_of(report, subject, view, _FIGURE_QUALIFIERS[views[view]])
 
 
 def build_recalibration_section(report: Report) -> Iterator[Block]:
-    views = max((view_names(report, each) for each in report.cohorts), key=len)
-    return headed("Recalibration", _body(report, views) if len(views) > 1 else ())
+    """Yield the section on the probabilities before and after recalibration, if there was any."""
+    return headed("Recalibration", _build_recalibration_blocks(report))
 
 
-def corrects_the_prior(report: Report) -> bool:
-    lock, options = report.results.lock, report.results.options
-    if lock and options.locked:
-        return any(each.recalibration and each.recalibration.power is None for each in lock.models.values())
-    return bool(options.training_mix)
+def _list_rebalancing_columns(report: Report) -> dict[Cohort, list[MeasureColumns]]:
+    """Return the measures to show for each cohort in which corrections for class imbalance were compared."""
+    columns = {}
+    for cohort in report.cohorts:
+        for finding in report.results.found(ProbabilityFinding.CORRECTIONS, cohort):
+            for rare_class in finding.names:
+                title = f"Calibration intercept, class {rare_class}"
+                columns[cohort] = [
+                    MeasureColumns("macro_auroc", title="Macro AUROC"),
+                    MeasureColumns("calibration_intercept", title=title, keys={"label": rare_class}),
+                    MeasureColumns("scaled_brier", title="Scaled Brier score"),
+                    MeasureColumns("balanced_accuracy", title="Balanced accuracy"),
+                ]
+    return columns
 
 
-def of_recalibration(report: Report, cite: Citations) -> Iterator[str]:
-    lock, options = report.results.lock, report.results.options
+@draws("rebalancing", "a result of compare_rebalancing")
+def _draw_rebalancing(report: Report) -> Iterator[Figure]:
+    caption = (
+        f"Out-of-fold results under each correction, with {report.level} confidence intervals. The "
+        "macro AUROC (area under the receiver operating characteristic curve) measures discrimination. "
+        "An intercept under 0 means that this rare class is over-predicted. Balanced accuracy can rise "
+        "while the probabilities get worse."
+    )
+    for cohort, measures in _list_rebalancing_columns(report).items():
+        views = _name_views(report, cohort)
+        rows = []
+        for model in cohort.models:
+            get = report.subject(cohort, model).get
+            cells = [[get(column.metric, view=view, **column.keys) for view in views] for column in measures]
+            rows.append(ForestRow(model, cells))
+        # Only the intercept has keys, and its ideal value is 0.
+        columns = [ForestColumn(column.title, guide=0 if column.keys else None) for column in measures]
+        heading = cohort_title(cohort.name)
+        legend = legend_of(list(views.values())) if len(views) > 1 else ()
+        drawings = draw_forest(frame(report, heading, legend), rows, columns)
+        title = titled("Discrimination, calibration and balanced accuracy by method", heading)
+        yield from figures("rebalancing", title, drawings, caption)
+
+
+def _build_rebalancing_blocks(report: Report) -> Iterator[Block]:
+    for cohort, measures in _list_rebalancing_columns(report).items():
+        title = titled("Results by method", cohort_title(cohort.name))
+        caption = Caption("corrections", title, "Out-of-fold results.", expects=("models",))
+        rows = rater_rows(report, cohort, cohort.models)
+        yield from across(report, caption, ["Method"], [("", rows)], [*measures, MeasureColumns("accuracy")])
+    yield from _draw_rebalancing(report)
+
+
+def build_rebalancing_section(report: Report) -> Iterator[Block]:
+    """Yield the section on what each correction for class imbalance does to one model."""
+    return headed("Corrections for class imbalance", _build_rebalancing_blocks(report))
+
+
+def describe_recalibration_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the sentences of the methods on the prior correction and on refitting."""
     if not any("recalibrated" in cohort.views for cohort in report.cohorts):
         return
-    is_tuned = lock and (options.locked or len(report.cohorts) > 1)
-    if corrects_the_prior(report):
-        own = "that of the tuning cohort" if is_tuned else "the study's own"
+    options = report.results.options
+    is_tuned = report.results.lock and (options.locked or len(report.cohorts) > 1)
+    if _has_prior_correction(report):
+        default_mix = "that of the tuning cohort" if is_tuned else "the study's own"
         yield (
             f"The prior correction moved the probabilities by Bayes' rule {cite(SAERENS_2002)} from the "
-            f"training mix to the target mix or, without one, {own}."
+            f"training mix to the target mix or, without one, {default_mix}."
         )
-    if options.recalibrate or not corrects_the_prior(report):
+    if options.recalibrate or not _has_prior_correction(report):
         yield (
             "Recalibration fitted an intercept for each class and one temperature; the intercepts had a weak "
             "normal prior, and the intervals treat the fits as given."
@@ -131,9 +188,9 @@ def of_recalibration(report: Report, cite: Citations) -> Iterator[str]:
         if is_tuned:
             yield "The cohorts that test it took the fit to the tuning cohort."
         if not options.locked:
-            where = "Within that cohort it" if is_tuned else "It"
+            opening = "Within that cohort it" if is_tuned else "It"
             yield (
-                f"{where} was cross-fitted, so that each patient's probabilities come from a fit to other "
+                f"{opening} was cross-fitted, so that each patient's probabilities come from a fit to other "
                 "patients."
             )
     yield "After recalibration, each prediction is the most probable class."

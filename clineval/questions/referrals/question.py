@@ -1,18 +1,18 @@
 """Where doctors chose which cases got a diagnosis, would the model have chosen better?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.referrals.analysis import against_the_doctors
-from clineval.questions.referrals.report import build_referrals_section
-from clineval.questions.referrals.report_findings import about_referrals, of_referrals
+from clineval.questions.referrals import analysis, report
 
 QUESTION = Question(
-    analyses={Step.ESTIMATE: [against_the_doctors]},
+    analyses={Step.ESTIMATE: [analysis.compare_with_doctors]},
     views=["contraction"],
     sections=[
         Section(
-            "referrals", build_referrals_section, exhibits=["referrals", "class-referrals", "referrals-curve"]
+            "referrals",
+            report.build_referrals_section,
+            exhibits=["referrals", "class-referrals", "referrals-curve"],
         )
     ],
-    findings=[about_referrals],
-    methods={"Referrals.": of_referrals},
+    findings=[report.describe_referrals],
+    methods={"Referrals.": report.describe_referral_methods},
 )

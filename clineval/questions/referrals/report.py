@@ -1,4 +1,4 @@
-"""The model against the doctors who chose which cases got a diagnosis."""
+"""Report the model against the doctors who chose which cases got a diagnosis."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,170 +6,267 @@ from functools import partial
 
 import numpy as np
 
-from clineval.questions.referrals.report_findings import ASSUMPTION, sought
+from clineval.questions.referrals.results import ReferralFinding
 from clineval.report.blocks import Block, Figure, Paragraph, Table
 from clineval.report.figures.charts import draws, figures, frame, titled
 from clineval.report.figures.looks import LOOKS
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.figures.scales import Scale
-from clineval.report.phrases import counted, joined, phrase, which_cohort
+from clineval.report.phrases import Phrase, clauses, counted, joined, phrase, which_cohort, who
+from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, headed, sentences
+from clineval.report.statement import Priority, Statement, followed_by, found, in_each
 from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across
 from clineval.results.estimates import Estimate
 from clineval.results.keys import DOCTORS, Group
 
-_IN_DETAIL = 2  # with more classes than this, the doctors stand together
-_MODEL, _DOCTOR = replace(LOOKS[0], marker=""), replace(LOOKS[1], dashes=None)
-_FOUND = [
-    MeasureColumns("cases_found", ["per thousand"], "Doctor", {"rater": DOCTORS}, "Found per 1000 seen"),
-    MeasureColumns("cases_found", ["per thousand"], "Model", {}, "Found per 1000 seen"),
-    MeasureColumns("cases_found", ["per thousand"], "Difference", {"versus": DOCTORS}, "Found per 1000 seen"),
+_MOST_CLASSES_IN_DETAIL = 2  # with more classes than this, the doctors are pooled
+_MODEL_LOOK = replace(LOOKS[0], marker="")
+_DOCTOR_LOOK = replace(LOOKS[1], dashes=None)
+_FOUND_TITLE = "Found per 1000 seen"
+_FOUND_COLUMNS = [
+    MeasureColumns("cases_found", ["per thousand"], "Doctor", {"rater": DOCTORS}, _FOUND_TITLE),
+    MeasureColumns("cases_found", ["per thousand"], "Model", {}, _FOUND_TITLE),
+    MeasureColumns("cases_found", ["per thousand"], "Difference", {"versus": DOCTORS}, _FOUND_TITLE),
     MeasureColumns("contraction_bound", ["per thousand"], "Bound"),
 ]
-_WITHHELD = (
+_AMOUNTS = {"higher": "more", "lower": "fewer", "": "not clearly more or fewer"}
+_ASSUMPTION = (
+    "this assumes that $cases reach the doctors as if at random, and that a referred $case gets the same "
+    "diagnosis whoever referred it"
+)
+_WITHHELD_NOTE = (
     "Results of single doctors are withheld where subtraction would give results of under {} patients."
 )
-_BOUND = (
+_BOUND_NOTE = (
     "The model's figure is that of choosing among the most lenient doctor's referrals. Had it chosen among "
-    "all of that doctor's cases, its figure could differ either way by at most the bound: the cases, per "
+    "all of that doctor's $cases, its figure could differ either way by at most the bound: the $cases, per "
     "1000, that it would refer and that doctor did not."
 )
 
+LAKKARAJU_2017 = (
+    "Lakkaraju H, Kleinberg J, Leskovec J, Ludwig J, Mullainathan S. The selective labels problem: "
+    "evaluating algorithmic predictions in the presence of unobservables. Proc KDD 2017:275–84."
+)
 
-def _row(subject: Subject, metric: str, label: str = "", **keys: object) -> Estimate | None:
+
+def _get_row(subject: Subject, metric: str, label: str = "", **keys: object) -> Estimate | None:
+    """Return a result of the contraction. The referral rate is the same for every label, and has none."""
     return subject.get(metric, label="" if metric == "referral_rate" else label, view="contraction", **keys)
 
 
-def _doctors(subject: Subject) -> list[Group]:
-    """Those who were compared, the most lenient first."""
-    rates = {
-        group: row
-        for group in subject.cohort.doctors
-        if (row := _row(subject, "referral_rate", rater=DOCTORS, group=group))
-    }
-    return sorted(rates, key=lambda group: -rates[group].estimate)
+def _list_sought_labels(subject: Subject) -> list[str]:
+    """Return the classes that were sought or, where several are taken as one, the empty label."""
+    return [label for label in ("", *subject.results.classes) if _get_row(subject, "cases_found", label)]
 
 
-def _name(report: Report, label: str) -> str:
+def _list_subjects(report: Report) -> list[Subject]:
+    """Return the leading model of each cohort in which it was compared with the doctors."""
+    leads = report.named((cohort, report.rater or cohort.lead) for cohort in report.cohorts)
+    return [lead for lead in leads if _list_sought_labels(lead)]
+
+
+def _list_doctors(subject: Subject) -> list[Group]:
+    """Return the doctors who were compared, the most lenient first."""
+    rates = {}
+    for doctor in subject.cohort.doctors:
+        if row := _get_row(subject, "referral_rate", rater=DOCTORS, group=doctor):
+            rates[doctor] = row.estimate
+    return sorted(rates, key=lambda doctor: -rates[doctor])
+
+
+def _name_label(report: Report, label: str) -> str:
     return label or joined(report.results.options.referred_for)
 
 
-def _by_doctor(report: Report, subject: Subject, label: str) -> Iterator[Table]:
-    groups = {group: group.name for group in _doctors(subject)}
-    first = " The first doctor is the most lenient." if groups else ""
-    if len(groups) != 2:
-        groups[subject.cohort.group] = "All but the most lenient"
-    rows = [
-        RowSource([name], partial(_row, subject, label=label, group=group)) for group, name in groups.items()
-    ]
-    measures = [MeasureColumns("referral_rate", COUNTED, keys={"rater": DOCTORS}), *_FOUND]
+def _build_doctor_table(report: Report, subject: Subject, label: str) -> Iterator[Table]:
     text = report.say(
-        "cases of {name} that each doctor found, and that {whose} would find by referring the same share."
-        + first,
-        name=_name(report, label),
+        "$cases of {name} that each doctor found, and that {whose} would find by referring the same share.",
+        name=_name_label(report, label),
         whose=subject.described,
     )
-    caption = Caption(
-        "referrals", titled("The model against each doctor", subject.name), text, _BOUND, expects=()
-    )
+    names = {doctor: doctor.name for doctor in _list_doctors(subject)}
+    if names:
+        text += " The first doctor is the most lenient."
+    if len(names) != 2:  # with two, this row would repeat the second
+        names[subject.cohort.group] = "All but the most lenient"
+    rows = [
+        RowSource([name], partial(_get_row, subject, label=label, group=group))
+        for group, name in names.items()
+    ]
+    measures = [MeasureColumns("referral_rate", COUNTED, keys={"rater": DOCTORS}), *_FOUND_COLUMNS]
+    title = titled("The model against each doctor", subject.name)
+    caption = Caption("referrals", title, text, report.words(_BOUND_NOTE), expects=())
     return across(report, caption, [""], [("", rows)], measures)
 
 
-def _by_class(report: Report, subject: Subject) -> Iterator[Table]:
-    rows = [RowSource([name], partial(_row, subject, label=name)) for name in sought(subject)]
-    seen = _row(subject, "referral_rate", rater=DOCTORS)
+def _build_class_table(report: Report, subject: Subject, labels: Sequence[str]) -> Iterator[Table]:
+    rows = [RowSource([label], partial(_get_row, subject, label=label)) for label in labels]
+    rate = _get_row(subject, "referral_rate", rater=DOCTORS)
     text = report.say(
         "all doctors but the most lenient, who saw {cases}, against {whose} at their share of referrals. The "
         "model ranks for one class at a time, while a doctor refers for any of them, so this favours the "
         "model.",
-        cases=counted(seen.cases if seen else 0, "case"),
+        cases=counted(rate.cases if rate else 0, "$case"),
         whose=subject.described,
     )
-    caption = Caption(
-        "class-referrals",
-        titled("The model against the doctors, by class", subject.name),
-        text,
-        _BOUND,
-        expects=(),
-    )
-    return across(report, caption, ["Class"], [("", rows)], _FOUND)
+    title = titled("The model against the doctors, by class", subject.name)
+    caption = Caption("class-referrals", title, text, report.words(_BOUND_NOTE), expects=())
+    return across(report, caption, ["Class"], [("", rows)], _FOUND_COLUMNS)
 
 
-def _panel(report: Report, subject: Subject, label: str) -> Panel:
-    def per_thousand(rows: Sequence[Estimate | None]) -> np.ndarray:
-        return 1000 * np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows if row])
+def _stack_per_thousand(rows: Sequence[Estimate | None]) -> np.ndarray:
+    """Return the estimates, the lower limits and the upper limits as three rows, each per 1000."""
+    return 1000 * np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows if row])
 
-    doctors = _doctors(subject)
-    rates = (
-        per_thousand([_row(subject, "referral_rate", rater=DOCTORS, group=each) for each in doctors])[0]
-        / 1000
-    )
-    theirs = [_row(subject, "cases_found", label, rater=DOCTORS, group=each) for each in doctors]
-    # At the most lenient doctor's share the model keeps every referral.
-    ours = [
-        _row(subject, "cases_found", label, group=each) or own
-        for each, own in zip(doctors, theirs, strict=True)
+
+def _build_panel(report: Report, subject: Subject, label: str) -> Panel:
+    rate_rows, doctor_rows, model_rows = [], [], []
+    for doctor in _list_doctors(subject):
+        get = partial(_get_row, subject, label=label, group=doctor)
+        rate_rows.append(get("referral_rate", rater=DOCTORS))
+        doctor_rows.append(get("cases_found", rater=DOCTORS))
+        # At the most lenient doctor's share the model keeps every referral, and so has that doctor's result.
+        model_rows.append(get("cases_found") or doctor_rows[-1])
+    rates = _stack_per_thousand(rate_rows)[0] / 1000
+    by_model, model_low, model_high = _stack_per_thousand(model_rows)
+    by_doctor, doctor_low, doctor_high = _stack_per_thousand(doctor_rows)
+    traces = [
+        Trace(_MODEL_LOOK, rates, by_model, (model_low, model_high)),
+        Trace(_DOCTOR_LOOK, rates, by_doctor, (doctor_low, doctor_high), points=True),
     ]
-    (y, low, high), (found, least, most) = per_thousand(ours), per_thousand(theirs)
-    traces = [Trace(_MODEL, rates, y, (low, high)), Trace(_DOCTOR, rates, found, (least, most), points=True)]
-    title = ", ".join(filter(None, [_name(report, label), subject.name]))
-    return Panel(title, traces, x=Scale.over(0, rates.max()), y=Scale.over(0, max(high.max(), most.max())))
+    title = ", ".join(filter(None, [_name_label(report, label), subject.name]))
+    highest = max(model_high.max(), doctor_high.max())
+    return Panel(title, traces, x=Scale.over(0, rates.max()), y=Scale.over(0, highest))
 
 
 @draws("referrals", "the option referred_by, and no more than two classes sought")
-def _figures(report: Report) -> Iterator[Figure]:
-    panels = [
-        _panel(report, each, label)
-        for each in _subjects(report)
-        if len(sought(each)) <= _IN_DETAIL and _doctors(each)
-        for label in sought(each)
-    ]
-    legend = [("The model, by contraction", _MODEL), ("Each doctor", _DOCTOR)]
-    drawings = draw_panels(
-        frame(report, legend=legend), panels, "Share of cases referred", "Found per 1000 seen"
-    )
-    caption = (
-        f"Cases found against the share referred, with {report.level} confidence intervals. A doctor under "
+def _draw_referrals(report: Report) -> Iterator[Figure]:
+    panels: list[Panel] = []
+    for subject in _list_subjects(report):
+        labels = _list_sought_labels(subject)
+        if len(labels) <= _MOST_CLASSES_IN_DETAIL and _list_doctors(subject):
+            panels += (_build_panel(report, subject, label) for label in labels)
+    legend = [("The model, by contraction", _MODEL_LOOK), ("Each doctor", _DOCTOR_LOOK)]
+    x_title = report.words("Share of $cases referred")
+    drawings = draw_panels(frame(report, legend=legend), panels, x_title, _FOUND_TITLE)
+    caption = report.words(
+        f"$Cases found against the share referred, with {report.level} confidence intervals. A doctor under "
         "the line found fewer than the model would."
     )
     return figures("referrals-curve", "The model against the referring doctors", drawings, caption)
 
 
-def _subjects(report: Report) -> list[Subject]:
-    leads = report.named((cohort, report.rater or cohort.lead) for cohort in report.cohorts)
-    return [each for each in leads if sought(each)]
-
-
-def _left_out(report: Report, subject: Subject) -> str:
-    few = [size.cases for group, size in subject.cohort.doctors.items() if group not in _doctors(subject)]
-    pattern = "left out{where} for having seen too few patients: {doctors}, with {cases}."
-    where = phrase(" in {cohort}", cohort=which_cohort(subject.cohort.name)) if subject.cohort.name else ""
-    return (
-        report.say(pattern, where=where, doctors=counted(len(few), "doctor"), cases=counted(sum(few), "case"))
-        if few
-        else ""
+def _describe_doctors_left_out(report: Report, subject: Subject) -> str:
+    cohort = subject.cohort
+    compared = _list_doctors(subject)
+    case_counts = [size.cases for doctor, size in cohort.doctors.items() if doctor not in compared]
+    if not case_counts:
+        return ""
+    return report.say(
+        "left out{where} for having seen too few patients: {doctors}, with {cases}.",
+        where=phrase(" in {cohort}", cohort=which_cohort(cohort.name)) if cohort.name else "",
+        doctors=counted(len(case_counts), "doctor"),
+        cases=counted(sum(case_counts), "$case"),
     )
 
 
-def _body(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
-    yield Paragraph(
-        sentences(
-            "Only the cases that a doctor referred have a diagnosis. Of those that the most lenient doctor "
-            "referred, the model keeps the ones that it ranks highest, until it refers the same share as "
-            "another doctor (contraction).",
-            report.say(ASSUMPTION + "."),
-            *(_left_out(report, each) for each in subjects),
-            "" if all(map(_doctors, subjects)) else _WITHHELD.format(report.results.options.min_patients),
-        )
+def _build_blocks(report: Report) -> Iterator[Block]:
+    subjects = _list_subjects(report)
+    if not subjects:
+        return
+    introduction = report.words(
+        "Only the $cases that a doctor referred have a diagnosis. Of those that the most lenient doctor "
+        "referred, the model keeps the ones that it ranks highest, until it refers the same share as "
+        "another doctor (contraction)."
     )
+    notes = [_describe_doctors_left_out(report, subject) for subject in subjects]
+    if not all(_list_doctors(subject) for subject in subjects):
+        notes.append(_WITHHELD_NOTE.format(report.results.options.min_patients))
+    yield Paragraph(sentences(introduction, report.say(_ASSUMPTION + "."), *notes))
     for subject in subjects:
-        if len(labels := sought(subject)) > _IN_DETAIL:
-            yield from _by_class(report, subject)
+        labels = _list_sought_labels(subject)
+        if len(labels) > _MOST_CLASSES_IN_DETAIL:
+            yield from _build_class_table(report, subject, labels)
         else:
-            yield from (block for label in labels for block in _by_doctor(report, subject, label))
-    yield from _figures(report)
+            for label in labels:
+                yield from _build_doctor_table(report, subject, label)
+    yield from _draw_referrals(report)
 
 
 def build_referrals_section(report: Report) -> Iterator[Block]:
-    subjects = _subjects(report)
-    return headed("The referring doctors", _body(report, subjects) if subjects else ())
+    """Yield the section on the model against the referring doctors, if they were compared."""
+    return headed("The referring doctors", _build_blocks(report))
+
+
+def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
+    label = row.key.label
+    return phrase(
+        "at the doctors' own share of referrals, {who} would find {amount} $cases{of} than they did: "
+        "difference {row} for each $case seen, with a bound of {bound:value}",
+        who=who(lead.rater),
+        amount=_AMOUNTS[row.direction],
+        of=phrase(" of {label}", label=label) if label else "",
+        row=row,
+        bound=_get_row(lead, "contraction_bound", label) or "",
+    )
+
+
+def _describe_comparison(lead: Subject) -> Phrase | None:
+    """Describe the difference from the doctors in each class or, if they are many, count the clear ones."""
+    labels = _list_sought_labels(lead)
+    rows = [row for label in labels if (row := _get_row(lead, "cases_found", label, versus=DOCTORS))]
+    if len(rows) <= _MOST_CLASSES_IN_DETAIL:
+        return clauses([_describe_difference(lead, row) for row in rows])
+    return phrase(
+        "at the doctors' own share of referrals, {who} would find clearly more $cases in {more} of {all} "
+        "classes and clearly fewer in {fewer}, each class taken alone",
+        who=who(lead.rater),
+        all=len(rows),
+        more=sum(row.direction == "higher" for row in rows) or "none",
+        fewer=sum(row.direction == "lower" for row in rows) or "none",
+    )
+
+
+def _describe_doubts(lead: Subject) -> Phrase | None:
+    """Say why the cohort has no comparison with the doctors, or why it may be unfair."""
+    if findings := found(lead, ReferralFinding.NO_DOCTORS_TO_COMPARE):
+        return phrase(
+            "no comparison with the doctors was possible: it needs a model, and two doctors who each saw "
+            "{least} patients",
+            **findings[0].numbers,
+        )
+    if found(lead, ReferralFinding.UNLIKE_DOCTORS):
+        return Phrase(
+            "the model scores the doctors' patients differently, so they do not seem to come at random, and "
+            "the comparison may be unfair"
+        )
+    return None
+
+
+def describe_referrals(report: Report) -> Iterator[Statement]:
+    """Yield the finding on the model against the referring doctors, with any doubts about it."""
+    comparisons = followed_by(in_each(report, _describe_comparison), _ASSUMPTION)
+    yield Statement(
+        "Model against the referring doctors",
+        Priority.REFERRALS,
+        comparisons + in_each(report, _describe_doubts),
+        shown_in=("referrals", "class-referrals"),
+    )
+
+
+def describe_referral_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the sentences of the methods on contraction and its assumptions."""
+    if "cases_found" not in report.results.computed:
+        return
+    yield report.words(
+        f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}: of "
+        "the $cases that the most lenient doctor referred, those that the model ranked highest were "
+        "kept, until the share referred was that of another doctor. No diagnosis was imputed."
+    )
+    yield report.say(_ASSUMPTION + ".")
+    yield (
+        "The first assumption was checked by a Kruskal–Wallis test of the model's scores between "
+        "doctors. Intervals come from reweighting patients, with an unseen patient, and are about these "
+        "doctors only."
+    )
