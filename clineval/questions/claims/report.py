@@ -13,61 +13,53 @@ from clineval.report.tables import Caption, EstimateCell, Row, table
 from clineval.report.tables.cells import verdict_cell
 from clineval.report.withheld import withheld_verdicts
 
-_MOST_TOLD = 4
-
-
-def _failed(report: Report, claim: Claim) -> Phrase:
-    return phrase(
-        "{subject} is {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
-        subject=judged(report, claim.actual),
-        actual=value_alone(claim.actual, report.style, claim.digits),
-        stated=claim.stated,
-        other=[each.value for each in claim.explanations[:1]],
-    )
-
-
-def _summarise_claims(report: Report) -> Statement:
-    claims = report.results.all_of(Claim)
-    failed = [_failed(report, claim) for claim in claims if not claim.holds]
-    if not failed:
-        return Statement(
-            "Claims",
-            Priority.CLAIMS_HOLD,
-            [Phrase("every claim holds, allowing for its rounding")] if claims else [],
-            shown_in=("claims",),
-        )
-    pattern = "{count} of {total} claims {verb} not hold: {told:clauses}"
-    if len(claims) == 1:
-        pattern = "the claim does not hold: {told:clauses}"
-    verb = "does" if len(failed) == 1 else "do"
-    told = some(failed, _MOST_TOLD)
-    return Statement(
-        "Claims",
-        Priority.FAILED_CLAIMS,
-        [phrase(pattern, count=len(failed), total=len(claims), verb=verb, told=told)],
-        shown_in=("claims",),
-    )
+_MAX_FAILURES_IN_FINDING = 4
 
 
 def build_claims_table(report: Report) -> Iterator[Table]:
+    """Return the table of each claim beside its result, with any definitions that would give its figure."""
     rows: list[Row] = [
         [
             report.say("{what}", what=judged(report, claim.actual)),
-            AlignedText(claim.stated, re.split("[.,%]", claim.stated)[0]),  # as the user typed it
+            AlignedText(claim.stated, re.split("[.,%]", claim.stated)[0]),
             EstimateCell(claim.actual, "fraction"),
             EstimateCell(claim.actual, digits=claim.digits),
             verdict_cell(report, "holds" if claim.holds else "does not hold"),
-            "; ".join(each.value for each in claim.explanations),
+            "; ".join(report.words(definition.value) for definition in claim.explanations),
         ]
         for claim in report.results.all_of(Claim)
     ]
-    columns = [Column("Claim", "left"), Column("Stated"), Column("n/N"), Column("From these cases")]
-    columns += [Column("Verdict", "left"), Column("The stated figure would fit", "left")]
-    text = "A claim holds if the value from these cases rounds to the stated figure."
-    return table(report, Caption("claims", "Claims against the cases", text, expects=()), columns, rows)
+    columns = [Column("Claim", "left"), Column("Stated"), Column("n/N")]
+    columns += [Column(report.words("From these $cases")), Column("Verdict", "left")]
+    columns.append(Column("The stated figure would fit", "left"))
+    title = report.words("Claims against the $cases")
+    text = report.words("A claim holds if the value from these $cases rounds to the stated figure.")
+    return table(report, Caption("claims", title, text, expects=()), columns, rows)
+
+
+def _describe_failure(report: Report, claim: Claim) -> Phrase:
+    return phrase(
+        "{what} is {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
+        what=judged(report, claim.actual),
+        actual=value_alone(claim.actual, report.style, claim.digits),
+        stated=claim.stated,
+        other=report.words(claim.explanations[0].value) if claim.explanations else "",
+    )
 
 
 def describe_claims(report: Report) -> Iterator[Statement]:
     """Yield the finding on whether the published figures hold."""
-    summary = _summarise_claims(report)
-    yield summary._replace(sentences=[*summary.sentences, *withheld_verdicts(report, "claims")])
+    claims = report.results.all_of(Claim)
+    failures = [_describe_failure(report, claim) for claim in claims if not claim.holds]
+    parts = []
+    if failures:
+        pattern = "{count} of {total} claims {verb} not hold: {failures:clauses}"
+        if len(claims) == 1:
+            pattern = "the claim does not hold: {failures:clauses}"
+        verb = "does" if len(failures) == 1 else "do"
+        shown = some(failures, _MAX_FAILURES_IN_FINDING)
+        parts.append(phrase(pattern, count=len(failures), total=len(claims), verb=verb, failures=shown))
+    elif claims:
+        parts.append(Phrase("every claim holds, allowing for its rounding"))
+    priority = Priority.FAILED_CLAIMS if failures else Priority.CLAIMS_HOLD
+    yield Statement("Claims", priority, parts + withheld_verdicts(report, "claims"), shown_in=("claims",))

@@ -7,7 +7,7 @@ from clineval.results.estimates import Estimate
 
 
 class OtherDefinition(Enum):
-    """What else the authors of a claim may have computed under the same name."""
+    """What else the authors of a claim may have computed under the same name. Each value is our text."""
 
     MICRO = "the micro average"
     MACRO = "the macro average"
@@ -19,7 +19,7 @@ class OtherDefinition(Enum):
     F1_OF_MACROS = "the F1 of macro PPV and macro sensitivity"
     CARET_BALANCED = "the mean of caret's (sensitivity + specificity)/2"
     ONE_VS_REST = "the mean one-vs-rest accuracy"
-    ANSWERED = "leaving out the cases with no answer"
+    ANSWERED = "leaving out the $cases with no answer"
     FAMILIES = "scoring families in place of classes"
     HAND_TILL = "the Hand–Till average over pairs of classes"
     ENSEMBLE = "the ensemble of the runs"
@@ -32,7 +32,9 @@ class OtherDefinition(Enum):
 
 @dataclass(frozen=True)
 class Claim:
-    stated: str
+    """A published figure, the result that it is about, and whether that result rounds to it."""
+
+    stated: str  # as the user typed it
     actual: Estimate
     holds: bool
     digits: int  # the decimals that show on which side of the rounding the result lies

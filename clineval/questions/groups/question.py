@@ -1,22 +1,18 @@
 """Do the results differ between cohorts, or between subgroups?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.groups.analysis import between_cohorts, between_subgroups
-from clineval.questions.groups.report_cohorts import build_cohorts_section
-from clineval.questions.groups.report_findings import about_groups
-from clineval.questions.groups.report_subgroups import build_subgroups_section
-from clineval.questions.groups.report_tests import describe_group_methods
+from clineval.questions.groups import analysis, report, report_findings
 
 QUESTION = Question(
-    analyses={Step.ESTIMATE: [between_subgroups, between_cohorts]},
+    analyses={Step.ESTIMATE: [analysis.compare_subgroups, analysis.compare_cohorts]},
     sections=[
-        Section("cohorts", build_cohorts_section, exhibits=["cohorts", "cohort-differences"]),
+        Section("cohorts", report.build_cohorts_section, exhibits=["cohorts", "cohort-differences"]),
         Section(
             "subgroups",
-            build_subgroups_section,
+            report.build_subgroups_section,
             exhibits=["subgroups", "subgroup-forest", "subgroup-differences"],
         ),
     ],
-    findings=[about_groups],
-    methods={"Further analyses.": describe_group_methods},
+    findings=[report_findings.describe_groups],
+    methods={"Further analyses.": report.describe_group_methods},
 )

@@ -1,64 +1,226 @@
 """Findings about cohorts and subgroups.
 
-They rest on the stratified test, which group_tests.py puts into words. A model that makes no calls has no
-such test, so its groups are compared in pairs.
+They rest on the stratified test. A model that makes no calls has no such test, so its groups are compared
+in pairs.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from clineval.questions.groups.report_test_sentences import (
-    between_cohorts,
-    clear_tests,
-    other_subgroup_results,
-    subgroup_gaps,
-)
 from clineval.questions.groups.results import GroupFinding
 from clineval.report.phrases import Phrase, clauses, counted, phrase, some, what, which_cohort, who
 from clineval.report.report import Report, Subject
-from clineval.report.statement import Priority, Statement, found, in_each
+from clineval.report.statement import Priority, Statement, backed, found, in_each
 from clineval.results.caveats import CaveatKind
 from clineval.results.estimates import Estimate
 
-_MOST_DIFFERENCES_TOLD = 3
+_MAX_GAPS = 3  # that are described in full
+_MAX_SMALL_SUBGROUPS = 4
 
 
-def _largest_first(leads: Iterable[Subject], *, of_subgroups: bool) -> list[Estimate]:
-    """Return the differences between pairs of groups, in one measure, for leads with no stratified test."""
-    rows = (
-        lead.defined(metric, group=first, minus_group=second)
-        for lead in leads
-        if not lead.group_tests(of_subgroups=of_subgroups) and (metric := lead.metric_between_groups)
-        for first, second in lead.results.compared_groups
-        if bool(first.subgroup) == of_subgroups
-        and (not of_subgroups or first.whole_cohort == lead.cohort.group)
+def describe_groups(report: Report) -> Iterator[Statement]:
+    """Yield the findings on patients in several cohorts, and on gaps between cohorts or subgroups."""
+    pattern = "{patients} had $cases in more than one cohort, so the cohorts are not independent tests"
+    overlap = [
+        phrase(pattern, patients=counted(finding.numbers["patients"], "patient"))
+        for finding in report.results.found(GroupFinding.SHARED_PATIENTS)
+    ]
+    yield Statement("Patients in several cohorts", Priority.PATIENTS_ACROSS_COHORTS, overlap)
+
+    leads = [report.subject(cohort) for cohort in report.cohorts]
+    tests = leads[0].group_tests(of_subgroups=False)
+    parts = [
+        _describe_test(leads[0], test)
+        if test.defined
+        else _describe_undefined_test(leads[0], test, Phrase("between cohorts"))
+        for test in tests
+    ]
+    parts += _describe_cohort_differences(leads[0])
+    yield Statement(
+        "Cohorts", Priority.COHORTS, parts, shown_in=("cohorts" if tests else "cohort-differences",)
     )
-    return sorted(filter(None, rows), key=lambda row: -abs(row.estimate))
+
+    gaps = in_each(report, _describe_subgroup_gaps) + in_each(report, _describe_subgroup_differences)
+    parts = (
+        gaps + in_each(report, _describe_columns_without_gap) + in_each(report, _describe_untested_columns)
+    )
+    if differences := _list_differences(leads, of_subgroups=True):
+        parts.append(_describe_comparison_count(differences, "subgroups"))
+    parts += in_each(report, _describe_small_subgroups)
+    priority = Priority.SUBGROUP_GAPS if gaps else Priority.NO_SUBGROUP_GAPS
+    is_tested = any(lead.group_tests(of_subgroups=True) for lead in leads)
+    yield Statement(
+        "Subgroups", priority, parts, shown_in=("subgroups" if is_tested else "subgroup-differences",)
+    )
 
 
-def _how_many(rows: Sequence[Estimate], groups: str) -> Phrase:
-    clear = sum(bool(row.direction) for row in rows)
+def describe_clearest_gaps(report: Report) -> list[Phrase]:
+    """Return, for the abstract, any clear gap between cohorts and each one's clearest between subgroups."""
+
+    def describe_clearest(lead: Subject) -> Phrase | None:
+        tests = _list_significant_tests(lead)
+        return _describe_test(lead, tests[0]) if tests else None
+
+    first = report.subject(report.cohorts[0])
+    between = [
+        _describe_test(first, test) for test in first.group_tests(of_subgroups=False) if test.direction
+    ]
+    return between + in_each(report, describe_clearest, len(report.cohorts))
+
+
+def _describe_small_subgroups(lead: Subject) -> Phrase | None:
+    """Name the subgroups in which no gap was found, and which are too small for that to mean much."""
+    keys = [row.key for row in _list_differences([lead], of_subgroups=True) if row.direction]
+    with_gap = {group for key in keys for group in (key.group, key.minus_group)}
+    for test in _list_significant_tests(lead):
+        with_gap |= {test.groups[0], test.groups[-1]}
+    small = []
+    for finding in found(lead, GroupFinding.SMALL_SUBGROUP):
+        if finding.group.subgroup and finding.group not in with_gap:
+            size = counted(finding.numbers["patients"], "patient")
+            small.append(phrase("{column} = {value} ({size})", size=size, **finding.group.subgroup._asdict()))
+    if not small:
+        return None
+    verb = "is" if len(small) == 1 else "are"
+    return phrase("{small} {verb} too small to tell", small=some(small, _MAX_SMALL_SUBGROUPS), verb=verb)
+
+
+# The stratified tests.
+
+
+def _get_column(test: Estimate) -> str:
+    assert test.key.group.subgroup is not None
+    return test.key.group.subgroup.column
+
+
+def _name_columns(tests: Sequence[Estimate]) -> Phrase:
+    return phrase("by {columns}", columns=some([_get_column(test) for test in tests]))
+
+
+def _describe_p_value(test: Estimate) -> Phrase:
+    return phrase("adjusted {test:p}" if test.caveat(CaveatKind.ADJUSTED_P) else "{test:p}", test=test)
+
+
+def _describe_accuracy(lead: Subject, predicate: Phrase, evidence: Phrase) -> Phrase:
+    pattern = "the accuracy of {who} {predicate}, allowing for class mix"
+    return backed(phrase(pattern, who=who(lead.rater), predicate=predicate), evidence)
+
+
+def _describe_test(lead: Subject, test: Estimate) -> Phrase:
+    """State a test's result, with the accuracy of the two groups that are most clearly apart."""
+    best, worst = test.groups[0], test.groups[-1]
+    if best.subgroup:
+        first = phrase("{column} = {level}", column=_get_column(test), level=best.name)
+        second = phrase("{level}", level=worst.name)
+        groups = phrase("{count} subgroups by {column}", count=len(test.groups), column=_get_column(test))
+    else:
+        first, second = which_cohort(best.name), which_cohort(worst.name)
+        groups = phrase("{count} cohorts", count=len(test.groups))
+
+    is_pair = len(test.groups) == 2
+    if is_pair and test.direction:
+        preposition = "for" if best.subgroup else "in"
+        pattern = f"was higher {preposition} {{first}} than {preposition} {{second}}"
+    elif is_pair:
+        pattern = "did not clearly differ between {first} and {second}"
+    elif test.direction:
+        pattern = "differed among {groups}, most clearly between {first} and {second}"
+    else:
+        pattern = "did not clearly differ among {groups}"
+    predicate = phrase(pattern, first=first, second=second, groups=groups)
+
+    evidence = _describe_p_value(test)
+    high, low = lead.defined("accuracy", group=best), lead.defined("accuracy", group=worst)
+    if high and low and (is_pair or test.direction):
+        pattern = "{high:counted} against {low:counted}, {p}"
+        if test.direction and high.estimate <= low.estimate:  # Simpson's paradox
+            pattern = "{p}, although over all classes together it was {high:counted} against {low:counted}"
+        evidence = phrase(pattern, high=high, low=low, p=evidence)
+    return _describe_accuracy(lead, predicate, evidence)
+
+
+def _describe_undefined_test(lead: Subject, test: Estimate, between: Phrase) -> Phrase:
+    pattern = "there is no test of the accuracy of {who} {between}, as {reason}"
+    return phrase(pattern, who=who(lead.rater), between=between, reason=test.note)
+
+
+def _list_significant_tests(lead: Subject) -> list[Estimate]:
+    """Return the cohort's significant tests between subgroups, the smallest p value first."""
+    tests = [test for test in lead.group_tests(of_subgroups=True) if test.direction]
+    return sorted(tests, key=lambda test: test.p_unadjusted)
+
+
+def _describe_subgroup_gaps(lead: Subject) -> Phrase | None:
+    tests = _list_significant_tests(lead)
+    parts = [_describe_test(lead, test) for test in tests[:_MAX_GAPS]]
+    if len(tests) > _MAX_GAPS:
+        parts.append(phrase("it also differed {columns}", columns=_name_columns(tests[_MAX_GAPS:])))
+    return clauses(parts)
+
+
+def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
+    tests = [test for test in lead.group_tests(of_subgroups=True) if test.defined and not test.direction]
+    if not tests:
+        return None
+    predicate = phrase("did not clearly differ {columns}", columns=_name_columns(tests))
+    p_value = _describe_p_value(min(tests, key=lambda test: test.p_value))
+    return _describe_accuracy(
+        lead, predicate, phrase("smallest {p}", p=p_value) if len(tests) > 1 else p_value
+    )
+
+
+def _describe_untested_columns(lead: Subject) -> Phrase | None:
+    by_reason: dict[str, list[Estimate]] = {}
+    for test in lead.group_tests(of_subgroups=True):
+        if not test.defined:
+            by_reason.setdefault(test.note, []).append(test)
+    parts = [_describe_undefined_test(lead, tests[0], _name_columns(tests)) for tests in by_reason.values()]
+    return clauses(parts)
+
+
+# Differences between pairs of groups, for a model with no stratified test.
+
+
+def _list_differences(leads: Iterable[Subject], *, of_subgroups: bool) -> list[Estimate]:
+    """Return the differences in one measure, the largest first, of those leads that have no such test."""
+    rows = []
+    for lead in leads:
+        if lead.group_tests(of_subgroups=of_subgroups) or not (metric := lead.metric_between_groups):
+            continue
+        for first, second in lead.results.compared_groups:
+            is_in_cohort = first.subgroup is not None and first.whole_cohort == lead.cohort.group
+            is_wanted = is_in_cohort if of_subgroups else first.subgroup is None
+            if is_wanted and (row := lead.defined(metric, group=first, minus_group=second)):
+                rows.append(row)
+    return sorted(rows, key=lambda row: -abs(row.estimate))
+
+
+def _describe_comparison_count(rows: Sequence[Estimate], groups: str) -> Phrase:
+    """Say how many comparisons were made between "cohorts" or "subgroups", and how many were clear."""
+    n_clear = sum(bool(row.direction) for row in rows)
     if len(rows) == 1:
         pattern = "one comparison of {what} between {groups} was made"
-        pattern += "" if clear else ", and showed no clear difference"
+        pattern += "" if n_clear else ", and showed no clear difference"
     else:
-        pattern = "of {all} comparisons of {what} between {groups}, {clear} showed a clear difference"
+        pattern = "of {total} comparisons of {what} between {groups}, {clear} showed a clear difference"
         pattern += " after allowing for their number"
-    whose = phrase("the {what} of {who}", what=what(rows[0]), who=who(rows[0].key.rater))
-    return phrase(pattern, all=len(rows), what=whose, groups=groups, clear=clear or "none")
+    measure = phrase("the {what} of {who}", what=what(rows[0]), who=who(rows[0].key.rater))
+    return phrase(pattern, total=len(rows), what=measure, groups=groups, clear=n_clear or "none")
 
 
-def _difference(row: Estimate) -> Phrase:
+def _describe_difference(row: Estimate) -> Phrase:
     if not (shared := row.caveat(CaveatKind.SHARED_CLASSES)):
         return phrase("difference {row}", row=row)
     classes = counted(float(shared.details[0]), "class", "classes")
     return phrase("difference {row}, over the {classes} that both hold", row=row, classes=classes)
 
 
-def _cohort_differences(lead: Subject) -> Iterator[Phrase]:
-    rows = _largest_first([lead], of_subgroups=False)
+def _describe_cohort_differences(lead: Subject) -> Iterator[Phrase]:
+    """Yield the largest clear differences between cohorts or, if none is clear, the largest of all."""
+    rows = _list_differences([lead], of_subgroups=False)
     if len(rows) > 1:
-        yield _how_many(rows, "cohorts")
-    for row in [row for row in rows if row.direction][:_MOST_DIFFERENCES_TOLD] or rows[:1]:
+        yield _describe_comparison_count(rows, "cohorts")
+    shown = [row for row in rows if row.direction][:_MAX_GAPS] or rows[:1]
+    for row in shown:
         assert row.key.minus_group
         pattern = "the {what} of {who} did not clearly differ between {first} and {second}: {difference}"
         if row.direction:
@@ -70,74 +232,23 @@ def _cohort_differences(lead: Subject) -> Iterator[Phrase]:
             direction=row.direction,
             first=which_cohort(row.key.group.name),
             second=which_cohort(row.key.minus_group.name),
-            difference=_difference(row),
+            difference=_describe_difference(row),
         )
 
 
-def _subgroup_differences(lead: Subject) -> Phrase | None:
-    clear = [
+def _describe_subgroup_differences(lead: Subject) -> Phrase | None:
+    parts = [
         phrase(
-            "{what} was {direction} for {column} = {first} than for {second}: {difference}",
+            "{what} was {direction} for {column} = {value} than for {other}: {difference}",
             what=what(row),
             direction=row.direction,
-            column=level.column,
-            first=level.value,
-            second=row.key.minus_group.name,
-            difference=_difference(row),
+            other=row.key.minus_group.name,
+            difference=_describe_difference(row),
+            **row.key.group.subgroup._asdict(),
         )
-        for row in _largest_first([lead], of_subgroups=True)
-        if row.direction and row.key.minus_group and (level := row.key.group.subgroup)
+        for row in _list_differences([lead], of_subgroups=True)
+        if row.direction and row.key.minus_group and row.key.group.subgroup
     ]
-    told, rest = clear[:_MOST_DIFFERENCES_TOLD], clear[_MOST_DIFFERENCES_TOLD:]
-    return clauses([*told, phrase("{count} more", count=len(rest))] if rest else told)
-
-
-def _small_subgroups(lead: Subject) -> Phrase | None:
-    """Those in which nothing was found, where that says little."""
-    clear = [row.key for row in _largest_first([lead], of_subgroups=True) if row.direction]
-    told = {group for key in clear for group in (key.group, key.minus_group)}
-    for test in clear_tests(lead):
-        told |= {test.groups[0], test.groups[-1]}
-    small = [
-        phrase(
-            "{column} = {level} ({size})",
-            column=level.column,
-            level=level.value,
-            size=counted(each.numbers["patients"], "patient"),
-        )
-        for each in found(lead, GroupFinding.SMALL_SUBGROUP)
-        if (level := each.group.subgroup) and each.group not in told
-    ]
-    verb = "is" if len(small) == 1 else "are"
-    return phrase("{small} {verb} too small to tell", small=some(small, 4), verb=verb) if small else None
-
-
-def _exhibits(leads: Sequence[Subject], *, of_subgroups: bool) -> tuple[str, ...]:
-    noun = "subgroup" if of_subgroups else "cohort"
-    is_tested = any(lead.group_tests(of_subgroups=of_subgroups) for lead in leads)
-    return (f"{noun}s" if is_tested else f"{noun}-differences",)
-
-
-def about_groups(report: Report) -> Iterator[Statement]:
-    overlap = [
-        phrase(
-            "{patients} had cases in more than one cohort, so the cohorts are not independent tests",
-            patients=counted(each.numbers["patients"], "patient"),
-        )
-        for each in report.results.found(GroupFinding.SHARED_PATIENTS)
-    ]
-    yield Statement("Patients in several cohorts", Priority.PATIENTS_ACROSS_COHORTS, overlap)
-    first = report.subject(report.cohorts[0])
-    between = [*between_cohorts(first), *_cohort_differences(first)]
-    yield Statement("Cohorts", Priority.COHORTS, between, shown_in=_exhibits([first], of_subgroups=False))
-    leads = [report.subject(cohort) for cohort in report.cohorts]
-    gaps = in_each(report, subgroup_gaps) + in_each(report, _subgroup_differences)
-    rest = other_subgroup_results(report)
-    if pairs := _largest_first(leads, of_subgroups=True):
-        rest.append(_how_many(pairs, "subgroups"))
-    yield Statement(
-        "Subgroups",
-        Priority.SUBGROUP_GAPS if gaps else Priority.NO_SUBGROUP_GAPS,
-        gaps + rest + in_each(report, _small_subgroups),
-        shown_in=_exhibits(leads, of_subgroups=True),
-    )
+    if len(parts) > _MAX_GAPS:
+        parts[_MAX_GAPS:] = [phrase("{count} more", count=len(parts) - _MAX_GAPS)]
+    return clauses(parts)

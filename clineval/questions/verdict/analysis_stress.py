@@ -6,219 +6,470 @@ Each scenario is an ordinary analysis of changed cases under the same choices, n
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from clineval.core.cases import Cases, Rater
+import numpy as np
+
+from clineval.core.cases import NO_CALL, NO_TRUTH, Cases, Confidence, Flags, Ints, Rater
+from clineval.core.labels import normalise_label
 from clineval.engine.cohorts import cohorts_of, rows_of
 from clineval.engine.context import Context
 from clineval.engine.judged_rows import either_way
-from clineval.engine.raters import each_run
-from clineval.engine.voting import with_majority
+from clineval.engine.raters import changed, each_run
+from clineval.engine.voting import votes_of, with_majority
 from clineval.inputs.names import strip_seed
+from clineval.inputs.study import Study
 from clineval.questions import Step, list_analyses
-from clineval.questions.verdict.analysis_marks import judge
-from clineval.questions.verdict.analysis_worst_diagnoses import fill_diagnoses
-from clineval.questions.verdict.analysis_worst_outputs import (
-    Gaps,
-    blank_unclear_labels,
-    count_gaps,
-    fill_outputs,
-    is_a_fold,
-    rival_model,
-)
-from clineval.questions.verdict.results import Concern, Miss, PassMark
+from clineval.questions.choices.analysis_applying import at_class_thresholds, prepared
+from clineval.questions.verdict.results import Concern, Evidence, MissedMark, PassMark
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate, Key
-from clineval.results.keys import Level
+from clineval.results.keys import AVERAGE_READER, MAJORITY, Level
+from clineval.results.lock import Lock
 
 # These are about the cases with no diagnosis, or about the choice of a model, so they lack nothing.
 _COMPLETE_VIEWS = ("no_reference", "unknown", "contraction", "candidates", "bias_corrected")
-# Once nothing is missing, these may be the main view.
-_PASSING_VIEWS = ("answered", "best_case", "worst_case", "read")
-_AS_MODEL = "model"  # stands for the column of runs, where each run was given as a model
-_STEPS = (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS, Doubt.MISSING_DIAGNOSES, Doubt.UNCLEAR_LABELS)
+# Once nothing is missing, the rows of these views may be those of the main view.
+_PARTIAL_VIEWS = ("answered", "best_case", "worst_case", "read")
+_MODEL_COLUMN = "model"  # stands for the column of runs, where each run was given as a model
+# In the order in which they are tried.
+_DOUBTS = (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS, Doubt.MISSING_DIAGNOSES, Doubt.UNCLEAR_LABELS)
+_SCORE_QUANTILES = (0.25, 0.5, 0.75, 0.9)  # at which the cases without a diagnosis are split
+_HURT_BY_COMMON_CLASSES = ("kappa", "mcc", "weighted_f1")  # these suffer most from errors in common classes
 
 
-def _request_key(key: Key) -> tuple[object, ...]:
-    """Return what a row shares with its request, whichever way round a difference is taken."""
-    return key.metric, frozenset((key.rater, key.versus)), frozenset((key.group, key.minus_group)), key.view
+def _is_fold(run: Level | None) -> bool:
+    """Return whether the run is of a cross-validation, and so was meant to score only some of the cases."""
+    return run is not None and (run.column == "fold" or run.value == "pooled" or ", fold " in run.value)
 
 
-def _keys_for(mark: PassMark) -> list[Key]:
-    key = mark.actual.key
-    return [key, key._replace(view="")] if key.view in _PASSING_VIEWS else [key]
+@dataclass(frozen=True)
+class _GapFinder:
+    """A search for gaps, which are the cases for which a model has no output."""
 
+    absent: bool  # look for cases that it never had
+    blank: bool  # look for cases that it had, and left without an answer or without scores
+    min_confidence: float | None  # an abstention under this is a rule, and no blank
+    runs_have_own_tests: bool  # each run split the cases anew, so it rightly lacks some
 
-def _fingerprint(cases: Cases) -> bytes:
-    digest = hashlib.sha256(cases.truth.tobytes())
-    for run in (run for rater in cases.raters for run in each_run(rater)):
-        digest.update(run.calls.tobytes() + run.top_scores.tobytes())
-    return digest.digest()
+    def find(self, run: Rater, model: Rater, mask: Flags) -> Flags:
+        """Flag the cases within the mask that are gaps in this run of the model."""
+        is_gap = np.zeros(len(mask), dtype=bool)
+        if self.absent and ((run.given & mask).any() or not (model.given & mask).any()):
+            is_gap |= ~(model.given if self.runs_have_own_tests or _is_fold(run.run) else run.given)
+        if self.blank and run.makes_calls:
+            is_gap |= (run.calls == NO_CALL) & ~(run.top_scores < (self.min_confidence or -np.inf))
+        if self.blank and (run.probabilities is not None or run.confidence is not None):
+            is_gap |= run.given & np.isnan(run.top_scores)
+        return is_gap & mask
+
+    def count(self, model: Rater, mask: Flags) -> int:
+        """Count the cases within the mask that are gaps in any run of the model."""
+        return int(np.any([self.find(run, model, mask) for run in each_run(model)], axis=0).sum())
 
 
 @dataclass(frozen=True, eq=False)
-class Stress:
+class StressTest:
+    """The scenarios that a study's pass marks must survive for a go."""
+
     context: Context
     marks: Sequence[PassMark]
 
-    def rater_of(self, mark: PassMark) -> Rater | None:
+    def find_concerns(self) -> Iterator[Concern]:
+        """Yield a concern for each doubt whose worst case fails a mark that is met, and for any weak run.
+
+        The scenarios add up: each includes the earlier ones that all marks survived.
+        """
+        cases = self.context.study.cases
+        met = [mark for mark in self.marks if mark.verdict == "met" and self._find_rater(mark)]
+        survived: list[Doubt] = []
+        for doubt in _DOUBTS:
+            affected = [mark for mark in met if self._is_affected(cases, mark, doubt)]
+            if misses := self._find_misses(cases, affected, [*survived, doubt]):
+                yield Concern(doubt, misses=tuple(map(MissedMark, misses)))
+            elif doubt.key not in self.context.options.accept:
+                survived.append(doubt)
+        # Rare classes that a single run never predicts would look like unclear labels.
+        yield from self._check_runs(met, [doubt for doubt in survived if doubt is not Doubt.UNCLEAR_LABELS])
+
+    def count_evidence(self) -> Evidence:
+        """Return the counts of cases, missing values and runs in the cohorts where the marks were judged."""
+        cases = self.context.study.cases
+        cohorts = {mark.actual.key.group.whole_cohort for mark in self.marks}
+        mask = np.any([rows_of(cases, cohort) for cohort in cohorts], axis=0)
+        models = {rater for rater in map(self._find_rater, self.marks) if rater and rater.role == "model"}
+        gaps = self._make_gap_finder(absent=True, blank=True)
+        return Evidence(
+            self.context.study.matching,
+            cases=int(mask.sum()),
+            without_output=max((gaps.count(model, mask) for model in models), default=0),
+            without_diagnosis=int(np.count_nonzero(cases.truth[mask] < 0)) if cases.has_reference else 0,
+            runs=max(len(self._list_runs(mark)) for mark in self.marks),
+        )
+
+    def _find_rater(self, mark: PassMark) -> Rater | None:
         """Return the model or reader that the mark is about, or None if there is nothing to stress."""
         cases, key = self.context.study.cases, mark.actual.key
         if key.view in _COMPLETE_VIEWS or not cases.has_reference:
             return None
-        return next((each for each in cases.raters if each.name == key.rater), None)
+        return next((rater for rater in cases.raters if rater.name == key.rater), None)
 
-    def runs_of(self, mark: PassMark) -> list[Rater]:
-        """Return the runs that could be deployed. A mark on the ensemble or on one run has named its own."""
-        rater, key = self.rater_of(mark), mark.actual.key
-        if rater is None or key.view == "ensemble" or key.group.subgroup in [run.run for run in rater.runs]:
-            return []
-        if any(is_a_fold(run.run) for run in rater.runs):  # each cohort may then have runs of its own
-            rows = rows_of(self.context.study.cases, key.group)
-            return [run for run in rater.runs if (run.given & rows).any()]
-        return list(rater.runs) or self._runs_by_name(rater, key)
+    def _make_gap_finder(self, *, absent: bool = False, blank: bool = False) -> _GapFinder:
+        context = self.context
+        return _GapFinder(absent, blank, context.options.min_confidence, context.study.runs_have_own_tests)
 
-    def _runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
-        """Return as its runs the models whose names differ only in a seed, unless `select_by` chose it."""
-        family, lock = strip_seed(model.name), self.context.choices.lock
-        if (lock and lock.made_on.selected_by) or (key.versus and strip_seed(key.versus) == family):
-            return []
-        runs = [
-            replace(each, name=model.name, run=Level(_AS_MODEL, each.name))
-            for each in self.context.study.cases.raters
-            if each.role == "model" and not each.runs and strip_seed(each.name) == family
-        ]
-        return runs if len(runs) > 1 else []
-
-    def gaps(self, *, absent: bool, blank: bool) -> Gaps:
-        return Gaps(
-            absent, blank, self.context.options.min_confidence, self.context.study.runs_have_own_tests
-        )
-
-    def _counts_blanks(self, mark: PassMark) -> bool:
-        """Whether blanks must be set against it, since no mark on the answer rate accounts for them."""
+    def _is_affected(self, cases: Cases, mark: PassMark, doubt: Doubt) -> bool:
+        """Return whether the mark's cases lack anything that this doubt is about."""
         key = mark.actual.key
-        if mark.actual.metric.needs != "calls":
-            return True
-        rates = (
-            each.actual.key
-            for each in self.marks
-            if each.actual.key.metric == "answer_rate" and each.can_fail
-        )
-        return not any(
-            (rate.rater, rate.group.cohort, rate.label) == (key.rater, key.group.cohort, "") for rate in rates
-        )
-
-    def _scenarios(self, cases: Cases, mark: PassMark, doubts: Collection[Doubt]) -> Iterator[Cases]:
-        """Yield the cases with what these doubts are about filled in against the mark."""
-        key = mark.actual.key
-        if Doubt.UNCLEAR_LABELS in doubts and (blanked := self._blank_unclear(cases, mark)):
-            cases, doubts = blanked, [*doubts, Doubt.MISSING_DIAGNOSES, Doubt.BLANK_PREDICTIONS]
-        filled = [cases]
-        if Doubt.MISSING_DIAGNOSES in doubts and self._is_missing(cases, mark, Doubt.MISSING_DIAGNOSES):
-            study, needs_calls = replace(self.context.study, cases=cases), mark.actual.metric.needs == "calls"
-            filled = list(fill_diagnoses(study, key, needs_calls, self.context.choices.lock))
-        for each in filled:
-            absent, blank = (
-                doubt in doubts and self._is_missing(each, mark, doubt)
-                for doubt in (Doubt.NO_PREDICTION, Doubt.BLANK_PREDICTIONS)
-            )
-            yield fill_outputs(each, key, self.gaps(absent=absent, blank=blank)) if absent or blank else each
-
-    def _blank_unclear(self, cases: Cases, mark: PassMark) -> Cases | None:
-        options, lock = self.context.options, self.context.study.lock
-        declared = [*options.classes, *options.rename.values(), *(lock.of_lead.classes if lock else ())]
-        return blank_unclear_labels(cases, mark.actual.key, declared)
-
-    def _is_missing(self, cases: Cases, mark: PassMark, doubt: Doubt) -> bool:
-        """Whether the mark's cases lack anything that this doubt is about."""
-        key = mark.actual.key
-        rows, rater = rows_of(cases, key.group), cases.get_rater(key.rater)
+        mask, rater = rows_of(cases, key.group), cases.get_rater(key.rater)
         if doubt is Doubt.UNCLEAR_LABELS:
-            return self._blank_unclear(cases, mark) is not None
+            return self._blank_undeclared_labels(cases, key) is not None
         if doubt is Doubt.MISSING_DIAGNOSES:
-            return bool(((rows | rows_of(cases, key.minus_group)) & (cases.truth < 0)).any())
+            return bool(((mask | rows_of(cases, key.minus_group)) & (cases.truth < 0)).any())
         if rater.role != "model":
             return False
-        rows &= cases.truth >= 0
+        mask &= cases.truth >= 0
         if doubt is Doubt.NO_PREDICTION:
-            return count_gaps(rater, rows, self.gaps(absent=True, blank=False)) > 0
-        models = filter(None, [rater if self._counts_blanks(mark) else None, rival_model(cases, key)])
-        return any(count_gaps(model, rows, self.gaps(absent=False, blank=True)) for model in models)
+            return self._make_gap_finder(absent=True).count(rater, mask) > 0
+        blanks, rival = self._make_gap_finder(blank=True), _find_rival(cases, key)
+        if not self._are_blanks_covered(mark) and blanks.count(rater, mask):
+            return True
+        return rival is not None and blanks.count(rival, mask) > 0
 
-    def _judge_again(self, cases: Cases, marks: Sequence[PassMark]) -> Iterator[PassMark]:
-        context, keys = self.context, [key for mark in marks for key in _keys_for(mark)]
-        named = {context.study.aided_by, *(name for key in keys for name in (key.rater, key.versus))}
-        cases = replace(
-            cases, raters=tuple(each for each in cases.raters if each.role != "model" or each.name in named)
-        )
-        study = replace(context.study, cases=cases)
-        whole = replace(
-            context.whole, cases=with_majority(cases), metrics=frozenset(key.metric for key in keys)
-        )
-        groups = {group.whole_cohort for key in keys for group in (key.group, key.minus_group) if group}
-        cohorts = cohorts_of(whole, study, context.options, context.choices, groups)
-        wanted = set(map(_request_key, keys))
-        again = Context(
-            study,
-            context.options,
-            whole,
-            context.choices,
-            cohorts,
-            lambda share: context.progress(1),  # a chance to cancel
-            lambda key: _request_key(key) in wanted,
-        )
-        for analysis in list_analyses(before=Step.CONCLUDE):
-            again.run(analysis)
-        rows = {row.key: row for metric in whole.metrics for row in either_way(again, metric)}
-        for mark in marks:
-            undefined = Estimate(mark.actual.key, mark.actual.metric, is_difference=mark.actual.is_difference)
-            row = next((rows[key] for key in _keys_for(mark) if key in rows), undefined)
-            yield judge(row, mark.mark, mark.at_least)
+    def _are_blanks_covered(self, mark: PassMark) -> bool:
+        """Return whether a mark on the answer rate accounts for the blanks, so that this one need not."""
+        key = mark.actual.key
+        other_keys = [other.actual.key for other in self.marks if other.can_fail]
+        rates = [other for other in other_keys if other.metric == "answer_rate" and not other.label]
+        is_covered = any(rate.rater == key.rater and rate.group.cohort == key.group.cohort for rate in rates)
+        return is_covered and mark.actual.metric.needs == "calls"
 
-    def _misses(self, cases: Cases, marks: Sequence[PassMark], doubts: Collection[Doubt]) -> list[PassMark]:
+    def _blank_undeclared_labels(self, cases: Cases, key: Key) -> Cases | None:
+        options, lock = self.context.options, self.context.study.lock
+        declared = [*options.classes, *options.rename.values(), *(lock.of_lead.classes if lock else ())]
+        return _blank_unclear_labels(cases, key, declared)
+
+    def _build_scenarios(self, cases: Cases, mark: PassMark, doubts: Collection[Doubt]) -> Iterator[Cases]:
+        """Yield the cases with what these doubts are about filled in against the mark."""
+        key = mark.actual.key
+        if Doubt.UNCLEAR_LABELS in doubts and (blanked := self._blank_undeclared_labels(cases, key)):
+            cases = blanked
+            doubts = [*doubts, Doubt.MISSING_DIAGNOSES, Doubt.BLANK_PREDICTIONS]
+
+        def applies(doubt: Doubt, scenario: Cases) -> bool:
+            return doubt in doubts and self._is_affected(scenario, mark, doubt)
+
+        scenarios = [cases]
+        if applies(Doubt.MISSING_DIAGNOSES, cases):
+            study = replace(self.context.study, cases=cases)
+            scenarios = list(_fill_diagnoses(study, mark.actual, self.context.choices.lock))
+        for scenario in scenarios:
+            gaps = self._make_gap_finder(
+                absent=applies(Doubt.NO_PREDICTION, scenario),
+                blank=applies(Doubt.BLANK_PREDICTIONS, scenario),
+            )
+            yield _fill_outputs(scenario, key, gaps) if gaps.absent or gaps.blank else scenario
+
+    def _find_misses(
+        self, cases: Cases, marks: Sequence[PassMark], doubts: Collection[Doubt]
+    ) -> list[PassMark]:
         """Return the marks that some scenario does not meet. Equal scenarios are analysed once."""
         scenarios: dict[bytes, tuple[Cases, list[PassMark]]] = {}
         for mark in marks:
-            for each in self._scenarios(cases, mark, doubts):
-                scenarios.setdefault(_fingerprint(each), (each, []))[1].append(mark)
-        judged = [mark for scenario in scenarios.values() for mark in self._judge_again(*scenario)]
-        missed = {(each.actual.key, each.at_least): each for each in judged if each.verdict != "met"}
+            for scenario in self._build_scenarios(cases, mark, doubts):
+                _, scenario_marks = scenarios.setdefault(_hash_cases(scenario), (scenario, []))
+                scenario_marks.append(mark)
+        judged = [mark for pair in scenarios.values() for mark in _judge_again(self.context, *pair)]
+        missed = {(mark.actual.key, mark.at_least): mark for mark in judged if mark.verdict != "met"}
         return list(missed.values())
 
-    def concerns(self) -> Iterator[Concern]:
-        """Yield a concern for each step that a mark does not survive. Those that all survive add up."""
-        cases = self.context.study.cases
-        met = [each for each in self.marks if each.verdict == "met" and self.rater_of(each)]
-        survived: list[Doubt] = []
-        for doubt in _STEPS:
-            affected = [each for each in met if self._is_missing(cases, each, doubt)]
-            if misses := self._misses(cases, affected, [*survived, doubt]):
-                yield Concern(doubt, misses=tuple(map(Miss, misses)))
-            elif doubt.key not in self.context.options.accept:
-                survived.append(doubt)
-        # Rare classes that a single run never predicts would look like unclear labels.
-        yield from self._concerns_of_runs(
-            met, [each for each in survived if each is not Doubt.UNCLEAR_LABELS]
-        )
+    def _list_runs(self, mark: PassMark) -> list[Rater]:
+        """Return the runs that could be deployed. A mark on the ensemble or on one run has named its own."""
+        rater, key = self._find_rater(mark), mark.actual.key
+        if rater is None or key.view == "ensemble" or key.group.subgroup in [run.run for run in rater.runs]:
+            return []
+        if any(_is_fold(run.run) for run in rater.runs):  # each cohort may then have runs of its own
+            mask = rows_of(self.context.study.cases, key.group)
+            return [run for run in rater.runs if (run.given & mask).any()]
+        return list(rater.runs) or self._list_runs_by_name(rater, key)
 
-    def _concerns_of_runs(self, marks: Sequence[PassMark], doubts: Collection[Doubt]) -> Iterator[Concern]:
-        cases, by_run = self.context.study.cases, dict[Rater, list[PassMark]]()
+    def _list_runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
+        """Return as its runs the models whose names differ only in a seed, unless `select_by` chose it."""
+        stem, lock = strip_seed(model.name), self.context.choices.lock
+        if (lock and lock.made_on.selected_by) or (key.versus and strip_seed(key.versus) == stem):
+            return []
+        runs = [
+            replace(other, name=model.name, run=Level(_MODEL_COLUMN, other.name))
+            for other in self.context.study.cases.select_raters("model")
+            if not other.runs and strip_seed(other.name) == stem
+        ]
+        return runs if len(runs) > 1 else []
+
+    def _check_runs(self, marks: Sequence[PassMark], doubts: Collection[Doubt]) -> Iterator[Concern]:
+        """Yield a concern if a single run misses a mark under these doubts, and one if a run is untested."""
+        cases = self.context.study.cases
+        marks_by_run: dict[Rater, list[PassMark]] = {}
         for mark in marks:
-            for run in self.runs_of(mark):
-                by_run.setdefault(run, []).append(mark)
-        misses: list[Miss] = []
+            for run in self._list_runs(mark):
+                marks_by_run.setdefault(run, []).append(mark)
+        misses: list[MissedMark] = []
         is_untested = False
-        for run, own in by_run.items():
-            tested = [each for each in own if (run.given & rows_of(cases, each.actual.key.group)).any()]
-            is_untested |= len(tested) < len(own)
-            raters = tuple(replace(run, run=None) if each.name == run.name else each for each in cases.raters)
-            has_own_test = self.context.study.runs_have_own_tests or is_a_fold(run.run)
-            filled = [each for each in doubts if not (each is Doubt.NO_PREDICTION and has_own_test)]
-            name = run.run.value if run.run and run.run.column == _AS_MODEL else run.run
-            misses += (
-                Miss(each, name) for each in self._misses(replace(cases, raters=raters), tested, filled)
-            )
+        for run, run_marks in marks_by_run.items():
+            tested = [mark for mark in run_marks if (run.given & rows_of(cases, mark.actual.key.group)).any()]
+            is_untested |= len(tested) < len(run_marks)
+            raters = [replace(run, run=None) if rater.name == run.name else rater for rater in cases.raters]
+            run_doubts = set(doubts)
+            if self.context.study.runs_have_own_tests or _is_fold(run.run):
+                run_doubts.discard(Doubt.NO_PREDICTION)
+            name = run.run.value if run.run and run.run.column == _MODEL_COLUMN else run.run
+            for mark in self._find_misses(replace(cases, raters=tuple(raters)), tested, run_doubts):
+                misses.append(MissedMark(mark, name))
         if misses:
             yield Concern(Doubt.WEAK_RUN, misses=tuple(misses))
         if is_untested:
             yield Concern(Doubt.UNTESTED_RUNS, "A run has no prediction in a cohort where a mark is judged.")
+
+
+def _hash_cases(cases: Cases) -> bytes:
+    digest = hashlib.sha256(cases.truth.tobytes())
+    for rater in cases.raters:
+        for run in each_run(rater):
+            digest.update(run.calls.tobytes() + run.top_scores.tobytes())
+    return digest.digest()
+
+
+def _identify_request(key: Key) -> tuple[object, ...]:
+    """Return what a row shares with its request, whichever way round a difference is taken."""
+    return key.metric, frozenset((key.rater, key.versus)), frozenset((key.group, key.minus_group)), key.view
+
+
+def _list_keys(mark: PassMark) -> list[Key]:
+    """Return the keys under which a scenario may have the mark's row, in order of preference."""
+    key = mark.actual.key
+    return [key, key._replace(view="")] if key.view in _PARTIAL_VIEWS else [key]
+
+
+def _estimate_again(context: Context, cases: Cases, keys: Sequence[Key]) -> dict[Key, Estimate]:
+    """Analyse other cases under the study's choices, and return the rows that these keys need."""
+    names = {context.study.aided_by, *(key.rater for key in keys), *(key.versus for key in keys)}
+    raters = tuple(rater for rater in cases.raters if rater.role != "model" or rater.name in names)
+    study = replace(context.study, cases=replace(cases, raters=raters))
+    metrics = frozenset(key.metric for key in keys)
+    whole = replace(context.whole, cases=with_majority(study.cases), metrics=metrics)
+    groups = {group.whole_cohort for key in keys for group in (key.group, key.minus_group) if group}
+    requests = set(map(_identify_request, keys))
+    scenario = Context(
+        study,
+        context.options,
+        whole,
+        context.choices,
+        cohorts_of(whole, study, context.options, context.choices, groups),
+        lambda share: context.progress(1),  # a chance to cancel
+        lambda key: _identify_request(key) in requests,
+    )
+    for analysis in list_analyses(before=Step.CONCLUDE):
+        scenario.run(analysis)
+    return {row.key: row for metric in metrics for row in either_way(scenario, metric)}
+
+
+def _judge_again(context: Context, cases: Cases, marks: Sequence[PassMark]) -> Iterator[PassMark]:
+    """Yield each mark as judged on other cases."""
+    rows = _estimate_again(context, cases, [key for mark in marks for key in _list_keys(mark)])
+    for mark in marks:
+        undefined = Estimate(mark.actual.key, mark.actual.metric, is_difference=mark.actual.is_difference)
+        row = next((rows[key] for key in _list_keys(mark) if key in rows), undefined)
+        yield PassMark.from_estimate(row, mark.mark, mark.at_least)
+
+
+# The worst case for missing outputs.
+
+
+def _find_rival(cases: Cases, key: Key) -> Rater | None:
+    """Return the model that the row's rater is compared with, if there is one."""
+    return next((model for model in cases.select_raters("model") if model.name == key.versus), None)
+
+
+def _set_answers(run: Rater, mask: Flags, answers: Ints) -> Rater:
+    """Return the run with these answers within the mask, at full confidence. A stated call stands."""
+    calls = np.where(mask & (run.calls < 0), answers if run.makes_calls else NO_CALL, run.calls)
+    probabilities, confidence = run.probabilities, run.confidence
+    if probabilities is not None and mask.any():
+        values = probabilities.values
+        low, high = (np.nanmin(values), np.nanmax(values)) if probabilities.are_scores else (0.0, 1.0)
+        certain = np.where(answers[:, None] == np.arange(values.shape[1]), high, low)
+        probabilities = replace(probabilities, values=np.where(mask[:, None], certain, values), log_odds=None)
+    if confidence is not None:
+        top_call = np.where(mask, calls, confidence.top_call)
+        confidence = Confidence(top_call, np.where(mask, 1.0, confidence.values))
+    return replace(run, calls=calls, probabilities=probabilities, confidence=confidence)
+
+
+def _fill_outputs(cases: Cases, key: Key, gaps: _GapFinder) -> Cases:
+    """Return the cases with each gap of the row's model made a confident error, and its rival's blanks right.
+
+    For an answer rate, a gap is made no answer instead.
+    """
+    model, rival = cases.get_rater(key.rater), _find_rival(cases, key)
+    mask = rows_of(cases, key.group) & (cases.truth >= 0)
+    # The wrong answer is the row's class or else the commonest. Where that is right, it is the next.
+    first, second = np.argsort(-cases.class_sizes, kind="stable")[:2]
+    if key.label in cases.classes and cases.classes.index(key.label) != first:
+        first, second = cases.classes.index(key.label), first
+    wrong_answers = np.where(cases.truth == first, second, first)
+
+    def make_wrong(run: Rater) -> Rater:
+        is_gap = gaps.find(run, model, mask)
+        if key.metric == "answer_rate":
+            return replace(run, calls=np.where(is_gap, np.maximum(run.calls, NO_CALL), run.calls))
+        return _set_answers(run, is_gap, wrong_answers)
+
+    def make_right(run: Rater) -> Rater:
+        return _set_answers(run, replace(gaps, absent=False).find(run, run, mask), cases.truth)
+
+    filled = {model: changed(model, make_wrong)}
+    if rival is not None and key.metric != "answer_rate":
+        filled[rival] = changed(rival, make_right)
+    return replace(cases, raters=tuple(filled.get(rater, rater) for rater in cases.raters))
+
+
+# The worst case for labels that may be no class.
+
+
+def _replace_calls(run: Rater, class_mask: Flags, new_calls: Ints | int) -> Rater:
+    is_replaced = (run.calls >= 0) & class_mask[run.calls]
+    return replace(run, calls=np.where(is_replaced, new_calls, run.calls)) if is_replaced.any() else run
+
+
+def _blank_unclear_labels(cases: Cases, key: Key, declared: Collection[str]) -> Cases | None:
+    """Return the cases with each label that may be no class taken as missing; None if the row has none.
+
+    Such a label, like "pending" or "failed", is undeclared and stands only in the reference or only among the
+    calls. Overall measures count the former as errors already. A rival's are taken to be right.
+    """
+    models = cases.select_raters("model")
+    known = set(map(normalise_label, declared))
+    is_unclear = np.array([normalise_label(label) not in known for label in cases.classes])
+    for model in models:
+        if model.probabilities is not None:
+            is_unclear &= ~model.probabilities.outputs
+    calls = [run.calls for model in models for run in each_run(model)]
+    only_true = is_unclear & (cases.class_sizes > 0) & ~np.isin(np.arange(len(is_unclear)), calls)
+    only_true &= np.array([bool(key.label) and label != key.label for label in cases.classes])
+    only_called = is_unclear & (cases.class_sizes == 0)
+    truth = np.where((cases.truth >= 0) & only_true[cases.truth], NO_TRUTH, cases.truth)
+    blanked = {}
+    for rater in cases.raters:
+        is_in_panel = rater.role == "reader" and key.versus in (AVERAGE_READER, MAJORITY)
+        is_in_row = is_in_panel or rater.name in (key.rater, key.versus)
+        if is_in_row and any(only_called[run.calls[run.calls >= 0]].any() for run in each_run(rater)):
+            answers = NO_CALL if rater.name == key.rater else np.maximum(truth, NO_CALL)
+            blanked[rater] = changed(
+                rater, partial(_replace_calls, class_mask=only_called, new_calls=answers)
+            )
+    if not blanked and not only_true.any():
+        return None
+    return replace(cases, truth=truth, raters=tuple(blanked.get(rater, rater) for rater in cases.raters))
+
+
+# The worst case for missing diagnoses. In each function, `missing` has the indices of the cases that lack one.
+
+
+def _fill_diagnoses(study: Study, row: Estimate, lock: Lock | None) -> Iterator[Cases]:
+    """Yield the cases with the missing diagnoses of the row's group set against its rater, in several ways.
+
+    In a difference between groups, those of the group that is subtracted are set in the rater's favour.
+    """
+    cases, key = study.cases, row.key
+    model = cases.get_rater(key.rater)
+    if lock and key.view.startswith("locked") and model.name in lock.models:
+        model = prepared(model, lock, cases.classes)
+    truth = np.where(rows_of(cases, key.minus_group) & (cases.truth < 0), model.calls, cases.truth)
+    missing = np.flatnonzero(rows_of(cases, key.group) & (cases.truth < 0))
+    if key.label in cases.classes:
+        choices = _choose_against_class(study, model, missing, row, lock)
+    else:
+        choices = _choose_against_overall(study, model, missing, row)
+    for diagnoses in choices:
+        filled = truth.copy()
+        filled[missing] = diagnoses
+        yield replace(cases, truth=filled)
+
+
+def _flag_wrong_classes(study: Study, model: Rater, missing: Ints, key: Key) -> Flags:
+    """Flag, for each missing case, the classes that would make the model's answer wrong."""
+    classes = np.arange(len(study.cases.classes))
+    family = study.hierarchy[-1].family_of_class if study.hierarchy and "famil" in key.view else classes
+    answers = model.calls[missing, None] if model.ranked is None else model.ranked[missing]
+    is_wrong = ~((family[answers][:, :, None] == family) & (answers >= 0)[:, :, None]).any(axis=1)
+    return np.where(is_wrong.any(axis=1, keepdims=True), is_wrong, classes != model.calls[missing, None])
+
+
+def _spread_over_classes(cases: Cases, model: Rater, key: Key, allowed: Flags) -> Ints:
+    """Give each missing case in turn the allowed class whose sensitivity one more error would lower most."""
+    is_scored = rows_of(cases, key.group) & (cases.truth >= 0)
+    sizes = np.bincount(cases.truth[is_scored], minlength=len(cases.classes)).astype(float)
+    n_right = np.bincount(cases.truth[is_scored & (model.calls == cases.truth)], minlength=len(sizes))
+    diagnoses = np.empty(len(allowed), dtype=np.int64)
+    for index, is_allowed in enumerate(allowed):
+        loss = np.where(sizes > 0, n_right / np.maximum(sizes * (sizes + 1), 1), -1)
+        diagnoses[index] = np.argmax(np.where(is_allowed, loss, -np.inf))
+        sizes[diagnoses[index]] += 1
+    return diagnoses
+
+
+def _flag_positives(cases: Cases, model: Rater, key: Key, lock: Lock | None) -> Flags:
+    """Flag the cases that the model takes for the row's class, in the way that the row's measure does."""
+    label = cases.classes.index(key.label)
+    choices = lock.models.get(model.name) if lock and key.view == "locked" else None
+    if choices and key.label in choices.class_thresholds:
+        flagged = at_class_thresholds(model, choices, cases.classes).flagged
+        return np.zeros(len(cases), dtype=bool) if flagged is None else flagged[:, label]
+    if model.probabilities is not None and key.threshold is not None:
+        return model.probabilities.values[:, label] >= key.threshold
+    return model.calls == label
+
+
+def _choose_against_class(
+    study: Study, model: Rater, missing: Ints, row: Estimate, lock: Lock | None
+) -> Iterator[Ints]:
+    """Yield diagnoses that make the model's positives for the row's class false, and its negatives too.
+
+    A measure of scores has no one set of positives, so several splits are tried.
+    """
+    cases, key = study.cases, row.key
+    label = cases.classes.index(key.label)
+    is_other = np.arange(len(cases.classes)) != label
+    allowed = _flag_wrong_classes(study, model, missing, key) & is_other
+    allowed[~allowed.any(axis=1)] = is_other
+    other_diagnoses = _spread_over_classes(cases, model, key, allowed)
+    splits = [_flag_positives(cases, model, key, lock)[missing]]
+    if row.metric.needs != "calls":
+        splits += [np.zeros(len(missing), dtype=bool), np.ones(len(missing), dtype=bool)]
+        if model.probabilities is not None:
+            scores = model.probabilities.ranking_scores[:, label]
+            splits += (scores[missing] > cut for cut in np.nanquantile(scores, _SCORE_QUANTILES))
+    for is_positive in splits:
+        yield np.where(is_positive, other_diagnoses, label)
+
+
+def _choose_against_overall(study: Study, model: Rater, missing: Ints, row: Estimate) -> Iterator[Ints]:
+    """Yield wrong diagnoses in each of the ways that could hurt an overall measure most."""
+    cases, key = study.cases, row.key
+    allowed = _flag_wrong_classes(study, model, missing, key)
+    spread = _spread_over_classes(cases, model, key, allowed)
+    yield spread
+    is_present = cases.class_sizes > 0
+    if key.metric in _HURT_BY_COMMON_CLASSES:
+        yield np.where(allowed, cases.class_sizes, -1).argmax(axis=1)
+    uses_scores = row.metric.needs != "calls" or "famil" in key.view or key.view == "locked_any"
+    if uses_scores and model.probabilities is not None:  # the class with the lowest score
+        scores = np.nan_to_num(model.probabilities.ranking_scores[missing])
+        yield np.where(is_present, scores, np.inf).argmin(axis=1)
+    if cases.ordered or study.costs is not None:  # the farthest grade, or the costliest error
+        calls, grades = model.calls[missing], np.arange(len(is_present))
+        harm = np.abs(grades - calls[:, None]) if study.costs is None else study.costs[:, calls].T
+        yield np.where(is_present & allowed, np.nan_to_num(harm), -1).argmax(axis=1)
+    if key.versus:  # the rivals' answer
+        rivals = [rater for rater in cases.raters if rater.name == key.versus] or cases.readers_with_calls
+        votes = votes_of(cases, rivals)[missing] * allowed
+        yield np.where(votes.any(axis=1), votes.argmax(axis=1), spread)

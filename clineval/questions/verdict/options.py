@@ -35,10 +35,14 @@ class VerdictOptions(OptionGroup):
     @field_validator("accept")
     @classmethod
     def _check_accept(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the doubts' keys, whatever their case and separators. Refuse any that cannot be accepted."""
+        from clineval.results.nouns import DEFAULT_NOUNS  # here, since that module imports the options
+
         keys = tuple(dict.fromkeys(re.sub("[- ]", "_", name.strip().lower()) for name in names))
         for doubt in Doubt:
             if doubt.key in keys and not doubt.assurance:
-                raise ValueError(f"not name {doubt.key}, which is a fact in the data. {doubt.remedy}")
+                remedy = DEFAULT_NOUNS.fill(doubt.remedy)
+                raise ValueError(f"not name {doubt.key}, which is a fact in the data. {remedy}")
         known = [doubt.key for doubt in Doubt if doubt.assurance]
         if not set(keys) <= set(known):
             raise ValueError(f"be among {', '.join(known)}")

@@ -1,179 +1,409 @@
-"""The first page of an internal review: go, no go or not yet known, and what that rests on."""
+"""The pass marks in a table, a figure and a finding, and the two pages of an internal review."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
+from math import isnan
 
+from clineval.questions.abstention.report_curve import answer_curves
 from clineval.questions.choices.report import answered_in_any_run
 from clineval.questions.choices.report_findings import NOT_SHOWN, OPERATING_POINT, not_shown, what_was_chosen
+from clineval.questions.claims.report import build_claims_table
+from clineval.questions.claims.results import Claim
 from clineval.questions.participants.report import INPUT
 from clineval.questions.summary.report import Page, finding_paragraphs, headline_table, introduction
-from clineval.questions.verdict.report_changes import since_earlier
-from clineval.questions.verdict.report_checks import checks_table, verdict_paragraphs
-from clineval.questions.verdict.report_decision import still_needed
-from clineval.questions.verdict.report_findings import PASS_MARKS, WORST_FIRST, bare_mark
+from clineval.questions.summary.report import page as lay_out_summary_page
+from clineval.questions.verdict.report_changes import build_changes_table
+from clineval.questions.verdict.report_evidence import build_checks_table, build_verdict_paragraphs
 from clineval.questions.verdict.results import Decision, PassMark
-from clineval.report.blocks import Block, Figure, Heading, Paragraph, Table
+from clineval.report.blocks import AlignedText, Block, Cell, Column, Figure, Heading, Paragraph, Table
 from clineval.report.figures.charts import draws, frame
 from clineval.report.figures.marks import MarkRow, draw_marks
-from clineval.report.numbers import POINTS_IN_SHORT
-from clineval.report.page_room import lines_taken, room_on_first_page
-from clineval.report.phrases import Phrase, counted, marked_title, phrase, rater_title, who
-from clineval.report.report import Report, Subject, sentences
+from clineval.report.numbers import POINTS_IN_SHORT, Bare
+from clineval.report.page_room import lines_on_page, lines_taken, room_on_first_page
+from clineval.report.phrases import counted, in_sentence, marked_title, phrase, rater_title, who
+from clineval.report.references import Citations
+from clineval.report.report import Report, Subject, headed, sentences
 from clineval.report.row_names import judged
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across
+from clineval.report.statement import Priority, Statement
+from clineval.report.tables import (
+    COUNTED,
+    Caption,
+    EstimateCell,
+    MeasureColumns,
+    Row,
+    RowSource,
+    across,
+    table,
+)
+from clineval.report.tables.cells import bare_head, verdict_cell
+from clineval.report.tables.omissions import Dimension
+from clineval.report.withheld import withheld_verdicts
 from clineval.results.doubts import Informs
+from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_READER
+from clineval.version import __version__
 
-_MOST_MARKS, _FEWEST_MARKS = 14, 6
-_MOST_COHORTS = 4
-_MOST_WARNINGS = 3
+_TITLE = "Pass marks"
+_RULE = "A {} is met when the whole interval reaches it, and not met when none of it does."
+# Each verdict as it is printed, the worst first.
+_VERDICT_WORDS = {"not met": "not met", "too few cases to say": "too few $cases to say", "met": "met"}
+_MAX_FAILURES_IN_FINDING = 3
+
+# The first page of a review.
+_MIN_MARKS_IN_FIGURE, _MAX_MARKS_IN_FIGURE = 6, 14
+_MAX_HEADLINE_COHORTS = 4
+_MAX_WARNINGS = 3
+
+# The second page.
+_MAX_MARKS_IN_TABLE = 8
+_MAX_CLASS_COHORTS = 5
+_MAX_CURVES, _CURVE_INCHES = 4, 2.2
+_MIN_CLASSES = 3  # even if they run over the page
+_LINES_FOR_FINDINGS = 14
+_LINES_OF_TITLE = 5  # which only the first page has
+_CLASS_MEASURES = (
+    MeasureColumns("sensitivity", COUNTED),
+    MeasureColumns("ppv", COUNTED),
+    MeasureColumns("auroc"),
+    MeasureColumns("oe_ratio"),
+)
 
 
-def _mark_row(report: Report, mark: PassMark) -> MarkRow:
+# The pass marks.
+
+
+def _rank_verdict(mark: PassMark) -> int:
+    return list(_VERDICT_WORDS).index(mark.verdict)
+
+
+def _to_number(mark: PassMark) -> Bare:
+    """Return the mark's value, to be printed in the units of its measure."""
+    return Bare(mark.mark, mark.actual.metric, mark.actual.is_difference)
+
+
+def _format_cases_needed(report: Report, mark: PassMark, suffix: str = "") -> str:
+    """Return the further cases that would settle a mark, with `suffix` if they would meet it.
+
+    Empty for an aim that could not be shown, which has no estimate and needs more patients in tuning.
+    """
+    if not mark.is_unsettled or not mark.actual.defined:
+        return ""
+    count = "very many" if mark.more_cases is None else f"about {report.style.count(mark.more_cases)}"
+    return count + (suffix if mark.looks_met else " to fail")
+
+
+def _build_mark_cell(report: Report, mark: PassMark) -> Cell:
+    number = _to_number(mark)
+    if report.on_console:
+        return f"{'at least' if mark.at_least else 'at most'} {report.style.bare(number)}"
+    sign = "≥" if mark.at_least else "≤"
+    return AlignedText(f"{sign} {report.style.bare(number)}", f"{sign} {bare_head(report, number)}")
+
+
+def build_pass_mark_table(report: Report, max_rows: int | None = None) -> Iterator[Table]:
+    """Yield the table of the pass marks with their results and verdicts, failures first."""
+    marks = sorted(report.results.all_of(PassMark), key=_rank_verdict)
+    shown = marks[:max_rows]
+    rows: list[Row] = [
+        [
+            report.say("{what}", what=judged(report, mark.actual)),
+            _build_mark_cell(report, mark),
+            EstimateCell(mark.actual, "fraction"),
+            EstimateCell(mark.actual),
+            _format_cases_needed(report, mark),
+            report.words(verdict_cell(report, _VERDICT_WORDS[mark.verdict])),
+        ]
+        for mark in shown
+    ]
+    columns = [Column("Measure", "left"), Column("Mark"), Column("n/N"), Column("Estimate")]
+    columns += [Column(report.words("More $cases")), Column("Verdict", "left")]
+    text = _RULE.format("mark")
+    if any(_format_cases_needed(report, mark) for mark in shown):
+        text += " More $cases are those of the cohort that would settle it, if the estimate stayed as it is."
+    withheld = report.say("{parts:sentences}", parts=withheld_verdicts(report, "pass_marks"))
+    text = sentences(report.words(text), withheld)
+    if len(shown) < len(marks):
+        text += f" The first {len(shown)} of {len(marks)} are shown, failures first."
+    return table(report, Caption("pass-marks", _TITLE, text, expects=()), columns, rows)
+
+
+def _select_worst_marks(marks: Sequence[PassMark], count: int) -> list[PassMark]:
+    """Return the worst marks, in the order in which they were set.
+
+    Those for each class must not crowd out the others, but have at least a third of the rows.
+    """
+    worst_first = sorted(marks, key=lambda mark: (_rank_verdict(mark), mark.looks_met))
+    overall = [mark for mark in worst_first if not mark.actual.key.label]
+    by_class = [mark for mark in worst_first if mark.actual.key.label]
+    n_by_class = min(len(by_class), max(count - len(overall), count // 3))
+    kept_ids = set(map(id, overall[: count - n_by_class] + by_class[:n_by_class]))
+    return [mark for mark in marks if id(mark) in kept_ids]
+
+
+def _build_figure_row(report: Report, mark: PassMark) -> MarkRow:
     row, style = mark.actual, report.style
+    cases = report.say("{cases}", cases=counted(row.cases, "$case")) if row.cases else ""
     return MarkRow(
         mark,
         report.say("{what}", what=judged(report, row, report.results.cohort_of(row.key.group).lead)),
-        f"{'≥' if mark.at_least else '≤'} {style.bare(bare_mark(mark), POINTS_IN_SHORT)}",
+        f"{'≥' if mark.at_least else '≤'} {style.bare(_to_number(mark), POINTS_IN_SHORT)}",
         style.interval(row, signed=row.is_difference),
-        style.fraction(row) or (report.say("{cases}", cases=counted(row.cases, "case")) if row.cases else ""),
-        still_needed(report, mark, " more cases"),
+        style.fraction(row) or cases,
+        _format_cases_needed(report, mark, report.words(" more $cases")),
     )
-
-
-def _telling(marks: Sequence[PassMark], count: int) -> list[PassMark]:
-    """The worst, in the order in which they were set. Those for each class must not crowd out the others."""
-    worst_first = sorted(marks, key=lambda each: (WORST_FIRST.index(each.verdict), each.looks_met))
-    overall = [each for each in worst_first if not each.actual.key.label]
-    by_class = [each for each in worst_first if each.actual.key.label]
-    places = min(len(by_class), max(count - len(overall), count // 3))
-    kept = set(map(id, [*overall[: count - places], *by_class[:places]]))
-    return [each for each in marks if id(each) in kept]
 
 
 @draws("pass_marks", "pass marks", of_runs="")
-def _marks_figure(report: Report, most: int = _MOST_MARKS) -> Iterator[Figure]:
-    if not (marks := report.results.all_of(PassMark)):
+def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> Iterator[Figure]:
+    marks = report.results.all_of(PassMark)
+    if not marks:
         return
-    shown = _telling(marks, most)
-    rows = [_mark_row(report, each) for each in shown]
-    caption = sentences(
-        "A mark is met when the whole interval lies on its shaded side, and not met when none of it does.",
-        "Under an unsettled one are the further cases that would meet or fail it, if the estimate stayed as "
-        "it is."
-        if any(each.needed for each in rows)
-        else "",
-        f"These are {len(shown)} of the {len(marks)}: the worst, overall and by class."
-        if len(shown) < len(marks)
-        else "",
+    rows = [_build_figure_row(report, mark) for mark in _select_worst_marks(marks, max_rows)]
+    caption = (
+        "A mark is met when the whole interval lies on its shaded side, and not met when none of it does."
     )
-    yield Figure("marks", "Pass marks", draw_marks(frame(report), rows, report.level), caption)
+    if any(row.needed for row in rows):
+        caption += report.words(
+            " Under an unsettled one are the further $cases that would meet or fail it, if the estimate "
+            "stayed as it is."
+        )
+    if len(rows) < len(marks):
+        caption += f" These are {len(rows)} of the {len(marks)}: the worst, overall and by class."
+    yield Figure("marks", _TITLE, draw_marks(frame(report), rows, report.level), caption)
 
 
-def _model_row(subject: Subject) -> RowSource:
+def describe_pass_marks(report: Report) -> Iterator[Statement]:
+    """Yield the finding on which pass marks were met, with the verdict."""
+    marks = report.results.all_of(PassMark)
+    parts = []
+    for verdict, words in _VERDICT_WORDS.items():
+        examples = [
+            phrase(
+                "{what} is {actual} against a mark of {mark}",
+                what=judged(report, mark.actual),
+                actual=mark.actual,
+                mark=_to_number(mark),
+            )
+            for mark in marks
+            if mark.verdict == verdict
+        ]
+        if examples:
+            limit = _MAX_FAILURES_IN_FINDING if verdict == "not met" else 1
+            separator = ": " if len(examples) <= limit else ", such as: "
+            pattern = words + " ({count} of {total})" + separator + "{examples:clauses}"
+            parts.append(phrase(pattern, count=len(examples), total=len(marks), examples=examples[:limit]))
+    if decision := report.results.one_of(Decision):
+        parts.append(phrase("the verdict is {outcome}", outcome=decision.outcome))
+    parts += withheld_verdicts(report, "pass_marks")
+    yield Statement(_TITLE, Priority.PASS_MARKS, parts, shown_in=("pass-marks",))
+
+
+def describe_pass_mark_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the sentence of the methods on how a pass mark is judged."""
+    if report.results.all_of(PassMark):
+        yield _RULE.format("pass mark")
+
+
+def build_judgements_section(report: Report) -> Iterator[Block]:
+    """Return the section on claims and pass marks. It has the verdict too, unless that has its own page."""
+    results = report.results
+    title = _TITLE
+    if results.all_of(Claim):
+        title = "Claims and pass marks" if results.all_of(PassMark) else "Claims"
+    blocks: list[Block] = list(build_claims_table(report))
+    decision = results.one_of(Decision)
+    if decision and "verdict" not in report.template.whole_sections:
+        blocks += build_verdict_paragraphs(report, f"Verdict: {decision.outcome}.")
+        blocks += build_checks_table(report)
+    return headed(title, [*blocks, *build_pass_mark_table(report)])
+
+
+# The first page of an internal review: go, no go or not yet known, and what that rests on.
+
+
+def build_verdict_section(report: Report) -> Iterator[Block]:
+    """Yield the first page of an internal review."""
+    yield from lay_out_verdict_page(report).blocks
+
+
+@lru_cache(maxsize=1)  # other sections ask what it had room for
+def lay_out_verdict_page(report: Report) -> Page:
+    """Return the blocks of the first page. What has no room after the decision moves to the details."""
+    room = room_on_first_page(report)
+    n_marks = min(len(report.results.all_of(PassMark)), _MAX_MARKS_IN_FIGURE)
+    for count in range(max(n_marks, _MIN_MARKS_IN_FIGURE), _MIN_MARKS_IN_FIGURE - 1, -2):
+        blocks = list(_build_decision_blocks(report, count))
+        if lines_taken(report, blocks) <= room:
+            break
+    moved = list(_build_background_blocks(report))
+    has_details = "review" in report.template.whole_sections
+    while moved and (lines_taken(report, [*blocks, moved[0]]) <= room or not has_details):
+        blocks.append(moved.pop(0))
+
+    heading = Heading("What to keep in mind", level=2)
+    fitting: list[Paragraph] = []
+    left_over: list[Paragraph] = []
+    for paragraph in _build_further_findings(report):
+        if not moved and lines_taken(report, [*blocks, heading, *fitting, paragraph]) <= room:
+            fitting.append(paragraph)
+        else:
+            left_over.append(paragraph)
+    return Page([*blocks, heading, *fitting] if fitting else blocks, left_over, moved=moved)
+
+
+def _build_decision_blocks(report: Report, max_marks: int) -> Iterator[Block]:
+    decision = report.results.one_of(Decision)
+    yield Heading(f"Verdict: {decision.outcome}" if decision else "No verdict")
+    yield from build_verdict_paragraphs(report)
+    yield from build_checks_table(report)
+    yield from _draw_pass_marks(report, max_marks)
+    # Warnings that block a go are in the table of checks, if there is one.
+    warnings = [
+        report.render(note.in_print).removesuffix(".")
+        for note in report.results.reading.notes
+        if note.warning and note.in_print and (note.consequence is Informs.WARNING or not decision)
+    ]
+    if len(warnings) > _MAX_WARNINGS:
+        pattern = "the tripod template lists all {count} such warnings"
+        warnings[_MAX_WARNINGS:] = [report.say(pattern, count=len(warnings))]
+    if warnings:
+        yield Paragraph(report.say("{parts:sentences}", parts=warnings), lead=f"{INPUT}.")
+
+
+def _build_background_blocks(report: Report) -> Iterator[Block]:
+    if choices := [*what_was_chosen(report), *not_shown(report)]:
+        yield Paragraph(report.say("{parts:sentences}", parts=choices), lead=f"{OPERATING_POINT}.")
+    cohorts = report.tests[:_MAX_HEADLINE_COHORTS]
+    yield from _build_models_table(report, cohorts)
+    yield from build_changes_table(report, cohorts)
+
+
+def _build_further_findings(report: Report) -> Iterator[Paragraph]:
+    """Yield a paragraph on the study, and one for each finding that the page does not already cover."""
+    text = introduction(report).text
+    if any(report.subject(cohort).as_locked for cohort in report.cohorts):
+        text += " The further findings are about the models as they were given."
+    yield Paragraph(text, lead="The study.")
+    yield from finding_paragraphs(report, but=(_TITLE, INPUT, OPERATING_POINT, NOT_SHOWN))
+
+
+def _build_model_row(subject: Subject) -> RowSource:
     return RowSource([rater_title(subject.rater)], partial(subject.get, view=subject.as_locked))
 
 
-def _models(report: Report, most_cohorts: int) -> Iterator[Table]:
-    lock, cohorts = report.results.lock, report.tests[:most_cohorts]
+def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Table]:
+    """Return the table of headline results, under the locked choices if those change any answer."""
+    lock = report.results.lock
     if not (lock and report.results.is_locked and (lock.of_lead.cut_off or lock.of_lead.changes_calls)):
         return headline_table(report, cohorts)
-    groups = [
-        (
-            marked_title(each),
-            [_model_row(report.subject(each, name)) for name in [*each.leaders, AVERAGE_READER]],
-        )
-        for each in cohorts
-    ]
-    locked = {"view": "locked"}
+    groups = []
+    for cohort in cohorts:
+        rows = [_build_model_row(report.subject(cohort, name)) for name in [*cohort.leaders, AVERAGE_READER]]
+        groups.append((marked_title(cohort), rows))
     measures = [MeasureColumns(name, COUNTED) for name in report.headlines(3)]
     if lock.of_lead.cut_off:
+        locked = {"view": "locked"}
         measures = [
-            *(MeasureColumns(name, spanner="All cases") for name in report.headlines(1)),
+            *(MeasureColumns(name, spanner=report.words("All $cases")) for name in report.headlines(1)),
             MeasureColumns("cut_off", ["exact"], keys=locked),
             MeasureColumns("answer_rate", COUNTED, keys=locked),
             MeasureColumns("accuracy", COUNTED, "Accuracy, answered", locked),
         ]
-    as_given = "on all cases, {model} is as locked, and any other as it was given."
+    as_given = "on all $cases, {model} is as locked, and any other as it was given."
     footnote = sentences(
         report.say(as_given, model=who(lock.model)) if lock.of_lead.changes_calls else "",
         answered_in_any_run(report) if lock.of_lead.cut_off else "",
     )
-    title = (
-        "Every model"
-        if len(cohorts[0].models) == len(cohorts[0].with_role("model"))
-        else "The leading models"
-    )
+    has_every_model = len(cohorts[0].models) == len(cohorts[0].with_role("model"))
+    title = "Every model" if has_every_model else "The leading models"
     caption = Caption("headline", title, footnote=footnote, numbered=False, expects=("models", "cohorts"))
     return across(report, caption, [""], groups, measures)
 
 
-def _about_the_input(report: Report) -> list[Phrase]:
-    """Return the warnings that only inform. Those that block a go are in the table of checks."""
-    told = [
-        phrase("{text}", text=report.render(each.in_print).removesuffix("."))
-        for each in report.results.reading.notes
-        if each.warning
-        and each.in_print
-        and (each.consequence is Informs.WARNING or not report.results.one_of(Decision))
+# The second page: further findings, the weakest classes, and how the review was made.
+
+
+def build_review_section(report: Report) -> Iterator[Block]:
+    """Yield the second page of an internal review, with as many classes as it has room for."""
+    sections = report.template.whole_sections
+    first_page = lay_out_verdict_page(report) if "verdict" in sections else lay_out_summary_page(report)
+    left_over = [] if "findings" in sections else first_page.untold
+    findings = [
+        finding
+        for count, finding in enumerate(left_over, 1)
+        if count == 1 or lines_taken(report, [*first_page.moved, *left_over[:count]]) <= _LINES_FOR_FINDINGS
     ]
-    if len(told) > _MOST_WARNINGS:
-        told[_MOST_WARNINGS:] = [
-            phrase("the tripod template lists all {count} such warnings", count=len(told))
-        ]
-    return told
+    opening: list[Block] = [Heading("Details", new_page=bool(report.subjects)), *first_page.moved, *findings]
+    if "verdict" in sections:
+        leads = report.named((cohort, cohort.lead) for cohort in report.cohorts[:_MAX_CURVES])
+        opening += answer_curves(replace(report, room=replace(report.room, height=_CURVE_INCHES)), leads)
+    else:
+        opening += build_pass_mark_table(report, _MAX_MARKS_IN_TABLE)
+    closing = _build_provenance_paragraph(report, omits_findings=len(findings) < len(left_over))
+    room = lines_on_page(report) + _LINES_OF_TITLE - lines_taken(report, [*opening, closing])
+    count = max(min(len(report.classes), int(room)), _MIN_CLASSES)
+    class_table = list(_build_class_table(report, count))
+    while count > _MIN_CLASSES and lines_taken(report, class_table) > room:
+        count -= 1
+        class_table = list(_build_class_table(report, count))
+    yield from [*opening, *class_table, closing]
 
 
-def _paragraph(report: Report, lead: str, told: Sequence[Phrase]) -> list[Paragraph]:
-    return [Paragraph(report.say("{told:sentences}", told=told), lead=lead)] if told else []
+def _choose_ranking_metric(subject: Subject) -> str:
+    return "sensitivity" if subject.facts.makes_calls else "auroc"
 
 
-def _decision(report: Report, marks: int) -> list[Block]:
-    decision = report.results.one_of(Decision)
-    return [
-        Heading(f"Verdict: {decision.outcome}" if decision else "No verdict"),
-        *verdict_paragraphs(report),
-        *checks_table(report),
-        *_marks_figure(report, marks),
-        *_paragraph(report, f"{INPUT}.", _about_the_input(report)),
-    ]
+def _sort_weakest_first(subject: Subject) -> list[str]:
+    """Return the classes by their upper limit: 0 of 1 could still be a good class, and 12 of 40 could not."""
+
+    def rank(label: str) -> tuple[float, float]:
+        row = subject.defined(_choose_ranking_metric(subject), label=label, view=subject.as_locked)
+        if not row:
+            return 1, 1
+        return 1 if isnan(row.conf_high) else row.conf_high, row.estimate
+
+    return sorted(subject.size.classes, key=rank)
 
 
-def _background(report: Report) -> list[Block]:
-    return [
-        *_paragraph(report, f"{OPERATING_POINT}.", [*what_was_chosen(report), *not_shown(report)]),
-        *_models(report, _MOST_COHORTS),
-        *since_earlier(report, report.tests[:_MOST_COHORTS]),
-    ]
+def _build_class_table(report: Report, max_classes: int) -> Iterator[Table]:
+    """Return the table of the leading model's weakest classes in each test cohort."""
+    leads = [subject for subject in report.subjects if subject.rater == subject.cohort.lead]
+    leads = [lead for lead in leads if lead.cohort in report.tests][:_MAX_CLASS_COHORTS]
+    metrics = dict.fromkeys(
+        in_sentence(report.results.metric(_choose_ranking_metric(lead))) for lead in leads
+    )
+    text = report.say(
+        "results of {whose} on all $cases{locked}. Those most surely weak come first, by the upper limit "
+        "of their {metrics}.",
+        whose=report.whose(leads),
+        metrics=report.words(" or ".join(metrics)),
+        locked=", as locked" if any(lead.as_locked for lead in leads) else "",
+    )
+    expected: list[Dimension] = ["models", "cohorts"]
+    if any(len(lead.size.classes) > max_classes for lead in leads):
+        text += f" Only the weakest {max_classes} are shown; results.csv has every class."
+    else:
+        expected.append("classes")
+    groups = []
+    for lead in leads:
+        labels = _sort_weakest_first(lead)[:max_classes]
+        rows = [RowSource([label], partial(lead.get, label=label, view=lead.as_locked)) for label in labels]
+        groups.append((lead.name, rows))
+    caption = Caption("classes", "Results by class", text, expects=expected)
+    return across(report, caption, ["Class"], groups, _CLASS_MEASURES)
 
 
-def _with_findings(report: Report, shown: list[Block], findings: Sequence[Paragraph], room: float) -> Page:
-    told: list[Block] = [Heading("What to keep in mind", level=2)]
-    rest: list[Paragraph] = []
-    for paragraph in findings:
-        if lines_taken(report, [*shown, *told, paragraph]) <= room:
-            told.append(paragraph)
-        else:
-            rest.append(paragraph)
-    return Page([*shown, *told] if len(told) > 1 else shown, rest)
+def _build_provenance_paragraph(report: Report, *, omits_findings: bool) -> Paragraph:
+    options = report.results.options
+    hashes = "; ".join(f"{role} {sha256[:12]}" for role, sha256 in report.results.reading.hashes.items())
+    return Paragraph(
+        "The tripod template gives the methods and "
+        f"{'the other findings' if omits_findings else 'the full results'}. Made by clineval {__version__} "
+        f"with the settings interval {options.interval}, replicates {options.replicates} and seed "
+        f"{options.seed}. SHA-256 of the input begins: {hashes}.",
+        kind="small",
+    )
 
 
-@lru_cache(maxsize=1)  # other sections ask what it had room for
-def page(report: Report) -> Page:
-    """Lay out page 1. What has no room after the decision moves to the details."""
-    room, most = room_on_first_page(report), min(len(report.results.all_of(PassMark)), _MOST_MARKS)
-    for count in range(max(most, _FEWEST_MARKS), _FEWEST_MARKS - 1, -2):
-        if lines_taken(report, shown := _decision(report, count)) <= room:
-            break
-    moved, has_details = _background(report), "review" in report.template.whole_sections
-    while moved and (lines_taken(report, [*shown, moved[0]]) <= room or not has_details):
-        shown.append(moved.pop(0))
-    is_changed = any(report.subject(each).as_locked for each in report.cohorts)
-    as_given = "The further findings are about the models as they were given." if is_changed else ""
-    study = Paragraph(sentences(introduction(report).text, as_given), lead="The study.")
-    findings = finding_paragraphs(report, but=(PASS_MARKS, INPUT, OPERATING_POINT, NOT_SHOWN))
-    return _with_findings(report, shown, [study, *findings], 0 if moved else room)._replace(moved=moved)
-
-
-def build_verdict_section(report: Report) -> Iterator[Block]:
-    yield from page(report).blocks
+page = lay_out_verdict_page  # RENAMED

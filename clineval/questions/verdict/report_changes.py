@@ -1,56 +1,115 @@
-"""The leading model's results now, beside those in an earlier output folder."""
+"""What has changed since an earlier review: a table of the results, and sentences on everything else."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from clineval.questions.verdict.results import Since
+from clineval.questions.verdict.results import MarkChange, ReviewChanges, format_option
 from clineval.report.blocks import Block, Column, Paragraph
-from clineval.report.phrases import Phrase, cohort_title, phrase
+from clineval.report.phrases import Phrase, cohort_title, counted, phrase, some, which_cohort, who
 from clineval.report.report import Report
 from clineval.report.row_names import judged
 from clineval.report.tables import Caption, EstimateCell, Row, table
 from clineval.results.finished import Cohort
 from clineval.results.keys import ALL_CASES
+from clineval.results.published import PRIVATE_OPTION, is_known
 
 _TITLE = "Since the earlier report"
-_MOST_MEASURES = 3
+_MAX_MEASURES = 3
+_LOCK_SENTENCES = {
+    "other": "the locked file differs from the one that the earlier review made or used",
+    "dropped": "the earlier review's lock is not applied",
+    "new": "the choices were made anew, and not taken from a lock",
+}
 
 
-def _what_differs(since: Since) -> Iterator[Phrase]:
+def _describe_earlier_report(since: ReviewChanges) -> Iterator[Phrase]:
     if since.outcome:
         yield phrase("its verdict was {outcome}", outcome=since.outcome)
     if since.has_same_table:
-        yield Phrase("its table of cases was the same")
+        yield Phrase("its table of $cases was the same")
     if not since.changes:
         yield Phrase("it has no headline result that this report has too")
 
 
-def since_earlier(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Block]:
-    if not (since := report.results.one_of(Since)):
+def build_changes_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Block]:
+    """Yield the leading model's earlier and present results in these cohorts; a paragraph if it has none."""
+    since = report.results.one_of(ReviewChanges)
+    if not since:
         return
-    changes = [each for each in since.changes if each.now.key.group in [cohort.group for cohort in cohorts]]
-    measures = dict(
-        list({(each.now.key.metric, each.now.key.view): each.now for each in changes}.items())[
-            :_MOST_MEASURES
-        ]
-    )
+    groups = [cohort.group for cohort in cohorts]
+    changes = [change for change in since.changes if change.now.key.group in groups]
+    row_by_measure = {(change.now.key.metric, change.now.key.view): change.now for change in changes}
+    measures = list(row_by_measure)[:_MAX_MEASURES]
+    columns = [Column("", "left")]
+    for row in (row_by_measure[measure] for measure in measures):
+        overall = row._replace(key=row.key._replace(group=ALL_CASES))
+        columns.append(Column(report.say("{what}", what=judged(report, overall, row.key.rater))))
+
     rows: list[Row] = []
-    for group, of_cohort in groupby(changes, lambda each: each.now.key.group):
+    for group, grouped in groupby(changes, lambda change: change.now.key.group):
+        cohort_changes = list(grouped)
+        entries = [(change.cohort_before.text, "earlier", change.before) for change in cohort_changes]
+        entries += ((group.name, "now", change.now) for change in cohort_changes)
         lines: dict[tuple[str, str], dict[object, EstimateCell]] = {}
-        own = list(of_cohort)
-        sides = [(each.cohort_before.text, "earlier", each.before) for each in own]
-        for name, when, row in [*sides, *((group.name, "now", each.now) for each in own)]:
-            lines.setdefault((name, when), {})[row.key.metric, row.key.view] = EstimateCell(
-                row, says_cases=True
-            )
+        for name, when, row in entries:
+            cells = lines.setdefault((name, when), {})
+            cells[row.key.metric, row.key.view] = EstimateCell(row, says_cases=True)
         for (name, when), cells in lines.items():
             title = f"{cohort_title(name)}, {when}" if name else when.capitalize()
             rows.append([title, *(cells.get(measure, "") for measure in measures)])
-    overall = (row._replace(key=row.key._replace(group=ALL_CASES)) for row in measures.values())
-    columns = [
-        Column("", "left"),
-        *(Column(report.say("{what}", what=judged(report, row, row.key.rater))) for row in overall),
-    ]
-    text = report.say("{told:sentences}", told=list(_what_differs(since)))
+    text = report.say("{parts:sentences}", parts=list(_describe_earlier_report(since)))
     caption = Caption("changes", _TITLE, text, numbered=False, expects=(), explains_runs=True)
     yield next(table(report, caption, columns, rows), Paragraph(text, lead=f"{_TITLE}."))
+
+
+def _describe_mark_change(change: MarkChange) -> Phrase:
+    if change.now is None:
+        pattern = 'the pass mark "{key}" of {before:exact} was dropped'
+    else:
+        verb = "lowered" if change.now < change.before else "raised"
+        pattern = 'the pass mark "{key}" was ' + verb + " from {before:exact} to {now:exact}"
+        pattern += ", which is easier to meet" if change.is_weaker else ""
+    return phrase(pattern, key=change.key.text, before=change.before, now=change.now or 0)
+
+
+def _describe_option_change(name: str, now: str, before: str) -> Phrase:
+    if before == now or (before == PRIVATE_OPTION and now != format_option(None)):
+        return phrase("the option {name} has changed", name=name)
+    now, before = ("set" if text == PRIVATE_OPTION else text for text in (now, before))
+    return phrase("the option {name} is {now}, and was {before}", name=name, now=now, before=before)
+
+
+def describe_changes(report: Report) -> Iterator[Phrase]:
+    """Yield a sentence for each change that bears on the verdict, starting with marks that are now easier."""
+    results = report.results
+    since = results.one_of(ReviewChanges)
+    if not since:
+        return
+    yield from map(_describe_mark_change, sorted(since.marks, key=lambda change: not change.is_weaker))
+    if since.new_marks:
+        yield phrase("{count} added", count=counted(since.new_marks, "pass mark was", "pass marks were"))
+    if since.lock in _LOCK_SENTENCES:
+        yield Phrase(_LOCK_SENTENCES[since.lock])
+    if since.has_same_lead is None:
+        yield Phrase("another model may lead: the earlier review does not name its own")
+    elif not since.has_same_lead:
+        before = who(since.lead.text) if is_known(since.lead.text) else Phrase("another model")
+        yield phrase("{now} leads, where {before} did", now=who(report.tests[0].lead), before=before)
+    if since.runs_now != since.runs_before:
+        pattern = "the model has {now}, where it had {before}"
+        yield phrase(pattern, now=counted(since.runs_now, "run"), before=since.runs_before)
+    if not since.has_same_table:
+        leads = (report.subject(cohort) for cohort in results.cohorts if cohort.lead and not cohort.is_tuning)
+        pattern = "the data file differs" + (": {now} tested, against {before}" if since.cases_before else "")
+        now = counted(sum(lead.size.cases for lead in leads), "$case was", "$cases were")
+        yield phrase(pattern, now=now, before=since.cases_before)
+    if dropped := [which_cohort(name.text) for name in since.dropped_cohorts]:
+        yield phrase("this review lacks {cohorts}", cohorts=some(dropped))
+    if added := [which_cohort(group.name) for group in since.new_cohorts]:
+        yield phrase("this review adds {cohorts}", cohorts=some(added))
+    for name, earlier in since.options.items():
+        value = results.reading.options.get(name, getattr(results.options, name))
+        yield _describe_option_change(name, format_option(value), earlier.text)
+    if since.unknown_options:
+        pattern = "without the earlier review's private folder, it is not known whether {names} changed"
+        yield phrase(pattern, names=", ".join(since.unknown_options))

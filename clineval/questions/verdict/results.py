@@ -6,17 +6,28 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from clineval.results.caveats import CaveatKind
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Group, Level
+from clineval.results.reading import FlowStep
 
 Verdict = Literal["met", "not met", "too few cases to say"]
 Outcome = Literal["go", "no go", "not yet known"]
+LockChange = Literal["same", "other", "dropped", "new"]  # "other" was read from a file; "new" was made here
+
+
+def find_possible_range(row: Estimate) -> tuple[float, float]:
+    """Return the lowest and highest value that a row could have, which is wider for a difference."""
+    lowest, highest = row.metric.bounds
+    return (lowest - highest, highest - lowest) if row.is_difference else (lowest, highest)
 
 
 @dataclass(frozen=True)
 class PassMark:
+    """A pass mark, the result that it is about, and whether that result meets it."""
+
     mark: float
     at_least: bool  # otherwise at most
     actual: Estimate
@@ -24,22 +35,36 @@ class PassMark:
     # With too few cases: how many more of the cohort's would settle it, if the estimate stayed as it is.
     more_cases: int | None = None
 
+    @classmethod
+    def from_estimate(cls, row: Estimate, mark: float, at_least: bool) -> "PassMark":
+        """Judge the row's whole interval against the mark. An interval with no width is no evidence."""
+        sign = 1 if at_least else -1
+        margins = [sign * (limit - mark) for limit in (row.conf_low, row.conf_high)]
+        if all(margin >= 0 for margin in margins) and not row.caveat(CaveatKind.NO_SPREAD):
+            return cls(mark, at_least, row, "met")
+        if all(margin < 0 for margin in margins):
+            return cls(mark, at_least, row, "not met")
+        return cls(mark, at_least, row, "too few cases to say")
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether there are too few cases to say that it is met, or that it is not."""
+        return self.verdict == "too few cases to say"
+
     @property
     def can_fail(self) -> bool:
-        """Whether any result could fall short of it, as none can of an accuracy of 0."""
-        least, most = self.actual.metric.bounds
-        if self.actual.is_difference:
-            least, most = least - most, most - least
-        return self.mark > least if self.at_least else self.mark < most
+        """Whether any result could fall short of it. None can fall short of an accuracy of 0."""
+        lowest, highest = find_possible_range(self.actual)
+        return self.mark > lowest if self.at_least else self.mark < highest
 
     @property
     def looks_met(self) -> bool:
-        """By the estimate alone."""
+        """Whether the estimate meets it, whatever the interval."""
         return self.actual.estimate >= self.mark if self.at_least else self.actual.estimate <= self.mark
 
 
-class Miss(NamedTuple):
-    """A mark that is met, as it comes out in the worst case or for one run."""
+class MissedMark(NamedTuple):
+    """A mark that the study meets, as judged again in a worst case or for one run, where it is not met."""
 
     mark: PassMark
     run: Level | str | None = None  # a run that was given as a model of its own has that model's name
@@ -50,11 +75,11 @@ class Concern:
     """A doubt that was raised in this study. It blocks a go unless it is accepted."""
 
     doubt: Doubt
-    wording: str = ""  # of a doubt about the input: its note, in which `quote` marks the user's text
-    misses: tuple[Miss, ...] = ()
+    wording: str = ""  # for `Report.render`; empty if the report has a standard sentence for the doubt
+    misses: tuple[MissedMark, ...] = ()
 
 
-class Matching(NamedTuple):
+class PatientMatching(NamedTuple):
     """How many test patients were matched against how many training and tuning patients."""
 
     tested: int
@@ -63,9 +88,9 @@ class Matching(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """What the checks had to go on, in the cohorts where the marks were judged."""
+    """The counts behind the checks, in the cohorts where the marks were judged."""
 
-    matching: Matching | None  # None if there was nobody to match against
+    matching: PatientMatching | None  # None if there was nobody to match against
     cases: int
     without_output: int  # of those, the cases for which a judged model gave nothing, or no probabilities
     without_diagnosis: int
@@ -79,66 +104,79 @@ class Decision:
     outcome: Outcome
     evidence: Evidence
     concerns: tuple[Concern, ...]
-    without_cases: tuple[Estimate, ...] = ()  # of the classes and subgroups that a mark asks for in vain
+    without_cases: tuple[Estimate, ...] = ()  # rows that a mark asks for, of empty classes or subgroups
 
 
-class FromEarlier(NamedTuple):
-    """A name that an earlier output folder published."""
+class EarlierText(NamedTuple):
+    """A name or an option's value, as an earlier output folder published it."""
 
     text: str
 
 
-class Change(NamedTuple):
+class ResultChange(NamedTuple):
     """A result of the leading model, beside that of the leading model in an earlier output folder."""
 
     now: Estimate
     before: Estimate  # under the same key
-    cohort_before: FromEarlier
-
-
-def option_text(value: object) -> str:
-    """Return an option's value as it is typed after a flag.
-
-    >>> option_text(["site=A", "age>17"]), option_text({"CRC": "Colon"}), option_text([])
-    ('site=A, age>17', 'CRC=Colon', 'not set')
-    """
-    if isinstance(value, BaseModel):
-        value = value.model_dump()
-    if isinstance(value, Mapping):
-        value = [f"{key}={option_text(item)}" for key, item in value.items() if item is not None]
-    if isinstance(value, list | tuple):
-        value = ", ".join(map(str, value)) or None
-    return "not set" if value is None else str(value)
+    cohort_before: EarlierText
 
 
 class MarkChange(NamedTuple):
-    """A pass mark of the earlier review that is no longer the same."""
+    """A pass mark of the earlier review that was changed or dropped."""
 
-    key: FromEarlier
+    key: EarlierText
     before: float
     now: float | None  # None if it was dropped
     is_weaker: bool
 
 
 @dataclass(frozen=True)
-class Since:
-    lead: FromEarlier
+class ReviewChanges:
+    """How this review differs from an earlier one. `lead` and `outcome` are those of the earlier one."""
+
+    lead: EarlierText
     has_same_lead: bool | None  # None if that folder has a placeholder for it, and no key
     outcome: Outcome | None
     has_same_table: bool
     cases_before: int
-    changes: tuple[Change, ...]
+    changes: tuple[ResultChange, ...]
     marks: tuple[MarkChange, ...]
     new_marks: int
-    lock: Literal["same", "other", "dropped", "new"]  # "other" is one that was read, and "new" one made here
-    runs: tuple[int, int]  # of the leading model, then and now
-    dropped_cohorts: tuple[FromEarlier, ...]
+    lock: LockChange
+    runs_before: int  # of the leading model
+    runs_now: int
+    dropped_cohorts: tuple[EarlierText, ...]
     new_cohorts: tuple[Group, ...]
-    options: Mapping[str, FromEarlier]  # that bear on the verdict and differ, with their earlier values
-    unknown_options: tuple[str, ...]  # likewise, but with earlier values that are in a missing private/
+    options: Mapping[str, EarlierText]  # that bear on the verdict and differ, with their earlier values
+    unknown_options: tuple[str, ...]  # that may differ, as their earlier values are in a missing private/
+
+
+def format_option(value: object) -> str:
+    """Return an option's value as it is typed after a flag.
+
+    >>> format_option(["site=A", "age>17"]), format_option({"CRC": "Colon"}), format_option([])
+    ('site=A, age>17', 'CRC=Colon', 'not set')
+    """
+    if isinstance(value, BaseModel):
+        value = value.model_dump()
+    if isinstance(value, Mapping):
+        value = [f"{key}={format_option(item)}" for key, item in value.items() if item is not None]
+    if isinstance(value, list | tuple):
+        value = ", ".join(map(str, value)) or None
+    return "not set" if value is None else str(value)
+
+
+def name_unit(step: FlowStep) -> str:
+    """Return the plural noun for what a flow step counts, as a placeholder if it is the cases."""
+    return "$cases" if step.unit == "cases" else step.unit
 
 
 def meets_marks(results: FinishedResults) -> bool:
     """Return whether the verdict is go, or there is none."""
     decision = results.one_of(Decision)
     return decision is None or decision.outcome == "go"
+
+
+Matching = PatientMatching  # RENAMED
+FromEarlier = EarlierText  # RENAMED
+Since = ReviewChanges  # RENAMED
