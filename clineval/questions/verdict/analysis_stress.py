@@ -371,7 +371,7 @@ def _blank_unclear_labels(cases: Cases, key: Key, declared: Collection[str]) -> 
     return replace(cases, truth=truth, raters=tuple(blanked.get(rater, rater) for rater in cases.raters))
 
 
-# The worst case for missing diagnoses. In each function, `missing` has the indices of the cases that lack one.
+# The worst case for missing diagnoses. Below, `missing` has the indices of the cases that lack one.
 
 
 def _fill_diagnoses(study: Study, row: Estimate, lock: Lock | None) -> Iterator[Cases]:

@@ -288,10 +288,6 @@ def _build_further_findings(report: Report) -> Iterator[Paragraph]:
     yield from finding_paragraphs(report, but=(_TITLE, INPUT, OPERATING_POINT, NOT_SHOWN))
 
 
-def _build_model_row(subject: Subject) -> RowSource:
-    return RowSource([rater_title(subject.rater)], partial(subject.get, view=subject.as_locked))
-
-
 def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Table]:
     """Return the table of headline results, under the locked choices if those change any answer."""
     lock = report.results.lock
@@ -299,7 +295,11 @@ def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[T
         return headline_table(report, cohorts)
     groups = []
     for cohort in cohorts:
-        rows = [_build_model_row(report.subject(cohort, name)) for name in [*cohort.leaders, AVERAGE_READER]]
+        models = [report.subject(cohort, name) for name in [*cohort.leaders, AVERAGE_READER]]
+        rows = [
+            RowSource([rater_title(model.rater)], partial(model.get, view=model.as_locked))
+            for model in models
+        ]
         groups.append((marked_title(cohort), rows))
     measures = [MeasureColumns(name, COUNTED) for name in report.headlines(3)]
     if lock.of_lead.cut_off:
