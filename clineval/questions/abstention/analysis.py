@@ -1,4 +1,4 @@
-"""Results among the answered cases, and at each cut-off of confidence."""
+"""Score each rater on the cases that it answered, and at each cut-off of confidence."""
 
 from collections.abc import Iterator
 
@@ -11,25 +11,34 @@ from clineval.measures.catalogue import find_measure, list_measures
 from clineval.results.keys import Place
 
 
-def _answered(case_set: CaseSet, rater: Rater) -> Iterator[Output]:
-    answers, of_calls = only_on(rater, lambda run: run.calls >= 0), list_measures("calls")
-    for measure, sample in case_set.samples_for(of_calls, answers):
+def score_answered_cases(context: Context) -> Iterator[Output]:
+    """Yield the "answered" view of each rater who abstains, and the results at each cut-off of confidence.
+
+    The cut-offs are for raters who abstain or state a confidence, and for featured models on a whole cohort.
+    """
+    for cohort in context.scored:
+        for case_set in cohort.case_sets:
+            if case_set.view:  # only the main view, of the cohort and of its subgroups
+                continue
+            for rater in case_set.cases.raters:
+                is_featured = rater.name in cohort.featured and case_set is cohort.main
+                if abstains(rater):
+                    yield from _score_abstaining_rater(case_set, rater)
+                elif rater.confidence is not None or is_featured:
+                    yield from at_each_cut_off(case_set, rater)
+
+
+def _score_abstaining_rater(case_set: CaseSet, rater: Rater) -> Iterator[Output]:
+    """Yield the measures of the rater's answers, its answer rate, its cut-offs and its confusion matrix."""
+    answers = only_on(rater, lambda run: run.calls >= 0)
+    measures = list_measures("calls")
+    for measure, sample in case_set.samples_for(measures, answers):
         if measure.name != "answer_rate":
             yield case_set.request_one(measure, sample, view="answered")
-    if any(case_set.wants(measure.name) for measure in of_calls):
+    # Results among the answered mislead without the answer rate, which is taken over all the rater's cases.
+    if any(case_set.wants(measure.name) for measure in measures):
         for measure, sample in case_set.samples_for([find_measure("answer_rate", "overall")], rater):
             yield case_set.request_one(measure, sample, view="answered", always=True)
     yield from at_each_cut_off(case_set, rater)
-    if not case_set.group.subgroup and (calls := case_set.sample(answers)):
-        yield matrix_of(calls, Place(rater.name, case_set.group, "answered"))
-
-
-def among_the_answered(context: Context) -> Iterator[Output]:
-    """What each cut-off of confidence would give and, for those who abstain, the results of their answers."""
-    for cohort in context.scored:
-        mains = (each for each in cohort.case_sets if not each.view)
-        for case_set, rater in ((each, rater) for each in mains for rater in each.cases.raters):
-            if abstains(rater):
-                yield from _answered(case_set, rater)
-            elif rater.confidence is not None or (rater.name in cohort.featured and case_set is cohort.main):
-                yield from at_each_cut_off(case_set, rater)
+    if not case_set.group.subgroup and (answered := case_set.sample(answers)):
+        yield matrix_of(answered, Place(rater.name, case_set.group, "answered"))

@@ -1,18 +1,17 @@
 """What does a rater gain by leaving some cases unanswered?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.abstention.analysis import among_the_answered
-from clineval.questions.abstention.report import build_abstention_section, describe_abstention
+from clineval.questions.abstention import analysis, report
 
 QUESTION = Question(
-    analyses={Step.SCORE_SUBSETS: [among_the_answered]},
+    analyses={Step.SCORE_SUBSETS: [analysis.score_answered_cases]},
     views=["answered"],
     sections=[
         Section(
             "abstention",
-            build_abstention_section,
+            report.build_abstention_section,
             exhibits=["abstention", "abstention-curve", "class-abstention"],
         )
     ],
-    findings=[describe_abstention],
+    findings=[report.describe_abstention],
 )

@@ -1,13 +1,16 @@
 """How often is the family right, where related classes are taken as one?"""
 
 from clineval.questions import Question, Section
-from clineval.questions.families.analysis import build_family_views
-from clineval.questions.families.report import build_families_section, describe_family_methods
+from clineval.questions.families import analysis, report
 
 QUESTION = Question(
-    build_views=build_family_views,
+    build_views=analysis.build_family_views,
     sections=[
-        Section("families", build_families_section, exhibits=["families", "each-family", "family-confusion"])
+        Section(
+            "families",
+            report.build_families_section,
+            exhibits=["families", "each-family", "family-confusion"],
+        )
     ],
-    methods={"Further analyses.": describe_family_methods},
+    methods={"Further analyses.": report.describe_family_methods},
 )

@@ -1,84 +1,87 @@
-"""The same results at each level of families of classes."""
+"""Report the results at each level of the families of classes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from clineval.questions.performance.report_matrices import family_matrices
-from clineval.report.blocks import Block, Paragraph
+from clineval.questions.performance.report_figures import draw_family_matrices
+from clineval.report.blocks import Block, Paragraph, Table
 from clineval.report.phrases import cohort_title, joined
 from clineval.report.references import Citations
 from clineval.report.report import Report, headed, sentences
 from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
 from clineval.results.keys import AVERAGE_READER, View
 
-
-def _membership(
-    families: Mapping[str, Sequence[str]], finer: Mapping[str, Sequence[str]]
-) -> dict[str, list[str]]:
-    """The families that are new at this level, each with its members at the level below."""
-    members = {
-        family: [name for name, own in finer.items() if own[0] in classes]
-        for family, classes in families.items()
-    }
-    return {family: names for family, names in members.items() if names != [family]}
+_Members = Mapping[str, Sequence[str]]  # by family
 
 
-def _level(report: Report, view: View, merged: Mapping[str, Sequence[str]], level: str) -> Iterator[Block]:
-    """`level` ends the titles, where there are several."""
-    coarse, is_finest = {"view": view}, view == next(iter(report.results.hierarchy))
-    others = ""
-    if len(merged) < len(report.results.hierarchy[view]):
-        others = "Every other class is a family of its own." if is_finest else "The others stay as they were."
-    listed = (f"{family}: {joined(members)}." for family, members in merged.items())
-    yield Paragraph(sentences(*listed, others), lead=level and f"{level.capitalize()}.")
-    ending = level and f" ({level})"
+def build_families_section(report: Report) -> Iterator[Block]:
+    """Yield the section's heading and, for each level, its families, tables and confusion matrices."""
+    if report.subjects:
+        yield from headed("Families of classes", _build_levels(report))
 
+
+def _build_levels(report: Report) -> Iterator[Block]:
+    hierarchy = report.results.hierarchy
+    leads = [
+        subject
+        for subject in report.with_calls
+        if subject.rater == subject.cohort.lead and subject.cohort in report.tests
+    ]
+    level_below: _Members = {name: [name] for name in report.results.classes}
+    for level, (view, families) in enumerate(hierarchy.items(), 1):
+        is_finest = level == 1
+        suffix = f" (level {level})" if len(hierarchy) > 1 else ""  # of the titles
+        merged = _find_new_families(families, level_below)
+        parts = [f"{family}: {joined(members)}." for family, members in merged.items()]
+        if len(merged) < len(families):
+            parts.append(
+                "Every other class is a family of its own." if is_finest else "The others stay as they were."
+            )
+        yield Paragraph(sentences(*parts), lead=f"Level {level}." if suffix else "")
+        yield from _build_overall_table(report, view, suffix, is_finest=is_finest)
+        yield from _build_family_table(report, view, suffix, merged)
+        yield from draw_family_matrices(report, leads, view, f"Confusion matrix of families{suffix}")
+        level_below = families
+
+
+def _find_new_families(families: _Members, level_below: _Members) -> _Members:
+    """Return the families that are new at a level, each with its members at the level below."""
+    new_families = {}
+    for family, classes in families.items():
+        members = [member for member, its_classes in level_below.items() if its_classes[0] in classes]
+        if members != [family]:
+            new_families[family] = members
+    return new_families
+
+
+def _build_overall_table(report: Report, view: View, suffix: str, *, is_finest: bool) -> Iterator[Table]:
     groups = [
         (cohort_title(cohort.name), rater_rows(report, cohort, [*cohort.leaders, AVERAGE_READER]))
         for cohort in report.cohorts
     ]
     measures = [
-        MeasureColumns("accuracy", COUNTED, "Accuracy by family", coarse),
-        MeasureColumns("balanced_accuracy", title="Balanced accuracy by family", keys=coarse),
+        MeasureColumns("accuracy", COUNTED, "Accuracy by family", keys={"view": view}),
+        MeasureColumns("balanced_accuracy", title="Balanced accuracy by family", keys={"view": view}),
     ]
     text = "A diagnosis is right if it is in the true class's family."
     if is_finest:
         measures.append(MeasureColumns("errors_within_family", COUNTED))
         text += " The last columns give the share of errors that stayed within the family."
-    caption = Caption("families", f"Results over all families{ending}", text)
+    caption = Caption("families", f"Results over all families{suffix}", text)
     yield from across(report, caption, [""], groups, measures)
 
-    groups = [
-        (each.name, [RowSource([name], partial(each.get, label=name, **coarse)) for name in merged])
-        for each in report.subjects
-    ]
-    measures = [MeasureColumns(name, COUNTED) for name in ("sensitivity", "ppv")]
-    measures += map(MeasureColumns, ("auroc", "oe_ratio"))
-    text = report.say(
-        "each family of several classes against all other cases, for {whose}.",
-        whose=report.whose(report.subjects),
-    )
-    caption = Caption("each-family", f"Results by family{ending}", text)
+
+def _build_family_table(report: Report, view: View, suffix: str, families: _Members) -> Iterator[Table]:
+    groups = []
+    for subject in report.subjects:
+        rows = [RowSource([family], partial(subject.get, label=family, view=view)) for family in families]
+        groups.append((subject.name, rows))
+    measures = [MeasureColumns(metric, COUNTED) for metric in ("sensitivity", "ppv")]
+    measures += [MeasureColumns("auroc"), MeasureColumns("oe_ratio")]
+    pattern = "each family of several classes against all other $cases, for {whose}."
+    text = report.say(pattern, whose=report.whose(report.subjects))
+    caption = Caption("each-family", f"Results by family{suffix}", text)
     yield from across(report, caption, ["Family"], groups, measures)
-    leads = [
-        each for each in report.with_calls if each.rater == each.cohort.lead and each.cohort in report.tests
-    ]
-    yield from family_matrices(report, leads, view, f"Confusion matrix of families{ending}")
-
-
-def _body(report: Report) -> Iterator[Block]:
-    hierarchy = report.results.hierarchy
-    finer: Mapping[str, Sequence[str]] = {name: [name] for name in report.results.classes}
-    for number, (view, families) in enumerate(hierarchy.items(), 1):
-        level = f"level {number}" if len(hierarchy) > 1 else ""
-        yield from _level(report, view, _membership(families, finer), level)
-        finer = families
-
-
-def build_families_section(report: Report) -> Iterator[Block]:
-    return headed(
-        "Families of classes", _body(report) if report.results.hierarchy and report.subjects else ()
-    )
 
 
 def describe_family_methods(report: Report, cite: Citations) -> Iterator[str]:

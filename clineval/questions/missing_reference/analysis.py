@@ -1,4 +1,4 @@
-"""The cases that nobody scored: how they differ from the rest, and what accuracy they allow."""
+"""Compare the cases that have no reference diagnosis with the rest, and bound the accuracy over both."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,43 +15,50 @@ from clineval.questions.missing_reference.results import ReferenceFinding
 from clineval.results.findings import Finding
 
 
-def _against_scored(entered: CaseSet, model: Rater) -> Iterator[Request]:
-    need_no_truth = (
+def assess_unscored_cases(context: Context) -> Iterator[Output]:
+    """Yield each model's requests about the unscored cases, and a finding that counts them in each cohort."""
+    for cohort in context.scored:
+        is_unscored = cohort.entered.truth < 0
+        if not is_unscored.any():
+            continue
+        # Some of these cases have no true class, so the resampling cannot be stratified by it.
+        entered = replace(with_sampled_mix(cohort.main), cases=cohort.entered, by_class=False)
+        lead = cohort.finished.lead
+        mask = is_unscored
+        for model in cohort.models_in(entered):
+            if (is_unscored & model.given).any():
+                yield from _compare_with_scored_cases(entered, model)
+                yield from _request_accuracy_bounds(entered, model)
+                if model.name == lead:  # count among the leading model's cases, as its bounds do
+                    mask = is_unscored[model.given]
+        numbers = {"count": int(mask.sum()), "total": len(mask)}
+        yield Finding(ReferenceFinding.NO_REFERENCE, cohort.group, lead, numbers=numbers)
+
+
+def _compare_with_scored_cases(entered: CaseSet, model: Rater) -> Iterator[Request]:
+    """Request the measures that need no truth: on each kind of unscored case, and minus the scored cases."""
+    measures = [
         find_measure("answer_rate", "overall"),
         find_measure("mean_confidence"),
         find_measure("alert_rate", "class"),
-    )
-    scored = dict(entered.samples_for(need_no_truth, model, entered.cases.truth >= 0))
+    ]
+    scored_samples = dict(entered.samples_for(measures, model, entered.cases.truth >= 0))
     for view, code in UNSCORED.items():
-        for measure, sample in entered.samples_for(need_no_truth, model, entered.cases.truth == code):
+        for measure, sample in entered.samples_for(measures, model, entered.cases.truth == code):
             yield entered.request_one(measure, sample, view=view)
-            if measure in scored:
-                contrast = Contrast(measure, ((sample, scored[measure]),))
-                yield entered.request(contrast, model.name, view=view, minus_view="scored")
+            if measure in scored_samples:
+                difference = Contrast(measure, ((sample, scored_samples[measure]),))
+                yield entered.request(difference, model.name, view=view, minus_view="scored")
 
 
-def _bounds(entered: CaseSet, model: Rater) -> Iterator[Request]:
-    accuracy = find_measure("accuracy")
-    for sample in entered.samples_of([model.name]):
-        yield from (entered.request_one(measure, sample) for measure in list_measures("unscored"))
-        yield entered.request_one(accuracy, sample, view="worst_case")
-        yield entered.request_one(
-            replace(accuracy, **make_proportion_traits(best_case_accuracy)), sample, view="best_case"
-        )
-
-
-def unscored_cases(context: Context) -> Iterator[Output]:
-    for cohort in context.scored:
-        unscored = cohort.entered.truth < 0
-        if not unscored.any():
-            continue
-        entered = replace(with_sampled_mix(cohort.main), cases=cohort.entered, by_class=False)
-        models = [model for model in cohort.models_in(entered) if (unscored & model.given).any()]
-        for model in models:
-            yield from _against_scored(entered, model)
-            yield from _bounds(entered, model)
-        # Counted among the leading model's cases, as its bounds are.
-        lead = cohort.finished.lead
-        counted = next((unscored[model.given] for model in models if model.name == lead), unscored)
-        numbers = {"count": int(counted.sum()), "total": len(counted)}
-        yield Finding(ReferenceFinding.NO_REFERENCE, cohort.group, lead, numbers=numbers)
+def _request_accuracy_bounds(entered: CaseSet, model: Rater) -> Iterator[Request]:
+    """Request the share of cases unscored, and the accuracy if they were all wrong or all right."""
+    sample = entered.sample(model)
+    if not sample:
+        return
+    for measure in list_measures("unscored"):
+        yield entered.request_one(measure, sample)
+    accuracy = find_measure("accuracy")  # which counts a case with no truth as wrong
+    yield entered.request_one(accuracy, sample, view="worst_case")
+    best_case = replace(accuracy, **make_proportion_traits(best_case_accuracy))
+    yield entered.request_one(best_case, sample, view="best_case")

@@ -1,7 +1,8 @@
-"""The cases with no reference diagnosis: how they differ, how they were called, and what they allow."""
+"""Report the cases with no reference diagnosis: the accuracy that they allow, and how they were called."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from clineval.questions.missing_reference.results import ReferenceFinding
 from clineval.report.blocks import Block, Table
@@ -10,109 +11,109 @@ from clineval.report.report import Report, Subject, headed
 from clineval.report.statement import Priority, Statement, backed, found, in_each
 from clineval.report.tables import COUNTED, TESTED, Caption, MeasureColumns, RowSource, across
 
-_KINDS = {"no_reference": "No reference diagnosis", "unknown": "Diagnosis not reached"}
-
-
-def _bounds(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
-    measures = [
-        MeasureColumns("no_reference_rate", COUNTED, "Cases not scored"),
-        MeasureColumns("accuracy", COUNTED, "Accuracy as scored"),
-        MeasureColumns("accuracy", COUNTED, "If all were wrong", {"view": "worst_case"}),
-        MeasureColumns("accuracy", COUNTED, "If all were right", {"view": "best_case"}),
-    ]
-    text = report.say(
-        "the accuracy of {whose}, had the cases with no reference diagnosis been scored.",
-        whose=report.whose(subjects),
-    )
-    rows = [RowSource([each.name], each.get) for each in subjects]
-    return across(
-        report, Caption("accuracy-bounds", "Bounds on accuracy", text), [""], [("", rows)], measures
-    )
-
-
-def _against_scored(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
-    groups = [
-        (each.name, [RowSource([title], partial(each.get, view=kind)) for kind, title in _KINDS.items()])
-        for each in subjects
-    ]
-    measures = [
-        MeasureColumns("answer_rate", COUNTED),
-        MeasureColumns("mean_confidence"),
-        MeasureColumns(
-            "mean_confidence", TESTED, "Confidence, minus that of scored cases", {"minus_view": "scored"}
-        ),
-    ]
-    text = report.say(
-        "results of {whose}. Confidence is the probability of the top prediction.",
-        whose=report.whose(subjects),
-    )
-    caption = Caption("unscored", "The cases that were not scored", text)
-    return across(report, caption, ["Kind"], groups, measures)
-
-
-def _calls(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
-    measures = [
-        MeasureColumns(
-            "alert_rate",
-            COUNTED if len(subjects) == 1 else ["fraction"],
-            title,
-            each.keys | {"view": kind},
-            each.name,
-        )
-        for each in subjects
-        for kind, title in _KINDS.items()
-    ]
-    rows = [
-        RowSource([name], partial(subjects[0].get, label=name))
-        for name in report.classes
-        if any(
-            (row := subjects[0].get(each.metric, label=name, **each.keys)) and row.estimate
-            for each in measures
-        )
-    ]
-    text = report.say(
-        "how often each class was predicted, by {whose}. Classes that were never predicted are left out.",
-        whose=report.whose(subjects),
-    )
-    title = "Predictions for the cases that were not scored"
-    caption = Caption("unscored-calls", title, text, expects=("models", "cohorts"))
-    return across(report, caption, ["Prediction"], [("", rows)], measures)
-
-
-def _body(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
-    for make in (_bounds, _against_scored, _calls):
-        yield from make(report, subjects)
+_VIEW_TITLES = {"no_reference": "No reference diagnosis", "unknown": "Diagnosis not reached"}
 
 
 def build_missing_reference_section(report: Report) -> Iterator[Block]:
-    subjects = [
-        each
-        for each in report.subjects
-        if each.rater in each.cohort.models and any(each.cohort.unscored.values())
+    """Yield the section's heading and tables, for the models of the cohorts that have unscored cases."""
+    models = [
+        subject
+        for subject in report.subjects
+        if subject.rater in subject.cohort.models and any(subject.cohort.unscored.values())
     ]
-    return headed("Cases with no reference diagnosis", _body(report, subjects) if subjects else ())
-
-
-def _describe_missing_reference(lead: Subject) -> Phrase | None:
-    for each in found(lead, ReferenceFinding.NO_REFERENCE):
-        pattern = "{count} of {total}"
-        if each.numbers["total"] < lead.cohort.entered.cases:
-            pattern += " given to {who}"
-        worst, best = (lead.defined("accuracy", view=view) for view in ("worst_case", "best_case"))
-        if worst and best:
-            pattern += (
-                ", and with them the accuracy of {who} could be anything from {worst:value} to {best:value}"
-            )
-        return backed(
-            Phrase("some cases had no reference diagnosis and were left out"),
-            phrase(pattern, who=who(lead.rater), worst=worst or "", best=best or "", **each.numbers),
+    if models:
+        tables = chain(
+            _build_bounds_table(report, models),
+            _build_comparison_table(report, models),
+            _build_predictions_table(report, models),
         )
-    return None
+        yield from headed(report.words("$Cases with no reference diagnosis"), tables)
+
+
+# Tables
+
+
+def _build_bounds_table(report: Report, models: Sequence[Subject]) -> Iterator[Table]:
+    rows = [RowSource([model.name], model.get) for model in models]
+    measures = [
+        MeasureColumns("no_reference_rate", COUNTED, report.words("$Cases not scored")),
+        MeasureColumns("accuracy", COUNTED, "Accuracy as scored"),
+        MeasureColumns("accuracy", COUNTED, "If all were wrong", keys={"view": "worst_case"}),
+        MeasureColumns("accuracy", COUNTED, "If all were right", keys={"view": "best_case"}),
+    ]
+    text = report.say(
+        "the accuracy of {whose}, had the $cases with no reference diagnosis been scored.",
+        whose=report.whose(models),
+    )
+    caption = Caption("accuracy-bounds", "Bounds on accuracy", text)
+    yield from across(report, caption, [""], [("", rows)], measures)
+
+
+def _build_comparison_table(report: Report, models: Sequence[Subject]) -> Iterator[Table]:
+    groups = []
+    for model in models:
+        rows = [RowSource([title], partial(model.get, view=view)) for view, title in _VIEW_TITLES.items()]
+        groups.append((model.name, rows))
+    difference_title = report.words("Confidence, minus that of scored $cases")
+    measures = [
+        MeasureColumns("answer_rate", COUNTED),
+        MeasureColumns("mean_confidence"),
+        MeasureColumns("mean_confidence", TESTED, difference_title, keys={"minus_view": "scored"}),
+    ]
+    text = report.say(
+        "results of {whose}. Confidence is the probability of the top prediction.", whose=report.whose(models)
+    )
+    caption = Caption("unscored", report.words("The $cases that were not scored"), text)
+    yield from across(report, caption, ["Kind"], groups, measures)
+
+
+def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Iterator[Table]:
+    forms = COUNTED if len(models) == 1 else ("fraction",)
+    # Each column's keys name its own rater and cohort, in place of the first model's.
+    measures = [
+        MeasureColumns("alert_rate", forms, title, keys=model.keys | {"view": view}, spanner=model.name)
+        for model in models
+        for view, title in _VIEW_TITLES.items()
+    ]
+    rows = []
+    for label in report.classes:
+        rates = (model.get("alert_rate", label=label, view=view) for model in models for view in _VIEW_TITLES)
+        if any(rate and rate.estimate for rate in rates):
+            rows.append(RowSource([label], partial(models[0].get, label=label)))
+    title = report.words("Predictions for the $cases that were not scored")
+    text = report.say(
+        "how often each class was predicted, by {whose}. Classes that were never predicted are left out.",
+        whose=report.whose(models),
+    )
+    caption = Caption("unscored-calls", title, text, expects=("models", "cohorts"))
+    yield from across(report, caption, ["Prediction"], [("", rows)], measures)
+
+
+# The finding
 
 
 def describe_missing_reference(report: Report) -> Iterator[Statement]:
     """Yield the finding on the cases with no reference diagnosis, and the accuracy that they allow."""
-    sentences = in_each(report, _describe_missing_reference)
+    phrases = in_each(report, _describe_unscored_cases)
     yield Statement(
-        "No reference diagnosis", Priority.MISSING_REFERENCE, sentences, shown_in=("accuracy-bounds",)
+        "No reference diagnosis", Priority.MISSING_REFERENCE, phrases, shown_in=("accuracy-bounds",)
     )
+
+
+def _describe_unscored_cases(lead: Subject) -> Phrase | None:
+    findings = found(lead, ReferenceFinding.NO_REFERENCE)
+    if not findings:
+        return None
+    numbers = findings[0].numbers  # a cohort has one such finding at most
+    worst = lead.defined("accuracy", view="worst_case")
+    best = lead.defined("accuracy", view="best_case")
+    pattern = "{count} of {total}"
+    if numbers["total"] < lead.cohort.entered.cases:
+        pattern += " given to {who}"
+    if worst and best:
+        pattern += (
+            ", and with them the accuracy of {who} could be anything from {worst:value} to {best:value}"
+        )
+    claim = phrase("some $cases had no reference diagnosis and were left out")
+    evidence = phrase(pattern, who=who(lead.rater), worst=worst or "", best=best or "", **numbers)
+    return backed(claim, evidence)

@@ -5,9 +5,6 @@ from clineval.results.findings import FindingKind
 
 
 class ReferenceFinding(FindingKind):
-    """A finding about the cases with no reference diagnosis.
+    """A kind of finding about the cases with no reference diagnosis."""
 
-    Each comment lists its names, then its numbers.
-    """
-
-    NO_REFERENCE = Informs.NOTE  # count, total
+    NO_REFERENCE = Informs.NOTE  # numbers: count, total

@@ -1,20 +1,17 @@
 """How often is each rater right, overall and class by class?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.performance.analysis import each_rater, matrices
-from clineval.questions.performance.analysis_classes import against_guessing, small_and_missed_classes
-from clineval.questions.performance.report import build_calls_section, describe_accuracy_methods
-from clineval.questions.performance.report_findings import about_calls
+from clineval.questions.performance import analysis, report
 
 QUESTION = Question(
     analyses={
-        Step.SCORE: [matrices, each_rater],
-        Step.CONCLUDE: [against_guessing, small_and_missed_classes],
+        Step.SCORE: [analysis.count_confusions, analysis.score_each_rater],
+        Step.CONCLUDE: [analysis.compare_with_guessing, analysis.find_small_and_missed_classes],
     },
     sections=[
         Section(
             "calls",
-            build_calls_section,
+            report.build_calls_section,
             exhibits=[
                 "overall-calls",
                 "confusion",
@@ -27,6 +24,6 @@ QUESTION = Question(
             ],
         )
     ],
-    findings=[about_calls],
-    methods={"Accuracy.": describe_accuracy_methods},
+    findings=[report.describe_performance],
+    methods={"Accuracy.": report.describe_accuracy_methods},
 )

@@ -1,14 +1,20 @@
-"""How good the calls are: overall, as a confusion matrix, and class by class."""
+"""Report how good the calls are, overall and class by class, with the findings and the methods text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from clineval.questions.performance.report_forest import forest_figures
-from clineval.questions.performance.report_matrices import confusions_table, matrices, mean_counts
+from clineval.questions.performance.report_figures import (
+    build_confusion_matrices,
+    build_confusions_table,
+    describe_mean_counts,
+    draw_class_forests,
+)
+from clineval.questions.performance.results import PerformanceFinding
 from clineval.questions.summary.report import has_figure
 from clineval.report.blocks import Block, Column, Subhead, Table
-from clineval.report.phrases import phrase
+from clineval.report.phrases import Phrase, clauses, counted, phrase, some, who
 from clineval.report.references import Citations
-from clineval.report.report import Report, headed, sentences
+from clineval.report.report import Report, Subject, headed, sentences
+from clineval.report.statement import Priority, Statement, backed, followed_by, found, in_a_mean_run, in_each
 from clineval.report.tables import (
     COUNTED,
     Caption,
@@ -22,130 +28,253 @@ from clineval.report.tables import (
     table,
 )
 from clineval.results.estimates import Key
-
-_IN_OTHER_SECTIONS = ("errors_within_family", "expected_cost", "constant_call_cost", "prevalence")
-_RATES = ("sensitivity", "specificity", "ppv", "npv")
-_BESIDE_COUNTS = ("f1", "lr_positive", "lr_negative")
-_ALERTS = ("alert_rate", "alerts_per_case_found")
-_CELLS = ("TP", "FN", "FP", "TN")
+from clineval.results.methods import FEW_CASES
 
 OPITZ_2019 = "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019."
 
-
-def _abstains(report: Report) -> bool:
-    return any(each.matrix.no_call for each in report.with_calls)
-
-
-def _overall(report: Report) -> Iterator[Table]:
-    tests = [
-        phrase(
-            "{p} ({name})" if each.name else "{p}", p=report.style.p_statement(row.p_value), name=each.name
-        )
-        for each in report.with_calls
-        if (row := each.get("accuracy"))
-    ]
-    caption = Caption(
-        "overall-calls",
-        f"{_title(report)} over all classes",
-        report.say("results of {whose}.", whose=report.whose(report.with_calls)),
-        report.say("accuracy above the no-information rate, one-sided: {tests:clauses}.", tests=tests)
-        if tests
-        else "",
-    )
-    left_out = _IN_OTHER_SECTIONS if _abstains(report) else (*_IN_OTHER_SECTIONS, "answer_rate")
-    metrics = report.metrics("overall", "calls", but=left_out)
-    return down(report, caption, metrics, [(each.name, each.get) for each in report.with_calls])
-
-
-def _against_the_rest(report: Report) -> str:
-    return report.say(
-        "each class against all the others, for {whose}.", whose=report.whose(report.with_calls)
-    )
-
-
-def _by_class(report: Report, anchor: str, title: str, metrics: list[str]) -> Iterator[Table]:
-    measures = [MeasureColumns(name, COUNTED) for name in metrics]
-    caption = Caption(anchor, title, _against_the_rest(report))
-    return across(report, caption, ["Class"], class_rows(report.with_calls), measures)
-
-
-def _two_by_two(report: Report) -> Iterator[Table]:
-    metrics = [name for name in _BESIDE_COUNTS if name in report.results.computed]
-    rows: list[Row] = []
-    for subject in report.with_calls:
-        matrix = subject.matrix
-        rows.append(Subhead(subject.name))
-        for name, size in matrix.used.items():
-            counts = (size, *(matrix.two_by_two[cell][matrix.classes.index(name)] for cell in _CELLS))
-            estimates = [EstimateCell(subject.get(metric, label=name)) for metric in metrics]
-            rows.append([name, *(count_cell(report, count) for count in counts), *estimates])
-    titles = ["Cases", *_CELLS, *map(report.title_of, metrics)]
-    footnote = sentences(
-        "A case with no answer is a false negative of its own class." if _abstains(report) else "",
-        mean_counts(report, report.with_calls),
-    )
-    caption = Caption("class-counts", "Two-by-two counts by class", _against_the_rest(report), footnote)
-    about = [
-        Key("sensitivity", label=name, **each.keys) for each in report.with_calls for name in each.matrix.used
-    ]
-    return table(report, caption, [Column("Class", "left"), *map(Column, titles)], rows, about=about)
-
-
-def _body(report: Report) -> Iterator[Block]:
-    if not report.on_console:  # which has these in caret's layout
-        yield from _overall(report)
-    yield from matrices(report, report.with_calls)
-    yield from _by_class(
-        report, "class-calls", "Sensitivity, specificity and predictive values", list(_RATES)
-    )
-    if not report.on_console and not has_figure(report, "class-forest"):
-        yield from forest_figures(report)
-    yield from _two_by_two(report)
-    # With two classes a call is an alert, and there is only one way to be wrong.
-    many_classes = len(report.classes) > 2
-    placed = (
-        *_RATES,
-        *_BESIDE_COUNTS,
-        *_IN_OTHER_SECTIONS,
-        "answer_rate",
-        *(_ALERTS if many_classes else ()),
-    )
-    further = report.metrics("class", "calls", but=placed)
-    yield from _by_class(report, "class-further-calls", "Further measures by class", further)
-    if many_classes:
-        yield from confusions_table(report, report.with_calls)
-
-
-def _title(report: Report) -> str:
-    return "Predictions" if report.every_model else "Diagnoses"
+_METRICS_IN_OTHER_SECTIONS = ("errors_within_family", "expected_cost", "constant_call_cost", "prevalence")
+_RATE_METRICS = ("sensitivity", "specificity", "ppv", "npv")
+_TWO_BY_TWO_METRICS = ("f1", "lr_positive", "lr_negative")
+_TWO_BY_TWO_CELLS = ("TP", "FN", "FP", "TN")
+_MAX_CLASSES_NAMED = 20  # of those that cannot be output, or are only predicted
+_MAX_SMALL_CLASSES_NAMED = 2
+_MAX_MODELS_NAMED = 3
 
 
 def build_calls_section(report: Report) -> Iterator[Block]:
-    return headed(
-        "Statistics by Class" if report.on_console else _title(report),
-        _body(report) if report.with_calls else (),
+    """Yield the section's heading, the overall table, the confusion matrices and the results by class."""
+    if report.with_calls:
+        title = "Statistics by Class" if report.on_console else _name_calls(report)
+        yield from headed(title, _build_exhibits(report))
+
+
+def _build_exhibits(report: Report) -> Iterator[Block]:
+    if not report.on_console:  # which has these results in caret's layout
+        yield from _build_overall_table(report)
+    yield from build_confusion_matrices(report, report.with_calls)
+    title = "Sensitivity, specificity and predictive values"
+    yield from _build_class_table(report, "class-calls", title, _RATE_METRICS)
+    if not report.on_console and not has_figure(report, "class-forest"):
+        yield from draw_class_forests(report)
+    yield from _build_two_by_two_table(report)
+
+    # With two classes a call is an alert, and there is only one way to be wrong.
+    has_many_classes = len(report.classes) > 2
+    left_out = [*_RATE_METRICS, *_TWO_BY_TWO_METRICS, *_METRICS_IN_OTHER_SECTIONS, "answer_rate"]
+    if has_many_classes:
+        left_out += ["alert_rate", "alerts_per_case_found"]
+    metrics = report.metrics("class", "calls", but=left_out)
+    yield from _build_class_table(report, "class-further-calls", "Further measures by class", metrics)
+    if has_many_classes:
+        yield from build_confusions_table(report, report.with_calls)
+
+
+def _name_calls(report: Report) -> str:
+    return "Predictions" if report.every_model else "Diagnoses"
+
+
+def _has_abstentions(report: Report) -> bool:
+    return any(subject.matrix.no_call for subject in report.with_calls)
+
+
+# Tables
+
+
+def _build_overall_table(report: Report) -> Iterator[Table]:
+    subjects = report.with_calls
+    tests = []
+    for subject in subjects:
+        if accuracy := subject.get("accuracy"):
+            pattern = "{accuracy:p} ({name})" if subject.name else "{accuracy:p}"
+            tests.append(phrase(pattern, accuracy=accuracy, name=subject.name))
+    pattern = "accuracy above the no-information rate, one-sided: {tests:clauses}."
+    footnote = report.say(pattern, tests=tests) if tests else ""
+    text = report.say("results of {whose}.", whose=report.whose(subjects))
+    caption = Caption("overall-calls", f"{_name_calls(report)} over all classes", text, footnote)
+    left_out = list(_METRICS_IN_OTHER_SECTIONS)
+    if not _has_abstentions(report):
+        left_out.append("answer_rate")
+    metrics = report.metrics("overall", "calls", but=left_out)
+    return down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
+
+
+def _describe_one_vs_rest(report: Report) -> str:
+    pattern = "each class against all the others, for {whose}."
+    return report.say(pattern, whose=report.whose(report.with_calls))
+
+
+def _build_class_table(report: Report, anchor: str, title: str, metrics: Sequence[str]) -> Iterator[Table]:
+    measures = [MeasureColumns(metric, COUNTED) for metric in metrics]
+    caption = Caption(anchor, title, _describe_one_vs_rest(report))
+    return across(report, caption, ["Class"], class_rows(report.with_calls), measures)
+
+
+def _build_two_by_two_table(report: Report) -> Iterator[Table]:
+    metrics = [metric for metric in _TWO_BY_TWO_METRICS if metric in report.results.computed]
+    rows: list[Row] = []
+    keys = []
+    for subject in report.with_calls:
+        matrix = subject.matrix
+        rows.append(Subhead(subject.name))
+        for label, size in matrix.used.items():
+            index = matrix.classes.index(label)
+            counts = [size, *(matrix.two_by_two[cell][index] for cell in _TWO_BY_TWO_CELLS)]
+            estimates = [EstimateCell(subject.get(metric, label=label)) for metric in metrics]
+            rows.append([label, *(count_cell(report, count) for count in counts), *estimates])
+            keys.append(Key("sensitivity", label=label, **subject.keys))
+    titles = [report.words("$Cases"), *_TWO_BY_TWO_CELLS, *map(report.title_of, metrics)]
+    no_answer = report.words("$A_case with no answer is a false negative of its own class.")
+    footnote = sentences(
+        no_answer if _has_abstentions(report) else "", describe_mean_counts(report, report.with_calls)
+    )
+    caption = Caption("class-counts", "Two-by-two counts by class", _describe_one_vs_rest(report), footnote)
+    return table(report, caption, [Column("Class", "left"), *map(Column, titles)], rows, about=keys)
+
+
+# Findings
+
+
+def describe_performance(report: Report) -> Iterator[Statement]:
+    """Yield the findings on guessing, and on classes that are small, missed or only predicted."""
+    phrases = in_each(report, _describe_guessing)
+    yield Statement(
+        "Accuracy not above the baseline", Priority.NOT_ABOVE_BASELINE, phrases, shown_in=("overall-calls",)
+    )
+
+    consequence = "such $cases count as errors, and their classes have no AUROC or calibration"
+    phrases = followed_by(in_each(report, _describe_classes_not_output), consequence)
+    yield Statement(
+        "Classes that cannot be predicted", Priority.UNPREDICTABLE_CLASSES, phrases, shown_in=("confusion",)
+    )
+
+    phrases = in_each(report, _describe_classes_never_found)
+    yield Statement("Never found", Priority.CLASSES_NEVER_FOUND, phrases, shown_in=("class-calls",))
+
+    phrases = in_each(report, _describe_small_classes)
+    yield Statement("Small classes", Priority.SMALL_CLASSES, phrases, shown_in=("class-calls",))
+
+    consequence = "such predictions are errors, and their classes are left out of the macro averages"
+    phrases = followed_by(in_each(report, _describe_classes_only_predicted), consequence)
+    yield Statement(
+        "Classes only predicted", Priority.CLASSES_ONLY_PREDICTED, phrases, shown_in=("confusion",)
     )
 
 
+def _describe_guessing(lead: Subject) -> Phrase | None:
+    """Describe one rater who is not clearly above guessing with the numbers, or several without."""
+    not_above = {finding.rater for finding in found(lead, PerformanceFinding.NOT_ABOVE_GUESSING)}
+    unclear = {finding.rater for finding in found(lead, PerformanceFinding.NOT_CLEARLY_ABOVE_GUESSING)}
+    raters = [name for name in lead.cohort.leaders if name in not_above | unclear]
+    if not raters:
+        return None
+    if len(raters) > 1:
+        pattern = "the accuracy of {who} is not clearly above the no-information rate"
+        return phrase(pattern, who=[who(rater) for rater in raters])
+    accuracy = lead.get("accuracy", rater=raters[0])
+    rate = lead.get("no_information_rate", rater=raters[0])
+    assert accuracy and rate
+    return phrase(
+        "the accuracy of {who}, {accuracy}, is {verdict} above the no-information rate of {rate:value}, "
+        "which always predicting the commonest class would give",
+        who=who(raters[0]),
+        accuracy=accuracy,
+        verdict="not clearly" if raters[0] in unclear else "not",
+        rate=rate,
+    )
+
+
+def _describe_classes_not_output(lead: Subject) -> Phrase | None:
+    """Describe the classes that models cannot output. Models that lack the same ones share a clause."""
+    models: dict[tuple[tuple[str, ...], float], list[Phrase]] = {}
+    for finding in found(lead, PerformanceFinding.CANNOT_OUTPUT):
+        models.setdefault((finding.names, finding.numbers["cases"]), []).append(who(finding.rater))
+    pattern = "{who} cannot output {names} ({cases})"
+    parts = [
+        phrase(pattern, who=raters, names=some(names, _MAX_CLASSES_NAMED), cases=counted(n_cases, "$case"))
+        for (names, n_cases), raters in models.items()
+    ]
+    return clauses(parts)
+
+
+def _describe_classes_never_found(lead: Subject) -> Phrase | None:
+    findings = found(lead, PerformanceFinding.NEVER_FOUND)
+    parts = []
+    for finding in findings[:_MAX_MODELS_NAMED]:
+        rater, names, n_cases = who(finding.rater), some(finding.names), finding.numbers["cases"]
+        if len(finding.names) == 1:
+            part = phrase("{who} found no $case of {names} (0 of {n})", who=rater, names=names, n=n_cases)
+        else:
+            pattern = "{who} missed every $case of {n} classes ({cases} in all): {names}"
+            part = phrase(
+                pattern, who=rater, n=len(finding.names), cases=counted(n_cases, "$case"), names=names
+            )
+        parts.append(part)
+    if others := findings[_MAX_MODELS_NAMED:]:
+        parts.append(phrase("{models} missed whole classes too", models=counted(len(others), "other model")))
+    return clauses(parts)
+
+
+def _describe_small_classes(lead: Subject) -> Phrase | None:
+    findings = found(lead, PerformanceFinding.SMALL_CLASSES)
+    if not findings:
+        return None
+    smallest, numbers = findings[0].names, findings[0].numbers
+    pattern = "{names} has {cases}" if len(smallest) == 1 else "{names} have {cases} each"
+    if numbers["small"] > len(smallest):
+        pattern = "{small} of {classes} have fewer than {limit} $cases, and " + pattern
+    if lead.size.cases < lead.cohort.size.cases:
+        pattern = "among the {total} $cases that {who} had, " + pattern
+    if "step" in numbers:
+        pattern += ", so one $case moves balanced accuracy by {step:points}"
+    names = some(smallest)
+    if len(smallest) > _MAX_SMALL_CLASSES_NAMED:
+        are_all = len(smallest) == numbers["classes"]
+        names = [phrase("all {count}" if are_all else "the smallest {count}", count=len(smallest))]
+    cases = counted(numbers["size"], "$case")
+    evidence = phrase(
+        pattern,
+        names=names,
+        cases=cases,
+        limit=FEW_CASES,
+        total=lead.size.cases,
+        who=who(lead.rater),
+        **numbers,
+    )
+    return backed(phrase("some classes rest on few $cases"), evidence)
+
+
+def _describe_classes_only_predicted(lead: Subject) -> Phrase | None:
+    for finding in found(lead, PerformanceFinding.ONLY_PREDICTED):
+        if finding.rater == lead.rater:
+            return phrase(
+                "{who} made {calls} of {names}" + in_a_mean_run(lead) + ", of which there is no true case",
+                who=who(finding.rater),
+                calls=counted(finding.numbers["calls"], "prediction"),
+                names=some(finding.names, _MAX_CLASSES_NAMED),
+            )
+    return None
+
+
+# Methods
+
+
 def describe_accuracy_methods(report: Report, cite: Citations) -> Iterator[str]:
-    if not report.results.has_reference:
+    """Yield the sentences of the methods on macro averages and on the test against guessing."""
+    results = report.results
+    if not results.has_reference:
         return
     yield "Each class was assessed against all the others."
-    macro = ("macro_f1", "macro_ppv", "macro_specificity", "macro_auroc", "macro_average_precision")
-    if report.results.has_any("balanced_accuracy", *macro):
+    macro_metrics = ("macro_f1", "macro_ppv", "macro_specificity", "macro_auroc", "macro_average_precision")
+    if results.has_any("balanced_accuracy", *macro_metrics):
         yield "Macro averages weigh equally the classes that have at least one true case."
-    if report.results.has_any("balanced_accuracy"):
+    if results.has_any("balanced_accuracy"):
         yield "Balanced accuracy is their mean sensitivity."
-    if report.results.has_any("macro_f1"):
+    if results.has_any("macro_f1"):
         yield f"Macro F1 is the mean of their F1 scores {cite(OPITZ_2019)}."
-    if report.results.has_any("accuracy"):
+    if results.has_any("accuracy"):
+        has_clusters = any(cohort.size.patients < cohort.size.cases for cohort in report.cohorts)
         yield (
             "Accuracy was tested against the no-information rate, the share of the commonest class, by a "
-            "one-sided binomial test"
-            + (" on the effective number of patients." if _has_clusters(report) else ".")
+            "one-sided binomial test" + (" on the effective number of patients." if has_clusters else ".")
         )
     yield "An undefined value is reported as NA with its reason, never as 0."
-
-
-def _has_clusters(report: Report) -> bool:
-    return any(cohort.size.patients < cohort.size.cases for cohort in report.cohorts)

@@ -5,14 +5,13 @@ from clineval.results.findings import FindingKind
 
 
 class PerformanceFinding(FindingKind):
-    """A finding about guessing, and about classes that are small or missed.
-
-    Each comment lists its names, then its numbers.
-    """
+    """A kind of finding about guessing, or about classes that are small or missed."""
 
     NOT_ABOVE_GUESSING = Informs.NOTE
     NOT_CLEARLY_ABOVE_GUESSING = Informs.NOTE
-    NEVER_FOUND = Informs.NOTE  # classes; cases
-    CANNOT_OUTPUT = Informs.NOTE  # classes; cases
-    ONLY_PREDICTED = Informs.NOTE  # classes; calls
-    SMALL_CLASSES = Informs.NOTE  # the smallest classes; size, small, classes and, with calls, step
+    NEVER_FOUND = Informs.NOTE  # names: the classes; numbers: cases
+    CANNOT_OUTPUT = Informs.NOTE  # names: the classes; numbers: cases
+    ONLY_PREDICTED = Informs.NOTE  # names: the classes; numbers: calls
+    # names: the smallest classes; numbers: their size, small (how many classes are), classes (how many there
+    # are in all) and, with calls, step (how far one case moves balanced accuracy)
+    SMALL_CLASSES = Informs.NOTE

@@ -1,17 +1,20 @@
 """Do a model's probabilities tell the classes apart, and are they calibrated?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.probabilities.analysis import class_to_watch, faults_of_probabilities
-from clineval.questions.probabilities.analysis_curves import curves
-from clineval.questions.probabilities.report import build_probabilities_section, describe_probability_methods
-from clineval.questions.probabilities.report_findings import about_probabilities
+from clineval.questions.probabilities import analysis, report
 
 QUESTION = Question(
-    analyses={Step.CONCLUDE: [faults_of_probabilities, class_to_watch, curves]},
+    analyses={
+        Step.CONCLUDE: [
+            analysis.find_probability_faults,
+            analysis.find_class_to_watch,
+            analysis.compute_curves,
+        ]
+    },
     sections=[
         Section(
             "probabilities",
-            build_probabilities_section,
+            report.build_probabilities_section,
             exhibits=[
                 "overall-probabilities",
                 "roc",
@@ -23,6 +26,6 @@ QUESTION = Question(
             ],
         )
     ],
-    findings=[about_probabilities],
-    methods={"Probabilities.": describe_probability_methods},
+    findings=[report.describe_probabilities],
+    methods={"Probabilities.": report.describe_probability_methods},
 )

@@ -1,17 +1,21 @@
-"""How good the probabilities or scores are: proper scores and discrimination, then calibration."""
+"""Report how good the probabilities or scores are: proper scores, discrimination, and the findings.
+
+The tables and figures of calibration are in `report_calibration.py`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from clineval.questions.probabilities.report_calibration import (
-    MEASURES,
-    class_figures,
-    class_table,
-    top_call_figures,
+    CALIBRATION_COLUMNS,
+    build_calibration_table,
+    draw_class_calibration,
+    draw_top_call_calibration,
 )
-from clineval.questions.probabilities.report_scores import scores_or_probabilities, what_is_not_given
+from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.report.blocks import Block, Figure, Paragraph, Table
 from clineval.report.figures.charts import (
     curved_classes,
@@ -26,200 +30,349 @@ from clineval.report.figures.charts import (
 from clineval.report.figures.looks import GLYPHS, GUIDE, LOOKS, MUTED, Look
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.figures.roc_axis import opened
-from clineval.report.phrases import Phrase, phrase, ranging
+from clineval.report.phrases import Phrase, clauses, counted, phrase, ranging, who
 from clineval.report.references import VAN_CALSTER_2016, Citations
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
+from clineval.report.statement import Priority, Statement, backed, followed_by, found, in_each
 from clineval.report.tables import COUNTED, Caption, MeasureColumns, across, class_rows, down
+from clineval.results.findings import Finding, FindingKind
 from clineval.results.methods import CLIP, FEW_CASES
-
-_NEEDS = "a reference standard and a rater with probabilities or scores"
-_IN_SHORT = {"auroc": "AUC", "average_precision": "AP"}
-_AVERAGED = (
-    "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
-    f"Intervals hold {PATIENTS_NOT_TRAINING}."
-)
 
 AUSTIN_2019 = (
     "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying"
     " the calibration of logistic regression models. Stat Med 2019;38:4051–65."
 )
-
 GOORBERGH_2022 = (
     "van den Goorbergh R, van Smeden M, Timmerman D, Van Calster B. The harm of class imbalance "
     "corrections for risk prediction models: illustration and simulation using logistic regression. J Am "
     "Med Inform Assoc 2022;29:1525–34."
 )
-
 HAND_2001 = (
     "Hand DJ, Till RJ. A simple generalisation of the area under the ROC curve for multiple class "
     "classification problems. Mach Learn 2001;45:171–86."
 )
 
+_NEEDS_SCORES = "a reference standard and a rater with probabilities or scores"
+_AREA_ABBREVIATIONS = {"auroc": "AUC", "average_precision": "AP"}
+_CURVES_OVER_RUNS = (
+    "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
+    f"Intervals hold {PATIENTS_NOT_TRAINING}."
+)
 
-def _subjects(report: Report) -> list[Subject]:
-    return [each for each in report.subjects if each in report.with_scores or each.facts.has_confidence_alone]
+
+def build_probabilities_section(report: Report) -> Iterator[Block]:
+    """Yield the section's heading, tables and figures, for the raters who give scores or a confidence."""
+    subjects = [
+        subject
+        for subject in report.subjects
+        if subject in report.with_scores or subject.facts.has_confidence_alone
+    ]
+    if subjects:
+        yield from headed(name_model_outputs(subjects), _build_exhibits(report, subjects))
 
 
-def _overall(report: Report) -> Iterator[Table]:
-    subjects = _subjects(report)
+def _build_exhibits(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
+    if not report.on_console:  # which has these among its findings, and in caret's layout
+        if reasons := describe_missing_measures(subjects):
+            yield Paragraph(report.say("{reasons:sentences}", reasons=reasons))
+        yield from _build_overall_table(report, subjects)
+    yield from draw_roc_curves(report)
+    yield from _build_discrimination_table(report)
+    yield from draw_precision_recall_curves(report)
+    yield from draw_class_calibration(report)
+    yield from build_calibration_table(report)
+    yield from draw_top_call_calibration(report)
+
+
+def name_model_outputs(subjects: Sequence[Subject]) -> str:
+    """Return a title for what these raters give: probabilities, raw scores, or both."""
+    are_raw = [subject.facts.has_raw_scores for subject in subjects]
+    if not any(are_raw):
+        return "Probabilities"
+    return "Scores" if all(are_raw) else "Probabilities and scores"
+
+
+def describe_missing_measures(models: Sequence[Subject]) -> list[Phrase]:
+    """Return a sentence for each kind of output that leaves some measures out, with the reason."""
+    names_by_pattern = {
+        "{who} gave scores, which rank the $cases but are not probabilities, so there is no calibration, "
+        "Brier score, log loss or decision curve": [
+            model.rater for model in models if model.facts.has_raw_scores
+        ],
+        "{who} named no class, and a lone score has no cut-off, so there is no confusion matrix, accuracy or "
+        "other measure of diagnoses": [model.rater for model in models if not model.facts.makes_calls],
+        "{who} gave a probability for the top prediction alone, so its calibration can be assessed, but no "
+        "class's calibration or AUROC": [model.rater for model in models if model.facts.has_confidence_alone],
+    }
+    return [
+        phrase(pattern, who=[who(name) for name in dict.fromkeys(names)])
+        for pattern, names in names_by_pattern.items()
+        if names
+    ]
+
+
+# Tables
+
+
+def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
+    footnote = ""
+    ratios = (subject.get("top_call_oe_ratio") for subject in subjects)
+    if any(ratio and ratio.numerator >= 0 for ratio in ratios):  # it is NaN where there are no counts
+        footnote = "For O:E, n/N is right top predictions over the sum of their probabilities."
+    title = f"{name_model_outputs(subjects)} over all classes"
     text = report.say("results of {whose}.", whose=report.whose(subjects))
-    has_ratio = any((row := each.get("top_call_oe_ratio")) and row.numerator >= 0 for each in subjects)
-    footnote = (
-        "For O:E, n/N is right top predictions over the sum of their probabilities." if has_ratio else ""
-    )
-    caption = Caption(
-        "overall-probabilities", f"{scores_or_probabilities(subjects)} over all classes", text, footnote
-    )
+    caption = Caption("overall-probabilities", title, text, footnote)
     metrics = report.metrics("overall", "ranking", "scores", "probabilities", "top call")
-    return down(report, caption, metrics, [(each.name, each.get) for each in subjects])
+    return down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
 
 
-def _by_class(report: Report) -> Iterator[Table]:
+def _build_discrimination_table(report: Report) -> Iterator[Table]:
     subjects = report.with_scores
+    left_out = [columns.metric for columns in CALIBRATION_COLUMNS]
+    metrics = report.metrics("class", "ranking", "scores", "probabilities", but=left_out)
+    # The prevalence alone is not worth a table.
+    if not any(subject.get(metric, label=report.classes[0]) for subject in subjects for metric in metrics):
+        return
+    measures = [MeasureColumns(metric, COUNTED) for metric in ["prevalence", *metrics]]
     text = report.say(
         "each class against all the others, for {whose}. The prevalence is the average precision of a guess.",
         whose=report.whose(subjects),
     )
-    metrics = report.metrics(
-        "class", "ranking", "scores", "probabilities", but=[each.metric for each in MEASURES]
-    )
-    measures = [MeasureColumns(name, COUNTED) for name in ["prevalence", *metrics]]
-    if any(
-        each.get(name, label=label) for each in subjects for name in metrics for label in report.classes[:1]
-    ):
-        caption = Caption("class-probabilities", "Discrimination by class", text)
-        yield from across(report, caption, ["Class"], class_rows(subjects, with_cases=True), measures)
+    caption = Caption("class-probabilities", "Discrimination by class", text)
+    yield from across(report, caption, ["Class"], class_rows(subjects, with_cases=True), measures)
 
 
-def _panels(
-    report: Report,
-    subjects: Sequence[Subject],
-    metric: str,
-    traces_of: Callable[[Subject, str, Look], list[Trace]],
-) -> Iterator[Panel]:
-    for name in curved_classes(report, subjects):
-        traces, notes = [], []
-        for subject, look, glyph in zip(subjects, LOOKS, GLYPHS, strict=False):
-            if name in subject.curves().roc and has_curve(subject, name):
-                traces += traces_of(subject, name, look)
-            if row := subject.get(metric, label=name):
-                opening = glyph if len(subjects) > 1 else _IN_SHORT[metric]
-                notes.append((f"{opening} {report.style.interval(row)}", look.colour))
-        if traces:
-            yield Panel(with_sizes(report, name, subjects), traces, notes)
+# ROC and precision-recall curves
 
 
-def _which(report: Report) -> Phrase:
-    return (
-        Phrase("each class against all the others")
-        if report.classes[1:]
-        else phrase("{name} against the rest", name=report.classes[0])
-    )
-
-
-def _readers_beside(subject: Subject) -> list[Subject]:
-    readers = subject.cohort.readers if subject.rater == subject.cohort.lead else []
-    return [each for name in readers if (each := replace(subject, rater=name)).facts.makes_calls]
-
-
-def _roc_traces(subject: Subject, name: str, look: Look) -> list[Trace]:
-    traces = [Trace(GUIDE, [0, 1], [0, 1])]
-    if points := [
-        point for reader in _readers_beside(subject) if (point := reader.curves().roc_points.get(name))
-    ]:
-        x, y = np.concatenate(points, axis=1)
-        traces.append(Trace(replace(look, hollow=True, size=look.size + 0.6), x, y, points=True))
-    return [*traces, Trace(look, *subject.curves().roc[name])]
-
-
-@draws("roc", _NEEDS, _AVERAGED)
-def roc_figures(report: Report) -> Iterator[Figure]:
+@draws("roc", _NEEDS_SCORES, _CURVES_OVER_RUNS)
+def draw_roc_curves(report: Report) -> Iterator[Figure]:
+    """Draw each class's ROC curves, with a point for each reader beside the leading model's curve."""
     for subjects in overlays(report.with_scores):
-        caption = report.say(
-            "{which}, for {whose}. Above the curves are the cases of the class "
-            "and the area under the curve (AUC), with its {level} confidence interval.",
-            whose=report.whose(subjects),
-            level=report.level,
-            which=_which(report),
-        )
+        caption = _describe_panels(report, subjects, "the area under the curve (AUC)")
+        sizes = [subject.curves().size.cases for subject in subjects]
+        reader_sizes = [
+            reader.curves().size.cases for subject in subjects for reader in _list_readers(subject)
+        ]
         legend = []
-        if read := [reader.curves().size.cases for each in subjects for reader in _readers_beside(each)]:
-            legend = [("Each reader", Look(MUTED, None, "o", hollow=True))]
+        if reader_sizes:
+            legend = [(report.words("Each $reader"), Look(MUTED, None, "o", hollow=True))]
             caption += report.say(
-                " Open symbols are the readers, each on the {read} cases that they read; "
-                "the model had {all}.",
-                read=ranging(read),
-                all=ranging([each.curves().size.cases for each in subjects]),
+                " Open symbols are the $readers, each on the {read} $cases that they read; "
+                "the model had {total}.",
+                read=ranging(reader_sizes),
+                total=ranging(sizes),
             )
-        cases = max(each.curves().size.cases for each in subjects)
-        panels, axis = opened(list(_panels(report, subjects, "auroc", _roc_traces)), cases)
-        caption = sentences(caption, axis, without_curves(report, subjects))
-        drawings = draw_panels(
-            whose_frame(report, subjects, legend), panels, "1 − specificity", "Sensitivity"
-        )
+        panels, axis_text = opened(_build_panels(report, subjects, "auroc", _trace_roc), max(sizes))
+        caption = sentences(caption, axis_text, without_curves(report, subjects))
+        figure_frame = whose_frame(report, subjects, legend)
+        drawings = draw_panels(figure_frame, panels, "1 − specificity", "Sensitivity")
         yield from figures("roc", "Receiver operating characteristic curves", drawings, caption)
 
 
-def _precision_recall_traces(subject: Subject, name: str, look: Look) -> list[Trace]:
-    curves = subject.curves()
-    prevalence = Trace(replace(look, thickness=0.4), [0, 1], [curves.prevalence[name]] * 2)
-    return [prevalence, Trace(look, *curves.precision_recall[name])]
-
-
-@draws("precision_recall", _NEEDS, _AVERAGED)
-def precision_recall_figures(report: Report) -> Iterator[Figure]:
+@draws("precision_recall", _NEEDS_SCORES, _CURVES_OVER_RUNS)
+def draw_precision_recall_curves(report: Report) -> Iterator[Figure]:
+    """Draw each class's precision-recall curves, each with a line at the prevalence."""
     for subjects in overlays(report.with_scores):
-        caption = report.say(
-            "{which}, for {whose}. Above the curves are the cases of the class "
-            "and the average precision (AP), with its {level} confidence interval. A thin level line marks "
-            "the prevalence.",
-            whose=report.whose(subjects),
-            level=report.level,
-            which=_which(report),
+        caption = sentences(
+            _describe_panels(report, subjects, "the average precision (AP)"),
+            "A thin level line marks the prevalence.",
+            without_curves(report, subjects),
         )
-        drawings = draw_panels(
-            whose_frame(report, subjects),
-            list(_panels(report, subjects, "average_precision", _precision_recall_traces)),
-            "Sensitivity (recall)",
-            "Positive predictive value (precision)",
+        panels = _build_panels(report, subjects, "average_precision", _trace_precision_recall)
+        axis_titles = ("Sensitivity (recall)", "Positive predictive value (precision)")
+        drawings = draw_panels(whose_frame(report, subjects), panels, *axis_titles)
+        yield from figures("precision-recall", "Precision–recall curves", drawings, caption)
+
+
+def _describe_panels(report: Report, subjects: Sequence[Subject], area: str) -> str:
+    """Return the opening of a caption. `area` names the number that is printed above each curve."""
+    pattern = "each class against all the others" if len(report.classes) > 1 else "{label} against the rest"
+    return report.say(
+        pattern + ", for {whose}. Above the curves are the $cases of the class and {area}, with its {level} "
+        "confidence interval.",
+        label=report.classes[0],
+        whose=report.whose(subjects),
+        area=area,
+        level=report.level,
+    )
+
+
+def _build_panels(
+    report: Report,
+    subjects: Sequence[Subject],
+    metric: str,
+    trace_curve: Callable[[Subject, str, Look], list[Trace]],
+) -> list[Panel]:
+    """Return a panel for each class, with the subjects' curves and, as notes, their values of the metric."""
+    panels = []
+    for label in curved_classes(report, subjects):
+        traces, notes = [], []
+        for subject, look, glyph in zip(subjects, LOOKS, GLYPHS, strict=False):
+            if label in subject.curves().roc and has_curve(subject, label):
+                traces += trace_curve(subject, label, look)
+            if area := subject.get(metric, label=label):
+                prefix = glyph if len(subjects) > 1 else _AREA_ABBREVIATIONS[metric]
+                notes.append((f"{prefix} {report.style.interval(area)}", look.colour))
+        if traces:
+            panels.append(Panel(with_sizes(report, label, subjects), traces, notes))
+    return panels
+
+
+def _list_readers(subject: Subject) -> list[Subject]:
+    """Return the readers to mark beside a subject's curves: if it leads its cohort, those who make calls."""
+    if subject.rater != subject.cohort.lead:
+        return []
+    readers = [replace(subject, rater=name) for name in subject.cohort.readers]
+    return [reader for reader in readers if reader.facts.makes_calls]
+
+
+def _trace_roc(subject: Subject, label: str, look: Look) -> list[Trace]:
+    traces = [Trace(GUIDE, [0, 1], [0, 1])]
+    by_reader = [reader.curves().roc_points for reader in _list_readers(subject)]
+    if points := [by_class[label] for by_class in by_reader if label in by_class]:
+        x, y = np.concatenate(points, axis=1)
+        traces.append(Trace(replace(look, hollow=True, size=look.size + 0.6), x, y, points=True))
+    return [*traces, Trace(look, *subject.curves().roc[label])]
+
+
+def _trace_precision_recall(subject: Subject, label: str, look: Look) -> list[Trace]:
+    curves = subject.curves()
+    prevalence = Trace(replace(look, thickness=0.4), [0, 1], [curves.prevalence[label]] * 2)
+    return [prevalence, Trace(look, *curves.precision_recall[label])]
+
+
+# Findings
+
+
+def describe_probabilities(report: Report) -> Iterator[Statement]:
+    """Yield the findings on rebalanced, over- or under-confident, absent and clipped probabilities."""
+    consequences = [
+        "whether rebalanced training, under-confidence or a changed class mix is the cause, these "
+        "probabilities should not be read as risks"
+    ]
+    advice = ""
+    if any("recalibrated" in cohort.views for cohort in report.cohorts):
+        consequences.append("the recalibrated results show what correcting them does")
+    else:
+        advice = "The options training_mix and recalibrate can correct them."
+    yield Statement(
+        "Rare classes over-predicted",
+        Priority.RARE_CLASSES_OVER_PREDICTED,
+        followed_by(in_each(report, _describe_rebalancing), *consequences),
+        advice,
+        shown_in=("class-calibration", "calibration"),
+    )
+
+    if report.results.has_reference:
+        phrases = describe_missing_measures(report.every_model)
+        yield Statement(
+            "What the model gives", Priority.MODEL_OUTPUTS, phrases, shown_in=("overall-probabilities",)
         )
-        yield from figures(
-            "precision-recall",
-            "Precision–recall curves",
-            drawings,
-            sentences(caption, without_curves(report, subjects)),
+
+    phrases = in_each(report, partial(_describe_confidence, ProbabilityFinding.OVER_CONFIDENT, "over"))
+    phrases += in_each(report, partial(_describe_confidence, ProbabilityFinding.UNDER_CONFIDENT, "under"))
+    yield Statement("Confidence", Priority.CONFIDENCE, phrases, shown_in=("top-call",))
+
+    topic = report.words("$Cases without probabilities")
+    phrases = in_each(report, _describe_missing_probabilities)
+    yield Statement(topic, Priority.MISSING_PROBABILITIES, phrases, shown_in=("overall-probabilities",))
+
+    consequence = (
+        f"these are clipped at {report.style.exact(CLIP)} inside logarithms, and log loss and the "
+        "calibration fits depend on that choice"
+    )
+    phrases = followed_by(in_each(report, _describe_clipping), consequence)
+    yield Statement("Clipped probabilities", Priority.CLIPPED_PROBABILITIES, phrases, is_detail=True)
+
+
+def _describe_rebalancing(lead: Subject) -> Phrase | None:
+    """Describe the models that over-predict rare classes. Those that had the same cases share a clause."""
+    findings = found(lead, ProbabilityFinding.REBALANCED)
+    if not findings:
+        return None
+    groups: dict[tuple[float, float], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.numbers["rare_classes"], finding.numbers["observed"]), []).append(finding)
+    by_whom = " by {who}" if len(groups) > 1 else ""
+    counts = [
+        phrase(
+            "{expected} $cases of the {classes} were expected" + by_whom + " and {observed} occurred",
+            who=[who(finding.rater) for finding in group],
+            expected=ranging([finding.numbers["expected"] for finding in group]),
+            classes=phrase("{count} rarer classes" if n_rare > 1 else "rarer class", count=n_rare),
+            observed=observed,
         )
+        for (n_rare, observed), group in groups.items()
+    ]
+    models = [who(finding.rater) for finding in findings]
+    claim = phrase("the probabilities of {who} look rebalanced", who=models)
+    return backed(claim, phrase("{counts}", counts=counts))
 
 
-def _body(report: Report) -> Iterator[Block]:
-    if not report.on_console:  # which has these among its findings, and in caret's layout
-        if lacking := list(what_is_not_given(_subjects(report))):
-            yield Paragraph(report.say("{lacking:sentences}", lacking=lacking))
-        yield from _overall(report)
-    yield from roc_figures(report)
-    yield from _by_class(report)
-    yield from precision_recall_figures(report)
-    yield from class_figures(report)
-    yield from class_table(report)
-    yield from top_call_figures(report)
+def _describe_confidence(kind: FindingKind, side: str, lead: Subject) -> Phrase | None:
+    """Describe the models that have this kind of finding. `side` is "over" or "under"."""
+    rows = (lead.get("top_call_oe_ratio", rater=finding.rater) for finding in found(lead, kind))
+    ratios = [row for row in rows if row]
+    if not ratios:
+        return None
+    models = [who(ratio.key.rater) for ratio in ratios]
+    claim = phrase(
+        "{who} {verb} {side}-confident", who=models, verb="were" if len(ratios) > 1 else "was", side=side
+    )
+    pattern = "{right} top predictions were right where {expected} were expected, a ratio of {ratios}"
+    if len(ratios) > 1 or ratios[0].is_over_runs:  # a mean of ratios has no counts
+        pattern = "the ratio of right top predictions to those expected was {ratios}"
+    evidence = phrase(pattern, right=ratios[0].numerator, expected=ratios[0].denominator, ratios=ratios)
+    return backed(claim, evidence)
 
 
-def build_probabilities_section(report: Report) -> Iterator[Block]:
-    subjects = _subjects(report)
-    return headed(scores_or_probabilities(subjects), _body(report) if subjects else ())
+def _describe_missing_probabilities(lead: Subject) -> Phrase | None:
+    pattern = (
+        "{who} gave no {noun} for {count} of {total} $cases{runs}, which the measures of {noun} leave out"
+    )
+    parts = []
+    for finding in found(lead, ProbabilityFinding.NO_PROBABILITIES):
+        model = replace(lead, rater=finding.rater)
+        noun = "scores" if model.facts.has_raw_scores else "probabilities"
+        parts.append(
+            phrase(pattern, who=who(model.rater), noun=noun, runs=_mention_runs(model), **finding.numbers)
+        )
+    return clauses(parts)
+
+
+def _describe_clipping(lead: Subject) -> Phrase | None:
+    counts = [
+        phrase(
+            "{cases} for {who}" + _mention_runs(replace(lead, rater=finding.rater)),
+            cases=counted(finding.numbers["cases"], "$case"),
+            who=who(finding.rater),
+        )
+        for finding in found(lead, ProbabilityFinding.CLIPPED)
+    ]
+    claim = phrase("the true class sometimes had a probability of 0, or nearly 0")
+    return backed(claim, phrase("{counts}", counts=counts)) if counts else None
+
+
+def _mention_runs(model: Subject) -> str:
+    return " in at least one run" if model.facts.runs else ""
+
+
+# Methods
 
 
 def describe_probability_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the sentences of the methods on discrimination and calibration."""
     if report.with_scores:
         yield "Discrimination was shown by ROC and precision–recall curves, without interpolation."
     if report.with_scores and report.results.has_any("hand_till_auroc"):
         yield f"The AUROC was averaged over classes, and over pairs of classes {cite(HAND_2001)}."
-    by_class = bool(report.with_probabilities)
-    if not (by_class or any(each.facts.has_confidence_alone for each in report.subjects)):
+    has_probabilities = bool(report.with_probabilities)
+    if not (has_probabilities or any(subject.facts.has_confidence_alone for subject in report.subjects)):
         return
-    assessed = "for each class, and for the top prediction," if by_class else "for the top prediction"
+    scope = "each class, and for the top prediction," if has_probabilities else "the top prediction"
     yield (
-        f"Calibration was assessed {assessed} by a logistic fit on a restricted "
+        f"Calibration was assessed for {scope} by a logistic fit on a restricted "
         f"cubic spline of the log odds, beside grouped points {cite(VAN_CALSTER_2016)}."
     )
     if report.results.has_any("calibration_intercept", "calibration_slope"):
@@ -227,17 +380,19 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
             "The calibration intercept and slope come from separate, unpenalised logistic fits, with "
             "profile-likelihood limits that allow for the variance between patients and an unseen patient."
         )
-    yield "The curve's band joins its robust Wald limits with exact limits from the cases near each point."
+    yield report.words(
+        "The curve's band joins its robust Wald limits with exact limits from the $cases near each point."
+    )
     if report.results.has_any("ici", "top_call_ici"):
         yield (
             f"The integrated calibration index (ICI) {cite(AUSTIN_2019)} is biased upward in small "
             "samples, so it stands beside the value that true probabilities would give, and has no "
             "interval."
         )
-    if by_class:
+    if has_probabilities:
         yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
     yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
-    if not by_class:
+    if not has_probabilities:
         return
     if any(rater.has_one_vs_rest_scores for cohort in report.cohorts for rater in cohort.raters):
         yield (
@@ -248,3 +403,7 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
         f"{cite(GOORBERGH_2022)}, was sought by a one-sided score test of residuals against the rarity of "
         "the class."
     )
+
+
+precision_recall_figures = draw_precision_recall_curves  # RENAMED
+roc_figures = draw_roc_curves  # RENAMED

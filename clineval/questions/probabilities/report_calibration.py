@@ -1,4 +1,4 @@
-"""Calibration tables and figures, for the sections on probabilities and on recalibration."""
+"""Build the tables and figures of calibration, for the sections on probabilities and on recalibration."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from clineval.report.figures.charts import (
     with_sizes,
     without_curves,
 )
-from clineval.report.figures.looks import GUIDE, INK, LOOKS, MUTED
+from clineval.report.figures.looks import GUIDE, INK, LOOKS, MUTED, Legend
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.figures.scales import UNIT, Scale
 from clineval.report.phrases import rater_title
@@ -26,16 +26,7 @@ from clineval.results.estimates import Estimate
 from clineval.results.keys import View
 from clineval.results.methods import FEW_CASES
 
-_SMOOTH = replace(LOOKS[0], marker="")
-_GROUPED = replace(LOOKS[0], colour=INK, dashes=None, size=2.2)
-_LEGEND = [("Smooth curve", _SMOOTH), ("Grouped cases", _GROUPED), ("Ideal", GUIDE)]
-_MOST_ZOOMED_PANELS = 4
-_OF_RUNS = (
-    "{its} smooth curves, bands and O:E are means over runs; points and strips are of all runs' predictions, "
-    f"with each patient as one cluster. Intervals hold {PATIENTS_NOT_TRAINING}."
-)
-
-MEASURES = (
+CALIBRATION_COLUMNS = (
     MeasureColumns("oe_ratio", COUNTED),
     MeasureColumns("calibration_intercept", title="Intercept"),
     MeasureColumns("calibration_slope", title="Slope"),
@@ -43,8 +34,17 @@ MEASURES = (
     MeasureColumns("ici_if_calibrated"),
 )
 
+_SMOOTH_LOOK = replace(LOOKS[0], marker="")
+_GROUPED_LOOK = replace(LOOKS[0], colour=INK, dashes=None, size=2.2)
+_MAX_ZOOMED_PANELS = 4
+_CURVES_OVER_RUNS = (
+    "{its} smooth curves, bands and O:E are means over runs; points and strips are of all runs' predictions, "
+    f"with each patient as one cluster. Intervals hold {PATIENTS_NOT_TRAINING}."
+)
 
-def class_table(report: Report) -> Iterator[Table]:
+
+def build_calibration_table(report: Report) -> Iterator[Table]:
+    """Yield the table of each class's O:E, calibration intercept, slope and ICI."""
     subjects = report.with_probabilities
     text = report.say(
         "results of {whose}. The ideal is 1 for O:E and the slope, and 0 for the intercept. An O:E under 1 "
@@ -53,85 +53,92 @@ def class_table(report: Report) -> Iterator[Table]:
         whose=report.whose(subjects),
     )
     caption = Caption("class-calibration", "Calibration by class", text)
-    return across(report, caption, ["Class"], class_rows(subjects, with_cases=True), MEASURES)
+    return across(report, caption, ["Class"], class_rows(subjects, with_cases=True), CALIBRATION_COLUMNS)
 
 
-def _panel(
+@draws("calibration", "a reference standard and a rater with probabilities", of_runs="")
+def draw_class_calibration(report: Report) -> Iterator[Figure]:
+    """Draw the calibration curves of every subject that has probabilities."""
+    for subject in report.with_probabilities:
+        yield from draw_calibration_curves(report, subject)
+
+
+@draws(of_runs=_CURVES_OVER_RUNS)
+def draw_calibration_curves(
+    report: Report, subject: Subject, view: View = "", view_name: str = ""
+) -> Iterator[Figure]:
+    """Draw one subject's calibration, with a panel for each class.
+
+    `view_name` describes any other view than the main one, in words that can end the title.
+    """
+    curves = subject.curves(view).calibration
+    labels = [label for label in curved_classes(report, [subject]) if label in curves]
+    zoom = len(labels) <= _MAX_ZOOMED_PANELS
+    panels = []
+    for label in labels:
+        ratio = subject.defined("oe_ratio", label=label, view=view)
+        panels.append(_build_panel(report, with_sizes(report, label, [subject]), curves[label], ratio, zoom))
+    pattern = "each class against all the others, for {whose}" + (", {view_name}." if view else ".")
+    caption = sentences(
+        report.say(pattern, whose=subject.described, view_name=view_name),
+        _explain_panels(report, "the class's $cases", "the other $cases"),
+        without_curves(report, [subject]),
+    )
+    figure_frame = whose_frame(report, [subject], _build_legend(report))
+    drawings = draw_panels(figure_frame, panels, "Predicted probability", "Observed proportion")
+    title = titled(f"Calibration curves {view_name}".strip(), subject.name)
+    return figures("calibration", title, drawings, caption)
+
+
+@draws("top_call", "a reference standard and a rater with probabilities or a confidence", _CURVES_OVER_RUNS)
+def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
+    """Draw the calibration of the top prediction: a panel for every model, or for the rater asked for."""
+    subjects = report.every_model if report.subjects and not report.rater else report.subjects
+    panels = []
+    for subject in subjects:
+        has_confidence = subject.has_probabilities or subject.facts.has_confidence_alone
+        if has_confidence and (curve := subject.curves().top_call):
+            title = with_cases(
+                report, subject.name or rater_title(subject.rater), subject.curves().size.cases
+            )
+            panels.append(_build_panel(report, title, curve, subject.get("top_call_oe_ratio")))
+    caption = (
+        "How often the top prediction was right, against the probability given to it. A curve under the "
+        "diagonal shows over-confidence. " + _explain_panels(report, "right predictions", "wrong ones")
+    )
+    figure_frame = frame(report, legend=_build_legend(report))
+    drawings = draw_panels(figure_frame, panels, "Probability of the top prediction", "Share that were right")
+    return figures("top-call", "Calibration of the top prediction", drawings, caption)
+
+
+def _build_panel(
     report: Report, title: str, curve: CalibrationCurve, ratio: Estimate | None, zoom: bool = False
 ) -> Panel:
+    """Return a curve's panel, with its O:E as a note. With `zoom` the axes end where the probabilities do."""
     grouped, smooth = curve.grouped, curve.smooth
     traces = [
         Trace(GUIDE, [0, 1], [0, 1]),
-        Trace(_GROUPED, grouped.x, grouped.y, (grouped.low, grouped.high), points=True),
+        Trace(_GROUPED_LOOK, grouped.x, grouped.y, (grouped.low, grouped.high), points=True),
     ]
     if smooth:
-        traces.append(Trace(_SMOOTH, smooth.x, smooth.y, (smooth.low, smooth.high)))
+        traces.append(Trace(_SMOOTH_LOOK, smooth.x, smooth.y, (smooth.low, smooth.high)))
     scale = Scale.over(0, curve.close_up.reach, steps=5, is_share=True) if zoom else UNIT
     notes = [(f"O:E {report.style.interval(ratio)}", MUTED)] if ratio else []
     return Panel(title, traces, notes, scale, scale, curve.close_up if zoom else curve.histograms)
 
 
-def _how_to_read(report: Report, above: str, below: str) -> str:
-    return (
-        f" Bands and bars are {report.level} confidence intervals; with fewer than {FEW_CASES} patients on "
+def _build_legend(report: Report) -> Legend:
+    return [("Smooth curve", _SMOOTH_LOOK), (report.words("Grouped $cases"), _GROUPED_LOOK), ("Ideal", GUIDE)]
+
+
+def _explain_panels(report: Report, upward: str, downward: str) -> str:
+    """Return a caption's key to the panels. `upward` and `downward` are our words for the two histograms."""
+    return report.words(
+        f"Bands and bars are {report.level} confidence intervals; with fewer than {FEW_CASES} patients on "
         "either side, or with complete separation, there is no smooth curve. The strips show the "
-        f"probabilities of {above} (upward) and of {below} (downward), each on its own square-root scale. "
-        "O:E, observed over expected cases."
+        f"probabilities of {upward} (upward) and of {downward} (downward), each on its own square-root "
+        "scale. O:E, observed over expected cases."
     )
 
 
-@draws(of_runs=_OF_RUNS)
-def figures_of(report: Report, subject: Subject, view: View = "", view_name: str = "") -> Iterator[Figure]:
-    curves = subject.curves(view).calibration
-    names = [name for name in curved_classes(report, [subject]) if name in curves]
-    panels = [
-        _panel(
-            report,
-            with_sizes(report, name, [subject]),
-            curves[name],
-            subject.defined("oe_ratio", label=name, view=view),
-            zoom=len(names) <= _MOST_ZOOMED_PANELS,
-        )
-        for name in names
-    ]
-    after = f", {view_name}" if view else ""
-    caption = report.say(
-        "each class against all the others, for {whose}{after}.", whose=subject.described, after=after
-    )
-    caption += _how_to_read(report, "the class's cases", "the other cases")
-    caption = sentences(caption, without_curves(report, [subject]))
-    drawings = draw_panels(
-        whose_frame(report, [subject], _LEGEND), panels, "Predicted probability", "Observed proportion"
-    )
-    return figures(
-        "calibration", titled(f"Calibration curves {view_name}".strip(), subject.name), drawings, caption
-    )
-
-
-@draws("calibration", "a reference standard and a rater with probabilities", of_runs="")
-def class_figures(report: Report) -> Iterator[Figure]:
-    for subject in report.with_probabilities:
-        yield from figures_of(report, subject)
-
-
-@draws("top_call", "a reference standard and a rater with probabilities or a confidence", _OF_RUNS)
-def top_call_figures(report: Report) -> Iterator[Figure]:
-    subjects = report.subjects if report.rater or not report.subjects else report.every_model
-    panels = [
-        _panel(
-            report,
-            with_cases(report, each.name or rater_title(each.rater), each.curves().size.cases),
-            curve,
-            each.get("top_call_oe_ratio"),
-        )
-        for each in subjects
-        if (each.has_probabilities or each.facts.has_confidence_alone) and (curve := each.curves().top_call)
-    ]
-    caption = (
-        "How often the top prediction was right, against the probability given to it. A curve under the "
-        "diagonal shows over-confidence." + _how_to_read(report, "right predictions", "wrong ones")
-    )
-    drawings = draw_panels(
-        frame(report, legend=_LEGEND), panels, "Probability of the top prediction", "Share that were right"
-    )
-    return figures("top-call", "Calibration of the top prediction", drawings, caption)
+figures_of = draw_calibration_curves  # RENAMED

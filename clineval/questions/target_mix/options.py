@@ -8,7 +8,7 @@ from clineval.core.option_group import OptionGroup, Publish, Topic, check_shares
 
 
 class TargetMixOptions(OptionGroup):
-    """The target mix."""
+    """The class shares to reweight to, or the cohort from which to take them."""
 
     topic = Topic.SETTINGS
 

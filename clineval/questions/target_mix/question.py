@@ -1,18 +1,15 @@
 """What would the results be under the class mix where the model will be used?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.target_mix.analysis import build_target_view, effect_of_the_mix, lacking_classes
-from clineval.questions.target_mix.report import (
-    build_target_mix_section,
-    describe_target_mix,
-    describe_target_mix_methods,
-)
+from clineval.questions.target_mix import analysis, report
 
 QUESTION = Question(
-    analyses={Step.ESTIMATE: [lacking_classes, effect_of_the_mix]},
+    analyses={Step.ESTIMATE: [analysis.find_absent_classes, analysis.request_mix_effect]},
     views=["target"],
-    build_views=build_target_view,
-    sections=[Section("target_mix", build_target_mix_section, exhibits=["target-mix", "class-target-mix"])],
-    findings=[describe_target_mix],
-    methods={"Further analyses.": describe_target_mix_methods},
+    build_views=analysis.build_target_view,
+    sections=[
+        Section("target_mix", report.build_target_mix_section, exhibits=["target-mix", "class-target-mix"])
+    ],
+    findings=[report.describe_target_mix],
+    methods={"Further analyses.": report.describe_target_mix_methods},
 )

@@ -5,6 +5,6 @@ from clineval.results.findings import FindingKind
 
 
 class MixFinding(FindingKind):
-    """A finding about the target mix. Each comment lists its names, then its numbers."""
+    """A kind of finding about the target mix."""
 
-    LACKS_TARGET_CLASSES = Informs.NOTE  # classes
+    LACKS_TARGET_CLASSES = Informs.NOTE  # names: the classes with no case

@@ -1,8 +1,9 @@
-"""What acting on a model would bring: decision curves, workload at thresholds, and costs."""
+"""Report what acting on a model would bring: decision curves, the workload at thresholds, and costs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, product
 
 import numpy as np
 
@@ -31,196 +32,214 @@ from clineval.results.curves import Curves
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
-_TREAT_ALL = Look(INK, (3, 1.5), thickness=0.7)
-_TREAT_NONE = Look(INK, thickness=0.7)
-_READER = Look("#B4B4B4", thickness=0.4)
-_MOST_ROWS_ON_CONSOLE = 400
-_CONSOLE_THRESHOLD = 0.2  # where the user chose none
-_PER_THOUSAND = {"alert_rate": "Flagged", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
-
 VICKERS_2006 = (
     "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction models. Med "
     "Decis Making 2006;26:565–74."
 )
 
+_TREAT_ALL_LOOK = Look(INK, (3, 1.5), thickness=0.7)
+_TREAT_NONE_LOOK = Look(INK, thickness=0.7)
+_READER_LOOK = Look("#B4B4B4", thickness=0.4)
+_USUAL_AXIS_END = 0.8  # of the thresholds
+_BENEFIT_AXIS_START, _BENEFIT_AXIS_END = -0.25, 1.35  # as multiples of the prevalence
+_MAX_CONSOLE_ROWS = 400
+_CONSOLE_THRESHOLD = 0.2  # where the user chose none
+# The metrics that are printed per 1000 cases, with any title in place of their own.
+_PER_THOUSAND = {"alert_rate": "Flagged", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
 
-def _model_traces(subjects: Sequence[Subject], name: str) -> list[Trace]:
-    traces = []
-    for subject, look in zip(subjects, LOOKS, strict=False):
-        rows = subject.results.estimates.along_thresholds("net_benefit", label=name, **subject.keys)
-        if any(row.defined for row in rows):
-            x, y, low, high = np.transpose(
-                [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]
-            )
-            traces.append(Trace(look, x, y, (low, high) if subject is subjects[0] else None))
-    return traces[::-1]
-
-
-def _decision_panels(
-    report: Report, subjects: Sequence[Subject], readers: Sequence[Curves]
-) -> Iterator[Panel]:
-    curves = subjects[0].curves()
-    thresholds = Scale.over(
-        0, 0.8 if max(report.results.options.thresholds, default=0) <= 0.8 else 1, is_share=True
-    )
-    for name in curved_classes(report, subjects[:1]):
-        if name in curves.treat_all and (models := _model_traces(subjects, name)):
-            traces = [
-                *(
-                    Trace(_READER, *each.acting_on_calls[name])
-                    for each in readers
-                    if name in each.acting_on_calls
-                ),
-                Trace(_TREAT_NONE, [0, 1], [0, 0]),
-                Trace(_TREAT_ALL, *curves.treat_all[name]),
-                *models,
-            ]
-            benefit = Scale.over(-0.25 * curves.prevalence[name], 1.35 * curves.prevalence[name])
-            benefit = replace(benefit, ticks=[tick for tick in benefit.ticks if tick >= 0])
-            yield Panel(with_sizes(report, name, subjects[:1]), traces, x=thresholds, y=benefit)
+_RowGroups = list[tuple[str, list[RowSource]]]  # each under its subhead
 
 
-def _decision_figure(report: Report, subjects: Sequence[Subject], name: str, rest: str) -> Iterator[Figure]:
-    cohort = subjects[0].cohort
-    readers = [report.subject(cohort, reader).curves() for reader in cohort.readers]
-    models = legend_of([rater_title(each.rater) for each in subjects])
-    legend = [(title, replace(look, marker="")) for title, look in models]
-    legend += [("Treat all", _TREAT_ALL), ("Treat none", _TREAT_NONE)]
-    caption = report.say(
-        "net benefit of treating a case as the class when its probability reaches the threshold: true "
-        "positives per case, less false positives weighted by the odds of the threshold. The band is the "
-        "{level} confidence interval of {whose}, on {cases} cases. Each panel has its own vertical "
-        "scale.{rest}",
-        level=report.level,
-        whose=subjects[0].described,
-        cases=subjects[0].curves().size.cases,
-        rest=rest,
-    )
-    if readers:
-        legend.append(("Each reader", _READER))
-        caption += report.say(
-            " A reader's diagnosis is the same at every threshold, on the {read} cases that they read.",
-            read=ranging([each.size.cases for each in readers]),
-        )
-    caption = sentences(caption, without_curves(report, subjects[:1]))
-    panels = list(_decision_panels(report, subjects, readers))
-    drawings = draw_panels(frame(report, name, legend), panels, "Threshold probability", "Net benefit")
-    return figures("decision", titled("Decision curves", name), drawings, caption)
+def build_utility_section(report: Report) -> Iterator[Block]:
+    """Yield the section's heading, the decision curves, and the tables of workload and cost."""
+    blocks = chain(_draw_decision_curves(report), _build_workload_table(report), _build_cost_table(report))
+    yield from headed("Clinical utility", blocks)
+
+
+# Decision curves
 
 
 @draws("decision", "a reference standard and a leading model with probabilities")
-def _decision_figures(report: Report) -> Iterator[Figure]:
-    for cohort in report.cohorts if report.results.has_reference else ():
-        models = (report.subject(cohort, name) for name in cohort.models if report.rater in (None, name))
-        able = [each for each in models if each.has_probabilities]
+def _draw_decision_curves(report: Report) -> Iterator[Figure]:
+    if not report.results.has_reference:
+        return
+    for cohort in report.cohorts:
+        subjects = [report.subject(cohort, name) for name in cohort.models if report.rater in (None, name)]
+        models = [subject for subject in subjects if subject.has_probabilities]
         # Net benefit depends on the class mix, so models share a figure only if they share that.
         by_mix: dict[tuple[tuple[str, int], ...], list[Subject]] = {}
-        for model in able[: len(LOOKS)]:
+        for model in models[: len(LOOKS)]:
             by_mix.setdefault(tuple(model.curves().size.classes.items()), []).append(model)
-        rest = " The other models are in results.csv." if len(able) > len(LOOKS) else ""
-        for subjects in by_mix.values():
-            names = joined([each.rater for each in subjects]) if len(by_mix) > 1 else ""
-            yield from _decision_figure(
-                report, subjects, ", ".join(filter(None, [names, cohort_title(cohort.name)])), rest
-            )
+        note = "The other models are in results.csv." if len(models) > len(LOOKS) else ""
+        for group in by_mix.values():
+            names = joined([model.rater for model in group]) if len(by_mix) > 1 else ""
+            heading = ", ".join(filter(None, [names, cohort_title(cohort.name)]))
+            yield from _draw_decision_figure(report, group, heading, note)
 
 
-def _workload_groups(
-    report: Report, subjects: Sequence[Subject]
-) -> tuple[str, list[tuple[str, list[RowSource]]]]:
-    """The stub's title, and rows by class at one threshold, or by class and threshold."""
-    options, classes = report.results.options, drawn_classes(report, subjects)
-    chosen = "thresholds" in options.model_fields_set
-    if report.on_console and not chosen:
-        at = _CONSOLE_THRESHOLD
-        return f"Class, at {report.style.exact(at)}", [
-            (each.name, [RowSource([name], partial(each.get, label=name, threshold=at)) for name in classes])
-            for each in subjects
-        ]
-    most = len(classes)
-    if report.on_console:
-        most = max(2, _MOST_ROWS_ON_CONSOLE // (len(subjects) ** 2 * len(options.thresholds)))
-    largest = sorted(classes, key=lambda name: -report.results.size.classes[name])[:most]
-    return "Threshold", [
-        (
-            ", ".join(filter(None, [name, each.name])),
-            [
-                RowSource([report.style.exact(at)], partial(each.get, label=name, threshold=at))
-                for at in options.thresholds
-            ],
-        )
-        for name in classes
-        for each in subjects
-        if name in largest
-    ]
-
-
-def _workload(report: Report) -> Iterator[Block]:
-    leads = (each for each in report.with_probabilities if each.rater == each.cohort.lead)
-    subjects = report.named((each.cohort, each.rater) for each in leads)
-    if not subjects or not report.results.options.thresholds:
-        return
+def _draw_decision_figure(
+    report: Report, models: Sequence[Subject], heading: str, note: str
+) -> Iterator[Figure]:
+    """Draw models of one cohort and class mix beside its readers. `note` is a sentence for the caption."""
+    first = models[0]
+    readers = [report.subject(first.cohort, name).curves() for name in first.cohort.readers]
+    model_legend = legend_of([rater_title(model.rater) for model in models])
+    legend = [(title, replace(look, marker="")) for title, look in model_legend]
+    legend += [("Treat all", _TREAT_ALL_LOOK), ("Treat none", _TREAT_NONE_LOOK)]
     text = report.say(
-        "for {whose}, a case is flagged if its probability is at or above the threshold. Cases flagged, "
-        "found, missed and falsely flagged are per 1000 cases.",
-        whose=report.whose(subjects),
+        "net benefit of treating $a_case as the class when its probability reaches the threshold: true "
+        "positives per $case, less false positives weighted by the odds of the threshold. The band is the "
+        "{level} confidence interval of {whose}, on {count} $cases. Each panel has its own vertical scale.",
+        level=report.level,
+        whose=first.described,
+        count=first.curves().size.cases,
     )
+    reader_text = ""
+    if readers:
+        legend.append((report.words("Each $reader"), _READER_LOOK))
+        reader_text = report.say(
+            "$A_reader's diagnosis is the same at every threshold, on the {count} $cases that they read.",
+            count=ranging([reader.size.cases for reader in readers]),
+        )
+    caption = sentences(text, note, reader_text, without_curves(report, [first]))
+    panels = list(_build_decision_panels(report, models, readers))
+    drawings = draw_panels(frame(report, heading, legend), panels, "Threshold probability", "Net benefit")
+    return figures("decision", titled("Decision curves", heading), drawings, caption)
+
+
+def _build_decision_panels(
+    report: Report, models: Sequence[Subject], readers: Sequence[Curves]
+) -> Iterator[Panel]:
+    """Yield a panel for each class for which the first model has curves."""
+    curves = models[0].curves()
+    highest = max(report.results.options.thresholds, default=0)
+    x_scale = Scale.over(0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, is_share=True)
+    for label in curved_classes(report, models[:1]):
+        model_traces = _trace_net_benefit(models, label)
+        if label not in curves.treat_all or not model_traces:
+            continue
+        reader_lines = (reader.acting_on_calls.get(label) for reader in readers)
+        traces = [Trace(_READER_LOOK, *line) for line in reader_lines if line]
+        traces += [Trace(_TREAT_NONE_LOOK, [0, 1], [0, 0]), Trace(_TREAT_ALL_LOOK, *curves.treat_all[label])]
+        prevalence = curves.prevalence[label]
+        y_scale = Scale.over(_BENEFIT_AXIS_START * prevalence, _BENEFIT_AXIS_END * prevalence)
+        y_scale = replace(y_scale, ticks=[tick for tick in y_scale.ticks if tick >= 0])
+        yield Panel(with_sizes(report, label, models[:1]), traces + model_traces, x=x_scale, y=y_scale)
+
+
+def _trace_net_benefit(models: Sequence[Subject], label: str) -> list[Trace]:
+    """Return the models' curves for one class. The first model's has a band, and comes last to lie on top."""
+    traces = []
+    for model, look in zip(models, LOOKS, strict=False):
+        rows = model.results.estimates.along_thresholds("net_benefit", label=label, **model.keys)
+        if any(row.defined for row in rows):
+            points = [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]
+            x, y, low, high = np.transpose(points)
+            traces.append(Trace(look, x, y, (low, high) if model is models[0] else None))
+    return traces[::-1]
+
+
+# Workload
+
+
+def _build_workload_table(report: Report) -> Iterator[Block]:
+    """Yield the numbers flagged, found and missed at each threshold, for each cohort's leading rater."""
+    options = report.results.options
+    leads = [subject for subject in report.with_probabilities if subject.rater == subject.cohort.lead]
+    subjects = report.named((lead.cohort, lead.rater) for lead in leads)
+    if not subjects or not options.thresholds:
+        return
     measures = [MeasureColumns(metric, ["per thousand"], title) for metric, title in _PER_THOUSAND.items()]
     others = report.metrics("class and threshold", "decisions", but=[*_PER_THOUSAND, "net_benefit"])
-    measures += [*(MeasureColumns(name, COUNTED) for name in others), MeasureColumns("net_benefit")]
-    stub, groups = _workload_groups(report, subjects)
+    measures += [*(MeasureColumns(metric, COUNTED) for metric in others), MeasureColumns("net_benefit")]
+    if report.on_console and "thresholds" not in options.model_fields_set:
+        stub = f"Class, at {report.style.exact(_CONSOLE_THRESHOLD)}"
+        groups = _list_rows_at_one_threshold(report, subjects)
+    else:
+        stub = "Threshold"
+        groups = _list_rows_by_threshold(report, subjects)
+    text = report.say(
+        "for {whose}, $a_case is flagged if its probability is at or above the threshold. $Cases flagged, "
+        "found, missed and falsely flagged are per 1000 $cases.",
+        whose=report.whose(subjects),
+    )
     caption = Caption("workload", "Workload at decision thresholds", text)
-    for table in across(report, caption, [stub], groups, measures):
-        yield from printed_if_short(
-            report, table, "The numbers of cases flagged, found and missed at each threshold"
-        )
+    contents = report.words("The numbers of $cases flagged, found and missed at each threshold")
+    for workload in across(report, caption, [stub], groups, measures):
+        yield from printed_if_short(report, workload, contents)
 
 
-def _cost_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
-    for model in (report.subject(cohort, name) for name in cohort.models):
-        yield RowSource([rater_title(model.rater)], model.get)
-        yield RowSource(
-            [f"{rater_title(model.rater)}, least-cost predictions"], partial(model.get, view="least_cost")
-        )
-    yield from rater_rows(report, cohort, (AVERAGE_READER, AVERAGE_AIDED))
-    if constant := report.subject(cohort).get("constant_call_cost"):
-        yield RowSource(
-            [f"Best constant answer ({constant.caveat(CaveatKind.REMARK)})"], {"expected_cost": constant}.get
-        )
+def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> _RowGroups:
+    """Return a group for each subject, with a row for each class."""
+    classes = drawn_classes(report, subjects)
+    groups = []
+    for subject in subjects:
+        get = partial(subject.get, threshold=_CONSOLE_THRESHOLD)
+        groups.append((subject.name, [RowSource([label], partial(get, label=label)) for label in classes]))
+    return groups
 
 
-def _costs(report: Report) -> Iterator[Table]:
-    text = "Mean cost for each case, in the units of the authors' matrix."
+def _list_rows_by_threshold(report: Report, subjects: Sequence[Subject]) -> _RowGroups:
+    """Return a group for each class and subject, with a row for each threshold.
+
+    The console gets the largest classes, as many as it has room for.
+    """
+    thresholds = report.results.options.thresholds
+    classes = drawn_classes(report, subjects)
+    if report.on_console:
+        max_classes = max(2, _MAX_CONSOLE_ROWS // (len(subjects) ** 2 * len(thresholds)))
+        largest = sorted(classes, key=lambda label: -report.results.size.classes[label])[:max_classes]
+        classes = [label for label in classes if label in largest]
+    groups = []
+    for label, subject in product(classes, subjects):
+        rows = [
+            RowSource([report.style.exact(threshold)], partial(subject.get, label=label, threshold=threshold))
+            for threshold in thresholds
+        ]
+        groups.append((", ".join(filter(None, [label, subject.name])), rows))
+    return groups
+
+
+# Costs
+
+
+def _build_cost_table(report: Report) -> Iterator[Table]:
+    if not report.results.has_any("expected_cost"):
+        return
+    groups = [(cohort_title(cohort.name), _list_cost_rows(report, cohort)) for cohort in report.cohorts]
+    measures = [MeasureColumns("expected_cost"), MeasureColumns("accuracy", COUNTED)]
+    text = report.words("Mean cost for each $case, in the units of the authors' matrix.")
     if any("least_cost" in cohort.views for cohort in report.cohorts):
         text += (
             " Least-cost predictions choose, from the same probabilities, the class with the lowest "
             "expected cost in place of the most probable class."
         )
-    measures = [MeasureColumns("expected_cost"), MeasureColumns("accuracy", COUNTED)]
-    groups = [(cohort_title(cohort.name), _cost_rows(report, cohort)) for cohort in report.cohorts]
-    # The measure remarks on nothing but abstentions that have no price.
+    # The only remark that this measure makes is about abstentions that have no price.
     costs = (row for row in report.results.estimates if row.key.metric == "expected_cost")
-    unpriced = any(row.caveat(CaveatKind.REMARK) for row in costs)
-    footnote = "An abstention is priced as the worst answer for its class." if unpriced else ""
-    return across(report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures)
+    has_unpriced = any(row.caveat(CaveatKind.REMARK) for row in costs)
+    footnote = "An abstention is priced as the worst answer for its class." if has_unpriced else ""
+    yield from across(report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures)
 
 
-def _body(report: Report) -> Iterator[Block]:
-    yield from _decision_figures(report)
-    yield from _workload(report)
-    if "expected_cost" in report.results.computed:
-        yield from _costs(report)
-
-
-def build_utility_section(report: Report) -> Iterator[Block]:
-    return headed("Clinical utility", _body(report))
+def _list_cost_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
+    """Yield two rows for each model, then the average readers, and then the best constant answer."""
+    for name in cohort.models:
+        get = report.subject(cohort, name).get
+        yield RowSource([rater_title(name)], get)
+        yield RowSource([f"{rater_title(name)}, least-cost predictions"], partial(get, view="least_cost"))
+    yield from rater_rows(report, cohort, (AVERAGE_READER, AVERAGE_AIDED))
+    if constant := report.subject(cohort).get("constant_call_cost"):
+        answer = report.render(constant.caveat(CaveatKind.REMARK) or "")
+        yield RowSource([f"Best constant answer ({answer})"], {"expected_cost": constant}.get)
 
 
 def describe_utility_methods(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the sentences of the methods on net benefit and expected cost."""
     if report.results.has_any("net_benefit") and report.with_probabilities:
-        yield (
-            f"Net benefit {cite(VICKERS_2006)} counts a probability at or above the threshold as positive "
-            "for the class, and is set against treating all cases as that class, and treating none."
+        yield report.say(
+            "net benefit {citation} counts a probability at or above the threshold as positive for the "
+            "class, and is set against treating all $cases as that class, and treating none.",
+            citation=cite(VICKERS_2006),
         )
     if report.results.has_any("expected_cost"):
         yield "Expected cost applies the authors' cost of each diagnosis for each true class."

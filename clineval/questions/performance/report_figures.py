@@ -1,0 +1,273 @@
+"""Draw the confusion matrices, with the tables that go with them, and the forest plot of the classes.
+
+Other sections show these too. One is the summary, which `report.py` imports, so they cannot be in that file.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from clineval.report.blocks import Block, Cell, Column, Figure, Subhead, Table
+from clineval.report.figures.charts import (
+    drawn_classes,
+    draws,
+    figures,
+    frame,
+    largest_first,
+    overlays,
+    titled,
+    whose_frame,
+    with_cases,
+)
+from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.heat_map import Grid, draw_heat_map, plan_of
+from clineval.report.phrases import marked_title, ranging
+from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, sentences
+from clineval.report.tables import Caption, Row, share_cell, table
+from clineval.results.estimates import Key
+from clineval.results.keys import View
+
+_NEEDS_CALLS = "a reference standard and a rater who makes calls"
+_FOREST_OVER_RUNS = f"{MEANS_OVER_RUNS} Counts are means too, given where all runs share the denominator."
+_CONFUSIONS_IN_TABLE, _MIN_CONFUSIONS_PER_SUBJECT = 10, 3
+_MAX_COLUMNS_SIDE_BY_SIDE = 26
+_ROUNDING_ERROR = 1e-9  # in a sum of mean counts
+
+
+def describe_mean_counts(report: Report, subjects: Sequence[Subject]) -> str:
+    """Return a caption's sentence on counts that are means over runs, or "" if no subject has runs."""
+    models = [subject for subject in subjects if subject.facts.runs]
+    if not models:
+        return ""
+    pattern = "the counts of {whose} are means over {runs} runs"
+    if any(model.matrix.total < model.size.cases - _ROUNDING_ERROR for model in models):
+        pattern += ", each on its own $cases"
+    runs = ranging([len(model.facts.runs) for model in models])
+    return report.say(pattern + ".", whose=report.whose(models), runs=runs)
+
+
+# Confusion matrices
+
+
+def build_confusion_matrices(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
+    """Yield each subject's matrix, and a table of its counts if the cells are too small to print them."""
+    if report.on_console:  # which has the matrices in its opening block
+        return
+    for subject in subjects:
+        if grid := build_confusion_grid(report, subject):
+            title = titled("Confusion matrix", subject.name)
+            yield from _draw_matrix(report, [subject], grid, "confusion", title)
+            if not plan_of(frame(report), grid).has_texts:
+                yield _build_counts_table(report, subject, grid)
+
+
+@draws("confusion", _NEEDS_CALLS, of_runs="")
+def draw_confusion_matrices(report: Report) -> Iterator[Figure]:
+    """Draw the matrix of each subject who makes calls, without any table of counts."""
+    blocks = build_confusion_matrices(report, report.with_calls)
+    return (block for block in blocks if isinstance(block, Figure))
+
+
+@draws(of_runs="")
+def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
+    """Draw the matrices without the names of the classes, for a panel that has no room for them."""
+    for subject in report.with_calls:
+        if grid := build_confusion_grid(report, subject):
+            grid = replace(grid, rows=[""] * len(grid.rows), columns=[""] * len(grid.columns))
+            caption = report.say(
+                subject.answers + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
+                "their share of the row; those on the diagonal are correct. Where the classes are not named, "
+                "they stand in the order of Table 1.",
+                whose=subject.described,
+            )
+            yield from figures("confusion", "Confusion matrix", draw_heat_map(frame(report), grid), caption)
+
+
+def draw_family_matrices(
+    report: Report, subjects: Sequence[Subject], view: View, title: str
+) -> Iterator[Figure]:
+    """Draw the matrices of one level of families, for one subject from each cohort.
+
+    They share a figure if they have the same rows, and it has room for their counts and names.
+    """
+    if report.on_console:
+        return
+    grids = {subject: grid for subject in subjects if (grid := build_confusion_grid(report, subject, view))}
+    have_same_rows = len({tuple(grid.rows) for grid in grids.values()}) == 1
+    n_columns = sum(len(grid.columns) for grid in grids.values())
+    if len(grids) > 1 and have_same_rows and n_columns <= _MAX_COLUMNS_SIDE_BY_SIDE:
+        joint_grid = _join_grids(report, grids, view)
+        plan = plan_of(frame(report), joint_grid)
+        if plan.has_texts and not plan.numbered:
+            yield from _draw_matrix(report, list(grids), joint_grid, "family-confusion", title)
+            return
+    for subject, grid in grids.items():
+        yield from _draw_matrix(report, [subject], grid, "family-confusion", titled(title, subject.name))
+
+
+def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
+    """Return a subject's confusion matrix laid out for a heat map, or None if it would have no row.
+
+    It has a row for each class that has a case, and a column for each of those and for any other answer.
+    """
+    matrix = report.results.matrices[subject.place(view)]
+    labels = list(matrix.size.classes) if view else drawn_classes(report, [subject])
+    if not labels:
+        return None
+    rows = [matrix.classes.index(label) for label in labels]
+    answers = np.flatnonzero(matrix.counts[rows].any(axis=0)).tolist()
+    columns = rows + [index for index in answers if index not in rows]
+    names = [*matrix.classes, "No answer"]
+    counts = matrix.counts[np.ix_(rows, columns)]
+    format_count = report.style.mean_count
+    return Grid(
+        rows=labels,
+        columns=[names[index] for index in columns],
+        shades=np.where(counts > 0, matrix.row_shares[np.ix_(rows, columns)], np.nan),
+        texts=[[format_count(count) if count else "" for count in row] for row in counts.tolist()],
+        row_title="Reference diagnosis",
+        column_title=report.say(subject.answers + " by {whose}", whose=subject.described),
+        shade_title="Share of the row",
+        row_totals=() if report.as_panel else [*map(format_count, counts.sum(axis=1)), "Total"],
+        column_totals=() if report.as_panel else [*map(format_count, counts.sum(axis=0)), "Total"],
+        diagonal=[(index, index) for index in range(len(rows))],
+        families=[] if report.as_panel else _find_family_blocks(report, labels, view),
+        has_long_texts=bool((counts % 1).any()),
+    )
+
+
+def _find_family_blocks(report: Report, labels: Sequence[str], view: View) -> list[range]:
+    """Return the ranges of neighbouring rows that share a family at the level above this view's."""
+    hierarchy = report.results.hierarchy
+    views = ["", *hierarchy]
+    if view == views[-1]:
+        return []
+    level_above = hierarchy[views[views.index(view) + 1]]
+    family_of = {member: family for family, members in level_above.items() for member in members}
+    # Every level lists classes as its members, so a row that is a family is looked up by its first class.
+    classes = [hierarchy[view][label][0] if view else label for label in labels]
+    blocks = (list(rows) for _, rows in groupby(range(len(labels)), lambda row: family_of[classes[row]]))
+    return [range(rows[0], rows[-1] + 1) for rows in blocks if len(rows) > 1]
+
+
+def _join_grids(report: Report, grids: Mapping[Subject, Grid], view: View) -> Grid:
+    """Return grids that have the same rows side by side, with their totals moved into the rows' names."""
+    subjects, parts = list(grids), list(grids.values())
+    first = parts[0]
+    rows = range(len(first.rows))
+    sizes = [report.results.matrices[subject.place(view)].size.classes for subject in subjects]
+    starts = np.cumsum([0, *(len(part.columns) for part in parts[:-1])]).tolist()
+    return Grid(
+        rows=[with_cases(report, label, *(size[label] for size in sizes)) for label in first.rows],
+        columns=[name for part in parts for name in part.columns],
+        shades=np.hstack([part.shades for part in parts]),
+        texts=[[text for part in parts for text in part.texts[row]] for row in rows],
+        row_title=first.row_title,
+        column_title=subjects[0].answers.capitalize(),
+        shade_title=first.shade_title,
+        column_groups=[marked_title(subject.cohort) for subject in subjects for _ in grids[subject].columns],
+        diagonal=[(row, start + row) for start in starts for row in rows],
+        has_long_texts=any(part.has_long_texts for part in parts),
+    )
+
+
+def _draw_matrix(
+    report: Report, subjects: Sequence[Subject], grid: Grid, anchor: str, title: str
+) -> Iterator[Figure]:
+    plan = plan_of(frame(report), grid)
+    caption = sentences(
+        report.say(
+            subjects[0].answers + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
+            "shaded by their share of the row; outlined cells are correct, and empty cells have no $case.",
+            whose=subjects[0].described if len(subjects) == 1 else report.whose(subjects),
+            cells=report.words("Cells give counts of $cases, and are") if plan.has_texts else "Cells are",
+        ),
+        "Orange frames hold the members of a family." if grid.families else "",
+        describe_mean_counts(report, subjects),
+        report.not_a_test([subject.cohort.group for subject in subjects]),
+        "A numbered column is the class of the row with that number." if plan.numbered else "",
+        _describe_extra_columns(grid) if plan.numbered else "",
+    )
+    return figures(anchor, title, draw_heat_map(frame(report), grid), caption)
+
+
+def _describe_extra_columns(grid: Grid) -> str:
+    extra = [f"{name} [{number}]" for number, name in enumerate(grid.columns, 1) if number > len(grid.rows)]
+    return f"Columns with no row of their own: {'; '.join(extra)}." if extra else ""
+
+
+def _build_counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
+    """Return the counts of a matrix whose cells are too small to print them."""
+    rows: list[list[Cell]] = []
+    for row, (label, counts) in enumerate(zip(grid.rows, grid.texts, strict=True)):
+        errors = [
+            f"{count}\N{NO-BREAK SPACE}as\N{NO-BREAK SPACE}[{column + 1}]"
+            for column, count in enumerate(counts)
+            if count and column != row
+        ]
+        rows.append([f"{label} [{row + 1}]", counts[row] or "0", ", ".join(errors)])
+    columns = [Column("Reference diagnosis", "left"), Column("Correct"), Column("Errors", "left")]
+    pattern = "every answer of {whose}. Numbers in brackets stand for the classes."
+    text = report.say(pattern, whose=subject.described)
+    text = sentences(text, describe_mean_counts(report, [subject]), _describe_extra_columns(grid))
+    title = titled("Counts of the confusion matrix", subject.name)
+    return Table("confusion-counts", title, columns, rows, text)
+
+
+def build_confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 2) -> Iterator[Table]:
+    """Yield the table of the commonest wrong calls, of those that were made at least `fewest` times."""
+    max_rows = max(_MIN_CONFUSIONS_PER_SUBJECT, _CONFUSIONS_IN_TABLE // len(subjects))
+    rows: list[Row] = []
+    for subject in subjects:
+        rows.append(Subhead(subject.name))
+        for truth, call, of_class, of_errors in subject.matrix.confusions[:max_rows]:
+            if of_class.part > fewest - 1:  # a mean over runs need not be whole
+                rows.append([truth, call, share_cell(report, of_class), share_cell(report, of_errors)])
+    columns = [
+        Column("Reference diagnosis", "left"),
+        Column("Taken for", "left"),
+        Column(report.words("Of the class's $cases")),
+        Column("Of all errors"),
+    ]
+    once = "once or less" if any(subject.facts.runs for subject in subjects) else "only once"
+    pattern = "errors of {whose}, commonest first and at most {count}."
+    text = sentences(
+        report.say(pattern, whose=report.whose(subjects), count=max_rows),
+        f"Those made {once} are left out." if fewest > 1 else "",
+        describe_mean_counts(report, subjects),
+    )
+    caption = Caption("confusions", "Commonest confusions", text, expects=("models",) if fewest > 1 else ())
+    keys = [Key("accuracy", **subject.keys) for subject in subjects]
+    return table(report, caption, columns, rows, about=keys)
+
+
+# The forest plot
+
+
+@draws("forest", _NEEDS_CALLS, _FOREST_OVER_RUNS)
+def draw_class_forests(report: Report) -> Iterator[Figure]:
+    """Draw each class's sensitivity and PPV: for the summary page if it has room, else with the calls."""
+    metrics = ("sensitivity", "ppv")
+    is_graded = report.results.options.ordered
+    for subjects in overlays(report.with_calls):
+        labels = drawn_classes(report, subjects)
+        if not is_graded:
+            labels = largest_first(labels, subjects)
+        rows = []
+        for label in labels:
+            estimates = [[subject.get(metric, label=label) for subject in subjects] for metric in metrics]
+            rows.append(ForestRow(label, estimates))
+        columns = [ForestColumn(report.title_of(metric), span=(0, 1)) for metric in metrics]
+        caption = report.say(
+            "results of {whose}, {order}with {level} confidence intervals{counts}. "
+            "PPV, positive predictive value; a class that was never predicted has none.",
+            whose=report.whose(subjects),
+            level=report.level,
+            order="" if is_graded else "largest class first, ",
+            counts="" if report.as_panel else " and the counts behind them",
+        )
+        drawings = draw_forest(whose_frame(report, subjects), rows, columns, report.style.fraction)
+        title = "Sensitivity and PPV by " + ("grade" if is_graded else "size of class")
+        yield from figures("class-forest", title, drawings, caption)
